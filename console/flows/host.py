@@ -1,0 +1,118 @@
+"""What a flow needs from whatever runs it, and what it hands back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, Protocol
+
+
+class Halted(BaseException):
+    """The host has ended the run. Not an Exception, so that no step's error handling can swallow it."""
+
+
+@dataclass(frozen=True, slots=True)
+class RunFacts:
+    """`run` in expressions."""
+
+    id: int
+    original_id: int
+    started_at: datetime
+    event_time: datetime
+    previous_event_time: datetime
+    previous_success_time: datetime
+
+
+@dataclass(slots=True)
+class StepReport:
+    id: str
+    type: str
+    status: Literal["running", "succeeded", "failed", "aborted", "skipped"] = "running"
+    depth: int = 0
+    records: int | None = None
+    set_aside: int = 0
+    seconds: float = 0.0
+    wrote: bool = False
+    # `message` is for everyone who sees the run. `detail` takes its place for those who may see record values.
+    message: str = ""
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    step: str
+    message: str
+    detail: str = ""
+    connection: str = ""  # the connection's code, when that is where the fault is mended
+
+
+@dataclass(slots=True)
+class Outcome:
+    """How a flow ended. The host applies `assigned` and `chained` only if it succeeded."""
+
+    steps: list[StepReport]
+    summary: str = ""  # for a success, without record values: "Wrote 42 records to a file"
+    failure: Failure | None = None
+    halted: bool = False
+    assigned: dict[str, Any] = field(default_factory=dict)
+    chained: list[tuple[str, dict[str, Any]]] = field(default_factory=list)  # integration code, parameters
+
+
+class Memory(Protocol):
+    """Fingerprints of what earlier runs have taken, by step and key."""
+
+    @property
+    def writable(self) -> bool:
+        """False for a run that must leave no mark: nothing is remembered, and no file may be archived or deleted."""
+
+    @property
+    def going_back(self) -> bool:
+        """A time parameter was set back, so records are to be sent again."""
+
+    def recall(self, step: str, keys: Sequence[str]) -> dict[str, str]:
+        """The fingerprints of those keys that are known. One call is one query, so ask for a batch."""
+
+    def remember(self, step: str, fingerprints: Mapping[str, str], *, at_once: bool = False) -> None:
+        """Takes effect when the run succeeds, or with `at_once` whatever becomes of it."""
+
+
+class Control(Protocol):
+    """Threads can't be killed, so a flow asks whether to go on. Each of these may raise `Halted`."""
+
+    def check(self) -> None:
+        """Call between steps and batches."""
+
+    def before_write(self) -> None:
+        """Call before each write to the outside."""
+
+    def sleep(self, seconds: float) -> None: ...
+
+    def cancelling(self, cancel: Callable[[], None]) -> AbstractContextManager[None]:
+        """While the block runs, a halt calls `cancel` from another thread to break off a slow call."""
+
+
+class Host(Protocol):
+    @property
+    def run(self) -> RunFacts: ...
+
+    @property
+    def parameters(self) -> Mapping[str, Any]: ...
+
+    @property
+    def memory(self) -> Memory: ...
+
+    @property
+    def control(self) -> Control: ...
+
+    @property
+    def traces(self) -> bool:
+        """Whether samples of what each step received and sent are wanted."""
+
+    def connect(self, code: str) -> AbstractContextManager[Any]:
+        """Opens the connection with that code."""
+
+    def progress(self, steps: Sequence[StepReport]) -> None:
+        """Told as each step begins. Returns at once."""
+
+    def keep(self, step: str, kind: Literal["received", "sent", "set_aside"], records: str) -> None:
+        """Stores a chunk of records, as JSON Lines, with the run. Chunks of one step and kind add up."""

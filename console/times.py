@@ -1,0 +1,88 @@
+"""Times and time zones as people type them, and as Tickwell writes them."""
+
+import re
+from datetime import UTC, datetime, tzinfo
+from functools import cache
+from typing import Annotated
+from zoneinfo import ZoneInfo, available_timezones
+
+from dateutil import parser
+from pydantic import AfterValidator
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+_YEAR_FIRST = re.compile(r"\d{4}\D")
+_DOTTED = re.compile(r"\d{1,2}\.\d{1,2}\.\d{4}")
+
+
+@cache
+def zone_names() -> dict[str, str]:
+    """Every IANA name, old aliases included, by its lower-case spelling."""
+    return {name.lower(): name for name in sorted(available_timezones() - {"localtime", "Factory"})}
+
+
+def zone_named(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(zone_names()[name.strip().replace(" ", "_").lower()])
+    except KeyError:
+        raise ValueError(f"There is no time zone called “{name[:60]}”. Use a name such as Europe/Berlin.") from None
+
+
+ZoneName = Annotated[str, AfterValidator(lambda name: zone_named(name).key)]
+
+
+def iso(time: datetime) -> str:
+    """ISO 8601 in UTC with Z, which is how every time appears in text."""
+    return time.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def parse_time(text: str) -> datetime:
+    """Reads a date, with or without a time of day. The result has a zone only if the text gives one."""
+    text = text.strip()
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        pass
+    if _YEAR_FIRST.match(text):
+        orders = [False]
+    elif _DOTTED.match(text):
+        orders = [True]
+    else:
+        orders = [True, False]
+    # dateutil fills what is missing from the default, so two defaults give away a date that is incomplete.
+    readings = [
+        {_read(text, dayfirst, datetime(year, month, month)) for year, month in [(2000, 1), (2004, 3)]}
+        for dayfirst in orders
+    ]
+    if any(len(reading) > 1 for reading in readings):
+        raise ValueError(f"“{text}” needs a year, a month and a day, as in 2027-01-31 18:00.")
+    first, *others = sorted(set().union(*readings))
+    if others:
+        raise ValueError(f"“{text}” could be {first:%d %B %Y} or {others[0]:%d %B %Y}. Write it as {first:%Y-%m-%d}.")
+    return first
+
+
+def parse_instant(text: str, zone: tzinfo) -> datetime:
+    """Reads a moment, in UTC. Text that gives no zone is taken to be in `zone`."""
+    time = parse_time(text)
+    try:
+        return (time if time.tzinfo else time.replace(tzinfo=zone)).astimezone(UTC)
+    except OverflowError:
+        raise ValueError(f"“{text}” is outside the years 1 to 9999.") from None
+
+
+def _read(text: str, dayfirst: bool, default: datetime) -> datetime:
+    try:
+        # dateutil follows POSIX, where UTC+2 is two hours behind; people mean two hours ahead.
+        signed = re.sub(r"(?i)(UTC|GMT)\s*(?=[+-])", "", text[:100])
+        return parser.parse(signed, default=default, dayfirst=dayfirst, tzinfos=_offset)
+    except (ValueError, ArithmeticError):
+        raise ValueError(
+            f"“{text[:60]}” is not a date. Write it as in 2027-01-31 18:00, or 2027-01-31T18:00Z."
+        ) from None
+
+
+def _offset(abbreviation: str | None, seconds: int | None) -> int | None:
+    if abbreviation and seconds is None:
+        raise ValueError("An abbreviation such as CST stands for several zones.")
+    return seconds
