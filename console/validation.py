@@ -62,7 +62,7 @@ def problems_in(faults: Iterable[Mapping[str, Any]], data: object) -> list[Probl
     ]
 
 
-def _field(location: Sequence[int | str], data: Any) -> str:
+def _field(location: Sequence[Any], data: Any) -> str:
     """The dotted path of a fault, without the tags that pydantic puts in for the members of a union."""
     path = []
     for position, part in enumerate(location, start=1):

@@ -1,1 +1,19 @@
-SECRET_KEY = "tests"
+import atexit
+import os
+import shutil
+import tempfile
+
+# Tests never touch a real installation, whatever the environment says.
+for name in [name for name in os.environ if name.startswith("TICKWELL_")]:
+    del os.environ[name]
+os.environ["TICKWELL_HOME"] = tempfile.mkdtemp(prefix="tickwell-tests-")
+os.environ["TICKWELL_DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
+atexit.register(shutil.rmtree, os.environ["TICKWELL_HOME"], ignore_errors=True)
+
+from console.settings import *  # noqa: E402, F403
+from console.settings import DATABASES, EMBEDDED, HOME  # noqa: E402
+
+if EMBEDDED:
+    # A file, because locking and threads behave differently in memory.
+    DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -1,0 +1,90 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.forms import AuthenticationForm
+from django.utils.html import format_html
+
+from console.accounts.models import User
+from console.accounts.roles import Role
+from console.forms import Form, ZoneField
+
+
+def _new_password(label: str, **kwargs: Any) -> forms.CharField:
+    widget = forms.PasswordInput({"autocomplete": "new-password"})
+    return forms.CharField(label=label, strip=False, widget=widget, **kwargs)
+
+
+class SignInForm(AuthenticationForm):
+    error_messages = AuthenticationForm.error_messages | {
+        "invalid_login": "That user name and password don't match, or the user is locked."
+    }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["username"].label = "User name"
+
+
+class RepeatedPassword(Form):
+    password = _new_password("Password", help_text="At least 8 characters.")
+    again = _new_password("Password again")
+
+    def clean_again(self) -> None:
+        if self.cleaned_data["again"] != self.data.get("password"):
+            raise forms.ValidationError("The two passwords differ.")
+
+
+class SetupForm(RepeatedPassword):
+    username = forms.CharField(
+        label="User name", widget=forms.TextInput({"autofocus": True, "autocomplete": "username"})
+    )
+    time_zone = ZoneField(initial="UTC", widget=forms.Select({"data-device-zone": True}))
+
+    field_order = ["username", "password", "again", "time_zone"]
+
+    def answers(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if name != "again"}
+
+
+class PasswordForm(RepeatedPassword):
+    current = forms.CharField(
+        label="Current password", strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
+    )
+
+    field_order = ["current", "password", "again"]
+
+    def __init__(self, user: User, *args: Any) -> None:
+        super().__init__(*args)
+        self.user = user
+        self.fields["password"].label = "New password"
+        self.fields["again"].label = "New password again"
+
+    def clean_current(self) -> None:
+        if not self.user.check_password(self.cleaned_data["current"]):
+            raise forms.ValidationError("That is not your current password.")
+
+
+class UserForm(Form):
+    name = forms.CharField(label="Full name", required=False)
+    roles = forms.MultipleChoiceField(
+        choices=[(role.value, format_html("{} <small>{}</small>", role.value, role.label)) for role in Role],
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+    )
+
+
+class NewUserForm(UserForm):
+    username = forms.CharField(label="User name", widget=forms.TextInput({"autocomplete": "off"}))
+    password = _new_password("Password", help_text="At least 8 characters. They can change it in Preferences.")
+    time_zone = ZoneField()
+
+    field_order = ["username", "name", "password", "time_zone", "roles"]
+
+
+class PreferencesForm(Form):
+    name = forms.CharField(label="Full name", required=False)
+    time_zone = ZoneField(help_text="Times are shown in this zone, and new schedules start with it.")
+    theme = forms.ChoiceField(label="Appearance", choices=User.Theme.choices)
+
+
+class TokenForm(Form):
+    name = forms.CharField(label="What is it for?", max_length=200)

@@ -1,0 +1,27 @@
+import getpass
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+from console.accounts import users
+from console.accounts.roles import Role
+from console.management.base import InstallationCommand
+from console.validation import parse
+
+
+class Command(InstallationCommand):
+    help = "Adds a user."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name")
+        parser.add_argument("--role", dest="roles", nargs="+", action="extend", choices=Role.values, required=True)
+        parser.add_argument("--password-stdin", action="store_true", help="read the password from standard input")
+
+    def handle(self, *args: Any, name: str, roles: list[str], password_stdin: bool, **options: Any) -> None:
+        password = None
+        if password_stdin:
+            password = sys.stdin.readline().rstrip("\r\n")
+        elif sys.stdin.isatty():
+            password = getpass.getpass("Password (leave empty for a user who only uses tokens): ") or None
+        user = users.add(parse(users.NewUser, {"username": name, "roles": roles, "password": password}), by=None)
+        self.stdout.write(f"Added {user}." if password else f"Added {user}, with no password to sign in with.")

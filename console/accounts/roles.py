@@ -1,0 +1,40 @@
+"""The one table that says who may do what, on pages and in the API."""
+
+from django.db.models import TextChoices
+
+
+class Role(TextChoices):
+    ADMINISTRATOR = "ServiceAdministrator", "Manages people, connections and everything else"
+    DEVELOPER = "ServiceDeveloper", "Builds, activates and runs integrations"
+    USER = "ServiceUser", "Runs and schedules integrations"
+    MONITOR = "ServiceMonitor", "Watches runs and workers"
+    AUDITOR = "Auditor", "Reviews run history and the audit trail"
+    VIEWER = "ServiceViewer", "Looks at integrations, schedules and runs"
+
+
+class Ability(TextChoices):
+    OWN_ACCOUNT = "own_account", "change their own preferences and tokens"
+    VIEW = "view", "see integrations, schedules and runs"
+    OPERATE = "operate", "submit runs, control schedules and set parameters"
+    INTERVENE = "intervene", "abort, resubmit and backfill runs, and reset what was already taken"
+    BUILD = "build", "build, activate and delete integrations, and edit calendars and alerts"
+    SEE_VALUES = "see_values", "see the values in records"
+    MONITOR = "monitor", "see worker health and metrics"
+    AUDIT = "audit", "export run history, and see the audit trail and reports"
+    ADMINISTER = "administer", "manage users, connections, runtimes and settings, and run as another user"
+
+
+HOLDERS: dict[Ability, set[Role]] = {
+    Ability.VIEW: set(Role),
+    Ability.OPERATE: {Role.ADMINISTRATOR, Role.DEVELOPER, Role.USER},
+    Ability.INTERVENE: {Role.ADMINISTRATOR, Role.DEVELOPER, Role.USER},
+    Ability.BUILD: {Role.ADMINISTRATOR, Role.DEVELOPER},
+    Ability.SEE_VALUES: {Role.ADMINISTRATOR, Role.DEVELOPER, Role.USER},
+    Ability.MONITOR: {Role.ADMINISTRATOR, Role.DEVELOPER, Role.MONITOR, Role.AUDITOR},
+    Ability.AUDIT: {Role.ADMINISTRATOR, Role.AUDITOR},
+    Ability.ADMINISTER: {Role.ADMINISTRATOR},
+}
+
+
+def allows(roles: list[str], ability: Ability) -> bool:
+    return ability is Ability.OWN_ACCOUNT or not HOLDERS[ability].isdisjoint(roles)

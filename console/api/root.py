@@ -1,0 +1,78 @@
+import re
+from typing import Any
+
+import msgspec
+from django.core.exceptions import RequestDataTooBig
+from django.http import Http404, HttpRequest, HttpResponse
+from ninja import NinjaAPI
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.parser import Parser
+from ninja.renderers import BaseRenderer
+
+from console import exactjson, refusals
+from console.errors import Invalid, Refusal
+from console.validation import problems_in
+
+ROUTERS = [
+    "console.accounts.api.router",
+    "console.audit.api.router",
+]
+
+_NULL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
+
+
+class ExactParser(Parser):
+    def parse_body(self, request: HttpRequest) -> Any:
+        if _NULL.search(request.body):
+            raise msgspec.DecodeError("it holds a null character")
+        return exactjson.decode(request.body)
+
+
+class ExactRenderer(BaseRenderer):
+    media_type = "application/json"
+
+    def render(self, request: HttpRequest, data: Any, *, response_status: int) -> bytes:
+        return exactjson.encode(data)
+
+
+def refuse_everyone(request: HttpRequest) -> None:
+    """The `auth` of an operation that doesn't say which ability it needs."""
+
+
+api = NinjaAPI(
+    title="Tickwell",
+    version="1",
+    urls_namespace="api",
+    auth=refuse_everyone,
+    parser=ExactParser(),
+    renderer=ExactRenderer(),
+)
+for router in ROUTERS:
+    api.add_router("", router)
+
+api.add_exception_handler(Refusal, refusals.reply)  # type: ignore[arg-type]
+api.add_exception_handler(Http404, refusals.not_found)  # type: ignore[arg-type]
+api.add_exception_handler(RequestDataTooBig, refusals.bad_request)  # type: ignore[arg-type]
+
+
+@api.exception_handler(AuthenticationError)
+def no_token(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
+    response = refusals.reply(request, refusals.Unauthenticated("Send a valid API token: Authorization: Bearer TOKEN."))
+    response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+@api.exception_handler(HttpError)
+def unreadable_body(request: HttpRequest, error: HttpError) -> HttpResponse:
+    return refusals.reply(request, Invalid(f"The body can't be read as JSON: {error.__cause__}."))
+
+
+@api.exception_handler(ValidationError)
+def invalid_input(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    # A location starts with where the value came from and, in a body, the name of the view's argument.
+    faults = [
+        fault | {"loc": fault["loc"][2:] if fault["loc"][0] == "body" else fault["loc"][-1:]} for fault in error.errors
+    ]
+    has_body = request.body and any(fault["loc"][0] == "body" for fault in error.errors)
+    problems = problems_in(faults, exactjson.decode(request.body) if has_body else None)
+    return refusals.reply(request, Invalid.listing(problems))

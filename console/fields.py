@@ -1,0 +1,20 @@
+from typing import Any
+
+from django.db import models
+
+from console import exactjson
+
+
+class JSONTextField(models.Field):
+    """JSON kept as text. JSONField won't do: it reads decimals as floats, and on PostgreSQL it reorders keys."""
+
+    empty_strings_allowed = False
+
+    def get_internal_type(self) -> str:
+        return "TextField"
+
+    def from_db_value(self, value: str | None, expression: object, connection: object) -> Any:
+        return None if value is None else exactjson.decode(value)
+
+    def get_prep_value(self, value: Any) -> str | None:
+        return None if value is None else exactjson.encode(value).decode()

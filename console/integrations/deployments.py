@@ -1,0 +1,45 @@
+"""Finding deployments, and holding them while they change."""
+
+from collections.abc import Iterable
+
+from django.db.models import QuerySet
+
+from console.errors import NotFound
+from console.integrations.models import DEFAULT_RUNTIME, Deployment, Integration, Runtime
+
+
+def integration(code: str) -> Integration:
+    if found := Integration.objects.filter(code=code).first():
+        return found
+    raise NotFound(f"There is no integration with the code “{code}”.")
+
+
+def find(code: str, runtime: str = DEFAULT_RUNTIME) -> Deployment:
+    """The integration on that runtime. One that was never put there comes back unsaved, until `hold` saves it."""
+    if found := whole().filter(integration__code=code, runtime__code=runtime).first():
+        return found
+    owner = integration(code)
+    if place := Runtime.objects.filter(code=runtime).first():
+        return Deployment(integration=owner, runtime=place)
+    raise NotFound(f"There is no runtime with the code “{runtime}”.")
+
+
+def whole() -> QuerySet[Deployment]:
+    return Deployment.objects.select_related("integration", "runtime", "version")
+
+
+def hold(deployment: Deployment) -> Deployment:
+    """Locks the deployment until the transaction ends, and returns it as it now is."""
+    if deployment.pk is None:
+        deployment, _ = Deployment.objects.get_or_create(integration=deployment.integration, runtime=deployment.runtime)
+    if held := hold_all([deployment.pk]).get(deployment.pk):
+        return held
+    raise NotFound("The integration has just been deleted.")
+
+
+def hold_all(ids: Iterable[int], *, skip_locked: bool = False) -> dict[int, Deployment]:
+    """Locks in order of id, so that two holders can't wait for each other."""
+    rows = Deployment.objects.filter(pk__in=set(ids)).order_by("id")
+    # Read apart from the lock: after waiting for one, PostgreSQL rereads the locked row but not those joined to it.
+    held = list(rows.select_for_update(no_key=True, skip_locked=skip_locked).values_list("id", flat=True))
+    return whole().defer("integration__draft", "version__definition").in_bulk(held)

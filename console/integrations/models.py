@@ -1,0 +1,80 @@
+from django.db import models
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+from console.fields import JSONTextField
+from console.times import EPOCH
+
+DEFAULT_RUNTIME = "default"
+
+
+class Integration(models.Model):
+    code = models.CharField(max_length=64, unique=True)
+    name = models.CharField(max_length=200)
+    draft = JSONTextField()  # the integration's file
+    edition = models.PositiveIntegerField(default=1)  # counts saves, so that two editors can't overwrite each other
+    updated_at = models.DateTimeField(default=timezone.now)
+    updated_by = models.CharField(max_length=150)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("code"), name="integration_code_is_unique_in_any_case")]
+        indexes = [models.Index(Lower("name"), "id", name="integrations_by_name")]
+
+    def __str__(self) -> str:
+        return self.code
+
+
+class Version(models.Model):
+    """A draft as it was when activated. It never changes, and outlives its integration, since runs point to it."""
+
+    integration = models.ForeignKey(Integration, models.SET_NULL, null=True, related_name="versions")
+    number = models.PositiveIntegerField()
+    definition = JSONTextField()
+    connections = JSONTextField(default=list)  # the codes that the definition uses
+    notes = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    created_by = models.CharField(max_length=150)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["integration", "number"], name="version_number_is_unique")]
+
+    def __str__(self) -> str:
+        return f"version {self.number}"
+
+
+class Runtime(models.Model):
+    """A named group of workers, which is a Celery queue."""
+
+    code = models.CharField(max_length=64, unique=True)
+    name = models.CharField(max_length=200)
+    time_zone = models.CharField(max_length=64, blank=True)  # empty until its first worker starts
+
+    def __str__(self) -> str:
+        return self.code
+
+
+class Deployment(models.Model):
+    """An integration on a runtime.
+
+    Its row is the lock for everything that hangs from it: whoever changes its schedule, its parameters or the status
+    of its runs holds that row first.
+    """
+
+    integration = models.ForeignKey(Integration, models.CASCADE, related_name="deployments")
+    runtime = models.ForeignKey(Runtime, models.PROTECT, related_name="deployments")
+    version = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
+    # Payloads are traced from this moment until a day and a scheduled run have both passed.
+    tracing_since = models.DateTimeField(null=True)
+
+    parameters = JSONTextField(default=dict)  # those that were ever set; the others have their default
+    parameters_left = JSONTextField(default=dict)  # as the last successful run left them
+    parameter_edits = JSONTextField(default=dict)  # how many times people have set each one
+    previous_event_time = models.DateTimeField(default=EPOCH)
+    previous_success_time = models.DateTimeField(default=EPOCH)
+    memory_generation = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["integration", "runtime"], name="one_deployment_per_runtime")]
+
+    def __str__(self) -> str:
+        return self.integration.code + ("" if self.runtime.code == DEFAULT_RUNTIME else f" on {self.runtime.code}")

@@ -1,0 +1,35 @@
+"""What views have in common."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.utils.http import content_disposition_header
+from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
+from django_htmx.middleware import HtmxDetails
+
+from console.accounts.models import User
+
+
+class Request(HttpRequest):
+    """A request that the access check has let through."""
+
+    user: User
+    htmx: HtmxDetails
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """The data to bind a form to, even when a form with no fields is posted."""
+    return request.POST if request.method == "POST" else None
+
+
+def done(request: Request, message: str, to: str | None = None) -> HttpResponse:
+    """Ends a change: says so on the page at `to`, or on the page that the person is on."""
+    messages.success(request, message)
+    if request.htmx:
+        return HttpResponseClientRedirect(to) if to else HttpResponseClientRefresh()
+    return redirect(to or "home")
+
+
+def download(content: str | bytes, name: str, content_type: str) -> HttpResponse:
+    disposition = content_disposition_header(as_attachment=True, filename=name)
+    return HttpResponse(content, content_type=content_type, headers={"Content-Disposition": disposition})

@@ -1,0 +1,67 @@
+"""Shows a refusal as JSON to a program, as a sentence to htmx, and as a page to a browser."""
+
+from http import HTTPStatus
+
+from django.conf import settings
+from django.core.exceptions import DisallowedHost, RequestDataTooBig
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
+
+from console.errors import Forbidden, Invalid, NotFound, Refusal, TooLarge
+
+
+class Unauthenticated(Refusal):
+    status = 401
+
+
+class _Broken(Refusal):
+    status = 500
+
+
+def reply(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        errors = [problem._asdict() for problem in refusal.problems]
+        return JsonResponse({"detail": refusal.detail, "errors": errors}, status=refusal.status)
+    if "HX-Request" in request.headers:
+        return HttpResponse(refusal.detail, content_type="text/plain; charset=utf-8", status=refusal.status)
+    # Rendered without the request, so that it needs neither the session nor the database.
+    context = {"title": HTTPStatus(refusal.status).phrase, "detail": refusal.detail}
+    return HttpResponse(render_to_string("errors/refusal.html", context), status=refusal.status)
+
+
+class RefusalMiddleware(MiddlewareMixin):
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        if "%00" in request.get_full_path():
+            return reply(request, Invalid("The address holds a null character."))
+        return None
+
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        return reply(request, exception) if isinstance(exception, Refusal) else None
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, RequestDataTooBig):
+        return reply(request, too_large())
+    if isinstance(exception, DisallowedHost):
+        response = reply(request, Invalid("Tickwell doesn't answer to this address. Set TICKWELL_URL to it."))
+    else:
+        response = reply(request, Invalid("That request can't be read."))
+    response.status_code = HTTPStatus.BAD_REQUEST
+    return response
+
+
+def too_large() -> TooLarge:
+    return TooLarge(f"The request is larger than {settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 1_000_000} MB.")
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return reply(request, NotFound("There is nothing at this address. It may have been deleted."))
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return reply(request, _Broken("Something went wrong in Tickwell. The server's log has the cause."))
+
+
+def stale_page(request: HttpRequest, reason: str = "") -> HttpResponse:
+    return reply(request, Forbidden("This page is out of date. Reload it and try again."))

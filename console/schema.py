@@ -1,0 +1,53 @@
+"""Keeps the database's tables in step with this release."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from django.conf import settings
+from django.core.files import locks
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
+
+from console.errors import Conflict
+
+
+def prepare(*, upgrade: bool = False) -> Path | None:
+    """Creates a new embedded database, upgrades an old one if asked to, and refuses any other that doesn't match.
+
+    Returns the copy that was taken before an upgrade.
+    """
+    with _alone():
+        executor = MigrationExecutor(connection)
+        loader = executor.loader
+        if any(name not in loader.disk_migrations for name in loader.applied_migrations):
+            raise Conflict("A later release of Tickwell has used this database. Install that release.")
+        if not executor.migration_plan(loader.graph.leaf_nodes()):
+            return None
+        if not settings.EMBEDDED:
+            raise Conflict("The database's tables don't match this release. Run: tickwell migrate")
+        if loader.applied_migrations and not upgrade:
+            raise Conflict("The database is from an earlier release. Start `tickwell serve` once to upgrade it.")
+        copy = settings.HOME / f"before-upgrade-{timezone.now():%Y%m%dT%H%M%SZ}.sqlite3"
+        if loader.applied_migrations:
+            copy_database(copy)
+        call_command("migrate", verbosity=0, skip_checks=True)
+        return copy if copy.exists() else None
+
+
+def copy_database(target: Path) -> None:
+    """A consistent copy of the embedded database, which may be in use."""
+    connection.ensure_connection()
+    target.touch(mode=0o600)
+    with closing(sqlite3.connect(target)) as copy:
+        connection.connection.backup(copy)
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    with (settings.HOME / "schema.lock").open("w") as file:
+        locks.lock(file, locks.LOCK_EX)
+        yield

@@ -1,0 +1,18 @@
+from django.urls import include, path
+from django.views.generic import RedirectView
+
+from console.accounts.access import public
+from console.api.root import api
+from console.health import healthz
+
+urlpatterns = [
+    path("", public(RedirectView.as_view(url="/integrations/")), name="home"),
+    path("", include("console.accounts.urls")),
+    path("", include("console.audit.urls")),
+    path("api/v1/", api.urls),
+    path("healthz", healthz),
+]
+
+handler400 = "console.refusals.bad_request"
+handler404 = "console.refusals.not_found"
+handler500 = "console.refusals.server_error"

@@ -1,0 +1,33 @@
+from argparse import ArgumentParser
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from django.urls import get_resolver
+from waitress.server import create_server
+
+from console.accounts import setup
+from console.errors import Conflict
+
+THREADS = 8
+MAX_BODY_BYTES = 50_000_000  # a backstop: Django refuses far smaller bodies, with a sentence
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: this machine only)")
+    parser.add_argument("--port", default=8000, type=int)
+
+
+def run(host: str, port: int) -> None:
+    application = get_wsgi_application()
+    get_resolver().check()  # loads every view now, and not during the first request
+    try:
+        server = create_server(
+            application, host=host, port=port, threads=THREADS, max_request_body_size=MAX_BODY_BYTES, ident="Tickwell"
+        )
+    except (OSError, ValueError) as error:
+        raise Conflict(f"Can't listen on {host}, port {port}: {error}. Choose another with --host or --port.") from None
+    address = settings.PUBLIC_URL or f"http://{'localhost' if host in ('0.0.0.0', '::') else host}:{port}"
+    print(f"Tickwell is running at {address}", flush=True)
+    if path := setup.path():
+        print(f"Create the first administrator at {address}{path}", flush=True)
+    server.run()

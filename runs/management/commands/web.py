@@ -1,0 +1,15 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from console import webserver
+from console.management.base import InstallationCommand
+
+
+class Command(InstallationCommand):
+    help = "Serves the pages and the API."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        webserver.add_arguments(parser)
+
+    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        webserver.run(host, port)

@@ -1,0 +1,71 @@
+import pytest
+
+from console.accounts.roles import Role
+from tests.support.clients import HTMX, PASSWORD, Api, add_user, signed_in
+
+
+def test_a_user_is_added_changed_and_deleted_with_each_step_in_the_trail(api):
+    api.post("/users", {"username": "ben", "password": PASSWORD, "roles": ["ServiceUser"]})
+    changed = api.patch("/users/ben", {"roles": ["Auditor"], "time_zone": "europe/berlin"})
+    assert (changed["roles"], changed["time_zone"]) == (["Auditor"], "Europe/Berlin")
+    api.delete("/users/ben")
+    api.get("/users/ben", status=404)
+
+    deleted, change, added = api.get("/audit?limit=3")["items"]
+    assert [entry["action"] for entry in (added, change, deleted)] == ["user.add", "user.change", "user.delete"]
+    assert (change["actor"], change["target"], change["address"]) == ("ada", "ben", "127.0.0.1")
+    assert change["changes"]["roles"] == {"before": ["ServiceUser"], "after": ["Auditor"]}
+
+
+def test_a_password_change_is_recorded_without_the_password(api):
+    api.patch("/users/ada", {"password": "another long secret"})
+    assert api.get("/audit")["items"][0]["changes"] == {"password": {"before": None, "after": "(changed)"}}
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "field"),
+    [
+        ({"username": "ADA"}, 409, "username"),
+        ({"username": "a/b"}, 422, "username"),
+        ({"username": "ben", "password": "short"}, 422, "password"),
+        ({"username": "ben", "roles": ["Owner"]}, 422, "roles.0"),
+        ({"username": "ben", "time_zone": "Mars/Olympus"}, 422, "time_zone"),
+        ({"username": "ben", "rolls": []}, 422, "rolls"),
+        ({}, 422, "username"),
+    ],
+)
+def test_a_bad_user_is_refused_by_field(api, body, status, field):
+    assert [error["field"] for error in api.post("/users", body, status=status)["errors"]] == [field]
+
+
+@pytest.mark.parametrize(("method", "body"), [("PATCH", {"locked": True}), ("PATCH", {"roles": []}), ("DELETE", None)])
+def test_the_last_administrator_stays(api, method, body):
+    add_user("ben", Role.ADMINISTRATOR, locked=True)
+    assert "last administrator" in api.call(method, "/users/ada", body, status=409)["detail"]
+
+
+def test_locking_ends_sign_ins_and_tokens(api):
+    ben = add_user("ben", Role.VIEWER)
+    his_api, his_pages = Api(ben), signed_in(ben)
+    api.patch("/users/ben", {"locked": True})
+    his_api.get("/preferences", status=401)
+    assert his_pages.get("/preferences/").url == "/sign-in/?next=/preferences/"
+    assert his_pages.get("/preferences/", headers=HTMX).status_code == 401
+
+
+def test_lists_are_paged_by_cursor(api):
+    for name in "edcb":
+        add_user(name)
+    first = api.get("/users?limit=3")
+    second = api.get(f"/users?limit=3&cursor={first['next']}")
+    assert [user["username"] for user in first["items"] + second["items"]] == ["ada", "b", "c", "d", "e"]
+    assert second["next"] is None
+    assert api.get("/users?cursor=made-up", status=422)["errors"][0]["field"] == "cursor"
+    assert api.get("/users?limit=1001", status=422)["detail"] == "limit: This must be at most 1,000."
+
+
+def test_a_dialog_comes_back_with_the_error_beside_what_was_typed(pages):
+    form = {"username": "ada", "name": "Typed <b>", "password": PASSWORD, "time_zone": "UTC"}
+    response = pages.post("/users/new/", form, headers=HTMX)
+    assert response.context["form"].errors == {"username": ["There is already a user called “ada”."]}
+    assert 'value="Typed &lt;b&gt;"' in response.text

@@ -1,0 +1,38 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.support.installation import Installation
+
+
+@pytest.fixture(scope="package")
+def browser():
+    path = os.environ.get("TEST_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    if not path:
+        pytest.skip("Chromium is not installed. Put it on PATH, or name it in TEST_CHROMIUM.")
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        # Playwright keeps an event loop in this thread, which Django would take for async code.
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+
+
+@pytest.fixture
+def installation(tmp_path):
+    """A real `serve`, with no user yet."""
+    with Installation(tmp_path / "home") as installation:
+        installation.serve()
+        yield installation
+
+
+@pytest.fixture
+def page(browser, installation):
+    """A tab on the installation. A script error or a breach of the Content-Security-Policy fails the test."""
+    faults = []
+    with browser.new_context(base_url=installation.url, viewport={"width": 1360, "height": 900}) as context:
+        context.set_default_timeout(15_000)
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        yield context.new_page()
+    assert faults == []

@@ -1,0 +1,38 @@
+import pytest
+from hypothesis import settings
+
+from console.accounts.roles import Role
+from tests.support.clients import Api, add_user
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fail-on-skip", action="store_true", help="count a skipped test as a failure")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--fail-on-skip"):
+        report.outcome, report.longrepr = "failed", f"Skipped, which this run forbids: {report.longrepr}"
+    return report
+
+
+@pytest.fixture
+def admin(db):
+    return add_user("ada", Role.ADMINISTRATOR)
+
+
+@pytest.fixture
+def api(admin):
+    """The API, as an administrator."""
+    return Api(admin)
+
+
+@pytest.fixture
+def pages(client, admin):
+    """The pages, as an administrator."""
+    client.force_login(admin, "django.contrib.auth.backends.ModelBackend")
+    return client

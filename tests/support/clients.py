@@ -1,0 +1,41 @@
+from functools import partialmethod
+
+from django.test import Client
+
+from console import exactjson
+from console.accounts import tokens, users
+
+PASSWORD = "correct horse battery"
+HTMX = {"HX-Request": "true"}
+
+
+def add_user(name, *roles, **fields):
+    return users.add(users.NewUser(username=name, roles=list(roles), password=PASSWORD, **fields), by=None)
+
+
+def signed_in(user):
+    client = Client()
+    client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+    return client
+
+
+class Api:
+    """Calls the API as one user and returns the reply's JSON. It must be a success, or have the given `status`."""
+
+    def __init__(self, user):
+        self.client = Client(headers={"Authorization": f"Bearer {tokens.issue(user, 'tests', by=None)}"})
+
+    def call(self, method, path, body=None, *, status=None):
+        code, content = self.send(method, f"/api/v1{path}", b"" if body is None else exactjson.encode(body))
+        assert code == status if status else 200 <= code < 300, (code, content)
+        return exactjson.decode(content) if content else None
+
+    def send(self, method, path, content):
+        response = self.client.generic(method, path, content, "application/json")
+        return response.status_code, response.getvalue()
+
+    get = partialmethod(call, "GET")
+    post = partialmethod(call, "POST")
+    put = partialmethod(call, "PUT")
+    patch = partialmethod(call, "PATCH")
+    delete = partialmethod(call, "DELETE")

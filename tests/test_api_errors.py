@@ -1,0 +1,30 @@
+import pytest
+
+from console import exactjson
+
+
+@pytest.mark.parametrize(
+    ("content", "status", "cause"),
+    [
+        (b"{", 422, "can't be read as JSON"),
+        (b'{"username": "a\\u0000"}', 422, "null character"),
+        (b'{"username": "\\ud800"}', 422, "can't be read as JSON"),
+        (b"[" * 100_000, 422, "can't be read as JSON"),
+        (b"[]", 422, "named fields"),
+        (b" " * 3_000_000, 413, "larger than 2 MB"),
+    ],
+    ids=["cut short", "null", "half a character", "deep", "a list", "too large"],
+)
+def test_a_body_that_cannot_be_read_gets_a_sentence(api, content, status, cause):
+    code, reply = api.send("POST", "/api/v1/users", content)
+    assert code == status
+    assert cause in exactjson.decode(reply)["detail"]
+
+
+def test_an_unknown_address_answers_in_json(api):
+    assert api.get("/nothing", status=404)["errors"] == []
+
+
+def test_the_docs_load_nothing_from_elsewhere(client):
+    assert "https://" not in client.get("/api/v1/docs").text
+    assert "/api/v1/users" in client.get("/api/v1/openapi.json").json()["paths"]
