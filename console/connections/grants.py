@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
+from django.db.models.functions import Lower
+
 from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.connections.models import Connection
@@ -19,6 +21,12 @@ def may_use(user: User, connection: Connection) -> bool:
         or any(role in connection.granted_roles for role in user.roles)
         or user in connection.granted_users.all()
     )
+
+
+def usable(user: User, types: Collection[str] | None = None) -> list[Connection]:
+    """The connections of these types that the user may use, by name. Show a builder only their codes and names."""
+    rows = Connection.objects.all() if types is None else Connection.objects.filter(type__in=types)
+    return [row for row in rows.prefetch_related("granted_users").order_by(Lower("name"), "code") if may_use(user, row)]
 
 
 def denied(user: User, codes: Iterable[str], loaded: Mapping[str, Connection]) -> list[str]:

@@ -1,0 +1,93 @@
+"""Where no connection may go: link-local addresses, and Tickwell's own database and keys."""
+
+import os
+import socket
+from collections.abc import Collection
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from pathlib import Path
+
+from django.conf import settings
+
+# A database that has all of these is Tickwell's, however its address is spelt.
+OWN_TABLES = ("connections_connection", "accounts_token", "audit_entry")
+
+_EC2_METADATA = ip_network("fd00:ec2::/32")
+_CARRYING_IPV4 = [ip_network(prefix) for prefix in ("::/96", "::ffff:0:0/96", "64:ff9b::/96")]
+
+
+class OffLimits(ValueError):
+    """A ValueError, so that a guard can serve as a field's validator."""
+
+
+def is_link_local(host: str) -> bool:
+    """Whether this spells an address of the kind at which clouds hand out a machine's keys. It looks up no name."""
+    text = host.strip().strip("[]").partition("%")[0].rstrip(".")
+    try:
+        # The system reads 0xA9FE0001 and 169.254.1 as addresses too.
+        address = ip_address(text if ":" in text else socket.inet_aton(text))
+    except (OSError, ValueError):
+        return False
+    if isinstance(address, IPv6Address) and any(address in prefix for prefix in _CARRYING_IPV4):
+        address = IPv4Address(address.packed[-4:])
+    return address.is_link_local or address in _EC2_METADATA
+
+
+def check_host(host: str) -> str:
+    if is_link_local(host):
+        raise OffLimits(f"{host} is a link-local address, which no connection may use.")
+    return host
+
+
+def resolve(host: str, port: int | None = None) -> list[str]:
+    """A host's addresses, none of them link-local. Connect to one of these, since a second look-up could differ.
+
+    Raises OSError when there is no such host.
+    """
+    try:
+        found = socket.getaddrinfo(check_host(host), port, type=socket.SOCK_STREAM)
+    except UnicodeError:
+        raise socket.gaierror(socket.EAI_NONAME, "Name or service not known") from None
+    return [check_host(address) for address in dict.fromkeys(str(entry[4][0]) for entry in found)]
+
+
+def is_own(path: str | Path) -> bool:
+    """Whether this is the home folder, a file directly in it, or Tickwell's database, under any name or link.
+
+    Folders inside the home folder, such as the sample's, are ordinary. /proc is not, since it shows keys that are
+    held in the environment. No file is opened: closing the database's file would drop this process's locks on it.
+    """
+    real = Path(os.path.realpath(path))
+    if real.is_relative_to("/proc") or _same(real, settings.HOME) or real in _database_files():
+        return True
+    if _same(real.parent, settings.HOME):
+        return real.name != "sample" and not real.is_dir()
+    with suppress(OSError):
+        if real.is_file() and real.stat().st_nlink > 1:
+            return any(_same(real, own) for own in [*settings.HOME.iterdir(), *_database_files()])
+    return False
+
+
+def check_path(path: str | Path) -> None:
+    """Call for each file before it is read, written, moved or deleted, since a folder may hold the home folder."""
+    if is_own(path):
+        raise OffLimits("That is where Tickwell keeps its own database and keys, which no connection may reach.")
+
+
+def check_tables(tables: Collection[str]) -> None:
+    if all(table in tables for table in OWN_TABLES):
+        raise OffLimits("That is Tickwell's own database, which no connection may reach.")
+
+
+def _database_files() -> list[Path]:
+    if not settings.EMBEDDED:
+        return []
+    name = os.path.realpath(str(settings.DATABASES["default"]["NAME"]))
+    return [Path(name + ending) for ending in ("", "-wal", "-shm", "-journal")]
+
+
+def _same(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except OSError:
+        return False

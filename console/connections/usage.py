@@ -1,0 +1,28 @@
+"""Which integrations use a connection."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from console.integrations.models import Deployment
+
+
+class Use(NamedTuple):
+    code: str
+    name: str
+    active: bool  # in an active version, and not only in the draft
+
+
+def uses(codes: Collection[str]) -> dict[str, list[Use]]:
+    """The integrations that use each of these connections, by name."""
+    found: dict[str, dict[str, Use]] = defaultdict(dict)
+    versions = Deployment.objects.filter(~Q(version=None)).values_list(
+        "integration__code", "integration__name", "version__connections"
+    )
+    for rows, active in [(versions, True)]:
+        for code, name, connections in rows:
+            for connection in connections:
+                found[connection][code] = Use(code, name, active)
+    return {code: sorted(found[code].values(), key=lambda use: use.name.lower()) for code in codes}
