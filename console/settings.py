@@ -45,6 +45,12 @@ if EMBEDDED:
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
     }
+else:
+    DATABASES["default"]["OPTIONS"] = {
+        "connect_timeout": 10,
+        # A part that freezes inside a transaction must not keep its locks for longer than its lease.
+        "options": f"-c idle_in_transaction_session_timeout={LEASE_SECONDS * 1000:.0f}",
+    } | DATABASES["default"].get("OPTIONS", {})
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # The application

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from django.db.models import QuerySet
+from django.http import HttpRequest
 
 from console.errors import NotFound
 from console.integrations.models import DEFAULT_RUNTIME, Deployment, Integration, Runtime
@@ -22,6 +23,11 @@ def find(code: str, runtime: str = DEFAULT_RUNTIME) -> Deployment:
     if place := Runtime.objects.filter(code=runtime).first():
         return Deployment(integration=owner, runtime=place)
     raise NotFound(f"There is no runtime with the code “{runtime}”.")
+
+
+def requested(request: HttpRequest, code: str) -> Deployment:
+    """The deployment that a page is about."""
+    return find(code, request.GET.get("runtime") or DEFAULT_RUNTIME)
 
 
 def whole() -> QuerySet[Deployment]:

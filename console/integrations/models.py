@@ -1,5 +1,8 @@
+from zoneinfo import ZoneInfo
+
 from django.db import models
 from django.db.models.functions import Lower
+from django.urls import reverse
 from django.utils import timezone
 
 from console.fields import JSONTextField
@@ -12,6 +15,7 @@ class Integration(models.Model):
     code = models.CharField(max_length=64, unique=True)
     name = models.CharField(max_length=200)
     draft = JSONTextField()  # the integration's file
+    connections = JSONTextField(default=list)  # the codes that the draft uses
     edition = models.PositiveIntegerField(default=1)  # counts saves, so that two editors can't overwrite each other
     updated_at = models.DateTimeField(default=timezone.now)
     updated_by = models.CharField(max_length=150)
@@ -31,6 +35,7 @@ class Version(models.Model):
     number = models.PositiveIntegerField()
     definition = JSONTextField()
     connections = JSONTextField(default=list)  # the codes that the definition uses
+    chains_to = JSONTextField(default=list)  # the integrations that it runs
     notes = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     created_by = models.CharField(max_length=150)
@@ -51,6 +56,10 @@ class Runtime(models.Model):
 
     def __str__(self) -> str:
         return self.code
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone or "UTC")
 
 
 class Deployment(models.Model):
@@ -78,3 +87,8 @@ class Deployment(models.Model):
 
     def __str__(self) -> str:
         return self.integration.code + ("" if self.runtime.code == DEFAULT_RUNTIME else f" on {self.runtime.code}")
+
+    def url(self, name: str) -> str:
+        """The address of one of this deployment's pages."""
+        query = {} if self.runtime.code == DEFAULT_RUNTIME else {"runtime": self.runtime.code}
+        return reverse(name, args=[self.integration.code], query=query)

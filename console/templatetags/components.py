@@ -13,6 +13,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from console import exactjson
+from console.integrations.models import Deployment
 from console.times import iso
 
 register = template.Library()
@@ -59,6 +60,11 @@ def menu(content: str, *key: object, label: str = "Actions") -> SafeString:
 def opens(address: str) -> SafeString:
     """The attributes of a button that opens the dialog at `address`."""
     return format_html('type="button" hx-get="{}" hx-target="#dialog" hx-swap="innerHTML" hx-push-url="false"', address)
+
+
+@register.filter
+def url_of(deployment: Deployment, name: str) -> str:
+    return deployment.url(name)
 
 
 @register.filter
@@ -110,7 +116,16 @@ def repeat_block(context: template.Context, name: str) -> str:
 def nav(context: template.Context, url_name: str, label: str, symbol: str) -> SafeString:
     """A link in the sidebar, which is marked while the person is at or under its address."""
     address, path = reverse(url_name), context["request"].path
-    is_current = path == address or (address != "/" and path.startswith(address))
-    return format_html(
-        '<a href="{}"{}>{}{}</a>', address, SafeString(' aria-current="page"' * is_current), icon(symbol), label
+    return _link(
+        address, icon(symbol), label, is_current=path == address or (address != "/" and path.startswith(address))
     )
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: template.Context, deployment: Deployment, url_name: str, label: str) -> SafeString:
+    return _link(deployment.url(url_name), "", label, is_current=context["request"].resolver_match.url_name == url_name)
+
+
+def _link(address: str, symbol: str, label: str, *, is_current: bool) -> SafeString:
+    current = SafeString(' aria-current="page"' if is_current else "")
+    return format_html('<a href="{}"{}>{}{}</a>', address, current, symbol, label)

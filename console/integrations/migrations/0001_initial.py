@@ -1,11 +1,9 @@
+import console.fields
 import datetime
-
 import django.db.models.deletion
 import django.db.models.functions.text
 import django.utils.timezone
 from django.db import migrations, models
-
-import console.fields
 
 
 class Migration(migrations.Migration):
@@ -30,6 +28,7 @@ class Migration(migrations.Migration):
                 ("code", models.CharField(max_length=64, unique=True)),
                 ("name", models.CharField(max_length=200)),
                 ("draft", console.fields.JSONTextField()),
+                ("connections", console.fields.JSONTextField(default=list)),
                 ("edition", models.PositiveIntegerField(default=1)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("updated_by", models.CharField(max_length=150)),
@@ -54,6 +53,7 @@ class Migration(migrations.Migration):
                 ("number", models.PositiveIntegerField()),
                 ("definition", console.fields.JSONTextField()),
                 ("connections", console.fields.JSONTextField(default=list)),
+                ("chains_to", console.fields.JSONTextField(default=list)),
                 ("notes", models.TextField(blank=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("created_by", models.CharField(max_length=150)),
@@ -78,11 +78,11 @@ class Migration(migrations.Migration):
                 ("parameter_edits", console.fields.JSONTextField(default=dict)),
                 (
                     "previous_event_time",
-                    models.DateTimeField(default=datetime.datetime(1970, 1, 1, 0, 0, tzinfo=datetime.UTC)),
+                    models.DateTimeField(default=datetime.datetime(1970, 1, 1, 0, 0, tzinfo=datetime.timezone.utc)),
                 ),
                 (
                     "previous_success_time",
-                    models.DateTimeField(default=datetime.datetime(1970, 1, 1, 0, 0, tzinfo=datetime.UTC)),
+                    models.DateTimeField(default=datetime.datetime(1970, 1, 1, 0, 0, tzinfo=datetime.timezone.utc)),
                 ),
                 ("memory_generation", models.PositiveBigIntegerField(default=0)),
                 (
