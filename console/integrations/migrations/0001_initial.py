@@ -1,9 +1,11 @@
-import console.fields
 import datetime
+
 import django.db.models.deletion
 import django.db.models.functions.text
 import django.utils.timezone
 from django.db import migrations, models
+
+import console.fields
 
 
 class Migration(migrations.Migration):
@@ -78,11 +80,11 @@ class Migration(migrations.Migration):
                 ("parameter_edits", console.fields.JSONTextField(default=dict)),
                 (
                     "previous_event_time",
-                    models.DateTimeField(default=datetime.datetime(1970, 1, 1, 0, 0, tzinfo=datetime.timezone.utc)),
+                    models.DateTimeField(default=datetime.datetime(1970, 1, 1, 0, 0, tzinfo=datetime.UTC)),
                 ),
                 (
                     "previous_success_time",
-                    models.DateTimeField(default=datetime.datetime(1970, 1, 1, 0, 0, tzinfo=datetime.timezone.utc)),
+                    models.DateTimeField(default=datetime.datetime(1970, 1, 1, 0, 0, tzinfo=datetime.UTC)),
                 ),
                 ("memory_generation", models.PositiveBigIntegerField(default=0)),
                 (

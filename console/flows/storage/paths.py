@@ -1,0 +1,42 @@
+"""Paths inside a connection: always relative, with `/` between folders, and with no way up."""
+
+import posixpath
+import re
+import secrets
+
+from console.flows.errors import StepError
+
+LONGEST_NAME = 255
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_STRUCTURE = re.compile(r"[/\\\x00-\x1f\x7f]|\.(?=\.*[/\\])")
+
+
+def inside(path: str) -> str:
+    """The plain spelling of a path that someone typed; the connection's own folder is the empty path."""
+    names = [name for name in re.split(r"[/\\]", path.strip()) if name not in ("", ".")]
+    if re.match(r"\s*([/\\]|[A-Za-z]:[/\\])", path):
+        fault = "A path starts inside the connection's folder, so it can't begin with a slash or a drive letter."
+    elif ".." in names:
+        fault = "A path can't leave the connection's folder with “..”."
+    elif _CONTROL.search(path.strip()):
+        fault = "A path can't hold a line break or another control character."
+    elif any(len(name.encode(errors="replace")) > LONGEST_NAME for name in names):
+        fault = f"The name of a file or folder can be at most {LONGEST_NAME} bytes long."
+    else:
+        return "/".join(names)
+    raise StepError(fault, detail=f"{fault} The path is {path[:300]!r}.")
+
+
+def as_name(value: str) -> str:
+    """A value as part of one name, so that “A/B Ltd” makes no folder and “../x” leads nowhere."""
+    return _STRUCTURE.sub("_", value)
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(f"{folder.rstrip('/')}/")
+
+
+def draft_beside(path: str) -> str:
+    """A name in the same folder that programs which watch it pass over."""
+    return posixpath.join(posixpath.dirname(path), f".tickwell-{secrets.token_hex(8)}.part")
