@@ -1,0 +1,86 @@
+"""Patterns that stop by themselves, as an iCal rule does with UNTIL or COUNT."""
+
+from abc import abstractmethod
+from itertools import islice
+
+from schedules.recurrence import bits, clock, days
+from schedules.recurrence.clock import DAY, Change
+from schedules.recurrence.firing import Firing
+from schedules.recurrence.patterns import Anchor, Pattern
+
+
+class Ending(Pattern):
+    __slots__ = ("_anchor", "_inner")
+
+    def __init__(self, inner: Pattern, anchor: Anchor) -> None:
+        super().__init__(all_hours=inner.all_hours)
+        self._inner = inner
+        self._anchor = anchor
+
+    @abstractmethod
+    def _last(self, year: int) -> int:
+        """The last instant at which it may fire, or any instant after this year if it outlasts the year."""
+
+    def _last_wall(self, year: int) -> int:
+        return clock.wall_at(self._last(year), self._anchor.zone)
+
+    def _days(self, year: int) -> int:
+        # One day more, as a clock that goes back over midnight shows the next day before the last instant.
+        remaining = days.between(0, self._last_wall(year) // DAY + 1, year)
+        return remaining and remaining & self._inner.days(year)
+
+    def times(self, day: int) -> int:
+        return bits.below(self._inner.times(day), self._last_wall(days.year_of(day)) - day * DAY + 1)
+
+    def possible_times(self) -> int:
+        return self._inner.possible_times()
+
+    def placed(self, day: int, change: Change) -> int:
+        return bits.below(self._inner.placed(day, change), self._last(days.year_of(change.days[-1])) - change.base + 1)
+
+    def tally(self, year: int, chosen: int) -> int:
+        whole = chosen & days.between(0, self._last_wall(year) // DAY - 1, year)
+        return self._inner.tally(year, whole) + super().tally(year, chosen & ~whole)
+
+
+class Until(Ending):
+    __slots__ = ("_until",)
+
+    def __init__(self, inner: Pattern, anchor: Anchor, until: int) -> None:
+        super().__init__(inner, anchor)
+        self._until = max(anchor.instant - 1, min(until, clock.end_of_time(anchor.zone)))
+
+    def _last(self, year: int) -> int:
+        return self._until
+
+
+class Counted(Ending):
+    """Counts only as far as it is asked about, and remembers where it got to."""
+
+    __slots__ = ("_firing", "_progress")
+
+    def __init__(self, inner: Pattern, anchor: Anchor, count: int) -> None:
+        super().__init__(inner, anchor)
+        self._firing = Firing([inner], anchor)
+        self._progress = (anchor.instant - 1, count)  # Counted up to this instant, with so many left.
+
+    def _last(self, year: int) -> int:
+        reached, left = self._progress
+        goal = (days.of_year(year).stop + 2) * DAY
+        while left and reached < goal:
+            stop = min(goal, reached + 3660 * DAY)
+            if (found := self._firing.count(reached + 1, stop)) < left:
+                reached, left = stop, left - found
+            else:
+                reached, left = self._nth(reached + 1, stop, left), 0
+            self._progress = (reached, left)
+        return reached
+
+    def _nth(self, first: int, last: int, n: int) -> int:
+        while n > 8 and last - first > DAY // 24:
+            middle = (first + last) // 2
+            if (found := self._firing.count(first, middle)) < n:
+                first, n = middle + 1, n - found
+            else:
+                last = middle
+        return next(islice(self._firing.instants(first, last), n - 1, None))

@@ -1,0 +1,86 @@
+"""Five-field Unix cron."""
+
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from pydantic import field_validator
+
+from schedules.recurrence import days
+from schedules.recurrence.fields import WEEKDAYS, quoted
+from schedules.recurrence.patterns import Anchor, Fixed, Grid, Pattern
+from schedules.recurrence.rules.base import Expression, Rule
+from schedules.recurrence.rules.ranges import DAYS_OF_MONTH, HOURS, MINUTES, MONTHS_OF_YEAR, Scale
+
+DAYS_OF_WEEK = Scale(
+    "Days of the week", 0, 7, {name: (day + 1) % 7 for name, day in WEEKDAYS.items()}, " (0 and 7 are Sunday)"
+)
+SHORTHANDS = {
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+    "@monthly": "0 0 1 * *",
+    "@weekly": "0 0 * * 0",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@hourly": "0 * * * *",
+}
+
+
+class Reading(NamedTuple):
+    """A day part that lets every day through is empty."""
+
+    fields: list[str]
+    grid: Grid
+    month_days: tuple[int, ...]
+    months: tuple[int, ...]
+    weekdays: tuple[int, ...]
+    either_day: bool
+
+
+def _fields(expression: str) -> list[str]:
+    text = expression.strip().lower()
+    if text == "@reboot":
+        raise ValueError("@reboot is not a time. Choose “Also run when first switched on” instead.")
+    if text.startswith("@") and text not in SHORTHANDS:
+        raise ValueError(f"There is no cron shorthand {quoted(text)}. Use one of {', '.join(SHORTHANDS)}.")
+    fields = SHORTHANDS.get(text, text).split()
+    if len(fields) != 5:
+        raise ValueError(
+            f"A cron expression has five fields (minute, hour, day of the month, month, day of the week), as in "
+            f"30 6 * * MON-FRI. This has {len(fields)}."
+            + (" Leave out any seconds, year or command, and spaces after commas." if len(fields) > 5 else "")
+        )
+    return fields
+
+
+@lru_cache(maxsize=4096)
+def _read(expression: str) -> Reading:
+    fields = minute, hour, month_day, month, weekday = _fields(expression)
+    grid = Grid(minutes=MINUTES.read(minute), hours=HOURS.read(hour), seconds=(0,))
+    month_days, months = DAYS_OF_MONTH.narrowed(month_day), MONTHS_OF_YEAR.narrowed(month)
+    weekdays = tuple((number - 1) % 7 for number in DAYS_OF_WEEK.read(weekday))
+    weekdays = weekdays if len(weekdays) < 7 else ()
+    either_day = not (month_day.startswith("*") or weekday.startswith("*"))
+    if either_day and not (month_days and weekdays):
+        return Reading(fields, grid, (), months, (), either_day=False)
+    return Reading(fields, grid, month_days, months, weekdays, either_day)
+
+
+class Cron(Rule):
+    kind: Literal["cron"]
+    expression: Expression
+
+    @field_validator("expression")
+    @classmethod
+    def _readable(cls, text: str) -> str:
+        _read(text)
+        return text
+
+    @property
+    def characters(self) -> int:
+        return len(self.expression)
+
+    def patterns(self, anchor: Anchor) -> list[Pattern]:
+        _, grid, month_days, months, weekdays, either_day = _read(self.expression)
+        by_date = days.matching(months=months, month_days=month_days)
+        by_weekday = days.matching(months=months, weekdays=weekdays)
+        return [Fixed.on_grid((days.either if either_day else days.both)(by_date, by_weekday), grid)]

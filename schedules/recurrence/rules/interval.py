@@ -1,0 +1,100 @@
+"""Repeating interval, as IBM App Connect has it: the one kind that counts elapsed time and not the wall clock."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
+
+from schedules.recurrence import bits, clock, days
+from schedules.recurrence.clock import DAY, HOUR, MINUTE, Change
+from schedules.recurrence.fields import WEEKDAY_CODES, Several, Weekday, any_case, within
+from schedules.recurrence.patterns import Anchor, Pattern, all_day
+from schedules.recurrence.rules.base import Rule
+
+_singular = BeforeValidator(lambda unit: unit.removesuffix("s") if isinstance(unit, str) else unit)
+
+
+class Elapsed(Pattern):
+    __slots__ = ("_anchor", "_step", "_weekdays")
+
+    def __init__(self, anchor: Anchor, step: int, weekdays: tuple[int, ...]) -> None:
+        super().__init__(all_hours=step <= HOUR)
+        self._anchor = anchor
+        self._step = step
+        self._weekdays = weekdays
+
+    def _days(self, year: int) -> int:
+        chosen = days.matching(weekdays=self._weekdays)(year)
+        if self._step <= DAY:
+            return chosen
+        # Such a step passes over days. Leaving them out here keeps a search of many years short.
+        whole, zone = days.of_year(year), self._anchor.zone
+        landed = (
+            clock.time_at(instant).astimezone(zone).toordinal()
+            for run in self._runs(year, chosen)
+            for instant in self._steps(run)
+        )
+        return bits.of(day - whole.start for day in landed if day in whole) & chosen
+
+    def times(self, day: int) -> int:
+        return bits.union(
+            self._seconds(day, stretch, day * DAY - offset)
+            for stretch, offset in clock.stretches(day, self._anchor.zone)
+        )
+
+    def placed(self, day: int, change: Change) -> int:
+        stretches = clock.stretches(day, self._anchor.zone)
+        return bits.union(self._seconds(day, stretch, change.base) for stretch, _ in stretches)
+
+    def tally(self, year: int, chosen: int) -> int:
+        return sum(len(self._steps(run)) for run in self._runs(year, chosen))
+
+    def _runs(self, year: int, chosen: int) -> Iterator[range]:
+        """The unbroken runs among some days."""
+        edges = days.listed(year, chosen ^ chosen << 1)
+        return map(range, edges, edges)
+
+    def _steps(self, run: range) -> range:
+        zone = self._anchor.zone
+        return self._steps_in(run.start, range(clock.midnight(run.start, zone), clock.midnight(run.stop, zone)))
+
+    def _steps_in(self, day: int, instants: range) -> range:
+        first = self._first(day)
+        return range(max(first, instants.start + (first - instants.start) % self._step), instants.stop, self._step)
+
+    def _seconds(self, day: int, stretch: range, base: int) -> int:
+        if not (steps := self._steps_in(day, stretch)):
+            return 0
+        return bits.below(all_day(1, self._step), steps.stop - steps.start) << steps.start - base
+
+    def _first(self, day: int) -> int:
+        """The first instant to fire in the unbroken run of chosen days that holds this one."""
+        anchor, start = self._anchor, day
+        if len(self._weekdays) < 7:
+            while self._is_chosen(start - 1):
+                start -= 1
+        if len(self._weekdays) == 7 or start <= anchor.day:
+            return anchor.instant + self._step
+        restarts = any(map(self._is_chosen, range(anchor.day, start)))
+        return clock.midnight(start, anchor.zone) + (0 if restarts else self._step)
+
+    def _is_chosen(self, day: int) -> bool:
+        return days.weekday_of(day) in self._weekdays
+
+
+class Interval(Rule):
+    kind: Literal["interval"]
+    every: Annotated[int, within(1, 100_000)]
+    unit: Annotated[Literal["minute", "hour"], _singular, any_case]
+    weekdays: Several[Weekday] | None = None
+
+    @property
+    def seconds(self) -> int:
+        return self.every * (HOUR if self.unit == "hour" else MINUTE)
+
+    @property
+    def weekday_numbers(self) -> tuple[int, ...]:
+        return tuple(number for number, code in enumerate(WEEKDAY_CODES) if code in (self.weekdays or WEEKDAY_CODES))
+
+    def patterns(self, anchor: Anchor) -> list[Pattern]:
+        return [Elapsed(anchor, self.seconds, self.weekday_numbers)]

@@ -1,0 +1,80 @@
+"""The fields of cron and of Boomi's Advanced schedule: `*`, lists, ranges and steps."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from schedules.recurrence.fields import MONTHS, quoted
+
+_ITEM = re.compile(r"(?:\*|(\w{1,12})(?:-(\w{1,12}))?)(?:/(\d{1,9}))?", re.ASCII)
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """The values that one field can take."""
+
+    label: str
+    low: int
+    high: int
+    names: Mapping[str, int] = field(default_factory=dict)
+    legend: str = ""
+
+    def read(self, text: str) -> tuple[int, ...]:
+        return _read(self, text)
+
+    def narrowed(self, text: str) -> tuple[int, ...]:
+        """The values, or none if the field lets all of them through."""
+        values = self.read(text)
+        return values if len(values) <= self.high - self.low else ()
+
+    def item(self, text: str) -> range:
+        if not (match := _ITEM.fullmatch(text)):
+            raise ValueError(
+                f"{self.label}: {quoted(text)} can't be read. Use *, a number, a list such as {self.low},{self.high}, "
+                f"a range such as {self.low}-{self.high}, or a step such as */2."
+            )
+        start, end, step = match.groups()
+        first = self._number(start) if start else self.low
+        last = self._number(end) if end else self.high if step or not start else first
+        if last < first and last == self.names.get("SUN"):
+            return self._to_sunday(first, step)
+        if last < first:
+            raise ValueError(
+                f"{self.label}: the range {quoted(text)} runs backwards. Write it as {first}-{self.high},"
+                f"{self.low}-{last}."
+            )
+        return range(first, last + 1, self._step(step))
+
+    def _to_sunday(self, first: int, step: str | None) -> range:
+        """Sunday starts the week, but MON-SUN can only mean the Sunday that ends it."""
+        return range(first, self.low + 8, self._step(step))
+
+    def _step(self, text: str | None) -> int:
+        if text and not int(text):
+            raise ValueError(f"{self.label}: the step after / must be from 1 to {self.high - self.low + 1}.")
+        return int(text or 1)
+
+    def _number(self, text: str) -> int:
+        number = int(text) if text.isdigit() else self.names.get(text)
+        if number is None or not self.low <= number <= self.high:
+            raise ValueError(f"{self.label} must be from {self.low} to {self.high}{self.legend}, not {quoted(text)}.")
+        return number
+
+
+def items(text: str) -> list[str]:
+    return "".join(text.upper().split()).split(",")
+
+
+@lru_cache(maxsize=4096)
+def _read(scale: Scale, text: str) -> tuple[int, ...]:
+    values = {value for item in set(items(text)) for value in scale.item(item)}
+    if "SUN" in scale.names:
+        values = {scale.low + (value - scale.low) % 7 for value in values}
+    return tuple(sorted(values))
+
+
+MINUTES = Scale("Minutes", 0, 59)
+HOURS = Scale("Hours", 0, 23)
+DAYS_OF_MONTH = Scale("Days of the month", 1, 31)
+MONTHS_OF_YEAR = Scale("Months", 1, 12, MONTHS)

@@ -1,0 +1,151 @@
+"""The Simple tab: rows for hours and minutes, days, weeks and months, each of which narrows the same rule."""
+
+from collections.abc import Sequence
+from datetime import date
+from functools import partial, reduce
+from typing import Annotated, Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from schedules.recurrence import bits
+from schedules.recurrence import days as day_sets
+from schedules.recurrence.clock import DAY, HOUR, MINUTE
+from schedules.recurrence.fields import (
+    WEEKDAY_CODES,
+    Blankable,
+    DayOfMonth,
+    Month,
+    Several,
+    TimeOfDay,
+    Weekday,
+    fault,
+    from_either_end,
+    seconds_of,
+    within,
+)
+from schedules.recurrence.patterns import Anchor, Fixed, Pattern, Stepped, all_day, in_all_hours
+from schedules.recurrence.rules.base import Rule
+
+SHORTEST_REPEAT = 10 * MINUTE
+
+Every = Annotated[int, within(1, 10_000)]
+
+
+class Repeat(Blankable):
+    hours: Annotated[int, within(0, 10_000)] | None = None
+    minutes: Annotated[int, within(0, 100_000)] | None = None
+
+    @property
+    def seconds(self) -> int:
+        return (self.hours or 0) * HOUR + (self.minutes or 0) * MINUTE
+
+    @model_validator(mode="after")
+    def _long_enough(self) -> Self:
+        if self.seconds < SHORTEST_REPEAT:
+            raise ValueError("A Simple schedule repeats at most every 10 minutes. To run more often, use iCal.")
+        return self
+
+
+class Row(Blankable):
+    @model_validator(mode="after")
+    def _one_choice(self) -> Self:
+        if len(self.model_fields_set) != 1:
+            raise ValueError(f"Give exactly one of these: {', '.join(type(self).model_fields)}.")
+        return self
+
+
+class DaysRow(Row):
+    every: Every | None = None
+    weekdays: Several[Weekday] | None = None
+    of_month: Several[DayOfMonth] | None = None
+    business: Several[DayOfMonth] | None = None
+
+    def chosen(self, anchor: Anchor) -> day_sets.Days:
+        if self.weekdays:
+            return day_sets.matching(weekdays=[WEEKDAY_CODES.index(code) for code in self.weekdays])
+        if self.of_month:
+            return day_sets.nth_of_month(self.of_month)
+        if self.business:
+            return day_sets.nth_of_month(self.business, anchor.business_days.open_days)
+        return day_sets.every_nth_day(self.every or 1, anchor.day)
+
+
+class WeeksRow(Row):
+    every: Every | None = None
+    of_month: Several[Annotated[int, from_either_end(5)]] | None = None
+
+    def chosen(self, anchor: Anchor) -> day_sets.Days:
+        if not self.of_month:
+            return day_sets.every_nth_week(self.every or 1, anchor.wall)
+        weeks = (range(7 * n - 6, 7 * n + 1) if n > 0 else range(7 * n, 7 * n + 7) for n in set(self.of_month))
+        return day_sets.matching(month_days=[day for week in weeks for day in week if abs(day) <= 31])
+
+
+class MonthsRow(Row):
+    every: Every | None = None
+    of_year: Several[Month] | None = None
+
+    def chosen(self, anchor: Anchor) -> day_sets.Days:
+        if self.of_year:
+            return day_sets.matching(months=self.of_year)
+        return day_sets.every_nth_month(self.every or 1, anchor.wall)
+
+
+def _window_times(window: range) -> int:
+    return bits.below(all_day(1, window.step) << window.start, window.stop)
+
+
+class Simple(Rule):
+    kind: Literal["simple"]
+    repeat: Repeat | None = None
+    between: Several[TimeOfDay] | None = None
+    at: Several[TimeOfDay] | None = None
+    days: DaysRow | None = None
+    weeks: WeeksRow | None = None
+    months: MonthsRow | None = None
+
+    @field_validator("between")
+    @classmethod
+    def _two_times(cls, times: Sequence[str]) -> Sequence[str]:
+        if len(times) != 2:
+            raise ValueError("Give two times, the first and the last, such as 09:00 and 17:00.")
+        return times
+
+    @model_validator(mode="after")
+    def _one_way_to_give_times(self) -> Self:
+        if self.between and not self.repeat:
+            raise fault("repeat", "Say how often to repeat between those two times.")
+        if self.at and self.repeat:
+            raise fault("at", "Choose either a repeat or set times. For both, add a second rule.")
+        return self
+
+    @property
+    def window(self) -> range:
+        """The times of a repeat that has `between`, running on past 24:00 if it crosses midnight."""
+        if not (self.repeat and self.between):
+            return range(0)
+        opens, closes = map(seconds_of, self.between)
+        return range(opens, opens + (closes - opens) % DAY + 1, self.repeat.seconds)
+
+    def days_row(self, start: date) -> DaysRow | None:
+        """The Days row, or the one that a Weeks or Months row takes from the start."""
+        if self.days or self.repeat:
+            return self.days
+        if self.weeks:
+            return DaysRow(weekdays=(WEEKDAY_CODES[start.weekday()],))
+        return DaysRow(of_month=(start.day,)) if self.months else None
+
+    def patterns(self, anchor: Anchor) -> list[Pattern]:
+        rows = [row.chosen(anchor) for row in (self.months, self.weeks, self.days_row(anchor.wall)) if row]
+        chosen = reduce(day_sets.both, rows) if rows else day_sets.every_day
+        if window := self.window:
+            all_hours = window[-1] - window[0] > 22 * HOUR and in_all_hours(window)
+            tonight = range(window.start, min(window.stop, DAY), window.step)
+            patterns: list[Pattern] = [Fixed(chosen, partial(_window_times, tonight), all_hours=all_hours)]
+            if late := window[len(tonight) :]:
+                tomorrow = partial(_window_times, range(late.start - DAY, window.stop - DAY, late.step))
+                patterns.append(Fixed(day_sets.day_after(chosen), tomorrow, all_hours=all_hours))
+            return patterns
+        if self.repeat:
+            return [Stepped(chosen, anchor, MINUTE, self.repeat.seconds // MINUTE, 1 << anchor.wall.second)]
+        return [Fixed.at(chosen, [seconds_of(time) for time in self.at] if self.at else [anchor.time_of_day])]

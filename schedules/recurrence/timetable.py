@@ -1,0 +1,55 @@
+"""A compiled schedule, which answers when it fires."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, tzinfo
+
+from schedules.recurrence import clock
+from schedules.recurrence.business_days import MONDAY_TO_FRIDAY, BusinessDays
+from schedules.recurrence.definition import Definition
+from schedules.recurrence.firing import Firing
+from schedules.recurrence.patterns import Anchor
+
+
+class Timetable:
+    """Cheap to make and safe to share between threads. It takes aware times, and gives them in UTC.
+
+    `run_on_start` is left to the caller, as that run belongs to the act of starting and not to the rules.
+    """
+
+    __slots__ = ("firing", "zone")
+
+    def __init__(
+        self,
+        definition: Definition,
+        started_at: datetime,
+        *,
+        runtime_zone: tzinfo = UTC,
+        business_days: BusinessDays | None = None,
+    ) -> None:
+        self.zone = zone = definition.zone(runtime_zone)
+        start = definition.from_.replace(tzinfo=zone) if definition.from_ else started_at.astimezone(zone)
+        wall = start.replace(tzinfo=None, microsecond=0, fold=0)
+        anchor = Anchor(wall, clock.instant_of(start), zone, business_days or MONDAY_TO_FRIDAY)
+        until = clock.instant_of(definition.until.replace(tzinfo=zone)) if definition.until else None
+        patterns = [pattern for rule in definition.rules for pattern in rule.patterns(anchor)]
+        self.firing = Firing(patterns, anchor, definition.on_closed_day, until)
+
+    def first_from(self, time: datetime) -> datetime | None:
+        """The first time at or after this one."""
+        return next(self.times_from(time), None)
+
+    def times_from(self, time: datetime) -> Iterator[datetime]:
+        return map(clock.time_at, self.firing.instants(_rounded_up(time), self.firing.last))
+
+    def count(self, start: datetime, end: datetime) -> int:
+        """How many times fall from `start` to `end`, both included."""
+        return self.firing.count(_rounded_up(start), clock.instant_of(end))
+
+    def latest(self, start: datetime, end: datetime, n: int) -> list[datetime]:
+        """The newest `n` of those times, oldest first."""
+        newest = self.firing.newest(_rounded_up(start), clock.instant_of(end), n)
+        return [clock.time_at(instant) for instant in reversed(newest)]
+
+
+def _rounded_up(time: datetime) -> int:
+    return clock.instant_of(time) + bool(time.microsecond)
