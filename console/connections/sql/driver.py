@@ -1,0 +1,278 @@
+"""What all databases have in common. It gives `console.flows.database.Database`."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain, count
+from threading import Event, Thread
+from typing import TYPE_CHECKING, Any, ClassVar
+from zoneinfo import ZoneInfo
+
+from console.connections.sql import addresses, causes, reading
+from console.connections.sql.causes import Cause
+from console.connections.sql.fitting import Fitter
+from console.connections.sql.writing import Writer
+from console.flows import sqltext
+from console.flows.database import Column, Rows, Write
+from console.flows.errors import StepError
+from console.flows.host import Control
+from console.flows.sqltext import Statement
+
+if TYPE_CHECKING:
+    from console.connections.types.database import DatabaseConnection
+
+BATCH = 1000
+CONNECT_SECONDS = 10
+
+_QUERIES = {"select", "with", "values", "table"}
+
+
+class Driver(ABC):
+    dialect: ClassVar[str]
+    fitter_class: ClassVar[type[Fitter]] = Fitter
+    most_binds = 30_000
+    upserts_in_order = True  # whether one statement may hold a key twice
+    not_in_queries: ClassVar[set[str]] = {"into"}  # words with which even a read-only transaction could write
+    begin_reading: ClassVar[str] = "SET TRANSACTION READ ONLY"
+    begin_writing: ClassVar[str] = ""
+    savepoint = ("SAVEPOINT batch", "ROLLBACK TO SAVEPOINT batch", "RELEASE SAVEPOINT batch")
+
+    def __init__(self, settings: "DatabaseConnection") -> None:
+        self.settings = settings
+        self.url = addresses.parsed(settings.url)
+        self.zone = ZoneInfo(settings.time_zone)
+        self.fitter = self.fitter_class(self.zone)
+        self.raw: Any = None  # the library's own connection
+        self.errors: tuple[type[Exception], ...] = ()
+        self.cancelled = False
+
+    # What steps call
+
+    @contextmanager
+    def query(self, sql: str, binds: Mapping[str, Any], control: Control) -> Iterator[Rows]:
+        statement = sqltext.read(sql, self.dialect)
+        self._require_query(statement)
+        with self._transaction(control), self.streaming(statement, self._values(statement, binds)) as (cursor, first):
+            fields = [column[0] for column in cursor.description or ()]
+            if twice := [name for name, times in Counter(fields).items() if times > 1]:
+                raise StepError(f"The query gives two columns called “{twice[0]}”. Name one of them with AS.")
+            yield Rows(fields, self._batches(cursor, fields, first, control))
+
+    def execute(self, sql: str, binds: Mapping[str, Any], control: Control) -> int:
+        statement = sqltext.read(sql, self.dialect)
+        values = self._values(statement, binds)
+        with self._transaction(control):
+            control.before_write()  # some statements commit by themselves
+            changed = self.change(statement, values)
+            self._commit(control)
+        return max(changed, 0)
+
+    @contextmanager
+    def writing(self, table: str, key: Sequence[str], control: Control) -> Iterator[Write]:
+        with self._transaction(control):
+            self.run(self.begin_writing)
+            yield Writer(self, table, key)
+            self._commit(control)
+
+    def tables(self) -> list[str]:
+        with self._explaining():
+            return sorted(self.list_tables(), key=lambda name: ("." in name, name.casefold()))
+
+    def columns(self, table: str) -> list[Column]:
+        with self._explaining():
+            return self.describe(table)
+
+    @abstractmethod
+    def quote(self, name: str) -> str: ...
+
+    @abstractmethod
+    def quote_table(self, table: str) -> str: ...
+
+    # What each database does in its own way
+
+    @abstractmethod
+    def connect(self) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def product(self) -> str: ...
+
+    @abstractmethod
+    def cancel(self) -> None:
+        """Breaks off the running statement. It is called from another thread."""
+
+    @abstractmethod
+    def cause(self, error: Any) -> Cause: ...
+
+    @abstractmethod
+    def list_tables(self) -> list[str]: ...
+
+    @abstractmethod
+    def describe(self, table: str) -> list[Column]: ...
+
+    @abstractmethod
+    def unique_keys(self, table: str) -> list[list[str]]: ...
+
+    @abstractmethod
+    def mark(self, number: int) -> str:
+        """What stands for a statement's nth value."""
+
+    def escape(self, sql: str) -> str:
+        """Keeps the library from taking any of this text for a mark."""
+        return sql
+
+    def said(self, error: Any) -> str:
+        return " ".join(str(error).split())
+
+    def cursor(self) -> Any:
+        return self.raw.cursor()
+
+    def run(self, sql: str, values: Sequence[Any] = (), cursor: Any = None) -> Any:
+        if self.cancelled:
+            raise StepError(causes.STOPPED.words)
+        cursor = cursor or self.cursor()
+        if sql:
+            cursor.execute(sql, values)
+        return cursor
+
+    @contextmanager
+    def streaming(self, statement: Statement, values: list[Any]) -> Iterator[tuple[Any, list[reading.Convert | None]]]:
+        """A read-only cursor on the query's rows, and what each of its columns needs done first."""
+        self.run(self.begin_reading)
+        cursor = self.run(self.render(statement), values)
+        try:
+            yield cursor, [None] * len(cursor.description or ())
+        finally:
+            cursor.close()
+
+    def change(self, statement: Statement, values: list[Any]) -> int:
+        self.run(self.begin_writing)
+        return int(self.run(self.render(statement), values).rowcount)
+
+    def commit(self) -> None:
+        self.raw.commit()
+
+    def render(self, statement: Statement) -> str:
+        return statement.render(self.mark, self.escape)
+
+    def check_target(self, table: str, key: list[str]) -> None:
+        if key and set(key) not in map(set, self.unique_keys(table)):
+            raise StepError(
+                f"The table “{table}” has no primary key or unique index on {', '.join(key)}, so its rows can't be "
+                "matched by that key. Choose its primary key, or have such an index added."
+            )
+
+    def insert_sql(self, table: str, names: list[str], key: list[str], rows: int) -> str:
+        """One statement for all the rows: `executemany` gives up the GIL for each, while it holds the table's lock."""
+        target = self.escape(f"{self.quote_table(table)} ({', '.join(map(self.quote, names))})")
+        upsert = self.escape(self.on_conflict(names, key)) if key else ""
+        return f"INSERT INTO {target} VALUES {self.marks(len(names), rows)} {upsert}"
+
+    def on_conflict(self, names: list[str], key: list[str]) -> str:
+        changes = ", ".join(f"{self.quote(name)} = excluded.{self.quote(name)}" for name in names if name not in key)
+        return f"ON CONFLICT ({', '.join(map(self.quote, key))}) DO {f'UPDATE SET {changes}' if changes else 'NOTHING'}"
+
+    def marks(self, columns: int, rows: int) -> str:
+        if self.mark(1) == self.mark(2):
+            return ",".join([f"({','.join([self.mark(1)] * columns)})"] * rows)
+        marks = map(self.mark, count(1))
+        return ",".join(f"({','.join([next(marks) for _ in range(columns)])})" for _ in range(rows))
+
+    def insert(self, table: str, names: list[str], key: list[str], rows: list[Any]) -> tuple[str, str] | None:
+        """Writes all the rows, or none of them and returns the cause and its detail."""
+        save, undo, release = self.savepoint
+        fault = None
+        self.run(save)
+        try:
+            self.run(self.insert_sql(table, names, key, len(rows)), list(chain.from_iterable(rows)))
+        except self.errors as error:
+            if not (cause := self.cause(error)).of_record:
+                raise
+            fault = cause.words, self._detail(cause, error)
+            try:
+                self.run(undo)
+            except self.errors:
+                raise error from None  # it took the whole transaction with it
+        self.run(release)
+        return fault
+
+    def failure(self, error: Exception, cause: Cause) -> StepError:
+        if cause.of_connection:
+            return self.settings.fault(cause.words, detail=self._detail(cause, error))
+        return StepError(cause.words, detail=self._detail(cause, error))
+
+    # The steps' ground
+
+    def _require_query(self, statement: Statement) -> None:
+        if ";" in statement.words:
+            raise StepError("A query is one statement. Remove what follows the semicolon.")
+        if not _QUERIES.intersection(statement.words[:1]) or self.not_in_queries.intersection(statement.words):
+            raise StepError("A query only reads, so it must be a plain SELECT. To change data, use sql_execute.")
+
+    def _values(self, statement: Statement, binds: Mapping[str, Any]) -> list[Any]:
+        if missing := [name for name in statement.binds if name not in binds]:
+            raise StepError(f"The SQL uses :{missing[0]}, but no value is bound to that name.")
+        return [self.fitter.bind(binds[name]) for name in statement.binds]
+
+    def _batches(
+        self, cursor: Any, fields: list[str], first: list[reading.Convert | None], control: Control
+    ) -> Iterator[list[dict[str, Any]]]:
+        while rows := cursor.fetchmany(BATCH):
+            control.check()
+            yield reading.records(fields, rows, first, self.zone)
+
+    def _commit(self, control: Control) -> None:
+        control.before_write()
+        try:
+            self.commit()
+        except self.errors as error:
+            if self.cause(error) is not causes.LOST:
+                raise
+            unknown = f"{causes.LOST.words} It is not known whether the changes were saved."
+            raise self.failure(error, Cause(unknown, of_connection=True)) from None
+
+    @contextmanager
+    def _transaction(self, control: Control) -> Iterator[None]:
+        """Lets a halt cancel what runs in the block, and undoes whatever the block doesn't commit."""
+        over = Event()
+        canceller = Thread(target=self._cancel_until, args=[over], daemon=True)
+
+        def cancel() -> None:
+            if not self.cancelled:
+                canceller.start()
+                self.cancelled = True
+
+        try:
+            with self._explaining(), control.cancelling(cancel):
+                yield
+        except StepError:
+            control.check()
+            raise
+        finally:
+            over.set()
+            if self.cancelled:
+                canceller.join()
+                self.cancelled = False
+            with suppress(*self.errors):
+                self.raw.rollback()
+
+    def _cancel_until(self, over: Event) -> None:
+        """Again and again, because a cancellation that arrives just before its statement does nothing."""
+        while not over.is_set():
+            with suppress(OSError, *self.errors):
+                self.cancel()
+            over.wait(0.25)
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except self.errors as error:
+            raise self.failure(error, self.cause(error)) from None
+
+    def _detail(self, cause: Cause, error: Exception) -> str:
+        said = self.said(error)[:1000].rstrip(".")
+        return "" if said in cause.words else self.settings.redact(f"{cause.words} {causes.quoting(said).words}")

@@ -1,0 +1,152 @@
+"""Makes a record's value fit its column, or says why it can't. Databases would round, cut or guess without a word."""
+
+import re
+from base64 import b64decode
+from collections.abc import Callable
+from datetime import UTC, date, datetime, time, tzinfo
+from decimal import Decimal
+from math import isfinite
+from types import NoneType
+from typing import Any
+
+from console import exactjson
+from console.flows.database import Column, Kind
+from console.times import iso, parse_time
+
+_NUMBER = re.compile(r"\s*[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,3})?\s*", re.ASCII)
+_TRUTHS = dict.fromkeys(["true", "yes", "1"], True) | dict.fromkeys(["false", "no", "0"], False)
+_UNCHANGED = {"text": str, "integer": int, "boolean": bool}
+
+
+class Unfit(Exception):
+    """Ends the sentence "The value for “price” …", and never quotes the value."""
+
+
+class Fitter:
+    """Has a method for each kind of column, and `bind` for a value whose column is not known."""
+
+    # In other columns empty text is no value, since a file has no other way to say so.
+    holding_blanks: tuple[Kind, ...] = ("text", "binary")
+
+    def __init__(self, zone: tzinfo) -> None:
+        self.zone = zone
+
+    def fit_all(self, values: list[Any], column: Column) -> tuple[list[Any], dict[int, str]]:
+        """The values as they are sent, and by position the reasons why some can't be."""
+        if self.unchanged(values, column):
+            return values, {}
+        fit: Callable[[Any, Column], Any] = getattr(self, f"to_{column.kind}")
+        blank = column.kind not in self.holding_blanks
+        fitted: list[Any] = []
+        faults = {}
+        for value in values:
+            try:
+                empty = value is None or (blank and type(value) is str and not value.strip())
+                fitted.append(None if empty else fit(value, column))
+            except Unfit as fault:
+                faults[len(fitted)] = str(fault)
+                fitted.append(None)
+        return fitted, faults
+
+    def unchanged(self, values: list[Any], column: Column) -> bool:
+        if not {NoneType, _UNCHANGED.get(column.kind)}.issuperset(map(type, values)):
+            return False
+        return not column.length or max(map(len, filter(None, values)), default=0) <= column.length
+
+    def bind(self, value: Any) -> Any:
+        if isinstance(value, datetime):
+            return self.clock(value)
+        return exactjson.encode(value).decode() if isinstance(value, list | dict) else value
+
+    def clock(self, moment: datetime) -> datetime:
+        """What a clock in the connection's zone showed."""
+        try:
+            return moment.astimezone(self.zone).replace(tzinfo=None)
+        except OverflowError:
+            return moment.replace(tzinfo=None)
+
+    def to_text(self, value: Any, column: Column) -> Any:
+        if isinstance(value, Decimal):
+            value = f"{value:f}"
+        elif isinstance(value, datetime):
+            value = iso(value)
+        elif not isinstance(value, str):
+            value = exactjson.encode(value).decode()
+        if column.length and len(value) > column.length:
+            raise Unfit(f"is longer than the {column.length:,} characters that the column holds")
+        return value
+
+    def to_integer(self, value: Any, column: Column) -> Any:
+        if type(value) is str and len(value) < 19 and value.isdecimal():
+            return int(value)
+        number = _number(value)
+        if number != number.to_integral_value():
+            raise Unfit("is not a whole number")
+        return int(number)
+
+    def to_decimal(self, value: Any, column: Column) -> Any:
+        number = _number(value)
+        if column.scale is not None and 10**column.scale % number.as_integer_ratio()[1]:
+            raise Unfit(f"has more than the {column.scale} decimal places that the column holds, so round it first")
+        return number
+
+    def to_float(self, value: Any, column: Column) -> Any:
+        """A fraction is as close as such a column gets, but a whole number that changes is a different one."""
+        number = _number(value)
+        near = float(number)
+        if abs(near) >= 2**53 and not (isfinite(near) and Decimal(repr(near)) == number):
+            raise Unfit("has more digits than the column holds")
+        return near
+
+    def to_boolean(self, value: Any, column: Column) -> Any:
+        if (truth := _TRUTHS.get(str(value).strip().lower())) is None:
+            raise Unfit("is neither true nor false")
+        return truth
+
+    def to_datetime(self, value: Any, column: Column) -> Any:
+        moment = _time(value)
+        if column.scale is not None and moment.microsecond % 10 ** max(6 - column.scale, 0):
+            raise Unfit("has a finer fraction of a second than the column holds")
+        if column.zoned:
+            return moment if moment.tzinfo else moment.replace(tzinfo=self.zone)
+        return self.clock(moment) if moment.tzinfo else moment
+
+    def to_date(self, value: Any, column: Column) -> Any:
+        moment = _time(value)
+        for reading in [self.clock(moment), moment] if moment.tzinfo else [moment]:
+            if reading.time() == time():
+                return reading.date()
+        raise Unfit("has a time of day, and the column holds only a date")
+
+    def to_json(self, value: Any, column: Column) -> Any:
+        """Text that holds a JSON object or list is that object or list. Other text is a JSON string."""
+        is_json = isinstance(value, str) and value.lstrip().startswith(("{", "["))
+        return value if is_json else exactjson.encode(value).decode()
+
+    def to_binary(self, value: Any, column: Column) -> Any:
+        try:
+            return b64decode(value, validate=True)
+        except (ValueError, TypeError):
+            raise Unfit("is not Base64 text, which is how records hold bytes") from None
+
+    def to_other(self, value: Any, column: Column) -> Any:
+        return self.bind(value)
+
+
+def _number(value: Any) -> Decimal:
+    if type(value) is Decimal:
+        return value
+    if isinstance(value, int) or (isinstance(value, str) and _NUMBER.fullmatch(value)):
+        return Decimal(value)
+    raise Unfit("is not a number")
+
+
+def _time(value: Any) -> datetime:
+    if isinstance(value, datetime):
+        return value.astimezone(UTC)
+    if isinstance(value, date):
+        return datetime.combine(value, time())
+    try:
+        return parse_time(value if isinstance(value, str) else "")
+    except ValueError:
+        raise Unfit("is not a date, or could be read as two different ones") from None

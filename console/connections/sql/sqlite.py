@@ -1,0 +1,228 @@
+"""SQLite, straight through Python's own library: there is no server, and a run should not wait for an engine."""
+
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from console.connections import guards
+from console.connections.sql import causes
+from console.connections.sql.causes import Cause
+from console.connections.sql.driver import Driver
+from console.connections.sql.fitting import Fitter, Unfit
+from console.connections.sql.reading import Convert
+from console.flows.database import Column, Kind
+from console.flows.errors import StepError
+from console.flows.sqltext import Statement
+
+LOCK_SECONDS = 60
+
+# A column's declared type is free text. The first of these that it contains decides, much as in SQLite itself.
+_KINDS: dict[str, Kind] = {
+    "INT": "integer",
+    "CHAR|CLOB|TEXT": "text",
+    "BLOB": "binary",
+    "REAL|FLOA|DOUB": "float",
+    "DATETIME|TIMESTAMP": "datetime",
+    "DATE": "date",
+    "BOOL": "boolean",
+    "DEC|NUM": "decimal",
+}
+_CAUSES = {
+    "SQLITE_CONSTRAINT_UNIQUE": causes.DUPLICATE,
+    "SQLITE_CONSTRAINT_PRIMARYKEY": causes.DUPLICATE,
+    "SQLITE_CONSTRAINT_NOTNULL": causes.REQUIRED,
+    "SQLITE_CONSTRAINT_FOREIGNKEY": causes.REFERENCE,
+    "SQLITE_CONSTRAINT": causes.RULE,
+    "SQLITE_MISMATCH": causes.BAD_VALUE,
+    "SQLITE_TOOBIG": causes.TOO_LONG,
+    "SQLITE_READONLY": causes.READ_ONLY,
+    "SQLITE_BUSY": causes.LOCKED,
+    "SQLITE_INTERRUPT": causes.STOPPED,
+    "SQLITE_FULL": causes.FULL,
+    "SQLITE_CANTOPEN": Cause("The database's file can't be opened. Check its permissions.", of_connection=True),
+    "SQLITE_NOTADB": Cause("The file is not a SQLite database.", of_connection=True),
+    "SQLITE_CORRUPT": Cause("The database's file is damaged.", of_connection=True),
+}
+_ABOUT_THE_SQL = re.compile(r"no such|near |ambiguous|incomplete|table |You can only|not authorized|wrong number")
+# These would act on Tickwell's own database too, which is open in the same process.
+_PROCESS_PRAGMAS = {"hard_heap_limit", "soft_heap_limit", "temp_store_directory", "data_store_directory"}
+_INTEGERS = range(-(2**63), 2**63)
+
+
+class SQLiteFitter(Fitter):
+    """SQLite has only 64-bit integers, floats and text, so times and longer numbers go as text."""
+
+    holding_blanks = ("text", "binary", "other")
+
+    def bind(self, value: Any) -> Any:
+        if isinstance(value, datetime):
+            return self.clock(value).isoformat(" ", "seconds")
+        if isinstance(value, date):
+            return value.isoformat()
+        if type(value) in (int, Decimal):
+            return f"{Decimal(value):f}" if (number := _exact(Decimal(value))) is None else number
+        return super().bind(value)
+
+    def to_text(self, value: Any, column: Column) -> Any:
+        return self.to_datetime(value, column) if isinstance(value, datetime) else super().to_text(value, column)
+
+    def to_decimal(self, value: Any, column: Column) -> Any:
+        if (number := _exact(super().to_decimal(value, column))) is None:
+            raise Unfit("has more digits than SQLite keeps in a number, so round it first or use a text column")
+        return number
+
+    def to_datetime(self, value: Any, column: Column) -> Any:
+        return value if type(value) is int else super().to_datetime(value, column).isoformat(" ")
+
+    def to_date(self, value: Any, column: Column) -> Any:
+        return value if type(value) is int else super().to_date(value, column).isoformat()
+
+    def to_other(self, value: Any, column: Column) -> Any:
+        return self.to_datetime(value, column) if isinstance(value, datetime) else self.bind(value)
+
+
+class SQLite(Driver):
+    dialect = "sqlite"
+    fitter_class = SQLiteFitter
+    begin_reading = ""
+    begin_writing = "BEGIN IMMEDIATE"
+
+    def connect(self) -> None:
+        self.errors = (sqlite3.Error, OverflowError)
+        path = Path(self.url.database or "")
+        guards.check_path(path)
+        if not path.is_file():
+            raise self.settings.fault("The database's file doesn't exist.", detail=f"There is no file {path}.")
+        with self._explaining():
+            self.raw = sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=0.25, isolation_level=None)
+            self.raw.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+            self.most_binds = min(self.most_binds, self.raw.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER))
+            # A locked file is waited for by the step, where a halt can end the wait. This only finds copies.
+            with suppress(sqlite3.OperationalError):
+                guards.check_tables([name for (name,) in self.raw.execute("SELECT name FROM sqlite_master")])
+
+    def close(self) -> None:
+        if self.raw:
+            self.raw.close()
+
+    def product(self) -> str:
+        return "the SQLite file"
+
+    def cancel(self) -> None:
+        self.raw.interrupt()
+
+    def cause(self, error: Any) -> Cause:
+        if isinstance(error, OverflowError):
+            return causes.TOO_BIG
+        if "too many attached" in str(error):
+            return Cause("A connection reaches one SQLite file, so ATTACH and VACUUM are not allowed.")
+        name = getattr(error, "sqlite_errorname", "")
+        if cause := _CAUSES.get(name) or _CAUSES.get(name.rpartition("_")[0]):
+            return cause
+        return causes.quoting(str(error)) if _ABOUT_THE_SQL.match(str(error)) else causes.OTHER
+
+    def run(self, sql: str, values: Sequence[Any] = (), cursor: Any = None) -> Any:
+        """Waits for another program's lock in short turns, because SQLite's own wait can't be interrupted."""
+        deadline = monotonic() + LOCK_SECONDS
+        while True:
+            try:
+                return super().run(sql, values, cursor)
+            except sqlite3.OperationalError as error:
+                if self.cause(error) is not causes.LOCKED or monotonic() > deadline:
+                    raise
+
+    @contextmanager
+    def streaming(self, statement: Statement, values: list[Any]) -> Iterator[tuple[Any, list[Convert | None]]]:
+        kinds = self._kinds_of(statement)
+        self.run("PRAGMA query_only = ON")
+        try:
+            with super().streaming(statement, values) as (cursor, first):
+                yield cursor, [_READERS.get(kind) for kind in kinds] or first
+        finally:
+            self.raw.execute("PRAGMA query_only = OFF")
+
+    def change(self, statement: Statement, values: list[Any]) -> int:
+        self.run(self.begin_writing)
+        self.raw.set_authorizer(_authorise)
+        try:
+            with closing(self.run(self.render(statement), values)) as cursor:
+                for _ in cursor:  # a statement that returns rows is done, and counted, only once they are read
+                    pass
+                return int(cursor.rowcount)
+        finally:
+            self.raw.set_authorizer(None)
+
+    def commit(self) -> None:
+        if self.raw.in_transaction:
+            self.run("COMMIT")
+
+    def mark(self, number: int) -> str:
+        return "?"
+
+    def quote(self, name: str) -> str:
+        return '"{}"'.format(name.replace('"', '""'))
+
+    def quote_table(self, table: str) -> str:
+        return self.quote(table)
+
+    def list_tables(self) -> list[str]:
+        rows = self.run("SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'")
+        return [name for (name,) in rows]
+
+    def describe(self, table: str) -> list[Column]:
+        if not (rows := self.run("SELECT name, type, pk FROM pragma_table_info(?)", [table]).fetchall()):
+            raise StepError(f"There is no table called “{table}”.")
+        return [Column(name, _kind(declared), bool(pk)) for name, declared, pk in rows]
+
+    def unique_keys(self, table: str) -> list[list[str]]:
+        indexes = self.run('SELECT name FROM pragma_index_list(?) WHERE "unique" AND NOT partial', [table]).fetchall()
+        keys = [[name for (name,) in self.run("SELECT name FROM pragma_index_info(?)", index)] for index in indexes]
+        return [[column.name for column in self.describe(table) if column.primary_key], *keys]
+
+    def _kinds_of(self, statement: Statement) -> list[Kind]:
+        """Python's library hides the declared types of a query's columns, but those of a view can be read."""
+        try:
+            self.run(f"CREATE TEMP VIEW tickwell_query AS {statement.render(lambda _: 'NULL')}")
+        except sqlite3.OperationalError as error:
+            if self.cause(error) is causes.LOCKED:
+                raise
+            return []  # the query itself will say what is wrong
+        try:
+            return [column.kind for column in self.describe("tickwell_query")]
+        finally:
+            self.raw.execute("DROP VIEW temp.tickwell_query")
+
+
+def _kind(declared: str) -> Kind:
+    return next((kind for pattern, kind in _KINDS.items() if re.search(pattern, declared.upper())), "other")
+
+
+def _exact(number: Decimal) -> int | float | None:
+    """The same number as SQLite holds it, if it can."""
+    text = str(number)
+    if len(text) <= 15 and "E" not in text:
+        return float(text) if "." in text else int(text)
+    if number == number.to_integral_value() and number.adjusted() < 19 and int(number) in _INTEGERS:
+        return int(number)
+    return float(text) if Decimal(repr(float(text))) == number else None
+
+
+def _time(value: Any) -> Any:
+    try:
+        return datetime.fromisoformat(value)
+    except (TypeError, ValueError):
+        return value
+
+
+def _authorise(action: int, name: str | None, *_: object) -> int:
+    denied = action == sqlite3.SQLITE_PRAGMA and str(name).lower() in _PROCESS_PRAGMAS
+    return sqlite3.SQLITE_DENY if denied else sqlite3.SQLITE_OK
+
+
+_READERS: dict[Kind, Convert] = {"datetime": _time, "boolean": lambda value: {0: False, 1: True}.get(value, value)}

@@ -1,0 +1,95 @@
+"""Writes batches of records to one table, and finds the records that it won't take."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, groupby
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+from console.flows.database import Column, Refused
+from console.flows.errors import StepError
+
+if TYPE_CHECKING:
+    from console.connections.sql.driver import Driver
+
+Record = Mapping[str, Any]
+
+
+class Writer:
+    def __init__(self, driver: "Driver", table: str, key: Sequence[str]) -> None:
+        self.driver, self.table = driver, table
+        self.columns = {column.name: column for column in driver.columns(table)}
+        self.key = [self._column(name) for name in key]
+        driver.check_target(table, [column.name for column in self.key])
+
+    def __call__(self, records: Sequence[Record]) -> list[Refused]:
+        refused: list[Refused] = []
+        start = 0
+        for group in _alike(records):
+            refused += self._write(group, range(start, start + len(group)))
+            start += len(group)
+        return sorted(refused)
+
+    def _write(self, records: Sequence[Record], positions: Sequence[int]) -> list[Refused]:
+        columns = self._columns_for(records[0])
+        refused: dict[int, Refused] = {}
+        values = []
+        for field, column in zip(records[0], columns, strict=True):
+            given = list(map(itemgetter(field), records))
+            fitted, faults = self.driver.fitter.fit_all(given, column)
+            if column in self.key and not all(fitted):
+                empty = [index for index, value in enumerate(fitted) if value is None]
+                faults = dict.fromkeys(empty, "is missing, and it is part of the key") | faults
+            for index, fault in faults.items():
+                cause = f"The value for “{column.name}” {fault}."
+                detail = cause if given[index] is None else f"{cause} It is “{str(given[index])[:200]}”."
+                refused.setdefault(index, Refused(positions[index], cause, detail))
+            values.append(fitted)
+        if missing := [column.name for column in self.key if column not in columns]:
+            cause = f"It has no field “{missing[0]}”, which is part of the key."
+            return [Refused(position, cause, cause) for position in positions]
+        rows = list(zip(*values, strict=True))
+        if refused:
+            positions = [position for index, position in enumerate(positions) if index not in refused]
+            rows = [row for index, row in enumerate(rows) if index not in refused]
+        size = max(self.driver.most_binds // len(columns), 1)
+        names = [column.name for column in columns]
+        sent = (self._send(names, rows[at : at + size], positions[at : at + size]) for at in range(0, len(rows), size))
+        return [*refused.values(), *chain.from_iterable(sent)]
+
+    def _send(self, names: list[str], rows: list[tuple[Any, ...]], positions: Sequence[int]) -> list[Refused]:
+        """Halves a batch that is refused until the records at fault stand alone. The others go in their order."""
+        key = [column.name for column in self.key]
+        latest = rows
+        if key and not self.driver.upserts_in_order:
+            latest = list(dict(zip(map(itemgetter(*map(names.index, key)), rows), rows, strict=True)).values())
+        if not (fault := self.driver.insert(self.table, names, key, latest)):
+            return []
+        if len(rows) == 1:
+            return [Refused(positions[0], *fault)]
+        half = len(rows) // 2
+        return self._send(names, rows[:half], positions[:half]) + self._send(names, rows[half:], positions[half:])
+
+    def _columns_for(self, fields: Iterable[str]) -> list[Column]:
+        columns = [self._column(field) for field in fields]
+        if not columns:
+            raise StepError("A record has no fields, so there is nothing to write.")
+        if twice := [column.name for column in columns if columns.count(column) > 1]:
+            raise StepError(f"Two fields would go to the column “{twice[0]}”. Leave one out with a map step.")
+        return columns
+
+    def _column(self, field: str) -> Column:
+        if field in self.columns:
+            return self.columns[field]
+        alike = [column for name, column in self.columns.items() if name.casefold() == field.strip().casefold()]
+        if len(alike) != 1:
+            raise StepError(
+                f"The table “{self.table}” has no column “{field[:100]}”. Its columns are {', '.join(self.columns)}."
+            )
+        return alike[0]
+
+
+def _alike(records: Sequence[Record]) -> list[Sequence[Record]]:
+    """Stretches of records with the same fields, since a field that a record lacks must leave its column alone."""
+    if len(set(map(len, records))) == 1 and len(set(chain.from_iterable(records))) == len(records[0]):
+        return [records]
+    return [list(group) for _, group in groupby(records, frozenset)]
