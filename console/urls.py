@@ -9,6 +9,7 @@ urlpatterns = [
     path("", public(RedirectView.as_view(url="/integrations/")), name="home"),
     path("", include("console.accounts.urls")),
     path("", include("console.audit.urls")),
+    path("", include("console.connections.urls")),
     path("api/v1/", api.urls),
     path("healthz", healthz),
 ]

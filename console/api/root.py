@@ -16,6 +16,7 @@ from console.validation import problems_in
 ROUTERS = [
     "console.accounts.api.router",
     "console.audit.api.router",
+    "console.connections.api.router",
 ]
 
 _NULL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")

@@ -98,7 +98,9 @@ def _read(old: Connection, sent: Mapping[str, Any]) -> ConnectionType:
     document = declaration.tidy({"code": old.code, "name": old.name or old.code, **sent})
     settings = [setting for setting in outline(declaration) if setting.applies_to(document)]
     absent = [setting for setting in settings if read(document, setting.path) is None]
-    document = updated(document, {setting.path: None for setting in absent})
+    # An empty secret counts as left out, though with nothing kept in its place, so that a required one is missed.
+    emptied = [setting for setting in settings if setting.secret and read(document, setting.path) == ""]
+    document = updated(document, {setting.path: None for setting in absent + emptied})
     if old.type != document["type"]:
         return parse(declaration, document)
 

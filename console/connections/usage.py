@@ -4,9 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from django.db.models import Q
-
-from console.integrations.models import Deployment
+from console.integrations.models import Deployment, Integration
 
 
 class Use(NamedTuple):
@@ -18,10 +16,11 @@ class Use(NamedTuple):
 def uses(codes: Collection[str]) -> dict[str, list[Use]]:
     """The integrations that use each of these connections, by name."""
     found: dict[str, dict[str, Use]] = defaultdict(dict)
-    versions = Deployment.objects.filter(~Q(version=None)).values_list(
+    drafts = Integration.objects.values_list("code", "name", "connections")
+    versions = Deployment.objects.exclude(version=None).values_list(
         "integration__code", "integration__name", "version__connections"
     )
-    for rows, active in [(versions, True)]:
+    for rows, active in [(drafts, False), (versions, True)]:
         for code, name, connections in rows:
             for connection in connections:
                 found[connection][code] = Use(code, name, active)

@@ -1,0 +1,81 @@
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Any
+
+from ninja import Body, Query, Router, Schema, Status
+from pydantic import SkipValidation
+
+from console.accounts.roles import Ability
+from console.api import Listing, Needs, Paging
+from console.connections import grants, saving
+from console.connections.models import Connection
+from console.connections.types import all_types
+from console.connections.usage import Use, uses
+from console.errors import Invalid
+from console.pages import Request
+from console.paging import page_of
+
+router = Router(tags=["Connections"], auth=Needs(Ability.ADMINISTER))
+
+if TYPE_CHECKING:
+    Sent = Any
+else:
+    # Shown in the API's schema, but checked only once the stored secrets have been filled in.
+    Sent = SkipValidation[reduce(or_, all_types().values())]
+
+
+class UseOut(Schema):
+    code: str
+    name: str
+    active: bool
+
+
+class VerdictOut(Schema):
+    ok: bool
+    message: str
+
+
+@router.get("/connections", auth=Needs(Ability.BUILD), response=Listing[dict[str, Any]])
+def list_connections(request: Request, paging: Query[Paging]) -> dict[str, Any]:
+    """Administrators get all but the secrets. Builders get the code, name and type of those that they may use."""
+    rows = Connection.objects.prefetch_related("granted_users")
+    if request.user.may(Ability.ADMINISTER):
+        page = page_of(rows, "code", **paging.dict())
+        return {"items": [row.document() for row in page.items], "next": page.next}
+    page = page_of(rows.filter(pk__in=[row.pk for row in grants.usable(request.user)]), "code", **paging.dict())
+    return {"items": [{"code": row.code, "name": row.name, "type": row.type} for row in page.items], "next": page.next}
+
+
+@router.put("/connections/{code}", response=dict[str, Any])
+def save_connection(request: Request, code: str, body: Body[Sent]) -> dict[str, Any]:
+    """A secret that is left out is kept, unless the address has changed. An empty one is removed."""
+    if not isinstance(body, dict):
+        raise Invalid("The body must be a set of named fields.")
+    return saving.save(code, body, by=request.user).document()
+
+
+@router.get("/connections/{code}", response=dict[str, Any])
+def get_connection(request: Request, code: str) -> dict[str, Any]:
+    """What PUT takes, without the secrets."""
+    return saving.named(code).document()
+
+
+@router.delete("/connections/{code}", response={204: None})
+def delete_connection(request: Request, code: str) -> Status[None]:
+    saving.delete(saving.named(code), by=request.user)
+    return Status(204, None)
+
+
+@router.post("/connections/{code}/test", response=VerdictOut)
+def test_connection(request: Request, code: str) -> VerdictOut:
+    """Says what was found, or answers 422 with the cause."""
+    verdict = saving.test(saving.named(code), by=request.user)
+    if not verdict.ok:
+        raise Invalid(verdict.message)
+    return VerdictOut(**verdict._asdict())
+
+
+@router.get("/connections/{code}/uses", response=Listing[UseOut])
+def list_uses(request: Request, code: str) -> dict[str, list[Use] | None]:
+    """The integrations that use it, in an active version or only in their draft."""
+    return {"items": uses([saving.named(code).code])[code], "next": None}
