@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 from django import forms
 from django.forms.renderers import TemplatesSetting
+from django.utils import timezone
+from django.utils.html import format_html
 
 from console.errors import Problem, Refusal
-from console.times import zone_names
+from console.times import parse_instant, zone_names
 
 
 class Renderer(TemplatesSetting):
@@ -24,14 +27,37 @@ class Form(forms.Form):
             yield
         except Refusal as refusal:
             for problem in refusal.problems or [Problem("", refusal.detail)]:
-                self.add_error(self.field_for(problem.field), problem.message)
+                field = self.field_for(problem.field)
+                self.add_error(
+                    field, problem.message if field or not problem.field else f"{problem.field}: {problem.message}"
+                )
 
     def field_for(self, path: str) -> str | None:
         """The field that shows a problem at this dotted path, or None for the top of the form."""
         return next((name for name in (path, path.partition(".")[0]) if name in self.fields), None)
 
 
+def described(value: str, label: str, description: str) -> tuple[str, str]:
+    """A choice with a second line under its label."""
+    return value, format_html("{} <small>{}</small>", label, description)
+
+
 class ZoneField(forms.ChoiceField):
     def __init__(self, **kwargs: Any) -> None:
         kwargs.setdefault("label", "Time zone")
         super().__init__(choices=lambda: [(name, name.replace("_", " ")) for name in zone_names().values()], **kwargs)
+
+
+class InstantField(forms.Field):
+    """A date and time in the viewer's zone, from the browser's picker or typed in any clear way."""
+
+    widget = forms.DateTimeInput({"type": "datetime-local", "step": 1}, format="%Y-%m-%dT%H:%M:%S")
+
+    def prepare_value(self, value: Any) -> Any:
+        return timezone.localtime(value) if isinstance(value, datetime) else value
+
+    def to_python(self, value: Any) -> datetime | None:
+        try:
+            return parse_instant(value, timezone.get_current_timezone()) if value else None
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None

@@ -1,5 +1,6 @@
 """Long lists are paged by cursor, so that no page needs a COUNT or an OFFSET."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -9,26 +10,37 @@ from django.db.models import Model, Q, QuerySet
 from console.errors import Invalid
 
 M = TypeVar("M", bound=Model)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Page(Generic[M]):
-    items: list[M]
+class Page(Generic[T]):
+    items: list[T]
     next: str | None
 
 
 def page_of(rows: QuerySet[M], *order: str, cursor: str | None = None, limit: int = 50) -> Page[M]:
     """One page in the given order, whose fields hold text or numbers and together are unique."""
-    signer = signing.Signer(salt=f"{rows.model._meta.label}{order}")
+    name = f"{rows.model._meta.label}{order}"
     if cursor:
-        try:
-            rows = rows.filter(_beyond(order, signer.unsign_object(cursor)))
-        except signing.BadSignature:
-            raise Invalid.at("cursor", "That cursor is not one that this list gave out.") from None
+        rows = rows.filter(_beyond(order, place_in(name, cursor)))
     items = list(rows.order_by(*order)[: limit + 1])
+    return cut(name, items, limit, lambda last: [getattr(last, field.lstrip("-")) for field in order])
+
+
+def cut(name: str, items: list[T], limit: int, place_of: Callable[[T], list[Any]]) -> Page[T]:
+    """A page of the list with this name. Give it one item more than the limit, if there is one."""
     if len(items) <= limit:
         return Page(items, None)
-    return Page(items[:limit], signer.sign_object([getattr(items[limit - 1], field.lstrip("-")) for field in order]))
+    return Page(items[:limit], signing.Signer(salt=name).sign_object(place_of(items[limit - 1])))
+
+
+def place_in(name: str, cursor: str) -> list[Any]:
+    """The place of the last item on the page before."""
+    try:
+        return signing.Signer(salt=name).unsign_object(cursor)  # type: ignore[no-any-return]
+    except signing.BadSignature:
+        raise Invalid.at("cursor", "That cursor is not one that this list gave out.") from None
 
 
 def _beyond(order: tuple[str, ...], last: list[Any]) -> Q:

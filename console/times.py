@@ -7,7 +7,7 @@ from typing import Annotated
 from zoneinfo import ZoneInfo, available_timezones
 
 from dateutil import parser
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 SECOND = timedelta(seconds=1)
@@ -70,6 +70,15 @@ def parse_instant(text: str, zone: tzinfo) -> datetime:
         return (time if time.tzinfo else time.replace(tzinfo=zone)).astimezone(UTC)
     except OverflowError:
         raise ValueError(f"“{text}” is outside the years 1 to 9999.") from None
+
+
+def _instant(value: object) -> datetime:
+    if not isinstance(value, str | datetime):
+        raise ValueError("This must be a time, as in 2027-01-31T18:00Z.")
+    return parse_instant(str(value), UTC)
+
+
+Instant = Annotated[datetime, BeforeValidator(_instant)]
 
 
 def _read(text: str, dayfirst: bool, default: datetime) -> datetime:

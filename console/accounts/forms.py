@@ -2,11 +2,10 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.forms import AuthenticationForm
-from django.utils.html import format_html
 
 from console.accounts.models import User
 from console.accounts.roles import Role
-from console.forms import Form, ZoneField
+from console.forms import Form, ZoneField, described
 
 
 def _new_password(label: str, **kwargs: Any) -> forms.CharField:
@@ -66,7 +65,7 @@ class PasswordForm(RepeatedPassword):
 class UserForm(Form):
     name = forms.CharField(label="Full name", required=False)
     roles = forms.MultipleChoiceField(
-        choices=[(role.value, format_html("{} <small>{}</small>", role.value, role.label)) for role in Role],
+        choices=[described(role.value, role.value, role.label) for role in Role],
         widget=forms.CheckboxSelectMultiple,
         required=False,
     )

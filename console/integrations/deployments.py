@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from console.errors import NotFound
@@ -13,6 +13,14 @@ def integration(code: str) -> Integration:
     if found := Integration.objects.filter(code=code).first():
         return found
     raise NotFound(f"There is no integration with the code “{code}”.")
+
+
+def searched(text: str) -> QuerySet[Integration]:
+    return (
+        Integration.objects.filter(Q(name__icontains=text) | Q(code__icontains=text))
+        if text
+        else Integration.objects.all()
+    )
 
 
 def find(code: str, runtime: str = DEFAULT_RUNTIME) -> Deployment:
@@ -34,6 +42,11 @@ def whole() -> QuerySet[Deployment]:
     return Deployment.objects.select_related("integration", "runtime", "version")
 
 
+def brief() -> QuerySet[Deployment]:
+    """For many at a time: without the definitions, which can be long."""
+    return whole().defer("integration__draft", "version__definition")
+
+
 def hold(deployment: Deployment) -> Deployment:
     """Locks the deployment until the transaction ends, and returns it as it now is."""
     if deployment.pk is None:
@@ -48,4 +61,4 @@ def hold_all(ids: Iterable[int], *, skip_locked: bool = False) -> dict[int, Depl
     rows = Deployment.objects.filter(pk__in=set(ids)).order_by("id")
     # Read apart from the lock: after waiting for one, PostgreSQL rereads the locked row but not those joined to it.
     held = list(rows.select_for_update(no_key=True, skip_locked=skip_locked).values_list("id", flat=True))
-    return whole().defer("integration__draft", "version__definition").in_bulk(held)
+    return brief().in_bulk(held)

@@ -9,6 +9,7 @@ from console.fields import JSONTextField
 from console.times import EPOCH
 
 DEFAULT_RUNTIME = "default"
+SAMPLE_CODE = "NEW_SUPPLIERS"
 
 
 class Integration(models.Model):
@@ -26,6 +27,10 @@ class Integration(models.Model):
 
     def __str__(self) -> str:
         return self.code
+
+    @property
+    def is_sample(self) -> bool:
+        return self.code == SAMPLE_CODE and "sample_suppliers" in self.connections
 
 
 class Version(models.Model):

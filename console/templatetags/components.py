@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
+from django.utils.timesince import timeuntil
 
 from console import exactjson
 from console.integrations.models import Deployment
@@ -84,6 +85,11 @@ def when(time: datetime | None) -> str:
 
 
 @register.filter
+def from_now(time: datetime) -> str:
+    return "under a minute" if (time - timezone.now()).total_seconds() < 60 else timeuntil(time)
+
+
+@register.filter
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return "–"
@@ -101,6 +107,8 @@ def plain(value: Any) -> str:
     """Any stored value as a line of text."""
     if value in (None, "", [], {}):
         return "–"
+    if isinstance(value, datetime):
+        return when(value)
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return ", ".join(value)
     return value if isinstance(value, str) else exactjson.encode(value).decode()

@@ -1,0 +1,70 @@
+"""Saving and deleting schedules."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from console.accounts.models import User
+from console.audit import trail
+from console.errors import Conflict
+from console.integrations import access, deployments
+from console.integrations.models import Deployment
+from schedules import revisions
+from schedules.models import Calendar, Schedule, State
+from schedules.recurrence.definition import Definition
+from schedules.recurrence.preview import check
+from schedules.timetables import business_days_of, calendar_for, definition_of
+
+
+def save(deployment: Deployment, definition: Definition, *, by: User) -> Schedule:
+    """Adds the schedule or replaces what it says. One that is on stays on, and follows the change from now."""
+    access.require(by, deployment)
+    # Checking can take a while, so it is done before anything is locked.
+    check(definition, timezone.now(), **surroundings(deployment, definition))
+    with transaction.atomic():
+        calendar = calendar_for(definition)
+        if calendar:  # held first, as editing the calendar does, so that neither change misses the other
+            calendar = Calendar.objects.select_for_update(no_key=True).get(pk=calendar.pk)
+        held = deployments.hold(deployment)
+        schedule, since = revisions.settled(held)
+        before = schedule.revision.definition if schedule else None
+        schedule = schedule or Schedule(deployment=held)
+        if schedule.state == State.ENDED:
+            schedule.state = State.STOPPED
+        schedule.calendar = calendar
+        revisions.revise(schedule, since, by=by, definition=definition)
+        trail.record(
+            by, "schedule.edit" if before else "schedule.add", held, before=before, after=schedule.revision.definition
+        )
+    return schedule
+
+
+def surroundings(deployment: Deployment, definition: Definition) -> dict[str, Any]:
+    """The arguments with which `check` and `preview` see the definition as it would be if it were saved now."""
+    schedule, calendar = revisions.schedule_of(deployment), calendar_for(definition)
+    keeps_anchor = schedule and schedule.is_on and definition_of(schedule.revision).from_ == definition.from_
+    return {
+        "started_at": schedule.revision.started_at if schedule and keeps_anchor else None,
+        "runtime_zone": deployment.runtime.zone,
+        "business_days": business_days_of(calendar.revision if calendar else None),
+    }
+
+
+@transaction.atomic
+def delete(deployment: Deployment, *, by: User) -> None:
+    held = deployments.hold(deployment)
+    schedule = revisions.required(revisions.schedule_of(held))
+    if schedule.is_on:
+        raise Conflict("Stop the schedule before you delete it.")
+    trail.record(by, "schedule.delete", held, before=schedule.revision.definition)
+    schedule.delete()
+
+
+def refresh(deployment_ids: Iterable[int], *, by: User | None) -> None:
+    """Makes these schedules follow a change, already saved in this transaction, to their calendar or runtime."""
+    for held in deployments.hold_all(deployment_ids).values():
+        schedule, since = revisions.settled(held)
+        if schedule:
+            revisions.revise(schedule, since, by=by)

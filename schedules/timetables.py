@@ -1,0 +1,51 @@
+"""Stored revisions as the objects that answer questions about time. Revisions never change, so these are cached."""
+
+from datetime import datetime
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+from console import exactjson
+from console.errors import Invalid
+from schedules.models import Calendar, CalendarRevision, Revision
+from schedules.recurrence.business_days import BusinessDays, CalendarDefinition
+from schedules.recurrence.definition import Definition
+from schedules.recurrence.timetable import Timetable
+
+
+def definition_of(revision: Revision) -> Definition:
+    return _definition(exactjson.encode(revision.definition))
+
+
+def timetable_of(revision: Revision) -> Timetable:
+    """Select the revision's calendar with it, or this costs a query."""
+    definition = exactjson.encode(revision.definition)
+    return _timetable(
+        definition, revision.started_at or revision.since, revision.time_zone, business_days_of(revision.calendar)
+    )
+
+
+def business_days_of(revision: CalendarRevision | None) -> BusinessDays | None:
+    return _business_days(exactjson.encode(revision.definition)) if revision else None
+
+
+def calendar_for(definition: Definition) -> Calendar | None:
+    if not definition.calendar:
+        return None
+    if calendar := Calendar.objects.select_related("revision").filter(code=definition.calendar).first():
+        return calendar
+    raise Invalid.at("calendar", f"There is no business calendar with the code “{definition.calendar}”.")
+
+
+@lru_cache(maxsize=2048)
+def _definition(document: bytes) -> Definition:
+    return Definition.model_validate(exactjson.decode(document))
+
+
+@lru_cache(maxsize=2048)
+def _timetable(definition: bytes, started_at: datetime, zone: str, business_days: BusinessDays | None) -> Timetable:
+    return Timetable(_definition(definition), started_at, runtime_zone=ZoneInfo(zone), business_days=business_days)
+
+
+@lru_cache(maxsize=128)
+def _business_days(document: bytes) -> BusinessDays:
+    return BusinessDays(CalendarDefinition.model_validate(exactjson.decode(document)))
