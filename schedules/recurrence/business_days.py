@@ -16,11 +16,12 @@ from schedules.recurrence.countries import (
     subdivision_code,
     subdivisions,
 )
-from schedules.recurrence.fields import WEEKDAY_CODES, Blankable, Weekday, fault, listed, typed_time
+from schedules.recurrence.fields import Blankable, Weekday, fault, listed, typed_time, weekday_numbers
 
-__all__ = ["MONDAY_TO_FRIDAY", "BusinessDays", "CalendarDefinition", "countries", "subdivisions"]
+__all__ = ["MONDAY_TO_FRIDAY", "WEEKEND", "BusinessDays", "CalendarDefinition", "countries", "subdivisions"]
 
 MAX_DATES = 10_000
+WEEKEND = "Weekend"
 
 
 def _date(value: object) -> date:
@@ -87,7 +88,7 @@ class BusinessDays:
         """The holiday's name, “Company closed day” or “Weekend”; None if the day is open."""
         if self.is_open(day):
             return None
-        return self.holiday(day) or ("Company closed day" if day in self._closed else "Weekend")
+        return self.holiday(day) or ("Company closed day" if day in self._closed else WEEKEND)
 
     def holiday(self, day: date) -> str | None:
         """The name of the public holiday on this day, even if the company works through it."""
@@ -110,7 +111,7 @@ class BusinessDays:
         public, own = self._public(year), self.definition
         weekend = public.weekend
         if own.weekend is not None:
-            weekend = bits.union(days.matching(weekdays=[WEEKDAY_CODES.index(code)])(year) for code in own.weekend)
+            weekend = days.matching(weekdays=weekday_numbers(own.weekend))(year) if own.weekend else 0
         # The days that a country works in lieu belong to its weekend, not to a different one.
         worked = among(tuple(public.worked)) & weekend if weekend == public.weekend else 0
         closed = (weekend | among(tuple(public.holidays))) & ~worked | among(own.closed)

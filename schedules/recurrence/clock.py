@@ -27,6 +27,10 @@ def instant_of(time: datetime) -> int:
     return (time - _DAY_ONE) // _SECOND + DAY
 
 
+def rounded_up(time: datetime) -> int:
+    return instant_of(time) + bool(time.microsecond)
+
+
 def time_at(instant: int) -> datetime:
     return _DAY_ONE + timedelta(0, instant - DAY)
 

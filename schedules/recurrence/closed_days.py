@@ -43,6 +43,11 @@ class ClosedDays(NamedTuple):
             moving = moving << 1 if self.direction > 0 else moving >> 1
         return (landed >> seam if year == late else landed) & days.every_day(year)
 
+    def landing(self, day: int) -> int | None:
+        """The open day to which a closed one's times move."""
+        later = (day + self.direction * n for n in range(1, LONGEST_MOVE + 1))
+        return next(filter(self.keeps, later), None) if self.direction else None
+
     def moved_to(self, day: int) -> range:
         """The closed days whose times move to this open one."""
         back = -self.direction

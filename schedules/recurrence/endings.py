@@ -32,6 +32,10 @@ class Ending(Pattern):
     def times(self, day: int) -> int:
         return bits.below(self._inner.times(day), self._last_wall(days.year_of(day)) - day * DAY + 1)
 
+    @property
+    def least_gap(self) -> int:
+        return self._inner.least_gap
+
     def possible_times(self) -> int:
         return self._inner.possible_times()
 

@@ -1,6 +1,7 @@
 """The values that schedules and calendars are made of, read as people type them."""
 
 import re
+from collections.abc import Collection
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
@@ -74,6 +75,10 @@ def typed_time(value: object) -> datetime:
     if not isinstance(value, str | date):
         raise ValueError("This must be a date, as in 2027-01-31.")
     return parse_time(str(value))
+
+
+def weekday_numbers(codes: Collection[str]) -> tuple[int, ...]:
+    return tuple(number for number, code in enumerate(WEEKDAY_CODES) if code in codes)
 
 
 def seconds_of(time_of_day: str) -> int:

@@ -117,11 +117,11 @@ class Firing:
             groups = [half for pair in halves for half in pair if half[0]]
         return sum(group.bit_count() * times.bit_count() for group, times in groups)
 
-    def _wanted_days(self, year: int) -> int:
+    def wanted_days(self, year: int) -> int:
         return bits.union(pattern.days(year) for pattern in self.patterns)
 
     def _firing_days(self, year: int) -> int:
-        return self.closed_days.firing_days(self._wanted_days, year)
+        return self.closed_days.firing_days(self.wanted_days, year)
 
     def _bounded(self, first: int, last: int) -> tuple[int, int]:
         return max(first, self.anchor.instant), min(last, self.last)

@@ -40,6 +40,9 @@ class Grid(NamedTuple):
     def times(self) -> int:
         return _grid_times(self)
 
+    def listed(self) -> list[int]:
+        return list(bits.rising(self.times()))
+
     @property
     def size(self) -> int:
         return len(self.hours) * len(self.minutes) * len(self.seconds)
@@ -67,6 +70,8 @@ class Pattern(ABC):
 
     __slots__ = ("_latest", "all_hours")
 
+    on_the_clock = True  # As opposed to counting elapsed time.
+
     def __init__(self, *, all_hours: bool) -> None:
         self.all_hours = all_hours  # Whether it leaves out no hour of the day, which decides its clock changes.
         self._latest = (0, 0)
@@ -89,6 +94,11 @@ class Pattern(ABC):
     def uniform(self) -> bool:
         """Whether all its days have the same times."""
         return False
+
+    @property
+    def least_gap(self) -> int:
+        """No two of its wall times are closer than this."""
+        return 1
 
     def possible_times(self) -> int:
         """Every time of day at which it might ever fire."""
@@ -174,6 +184,10 @@ class Stepped(Pattern):
     @property
     def uniform(self) -> bool:
         return DAY % self._stride == 0
+
+    @property
+    def least_gap(self) -> int:
+        return self._stride if self._within.bit_count() == 1 else 1
 
     def possible_times(self) -> int:
         stride = gcd(self._stride, DAY)

@@ -39,17 +39,13 @@ class Timetable:
         return next(self.times_from(time), None)
 
     def times_from(self, time: datetime) -> Iterator[datetime]:
-        return map(clock.time_at, self.firing.instants(_rounded_up(time), self.firing.last))
+        return map(clock.time_at, self.firing.instants(clock.rounded_up(time), self.firing.last))
 
     def count(self, start: datetime, end: datetime) -> int:
         """How many times fall from `start` to `end`, both included."""
-        return self.firing.count(_rounded_up(start), clock.instant_of(end))
+        return self.firing.count(clock.rounded_up(start), clock.instant_of(end))
 
     def latest(self, start: datetime, end: datetime, n: int) -> list[datetime]:
         """The newest `n` of those times, oldest first."""
-        newest = self.firing.newest(_rounded_up(start), clock.instant_of(end), n)
+        newest = self.firing.newest(clock.rounded_up(start), clock.instant_of(end), n)
         return [clock.time_at(instant) for instant in reversed(newest)]
-
-
-def _rounded_up(time: datetime) -> int:
-    return clock.instant_of(time) + bool(time.microsecond)

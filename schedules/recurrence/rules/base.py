@@ -2,12 +2,15 @@
 
 import re
 from abc import abstractmethod
+from collections.abc import Iterable
+from datetime import datetime
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
 from schedules.recurrence.fields import Blankable
 from schedules.recurrence.patterns import Anchor, Pattern
+from schedules.recurrence.wording.phrases import Phrase
 
 MAX_RULES = 50
 MAX_CHARACTERS = 10_000
@@ -41,3 +44,11 @@ class Rule(Blankable):
 
     @abstractmethod
     def patterns(self, anchor: Anchor) -> list[Pattern]: ...
+
+    @abstractmethod
+    def phrases(self, start: datetime | None) -> list[Phrase]:
+        """The rule in words. `start` is From, if the schedule has one."""
+
+    def notes(self, start: datetime) -> Iterable[str]:
+        """What the rule does that the person who wrote it may not expect."""
+        return ()

@@ -1,5 +1,7 @@
 """Fixed times, which IBM App Connect calls Calendar: a set point in each hour, day, week, month or year."""
 
+from collections.abc import Iterator
+from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
@@ -8,6 +10,8 @@ from schedules.recurrence import days
 from schedules.recurrence.fields import WEEKDAY_CODES, DayOfMonth, Month, Weekday, any_case, fault, within
 from schedules.recurrence.patterns import Anchor, Fixed, Grid, Pattern
 from schedules.recurrence.rules.base import Rule
+from schedules.recurrence.wording.days import on_days, short_month_notes
+from schedules.recurrence.wording.phrases import Phrase
 
 FIELDS = {
     "hour": ("minute",),
@@ -52,3 +56,10 @@ class FixedTimes(Rule):
     def patterns(self, anchor: Anchor) -> list[Pattern]:
         chosen = days.matching(months=self.months, weekdays=self.weekdays)
         return [Fixed.on_grid(days.both(chosen, days.nth_of_month([self.day])) if self.day else chosen, self.grid)]
+
+    def phrases(self, start: datetime | None) -> list[Phrase]:
+        chosen = on_days(weekdays=self.weekdays, month_days=[self.day] if self.day else [], months=self.months)
+        return [Phrase(chosen, self.grid.listed())]
+
+    def notes(self, start: datetime) -> Iterator[str]:
+        return short_month_notes([self.day] if self.day else [], self.months, clamped=True)

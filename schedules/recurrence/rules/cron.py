@@ -1,5 +1,7 @@
 """Five-field Unix cron."""
 
+from collections.abc import Iterator
+from datetime import datetime
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -9,7 +11,9 @@ from schedules.recurrence import days
 from schedules.recurrence.fields import WEEKDAYS, quoted
 from schedules.recurrence.patterns import Anchor, Fixed, Grid, Pattern
 from schedules.recurrence.rules.base import Expression, Rule
-from schedules.recurrence.rules.ranges import DAYS_OF_MONTH, HOURS, MINUTES, MONTHS_OF_YEAR, Scale
+from schedules.recurrence.rules.ranges import DAYS_OF_MONTH, HOURS, MINUTES, MONTHS_OF_YEAR, Scale, field_notes
+from schedules.recurrence.wording.days import on_days
+from schedules.recurrence.wording.phrases import Phrase
 
 DAYS_OF_WEEK = Scale(
     "Days of the week", 0, 7, {name: (day + 1) % 7 for name, day in WEEKDAYS.items()}, " (0 and 7 are Sunday)"
@@ -84,3 +88,19 @@ class Cron(Rule):
         by_date = days.matching(months=months, month_days=month_days)
         by_weekday = days.matching(months=months, weekdays=weekdays)
         return [Fixed.on_grid((days.either if either_day else days.both)(by_date, by_weekday), grid)]
+
+    def phrases(self, start: datetime | None) -> list[Phrase]:
+        _, grid, month_days, months, weekdays, either_day = _read(self.expression)
+        if either_day:
+            chosen = f"{on_days(weekdays=weekdays, months=months)} and {on_days(month_days=month_days, months=months)}"
+        else:
+            chosen = on_days(weekdays=weekdays, month_days=month_days, months=months)
+        return [Phrase(chosen, grid.listed())]
+
+    def notes(self, start: datetime) -> Iterator[str]:
+        reading = _read(self.expression)
+        yield from field_notes(*reading.fields[:4])
+        if reading.either_day:
+            yield "With both day fields set, cron runs on a day that matches either. To need both, use an iCal rule."
+        elif reading.month_days and reading.weekdays:
+            yield "One of the day fields starts with *, so cron runs only on a day that matches both."

@@ -1,21 +1,28 @@
 """Repeating interval, as IBM App Connect has it: the one kind that counts elapsed time and not the wall clock."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
 from schedules.recurrence import bits, clock, days
 from schedules.recurrence.clock import DAY, HOUR, MINUTE, Change
-from schedules.recurrence.fields import WEEKDAY_CODES, Several, Weekday, any_case, within
+from schedules.recurrence.fields import WEEKDAY_CODES, Several, Weekday, any_case, weekday_numbers, within
 from schedules.recurrence.patterns import Anchor, Pattern, all_day
 from schedules.recurrence.rules.base import Rule
+from schedules.recurrence.wording import words
+from schedules.recurrence.wording.days import every_weekday
+from schedules.recurrence.wording.phrases import Phrase
+from schedules.recurrence.wording.times import TimesText
 
 _singular = BeforeValidator(lambda unit: unit.removesuffix("s") if isinstance(unit, str) else unit)
 
 
 class Elapsed(Pattern):
     __slots__ = ("_anchor", "_step", "_weekdays")
+
+    on_the_clock = False
 
     def __init__(self, anchor: Anchor, step: int, weekdays: tuple[int, ...]) -> None:
         super().__init__(all_hours=step <= HOUR)
@@ -94,7 +101,15 @@ class Interval(Rule):
 
     @property
     def weekday_numbers(self) -> tuple[int, ...]:
-        return tuple(number for number, code in enumerate(WEEKDAY_CODES) if code in (self.weekdays or WEEKDAY_CODES))
+        return weekday_numbers(self.weekdays or WEEKDAY_CODES)
 
     def patterns(self, anchor: Anchor) -> list[Pattern]:
         return [Elapsed(anchor, self.seconds, self.weekday_numbers)]
+
+    def phrases(self, start: datetime | None) -> list[Phrase]:
+        worded = TimesText(words.every(self.every, self.unit), repeats=True, all_day=True)
+        return [Phrase(every_weekday(self.weekday_numbers), worded=worded)]
+
+    def notes(self, start: datetime) -> Iterator[str]:
+        if len(self.weekday_numbers) < 7:
+            yield "After each break of a day or more, the interval starts again with a run at 00:00."

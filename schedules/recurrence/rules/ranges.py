@@ -1,11 +1,13 @@
 """The fields of cron and of Boomi's Advanced schedule: `*`, lists, ranges and steps."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 from schedules.recurrence.fields import MONTHS, quoted
+from schedules.recurrence.wording.days import short_month_notes
+from schedules.recurrence.wording.words import every, joined
 
 _ITEM = re.compile(r"(?:\*|(\w{1,12})(?:-(\w{1,12}))?)(?:/(\d{1,9}))?", re.ASCII)
 
@@ -78,3 +80,26 @@ MINUTES = Scale("Minutes", 0, 59)
 HOURS = Scale("Hours", 0, 23)
 DAYS_OF_MONTH = Scale("Days of the month", 1, 31)
 MONTHS_OF_YEAR = Scale("Months", 1, 12, MONTHS)
+
+
+def field_notes(minutes: str, hours: str, month_days: str, months: str) -> Iterator[str]:
+    """The likely mistakes that cron and Boomi's fields have in common."""
+    for scale, text, unit, period in (
+        (MINUTES, minutes, "minute", "hour"),
+        (HOURS, hours, "hour", "day"),
+        (DAYS_OF_MONTH, month_days, "day", "month"),
+        (MONTHS_OF_YEAR, months, "month", "year"),
+    ):
+        first, *others = items(text)
+        values = scale.item(first)
+        to_the_end = values.stop > scale.high
+        if not others and values.step > 1 and to_the_end and (scale.high - scale.low + 1) % values.step:
+            shown = joined(values) if len(values) <= 6 else f"{values[0]}, {values[1]} … {values[-1]}"
+            yield (
+                f"{quoted(first)} is not {every(values.step, unit)}: it starts again each {period}, and gives {unit}"
+                f"{'s' if values[1:] else ''} {shown}. For {every(values.step, unit)}, use a Simple or iCal rule."
+            )
+    if not MINUTES.narrowed(minutes) and HOURS.narrowed(hours):
+        yield "With * for the minutes, it runs in every minute of those hours. For one run in each, set them to 0."
+    if len(chosen := DAYS_OF_MONTH.narrowed(month_days)) <= 6:
+        yield from short_month_notes(chosen, MONTHS_OF_YEAR.narrowed(months), clamped=False)

@@ -1,15 +1,16 @@
 """The Simple tab: rows for hours and minutes, days, weeks and months, each of which narrows the same rule."""
 
-from collections.abc import Sequence
-from datetime import date
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
 from functools import partial, reduce
+from itertools import product
 from typing import Annotated, Literal, Self
 
 from pydantic import field_validator, model_validator
 
 from schedules.recurrence import bits
 from schedules.recurrence import days as day_sets
-from schedules.recurrence.clock import DAY, HOUR, MINUTE
+from schedules.recurrence.clock import DAY, HOUR, MINUTE, wall_of
 from schedules.recurrence.fields import (
     WEEKDAY_CODES,
     Blankable,
@@ -18,13 +19,19 @@ from schedules.recurrence.fields import (
     Several,
     TimeOfDay,
     Weekday,
+    clock_text,
     fault,
     from_either_end,
     seconds_of,
+    weekday_numbers,
     within,
 )
 from schedules.recurrence.patterns import Anchor, Fixed, Pattern, Stepped, all_day, in_all_hours
 from schedules.recurrence.rules.base import Rule
+from schedules.recurrence.wording import days as day_words
+from schedules.recurrence.wording import words
+from schedules.recurrence.wording.phrases import AT_START, Phrase
+from schedules.recurrence.wording.times import TimesText
 
 SHORTEST_REPEAT = 10 * MINUTE
 
@@ -62,7 +69,7 @@ class DaysRow(Row):
 
     def chosen(self, anchor: Anchor) -> day_sets.Days:
         if self.weekdays:
-            return day_sets.matching(weekdays=[WEEKDAY_CODES.index(code) for code in self.weekdays])
+            return day_sets.matching(weekdays=weekday_numbers(self.weekdays))
         if self.of_month:
             return day_sets.nth_of_month(self.of_month)
         if self.business:
@@ -149,3 +156,58 @@ class Simple(Rule):
         if self.repeat:
             return [Stepped(chosen, anchor, MINUTE, self.repeat.seconds // MINUTE, 1 << anchor.wall.second)]
         return [Fixed.at(chosen, [seconds_of(time) for time in self.at] if self.at else [anchor.time_of_day])]
+
+    def phrases(self, start: datetime | None) -> list[Phrase]:
+        chosen = self._days_text(start)
+        if self.repeat and self.between:
+            text = f"{words.each(self.repeat.seconds)} from {' to '.join(self.between)}"
+            text += " the next day" if self.between[1] < self.between[0] else ""
+            return [Phrase(chosen, worded=TimesText(text, repeats=True))]
+        if self.repeat:
+            return [Phrase(chosen, worded=TimesText(words.each(self.repeat.seconds), repeats=True, all_day=True))]
+        if self.at:
+            return [Phrase(chosen, [seconds_of(time) for time in self.at])]
+        return [Phrase(chosen, [wall_of(start) % DAY]) if start else Phrase(chosen, worded=AT_START)]
+
+    def notes(self, start: datetime) -> Iterator[str]:
+        row, months = self.days_row(start), self.months.of_year if self.months else None
+        if row and row.of_month:
+            yield from day_words.short_month_notes(row.of_month, months or (), clamped=True)
+        if self.weeks and 5 in (self.weeks.of_month or ()):
+            yield "The fifth week is only the 29th to the 31st. For a month's last seven days, choose the last week."
+        if self.between and (last := clock_text(self.window[-1] % DAY)) != self.between[1]:
+            yield f"The last run in each window is at {last}, as the next would fall after {self.between[1]}."
+        if self.repeat and not self.between and DAY % self.repeat.seconds and self.repeat.seconds % DAY:
+            yield f"A day doesn't divide evenly by {words.length(self.repeat.seconds)}, so the times differ each day."
+
+    def _days_text(self, start: datetime | None) -> str:
+        row = self.days_row(start) if start else self.days
+        weeks, months = self.weeks or WeeksRow(every=1), self.months or MonthsRow(every=1)
+        scope = day_words.months_text(months.of_year or (), months.every or 1)
+        in_months = "" if scope == day_words.EVERY_MONTH else f" in {scope}"
+        if weeks.of_month:
+            in_weeks = f" in the {words.positions(weeks.of_month)} week of "
+        else:
+            in_weeks = "" if weeks.every == 1 else f" in every {words.nth(weeks.every or 1)} week"
+        if row and (row.of_month or row.business):
+            text = day_words.on_days(
+                month_days=row.of_month or (), months=months.of_year or (), month_step=months.every or 1
+            )
+            text = f"on the {words.positions(row.business)} business day of {scope}" if row.business else text
+            return text + (f" (if it falls{in_weeks}{'the month' if weeks.of_month else ''})" if in_weeks else "")
+        if row and row.weekdays:
+            weekdays = weekday_numbers(row.weekdays)
+            if weeks.of_month and len(weekdays) <= 3:
+                return f"on {day_words.numbered_text(list(product(weeks.of_month, weekdays)))} of {scope}"
+            if weeks.every and weeks.every > 1:
+                return f"{words.every(weeks.every, 'week')} on {day_words.weekday_names(weekdays)}{in_months}"
+            text = day_words.every_weekday(weekdays)
+        elif row or self.repeat or not (self.weeks or self.months):
+            text = words.every((row and row.every) or 1, "day")
+        elif weeks.of_month:
+            text = "on the day of the week it is started"
+        elif self.weeks:
+            return f"{words.every(weeks.every or 1, 'week')}{in_months} on the day of the week it is started"
+        else:
+            return f"{f'in {scope}' if months.of_year else scope} on the day of the month it is started"
+        return text + in_weeks + (scope if weeks.of_month else in_months)

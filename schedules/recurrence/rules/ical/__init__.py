@@ -1,5 +1,6 @@
 """The iCal tab: RFC 5545 recurrence rules, joined by &."""
 
+from datetime import datetime
 from typing import Literal
 
 from pydantic import field_validator
@@ -8,6 +9,8 @@ from schedules.recurrence.patterns import Anchor, Pattern
 from schedules.recurrence.rules.base import Expression, Rule
 from schedules.recurrence.rules.ical.expansion import pattern_of
 from schedules.recurrence.rules.ical.reading import Recur, read
+from schedules.recurrence.rules.ical.wording import notes_on, phrase_of
+from schedules.recurrence.wording.phrases import Phrase
 
 
 class ICal(Rule):
@@ -34,3 +37,9 @@ class ICal(Rule):
 
     def patterns(self, anchor: Anchor) -> list[Pattern]:
         return [pattern_of(recur, anchor) for recur in self.recurs]
+
+    def phrases(self, start: datetime | None) -> list[Phrase]:
+        return [phrase_of(recur, start) for recur in self.recurs]
+
+    def notes(self, start: datetime) -> list[str]:
+        return [note for recur in self.recurs for note in notes_on(recur, start)]

@@ -13,7 +13,7 @@ from schedules.recurrence.rules.ical.reading import UNITS, Recur
 
 
 def pattern_of(recur: Recur, anchor: Anchor) -> Pattern:
-    pattern = _endless(with_start(with_zeros(recur), anchor.wall), anchor)
+    pattern = endless(with_zeros(recur), anchor)
     if recur.total:
         return Counted(pattern, anchor, recur.total)
     if recur.until:
@@ -60,7 +60,9 @@ def picked_times(positions: Sequence[int], grid: Grid) -> list[int]:
     return [grid.nth(index) for index in picked(positions, grid.size)]
 
 
-def _endless(recur: Recur, anchor: Anchor) -> Pattern:
+def endless(recur: Recur, anchor: Anchor) -> Pattern:
+    """The rule without its COUNT or UNTIL."""
+    recur = with_start(recur, anchor.wall)
     grid = Grid(recur.byhour or range(24), recur.byminute or range(60), recur.bysecond or range(60))
     chosen = _matching_days(recur)
     if unit := UNITS.get(recur.freq):

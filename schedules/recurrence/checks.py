@@ -1,0 +1,60 @@
+"""The refusals that need more than the schema: they depend on the date, the zone or the calendar."""
+
+from console.errors import Invalid
+from schedules.recurrence import clock
+from schedules.recurrence.days import LAST_YEAR
+from schedules.recurrence.definition import Definition
+from schedules.recurrence.firing import Firing
+from schedules.recurrence.spacing import too_close
+from schedules.recurrence.wording.words import amount, moment_text
+
+
+def check_spacing(definition: Definition, firing: Firing, now: int) -> None:
+    anchor, rules = firing.anchor, enumerate(definition.rules)
+    numbers = {pattern: number for number, rule in rules if rule.kind == "ical" for pattern in rule.patterns(anchor)}
+    if not (found := too_close(list(numbers), firing, now)):
+        return
+    culprit, clash = found
+    first, second = (clock.time_at(instant).astimezone(firing.anchor.zone) for instant in clash)
+    raise Invalid.at(
+        f"rules.{numbers[culprit]}.expression",
+        f"iCal times must be at least one minute apart, but {moment_text(first)} is followed "
+        f"{amount(clash[1] - clash[0], 'second')} later by {second:%H:%M:%S}. Repeat once a minute at most, and give "
+        "every rule the same BYSECOND, such as BYSECOND=0.",
+    )
+
+
+def fires_again(firing: Firing, now: int) -> bool:
+    first = next(firing.instants(now, firing.last), None)
+    if first is None or firing.closed_days.policy != "skip":
+        return first is not None
+    # Christmas Day does not become an open day just because the list of public holidays has run out.
+    known = firing.anchor.business_days.last_known_year
+    if clock.time_at(first).year <= known:
+        return True
+    return clock.time_at(next(Firing(firing.patterns, firing.anchor).instants(now, firing.last), first)).year > known
+
+
+def never_fires(definition: Definition, firing: Firing, now: int) -> Invalid:
+    """The refusal that names the cause, which is found by lifting each limit in turn."""
+    anchor, patterns, policy = firing.anchor, firing.patterns, definition.on_closed_day
+    if definition.until and firing.last < now:
+        return Invalid.at("until", "Until has passed, so this schedule never fires. Choose a later date.")
+    if all(rule.kind == "once" for rule in definition.rules) and anchor.instant < now:
+        return Invalid.at("from", "From has passed, so this schedule never fires. Choose a time in the future.")
+    if policy != "run" and fires_again(Firing(patterns, anchor, until=firing.last), now):
+        moves = "" if policy == "skip" else f", with no {policy} open day between From and Until to move to"
+        return Invalid.at("on_closed_day", f"This schedule never fires: all its times fall on closed days{moves}.")
+    if definition.until and fires_again(Firing(patterns, anchor), now):
+        return Invalid.at(
+            "until", "Until comes before the next run, so this schedule never fires. Choose a later date."
+        )
+    field = "rules" if definition.rules[1:] else "rules.0"
+    field += ".expression" if field == "rules.0" and definition.rules[0].kind in ("ical", "cron") else ""
+    if anchor.instant < now and fires_again(Firing(patterns, anchor, until=now), anchor.instant):
+        return Invalid.at(field, "All this schedule's times have passed, so it never fires again.")
+    return Invalid.at(
+        field,
+        f"This schedule never fires: no time from its start to the year {LAST_YEAR} fits all its parts. Look for "
+        "parts that rule each other out, such as the 30th and February, or for an end that has passed.",
+    )

@@ -1,0 +1,1 @@
+"""Schedules in the words that a clerk would use."""

@@ -1,0 +1,84 @@
+"""Lists, numbers, dates and lengths of time in plain English."""
+
+from collections.abc import Callable, Iterable
+from datetime import date, datetime
+from itertools import groupby
+
+from schedules.recurrence.clock import DAY, HOUR, MINUTE, wall_of
+from schedules.recurrence.fields import MONTH_NAMES, WEEKDAY_NAMES, clock_text
+
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+
+
+def joined(words: Iterable[object], last: str = "and") -> str:
+    *others, final = map(str, words)
+    return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def runs(numbers: Iterable[int]) -> list[list[int]]:
+    """The numbers in order, with consecutive ones together."""
+    groups = groupby(enumerate(sorted(set(numbers))), key=lambda pair: pair[1] - pair[0])
+    return [[number for _, number in group] for _, group in groups]
+
+
+def spans(numbers: Iterable[int], name: Callable[[int], str] = str) -> list[str]:
+    """Each number's name, except that a long run is given by its ends."""
+    named = ([f"{name(run[0])} to {name(run[-1])}"] if len(run) > 3 else map(name, run) for run in runs(numbers))
+    return [word for words in named for word in words]
+
+
+def nth(number: int) -> str:
+    return f"{number}{'th' if 10 < number % 100 < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
+
+
+def position(number: int) -> str:
+    word = _ORDINALS[abs(number) - 1] if abs(number) <= len(_ORDINALS) else nth(abs(number))
+    return word if number > 0 else "last" if number == -1 else f"{word}-to-last"
+
+
+def positions(numbers: Iterable[int]) -> str:
+    return joined(map(position, sorted(set(numbers), key=lambda number: (number < 0, number))))
+
+
+def amount(number: int, unit: str) -> str:
+    return f"{number:,} {unit}{'' if number == 1 else 's'}"
+
+
+def every(number: int, unit: str) -> str:
+    return f"every {unit}" if number == 1 else f"every {amount(number, unit)}"
+
+
+def length(seconds: int) -> str:
+    if seconds % MINUTE:
+        return amount(seconds, "second")
+    hours, minutes = divmod(seconds // MINUTE, 60)
+    if not minutes:
+        return amount(hours, "hour")
+    if seconds < 2 * HOUR:
+        return amount(seconds // MINUTE, "minute")
+    return f"{amount(hours, 'hour')} and {amount(minutes, 'minute')}"
+
+
+def each(seconds: int) -> str:
+    return {1: "every second", MINUTE: "every minute", HOUR: "every hour"}.get(seconds) or f"every {length(seconds)}"
+
+
+def month_name(month: int) -> str:
+    return MONTH_NAMES[month - 1]
+
+
+def date_text(day: date) -> str:
+    return f"{day.day} {month_name(day.month)} {day.year}"
+
+
+def day_text(day: date) -> str:
+    return f"{WEEKDAY_NAMES[day.weekday()]} {date_text(day)}"
+
+
+def moment_text(time: datetime) -> str:
+    return f"{date_text(time)} at {clock_text(wall_of(time) % DAY)}"
+
+
+def until_text(time: datetime) -> str:
+    whole_day = wall_of(time) % DAY == DAY - 1 and not time.tzinfo
+    return f"until {date_text(time) if whole_day else moment_text(time)}"
