@@ -14,6 +14,7 @@ those with `Field(discriminator="kind")`, whose members are named by `model_conf
 Every process imports every type, so a type imports its heavy libraries inside `open` and `test`.
 """
 
+import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -84,5 +85,6 @@ class ConnectionType(Document):
     def redact(self, text: str) -> str:
         """Takes this connection's secrets out of what a library or another system said."""
         for secret in sorted(secrets_in(self).values(), key=len, reverse=True):
-            text = text.replace(secret, "•••")
+            # A short one is taken out only as a word of its own, or the gaps in other words would spell it.
+            text = re.sub(re.escape(secret) if len(secret) > 5 else rf"(?<!\w){re.escape(secret)}(?!\w)", "•••", text)
         return text

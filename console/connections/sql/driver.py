@@ -200,11 +200,10 @@ class Driver(ABC):
         return fault
 
     def failure(self, error: Exception, cause: Cause) -> StepError:
-        if cause.of_connection:
-            return self.settings.fault(cause.words, detail=self._detail(cause, error))
-        return StepError(cause.words, detail=self._detail(cause, error))
+        mended_in = self.settings.code if cause.of_connection else ""
+        return StepError(cause.words, detail=self._detail(cause, error), connection=mended_in)
 
-    # The steps' ground
+    # What those are built on
 
     def _require_query(self, statement: Statement) -> None:
         if ";" in statement.words:
@@ -275,4 +274,4 @@ class Driver(ABC):
 
     def _detail(self, cause: Cause, error: Exception) -> str:
         said = self.said(error)[:1000].rstrip(".")
-        return "" if said in cause.words else self.settings.redact(f"{cause.words} {causes.quoting(said).words}")
+        return "" if said in cause.words else f"{cause.words} {causes.quoting(self.settings.redact(said)).words}"

@@ -1,4 +1,4 @@
-"""Oracle and SQL Server, which upsert with MERGE. They follow their makers' manuals, and have not met a server."""
+"""Oracle and SQL Server, which upsert with MERGE. Neither has been run against a server."""
 
 from decimal import Decimal
 from itertools import count

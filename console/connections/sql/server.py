@@ -1,13 +1,13 @@
 """What databases on a server have in common. SQLAlchemy connects to them and describes their tables."""
 
 import socket
-from contextlib import suppress
+from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar
 
 import sqlalchemy
 from sqlalchemy import types
-from sqlalchemy.exc import DBAPIError, NoSuchTableError
+from sqlalchemy.exc import DBAPIError
 
 from console.connections import guards
 from console.connections.sql import addresses, causes
@@ -15,6 +15,7 @@ from console.connections.sql.causes import Cause
 from console.connections.sql.driver import Driver
 from console.flows.database import Column, Kind
 from console.flows.errors import StepError
+from console.flows.host import Control
 
 _KINDS: dict[Any, Kind] = {
     types.Boolean: "boolean",
@@ -64,6 +65,10 @@ class Server(Driver):
             # Not `close`, which would first try to roll back, and log its failure on a connection that is lost.
             self.connection.invalidate()
 
+    def execute(self, sql: str, binds: Mapping[str, Any], control: Control) -> int:
+        self.inspector.clear_cache()  # the statement may alter a table
+        return super().execute(sql, binds, control)
+
     def cause_of_refusal(self, said: str) -> Cause:
         """Libraries give no code for most failures to connect."""
         for words, cause in [
@@ -111,7 +116,6 @@ class Server(Driver):
         raise StepError(f"There is no table called “{table}”, or the user may not see it.")
 
     def describe(self, table: str) -> list[Column]:
-        self.inspector.clear_cache()
         place = self.locate(table)
         key = self.inspector.get_pk_constraint(*place)["constrained_columns"]
         return [
@@ -135,9 +139,7 @@ class Server(Driver):
         return [self.inspector.get_pk_constraint(*place)["constrained_columns"], *indexes]  # type: ignore[list-item]
 
     def _names_in(self, schema: str | None) -> list[str]:
-        with suppress(NoSuchTableError):
-            return self.inspector.get_table_names(schema) + self.inspector.get_view_names(schema)
-        return []
+        return self.inspector.get_table_names(schema) + self.inspector.get_view_names(schema)
 
 
 def original(error: Any) -> Any:
