@@ -1,3 +1,6 @@
+from typing import Self
+
+
 class StepError(Exception):
     """Why a step, or the connection that it uses, can't go on.
 
@@ -10,3 +13,27 @@ class StepError(Exception):
         self.message = message
         self.detail = detail
         self.connection = connection  # its code, when the connection's settings are where to mend this
+
+    def within(self, place: str) -> Self:
+        """The same fault, saying where it lies: a record, a field, a turn of a loop."""
+        detail = self.detail and f"{place}: {self.detail}"
+        return type(self)(f"{place}: {self.message}", detail=detail, connection=self.connection)
+
+
+class RecordError(StepError):
+    """A fault in one record, which `on_error: set_aside` may put aside so that the others go on."""
+
+
+class MissingField(StepError):
+    """No record has this field. It is probably misspelt, so setting records aside would not help."""
+
+
+class MissingPart(RecordError):
+    """An object within one record lacks this field."""
+
+
+class Stopped(BaseException):
+    """Ends the run early, as a success. Not an Exception, so that it passes through the steps around it."""
+
+    def __init__(self, summary: str) -> None:
+        self.summary = summary

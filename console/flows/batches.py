@@ -1,0 +1,171 @@
+"""A batch: some records, held so that a field of all of them can be worked on at once."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, compress, islice
+from typing import Any, NamedTuple
+
+from console.flows.errors import MissingField
+from console.flows.values import Record
+from console.flows.wording import no_such
+
+BATCH_SIZE = 1000
+
+Column = Sequence[Any]
+Pick = Callable[[Column], Column]
+
+
+class Origins(NamedTuple):
+    """Where each record of a batch came from: its number in the step that first gave it, its file and its line."""
+
+    numbers: Sequence[int] = ()
+    files: Sequence[str] = ()
+    lines: Sequence[int] = ()
+
+    @classmethod
+    def in_file(cls, name: str, lines: Sequence[int]) -> "Origins":
+        """For records read from a file. Use 0 for a line that is not known."""
+        return cls((), [name] * len(lines), lines)
+
+
+NOWHERE = Origins()
+
+
+class Batch(ABC):
+    """Never change a batch, its columns or its records: later steps read the same ones."""
+
+    __slots__ = ("known", "origins", "size")
+
+    def __init__(self, size: int, origins: Origins) -> None:
+        self.size = size
+        self.origins = origins
+        self.known: Collection[str] = ()  # the fields of all its step's records, some of which this batch may lack
+
+    def __len__(self) -> int:
+        return self.size
+
+    @property
+    @abstractmethod
+    def fields(self) -> Collection[str]: ...
+
+    @abstractmethod
+    def records(self) -> list[Record]: ...
+
+    @abstractmethod
+    def _column(self, field: str) -> Column: ...
+
+    @abstractmethod
+    def _picked(self, pick: Pick, origins: Origins, size: int) -> "Batch": ...
+
+    def column(self, field: str) -> Column:
+        """Each record's value of a field, or of a path such as address.city; None where a record lacks it."""
+        known = self.known or self.fields
+        if field in known:
+            return self._column(field)
+        first, *rest = field.split(".")
+        if first in known:
+            column = self._column(first)
+            for name in rest:
+                column = [value.get(name) if type(value) is dict else None for value in column]
+            return column
+        raise MissingField(no_such("field", field, known))
+
+    def tuples(self, fields: Iterable[str]) -> list[tuple[Any, ...]]:
+        return list(zip(*map(self.column, fields), strict=True))
+
+    def where(self, wanted: Sequence[Any]) -> "Batch":
+        size = sum(wanted)
+        return self if size == self.size else self._pick(lambda column: list(compress(column, wanted)), size)
+
+    def take(self, indexes: Sequence[int]) -> "Batch":
+        return self._pick(lambda column: list(map(column.__getitem__, indexes)), len(indexes))
+
+    def slice(self, start: int, stop: int) -> "Batch":
+        return self._pick(lambda column: column[start:stop], min(stop, self.size) - start)
+
+    def place(self, index: int) -> str:
+        """How errors name a record: “Record 17 (orders.csv, line 18)”."""
+        numbers, files, lines = self.origins
+        name = f"Record {numbers[index] if numbers else index + 1}"
+        if not files:
+            return name
+        return f"{name} ({files[index]}, line {lines[index]})" if lines[index] else f"{name} ({files[index]})"
+
+    def _pick(self, pick: Pick, size: int) -> "Batch":
+        batch = self._picked(pick, Origins._make(pick(part) if part else () for part in self.origins), size)
+        batch.known = self.known or self.fields
+        return batch
+
+
+class Table(Batch):
+    """Records that all have the same fields, held by column. Much the faster kind."""
+
+    __slots__ = ("columns",)
+
+    def __init__(self, columns: Mapping[str, Column], origins: Origins = NOWHERE) -> None:
+        super().__init__(len(next(iter(columns.values()), ())), origins)
+        self.columns = columns
+
+    @classmethod
+    def of_rows(cls, fields: Sequence[str], rows: Sequence[Sequence[Any]], origins: Origins = NOWHERE) -> "Table":
+        """From rows as a CSV reader or a database cursor gives them, each as long as `fields`."""
+        columns = zip(*rows, strict=True) if rows else [()] * len(fields)
+        return cls(dict(zip(fields, columns, strict=True)), origins)
+
+    @property
+    def fields(self) -> Collection[str]:
+        return self.columns.keys()
+
+    def records(self) -> list[Record]:
+        fields = tuple(self.columns)
+        return [dict(zip(fields, row, strict=True)) for row in zip(*self.columns.values(), strict=True)]
+
+    def _column(self, field: str) -> Column:
+        return self.columns[field] if field in self.columns else [None] * self.size
+
+    def _picked(self, pick: Pick, origins: Origins, size: int) -> Batch:
+        return Table({field: pick(column) for field, column in self.columns.items()}, origins)
+
+
+class Objects(Batch):
+    """Records that may each have fields of their own, as in JSON."""
+
+    __slots__ = ("items",)
+
+    def __init__(self, items: Iterable[Record], origins: Origins = NOWHERE) -> None:
+        self.items = list(items)
+        super().__init__(len(self.items), origins)
+
+    @property
+    def fields(self) -> Collection[str]:
+        return dict.fromkeys(chain.from_iterable(self.items))
+
+    def records(self) -> list[Record]:
+        return self.items
+
+    def _column(self, field: str) -> Column:
+        return [item.get(field) for item in self.items]
+
+    def _picked(self, pick: Pick, origins: Origins, size: int) -> Batch:
+        return Objects(pick(self.items), origins)
+
+
+def batched(records: Iterable[Record], size: int = BATCH_SIZE) -> Iterator[Batch]:
+    records = iter(records)
+    while batch := Objects(islice(records, size)):
+        yield batch
+
+
+def joined(batches: Sequence[Batch]) -> Batch:
+    """One batch of the records of several, which come from the same step."""
+    if len(batches) == 1:
+        return batches[0]
+    origins = Origins(*(list(chain(*parts)) for parts in zip(*(batch.origins for batch in batches), strict=True)))
+    fields = list(batches[0].fields)
+    whole: Batch
+    if all(isinstance(batch, Table) and list(batch.fields) == fields for batch in batches):
+        whole = Table({field: list(chain(*(batch.column(field) for batch in batches))) for field in fields}, origins)
+    else:
+        whole = Objects(chain(*(batch.records() for batch in batches)), origins)
+    whole.known = batches[0].known
+    return whole

@@ -1,0 +1,144 @@
+"""Finds all that is wrong with a flow, or with a half-finished draft of one, without running it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from console.errors import Invalid, Problem
+from console.flows.definition import Flow
+from console.flows.expressions.syntax import BadExpression
+from console.flows.fields import FormField, Kind, form_of
+from console.flows.registry import STEPS
+from console.flows.scopes import RECORD_PARTS, Scope, parts_of
+from console.flows.step import Step
+from console.flows.templates import Template
+from console.flows.wording import no_such, quoted
+from console.validation import parse
+
+MAX_STEPS = 500
+MAX_NESTING = 10
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def problems(draft: Mapping[str, Any]) -> list[Problem]:
+    """The faults of every step. One whose shape is wrong still counts as there for the steps that follow it."""
+    return Survey(draft).problems
+
+
+class Survey:
+    """One walk through a flow, which notes its faults and what it depends on."""
+
+    def __init__(self, flow: Flow | Mapping[str, Any]) -> None:
+        self.problems: list[Problem] = []
+        self.connections: dict[str, frozenset[str]] = {}
+        self.sources: dict[str, list[str]] = {}  # by step id
+        self.integrations: list[str] = []
+        self.scopes: dict[str, Scope] = {}  # by step id: what the designer's pickers may offer there
+        if not isinstance(flow, Flow):
+            self._parse(Flow, {**flow, "steps": []}, "")
+        self._steps(_get(flow, "steps"), "steps", Scope(self._parameters(_get(flow, "parameters"))), 0)
+
+    def _note(self, path: str, message: str | None) -> None:
+        if message and Problem(path, message) not in self.problems[-20:]:
+            self.problems.append(Problem(path, message))
+
+    def _parse(self, model: type[M], data: Any, path: str) -> M | None:
+        try:
+            return parse(model, data)
+        except Invalid as error:
+            for field, message in error.problems:
+                self._note(f"{path}.{field}".strip("."), message)
+            return None
+
+    def _parameters(self, parameters: Any) -> list[str]:
+        names: list[str] = []
+        for position, parameter in enumerate(parameters if isinstance(parameters, list) else []):
+            if (name := _get(parameter, "name")) in names:
+                self._note(f"parameters.{position}.name", f"Another parameter is called {quoted(name)}.")
+            elif isinstance(name, str):
+                names.append(name)
+        return names
+
+    def _steps(self, steps: Any, path: str, scope: Scope, depth: int) -> None:
+        if steps and not isinstance(steps, list):
+            return self._note(path, "This must be a list.")
+        if steps and depth > MAX_NESTING:
+            return self._note(path, f"Steps can be nested at most {MAX_NESTING} deep.")
+        for position, given in enumerate(steps or []):
+            if len(self.scopes) >= MAX_STEPS or position >= MAX_STEPS:
+                return self._note(path, f"An integration can have at most {MAX_STEPS} steps.")
+            scope = self._step(given, f"{path}.{position}", scope, depth)
+        return None
+
+    def _step(self, given: Any, path: str, scope: Scope, depth: int) -> Scope:
+        """Returns the scope of the step that follows."""
+        id, type = (str(_get(given, name) or "").strip() for name in ("id", "type"))
+        if id and id in self.scopes:
+            self._note(f"{path}.id", f"Another step has the id {quoted(id)}.")
+        self.scopes[id] = scope
+        model = given.__class__ if isinstance(given, Step) else STEPS.get(type)
+        if model is None:
+            self._note(f"{path}.type", no_such("type of step", type, STEPS) if type else "This is required.")
+            return scope.with_step(id, (*RECORD_PARTS, "rejected"))
+        nested = [field for field in model.form() if field.kind is Kind.STEPS]
+        step = given
+        if not isinstance(given, Step):
+            step = self._parse(model, {**given, **{field.name: [] for field in nested}}, path)
+        if step:
+            self._fields(step, step, path, scope)
+            for field, message in step.problems():
+                self._note(f"{path}.{field}".strip("."), message)
+        inner = scope.with_step(id, ("row", *RECORD_PARTS)).with_names({"row"}) if model.loops else scope
+        for each in nested:
+            steps = getattr(given, each.attribute) if isinstance(given, Step) else given.get(each.name)
+            self._steps(steps, f"{path}.{each.name}", inner, depth + 1)
+        return scope.with_step(id, parts_of(model))
+
+    def _fields(self, step: Step, part: BaseModel, path: str, scope: Scope) -> None:
+        for field in form_of(type(part)):
+            value, at = getattr(part, field.attribute), f"{path}.{field.name}"
+            if value is None or field.kind is Kind.STEPS:
+                continue
+            self._reference(step, field, value, at, scope)
+            own_scope = scope.with_names(step.record_names) if field.per_record else scope
+            for inner_path, item in _contents(value, at):
+                if isinstance(item, Template):
+                    self._template(item, inner_path, own_scope)
+                elif isinstance(item, BaseModel):
+                    self._fields(step, item, inner_path, own_scope)
+
+    def _reference(self, step: Step, field: FormField, value: Any, path: str, scope: Scope) -> None:
+        match field.kind:
+            case Kind.SOURCE:
+                self._note(path, scope.source_fault(value))
+                self.sources.setdefault(step.id, []).append(value)
+            case Kind.PARAMETER:
+                self._note(path, scope.fault(("params", value)))
+            case Kind.INTEGRATION:
+                self.integrations.append(value)
+            case Kind.CONNECTION:
+                types = frozenset(field.connection_types)
+                self.connections[value] = self.connections.get(value, types) & types
+                if not self.connections[value]:
+                    self._note(path, f"An earlier step uses {quoted(value)} as a connection of another type.")
+
+    def _template(self, template: Template, path: str, scope: Scope) -> None:
+        try:
+            for used in template.uses:
+                self._note(path, scope.fault(used))
+        except BadExpression as error:
+            self._note(path, str(error))
+
+
+def _get(thing: Any, name: str) -> Any:
+    return thing.get(name) if isinstance(thing, Mapping) else getattr(thing, name, None)
+
+
+def _contents(value: Any, path: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict | list | tuple):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _contents(item, f"{path}.{key}")
+    else:
+        yield path, value

@@ -1,0 +1,201 @@
+"""All that a step can see and do while it runs."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from console.flows.batches import Batch
+from console.flows.errors import RecordError, StepError
+from console.flows.host import Control, Memory, Outcome, RunFacts
+from console.flows.keeping import Rejects
+from console.flows.parameters import Parameter
+from console.flows.records import Records
+from console.flows.results import Result
+from console.flows.spill import Spill
+from console.flows.step import Step
+from console.flows.values import Record
+
+if TYPE_CHECKING:
+    from console.flows.interpreter import Interpreter, Tally
+
+T = TypeVar("T")
+
+
+class Context:
+    """Made afresh each time that a step runs. Templates take it, to find the names that are in scope."""
+
+    def __init__(
+        self, run: "Interpreter", step: Step, tally: "Tally", names: dict[str, Any], row: Batch | None
+    ) -> None:
+        self._run = run
+        self._step = step
+        self._tally = tally
+        self.names = names
+        self.row = row
+        self.result = Result()
+        self.counted = False
+        self.rejects = Rejects() if step.sets_aside else None
+        if self.rejects:
+            run.temporary.append(self.rejects)
+
+    # The run
+
+    @property
+    def run(self) -> RunFacts:
+        return self._run.host.run
+
+    @property
+    def control(self) -> Control:
+        return self._run.host.control
+
+    @property
+    def memory(self) -> Memory:
+        return self._run.host.memory
+
+    @property
+    def outcome(self) -> Outcome:
+        return self._run.outcome
+
+    @property
+    def parameters(self) -> Mapping[str, Parameter]:
+        return self._run.program.parameters
+
+    @property
+    def limit(self) -> int | None:
+        """In a trial, how many records a step need give. None in a real run."""
+        return self._run.limit
+
+    @property
+    def in_loop(self) -> bool:
+        return self._run.loops > 0
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """This step's own notes, which last from one turn of a loop to the next."""
+        return self._tally.state
+
+    def connect(self, code: str) -> Any:
+        """The open connection. It is opened once for the run, shared by its steps, and closed at the end."""
+        return self._run.connect(code)
+
+    def at_end(self, work: Callable[[], None]) -> None:
+        """Does `work` as the run's last act, if every step has succeeded. If it raises, this step fails."""
+        self._run.last_acts.append((self._tally, work))
+
+    # Records in and out
+
+    def source(self, name: str) -> Records:
+        """The records that a field of kind SOURCE names."""
+        id, _, rejected = name.partition(".")
+        result: Result = self.names[id]
+        return (result.rejected or Result()).records if rejected else result.records
+
+    def batches(self, name: str, size: int | None = None) -> Iterator[Batch]:
+        """A source's batches, asking before each whether to go on."""
+        for batch in self.source(name).batches(size):
+            self.control.check()
+            yield batch
+
+    def collect(self, batches: Iterable[Batch], fields: Iterable[str] = ()) -> Records:
+        """Stores what a step gives. Pass a generator: a trial closes it as soon as it has enough."""
+        records = Records(fields)
+        self._run.temporary.append(records)
+        try:
+            for batch in batches:
+                self.control.check()
+                records.add(batch if self.limit is None else batch.slice(0, self.limit - records.count))
+                if records.count == self.limit:
+                    break
+        finally:
+            if isinstance(batches, Generator):
+                batches.close()
+        return records
+
+    def spill(self) -> Spill:
+        """Scratch space, which is cleared up by itself."""
+        self._run.temporary.append(spill := Spill())
+        return spill
+
+    def having(self, row: Batch | None = None, **names: Any) -> "Context":
+        """This context for templates, with a batch of one record as `row`, or with the step's `record_names`."""
+        context = copy(self)
+        context.row = row or self.row
+        context.names = {**self.names, **names} if names else self.names
+        return context
+
+    # Bad records
+
+    def reject(self, batch: Batch, index: int, error: StepError) -> None:
+        """Sets that record aside if the step says `on_error: set_aside`. Otherwise raises, naming the record."""
+        error = error.within(batch.place(index))
+        if self.rejects is None:
+            raise error from None
+        record = self.rejects.add(batch.slice(index, index + 1), error.detail or error.message)
+        self._tally.report.set_aside += 1
+        self._run.keeper.set_aside(self._step.id, record)
+
+    def attempt(self, batch: Batch, work: Callable[[Batch], T]) -> Iterator[tuple[Batch, T]]:
+        """Gives the batch with what `work` made of it. On a RecordError the batch is halved, again and again, until
+        the records to blame are found and rejected; so `work` must leave no mark when it raises.
+        """
+        try:
+            result = work(batch)
+        except RecordError as error:
+            if len(batch) == 1:
+                self.reject(batch, 0, error)
+                return
+        else:
+            yield batch, result
+            return
+        self.control.check()
+        middle = len(batch) // 2
+        yield from self.attempt(batch.slice(0, middle), work)
+        yield from self.attempt(batch.slice(middle, len(batch)), work)
+
+    def attempt_all(self, source: str, work: Callable[[Batch], T]) -> Iterator[tuple[Batch, T]]:
+        for batch in self.batches(source):
+            yield from self.attempt(batch, work)
+
+    # Reporting
+
+    def count(self, count: int) -> None:
+        """Adds to the step's count of records. One that never does is credited with those that it gives."""
+        self.counted = True
+        self.result.count += count
+        self._tally.report.records = (self._tally.report.records or 0) + count
+
+    def wrote(self, count: int, summary: str = "") -> None:
+        """Counts records that reached the outside. `summary` is for the run's first sentence, and may hold {records}
+        ("42 records") or {count} and {s}, for the whole run's count: "Wrote {records} to a file". No record values.
+        """
+        self.count(count)
+        self._tally.report.wrote = True
+        self._tally.written += count
+        self._tally.summary = summary or self._tally.summary
+
+    def say(self, message: str = "", *, detail: str = "") -> None:
+        """Adds a line to the step's report. `message` is for everyone, so record values go only in `detail`."""
+        self._tally.say(message, detail)
+
+    def skip(self, why: str) -> None:
+        self._tally.report.status = "skipped"
+        self.say(why)
+
+    def offer(self, **parts: Any) -> None:
+        """Sets the parts that the step declares in `offers`."""
+        self.result.offered.update(parts)
+
+    def trace(self, sent: Record) -> None:
+        """Adds to the sample of what the step sent, for one that sends something other than records. No secrets."""
+        if self._run.host.traces:
+            self._run.keeper.sample(self._step.id, "sent", [sent])
+
+    # Inner steps
+
+    def run_steps(self, steps: Sequence[Step]) -> None:
+        self._run.run_steps(steps, self.names, self.row)
+
+    def run_turn(self, steps: Sequence[Step], one: Batch) -> None:
+        """One turn of a loop, on a batch of one record."""
+        self.count(1)
+        self._run.run_turn(self._step, steps, self.names, one)

@@ -1,0 +1,47 @@
+"""An integration as a file: the same shape in YAML and in JSON."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from console.flows.fields import Part
+from console.flows.parameters import Parameter
+from console.flows.registry import ANY_STEP
+from console.validation import Code, Name, Remark
+
+if TYPE_CHECKING:
+    from console.flows.step import AnyStep
+else:
+    AnyStep = ANY_STEP
+
+__all__ = ["FORMAT", "Flow", "Parameter"]
+
+FORMAT = 1
+
+
+def _known(format: int) -> int:
+    if format != FORMAT:
+        raise ValueError(f"This version of Tickwell reads format {FORMAT}. A later format needs a later version.")
+    return format
+
+
+class Flow(Part):
+    """Has the right shape. Whether its expressions and references hold is for `compile_flow` to say."""
+
+    format: Annotated[int, AfterValidator(_known)] = FORMAT
+    code: Code | None = None
+    name: Name
+    description: Remark = ""
+    parameters: list[Parameter] = Field([], max_length=100)
+    steps: list[AnyStep] = []
+
+    def document(self) -> dict[str, Any]:
+        """What is stored and exported: only text, whole numbers and booleans, and no step's field at its default."""
+        document = {"format": self.format} | self.model_dump(mode="json", exclude_defaults=True)
+        document.pop("parameters", None)
+        steps = document.pop("steps", [])
+        parameters = [
+            each.model_dump(mode="json", exclude=None if each.description else {"description"})
+            for each in self.parameters
+        ]
+        return document | {"parameters": parameters, "steps": steps}

@@ -1,0 +1,273 @@
+"""From Jinja's syntax trees to closures, each of which gives a column of values for a frame."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from jinja2 import nodes
+
+from console.flows.batches import Column
+from console.flows.errors import RecordError, StepError
+from console.flows.expressions import access, list_filters, number_filters, operators, text_filters, time_filters
+from console.flows.expressions.access import ORIGIN_PARTS, Frame
+from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS, Function, Library
+from console.flows.expressions.limits import MAX_DEPTH
+from console.flows.expressions.spans import Span, not_a_value
+from console.flows.expressions.syntax import TOO_DEEP, BadExpression
+from console.flows.results import Result
+from console.flows.values import as_text, types_in
+from console.flows.wording import no_such
+
+DECLARING = {"Text": text_filters, "Numbers": number_filters, "Times": time_filters, "Lists": list_filters}
+
+# These are asked about fields that may well be missing.
+_FORGIVING = (text_filters.default, text_filters.defined)
+
+Path = tuple[str, ...]
+
+
+class Code(NamedTuple):
+    evaluate: Callable[[Frame], Column]
+    per_record: bool = False
+
+
+def constant(value: Any) -> Code:
+    return Code(lambda frame: [value] * frame.size)
+
+
+def combined(work: Callable[..., Column], *parts: Code) -> Code:
+    """Code that hands its parts' columns to `work`."""
+    per_record = any(part.per_record for part in parts)
+    evaluators = [_once(part) if per_record else part.evaluate for part in parts]
+    return Code(lambda frame: work(*[evaluate(frame) for evaluate in evaluators]), per_record)
+
+
+def _once(code: Code) -> Callable[[Frame], Column]:
+    """What is the same for all records is worked out once for a batch, and no record is to blame if it fails."""
+    if code.per_record:
+        return code.evaluate
+
+    def evaluate(frame: Frame) -> Column:
+        try:
+            return [code.evaluate(Frame(frame.names))[0]] * frame.size
+        except RecordError as error:
+            raise StepError(error.message, detail=error.detail) from None
+
+    return evaluate
+
+
+def for_batches(code: Code) -> Code:
+    return Code(_once(code), code.per_record)
+
+
+def storable(code: Code) -> Code:
+    def check(values: Column) -> Column:
+        if Span in types_in(values):
+            raise not_a_value()
+        return values
+
+    return combined(check, code)
+
+
+def listed(items: Sequence[Code]) -> Code:
+    if not items:
+        return constant([])
+    return combined(lambda *columns: list(map(list, zip(*columns, strict=True))), *items)
+
+
+def named(fields: Sequence[str], values: Sequence[Code]) -> Code:
+    return combined(lambda rows: [dict(zip(fields, row, strict=True)) for row in rows], listed(values))
+
+
+def _each(work: Callable[..., Any], *parts: Code) -> Code:
+    return combined(lambda *columns: list(map(work, *columns)), *parts)
+
+
+def _chosen(test: Code, then: Code | None, otherwise: Code | None, holds: Callable[[Column], Column]) -> Code:
+    """Each branch sees only the records that take it. A branch of None keeps the tested value."""
+    per_record = any(code and code.per_record for code in (test, then, otherwise))
+    tested, *branches = (code and (_once(code) if per_record else code.evaluate) for code in (test, then, otherwise))
+    assert tested
+
+    def evaluate(frame: Frame) -> Column:
+        results = list(tested(frame))
+        answers = list(holds(results))
+        for branch, wanted in zip(branches, (True, False), strict=True):
+            if branch and (indexes := [at for at, answer in enumerate(answers) if answer is wanted]):
+                for at, value in zip(indexes, branch(frame.take(indexes)), strict=True):
+                    results[at] = value
+        return results
+
+    return Code(evaluate, per_record)
+
+
+def _as_they_are(answers: Column) -> Column:
+    return answers
+
+
+def _present(values: Column) -> Column:
+    return list(map(operators.present, values))
+
+
+class Compiler:
+    """Notes the names that it meets in `uses`, to be checked against what is in scope."""
+
+    def __init__(self) -> None:
+        self.uses: list[Path] = []
+        self._depth = 0
+
+    def condition(self, node: nodes.Node) -> Code:
+        return self.value(node, as_condition=True)
+
+    def value(self, node: nodes.Node, *, optional: bool = False, as_condition: bool = False) -> Code:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise BadExpression(TOO_DEEP)
+        if isinstance(node, nodes.And | nodes.Or):
+            code = self._logic(node, as_condition)
+        else:
+            code = self._compile(node, optional)
+            if as_condition and not isinstance(node, nodes.Compare | nodes.Not | nodes.Test):
+                code = combined(operators.truths, code)
+        self._depth -= 1
+        return code
+
+    def _logic(self, node: nodes.And | nodes.Or, as_condition: bool) -> Code:
+        left, right = (self.value(side, as_condition=as_condition) for side in (node.left, node.right))
+        holds = _as_they_are if as_condition else _present
+        return _chosen(left, right, None, holds) if isinstance(node, nodes.And) else _chosen(left, None, right, holds)
+
+    def _compile(self, node: nodes.Node, optional: bool) -> Code:
+        match node:
+            case nodes.Const():
+                return constant(node.value)
+            case nodes.Name(name="null"):
+                return constant(None)
+            case nodes.Name() | nodes.Getattr() | nodes.Getitem():
+                return self._access(node, optional)
+            case nodes.List() | nodes.Tuple():
+                return listed([storable(self.value(item)) for item in node.items])
+            case nodes.Dict():
+                return self._object(node)
+            case nodes.BinExpr():
+                return combined(
+                    partial(operators.calculate, node.operator), self.value(node.left), self.value(node.right)
+                )
+            case nodes.Neg():
+                return combined(operators.negate, self.value(node.node))
+            case nodes.Not():
+                return combined(lambda answers: [not each for each in answers], self.condition(node.node))
+            case nodes.Concat():
+                return combined(lambda *columns: operators.concatenate(list(columns)), *map(self.value, node.nodes))
+            case nodes.Compare():
+                return self._comparison(node)
+            case nodes.CondExpr():
+                otherwise = self.value(node.expr2) if node.expr2 else constant(None)
+                return _chosen(self.condition(node.test), self.value(node.expr1), otherwise, _as_they_are)
+            case nodes.Filter() | nodes.Test():
+                return self._call(FILTERS if isinstance(node, nodes.Filter) else TESTS, node.name, node, node.node)
+            case nodes.Call(node=nodes.Name(name=name)):
+                if name in FILTERS and name not in FUNCTIONS:
+                    raise BadExpression(f"“{name}” is a filter. Write it after the value, as in value | {name}.")
+                return self._call(FUNCTIONS, name, node)
+            case nodes.Call():
+                raise BadExpression("Values have no methods. Use a filter, as in row.name | upper.")
+        raise BadExpression("This kind of expression is not available.")
+
+    def _object(self, node: nodes.Dict) -> Code:
+        fields = [as_text(pair.key.value) for pair in node.items if isinstance(pair.key, nodes.Const)]
+        if len(fields) < len(node.items):
+            raise BadExpression('Put the names of an object\'s fields in quotation marks: {"id": 1}.')
+        return named(fields, [storable(self.value(pair.value)) for pair in node.items])
+
+    def _comparison(self, node: nodes.Compare) -> Code:
+        if len(node.ops) > MAX_DEPTH:
+            raise BadExpression(TOO_DEEP)
+        left, code = self.value(node.expr), None
+        for operand in node.ops:
+            right = self.value(operand.expr)
+            link = combined(partial(operators.compare, operand.op), left, right)
+            code, left = _chosen(code, link, None, _as_they_are) if code else link, right
+        assert code
+        return code
+
+    def _call(self, library: Library, name: str, node: Any, subject: nodes.Node | None = None) -> Code:
+        if name not in library:
+            raise BadExpression(no_such(library.noun, name, sorted({each.name for each in library.values()})))
+        function = library[name]
+        given = [subject, *node.args] if subject else node.args
+        try:
+            if node.dyn_args or node.dyn_kwargs:
+                raise TypeError
+            bound = function.signature.bind(*given, **{each.key: each.value for each in node.kwargs})
+        except TypeError:
+            raise BadExpression(f"“{name}” is not given what it takes. An example: {function.example}") from None
+        bound.apply_defaults()
+        parts = [self._argument(function, position, each) for position, each in enumerate(bound.args)]
+        return combined(lambda *columns: function.apply(columns), *parts)
+
+    def _argument(self, function: Function, position: int, argument: Any) -> Code:
+        if not isinstance(argument, nodes.Node):
+            return constant(argument)
+        takes = function.takes[position]
+        if isinstance(argument, nodes.Const) and takes.types is not None and type(argument.value) not in takes.types:
+            try:
+                takes.convert(argument.value)
+            except RecordError as error:
+                raise BadExpression(error.detail or error.message) from None
+        return self.value(argument, optional=not position and function.call in _FORGIVING)
+
+    def _access(self, node: nodes.Node, optional: bool) -> Code:
+        path: list[Any] = []
+        while (step := _constant_step(node)) is not None:
+            node, key = step
+            path.insert(0, key)
+        if len(path) > MAX_DEPTH:
+            raise BadExpression(TOO_DEEP)
+        part_of = partial(access.part_of, optional=optional)
+        if isinstance(node, nodes.Name):
+            self.uses.append((node.name, *map(as_text, path)))
+            code, path = _start(node.name, path, optional)
+        elif isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Slice):
+            if node.arg.step:
+                raise BadExpression("[from:to] takes two numbers at most.")
+            ends = [self.value(end) if end else constant(None) for end in (node.arg.start, node.arg.stop)]
+            code = _each(access.slice_of, self.value(node.node, optional=optional), *ends)
+        elif isinstance(node, nodes.Getitem):
+            code = _each(part_of, self.value(node.node, optional=optional), self.value(node.arg))
+        else:
+            code = self.value(node)
+        for key in path:
+            code = _each(part_of, code, constant(key))
+        return code
+
+
+def _constant_step(node: nodes.Node) -> tuple[nodes.Node, Any] | None:
+    if isinstance(node, nodes.Getattr):
+        return node.node, node.attr
+    if isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Const):
+        return node.node, node.arg.value
+    return None
+
+
+def _start(name: str, path: list[Any], optional: bool) -> tuple[Code, list[Any]]:
+    """The code for a name and as much of the path as belongs to it, and the rest of the path."""
+    if name == "row" and path:
+        return Code(partial(access.row_field, field=as_text(path[0]), optional=optional), True), path[1:]
+    if name == "row":
+        return Code(lambda frame: frame.rows.records(), True), path
+    if name == "origin" and path and path[0] in ORIGIN_PARTS:
+        return Code(partial(access.origin_part, part=path[0]), True), path[1:]
+    length = 2 if name != "params" and path[:1] == ["rejected"] else 1
+    keys = path[:length]
+
+    def evaluate(frame: Frame) -> Column:
+        value = frame.names[name]
+        for key in keys:
+            if type(value) is Result:
+                value = (value.rejected or Result()) if key == "rejected" else value.part(key)
+            else:
+                value = getattr(value, key) if name == "run" else access.part_of(value, key, optional=optional)
+        return [value] * frame.size
+
+    return Code(evaluate), path[length:]

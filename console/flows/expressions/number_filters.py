@@ -1,0 +1,110 @@
+"""Filters and tests for numbers."""
+
+import re
+from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
+from functools import lru_cache
+from itertools import repeat
+from typing import Any, Literal
+
+from console.flows.batches import Column
+from console.flows.errors import RecordError
+from console.flows.expressions.library import FILTERS, TESTS
+from console.flows.numbers import MAX_DIGITS, ROUNDING, TOO_LONG, Number, number_text, read_number
+from console.flows.values import NUMBERS, is_empty, kind_of, shown, types_in
+
+Mark = Literal[".", ","]
+Method = Literal["common", "even", "floor", "ceil", "down"]
+
+_METHODS = {
+    "common": ROUND_HALF_UP,
+    "even": ROUND_HALF_EVEN,
+    "floor": ROUND_FLOOR,
+    "ceil": ROUND_CEILING,
+    "down": ROUND_DOWN,
+}
+_BARE = {None: re.compile(r"[-0-9.]*"), ".": re.compile(r"[-0-9.]*"), ",": re.compile(r"[-0-9,]*")}
+
+
+def _bare_numbers(texts: Column, marks: Column) -> Column | None:
+    """Text of only digits, a minus and the decimal mark needs none of `read_number`'s care."""
+    mark = marks[0]
+    try:
+        if marks.count(mark) < len(marks) or max(map(len, texts)) > MAX_DIGITS:
+            return None
+        if not _BARE[mark].fullmatch("".join(texts)):
+            return None
+        if mark == ",":
+            texts = [text.replace(",", ".") for text in texts]
+        return [Decimal(text, ROUNDING) if "." in text else int(text) if text else None for text in texts]
+    except (TypeError, KeyError, ValueError, ArithmeticError):
+        return None
+
+
+@FILTERS.add("number float", '"1.234,50" | number(decimal=",")', bulk=_bare_numbers)
+def number(value: Any, decimal: Mark | None = None) -> Number | None:
+    """Reads a number, exactly. `decimal` is the decimal mark."""
+    if type(value) is str:
+        return read_number(value, decimal) if value.strip() else None
+    if type(value) not in NUMBERS:
+        start = f"“number” can't convert {kind_of(value)}"
+        raise RecordError(f"{start}.", detail=f"{start} ({shown(value)}).")
+    return value  # type: ignore[no-any-return]
+
+
+@FILTERS.add("int", '"12.0" | int')
+def whole(value: Any) -> int | None:
+    """Reads a whole number. One with a fraction is an error: `round` it first."""
+    found = number(value)
+    if found is not None and found != rounded(found):
+        hint = "is not a whole number. Use | round first."
+        raise RecordError(f"The value {hint}", detail=f"{shown(value)} {hint}")
+    return None if found is None else int(found)
+
+
+@lru_cache(maxsize=64)
+def _unit(places: int) -> Decimal:
+    if abs(places) > MAX_DIGITS:
+        raise RecordError(TOO_LONG)
+    return Decimal((0, (1,), -places))
+
+
+def _round_decimals(values: Column, places: Column, methods: Column) -> Column | None:
+    if types_in(values) != {Decimal} or types_in(places) != {int} or methods.count("common") < len(methods):
+        return None
+    if places[0] <= 0 or places.count(places[0]) < len(places):
+        return None
+    try:
+        return list(map(ROUNDING.plus, map(ROUNDING.quantize, values, repeat(_unit(places[0])))))
+    except ArithmeticError:
+        return None
+
+
+@FILTERS.add("round", "2.665 | round(2)", bulk=_round_decimals)
+def rounded(value: Number, places: int = 0, method: Method = "common") -> Number:
+    """To exactly that many places. Halves go away from zero, unless `method` is even, floor, ceil or down."""
+    result = Decimal(value).quantize(_unit(places), _METHODS[method], ROUNDING)
+    return ROUNDING.plus(result) if places > 0 else int(result)  # `plus` turns -0.00 into 0.00
+
+
+@FILTERS.add("abs", "-3.5 | abs")
+def absolute(value: Number) -> Number:
+    """Without its sign."""
+    return value.copy_abs() if isinstance(value, Decimal) else abs(value)
+
+
+@FILTERS.add("format_number", '1234.5 | format_number(2, decimal=",", thousands=".")', grows=True)
+def format_number(value: Number, places: int | None = None, decimal: Mark = ".", thousands: str = "") -> str:
+    """As text, with that many places and those marks."""
+    text = number_text(Decimal(value if places is None else rounded(value, places)))
+    grouped = f"{Decimal(text):,}" if "E" in text else f"{Decimal(text):,f}"
+    return grouped.translate({ord(","): thousands[:1], ord("."): decimal})
+
+
+@FILTERS.add("is_number", '"12 kg" | is_number', sees_empty=True)
+@TESTS.add("number", '"12.5" is number', sees_empty=True)
+def is_number(value: Any, decimal: Mark | None = None) -> bool:
+    """Whether `number` would give a number."""
+    try:
+        return not is_empty(value) and number(value, decimal) is not None
+    except RecordError:
+        return False

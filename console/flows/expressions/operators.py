@@ -1,0 +1,176 @@
+"""Arithmetic, comparison and truth. Each takes whole columns, and is quickest with plain numbers and text."""
+
+import operator
+import re
+from collections.abc import Callable
+from datetime import UTC
+from decimal import Decimal, DecimalException, localcontext
+from typing import Any
+
+from console.flows.batches import Column
+from console.flows.errors import RecordError
+from console.flows.expressions.limits import bounded, check_size
+from console.flows.expressions.spans import Span
+from console.flows.numbers import EXACT, MAX_DIGITS, TOO_LONG, Number, divide
+from console.flows.values import NUMBERS, TIMES, as_moment, as_text, is_empty, kind_of, shown, types_in
+
+_LARGEST = 10**MAX_DIGITS
+_NUMERIC = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
+_CONVERTERS = {"a number": "number", "a time": "date", "true or false": "boolean"}
+
+
+def _floor_divide(left: Number, right: Number) -> int:
+    return int((left - _remainder(left, right)) // right)
+
+
+def _remainder(left: Any, right: Any) -> Any:
+    """With the divisor's sign, for decimals as for whole numbers."""
+    if not right:
+        raise RecordError("A number can't be divided by zero.")
+    rest = left % right
+    return rest + right if rest and (rest < 0) != (right < 0) else rest
+
+
+def _power(base: Number, power: Any) -> Number:
+    if power != int(power) or not -1000 <= power <= 1000:
+        raise RecordError("A power must be a whole number, of at most 1,000.")
+    result = EXACT.power(base, abs(int(power))) if power else Decimal(1)
+    return divide(1, result) if power < 0 else int(result) if type(base) is int else result
+
+
+ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": divide,
+    "//": _floor_divide,
+    "%": _remainder,
+    "**": _power,
+}
+COMPARISONS = {
+    "eq": operator.eq,
+    "ne": operator.ne,
+    "lt": operator.lt,
+    "lteq": operator.le,
+    "gt": operator.gt,
+    "gteq": operator.ge,
+}
+
+
+def calculate(sign: str, left: Column, right: Column) -> Column:
+    left_types, right_types = types_in(left), types_in(right)
+    try:
+        with localcontext(EXACT):
+            if left_types | right_types <= NUMBERS:
+                results = list(map(ARITHMETIC[sign], left, right))
+            else:
+                check_size(sum(len(each) for each in (*left, *right) if type(each) in (str, list)))
+                results = [_calculate(sign, *pair) for pair in zip(left, right, strict=True)]
+    except DecimalException:
+        raise RecordError(TOO_LONG) from None
+    except (OverflowError, ValueError):
+        raise RecordError("The time falls outside the years 1 to 9999.") from None
+    if sign == "*" and int in left_types & right_types and any(abs(each) >= _LARGEST for each in results if each):
+        raise RecordError(TOO_LONG)
+    return results
+
+
+def _calculate(sign: str, left: Any, right: Any) -> Any:
+    if left is None or right is None:
+        return None
+    types = type(left), type(right)
+    if NUMBERS.issuperset(types):
+        return ARITHMETIC[sign](left, right)
+    if sign in ("+", "-") and types[1] is Span and (types[0] is Span or types[0] in TIMES):
+        span = right if sign == "+" else -right
+        return left + span if types[0] is Span else span.after(left)
+    if sign == "+" and types[0] is Span and types[1] in TIMES:
+        return left.after(right)
+    if sign == "-" and TIMES.issuperset(types):
+        return Span(elapsed=_comparable(left) - _comparable(right))
+    if sign == "+" and types == (list, list):
+        return left + right
+    if sign == "+" and types == (str, str) and not (_NUMERIC.fullmatch(left) and _NUMERIC.fullmatch(right)):
+        return left + right
+    converter = "date" if Span in types or TIMES.intersection(types) else "number"
+    hint = f" Convert text with | {converter}{', or join it with ~' if sign == '+' else ''}." if str in types else ""
+    raise _mismatch(f"“{sign}” can't be used on", left, right, hint)
+
+
+def negate(values: Column) -> Column:
+    if types_in(values) == {Span}:
+        return [-span for span in values]
+    return calculate("-", [0] * len(values), values)
+
+
+def compare(name: str, left: Column, right: Column) -> list[bool]:
+    if name in ("in", "notin"):
+        return [contains(whole, part) == (name == "in") for part, whole in zip(left, right, strict=True)]
+    types = types_in(left) | types_in(right)
+    if types <= NUMBERS or (types == {str} and name in ("eq", "ne")):
+        return list(map(COMPARISONS[name], left, right))
+    return [holds(name, *pair) for pair in zip(left, right, strict=True)]
+
+
+def holds(name: str, left: Any, right: Any) -> bool:
+    """Values of different kinds are never just unequal: a filter would drop every record, and nobody would know."""
+    equality = name in ("eq", "ne")
+    if left is None or right is None or left == "" or right == "":
+        return equality and (left in (None, "") and right in (None, "")) == (name == "eq")
+    kinds = {kind_of(left), kind_of(right)}
+    if len(kinds) > 1 and not (equality and kinds == {"a number", "true or false"}):
+        converter = _CONVERTERS.get((kinds - {"text"}).pop()) if "text" in kinds else None
+        hint = f" Convert the text with | {converter}." if converter else ""
+        raise _mismatch("There is no comparing", left, right, hint)
+    if not equality and type(left) in (list, dict):
+        raise RecordError("Lists and objects can't be put in order.")
+    return bool(COMPARISONS[name](_comparable(left), _comparable(right)))
+
+
+def contains(whole: Any, part: Any) -> bool:
+    if type(whole) is list:
+        return any(holds("eq", part, item) for item in whole)
+    if whole is None or part is None:
+        return False
+    if type(whole) in (str, dict):
+        return part != "" and as_text(part) in whole
+    raise RecordError(f"“in” looks in text, a list or an object, not in {kind_of(whole)}.")
+
+
+def _comparable(value: Any) -> Any:
+    if type(value) in TIMES:
+        return as_moment(value).astimezone(UTC)  # within one zone, Python compares what the clock shows
+    return value.length if type(value) is Span else value
+
+
+def _mismatch(start: str, left: Any, right: Any, hint: str) -> RecordError:
+    def named(value: Any) -> str:
+        return kind_of(value) if type(value) is Span else f"{kind_of(value)} ({shown(value)})"
+
+    return RecordError(
+        f"{start} {kind_of(left)} and {kind_of(right)}.{hint}",
+        detail=f"{start} {named(left)} and {named(right)}.{hint}",
+    )
+
+
+def truths(values: Column) -> Column:
+    return values if types_in(values) == {bool} else [truth(value) for value in values]
+
+
+def truth(value: Any) -> bool:
+    if type(value) is str and value.strip().lower() in ("false", "f", "no", "n", "off", "0"):
+        hint = "Add | boolean to read it as true or false, or test it with “is not empty”."
+        raise RecordError(
+            f"Text is used as a condition. {hint}", detail=f"The text {shown(value)} is used as a condition. {hint}"
+        )
+    return present(value)
+
+
+def present(value: Any) -> bool:
+    return bool(value) and not is_empty(value)
+
+
+def concatenate(columns: list[Column]) -> Column:
+    texts = [column if types_in(column) == {str} else bounded(map(as_text, column)) for column in columns]
+    check_size(sum(sum(map(len, column)) for column in texts))
+    return texts[0] if len(texts) == 1 else list(map("".join, zip(*texts, strict=True)))

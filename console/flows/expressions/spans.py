@@ -1,0 +1,45 @@
+"""Lengths of time, and moving times by them."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from typing import NoReturn
+
+from dateutil.relativedelta import relativedelta
+
+from console.flows.errors import RecordError
+from console.flows.values import as_moment
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """Months and days follow the calendar in a time's own zone. The rest is time as it passes."""
+
+    months: int = 0
+    days: int = 0
+    elapsed: timedelta = timedelta()
+
+    def __add__(self, other: "Span") -> "Span":
+        return Span(self.months + other.months, self.days + other.days, self.elapsed + other.elapsed)
+
+    def __neg__(self) -> "Span":
+        return Span(-self.months, -self.days, -self.elapsed)
+
+    def __str__(self) -> NoReturn:
+        raise not_a_value()
+
+    @property
+    def length(self) -> timedelta:
+        if self.months:
+            raise RecordError("Months differ in length. Add them to a time, and compare the times.")
+        return timedelta(self.days) + self.elapsed
+
+    def after(self, time: date) -> date:
+        moved = time + (relativedelta(months=self.months, days=self.days) if self.months else timedelta(self.days))
+        if not self.elapsed and not isinstance(moved, datetime):
+            return moved
+        moment = as_moment(moved)
+        return (moment.astimezone(UTC) + self.elapsed).astimezone(moment.tzinfo)
+
+
+def not_a_value() -> RecordError:
+    return RecordError("A length of time is not a value by itself. Add it to a time, or use in_days or in_hours.")

@@ -1,0 +1,175 @@
+"""Filters and tests for text."""
+
+import re
+from typing import Any
+
+from console import exactjson
+from console.flows.errors import RecordError
+from console.flows.expressions.library import FILTERS, TESTS
+from console.flows.expressions.limits import check_size
+from console.flows.values import as_json, as_text, is_empty, read_boolean, shown
+
+_WORD = re.compile(r"[^\s\-(/]+")
+
+
+@FILTERS.add("text string", "12.50 | text", sees_empty=True, grows=True)
+def text(value: Any) -> str:
+    """Any value as text."""
+    return as_text(value)
+
+
+@FILTERS.add("upper", '"Acme" | upper')
+def upper(text: str) -> str:
+    """In capitals."""
+    return text.upper()
+
+
+@FILTERS.add("lower", '"Acme" | lower')
+def lower(text: str) -> str:
+    """In small letters."""
+    return text.lower()
+
+
+@FILTERS.add("title", '"ann\'s SHOP" | title')
+def title(text: str) -> str:
+    """With a capital at the start of each word."""
+    return _WORD.sub(lambda word: word[0].capitalize(), text)
+
+
+@FILTERS.add("capitalize", '"paid in FULL" | capitalize')
+def capitalize(text: str) -> str:
+    """With a capital at the start only."""
+    return text.capitalize()
+
+
+@FILTERS.add("trim", '" Acme " | trim')
+def trim(text: str, characters: str | None = None) -> str:
+    """Without spaces, or the given characters, at either end."""
+    return text.strip(characters)
+
+
+@FILTERS.add("replace", '"A-1-2" | replace("-", "")', grows=True)
+def replace(text: str, old: str, new: str) -> str:
+    """With every `old` changed to `new`."""
+    check_size(len(text) + text.count(old) * (len(new) - len(old)))
+    return text.replace(old, new) if old else text
+
+
+@FILTERS.add("left", '"DE8937" | left(2)')
+def left(text: str, length: int) -> str:
+    """The first characters."""
+    return text[: max(length, 0)]
+
+
+@FILTERS.add("right", '"DE8937" | right(4)')
+def right(text: str, length: int) -> str:
+    """The last characters."""
+    return text[-length:] if length > 0 else ""
+
+
+@FILTERS.add("truncate", '"Northwind Traders" | truncate(10)')
+def truncate(text: str, length: int, end: str = "…") -> str:
+    """Cut to at most `length` characters, counting the `end` that shows it was cut."""
+    return text if len(text) <= length else left(left(text, length - len(end)) + end, length)
+
+
+@FILTERS.add("pad_left", '42 | pad_left(5, "0")', grows=True)
+def pad_left(text: str, length: int, fill: str = " ") -> str:
+    """Filled on the left up to `length`."""
+    return _padding(text, length, fill) + text
+
+
+@FILTERS.add("pad_right", '"AB" | pad_right(4, ".")', grows=True)
+def pad_right(text: str, length: int, fill: str = " ") -> str:
+    """Filled on the right up to `length`."""
+    return text + _padding(text, length, fill)
+
+
+def _padding(text: str, length: int, fill: str) -> str:
+    check_size(length)
+    if len(fill) != 1:
+        raise RecordError("Pad with exactly one character.")
+    return fill * max(length - len(text), 0)
+
+
+@FILTERS.add("split", '"a;b" | split(";")', grows=True)
+def split(text: str, separator: str | None = None) -> list[str]:
+    """A list of the pieces between separators, or between spaces."""
+    return text.split(separator or None) if text else []
+
+
+@FILTERS.add("boolean", '"Yes" | boolean')
+def boolean(value: Any) -> bool | None:
+    """Reads true, yes, y, t, on and 1, or their opposites, in any letter case."""
+    return None if is_empty(value) else read_boolean(value)
+
+
+@FILTERS.add("default d", '"" | default("unknown")', sees_empty=True)
+def default(value: Any, instead: Any = "", boolean: bool = False) -> Any:
+    """`instead`, if the value is empty or the field is missing. With `boolean`, also if it is 0 or false."""
+    return instead if is_empty(value) or (boolean and not value) else value
+
+
+@FILTERS.add("required", '"A1" | required', sees_empty=True)
+def required(value: Any) -> Any:
+    """The value itself, but an error if it is empty."""
+    if is_empty(value):
+        raise RecordError("A required value is empty.")
+    return value
+
+
+@FILTERS.add("tojson", '{"id": 1} | tojson', sees_empty=True, grows=True)
+def tojson(value: Any) -> str:
+    """Written as JSON."""
+    return as_json(value)
+
+
+@FILTERS.add("fromjson", '"[1.10]" | fromjson')
+def fromjson(text: str) -> Any:
+    """Reads JSON."""
+    try:
+        return exactjson.decode(text) if text.strip() else None
+    except (ValueError, RecursionError):
+        raise RecordError("The text is not JSON.", detail=f"{shown(text)} is not JSON.") from None
+
+
+@TESTS.add("empty", '" " is empty', sees_empty=True)
+def empty(value: Any) -> bool:
+    """Nothing, blank text, or an empty list or object."""
+    return is_empty(value)
+
+
+@TESTS.add("none null", '"" is none', sees_empty=True)
+def none(value: Any) -> bool:
+    """Nothing at all: a database's NULL or JSON's null."""
+    return value is None
+
+
+@TESTS.add("defined", '{"id": 1}.name is defined', sees_empty=True)
+def defined(value: Any) -> bool:
+    """The field is there, and holds something other than `none`."""
+    return value is not None
+
+
+@TESTS.add("text string", "12 is text", sees_empty=True)
+def is_text(value: Any) -> bool:
+    """Text."""
+    return type(value) is str
+
+
+@TESTS.add("starting_with", '"DE89" is starting_with("DE")', sees_empty=True)
+def starting_with(text: str | None, start: str) -> bool:
+    """Text that starts so."""
+    return (text or "").startswith(start)
+
+
+@TESTS.add("ending_with", '"a.csv" is ending_with(".csv")', sees_empty=True)
+def ending_with(text: str | None, end: str) -> bool:
+    """Text that ends so."""
+    return (text or "").endswith(end)
+
+
+@TESTS.add("containing", '"Acme Ltd" is containing("ltd")', sees_empty=True)
+def containing(text: str | None, part: str) -> bool:
+    """Text that holds `part`, in any letter case."""
+    return part.casefold() in (text or "").casefold()

@@ -1,0 +1,48 @@
+"""A flow that has been checked and compiled, ready to run any number of times, on any number of threads."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from console.errors import Invalid
+from console.flows.checks import Survey
+from console.flows.definition import Flow, Parameter
+from console.flows.host import Host, Outcome
+from console.flows.interpreter import Interpreter
+from console.flows.step import Step
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    flow: Flow
+    connections: Mapping[str, frozenset[str]]  # by code, the types of connection that all its steps accept
+    keeps_memory: bool
+    chains_to: tuple[str, ...]
+    parameters: Mapping[str, Parameter]
+    sources: Mapping[str, list[str]]  # by step id
+    outline: tuple[tuple[Step, int], ...]  # every step in order, with how deep it is nested
+
+    def run(self, host: Host) -> Outcome:
+        """Never raises for a fault in the flow, its data or its connections."""
+        return Interpreter(self, host).run()
+
+
+def compile_flow(flow: Flow) -> Program:
+    survey = Survey(flow)
+    if survey.problems:
+        raise Invalid.listing(survey.problems)
+    outline = tuple(_outline(flow.steps, 0))
+    return Program(
+        flow=flow,
+        connections=survey.connections,
+        keeps_memory=any(step.keeps_memory for step, _ in outline),
+        chains_to=tuple(dict.fromkeys(survey.integrations)),
+        parameters={parameter.name: parameter for parameter in flow.parameters},
+        sources=survey.sources,
+        outline=outline,
+    )
+
+
+def _outline(steps: Iterable[Step], depth: int) -> Iterator[tuple[Step, int]]:
+    for step in steps:
+        yield step, depth
+        yield from _outline(step.inner_steps(), depth + 1)

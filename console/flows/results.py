@@ -1,0 +1,46 @@
+"""What a step leaves for later steps, under its id."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from console.flows.errors import StepError
+from console.flows.records import Records
+
+MAX_LISTED = 100_000
+MAX_LISTED_BYTES = 30_000_000
+
+
+@dataclass(slots=True)
+class Result:
+    count: int = 0
+    given: Records | None = None
+    rejected: "Result | None" = None
+    offered: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, records: Records) -> "Result":
+        return cls(records.count, records)
+
+    @property
+    def records(self) -> Records:
+        return self.given or Records()
+
+    def part(self, name: str) -> Any:
+        """What `STEP.name` stands for in an expression."""
+        match name:
+            case "count":
+                return self.count
+            case "first" | "row":
+                return next(iter(self._whole(self.records.head(1))), None)
+            case "records":
+                if self.count > MAX_LISTED or self.records.spilled_bytes > MAX_LISTED_BYTES:
+                    raise StepError(
+                        f"An expression can list at most {MAX_LISTED:,} records or {MAX_LISTED_BYTES // 10**6} MB. "
+                        "Use the step's count, or a Summarize step."
+                    )
+                return list(self.records)
+        return self.offered.get(name)
+
+    def _whole(self, records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """With the fields that only other records have, empty, just as `row` gives them."""
+        return [dict.fromkeys(self.records.fields) | record for record in records]

@@ -1,0 +1,93 @@
+"""What every step is. A new kind of step is one new file in `steps/`, with one subclass of Step."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, ClassVar, TypeAlias
+
+from pydantic import AfterValidator
+
+from console.errors import Problem
+from console.flows.fields import FormField, Kind, Part, form_of
+from console.flows.records import Records
+
+if TYPE_CHECKING:
+    from console.flows.context import Context
+
+    # When the program runs this is the union of all steps, which the registry supplies once it has found them.
+    AnyStep: TypeAlias = "Step"
+
+RESERVED = frozenset({"params", "run", "row", "origin", "true", "false", "none", "null", "True", "False", "None"})
+
+
+class Group(StrEnum):
+    READ = "Read"
+    SHAPE = "Shape"
+    WRITE = "Write and send"
+    CONTROL = "Control"
+
+
+def _id(text: str) -> str:
+    if not re.fullmatch(r"[^\W\d][\w-]{0,63}", text := text.strip()):
+        raise ValueError("Use up to 64 letters, digits and _, and start with a letter.")
+    if text in RESERVED:
+        raise ValueError(f"“{text}” has a meaning of its own in expressions. Choose another id.")
+    return text
+
+
+class Step(Part):
+    """A step is shared between threads, so all that belongs to one run lives in its Context."""
+
+    title: ClassVar[str]
+    summary: ClassVar[str]
+    icon: ClassVar[str]  # a Lucide name
+    group: ClassVar[Group]
+    gives_records: ClassVar[bool] = False
+    offers: ClassVar[tuple[str, ...]] = ()  # further parts of STEP in expressions, set with `context.offer`
+    loops: ClassVar[bool] = False  # its inner steps see one of its source's records, as `row` and under its id
+
+    id: Annotated[str, AfterValidator(_id)]
+    type: str  # each step narrows this to a Literal
+
+    @abstractmethod
+    def run(self, context: "Context") -> Records | None:
+        """Does the work, and returns the records that it gives, made with `context.collect`. Raises StepError."""
+
+    def trial(self, context: "Context") -> Records | None:
+        """What Try does instead of `run`."""
+        if self.writes:
+            context.skip("Try writes and sends nothing.")
+            return None
+        return self.run(context)
+
+    @property
+    def writes(self) -> bool:
+        """Whether it changes anything outside Tickwell."""
+        return self.group is Group.WRITE
+
+    @property
+    def keeps_memory(self) -> bool:
+        return False
+
+    @property
+    def sets_aside(self) -> bool:
+        return getattr(self, "on_error", None) == "set_aside"
+
+    @property
+    def record_names(self) -> frozenset[str]:
+        """The names that its per-record fields may use, beyond those of any field."""
+        return frozenset({"row"} if getattr(self, "source", None) else ())
+
+    def problems(self) -> Iterator[Problem]:
+        """Faults that a field's type doesn't catch, each at a path within the step. They block activation only."""
+        return iter(())
+
+    @classmethod
+    def form(cls) -> tuple[FormField, ...]:
+        return form_of(cls)
+
+    def inner_steps(self) -> Iterator["Step"]:
+        for field in self.form():
+            if field.kind is Kind.STEPS:
+                yield from getattr(self, field.attribute)

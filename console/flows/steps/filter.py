@@ -1,0 +1,24 @@
+from functools import partial
+from typing import Literal
+
+from console.flows.context import Context
+from console.flows.fields import Kind, Source, ask
+from console.flows.records import Records
+from console.flows.step import Group, Step
+from console.flows.templates import Condition
+
+
+class Filter(Step):
+    title = "Filter"
+    summary = "Keeps only the records that meet a condition."
+    icon = "funnel"
+    group = Group.SHAPE
+    gives_records = True
+
+    type: Literal["filter"]
+    source: Source
+    where: Condition = ask(Kind.CONDITION, "Keep a record if", "A condition on `row`.", per_record=True)
+
+    def run(self, context: Context) -> Records:
+        tested = context.attempt_all(self.source, partial(self.where.column, context))
+        return context.collect((batch.where(wanted) for batch, wanted in tested), context.source(self.source).fields)

@@ -1,0 +1,31 @@
+from typing import TYPE_CHECKING, Literal
+
+from console.flows.context import Context
+from console.flows.fields import Kind, Source, ask
+from console.flows.step import Group, Step
+
+if TYPE_CHECKING:
+    from console.flows.step import AnyStep
+
+TURNS_IN_TRIAL = 3
+
+
+class ForEach(Step):
+    title = "For each"
+    summary = "Runs some steps once for each record."
+    icon = "repeat"
+    group = Group.CONTROL
+    loops = True
+
+    type: Literal["for_each"]
+    source: Source
+    steps: list["AnyStep"] = ask(
+        Kind.STEPS, "Steps", "In them the record is `row`, and the loop's id is a source of that one record."
+    )
+
+    def run(self, context: Context) -> None:
+        context.count(0)
+        for one in context.batches(self.source, 1):
+            context.run_turn(self.steps, one)
+            if context.limit and context.result.count == TURNS_IN_TRIAL:
+                break

@@ -1,0 +1,19 @@
+from typing import Literal
+
+from console.flows.context import Context
+from console.flows.fields import Kind, ask
+from console.flows.step import Group, Step
+from console.flows.templates import Template
+
+
+class Message(Step):
+    title = "Message"
+    summary = "Shows a line of text in the run's log."
+    icon = "message-square"
+    group = Group.CONTROL
+
+    type: Literal["message"]
+    text: Template = ask(Kind.TEMPLATE, "Text", "Only people who may see record values can read it.")
+
+    def run(self, context: Context) -> None:
+        context.say(detail=self.text.text(context))

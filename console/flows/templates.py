@@ -1,0 +1,186 @@
+"""The fields of steps that may hold expressions. Each keeps its text as typed, and is compiled when first needed."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, Self
+
+from pydantic_core import core_schema
+
+from console.flows.batches import Batch, Column
+from console.flows.expressions import compiler, syntax
+from console.flows.expressions.access import Frame
+from console.flows.expressions.compiler import Code, Compiler, Path
+from console.flows.expressions.limits import MAX_DEPTH, check_size
+from console.flows.expressions.operators import concatenate
+from console.flows.expressions.syntax import TOO_DEEP, BadExpression
+from console.flows.values import as_text
+
+Escape = Callable[[str], str]
+
+
+class Surroundings(Protocol):
+    """A step's context, as far as expressions need it."""
+
+    @property
+    def names(self) -> Mapping[str, Any]: ...
+
+    @property
+    def row(self) -> Batch | None: ...
+
+
+class Piece(NamedTuple):
+    """A stretch of a template's own text, or a value that an expression gave."""
+
+    value: Any
+    inserted: bool
+
+
+class _Compiled(NamedTuple):
+    code: Code
+    uses: Sequence[Path]
+    pieces: Sequence[str | Code] = ()
+
+
+class Template:
+    """Text with {{ expressions }}. If it is exactly one expression, `value` keeps that expression's type."""
+
+    json_schema: Mapping[str, Any] = {"type": "string"}
+
+    def __init__(self, source: Any) -> None:
+        self.source = self._tidy(source)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Template) and self.source == other.source
+
+    def __hash__(self) -> int:
+        return hash(repr(self.source))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.source!r})"
+
+    def __bool__(self) -> bool:
+        return bool(self.source != "")
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether it uses no name, and so can hold no record's value."""
+        return not self.uses
+
+    @property
+    def uses(self) -> Sequence[Path]:
+        """The names that it refers to, such as ("params", "since"). Raises BadExpression if it can't be compiled."""
+        return self._compiled.uses
+
+    def value(self, context: Surroundings) -> Any:
+        return self._compiled.code.evaluate(Frame(context.names, context.row))[0]
+
+    def column(self, context: Surroundings, batch: Batch) -> Column:
+        """Its value for each record of the batch, which is `row`."""
+        return self._batched.evaluate(Frame(context.names, batch, len(batch)))
+
+    def text(self, context: Surroundings, escape: Escape | None = None) -> str:
+        """`escape` is applied to what expressions insert, and never to the template's own text."""
+        if escape is None:
+            return as_text(self.value(context))
+        texts = [escape(as_text(value)) if inserted else value for value, inserted in self.pieces(context)]
+        check_size(sum(map(len, texts)))
+        return "".join(texts)
+
+    def pieces(self, context: Surroundings) -> Iterator[Piece]:
+        """For a step whose escaping depends on where a value stands, or on its type."""
+        frame = Frame(context.names, context.row)
+        for piece in self._compiled.pieces:
+            yield Piece(piece, False) if isinstance(piece, str) else Piece(piece.evaluate(frame)[0], True)
+
+    @cached_property
+    def _compiled(self) -> _Compiled:
+        return self._compile()
+
+    @cached_property
+    def _batched(self) -> Code:
+        return compiler.for_batches(self._compiled.code)
+
+    def _compile(self) -> _Compiled:
+        names = Compiler()
+        pieces = [
+            part if isinstance(part, str) else compiler.storable(names.value(part))
+            for part in syntax.split(self.source)
+        ]
+        codes = [compiler.constant(piece) if isinstance(piece, str) else piece for piece in pieces]
+        # A block of YAML ends in a line break that nobody meant.
+        if len(codes) == 1 or pieces[1:] == ["\n"]:
+            code = codes[0]
+        else:
+            code = compiler.combined(lambda *texts: concatenate(list(texts)), *codes or [compiler.constant("")])
+        return _Compiled(code, names.uses, pieces)
+
+    @classmethod
+    def _tidy(cls, source: Any) -> Any:
+        if not isinstance(source, str | int | float | Decimal):
+            raise ValueError("This must be text. In YAML, put quotes around {{ … }}.")
+        if "\x00" in (text := as_text(source)):
+            raise ValueError("This holds a null character, which can't be stored.")
+        return text
+
+    @classmethod
+    def _validate(cls, source: Any) -> Self:
+        return cls(source.source if isinstance(source, Template) else source)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:
+        return core_schema.no_info_plain_validator_function(
+            cls._validate, serialization=core_schema.plain_serializer_function_ser_schema(lambda each: each.source)
+        )
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> dict[str, Any]:
+        return dict(cls.json_schema)
+
+
+class Condition(Template):
+    """One expression that is true or false. The braces around it may be left out."""
+
+    def _compile(self) -> _Compiled:
+        text = self.source.strip()
+        if not text:
+            raise BadExpression("This is required.")
+        parts = syntax.split(text) if "{{" in text else [syntax.parse(text)]
+        if len(parts) > 1 or isinstance(parts[0], str):
+            raise BadExpression("Put the whole condition inside one pair of braces, as in {{ row.amount > 0 }}.")
+        names = Compiler()
+        return _Compiled(names.condition(parts[0]), names.uses)
+
+
+class Value(Template):
+    """A template, or lists and objects of templates. JSON's 5 and true become {{ 5 }} and {{ true }}, to keep their
+    types through YAML, where all is text.
+    """
+
+    json_schema: Mapping[str, Any] = {}
+
+    @classmethod
+    def _tidy(cls, source: Any, depth: int = 0) -> Any:
+        if depth > MAX_DEPTH:
+            raise ValueError(TOO_DEEP)
+        match source:
+            case dict():
+                return {Template._tidy(name): cls._tidy(item, depth + 1) for name, item in source.items()}
+            case list():
+                return [cls._tidy(item, depth + 1) for item in source]
+            case None | int() | float() | Decimal():
+                return f"{{{{ {as_text(source) or 'none'} }}}}"
+        return Template._tidy(source)
+
+    def _compile(self) -> _Compiled:
+        if isinstance(self.source, str):
+            return super()._compile()
+        is_object = isinstance(self.source, dict)
+        items = [Value(item)._compiled for item in (self.source.values() if is_object else self.source)]
+        codes = [item.code for item in items]
+        code = compiler.named(list(self.source), codes) if is_object else compiler.listed(codes)
+        return _Compiled(code, [path for item in items for path in item.uses], [code])
+
+
+def values_of(templates: Mapping[str, Template], context: Surroundings) -> dict[str, Any]:
+    return {name: template.value(context) for name, template in templates.items()}

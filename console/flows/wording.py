@@ -1,0 +1,27 @@
+"""Small pieces of the sentences that flows write."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+MOST_LISTED = 30
+
+
+def counted(count: int, noun: str = "record") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(text: str) -> str:
+    return f"“{text[:80]}…”" if len(text) > 80 else f"“{text}”"
+
+
+def no_such(noun: str, name: str, real: Iterable[str]) -> str:
+    """Says that a name is unknown, which one was probably meant, and which there are."""
+    names = list(real)
+    sentence = f"There is no {noun} called {quoted(name)}."
+    by_spelling = {each.lower(): each for each in names[:1000]}
+    if close := get_close_matches(name[:80].lower(), by_spelling, 1, 0.7):
+        sentence += f" Did you mean {quoted(by_spelling[close[0]])}?"
+    if not names:
+        return sentence
+    more = f" and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
+    return f"{sentence} The choices are: {', '.join(each[:80] for each in names[:MOST_LISTED])}{more}."
