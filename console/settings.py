@@ -115,6 +115,7 @@ TEMPLATES = [
         "OPTIONS": {
             "builtins": [
                 "console.templatetags.components",
+                "runs.templatetags.statuses",
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
             ],

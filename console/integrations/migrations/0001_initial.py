@@ -54,6 +54,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("number", models.PositiveIntegerField()),
                 ("definition", console.fields.JSONTextField()),
+                ("digest", models.CharField(max_length=64)),
                 ("connections", console.fields.JSONTextField(default=list)),
                 ("chains_to", console.fields.JSONTextField(default=list)),
                 ("notes", models.TextField(blank=True)),

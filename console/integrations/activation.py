@@ -1,0 +1,125 @@
+"""Freezing a draft as a version, and making a version the one that runs."""
+
+from typing import Annotated, Literal
+
+from django.db import transaction
+from django.utils import timezone
+from pydantic import BeforeValidator
+
+from console.accounts.models import User
+from console.audit import trail
+from console.connections import grants
+from console.errors import Conflict, Invalid, NotFound
+from console.flows.definition import Flow
+from console.flows.program import Program, compile_flow
+from console.integrations import access, deployments, drafts, signals
+from console.integrations.models import Deployment, Integration, Version
+from console.integrations.programs import program_of
+from console.validation import Document, Remark, parse
+
+Tracing = Annotated[
+    Literal["steps", "payloads"],
+    BeforeValidator(lambda value: ("payloads" if value else "steps") if isinstance(value, bool) else value),
+]
+
+
+class Activation(Document):
+    notes: Remark = ""
+    tracing: Tracing = "steps"
+    version: int | None = None  # an earlier version to activate again, instead of the draft
+
+
+@transaction.atomic
+def activate(deployment: Deployment, activation: Activation, *, by: User) -> Deployment:
+    """Swaps the version in. A schedule that is on stays on, and its next run uses the new version."""
+    integration = drafts.hold(deployment.integration)
+    held = deployments.hold(deployment)
+    before = _audited(held)
+    if activation.version is None:
+        held.version = _freeze(integration, activation.notes, by)
+    else:
+        held.version = version_numbered(integration, activation.version)
+    program = program_of(held.version)
+    _check_connections(program)
+    _check_chain(program, held)
+    access.require(by, held)
+    held.tracing_since = timezone.now() if activation.tracing == "payloads" else None
+    held.save(update_fields=["version", "tracing_since"])
+    trail.record(by, "integration.activate", held, before=before, after=_audited(held))
+    return held
+
+
+@transaction.atomic
+def deactivate(deployment: Deployment, *, by: User) -> Deployment:
+    """Stops the schedule, and aborts the runs that have not begun."""
+    held = deployments.hold(deployment)
+    require_active(held)
+    signals.about_to_deactivate.send(Deployment, deployment=held, by=by)
+    before = _audited(held)
+    held.version, held.tracing_since = None, None
+    held.save(update_fields=["version", "tracing_since"])
+    trail.record(by, "integration.deactivate", held, before=before)
+    return held
+
+
+def require_active(deployment: Deployment) -> Version:
+    if deployment.version is None:
+        raise Conflict(f"“{deployment.integration.name}” is not active. Activate it first.")
+    return deployment.version
+
+
+def version_numbered(integration: Integration, number: int) -> Version:
+    if version := integration.versions.filter(number=number).first():
+        return version
+    raise NotFound(f"“{integration.name}” has no version {number}.")
+
+
+def _freeze(integration: Integration, notes: str, by: User) -> Version:
+    latest = integration.versions.order_by("number").last()
+    digest = drafts.digest_of(integration.draft)
+    if latest and latest.digest == digest and notes in ("", latest.notes):
+        return latest
+    program = compile_flow(parse(Flow, integration.draft))
+    if not program.flow.steps:
+        raise Invalid.at("steps", "There are no steps to run. Add one first.")
+    return Version.objects.create(
+        integration=integration,
+        number=latest.number + 1 if latest else 1,
+        definition=integration.draft,
+        digest=digest,
+        connections=sorted(program.connections),
+        chains_to=sorted(program.chains_to),
+        notes=notes,
+        created_by=by.username,
+    )
+
+
+def _check_connections(program: Program) -> None:
+    found = grants.load(list(program.connections))
+    for code, types in program.connections.items():
+        if code not in found:
+            raise Invalid.at(
+                "connection", f"There is no connection with the code “{code}”. An administrator can add it."
+            )
+        if found[code].type not in types:
+            wanted = " or ".join(sorted(types))
+            raise Invalid.at("connection", f"“{code}” is a {found[code].type} connection, and its step needs {wanted}.")
+
+
+def _check_chain(program: Program, deployment: Deployment) -> None:
+    own_code = deployment.integration.code
+    for code in program.chains_to:
+        if not Integration.objects.filter(code=code).exists():
+            raise Invalid.at("integration", f"A step runs “{code}”, and there is no integration with that code.")
+        onward = access.chained_from([code], deployment.runtime).values()
+        if code == own_code or any(own_code in version.chains_to for version in onward):
+            raise Invalid.at(
+                "integration", f"Running “{code}” leads back to this integration: a cycle that never ends."
+            )
+
+
+def _audited(deployment: Deployment) -> dict[str, object]:
+    if not (version := deployment.version):
+        return {}
+    tracing = "payloads" if deployment.tracing_since else "steps"
+    return {"version": version.number, "notes": version.notes or None, "tracing": tracing}

@@ -1,0 +1,103 @@
+from datetime import datetime
+from typing import Any
+
+from django.db.models import F
+from ninja import Body, Query, Router, Schema, Status
+
+from console.accounts.roles import Ability
+from console.api import Listing, Needs, Paging
+from console.flows.definition import Flow
+from console.integrations import activation, deployments, drafts, parameters
+from console.integrations.activation import Activation
+from console.integrations.models import DEFAULT_RUNTIME, Deployment, Version
+from console.pages import Request
+from console.paging import Page, page_of
+
+router = Router(tags=["Integrations"], auth=Needs(Ability.BUILD))
+viewer = Needs(Ability.VIEW)
+
+
+class DeploymentOut(Schema):
+    code: str
+    name: str
+    runtime: str
+    active: bool
+    version: int | None
+    tracing: str
+
+    @staticmethod
+    def of(deployment: Deployment) -> "DeploymentOut":
+        return DeploymentOut(
+            code=deployment.integration.code,
+            name=deployment.integration.name,
+            runtime=deployment.runtime.code,
+            active=deployment.version is not None,
+            version=deployment.version.number if deployment.version else None,
+            tracing="payloads" if deployment.tracing_since else "steps",
+        )
+
+
+class VersionOut(Schema):
+    number: int
+    notes: str
+    created_at: datetime
+    created_by: str
+
+
+@router.get("/integrations", auth=viewer, response=Listing[DeploymentOut])
+def list_integrations(request: Request, paging: Query[Paging], runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
+    rows = deployments.brief().filter(runtime__code=runtime).annotate(code=F("integration__code"))
+    page = page_of(rows, "code", **paging.dict())
+    return {"items": [DeploymentOut.of(deployment) for deployment in page.items], "next": page.next}
+
+
+@router.get("/integrations/{code}", auth=viewer, response=dict[str, Any])
+def get_integration(request: Request, code: str) -> Any:
+    """The draft, in the shape that PUT takes."""
+    return deployments.integration(code).draft
+
+
+@router.put("/integrations/{code}", response=dict[str, Any])
+def save_integration(request: Request, code: str, body: Flow) -> Any:
+    """Saves a draft. What is running changes only when the draft is activated."""
+    return drafts.put(code, body, by=request.user).draft
+
+
+@router.delete("/integrations/{code}", response={204: None})
+def delete_integration(request: Request, code: str) -> Status[None]:
+    drafts.delete(deployments.integration(code), by=request.user)
+    return Status(204, None)
+
+
+@router.post("/integrations/{code}/activate", response=DeploymentOut)
+def activate(
+    request: Request, code: str, body: Activation = Activation(), runtime: str = DEFAULT_RUNTIME
+) -> DeploymentOut:
+    return DeploymentOut.of(activation.activate(deployments.find(code, runtime), body, by=request.user))
+
+
+@router.post("/integrations/{code}/deactivate", response=DeploymentOut)
+def deactivate(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> DeploymentOut:
+    return DeploymentOut.of(activation.deactivate(deployments.find(code, runtime), by=request.user))
+
+
+@router.get("/integrations/{code}/versions", auth=viewer, response=Listing[VersionOut])
+def list_versions(request: Request, code: str, paging: Query[Paging]) -> Page[Version]:
+    return page_of(deployments.integration(code).versions.defer("definition"), "-number", **paging.dict())
+
+
+@router.get("/integrations/{code}/versions/{number}", auth=viewer, response=dict[str, Any])
+def get_version(request: Request, code: str, number: int) -> Any:
+    return activation.version_numbered(deployments.integration(code), number).definition
+
+
+@router.get("/integrations/{code}/parameters", auth=viewer, response=dict[str, Any])
+def get_parameters(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
+    return parameters.current(deployments.find(code, runtime))
+
+
+@router.patch("/integrations/{code}/parameters", auth=Needs(Ability.OPERATE), response=dict[str, Any])
+def set_parameters(
+    request: Request, code: str, body: Body[dict[str, Any]], runtime: str = DEFAULT_RUNTIME
+) -> dict[str, Any]:
+    return parameters.change(deployments.find(code, runtime), body, by=request.user)

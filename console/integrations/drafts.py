@@ -1,0 +1,99 @@
+"""Adding, saving and deleting integrations. Saving changes the draft, and never what is running."""
+
+import hashlib
+import re
+import unicodedata
+from itertools import count
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from console import exactjson
+from console.accounts.models import User
+from console.audit import trail
+from console.errors import Conflict, Invalid
+from console.flows.checks import Survey
+from console.flows.definition import Flow
+from console.integrations import deployments, signals
+from console.integrations.models import DEFAULT_RUNTIME, Deployment, Integration, Runtime
+from console.validation import parse
+
+
+def add(flow: Flow, *, by: User) -> Integration:
+    """A flow without a code gets one from its name."""
+    document = document_of(flow, flow.code or _free_code(flow.name))
+    integration = Integration(code=document["code"])
+    _fill(integration, document, by)
+    try:
+        with transaction.atomic():
+            integration.save()
+            Deployment.objects.create(integration=integration, runtime=Runtime.objects.get(code=DEFAULT_RUNTIME))
+            trail.record(by, "integration.add", integration, after=document)
+    except IntegrityError:
+        raise Conflict.at("code", f"There is already an integration with the code “{integration.code}”.") from None
+    return integration
+
+
+@transaction.atomic
+def save(integration: Integration, document: dict[str, Any], *, by: User, edition: int | None = None) -> Integration:
+    """Replaces the draft. With `edition`, only if nobody has saved since that one was read."""
+    integration = hold(integration)
+    if edition is not None and edition != integration.edition:
+        raise Conflict(f"{integration.updated_by} has changed this integration since you opened it. Reload to see how.")
+    before = integration.draft
+    if digest_of(before) != digest_of(document):
+        _fill(integration, document, by)
+        integration.edition += 1
+        integration.save()
+        trail.record(by, "integration.edit", integration, before=before, after=document)
+    return integration
+
+
+def put(code: str, flow: Flow, *, by: User) -> Integration:
+    """Saves the flow as the draft of the integration with this code, adding that if there is none."""
+    document = document_of(flow, code)
+    if integration := Integration.objects.filter(code=code).first():
+        return save(integration, document, by=by)
+    return add(parse(Flow, document), by=by)
+
+
+@transaction.atomic
+def delete(integration: Integration, *, by: User) -> None:
+    integration = hold(integration)
+    for held in deployments.hold_all(integration.deployments.values_list("pk", flat=True)).values():
+        if held.version:
+            raise Conflict(f"{held} is active. Deactivate it before you delete it.")
+        signals.about_to_delete.send(Deployment, deployment=held, by=by)
+    trail.record(by, "integration.delete", integration, before=integration.draft)
+    integration.delete()
+
+
+def hold(integration: Integration) -> Integration:
+    """Locks the integration, which comes before locking its deployments, and returns it as it now is."""
+    Integration.objects.select_for_update(no_key=True).filter(pk=integration.pk).exists()
+    return deployments.integration(integration.code)
+
+
+def document_of(flow: Flow, code: str) -> dict[str, Any]:
+    if flow.code and flow.code != code:
+        raise Invalid.at("code", f"The code must stay “{code}”, but is given as “{flow.code}”.")
+    return parse(Flow, flow.document() | {"code": code}).document()
+
+
+def digest_of(document: dict[str, Any]) -> str:
+    """Tells drafts apart where equality doesn't: the order of a map's fields is the order of a file's columns."""
+    return hashlib.sha256(exactjson.encode(document)).hexdigest()
+
+
+def _fill(integration: Integration, document: dict[str, Any], by: User) -> None:
+    integration.draft, integration.name = document, document["name"]
+    integration.connections = sorted(Survey(document).connections)
+    integration.updated_at, integration.updated_by = timezone.now(), by.username
+
+
+def _free_code(name: str) -> str:
+    letters = unicodedata.normalize("NFKD", name.upper()).encode("ascii", "ignore").decode()
+    stem = "_".join(re.findall("[A-Z0-9]+", letters))[:56].rstrip("_") or "INTEGRATION"
+    taken = {code.upper() for code in Integration.objects.filter(code__istartswith=stem).values_list("code", flat=True)}
+    return next(code for n in count(1) if (code := f"{stem}_{n}" if n > 1 else stem) not in taken)

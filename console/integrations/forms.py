@@ -1,0 +1,87 @@
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from django import forms
+from django.utils import timezone
+
+from console import yamlfiles
+from console.flows.definition import Parameter
+from console.forms import Form, InstantField, described
+from console.integrations import parameters
+from console.integrations.models import Deployment
+
+
+class CreateForm(Form):
+    name = forms.CharField(widget=forms.TextInput({"placeholder": "Daily new suppliers to file"}))
+    code = forms.CharField(
+        required=False, help_text="Programs know the integration by this. Leave it empty to make one from the name."
+    )
+
+
+class ImportForm(Form):
+    file = forms.FileField(
+        help_text="A YAML file, as Export gives.", widget=forms.FileInput({"accept": ".yaml,.yml,.json"})
+    )
+    replace = forms.BooleanField(required=False, label="If an integration has the same code, replace its draft")
+
+    def content(self) -> bytes:
+        return self.cleaned_data["file"].read(yamlfiles.MAX_BYTES + 1)  # type: ignore[no-any-return]
+
+
+class YamlForm(Form):
+    text = forms.CharField(
+        label="YAML", strip=False, widget=forms.Textarea({"class": "mono", "rows": 28, "spellcheck": "false"})
+    )
+    edition = forms.IntegerField(widget=forms.HiddenInput)
+
+
+class ActivateForm(Form):
+    notes = forms.CharField(label="Version notes", required=False, widget=forms.Textarea({"rows": 2}))
+    tracing = forms.ChoiceField(
+        initial="steps",
+        widget=forms.RadioSelect,
+        choices=[
+            described("steps", "Steps only", "Each step's status, record count and duration."),
+            described(
+                "payloads",
+                "Steps and payloads",
+                "Also keeps a sample of what each step received and sent. "
+                "Turns itself off once a day and a scheduled run have passed.",
+            ),
+        ],
+    )
+
+
+class ParameterRow(NamedTuple):
+    parameter: Parameter
+    current: Any
+    field: forms.BoundField
+
+
+class ParametersForm(Form):
+    """A box for a new value of each of a deployment's parameters. One that is left empty is not typed."""
+
+    def __init__(self, deployment: Deployment, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.deployment = deployment
+        self.declared = parameters.declared(deployment)
+        self.current = parameters.values(self.declared, deployment.parameters)
+        for parameter in self.declared:
+            field = self.fields[f"parameters.{parameter.name}"] = _field_for(parameter)
+            field.widget.attrs["aria-label"] = f"New value of {parameter.name}"
+
+    def rows(self) -> Iterator[ParameterRow]:
+        return (ParameterRow(p, self.current[p.name], self[f"parameters.{p.name}"]) for p in self.declared)
+
+    def typed(self) -> dict[str, Any]:
+        values = {parameter.name: self.cleaned_data.get(f"parameters.{parameter.name}") for parameter in self.declared}
+        typed = {name: value for name, value in values.items() if value not in (None, "")}
+        return parameters.read(self.declared, typed, timezone.get_current_timezone())
+
+
+def _field_for(parameter: Parameter) -> forms.Field:
+    if parameter.type == "datetime":
+        return InstantField(required=False)
+    if parameter.type == "boolean":
+        return forms.ChoiceField(required=False, choices=[("", ""), ("true", "true"), ("false", "false")])
+    return forms.CharField(required=False)

@@ -1,0 +1,82 @@
+"""The values that a deployment carries from one run to the next."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+
+from django.db import transaction
+
+from console.accounts.models import User
+from console.audit import trail
+from console.errors import Invalid, Problem
+from console.flows.definition import Parameter
+from console.integrations import access, deployments
+from console.integrations.models import Deployment
+from console.validation import parse
+
+
+def declared(deployment: Deployment) -> Sequence[Parameter]:
+    """Those of the active version or, while there is none, of the draft."""
+    return declared_in(deployment.version.definition if deployment.version else deployment.integration.draft)
+
+
+def declared_in(document: Mapping[str, Any]) -> Sequence[Parameter]:
+    return [parse(Parameter, parameter) for parameter in document.get("parameters", [])]
+
+
+def values(parameters: Sequence[Parameter], stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Each parameter's stored value. It has its default if none is stored, or if its type has changed since."""
+    found = {}
+    for parameter in parameters:
+        found[parameter.name] = parameter.default
+        with suppress(KeyError, ValueError):
+            found[parameter.name] = parameter.read(stored[parameter.name])
+    return found
+
+
+def current(deployment: Deployment) -> dict[str, Any]:
+    return values(declared(deployment), deployment.parameters)
+
+
+def read(parameters: Sequence[Parameter], typed: Mapping[str, Any], zone: tzinfo = UTC) -> dict[str, Any]:
+    """Values as someone typed them, each as its parameter's type."""
+    by_name = {parameter.name: parameter for parameter in parameters}
+    found, problems = {}, []
+    for name, value in typed.items():
+        try:
+            if name not in by_name:
+                raise ValueError(f"There is no such parameter. This integration has {', '.join(by_name) or 'none'}.")
+            found[name] = by_name[name].read(value, zone)
+        except ValueError as error:
+            problems.append(Problem(f"parameters.{name}", str(error)))
+    if problems:
+        raise Invalid.listing(problems)
+    return found
+
+
+def set_back(deployment: Deployment, parameters: Sequence[Parameter], given: Mapping[str, Any]) -> list[str]:
+    """The time parameters that are earlier in `given` than the last successful run left them."""
+    left = values(parameters, deployment.parameters_left)
+    return [
+        name
+        for name, value in given.items()
+        if name in deployment.parameters_left
+        and isinstance(value, datetime)
+        and isinstance(left[name], datetime)
+        and value < left[name]
+    ]
+
+
+@transaction.atomic
+def change(deployment: Deployment, typed: Mapping[str, Any], *, by: User) -> dict[str, Any]:
+    """Stores values that a person gave. A run that is going at the time will not overwrite them."""
+    held = deployments.hold(deployment)
+    access.require(by, held)
+    before, changes = current(held), read(declared(held), typed)
+    if changes:
+        held.parameters |= changes
+        held.parameter_edits |= {name: held.parameter_edits.get(name, 0) + 1 for name in changes}
+        held.save(update_fields=["parameters", "parameter_edits"])
+        trail.record(by, "parameters.set", held, before=before, after=before | changes)
+    return before | changes

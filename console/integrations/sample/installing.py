@@ -1,0 +1,30 @@
+"""The sample: an integration, with a supplier database and an output folder of its own in the home folder."""
+
+from importlib.resources import files
+
+from django.db import transaction
+
+from console import yamlfiles
+from console.accounts.models import User
+from console.accounts.roles import HOLDERS, Ability
+from console.connections import saving
+from console.flows.definition import Flow
+from console.integrations import activation, deployments, drafts
+from console.integrations.models import Deployment
+from console.integrations.sample import outbox, suppliers
+from console.validation import parse
+
+
+@transaction.atomic
+def install(*, by: User) -> Deployment:
+    """Adds the sample, active and ready for Submit Now."""
+    integration = drafts.add(parse(Flow, yamlfiles.load((files(__package__) / "integration.yaml").read_bytes())), by=by)
+    outbox.folder().mkdir(parents=True, exist_ok=True)
+    suppliers.create()
+    connections = {
+        "sample_suppliers": {"type": "database", "name": "Sample suppliers", "url": f"sqlite:///{suppliers.path()}"},
+        "sample_outbox": {"type": "folder", "name": "Sample output folder", "path": str(outbox.folder())},
+    }
+    for code, settings in connections.items():
+        saving.save(code, settings | {"granted_to": {"roles": sorted(HOLDERS[Ability.OPERATE])}}, by=by)
+    return activation.activate(deployments.find(integration.code), activation.Activation(notes="The sample"), by=by)

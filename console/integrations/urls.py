@@ -1,0 +1,18 @@
+from django.urls import path
+
+from console.integrations import views
+from console.integrations.sample import views as sample
+
+# No code starts with a dash, so these addresses can't be taken for an integration's.
+urlpatterns = [
+    path("integrations/-/create/", views.create, name="integration-create"),
+    path("integrations/-/import/", views.import_file, name="integration-import"),
+    path("integrations/-/sample/", sample.sample, name="sample"),
+    path("integrations/-/sample/add/", sample.add, name="sample-add"),
+    path("integrations/-/sample/files/<name>/", sample.file, name="sample-file"),
+    path("integrations/<code>/design/", views.edit_yaml, name="design"),
+    path("integrations/<code>/export/", views.export, name="integration-export"),
+    path("integrations/<code>/activate/", views.activate, name="activate"),
+    path("integrations/<code>/deactivate/", views.deactivate, name="deactivate"),
+    path("integrations/<code>/delete/", views.delete, name="integration-delete"),
+]

@@ -1,0 +1,97 @@
+"""Creating, importing, exporting, activating and deleting integrations."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from console import yamlfiles
+from console.accounts.access import requires
+from console.accounts.roles import Ability
+from console.flows.definition import Flow
+from console.forms import Form
+from console.integrations import activation, deployments, drafts
+from console.integrations.activation import Activation
+from console.integrations.forms import ActivateForm, CreateForm, ImportForm, YamlForm
+from console.pages import Request, done, download, posted
+from console.validation import parse
+
+
+@requires(Ability.BUILD)
+def create(request: Request) -> HttpResponse:
+    form = CreateForm(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            flow = parse(Flow, {name: value for name, value in form.cleaned_data.items() if value} | {"steps": []})
+            integration = drafts.add(flow, by=request.user)
+            return done(request, f"Created “{integration.name}”.", reverse("design", args=[integration.code]))
+    return render(request, "integrations/create.html", {"form": form})
+
+
+@requires(Ability.BUILD)
+def import_file(request: Request) -> HttpResponse:
+    form = ImportForm(posted(request), request.FILES or None)
+    if form.is_valid():
+        with form.showing_refusals():
+            flow = parse(Flow, yamlfiles.load(form.content()))
+            if flow.code and form.cleaned_data["replace"]:
+                integration = drafts.put(flow.code, flow, by=request.user)
+            else:
+                integration = drafts.add(flow, by=request.user)
+            return done(request, f"Imported “{integration.name}”.", reverse("integration", args=[integration.code]))
+    return render(request, "integrations/import.html", {"form": form})
+
+
+@requires(Ability.VIEW)
+def export(request: Request, code: str) -> HttpResponse:
+    return download(yamlfiles.dump(deployments.integration(code).draft), f"{code}.yaml", "application/yaml")
+
+
+@requires(Ability.BUILD)
+def edit_yaml(request: Request, code: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    integration = deployment.integration
+    form = YamlForm(
+        posted(request), initial={"text": yamlfiles.dump(integration.draft), "edition": integration.edition}
+    )
+    if form.is_valid():
+        with form.showing_refusals():
+            flow = parse(Flow, yamlfiles.load(form.cleaned_data["text"].encode()))
+            drafts.save(
+                integration, drafts.document_of(flow, code), by=request.user, edition=form.cleaned_data["edition"]
+            )
+            return done(request, "Saved the draft.", deployment.url("design"))
+    return render(request, "integrations/yaml.html", {"form": form, "deployment": deployment})
+
+
+@requires(Ability.BUILD)
+def activate(request: Request, code: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    form = ActivateForm(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            active = activation.activate(deployment, parse(Activation, form.cleaned_data), by=request.user)
+            onward = active.url("schedule-edit") if "and_schedule" in request.POST else None
+            return done(request, f"Activated {active.version} of “{active.integration.name}”.", onward)
+    return render(request, "integrations/activate.html", {"form": form, "deployment": deployment})
+
+
+@requires(Ability.BUILD)
+def deactivate(request: Request, code: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    form = Form(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            activation.deactivate(deployment, by=request.user)
+            return done(request, f"Deactivated “{deployment.integration.name}”.")
+    return render(request, "integrations/deactivate.html", {"form": form, "deployment": deployment})
+
+
+@requires(Ability.BUILD)
+def delete(request: Request, code: str) -> HttpResponse:
+    integration = deployments.integration(code)
+    form = Form(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            drafts.delete(integration, by=request.user)
+            return done(request, f"Deleted “{integration.name}”.", reverse("integrations"))
+    return render(request, "integrations/delete.html", {"form": form, "integration": integration})
