@@ -6,10 +6,12 @@ from console.api.root import api
 from console.health import healthz
 
 urlpatterns = [
-    path("", public(RedirectView.as_view(url="/integrations/")), name="home"),
+    path("", public(RedirectView.as_view(pattern_name="integrations")), name="home"),
     path("", include("console.accounts.urls")),
     path("", include("console.audit.urls")),
     path("", include("console.connections.urls")),
+    path("", include("console.integrations.urls")),
+    path("", include("runs.urls")),
     path("api/v1/", api.urls),
     path("healthz", healthz),
 ]

@@ -1,3 +1,4 @@
+import socket
 from argparse import ArgumentParser
 
 from django.conf import settings
@@ -17,15 +18,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--port", default=8000, type=int)
 
 
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise Conflict(f"Can't listen on {host}, port {port}: {error}. Choose another with --host or --port.") from None
+
+
 def run(host: str, port: int) -> None:
     application = get_wsgi_application()
     get_resolver().check()  # loads every view now, and not during the first request
-    try:
-        server = create_server(
-            application, host=host, port=port, threads=THREADS, max_request_body_size=MAX_BODY_BYTES, ident="Tickwell"
-        )
-    except (OSError, ValueError) as error:
-        raise Conflict(f"Can't listen on {host}, port {port}: {error}. Choose another with --host or --port.") from None
+    server = create_server(
+        application,
+        sockets=[listen(host, port)],
+        threads=THREADS,
+        max_request_body_size=MAX_BODY_BYTES,
+        ident="Tickwell",
+    )
     address = settings.PUBLIC_URL or f"http://{'localhost' if host in ('0.0.0.0', '::') else host}:{port}"
     print(f"Tickwell is running at {address}", flush=True)
     if path := setup.path():

@@ -1,8 +1,10 @@
 import pytest
+import time_machine
 from hypothesis import settings
 
 from console.accounts.roles import Role
 from tests.support.clients import Api, add_user
+from tests.support.engine import Engine, at
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -36,3 +38,10 @@ def pages(client, admin):
     """The pages, as an administrator."""
     client.force_login(admin, "django.contrib.auth.backends.ModelBackend")
     return client
+
+
+@pytest.fixture
+def engine(db):
+    """The scheduler and a worker, with the clock stopped at 08:00 on a Monday."""
+    with time_machine.travel(at("08:00"), tick=False) as traveller:
+        yield Engine(traveller)

@@ -17,6 +17,11 @@ ROUTERS = [
     "console.accounts.api.router",
     "console.audit.api.router",
     "console.connections.api.router",
+    "console.integrations.api.router",
+    "console.integrations.sample.api.router",
+    "runs.control.api.router",
+    "runs.future.api.router",
+    "runs.history.api.router",
 ]
 
 _NULL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")

@@ -1,3 +1,4 @@
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
@@ -21,11 +22,16 @@ class InstallationCommand(BaseCommand):
     }
     upgrades = False
 
+    def alone(self) -> AbstractContextManager[None]:
+        """A lock to hold from before the database is touched until the command ends."""
+        return nullcontext()
+
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
-            if copy := schema.prepare(upgrade=self.upgrades):
-                self.stderr.write(f"Upgraded the database. The copy from before is {copy}")
-            return super().execute(*args, **options)
+            with self.alone():
+                if copy := schema.prepare(upgrade=self.upgrades):
+                    self.stderr.write(f"Upgraded the database. The copy from before is {copy}")
+                return super().execute(*args, **options)
         except Refusal as refusal:
             raise CommandError(refusal.detail) from None
         except OperationalError as error:

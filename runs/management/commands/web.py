@@ -3,6 +3,7 @@ from typing import Any
 
 from console import webserver
 from console.management.base import InstallationCommand
+from runs.processes import end_with_supervisor
 
 
 class Command(InstallationCommand):
@@ -12,4 +13,5 @@ class Command(InstallationCommand):
         webserver.add_arguments(parser)
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        end_with_supervisor()
         webserver.run(host, port)

@@ -1,0 +1,47 @@
+"""Celery carries one kind of message, "there is work", and no state: a lost, late or doubled one is harmless."""
+
+from celery import Celery
+from django.conf import settings
+from django.utils.crypto import salted_hmac
+
+from console.errors import Conflict
+
+WAKE_UP = "tickwell.wake_up"
+TIMEOUT_SECONDS = 5
+
+# Celery's Django fixups close and reopen database connections around every task, and tasks here have none.
+app = Celery("tickwell", broker=settings.BROKER_URL or "memory://", fixups=[])
+app.conf.update(
+    task_ignore_result=True,
+    task_publish_retry=False,  # the scheduler sends again in a second
+    task_default_delivery_mode="transient",
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    # The in-memory broker notices a freed prefetch only every two seconds, so it has no limit.
+    worker_prefetch_multiplier=1 if settings.BROKER_URL else 0,
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+    broker_connection_timeout=TIMEOUT_SECONDS,
+    broker_transport_options={
+        "socket_timeout": TIMEOUT_SECONDS,
+        "socket_connect_timeout": TIMEOUT_SECONDS,
+        "read_timeout": TIMEOUT_SECONDS,
+        "write_timeout": TIMEOUT_SECONDS,
+        "max_retries": 0,
+    }
+    if settings.BROKER_URL
+    else {"polling_interval": 0.01},
+)
+
+
+def require_broker() -> None:
+    if not settings.BROKER_URL:
+        raise Conflict(
+            "A scheduler and worker in separate processes need a broker between them. "
+            "Set TICKWELL_BROKER_URL to Redis or RabbitMQ, or run `tickwell serve`, which needs none."
+        )
+
+
+def queue_of(runtime_code: str) -> str:
+    """Named after the installation too, so that several can share one broker."""
+    return f"tickwell.{salted_hmac(__name__, 'queue', algorithm='sha256').hexdigest()[:8]}.{runtime_code}"

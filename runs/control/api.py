@@ -1,0 +1,68 @@
+from typing import Any
+
+from ninja import Router, Status
+
+from console.accounts.roles import Ability
+from console.api import Needs
+from console.integrations import deployments
+from console.integrations.models import DEFAULT_RUNTIME
+from console.pages import Request
+from runs.control import scheduling, submitting
+from runs.control.scheduling import Pause, Resume, Skip, Start
+from runs.control.submitting import Resubmission, Submission
+from runs.history import filters
+from runs.history.api import RunOut, run_for
+from schedules.documents import document_of
+
+router = Router(tags=["Running"], auth=Needs(Ability.OPERATE))
+Schedule = dict[str, Any]
+
+
+@router.post("/integrations/{code}/schedule/start", response=Schedule)
+def start_schedule(request: Request, code: str, body: Start = Start(), runtime: str = DEFAULT_RUNTIME) -> Schedule:
+    return document_of(scheduling.start(deployments.find(code, runtime), body, by=request.user))
+
+
+@router.post("/integrations/{code}/schedule/stop", response=Schedule)
+def stop_schedule(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> Schedule:
+    return document_of(scheduling.stop(deployments.find(code, runtime), by=request.user))
+
+
+@router.post("/integrations/{code}/schedule/pause", response=Schedule)
+def pause_schedule(request: Request, code: str, body: Pause = Pause(), runtime: str = DEFAULT_RUNTIME) -> Schedule:
+    return document_of(scheduling.pause(deployments.find(code, runtime), body, by=request.user))
+
+
+@router.post("/integrations/{code}/schedule/resume", response=Schedule)
+def resume_schedule(request: Request, code: str, body: Resume = Resume(), runtime: str = DEFAULT_RUNTIME) -> Schedule:
+    return document_of(scheduling.resume(deployments.find(code, runtime), body, by=request.user))
+
+
+@router.post("/integrations/{code}/schedule/skip", response={204: None})
+def skip_future_run(request: Request, code: str, body: Skip, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
+    scheduling.skip(deployments.find(code, runtime), body.due_at, by=request.user)
+    return Status(204, None)
+
+
+@router.post("/integrations/{code}/schedule/unskip", response={204: None})
+def undo_skip(request: Request, code: str, body: Skip, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
+    scheduling.unskip(deployments.find(code, runtime), body.due_at, by=request.user)
+    return Status(204, None)
+
+
+@router.post("/integrations/{code}/runs", response={201: RunOut})
+def submit_now(
+    request: Request, code: str, body: Submission = Submission(), runtime: str = DEFAULT_RUNTIME
+) -> Status[RunOut]:
+    return Status(201, run_for(request.user, submitting.submit(deployments.find(code, runtime), body, by=request.user)))
+
+
+@router.post("/runs/{int:run_id}/abort", auth=Needs(Ability.INTERVENE), response=RunOut)
+def abort_run(request: Request, run_id: int) -> RunOut:
+    """A run that has begun is still `running` in the reply, and ends within about two seconds."""
+    return run_for(request.user, submitting.abort(filters.numbered(run_id), by=request.user))
+
+
+@router.post("/runs/{int:run_id}/resubmit", auth=Needs(Ability.INTERVENE), response={201: RunOut})
+def resubmit_run(request: Request, run_id: int, body: Resubmission = Resubmission()) -> Status[RunOut]:
+    return Status(201, run_for(request.user, submitting.resubmit(filters.numbered(run_id), body, by=request.user)))

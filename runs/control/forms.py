@@ -1,0 +1,84 @@
+from typing import Any
+
+from django import forms
+
+from console.accounts.models import User
+from console.accounts.roles import Ability
+from console.errors import Invalid
+from console.forms import Form, InstantField, described
+from console.integrations import parameters
+from console.integrations.activation import require_active
+from console.integrations.forms import ParametersForm
+from console.integrations.models import Deployment
+from console.integrations.programs import program_of
+from runs import runas
+from runs.control.submitting import takes_its_turn
+
+
+class SetParametersForm(ParametersForm):
+    """Says, before it is sent, what the values in it will bring about."""
+
+    def typed_so_far(self) -> dict[str, Any]:
+        self.is_valid()
+        try:
+            return self.typed() if self.is_bound else {}
+        except Invalid:
+            return {}
+
+    def keeps_memory(self) -> bool:
+        return bool(self.deployment.version and program_of(self.deployment.version).keeps_memory)
+
+    def set_back(self) -> list[str]:
+        return parameters.set_back(self.deployment, self.declared, self.current | self.typed_so_far())
+
+
+class StartForm(SetParametersForm):
+    def __init__(self, deployment: Deployment, user: User, *args: Any) -> None:
+        require_active(deployment)
+        super().__init__(deployment, *args)
+        if user.may(Ability.ADMINISTER):
+            self.fields["run_as"] = forms.ChoiceField(
+                choices=[(candidate.username, candidate.username) for candidate in runas.candidates()],
+                initial=user.username,
+                required=False,
+                help_text="Runs use this user's access to connections, and don't happen while the user is locked.",
+            )
+
+    def request(self) -> dict[str, Any]:
+        # A run-as user is passed on even where no such field is shown, so that asking for one is refused, not ignored.
+        return {"parameters": self.typed(), "run_as": self.data.get("run_as")}
+
+
+class SubmitForm(StartForm):
+    mode = forms.ChoiceField(
+        label="How to run it",
+        initial="schedule",
+        widget=forms.RadioSelect,
+        choices=[
+            described(
+                "schedule", "As part of schedule", "Runs in sequence with scheduled runs, and shares their parameters."
+            ),
+            described("adhoc", "Ad hoc request", "Runs apart from the schedule, and changes no parameter."),
+        ],
+    )
+    reprocess = forms.BooleanField(
+        required=False, label="Reprocess", help_text="Take records and files again, even those that earlier runs took."
+    )
+
+    def request(self) -> dict[str, Any]:
+        return super().request() | {name: self.cleaned_data[name] for name in ("mode", "reprocess")}
+
+    def is_ad_hoc(self) -> bool:
+        return self.data.get("mode") == "adhoc"
+
+    def waits(self) -> bool:
+        return takes_its_turn(self.deployment, "adhoc" if self.is_ad_hoc() else "schedule", self.typed_so_far())
+
+
+class PauseForm(Form):
+    reason = forms.CharField(help_text="Shown on the schedule, and in the history of what it skips.")
+    until = InstantField(required=False, label="Resume by itself at", help_text="Leave it empty to resume by hand.")
+
+
+class ResumeForm(Form):
+    run_latest = forms.BooleanField(required=False, label="Run the latest skipped time now")

@@ -1,0 +1,37 @@
+"""What runs do about changes in the apps below."""
+
+from datetime import datetime
+from typing import Any
+
+from django.dispatch import receiver
+
+from console.accounts.models import User
+from console.errors import Conflict
+from console.integrations.models import Deployment
+from console.integrations.signals import about_to_deactivate, about_to_delete
+from runs import status
+from runs.control import scheduling
+from runs.models import NOT_BEGUN, Status
+from runs.scheduler import firing
+from schedules import revisions
+from schedules.models import Schedule
+from schedules.signals import about_to_change
+
+
+@receiver(about_to_change)
+def settle_what_is_due(schedule: Schedule, now: datetime, **kwargs: Any) -> None:
+    firing.settle([schedule], now)
+
+
+@receiver(about_to_deactivate)
+def stop_everything(deployment: Deployment, by: User, **kwargs: Any) -> None:
+    if (schedule := revisions.schedule_of(deployment)) and schedule.is_on:
+        scheduling.stop(deployment, by=by)
+    reason = f"{by} deactivated the integration before this run began."
+    status.abort(deployment.runs.filter(status__in=NOT_BEGUN), reason, by=by.username)
+
+
+@receiver(about_to_delete)
+def refuse_while_running(deployment: Deployment, **kwargs: Any) -> None:
+    if run := deployment.runs.filter(status=Status.RUNNING).first():
+        raise Conflict(f"Run {run.pk} is still running. Wait for it, or abort it, and then delete the integration.")

@@ -1,0 +1,152 @@
+"""Starting, stopping, pausing and resuming schedules, and skipping single runs."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.utils import timezone
+
+from console.accounts.models import User
+from console.audit import trail
+from console.errors import Conflict, Invalid
+from console.integrations import access, deployments, parameters
+from console.integrations.activation import require_active
+from console.integrations.models import Deployment
+from console.times import Instant, iso
+from console.validation import Document, Remark
+from runs import runas, status
+from runs.control import submitting
+from runs.models import NOT_BEGUN, Cause, Run, Trigger
+from schedules import editing, revisions
+from schedules.models import Schedule, State
+from schedules.recurrence.preview import check
+from schedules.timetables import definition_of, timetable_of
+
+MOST_SKIPS = 1000
+
+
+class Start(Document):
+    run_as: str | None = None
+    parameters: dict[str, Any] = {}
+
+
+class Pause(Document):
+    reason: Remark = ""
+    until: Instant | None = None
+
+
+class Resume(Document):
+    run_latest: bool = False  # also run the latest time that the pause skipped
+
+
+class Skip(Document):
+    due_at: Instant
+
+
+class Skipped(NamedTuple):
+    times: int
+    first_entry: Run
+    latest_entry: Run
+
+
+@transaction.atomic
+def start(deployment: Deployment, request: Start, *, by: User) -> Schedule:
+    schedule, since = _held(deployment, State.STOPPED, State.ENDED)
+    held, before = schedule.deployment, _audited(schedule)
+    version = require_active(held)
+    access.require(by, held)
+    schedule.run_as = runas.chosen(request.run_as, version.connections, by=by)
+    definition = definition_of(schedule.revision)
+    check(definition, since, **editing.surroundings(held, definition))
+    parameters.change(held, request.parameters, by=by)
+    schedule.state = State.STARTED
+    return _record(schedule, since, "start", before, by)
+
+
+@transaction.atomic
+def stop(deployment: Deployment, *, by: User) -> Schedule:
+    """Scheduled runs that have not begun are aborted, and so are retries. One that is running finishes."""
+    schedule, since = _held(deployment, State.STARTED, State.PAUSED, State.ENDED)
+    before = _audited(schedule)
+    not_begun = schedule.deployment.runs.filter(status__in=NOT_BEGUN, trigger__in=[Trigger.SCHEDULE, Trigger.RETRY])
+    status.abort(not_begun, f"{by} stopped the schedule before this run began.", by=by.username)
+    schedule.state = State.STOPPED
+    return _record(schedule, since, "stop", before, by)
+
+
+@transaction.atomic
+def pause(deployment: Deployment, request: Pause, *, by: User) -> Schedule:
+    schedule, since = _held(deployment, State.STARTED)
+    before = _audited(schedule)
+    if request.until and request.until <= timezone.now():
+        raise Invalid.at("until", "That time has passed. Choose a later one, or leave it empty.")
+    schedule.state, schedule.paused_at = State.PAUSED, since
+    schedule.paused_until, schedule.pause_reason = request.until, request.reason
+    return _record(schedule, since, "pause", before, by)
+
+
+@transaction.atomic
+def resume(deployment: Deployment, request: Resume, *, by: User) -> Schedule:
+    schedule, since = _held(deployment, State.PAUSED)
+    before = _audited(schedule)
+    access.require(by, schedule.deployment)
+    if request.run_latest and (skipped := skipped_by_pause(schedule)):
+        submitting.resubmit(skipped.latest_entry, submitting.Resubmission(), by=by)
+    schedule.state = State.STARTED
+    return _record(schedule, since, "resume", before, by)
+
+
+def skipped_by_pause(schedule: Schedule) -> Skipped | None:
+    """What the pause that is now on has skipped so far."""
+    if not schedule.paused_at:
+        return None
+    since_pause = Run.objects.filter(deployment=schedule.pk, trigger=Trigger.SCHEDULE, due_at__gte=schedule.paused_at)
+    entries = list(since_pause.filter(cause=Cause.PAUSE).order_by("due_at"))
+    return Skipped(sum(entry.covers for entry in entries), entries[0], entries[-1]) if entries else None
+
+
+@transaction.atomic
+def skip(deployment: Deployment, due_at: datetime, *, by: User) -> None:
+    """When the time comes, history gets a skipped entry for it."""
+    schedule, _ = _held(deployment, State.STARTED, State.PAUSED)
+    is_coming = schedule.next_due_at and due_at >= schedule.next_due_at
+    if not is_coming or timetable_of(schedule.revision).first_from(due_at) != due_at:
+        raise Conflict(f"{iso(due_at)} is not one of this schedule's future runs.")
+    if len(schedule.skips) >= MOST_SKIPS:
+        raise Conflict(f"At most {MOST_SKIPS:,} runs can be marked to skip. Pause the schedule instead.")
+    schedule.skips[iso(due_at)] = by.username
+    schedule.save(update_fields=["skips"])
+    trail.record(by, "schedule.skip", schedule, after={"skipped": iso(due_at)})
+
+
+@transaction.atomic
+def unskip(deployment: Deployment, due_at: datetime, *, by: User) -> None:
+    schedule, _ = _held(deployment, State.STARTED, State.PAUSED)
+    access.require(by, schedule.deployment)
+    if not schedule.skips.pop(iso(due_at), None):
+        raise Conflict(f"{iso(due_at)} is not a future run that is marked to skip.")
+    schedule.save(update_fields=["skips"])
+    trail.record(by, "schedule.unskip", schedule, before={"skipped": iso(due_at)})
+
+
+def _held(deployment: Deployment, *states: State) -> tuple[Schedule, datetime]:
+    found, since = revisions.settled(deployments.hold(deployment))
+    schedule = revisions.required(found)
+    if schedule.state not in states:
+        raise Conflict(f"The schedule is {schedule.state}, and must be {' or '.join(states[:2])} for that.")
+    return schedule, since
+
+
+def _record(schedule: Schedule, since: datetime, action: str, before: dict[str, Any], by: User) -> Schedule:
+    revisions.revise(schedule, since, by=by, starting=action == "start")
+    trail.record(by, f"schedule.{action}", schedule, before=before, after=_audited(schedule))
+    return schedule
+
+
+def _audited(schedule: Schedule) -> dict[str, Any]:
+    return {
+        "state": schedule.state,
+        "run_as": schedule.revision.run_as_name or None,
+        "reason": schedule.pause_reason or None,
+        "until": schedule.paused_until,
+    }

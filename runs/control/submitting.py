@@ -1,0 +1,110 @@
+"""Submit Now, and what a person can do to a run: abort it, or resubmit it."""
+
+from typing import Any, Literal
+
+from django.db import transaction
+from django.utils import timezone
+
+from console.accounts.models import User
+from console.audit import trail
+from console.errors import Conflict
+from console.integrations import access, deployments, parameters
+from console.integrations.activation import require_active
+from console.integrations.models import Deployment
+from console.integrations.programs import program_of
+from console.validation import Document
+from runs import retries, runas, status
+from runs.models import Run, Trigger
+from schedules.models import Schedule
+
+
+class Submission(Document):
+    mode: Literal["schedule", "adhoc"] = "schedule"
+    parameters: dict[str, Any] = {}
+    run_as: str | None = None
+    reprocess: bool = False
+
+
+class Resubmission(Document):
+    """`schedule` takes its turn with the current parameters. `adhoc` replays the values that the run had."""
+
+    mode: Literal["schedule", "adhoc"] = "schedule"
+
+
+@transaction.atomic
+def submit(deployment: Deployment, submission: Submission, *, by: User) -> Run:
+    held = deployments.hold(deployment)
+    version = require_active(held)
+    access.require(by, held)
+    user = runas.chosen(submission.run_as, version.connections, by=by)
+    run = Run.of(
+        held,
+        Trigger.ADHOC if submission.mode == "adhoc" else Trigger.SUBMIT,
+        run_as=user,
+        run_as_name=user.username,
+        typed=parameters.read(parameters.declared(held), submission.parameters),
+        reprocess=submission.reprocess,
+        event_time=timezone.now().replace(microsecond=0),
+    )
+    return _add(run, held, submission.mode, "run.submit", by)
+
+
+@transaction.atomic
+def resubmit(original: Run, resubmission: Resubmission, *, by: User) -> Run:
+    """Runs the same event again, as `by`. For a skipped stretch, that is its latest time."""
+    held, original = _held(original)
+    require_active(held)
+    access.require(by, held)
+    if original.is_live:
+        raise Conflict(f"Run {original.pk} has not finished, so it can't be resubmitted yet.")
+    replayed = (original.parameters_before or original.typed) if resubmission.mode == "adhoc" else {}
+    names = {parameter.name for parameter in parameters.declared(held)}
+    run = retries.repeat_of(
+        original,
+        held,
+        Trigger.RESUBMIT,
+        due_at=original.last_due_at or original.due_at,
+        run_as_id=by.pk,
+        run_as_name=by.username,
+        typed={name: value for name, value in replayed.items() if name in names},
+        reprocess=False,
+    )
+    return _add(run, held, resubmission.mode, "run.resubmit", by)
+
+
+@transaction.atomic
+def abort(run: Run, *, by: User) -> Run:
+    _, run = _held(run)
+    if not run.is_live:
+        raise Conflict(f"Run {run.pk} has already ended as {run.status}.")
+    before = {"status": run.status}
+    status.abort([run], f"{by} aborted this run.", by=by.username)
+    trail.record(by, "run.abort", run, before=before, after={"status": "aborting" if run.is_live else run.status})
+    return run
+
+
+def takes_its_turn(deployment: Deployment, mode: str, typed: dict[str, Any]) -> bool:
+    """An ad hoc run with nothing typed shares its flow's memory, or a file could be sent twice; so it waits too."""
+    return mode == "schedule" or (not typed and program_of(require_active(deployment)).keeps_memory)
+
+
+def _add(run: Run, held: Deployment, mode: str, action: str, by: User) -> Run:
+    run.submitted_by, run.moves_state = by.username, mode == "schedule"
+    run.in_sequence = takes_its_turn(held, mode, run.typed)
+    run.revision_id = Schedule.objects.filter(pk=held.pk).values_list("revision", flat=True).first()
+    status.add([run])
+    asked = {
+        "mode": mode,
+        "run_as": run.run_as_name,
+        "parameters": run.typed,
+        "reprocess": run.reprocess,
+        "of": run.parent_id,
+    }
+    trail.record(by, action, run, after={name: value for name, value in asked.items() if value})
+    return run
+
+
+def _held(run: Run) -> tuple[Deployment, Run]:
+    if not (held := deployments.hold_all([run.deployment_id or 0])):
+        raise Conflict(f"Run {run.pk} is of an integration that was deleted.")
+    return held[run.deployment_id or 0], Run.objects.get(pk=run.pk)

@@ -1,0 +1,121 @@
+"""The dialogs that start and stop things."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_GET, require_POST
+
+from console.accounts.access import requires
+from console.accounts.roles import Ability
+from console.forms import Form
+from console.integrations import deployments, parameters
+from console.pages import Request, done, posted
+from console.validation import parse
+from runs.control import scheduling, submitting
+from runs.control.forms import PauseForm, ResumeForm, SetParametersForm, StartForm, SubmitForm
+from runs.history import filters
+from schedules import revisions
+
+
+@requires(Ability.OPERATE)
+def submit(request: Request, code: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    form = SubmitForm(deployment, request.user, posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            run = submitting.submit(deployment, parse(submitting.Submission, form.request()), by=request.user)
+            return done(request, f"Submitted run {run.pk}.", run.get_absolute_url())
+    return render(request, "runs/submit.html", {"form": form, "deployment": deployment})
+
+
+@requires(Ability.OPERATE)
+@require_GET
+def consequences(request: Request, code: str) -> HttpResponse:
+    """What the values typed into a dialog so far will bring about."""
+    deployment = deployments.requested(request, code)
+    if "mode" in request.GET:
+        form: SetParametersForm = SubmitForm(deployment, request.user, request.GET)
+    else:
+        form = SetParametersForm(deployment, request.GET)
+    return render(request, "runs/consequences.html", {"form": form})
+
+
+@requires(Ability.OPERATE)
+def set_parameters(request: Request, code: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    form = SetParametersForm(deployment, posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            parameters.change(deployment, form.typed(), by=request.user)
+            return done(request, "Saved the parameters.")
+    return render(request, "runs/set_parameters.html", {"form": form, "deployment": deployment})
+
+
+@requires(Ability.OPERATE)
+def start(request: Request, code: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    form = StartForm(deployment, request.user, posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            schedule = scheduling.start(deployment, parse(scheduling.Start, form.request()), by=request.user)
+            return done(request, f"Started the schedule {schedule.name}.", deployment.url("schedule"))
+    return render(request, "runs/start.html", {"form": form, "deployment": deployment})
+
+
+@requires(Ability.OPERATE)
+def stop(request: Request, code: str) -> HttpResponse:
+    form = Form(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            schedule = scheduling.stop(deployments.requested(request, code), by=request.user)
+            return done(request, f"Stopped the schedule {schedule.name}.")
+    return render(request, "runs/stop.html", {"form": form})
+
+
+@requires(Ability.OPERATE)
+def pause(request: Request, code: str) -> HttpResponse:
+    form = PauseForm(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            deployment = deployments.requested(request, code)
+            schedule = scheduling.pause(deployment, parse(scheduling.Pause, form.cleaned_data), by=request.user)
+            return done(request, f"Paused the schedule {schedule.name}.")
+    return render(request, "runs/pause.html", {"form": form})
+
+
+@requires(Ability.OPERATE)
+def resume(request: Request, code: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    schedule = revisions.required(revisions.schedule_of(deployment))
+    form = ResumeForm(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            scheduling.resume(deployment, parse(scheduling.Resume, form.cleaned_data), by=request.user)
+            return done(request, f"Resumed the schedule {schedule.name}.")
+    return render(request, "runs/resume.html", {"form": form, "skipped": scheduling.skipped_by_pause(schedule)})
+
+
+@requires(Ability.OPERATE)
+@require_POST
+def skip(request: Request, code: str) -> HttpResponse:
+    due_at = parse(scheduling.Skip, {"due_at": request.POST.get("due_at")}).due_at
+    scheduling.skip(deployments.requested(request, code), due_at, by=request.user)
+    return done(request, "That run will be skipped.")
+
+
+@requires(Ability.OPERATE)
+@require_POST
+def unskip(request: Request, code: str) -> HttpResponse:
+    due_at = parse(scheduling.Skip, {"due_at": request.POST.get("due_at")}).due_at
+    scheduling.unskip(deployments.requested(request, code), due_at, by=request.user)
+    return done(request, "That run will go ahead.")
+
+
+@requires(Ability.INTERVENE)
+def abort(request: Request, run_id: int) -> HttpResponse:
+    run = filters.numbered(run_id)
+    form = Form(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            run = submitting.abort(run, by=request.user)
+            return done(request, f"Run {run.pk} is being aborted." if run.is_live else f"Aborted run {run.pk}.")
+    return render(request, "runs/abort.html", {"form": form, "run": run})

@@ -1,0 +1,71 @@
+"""Schedule and Future Runs for one integration, and Future Runs for all."""
+
+from datetime import date, timedelta
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from console.accounts.access import requires
+from console.accounts.roles import Ability
+from console.errors import Invalid
+from console.integrations import deployments
+from console.pages import Request
+from runs import runas
+from runs.future import listing, month
+from schedules import revisions
+from schedules.models import Schedule
+
+YEARS = range(1970, 2200)
+
+
+@requires(Ability.VIEW)
+def schedule(request: Request, code: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    found = revisions.schedule_of(deployment)
+    context = {
+        "deployment": deployment,
+        "schedule": found,
+        "obstacle": runas.obstacle_to(found) if found and found.is_on else None,
+        "page": listing.page(listing.started().filter(pk=deployment.pk), cursor=request.GET.get("cursor"), limit=20),
+    }
+    return render(request, "runs/schedule.html", context)
+
+
+@requires(Ability.VIEW)
+def as_list(request: Request) -> HttpResponse:
+    day = _day(request)
+    page = listing.page(
+        _searched(request), start=month.midnight(day, request.user.zone), cursor=request.GET.get("cursor")
+    )
+    return render(request, "runs/future_list.html", {"page": page, "day": day, "today": timezone.localdate()})
+
+
+@requires(Ability.VIEW)
+def as_calendar(request: Request) -> HttpResponse:
+    first, today = _day(request).replace(day=1), timezone.localdate()
+    context = {
+        "month": first,
+        "today": today,
+        "weeks": month.weeks_of(first, _searched(request), request.user.zone),
+        "earlier": (first - timedelta(days=1)).replace(day=1).isoformat() if first > today else None,
+        "later": (first + timedelta(days=31)).replace(day=1).isoformat(),
+    }
+    return render(request, "runs/future_calendar.html", context)
+
+
+def _searched(request: Request) -> QuerySet[Schedule]:
+    if text := request.GET.get("q", "").strip():
+        return listing.started().filter(deployment__integration__in=deployments.searched(text))
+    return listing.started()
+
+
+def _day(request: Request) -> date:
+    try:
+        day = date.fromisoformat(request.GET["day"]) if request.GET.get("day") else timezone.localdate()
+    except ValueError:
+        day = date.min
+    if day.year not in YEARS:
+        raise Invalid.at("day", f"The day must be written as in 2027-01-31, and be no later than {YEARS[-1]}.")
+    return day

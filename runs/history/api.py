@@ -1,0 +1,87 @@
+from datetime import datetime
+from typing import Any
+
+from ninja import Query, Router
+from pydantic import BaseModel
+
+from console.accounts.models import User
+from console.accounts.roles import Ability
+from console.api import Listing, Needs, Paging
+from console.pages import Request
+from console.paging import page_of
+from runs.history import filters
+from runs.history.visibility import Shown, shown_to
+from runs.models import Run, Status, Trigger
+
+router = Router(tags=["Runs"], auth=Needs(Ability.VIEW))
+
+
+class StepOut(BaseModel):
+    id: str
+    type: str
+    status: str
+    records: int | None
+    set_aside: int
+    seconds: float
+    message: str
+
+
+class RunOut(BaseModel):
+    id: int
+    integration: str
+    integration_deleted: bool
+    version: int | None
+    runtime: str
+    trigger: Trigger
+    status: Status
+    cause: str | None
+    reason: str | None
+    due_at: datetime | None
+    last_due_at: datetime | None
+    covers: int
+    event_time: datetime
+    created_at: datetime
+    not_before: datetime | None
+    started_at: datetime | None
+    finished_at: datetime | None
+    run_as: str
+    submitted_by: str | None
+    parent: int | None
+    original_id: int
+    attempt: int
+    parameters_before: dict[str, Any] | None
+    parameters_after: dict[str, Any] | None
+    steps: list[StepOut]
+
+
+def fields_of(shown: Shown) -> dict[str, Any]:
+    run = shown.run
+    return vars(run) | {
+        "integration": run.integration_code,
+        "integration_deleted": run.deployment_id is None,
+        "version": run.version.number if run.version else None,
+        "runtime": run.runtime_code,
+        "cause": run.cause or None,
+        "reason": shown.reason or None,
+        "run_as": run.run_as_name,
+        "submitted_by": run.submitted_by or None,
+        "parent": run.parent_id,
+        "original_id": run.original_id or run.pk,
+        "steps": shown.steps,
+    }
+
+
+def run_for(user: User, run: Run) -> RunOut:
+    return RunOut(**fields_of(shown_to(user, [run])[0]))
+
+
+@router.get("/runs", response=Listing[RunOut])
+def list_runs(request: Request, narrowed: Query[filters.Filters], paging: Query[Paging]) -> dict[str, Any]:
+    """Newest first."""
+    page = page_of(narrowed.runs(), "-id", **paging.dict())
+    return {"items": [fields_of(shown) for shown in shown_to(request.user, page.items)], "next": page.next}
+
+
+@router.get("/runs/{int:run_id}", response=RunOut)
+def get_run(request: Request, run_id: int) -> RunOut:
+    return run_for(request.user, filters.numbered(run_id))

@@ -1,0 +1,92 @@
+"""Track Instances, and the page of one run."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from console.accounts.access import requires
+from console.accounts.roles import Ability
+from console.integrations import deployments, parameters
+from console.integrations.models import Integration
+from console.pages import Request
+from console.paging import page_of
+from runs.history import filters
+from runs.history.forms import FiltersForm
+from runs.history.visibility import Shown, shown_to
+from runs.models import Run
+
+MOST_ANNOUNCED = 99
+MOST_SUGGESTED = 200
+
+
+@requires(Ability.VIEW)
+def track(request: Request) -> HttpResponse:
+    form = FiltersForm(request.GET)
+    page = page_of(form.filters().runs(), "-id", cursor=request.GET.get("cursor"))
+    context = {
+        "form": form,
+        "page": page,
+        "rows": shown_to(request.user, page.items),
+        "newest": page.items[0].pk if page.items else 0,
+        "live": [run.pk for run in page.items if run.is_live],
+        "integrations": Integration.objects.order_by("code").values("code", "name")[:MOST_SUGGESTED],
+    }
+    return render(request, "runs/track.html", context)
+
+
+@requires(Ability.VIEW)
+def news(request: Request) -> HttpResponse:
+    """Brings the live rows of Track Instances up to date, and counts the newer runs without adding them."""
+    newest, watched = (_numbers(request, name) for name in ("newest", "live"))
+    runs = list(filters.whole().filter(pk__in=watched[:100]))
+    newer = FiltersForm(request.GET).filters().runs().filter(pk__gt=max(newest, default=0))
+    context = {
+        "changed": shown_to(request.user, runs),
+        "newest": max(newest, default=0),
+        "live": [run.pk for run in runs if run.is_live],
+        "newer": 0 if request.GET.get("cursor") else newer[: MOST_ANNOUNCED + 1].count(),
+    }
+    return render(request, "runs/news.html", context)
+
+
+@requires(Ability.VIEW)
+def run(request: Request, run_id: int) -> HttpResponse:
+    run = filters.numbered(run_id)
+    [shown] = shown_to(request.user, [run])
+    context = {
+        "run": run,
+        "shown": shown,
+        "deployment": deployments.whole().filter(pk=run.deployment_id).first() if run.deployment_id else None,
+        "steps": _with_bars(shown),
+        "parameters": _parameters(run),
+        "children": run.children.order_by("id")[:50],
+    }
+    return render(request, "runs/run.html", context)
+
+
+def _numbers(request: Request, name: str) -> list[int]:
+    return [int(text) for text in request.GET.getlist(name) if text.isdecimal() and len(text) < 18]
+
+
+def _with_bars(shown: Shown) -> list[dict[str, Any]]:
+    """Each step with where its bar starts and how long it is, in hundredths of the run."""
+    steps = shown.steps
+    total = sum(float(step["seconds"]) for step in steps if not step["depth"]) or 1
+    ends = {0: 0.0}  # by depth
+    for step in steps:
+        start, length = ends.get(step["depth"], 0.0), float(step["seconds"]) / total * 99
+        ends |= {step["depth"]: start + length, step["depth"] + 1: start}
+        step |= {"start": f"{start:.1f}", "length": f"{max(length, 1):.1f}"}
+    return steps
+
+
+def _parameters(run: Run) -> list[dict[str, Any]]:
+    if not (run.version and run.parameters_before):
+        return []
+    declared = parameters.declared_in(run.version.definition)
+    before = parameters.values(declared, run.parameters_before)
+    after = parameters.values(declared, run.parameters_after) if run.parameters_after else {}
+    return [
+        {"name": name, "before": before[name], "after": after.get(name), "typed": name in run.typed} for name in before
+    ]

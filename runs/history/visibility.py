@@ -1,0 +1,36 @@
+"""Record values are shown only to those whose role allows it, and who may use the run's connections."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from console.accounts.models import User
+from console.accounts.roles import Ability
+from console.connections import grants
+from runs.models import Run
+
+
+class Shown(NamedTuple):
+    """A run as one person may see it. Show `reason` and `steps` from here, never from the run."""
+
+    run: Run
+    has_values: bool
+
+    @property
+    def reason(self) -> str:
+        return (self.has_values and self.run.reason_detail) or self.run.reason
+
+    @property
+    def steps(self) -> list[dict[str, Any]]:
+        return [
+            {name: value for name, value in step.items() if name != "detail"}
+            | {"message": (self.has_values and step["detail"]) or step["message"]}
+            for step in self.run.steps
+        ]
+
+
+def shown_to(user: User, runs: Sequence[Run]) -> list[Shown]:
+    if not user.may(Ability.SEE_VALUES):
+        return [Shown(run, False) for run in runs]
+    used: dict[int, list[str]] = {run.pk: run.version.connections if run.version else [] for run in runs}
+    loaded = grants.load({code for codes in used.values() for code in codes})
+    return [Shown(run, not grants.denied(user, used[run.pk], loaded)) for run in runs]

@@ -1,0 +1,23 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from console.celery import require_broker
+from console.errors import Invalid
+from console.integrations.models import DEFAULT_RUNTIME
+from console.management.base import InstallationCommand
+from runs.processes import run_until_stopped
+from runs.worker.process import DEFAULT_SLOTS, MOST_SLOTS, WorkerProcess
+
+
+class Command(InstallationCommand):
+    help = "Executes the runs of one runtime. Any number may run."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--runtime", default=DEFAULT_RUNTIME, metavar="CODE")
+        parser.add_argument("--slots", default=DEFAULT_SLOTS, type=int, metavar="N", help="how many runs at a time")
+
+    def handle(self, *args: Any, runtime: str, slots: int, **options: Any) -> None:
+        if not 1 <= slots <= MOST_SLOTS:
+            raise Invalid(f"--slots must be from 1 to {MOST_SLOTS:,}.")
+        require_broker()
+        run_until_stopped(WorkerProcess(runtime, slots).run)

@@ -1,0 +1,206 @@
+from typing import Any, Self
+
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from console.accounts.models import User
+from console.fields import JSONTextField
+from console.integrations.models import Deployment, Runtime, Version
+from schedules.models import Revision
+
+
+class Status(models.TextChoices):
+    WAITING = "waiting"  # behind another run, or for its time to retry
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    ABORTED = "aborted"
+    INTERRUPTED = "interrupted"
+    SKIPPED = "skipped"
+
+
+NOT_BEGUN = [Status.WAITING, Status.QUEUED]
+HAS_TURN = [Status.QUEUED, Status.RUNNING]
+LIVE = [Status.WAITING, Status.QUEUED, Status.RUNNING]
+
+
+class Trigger(models.TextChoices):
+    SCHEDULE = "schedule", "Schedule"
+    SUBMIT = "submit", "Submit Now"
+    ADHOC = "adhoc", "Ad hoc request"
+    RETRY = "retry", "Retry"
+    RESUBMIT = "resubmit", "Resubmit"
+    BACKFILL = "backfill", "Backfill"
+    CHAIN = "chain", "Another run"
+
+
+class Cause(models.TextChoices):
+    """Why something was skipped."""
+
+    OVERLAP = "overlap"
+    OUTAGE = "outage"
+    PAUSE = "pause"
+    REQUEST = "request", "Skipped on request"
+    USER_LOCKED = "user_locked", "Run-as user locked"
+    USER_DELETED = "user_deleted", "Run-as user deleted"
+    LOST_ACCESS = "lost_access"
+    NOT_NEEDED = "not_needed", "Retry not needed"
+    NOT_RUNNABLE = "not_runnable", "Could not be started"
+
+
+class Worker(models.Model):
+    """A living worker's lease. When the heartbeat lapses, a scheduler interrupts its runs and deletes this row."""
+
+    name = models.CharField(max_length=200)
+    runtime = models.ForeignKey(Runtime, models.CASCADE, related_name="workers")
+    slots = models.PositiveIntegerField()
+    started_at = models.DateTimeField(default=timezone.now)
+    heartbeat_at = models.DateTimeField()  # by the database's clock
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Run(models.Model):
+    """One execution, or one entry for a stretch of due times that did not run. Only `runs.status` changes its status.
+
+    It keeps its own copy of the names that it refers to, so history outlives a deleted integration or user.
+    """
+
+    deployment = models.ForeignKey(Deployment, models.SET_NULL, null=True, db_index=False, related_name="runs")
+    integration_code = models.CharField(max_length=64)
+    integration_name = models.CharField(max_length=200)
+    runtime_code = models.CharField(max_length=64)
+    version = models.ForeignKey(Version, models.DO_NOTHING, null=True, db_index=False, related_name="+")
+    revision = models.ForeignKey(Revision, models.DO_NOTHING, null=True, db_index=False, related_name="+")
+
+    # What was asked for
+    trigger = models.CharField(max_length=8, choices=Trigger)
+    created_at = models.DateTimeField(default=timezone.now)
+    run_as = models.ForeignKey(
+        User, models.DO_NOTHING, null=True, db_index=False, db_constraint=False, related_name="+"
+    )
+    run_as_name = models.CharField(max_length=150)
+    submitted_by = models.CharField(max_length=150, blank=True)
+    typed = JSONTextField(default=dict)  # parameter values that hold for this run only
+    reprocess = models.BooleanField(default=False)
+    in_sequence = models.BooleanField(default=True)  # takes its turn, and so may write the memory
+    moves_state = models.BooleanField(default=True)  # success changes parameters and event times
+
+    # The due times that it stands for
+    due_at = models.DateTimeField(null=True)
+    last_due_at = models.DateTimeField(null=True)
+    covers = models.PositiveIntegerField(default=1)
+    catch_up = models.BooleanField(default=False)
+    event_time = models.DateTimeField()
+    previous_event_time = models.DateTimeField(null=True)
+
+    # The run that this one retries, resubmits or was chained from
+    parent = models.ForeignKey(
+        "self", models.DO_NOTHING, null=True, db_index=False, db_constraint=False, related_name="children"
+    )
+    original_id = models.BigIntegerField(null=True)
+    attempt = models.PositiveSmallIntegerField(default=1)
+    not_before = models.DateTimeField(null=True)  # a retry's time; cleared when that comes
+
+    # What became of it
+    status = models.CharField(max_length=12, choices=Status)
+    cause = models.CharField(max_length=12, choices=Cause, blank=True)
+    reason = models.TextField(blank=True)
+    reason_detail = models.TextField(blank=True)  # the reason with record values, for those who may see them
+    faulty_connection = models.CharField(max_length=64, blank=True)
+    summary = models.TextField(blank=True)
+    aborted_by = models.CharField(max_length=150, blank=True)
+    worker = models.ForeignKey(
+        Worker, models.DO_NOTHING, null=True, db_index=False, db_constraint=False, related_name="runs"
+    )
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+    parameters_before = JSONTextField(null=True)
+    parameters_after = JSONTextField(null=True)
+    steps = JSONTextField(default=list)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["deployment", "due_at"], condition=Q(trigger=Trigger.SCHEDULE), name="one_run_per_due_time"
+            ),
+            models.UniqueConstraint(
+                fields=["deployment"], condition=Q(in_sequence=True, status__in=HAS_TURN), name="one_run_at_a_time"
+            ),
+            models.CheckConstraint(
+                condition=Q(status__in=LIVE, finished_at=None) | (~Q(status__in=LIVE) & Q(finished_at__isnull=False)),
+                name="a_run_is_live_until_it_has_finished",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["status", "id"], name="runs_by_status"),
+            models.Index(fields=["deployment", "status"], name="runs_of_deployment"),
+            models.Index(fields=["integration_code", "id"], name="runs_by_integration"),
+            models.Index(fields=["parent"], condition=Q(parent__isnull=False), name="runs_by_parent"),
+            models.Index(fields=["integration_name"], condition=Q(deployment=None), name="runs_of_deleted_by_name"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.integration_code} run {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.pk])
+
+    @classmethod
+    def of(cls, deployment: Deployment, trigger: Trigger, **fields: Any) -> Self:
+        """A new, unsaved run of the deployment's active version."""
+        return cls(
+            deployment=deployment,
+            integration_code=deployment.integration.code,
+            integration_name=deployment.integration.name,
+            runtime_code=deployment.runtime.code,
+            version_id=deployment.version_id,
+            trigger=trigger,
+            **fields,
+        )
+
+    @property
+    def is_live(self) -> bool:
+        return self.finished_at is None
+
+    @property
+    def seconds(self) -> float | None:
+        return ((self.finished_at or timezone.now()) - self.started_at).total_seconds() if self.started_at else None
+
+
+class Payload(models.Model):
+    """A chunk of records that a run kept: a traced sample, or records that it set aside."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="payloads")
+    step = models.CharField(max_length=64)
+    kind = models.CharField(max_length=9)
+    records = models.TextField()  # JSON Lines
+
+    def __str__(self) -> str:
+        return f"{self.step} {self.kind}"
+
+
+class Fingerprint(models.Model):
+    """A record or file that a step has already taken.
+
+    A run writes these as it goes, under the generation after its deployment's. Until its success moves the deployment
+    on to that generation, `earlier` is the value that counts.
+    """
+
+    pk = models.CompositePrimaryKey("deployment_id", "step", "key")
+    deployment = models.ForeignKey(Deployment, models.CASCADE, db_index=False, related_name="fingerprints")
+    step = models.CharField(max_length=64)
+    key = models.TextField()
+    value = models.TextField()
+    earlier = models.TextField(blank=True)
+    generation = models.PositiveBigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["deployment", "generation"], name="fingerprints_by_generation")]
+
+    def __str__(self) -> str:
+        return self.key

@@ -1,0 +1,67 @@
+"""Running a failed or interrupted run again, as its schedule asks. Each retry is a run of its own."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from console.integrations import deployments
+from console.integrations.models import Deployment
+from runs import status
+from runs.models import Cause, Run, Status, Trigger
+from runs.scheduler.firing import paused
+from schedules import revisions
+from schedules.models import Schedule, State
+from schedules.timetables import definition_of
+
+
+def arrange(ended: Sequence[Run]) -> None:
+    """Follows up runs that have just ended. Their deployments are held, and set on them."""
+    succeeded = {run.deployment_id for run in ended if run.status == Status.SUCCEEDED and run.moves_state}
+    status.skip(pending().filter(deployment__in=succeeded), Cause.NOT_NEEDED, "Not needed: a later run succeeded.")
+
+    failed = [run for run in ended if run.status in (Status.FAILED, Status.INTERRUPTED) and run.moves_state]
+    schedules = revisions.whole().in_bulk({run.deployment_id for run in failed})
+    status.add([retry for run in failed if (retry := _retry_of(run, schedules.get(run.deployment_id)))])
+
+
+def pending() -> QuerySet[Run]:
+    return Run.objects.filter(status=Status.WAITING, not_before__isnull=False)
+
+
+def release_due() -> None:
+    due = pending().filter(not_before__lte=timezone.now())
+    if deployment_ids := list(due.values_list("deployment", flat=True)[:500]):
+        with transaction.atomic():
+            held = deployments.hold_all(deployment_ids, skip_locked=True)
+            # A pause holds back all that the schedule would have run, and that includes second attempts.
+            for schedule in Schedule.objects.filter(pk__in=held, state=State.PAUSED):
+                status.skip(due.filter(deployment=schedule.pk, due_at__isnull=False), *paused(schedule))
+            status.release(list(due.filter(deployment__in=held)))
+
+
+def repeat_of(run: Run, deployment: Deployment, trigger: Trigger, **fields: Any) -> Run:
+    """A new run for the same event, with the same typed values."""
+    same = ["due_at", "event_time", "previous_event_time", "typed", "reprocess", "run_as_id", "run_as_name"]
+    fields = {name: getattr(run, name) for name in same} | fields
+    return Run.of(deployment, trigger, parent=run, original_id=run.original_id or run.pk, **fields)
+
+
+def _retry_of(run: Run, schedule: Schedule | None) -> Run | None:
+    if not (schedule and run.deployment and run.deployment.version_id) or run.aborted_by:
+        return None
+    definition = definition_of(schedule.revision)
+    if run.attempt > definition.retries or (run.due_at and schedule.state == State.STOPPED):
+        return None
+    return repeat_of(
+        run,
+        run.deployment,
+        Trigger.RETRY,
+        revision_id=schedule.revision_id,
+        submitted_by=run.submitted_by,
+        attempt=run.attempt + 1,
+        not_before=timezone.now() + timedelta(minutes=definition.retry_delay_minutes),
+    )

@@ -1,0 +1,115 @@
+"""Turns due times into history, and moves each schedule's next due time on, in one transaction."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from django.db import transaction
+from django.utils import timezone
+
+from console import bulk
+from console.connections import grants
+from console.integrations import deployments
+from console.times import SECOND, iso
+from runs import runas, status
+from runs.models import LIVE, Cause, Run, Status, Trigger
+from runs.runas import Obstacle
+from runs.scheduler.accounting import DueTimes, Entry, account
+from runs.scheduler.policies import Ahead
+from schedules import revisions
+from schedules.models import Schedule, State
+from schedules.timetables import definition_of, timetable_of
+
+
+@transaction.atomic
+def fire(deployment_ids: Iterable[int]) -> int:
+    """Settles these schedules, but for any that someone else is holding. Returns how many it took."""
+    held = deployments.hold_all(deployment_ids, skip_locked=True)
+    schedules = list(revisions.whole().filter(pk__in=held).order_by("next_due_at", "pk"))
+    for schedule in schedules:
+        schedule.deployment = held[schedule.pk]
+    settle(schedules, timezone.now())
+    return len(schedules)
+
+
+def settle(schedules: Sequence[Schedule], now: datetime) -> None:
+    """Accounts for every time that is due by `now`. The schedules' deployments are held."""
+    for schedule in schedules:
+        if (until := schedule.paused_until) and until <= now:
+            _account([schedule], until - SECOND, now)
+            schedule.state = State.STARTED
+            revisions.revise(schedule, max(until, schedule.revision.since), by=None)
+    _account(schedules, now, now)
+
+
+def _account(schedules: Sequence[Schedule], through: datetime, now: datetime) -> None:
+    schedules = [schedule for schedule in schedules if schedule.next_due_at and schedule.next_due_at <= through]
+    ahead = _ahead(schedules)
+    connections = grants.load({code for schedule in schedules for code in runas.connections_of(schedule)})
+    open_entries = Run.objects.in_bulk([schedule.open_entry for schedule in schedules if schedule.open_entry])
+    added, extended, newest = [], [], {}
+    for schedule in schedules:
+        due = DueTimes(timetable_of(schedule.revision), schedule.next_due_at or through, through)
+        entries = account(
+            due,
+            definition_of(schedule.revision),
+            obstacle=paused(schedule) if schedule.state == State.PAUSED else runas.obstacle_to(schedule, connections),
+            skips=schedule.skips,
+            ahead=ahead[schedule.pk],
+            now=now,
+        )
+        run = open_entries.get(schedule.open_entry)
+        for entry in entries:
+            if run and entry.obstacle == (run.cause, run.reason):
+                run.last_due_at, run.covers = entry.last, run.covers + entry.covers
+                extended.append(run)
+            else:
+                run = _run_for(entry, schedule, now)
+                added.append(run)
+            newest[schedule.pk] = run
+        schedule.last_due_at, schedule.next_due_at = entries[-1].last, due.following
+        schedule.skips = {time: who for time, who in schedule.skips.items() if time > iso(entries[-1].last)}
+
+    status.add(added)
+    bulk.update(extended, ["last_due_at", "covers"])
+    for schedule in schedules:
+        schedule.open_entry = newest[schedule.pk].pk if newest[schedule.pk].cause else None
+    bulk.update(schedules, ["next_due_at", "last_due_at", "open_entry", "skips"])
+    for schedule in schedules:
+        if schedule.next_due_at is None and schedule.state == State.STARTED:
+            revisions.revise(schedule, through.replace(microsecond=0) + SECOND, by=None)  # which ends it
+
+
+def _ahead(schedules: Sequence[Schedule]) -> dict[int, Ahead]:
+    ahead: dict[int, Ahead] = defaultdict(Ahead)
+    live = Run.objects.filter(
+        deployment__in=[s.pk for s in schedules], status__in=LIVE, in_sequence=True, not_before=None
+    )
+    for deployment, *kind in live.values_list("deployment", "status", "trigger", "catch_up").distinct():
+        is_waiting_due_time = kind == [Status.WAITING, Trigger.SCHEDULE, False]
+        ahead[deployment] = Ahead(True, ahead[deployment].due_time_waiting or is_waiting_due_time)
+    return ahead
+
+
+def paused(schedule: Schedule) -> Obstacle:
+    why = f": {schedule.pause_reason}" if schedule.pause_reason else "."
+    return Obstacle(Cause.PAUSE, f"The schedule was paused{why}")
+
+
+def _run_for(entry: Entry, schedule: Schedule, now: datetime) -> Run:
+    cause, reason = entry.obstacle or ("", "")
+    return Run.of(
+        schedule.deployment,
+        Trigger.SCHEDULE,
+        revision_id=schedule.revision_id,
+        created_at=now,
+        run_as_id=schedule.run_as_id,
+        run_as_name=schedule.revision.run_as_name,
+        due_at=entry.first,
+        last_due_at=entry.last,
+        event_time=entry.last,
+        covers=entry.covers,
+        catch_up=entry.catch_up,
+        cause=cause,
+        reason=reason,
+    )

@@ -1,0 +1,83 @@
+"""The scheduler. It needs no leader, so any number may run."""
+
+import logging
+import time
+from threading import Event
+
+from django.conf import settings
+from django.db import connection
+from django.utils import timezone
+
+from runs import leases, outages, retries
+from runs.outages import OUTAGES
+from runs.scheduler.firing import fire
+from runs.scheduler.waking import Waker
+from schedules.models import Schedule
+
+BATCH = 250
+LOOK_SECONDS = 0.2  # how soon work that the web process queued is noticed
+CHORE_SECONDS = 1.0
+SET_ASIDE_SECONDS = 30.0
+
+logger = logging.getLogger(__name__)
+
+
+class Scheduler:
+    def __init__(self) -> None:
+        self.waker = Waker()
+        self.connected_at = time.monotonic()
+        self.chores_at = 0.0
+        self.set_aside: dict[int, float] = {}
+
+    def run(self, stopping: Event) -> None:
+        while not stopping.is_set():
+            try:
+                pause = self.turn()
+            except Exception as error:
+                outages.recover_from(error)
+                pause, self.connected_at = CHORE_SECONDS, time.monotonic() + CHORE_SECONDS
+            stopping.wait(pause)
+        connection.close()
+
+    def turn(self) -> float:
+        """Does what is due, and returns how many seconds to sleep."""
+        coming = (
+            Schedule.objects.filter(next_due_at__isnull=False).exclude(pk__in=self.set_aside).order_by("next_due_at")
+        )
+        soonest = coming.values_list("next_due_at", flat=True).first()
+        now = timezone.now()
+        if soonest and soonest <= now:
+            taken = self._fire(list(coming.filter(next_due_at__lte=now).values_list("pk", flat=True)[:BATCH]))
+            # If none could be taken, another scheduler has them in hand.
+            pause = 0.0 if taken else 0.02
+        else:
+            pause = min(LOOK_SECONDS, (soonest - now).total_seconds()) if soonest else LOOK_SECONDS
+        self.waker.wake()
+        if time.monotonic() >= self.chores_at:
+            self._do_chores()
+        return max(0.0, pause - (timezone.now() - now).total_seconds())
+
+    def _fire(self, deployment_ids: list[int]) -> int:
+        try:
+            return fire(deployment_ids)
+        except OUTAGES:
+            raise
+        except Exception:
+            # One bad schedule must not hold up the others. Its times stay due, so none is lost.
+            if len(deployment_ids) > 1:
+                return sum(self._fire([deployment_id]) for deployment_id in deployment_ids)
+            logger.exception("The schedule of deployment %s can't be fired.", deployment_ids[0])
+            self.set_aside[deployment_ids[0]] = time.monotonic() + SET_ASIDE_SECONDS
+            return 0
+
+    def _do_chores(self) -> None:
+        now = time.monotonic()
+        self.chores_at = now + CHORE_SECONDS
+        self.set_aside = {deployment: until for deployment, until in self.set_aside.items() if until > now}
+        pause_is_over = Schedule.objects.filter(paused_until__lte=timezone.now()).exclude(pk__in=self.set_aside)
+        if deployment_ids := list(pause_is_over.values_list("pk", flat=True)[:BATCH]):
+            self._fire(deployment_ids)
+        retries.release_due()
+        # After an outage of the database every heartbeat is stale, so workers get one lease to renew theirs.
+        if now - self.connected_at > settings.LEASE_SECONDS:
+            leases.reap()

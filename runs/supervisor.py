@@ -1,0 +1,75 @@
+"""`serve`: keeps the web server and the engine running, each in a process of its own."""
+
+import logging
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.core.files import locks
+
+from console.errors import Conflict
+from runs import processes
+
+STEADY_SECONDS = 10  # a part that has lived this long is started again at once
+MOST_DELAY_SECONDS = 30
+
+logger = logging.getLogger(__name__)
+
+
+class Part:
+    def __init__(self, *arguments: str) -> None:
+        self.arguments = arguments
+        self.delay = 0.0
+        self.restart_at: float | None = None
+        self._start()
+
+    def keep_alive(self) -> None:
+        now = time.monotonic()
+        if self.restart_at is None and self.process.poll() is not None:
+            was_steady = now - self.started_at > STEADY_SECONDS
+            self.delay = 0 if was_steady else min(self.delay * 2 or 0.5, MOST_DELAY_SECONDS)
+            self.restart_at = now + self.delay
+            logger.error("The %s ended with code %s, and will start again.", self.arguments[0], self.process.returncode)
+        if self.restart_at is not None and now >= self.restart_at:
+            self._start()
+
+    def _start(self) -> None:
+        self.started_at, self.restart_at = time.monotonic(), None
+        self.process = subprocess.Popen(
+            # -P keeps the current folder, which may hold anything, off the import path.
+            [sys.executable, "-P", "-m", "console", *self.arguments],
+            env=os.environ | {processes.SUPERVISED: "1", "PYTHONPATH": str(settings.PACKAGE.parent)},
+            stdin=subprocess.PIPE,
+            start_new_session=True,  # so that Ctrl-C reaches each part once, through us
+        )
+
+
+def supervise(*commands: list[str]) -> None:
+    parts = [Part(*command) for command in commands]
+
+    def kill() -> None:
+        for part in parts:
+            part.process.kill()
+
+    stopping = processes.on_signals(second=kill)
+    while not stopping.is_set():
+        for part in parts:
+            part.keep_alive()
+        time.sleep(0.2)
+    print("Stopping once the runs in hand have finished. Press Ctrl-C again to interrupt them.", flush=True)
+    for part in parts:
+        part.process.terminate()
+    for part in parts:
+        part.process.wait()
+
+
+@contextmanager
+def alone_in_home() -> Iterator[None]:
+    with (settings.HOME / "serve.lock").open("w") as file:
+        if not locks.lock(file, locks.LOCK_EX | locks.LOCK_NB):
+            raise Conflict(f"Tickwell is already running from {settings.HOME}. For a second one, set TICKWELL_HOME.")
+        yield

@@ -1,0 +1,27 @@
+from django.urls import path
+
+from runs.control import views as control
+from runs.future import views as future
+from runs.history import views as history
+from runs.overview import views as overview
+
+urlpatterns = [
+    path("integrations/", overview.integrations, name="integrations"),
+    path("integrations/<code>/", overview.integration, name="integration"),
+    path("integrations/<code>/submit/", control.submit, name="submit"),
+    path("integrations/<code>/consequences/", control.consequences, name="consequences"),
+    path("integrations/<code>/parameters/", control.set_parameters, name="parameters"),
+    path("integrations/<code>/schedule/", future.schedule, name="schedule"),
+    path("integrations/<code>/schedule/start/", control.start, name="schedule-start"),
+    path("integrations/<code>/schedule/stop/", control.stop, name="schedule-stop"),
+    path("integrations/<code>/schedule/pause/", control.pause, name="schedule-pause"),
+    path("integrations/<code>/schedule/resume/", control.resume, name="schedule-resume"),
+    path("integrations/<code>/schedule/skip/", control.skip, name="schedule-skip"),
+    path("integrations/<code>/schedule/unskip/", control.unskip, name="schedule-unskip"),
+    path("future-runs/", future.as_list, name="future-runs"),
+    path("future-runs/calendar/", future.as_calendar, name="future-calendar"),
+    path("runs/", history.track, name="runs"),
+    path("runs/news/", history.news, name="runs-news"),
+    path("runs/<int:run_id>/", history.run, name="run"),
+    path("runs/<int:run_id>/abort/", control.abort, name="run-abort"),
+]

@@ -1,0 +1,74 @@
+"""Starting queued runs. The claim is committed before a run's first step, so no run starts twice."""
+
+from collections.abc import Mapping
+
+from console import bulk
+from console.accounts.models import User
+from console.connections import grants
+from console.connections.models import Connection
+from console.errors import Invalid
+from console.flows.program import Program
+from console.integrations import deployments, parameters
+from console.integrations.models import Deployment
+from console.integrations.programs import programs_of
+from runs import runas, status
+from runs.models import Cause, Run, Status, Trigger
+from runs.worker.control import Lease, RunControl
+from runs.worker.job import Job
+from schedules.models import Schedule
+from schedules.recurrence.definition import Definition
+
+DEFAULT_LIMIT_MINUTES: int = Definition.model_fields["time_limit_minutes"].default
+
+
+def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Job]:
+    """The oldest queued runs of the runtime, now running. It waits for no lock, and so can't deadlock."""
+    queued = Run.objects.filter(status=Status.QUEUED, runtime_code=runtime_code).order_by("id")
+    runs = list(queued.select_for_update(no_key=True, skip_locked=True)[:most])
+    held = deployments.hold_all((run.deployment_id or 0 for run in runs), skip_locked=True)
+    versions = [deployment.version for deployment in held.values() if deployment.version]
+    programs = programs_of(versions)
+    connections = grants.load({code for version in versions for code in version.connections})
+    users = User.objects.in_bulk({run.run_as_id for run in runs})
+    definitions = dict(Schedule.objects.filter(pk__in=held).values_list("pk", "revision__definition"))
+
+    jobs, skipped = [], []
+    for run in runs:
+        # Deactivating aborts the runs that have not begun, so a queued run's deployment has a version.
+        if not (deployment := held.get(run.deployment_id or 0)) or not (version := deployment.version):
+            continue
+        obstacle = runas.obstacle(users.get(run.run_as_id), run.run_as_name, version.connections, connections)
+        if not obstacle:
+            limit = definitions.get(deployment.pk, {}).get("time_limit_minutes", DEFAULT_LIMIT_MINUTES)
+            try:
+                jobs.append(_job(run, deployment, programs[version.pk], connections, limit, lease))
+                continue
+            except Invalid as refusal:
+                obstacle = runas.Obstacle(Cause.NOT_RUNNABLE, f"It could not be started. {refusal.detail}")
+        run.cause, run.reason = obstacle
+        skipped.append(run)
+
+    status.start([job.run for job in jobs], worker_id)
+    bulk.update([job.deployment for job in jobs if job.run.trigger == Trigger.SCHEDULE], ["previous_event_time"])
+    status.end((run, Status.SKIPPED) for run in skipped)
+    return jobs
+
+
+def _job(
+    run: Run,
+    deployment: Deployment,
+    program: Program | Invalid,
+    connections: Mapping[str, Connection],
+    limit_minutes: int,
+    lease: Lease,
+) -> Job:
+    if isinstance(program, Invalid):
+        raise Invalid(program.detail)
+    declared = program.flow.parameters
+    values = parameters.values(declared, deployment.parameters) | parameters.read(declared, run.typed)
+    run.version_id, run.parameters_before = deployment.version_id, values
+    run.previous_event_time = run.previous_event_time or deployment.previous_event_time
+    if run.trigger == Trigger.SCHEDULE:
+        deployment.previous_event_time = max(deployment.previous_event_time, run.event_time)
+    going_back = bool(parameters.set_back(deployment, declared, values))
+    return Job(run, deployment, program, values, going_back, connections, limit_minutes, RunControl(lease))

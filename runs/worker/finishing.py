@@ -1,0 +1,118 @@
+"""Ending runs. State moves only with success, and in the transaction that records the success."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from datetime import timedelta
+
+from django.utils import timezone
+
+from console import bulk
+from console.flows.host import StepReport
+from console.integrations import deployments, parameters
+from console.integrations.models import Deployment
+from runs import leases, retries, status
+from runs.models import Cause, Run, Status, Trigger
+from runs.worker.control import Halt
+from runs.worker.job import Job
+
+STATE = ["parameters", "parameters_left", "previous_success_time", "memory_generation", "tracing_since"]
+TRACING_LASTS = timedelta(days=1)
+
+
+def finish(jobs: Sequence[Job], worker_id: int) -> None:
+    codes = {code for job in jobs for code, _ in job.outcome.chained}
+    targets = Deployment.objects.filter(integration__code__in=codes, runtime__workers=worker_id)
+    target_ids = dict(targets.values_list("integration__code", "pk"))
+    held = deployments.hold_all([*(job.deployment.pk for job in jobs), *target_ids.values()])
+    owned = leases.running_on(worker_id).filter(pk__in=[job.run.pk for job in jobs])
+    asked = {pk: (who, why) for pk, who, why in owned.values_list("pk", "aborted_by", "reason")}
+    jobs = [job for job in jobs if job.run.pk in asked]
+
+    endings: list[tuple[Run, Status]] = []
+    chained: list[Run] = []
+    for job in jobs:
+        run, deployment = job.run, held[job.deployment.pk]
+        run.deployment, run.steps = deployment, reported(job.outcome.steps)
+        run.aborted_by, run.reason = asked[run.pk]
+        ending = _ending(job)
+        if ending == Status.SUCCEEDED:
+            _move_state(job, deployment)
+            chained += _chained(job, {code: held[pk] for code, pk in target_ids.items() if pk in held})
+        run.parameters_after = parameters.values(job.program.flow.parameters, deployment.parameters)
+        _end_tracing(job, deployment)
+        endings.append((run, ending))
+
+    status.end(endings)
+    bulk.update(list({job.deployment.pk: held[job.deployment.pk] for job in jobs}.values()), STATE)
+    retries.arrange([job.run for job in jobs])
+    status.add(chained)
+
+
+def reported(steps: Sequence[StepReport]) -> list[dict[str, object]]:
+    return [asdict(step) for step in steps]
+
+
+def _ending(job: Job) -> Status:
+    run, outcome = job.run, job.outcome
+    if outcome.halted and job.control.halt == Halt.ABORTED:
+        return Status.ABORTED
+    if outcome.halted:
+        run.reason = f"It was stopped at its time limit of {job.limit_minutes:,} minute{'s' * (job.limit_minutes > 1)}."
+        return Status.FAILED
+    if failure := outcome.failure:
+        where = f"Step “{failure.step}” failed. " if failure.step else ""
+        run.reason, run.reason_detail = (
+            _storable(where + failure.message),
+            _storable(failure.detail and where + failure.detail),
+        )
+        run.faulty_connection = failure.connection
+        return Status.FAILED
+    run.summary, run.reason, run.aborted_by = outcome.summary, "", ""  # an abort may have come too late
+    return Status.SUCCEEDED
+
+
+def _storable(text: str) -> str:
+    """A record's value may hold a null character, which PostgreSQL refuses in text."""
+    return text.replace("\x00", "\N{REPLACEMENT CHARACTER}")
+
+
+def _move_state(job: Job, deployment: Deployment) -> None:
+    if job.has_staged:
+        deployment.memory_generation = job.deployment.memory_generation + 1
+    if not job.run.moves_state:
+        return
+    assigned, edits_then = job.outcome.assigned, job.deployment.parameter_edits
+    set_meanwhile = {name for name, edits in deployment.parameter_edits.items() if edits != edits_then.get(name)}
+    deployment.parameters |= {name: value for name, value in assigned.items() if name not in set_meanwhile}
+    deployment.parameters_left = parameters.values(job.program.flow.parameters, job.deployment.parameters) | assigned
+    deployment.previous_success_time = max(deployment.previous_success_time, job.run.event_time)
+
+
+def _end_tracing(job: Job, deployment: Deployment) -> None:
+    """Payloads are data at rest, so tracing them ends by itself after a day and at least one scheduled run."""
+    since = deployment.tracing_since
+    if since and timezone.now() - since >= TRACING_LASTS:
+        scheduled = deployment.runs.filter(trigger=Trigger.SCHEDULE, due_at__gte=since, started_at__isnull=False)
+        if scheduled.exists():
+            deployment.tracing_since = None
+
+
+def _chained(job: Job, targets: Mapping[str, Deployment]) -> Iterator[Run]:
+    parent = job.run
+    for code, typed in job.outcome.chained:
+        fields = {
+            "parent": parent,
+            "typed": typed,
+            "run_as_id": parent.run_as_id,
+            "run_as_name": parent.run_as_name,
+            "submitted_by": parent.submitted_by,
+            "event_time": timezone.now().replace(microsecond=0),
+        }
+        target = targets.get(code)
+        if not (target and target.version_id):
+            fields |= {"cause": Cause.NOT_RUNNABLE, "reason": f"“{code}” is not active, so it could not be run."}
+        if target:
+            yield Run.of(target, Trigger.CHAIN, **fields)
+        else:
+            names = {"integration_code": code, "integration_name": code, "runtime_code": parent.runtime_code}
+            yield Run(trigger=Trigger.CHAIN, **names, **fields)

@@ -1,0 +1,74 @@
+"""What a flow sees of the worker."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Any, TypeVar
+
+from console.flows.errors import StepError
+from console.flows.host import RunFacts, StepReport
+from runs import memory
+from runs.models import Payload
+from runs.worker.job import Job
+from runs.worker.writer import Writer
+
+T = TypeVar("T")
+
+
+class JobHost:
+    def __init__(self, job: Job, writer: Writer) -> None:
+        self.job, self.writer = job, writer
+        run = job.run
+        self.run = RunFacts(
+            id=run.pk,
+            original_id=run.original_id or run.pk,
+            started_at=(run.started_at or run.created_at).replace(microsecond=0),
+            event_time=run.event_time,
+            previous_event_time=run.previous_event_time or job.deployment.previous_event_time,
+            previous_success_time=job.deployment.previous_success_time,
+        )
+        self.parameters = job.parameters
+        self.memory = JobMemory(job, writer)
+        self.control = job.control
+        self.traces = job.deployment.tracing_since is not None
+
+    def connect(self, code: str) -> AbstractContextManager[Any]:
+        if code not in self.job.connections:
+            raise StepError(f"There is no longer a connection with the code “{code}”.")
+        return self.job.connections[code].open()
+
+    def progress(self, steps: Sequence[StepReport]) -> None:
+        self.job.steps = steps
+
+    def keep(self, step: str, kind: str, records: str) -> None:
+        payload = partial(Payload.objects.create, run_id=self.run.id, step=step, kind=kind, records=records)
+        self.writer.call(self.job, payload, writes=True)
+
+
+class JobMemory:
+    def __init__(self, job: Job, writer: Writer) -> None:
+        self.job, self.writer = job, writer
+        self.deployment_id, self.generation = job.deployment.pk, job.deployment.memory_generation
+        self.writable = job.run.in_sequence
+        self.going_back = job.going_back
+
+    def recall(self, step: str, keys: Sequence[str]) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for chunk in _chunks([] if self.job.run.reprocess else keys):
+            query = partial(memory.recall, self.deployment_id, self.generation, step, chunk)
+            found |= self.writer.call(self.job, query, writes=False)
+        return found
+
+    def remember(self, step: str, fingerprints: Mapping[str, str], *, at_once: bool = False) -> None:
+        if not (self.writable and fingerprints):
+            return
+        if not (at_once or self.job.has_staged):
+            self.writer.call(self.job, partial(memory.discard_staged, self.deployment_id, self.generation), writes=True)
+            self.job.has_staged = True
+        generation = memory.AT_ONCE if at_once else self.generation + 1
+        for chunk in _chunks(list(fingerprints.items())):
+            self.writer.call(self.job, partial(memory.stage, self.deployment_id, generation, step, chunk), writes=True)
+
+
+def _chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (items[start : start + memory.CHUNK] for start in range(0, len(items), memory.CHUNK))

@@ -1,0 +1,29 @@
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from console.connections.models import Connection
+from console.flows.host import Outcome, StepReport
+from console.flows.program import Program
+from console.integrations.models import Deployment
+from runs.models import Run
+from runs.worker.control import RunControl
+
+
+@dataclass(eq=False, slots=True)
+class Job:
+    """A run that this worker has claimed, with all that its slot needs, so that the slot makes no query."""
+
+    run: Run
+    deployment: Deployment  # as it was at the claim
+    program: Program
+    parameters: dict[str, Any]
+    going_back: bool
+    connections: Mapping[str, Connection]
+    limit_minutes: int
+    control: RunControl
+
+    # Written by the slot, and read by the writer
+    steps: Sequence[StepReport] = ()
+    has_staged: bool = False
+    outcome: Outcome = field(default_factory=lambda: Outcome([]))

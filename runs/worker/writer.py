@@ -1,0 +1,217 @@
+"""A worker's one database connection. What its slots ask for at about the same time becomes one transaction."""
+
+import logging
+import os
+import socket
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from operator import attrgetter
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models.functions import Now
+
+from console import bulk
+from console.flows.host import Halted
+from console.integrations.models import Runtime
+from runs import leases, outages
+from runs.models import Worker
+from runs.outages import OUTAGES
+from runs.worker import claiming, finishing
+from runs.worker.control import Halt, Lease
+from runs.worker.job import Job
+
+WATCH_SECONDS = 0.5  # how often progress is saved and aborts are looked for
+RETRY_SECONDS = 0.5
+
+T = TypeVar("T")
+logger = logging.getLogger(__name__)
+
+
+@dataclass(eq=False, slots=True)
+class Turn:
+    """A slot hands back the job that it has done, if any, and may ask for another."""
+
+    done: Job | None
+    wants_next: bool
+    reply: Future[Job | None] = field(default_factory=Future)
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    """A query on behalf of a job."""
+
+    job: Job
+    function: Callable[[], Any]
+    writes: bool
+    failures: int = 0
+    reply: Future[Any] = field(default_factory=Future)
+
+
+class Writer:
+    def __init__(self, runtime: Runtime, slots: int) -> None:
+        self.runtime, self.slots = runtime, slots
+        self.lease = Lease()
+        self.worker_id = 0
+        self.jobs: dict[int, Job] = {}  # by run; only the writer's thread changes it
+        self.is_stopping = False
+        self._requests: SimpleQueue[Turn | Call | None] = SimpleQueue()
+        self._watched_at = 0.0
+        self._must_reconcile = False
+
+    # What slots call
+
+    def turn(self, done: Job | None) -> Job | None:
+        request = Turn(done, wants_next=not self.is_stopping)
+        if not (done or request.wants_next):
+            return None
+        self._requests.put(request)
+        return request.reply.result()
+
+    def call(self, job: Job, function: Callable[[], T], *, writes: bool) -> T:
+        request = Call(job, function, writes)
+        self._requests.put(request)
+        return request.reply.result()  # type: ignore[no-any-return]
+
+    def stop(self) -> None:
+        """Takes no more runs. `run` returns once those in hand have finished."""
+        self.is_stopping = True
+        self._requests.put(None)
+
+    # The writer's thread
+
+    def run(self) -> None:
+        waiting: list[Turn | Call] = []
+        while not (self.is_stopping and not self.jobs and not waiting):
+            try:
+                self._keep_house()
+                self._take_requests(waiting)
+                self._answer(waiting)
+            except Exception as error:
+                outages.recover_from(error)
+                self._must_reconcile = True
+                time.sleep(RETRY_SECONDS)
+            waiting = [request for request in waiting if not request.reply.done()]
+        self._retire()
+
+    def _take_requests(self, waiting: list[Turn | Call]) -> None:
+        try:
+            request = self._requests.get(block=not waiting, timeout=min(WATCH_SECONDS, settings.LEASE_SECONDS / 12))
+            while True:
+                if request:
+                    waiting.append(request)
+                request = self._requests.get_nowait()
+        except Empty:
+            pass
+
+    def _answer(self, requests: list[Turn | Call]) -> None:
+        if turns := [request for request in requests if isinstance(request, Turn)]:
+            self._answer_turns(turns)
+        # Those that have failed least go first, so that one which always fails holds up no other.
+        for call in sorted((request for request in requests if isinstance(request, Call)), key=attrgetter("failures")):
+            try:
+                call.reply.set_result(self._call(call))
+            except OUTAGES:
+                call.failures += 1
+                if call.job.control.halt:
+                    call.reply.set_exception(Halted())
+                raise
+            except (Exception, Halted) as error:
+                call.reply.set_exception(error)
+
+    def _answer_turns(self, turns: list[Turn]) -> None:
+        try:
+            self._turn(turns)
+        except OUTAGES:
+            raise  # no fault of any one run, so all of them wait for the database
+        except Exception:
+            self._must_reconcile = True
+            if len(turns) > 1:
+                for turn in turns:
+                    self._answer_turns([turn])
+                return
+            logger.exception("A run could not be claimed or recorded.")
+            if turns[0].done:  # reconciling then ends it as interrupted
+                self.jobs.pop(turns[0].done.run.pk, None)
+            turns[0].reply.set_result(None)
+
+    def _turn(self, turns: list[Turn]) -> None:
+        done = [turn.done for turn in turns if turn.done]
+        asking = [] if self.is_stopping else [turn for turn in turns if turn.wants_next]
+        with self._owning():
+            if done:
+                finishing.finish(done, self.worker_id)
+            claimed = claiming.claim(self.runtime.code, self.worker_id, self.lease, len(asking)) if asking else []
+        for job in done:
+            self.jobs.pop(job.run.pk, None)
+        self.jobs |= {job.run.pk: job for job in claimed}
+        given = dict(zip(asking, claimed, strict=False))
+        for turn in turns:
+            turn.reply.set_result(given.get(turn))
+
+    def _call(self, call: Call) -> Any:
+        with self._owning() if call.writes else nullcontext():
+            if call.job.run.worker_id == self.worker_id:
+                return call.function()
+        raise Halted
+
+    @contextmanager
+    def _owning(self) -> Iterator[None]:
+        """A transaction in which this worker holds a lease, and so still owns the runs claimed under it."""
+        began, worker_id = Lease.clocks(), self.worker_id
+        try:
+            with transaction.atomic():
+                if not leases.renew(worker_id):
+                    self._register()
+                yield
+        except BaseException:
+            self.worker_id = worker_id
+            raise
+        self.lease.renewed = began
+
+    def _register(self) -> None:
+        for job in self.jobs.values():
+            job.control.stop(Halt.LEASE_LOST)
+        name = f"{socket.gethostname()}:{os.getpid()}"
+        self.worker_id = Worker.objects.create(name=name, runtime=self.runtime, slots=self.slots, heartbeat_at=Now()).pk
+
+    def _keep_house(self) -> None:
+        if self._must_reconcile:
+            # A commit can succeed and still report an error, leaving runs that are ours but in no slot.
+            with self._owning():
+                leases.interrupt(self.worker_id, sparing=list(self.jobs))
+            self._must_reconcile = False
+        if self.lease.age() > settings.LEASE_SECONDS / 6:
+            with self._owning():
+                pass
+        if self.jobs and time.monotonic() - self._watched_at > WATCH_SECONDS:
+            self._watched_at = time.monotonic()
+            self._watch()
+
+    def _watch(self) -> None:
+        for run_id in leases.running_on(self.worker_id).exclude(aborted_by="").values_list("pk", flat=True):
+            if job := self.jobs.get(run_id):
+                job.control.stop(Halt.ABORTED)
+        progress = {job: finishing.reported(job.steps) for job in self.jobs.values()}
+        if moved := [job for job, steps in progress.items() if steps != job.run.steps]:
+            with self._owning():
+                runs = [job.run for job in moved if job.run.worker_id == self.worker_id]
+                for job in moved:
+                    job.run.steps = progress[job]
+                bulk.update(runs, ["steps"])
+
+    def _retire(self) -> None:
+        try:
+            leases.give_up(self.worker_id)
+        except OUTAGES:
+            logger.warning("The worker could not give up its lease, which will lapse instead.")
+        connection.close()
+        late: list[Turn | Call] = []
+        self._take_requests(late)
+        for request in late:
+            request.reply.set_result(None)

@@ -1,0 +1,76 @@
+"""The real scheduler and worker, stepped by hand in the test's own thread, on a clock that the test moves."""
+
+from datetime import UTC, datetime, timedelta
+
+from django.utils import timezone
+
+from console.integrations.models import Runtime
+from runs import retries
+from runs.scheduler.firing import fire
+from runs.worker import slots
+from runs.worker.writer import Call, Turn, Writer
+from schedules.models import Schedule
+
+MONDAY = datetime(2027, 1, 4, tzinfo=UTC)
+
+
+def at(clock, days=0):
+    """A time of day on the Monday that tests start on, or some days later."""
+    hours, minutes, *seconds = map(float, clock.split(":"))
+    return MONDAY + timedelta(days=days, hours=hours, minutes=minutes, seconds=sum(seconds))
+
+
+class InlineWriter(Writer):
+    def ask(self, request):
+        self._answer([request])
+        return request.reply.result(timeout=0)
+
+    def call(self, job, function, *, writes):
+        return self.ask(Call(job, function, writes))
+
+
+class Engine:
+    def __init__(self, traveller=None, runtime="default"):
+        self.traveller = traveller
+        self.writer = InlineWriter(Runtime.objects.get(code=runtime), slots=4)
+
+    def move_to(self, clock, days=0):
+        """Time passes with no scheduler looking."""
+        self.traveller.move_to(at(clock, days), tick=False)
+
+    def look(self, clock=None, days=0):
+        """The scheduler looks, at that time."""
+        if clock:
+            self.move_to(clock, days)
+        fire(Schedule.objects.values_list("pk", flat=True))
+        retries.release_due()
+
+    def claim(self):
+        return self.writer.ask(Turn(None, wants_next=True))
+
+    def finish(self, job):
+        self.writer._keep_house()
+        slots.execute(job, self.writer)
+        self.writer.ask(Turn(job, wants_next=False))
+
+    def work(self):
+        """Runs all that is queued, and all that this lets through."""
+        while job := self.claim():
+            self.finish(job)
+
+    def run_until(self, clock, days=0):
+        """The scheduler and worker are both up until then."""
+        while (due := self._next_due()) and due <= at(clock, days):
+            self.traveller.move_to(max(due, timezone.now()), tick=False)
+            self.look()
+            self.work()
+        self.look(clock, days)
+        self.work()
+
+    def _next_due(self):
+        return (
+            Schedule.objects.exclude(next_due_at=None)
+            .order_by("next_due_at")
+            .values_list("next_due_at", flat=True)
+            .first()
+        )
