@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Literal, NamedTuple, Protocol
 
+from console.flows.batches import Batch
 from console.flows.host import Control
 
 Kind = Literal["text", "integer", "decimal", "float", "boolean", "datetime", "date", "json", "binary", "other"]
@@ -20,7 +21,7 @@ class Column(NamedTuple):
 
 class Rows(NamedTuple):
     fields: list[str]
-    batches: Iterator[list[dict[str, Any]]]
+    batches: Iterator[Batch]
 
 
 class Refused(NamedTuple):
@@ -31,7 +32,7 @@ class Refused(NamedTuple):
     detail: str
 
 
-Write = Callable[[Sequence[Mapping[str, Any]]], list[Refused]]
+Write = Callable[[Batch], list[Refused]]
 
 
 class Database(Protocol):

@@ -21,6 +21,7 @@ _QUOTED = {
 }
 _NESTED_COMMENTS = {"postgresql", "mssql"}
 _BIND = r"(?<![:\w]):(?P<bind>[^\W\d]\w*)"
+_EXPRESSION = re.compile(r"\{\{\s*[^\W\d][\w-]*[.\[(]")
 _COMMENT_MARKS = re.compile(r"/\*|\*/")
 
 
@@ -54,6 +55,15 @@ def read(sql: str, dialect: str) -> Statement:
 def certain_binds(sql: str) -> set[str]:
     """The names that are binds whichever database reads the statement."""
     return set.intersection(*(set(read(sql, dialect).binds) for dialect in _QUOTED))
+
+
+def has_expression(sql: str) -> bool:
+    """Whether someone has put {{ … }} in the SQL itself. PostgreSQL's '{{1,2},{3,4}}' is not that."""
+    return bool(_EXPRESSION.search(sql))
+
+
+def unbound(name: str) -> str:
+    return f"The SQL uses :{name}, but no value is bound to that name."
 
 
 def _tokens(sql: str, dialect: str) -> Iterator[re.Match[str]]:

@@ -16,6 +16,7 @@ RULE = Cause("It breaks one of the table's rules.", of_record=True)
 TOO_LONG = Cause("A value is too long for its column.", of_record=True)
 TOO_BIG = Cause("A number is too large for its column.", of_record=True)
 BAD_VALUE = Cause("A value is not of the kind that the database expects.", of_record=True)
+BAD_TEXT = Cause("A value holds a character that the database can't store.", of_record=True)
 
 SYNTAX = Cause("The SQL has a syntax error.")
 READ_ONLY = Cause("This would change the database, but only reading is allowed.")

@@ -14,6 +14,7 @@ from console.connections.sql.causes import Cause
 from console.connections.sql.fitting import Fitter
 from console.connections.sql.writing import Writer
 from console.flows import sqltext
+from console.flows.batches import BATCH_SIZE, Batch
 from console.flows.database import Column, Rows, Write
 from console.flows.errors import StepError
 from console.flows.host import Control
@@ -22,7 +23,6 @@ from console.flows.sqltext import Statement
 if TYPE_CHECKING:
     from console.connections.types.database import DatabaseConnection
 
-BATCH = 1000
 CONNECT_SECONDS = 10
 
 _QUERIES = {"select", "with", "values", "table"}
@@ -189,7 +189,7 @@ class Driver(ABC):
         try:
             self.run(self.insert_sql(table, names, key, len(rows)), list(chain.from_iterable(rows)))
         except self.errors as error:
-            if not (cause := self.cause(error)).of_record:
+            if not (cause := self._cause(error)).of_record:
                 raise
             fault = cause.words, self._detail(cause, error)
             try:
@@ -213,22 +213,22 @@ class Driver(ABC):
 
     def _values(self, statement: Statement, binds: Mapping[str, Any]) -> list[Any]:
         if missing := [name for name in statement.binds if name not in binds]:
-            raise StepError(f"The SQL uses :{missing[0]}, but no value is bound to that name.")
+            raise StepError(sqltext.unbound(missing[0]))
         return [self.fitter.bind(binds[name]) for name in statement.binds]
 
     def _batches(
         self, cursor: Any, fields: list[str], first: list[reading.Convert | None], control: Control
-    ) -> Iterator[list[dict[str, Any]]]:
-        while rows := cursor.fetchmany(BATCH):
+    ) -> Iterator[Batch]:
+        while rows := cursor.fetchmany(BATCH_SIZE):
             control.check()
-            yield reading.records(fields, rows, first, self.zone)
+            yield reading.table(fields, rows, first, self.zone)
 
     def _commit(self, control: Control) -> None:
         control.before_write()
         try:
             self.commit()
         except self.errors as error:
-            if self.cause(error) is not causes.LOST:
+            if self._cause(error) is not causes.LOST:
                 raise
             unknown = f"{causes.LOST.words} It is not known whether the changes were saved."
             raise self.failure(error, Cause(unknown, of_connection=True)) from None
@@ -270,8 +270,11 @@ class Driver(ABC):
         try:
             yield
         except self.errors as error:
-            raise self.failure(error, self.cause(error)) from None
+            raise self.failure(error, self._cause(error)) from None
+
+    def _cause(self, error: Exception) -> Cause:
+        return causes.BAD_TEXT if isinstance(error, UnicodeError) else self.cause(error)
 
     def _detail(self, cause: Cause, error: Exception) -> str:
-        said = self.said(error)[:1000].rstrip(".")
-        return "" if said in cause.words else f"{cause.words} {causes.quoting(self.settings.redact(said)).words}"
+        said = "" if isinstance(error, UnicodeError) else self.settings.redact(self.said(error))[:1000].rstrip(".")
+        return "" if said in cause.words else f"{cause.words} {causes.quoting(said).words}"

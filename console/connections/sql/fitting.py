@@ -2,19 +2,20 @@
 
 import re
 from base64 import b64decode
-from collections.abc import Callable
-from datetime import UTC, date, datetime, time, tzinfo
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, time, tzinfo
 from decimal import Decimal
 from math import isfinite
 from types import NoneType
 from typing import Any
 
-from console import exactjson
 from console.flows.database import Column, Kind
-from console.times import iso, parse_time
+from console.flows.errors import RecordError
+from console.flows.numbers import read_number
+from console.flows.values import as_json, as_text, read_boolean, types_in
+from console.times import parse_time
 
-_NUMBER = re.compile(r"\s*[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,3})?\s*", re.ASCII)
-_TRUTHS = dict.fromkeys(["true", "yes", "1"], True) | dict.fromkeys(["false", "no", "0"], False)
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,40}(\.[0-9]{1,40})?")  # most are, and need no closer look
 _UNCHANGED = {"text": str, "integer": int, "boolean": bool}
 
 
@@ -31,7 +32,7 @@ class Fitter:
     def __init__(self, zone: tzinfo) -> None:
         self.zone = zone
 
-    def fit_all(self, values: list[Any], column: Column) -> tuple[list[Any], dict[int, str]]:
+    def fit_all(self, values: Sequence[Any], column: Column) -> tuple[Sequence[Any], dict[int, str]]:
         """The values as they are sent, and by position the reasons why some can't be."""
         if self.unchanged(values, column):
             return values, {}
@@ -48,30 +49,25 @@ class Fitter:
                 fitted.append(None)
         return fitted, faults
 
-    def unchanged(self, values: list[Any], column: Column) -> bool:
-        if not {NoneType, _UNCHANGED.get(column.kind)}.issuperset(map(type, values)):
+    def unchanged(self, values: Sequence[Any], column: Column) -> bool:
+        if not types_in(values) <= {NoneType, _UNCHANGED.get(column.kind)}:
             return False
         return not column.length or max(map(len, filter(None, values)), default=0) <= column.length
 
     def bind(self, value: Any) -> Any:
         if isinstance(value, datetime):
             return self.clock(value)
-        return exactjson.encode(value).decode() if isinstance(value, list | dict) else value
+        return as_json(value) if isinstance(value, list | dict) else value
 
     def clock(self, moment: datetime) -> datetime:
-        """What a clock in the connection's zone showed."""
+        """What a clock in the connection's zone showed. A time without a zone is that already."""
         try:
-            return moment.astimezone(self.zone).replace(tzinfo=None)
+            return moment.astimezone(self.zone).replace(tzinfo=None) if moment.tzinfo else moment
         except OverflowError:
             return moment.replace(tzinfo=None)
 
     def to_text(self, value: Any, column: Column) -> Any:
-        if isinstance(value, Decimal):
-            value = f"{value:f}"
-        elif isinstance(value, datetime):
-            value = iso(value)
-        elif not isinstance(value, str):
-            value = exactjson.encode(value).decode()
+        value = as_text(value)
         if column.length and len(value) > column.length:
             raise Unfit(f"is longer than the {column.length:,} characters that the column holds")
         return value
@@ -99,9 +95,10 @@ class Fitter:
         return near
 
     def to_boolean(self, value: Any, column: Column) -> Any:
-        if (truth := _TRUTHS.get(str(value).strip().lower())) is None:
-            raise Unfit("is neither true nor false")
-        return truth
+        try:
+            return read_boolean(value)
+        except RecordError:
+            raise Unfit("is neither true nor false") from None
 
     def to_datetime(self, value: Any, column: Column) -> Any:
         moment = _time(value)
@@ -109,11 +106,11 @@ class Fitter:
             raise Unfit("has a finer fraction of a second than the column holds")
         if column.zoned:
             return moment if moment.tzinfo else moment.replace(tzinfo=self.zone)
-        return self.clock(moment) if moment.tzinfo else moment
+        return self.clock(moment)
 
     def to_date(self, value: Any, column: Column) -> Any:
         moment = _time(value)
-        for reading in [self.clock(moment), moment] if moment.tzinfo else [moment]:
+        for reading in (moment, self.clock(moment)):
             if reading.time() == time():
                 return reading.date()
         raise Unfit("has a time of day, and the column holds only a date")
@@ -121,7 +118,7 @@ class Fitter:
     def to_json(self, value: Any, column: Column) -> Any:
         """Text that holds a JSON object or list is that object or list. Other text is a JSON string."""
         is_json = isinstance(value, str) and value.lstrip().startswith(("{", "["))
-        return value if is_json else exactjson.encode(value).decode()
+        return value if is_json else as_json(value)
 
     def to_binary(self, value: Any, column: Column) -> Any:
         try:
@@ -136,14 +133,18 @@ class Fitter:
 def _number(value: Any) -> Decimal:
     if type(value) is Decimal:
         return value
-    if isinstance(value, int) or (isinstance(value, str) and _NUMBER.fullmatch(value)):
+    if isinstance(value, int) or (isinstance(value, str) and _PLAIN_NUMBER.fullmatch(value)):
         return Decimal(value)
-    raise Unfit("is not a number")
+    try:
+        return Decimal(read_number(text := as_text(value)))
+    except RecordError:
+        mend = ". Read it with the number filter, which takes the decimal mark" * ("," in text)
+        raise Unfit(f"is not a number{mend}") from None
 
 
 def _time(value: Any) -> datetime:
     if isinstance(value, datetime):
-        return value.astimezone(UTC)
+        return value
     if isinstance(value, date):
         return datetime.combine(value, time())
     try:

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -41,6 +42,7 @@ _CAUSES = {
     "08": causes.LOST,
     "42P18": Cause("The database can't tell the type of a bound value. Give it one, as in :name::text."),
 }
+_IS_NULL = re.compile(r"\s+is\s+(not\s+)?null\b", re.IGNORECASE)
 
 
 class PostgreSQLFitter(Fitter):
@@ -106,6 +108,10 @@ class PostgreSQL(Server):
 
     def mark(self, number: int) -> str:
         return f"${number}"
+
+    def render(self, statement: Statement) -> str:
+        """In `:name IS NULL` the server has nothing to tell the value's type by, and any type will do."""
+        return statement.render(lambda n: self.mark(n) + "::text" * bool(_IS_NULL.match(statement.pieces[n])))
 
     @contextmanager
     def streaming(self, statement: Statement, values: list[Any]) -> Iterator[tuple[Any, list[Convert | None]]]:

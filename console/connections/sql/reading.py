@@ -1,47 +1,38 @@
 """Turns what database libraries give into the values that records hold."""
 
-from base64 import b64encode
 from collections.abc import Callable, Sequence
-from datetime import UTC, date, datetime, time, tzinfo
+from datetime import UTC, date, datetime, tzinfo
 from decimal import Decimal
 from types import NoneType
 from typing import Any
 
+from console.flows import values
+from console.flows.batches import Table
+
 Convert = Callable[[Any], Any]
 
-_AS_THEY_ARE = {str, int, bool, NoneType}
+_AS_THEY_ARE = {str, int, bool, date, dict, NoneType}
 
 
-def records(
-    fields: Sequence[str], rows: Sequence[Sequence[Any]], first: Sequence[Convert | None], zone: tzinfo
-) -> list[dict[str, Any]]:
+def table(fields: Sequence[str], rows: Sequence[Sequence[Any]], first: Sequence[Convert | None], zone: tzinfo) -> Table:
     """`first` holds, for each column, what its values need before the conversions that all databases share."""
-    columns: list[Sequence[Any]] = list(zip(*rows, strict=True))
-    for position, convert in enumerate(first):
+    columns: dict[str, Sequence[Any]] = dict(zip(fields, zip(*rows, strict=True), strict=True))
+    for field, convert in zip(fields, first, strict=True):
         if convert:
-            columns[position] = [None if value is None else convert(value) for value in columns[position]]
-        if not _AS_THEY_ARE.issuperset(map(type, columns[position])):
-            columns[position] = [plain(value, zone) for value in columns[position]]
-    return [dict(zip(fields, row)) for row in zip(*columns)]  # noqa: B905 (a keyword would slow each row)
+            columns[field] = [None if value is None else convert(value) for value in columns[field]]
+        if not values.types_in(columns[field]) <= _AS_THEY_ARE:
+            columns[field] = [_plain(value, zone) for value in columns[field]]
+    return Table(columns)
 
 
-def plain(value: Any, zone: tzinfo) -> Any:
-    kind = type(value)
-    if kind in _AS_THEY_ARE or kind is dict:
-        return value
-    if kind is float:
-        value, kind = Decimal(repr(value)), Decimal
-    if kind is Decimal:
+def _plain(value: Any, zone: tzinfo) -> Any:
+    if type(value) is float:
+        value = Decimal(repr(value))
+    if type(value) is Decimal:
         return value if value.is_finite() else str(value)
     if isinstance(value, datetime):
         return _moment(value, zone)
-    if isinstance(value, date | time):
-        return value.isoformat()
-    if isinstance(value, bytes | bytearray | memoryview):
-        return b64encode(value).decode()
-    if isinstance(value, list | tuple):
-        return [plain(item, zone) for item in value]
-    return str(value)
+    return [_plain(item, zone) for item in value] if isinstance(value, list | tuple) else values.plain(value)
 
 
 def _moment(value: datetime, zone: tzinfo) -> datetime:

@@ -43,14 +43,14 @@ class Server(Driver):
             raise self.settings.fault(f"This database needs an extra: pip install 'tickwell[{self.extra}]'") from None
         except ValueError:
             raise self.settings.fault("An option after “?” in the address has a value that it can't take.") from None
-        self.errors = (self.engine.dialect.loaded_dbapi.Error, DBAPIError)
+        self.errors = (self.engine.dialect.loaded_dbapi.Error, DBAPIError, UnicodeError)
         try:
             for host in addresses.hosts(self.url):
                 guards.resolve(host)
             self.connection = self.engine.connect()
         except socket.gaierror:
             raise self.settings.fault("The database server's name is not known. Check its spelling.") from None
-        except (OSError, UnicodeError, *self.errors) as error:
+        except (OSError, *self.errors) as error:
             raise self.failure(error, self.cause_of_refusal(self.said(error).lower())) from None
         self.raw = self.connection.connection.dbapi_connection
         with self._explaining():
@@ -72,7 +72,7 @@ class Server(Driver):
     def cause_of_refusal(self, said: str) -> Cause:
         """Libraries give no code for most failures to connect."""
         for words, cause in [
-            (("unknown database", "to database", 'database "'), causes.NO_DATABASE),
+            (("unknown database", "to database '", 'database "'), causes.NO_DATABASE),
             (("password", "access denied", "login failed", 'role "'), causes.SIGN_IN),
             (("timeout", "timed out"), causes.SILENT),
         ]:

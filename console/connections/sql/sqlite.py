@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import date, datetime
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -94,7 +95,7 @@ class SQLite(Driver):
     begin_writing = "BEGIN IMMEDIATE"
 
     def connect(self) -> None:
-        self.errors = (sqlite3.Error, OverflowError)
+        self.errors = (sqlite3.Error, OverflowError, UnicodeError)
         path = Path(self.url.database or "")
         guards.check_path(path)
         if not path.is_file():
@@ -213,9 +214,10 @@ def _exact(number: Decimal) -> int | float | None:
     return float(text) if Decimal(repr(float(text))) == number else None
 
 
-def _time(value: Any) -> Any:
+def _parsed(kind: type[date], value: Any) -> Any:
+    """A column may hold anything, whatever its declared type."""
     try:
-        return datetime.fromisoformat(value)
+        return kind.fromisoformat(value)
     except (TypeError, ValueError):
         return value
 
@@ -225,4 +227,8 @@ def _authorise(action: int, name: str | None, *_: object) -> int:
     return sqlite3.SQLITE_DENY if denied else sqlite3.SQLITE_OK
 
 
-_READERS: dict[Kind, Convert] = {"datetime": _time, "boolean": lambda value: {0: False, 1: True}.get(value, value)}
+_READERS: dict[Kind, Convert] = {
+    "datetime": partial(_parsed, datetime),
+    "date": partial(_parsed, date),
+    "boolean": lambda value: {0: False, 1: True}.get(value, value),
+}

@@ -1,17 +1,18 @@
 """Writes batches of records to one table, and finds the records that it won't take."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
+from console.flows.batches import Batch, Table
 from console.flows.database import Column, Refused
 from console.flows.errors import StepError
+from console.flows.values import shown
+from console.flows.wording import no_such
 
 if TYPE_CHECKING:
     from console.connections.sql.driver import Driver
-
-Record = Mapping[str, Any]
 
 
 class Writer:
@@ -21,27 +22,26 @@ class Writer:
         self.key = [self._column(name) for name in key]
         driver.check_target(table, [column.name for column in self.key])
 
-    def __call__(self, records: Sequence[Record]) -> list[Refused]:
+    def __call__(self, batch: Batch) -> list[Refused]:
         refused: list[Refused] = []
         start = 0
-        for group in _alike(records):
+        for group in _tables(batch):
             refused += self._write(group, range(start, start + len(group)))
             start += len(group)
         return sorted(refused)
 
-    def _write(self, records: Sequence[Record], positions: Sequence[int]) -> list[Refused]:
-        columns = self._columns_for(records[0])
+    def _write(self, records: Table, positions: Sequence[int]) -> list[Refused]:
+        columns = self._columns_for(records.fields)
         refused: dict[int, Refused] = {}
         values = []
-        for field, column in zip(records[0], columns, strict=True):
-            given = list(map(itemgetter(field), records))
+        for given, column in zip(records.columns.values(), columns, strict=True):
             fitted, faults = self.driver.fitter.fit_all(given, column)
             if column in self.key and not all(fitted):
                 empty = [index for index, value in enumerate(fitted) if value is None]
                 faults = dict.fromkeys(empty, "is missing, and it is part of the key") | faults
             for index, fault in faults.items():
                 cause = f"The value for “{column.name}” {fault}."
-                detail = cause if given[index] is None else f"{cause} It is “{str(given[index])[:200]}”."
+                detail = cause if given[index] is None else f"{cause} It is {shown(given[index])}."
                 refused.setdefault(index, Refused(positions[index], cause, detail))
             values.append(fitted)
         if missing := [column.name for column in self.key if column not in columns]:
@@ -82,14 +82,13 @@ class Writer:
             return self.columns[field]
         alike = [column for name, column in self.columns.items() if name.casefold() == field.strip().casefold()]
         if len(alike) != 1:
-            raise StepError(
-                f"The table “{self.table}” has no column “{field[:100]}”. Its columns are {', '.join(self.columns)}."
-            )
+            raise StepError(no_such(f"column in “{self.table}”", field, self.columns))
         return alike[0]
 
 
-def _alike(records: Sequence[Record]) -> list[Sequence[Record]]:
+def _tables(batch: Batch) -> list[Table]:
     """Stretches of records with the same fields, since a field that a record lacks must leave its column alone."""
-    if len(set(map(len, records))) == 1 and len(set(chain.from_iterable(records))) == len(records[0]):
-        return [records]
-    return [list(group) for _, group in groupby(records, frozenset)]
+    if isinstance(batch, Table):
+        return [batch] if batch else []
+    groups = [list(group) for _, group in groupby(batch.records(), frozenset)]
+    return [Table({field: list(map(itemgetter(field), group)) for field in group[0]}) for group in groups]

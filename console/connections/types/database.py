@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field, SecretStr, StringConstraints
 
 from console.connections.base import ConnectionType, Mark, Secret, Tested
 from console.connections.sql import addresses
+from console.flows.wording import counted
 from console.times import ZoneName
 
 if TYPE_CHECKING:
@@ -50,5 +51,4 @@ class DatabaseConnection(ConnectionType):
 
     def test(self) -> Tested:
         with self.open() as driver:
-            count = len(driver.tables())
-            return Tested(f"Connected to {driver.product()}, and found {count:,} table{'s' * (count != 1)}.")
+            return Tested(f"Connected to {driver.product()}, and found {counted(len(driver.tables()), 'table')}.")

@@ -4,49 +4,30 @@ from threading import Timer
 import pytest
 
 from console.connections.types.database import DatabaseConnection
-from console.flows.host import Halted
+from console.flows.batches import Objects
 from tests.support.databases import KINDS, scratch_database
-
-
-class Control:
-    def __init__(self):
-        self.halted, self.cancel = False, None
-
-    def check(self):
-        if self.halted:
-            raise Halted
-
-    before_write = check
-
-    @contextmanager
-    def cancelling(self, cancel):
-        self.cancel = cancel
-        yield
-
-    def halt_soon(self):
-        def halt():
-            self.halted = True
-            self.cancel()
-
-        Timer(0.3, halt).start()
+from tests.support.flows import FakeControl
 
 
 class Session:
     """A database as steps see it."""
 
     def __init__(self, driver):
-        self.driver, self.control = driver, Control()
+        self.driver, self.control = driver, FakeControl()
 
     def query(self, sql, **binds):
         with self.driver.query(sql, binds, self.control) as rows:
-            return [record for batch in rows.batches for record in batch]
+            return [record for batch in rows.batches for record in batch.records()]
 
     def execute(self, sql, **binds):
         return self.driver.execute(sql, binds, self.control)
 
     def write(self, records, key=(), table="t"):
         with self.driver.writing(table, key, self.control) as write:
-            return write(records)
+            return write(Objects(records))
+
+    def halt_soon(self):
+        Timer(0.3, self.control.halt).start()
 
 
 @contextmanager

@@ -12,13 +12,13 @@ def table(erp, sql):
 
 
 def test_a_halt_breaks_off_a_query(erp, table):
-    erp.control.halt_soon()
+    erp.halt_soon()
     with pytest.raises(Halted):
         erp.query(ENDLESS)
 
 
 def test_a_halt_breaks_off_a_statement(erp, table):
-    erp.control.halt_soon()
+    erp.halt_soon()
     with pytest.raises(Halted):
         erp.execute(f"create table u as {ENDLESS}")
     assert "u" not in erp.driver.tables()
@@ -28,6 +28,6 @@ def test_a_halt_ends_the_wait_for_a_lock(erp, sql, table):
     with sql.engine.connect() as other:
         other.exec_driver_sql("begin")
         other.exec_driver_sql("delete from t")
-        erp.control.halt_soon()
+        erp.halt_soon()
         with pytest.raises(Halted):
             erp.write([{"n": 1}], ["n"])

@@ -24,6 +24,11 @@ def test_mysql_quoting(erp):
     assert erp.query("select 'a\\':b' as `:c`, :d as d # :e", d="\\'") == [{":c": "a':b", "d": "\\'"}]
 
 
+@pytest.mark.parametrize(("name", "count"), [(None, 1), ("a", 1), ("b", 0)])
+def test_a_bind_may_be_optional(erp, name, count):
+    assert len(erp.query("select 1 where :name is null or 'a' = :name", name=name)) == count
+
+
 def test_a_bind_with_no_value_is_named(erp):
     with pytest.raises(StepError, match=":since, but no value"):
         erp.query("select :since")

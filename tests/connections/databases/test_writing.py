@@ -1,8 +1,9 @@
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pytest
 
+from console.flows.batches import Objects
 from console.flows.errors import StepError
 from console.flows.host import Halted
 from tests.connections.databases.conftest import only
@@ -49,10 +50,10 @@ def test_bad_records_are_found_and_the_others_written(erp, table):
 def test_nothing_is_written_if_a_later_batch_fails(erp, table):
     def write_both():
         with erp.driver.writing("t", [], erp.control) as write:
-            write([{"id": 1, "name": "a"}])
-            write([{"id": 2, "nmae": "b"}])
+            write(Objects([{"id": 1, "name": "a"}]))
+            write(Objects([{"id": 2, "nmae": "b"}]))
 
-    with pytest.raises(StepError, match=r"no column “nmae”\. Its columns are id, name, n"):
+    with pytest.raises(StepError, match=r"called “nmae”.* id, name, n"):
         write_both()
     assert table() == []
 
@@ -86,9 +87,10 @@ def test_a_key_needs_a_unique_index(erp, table):
         ("decimal(20, 2)", Decimal("0.1000"), Decimal("0.1")),
         ("double precision", Decimal("0.1"), Decimal("0.1")),
         ("boolean", True, True),
-        ("date", "31.01.2027", "2027-01-31"),
-        ("date", datetime(2027, 1, 31, tzinfo=UTC), "2027-01-31"),
+        ("date", "31.01.2027", date(2027, 1, 31)),
+        ("date", datetime(2027, 1, 31, tzinfo=UTC), date(2027, 1, 31)),
         ("timestamp(6)", "2027-01-31T09:00:00.25+01:00", datetime(2027, 1, 31, 8, 0, 0, 250000, tzinfo=UTC)),
+        ("timestamp", datetime(2027, 1, 31, 8), datetime(2027, 1, 31, 8, tzinfo=UTC)),
         ("blob", "AP8=", "AP8="),
         ("text", {"a": [Decimal("0.10")]}, '{"a":[0.10]}'),
     ],
@@ -102,6 +104,7 @@ def test_a_value_comes_back_as_it_went(erp, sql, declared, given, read):
 @pytest.mark.parametrize(
     ("declared", "given"),
     [
+        ("text", "a\ud800"),
         ("integer", Decimal("1.5")),
         ("bigint", 2**63),
         ("decimal(30, 2)", Decimal(1) / 3),

@@ -1,0 +1,42 @@
+"""What the steps that use a database have in common."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import AfterValidator, StringConstraints
+
+from console.errors import Problem
+from console.flows import sqltext
+from console.flows.context import Context
+from console.flows.database import Database
+from console.flows.fields import FieldName, Kind, ask
+from console.flows.step import Step
+from console.flows.templates import Value
+from console.validation import Code
+
+
+def _whole(sql: str) -> str:
+    if "\x00" in sql:
+        raise ValueError("This holds a null character, at which a database would stop reading.")
+    return sql
+
+
+Sql = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100_000), AfterValidator(_whole)]
+
+
+class DatabaseStep(Step):
+    connection: Code = ask(Kind.CONNECTION, "Database", "The connection to use.", types=["database"])
+
+    def database(self, context: Context) -> Database:
+        return context.connect(self.connection)  # type: ignore[no-any-return]
+
+
+class SqlStep(DatabaseStep):
+    sql: Sql = ask(Kind.SQL, "SQL", "Write :name where a value goes, and give that value below.")
+    bind: dict[FieldName, Value] = ask(Kind.MAPPING, "Values", "The value for each :name in the SQL.", default={})
+
+    def problems(self) -> Iterator[Problem]:
+        if sqltext.has_expression(self.sql):
+            yield Problem("sql", "SQL can't hold {{ … }}. Write :name there, and bind the expression to that name.")
+        for name in sorted(sqltext.certain_binds(self.sql) - set(self.bind)):
+            yield Problem("bind", sqltext.unbound(name))

@@ -1,0 +1,21 @@
+from typing import Literal
+
+from console.flows.context import Context
+from console.flows.sqlstep import SqlStep
+from console.flows.step import Group
+from console.flows.templates import values_of
+
+
+class SqlExecute(SqlStep):
+    title = "Run SQL"
+    summary = "Runs a statement or a stored procedure that changes a database."
+    icon = "database-zap"
+    group = Group.WRITE
+
+    type: Literal["sql_execute"]
+
+    def run(self, context: Context) -> None:
+        binds = values_of(self.bind, context)
+        context.trace(binds)
+        changed = self.database(context).execute(self.sql, binds, context.control)
+        context.wrote(changed, "Changed {count} row{s} in a database" if changed else "")
