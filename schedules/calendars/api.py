@@ -1,0 +1,38 @@
+from typing import Any
+
+from ninja import Query, Router, Status
+
+from console.accounts.roles import Ability
+from console.api import Listing, Needs, Paging
+from console.pages import Request
+from console.paging import page_of
+from schedules.calendars import saving
+from schedules.models import Calendar
+from schedules.recurrence.business_days import CalendarDefinition
+
+router = Router(tags=["Calendars"], auth=Needs(Ability.VIEW))
+
+
+@router.get("/calendars", response=Listing[dict[str, Any]])
+def list_calendars(request: Request, paging: Query[Paging]) -> dict[str, Any]:
+    page = page_of(Calendar.objects.select_related("revision"), "code", **paging.dict())
+    return {"items": [calendar.revision.definition for calendar in page.items], "next": page.next}
+
+
+@router.put("/calendars/{code}", auth=Needs(Ability.BUILD), response=dict[str, Any])
+def save_calendar(request: Request, code: str, body: CalendarDefinition) -> Any:
+    """The schedules that use it follow from now. A `weekend` that is absent or null is the country's."""
+    return saving.save(code, body, by=request.user).revision.definition
+
+
+@router.get("/calendars/{code}", response=dict[str, Any])
+def get_calendar(request: Request, code: str) -> Any:
+    """What PUT takes."""
+    return saving.named(code).revision.definition
+
+
+@router.delete("/calendars/{code}", auth=Needs(Ability.BUILD), response={204: None})
+def delete_calendar(request: Request, code: str) -> Status[None]:
+    """Refused while a schedule uses it."""
+    saving.delete(code, by=request.user)
+    return Status(204, None)

@@ -1,0 +1,101 @@
+"""Saving and deleting business calendars."""
+
+from typing import Any
+
+from django.db import IntegrityError, transaction
+
+from console.accounts.models import User
+from console.audit import trail
+from console.errors import Conflict, Invalid, NotFound
+from console.integrations import deployments
+from console.validation import Code, Document, parse
+from schedules import editing
+from schedules.calendars import usage
+from schedules.models import Calendar, CalendarRevision
+from schedules.recurrence.business_days import BusinessDays, CalendarDefinition
+from schedules.recurrence.fields import WEEKDAY_CODES
+
+
+class _Address(Document):
+    code: Code
+
+
+def named(code: str) -> Calendar:
+    if calendar := Calendar.objects.select_related("revision").filter(code=code).first():
+        return calendar
+    raise NotFound(f"There is no business calendar with the code “{code}”.")
+
+
+@transaction.atomic
+def add(code: str, definition: CalendarDefinition, *, by: User) -> Calendar:
+    document = _document(code, definition)
+    taken = Conflict.at("code", f"There is already a calendar with the code “{code}”. Letter case makes no difference.")
+    if Calendar.objects.filter(code__iexact=document["code"]).exists():
+        raise taken
+    try:
+        return _revise(Calendar(code=document["code"]), document, by)
+    except IntegrityError:
+        raise taken from None
+
+
+@transaction.atomic
+def save(code: str, definition: CalendarDefinition, *, by: User, based_on: int | None = None) -> Calendar:
+    """Adds or replaces a calendar, and its schedules follow from now. `based_on` is the revision that was edited."""
+    calendar = _held(code)
+    if calendar is None:
+        return add(code, definition, by=by)
+    document = _document(code, definition)
+    if document == calendar.revision.definition:
+        return calendar
+    if based_on not in (None, calendar.revision_id):
+        raise Conflict(
+            f"{calendar.revision.by} saved this calendar after you opened it. Copy what you typed, and reload the page."
+        )
+    # Held before they are read, so that none is started or activated between the checks and the change.
+    deployments.hold_all(calendar.schedules.values_list("pk", flat=True))
+    schedules = usage.schedules_using(calendar)
+    usage.require_access(by, schedules)
+    if ended := [effect.schedule for effect in usage.effects(schedules, BusinessDays(definition)) if effect.ends_it]:
+        raise Conflict(
+            f"With this change, {usage.names(ended)} would never run again. "
+            "Leave a day open for each, or first stop or edit its schedule."
+        )
+    _revise(calendar, document, by)
+    editing.refresh([schedule.pk for schedule in schedules], by=by)
+    return calendar
+
+
+@transaction.atomic
+def delete(code: str, *, by: User) -> None:
+    calendar = _held(code) or named(code)
+    if schedules := usage.schedules_using(calendar):
+        raise Conflict(
+            f"The calendar “{code}” can't be deleted while a schedule uses it. "
+            f"First take it out of {usage.names(schedules)}."
+        )
+    trail.record(by, "calendar.delete", calendar, before=calendar.revision.definition)
+    calendar.delete()
+
+
+def _held(code: str) -> Calendar | None:
+    """Saving a schedule takes the same lock first, so the schedules that use a held calendar can't grow in number."""
+    return Calendar.objects.select_for_update(no_key=True).filter(code=code).first()
+
+
+def _document(code: str, definition: CalendarDefinition) -> dict[str, Any]:
+    """The one spelling in which a calendar is stored, so that equal calendars compare equal."""
+    code = parse(_Address, {"code": code}).code
+    if definition.code not in (None, code):
+        raise Invalid.at("code", f"The code in the body differs from “{code}”. A code can't be changed.")
+    weekend = definition.weekend and tuple(day for day in WEEKDAY_CODES if day in definition.weekend)
+    tidied = definition.model_copy(update={"code": code, "name": definition.name or code, "weekend": weekend})
+    return tidied.model_dump(mode="json")
+
+
+def _revise(calendar: Calendar, document: dict[str, Any], by: User) -> Calendar:
+    before = calendar.revision.definition if calendar.pk else None
+    calendar.name = document["name"]
+    calendar.revision = CalendarRevision.objects.create(code=calendar.code, definition=document, by=by.username)
+    calendar.save()
+    trail.record(by, "calendar.edit" if before else "calendar.add", calendar, before=before, after=document)
+    return calendar

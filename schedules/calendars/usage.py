@@ -1,0 +1,65 @@
+"""The schedules that use a calendar, and what an edit would do to them."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from django.utils import timezone
+
+from console.accounts.models import User
+from console.errors import Forbidden
+from console.integrations import access
+from schedules import revisions
+from schedules.models import Calendar, Schedule
+from schedules.recurrence.business_days import BusinessDays
+from schedules.recurrence.timetable import Timetable
+from schedules.timetables import definition_of, timetable_of
+
+
+class Effect(NamedTuple):
+    """A schedule's next run before and after an edit. One that is not on has neither."""
+
+    schedule: Schedule
+    before: datetime | None = None
+    after: datetime | None = None
+
+    @property
+    def ends_it(self) -> bool:
+        return self.before is not None and self.after is None
+
+
+def schedules_using(calendar: Calendar) -> list[Schedule]:
+    rows = revisions.whole().select_related("deployment__integration", "deployment__runtime", "deployment__version")
+    rows = rows.defer("deployment__integration__draft", "deployment__version__definition")
+    return list(rows.filter(calendar=calendar).order_by("deployment__integration__name", "pk"))
+
+
+def effects(schedules: Iterable[Schedule], business_days: BusinessDays) -> list[Effect]:
+    now = timezone.now()
+    return [_effect(schedule, business_days, now) if schedule.is_on else Effect(schedule) for schedule in schedules]
+
+
+def require_access(user: User, schedules: Iterable[Schedule]) -> None:
+    """A calendar shapes the runs of its schedules, so whoever edits it needs the use of their connections."""
+    for schedule in schedules:
+        try:
+            access.require(user, schedule.deployment)
+        except Forbidden as refusal:
+            raise Forbidden(f"Editing this calendar changes when {names([schedule])} runs. {refusal.detail}") from None
+
+
+def names(schedules: list[Schedule], most: int = 20) -> str:
+    listed = ", ".join(f"“{schedule.name}” ({schedule.deployment})" for schedule in schedules[:most])
+    return f"{listed} and {len(schedules) - most:,} more" if len(schedules) > most else listed
+
+
+def _effect(schedule: Schedule, business_days: BusinessDays, now: datetime) -> Effect:
+    revision = schedule.revision
+    edited = Timetable(
+        definition_of(revision),
+        revision.started_at or revision.since,
+        runtime_zone=ZoneInfo(revision.time_zone),
+        business_days=business_days,
+    )
+    return Effect(schedule, timetable_of(revision).first_from(now), edited.first_from(now))
