@@ -1,7 +1,9 @@
 import pytest
 
 from console.connections.types import all_types
+from console.flows.storage.local import LocalFolder
 from console.validation import parse
+from tests.support.flows import FakeHost
 from tests.support.sshd import sshd  # noqa: F401
 
 
@@ -32,3 +34,19 @@ def storage(connection):
 def files_in(folder):
     """Every file under a folder, hidden ones too, with its text."""
     return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def host(storage, tmp_path):
+    """Has the connection under test as `inbox`, and the folder `out` as `outbox`."""
+    (tmp_path / "out").mkdir()
+    return FakeHost({"inbox": storage, "outbox": LocalFolder("outbox", tmp_path / "out")})
+
+
+only_in_a_folder = pytest.mark.parametrize("connection", ["folder"], indirect=True)
+
+
+def drop(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content.encode() if isinstance(content, str) else content)

@@ -33,10 +33,6 @@ def as_name(value: str) -> str:
     return _STRUCTURE.sub("_", value)
 
 
-def within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(f"{folder.rstrip('/')}/")
-
-
 def draft_beside(path: str) -> str:
     """A name in the same folder that programs which watch it pass over."""
     return posixpath.join(posixpath.dirname(path), f".tickwell-{secrets.token_hex(8)}.part")

@@ -1,0 +1,177 @@
+"""XML: an element for each record. Its attributes and child elements are the fields."""
+
+import codecs
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import IO, Any
+from xml.parsers import expat
+
+from console.flows.batches import Batch, Objects, Origins
+from console.flows.errors import StepError
+from console.flows.formats.base import BLOCK, LONGEST_RECORD, Reading, Unreadable, Writing, encoded
+from console.flows.formats.markup import ILLEGAL, escape, from_codes, to_codes
+from console.flows.values import Record, as_text
+
+DEEPEST = 100
+
+_SCHEMA = "http://www.w3.org/2001/XMLSchema-instance "
+_LETTER = "A-Za-z_À-ÖØ-öø-ıΑ-ΡΣ-Ωα-ωА-я一-龥"  # those that every edition of XML allows in a name
+_NOT_IN_NAMES = re.compile(rf"^[^{_LETTER}]|[^{_LETTER}0-9.-]|_(?=x[0-9A-Fa-f]{{4}})")
+
+
+def read(file: IO[bytes], options: Reading) -> Iterator[Batch]:
+    parser = _Parser(options)
+    while data := file.read(BLOCK):
+        yield parser.feed(data)
+    if file.tell():
+        yield parser.feed(b"")
+
+
+@dataclass(slots=True)
+class _Element:
+    fields: Record
+    texts: list[str] = field(default_factory=list)
+    nil: bool = False
+
+    def value(self) -> Any:
+        text = "".join(self.texts)
+        if not self.fields:
+            return None if self.nil else text
+        if text.strip():
+            _add(self.fields, "value", text)
+        return self.fields
+
+
+def _add(fields: Record, name: str, value: Any) -> None:
+    if name not in fields:
+        fields[name] = value
+    elif isinstance(fields[name], list):
+        fields[name].append(value)
+    else:
+        fields[name] = [fields[name], value]
+
+
+@lru_cache(maxsize=4096)
+def _field_name(name: str) -> str:
+    return from_codes(name.rpartition(" ")[2])
+
+
+class _Parser:
+    """Uses expat itself, since only that tells the line of an element. It fetches nothing, and allows no entities."""
+
+    def __init__(self, options: Reading) -> None:
+        self._wanted = options.records.rpartition(":")[2]
+        encoding = _official(options.encoding)  # UTF-8 is the step's default, and leaves it to the file to say
+        self._expat = expat.ParserCreate(None if encoding == "UTF-8" else encoding, " ")
+        self._expat.buffer_text = True
+        self._expat.StartElementHandler = self._start
+        self._expat.EndElementHandler = self._end
+        self._expat.CharacterDataHandler = self._text
+        self._expat.EntityDeclHandler = self._expat.SkippedEntityHandler = self._refuse_entity
+        self._open: list[_Element] = []  # the record that is being read, and the elements that are open inside it
+        self._records: list[Record] = []
+        self._lines: list[int] = []
+        self._kinds: Counter[str] = Counter()
+        self._depth = self._unfinished = 0
+
+    def feed(self, data: bytes) -> Batch:
+        try:
+            self._expat.Parse(data, not data)
+        except expat.ExpatError as error:
+            raise Unreadable(f"This is not valid XML: {expat.ErrorString(error.code)}.", error.lineno) from None
+        except (LookupError, ValueError):
+            raise Unreadable("This XML is in an encoding that can't be read. Save it as UTF-8.", 1) from None
+        self._unfinished += len(data)
+        if self._unfinished > LONGEST_RECORD:
+            raise self._fault(f"A record is over {LONGEST_RECORD // 10**6} MB. Set “records” to a smaller element.")
+        if not data and self._wanted and self._wanted not in self._kinds and max(self._kinds.values()) > 1:
+            raise Unreadable(f"No element is called “{self._wanted}”.", quote=", ".join(self._kinds))
+        done = len(self._records)
+        batch = Objects(self._records, Origins(lines=self._lines[:done]))
+        self._records, self._lines = [], self._lines[done:]
+        return batch
+
+    def _start(self, name: str, attributes: dict[str, str]) -> None:
+        self._depth += 1
+        if self._depth > DEEPEST:
+            raise self._fault(f"Elements are nested more than {DEEPEST} deep.")
+        if not self._open and not self._begins_record(_field_name(name)):
+            return
+        element = _Element({})
+        for key, value in attributes.items():
+            if not key.startswith(_SCHEMA):
+                _add(element.fields, _field_name(key), value)
+            elif key == f"{_SCHEMA}nil":
+                element.nil = value in ("true", "1")
+        self._open.append(element)
+
+    def _begins_record(self, name: str) -> bool:
+        self._unfinished = 0
+        if not self._wanted and self._depth == 1:
+            return False
+        self._kinds[name] += 1
+        if self._wanted and name != self._wanted:
+            return False
+        if not self._wanted and len(self._kinds) > 1:
+            cause = "The top element holds several kinds of element. Set “records” to the name of the one to read."
+            raise self._fault(cause, quote=", ".join(self._kinds))
+        self._lines.append(self._expat.CurrentLineNumber)
+        return True
+
+    def _text(self, text: str) -> None:
+        if self._open:
+            self._open[-1].texts.append(text)
+
+    def _end(self, name: str) -> None:
+        self._depth -= 1
+        if self._open:
+            value = self._open.pop().value()
+            if self._open:
+                _add(self._open[-1].fields, _field_name(name), value)
+            else:
+                self._records.append(value if isinstance(value, dict) else {"value": value})
+
+    def _refuse_entity(self, *_: Any) -> None:
+        raise self._fault("This XML uses entities of its own, which are not read because they can be used for attacks.")
+
+    def _fault(self, cause: str, quote: str = "") -> Unreadable:
+        return Unreadable(cause, self._expat.CurrentLineNumber, quote=quote)
+
+
+def write(batches: Iterable[Batch], columns: Sequence[str], options: Writing) -> Iterator[bytes]:
+    return encoded(_document(batches, options), options.encoding)
+
+
+def _document(batches: Iterable[Batch], options: Writing) -> Iterator[str]:
+    end, number = options.line_ending or "\n", 0
+    yield f'<?xml version="1.0" encoding="{_official(options.encoding)}"?>{end}<records>{end}'
+    for batch in batches:
+        elements = []
+        for record in batch.records():
+            number += 1
+            elements.append(f"  {_element('record', record)}{end}")
+            if ILLEGAL.search(elements[-1]):
+                raise StepError(f"Record {number:,} holds a control character, which XML can't hold.")
+        yield "".join(elements)
+    yield f"</records>{end}"
+
+
+def _official(encoding: str) -> str:
+    name = codecs.lookup(encoding).name.upper().removesuffix("-SIG")
+    return name.replace("CP125", "windows-125").replace("ISO8859", "ISO-8859")
+
+
+def _element(tag: str, value: Any) -> str:
+    if isinstance(value, list):
+        return "".join(_element(tag, {"item": item} if isinstance(item, list) else item) for item in value)
+    if isinstance(value, dict):
+        return f"<{tag}>{''.join([_element(_tag(name), item) for name, item in value.items()])}</{tag}>"
+    return f"<{tag}/>" if value is None else f"<{tag}>{escape(as_text(value))}</{tag}>"
+
+
+@lru_cache(maxsize=4096)
+def _tag(name: str) -> str:
+    return to_codes(_NOT_IN_NAMES, name) or "_"

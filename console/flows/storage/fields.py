@@ -1,0 +1,39 @@
+"""The fields with which a step names a connection's files and folders."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from console.errors import Problem
+from console.flows.errors import StepError
+from console.flows.fields import Kind, ask
+from console.flows.storage.paths import inside
+from console.flows.templates import Template
+from console.validation import Code
+
+TYPES = ("folder", "sftp")
+
+
+def _subfolder(path: str) -> str:
+    """It is fixed, so that the folders of earlier runs are known too, and are not read again."""
+    if "{{" in path:
+        raise ValueError("This is a folder's name, and can't hold an expression.")
+    try:
+        return inside(path)
+    except StepError as error:
+        raise ValueError(error.message) from None
+
+
+Subfolder = Annotated[str, AfterValidator(_subfolder)]
+FileConnection = Annotated[Code, ask(Kind.CONNECTION, "Connection", "A folder, or an SFTP server.", types=TYPES)]
+
+
+def path_problems(**paths: Template) -> Iterator[Problem]:
+    """The faults that paths have whatever their expressions give."""
+    for field, path in paths.items():
+        try:
+            inside(re.sub(r"(?s)\{\{.*?\}\}", "x", path.source))
+        except StepError as error:
+            yield Problem(field, error.message)

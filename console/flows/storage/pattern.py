@@ -1,0 +1,79 @@
+"""Which files a pattern such as `orders/*.csv` stands for."""
+
+import fnmatch
+import glob
+import posixpath
+import re
+import stat
+from collections.abc import Collection, Iterator, Sequence
+from itertools import takewhile
+
+from console.flows.errors import StepError
+from console.flows.host import Control
+from console.flows.storage.base import Entry, Storage
+from console.flows.storage.paths import as_name, inside
+
+DEEPEST = 50
+
+# Hidden files, Office's lock and temporary files, Windows' own, and names given to a file until it is complete.
+_NEVER = re.compile(
+    r"\..*|~\$.*|.*\.(part|partial|filepart|tmp|temp|crdownload)|thumbs\.db|desktop\.ini", re.IGNORECASE | re.DOTALL
+)
+_WILD = re.compile(r"[*?[]")
+
+
+def as_literal(value: str) -> str:
+    """A value as part of a pattern, in which it matches only itself."""
+    return glob.escape(as_name(value))
+
+
+class Pattern:
+    """`*`, `?` and `[0-9]` match within a name, in any letter case; a folder called `**` is any depth of folders."""
+
+    def __init__(self, text: str) -> None:
+        if not (path := inside(text)):
+            raise StepError("The pattern is empty. Use one such as *.csv.")
+        names = path.split("/")
+        if names[-1] == "**":
+            names.append("*")
+        fixed = list(takewhile(lambda name: not _WILD.search(name), names[:-1]))
+        self.base = "/".join(fixed)
+        self._names = names[len(fixed) :]
+        self.has_wild_folders = len(self._names) > 1
+        self._matches = {
+            name: re.compile(rf"{re.escape(name)}\Z|{fnmatch.translate(name)}", re.IGNORECASE).match
+            for name in self._names
+        }
+
+    def below_base(self, path: str) -> str:
+        return path[len(self.base) :].lstrip("/")
+
+    def find(self, storage: Storage, control: Control, *, leaving_out: Collection[str] = ()) -> list[Entry]:
+        """All that matches and is not a folder, in the order of the paths."""
+        closed = {folder.casefold() for folder in leaving_out}
+
+        def walk(folder: str, places: set[int]) -> Iterator[Entry]:
+            control.check()
+            if folder.count("/") > DEEPEST:
+                raise StepError(f"The folders are nested more than {DEEPEST} deep.")
+            for entry in storage.entries(folder):
+                name = posixpath.basename(entry.path)
+                if _NEVER.fullmatch(name):
+                    continue
+                after = self._advance(places, name)
+                if not stat.S_ISDIR(entry.mode):
+                    if len(self._names) in after:
+                        yield entry
+                elif (deeper := after - {len(self._names)}) and entry.path.casefold() not in closed:
+                    yield from walk(entry.path, deeper)
+
+        return sorted(walk(self.base, self._past_any_depth([0])))
+
+    def _advance(self, places: set[int], name: str) -> set[int]:
+        """Where in the pattern we may be after this name, given where we may have been before it."""
+        parts = [(place, self._names[place]) for place in places]
+        return self._past_any_depth([place + (part != "**") for place, part in parts if self._matches[part](name)])
+
+    def _past_any_depth(self, places: Sequence[int]) -> set[int]:
+        skipped = [place + 1 for place in places if self._names[place : place + 1] == ["**"]]
+        return {*places, *(self._past_any_depth(skipped) if skipped else [])}
