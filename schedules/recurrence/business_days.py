@@ -108,7 +108,10 @@ class BusinessDays:
         def among(dates: tuple[date, ...]) -> int:
             return bits.of(day.toordinal() - days.of_year(year).start for day in dates if day.year == year)
 
-        public, own = self._public(year), self.definition
+        own = self.definition
+        if len(set(own.weekend or ())) == 7:
+            return among(own.open)
+        public = self._public(year)
         weekend = public.weekend
         if own.weekend is not None:
             weekend = days.matching(weekdays=weekday_numbers(own.weekend))(year) if own.weekend else 0

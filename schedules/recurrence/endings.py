@@ -26,8 +26,8 @@ class Ending(Pattern):
 
     def _days(self, year: int) -> int:
         # One day more, as a clock that goes back over midnight shows the next day before the last instant.
-        remaining = days.between(0, self._last_wall(year) // DAY + 1, year)
-        return remaining and remaining & self._inner.days(year)
+        chosen = self._inner.days(year)
+        return chosen and chosen & days.between(0, self._last_wall(year) // DAY + 1, year)
 
     def times(self, day: int) -> int:
         return bits.below(self._inner.times(day), self._last_wall(days.year_of(day)) - day * DAY + 1)

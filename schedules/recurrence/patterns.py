@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
 from functools import lru_cache, partial
 from math import gcd
 from typing import NamedTuple
 
 from schedules.recurrence import bits, days
 from schedules.recurrence.business_days import BusinessDays
-from schedules.recurrence.clock import DAY, HOUR, MINUTE, WHOLE_DAY, Change, wall_of
+from schedules.recurrence.clock import DAY, HOUR, MINUTE, WHOLE_DAY, Change, time_at, wall_of
 from schedules.recurrence.days import Days
 
 
@@ -28,6 +28,9 @@ class Anchor(NamedTuple):
     @property
     def time_of_day(self) -> int:
         return wall_of(self.wall) % DAY
+
+    def date_at(self, instant: int) -> date:
+        return time_at(instant).astimezone(self.zone).date()
 
 
 class Grid(NamedTuple):
@@ -70,8 +73,6 @@ class Pattern(ABC):
 
     __slots__ = ("_latest", "all_hours")
 
-    on_the_clock = True  # As opposed to counting elapsed time.
-
     def __init__(self, *, all_hours: bool) -> None:
         self.all_hours = all_hours  # Whether it leaves out no hour of the day, which decides its clock changes.
         self._latest = (0, 0)
@@ -94,6 +95,11 @@ class Pattern(ABC):
     def uniform(self) -> bool:
         """Whether all its days have the same times."""
         return False
+
+    @property
+    def elapsed_step(self) -> int:
+        """The seconds from one time to the next if it counts elapsed time, and 0 if it goes by the wall clock."""
+        return 0
 
     @property
     def least_gap(self) -> int:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import pairwise
 from typing import Literal
 
 from pydantic import ValidationInfo, field_validator
@@ -14,7 +13,7 @@ from schedules.recurrence.rules.base import Expression, Rule
 from schedules.recurrence.rules.ranges import DAYS_OF_MONTH, HOURS, MINUTES, MONTHS_OF_YEAR, Scale, field_notes
 from schedules.recurrence.wording.days import on_days, weekday_names
 from schedules.recurrence.wording.phrases import Phrase
-from schedules.recurrence.wording.words import joined, nth, spans
+from schedules.recurrence.wording.words import common_step, every_nth, joined, spans
 
 DAYS_OF_WEEK = Scale(
     "Days of the week", 1, 7, {name: (day + 1) % 7 + 1 for name, day in WEEKDAYS.items()}, " (1 is Sunday)"
@@ -89,12 +88,12 @@ class Advanced(Rule):
         meant = MISREAD_WEEKDAYS.get(DAYS_OF_WEEK.read(self.days_of_week))
         if meant and not any(letter.isalpha() for letter in self.days_of_week):
             names = weekday_names(self.weekdays)
-            yield f"In Days of the week, 1 is Sunday, so {quoted(self.days_of_week)} is {names}. {meant}"
+            yield f"Days of the week count from 1 for Sunday, so {quoted(self.days_of_week)} is {names}. {meant}"
         if self.weekdays and self.month_days:
             yield "A day must match both Days of the week and Days of the month. For either one, use two rules."
 
 
 def _years_text(years: tuple[int, ...]) -> str:
-    if len(years) > 6 and len(steps := {later - year for year, later in pairwise(years)}) == 1 and steps != {1}:
-        return f"every {nth(steps.pop())} year from {years[0]} to {years[-1]}"
+    if len(years) > 6 and (step := common_step(years)) > 1:
+        return f"{every_nth(step, 'year')} from {years[0]} to {years[-1]}"
     return joined(spans(years))

@@ -22,13 +22,15 @@ _singular = BeforeValidator(lambda unit: unit.removesuffix("s") if isinstance(un
 class Elapsed(Pattern):
     __slots__ = ("_anchor", "_step", "_weekdays")
 
-    on_the_clock = False
-
     def __init__(self, anchor: Anchor, step: int, weekdays: tuple[int, ...]) -> None:
         super().__init__(all_hours=step <= HOUR)
         self._anchor = anchor
         self._step = step
         self._weekdays = weekdays
+
+    @property
+    def elapsed_step(self) -> int:
+        return self._step
 
     def _days(self, year: int) -> int:
         chosen = days.matching(weekdays=self._weekdays)(year)

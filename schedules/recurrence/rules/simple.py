@@ -184,11 +184,11 @@ class Simple(Rule):
         row = self.days_row(start) if start else self.days
         weeks, months = self.weeks or WeeksRow(every=1), self.months or MonthsRow(every=1)
         scope = day_words.months_text(months.of_year or (), months.every or 1)
-        in_months = "" if scope == day_words.EVERY_MONTH else f" in {scope}"
+        in_months = "" if scope == day_words.EVERY_MONTH else f" {day_words.in_months(scope)}"
         if weeks.of_month:
             in_weeks = f" in the {words.positions(weeks.of_month)} week of "
         else:
-            in_weeks = "" if weeks.every == 1 else f" in every {words.nth(weeks.every or 1)} week"
+            in_weeks = "" if weeks.every == 1 else f" in {words.every_nth(weeks.every or 1, 'week')}"
         if row and (row.of_month or row.business):
             text = day_words.on_days(
                 month_days=row.of_month or (), months=months.of_year or (), month_step=months.every or 1

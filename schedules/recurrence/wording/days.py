@@ -1,10 +1,20 @@
 """Which days a rule runs on, in words."""
 
 from collections.abc import Collection, Iterator
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from schedules.recurrence.fields import WEEKDAY_NAMES
-from schedules.recurrence.wording.words import every, joined, month_name, nth, positions, runs, spans
+from schedules.recurrence.wording.words import (
+    common_step,
+    every,
+    every_nth,
+    joined,
+    month_name,
+    nth,
+    positions,
+    runs,
+    spans,
+)
 
 EVERY_DAY = "every day"
 EVERY_MONTH = "every month"
@@ -31,16 +41,19 @@ def every_weekday(weekdays: Collection[int]) -> str:
 
 def months_text(months: Collection[int] = (), step: int = 1) -> str:
     if len(set(months)) in (0, 12):
-        return EVERY_MONTH if step == 1 else f"every {nth(step)} month"
+        return every_nth(step, "month")
     names = joined(spans(months, month_name))
     return names if step == 1 else f"{names} (counting {every(step, 'month')})"
 
 
+def in_months(scope: str) -> str:
+    return f"{'from' if scope.split()[1:2] == ['to'] else 'in'} {scope}"
+
+
 def month_days_text(month_days: Collection[int]) -> str:
     forward = sorted({day for day in month_days if day > 0})
-    steps = {later - day for day, later in pairwise(forward)}
-    if len(forward) > 5 and len(steps) == 1 and (step := steps.pop()) > 1:
-        words = [f"every {nth(step)} day from the {nth(forward[0])} to the {nth(forward[-1])}"]
+    if len(forward) > 5 and (step := common_step(forward)) > 1:
+        words = [f"{every_nth(step, 'day')} from the {nth(forward[0])} to the {nth(forward[-1])}"]
     else:
         words = [f"{'' if n else 'the '}{span}" for n, span in enumerate(spans(forward, nth))]
     if backward := {day for day in month_days if day < 0}:
@@ -73,7 +86,7 @@ def on_days(
     plain = every_weekday(weekdays)
     if numbered:
         return f"{f'{plain} and ' if weekdays else ''}on {numbered_text(numbered)} of {scope}"
-    return plain if scope == EVERY_MONTH else f"{plain} in {scope}"
+    return plain if scope == EVERY_MONTH else f"{plain} {in_months(scope)}"
 
 
 def if_it_is(weekdays: Collection[int], numbered: Collection[tuple[int, int]] = ()) -> str:

@@ -1,5 +1,6 @@
 """What one rule says about itself, and how several such sayings become one."""
 
+import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ from schedules.recurrence.wording.days import EVERY_DAY
 from schedules.recurrence.wording.times import TimesText, times_text
 
 AT_START = TimesText("at the time it is started")
+
+_START_DAY = re.compile(r" on the (date|day of the \w+) it is started$")
 
 
 class Phrase(NamedTuple):
@@ -20,8 +23,10 @@ class Phrase(NamedTuple):
     def __str__(self) -> str:
         daily = self.days == EVERY_DAY
         text, repeats, all_day = self.worded or times_text(self.times, daily=daily)
+        if self.worded == AT_START and (start_day := _START_DAY.search(self.days)):
+            return f"{self.days[: start_day.start()]}, on the day and {text}{self.ending}"
         if not repeats:
-            return f"{self.days} {text}{self.ending}"
+            return f"{self.days}{',' if self.days.endswith('started') else ''} {text}{self.ending}"
         return f"{text}{'' if daily and all_day else f', {self.days}'}{self.ending}"
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from schedules.recurrence.clock import DAY, HOUR, MINUTE
 from schedules.recurrence.fields import clock_text
-from schedules.recurrence.wording.words import amount, each, joined, runs, spans
+from schedules.recurrence.wording.words import amount, common_step, each, every_nth, joined, runs, spans
 
 FEW = 4
 READABLE = 12
@@ -33,6 +33,9 @@ def times_text(times: Collection[int], *, daily: bool) -> TimesText:
     pieces = list(_pieces(ordered))
     rhythms, odd = [_rhythm(piece) for piece in pieces if piece[1:]], [piece[0] for piece in pieces if not piece[1:]]
     if 0 < len(rhythms) <= 3 and len(odd) <= FEW:
+        step = rhythms[0].partition("from ")[0]
+        if all(rhythm.startswith(step) for rhythm in rhythms):
+            rhythms[1:] = [rhythm.removeprefix(step) for rhythm in rhythms[1:]]
         return TimesText(joined([*rhythms, _at(odd)] if odd else rhythms), repeats=True)
     hours, offsets = {time // HOUR for time in ordered}, {time % HOUR for time in ordered}
     if len(ordered) <= READABLE:
@@ -40,8 +43,10 @@ def times_text(times: Collection[int], *, daily: bool) -> TimesText:
     if len(hours) * len(offsets) == len(ordered) and len(offsets) <= READABLE:
         if len(hours) == 24:
             return TimesText(f"every hour {past(offsets)}", repeats=True, all_day=True)
+        if common_step(hours) > 1 and len(hours) > 3:
+            return TimesText(f"{past(offsets)}, {during(hours)}", repeats=True)
         return TimesText(f"every hour {past(offsets)}, {during(hours)}", repeats=True)
-    return TimesText(f"{len(ordered):,} times between {clock_text(ordered[0])} and {clock_text(ordered[-1])}", True)
+    return TimesText(f"at {len(ordered):,} set times between {clock_text(ordered[0])} and {clock_text(ordered[-1])}")
 
 
 def past(offsets: Collection[int]) -> str:
@@ -55,6 +60,8 @@ def past(offsets: Collection[int]) -> str:
 
 
 def during(hours: Collection[int]) -> str:
+    if len(hours) > 3 and (step := common_step(hours)) > 1:
+        return f"in {every_nth(step, 'hour')} from {min(hours):02}:00 to {max(hours):02}:59"
     return "from " + joined(f"{run[0]:02}:00 to {run[-1]:02}:59" for run in runs(hours))
 
 

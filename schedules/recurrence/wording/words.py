@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from datetime import date, datetime
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from schedules.recurrence.clock import DAY, HOUR, MINUTE, wall_of
 from schedules.recurrence.fields import MONTH_NAMES, WEEKDAY_NAMES, clock_text
@@ -19,6 +19,12 @@ def runs(numbers: Iterable[int]) -> list[list[int]]:
     """The numbers in order, with consecutive ones together."""
     groups = groupby(enumerate(sorted(set(numbers))), key=lambda pair: pair[1] - pair[0])
     return [[number for _, number in group] for _, group in groups]
+
+
+def common_step(numbers: Iterable[int]) -> int:
+    """The distance between evenly spaced numbers, or 0."""
+    steps = {later - number for number, later in pairwise(sorted(set(numbers)))}
+    return steps.pop() if len(steps) == 1 else 0
 
 
 def spans(numbers: Iterable[int], name: Callable[[int], str] = str) -> list[str]:
@@ -46,6 +52,10 @@ def amount(number: int, unit: str) -> str:
 
 def every(number: int, unit: str) -> str:
     return f"every {unit}" if number == 1 else f"every {amount(number, unit)}"
+
+
+def every_nth(number: int, unit: str) -> str:
+    return f"every {unit}" if number == 1 else f"every {position(number)} {unit}"
 
 
 def length(seconds: int) -> str:

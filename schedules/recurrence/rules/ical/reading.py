@@ -16,9 +16,11 @@ MAX_INTERVAL = 1_000_000_000
 UNITS = {"SECONDLY": 1, "MINUTELY": MINUTE, "HOURLY": HOUR}
 FREQUENCIES = (*UNITS, "DAILY", "WEEKLY", "MONTHLY", "YEARLY")
 
+_PART_ON_A_NEW_LINE = re.compile(r"\n(?= {0,40}(?:FREQ|INTERVAL|COUNT|UNTIL|WKST|BY[A-Z]{3,8}) ?=)")
+_IDLE_SPACE = re.compile(r"(?<!\d) | (?!\d)")  # Between digits it stays, so that “1 2” is never taken for 12.
 _NUMBER = re.compile(r"([+-]?)0*(\d{1,12})", re.ASCII)
-_BYDAY = re.compile(r"([+-]?\d{1,12})? ?([A-Z]+)", re.ASCII)
-_UNTIL = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)(?:[T ]?(\d\d):?(\d\d):?(\d\d)? ?(Z)?)?", re.ASCII)
+_BYDAY = re.compile(r"([+-]?\d{1,12})?([A-Z]+)", re.ASCII)
+_UNTIL = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)(?:[T ]?(\d\d):?(\d\d):?(\d\d)?(Z)?)?", re.ASCII)
 
 
 class Recur(NamedTuple):
@@ -55,7 +57,7 @@ class Recur(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def read(expression: str) -> tuple[Recur, ...]:
-    text = " ".join(expression.upper().split())
+    text = " ".join(_PART_ON_A_NEW_LINE.sub(";", expression.upper()).split())
     if "DTSTART" in text:
         raise ValueError("Remove the DTSTART line, and put that date and time in From instead.")
     rules = [rule for rule in re.split(r"&(?:AMP;)?|RRULE ?:", text) if rule.strip("; ")] or [""]
@@ -73,7 +75,7 @@ def read(expression: str) -> tuple[Recur, ...]:
 def _recur(rule: str) -> Recur:
     parts: dict[str, Any] = {}
     for part in filter(str.strip, rule.split(";")):
-        name, equals, value = (piece.strip() for piece in part.partition("="))
+        name, equals, value = _IDLE_SPACE.sub("", part).partition("=")
         if not equals or re.search(r"\d", name):
             raise ValueError(f"{quoted(part.strip())} can't be read. Write each part as NAME=VALUE, with ; between.")
         if name not in _READERS:
@@ -96,7 +98,9 @@ def _recur(rule: str) -> Recur:
 def _consistent(recur: Recur) -> Recur:
     """Refuses the combinations that the RFC forbids, as other programs each read them differently."""
     if recur.total and recur.until:
-        raise ValueError("COUNT and UNTIL can't be used together. Keep one, and set Until below if you need both.")
+        raise ValueError(
+            "COUNT and UNTIL can't be used together. Keep one, and set the schedule's Until if you need both."
+        )
     if recur.byweekno and recur.freq != "YEARLY":
         raise ValueError("BYWEEKNO needs FREQ=YEARLY.")
     if recur.byyearday and recur.freq in ("DAILY", "WEEKLY", "MONTHLY"):
@@ -120,7 +124,7 @@ def _number(text: str, low: int, high: int, names: Mapping[str, int] = {}) -> in
 
 
 def _list(reader: Callable[..., Any], *limits: Any) -> Callable[[str], tuple[Any, ...]]:
-    return lambda text: tuple(sorted({reader(item.strip(), *limits) for item in text.rstrip(", ").split(",")}))
+    return lambda text: tuple(sorted({reader(item, *limits) for item in text.rstrip(",").split(",")}))
 
 
 def _frequency(text: str) -> str:

@@ -107,7 +107,7 @@ def _days(recur: Recur) -> str:
     if period == "year" and matching.startswith(("every year ", "on ")):
         return f"{rhythm} {matching.removeprefix('every year ')}"
     if period == "year":
-        return f"{matching} of every {words.nth(recur.interval)} year"
+        return f"{matching} of {words.every_nth(recur.interval, 'year')}"
     if recur.bymonthday:
         return f"{rhythm} (only {matching.removeprefix('every year ')})"
     return f"{rhythm}{_within(recur)}{days.if_it_is(recur.weekdays)}"
@@ -120,7 +120,7 @@ def _start_day(recur: Recur) -> str:
 
 
 def _within(recur: Recur) -> str:
-    months = f" in {days.months_text(recur.bymonth)}" if 0 < len(recur.bymonth) < 12 else ""
+    months = f" {days.in_months(days.months_text(recur.bymonth))}" if 0 < len(recur.bymonth) < 12 else ""
     return _weeks(recur) + months
 
 
@@ -152,9 +152,11 @@ def _matching(recur: Recur, month_step: int = 1) -> str:
 def _picked(recur: Recur, period: str) -> str:
     """BYSETPOS. With one time a day it picks days, which has a short name in the common cases."""
     which = words.positions(recur.bysetpos)
-    scope = words.every(1, period) if recur.interval == 1 else f"every {words.nth(recur.interval)} {period}"
+    scope = words.every_nth(recur.interval, period)
     if max(len(recur.byhour), len(recur.byminute), len(recur.bysecond)) > 1:
         return f"only the {which} in {scope} of these times: {_matching(recur)}"
+    if period == "month" and not recur.byday and (recur.bymonthday, recur.bysetpos) == ((28, 29, 30, 31), (-1,)):
+        return days.on_days(month_days=[-1], months=recur.bymonth, month_step=recur.interval)
     if recur.numbered or recur.bymonthday or recur.byyearday or recur.byweekno:
         return f"on the {which} in {scope} of these days: {_matching(recur).removeprefix('on ')},"
     names = {(0, 1, 2, 3, 4): "weekday", tuple(range(7)): "day", (5, 6): "weekend day"}

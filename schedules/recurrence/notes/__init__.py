@@ -1,0 +1,59 @@
+"""What a preview points out: clock changes, closed days, and whatever else might come as a surprise."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from schedules.recurrence.checks import fires_again
+from schedules.recurrence.clock import DAY
+from schedules.recurrence.definition import Definition
+from schedules.recurrence.firing import Firing
+from schedules.recurrence.notes import clock_changes, holidays
+from schedules.recurrence.wording.phrases import AT_START
+from schedules.recurrence.wording.words import date_text
+
+YEAR = 366 * DAY
+MOST_CHANGES = 2
+
+
+class Mark(NamedTuple):
+    """Why one time is not quite what its rule says."""
+
+    kind: Literal["clock", "moved"]
+    text: str
+
+
+def mark_of(firing: Firing, instant: int) -> Mark | None:
+    if text := holidays.mark(firing, instant):
+        return Mark("moved", text)
+    text = clock_changes.mark(firing, instant)
+    return Mark("clock", text) if text else None
+
+
+def notes_on(definition: Definition, firing: Firing, now: int, shown: list[int]) -> list[str]:
+    """Looks a year ahead, or as far as the times shown if that is further."""
+    first = max(now, firing.anchor.instant)
+    ahead = range(first, min(firing.last, max([first + YEAR, *shown])) + 1)
+    notes = list(_about_rules(definition, firing, now))
+    if ahead:
+        notes += islice(clock_changes.notes(firing, ahead), MOST_CHANGES)
+        notes += holidays.notes(definition, firing, ahead)
+    upcoming = next(firing.instants(now, firing.last), now)
+    if upcoming > first + YEAR:
+        notes.append(f"The next run by these rules is not until {date_text(firing.anchor.date_at(upcoming))}.")
+    return list(dict.fromkeys(notes))
+
+
+def _about_rules(definition: Definition, firing: Firing, now: int) -> Iterator[str]:
+    anchor, several = firing.anchor, len(definition.rules) > 1
+    for number, rule in enumerate(definition.rules, start=1):
+        label = f"Rule {number}: " if several else ""
+        yield from (label + note for note in rule.notes(anchor.wall))
+        patterns = rule.patterns(anchor)
+        parts = [[pattern] for pattern in patterns] if rule.parts > 1 else [patterns]
+        for place, part in enumerate(parts, start=1):
+            if not fires_again(Firing(part, anchor, definition.on_closed_day, firing.last), now):
+                which = f"Part {place} of the expression" if parts[1:] else "This rule"
+                yield f"{label}{which} never fires from now on."
+    if not definition.from_ and any(p.worded == AT_START for rule in definition.rules for p in rule.phrases(None)):
+        yield "No time of day is given, so it takes the moment of starting. To fix the time, give one or set From."

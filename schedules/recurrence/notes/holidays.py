@@ -1,0 +1,59 @@
+"""What the business calendar does to a schedule, in words."""
+
+from collections.abc import Iterator
+from datetime import date
+from itertools import islice
+
+from schedules.recurrence import clock, days
+from schedules.recurrence.business_days import WEEKEND
+from schedules.recurrence.clock import DAY
+from schedules.recurrence.definition import Definition
+from schedules.recurrence.firing import Firing
+from schedules.recurrence.wording.words import day_text, joined
+
+MOST_HOLIDAYS = 3
+
+
+def mark(firing: Firing, instant: int) -> str | None:
+    day, time = divmod(clock.wall_at(instant, firing.anchor.zone), DAY)
+    if not (sources := sorted({closed for closed, _, times in firing.moved_to(day) if times >> time & 1})):
+        return None
+    merges = any(pattern.times(day) >> time & 1 for pattern in firing.own(day))
+    closed = [_closed_day(firing, source) for source in sources[:MOST_HOLIDAYS]]
+    closed += ["other closed days"] if sources[MOST_HOLIDAYS:] else []
+    return f"{'Also stands for' if merges else 'Moved from'} {joined(closed)}."
+
+
+def notes(definition: Definition, firing: Firing, ahead: range) -> Iterator[str]:
+    business_days, policy = firing.anchor.business_days, definition.on_closed_day
+    counts_days = any(rule.kind == "simple" and rule.days and rule.days.business for rule in definition.rules)
+    if not definition.calendar:
+        if policy != "run" or counts_days:
+            yield "No calendar is chosen, so only Saturdays and Sundays count as closed."
+        return
+    holidays = list(islice(_holidays_hit(firing, ahead), MOST_HOLIDAYS + 1))
+    for day in holidays[:MOST_HOLIDAYS]:
+        outcome = "it runs all the same" if policy == "run" else "nothing runs that day"
+        if (landing := firing.closed_days.landing(day)) is not None:
+            outcome = f"what is due moves to {day_text(date.fromordinal(landing))}"
+        yield f"{_closed_day(firing, day)} is closed, {'but' if policy == 'run' else 'so'} {outcome}."
+    if holidays[MOST_HOLIDAYS:]:
+        yield "Later holidays are treated in the same way."
+    if firing.anchor.date_at(ahead[-1]).year > business_days.last_known_year:
+        yield f"Public holidays are known only up to {business_days.last_known_year}."
+
+
+def _holidays_hit(firing: Firing, ahead: range) -> Iterator[int]:
+    business_days = firing.anchor.business_days
+    first, last = firing.anchor.date_at(ahead[0]), firing.anchor.date_at(ahead[-1])
+    for year in range(first.year, last.year + 1):
+        wanted = firing.wanted_days(year) & days.between(first.toordinal(), last.toordinal(), year)
+        for day in days.listed(year, wanted and wanted & ~business_days.open_days(year)):
+            if business_days.why_closed(date.fromordinal(day)) != WEEKEND:
+                yield day
+
+
+def _closed_day(firing: Firing, day: int) -> str:
+    closed = date.fromordinal(day)
+    why = firing.anchor.business_days.why_closed(closed)
+    return day_text(closed) if why == WEEKEND else f"{day_text(closed)} ({why})"
