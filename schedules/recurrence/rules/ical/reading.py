@@ -16,7 +16,7 @@ MAX_INTERVAL = 1_000_000_000
 UNITS = {"SECONDLY": 1, "MINUTELY": MINUTE, "HOURLY": HOUR}
 FREQUENCIES = (*UNITS, "DAILY", "WEEKLY", "MONTHLY", "YEARLY")
 
-_PART_ON_A_NEW_LINE = re.compile(r"\n(?= {0,40}(?:FREQ|INTERVAL|COUNT|UNTIL|WKST|BY[A-Z]{3,8}) ?=)")
+_PART_ON_A_NEW_LINE = re.compile(r"\n(?= {0,40}(?:FREQ|INTERVAL|COUNT|UNTIL|WKST|BY[A-Z ]{3,10}) ?=)")
 _IDLE_SPACE = re.compile(r"(?<!\d) | (?!\d)")  # Between digits it stays, so that “1 2” is never taken for 12.
 _NUMBER = re.compile(r"([+-]?)0*(\d{1,12})", re.ASCII)
 _BYDAY = re.compile(r"([+-]?\d{1,12})?([A-Z]+)", re.ASCII)
