@@ -4,6 +4,7 @@ from django.urls import reverse
 from console.accounts.roles import Role
 from console.connections import saving
 from console.connections.types import all_types
+from tests.connections.test_api import used_by
 from tests.support.clients import add_user, signed_in
 
 ADD = "/connections/-/new/gadget/"
@@ -61,6 +62,13 @@ def test_the_list_is_searched_and_one_is_tested_and_deleted(pages, gadget):
     assert "No connection matches" in pages.get("/connections/?q=zz").text
     assert "The test failed." in pages.post("/connections/g/test/").text
     assert "Deleted A gadget." in pages.post("/connections/g/delete/", follow=True).text
+
+
+def test_one_in_use_shows_by_what_and_is_not_deleted(pages, gadget):
+    saving.save("g", gadget, by=None)
+    used_by("PAY", "Payroll", active=True)
+    assert '<a href="/integrations/PAY/">Payroll</a>' in pages.get("/connections/g/").text
+    assert "First deactivate “Payroll”" in pages.post("/connections/g/delete/").text
 
 
 def test_only_administrators_see_the_pages(gadget):
