@@ -1,0 +1,60 @@
+"""Real threads, each with its own connection to the database."""
+
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import pytest
+from django.db import connection
+
+from console.integrations import deployments
+from runs.control.submitting import Submission, submit
+from runs.models import Run
+from runs.scheduler.firing import fire
+from schedules.models import Schedule
+from tests.support.engine import Engine
+from tests.support.feeds import Feed, ical
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def together(*functions):
+    barrier = Barrier(len(functions))
+
+    def run(function):
+        barrier.wait()
+        try:
+            function()
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(len(functions)) as pool:
+        list(pool.map(run, functions))
+
+
+def test_several_schedulers_give_one_run_per_due_time(engine, api):
+    for number in range(10):
+        Feed(api, code=f"FEED{number}").start(ical("FREQ=HOURLY;BYMINUTE=30"))
+    ids = list(Schedule.objects.values_list("pk", flat=True))
+    for hour in range(8, 13):
+        engine.move_to(f"{hour}:30")
+        together(*[lambda: fire(ids)] * 4)
+        engine.work()
+    assert sorted(Run.objects.values_list("status", "covers")) == [("succeeded", 1)] * 50
+
+
+def test_people_submitting_and_workers_claiming_keep_one_sequence(admin, api):
+    steps = [{"id": "add", "type": "assign", "parameter": "count", "value": "{{ params.count + 1 }}"}]
+    feed = Feed(api, steps, parameters=[{"name": "count", "type": "number"}])
+
+    def person():
+        for _ in range(10):
+            submit(deployments.find("FEED"), Submission(), by=admin)
+
+    def worker():
+        engine = Engine()
+        for _ in range(20):
+            engine.work()
+
+    together(person, person, person, worker, worker)
+    Engine().work()
+    assert [run["parameters_before"]["count"] for run in feed.runs()] == list(range(30))
