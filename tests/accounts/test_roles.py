@@ -20,12 +20,12 @@ MAY = {
     Role.AUDITOR: "view monitor audit",
     Role.VIEWER: "view",
 }
-PUBLIC = {"/", "/healthz", "/setup/1/", "/sign-in/", "/sign-out/"}
+PUBLIC = {"/", "/healthz", "/setup/999/", "/sign-in/", "/sign-out/"}
 
 
 def pages(resolver=None, prefix="/"):
     for entry in (resolver or get_resolver()).url_patterns:
-        route = prefix + re.sub(r"<[^>]+>", "1", str(entry.pattern))
+        route = prefix + re.sub(r"<[^>]+>", "999", str(entry.pattern))
         if isinstance(entry, URLPattern):
             yield route, entry.callback
         elif entry.namespace != "api":
@@ -36,7 +36,7 @@ def operations():
     for router in api._get_bound_routers():
         for route, view in router.path_operations.items():
             for operation in view.operations:
-                yield operation.methods[0], re.sub(r"{[^}]+}", "1", route), operation.auth_callbacks
+                yield operation.methods[0], re.sub(r"{[^}]+}", "999", route), operation.auth_callbacks
 
 
 def test_every_route_names_an_ability():
