@@ -10,7 +10,8 @@ WAKE_UP = "tickwell.wake_up"
 TIMEOUT_SECONDS = 5
 
 # Celery's Django fixups close and reopen database connections around every task, and tasks here have none.
-app = Celery("tickwell", broker=settings.BROKER_URL or "memory://", fixups=[])
+app = Celery("tickwell", broker=settings.BROKER_URL or "memory://localhost/", fixups=[])
+app.set_default()  # which is how the threads of the pool find it
 app.conf.update(
     task_ignore_result=True,
     task_publish_retry=False,  # the scheduler sends again in a second
