@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("console.audit.urls")),
     path("", include("console.connections.urls")),
     path("", include("console.integrations.urls")),
+    path("", include("schedules.editor.urls")),
     path("", include("runs.urls")),
     path("api/v1/", api.urls),
     path("healthz", healthz),

@@ -22,6 +22,7 @@ ROUTERS = [
     "runs.control.api.router",
     "runs.future.api.router",
     "runs.history.api.router",
+    "schedules.api.router",
     "schedules.calendars.api.router",
 ]
 

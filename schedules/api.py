@@ -1,0 +1,116 @@
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, Any
+
+from django.utils import timezone
+from ninja import Body, Query, Router, Schema, Status
+from pydantic import AfterValidator, Field, SkipValidation
+
+from console import exactjson
+from console.accounts.roles import Ability
+from console.api import Needs
+from console.errors import NotFound
+from console.integrations import deployments
+from console.integrations.models import DEFAULT_RUNTIME, Runtime
+from console.pages import Request
+from console.times import Instant
+from console.validation import Document
+from schedules import editing, revisions
+from schedules.documents import definition_in, document_of
+from schedules.editor.proposals import Proposal
+from schedules.recurrence import boomi
+from schedules.recurrence.days import FIRST_YEAR, LAST_YEAR
+from schedules.recurrence.definition import Definition
+from schedules.recurrence.fields import within
+from schedules.recurrence.preview import preview
+from schedules.timetables import business_days_of, calendar_for
+
+router = Router(tags=["Schedules"], auth=Needs(Ability.VIEW))
+
+MOST_TIMES = 1000
+
+if TYPE_CHECKING:
+    Sent = Any
+else:
+    # Shown in the API's schema, but read by `definition_in`, so that a fault has the same field in every call.
+    Sent = SkipValidation[Definition]
+
+
+def _in_known_years(time: datetime) -> datetime:
+    if not FIRST_YEAR <= time.year <= LAST_YEAR:
+        raise ValueError(f"The year must be from {FIRST_YEAR} to {LAST_YEAR}.")
+    return time
+
+
+class PreviewIn(Document):
+    schedule: Sent
+    now: Annotated[Instant, AfterValidator(_in_known_years)] | None = None
+    count: Annotated[int, within(1, MOST_TIMES)] = 10
+
+
+class PreviewOut(Schema):
+    description: str
+    times: list[str]
+    notes: list[str]
+    marks: list[str | None] = Field(description="For each time, why a clock change or a closed day has shifted it.")
+
+
+class ChangesOut(Schema):
+    added: list[datetime]
+    dropped: list[datetime]
+    more_added: bool
+    more_dropped: bool
+
+
+class RulesOut(Schema):
+    rules: list[dict[str, str]]
+
+
+@router.put("/integrations/{code}/schedule", auth=Needs(Ability.OPERATE), response=dict[str, Any])
+def save_schedule(request: Request, code: str, body: Body[Sent], runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
+    """A started schedule stays started. `state`, `run_as` and `pause` are passed over: start and pause set those."""
+    return document_of(editing.save(deployments.find(code, runtime), definition_in(body), by=request.user))
+
+
+@router.get("/integrations/{code}/schedule", response=dict[str, Any])
+def get_schedule(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
+    """What PUT takes, with `state`, `run_as` and, while it is paused, `pause`."""
+    return document_of(revisions.required(revisions.schedule_of(deployments.find(code, runtime))))
+
+
+@router.delete("/integrations/{code}/schedule", auth=Needs(Ability.OPERATE), response={204: None})
+def delete_schedule(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
+    editing.delete(deployments.find(code, runtime), by=request.user)
+    return Status(204, None)
+
+
+@router.post("/integrations/{code}/schedule/changes", response=ChangesOut)
+def compare_schedule(
+    request: Request,
+    code: str,
+    body: Body[Sent],
+    runtime: str = DEFAULT_RUNTIME,
+    limit: Query[Annotated[int, Field(ge=1, le=MOST_TIMES)]] = 100,
+) -> dict[str, Any]:
+    """Which of the next 10,000 runs a PUT of this schedule would add and drop. Nothing is saved."""
+    return Proposal(deployments.find(code, runtime), definition_in(body)).changes(limit)._asdict()
+
+
+@router.post("/preview", response=PreviewOut)
+def preview_schedule(request: Request, body: PreviewIn, runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
+    """The times at or after `now` if the schedule were started at `now`, each with its zone's offset."""
+    definition = definition_in(body.schedule)
+    if not (place := Runtime.objects.filter(code=runtime).first()):
+        raise NotFound(f"There is no runtime with the code “{runtime}”.")
+    calendar = calendar_for(definition)
+    business_days = business_days_of(calendar.revision if calendar else None)
+    now = body.now or timezone.now()
+    seen = preview(definition, now, body.count, runtime_zone=place.zone, business_days=business_days)
+    times, marks = [time.isoformat() for time in seen.times], [mark and mark.text for mark in seen.marks]
+    return {"description": seen.description, "times": times, "notes": seen.notes, "marks": marks}
+
+
+@router.post("/rules/from-boomi", response=RulesOut)
+def read_boomi(request: Request, body: Body[Any]) -> dict[str, Any]:
+    """Takes a ProcessSchedules object, or its text as a string. Use the rules with the Atom's time zone."""
+    text = body if isinstance(body, str) else exactjson.encode(body).decode()
+    return {"rules": [rule.model_dump() for rule in boomi.rules_from(text)]}

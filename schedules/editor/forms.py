@@ -1,0 +1,206 @@
+"""The whole of the editor's form, and the forms of its dialogs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, NamedTuple, Self
+
+from django import forms
+from django.core.exceptions import BadRequest
+from django.http import QueryDict
+from django.utils import timezone
+
+from console.errors import Invalid, Problem
+from console.forms import Form, described
+from console.integrations.models import Runtime
+from console.times import zone_names
+from console.validation import parse
+from schedules.editor import wording
+from schedules.editor.fields import Choice, Lines, Text, moment, number
+from schedules.editor.parts import Fields, Part
+from schedules.editor.rules import CODE, RuleCard
+from schedules.models import Calendar
+from schedules.recurrence.boomi import EXAMPLE
+from schedules.recurrence.definition import RUNTIME, Definition
+from schedules.recurrence.rules.base import MAX_RULES, TOO_MANY
+
+TIME_LIMITS = (1, 2, 5, 10, 15, 20, 30, 45, *(60 * hours for hours in (1, 2, 3, 4, 6, 8, 12, 24, 48, 72, 168)))
+ENDS = ("from", "until")
+
+
+def _default(name: str) -> str:
+    return str(Definition.model_fields[name].default)
+
+
+def _policy(label: str, options: dict[str, tuple[str, str]]) -> Choice:
+    return Choice(label, dict(described(value, *words) for value, words in options.items()), look="options")
+
+
+def zones() -> dict[str, str]:
+    """People with one runtime never see the word."""
+    names = [RUNTIME] if Runtime.objects.count() > 1 else []
+    return {name: wording.zone(name) for name in (*names, *zone_names().values())}
+
+
+class SettingsForm(Part):
+    """All that a definition says apart from its rules."""
+
+    name = Text("Schedule name")
+    description = Lines("Description", attrs={"rows": 2})
+    run_on_start = forms.BooleanField(label="Also run when first switched on", required=False)
+
+    from_date = moment("Start date")
+    from_choice = Choice("From", {"open": wording.FROM_START, "date": "Modify start date"}, look="options")
+    until_date = moment("Expiry date")
+    until_choice = Choice("Until", {"open": wording.NO_END, "date": "Choose expiry date"}, look="options")
+    time_zone = Choice(
+        "Time zone", {"UTC": "UTC"}, naming=wording.zone, help_text="Every date and time in this schedule is read here."
+    )
+
+    calendar = Choice("Business calendar", {"": wording.NO_CALENDAR})
+    on_closed_day = Choice("When a run falls on a closed day", wording.ON_CLOSED_DAY)
+
+    overlap = _policy("If the last run is still going", wording.OVERLAP)
+    missed = _policy("If times are missed while Tickwell is down", wording.MISSED)
+    retries = Choice("If a run fails or is interrupted", wording.RETRIES)
+    retry_delay_minutes = number("Minutes before each new try", _default("retry_delay_minutes"))
+    time_limit_minutes = Choice(
+        "Stop a run that takes longer than",
+        {minutes: wording.length(minutes) for minutes in TIME_LIMITS},
+        _default("time_limit_minutes"),
+        naming=wording.length,
+    )
+
+    def offer(self, name: str) -> Self:
+        """Looks up the lists and suggestions, which only drawing the form needs."""
+        calendars = dict(Calendar.objects.order_by("name").values_list("code", "name"))
+        self.fields["calendar"].widget.options = {"": wording.NO_CALENDAR} | calendars
+        self.fields["time_zone"].widget.options = zones()
+        self.fields["time_zone"].initial = timezone.get_current_timezone_name()
+        self.fields["name"].widget.attrs["placeholder"] = name
+        soon = timezone.localtime(timezone.now() + timedelta(minutes=90))
+        self.fields["from_date"].initial = f"{soon:%Y-%m-%dT%H}:00:00"
+        self.fields["until_date"].initial = f"{soon + timedelta(days=31):%Y}-12-31T23:59:59"
+        return self
+
+    def shown(self, opened: Fields) -> Fields:
+        values = dict(opened)
+        for end in opened.keys() & ENDS:
+            values |= {f"{end}_choice": "date", f"{end}_date": opened[end]}
+        return values
+
+    def document(self) -> Fields:
+        names = [name for name in self.fields if not name.startswith(ENDS)]
+        kept = {name: value for name, value in (self.opened or {}).items() if name not in self.changed_data}
+        document = {name: kept[name] if name in kept else self.typed(name) for name in names}
+        return document | {end: self.typed(f"{end}_date") for end in ENDS if self.typed(f"{end}_choice") == "date"}
+
+
+class StartForm(forms.Form):
+    """What the editor was opened with."""
+
+    opened = forms.JSONField(required=False, widget=forms.HiddenInput)
+    revision = forms.IntegerField(min_value=0, max_value=2**62, widget=forms.HiddenInput)
+
+
+class Fault(NamedTuple):
+    """A problem, with the name of the control that shows it and the words that lead a person there."""
+
+    control: str
+    place: str
+    message: str
+
+
+class Editor:
+    def __init__(self, opened: Definition | None, revision: int, data: QueryDict | None = None) -> None:
+        document = opened.model_dump(mode="json", exclude_none=True) if opened else {}
+        rules = {str(number): rule for number, rule in enumerate(document.get("rules", ()))}
+        keys = list(rules) or [""] if data is None else data.getlist("rule")
+        if len(keys) > MAX_RULES:
+            raise Invalid(TOO_MANY)
+        self.revision = revision
+        self.start = StartForm(initial={"opened": document, "revision": revision})
+        self.settings = SettingsForm(data, document)
+        self.rules = [RuleCard(data, rules.get(key), key) for key in keys]
+        self.faults: list[Fault] = []
+        self._read = self.rules
+
+    @classmethod
+    def posted(cls, data: QueryDict) -> Self:
+        start = StartForm(data)
+        if not start.is_valid():
+            raise BadRequest
+        opened = start.cleaned_data["opened"]
+        return cls(parse(Definition, opened) if opened else None, start.cleaned_data["revision"], data)
+
+    def definition(self, only: str | None = None) -> Definition:
+        """What the form says, with all its rules or with only the one that has this key."""
+        self._read = [card for card in self.rules if only in (None, card.key)]
+        document = self.settings.document() | {"rules": [card.document() for card in self._read]}
+        blanks = [
+            Problem(f"rules.{number}.{name}", message)
+            for number, card in enumerate(self._read)
+            for name, message in card.form.blanks
+        ] + self.settings.blanks
+        try:
+            definition = parse(Definition, document)
+        except Invalid as refusal:
+            others = [problem for problem in refusal.problems if not _explained(problem, blanks)]
+            raise Invalid.listing(blanks + others) from None
+        if blanks:
+            raise Invalid.listing(blanks)
+        return definition
+
+    @contextmanager
+    def noting_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except Invalid as refusal:
+            self.faults = list(dict.fromkeys(map(self._fault, refusal.problems or [Problem("", refusal.detail)])))
+
+    def _fault(self, problem: Problem) -> Fault:
+        match problem.field.split(".", 2):
+            case ["rules", position, *path]:
+                card = self._read[int(position)]
+                field = card.form.field_at("".join(path)) or next(iter(card.form))
+                rule = f"Rule {self.rules.index(card) + 1}, " if self.rules[1:] else ""
+                return Fault(field.html_name, f"{rule}{field.label}", problem.message)
+        if setting := self.settings.field_at(problem.field):
+            return Fault(setting.html_name, str(setting.label), problem.message)
+        return Fault("", "", problem.message)
+
+
+def _explained(problem: Problem, blanks: list[Problem]) -> bool:
+    """Whether the schema is only complaining of a field that is already known to be blank."""
+    path = f"{problem.field.replace('.', '_')}_"
+    return any(f"{blank.field.replace('.', '_')}_".startswith(path) for blank in blanks)
+
+
+class BoomiForm(Form):
+    text = forms.CharField(
+        label="ProcessSchedules object",
+        widget=forms.Textarea(CODE | {"rows": 8}),
+        help_text=f"As Boomi gives it, for example {EXAMPLE}",
+        error_messages={"required": "Paste the object here."},
+    )
+    atom_zone = forms.ChoiceField(
+        label="The Atom's time zone",
+        help_text="Boomi goes by the clock of the machine that the Atom is on. This becomes the schedule's time zone.",
+        error_messages={"required": "Choose the time zone of the machine that the Atom is on."},
+    )
+    keep = forms.BooleanField(label="Keep the rules that are already here", required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["atom_zone"].choices = [("", "Choose a time zone"), *zones().items()]  # type: ignore[attr-defined]
+
+    def field_for(self, path: str) -> str:
+        return "text"
+
+
+class ImportForm(Form):
+    file = forms.FileField(
+        label="Schedule file",
+        widget=forms.FileInput({"accept": ".yaml,.yml,.json"}),
+        error_messages={"required": "Choose a file that Export schedule gave."},
+    )

@@ -1,0 +1,79 @@
+"""What a definition would do if it were saved, worked out before it is."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from console.integrations.models import Deployment
+from console.times import SECOND
+from schedules import editing, revisions
+from schedules.recurrence.definition import Definition
+from schedules.recurrence.preview import Preview, preview
+from schedules.recurrence.timetable import Timetable
+from schedules.timetables import timetable_of
+
+RUNS_COMPARED = 10_000
+
+
+class Changes(NamedTuple):
+    """The first of the coming runs that a change adds and drops, and whether there are more of each."""
+
+    added: list[datetime]
+    dropped: list[datetime]
+    more_added: bool
+    more_dropped: bool
+
+
+class Proposal:
+    """Raises Invalid unless the definition could be saved."""
+
+    def __init__(self, deployment: Deployment, definition: Definition, count: int = 5) -> None:
+        self.definition = definition
+        self.now = timezone.now().replace(microsecond=0)
+        schedule = revisions.schedule_of(deployment)
+        self.running = schedule if schedule and schedule.is_on else None
+        self._surroundings = editing.surroundings(deployment, definition)
+        self.business_days = self._surroundings["business_days"]
+        if self.running:
+            # This second belongs to the old definition, and an edit is not a start, even when it moves the anchor.
+            self.now += SECOND
+            self._surroundings["started_at"] = self._surroundings["started_at"] or self.now
+        self.preview: Preview = preview(definition, self.now, count, **self._surroundings)
+
+    @cached_property
+    def timetable(self) -> Timetable:
+        started_at, zone = self._surroundings["started_at"] or self.now, self._surroundings["runtime_zone"]
+        return Timetable(self.definition, started_at, runtime_zone=zone, business_days=self.business_days)
+
+    @property
+    def extra_run(self) -> datetime | None:
+        """The run on being switched on, unless the rules give that moment too."""
+        is_extra = self.definition.run_on_start and not self.running and self.timetable.first_from(self.now) != self.now
+        return self.now if is_extra else None
+
+    def changes(self, most: int) -> Changes:
+        """A schedule that is not on has no coming runs, so nothing changes."""
+        if not self.running:
+            return Changes([], [], more_added=False, more_dropped=False)
+        old, since = timetable_of(self.running.revision), max(self.now, self.running.paused_until or self.now)
+        added = list(islice(_only_in(self.timetable, old, since), most + 1))
+        dropped = list(islice(_only_in(old, self.timetable, since), most + 1))
+        return Changes(added[:most], dropped[:most], len(added) > most, len(dropped) > most)
+
+
+def _only_in(one: Timetable, other: Timetable, since: datetime) -> Iterator[datetime]:
+    never = datetime.max.replace(tzinfo=UTC)
+    others = other.times_from(since)
+    match = next(others, never)
+    for time in islice(one.times_from(since), RUNS_COMPARED):
+        if match < time:  # The other may fire far more often, so it is asked afresh and not stepped through.
+            others = other.times_from(time)
+            match = next(others, never)
+        if match == time:
+            match = next(others, never)
+        else:
+            yield time
