@@ -27,6 +27,16 @@ class Origins(NamedTuple):
         """For records read from a file. Use 0 for a line that is not known."""
         return cls((), [name] * len(lines), lines)
 
+    def picked(self, pick: Pick) -> "Origins":
+        return Origins._make(pick(part) if part else () for part in self)
+
+    def take(self, indexes: Sequence[int]) -> "Origins":
+        return self.picked(_at(indexes))
+
+
+def _at(indexes: Sequence[int]) -> Pick:
+    return lambda column: list(map(column.__getitem__, indexes))
+
 
 NOWHERE = Origins()
 
@@ -78,7 +88,7 @@ class Batch(ABC):
         return self if size == self.size else self._pick(lambda column: list(compress(column, wanted)), size)
 
     def take(self, indexes: Sequence[int]) -> "Batch":
-        return self._pick(lambda column: list(map(column.__getitem__, indexes)), len(indexes))
+        return self._pick(_at(indexes), len(indexes))
 
     def slice(self, start: int, stop: int) -> "Batch":
         return self._pick(lambda column: column[start:stop], min(stop, self.size) - start)
@@ -92,7 +102,7 @@ class Batch(ABC):
         return f"{name} ({files[index]}, line {lines[index]})" if lines[index] else f"{name} ({files[index]})"
 
     def _pick(self, pick: Pick, size: int) -> "Batch":
-        batch = self._picked(pick, Origins._make(pick(part) if part else () for part in self.origins), size)
+        batch = self._picked(pick, self.origins.picked(pick), size)
         batch.known = self.known or self.fields
         return batch
 
@@ -148,6 +158,13 @@ class Objects(Batch):
 
     def _picked(self, pick: Pick, origins: Origins, size: int) -> Batch:
         return Objects(pick(self.items), origins)
+
+
+def free_name(name: str, *taken: Collection[str]) -> str:
+    """The name for an added field, with as many _ in front as it takes not to overwrite another."""
+    while any(name in names for names in taken):
+        name = f"_{name}"
+    return name
 
 
 def batched(records: Iterable[Record], size: int = BATCH_SIZE) -> Iterator[Batch]:

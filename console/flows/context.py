@@ -34,6 +34,7 @@ class Context:
         self.row = row
         self.result = Result()
         self.counted = False
+        self.traced = False
         self.rejects = Rejects() if step.sets_aside else None
         if self.rejects:
             run.temporary.append(self.rejects)
@@ -188,6 +189,7 @@ class Context:
     def trace(self, sent: Record) -> None:
         """Adds to the sample of what the step sent, for one that sends something other than records. No secrets."""
         if self._run.host.traces:
+            self.traced = True
             self._run.keeper.sample(self._step.id, "sent", [sent])
 
     # Inner steps

@@ -149,8 +149,10 @@ class Interpreter:
             context.result.count, context.result.given = given.count, given
         if context.rejects:
             context.result.rejected = Result.of(context.rejects.records())
-        if traces and given is not None:
-            self._sample(step, "sent", given)
+        if traces and not context.traced:
+            wrote_all = sources and step.writes and context.result.count == sources[0].count
+            if sent := sources[0] if given is None and wrote_all else given:
+                self._sample(step, "sent", sent)
 
     def _sample(self, step: Step, direction: Direction, records: Records) -> None:
         if self.keeper.wants(step.id, direction):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
-from console.flows.batches import BATCH_SIZE, Batch, Objects, joined
+from console.flows.batches import BATCH_SIZE, Batch, Objects, free_name, joined
 from console.flows.host import Host
 from console.flows.records import Records
 from console.flows.values import Record, as_json, as_text
@@ -71,10 +71,7 @@ class Rejects:
 
     def add(self, one: Batch, cause: str) -> Record:
         record = dict(one.records()[0])
-        field = "cause"
-        while field in one.known or field in record:
-            field = f"_{field}"
-        record[field] = cause
+        record[free_name("cause", one.known, record)] = cause
         self._waiting.append(Objects([record], one.origins))
         if len(self._waiting) >= BATCH_SIZE:
             self.records()

@@ -27,14 +27,16 @@ def _filled(items: list[Any], attribute: str | None) -> list[Any]:
     return [value for value in _values(items, attribute) if not is_empty(value)]
 
 
-def total(values: Column) -> Number:
-    """The exact sum of values, none of which is empty."""
-    types = types_in(values)
-    if not types <= NUMBERS:
+def check_numbers(values: Column) -> None:
+    if not types_in(values) <= NUMBERS:
         other = next(value for value in values if type(value) not in NUMBERS)
         start, end = f"Only numbers can be added up, not {kind_of(other)}", "Convert it with | number first."
         raise RecordError(f"{start}. {end}", detail=f"{start} ({shown(other)}). {end}")
-    return sum(values) if types <= {int} else reduce(EXACT.add, values)
+
+
+def total(values: Column) -> Number:
+    check_numbers(values)
+    return sum(values) if types_in(values) <= {int} else reduce(EXACT.add, values)
 
 
 def _in_order(items: list[Any], attribute: str | None = None, *, reverse: bool = False) -> list[Any]:

@@ -1,0 +1,120 @@
+"""Writes the reference tables of the docs from the declarations: `python -m console.flows.reference`."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from enum import Enum
+from inspect import Parameter, getdoc
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from pydantic import BaseModel
+
+from console.flows.batches import Objects
+from console.flows.expressions.compiler import DECLARING
+from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS, Function, Library
+from console.flows.fields import FormField, Kind, form_of
+from console.flows.host import RunFacts
+from console.flows.records import Records
+from console.flows.registry import STEPS
+from console.flows.results import Result
+from console.flows.scopes import parts_of
+from console.flows.templates import Template
+from console.flows.values import as_json, as_text
+
+_GENERATED = re.compile(r"(<!-- Made by python -m console.flows.reference -->\n).*(<!-- End -->)", re.DOTALL)
+
+
+def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [heads, ["---"] * len(heads), *rows]
+    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+
+
+def steps() -> Iterator[str]:
+    yield _table(
+        ["Step", "Group", "What it does"],
+        ([f"[`{type}`](#{type})", step.group, step.summary] for type, step in STEPS.items()),
+    )
+    for type, step in STEPS.items():
+        parts = ", ".join(f"`{part}`" for part in parts_of(step))
+        counts = step.gives_records or step.loops or any(field.kind is Kind.CONNECTION for field in step.form())
+        yield f"### {type}\n\n**{step.title}.** {step.summary}" + (f" Later steps can use: {parts}." if counts else "")
+        yield _table(["Field", "Holds", "Default", "Meaning"], dict.fromkeys(_field_rows(step, "")))
+
+
+def _field_rows(model: type[BaseModel], prefix: str) -> Iterator[tuple[str, ...]]:
+    for field in form_of(model):
+        yield f"`{prefix}{field.name}`", _holds(field), _default(field), f"{field.title}. {field.help}".strip()
+        for part in field.parts:
+            yield from _field_rows(part, f"{prefix}{field.name}{'.' if field.kind is Kind.GROUP else '.*.'}")
+
+
+def _holds(field: FormField) -> str:
+    if field.choices:
+        return ", ".join(f"`{_written(choice)}`" for choice in field.choices)
+    types = f": {', '.join(field.connection_types)}" if field.connection_types else ""
+    return f"{field.kind.replace('_', ' ')}{types}{', for each record' if field.per_record else ''}"
+
+
+def _default(field: FormField) -> str:
+    if field.required:
+        return "required"
+    text = "" if isinstance(field.default, BaseModel | list | dict) else _written(field.default)
+    return text and f"`{text}`"
+
+
+def _written(value: Any) -> str:
+    value = value.source if isinstance(value, Template) else value.value if isinstance(value, Enum) else value
+    return as_json(as_text(value))[1:-1]
+
+
+def expressions() -> Iterator[str]:
+    for title, module in DECLARING.items():
+        yield f"### {title}"
+        yield _functions(FILTERS, lambda function, name=module.__name__: function.call.__module__ == name)
+    yield "### Tests"
+    yield _functions(TESTS)
+    yield "### Lengths of time"
+    yield _functions(FUNCTIONS)
+
+
+def _functions(library: Library, wanted: Callable[..., bool] = bool) -> str:
+    rows = []
+    for name, function in library.items():
+        if name == function.name and wanted(function):
+            result = as_json(Template(f"{{{{ {function.example} }}}}").value(_examples()))
+            usage = _usage(function, library is not FUNCTIONS)
+            rows.append([f"`{usage}`", getdoc(function.call) or "", f"`{function.example}`", f"`{result}`"])
+    return _table([library.noun.capitalize(), "Meaning", "Example", "Result"], rows)
+
+
+def _usage(function: Function, has_subject: bool) -> str:
+    arguments = [
+        each.name if each.default is Parameter.empty else f"[{each.name}]"
+        for each in list(function.signature.parameters.values())[has_subject:]
+    ]
+    return f"{function.name}({', '.join(arguments)})" if arguments else function.name
+
+
+def _examples() -> Any:
+    now, before = datetime(2027, 1, 31, 9, 30, tzinfo=UTC), datetime(2027, 1, 30, 21, 30, tzinfo=UTC)
+    orders = Records()
+    orders.add(Objects([{"name": "Acme", "amount": 10}, {"name": "Birch", "amount": 32}]))
+    return SimpleNamespace(
+        names={"run": RunFacts(1, 1, now, now, before, before), "orders": Result.of(orders)}, row=None
+    )
+
+
+PAGES = {"steps.md": steps, "expressions.md": expressions}
+
+
+def rewritten(page: Path) -> str:
+    reference = "\n\n".join(PAGES[page.name]())
+    return _GENERATED.sub(lambda marks: f"{marks[1]}\n{reference}\n\n{marks[2]}", page.read_text("utf-8"))
+
+
+if __name__ == "__main__":
+    for name in PAGES:
+        path = Path("docs", name)
+        path.write_text(rewritten(path), "utf-8")

@@ -1,0 +1,68 @@
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import Any, Literal
+
+from console.flows.batches import BATCH_SIZE, Batch, Objects, free_name
+from console.flows.context import Context
+from console.flows.fields import FieldName, Kind, Source, ask
+from console.flows.records import Records
+from console.flows.step import Group, Step
+from console.flows.values import Record, is_empty
+
+
+class Expand(Step):
+    title = "Expand a list"
+    summary = "Makes a record for each item of a list, with the other fields of the record that held it."
+    icon = "list-tree"
+    group = Group.SHAPE
+    gives_records = True
+
+    type: Literal["expand"]
+    source: Source
+    field: FieldName = ask(
+        Kind.FIELD,
+        "List",
+        "An item's field whose name is taken gets the list's name in front: `lines_id`. "
+        "A value that is not a list counts as one item.",
+    )
+    if_empty: Literal["drop", "keep"] = ask(
+        Kind.CHOICE, "If the list is empty", "Drop the record, or keep it once with no item.", default="drop"
+    )
+
+    def run(self, context: Context) -> Records:
+        return context.collect(self._batches(context))
+
+    def _batches(self, context: Context) -> Iterator[Batch]:
+        taken = set(context.source(self.source).fields) - {self.field}
+        for batch in context.batches(self.source):
+            expanded = self._expanded(batch, taken)
+            while some := list(islice(expanded, BATCH_SIZE)):
+                indexes, records = zip(*some, strict=True)
+                yield Objects(records, batch.origins.take(indexes))
+
+    def _expanded(self, batch: Batch, taken: Collection[str]) -> Iterator[tuple[int, Record]]:
+        name = self.field if self.field in batch.known else self.field.rpartition(".")[2]
+        for index, (record, value) in enumerate(zip(batch.records(), batch.column(self.field), strict=True)):
+            parent = _without(record, [self.field] if self.field in batch.known else self.field.split("."))
+            items = [] if is_empty(value) else value if type(value) is list else [value]
+            if not items and self.if_empty == "keep":
+                yield index, parent
+            for item in items:
+                own = item if type(item) is dict else {name: item}
+                yield index, parent | {_named(field, name, taken, own): each for field, each in own.items()}
+
+
+def _named(field: str, list_name: str, taken: Collection[str], own: Record) -> str:
+    return free_name(f"{list_name}_{field}", taken, own) if field in taken else field
+
+
+def _without(record: Any, path: list[str]) -> Any:
+    """The list is left out of each record made from it, or a long one would be stored once for every item."""
+    if type(record) is not dict:
+        return record
+    first, *rest = path
+    return {
+        field: _without(value, rest) if field == first else value
+        for field, value in record.items()
+        if rest or field != first
+    }

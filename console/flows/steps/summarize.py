@@ -1,0 +1,155 @@
+import re
+from collections.abc import Iterator
+from decimal import DecimalException
+from typing import Any, Literal
+
+from pydantic import model_validator
+
+from console.errors import Problem
+from console.flows.batches import Batch, Column, Table
+from console.flows.context import Context
+from console.flows.errors import RecordError, StepError
+from console.flows.expressions.list_filters import check_numbers
+from console.flows.fields import FieldName, FieldNames, Kind, Part, Source, ask
+from console.flows.numbers import EXACT, TOO_LONG, divide
+from console.flows.records import Records
+from console.flows.step import Group, Step
+from console.flows.values import NUMBERS, is_empty, key_texts, ordered, types_in
+
+MAX_GROUPS = 200_000
+
+
+class Total(Part):
+    function: Literal["count", "sum", "min", "max", "average"] = ask(
+        Kind.CHOICE, "Total", "Empty values are passed over."
+    )
+    field: FieldName | None = ask(Kind.FIELD, "Of the field", "With none, `count` counts the records.", default=None)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_shorthand(cls, data: Any) -> Any:
+        """Reads `count`, `sum(amount)` and `{sum: amount}`."""
+        if isinstance(data, str) and (parts := re.fullmatch(r"(\w+)\s*(?:\((.*)\))?", data.strip())):
+            return {"function": parts[1].lower(), "field": (parts[2] or "").strip(" *") or None}
+        if isinstance(data, dict) and len(data) == 1 and not {"function", "field"} & data.keys():
+            [(function, field)] = data.items()
+            return {"function": function, "field": field}
+        return data
+
+    def values(self, batch: Batch) -> Column:
+        """What each record contributes, or None."""
+        if self.field is None:
+            return [1] * len(batch)
+        column = batch.column(self.field)
+        if types_in(column) <= NUMBERS:
+            return column
+        column = [None if is_empty(value) else value for value in column]
+        if self.function in ("sum", "average"):
+            check_numbers([value for value in column if value is not None])
+        return column
+
+
+class _Running:
+    """One total of every group so far, by the group's number."""
+
+    def __init__(self, total: Total) -> None:
+        self.function = total.function
+        self.counts: list[int] = []
+        self.values: list[Any] = []
+        self.ranks: list[Any] = []
+
+    def grow(self, groups: int) -> None:
+        more = groups - len(self.counts)
+        self.counts += [0] * more
+        self.values += [None if self.function in ("min", "max") else 0] * more
+        self.ranks += [None] * more
+
+    def add(self, groups: list[int], column: Column) -> None:
+        function, counts, values, ranks = self.function, self.counts, self.values, self.ranks
+        ranked = ordered(column) if function in ("min", "max") else column
+        for group, value, rank in zip(groups, column, ranked, strict=True):
+            if value is None:
+                continue
+            if function in ("sum", "average"):
+                whole = type(value) is type(values[group]) is int
+                values[group] = values[group] + value if whole else EXACT.add(values[group], value)
+            elif function != "count" and (
+                not counts[group] or (rank < ranks[group] if function == "min" else rank > ranks[group])
+            ):
+                values[group], ranks[group] = value, rank
+            counts[group] += 1
+
+    def results(self) -> Column:
+        if self.function == "average":
+            return [divide(sum, count) if count else None for sum, count in zip(self.values, self.counts, strict=True)]
+        return self.counts if self.function == "count" else self.values
+
+
+class Summarize(Step):
+    title = "Summarize"
+    summary = "Gives one record for each group of records, with its counts and totals."
+    icon = "sigma"
+    group = Group.SHAPE
+    gives_records = True
+
+    type: Literal["summarize"]
+    source: Source
+    by: FieldNames = ask(Kind.FIELDS, "Group by", "With none, all the records are one group.", default=[])
+    totals: dict[FieldName, Total] = ask(
+        Kind.NAMED, "Totals", "Each new field, with what it adds up: `count`, or `sum(amount)`.", default={}
+    )
+
+    def problems(self) -> Iterator[Problem]:
+        if not self.by and not self.totals:
+            yield Problem("totals", "Add a total, or a field to group by.")
+        for name, total in self.totals.items():
+            if name in self.by:
+                yield Problem(f"totals.{name}", "A field that is grouped by has this name. Choose another.")
+            if total.field is None and total.function != "count":
+                yield Problem(f"totals.{name}.field", "This is required.")
+
+    def run(self, context: Context) -> Records:
+        return context.collect(self._batches(context), [*self.by, *self.totals])
+
+    def _batches(self, context: Context) -> Iterator[Batch]:
+        numbers: dict[tuple[str, ...], int] = {} if self.by else {(): 0}
+        labels: dict[str, list[Any]] = {field: [] for field in self.by}
+        totals = {name: _Running(total) for name, total in self.totals.items()}
+        for batch, columns in context.attempt_all(self.source, self._contributions):
+            groups = self._groups(batch, numbers, labels)
+            for (name, running), column in zip(totals.items(), columns, strict=True):
+                running.grow(len(numbers))
+                try:
+                    running.add(groups, column)
+                except TypeError:
+                    raise StepError(f"The total “{name}” compares values of different kinds.") from None
+                except DecimalException:
+                    raise StepError(TOO_LONG) from None
+        for running in totals.values():
+            running.grow(len(numbers))
+        yield Table({**labels, **{name: running.results() for name, running in totals.items()}})
+
+    def _contributions(self, batch: Batch) -> list[Column]:
+        columns = []
+        for name, total in self.totals.items():
+            try:
+                columns.append(total.values(batch))
+            except RecordError as error:
+                raise error.within(f"Total “{name}”") from None
+        return columns
+
+    def _groups(self, batch: Batch, numbers: dict[tuple[str, ...], int], labels: dict[str, list[Any]]) -> list[int]:
+        """Each record's group. Groups are numbered, and labelled, by their first record."""
+        if not labels:
+            return [0] * len(batch)
+        columns = list(map(batch.column, labels))
+        groups = []
+        for position, key in enumerate(zip(*map(key_texts, columns), strict=True)):
+            if key not in numbers:
+                numbers[key] = len(numbers)
+                for label, column in zip(labels.values(), columns, strict=True):
+                    label.append(column[position])
+            groups.append(numbers[key])
+        if len(numbers) > MAX_GROUPS:
+            raise StepError(f"There are more than {MAX_GROUPS:,} groups. Group by fewer fields, or in the database.")
+        return groups
