@@ -13,6 +13,7 @@ urlpatterns = [
     path("", include("console.integrations.urls")),
     path("", include("schedules.editor.urls")),
     path("", include("runs.urls")),
+    path("", include("schedules.calendars.urls")),
     path("api/v1/", api.urls),
     path("healthz", healthz),
 ]

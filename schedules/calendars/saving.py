@@ -26,6 +26,10 @@ def named(code: str) -> Calendar:
     raise NotFound(f"There is no business calendar with the code “{code}”.")
 
 
+def definition_of(calendar: Calendar) -> CalendarDefinition:
+    return CalendarDefinition.model_validate(calendar.revision.definition)
+
+
 @transaction.atomic
 def add(code: str, definition: CalendarDefinition, *, by: User) -> Calendar:
     document = _document(code, definition)

@@ -11,7 +11,7 @@ from console.integrations.models import Integration, Runtime
 from schedules import editing, revisions, signals
 from schedules.models import CalendarRevision, Schedule, State
 from schedules.recurrence.definition import Definition
-from tests.support.clients import Api, add_user
+from tests.support.clients import Api, add_user, signed_in
 
 OFFICE = {"name": "Office", "country": "DE", "subdivision": "BY", "closed": ["2027-12-24"]}
 DAILY = {"kind": "cron", "expression": "0 6 * * *"}
@@ -138,3 +138,88 @@ def test_a_calendar_in_use_cannot_be_deleted(api, admin, office):
     api.delete("/calendars/office", status=204)
     api.delete("/calendars/office", status=404)
     assert CalendarRevision.objects.count() == 1
+
+
+def typed(**fields):
+    """What the editor posts for OFFICE, with these fields changed."""
+    form = OFFICE | {"regions_of": "DE", "usual_weekend": "on", "closed": "24 Dec 2027"} | fields
+    return {name: value for name, value in form.items() if value is not None}
+
+
+def days_of(response):
+    return {day.date.strftime("%m-%d"): day.label for day in response.context["year"].days if day.kind}
+
+
+def test_the_year_view_names_each_kind_of_day(api, pages):
+    api.put("/calendars/office", OFFICE | {"open": ["2027-01-06", "2027-01-09"]})
+    response = pages.get("/calendars/office/")
+    days = days_of(response)
+    assert [days.get(day) for day in ("01-01", "01-02", "01-04", "01-06", "01-09", "12-24")] == [
+        "New Year's Day",
+        "Weekend",
+        None,
+        "Company open day (Epiphany)",
+        "Company open day",
+        "Company closed day",
+    ]
+    assert [day and day.number for day in response.context["year"].months()[0].weeks[0]] == [*[None] * 4, "1", "2", "3"]
+    assert days_of(pages.get("/calendars/office/?year=2028"))["04-14"] == "Good Friday"
+    assert "No public holidays are known" in pages.get("/calendars/office/?year=2199").text
+    assert pages.get("/calendars/office/?year=2200").status_code == 422
+
+
+def test_a_viewer_gets_the_pages_and_no_controls(office):
+    viewer = signed_in(add_user("vic", Role.VIEWER))
+    for address in ("/calendars/", "/calendars/office/"):
+        text = viewer.get(address).text
+        assert "Germany" in text
+        assert "/edit/" not in text
+    for address in ("-/new/", "-/new/preview/", "office/edit/", "office/edit/preview/", "office/delete/"):
+        assert viewer.post(f"/calendars/{address}").status_code == 403
+
+
+def test_the_editor_adds_a_calendar_and_never_replaces_one(api, pages, office):
+    assert "already a calendar" in pages.post("/calendars/-/new/", typed()).text
+    fields = typed(name="Zürich shop", usual_weekend=None, weekend=["SU"], closed="24-25 Dec 2027")
+    assert pages.post("/calendars/-/new/", fields).url == "/calendars/zurich-shop/"
+    saved = api.get("/calendars/zurich-shop")
+    assert (saved["weekend"], saved["closed"]) == (["SU"], ["2027-12-24", "2027-12-25"])
+
+
+def test_the_weekend_and_the_region_follow_the_country(pages):
+    response = pages.post("/calendars/-/new/preview/", typed(country="EG"))
+    assert "The usual weekend: Friday and Saturday" in response.text
+    assert not response.context["form"].errors
+    assert (days_of(response)["02-05"], days_of(response).get("02-07")) == ("Weekend", None)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"closed": "24 Dec 2027\n01/02/2027"}, "Line 2: “01/02/2027” could be"),
+        ({"open": "24 Dec 2027"}, "both closed and open"),
+        ({"country": "XX", "regions_of": "XX"}, "Select a valid choice"),
+        ({"subdivision": "XX"}, "no subdivision"),
+    ],
+)
+@pytest.mark.parametrize("address", ["edit/", "edit/preview/"])
+def test_a_fault_shows_in_the_editor_and_saves_nothing(api, pages, office, fields, message, address):
+    response = pages.post(f"/calendars/office/{address}", typed(**fields))
+    assert message in str(response.context["form"].errors)
+    assert api.get("/calendars/office") == office
+
+
+def test_the_editor_says_first_what_becomes_of_each_schedule(pages, admin, office):
+    add_schedule(admin, "PAYROLL")
+    add_schedule(admin, "YEAR_END", until="2027-02-02")
+    assert "Saving updates 2 schedules" in pages.get("/calendars/office/edit/").text
+    text = pages.post("/calendars/office/edit/preview/", typed(closed="2 Feb 2027")).text
+    assert (text.count("Next run moves"), text.count("would never run again")) == (1, 1)
+    assert CalendarRevision.objects.count() == 1
+
+
+def test_the_editor_does_not_overwrite_what_another_person_saved(api, pages, office):
+    opened = pages.get("/calendars/office/edit/").context["form"]["based_on"].value()
+    theirs = api.put("/calendars/office", OFFICE | {"closed": ["2027-12-31"]})
+    assert "after you opened it" in pages.post("/calendars/office/edit/", typed(based_on=opened)).text
+    assert api.get("/calendars/office") == theirs
