@@ -1,7 +1,9 @@
 """What views have in common."""
 
+from collections.abc import Iterable
+
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse, QueryDict, StreamingHttpResponse
 from django.shortcuts import redirect
 from django.utils.http import content_disposition_header
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
@@ -31,5 +33,12 @@ def done(request: Request, message: str, to: str | None = None) -> HttpResponse:
 
 
 def download(content: str | bytes, name: str, content_type: str) -> HttpResponse:
-    disposition = content_disposition_header(as_attachment=True, filename=name)
-    return HttpResponse(content, content_type=content_type, headers={"Content-Disposition": disposition})
+    return HttpResponse(content, content_type=content_type, headers=_attachment(name))
+
+
+def streamed_download(chunks: Iterable[bytes], name: str, content_type: str) -> StreamingHttpResponse:
+    return StreamingHttpResponse(chunks, content_type=content_type, headers=_attachment(name))
+
+
+def _attachment(name: str) -> dict[str, str | None]:
+    return {"Content-Disposition": content_disposition_header(as_attachment=True, filename=name)}

@@ -175,9 +175,14 @@ class Run(models.Model):
 class Payload(models.Model):
     """A chunk of records that a run kept: a traced sample, or records that it set aside."""
 
+    class Kind(models.TextChoices):
+        RECEIVED = "received", "What it received"
+        SENT = "sent", "What it sent"
+        SET_ASIDE = "set_aside", "Records set aside"
+
     run = models.ForeignKey(Run, models.CASCADE, related_name="payloads")
     step = models.CharField(max_length=64)
-    kind = models.CharField(max_length=9)
+    kind = models.CharField(max_length=9, choices=Kind)
     records = models.TextField()  # JSON Lines
 
     def __str__(self) -> str:

@@ -3,6 +3,7 @@ from django.urls import path
 from runs.control import views as control
 from runs.future import views as future
 from runs.history import views as history
+from runs.memory import views as memory
 from runs.overview import views as overview
 
 urlpatterns = [
@@ -18,10 +19,14 @@ urlpatterns = [
     path("integrations/<code>/schedule/resume/", control.resume, name="schedule-resume"),
     path("integrations/<code>/schedule/skip/", control.skip, name="schedule-skip"),
     path("integrations/<code>/schedule/unskip/", control.unskip, name="schedule-unskip"),
+    path("integrations/<code>/memory/", memory.taken, name="memory"),
+    path("integrations/<code>/memory/reset/", memory.reset, name="memory-reset"),
     path("future-runs/", future.as_list, name="future-runs"),
     path("future-runs/calendar/", future.as_calendar, name="future-calendar"),
     path("runs/", history.track, name="runs"),
     path("runs/news/", history.news, name="runs-news"),
     path("runs/<int:run_id>/", history.run, name="run"),
+    path("runs/<int:run_id>/steps/<step>/<kind>/", history.records, name="run-records"),
+    path("runs/<int:run_id>/steps/<step>/<kind>/download/", history.download_records, name="run-records-download"),
     path("runs/<int:run_id>/abort/", control.abort, name="run-abort"),
 ]

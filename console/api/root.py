@@ -23,6 +23,7 @@ ROUTERS = [
     "runs.future.api.router",
     "runs.history.api.router",
     "schedules.api.router",
+    "runs.memory.api.router",
     "schedules.calendars.api.router",
 ]
 

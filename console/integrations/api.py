@@ -69,6 +69,11 @@ def delete_integration(request: Request, code: str) -> Status[None]:
     return Status(204, None)
 
 
+@router.post("/integrations/{code}/clone", response={201: dict[str, Any]})
+def clone_integration(request: Request, code: str, body: drafts.Naming) -> Status[Any]:
+    return Status(201, drafts.clone(deployments.integration(code), body, by=request.user).draft)
+
+
 @router.post("/integrations/{code}/activate", response=DeploymentOut)
 def activate(
     request: Request, code: str, body: Activation = Activation(), runtime: str = DEFAULT_RUNTIME

@@ -17,12 +17,25 @@ from console.flows.checks import Survey
 from console.flows.definition import Flow
 from console.integrations import deployments, signals
 from console.integrations.models import DEFAULT_RUNTIME, Deployment, Integration, Runtime
-from console.validation import parse
+from console.validation import Code, Document, Name, parse
+
+
+class Naming(Document):
+    name: Name
+    code: Code | None = None
 
 
 def add(flow: Flow, *, by: User) -> Integration:
     """A flow without a code gets one from its name."""
-    document = document_of(flow, flow.code or _free_code(flow.name))
+    return _add(document_of(flow, flow.code or _free_code(flow.name)), by)
+
+
+def clone(original: Integration, naming: Naming, *, by: User) -> Integration:
+    """Copies the draft, even a half-finished one. The copy has no schedule, no memory and default parameters."""
+    return _add(original.draft | {"code": naming.code or _free_code(naming.name), "name": naming.name}, by)
+
+
+def _add(document: dict[str, Any], by: User) -> Integration:
     integration = Integration(code=document["code"])
     _fill(integration, document, by)
     try:

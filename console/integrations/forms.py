@@ -8,7 +8,9 @@ from console import yamlfiles
 from console.flows.definition import Parameter
 from console.forms import Form, InstantField, described
 from console.integrations import parameters
+from console.integrations.drafts import Naming
 from console.integrations.models import Deployment
+from console.validation import parse
 
 
 class CreateForm(Form):
@@ -16,6 +18,9 @@ class CreateForm(Form):
     code = forms.CharField(
         required=False, help_text="Programs know the integration by this. Leave it empty to make one from the name."
     )
+
+    def naming(self) -> Naming:
+        return parse(Naming, {name: value for name, value in self.cleaned_data.items() if value})
 
 
 class ImportForm(Form):
@@ -36,6 +41,7 @@ class YamlForm(Form):
 
 
 class ActivateForm(Form):
+    version = forms.IntegerField(required=False, widget=forms.HiddenInput)
     notes = forms.CharField(label="Version notes", required=False, widget=forms.Textarea({"rows": 2}))
     tracing = forms.ChoiceField(
         initial="steps",

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from console.integrations import views
+from console.integrations import versions, views
 from console.integrations.sample import views as sample
 
 # No code starts with a dash, so these addresses can't be taken for an integration's.
@@ -11,6 +11,10 @@ urlpatterns = [
     path("integrations/-/sample/add/", sample.add, name="sample-add"),
     path("integrations/-/sample/files/<name>/", sample.file, name="sample-file"),
     path("integrations/<code>/design/", views.edit_yaml, name="design"),
+    path("integrations/<code>/clone/", views.clone, name="integration-clone"),
+    path("integrations/<code>/versions/", versions.index, name="versions"),
+    path("integrations/<code>/versions/compare/", versions.compare, name="versions-compare"),
+    path("versions/<int:version_id>/", versions.show, name="version"),
     path("integrations/<code>/export/", views.export, name="integration-export"),
     path("integrations/<code>/activate/", views.activate, name="activate"),
     path("integrations/<code>/deactivate/", views.deactivate, name="deactivate"),

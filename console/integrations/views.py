@@ -21,10 +21,20 @@ def create(request: Request) -> HttpResponse:
     form = CreateForm(posted(request))
     if form.is_valid():
         with form.showing_refusals():
-            flow = parse(Flow, {name: value for name, value in form.cleaned_data.items() if value} | {"steps": []})
-            integration = drafts.add(flow, by=request.user)
+            integration = drafts.add(parse(Flow, form.naming().model_dump()), by=request.user)
             return done(request, f"Created “{integration.name}”.", reverse("design", args=[integration.code]))
     return render(request, "integrations/create.html", {"form": form})
+
+
+@requires(Ability.BUILD)
+def clone(request: Request, code: str) -> HttpResponse:
+    original = deployments.integration(code)
+    form = CreateForm(posted(request), initial={"name": f"Copy of {original.name}"})
+    if form.is_valid():
+        with form.showing_refusals():
+            copy = drafts.clone(original, form.naming(), by=request.user)
+            return done(request, f"Created “{copy.name}”.", reverse("design", args=[copy.code]))
+    return render(request, "integrations/clone.html", {"form": form, "original": original})
 
 
 @requires(Ability.BUILD)
@@ -66,7 +76,7 @@ def edit_yaml(request: Request, code: str) -> HttpResponse:
 @requires(Ability.BUILD)
 def activate(request: Request, code: str) -> HttpResponse:
     deployment = deployments.requested(request, code)
-    form = ActivateForm(posted(request))
+    form = ActivateForm(posted(request), initial={"version": request.GET.get("version")})
     if form.is_valid():
         with form.showing_refusals():
             active = activation.activate(deployment, parse(Activation, form.cleaned_data), by=request.user)

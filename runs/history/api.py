@@ -1,6 +1,7 @@
 from datetime import datetime
 from typing import Any
 
+from django.http import StreamingHttpResponse
 from ninja import Query, Router
 from pydantic import BaseModel
 
@@ -9,9 +10,9 @@ from console.accounts.roles import Ability
 from console.api import Listing, Needs, Paging
 from console.pages import Request
 from console.paging import page_of
-from runs.history import filters
+from runs.history import filters, payloads
 from runs.history.visibility import Shown, shown_to
-from runs.models import Run, Status, Trigger
+from runs.models import Payload, Run, Status, Trigger
 
 router = Router(tags=["Runs"], auth=Needs(Ability.VIEW))
 
@@ -85,3 +86,10 @@ def list_runs(request: Request, narrowed: Query[filters.Filters], paging: Query[
 @router.get("/runs/{int:run_id}", response=RunOut)
 def get_run(request: Request, run_id: int) -> RunOut:
     return run_for(request.user, filters.numbered(run_id))
+
+
+@router.get("/runs/{int:run_id}/steps/{step}/{kind}", auth=Needs(Ability.SEE_VALUES))
+def get_records(request: Request, run_id: int, step: str, kind: Payload.Kind) -> StreamingHttpResponse:
+    """The records that a step set aside, or its traced sample, as JSON Lines."""
+    kept = payloads.Kept(filters.numbered(run_id), step, kind, by=request.user)
+    return StreamingHttpResponse(kept.chunks(), content_type="application/x-ndjson")

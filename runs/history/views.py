@@ -1,23 +1,25 @@
 """Track Instances, and the page of one run."""
 
+from itertools import islice
 from typing import Any
 
-from django.http import HttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 
 from console.accounts.access import requires
 from console.accounts.roles import Ability
 from console.integrations import deployments, parameters
 from console.integrations.models import Integration
-from console.pages import Request
+from console.pages import Request, streamed_download
 from console.paging import page_of
-from runs.history import filters
+from runs.history import filters, payloads
 from runs.history.forms import FiltersForm
 from runs.history.visibility import Shown, shown_to
 from runs.models import Run
 
 MOST_ANNOUNCED = 99
 MOST_SUGGESTED = 200
+MOST_RECORDS_SHOWN = 200
 
 
 @requires(Ability.VIEW)
@@ -65,6 +67,23 @@ def run(request: Request, run_id: int) -> HttpResponse:
     return render(request, "runs/run.html", context)
 
 
+@requires(Ability.SEE_VALUES)
+def records(request: Request, run_id: int, step: str, kind: str) -> HttpResponse:
+    """The first of the records that a step received, sent or set aside."""
+    kept = payloads.Kept(filters.numbered(run_id), step, kind, by=request.user)
+    first = list(islice(kept.records(), MOST_RECORDS_SHOWN + 1))
+    fields = payloads.fields_of(first)
+    rows = [[record.get(field) for field in fields] for record in first[:MOST_RECORDS_SHOWN]]
+    context = {"kept": kept, "fields": fields, "rows": rows, "has_more": len(first) > len(rows)}
+    return render(request, "runs/records.html", context)
+
+
+@requires(Ability.SEE_VALUES)
+def download_records(request: Request, run_id: int, step: str, kind: str) -> StreamingHttpResponse:
+    kept = payloads.Kept(filters.numbered(run_id), step, kind, by=request.user)
+    return streamed_download(kept.as_csv(), f"run-{run_id}-{step}-{kind}.csv", "text/csv")
+
+
 def _numbers(request: Request, name: str) -> list[int]:
     return [int(text) for text in request.GET.getlist(name) if text.isdecimal() and len(text) < 18]
 
@@ -72,12 +91,13 @@ def _numbers(request: Request, name: str) -> list[int]:
 def _with_bars(shown: Shown) -> list[dict[str, Any]]:
     """Each step with where its bar starts and how long it is, in hundredths of the run."""
     steps = shown.steps
+    kept = payloads.kinds_by_step(shown.run) if shown.has_values else {}
     total = sum(float(step["seconds"]) for step in steps if not step["depth"]) or 1
     ends = {0: 0.0}  # by depth
     for step in steps:
         start, length = ends.get(step["depth"], 0.0), float(step["seconds"]) / total * 99
         ends |= {step["depth"]: start + length, step["depth"] + 1: start}
-        step |= {"start": f"{start:.1f}", "length": f"{max(length, 1):.1f}"}
+        step |= {"start": f"{start:.1f}", "length": f"{max(length, 1):.1f}", "kept": kept.get(step["id"])}
     return steps
 
 

@@ -157,7 +157,17 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("step", models.CharField(max_length=64)),
-                ("kind", models.CharField(max_length=9)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("received", "What it received"),
+                            ("sent", "What it sent"),
+                            ("set_aside", "Records set aside"),
+                        ],
+                        max_length=9,
+                    ),
+                ),
                 ("records", models.TextField()),
                 (
                     "run",

@@ -103,3 +103,26 @@ def test_a_code_is_never_changed_or_doubled(api):
     api.put("/integrations/FEED", {"code": "OTHER", "name": "Feed", "steps": HELLO}, status=422)
     api.put("/integrations/feed", {"name": "Feed", "steps": HELLO}, status=409)
     api.put("/integrations/no spaces", {"name": "Feed", "steps": HELLO}, status=422)
+
+
+def test_versions_are_compared_and_an_earlier_one_is_activated_again(api, pages):
+    feed = Feed(api)
+    Feed(api, [{"id": "hello", "type": "message", "text": "Changed"}])
+    lines = pages.get(f"{feed.path}/versions/compare/", {"old": 1, "new": 2}).context["lines"]
+    assert [line for line in lines if line.change != "same"] == [
+        ("removed", "  text: Hello"),
+        ("added", "  text: Changed"),
+    ]
+    pages.post(f"{feed.path}/activate/", {"version": 1, "tracing": "steps"}, headers=HTMX)
+    assert api.get("/integrations")["items"][0]["version"] == 1
+    assert api.get(feed.path)["steps"][0]["text"] == "Changed"
+
+
+def test_a_clone_has_the_draft_and_nothing_else(api):
+    feed = Feed(api)
+    feed.schedule(ical("FREQ=DAILY"))
+    assert feed.post("clone", {"name": "Second feed"}) == api.get(feed.path) | {
+        "code": "SECOND_FEED",
+        "name": "Second feed",
+    }
+    api.get("/integrations/SECOND_FEED/schedule", status=404)

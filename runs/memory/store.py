@@ -1,17 +1,12 @@
 """What `only_changed` and the file steps have already taken. `Fingerprint` says how success switches it on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import chain
 
-from django.db import connection, transaction
-from django.db.models import Count, F, Q, QuerySet
+from django.db import connection
+from django.db.models import F
 
-from console.accounts.models import User
-from console.audit import trail
-from console.errors import Conflict
-from console.integrations import access, deployments
-from console.integrations.models import Deployment
-from runs.models import Fingerprint, Status
+from runs.models import Fingerprint
 
 CHUNK = 5000
 AT_ONCE = 0  # a generation that every deployment has reached
@@ -46,27 +41,3 @@ def discard_staged(deployment_id: int, generation: int) -> None:
     staged = Fingerprint.objects.filter(deployment=deployment_id, generation__gt=generation)
     staged.filter(earlier="").delete()
     staged.update(value=F("earlier"), generation=generation)
-
-
-def taken(deployment: Deployment) -> QuerySet[Fingerprint]:
-    in_effect = Q(generation__lte=deployment.memory_generation) | ~Q(earlier="")
-    return Fingerprint.objects.filter(in_effect, deployment=deployment.pk)
-
-
-def counts(deployment: Deployment) -> Mapping[str, int]:
-    """How many records or files each step has taken."""
-    return dict(taken(deployment).order_by("step").values_list("step").annotate(Count("key")))
-
-
-@transaction.atomic
-def reset(deployment: Deployment, step: str | None = None, key: str | None = None, *, by: User) -> int:
-    """Forgets everything, what one step has taken, or one file, so that the next run takes it again."""
-    held = deployments.hold(deployment)
-    access.require(by, held)
-    if held.runs.filter(status=Status.RUNNING, in_sequence=True).exists():
-        raise Conflict("A run is using this memory. Try again when it has finished.")
-    scope = {name: value for name, value in [("step", step), ("key", key)] if value}
-    discard_staged(held.pk, held.memory_generation)
-    forgotten, _ = held.fingerprints.filter(**scope).delete()
-    trail.record(by, "memory.reset", held, before=scope | {"remembered": forgotten}, after={"remembered": 0})
-    return forgotten

@@ -1,0 +1,49 @@
+"""The records that a run kept: traced samples, and those that it set aside."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from console import exactjson
+from console.accounts.models import User
+from console.errors import Forbidden, NotFound
+from console.flows.formats import csv
+from runs.history.visibility import shown_to
+from runs.models import Payload, Run
+
+
+class Kept:
+    """One step's records of one kind, read a chunk at a time."""
+
+    def __init__(self, run: Run, step: str, kind: str, *, by: User) -> None:
+        if not shown_to(by, [run])[0].has_values:
+            raise Forbidden(
+                "Seeing this run's records needs the use of its connections. An administrator can grant it."
+            )
+        self._ids = list(run.payloads.filter(step=step, kind=kind).order_by("id").values_list("id", flat=True))
+        if not self._ids:
+            raise NotFound(f"Run {run.pk} has no such records. They were never kept, or have been removed with age.")
+        self.run, self.step, self.kind = run, step, Payload.Kind(kind)
+
+    def chunks(self) -> Iterator[str]:
+        for payload_id in self._ids:
+            yield from Payload.objects.filter(pk=payload_id).values_list("records", flat=True)
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        return (exactjson.decode(line) for chunk in self.chunks() for line in chunk.split("\n") if line)
+
+    def as_csv(self) -> Iterator[bytes]:
+        fields = fields_of(self.records())
+        return csv.write_rows(chain([fields], ([record.get(field) for field in fields] for record in self.records())))
+
+
+def fields_of(records: Iterable[dict[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(chain.from_iterable(records)))
+
+
+def kinds_by_step(run: Run) -> dict[str, list[Payload.Kind]]:
+    kinds = defaultdict(list)
+    for step, kind in run.payloads.order_by("kind").values_list("step", "kind").distinct():
+        kinds[step].append(Payload.Kind(kind))
+    return kinds

@@ -1,0 +1,45 @@
+from ninja import Field, Query, Router, Schema
+
+from console.accounts.roles import Ability
+from console.api import Listing, Needs, Paging
+from console.integrations import deployments
+from console.integrations.models import DEFAULT_RUNTIME
+from console.pages import Request
+from console.paging import Page, page_of
+from runs.memory import resetting
+from runs.memory.resetting import Reset, Taken
+from runs.models import Fingerprint
+
+router = Router(tags=["Running"])
+
+
+class TakenOut(Schema):
+    step: str
+    kind: str
+    count: int = Field(alias="number")
+
+
+class FileOut(Schema):
+    step: str
+    file: str = Field(alias="key")
+
+
+class Forgotten(Schema):
+    forgotten: int
+
+
+@router.get("/integrations/{code}/memory", auth=Needs(Ability.VIEW), response=Listing[TakenOut])
+def list_what_was_taken(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> Page[Taken]:
+    return Page(resetting.by_step(deployments.find(code, runtime)), None)
+
+
+@router.get("/integrations/{code}/memory/files", auth=Needs(Ability.SEE_VALUES), response=Listing[FileOut])
+def list_files_taken(
+    request: Request, code: str, paging: Query[Paging], runtime: str = DEFAULT_RUNTIME
+) -> Page[Fingerprint]:
+    return page_of(resetting.files(deployments.find(code, runtime), by=request.user), "step", "key", **paging.dict())
+
+
+@router.post("/integrations/{code}/memory/reset", auth=Needs(Ability.INTERVENE), response=Forgotten)
+def reset_memory(request: Request, code: str, body: Reset = Reset(), runtime: str = DEFAULT_RUNTIME) -> Forgotten:
+    return Forgotten(forgotten=resetting.reset(deployments.find(code, runtime), body, by=request.user))

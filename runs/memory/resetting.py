@@ -1,0 +1,68 @@
+"""Looking at what an integration has already taken, and making it forget."""
+
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import Count, Q, QuerySet
+
+from console.accounts.models import User
+from console.accounts.roles import Ability
+from console.audit import trail
+from console.errors import Conflict
+from console.flows.steps.only_changed import OnlyChanged
+from console.integrations import access, deployments
+from console.integrations.models import Deployment
+from console.integrations.programs import program_of
+from console.validation import Document
+from runs.memory import store
+from runs.models import Fingerprint, Status
+
+
+class Taken(NamedTuple):
+    step: str
+    kind: str  # records or files, or "items" for a step that the active version no longer has
+    number: int
+
+
+class Reset(Document):
+    """With nothing given, everything is forgotten."""
+
+    step: str | None = None
+    file: str | None = None
+
+
+def by_step(deployment: Deployment) -> list[Taken]:
+    outline = program_of(deployment.version).outline if deployment.version else ()
+    kinds = {
+        step.id: "records" if isinstance(step, OnlyChanged) else "files" for step, _ in outline if step.keeps_memory
+    }
+    counts = dict.fromkeys(kinds, 0) | dict(_in_effect(deployment).values_list("step").annotate(Count("key")))
+    return [Taken(step, kinds.get(step, "items"), number) for step, number in counts.items()]
+
+
+def files(deployment: Deployment, search: str = "", *, by: User) -> QuerySet[Fingerprint]:
+    """A file's name can tell as much as a record's value. Of records, only digests are kept."""
+    by.require(Ability.SEE_VALUES)
+    access.require(by, deployment)
+    steps = [taken.step for taken in by_step(deployment) if taken.kind == "files"]
+    return _in_effect(deployment).filter(step__in=steps, key__icontains=search)
+
+
+@transaction.atomic
+def reset(deployment: Deployment, request: Reset, *, by: User) -> int:
+    """The next run takes these again. Returns how many were forgotten."""
+    held = deployments.hold(deployment)
+    access.require(by, held)
+    if held.runs.filter(status=Status.RUNNING, in_sequence=True).exists():
+        raise Conflict("A run is using this memory. Try again when it has finished.")
+    store.discard_staged(held.pk, held.memory_generation)
+    scope = {name: value for name, value in [("step", request.step), ("key", request.file)] if value}
+    forgotten, _ = _in_effect(held).filter(**scope).delete()
+    trail.record(by, "memory.reset", held, after={"step": request.step, "forgotten": forgotten})
+    return forgotten
+
+
+def _in_effect(deployment: Deployment) -> QuerySet[Fingerprint]:
+    is_switched_on = Q(generation__lte=deployment.memory_generation)
+    rows = Fingerprint.objects.filter(deployment=deployment.pk or 0)
+    return rows.filter((is_switched_on & ~Q(value="")) | (~is_switched_on & ~Q(earlier="")))
