@@ -34,8 +34,10 @@ def api(admin):
 
 
 @pytest.fixture
-def pages(client, admin):
+def pages(request, client, admin):
     """The pages, as an administrator."""
+    if "engine" in request.fixturenames:
+        request.getfixturevalue("engine")  # first, so that the sign-in is dated by its clock
     client.force_login(admin, "django.contrib.auth.backends.ModelBackend")
     return client
 

@@ -61,7 +61,7 @@ def _account(schedules: Sequence[Schedule], through: datetime, now: datetime) ->
         run = open_entries.get(schedule.open_entry)
         for entry in entries:
             if run and entry.obstacle == (run.cause, run.reason):
-                run.last_due_at, run.covers = entry.last, run.covers + entry.covers
+                run.last_due_at, run.event_time, run.covers = entry.last, entry.last, run.covers + entry.covers
                 extended.append(run)
             else:
                 run = _run_for(entry, schedule, now)
@@ -71,7 +71,7 @@ def _account(schedules: Sequence[Schedule], through: datetime, now: datetime) ->
         schedule.skips = {time: who for time, who in schedule.skips.items() if time > iso(entries[-1].last)}
 
     status.add(added)
-    bulk.update(extended, ["last_due_at", "covers"])
+    bulk.update(extended, ["last_due_at", "event_time", "covers"])
     for schedule in schedules:
         schedule.open_entry = newest[schedule.pk].pk if newest[schedule.pk].cause else None
     bulk.update(schedules, ["next_due_at", "last_due_at", "open_entry", "skips"])
