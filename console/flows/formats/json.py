@@ -63,9 +63,7 @@ def _refuse(word: str) -> NoReturn:
     raise Unreadable(f"This is not valid JSON: {word} is not a number.")
 
 
-_decode = json.JSONDecoder(
-    parse_float=Decimal, parse_constant=_refuse, object_pairs_hook=_object, strict=False
-).raw_decode
+_decode = json.JSONDecoder(parse_float=Decimal, parse_constant=_refuse, object_pairs_hook=_object).raw_decode
 
 
 def _depth(value: Any) -> int:
@@ -89,10 +87,13 @@ class _Text:
             if self._at < len(self._window) or not self._widen():
                 return self._window[self._at : self._at + 1]
 
-    def take(self, marks: str) -> str:
+    def _more(self) -> str:
         if not (mark := self.peek()):
             raise Unreadable("The file ends too soon: a bracket is never closed.", self.line())
-        if mark not in marks:
+        return mark
+
+    def take(self, marks: str) -> str:
+        if (mark := self._more()) not in marks:
             raise self._fault(f"This is not valid JSON: expecting {' or '.join(map(repr, marks))}.")
         self._at += 1
         return mark
@@ -100,7 +101,7 @@ class _Text:
     def members(self, brackets: str) -> Iterator[None]:
         """Stops at the start of each member of a list or an object."""
         self.take(brackets[0])
-        while self.peek() != brackets[1]:
+        while self._more() != brackets[1]:
             yield
             if self.take("," + brackets[1]) != ",":
                 return
@@ -119,7 +120,9 @@ class _Text:
                 if cut_short and self._widen():
                     continue
                 self._at = error.pos
-                raise self._fault(f"This is not valid JSON: {error.msg.lower().removesuffix(' at')} here.") from None
+                raise self._fault(
+                    f"This is not valid JSON: {re.sub(' (starting )?at$', '', error.msg.lower())}."
+                ) from None
             except Unreadable as fault:
                 fault.line = fault.line or self.line()
                 raise

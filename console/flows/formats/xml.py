@@ -75,7 +75,7 @@ class _Parser:
         self._records: list[Record] = []
         self._lines: list[int] = []
         self._kinds: Counter[str] = Counter()
-        self._depth = self._unfinished = 0
+        self._depth = self._deepest = self._unfinished = 0
 
     def feed(self, data: bytes) -> Batch:
         try:
@@ -87,12 +87,16 @@ class _Parser:
         self._unfinished += len(data)
         if self._unfinished > LONGEST_RECORD:
             raise self._fault(f"A record is over {LONGEST_RECORD // 10**6} MB. Set “records” to a smaller element.")
-        if not data and self._wanted and self._wanted not in self._kinds and max(self._kinds.values()) > 1:
+        if not data and self._wanted and self._seems_misspelt():
             raise Unreadable(f"No element is called “{self._wanted}”.", quote=", ".join(self._kinds))
         done = len(self._records)
         batch = Objects(self._records, Origins(lines=self._lines[:done]))
         self._records, self._lines = [], self._lines[done:]
         return batch
+
+    def _seems_misspelt(self) -> bool:
+        """A file may well have no records, but then nothing in it repeats, or lies as deep as a record's fields."""
+        return self._wanted not in self._kinds and (max(self._kinds.values()) > 1 or self._deepest > 2)
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         self._depth += 1
@@ -113,6 +117,7 @@ class _Parser:
         if not self._wanted and self._depth == 1:
             return False
         self._kinds[name] += 1
+        self._deepest = max(self._deepest, self._depth)
         if self._wanted and name != self._wanted:
             return False
         if not self._wanted and len(self._kinds) > 1:
