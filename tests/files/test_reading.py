@@ -81,6 +81,7 @@ def test_another_encoding_is_read_when_named_and_never_guessed(encoding):
         ("tags\nx;y\nz;w\n", {"header_row": 1}, [{"tags": "x;y"}, {"tags": "z;w"}]),
         ("name;price, EUR\nx;1,50\n", {}, [{"name": "x", "price, EUR": "1,50"}]),
         ("Made:,today\na;b\n1;2\n", {"header_row": 2}, [{"a": "1", "b": "2"}]),
+        (",a,b\n0,x,y\n", {}, [{"column_1": "0", "a": "x", "b": "y"}]),
         ("a^b\n1^2\n", {"delimiter": "^"}, [{"a": "1", "b": "2"}]),
         ("a,b\nx,1\nTotal,1\n", {"total_row": "skip"}, [{"a": "x", "b": "1"}]),
         ("a,b\nTotal,1\n", {"total_row": "keep"}, [{"a": "Total", "b": "1"}]),

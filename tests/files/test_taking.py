@@ -4,9 +4,11 @@ import os
 
 import pytest
 
+from console.flows.program import compile_flow
 from console.flows.storage import settling
+from console.flows.trial import try_program
 from tests.files.conftest import drop, files_in, only_in_a_folder
-from tests.support.flows import run
+from tests.support.flows import flow_of, run
 
 FAIL = {"id": "fail", "type": "stop", "outcome": "failed", "text": "No."}
 
@@ -214,3 +216,26 @@ def test_copies_within_one_connection_are_not_copied_again(host, root):
     assert (copied(host, **fields), copied(host, **fields)) == (["in/a.bin"], [])
     assert files_in(root / "copies") == {"1/in/a.bin": "x" * 2_500_000}
     assert "where the files are taken from" in copy(host, pattern="in/*", to="inbox", folder="in").failure.message
+
+
+def test_a_trial_writes_moves_and_remembers_nothing(host, root, tmp_path):
+    drop(root, files := named("a.csv") | {"b.csv": 'id\n"'})
+    taking = {"connection": "inbox", "pattern": "*.csv", "after": "delete"}
+    steps = [
+        {"id": "r", "type": "read_files", "only_new": True, "error_folder": "bad"} | taking,
+        {"id": "c", "type": "copy_files", "to": "outbox"} | taking,
+        {"id": "w", "type": "write_file", "from": "r", "connection": "outbox", "path": "all.csv"},
+    ]
+    trial = try_program(compile_flow(flow_of(steps)), host)
+    assert not trial.outcome.failure
+    assert trial.samples["r"].records == [{"id": "a.csv"}]
+    assert [record["name"] for record in trial.samples["c"].records] == ["a.csv", "b.csv"]
+    assert (files_in(root), files_in(tmp_path / "out")) == (files, {})
+    assert not any([*host.memory.kept.values(), *host.memory.staged.values()])
+
+
+def test_a_halted_run_leaves_its_files(host, root):
+    drop(root, files := {"a.csv": "id\n" + "1\n" * 50_000})
+    host.control.halt_after = 20
+    assert read(host, after="delete").outcome.halted
+    assert files_in(root) == files

@@ -33,10 +33,12 @@ def records_of(batches: Iterable[Rows], options: Reading, *, empty: str | None) 
     if titles and not _is_surely_header(top[:LOOK_AHEAD], titles):
         cause = f"This may be a title above line {top[titles][1]}, or the header of one column. Set the header row."
         raise Unreadable(cause, top[0][1], quote=top[0][0][filled(top[0][0])[0]])
-    header = Header(*top[titles], empty=empty, chosen=bool(header_row))
+    (cells, line), rest = top[titles], top[titles + 1 :]
+    if rest and len(cells) > 2 and filled(cells) == list(range(1, len(cells))) and 0 in filled(rest[0][0]):
+        cells = ["column_1", *cells[1:]]  # row labels, which statistics programs save without a name
+    header = Header(cells, line, empty=empty, chosen=bool(header_row))
     if titles:
         options.tell(f"The title above line {header.line} was passed over.")
-    rest = top[titles + 1 :]
     last = header.apply([row for row, _ in rest], [line for _, line in rest])
     for batch in starmap(header.apply, batches):
         if batch:
