@@ -9,10 +9,13 @@ In each deployment's sequence one run has the turn (it is queued or running), an
 from collections.abc import Iterable, Sequence
 
 from django.db.models import Min, QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 
 from console import bulk
 from runs.models import HAS_TURN, Cause, Run, Status
+
+ended = Signal()  # runs; sent inside the transaction that ends them, which a receiver must not slow down
 
 STARTING = ["status", "worker", "version", "started_at", "previous_event_time", "parameters_before"]
 ENDING = [
@@ -34,6 +37,7 @@ def add(runs: Sequence[Run]) -> None:
             if run.in_sequence:
                 taken.add(run.deployment_id)
     bulk.insert(runs)
+    _announce([run for run in runs if run.cause])
 
 
 def start(runs: Sequence[Run], worker_id: int) -> None:
@@ -51,6 +55,7 @@ def end(endings: Iterable[tuple[Run, Status]]) -> None:
         runs.append(run)
     bulk.update(runs, ENDING)
     _advance(run.deployment_id for run in runs if run.in_sequence)
+    _announce(runs)
 
 
 def skip(runs: Iterable[Run], cause: Cause, reason: str) -> None:
@@ -78,6 +83,11 @@ def release(retries: Sequence[Run]) -> None:
 def in_line() -> QuerySet[Run]:
     """The runs that wait only for their turn."""
     return Run.objects.filter(status=Status.WAITING, not_before=None)
+
+
+def _announce(runs: Sequence[Run]) -> None:
+    if runs:
+        ended.send(Run, runs=runs)
 
 
 def _advance(deployment_ids: Iterable[int | None]) -> None:
