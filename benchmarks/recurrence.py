@@ -93,6 +93,10 @@ HARD: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "Christmas Day, skipped": (ical("FREQ=YEARLY;BYMONTH=12;BYMONTHDAY=25", **SKIP), {"country": "US"}),
     "no business days": (rule("simple", days={"business": [1]}), ALL_CLOSED | {"country": "CN"}),
     "interval on closed days": (rule("interval", every=25, unit="hour", weekdays=["SA", "SU"]) | SKIP, {}),
+    "interval, one open weekday": (
+        rule("interval", every=45, unit="hour", weekdays=["MO", "WE", "FR", "SA"]) | SKIP,
+        {"weekend": ["MO", "TU", "WE", "TH", "FR", "SA"]},
+    ),
     "interval, all closed": (rule("interval", every=25, unit="hour") | {"on_closed_day": "next"}, ALL_CLOSED),
     "50 rules that miss": (ical(*(f"FREQ=HOURLY;INTERVAL={168 * n};BYDAY=TU;COUNT=9" for n in range(1, 51))), {}),
     "50 drifting rules, all closed": (

@@ -19,7 +19,7 @@ WHOLE_DAY = bits.span(0, DAY)
 
 _DAY_ONE = datetime(1, 1, 1, tzinfo=UTC)
 _SECOND = timedelta(seconds=1)
-_PROBE = 6 * DAY  # No zone has changed its clocks twice in less time than this.
+_PROBE = 6 * DAY  # Since 1940, no zone has changed its clocks twice in less time than this.
 
 
 def instant_of(time: datetime) -> int:

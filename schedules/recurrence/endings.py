@@ -30,7 +30,13 @@ class Ending(Pattern):
         return chosen and chosen & days.between(0, self._last_wall(year) // DAY + 1, year)
 
     def times(self, day: int) -> int:
-        return bits.below(self._inner.times(day), self._last_wall(days.year_of(day)) - day * DAY + 1)
+        last = self._last_wall(days.year_of(day)) - day * DAY
+        times = bits.below(self._inner.times(day), last + 1)
+        change = None if self.all_hours else clock.change_on(day, self._anchor.zone)
+        if change and change.jump > 0:  # A skipped time may be pushed past the end.
+            skipped = change.walls.start - day * DAY
+            times &= ~bits.span(max(skipped, last + 1 - change.jump), skipped + change.jump)
+        return times
 
     @property
     def least_gap(self) -> int:

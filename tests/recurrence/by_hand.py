@@ -133,6 +133,8 @@ def interval(rule, first, zone, last_day):
         due = first + step
     now = now.replace(second=0)
     while (wall := now.astimezone(zone)).date() <= last_day:
+        skipped_a_day = (wall.date() - (now - MINUTE).astimezone(zone).date()).days > 1
+        resting |= skipped_a_day and now > first and CODES[wall.weekday() - 1] not in weekdays
         if CODES[wall.weekday()] not in weekdays:
             resting = True
         else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date
-from itertools import islice
+from itertools import groupby, islice
 
 from schedules.recurrence import clock, days
 from schedules.recurrence.business_days import WEEKEND
@@ -16,7 +16,8 @@ MOST_HOLIDAYS = 3
 
 def mark(firing: Firing, instant: int) -> str | None:
     day, time = divmod(clock.wall_at(instant, firing.anchor.zone), DAY)
-    if not (sources := sorted({closed for closed, _, times in firing.moved_to(day) if times >> time & 1})):
+    origins = groupby(closed for closed, _, times in firing.moved_to(day) if times >> time & 1)
+    if not (sources := sorted(closed for closed, _ in islice(origins, MOST_HOLIDAYS + 1))):
         return None
     merges = any(pattern.times(day) >> time & 1 for pattern in firing.own(day))
     closed = [_closed_day(firing, source) for source in sources[:MOST_HOLIDAYS]]

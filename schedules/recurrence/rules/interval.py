@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
+from console.times import EPOCH
 from schedules.recurrence import bits, clock, days
 from schedules.recurrence.clock import DAY, HOUR, MINUTE, Change
 from schedules.recurrence.fields import WEEKDAY_CODES, Several, Weekday, any_case, weekday_numbers, within
@@ -16,6 +17,7 @@ from schedules.recurrence.wording.days import every_weekday
 from schedules.recurrence.wording.phrases import Phrase
 from schedules.recurrence.wording.times import TimesText
 
+_UNIX_EPOCH = clock.instant_of(EPOCH)
 _singular = BeforeValidator(lambda unit: unit.removesuffix("s") if isinstance(unit, str) else unit)
 
 
@@ -37,13 +39,22 @@ class Elapsed(Pattern):
         if self._step <= DAY:
             return chosen
         # Such a step passes over days. Leaving them out here keeps a search of many years short.
-        whole, zone = days.of_year(year), self._anchor.zone
-        landed = (
-            clock.time_at(instant).astimezone(zone).toordinal()
-            for run in self._runs(year, chosen)
-            for instant in self._steps(run)
-        )
-        return bits.of(day - whole.start for day in landed if day in whole) & chosen
+        whole, anchor = days.of_year(year), self._anchor
+        if len(self._weekdays) == 7:
+            landed = (datetime.fromtimestamp(instant - _UNIX_EPOCH, anchor.zone) for instant in self._steps(whole))
+            return bits.of(time.toordinal() - whole.start for time in landed)
+        # The same weekdays are reached each week, except at the start and where the clocks change.
+        upsets = [anchor.day, *clock.changes(anchor.zone, year - 1), *clock.changes(anchor.zone, year)]
+        odd = (days.between(day, day + 12, year) for day in upsets)
+        return chosen & (days.matching(weekdays=self._weekdays_reached())(year) | bits.union(odd))
+
+    def _weekdays_reached(self) -> list[int]:
+        reached = []
+        for start in self._weekdays:
+            if (start - 1) % 7 not in self._weekdays:
+                length = next(n for n in range(7) if (start + n) % 7 not in self._weekdays)
+                reached += [(start + elapsed // DAY) % 7 for elapsed in range(0, length * DAY, self._step)]
+        return reached
 
     def times(self, day: int) -> int:
         return bits.union(
