@@ -1,0 +1,167 @@
+"""The driver of an SMTP connection."""
+
+import smtplib
+import socket
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from email.headerregistry import Address
+from functools import cache
+from threading import Timer
+from typing import TYPE_CHECKING
+
+from console.connections import mail
+from console.connections.echoes import Echoes
+from console.connections.guards import OffLimits
+from console.connections.network import Line, tls_context, trouble
+from console.flows.errors import StepError
+from console.flows.host import Control
+from console.flows.messages import UNATTENDED, Message, Messenger, Sent
+
+if TYPE_CHECKING:
+    from console.connections.types.smtp import Smtp
+
+MOST_RECIPIENTS = 500
+UNKNOWN = "The outcome is unknown: it may have taken the email, so Tickwell did not send it again."
+
+_own_name = cache(socket.getfqdn)
+
+
+class Mailer(Messenger):
+    """Each message has a session of its own, so none is left to go stale while other steps run."""
+
+    def __init__(self, settings: "Smtp") -> None:
+        self.settings = settings
+        self.port = settings.port or {"starttls": 587, "tls": 465, "none": 25}[settings.security]
+        self.server = f"{settings.host}:{self.port}"
+        self.sender = mail.address(settings.sender)
+        self._password = password = settings.password.get_secret_value()
+        self._plain = _base64(f"\0{settings.username}\0{password}")
+        self._echoes = Echoes([password, _base64(password), self._plain] if password else [])
+        self._line = Line()
+        self._handing_over = False
+
+    def send(self, message: Message, control: Control = UNATTENDED) -> Sent:
+        recipients = _recipients(message)
+        content = mail.compose(message, self.sender, recipients)
+        with self._session(control) as smtp:
+            self._name_sender(smtp, len(content))
+            answers = {recipient.addr_spec: smtp.rcpt(recipient.addr_spec) for recipient in recipients}
+            refused = [f"{to} ({self._quote(*answer)})" for to, answer in answers.items() if answer[0] >= 300]
+            if len(refused) == len(answers):
+                cause = f"{self.server} refused every recipient, so the email was not sent."
+                raise StepError(cause, detail=f"{cause} It refused {', '.join(refused)}.")
+            control.before_write()
+            self._handing_over = True
+            self._expect(smtp.data(content), "refused the email")
+        if not refused:
+            return Sent(f"Sent an email to {len(answers)} recipient{'s' * (len(answers) > 1)}")
+        summary = f"Sent an email to {len(answers) - len(refused)} of {len(answers)} recipients; the server refused"
+        return Sent(f"{summary} {len(refused)}", f"{summary} {', '.join(refused)}")
+
+    def describe(self) -> str:
+        with self._session(UNATTENDED) as smtp:
+            self._name_sender(smtp, 0)
+            smtp.rset()
+        how = "without encryption" if self.settings.security == "none" else "with encryption"
+        who = f", and signed in as {self.settings.username}" if self._password else ""
+        return f"Connected to {self.server} {how}{who}. It accepts {self.sender.addr_spec} as sender. Nothing was sent."
+
+    @contextmanager
+    def _session(self, control: Control) -> Iterator[smtplib.SMTP]:
+        seconds, self._handing_over = self.settings.timeout, False
+        timer = Timer(seconds, self._line.cut)  # smtplib's own timeout starts afresh with each byte
+        try:
+            with self._line.within(seconds, control), closing(smtplib.SMTP(local_hostname=_own_name())) as smtp:
+                timer.start()
+                self._greet(smtp)
+                self._sign_in(smtp)
+                yield smtp
+                with suppress(OSError):
+                    smtp.putcmd("QUIT")
+        except OffLimits as error:
+            raise self.settings.fault(str(error)) from None
+        except OSError as error:
+            if isinstance(error, smtplib.SMTPResponseException) and not self._line.expired:
+                raise self._refusal("refused the email", error.smtp_code, error.smtp_error) from None
+            cause = trouble(TimeoutError() if self._line.expired else error, self.server, seconds)
+            if self._handing_over:
+                raise StepError(f"{cause} {UNKNOWN}") from None
+            raise StepError(cause, connection=self.settings.code) from None
+        finally:
+            timer.cancel()
+
+    def _greet(self, smtp: smtplib.SMTP) -> None:
+        smtp.sock = self._line.dial(self.settings.host, self.port)
+        if self.settings.security == "tls":
+            self._encrypt(smtp)
+        self._expect(smtp.getreply(), "did not answer as a mail server does", mend=True)
+        smtp.ehlo_or_helo_if_needed()
+        if self.settings.security == "starttls":
+            if not smtp.has_extn("starttls"):
+                cause = f"{self.server} does not offer STARTTLS, so nothing was sent. Check the port and encryption."
+                raise StepError(cause, connection=self.settings.code)
+            self._expect(smtp.docmd("STARTTLS"), "would not start encryption", mend=True)
+            self._encrypt(smtp)
+            smtp.ehlo()
+
+    def _encrypt(self, smtp: smtplib.SMTP) -> None:
+        """In place of smtplib's own, whose handshake could not be cut."""
+        assert smtp.sock
+        if smtp.file:
+            smtp.file.close()  # whatever came unencrypted and is still unread goes with it
+        context = tls_context("smtp", self.settings.certificate)
+        smtp.sock, smtp.file = self._line.secure(smtp.sock, context, self.settings.host), None
+
+    def _sign_in(self, smtp: smtplib.SMTP) -> None:
+        if not self._password:
+            return
+        if not (ways := {"PLAIN", "LOGIN"} & set(smtp.esmtp_features.get("auth", "").upper().split())):
+            cause = f"{self.server} does not offer signing in with a password. Check the port and encryption."
+            raise StepError(cause, connection=self.settings.code)
+        # smtplib's own login takes only ASCII, and tries a wrong password once for each way, which locks accounts.
+        lines = ["AUTH LOGIN", _base64(self.settings.username), _base64(self._password)]
+        for line in [f"AUTH PLAIN {self._plain}"] if "PLAIN" in ways else lines:
+            if (answer := smtp.docmd(line))[0] != 334:
+                break
+        self._expect(answer, f"did not accept the user name {self.settings.username} with this password", mend=True)
+
+    def _name_sender(self, smtp: smtplib.SMTP, size: int) -> None:
+        answer = smtp.mail(self.sender.addr_spec, [f"SIZE={size}"] if size and smtp.has_extn("size") else [])
+        if answer[0] == 552:
+            raise self._refusal(f"refused the email as too large, at {size / 1e6:,.1f} MB", *answer)
+        self._expect(answer, f"did not accept {self.sender.addr_spec} as sender", mend=True)
+
+    def _expect(self, answer: tuple[int, bytes], otherwise: str, *, mend: bool = False) -> None:
+        if not 200 <= answer[0] < 300:
+            if self._line.expired:
+                raise TimeoutError
+            raise self._refusal(otherwise, *answer, mend=mend)
+
+    def _refusal(self, what: str, code: int, said: bytes | str, *, mend: bool = False) -> StepError:
+        cause = f"{self.server} {what}."
+        detail = f"{cause} It said: {self._quote(code, said)}"
+        return StepError(cause, detail=detail, connection=self.settings.code if mend else "")
+
+    def _quote(self, code: int, said: bytes | str) -> str:
+        text = said if isinstance(said, str) else said.decode(errors="replace")
+        return self._echoes.quote(f"{code} {text}" if code > 0 else text, 300)
+
+
+def _recipients(message: Message) -> list[Address]:
+    entries = mail.entries(message.to)
+    if not 0 < len(entries) <= MOST_RECIPIENTS:
+        raise StepError(f"An email needs from 1 to {MOST_RECIPIENTS} recipients, and this one has {len(entries):,}.")
+    found: dict[str, Address] = {}
+    for entry in entries:
+        try:
+            address = mail.address(entry)
+        except ValueError:
+            cause = "A recipient is not an email address, so the email was not sent."
+            raise StepError(cause, detail=f"{cause} It reads: {entry[:200]}") from None
+        found.setdefault(address.addr_spec.lower(), address)
+    return list(found.values())
+
+
+def _base64(text: str) -> str:
+    return b64encode(text.encode()).decode()

@@ -1,0 +1,1 @@
+"""Calls over HTTP, for the connections of type http, slack and teams."""

@@ -1,0 +1,62 @@
+"""Sending a message by Slack, Teams, email or HTTP, from a step or from outside any flow.
+
+with connection.open() as messenger:
+    messenger.send(Message("The payroll feed failed.", subject="Payroll", to=["ops@example.com"]))
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from console.flows.host import Control
+
+
+class Attachment(NamedTuple):
+    name: str
+    media_type: str
+    content: bytes  # in UTF-8, if it is text
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    text: str
+    subject: str = ""
+    to: Sequence[str] = ()  # for email. An item may hold several addresses.
+    link: str = ""
+    attachments: Sequence[Attachment] = ()  # for email. The others refuse them.
+    escaped: bool = False  # the text may hold markup, and the values in it went through `Messenger.escape`
+
+
+class Sent(NamedTuple):
+    """What became of a message. `detail` may quote values, and `summary` does not."""
+
+    summary: str
+    detail: str = ""
+
+
+class Unattended:
+    """The control of work outside any run, which nobody halts."""
+
+    def check(self) -> None: ...
+
+    def before_write(self) -> None: ...
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def cancelling(self, cancel: Callable[[], None]) -> AbstractContextManager[None]:
+        return nullcontext()
+
+
+UNATTENDED = Unattended()
+
+
+class Messenger(Protocol):
+    def escape(self, value: str) -> str:
+        """The value, written so that it stays text among markup."""
+        return value
+
+    def send(self, message: Message, control: Control = UNATTENDED) -> Sent:
+        """Fails by raising StepError. A message that may have arrived is never sent again."""

@@ -1,0 +1,77 @@
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
+
+from console.errors import Problem
+from console.flows.context import Context
+from console.flows.errors import StepError
+from console.flows.fields import Kind, Part, Source, ask
+from console.flows.formats import UNKNOWN, format_of
+from console.flows.formats.base import Writing
+from console.flows.messages import Attachment, Message, Messenger
+from console.flows.step import Group, Step
+from console.flows.templates import Template
+from console.flows.values import as_text
+from console.validation import Code
+
+LARGEST_ATTACHMENT = 25_000_000
+
+
+def _listed(value: Any) -> Any:
+    return ", ".join(map(as_text, value)) if type(value) is list else value
+
+
+Recipients = Annotated[Template, BeforeValidator(_listed)]
+
+
+class Attach(Part):
+    source: Source
+    name: Template = ask(Kind.TEMPLATE, "File name", "Ends in .csv, .xlsx, .json, .jsonl or .xml.")
+
+    def file(self, context: Context) -> Attachment:
+        name = self.name.text(context).strip()
+        if not (format := format_of(name)):
+            raise StepError(UNKNOWN)
+        options = Writing(delimiter="\t" if name.lower().endswith(".tsv") else ",")
+        content = bytearray()
+        for chunk in format.write(context.batches(self.source), context.source(self.source).fields, options):
+            content += chunk
+            if len(content) > LARGEST_ATTACHMENT:
+                limit = LARGEST_ATTACHMENT // 10**6
+                raise StepError(f"The attachment is larger than {limit} MB. Write the records to a file instead.")
+        return Attachment(name, format.media_type, bytes(content))
+
+
+class Notify(Step):
+    title = "Send a message"
+    summary = "Posts in Slack or Teams, or sends an email, to which records can be attached as a file."
+    icon = "send"
+    group = Group.WRITE
+
+    type: Literal["notify"]
+    connection: Code = ask(Kind.CONNECTION, "Send by", "The connection to use.", types=["slack", "teams", "smtp"])
+    to: Recipients = ask(Kind.TEMPLATE, "To", "For email. Put commas between addresses.", default=Template(""))
+    subject: Template = ask(Kind.TEMPLATE, "Subject", "In Slack and Teams, a heading.", default=Template(""))
+    text: Template = ask(Kind.TEMPLATE, "Text", "The message.", default=Template(""))
+    attach: Attach | None = ask(Kind.GROUP, "Attachment", "For email: records, as a file.", default=None)
+
+    def problems(self) -> Iterator[Problem]:
+        if not (self.text or self.subject):
+            yield Problem("text", "This is required.")
+        if self.attach and not (name := self.attach.name.source.strip()).endswith("}}") and not format_of(name):
+            yield Problem("attach.name", UNKNOWN)
+
+    def run(self, context: Context) -> None:
+        messenger: Messenger = context.connect(self.connection)
+        message = Message(
+            self.text.text(context, messenger.escape),
+            subject=self.subject.text(context),
+            to=["".join(as_text(_listed(value)) for value, _ in self.to.pieces(context))],
+            attachments=[self.attach.file(context)] if self.attach else [],
+            escaped=True,
+        )
+        context.trace({"to": message.to[0], "subject": message.subject, "text": message.text})
+        sent = messenger.send(message, context.control)
+        context.wrote(1, "Sent {count} message{s}")
+        context.say(f"{sent.summary}.", detail=sent.detail and f"{sent.detail}.")

@@ -1,0 +1,78 @@
+"""What steps need from an HTTP connection. Everything here fails by raising StepError."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+from urllib.parse import unquote, urljoin, urlsplit
+
+from console.flows.errors import RecordError
+from console.flows.host import Control
+
+JSON = "application/json"
+READING = ("GET", "HEAD")
+_OWN_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "upgrade", "accept-encoding")
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    method: str = "GET"
+    path: str = ""  # below the connection's address, with its values already encoded
+    query: Mapping[str, str | list[str]] = field(default_factory=dict)
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes = b""
+    timeout: float = 60
+    safe_to_repeat: bool = False  # even though it is a POST or a PATCH
+    changes_nothing: bool = False  # as when asking for a token, which even a trial may do
+    link: str = ""  # a whole address that a reply gave, to be requested as it is in place of the path and the query
+
+    @property
+    def writes(self) -> bool:
+        return self.method not in READING and not self.changes_nothing
+
+
+class Reply(NamedTuple):
+    """A successful reply, with the connection's secrets taken out."""
+
+    status: int
+    url: str
+    media_type: str
+    text: str
+    data: Any  # the text as JSON, or NOT_JSON
+    next_link: str  # from the Link header
+
+
+NOT_JSON = object()
+
+
+class Doubtful(RecordError):
+    """One call failed, and only other calls can show whether its record or the server is at fault."""
+
+
+class Web(Protocol):
+    def call(self, call: Call, control: Control) -> Reply:
+        """Signs in, follows redirects, waits when told to, and tries again where that is safe."""
+
+
+def header_name(name: str) -> str:
+    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+        raise ValueError("A name can hold letters, digits and dashes, but no spaces or colons.")
+    if name.lower() in _OWN_HEADERS:
+        raise ValueError(f"Tickwell sets {name} itself.")
+    return name
+
+
+def resolved(url: str, link: str) -> str:
+    """A link as a whole address. One that is whole already, or is no address at all, stays exactly as it is."""
+    try:
+        return link if urlsplit(link).scheme else urljoin(url, link)
+    except ValueError:
+        return link
+
+
+def path_fault(path: str) -> str | None:
+    if re.match(r"[a-zA-Z][a-zA-Z0-9+.-]*://|//", path):
+        return "The path is a whole address. Give only the part that follows the connection's address."
+    if any(unquote(part) in (".", "..") for part in path.partition("?")[0].split("/")):
+        return "The path holds “.” or “..” between slashes, which would lead somewhere else."
+    return None

@@ -1,0 +1,72 @@
+import gzip
+import tracemalloc
+
+import pytest
+
+from tests.support.web import Answer
+
+
+def typed(body, media_type):
+    return Answer(body, headers={"Content-Type": media_type})
+
+
+@pytest.mark.parametrize(
+    ("answer", "path", "records"),
+    [
+        ([{"a": 1}, 2], "", [{"a": 1}, {"value": 2}]),
+        ({"a": 1}, "", [{"a": 1}]),
+        ({"d": {"x.y": [{"a": 1}]}}, "d.x.y", [{"a": 1}]),
+        ({"d": None}, "d", []),
+        (Answer(status=204), "d", []),
+        (b'\xef\xbb\xbf{"a": 1}', "", [{"a": 1}]),
+        (typed('{"a": "é"}'.encode("latin-1"), "application/json; charset=ISO-8859-1"), "", [{"a": "é"}]),
+        (Answer(gzip.compress(b'{"a": 1}'), headers={"Content-Encoding": "gzip"}), "", [{"a": 1}]),
+        (typed("a;b\n01;2\n", "text/csv"), "", [{"a": "01", "b": "2"}]),
+        (typed("<r><i><a>1</a></i><i><a>2</a></i></r>", "text/xml"), "i", [{"a": "1"}, {"a": "2"}]),
+        ("pong", "", [{"status": 200, "text": "pong"}]),
+    ],
+)
+def test_records_are_found(server, bench, answer, path, records):
+    server.on("*", answer)
+    assert bench.records(records=path) == records
+
+
+@pytest.mark.parametrize(
+    ("answer", "path", "said"),
+    [
+        ({"items": []}, "item", "Did you mean “items”?"),
+        ({"items": 5}, "items", "not a list of records"),
+        (typed("<html>Sign in</html>", "text/html"), "", "a web page"),
+        (b'[{"a": 1}, {"a"', "", "not valid JSON"),
+        ('[{"a": 1}, {"a"', "", "not valid JSON"),
+        (b"", "items", "not valid JSON"),
+        (b"[" * 100_000, "", "not valid JSON"),
+        (b'{"a": "\xe9"}', "", "not text"),
+    ],
+    ids=range(8),
+)
+def test_an_unfit_reply_fails_with_its_cause(server, bench, answer, path, said):
+    server.on("*", answer)
+    failure = bench.failure(records=path)
+    assert said in (failure.detail or failure.message)
+
+
+def test_a_reply_is_quoted_only_in_the_detail(server, bench):
+    server.on("*", Answer({"error": "Salary of Ada is too high"}, 422))
+    failure = bench.failure()
+    assert "422" in failure.message
+    assert "Ada" not in failure.message
+    assert "Salary of Ada" in failure.detail
+
+
+def test_the_size_is_capped_after_unpacking(server, bench_with):
+    server.on("*", Answer(gzip.compress(b" " * 60_000_000, 1), headers={"Content-Encoding": "gzip"}))
+    bench = bench_with(largest_reply=1)
+    with bench.settings.open():
+        tracemalloc.start()
+    message = bench.failure().message
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert "larger than 1 MB" in message
+    assert peak < 15_000_000
+    assert len(server.requests) == 1
