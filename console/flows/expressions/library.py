@@ -114,7 +114,7 @@ def _takes(name: str, annotation: Any, *, may_be_empty: bool) -> Takes:
         return convert
 
     def whole(value: Any) -> Any:
-        if type(value) in NUMBERS and abs(value) < 10**18 and value == int(value):
+        if type(value) in NUMBERS and -(10**18) < value < 10**18 and value == int(value):
             return int(value)
         return refuse("a whole number", " Convert it with | number.")(value)
 

@@ -32,7 +32,7 @@ def _remainder(left: Any, right: Any) -> Any:
 
 
 def _power(base: Number, power: Any) -> Number:
-    if power != int(power) or not -1000 <= power <= 1000:
+    if not -1000 <= power <= 1000 or power != int(power):
         raise RecordError("A power must be a whole number, of at most 1,000.")
     result = EXACT.power(base, abs(int(power))) if power else Decimal(1)
     return divide(1, result) if power < 0 else int(result) if type(base) is int else result

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from console.flows.errors import RecordError
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS
 from console.flows.expressions.spans import Span
-from console.flows.numbers import Number, divide, shortest
+from console.flows.numbers import ROUNDING, Number, divide, shortest
 from console.flows.values import TIMES, as_moment, as_text, is_empty, shown
 from console.times import EPOCH, parse_time
 
@@ -142,12 +142,16 @@ def unix(time: date) -> int:
 @FILTERS.add("from_unix", "1800000000 | from_unix")
 def from_unix(seconds: Number) -> datetime:
     """The time that many seconds after 1970 began."""
-    return EPOCH + _MICROSECOND * int(seconds * 1_000_000)
+    return EPOCH + _elapsed(seconds, "seconds")
+
+
+def _elapsed(count: Number, unit: str) -> timedelta:
+    return _MICROSECOND * int(ROUNDING.multiply(count, timedelta(**{unit: 1}) // _MICROSECOND))
 
 
 def _declare_elapsed(unit: str) -> None:
     def span(count: Number) -> Span:
-        return Span(elapsed=_MICROSECOND * int(count * (timedelta(**{unit: 1}) // _MICROSECOND)))
+        return Span(elapsed=_elapsed(count, unit))
 
     span.__doc__ = f"That many {unit}, as they pass."
     FUNCTIONS.add(unit, f"run.event_time - {unit}(5)")(span)
