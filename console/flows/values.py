@@ -11,7 +11,6 @@ from console import exactjson
 from console.flows.errors import RecordError
 from console.flows.numbers import number_text, shortest
 from console.flows.wording import quoted
-from console.times import iso
 
 Record = dict[str, Any]
 
@@ -74,7 +73,7 @@ def as_text(value: Any) -> str:
         case Decimal():
             return number_text(value)
         case datetime() if value.tzinfo:
-            return iso(value)
+            return in_utc(value).isoformat().replace("+00:00", "Z")
         case date():
             return value.isoformat()
         case list() | dict():
@@ -83,14 +82,14 @@ def as_text(value: Any) -> str:
 
 
 def as_json(value: Any) -> str:
-    return exactjson.encode(_in_utc(value)).decode()
+    return exactjson.encode(_with_times_as_text(value)).decode()
 
 
-def _in_utc(value: Any) -> Any:
+def _with_times_as_text(value: Any) -> Any:
     if type(value) is dict:
-        return {name: _in_utc(item) for name, item in value.items()}
+        return {name: _with_times_as_text(item) for name, item in value.items()}
     if type(value) is list:
-        return [_in_utc(item) for item in value]
+        return [_with_times_as_text(item) for item in value]
     return as_text(value) if type(value) is datetime else value
 
 
@@ -106,6 +105,14 @@ def as_moment(value: date) -> datetime:
     return value if value.tzinfo else value.replace(tzinfo=UTC)
 
 
+def in_utc(value: date) -> datetime:
+    """Within one zone Python compares what the clock shows, which misleads when the clocks go back."""
+    try:
+        return as_moment(value).astimezone(UTC)
+    except OverflowError:  # 9999-12-31 23:59 often stands for “never”, and west of Greenwich it has no UTC form
+        return as_moment(value)
+
+
 def read_boolean(value: Any) -> bool:
     answer = _BOOLEANS.get(as_text(canonical(value)).strip().lower())
     if answer is None:
@@ -119,7 +126,7 @@ def canonical(value: Any) -> Any:
         case Decimal():
             return shortest(value)
         case datetime():
-            return as_moment(value).astimezone(UTC)
+            return in_utc(value)
         case list():
             return [canonical(item) for item in value]
         case dict():
@@ -137,8 +144,11 @@ def key_texts(column: Sequence[Any]) -> Sequence[str]:
 
 def ordered(column: Sequence[Any]) -> Sequence[Any]:
     """The values in a form that Python puts in the right order. Empty ones become None."""
-    if types_in(column) <= NUMBERS:
+    types = types_in(column)
+    if types <= NUMBERS:
         return column
+    if types == {str} and all(map(str.strip, column)):
+        return list(map(str.casefold, column))
     return [_ordered(value) for value in column]
 
 
@@ -147,4 +157,4 @@ def _ordered(value: Any) -> Any:
         return value.casefold() if value.strip() else None
     if type(value) in (list, dict):
         raise RecordError("Lists and objects can't be put in order.")
-    return as_moment(value).astimezone(UTC) if type(value) in TIMES else value
+    return in_utc(value) if type(value) in TIMES else value

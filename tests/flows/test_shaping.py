@@ -72,6 +72,17 @@ def test_sort_is_stable_however_often_it_spills(pairs, a_down, b_down):
     assert found == sorted(records, key=lambda each: (rank(each["a"], a_down), rank(each["b"], b_down)))
 
 
+@given(st.lists(st.text("ab\x00é", min_size=1, max_size=3)) | st.lists(st.decimals(-9, 9)) | st.lists(st.dates()))
+def test_a_later_field_may_sort_the_other_way(values):
+    found = shaped("sort", [{"a": 1, "b": value} for value in values], by=["a", "b desc"]).records("s")
+    assert [record["b"] for record in found] == sorted(values, reverse=True)
+
+
+def test_a_filter_looks_in_another_steps_records():
+    records, others = [{"id": id} for id in ["a", "b", None]], [{"id": "b"}, {"id": ""}]
+    assert shaped("filter", records, others, where="row.id in other.records | map('id')").records("s") == records[1:]
+
+
 def test_expand():
     records = [
         {"id": 1, "lines": [{"id": 10, "sku": "A"}, "loose"]},

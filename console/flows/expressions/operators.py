@@ -2,8 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable
-from datetime import UTC
+from collections.abc import Callable, Iterator
 from decimal import Decimal, DecimalException, localcontext
 from typing import Any
 
@@ -12,7 +11,7 @@ from console.flows.errors import RecordError
 from console.flows.expressions.limits import bounded, check_size
 from console.flows.expressions.spans import Span
 from console.flows.numbers import EXACT, MAX_DIGITS, TOO_LONG, Number, divide
-from console.flows.values import NUMBERS, TIMES, as_moment, as_text, is_empty, kind_of, shown, types_in
+from console.flows.values import NUMBERS, TIMES, as_text, in_utc, is_empty, kind_of, shown, types_in
 
 _LARGEST = 10**MAX_DIGITS
 _NUMERIC = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
@@ -105,7 +104,7 @@ def negate(values: Column) -> Column:
 
 def compare(name: str, left: Column, right: Column) -> list[bool]:
     if name in ("in", "notin"):
-        return [contains(whole, part) == (name == "in") for part, whole in zip(left, right, strict=True)]
+        return [found == (name == "in") for found in _found(left, right)]
     types = types_in(left) | types_in(right)
     if types <= NUMBERS or (types == {str} and name in ("eq", "ne")):
         return list(map(COMPARISONS[name], left, right))
@@ -127,6 +126,17 @@ def holds(name: str, left: Any, right: Any) -> bool:
     return bool(COMPARISONS[name](_comparable(left), _comparable(right)))
 
 
+def _found(parts: Column, wholes: Column) -> Iterator[bool]:
+    """One list for all records is looked in as a set, or the time would grow with records times items."""
+    items = wholes[0]
+    if type(items) is list and all(whole is items for whole in wholes):
+        types = (types_in(parts) | types_in(items)) - {type(None)}
+        if types <= NUMBERS or types == {str}:
+            known = set(items)
+            return map((known | {None, ""} if known & {None, ""} else known).__contains__, parts)
+    return map(contains, wholes, parts)
+
+
 def contains(whole: Any, part: Any) -> bool:
     if type(whole) is list:
         return any(holds("eq", part, item) for item in whole)
@@ -139,7 +149,7 @@ def contains(whole: Any, part: Any) -> bool:
 
 def _comparable(value: Any) -> Any:
     if type(value) in TIMES:
-        return as_moment(value).astimezone(UTC)  # within one zone, Python compares what the clock shows
+        return in_utc(value)
     return value.length if type(value) is Span else value
 
 

@@ -1,7 +1,8 @@
+from collections.abc import Iterator
 from functools import partial
 from typing import Literal
 
-from console.flows.batches import Batch, Table
+from console.flows.batches import Batch, Table, joined
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldName, Kind, OnError, Source, ask
@@ -25,8 +26,15 @@ class Map(Step):
     on_error: OnError = "fail"
 
     def run(self, context: Context) -> Records:
-        mapped = context.attempt_all(self.source, partial(self._map, context))
-        return context.collect((batch for _, batch in mapped), self.fields)
+        return context.collect(self._batches(context), self.fields)
+
+    def _batches(self, context: Context) -> Iterator[Batch]:
+        for batch in context.batches(self.source):
+            parts = (mapped for _, mapped in context.attempt(batch, partial(self._map, context)))
+            if not self.sets_aside:
+                yield from parts
+            elif between_bad_records := list(parts):
+                yield joined(between_bad_records)
 
     def _map(self, context: Context, batch: Batch) -> Batch:
         columns = {}

@@ -1,7 +1,8 @@
 import heapq
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
 from itertools import islice, repeat
 from operator import itemgetter
 from typing import Annotated, Any, Literal
@@ -15,10 +16,13 @@ from console.flows.fields import FieldName, Kind, Part, Source, ask, one_or_more
 from console.flows.records import Records
 from console.flows.step import Group, Step
 from console.flows.values import KINDS, Record, ordered, types_in
+from console.times import EPOCH
 
 RECORDS_AT_ONCE = 50_000
 PACKED_BYTES_AT_ONCE = 3_000_000
 CHUNKS_PER_STRETCH = 250
+
+_MIRROR = bytes(max(254 - byte, 0) for byte in range(256))  # 255 is left to mark the end of a text
 
 Item = tuple[tuple[Any, ...], Record, int, str, int]  # what to sort by, the record, and its origin
 
@@ -37,12 +41,16 @@ class Order(Part):
         return {"field": data.removeprefix("-"), "descending": data.startswith("-")}
 
 
-@dataclass(slots=True)
-class _Backwards:
-    value: Any
-
-    def __lt__(self, other: "_Backwards") -> Any:
-        return other.value < self.value
+def _backwards(value: Any) -> Any:
+    """A stand-in that sorts the other way round."""
+    match value:
+        case str():
+            return value.encode(errors="surrogatepass").translate(_MIRROR) + b"\xff"
+        case Decimal():
+            return value.copy_negate()
+        case datetime():
+            return EPOCH - value
+    return None if value is None else -value
 
 
 class Sort(Step):
@@ -89,7 +97,7 @@ class Sort(Step):
                     f"The field “{order.field}” holds both {' and '.join(sorted(found))}. Convert it with a Map step."
                 )
             if order.descending != reverse:
-                column = [None if value is None else _Backwards(value) for value in column]
+                column = list(map(_backwards, column))
             keys += [[(value is None) != reverse for value in column], column]
         numbers, files, lines = batch.origins
         return zip(
