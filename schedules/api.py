@@ -2,7 +2,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 from django.utils import timezone
-from ninja import Body, Query, Router, Schema, Status
+from ninja import Body, Router, Schema, Status
 from pydantic import AfterValidator, Field, SkipValidation
 
 from console import exactjson
@@ -89,7 +89,7 @@ def compare_schedule(
     code: str,
     body: Body[Sent],
     runtime: str = DEFAULT_RUNTIME,
-    limit: Query[Annotated[int, Field(ge=1, le=MOST_TIMES)]] = 100,
+    limit: Annotated[int, Field(ge=1, le=MOST_TIMES)] = 100,
 ) -> dict[str, Any]:
     """Which of the next 10,000 runs a PUT of this schedule would add and drop. Nothing is saved."""
     return Proposal(deployments.find(code, runtime), definition_in(body)).changes(limit)._asdict()

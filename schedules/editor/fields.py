@@ -16,10 +16,19 @@ class Text(forms.CharField):
     """One line. A browser would drop a line break from it, and so run two values together."""
 
     line_break = " "
+    control: type[forms.Widget] = forms.TextInput
 
-    def __init__(self, label: str, initial: str = "", *, attrs: Mapping[str, Any] = {}, **kwargs: Any) -> None:
-        super().__init__(label=label, initial=initial, **{"required": False, **kwargs})
-        self.widget.attrs |= {"aria-label": label, "autocomplete": "off", **attrs}
+    def __init__(
+        self, label: str, initial: str = "", *, if_blank: str = "", help_text: str = "", attrs: Mapping[str, Any] = {}
+    ) -> None:
+        super().__init__(
+            label=label,
+            initial=initial,
+            widget=self.control({"aria-label": label, **attrs}),
+            required=bool(if_blank),
+            error_messages={"required": if_blank},
+            help_text=help_text,
+        )
 
     def to_python(self, value: Any) -> str:
         return _LINE_BREAK.sub(self.line_break, value or "")
@@ -32,23 +41,21 @@ class Text(forms.CharField):
 
 
 class Lines(Text):
-    widget = forms.Textarea
+    control = forms.Textarea
     line_break = "\n"
 
 
 def number(label: str, initial: str, *, required: bool = True) -> Text:
     """Not of the browser's number type, which sends nothing at all when it can't read what was typed."""
-    messages = {"required": "Enter a number."}
-    return Text(label, initial, required=required, error_messages=messages, attrs={"inputmode": "numeric"})
+    return Text(label, initial, if_blank="Enter a number." if required else "", attrs={"inputmode": "numeric"})
 
 
 def time_of_day(label: str, initial: str) -> Text:
-    return Text(label, initial, required=True, error_messages={"required": "Enter a time."}, attrs={"type": "time"})
+    return Text(label, initial, if_blank="Enter a time.", attrs={"type": "time"})
 
 
 def moment(label: str) -> Text:
-    messages = {"required": "Choose both a date and a time."}
-    return Text(label, required=True, error_messages=messages, attrs={"type": "datetime-local", "step": 1})
+    return Text(label, if_blank="Choose both a date and a time.", attrs={"type": "datetime-local", "step": 1})
 
 
 class Options(forms.Widget):

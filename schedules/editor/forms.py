@@ -54,7 +54,10 @@ class SettingsForm(Part):
     until_date = moment("Expiry date")
     until_choice = Choice("Until", {"open": wording.NO_END, "date": "Choose expiry date"}, look="options")
     time_zone = Choice(
-        "Time zone", {"UTC": "UTC"}, naming=wording.zone, help_text="Every date and time in this schedule is read here."
+        "Time zone",
+        {"UTC": "UTC"},
+        naming=wording.zone,
+        help_text="All of the schedule's dates and times are in this zone.",
     )
 
     calendar = Choice("Business calendar", {"": wording.NO_CALENDAR})
@@ -90,10 +93,12 @@ class SettingsForm(Part):
         return values
 
     def document(self) -> Fields:
-        names = [name for name in self.fields if not name.startswith(ENDS)]
-        kept = {name: value for name, value in (self.opened or {}).items() if name not in self.changed_data}
-        document = {name: kept[name] if name in kept else self.typed(name) for name in names}
-        return document | {end: self.typed(f"{end}_date") for end in ENDS if self.typed(f"{end}_choice") == "date"}
+        """A field that was left alone, or is out of sight, keeps what it was opened with."""
+        edited = {name for name in self.fields if not self.opened or name in self.changed_data}
+        edited -= {"retry_delay_minutes"} if self.typed("retries") == "0" else set()
+        typed = {name: self.typed(name) for name in self.fields if name in edited and not name.startswith(ENDS)}
+        ends = {end: self.typed(f"{end}_date") if self.typed(f"{end}_choice") == "date" else None for end in ENDS}
+        return (self.opened or {}) | typed | ends
 
 
 class StartForm(forms.Form):

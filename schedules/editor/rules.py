@@ -14,16 +14,14 @@ from schedules.recurrence.rules.advanced import SCALES
 from schedules.recurrence.rules.calendar import FIELDS
 
 CODE = {"class": "mono", "spellcheck": "false", "autocapitalize": "off"}
-NO_EXPRESSION = {"required": "Enter an expression."}
 
 
 class ICalForm(Part):
     expression = Lines(
         "iCal expression",
-        required=True,
-        error_messages=NO_EXPRESSION,
+        if_blank="Enter an expression.",
         attrs=CODE | {"rows": 4},
-        help_text="For 06:00 on weekdays: FREQ=WEEKLY;BYDAY=MO,TU,WE,TH,FR;BYHOUR=6; Join several with &.",
+        help_text="Join several with &. For 06:00 on weekdays: FREQ=WEEKLY;BYDAY=MO,TU,WE,TH,FR;BYHOUR=6;",
     )
 
 
@@ -71,8 +69,7 @@ class AdvancedForm(Part):
 class CronForm(Part):
     expression = Text(
         "cron expression",
-        required=True,
-        error_messages=NO_EXPRESSION,
+        if_blank="Enter an expression.",
         attrs=CODE,
         help_text="Minute, hour, day of the month, month and day of the week. For 06:30 on weekdays: 30 6 * * MON-FRI",
     )

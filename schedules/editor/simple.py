@@ -49,8 +49,7 @@ class SimpleForm(Part):
     at = Text(
         "Times of day",
         "09:00",
-        required=True,
-        error_messages={"required": "Enter at least one time, such as 06:00."},
+        if_blank="Enter at least one time, such as 06:00.",
         help_text="Put commas between several, as in 06:00, 12:30, 6 pm.",
     )
 

@@ -32,9 +32,7 @@ MISSED = {
     "all": ("Catch up with every run", "They run in order, up to 1,000 of them."),
     "skip": ("Don't catch up", "The schedule carries on from its next time."),
 }
-RETRIES = {0: "Don't try again", 1: "Try again once", 2: "Try again up to twice"} | {
-    times: f"Try again up to {times} times" for times in (3, 4, 5)
-}
+RETRIES = {0: "Don't try again", 1: "Try again once"} | {n: f"Try again up to {n} times" for n in (2, 3, 4, 5)}
 
 WEEKDAYS: dict[str, str] = dict(zip(WEEKDAY_CODES, WEEKDAY_NAMES, strict=True))
 MONTHS = dict(enumerate(MONTH_NAMES, start=1))

@@ -63,6 +63,11 @@ def coming(preview: Preview) -> list[Coming]:
 
 
 @register.filter
+def city_of(zone: str) -> str:
+    return wording.zone(zone if zone.startswith("Etc/") else zone.rpartition("/")[2])
+
+
+@register.filter
 def day_of(time: datetime) -> str:
     """The day in the time's own zone, where Django's filter would turn it into the viewer's."""
     return f"{time:%a} {time.day} {time:%b %Y}"

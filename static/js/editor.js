@@ -41,16 +41,16 @@ function rulesChanged() {
 
 function markFaults() {
   for (const list of all(".errorlist")) list.remove();
-  for (const control of all("[aria-invalid]")) control.ariaInvalid = control.ariaErrorMessageElements = null;
+  for (const control of all("[aria-invalid]")) control.ariaInvalid = null;
   for (const link of all("#faults [data-control]")) {
     const control = named(link.dataset.control);
     if (!control) continue; // its rule has just been removed
-    const message = Object.assign(document.createElement("p"), { className: "errorlist" });
+    const message = Object.assign(document.createElement("p"), { className: "errorlist", id: `${control.name}-error` });
     message.textContent = link.nextElementSibling.textContent;
     const field = control.closest(".field");
     field.insertBefore(message, field.querySelector(":scope > .help"));
     control.ariaInvalid = "true";
-    control.ariaErrorMessageElements = [message];
+    control.setAttribute("aria-errormessage", message.id);
   }
 }
 

@@ -1,0 +1,167 @@
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.acts import choose, press, sign_in
+from tests.support.feeds import Feed, ical
+
+ORACLES_EVENING = """FREQ=DAILY;BYHOUR=17;BYMINUTE=30,40,50;BYSECOND=0;
+&FREQ=DAILY;BYHOUR=18;BYMINUTE=0,10,20,30,40,50;BYSECOND=0;
+&FREQ=DAILY;BYHOUR=19;BYMINUTE=0,10,20,30;BYSECOND=0;"""
+BOOMIS_45_MINUTES = [
+    ("0", "0,3,6,9,12,15,18,21"),
+    ("45", "0,3,6,9,12,15,18,21"),
+    ("30", "1,4,7,10,13,16,19,22"),
+    ("15", "2,5,8,11,14,17,20,23"),
+]
+
+
+@pytest.fixture
+def feed(installation, page):
+    api = installation.administrator()
+    api.patch("/users/ada", {"time_zone": "Europe/Berlin"})
+    feed = Feed(api)
+    sign_in(page)
+    choose(page, "Feed", "Add Schedule")
+    expect(page.locator("#sentence")).to_contain_text("Once, on")
+    return feed
+
+
+def control(within, role, name):
+    return within.get_by_role(role, name=name, exact=True)
+
+
+def says(page, sentence):
+    expect(page.locator("#sentence")).to_have_text(sentence)
+
+
+def save(page, name="Feed"):
+    control(page, "button", "Save").click()
+    press(page, "Update & Save")
+    expect(page.get_by_text(f"Schedule {name} saved successfully")).to_be_visible()
+    expect(control(page, "heading", "Future Runs")).to_be_visible()
+
+
+def test_oracles_flow(page, feed):
+    when_started, once = control(page, "radio", "When schedule starts"), control(page, "checkbox", "Only Once")
+    expect(once).to_be_checked()
+    expect(when_started).to_be_disabled()
+    expect(control(page, "combobox", "Time zone")).to_have_value("Europe/Berlin")
+
+    control(page, "checkbox", "Hours and Minutes").check()
+    control(page, "checkbox", "Days").check()
+    expect(when_started).to_be_checked()
+    hours, minutes = control(page, "textbox", "Hours"), control(page, "textbox", "Minutes")
+    hours.fill("0")
+    minutes.fill("5")
+    control(page, "button", "Save").click()
+    expect(page.locator("#faults")).to_contain_text("at most every 10 minutes")
+    expect(page.locator(".field", has=minutes)).to_contain_text("To run more often, use iCal.")
+    control(page.locator("#faults"), "button", "Minutes").click()
+    page.keyboard.press("End")
+    page.keyboard.type("0")
+    expect(page.locator("#sentence")).to_contain_text("Every 50 minutes")
+    expect(minutes).to_be_focused()
+    expect(page.get_by_text("at most every 10 minutes")).to_have_count(0)
+
+    once.check()
+    expect(minutes).to_be_hidden()
+    expect(when_started).to_be_disabled()
+
+    control(page, "radio", "iCal").check()
+    expression = control(page, "textbox", "iCal expression")
+    expression.fill("FREQ=SECONDLY;INTERVAL=30")
+    control(page, "button", "Validate Expression").click()
+    expect(expression).to_have_accessible_error_message(re.compile("at least one minute apart"))
+    expression.fill(ORACLES_EVENING)
+    control(page, "button", "Validate Expression").click()
+    expect(page.get_by_text("iCal expression is valid.")).to_be_in_viewport()
+    says(page, "Every 10 minutes from 17:30 to 19:30, every day")
+
+    control(page, "radio", "Modify start date").check()
+    page.get_by_label("Start date", exact=True).fill("2150-03-02T12:43:55")
+    control(page, "radio", "Choose expiry date").check()
+    page.get_by_label("Expiry date", exact=True).fill("2150-04-01T18:00")
+    control(page, "combobox", "Time zone").select_option("Asia/Tokyo")
+    expect(page.locator(".coming tbody tr").first).to_have_text("Mon 2 Mar 2150 17:30 09:30")
+    control(page, "button", "Next month").press("Enter")
+    expect(page.locator(".month")).to_contain_text("April 2150 4 runs")
+    expect(control(page, "button", "Next month")).to_be_focused()
+    control(page, "textbox", "Schedule name").fill("Evenings")
+    save(page, "Evenings")
+
+    feed.post("schedule/start")
+    control(page, "link", "Edit Schedule").click()
+    expect(expression).to_have_value(ORACLES_EVENING)
+    expect(page.get_by_label("Start date", exact=True)).to_have_value("2150-03-02T12:43:55")
+    expression.fill("FREQ=DAILY;BYHOUR=17;BYMINUTE=15,30")
+    expression.press("Tab")
+    control(page, "button", "Save").press("Enter")
+    expect(control(page, "region", "Added")).to_contain_text("2 Mar 2150, 09:15:00")
+    expect(control(page, "region", "Dropped")).to_contain_text("2 Mar 2150, 09:40:00")
+
+    feed.schedule(ical("FREQ=DAILY;BYHOUR=5"))
+    press(page, "Update & Save")
+    expect(page.get_by_role("dialog")).to_contain_text("It now says: “Every day at 05:00”")
+    press(page, "Replace theirs")
+    expect(page.get_by_text("Schedule Evenings saved successfully")).to_be_visible()
+    assert feed.future(2) == ["08:15", "08:30"]
+
+
+def test_boomis_four_rules_typed_and_pasted(page, feed):
+    control(page, "radio", "More").check()
+    control(page, "radio", "Advanced").check()
+    for number, (minutes, hours) in enumerate([BOOMIS_45_MINUTES[0], ("7", "7"), *BOOMIS_45_MINUTES[1:]], start=1):
+        if number > 1:
+            control(page, "button", "Add rule").click()
+        rule = control(page, "group", f"Rule {number}")
+        control(rule, "textbox", "Minutes").fill(minutes)
+        control(rule, "textbox", "Hours").fill(hours)
+    control(page, "button", "Remove rule 2").click()
+    expect(page.locator("#sentence")).to_contain_text("Every 45 minutes")
+    save(page)
+    typed = feed.get("schedule")
+    assert [(rule["minutes"], rule["hours"]) for rule in typed["rules"]] == BOOMIS_45_MINUTES
+    assert "from" not in typed
+
+    feed.api.delete("/integrations/FEED/schedule")
+    page.goto("/integrations/FEED/schedule/edit/")
+    control(page, "button", "Paste from Boomi").click()
+    pasted = [{"minutes": minutes, "hours": hours, "daysOfWeek": "*"} for minutes, hours in BOOMIS_45_MINUTES]
+    page.get_by_label("ProcessSchedules object").fill(json.dumps({"Schedule": pasted}))
+    press(page, "Fill in the rules")
+    expect(page.get_by_role("dialog")).to_contain_text("Choose the time zone of the machine")
+    page.get_by_label("The Atom's time zone").select_option("America/Chicago")
+    press(page, "Fill in the rules")
+    expect(page.locator("#sentence")).to_contain_text("Every 45 minutes")
+    expect(page.locator(".coming")).to_contain_text("Chicago")
+    save(page)
+    assert feed.get("schedule") == typed | {"time_zone": "America/Chicago"}
+
+
+def test_ibms_two_kinds_on_a_phone(page, feed):
+    page.set_viewport_size({"width": 390, "height": 800})
+    control(page, "radio", "More").check()
+    control(page, "textbox", "Run every").fill("10")
+    for day in ("Mon", "Thu", "Fri", "Sat", "Sun"):
+        control(page, "checkbox", day).press("Space")
+    control(page, "checkbox", "Also run when first switched on").check()
+    control(page, "button", "Add rule").click()
+    second = control(page, "group", "Rule 2")
+    control(second, "radio", "Fixed times").check()
+    control(second, "combobox", "Run every").select_option("year")
+    control(second, "combobox", "Month").select_option("March")
+    control(second, "combobox", "Day of the month").select_option("13")
+    control(second, "textbox", "Minute").fill("15")
+    expect(page.locator("#gist")).to_contain_text("13 March at 09:15")
+    expect(page.locator("#gist")).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    save(page)
+    saved = feed.get("schedule")
+    assert saved["run_on_start"]
+    assert saved["rules"] == [
+        {"kind": "interval", "every": 10, "unit": "hour", "weekdays": ["TU", "WE"]},
+        {"kind": "calendar", "every": "year", "month": 3, "day": 13, "hour": 9, "minute": 15},
+    ]
