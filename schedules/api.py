@@ -91,7 +91,7 @@ def compare_schedule(
     runtime: str = DEFAULT_RUNTIME,
     limit: Annotated[int, Field(ge=1, le=MOST_TIMES)] = 100,
 ) -> dict[str, Any]:
-    """Which of the next 10,000 runs a PUT of this schedule would add and drop. Nothing is saved."""
+    """The runs that a PUT of this would add and drop, looking up to 10,000 runs or 3 years ahead. It saves nothing."""
     return Proposal(deployments.find(code, runtime), definition_in(body)).changes(limit)._asdict()
 
 

@@ -1,9 +1,9 @@
-"""The whole of the editor's form, and the forms of its dialogs."""
+"""The whole of the editor's form: a definition in, and a definition or its faults out."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from django import forms
 from django.core.exceptions import BadRequest
@@ -11,16 +11,15 @@ from django.http import QueryDict
 from django.utils import timezone
 
 from console.errors import Invalid, Problem
-from console.forms import Form, described
+from console.forms import described
 from console.integrations.models import Runtime
 from console.times import zone_names
 from console.validation import parse
 from schedules.editor import wording
 from schedules.editor.fields import Choice, Lines, Text, moment, number
 from schedules.editor.parts import Fields, Part
-from schedules.editor.rules import CODE, RuleCard
+from schedules.editor.rules import RuleCard
 from schedules.models import Calendar
-from schedules.recurrence.boomi import EXAMPLE
 from schedules.recurrence.definition import RUNTIME, Definition
 from schedules.recurrence.rules.base import MAX_RULES, TOO_MANY
 
@@ -57,7 +56,7 @@ class SettingsForm(Part):
         "Time zone",
         {"UTC": "UTC"},
         naming=wording.zone,
-        help_text="All of the schedule's dates and times are in this zone.",
+        help_text="For every date and time in the schedule.",
     )
 
     calendar = Choice("Business calendar", {"": wording.NO_CALENDAR})
@@ -161,7 +160,8 @@ class Editor:
         try:
             yield
         except Invalid as refusal:
-            self.faults = list(dict.fromkeys(map(self._fault, refusal.problems or [Problem("", refusal.detail)])))
+            problems = sorted(refusal.problems or [Problem("", refusal.detail)], key=_place_on_page)
+            self.faults = list(dict.fromkeys(map(self._fault, problems)))
 
     def _fault(self, problem: Problem) -> Fault:
         match problem.field.split(".", 2):
@@ -175,37 +175,11 @@ class Editor:
         return Fault("", "", problem.message)
 
 
+def _place_on_page(problem: Problem) -> int:
+    return int(problem.field.split(".")[1]) if problem.field.startswith("rules.") else MAX_RULES
+
+
 def _explained(problem: Problem, blanks: list[Problem]) -> bool:
     """Whether the schema is only complaining of a field that is already known to be blank."""
     path = f"{problem.field.replace('.', '_')}_"
     return any(f"{blank.field.replace('.', '_')}_".startswith(path) for blank in blanks)
-
-
-class BoomiForm(Form):
-    text = forms.CharField(
-        label="ProcessSchedules object",
-        widget=forms.Textarea(CODE | {"rows": 8}),
-        help_text=f"As Boomi gives it, for example {EXAMPLE}",
-        error_messages={"required": "Paste the object here."},
-    )
-    atom_zone = forms.ChoiceField(
-        label="The Atom's time zone",
-        help_text="Boomi goes by the clock of the machine that the Atom is on. This becomes the schedule's time zone.",
-        error_messages={"required": "Choose the time zone of the machine that the Atom is on."},
-    )
-    keep = forms.BooleanField(label="Keep the rules that are already here", required=False)
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["atom_zone"].choices = [("", "Choose a time zone"), *zones().items()]  # type: ignore[attr-defined]
-
-    def field_for(self, path: str) -> str:
-        return "text"
-
-
-class ImportForm(Form):
-    file = forms.FileField(
-        label="Schedule file",
-        widget=forms.FileInput({"accept": ".yaml,.yml,.json"}),
-        error_messages={"required": "Choose a file that Export schedule gave."},
-    )

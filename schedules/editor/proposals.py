@@ -1,9 +1,9 @@
 """What a definition would do if it were saved, worked out before it is."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from django.utils import timezone
@@ -17,6 +17,7 @@ from schedules.recurrence.timetable import Timetable
 from schedules.timetables import timetable_of
 
 RUNS_COMPARED = 10_000
+YEARS_COMPARED = 3
 
 
 class Changes(NamedTuple):
@@ -67,9 +68,10 @@ class Proposal:
 
 def _only_in(one: Timetable, other: Timetable, since: datetime) -> Iterator[datetime]:
     never = datetime.max.replace(tzinfo=UTC)
+    horizon = (one.first_from(since) or since) + timedelta(days=366 * YEARS_COMPARED)
     others = other.times_from(since)
     match = next(others, never)
-    for time in islice(one.times_from(since), RUNS_COMPARED):
+    for time in takewhile(lambda time: time < horizon, islice(one.times_from(since), RUNS_COMPARED)):
         if match < time:  # The other may fire far more often, so it is asked afresh and not stepped through.
             others = other.times_from(time)
             match = next(others, never)

@@ -19,9 +19,10 @@ from console.integrations.models import Deployment
 from console.pages import Request, done, download, posted
 from schedules import documents, editing, revisions
 from schedules.editor import rivals
-from schedules.editor.forms import BoomiForm, Editor, ImportForm, SettingsForm
+from schedules.editor.dialogs import BoomiForm, ImportForm
+from schedules.editor.forms import Editor, SettingsForm
 from schedules.editor.month import month_of
-from schedules.editor.proposals import RUNS_COMPARED, Proposal
+from schedules.editor.proposals import RUNS_COMPARED, YEARS_COMPARED, Proposal
 from schedules.editor.rules import RuleCard
 from schedules.recurrence import boomi
 from schedules.recurrence.rules.base import MAX_RULES, TOO_MANY
@@ -105,7 +106,7 @@ def save(request: Request, code: str) -> HttpResponse:
             "deployment": deployment,
             "proposal": proposal,
             "changes": proposal.changes(CHANGES_SHOWN),
-            "compared": RUNS_COMPARED,
+            "compared": f"{RUNS_COMPARED:,} runs or {YEARS_COMPARED} years",
             "rival": rivals.edit_since(deployment, editor.revision, up_to=latest),
             "latest": latest,
         }

@@ -5,10 +5,10 @@ const all = (selector, root = editor) => [...root.querySelectorAll(selector)];
 const named = (name) => editor.querySelector(`[name="${CSS.escape(name)}"]`);
 
 function showChosenParts() {
-  const values = new FormData(editor);
+  const chosen = new Set(all("select, input:checked").map(({ name, value }) => `${name}=${value}`));
   for (const part of all("[data-when]")) {
-    const wanted = part.dataset.is.split(" ");
-    part.toggleAttribute("data-shown", values.getAll(part.dataset.when).some((value) => wanted.includes(value)));
+    const { when, is } = part.dataset;
+    part.toggleAttribute("data-shown", is.split(" ").some((value) => chosen.has(`${when}=${value}`)));
   }
 }
 
@@ -45,7 +45,7 @@ function markFaults() {
   for (const link of all("#faults [data-control]")) {
     const control = named(link.dataset.control);
     if (!control) continue; // its rule has just been removed
-    const message = Object.assign(document.createElement("p"), { className: "errorlist", id: `${control.name}-error` });
+    const message = Object.assign(document.createElement("p"), { className: "errorlist", id: `${control.name}-error`, ariaLive: "polite" });
     message.textContent = link.nextElementSibling.textContent;
     const field = control.closest(".field");
     field.insertBefore(message, field.querySelector(":scope > .help"));
@@ -73,6 +73,6 @@ editor.addEventListener("click", ({ target }) => {
 });
 
 htmx.onLoad((root) => {
-  if (root === document.body || root.matches(".rule")) rulesChanged();
+  if (root === document.body || root.matches(".rule:last-child")) rulesChanged();
   if (root.id === "faults") markFaults();
 });

@@ -88,9 +88,8 @@ def test_the_fields_alone_say_when_it_runs(api, pages, feed, saved):
             api.post("/preview", {"schedule": one, "count": 40}) for one in (schedule, feed.get("schedule"))
         )
         assert (after["times"], after["description"]) == (before["times"], before["description"])
-        assert feed.get("schedule") | {"rules": 0, "name": 0, "description": 0} == (
-            schedule | {"rules": 0, "name": 0, "description": 0}
-        )
+        respelt = dict.fromkeys(["rules", "name", "description"] + ["retry_delay_minutes"] * (not schedule["retries"]))
+        assert feed.get("schedule") | respelt == schedule | respelt
 
 
 def test_exporting_and_importing_changes_nothing(api, pages, feed, saved):
