@@ -21,7 +21,7 @@ class Echoes:
 
     def hide(self, text: str, *, shortest: int = 1) -> str:
         for secret in self._secrets:
-            if len(secret) >= shortest:
+            if len(secret) >= shortest and _core(secret) in text:
                 text = _spellings(secret).sub(HIDDEN, text)
         return text
 
@@ -36,6 +36,12 @@ class Echoes:
         """The start of a text, on one line. Secrets go first, since half of one would no longer be recognised."""
         line = " ".join(self.hide(text)[: most * 10].replace("\x00", " ").split())
         return line if len(line) <= most else f"{line[:most]}…"
+
+
+@lru_cache(maxsize=512)
+def _core(secret: str) -> str:
+    """The longest stretch that no escaping changes, which is far quicker to look for than the whole."""
+    return max(re.split("[^a-zA-Z0-9]", secret), key=len)
 
 
 @lru_cache(maxsize=512)
