@@ -59,7 +59,10 @@ def parse_time(text: str) -> datetime:
         raise ValueError(f"“{text}” needs a year, a month and a day, as in 2027-01-31 18:00.")
     first, *others = sorted(set().union(*readings))
     if others:
-        raise ValueError(f"“{text}” could be {first:%d %B %Y} or {others[0]:%d %B %Y}. Write it as {first:%Y-%m-%d}.")
+        raise ValueError(
+            f"“{text}” could be {first:%d %B %Y} or {others[0]:%d %B %Y}. "
+            f"Write {first:%Y-%m-%d} or {others[0]:%Y-%m-%d}."
+        )
     return first
 
 

@@ -64,6 +64,19 @@ class Worker(models.Model):
         return self.name
 
 
+class Backfill(models.Model):
+    """A request to run each due time of a past period. Its runs go one at a time, apart from the sequence."""
+
+    since = models.DateTimeField()
+    until = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"backfill {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("backfill", args=[self.pk])
+
+
 class Run(models.Model):
     """One execution, or one entry for a stretch of due times that did not run. Only `runs.status` changes its status.
 
@@ -96,7 +109,10 @@ class Run(models.Model):
     covers = models.PositiveIntegerField(default=1)
     catch_up = models.BooleanField(default=False)
     event_time = models.DateTimeField()
+    # Read from the deployment when the run starts, unless it was given its own.
     previous_event_time = models.DateTimeField(null=True)
+    previous_success_time = models.DateTimeField(null=True)
+    backfill = models.ForeignKey(Backfill, models.DO_NOTHING, null=True, db_index=False, related_name="runs")
 
     # The run that this one retries, resubmits or was chained from
     parent = models.ForeignKey(
@@ -131,6 +147,11 @@ class Run(models.Model):
             models.UniqueConstraint(
                 fields=["deployment"], condition=Q(in_sequence=True, status__in=HAS_TURN), name="one_run_at_a_time"
             ),
+            models.UniqueConstraint(
+                fields=["deployment"],
+                condition=Q(trigger=Trigger.BACKFILL, status__in=HAS_TURN),
+                name="one_backfill_run_at_a_time",
+            ),
             models.CheckConstraint(
                 condition=Q(status__in=LIVE, finished_at=None) | (~Q(status__in=LIVE) & Q(finished_at__isnull=False)),
                 name="a_run_is_live_until_it_has_finished",
@@ -138,7 +159,8 @@ class Run(models.Model):
         ]
         indexes = [
             models.Index(fields=["status", "id"], name="runs_by_status"),
-            models.Index(fields=["deployment", "status"], name="runs_of_deployment"),
+            models.Index(fields=["deployment", "status", "in_sequence", "id"], name="runs_of_deployment"),
+            models.Index(fields=["backfill"], condition=Q(backfill__isnull=False), name="runs_of_backfill"),
             models.Index(fields=["integration_code", "id"], name="runs_by_integration"),
             models.Index(fields=["parent"], condition=Q(parent__isnull=False), name="runs_by_parent"),
             models.Index(fields=["integration_name"], condition=Q(deployment=None), name="runs_of_deleted_by_name"),

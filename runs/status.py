@@ -3,21 +3,31 @@
     waiting → queued → running → succeeded, failed, aborted or interrupted
     A run that has not begun may also end as aborted or skipped.
 
-In each deployment's sequence one run has the turn (it is queued or running), and the others wait in order of id.
+Each deployment has two lanes: its sequence, and its backfill runs. In a lane one run has the turn (it is queued or
+running), and the others wait in order of id. An ad hoc run that is in neither never waits.
 """
 
 from collections.abc import Iterable, Sequence
 
-from django.db.models import Min, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.dispatch import Signal
 from django.utils import timezone
 
 from console import bulk
-from runs.models import HAS_TURN, Cause, Run, Status
+from console.integrations.models import Deployment
+from runs.models import HAS_TURN, Cause, Run, Status, Trigger
 
 ended = Signal()  # runs; sent inside the transaction that ends them, which a receiver must not slow down
 
-STARTING = ["status", "worker", "version", "started_at", "previous_event_time", "parameters_before"]
+STARTING = [
+    "status",
+    "worker",
+    "version",
+    "started_at",
+    "previous_event_time",
+    "previous_success_time",
+    "parameters_before",
+]
 ENDING = [
     *("status", "finished_at", "not_before", "cause", "reason", "reason_detail", "faulty_connection"),
     *("summary", "aborted_by", "parameters_after", "steps"),
@@ -26,16 +36,18 @@ ENDING = [
 
 def add(runs: Sequence[Run]) -> None:
     """Saves new runs. One that has a `cause` is a skipped entry."""
-    taken = _having_turn(run.deployment_id for run in runs if run.in_sequence and not run.cause)
+    turns = _with_turn().filter(deployment__in={run.deployment_id for run in runs if not run.cause})
+    taken = set(turns.values_list("deployment", "in_sequence"))
     for run in runs:
+        lane = _lane(run)
         if run.cause:
             run.status, run.finished_at = Status.SKIPPED, run.created_at
-        elif run.not_before or (run.in_sequence and run.deployment_id in taken):
+        elif run.not_before or lane in taken:
             run.status = Status.WAITING
         else:
             run.status = Status.QUEUED
-            if run.in_sequence:
-                taken.add(run.deployment_id)
+            if lane:
+                taken.add(lane)
     bulk.insert(runs)
     _announce([run for run in runs if run.cause])
 
@@ -54,7 +66,7 @@ def end(endings: Iterable[tuple[Run, Status]]) -> None:
         run.status, run.finished_at, run.not_before = status, now, None
         runs.append(run)
     bulk.update(runs, ENDING)
-    _advance(run.deployment_id for run in runs if run.in_sequence)
+    _advance(runs)
     _announce(runs)
 
 
@@ -77,12 +89,7 @@ def abort(runs: Iterable[Run], reason: str, *, by: str) -> None:
 def release(retries: Sequence[Run]) -> None:
     """Lets retries whose time has come into their sequences."""
     Run.objects.filter(pk__in=[run.pk for run in retries]).update(not_before=None)
-    _advance(run.deployment_id for run in retries)
-
-
-def in_line() -> QuerySet[Run]:
-    """The runs that wait only for their turn."""
-    return Run.objects.filter(status=Status.WAITING, not_before=None)
+    _advance(retries)
 
 
 def _announce(runs: Sequence[Run]) -> None:
@@ -90,13 +97,23 @@ def _announce(runs: Sequence[Run]) -> None:
         ended.send(Run, runs=runs)
 
 
-def _advance(deployment_ids: Iterable[int | None]) -> None:
-    firsts = in_line().filter(deployment__in=set(deployment_ids)).values_list("deployment").annotate(Min("id"))
-    if first_of := dict(firsts):
-        free = first_of.keys() - _having_turn(first_of)
-        Run.objects.filter(pk__in=[first_of[deployment] for deployment in free]).update(status=Status.QUEUED)
+def _advance(runs: Iterable[Run]) -> None:
+    """Gives the turn to the first in line, in each of these runs' lanes where nobody has it."""
+    lanes = {lane for run in runs if (lane := _lane(run))}
+    for in_sequence in {in_sequence for _, in_sequence in lanes}:
+        # `__in`, because a bare boolean column is not a comparison that SQLite can look up in an index.
+        lane_of_each = {"deployment": OuterRef("pk"), "in_sequence__in": [in_sequence]}
+        in_line = Run.objects.filter(status=Status.WAITING, not_before=None, **lane_of_each).order_by("id")
+        free = Deployment.objects.filter(
+            ~Exists(_with_turn().filter(**lane_of_each)), pk__in=[pk for pk, kind in lanes if kind == in_sequence]
+        )
+        Run.objects.filter(pk__in=free.values(first=Subquery(in_line.values("id")[:1]))).update(status=Status.QUEUED)
 
 
-def _having_turn(deployment_ids: Iterable[int | None]) -> set[int | None]:
-    runs = Run.objects.filter(deployment__in=set(deployment_ids), status__in=HAS_TURN, in_sequence=True)
-    return set(runs.values_list("deployment", flat=True))
+def _lane(run: Run) -> tuple[int, bool] | None:
+    is_in_lane = run.in_sequence or run.trigger == Trigger.BACKFILL
+    return (run.deployment_id, run.in_sequence) if is_in_lane and run.deployment_id else None
+
+
+def _with_turn() -> QuerySet[Run]:
+    return Run.objects.filter(Q(in_sequence=True) | Q(trigger=Trigger.BACKFILL), status__in=HAS_TURN)

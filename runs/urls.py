@@ -1,5 +1,7 @@
 from django.urls import path
 
+from runs.backfills import views as backfills
+from runs.control import interventions
 from runs.control import views as control
 from runs.future import views as future
 from runs.history import views as history
@@ -28,5 +30,12 @@ urlpatterns = [
     path("runs/<int:run_id>/", history.run, name="run"),
     path("runs/<int:run_id>/steps/<step>/<kind>/", history.records, name="run-records"),
     path("runs/<int:run_id>/steps/<step>/<kind>/download/", history.download_records, name="run-records-download"),
-    path("runs/<int:run_id>/abort/", control.abort, name="run-abort"),
+    path("runs/causes/", history.causes, name="run-causes"),
+    path("runs/abort/", interventions.abort, name="runs-abort"),
+    path("runs/resubmit/", interventions.resubmit, name="runs-resubmit"),
+    path("runs/<int:run_id>/schedule/", history.schedule, name="run-schedule"),
+    path("integrations/<code>/backfill/", backfills.start, name="backfill-start"),
+    path("integrations/<code>/backfill/preview/", backfills.preview, name="backfill-preview"),
+    path("backfills/<int:backfill_id>/", backfills.show, name="backfill"),
+    path("backfills/<int:backfill_id>/abort/", backfills.abort, name="backfill-abort"),
 ]

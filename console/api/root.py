@@ -19,6 +19,7 @@ ROUTERS = [
     "console.connections.api.router",
     "console.integrations.api.router",
     "console.integrations.sample.api.router",
+    "runs.backfills.api.router",
     "runs.control.api.router",
     "runs.future.api.router",
     "runs.history.api.router",

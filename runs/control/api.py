@@ -1,6 +1,7 @@
+from functools import partial
 from typing import Any
 
-from ninja import Router, Status
+from ninja import Router, Schema, Status
 
 from console.accounts.roles import Ability
 from console.api import Needs
@@ -9,13 +10,27 @@ from console.integrations.models import DEFAULT_RUNTIME
 from console.pages import Request
 from runs.control import scheduling, submitting
 from runs.control.scheduling import Pause, Resume, Skip, Start
-from runs.control.submitting import Resubmission, Submission
+from runs.control.submitting import Resubmission, Several, Submission
 from runs.history import filters
 from runs.history.api import RunOut, run_for
 from schedules.documents import document_of
 
 router = Router(tags=["Running"], auth=Needs(Ability.OPERATE))
 Schedule = dict[str, Any]
+
+
+class SeveralResubmissions(Several, Resubmission):
+    pass
+
+
+class Refused(Schema):
+    run: int
+    detail: str
+
+
+class OutcomesOut(Schema):
+    done: list[int]
+    refused: list[Refused]
 
 
 @router.post("/integrations/{code}/schedule/start", response=Schedule)
@@ -66,3 +81,19 @@ def abort_run(request: Request, run_id: int) -> RunOut:
 @router.post("/runs/{int:run_id}/resubmit", auth=Needs(Ability.INTERVENE), response={201: RunOut})
 def resubmit_run(request: Request, run_id: int, body: Resubmission = Resubmission()) -> Status[RunOut]:
     return Status(201, run_for(request.user, submitting.resubmit(filters.numbered(run_id), body, by=request.user)))
+
+
+@router.post("/runs/abort", auth=Needs(Ability.INTERVENE), response=OutcomesOut)
+def abort_runs(request: Request, body: Several) -> OutcomesOut:
+    return _outcomes(submitting.each(body.runs, partial(submitting.abort, by=request.user)))
+
+
+@router.post("/runs/resubmit", auth=Needs(Ability.INTERVENE), response=OutcomesOut)
+def resubmit_runs(request: Request, body: SeveralResubmissions) -> OutcomesOut:
+    """`done` lists the new runs."""
+    return _outcomes(submitting.each(body.runs, partial(submitting.resubmit, resubmission=body, by=request.user)))
+
+
+def _outcomes(outcomes: submitting.Outcomes) -> OutcomesOut:
+    refused = [Refused(run=run_id, detail=detail) for run_id, detail in outcomes.refused.items()]
+    return OutcomesOut(done=[run.pk for run in outcomes.done], refused=refused)

@@ -82,3 +82,23 @@ class PauseForm(Form):
 
 class ResumeForm(Form):
     run_latest = forms.BooleanField(required=False, label="Run the latest skipped time now")
+
+
+class ResubmitForm(Form):
+    mode = forms.ChoiceField(
+        label="How to run it again",
+        initial="schedule",
+        widget=forms.RadioSelect,
+        choices=[
+            described(
+                "schedule",
+                "In sequence, with the current parameters",
+                "It takes its turn behind other runs, and what it assigns is kept. This is how to get past a fault.",
+            ),
+            described(
+                "adhoc",
+                "Ad hoc, with the original values",
+                "It replays the parameters and event times that the run had, and changes none of them.",
+            ),
+        ],
+    )

@@ -1,19 +1,22 @@
 """Submit Now, and what a person can do to a run: abort it, or resubmit it."""
 
-from typing import Any, Literal
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, Literal, NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
+from pydantic import Field
 
 from console.accounts.models import User
 from console.audit import trail
-from console.errors import Conflict
+from console.errors import Conflict, Refusal
 from console.integrations import access, deployments, parameters
 from console.integrations.activation import require_active
 from console.integrations.models import Deployment
 from console.integrations.programs import program_of
 from console.validation import Document
 from runs import retries, runas, status
+from runs.history import filters
 from runs.models import Run, Trigger
 from schedules.models import Schedule
 
@@ -29,6 +32,15 @@ class Resubmission(Document):
     """`schedule` takes its turn with the current parameters. `adhoc` replays the values that the run had."""
 
     mode: Literal["schedule", "adhoc"] = "schedule"
+
+
+class Several(Document):
+    runs: list[Annotated[int, Field(ge=1, le=2**63 - 1)]] = Field(min_length=1, max_length=1000)
+
+
+class Outcomes(NamedTuple):
+    done: list[Run]
+    refused: dict[int, str]  # by run, the cause
 
 
 @transaction.atomic
@@ -57,7 +69,8 @@ def resubmit(original: Run, resubmission: Resubmission, *, by: User) -> Run:
     access.require(by, held)
     if original.is_live:
         raise Conflict(f"Run {original.pk} has not finished, so it can't be resubmitted yet.")
-    replayed = (original.parameters_before or original.typed) if resubmission.mode == "adhoc" else {}
+    replays = resubmission.mode == "adhoc"
+    replayed = (original.parameters_before or original.typed) if replays else {}
     names = {parameter.name for parameter in parameters.declared(held)}
     run = retries.repeat_of(
         original,
@@ -67,6 +80,7 @@ def resubmit(original: Run, resubmission: Resubmission, *, by: User) -> Run:
         run_as_id=by.pk,
         run_as_name=by.username,
         typed={name: value for name, value in replayed.items() if name in names},
+        previous_success_time=original.previous_success_time if replays else None,
         reprocess=False,
     )
     return _add(run, held, resubmission.mode, "run.resubmit", by)
@@ -81,6 +95,17 @@ def abort(run: Run, *, by: User) -> Run:
     status.abort([run], f"{by} aborted this run.", by=by.username)
     trail.record(by, "run.abort", run, before=before, after={"status": "aborting" if run.is_live else run.status})
     return run
+
+
+def each(run_ids: Iterable[int], action: Callable[[Run], Run]) -> Outcomes:
+    """Does the action to each run, oldest first. One that is refused doesn't stop the others."""
+    outcomes = Outcomes([], {})
+    for run_id in sorted(set(run_ids)):
+        try:
+            outcomes.done.append(action(filters.numbered(run_id)))
+        except Refusal as refusal:
+            outcomes.refused[run_id] = refusal.detail
+    return outcomes
 
 
 def takes_its_turn(deployment: Deployment, mode: str, typed: dict[str, Any]) -> bool:

@@ -12,7 +12,6 @@ from console.pages import Request, done, posted
 from console.validation import parse
 from runs.control import scheduling, submitting
 from runs.control.forms import PauseForm, ResumeForm, SetParametersForm, StartForm, SubmitForm
-from runs.history import filters
 from schedules import revisions
 
 
@@ -108,14 +107,3 @@ def unskip(request: Request, code: str) -> HttpResponse:
     due_at = parse(scheduling.Skip, {"due_at": request.POST.get("due_at")}).due_at
     scheduling.unskip(deployments.requested(request, code), due_at, by=request.user)
     return done(request, "That run will go ahead.")
-
-
-@requires(Ability.INTERVENE)
-def abort(request: Request, run_id: int) -> HttpResponse:
-    run = filters.numbered(run_id)
-    form = Form(posted(request))
-    if form.is_valid():
-        with form.showing_refusals():
-            run = submitting.abort(run, by=request.user)
-            return done(request, f"Run {run.pk} is being aborted." if run.is_live else f"Aborted run {run.pk}.")
-    return render(request, "runs/abort.html", {"form": form, "run": run})

@@ -2,15 +2,15 @@ from datetime import datetime
 from typing import Any
 
 from django.http import StreamingHttpResponse
-from ninja import Query, Router
+from ninja import Query, Router, Schema
 from pydantic import BaseModel
 
 from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.api import Listing, Needs, Paging
 from console.pages import Request
-from console.paging import page_of
-from runs.history import filters, payloads
+from console.paging import Page, page_of
+from runs.history import failures, filters, payloads
 from runs.history.visibility import Shown, shown_to
 from runs.models import Payload, Run, Status, Trigger
 
@@ -55,6 +55,14 @@ class RunOut(BaseModel):
     steps: list[StepOut]
 
 
+class CauseOut(Schema):
+    reason: str
+    runs: int
+    integrations: list[str]
+    latest_run: int
+    latest_at: datetime
+
+
 def fields_of(shown: Shown) -> dict[str, Any]:
     run = shown.run
     return vars(run) | {
@@ -81,6 +89,12 @@ def list_runs(request: Request, narrowed: Query[filters.Filters], paging: Query[
     """Newest first."""
     page = page_of(narrowed.runs(), "-id", **paging.dict())
     return {"items": [fields_of(shown) for shown in shown_to(request.user, page.items)], "next": page.next}
+
+
+@router.get("/runs/causes", response=Listing[CauseOut])
+def list_causes_of_failure(request: Request, narrowed: Query[filters.Filters]) -> Page[failures.Group]:
+    """The newest failed and interrupted runs, grouped by cause, commonest first."""
+    return Page(failures.by_cause(narrowed), None)
 
 
 @router.get("/runs/{int:run_id}", response=RunOut)

@@ -1,5 +1,5 @@
 from django.db.models import Prefetch, Q, QuerySet
-from ninja import Schema
+from ninja import Field, Schema
 
 from console.errors import NotFound
 from console.integrations.models import Integration, Version
@@ -10,6 +10,7 @@ from runs.models import Run, Status, Trigger
 class Filters(Schema):
     """What Track Instances and the API narrow history by. The period is of when an entry was made."""
 
+    id: int | None = None
     integration: str | None = None
     status: Status | None = None
     trigger: Trigger | None = None
@@ -17,9 +18,14 @@ class Filters(Schema):
     run_as: str | None = None
     since: Instant | None = None
     until: Instant | None = None
+    text: str | None = Field(default=None, description="Words in the reason. Record values are not searched.")
+    backfill: int | None = None
 
     def runs(self) -> QuerySet[Run]:
         lookups = {
+            "id": self.id,
+            "backfill__pk": self.backfill,
+            "reason__icontains": self.text,
             "status": self.status,
             "trigger": self.trigger,
             "runtime_code": self.runtime,

@@ -8,11 +8,12 @@ from django.shortcuts import render
 
 from console.accounts.access import requires
 from console.accounts.roles import Ability
+from console.errors import NotFound
 from console.integrations import deployments, parameters
 from console.integrations.models import Integration
 from console.pages import Request, streamed_download
 from console.paging import page_of
-from runs.history import filters, payloads
+from runs.history import failures, filters, payloads
 from runs.history.forms import FiltersForm
 from runs.history.visibility import Shown, shown_to
 from runs.models import Run
@@ -27,14 +28,23 @@ def track(request: Request) -> HttpResponse:
     form = FiltersForm(request.GET)
     page = page_of(form.filters().runs(), "-id", cursor=request.GET.get("cursor"))
     context = {
-        "form": form,
+        **_filter_bar(form),
         "page": page,
         "rows": shown_to(request.user, page.items),
         "newest": page.items[0].pk if page.items else 0,
         "live": [run.pk for run in page.items if run.is_live],
-        "integrations": Integration.objects.order_by("code").values("code", "name")[:MOST_SUGGESTED],
     }
     return render(request, "runs/track.html", context)
+
+
+@requires(Ability.VIEW)
+def causes(request: Request) -> HttpResponse:
+    form = FiltersForm(request.GET)
+    return render(
+        request,
+        "runs/causes.html",
+        {**_filter_bar(form), "groups": failures.by_cause(form.filters()), "most": failures.MOST_READ},
+    )
 
 
 @requires(Ability.VIEW)
@@ -67,6 +77,15 @@ def run(request: Request, run_id: int) -> HttpResponse:
     return render(request, "runs/run.html", context)
 
 
+@requires(Ability.VIEW)
+def schedule(request: Request, run_id: int) -> HttpResponse:
+    """The schedule exactly as it stood for this run."""
+    run = filters.numbered(run_id)
+    if not run.revision:
+        raise NotFound(f"There was no schedule when run {run_id} was made.")
+    return render(request, "runs/revision.html", {"run": run, "revision": run.revision})
+
+
 @requires(Ability.SEE_VALUES)
 def records(request: Request, run_id: int, step: str, kind: str) -> HttpResponse:
     """The first of the records that a step received, sent or set aside."""
@@ -82,6 +101,10 @@ def records(request: Request, run_id: int, step: str, kind: str) -> HttpResponse
 def download_records(request: Request, run_id: int, step: str, kind: str) -> StreamingHttpResponse:
     kept = payloads.Kept(filters.numbered(run_id), step, kind, by=request.user)
     return streamed_download(kept.as_csv(), f"run-{run_id}-{step}-{kind}.csv", "text/csv")
+
+
+def _filter_bar(form: FiltersForm) -> dict[str, Any]:
+    return {"form": form, "integrations": Integration.objects.order_by("code").values("code", "name")[:MOST_SUGGESTED]}
 
 
 def _numbers(request: Request, name: str) -> list[int]:

@@ -17,6 +17,14 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Backfill",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("since", models.DateTimeField()),
+                ("until", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Run",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -51,6 +59,7 @@ class Migration(migrations.Migration):
                 ("catch_up", models.BooleanField(default=False)),
                 ("event_time", models.DateTimeField()),
                 ("previous_event_time", models.DateTimeField(null=True)),
+                ("previous_success_time", models.DateTimeField(null=True)),
                 ("original_id", models.BigIntegerField(null=True)),
                 ("attempt", models.PositiveSmallIntegerField(default=1)),
                 ("not_before", models.DateTimeField(null=True)),
@@ -98,6 +107,16 @@ class Migration(migrations.Migration):
                 ("parameters_before", console.fields.JSONTextField(null=True)),
                 ("parameters_after", console.fields.JSONTextField(null=True)),
                 ("steps", console.fields.JSONTextField(default=list)),
+                (
+                    "backfill",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="runs",
+                        to="runs.backfill",
+                    ),
+                ),
                 (
                     "deployment",
                     models.ForeignKey(
@@ -239,7 +258,13 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(fields=["deployment", "status"], name="runs_of_deployment"),
+            index=models.Index(fields=["deployment", "status", "in_sequence", "id"], name="runs_of_deployment"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("backfill__isnull", False)), fields=["backfill"], name="runs_of_backfill"
+            ),
         ),
         migrations.AddIndex(
             model_name="run",
@@ -269,6 +294,14 @@ class Migration(migrations.Migration):
                 condition=models.Q(("in_sequence", True), ("status__in", ["queued", "running"])),
                 fields=("deployment",),
                 name="one_run_at_a_time",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="run",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("status__in", ["queued", "running"]), ("trigger", "backfill")),
+                fields=("deployment",),
+                name="one_backfill_run_at_a_time",
             ),
         ),
         migrations.AddConstraint(

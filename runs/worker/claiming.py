@@ -68,6 +68,7 @@ def _job(
     values = parameters.values(declared, deployment.parameters) | parameters.read(declared, run.typed)
     run.version_id, run.parameters_before = deployment.version_id, values
     run.previous_event_time = run.previous_event_time or deployment.previous_event_time
+    run.previous_success_time = run.previous_success_time or deployment.previous_success_time
     if run.trigger == Trigger.SCHEDULE:
         deployment.previous_event_time = max(deployment.previous_event_time, run.event_time)
     going_back = bool(parameters.set_back(deployment, declared, values))

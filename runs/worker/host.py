@@ -25,7 +25,7 @@ class JobHost:
             started_at=(run.started_at or run.created_at).replace(microsecond=0),
             event_time=run.event_time,
             previous_event_time=run.previous_event_time or job.deployment.previous_event_time,
-            previous_success_time=job.deployment.previous_success_time,
+            previous_success_time=run.previous_success_time or job.deployment.previous_success_time,
         )
         self.parameters = job.parameters
         self.memory = JobMemory(job, writer)

@@ -58,6 +58,8 @@ document.addEventListener("click", ({ target }) => {
   const button = target.closest("[hx-target='#dialog']:is(a, button)");
   if (button && !button.closest("dialog")) opener = menu?.previousElementSibling ?? button;
 
+  for (const box of document.querySelectorAll(`[name="${target.dataset.chooseAll}"]`)) box.checked = target.checked;
+
   const copy = target.closest("[data-copy]");
   if (copy) {
     const source = document.getElementById(copy.dataset.copy);

@@ -1,0 +1,47 @@
+"""Failed and interrupted runs, grouped by cause."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from runs.history.filters import Filters
+from runs.models import Status
+
+MOST_READ = 2000
+
+_NUMBERS = re.compile(r"\d+(?:[,.:-]\d+)*")
+
+
+@dataclass(slots=True)
+class Group:
+    """Reasons that differ only in their numbers, such as which record was at fault, are one cause."""
+
+    reason: str  # the latest run's
+    latest_run: int
+    latest_at: datetime
+    runs: int = 0
+    names: dict[str, str] = field(default_factory=dict)  # of the integrations, by code
+
+    @property
+    def integrations(self) -> list[str]:
+        return list(self.names)
+
+    @property
+    def words(self) -> str:
+        """What to search for to find the group's runs."""
+        return max(_NUMBERS.split(self.reason), key=len).strip()[:200]
+
+
+def by_cause(filters: Filters) -> list[Group]:
+    columns = ["id", "reason", "finished_at", "integration_code", "integration_name"]
+    newest = [
+        row
+        for status in (Status.FAILED, Status.INTERRUPTED)
+        for row in filters.runs().filter(status=status).order_by("-id").values_list(*columns)[:MOST_READ]
+    ]
+    groups: dict[str, Group] = {}
+    for run_id, reason, finished_at, code, name in sorted(newest, reverse=True)[:MOST_READ]:
+        group = groups.setdefault(_NUMBERS.sub("#", reason), Group(reason, run_id, finished_at))
+        group.runs += 1
+        group.names[code] = name
+    return sorted(groups.values(), key=lambda group: -group.runs)
