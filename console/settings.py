@@ -10,6 +10,7 @@ import platformdirs
 from csp.constants import NONE, SELF
 
 from console.keys import stored_key
+from console.machine import system_zone
 
 env = environ.Env()
 
@@ -57,6 +58,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
     "runs",
+    "runs.runtimes",
     "schedules",
     "console",
     "console.accounts",
@@ -98,6 +100,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 2_000_000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000
 
 TIME_ZONE = "UTC"
+SYSTEM_ZONE = system_zone()
 USE_I18N = False
 # Every machine reads zones from the tzdata package, so that all of them agree on when a schedule fires.
 zoneinfo.reset_tzpath([])

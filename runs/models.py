@@ -43,6 +43,7 @@ class Cause(models.TextChoices):
     OVERLAP = "overlap"
     OUTAGE = "outage"
     PAUSE = "pause"
+    HOLD = "hold", "Pause all"
     REQUEST = "request", "Skipped on request"
     USER_LOCKED = "user_locked", "Run-as user locked"
     USER_DELETED = "user_deleted", "Run-as user deleted"

@@ -64,7 +64,4 @@ def delete(deployment: Deployment, *, by: User) -> None:
 
 def refresh(deployment_ids: Iterable[int], *, by: User | None) -> None:
     """Makes these schedules follow a change, already saved in this transaction, to their calendar or runtime."""
-    for held in deployments.hold_all(deployment_ids).values():
-        schedule, since = revisions.settled(held)
-        if schedule:
-            revisions.revise(schedule, since, by=by)
+    revisions.revise_all(revisions.all_settled(deployments.hold_all(deployment_ids)), by=by)

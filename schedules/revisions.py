@@ -1,19 +1,23 @@
 """Every change to a schedule goes the same way: hold it, settle what is already due, change it, `revise`."""
 
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, prefetch_related_objects
 from django.utils import timezone
 
+from console import bulk
 from console.accounts.models import User
 from console.errors import NotFound
 from console.integrations.models import Deployment
-from console.times import SECOND
+from console.times import EPOCH, SECOND
 from schedules import signals
 from schedules.models import Revision, Schedule, State
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.preview import describe
 from schedules.timetables import definition_of, timetable_of
+
+REVISED = ["revision", "state", "next_due_at", "open_entry", "skips", "paused_at", "paused_until", "pause_reason"]
 
 
 def whole() -> QuerySet[Schedule]:
@@ -32,19 +36,33 @@ def required(schedule: Schedule | None) -> Schedule:
     return schedule
 
 
+def schedules_of(held: Mapping[int, Deployment]) -> list[Schedule]:
+    schedules = list(whole().filter(pk__in=held).order_by("next_due_at", "pk"))
+    for schedule in schedules:
+        schedule.deployment = held[schedule.pk]
+    return schedules
+
+
 def settled(held: Deployment) -> tuple[Schedule | None, datetime]:
     """A held deployment's schedule, with every due time accounted for, and the first second that a change can touch."""
-    now = timezone.now()  # read after the lock was taken
-    since = now.replace(microsecond=0)
-    schedule = schedule_of(held)
-    if schedule and schedule.is_on:
-        signals.about_to_change.send(Schedule, schedule=schedule, now=now)
-        since += SECOND
+    if found := all_settled({held.pk: held}):
+        return found[0]
+    since, latest = timezone.now().replace(microsecond=0), held.revisions.order_by("id").last()
+    return None, max(since, latest.since) if latest else since
+
+
+def all_settled(held: Mapping[int, Deployment]) -> list[tuple[Schedule, datetime]]:
+    now = timezone.now()  # read after the locks were taken
+    schedules = schedules_of(held)
+    second = now.replace(microsecond=0)
+    earliest = {schedule.pk: second + SECOND if schedule.is_on else second for schedule in schedules}
+    if on := [schedule for schedule in schedules if schedule.is_on]:
+        signals.about_to_change.send(Schedule, schedules=on, now=now)
     # Another machine's clock may be ahead of ours, and no second may be given out twice.
-    if schedule and schedule.last_due_at:
-        since = max(since, schedule.last_due_at + SECOND)
-    latest = schedule.revision if schedule else held.revisions.order_by("id").last()
-    return schedule, max(since, latest.since) if latest else since
+    return [
+        (schedule, max(earliest[schedule.pk], schedule.revision.since, (schedule.last_due_at or EPOCH) + SECOND))
+        for schedule in schedules
+    ]
 
 
 def revise(
@@ -56,8 +74,28 @@ def revise(
     starting: bool = False,
 ) -> None:
     """Saves the schedule, as the caller has changed it, under a new revision that answers from `since`."""
+    revision = _next_revision(schedule, since, by, definition, starting)
+    revision.save()
+    schedule.revision = revision
+    schedule.save()
+
+
+def revise_all(changes: Sequence[tuple[Schedule, datetime]], *, by: User | None) -> None:
+    """Revises many schedules, whose definitions stay as they are, in a few statements."""
+    prefetch_related_objects([schedule for schedule, _ in changes], "calendar__revision")
+    made = [_next_revision(schedule, since, by, None, False) for schedule, since in changes]
+    bulk.insert(made)
+    for (schedule, _), revision in zip(changes, made, strict=True):
+        schedule.revision = revision
+    bulk.update([schedule for schedule, _ in changes], REVISED)
+
+
+def _next_revision(
+    schedule: Schedule, since: datetime, by: User | None, edited: Definition | None, starting: bool
+) -> Revision:
+    """Also brings the schedule into line with it. Saves neither."""
     old = schedule.revision if schedule.revision_id else None
-    definition = definition or definition_of(schedule.revision)
+    definition = edited or definition_of(schedule.revision)
     anchor_stays = old and not starting and definition_of(old).from_ == definition.from_
     deployment = schedule.deployment
     revision = Revision(
@@ -66,8 +104,8 @@ def revise(
         runtime_code=deployment.runtime.code,
         by=by.username if by else "",
         since=since,
-        definition=definition.model_dump(mode="json", exclude_none=True),
-        description=describe(definition),
+        definition=edited.model_dump(mode="json", exclude_none=True) if edited else schedule.revision.definition,
+        description=describe(edited) if edited else schedule.revision.description,
         time_zone=deployment.runtime.zone.key if definition.time_zone == "runtime" else definition.time_zone,
         calendar=schedule.calendar.revision if schedule.calendar else None,
         started_at=(old.started_at if old and anchor_stays else since) if schedule.is_on else None,
@@ -82,7 +120,5 @@ def revise(
         schedule.state = State.ENDED
     if schedule.state != State.PAUSED:
         schedule.paused_at, schedule.paused_until, schedule.pause_reason = None, None, ""
-    revision.state = schedule.state
-    revision.save()
-    schedule.revision, schedule.open_entry = revision, None
-    schedule.save()
+    revision.state, schedule.open_entry = schedule.state, None
+    return revision

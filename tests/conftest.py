@@ -3,6 +3,7 @@ import time_machine
 from hypothesis import settings
 
 from console.accounts.roles import Role
+from runs.runtimes import health
 from tests.support.clients import Api, add_user
 from tests.support.engine import Engine, at
 
@@ -20,6 +21,12 @@ def pytest_runtest_makereport(item):
     if report.skipped and item.config.getoption("--fail-on-skip"):
         report.outcome, report.longrepr = "failed", f"Skipped, which this run forbids: {report.longrepr}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def just_started():
+    """Or pages would warn that no scheduler runs, depending on how long the tests before had taken."""
+    health.start_afresh()
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 from django.db import models
 
@@ -13,6 +14,7 @@ from console.connections.types import all_types
 from console.errors import Invalid
 from console.fields import JSONTextField
 from console.flows.errors import StepError
+from console.integrations.models import Runtime
 from console.validation import parse
 
 Declaration = type[ConnectionType]
@@ -29,8 +31,26 @@ class Connection(models.Model):
     granted_roles = JSONTextField(default=list)
     granted_users = models.ManyToManyField(User, related_name="+")
 
+    runtime: Runtime | None = None  # set on a copy that `on` made
+
     def __str__(self) -> str:
-        return self.code
+        return f"{self.code} on {self.runtime}" if self.runtime else self.code
+
+    def save(self, **kwargs: Any) -> None:
+        if self.runtime:
+            raise TypeError("Saving a runtime's copy would overwrite the connection's main settings.")
+        super().save(**kwargs)
+
+    def on(self, runtime: Runtime, own: "RuntimeSettings | None") -> Self:
+        """A copy with the runtime's own settings and secrets, or with none. It keeps nothing of the main ones."""
+        placed = copy(self)
+        placed.runtime = runtime
+        placed.settings, placed.secrets = (own.settings, own.secrets) if own else ({}, "")
+        return placed
+
+    @property
+    def lacks_settings(self) -> bool:
+        return bool(self.runtime and not (self.settings or self.secrets))
 
     @property
     def declaration(self) -> Declaration:
@@ -42,6 +62,8 @@ class Connection(models.Model):
         return self._ungranted() | {"granted_to": {"roles": self.granted_roles, "users": users}}
 
     def configured(self) -> ConnectionType:
+        if self.runtime and self.lacks_settings:
+            raise no_settings(self.code, self.runtime)
         return parse(self.declaration, updated(self._ungranted(), decrypt(self.secrets)))
 
     @contextmanager
@@ -65,3 +87,27 @@ class Connection(models.Model):
 
     def _ungranted(self) -> dict[str, Any]:
         return {"code": self.code, "name": self.name, "type": self.type, **self.settings}
+
+
+class RuntimeSettings(models.Model):
+    """The settings and secrets that take the place of a connection's main ones on one runtime."""
+
+    connection = models.ForeignKey(Connection, models.CASCADE, related_name="runtime_settings")
+    runtime = models.ForeignKey(Runtime, models.CASCADE, related_name="connection_settings")
+    settings = JSONTextField(default=dict)
+    secrets = models.TextField(blank=True)  # encrypted
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["connection", "runtime"], name="one_set_of_settings_per_runtime")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.connection} on {self.runtime}"
+
+
+def no_settings(code: str, runtime: Runtime) -> Invalid:
+    return Invalid(
+        f"The connection “{code}” has no settings for the runtime “{runtime.name}”, which uses only its own. "
+        "An administrator can add them on the connection's page."
+    )

@@ -8,11 +8,21 @@ from console.integrations.models import Deployment, Runtime, Version
 
 
 def require(user: User, deployment: Deployment) -> None:
-    if version := deployment.version:
-        chained = chained_from(version.chains_to, deployment.runtime).values()
-        grants.require_use(user, {code for reached in (version, *chained) for code in reached.connections})
-    else:
-        grants.require_use(user, deployment.integration.connections)
+    grants.require_use(user, connections_of(deployment))
+
+
+def barred(user: User, deployments: Iterable[Deployment]) -> list[Deployment]:
+    """Those that `require` would refuse, with the connections read only once."""
+    used = [(deployment, connections_of(deployment)) for deployment in deployments]
+    loaded = grants.load({code for _, codes in used for code in codes})
+    return [deployment for deployment, codes in used if grants.denied(user, codes, loaded)]
+
+
+def connections_of(deployment: Deployment) -> set[str]:
+    if not (version := deployment.version):
+        return set(deployment.integration.connections)
+    chained = chained_from(version.chains_to, deployment.runtime).values() if version.chains_to else []
+    return {code for reached in (version, *chained) for code in reached.connections}
 
 
 def chained_from(codes: Iterable[str], runtime: Runtime) -> dict[str, Version]:

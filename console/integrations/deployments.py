@@ -15,6 +15,12 @@ def integration(code: str) -> Integration:
     raise NotFound(f"There is no integration with the code “{code}”.")
 
 
+def runtime_named(code: str) -> Runtime:
+    if found := Runtime.objects.filter(code=code).first():
+        return found
+    raise NotFound(f"There is no runtime with the code “{code}”.")
+
+
 def searched(text: str) -> QuerySet[Integration]:
     return (
         Integration.objects.filter(Q(name__icontains=text) | Q(code__icontains=text))
@@ -27,10 +33,7 @@ def find(code: str, runtime: str = DEFAULT_RUNTIME) -> Deployment:
     """The integration on that runtime. One that was never put there comes back unsaved, until `hold` saves it."""
     if found := whole().filter(integration__code=code, runtime__code=runtime).first():
         return found
-    owner = integration(code)
-    if place := Runtime.objects.filter(code=runtime).first():
-        return Deployment(integration=owner, runtime=place)
-    raise NotFound(f"There is no runtime with the code “{runtime}”.")
+    return Deployment(integration=integration(code), runtime=runtime_named(runtime))
 
 
 def requested(request: HttpRequest, code: str) -> Deployment:
@@ -57,8 +60,18 @@ def hold(deployment: Deployment) -> Deployment:
 
 
 def hold_all(ids: Iterable[int], *, skip_locked: bool = False) -> dict[int, Deployment]:
-    """Locks in order of id, so that two holders can't wait for each other."""
-    rows = Deployment.objects.filter(pk__in=set(ids)).order_by("id")
     # Read apart from the lock: after waiting for one, PostgreSQL rereads the locked row but not those joined to it.
-    held = list(rows.select_for_update(no_key=True, skip_locked=skip_locked).values_list("id", flat=True))
-    return brief().in_bulk(held)
+    return brief().in_bulk(lock(Deployment.objects.filter(pk__in=set(ids)), skip_locked=skip_locked))
+
+
+def lock(rows: QuerySet[Deployment], *, skip_locked: bool = False) -> list[int]:
+    """Locks in order of id, so that two holders can't wait for each other."""
+    return list(
+        rows.order_by("id").select_for_update(no_key=True, skip_locked=skip_locked).values_list("id", flat=True)
+    )
+
+
+def hold_runtime(runtime: Runtime) -> Runtime:
+    """Locks the runtime, which comes before locking its deployments, and returns it as it now is."""
+    Runtime.objects.select_for_update(no_key=True).filter(pk=runtime.pk).exists()
+    return runtime_named(runtime.code)

@@ -59,9 +59,22 @@ class Runtime(models.Model):
     code = models.CharField(max_length=64, unique=True)
     name = models.CharField(max_length=200)
     time_zone = models.CharField(max_length=64, blank=True)  # empty until its first worker starts
+    own_settings_only = models.BooleanField(default=False)  # it never falls back on a connection's main settings
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("code"), name="runtime_code_is_unique_in_any_case")]
 
     def __str__(self) -> str:
         return self.code
+
+    @property
+    def is_default(self) -> bool:
+        return self.code == DEFAULT_RUNTIME
+
+    @property
+    def query(self) -> dict[str, str]:
+        """What an address needs in order to be about this runtime."""
+        return {} if self.is_default else {"runtime": self.code}
 
     @property
     def zone(self) -> ZoneInfo:
@@ -92,9 +105,8 @@ class Deployment(models.Model):
         constraints = [models.UniqueConstraint(fields=["integration", "runtime"], name="one_deployment_per_runtime")]
 
     def __str__(self) -> str:
-        return self.integration.code + ("" if self.runtime.code == DEFAULT_RUNTIME else f" on {self.runtime.code}")
+        return self.integration.code + ("" if self.runtime.is_default else f" on {self.runtime.code}")
 
     def url(self, name: str) -> str:
         """The address of one of this deployment's pages."""
-        query = {} if self.runtime.code == DEFAULT_RUNTIME else {"runtime": self.runtime.code}
-        return reverse(name, args=[self.integration.code], query=query)
+        return reverse(name, args=[self.integration.code], query=self.runtime.query)

@@ -19,8 +19,8 @@ from schedules.signals import about_to_change
 
 
 @receiver(about_to_change)
-def settle_what_is_due(schedule: Schedule, now: datetime, **kwargs: Any) -> None:
-    firing.settle([schedule], now)
+def settle_what_is_due(schedules: list[Schedule], now: datetime, **kwargs: Any) -> None:
+    firing.settle(schedules, now)
 
 
 @receiver(about_to_deactivate)

@@ -87,6 +87,7 @@ class Migration(migrations.Migration):
                             ("overlap", "Overlap"),
                             ("outage", "Outage"),
                             ("pause", "Pause"),
+                            ("hold", "Pause all"),
                             ("request", "Skipped on request"),
                             ("user_locked", "Run-as user locked"),
                             ("user_deleted", "Run-as user deleted"),

@@ -1,7 +1,7 @@
 """Turns due times into history, and moves each schedule's next due time on, in one transaction."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from django.db import transaction
@@ -14,6 +14,8 @@ from console.times import SECOND, iso
 from runs import runas, status
 from runs.models import LIVE, Cause, Run, Status, Trigger
 from runs.runas import Obstacle
+from runs.runtimes import coverage
+from runs.runtimes.models import Hold
 from runs.scheduler.accounting import DueTimes, Entry, account
 from runs.scheduler.policies import Ahead
 from schedules import revisions
@@ -24,10 +26,7 @@ from schedules.timetables import definition_of, timetable_of
 @transaction.atomic
 def fire(deployment_ids: Iterable[int]) -> int:
     """Settles these schedules, but for any that someone else is holding. Returns how many it took."""
-    held = deployments.hold_all(deployment_ids, skip_locked=True)
-    schedules = list(revisions.whole().filter(pk__in=held).order_by("next_due_at", "pk"))
-    for schedule in schedules:
-        schedule.deployment = held[schedule.pk]
+    schedules = revisions.schedules_of(deployments.hold_all(deployment_ids, skip_locked=True))
     settle(schedules, timezone.now())
     return len(schedules)
 
@@ -44,40 +43,56 @@ def settle(schedules: Sequence[Schedule], now: datetime) -> None:
 
 def _account(schedules: Sequence[Schedule], through: datetime, now: datetime) -> None:
     schedules = [schedule for schedule in schedules if schedule.next_due_at and schedule.next_due_at <= through]
+    if not schedules:
+        return
     ahead = _ahead(schedules)
+    holds = coverage.holds_beyond(min(schedule.next_due_at or through for schedule in schedules))
     connections = grants.load({code for schedule in schedules for code in runas.connections_of(schedule)})
     open_entries = Run.objects.in_bulk([schedule.open_entry for schedule in schedules if schedule.open_entry])
     added, extended, newest = [], [], {}
     for schedule in schedules:
         due = DueTimes(timetable_of(schedule.revision), schedule.next_due_at or through, through)
-        entries = account(
-            due,
-            definition_of(schedule.revision),
-            obstacle=paused(schedule) if schedule.state == State.PAUSED else runas.obstacle_to(schedule, connections),
-            skips=schedule.skips,
-            ahead=ahead[schedule.pk],
-            now=now,
-        )
+        obstacle = paused(schedule) if schedule.state == State.PAUSED else runas.obstacle_to(schedule, connections)
+        # A schedule that would not have run anyway keeps its own reason.
+        parts = list(coverage.cut(due, [] if obstacle else holds[schedule.deployment.runtime_id]))
         run = open_entries.get(schedule.open_entry)
-        for entry in entries:
-            if run and entry.obstacle == (run.cause, run.reason):
+        for entry, hold in _entries(schedule, parts, obstacle, ahead[schedule.pk], now):
+            if run and entry.obstacle == (run.cause, run.reason) and not (hold and run.event_time < hold.since):
                 run.last_due_at, run.event_time, run.covers = entry.last, entry.last, run.covers + entry.covers
                 extended.append(run)
             else:
                 run = _run_for(entry, schedule, now)
                 added.append(run)
             newest[schedule.pk] = run
-        schedule.last_due_at, schedule.next_due_at = entries[-1].last, due.following
-        schedule.skips = {time: who for time, who in schedule.skips.items() if time > iso(entries[-1].last)}
+        schedule.last_due_at, schedule.next_due_at = entry.last, due.following
+        schedule.skips = {time: who for time, who in schedule.skips.items() if time > iso(entry.last)}
 
     status.add(added)
     bulk.update(extended, ["last_due_at", "event_time", "covers"])
     for schedule in schedules:
         schedule.open_entry = newest[schedule.pk].pk if newest[schedule.pk].cause else None
     bulk.update(schedules, ["next_due_at", "last_due_at", "open_entry", "skips"])
-    for schedule in schedules:
-        if schedule.next_due_at is None and schedule.state == State.STARTED:
-            revisions.revise(schedule, through.replace(microsecond=0) + SECOND, by=None)  # which ends it
+    spent = [schedule for schedule in schedules if schedule.next_due_at is None and schedule.state == State.STARTED]
+    end = through.replace(microsecond=0) + SECOND
+    revisions.revise_all([(schedule, end) for schedule in spent], by=None)  # which ends them
+
+
+def _entries(
+    schedule: Schedule,
+    parts: Sequence[tuple[DueTimes, Hold | None]],
+    obstacle: Obstacle | None,
+    ahead: Ahead,
+    now: datetime,
+) -> Iterator[tuple[Entry, Hold | None]]:
+    for number, (part, hold) in enumerate(parts, start=1):
+        definition = definition_of(schedule.revision)
+        # An outage with a hold in the middle is still one outage, with one latest time.
+        if definition.missed == "latest" and not all(later for _, later in parts[number:]):
+            definition = definition.model_copy(update={"missed": "skip"})
+        in_the_way = coverage.obstacle_of(hold) if hold else obstacle
+        for entry in account(part, definition, obstacle=in_the_way, skips=schedule.skips, ahead=ahead, now=now):
+            ahead = ahead if entry.obstacle else ahead.with_one_more(catch_up=entry.catch_up)
+            yield entry, hold
 
 
 def _ahead(schedules: Sequence[Schedule]) -> dict[int, Ahead]:

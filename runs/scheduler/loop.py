@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from runs import leases, outages, retries
 from runs.outages import OUTAGES
+from runs.runtimes.pulse import Pulse
 from runs.scheduler.firing import fire
 from runs.scheduler.waking import Waker
 from schedules.models import Schedule
@@ -25,6 +26,7 @@ logger = logging.getLogger(__name__)
 class Scheduler:
     def __init__(self) -> None:
         self.waker = Waker()
+        self.pulse = Pulse()
         self.connected_at = time.monotonic()
         self.chores_at = 0.0
         self.set_aside: dict[int, float] = {}
@@ -78,6 +80,7 @@ class Scheduler:
         if deployment_ids := list(pause_is_over.values_list("pk", flat=True)[:BATCH]):
             self._fire(deployment_ids)
         retries.release_due()
+        self.pulse.beat()
         # After an outage of the database every heartbeat is stale, so workers get one lease to renew theirs.
         if now - self.connected_at > settings.LEASE_SECONDS:
             leases.reap()

@@ -8,6 +8,7 @@ from django.db.models import Sum
 from console.celery import WAKE_UP, app, queue_of
 from runs import leases
 from runs.models import Run, Status
+from runs.runtimes.models import Hold
 
 AGAIN_AFTER_SECONDS = 1.0
 EXPIRES_SECONDS = 10
@@ -28,7 +29,8 @@ class Waker:
             return
         recently = now - AGAIN_AFTER_SECONDS
         self.woken_at = {run: at for run, at in self.woken_at.items() if at > recently}
-        for runtime, slots in leases.living().values_list("runtime__code").annotate(Sum("slots")):
+        able = leases.living().exclude(runtime__code__in=Hold.objects.on().values("runtime_code"))
+        for runtime, slots in able.values_list("runtime__code").annotate(Sum("slots")):
             free = slots - Run.objects.filter(status=Status.RUNNING, runtime_code=runtime).count()
             oldest = queued.filter(runtime_code=runtime).order_by("id").values_list("id", flat=True)[: max(free, 0)]
             unwoken = [run for run in oldest if run not in self.woken_at]

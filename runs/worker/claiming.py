@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from console import bulk
 from console.accounts.models import User
-from console.connections import grants
+from console.connections import placing
 from console.connections.models import Connection
 from console.errors import Invalid
 from console.flows.program import Program
@@ -13,6 +13,7 @@ from console.integrations.models import Deployment
 from console.integrations.programs import programs_of
 from runs import runas, status
 from runs.models import Cause, Run, Status, Trigger
+from runs.runtimes.models import Hold
 from runs.worker.control import Lease, RunControl
 from runs.worker.job import Job
 from schedules.models import Schedule
@@ -23,12 +24,17 @@ DEFAULT_LIMIT_MINUTES: int = Definition.model_fields["time_limit_minutes"].defau
 
 def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Job]:
     """The oldest queued runs of the runtime, now running. It waits for no lock, and so can't deadlock."""
+    if Hold.objects.on().filter(runtime_code=runtime_code).exists():
+        return []
     queued = Run.objects.filter(status=Status.QUEUED, runtime_code=runtime_code).order_by("id")
     runs = list(queued.select_for_update(no_key=True, skip_locked=True)[:most])
     held = deployments.hold_all((run.deployment_id or 0 for run in runs), skip_locked=True)
+    if not held:
+        return []
+    runtime = next(iter(held.values())).runtime
     versions = [deployment.version for deployment in held.values() if deployment.version]
     programs = programs_of(versions)
-    connections = grants.load({code for version in versions for code in version.connections})
+    connections = placing.load({code for version in versions for code in version.connections}, runtime)
     users = User.objects.in_bulk({run.run_as_id for run in runs})
     definitions = dict(Schedule.objects.filter(pk__in=held).values_list("pk", "revision__definition"))
 

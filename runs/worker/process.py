@@ -7,6 +7,7 @@ from celery.worker import state
 from console.celery import WAKE_UP, app, queue_of
 from console.errors import NotFound
 from console.integrations.models import Runtime
+from runs.runtimes import zones
 from runs.worker import slots
 from runs.worker.writer import Writer
 
@@ -18,6 +19,7 @@ class WorkerProcess:
     def __init__(self, runtime_code: str, slot_count: int) -> None:
         if not (runtime := Runtime.objects.filter(code=runtime_code).first()):
             raise NotFound(f"There is no runtime with the code “{runtime_code}”.")
+        zones.adopt(runtime)
         self.writer = Writer(runtime, slot_count)
 
     def run(self, stopping: Event) -> None:

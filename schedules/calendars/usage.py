@@ -42,10 +42,12 @@ def effects(schedules: Iterable[Schedule], business_days: BusinessDays) -> list[
 
 def require_access(user: User, schedules: Iterable[Schedule]) -> None:
     """A calendar shapes the runs of its schedules, so whoever edits it needs the use of their connections."""
-    for schedule in schedules:
+    by_deployment = {schedule.deployment: schedule for schedule in schedules}
+    for deployment in access.barred(user, by_deployment):
         try:
-            access.require(user, schedule.deployment)
+            access.require(user, deployment)
         except Forbidden as refusal:
+            schedule = by_deployment[deployment]
             raise Forbidden(f"Editing this calendar changes when {names([schedule])} runs. {refusal.detail}") from None
 
 

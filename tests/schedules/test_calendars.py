@@ -94,8 +94,8 @@ def test_every_change_is_audited_with_before_and_after(api, office):
 def test_an_edit_settles_under_the_old_calendar_and_then_moves_the_next_run(api, admin, office):
     old, settled_under = add_schedule(admin), []
 
-    def note(schedule, **_):
-        settled_under.append(schedule.revision.calendar.definition["closed"])
+    def note(schedules, **_):
+        settled_under.extend(schedule.revision.calendar.definition["closed"] for schedule in schedules)
 
     signals.about_to_change.connect(note)
     api.put("/calendars/office", OFFICE | {"closed": ["2027-02-02"]})

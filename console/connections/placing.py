@@ -1,0 +1,35 @@
+"""Which of a connection's settings a runtime uses."""
+
+from collections.abc import Collection
+from enum import StrEnum
+
+from console.connections import grants
+from console.connections.models import Connection, RuntimeSettings
+from console.integrations.models import Runtime
+
+
+class Source(StrEnum):
+    OWN = "own"  # settings made for this runtime
+    MAIN = "main"  # those that the default runtime uses
+    NONE = "none"  # it has none of its own, and may use no others
+
+
+def load(codes: Collection[str], runtime: Runtime) -> dict[str, Connection]:
+    """Like `grants.load`, but each connection opens as it does on this runtime. Whatever runs steps loads them here."""
+    connections = grants.load(codes)
+    if runtime.is_default or not connections:
+        return connections
+    own = {row.connection_id: row for row in runtime.connection_settings.filter(connection__in=connections.values())}
+    return {
+        code: connection.on(runtime, own.get(connection.pk))
+        if connection.pk in own or runtime.own_settings_only
+        else connection
+        for code, connection in connections.items()
+    }
+
+
+def sources(codes: Collection[str], runtime: Runtime) -> dict[str, Source]:
+    rows = RuntimeSettings.objects.filter(runtime=runtime, connection__code__in=codes)
+    own = set(rows.values_list("connection__code", flat=True))
+    otherwise = Source.NONE if runtime.own_settings_only else Source.MAIN
+    return {code: Source.OWN if code in own else otherwise for code in sorted(codes)}

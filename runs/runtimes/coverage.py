@@ -1,0 +1,37 @@
+"""Which due times a hold covers. That depends on the time alone, and not on when a scheduler gets to it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from runs.models import Cause
+from runs.runas import Obstacle
+from runs.runtimes.models import Hold
+from runs.scheduler.accounting import DueTimes
+
+INSTANT = timedelta(microseconds=1)
+
+
+def holds_beyond(time: datetime) -> dict[int | None, list[Hold]]:
+    """By runtime, in order."""
+    found: dict[int | None, list[Hold]] = defaultdict(list)
+    for hold in Hold.objects.lasting_beyond(time).order_by("id"):
+        found[hold.runtime_id].append(hold)
+    return found
+
+
+def cut(due: DueTimes, holds: Sequence[Hold]) -> Iterator[tuple[DueTimes, Hold | None]]:
+    """The due times in parts, each wholly inside one hold or wholly outside all."""
+    first: datetime | None = due.first
+    while first and first <= due.through:
+        hold = next((hold for hold in holds if hold.until is None or hold.until > first), None)
+        covering = hold if hold and hold.since <= first else None
+        edge = hold and (hold.until if covering else hold.since)
+        through = min(due.through, edge - INSTANT) if edge else due.through
+        part = due if (first, through) == (due.first, due.through) else DueTimes(due.timetable, first, through)
+        yield part, covering
+        first = part.following
+
+
+def obstacle_of(hold: Hold) -> Obstacle:
+    return Obstacle(Cause.HOLD, f"All schedules were paused: {hold.reason}")

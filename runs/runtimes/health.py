@@ -1,0 +1,86 @@
+"""Whether anything keeps runs from happening. Pages, alerts and metrics all ask here."""
+
+import time
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.conf import settings
+from django.core.cache import cache
+from django.db.models import F
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from console.integrations.models import Runtime
+from runs.runtimes import workload
+from runs.runtimes.models import Heartbeat, Hold
+from runs.runtimes.workload import Workload
+
+LEAST_PATIENCE_SECONDS = 15  # three of a scheduler's heartbeats
+FRESH_SECONDS = 3
+
+_started_at = 0.0
+
+
+class Unserved(NamedTuple):
+    """A runtime whose queued runs no worker takes."""
+
+    runtime: Runtime
+    queued: int
+    has_workers: bool  # they are alive and have free slots, as when their broker connection has gone silent
+
+
+@dataclass(frozen=True)
+class Health:
+    scheduler_is_silent: bool
+    scheduler_heard_at: datetime | None
+    unserved: list[Unserved]
+    workloads: list[Workload]
+
+    @property
+    def holds(self) -> list[Hold]:
+        return [load.hold for load in self.workloads if load.hold]
+
+
+def check() -> Health:
+    """Six queries. The parts of an installation start together, so a process that has just started misses none."""
+    has_settled = time.monotonic() - _started_at > patience().total_seconds()
+    schedulers = list(Heartbeat.objects.annotate(age=Now() - F("heartbeat_at")))
+    living = [scheduler for scheduler in schedulers if scheduler.age <= patience()]
+    stalled = {code for scheduler in living for code in scheduler.stalled}
+    loads = list(workload.of_all().values())
+    return Health(
+        scheduler_is_silent=has_settled and not living,
+        scheduler_heard_at=max((scheduler.heartbeat_at for scheduler in schedulers), default=None),
+        unserved=[
+            Unserved(load.runtime, load.queued, bool(load.workers))
+            for load in loads
+            if _is_overdue(load) and (load.runtime.code in stalled if load.workers else has_settled)
+        ],
+        workloads=loads,
+    )
+
+
+def recent() -> Health:
+    """The check as it was at most a few seconds ago, which costs most pages no query."""
+    return cache.get_or_set(__name__, check, FRESH_SECONDS)  # type: ignore[return-value]
+
+
+def forget() -> None:
+    """After a change that the next page must show."""
+    cache.delete(__name__)
+
+
+def start_afresh() -> None:
+    global _started_at
+    _started_at = time.monotonic()
+    forget()
+
+
+def patience() -> timedelta:
+    """How long a part may be silent, or a queued run be left lying, before that counts as a fault."""
+    return timedelta(seconds=max(settings.LEASE_SECONDS, LEAST_PATIENCE_SECONDS))
+
+
+def _is_overdue(load: Workload) -> bool:
+    return bool(not load.hold and load.oldest_queued_at and timezone.now() - load.oldest_queued_at > patience())

@@ -1,0 +1,162 @@
+"""Pause all: holding a runtime, letting it go, and running what was skipped meanwhile."""
+
+from datetime import timedelta
+from typing import Annotated, NamedTuple
+
+from django.db import transaction
+from django.db.models import Exists, Max, OuterRef, QuerySet, Sum
+from django.utils import timezone
+from pydantic import StringConstraints
+
+from console.accounts.models import User
+from console.audit import trail
+from console.errors import Conflict, Invalid, NotFound
+from console.integrations import deployments
+from console.integrations.models import Runtime
+from console.times import Instant
+from console.validation import Document, Remark
+from runs import retries, status
+from runs.models import Cause, Run, Status, Trigger
+from runs.runtimes import health
+from runs.runtimes.models import Hold
+from runs.scheduler import firing
+from schedules.models import Schedule, State
+
+OFFERED_FOR = timedelta(days=7)
+
+
+class PauseAll(Document):
+    reason: Annotated[Remark, StringConstraints(min_length=1)]
+    until: Instant | None = None
+
+
+class ResumeAll(Document):
+    run_latest: bool | None = None  # the answer to the offer, which stays open if this is left out
+
+
+class Answer(Document):
+    run_latest: bool = True
+
+
+class Skipped(NamedTuple):
+    times: int
+    to_run: int  # how many schedules would run their latest skipped time
+
+
+@transaction.atomic
+def pause_all(runtime: Runtime, request: PauseAll, *, by: User) -> Hold:
+    """Runs that have begun finish. Those that are queued, or are submitted meanwhile, wait for the end."""
+    runtime = deployments.hold_runtime(runtime)
+    if current := runtime.holds.on().first():
+        raise Conflict(f"{current.by} has already paused all. Resume first.")
+    # A worker claims runs with its own row locked, so none can slip in a claim after this returns.
+    list(runtime.workers.select_for_update(no_key=True).order_by("id").values_list("id"))
+    now = timezone.now()
+    if request.until and request.until <= now:
+        raise Invalid.at("until", "That time has passed. Choose a later one, or leave it empty.")
+    hold = runtime.holds.create(
+        runtime_code=runtime.code,
+        reason=request.reason,
+        by=by.username,
+        since=now,
+        until=request.until,
+        after_run=Run.objects.aggregate(newest=Max("id"))["newest"] or 0,
+    )
+    trail.record(by, "runtime.pause_all", runtime, after={"reason": hold.reason, "until": hold.until})
+    transaction.on_commit(health.forget)
+    return hold
+
+
+@transaction.atomic
+def resume_all(runtime: Runtime, request: ResumeAll, *, by: User) -> Hold:
+    hold = current(deployments.hold_runtime(runtime))
+    before = {"until": hold.until}
+    hold.until, hold.ended_by = max(timezone.now(), hold.since), by.username
+    hold.save()
+    trail.record(by, "runtime.resume_all", runtime, before=before, after={"until": hold.until})
+    transaction.on_commit(health.forget)
+    return hold if request.run_latest is None else answer(hold, Answer(run_latest=request.run_latest), by=by)
+
+
+@transaction.atomic
+def answer(hold: Hold, request: Answer, *, by: User) -> Hold:
+    """Takes up, or turns down, the offer to run the latest time that each schedule skipped."""
+    hold = Hold.objects.select_for_update().get(pk=hold.pk)
+    if hold.is_on:
+        raise Conflict("All schedules are still paused. Resume them first.")
+    if hold.answered_by:
+        raise Conflict(f"{hold.answered_by} has already decided whether to run what was skipped.")
+    hold.answered_by, hold.runs_made = by.username, _run_latest(hold, by) if request.run_latest else 0
+    hold.save()
+    action = "runtime.run_skipped" if request.run_latest else "runtime.leave_skipped"
+    trail.record(by, action, hold, after={"reason": hold.reason, "runs": hold.runs_made})
+    transaction.on_commit(health.forget)
+    return hold
+
+
+def current(runtime: Runtime) -> Hold:
+    if hold := runtime.holds.on().first():
+        return hold
+    raise Conflict("Pause all is not on, so there is nothing to resume.")
+
+
+def numbered(runtime: Runtime, hold_id: int) -> Hold:
+    if hold := runtime.holds.filter(pk=hold_id).first():
+        return hold
+    raise NotFound(f"There is no pause {hold_id}.")
+
+
+def offers() -> list[Hold]:
+    """The holds that ended lately and left something to run, about which nobody has decided."""
+    now = timezone.now()
+    ended = Hold.objects.filter(until__range=(now - OFFERED_FOR, now), answered_by="", runtime__isnull=False)
+    return [hold for hold in ended.select_related("runtime").order_by("id") if _worth_running(hold).exists()]
+
+
+def skipped_by(hold: Hold) -> Skipped:
+    return Skipped(entries(hold).aggregate(times=Sum("covers"))["times"] or 0, _worth_running(hold).count())
+
+
+def entries(hold: Hold) -> QuerySet[Run]:
+    """What history says that the hold skipped."""
+    found = Run.objects.filter(status=Status.SKIPPED, pk__gt=hold.after_run, cause=Cause.HOLD)
+    found = found.filter(runtime_code=hold.runtime_code, due_at__gte=hold.since)
+    # Not up to `until`: a scheduler may have skipped one more time in the moment of resuming.
+    following = Hold.objects.filter(runtime_code=hold.runtime_code, pk__gt=hold.pk).order_by("id").first()
+    return found.filter(due_at__lt=following.since) if following else found
+
+
+def _worth_running(hold: Hold) -> QuerySet[Run]:
+    """At most one entry of each schedule. One that is stopped or paused stays so, and one that has run has moved on."""
+    skipped = entries(hold)
+    later = Run.objects.filter(
+        deployment=OuterRef("deployment"), trigger=Trigger.SCHEDULE, due_at__gt=OuterRef("due_at")
+    )
+    return skipped.filter(
+        ~Exists(later.filter(cause="")),
+        ~Exists(Run.objects.filter(parent=OuterRef("pk"))),
+        pk__in=skipped.values("deployment").annotate(newest=Max("id")).values("newest"),
+        deployment__schedule__state__in=[State.STARTED, State.ENDED],
+        deployment__version__isnull=False,
+    )
+
+
+def _run_latest(hold: Hold, by: User) -> int:
+    """Each runs in sequence and as its schedule's run-as user, as it would have."""
+    schedules = Schedule.objects.filter(deployment__runtime=hold.runtime_id)
+    held = deployments.hold_all(schedules.values_list("pk", flat=True))
+    firing.fire(schedules.filter(next_due_at__lte=timezone.now()).values_list("pk", flat=True))
+    runs = [
+        retries.repeat_of(
+            entry,
+            held[entry.deployment_id],
+            Trigger.RESUBMIT,
+            due_at=entry.last_due_at,
+            revision_id=entry.revision_id,
+            submitted_by=by.username,
+        )
+        for entry in _worth_running(hold).order_by("last_due_at", "id")
+        if entry.deployment_id in held
+    ]
+    status.add(runs)
+    return len(runs)

@@ -1,0 +1,57 @@
+from datetime import datetime
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from console.fields import JSONTextField
+from console.integrations.models import Runtime
+
+
+class HoldQuerySet(models.QuerySet["Hold"]):
+    def lasting_beyond(self, time: datetime) -> "HoldQuerySet":
+        return self.filter(Q(until=None) | Q(until__gt=time))
+
+    def on(self) -> "HoldQuerySet":
+        return self.lasting_beyond(timezone.now())
+
+
+class Hold(models.Model):
+    """One use of Pause all. It covers the due times from `since` up to, but not including, `until`.
+
+    No schedule is changed by it, so it takes as long for ten thousand as for one, and its end needs nobody awake.
+    """
+
+    runtime = models.ForeignKey(Runtime, models.SET_NULL, null=True, related_name="holds")
+    runtime_code = models.CharField(max_length=64)
+    reason = models.TextField()
+    by = models.CharField(max_length=150)
+    since = models.DateTimeField()
+    until = models.DateTimeField(null=True)
+    ended_by = models.CharField(max_length=150, blank=True)  # empty if it ends by itself
+    after_run = models.BigIntegerField()  # what it skips has a higher id, which spares reading older history
+
+    # The answer to the offer to run what was skipped
+    answered_by = models.CharField(max_length=150, blank=True)
+    runs_made = models.PositiveIntegerField(default=0)
+
+    objects = HoldQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.runtime_code
+
+    @property
+    def is_on(self) -> bool:
+        return self.until is None or self.until > timezone.now()
+
+
+class Heartbeat(models.Model):
+    """A scheduler's sign of life. Nothing depends on it but the warnings."""
+
+    name = models.CharField(max_length=200)
+    started_at = models.DateTimeField(default=timezone.now)
+    heartbeat_at = models.DateTimeField()  # by the database's clock
+    stalled = JSONTextField(default=list)  # the runtimes whose workers have free slots and yet take nothing
+
+    def __str__(self) -> str:
+        return self.name

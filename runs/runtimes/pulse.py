@@ -1,0 +1,41 @@
+"""A scheduler's heartbeat, with what only a watcher can tell: that workers are alive and yet take nothing."""
+
+import os
+import socket
+from datetime import datetime, timedelta
+
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from runs.runtimes import health, workload
+from runs.runtimes.models import Heartbeat
+
+EVERY = timedelta(seconds=5)  # each beat is a write to disk, even on an idle installation
+
+
+class Pulse:
+    def __init__(self) -> None:
+        self.heartbeat_id = 0
+        self.beaten_at: datetime | None = None
+        self.lying_since: dict[int, datetime] = {}  # by run: since when a free slot could have taken it
+
+    def beat(self) -> None:
+        """Call it as often as you like."""
+        now = timezone.now()
+        if self.beaten_at and abs(now - self.beaten_at) < EVERY:  # the clock may have been set back
+            return
+        self.beaten_at = now
+        news = {"heartbeat_at": Now(), "stalled": self._stalled(now)}
+        if not Heartbeat.objects.filter(pk=self.heartbeat_id).update(**news):
+            Heartbeat.objects.filter(heartbeat_at__lt=Now() - health.patience()).delete()
+            self.heartbeat_id = Heartbeat.objects.create(name=f"{socket.gethostname()}:{os.getpid()}", **news).pk
+
+    def _stalled(self, now: datetime) -> list[str]:
+        """Workers take the oldest run first, so however long the queue is, its head changes while they are at work."""
+        heads = {
+            code: load.first_queued
+            for code, load in workload.of_all().items()
+            if load.first_queued and load.busy < load.slots and not load.hold
+        }
+        self.lying_since = {run: self.lying_since.get(run, now) for run in heads.values()}
+        return [code for code, run in heads.items() if now - self.lying_since[run] >= health.patience()]

@@ -1,0 +1,40 @@
+"""What each runtime has to do, and what it has to do it with."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Count, Min, Sum
+
+from console.integrations.models import Runtime
+from runs import leases
+from runs.models import Run, Status
+from runs.runtimes.models import Hold
+
+
+@dataclass
+class Workload:
+    runtime: Runtime
+    hold: Hold | None = None
+    workers: int = 0  # those whose heartbeat is fresh
+    slots: int = 0
+    busy: int = 0
+    queued: int = 0
+    first_queued: int | None = None  # the run that a worker would take next
+    oldest_queued_at: datetime | None = None  # when the oldest queued run was made
+
+
+def of_all() -> dict[str, Workload]:
+    """By the runtime's code. Five queries, however many runtimes and runs there are."""
+    found = {runtime.code: Workload(runtime) for runtime in Runtime.objects.order_by("id")}
+    holds = {hold.runtime_id: hold for hold in Hold.objects.on()}
+    workers = leases.living().values("runtime__code").annotate(count=Count("id"), total=Sum("slots"))
+    staffing = {row["runtime__code"]: (row["count"], row["total"]) for row in workers}
+    running = Run.objects.filter(status=Status.RUNNING, worker__in=leases.living())
+    busy = dict(running.values_list("runtime_code").annotate(Count("id")))
+    queued = Run.objects.filter(status=Status.QUEUED).values_list("runtime_code")
+    backlogs = {row[0]: row[1:] for row in queued.annotate(Count("id"), Min("id"), Min("created_at"))}
+    for code, load in found.items():
+        load.hold, load.busy = holds.get(load.runtime.pk), busy.get(code, 0)
+        load.workers, load.slots = staffing.get(code, (0, 0))
+        load.queued, load.first_queued, load.oldest_queued_at = backlogs.get(code, (0, None, None))
+    return found
