@@ -58,6 +58,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
     "runs",
+    "runs.dashboard",
     "runs.runtimes",
     "schedules",
     "console",

@@ -1,12 +1,9 @@
 from django.urls import include, path
-from django.views.generic import RedirectView
 
-from console.accounts.access import public
 from console.api.root import api
 from console.health import healthz
 
 urlpatterns = [
-    path("", public(RedirectView.as_view(pattern_name="integrations")), name="home"),
     path("", include("console.accounts.urls")),
     path("", include("console.audit.urls")),
     path("", include("console.connections.urls")),

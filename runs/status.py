@@ -17,7 +17,9 @@ from console import bulk
 from console.integrations.models import Deployment
 from runs.models import HAS_TURN, Cause, Run, Status, Trigger
 
-ended = Signal()  # runs; sent inside the transaction that ends them, which a receiver must not slow down
+# Both are sent inside the transaction that makes the change, which a receiver must not slow down.
+ended = Signal()  # runs
+extended = Signal()  # times: how many more due times were added to skipped entries
 
 STARTING = [
     "status",
@@ -50,6 +52,13 @@ def add(runs: Sequence[Run]) -> None:
                 taken.add(lane)
     bulk.insert(runs)
     _announce([run for run in runs if run.cause])
+
+
+def extend(entries: Sequence[Run], times: int) -> None:
+    """Saves skipped entries that now cover this many more due times between them."""
+    if entries:
+        bulk.update(entries, ["last_due_at", "event_time", "covers"])
+        extended.send(Run, times=times)
 
 
 def start(runs: Sequence[Run], worker_id: int) -> None:

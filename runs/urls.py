@@ -3,17 +3,20 @@ from django.urls import path
 from runs.backfills import views as backfills
 from runs.control import interventions
 from runs.control import views as control
+from runs.dashboard import views as dashboard
 from runs.future import views as future
 from runs.history import views as history
 from runs.memory import views as memory
 from runs.overview import views as overview
 
 urlpatterns = [
+    path("", dashboard.home, name="home"),
     path("integrations/", overview.integrations, name="integrations"),
     path("integrations/<code>/", overview.integration, name="integration"),
     path("integrations/<code>/submit/", control.submit, name="submit"),
     path("integrations/<code>/consequences/", control.consequences, name="consequences"),
     path("integrations/<code>/parameters/", control.set_parameters, name="parameters"),
+    path("integrations/<code>/parameters/<name>/", overview.parameter, name="parameter"),
     path("integrations/<code>/schedule/", future.schedule, name="schedule"),
     path("integrations/<code>/schedule/start/", control.start, name="schedule-start"),
     path("integrations/<code>/schedule/stop/", control.stop, name="schedule-stop"),

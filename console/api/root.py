@@ -21,6 +21,7 @@ ROUTERS = [
     "console.integrations.sample.api.router",
     "runs.backfills.api.router",
     "runs.control.api.router",
+    "runs.dashboard.api.router",
     "runs.future.api.router",
     "runs.history.api.router",
     "schedules.api.router",

@@ -9,7 +9,7 @@ from console.api import Listing, Needs, Paging
 from console.flows.definition import Flow
 from console.integrations import activation, deployments, drafts, parameters
 from console.integrations.activation import Activation
-from console.integrations.models import DEFAULT_RUNTIME, Deployment, Version
+from console.integrations.models import DEFAULT_RUNTIME, Deployment, ParameterChange, Version
 from console.pages import Request
 from console.paging import Page, page_of
 
@@ -35,6 +35,13 @@ class DeploymentOut(Schema):
             version=deployment.version.number if deployment.version else None,
             tracing="payloads" if deployment.tracing_since else "steps",
         )
+
+
+class ParameterChangeOut(Schema):
+    value: Any
+    at: datetime
+    by: str
+    run_id: int | None
 
 
 class VersionOut(Schema):
@@ -106,3 +113,12 @@ def set_parameters(
     request: Request, code: str, body: Body[dict[str, Any]], runtime: str = DEFAULT_RUNTIME
 ) -> dict[str, Any]:
     return parameters.change(deployments.find(code, runtime), body, by=request.user)
+
+
+@router.get("/integrations/{code}/parameters/{name}/history", auth=viewer, response=Listing[ParameterChangeOut])
+def list_parameter_changes(
+    request: Request, code: str, name: str, paging: Query[Paging], runtime: str = DEFAULT_RUNTIME
+) -> Page[ParameterChange]:
+    """Newest first. To put a value back, PATCH it."""
+    _, changes = parameters.history(deployments.find(code, runtime), name)
+    return page_of(changes, "-id", **paging.dict())

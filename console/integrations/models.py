@@ -110,3 +110,20 @@ class Deployment(models.Model):
     def url(self, name: str) -> str:
         """The address of one of this deployment's pages."""
         return reverse(name, args=[self.integration.code], query=self.runtime.query)
+
+
+class ParameterChange(models.Model):
+    """A value that a parameter was given, by a person or by a run."""
+
+    deployment = models.ForeignKey(Deployment, models.CASCADE, db_index=False, related_name="parameter_changes")
+    name = models.CharField(max_length=64)
+    value = JSONTextField()
+    at = models.DateTimeField(default=timezone.now)
+    by = models.CharField(max_length=150, blank=True)
+    run_id = models.BigIntegerField(null=True, db_index=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["deployment", "name", "id"], name="changes_of_parameter")]
+
+    def __str__(self) -> str:
+        return self.name

@@ -6,13 +6,15 @@ from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
+from console import bulk
 from console.accounts.models import User
 from console.audit import trail
-from console.errors import Invalid, Problem
+from console.errors import Invalid, NotFound, Problem
 from console.flows.definition import Parameter
 from console.integrations import access, deployments
-from console.integrations.models import Deployment
+from console.integrations.models import Deployment, ParameterChange
 from console.validation import parse
 
 
@@ -68,6 +70,23 @@ def set_back(deployment: Deployment, parameters: Sequence[Parameter], given: Map
     ]
 
 
+def assign(held: Deployment, before: Mapping[str, Any], new: Mapping[str, Any], **who: Any) -> list[ParameterChange]:
+    """Puts the values on the deployment. The caller saves it, and the history that this returns."""
+    held.parameters |= new
+    return [
+        ParameterChange(deployment_id=held.pk, name=name, value=new[name], **who)
+        for name in new
+        if new[name] != before[name]
+    ]
+
+
+def history(deployment: Deployment, name: str) -> tuple[Parameter, QuerySet[ParameterChange]]:
+    for parameter in declared(deployment):
+        if parameter.name == name:
+            return parameter, ParameterChange.objects.filter(deployment=deployment.pk or 0, name=name)
+    raise NotFound(f"“{deployment.integration.name}” has no parameter called “{name}”.")
+
+
 @transaction.atomic
 def change(deployment: Deployment, typed: Mapping[str, Any], *, by: User) -> dict[str, Any]:
     """Stores values that a person gave. A run that is going at the time will not overwrite them."""
@@ -75,7 +94,7 @@ def change(deployment: Deployment, typed: Mapping[str, Any], *, by: User) -> dic
     access.require(by, held)
     before, changes = current(held), read(declared(held), typed)
     if changes:
-        held.parameters |= changes
+        bulk.insert(assign(held, before, changes, by=by.username))
         held.parameter_edits |= {name: held.parameter_edits.get(name, 0) + 1 for name in changes}
         held.save(update_fields=["parameters", "parameter_edits"])
         trail.record(by, "parameters.set", held, before=before, after=before | changes)

@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Any
 
 from django import forms
@@ -5,6 +6,7 @@ from django import forms
 from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.errors import Invalid
+from console.flows.values import as_text
 from console.forms import Form, InstantField, described
 from console.integrations import parameters
 from console.integrations.activation import require_active
@@ -18,10 +20,20 @@ from runs.control.submitting import takes_its_turn
 class SetParametersForm(ParametersForm):
     """Says, before it is sent, what the values in it will bring about."""
 
+    def __init__(self, deployment: Deployment, *args: Any, earlier: str = "") -> None:
+        super().__init__(deployment, *args)
+        self.earlier = {}
+        if earlier.isdecimal() and (change := deployment.parameter_changes.filter(pk=earlier).first()):
+            self.earlier = parameters.values(
+                [p for p in self.declared if p.name == change.name], {change.name: change.value}
+            )
+        for name, value in self.earlier.items():
+            self.initial[f"parameters.{name}"] = value if isinstance(value, datetime) else as_text(value)
+
     def typed_so_far(self) -> dict[str, Any]:
         self.is_valid()
         try:
-            return self.typed() if self.is_bound else {}
+            return self.typed() if self.is_bound else self.earlier
         except Invalid:
             return {}
 

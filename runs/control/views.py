@@ -41,7 +41,8 @@ def consequences(request: Request, code: str) -> HttpResponse:
 @requires(Ability.OPERATE)
 def set_parameters(request: Request, code: str) -> HttpResponse:
     deployment = deployments.requested(request, code)
-    form = SetParametersForm(deployment, posted(request))
+    # Putting a value back opens this dialog with that value filled in.
+    form = SetParametersForm(deployment, posted(request), earlier=request.GET.get("change", ""))
     if form.is_valid():
         with form.showing_refusals():
             parameters.change(deployment, form.typed(), by=request.user)

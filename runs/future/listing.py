@@ -51,7 +51,7 @@ def page(
     if cursor:
         text, deployment_id = place_in(__name__, cursor)
         last = (datetime.fromisoformat(text), deployment_id)
-    runs = (run for run in _merged(schedules, last[0]) if (run.due_at, run.deployment_id) > last)
+    runs = (run for run in _merged(schedules, last[0], limit) if (run.due_at, run.deployment_id) > last)
     return cut(__name__, list(islice(runs, limit + 1)), limit, lambda run: [run.due_text, run.deployment_id])
 
 
@@ -61,7 +61,7 @@ def first_from(schedule: Schedule, start: datetime) -> datetime | None:
     return timetable_of(schedule.revision).first_from(start)
 
 
-def _merged(schedules: QuerySet[Schedule], start: datetime) -> Iterator[FutureRun]:
+def _merged(schedules: QuerySet[Schedule], start: datetime, limit: int) -> Iterator[FutureRun]:
     """Reads a schedule only once its next due time could be the soonest, so a first page reads few of them."""
     heap: list[FutureRun] = []
 
@@ -74,7 +74,7 @@ def _merged(schedules: QuerySet[Schedule], start: datetime) -> Iterator[FutureRu
         push(run.schedule, run.due_at + SECOND)
         return run
 
-    for schedule in schedules.order_by("next_due_at", "pk").iterator(chunk_size=200):
+    for schedule in schedules.order_by("next_due_at", "pk").iterator(chunk_size=limit + 2):
         while heap and (heap[0].due_at, heap[0].deployment_id) < (schedule.next_due_at, schedule.pk):
             yield pop()
         push(schedule, start)

@@ -11,7 +11,7 @@ from console.pages import Request
 from console.paging import page_of
 from runs.history.filters import Filters
 from runs.history.visibility import shown_to
-from runs.overview import recent
+from runs.overview import figures, recent
 from schedules import revisions
 
 
@@ -30,11 +30,30 @@ def integrations(request: Request) -> HttpResponse:
 def integration(request: Request, code: str) -> HttpResponse:
     deployment = deployments.requested(request, code)
     values = parameters.current(deployment)
-    runs = Filters(integration=code, runtime=deployment.runtime.code).runs().order_by("-id")[:8]
+    runs = Filters(integration=code, runtime=deployment.runtime.code).runs().order_by("-id")
+    recent_runs = list(runs[: figures.RUNS])
+    charted = [run for run in reversed(recent_runs) if run.started_at and run.finished_at]
     context = {
         "deployment": deployment,
         "schedule": revisions.schedule_of(deployment),
         "parameters": [(parameter, values[parameter.name]) for parameter in parameters.declared(deployment)],
-        "rows": shown_to(request.user, list(runs)),
+        "rows": shown_to(request.user, recent_runs[:8]),
+        "charts": {"Duration": figures.durations(charted), "Records": figures.records(charted)} if charted else {},
+        "charted": charted,
     }
     return render(request, "runs/integration.html", context)
+
+
+@requires(Ability.VIEW)
+def parameter(request: Request, code: str, name: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    parameter, changes = parameters.history(deployment, name)
+    page = page_of(changes, "-id", cursor=request.GET.get("cursor"))
+    context = {
+        "deployment": deployment,
+        "parameter": parameter,
+        "current": parameters.current(deployment)[name],
+        "page": page,
+        "changes": [(change, parameters.values([parameter], {name: change.value})[name]) for change in page.items],
+    }
+    return render(request, "runs/parameter.html", context)

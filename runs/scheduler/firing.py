@@ -59,7 +59,7 @@ def _account(schedules: Sequence[Schedule], through: datetime, now: datetime) ->
         for entry, hold in _entries(schedule, parts, obstacle, ahead[schedule.pk], now):
             if run and entry.obstacle == (run.cause, run.reason) and not (hold and run.event_time < hold.since):
                 run.last_due_at, run.event_time, run.covers = entry.last, entry.last, run.covers + entry.covers
-                extended.append(run)
+                extended.append((run, entry.covers))
             else:
                 run = _run_for(entry, schedule, now)
                 added.append(run)
@@ -68,7 +68,7 @@ def _account(schedules: Sequence[Schedule], through: datetime, now: datetime) ->
         schedule.skips = {time: who for time, who in schedule.skips.items() if time > iso(entry.last)}
 
     status.add(added)
-    bulk.update(extended, ["last_due_at", "event_time", "covers"])
+    status.extend([run for run, _ in extended], sum(times for _, times in extended))
     for schedule in schedules:
         schedule.open_entry = newest[schedule.pk].pk if newest[schedule.pk].cause else None
     bulk.update(schedules, ["next_due_at", "last_due_at", "open_entry", "skips"])

@@ -9,7 +9,7 @@ from django.utils import timezone
 from console import bulk
 from console.flows.host import StepReport
 from console.integrations import deployments, parameters
-from console.integrations.models import Deployment
+from console.integrations.models import Deployment, ParameterChange
 from runs import leases, retries, status
 from runs.models import Cause, Run, Status, Trigger
 from runs.worker.control import Halt
@@ -30,13 +30,14 @@ def finish(jobs: Sequence[Job], worker_id: int) -> None:
 
     endings: list[tuple[Run, Status]] = []
     chained: list[Run] = []
+    changes: list[ParameterChange] = []
     for job in jobs:
         run, deployment = job.run, held[job.deployment.pk]
         run.deployment, run.steps = deployment, reported(job.outcome.steps)
         run.aborted_by, run.reason = asked[run.pk]
         ending = _ending(job)
         if ending == Status.SUCCEEDED:
-            _move_state(job, deployment)
+            changes += _move_state(job, deployment)
             chained += _chained(job, {code: held[pk] for code, pk in target_ids.items() if pk in held})
         run.parameters_after = parameters.values(job.program.flow.parameters, deployment.parameters)
         _end_tracing(job, deployment)
@@ -44,6 +45,7 @@ def finish(jobs: Sequence[Job], worker_id: int) -> None:
 
     status.end(endings)
     bulk.update(list({job.deployment.pk: held[job.deployment.pk] for job in jobs}.values()), STATE)
+    bulk.insert(changes)
     retries.arrange([job.run for job in jobs])
     status.add(chained)
 
@@ -76,16 +78,18 @@ def _storable(text: str) -> str:
     return text.replace("\x00", "\N{REPLACEMENT CHARACTER}")
 
 
-def _move_state(job: Job, deployment: Deployment) -> None:
+def _move_state(job: Job, deployment: Deployment) -> list[ParameterChange]:
     if job.has_staged:
         deployment.memory_generation = job.deployment.memory_generation + 1
     if not job.run.moves_state:
-        return
+        return []
     assigned, edits_then = job.outcome.assigned, job.deployment.parameter_edits
     set_meanwhile = {name for name, edits in deployment.parameter_edits.items() if edits != edits_then.get(name)}
-    deployment.parameters |= {name: value for name, value in assigned.items() if name not in set_meanwhile}
-    deployment.parameters_left = parameters.values(job.program.flow.parameters, job.deployment.parameters) | assigned
+    stored = parameters.values(job.program.flow.parameters, job.deployment.parameters)
+    deployment.parameters_left = stored | assigned
     deployment.previous_success_time = max(deployment.previous_success_time, job.run.event_time)
+    kept = {name: value for name, value in assigned.items() if name not in set_meanwhile}
+    return parameters.assign(deployment, stored, kept, run_id=job.run.pk)
 
 
 def _end_tracing(job: Job, deployment: Deployment) -> None:

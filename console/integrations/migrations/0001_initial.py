@@ -123,6 +123,29 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="ParameterChange",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=64)),
+                ("value", console.fields.JSONTextField()),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("by", models.CharField(blank=True, max_length=150)),
+                ("run_id", models.BigIntegerField(db_index=True, null=True)),
+                (
+                    "deployment",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="parameter_changes",
+                        to="integrations.deployment",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [models.Index(fields=["deployment", "name", "id"], name="changes_of_parameter")],
+            },
+        ),
         migrations.AddConstraint(
             model_name="version",
             constraint=models.UniqueConstraint(fields=("integration", "number"), name="version_number_is_unique"),

@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class DashboardConfig(AppConfig):
+    name = "runs.dashboard"
+
+    def ready(self) -> None:
+        from runs.dashboard import counting  # noqa: F401

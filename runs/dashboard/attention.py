@@ -1,0 +1,85 @@
+"""What somebody should look at."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import Q, QuerySet
+from django.urls import reverse
+from django.utils import timezone
+
+from console.flows.wording import counted
+from console.integrations.models import Deployment
+from runs import runas
+from runs.dashboard.models import Streak
+from runs.models import NOT_BEGUN, Run, Trigger
+from runs.scheduler.policies import GRACE
+from schedules.models import Schedule, State
+
+SHOWN = 5  # of each kind
+LONG_PAUSE = timedelta(days=3)
+
+
+class Concern(NamedTuple):
+    deployment: Deployment
+    since: datetime | None
+    text: str
+    url: str
+
+
+class Concerns(NamedTuple):
+    kind: str
+    total: int
+    first: list[Concern]
+
+    @property
+    def more(self) -> int:
+        return self.total - len(self.first)
+
+
+def concerns() -> list[Concerns]:
+    return [found for found in _kinds(timezone.now()) if found.total]
+
+
+def _kinds(now: datetime) -> Iterator[Concerns]:
+    total, streaks = _first(Streak.objects.filter(deployment__version__isnull=False), "-latest_run")
+    yield Concerns("failing", total, [_failing(streak) for streak in streaks])
+
+    total, runs = _first(
+        Run.objects.filter(status__in=NOT_BEGUN, trigger=Trigger.SCHEDULE, due_at__lt=now - GRACE), "id"
+    )
+    yield Concerns("late", total, [_late(run) for run in runs])
+
+    started = Schedule.objects.filter(state=State.STARTED).select_related("revision", "run_as")
+    total, schedules = _first(started.filter(Q(run_as=None) | Q(run_as__locked=True)), "pk")
+    yield Concerns("blocked", total, [_blocked(schedule) for schedule in schedules])
+
+    total, schedules = _first(Schedule.objects.filter(paused_at__lt=now - LONG_PAUSE), "paused_at")
+    yield Concerns("paused", total, [_paused(schedule) for schedule in schedules])
+
+
+def _first(rows: QuerySet[Any], order: str) -> tuple[int, list[Any]]:
+    named = rows.select_related("deployment__integration", "deployment__runtime").defer(
+        "deployment__integration__draft"
+    )
+    return (total := rows.count()), list(named.order_by(order)[:SHOWN]) if total else []
+
+
+def _failing(streak: Streak) -> Concern:
+    text = f"{counted(streak.runs, 'run')} in a row. {streak.reason}" if streak.runs > 1 else streak.reason
+    return Concern(streak.deployment, streak.since, text, reverse("run", args=[streak.latest_run]))
+
+
+def _late(run: Any) -> Concern:
+    why = "an earlier run is still going" if run.status == "waiting" else "no worker has taken it"
+    return Concern(run.deployment, run.due_at, f"A run is overdue: {why}.", run.get_absolute_url())
+
+
+def _blocked(schedule: Schedule) -> Concern:
+    obstacle = runas.obstacle(schedule.run_as, schedule.revision.run_as_name, [], {})
+    return Concern(schedule.deployment, None, obstacle.reason if obstacle else "", schedule.deployment.url("schedule"))
+
+
+def _paused(schedule: Schedule) -> Concern:
+    text = schedule.pause_reason or "No reason was given."
+    return Concern(schedule.deployment, schedule.paused_at, text, schedule.deployment.url("schedule"))

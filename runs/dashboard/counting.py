@@ -1,0 +1,81 @@
+"""Keeps the dashboard's totals, in the transaction that ends the runs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count
+from django.dispatch import receiver
+from django.utils import timezone
+
+from console import bulk
+from runs import status
+from runs.dashboard.models import Streak, Tally
+from runs.models import Run, Status, Trigger
+
+# Each band of lateness: its kind, the most seconds that it holds, and its name on the page.
+BANDS = [
+    ("late_second", 1, "Within a second"),
+    ("late_10_seconds", 10, "Within 10 seconds"),
+    ("late_minute", 60, "Within a minute"),
+    ("late_10_minutes", 600, "Within 10 minutes"),
+    ("late_more", float("inf"), "Later still"),
+]
+KEPT = timedelta(days=32)
+MERGED_AT_ONCE = 5000
+
+
+@receiver(status.ended)
+def count_endings(runs: Sequence[Run], **kwargs: Any) -> None:
+    numbers: Counter[str] = Counter()
+    for run in runs:
+        numbers[run.status] += run.covers
+        if run.trigger == Trigger.SCHEDULE and run.started_at and run.due_at:
+            late = (run.started_at - run.due_at).total_seconds()
+            numbers[next(kind for kind, most, _ in BANDS if late <= most)] += 1
+    _add(numbers)
+    _follow_streaks([run for run in runs if run.moves_state])
+
+
+@receiver(status.extended)
+def count_further_skips(times: int, **kwargs: Any) -> None:
+    _add(Counter({Status.SKIPPED: times}))
+
+
+def quarter_of(time: datetime) -> datetime:
+    return time.replace(minute=time.minute // 15 * 15, second=0, microsecond=0)
+
+
+def merge() -> None:
+    """Leaves one row for each quarter and kind, and none that is too old to show."""
+    doubled = Tally.objects.values_list("quarter", "kind").annotate(rows=Count("id")).filter(rows__gt=1)
+    if not (quarters := {quarter for quarter, _, _ in doubled}):
+        return
+    with transaction.atomic():
+        rows = Tally.objects.filter(quarter__in=quarters).select_for_update(skip_locked=True)[:MERGED_AT_ONCE]
+        taken = list(rows.values_list("id", "quarter", "kind", "number"))
+        sums: Counter[tuple[datetime, str]] = Counter()
+        for _, quarter, kind, number in taken:
+            sums[quarter, kind] += number
+        Tally.objects.filter(pk__in=[row[0] for row in taken]).delete()
+        Tally.objects.filter(quarter__lt=timezone.now() - KEPT).delete()
+        bulk.insert([Tally(quarter=quarter, kind=kind, number=number) for (quarter, kind), number in sums.items()])
+
+
+def _add(numbers: Counter[str]) -> None:
+    quarter = quarter_of(timezone.now())
+    bulk.insert([Tally(quarter=quarter, kind=kind, number=number) for kind, number in numbers.items()])
+
+
+def _follow_streaks(runs: Sequence[Run]) -> None:
+    if mended := [run.deployment_id for run in runs if run.status == Status.SUCCEEDED]:
+        Streak.objects.filter(pk__in=mended).delete()
+    if failed := [run for run in runs if run.status in (Status.FAILED, Status.INTERRUPTED)]:
+        known = Streak.objects.in_bulk([run.deployment_id for run in failed])
+        streaks = [known.get(run.deployment_id) or Streak(pk=run.deployment_id, since=timezone.now()) for run in failed]
+        for run, streak in zip(failed, streaks, strict=True):
+            streak.runs, streak.latest_run, streak.reason = streak.runs + 1, run.pk, run.reason
+        changed = ["runs", "latest_run", "reason"]
+        Streak.objects.bulk_create(streaks, update_conflicts=True, unique_fields=["pk"], update_fields=changed)

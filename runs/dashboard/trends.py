@@ -1,0 +1,35 @@
+"""Outcomes and lateness over a period."""
+
+from bisect import bisect_right
+from collections import Counter
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Literal, NamedTuple
+
+from django.db.models import Sum
+from django.utils import timezone
+
+from runs.dashboard.models import Tally
+
+Span = Literal["day", "week", "month"]
+
+
+class Slice(NamedTuple):
+    start: datetime
+    numbers: Counter[str]  # by the kinds of Tally
+
+
+def over(span: Span, zone: tzinfo) -> list[Slice]:
+    """The last 24 hours by the hour, or the last 7 or 30 days by the day in that zone."""
+    now = timezone.now().astimezone(zone).replace(minute=0, second=0, microsecond=0)
+    if span == "day":
+        starts = [now.astimezone(UTC) - timedelta(hours=back) for back in range(24)]
+    else:
+        starts = [
+            (now.replace(hour=0) - timedelta(days=back)).astimezone(UTC) for back in range(7 if span == "week" else 30)
+        ]
+    slices = [Slice(start, Counter()) for start in reversed(starts)]
+    starts.reverse()
+    sums = Tally.objects.filter(quarter__gte=starts[0]).values_list("quarter", "kind").annotate(Sum("number"))
+    for quarter, kind, number in sums:
+        slices[bisect_right(starts, quarter) - 1].numbers[kind] += number
+    return slices
