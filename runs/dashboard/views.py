@@ -36,7 +36,7 @@ def home(request: Request) -> HttpResponse:
         "concerns": attention.concerns(),
         "running": running.order_by("id")[:SHOWN],
         "running_total": running.count(),
-        "coming": listing.page(listing.started(), limit=SHOWN).items,
+        "coming": listing.started().order_by("next_due_at")[:SHOWN],
         "span": span,
         "spans": SPANS,
         "slices": slices,
