@@ -66,6 +66,7 @@ INSTALLED_APPS = [
     "console.audit",
     "console.connections",
     "console.integrations",
+    "console.integrations.labels",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

@@ -18,6 +18,7 @@ ROUTERS = [
     "console.audit.api.router",
     "console.connections.api.router",
     "console.integrations.api.router",
+    "console.integrations.labels.api.router",
     "console.integrations.sample.api.router",
     "runs.backfills.api.router",
     "runs.control.api.router",

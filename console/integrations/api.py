@@ -9,6 +9,7 @@ from console.api import Listing, Needs, Paging
 from console.flows.definition import Flow
 from console.integrations import activation, deployments, drafts, parameters
 from console.integrations.activation import Activation
+from console.integrations.labels import labelling
 from console.integrations.models import DEFAULT_RUNTIME, Deployment, ParameterChange, Version
 from console.pages import Request
 from console.paging import Page, page_of
@@ -24,6 +25,7 @@ class DeploymentOut(Schema):
     active: bool
     version: int | None
     tracing: str
+    labels: list[str]
 
     @staticmethod
     def of(deployment: Deployment) -> "DeploymentOut":
@@ -34,6 +36,7 @@ class DeploymentOut(Schema):
             active=deployment.version is not None,
             version=deployment.version.number if deployment.version else None,
             tracing="payloads" if deployment.tracing_since else "steps",
+            labels=labelling.names_of(deployment.integration),
         )
 
 
@@ -52,8 +55,11 @@ class VersionOut(Schema):
 
 
 @router.get("/integrations", auth=viewer, response=Listing[DeploymentOut])
-def list_integrations(request: Request, paging: Query[Paging], runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
+def list_integrations(
+    request: Request, paging: Query[Paging], runtime: str = DEFAULT_RUNTIME, label: str = ""
+) -> dict[str, Any]:
     rows = deployments.brief().filter(runtime__code=runtime).annotate(code=F("integration__code"))
+    rows = rows.filter(labelling.labelled(label, "integration")).prefetch_related("integration__labels")
     page = page_of(rows, "code", **paging.dict())
     return {"items": [DeploymentOut.of(deployment) for deployment in page.items], "next": page.next}
 

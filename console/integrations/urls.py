@@ -1,6 +1,7 @@
 from django.urls import path
 
 from console.integrations import versions, views
+from console.integrations.labels import views as labels
 from console.integrations.sample import views as sample
 
 # No code starts with a dash, so these addresses can't be taken for an integration's.
@@ -12,6 +13,7 @@ urlpatterns = [
     path("integrations/-/sample/files/<name>/", sample.file, name="sample-file"),
     path("integrations/<code>/design/", views.edit_yaml, name="design"),
     path("integrations/<code>/clone/", views.clone, name="integration-clone"),
+    path("integrations/<code>/labels/", labels.edit, name="integration-labels"),
     path("integrations/<code>/versions/", versions.index, name="versions"),
     path("integrations/<code>/versions/compare/", versions.compare, name="versions-compare"),
     path("versions/<int:version_id>/", versions.show, name="version"),

@@ -5,6 +5,7 @@ from ninja import Field, Query, Router, Schema
 from console.accounts.roles import Ability
 from console.api import Listing, Needs, Paging
 from console.integrations import deployments
+from console.integrations.labels import labelling
 from console.integrations.models import DEFAULT_RUNTIME
 from console.pages import Request
 from console.paging import Page
@@ -30,5 +31,5 @@ def list_future_runs(
 
 
 @router.get("/future-runs", response=Listing[FutureRunOut])
-def list_all_future_runs(request: Request, paging: Query[Paging]) -> Page[FutureRun]:
-    return listing.page(listing.started(), **paging.dict())
+def list_all_future_runs(request: Request, paging: Query[Paging], label: str = "") -> Page[FutureRun]:
+    return listing.page(listing.started().filter(labelling.labelled(label, "deployment__integration")), **paging.dict())

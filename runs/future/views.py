@@ -11,6 +11,7 @@ from console.accounts.access import requires
 from console.accounts.roles import Ability
 from console.errors import Invalid
 from console.integrations import deployments
+from console.integrations.labels import labelling
 from console.pages import Request
 from runs import runas
 from runs.future import listing, month
@@ -56,9 +57,10 @@ def as_calendar(request: Request) -> HttpResponse:
 
 
 def _searched(request: Request) -> QuerySet[Schedule]:
+    schedules = listing.started().filter(labelling.labelled(request.GET.get("label"), "deployment__integration"))
     if text := request.GET.get("q", "").strip():
-        return listing.started().filter(deployment__integration__in=deployments.searched(text))
-    return listing.started()
+        return schedules.filter(deployment__integration__in=deployments.searched(text))
+    return schedules
 
 
 def _day(request: Request) -> date:

@@ -2,6 +2,7 @@ from django.db.models import Prefetch, Q, QuerySet
 from ninja import Field, Schema
 
 from console.errors import NotFound
+from console.integrations.labels import labelling
 from console.integrations.models import Integration, Version
 from console.times import Instant
 from runs.models import Run, Status, Trigger
@@ -12,6 +13,7 @@ class Filters(Schema):
 
     id: int | None = None
     integration: str | None = None
+    label: str | None = None
     status: Status | None = None
     trigger: Trigger | None = None
     runtime: str | None = None
@@ -34,6 +36,7 @@ class Filters(Schema):
             "created_at__lte": self.until,
         }
         runs = whole().filter(**{lookup: value for lookup, value in lookups.items() if value})
+        runs = runs.filter(labelling.labelled(self.label, "deployment__integration"))
         return runs.filter(_of_integration(self.integration)) if self.integration else runs
 
 

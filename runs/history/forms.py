@@ -4,6 +4,7 @@ from typing import Any
 from django import forms
 
 from console.forms import Form, InstantField
+from console.integrations.labels.forms import LabelFilter
 from console.integrations.models import Runtime
 from console.validation import parse
 from runs.history.filters import Filters
@@ -34,6 +35,7 @@ class FiltersForm(Form):
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
+        self.fields["label"] = LabelFilter(self.data.get("label"))
         runtimes = list(Runtime.objects.order_by("name").values_list("code", "name"))
         self.fields["runtime"] = forms.ChoiceField(required=False, choices=[("", "Any"), *runtimes])
         if len(runtimes) == 1:

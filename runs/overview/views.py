@@ -7,6 +7,7 @@ from django.shortcuts import render
 from console.accounts.access import requires
 from console.accounts.roles import Ability
 from console.integrations import deployments, parameters
+from console.integrations.labels import labelling
 from console.pages import Request
 from console.paging import page_of
 from runs.history.filters import Filters
@@ -18,9 +19,11 @@ from schedules import revisions
 @requires(Ability.VIEW)
 def integrations(request: Request) -> HttpResponse:
     found = deployments.searched(request.GET.get("q", "").strip()).annotate(sort_name=Lower("name"))
+    found = found.filter(labelling.labelled(request.GET.get("label")))
     page = page_of(found.only("name"), "sort_name", "id", cursor=request.GET.get("cursor"), limit=25)
     place = {integration.pk: position for position, integration in enumerate(page.items)}
     listed = deployments.brief().filter(integration__in=place).select_related("schedule__revision", "schedule__run_as")
+    listed = listed.prefetch_related("integration__labels")
     rows = sorted(listed, key=lambda deployment: (place[deployment.integration_id], deployment.pk))
     outcomes = recent.outcomes(rows)
     return render(request, "runs/integrations.html", {"page": page, "rows": [(row, outcomes[row.pk]) for row in rows]})

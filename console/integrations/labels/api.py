@@ -1,0 +1,33 @@
+from ninja import Field, Query, Router, Schema
+
+from console.accounts.roles import Ability
+from console.api import Listing, Needs, Paging
+from console.integrations import deployments
+from console.integrations.labels import labelling
+from console.integrations.labels.labelling import Labels
+from console.integrations.labels.models import Label
+from console.pages import Request
+from console.paging import Page, page_of
+
+router = Router(tags=["Integrations"], auth=Needs(Ability.VIEW))
+
+
+class LabelOut(Schema):
+    name: str
+    integrations: int = Field(alias="uses")
+
+
+@router.get("/labels", response=Listing[LabelOut])
+def list_labels(request: Request, paging: Query[Paging]) -> Page[Label]:
+    return page_of(labelling.in_use(), "key", **paging.dict())
+
+
+@router.get("/integrations/{code}/labels", response=Labels)
+def get_labels(request: Request, code: str) -> Labels:
+    return Labels(labels=labelling.names_of(deployments.integration(code)))
+
+
+@router.put("/integrations/{code}/labels", auth=Needs(Ability.BUILD), response=Labels)
+def set_labels(request: Request, code: str, body: Labels) -> Labels:
+    """Replaces the integration's labels. Any letter case means the same label."""
+    return Labels(labels=labelling.put(deployments.integration(code), body, by=request.user))

@@ -1,0 +1,69 @@
+"""Labels belong to an integration itself: they are in neither its file nor its versions."""
+
+from typing import Annotated
+
+from django.db import transaction
+from django.db.models import Count, Q, QuerySet
+from pydantic import AfterValidator, Field
+
+from console.accounts.models import User
+from console.audit import trail
+from console.integrations import drafts
+from console.integrations.labels.models import Label, key_of
+from console.integrations.models import Integration
+from console.validation import Document, Name
+
+LONGEST = 40
+MOST = 20
+
+
+def _label(text: str) -> str:
+    text = " ".join(text.split())
+    if "," in text or ";" in text:
+        raise ValueError("A label can't hold a comma or a semicolon, which separate labels.")
+    if len(text) > LONGEST:
+        raise ValueError(f"A label can be at most {LONGEST} characters long.")
+    return text
+
+
+LabelName = Annotated[Name, AfterValidator(_label)]
+
+
+class Labels(Document):
+    labels: Annotated[list[LabelName], Field(max_length=MOST)]
+
+
+def names_of(integration: Integration) -> list[str]:
+    return [label.name for label in integration.labels.all()]
+
+
+def in_use() -> QuerySet[Label]:
+    return Label.objects.annotate(uses=Count("integrations")).filter(uses__gt=0).order_by("key")
+
+
+def labelled(name: str | None, path: str = "pk") -> Q:
+    """Narrows rows to those whose integration, at `path`, has the label. With no name it narrows nothing."""
+    if not (key := key_of(name or "")):
+        return Q()
+    return Q(**{f"{path}__in": Label.integrations.through.objects.filter(label__key=key).values("integration")})
+
+
+def named(name: str) -> Label:
+    """The label, which is made if it is new. It keeps its spelling for as long as any integration has it."""
+    label, is_new = Label.objects.get_or_create(key=key_of(name), defaults={"name": name})
+    if not is_new and label.name != name and not label.integrations.exists():
+        label.name = name
+        label.save(update_fields=["name"])
+    return label
+
+
+@transaction.atomic
+def put(integration: Integration, wanted: Labels, *, by: User) -> list[str]:
+    integration = drafts.hold(integration)
+    before = names_of(integration)
+    integration.labels.clear()
+    spellings = {key_of(name): name for name in reversed(wanted.labels)}
+    integration.labels.set([named(spellings[key]) for key in sorted(spellings)])
+    if (after := names_of(integration)) != before:
+        trail.record(by, "integration.label", integration, before={"labels": before}, after={"labels": after})
+    return after
