@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("schedules.editor.urls")),
     path("", include("runs.urls")),
     path("", include("schedules.calendars.urls")),
+    path("", include("schedules.starters.urls")),
     path("api/v1/", api.urls),
     path("healthz", healthz),
 ]

@@ -28,6 +28,7 @@ ROUTERS = [
     "schedules.api.router",
     "runs.memory.api.router",
     "schedules.calendars.api.router",
+    "schedules.starters.api.router",
 ]
 
 _NULL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
