@@ -5,57 +5,85 @@ statement gives up the GIL while the database is locked, which beside a busy flo
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from functools import cache
+from itertools import chain
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Field, Model
 
+from console.fields import JSONTextField
+
 MAX_VALUES = 30_000  # SQLite takes 32,766 in a statement
+
+
+class _Chunk(NamedTuple):
+    cells: list[str]  # the SQL for each field's value
+    table: str  # the VALUES list, whose first column is a key
+    parameters: list[Any]
 
 
 def insert(rows: Sequence[Model]) -> None:
     """Inserts the rows in order, and gives each its id."""
     if not rows:
         return
-    database, meta = connections[DEFAULT_DB_ALIAS], rows[0]._meta
+    meta = rows[0]._meta
     fields = [field for field in meta.concrete_fields if not field.primary_key]
     columns = ", ".join(f'"{field.column}"' for field in fields)
     ids: list[int] = []
-    with database.cursor() as cursor:
-        for marks, values in _statements(rows, fields):
-            cursor.execute(f'INSERT INTO "{meta.db_table}" ({columns}) VALUES {marks} RETURNING id', values)
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        for cells, table, parameters in _chunks(rows, range(len(rows)), fields):
+            select = f"SELECT {', '.join(cells)} FROM {table} ORDER BY v.column1"
+            cursor.execute(f'INSERT INTO "{meta.db_table}" ({columns}) {select} RETURNING id', parameters)
             ids += sorted(pk for (pk,) in cursor.fetchall())
     for row, pk in zip(rows, ids, strict=True):
-        row.pk, row._state.adding = pk, False
+        row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
 
 
 def update(rows: Sequence[Model], names: Sequence[str]) -> None:
     if not rows:
         return
-    database, meta = connections[DEFAULT_DB_ALIAS], rows[0]._meta
+    meta = rows[0]._meta
     fields = [field for field in meta.concrete_fields if field.name in names]
-    # PostgreSQL takes a VALUES list for text unless told otherwise; SQLite's casts would turn times into numbers.
-    cast = "CAST(v.column{} AS {})" if database.vendor == "postgresql" else "v.column{}"
-    changes = ", ".join(
-        f'"{field.column}" = {cast.format(position, field.db_type(database))}'
-        for position, field in enumerate(fields, start=2)
-    )
-    with database.cursor() as cursor:
-        for marks, values in _statements(rows, [meta.pk, *fields]):
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        for cells, table, parameters in _chunks(rows, list(map(attrgetter(meta.pk.attname), rows)), fields):
+            changes = ", ".join(f'"{field.column}" = {cell}' for field, cell in zip(fields, cells, strict=True))
             cursor.execute(
-                f'UPDATE "{meta.db_table}" SET {changes} FROM (VALUES {marks}) v WHERE "{meta.pk.column}" = v.column1',
-                values,
+                f'UPDATE "{meta.db_table}" SET {changes} FROM {table} WHERE "{meta.pk.column}" = v.column1', parameters
             )
 
 
-def _statements(rows: Sequence[Model], fields: "list[Field[Any, Any]]") -> Iterator[tuple[str, list[Any]]]:
-    database = connections[DEFAULT_DB_ALIAS]
-    size, marks = MAX_VALUES // len(fields), f"({', '.join(['%s'] * len(fields))})"
+def _chunks(rows: Sequence[Model], keys: Sequence[int], fields: "list[Field[Any, Any]]") -> Iterator[_Chunk]:
+    """A value that all the rows share, as most do in a burst of runs, is sent once."""
+    database, size = connections[DEFAULT_DB_ALIAS], MAX_VALUES // (len(fields) + 1)
     for start in range(0, len(rows), size):
-        chunk = rows[start : start + size]
-        values = [
-            None if (value := getattr(row, field.attname)) is None else field.get_db_prep_value(value, database)
-            for row in chunk
-            for field in fields
-        ]
-        yield ", ".join([marks] * len(chunk)), values
+        cells, shared, varying = [], [], [keys[start : start + size]]
+        for field in fields:
+            column = _column(rows[start : start + size], field, database)
+            if column.count(column[0]) == len(column):
+                shared.append(column[0])
+                cells.append(_typed(field).format("%s"))
+            else:
+                varying.append(column)
+                cells.append(_typed(field).format(f"v.column{len(varying)}"))
+        marks = ", ".join([f"({', '.join(['%s'] * len(varying))})"] * len(varying[0]))
+        yield _Chunk(cells, f"(VALUES {marks}) v", [*shared, *chain.from_iterable(zip(*varying, strict=True))])
+
+
+def _column(rows: Sequence[Model], field: "Field[Any, Any]", database: Any) -> list[Any]:
+    values = list(map(attrgetter(field.attname), rows))
+    if isinstance(field, JSONTextField):
+        return list(map(field.get_prep_value, values))
+    stored = {value: field.get_db_prep_value(value, database) for value in set(values)}
+    return list(map(stored.__getitem__, values))
+
+
+@cache
+def _typed(field: "Field[Any, Any]") -> str:
+    """PostgreSQL takes a VALUES list for text unless told otherwise. SQLite's casts would turn times into numbers."""
+    database = connections[DEFAULT_DB_ALIAS]
+    # Without its length, since a cast would cut a long text short where the column refuses it.
+    return (
+        f"CAST({{}} AS {str(field.db_type(database)).partition('(')[0]})" if database.vendor == "postgresql" else "{}"
+    )

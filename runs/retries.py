@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from console.integrations import deployments
 from console.integrations.models import Deployment
+from console.prepared import prepared
 from runs import status
 from runs.models import Cause, Run, Status, Trigger
 from runs.scheduler.firing import paused
@@ -21,15 +22,22 @@ from schedules.timetables import definition_of
 def arrange(ended: Sequence[Run]) -> None:
     """Follows up runs that have just ended. Their deployments are held, and set on them."""
     succeeded = {run.deployment_id for run in ended if run.status == Status.SUCCEEDED and run.moves_state}
-    status.skip(pending().filter(deployment__in=succeeded), Cause.NOT_NEEDED, "Not needed: a later run succeeded.")
+    status.skip(_pending_of(succeeded), Cause.NOT_NEEDED, "Not needed: a later run succeeded.")
 
     failed = [run for run in ended if run.status in (Status.FAILED, Status.INTERRUPTED) and run.moves_state]
-    schedules = revisions.whole().in_bulk({run.deployment_id for run in failed})
-    status.add([retry for run in failed if (retry := _retry_of(run, schedules.get(run.deployment_id)))])
+    schedules = {
+        s.pk: s for s in revisions.schedules_of({run.deployment.pk: run.deployment for run in failed if run.deployment})
+    }
+    status.add([retry for run in failed if (retry := _retry_of(run, schedules.get(run.deployment_id or 0)))])
 
 
 def pending() -> QuerySet[Run]:
     return Run.objects.filter(status=Status.WAITING, not_before__isnull=False)
+
+
+@prepared
+def _pending_of(deployment_ids: Any) -> QuerySet[Run]:
+    return pending().filter(deployment__in=deployment_ids)
 
 
 def release_due() -> None:

@@ -8,6 +8,7 @@ running), and the others wait in order of id. An ad hoc run that is in neither n
 """
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.dispatch import Signal
@@ -15,6 +16,7 @@ from django.utils import timezone
 
 from console import bulk
 from console.integrations.models import Deployment
+from console.prepared import prepared
 from runs.models import HAS_TURN, Cause, Run, Status, Trigger
 
 # Both are sent inside the transaction that makes the change, which a receiver must not slow down.
@@ -38,8 +40,7 @@ ENDING = [
 
 def add(runs: Sequence[Run]) -> None:
     """Saves new runs. One that has a `cause` is a skipped entry."""
-    turns = _with_turn().filter(deployment__in={run.deployment_id for run in runs if not run.cause})
-    taken = set(turns.values_list("deployment", "in_sequence"))
+    taken = set(_lanes_taken({run.deployment_id for run in runs if not run.cause}))
     for run in runs:
         lane = _lane(run)
         if run.cause:
@@ -110,13 +111,23 @@ def _advance(runs: Iterable[Run]) -> None:
     """Gives the turn to the first in line, in each of these runs' lanes where nobody has it."""
     lanes = {lane for run in runs if (lane := _lane(run))}
     for in_sequence in {in_sequence for _, in_sequence in lanes}:
-        # `__in`, because a bare boolean column is not a comparison that SQLite can look up in an index.
-        lane_of_each = {"deployment": OuterRef("pk"), "in_sequence__in": [in_sequence]}
-        in_line = Run.objects.filter(status=Status.WAITING, not_before=None, **lane_of_each).order_by("id")
-        free = Deployment.objects.filter(
-            ~Exists(_with_turn().filter(**lane_of_each)), pk__in=[pk for pk, kind in lanes if kind == in_sequence]
-        )
-        Run.objects.filter(pk__in=free.values(first=Subquery(in_line.values("id")[:1]))).update(status=Status.QUEUED)
+        firsts = _first_in_free_lane([pk for pk, kind in lanes if kind == in_sequence], in_sequence=in_sequence)
+        if ids := [pk for (pk,) in firsts if pk]:
+            Run.objects.filter(pk__in=ids).update(status=Status.QUEUED)
+
+
+@prepared
+def _first_in_free_lane(deployment_ids: Any, *, in_sequence: bool) -> QuerySet[Deployment, tuple[int | None]]:
+    # `__in`, because a bare boolean column is not a comparison that SQLite can look up in an index.
+    lane = {"deployment": OuterRef("pk"), "in_sequence__in": [in_sequence]}
+    in_line = Run.objects.filter(status=Status.WAITING, not_before=None, **lane).order_by("id")
+    free = Deployment.objects.filter(~Exists(_with_turn().filter(**lane)), pk__in=deployment_ids)
+    return free.values_list(Subquery(in_line.values("id")[:1]))
+
+
+@prepared
+def _lanes_taken(deployment_ids: Any) -> QuerySet[Run, tuple[int | None, bool]]:
+    return _with_turn().filter(deployment__in=deployment_ids).values_list("deployment", "in_sequence")
 
 
 def _lane(run: Run) -> tuple[int, bool] | None:

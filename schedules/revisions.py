@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
 from django.db.models import QuerySet, prefetch_related_objects
 from django.utils import timezone
@@ -10,6 +11,7 @@ from console import bulk
 from console.accounts.models import User
 from console.errors import NotFound
 from console.integrations.models import Deployment
+from console.prepared import prepared
 from console.times import EPOCH, SECOND
 from schedules import signals
 from schedules.models import Revision, Schedule, State
@@ -37,10 +39,15 @@ def required(schedule: Schedule | None) -> Schedule:
 
 
 def schedules_of(held: Mapping[int, Deployment]) -> list[Schedule]:
-    schedules = list(whole().filter(pk__in=held).order_by("next_due_at", "pk"))
+    schedules = _soonest_first(held)
     for schedule in schedules:
         schedule.deployment = held[schedule.pk]
     return schedules
+
+
+@prepared
+def _soonest_first(ids: Any) -> QuerySet[Schedule]:
+    return whole().filter(pk__in=ids).defer("revision__at").order_by("next_due_at", "pk")
 
 
 def settled(held: Deployment) -> tuple[Schedule | None, datetime]:

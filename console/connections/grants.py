@@ -12,7 +12,7 @@ from console.errors import Forbidden
 
 def load(codes: Collection[str]) -> dict[str, Connection]:
     """The connections that exist among `codes`, ready to be checked and opened with no further query."""
-    return Connection.objects.prefetch_related("granted_users").in_bulk(codes, field_name="code")
+    return Connection.objects.prefetch_related("granted_users").in_bulk(codes, field_name="code") if codes else {}
 
 
 def may_use(user: User, connection: Connection) -> bool:

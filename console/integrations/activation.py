@@ -14,7 +14,7 @@ from console.flows.definition import Flow
 from console.flows.program import Program, compile_flow
 from console.integrations import access, deployments, drafts, signals
 from console.integrations.models import Deployment, Integration, Version
-from console.integrations.programs import program_of
+from console.integrations.programs import digest_of, program_of
 from console.validation import Document, Remark, parse
 
 Tracing = Annotated[
@@ -76,8 +76,7 @@ def version_numbered(integration: Integration, number: int) -> Version:
 
 def _freeze(integration: Integration, notes: str, by: User) -> Version:
     latest = integration.versions.order_by("number").last()
-    digest = drafts.digest_of(integration.draft)
-    if latest and latest.digest == digest and notes in ("", latest.notes):
+    if latest and drafts.is_same(latest.definition, integration.draft) and notes in ("", latest.notes):
         return latest
     program = compile_flow(parse(Flow, integration.draft))
     if not program.flow.steps:
@@ -86,7 +85,7 @@ def _freeze(integration: Integration, notes: str, by: User) -> Version:
         integration=integration,
         number=latest.number + 1 if latest else 1,
         definition=integration.draft,
-        digest=digest,
+        digest=digest_of(integration.draft),
         connections=sorted(program.connections),
         chains_to=sorted(program.chains_to),
         notes=notes,

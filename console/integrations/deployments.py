@@ -1,12 +1,15 @@
 """Finding deployments, and holding them while they change."""
 
 from collections.abc import Iterable
+from typing import Any
 
+from django.db import connection
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from console.errors import NotFound
 from console.integrations.models import DEFAULT_RUNTIME, Deployment, Integration, Runtime
+from console.prepared import prepared
 
 
 def integration(code: str) -> Integration:
@@ -60,14 +63,31 @@ def hold(deployment: Deployment) -> Deployment:
 
 
 def hold_all(ids: Iterable[int], *, skip_locked: bool = False) -> dict[int, Deployment]:
-    # Read apart from the lock: after waiting for one, PostgreSQL rereads the locked row but not those joined to it.
-    return brief().in_bulk(lock(Deployment.objects.filter(pk__in=set(ids)), skip_locked=skip_locked))
+    wanted = set(ids)
+    if connection.features.has_select_for_update:
+        # Apart from the reading: after waiting for a lock, PostgreSQL rereads that row but not those joined to it.
+        wanted = {pk for (pk,) in _lock_these(wanted, skip_locked=skip_locked)}
+    return {deployment.pk: deployment for deployment in _for_runs(wanted)}
 
 
 def lock(rows: QuerySet[Deployment], *, skip_locked: bool = False) -> list[int]:
-    """Locks in order of id, so that two holders can't wait for each other."""
-    return list(
-        rows.order_by("id").select_for_update(no_key=True, skip_locked=skip_locked).values_list("id", flat=True)
+    return [pk for (pk,) in _locking(rows, skip_locked)]
+
+
+def _locking(rows: QuerySet[Deployment], skip_locked: bool) -> QuerySet[Deployment, tuple[int]]:
+    """In order of id, so that two holders can't wait for each other."""
+    return rows.order_by("id").select_for_update(no_key=True, skip_locked=skip_locked).values_list("id")
+
+
+@prepared
+def _lock_these(ids: Any, *, skip_locked: bool) -> QuerySet[Deployment, tuple[int]]:
+    return _locking(Deployment.objects.filter(pk__in=ids), skip_locked)
+
+
+@prepared
+def _for_runs(ids: Any) -> QuerySet[Deployment]:
+    return (
+        brief().defer("integration__connections", "integration__updated_at", "version__created_at").filter(pk__in=ids)
     )
 
 

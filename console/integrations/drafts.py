@@ -1,6 +1,5 @@
 """Adding, saving and deleting integrations. Saving changes the draft, and never what is running."""
 
-import hashlib
 import re
 import unicodedata
 from itertools import count
@@ -55,7 +54,7 @@ def save(integration: Integration, document: dict[str, Any], *, by: User, editio
     if edition is not None and edition != integration.edition:
         raise Conflict(f"{integration.updated_by} has changed this integration since you opened it. Reload to see how.")
     before = integration.draft
-    if digest_of(before) != digest_of(document):
+    if not is_same(before, document):
         _fill(integration, document, by)
         integration.edition += 1
         integration.save()
@@ -94,9 +93,9 @@ def document_of(flow: Flow, code: str) -> dict[str, Any]:
     return parse(Flow, flow.document() | {"code": code}).document()
 
 
-def digest_of(document: dict[str, Any]) -> str:
-    """Tells drafts apart where equality doesn't: the order of a map's fields is the order of a file's columns."""
-    return hashlib.sha256(exactjson.encode(document)).hexdigest()
+def is_same(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    """Equality won't do: the order of a map's fields is the order of a file's columns."""
+    return exactjson.encode(one) == exactjson.encode(other)
 
 
 def _fill(integration: Integration, document: dict[str, Any], by: User) -> None:

@@ -39,7 +39,7 @@ class Version(models.Model):
     integration = models.ForeignKey(Integration, models.SET_NULL, null=True, related_name="versions")
     number = models.PositiveIntegerField()
     definition = JSONTextField()
-    digest = models.CharField(max_length=64)  # of the definition
+    digest = models.CharField(max_length=64)  # of its parameters and steps
     connections = JSONTextField(default=list)  # the codes that the definition uses
     chains_to = JSONTextField(default=list)  # the integrations that it runs
     notes = models.TextField(blank=True)

@@ -1,13 +1,19 @@
 """Versions, compiled. A version never changes, so each is compiled once and kept while it is in use."""
 
+import hashlib
 from collections import OrderedDict
 from collections.abc import Iterable
 from threading import Lock
+from typing import Any
 
+from django.db.models import QuerySet
+
+from console import exactjson
 from console.errors import Invalid
 from console.flows.definition import Flow
 from console.flows.program import Program, compile_flow
 from console.integrations.models import Version
+from console.prepared import prepared
 from console.validation import parse
 
 MOST_KEPT = 2000
@@ -25,16 +31,26 @@ def program_of(version: Version) -> Program:
 
 def programs_of(versions: Iterable[Version]) -> dict[int, Program | Invalid]:
     """Each version's program, or why it has none, by id. The definitions that are needed come in one query."""
-    keys = {version.pk: version.digest for version in versions}
+    digests = {version.pk: version.digest for version in versions}
     with _lock:
-        found = {pk: _kept.pop(key) for pk, key in keys.items() if key in _kept}
-    missing = Version.objects.filter(pk__in=keys.keys() - found.keys()).values_list("pk", "definition")
-    found |= {pk: _compile(definition) for pk, definition in missing}
+        found = {digest: _kept.pop(digest) for digest in set(digests.values()) if digest in _kept}
+    missing = {digest: pk for pk, digest in digests.items() if digest not in found}
+    found |= {digest: _compile(definition) for digest, definition in _definitions(missing.values())}
     with _lock:
-        _kept.update((keys[pk], program) for pk, program in found.items())
+        _kept.update(found)
         while len(_kept) > MOST_KEPT:
             _kept.popitem(last=False)
-    return found
+    return {pk: found[digest] for pk, digest in digests.items()}
+
+
+def digest_of(definition: dict[str, Any]) -> str:
+    """Versions with the same parameters and steps, such as a clone's, have the same digest and share a program."""
+    return hashlib.sha256(exactjson.encode([definition.get("parameters"), definition.get("steps")])).hexdigest()
+
+
+@prepared
+def _definitions(version_ids: Any) -> QuerySet[Version, tuple[str, Any]]:
+    return Version.objects.filter(pk__in=version_ids).values_list("digest", "definition")
 
 
 def _compile(definition: object) -> Program | Invalid:

@@ -28,11 +28,11 @@ class Line(NamedTuple):
 def index(request: Request, code: str) -> HttpResponse:
     deployment = deployments.requested(request, code)
     integration = deployment.integration
+    latest = integration.versions.order_by("number").last()
     context = {
         "deployment": deployment,
         "page": page_of(integration.versions.defer("definition"), "-number", cursor=request.GET.get("cursor")),
-        "latest": integration.versions.defer("definition").order_by("number").last(),
-        "draft_digest": drafts.digest_of(integration.draft),
+        "behind": latest if latest and not drafts.is_same(latest.definition, integration.draft) else None,
     }
     return render(request, "integrations/versions.html", context)
 

@@ -6,11 +6,12 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
 from console import bulk
+from console.prepared import prepared
 from runs import status
 from runs.dashboard.models import Streak, Tally
 from runs.models import Run, Status, Trigger
@@ -70,12 +71,19 @@ def _add(numbers: Counter[str]) -> None:
 
 
 def _follow_streaks(runs: Sequence[Run]) -> None:
-    if mended := [run.deployment_id for run in runs if run.status == Status.SUCCEEDED]:
+    known = {streak.pk: streak for streak in _streaks([run.deployment_id for run in runs])}
+    if mended := [run.deployment_id for run in runs if run.status == Status.SUCCEEDED and run.deployment_id in known]:
         Streak.objects.filter(pk__in=mended).delete()
     if failed := [run for run in runs if run.status in (Status.FAILED, Status.INTERRUPTED)]:
-        known = Streak.objects.in_bulk([run.deployment_id for run in failed])
-        streaks = [known.get(run.deployment_id) or Streak(pk=run.deployment_id, since=timezone.now()) for run in failed]
+        streaks = [
+            known.get(run.deployment_id or 0) or Streak(pk=run.deployment_id, since=timezone.now()) for run in failed
+        ]
         for run, streak in zip(failed, streaks, strict=True):
             streak.runs, streak.latest_run, streak.reason = streak.runs + 1, run.pk, run.reason
         changed = ["runs", "latest_run", "reason"]
         Streak.objects.bulk_create(streaks, update_conflicts=True, unique_fields=["pk"], update_fields=changed)
+
+
+@prepared
+def _streaks(deployment_ids: Any) -> QuerySet[Streak]:
+    return Streak.objects.filter(pk__in=deployment_ids)

@@ -3,7 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
+from django.db.models import QuerySet
+
+from console.prepared import prepared
 from runs.models import Cause
 from runs.runas import Obstacle
 from runs.runtimes.models import Hold
@@ -15,9 +19,14 @@ INSTANT = timedelta(microseconds=1)
 def holds_beyond(time: datetime) -> dict[int | None, list[Hold]]:
     """By runtime, in order."""
     found: dict[int | None, list[Hold]] = defaultdict(list)
-    for hold in Hold.objects.lasting_beyond(time).order_by("id"):
+    for hold in _lasting_beyond(time):
         found[hold.runtime_id].append(hold)
     return found
+
+
+@prepared
+def _lasting_beyond(time: Any) -> QuerySet[Hold]:
+    return Hold.objects.lasting_beyond(time).order_by("id")
 
 
 def cut(due: DueTimes, holds: Sequence[Hold]) -> Iterator[tuple[DueTimes, Hold | None]]:

@@ -3,13 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from console import bulk
 from console.connections import grants
 from console.integrations import deployments
+from console.prepared import prepared
 from console.times import SECOND, iso
 from runs import runas, status
 from runs.models import LIVE, Cause, Run, Status, Trigger
@@ -97,13 +100,16 @@ def _entries(
 
 def _ahead(schedules: Sequence[Schedule]) -> dict[int, Ahead]:
     ahead: dict[int, Ahead] = defaultdict(Ahead)
-    live = Run.objects.filter(
-        deployment__in=[s.pk for s in schedules], status__in=LIVE, in_sequence=True, not_before=None
-    )
-    for deployment, *kind in live.values_list("deployment", "status", "trigger", "catch_up").distinct():
+    for deployment, *kind in _in_sequence([schedule.pk for schedule in schedules]):
         is_waiting_due_time = kind == [Status.WAITING, Trigger.SCHEDULE, False]
         ahead[deployment] = Ahead(True, ahead[deployment].due_time_waiting or is_waiting_due_time)
     return ahead
+
+
+@prepared
+def _in_sequence(deployment_ids: Any) -> QuerySet[Run, tuple[Any, ...]]:
+    live = Run.objects.filter(deployment__in=deployment_ids, status__in=LIVE, in_sequence__in=[True], not_before=None)
+    return live.values_list("deployment", "status", "trigger", "catch_up").distinct()
 
 
 def paused(schedule: Schedule) -> Obstacle:

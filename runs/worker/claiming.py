@@ -1,6 +1,10 @@
 """Starting queued runs. The claim is committed before a run's first step, so no run starts twice."""
 
 from collections.abc import Mapping
+from typing import Any
+
+from django.db.models import Exists, QuerySet
+from django.utils import timezone
 
 from console import bulk
 from console.accounts.models import User
@@ -11,6 +15,7 @@ from console.flows.program import Program
 from console.integrations import deployments, parameters
 from console.integrations.models import Deployment
 from console.integrations.programs import programs_of
+from console.prepared import prepared
 from runs import runas, status
 from runs.models import Cause, Run, Status, Trigger
 from runs.runtimes.models import Hold
@@ -24,10 +29,7 @@ DEFAULT_LIMIT_MINUTES: int = Definition.model_fields["time_limit_minutes"].defau
 
 def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Job]:
     """The oldest queued runs of the runtime, now running. It waits for no lock, and so can't deadlock."""
-    if Hold.objects.on().filter(runtime_code=runtime_code).exists():
-        return []
-    queued = Run.objects.filter(status=Status.QUEUED, runtime_code=runtime_code).order_by("id")
-    runs = list(queued.select_for_update(no_key=True, skip_locked=True)[:most])
+    runs = _oldest_queued(runtime_code, timezone.now(), most=most)
     held = deployments.hold_all((run.deployment_id or 0 for run in runs), skip_locked=True)
     if not held:
         return []
@@ -35,15 +37,15 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Jo
     versions = [deployment.version for deployment in held.values() if deployment.version]
     programs = programs_of(versions)
     connections = placing.load({code for version in versions for code in version.connections}, runtime)
-    users = User.objects.in_bulk({run.run_as_id for run in runs})
-    definitions = dict(Schedule.objects.filter(pk__in=held).values_list("pk", "revision__definition"))
+    users = {user.pk: user for user in _users({run.run_as_id for run in runs})}
+    definitions = dict(_schedule_definitions(held))
 
     jobs, skipped = [], []
     for run in runs:
         # Deactivating aborts the runs that have not begun, so a queued run's deployment has a version.
         if not (deployment := held.get(run.deployment_id or 0)) or not (version := deployment.version):
             continue
-        obstacle = runas.obstacle(users.get(run.run_as_id), run.run_as_name, version.connections, connections)
+        obstacle = runas.obstacle(users.get(run.run_as_id or 0), run.run_as_name, version.connections, connections)
         if not obstacle:
             limit = definitions.get(deployment.pk, {}).get("time_limit_minutes", DEFAULT_LIMIT_MINUTES)
             try:
@@ -58,6 +60,23 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Jo
     bulk.update([job.deployment for job in jobs if job.run.trigger == Trigger.SCHEDULE], ["previous_event_time"])
     status.end((run, Status.SKIPPED) for run in skipped)
     return jobs
+
+
+@prepared
+def _oldest_queued(runtime_code: Any, now: Any, *, most: int) -> QuerySet[Run]:
+    is_held = Exists(Hold.objects.lasting_beyond(now).filter(runtime_code=runtime_code))
+    queued = Run.objects.filter(~is_held, status=Status.QUEUED, runtime_code=runtime_code)
+    return queued.order_by("id").select_for_update(no_key=True, skip_locked=True)[:most]
+
+
+@prepared
+def _users(ids: Any) -> QuerySet[User]:
+    return User.objects.filter(pk__in=ids)
+
+
+@prepared
+def _schedule_definitions(deployment_ids: Any) -> QuerySet[Schedule, tuple[int, Any]]:
+    return Schedule.objects.filter(pk__in=deployment_ids).values_list("pk", "revision__definition")
 
 
 def _job(

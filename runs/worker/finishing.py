@@ -1,16 +1,19 @@
 """Ending runs. State moves only with success, and in the transaction that records the success."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
 from datetime import timedelta
+from typing import Any
 
+import msgspec
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from console import bulk
 from console.flows.host import StepReport
 from console.integrations import deployments, parameters
 from console.integrations.models import Deployment, ParameterChange
-from runs import leases, retries, status
+from console.prepared import prepared
+from runs import retries, status
 from runs.models import Cause, Run, Status, Trigger
 from runs.worker.control import Halt
 from runs.worker.job import Job
@@ -20,12 +23,10 @@ TRACING_LASTS = timedelta(days=1)
 
 
 def finish(jobs: Sequence[Job], worker_id: int) -> None:
-    codes = {code for job in jobs for code, _ in job.outcome.chained}
-    targets = Deployment.objects.filter(integration__code__in=codes, runtime__workers=worker_id)
-    target_ids = dict(targets.values_list("integration__code", "pk"))
+    target_ids = _chain_targets(jobs)
     held = deployments.hold_all([*(job.deployment.pk for job in jobs), *target_ids.values()])
-    owned = leases.running_on(worker_id).filter(pk__in=[job.run.pk for job in jobs])
-    asked = {pk: (who, why) for pk, who, why in owned.values_list("pk", "aborted_by", "reason")}
+    now_is = _as_they_are([job.run.pk for job in jobs])
+    asked = {pk: (who, why) for pk, state, owner, who, why in now_is if (state, owner) == (Status.RUNNING, worker_id)}
     jobs = [job for job in jobs if job.run.pk in asked]
 
     endings: list[tuple[Run, Status]] = []
@@ -51,7 +52,20 @@ def finish(jobs: Sequence[Job], worker_id: int) -> None:
 
 
 def reported(steps: Sequence[StepReport]) -> list[dict[str, object]]:
-    return [asdict(step) for step in steps]
+    return msgspec.to_builtins(list(steps))  # type: ignore[no-any-return]
+
+
+@prepared
+def _as_they_are(run_ids: Any) -> QuerySet[Run, tuple[Any, ...]]:
+    return Run.objects.filter(pk__in=run_ids).values_list("pk", "status", "worker", "aborted_by", "reason")
+
+
+def _chain_targets(jobs: Sequence[Job]) -> dict[str, int]:
+    """The deployments that these runs go on to run, by their integrations' codes."""
+    if not (codes := {code for job in jobs for code, _ in job.outcome.chained}):
+        return {}
+    targets = Deployment.objects.filter(integration__code__in=codes, runtime=jobs[0].deployment.runtime_id)
+    return dict(targets.values_list("integration__code", "pk"))
 
 
 def _ending(job: Job) -> Status:
