@@ -1,7 +1,6 @@
-import time
-
 import pytest
 
+from tests.connections.databases.test_reading import process_zone  # noqa: F401
 from tests.starters.conftest import collect, names_in, only, time_type
 
 BLANKS = {"database": "erp", "table": "suppliers", "changed_at": "updated_at", "to": "outbox"}
@@ -64,16 +63,9 @@ def test_no_row_is_lost_in_the_hour_that_the_databases_clock_repeats(api, engine
     assert suppliers.send() == ["Winter time"]
 
 
-@pytest.fixture(params=["Europe/Berlin", "America/Los_Angeles"])
-def process_zone(request):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TZ", request.param)
-        time.tzset()
-        yield
-    time.tzset()
-
-
-def test_the_same_rows_are_read_whatever_the_zone_of_the_machine(suppliers, process_zone):
+@pytest.mark.parametrize("process_zone", ["Europe/Berlin", "America/Los_Angeles"], indirect=True)
+@pytest.mark.usefixtures("process_zone")
+def test_the_same_rows_are_read_whatever_the_zone_of_the_machine(suppliers):
     suppliers.put(1, "Before", "2027-01-10 04:54:59")
     suppliers.put(2, "Looked back at", "2027-01-10 04:55:00")
     suppliers.put(3, "Later that day", "2027-01-10 08:00:00")
