@@ -18,3 +18,11 @@ class JSONTextField(models.Field):
 
     def get_prep_value(self, value: Any) -> str | None:
         return None if value is None else exactjson.encode(value).decode()
+
+
+class EncryptedField(models.TextField):  # type: ignore[type-arg]
+    """Holds what `console.connections.encryption.encrypt` gave. `rotate_keys` finds secrets by this type."""
+
+    def deconstruct(self) -> Any:
+        name, _, args, kwargs = super().deconstruct()
+        return name, "django.db.models.TextField", args, kwargs

@@ -5,44 +5,42 @@ from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import environ
-import platformdirs
 from csp.constants import NONE, SELF
+from django.http.request import split_domain_port
 
-from console.keys import stored_key
+from console import environment
 from console.machine import system_zone
 
-env = environ.Env()
-
-HOME = Path(env.str("TICKWELL_HOME", "") or platformdirs.user_data_dir("tickwell")).expanduser().resolve()
-HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
-
-SECRET_KEY = env.str("TICKWELL_SECRET_KEY", "") or stored_key(HOME / "secret.key")
-ENCRYPTION_KEY = env.str("TICKWELL_ENCRYPTION_KEY", "") or stored_key(HOME / "encryption.key")
-BROKER_URL = env.str("TICKWELL_BROKER_URL", "")
-LEASE_SECONDS = env.float("TICKWELL_LEASE_SECONDS", 30)
+HOME = environment.home()
+SECRET_KEY, *SECRET_KEY_FALLBACKS = environment.keys("TICKWELL_SECRET_KEY", HOME / "secret.key")
+ENCRYPTION_KEY = ",".join(environment.keys("TICKWELL_ENCRYPTION_KEY", HOME / "encryption.key"))
+BROKER_URL = environment.broker_url()
+LEASE_SECONDS = environment.lease_seconds()
 
 # The public address
 
-PUBLIC_URL = env.str("TICKWELL_URL", "").rstrip("/")
+PUBLIC_URL = environment.public_url()
+TRUSTED_PROXIES = environment.trusted_proxies()
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if PUBLIC_URL:
-    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    ALLOWED_HOSTS.append(split_domain_port(SECURE_SSL_HOST)[0])
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60 if SECURE_SSL_REDIRECT else 0
+# HSTS for subdomains, and preloading it, bind other people's sites for a year: the domain's owner decides that.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 # The database
 
-if env.str("TICKWELL_DATABASE_URL", ""):
-    DATABASES = {"default": env.db_url("TICKWELL_DATABASE_URL")}
-else:
-    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": str(HOME / "tickwell.sqlite3")}}
+DATABASES = {"default": environment.database(HOME)}
 EMBEDDED = DATABASES["default"]["ENGINE"].endswith("sqlite3")
 DATABASES["default"] |= {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
 if EMBEDDED:
     DATABASES["default"]["OPTIONS"] = {
         # auto_vacuum takes effect only if it comes before journal_mode.
-        "init_command": "PRAGMA auto_vacuum=INCREMENTAL; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        "init_command": "PRAGMA auto_vacuum=INCREMENTAL; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;"
+        "PRAGMA journal_size_limit=8000000",
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
     }
@@ -65,6 +63,7 @@ INSTALLED_APPS = [
     "console.accounts",
     "console.audit",
     "console.connections",
+    "console.installation",
     "console.integrations",
     "console.integrations.labels",
     "django.contrib.auth",
@@ -80,6 +79,8 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "console.health.ProbeMiddleware",
+    "console.proxy.ProxyMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -179,10 +180,13 @@ AXES_ENABLE_ADMIN = False
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "formatters": {"plain": {"()": "console.logs.Formatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        # The level is for Tickwell's own lines. Libraries' chatter and warnings quote addresses and values.
+        **{package: {"level": environment.log_level()} for package in ("console", "schedules", "runs")},
+        "py.warnings": {"level": "ERROR"},
         "django": {"handlers": [], "level": "ERROR"},
         "axes": {"level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},

@@ -7,6 +7,7 @@ urlpatterns = [
     path("", include("console.accounts.urls")),
     path("", include("console.audit.urls")),
     path("", include("console.connections.urls")),
+    path("", include("console.installation.urls")),
     path("", include("console.integrations.urls")),
     path("", include("schedules.editor.urls")),
     path("", include("runs.urls")),

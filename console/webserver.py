@@ -33,6 +33,7 @@ def run(host: str, port: int) -> None:
         sockets=[listen(host, port)],
         threads=THREADS,
         max_request_body_size=MAX_BODY_BYTES,
+        clear_untrusted_proxy_headers=False,  # waitress can trust one address only, so console.proxy decides
         ident="Tickwell",
     )
     address = settings.PUBLIC_URL or f"http://{'localhost' if host in ('0.0.0.0', '::') else host}:{port}"

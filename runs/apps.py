@@ -5,4 +5,5 @@ class RunsConfig(AppConfig):
     name = "runs"
 
     def ready(self) -> None:
+        from runs import logs  # noqa: F401
         from runs.control import receivers  # noqa: F401

@@ -7,6 +7,7 @@ from runs.dashboard import views as dashboard
 from runs.future import views as future
 from runs.history import views as history
 from runs.memory import views as memory
+from runs.metrics import metrics
 from runs.overview import views as overview
 
 urlpatterns = [
@@ -26,6 +27,7 @@ urlpatterns = [
     path("integrations/<code>/schedule/unskip/", control.unskip, name="schedule-unskip"),
     path("integrations/<code>/memory/", memory.taken, name="memory"),
     path("integrations/<code>/memory/reset/", memory.reset, name="memory-reset"),
+    path("metrics", metrics),
     path("future-runs/", future.as_list, name="future-runs"),
     path("future-runs/calendar/", future.as_calendar, name="future-calendar"),
     path("runs/", history.track, name="runs"),

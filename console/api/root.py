@@ -17,6 +17,7 @@ ROUTERS = [
     "console.accounts.api.router",
     "console.audit.api.router",
     "console.connections.api.router",
+    "console.installation.api.router",
     "console.integrations.api.router",
     "console.integrations.labels.api.router",
     "console.integrations.sample.api.router",

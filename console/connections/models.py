@@ -12,7 +12,7 @@ from console.connections.guards import OffLimits
 from console.connections.outline import updated
 from console.connections.types import all_types
 from console.errors import Invalid
-from console.fields import JSONTextField
+from console.fields import EncryptedField, JSONTextField
 from console.flows.errors import StepError
 from console.integrations.models import Runtime
 from console.validation import parse
@@ -27,7 +27,7 @@ class Connection(models.Model):
     name = models.CharField(max_length=200)
     type = models.CharField(max_length=20)
     settings = JSONTextField(default=dict)
-    secrets = models.TextField(blank=True)  # encrypted
+    secrets = EncryptedField(blank=True)
     granted_roles = JSONTextField(default=list)
     granted_users = models.ManyToManyField(User, related_name="+")
 
@@ -95,7 +95,7 @@ class RuntimeSettings(models.Model):
     connection = models.ForeignKey(Connection, models.CASCADE, related_name="runtime_settings")
     runtime = models.ForeignKey(Runtime, models.CASCADE, related_name="connection_settings")
     settings = JSONTextField(default=dict)
-    secrets = models.TextField(blank=True)  # encrypted
+    secrets = EncryptedField(blank=True)
 
     class Meta:
         constraints = [

@@ -2,10 +2,10 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
-from django.db import OperationalError
+from django.db import DatabaseError
 
-from console import schema
 from console.errors import Refusal
+from console.installation import home, keys, schema
 
 
 class InstallationCommand(BaseCommand):
@@ -21,18 +21,27 @@ class InstallationCommand(BaseCommand):
         "--force-color",
     }
     upgrades = False
+    uses_keys = True
+    shares_home = True  # with whatever else is running
 
     def alone(self) -> AbstractContextManager[None]:
         """A lock to hold from before the database is touched until the command ends."""
         return nullcontext()
 
+    def prepare(self) -> None:
+        """Refuses an installation that this command must not work on."""
+        home.refuse_if_moved()
+        if copy := schema.prepare(upgrade=self.upgrades):
+            self.stderr.write(f"Upgraded the database. The copy from before is {copy}")
+        if self.uses_keys:
+            keys.agree()
+
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
-            with self.alone():
-                if copy := schema.prepare(upgrade=self.upgrades):
-                    self.stderr.write(f"Upgraded the database. The copy from before is {copy}")
+            with self.alone(), home.using(shared=self.shares_home):
+                self.prepare()
                 return super().execute(*args, **options)
         except Refusal as refusal:
             raise CommandError(refusal.detail) from None
-        except OperationalError as error:
+        except DatabaseError as error:
             raise CommandError(f"The database can't be used: {error}") from None

@@ -5,6 +5,7 @@ import logging
 from django.utils import timezone
 
 from console.flows.host import Failure, Outcome
+from console.logs import about_run
 from runs.worker.control import Halt
 from runs.worker.host import JobHost
 from runs.worker.job import Job
@@ -16,7 +17,8 @@ logger = logging.getLogger(__name__)
 def work(writer: Writer) -> None:
     job = writer.turn(None)
     while job:
-        execute(job, writer)
+        with about_run(job.run.pk):
+            execute(job, writer)
         job = writer.turn(job)
 
 

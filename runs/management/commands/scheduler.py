@@ -3,6 +3,7 @@ from typing import Any
 from console.celery import require_broker
 from console.management.base import InstallationCommand
 from runs.processes import run_until_stopped
+from runs.retention import keep_pruning
 from runs.scheduler.loop import Scheduler
 
 
@@ -11,4 +12,4 @@ class Command(InstallationCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         require_broker()
-        run_until_stopped(Scheduler().run)
+        run_until_stopped(Scheduler().run, keep_pruning)

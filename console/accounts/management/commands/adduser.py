@@ -11,6 +11,7 @@ from console.validation import parse
 
 class Command(InstallationCommand):
     help = "Adds a user."
+    uses_keys = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name")

@@ -7,6 +7,7 @@ from console.management.base import InstallationCommand
 
 class Command(InstallationCommand):
     help = "Prints a new API token for a user."
+    uses_keys = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name")

@@ -1,17 +1,21 @@
 """Keeps the database's tables in step with this release."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.core.files import locks
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
+from console.accounts.models import User
+from console.audit.models import Entry
 from console.errors import Conflict
 
 
@@ -23,7 +27,7 @@ def prepare(*, upgrade: bool = False) -> Path | None:
     with _alone():
         executor = MigrationExecutor(connection)
         loader = executor.loader
-        if any(name not in loader.disk_migrations for name in loader.applied_migrations):
+        if is_later(loader.applied_migrations):
             raise Conflict("A later release of Tickwell has used this database. Install that release.")
         if not executor.migration_plan(loader.graph.leaf_nodes()):
             return None
@@ -36,6 +40,17 @@ def prepare(*, upgrade: bool = False) -> Path | None:
             copy_database(copy)
         call_command("migrate", verbosity=0, skip_checks=True)
         return copy if copy.exists() else None
+
+
+def is_later(applied: Iterable[tuple[str, str]]) -> bool:
+    """Whether a database with these migrations has been used by a later release."""
+    return not set(applied) <= MigrationLoader(None).disk_migrations.keys()
+
+
+def is_used(cursor: Any) -> bool:
+    """Whether a database that has Tickwell's tables holds anything that a person made."""
+    cursor.execute(f"SELECT 1 FROM {User._meta.db_table} UNION ALL SELECT 1 FROM {Entry._meta.db_table} LIMIT 1")
+    return bool(cursor.fetchall())
 
 
 def copy_database(target: Path) -> None:

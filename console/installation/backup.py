@@ -1,0 +1,74 @@
+"""A backup is a zip file: a manifest, the embedded database, both keys, and the sample's files."""
+
+import sqlite3
+from contextlib import closing, suppress
+from datetime import datetime
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile, is_zipfile
+
+from django.conf import settings
+from django.utils import timezone
+from pydantic import BaseModel
+
+from console.audit import trail
+from console.errors import Conflict
+from console.installation import home, schema
+from console.installation.keys import Key
+from console.integrations.sample import suppliers
+
+FORMAT = 1
+MANIFEST = "tickwell-backup.json"
+DATABASE = "tickwell.sqlite3"
+
+
+class Manifest(BaseModel):
+    format: int
+    made_at: datetime
+    home: str  # the sample's connections point into it
+
+
+def require_embedded() -> None:
+    if not settings.EMBEDDED:
+        raise Conflict(
+            "This installation is on PostgreSQL. Back it up with pg_dump and restore it with pg_restore, and keep "
+            f"{Key.ENCRYPTION.variable} and {Key.SECRET.variable} safe too: a dump doesn't hold them."
+        )
+
+
+def write(target: Path) -> None:
+    try:
+        if target.exists() and not _may_replace(target):
+            raise Conflict(f"{target} is already there, and is not a Tickwell backup. Choose another name.")
+        with (
+            home.writing(target) as file,
+            ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive,
+        ):
+            _fill(archive)
+    except (OSError, sqlite3.Error) as error:
+        raise Conflict(f"No backup was written to {target}: {getattr(error, 'strerror', error)}.") from None
+    trail.record(None, "installation.backup", "installation", after={"file": str(target.resolve())})
+
+
+def _may_replace(file: Path) -> bool:
+    if file.is_file() and is_zipfile(file):
+        with ZipFile(file) as archive:
+            return MANIFEST in archive.namelist()
+    return file.is_file() and not file.stat().st_size
+
+
+def _fill(archive: ZipFile) -> None:
+    manifest = Manifest(format=FORMAT, made_at=timezone.now(), home=str(settings.HOME))
+    archive.writestr(MANIFEST, manifest.model_dump_json())
+    for key in Key:
+        archive.writestr(key.file.name, ",".join(key.in_use()))
+    with home.scratch_file(settings.HOME) as copy:
+        schema.copy_database(copy)
+        archive.write(copy, DATABASE)
+    for path in sorted(home.sample_folder().rglob("*")):
+        name = path.relative_to(settings.HOME).as_posix()
+        if path == suppliers.path():
+            with closing(sqlite3.connect(path)) as database:
+                archive.writestr(name, database.serialize())
+        elif not (path.is_symlink() or str(path).startswith(f"{suppliers.path()}-")):  # its journal
+            with suppress(FileNotFoundError):  # a run may be moving it
+                archive.write(path, name)

@@ -1,0 +1,88 @@
+"""The home folder: who is using it, and how its files are written."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import mkstemp
+from typing import IO
+
+from django.conf import settings
+from django.core.files import locks
+
+from console.errors import Conflict
+
+
+def database_file() -> Path:
+    return Path(str(settings.DATABASES["default"]["NAME"]))
+
+
+def sample_folder() -> Path:
+    return settings.HOME / "sample"
+
+
+def moved_marker() -> Path:
+    return settings.HOME / "moved-to-postgresql"
+
+
+def refuse_if_empty() -> None:
+    """For commands that would otherwise make an empty installation, work on that, and report success."""
+    if settings.EMBEDDED and not database_file().exists():
+        raise Conflict(f"There is no installation in {settings.HOME}. Set TICKWELL_HOME to the folder that holds it.")
+
+
+def refuse_if_moved() -> None:
+    """The copy that was left behind would fire every schedule a second time."""
+    if settings.EMBEDDED and moved_marker().exists():
+        raise Conflict(
+            f"This installation has moved to PostgreSQL ({moved_marker().read_text()}). Set TICKWELL_DATABASE_URL to "
+            f"it. To go back to the embedded database as it was before the move, delete {moved_marker()}."
+        )
+
+
+@contextmanager
+def using(*, shared: bool) -> Iterator[None]:
+    """Every command holds this, so one that replaces the embedded database or its keys knows that it is alone."""
+    if not settings.EMBEDDED:
+        yield
+        return
+    with (settings.HOME / "use.lock").open("a+") as file:
+        if not locks.lock(file, (locks.LOCK_SH if shared else locks.LOCK_EX) | locks.LOCK_NB):
+            raise Conflict(
+                f"A restore, a move or a change of keys is under way in {settings.HOME}. Try again when it has ended."
+                if shared
+                else f"Tickwell is running from {settings.HOME}. Stop it first."
+            )
+        yield
+
+
+@contextmanager
+def scratch_file(folder: Path) -> Iterator[Path]:
+    """Only its owner can read it, and it is gone afterwards unless it was renamed."""
+    descriptor, name = mkstemp(dir=folder, prefix=".tickwell-", suffix=".part")
+    os.close(descriptor)
+    try:
+        yield Path(name)
+    finally:
+        Path(name).unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[IO[bytes]]:
+    """A private file that appears whole or not at all, even if the power fails."""
+    with scratch_file(path.parent) as draft:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    sync(path.parent)
+
+
+def sync(folder: Path) -> None:
+    with suppress(PermissionError):  # Windows can't open a folder
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,31 @@
+from typing import Self
+
+from django.db import models
+
+from console.fields import JSONTextField
+
+
+class Installation(models.Model):
+    """The one row of what holds for the whole installation."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    payload_days = models.PositiveIntegerField(default=7)
+    run_days = models.PositiveIntegerField(default=400)
+    # The pruning horizon: no run or due time from this moment on has been deleted. None until a run has been.
+    pruned_before = models.DateTimeField(null=True)
+    key_prints = JSONTextField(default=dict)  # for each kind of key, those that something may be stored under
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=models.Q(id=1), name="there_is_one_installation")]
+
+    def __str__(self) -> str:
+        return "installation"
+
+    @classmethod
+    def current(cls) -> Self:
+        return cls.objects.first() or cls()
+
+    @classmethod
+    def held(cls) -> Self:
+        """Locked until the transaction ends."""
+        return cls.objects.select_for_update().get_or_create(pk=1)[0]

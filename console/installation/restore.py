@@ -1,0 +1,143 @@
+"""Putting a backup back. It is unpacked and checked in full before anything in the home folder is touched.
+
+What is unpacked or set aside lies directly in the home folder, where no connection may reach it.
+"""
+
+import os
+import shutil
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+from zipfile import BadZipFile, ZipFile
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.utils import timezone
+
+from console import environment, exactjson
+from console.audit import trail
+from console.connections.models import Connection
+from console.errors import Conflict, Invalid
+from console.installation import home, keyfiles, schema
+from console.installation.backup import DATABASE, FORMAT, MANIFEST, Manifest
+from console.installation.keys import Key
+
+DAMAGE = (BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError, sqlite3.DatabaseError)
+
+
+class Restored(NamedTuple):
+    manifest: Manifest
+    kept: list[Path]  # what was there before
+    overridden: list[Key]  # by a variable that lacks the backup's key
+
+
+def restore(file: Path, *, may_replace: Callable[[], bool]) -> Restored:
+    with ExitStack() as scratch:
+        with _naming_faults(file), ZipFile(file) as archive:
+            manifest = _manifest(archive, file)
+            keys = {key: archive.read(key.file.name).decode().split(",") for key in Key}
+            database = scratch.enter_context(home.scratch_file(home.database_file().parent))
+            _unpack(archive, DATABASE, database)
+            _check_database(database, file)
+            folder = Path(scratch.enter_context(TemporaryDirectory(dir=settings.HOME, prefix=".tickwell-")))
+            _unpack_sample(archive, folder, file)
+        if _holds_installation() and not may_replace():
+            raise Conflict(f"{settings.HOME} already holds an installation. To replace it, add --replace.")
+        kept = _set_aside()
+        for key in Key:
+            key.store(keys[key])
+        if (folder / "sample").exists():
+            (folder / "sample").rename(home.sample_folder())
+        database.rename(home.database_file())  # last, so that an interrupted restore leaves an empty home
+        home.sync(home.database_file().parent)
+
+    schema.prepare(upgrade=True)
+    with transaction.atomic():
+        _follow_sample(manifest.home)
+        facts = {"file": str(file.resolve()), "made_at": manifest.made_at}
+        trail.record(None, "installation.restore", "installation", after=facts)
+    overridden = [key for key in Key if not set(keys[key]) <= set(environment.keys(key.variable, key.file))]
+    return Restored(manifest, kept, overridden)
+
+
+@contextmanager
+def _naming_faults(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Invalid(f"{file} can't be restored: {error.strerror or error}. Nothing was changed.") from None
+    except DAMAGE:
+        raise Invalid(f"{file} is damaged, or is not a Tickwell backup. Nothing was changed.") from None
+
+
+def _manifest(archive: ZipFile, file: Path) -> Manifest:
+    fields = exactjson.decode(archive.read(MANIFEST))
+    if fields["format"] > FORMAT:
+        raise _too_new(file)
+    return Manifest.model_validate(fields)
+
+
+def _too_new(file: Path) -> Invalid:
+    return Invalid(f"A later release of Tickwell made {file}. Install that release to restore it.")
+
+
+def _unpack(archive: ZipFile, name: str, target: Path) -> None:
+    """Reading a member to its end checks its checksum. A link comes out as a plain file."""
+    with archive.open(name) as member, target.open("wb") as copy:
+        shutil.copyfileobj(member, copy)
+        copy.flush()
+        os.fsync(copy.fileno())
+
+
+def _check_database(path: Path, file: Path) -> None:
+    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as database:
+        if database.execute("PRAGMA quick_check").fetchall() != [("ok",)]:
+            raise sqlite3.DatabaseError
+        if schema.is_later(database.execute("SELECT app, name FROM django_migrations")):
+            raise _too_new(file)
+
+
+def _unpack_sample(archive: ZipFile, folder: Path, file: Path) -> None:
+    for name in sorted(set(archive.namelist()) - {MANIFEST, DATABASE, *(key.file.name for key in Key)}):
+        path = PurePosixPath(name)
+        is_inside = ".." not in PureWindowsPath(name).parts and (folder / path).is_relative_to(folder / "sample")
+        if not is_inside:
+            raise Invalid(f"{file} holds {name!r}, which no Tickwell backup does. Nothing was changed.")
+        (folder / (path if name.endswith("/") else path.parent)).mkdir(parents=True, exist_ok=True)
+        if not name.endswith("/"):
+            _unpack(archive, name, folder / path)
+
+
+def _holds_installation() -> bool:
+    """Any command makes keys and an empty database, so those don't count. A database that can't be read does."""
+    if not home.database_file().exists():
+        return False
+    try:
+        with closing(sqlite3.connect(home.database_file())) as database:
+            has_tables = database.execute("SELECT 1 FROM sqlite_master").fetchall()
+            return bool(has_tables) and schema.is_used(database.cursor())
+    except sqlite3.DatabaseError:
+        return True
+
+
+def _set_aside() -> list[Path]:
+    connection.close()
+    prefix = f"before-restore-{timezone.now():%Y%m%dT%H%M%S.%fZ}-"
+    database = [Path(f"{home.database_file()}{ending}") for ending in ("", "-wal", "-shm", "-journal")]
+    old = [*database, *(key.file for key in Key), home.sample_folder(), home.moved_marker()]
+    kept = [path for path in old if path.exists() and path not in keyfiles.made_just_now]
+    return [path.rename(path.with_name(prefix + path.name)) for path in kept]
+
+
+def _follow_sample(old_home: str) -> None:
+    """Points the sample's connections at this home folder. They must not go on writing to the old one."""
+    old, new = str(Path(old_home, "sample")), str(home.sample_folder())
+    for each in Connection.objects.filter(code__startswith="sample_"):
+        each.settings = {
+            name: value.replace(old, new) if isinstance(value, str) else value for name, value in each.settings.items()
+        }
+        each.save(update_fields=["settings"])
