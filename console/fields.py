@@ -20,7 +20,7 @@ class JSONTextField(models.Field):
         return None if value is None else exactjson.encode(value).decode()
 
 
-class EncryptedField(models.TextField):  # type: ignore[type-arg]
+class EncryptedField(models.TextField):
     """Holds what `console.connections.encryption.encrypt` gave. `rotate_keys` finds secrets by this type."""
 
     def deconstruct(self) -> Any:

@@ -5,6 +5,7 @@ Rows are chosen outside the transaction that deletes them, so a batch holds SQLi
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from itertools import chain
 from threading import Event
 from typing import Any
 
@@ -32,7 +33,7 @@ def keep_pruning(stopping: Event) -> None:
     pause = FIRST_SECONDS
     while not stopping.wait(pause):
         try:
-            for _ in prune():
+            for _ in chain(prune(), give_back_disk()):
                 if stopping.wait(REST_SECONDS):
                     break
         except Exception as error:
@@ -49,8 +50,6 @@ def prune() -> Iterator[None]:
     yield from _in_batches(Backfill.objects.exclude(Exists(Run.objects.filter(backfill=OuterRef("pk")))))
     yield from _in_batches(Session.objects.filter(expire_date__lt=now))
     yield from _in_batches(AccessAttempt.objects.filter(attempt_time__lt=now - settings.AXES_COOLOFF_TIME))
-    if settings.EMBEDDED:
-        yield from _give_back_disk()
 
 
 @transaction.atomic
@@ -105,7 +104,9 @@ def _first_ids(rows: QuerySet[Any], most: int) -> list[Any]:
     return list(rows.order_by("pk").values_list("pk", flat=True)[:most])
 
 
-def _give_back_disk() -> Iterator[None]:
+def give_back_disk() -> Iterator[None]:
+    if not settings.EMBEDDED:  # PostgreSQL's autovacuum sees to it
+        return
     with connection.cursor() as cursor, connection.wrap_database_errors:
         [(free,)] = cursor.execute("PRAGMA freelist_count").fetchall()
         for _ in range(0, free, PAGES):
