@@ -5,6 +5,7 @@ import pytest
 from django.test import Client
 
 from console.accounts.roles import HOLDERS, Ability, Role
+from runs.runtimes import health
 from tests.support.clients import Api, add_user
 from tests.support.engine import at
 from tests.support.feeds import Feed, ical
@@ -28,7 +29,8 @@ def test_a_token_is_needed(pages):
         assert client.get("/metrics").status_code == 401
 
 
-def test_they_say_what_ran_what_waits_and_what_is_overdue(engine, api):
+def test_they_say_what_ran_what_waits_and_what_is_overdue(engine, api, monkeypatch):
+    monkeypatch.setattr(health, "_started_at", float("-inf"))  # past the grace that a new process gives
     good, bad = Feed(api), Feed(api, [{"id": "no", "type": "stop", "outcome": "failed"}], code="BAD")
     good.start(ical("FREQ=HOURLY;BYMINUTE=30"))
     engine.run_until("09:00")
