@@ -82,8 +82,7 @@ class _Statement:
         steps = [(place, self._conversion(at)) for place, at in enumerate(positions) if at in self.converters]
 
         def read(row: Row) -> list[Any]:
-            values: list[Any]
-            *values, _ = pick(row)
+            values = list(pick(row)[:-1])
             for place, convert in steps:
                 if values[place] is not None:
                     values[place] = convert(values[place])
