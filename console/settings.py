@@ -122,6 +122,7 @@ TEMPLATES = [
             "builtins": [
                 "console.templatetags.components",
                 "runs.templatetags.statuses",
+                "runs.runtimes.templatetags.runtime_tags",
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
             ],
@@ -130,6 +131,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "console.accounts.access.abilities",
+                "runs.runtimes.context.runtimes",
             ],
         },
     }

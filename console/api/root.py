@@ -28,6 +28,7 @@ ROUTERS = [
     "runs.history.api.router",
     "schedules.api.router",
     "runs.memory.api.router",
+    "runs.runtimes.api.router",
     "schedules.calendars.api.router",
     "schedules.starters.api.router",
 ]

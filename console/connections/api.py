@@ -7,11 +7,13 @@ from pydantic import SkipValidation
 
 from console.accounts.roles import Ability
 from console.api import Listing, Needs, Paging
-from console.connections import grants, saving
+from console.connections import grants, own_settings, saving
 from console.connections.models import Connection
 from console.connections.types import all_types
 from console.connections.usage import Use, uses
 from console.errors import Invalid
+from console.integrations.deployments import runtime_named
+from console.integrations.models import DEFAULT_RUNTIME
 from console.pages import Request
 from console.paging import page_of
 
@@ -47,29 +49,40 @@ def list_connections(request: Request, paging: Query[Paging]) -> dict[str, Any]:
 
 
 @router.put("/connections/{code}", response=dict[str, Any])
-def save_connection(request: Request, code: str, body: Body[Sent]) -> dict[str, Any]:
-    """A secret that is left out is kept, unless the address has changed. An empty one is removed."""
+def save_connection(request: Request, code: str, body: Body[Sent], runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
+    """A secret that is left out is kept, unless the address has changed. An empty one is removed.
+
+    With `runtime`, these are the settings that an existing connection has on that runtime alone.
+    """
     if not isinstance(body, dict):
         raise Invalid("The body must be a set of named fields.")
+    if runtime != DEFAULT_RUNTIME:
+        return own_settings.save(code, runtime_named(runtime), body, by=request.user).document()
     return saving.save(code, body, by=request.user).document()
 
 
 @router.get("/connections/{code}", response=dict[str, Any])
-def get_connection(request: Request, code: str) -> dict[str, Any]:
+def get_connection(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
     """What PUT takes, without the secrets."""
+    if runtime != DEFAULT_RUNTIME:
+        return own_settings.required(code, runtime_named(runtime)).document()
     return saving.named(code).document()
 
 
 @router.delete("/connections/{code}", response={204: None})
-def delete_connection(request: Request, code: str) -> Status[None]:
-    saving.delete(saving.named(code), by=request.user)
+def delete_connection(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
+    """With `runtime`, only its settings for that runtime."""
+    if runtime != DEFAULT_RUNTIME:
+        own_settings.remove(code, runtime_named(runtime), by=request.user)
+    else:
+        saving.delete(saving.named(code), by=request.user)
     return Status(204, None)
 
 
 @router.post("/connections/{code}/test", response=VerdictOut)
-def test_connection(request: Request, code: str) -> VerdictOut:
+def try_connection(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> VerdictOut:
     """Says what was found, or answers 422 with the cause."""
-    verdict = saving.test(saving.named(code), by=request.user)
+    verdict = own_settings.test(code, runtime_named(runtime), by=request.user)
     if not verdict.ok:
         raise Invalid(verdict.message)
     return VerdictOut(**verdict._asdict())

@@ -96,7 +96,10 @@ class ConnectionForm(Form):
             "name": given["name"],
             "granted_to": {"roles": given["roles"], "users": given["users"]},
         }
-        return updated(document, {setting.path: self._answer(setting) for setting in self.settings})
+        return document | self._answers()
+
+    def _answers(self) -> dict[str, Any]:
+        return updated({}, {setting.path: self._answer(setting) for setting in self.settings})
 
     def _answer(self, setting: Setting) -> Any:
         """None leaves the setting out, so that it has its default or stays as it is stored."""
@@ -164,6 +167,18 @@ class ConnectionForm(Form):
         ]
         for name, choices in [("roles", roles), ("users", users)]:
             self.fields[name].choices = [(choice, choice) for choice in choices]  # type: ignore[attr-defined]
+
+
+class OwnSettingsForm(ConnectionForm):
+    """Only what may differ from one runtime to the next."""
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        for name in ("name", "roles", "users"):
+            del self.fields[name]
+
+    def document(self) -> dict[str, Any]:
+        return self._answers()
 
 
 def _field(setting: Setting) -> forms.Field:

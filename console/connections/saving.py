@@ -1,6 +1,6 @@
 """Saving, testing and deleting connections."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -39,27 +39,51 @@ def save(code: str, document: Mapping[str, Any], *, by: User | None, replace: bo
     connection = Connection.objects.select_for_update().filter(code__iexact=code).first() or Connection(code=code)
     if connection.pk and (connection.code != code or not replace):
         raise _taken(connection.code)
-    before, secrets_before = connection.document() if connection.pk else {}, stored_secrets(connection)
-    new = _read(connection, document)
+    before = connection.document() if connection.pk else {}
+    new, new_secrets = fill(connection, document)
     if connection.pk and new.type != connection.type:
         _require_unused(connection, "change its type")
-    secrets = secrets_in(new)
+        if own := connection.runtime_settings.first():
+            raise Conflict(f"The connection can't change its type. First remove its settings for “{own.runtime.name}”.")
     connection.name, connection.type = new.name, new.type
-    connection.settings, connection.secrets = _settings(new), encrypt(secrets)
     connection.granted_roles = [role.value for role in Role if role in new.granted_to.roles]
     try:
         connection.save()
     except IntegrityError:
         raise _taken(code) from None
     connection.granted_users.set([_user(name) for name in new.granted_to.users])
-    changed = [path for path in secrets | secrets_before if secrets.get(path) != secrets_before.get(path)]
-    after = connection.document() | dict.fromkeys(changed, "(changed)")
-    if after != before:
-        trail.record(by, "connection.change" if before else "connection.add", connection, before=before, after=after)
+    record(connection, before, new_secrets, by=by)
     return connection
 
 
+def hold(code: str) -> None:
+    """Locks the connection, and so its settings on every runtime, until the transaction ends."""
+    Connection.objects.select_for_update().filter(code=code).exists()
+
+
+def fill(connection: Connection, document: Mapping[str, Any]) -> tuple[ConnectionType, list[str]]:
+    """Sets, but doesn't save, the settings and secrets. Returns all that was read, and which secrets changed."""
+    before, new = stored_secrets(connection), _read(connection, document)
+    secrets = secrets_in(new)
+    connection.settings, connection.secrets = _settings(new), encrypt(secrets)
+    return new, [path for path in secrets | before if secrets.get(path) != before.get(path)]
+
+
+def record(connection: Connection, before: Mapping[str, Any], new_secrets: list[str], *, by: User | None) -> None:
+    after = connection.document() | dict.fromkeys(new_secrets, "(changed)")
+    if after != before:
+        trail.record(by, "connection.change" if before else "connection.add", connection, before=before, after=after)
+
+
 def test(connection: Connection, *, by: User | None) -> Verdict:
+    code = connection.code
+    return test_with(connection, reread=lambda: named(code), store=lambda document: save(code, document, by=by))
+
+
+def test_with(
+    connection: Connection, *, reread: Callable[[], Connection], store: Callable[[dict[str, Any]], Connection]
+) -> Verdict:
+    """Stores what the test learns, such as a server's key, with the settings that were tested."""
     try:
         with connection.taking_blame():
             tested = connection.configured().test()
@@ -67,10 +91,10 @@ def test(connection: Connection, *, by: User | None) -> Verdict:
         return Verdict(False, error.detail or error.message)
     if tested.learnt:
         with transaction.atomic():
-            current = Connection.objects.select_for_update().filter(pk=connection.pk).first()
-            if not current or current.settings != connection.settings:
+            hold(connection.code)
+            if (current := reread()).settings != connection.settings:
                 return Verdict(False, "The connection was changed during the test. Test it again.")
-            connection.settings = save(current.code, updated(current.document(), tested.learnt), by=by).settings
+            connection.settings = store(updated(current.document(), tested.learnt)).settings
     return Verdict(True, tested.message)
 
 
@@ -101,7 +125,7 @@ def _read(old: Connection, sent: Mapping[str, Any]) -> ConnectionType:
     # An empty secret counts as left out, though with nothing kept in its place, so that a required one is missed.
     emptied = [setting for setting in settings if setting.secret and read(document, setting.path) == ""]
     document = updated(document, {setting.path: None for setting in absent + emptied})
-    if old.type != document["type"]:
+    if old.type != document["type"] or old.lacks_settings:
         return parse(declaration, document)
 
     stored = updated(old.settings, stored_secrets(old))

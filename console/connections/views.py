@@ -11,14 +11,16 @@ from django.views.decorators.http import require_POST
 
 from console.accounts.access import requires
 from console.accounts.roles import Ability
-from console.connections import saving
+from console.connections import own_settings, placing, saving
 from console.connections.base import ConnectionType
-from console.connections.forms import ConnectionForm
+from console.connections.forms import ConnectionForm, OwnSettingsForm
 from console.connections.models import Connection
 from console.connections.types import all_types
 from console.connections.usage import uses
 from console.errors import NotFound
 from console.forms import Form
+from console.integrations import deployments
+from console.integrations.models import Runtime
 from console.pages import Request, done, posted
 from console.paging import page_of
 
@@ -27,7 +29,7 @@ from console.paging import page_of
 def index(request: Request) -> HttpResponse:
     search = request.GET.get("q", "").strip()
     found = Connection.objects.filter(Q(code__icontains=search) | Q(name__icontains=search) | Q(type__icontains=search))
-    found = found.annotate(order=Lower("name")).prefetch_related("granted_users")
+    found = found.annotate(order=Lower("name")).prefetch_related("granted_users", "runtime_settings__runtime")
     page = page_of(found, "order", "id", cursor=request.GET.get("cursor"))
     used = uses([connection.code for connection in page.items])
     rows = [(connection, _about(connection.declaration), used[connection.code]) for connection in page.items]
@@ -50,11 +52,12 @@ def add(request: Request, type_name: str) -> HttpResponse:
 
 @requires(Ability.ADMINISTER)
 def edit(request: Request, code: str) -> HttpResponse:
+    if not (runtime := deployments.requested_runtime(request)).is_default:
+        return _edit_on(request, code, runtime)
     connection = saving.named(code)
     secrets = set(saving.stored_secrets(connection))
     form = ConnectionForm(connection.declaration, connection.document(), secrets, posted(request))
-    verdict = request.session.pop(f"verdict on {code}", None)
-    context = {"connection": connection, "uses": uses([code])[code], "verdict": verdict and saving.Verdict(*verdict)}
+    context = {"connection": connection, "uses": uses([code])[code], "verdict": _last_verdict(request, connection)}
     return _edit(request, form, context)
 
 
@@ -68,6 +71,8 @@ def test(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.ADMINISTER)
 def delete(request: Request, code: str) -> HttpResponse:
+    if not (runtime := deployments.requested_runtime(request)).is_default:
+        return _remove_from(request, code, runtime)
     connection = saving.named(code)
     form = Form(posted(request))
     if form.is_valid():
@@ -86,9 +91,43 @@ def _edit(request: Request, form: ConnectionForm, context: dict[str, Any]) -> Ht
             saved = saving.save(document["code"], document, by=request.user, replace="connection" in context)
             if "test" not in request.POST:
                 return done(request, f"Saved {saved.name}.", reverse("connections"))
-            request.session[f"verdict on {saved.code}"] = saving.test(saved, by=request.user)
+            request.session[f"verdict on {saved}"] = saving.test(saved, by=request.user)
             return done(request, f"Saved {saved.name}.", reverse("connection", args=[saved.code]))
     return render(request, "connections/edit.html", {"form": form, "type": _about(form.declaration), **context})
+
+
+def _edit_on(request: Request, code: str, runtime: Runtime) -> HttpResponse:
+    """The form starts empty, so that no production address is carried over by oversight."""
+    placed = own_settings.named(code, runtime)
+    form = OwnSettingsForm(placed.declaration, placed.document(), set(saving.stored_secrets(placed)), posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            own_settings.save(code, runtime, form.document(), by=request.user)
+            if "test" in request.POST:
+                request.session[f"verdict on {placed}"] = own_settings.test(code, runtime, by=request.user)
+            return done(request, f"Saved {placed.name} for {runtime.name}.", request.get_full_path())
+    context = {
+        "form": form,
+        "type": _about(placed.declaration),
+        "connection": placed,
+        "source": placing.sources([code], runtime)[code],
+        "verdict": _last_verdict(request, placed),
+    }
+    return render(request, "connections/on_runtime.html", context)
+
+
+def _remove_from(request: Request, code: str, runtime: Runtime) -> HttpResponse:
+    placed, form = own_settings.required(code, runtime), Form(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            own_settings.remove(code, runtime, by=request.user)
+            return done(request, f"Removed the settings of {placed.name} for {runtime.name}.")
+    return render(request, "connections/remove_settings.html", {"form": form, "connection": placed, "runtime": runtime})
+
+
+def _last_verdict(request: Request, connection: Connection) -> saving.Verdict | None:
+    verdict = request.session.pop(f"verdict on {connection}", None)
+    return saving.Verdict(*verdict) if verdict else None
 
 
 def _about(declaration: type[ConnectionType]) -> dict[str, Any]:

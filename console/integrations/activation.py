@@ -8,12 +8,13 @@ from pydantic import BeforeValidator
 
 from console.accounts.models import User
 from console.audit import trail
-from console.connections import grants
+from console.connections import placing
+from console.connections.models import no_settings
 from console.errors import Conflict, Invalid, NotFound
 from console.flows.definition import Flow
 from console.flows.program import Program, compile_flow
 from console.integrations import access, deployments, drafts, signals
-from console.integrations.models import Deployment, Integration, Version
+from console.integrations.models import Deployment, Integration, Runtime, Version
 from console.integrations.programs import digest_of, program_of
 from console.validation import Document, Remark, parse
 
@@ -40,7 +41,7 @@ def activate(deployment: Deployment, activation: Activation, *, by: User) -> Dep
     else:
         held.version = version_numbered(integration, activation.version)
     program = program_of(held.version)
-    _check_connections(program)
+    _check_connections(program, held.runtime)
     _check_chain(program, held)
     access.require(by, held)
     held.tracing_since = timezone.now() if activation.tracing == "payloads" else None
@@ -64,7 +65,8 @@ def deactivate(deployment: Deployment, *, by: User) -> Deployment:
 
 def require_active(deployment: Deployment) -> Version:
     if deployment.version is None:
-        raise Conflict(f"“{deployment.integration.name}” is not active. Activate it first.")
+        where = "" if deployment.runtime.is_default else f" on {deployment.runtime.name}"
+        raise Conflict(f"“{deployment.integration.name}” is not active{where}. Activate it first.")
     return deployment.version
 
 
@@ -93,8 +95,8 @@ def _freeze(integration: Integration, notes: str, by: User) -> Version:
     )
 
 
-def _check_connections(program: Program) -> None:
-    found = grants.load(list(program.connections))
+def _check_connections(program: Program, runtime: Runtime) -> None:
+    found = placing.load(list(program.connections), runtime)
     for code, types in program.connections.items():
         if code not in found:
             raise Invalid.at(
@@ -103,6 +105,8 @@ def _check_connections(program: Program) -> None:
         if found[code].type not in types:
             wanted = " or ".join(sorted(types))
             raise Invalid.at("connection", f"“{code}” is a {found[code].type} connection, and its step needs {wanted}.")
+        if found[code].lacks_settings:
+            raise no_settings(code, runtime)
 
 
 def _check_chain(program: Program, deployment: Deployment) -> None:

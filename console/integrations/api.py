@@ -6,8 +6,9 @@ from ninja import Body, Query, Router, Schema, Status
 
 from console.accounts.roles import Ability
 from console.api import Listing, Needs, Paging
+from console.connections import placing
 from console.flows.definition import Flow
-from console.integrations import activation, deployments, drafts, parameters
+from console.integrations import activation, deploying, deployments, drafts, parameters
 from console.integrations.activation import Activation
 from console.integrations.labels import labelling
 from console.integrations.models import DEFAULT_RUNTIME, Deployment, ParameterChange, Version
@@ -47,6 +48,15 @@ class ParameterChangeOut(Schema):
     run_id: int | None
 
 
+class DeployedOut(DeploymentOut):
+    connection_settings: dict[str, placing.Source]  # by connection: whether it uses the runtime's own, or the main ones
+
+    @staticmethod
+    def of(deployment: Deployment) -> "DeployedOut":
+        sources = placing.sources(deployment.version.connections if deployment.version else [], deployment.runtime)
+        return DeployedOut(**DeploymentOut.of(deployment).dict(), connection_settings=sources)
+
+
 class VersionOut(Schema):
     number: int
     notes: str
@@ -58,7 +68,7 @@ class VersionOut(Schema):
 def list_integrations(
     request: Request, paging: Query[Paging], runtime: str = DEFAULT_RUNTIME, label: str = ""
 ) -> dict[str, Any]:
-    rows = deployments.brief().filter(runtime__code=runtime).annotate(code=F("integration__code"))
+    rows = deployments.brief().filter(runtime=deployments.runtime_named(runtime)).annotate(code=F("integration__code"))
     rows = rows.filter(labelling.labelled(label, "integration")).prefetch_related("integration__labels")
     page = page_of(rows, "code", **paging.dict())
     return {"items": [DeploymentOut.of(deployment) for deployment in page.items], "next": page.next}
@@ -87,11 +97,25 @@ def clone_integration(request: Request, code: str, body: drafts.Naming) -> Statu
     return Status(201, drafts.clone(deployments.integration(code), body, by=request.user).draft)
 
 
-@router.post("/integrations/{code}/activate", response=DeploymentOut)
+@router.post("/integrations/{code}/activate", response=DeployedOut)
 def activate(
     request: Request, code: str, body: Activation = Activation(), runtime: str = DEFAULT_RUNTIME
-) -> DeploymentOut:
-    return DeploymentOut.of(activation.activate(deployments.find(code, runtime), body, by=request.user))
+) -> DeployedOut:
+    return DeployedOut.of(activation.activate(deployments.find(code, runtime), body, by=request.user))
+
+
+@router.post("/integrations/{code}/deploy", response=Listing[DeployedOut])
+def deploy(request: Request, code: str, body: deploying.Deploying) -> Page[DeployedOut]:
+    """Activates the draft, or a version, on all of these runtimes or on none. Deactivating takes it off one."""
+    deployed = deploying.deploy(deployments.integration(code), body, by=request.user)
+    return Page([DeployedOut.of(deployment) for deployment in deployed], None)
+
+
+@router.get("/integrations/{code}/deployments", auth=viewer, response=Listing[DeployedOut])
+def list_deployments(request: Request, code: str) -> Page[DeployedOut]:
+    """The runtimes on which it is active."""
+    active = deployments.brief().filter(integration=deployments.integration(code)).exclude(version=None)
+    return Page([DeployedOut.of(deployment) for deployment in active.order_by("runtime")], None)
 
 
 @router.post("/integrations/{code}/deactivate", response=DeploymentOut)

@@ -44,6 +44,10 @@ def requested(request: HttpRequest, code: str) -> Deployment:
     return find(code, request.GET.get("runtime") or DEFAULT_RUNTIME)
 
 
+def requested_runtime(request: HttpRequest) -> Runtime:
+    return runtime_named(request.GET.get("runtime") or DEFAULT_RUNTIME)
+
+
 def whole() -> QuerySet[Deployment]:
     return Deployment.objects.select_related("integration", "runtime", "version")
 

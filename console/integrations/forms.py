@@ -2,15 +2,24 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from django import forms
+from django.http import QueryDict
 from django.utils import timezone
 
 from console import yamlfiles
+from console.connections import placing
+from console.connections.placing import Source
 from console.flows.definition import Parameter
 from console.forms import Form, InstantField, described
 from console.integrations import parameters
 from console.integrations.drafts import Naming
-from console.integrations.models import Deployment
+from console.integrations.models import Deployment, Runtime
 from console.validation import parse
+
+USES = {
+    Source.OWN: "Uses this runtime's own settings of {}.",
+    Source.MAIN: "Uses the main settings of {}.",
+    Source.NONE: "Can't be deployed until an administrator adds this runtime's own settings of {}.",
+}
 
 
 class CreateForm(Form):
@@ -56,6 +65,43 @@ class ActivateForm(Form):
             ),
         ],
     )
+
+
+class DeployForm(Form):
+    version = forms.TypedChoiceField(coerce=int, empty_value=None, required=False)
+    runtimes = forms.MultipleChoiceField(
+        widget=forms.CheckboxSelectMultiple, error_messages={"required": "Choose at least one runtime."}
+    )
+    notes = forms.CharField(label="Version notes", required=False, widget=forms.Textarea({"rows": 2}))
+
+    def __init__(self, deployment: Deployment, data: QueryDict | None, asked: QueryDict) -> None:
+        """`asked` is what has been chosen so far. At first, the version is the one active in `deployment`."""
+        active = str(deployment.version.number) if deployment.version else ""
+        super().__init__(data, initial={"version": active, **asked.dict(), "runtimes": asked.getlist("runtimes")})
+        integration = deployment.integration
+        versions = list(integration.versions.order_by("-number").values_list("number", "notes", "connections"))
+        self.fields["version"].choices = [  # type: ignore[attr-defined]
+            ("", "The draft"),
+            *((number, f"Version {number}{notes and ': '}{notes[:50]}") for number, notes, _ in versions),
+        ]
+        codes = {str(number): used for number, _, used in versions}.get(
+            self["version"].value(), integration.connections
+        )
+        self.fields["runtimes"].choices = [  # type: ignore[attr-defined]
+            described(runtime.code, runtime.name, f"{_has(number)} {settings_used(codes, runtime)}")
+            for runtime, number in deployment.versions_by_runtime()
+        ]
+
+
+def settings_used(codes: list[str], runtime: Runtime) -> str:
+    """Says which settings each of these connections will use."""
+    sources = placing.sources(codes, runtime)
+    named = {source: ", ".join(f"“{code}”" for code in sources if sources[code] == source) for source in USES}
+    return " ".join(USES[source].format(names) for source, names in named.items() if names)
+
+
+def _has(number: int | None) -> str:
+    return f"Has version {number}." if number else "Not deployed."
 
 
 class ParameterRow(NamedTuple):

@@ -111,6 +111,11 @@ class Deployment(models.Model):
         """The address of one of this deployment's pages."""
         return reverse(name, args=[self.integration.code], query=self.runtime.query)
 
+    def versions_by_runtime(self) -> list[tuple[Runtime, int | None]]:
+        """Every runtime, with the number of the version of this integration that is active on it."""
+        numbers = dict(self.integration.deployments.values_list("runtime", "version__number"))
+        return [(runtime, numbers.get(runtime.pk)) for runtime in Runtime.objects.order_by("id")]
+
 
 class ParameterChange(models.Model):
     """A value that a parameter was given, by a person or by a run."""

@@ -19,6 +19,7 @@ urlpatterns = [
     path("versions/<int:version_id>/", versions.show, name="version"),
     path("integrations/<code>/export/", views.export, name="integration-export"),
     path("integrations/<code>/activate/", views.activate, name="activate"),
+    path("integrations/<code>/deploy/", views.deploy, name="deploy"),
     path("integrations/<code>/deactivate/", views.deactivate, name="deactivate"),
     path("integrations/<code>/delete/", views.delete, name="integration-delete"),
 ]

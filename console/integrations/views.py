@@ -9,9 +9,9 @@ from console.accounts.access import requires
 from console.accounts.roles import Ability
 from console.flows.definition import Flow
 from console.forms import Form
-from console.integrations import activation, deployments, drafts
+from console.integrations import activation, deploying, deployments, drafts
 from console.integrations.activation import Activation
-from console.integrations.forms import ActivateForm, CreateForm, ImportForm, YamlForm
+from console.integrations.forms import ActivateForm, CreateForm, DeployForm, ImportForm, YamlForm, settings_used
 from console.pages import Request, done, download, posted
 from console.validation import parse
 
@@ -82,7 +82,22 @@ def activate(request: Request, code: str) -> HttpResponse:
             active = activation.activate(deployment, parse(Activation, form.cleaned_data), by=request.user)
             onward = active.url("schedule-edit") if "and_schedule" in request.POST else None
             return done(request, f"Activated {active.version} of “{active.integration.name}”.", onward)
-    return render(request, "integrations/activate.html", {"form": form, "deployment": deployment})
+    integration, number = deployment.integration, str(form["version"].value())
+    again = activation.version_numbered(integration, int(number)) if number.isdecimal() and len(number) < 10 else None
+    uses = settings_used((again or integration).connections, deployment.runtime)
+    return render(request, "integrations/activate.html", {"form": form, "deployment": deployment, "uses": uses})
+
+
+@requires(Ability.BUILD)
+def deploy(request: Request, code: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    integration, form = deployment.integration, DeployForm(deployment, posted(request), request.GET)
+    if form.is_valid():
+        with form.showing_refusals():
+            deployed = deploying.deploy(integration, parse(deploying.Deploying, form.cleaned_data), by=request.user)
+            places = ", ".join(active.runtime.name for active in deployed)
+            return done(request, f"Deployed {deployed[0].version} of “{integration.name}” to {places}.")
+    return render(request, "integrations/deploy.html", {"form": form, "integration": integration})
 
 
 @requires(Ability.BUILD)

@@ -20,13 +20,20 @@ from schedules import revisions
 def integrations(request: Request) -> HttpResponse:
     found = deployments.searched(request.GET.get("q", "").strip()).annotate(sort_name=Lower("name"))
     found = found.filter(labelling.labelled(request.GET.get("label")))
+    listed = deployments.brief().select_related("schedule__revision", "schedule__run_as")
+    listed = listed.prefetch_related("integration__labels")
+    if runtime := deployments.requested_runtime(request) if request.GET.get("runtime") else None:
+        listed = listed.filter(runtime=runtime).exclude(version=None)
+        found = found.filter(pk__in=listed.values("integration"))
     page = page_of(found.only("name"), "sort_name", "id", cursor=request.GET.get("cursor"), limit=25)
     place = {integration.pk: position for position, integration in enumerate(page.items)}
-    listed = deployments.brief().filter(integration__in=place).select_related("schedule__revision", "schedule__run_as")
-    listed = listed.prefetch_related("integration__labels")
-    rows = sorted(listed, key=lambda deployment: (place[deployment.integration_id], deployment.pk))
+    rows = sorted(listed.filter(integration__in=place), key=lambda row: (place[row.integration_id], row.runtime_id))
+    # An integration has a row for each runtime that it is active on, and one row if it is active on none.
+    active = {row.integration_id for row in rows if row.version}
+    rows = [row for row in rows if (row.version if row.integration_id in active else row.runtime.is_default)]
     outcomes = recent.outcomes(rows)
-    return render(request, "runs/integrations.html", {"page": page, "rows": [(row, outcomes[row.pk]) for row in rows]})
+    context = {"page": page, "runtime": runtime, "rows": [(row, outcomes[row.pk]) for row in rows]}
+    return render(request, "runs/integrations.html", context)
 
 
 @requires(Ability.VIEW)

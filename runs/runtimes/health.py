@@ -1,12 +1,12 @@
 """Whether anything keeps runs from happening. Pages, alerts and metrics all ask here."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from django.conf import settings
-from django.core.cache import cache
 from django.db.models import F
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -19,7 +19,10 @@ from runs.runtimes.workload import Workload
 LEAST_PATIENCE_SECONDS = 15  # three of a scheduler's heartbeats
 FRESH_SECONDS = 3
 
+T = TypeVar("T")
+
 _started_at = 0.0
+_answers: dict[Callable[[], Any], tuple[float, Any]] = {}
 
 
 class Unserved(NamedTuple):
@@ -40,6 +43,10 @@ class Health:
     @property
     def holds(self) -> list[Hold]:
         return [load.hold for load in self.workloads if load.hold]
+
+    @property
+    def held_codes(self) -> set[str]:
+        return {hold.runtime_code for hold in self.holds}
 
 
 def check() -> Health:
@@ -63,12 +70,19 @@ def check() -> Health:
 
 def recent() -> Health:
     """The check as it was at most a few seconds ago, which costs most pages no query."""
-    return cache.get_or_set(__name__, check, FRESH_SECONDS)  # type: ignore[return-value]
+    return lately(check)
+
+
+def lately(question: Callable[[], T]) -> T:
+    known, now = _answers.get(question), time.monotonic()
+    if not known or now - known[0] >= FRESH_SECONDS:
+        known = _answers[question] = now, question()
+    return known[1]  # type: ignore[no-any-return]
 
 
 def forget() -> None:
     """After a change that the next page must show."""
-    cache.delete(__name__)
+    _answers.clear()
 
 
 def start_afresh() -> None:

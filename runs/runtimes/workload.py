@@ -26,7 +26,7 @@ class Workload:
 def of_all() -> dict[str, Workload]:
     """By the runtime's code. Five queries, however many runtimes and runs there are."""
     found = {runtime.code: Workload(runtime) for runtime in Runtime.objects.order_by("id")}
-    holds = {hold.runtime_id: hold for hold in Hold.objects.on()}
+    holds = {hold.runtime_id: hold for hold in Hold.objects.on().select_related("runtime")}
     workers = leases.living().values("runtime__code").annotate(count=Count("id"), total=Sum("slots"))
     staffing = {row["runtime__code"]: (row["count"], row["total"]) for row in workers}
     running = Run.objects.filter(status=Status.RUNNING, worker__in=leases.living())

@@ -1,0 +1,102 @@
+"""Adding, changing and deleting runtimes."""
+
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from console.accounts.models import User
+from console.audit import trail
+from console.errors import Conflict, Invalid
+from console.flows.wording import counted
+from console.integrations import deployments
+from console.integrations.models import Runtime
+from console.times import ZoneName
+from console.validation import Code, Document, Name, parse
+from runs import leases
+from runs.models import LIVE, Run
+from runs.runtimes import health, zones
+
+
+class RuntimeDocument(Document):
+    """What is left out stays as it is."""
+
+    code: Code | None = None
+    name: Name | None = None
+    time_zone: ZoneName | None = None
+    own_settings_only: bool | None = None
+
+
+@transaction.atomic
+def add(code: str, document: RuntimeDocument, *, by: User) -> Runtime:
+    if parse(RuntimeDocument, {"code": code}).code != code:
+        raise Invalid.at("code", "A code can't begin or end with a space.")
+    runtime = Runtime(code=code, name=code)
+    _fill(runtime, document)
+    try:
+        runtime.save()
+    except IntegrityError:
+        raise Conflict.at(
+            "code", f"There is already a runtime with the code “{code}”. Letter case makes no difference."
+        ) from None
+    trail.record(by, "runtime.add", runtime, after=document_of(runtime))
+    return runtime
+
+
+@transaction.atomic
+def save(code: str, document: RuntimeDocument, *, by: User) -> Runtime:
+    """Adds the runtime or changes it. The schedules that follow its zone follow a new one from now."""
+    if not (runtime := Runtime.objects.select_for_update(no_key=True).filter(code=code).first()):
+        return add(code, document, by=by)
+    before, zone = document_of(runtime), runtime.zone.key
+    _fill(runtime, document)
+    if document_of(runtime) != before:
+        runtime.save()
+        if runtime.zone.key != zone:
+            zones.revise_followers(runtime, by=by)
+        trail.record(by, "runtime.change", runtime, before=before, after=document_of(runtime))
+    return runtime
+
+
+@transaction.atomic
+def delete(runtime: Runtime, *, by: User) -> None:
+    """History stays. What inactive integrations had on it goes, as do its connection settings."""
+    Runtime.objects.select_for_update().filter(pk=runtime.pk).exists()  # nothing new can point to it from here on
+    deployments.lock(runtime.deployments.all())
+    if reason := why_it_stays(runtime):
+        raise Conflict(reason)
+    trail.record(by, "runtime.delete", runtime, before=document_of(runtime))
+    runtime.holds.on().update(until=timezone.now(), ended_by=by.username)
+    runtime.deployments.all().delete()
+    runtime.delete()
+    transaction.on_commit(health.forget)
+
+
+def why_it_stays(runtime: Runtime) -> str | None:
+    if runtime.is_default:
+        return "The default runtime can't be deleted."
+    if active := runtime.deployments.exclude(version=None).count():
+        return f"“{runtime.name}” still has {counted(active, 'deployed integration')}. Take each off it first."
+    if run := Run.objects.filter(status__in=LIVE, runtime_code=runtime.code).first():
+        return f"Run {run.pk} on “{runtime.name}” has not finished. Wait for it, or abort it."
+    if worker := leases.living().filter(runtime=runtime).first():
+        return f"The worker {worker} still serves “{runtime.name}”. Stop it first."
+    return None
+
+
+def document_of(runtime: Runtime) -> dict[str, Any]:
+    return {
+        "code": runtime.code,
+        "name": runtime.name,
+        "time_zone": runtime.time_zone or None,
+        "own_settings_only": runtime.own_settings_only,
+    }
+
+
+def _fill(runtime: Runtime, document: RuntimeDocument) -> None:
+    if document.code not in (None, runtime.code):
+        raise Invalid.at("code", f"The code in the body differs from “{runtime.code}”. A code can't be changed.")
+    if document.own_settings_only and runtime.is_default:
+        raise Invalid.at("own_settings_only", "The default runtime always uses the connections' main settings.")
+    for name, value in document.model_dump(exclude_none=True).items():
+        setattr(runtime, name, value)

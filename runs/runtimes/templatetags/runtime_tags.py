@@ -1,0 +1,25 @@
+from django import template
+from django.utils.html import format_html
+
+from console.integrations.models import DEFAULT_RUNTIME
+from console.templatetags.components import icon
+from runs.future.listing import FutureRun
+from runs.runtimes.health import Health
+
+register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def runtime_tag(context: template.Context, code: str) -> str:
+    """Says which runtime, to those who have several. History may name one that has been deleted."""
+    names = {runtime.code: runtime.name for runtime in template.Variable("runtimes").resolve(context)}
+    if not names and code == DEFAULT_RUNTIME:
+        return ""
+    return format_html('<span class="tag runtime" title="Runtime">{}{}</span>', icon("server"), names.get(code, code))
+
+
+@register.filter
+def is_held(run: FutureRun, health: Health) -> bool:
+    """Whether Pause all, as it stands, will skip it."""
+    holds = (hold for hold in health.holds if hold.runtime_id == run.schedule.deployment.runtime_id)
+    return any(hold.until is None or run.due_at < hold.until for hold in holds)
