@@ -1,6 +1,8 @@
+from contextlib import nullcontext
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
+from django.db import transaction
 from django.utils import timezone
 from ninja import Body, Router, Schema, Status
 from pydantic import AfterValidator, Field, SkipValidation
@@ -66,9 +68,16 @@ class RulesOut(Schema):
 
 
 @router.put("/integrations/{code}/schedule", auth=Needs(Ability.OPERATE), response=dict[str, Any])
-def save_schedule(request: Request, code: str, body: Body[Sent], runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
-    """A started schedule stays started. `state`, `run_as` and `pause` are passed over: start and pause set those."""
-    return document_of(editing.save(deployments.find(code, runtime), definition_in(body), by=request.user))
+def save_schedule(
+    request: Request, code: str, body: Body[Sent], runtime: str = DEFAULT_RUNTIME, start: bool = False
+) -> dict[str, Any]:
+    """A started schedule stays started. `state`, `run_as` and `pause` are passed over: start and pause set those.
+
+    With `start`, it is saved and started, or neither.
+    """
+    with transaction.atomic() if start else nullcontext():
+        saved = editing.save(deployments.find(code, runtime), definition_in(body), by=request.user)
+        return document_of(editing.start(saved, by=request.user) if start else saved)
 
 
 @router.get("/integrations/{code}/schedule", response=dict[str, Any])

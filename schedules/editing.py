@@ -11,7 +11,7 @@ from console.audit import trail
 from console.errors import Conflict
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
-from schedules import revisions
+from schedules import revisions, signals
 from schedules.models import Calendar, Schedule, State
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.preview import check
@@ -39,6 +39,13 @@ def save(deployment: Deployment, definition: Definition, *, by: User) -> Schedul
             by, "schedule.edit" if before else "schedule.add", held, before=before, after=schedule.revision.definition
         )
     return schedule
+
+
+def start(saved: Schedule, *, by: User) -> Schedule:
+    """The second half of Save and start, in the transaction of the first. One that is already on stays as it is."""
+    if not saved.is_on:
+        signals.asked_to_start.send(Schedule, deployment=saved.deployment, by=by)
+    return revisions.required(revisions.schedule_of(saved.deployment))
 
 
 def surroundings(deployment: Deployment, definition: Definition) -> dict[str, Any]:

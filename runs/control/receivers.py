@@ -15,12 +15,17 @@ from runs.models import NOT_BEGUN, Status
 from runs.scheduler import firing
 from schedules import revisions
 from schedules.models import Schedule
-from schedules.signals import about_to_change
+from schedules.signals import about_to_change, asked_to_start
 
 
 @receiver(about_to_change)
 def settle_what_is_due(schedules: list[Schedule], now: datetime, **kwargs: Any) -> None:
     firing.settle(schedules, now)
+
+
+@receiver(asked_to_start)
+def start_the_schedule(deployment: Deployment, by: User, **kwargs: Any) -> None:
+    scheduling.start(deployment, scheduling.Start(), by=by)
 
 
 @receiver(about_to_deactivate)

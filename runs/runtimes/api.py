@@ -116,8 +116,8 @@ def list_holds(request: Request, code: str, paging: Query[Paging]) -> Page[Hold]
 
 
 @router.get("/runtimes/{code}/holds/{int:hold_id}/skipped", auth=monitor, response=SkippedOut)
-def get_skipped(request: Request, code: str, hold_id: int) -> holds.Skipped:
-    return holds.skipped_by(holds.numbered(runtime_named(code), hold_id))
+def get_skipped(request: Request, code: str, hold_id: int) -> dict[str, int]:
+    return holds.skipped_by(holds.numbered(runtime_named(code), hold_id))._asdict()
 
 
 @router.post("/runtimes/{code}/holds/{int:hold_id}/skipped", response=HoldOut)

@@ -77,7 +77,7 @@ def lately(question: Callable[[], T]) -> T:
     known, now = _answers.get(question), time.monotonic()
     if not known or now - known[0] >= FRESH_SECONDS:
         known = _answers[question] = now, question()
-    return known[1]  # type: ignore[no-any-return]
+    return known[1]
 
 
 def forget() -> None:

@@ -31,12 +31,12 @@ def edit_since(deployment: Deployment, seen: int, *, up_to: int) -> Revision | N
 
 
 @transaction.atomic
-def save(deployment: Deployment, definition: Definition, *, seen: int, by: User) -> Schedule:
+def save(deployment: Deployment, definition: Definition, *, seen: int, by: User, start: bool = False) -> Schedule:
     schedule = editing.save(deployment, definition, by=by)
     # Asked afterwards, because only now is the deployment held. The refusal undoes the save.
     if edit_since(deployment, seen, up_to=schedule.revision_id - 1):
         raise Overtaken("Someone else has changed this schedule in the meantime.")
-    return schedule
+    return editing.start(schedule, by=by) if start else schedule
 
 
 def _history(deployment: Deployment) -> QuerySet[Revision]:

@@ -24,6 +24,7 @@ from schedules.editor.forms import Editor, SettingsForm
 from schedules.editor.month import month_of
 from schedules.editor.proposals import RUNS_COMPARED, YEARS_COMPARED, Proposal
 from schedules.editor.rules import RuleCard
+from schedules.models import State
 from schedules.recurrence import boomi
 from schedules.recurrence.rules.base import MAX_RULES, TOO_MANY
 from schedules.timetables import definition_of
@@ -95,12 +96,14 @@ def save(request: Request, code: str) -> HttpResponse:
     """Save asks first. The prompt posts the same form again, with the revision that it showed."""
     deployment, editor = deployments.requested(request, code), Editor.posted(request.POST)
     access.require(request.user, deployment)
+    start = "and_start" in request.POST
     with editor.noting_faults():
         proposal = Proposal(deployment, editor.definition())
         if "confirmed" in request.POST:
             with suppress(rivals.Overtaken):
-                saved = rivals.save(deployment, proposal.definition, seen=editor.revision, by=request.user)
-                return done(request, f"Schedule {saved.name} saved successfully", deployment.url("schedule"))
+                saved = rivals.save(deployment, proposal.definition, seen=editor.revision, by=request.user, start=start)
+                outcome = "saved and started" if start and saved.state == State.STARTED else "saved successfully"
+                return done(request, f"Schedule {saved.name} {outcome}", deployment.url("schedule"))
         latest = rivals.latest(deployment)
         context = {
             "deployment": deployment,
@@ -109,6 +112,7 @@ def save(request: Request, code: str) -> HttpResponse:
             "compared": f"{RUNS_COMPARED:,} runs or {YEARS_COMPARED} years",
             "rival": rivals.edit_since(deployment, editor.revision, up_to=latest),
             "latest": latest,
+            "start": start and not proposal.running,
         }
         return render(request, "schedules/confirm.html", context)
     return render(request, "schedules/faults.html", {"editor": editor, "saving": True})
