@@ -97,7 +97,8 @@ def deploy(request: Request, code: str) -> HttpResponse:
             deployed = deploying.deploy(integration, parse(deploying.Deploying, form.cleaned_data), by=request.user)
             places = ", ".join(active.runtime.name for active in deployed)
             return done(request, f"Deployed {deployed[0].version} of “{integration.name}” to {places}.")
-    return render(request, "integrations/deploy.html", {"form": form, "integration": integration})
+    context = {"form": form, "integration": integration, "address": deployment.url("deploy")}
+    return render(request, "integrations/deploy.html", context)
 
 
 @requires(Ability.BUILD)

@@ -94,6 +94,7 @@ def delete_runtime(request: Request, code: str) -> Status[None]:
 @router.get("/runtimes/{code}/integrations", auth=viewer, response=Listing[DeploymentOut])
 def list_deployed_integrations(request: Request, code: str, paging: Query[Paging]) -> dict[str, Any]:
     rows = deployments.brief().filter(runtime=runtime_named(code)).exclude(version=None)
+    rows = rows.prefetch_related("integration__labels")
     page = page_of(rows.annotate(code=F("integration__code")), "code", **paging.dict())
     return {"items": [DeploymentOut.of(deployment) for deployment in page.items], "next": page.next}
 
