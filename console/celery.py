@@ -1,4 +1,7 @@
-"""Celery carries one kind of message, "there is work", and no state: a lost, late or doubled one is harmless."""
+"""Celery carries one kind of message, "there is work", and no state: a lost, late or doubled one is harmless.
+
+So a message has no expiry, which a worker whose clock is ahead would take to have passed.
+"""
 
 from celery import Celery
 from django.conf import settings
@@ -7,7 +10,7 @@ from django.utils.crypto import salted_hmac
 from console.errors import Conflict
 
 WAKE_UP = "tickwell.wake_up"
-TIMEOUT_SECONDS = 5
+TIMEOUT_SECONDS = max(2, round(settings.LEASE_SECONDS / 6))  # how long a broker may be silent
 
 # Celery's Django fixups close and reopen database connections around every task, and tasks here have none.
 app = Celery("tickwell", broker=settings.BROKER_URL or "memory://localhost/", fixups=[])
@@ -18,8 +21,11 @@ app.conf.update(
     task_default_delivery_mode="transient",
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
-    # The in-memory broker notices a freed prefetch only every two seconds, so it has no limit.
-    worker_prefetch_multiplier=1 if settings.BROKER_URL else 0,
+    # A worker acknowledges each message as it comes, even with every slot busy, so none is held back or times out.
+    worker_prefetch_multiplier=0,
+    worker_enable_prefetch_count_reduction=False,
+    broker_channel_error_retry=True,
+    broker_heartbeat=TIMEOUT_SECONDS,
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
     broker_connection_timeout=TIMEOUT_SECONDS,
@@ -28,6 +34,7 @@ app.conf.update(
         "socket_connect_timeout": TIMEOUT_SECONDS,
         "read_timeout": TIMEOUT_SECONDS,
         "write_timeout": TIMEOUT_SECONDS,
+        "health_check_interval": TIMEOUT_SECONDS,
         "max_retries": 0,
     }
     if settings.BROKER_URL

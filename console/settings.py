@@ -47,6 +47,10 @@ if EMBEDDED:
 else:
     DATABASES["default"]["OPTIONS"] = {
         "connect_timeout": 10,
+        # Without these, a server that vanishes from the network is waited for for hours.
+        "keepalives_idle": 5,
+        "keepalives_interval": 2,
+        "tcp_user_timeout": 15_000,
         # A part that freezes inside a transaction must not keep its locks for longer than its lease.
         "options": f"-c idle_in_transaction_session_timeout={LEASE_SECONDS * 1000:.0f}",
     } | DATABASES["default"].get("OPTIONS", {})

@@ -1,5 +1,6 @@
 """A worker owns its runs for as long as its heartbeat is fresh, by the database's clock."""
 
+import time
 from collections.abc import Collection
 from datetime import timedelta
 
@@ -9,10 +10,38 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from console.integrations import deployments
-from runs import retries, status
+from runs import outages, retries, status
 from runs.models import Run, Status, Worker
 
 INTERRUPTED = "Its worker stopped before the run had finished. Steps that had begun may have written or sent something."
+
+
+class Stopwatch:
+    """On two clocks: the monotonic one stands still while a machine sleeps, and the wall clock can be set back."""
+
+    def __init__(self) -> None:
+        self.started = time.monotonic(), time.time()
+
+    def seconds(self) -> float:
+        return max(time.monotonic() - self.started[0], time.time() - self.started[1])
+
+
+class Watch:
+    """A scheduler's unbroken contact with the database.
+
+    Whatever broke it may have kept workers from renewing too, so they get a whole lease before any is judged.
+    """
+
+    def __init__(self) -> None:
+        self._since = 0.0
+        self._last: Stopwatch | None = None
+
+    def keep(self) -> float:
+        """Call when the database has answered. Returns for how many seconds it has done so without a break."""
+        if not self._last or self._last.seconds() > settings.LEASE_SECONDS / 2:
+            self._since = time.monotonic()
+        self._last = Stopwatch()
+        return time.monotonic() - self._since
 
 
 def renew(worker_id: int) -> bool:
@@ -25,12 +54,16 @@ def living() -> QuerySet[Worker]:
 
 
 def reap() -> None:
-    """Ends the runs of every worker whose heartbeat has lapsed."""
+    """Ends the runs of every worker whose heartbeat has lapsed, or whose lease is gone."""
     lapsed = Worker.objects.filter(heartbeat_at__lt=Now() - timedelta(seconds=settings.LEASE_SECONDS))
     for worker_id in lapsed.values_list("id", flat=True):
-        with transaction.atomic():
+        with outages.contained("A lapsed worker's runs could not be ended."), transaction.atomic():
             if lapsed.filter(pk=worker_id).select_for_update(skip_locked=True).first():
                 give_up(worker_id)
+    orphans = Run.objects.filter(status=Status.RUNNING).exclude(worker__in=Worker.objects.all())
+    for worker_id in set(orphans.values_list("worker", flat=True)):
+        with outages.contained("Runs that have no worker could not be ended."):
+            give_up(worker_id)
 
 
 @transaction.atomic

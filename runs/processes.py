@@ -11,14 +11,17 @@ SUPERVISED = "TICKWELL_SUPERVISED"
 
 
 def run_until_stopped(*parts: Callable[[Event], None]) -> NoReturn:
-    """Runs each part in a thread. If one ends, the others are asked to."""
+    """Runs each part in a thread. If one ends unasked, the others are asked to, and the exit code is 1."""
     stopping = on_signals(second=lambda: os._exit(1))
     end_with_supervisor()
+    broken = Event()
 
     def run(part: Callable[[Event], None]) -> None:
         try:
             part(stopping)
         finally:
+            if not stopping.is_set():
+                broken.set()
             stopping.set()
 
     threads = [Thread(target=run, args=[part], daemon=True) for part in parts]
@@ -26,8 +29,7 @@ def run_until_stopped(*parts: Callable[[Event], None]) -> NoReturn:
         thread.start()
     for thread in threads:
         thread.join()
-    sys.stderr.flush()
-    os._exit(0)  # Celery's threads may be waiting on a broker that is gone
+    os._exit(broken.is_set())  # Celery's threads may be waiting on a broker that is gone
 
 
 def on_signals(*, second: Callable[[], object]) -> Event:

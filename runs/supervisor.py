@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from django.conf import settings
 from django.core.files import locks
@@ -15,7 +15,7 @@ from console.errors import Conflict
 from runs import processes
 
 STEADY_SECONDS = 10  # a part that has lived this long is started again at once
-MOST_DELAY_SECONDS = 30
+MOST_DELAY_SECONDS = 10
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +60,8 @@ def supervise(*commands: list[str]) -> None:
         for part in parts:
             part.keep_alive()
         time.sleep(0.2)
-    print("Stopping once the runs in hand have finished. Press Ctrl-C again to interrupt them.", flush=True)
+    with suppress(OSError):  # the same Ctrl-C may have ended whatever reads our output
+        print("Stopping once the runs in hand have finished. Press Ctrl-C again to interrupt them.", flush=True)
     for part in parts:
         part.process.terminate()
     for part in parts:

@@ -9,7 +9,6 @@ from django.db import connection
 from django.utils import timezone
 
 from runs import leases, outages, retries
-from runs.outages import OUTAGES
 from runs.runtimes.pulse import Pulse
 from runs.scheduler.firing import fire
 from runs.scheduler.waking import Waker
@@ -27,7 +26,8 @@ class Scheduler:
     def __init__(self) -> None:
         self.waker = Waker()
         self.pulse = Pulse()
-        self.connected_at = time.monotonic()
+        self.watch = leases.Watch()
+        self.passed_over = 0  # due schedules that someone else is holding
         self.chores_at = 0.0
         self.set_aside: dict[int, float] = {}
 
@@ -37,7 +37,7 @@ class Scheduler:
                 pause = self.turn()
             except Exception as error:
                 outages.recover_from(error)
-                pause, self.connected_at = CHORE_SECONDS, time.monotonic() + CHORE_SECONDS
+                pause, self.watch = CHORE_SECONDS, leases.Watch()
             stopping.wait(pause)
         connection.close()
 
@@ -47,11 +47,14 @@ class Scheduler:
             Schedule.objects.filter(next_due_at__isnull=False).exclude(pk__in=self.set_aside).order_by("next_due_at")
         )
         soonest = coming.values_list("next_due_at", flat=True).first()
+        self.watch.keep()
         now = timezone.now()
         if soonest and soonest <= now:
-            taken = self._fire(list(coming.filter(next_due_at__lte=now).values_list("pk", flat=True)[:BATCH]))
-            # If none could be taken, another scheduler has them in hand.
-            pause = 0.0 if taken else 0.02
+            due = list(coming.filter(next_due_at__lte=now).values_list("pk", flat=True)[self.passed_over :][:BATCH])
+            taken = self._fire(due)
+            # Another scheduler has in hand those that could not be taken. It may have frozen, so look past them.
+            self.passed_over = self.passed_over + BATCH - taken if len(due) == BATCH else 0
+            pause = 0.0 if taken or self.passed_over else 0.02
         else:
             pause = min(LOOK_SECONDS, (soonest - now).total_seconds()) if soonest else LOOK_SECONDS
         self.waker.wake()
@@ -62,9 +65,9 @@ class Scheduler:
     def _fire(self, deployment_ids: list[int]) -> int:
         try:
             return fire(deployment_ids)
-        except OUTAGES:
-            raise
-        except Exception:
+        except Exception as error:
+            if outages.is_outage(error):
+                raise
             # One bad schedule must not hold up the others. Its times stay due, so none is lost.
             if len(deployment_ids) > 1:
                 return sum(self._fire([deployment_id]) for deployment_id in deployment_ids)
@@ -79,8 +82,9 @@ class Scheduler:
         pause_is_over = Schedule.objects.filter(paused_until__lte=timezone.now()).exclude(pk__in=self.set_aside)
         if deployment_ids := list(pause_is_over.values_list("pk", flat=True)[:BATCH]):
             self._fire(deployment_ids)
-        retries.release_due()
-        self.pulse.beat()
-        # After an outage of the database every heartbeat is stale, so workers get one lease to renew theirs.
-        if now - self.connected_at > settings.LEASE_SECONDS:
+        with outages.contained("Retries could not be released."):
+            retries.release_due()
+        with outages.contained("The scheduler's heartbeat could not be saved."):
+            self.pulse.beat()
+        if self.watch.keep() > settings.LEASE_SECONDS:
             leases.reap()

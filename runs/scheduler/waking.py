@@ -2,8 +2,11 @@
 
 import logging
 import time
+from collections import defaultdict
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
 
-from django.db.models import Sum
+from django.db.models import Count
 
 from console.celery import WAKE_UP, app, queue_of
 from runs import leases
@@ -11,38 +14,72 @@ from runs.models import Run, Status
 from runs.runtimes.models import Hold
 
 AGAIN_AFTER_SECONDS = 1.0
-EXPIRES_SECONDS = 10
 
 logger = logging.getLogger(__name__)
+
+
+class WakeUps(NamedTuple):
+    runtime: str
+    wanted: int
+    most_waiting: int  # so that they don't pile up in the broker while no worker listens
 
 
 class Waker:
     def __init__(self) -> None:
         self.woken_at: dict[int, float] = {}  # by run
-        self.quiet_until = 0.0
-        self.is_failing = False
+        self._sender = Sender()
+        self._thread = ThreadPoolExecutor(1, "waker")  # a broker that hangs must not hold up the firing
+        self._sending: Future[None] | None = None
 
     def wake(self) -> None:
-        now = time.monotonic()
         queued = Run.objects.filter(status=Status.QUEUED)
-        if now < self.quiet_until or not queued.exists():
+        if (self._sending and not self._sending.done()) or not queued.exists():
             return
-        recently = now - AGAIN_AFTER_SECONDS
-        self.woken_at = {run: at for run, at in self.woken_at.items() if at > recently}
-        able = leases.living().exclude(runtime__code__in=Hold.objects.on().values("runtime_code"))
-        for runtime, slots in able.values_list("runtime__code").annotate(Sum("slots")):
-            free = slots - Run.objects.filter(status=Status.RUNNING, runtime_code=runtime).count()
-            oldest = queued.filter(runtime_code=runtime).order_by("id").values_list("id", flat=True)[: max(free, 0)]
-            unwoken = [run for run in oldest if run not in self.woken_at]
-            self.woken_at |= dict.fromkeys(unwoken, now)
-            self._send(runtime, len(unwoken))
+        now = time.monotonic()
+        self.woken_at = {run: at for run, at in self.woken_at.items() if at > now - AGAIN_AFTER_SECONDS}
+        batches = []
+        for runtime, free in _free_slots().items():
+            oldest = queued.filter(runtime_code=runtime).order_by("id").values_list("id", flat=True)[: sum(free)]
+            if unwoken := [run for run in oldest if run not in self.woken_at]:
+                self.woken_at |= dict.fromkeys(unwoken, now)
+                # The broker deals them out in turn, and a worker with no free slot drops its share.
+                shares = 1 + sum(slots < len(unwoken) for slots in free) * (len(free) > 1)
+                batches.append(WakeUps(runtime, len(unwoken) * shares, sum(free) * shares))
+        if batches:
+            self._sending = self._thread.submit(self._sender.send, batches)
 
-    def _send(self, runtime: str, count: int) -> None:
+
+def _free_slots() -> dict[str, list[int]]:
+    """Each living worker's, by runtime. One that is held for maintenance has none."""
+    busy = dict(Run.objects.filter(status=Status.RUNNING).values_list("worker").annotate(Count("id")))
+    free = defaultdict(list)
+    able = leases.living().exclude(runtime__code__in=Hold.objects.on().values("runtime_code"))
+    for worker, runtime, slots in able.values_list("pk", "runtime__code", "slots"):
+        free[runtime].append(max(slots - busy.get(worker, 0), 0))
+    return free
+
+
+class Sender:
+    def __init__(self) -> None:
+        self.connection = app.connection_for_write()
+        self.is_failing = False
+
+    def send(self, batches: list[WakeUps]) -> None:
         try:
-            for _ in range(count):
-                app.send_task(WAKE_UP, queue=queue_of(runtime), expires=EXPIRES_SECONDS)
-                self.is_failing = False
+            for batch in batches:
+                self._send(batch)
+            self.is_failing = False
         except Exception as error:  # each broker's client has errors of its own
             if not self.is_failing:
                 logger.warning("The broker can't be reached, so runs stay queued until it can: %s", error)
-            self.is_failing, self.quiet_until = True, time.monotonic() + AGAIN_AFTER_SECONDS
+            self.is_failing = True
+            broken, self.connection = self.connection, app.connection_for_write()
+            broken.collect()
+
+    def _send(self, batch: WakeUps) -> None:
+        queue, channel = app.amqp.queues[queue_of(batch.runtime)], self.connection.default_channel
+        # RabbitMQ answers no message, so this question is also what shows up a connection that has gone silent.
+        waiting = queue.queue_declare(channel=channel).message_count
+        producer = app.amqp.Producer(channel, auto_declare=False)
+        for _ in range(min(batch.wanted, batch.most_waiting - waiting)):
+            app.send_task(WAKE_UP, queue=queue.name, producer=producer)

@@ -1,5 +1,6 @@
 """Starting queued runs. The claim is committed before a run's first step, so no run starts twice."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
@@ -25,12 +26,14 @@ from schedules.models import Schedule
 from schedules.recurrence.definition import Definition
 
 DEFAULT_LIMIT_MINUTES: int = Definition.model_fields["time_limit_minutes"].default
+UNSTARTABLE = "It could not be started: something went wrong in Tickwell. The worker's log has the cause."
+
+logger = logging.getLogger(__name__)
 
 
 def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Job]:
     """The oldest queued runs of the runtime, now running. It waits for no lock, and so can't deadlock."""
-    runs = _oldest_queued(runtime_code, timezone.now(), most=most)
-    held = deployments.hold_all((run.deployment_id or 0 for run in runs), skip_locked=True)
+    runs, held = _take(runtime_code, most)
     if not held:
         return []
     runtime = next(iter(held.values())).runtime
@@ -53,6 +56,9 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Jo
                 continue
             except Invalid as refusal:
                 obstacle = runas.Obstacle(Cause.NOT_RUNNABLE, f"It could not be started. {refusal.detail}")
+            except Exception:  # left queued, it would hold up every run behind it
+                logger.exception("Run %s could not be started.", run.pk)
+                obstacle = runas.Obstacle(Cause.NOT_RUNNABLE, UNSTARTABLE)
         run.cause, run.reason = obstacle
         skipped.append(run)
 
@@ -62,10 +68,25 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Jo
     return jobs
 
 
+def _take(runtime_code: str, most: int) -> tuple[list[Run], dict[int, Deployment]]:
+    """Queued runs, with their deployments held. It looks past any whose deployment someone else is holding."""
+    runs: list[Run] = []
+    held: dict[int, Deployment] = {}
+    after = 0
+    while wanted := most - len(runs):
+        found = _oldest_queued(runtime_code, timezone.now(), after, most=wanted)
+        held |= deployments.hold_all((run.deployment_id or 0 for run in found), skip_locked=True)
+        runs += [run for run in found if run.deployment_id in held]
+        if len(found) < wanted:
+            break
+        after = found[-1].pk
+    return runs, held
+
+
 @prepared
-def _oldest_queued(runtime_code: Any, now: Any, *, most: int) -> QuerySet[Run]:
+def _oldest_queued(runtime_code: Any, now: Any, after: Any, *, most: int) -> QuerySet[Run]:
     is_held = Exists(Hold.objects.lasting_beyond(now).filter(runtime_code=runtime_code))
-    queued = Run.objects.filter(~is_held, status=Status.QUEUED, runtime_code=runtime_code)
+    queued = Run.objects.filter(~is_held, status=Status.QUEUED, runtime_code=runtime_code, id__gt=after)
     return queued.order_by("id").select_for_update(no_key=True, skip_locked=True)[:most]
 
 

@@ -1,6 +1,7 @@
 """How a run, which is a thread that can't be killed, learns that it must stop."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from threading import Event, Lock, Thread
 from django.conf import settings
 
 from console.flows.host import Halted
+from runs.leases import Stopwatch
 
 logger = logging.getLogger(__name__)
 
@@ -24,15 +26,10 @@ class Lease:
     """This worker's own view of its heartbeat. It goes stale well before any scheduler would end its runs."""
 
     def __init__(self) -> None:
-        self.renewed = (0.0, 0.0)
-
-    @staticmethod
-    def clocks() -> tuple[float, float]:
-        # The monotonic clock stands still while a machine is suspended, and the wall clock can be set back.
-        return time.monotonic(), time.time()
+        self.renewed: Stopwatch | None = None
 
     def age(self) -> float:
-        return max(now - then for now, then in zip(self.clocks(), self.renewed, strict=True))
+        return self.renewed.seconds() if self.renewed else math.inf
 
     def is_fresh(self) -> bool:
         return self.age() < float(settings.LEASE_SECONDS) * 2 / 3

@@ -1,8 +1,10 @@
 """A worker: Celery with a pool of threads, and the writer that those threads share."""
 
-from threading import Event, Thread
+import logging
+from threading import Event, Semaphore, Thread
+from typing import Any
 
-from celery.worker import state
+from celery.worker import consumer, state
 
 from console.celery import WAKE_UP, app, queue_of
 from console.errors import NotFound
@@ -14,6 +16,20 @@ from runs.worker.writer import Writer
 DEFAULT_SLOTS = 64  # runs mostly wait on other systems
 MOST_SLOTS = 1000
 
+logger = logging.getLogger(__name__)
+
+
+class Consumer(consumer.Consumer):  # type: ignore[misc]
+    def ensure_connected(self, conn: Any) -> Any:
+        """Tries each second, where Celery would soon be waiting 30."""
+
+        def complain(error: Exception, _: float) -> None:
+            logger.warning("Waiting for the broker: %s", error)
+
+        return conn.ensure_connection(
+            complain, interval_start=1, interval_step=0, interval_max=1, callback=state.maybe_shutdown
+        )
+
 
 class WorkerProcess:
     def __init__(self, runtime_code: str, slot_count: int) -> None:
@@ -24,15 +40,16 @@ class WorkerProcess:
 
     def run(self, stopping: Event) -> None:
         """Returns when `stopping` is set and the runs in hand have finished."""
-        writer = self.writer
+        writer, free = self.writer, Semaphore(self.writer.slots)
 
         @app.task(name=WAKE_UP, shared=False)
         def wake_up() -> None:
-            slots.work(writer)
+            slots.work(writer, free)
 
         celery = app.WorkController(
             pool_cls="threads",
-            concurrency=writer.slots,
+            consumer_cls=Consumer,
+            concurrency=writer.slots + 1,  # one more, to acknowledge wake-ups while every slot is busy
             queues=[queue_of(writer.runtime.code)],
             without_mingle=True,
             without_gossip=True,

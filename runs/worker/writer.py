@@ -13,20 +13,19 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import Error, connection, transaction
 from django.db.models.functions import Now
 
 from console import bulk
 from console.flows.host import Halted
 from console.integrations.models import Runtime
 from runs import leases, outages
-from runs.models import Worker
-from runs.outages import OUTAGES
+from runs.models import Run, Worker
 from runs.worker import claiming, finishing
 from runs.worker.control import Halt, Lease
 from runs.worker.job import Job
 
-WATCH_SECONDS = 0.5  # how often progress is saved and aborts are looked for
+WATCH_SECONDS = 0.4  # how often progress is saved and aborts are looked for
 RETRY_SECONDS = 0.5
 
 T = TypeVar("T")
@@ -87,7 +86,7 @@ class Writer:
 
     def run(self) -> None:
         waiting: list[Turn | Call] = []
-        while not (self.is_stopping and not self.jobs and not waiting):
+        while self.jobs or not self.is_stopping:
             try:
                 self._keep_house()
                 self._take_requests(waiting)
@@ -116,29 +115,33 @@ class Writer:
         for call in sorted((request for request in requests if isinstance(request, Call)), key=attrgetter("failures")):
             try:
                 call.reply.set_result(self._call(call))
-            except OUTAGES:
+            except (Exception, Halted) as error:
+                if not outages.is_outage(error):
+                    call.reply.set_exception(error)
+                    continue
                 call.failures += 1
                 if call.job.control.halt:
                     call.reply.set_exception(Halted())
                 raise
-            except (Exception, Halted) as error:
-                call.reply.set_exception(error)
 
     def _answer_turns(self, turns: list[Turn]) -> None:
         try:
             self._turn(turns)
-        except OUTAGES:
-            raise  # no fault of any one run, so all of them wait for the database
-        except Exception:
+        except Exception as error:
+            if outages.is_outage(error):
+                raise  # no fault of any one run, so all of them wait for the database
             self._must_reconcile = True
             if len(turns) > 1:
                 for turn in turns:
                     self._answer_turns([turn])
-                return
-            logger.exception("A run could not be claimed or recorded.")
-            if turns[0].done:  # reconciling then ends it as interrupted
-                self.jobs.pop(turns[0].done.run.pk, None)
-            turns[0].reply.set_result(None)
+            elif turns[0].done and turns[0].wants_next:  # the fault may be the next run's
+                turns[0].wants_next = False
+                self._answer_turns(turns)
+            else:
+                logger.exception("A run could not be claimed or recorded.")
+                if turns[0].done:  # reconciling then ends it as interrupted
+                    self.jobs.pop(turns[0].done.run.pk, None)
+                turns[0].reply.set_result(None)
 
     def _turn(self, turns: list[Turn]) -> None:
         done = [turn.done for turn in turns if turn.done]
@@ -163,12 +166,16 @@ class Writer:
     @contextmanager
     def _owning(self) -> Iterator[None]:
         """A transaction in which this worker holds a lease, and so still owns the runs claimed under it."""
-        began, worker_id = Lease.clocks(), self.worker_id
+        began, worker_id = leases.Stopwatch(), self.worker_id
         try:
             with transaction.atomic():
                 if not leases.renew(worker_id):
                     self._register()
                 yield
+                if began.seconds() > settings.LEASE_SECONDS / 6:
+                    # It waited for someone's lock, and must not commit a heartbeat that has lapsed meanwhile.
+                    began = leases.Stopwatch()
+                    leases.renew(self.worker_id)
         except BaseException:
             self.worker_id = worker_id
             raise
@@ -183,15 +190,17 @@ class Writer:
     def _keep_house(self) -> None:
         if self._must_reconcile:
             # A commit can succeed and still report an error, leaving runs that are ours but in no slot.
-            with self._owning():
-                leases.interrupt(self.worker_id, sparing=list(self.jobs))
-            self._must_reconcile = False
+            with outages.contained("Runs that are in no slot could not be ended."):
+                with self._owning():
+                    leases.interrupt(self.worker_id, sparing=list(self.jobs))
+                self._must_reconcile = False
         if self.lease.age() > settings.LEASE_SECONDS / 6:
             with self._owning():
                 pass
         if self.jobs and time.monotonic() - self._watched_at > WATCH_SECONDS:
             self._watched_at = time.monotonic()
-            self._watch()
+            with outages.contained("The runs' progress could not be saved."):
+                self._watch()
 
     def _watch(self) -> None:
         for run_id in leases.running_on(self.worker_id).exclude(aborted_by="").values_list("pk", flat=True):
@@ -200,18 +209,16 @@ class Writer:
         progress = {job: finishing.reported(job.steps) for job in self.jobs.values()}
         if moved := [job for job, steps in progress.items() if steps != job.run.steps]:
             with self._owning():
-                runs = [job.run for job in moved if job.run.worker_id == self.worker_id]
-                for job in moved:
-                    job.run.steps = progress[job]
-                bulk.update(runs, ["steps"])
+                # Asked afresh, because a commit that reported an error may have ended one of them.
+                owned = set(leases.running_on(self.worker_id).values_list("pk", flat=True))
+                saved = [Run(pk=job.run.pk, steps=progress[job]) for job in moved if job.run.pk in owned]
+                bulk.update(saved, ["steps"])
+            for job in moved:
+                job.run.steps = progress[job]
 
     def _retire(self) -> None:
         try:
             leases.give_up(self.worker_id)
-        except OUTAGES:
+        except Error:
             logger.warning("The worker could not give up its lease, which will lapse instead.")
         connection.close()
-        late: list[Turn | Call] = []
-        self._take_requests(late)
-        for request in late:
-            request.reply.set_result(None)
