@@ -4,7 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support.installation import Installation
+from tests.support.installation import migrated
 
 
 @pytest.fixture(scope="package")
@@ -21,7 +21,7 @@ def browser():
 @pytest.fixture
 def installation(tmp_path):
     """A real `serve`, with no user yet."""
-    with Installation(tmp_path / "home") as installation:
+    with migrated(tmp_path / "home") as installation:
         installation.serve()
         yield installation
 

@@ -37,15 +37,17 @@ class Scratch:
 
 
 @contextmanager
-def scratch_database(kind, folder):
+def scratch_database(kind, folder, url=None, *, like=None):
+    """`url` is another server's. On PostgreSQL it can start as a copy of the one that it is `like`."""
     name = f"tickwell_{uuid4().hex}"
     if kind == "sqlite":
         (folder / name).touch()
         yield Scratch(kind, f"sqlite:///{folder / name}")
         return
-    server = Scratch(kind, SERVERS[kind])
+    server = Scratch(kind, url or SERVERS[kind])
+    how = f" template {like.engine.url.database}" if like else " character set utf8mb4" * (kind == "mysql")
     try:
-        server(f"create database {name}" + " character set utf8mb4" * (kind == "mysql"))
+        server(f"create database {name}{how}")
     except OperationalError as error:
         pytest.skip(f"No {kind} server answers: {error.orig}")
     try:

@@ -1,31 +1,31 @@
 """A whole Tickwell in processes of its own, driven as its users drive it."""
 
+import atexit
 import os
-import socket
+import secrets
+import shutil
 import subprocess
 import sys
-import time
+import tempfile
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from hashlib import sha256
 from pathlib import Path
 
 import httpx2
+import sqlalchemy
+from django.contrib.auth.hashers import PBKDF2PasswordHasher
 
+from console import exactjson
+from console.accounts.models import Token, User
+from console.accounts.roles import Role
+from console.fields import JSONTextField
 from tests.support.clients import PASSWORD, Api
+from tests.support.databases import Scratch, scratch_database
+from tests.support.servers import eventually, free_port
 
 MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
-def eventually(look, timeout=30):
-    """What `look` returns, once that is true."""
-    deadline = time.monotonic() + timeout
-    while not (seen := look()):
-        assert time.monotonic() < deadline, f"still {seen!r} after {timeout} s"
-        time.sleep(0.05)
-    return seen
+POSTGRES = os.environ.get("TEST_DATABASE_URL", "").replace("postgres://", "postgresql://")
 
 
 class LiveApi(Api):
@@ -40,25 +40,33 @@ class LiveApi(Api):
 
 
 class Installation:
+    """Its home does not exist yet. `migrated` gives one that starts sooner."""
+
     def __init__(self, home, command=MANAGE, **environment):
         self.home = home
         self.command = command
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = home.with_suffix(".log")
-        self.environment = {name: value for name, value in os.environ.items() if not name.startswith("TICKWELL_")}
+        dropped = ("TICKWELL_", "PYTHONDONTWRITEBYTECODE")  # the second would have each process compile the source
+        self.environment = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
         self.environment |= {"TICKWELL_HOME": str(home), **environment}
         self.processes = []
+        self.client = httpx2.Client(trust_env=False)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
+        self.kill()
+        if self.log.exists():
+            print(self.log.read_text())  # pytest shows this when the test has failed
+
+    def kill(self):
         for process in self.processes:
             process.kill()
             process.wait()
-        if self.log.exists():
-            print(self.log.read_text())  # pytest shows this when the test has failed
+        self.client.close()
 
     def run(self, *arguments, stdin="", check=True):
         command = [*self.command, *map(str, arguments)]
@@ -83,11 +91,59 @@ class Installation:
 
     def answers(self):
         try:
-            return httpx2.get(f"{self.url}/healthz", trust_env=False).is_success
+            return self.client.get(f"{self.url}/healthz").is_success
         except httpx2.TransportError:
             return False
 
+    @property
+    def database(self):
+        """Call it to run SQL, past Tickwell."""
+        if url := self.environment.get("TICKWELL_DATABASE_URL"):
+            return Scratch("postgresql", url)
+        return Scratch("sqlite", f"sqlite:///{self.home / 'tickwell.sqlite3'}")
+
     def administrator(self):
-        """Adds `ada`, and returns the API as her."""
-        self.run("adduser", "ada", "--role", "ServiceAdministrator", "--password-stdin", stdin=PASSWORD)
-        return LiveApi(self.url, self.run("token", "ada").stdout.strip())
+        """Adds `ada`, and returns the API as her. She goes straight into the tables, which spares two processes."""
+        if not (self.home / "tickwell.sqlite3").exists() and self.database.kind == "sqlite":
+            self.run("migrate")
+        password, token = PBKDF2PasswordHasher().encode(PASSWORD, "salt" * 6, iterations=1), secrets.token_hex()
+        ada = self._insert(User(username="ada", roles=[Role.ADMINISTRATOR], password=password))
+        self._insert(Token(user_id=ada, name="tests", digest=sha256(token.encode()).hexdigest()))
+        return LiveApi(self.url, token)
+
+    def _insert(self, row):
+        values = {}
+        for field in row._meta.concrete_fields:
+            if not field.primary_key:
+                value = getattr(row, field.attname)
+                values[field.column] = exactjson.encode(value).decode() if isinstance(field, JSONTextField) else value
+        table = sqlalchemy.table(row._meta.db_table, *map(sqlalchemy.column, ["id", *values]))
+        typed = {column: sqlalchemy.literal(value) for column, value in values.items()}
+        with self.database.engine.connect() as connection:
+            return connection.execute(table.insert().values(typed).returning(table.c.id)).scalar()
+
+
+@contextmanager
+def migrated(home, *, embedded=not POSTGRES, **options):
+    """An installation with its tables and no user, on a scratch PostgreSQL database if TEST_DATABASE_URL is set."""
+    template = _template(embedded)
+    with ExitStack() as stack:
+        home.mkdir(mode=0o700)
+        if embedded:
+            shutil.copy(template.home / "tickwell.sqlite3", home)
+        else:
+            database = stack.enter_context(scratch_database("postgresql", None, POSTGRES, like=template.database))
+            options["TICKWELL_DATABASE_URL"] = database.url
+        yield stack.enter_context(Installation(home, **options))
+
+
+@cache
+def _template(embedded):
+    stack = ExitStack()
+    atexit.register(stack.close)
+    template = Installation(Path(stack.enter_context(tempfile.TemporaryDirectory()), "home"))
+    if not embedded:
+        database = stack.enter_context(scratch_database("postgresql", None, POSTGRES))
+        template.environment["TICKWELL_DATABASE_URL"] = database.url
+    template.run("migrate")
+    return template
