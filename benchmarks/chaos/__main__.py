@@ -1,0 +1,10 @@
+import os
+import sys
+from importlib import import_module
+
+import django
+
+# The support that it shares with the tests imports models. The installation under trial has settings of its own.
+os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+django.setup()
+sys.exit(import_module("benchmarks.chaos.trial").main())

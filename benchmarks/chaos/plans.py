@@ -1,0 +1,53 @@
+"""The schedules under trial, and their due times, worked out by addition and not by Tickwell."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from random import Random
+from typing import Any
+
+from benchmarks.chaos import witness
+from tests.support.clients import Api
+from tests.support.feeds import Feed, ical
+
+
+@dataclass
+class Plan:
+    feed: Feed
+    due: list[datetime] = field(default_factory=list)
+    maybe_due: list[datetime] = field(default_factory=list)  # passed while Start Schedule was being answered
+    submitted: list[int] = field(default_factory=list)  # the runs that Submit Now answered with
+
+    def start(self, random: Random, opens: datetime, closes: datetime) -> None:
+        # Half fall due together, and half at a second of their own.
+        offset = random.choice([0, random.randrange(min(60, int((closes - opens).total_seconds())))])
+        first, minutes = opens + timedelta(seconds=offset), random.choice([1, 1, 1, 2, 3])
+        schedule: dict[str, Any] = {
+            "from": first.isoformat(),
+            "until": closes.isoformat(),
+            "overlap": random.choice(["wait", "skip"]),
+            "missed": random.choice(["latest", "all", "skip"]),
+            "retries": random.choice([0, 0, 1]),
+            "retry_delay_minutes": 0,
+        }
+        self.feed.schedule(ical(f"FREQ=MINUTELY;INTERVAL={minutes}", **schedule))
+        asked = datetime.now(UTC).replace(microsecond=0)
+        self.feed.post("schedule/start")
+        answered, step = datetime.now(UTC), timedelta(minutes=minutes)
+        times = [first + step * number for number in range((closes - first) // step + 1)]
+        self.due = [time for time in times if time > answered]
+        self.maybe_due = [time for time in times if asked <= time <= answered]
+
+
+def set_up(api: Api, witness_url: str, count: int, seconds: float, random: Random) -> tuple[list[Plan], datetime]:
+    """Starts the schedules, and returns them with the time at which the first fall due."""
+    api.put("/connections/witness", {"type": "http", "base_url": witness_url})
+    began = datetime.now(UTC)
+    codes = [f"FEED{number}" for number in range(count)]
+    plans = [Plan(Feed(api, witness.steps(code), code=code, parameters=witness.PARAMETERS)) for code in codes]
+    now = datetime.now(UTC)
+    # Starting them takes about as long as making them did, and a start after the only due time would be refused.
+    opens = (now + (now - began) * 2 + timedelta(seconds=3)).replace(microsecond=0)
+    for plan in plans:
+        opens = max(opens, (datetime.now(UTC) + timedelta(seconds=3)).replace(microsecond=0))
+        plan.start(random, opens, opens + timedelta(seconds=seconds))
+    return plans, opens
