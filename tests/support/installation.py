@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -25,7 +26,8 @@ from tests.support.databases import Scratch, scratch_database
 from tests.support.servers import eventually, free_port
 
 MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
-POSTGRES = os.environ.get("TEST_DATABASE_URL", "").replace("postgres://", "postgresql://")
+# The server at TEST_DATABASE_URL, if that is set. The database that it names need not exist.
+POSTGRES = re.sub(r"^\w+(://[^/]*)/[^?]*", r"postgresql\1/postgres", os.environ.get("TEST_DATABASE_URL", ""))
 
 
 class LiveApi(Api):
@@ -66,7 +68,6 @@ class Installation:
         for process in self.processes:
             process.kill()
             process.wait()
-        self.client.close()
 
     def run(self, *arguments, stdin="", check=True):
         command = [*self.command, *map(str, arguments)]
