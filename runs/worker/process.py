@@ -44,7 +44,12 @@ class WorkerProcess:
 
         @app.task(name=WAKE_UP, shared=False)
         def wake_up() -> None:
-            slots.work(writer, free)
+            # With no slot free it is dropped, for each busy slot looks for another run as it finishes.
+            if free.acquire(blocking=False):
+                try:
+                    slots.work(writer)
+                finally:
+                    free.release()
 
         celery = app.WorkController(
             pool_cls="threads",

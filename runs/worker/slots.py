@@ -1,7 +1,6 @@
 """A slot is a thread of Celery's pool. Once woken, it runs one queued run after another until none is left."""
 
 import logging
-from threading import Semaphore
 
 from django.utils import timezone
 
@@ -15,18 +14,12 @@ from runs.worker.writer import Writer
 logger = logging.getLogger(__name__)
 
 
-def work(writer: Writer, free: Semaphore) -> None:
-    """With no slot free the wake-up is dropped, for each busy slot looks for another run as it finishes."""
-    if not free.acquire(blocking=False):
-        return
-    try:
-        job = writer.turn(None)
-        while job:
-            with about_run(job.run.pk):
-                execute(job, writer)
-            job = writer.turn(job)
-    finally:
-        free.release()
+def work(writer: Writer) -> None:
+    job = writer.turn(None)
+    while job:
+        with about_run(job.run.pk):
+            execute(job, writer)
+        job = writer.turn(job)
 
 
 def execute(job: Job, writer: Writer) -> None:
