@@ -1,0 +1,65 @@
+"""The chaos script in short, and proof that its checks notice what they are there to notice."""
+
+import sys
+from copy import deepcopy
+from dataclasses import replace
+from datetime import datetime
+
+import pytest
+
+from benchmarks.chaos import checks, trial
+from benchmarks.chaos.plans import Plan
+from benchmarks.chaos.witness import Call
+from tests.support.installation import POSTGRES
+
+FIRST, SECOND = (f"2027-01-04T09:0{minute}:00Z" for minute in range(2))
+
+
+@pytest.mark.xdist_group("chaos")
+@pytest.mark.skipif(sys.platform != "linux", reason="The chaos script needs Linux.")
+def test_nothing_is_lost_or_doubled_in_a_short_chaos_run():
+    """On separate parts in the tests' PostgreSQL pass, and otherwise embedded, with a disk that fills."""
+    set_up = "--gap 1.2" if POSTGRES else "--gap 0.5 --embedded --full-disk"
+    assert trial.main(f"--seconds 18 --schedules 30 --lease 2 --seed 1 {set_up}".split()) == 0
+
+
+def sound_story():
+    runs, calls = [], []
+    for number, due in enumerate([FIRST, SECOND], start=1):
+        times = dict.fromkeys(["due_at", "last_due_at", "started_at"], due) | {"finished_at": due.replace("00Z", "05Z")}
+        runs.append({"id": number, "trigger": "schedule", "status": "succeeded", "reason": None, "covers": 1, **times})
+        said = {"run": number, "due": due, "count": number - 1, "last": number - 1, "records": [{"number": number}]}
+        calls += [Call("read", 0, said, offered=number), Call("deliver", 0, deepcopy(said))]
+    return runs, {"count": 2, "last": 2}, calls
+
+
+def breaches(story):
+    plan = Plan(None, due=[datetime.fromisoformat(time) for time in (FIRST, SECOND)])
+    return "\n".join(checks.breaches(plan, *story))
+
+
+def send_late(runs, parameters, calls):
+    calls[:] = [replace(call, at=float("inf")) for call in calls]
+
+
+@pytest.mark.xdist_group("chaos")
+@pytest.mark.parametrize(
+    ("spoil", "noticed"),
+    [
+        (lambda runs, parameters, calls: runs.pop(), "was lost"),
+        (lambda runs, parameters, calls: runs.append(runs[0] | {"id": 3}), "was doubled"),
+        (lambda runs, parameters, calls: runs[0].update(covers=2), "unlike the plan"),
+        (lambda runs, parameters, calls: runs[1].update(status="running"), "still live"),
+        (lambda runs, parameters, calls: runs[1].update(started_at=FIRST), "began before"),
+        (lambda runs, parameters, calls: calls.append(calls[0]), "the witness saw"),
+        (lambda runs, parameters, calls: runs[0].update(status="interrupted"), "read the parameters"),
+        (lambda runs, parameters, calls: parameters.update(count=3), "parameters ended"),
+        (lambda runs, parameters, calls: calls[3].said.update(records=[]), "delivered records"),
+        (send_late, "went on sending"),
+    ],
+)
+def test_the_checks_notice_each_kind_of_breach(spoil, noticed):
+    story = sound_story()
+    assert breaches(story) == ""
+    spoil(*story)
+    assert noticed in breaches(story)

@@ -1,0 +1,131 @@
+"""Faults that depend on an exact moment, which a test on real processes would seldom hit."""
+
+from contextlib import contextmanager
+from types import SimpleNamespace
+from uuid import uuid4
+
+import psycopg.errors
+import pytest
+from django.db.utils import DatabaseErrorWrapper, Error, OperationalError
+
+from console.celery import app, queue_of
+from console.integrations import deployments
+from runs import leases, outages
+from runs.models import Worker
+from runs.scheduler import loop
+from runs.scheduler.waking import Sender, WakeUps
+from runs.worker import claiming, slots
+from runs.worker.writer import Turn
+from tests.support.feeds import Feed, ical
+
+
+def held_elsewhere(monkeypatch, code):
+    """As a part that froze inside a transaction leaves it."""
+    hold_all, held = deployments.hold_all, deployments.find(code).pk
+    monkeypatch.setattr(deployments, "hold_all", lambda ids, **how: hold_all(set(ids) - {held}, **how))
+
+
+def test_a_schedule_that_a_frozen_part_holds_delays_no_other(engine, api, monkeypatch):
+    first, second = Feed(api, code="FIRST"), Feed(api, code="SECOND")
+    first.start(ical("FREQ=DAILY;BYHOUR=9;BYMINUTE=0"))
+    second.start(ical("FREQ=DAILY;BYHOUR=9;BYMINUTE=1"))
+    held_elsewhere(monkeypatch, "FIRST")
+    monkeypatch.setattr(loop, "BATCH", 1)
+    engine.move_to("09:01")
+    scheduler = loop.Scheduler()
+    scheduler.turn()
+    scheduler.turn()
+    assert (first.history(), second.history()) == ([], ["09:01 queued"])
+
+
+def test_a_queued_run_that_a_frozen_part_holds_delays_no_other(engine, api, monkeypatch):
+    Feed(api, code="FIRST").submit()
+    second = Feed(api, code="SECOND").submit()
+    held_elsewhere(monkeypatch, "FIRST")
+    assert engine.claim().run.pk == second
+
+
+def test_a_run_that_cannot_be_started_delays_no_other(engine, api, monkeypatch):
+    feed = Feed(api)
+    feed.submit()
+    with monkeypatch.context() as patch:
+        patch.setattr(claiming, "_job", lambda *_: 1 / 0)
+        engine.work()
+    feed.submit()
+    engine.work()
+    assert feed.history() == ["submit skipped not_runnable", "submit succeeded"]
+
+
+def test_a_fault_in_the_next_claim_does_not_undo_a_success(engine, api, monkeypatch):
+    feed = Feed(api)
+    feed.submit()
+    job = engine.claim()
+    slots.execute(job, engine.writer)
+    monkeypatch.setattr(claiming, "claim", lambda *_: 1 / 0)
+    engine.writer.ask(Turn(job, wants_next=True))
+    assert feed.history() == ["submit succeeded"]
+
+
+def test_a_claim_that_was_committed_but_reported_an_error_ends_as_interrupted(engine, api, monkeypatch):
+    feed, writer = Feed(api), engine.writer
+    writer._keep_house()
+    feed.submit()
+    owning = writer._owning
+
+    @contextmanager
+    def in_doubt():
+        with owning():
+            yield
+        monkeypatch.undo()
+        raise OperationalError
+
+    monkeypatch.setattr(writer, "_owning", in_doubt)
+    with pytest.raises(OperationalError):
+        engine.claim()
+    assert feed.history() == ["submit running"]
+    writer._must_reconcile = True  # as its loop does after any error
+    writer._keep_house()
+    assert feed.history() == ["submit interrupted"]
+
+
+def test_a_run_whose_worker_has_no_lease_at_all_ends_as_interrupted(engine, api):
+    feed = Feed(api)
+    feed.submit()
+    engine.claim()
+    Worker.objects.all().delete()
+    leases.reap()
+    assert feed.history() == ["submit interrupted"]
+
+
+def test_a_scheduler_that_was_out_of_touch_starts_its_watch_afresh(engine):
+    watch = leases.Watch()
+    watch.keep()
+    watch._since -= 100
+    engine.move_to("08:00:10")
+    assert watch.keep() >= 100
+    engine.move_to("08:00:30")
+    assert watch.keep() < 100
+
+
+def test_wake_ups_do_not_pile_up_while_no_worker_listens():
+    sender, runtime = Sender(), uuid4().hex
+    for _ in range(5):
+        sender.send([WakeUps(runtime, wanted=3, most_waiting=4)])
+    queue = app.amqp.queues[queue_of(runtime)]
+    assert queue.queue_declare(channel=sender.connection.default_channel).message_count == 4
+
+
+@pytest.mark.parametrize(
+    ("cause", "is_outage"),
+    [
+        (psycopg.errors.DiskFull, True),
+        (psycopg.errors.IdleInTransactionSessionTimeout, True),
+        (psycopg.errors.ReadOnlySqlTransaction, True),
+        (psycopg.errors.ProgramLimitExceeded, False),
+        (psycopg.errors.UniqueViolation, False),
+    ],
+)
+def test_only_errors_that_may_pass_count_as_outages(cause, is_outage):
+    with pytest.raises(Error) as raised, DatabaseErrorWrapper(SimpleNamespace(Database=psycopg)):
+        raise cause
+    assert outages.is_outage(raised.value) == is_outage
