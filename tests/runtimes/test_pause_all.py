@@ -2,7 +2,7 @@ import pytest
 
 from console.accounts.roles import Role
 from runs.runtimes.models import Hold
-from runs.scheduler.waking import Waker
+from runs.scheduler.waking import Sender, Waker
 from tests.support.clients import HTMX, add_user, signed_in
 from tests.support.engine import Engine, at
 from tests.support.feeds import Feed, ical
@@ -94,8 +94,8 @@ def test_two_holds_with_one_reason_keep_their_own_entries(api, engine, feed):
 
 
 def test_a_running_run_finishes_and_queued_and_submitted_ones_wait(api, engine, pages, monkeypatch):
-    feed, sent = Feed(api), []
-    monkeypatch.setattr(Waker, "_send", lambda self, runtime, count: sent.append(count))
+    feed, waker = Feed(api), Waker()
+    monkeypatch.setattr(Sender, "send", lambda self, batches: None)
     feed.submit()
     job = engine.claim()
     queued = feed.submit(mode="adhoc")
@@ -103,13 +103,13 @@ def test_a_running_run_finishes_and_queued_and_submitted_ones_wait(api, engine, 
     feed.submit()
     engine.finish(job)
     engine.work()
-    Waker().wake()
-    assert (feed.history(), sent) == (["submit succeeded", "adhoc queued", "submit queued"], [])
+    waker.wake()
+    assert (feed.history(), waker.woken_at) == (["submit succeeded", "adhoc queued", "submit queued"], {})
     assert "Waiting for the pause" in pages.get(f"/runs/{queued}/").text
     api.post("/runtimes/default/resume")
-    Waker().wake()
+    waker.wake()
     engine.work()
-    assert ({run["status"] for run in feed.runs()}, sent) == ({"succeeded"}, [2])
+    assert ({run["status"] for run in feed.runs()}, len(waker.woken_at)) == ({"succeeded"}, 2)
 
 
 def test_other_runtimes_go_on(api, engine, feed, on_test):
