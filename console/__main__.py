@@ -11,7 +11,7 @@ from django.core.management import ManagementUtility, get_commands, load_command
 from django.db import OperationalError
 
 PACKAGES = ("console", "schedules", "runs")
-FIRST = ("serve", "web", "scheduler", "worker", "adduser", "token", "backup", "restore")
+FIRST = ("serve", "web", "scheduler", "worker", "adduser", "token", "resetlink", "backup", "restore")
 INTERNAL = ("engine",)
 
 

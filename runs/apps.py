@@ -7,3 +7,4 @@ class RunsConfig(AppConfig):
     def ready(self) -> None:
         from runs import logs  # noqa: F401
         from runs.control import receivers  # noqa: F401
+        from runs.people import handover  # noqa: F401

@@ -3,6 +3,7 @@ from django.urls import path
 from runs.backfills import views as backfills
 from runs.control import interventions
 from runs.control import views as control
+from runs.control.several import views as several
 from runs.dashboard import views as dashboard
 from runs.future import views as future
 from runs.history import views as history
@@ -27,6 +28,10 @@ urlpatterns = [
     path("integrations/<code>/schedule/unskip/", control.unskip, name="schedule-unskip"),
     path("integrations/<code>/memory/", memory.taken, name="memory"),
     path("integrations/<code>/memory/reset/", memory.reset, name="memory-reset"),
+    path("schedules/start/", several.start, name="schedules-start"),
+    path("schedules/stop/", several.stop, name="schedules-stop"),
+    path("schedules/pause/", several.pause, name="schedules-pause"),
+    path("schedules/resume/", several.resume, name="schedules-resume"),
     path("metrics", metrics),
     path("future-runs/", future.as_list, name="future-runs"),
     path("future-runs/calendar/", future.as_calendar, name="future-calendar"),

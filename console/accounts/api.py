@@ -2,15 +2,15 @@ from datetime import datetime
 
 from ninja import Query, Router, Schema, Status
 
-from console.accounts import tokens, users
+from console.accounts import links, tokens, users
 from console.accounts.models import Token, User
-from console.accounts.roles import Ability
+from console.accounts.roles import Ability, Role, allows
+from console.accounts.tokens import NewToken
 from console.api import Listing, Needs, Paging
-from console.errors import NotFound
 from console.pages import Request
 from console.paging import Page, page_of
 from console.times import ZoneName
-from console.validation import Document, Name, parse
+from console.validation import Document, parse
 
 router = Router(tags=["People"], auth=Needs(Ability.ADMINISTER))
 oneself = Needs(Ability.OWN_ACCOUNT)
@@ -21,6 +21,7 @@ class UserOut(Schema):
     name: str
     roles: list[str]
     locked: bool
+    service: bool
     time_zone: str
 
 
@@ -29,18 +30,29 @@ class Preferences(Document):
     time_zone: ZoneName | None = None
 
 
-class NewToken(Document):
-    name: Name
+class RoleOut(Schema):
+    name: Role
+    description: str
+    abilities: list[Ability]
+
+
+class LinkOut(Schema):
+    username: str
+    url: str
+    expires_at: datetime
 
 
 class TokenOut(Schema):
     id: int
     name: str
     created_at: datetime
+    expires_at: datetime | None
+    last_used_at: datetime | None
 
 
 class IssuedToken(Schema):
     token: str
+    expires_at: datetime | None
 
 
 @router.get("/users", response=Listing[UserOut])
@@ -64,9 +76,46 @@ def change_user(request: Request, username: str, body: users.UserChange) -> User
 
 
 @router.delete("/users/{username}", response={204: None})
-def delete_user(request: Request, username: str) -> Status[None]:
-    users.delete(users.named(username), by=request.user)
+def delete_user(
+    request: Request, username: str, hand_over_to: str | None = None, body: users.Leaving = users.Leaving()
+) -> Status[None]:
+    """`hand_over_to` may be in the address or in the body."""
+    users.delete(users.named(username), hand_over_to=hand_over_to or body.hand_over_to, by=request.user)
     return Status(204, None)
+
+
+@router.post("/invitations", response={201: LinkOut})
+def invite_user(request: Request, body: users.Person) -> Status[links.Issued]:
+    """Adds a user with no password, and returns the one-time link with which they choose one."""
+    return Status(201, links.invite(body, request.build_absolute_uri("/"), by=request.user))
+
+
+@router.post("/users/{username}/link", response={201: LinkOut})
+def issue_link(request: Request, username: str) -> Status[links.Issued]:
+    """A one-time link with which the user chooses a new password. It replaces any earlier link."""
+    return Status(201, links.issue(users.named(username), request.build_absolute_uri("/"), by=request.user))
+
+
+@router.get("/users/{username}/tokens", response=Listing[TokenOut])
+def list_tokens_of_user(request: Request, username: str, paging: Query[Paging]) -> Page[Token]:
+    return page_of(users.named(username).tokens.all(), "-id", **paging.dict())
+
+
+@router.post("/users/{username}/tokens", response={201: IssuedToken})
+def issue_token_to_service_account(request: Request, username: str, body: NewToken) -> Status[IssuedToken]:
+    return _issue(users.named(username), body, request.user)
+
+
+@router.delete("/users/{username}/tokens/{token_id}", response={204: None})
+def revoke_token_of_user(request: Request, username: str, token_id: int) -> Status[None]:
+    tokens.revoke(tokens.numbered(users.named(username), token_id), by=request.user)
+    return Status(204, None)
+
+
+@router.get("/roles", auth=oneself, response=Listing[RoleOut])
+def list_roles(request: Request) -> Page[RoleOut]:
+    abilities = {role: [ability for ability in Ability if allows([role], ability)] for role in Role}
+    return Page([RoleOut(name=role, description=role.label, abilities=abilities[role]) for role in Role], None)
 
 
 @router.get("/preferences", auth=oneself, response=UserOut)
@@ -86,12 +135,17 @@ def list_tokens(request: Request, paging: Query[Paging]) -> Page[Token]:
 
 @router.post("/tokens", auth=oneself, response={201: IssuedToken})
 def issue_token(request: Request, body: NewToken) -> Status[IssuedToken]:
-    return Status(201, IssuedToken(token=tokens.issue(request.user, body.name, by=request.user)))
+    """The new token expires no later than the one that asks for it."""
+    return _issue(request.user, body, request.user)
 
 
 @router.delete("/tokens/{token_id}", auth=oneself, response={204: None})
 def revoke_token(request: Request, token_id: int) -> Status[None]:
-    if not (token := request.user.tokens.filter(pk=token_id).first()):
-        raise NotFound(f"You have no token {token_id}.")
-    tokens.revoke(token, by=request.user)
+    tokens.revoke(tokens.numbered(request.user, token_id), by=request.user)
     return Status(204, None)
+
+
+def _issue(user: User, new: NewToken, by: User) -> Status[IssuedToken]:
+    expires_at = new.expiry(by.access_ends_at if user == by else None)
+    text = tokens.issue(user, new.name, expires_at=expires_at, by=by)
+    return Status(201, IssuedToken(token=text, expires_at=expires_at))

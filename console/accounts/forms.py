@@ -10,7 +10,7 @@ from console.forms import Form, ZoneField, described
 
 def _new_password(label: str, **kwargs: Any) -> forms.CharField:
     widget = forms.PasswordInput({"autocomplete": "new-password"})
-    return forms.CharField(label=label, strip=False, widget=widget, **kwargs)
+    return forms.CharField(label=label, strip=False, max_length=1000, widget=widget, **kwargs)
 
 
 class SignInForm(AuthenticationForm):
@@ -44,6 +44,18 @@ class SetupForm(RepeatedPassword):
         return {name: value for name, value in self.cleaned_data.items() if name != "again"}
 
 
+class LinkForm(Form):
+    link = forms.CharField(label="Your link", help_text="Paste the whole link that you were given.")
+
+
+class WelcomeForm(RepeatedPassword):
+    link = forms.CharField(widget=forms.HiddenInput)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["password"].widget.attrs["autofocus"] = True
+
+
 class PasswordForm(RepeatedPassword):
     current = forms.CharField(
         label="Current password", strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
@@ -71,12 +83,22 @@ class UserForm(Form):
     )
 
 
-class NewUserForm(UserForm):
+class NamedUserForm(UserForm):
     username = forms.CharField(label="User name", widget=forms.TextInput({"autocomplete": "off"}))
-    password = _new_password("Password", help_text="At least 8 characters. They can change it in Preferences.")
-    time_zone = ZoneField()
 
     field_order = ["username", "name", "password", "time_zone", "roles"]
+
+
+class ServiceAccountForm(NamedUserForm):
+    name = forms.CharField(label="What is it for?", required=False)
+
+
+class InvitationForm(NamedUserForm):
+    time_zone = ZoneField()
+
+
+class NewUserForm(InvitationForm):
+    password = _new_password("Password", help_text="At least 8 characters. They can change it in Preferences.")
 
 
 class PreferencesForm(Form):
@@ -87,3 +109,11 @@ class PreferencesForm(Form):
 
 class TokenForm(Form):
     name = forms.CharField(label="What is it for?", max_length=200)
+    days = forms.TypedChoiceField(
+        label="Expires",
+        choices=[(7, "In 7 days"), (30, "In 30 days"), (90, "In 90 days"), (365, "In a year"), ("", "Never")],
+        coerce=int,
+        empty_value=None,
+        initial=90,
+        required=False,
+    )

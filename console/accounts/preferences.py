@@ -3,12 +3,12 @@
 from django.contrib.auth import update_session_auth_hash
 from django.forms import model_to_dict
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.urls import reverse
 
-from console.accounts import tokens, users
+from console.accounts import users
 from console.accounts.access import requires
-from console.accounts.forms import PasswordForm, PreferencesForm, TokenForm
+from console.accounts.forms import PasswordForm, PreferencesForm
 from console.accounts.roles import Ability
 from console.pages import Request, done, posted
 from console.validation import parse
@@ -21,7 +21,7 @@ def preferences(request: Request) -> HttpResponse:
         with form.showing_refusals():
             users.change(request.user, parse(users.UserChange, form.cleaned_data), by=request.user)
             return done(request, "Saved your preferences.", reverse("preferences"))
-    return render(request, "accounts/preferences.html", {"form": form, "tokens": request.user.tokens.order_by("-id")})
+    return render(request, "accounts/preferences.html", {"form": form})
 
 
 @requires(Ability.OWN_ACCOUNT)
@@ -33,21 +33,3 @@ def change_password(request: Request) -> HttpResponse:
             update_session_auth_hash(request, users.change(request.user, change, by=request.user))
             return done(request, "Changed your password. Your other sign-ins have ended.")
     return render(request, "accounts/change_password.html", {"form": form})
-
-
-@requires(Ability.OWN_ACCOUNT)
-def issue_token(request: Request) -> HttpResponse:
-    form = TokenForm(posted(request))
-    if form.is_valid():
-        text = tokens.issue(request.user, form.cleaned_data["name"], by=request.user)
-        return render(request, "accounts/token_issued.html", {"text": text})
-    return render(request, "accounts/issue_token.html", {"form": form})
-
-
-@requires(Ability.OWN_ACCOUNT)
-def revoke_token(request: Request, token_id: int) -> HttpResponse:
-    token = get_object_or_404(request.user.tokens.all(), pk=token_id)
-    if request.method == "POST":
-        tokens.revoke(token, by=request.user)
-        return done(request, f"Revoked “{token}”.")
-    return render(request, "accounts/revoke_token.html", {"token": token})

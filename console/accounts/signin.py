@@ -8,9 +8,9 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from console.accounts import setup, users
+from console.accounts import links, setup, users
 from console.accounts.access import public
-from console.accounts.forms import SetupForm, SignInForm
+from console.accounts.forms import LinkForm, SetupForm, SignInForm, WelcomeForm
 from console.accounts.models import User
 from console.pages import Request, done, posted
 from console.validation import parse
@@ -36,6 +36,27 @@ def set_up(request: Request, key: str) -> HttpResponse:
             login(request, user, backend="django.contrib.auth.backends.ModelBackend")
             return done(request, f"Welcome, {user}. You are this installation's administrator.")
     return render(request, "accounts/setup.html", {"form": form})
+
+
+@public
+def welcome(request: Request) -> HttpResponse:
+    """Where a one-time link leads. The page first posts the link's key, and then the password."""
+    asking = LinkForm(posted(request))
+    if asking.is_valid():
+        with asking.showing_refusals():
+            return _choose_password(request, asking.cleaned_data["link"])
+    return render(request, "accounts/open_link.html", {"form": asking})
+
+
+def _choose_password(request: Request, link: str) -> HttpResponse:
+    person = links.owner(link)
+    form = WelcomeForm(request.POST if "password" in request.POST else None, initial={"link": link})
+    if form.is_valid():
+        with form.showing_refusals():
+            user = links.use(link, form.cleaned_data["password"])
+            login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+            return done(request, f"Welcome, {user}. Your password is set.")
+    return render(request, "accounts/welcome.html", {"form": form, "person": person})
 
 
 def attempted_name(request: HttpRequest, credentials: dict[str, Any] | None) -> str:

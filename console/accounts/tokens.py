@@ -1,18 +1,45 @@
-import hashlib
+"""API tokens."""
+
 import secrets
+from datetime import datetime, timedelta
+from typing import Annotated
 
 from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+from pydantic import Field
 
-from console.accounts.models import Token, User
+from console.accounts import users
+from console.accounts.models import Token, User, digest_of
+from console.accounts.roles import Ability
 from console.audit import trail
+from console.errors import Conflict, Forbidden, NotFound
+from console.validation import Document, Name
+
+USE_NOTED_EVERY = timedelta(minutes=5)
+
+
+class NewToken(Document):
+    name: Name
+    days: Annotated[int, Field(ge=1, le=3650)] | None = Field(None, description="Without it, it never expires.")
+
+    def expiry(self, latest: datetime | None = None) -> datetime | None:
+        asked = timezone.now().replace(microsecond=0) + timedelta(days=self.days) if self.days else None
+        return min(filter(None, [asked, latest]), default=None)
 
 
 @transaction.atomic
-def issue(user: User, name: str, *, by: User | None) -> str:
+def issue(user: User, name: str, *, by: User | None, expires_at: datetime | None = None) -> str:
     """Returns the token's text, which can't be shown again."""
+    if by and user.service and not by.may(Ability.ADMINISTER):
+        raise Forbidden("A service account gets its tokens from an administrator.")
+    if by and not user.service and by != user:
+        raise Conflict(f"{user} is a person, and makes their own tokens in Preferences.")
+    if users.hold(user).locked:
+        raise Conflict(f"{user} is locked, and can have no token. Unlock them first.")
     text = f"tw_{secrets.token_urlsafe(32)}"
-    Token.objects.create(user=user, name=name, digest=_digest(text))
-    trail.record(by, "token.issue", user, after={"name": name})
+    Token.objects.create(user=user, name=name, digest=digest_of(text), expires_at=expires_at)
+    trail.record(by, "token.issue", user, after={"name": name, "expires_at": expires_at})
     return text
 
 
@@ -22,9 +49,19 @@ def revoke(token: Token, *, by: User) -> None:
     trail.record(by, "token.revoke", token.user, before={"name": token.name})
 
 
+def numbered(user: User, token_id: int) -> Token:
+    if token := user.tokens.filter(pk=token_id).first():
+        return token
+    raise NotFound(f"{user} has no token {token_id}.")
+
+
 def owner(text: str) -> User | None:
-    return User.objects.filter(tokens__digest=_digest(text), locked=False).first()
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+    """Whose token this is, if it works. Its use is noted now and then, so that most calls need no write."""
+    now = timezone.now()
+    working = Token.objects.filter(Q(expires_at=None) | Q(expires_at__gt=now), user__locked=False)
+    if not (token := working.select_related("user").filter(digest=digest_of(text)).first()):
+        return None
+    if not token.last_used_at or now - token.last_used_at >= USE_NOTED_EVERY:
+        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+    token.user.access_ends_at = token.expires_at
+    return token.user

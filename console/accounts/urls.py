@@ -1,19 +1,23 @@
 from django.urls import path
 
-from console.accounts import preferences, signin, views
+from console.accounts import preferences, signin, token_dialogs, views
 
 urlpatterns = [
     path("setup/<key>/", signin.set_up, name="setup"),
+    path("welcome/", signin.welcome, name="welcome"),
     path("sign-in/", signin.sign_in, name="sign-in"),
     path("sign-out/", signin.sign_out, name="sign-out"),
     path("preferences/", preferences.preferences, name="preferences"),
     path("preferences/password/", preferences.change_password, name="password-change"),
-    path("preferences/tokens/new/", preferences.issue_token, name="token-issue"),
-    path("preferences/tokens/<int:token_id>/revoke/", preferences.revoke_token, name="token-revoke"),
+    path("preferences/tokens/new/", token_dialogs.issue_own, name="token-issue"),
+    path("preferences/tokens/<int:token_id>/revoke/", token_dialogs.revoke_own, name="token-revoke"),
     path("users/", views.index, name="users"),
     path("users/new/", views.add, name="user-add"),
-    path("users/<username>/edit/", views.edit, name="user-edit"),
-    path("users/<username>/lock/", views.lock, name="user-lock"),
+    path("users/invite/", views.invite, name="user-invite"),
+    path("users/new-service-account/", views.add_service_account, name="service-account-add"),
+    path("users/<username>/link/", views.issue_link, name="user-link"),
     path("users/<username>/unlock/", views.unlock, name="user-unlock"),
-    path("users/<username>/delete/", views.delete, name="user-delete"),
+    path("users/<username>/tokens/new/", token_dialogs.issue, name="user-token-issue"),
+    path("users/<username>/tokens/<int:token_id>/revoke/", token_dialogs.revoke, name="user-token-revoke"),
+    path("roles/", views.roles, name="roles"),
 ]

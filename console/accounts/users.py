@@ -3,12 +3,15 @@
 import re
 from typing import Annotated, Any
 
+from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
-from pydantic import AfterValidator, StringConstraints
+from django.db.models import Q
+from pydantic import AfterValidator, Field, StringConstraints
 
-from console.accounts.models import User
+from console.accounts import signals
+from console.accounts.models import Link, User
 from console.accounts.roles import Ability, Role
 from console.audit import trail
 from console.errors import Conflict, Invalid, NotFound
@@ -16,6 +19,7 @@ from console.times import ZoneName
 from console.validation import Document
 
 AUDITED = ["name", "roles", "locked", "time_zone", "theme"]
+NO_PASSWORD = "A service account can't sign in, so it has no password. Give it a token instead."
 
 
 def _username(text: str) -> str:
@@ -30,16 +34,24 @@ Password = Annotated[str, StringConstraints(max_length=1000)]
 Roles = Annotated[list[Role], AfterValidator(lambda roles: [role for role in Role if role in roles])]
 
 
-class NewUser(Document):
+class Person(Document):
     username: Username
     name: FullName = ""
-    password: Password | None = None
     roles: Roles = []
-    locked: bool = False
     time_zone: ZoneName = "UTC"
 
 
-class UserChange(Document):
+class NewUser(Person):
+    password: Password | None = None
+    locked: bool = False
+    service: bool = Field(False, description="A service account owns schedules and tokens, and can't sign in.")
+
+
+class Leaving(Document):
+    hand_over_to: Username | None = Field(None, description="Who takes over the schedules that run as this user.")
+
+
+class UserChange(Leaving):
     """What is left out stays as it is."""
 
     username: Username | None = None
@@ -47,6 +59,7 @@ class UserChange(Document):
     password: Password | None = None
     roles: Roles | None = None
     locked: bool | None = None
+    service: bool | None = None
     time_zone: ZoneName | None = None
     theme: User.Theme | None = None
 
@@ -61,7 +74,7 @@ def named(username: str) -> User:
 def add(new: NewUser, *, by: User | None) -> User:
     """A user with no password can't sign in, but can hold tokens and run schedules."""
     user = User(**new.model_dump(mode="json", exclude={"password"}))
-    _set_password(user, new.password)
+    user.password = hashed(user, new.password)
     try:
         with transaction.atomic():
             user.save()
@@ -74,55 +87,115 @@ def add(new: NewUser, *, by: User | None) -> User:
 def change(user: User, changes: UserChange, *, by: User | None) -> User:
     if changes.username and changes.username.lower() != user.username.lower():
         raise Invalid.at("username", "A user name can't be changed, because history refers to it.")
-    fields = changes.model_dump(mode="json", exclude_none=True, exclude={"username", "password"})
+    if changes.service not in (None, user.service):
+        raise Invalid.at("service", "A person can't become a service account, nor the other way round. Add a new user.")
+    fields = changes.model_dump(mode="json", exclude_none=True, include={*AUDITED, "password"})
     if changes.password is not None:
-        _set_password(user, changes.password)  # hashing is slow, so it is done before the transaction
-        fields["password"] = user.password
-    with transaction.atomic():
-        administrators = _hold_administrators()
-        user.refresh_from_db()
-        before = _audited(user)
-        for field, value in fields.items():
-            setattr(user, field, value)
-        if administrators == [user] and not _administers(user):
-            raise _last_administrator(user)
-        user.save(update_fields=fields)
-        after = _audited(user) | ({"password": "(changed)"} if "password" in fields else {})
-        if after != before:
-            trail.record(by, "user.change", user, before=before, after=after)
+        fields["password"] = hashed(user, changes.password)
+    return apply(user, fields, hand_over_to=changes.hand_over_to, by=by)
+
+
+@transaction.atomic
+def apply(user: User, fields: dict[str, Any], *, hand_over_to: str | None = None, by: User | None) -> User:
+    """Saves fields that have been checked, and ends whatever they take away."""
+    administrators = _begin(user, hand_over_to, by)
+    before = _audited(user)
+    for field, value in fields.items():
+        setattr(user, field, value)
+    if not _administers(user):
+        _require_another(user, administrators)
+        user.links_made.all().delete()  # they have seen these, and could take over the accounts
+    after = _audited(user) | ({"password": "(changed)"} if "password" in fields else {})
+    if user.locked or "password" in fields:
+        Link.objects.filter(user=user).delete()
+    if user.locked and not before["locked"]:
+        user.times_locked += 1
+        before |= _end_tokens(user)
+    user.save(update_fields=[*fields, "times_locked"])
+    if after != before:
+        trail.record(by, "user.change", user, before=before, after=after)
     return user
 
 
 @transaction.atomic
-def delete(user: User, *, by: User) -> None:
-    if _hold_administrators() == [user]:
-        raise _last_administrator(user)
-    trail.record(by, "user.delete", user, before=_audited(user))
+def delete(user: User, *, hand_over_to: str | None = None, by: User) -> None:
+    _require_another(user, _begin(user, hand_over_to, by))
+    trail.record(by, "user.delete", user, before=_audited(user) | _end_tokens(user))
     user.delete()
 
 
-def _set_password(user: User, password: str | None) -> None:
-    try:
-        if password is not None:
+def hashed(user: User, password: str | None) -> str:
+    """Hashing is slow, so it is done before any transaction."""
+    if password is not None:
+        if user.service:
+            raise Invalid.at("password", NO_PASSWORD)
+        try:
             validate_password(password, user)
-    except ValidationError as error:
-        raise Invalid.at("password", " ".join(error.messages)) from None
-    user.set_password(password)
+        except ValidationError as error:
+            raise Invalid.at("password", " ".join(error.messages)) from None
+    return make_password(password)
 
 
-def _hold_administrators() -> list[User]:
-    """Locks their rows, so that two administrators can't remove each other at the same moment."""
-    rows = User.objects.filter(roles__contains=Role.ADMINISTRATOR).order_by("id").select_for_update(no_key=True)
-    return [user for user in rows if _administers(user)]
+def hold(user: User) -> User:
+    """Locks the user's row, which comes before locking a deployment, and returns it as it now is.
+
+    Every administrator's row is locked with it, so that two of them can't remove each other at the same moment.
+    """
+    return _among(_hold(user), user)
+
+
+def _hold(*some: User) -> list[User]:
+    wanted = Q(roles__contains=Role.ADMINISTRATOR) | Q(pk__in=[user.pk for user in some])
+    return list(User.objects.filter(wanted).order_by("id").select_for_update(no_key=True))
+
+
+def _among(held: list[User], user: User) -> User:
+    if user not in held:
+        raise NotFound(f"{user} has just been deleted.")
+    return held[held.index(user)]
+
+
+def _begin(user: User, hand_over_to: str | None, by: User | None) -> list[User]:
+    """Holds and rereads a user who is to change, and hands their work over if asked. Returns the administrators."""
+    heir = _heir(user, hand_over_to) if hand_over_to else None
+    held = _hold(user, heir or user)
+    _among(held, user)
+    user.refresh_from_db()
+    if heir:
+        signals.handing_over.send(User, user=user, heir=_among(held, heir), by=by)
+    return [other for other in held if _administers(other)]
+
+
+def _heir(user: User, name: str) -> User:
+    try:
+        heir = named(name)
+    except NotFound as refusal:
+        raise Invalid.at("hand_over_to", refusal.detail) from None
+    if heir == user:
+        raise Invalid.at("hand_over_to", f"Choose someone other than {user}.")
+    return heir
 
 
 def _administers(user: User) -> bool:
     return user.may(Ability.ADMINISTER) and not user.locked
 
 
-def _last_administrator(user: User) -> Conflict:
-    return Conflict(f"{user} is the last administrator. Make someone else a ServiceAdministrator first.")
+def _require_another(user: User, administrators: list[User]) -> None:
+    if administrators == [user]:
+        raise Conflict(f"{user} is the last administrator. Make someone else a ServiceAdministrator first.")
+    if [other for other in administrators if other.can_sign_in] == [user]:
+        raise Conflict(
+            f"{user} is the last administrator who can sign in: the others are service accounts, or have no password "
+            "yet. Make someone else a ServiceAdministrator first."
+        )
+
+
+def _end_tokens(user: User) -> dict[str, list[str]]:
+    """Returns what the audit trail is to say of them."""
+    names = [token.name for token in user.tokens.all()]
+    user.tokens.all().delete()
+    return {"tokens": names} if names else {}
 
 
 def _audited(user: User) -> dict[str, Any]:
-    return {field: getattr(user, field) for field in AUDITED}
+    return {field: getattr(user, field) for field in AUDITED} | ({"service": True} if user.service else {})

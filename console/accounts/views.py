@@ -1,15 +1,15 @@
-"""The Users page."""
+"""The Users and Roles pages. What can stop a user's schedules is in `runs.people`."""
 
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from console.accounts import users
+from console.accounts import links, users
 from console.accounts.access import requires
-from console.accounts.forms import NewUserForm, UserForm
+from console.accounts.forms import InvitationForm, NewUserForm, ServiceAccountForm
 from console.accounts.models import User
-from console.accounts.roles import Ability
+from console.accounts.roles import Ability, Role, allows
 from console.forms import Form
 from console.pages import Request, done, posted
 from console.paging import page_of
@@ -20,8 +20,14 @@ from console.validation import parse
 def index(request: Request) -> HttpResponse:
     search = request.GET.get("q", "").strip()
     found = User.objects.filter(Q(username__icontains=search) | Q(name__icontains=search))
-    page = page_of(found, "username", cursor=request.GET.get("cursor"))
+    page = page_of(found.select_related("link"), "username", cursor=request.GET.get("cursor"))
     return render(request, "accounts/users.html", {"page": page})
+
+
+@requires(Ability.OWN_ACCOUNT)
+def roles(request: Request) -> HttpResponse:
+    rows = [(ability, [allows([role], ability) for role in Role]) for ability in Ability]
+    return render(request, "accounts/roles.html", {"roles": list(Role), "rows": rows})
 
 
 @requires(Ability.ADMINISTER)
@@ -35,25 +41,34 @@ def add(request: Request) -> HttpResponse:
 
 
 @requires(Ability.ADMINISTER)
-def edit(request: Request, username: str) -> HttpResponse:
-    user = users.named(username)
-    form = UserForm(posted(request), initial={"name": user.name, "roles": user.roles})
+def add_service_account(request: Request) -> HttpResponse:
+    form = ServiceAccountForm(posted(request), initial={"roles": [Role.USER]})
     if form.is_valid():
         with form.showing_refusals():
-            users.change(user, parse(users.UserChange, form.cleaned_data), by=request.user)
-            return done(request, f"Saved {user}.")
-    return render(request, "accounts/edit_user.html", {"form": form, "person": user})
+            user = users.add(parse(users.NewUser, form.cleaned_data | {"service": True}), by=request.user)
+            return done(request, f"Added the service account {user}.", user.get_absolute_url())
+    return render(request, "accounts/add_service_account.html", {"form": form})
 
 
 @requires(Ability.ADMINISTER)
-def lock(request: Request, username: str) -> HttpResponse:
-    user = users.named(username)
-    form = Form(posted(request))
+def invite(request: Request) -> HttpResponse:
+    form = InvitationForm(posted(request), initial={"time_zone": request.user.time_zone})
     if form.is_valid():
         with form.showing_refusals():
-            users.change(user, users.UserChange(locked=True), by=request.user)
-            return done(request, f"Locked {user}.")
-    return render(request, "accounts/lock_user.html", {"form": form, "person": user})
+            person = parse(users.Person, form.cleaned_data)
+            link = links.invite(person, request.build_absolute_uri("/"), by=request.user)
+            return render(request, "accounts/link_issued.html", {"link": link})
+    return render(request, "accounts/invite.html", {"form": form})
+
+
+@requires(Ability.ADMINISTER)
+def issue_link(request: Request, username: str) -> HttpResponse:
+    user, form = users.named(username), Form(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            link = links.issue(user, request.build_absolute_uri("/"), by=request.user)
+            return render(request, "accounts/link_issued.html", {"link": link})
+    return render(request, "accounts/issue_link.html", {"form": form, "person": user})
 
 
 @requires(Ability.ADMINISTER)
@@ -61,14 +76,3 @@ def lock(request: Request, username: str) -> HttpResponse:
 def unlock(request: Request, username: str) -> HttpResponse:
     user = users.change(users.named(username), users.UserChange(locked=False), by=request.user)
     return done(request, f"Unlocked {user}.")
-
-
-@requires(Ability.ADMINISTER)
-def delete(request: Request, username: str) -> HttpResponse:
-    user = users.named(username)
-    form = Form(posted(request))
-    if form.is_valid():
-        with form.showing_refusals():
-            users.delete(user, by=request.user)
-            return done(request, f"Deleted {user}.")
-    return render(request, "accounts/delete_user.html", {"form": form, "person": user})

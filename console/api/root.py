@@ -24,6 +24,8 @@ ROUTERS = [
     "runs.backfills.api.router",
     "runs.control.api.router",
     "runs.dashboard.api.router",
+    "runs.control.several.api.router",
+    "runs.people.api.router",
     "runs.future.api.router",
     "runs.history.api.router",
     "schedules.api.router",

@@ -44,6 +44,44 @@ def test_the_last_administrator_stays(api, method, body):
     assert "last administrator" in api.call(method, "/users/ada", body, status=409)["detail"]
 
 
+@pytest.mark.parametrize("other", [{"service": True}, {}], ids=["service account", "no password"])
+@pytest.mark.parametrize(("method", "body"), [("PATCH", {"locked": True}), ("PATCH", {"roles": []}), ("DELETE", None)])
+def test_an_administrator_who_cannot_sign_in_is_no_replacement(api, method, body, other):
+    api.post("/users", {"username": "robot", "roles": [Role.ADMINISTRATOR], **other})
+    assert "last administrator who can sign in" in api.call(method, "/users/ada", body, status=409)["detail"]
+    api.call(method, "/users/robot", body)
+
+
+def test_unlocking_brings_back_no_sign_in_and_no_token(api):
+    ben = add_user("ben", Role.VIEWER)
+    his_api, his_pages = Api(ben), signed_in(ben)
+    api.patch("/users/ben", {"locked": True})
+    assert api.get("/audit")["items"][0]["changes"] == {
+        "locked": {"before": False, "after": True},
+        "tokens": {"before": ["tests"], "after": None},
+    }
+    api.patch("/users/ben", {"locked": False})
+    his_api.get("/preferences", status=401)
+    assert his_pages.get("/preferences/").status_code == 302
+    his_pages.post("/sign-in/", {"username": "ben", "password": PASSWORD})
+    assert his_pages.get("/preferences/").status_code == 200
+
+
+def test_a_new_user_of_a_deleted_name_inherits_no_sign_in_and_no_token(api):
+    ben = add_user("ben", Role.VIEWER)
+    his_api, his_pages = Api(ben), signed_in(ben)
+    api.delete("/users/ben")
+    add_user("ben", Role.VIEWER)
+    his_api.get("/preferences", status=401)
+    assert his_pages.get("/preferences/").status_code == 302
+
+
+def test_the_roles_page_and_its_api_show_the_table(api, pages):
+    roles = {role["name"]: role["abilities"] for role in api.get("/roles")["items"]}
+    assert roles["Auditor"] == ["own_account", "view", "monitor", "audit"]
+    assert pages.get("/roles/").text.count(">Yes<") == sum(map(len, roles.values()))
+
+
 def test_locking_ends_sign_ins_and_tokens(api):
     ben = add_user("ben", Role.VIEWER)
     his_api, his_pages = Api(ben), signed_in(ben)

@@ -3,6 +3,7 @@ from typing import Any
 
 from console.accounts import tokens, users
 from console.management.base import InstallationCommand
+from console.validation import parse
 
 
 class Command(InstallationCommand):
@@ -11,6 +12,8 @@ class Command(InstallationCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name")
+        parser.add_argument("--days", type=int, help="expire after this many days (default: never)")
 
-    def handle(self, *args: Any, name: str, **options: Any) -> None:
-        self.stdout.write(tokens.issue(users.named(name), "Made on the command line", by=None))
+    def handle(self, *args: Any, name: str, days: int | None, **options: Any) -> None:
+        new = parse(tokens.NewToken, {"name": "Made on the command line", "days": days})
+        self.stdout.write(tokens.issue(users.named(name), new.name, expires_at=new.expiry(), by=None))

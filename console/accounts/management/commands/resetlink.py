@@ -1,0 +1,27 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.db import transaction
+
+from console.accounts import links, users
+from console.management.base import InstallationCommand
+from console.times import iso
+
+
+class Command(InstallationCommand):
+    help = "Prints a one-time link with which a user chooses a new password."
+    uses_keys = False
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name")
+        parser.add_argument("--unlock", action="store_true", help="unlock the user first")
+        parser.add_argument("--port", default=8000, type=int, help="the console's port, if TICKWELL_URL is not set")
+
+    def handle(self, *args: Any, name: str, unlock: bool, port: int, **options: Any) -> None:
+        user = users.named(name)
+        with transaction.atomic():
+            if unlock:
+                users.change(user, users.UserChange(locked=False), by=None)
+            link = links.issue(user, f"http://127.0.0.1:{port}", by=None)
+        self.stdout.write(link.url)
+        self.stderr.write(f"It works once, until {iso(link.expires_at)}.", style_func=str)

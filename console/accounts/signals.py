@@ -1,0 +1,6 @@
+"""What accounts must tell the apps above them."""
+
+from django.dispatch import Signal
+
+# user, heir, by. Sent inside the transaction, with both users held and before `user` changes; a receiver may refuse.
+handing_over = Signal()

@@ -1,0 +1,62 @@
+from typing import Any
+
+from ninja import Field, Router, Schema
+
+from console.accounts import users
+from console.accounts.api import TokenOut
+from console.accounts.roles import Ability
+from console.api import Needs
+from console.integrations import deployments
+from console.integrations.models import DEFAULT_RUNTIME
+from console.pages import Request
+from console.validation import Document
+from runs.people import handover, reach
+from schedules.documents import document_of
+
+router = Router(tags=["People"], auth=Needs(Ability.ADMINISTER))
+
+
+class RunAs(Document):
+    run_as: users.Username
+
+
+class HeldOut(Schema):
+    ability: Ability
+    roles: list[str]
+
+
+class GrantedOut(Schema):
+    code: str = Field(alias="connection.code")
+    why: list[str]
+
+
+class RunnableOut(Schema):
+    integration: str = Field(alias="integration.code")
+    runtime: str = Field(alias="runtime.code")
+
+
+class OwnedOut(Schema):
+    integration: str = Field(alias="schedule.deployment.integration.code")
+    runtime: str = Field(alias="schedule.deployment.runtime.code")
+    state: str = Field(alias="schedule.state")
+    obstacle: str | None
+
+
+class ReachOut(Schema):
+    abilities: list[HeldOut]
+    connections: list[GrantedOut]
+    integrations: list[RunnableOut]
+    schedules: list[OwnedOut]
+    tokens: list[TokenOut]
+
+
+@router.get("/users/{username}/reach", response=ReachOut)
+def get_reach(request: Request, username: str) -> reach.Reach:
+    """What the user may do and use, and the schedules that would stop without them."""
+    return reach.of(users.named(username))
+
+
+@router.post("/integrations/{code}/schedule/run-as", response=dict[str, Any])
+def change_run_as(request: Request, code: str, body: RunAs, runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
+    """Changes the run-as user of a started or paused schedule, which keeps its rhythm."""
+    return document_of(handover.change_run_as(deployments.find(code, runtime), body.run_as, by=request.user))

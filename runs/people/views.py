@@ -1,0 +1,77 @@
+"""A user's page, and the dialogs that can stop their schedules or hand them over."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from console.accounts import users
+from console.accounts.access import requires
+from console.accounts.models import User
+from console.accounts.roles import Ability
+from console.integrations import deployments
+from console.pages import Request, done, posted
+from console.validation import parse
+from runs.people import handover, reach
+from runs.people.forms import EditForm, HandoverForm, LeavingForm, RunAsForm
+
+
+@requires(Ability.ADMINISTER)
+def show(request: Request, username: str) -> HttpResponse:
+    user = users.named(username)
+    return render(request, "people/user.html", {"person": user, "reach": reach.of(user)})
+
+
+@requires(Ability.ADMINISTER)
+def edit(request: Request, username: str) -> HttpResponse:
+    return _change(request, users.named(username), EditForm, "people/edit.html", "Saved {}.")
+
+
+@requires(Ability.ADMINISTER)
+def lock(request: Request, username: str) -> HttpResponse:
+    return _change(request, users.named(username), LeavingForm, "people/lock.html", "Locked {}.", locked=True)
+
+
+@requires(Ability.ADMINISTER)
+def hand_over(request: Request, username: str) -> HttpResponse:
+    return _change(request, users.named(username), HandoverForm, "people/hand_over.html", "")
+
+
+@requires(Ability.ADMINISTER)
+def delete(request: Request, username: str) -> HttpResponse:
+    user = users.named(username)
+    work = handover.work_of(user)
+    form = LeavingForm(work, posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            heir = parse(users.Leaving, form.answers()).hand_over_to
+            users.delete(user, hand_over_to=heir, by=request.user)
+            return done(request, _noting(heir, f"Deleted {user}."), reverse("users"))
+    return render(request, "people/delete.html", {"form": form, "person": user, "work": work})
+
+
+@requires(Ability.ADMINISTER)
+def change_run_as(request: Request, code: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    form = RunAsForm(handover.able_to_run([deployment]), posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            schedule = handover.change_run_as(deployment, form.cleaned_data["run_as"], by=request.user)
+            return done(request, f"The schedule {schedule.name} now runs as {schedule.run_as}.")
+    return render(request, "people/run_as.html", {"form": form, "deployment": deployment})
+
+
+def _change(
+    request: Request, user: User, kind: type[LeavingForm], template: str, message: str, **fields: bool
+) -> HttpResponse:
+    work = handover.work_of(user)
+    form = kind(work, posted(request), initial={"name": user.name, "roles": user.roles})
+    if form.is_valid():
+        with form.showing_refusals():
+            change = parse(users.UserChange, form.answers() | fields)
+            users.change(user, change, by=request.user)
+            return done(request, _noting(change.hand_over_to, message.format(user)))
+    return render(request, template, {"form": form, "person": user, "work": work})
+
+
+def _noting(heir: str | None, message: str) -> str:
+    return f"{message} Their schedules now run as {heir}.".strip() if heir else message
