@@ -60,6 +60,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
     "runs",
+    "runs.alerts",
     "runs.dashboard",
     "runs.runtimes",
     "schedules",

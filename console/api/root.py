@@ -21,6 +21,7 @@ ROUTERS = [
     "console.integrations.api.router",
     "console.integrations.labels.api.router",
     "console.integrations.sample.api.router",
+    "runs.alerts.api.router",
     "runs.backfills.api.router",
     "runs.control.api.router",
     "runs.dashboard.api.router",

@@ -2,6 +2,7 @@ from typing import Any
 
 from console.celery import require_broker
 from console.management.base import InstallationCommand
+from runs.alerts.loop import keep_alerting
 from runs.processes import run_until_stopped
 from runs.retention import keep_pruning
 from runs.scheduler.loop import Scheduler
@@ -12,4 +13,4 @@ class Command(InstallationCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         require_broker()
-        run_until_stopped(Scheduler().run, keep_pruning)
+        run_until_stopped(Scheduler().run, keep_pruning, keep_alerting)

@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class AlertsConfig(AppConfig):
+    name = "runs.alerts"
+
+    def ready(self) -> None:
+        from runs.alerts import destinations, endings  # noqa: F401

@@ -1,0 +1,111 @@
+"""Sends stored alerts: news within seconds, repeats in a summary, and whatever failed again later."""
+
+import logging
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import F, Max, Min, QuerySet
+from django.utils import timezone
+
+from console import bulk
+from runs.alerts import messages, sending
+from runs.alerts.models import Alert, Destination, State
+from runs.alerts.sending import Attempt
+from runs.outages import OUTAGES
+
+LULL = timedelta(seconds=3)  # alerts that come closer together than this go in one message
+LONGEST_GATHERING = timedelta(seconds=30)
+SUMMARY_EVERY = timedelta(minutes=15)
+BURST, AFTER_BURST = 4, timedelta(minutes=5)  # that many messages within SUMMARY_EVERY bring this pause
+FIRST_RETRY, SLOWEST_RETRY = timedelta(seconds=10), timedelta(minutes=15)
+GIVE_UP_AFTER, LEAST_ATTEMPTS = timedelta(days=3), 10  # longer than a weekend, and not just because Tickwell was off
+CLAIM = timedelta(seconds=2 * sending.SECONDS)  # when it lapses, whoever was sending has died
+
+logger = logging.getLogger(__name__)
+
+
+def due() -> list[int]:
+    """The destinations that may have something to be sent."""
+    now = timezone.now()
+    waiting = Alert.objects.filter(due_at__lte=now).values("rule__destination")
+    return list(_free(now).filter(pk__in=waiting).values_list("pk", flat=True))
+
+
+def deliver(destination_id: int) -> None:
+    if not (destination := _claim(destination_id)):
+        return
+    claimed = _alerts_for(destination_id).filter(state=State.SENDING)
+    try:
+        message = messages.about(claimed)
+        attempt = sending.attempt(destination, message) if message else Attempt(True, "")
+    except OUTAGES:
+        raise
+    except Exception:
+        logger.exception("Alerts can't be sent by the connection %s.", destination)
+        attempt = Attempt(False, "Tickwell met a fault of its own, which the scheduler's log describes.")
+    _record(destination, claimed, attempt)
+
+
+def hurry(destination: Destination) -> None:
+    """Something may have been mended, so what has failed is tried again at once."""
+    now = timezone.now()
+    Destination.objects.filter(pk=destination.pk, failures__gt=0).update(quiet_until=now, failures=0, problem="")
+    _alerts_for(destination.pk).filter(state=State.RETRYING).update(due_at=now)
+
+
+def _free(now: datetime) -> QuerySet[Destination]:
+    return Destination.objects.filter(claimed_until__lte=now, quiet_until__lte=now)
+
+
+def _alerts_for(destination_id: int) -> QuerySet[Alert]:
+    return Alert.objects.filter(rule__destination=destination_id)
+
+
+@transaction.atomic
+def _claim(destination_id: int) -> Destination | None:
+    """If it is time for a message, it takes all that is unsent. No other scheduler sends there meanwhile."""
+    now, alerts = timezone.now(), _alerts_for(destination_id)
+    free = _free(now).select_related("connection").select_for_update(of=["self"], no_key=True, skip_locked=True)
+    if not (destination := free.filter(pk=destination_id).first()):
+        return None
+    _hold_repeats(alerts, now)
+    raised = alerts.filter(due_at__lte=now).aggregate(first=Min("raised_at"), last=Max("raised_at"))
+    if not raised["first"] or (now - raised["last"] < LULL and now - raised["first"] < LONGEST_GATHERING):
+        return None
+    destination.claimed_until = now + CLAIM
+    destination.save(update_fields=["claimed_until"])
+    alerts.filter(due_at__isnull=False).update(state=State.SENDING, due_at=now, attempts=F("attempts") + 1)
+    return destination
+
+
+def _hold_repeats(alerts: QuerySet[Alert], now: datetime) -> None:
+    """What was told lately waits for the next summary."""
+    fresh = list(alerts.filter(state=State.WAITING).values_list("pk", *messages.TOPIC))
+    lately = alerts.filter(sent_at__gt=now - SUMMARY_EVERY).values_list(*messages.TOPIC).annotate(Max("sent_at"))
+    told = {tuple(topic): sent_at for *topic, sent_at in lately} if fresh else {}
+    repeats = [
+        Alert(pk=pk, state=State.HELD, due_at=sent_at + SUMMARY_EVERY)
+        for pk, *topic in fresh
+        if (sent_at := told.get(tuple(topic)))
+    ]
+    bulk.update(repeats, ["state", "due_at"])
+
+
+@transaction.atomic
+def _record(destination: Destination, claimed: QuerySet[Alert], attempt: Attempt) -> None:
+    now = timezone.now()
+    own = Destination.objects.filter(pk=destination.pk, claimed_until=destination.claimed_until)
+    if not own.update(claimed_until=now):
+        return  # this process froze, and another has taken over
+    if attempt.ok:
+        claimed.update(state=State.SENT, due_at=None, sent_at=now, outcome=attempt.outcome)
+        lately = _alerts_for(destination.pk).filter(sent_at__gt=now - SUMMARY_EVERY).values("sent_at").distinct()
+        after = {"quiet_until": now + AFTER_BURST * (lately.count() >= BURST), "failures": 0, "problem": ""}
+    else:
+        wait = min(FIRST_RETRY * 2 ** min(destination.failures, 10), SLOWEST_RETRY)
+        again = now + max(wait, timedelta(seconds=attempt.asked_to_wait))
+        too_old = claimed.filter(raised_at__lt=now - GIVE_UP_AFTER, attempts__gte=LEAST_ATTEMPTS)
+        too_old.update(state=State.NOT_SENT, due_at=None, outcome=attempt.outcome)
+        claimed.update(state=State.RETRYING, due_at=again, outcome=attempt.outcome)
+        after = {"quiet_until": again, "failures": destination.failures + 1, "problem": attempt.outcome}
+    Destination.objects.filter(pk=destination.pk).update(**after)

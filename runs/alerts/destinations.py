@@ -1,0 +1,66 @@
+"""The connection and recipients that a rule sends to. A connection can't be taken from under a rule."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import QuerySet
+from django.db.models.signals import pre_delete, pre_save
+from django.dispatch import receiver
+
+from console.accounts.models import User
+from console.connections import grants, mail
+from console.connections.models import Connection
+from console.errors import Conflict, Invalid
+from runs.alerts.models import Destination, Rule
+
+TYPES = ["smtp", "slack", "teams", "http"]
+MOST_RECIPIENTS = 50
+
+
+def chosen(code: str, to: Sequence[str], *, by: User) -> Destination:
+    # Locked, so that it is not deleted meanwhile and two rules don't each make the same destination.
+    if not (connection := Connection.objects.select_for_update(no_key=True).filter(code=code).first()):
+        raise Invalid.at("connection", f"There is no connection with the code “{code}”.")
+    grants.require_use(by, [code])
+    if connection.type not in TYPES:
+        raise Invalid.at("connection", f"“{code}” can't send messages. Choose email, Slack, Teams or HTTP.")
+    recipients = _recipients(to, is_email=connection.type == "smtp")
+    return Destination.objects.get_or_create(connection=connection, to=recipients)[0]
+
+
+def _recipients(to: Sequence[str], *, is_email: bool) -> list[str]:
+    """In one spelling and order, so that the same people make the same destination."""
+    entries = mail.entries(to)
+    if entries and not is_email:
+        raise Invalid.at("to", "Only email has recipients. Leave this empty.")
+    if is_email and not 0 < len(entries) <= MOST_RECIPIENTS:
+        raise Invalid.at("to", f"Give from 1 to {MOST_RECIPIENTS} email addresses, with commas between them.")
+    found = {}
+    for entry in entries:
+        try:
+            address = mail.address(entry).addr_spec
+        except ValueError as error:
+            raise Invalid.at("to", f"“{entry[:80]}” is not an email address. {error}") from None
+        found[address.lower()] = address
+    return [found[key] for key in sorted(found)]
+
+
+@receiver(pre_delete, sender=Connection)
+def refuse_deletion(instance: Connection, **kwargs: Any) -> None:
+    _refuse_for(Rule.objects.filter(destination__connection=instance), instance, "be deleted")
+
+
+@receiver(pre_save, sender=Connection)
+def refuse_another_type(instance: Connection, **kwargs: Any) -> None:
+    if instance.pk:
+        rules = Rule.objects.filter(destination__connection=instance)
+        _refuse_for(rules.exclude(destination__connection__type=instance.type), instance, "change its type")
+
+
+def _refuse_for(rules: QuerySet[Rule], connection: Connection, change: str) -> None:
+    if names := [f"“{rule}”" for rule in rules.order_by("name")]:
+        more = f" and {len(names) - 5:,} more" * (len(names) > 5)
+        raise Conflict(
+            f"The connection “{connection.code}” can't {change} while an alert rule uses it. "
+            f"First change or delete {', '.join(names[:5])}{more}, under Alerts."
+        )

@@ -1,0 +1,23 @@
+"""The alerts that were raised, as the page and the API filter them."""
+
+from django.db.models import QuerySet
+from pydantic import Field
+
+from console.validation import Code, Document
+from runs.alerts.models import Alert, Condition, State
+
+
+class Filters(Document):
+    rule: int | None = Field(None, ge=1, le=2**62)
+    integration: Code | None = None
+    condition: Condition | None = None
+    state: State | None = None
+
+    def alerts(self) -> QuerySet[Alert]:
+        wanted = {
+            "rule": self.rule,
+            "integration_code": self.integration,
+            "condition": self.condition,
+            "state": self.state,
+        }
+        return Alert.objects.select_related("rule").filter(**{k: v for k, v in wanted.items() if v is not None})

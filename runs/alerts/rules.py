@@ -1,0 +1,124 @@
+"""Saving, testing and deleting rules. Each needs the use of the rule's connection."""
+
+from typing import Annotated, Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from pydantic import BeforeValidator, Field
+
+from console.accounts.models import User
+from console.audit import trail
+from console.connections import grants
+from console.connections.saving import Verdict
+from console.errors import Invalid, NotFound
+from console.integrations import deployments, drafts
+from console.integrations.labels.models import Label, key_of
+from console.integrations.models import Integration
+from console.validation import Code, Document, Name, Remark
+from runs.alerts import delivery, destinations, messages, sending, streaks
+from runs.alerts.findings import MOST_ENDING_DAYS
+from runs.alerts.models import NUMBERS, Condition, Rule, State
+
+WEEK_MINUTES = 7 * 24 * 60
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+class RuleDocument(Document):
+    """With neither `integration` nor `label`, a rule is about every integration."""
+
+    id: int | None = Field(None, description="Ignored, so that what GET gives can be sent back.")
+    name: Name
+    enabled: bool = True
+    integration: Code | None = None
+    label: Name | None = None
+    conditions: list[Condition] = Field(min_length=1, max_length=100)
+    failures_in_a_row: int = Field(1, ge=1, le=1000)
+    running_minutes: int = Field(60, ge=1, le=WEEK_MINUTES)
+    late_minutes: int = Field(10, ge=1, le=WEEK_MINUTES)
+    ending_days: int = Field(7, ge=1, le=MOST_ENDING_DAYS)
+    connection: Code
+    to: Annotated[list[Remark], BeforeValidator(_listed)] = Field([], max_length=100)
+
+
+def whole() -> QuerySet[Rule]:
+    return Rule.objects.select_related("integration", "label", "destination__connection").defer("integration__draft")
+
+
+def numbered(rule_id: int) -> Rule:
+    if rule := whole().filter(pk=rule_id).first():
+        return rule
+    raise NotFound(f"There is no alert rule with the id {rule_id}.")
+
+
+def editable(rule_id: int, by: User) -> Rule:
+    rule = numbered(rule_id)
+    grants.require_use(by, [rule.destination.connection.code])
+    return rule
+
+
+@transaction.atomic
+def save(rule_id: int | None, document: RuleDocument, *, by: User) -> Rule:
+    """Adds a rule, or replaces the one with this id. Its unsent alerts follow it to a new destination."""
+    integration, label = _scope(document)
+    rule = Rule() if rule_id is None else _held(rule_id, by)
+    before = rule.document() if rule.pk else {}
+    rule.integration, rule.label = integration, label
+    rule.destination = destinations.chosen(document.connection, document.to, by=by)
+    rule.conditions = [condition.value for condition in Condition if condition in document.conditions]
+    for name in ["name", "enabled", *NUMBERS.values()]:
+        setattr(rule, name, getattr(document, name))
+    rule.save()
+    delivery.hurry(rule.destination)
+    if (after := rule.document()) != before:
+        _forget_unwatched(rule)
+        trail.record(by, "alert_rule.edit" if before else "alert_rule.add", rule, before=before, after=after)
+    return rule
+
+
+@transaction.atomic
+def delete(rule_id: int, *, by: User) -> None:
+    rule = _held(rule_id, by)
+    trail.record(by, "alert_rule.delete", rule, before=rule.document())
+    rule.delete()
+
+
+def test(rule: Rule, *, by: User) -> Verdict:
+    """Sends a message now, from this process, and stores no alert."""
+    grants.require_use(by, [rule.destination.connection.code])
+    trail.record(by, "alert_rule.test", rule)
+    attempt = sending.attempt(rule.destination, messages.test_of(rule, by.username))
+    if attempt.ok:
+        delivery.hurry(rule.destination)
+    return Verdict(attempt.ok, attempt.detail or attempt.outcome)
+
+
+def _held(rule_id: int, by: User) -> Rule:
+    Rule.objects.select_for_update(no_key=True).filter(pk=rule_id).exists()
+    return editable(rule_id, by)
+
+
+def _scope(document: RuleDocument) -> tuple[Integration | None, Label | None]:
+    if document.integration and document.label:
+        raise Invalid.at("label", "Give an integration or a label, not both.")
+    if document.label:
+        if not (label := Label.objects.filter(key=key_of(document.label)).first()):
+            raise Invalid.at("label", f"There is no label “{document.label}”. First give it to an integration.")
+        return None, label
+    try:
+        return drafts.hold(deployments.integration(document.integration)) if document.integration else None, None
+    except NotFound as missing:
+        raise Invalid.at("integration", missing.detail) from None
+
+
+def _forget_unwatched(rule: Rule) -> None:
+    """What a rule no longer watches may clear unseen, so it starts afresh if it is watched again."""
+    watched = list(rule.conditions) if rule.enabled else []
+    if streaks.CONDITIONS.intersection(watched):
+        watched += streaks.KINDS
+    rule.episodes.exclude(kind__in=watched).delete()
+    if not rule.enabled:
+        unsent = rule.alerts.filter(due_at__isnull=False).exclude(state=State.SENDING)
+        unsent.update(state=State.NOT_SENT, due_at=None, outcome="The rule was turned off.")

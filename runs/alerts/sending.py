@@ -1,0 +1,74 @@
+"""One attempt to send a message, which takes a bounded time whatever the connection's own settings allow."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from threading import Timer
+from typing import NamedTuple
+
+from console.flows.errors import StepError
+from console.flows.host import Halted
+from console.flows.messages import Message
+from runs.alerts.models import Destination
+
+SECONDS = 45.0
+
+
+class Attempt(NamedTuple):
+    ok: bool
+    outcome: str  # for everyone
+    detail: str = ""  # with what the other system said, for those who may use the connection
+    asked_to_wait: float = 0  # seconds
+
+
+class Deadline:
+    """The control of one attempt."""
+
+    def __init__(self, seconds: float) -> None:
+        self.at = time.monotonic() + seconds
+        self.asked_to_wait = 0.0
+
+    @property
+    def left(self) -> float:
+        return self.at - time.monotonic()
+
+    def check(self) -> None:
+        if self.left <= 0:
+            raise Halted
+
+    before_write = check
+
+    def sleep(self, seconds: float) -> None:
+        if seconds >= self.left:
+            self.asked_to_wait = seconds
+            raise Halted
+        time.sleep(seconds)
+
+    @contextmanager
+    def cancelling(self, cancel: Callable[[], None]) -> Iterator[None]:
+        timer = Timer(self.left, cancel)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+
+def attempt(destination: Destination, message: Message) -> Attempt:
+    deadline = Deadline(SECONDS)
+    try:
+        with destination.connection.open() as messenger:
+            sent = messenger.send(replace(message, to=destination.to), deadline)
+    except StepError as error:
+        return Attempt(False, _cause(error.message), _cause(error.detail))
+    except Halted:
+        wait = deadline.asked_to_wait
+        what = f"is too busy, and asked for a wait of {wait:,.0f} s" if wait else f"did not answer in {SECONDS:.0f} s"
+        return Attempt(False, f"{destination.connection.name} {what}.", asked_to_wait=wait)
+    return Attempt(True, f"{sent.summary}.", sent.detail and f"{sent.detail}.")
+
+
+def _cause(text: str) -> str:
+    """Without a driver's word that it won't send again what may have arrived. An alert is better twice than never."""
+    return text.partition(" The outcome is unknown")[0]

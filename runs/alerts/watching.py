@@ -1,0 +1,65 @@
+"""Raises an alert when a lasting condition begins, and forgets the condition when it has cleared."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from django.utils import timezone
+
+from runs.alerts import episodes, findings, scopes
+from runs.alerts.findings import Finding
+from runs.alerts.models import Condition, Episode, Rule
+from runs.alerts.wording import News
+from runs.outages import OUTAGES
+
+LASTING = [Condition.TOO_LONG, Condition.LATE, Condition.USER_LOCKED, Condition.NO_WORKERS, Condition.ENDING]
+
+logger = logging.getLogger(__name__)
+
+
+class Watcher:
+    def __init__(self) -> None:
+        self.ends, self.workers = findings.Ends(), findings.Workers()
+
+    def look(self, conditions: Iterable[Condition] = LASTING) -> None:
+        enabled = list(scopes.enabled())
+        for condition in conditions:
+            try:
+                if rules := [rule for rule in enabled if condition in rule.conditions]:
+                    self._look_for(condition, rules)
+            except OUTAGES:
+                raise
+            except Exception:
+                logger.exception("The condition “%s” can't be checked.", condition.label)
+
+    def _look_for(self, condition: Condition, rules: Sequence[Rule]) -> None:
+        # Episodes are read before the facts. The other way round, one that another scheduler cleared in between
+        # would begin again.
+        known: dict[int, dict[int, int]] = defaultdict(dict)
+        for rule_id, key, pk in Episode.objects.filter(kind=condition).values_list("rule", "key", "pk"):
+            known[rule_id][key] = pk
+        by_code = defaultdict(list)
+        for finding in self._find(condition, rules, {key for keys in known.values() for key in keys}):
+            for code in finding.concerns or [finding.news.about.integration_code]:
+                by_code[code].append(finding)
+
+        for rule, codes in scopes.covered(rules, by_code):
+            allowance, old = rule.allowance(condition), known[rule.pk]
+            holding: dict[int, News] = {}
+            for finding in (each for code in codes for each in by_code[code] if each.excess >= allowance):
+                holding.setdefault(finding.key, finding.news)
+            episodes.begin(rule, condition, {key: news for key, news in holding.items() if key not in old})
+            episodes.clear([pk for key, pk in old.items() if key not in holding])
+
+    def _find(self, condition: Condition, rules: Sequence[Rule], known: set[int]) -> Iterable[Finding]:
+        now, least = timezone.now(), min(rule.allowance(condition) for rule in rules)
+        match condition:
+            case Condition.TOO_LONG:
+                return findings.too_long(now, least)
+            case Condition.LATE:
+                return findings.late(now, least)
+            case Condition.USER_LOCKED:
+                return findings.user_locked()
+            case Condition.ENDING:
+                return self.ends.find(now, least)
+        return self.workers.find(now, known)

@@ -1,0 +1,110 @@
+"""What each alert says. It quotes a run's `reason`, and never `reason_detail`, which holds record values."""
+
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from console.flows.wording import counted
+from console.integrations.models import DEFAULT_RUNTIME
+from console.templatetags.components import duration
+from runs.alerts.models import Alert, Condition, Rule
+from runs.models import Run
+
+
+class About(NamedTuple):
+    integration_code: str
+    integration_name: str
+    runtime_code: str
+    run_id: int | None = None
+
+    @classmethod
+    def of(cls, run: Run) -> "About":
+        return cls(run.integration_code, run.integration_name, run.runtime_code, run.pk)
+
+    def __str__(self) -> str:
+        return self.integration_name + ("" if self.runtime_code == DEFAULT_RUNTIME else f" on {self.runtime_code}")
+
+
+class News(NamedTuple):
+    """An alert that is not yet any rule's."""
+
+    condition: Condition
+    about: About
+    subject: str
+    text: str
+
+    def alert(self, rule: Rule) -> Alert:
+        return Alert(
+            rule=rule,
+            condition=self.condition,
+            integration_code=self.about.integration_code,
+            runtime_code=self.about.runtime_code,
+            run_id=self.about.run_id,
+            subject=self.subject,
+            text=self.text,
+        )
+
+
+def failed(run: Run, in_a_row: int) -> News:
+    return _of_run(Condition.FAILED, run, f"failed{f' {in_a_row:,} times in a row' * (in_a_row > 1)}", run.reason)
+
+
+def recovered(run: Run, failures: int) -> News:
+    after = counted(failures, "failure") if failures else "an interruption"
+    return _of_run(Condition.RECOVERED, run, "has recovered", f"A run succeeded, after {after}.")
+
+
+def interrupted(run: Run) -> News:
+    return _of_run(Condition.INTERRUPTED, run, "was interrupted", run.reason)
+
+
+def skipped(run: Run) -> News:
+    which = f"{run.covers:,} runs due from" if run.covers > 1 else "The run due"
+    when = f" {which} {moment(run.due_at)} did not take place." if run.due_at else ""
+    return _of_run(Condition.SKIPPED, run, "was skipped", run.reason + when)
+
+
+def set_aside(run: Run, by_step: dict[str, int]) -> News:
+    text = " ".join(f"Step “{step}” set {counted(count)} aside." for step, count in by_step.items())
+    return _of_run(Condition.SET_ASIDE, run, f"set {counted(sum(by_step.values()))} aside", text)
+
+
+def too_long(about: About, started_at: datetime, now: datetime) -> News:
+    text = f"It started {moment(started_at)}, and was still running after {_between(started_at, now)}."
+    return News(Condition.TOO_LONG, about, f"{about} is running too long", text)
+
+
+def late(about: About, due_at: datetime, started_at: datetime | None, now: datetime) -> News:
+    delay = _between(due_at, started_at or now)
+    text = f"It was due {moment(due_at)}, and {'started' if started_at else 'had not started'} {delay} later."
+    return News(Condition.LATE, about, f"{about} did not start on time", text)
+
+
+def user_locked(about: About, reason: str) -> News:
+    text = f"{reason} Its runs are skipped until the schedule has a run-as user who may run it."
+    return News(Condition.USER_LOCKED, about, f"{about} can't run", text)
+
+
+def ending(about: About, last: datetime) -> News:
+    text = f"Its last run is due {moment(last)}. To keep it running, edit the schedule."
+    return News(Condition.ENDING, about, f"The schedule of {about} is about to end", text)
+
+
+def no_workers(runtime_code: str, runtime_name: str, queued: int, *, are_idle: bool) -> News:
+    who = "Tickwell" if runtime_code == DEFAULT_RUNTIME else f"The runtime {runtime_name}"
+    advice = "Its workers are alive but take no runs. Check the broker." if are_idle else "Start a worker."
+    waiting = f"{counted(queued, 'run')} can't start." if queued else "Its schedules can't run."
+    return News(Condition.NO_WORKERS, About("", "", runtime_code), f"{who} has no workers", f"{waiting} {advice}")
+
+
+def moment(time: datetime) -> str:
+    time = time.astimezone(UTC)
+    return f"{time.day} {time:%b %Y at %H:%M} UTC"
+
+
+def _between(start: datetime, end: datetime) -> str:
+    return duration((end - start).total_seconds())
+
+
+def _of_run(condition: Condition, run: Run, happened: str, text: str) -> News:
+    about = About.of(run)
+    return News(condition, about, f"{about} {happened}", text)

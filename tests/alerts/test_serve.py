@@ -1,0 +1,22 @@
+"""The whole path, through real processes."""
+
+from tests.alerts.conftest import Flaky
+from tests.support.installation import Installation, eventually
+from tests.support.web import Answer
+
+
+def test_an_alert_that_could_not_be_sent_outlives_a_restart(tmp_path, slack):
+    with Installation(tmp_path / "home", TICKWELL_URL="http://tickwell.example.com") as installation:
+        api, server = installation.administrator(), installation.serve()
+        api.put("/connections/chat", slack.connection)
+        api.post("/alert-rules", {"name": "Ops", "connection": "chat", "conditions": ["failed"]})
+        slack.on("*", Answer("oops", 500), None)
+        run = Flaky(api).fail()
+        eventually(lambda: api.get("/alerts?state=retrying")["items"])
+        server.terminate()
+        server.wait()
+        installation.serve()
+        eventually(lambda: api.get("/alerts?state=sent")["items"])
+    [message] = slack.messages
+    assert message.startswith("*Feed failed*")
+    assert f"http://tickwell.example.com/runs/{run}/" in message
