@@ -71,6 +71,7 @@ INSTALLED_APPS = [
     "console.installation",
     "console.integrations",
     "console.integrations.labels",
+    "console.integrations.designer",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

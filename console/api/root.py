@@ -20,6 +20,7 @@ ROUTERS = [
     "console.installation.api.router",
     "console.integrations.api.router",
     "console.integrations.labels.api.router",
+    "console.integrations.designer.api.router",
     "console.integrations.sample.api.router",
     "runs.alerts.api.router",
     "runs.backfills.api.router",

@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import include, path
 
 from console.integrations import versions, views
 from console.integrations.labels import views as labels
@@ -11,7 +11,8 @@ urlpatterns = [
     path("integrations/-/sample/", sample.sample, name="sample"),
     path("integrations/-/sample/add/", sample.add, name="sample-add"),
     path("integrations/-/sample/files/<name>/", sample.file, name="sample-file"),
-    path("integrations/<code>/design/", views.edit_yaml, name="design"),
+    path("integrations/<code>/design/", include("console.integrations.designer.urls")),
+    path("integrations/<code>/design/yaml/", views.edit_yaml, name="design-yaml"),
     path("integrations/<code>/clone/", views.clone, name="integration-clone"),
     path("integrations/<code>/labels/", labels.edit, name="integration-labels"),
     path("integrations/<code>/versions/", versions.index, name="versions"),

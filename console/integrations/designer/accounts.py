@@ -1,0 +1,77 @@
+"""One plain line on what a step does. A step that has no sentence here, or is not filled in, shows its summary."""
+
+import re
+from string import Formatter
+from typing import Any
+
+from console.flows.fields import FormField, Kind
+from console.integrations.designer.conditions import rows_of
+from console.integrations.designer.draft import Draft
+from console.integrations.designer.pieces import pieces
+from console.integrations.designer.places import Place
+
+# What is between [ and ] is said only if its fields are filled in.
+SENTENCES = {
+    "sql_query": "Reads {sql} from {connection}",
+    "sql_write": "Writes {from} to the table {table} in {connection}[, updating rows that match on {key}]",
+    "sql_execute": "Runs a statement in {connection}",
+    "http": "Calls {connection}[ at {path}][ for the records of {from}]",
+    "read_files": "Reads {pattern} from {connection}",
+    "write_file": "Writes {from} to {path} in {connection}",
+    "copy_files": "Copies {pattern} from {connection} to {to}",
+    "map": "Makes {fields} from {from}",
+    "filter": "Keeps records of {from} where {where}",
+    "sort": "Sorts {from} by {by}",
+    "expand": "Makes a record for each item of {field} in {from}",
+    "lookup": "Adds fields of {in} to {from}, matching on {match}",
+    "summarize": "Works out {totals} of {from}[ for each {by}]",
+    "only_changed": "Passes on what is new or changed in {from}, by {key}",
+    "for_each": "For each record of {from}",
+    "if": "If {condition}",
+    "assign": "Sets {parameter} to {value}",
+    "message": "Logs “{text}”",
+    "notify": "Sends “{text}” with {connection}",
+    "run_integration": "Runs {integration} afterwards",
+    "stop": "Ends the run as {outcome}[: {text}]",
+}
+MOST_NAMED = 4
+
+
+def account(draft: Draft, place: Place) -> str:
+    words = {
+        field.name: _words(draft, field, place.step.get(field.name, field.default)) for field in place.model.form()
+    }
+
+    def filled(sentence: str) -> bool:
+        return all(words.get(name) for _, name, _, _ in Formatter().parse(sentence) if name)
+
+    sentence = re.sub(r"\[(.*?)\]", lambda part: part[1] * filled(part[1]), SENTENCES.get(place.step["type"], ""))
+    return sentence.format_map(words) if sentence and filled(sentence) else place.model.summary
+
+
+def _words(draft: Draft, field: FormField, value: Any) -> str:
+    if not value or field.kind is Kind.STEPS:
+        return ""
+    if isinstance(value, list | dict):
+        names = [str(next(iter(item.values()), "")) if isinstance(item, dict) else str(item) for item in value]
+        more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+        return ", ".join(names[:MOST_NAMED]) + more
+    match field.kind:
+        case Kind.CONNECTION if value in draft.usable:
+            return draft.usable[value].name
+        case Kind.SOURCE:
+            return source_label(value)
+        case Kind.SQL:
+            table = re.search(r"(?i)\bfrom\s+([^\s(),;]+)", value)
+            return re.sub(r'["`\[\]]', "", table[1]) if table else "rows"
+        case Kind.CONDITION:
+            return rows.words() if (rows := rows_of(value)) else "its expression holds"
+        case Kind.TEMPLATE:
+            text = getattr(value, "source", value)
+            return "".join(f"‹{each.label or '…'}›" if each.is_expression else each.text for each in pieces(text))
+    return str(value)
+
+
+def source_label(source: str) -> str:
+    id, _, rejected = source.partition(".")
+    return f"records set aside by {id}" if rejected else id

@@ -1,0 +1,105 @@
+"""Controls in which one thing is chosen from a list."""
+
+from typing import Any
+
+from django.db.models.functions import Lower
+
+from console.flows.fields import Kind
+from console.integrations.designer.accounts import source_label
+from console.integrations.designer.controls.base import Posted, options_html
+from console.integrations.designer.controls.texts import Text
+from console.integrations.models import Integration
+
+ANOTHER = "\x1f"  # the option that turns a list into a box to type in
+_SPELLINGS = {name: name.upper() for name in ("csv", "json", "xml", "crlf", "lf")}
+_SPELLINGS |= {"jsonl": "JSON Lines", "xlsx": "Excel", "min": "Least", "max": "Greatest"}
+
+
+class Choice(Text):
+    template = "choice"
+    when_none = ""  # what to do if there is nothing to choose
+
+    def choices(self) -> dict[str, str]:
+        return {str(choice): _spelt(str(choice)) for choice in self.field.choices}
+
+    def value(self) -> Any:
+        return next((choice for choice in self.field.choices if str(choice) == self.text), super().value())
+
+    def options(self) -> str:
+        blank = {"": "Choose…" if self.field.required else "None"} if self.field.default is None else {}
+        return options_html({"": blank | self.choices()}, self.text)
+
+
+class SourceChoice(Choice):
+    when_none = "No step above this one gives records. Add one that reads some."
+
+    def choices(self) -> dict[str, str]:
+        steps = self.offers.draft.by_id
+        return {
+            source: source_label(source)
+            for source in self.offers.scope.sources
+            if source in steps or steps[source.partition(".")[0]].step.get("on_error") == "set_aside"
+        }
+
+
+class ConnectionChoice(Choice):
+    when_none = "You have the use of no connection of this kind. An administrator can add or grant one."
+
+    def choices(self) -> dict[str, str]:
+        usable = self.offers.draft.usable.values()
+        return {each.code: each.name for each in usable if each.type in self.field.connection_types}
+
+
+class ParameterChoice(Choice):
+    when_none = "There is no parameter yet. Open Schedule, at the top, to add one."
+
+    def choices(self) -> dict[str, str]:
+        return {name: name for name in self.offers.draft.parameters}
+
+
+class IntegrationChoice(Choice):
+    when_none = "There is no other integration yet."
+
+    def choices(self) -> dict[str, str]:
+        others = Integration.objects.exclude(pk=self.offers.draft.integration.pk)
+        return dict(others.order_by(Lower("name")).values_list("code", "name"))
+
+
+class Suggested(Choice):
+    """A name that is chosen where some are known, and can always be typed."""
+
+    is_typed = False
+
+    def names(self) -> list[str]:
+        return self.offers.field_names(self.offers.place.source)
+
+    def read(self, posted: Posted) -> None:
+        super().read(posted)
+        if self.text == ANOTHER:
+            self.text, self.is_typed, posted.focus = "", True, self.name
+
+    def options(self) -> str:
+        return options_html(
+            {"": {"": "Choose…"} | {name: name for name in self.names()} | {ANOTHER: "Type a name…"}}, self.text
+        )
+
+    @property
+    def path(self) -> str:
+        return "designer/controls/text.html" if self.is_typed or not self.names() else super().path
+
+
+class OtherField(Suggested):
+    """A field of the step's second source."""
+
+    def names(self) -> list[str]:
+        place = self.offers.place
+        return self.offers.field_names(place.step.get(place.fields(Kind.SOURCE)[-1].name, ""))
+
+
+class TableChoice(Suggested):
+    def names(self) -> list[str]:
+        return self.offers.tables()
+
+
+def _spelt(choice: str) -> str:
+    return _SPELLINGS.get(choice) or (choice[:1].upper() + choice[1:]).replace("_", " ")

@@ -1,0 +1,63 @@
+"""What a picked value can be turned into, offered as choices."""
+
+import json
+import re
+from typing import NamedTuple
+
+from console.errors import Invalid
+
+DATE_FORMATS = ("DD/MM/YYYY", "MM/DD/YYYY", "DD.MM.YYYY", "YYYY-MM-DD", "YYYYMMDD", "YYYY-MM-DD HH:mm:ss")
+
+
+class Conversion(NamedTuple):
+    group: str
+    label: str
+    pattern: str  # what follows the value, with {} for the argument
+    gives: str = ""  # the kind of the result; empty if it stays as it was
+    asks: str = ""  # the argument's label
+    default: str = ""
+    examples: tuple[str, ...] = ()
+    counts: bool = False  # the argument is a whole number
+
+    @property
+    def is_arithmetic(self) -> bool:
+        return not self.pattern.startswith("|")
+
+    def suffix(self, argument: str) -> str:
+        if self.counts and not re.fullmatch(r"[0-9]{1,6}", argument):
+            raise Invalid(f"{self.asks} must be a whole number, such as {self.default}.")
+        return self.pattern.format(int(argument) if self.counts else quote(argument))
+
+
+def quote(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+CONVERSIONS = {
+    "upper": Conversion("Text", "Upper case", "| upper", "text"),
+    "lower": Conversion("Text", "Lower case", "| lower", "text"),
+    "title": Conversion("Text", "Capital first letters", "| title", "text"),
+    "trim": Conversion("Text", "No spaces at the ends", "| trim", "text"),
+    "left": Conversion("Text", "First characters", "| left({})", "text", "How many", "10", counts=True),
+    "right": Conversion("Text", "Last characters", "| right({})", "text", "How many", "4", counts=True),
+    "text": Conversion("Text", "As text", "| text", "text"),
+    "number": Conversion("Numbers", "Number", "| number", "number"),
+    "point": Conversion("Numbers", "Number like 1,234.50", '| number(decimal=".")', "number"),
+    "comma": Conversion("Numbers", "Number like 1.234,50", '| number(decimal=",")', "number"),
+    "int": Conversion("Numbers", "Whole number", "| int", "number"),
+    "round": Conversion("Numbers", "Rounded", "| round({})", "number", "Decimal places", "2", counts=True),
+    "date": Conversion("Dates", "Date", "| date", "time"),
+    "read": Conversion("Dates", "Date written as", "| date({})", "time", "Format", "DD/MM/YYYY", DATE_FORMATS),
+    "format": Conversion("Dates", "Write the date as", "| format({})", "text", "Format", "YYYY-MM-DD", DATE_FORMATS),
+    "zone": Conversion("Dates", "In the time zone", "| in_zone({})", "time", "Time zone", "UTC"),
+    "day": Conversion("Dates", "Start of its day", '| start_of("day")', "time"),
+    "week": Conversion("Dates", "Start of its week", '| start_of("week")', "time"),
+    "month": Conversion("Dates", "Start of its month", '| start_of("month")', "time"),
+    "minutes": Conversion("Dates", "Minutes earlier", "- minutes({})", "time", "Minutes", "5", counts=True),
+    "days": Conversion("Dates", "Days earlier", "- days({})", "time", "Days", "1", counts=True),
+    "months": Conversion("Dates", "Months earlier", "- months({})", "time", "Months", "1", counts=True),
+    "boolean": Conversion("Other", "Yes or no", "| boolean", "boolean"),
+    "default": Conversion("Other", "If empty, use", "| default({})", "", "Text to use"),
+    "required": Conversion("Other", "Must not be empty", "| required"),
+    "join": Conversion("Other", "List of the field", '| join(", ", attribute={})', "text", "Field", "name"),
+}

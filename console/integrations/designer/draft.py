@@ -1,0 +1,92 @@
+"""An integration's draft, as one person has it open for one request."""
+
+from copy import deepcopy
+from functools import cached_property
+
+from django.db import transaction
+
+from console.accounts.models import User
+from console.connections import grants
+from console.connections.models import Connection
+from console.errors import Conflict, Invalid, NotFound
+from console.flows.checks import MAX_NESTING, MAX_STEPS, Survey
+from console.flows.definition import Parameter
+from console.flows.fields import Kind
+from console.integrations import drafts, parameters
+from console.integrations.designer.models import Findings
+from console.integrations.designer.places import Data, Place, walk
+from console.integrations.models import Deployment
+
+
+class Draft:
+    """Change `document`, then call `changed` before reading anything else, and `save` at the end."""
+
+    def __init__(self, deployment: Deployment, user: User, edition: int | None = None) -> None:
+        self.deployment, self.integration, self.user = deployment, deployment.integration, user
+        if edition not in (None, self.integration.edition):
+            # Checked before anything is changed as well as on saving, since a path may now lead to another step.
+            raise Conflict(
+                f"{self.integration.updated_by} has changed this integration since you opened it, "
+                "so your change was not saved. Reload to see how."
+            )
+        self.document: Data = deepcopy(self.integration.draft)
+        self._stored_findings = Findings.objects.filter(pk=self.integration.pk).values_list("fields", flat=True).first()
+        self.findings: Data = dict(self._stored_findings or {})
+
+    @cached_property
+    def places(self) -> list[Place]:
+        return list(walk(self.document["steps"]))
+
+    @cached_property
+    def by_id(self) -> dict[str, Place]:
+        return {place.id: place for place in reversed(self.places)}
+
+    @cached_property
+    def survey(self) -> Survey:
+        return Survey(self.document)
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        return {parameter.name: parameter for parameter in parameters.declared_in(self.document)}
+
+    @cached_property
+    def usable(self) -> dict[str, Connection]:
+        return {connection.code: connection for connection in grants.usable(self.user)}
+
+    def changed(self) -> None:
+        for name in ("places", "by_id", "survey", "parameters"):
+            vars(self).pop(name, None)
+
+    def at(self, path: str) -> Place:
+        if found := next((place for place in self.places if place.path == path), None):
+            return found
+        raise NotFound("That step is no longer there. Reload the page.")
+
+    def holding(self, step: Data) -> Place:
+        return next(place for place in self.places if place.step is step)
+
+    def gap(self, path: str) -> tuple[list[Data], int]:
+        """The list and the position in it at which a step would have this path."""
+        branch, _, index = path.rpartition(".")
+        owner, _, name = branch.rpartition(".")
+        names = [field.name for field in self.at(owner).fields(Kind.STEPS)] if owner else ["steps"]
+        if name not in names or not index.isdecimal():
+            raise NotFound("A step can't go there. Reload the page.")
+        steps = (self.at(owner).step if owner else self.document).setdefault(name, [])
+        return steps, min(int(index[:9]), len(steps))
+
+    @transaction.atomic
+    def save(self) -> None:
+        self.changed()
+        if len(self.places) > MAX_STEPS or any(place.path.count(".") // 2 > MAX_NESTING for place in self.places):
+            raise Invalid(f"An integration can have at most {MAX_STEPS} steps, nested at most {MAX_NESTING} deep.")
+        document, edition = deepcopy(self.document), self.integration.edition
+        self.integration = drafts.save(self.integration, document, by=self.user, edition=edition)
+        self.deployment.integration = self.integration
+        self.keep_findings()
+
+    def keep_findings(self) -> None:
+        self.findings = {name: found for name, found in self.findings.items() if name.partition(".")[0] in self.by_id}
+        if self.findings != (self._stored_findings or {}):
+            Findings.objects.update_or_create(integration=self.integration, defaults={"fields": self.findings})
+            self._stored_findings = dict(self.findings)

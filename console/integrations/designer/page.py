@@ -1,0 +1,70 @@
+"""The designer's page: the canvas, and beside it the form of whatever is open."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.http import urlencode
+from django_htmx.http import replace_url
+
+from console.errors import Invalid
+from console.integrations import deployments, drafts
+from console.integrations.designer import cards, problems
+from console.integrations.designer.about_form import AboutForm
+from console.integrations.designer.draft import Draft
+from console.integrations.designer.parameters_form import ParametersForm
+from console.integrations.designer.step_form import StepForm
+from console.integrations.models import Deployment
+from console.pages import Request
+
+Panel = StepForm | ParametersForm | AboutForm
+
+
+class Links(dict[str, str]):
+    """The designer's addresses by name, each ready for a query to be added: `{{ links.add }}at=steps.0`."""
+
+    def __init__(self, deployment: Deployment) -> None:
+        self.deployment = deployment
+
+    def __missing__(self, name: str) -> str:
+        address = self.deployment.url("design" if name == "open" else f"design-{name}")
+        self[name] = address + ("&" if "?" in address else "?")
+        return self[name]
+
+    def to(self, at: str) -> str:
+        return self["open"] + urlencode({"at": at}) if at else self.deployment.url("design")
+
+
+def opened(request: Request, code: str) -> Draft:
+    """Whatever changes the draft must say which edition it was looking at."""
+    edition = request.POST.get("edition") or request.GET.get("edition", "")
+    is_given = edition.isdecimal() and len(edition) < 12
+    if request.method == "POST" and not is_given:
+        raise Invalid("This page is out of date. Reload it and try again.")
+    return Draft(deployments.requested(request, code), request.user, int(edition) if is_given else None)
+
+
+def panel_at(draft: Draft, at: str) -> Panel:
+    if at == ParametersForm.at:
+        return ParametersForm(draft)
+    return StepForm(draft, draft.at(at)) if at else AboutForm(draft)
+
+
+def show(request: Request, draft: Draft, panel: Panel, **more: Any) -> HttpResponse:
+    faults, links = problems.by_step(draft), Links(draft.deployment)
+    if isinstance(panel, StepForm):
+        panel.show(faults.get(panel.at, []))
+    context = {
+        "deployment": draft.deployment,
+        "draft": draft,
+        "links": links,
+        "panel": panel,
+        "canvas": cards.canvas(draft, faults),
+        "general_faults": faults.get("", []),
+        "fault_count": sum(map(len, faults.values())),
+        "is_active": (version := draft.deployment.version) and version.digest == drafts.digest_of(draft.document),
+        **more,
+    }
+    if not request.htmx:
+        return render(request, "designer/designer.html", context)
+    return replace_url(render(request, "designer/workspace.html", context), links.to(panel.at))

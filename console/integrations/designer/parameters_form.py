@@ -1,0 +1,104 @@
+"""The form behind the Schedule node. Unlike steps, a draft's parameters are always valid."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from django.utils import timezone
+
+from console.errors import Invalid
+from console.flows.definition import Parameter
+from console.flows.fields import Kind
+from console.flows.values import as_text
+from console.integrations import parameters
+from console.integrations.designer.controls.base import Posted, options_html
+from console.integrations.designer.draft import Draft
+from console.integrations.designer.naming import as_name, free_name
+from console.integrations.designer.places import Data
+from console.integrations.designer.references import Renaming
+from console.validation import parse
+
+MOST = 100
+TYPES = {"text": "Text", "number": "Number", "boolean": "Yes or no", "datetime": "Date and time"}
+_TYPED = ("name", "type", "default", "description")
+
+
+@dataclass
+class Row:
+    key: str
+    saved_name: str
+    name: str
+    type: str
+    default: str
+    description: str
+    errors: list[str] = field(default_factory=list)
+
+    def options(self) -> str:
+        return options_html({"": TYPES}, self.type)
+
+
+class ParametersForm:
+    template = "designer/parameters.html"
+    at = "parameters"
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+        self.rows = [_row(position, each) for position, each in enumerate(parameters.declared_in(draft.document))]
+        self.is_saved = True
+
+    def save(self, posted: Posted) -> None:
+        stored = self.draft.document["parameters"]
+        for position, before in enumerate(self.rows):
+            typed: Data = {name: posted.text(f"{before.key}.{name}", getattr(before, name)) for name in _TYPED}
+            if (row := replace(before, **typed)) != before:
+                try:
+                    stored[position] = self._changed(before, row)
+                    row = _row(position, parse(Parameter, stored[position]))
+                except Invalid as error:
+                    row.errors, self.is_saved = [problem.message for problem in error.problems], False
+                self.rows[position] = row
+        if posted.do == "add":
+            self._add(posted)
+        self.draft.save()
+
+    def _add(self, posted: Posted) -> None:
+        if len(self.rows) >= MOST:
+            raise Invalid(f"An integration can have at most {MOST} parameters.")
+        parameter = Parameter(name=free_name("parameter", [row.saved_name for row in self.rows]))
+        self.draft.document["parameters"].append(_written(parameter))
+        self.rows.append(row := _row(len(self.rows), parameter))
+        posted.focus = row.key
+
+    def _changed(self, before: Row, row: Row) -> Data:
+        data = {"name": as_name(row.name), "type": row.type, "description": row.description}
+        parameter = parse(Parameter, data)
+        if parameter.name != before.name and any(parameter.name == other.saved_name for other in self.rows):
+            raise Invalid.at("name", f"Another parameter is called “{parameter.name}”.")
+        default = self.draft.parameters[before.name].default if row.default == before.default else None
+        try:
+            if row.default and (default is None or row.type != before.type):
+                default = parameter.read(row.default, timezone.get_current_timezone())
+        except ValueError as error:
+            if row.type == before.type:
+                raise Invalid.at("default", str(error)) from None
+            default = None  # it suited the old type only
+        parameter = parse(Parameter, data | {"default": default})
+        if parameter.name != before.name:
+            Renaming(Kind.PARAMETER, before.name, parameter.name).apply(self.draft.places)
+        return _written(parameter)
+
+
+def remove(draft: Draft, name: str) -> None:
+    draft.document["parameters"] = [each for each in draft.document["parameters"] if each["name"] != name]
+    draft.save()
+
+
+def _row(position: int, parameter: Parameter) -> Row:
+    default = parameter.default
+    if isinstance(default, datetime):
+        default = timezone.localtime(default).replace(tzinfo=None).isoformat(" ", "seconds")
+    name = parameter.name
+    return Row(f"parameter.{position}", name, name, parameter.type, as_text(default), parameter.description)
+
+
+def _written(parameter: Parameter) -> Data:
+    return parameter.model_dump(mode="json", exclude=None if parameter.description else {"description"})

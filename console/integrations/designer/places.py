@@ -1,0 +1,54 @@
+"""Where steps stand in a draft. A place's path is the one that problems use: `steps.2.then.0`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from console.flows.fields import FormField, Kind
+from console.flows.registry import STEPS
+from console.flows.step import Step
+
+Data = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    step: Data
+    siblings: list[Data]
+    branch: str  # the path of `siblings`
+    index: int
+    parent: "Place | None"
+
+    @property
+    def path(self) -> str:
+        return f"{self.branch}.{self.index}"
+
+    @property
+    def id(self) -> str:
+        return str(self.step["id"])
+
+    @property
+    def model(self) -> type[Step]:
+        return STEPS[self.step["type"]]
+
+    @property
+    def source(self) -> str:
+        return self.given(Kind.SOURCE)
+
+    def fields(self, kind: Kind) -> list[FormField]:
+        return [field for field in self.model.form() if field.kind is kind]
+
+    def given(self, kind: Kind) -> str:
+        """What the step's first field of this kind holds."""
+        return next((self.step.get(field.name, "") for field in self.fields(kind)), "")
+
+    def inside(self) -> Iterator["Place"]:
+        for field in self.fields(Kind.STEPS):
+            yield from walk(self.step.get(field.name, []), f"{self.path}.{field.name}", self)
+
+
+def walk(steps: list[Data], branch: str = "steps", parent: Place | None = None) -> Iterator[Place]:
+    """Every step, in the order in which they are read."""
+    for index, step in enumerate(steps):
+        yield (place := Place(step, steps, branch, index, parent))
+        yield from place.inside()

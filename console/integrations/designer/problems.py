@@ -1,0 +1,71 @@
+"""What stands in the way of activating a draft, step by step."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from console.connections import grants
+from console.errors import Problem
+from console.flows.fields import Kind
+from console.integrations.designer.draft import Draft
+from console.integrations.designer.picks import NOT_CHOSEN
+from console.integrations.designer.places import Place
+from console.integrations.models import Integration
+
+
+class Fault(NamedTuple):
+    field: str  # the name of one of the step's own fields, or empty
+    title: str
+    message: str
+
+    def __str__(self) -> str:
+        if self.title and self.message == "This is required.":
+            return f"Fill in “{self.title}”."
+        return f"{self.title}: {self.message}" if self.title else self.message
+
+
+def by_step(draft: Draft) -> dict[str, list[Fault]]:
+    """By each step's path. Those that belong to no step are under the empty path."""
+    places = {place.path: place for place in draft.places}
+    found: dict[str, list[Fault]] = defaultdict(list)
+    for at, message in every(draft):
+        path = at
+        while path and path not in places:
+            path = path.rpartition(".")[0]
+        fault = _fault(places[path], at[len(path) + 1 :], message) if path else Fault("", "", message)
+        if fault not in found[path]:
+            found[path].append(fault)
+    return dict(found)
+
+
+def every(draft: Draft) -> Iterator[Problem]:
+    yield from draft.survey.problems
+    for place in draft.places:
+        yield from of_connections(draft, place)
+        for field in place.fields(Kind.INTEGRATION):
+            if (code := place.step.get(field.name)) and not Integration.objects.filter(code=code).exists():
+                yield Problem(f"{place.path}.{field.name}", f"There is no integration with the code “{code}”.")
+
+
+def of_connections(draft: Draft, place: Place) -> Iterator[Problem]:
+    for field in place.fields(Kind.CONNECTION):
+        code, at = place.step.get(field.name), f"{place.path}.{field.name}"
+        if connection := draft.usable.get(code or ""):
+            if connection.type not in field.connection_types:
+                wanted = " or ".join(field.connection_types)
+                yield Problem(at, f"“{connection.name}” is a {connection.type} connection, and this needs {wanted}.")
+        elif code and grants.load([code]):
+            yield Problem(at, f"You may not use the connection “{code}”. An administrator can grant it.")
+        elif code:
+            yield Problem(at, f"There is no connection “{code}”. Choose another, or ask an administrator to add it.")
+
+
+def _fault(place: Place, at: str, message: str) -> Fault:
+    name, _, within = at.partition(".")
+    if f"“{NOT_CHOSEN}”" in message:
+        message = "Choose a value." if within else "A row is not finished."
+    if within:
+        parts = [f"Row {int(part) + 1}" if part.isdecimal() else part for part in within.split(".")]
+        message = f"{', '.join(parts)}: {message}"
+    titles = {"id": "Name"} | {field.name: field.title for field in place.model.form()}
+    return Fault(name, titles[name], message) if name in titles else Fault("", name, message)

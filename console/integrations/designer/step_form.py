@@ -1,0 +1,84 @@
+"""The form of one step."""
+
+from console.errors import Invalid
+from console.flows.fields import Kind
+from console.flows.step import Step
+from console.integrations.designer import queries
+from console.integrations.designer.controls.base import Posted
+from console.integrations.designer.controls.mapping import Binds
+from console.integrations.designer.controls.parts import Fieldset
+from console.integrations.designer.draft import Draft
+from console.integrations.designer.naming import rename_step
+from console.integrations.designer.offers import Offers
+from console.integrations.designer.picks import Pick
+from console.integrations.designer.places import Place, walk
+from console.integrations.designer.problems import Fault
+
+# These have no need to know the fields of the records that they read.
+_BLIND = {Kind.SOURCE, Kind.CONNECTION, Kind.CHOICE, Kind.TEXT, Kind.NUMBER, Kind.BOOLEAN, Kind.TEMPLATE, Kind.TABLE}
+
+
+class StepForm:
+    template = "designer/step.html"
+
+    def __init__(self, draft: Draft, place: Place) -> None:
+        self.draft, self.place, self.at = draft, place, place.path
+        self.offers = Offers(draft, place)
+        self.fieldset = Fieldset(place.model, "step", self.offers)
+        self.fieldset.load(place.step)
+        self.title, self.summary, self.icon = place.model.title, place.model.summary, place.model.icon
+        self.group = place.model.group.name.lower()
+        self.name = place.id
+        self.name_errors: list[str] = []
+        self.errors: list[str] = []
+        self.is_saved = True
+
+    def save(self, posted: Posted) -> None:
+        """Saves all that can be. What can't stays on the page, with its cause."""
+        self.is_saved = self.fieldset.edit(self.place.step, posted)
+        try:
+            rename_step(self.draft, self.place, typed := posted.text("name", self.name))
+            self.name = self.place.id
+        except Invalid as error:
+            self.name, self.name_errors, self.is_saved = typed, [error.detail], False
+        self.draft.save()
+
+    def show(self, faults: list[Fault]) -> None:
+        """Puts each problem beside its field."""
+        self.offers.forget()
+        controls = {control.field.name: control for control in self.fieldset.controls}
+        lists = {name: control.errors for name, control in controls.items()} | {"id": self.name_errors}
+        refused = {name for name, errors in lists.items() if errors}
+        for fault in faults:
+            if fault.field not in lists:
+                self.errors.append(str(fault))
+            elif fault.field not in refused:
+                lists[fault.field].append(fault.message)
+        for control in controls.values():
+            if isinstance(control, Binds):
+                control.ask_for(self.place.given(Kind.SQL))
+
+    @property
+    def builds_query(self) -> bool:
+        return queries.can_build(self.place) and self.place.given(Kind.CONNECTION) in self.draft.usable
+
+    @property
+    def untried(self) -> list[Place]:
+        """The sources whose fields the pickers would offer, if Try had found them."""
+        if all(field.kind in _BLIND for field in self.place.model.form()):
+            return []
+        sources = [self.place.step.get(field.name, "") for field in self.place.fields(Kind.SOURCE)]
+        unknown = [each for each in sources if each in self.offers.scope.sources and not self.offers.field_names(each)]
+        return [self.draft.by_id[source.partition(".")[0]] for source in unknown[:1]]
+
+    @property
+    def is_remembered(self) -> bool:
+        """Whether the active version's memory may be kept under this step's name."""
+        version = self.draft.deployment.version
+        ids = {place.id for place in walk(version.definition["steps"])} if version else set()
+        return self.place.id in ids and self.place.model.keeps_memory is not Step.keeps_memory
+
+    def insertions(self) -> list[tuple[str, dict[str, list[Pick]]]]:
+        """The menus that text boxes open: one for fields that are worked out once, and one for each record."""
+        uses = {field.per_record for field in self.place.model.form()} | {False}
+        return [(str(per_record), self.offers.insertions(per_record)) for per_record in sorted(uses)]
