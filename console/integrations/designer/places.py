@@ -32,6 +32,10 @@ class Place:
         return STEPS[self.step["type"]]
 
     @property
+    def title(self) -> str:
+        return self.model.title
+
+    @property
     def source(self) -> str:
         return self.given(Kind.SOURCE)
 
