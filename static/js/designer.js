@@ -124,6 +124,22 @@ designer.addEventListener("htmx:configRequest", ({ detail }) => {
   if (detail.verb === "get") for (const name of [...detail.formData.keys()]) if (name !== "edition") detail.formData.delete(name);
 });
 
+// Pressing a button ends the typing, whose save could move the button from under the pointer before it is released.
+let released = null;
+
+document.addEventListener("pointerdown", () => {
+  released = new Promise((resolve) => {
+    document.addEventListener("pointerup", resolve, { once: true });
+    setTimeout(resolve, 600); // a list that drops down keeps the release to itself
+  }).then(() => (released = null));
+});
+
+designer.addEventListener("htmx:confirm", (event) => {
+  if (!released || !event.detail.triggeringEvent?.target.matches(`input, textarea, ${BOX}`)) return;
+  event.preventDefault();
+  released.then(() => event.detail.issueRequest(true));
+});
+
 addEventListener("beforeunload", (event) => typing && event.preventDefault());
 
 // Text boxes. The text, with each chip as its expression, is kept in the hidden input beside the box.

@@ -101,9 +101,8 @@ def test_the_supplier_flow_is_built_from_a_blank_canvas(designer, page, tmp_path
     with scratch_database("sqlite", tmp_path) as erp:
         erp("create table suppliers (id integer primary key, name text, city text, updated_at timestamp)")
         erp("create table orders (id integer primary key)")
-        erp(
-            "insert into suppliers values (1, 'Acme', 'Leeds', '2020-01-01 08:00:00'), (2, '<b>Bolt', 'Hull', datetime())"
-        )
+        erp("insert into suppliers values (1, 'Acme', 'Leeds', '2020-01-01 08:00:00')")
+        erp("insert into suppliers values (2, '<b>Bolt', 'Hull', datetime())")
         designer.api.put("/connections/erp", erp.document(name="Finance ERP"))
         designer.api.put("/connections/outbox", {"type": "folder", "name": "Outbox", "path": str(outbox)})
 
@@ -124,7 +123,7 @@ def test_the_supplier_flow_is_built_from_a_blank_canvas(designer, page, tmp_path
         designer.click("Remove Fields 3")
         designer.pick("Fields 2: source: conversion 1", "Upper case")
         designer.click("Try")
-        expect(designer.tried.get_by_role("cell", name="ACME")).to_be_visible()
+        expect(designer.tried.get_by_role("cell", name="ACME", exact=True)).to_be_visible()
 
         designer.add("Write a file", "Add a step before remember")
         designer.field("File name").press_sequentially("suppliers-.csv")
@@ -182,7 +181,7 @@ def test_a_rest_to_postgresql_flow_is_built_from_a_blank_canvas(designer, page, 
         designer.pick("Table", "orders")
         designer.add("Map", "Add a step before sql_write")
         designer.click("Match by name")
-        designer.pick("Fields 2: source: conversion 1", "Number like 1.234,50")
+        designer.pick("Fields 2: source: conversion 1", "Number: 1.234,50")
         designer.pick("Fields 3: source: conversion 1", "Date written as")
         designer.click("Try")
         expect(designer.tried.get_by_role("cell", name="1234.50")).to_be_visible()
@@ -218,7 +217,7 @@ def test_typing_goes_on_undisturbed_while_the_last_change_is_saved(designer, pag
     designer.field("Name").fill("region")
     page.keyboard.press("Tab")
     expect(page.get_by_text("ada has changed this integration since you opened it")).to_be_visible()
-    expect(page.get_by_text("Not saved. Reload")).to_be_visible()
+    expect(page.get_by_text("Not saved. Reload", exact=True)).to_be_visible()
     assert designer.api.get("/integrations/FEED")["parameters"] == []
 
 

@@ -13,15 +13,15 @@ from console.integrations.designer.places import Place
 # What is between [ and ] is said only if its fields are filled in.
 SENTENCES = {
     "sql_query": "Reads {sql} from {connection}",
-    "sql_write": "Writes {from} to the table {table} in {connection}[, updating rows that match on {key}]",
+    "sql_write": "Writes the records of {from} to the table {table} in {connection}[, matching on {key}]",
     "sql_execute": "Runs a statement in {connection}",
     "http": "Calls {connection}[ at {path}][ for the records of {from}]",
     "read_files": "Reads {pattern} from {connection}",
-    "write_file": "Writes {from} to {path} in {connection}",
+    "write_file": "Writes the records of {from} to {path} in {connection}",
     "copy_files": "Copies {pattern} from {connection} to {to}",
-    "map": "Makes {fields} from {from}",
+    "map": "Gives each record of {from} the fields {fields}",
     "filter": "Keeps records of {from} where {where}",
-    "sort": "Sorts {from} by {by}",
+    "sort": "Sorts the records of {from} by {by}",
     "expand": "Makes a record for each item of {field} in {from}",
     "lookup": "Adds fields of {in} to {from}, matching on {match}",
     "summarize": "Works out {totals} of {from}[ for each {by}]",
@@ -74,4 +74,4 @@ def _words(draft: Draft, field: FormField, value: Any) -> str:
 
 def source_label(source: str) -> str:
     id, _, rejected = source.partition(".")
-    return f"records set aside by {id}" if rejected else id
+    return f"{id} (set aside)" if rejected else id

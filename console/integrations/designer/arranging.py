@@ -20,7 +20,7 @@ class Move(NamedTuple):
     to: str
 
 
-class Starter(NamedTuple):
+class NewStep(NamedTuple):
     """A step that can be added: a blank one, or one of its type's presets."""
 
     key: str
@@ -32,18 +32,18 @@ class Starter(NamedTuple):
     fields: Data
 
 
-def starters() -> Iterator[Starter]:
+def new_steps() -> Iterator[NewStep]:
     for type, model in STEPS.items():
-        yield Starter(type, type, model.title, model.summary, model.icon, model.group, {})
+        yield NewStep(type, type, model.title, model.summary, model.icon, model.group, {})
         for label, fields in getattr(model, "presets", {}).items():
             summary = f"“{model.title}”, filled in for you."
-            yield Starter(f"{type}:{label}", type, label, summary, model.icon, model.group, fields)
+            yield NewStep(f"{type}:{label}", type, label, summary, model.icon, model.group, fields)
 
 
 def add(draft: Draft, path: str, key: str) -> Place:
-    if not (starter := next((each for each in starters() if each.key == key), None)):
+    if not (new := next((each for each in new_steps() if each.key == key), None)):
         raise Invalid("Choose a step to add.")
-    step: Data = {"id": free_name(starter.type, draft.by_id), "type": starter.type, **deepcopy(starter.fields)}
+    step: Data = {"id": free_name(new.type, draft.by_id), "type": new.type, **deepcopy(new.fields)}
     place = insert(draft, path, step)
     _choose_the_obvious(draft, place)
     if place.model.group is Group.SHAPE and place.source:

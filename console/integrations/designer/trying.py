@@ -19,7 +19,7 @@ from console.integrations.designer.deadline import Deadline
 from console.integrations.designer.draft import Draft
 
 SECONDS = 15
-RECALL = "runs.memory.recall"  # by dotted name, as URLs are, since imports go one way
+RECALL = "runs.memory.store.recall"  # by dotted name, as URLs are, since imports go one way
 
 
 class Tried(NamedTuple):

@@ -46,7 +46,7 @@ def add(request: Request, code: str) -> HttpResponse:
     if request.method == "POST":
         place = arranging.add(draft, request.GET.get("to", ""), request.POST.get("step", ""))
         return HttpResponseClientRedirect(Links(draft.deployment).to(place.path))
-    groups = [(group, list(starters)) for group, starters in groupby(arranging.starters(), lambda each: each.group)]
+    groups = [(group, list(steps)) for group, steps in groupby(arranging.new_steps(), lambda each: each.group)]
     return render(request, "designer/add.html", {"groups": groups})
 
 

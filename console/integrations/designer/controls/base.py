@@ -59,6 +59,7 @@ class Control(ABC):
 
     template: ClassVar[str]
     is_group: ClassVar[bool] = False  # it has several inputs, and so a legend and not a label
+    is_short: ClassVar[bool] = False  # two fit side by side
 
     def __init__(self, field: FormField, name: str, offers: Offers) -> None:
         self.field, self.name, self.offers = field, name, offers

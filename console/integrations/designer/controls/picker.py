@@ -78,7 +78,7 @@ class Picker(Control):
     def convertings(self) -> Iterator[Converting]:
         """Each conversion, and an empty one with which to add the next."""
         for position, (key, argument) in enumerate([*self.pick.conversions, ("", "")] if self.pick.path else []):
-            blank = "Then…" if position and not key else "As it is"
+            blank = "+" if position and not key else "As it is"
             options = options_html({"": {"": blank}, **_CONVERSION_OPTIONS}, key)
             yield Converting(f"{self.name}.as{position}", options, key, CONVERSIONS.get(key), argument)
 

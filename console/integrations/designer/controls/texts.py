@@ -11,6 +11,7 @@ from console.integrations.designer.pieces import Piece, pieces
 
 class Text(Control):
     template = "text"
+    is_short = True
     text = ""
     suggestions = ""  # the id of a datalist
 
@@ -33,6 +34,7 @@ class Text(Control):
 
 class Sql(Text):
     template = "sql"
+    is_short = False
 
 
 class Number(Text):
@@ -48,6 +50,7 @@ class Box(Text):
     """Text into which values are inserted, each of which shows as a chip."""
 
     template = "box"
+    is_short = False
     is_bare = False  # it holds one expression, with no braces around what is inserted
 
     @property

@@ -1,0 +1,57 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from console.flows.templates import Condition, Template
+from console.integrations.designer import conditions, picks
+from console.integrations.designer.conditions import COMPARISONS, Rows, rows_of
+from console.integrations.designer.conversions import CONVERSIONS
+from console.integrations.designer.picks import Pick
+
+texts = st.text(st.sampled_from("ab é\"'\\{}%\n.😀"), min_size=1, max_size=8)
+conversions = st.sampled_from([(key, each.default) for key, each in CONVERSIONS.items()])
+fields = st.builds(
+    Pick,
+    st.lists(texts | st.sampled_from(["items", "if", "none"]), min_size=1, max_size=2).map(
+        lambda path: picks.reference("row", *path)
+    ),
+    st.just(""),
+    st.lists(conversions | st.tuples(st.just("default"), texts), max_size=3).map(tuple),
+)
+values = fields | texts.map(lambda text: Pick("text", text)) | st.sampled_from([Pick("number", "-1.50")])
+tests = st.builds(conditions.Test, fields, st.sampled_from(list(COMPARISONS)), values).map(
+    lambda test: test if COMPARISONS[test.comparison].takes_value else test._replace(right=Pick("text"))
+)
+
+
+@given(fields)
+def test_a_pick_compiles_and_is_read_back_as_it_was(pick):
+    assert Template(pick.template()).uses == [pick.path]
+    assert picks.from_template(pick.template()) == pick
+
+
+@given(st.lists(tests, min_size=2, max_size=3), st.sampled_from(["and", "or"]))
+def test_rows_compile_and_reopen_as_they_were(tests, joiner):
+    rows = Rows(tuple(tests), joiner)
+    assert Condition(rows.template()).uses
+    assert rows_of(rows.template()) == rows
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "row.a == 1 and row.b == 2 or row.c == 3",
+        "not row.a == 1",
+        "1 < row.a < 3",
+        "row.a + 1 > 2",
+        "row.a | round(2, 'floor') == 1",
+        "row.a in [1, 2]",
+        "row.a == none",
+        "row.a != true",
+        "row.a",
+        "{{ row.a == 1 }} x",
+        "row.a ==",
+    ],
+)
+def test_what_rows_cannot_say_exactly_stays_an_expression(condition):
+    assert rows_of(condition) is None
