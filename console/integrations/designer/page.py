@@ -62,7 +62,7 @@ def show(request: Request, draft: Draft, panel: Panel, **more: Any) -> HttpRespo
         "canvas": cards.canvas(draft, faults),
         "general_faults": faults.get("", []),
         "fault_count": sum(map(len, faults.values())),
-        "is_active": (version := draft.deployment.version) and version.digest == drafts.digest_of(draft.document),
+        "is_active": (version := draft.deployment.version) and drafts.is_same(version.definition, draft.document),
         **more,
     }
     if not request.htmx:
