@@ -17,6 +17,7 @@ from django.utils import timezone
 from console.accounts.models import User
 from console.audit.models import Entry
 from console.errors import Conflict
+from console.installation import home
 
 
 def prepare(*, upgrade: bool = False) -> Path | None:
@@ -25,6 +26,8 @@ def prepare(*, upgrade: bool = False) -> Path | None:
     Returns the copy that was taken before an upgrade.
     """
     with _alone():
+        if settings.EMBEDDED and not home.database_file().exists():
+            home.database_file().touch(mode=0o600)  # the home folder may be one that others can read
         executor = MigrationExecutor(connection)
         loader = executor.loader
         if is_later(loader.applied_migrations):

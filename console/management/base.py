@@ -43,5 +43,7 @@ class InstallationCommand(BaseCommand):
                 return super().execute(*args, **options)
         except Refusal as refusal:
             raise CommandError(refusal.detail) from None
+        except OSError as error:
+            raise CommandError(f"A file can't be used: {error}") from None
         except DatabaseError as error:
             raise CommandError(f"The database can't be used: {error}") from None

@@ -55,6 +55,7 @@ def test_a_backup_of_a_running_installation_carries_on_in_another_home(tmp_path,
 
 def test_an_installation_is_replaced_only_when_asked_and_is_kept(installation, backup):
     installation.run("adduser", "ben", "--role", "Auditor")
+    assert stat.S_IMODE((installation.home / "tickwell.sqlite3").stat().st_mode) == 0o600
     key = (installation.home / "encryption.key").read_text()
     assert "--replace" in refusal(installation, "restore", backup)
     installation.run("restore", backup, "--replace")

@@ -48,12 +48,12 @@ def test_a_part_with_another_key_is_refused_and_told_which(start, key):
     start()
 
 
-@pytest.mark.parametrize("part", ["serve", "web", "scheduler", "worker"])
-def test_each_part_checks_as_it_starts(installation, part):
+def test_each_part_checks_as_it_starts(installation):
     installation.environment["TICKWELL_ENCRYPTION_KEY"] = "first"
     assert "TICKWELL_BROKER_URL" in refusal(installation, "worker")
     del installation.environment["TICKWELL_ENCRYPTION_KEY"]
-    assert f"other keys than the encryption key in {installation.home}" in refusal(installation, part)
+    for part in ["serve", "web", "scheduler", "worker"]:
+        assert f"other keys than the encryption key in {installation.home}" in refusal(installation, part)
 
 
 def test_several_machines_change_keys_in_steps_that_each_leave_all_readable(start, admin):
