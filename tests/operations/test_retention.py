@@ -64,8 +64,8 @@ def test_payloads_go_after_7_days_and_runs_after_400_and_nothing_else_does(engin
 
     engine.move_to("08:01", 400)
     prune()
-    assert (feed.history(), Installation.current().pruned_before) == ([], at("08:01"))
     assert everything_else() == before
+    assert (feed.history(), Installation.current().pruned_before) == ([], at("08:01"))
     feed.submit()
     engine.work()
     assert feed.get("parameters") == {"sent": 1}
