@@ -1,5 +1,6 @@
 """The lasting conditions that hold at this moment. Each function is asked once, however many rules there are."""
 
+import time
 from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -74,10 +75,10 @@ class Ends:
         self.last_runs = {pk: last for pk, last in self.last_runs.items() if pk in current}
         unknown = list(current - self.last_runs.keys())
         for start in range(0, len(unknown), self.BATCH):
-            for revision in Revision.objects.select_related("calendar").filter(
-                pk__in=unknown[start : start + self.BATCH]
-            ):
+            batch = Revision.objects.select_related("calendar").filter(pk__in=unknown[start : start + self.BATCH])
+            for revision in batch:
                 self.last_runs[revision.pk] = _last_run(revision, self.horizon)
+                time.sleep(0.0001)  # gives up the GIL, or the scheduler would wait for it after each of its queries
         near = {pk: last for pk, last in self.last_runs.items() if last and last <= now - allowance}
         # Read from the revision, so that a schedule that is edited meanwhile does not seem to have cleared.
         for pk, key, *about in Revision.objects.filter(pk__in=near).values_list("pk", "deployment", *OF_SCHEDULE):
