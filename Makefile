@@ -3,13 +3,16 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test chaos lint install
+.PHONY: run test bench chaos lint install
 
 run: install
 	$(BIN)/tickwell serve --port $(PORT)
 
 test: install
 	$(BIN)/pytest -n auto --dist loadgroup $(ARGS)
+
+bench: install
+	$(BIN)/python -m benchmarks $(ARGS)
 
 chaos: install
 	$(BIN)/python -m benchmarks.chaos $(ARGS)

@@ -1,0 +1,33 @@
+"""Each peer's own environment."""
+
+import subprocess
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1] / ".benchmarks"
+PEERS = Path(__file__).parent / "peers"
+POSTGRES = "psycopg[binary]==3.3.11"
+
+REQUIREMENTS = {
+    "beat": [
+        "django-celery-beat==2.9.0",
+        "django-celery-results==2.6.0",
+        "celery[redis]==5.7.0",
+        "django==5.2.20",
+        POSTGRES,
+    ],
+    "dbos": ["dbos==3.9.0"],
+    "apscheduler": ["apscheduler==3.11.4", "sqlalchemy==2.1.10", POSTGRES],
+}
+
+
+def command(peer: str) -> list[str]:
+    """What runs the peer's script. The peer is installed the first time."""
+    python, stamp, wanted = ROOT / peer / "bin" / "python", ROOT / peer / "installed", " ".join(REQUIREMENTS[peer])
+    if not (stamp.exists() and stamp.read_text() == wanted):
+        venv.create(ROOT / peer, clear=True, with_pip=True)
+        subprocess.run(
+            [python, "-m", "pip", "install", "--quiet", *REQUIREMENTS[peer]], check=True, capture_output=True
+        )
+        stamp.write_text(wanted)
+    return [str(python), str(PEERS / f"with_{peer}.py")]

@@ -1,0 +1,94 @@
+"""Fills an installation with integrations that are active and scheduled. Run it in that installation's environment:
+
+    python -m benchmarks.seeding PLAN.json
+
+The plan is `{"steps": […], "due": [seconds since 1970, …]}`. Each due time gets an integration of its own, which runs
+daily at that time, with `#N#` in its steps replaced by its number. The first is made as a user would make it, and the
+others are copies of its rows, because ten thousand through the API would take minutes.
+"""
+
+import copy
+import json
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import django
+
+T = TypeVar("T")
+
+
+def like(row: T, **fields: Any) -> T:
+    new = copy.copy(row)
+    vars(new).update(fields)
+    return new
+
+
+def daily_at(due: datetime) -> dict[str, Any]:
+    return {
+        "rules": [
+            {"kind": "ical", "expression": f"FREQ=DAILY;BYHOUR={due.hour};BYMINUTE={due.minute};BYSECOND={due.second}"}
+        ]
+    }
+
+
+def seed(steps: list[dict[str, Any]], due_times: list[datetime]) -> None:
+    from console import bulk
+    from console.accounts.models import User
+    from console.flows.definition import Flow
+    from console.integrations import activation, deployments, drafts, programs
+    from console.validation import parse
+    from runs.control import scheduling
+    from schedules import editing
+    from schedules.models import Schedule
+    from schedules.recurrence.definition import Definition
+    from schedules.recurrence.preview import describe
+
+    by = User.objects.earliest("id")
+    first = drafts.put("FEED_0", parse(Flow, {"name": "Feed 0", "steps": steps}), by=by)
+    deployment = activation.activate(deployments.find(first.code), activation.Activation(), by=by)
+    editing.save(deployment, parse(Definition, daily_at(due_times[0])), by=by)
+    schedule = scheduling.start(deployment, scheduling.Start(), by=by)
+
+    text, definitions = json.dumps(first.draft), {due: parse(Definition, daily_at(due)) for due in set(due_times)}
+    worded = {
+        due: {"definition": d.model_dump(mode="json", exclude_none=True), "description": describe(d)}
+        for due, d in definitions.items()
+    }
+    integrations = [
+        like(
+            first,
+            code=f"FEED_{n}",
+            name=f"Feed {n}",
+            draft=json.loads(text.replace("#N#", str(n))) | {"code": f"FEED_{n}", "name": f"Feed {n}"},
+        )
+        for n in range(1, len(due_times))
+    ]
+    bulk.insert(integrations)
+    versions = [
+        like(deployment.version, integration_id=each.pk, definition=each.draft, digest=programs.digest_of(each.draft))
+        for each in integrations
+    ]
+    bulk.insert(versions)
+    placed = [like(deployment, integration_id=each.integration_id, version_id=each.pk) for each in versions]
+    bulk.insert(placed)
+    revisions = [
+        like(schedule.revision, deployment_id=each.pk, integration_code=integration.code, **worded[due])
+        for each, integration, due in zip(placed, integrations, due_times[1:], strict=True)
+    ]
+    bulk.insert(revisions)
+    stored = Schedule.objects.get(pk=schedule.pk)
+    Schedule.objects.bulk_create(
+        like(stored, deployment_id=revision.deployment_id, revision_id=revision.pk, next_due_at=due)
+        for revision, due in zip(revisions, due_times[1:], strict=True)
+    )
+
+
+if __name__ == "__main__":
+    from django.db import transaction
+
+    django.setup()
+    plan = json.loads(Path(sys.argv[1]).read_text())
+    with transaction.atomic():
+        seed(plan["steps"], [datetime.fromtimestamp(due, UTC) for due in plan["due"]])
