@@ -13,9 +13,10 @@ WAKE_UP = "tickwell.wake_up"
 TIMEOUT_SECONDS = max(2, round(settings.LEASE_SECONDS / 6))  # how long a broker may be silent
 
 # Celery's Django fixups close and reopen database connections around every task, and tasks here have none.
-app = Celery("tickwell", broker=settings.BROKER_URL or "memory://localhost/", fixups=[])
+app = Celery("tickwell", broker=settings.BROKER_URL or "localhost", fixups=[])
 app.set_default()  # which is how the threads of the pool find it
 app.conf.update(
+    broker_transport=None if settings.BROKER_URL else "console.memory_broker:Transport",
     task_ignore_result=True,
     task_publish_retry=False,  # the scheduler sends again in a second
     task_default_delivery_mode="transient",
@@ -36,9 +37,7 @@ app.conf.update(
         "write_timeout": TIMEOUT_SECONDS,
         "health_check_interval": TIMEOUT_SECONDS,
         "max_retries": 0,
-    }
-    if settings.BROKER_URL
-    else {"polling_interval": 0.01},
+    },
 )
 
 

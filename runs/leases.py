@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -10,6 +11,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from console.integrations import deployments
+from console.prepared import prepared
 from runs import outages, retries, status
 from runs.models import Run, Status, Worker
 
@@ -55,15 +57,28 @@ def living() -> QuerySet[Worker]:
 
 def reap() -> None:
     """Ends the runs of every worker whose heartbeat has lapsed, or whose lease is gone."""
-    lapsed = Worker.objects.filter(heartbeat_at__lt=Now() - timedelta(seconds=settings.LEASE_SECONDS))
-    for worker_id in lapsed.values_list("id", flat=True):
+    for (worker_id,) in _lapsed_ids(lease=settings.LEASE_SECONDS):
         with outages.contained("A lapsed worker's runs could not be ended."), transaction.atomic():
-            if lapsed.filter(pk=worker_id).select_for_update(skip_locked=True).first():
+            if _lapsed(settings.LEASE_SECONDS).filter(pk=worker_id).select_for_update(skip_locked=True).first():
                 give_up(worker_id)
-    orphans = Run.objects.filter(status=Status.RUNNING).exclude(worker__in=Worker.objects.all())
-    for worker_id in set(orphans.values_list("worker", flat=True)):
+    for (worker_id,) in _gone_with_runs():
         with outages.contained("Runs that have no worker could not be ended."):
             give_up(worker_id)
+
+
+def _lapsed(lease: float) -> QuerySet[Worker]:
+    return Worker.objects.filter(heartbeat_at__lt=Now() - timedelta(seconds=lease))
+
+
+@prepared
+def _lapsed_ids(*, lease: float) -> QuerySet[Worker, tuple[int]]:
+    return _lapsed(lease).values_list("id")
+
+
+@prepared
+def _gone_with_runs() -> QuerySet[Run, tuple[Any]]:
+    orphans = Run.objects.filter(status=Status.RUNNING).exclude(worker__in=Worker.objects.all())
+    return orphans.values_list("worker").distinct()
 
 
 @transaction.atomic

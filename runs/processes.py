@@ -1,5 +1,6 @@
 """The life of a long-running part: the first Ctrl-C lets runs finish, and the second doesn't."""
 
+import gc
 import os
 import signal
 import sys
@@ -14,6 +15,7 @@ def run_until_stopped(*parts: Callable[[Event], None]) -> NoReturn:
     """Runs each part in a thread. If one ends unasked, the others are asked to, and the exit code is 1."""
     stopping = on_signals(second=lambda: os._exit(1))
     end_with_supervisor()
+    _tune_interpreter()
     broken = Event()
 
     def run(part: Callable[[Event], None]) -> None:
@@ -30,6 +32,14 @@ def run_until_stopped(*parts: Callable[[Event], None]) -> NoReturn:
     for thread in threads:
         thread.join()
     os._exit(broken.is_set())  # Celery's threads may be waiting on a broker that is gone
+
+
+def _tune_interpreter() -> None:
+    # A burst makes many short-lived objects, and each collection would otherwise walk everything that was imported.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    # Each query gives up the GIL, and waits this long to get it back from a flow that is busy computing.
+    sys.setswitchinterval(0.0005)
 
 
 def on_signals(*, second: Callable[[], object]) -> Event:

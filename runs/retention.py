@@ -17,6 +17,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from console.installation.models import Installation
+from console.integrations.models import ParameterChange
 from runs import outages
 from runs.models import Backfill, Payload, Run
 from schedules.models import Schedule
@@ -57,6 +58,7 @@ def delete_runs(ids: Sequence[int], horizon: datetime) -> None:
     """The one way that a run leaves history. None of these reaches `horizon`, which moves in the same transaction."""
     installation = Installation.held()  # which also makes several schedulers take turns
     Run.objects.filter(pk__in=ids).only("pk").delete()
+    ParameterChange.objects.filter(run_id__in=ids).delete()  # a part of each run's history; the values stay
     installation.pruned_before = max(horizon, installation.pruned_before or horizon)
     installation.save(update_fields=["pruned_before"])
 

@@ -40,9 +40,14 @@ def _pending_of(deployment_ids: Any) -> QuerySet[Run]:
     return pending().filter(deployment__in=deployment_ids)
 
 
+@prepared
+def _deployments_due(now: Any) -> QuerySet[Run, tuple[int | None]]:
+    return pending().filter(not_before__lte=now).values_list("deployment")[:500]
+
+
 def release_due() -> None:
-    due = pending().filter(not_before__lte=timezone.now())
-    if deployment_ids := list(due.values_list("deployment", flat=True)[:500]):
+    if deployment_ids := [pk for (pk,) in _deployments_due(timezone.now()) if pk]:
+        due = pending().filter(not_before__lte=timezone.now())
         with transaction.atomic():
             held = deployments.hold_all(deployment_ids, skip_locked=True)
             # A pause holds back all that the schedule would have run, and that includes second attempts.

@@ -1,17 +1,17 @@
-"""`serve`: keeps the web server and the engine running, each in a process of its own."""
+"""`serve`: keeps the web server and the engine running, each in a process of its own.
+
+It imports nothing but the standard library, since Django would make it five times the size.
+"""
 
 import logging
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
 
-from django.conf import settings
-from django.core.files import locks
-
-from console.errors import Conflict
 from runs import processes
 
 STEADY_SECONDS = 10  # a part that has lived this long is started again at once
@@ -40,9 +40,8 @@ class Part:
     def _start(self) -> None:
         self.started_at, self.restart_at = time.monotonic(), None
         self.process = subprocess.Popen(
-            # -P keeps the current folder, which may hold anything, off the import path.
             [sys.executable, "-P", "-m", "console", *self.arguments],
-            env=os.environ | {processes.SUPERVISED: "1", "PYTHONPATH": str(settings.PACKAGE.parent)},
+            env=os.environ | {processes.SUPERVISED: "1"},
             stdin=subprocess.PIPE,
             start_new_session=True,  # so that Ctrl-C reaches each part once, through us
         )
@@ -68,9 +67,14 @@ def supervise(*commands: list[str]) -> None:
         part.process.wait()
 
 
-@contextmanager
-def alone_in_home() -> Iterator[None]:
-    with (settings.HOME / "serve.lock").open("w") as file:
-        if not locks.lock(file, locks.LOCK_EX | locks.LOCK_NB):
-            raise Conflict(f"Tickwell is already running from {settings.HOME}. For a second one, set TICKWELL_HOME.")
-        yield
+def take_over(host: str, port: int) -> NoReturn:
+    """Replaces this process with a supervisor, which inherits its locks on the home folder."""
+    # -P keeps the current folder, which may hold anything, off the import path.
+    os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parents[1])
+    os.execv(sys.executable, [sys.executable, "-P", "-m", __name__, "serve", host, str(port)])
+
+
+if __name__ == "__main__":
+    logging.basicConfig(format="{asctime} {levelname} serve: {message}", style="{")
+    *_, host, port = sys.argv
+    supervise(["web", "--host", host, "--port", port], ["engine"])

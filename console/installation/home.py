@@ -46,7 +46,7 @@ def using(*, shared: bool) -> Iterator[None]:
     if not settings.EMBEDDED:
         yield
         return
-    with (settings.HOME / "use.lock").open("a+") as file:
+    with _lock_file("use.lock") as file:
         if not locks.lock(file, (locks.LOCK_SH if shared else locks.LOCK_EX) | locks.LOCK_NB):
             raise Conflict(
                 f"A restore, a move or a change of keys is under way in {settings.HOME}. Try again when it has ended."
@@ -54,6 +54,20 @@ def using(*, shared: bool) -> Iterator[None]:
                 else f"Tickwell is running from {settings.HOME}. Stop it first."
             )
         yield
+
+
+@contextmanager
+def serving() -> Iterator[None]:
+    with _lock_file("serve.lock") as file:
+        if not locks.lock(file, locks.LOCK_EX | locks.LOCK_NB):
+            raise Conflict(f"Tickwell is already running from {settings.HOME}. For a second one, set TICKWELL_HOME.")
+        yield
+
+
+def _lock_file(name: str) -> IO[str]:
+    file = (settings.HOME / name).open("a+")
+    os.set_inheritable(file.fileno(), True)  # `serve` goes on as another program, which must keep the lock
+    return file
 
 
 @contextmanager

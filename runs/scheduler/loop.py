@@ -2,13 +2,18 @@
 
 import logging
 import time
+from datetime import datetime
 from threading import Event
+from typing import Any
 
 from django.conf import settings
 from django.db import connection
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from console.prepared import prepared
 from runs import leases, outages, retries
+from runs.dashboard import counting
 from runs.runtimes.pulse import Pulse
 from runs.scheduler.firing import fire
 from runs.scheduler.waking import Waker
@@ -17,6 +22,7 @@ from schedules.models import Schedule
 BATCH = 250
 LOOK_SECONDS = 0.2  # how soon work that the web process queued is noticed
 CHORE_SECONDS = 1.0
+MERGE_SECONDS = 60.0
 SET_ASIDE_SECONDS = 30.0
 
 logger = logging.getLogger(__name__)
@@ -28,7 +34,7 @@ class Scheduler:
         self.pulse = Pulse()
         self.watch = leases.Watch()
         self.passed_over = 0  # due schedules that someone else is holding
-        self.chores_at = 0.0
+        self.chores_at = self.merge_at = 0.0
         self.set_aside: dict[int, float] = {}
 
     def run(self, stopping: Event) -> None:
@@ -43,22 +49,22 @@ class Scheduler:
 
     def turn(self) -> float:
         """Does what is due, and returns how many seconds to sleep."""
-        coming = (
-            Schedule.objects.filter(next_due_at__isnull=False).exclude(pk__in=self.set_aside).order_by("next_due_at")
-        )
-        soonest = coming.values_list("next_due_at", flat=True).first()
+        coming = [row for row in _soonest(most=len(self.set_aside) + 1) if row[0] not in self.set_aside]
+        soonest = coming[0][1] if coming else None
         self.watch.keep()
         now = timezone.now()
         if soonest and soonest <= now:
-            due = list(coming.filter(next_due_at__lte=now).values_list("pk", flat=True)[self.passed_over :][:BATCH])
+            rows = _due_by(now, most=len(self.set_aside) + self.passed_over + BATCH)
+            due = [pk for (pk,) in rows if pk not in self.set_aside][self.passed_over :][:BATCH]
             taken = self._fire(due)
             # Another scheduler has in hand those that could not be taken. It may have frozen, so look past them.
             self.passed_over = self.passed_over + BATCH - taken if len(due) == BATCH else 0
-            pause = 0.0 if taken or self.passed_over else 0.02
+            pause = 0.0 if self.passed_over or (taken and len(due) == BATCH) else 0.02
         else:
             pause = min(LOOK_SECONDS, (soonest - now).total_seconds()) if soonest else LOOK_SECONDS
         self.waker.wake()
-        if time.monotonic() >= self.chores_at:
+        # Not around a due time, when a worker in this process needs the interpreter, unless they are overdue.
+        if time.monotonic() >= self.chores_at + (0 if pause == LOOK_SECONDS else CHORE_SECONDS):
             self._do_chores()
         return max(0.0, pause - (timezone.now() - now).total_seconds())
 
@@ -79,12 +85,34 @@ class Scheduler:
         now = time.monotonic()
         self.chores_at = now + CHORE_SECONDS
         self.set_aside = {deployment: until for deployment, until in self.set_aside.items() if until > now}
-        pause_is_over = Schedule.objects.filter(paused_until__lte=timezone.now()).exclude(pk__in=self.set_aside)
-        if deployment_ids := list(pause_is_over.values_list("pk", flat=True)[:BATCH]):
-            self._fire(deployment_ids)
+        if deployment_ids := [pk for (pk,) in _paused_no_longer(timezone.now()) if pk not in self.set_aside]:
+            self._fire(deployment_ids[:BATCH])
         with outages.contained("Retries could not be released."):
             retries.release_due()
         with outages.contained("The scheduler's heartbeat could not be saved."):
             self.pulse.beat()
         if self.watch.keep() > settings.LEASE_SECONDS:
             leases.reap()
+        if now >= self.merge_at:
+            self.merge_at = now + MERGE_SECONDS
+            with outages.contained("The dashboard's totals could not be merged."):
+                counting.merge()
+
+
+@prepared
+def _soonest(*, most: int) -> QuerySet[Schedule, tuple[int, datetime | None]]:
+    return (
+        Schedule.objects.filter(next_due_at__isnull=False)
+        .order_by("next_due_at")
+        .values_list("pk", "next_due_at")[:most]
+    )
+
+
+@prepared
+def _due_by(now: Any, *, most: int) -> QuerySet[Schedule, tuple[int]]:
+    return Schedule.objects.filter(next_due_at__lte=now).order_by("next_due_at").values_list("pk")[:most]
+
+
+@prepared
+def _paused_no_longer(now: Any) -> QuerySet[Schedule, tuple[int]]:
+    return Schedule.objects.filter(paused_until__lte=now).values_list("pk")

@@ -4,13 +4,15 @@ import logging
 import time
 from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Count
+from django.db.models import Count, QuerySet
+from django.utils import timezone
 
 from console.celery import WAKE_UP, app, queue_of
+from console.prepared import prepared
 from runs import leases
-from runs.models import Run, Status
+from runs.models import Run, Status, Worker
 from runs.runtimes.models import Hold
 
 AGAIN_AFTER_SECONDS = 1.0
@@ -32,14 +34,13 @@ class Waker:
         self._sending: Future[None] | None = None
 
     def wake(self) -> None:
-        queued = Run.objects.filter(status=Status.QUEUED)
-        if (self._sending and not self._sending.done()) or not queued.exists():
+        if (self._sending and not self._sending.done()) or not _any_queued():
             return
         now = time.monotonic()
         self.woken_at = {run: at for run, at in self.woken_at.items() if at > now - AGAIN_AFTER_SECONDS}
         batches = []
         for runtime, free in _free_slots().items():
-            oldest = queued.filter(runtime_code=runtime).order_by("id").values_list("id", flat=True)[: sum(free)]
+            oldest = [run for (run,) in _oldest_queued(runtime, most=sum(free))] if sum(free) else []
             if unwoken := [run for run in oldest if run not in self.woken_at]:
                 self.woken_at |= dict.fromkeys(unwoken, now)
                 # The broker deals them out in turn, and a worker with no free slot drops its share.
@@ -51,12 +52,31 @@ class Waker:
 
 def _free_slots() -> dict[str, list[int]]:
     """Each living worker's, by runtime. One that is held for maintenance has none."""
-    busy = dict(Run.objects.filter(status=Status.RUNNING).values_list("worker").annotate(Count("id")))
-    free = defaultdict(list)
-    able = leases.living().exclude(runtime__code__in=Hold.objects.on().values("runtime_code"))
-    for worker, runtime, slots in able.values_list("pk", "runtime__code", "slots"):
+    busy, free = dict(_busy_slots()), defaultdict(list)
+    for worker, runtime, slots in _able_workers(timezone.now()):
         free[runtime].append(max(slots - busy.get(worker, 0), 0))
     return free
+
+
+@prepared
+def _any_queued() -> QuerySet[Run, tuple[int]]:
+    return Run.objects.filter(status=Status.QUEUED).values_list("id")[:1]
+
+
+@prepared
+def _oldest_queued(runtime_code: Any, *, most: int) -> QuerySet[Run, tuple[int]]:
+    return Run.objects.filter(status=Status.QUEUED, runtime_code=runtime_code).order_by("id").values_list("id")[:most]
+
+
+@prepared
+def _busy_slots() -> QuerySet[Run, tuple[Any, ...]]:
+    return Run.objects.filter(status=Status.RUNNING).values_list("worker").annotate(Count("id"))
+
+
+@prepared
+def _able_workers(now: Any) -> QuerySet[Worker, tuple[int, str, int]]:
+    held = Hold.objects.lasting_beyond(now).values("runtime_code")
+    return leases.living().exclude(runtime__code__in=held).values_list("pk", "runtime__code", "slots")
 
 
 class Sender:

@@ -5,6 +5,7 @@ from typing import Any
 from django.db import connection
 
 from console import webserver
+from console.installation import home
 from console.management.base import InstallationCommand
 from runs import supervisor
 
@@ -17,9 +18,9 @@ class Command(InstallationCommand):
         webserver.add_arguments(parser)
 
     def alone(self) -> AbstractContextManager[None]:
-        return supervisor.alone_in_home()
+        return home.serving()
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         webserver.listen(host, port).close()  # so that a port in use is an error, and not a part that keeps dying
         connection.close()
-        supervisor.supervise(["web", "--host", host, "--port", str(port)], ["engine"])
+        supervisor.take_over(host, port)
