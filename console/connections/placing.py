@@ -1,4 +1,4 @@
-"""Which of a connection's settings a runtime uses."""
+"""Which of a connection's settings a runtime uses. Whatever opens connections for steps gets them here."""
 
 from collections.abc import Collection
 from enum import StrEnum
@@ -15,8 +15,11 @@ class Source(StrEnum):
 
 
 def load(codes: Collection[str], runtime: Runtime) -> dict[str, Connection]:
-    """Like `grants.load`, but each connection opens as it does on this runtime. Whatever runs steps loads them here."""
-    connections = grants.load(codes)
+    """Like `grants.load`, but each connection opens as it does on this runtime."""
+    return placed(grants.load(codes), runtime)
+
+
+def placed(connections: dict[str, Connection], runtime: Runtime) -> dict[str, Connection]:
     if runtime.is_default or not connections:
         return connections
     own = {row.connection_id: row for row in runtime.connection_settings.filter(connection__in=connections.values())}

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from console.connections import own_settings
@@ -59,6 +61,15 @@ def test_one_that_uses_only_its_own_never_reaches_the_main_settings(api, pages, 
     failed = run(on_test)
     assert (failed["status"], written(folders)) == ("failed", [0, 0])
     assert "no settings for the runtime" in failed["reason"]
+
+
+def test_try_uses_the_settings_of_its_runtime(api, on_test, folders):
+    api.put("/runtimes/test", {"own_settings_only": True})
+    assert "no settings for the runtime" in on_test.post("try", {"step": "rows"})["reason"]
+    api.put(OWN, {"path": str(folders[1])})
+    (folders[1] / "rows.csv").write_text("place\ntrial\n")
+    os.utime(folders[1] / "rows.csv", (0, 0))  # long since written
+    assert on_test.post("try", {"step": "rows"})["steps"][0]["records"] == [{"place": "trial"}]
 
 
 def test_secrets_are_its_own_and_never_come_out(api, pages, on_test):

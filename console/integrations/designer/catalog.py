@@ -37,7 +37,10 @@ def _asked(connection: Connection, about: str | None, question: Callable[[Databa
     """A failure is kept too, or a server that is down would hold up every change."""
     if connection.type != "database":
         raise StepError(f"“{connection.name}” is not a database.")
-    key = "catalog:" + sha256(exactjson.encode([connection.settings, connection.secrets, about])).hexdigest()
+    key = (
+        "catalog:"
+        + sha256(exactjson.encode([str(connection), connection.settings, connection.secrets, about])).hexdigest()
+    )
     if (kept := cache.get(key)) is None:
         try:
             with connection.open() as database:

@@ -6,7 +6,7 @@ from functools import cached_property
 from django.db import transaction
 
 from console.accounts.models import User
-from console.connections import grants
+from console.connections import grants, placing
 from console.connections.models import Connection
 from console.errors import Conflict, Invalid, NotFound
 from console.flows.checks import MAX_NESTING, MAX_STEPS, Survey
@@ -51,7 +51,8 @@ class Draft:
 
     @cached_property
     def usable(self) -> dict[str, Connection]:
-        return {connection.code: connection for connection in grants.usable(self.user)}
+        usable = {connection.code: connection for connection in grants.usable(self.user)}
+        return placing.placed(usable, self.deployment.runtime)
 
     def changed(self) -> None:
         for name in ("places", "by_id", "survey", "parameters"):
