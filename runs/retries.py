@@ -69,10 +69,13 @@ def _retry_of(run: Run, schedule: Schedule | None) -> Run | None:
     definition = definition_of(schedule.revision)
     if run.attempt > definition.retries or (run.due_at and schedule.state == State.STOPPED):
         return None
+    # The schedule may have been handed to someone else while the run was going.
+    owner = {"run_as_id": schedule.run_as_id, "run_as_name": schedule.revision.run_as_name}
     return repeat_of(
         run,
         run.deployment,
         Trigger.RETRY,
+        **(owner if run.due_at and not run.submitted_by else {}),
         revision_id=schedule.revision_id,
         submitted_by=run.submitted_by,
         attempt=run.attempt + 1,

@@ -58,9 +58,9 @@ class User(AbstractBaseUser):
     def get_absolute_url(self) -> str:
         return reverse("user", args=[self.username])
 
-    def get_session_auth_hash(self) -> str:
+    def _get_session_auth_hash(self, secret: str | None = None) -> str:
         """A sign-in holds while this stays the same, so none comes back when a locked user is unlocked."""
-        return salted_hmac(__name__, f"{self.password} {self.times_locked}", algorithm="sha256").hexdigest()
+        return salted_hmac(__name__, f"{self.password} {self.times_locked}", secret, algorithm="sha256").hexdigest()
 
     @property
     def can_sign_in(self) -> bool:

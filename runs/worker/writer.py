@@ -19,6 +19,7 @@ from django.db.models.functions import Now
 from console import bulk
 from console.flows.host import Halted
 from console.integrations.models import Runtime
+from console.logs import about_run
 from runs import leases, outages
 from runs.models import Run, Worker
 from runs.worker import claiming, finishing
@@ -138,9 +139,12 @@ class Writer:
                 turns[0].wants_next = False
                 self._answer_turns(turns)
             else:
-                logger.exception("A run could not be claimed or recorded.")
-                if turns[0].done:  # reconciling then ends it as interrupted
-                    self.jobs.pop(turns[0].done.run.pk, None)
+                if done := turns[0].done:
+                    with about_run(done.run.pk):
+                        logger.exception("The run could not be recorded, and will end as interrupted.")
+                    self.jobs.pop(done.run.pk, None)
+                else:
+                    logger.exception("A run could not be claimed.")
                 turns[0].reply.set_result(None)
 
     def _turn(self, turns: list[Turn]) -> None:

@@ -2,8 +2,10 @@
 
 import pytest
 
+from console.accounts.roles import Role
 from runs import leases
 from runs.worker import slots
+from tests.support.clients import add_user
 from tests.support.engine import at
 from tests.support.feeds import Feed, ical
 
@@ -189,3 +191,14 @@ def test_a_run_fails_at_its_time_limit(engine, feed, schedule, minutes):
     engine.finish(job)
     run = feed.run(run_id)
     assert (run["status"], run["reason"]) == ("failed", f"It was stopped at its time limit of {minutes} minutes.")
+
+
+def test_a_retry_follows_a_handover_made_while_the_run_was_going(engine, api, failing):
+    add_user("ben", Role.USER)
+    failing.start(HOURLY | {"retries": 1, "retry_delay_minutes": 0}, run_as="ben")
+    engine.look("09:00")
+    job = engine.claim()
+    api.patch("/users/ben", {"locked": True, "hand_over_to": "ada"})
+    engine.finish(job)
+    engine.run_until("09:01")
+    assert [(run["run_as"], run["status"]) for run in failing.runs()] == [("ben", "failed"), ("ada", "failed")]
