@@ -65,9 +65,9 @@ class StepForm:
     @property
     def untried(self) -> list[Place]:
         """The sources whose fields the pickers would offer, if Try had found them."""
-        if all(field.kind in _BLIND for field in self.place.model.form()):
-            return []
-        sources = [self.place.step.get(field.name, "") for field in self.place.fields(Kind.SOURCE)]
+        sources = [self.offers.row_source(per_record=False)]
+        if any(field.kind not in _BLIND for field in self.place.model.form()):
+            sources += [self.place.step.get(field.name, "") for field in self.place.fields(Kind.SOURCE)]
         unknown = [each for each in sources if each in self.offers.scope.sources and not self.offers.field_names(each)]
         return [self.draft.by_id[source.partition(".")[0]] for source in unknown[:1]]
 
