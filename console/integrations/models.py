@@ -132,3 +132,25 @@ class ParameterChange(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Fingerprint(models.Model):
+    """A record or file that a step has already taken.
+
+    A run writes these as it goes, under the generation after its deployment's. Until its success moves the deployment
+    on to that generation, `earlier` is the value that counts.
+    """
+
+    pk = models.CompositePrimaryKey("deployment_id", "step", "key")
+    deployment = models.ForeignKey(Deployment, models.CASCADE, db_index=False, related_name="fingerprints")
+    step = models.CharField(max_length=64)
+    key = models.TextField()
+    value = models.TextField()
+    earlier = models.TextField(blank=True)
+    generation = models.PositiveBigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["deployment", "generation"], name="fingerprints_by_generation")]
+
+    def __str__(self) -> str:
+        return self.key

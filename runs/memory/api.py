@@ -3,12 +3,11 @@ from ninja import Field, Query, Router, Schema
 from console.accounts.roles import Ability
 from console.api import Listing, Needs, Paging
 from console.integrations import deployments
-from console.integrations.models import DEFAULT_RUNTIME
+from console.integrations.models import DEFAULT_RUNTIME, Fingerprint
 from console.pages import Request
 from console.paging import Page, page_of
 from runs.memory import resetting
 from runs.memory.resetting import Reset, Taken
-from runs.models import Fingerprint
 
 router = Router(tags=["Running"])
 

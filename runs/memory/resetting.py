@@ -10,12 +10,11 @@ from console.accounts.roles import Ability
 from console.audit import trail
 from console.errors import Conflict
 from console.flows.steps.only_changed import OnlyChanged
-from console.integrations import access, deployments
-from console.integrations.models import Deployment
+from console.integrations import access, deployments, memory
+from console.integrations.models import Deployment, Fingerprint
 from console.integrations.programs import program_of
 from console.validation import Document
-from runs.memory import store
-from runs.models import Fingerprint, Status
+from runs.models import Status
 
 
 class Taken(NamedTuple):
@@ -55,7 +54,7 @@ def reset(deployment: Deployment, request: Reset, *, by: User) -> int:
     access.require(by, held)
     if held.runs.filter(status=Status.RUNNING, in_sequence=True).exists():
         raise Conflict("A run is using this memory. Try again when it has finished.")
-    store.discard_staged(held.pk, held.memory_generation)
+    memory.discard_staged(held.pk, held.memory_generation)
     scope = {name: value for name, value in [("step", request.step), ("key", request.file)] if value}
     forgotten, _ = _in_effect(held).filter(**scope).delete()
     trail.record(by, "memory.reset", held, after={"step": request.step, "forgotten": forgotten})

@@ -225,34 +225,6 @@ class Migration(migrations.Migration):
                 to="runs.worker",
             ),
         ),
-        migrations.CreateModel(
-            name="Fingerprint",
-            fields=[
-                (
-                    "pk",
-                    models.CompositePrimaryKey(
-                        "deployment_id", "step", "key", blank=True, editable=False, primary_key=True, serialize=False
-                    ),
-                ),
-                ("step", models.CharField(max_length=64)),
-                ("key", models.TextField()),
-                ("value", models.TextField()),
-                ("earlier", models.TextField(blank=True)),
-                ("generation", models.PositiveBigIntegerField()),
-                (
-                    "deployment",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="fingerprints",
-                        to="integrations.deployment",
-                    ),
-                ),
-            ],
-            options={
-                "indexes": [models.Index(fields=["deployment", "generation"], name="fingerprints_by_generation")],
-            },
-        ),
         migrations.AddIndex(
             model_name="run",
             index=models.Index(fields=["status", "id"], name="runs_by_status"),

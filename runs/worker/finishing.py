@@ -9,13 +9,13 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from console import bulk
+from console.flows.halting import Halt
 from console.flows.host import StepReport
 from console.integrations import deployments, parameters
 from console.integrations.models import Deployment, ParameterChange
 from console.prepared import prepared
 from runs import retries, status
 from runs.models import Cause, Run, Status, Trigger
-from runs.worker.control import Halt
 from runs.worker.job import Job
 
 STATE = ["parameters", "parameters_left", "previous_success_time", "memory_generation", "tracing_since"]

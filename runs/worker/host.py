@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from console.flows.errors import StepError
 from console.flows.host import RunFacts, StepReport
-from runs.memory import store
+from console.integrations import memory
 from runs.models import Payload
 from runs.worker.job import Job
 from runs.worker.writer import Writer
@@ -55,7 +55,7 @@ class JobMemory:
     def recall(self, step: str, keys: Sequence[str]) -> dict[str, str]:
         found: dict[str, str] = {}
         for chunk in _chunks([] if self.job.run.reprocess else keys):
-            query = partial(store.recall, self.deployment_id, self.generation, step, chunk)
+            query = partial(memory.recall, self.deployment_id, self.generation, step, chunk)
             found |= self.writer.call(self.job, query, writes=False)
         return found
 
@@ -63,12 +63,12 @@ class JobMemory:
         if not (self.writable and fingerprints):
             return
         if not (at_once or self.job.has_staged):
-            self.writer.call(self.job, partial(store.discard_staged, self.deployment_id, self.generation), writes=True)
+            self.writer.call(self.job, partial(memory.discard_staged, self.deployment_id, self.generation), writes=True)
             self.job.has_staged = True
-        generation = store.AT_ONCE if at_once else self.generation + 1
+        generation = memory.AT_ONCE if at_once else self.generation + 1
         for chunk in _chunks(list(fingerprints.items())):
-            self.writer.call(self.job, partial(store.stage, self.deployment_id, generation, step, chunk), writes=True)
+            self.writer.call(self.job, partial(memory.stage, self.deployment_id, generation, step, chunk), writes=True)
 
 
 def _chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (items[start : start + store.CHUNK] for start in range(0, len(items), store.CHUNK))
+    return (items[start : start + memory.CHUNK] for start in range(0, len(items), memory.CHUNK))

@@ -4,9 +4,9 @@ import logging
 
 from django.utils import timezone
 
+from console.flows.halting import Halt
 from console.flows.host import Failure, Outcome
 from console.logs import about_run
-from runs.worker.control import Halt
 from runs.worker.host import JobHost
 from runs.worker.job import Job
 from runs.worker.writer import Writer

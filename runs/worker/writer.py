@@ -17,13 +17,14 @@ from django.db import Error, connection, transaction
 from django.db.models.functions import Now
 
 from console import bulk
+from console.flows.halting import Halt
 from console.flows.host import Halted
 from console.integrations.models import Runtime
 from console.logs import about_run
 from runs import leases, outages
 from runs.models import Run, Worker
 from runs.worker import claiming, finishing
-from runs.worker.control import Halt, Lease
+from runs.worker.control import Lease
 from runs.worker.job import Job
 
 WATCH_SECONDS = 0.4  # how often progress is saved and aborts are looked for

@@ -55,7 +55,7 @@ def split(template: str) -> list[str | nodes.Expr]:
     parts: list[str | nodes.Expr] = []
     position = 0
     while (start := template.find("{{", position)) >= 0:
-        end = _end(template, start + 2)
+        end = end_of_expression(template, start + 2)
         parts += [template[position:start], parse(template[start + 2 : end])]
         position = end + 2
     parts.append(template[position:])
@@ -64,7 +64,7 @@ def split(template: str) -> list[str | nodes.Expr]:
     return [part for part in parts if part != ""]
 
 
-def _end(template: str, start: int) -> int:
+def end_of_expression(template: str, start: int) -> int:
     depth = 0
     for mark in _QUOTE_OR_BRACE.finditer(template, start):
         if mark[0] in ("'", '"'):

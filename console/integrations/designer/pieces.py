@@ -24,7 +24,7 @@ def pieces(template: str) -> Iterator[Piece]:
     position = 0
     with suppress(syntax.BadExpression):
         while (start := template.find("{{", position)) >= 0:
-            end = syntax._end(template, start + 2) + 2
+            end = syntax.end_of_expression(template, start + 2) + 2
             yield Piece(template[position:start], False)
             yield Piece(template[start:end], True)
             position = end

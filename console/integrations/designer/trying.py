@@ -2,24 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from threading import Timer
 from typing import Any, NamedTuple
 
 from django.utils import timezone
-from django.utils.module_loading import import_string
 
 from console.audit import trail
 from console.connections import grants
 from console.errors import Invalid
-from console.flows.host import RunFacts, StepReport
+from console.flows.halting import Brake, Halt
+from console.flows.host import Halted, RunFacts, StepReport
 from console.flows.program import Program
 from console.flows.trial import Sample, compile_until, try_program
-from console.integrations import parameters
+from console.integrations import memory, parameters
 from console.integrations.designer import findings, problems
-from console.integrations.designer.deadline import Deadline
 from console.integrations.designer.draft import Draft
 
 SECONDS = 15
-RECALL = "runs.memory.store.recall"  # by dotted name, as URLs are, since imports go one way
 
 
 class Tried(NamedTuple):
@@ -38,7 +37,12 @@ def try_until(draft: Draft, id: str) -> Tried:
     if faults := [problem for place in reached for problem in problems.of_connections(draft, place)]:
         raise Invalid.listing(faults)
     trail.record(draft.user, "integration.try", draft.deployment, after={"step": id})
-    trial = try_program(program, TryHost(draft, program))
+    host = TryHost(draft, program)
+    (timer := Timer(SECONDS, host.control.stop, [Halt.OUT_OF_TIME])).start()
+    try:
+        trial = try_program(program, host)
+    finally:
+        timer.cancel()
     findings.learn(draft, trial.samples)
     outcome, failure = trial.outcome, ""
     if outcome.halted:
@@ -47,6 +51,11 @@ def try_until(draft: Draft, id: str) -> Tried:
         failure = outcome.failure.detail or outcome.failure.message
     ended = [report.id for report in outcome.steps if report.status in ("failed", "aborted")]
     return Tried(id, failure, ended[-1] if ended else "", outcome.steps, trial.samples)
+
+
+class TryControl(Brake):
+    def before_write(self) -> None:
+        raise Halted
 
 
 class TryHost:
@@ -62,15 +71,15 @@ class TryHost:
         self._connections = {code: draft.usable[code] for code in program.connections}
         self.run = RunFacts(0, 0, now, now, deployment.previous_event_time, deployment.previous_success_time)
         self.parameters = parameters.values(program.flow.parameters, deployment.parameters)
-        self.control = Deadline(SECONDS)
+        self.control = TryControl()
         self.memory = self
 
     def connect(self, code: str) -> AbstractContextManager[Any]:
         return self._connections[code].open()
 
     def recall(self, step: str, keys: Sequence[str]) -> dict[str, str]:
-        recall, deployment = import_string(RECALL), self._deployment
-        return dict(recall(deployment.pk, deployment.memory_generation, step, keys)) if keys else {}
+        deployment = self._deployment
+        return memory.recall(deployment.pk, deployment.memory_generation, step, keys) if keys else {}
 
     def remember(self, step: str, fingerprints: Mapping[str, str], *, at_once: bool = False) -> None: ...
 

@@ -6,7 +6,7 @@ from itertools import chain
 from django.db import connection
 from django.db.models import F
 
-from runs.models import Fingerprint
+from console.integrations.models import Fingerprint
 
 CHUNK = 5000
 AT_ONCE = 0  # a generation that every deployment has reached
