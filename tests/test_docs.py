@@ -44,7 +44,7 @@ def test_the_readme_lists_every_page():
 
 def test_commands_their_options_and_settings_exist():
     text = "\n".join(page.read_text() for page in PAGES)
-    commands = re.findall(r"(?m)(?:`|^ *(?:\w+=\S+ )*)tickwell (\w+)([^`\n#|]*)", text)
+    commands = re.findall(r"(?m)(?:`|^ *(?:\w+=\S+ )*)tickwell ([a-z_]+)([^`\n#|]*)", text)
     assert len(commands) > 10
     for name, rest in commands:
         usage = load_command_class(get_commands()[name], name).create_parser("tickwell", name).format_help()
