@@ -104,7 +104,7 @@ def every_nth_month(step: int, start: date) -> Days:
 
 
 def nth_of_month(positions: Sequence[int], among: Days = every_day) -> Days:
-    """Counts through each month's days `among` those given. A month that runs out gives the day where it does."""
+    """Counts through each month's days `among` those given. A position that a month lacks becomes its last."""
 
     def days(year: int) -> int:
         return _nth_of_month(tuple(positions), among(year), months_of(year))
@@ -115,9 +115,7 @@ def nth_of_month(positions: Sequence[int], among: Days = every_day) -> Days:
 @lru_cache(maxsize=4096)
 def _nth_of_month(positions: tuple[int, ...], among: int, months: tuple[range, ...]) -> int:
     counted = ([day for day in month if among >> day & 1] for month in months)
-    return bits.of(
-        month[min(n, len(month)) - 1 if n > 0 else max(n, -len(month))] for month in counted if month for n in positions
-    )
+    return bits.of(month[n - (n > 0) if abs(n) <= len(month) else -1] for month in counted if month for n in positions)
 
 
 def matching(

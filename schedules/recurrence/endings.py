@@ -77,6 +77,8 @@ class Counted(Ending):
     def _last(self, year: int) -> int:
         reached, left = self._progress
         goal = (days.of_year(year).stop + 2) * DAY
+        if left and reached < goal and self._most_in(goal - reached) < left:
+            return goal
         while left and reached < goal:
             stop = min(goal, reached + 3660 * DAY)
             if (found := self._firing.count(reached + 1, stop)) < left:
@@ -85,6 +87,11 @@ class Counted(Ending):
                 reached, left = self._nth(reached + 1, stop, left), 0
             self._progress = (reached, left)
         return reached
+
+    def _most_in(self, seconds: int) -> int:
+        """More than it can fire in so long, found without counting. Clock changes add under two days a year."""
+        per_day = min(self._inner.possible_times().bit_count(), DAY // self._inner.least_gap + 1)
+        return per_day * (seconds // DAY * 101 // 100 + 5)
 
     def _nth(self, first: int, last: int, n: int) -> int:
         while n > 8 and last - first > DAY // 24:

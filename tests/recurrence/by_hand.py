@@ -56,7 +56,7 @@ def ended(rule, own, first, wall, zone):
         last = last.replace(tzinfo=last.tzinfo or zone).astimezone(UTC)
     if "COUNT" in parts:
         counted = sorted({instant for _, instant in own if instant and instant >= first})
-        last = next(iter(counted[int(parts["COUNT"]) - 1 :]), None)
+        last = min(filter(None, [last, *counted[int(parts["COUNT"]) - 1 :]]), default=None)
     if last is None:
         return own
     last_wall = last.astimezone(zone).replace(tzinfo=None)
@@ -84,7 +84,7 @@ def week_start(day, first=0):
 
 
 def is_nth(day, among, positions):
-    return any(among[min(n, len(among)) - 1 if n > 0 else max(n, -len(among))] == day for n in positions if among)
+    return any(among[-1 if abs(n) > len(among) else n - 1 if n > 0 else n] == day for n in positions if among)
 
 
 def once(rule, start, days, is_open):
@@ -211,7 +211,7 @@ def ical(rule, start, days, is_open):
     minutes = sorted(by.get("MINUTE", range(60) if freq == "MINUTELY" else [start.minute]))
     hours = sorted(by.get("HOUR", range(24) if freq in ("MINUTELY", "HOURLY") else [start.hour]))
     if not (byday or by.keys() & {"MONTHDAY", "YEARDAY"}):
-        if freq == "WEEKLY" or "WEEKNO" in by:
+        if freq == "WEEKLY" or ("WEEKNO" in by and freq in ("MONTHLY", "YEARLY")):
             byday = [(0, start.weekday())]
         elif freq in ("MONTHLY", "YEARLY"):
             by["MONTHDAY"] = {start.day}

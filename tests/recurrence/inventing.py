@@ -58,16 +58,17 @@ def ical(random, start, dense):
         "BYSETPOS": listed(random, [1, 2, 3, -1, -2, 9]),
         "WKST": random.choice(CODES),
     }
-    rare = {} if freq == "WEEKLY" else {"BYMONTHDAY": listed(random, DATES, 8)}
-    if freq == "YEARLY":
-        rare["BYYEARDAY"] = listed(random, [1, 2, 60, 365, 366, -1, -366], 5)
-    if freq == "YEARLY" and random.random() < 0.5:
-        parts["BYWEEKNO"] = listed(random, [1, 2, 20, 52, 53, -1, -52, -53], 5)
-    elif freq in ("MONTHLY", "YEARLY") and random.random() < 0.6:
+    rare = {"BYMONTHDAY": listed(random, DATES, 8)}
+    if freq == "YEARLY" or random.random() < 0.3:
+        rare["BYYEARDAY"] = f"{start:%j},{listed(random, [1, 2, 60, 365, 366, -1, -366], 5)}"
+    if random.random() < (0.5 if freq == "YEARLY" else 0.2):
+        parts["BYWEEKNO"] = f"{start:%V},{listed(random, [1, 2, 20, 52, 53, -1, -52, -53], 5)}"
+    if freq in ("MONTHLY", "YEARLY") and random.random() < 0.6:
         parts["BYDAY"] = listed(random, [f"{n}{code}" for n in ("", 1, 2, 5, -1, -5) for code in CODES])
-    parts |= random.choice(
-        [{"COUNT": random.choice([1, 3, 10, 40, 300])}, {"UNTIL": f"{until:%Y%m%dT%H%M%S}{random.choice(['', 'Z'])}"}]
-    )
+    if random.random() < 0.6:
+        parts["COUNT"] = random.choice([1, 3, 10, 40, 300])
+    if random.random() < 0.6:
+        parts["UNTIL"] = f"{until:%Y%m%dT%H%M%S}{random.choice(['', 'Z'])}"
     kept = [(name, value) for name, value in parts.items() if random.random() < (0.3 if name[0] == "B" else 0.55)]
     kept += [(name, value) for name, value in rare.items() if random.random() < 0.2]
     return {"kind": "ical", "expression": ";".join(f"{name}={value}" for name, value in [("FREQ", freq), *kept])}

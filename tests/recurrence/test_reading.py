@@ -34,7 +34,6 @@ def test_other_spellings_mean_the_same(typed, clean):
     [
         (ical("DTSTART:20270101T080000\nRRULE:FREQ=DAILY"), "expression", "From"),
         (ical("FREQ=DAILY;COUNT=100001"), "expression", "1 to 100,000"),
-        (ical("FREQ=DAILY;COUNT=2;UNTIL=20280101"), "expression", "COUNT and UNTIL"),
         (ical("FREQ=DAILY;UNTIL=20270230"), "expression", "UNTIL"),
         (ical("FREQ=DAILY;BYHOUR=1 2"), "expression", "BYHOUR"),
         (ical("FREQ=DAILY;BYHOUR="), "expression", "BYHOUR"),
@@ -45,7 +44,6 @@ def test_other_spellings_mean_the_same(typed, clean):
         (ical("FREQ=WEEKLY;BYDAY=2MO"), "expression", "BYDAY"),
         (ical("FREQ=MONTHLY;BYDAY=0MO"), "expression", "BYDAY"),
         (ical("FREQ=MONTHLY;BYDAY=6MO"), "expression", "1 to 5"),
-        (ical("FREQ=MONTHLY;BYWEEKNO=1"), "expression", "BYWEEKNO"),
         (ical("&".join(["FREQ=DAILY"] * 51)), "expression", "50"),
         (ical("FREQ=DAILY" + " " * 10_000), "expression", "10,000"),
         (ical(" "), "expression", "required"),

@@ -127,3 +127,30 @@ def test_times_under_a_minute_apart_are_found_however_far_off(expression):
 )
 def test_times_that_only_look_close_are_accepted(rules):
     assert len(shown(*rules).times) == 3
+
+
+@pytest.mark.parametrize(
+    ("expression", "dates"),
+    [
+        ("FREQ=DAILY;COUNT=2;UNTIL=20280101", ["2027-01-05", "2027-01-06"]),
+        ("FREQ=DAILY;COUNT=9;UNTIL=20270105", ["2027-01-05"]),
+        ("FREQ=WEEKLY;BYMONTHDAY=13", ["2027-01-13", "2027-02-13", "2027-03-13"]),
+        ("FREQ=DAILY;BYYEARDAY=32", ["2027-02-01", "2028-02-01", "2029-02-01"]),
+        ("FREQ=WEEKLY;BYWEEKNO=2,4;BYDAY=FR", ["2027-01-15", "2027-01-29", "2028-01-14"]),
+        ("FREQ=YEARLY;BYWEEKNO=2;BYDAY=2MO", ["2027-01-11", "2028-01-10", "2029-01-08"]),
+    ],
+)
+def test_parts_that_the_rfc_keeps_apart_narrow_each_other(expression, dates):
+    assert times(ical(f"{expression};BYHOUR=6")) == [f"{date} 06:00" for date in dates]
+
+
+def test_a_day_that_the_month_lacks_is_its_last_from_whichever_end_it_is_counted():
+    seen = shown(simple(days={"of_month": [-31]}, at=["06:00"]))
+    assert [f"{time:%d %b}" for time in seen.times] == ["28 Feb", "01 Mar", "30 Apr"]
+    assert "no 31st day from the end, so that run is on the month's last day" in seen.notes[0]
+
+
+def test_a_long_count_ends_on_its_day_when_earlier_years_were_passed_without_counting():
+    rule, start = ical("FREQ=DAILY;COUNT=10000"), datetime(2000, 1, 1, 6)
+    assert times(rule, from_=start.isoformat(), count=1) == ["2027-01-05 06:00"]
+    assert times(rule, from_=start.isoformat(), count=999)[-1] == f"{start + timedelta(days=9999):%Y-%m-%d %H:%M}"

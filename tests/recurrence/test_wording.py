@@ -113,3 +113,27 @@ def test_a_move_off_a_holiday_is_marked_and_noted():
     preview = shown(cron("0 6 26 * *"), office=calendar(country="DE"), on_closed_day="next")
     assert preview.marks == [None, None, ("moved", "Moved from Friday 26 March 2027 (Good Friday).")]
     assert "Good Friday) is closed, so what is due moves to Tuesday 30 March 2027" in preview.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("expression", "sentence"),
+    [
+        (
+            "FREQ=DAILY;BYHOUR=6;COUNT=3&FREQ=DAILY;BYHOUR=9;COUNT=3",
+            "Every day at 06:00, 3 times in all; and every day at 09:00, 3 times in all",
+        ),
+        ("FREQ=DAILY;BYHOUR=6;COUNT=3;UNTIL=20280101", "Every day at 06:00, 3 times at most, until 1 January 2028"),
+        ("FREQ=WEEKLY;INTERVAL=2;BYMONTHDAY=13;BYHOUR=6", "On the 13th of every month, in every second week at 06:00"),
+        (
+            "FREQ=MONTHLY;INTERVAL=2;BYYEARDAY=40;BYHOUR=6",
+            "On the 40th day of the year, in every second month at 06:00",
+        ),
+    ],
+)
+def test_the_sentence_leaves_out_no_limit(expression, sentence):
+    assert describe(define(ical(expression))) == sentence
+
+
+def test_a_run_on_start_that_comes_before_from_is_pointed_out():
+    [note] = shown(cron("@daily"), from_="2027-02-01", run_on_start=True).notes
+    assert "doesn't wait for From" in note

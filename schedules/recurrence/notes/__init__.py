@@ -55,5 +55,7 @@ def _about_rules(definition: Definition, firing: Firing, now: int) -> Iterator[s
             if not fires_again(Firing(part, anchor, definition.on_closed_day, firing.last), now):
                 which = f"Part {place} of the expression" if parts[1:] else "This rule"
                 yield f"{label}{which} never fires from now on."
+    if definition.run_on_start and anchor.instant > now:
+        yield "The run on being switched on doesn't wait for From. If nothing may run before then, untick it."
     if not definition.from_ and any(p.worded == AT_START for rule in definition.rules for p in rule.phrases(None)):
         yield "No time of day is given, so it takes the moment of starting. To fix the time, give one or set From."

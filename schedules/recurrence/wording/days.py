@@ -99,13 +99,15 @@ def if_it_is(weekdays: Collection[int], numbered: Collection[tuple[int, int]] = 
 
 
 def short_month_notes(month_days: Collection[int], months: Collection[int], *, clamped: bool) -> Iterator[str]:
-    """Says what becomes of the latest day chosen, in the months that lack it."""
-    day = max(month_days, default=0)
-    short = [month_name(month) for month, last in _SHORTEST.items() if last < day and (not months or month in months)]
+    """Says what becomes of the furthest day chosen, in the months that lack it."""
+    day = max(month_days, key=abs, default=0)
+    lacking = (month for month, last in _SHORTEST.items() if last < abs(day))
+    short = [month_name(month) for month in lacking if not months or month in months]
     if not short or -1 in month_days:
         return
-    lack = f"{joined(short)} {'has' if len(short) == 1 else 'have'} no {nth(day)}"
-    lack += " except in a leap year" if day == 29 else ""
+    lack = f"{joined(short)} {'has' if len(short) == 1 else 'have'} no {nth(abs(day))}"
+    lack += " day from the end" if day < 0 else ""
+    lack += " except in a leap year" if abs(day) == 29 else ""
     if clamped:
         yield f"{lack}, so that run is on the month's last day instead."
     else:

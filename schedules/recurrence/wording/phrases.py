@@ -19,6 +19,7 @@ class Phrase(NamedTuple):
     times: Collection[int] = ()
     worded: TimesText | None = None
     ending: str = ""
+    counted: bool = False  # Two rules of three runs each are not one rule of three.
 
     def __str__(self) -> str:
         daily = self.days == EVERY_DAY
@@ -34,6 +35,6 @@ def merged(phrases: Iterable[Phrase]) -> list[str]:
     """Rules for the same days are told as one, which is how four of Boomi's become “every 45 minutes”."""
     groups: dict[tuple[object, ...], Phrase] = {}
     for phrase in phrases:
-        key = (phrase.days, phrase.worded, phrase.ending)
+        key = (phrase.days, phrase.worded, phrase.ending, phrase.counted and tuple(phrase.times))
         groups[key] = phrase._replace(times={*groups.get(key, phrase).times, *phrase.times})
     return list(dict.fromkeys(map(str, groups.values())))

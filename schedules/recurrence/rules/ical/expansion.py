@@ -13,12 +13,16 @@ from schedules.recurrence.rules.ical.reading import UNITS, Recur
 
 
 def pattern_of(recur: Recur, anchor: Anchor) -> Pattern:
-    pattern = endless(with_zeros(recur), anchor)
-    if recur.total:
-        return Counted(pattern, anchor, recur.total)
+    pattern = _counted(recur, anchor, recur.total) if recur.total else endless(with_zeros(recur), anchor)
     if recur.until:
         return Until(pattern, anchor, clock.instant_of(recur.until.replace(tzinfo=recur.until.tzinfo or anchor.zone)))
     return pattern
+
+
+@lru_cache(maxsize=256)
+def _counted(recur: Recur, anchor: Anchor, total: int) -> Pattern:
+    """Shared, so that a preview's checks, times and notes don't each count from the anchor afresh."""
+    return Counted(endless(with_zeros(recur), anchor), anchor, total)
 
 
 @lru_cache(maxsize=4096)

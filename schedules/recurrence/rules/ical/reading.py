@@ -96,19 +96,9 @@ def _recur(rule: str) -> Recur:
 
 
 def _consistent(recur: Recur) -> Recur:
-    """Refuses the combinations that the RFC forbids, as other programs each read them differently."""
-    if recur.total and recur.until:
-        raise ValueError(
-            "COUNT and UNTIL can't be used together. Keep one, and set the schedule's Until if you need both."
-        )
-    if recur.byweekno and recur.freq != "YEARLY":
-        raise ValueError("BYWEEKNO needs FREQ=YEARLY.")
-    if recur.byyearday and recur.freq in ("DAILY", "WEEKLY", "MONTHLY"):
-        raise ValueError(f"BYYEARDAY can't be used with FREQ={recur.freq}. Use FREQ=YEARLY.")
-    if recur.bymonthday and recur.freq == "WEEKLY":
-        raise ValueError("BYMONTHDAY can't be used with FREQ=WEEKLY. Use FREQ=MONTHLY.")
-    if recur.numbered and (recur.freq not in ("MONTHLY", "YEARLY") or recur.byweekno):
-        raise ValueError("A numbered BYDAY, such as 2MO, needs FREQ=MONTHLY, or FREQ=YEARLY without BYWEEKNO.")
+    """Parts that the RFC keeps apart simply narrow each other. Only a number with nothing to count in is refused."""
+    if recur.numbered and recur.freq not in ("MONTHLY", "YEARLY"):
+        raise ValueError("A numbered BYDAY, such as 2MO, counts within a month or year. Use FREQ=MONTHLY or YEARLY.")
     if recur.byday and recur.counts_in_month and all(abs(position) > 5 for position, _ in recur.byday):
         raise ValueError("BYDAY counts from 1 to 5, or -1 to -5, within a month. A higher number never fires.")
     return recur

@@ -22,17 +22,21 @@ _LONG_INTERVALS = {"DAILY": 180, "WEEKLY": 26, "MONTHLY": 13}
 def phrase_of(recur: Recur, start: datetime | None) -> Phrase:
     typed = with_zeros(recur)
     recur = with_start(typed, start) if start else typed
+    return _endless(recur, typed, start)._replace(ending=_ending(recur), counted=bool(recur.total))
+
+
+def _endless(recur: Recur, typed: Recur, start: datetime | None) -> Phrase:
     if recur.freq in UNITS:
-        return Phrase(_matching(recur), *_steps(typed, start), _ending(recur))
+        return Phrase(_matching(recur), *_steps(typed, start))
     if not recur.byhour:
         minutes = past([minute * MINUTE for minute in recur.byminute]) if recur.byminute else ""
         worded = TimesText(f"{minutes} in the hour it is started") if minutes else AT_START
-        return Phrase(_days(recur), (), worded, _ending(recur))
+        return Phrase(_days(recur), (), worded)
     grid = Grid(recur.byhour, recur.byminute, recur.bysecond)
     if recur.freq == "DAILY" and recur.bysetpos:
         times = picked_times(recur.bysetpos, grid)
-        return Phrase(_days(recur), times, None if times else TimesText("at no time"), _ending(recur))
-    return Phrase(_days(recur), grid.listed(), None, _ending(recur))
+        return Phrase(_days(recur), times, None if times else TimesText("at no time"))
+    return Phrase(_days(recur), grid.listed())
 
 
 def notes_on(recur: Recur, start: datetime) -> Iterator[str]:
@@ -97,11 +101,13 @@ def _days(recur: Recur) -> str:
         return f"{rhythm}{_within(recur)} on the {_start_day(recur)} it is started"
     if recur.bysetpos and period != "day":
         return _picked(recur, period)
-    if period == "month":
+    if period == "month" and not recur.byyearday:
         return _matching(recur, month_step=recur.interval)
     matching = _matching(recur)
     if recur.interval == 1:
         return matching
+    if (recur.byyearday and period != "year") or (recur.bymonthday and period == "week"):
+        return f"{matching}, in {words.every_nth(recur.interval, period)}"
     if period == "week":
         return f"{rhythm} on {days.weekday_names(recur.weekdays)}{_within(recur)}"
     if period == "year" and matching.startswith(("every year ", "on ")):
@@ -167,8 +173,9 @@ def _picked(recur: Recur, period: str) -> str:
 
 
 def _ending(recur: Recur) -> str:
-    if recur.total:
-        return ", once only" if recur.total == 1 else f", {recur.total:,} times in all"
-    if not recur.until:
-        return ""
-    return f", {words.until_text(recur.until)}{' UTC' if recur.until.tzinfo else ''}"
+    until = f", {words.until_text(recur.until)}{' UTC' if recur.until.tzinfo else ''}" if recur.until else ""
+    if not recur.total:
+        return until
+    if recur.total == 1:
+        return f", once only{until}"
+    return f", {recur.total:,} times {'at most' if until else 'in all'}{until}"
