@@ -1,8 +1,6 @@
-from contextlib import nullcontext
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
-from django.db import transaction
 from django.utils import timezone
 from ninja import Body, Router, Schema, Status
 from pydantic import AfterValidator, Field, SkipValidation
@@ -75,9 +73,8 @@ def save_schedule(
 
     With `start`, it is saved and started, or neither.
     """
-    with transaction.atomic() if start else nullcontext():
-        saved = editing.save(deployments.find(code, runtime), definition_in(body), by=request.user)
-        return document_of(editing.start(saved, by=request.user) if start else saved)
+    saved = editing.save(deployments.find(code, runtime), definition_in(body), by=request.user, start=start)
+    return document_of(saved)
 
 
 @router.get("/integrations/{code}/schedule", response=dict[str, Any])

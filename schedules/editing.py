@@ -11,15 +11,21 @@ from console.audit import trail
 from console.errors import Conflict
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
-from schedules import revisions, signals
+from console.times import SECOND
+from schedules import revisions, rivals, signals
 from schedules.models import Calendar, Schedule, State
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.preview import check
 from schedules.timetables import business_days_of, calendar_for, definition_of
 
 
-def save(deployment: Deployment, definition: Definition, *, by: User) -> Schedule:
-    """Adds the schedule or replaces what it says. One that is on stays on, and follows the change from now."""
+def save(
+    deployment: Deployment, definition: Definition, *, by: User, seen: int | None = None, start: bool = False
+) -> Schedule:
+    """Adds the schedule or replaces what it says. One that is on stays on, and follows the change from now.
+
+    With `seen`, only if nobody has edited it since that revision. With `start`, it is saved and started, or neither.
+    """
     access.require(by, deployment)
     # Checking can take a while, so it is done before anything is locked.
     check(definition, timezone.now(), **surroundings(deployment, definition))
@@ -28,6 +34,8 @@ def save(deployment: Deployment, definition: Definition, *, by: User) -> Schedul
         if calendar:  # held first, as editing the calendar does, so that neither change misses the other
             calendar = Calendar.objects.select_for_update(no_key=True).get(pk=calendar.pk)
         held = deployments.hold(deployment)
+        if seen is not None:
+            rivals.refuse_if_overtaken(held, seen)
         schedule, since = revisions.settled(held)
         before = schedule.revision.definition if schedule else None
         schedule = schedule or Schedule(deployment=held)
@@ -38,22 +46,21 @@ def save(deployment: Deployment, definition: Definition, *, by: User) -> Schedul
         trail.record(
             by, "schedule.edit" if before else "schedule.add", held, before=before, after=schedule.revision.definition
         )
+        if start and not schedule.is_on:
+            signals.asked_to_start.send(Schedule, deployment=held, by=by)
+            return revisions.required(revisions.schedule_of(held))
     return schedule
-
-
-def start(saved: Schedule, *, by: User) -> Schedule:
-    """The second half of Save and start, in the transaction of the first. One that is already on stays as it is."""
-    if not saved.is_on:
-        signals.asked_to_start.send(Schedule, deployment=saved.deployment, by=by)
-    return revisions.required(revisions.schedule_of(saved.deployment))
 
 
 def surroundings(deployment: Deployment, definition: Definition) -> dict[str, Any]:
     """The arguments with which `check` and `preview` see the definition as it would be if it were saved now."""
     schedule, calendar = revisions.schedule_of(deployment), calendar_for(definition)
-    keeps_anchor = schedule and schedule.is_on and definition_of(schedule.revision).from_ == definition.from_
+    started_at = schedule.revision.started_at if schedule and schedule.is_on else None
+    if schedule and started_at and definition_of(schedule.revision).from_ != definition.from_:
+        # An edit is not a start, even when it moves the anchor. This second still belongs to the old definition.
+        started_at = timezone.now().replace(microsecond=0) + SECOND
     return {
-        "started_at": schedule.revision.started_at if schedule and keeps_anchor else None,
+        "started_at": started_at,
         "runtime_zone": deployment.runtime.zone,
         "business_days": business_days_of(calendar.revision if calendar else None),
     }

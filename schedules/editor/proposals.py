@@ -40,9 +40,7 @@ class Proposal:
         self._surroundings = editing.surroundings(deployment, definition)
         self.business_days = self._surroundings["business_days"]
         if self.running:
-            # This second belongs to the old definition, and an edit is not a start, even when it moves the anchor.
-            self.now += SECOND
-            self._surroundings["started_at"] = self._surroundings["started_at"] or self.now
+            self.now += SECOND  # this second belongs to the old definition
         self.preview: Preview = preview(definition, self.now, count, **self._surroundings)
 
     @cached_property

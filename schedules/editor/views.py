@@ -17,8 +17,7 @@ from console.forms import Form
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
 from console.pages import Request, done, download, posted
-from schedules import documents, editing, revisions
-from schedules.editor import rivals
+from schedules import documents, editing, revisions, rivals
 from schedules.editor.dialogs import BoomiForm, ImportForm
 from schedules.editor.forms import Editor, SettingsForm
 from schedules.editor.month import month_of
@@ -101,7 +100,9 @@ def save(request: Request, code: str) -> HttpResponse:
         proposal = Proposal(deployment, editor.definition())
         if "confirmed" in request.POST:
             with suppress(rivals.Overtaken):
-                saved = rivals.save(deployment, proposal.definition, seen=editor.revision, by=request.user, start=start)
+                saved = editing.save(
+                    deployment, proposal.definition, seen=editor.revision, by=request.user, start=start
+                )
                 outcome = "saved and started" if start and saved.state == State.STARTED else "saved successfully"
                 return done(request, f"Schedule {saved.name} {outcome}", deployment.url("schedule"))
         latest = rivals.latest(deployment)

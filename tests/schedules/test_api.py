@@ -142,3 +142,10 @@ def test_a_boomi_object_becomes_rules_that_a_schedule_takes(api, sent):
 
 def test_something_else_is_not_taken_for_a_boomi_object(api):
     assert "No schedule was found" in api.post("/rules/from-boomi", {"name": "x"}, status=422)["detail"]
+
+
+def test_moving_the_from_of_a_started_schedule_is_not_a_start(api, feed):
+    feed.start(HOURLY)
+    past = {"from": "2020-01-01T00:00:00", "run_on_start": True, "rules": [{"kind": "once"}]}
+    assert "never fires" in api.put(PATH, past, status=422)["detail"]
+    assert api.get(PATH)["state"] == "started"

@@ -2,6 +2,7 @@ import re
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
 
 from console.accounts.roles import Role
 from console.integrations.models import Runtime
@@ -221,3 +222,11 @@ def test_a_viewer_may_only_export(feed):
     viewer = signed_in(add_user("vic", Role.VIEWER))
     assert "FEED-schedule.yaml" in viewer.get(f"{PAGE}export/")["Content-Disposition"]
     assert {viewer.post(PAGE + page).status_code for page in ("edit/", "edit/save/", "import/", "delete/")} == {403}
+
+
+@pytest.mark.parametrize("extra", [{}, {"and_start": "yes"}])
+def test_saving_checks_the_rules_before_it_locks_anything(pages, monkeypatch, extra):
+    depths, outside = [], len(connection.atomic_blocks)
+    monkeypatch.setattr("schedules.editing.check", lambda *args, **kwargs: depths.append(len(connection.atomic_blocks)))
+    Editor(pages).rule(**TIMES).save(**extra)
+    assert depths == [outside]

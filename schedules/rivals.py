@@ -1,14 +1,10 @@
 """Keeps two people who edit one schedule from overwriting each other unawares."""
 
-from django.db import transaction
 from django.db.models import QuerySet
 
-from console.accounts.models import User
 from console.errors import Conflict
 from console.integrations.models import Deployment
-from schedules import editing
-from schedules.models import Revision, Schedule
-from schedules.recurrence.definition import Definition
+from schedules.models import Revision
 
 
 class Overtaken(Conflict):
@@ -30,13 +26,9 @@ def edit_since(deployment: Deployment, seen: int, *, up_to: int) -> Revision | N
     return edit
 
 
-@transaction.atomic
-def save(deployment: Deployment, definition: Definition, *, seen: int, by: User, start: bool = False) -> Schedule:
-    schedule = editing.save(deployment, definition, by=by)
-    # Asked afterwards, because only now is the deployment held. The refusal undoes the save.
-    if edit_since(deployment, seen, up_to=schedule.revision_id - 1):
+def refuse_if_overtaken(held: Deployment, seen: int) -> None:
+    if edit_since(held, seen, up_to=latest(held)):
         raise Overtaken("Someone else has changed this schedule in the meantime.")
-    return editing.start(schedule, by=by) if start else schedule
 
 
 def _history(deployment: Deployment) -> QuerySet[Revision]:
