@@ -39,6 +39,11 @@ function rulesChanged() {
   htmx.trigger("#preview", "redraw");
 }
 
+function rulesEdited() {
+  htmx.trigger(editor, "edited");
+  rulesChanged();
+}
+
 function markFaults() {
   for (const list of all(".errorlist")) list.remove();
   for (const control of all("[aria-invalid]")) control.ariaInvalid = null;
@@ -68,11 +73,12 @@ editor.addEventListener("click", ({ target }) => {
   if (target.closest("[data-remove]")) {
     target.closest(".rule").remove();
     document.getElementById("add-rule").focus();
-    rulesChanged();
+    rulesEdited();
   }
 });
 
 htmx.onLoad((root) => {
-  if (root === document.body || root.matches(".rule:last-child")) rulesChanged();
+  if (root === document.body) rulesChanged();
+  if (root.matches(".rule:last-child")) rulesEdited();
   if (root.id === "faults") markFaults();
 });

@@ -82,9 +82,21 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   if (token) detail.headers["X-CSRFToken"] = token;
 });
 
+// A form marked data-unsaved asks before it is left, from its first change until it is saved.
+function markUnsaved(form, isUnsaved) {
+  if (form) form.dataset.unsaved = isUnsaved;
+}
+
+for (const change of ["input", "edited"]) {
+  document.addEventListener(change, ({ target }) => markUnsaved(target.closest("[data-unsaved]"), true));
+}
+document.addEventListener("submit", (event) => event.defaultPrevented || markUnsaved(event.target.closest("[data-unsaved]"), false));
+addEventListener("beforeunload", (event) => document.querySelector("[data-unsaved=true]") && event.preventDefault());
+
 document.addEventListener("htmx:beforeOnLoad", ({ detail: { xhr } }) => {
   // The change is made and the next page is on its way: a second click must not make it again.
   if (xhr.getResponseHeader("HX-Redirect") || xhr.getResponseHeader("HX-Refresh")) {
+    markUnsaved(document.querySelector("[data-unsaved]"), false);
     const hold = (event) => event.preventDefault();
     document.addEventListener("htmx:confirm", hold);
     addEventListener("pagehide", () => document.removeEventListener("htmx:confirm", hold), { once: true });

@@ -165,3 +165,25 @@ def test_ibms_two_kinds_on_a_phone(page, feed):
         {"kind": "interval", "every": 10, "unit": "hour", "weekdays": ["TU", "WE"]},
         {"kind": "calendar", "every": "year", "month": 3, "day": 13, "hour": 9, "minute": 15},
     ]
+
+
+def test_leaving_asks_first_only_while_there_are_unsaved_changes(page, feed):
+    asked = []
+    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+    control(page, "link", "Back").click()
+    control(page, "link", "Add Schedule").click()
+    expect(page.locator("#sentence")).to_contain_text("Once, on")
+    assert not asked
+
+    control(page, "button", "Add rule").click()
+    expect(control(page, "group", "Rule 2")).to_be_visible()
+    with page.expect_event("dialog"):
+        control(page, "link", "Back").click(no_wait_after=True)
+    control(page, "button", "Remove rule 2").click()
+    control(page, "checkbox", "Days").check()
+    save(page)
+    assert asked == ["beforeunload"]
+
+    page.go_back()
+    expect(control(page, "heading", "Edit Schedule")).to_be_visible()
+    expect(control(page, "checkbox", "Days")).to_be_checked()
