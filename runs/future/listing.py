@@ -8,6 +8,7 @@ from itertools import islice
 from zoneinfo import ZoneInfo
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from console.paging import Page, cut, place_in
 from console.times import EPOCH, SECOND, iso
@@ -25,6 +26,11 @@ class FutureRun:
     @property
     def due_text(self) -> str:
         return iso(self.due_at)
+
+    @property
+    def is_due(self) -> bool:
+        """It is listed until the scheduler takes it, but can no longer be skipped."""
+        return self.due_at <= timezone.now()
 
     @property
     def local_time(self) -> str:

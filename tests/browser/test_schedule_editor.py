@@ -24,6 +24,7 @@ def feed(installation, page):
     api.patch("/users/ada", {"time_zone": "Europe/Berlin"})
     feed = Feed(api)
     sign_in(page)
+    control(page, "link", "Integrations").first.click()
     choose(page, "Feed", "Add Schedule")
     expect(page.locator("#sentence")).to_contain_text("Once, on")
     return feed

@@ -202,3 +202,10 @@ def test_a_retry_follows_a_handover_made_while_the_run_was_going(engine, api, fa
     engine.finish(job)
     engine.run_until("09:01")
     assert [(run["run_as"], run["status"]) for run in failing.runs()] == [("ben", "failed"), ("ada", "failed")]
+
+
+def test_a_run_that_is_already_due_offers_no_skip(engine, api, pages):
+    engine.move_to("08:30")
+    Feed(api, code="PROMPT").start(ical("FREQ=HOURLY;COUNT=3"))
+    page = pages.get("/integrations/PROMPT/schedule/").text
+    assert (page.count("Due now"), page.count(">Skip<")) == (1, 2)
