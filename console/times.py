@@ -1,7 +1,7 @@
 """Times and time zones as people type them, and as Tickwell writes them."""
 
 import re
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import MAXYEAR, UTC, datetime, timedelta, tzinfo
 from functools import cache
 from typing import Annotated
 from zoneinfo import ZoneInfo, available_timezones
@@ -35,6 +35,11 @@ ZoneName = Annotated[str, AfterValidator(lambda name: zone_named(name).key)]
 def iso(time: datetime) -> str:
     """ISO 8601 in UTC with Z, which is how every time appears in text."""
     return time.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def whole_second_from(time: datetime) -> datetime:
+    """Due times are whole seconds, so a boundary between them must be one too."""
+    return time.replace(microsecond=0) + SECOND if time.microsecond and time.year < MAXYEAR else time
 
 
 def parse_time(text: str) -> datetime:

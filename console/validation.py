@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
 
 from console.errors import Invalid, Problem
 
@@ -39,6 +39,12 @@ class Document(BaseModel):
     """A schema for something that is sent in. A field that it doesn't know is a fault, never ignored."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, validate_by_name=True, serialize_by_alias=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, data: Any) -> Any:
+        """A field that is left blank in YAML, or is null in JSON, is not given."""
+        return {name: value for name, value in data.items() if value is not None} if isinstance(data, dict) else data
 
 
 D = TypeVar("D", bound=BaseModel)

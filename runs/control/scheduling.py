@@ -12,7 +12,7 @@ from console.errors import Conflict, Invalid
 from console.integrations import access, deployments, parameters
 from console.integrations.activation import require_active
 from console.integrations.models import Deployment
-from console.times import Instant, iso
+from console.times import Instant, iso, whole_second_from
 from console.validation import Document, Remark
 from runs import runas, status
 from runs.control import submitting
@@ -81,7 +81,7 @@ def pause(deployment: Deployment, request: Pause, *, by: User) -> Schedule:
     if request.until and request.until <= timezone.now():
         raise Invalid.at("until", "That time has passed. Choose a later one, or leave it empty.")
     schedule.state, schedule.paused_at = State.PAUSED, since
-    schedule.paused_until, schedule.pause_reason = request.until, request.reason
+    schedule.paused_until, schedule.pause_reason = request.until and whole_second_from(request.until), request.reason
     return _record(schedule, since, "pause", before, by)
 
 

@@ -1,5 +1,8 @@
+import re
+
 from django.db.models import Prefetch, Q, QuerySet
 from ninja import Field, Schema
+from pydantic import field_validator
 
 from console.errors import NotFound
 from console.integrations.labels import labelling
@@ -22,6 +25,12 @@ class Filters(Schema):
     until: Instant | None = None
     text: str | None = Field(default=None, description="Words in the reason. Record values are not searched.")
     backfill: int | None = None
+
+    @field_validator("until", mode="before")
+    @classmethod
+    def _whole_day(cls, value: object) -> object:
+        """A bare date includes that day."""
+        return f"{value}T23:59:59.999999" if re.fullmatch(r"\d{4}-\d\d-\d\d", str(value)) else value
 
     def runs(self) -> QuerySet[Run]:
         lookups = {

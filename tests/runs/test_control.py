@@ -90,6 +90,19 @@ def test_a_pause_ends_at_its_own_time_even_during_an_outage(engine, feed):
     assert feed.get("schedule")["state"] == "started"
 
 
+def test_a_pause_that_ends_within_a_due_second_loses_no_time(engine, feed):
+    feed.start(HOURLY)
+    feed.post("schedule/pause", {"until": "2027-01-04T10:00:00.5Z"})
+    engine.look("10:00:01")
+    engine.run_until("11:00")
+    assert feed.history() == ["09:00 skipped pause x2", "11:00 succeeded"]
+
+
+def test_null_means_not_given(feed):
+    feed.post("activate", {"notes": None, "tracing": None})
+    assert feed.post("runs", {"mode": None, "parameters": None, "run_as": None})["trigger"] == "submit"
+
+
 def test_a_pause_cannot_end_in_the_past(feed):
     feed.start(HOURLY)
     assert feed.post("schedule/pause", {"until": "2027-01-01"}, status=422)["errors"][0]["field"] == "until"

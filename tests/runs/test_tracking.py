@@ -31,6 +31,7 @@ def feed(engine, api):
         ("since=2027-01-04T09:30:00Z", ["succeeded"]),
         ("until=2027-01-04T09:30:00Z&run_as=ada&runtime=default&trigger=schedule", ["failed"]),
         ("integration=OTHER", []),
+        ("until=2027-01-03", []),
     ],
 )
 def test_the_page_and_the_api_filter_alike(api, pages, feed, query, statuses):
@@ -100,3 +101,7 @@ def test_a_run_links_to_the_schedule_that_it_ran_under(pages, feed):
     page = pages.get(f"/runs/{feed.runs()[0]['id']}/schedule/").text
     assert "BYHOUR=9,10" in page
     assert "BYHOUR=17" not in page
+
+
+def test_a_bare_until_date_includes_that_day(api, feed):
+    assert len(api.get("/runs?since=2027-01-04&until=2027-01-04")["items"]) == 2
