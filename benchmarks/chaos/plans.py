@@ -45,9 +45,15 @@ def set_up(api: Api, witness_url: str, count: int, seconds: float, random: Rando
     codes = [f"FEED{number}" for number in range(count)]
     plans = [Plan(Feed(api, witness.steps(code), code=code, parameters=witness.PARAMETERS)) for code in codes]
     now = datetime.now(UTC)
-    # Starting them takes about as long as making them did, and a start after the only due time would be refused.
+    # Starting them takes about as long as making them did. A start after the only due time is refused, and repeated.
     opens = (now + (now - began) * 2 + timedelta(seconds=3)).replace(microsecond=0)
     for plan in plans:
-        opens = max(opens, (datetime.now(UTC) + timedelta(seconds=3)).replace(microsecond=0))
-        plan.start(random, opens, opens + timedelta(seconds=seconds))
+        for margin in (3, 10, 30):
+            opens = max(opens, (datetime.now(UTC) + timedelta(seconds=margin)).replace(microsecond=0))
+            try:
+                plan.start(random, opens, opens + timedelta(seconds=seconds))
+                break
+            except AssertionError:
+                if margin == 30:
+                    raise
     return plans, opens

@@ -2,19 +2,21 @@
 
 import signal
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from types import SimpleNamespace
 
+import httpx2
 import pytest
 
 from tests.processes.conftest import LEASE_SECONDS
 from tests.processes.outside import ended
+from tests.support.clients import PASSWORD
 from tests.support.feeds import ical
 from tests.support.installation import Installation, eventually
 from tests.support.relay import Relay
-from tests.support.servers import BROKERS, Postgres
+from tests.support.servers import BROKERS, Postgres, Redis
 
 SLOTS = 2
 REDIS, RABBITMQ = (pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in BROKERS)
@@ -62,8 +64,22 @@ def fill_every_slot(outside, feed):
     return [outside.hold(feed, mode="adhoc") for _ in range(2 * SLOTS)]
 
 
-def soon(seconds):
-    return datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=seconds)
+def fall_due_soon(feed):
+    for seconds in (3, 10, 30):  # a busy machine may start the schedule only after that time
+        due = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=seconds)
+        feed.start(ical("FREQ=YEARLY", **{"from": due.isoformat()}))
+        coming = feed.get("future-runs?limit=1")["items"] + feed.runs()
+        if due in [datetime.fromisoformat(run["due_at"]) for run in coming if run["due_at"]]:
+            return
+        feed.post("schedule/stop")
+
+
+@contextmanager
+def signed_in(installation):
+    with httpx2.Client(base_url=installation.url, trust_env=False, timeout=30) as browser:
+        token = browser.get("/sign-in/").cookies["tickwell_csrf"]
+        browser.post("/sign-in/", data={"username": "ada", "password": PASSWORD, "csrfmiddlewaretoken": token})
+        yield browser
 
 
 def test_a_due_time_and_submitted_runs_each_run_once(outside, feed):
@@ -101,8 +117,11 @@ def test_a_queued_run_survives_a_restart_of_the_broker_but_not_an_abort(site, ou
 def test_parts_reconnect_when_the_broker_goes_silent_without_closing(site, outside, feed):
     ended(feed, feed.submit())  # so that a scheduler has a connection to lose
     site.relay.go_silent()
-    feed.start(ical("FREQ=YEARLY", **{"from": soon(3).isoformat()}))
+    fall_due_soon(feed)
     eventually(lambda: [run["status"] for run in feed.runs()] == ["succeeded", "queued"])
+    if isinstance(site.broker, Redis):  # one broker will do, for the console waits 15 s before it warns
+        with signed_in(site.installation) as browser:
+            eventually(lambda: time.sleep(1) or "1 queued run has no worker" in browser.get("/runs/").text, 90)
     site.relay.mend()
     run = feed.runs()[-1]["id"]
     assert (ended(feed, run)["status"], outside.calls(run)) == ("succeeded", BOTH)
@@ -112,7 +131,7 @@ def test_parts_reconnect_when_the_broker_goes_silent_without_closing(site, outsi
 @pytest.mark.parametrize("site", [REDIS], indirect=True)
 def test_everything_resumes_unaided_after_the_database_has_refused_connections(site, outside, feed):
     in_hand = outside.hold(feed)
-    feed.start(ical("FREQ=YEARLY", **{"from": soon(3).isoformat()}))
+    fall_due_soon(feed)
     site.database.stop()
     assert not site.installation.answers()
     time.sleep(LEASE_SECONDS + 1)

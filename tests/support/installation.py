@@ -54,7 +54,7 @@ class Installation:
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
         self.environment |= {"TICKWELL_HOME": str(home), **environment}
         self.processes = []
-        self.client = httpx2.Client(trust_env=False)
+        self.client = httpx2.Client(trust_env=False, timeout=30)
 
     def __enter__(self):
         return self
