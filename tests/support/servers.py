@@ -88,7 +88,7 @@ class Server:
                 self.launch()  # the remains of the last one may have been in the way
             return self.answers()
 
-        eventually(is_up, 120)
+        eventually(is_up, 300)  # on a machine under load, RabbitMQ can take minutes
 
     def stop(self, number=None):
         self.process.send_signal(number or self.ending)
