@@ -56,7 +56,7 @@ def test_pages_by_number(server, bench, ending, calls):
         return {"count": 7, "next": "yes" if start < 6 else None, "items": ITEMS[start : start + 3]}
 
     server.on("*", page)
-    assert bench.records(records="items", paging={"kind": "page", "size": 50, **ending}) == ITEMS
+    assert bench.records(records="items", paging={"kind": "page", "start": 1, "size": 50, **ending}) == ITEMS
     assert len(server.requests) == calls
 
 
@@ -133,3 +133,35 @@ def test_the_salesforce_presets_read_every_account_though_the_token_lapses_on_pa
         assert [record["Name"] for record in records] == [account["Name"] for account in ACCOUNTS]
         assert [request.method for request in salesforce.requests] == ["POST", *["GET"] * 3, "POST", "GET", "GET"]
         assert "Got a token." in configured(Http.presets["Salesforce"] | salesforce.connection).test().message
+
+
+@pytest.mark.parametrize("items", [ITEMS, ITEMS[:2]])
+def test_the_first_page_of_a_service_that_counts_from_0_is_not_missed(server, bench, items):
+    server.on("*", lambda request: items[int(request.query["page"]) * 3 :][:3])
+    assert "Set “First page” to 0" in bench.failure(paging={"kind": "page"}).message
+    assert bench.records(paging={"kind": "page", "start": 0}) == items
+
+
+@pytest.mark.parametrize("page_0", [Answer({}, status=400), [], ITEMS[:3], ITEMS[6:], [{"id": -1}, *ITEMS[:2]]])
+def test_a_service_that_counts_from_1_may_answer_for_page_0_as_it_likes(server, bench, page_0):
+    server.on("*", ITEMS[:3], ITEMS[3:6], ITEMS[6:], [], page_0)
+    assert bench.records(paging={"kind": "page"}) == ITEMS
+
+
+@pytest.mark.parametrize("kind", ["next_url", "cursor"])
+@pytest.mark.parametrize(
+    ("rest", "place"),
+    [
+        ({"next_page_url": "?p=2"}, "next_page_url"),
+        ({"meta": {"paging": {"nextCursor": "abc"}}}, "meta.paging.nextCursor"),
+        ({"_links": {"next": {"href": "?p=2"}}}, "_links.next.href"),
+    ],
+)
+def test_a_wrong_place_for_the_next_page_does_not_pass_off_the_first_as_the_whole(server, bench, kind, rest, place):
+    server.on("*", {"items": ITEMS, **rest})
+    assert f"Did you mean “{place}”?" in bench.failure(records="items", paging={"kind": kind, "field": "next"}).message
+
+
+def test_a_single_page_may_hold_other_things_that_come_next(server, bench):
+    server.on("*", {"items": ITEMS, "nextSyncToken": "abc", "links": {"next": None}})
+    assert bench.records(**NEXT_URL) == ITEMS

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
+from itertools import chain
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import ConfigDict, Field
@@ -13,7 +14,7 @@ from console import exactjson
 from console.flows.errors import RecordError, StepError
 from console.flows.fields import FieldName, Kind, Part, ask
 from console.flows.values import Record, as_text, is_empty, kind_of
-from console.flows.web import Call, Reply, resolved
+from console.flows.web import READING, Call, Reply, resolved
 from console.flows.web.replies import ABSENT, follow, require
 from console.flows.wording import quoted
 
@@ -63,6 +64,7 @@ class _Paging(Part):
         raise StepError(f"There are more than {self.most_pages:,} pages. Ask for larger ones, or raise “Most pages”.")
 
 
+_USUAL_POINTER = re.compile("(odata)?next(page|records)?(url|uri|link|href|token|cursor)?")
 _ENDLESS = "The paging would never end, so check its settings against the service's guide."
 
 
@@ -92,7 +94,7 @@ class NextUrl(_Paging):
     field: FieldName = ask(Kind.TEXT, "Next address is at", "Its place in the reply, such as links.next.")
 
     def following(self, call: Call, page: Page, so_far: Progress) -> Call | None:
-        return _linked(call, page, _pointer(page.reply.data, self.field))
+        return _linked(call, page, _pointer(page.reply.data, self.field, so_far))
 
 
 class _ByQuery(_Paging):
@@ -146,14 +148,34 @@ class Numbered(_Counted):
     model_config = ConfigDict(title="By page number")
     kind: Literal["page"]
     parameter: FieldName = ask(Kind.TEXT, "Name for the page number", "In the query.", default="page")
-    start: int = ask(Kind.NUMBER, "First page", "Some services count from 0.", default=1, ge=0)
+    start: int | None = ask(
+        Kind.NUMBER, "First page", "If empty, 1, and the step checks that there is no page 0.", default=None, ge=0
+    )
     size_parameter: FieldName = ask(Kind.TEXT, "Name for the size", "In the query.", default="per_page", advanced=True)
 
     def first(self, call: Call) -> Call:
-        return _asking(super().first(call), self.parameter, self.start)
+        return _asking(super().first(call), self.parameter, self._number(0))
 
     def following(self, call: Call, page: Page, so_far: Progress) -> Call | None:
-        return _asking(call, self.parameter, self.start + so_far.pages) if self._goes_on(page, so_far) else None
+        return _asking(call, self.parameter, self._number(so_far.pages)) if self._goes_on(page, so_far) else None
+
+    def pages(self, call: Call, fetch: Callable[[Call], Page]) -> Iterator[Page]:
+        """A service that counts from 1 answers for page 0 with a refusal, nothing, or its first or last page."""
+        ends: list[list[Record]] = []
+        for page in super().pages(call, fetch):
+            ends[1:] = [page.records] if page.records else ends[1:]
+            yield page
+        if self.start is not None or call.method not in READING:
+            return
+        try:
+            records = fetch(_asking(self.first(call), self.parameter, 0)).records
+        except StepError:
+            return
+        if records and set(map(exactjson.encode, records)).isdisjoint(map(exactjson.encode, chain(*ends))):
+            raise StepError("The service has a page 0, whose records would be missed. Set “First page” to 0.")
+
+    def _number(self, pages_read: int) -> int:
+        return (1 if self.start is None else self.start) + pages_read
 
 
 class Cursor(_ByQuery):
@@ -165,7 +187,7 @@ class Cursor(_ByQuery):
     def following(self, call: Call, page: Page, so_far: Progress) -> Call | None:
         if (more := self._says_more(page)) is False:
             return None
-        if cursor := _pointer(page.reply.data, self.field):
+        if cursor := _pointer(page.reply.data, self.field, so_far):
             return _asking(call, self.parameter, cursor)
         if more:
             raise StepError(f"The service says that there are more pages, but has no cursor at {quoted(self.field)}.")
@@ -190,18 +212,29 @@ def _linked(call: Call, page: Page, link: str) -> Call | None:
     return replace(call, link=resolved(page.reply.url, link)) if link else None
 
 
-def _pointer(data: Any, path: str) -> str:
+def _pointer(data: Any, path: str, so_far: Progress) -> str:
     """A last page may just leave the field out, so a misspelt name would silently give the first page alone."""
     value, holder, rest = follow(data, path)
     if value is ABSENT and type(holder) is dict:
         names = {_bare(name): name for name, held in holder.items() if held}
         if close := get_close_matches(_bare(rest.partition(".")[0]), names, 1, 0.85):
             raise StepError(f"The reply has nothing at {quoted(path)}. Did you mean {quoted(names[close[0]])}?")
+    if value is ABSENT and so_far.pages == 1 and (likely := next(_likely_pointers(data), "")):
+        raise StepError(f"The reply has nothing at {quoted(path)}. Did you mean {quoted(likely)}?")
     if value is ABSENT or value is False or is_empty(value):
         return ""
     if type(value) in (list, dict, bool):
         raise StepError(f"At {quoted(path)} the reply has {kind_of(value)}, not the way to the next page.")
     return as_text(value)
+
+
+def _likely_pointers(data: Any, depth: int = 3) -> Iterator[str]:
+    """The places in a reply that hold something under one of the usual names for the way to the next page."""
+    for name, held in data.items() if type(data) is dict and depth else ():
+        if held and type(held) in (str, dict) and _USUAL_POINTER.fullmatch(_bare(name)):
+            yield from [name] if type(held) is str else (f"{name}.{inner}" for inner in held if held[inner])
+        else:
+            yield from (f"{name}.{inner}" for inner in _likely_pointers(held, depth - 1))
 
 
 def _bare(name: str) -> str:
