@@ -13,6 +13,7 @@ BATCH_SIZE = 1000
 
 Column = Sequence[Any]
 Pick = Callable[[Column], Column]
+Receipts = tuple[tuple[str, str], ...]  # each step that remembers a record as sent, with the key that it is under
 
 
 class Origins(NamedTuple):
@@ -21,6 +22,7 @@ class Origins(NamedTuple):
     numbers: Sequence[int] = ()
     files: Sequence[str] = ()
     lines: Sequence[int] = ()
+    receipts: Sequence[Receipts] = ()
 
     @classmethod
     def in_file(cls, name: str, lines: Sequence[int]) -> "Origins":
@@ -95,11 +97,14 @@ class Batch(ABC):
 
     def place(self, index: int) -> str:
         """How errors name a record: “Record 17 (orders.csv, line 18)”."""
-        numbers, files, lines = self.origins
+        numbers, files, lines, _ = self.origins
         name = f"Record {numbers[index] if numbers else index + 1}"
         if not files:
             return name
         return f"{name} ({files[index]}, line {lines[index]})" if lines[index] else f"{name} ({files[index]})"
+
+    def receipts(self, index: int) -> Receipts:
+        return self.origins.receipts[index] if self.origins.receipts else ()
 
     def _pick(self, pick: Pick, size: int) -> "Batch":
         batch = self._picked(pick, self.origins.picked(pick), size)

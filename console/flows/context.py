@@ -35,7 +35,7 @@ class Context:
         self.result = Result()
         self.counted = False
         self.traced = False
-        self.rejects = Rejects() if step.sets_aside else None
+        self.rejects = Rejects(self.memory) if step.sets_aside else None
         if self.rejects:
             run.temporary.append(self.rejects)
 
@@ -69,6 +69,10 @@ class Context:
     @property
     def in_loop(self) -> bool:
         return self._run.loops > 0
+
+    @property
+    def any_step_sets_aside(self) -> bool:
+        return any(step.sets_aside for step, _ in self._run.program.outline)
 
     @property
     def state(self) -> dict[str, Any]:
@@ -132,6 +136,7 @@ class Context:
         if self.rejects is None:
             raise error from None
         record = self.rejects.add(batch.slice(index, index + 1), error.detail or error.message)
+        self.rejects.forget(batch.receipts(index) + (self.row.receipts(0) if self.row else ()))
         self._tally.report.set_aside += 1
         self._run.keeper.set_aside(self._step.id, record)
 

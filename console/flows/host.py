@@ -73,7 +73,7 @@ class Memory(Protocol):
         """The fingerprints of those keys that are known. One call is one query, so ask for a batch."""
 
     def remember(self, step: str, fingerprints: Mapping[str, str], *, at_once: bool = False) -> None:
-        """Takes effect when the run succeeds, or with `at_once` whatever becomes of it."""
+        """Takes effect when the run succeeds, or with `at_once` whatever becomes of it. An empty one forgets."""
 
 
 class Control(Protocol):

@@ -99,3 +99,25 @@ def test_turns_of_a_loop_must_not_share_a_key():
     assert "tells the turns apart" in run(loop("id"), host, orders=orders).failure.message
     assert len(run(loop(["order", "id"]), host, orders=orders).records("changed")) == 2
     assert run(loop(["id", "order"]), host, orders=orders).records("changed") == []
+
+
+NUMBER = {"id": "number", "type": "map", "fields": {"n": "{{ row.n | number }}"}, "on_error": "set_aside"}
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        [NUMBER | {"from": "changed"}],
+        [{"id": "a", "type": "sort", "from": "changed", "by": "-id"}, NUMBER | {"from": "a"}],
+        [{"id": "a", "type": "map", "from": "changed", "fields": {"n": "{{ row.n }}"}}, NUMBER | {"from": "a"}],
+        [{"id": "a", "type": "expand", "from": "changed", "field": "n"}, NUMBER | {"from": "a"}],
+        [STEP | {"id": "a", "from": "changed"}, NUMBER | {"from": "a"}],
+        [{"id": "a", "type": "for_each", "from": "changed", "steps": [NUMBER | {"from": "a"}]}],
+    ],
+)
+def test_a_record_that_is_set_aside_is_not_remembered_as_sent(later):
+    host, records = FakeHost(), [{"id": id, "n": "5" if id % 600 else "five"} for id in range(1, 1300)]
+    assert run([STEP, *later], host, given=records).report("number").set_aside == 2
+    again = run([STEP, *later], host, given=records)
+    assert [record["id"] for record in again.records("changed")] == [600, 1200]
+    assert again.report("number").set_aside == 2

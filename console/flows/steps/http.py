@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import AfterValidator, BeforeValidator
 
 from console.errors import Problem
-from console.flows.batches import Batch, batched
+from console.flows.batches import BATCH_SIZE, Batch, Objects, Origins, Receipts, batched
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
 from console.flows.fields import FieldName, Kind, OnError, SourceId, ask
@@ -102,12 +102,14 @@ class Http(Step):
             yield Problem("keep_fields", "This needs one call for each record, not for each batch.")
 
     def run(self, context: Context) -> Records:
-        records = context.collect(batched(self._for_each(context) if self.source else self._exchange(context)))
+        records = context.collect(
+            _batches(self._for_each(context)) if self.source else batched(self._exchange(context))
+        )
         if self.writes and not self.source:
             context.wrote(records.count, "Sent a request to a web service")
         return records
 
-    def _for_each(self, context: Context) -> Iterator[Record]:
+    def _for_each(self, context: Context) -> Iterator[tuple[Record, Receipts]]:
         """A fault that may be the server's is blamed on the record only while other records get through."""
         assert self.source
         doubts: list[StepError] = []
@@ -115,8 +117,9 @@ class Http(Step):
         if self.writes:
             context.count(0)
         for batch in islice(context.batches(self.source, self.batch or 1), context.limit and TRIAL_CALLS):
+            receipts = () if self.batch else batch.receipts(0)
             try:
-                yield from self._for_one(context, batch)
+                yield from ((record, receipts) for record in self._for_one(context, batch))
             except RecordError as error:
                 if isinstance(error, Doubtful):
                     doubts.append(error)
@@ -169,6 +172,12 @@ class Http(Step):
             body, headers["Content-Type"] = requests.whole_body(subject, stated)
         context.trace({"method": self.method, "path": path, "query": query, "body": body})
         return Call(self.method, path, query, headers, body.encode(), self.timeout, self.safe_to_repeat)
+
+
+def _batches(replies: Iterator[tuple[Record, Receipts]]) -> Iterator[Batch]:
+    while some := list(islice(replies, BATCH_SIZE)):
+        records, receipts = zip(*some, strict=True)
+        yield Objects(records, Origins(receipts=receipts))
 
 
 def _place(batch: Batch) -> str:

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from copy import copy
 from hashlib import blake2b
 from typing import Literal
 
@@ -112,8 +113,16 @@ class OnlyChanged(Step):
     def _passing(self, context: Context, passes: bytearray) -> Iterator[Batch]:
         position = 0
         for batch in context.batches(self.source):
-            yield batch.where(passes[position : position + len(batch)])
+            passing = batch.where(passes[position : position + len(batch)])
+            yield self._with_receipts(passing) if passing and context.any_step_sets_aside else passing
             position += len(batch)
+
+    def _with_receipts(self, batch: Batch) -> Batch:
+        """So that a later step which sets a record aside can have it forgotten."""
+        receipts = [(*batch.receipts(index), (self.id, key)) for index, (key, _) in enumerate(self._digests(batch))]
+        batch = copy(batch)
+        batch.origins = batch.origins._replace(receipts=receipts)
+        return batch
 
 
 def _digest(value: object) -> str:

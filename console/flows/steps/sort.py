@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, model_validator
 
-from console.flows.batches import BATCH_SIZE, Batch, Objects, Origins
+from console.flows.batches import BATCH_SIZE, Batch, Objects, Origins, Receipts
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldName, Kind, Part, Source, ask, one_or_more
@@ -24,7 +24,7 @@ CHUNKS_PER_STRETCH = 250
 
 _MIRROR = bytes(max(254 - byte, 0) for byte in range(256))  # 255 is left to mark the end of a text
 
-Item = tuple[tuple[Any, ...], Record, int, str, int]  # what to sort by, the record, and its origin
+Item = tuple[tuple[Any, ...], Record, int, str, int, Receipts]  # what to sort by, the record, and its origin
 
 
 class Order(Part):
@@ -99,13 +99,13 @@ class Sort(Step):
             if order.descending != reverse:
                 column = list(map(_backwards, column))
             keys += [[(value is None) != reverse for value in column], column]
-        numbers, files, lines = batch.origins
-        return zip(
-            zip(*keys, strict=True), batch.records(), numbers, files or repeat(""), lines or repeat(0), strict=False
-        )
+        numbers, files, lines, receipts = batch.origins
+        origins = numbers, files or repeat(""), lines or repeat(0), receipts or repeat(())
+        return zip(zip(*keys, strict=True), batch.records(), *origins, strict=False)
 
 
 def _batches(items: Iterator[Item]) -> Iterator[Batch]:
     while some := list(islice(items, BATCH_SIZE)):
-        _, records, numbers, files, lines = zip(*some, strict=True)
-        yield Objects(records, Origins(numbers, files, lines) if any(files) else Origins(numbers))
+        _, records, numbers, files, lines, receipts = zip(*some, strict=True)
+        origins = Origins(numbers, files, lines) if any(files) else Origins(numbers)
+        yield Objects(records, origins._replace(receipts=receipts) if any(receipts) else origins)
