@@ -21,6 +21,7 @@ class RunFacts:
     event_time: datetime
     previous_event_time: datetime
     previous_success_time: datetime
+    time_zone: str = "UTC"  # the schedule's, or without one the runtime's
 
 
 @dataclass(slots=True)

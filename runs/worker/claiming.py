@@ -41,7 +41,7 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Jo
     programs = programs_of(versions)
     connections = placing.load({code for version in versions for code in version.connections}, runtime)
     users = {user.pk: user for user in _users({run.run_as_id for run in runs})}
-    definitions = dict(_schedule_definitions(held))
+    schedules = {pk: (definition, zone) for pk, definition, zone in _schedules(held)}
 
     jobs, skipped = [], []
     for run in runs:
@@ -50,9 +50,10 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Jo
             continue
         obstacle = runas.obstacle(users.get(run.run_as_id or 0), run.run_as_name, version.connections, connections)
         if not obstacle:
-            limit = definitions.get(deployment.pk, {}).get("time_limit_minutes", DEFAULT_LIMIT_MINUTES)
+            definition, zone = schedules.get(deployment.pk) or ({}, runtime.zone.key)
+            limit = definition.get("time_limit_minutes", DEFAULT_LIMIT_MINUTES)
             try:
-                jobs.append(_job(run, deployment, programs[version.pk], connections, limit, lease))
+                jobs.append(_job(run, deployment, programs[version.pk], connections, limit, zone, lease))
                 continue
             except Invalid as refusal:
                 obstacle = runas.Obstacle(Cause.NOT_RUNNABLE, f"It could not be started. {refusal.detail}")
@@ -96,8 +97,10 @@ def _users(ids: Any) -> QuerySet[User]:
 
 
 @prepared
-def _schedule_definitions(deployment_ids: Any) -> QuerySet[Schedule, tuple[int, Any]]:
-    return Schedule.objects.filter(pk__in=deployment_ids).values_list("pk", "revision__definition")
+def _schedules(deployment_ids: Any) -> QuerySet[Schedule, tuple[int, Any, str]]:
+    return Schedule.objects.filter(pk__in=deployment_ids).values_list(
+        "pk", "revision__definition", "revision__time_zone"
+    )
 
 
 def _job(
@@ -106,6 +109,7 @@ def _job(
     program: Program | Invalid,
     connections: Mapping[str, Connection],
     limit_minutes: int,
+    time_zone: str,
     lease: Lease,
 ) -> Job:
     if isinstance(program, Invalid):
@@ -118,4 +122,4 @@ def _job(
     if run.trigger == Trigger.SCHEDULE:
         deployment.previous_event_time = max(deployment.previous_event_time, run.event_time)
     going_back = bool(parameters.set_back(deployment, declared, values))
-    return Job(run, deployment, program, values, going_back, connections, limit_minutes, RunControl(lease))
+    return Job(run, deployment, program, values, going_back, connections, limit_minutes, time_zone, RunControl(lease))

@@ -26,6 +26,7 @@ class JobHost:
             event_time=run.event_time,
             previous_event_time=run.previous_event_time or job.deployment.previous_event_time,
             previous_success_time=run.previous_success_time or job.deployment.previous_success_time,
+            time_zone=job.time_zone,
         )
         self.parameters = job.parameters
         self.memory = JobMemory(job, writer)

@@ -21,6 +21,7 @@ class Job:
     going_back: bool
     connections: Mapping[str, Connection]
     limit_minutes: int
+    time_zone: str
     control: RunControl
 
     # Written by the slot, and read by the writer

@@ -69,7 +69,9 @@ class TryHost:
         now = timezone.now().replace(microsecond=0)
         self._deployment = deployment = draft.deployment
         self._connections = {code: draft.usable[code] for code in program.connections}
-        self.run = RunFacts(0, 0, now, now, deployment.previous_event_time, deployment.previous_success_time)
+        schedule = getattr(deployment, "schedule", None)
+        zone = schedule.revision.time_zone if schedule else deployment.runtime.zone.key
+        self.run = RunFacts(0, 0, now, now, deployment.previous_event_time, deployment.previous_success_time, zone)
         self.parameters = parameters.values(program.flow.parameters, deployment.parameters)
         self.control = TryControl()
         self.memory = self

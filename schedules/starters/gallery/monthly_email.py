@@ -12,18 +12,18 @@ from console.validation import Code
 from schedules.starters.base import Columns, Data, Setting, TableStarter, Text, literal
 from schedules.starters.tables import Table
 
-UNTIL = 'run.event_time | start_of("month", zone=params.timeZone)'
+UNTIL = 'run.event_time | start_of("month", zone=run.time_zone)'
 LAST_MONTH = f"({UNTIL} - months(1))"
 # Always last month, and also any earlier one whose email never went.
 SINCE = f"[params.sentUntil, {LAST_MONTH}] | min"
-IN_WORDS = 'format("MMMM YYYY", zone=params.timeZone)'
+IN_WORDS = 'format("MMMM YYYY", zone=run.time_zone)'
 PERIOD = (
     f'{{{{ params.sentUntil | {IN_WORDS} ~ " to " if params.sentUntil < {LAST_MONTH} else "" }}}}'
     f"{{{{ {LAST_MONTH} | {IN_WORDS} }}}}"
 )
 MOMENTS = {"since": f"{{{{ {SINCE} }}}}", "until": f"{{{{ {UNTIL} }}}}"}
 DAYS = {
-    "first_day": f"{{{{ {SINCE} | date_only(zone=params.timeZone) }}}}",
+    "first_day": f"{{{{ {SINCE} | date_only(zone=run.time_zone) }}}}",
     "end_day": f"{{{{ {UNTIL} | date_only }}}}",
 }
 
@@ -73,7 +73,6 @@ class MonthlyEmail(TableStarter):
         return {
             "parameters": [
                 {"name": "sentUntil", "type": "datetime", "default": iso(month), "description": unsent},
-                {"name": "timeZone", "type": "text", "default": setting.zone.key, "description": "Where months begin"},
             ],
             "steps": [
                 {"id": "found", "type": "sql_query", "connection": self.database, "sql": sql, "bind": bind},
