@@ -8,9 +8,11 @@ from zoneinfo import ZoneInfo
 
 from pydantic import StringConstraints
 
+from console.connections.catalog import Table
+from console.errors import Invalid
+from console.flows.errors import StepError
 from console.flows.fields import FieldNames, Kind, Part, ask
 from console.validation import Code, Name
-from schedules.starters.tables import Table
 
 Data = dict[str, Any]
 
@@ -61,6 +63,16 @@ class TableStarter(Starter):
 
     database: Code = ask(Kind.CONNECTION, "Database", "", types=["database"])
     table: Name = ask(Kind.TABLE, "Table", "")
+
+
+def key_of(table: Table, chosen: list[str]) -> list[str]:
+    if key := chosen or table.primary_key:
+        return key
+    raise Invalid.at("key", "The table has no primary key. Choose the columns that tell one row from another.")
+
+
+def unreadable(error: StepError) -> str:
+    return f"Its tables can't be read. {error.message}"
 
 
 def literal(text: str) -> str:

@@ -8,16 +8,15 @@ from django.db.models.functions import Lower
 from django.http import QueryDict
 
 from console.accounts.models import User
-from console.connections import grants
+from console.connections import catalog, grants
+from console.connections.catalog import Table
 from console.connections.types import all_types
-from console.errors import Invalid
+from console.flows.errors import StepError
 from console.flows.fields import FormField, Kind, form_of
 from console.forms import Form
 from console.validation import parse
 from schedules.models import Calendar
-from schedules.starters import tables
-from schedules.starters.base import ABOUT_COLUMNS, Starter
-from schedules.starters.tables import Table
+from schedules.starters.base import ABOUT_COLUMNS, Starter, unreadable
 
 REDRAWS = {
     "hx-get": "?",
@@ -105,10 +104,10 @@ class StarterForm(Form):
         if connection and connection.type == "database":
             self.initial["database"] = code
             try:
-                self.tables = tables.names(connection)
-                self.table = tables.named(connection, table) if table and table in self.tables else Table()
-            except Invalid as refusal:
-                self.fault = refusal.detail
+                self.tables = catalog.tables(connection)
+                self.table = catalog.table(connection, table) if table and table in self.tables else Table()
+            except StepError as error:
+                self.fault = unreadable(error)
             else:
                 self.fault = "" if self.tables else f"“{connection.name}” has no tables."
 

@@ -7,10 +7,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from console.accounts.models import User
-from console.connections import grants
+from console.connections import catalog, grants
+from console.connections.catalog import Table
 from console.connections.models import Connection
 from console.errors import Forbidden, Invalid, Problem
 from console.flows.definition import Flow
+from console.flows.errors import StepError
 from console.flows.fields import FormField, Kind, form_of
 from console.flows.program import compile_flow
 from console.flows.wording import no_such, quoted
@@ -20,9 +22,7 @@ from console.validation import parse
 from schedules import editing
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable
-from schedules.starters import tables
-from schedules.starters.base import ABOUT_COLUMNS, Setting, Starter, TableStarter
-from schedules.starters.tables import Table
+from schedules.starters.base import ABOUT_COLUMNS, Setting, Starter, TableStarter, unreadable
 from schedules.timetables import business_days_of, calendar_for
 
 
@@ -30,7 +30,7 @@ def use(starter: Starter, *, by: User) -> Deployment:
     blanks = form_of(type(starter))
     connections = {blank.name: _connection(starter, blank, by) for blank in blanks if blank.kind is Kind.CONNECTION}
     # The user's database is asked before the transaction begins, since it may be slow to answer.
-    table = tables.named(connections["database"], starter.table) if isinstance(starter, TableStarter) else Table()
+    table = _table(connections["database"], starter.table) if isinstance(starter, TableStarter) else Table()
     if problems := [problem for blank in blanks for problem in _column_problems(starter, blank, table)]:
         raise Invalid.listing(problems)
     schedule = starter.schedule()
@@ -56,6 +56,15 @@ def _connection(starter: Starter, blank: FormField, user: User) -> Connection:
         wanted = " or ".join(blank.connection_types)
         raise Invalid.at(blank.name, f"The type of “{code}” is {found[code].type}, and this needs {wanted}.")
     return found[code]
+
+
+def _table(connection: Connection, name: str) -> Table:
+    try:
+        if name not in (real := catalog.tables(connection, afresh=True)):
+            raise Invalid.at("table", no_such("table", name, real))
+        return catalog.table(connection, name, afresh=True)
+    except StepError as error:
+        raise Invalid.at("database", unreadable(error)) from None
 
 
 def _column_problems(starter: Starter, blank: FormField, table: Table) -> Iterator[Problem]:

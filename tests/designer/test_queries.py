@@ -43,12 +43,41 @@ def test_each_changed_row_is_delivered_once(designer, engine, tmp_path, kind, st
         assert [delivered(), delivered()] == [2, 0]
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("first_run", "missed"),
+    [("00:10:02", "02:10:00"), ("00:50:00", "02:00:00")],
+    ids=["committed after the run began", "stamped after the clocks went back"],
+)
+def test_a_row_stamped_before_the_last_run_comes_next_time_and_alone(
+    designer, engine, tmp_path, kind, first_run, missed
+):
+    def delivered():
+        run = designer.api.post("/integrations/FEED/runs")
+        engine.work()
+        return designer.api.get(f"/runs/{run['id']}")["steps"][1]["records"]
+
+    with scratch_database(kind, tmp_path) as database:
+        stamp = "datetime" if kind == "mysql" else "timestamp"
+        database(f"create table suppliers (id integer primary key, updated_at {stamp})")
+        database("insert into suppliers values (1, '2027-10-31 02:09:00')")
+        designer.api.put("/connections/erp", database.document(time_zone="Europe/Berlin"))
+        start(designer)
+        build(designer, only_changes="on")
+        designer.api.post("/integrations/FEED/activate")
+        engine.move_to(first_run, days=300)
+        assert delivered() == 1
+        database(f"insert into suppliers values (2, '2027-10-31 {missed}')")
+        engine.move_to("01:50", days=300)
+        assert [delivered(), delivered()] == [1, 0]
+
+
 def test_the_dialog_reopens_as_it_was_and_replaces_what_it_made(designer, erp):
     start(designer)
     build(designer, only_changes="on", columns=["name"], minutes="30")
     designer.act("add", {"step": "sort"}, to="steps.2")
     before = designer.stored.draft
-    assert before["steps"][0]["bind"] == {"since": "{{ params.lastRunTime - minutes(30) }}"}
+    assert before["steps"][0]["bind"] == {"since": "{{ params.lastRunTime - minutes(30) - hours(1) }}"}
     assert [step["id"] for step in before["steps"]] == ["suppliers", "changed", "sort", "remember"]
     build(designer)
     assert designer.stored.draft == before

@@ -54,6 +54,7 @@ CONVERSIONS = {
     "week": Conversion("Dates", "Start of its week", '| start_of("week")', "time"),
     "month": Conversion("Dates", "Start of its month", '| start_of("month")', "time"),
     "minutes": Conversion("Dates", "Minutes earlier", "- minutes({})", "time", "Minutes", "5", counts=True),
+    "hours": Conversion("Dates", "Hours earlier", "- hours({})", "time", "Hours", "1", counts=True),
     "days": Conversion("Dates", "Days earlier", "- days({})", "time", "Days", "1", counts=True),
     "months": Conversion("Dates", "Months earlier", "- months({})", "time", "Months", "1", counts=True),
     "boolean": Conversion("Other", "Yes or no", "| boolean", "boolean"),

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from console.connections import catalog
 from console.flows.errors import StepError
 from console.flows.fields import Kind
 from console.flows.scopes import RECORD_PARTS, Scope
-from console.integrations.designer import catalog, findings
+from console.integrations.designer import findings
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.findings import Fields
 from console.integrations.designer.picks import RUN_LABELS, Path, Pick, label_of, reference
@@ -94,7 +95,7 @@ class Offers:
         """Those of the table that a step writes to."""
         connection, table = self.draft.usable.get(writer.given(Kind.CONNECTION)), writer.given(Kind.TABLE)
         try:
-            return [each.name for each in catalog.table(connection, table).columns] if connection and table else []
+            return catalog.table(connection, table).names if connection and table else []
         except StepError as error:
             self.fault = error.message
             return []

@@ -6,15 +6,16 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
+from console.connections import catalog
+from console.connections.catalog import Table
 from console.errors import Invalid
 from console.flows.errors import StepError
 from console.flows.fields import Kind
 from console.forms import Form
-from console.integrations.designer import catalog, queries
-from console.integrations.designer.catalog import Table
+from console.integrations.changes import LATE_MINUTES, Changes
+from console.integrations.designer import queries
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.places import Place
-from console.integrations.designer.queries import LOOK_BACK_MINUTES, Changes
 
 _LIKELY_STAMP = re.compile("updat|modif|chang|edit", re.IGNORECASE)
 
@@ -37,7 +38,8 @@ class QueryForm(Form):
         min_value=0,
         max_value=100_000,
         label="Minutes to look back",
-        help_text="A row can be saved some time after it was stamped. This finds such rows, and none is sent twice.",
+        help_text="A row can be saved some time after it was stamped. This finds such rows, and none is sent twice. "
+        "An hour is added, for the night when the clocks go back.",
     )
 
     def __init__(self, draft: Draft, place: Place, data: QueryDict | None, chosen: str | None) -> None:
@@ -52,12 +54,11 @@ class QueryForm(Form):
         except StepError as error:
             raise Invalid(error.message) from None
         super().__init__(data, initial={"table": name} | (self._initial(self.described) if self.described else {}))
-        columns = self.described.columns if self.described else []
-        stamps = [each.name for each in columns if each.kind in ("datetime", "date", "text", "other")]
+        table = self.described or Table()
         self._offer("table", ["", *names])
-        self._offer("stamp", ["", *stamps])
+        self._offer("stamp", ["", *table.times])
         for field in ("columns", "key"):
-            self._offer(field, [each.name for each in columns])
+            self._offer(field, table.names)
 
     def clean(self) -> None:
         for name in ("stamp", "key", "minutes") if self.cleaned_data.get("only_changes") else ():
@@ -82,15 +83,14 @@ class QueryForm(Form):
 
     def _initial(self, table: Table) -> dict[str, Any]:
         """As the query was built before, if it was built from this table; otherwise the likeliest choices."""
-        times = [each.name for each in table.columns if each.kind in ("datetime", "date")]
-        likely = filter(_LIKELY_STAMP.search, [*times, *(each.name for each in table.columns if each.kind == "text")])
+        likely = filter(_LIKELY_STAMP.search, table.times)
         since = queries.since(self.place)
         initial = {
             "columns": list(table.quoted_columns),
             "only_changes": bool(since),
             "stamp": next(likely, ""),
-            "key": [each.name for each in table.columns if each.primary_key],
-            "minutes": dict(since.conversions if since else ()).get("minutes", LOOK_BACK_MINUTES),
+            "key": table.primary_key,
+            "minutes": dict(since.conversions if since else ()).get("minutes", LATE_MINUTES),
         }
         sql = self.place.given(Kind.SQL)
         if f"from {table.quoted}" in sql.split("\n"):

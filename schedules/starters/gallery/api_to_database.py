@@ -4,7 +4,17 @@ from console.errors import Invalid
 from console.flows.fields import FieldName, Kind, ask
 from console.flows.wording import quoted
 from console.validation import Code
-from schedules.starters.base import Data, Key, OptionalText, Setting, Starter, TableStarter, field_of_row, literal
+from schedules.starters.base import (
+    Data,
+    Key,
+    OptionalText,
+    Setting,
+    Starter,
+    TableStarter,
+    field_of_row,
+    key_of,
+    literal,
+)
 
 Paging = Literal["link_header", "next_url", "cursor", "offset", "page"]
 
@@ -47,7 +57,7 @@ class ApiToDatabase(TableStarter, _Reading):
     )
 
     def flow(self, setting: Setting) -> Data:
-        key, fields = setting.table.key(self.key), self.fields or {name: name for name in setting.table.names}
+        key, fields = key_of(setting.table, self.key), self.fields or {name: name for name in setting.table.names}
         if unfilled := [name for name in key if name not in fields]:
             raise Invalid.at("fields", f"The column {quoted(unfilled[0])} is part of the key, so it needs a field.")
         call = {"connection": self.service, "path": literal(self.path), "records": self.records}

@@ -3,8 +3,9 @@ from typing import Literal
 from console.flows.fields import FieldName, Kind, ask
 from console.flows.storage.fields import TYPES
 from console.flows.storage.paths import as_name
+from console.integrations.changes import PARAMETER, Changes, last_run_parameter, remembering_step, select
 from console.validation import Code, Name
-from schedules.starters.base import Columns, Data, Key, Setting, TableStarter, literal
+from schedules.starters.base import Columns, Data, Key, Setting, TableStarter, key_of, literal
 
 # The time keeps the files in order, and the run's number sets a retry's file apart from its original's.
 SUFFIX = '{{ run.started_at | format("YYYYMMDD-HHmmss") }}-{{ run.id }}'
@@ -29,30 +30,18 @@ class ChangedRows(TableStarter):
 
     def flow(self, setting: Setting) -> Data:
         table = setting.table
-        key, stamp = table.key(self.key), table.quoted_columns[self.changed_at]
-        wanted = {*key, *(self.columns or table.names)}
-        sql = [
-            f"select {table.listed([name for name in table.names if name in wanted])}",
-            f"from {table.quoted}",
-            f"where {stamp} >= :since or {stamp} is null",
-            f"order by {table.listed(key)}",
-        ]
-        # Five minutes for rows that were committed late, and an hour for a database whose clock goes back in autumn.
-        # A bare date says midnight for a change that was made much later.
-        look_back = "minutes(65)" if table.kind_of(self.changed_at) == "datetime" else "days(2)"
-        since = f"{{{{ params.lastRunTime - {look_back} }}}}"
+        changes = Changes(self.changed_at, key_of(table, self.key))
+        sql = select(table, self.columns or table.names, changes)
         stem = literal(as_name(self.file_name or self.table).removesuffix(f".{self.format}"))
         path = f"{stem}-{SUFFIX}.{self.format}"
-        query = {"connection": self.database, "sql": "\n".join(sql), "bind": {"since": since}}
+        query = {"connection": self.database, "sql": sql, "bind": changes.bind(table, PARAMETER)}
         file = {"connection": self.to, "path": path, "if_empty": "skip"}
         return {
-            "parameters": [
-                {"name": "lastRunTime", "type": "datetime", "description": "When the last successful run started"}
-            ],
+            "parameters": [last_run_parameter(PARAMETER)],
             "steps": [
                 {"id": "table", "type": "sql_query", **query},
-                {"id": "changed", "type": "only_changed", "from": "table", "key": key},
+                changes.holding_step("changed", "table"),
                 {"id": "file", "type": "write_file", "from": "changed", **file},
-                {"id": "remember", "type": "assign", "parameter": "lastRunTime", "value": "{{ run.started_at }}"},
+                remembering_step("remember", PARAMETER),
             ],
         }

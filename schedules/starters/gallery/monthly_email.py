@@ -4,13 +4,13 @@ from dateutil.relativedelta import relativedelta
 from pydantic import AfterValidator
 
 from console.connections import mail
+from console.connections.catalog import Table
 from console.errors import Invalid
 from console.flows.fields import FieldName, Kind, ask
 from console.flows.wording import quoted
 from console.times import iso
 from console.validation import Code
 from schedules.starters.base import Columns, Data, Setting, TableStarter, Text, literal
-from schedules.starters.tables import Table
 
 UNTIL = 'run.event_time | start_of("month", zone=run.time_zone)'
 LAST_MONTH = f"({UNTIL} - months(1))"

@@ -1,0 +1,76 @@
+"""A database's tables and columns. A form is redrawn at each change, so they are kept for a short while."""
+
+from collections.abc import Callable, Iterable, Sequence
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+from django.core.cache import cache
+
+from console import exactjson
+from console.connections.models import Connection
+from console.flows.database import Column, Database
+from console.flows.errors import StepError
+
+KEPT_SECONDS = 30
+
+
+class Table(NamedTuple):
+    quoted: str = ""
+    columns: Sequence[Column] = ()
+    quoted_columns: dict[str, str] = {}
+    is_sqlite: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def primary_key(self) -> list[str]:
+        return [column.name for column in self.columns if column.primary_key]
+
+    @property
+    def times(self) -> list[str]:
+        """The columns that can be compared with a time. SQLite has no type for times, and keeps them as text."""
+        kinds = ("datetime", "date", "text", "other") if self.is_sqlite else ("datetime", "date")
+        return [column.name for kind in kinds for column in self.columns if column.kind == kind]
+
+    def kind_of(self, name: str) -> str:
+        return next(column.kind for column in self.columns if column.name == name)
+
+    def listed(self, names: Iterable[str]) -> str:
+        return ", ".join(self.quoted_columns[name] for name in dict.fromkeys(names))
+
+
+def tables(connection: Connection, *, afresh: bool = False) -> list[str]:
+    """Raises StepError, as `table` does."""
+    return list(_asked(connection, None, lambda database: database.tables(), afresh))
+
+
+def table(connection: Connection, name: str, *, afresh: bool = False) -> Table:
+    def describe(database: Database) -> Table:
+        columns = database.columns(name)
+        quoted = {each.name: database.quote(each.name) for each in columns}
+        return Table(database.quote_table(name), columns, quoted, connection.settings["url"].startswith("sqlite"))
+
+    return Table(*_asked(connection, name, describe, afresh))
+
+
+def _asked(connection: Connection, about: str | None, question: Callable[[Database], Any], afresh: bool) -> Any:
+    """A failure is kept too, or a server that is down would hold up every change."""
+    if connection.type != "database":
+        raise StepError(f"“{connection.name}” is not a database.")
+    key = (
+        "catalog:"
+        + sha256(exactjson.encode([str(connection), connection.settings, connection.secrets, about])).hexdigest()
+    )
+    if afresh or (kept := cache.get(key)) is None:
+        try:
+            with connection.open() as database:
+                kept = question(database), ""
+        except StepError as error:
+            kept = None, error.message
+        cache.set(key, kept, KEPT_SECONDS)
+    answer, fault = kept
+    if fault:
+        raise StepError(fault)
+    return answer

@@ -1,0 +1,47 @@
+"""The parts of a flow that reads only the rows that have changed, for the designer and for templates."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from console.connections.catalog import Table
+from console.times import EPOCH, iso
+
+LATE_MINUTES = 5
+PARAMETER = "lastRunTime"
+
+
+class Changes(NamedTuple):
+    stamp: str  # the column that says when a row was last changed
+    key: list[str]
+    minutes: int = LATE_MINUTES  # how long after it was stamped a row may be committed
+
+    def bind(self, table: Table, parameter: str) -> dict[str, str]:
+        """A database that keeps local time stamps rows up to an hour in the past when its clock goes back.
+        A column without a time of day says midnight for a change made up to a day later, in any zone.
+        """
+        margin = "hours(1)" if table.kind_of(self.stamp) == "datetime" else "days(2)"
+        return {"since": f"{{{{ params.{parameter} - minutes({self.minutes}) - {margin} }}}}"}
+
+    def holding_step(self, id: str, source: str) -> dict[str, Any]:
+        return {"id": id, "type": "only_changed", "from": source, "key": self.key}
+
+
+def select(table: Table, columns: Iterable[str], changes: Changes | None) -> str:
+    wanted = {*columns, *(changes.key if changes else ())}
+    lines = [f"select {table.listed(name for name in table.names if name in wanted)}", f"from {table.quoted}"]
+    if changes:
+        # A row with no stamp would never be read. It is read each time, and held back once it has been delivered.
+        stamp = table.quoted_columns[changes.stamp]
+        lines.append(f"where {stamp} >= :since or {stamp} is null")
+    if order := changes.key if changes else [name for name in table.primary_key if name in wanted]:
+        lines.append(f"order by {table.listed(order)}")
+    return "\n".join(lines)
+
+
+def last_run_parameter(name: str) -> dict[str, Any]:
+    description = "When the last successful run started"
+    return {"name": name, "type": "datetime", "default": iso(EPOCH), "description": description}
+
+
+def remembering_step(id: str, parameter: str) -> dict[str, Any]:
+    return {"id": id, "type": "assign", "parameter": parameter, "value": "{{ run.started_at }}"}
