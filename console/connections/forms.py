@@ -86,7 +86,18 @@ class ConnectionForm(Form):
         return super().field_for(path.removeprefix("granted_to."))
 
     def setting_fields(self) -> Iterator[forms.BoundField]:
-        return (field for field in self if field.name not in ("roles", "users"))
+        apart = {"roles", "users", *(field.name for field in self.rare_fields())}
+        return (field for field in self if field.name not in apart)
+
+    def rare_fields(self) -> list[forms.BoundField]:
+        rare = {setting.path for setting in self.settings if setting.marked(Mark.RARE)}
+        return [field for field in self if field.name.removeprefix(REMOVE) in rare]
+
+    def shows_rare_fields(self) -> bool:
+        """They are unfolded when one has a fault or is not as it is by default."""
+        rare = [setting for setting in self.settings if setting.marked(Mark.RARE)]
+        changed = any(str(self[each.path].value() or "") not in ("", str(each.field.default)) for each in rare)
+        return changed or any(field.errors for field in self.rare_fields())
 
     def document(self) -> dict[str, Any]:
         given = self.cleaned_data
@@ -194,7 +205,9 @@ def _field(setting: Setting) -> forms.Field:
     if setting.path.endswith("time_zone"):
         return ZoneField(required=False)
     if get_origin(kind) is Literal:
-        return forms.ChoiceField(choices=[(choice, choice) for choice in get_args(kind)], required=False)
+        return forms.ChoiceField(
+            choices=[(choice, setting.label_of(choice)) for choice in get_args(kind)], required=False
+        )
     by_kind: dict[Any, type[forms.Field]] = {
         bool: forms.BooleanField,
         int: forms.IntegerField,

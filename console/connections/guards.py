@@ -4,6 +4,7 @@ import os
 import socket
 from collections.abc import Collection
 from contextlib import suppress
+from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from pathlib import Path
 
@@ -79,11 +80,13 @@ def check_tables(tables: Collection[str]) -> None:
         raise OffLimits("That is Tickwell's own database, which no connection may reach.")
 
 
-def _database_files() -> list[Path]:
-    if not settings.EMBEDDED:
-        return []
-    name = os.path.realpath(str(settings.DATABASES["default"]["NAME"]))
-    return [Path(name + ending) for ending in ("", "-wal", "-shm", "-journal")]
+def _database_files() -> frozenset[Path]:
+    return _files_of(str(settings.DATABASES["default"]["NAME"])) if settings.EMBEDDED else frozenset()
+
+
+@cache
+def _files_of(database: str) -> frozenset[Path]:
+    return frozenset(Path(os.path.realpath(database) + ending) for ending in ("", "-wal", "-shm", "-journal"))
 
 
 def _same(one: Path, other: Path) -> bool:

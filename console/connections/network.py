@@ -55,6 +55,7 @@ Certificate = Annotated[
     StringConstraints(strip_whitespace=True, max_length=50_000),
     AfterValidator(_readable),
     Mark.MULTILINE,
+    Mark.RARE,
     Mark.ADDRESS,
     Field(
         title="Trusted certificate",

@@ -18,6 +18,14 @@ class Mark(Enum):
     ADDRESS = auto()  # decides where secrets are sent, so changing it means typing them again
     LEARNT = auto()  # filled in by Test, and forgotten when the address changes
     MULTILINE = auto()
+    RARE = auto()  # few people need it, so the form folds it away
+
+
+class Labels:
+    """What the form calls each value of a Literal: `Annotated[Literal["tls"], Labels(tls="TLS")]`."""
+
+    def __init__(self, **labels: str) -> None:
+        self.labels = labels
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,9 @@ class Setting:
 
     def marked(self, mark: Mark) -> bool:
         return mark in self.field.metadata
+
+    def label_of(self, choice: str) -> str:
+        return next((each.labels[choice] for each in self.field.metadata if isinstance(each, Labels)), choice)
 
     def applies_to(self, document: Mapping[str, Any]) -> bool:
         return self.when is None or read(document, self.when[0]) == self.when[1]

@@ -76,3 +76,12 @@ def test_only_administrators_see_the_pages(gadget):
     builder = signed_in(add_user("bo", Role.DEVELOPER))
     for path in ["", "-/new/", "-/new/gadget/", "g/", "g/test/", "g/delete/"]:
         assert builder.post(f"/connections/{path}").status_code == 403
+
+
+def test_choices_are_in_words_and_rare_settings_are_folded_away_until_they_matter(pages):
+    address, typed = reverse("connection-add", args=["smtp"]), {"name": "Mail", "security": "tls", "timeout": "60"}
+    page = pages.get(address).text
+    assert '<option value="tls">SSL/TLS</option>' in page
+    assert 'name="timeout"' in page.partition('<details class="more-options">')[2]
+    assert '<details class="more-options">' in pages.post(address, typed).text
+    assert '<details class="more-options" open>' in pages.post(address, typed | {"timeout": "5"}).text

@@ -41,14 +41,14 @@ class Http(ConnectionType):
     test_path: Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)] = Field(
         "", title="Path to test with", description="Something that Test can read.", examples=["/customers?limit=1"]
     )
-    longest_wait: int = Field(
+    longest_wait: Annotated[int, Mark.RARE] = Field(
         Limits().longest_wait,
         ge=0,
         le=3600,
         title="Longest wait",
         description="Seconds that one call may wait in all, when the service says that it is too busy.",
     )
-    largest_reply: int = Field(
+    largest_reply: Annotated[int, Mark.RARE] = Field(
         Limits().largest_reply, ge=1, le=1000, title="Largest reply", description="Megabytes in one reply or page."
     )
     certificate: Certificate = ""

@@ -38,7 +38,9 @@ class Sftp(ConnectionType):
     host_key: Annotated[str, StringConstraints(strip_whitespace=True), AfterValidator(_fingerprint), Mark.LEARNT] = (
         Field("", title="Host key", description="The first Test fills this in. From then on, no other key is trusted.")
     )
-    timeout: int = Field(30, ge=1, le=600, title="Timeout", description="Seconds to wait for each answer.")
+    timeout: Annotated[int, Mark.RARE] = Field(
+        30, ge=1, le=600, title="Timeout", description="Seconds to wait for each answer."
+    )
 
     @model_validator(mode="after")
     def _can_sign_in(self) -> Self:

@@ -6,10 +6,13 @@ from pydantic import AfterValidator, Field, SecretStr, StringConstraints, Valida
 from console.connections import mail
 from console.connections.base import ConnectionType, Host, Mark, Secret, Tested
 from console.connections.network import Certificate
+from console.connections.outline import Labels
 from console.validation import Name
 
 if TYPE_CHECKING:
     from console.connections.mailer import Mailer
+
+_ENCRYPTIONS = Labels(starttls="STARTTLS", tls="SSL/TLS", none="No encryption")
 
 
 def _sender(text: str) -> str:
@@ -24,19 +27,27 @@ class Smtp(ConnectionType):
 
     type: Literal["smtp"] = "smtp"
     host: Annotated[Host, Mark.ADDRESS] = Field(title="Server", examples=["smtp.example.com"])
-    security: Annotated[Literal["starttls", "tls", "none"], Mark.ADDRESS] = Field(
-        "starttls", title="Encryption", description="Most servers use starttls. Those on port 465 use tls."
+    security: Annotated[Literal["starttls", "tls", "none"], Mark.ADDRESS, _ENCRYPTIONS] = Field(
+        "starttls", title="Encryption", description="Your email provider says which. Most use STARTTLS."
     )
     port: Annotated[int | None, Mark.ADDRESS] = Field(
-        None, ge=1, le=65535, title="Port", description="If empty, 587 for starttls, 465 for tls and 25 for none."
+        None,
+        ge=1,
+        le=65535,
+        title="Port",
+        description="If empty, 587 for STARTTLS, 465 for SSL/TLS and 25 with no encryption.",
     )
     sender: Annotated[Name, AfterValidator(_sender)] = Field(title="From", examples=["Tickwell <reports@example.com>"])
     username: Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)] = Field(
         "", title="User name", description="Empty if the server needs no sign-in."
     )
     password: Secret = Field(SecretStr(""), title="Password", validate_default=True)
-    password_in_clear: bool = Field(False, title="Send the password even without encryption", validate_default=True)
-    timeout: int = Field(60, ge=1, le=600, title="Timeout", description="Seconds to send one email.")
+    password_in_clear: Annotated[bool, Mark.RARE] = Field(
+        False, title="Send the password even without encryption", validate_default=True
+    )
+    timeout: Annotated[int, Mark.RARE] = Field(
+        60, ge=1, le=600, title="Timeout", description="Seconds to send one email."
+    )
     certificate: Certificate = ""
 
     @field_validator("password")
