@@ -7,7 +7,7 @@ from enum import Enum
 from inspect import Parameter, getdoc
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel
 
@@ -40,14 +40,30 @@ def steps() -> Iterator[str]:
         parts = ", ".join(f"`{part}`" for part in parts_of(step))
         counts = step.gives_records or step.loops or any(field.kind is Kind.CONNECTION for field in step.form())
         yield f"### {type}\n\n**{step.title}.** {step.summary}" + (f" Later steps can use: {parts}." if counts else "")
-        yield _table(["Field", "Holds", "Default", "Meaning"], dict.fromkeys(_field_rows(step, "")))
+        yield _table(["Field", "Holds", "Default", "Meaning"], _field_rows(step, ""))
 
 
 def _field_rows(model: type[BaseModel], prefix: str) -> Iterator[tuple[str, ...]]:
     for field in form_of(model):
         yield f"`{prefix}{field.name}`", _holds(field), _default(field), f"{field.title}. {field.help}".strip()
-        for part in field.parts:
-            yield from _field_rows(part, f"{prefix}{field.name}{'.' if field.kind is Kind.GROUP else '.*.'}")
+        inner = f"{prefix}{field.name}{'.' if field.kind is Kind.GROUP else '.*.'}"
+        if len(field.parts) > 1:
+            yield from _union_rows(field.parts, inner)
+        elif field.parts:
+            yield from _field_rows(field.parts[0], inner)
+
+
+def _union_rows(members: Sequence[type[BaseModel]], prefix: str) -> Iterator[tuple[str, ...]]:
+    """The `kind` that chooses a member, then each field once, with the kinds that have it."""
+    kinds = {f"`{get_args(member.model_fields['kind'].annotation)[0]}`": member for member in members}
+    meanings = " ".join(f"{kind}: {member.model_config.get('title')}." for kind, member in kinds.items())
+    yield f"`{prefix}kind`", ", ".join(kinds), "required", meanings
+    holders: dict[tuple[str, ...], list[str]] = {}
+    for kind, member in kinds.items():
+        for row in _field_rows(member, prefix):
+            holders.setdefault(row, []).append(kind)
+    for (*cells, meaning), having in holders.items():
+        yield *cells, meaning if len(having) == len(kinds) else f"For {', '.join(having)}. {meaning}"
 
 
 def _holds(field: FormField) -> str:
