@@ -17,6 +17,8 @@ SECTIONS = {
     "waiting": "scheduling",
     "lateness": "scheduling",
     "idle": "scheduling",
+    "pipeline": "records",
+    "steps": "records",
 }
 
 

@@ -1,6 +1,7 @@
 """Each peer's own environment."""
 
 import subprocess
+import sys
 import venv
 from pathlib import Path
 
@@ -16,6 +17,9 @@ REQUIREMENTS = {
         "django==5.2.20",
         POSTGRES,
     ],
+    "dlt": ["dlt[sqlalchemy]==1.31.0"],
+    "petl": ["petl==1.8.2"],
+    "loop": [],
     "dbos": ["dbos==3.9.0"],
     "apscheduler": ["apscheduler==3.11.4", "sqlalchemy==2.1.10", POSTGRES],
 }
@@ -23,6 +27,8 @@ REQUIREMENTS = {
 
 def command(peer: str) -> list[str]:
     """What runs the peer's script. The peer is installed the first time."""
+    if not REQUIREMENTS[peer]:
+        return [sys.executable, str(PEERS / f"with_{peer}.py")]
     python, stamp, wanted = ROOT / peer / "bin" / "python", ROOT / peer / "installed", " ".join(REQUIREMENTS[peer])
     if not (stamp.exists() and stamp.read_text() == wanted):
         venv.create(ROOT / peer, clear=True, with_pip=True)

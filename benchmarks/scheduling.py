@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from benchmarks import million_rows
+from benchmarks import orders
 from benchmarks.contenders import TITLES, Timing, running
 from runs.worker.process import DEFAULT_SLOTS
 from tests.support.databases import scratch_database
@@ -86,13 +86,13 @@ def idle(*, peers: bool) -> None:
 
 def _lateness_beside_a_long_run(name: str) -> list[float]:
     with TemporaryDirectory() as folder, scratch_database("sqlite", Path(folder)) as sql:
-        million_rows.write_orders(Path(folder, "orders.csv"), 1_000_000)
-        sql(million_rows.TABLE)
+        orders.write_orders(Path(folder, "orders.csv"), 1_000_000)
+        sql(orders.TABLE)
         with running(name, range(12)) as contender:
             api = contender.api
             api.put("/connections/inbox", {"type": "folder", "path": folder})
             api.put("/connections/erp", sql.document())
-            api.put("/integrations/ORDERS", {"name": "Orders", "steps": million_rows.STEPS})
+            api.put("/integrations/ORDERS", {"name": "Orders", "steps": orders.STEPS})
             api.post("/integrations/ORDERS/activate")
             time.sleep(max(contender.first_due - time.time() - 1.5, 0))
             run = api.post("/integrations/ORDERS/runs")["id"]

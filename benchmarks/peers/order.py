@@ -1,0 +1,29 @@
+"""What each peer for records is given, and the work that it does on one order."""
+
+import resource
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+from decimal import Decimal
+
+SOURCE, TARGET = sys.argv[1:3]
+UPSERT = (
+    "insert into orders values (?, ?, ?, ?) on conflict (id) do update "
+    "set customer = excluded.customer, total = excluded.total, placed = excluded.placed"
+)
+
+
+def mapped(number: str, customer: str, price: str, quantity: str, placed: str) -> tuple[int, str, str, str]:
+    """The date is cut up by position, which is several times faster than strptime."""
+    day = date(int(placed[6:]), int(placed[3:5]), int(placed[:2]))
+    return int(number), customer.upper(), str(Decimal(price) * int(quantity)), day.isoformat()
+
+
+@contextmanager
+def timed() -> Iterator[None]:
+    """Prints the seconds, which leave out starting and importing, and the peak memory in MB."""
+    began = time.perf_counter()
+    yield
+    print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 10**6)
