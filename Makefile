@@ -3,10 +3,14 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test bench chaos lint install
+.PHONY: run demo test bench chaos lint install
 
 run: install
 	$(BIN)/tickwell serve --port $(PORT)
+
+demo: PORT = 8001
+demo: install
+	$(BIN)/python -m docs.demo --port $(PORT)
 
 test: install
 	$(BIN)/pytest -n auto --dist loadgroup $(ARGS)

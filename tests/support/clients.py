@@ -22,8 +22,8 @@ def signed_in(user):
 class Api:
     """Calls the API as one user and returns the reply's JSON. It must be a success, or have the given `status`."""
 
-    def __init__(self, user):
-        self.client = Client(headers={"Authorization": f"Bearer {tokens.issue(user, 'tests', by=None)}"})
+    def __init__(self, user, purpose="tests"):
+        self.client = Client(headers={"Authorization": f"Bearer {tokens.issue(user, purpose, by=None)}"})
 
     def call(self, method, path, body=None, *, status=None):
         code, content = self.send(method, f"/api/v1{path}", b"" if body is None else exactjson.encode(body))

@@ -1,0 +1,110 @@
+"""What happened in the demo's past. People act through the API, so all of it is in the audit trail."""
+
+import secrets
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import yaml
+from django.utils import timezone
+
+from console.accounts import users
+from console.accounts.models import User
+from console.accounts.roles import Role
+from docs.demo import clockwork
+from docs.demo.company import Company
+from tests.support.clients import Api
+
+HOUR = timedelta(hours=1)
+ACCOUNTS = {role.name.lower(): role for role in Role}
+PURPOSE = "Filling the demo"
+CALENDAR = {"name": "London office", "country": "GB", "subdivision": "ENG"}
+
+
+def tell(folder: Path, days: int) -> dict[str, str]:
+    """Fills the installation up to the present, and returns each account's password."""
+    now = timezone.now()
+    end = now.replace(minute=0, second=0, microsecond=0)
+    with clockwork.starting_at(end - timedelta(days=days)) as engine:
+        story = Story(Company(folder), engine)
+        story.set_up()
+        for hours_left in range(days * 24 - 1, -1, -1):
+            story.pass_hour(end - hours_left * HOUR, hours_left)
+        engine.run_to(now)
+    return story.passwords
+
+
+class Story:
+    def __init__(self, company: Company, engine: clockwork.Clockwork) -> None:
+        self.company, self.engine = company, engine
+        self.passwords = {name: secrets.token_urlsafe(9) for name in ACCOUNTS}
+        self.is_down = False
+        # By how many hours before the end. The last two days have one of each kind.
+        self.incidents: dict[int, Callable[[], object]] = {
+            400: self.brief_fault,
+            330: lambda: self.user.patch("/integrations/REORDER/parameters", {"threshold": 40}),
+            260: self.outage_begins,
+            255: self.outage_ends,
+            170: self.brief_fault,
+            120: self.second_version,
+            46: lambda: self.user.post("/integrations/PAYROLL/runs", {"mode": "adhoc"}),
+            44: lambda: self.admin.patch("/users/contractor", {"locked": True}),
+            40: self.outage_begins,
+            36: self.outage_ends,
+            30: lambda: self.user.post("/integrations/REORDER/schedule/pause", {"reason": "Stocktaking"}),
+            20: lambda: self.user.post("/integrations/ORDERS/schedule/pause", {"reason": "Warehouse upgrade"}),
+            17: lambda: self.user.post("/integrations/ORDERS/schedule/resume"),
+            14: self.company.upgrade_shop,
+            6: self.brief_fault,
+        }
+
+    def set_up(self) -> None:
+        first = {"username": "administrator", "roles": [Role.ADMINISTRATOR]}
+        self.admin = Api(users.add(users.NewUser(**first, password=self.passwords["administrator"]), by=None), PURPOSE)
+        for name, role in ACCOUNTS.items():
+            if role != Role.ADMINISTRATOR:
+                self.admin.post("/users", {"username": name, "roles": [role], "password": self.passwords[name]})
+        self.admin.post("/users", {"username": "contractor", "roles": [Role.DEVELOPER]})
+        self.admin.post("/users", {"username": "finance-feeds", "roles": [Role.USER], "service": True})
+        self.developer, self.user = (Api(User.objects.get(username=name), PURPOSE) for name in ("developer", "user"))
+
+        for code, connection in self.company.connections().items():
+            self.admin.put(f"/connections/{code}", connection | {"granted_to": {"roles": [Role.DEVELOPER, Role.USER]}})
+        self.developer.put("/calendars/london", CALENDAR)
+        for entry in yaml.safe_load(Path(__file__).with_name("integrations.yaml").read_bytes()):
+            self.add_integration(**entry)
+
+    def add_integration(self, file: dict[str, object], labels: list[str], schedule: object = None) -> None:
+        path = f"/integrations/{file['code']}"
+        self.developer.put(path, file)
+        self.developer.put(f"{path}/labels", {"labels": labels})
+        if schedule:
+            self.developer.post(f"{path}/activate", {"notes": "The first version", "tracing": "payloads"})
+            self.user.put(f"{path}/schedule", schedule)
+            run_as = "finance-feeds" if "Finance" in labels else "contractor" if "TOP" in path else "user"
+            self.admin.post(f"{path}/schedule/start", {"run_as": run_as})
+
+    def pass_hour(self, hour: datetime, hours_left: int) -> None:
+        (self.engine.jump_to if self.is_down else self.engine.run_to)(hour)
+        self.company.trade(hour)
+        if incident := self.incidents.get(hours_left):
+            incident()
+
+    def brief_fault(self) -> None:
+        """The warehouse is away when the orders are due, and back for the retry."""
+        self.company.take_away("warehouse.sqlite3")
+        self.engine.run_to(timezone.now() + timedelta(minutes=6))
+        self.company.bring_back("warehouse.sqlite3")
+        self.engine.turn(timezone.now() + timedelta(minutes=5))
+
+    def outage_begins(self) -> None:
+        self.is_down = True
+
+    def outage_ends(self) -> None:
+        self.is_down = False
+
+    def second_version(self) -> None:
+        file = self.developer.get("/integrations/ORDERS")
+        file["steps"][0]["bind"]["since"] = "{{ params.lastRunTime - minutes(15) }}"
+        self.developer.put("/integrations/ORDERS", file)
+        self.developer.post("/integrations/ORDERS/activate", {"notes": "Looks further back, for orders saved late"})
