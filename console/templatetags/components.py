@@ -131,7 +131,9 @@ def nav(context: template.Context, url_name: str, label: str, symbol: str) -> Sa
 
 @register.simple_tag(takes_context=True)
 def tab(context: template.Context, deployment: Deployment, url_name: str, label: str) -> SafeString:
-    return _link(deployment.url(url_name), "", label, is_current=context["request"].resolver_match.url_name == url_name)
+    """It is marked on the pages under it too: `versions` on `versions-compare`."""
+    section = context["request"].resolver_match.url_name.partition("-")[0]
+    return _link(deployment.url(url_name), "", label, is_current=section == url_name)
 
 
 def _link(address: str, symbol: str, label: str, *, is_current: bool) -> SafeString:

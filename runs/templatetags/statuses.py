@@ -5,6 +5,7 @@ from datetime import datetime
 from django import template
 from django.utils.safestring import SafeString
 
+from console.flows.registry import STEPS
 from console.templatetags.components import badge, icon
 from console.times import SECOND, iso
 from runs.future.listing import first_from
@@ -50,3 +51,9 @@ def next_run(schedule: Schedule) -> datetime | None:
 @register.filter
 def tone(name: str) -> str:
     return LOOKS[name][0]
+
+
+@register.filter
+def step_title(step_type: str) -> str:
+    """What the designer calls it."""
+    return STEPS[step_type].title

@@ -43,6 +43,9 @@ htmx.onLoad((root) => {
     const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
     if (select.value === "UTC" && [...select.options].some((option) => option.value === zone)) select.value = zone;
   }
+  for (const tab of within(root, ".tabs > [aria-current]")) {
+    tab.parentElement.scrollLeft += Math.max(0, tab.getBoundingClientRect().right - tab.parentElement.getBoundingClientRect().right);
+  }
   for (const notice of within(root, "#toasts .notice")) {
     raiseToasts();
     if (!notice.matches(".bad")) setTimeout(() => notice.remove(), 6000);

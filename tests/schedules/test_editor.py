@@ -212,7 +212,7 @@ def test_the_schedule_page_states_all_of_it_in_words(pages, feed):
         "From When schedule starts Until 30 June 2027 at 18:00",
         "Try again up to 2 times, 5 minutes later",
         "Time limit 6 hours",
-        "Runs as ada",
+        "Run as ada",
     ]:
         assert words in page
 
