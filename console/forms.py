@@ -10,6 +10,7 @@ from django.forms.renderers import TemplatesSetting
 from django.utils import timezone
 from django.utils.html import format_html
 
+from console.audit import attempts
 from console.errors import Problem, Refusal
 from console.times import parse_instant, zone_names
 
@@ -26,6 +27,7 @@ class Form(forms.Form):
         try:
             yield
         except Refusal as refusal:
+            attempts.refused(refusal)
             for problem in refusal.problems or [Problem("", refusal.detail)]:
                 field = self.field_for(problem.field)
                 self.add_error(

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
+from console.audit import attempts
 from console.errors import Forbidden, Invalid, NotFound, Refusal, TooLarge
 
 
@@ -20,6 +21,7 @@ class _Broken(Refusal):
 
 
 def reply(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    attempts.refused(refusal)
     if request.path.startswith("/api/"):
         errors = [problem._asdict() for problem in refusal.problems]
         return JsonResponse({"detail": refusal.detail, "errors": errors}, status=refusal.status)

@@ -61,6 +61,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 INSTALLED_APPS = [
     "runs",
     "runs.alerts",
+    "runs.auditing",
     "runs.dashboard",
     "runs.runtimes",
     "schedules",

@@ -12,6 +12,7 @@ urlpatterns = [
     path("", include("schedules.editor.urls")),
     path("", include("runs.urls")),
     path("", include("runs.alerts.urls")),
+    path("", include("runs.auditing.urls")),
     path("", include("runs.runtimes.urls")),
     path("", include("runs.people.urls")),
     path("", include("schedules.calendars.urls")),

@@ -15,6 +15,7 @@ from django.utils import timezone
 from console.accounts.access import public
 from console.accounts.roles import Ability
 from console.api import Needs
+from console.audit import attempts
 from console.errors import Forbidden
 from console.integrations.models import Deployment
 from runs.models import LIVE, Run, Trigger
@@ -32,6 +33,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
         if not Needs(Ability.MONITOR)(request):
             return HttpResponse(NO_TOKEN, "text/plain", status=401, headers={"WWW-Authenticate": "Bearer"})
     except Forbidden as refusal:
+        attempts.refused(refusal)
         return HttpResponse(refusal.detail, "text/plain", status=refusal.status)
     now = timezone.now()
     lines = [*_parts(now), *_schedules(now), *_runs(now)]

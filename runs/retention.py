@@ -19,6 +19,7 @@ from django.utils import timezone
 from console.installation.models import Installation
 from console.integrations.models import ParameterChange
 from runs import outages
+from runs.auditing import horizon as sealed
 from runs.models import Backfill, Payload, Run
 from schedules.models import Schedule
 
@@ -48,6 +49,7 @@ def prune() -> Iterator[None]:
     now = timezone.now()
     yield from _prune_payloads()
     yield from _prune_runs()
+    yield from sealed.drop_spent_seals()
     yield from _in_batches(Backfill.objects.exclude(Exists(Run.objects.filter(backfill=OuterRef("pk")))))
     yield from _in_batches(Session.objects.filter(expire_date__lt=now))
     yield from _in_batches(AccessAttempt.objects.filter(attempt_time__lt=now - settings.AXES_COOLOFF_TIME))
@@ -56,7 +58,8 @@ def prune() -> Iterator[None]:
 @transaction.atomic
 def delete_runs(ids: Sequence[int], horizon: datetime) -> None:
     """The one way that a run leaves history. None of these reaches `horizon`, which moves in the same transaction."""
-    installation = Installation.held()  # which also makes several schedulers take turns
+    sealed.move_to(horizon)  # which also makes several schedulers take turns
+    installation = Installation.held()
     Run.objects.filter(pk__in=ids).only("pk").delete()
     ParameterChange.objects.filter(run_id__in=ids).delete()  # a part of each run's history; the values stay
     installation.pruned_before = max(horizon, installation.pruned_before or horizon)
@@ -83,7 +86,8 @@ def _prune_runs() -> Iterator[None]:
     """Ids rise with time, so this walks up from the oldest until it meets a stretch that is all too young."""
     after = 0
     while ids := _first_ids(Run.objects.filter(pk__gt=after), BATCH):
-        horizon = _days_ago("run_days")
+        # Whole days, because each move of the horizon is an entry in the audit trail.
+        horizon = _days_ago("run_days").replace(hour=0, minute=0, second=0, microsecond=0)
         stretch = Run.objects.filter(pk__range=(ids[0], ids[-1]))
         if not stretch.filter(created_at__lt=horizon).exists():
             return

@@ -2,6 +2,7 @@ import os
 
 import pytest
 import time_machine
+from django.db.backends.sqlite3.operations import DatabaseOperations
 from hypothesis import settings
 
 from console.accounts.roles import Role
@@ -35,6 +36,16 @@ def pytest_runtest_makereport(item):
 def just_started():
     """Or pages would warn that no scheduler runs, depending on how long the tests before had taken."""
     health.start_afresh()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def flushable_trail():
+    """Django empties SQLite's tables with DELETE, which the trail's trigger refuses. Each flush puts it back."""
+    flush = DatabaseOperations.sql_flush
+    with pytest.MonkeyPatch.context() as patch:
+        lifted = ["DROP TRIGGER IF EXISTS audit_no_delete"]
+        patch.setattr(DatabaseOperations, "sql_flush", lambda *args, **kwargs: lifted + flush(*args, **kwargs))
+        yield
 
 
 @pytest.fixture

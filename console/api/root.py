@@ -23,6 +23,7 @@ ROUTERS = [
     "console.integrations.designer.api.router",
     "console.integrations.sample.api.router",
     "runs.alerts.api.router",
+    "runs.auditing.api.router",
     "runs.backfills.api.router",
     "runs.control.api.router",
     "runs.dashboard.api.router",

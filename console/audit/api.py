@@ -1,15 +1,20 @@
-from datetime import datetime
-from typing import Any
+from datetime import date, datetime
+from typing import Annotated, Any
 
-from ninja import Query, Router, Schema
+from django.http import StreamingHttpResponse
+from django.utils import timezone
+from ninja import Field, Query, Router, Schema
 
 from console.accounts.roles import Ability
 from console.api import Listing, Needs, Paging
-from console.audit.models import Entry
+from console.audit import chain, tables, tenures
+from console.audit.exports import Format
+from console.audit.filters import EntryFilters
+from console.audit.models import Entry, Head
 from console.pages import Request
 from console.paging import Page, page_of
 
-router = Router(tags=["Audit"])
+router = Router(tags=["Audit"], auth=Needs(Ability.AUDIT))
 
 
 class EntryOut(Schema):
@@ -20,8 +25,44 @@ class EntryOut(Schema):
     action: str
     target: str
     changes: dict[str, Any]
+    hash: str
 
 
-@router.get("/audit", auth=Needs(Ability.AUDIT), response=Listing[EntryOut])
-def list_audit_entries(request: Request, paging: Query[Paging]) -> Page[Entry]:
-    return page_of(Entry.objects.all(), "-id", **paging.dict())
+class HeadOut(Schema):
+    number: int
+    hash: str
+
+
+class Day(Schema):
+    on: Annotated[date, Field(gt=date(1970, 1, 1), lt=date(9999, 1, 1))] | None = None
+
+    def of(self, request: Request) -> date:
+        return self.on or timezone.localdate(timezone=request.user.zone)
+
+
+@router.get("/audit", response=Listing[EntryOut])
+def list_audit_entries(request: Request, filters: Query[EntryFilters], paging: Query[Paging]) -> Page[Entry]:
+    """Newest first. Seals are left out unless `action` asks for them."""
+    return page_of(filters.worth_reading(), "-id", **paging.dict())
+
+
+@router.get("/audit/head", response=HeadOut)
+def get_audit_head(request: Request) -> Head:
+    """The newest entry's hash. Keep it somewhere else, and give it to a later verification."""
+    return chain.head()
+
+
+@router.get("/audit/export")
+def export_audit_trail(request: Request, filters: Query[EntryFilters], format: Format = "csv") -> StreamingHttpResponse:
+    return tables.of_trail(filters, format, by=request.user)
+
+
+@router.get("/reports/roles", response=Listing[tenures.Tenure])
+def list_roles_held(request: Request, day: Query[Day]) -> Page[tenures.Tenure]:
+    """Who had which role on that day in your time zone, or today."""
+    return Page(tenures.on(day.of(request), request.user.zone), None)
+
+
+@router.get("/reports/roles/export")
+def export_roles_held(request: Request, day: Query[Day], format: Format = "csv") -> StreamingHttpResponse:
+    return tables.of_roles(day.of(request), format, by=request.user)

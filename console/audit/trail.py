@@ -6,14 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 from django.http import HttpRequest, HttpResponse
 
-from console.audit.models import Entry
+from console.audit import chain
+from console.audit.models import Pending
 
 if TYPE_CHECKING:
     from console.accounts.models import User
 
+# No user name starts with a bracket.
 COMMAND_LINE = "(command line)"
+STRANGER = "(not signed in)"
+SYSTEM = "(Tickwell)"
 
-_address: ContextVar[str] = ContextVar("address", default="")
+LONGEST_TARGET = 300
+
+current_request: ContextVar[HttpRequest | None] = ContextVar("current_request", default=None)
 
 
 def record(
@@ -25,12 +31,23 @@ def record(
     after: Mapping[str, Any] | None = None,
 ) -> None:
     """Adds an entry, such as `user.lock`, with the fields that differ. `by` is None on the command line."""
-    before, after = before or {}, after or {}
-    Entry.objects.create(
-        actor=by.username if by else COMMAND_LINE,
-        address=_address.get(),
+    chain.add(event(by.username if by else COMMAND_LINE, action, target, before=before, after=after))
+
+
+def event(
+    actor: str,
+    action: str,
+    target: object,
+    *,
+    before: Mapping[str, Any] | None = None,
+    after: Mapping[str, Any] | None = None,
+) -> Pending:
+    before, after, request = before or {}, after or {}, current_request.get()
+    return Pending(
+        actor=actor,
+        address=request.META.get("REMOTE_ADDR", "")[:45] if request else "",
         action=action,
-        target=str(target),
+        target=str(target)[:LONGEST_TARGET],
         changes={
             field: {"before": before.get(field), "after": after.get(field)}
             for field in {**before, **after}
@@ -46,8 +63,8 @@ class AddressMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        token = _address.set(request.META.get("REMOTE_ADDR", ""))
+        token = current_request.set(request)
         try:
             return self.get_response(request)
         finally:
-            _address.reset(token)
+            current_request.reset(token)

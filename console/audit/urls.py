@@ -2,4 +2,9 @@ from django.urls import path
 
 from console.audit import views
 
-urlpatterns = [path("audit/", views.trail, name="audit")]
+urlpatterns = [
+    path("audit/", views.trail, name="audit"),
+    path("audit/export/", views.export_trail, name="audit-export"),
+    path("reports/roles/", views.roles, name="roles-report"),
+    path("reports/roles/export/", views.export_roles, name="roles-report-export"),
+]

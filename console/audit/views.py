@@ -1,14 +1,41 @@
-from django.http import HttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
+from django.utils import timezone
 
 from console.accounts.access import requires
 from console.accounts.roles import Ability
-from console.audit.models import Entry
+from console.audit import chain, differences, tables, tenures, wording
+from console.audit.exports import requested_format
+from console.audit.forms import DayForm, TrailForm
 from console.pages import Request
 from console.paging import page_of
 
 
 @requires(Ability.AUDIT)
 def trail(request: Request) -> HttpResponse:
-    page = page_of(Entry.objects.all(), "-id", cursor=request.GET.get("cursor"))
-    return render(request, "audit/trail.html", {"page": page})
+    form = TrailForm(request.GET)
+    context = {"form": form, "head": chain.head()}
+    if form.is_valid():
+        page = page_of(form.filters().worth_reading(), "-id", cursor=request.GET.get("cursor"))
+        rows = [(entry, wording.of(entry.action), differences.lines(entry.changes)) for entry in page.items]
+        context |= {"page": page, "rows": rows}
+    return render(request, "audit/trail.html", context)
+
+
+@requires(Ability.AUDIT)
+def export_trail(request: Request) -> StreamingHttpResponse:
+    return tables.of_trail(TrailForm(request.GET).filters(), requested_format(request), by=request.user)
+
+
+@requires(Ability.AUDIT)
+def roles(request: Request) -> HttpResponse:
+    form = DayForm({"on": request.GET.get("on") or str(timezone.localdate())})
+    context = {"form": form, "head": chain.head(), "now": timezone.now()}
+    if form.is_valid():
+        context |= {"day": form.day(), "tenures": tenures.on(form.day(), request.user.zone)}
+    return render(request, "audit/roles.html", context)
+
+
+@requires(Ability.AUDIT)
+def export_roles(request: Request) -> StreamingHttpResponse:
+    return tables.of_roles(DayForm(request.GET).day(), requested_format(request), by=request.user)

@@ -7,6 +7,7 @@ from django.urls import reverse
 from console import yamlfiles
 from console.accounts.access import requires
 from console.accounts.roles import Ability
+from console.audit import trail
 from console.flows.definition import Flow
 from console.forms import Form
 from console.integrations import activation, deploying, deployments, drafts
@@ -53,7 +54,9 @@ def import_file(request: Request) -> HttpResponse:
 
 @requires(Ability.VIEW)
 def export(request: Request, code: str) -> HttpResponse:
-    return download(yamlfiles.dump(deployments.integration(code).draft), f"{code}.yaml", "application/yaml")
+    integration = deployments.integration(code)
+    trail.record(request.user, "export.download", integration, after={"what": "integration"})
+    return download(yamlfiles.dump(integration.draft), f"{code}.yaml", "application/yaml")
 
 
 @requires(Ability.BUILD)

@@ -8,7 +8,7 @@ from django.utils import timezone
 from pydantic import Field
 
 from console.accounts.models import User
-from console.audit import trail
+from console.audit import attempts, trail
 from console.errors import Conflict, Refusal
 from console.integrations import access, deployments, parameters
 from console.integrations.activation import require_active
@@ -104,6 +104,7 @@ def each(run_ids: Iterable[int], action: Callable[[Run], Run]) -> Outcomes:
         try:
             outcomes.done.append(action(filters.numbered(run_id)))
         except Refusal as refusal:
+            attempts.refused(refusal)
             outcomes.refused[run_id] = refusal.detail
     return outcomes
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.api import Listing, Needs, Paging
+from console.audit import trail
 from console.pages import Request
 from console.paging import Page, page_of
 from runs.history import failures, filters, payloads
@@ -106,4 +107,5 @@ def get_run(request: Request, run_id: int) -> RunOut:
 def get_records(request: Request, run_id: int, step: str, kind: Payload.Kind) -> StreamingHttpResponse:
     """The records that a step set aside, or its traced sample, as JSON Lines."""
     kept = payloads.Kept(filters.numbered(run_id), step, kind, by=request.user)
+    trail.record(request.user, "export.download", kept.run, after={"what": kept.kind.label, "step": step})
     return StreamingHttpResponse(kept.chunks(), content_type="application/x-ndjson")

@@ -8,6 +8,7 @@ from django.shortcuts import render
 
 from console.accounts.access import requires
 from console.accounts.roles import Ability
+from console.audit import trail
 from console.errors import NotFound
 from console.integrations import deployments, parameters
 from console.integrations.models import Integration
@@ -100,6 +101,7 @@ def records(request: Request, run_id: int, step: str, kind: str) -> HttpResponse
 @requires(Ability.SEE_VALUES)
 def download_records(request: Request, run_id: int, step: str, kind: str) -> StreamingHttpResponse:
     kept = payloads.Kept(filters.numbered(run_id), step, kind, by=request.user)
+    trail.record(request.user, "export.download", kept.run, after={"what": kept.kind.label, "step": step})
     return streamed_download(kept.as_csv(), f"run-{run_id}-{step}-{kind}.csv", "text/csv")
 
 

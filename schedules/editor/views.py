@@ -12,6 +12,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from console import yamlfiles
 from console.accounts.access import requires
 from console.accounts.roles import Ability
+from console.audit import trail
 from console.errors import Invalid
 from console.forms import Form
 from console.integrations import access, deployments
@@ -122,6 +123,7 @@ def save(request: Request, code: str) -> HttpResponse:
 @requires(Ability.VIEW)
 def export(request: Request, code: str) -> HttpResponse:
     schedule = revisions.required(revisions.schedule_of(deployments.requested(request, code)))
+    trail.record(request.user, "export.download", schedule, after={"what": "schedule"})
     return download(documents.exported(schedule), f"{code}-schedule.yaml", "application/yaml")
 
 

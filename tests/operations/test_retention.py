@@ -50,7 +50,8 @@ def test_payloads_go_after_7_days_and_runs_after_400_and_nothing_else_does(engin
         return {
             model: list(model.objects.values())
             for model in apps.get_models()
-            if model._meta.label not in ("runs.Run", "runs.Payload", "installation.Installation")
+            if model._meta.label
+            not in ("runs.Run", "runs.Payload", "installation.Installation", "audit.Entry", "audit.Head")
         }
 
     feed.submit()
@@ -62,10 +63,10 @@ def test_payloads_go_after_7_days_and_runs_after_400_and_nothing_else_does(engin
         assert (Payload.objects.exists(), Run.objects.count()) == (payloads, runs)
     assert Installation.current().pruned_before is None
 
-    engine.move_to("08:01", 400)
+    engine.move_to("00:00", 401)
     prune()
     assert everything_else() == before
-    assert (feed.history(), Installation.current().pruned_before) == ([], at("08:01"))
+    assert (feed.history(), Installation.current().pruned_before) == ([], at("00:00", 1))
     feed.submit()
     engine.work()
     assert feed.get("parameters") == {"sent": 1}
@@ -88,7 +89,7 @@ def test_live_runs_and_an_open_entry_stay_and_a_long_stretch_goes_by_its_last_ti
     api.delete(f"{paused.path}/schedule")
     prune()
     assert paused.history() == ["09:00 skipped pause x2"]
-    engine.move_to("10:00", days=8)
+    engine.move_to("10:00", days=9)
     prune()
     assert paused.history() == []
 
@@ -104,7 +105,7 @@ def test_it_goes_in_batches_and_a_longer_period_stops_it_at_once(engine, api, mo
     api.patch("/settings", {"run_days": 4000})
     list(pruning)
     assert [run["id"] for run in feed.runs()] == ids[2:]
-    assert api.get("/settings")["pruned_before"] == "2027-04-14T08:00:00Z"
+    assert api.get("/settings")["pruned_before"] == "2027-04-14T00:00:00Z"
 
 
 def test_a_run_outlives_the_one_that_it_repeats(engine, api, pages):

@@ -11,7 +11,15 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="Entry",
+            name="Head",
+            fields=[
+                ("id", models.PositiveSmallIntegerField(primary_key=True, serialize=False)),
+                ("number", models.BigIntegerField()),
+                ("hash", models.CharField(max_length=64)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Pending",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -21,5 +29,27 @@ class Migration(migrations.Migration):
                 ("target", models.CharField(max_length=300)),
                 ("changes", console.fields.JSONTextField(default=dict)),
             ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Entry",
+            fields=[
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("actor", models.CharField(max_length=150)),
+                ("address", models.CharField(blank=True, max_length=45)),
+                ("action", models.CharField(max_length=40)),
+                ("target", models.CharField(max_length=300)),
+                ("changes", console.fields.JSONTextField(default=dict)),
+                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("hash", models.CharField(max_length=64)),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["action", "at"], name="entries_by_action"),
+                    models.Index(fields=["actor", "id"], name="entries_by_actor"),
+                ],
+            },
         ),
     ]

@@ -3,6 +3,7 @@ from typing import Any
 from console.integrations.models import DEFAULT_RUNTIME
 from console.management.base import InstallationCommand
 from runs.alerts.loop import keep_alerting
+from runs.auditing.sealing import keep_sealing
 from runs.processes import run_until_stopped
 from runs.retention import keep_pruning
 from runs.scheduler.loop import Scheduler
@@ -15,4 +16,5 @@ class Command(InstallationCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         run_until_stopped(
             WorkerProcess(DEFAULT_RUNTIME, DEFAULT_SLOTS).run, Scheduler().run, keep_pruning, keep_alerting
+            WorkerProcess(DEFAULT_RUNTIME, DEFAULT_SLOTS).run, Scheduler().run, keep_pruning, keep_sealing
         )

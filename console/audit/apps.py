@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+
+
+class AuditConfig(AppConfig):
+    name = "console.audit"
+
+    def ready(self) -> None:
+        from console.audit import attempts, triggers  # noqa: F401
+
+        post_migrate.connect(triggers.install, sender=self)

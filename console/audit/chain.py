@@ -1,0 +1,84 @@
+"""Gives each event the next number, and a hash that covers the one before.
+
+One transaction adds to the chain at a time. Changes are recorded while deployments and other rows are locked, so
+waiting for the chain there could deadlock. Nobody does: whoever finds it taken commits a `Pending` row with their
+change instead, and waits only afterwards, holding nothing.
+"""
+
+import hashlib
+
+from django.db import connection, transaction
+from msgspec import Raw
+
+from console import exactjson
+from console.audit.models import Entry, Event, Head, Pending
+from console.times import iso
+
+ORIGIN = "0" * 64  # what comes before the first entry
+LOCK = int.from_bytes(b"tw-chain")
+FIELDS = ["at", "actor", "address", "action", "target", "changes"]
+
+
+def hash_of(
+    previous: str, number: int, at: str, actor: str, address: str, action: str, target: str, changes: str
+) -> str:
+    """Auditors recompute this from exports, so it can never change: see docs/audit.md."""
+    line = exactjson.encode([previous, number, at, actor, address, action, target, Raw(changes)])
+    return hashlib.sha256(line).hexdigest()
+
+
+def head() -> Head:
+    marked = Head.objects.first() or Head(number=0, hash=ORIGIN)
+    beyond = Entry.objects.filter(id__gt=marked.number).values_list("id", "hash").last()
+    return Head(number=beyond[0], hash=beyond[1]) if beyond else marked
+
+
+@transaction.atomic(savepoint=False)
+def add(event: Pending) -> None:
+    """Never waits for the chain."""
+    if _take("pg_try_advisory_xact_lock"):
+        _link_pending()
+        append(event)
+    else:
+        event.save()
+        transaction.on_commit(link_pending, robust=True)
+
+
+def link_pending() -> None:
+    if Pending.objects.exists():
+        with transaction.atomic():
+            hold()
+
+
+def hold() -> None:
+    """Waits for the chain, and keeps it until the transaction ends. Call it before taking any other lock."""
+    _take("pg_advisory_xact_lock")
+    _link_pending()
+
+
+def append(event: Event) -> Entry:
+    """The chain is held."""
+    last = head()
+
+    # As it will read back, so that an export spells each number as the hash did.
+    changes = exactjson.decode(exactjson.encode(event.changes))
+    names = (event.actor, event.address, event.action, event.target)
+    entry = Entry(id=last.number + 1, **dict(zip(FIELDS, (event.at, *names, changes), strict=True)))
+    entry.hash = hash_of(last.hash, entry.id, iso(event.at), *names, exactjson.encode(changes).decode())
+    entry.save()
+    Head(id=1, number=entry.id, hash=entry.hash).save()
+    return entry
+
+
+def _link_pending() -> None:
+    for event in Pending.objects.order_by("id"):
+        append(event)
+        event.delete()
+
+
+def _take(function: str) -> bool:
+    if connection.vendor != "postgresql":
+        return True  # on SQLite, a transaction is the only writer from its start
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {function}(%s)", [LOCK])
+        return cursor.fetchone()[0] is not False

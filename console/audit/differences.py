@@ -1,0 +1,47 @@
+"""An entry's before and after as lines that a person can read: each names one value, however deep it lies."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+
+class Line(NamedTuple):
+    label: str
+    before: Any
+    after: Any
+
+
+def lines(changes: Mapping[str, Mapping[str, Any]]) -> list[Line]:
+    return [
+        line
+        for field, change in changes.items()
+        for line in _between(field.replace("_", " "), change["before"], change["after"])
+    ]
+
+
+def _between(label: str, before: Any, after: Any) -> Iterator[Line]:
+    old, new = _parts(before), _parts(after)
+    if old is None or new is None:
+        if before != after:
+            yield Line(label, _worded(before), _worded(after))
+        return
+    if isinstance(after, list) and [name for name in old if name in new] != [name for name in new if name in old]:
+        yield Line(f"{label} › order", list(old), list(new))
+    for name in old | new:
+        yield from _between(f"{label} › {name}", old.get(name), new.get(name))
+
+
+def _parts(value: Any) -> dict[str, Any] | None:
+    """What a value is made of, by name, or None for a plain one. Steps go by their id, so moving one changes none."""
+    if value is None or isinstance(value, dict):
+        return value or {}
+    if not (isinstance(value, list) and all(isinstance(item, dict) for item in value)):
+        return None
+    for key in ("id", "name", "date"):
+        named = {str(item[key]): {f: v for f, v in item.items() if f != key} for item in value if key in item}
+        if len(named) == len(value) and all(named.values()):
+            return named
+    return {str(number): item for number, item in enumerate(value, start=1)}
+
+
+def _worded(value: Any) -> Any:
+    return ("yes" if value else "no") if isinstance(value, bool) else value

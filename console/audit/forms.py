@@ -1,0 +1,36 @@
+from datetime import date
+from typing import Any
+
+from django import forms
+from django.utils import timezone
+
+from console.audit import wording
+from console.audit.filters import EntryFilters
+from console.errors import Invalid, Problem
+from console.forms import Form, InstantField
+from console.validation import parse
+
+
+def answers(form: forms.Form) -> dict[str, Any]:
+    """For an export, which must not quietly leave out a filter that can't be read."""
+    if not form.is_valid():
+        raise Invalid.listing(Problem(field, str(errors[0])) for field, errors in form.errors.items())
+    return {name: value for name, value in form.cleaned_data.items() if value}
+
+
+class TrailForm(Form):
+    actor = forms.CharField(required=False, label="Who", widget=forms.TextInput({"placeholder": "Anyone"}))
+    action = forms.CharField(required=False, widget=forms.Select(choices=wording.choices()))
+    target = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Part of its name"}))
+    since = InstantField(required=False, label="From")
+    until = InstantField(required=False)
+
+    def filters(self) -> EntryFilters:
+        return parse(EntryFilters, answers(self))
+
+
+class DayForm(Form):
+    on = InstantField(required=False, label="Date", widget=forms.DateInput({"type": "date"}))
+
+    def day(self) -> date:
+        return timezone.localdate(answers(self).get("on"))

@@ -1,0 +1,24 @@
+"""The trail and the roles report as exports, for pages and the API alike."""
+
+from dataclasses import astuple, fields
+from datetime import date
+
+from django.http import StreamingHttpResponse
+
+from console.accounts.models import User
+from console.audit import chain, tenures
+from console.audit.exports import Format, export, in_order
+from console.audit.filters import EntryFilters
+
+
+def of_trail(filters: EntryFilters, format: Format, *, by: User) -> StreamingHttpResponse:
+    """With the seals, so that an export of the whole trail can be checked without Tickwell."""
+    columns = ["id", *chain.FIELDS, "hash"]
+    rows = in_order(filters.entries(), columns)
+    return export("audit-trail", columns, rows, format=format, about=filters.dict(), by=by)
+
+
+def of_roles(day: date, format: Format, *, by: User) -> StreamingHttpResponse:
+    columns = [field.name for field in fields(tenures.Tenure)]
+    rows = map(astuple, tenures.on(day, by.zone))
+    return export("roles", columns, rows, format=format, about={"on": day, "time_zone": by.time_zone}, by=by)

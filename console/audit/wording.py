@@ -1,0 +1,81 @@
+"""Each action in plain words."""
+
+ACTIONS = {
+    "Sign-ins and refusals": {
+        "access.sign_in": "Signed in",
+        "access.sign_out": "Signed out",
+        "access.failed": "Failed to sign in",
+        "access.throttled": "Was held back after failed sign-ins",
+        "access.refused": "Was refused",
+    },
+    "Users": {"user.add": "Added a user", "user.change": "Changed a user", "user.delete": "Deleted a user"},
+    "Tokens": {"token.issue": "Issued an API token", "token.revoke": "Revoked an API token"},
+    "Connections": {
+        "connection.add": "Added a connection",
+        "connection.change": "Changed a connection",
+        "connection.delete": "Deleted a connection",
+    },
+    "Integrations": {
+        "integration.add": "Added an integration",
+        "integration.edit": "Edited a draft",
+        "integration.try": "Tried a step",
+        "integration.label": "Changed labels",
+        "integration.activate": "Activated a version",
+        "integration.deactivate": "Deactivated an integration",
+        "integration.delete": "Deleted an integration",
+    },
+    "Parameters": {"parameters.set": "Set parameters"},
+    "Already taken": {"memory.reset": "Reset what was already taken"},
+    "Schedules": {
+        "schedule.add": "Added a schedule",
+        "schedule.edit": "Edited a schedule",
+        "schedule.start": "Started a schedule",
+        "schedule.stop": "Stopped a schedule",
+        "schedule.pause": "Paused a schedule",
+        "schedule.resume": "Resumed a schedule",
+        "schedule.skip": "Asked to skip a run",
+        "schedule.unskip": "Took back a skip",
+        "schedule.delete": "Deleted a schedule",
+    },
+    "Calendars": {
+        "calendar.add": "Added a calendar",
+        "calendar.edit": "Edited a calendar",
+        "calendar.delete": "Deleted a calendar",
+    },
+    "Runs": {"run.submit": "Submitted a run", "run.resubmit": "Resubmitted a run", "run.abort": "Aborted a run"},
+    "Backfills": {"backfill.start": "Started a backfill", "backfill.abort": "Aborted a backfill"},
+    "Runtimes": {
+        "runtime.add": "Added a runtime",
+        "runtime.change": "Changed a runtime",
+        "runtime.delete": "Deleted a runtime",
+        "runtime.pause_all": "Paused all",
+        "runtime.resume_all": "Resumed all",
+        "runtime.run_skipped": "Ran what Pause all skipped",
+        "runtime.leave_skipped": "Left what Pause all skipped",
+    },
+    "Exports": {"export.download": "Exported"},
+    "Settings": {"settings.change": "Changed settings"},
+    "Keys": {"keys.rotate": "Rotated keys"},
+    "The installation": {
+        "installation.backup": "Made a backup",
+        "installation.restore": "Restored a backup",
+        "installation.move": "Moved to PostgreSQL",
+        "installation.data": "Noted holiday and time zone data",
+    },
+    "The sample": {"sample.add_supplier": "Added a sample supplier"},
+    "Sealing and pruning": {"history.seal": "Sealed history", "history.prune": "Pruned old runs"},
+}
+WORDS = {action: words for actions in ACTIONS.values() for action, words in actions.items()}
+
+
+def of(action: str) -> str:
+    return WORDS.get(action) or action.replace(".", ": ").replace("_", " ").capitalize()
+
+
+def choices() -> list[tuple[str, object]]:
+    groups: list[tuple[str, object]] = [("", "Any but seals")]
+    for heading, actions in ACTIONS.items():
+        subject = next(iter(actions)).partition(".")[0]
+        whole = [(subject, f"{heading}: all")] if len(actions) > 1 else []
+        groups.append((heading, [*whole, *actions.items()]))
+    return groups

@@ -1,0 +1,90 @@
+from datetime import datetime
+from typing import Any
+
+from django.http import StreamingHttpResponse
+from msgspec.structs import asdict
+from ninja import Query, Router
+from pydantic import BaseModel
+
+from console.accounts.roles import Ability
+from console.api import Needs
+from console.audit.exports import Format
+from console.pages import Request
+from runs.auditing import tables, verifying
+from runs.auditing.findings import Findings
+from runs.auditing.outcomes import Outcome
+from runs.auditing.report import Question, Report, Total
+from runs.history.filters import Filters
+
+router = Router(tags=["Audit"], auth=Needs(Ability.AUDIT))
+
+
+class FaultOut(BaseModel):
+    entry: int | None
+    run: int | None
+    detail: str
+
+
+class VerificationOut(BaseModel):
+    intact: bool
+    detail: str
+    entries: int
+    head: str
+    runs: int
+    unsealed_runs: int
+    faults: list[FaultOut]
+
+
+class LineOut(BaseModel):
+    integration: str
+    runtime: str
+    due_at: datetime
+    last_due_at: datetime
+    times: int
+    outcome: Outcome
+    run: int | None
+    started_at: datetime | None
+    detail: str
+
+
+class ReportOut(BaseModel):
+    since: datetime
+    until: datetime
+    notes: list[str]
+    totals: list[Total]
+    flagged: list[LineOut]
+    exceptions: list[LineOut]
+    unlisted: int
+
+
+@router.get("/audit/verify", response=VerificationOut)
+def verify_audit_trail(request: Request, head: str = "") -> dict[str, Any]:
+    """Checks every entry and every sealed row. With `head`, also that the chain still holds that earlier hash."""
+    findings = verifying.verify(Findings.expecting(head))
+    return asdict(findings) | {
+        "intact": findings.is_intact,
+        "detail": findings.summary,
+        "entries": findings.number,
+        "head": findings.hash,
+        "faults": [asdict(fault) for fault in findings.faults],
+    }
+
+
+@router.get("/reports/due-times", response=ReportOut)
+def did_everything_run(request: Request, question: Query[Question]) -> dict[str, Any]:
+    """Totals, and the due times that were not simply on time. The export has every one."""
+    report = Report(question, request.user.zone)
+    summary = report.summary()
+    lists = {name: [line._asdict() for line in getattr(summary, name)] for name in ("flagged", "exceptions")}
+    return vars(report) | vars(summary) | lists
+
+
+@router.get("/reports/due-times/export")
+def export_due_times(request: Request, question: Query[Question], format: Format = "csv") -> StreamingHttpResponse:
+    return tables.of_report(Report(question, request.user.zone), format, by=request.user)
+
+
+@router.get("/runs/export")
+def export_runs(request: Request, narrowed: Query[Filters], format: Format = "csv") -> StreamingHttpResponse:
+    """Oldest first, with no limit."""
+    return tables.of_runs(narrowed, format, by=request.user)

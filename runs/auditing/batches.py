@@ -1,0 +1,118 @@
+"""Finds the rows that are ready to be sealed, with no mark on the rows themselves.
+
+Ids only rise, so it is enough to remember the highest that was seen, the rows below it that could still change, and
+the holes below it, where a transaction may yet commit. None of those holds up the rest.
+"""
+
+import hashlib
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+import msgspec
+from django.db.models import Q
+from django.utils import timezone
+
+from runs.auditing import horizon, stored
+from runs.auditing.ledgers import Ledger, Row, digest_of
+from runs.auditing.models import Bookmark
+
+SIZE = 1000
+MOST_HOLES = 200
+LEEWAY = timedelta(hours=1)  # far more than a transaction lasts, or than clocks differ
+
+
+class Place(msgspec.Struct):
+    """What a bookmark says. Times are as stored, so that they compare as text."""
+
+    through: int = 0
+    open: dict[int, str] = {}  # when each was made
+    holes: list[tuple[int, int, str]] = []  # first, last, when noticed
+    nothing_before: str = ""  # a row that turns up with an earlier date was not made by Tickwell
+
+
+class Content(msgspec.Struct, array_like=True):
+    """What a seal says."""
+
+    sealed: list[tuple[int, str, bytes]] = []  # id, when it ended, digest
+    opened: list[int] = []  # seen for the first time, and left for a later seal
+
+
+@dataclass
+class Batch:
+    place: Place
+    content: Content = field(default_factory=Content)
+    backdated: list[int] = field(default_factory=list)
+    vanished: list[int] = field(default_factory=list)
+    is_full: bool = False
+
+
+def bookmark_of(ledger: Ledger) -> str:
+    return Bookmark.objects.filter(ledger=ledger.name).values_list("place", flat=True).first() or ""
+
+
+def place_in(bookmark: str) -> Place:
+    return msgspec.json.decode(bookmark, type=Place) if bookmark else Place()
+
+
+def checksum(content: str | bytes) -> str:
+    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()
+
+
+def after(old: Place, ledger: Ledger) -> Batch:
+    """The next batch. This only reads."""
+    now = timezone.now()
+    long_ago = horizon.as_stored(now - LEEWAY)
+    batch = Batch(Place(old.through, dict(old.open), nothing_before=old.nothing_before))
+    _revisit_open(batch, ledger)
+
+    in_holes = Q(*(Q(id__range=hole[:2]) for hole in old.holes), _connector=Q.OR)
+    late = list(ledger.rows(in_holes, ledger.may_change())) if old.holes else []
+    beyond = Q(id__gt=old.through, id__lte=stored.highest_id_given(ledger.model))
+    new = list(ledger.rows(beyond, ledger.may_change())[:SIZE])
+    earliest = min(old.nothing_before, long_ago)  # the clock may have been put back
+    for *row, may_change in [*late, *new]:
+        if str(row[1]) < earliest:
+            batch.backdated.append(row[0])
+        if may_change:
+            batch.place.open[row[0]] = str(row[1])
+            batch.content.opened.append(row[0])
+        else:
+            _seal(batch, ledger, row)
+
+    holes = [hole for hole in old.holes if hole[2] > long_ago]
+    if new:
+        batch.place.through = new[-1][0]
+        holes.append((old.through + 1, new[-1][0], horizon.as_stored(now)))
+    batch.place.holes = _without(holes, [row[0] for row in [*late, *new]])[-MOST_HOLES:]
+    if len(new) == SIZE:
+        batch.is_full = True
+    else:
+        batch.place.nothing_before = long_ago
+    return batch
+
+
+def _revisit_open(batch: Batch, ledger: Ledger) -> None:
+    ids = sorted(batch.place.open)
+    for start in range(0, len(ids), SIZE):
+        chunk = ids[start : start + SIZE]
+        present = dict(ledger.all().filter(id__in=chunk).values_list("id", ledger.may_change()))
+        for row in ledger.rows(Q(id__in=[pk for pk, may_change in present.items() if not may_change])):
+            del batch.place.open[row[0]]
+            _seal(batch, ledger, row)
+        if gone := {pk: batch.place.open.pop(pk) for pk in chunk if pk not in present}:
+            pruned_before = horizon.as_stored(horizon.current())
+            batch.vanished += [pk for pk, made in gone.items() if made >= pruned_before]
+
+
+def _seal(batch: Batch, ledger: Ledger, row: Row) -> None:
+    batch.content.sealed.append((row[0], ledger.ended(row), digest_of(row)))
+
+
+def _without(holes: list[tuple[int, int, str]], ids: list[int]) -> list[tuple[int, int, str]]:
+    left = []
+    for first, last, noticed in holes:
+        for pk in [*(pk for pk in ids if first <= pk <= last), last + 1]:
+            if pk > first:
+                left.append((first, pk - 1, noticed))
+            first = pk + 1
+    return left

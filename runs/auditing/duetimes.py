@@ -1,0 +1,75 @@
+"""The times at which a schedule was due, worked out afresh from its revisions and from nothing that ran."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import takewhile
+from typing import NamedTuple
+
+from console.times import SECOND
+from schedules.models import Revision, State
+from schedules.timetables import timetable_of
+
+INSTANT = SECOND / 1_000_000
+
+
+class Span(NamedTuple):
+    """The part of the period that one revision answers for, with both ends included."""
+
+    revision: Revision
+    start: datetime
+    end: datetime
+
+    def times(self) -> Iterator[datetime]:
+        opening, start = self._opening()
+        yield from opening
+        yield from takewhile(lambda time: time <= self.end, timetable_of(self.revision).times_from(start))
+
+    def total(self) -> int:
+        opening, start = self._opening()
+        return len(opening) + (timetable_of(self.revision).count(start, self.end) if start <= self.end else 0)
+
+    def newest(self) -> list[datetime]:
+        opening, start = self._opening()
+        return (timetable_of(self.revision).latest(start, self.end, 1) if start <= self.end else []) or opening
+
+    def _opening(self) -> tuple[list[datetime], datetime]:
+        """The run on start, if it falls here, and the time from which the rules take over."""
+        if self.revision.runs_on_start and self.start == self.revision.since:
+            return [self.start], self.start + INSTANT
+        return [], self.start
+
+
+class Stretch(NamedTuple):
+    first: datetime
+    last: datetime
+    times: int
+
+
+class DueTimes:
+    """Of one integration on one runtime, up to `until`. The revisions are in order."""
+
+    def __init__(self, revisions: Sequence[Revision], until: datetime) -> None:
+        ends = [*(revision.since - INSTANT for revision in revisions[1:]), until]
+        self._spans = [
+            Span(revision, revision.since, end)
+            for revision, end in zip(revisions, ends, strict=False)
+            if revision.state in (State.STARTED, State.PAUSED) and revision.since <= end
+        ]
+
+    def between(self, start: datetime, end: datetime) -> Iterator[datetime]:
+        return (time for span in self._within(start, end) for time in span.times())
+
+    def stretch(self, start: datetime, end: datetime) -> Stretch | None:
+        """Counted without listing them, so a year's pause of a schedule that is due every second is quick."""
+        if (first := next(self.between(start, end), None)) is None:
+            return None
+        spans = list(self._within(start, end))
+        last = next(time for span in reversed(spans) for time in span.newest())
+        return Stretch(first, last, sum(span.total() for span in spans))
+
+    def _within(self, start: datetime, end: datetime) -> Iterator[Span]:
+        for span in self._spans[bisect_left(self._spans, start, key=lambda span: span.end) :]:
+            if max(span.start, start) > end:
+                return
+            yield Span(span.revision, max(span.start, start), min(span.end, end))

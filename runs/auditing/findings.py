@@ -1,0 +1,54 @@
+"""What a verification has found so far. It is plain data, so that a page can carry it from one step to the next."""
+
+import re
+
+import msgspec
+
+from console.audit.chain import ORIGIN
+from console.errors import Invalid
+
+MOST_FAULTS = 20
+
+
+class Fault(msgspec.Struct):
+    entry: int | None
+    detail: str
+    run: int | None = None
+
+
+class Findings(msgspec.Struct):
+    kept_head: str = ""  # a head hash from some earlier time, which the chain must still hold
+    kept_head_entry: int | None = None
+
+    number: int = 0  # the last entry that was checked
+    hash: str = ORIGIN
+    runs: int = 0
+    unsealed_runs: int = 0
+    faults: list[Fault] = []
+    is_done: bool = False
+
+    # By ledger
+    bookmarks: dict[str, str] = {}
+    strangers: dict[str, dict[int, int]] = {}  # rows that no seal has spoken of yet, and the entry that should have
+
+    @classmethod
+    def expecting(cls, head: str) -> "Findings":
+        found = re.search(r"\b[0-9a-f]{64}\b", head.lower())
+        if head.strip() and not found:
+            raise Invalid.at("head", "A head hash is 64 digits and letters from a to f. Paste the whole of it.")
+        return cls(found[0] if found else "")
+
+    @property
+    def is_intact(self) -> bool:
+        return not self.faults
+
+    def fault(self, entry: int | None, detail: str, run: int | None = None) -> None:
+        if len(self.faults) < MOST_FAULTS:
+            self.faults.append(Fault(entry, detail, run))
+
+    @property
+    def summary(self) -> str:
+        if self.faults:
+            return self.faults[0].detail
+        kept = f" The head hash that you gave is that of entry {self.kept_head_entry}." if self.kept_head else ""
+        return f"The trail is intact. Entries checked: {self.number:,}. Sealed runs checked: {self.runs:,}.{kept}"

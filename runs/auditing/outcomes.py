@@ -1,0 +1,83 @@
+"""What became of a due time, as “Did everything run?” tells it."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.db.models import TextChoices
+
+from console.templatetags.components import duration
+from runs.models import LIVE, Run, Status, Trigger
+from runs.scheduler.policies import GRACE
+from runs.templatetags.statuses import LOOKS
+
+
+class Outcome(TextChoices):
+    ON_TIME = "on_time", "On time"
+    LATE = "late", "Late"
+    MADE_GOOD = "made_good", "Failed, then made good"
+    FAILED = "failed", "Failed"
+    ABORTED = "aborted", "Aborted"
+    SKIPPED = "skipped", "Skipped"
+    UNFINISHED = "unfinished", "Not finished yet"
+    NO_ENTRY = "no_entry", "No entry"
+    NOT_DUE = "not_due", "Entry with no due time"
+    MISCOUNTED = "miscounted", "Wrong count"
+
+    @property
+    def look(self) -> tuple[str, str]:
+        """Its badge's tone and icon."""
+        return {
+            "late": ("warn", "clock"),
+            "made_good": ("good", "rotate-ccw"),
+            "unfinished": LOOKS["waiting"],
+        }.get(self) or LOOKS.get(self, ("bad", "triangle-alert"))
+
+
+FLAGGED = {Outcome.NO_ENTRY, Outcome.NOT_DUE, Outcome.MISCOUNTED}
+
+
+class Line(NamedTuple):
+    """One due time, or a stretch of them that fared alike."""
+
+    integration: str
+    runtime: str
+    due_at: datetime
+    last_due_at: datetime
+    times: int
+    outcome: Outcome
+    run: int | None = None
+    started_at: datetime | None = None
+    detail: str = ""
+
+
+def of(run: Any, made_good_by: int | None) -> tuple[Outcome, str]:
+    if run.status == Status.SUCCEEDED:
+        delay = (run.started_at or run.due_at) - run.due_at
+        return (Outcome.LATE, f"Started {duration(delay.total_seconds())} late.") if delay > GRACE else _ON_TIME
+    if run.status in LIVE:
+        return Outcome.UNFINISHED, f"It is {run.status}."
+    if run.status == Status.SKIPPED:
+        which = "the last of these times" if run.covers > 1 else "it"
+        return Outcome.SKIPPED, run.reason + (f" Run {made_good_by} ran {which} later." if made_good_by else "")
+    if made_good_by:
+        return Outcome.MADE_GOOD, f"{run.reason} Run {made_good_by} ran it again and succeeded."
+    return Outcome.ABORTED if run.status == Status.ABORTED else Outcome.FAILED, run.reason
+
+
+_ON_TIME = (Outcome.ON_TIME, "")
+
+
+def successful_repeats(run_ids: Sequence[int]) -> dict[int, int]:
+    """For each of these runs that has one, a retry or resubmit that succeeded, at however many removes."""
+    found: dict[int, int] = {}
+    origins = {pk: pk for pk in run_ids}
+    while origins:
+        repeats = Run.objects.filter(parent__in=origins, trigger__in=[Trigger.RETRY, Trigger.RESUBMIT])
+        parents, origins = origins, {}
+        for pk, parent, status in sorted(repeats.values_list("id", "parent", "status")):
+            if status == Status.SUCCEEDED:
+                found.setdefault(parents[parent], pk)
+            elif pk > parent:
+                origins[pk] = parents[parent]
+    return found

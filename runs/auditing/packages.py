@@ -1,0 +1,48 @@
+"""Due times depend on the holiday and time zone data that is installed, so the trail notes when that changes."""
+
+from datetime import datetime
+from functools import cache
+from importlib.metadata import version
+
+from django.db import transaction
+from django.utils import timezone
+
+from console.audit import chain, trail
+from console.audit.models import Entry
+
+NOTED = "installation.data"
+PACKAGES = {"holidays": "holiday", "tzdata": "time zone"}
+
+
+@cache
+def installed() -> dict[str, str]:
+    return {name: version(name) for name in PACKAGES}
+
+
+@transaction.atomic
+def note() -> None:
+    chain.hold()
+    if (known := _last_noted()) != installed():
+        chain.append(trail.event(trail.SYSTEM, NOTED, "holiday and time zone data", before=known, after=installed()))
+
+
+def changes_since(time: datetime) -> list[str]:
+    """Any later change counts, even after the period: the report works with the data that is installed now."""
+    changes = [
+        (name, change["before"], change["after"], f"on {timezone.localdate(entry.at):%Y-%m-%d}")
+        for entry in Entry.objects.filter(action=NOTED, at__gte=time).order_by("id")
+        for name, change in entry.changes.items()
+        if change["before"]
+    ]
+    now = installed()
+    changes += [(name, old, now[name], "on this web server") for name, old in _last_noted().items() if old != now[name]]
+    return [
+        f"The {PACKAGES[name]} data changed from version {old} to {new} {when}. Due times are worked out with "
+        f"version {now[name]}, so some may differ from those that the scheduler followed."
+        for name, old, new, when in changes
+    ]
+
+
+def _last_noted() -> dict[str, str]:
+    entries = Entry.objects.filter(action=NOTED).order_by("id")
+    return {name: change["after"] for entry in entries for name, change in entry.changes.items()}

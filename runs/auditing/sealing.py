@@ -1,0 +1,88 @@
+"""Seals finished rows into the chain, in a thread beside the scheduler's. Any number may do so at once.
+
+A batch is read and digested outside any transaction, so the write that follows is a few small rows.
+"""
+
+from collections.abc import Iterator
+from threading import Event
+
+import msgspec
+from django.db import connection, transaction
+from django.utils import timezone
+
+from console.audit import chain, trail
+from console.audit.filters import SEAL
+from runs import outages
+from runs.auditing import batches, horizon, packages
+from runs.auditing.batches import Batch, checksum
+from runs.auditing.ledgers import LEDGERS, Ledger
+from runs.auditing.models import Bookmark, Seal
+
+FIRST_SECONDS = 2  # what fell due during a restart goes first
+EVERY_SECONDS = 15  # each seal is an entry, and entries are kept for good
+REST_SECONDS = 0.05
+MOST_NAMED = 20
+
+
+def keep_sealing(stopping: Event) -> None:
+    pause, has_noted = FIRST_SECONDS, False
+    while not stopping.is_set():
+        stopping.wait(pause)  # and once more on stopping, so that nothing lies unsealed while Tickwell is down
+        pause = EVERY_SECONDS
+        try:
+            if not has_noted:
+                packages.note()
+                has_noted = True
+            for _ in seal():
+                if stopping.wait(REST_SECONDS):
+                    break
+        except Exception as error:
+            outages.recover_from(error)
+    connection.close()
+
+
+def seal() -> Iterator[None]:
+    """Seals all that is ready, and yields between batches while there is a backlog."""
+    chain.link_pending()  # in case a process died just after committing one
+    for ledger in reversed(LEDGERS.values()):
+        while _seal_one(ledger):
+            yield
+
+
+def _seal_one(ledger: Ledger) -> bool:
+    """Returns whether more is waiting."""
+    bookmark = batches.bookmark_of(ledger)
+    place = batches.place_in(bookmark)
+    batch = batches.after(place, ledger)
+    if not (batch.content.sealed or batch.backdated or batch.vanished or batch.is_full):
+        return False
+    with transaction.atomic():
+        chain.hold()
+        if batches.bookmark_of(ledger) != bookmark:
+            return False  # another scheduler is at it
+        _write(ledger, batch, bookmark, place.through)
+    return batch.is_full
+
+
+def _write(ledger: Ledger, batch: Batch, old_bookmark: str, was_through: int) -> None:
+    bookmark, content = msgspec.json.encode(batch.place).decode(), msgspec.msgpack.encode(batch.content)
+    sealed, now = batch.content.sealed, timezone.now()
+    event = trail.event(
+        trail.SYSTEM,
+        SEAL,
+        ledger.name,
+        after={
+            "rows": len(sealed),
+            "ended": max((ended for _, ended, _ in sealed), default=horizon.as_stored(now)),
+            "digest": checksum(content),
+            "backdated": batch.backdated[:MOST_NAMED] or None,
+            "vanished": batch.vanished[:MOST_NAMED] or None,
+        },
+    )
+    event.changes["through"] = {"before": was_through, "after": batch.place.through}
+    event.changes["bookmark"] = {"before": checksum(old_bookmark), "after": checksum(bookmark)}
+    entry = chain.append(event)
+    ids = [*(row[0] for row in sealed), *batch.content.opened] or [0]
+    ended = event.changes["ended"]["after"]
+    Seal.objects.create(entry=entry.id, ledger=ledger.name, ended=ended, first=min(ids), last=max(ids), content=content)
+    Bookmark(ledger=ledger.name, place=bookmark).save()

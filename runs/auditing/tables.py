@@ -1,0 +1,41 @@
+"""Runs and “Did everything run?” as exports, for pages and the API alike."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.http import StreamingHttpResponse
+
+from console.accounts.models import User
+from console.audit.exports import Format, export, in_order
+from runs.auditing.outcomes import Line
+from runs.auditing.report import Report
+from runs.history.filters import Filters
+
+# Named as in the API. No column holds a record's values, whoever exports: a file travels beyond its maker's roles.
+RENAMED = {
+    "integration": "integration_code",
+    "version": "version__number",
+    "runtime": "runtime_code",
+    "run_as": "run_as_name",
+}
+RUN_COLUMNS = [
+    *("id", "integration", "integration_name", "version", "runtime", "trigger", "status", "cause", "reason"),
+    *("due_at", "last_due_at", "covers", "created_at", "started_at", "finished_at", "run_as", "submitted_by"),
+    *("aborted_by", "parent", "attempt", "parameters_before", "parameters_after", "steps"),
+]
+STEP_FIELDS = ["id", "status", "records", "set_aside", "message"]
+
+
+def of_runs(filters: Filters, format: Format, *, by: User) -> StreamingHttpResponse:
+    return export("runs", RUN_COLUMNS, _runs(filters), format=format, about=filters.dict(), by=by)
+
+
+def of_report(report: Report, format: Format, *, by: User) -> StreamingHttpResponse:
+    about = {"integration": report.integration, "since": report.since, "until": report.until, "notes": report.notes}
+    return export("due-times", Line._fields, report.lines(), format=format, about=about, by=by)
+
+
+def _runs(filters: Filters) -> Iterator[list[Any]]:
+    runs = filters.runs().prefetch_related(None)
+    for *cells, steps in in_order(runs, [RENAMED.get(column, column) for column in RUN_COLUMNS]):
+        yield [*cells, [{name: step[name] for name in STEP_FIELDS} for step in steps]]
