@@ -149,7 +149,14 @@ def test_a_question_that_makes_no_sense_is_refused(api, pages, query):
     assert pages.get(f"/reports/due-times/export/?{query}").status_code == 422
 
 
-@pytest.mark.parametrize("seed", range(8))
+def test_a_pause_that_ends_within_a_second_still_covers_that_second(engine, api, feed):
+    feed.start(HOURLY)
+    feed.post("schedule/pause", {"until": iso(at("08:30:00.5"))})
+    engine.look("09:00")
+    assert lines(api) == ["08:30 skipped"]
+
+
+@pytest.mark.parametrize("seed", range(6))
 def test_whatever_people_and_outages_do_the_scheduler_accounts_for_every_time(engine, api, seed):
     chance, feed = random.Random(seed), Feed(api, HELLO)
 

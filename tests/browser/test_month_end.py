@@ -1,0 +1,60 @@
+import csv
+import sqlite3
+from contextlib import closing
+
+from playwright.sync_api import expect
+
+from tests.browser.acts import press, sign_in
+from tests.support.clients import PASSWORD
+from tests.support.feeds import Feed, ical
+from tests.support.installation import eventually
+
+
+def test_an_auditor_reviews_the_month_and_finds_a_run_that_was_edited_in_the_database(installation, page):
+    api = installation.administrator()
+    api.post("/users", {"username": "ida", "password": PASSWORD, "roles": ["Auditor"]})
+    payroll = Feed(api, [{"id": "no", "type": "stop", "outcome": "failed", "text": "The bank is closed."}], code="PAYROLL")
+    payroll.start(ical("FREQ=YEARLY", run_on_start=True))
+    failed = eventually(lambda: [run for run in payroll.runs() if run["status"] == "failed"])[0]["id"]
+
+    sign_in(page, "ida")
+    page.get_by_role("link", name="Did everything run?").click()
+    page.get_by_label("From").fill("2020-01-01T00:00")
+    expect(page.get_by_text("from 1 Jan 2020")).to_be_visible()
+    expect(page.get_by_text("not every one ran successfully")).to_be_visible()
+    expect(page.get_by_role("row").filter(has_text=f"Run {failed}")).to_contain_text("Failed")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export CSV").click()
+    lines = csv.DictReader(download.value.path().read_text().splitlines())
+    assert [(line["integration"], line["outcome"]) for line in lines] == [("PAYROLL", "failed")]
+    page.emulate_media(media="print")
+    expect(page.get_by_role("navigation", name="Main")).to_be_hidden()
+    page.emulate_media(media="screen")
+
+    page.get_by_role("link", name="Who had which role").click()
+    expect(page.get_by_role("row").filter(has_text="Auditor")).to_contain_text("by ada")
+
+    eventually(lambda: api.get("/audit?action=history.seal&target=runs")["items"], 60)
+    page.get_by_role("link", name="Audit trail").click()
+    head = page.locator("#head").inner_text()
+    page.get_by_label("Action").select_option(label="Started a schedule")
+    expect(page.get_by_role("row")).to_have_count(2)
+    expect(page.get_by_role("row").last).to_contain_text("stopped → started")
+
+    def verify():
+        page.get_by_role("button", name="Verify").click()
+        page.get_by_label("An earlier head hash").fill(head)
+        press(page, "Verify")
+
+    verify()
+    expect(page.get_by_text("The trail is intact.")).to_contain_text("Sealed runs checked: 1.")
+    press(page, "Close")
+
+    with closing(sqlite3.connect(installation.home / "tickwell.sqlite3", timeout=30)) as database, database:
+        database.execute("update runs_run set status = 'succeeded', reason = '' where id = ?", [failed])
+    verify()
+    expect(page.get_by_text(f"Run {failed} was edited")).to_be_visible()
+    page.get_by_role("link", name=f"Open run {failed}").click()
+    expect(page.get_by_role("button", name="Resubmit")).to_have_count(0)
+    checked = installation.run("verify_audit", check=False)
+    assert (checked.returncode, checked.stdout.startswith(f"Run {failed} was edited")) == (1, True)
