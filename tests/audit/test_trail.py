@@ -14,7 +14,9 @@ from tests.support.feeds import Feed, ical
 
 
 def access():
-    return list(Entry.objects.filter(action__startswith="access.").order_by("id").values_list("actor", "action", "target"))
+    return list(
+        Entry.objects.filter(action__startswith="access.").order_by("id").values_list("actor", "action", "target")
+    )
 
 
 def test_sign_ins_are_recorded_and_what_was_typed_is_not(admin, client):

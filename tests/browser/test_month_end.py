@@ -13,7 +13,9 @@ from tests.support.installation import eventually
 def test_an_auditor_reviews_the_month_and_finds_a_run_that_was_edited_in_the_database(installation, page):
     api = installation.administrator()
     api.post("/users", {"username": "ida", "password": PASSWORD, "roles": ["Auditor"]})
-    payroll = Feed(api, [{"id": "no", "type": "stop", "outcome": "failed", "text": "The bank is closed."}], code="PAYROLL")
+    payroll = Feed(
+        api, [{"id": "no", "type": "stop", "outcome": "failed", "text": "The bank is closed."}], code="PAYROLL"
+    )
     payroll.start(ical("FREQ=YEARLY", run_on_start=True))
     failed = eventually(lambda: [run for run in payroll.runs() if run["status"] == "failed"])[0]["id"]
 

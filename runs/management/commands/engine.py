@@ -15,6 +15,9 @@ class Command(InstallationCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         run_until_stopped(
-            WorkerProcess(DEFAULT_RUNTIME, DEFAULT_SLOTS).run, Scheduler().run, keep_pruning, keep_alerting
-            WorkerProcess(DEFAULT_RUNTIME, DEFAULT_SLOTS).run, Scheduler().run, keep_pruning, keep_sealing
+            WorkerProcess(DEFAULT_RUNTIME, DEFAULT_SLOTS).run,
+            Scheduler().run,
+            keep_pruning,
+            keep_alerting,
+            keep_sealing,
         )
