@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+EMPTY: list[Any] = [None, "", []]
+
 
 class Line(NamedTuple):
     label: str
@@ -21,7 +23,7 @@ def lines(changes: Mapping[str, Mapping[str, Any]]) -> list[Line]:
 def _between(label: str, before: Any, after: Any) -> Iterator[Line]:
     old, new = _parts(before), _parts(after)
     if old is None or new is None:
-        if before != after:
+        if before != after and not (before in EMPTY and after in EMPTY):
             yield Line(label, _worded(before), _worded(after))
         return
     if isinstance(after, list) and [name for name in old if name in new] != [name for name in new if name in old]:

@@ -15,7 +15,7 @@ from runs.templatetags.statuses import LOOKS
 class Outcome(TextChoices):
     ON_TIME = "on_time", "On time"
     LATE = "late", "Late"
-    MADE_GOOD = "made_good", "Failed, then made good"
+    MADE_GOOD = "made_good", "Made good"
     FAILED = "failed", "Failed"
     ABORTED = "aborted", "Aborted"
     SKIPPED = "skipped", "Skipped"

@@ -36,26 +36,28 @@ class Subject:
                 yield from self._missing(due.stretch(start, first - INSTANT))
                 stretch = due.stretch(max(first, start), last)
                 coming = due.between(max(start, last + INSTANT), until)
-                if not stretch and (first, last) != (run.due_at, run.last_due_at) and self._adds_up(run):
+                is_cut = (first, last) != (run.due_at, run.last_due_at)
+                adds_up = self._adds_up(run, None if is_cut else due)
+                if is_cut and adds_up and not stretch:
                     continue  # it spans the period, or one end of it, between two due times
-                line = self._judged(run, stretch, made_good_by)
+                line = self._judged(run, stretch, adds_up, made_good_by)
             start = max(start, last + INSTANT)
             yield line
         yield from self._missing(due.stretch(start, min(until, noticed_by)))
 
-    def _judged(self, run: Any, stretch: Stretch | None, made_good_by: int | None) -> Line:
+    def _judged(self, run: Any, stretch: Stretch | None, adds_up: bool, made_good_by: int | None) -> Line:
         if not stretch:
             detail = "The schedule was not due then, or another entry stands for that time."
             return self._line(Stretch(run.due_at, run.last_due_at or run.due_at, 0), run, Outcome.NOT_DUE, detail)
-        if not self._adds_up(run):
+        if not adds_up:
             detail = f"The entry stands for {run.covers:,} due times, which is not what the schedule gives."
             return self._line(stretch, run, Outcome.MISCOUNTED, detail)
         return self._line(stretch, run, *outcomes.of(run, made_good_by))
 
-    def _adds_up(self, run: Any) -> bool:
+    def _adds_up(self, run: Any, due: DueTimes | None) -> bool:
         """Judges the whole entry, even where it reaches beyond the period. Only a skipped one stands for several."""
         first, last = run.due_at, run.last_due_at or run.due_at
-        whole = self._due_times(first, last).stretch(first, last)
+        whole = (due or self._due_times(first, last)).stretch(first, last)
         return whole == (first, last, run.covers) and (run.covers == 1 or run.status == Status.SKIPPED)
 
     def _missing(self, stretch: Stretch | None) -> Iterator[Line]:

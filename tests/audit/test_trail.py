@@ -94,7 +94,7 @@ def test_a_changed_list_of_steps_reads_as_what_changed():
     read, keep, send = {"id": "read", "sql": "a"}, {"id": "keep", "key": ["id"]}, {"id": "send", "raw": False}
     change = {"before": [read, keep, send], "after": [send, read | {"sql": "b"}, {"id": "log", "text": "Done"}]}
     assert differences.lines({"steps": change}) == [
-        ("steps › order", ["read", "send"], ["send", "read"]),
+        ("steps › order", ["read", "keep", "send"], ["send", "read", "log"]),
         ("steps › read › sql", "a", "b"),
         ("steps › keep › key", ["id"], None),
         ("steps › log › text", None, "Done"),

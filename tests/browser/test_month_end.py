@@ -24,7 +24,7 @@ def test_an_auditor_reviews_the_month_and_finds_a_run_that_was_edited_in_the_dat
     page.get_by_label("From").fill("2020-01-01T00:00")
     expect(page.get_by_text("from 1 Jan 2020")).to_be_visible()
     expect(page.get_by_text("not every one ran successfully")).to_be_visible()
-    expect(page.get_by_role("row").filter(has_text=f"Run {failed}")).to_contain_text("Failed")
+    expect(page.get_by_role("row").filter(has_text="The bank is closed.")).to_contain_text("Failed")
     with page.expect_download() as download:
         page.get_by_role("link", name="Export CSV").click()
     lines = csv.DictReader(download.value.path().read_text().splitlines())

@@ -1,0 +1,245 @@
+"""Every page and API operation, used in earnest. Whatever changes something must leave an entry in the trail.
+
+A new route that changes something fails here until `needs` gives it what it needs in order to succeed. One that only
+seems to goes in `CHANGES_NOTHING`, where it is still watched for writes.
+"""
+
+import re
+from collections import defaultdict
+from contextlib import contextmanager
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection, transaction
+from django.urls import URLPattern, get_resolver
+
+from console import exactjson
+from console.accounts import setup
+from console.accounts.models import Token, User
+from console.accounts.roles import Ability
+from console.api.root import api as root
+from console.audit import chain, wording
+from console.audit.models import Entry
+from console.integrations.models import Deployment, Version
+from runs.runtimes.models import Hold
+from tests.schedules.editor import Controls
+from tests.support.clients import HTMX, PASSWORD, Api, signed_in
+from tests.support.feeds import HELLO, Feed, ical
+from tests.support.web import WebServer
+
+LOOKING = {Ability.VIEW, Ability.SEE_VALUES, Ability.MONITOR, Ability.AUDIT}
+CHANGES_NOTHING = """
+    / /healthz /metrics /roles/ /users/ /users/*/reach/ /connections/ /connections/-/new/ /connections/*/test/
+    /integrations/-/templates/ /integrations/-/sample/files/*/ /integrations/*/consequences/
+    /integrations/*/backfill/preview/ /integrations/*/schedule/import/ /integrations/*/schedule/edit/
+    /integrations/*/schedule/edit/preview/ /integrations/*/schedule/edit/validate/
+    /integrations/*/schedule/edit/add-rule/ /integrations/*/schedule/edit/boomi/
+    /calendars/-/new/preview/ /calendars/*/edit/preview/
+    /api/v1/connections/*/test
+""".split()  # noqa: SIM905
+BOOKKEEPING = 'django_session|axes_|audit_|accounts_token" SET "last_used_at'
+WRITE = re.compile(rf'^\s*(?:INSERT(?: OR \w+)? INTO|UPDATE|DELETE FROM) "?(?!{BOOKKEEPING})(\w+)', re.I)
+
+HOURLY = ical("FREQ=HOURLY;BYMINUTE=30")
+NEW_PASSWORD = {"password": "another long one", "again": "another long one"}
+PERIOD = {"since": "2027-01-01T00:00", "until": "2027-01-01T03:00"}
+RULE = {"name": "Failures", "conditions": ["failed"], "connection": "chat"}
+
+
+class World:
+    """One of everything. The integrations are named for their state."""
+
+    def __init__(self, engine, api, url):
+        self.api, self.engine = api, engine
+        api.put("/connections/chat", {"type": "slack", "webhook_url": url})
+        api.put("/connections/spare", {"type": "http", "base_url": url})
+        api.put("/calendars/spare", {"name": "Spare"})
+        api.put("/runtimes/spare", {"name": "Spare"})
+        api.post("/users", {"username": "ben", "roles": ["ServiceUser"]})
+        api.post("/users", {"username": "cy", "locked": True})
+        api.post("/users", {"username": "robot", "service": True})
+        api.post("/users/robot/tokens", {"name": "Old"})
+        api.post("/tokens", {"name": "Old"})
+        self.link = api.post("/users/ben/link")["url"]
+        steps = [{"id": "say", "type": "message", "text": "{{ run.event_time }}"}]
+        feeds = {
+            code: Feed(api, steps, code=code, parameters=[{"name": "p"}]) for code in ["STARTED", "PAUSED", "STOPPED"]
+        }
+        Feed(api, code="DRAFT", activate=False)
+        feeds["STOPPED"].schedule(HOURLY)
+        feeds["STARTED"].start(HOURLY, run_as="ben")
+        feeds["STARTED"].post("schedule/skip", {"due_at": "2027-01-04T12:30Z"})
+        feeds["PAUSED"].start(HOURLY)
+        feeds["PAUSED"].post("schedule/pause")
+        finished = feeds["STARTED"].submit()
+        engine.work()
+        api.post("/runtimes/default/pause", {"reason": "Upgrade"})
+        engine.look("09:00")
+        api.post("/runtimes/default/resume")
+        api.post("/runtimes/spare/pause", {"reason": "Upgrade"})
+        self.finished, self.live = finished, feeds["STARTED"].submit()
+        self.ids = dict(Deployment.objects.values_list("integration__code", "id"))
+        self.usual = {
+            "integrations": "STARTED",
+            "users": "ben",
+            "runs": finished,
+            "rules": (rule := api.post("/alert-rules", RULE)["id"]),
+            "alert-rules": rule,
+            "backfills": feeds["STARTED"].post("backfills", PERIOD)["id"],
+            "holds": Hold.objects.first().pk,
+            "versions": Version.objects.first().pk,
+            "tokens": Token.objects.last().pk,
+            "templates": "message-and-stop",
+            "new": "http",
+        }
+
+
+def needs(world):
+    """By route: what is typed or sent, where the defaults won't do, and under `at`, what fills the address."""
+    robots = {"at": ["robot", Token.objects.get(user__username="robot").pk]}
+    stopped, paused, draft = ({"at": [code]} for code in ["STOPPED", "PAUSED", "DRAFT"])
+    new, newcomer, flow = {"name": "New"}, {"username": "dee"}, {"name": "New", "steps": HELLO}
+    web = {"base_url": "https://example.invalid"}
+    both = {
+        "/users/*/tokens/new/ /users/*/tokens": new | {"at": ["robot"]},
+        "/users/*/tokens/*/revoke/ /users/*/tokens/*": robots,
+        "/users/new/ /users": newcomer | {"password": PASSWORD},
+        "/users/invite/ /users/new-service-account/ /invitations": newcomer,
+        "/users/*/edit/ PATCH:/users/* /preferences/ /preferences /preferences/tokens/new/ /tokens": new,
+        "/users/*/unlock/": {"at": ["cy"]},
+        "/users/*/lock/ /users/*/hand-over/ /users/*/delete/": {"hand_over_to": "ada"},
+        "/preferences/password/": NEW_PASSWORD | {"current": PASSWORD},
+        "/sign-in/": {"username": "ada", "password": PASSWORD},
+        "/welcome/": NEW_PASSWORD | {"link": world.link},
+        "/settings/ /settings": {"run_days": 500},
+        "/connections/-/new/*/ /connections/*/": new | web,
+        "PUT:/connections/*": web | {"type": "http"},
+        "/calendars/-/new/ /calendars/*/edit/ PUT:/calendars/* /runtimes/-/add/ /runtimes/*/edit/ PUT:/runtimes/*": new,
+        "/runtimes/*/pause/ /runtimes/*/pause": {"at": ["default"], "reason": "Why"},
+        "/runtimes/*/holds/*/ /runtimes/*/holds/*/skipped": {"at": ["default"]},
+        "/alerts/rules/new/ /alerts/rules/*/ /alert-rules PUT:/alert-rules/*": RULE | new,
+        "/integrations/-/create/ /integrations/*/clone/ /integrations/*/clone /integrations/-/templates/*/": new,
+        "/integrations/-/sample/ /sample/suppliers": new | {"first": lambda: world.api.post("/sample")},
+        "/integrations/-/import/": {"file": SimpleUploadedFile("new.yaml", exactjson.encode(flow | {"code": "NEW"}))},
+        "/integrations/*/design/": {"text": exactjson.encode(flow).decode()},
+        "PUT:/integrations/*": flow,
+        "/integrations/*/labels/ /integrations/*/labels": {"labels": ["new"]},
+        "/integrations/*/activate/ /integrations/*/activate /integrations/*/delete/ DELETE:/integrations/*": draft,
+        "/integrations/*/deploy/ /integrations/*/deploy": {"runtimes": ["spare"]},
+        "/integrations/*/parameters/": {"parameters.p": "new"},
+        "/integrations/*/parameters": {"p": "new"},
+        "/integrations/*/backfill/ /integrations/*/backfills": PERIOD | stopped,
+        "PUT:/integrations/*/schedule": ical("FREQ=DAILY"),
+        "/integrations/*/schedule/edit/save/": {"form": "/integrations/STARTED/schedule/edit/", "confirmed": "yes"},
+        "/integrations/*/schedule/start/ /integrations/*/schedule/start": stopped,
+        "/integrations/*/schedule/delete/ DELETE:/integrations/*/schedule": stopped,
+        "/integrations/*/schedule/pause/": {"reason": "Why"},
+        "/integrations/*/schedule/resume/ /integrations/*/schedule/resume": paused,
+        "/integrations/*/schedule/skip/ /integrations/*/schedule/skip": {"due_at": "2027-01-04T13:30Z"},
+        "/integrations/*/schedule/unskip/ /integrations/*/schedule/unskip": {"due_at": "2027-01-04T12:30Z"},
+        "/integrations/*/schedule/run-as/ /integrations/*/schedule/run-as": {"run_as": "ada"},
+        "/runs/abort/": {"query": f"run={world.live}"},
+        "/runs/resubmit/": {"query": f"run={world.finished}"},
+        "/runs/*/abort": {"at": [world.live]},
+        "/runs/abort": {"runs": [world.live]},
+        "/runs/resubmit": {"runs": [world.finished]},
+        "/setup/*/": NEW_PASSWORD | newcomer | {"at": [setup._key()], "first": lambda: User.objects.all().delete()},
+    }
+    for action, code in {"start": "STOPPED", "stop": "STARTED", "pause": "STARTED", "resume": "PAUSED"}.items():
+        both[f"/schedules/{action}/"] = {"query": f"schedule={world.ids[code]}", "reason": "Why"}
+        both[f"/schedules/{action}"] = {"integrations": [code]}
+    return {route: need for routes, need in both.items() for route in routes.split()}
+
+
+def pages(resolver=None, prefix="/"):
+    for entry in (resolver or get_resolver()).url_patterns:
+        route = prefix + re.sub(r"<[^>]+>", "*", str(entry.pattern))
+        if isinstance(entry, URLPattern):
+            yield "GET", route, True
+            yield "POST", route, getattr(entry.callback, "ability", None) in LOOKING
+        elif entry.namespace != "api":
+            yield from pages(entry, route)
+
+
+def operations():
+    for router in root._get_bound_routers():
+        for route, view in router.path_operations.items():
+            for operation in view.operations:
+                [method], [auth] = operation.methods, operation.auth_callbacks
+                yield method, "/api/v1" + re.sub(r"{[^}]+}", "*", route), method == "GET" or auth.ability in LOOKING
+
+
+def use(world, client, method, route, need):
+    """Returns the reply's status and text. A page is opened first, and its form is posted as a browser would."""
+    body = dict(need)
+    given, query, form, _ = (body.pop(name, "") for name in ["at", "query", "form", "first"])
+    given = list(given)
+    path = re.sub(
+        r"([\w-]+)/\*", lambda m: f"{m[1]}/{given.pop(0) if given else world.usual.get(m[1], 'spare')}", route
+    )
+    path = f"{path}?{query}"
+    if route.startswith("/api/"):
+        return world.api.send(method, path, b"" if method == "GET" else exactjson.encode(body))
+    if method == "GET":
+        reply = client.get(path)
+    else:
+        opened = client.get(form or path, headers=HTMX).getvalue().decode()
+        values = {name: value for name, value in Controls(opened).values.items() if name}
+        reply = client.post(path, values | body, headers=HTMX)
+    return reply.status_code, reply.getvalue()
+
+
+@contextmanager
+def tables_written():
+    written = set()
+
+    def watch(execute, sql, *rest):
+        written.update(WRITE.findall(sql[:100]))
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(watch):
+        yield written
+
+
+@pytest.fixture
+def world(engine, api):
+    with WebServer() as server:
+        server.on("*", "ok")
+        yield World(engine, api, server.url)
+
+
+def test_every_change_leaves_an_entry_in_plain_words(world, admin, client):
+    faults, table = defaultdict(list), needs(world)
+
+    for method, route, only_looks in [*pages(), *operations()]:
+        short = route.removeprefix("/api/v1")
+        need = table.get(f"{method}:{short}") or table.get(short, {})
+        with transaction.atomic():
+            tab = client if route in ("/sign-in/", "/welcome/", "/setup/*/") else signed_in(admin)
+            need.get("first", str)()
+            last = chain.head().number
+            with tables_written() as written:
+                status, text = use(world, tab, method, route, need)
+            actions = set(Entry.objects.filter(id__gt=last).values_list("action", flat=True)) - {"access.refused"}
+            if not actions and written:
+                faults["wrote without an entry"].append((method, route, sorted(written)))
+            elif not actions and not only_looks and route not in CHANGES_NOTHING:
+                said = re.findall(rb'(?:error[^>]*>|"detail":)([^<]{3,200})', text) or text[:100]
+                faults["left no entry"].append((method, route, status, said))
+            if unworded := actions - wording.WORDS.keys():
+                faults["has no words in console/audit/wording.py"].append((method, route, unworded))
+            transaction.set_rollback(True)
+    assert not faults, "\n".join(f"{kind}: {fault}" for kind, some in faults.items() for fault in some)
+
+
+def test_an_auditor_can_change_nothing_but_their_own_account(world):
+    auditor = User.objects.create(username="ida", roles=["Auditor"])
+    client, table = signed_in(auditor), needs(world)
+    world.api = Api(auditor)
+
+    with tables_written() as written:
+        for method, route, _ in [*pages(), *operations()]:
+            short = route.removeprefix("/api/v1")
+            if not short.startswith(("/preferences", "/tokens", "/sign-", "/welcome")):
+                use(world, client, method, route, table.get(f"{method}:{short}") or table.get(short, {}))
+    assert written == set()
