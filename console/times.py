@@ -89,6 +89,14 @@ def _instant(value: object) -> datetime:
 Instant = Annotated[datetime, BeforeValidator(_instant)]
 
 
+def _end_of_period(value: object) -> datetime:
+    """A bare date includes that day."""
+    return _instant(f"{value}T23:59:59.999999" if re.fullmatch(r"\d{4}-\d\d-\d\d", str(value)) else value)
+
+
+PeriodEnd = Annotated[datetime, BeforeValidator(_end_of_period)]
+
+
 def _read(text: str, dayfirst: bool, default: datetime) -> datetime:
     try:
         # dateutil follows POSIX, where UTC+2 is two hours behind; people mean two hours ahead.

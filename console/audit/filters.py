@@ -2,7 +2,7 @@ from django.db.models import QuerySet
 from ninja import Field, Schema
 
 from console.audit.models import Entry
-from console.times import Instant
+from console.times import Instant, PeriodEnd
 
 SEAL = "history.seal"
 
@@ -14,7 +14,7 @@ class EntryFilters(Schema):
     action: str | None = Field(default=None, description="One action, as in user.add, or a subject, as in user.")
     target: str | None = Field(default=None, description="Any part of it.")
     since: Instant | None = None
-    until: Instant | None = None
+    until: PeriodEnd | None = None
 
     def entries(self) -> QuerySet[Entry]:
         lookups = {

@@ -10,7 +10,7 @@ from ninja import Field, Schema
 
 from console.errors import Invalid
 from console.integrations.models import Deployment
-from console.times import EPOCH, Instant
+from console.times import EPOCH, Instant, PeriodEnd
 from runs.auditing import horizon, packages
 from runs.auditing.outcomes import FLAGGED, Line, Outcome
 from runs.auditing.reconciling import Subject
@@ -23,7 +23,7 @@ MOST_LISTED = 500
 class Question(Schema):
     integration: str | None = Field(default=None, description="Its code. A deleted one will do. Left out, all.")
     since: Instant | None = Field(default=None, description="Left out, the start of the month that `until` is in.")
-    until: Instant | None = Field(default=None, description="Included. Left out, now.")
+    until: PeriodEnd | None = Field(default=None, description="Included. Left out, now.")
 
 
 @dataclass

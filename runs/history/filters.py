@@ -1,13 +1,10 @@
-import re
-
 from django.db.models import Prefetch, Q, QuerySet
 from ninja import Field, Schema
-from pydantic import field_validator
 
 from console.errors import NotFound
 from console.integrations.labels import labelling
 from console.integrations.models import Integration, Version
-from console.times import Instant
+from console.times import Instant, PeriodEnd
 from runs.models import Run, Status, Trigger
 
 
@@ -22,15 +19,9 @@ class Filters(Schema):
     runtime: str | None = None
     run_as: str | None = None
     since: Instant | None = None
-    until: Instant | None = None
+    until: PeriodEnd | None = None
     text: str | None = Field(default=None, description="Words in the reason. Record values are not searched.")
     backfill: int | None = None
-
-    @field_validator("until", mode="before")
-    @classmethod
-    def _whole_day(cls, value: object) -> object:
-        """A bare date includes that day."""
-        return f"{value}T23:59:59.999999" if re.fullmatch(r"\d{4}-\d\d-\d\d", str(value)) else value
 
     def runs(self) -> QuerySet[Run]:
         lookups = {

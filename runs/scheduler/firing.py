@@ -38,7 +38,6 @@ def settle(schedules: Sequence[Schedule], now: datetime) -> None:
     """Accounts for every time that is due by `now`. The schedules' deployments are held."""
     for schedule in schedules:
         if (until := schedule.paused_until) and until <= now:
-            until = until.replace(microsecond=0) + SECOND if until.microsecond else until  # due times are whole
             _account([schedule], until - SECOND, now)
             schedule.state = State.STARTED
             revisions.revise(schedule, max(until, schedule.revision.since), by=None)
