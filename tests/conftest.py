@@ -2,7 +2,7 @@ import os
 
 import pytest
 import time_machine
-from django.db.backends.sqlite3.operations import DatabaseOperations
+from django.db.backends.sqlite3.base import DatabaseOperations
 from hypothesis import settings
 
 from console.accounts.roles import Role

@@ -20,7 +20,7 @@ class Controls(HTMLParser):
     def handle_starttag(self, tag, attrs):
         attrs = dict(attrs)
         name = attrs.get("name")
-        if tag == "input" and attrs["type"] in ("checkbox", "radio"):
+        if tag == "input" and attrs.get("type") in ("checkbox", "radio"):
             self.values.setdefault(name, []).extend([attrs.get("value", "on")] * ("checked" in attrs))
         elif tag == "input":
             self.values.setdefault(name, []).append(attrs.get("value", "").replace("\n", ""))
