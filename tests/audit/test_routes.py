@@ -5,8 +5,9 @@ seems to goes in `CHANGES_NOTHING`, where it is still watched for writes.
 """
 
 import re
+import sqlite3
 from collections import defaultdict
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -34,7 +35,7 @@ CHANGES_NOTHING = """
     /integrations/*/backfill/preview/ /integrations/*/schedule/import/ /integrations/*/schedule/edit/
     /integrations/*/schedule/edit/preview/ /integrations/*/schedule/edit/validate/
     /integrations/*/schedule/edit/add-rule/ /integrations/*/schedule/edit/boomi/
-    /calendars/-/new/preview/ /calendars/*/edit/preview/
+    /integrations/*/design/ /integrations/*/design/activate/ /calendars/-/new/preview/ /calendars/*/edit/preview/
     /api/v1/connections/*/test
 """.split()  # noqa: SIM905
 BOOKKEEPING = 'django_session|axes_|audit_|accounts_token" SET "last_used_at'
@@ -49,10 +50,11 @@ RULE = {"name": "Failures", "conditions": ["failed"], "connection": "chat"}
 class World:
     """One of everything. The integrations are named for their state."""
 
-    def __init__(self, engine, api, url):
+    def __init__(self, engine, api, url, database):
         self.api, self.engine = api, engine
         api.put("/connections/chat", {"type": "slack", "webhook_url": url})
         api.put("/connections/spare", {"type": "http", "base_url": url})
+        api.put("/connections/erp", {"type": "database", "url": f"sqlite:///{database}"})
         api.put("/calendars/spare", {"name": "Spare"})
         api.put("/runtimes/spare", {"name": "Spare"})
         api.post("/users", {"username": "ben", "roles": ["ServiceUser"]})
@@ -65,7 +67,8 @@ class World:
         feeds = {
             code: Feed(api, steps, code=code, parameters=[{"name": "p"}]) for code in ["STARTED", "PAUSED", "STOPPED"]
         }
-        Feed(api, code="DRAFT", activate=False)
+        query = {"id": "read", "type": "sql_query", "connection": "erp", "sql": "select 1"}
+        Feed(api, [query, *HELLO], code="DRAFT", activate=False, parameters=[{"name": "p"}])
         feeds["STOPPED"].schedule(HOURLY)
         feeds["STARTED"].start(HOURLY, run_as="ben")
         feeds["STARTED"].post("schedule/skip", {"due_at": "2027-01-04T12:30Z"})
@@ -121,7 +124,7 @@ def needs(world):
         "/integrations/-/create/ /integrations/*/clone/ /integrations/*/clone /integrations/-/templates/*/": new,
         "/integrations/-/sample/ /sample/suppliers": new | {"first": lambda: world.api.post("/sample")},
         "/integrations/-/import/": {"file": SimpleUploadedFile("new.yaml", exactjson.encode(flow | {"code": "NEW"}))},
-        "/integrations/*/design/": {"text": exactjson.encode(flow).decode()},
+        "/integrations/*/design/yaml/": {"text": exactjson.encode(flow).decode()},
         "PUT:/integrations/*": flow,
         "/integrations/*/labels/ /integrations/*/labels": {"labels": ["new"]},
         "/integrations/*/activate/ /integrations/*/activate /integrations/*/delete/ DELETE:/integrations/*": draft,
@@ -148,6 +151,10 @@ def needs(world):
     for action, code in {"start": "STOPPED", "stop": "STARTED", "pause": "STARTED", "resume": "PAUSED"}.items():
         both[f"/schedules/{action}/"] = {"query": f"schedule={world.ids[code]}", "reason": "Why"}
         both[f"/schedules/{action}"] = {"integrations": [code]}
+    designing = {"name": "New", "step": "message", "table": "people", "columns": ["id"]}
+    for action in ["save", "add", "move", "duplicate", "remove", "remove-parameter", "query"]:
+        query = "edition=1&step=steps.0&to=steps.2&parameter=p"
+        both[f"/integrations/*/design/{action}/"] = draft | designing | {"query": query}
     return {route: need for routes, need in both.items() for route in routes.split()}
 
 
@@ -202,10 +209,12 @@ def tables_written():
 
 
 @pytest.fixture
-def world(engine, api):
+def world(engine, api, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "erp.db")) as database:
+        database.execute("create table people (id integer)")
     with WebServer() as server:
         server.on("*", "ok")
-        yield World(engine, api, server.url)
+        yield World(engine, api, server.url, tmp_path / "erp.db")
 
 
 def test_every_change_leaves_an_entry_in_plain_words(world, admin, client):

@@ -50,7 +50,7 @@ def test_a_backup_of_a_running_installation_carries_on_in_another_home(tmp_path,
         again = payroll.run(api, "NEW_SUPPLIERS")
         written = {path.name for path in (new.home / "sample/outbox").iterdir()}
         assert written == {f"suppliers-{run['id']}.csv" for run in (sample, again)}
-        assert {"user.add", "installation.restore"} <= {entry["action"] for entry in api.get("/audit")["items"]}
+        assert {"integration.add", "installation.restore"} <= {entry["action"] for entry in api.get("/audit")["items"]}
 
 
 def test_an_installation_is_replaced_only_when_asked_and_is_kept(installation, backup):

@@ -51,7 +51,14 @@ def test_payloads_go_after_7_days_and_runs_after_400_and_nothing_else_does(engin
             model: list(model.objects.values())
             for model in apps.get_models()
             if model._meta.label
-            not in ("runs.Run", "runs.Payload", "installation.Installation", "audit.Entry", "audit.Head")
+            not in (
+                "runs.Run",
+                "runs.Payload",
+                "installation.Installation",
+                "audit.Entry",
+                "audit.Head",
+                "integrations.ParameterChange",
+            )
         }
 
     feed.submit()
