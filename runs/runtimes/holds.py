@@ -142,10 +142,15 @@ def _worth_running(hold: Hold) -> QuerySet[Run]:
 
 
 def _run_latest(hold: Hold, by: User) -> int:
-    """Each runs in sequence and as its schedule's run-as user, as it would have."""
+    """Each runs in sequence and as its schedule's run-as user."""
     schedules = Schedule.objects.filter(deployment__runtime=hold.runtime_id)
     held = deployments.hold_all(schedules.values_list("pk", flat=True))
     firing.fire(schedules.filter(next_due_at__lte=timezone.now()).values_list("pk", flat=True))
+    # It may have been handed to someone else since the entry was made.
+    owners = {
+        pk: {"run_as_id": user_id, "run_as_name": name}
+        for pk, user_id, name in schedules.values_list("pk", "run_as", "revision__run_as_name")
+    }
     runs = [
         retries.repeat_of(
             entry,
@@ -154,6 +159,7 @@ def _run_latest(hold: Hold, by: User) -> int:
             due_at=entry.last_due_at,
             revision_id=entry.revision_id,
             submitted_by=by.username,
+            **owners[entry.deployment_id],
         )
         for entry in _worth_running(hold).order_by("last_due_at", "id")
         if entry.deployment_id in held

@@ -173,3 +173,29 @@ def test_its_queries_do_not_grow_with_the_schedules(api, engine, django_assert_m
         pause(api)
         engine.look("08:15")
         assert api.post("/runtimes/default/resume", {"run_latest": True})["runs_made"] == 30
+
+
+def test_what_was_skipped_runs_as_whoever_has_the_schedule_now(api, engine):
+    add_user("ben", Role.USER)
+    feed = Feed(api)
+    feed.start(ical(TENS), run_as="ben")
+    pause(api)
+    engine.run_until("08:15")
+    api.patch("/users/ben", {"locked": True, "hand_over_to": "ada"})
+    api.post("/runtimes/default/resume", {"run_latest": True})
+    engine.work()
+    assert (feed.history()[-1], feed.runs()[-1]["run_as"]) == ("resubmit succeeded", "ada")
+
+
+def test_times_skipped_after_a_resubmit_are_still_offered(api, engine, feed):
+    pause(api)
+    engine.run_until("08:15")
+    api.post(f"/runs/{feed.runs()[0]['id']}/resubmit")
+    engine.run_until("08:35")
+    assert api.post("/runtimes/default/resume", {"run_latest": True})["runs_made"] == 1
+    assert [(run["due_at"][11:16], run["covers"]) for run in feed.runs()] == [
+        ("08:10", 1),
+        ("08:10", 1),
+        ("08:20", 2),
+        ("08:30", 1),
+    ]
