@@ -42,7 +42,8 @@ def resubmit(request: Request) -> HttpResponse:
     # An interrupted run may not have recorded its last step's write.
     wrote = [(run, [step for step in run.steps if step["wrote"] or step["status"] == "interrupted"]) for run in runs]
     context = {"form": form, "runs": runs, "wrote": [(run, steps) for run, steps in wrote if steps]}
-    return render(request, "runs/resubmit.html", context)
+    backfilled = any(submitting.is_of_backfill(run) for run in runs)
+    return render(request, "runs/resubmit.html", context | {"backfilled": backfilled})
 
 
 def _chosen(request: Request) -> list[Run]:

@@ -69,7 +69,10 @@ def resubmit(original: Run, resubmission: Resubmission, *, by: User) -> Run:
     access.require(by, held)
     if original.is_live:
         raise Conflict(f"Run {original.pk} has not finished, so it can't be resubmitted yet.")
-    replays = resubmission.mode == "adhoc"
+    # Later skips get an entry of their own, or this run would seem to have made up for them too.
+    Schedule.objects.filter(pk=held.pk, open_entry=original.pk).update(open_entry=None)
+    mode = "adhoc" if is_of_backfill(original) else resubmission.mode
+    replays = mode == "adhoc"
     replayed = (original.parameters_before or original.typed) if replays else {}
     names = {parameter.name for parameter in parameters.declared(held)}
     run = retries.repeat_of(
@@ -83,7 +86,12 @@ def resubmit(original: Run, resubmission: Resubmission, *, by: User) -> Run:
         previous_success_time=original.previous_success_time if replays else None,
         reprocess=False,
     )
-    return _add(run, held, resubmission.mode, "run.resubmit", by)
+    return _add(run, held, mode, "run.resubmit", by)
+
+
+def is_of_backfill(run: Run) -> bool:
+    """Such a run is only ever replayed. In the sequence it would miss its own period, and move the live parameters."""
+    return Run.objects.filter(pk=run.original_id or run.pk, trigger=Trigger.BACKFILL).exists()
 
 
 @transaction.atomic

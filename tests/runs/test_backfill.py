@@ -77,3 +77,14 @@ def test_a_flow_that_uses_no_event_time_is_refused(engine, api):
     feed = Feed(api)
     feed.schedule(ical("FREQ=DAILY"))
     assert "No step uses an event time" in feed.post("backfills", CHRISTMAS, status=409)["detail"]
+
+
+def test_a_resubmitted_run_covers_its_own_period_and_moves_nothing(engine, api, feed, pages):
+    feed.post("backfills", CHRISTMAS)
+    engine.run_until("09:00")
+    run_id = feed.runs()[0]["id"]
+    for _ in range(2):
+        assert "always replayed" in pages.get("/runs/resubmit/", {"run": run_id}).text
+        run_id = api.post(f"/runs/{run_id}/resubmit")["id"]
+        engine.work()
+        assert (seen(feed.run(run_id)), feed.get("parameters")) == ("23T09 23T09 24T09", {"runs": 1})
