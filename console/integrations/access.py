@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from console.accounts.models import User
 from console.connections import grants
-from console.integrations.models import Deployment, Runtime, Version
+from console.integrations.models import Deployment, Integration, Runtime, Version
 
 
 def require(user: User, deployment: Deployment) -> None:
@@ -21,15 +21,19 @@ def barred(user: User, deployments: Iterable[Deployment]) -> list[Deployment]:
 def connections_of(deployment: Deployment) -> set[str]:
     if not (version := deployment.version):
         return set(deployment.integration.connections)
-    chained = chained_from(version.chains_to, deployment.runtime).values() if version.chains_to else []
-    return {code for reached in (version, *chained) for code in reached.connections}
+    chained = chained_from(version.chains_to, deployment.runtime)
+    versions = [version, *chained.values()]
+    # One that is not active will be run as soon as it is, with the values that this one gives it.
+    inactive = {code for reached in versions for code in reached.chains_to} - chained.keys()
+    drafts = Integration.objects.filter(code__in=inactive).values_list("connections", flat=True) if inactive else []
+    return {code for codes in (*(reached.connections for reached in versions), *drafts) for code in codes}
 
 
 def chained_from(codes: Iterable[str], runtime: Runtime) -> dict[str, Version]:
     """The active versions of these integrations, and of all that they go on to run."""
     reached: dict[str, Version] = {}
-    active = Deployment.objects.filter(runtime=runtime).select_related("integration", "version")
     while codes := set(codes) - set(reached):
+        active = Deployment.objects.filter(runtime=runtime).select_related("integration", "version")
         found = {d.integration.code: d.version for d in active.filter(integration__code__in=codes) if d.version}
         reached |= found
         codes = [code for version in found.values() for code in version.chains_to]

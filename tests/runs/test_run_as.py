@@ -131,3 +131,12 @@ def test_record_values_need_the_role_and_the_connections(engine, feed, grant, ro
     seen = [reply["reason"], str(reply["steps"]), str(Api(cy).get("/runs"))]
     seen += [signed_in(cy).get(page).text for page in (f"/runs/{run}/", "/runs/", f"{feed.path}/")]
     assert {"salary 5000" in text for text in seen} == {sees}
+
+
+@pytest.mark.parametrize("is_active", [True, False])
+def test_running_another_integration_needs_the_use_of_its_connections(api, feed, is_active):
+    if not is_active:
+        feed.post("deactivate")
+    steps = [{"id": "next", "type": "run_integration", "integration": feed.code}]
+    first = Feed(Api(add_user("eve", Role.DEVELOPER)), steps, code="FIRST", activate=False)
+    assert "erp" in first.post("activate", status=403)["detail"]
