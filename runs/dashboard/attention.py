@@ -13,6 +13,7 @@ from console.integrations.models import Deployment
 from runs import runas
 from runs.dashboard.models import Streak
 from runs.models import NOT_BEGUN, Run, Trigger
+from runs.runtimes.models import Hold
 from runs.scheduler.policies import GRACE
 from schedules.models import Schedule, State
 
@@ -45,12 +46,14 @@ def _kinds(now: datetime) -> Iterator[Concerns]:
     total, streaks = _first(Streak.objects.filter(deployment__version__isnull=False), "-latest_run")
     yield Concerns("failing", total, [_failing(streak) for streak in streaks])
 
-    total, runs = _first(
-        Run.objects.filter(status__in=NOT_BEGUN, trigger=Trigger.SCHEDULE, due_at__lt=now - GRACE), "id"
-    )
-    yield Concerns("late", total, [_late(run) for run in runs])
-
     started = Schedule.objects.filter(state=State.STARTED).select_related("revision", "run_as")
+    held = Hold.objects.on().values("runtime_code")  # what waits for Pause all is meant to
+    overdue = Run.objects.filter(status__in=NOT_BEGUN, trigger=Trigger.SCHEDULE, due_at__lt=now - GRACE)
+    total, runs = _first(overdue.exclude(runtime_code__in=held), "id")
+    unfired = started.filter(next_due_at__lt=now - GRACE).exclude(deployment__runtime__code__in=held)
+    more, schedules = _first(unfired, "next_due_at")
+    yield Concerns("late", total + more, [*map(_late, runs), *map(_unfired, schedules)][:SHOWN])
+
     total, schedules = _first(started.filter(Q(run_as=None) | Q(run_as__locked=True)), "pk")
     yield Concerns("blocked", total, [_blocked(schedule) for schedule in schedules])
 
@@ -73,6 +76,11 @@ def _failing(streak: Streak) -> Concern:
 def _late(run: Any) -> Concern:
     why = "an earlier run is still going" if run.status == "waiting" else "no worker has taken it"
     return Concern(run.deployment, run.due_at, f"A run is overdue: {why}.", run.get_absolute_url())
+
+
+def _unfired(schedule: Schedule) -> Concern:
+    text = "A run is overdue: no scheduler has dealt with it."
+    return Concern(schedule.deployment, schedule.next_due_at, text, schedule.deployment.url("schedule"))
 
 
 def _blocked(schedule: Schedule) -> Concern:

@@ -98,3 +98,13 @@ def test_a_parameter_has_a_history_and_an_earlier_value_is_put_back(engine, api,
     pages.post(f"{feed.path}/parameters/", {"parameters.last": "2026-06-01T00:00:00"}, headers=HTMX)
     assert feed.get("parameters") == {"last": "2026-06-01T00:00:00Z"}
     assert len(pages.get(f"{feed.path}/").context["charts"]["Duration"].columns) == 1
+
+
+def test_a_time_that_no_scheduler_took_is_late_and_one_that_waits_for_pause_all_is_not(engine, api):
+    Feed(api).start(HOURLY)
+    engine.move_to("09:02")
+    assert concerns(api) == {"late": [("FEED", "A run is overdue: no scheduler has dealt with it.")]}
+    api.post("/runtimes/default/pause", {"reason": "Moving the ERP"})
+    assert concerns(api) == {}
+    engine.look()
+    assert concerns(api) == {}
