@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Lower
+from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 
 from console.accounts import users
@@ -60,6 +61,12 @@ def hand_over(user: User, heir: User, by: User | None, **kwargs: Any) -> None:
     settled = revisions.all_settled(held)
     theirs = [(schedule, since) for schedule, since in settled if schedule.is_on and schedule.run_as_id == user.pk]
     _move(held, theirs, _not_begun(user).filter(deployment__in=held), user.username, heir, by)
+
+
+@receiver(pre_delete, sender=User)
+def hold_their_schedules(instance: User, **kwargs: Any) -> None:
+    """Deleting a user changes their schedules, which a scheduler may be about to write back."""
+    deployments.lock(Deployment.objects.filter(pk__in=_on(instance)))
 
 
 @transaction.atomic

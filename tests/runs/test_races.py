@@ -1,16 +1,20 @@
 """Real threads, each with its own connection to the database."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from threading import Barrier
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 
+from console.accounts import users
+from console.accounts.roles import Role
 from console.integrations import deployments
 from runs.control.submitting import Submission, submit
 from runs.models import Run
 from runs.scheduler.firing import fire
+from schedules import revisions
 from schedules.models import Schedule
+from tests.support.clients import add_user
 from tests.support.engine import Engine
 from tests.support.feeds import Feed, ical
 
@@ -58,3 +62,17 @@ def test_people_submitting_and_workers_claiming_keep_one_sequence(admin, api):
     together(person, person, person, worker, worker)
     Engine().work()
     assert [run["parameters_before"]["count"] for run in feed.runs()] == list(range(30))
+
+
+def test_deleting_a_user_waits_for_whoever_is_changing_their_schedule(engine, admin, api):
+    ben, feed = add_user("ben", Role.USER), Feed(api)
+    feed.start(ical("FREQ=HOURLY;BYMINUTE=30"), run_as="ben")
+    with ThreadPoolExecutor(1) as pool:
+        with transaction.atomic():
+            schedule, since = revisions.settled(deployments.hold(deployments.find("FEED")))
+            deleting = pool.submit(together, lambda: users.delete(ben, by=admin))
+            wait([deleting], timeout=1)
+            revisions.revise(schedule, since, by=admin)
+        deleting.result()
+    engine.run_until("08:30")
+    assert feed.history() == ["08:30 skipped user_deleted"]
