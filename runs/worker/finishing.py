@@ -121,6 +121,8 @@ def _chained(job: Job, targets: Mapping[str, Deployment]) -> Iterator[Run]:
         fields = {
             "parent": parent,
             "typed": typed,
+            # Values from an ad hoc run or a backfill are not live ones, so nothing may be built on them.
+            "moves_state": parent.moves_state or not typed,
             "run_as_id": parent.run_as_id,
             "run_as_name": parent.run_as_name,
             "submitted_by": parent.submitted_by,

@@ -50,7 +50,7 @@ class JobMemory:
     def __init__(self, job: Job, writer: Writer) -> None:
         self.job, self.writer = job, writer
         self.deployment_id, self.generation = job.deployment.pk, job.deployment.memory_generation
-        self.writable = job.run.in_sequence
+        self.writable = job.run.in_sequence and (job.run.moves_state or not job.run.typed)
         self.going_back = job.going_back
 
     def recall(self, step: str, keys: Sequence[str]) -> dict[str, str]:

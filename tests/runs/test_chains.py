@@ -51,3 +51,23 @@ def test_a_cycle_is_refused(api, second):
     Feed(api, [runs("SECOND")], code="FIRST")
     Feed(api, [runs("FIRST")], code="THIRD")
     assert "cycle" in Feed(api, [runs("THIRD")], code="SECOND", activate=False).post("activate", status=422)["detail"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "given", "moves"), [("schedule", {"n": "5"}, True), ("adhoc", {}, True), ("adhoc", {"n": "5"}, False)]
+)
+def test_values_from_an_ad_hoc_run_move_nothing_further_down(engine, api, tmp_path, mode, given, moves):
+    (tmp_path / "erp.sqlite3").touch()
+    api.put("/connections/erp", {"type": "database", "url": f"sqlite:///{tmp_path}/erp.sqlite3"})
+    steps = [
+        {"id": "rows", "type": "sql_query", "connection": "erp", "sql": "select 1 as id"},
+        {"id": "changed", "type": "only_changed", "from": "rows", "key": ["id"]},
+        {"id": "count", "type": "assign", "parameter": "n", "value": "{{ params.n + 1 }}"},
+    ]
+    second = Feed(api, steps, code="SECOND", parameters=[{"name": "n", "type": "number"}])
+    Feed(api, [runs("SECOND", **given)]).submit(mode=mode)
+    engine.work()
+    assert (second.history(), second.get("parameters") != {"n": 0}) == (["chain succeeded"], moves)
+    second.submit()
+    engine.work()
+    assert second.runs()[-1]["steps"][1]["records"] == (0 if moves else 1)
