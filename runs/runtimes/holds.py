@@ -81,6 +81,8 @@ def resume_all(runtime: Runtime, request: ResumeAll, *, by: User) -> Hold:
 @transaction.atomic
 def answer(hold: Hold, request: Answer, *, by: User) -> Hold:
     """Takes up, or turns down, the offer to run the latest time that each schedule skipped."""
+    if hold.runtime:
+        deployments.hold_runtime(hold.runtime)  # first, as deleting it does, or each could wait for the other
     hold = Hold.objects.select_for_update().get(pk=hold.pk)
     if hold.is_on:
         raise Conflict("All schedules are still paused. Resume them first.")

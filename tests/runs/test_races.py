@@ -11,6 +11,8 @@ from console.accounts.roles import Role
 from console.integrations import deployments
 from runs.control.submitting import Submission, submit
 from runs.models import Run
+from runs.runtimes import holds
+from runs.runtimes.models import Hold
 from runs.scheduler.firing import fire
 from schedules import revisions
 from schedules.models import Schedule
@@ -76,3 +78,19 @@ def test_deleting_a_user_waits_for_whoever_is_changing_their_schedule(engine, ad
         deleting.result()
     engine.run_until("08:30")
     assert feed.history() == ["08:30 skipped user_deleted"]
+
+
+def test_answering_for_a_pause_takes_its_locks_in_the_order_that_deleting_a_runtime_does(engine, admin, api):
+    Feed(api).start(ical("FREQ=HOURLY;BYMINUTE=30"))
+    api.post("/runtimes/default/pause", {"reason": "Moving the ERP"})
+    engine.look("08:31")
+    api.post("/runtimes/default/resume")
+    hold = Hold.objects.get()
+    with ThreadPoolExecutor(1) as pool:
+        with transaction.atomic():
+            deployments.lock(deployments.hold_runtime(hold.runtime).deployments.all())
+            answering = pool.submit(together, lambda: holds.answer(hold, holds.Answer(), by=admin))
+            wait([answering], timeout=1)
+            Hold.objects.update(ended_by="ada")
+        answering.result()
+    assert Hold.objects.get().runs_made == 1

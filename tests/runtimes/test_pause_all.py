@@ -169,7 +169,7 @@ def test_refusals(api, engine):
 def test_its_queries_do_not_grow_with_the_schedules(api, engine, django_assert_max_num_queries):
     for number in range(30):
         Feed(api, code=f"FEED{number}").start(ical(TENS))
-    with django_assert_max_num_queries(60):
+    with django_assert_max_num_queries(70):
         pause(api)
         engine.look("08:15")
         assert api.post("/runtimes/default/resume", {"run_latest": True})["runs_made"] == 30
