@@ -1,4 +1,4 @@
-"""Long lists are paged by cursor, so that no page needs a COUNT or an OFFSET."""
+"""Long lists are paged by cursor, so that no page needs an OFFSET, or a COUNT of history."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +17,25 @@ T = TypeVar("T")
 class Page(Generic[T]):
     items: list[T]
     next: str | None
+
+
+@dataclass(frozen=True)
+class Some(Generic[T]):
+    """The start of a list that is a part of a page, and has no pages of its own."""
+
+    items: list[T]
+    total: int
+
+    def __bool__(self) -> bool:
+        return bool(self.total)
+
+    @property
+    def more(self) -> int:
+        return self.total - len(self.items)
+
+
+def first_of(rows: "QuerySet[Any, T] | list[T]", most: int = 50) -> Some[T]:
+    return Some(list(rows[:most]), len(rows) if isinstance(rows, list) else rows.count())
 
 
 def page_of(rows: QuerySet[M], *order: str, cursor: str | None = None, limit: int = 50) -> Page[M]:

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from console.accounts.models import User
 from console.fields import JSONTextField
-from console.integrations.models import Deployment, Runtime, Version
+from console.integrations.models import DEFAULT_RUNTIME, Deployment, Runtime, Version
 from schedules.models import Revision
 
 
@@ -50,6 +50,12 @@ class Cause(models.TextChoices):
     LOST_ACCESS = "lost_access"
     NOT_NEEDED = "not_needed", "Retry not needed"
     NOT_RUNNABLE = "not_runnable", "Could not be started"
+
+
+# A query can use a partial index only if it repeats the index's condition.
+UNSCHEDULED = ~Q(trigger=Trigger.SCHEDULE)
+ELSEWHERE = ~Q(runtime_code=DEFAULT_RUNTIME)
+EXPLAINED = ~Q(reason="")
 
 
 class Worker(models.Model):
@@ -165,6 +171,11 @@ class Run(models.Model):
             models.Index(fields=["integration_code", "id"], name="runs_by_integration"),
             models.Index(fields=["parent"], condition=Q(parent__isnull=False), name="runs_by_parent"),
             models.Index(fields=["integration_name"], condition=Q(deployment=None), name="runs_of_deleted_by_name"),
+            # For the filters of history. An ordinary scheduled success enters only the first.
+            models.Index(fields=["run_as_name", "id"], name="runs_by_user"),
+            models.Index(fields=["trigger", "id"], condition=UNSCHEDULED, name="runs_by_trigger"),
+            models.Index(fields=["runtime_code", "id"], condition=ELSEWHERE, name="runs_by_runtime"),
+            models.Index(fields=["id"], condition=EXPLAINED, name="runs_with_a_reason"),
         ]
 
     def __str__(self) -> str:

@@ -1,12 +1,16 @@
 """Stored revisions as the objects that answer questions about time. Revisions never change, so these are cached."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast, Coalesce
+
 from console import exactjson
 from console.errors import Invalid
-from schedules.models import Calendar, CalendarRevision, Revision
+from schedules.models import Calendar, CalendarRevision, Revision, Schedule
 from schedules.recurrence.business_days import BusinessDays, CalendarDefinition
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable
@@ -22,6 +26,15 @@ def timetable_of(revision: Revision) -> Timetable:
     return _timetable(
         definition, revision.started_at or revision.since, revision.time_zone, business_days_of(revision.calendar)
     )
+
+
+def timetables_of(schedules: QuerySet[Schedule]) -> Iterator[tuple[int, datetime, Timetable]]:
+    """Each one's deployment, next due time and timetable. For many, it is far quicker than loading them."""
+    definition, calendar = (Cast(f"revision__{name}", TextField()) for name in ("definition", "calendar__definition"))
+    anchor = Coalesce("revision__started_at", "revision__since")
+    rows = schedules.values_list("pk", "next_due_at", definition, anchor, "revision__time_zone", calendar)
+    for pk, next_due_at, rules, started_at, zone, days in rows:
+        yield pk, next_due_at, _timetable(rules.encode(), started_at, zone, days and _business_days(days.encode()))
 
 
 def business_days_of(revision: CalendarRevision | None) -> BusinessDays | None:

@@ -1,10 +1,11 @@
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet, Value
+from django.db.models.functions import Lower
+from django.db.models.lookups import Exact
 from ninja import Field, Schema
 
-from console.audit.models import Entry
+from console import periods
+from console.audit.models import SEAL, Entry
 from console.times import Instant, PeriodEnd
-
-SEAL = "history.seal"
 
 
 class EntryFilters(Schema):
@@ -17,15 +18,13 @@ class EntryFilters(Schema):
     until: PeriodEnd | None = None
 
     def entries(self) -> QuerySet[Entry]:
-        lookups = {
-            "actor__iexact": self.actor,
-            "target__icontains": self.target,
-            "at__gte": self.since,
-            "at__lte": self.until,
-        }
+        entries = Entry.objects.filter(periods.within(Entry, "at", self.since, self.until))
+        if self.actor:
+            entries = entries.filter(Exact(Lower("actor"), Lower(Value(self.actor))))
         if self.action:
-            lookups |= {"action": self.action} if "." in self.action else {"action__startswith": f"{self.action}."}
-        return Entry.objects.filter(**{lookup: value for lookup, value in lookups.items() if value})
+            is_whole = "." in self.action
+            entries = entries.filter(Q(action=self.action) if is_whole else Q(action__startswith=f"{self.action}."))
+        return entries.filter(target__icontains=self.target) if self.target else entries
 
     def worth_reading(self) -> QuerySet[Entry]:
         """Without the seals, which would bury what people did, unless they are asked for."""

@@ -1,10 +1,12 @@
 from typing import Any, NoReturn
 
 from django.db import NotSupportedError, models
+from django.db.models.functions import Lower
 from django.utils import timezone
 
 from console.fields import JSONTextField
 
+SEAL = "history.seal"
 APPEND_ONLY = "The audit trail can only be added to."
 
 
@@ -44,7 +46,9 @@ class Entry(Event):
     class Meta:
         indexes = [
             models.Index(fields=["action", "at"], name="entries_by_action"),
-            models.Index(fields=["actor", "id"], name="entries_by_actor"),
+            models.Index(fields=["action", "id"], name="entries_of_action"),
+            models.Index(Lower("actor"), "id", name="entries_by_actor"),
+            models.Index(fields=["id"], condition=~models.Q(action=SEAL), name="entries_but_for_seals"),
         ]
 
     def save(self, **kwargs: Any) -> None:

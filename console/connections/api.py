@@ -3,14 +3,14 @@ from operator import or_
 from typing import TYPE_CHECKING, Any
 
 from ninja import Body, Query, Router, Schema, Status
-from pydantic import SkipValidation
+from pydantic import BaseModel, SkipValidation
 
 from console.accounts.roles import Ability
 from console.api import Listing, Needs, Paging
 from console.connections import grants, own_settings, saving
 from console.connections.models import Connection
 from console.connections.types import all_types
-from console.connections.usage import Use, uses
+from console.connections.usage import uses
 from console.errors import Invalid
 from console.integrations.deployments import runtime_named
 from console.integrations.models import DEFAULT_RUNTIME
@@ -26,7 +26,7 @@ else:
     Sent = SkipValidation[reduce(or_, all_types().values())]
 
 
-class UseOut(Schema):
+class UseOut(BaseModel):
     code: str
     name: str
     active: bool
@@ -89,6 +89,6 @@ def try_connection(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) 
 
 
 @router.get("/connections/{code}/uses", response=Listing[UseOut])
-def list_uses(request: Request, code: str) -> dict[str, list[Use] | None]:
+def list_uses(request: Request, code: str) -> dict[str, Any]:
     """The integrations that use it, in an active version or only in their draft."""
-    return {"items": uses([saving.named(code).code])[code], "next": None}
+    return {"items": [UseOut(**use._asdict()) for use in uses([saving.named(code).code])[code]], "next": None}

@@ -16,12 +16,15 @@ class Use(NamedTuple):
 def uses(codes: Collection[str]) -> dict[str, list[Use]]:
     """The integrations that use each of these connections, by name."""
     found: dict[str, dict[str, Use]] = defaultdict(dict)
-    drafts = Integration.objects.values_list("code", "name", "connections")
-    versions = Deployment.objects.exclude(version=None).values_list(
-        "integration__code", "integration__name", "version__connections"
+    drafts = Integration.objects.exclude(connections=[]).values_list("code", "name", "connections")
+    versions = (
+        Deployment.objects.exclude(version=None)
+        .exclude(version__connections=[])
+        .values_list("integration__code", "integration__name", "version__connections")
     )
     for rows, active in [(drafts, False), (versions, True)]:
         for code, name, connections in rows:
             for connection in connections:
-                found[connection][code] = Use(code, name, active)
+                if connection in codes:
+                    found[connection][code] = Use(code, name, active)
     return {code: sorted(found[code].values(), key=lambda use: use.name.lower()) for code in codes}

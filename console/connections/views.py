@@ -22,7 +22,7 @@ from console.forms import Form
 from console.integrations import deployments
 from console.integrations.models import Runtime
 from console.pages import Request, done, posted
-from console.paging import page_of
+from console.paging import first_of, page_of
 
 
 @requires(Ability.ADMINISTER)
@@ -57,7 +57,8 @@ def edit(request: Request, code: str) -> HttpResponse:
     connection = saving.named(code)
     secrets = set(saving.stored_secrets(connection))
     form = ConnectionForm(connection.declaration, connection.document(), secrets, posted(request))
-    context = {"connection": connection, "uses": uses([code])[code], "verdict": _last_verdict(request, connection)}
+    used = first_of(uses([code])[code])
+    context = {"connection": connection, "uses": used, "verdict": _last_verdict(request, connection)}
     return _edit(request, form, context)
 
 
@@ -80,7 +81,8 @@ def delete(request: Request, code: str) -> HttpResponse:
             saving.delete(connection, by=request.user)
             return done(request, f"Deleted {connection.name}.", reverse("connections"))
     used = uses([code])[code]
-    context = {"form": form, "connection": connection, "uses": used, "blocked": any(use.active for use in used)}
+    blocking = [use for use in used if use.active]
+    context = {"form": form, "connection": connection, "uses": first_of(blocking or used), "blocked": bool(blocking)}
     return render(request, "connections/delete.html", context)
 
 

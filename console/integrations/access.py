@@ -1,9 +1,14 @@
 """Whoever causes or shapes a run needs the use of its connections, so that nobody borrows another's access."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 
 from console.accounts.models import User
 from console.connections import grants
+from console.integrations.deployments import brief
 from console.integrations.models import Deployment, Integration, Runtime, Version
 
 
@@ -16,6 +21,16 @@ def barred(user: User, deployments: Iterable[Deployment]) -> list[Deployment]:
     used = [(deployment, connections_of(deployment)) for deployment in deployments]
     loaded = grants.load({code for _, codes in used for code in codes})
     return [deployment for deployment, codes in used if grants.denied(user, codes, loaded)]
+
+
+def alike(deployments: QuerySet[Deployment]) -> list[tuple[Deployment, list[int]]]:
+    """One deployment of each set that uses the same connections, with the set's ids, so that one check does for all."""
+    sets = defaultdict(list)
+    uses = ["version__connections", "version__chains_to", "integration__connections"]
+    for pk, *used in deployments.values_list("pk", "runtime", *(Cast(name, TextField()) for name in uses)):
+        sets[tuple(used)].append(pk)
+    ids = {pks[0]: pks for pks in sets.values()}
+    return [(deployment, ids[pk]) for pk, deployment in brief().in_bulk(ids).items()]
 
 
 def connections_of(deployment: Deployment) -> set[str]:

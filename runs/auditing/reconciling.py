@@ -1,12 +1,14 @@
 """Sets one schedule's due times against its entries in history."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
+from console.prepared import prepared
 from runs.auditing import outcomes
 from runs.auditing.duetimes import INSTANT, DueTimes, Stretch
 from runs.auditing.outcomes import Line, Outcome
@@ -69,26 +71,56 @@ class Subject:
     def _line(self, stretch: Stretch, run: Any, outcome: Outcome, detail: str) -> Line:
         return Line(self.integration, self.runtime, *stretch, outcome, run.id, run.started_at, detail)
 
-    def _own(self) -> Q:
-        return Q(deployment=self.deployment, integration_code=self.integration, runtime_code=self.runtime)
+    def _ask(self, query: Callable[..., list[Any]], *values: Any, **shape: Any) -> list[Any]:
+        names = (self.deployment, self.integration, self.runtime)
+        return query(*values, *names, is_deleted=self.deployment is None, **shape)
 
     def _due_times(self, since: datetime, until: datetime) -> DueTimes:
-        own = Revision.objects.filter(self._own()).select_related("calendar").order_by("id")
-        in_force = own.filter(since__lte=since).values_list("id", flat=True).last() or 0
-        return DueTimes(list(own.filter(id__gte=in_force, since__lte=until)), until)
+        return DueTimes(self._ask(_revisions, since, until), until)
 
     def _entries(self, since: datetime, until: datetime) -> Iterator[tuple[Any, int | None]]:
-        columns = ["id", "due_at", "last_due_at", "covers", "status", "reason", "started_at"]
-        own: QuerySet[Run, Any] = Run.objects.filter(self._own(), trigger=Trigger.SCHEDULE)
-        own = own.order_by("due_at", "id").values_list(*columns, named=True)
         # A skipped stretch that began earlier may reach into the period.
-        if (earlier := own.filter(due_at__lt=since).last()) and earlier.last_due_at and earlier.last_due_at >= since:
-            since = earlier.due_at
-        rest = own.filter(due_at__range=(since, until))
-        while chunk := list(rest[:CHUNK]):
+        for due_at, last_due_at in self._ask(_last_before, since):
+            if last_due_at and last_due_at >= since:
+                since = due_at
+        after = 0
+        while chunk := list(map(_Entry._make, self._ask(_scheduled, since, after, until, most=CHUNK))):
             repeats = outcomes.successful_repeats([run.id for run in chunk if run.status != Status.SUCCEEDED])
             yield from ((run, repeats.get(run.id)) for run in chunk)
             if len(chunk) < CHUNK:
                 return
-            last = chunk[-1]
-            rest = own.filter(due_at__range=(last.due_at, until)).exclude(due_at=last.due_at, id__lte=last.id)
+            since, after = chunk[-1].due_at, chunk[-1].id
+
+
+class _Entry(NamedTuple):
+    id: int
+    due_at: datetime
+    last_due_at: datetime | None
+    covers: int
+    status: str
+    reason: str
+    started_at: datetime | None
+
+
+def _own(deployment: Any, integration: Any, runtime: Any, *, is_deleted: bool) -> Q:
+    return Q(deployment=None if is_deleted else deployment, integration_code=integration, runtime_code=runtime)
+
+
+@prepared
+def _revisions(since: Any, until: Any, *names: Any, is_deleted: bool) -> QuerySet[Revision]:
+    own = Revision.objects.filter(_own(*names, is_deleted=is_deleted)).order_by("id")
+    in_force = Coalesce(Subquery(own.filter(since__lte=since).reverse().values("id")[:1]), 0)
+    return own.filter(id__gte=in_force, since__lte=until).select_related("calendar")
+
+
+@prepared
+def _last_before(since: Any, *names: Any, is_deleted: bool) -> QuerySet[Run, Any]:
+    own = Run.objects.filter(_own(*names, is_deleted=is_deleted), trigger=Trigger.SCHEDULE, due_at__lt=since)
+    return own.order_by("-due_at", "-id").values_list("due_at", "last_due_at")[:1]
+
+
+@prepared
+def _scheduled(since: Any, after: Any, until: Any, *names: Any, is_deleted: bool, most: int) -> QuerySet[Run, Any]:
+    own = Run.objects.filter(_own(*names, is_deleted=is_deleted), trigger=Trigger.SCHEDULE)
+    rest = own.filter(Q(due_at__gt=since) | Q(id__gt=after), due_at__gte=since, due_at__lte=until)
+    return rest.order_by("due_at", "id").values_list(*_Entry._fields)[:most]

@@ -88,12 +88,15 @@ class Report:
 
     def _subjects(self) -> list[Subject]:
         """Those that never had a schedule too, as history could still claim that they were due."""
+        revisions, deployments = Revision.objects.all(), Deployment.objects.all()
+        if wanted := (self.integration or "").strip():
+            revisions = revisions.filter(integration_code__iexact=wanted)
+            deployments = deployments.filter(integration__code__iexact=wanted)
         found = {
-            *Revision.objects.values_list("integration_code", "runtime_code", "deployment").distinct(),
-            *Deployment.objects.values_list("integration__code", "runtime__code", "id"),
+            *revisions.values_list("integration_code", "runtime_code", "deployment").distinct(),
+            *deployments.values_list("integration__code", "runtime__code", "id"),
         }
-        wanted = (self.integration or "").strip().lower()
-        subjects = [Subject(*each) for each in found if not wanted or each[0].lower() == wanted]
+        subjects = [Subject(*each) for each in found]
         if wanted and not subjects:
             raise Invalid.at("integration", f"No integration with the code “{self.integration}” ever had a schedule.")
         return sorted(subjects, key=lambda each: (each.integration.lower(), each.runtime, each.deployment or 0))

@@ -11,7 +11,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from console.audit import chain, trail
-from console.audit.filters import SEAL
+from console.audit.models import SEAL
 from runs import outages
 from runs.auditing import batches, horizon, packages
 from runs.auditing.batches import Batch, checksum

@@ -5,8 +5,7 @@ from collections import defaultdict
 
 from console import exactjson
 from console.audit import chain
-from console.audit.filters import SEAL
-from console.audit.models import Entry, Head
+from console.audit.models import SEAL, Entry, Head
 from runs.auditing import batches, seals, stored
 from runs.auditing.findings import MOST_FAULTS, Findings
 from runs.auditing.ledgers import LEDGERS

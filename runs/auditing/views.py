@@ -15,6 +15,7 @@ from console.audit.exports import requested_format
 from console.audit.forms import answers
 from console.errors import Invalid
 from console.pages import Request, posted
+from console.paging import first_of
 from console.times import SECOND
 from runs.auditing import horizon, tables, verifying
 from runs.auditing.findings import Findings
@@ -25,6 +26,7 @@ from schedules.models import Revision
 
 STEP_SECONDS = 1.5
 MOST_SUGGESTED = 200
+MOST_TOTALS = 500
 
 
 @requires(Ability.AUDIT)
@@ -84,7 +86,10 @@ def _answered(report: Report) -> dict[str, Any]:
     overall: Counter[str] = Counter()
     for total in summary.totals:
         overall.update(total.outcomes, due=total.due, flagged=total.flagged)
-    return {"report": report, "summary": summary, "overall": dict(overall)}
+    shown = summary.totals
+    if len(shown) > MOST_TOTALS:
+        shown = sorted(shown, key=lambda total: (-total.flagged, total.outcomes["on_time"] - total.due))
+    return {"report": report, "totals": first_of(shown, MOST_TOTALS), "summary": summary, "overall": dict(overall)}
 
 
 def _typed(time: datetime) -> str:

@@ -1,11 +1,10 @@
 """Outcomes and lateness over a period."""
 
-from bisect import bisect_right
 from collections import Counter
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Literal, NamedTuple
 
-from django.db.models import Sum
+from django.db.models import Case, Sum, When
 from django.utils import timezone
 
 from runs.dashboard.models import Tally
@@ -27,9 +26,9 @@ def over(span: Span, zone: tzinfo) -> list[Slice]:
         starts = [
             (now.replace(hour=0) - timedelta(days=back)).astimezone(UTC) for back in range(7 if span == "week" else 30)
         ]
-    slices = [Slice(start, Counter()) for start in reversed(starts)]
-    starts.reverse()
-    sums = Tally.objects.filter(quarter__gte=starts[0]).values_list("quarter", "kind").annotate(Sum("number"))
-    for quarter, kind, number in sums:
-        slices[bisect_right(starts, quarter) - 1].numbers[kind] += number
-    return slices
+    slices = [Slice(start, Counter()) for start in starts]
+    index = Case(*(When(quarter__gte=start, then=n) for n, start in enumerate(starts)))
+    tallies = Tally.objects.filter(quarter__gte=starts[-1]).values_list(index, "kind")
+    for n, kind, number in tallies.annotate(Sum("number")):
+        slices[n].numbers[kind] = number
+    return slices[::-1]

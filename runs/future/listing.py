@@ -2,26 +2,26 @@
 
 import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 from zoneinfo import ZoneInfo
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from console.paging import Page, cut, place_in
 from console.times import EPOCH, SECOND, iso
 from schedules import revisions
 from schedules.models import Schedule, State
-from schedules.timetables import timetable_of
+from schedules.timetables import timetable_of, timetables_of
 
 
-@dataclass(order=True, slots=True)
+@dataclass(slots=True)
 class FutureRun:
     due_at: datetime
     deployment_id: int
-    schedule: Schedule = field(compare=False)
+    schedule: Schedule
 
     @property
     def due_text(self) -> str:
@@ -57,8 +57,10 @@ def page(
     if cursor:
         text, deployment_id = place_in(__name__, cursor)
         last = (datetime.fromisoformat(text), deployment_id)
-    runs = (run for run in _merged(schedules, last[0], limit) if (run.due_at, run.deployment_id) > last)
-    return cut(__name__, list(islice(runs, limit + 1)), limit, lambda run: [run.due_text, run.deployment_id])
+    soonest = list(islice(_after(schedules, *last, limit + 1), limit + 1))
+    loaded = started().in_bulk({pk for _, pk in soonest})
+    runs = [FutureRun(due_at, pk, loaded[pk]) for due_at, pk in soonest if pk in loaded]
+    return cut(__name__, runs, limit, lambda run: [run.due_text, run.deployment_id])
 
 
 def first_from(schedule: Schedule, start: datetime) -> datetime | None:
@@ -67,22 +69,21 @@ def first_from(schedule: Schedule, start: datetime) -> datetime | None:
     return timetable_of(schedule.revision).first_from(start)
 
 
-def _merged(schedules: QuerySet[Schedule], start: datetime, limit: int) -> Iterator[FutureRun]:
-    """Reads a schedule only once its next due time could be the soonest, so a first page reads few of them."""
-    heap: list[FutureRun] = []
+def _after(schedules: QuerySet[Schedule], start: datetime, last_id: int, most: int) -> Iterator[tuple[datetime, int]]:
+    """Due times with their deployments, in order, and right for the first `most`.
 
-    def push(schedule: Schedule, start: datetime) -> None:
-        if due_at := first_from(schedule, start):
-            heapq.heappush(heap, FutureRun(due_at, schedule.pk, schedule))
-
-    def pop() -> FutureRun:
-        run = heapq.heappop(heap)
-        push(run.schedule, run.due_at + SECOND)
-        return run
-
-    for schedule in schedules.order_by("next_due_at", "pk").iterator(chunk_size=limit + 2):
-        while heap and (heap[0].due_at, heap[0].deployment_id) < (schedule.next_due_at, schedule.pk):
-            yield pop()
-        push(schedule, start)
+    Of the schedules whose next due time is yet to come only the soonest are read, so a first page reads few.
+    """
+    is_behind = Q(next_due_at__lte=start) & (Q(next_due_at__lt=start) | Q(pk__lte=last_id))
+    ahead = schedules.filter(~is_behind, next_due_at__gte=start).order_by("next_due_at", "pk")[:most]
+    firsts = {
+        pk: (timetable.first_from(start + SECOND * (pk <= last_id)), timetable)
+        for pk, _, timetable in timetables_of(schedules.filter(is_behind))
+    }
+    firsts |= {pk: (next_due_at, timetable) for pk, next_due_at, timetable in timetables_of(ahead)}
+    heap = sorted((due_at, pk) for pk, (due_at, _) in firsts.items() if due_at)
     while heap:
-        yield pop()
+        due_at, pk = heapq.heappop(heap)
+        yield due_at, pk
+        if following := firsts[pk][1].first_from(due_at + SECOND):
+            heapq.heappush(heap, (following, pk))

@@ -1,25 +1,31 @@
 """Future runs as a month's calendar."""
 
 import calendar
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import lru_cache
+from heapq import nsmallest
+from operator import attrgetter
 
 from console.times import SECOND
-from runs.future.listing import first_from
 from schedules.models import Schedule
+from schedules.recurrence.timetable import Timetable
 from schedules.timetables import timetable_of
 
 SHOWN_A_DAY = 3
+MOST_AT_FIRST = 200  # schedules. Each takes about a millisecond, so more are worked out only on request.
 
 
-@dataclass(order=True, slots=True)
+@dataclass(slots=True)
 class Share:
     """One schedule's runs on one day."""
 
     first: datetime
     runs: int
-    schedule: Schedule = field(compare=False)
+    schedule: Schedule
 
 
 @dataclass(slots=True)
@@ -29,7 +35,7 @@ class Day:
 
     @property
     def shown(self) -> list[Share]:
-        return sorted(self.shares)[:SHOWN_A_DAY]
+        return nsmallest(SHOWN_A_DAY, self.shares, key=attrgetter("first", "runs"))
 
     @property
     def more(self) -> int:
@@ -42,17 +48,29 @@ class Day:
 
 def weeks_of(month: date, schedules: Iterable[Schedule], zone: tzinfo) -> list[list[Day]]:
     weeks = [[Day(day) for day in week] for week in calendar.Calendar().monthdatescalendar(month.year, month.month)]
-    days = {day.date: day for week in weeks for day in week if day.date.month == month.month}
+    days = [day for week in weeks for day in week if day.date.month == month.month]
+    edges = [midnight(days[0].date + timedelta(days=n), zone) for n in range(len(days) + 1)]
     for schedule in schedules:
-        first = first_from(schedule, midnight(min(days), zone))
-        while first and (day := days.get(first.astimezone(zone).date())):
-            tomorrow = midnight(day.date + timedelta(days=1), zone)
-            later = timetable_of(schedule.revision).count(first + SECOND, tomorrow - SECOND)
-            skipped = sum(first <= datetime.fromisoformat(text) < tomorrow for text in schedule.skips)
-            if runs := 1 + later - skipped:
-                day.shares.append(Share(first, runs, schedule))
-            first = first_from(schedule, tomorrow)
+        for index, share in _shares(schedule, edges):
+            days[index].shares.append(share)
     return weeks
+
+
+def _shares(schedule: Schedule, edges: list[datetime]) -> Iterator[tuple[int, Share]]:
+    """The next due time is one whether or not a rule gives it, and the rules take over from there."""
+    if not (coming := schedule.next_due_at):
+        return
+    shares = dict(_by_rule(timetable_of(schedule.revision), tuple(max(edge, coming + SECOND) for edge in edges)))
+    if edges[0] <= coming < edges[-1]:
+        index = bisect_right(edges, coming) - 1
+        shares[index] = coming, 1 + shares.get(index, (coming, 0))[1]
+    skipped = Counter(bisect_right(edges, datetime.fromisoformat(text)) - 1 for text in schedule.skips)
+    for index, (first, count) in shares.items():
+        if runs := count - skipped.get(index, 0):
+            yield index, Share(first, runs, schedule)
+
+
+_by_rule = lru_cache(maxsize=2 * MOST_AT_FIRST)(Timetable.shares)
 
 
 def midnight(day: date, zone: tzinfo) -> datetime:

@@ -13,6 +13,7 @@ from console.errors import Invalid
 from console.integrations import deployments
 from console.integrations.labels import labelling
 from console.pages import Request
+from console.paging import first_of
 from runs import runas
 from runs.future import listing, month
 from schedules import revisions
@@ -46,10 +47,13 @@ def as_list(request: Request) -> HttpResponse:
 @requires(Ability.VIEW)
 def as_calendar(request: Request) -> HttpResponse:
     first, today = _day(request).replace(day=1), timezone.localdate()
+    found = _searched(request).order_by("pk")
+    schedules = first_of(found, found.count() if "all" in request.GET else month.MOST_AT_FIRST)
     context = {
+        "schedules": schedules,
         "month": first,
         "today": today,
-        "weeks": month.weeks_of(first, _searched(request), request.user.zone),
+        "weeks": month.weeks_of(first, schedules.items, request.user.zone),
         "earlier": (first - timedelta(days=1)).replace(day=1).isoformat() if first > today else None,
         "later": (first + timedelta(days=31)).replace(day=1).isoformat(),
     }

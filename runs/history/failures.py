@@ -34,11 +34,9 @@ class Group:
 
 def by_cause(filters: Filters) -> list[Group]:
     columns = ["id", "reason", "finished_at", "integration_code", "integration_name"]
-    newest = [
-        row
-        for status in (Status.FAILED, Status.INTERRUPTED)
-        for row in filters.runs().filter(status=status).order_by("-id").values_list(*columns)[:MOST_READ]
-    ]
+    statuses = [status for status in (Status.FAILED, Status.INTERRUPTED) if filters.status in (None, status)]
+    each = [filters.model_copy(update={"status": status}).runs() for status in statuses]
+    newest = [row for runs in each for row in runs.order_by("-id").values_list(*columns)[:MOST_READ]]
     groups: dict[str, Group] = {}
     for run_id, reason, finished_at, code, name in sorted(newest, reverse=True)[:MOST_READ]:
         group = groups.setdefault(_NUMBERS.sub("#", reason), Group(reason, run_id, finished_at))

@@ -1,11 +1,18 @@
-from django.db.models import Prefetch, Q, QuerySet
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db.models import BooleanField, Func, Prefetch, Q, QuerySet
 from ninja import Field, Schema
 
+from console import periods
 from console.errors import NotFound
 from console.integrations.labels import labelling
-from console.integrations.models import Integration, Version
+from console.integrations.models import DEFAULT_RUNTIME, Integration, Version
 from console.times import Instant, PeriodEnd
-from runs.models import Run, Status, Trigger
+from runs.models import ELSEWHERE, EXPLAINED, UNSCHEDULED, Run, Status, Trigger
+
+MOST_TRIED = 50_000
 
 
 class Filters(Schema):
@@ -24,20 +31,51 @@ class Filters(Schema):
     backfill: int | None = None
 
     def runs(self) -> QuerySet[Run]:
-        lookups = {
-            "id": self.id,
-            "backfill__pk": self.backfill,
-            "reason__icontains": self.text,
-            "status": self.status,
-            "trigger": self.trigger,
-            "runtime_code": self.runtime,
-            "run_as_name": self.run_as,
-            "created_at__gte": self.since,
-            "created_at__lte": self.until,
-        }
-        runs = whole().filter(**{lookup: value for lookup, value in lookups.items() if value})
-        runs = runs.filter(labelling.labelled(self.label, "deployment__integration"))
-        return runs.filter(_of_integration(self.integration)) if self.integration else runs
+        runs = whole().filter(periods.within(Run, "created_at", self.since, self.until))
+        runs = runs.filter(_narrowest_first(list(self._ways())))
+        return runs.filter(pk=self.id) if self.id else runs
+
+    def _ways(self) -> Iterator["Way"]:
+        """Those that tend to be narrower come first."""
+        if self.backfill:
+            yield Way(Q(backfill__pk=self.backfill))
+        if self.integration:
+            yield Way(_of_integration(self.integration))
+        if labelled := labelling.labelled(self.label):
+            codes = Integration.objects.filter(labelled).values_list("code", flat=True)
+            # PostgreSQL can tell a rare label from a common one only if it is given the codes themselves.
+            yield Way(Q(integration_code__in=codes if settings.EMBEDDED else list(codes)), Q(deployment__isnull=False))
+        if self.text:
+            yield Way(EXPLAINED, Q(reason__icontains=self.text))
+        if self.trigger:
+            chosen = Q(trigger=self.trigger)
+            yield Way(Q(), chosen) if self.trigger == Trigger.SCHEDULE else Way(chosen & UNSCHEDULED)
+        if self.runtime:
+            chosen = Q(runtime_code=self.runtime)
+            yield Way(Q(), chosen) if self.runtime == DEFAULT_RUNTIME else Way(chosen & ELSEWHERE)
+        if self.status:
+            yield Way(Q(status=self.status))
+        if self.run_as:
+            yield Way(Q(run_as_name=self.run_as))
+
+
+class Way(NamedTuple):
+    """One filter: the part that an index answers, and the rest."""
+
+    indexed: Q
+    rest: Q = Q()
+
+
+def _narrowest_first(ways: list[Way]) -> Q:
+    """SQLite keeps no statistics, and would as soon read all of one user's runs as the few of one integration.
+
+    So each index is tried for a short way, and all but the shortest are hidden from it behind `(…) IS TRUE`.
+    """
+    indexed, rest = [way.indexed for way in ways if way.indexed], [way.rest for way in ways]
+    if len(indexed) < 2 or not settings.EMBEDDED:
+        return Q(*indexed, *rest)
+    first, *others = sorted(indexed, key=lambda part: Run.objects.filter(part)[:MOST_TRIED].count())
+    return Q(first, Func(Q(*others), template="(%(expressions)s) IS TRUE", output_field=BooleanField()), *rest)
 
 
 def whole() -> QuerySet[Run]:

@@ -253,6 +253,32 @@ class Migration(migrations.Migration):
                 condition=models.Q(("deployment", None)), fields=["integration_name"], name="runs_of_deleted_by_name"
             ),
         ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["run_as_name", "id"], name="runs_by_user"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("trigger", "schedule"), _negated=True),
+                fields=["trigger", "id"],
+                name="runs_by_trigger",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("runtime_code", "default"), _negated=True),
+                fields=["runtime_code", "id"],
+                name="runs_by_runtime",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("reason", ""), _negated=True), fields=["id"], name="runs_with_a_reason"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="run",
             constraint=models.UniqueConstraint(

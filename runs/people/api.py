@@ -1,6 +1,7 @@
 from typing import Any
 
 from ninja import Field, Router, Schema
+from pydantic import BaseModel
 
 from console.accounts import users
 from console.accounts.api import TokenOut
@@ -30,15 +31,13 @@ class GrantedOut(Schema):
     why: list[str]
 
 
-class RunnableOut(Schema):
-    integration: str = Field(alias="integration.code")
-    runtime: str = Field(alias="runtime.code")
+class RunnableOut(BaseModel):
+    integration: str
+    runtime: str
 
 
-class OwnedOut(Schema):
-    integration: str = Field(alias="schedule.deployment.integration.code")
-    runtime: str = Field(alias="schedule.deployment.runtime.code")
-    state: str = Field(alias="schedule.state")
+class OwnedOut(RunnableOut):
+    state: str
     obstacle: str | None
 
 
@@ -51,9 +50,18 @@ class ReachOut(Schema):
 
 
 @router.get("/users/{username}/reach", response=ReachOut)
-def get_reach(request: Request, username: str) -> reach.Reach:
+def get_reach(request: Request, username: str) -> dict[str, Any]:
     """What the user may do and use, and the schedules that would stop without them."""
-    return reach.of(users.named(username))
+    reached = reach.of(users.named(username))
+    runnable = reached.integrations.values_list("integration__code", "runtime__code")
+    owned = reached.schedules.values_list("deployment__integration__code", "deployment__runtime__code", "state", "pk")
+    return reached._asdict() | {
+        "integrations": [RunnableOut(integration=code, runtime=runtime) for code, runtime in runnable],
+        "schedules": [
+            OwnedOut(integration=code, runtime=runtime, state=state, obstacle=reached.obstacles.get(pk))
+            for code, runtime, state, pk in owned
+        ],
+    }
 
 
 @router.post("/integrations/{code}/schedule/run-as", response=dict[str, Any])

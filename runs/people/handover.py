@@ -19,6 +19,7 @@ from console.connections import grants
 from console.errors import Conflict, Invalid
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
+from console.paging import Some, first_of
 from runs import runas
 from runs.models import NOT_BEGUN, Run
 from schedules import revisions
@@ -28,24 +29,22 @@ from schedules.models import Schedule, State
 class Work(NamedTuple):
     """What would not run without a user."""
 
-    schedules: list[Schedule]
+    schedules: Some[Schedule]
     runs_not_begun: int
     heirs: list[User]  # those who could take all of it
 
 
 def work_of(user: User) -> Work:
-    involved = list(deployments.brief().filter(_involving(user)))
+    involved = [one for one, _ in access.alike(Deployment.objects.filter(_involving(user)))]
     heirs = [other for other in able_to_run(involved) if other != user] if involved else []
-    return Work(schedules_of(user), _not_begun(user).count(), heirs)
+    return Work(first_of(schedules_of(user)), _not_begun(user).count(), heirs)
 
 
-def schedules_of(user: User) -> list[Schedule]:
-    listed = revisions.whole().filter(pk__in=_on(user)).order_by(Lower("deployment__integration__name"), "pk")
-    return list(
-        listed.select_related("deployment__integration", "deployment__runtime", "deployment__version").defer(
-            "deployment__integration__draft", "deployment__version__definition"
-        )
-    )
+def schedules_of(user: User) -> QuerySet[Schedule]:
+    listed = revisions.whole().filter(run_as=user, state__in=[State.STARTED, State.PAUSED])
+    listed = listed.select_related("deployment__integration", "deployment__runtime", "deployment__version")
+    listed = listed.defer("deployment__integration__draft", "deployment__version__definition")
+    return listed.annotate(sort_name=Lower("deployment__integration__name")).order_by("sort_name", "pk")
 
 
 def able_to_run(some: Iterable[Deployment]) -> list[User]:
@@ -119,7 +118,7 @@ def _involving(user: User) -> Q:
 
 
 def _on(user: User) -> QuerySet[Schedule, Any]:
-    return user.schedules.filter(state__in=[State.STARTED, State.PAUSED]).values("pk")
+    return schedules_of(user).values("pk")
 
 
 def _not_begun(user: User) -> QuerySet[Run]:

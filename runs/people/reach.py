@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from django.db.models import QuerySet
 from django.db.models.functions import Lower
 
 from console.accounts.models import Token, User
@@ -25,18 +26,14 @@ class Granted(NamedTuple):
     why: list[str]
 
 
-class Owned(NamedTuple):
-    schedule: Schedule
-    obstacle: str | None  # why it doesn't run
-
-
 class Reach(NamedTuple):
     """For a locked user, the first three are what unlocking would give back."""
 
     abilities: list[Held]
     connections: list[Granted]
-    integrations: list[Deployment]
-    schedules: list[Owned]
+    integrations: QuerySet[Deployment]
+    schedules: QuerySet[Schedule]
+    obstacles: dict[int, str]  # why some of those schedules don't run
     tokens: list[Token]
 
 
@@ -45,7 +42,8 @@ def of(user: User) -> Reach:
         [Held(ability, [r for r in user.roles if allows([r], ability)]) for ability in Ability if user.may(ability)],
         [Granted(connection, _why(user, connection)) for connection in grants.usable(user)],
         _runnable(user),
-        _owned(user),
+        handover.schedules_of(user),
+        _obstacles(user),
         list(user.tokens.all()),
     )
 
@@ -56,16 +54,18 @@ def _why(user: User, connection: Connection) -> list[str]:
     return reasons + ([f"Granted to {user} by name"] if user in connection.granted_users.all() else [])
 
 
-def _runnable(user: User) -> list[Deployment]:
+def _runnable(user: User) -> QuerySet[Deployment]:
+    active = deployments.brief().exclude(version=None)
     if not user.may(Ability.OPERATE):
-        return []
-    active = list(deployments.brief().exclude(version=None).order_by(Lower("integration__name"), "pk"))
-    barred = set(access.barred(user, active))
-    return [deployment for deployment in active if deployment not in barred]
+        return active.none()
+    sets = dict(access.alike(active))
+    barred = [pk for deployment in access.barred(user, sets) for pk in sets[deployment]]
+    return active.exclude(pk__in=barred).order_by(Lower("integration__name"), "pk")
 
 
-def _owned(user: User) -> list[Owned]:
-    schedules = handover.schedules_of(user)
-    loaded = grants.load({code for schedule in schedules for code in runas.connections_of(schedule)})
-    obstacles = [runas.obstacle_to(schedule, loaded) for schedule in schedules]
-    return [Owned(schedule, found and found.reason) for schedule, found in zip(schedules, obstacles, strict=True)]
+def _obstacles(user: User) -> dict[int, str]:
+    sets = access.alike(Deployment.objects.filter(schedule__run_as=user))
+    used = [(deployment.version.connections if deployment.version else [], ids) for deployment, ids in sets]
+    loaded = grants.load({code for codes, _ in used for code in codes})
+    found = [(runas.obstacle(user, user.username, codes, loaded), ids) for codes, ids in used]
+    return {pk: obstacle.reason for obstacle, ids in found if obstacle for pk in ids}

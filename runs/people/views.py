@@ -10,6 +10,7 @@ from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.integrations import deployments
 from console.pages import Request, done, posted
+from console.paging import first_of, page_of
 from console.validation import parse
 from runs.people import handover, reach
 from runs.people.forms import EditForm, HandoverForm, LeavingForm, RunAsForm
@@ -18,7 +19,16 @@ from runs.people.forms import EditForm, HandoverForm, LeavingForm, RunAsForm
 @requires(Ability.ADMINISTER)
 def show(request: Request, username: str) -> HttpResponse:
     user = users.named(username)
-    return render(request, "people/user.html", {"person": user, "reach": reach.of(user)})
+    reached = reach.of(user)
+    page = page_of(reached.schedules, "sort_name", "deployment_id", cursor=request.GET.get("cursor"), limit=25)
+    context = {
+        "person": user,
+        "reach": reached,
+        "page": page,
+        "schedules": [(schedule, reached.obstacles.get(schedule.pk)) for schedule in page.items],
+        "runnable": first_of(reached.integrations),
+    }
+    return render(request, "people/user.html", context)
 
 
 @requires(Ability.ADMINISTER)

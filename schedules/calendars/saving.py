@@ -57,7 +57,7 @@ def save(code: str, definition: CalendarDefinition, *, by: User, based_on: int |
         )
     # Held before they are read, so that none is started or activated between the checks and the change.
     deployments.hold_all(calendar.schedules.values_list("pk", flat=True))
-    schedules = usage.schedules_using(calendar)
+    schedules = list(usage.schedules_using(calendar))
     usage.require_access(by, schedules)
     if ended := [effect.schedule for effect in usage.effects(schedules, BusinessDays(definition)) if effect.ends_it]:
         raise Conflict(
@@ -72,7 +72,7 @@ def save(code: str, definition: CalendarDefinition, *, by: User, based_on: int |
 @transaction.atomic
 def delete(code: str, *, by: User) -> None:
     calendar = _held(code) or named(code)
-    if schedules := usage.schedules_using(calendar):
+    if schedules := list(usage.schedules_using(calendar)):
         raise Conflict(
             f"The calendar “{code}” can't be deleted while a schedule uses it. "
             f"First take it out of {usage.names(schedules)}."

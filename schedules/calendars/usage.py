@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from console.accounts.models import User
@@ -29,10 +30,10 @@ class Effect(NamedTuple):
         return self.before is not None and self.after is None
 
 
-def schedules_using(calendar: Calendar) -> list[Schedule]:
+def schedules_using(calendar: Calendar) -> QuerySet[Schedule]:
     rows = revisions.whole().select_related("deployment__integration", "deployment__runtime", "deployment__version")
     rows = rows.defer("deployment__integration__draft", "deployment__version__definition")
-    return list(rows.filter(calendar=calendar).order_by("deployment__integration__name", "pk"))
+    return rows.filter(calendar=calendar).order_by("deployment__integration__name", "pk")
 
 
 def effects(schedules: Iterable[Schedule], business_days: BusinessDays) -> list[Effect]:

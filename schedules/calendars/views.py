@@ -14,7 +14,7 @@ from console.accounts.roles import Ability
 from console.errors import Forbidden
 from console.forms import Form
 from console.pages import Request, done, posted
-from console.paging import page_of
+from console.paging import first_of, page_of
 from schedules.calendars import saving, usage, wording, years
 from schedules.calendars.forms import CalendarForm, DaysForm
 from schedules.models import Calendar
@@ -32,7 +32,7 @@ def index(request: Request) -> HttpResponse:
 def show(request: Request, code: str) -> HttpResponse:
     calendar = saving.named(code)
     year = years.Year(BusinessDays(saving.definition_of(calendar)), years.requested(request.GET.get("year")))
-    context = {"year": year, "schedules": usage.schedules_using(calendar)}
+    context = {"year": year, "schedules": first_of(usage.schedules_using(calendar))}
     return render(request, "calendars/calendar.html", _about(calendar) | context)
 
 
@@ -71,7 +71,7 @@ def delete(request: Request, code: str) -> HttpResponse:
         with form.showing_refusals():
             saving.delete(code, by=request.user)
             return done(request, f"Deleted {calendar.name}.", reverse("calendars"))
-    context = {"form": form, "calendar": calendar, "schedules": usage.schedules_using(calendar)}
+    context = {"form": form, "calendar": calendar, "schedules": first_of(usage.schedules_using(calendar))}
     return render(request, "calendars/delete.html", context)
 
 
@@ -82,10 +82,13 @@ def _about(calendar: Calendar) -> dict[str, Any]:
 
 def _preview(request: Request, form: DaysForm, calendar: Calendar | None) -> dict[str, Any]:
     business_days = BusinessDays(form.definition())
+    effects = usage.effects(usage.schedules_using(calendar), business_days) if calendar else []
+    effects.sort(key=lambda effect: (not effect.ends_it, effect.before == effect.after))
     return {
         "form": form,
         "calendar": calendar,
         "preview_url": reverse("calendar-preview", args=[calendar.code] if calendar else []),
         "year": years.Year(business_days, years.requested(request.POST.get("year") or request.GET.get("year"))),
-        "effects": usage.effects(usage.schedules_using(calendar), business_days) if calendar else [],
+        "effects": effects,
+        "shown_effects": first_of(effects),
     }

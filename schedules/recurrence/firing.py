@@ -1,5 +1,6 @@
 """Joins patterns, applies the business calendar, and places the wall times that result in the zone."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -57,6 +58,19 @@ class Firing:
                 bulk[year] = days.between(inner[0], inner[-1], year) & ~touched
         rest = self.blocks(first, last, leave_out=lambda year: bulk.get(year, 0))
         return sum(seconds.bit_count() for _, seconds in rest) + sum(self._tally(*item) for item in bulk.items())
+
+    def shares(self, edges: Sequence[int]) -> dict[int, tuple[int, int]]:
+        """The first instant and the count in each stretch that has any, by the number of its opening edge."""
+        found: dict[int, tuple[int, int]] = {}
+        for base, seconds in self.blocks(edges[0], edges[-1] - 1):
+            while seconds:
+                first = base + next(bits.rising(seconds))
+                stretch = bisect_right(edges, first) - 1
+                part = bits.below(seconds, edges[stretch + 1] - base)
+                first, count = found.get(stretch, (first, 0))
+                found[stretch] = first, count + part.bit_count()
+                seconds = 0 if part == seconds else seconds ^ part
+        return found
 
     def blocks(self, first: int, last: int, leave_out: Days | None = None) -> Iterator[Block]:
         """In order, and none empty: one for each day, or for all the days that one clock change touches."""

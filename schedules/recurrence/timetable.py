@@ -1,6 +1,6 @@
 """A compiled schedule, which answers when it fires."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, tzinfo
 
 from schedules.recurrence import clock
@@ -44,6 +44,11 @@ class Timetable:
     def count(self, start: datetime, end: datetime) -> int:
         """How many times fall from `start` to `end`, both included."""
         return self.firing.count(clock.rounded_up(start), clock.instant_of(end))
+
+    def shares(self, edges: Sequence[datetime]) -> dict[int, tuple[datetime, int]]:
+        """The first time and the count from each edge up to the next, by the edge's index, where there are any."""
+        found = self.firing.shares([clock.rounded_up(edge) for edge in edges])
+        return {index: (clock.time_at(first), count) for index, (first, count) in found.items()}
 
     def latest(self, start: datetime, end: datetime, n: int) -> list[datetime]:
         """The newest `n` of those times, oldest first."""

@@ -1,3 +1,4 @@
+import django.db.models.functions.text
 import django.utils.timezone
 from django.db import migrations, models
 
@@ -48,7 +49,15 @@ class Migration(migrations.Migration):
             options={
                 "indexes": [
                     models.Index(fields=["action", "at"], name="entries_by_action"),
-                    models.Index(fields=["actor", "id"], name="entries_by_actor"),
+                    models.Index(fields=["action", "id"], name="entries_of_action"),
+                    models.Index(
+                        django.db.models.functions.text.Lower("actor"), models.F("id"), name="entries_by_actor"
+                    ),
+                    models.Index(
+                        condition=models.Q(("action", "history.seal"), _negated=True),
+                        fields=["id"],
+                        name="entries_but_for_seals",
+                    ),
                 ],
             },
         ),
