@@ -19,6 +19,8 @@ SECTIONS = {
     "idle": "scheduling",
     "pipeline": "records",
     "steps": "records",
+    "pages": "pages",
+    "history": "wide",
 }
 
 

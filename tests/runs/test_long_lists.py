@@ -1,0 +1,92 @@
+"""What pages do to stay quick with a long history and many integrations must not change what they say."""
+
+from collections import Counter
+from datetime import UTC, date, datetime, timedelta
+from itertools import combinations, takewhile
+from zoneinfo import ZoneInfo
+
+import pytest
+from django.db.models import F
+
+from benchmarks import history
+from console import periods
+from runs.future import listing, month
+from runs.history.filters import Filters
+from runs.models import Run
+from schedules.models import Schedule
+from schedules.timetables import timetable_of
+from tests.support.engine import at
+
+
+@pytest.fixture
+def past(engine, admin):
+    history.seed(60, 3)
+
+
+def ids(runs):
+    return sorted(runs.values_list("pk", flat=True))
+
+
+def test_a_period_holds_the_same_runs_as_a_search_of_all_history(past, monkeypatch):
+    monkeypatch.setattr(periods, "NEAR_ENOUGH", 2)
+    Run.objects.filter(pk__in=ids(Run.objects.all())[40:70]).delete()
+    Run.objects.filter(pk__in=ids(Run.objects.all())[::7]).update(created_at=F("created_at") - timedelta(minutes=50))
+    times = [datetime.min.replace(tzinfo=UTC), *(at("01:10", days) for days in range(-4, 2))]
+    for since, until in combinations([*times, datetime.max.replace(tzinfo=UTC)], 2):
+        expected = Run.objects.filter(created_at__range=(since, until))
+        assert ids(Filters(since=since, until=until).runs()) == ids(expected)
+
+
+def test_two_filters_find_the_runs_that_both_find(past):
+    filters = {"integration": "FEED_1", "label": "finance", "status": "succeeded", "trigger": "adhoc"}
+    filters |= {"runtime": "branch", "run_as": "user0", "text": "REFUSED"}
+    alone = {name: set(ids(Filters(**{name: value}).runs())) for name, value in filters.items()}
+    assert all(alone.values())
+    for one, other in combinations(filters, 2):
+        both = Filters(**{one: filters[one], other: filters[other]})
+        assert ids(both.runs()) == sorted(alone[one] & alone[other])
+
+
+def coming(start, end):
+    return sorted(
+        (time, schedule.pk)
+        for schedule in Schedule.objects.all()
+        for time in takewhile(end.__gt__, timetable_of(schedule.revision).times_from(max(start, schedule.next_due_at)))
+    )
+
+
+@pytest.mark.parametrize("days", [0, 2])
+def test_pages_of_future_runs_leave_none_out(past, days):
+    expected, found, cursor = coming(at("00:00", days), at("00:00", days + 3)), [], None
+    while len(found) < len(expected):
+        page = listing.page(listing.started(), start=at("00:00", days), cursor=cursor, limit=7)
+        found, cursor = found + [(run.due_at, run.deployment_id) for run in page.items], page.next
+    assert found[: len(expected)] == expected
+
+
+@pytest.mark.parametrize("first", [date(2027, 1, 1), date(2027, 3, 1)])
+def test_the_calendar_counts_each_day_in_the_viewers_zone(past, first):
+    zone = ZoneInfo("America/New_York")
+    runs = coming(month.midnight(first, zone), month.midnight(first + timedelta(days=31), zone))
+    days = [day for week in month.weeks_of(first, listing.started(), zone) for day in week if day.shares]
+    assert {day.date: day.runs for day in days} == Counter(time.astimezone(zone).date() for time, _ in runs)
+    assert days[0].shown[0].first == runs[0][0]
+
+
+def test_the_calendar_says_when_it_leaves_schedules_out(past, pages, monkeypatch):
+    monkeypatch.setattr(month, "MOST_AT_FIRST", 10)
+    assert "only 10 of the 60 schedules" in pages.get("/future-runs/calendar/").text
+    assert len(pages.get("/future-runs/calendar/?all=1").context["schedules"].items) == 60
+
+
+def test_a_user_with_many_schedules_has_them_in_pages_and_whole_in_the_api(past, pages, api):
+    page = pages.get("/users/ada/reach/")
+    assert "and 10 more" in page.text
+    shown = list(page.context["page"].items)
+    while cursor := page.context["page"].next:
+        page = pages.get("/users/ada/reach/", {"cursor": cursor})
+        shown += page.context["page"].items
+    listed = [owned["integration"] for owned in api.get("/users/ada/reach")["schedules"]]
+    assert [schedule.deployment.integration.code for schedule in shown] == listed
+    assert len(listed) == 58
+    assert "58 schedules would stop running" in pages.get("/users/ada/lock/").text

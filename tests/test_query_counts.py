@@ -1,0 +1,31 @@
+"""No page or list asks the database more often because there is more in it."""
+
+from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
+
+from benchmarks import history
+from runs.runtimes import health
+from tests.support.addresses import addresses
+
+DAYS = 2
+
+
+def counts(pages, api, integrations):
+    found = {}
+    with transaction.atomic():
+        history.seed(integrations, DAYS)
+        for address in addresses(DAYS):
+            client = api.client if address.startswith(("/api/", "/metrics")) else pages
+            health.forget()
+            with CaptureQueriesContext(connection) as queries:
+                response = client.get(address)
+                response.getvalue()
+            found[address] = response.status_code, len(queries)
+        transaction.set_rollback(True)
+    return found
+
+
+def test_query_counts_do_not_grow_with_the_data(engine, pages, api):
+    few, many = counts(pages, api, 6), counts(pages, api, 30)
+    assert {address: (few[address], many[address]) for address in many if many[address] > few[address]} == {}
+    assert {address for address, (status, _) in many.items() if "?" in address and status != 200} == set()
