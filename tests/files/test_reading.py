@@ -110,6 +110,7 @@ def test_lines_are_counted_across_breaks_in_cells():
         ("a,b\n1,2\n3,4,secret\n", "line 3: This row has 3 cells, but the header has only 2."),
         ("a,b\nx,y,secret\nx,y,z\n", "line 2: This row has 3 cells"),
         ("a,,c\n1,secret,3\n", "line 2: Column 2 holds a value, but has no name"),
+        ("secret, January\n\nsku,price\nA1,2\n", "line 1: This may be a title above line 3, or the header."),
         ("secret\nSmith;John\nDoe;Jane\n", "line 1: This may be a title above line 2, or the header of one column."),
         ("a,b\nx,1\nTotal,1\n", "line 3: This last row looks like a total."),
         (b"a\n" + b"x\n" * 200_000 + b"\xfc\n", "line 200002: This is not UTF-8 text."),

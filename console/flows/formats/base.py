@@ -69,7 +69,7 @@ def blocks(file: IO[bytes], encoding: str) -> Iterator[str]:
         line += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
         raise Unreadable(
             f"This is not {encoding.upper()} text. Save the file as UTF-8, or set the step's encoding to the file's, "
-            "such as Windows-1252 or UTF-16.",
+            "such as Windows-1252 or UTF-16, under More options.",
             line,
         ) from None
 

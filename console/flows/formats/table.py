@@ -31,7 +31,13 @@ def records_of(batches: Iterable[Rows], options: Reading, *, empty: str | None) 
         return
     titles = 0 if header_row else count_titles([row for row, _ in top[:LOOK_AHEAD]])
     if titles and not _is_surely_header(top[:LOOK_AHEAD], titles):
-        cause = f"This may be a title above line {top[titles][1]}, or the header of one column. Set the header row."
+        cause = (
+            f"This may be a title above line {top[titles][1]}, or the header of one column. "
+            "Set the header row, under More options."
+        )
+        raise Unreadable(cause, top[0][1], quote=top[0][0][filled(top[0][0])[0]])
+    if not (header_row or titles) and _may_be_wide_title(top[:LOOK_AHEAD]):
+        cause = f"This may be a title above line {top[1][1]}, or the header. Set the header row, under More options."
         raise Unreadable(cause, top[0][1], quote=top[0][0][filled(top[0][0])[0]])
     (cells, line), rest = top[titles], top[titles + 1 :]
     if rest and len(cells) > 2 and filled(cells) == list(range(1, len(cells))) and 0 in filled(rest[0][0]):
@@ -56,7 +62,7 @@ def _without_total(last: Batch, choice: str | None) -> Batch:
     if not (_TOTAL.fullmatch(str(label).strip()) and sums and all(map(_is_figures, sums))):
         return last
     if not choice:
-        cause = "This last row looks like a total. Set the total row to skip or keep."
+        cause = "This last row looks like a total. Set the total row to Skip or Keep, under More options."
         raise Unreadable(cause, last.origins.lines[-1])
     return last.slice(0, len(last) - 1)
 
@@ -71,6 +77,18 @@ def count_titles(rows: Sequence[Row]) -> int:
     position = next((position for position, row in enumerate(rows) if len(filled(row)) > 1), 0)
     table = rows[position:]
     return position if sum(len(row) > 1 for row in table) * 2 > len(table) else 0
+
+
+def _may_be_wide_title(top: list[tuple[Row, int]]) -> bool:
+    """“Prices, January” has as many cells as `sku,price`. It stands apart, over a row of words that heads figures."""
+    if len(top) < 3 or top[1][1] - top[0][1] == 1 or top[2][1] - top[1][1] > 1:
+        return False
+    (second, _), (third, _) = top[1:3]
+    return len(filled(second)) >= len(filled(third)) and not _has_figures(second) and _has_figures(third)
+
+
+def _has_figures(row: Row) -> bool:
+    return any(_is_figures(row[index]) for index in filled(row))
 
 
 def _is_surely_header(top: Sequence[tuple[Row, int]], position: int) -> bool:
@@ -91,7 +109,9 @@ class Header:
     def __init__(self, cells: Row, line: int, *, empty: str | None, chosen: bool) -> None:
         self.line = line
         self._empty = empty
-        self._advice = "" if chosen else f" If line {line} is a title and not the header, set the header row."
+        self._advice = (
+            "" if chosen else f" If line {line} is a title and not the header, set the header row, under More options."
+        )
         self._columns = {column: str(cells[column]).strip() for column in filled(cells)}
         self.names = list(self._columns.values())
         if len(cells) > MOST_COLUMNS:

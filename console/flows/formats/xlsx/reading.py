@@ -71,7 +71,7 @@ def _choose(sheets: list[Any], name: str) -> Any:
     widths = {sheet: min(_width(sheet), 2) for sheet in sheets if sheet.sheet_state == "visible"}
     first, *others = [sheet for sheet, width in widths.items() if width == max(widths.values())]
     if others and widths[first]:
-        cause = "Several sheets hold records. Set the sheet to read."
+        cause = "Several sheets hold records. Set the sheet to read, under More options."
         raise Unreadable(cause, quote=", ".join(sheet.title for sheet in [first, *others]))
     return first
 
