@@ -45,6 +45,9 @@ class Database(Protocol):
     def writing(self, table: str, key: Sequence[str], control: Control) -> AbstractContextManager[Write]:
         """One transaction, committed if the block ends well. With a key, a record replaces the row that has it."""
 
+    def checking(self, table: str, key: Sequence[str]) -> Write:
+        """Writes nothing, and so finds only the records whose values don't fit their columns."""
+
     def tables(self) -> list[str]:
         """The tables and views. Those outside the default schema are named `schema.table`."""
 

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from console.connections.sql import addresses, causes, reading
 from console.connections.sql.causes import Cause
 from console.connections.sql.fitting import Fitter
-from console.connections.sql.writing import Writer
+from console.connections.sql.writing import Checker, Writer
 from console.flows import sqltext
 from console.flows.batches import BATCH_SIZE, Batch
 from console.flows.database import Column, Rows, Write
@@ -74,6 +74,10 @@ class Driver(ABC):
             self.run(self.begin_writing)
             yield Writer(self, table, key)
             self._commit(control)
+
+    def checking(self, table: str, key: Sequence[str]) -> Write:
+        with self._explaining():
+            return Checker(self, table, key)
 
     def tables(self) -> list[str]:
         with self._explaining():
@@ -209,7 +213,9 @@ class Driver(ABC):
         if ";" in statement.words:
             raise StepError("A query is one statement. Remove what follows the semicolon.")
         if not _QUERIES.intersection(statement.words[:1]) or self.not_in_queries.intersection(statement.words):
-            raise StepError("A query only reads, so it must be a plain SELECT. To change data, use sql_execute.")
+            raise StepError(
+                "A query only reads, so it must be a plain SELECT. To change data, use Run SQL (sql_execute)."
+            )
 
     def _values(self, statement: Statement, binds: Mapping[str, Any]) -> list[Any]:
         if missing := [name for name in statement.binds if name not in binds]:

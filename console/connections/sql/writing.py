@@ -74,7 +74,7 @@ class Writer:
         if not columns:
             raise StepError("A record has no fields, so there is nothing to write.")
         if twice := [column.name for column in columns if columns.count(column) > 1]:
-            raise StepError(f"Two fields would go to the column “{twice[0]}”. Leave one out with a map step.")
+            raise StepError(f"Two fields would go to the column “{twice[0]}”. Leave one out with a Map step.")
         return columns
 
     def _column(self, field: str) -> Column:
@@ -82,8 +82,14 @@ class Writer:
             return self.columns[field]
         alike = [column for name, column in self.columns.items() if name.casefold() == field.strip().casefold()]
         if len(alike) != 1:
-            raise StepError(no_such(f"column in “{self.table}”", field, self.columns))
+            hint = " A Map step can rename the field, or leave it out."
+            raise StepError(no_such(f"column in “{self.table}”", field, self.columns) + hint)
         return alike[0]
+
+
+class Checker(Writer):
+    def _send(self, names: list[str], rows: list[tuple[Any, ...]], positions: Sequence[int]) -> list[Refused]:
+        return []
 
 
 def _tables(batch: Batch) -> list[Table]:

@@ -43,9 +43,8 @@ def tried(draft: Draft, place: Place) -> Result:
         return Result(refusal.detail)
     blamed = draft.by_id.get(trial.failed_step)
     shown = blamed or place
-    captions = {shown.id: f"from {shown.id}", f"{shown.id}.rejected": "set aside"}
-    if shown.id not in trial.samples:
-        captions = {shown.source: f"going into {shown.id}"}
+    captions = {shown.id: f"from {shown.id}"} if shown.id in trial.samples else {shown.source: f"going into {shown.id}"}
+    captions[f"{shown.id}.rejected"] = "set aside"
     grids = [
         _grid(sample, caption)
         for name, caption in captions.items()

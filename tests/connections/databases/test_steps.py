@@ -3,7 +3,9 @@ from decimal import Decimal
 import pytest
 
 from console.flows.checks import problems
-from tests.support.flows import FakeHost, run
+from console.flows.program import compile_flow
+from console.flows.trial import try_program
+from tests.support.flows import FakeHost, flow_of, run
 
 WRITE = {"id": "save", "type": "sql_write", "connection": "erp", "from": "given", "table": "t", "key": ["id"]}
 QUERY = {"id": "found", "type": "sql_query", "connection": "erp"}
@@ -67,3 +69,18 @@ def test_a_query_with_no_rows_gives_its_fields(host):
 )
 def test_faults_in_the_sql_show_before_it_runs(text, fields):
     assert [problem.field for problem in problems({"name": "Test", "steps": [QUERY | {"sql": text}]})] == fields
+
+
+def test_try_finds_what_would_not_fit_and_writes_nothing(host, sql):
+    def tried(fields, **changes):
+        given = [QUERY | {"sql": "select 1 as n"}, {"id": "given", "type": "map", "from": "found", "fields": fields}]
+        again = QUERY | {"id": "again", "sql": "select * from t"}
+        return try_program(compile_flow(flow_of([*given, WRITE | changes, again])), host).outcome
+
+    assert "1 record would fit" in tried({"id": "1", "price": "2.50"}).steps[2].message
+    assert "“price” is not a number" in tried({"id": "1", "price": "n/a"}).failure.message
+    assert tried({"id": "1", "price": "n/a"}, on_error="set_aside").steps[2].set_aside == 1
+    assert "A Map step can rename" in tried({"id": "1", "Unit cost": "2"}).failure.message
+    assert "no primary key or unique index" in tried({"price": "2"}, key="price").failure.message
+    assert "found no table" in tried({"id": "1"}, table="made_later").steps[2].message
+    assert sql("select count(*) from t") == [(0,)]
