@@ -32,7 +32,9 @@ def read_number(text: str, mark: str | None = None, *, hint: str = "") -> Number
     """Reads text with the given decimal mark. With none it is the point, but 1,234 is refused as ambiguous."""
     number = _read(text, mark or ".")
     if mark is None and (with_comma := _read(text, ",")) is not None and "," in text:
-        hint = hint or 'Say which is the decimal mark: number(decimal=",") or number(decimal=".").'
+        hint = (
+            hint or 'Say which is the decimal mark, as with the conversion “Number: 1.234,50” or number(decimal=",").'
+        )
         if number is None:
             raise RecordError(
                 f"A number has a decimal comma. {hint}", detail=f"{quoted(text)} has a decimal comma. {hint}"

@@ -188,3 +188,16 @@ def test_parameters_stay_valid_and_times_are_in_the_viewers_zone(designer, admin
         {"name": "since", "type": "datetime", "default": "2020-05-01T00:00:00Z"},
         {"name": "other", "type": "text", "default": ""},
     ]
+
+
+def test_match_by_name_sees_past_a_unit_and_says_why_it_did_nothing(designer, erp):
+    sql = 'select 1 as "Amount (EUR)", 2 as "Name (first)", 3 as "Name (last)"'
+    write = {"id": "write", "type": "sql_write", "connection": "erp", "from": "read", "table": "suppliers"}
+    designer.load(READ | {"sql": sql}, write)
+    designer.act("add", {"step": "map"}, to="steps.1")
+    assert "no fields to match yet" in designer.change(do="match", of="step.fields")
+    designer.change(do="try", of="steps.0")
+    designer.open("steps.1")
+    assert "No more names match" not in designer.change(do="match", of="step.fields")
+    assert designer.steps[1]["fields"] == {"amount": '{{ row["Amount (EUR)"] }}'}
+    assert "No more names match" in designer.change(do="match", of="step.fields")

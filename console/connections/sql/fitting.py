@@ -138,7 +138,7 @@ def _number(value: Any) -> Decimal:
     try:
         return Decimal(read_number(text := as_text(value)))
     except RecordError:
-        mend = ". Read it with the number filter, which takes the decimal mark" * ("," in text)
+        mend = ". Convert it to a number in a Map step, where you can choose the decimal mark" * ("," in text)
         raise Unfit(f"is not a number{mend}") from None
 
 
@@ -150,4 +150,6 @@ def _time(value: Any) -> datetime:
     try:
         return parse_time(value if isinstance(value, str) else "")
     except ValueError:
-        raise Unfit("is not a date, or could be read as two different ones") from None
+        raise Unfit(
+            "is not a date, or could be read as two different ones. A Map step can say how it is written"
+        ) from None

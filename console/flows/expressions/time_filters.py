@@ -60,7 +60,7 @@ def _read(text: str, format: str | None) -> date:
             end = f"is not a date in the format “{format}”."
             raise RecordError(f"The text {end}", detail=f"{shown(text)} {end}") from None
         return time if re.search("%[HIz]", pattern) else time.date()
-    hint = 'Say how it is written, as in date("DD/MM/YYYY").'
+    hint = 'Say how it is written, with the conversion “Date written as” or date("DD/MM/YYYY").'
     try:
         if not _FULL_YEAR.search(text):
             raise ValueError(f"{shown(text)} is not a date with a four-digit year.")

@@ -26,7 +26,7 @@ class Choice(Text):
         return next((choice for choice in self.field.choices if str(choice) == self.text), super().value())
 
     def options(self) -> str:
-        blank = {"": "Choose…" if self.field.required else "None"} if self.field.default is None else {}
+        blank = {"": "Choose…" if self.field.required else "Not set"} if self.field.default is None else {}
         return options_html({"": blank | self.choices()}, self.text)
 
 

@@ -1,6 +1,7 @@
 """Names, each with a value: the mapper, the values of a query, a request's body."""
 
 import re
+from collections import Counter
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,8 @@ from console.integrations.designer.controls.rows import NamedRows, Row
 from console.integrations.designer.controls.texts import Box, Text
 from console.integrations.designer.offers import Offers
 from console.integrations.designer.picks import Path, Pick
+
+_NO_FIELDS = "There are no fields to match yet. Press “Find its fields” first."
 
 
 class Mapping(NamedRows):
@@ -41,6 +44,7 @@ class Binds(Mapping):
 class Mapper(Mapping):
     template = "mapper"
     headings = ("Target", "Source")
+    unmatched = ""  # why Match by name has just done nothing
 
     def read(self, posted: Posted) -> None:
         super().read(posted)
@@ -71,12 +75,14 @@ class Mapper(Mapping):
         """Fills what is empty, and changes no row that has a source."""
         fields = findings.fields_of(self.offers.draft, self.offers.row_source(per_record=True))
         nested_first = sorted(fields, key=len, reverse=True)
-        by_name = {_plain(path[-1]): path for path in nested_first} | {_plain("".join(p)): p for p in nested_first}
+        by_name = _without_units(nested_first) | {_plain(path[-1]): path for path in nested_first}
+        by_name |= {_plain("".join(path)): path for path in nested_first}
 
         def source_for(name: str) -> Path | None:
             return (name,) if (name,) in fields else by_name.get(_plain(name))
 
         self.rows = [row for row in self.rows if self.is_begun(row)]
+        before = self.state()
         for row in self.rows:
             if row.key and not _pick(row).source and (path := source_for(row.key.text)):
                 row.item.load(_template(path))
@@ -84,6 +90,8 @@ class Mapper(Mapping):
         for name in self.unfilled() if self.targets() else [p[0] for p in fields if len(p) == 1 and p not in used]:
             if path := source_for(name):
                 self.append(name, _template(path))
+        if self.state() == before:
+            self.unmatched = "No more names match. Add a row for each field that you need." if fields else _NO_FIELDS
 
 
 class FieldPairs(NamedRows):
@@ -136,6 +144,13 @@ def _pick(row: Row) -> Pick:
 def _plain(name: str) -> str:
     """One spelling for supplier_id, SupplierId and “Supplier ID”."""
     return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _without_units(paths: list[Path]) -> dict[str, Path]:
+    """“Amount (EUR)” answers to amount, unless there is an “Amount (USD)” too."""
+    names = {path: _plain(re.sub(r"\(.*\)", "", path[-1])) for path in paths}
+    counts = Counter(names.values())
+    return {name: path for path, name in names.items() if name and counts[name] == 1}
 
 
 def _template(path: Path) -> str:
