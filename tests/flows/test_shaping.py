@@ -155,3 +155,12 @@ def test_what_would_not_fit_in_memory_is_refused(monkeypatch):
     many = [{"id": number} for number in range(20)]
     assert "too large to look things up in" in looked_up([], many).failure.message
     assert "more than 10 groups" in shaped("summarize", many, by="id").failure.message
+
+
+def test_a_column_that_one_file_lacks_is_not_taken_for_empty():
+    def mapped(value):
+        files = [Table({name: ["5"]}, Origins.in_file(f"{name}.csv", [2])) for name in ("Amount", "Pay")]
+        return run([{"id": "s", "type": "map", "from": "given", "fields": {"amount": value}}], given=files)
+
+    assert "“Pay.csv”: There is no field called “Amount”" in mapped("{{ row.Amount }}").failure.message
+    assert mapped("{{ row.Amount | default(0) }}").records("s") == [{"amount": "5"}, {"amount": 0}]

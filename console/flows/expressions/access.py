@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from console.flows.batches import Batch, Column
+from console.flows.batches import Batch, Column, Table
 from console.flows.errors import MissingField, MissingPart, RecordError
 from console.flows.values import TIMES, as_moment, as_text, kind_of
 from console.flows.wording import no_such, quoted
@@ -34,11 +34,18 @@ class Frame:
 
 def row_field(frame: Frame, field: str, *, optional: bool) -> Column:
     try:
+        _require_in_file(frame.rows, field)
         return frame.rows.column(field)
     except MissingField:
         if optional:
             return [None] * frame.size
         raise
+
+
+def _require_in_file(rows: Batch, field: str) -> None:
+    """A file whose column was renamed must fail as it would alone, and not pass for empty beside one that has it."""
+    if isinstance(rows, Table) and rows.origins.files and field in rows.known and field not in rows.fields:
+        raise MissingField(f"“{rows.origins.files[0]}”: {no_such('field', field, rows.fields)}")
 
 
 def origin_part(frame: Frame, part: str) -> Column:
