@@ -1,9 +1,10 @@
-"""Which integrations use a connection."""
+"""Which integrations and alert rules use a connection."""
 
 from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
+from console.connections.models import Connection
 from console.integrations.models import Deployment, Integration
 
 
@@ -28,3 +29,13 @@ def uses(codes: Collection[str]) -> dict[str, list[Use]]:
                 if connection in codes:
                     found[connection][code] = Use(code, name, active)
     return {code: sorted(found[code].values(), key=lambda use: use.name.lower()) for code in codes}
+
+
+def alert_rules(codes: Collection[str]) -> dict[str, list[str]]:
+    """The names of the alert rules that send through each of these connections."""
+    rows = Connection.objects.filter(code__in=codes).values_list("code", "alert_destinations__rules__name")
+    found: dict[str, list[str]] = {code: [] for code in codes}
+    for code, name in rows.order_by("alert_destinations__rules__name"):
+        if name:
+            found[code].append(name)
+    return found

@@ -16,7 +16,7 @@ from console.connections.base import ConnectionType
 from console.connections.forms import ConnectionForm, OwnSettingsForm
 from console.connections.models import Connection
 from console.connections.types import all_types
-from console.connections.usage import uses
+from console.connections.usage import alert_rules, uses
 from console.errors import NotFound
 from console.forms import Form
 from console.integrations import deployments
@@ -31,8 +31,9 @@ def index(request: Request) -> HttpResponse:
     found = Connection.objects.filter(Q(code__icontains=search) | Q(name__icontains=search) | Q(type__icontains=search))
     found = found.annotate(order=Lower("name")).prefetch_related("granted_users", "runtime_settings__runtime")
     page = page_of(found, "order", "id", cursor=request.GET.get("cursor"))
-    used = uses([connection.code for connection in page.items])
-    rows = [(connection, _about(connection.declaration), used[connection.code]) for connection in page.items]
+    codes = [connection.code for connection in page.items]
+    used, rules = uses(codes), alert_rules(codes)
+    rows = [(each, _about(each.declaration), used[each.code], rules[each.code]) for each in page.items]
     return render(request, "connections/list.html", {"page": page, "rows": rows})
 
 
@@ -57,8 +58,12 @@ def edit(request: Request, code: str) -> HttpResponse:
     connection = saving.named(code)
     secrets = set(saving.stored_secrets(connection))
     form = ConnectionForm(connection.declaration, connection.document(), secrets, posted(request))
-    used = first_of(uses([code])[code])
-    context = {"connection": connection, "uses": used, "verdict": _last_verdict(request, connection)}
+    context = {
+        "connection": connection,
+        "uses": first_of(uses([code])[code]),
+        "alert_rules": alert_rules([code])[code],
+        "verdict": _last_verdict(request, connection),
+    }
     return _edit(request, form, context)
 
 
@@ -80,9 +85,16 @@ def delete(request: Request, code: str) -> HttpResponse:
         with form.showing_refusals():
             saving.delete(connection, by=request.user)
             return done(request, f"Deleted {connection.name}.", reverse("connections"))
-    used = uses([code])[code]
+    used, rules = uses([code])[code], alert_rules([code])[code]
     blocking = [use for use in used if use.active]
-    context = {"form": form, "connection": connection, "uses": first_of(blocking or used), "blocked": bool(blocking)}
+    blocked = bool(blocking or rules)
+    context = {
+        "form": form,
+        "connection": connection,
+        "uses": first_of(blocking if blocked else used),
+        "alert_rules": rules,
+        "blocked": blocked,
+    }
     return render(request, "connections/delete.html", context)
 
 

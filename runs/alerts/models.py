@@ -29,7 +29,7 @@ class Condition(models.TextChoices):
 class Destination(models.Model):
     """Where messages go. Rules that send to the same place share one, so that a storm across them is one message."""
 
-    connection = models.ForeignKey(Connection, models.CASCADE, related_name="+")
+    connection = models.ForeignKey(Connection, models.CASCADE, related_name="alert_destinations")
     to = JSONTextField(default=list)  # for email
     claimed_until = models.DateTimeField(default=EPOCH)  # a scheduler is sending
     quiet_until = models.DateTimeField(default=EPOCH)  # after a failure, or several messages

@@ -35,7 +35,9 @@ class Migration(migrations.Migration):
                 (
                     "connection",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="connections.connection"
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="alert_destinations",
+                        to="connections.connection",
                     ),
                 ),
             ],
