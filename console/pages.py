@@ -1,10 +1,12 @@
 """What views have in common."""
 
 from collections.abc import Iterable
+from urllib.parse import quote, urlsplit
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict, StreamingHttpResponse
 from django.shortcuts import redirect
+from django.urls import is_valid_path, reverse
 from django.utils.http import content_disposition_header
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
@@ -28,8 +30,16 @@ def done(request: Request, message: str, to: str | None = None) -> HttpResponse:
     """Ends a change: says so on the page at `to`, or on the page that the person is on."""
     messages.success(request, message)
     if request.htmx:
+        if not to and urlsplit(request.htmx.current_url or "").path == quote(request.path):
+            to = page_above(request.path)  # A dialog was opened by its own address, and reloading would ask again.
         return HttpResponseClientRedirect(to) if to else HttpResponseClientRefresh()
     return redirect(to or "home")
+
+
+def page_above(path: str) -> str:
+    """The list that an address comes under, or the home page."""
+    section = f"/{path.split('/')[1]}/"
+    return section if section != path and is_valid_path(section) else reverse("home")
 
 
 def download(content: str | bytes, name: str, content_type: str) -> HttpResponse:

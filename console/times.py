@@ -42,6 +42,14 @@ def whole_second_from(time: datetime) -> datetime:
     return time.replace(microsecond=0) + SECOND if time.microsecond and time.year < MAXYEAR else time
 
 
+def in_zone(time: datetime, zone: tzinfo) -> datetime:
+    """The same moment in `zone`. 9999-12-31, which often stands for "never", stays as it is if it won't fit there."""
+    try:
+        return time.astimezone(zone)
+    except OverflowError:
+        return time
+
+
 def parse_time(text: str) -> datetime:
     """Reads a date, with or without a time of day. The result has a zone only if the text gives one."""
     text = text.strip()

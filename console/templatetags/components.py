@@ -15,9 +15,11 @@ from django.utils.timesince import timeuntil
 
 from console import exactjson
 from console.integrations.models import Deployment
-from console.times import iso
+from console.pages import page_above
+from console.times import in_zone, iso
 
 register = template.Library()
+register.filter(page_above)
 
 TONE_ICONS = {"good": "circle-check", "bad": "circle-x", "warn": "triangle-alert", "busy": "loader", "info": "info"}
 
@@ -73,7 +75,7 @@ def when(time: datetime | None) -> str:
     """A time in the viewer's zone, which it names."""
     if time is None:
         return "–"
-    local = timezone.localtime(time)
+    local = in_zone(time, timezone.get_current_timezone())
     zone = local.tzname() or ""
     return format_html(
         '<time datetime="{}" title="{}">{} <span class="zone">{}</span></time>',
