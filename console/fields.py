@@ -1,8 +1,15 @@
 from typing import Any
 
 from django.db import models
+from django.db.models.functions import Lower
+from django.db.models.lookups import Exact
 
 from console import exactjson
+
+
+def in_any_case(field: str, text: str) -> Exact:
+    """A filter. On SQLite `iexact` is a LIKE, which fails on long text."""
+    return Exact(Lower(field), Lower(models.Value(text)))
 
 
 class JSONTextField(models.Field):

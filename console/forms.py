@@ -12,7 +12,7 @@ from django.utils.html import format_html
 
 from console.audit import attempts
 from console.errors import Problem, Refusal
-from console.times import parse_instant, zone_names
+from console.times import in_zone, parse_instant, zone_names
 
 
 class Renderer(TemplatesSetting):
@@ -56,7 +56,10 @@ class InstantField(forms.Field):
     widget = forms.DateTimeInput({"type": "datetime-local", "step": 1}, format="%Y-%m-%dT%H:%M:%S")
 
     def prepare_value(self, value: Any) -> Any:
-        return timezone.localtime(value) if isinstance(value, datetime) else value
+        if not isinstance(value, datetime):
+            return value
+        local = in_zone(value, zone := timezone.get_current_timezone())
+        return local if local.tzinfo is zone else None  # A picker can't say that it is in another zone.
 
     def to_python(self, value: Any) -> datetime | None:
         try:

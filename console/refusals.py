@@ -11,9 +11,15 @@ from django.utils.deprecation import MiddlewareMixin
 from console.audit import attempts
 from console.errors import Forbidden, Invalid, NotFound, Refusal, TooLarge
 
+MAX_QUERY_VALUE = 10_000  # SQLite can't search for more than 50,000 bytes.
+
 
 class Unauthenticated(Refusal):
     status = 401
+
+
+class _WrongMethod(Refusal):
+    status = 405
 
 
 class _Broken(Refusal):
@@ -22,7 +28,7 @@ class _Broken(Refusal):
 
 def reply(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     attempts.refused(refusal)
-    if request.path.startswith("/api/"):
+    if _is_api(request):
         errors = [problem._asdict() for problem in refusal.problems]
         return JsonResponse({"detail": refusal.detail, "errors": errors}, status=refusal.status)
     if "HX-Request" in request.headers:
@@ -32,11 +38,30 @@ def reply(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     return HttpResponse(render_to_string("errors/refusal.html", context), status=refusal.status)
 
 
+def _is_api(request: HttpRequest) -> bool:
+    return request.path.startswith("/api/")
+
+
 class RefusalMiddleware(MiddlewareMixin):
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
         if "%00" in request.get_full_path():
             return reply(request, Invalid("The address holds a null character."))
+        if any(len(text) > MAX_QUERY_VALUE for _, texts in request.GET.lists() for text in texts):
+            return reply(request, Invalid(f"A search or filter can be at most {MAX_QUERY_VALUE:,} characters long."))
         return None
+
+    def process_view(self, request: HttpRequest, *_: object) -> HttpResponse | None:
+        if not _is_api(request) and any("\x00" in text for _, texts in request.POST.lists() for text in texts):
+            return reply(request, Invalid("The form holds a null character, which can't be stored. Type it afresh."))
+        return None
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        if response.status_code != _WrongMethod.status:
+            return response
+        allowed = response["Allow"]
+        response = reply(request, _WrongMethod(f"This address takes {allowed}, not {request.method}."))
+        response["Allow"] = allowed
+        return response
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         return reply(request, exception) if isinstance(exception, Refusal) else None

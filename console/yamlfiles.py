@@ -1,5 +1,6 @@
 """The YAML files that people import and export."""
 
+import re
 from typing import Any
 
 import yaml
@@ -8,6 +9,8 @@ from console.errors import Invalid, TooLarge
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 60
+
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")  # which an escape in quotes can give
 
 
 class _Loader(yaml.BaseLoader):
@@ -26,6 +29,13 @@ class _Loader(yaml.BaseLoader):
         self.depth -= 1
         return node
 
+    def construct_scalar(self, node: Any) -> Any:
+        if _UNSTORABLE.search(node.value):
+            raise yaml.MarkedYAMLError(
+                problem="it holds a null character or half a character", problem_mark=node.start_mark
+            )
+        return node.value
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping = {}
         for key, value in node.value:
@@ -34,7 +44,7 @@ class _Loader(yaml.BaseLoader):
             if key.value in mapping:
                 raise yaml.MarkedYAMLError(problem=f"“{key.value}” is given twice", problem_mark=key.start_mark)
             is_null = isinstance(value, yaml.ScalarNode) and not value.style and value.value in ("", "~", "null")
-            mapping[key.value] = None if is_null else self.construct_object(value, deep=deep)
+            mapping[self.construct_scalar(key)] = None if is_null else self.construct_object(value, deep=deep)
         return mapping
 
 
@@ -56,6 +66,8 @@ def load(content: bytes) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise Invalid(f"The file can't be read{line}: {error.problem}.") from None
+    except (ValueError, OverflowError):
+        raise Invalid("The file can't be read: a character code or a version number in it is out of range.") from None
     except yaml.YAMLError:
         raise Invalid("The file is not text. Choose a YAML file, saved as UTF-8.") from None
     if not isinstance(document, dict):

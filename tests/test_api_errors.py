@@ -10,10 +10,11 @@ from console import exactjson
         (b'{"username": "a\\u0000"}', 422, "null character"),
         (b'{"username": "\\ud800"}', 422, "can't be read as JSON"),
         (b"[" * 100_000, 422, "can't be read as JSON"),
+        (b'{"locked": 1e999999999}', 422, "more than 1,000 digits"),
         (b"[]", 422, "named fields"),
         (b" " * 3_000_000, 413, "larger than 2 MB"),
     ],
-    ids=["cut short", "null", "half a character", "deep", "a list", "too large"],
+    ids=["cut short", "null", "half a character", "deep", "a huge exponent", "a list", "too large"],
 )
 def test_a_body_that_cannot_be_read_gets_a_sentence(api, content, status, cause):
     code, reply = api.send("POST", "/api/v1/users", content)
@@ -23,6 +24,10 @@ def test_a_body_that_cannot_be_read_gets_a_sentence(api, content, status, cause)
 
 def test_an_unknown_address_answers_in_json(api):
     assert api.get("/nothing", status=404)["errors"] == []
+
+
+def test_a_wrong_method_answers_in_json(api):
+    assert "not DELETE" in api.delete("/roles", status=405)["detail"]
 
 
 def test_the_docs_load_nothing_from_elsewhere(client):

@@ -11,7 +11,7 @@ from django.utils.crypto import salted_hmac
 
 from console.accounts.roles import Ability, allows
 from console.errors import Forbidden
-from console.fields import JSONTextField
+from console.fields import JSONTextField, in_any_case
 
 
 def digest_of(secret: str) -> str:
@@ -21,7 +21,7 @@ def digest_of(secret: str) -> str:
 
 class UserManager(BaseUserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
-        return self.get(username__iexact=username)
+        return self.get(in_any_case("username", username or ""))
 
 
 class User(AbstractBaseUser):

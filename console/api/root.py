@@ -1,4 +1,6 @@
 import re
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
 import msgspec
@@ -39,13 +41,25 @@ ROUTERS = [
 ]
 
 _NULL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
+MOST_EXPONENT = 1000
+
+
+def _number(text: str) -> Decimal:
+    """Written out, 1e999999999 takes minutes and gigabytes, and checking that it is a whole number writes it out."""
+    with suppress(InvalidOperation):
+        if abs((number := Decimal(text)).adjusted()) <= MOST_EXPONENT:
+            return number
+    raise msgspec.DecodeError(f"a number in it would have more than {MOST_EXPONENT:,} digits")
+
+
+_decode = msgspec.json.Decoder(float_hook=_number).decode
 
 
 class ExactParser(Parser):
     def parse_body(self, request: HttpRequest) -> Any:
         if _NULL.search(request.body):
             raise msgspec.DecodeError("it holds a null character")
-        return exactjson.decode(request.body)
+        return _decode(request.body)
 
 
 class ExactRenderer(BaseRenderer):

@@ -17,6 +17,7 @@ from console.connections.outline import COMMON, Mark, outline, read, secrets_in,
 from console.connections.types import all_types
 from console.connections.usage import uses
 from console.errors import Conflict, Invalid, NotFound, Problem
+from console.fields import in_any_case
 from console.flows.errors import StepError
 from console.validation import parse
 
@@ -36,7 +37,9 @@ def named(code: str) -> Connection:
 @transaction.atomic
 def save(code: str, document: Mapping[str, Any], *, by: User | None, replace: bool = True) -> Connection:
     """Adds or replaces a connection. A secret that is left out stays as it is, and an empty one is removed."""
-    connection = Connection.objects.select_for_update().filter(code__iexact=code).first() or Connection(code=code)
+    connection = Connection.objects.select_for_update().filter(in_any_case("code", code)).first() or Connection(
+        code=code
+    )
     if connection.pk and (connection.code != code or not replace):
         raise _taken(connection.code)
     before = connection.document() if connection.pk else {}

@@ -2,7 +2,7 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.installation import migrated
 
@@ -32,6 +32,7 @@ def page(browser, installation):
     faults = []
     with browser.new_context(base_url=installation.url, viewport={"width": 1360, "height": 900}) as context:
         context.set_default_timeout(15_000)
+        expect.set_options(timeout=15_000)
         context.on("weberror", lambda error: faults.append(error.error))
         context.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
         yield context.new_page()

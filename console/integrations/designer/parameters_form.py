@@ -15,6 +15,7 @@ from console.integrations.designer.draft import Draft
 from console.integrations.designer.naming import as_name, free_name
 from console.integrations.designer.places import Data
 from console.integrations.designer.references import Renaming
+from console.times import in_zone
 from console.validation import parse
 
 MOST = 100
@@ -95,7 +96,8 @@ def remove(draft: Draft, name: str) -> None:
 def _row(position: int, parameter: Parameter) -> Row:
     default = parameter.default
     if isinstance(default, datetime):
-        default = timezone.localtime(default).replace(tzinfo=None).isoformat(" ", "seconds")
+        local = in_zone(default, zone := timezone.get_current_timezone())
+        default = (local.replace(tzinfo=None) if local.tzinfo is zone else local).isoformat(" ", "seconds")
     name = parameter.name
     return Row(f"parameter.{position}", name, name, parameter.type, as_text(default), parameter.description)
 
