@@ -8,7 +8,7 @@ function within(root, selector) {
 }
 
 const FIRST_FOCUS = ["[aria-invalid=true]", "[autofocus]", ".body :is(input:not([type=hidden]), select, textarea)"];
-const pageAbove = document.getElementById("dialog").dataset.pageAbove; // of a dialog opened by its own address
+const pageAbove = document.getElementById("dialog")?.dataset.pageAbove; // of a dialog opened by its own address
 let opener = null;
 
 htmx.onLoad((root) => {
