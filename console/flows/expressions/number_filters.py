@@ -51,7 +51,12 @@ def number(value: Any, decimal: Mark | None = None) -> Number | None:
     return value  # type: ignore[no-any-return]
 
 
-@FILTERS.add("int", '"12.0" | int')
+def _bare_integers(texts: Column) -> Column | None:
+    numbers = _bare_numbers(texts, [None])
+    return numbers if numbers and Decimal not in types_in(numbers) else None
+
+
+@FILTERS.add("int", '"12.0" | int', bulk=_bare_integers)
 def whole(value: Any) -> int | None:
     """Reads a whole number. One with a fraction is an error: `round` it first."""
     found = number(value)

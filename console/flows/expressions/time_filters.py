@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
+from console.flows.batches import Column
 from console.flows.errors import RecordError
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS
 from console.flows.expressions.spans import Span
@@ -72,7 +73,25 @@ def _read(text: str, format: str | None) -> date:
     return time if time.tzinfo or _TIME_OF_DAY.search(text) or time.hour or time.minute else time.date()
 
 
-@FILTERS.add("date", '"31/01/2027 18:00" | date("DD/MM/YYYY HH:mm", zone="Europe/Berlin")')
+def _bare_dates(texts: Column, formats: Column, zones: Column) -> Column | None:
+    """Dates whose digits all stand in fixed places, as in 31/01/2027, are cut up by position."""
+    format = formats[0] or "%Y-%m-%d"
+    if any(zones) or formats.count(formats[0]) < len(formats) or type(format) is not str:
+        return None
+    try:
+        layout = _pattern(format).replace("%Y", "YYYY").replace("%m", "MM").replace("%d", "DD")
+        if "%" in layout or sorted(re.findall("[A-Za-z]", layout)) != list("DDMMYYYY"):
+            return None
+        shape = re.compile(re.sub("[YMD]", "[0-9]", re.escape(layout)))
+        if not all(map(shape.fullmatch, texts)):
+            return None
+        year, month, day = (slice(layout.index(code), layout.rindex(code) + 1) for code in "YMD")
+        return [date.fromisoformat(text[year] + text[month] + text[day]) for text in texts]
+    except (TypeError, ValueError, RecordError):
+        return None
+
+
+@FILTERS.add("date", '"31/01/2027 18:00" | date("DD/MM/YYYY HH:mm", zone="Europe/Berlin")', bulk=_bare_dates)
 def to_date(value: Any, format: str | None = None, zone: ZoneInfo | None = None) -> date | None:
     """Reads a date or a time. One that names no zone is in `zone`, or else UTC."""
     if is_empty(value):
