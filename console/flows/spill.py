@@ -2,6 +2,8 @@
 
 import marshal
 import pickle
+from array import array
+from datetime import date
 from decimal import Decimal
 from tempfile import SpooledTemporaryFile
 from typing import Any
@@ -54,14 +56,18 @@ class Spill:
 
 
 def _pack(column: Any) -> Any:
-    """Pickle takes any column, but is several times slower than these two ways with text and with decimals."""
+    """Pickle takes any column, but is several times slower than these ways with text, decimals and dates."""
     try:
         return marshal.dumps(column)
     except ValueError:
-        return " ".join(map(str, column)) if types_in(column) == {Decimal} else column
+        if (types := types_in(column)) == {date}:
+            return array("l", map(date.toordinal, column))
+        return " ".join(map(str, column)) if types == {Decimal} else column
 
 
 def _unpack(packed: Any) -> Any:
     if isinstance(packed, bytes):
         return marshal.loads(packed)
+    if isinstance(packed, array):
+        return list(map(date.fromordinal, packed))
     return list(map(Decimal, packed.split(" "))) if isinstance(packed, str) else packed

@@ -303,3 +303,24 @@ def test_a_batch_gives_what_its_records_give_one_by_one_and_never_crashes(expres
     for result in together or []:
         assert type(result) in KINDS
         assert isinstance(as_text(result) + as_json(result), str)
+
+
+@given(
+    st.sampled_from(["int", "date", 'date("DD/MM/YYYY")', 'date("YYYYMMDD")', 'date("%m.%d.%Y")']),
+    st.lists(
+        st.from_regex(r"[0-3]\d[/.][01]\d[/.]20\d\d|20\d\d-?[01]\d-?[0-3]\d|-?\d{0,3}(\.0)?", fullmatch=True),
+        min_size=1,
+        max_size=3,
+    ),
+)
+def test_the_quick_way_with_a_column_agrees_with_the_careful_way(conversion, texts):
+    def outcome(texts):
+        try:
+            return list(
+                Template(f"{{{{ row.a | {conversion} }}}}").column(Around(), Objects([{"a": a} for a in texts]))
+            )
+        except StepError:
+            return "refused"
+
+    # A space in front, which is trimmed, is enough to turn the quick way off.
+    assert outcome(texts) == outcome([f" {text}" for text in texts])

@@ -109,6 +109,8 @@ class Fitter:
         return self.clock(moment)
 
     def to_date(self, value: Any, column: Column) -> Any:
+        if type(value) is date:
+            return value
         moment = _time(value)
         for reading in (moment, self.clock(moment)):
             if reading.time() == time():
