@@ -10,6 +10,7 @@ from django.db.models import Min
 from django.utils import timezone
 
 from runs import leases
+from runs.auditing import sealing
 from runs.dashboard import counting
 from runs.worker.control import RunControl
 from schedules.models import Schedule
@@ -33,6 +34,9 @@ class Clockwork(Engine):
         self.look()
         self.work()
 
+    def seal(self) -> None:
+        list(sealing.seal())
+
 
 @contextmanager
 def starting_at(time: datetime) -> Iterator[Clockwork]:
@@ -42,5 +46,6 @@ def starting_at(time: datetime) -> Iterator[Clockwork]:
     ):
         clockwork = Clockwork(traveller)
         yield clockwork
+        clockwork.seal()
         counting.merge()
         leases.give_up(clockwork.writer.worker_id)

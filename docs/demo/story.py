@@ -87,6 +87,8 @@ class Story:
     def pass_hour(self, hour: datetime, hours_left: int) -> None:
         (self.engine.jump_to if self.is_down else self.engine.run_to)(hour)
         self.company.trade(hour)
+        if hour.hour == 0 and not self.is_down:
+            self.engine.seal()
         if incident := self.incidents.get(hours_left):
             incident()
 

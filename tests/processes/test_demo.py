@@ -16,6 +16,9 @@ def test_the_demo_has_a_whole_history_and_leaves_the_real_installation_alone(tmp
         assert {run["cause"] for run in runs if run["status"] == "skipped"} == {"outage", "pause", "user_locked"}
         assert [run["status"] for run in runs if run["trigger"] == "retry"] == ["succeeded"]
         assert any(step.get("set_aside") for run in runs for step in run["steps"])
+        assert api.get("/audit/verify")["faults"] == []
+        report = api.get(f"/reports/due-times?since={min(run['due_at'] for run in runs if run['due_at'])[:10]}")
+        assert (len(report["totals"]) >= 5, report["flagged"]) == (True, [])
         assert list(tmp_path.glob("real*")) == []
 
         environment = installation.environment | {"PYTHONPATH": str(Path(__file__).parents[2])}

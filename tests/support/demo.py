@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.installation import Installation, LiveApi
+from tests.support.servers import eventually
 
 
 @contextmanager
@@ -13,7 +14,9 @@ def demo(folder, **environment):
     """Yields the installation, with `passwords` by user name and `api` as its administrator."""
     checkout = str(Path(__file__).parents[2])
     with Installation(folder / "home", [sys.executable, "-m", "docs.demo"], PYTHONPATH=checkout, **environment) as run:
-        run.serve("--days=2")
+        process = run.start("--days=2", "--port", run.port)
+        eventually(lambda: process.poll() is not None or "is running at" in run.log.read_text(), 180)
+        eventually(run.answers)
         installation = Installation(folder / ".demo" / "home")
         installation.url = run.url
         installation.passwords = dict(re.findall(r"^  (\w+) +(\S+)$", run.log.read_text(), re.MULTILINE))
