@@ -59,7 +59,8 @@ class Site(Contender):
 
     def is_busy(self) -> bool:
         due = f"select 1 from schedules_schedule where next_due_at <= '{stored_now(self)}'"
-        live = "select 1 from runs_run where status in ('queued', 'running')"
+        # Only that runtime has a worker.
+        live = "select 1 from runs_run where status in ('queued', 'running') and runtime_code = 'default'"
         return bool(self.installation.database(f"{due} union all {live} limit 1"))
 
 

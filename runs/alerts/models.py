@@ -128,6 +128,7 @@ class Alert(models.Model):
         indexes = [
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="alerts_to_send"),
             models.Index(fields=["rule", "sent_at"], name="alerts_of_rule"),
+            models.Index(fields=["rule", "id"], name="alerts_by_rule"),
             models.Index(fields=["state", "id"], name="alerts_by_state"),
         ]
 

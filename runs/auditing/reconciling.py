@@ -115,7 +115,9 @@ def _revisions(since: Any, until: Any, *names: Any, is_deleted: bool) -> QuerySe
 
 @prepared
 def _last_before(since: Any, *names: Any, is_deleted: bool) -> QuerySet[Run, Any]:
-    own = Run.objects.filter(_own(*names, is_deleted=is_deleted), trigger=Trigger.SCHEDULE, due_at__lt=since)
+    # By the deployment alone if there is one. Given the names too, PostgreSQL reads all its history and sorts that.
+    whose = _own(*names, is_deleted=True) if is_deleted else Q(deployment=names[0])
+    own = Run.objects.filter(whose, trigger=Trigger.SCHEDULE, due_at__lt=since)
     return own.order_by("-due_at", "-id").values_list("due_at", "last_due_at")[:1]
 
 

@@ -178,6 +178,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="alert",
+            index=models.Index(fields=["rule", "id"], name="alerts_by_rule"),
+        ),
+        migrations.AddIndex(
+            model_name="alert",
             index=models.Index(fields=["state", "id"], name="alerts_by_state"),
         ),
     ]
