@@ -2,11 +2,8 @@ from typing import Any
 
 from console.integrations.models import DEFAULT_RUNTIME
 from console.management.base import InstallationCommand
-from runs.alerts.loop import keep_alerting
-from runs.auditing.sealing import keep_sealing
 from runs.processes import run_until_stopped
-from runs.retention import keep_pruning
-from runs.scheduler.loop import Scheduler
+from runs.scheduler.duties import duties
 from runs.worker.process import DEFAULT_SLOTS, WorkerProcess
 
 
@@ -14,10 +11,4 @@ class Command(InstallationCommand):
     help = "Runs a scheduler and a worker in one process, where they need no broker. `serve` starts this."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        run_until_stopped(
-            WorkerProcess(DEFAULT_RUNTIME, DEFAULT_SLOTS).run,
-            Scheduler().run,
-            keep_pruning,
-            keep_alerting,
-            keep_sealing,
-        )
+        run_until_stopped(WorkerProcess(DEFAULT_RUNTIME, DEFAULT_SLOTS).run, *duties())

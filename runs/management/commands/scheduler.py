@@ -2,11 +2,8 @@ from typing import Any
 
 from console.celery import require_broker
 from console.management.base import InstallationCommand
-from runs.alerts.loop import keep_alerting
-from runs.auditing.sealing import keep_sealing
 from runs.processes import run_until_stopped
-from runs.retention import keep_pruning
-from runs.scheduler.loop import Scheduler
+from runs.scheduler.duties import duties
 
 
 class Command(InstallationCommand):
@@ -14,4 +11,4 @@ class Command(InstallationCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         require_broker()
-        run_until_stopped(Scheduler().run, keep_pruning, keep_alerting, keep_sealing)
+        run_until_stopped(*duties())

@@ -1,0 +1,36 @@
+format: 1
+code: NEW_SUPPLIERS
+name: Daily new suppliers to file
+description: Writes the suppliers that were added or changed since the last successful run to a CSV file.
+parameters:
+- name: lastRunTime
+  type: datetime
+  default: '1970-01-01T00:00:00Z'
+  description: When the last successful run started
+steps:
+- id: suppliers
+  type: sql_query
+  connection: sample_suppliers
+  sql: select id, name, updated_at from suppliers where updated_at >= :since order by id
+  bind:
+    since: '{{ params.lastRunTime - minutes(5) }}'
+- id: changed
+  type: only_changed
+  from: suppliers
+  key:
+  - id
+- id: rows
+  type: map
+  from: changed
+  fields:
+    id: '{{ row.id }}'
+    name: '{{ row.name | upper }}'
+- id: file
+  type: write_file
+  from: rows
+  connection: sample_outbox
+  path: suppliers-{{ run.id }}.csv
+- id: remember
+  type: assign
+  parameter: lastRunTime
+  value: '{{ run.started_at }}'
