@@ -1,0 +1,116 @@
+"""Every page and dialog, full of the demo's history and of names that strain a layout."""
+
+import re
+from html import unescape
+from urllib.parse import urlsplit
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from django.urls import resolve
+
+from console.accounts.roles import Role, allows
+from tests.browser import tour
+from tests.browser.acts import sign_in
+from tests.support.demo import demo
+from tests.support.smtp import MailServer
+
+pytestmark = pytest.mark.xdist_group("demo")
+
+WIDE, PHONE = {"width": 1360, "height": 860}, {"width": 390, "height": 800}
+AXE = """async ([within, rules]) => {
+  // These only repeat what is above them, and would take most of the time.
+  const repeats = "tbody tr:nth-child(n+9), option:nth-child(n+4), .year-months > :nth-child(n+3)";
+  for (const repeat of document.querySelectorAll(repeats)) repeat.remove();
+  const options = {preload: false, resultTypes: ["violations"], runOnly: rules ?? undefined};
+  const {violations} = await axe.run(within, options);
+  return violations.filter(({impact}) => ["serious", "critical"].includes(impact))
+    .map(({id, nodes}) => `${id}: ${nodes[0].html.slice(0, 200)}`);
+}"""
+SCROLLS = "[document.documentElement, ...document.querySelectorAll('dialog')].some(e => e.scrollWidth > e.clientWidth)"
+
+
+@pytest.fixture(scope="module")
+def installation(browser, tmp_path_factory):
+    with MailServer() as mail, demo(tmp_path_factory.mktemp("demo")) as installation:
+        tour.add_awkward_things(installation.api, mail)
+        with browser.new_context(base_url=installation.url) as context:
+            page = context.new_page()
+            enter(page, installation, "administrator")
+            installation.pages, installation.dialogs = tour.stops(page, installation.api)
+        yield installation
+
+
+def enter(page, installation, name):
+    sign_in(page, name, installation.passwords[name])
+    page.get_by_role("heading", name="Dashboard").wait_for()
+
+
+def scrolls(page):
+    return [f"scrolls sideways at {page.viewport_size['width']} px"] if page.evaluate(SCROLLS) else []
+
+
+def inaccessible(page, within):
+    """Only colours differ between the themes, so the dark one is checked for contrast alone."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    found = page.evaluate(AXE, [within, None])
+    page.emulate_media(color_scheme="dark")
+    found += [f"dark {fault}" for fault in page.evaluate(AXE, [within, ["color-contrast"]])]
+    page.emulate_media(color_scheme="light")
+    return found
+
+
+def faults_of(page, stops, look):
+    """`look` is told whether an address is the first of its route, since axe need see only one."""
+    faults, seen = [], set()
+    page.on("console", lambda message: message.type == "error" and faults.append((page.url, message.text)))
+    for address, route in stops.items():
+        faults += [(address, fault) for fault in look(address, is_first=route not in seen)]
+        seen.add(route)
+    assert len(seen) > 30
+    return faults
+
+
+def test_pages_are_accessible_quiet_and_fit_a_phone(page, installation):
+    def look(address, *, is_first):
+        page.goto(address)
+        found = scrolls(page)
+        page.set_viewport_size(PHONE)
+        found += scrolls(page)
+        page.set_viewport_size(WIDE)
+        # The sidebar is the same everywhere, so it is checked with the dashboard.
+        return found + (inaccessible(page, "html" if address == "/" else "main") if is_first else [])
+
+    assert look("/sign-in/", is_first=True) == []
+    enter(page, installation, "administrator")
+    assert faults_of(page, installation.pages, look) == []
+
+
+def test_dialogs_are_too(page, installation):
+    def look(address, *, is_first):
+        tour.open_dialog(page, address)
+        found = scrolls(page) + (inaccessible(page, "dialog") if is_first else [])
+        page.keyboard.press("Escape")
+        return found
+
+    page.set_viewport_size(PHONE)
+    enter(page, installation, "administrator")
+    page.goto("/settings/")
+    assert faults_of(page, installation.dialogs, look) == []
+
+
+@pytest.mark.parametrize("role", [role for role in Role if role != Role.ADMINISTRATOR])
+def test_no_role_is_offered_what_it_would_be_refused(page, installation, role):
+    def allowed(address):
+        ability = getattr(resolve(urlsplit(address).path).func, "ability", None)
+        return not ability or allows([role], ability)
+
+    enter(page, installation, role.name.lower())
+    offers = {
+        (address, unescape(offer))
+        for address in filter(allowed, installation.pages)
+        for offer in re.findall(r'(?:href|hx-get|hx-post)="(/(?!static/)[^"]*)"', page.request.get(address).text())
+    }
+
+    assert len(offers) > 100
+    assert [(address, offer) for address, offer in offers if not allowed(offer)] == []
