@@ -113,9 +113,11 @@ class _Statement:
                 return None
             if (instance := made.get((key, row[key]))) is None:
                 instance = made[key, row[key]] = model.__new__(model)
-                vars(instance).update(zip(names, read(row), strict=True), _state=(state := ModelState()))
-                state.adding, state.db = False, DEFAULT_DB_ALIAS
-                state.fields_cache = {name: inner(row, made) for name, inner in related}
+                instance.__dict__ = dict(zip(names, read(row), strict=True))
+                instance._state = state = ModelState()
+                state.adding, state.db, state.fields_cache = False, DEFAULT_DB_ALIAS, {}
+                for name, inner in related:
+                    state.fields_cache[name] = inner(row, made)
             return instance
 
         return build

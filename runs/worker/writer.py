@@ -28,6 +28,7 @@ from runs.worker.control import Lease
 from runs.worker.job import Job
 
 WATCH_SECONDS = 0.4  # how often progress is saved and aborts are looked for
+GATHER_SECONDS = 0.001
 RETRY_SECONDS = 0.5
 
 T = TypeVar("T")
@@ -106,7 +107,9 @@ class Writer:
             while True:
                 if request:
                     waiting.append(request)
-                request = self._requests.get_nowait()
+                # In a burst the other slots are about to finish too, and a commit costs more than the wait.
+                more_coming = isinstance(request, Turn) and len(waiting) < len(self.jobs)
+                request = self._requests.get(block=more_coming, timeout=GATHER_SECONDS)
         except Empty:
             pass
 
