@@ -2,6 +2,7 @@ from typing import Any
 
 from console.integrations.models import DEFAULT_RUNTIME
 from console.management.base import InstallationCommand
+from runs.planner import keep_to_indexes
 from runs.processes import run_until_stopped
 from runs.scheduler.duties import duties
 from runs.worker.process import DEFAULT_SLOTS, WorkerProcess
@@ -11,4 +12,5 @@ class Command(InstallationCommand):
     help = "Runs a scheduler and a worker in one process, where they need no broker. `serve` starts this."
 
     def handle(self, *args: Any, **options: Any) -> None:
+        keep_to_indexes()
         run_until_stopped(WorkerProcess(DEFAULT_RUNTIME, DEFAULT_SLOTS).run, *duties())

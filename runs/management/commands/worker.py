@@ -5,6 +5,7 @@ from console.celery import require_broker
 from console.errors import Invalid
 from console.integrations.models import DEFAULT_RUNTIME
 from console.management.base import InstallationCommand
+from runs.planner import keep_to_indexes
 from runs.processes import run_until_stopped
 from runs.worker.process import DEFAULT_SLOTS, MOST_SLOTS, WorkerProcess
 
@@ -20,4 +21,5 @@ class Command(InstallationCommand):
         if not 1 <= slots <= MOST_SLOTS:
             raise Invalid(f"--slots must be from 1 to {MOST_SLOTS:,}.")
         require_broker()
+        keep_to_indexes()
         run_until_stopped(WorkerProcess(runtime, slots).run)
