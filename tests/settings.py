@@ -17,3 +17,4 @@ if EMBEDDED:
     # A file, because locking and threads behave differently in memory.
     DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True  # or each test client would list every static file as it starts
