@@ -1,9 +1,11 @@
 """Shows a refusal as JSON to a program, as a sentence to htmx, and as a page to a browser."""
 
+import sys
 from http import HTTPStatus
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost, RequestDataTooBig
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
@@ -24,6 +26,10 @@ class _WrongMethod(Refusal):
 
 class _Broken(Refusal):
     status = 500
+
+
+class _Unavailable(Refusal):
+    status = 503
 
 
 def reply(request: HttpRequest, refusal: Refusal) -> HttpResponse:
@@ -87,6 +93,8 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if isinstance(sys.exception(), OperationalError | InterfaceError):
+        return reply(request, _Unavailable("Tickwell's database does not answer. Try again in a moment."))
     return reply(request, _Broken("Something went wrong in Tickwell. The server's log has the cause."))
 
 

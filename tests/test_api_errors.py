@@ -1,4 +1,5 @@
 import pytest
+from django.db import OperationalError, connection
 
 from console import exactjson
 
@@ -33,3 +34,12 @@ def test_a_wrong_method_answers_in_json(api):
 def test_the_docs_load_nothing_from_elsewhere(client):
     assert "https://" not in client.get("/api/v1/docs").text
     assert "/api/v1/users" in client.get("/api/v1/openapi.json").json()["paths"]
+
+
+def test_a_database_that_does_not_answer_is_a_503(api):
+    def refuse(*_):
+        raise OperationalError("connection refused")
+
+    api.client.raise_request_exception = False
+    with connection.execute_wrapper(refuse):
+        assert "database does not answer" in api.get("/runs", status=503)["detail"]

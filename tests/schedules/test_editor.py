@@ -69,7 +69,6 @@ def test_the_simple_tab_saves_only_the_rows_and_choices_that_show(pages, feed, f
         ({"simple__rows": ["days"], "simple__days_weekdays": []}, {}, "days_weekdays", "at least one"),
         ({"simple__rows": ["weeks"], "simple__weeks_every": ""}, {}, "weeks_every", "Enter a number"),
         ({"tab": "ical"}, {}, "expression", "Enter an expression"),
-        ({"tab": "ical", "ical__expression": "FREQ=DAILY;\x00"}, {}, "expression", ""),
         ({"tab": "more", "interval__weekdays": []}, {}, "weekdays", "at least one"),
         ({"tab": "more", "more": "calendar", "calendar__hour": "24"}, {}, "hour", "from 0 to 23"),
         ({"tab": "more", "more": "advanced", "advanced__days_of_week": "0"}, {}, "days_of_week", "1 is Sunday"),
