@@ -51,7 +51,7 @@ def test_commands_their_options_and_settings_exist():
         assert [option for option in re.findall(r"--[\w-]+", rest) if option not in usage] == [], name
     targets = set(re.findall(r"(?m)^([\w-]+):", (ROOT / "Makefile").read_text()))
     assert set(re.findall(r"(?m)(?:`|^)make (\w+)", text)) <= targets
-    source = "".join(path.read_text() for path in (ROOT / "console").rglob("*.py"))
+    source = "".join(path.read_text() for path in [*(ROOT / "console").rglob("*.py"), *ROOT.glob("deploy/*.service")])
     assert [name for name in set(re.findall(r"TICKWELL_[A-Z_]+", text)) if name not in source] == []
 
 

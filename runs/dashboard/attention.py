@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
@@ -12,7 +12,7 @@ from console.flows.wording import counted
 from console.integrations.models import Deployment
 from runs import runas
 from runs.dashboard.models import Streak
-from runs.models import NOT_BEGUN, Run, Trigger
+from runs.models import NOT_BEGUN, Cause, Run, Trigger
 from runs.runtimes.models import Hold
 from runs.scheduler.policies import GRACE
 from schedules.models import Schedule, State
@@ -54,7 +54,11 @@ def _kinds(now: datetime) -> Iterator[Concerns]:
     more, schedules = _first(unfired, "next_due_at")
     yield Concerns("late", total + more, [*map(_late, runs), *map(_unfired, schedules)][:SHOWN])
 
-    total, schedules = _first(started.filter(Q(run_as=None) | Q(run_as__locked=True)), "pk")
+    # Working out everyone's access would take too long, so a loss of it shows once it has cost a run.
+    lost_access = Q(open_entry__isnull=False) & Exists(
+        Run.objects.filter(pk=OuterRef("open_entry"), cause=Cause.LOST_ACCESS)
+    )
+    total, schedules = _first(started.filter(Q(run_as=None) | Q(run_as__locked=True) | lost_access), "pk")
     yield Concerns("blocked", total, [_blocked(schedule) for schedule in schedules])
 
     total, schedules = _first(Schedule.objects.filter(paused_at__lt=now - LONG_PAUSE), "paused_at")
@@ -85,7 +89,8 @@ def _unfired(schedule: Schedule) -> Concern:
 
 def _blocked(schedule: Schedule) -> Concern:
     obstacle = runas.obstacle(schedule.run_as, schedule.revision.run_as_name, [], {})
-    return Concern(schedule.deployment, None, obstacle.reason if obstacle else "", schedule.deployment.url("schedule"))
+    text = obstacle.reason if obstacle else f"Its last run was skipped: {schedule.run_as} may not use its connections."
+    return Concern(schedule.deployment, None, text, schedule.deployment.url("schedule"))
 
 
 def _paused(schedule: Schedule) -> Concern:

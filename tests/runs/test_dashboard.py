@@ -58,6 +58,17 @@ def test_late_blocked_and_long_paused_schedules_need_attention(engine, api, admi
     assert "Long paused" in signed_in(admin).get("/").text
 
 
+def test_a_schedule_whose_user_lost_access_is_blocked_until_it_runs_again(engine, api):
+    add_user("ben", Role.USER)
+    Feed(api).start(HOURLY, run_as="ben")
+    api.patch("/users/ben", {"roles": ["ServiceViewer"]})
+    engine.run_until("09:00")
+    assert concerns(api) == {"blocked": [("FEED", "The run-as user ben has no role with access to run integrations.")]}
+    api.patch("/users/ben", {"roles": ["ServiceUser"]})
+    engine.run_until("10:00")
+    assert concerns(api) == {}
+
+
 @pytest.mark.parametrize("span", ["day", "week", "month"])
 def test_outcomes_and_lateness_are_counted_and_survive_merging(engine, api, span):
     feed = Feed(api)
