@@ -16,6 +16,19 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--fail-on-skip", action="store_true", help="count a skipped test as a failure")
+    parser.addoption("--database-tests", action="store_true", help="run only the tests that TEST_DATABASE_URL bears on")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The others use no database, or set up the one that they are about, so a second run would only repeat them."""
+    if config.getoption("--database-tests"):
+        uses = {"db", "transactional_db", "either_database"}
+        items[:] = [item for item in items if uses & set(item.fixturenames) or item.get_closest_marker("django_db")]
+
+
+@pytest.fixture
+def either_database():
+    """For real processes that run on the database that TEST_DATABASE_URL chooses."""
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -65,7 +65,7 @@ def test_the_integrations_and_schedules_in_examples_are_valid():
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed.")
-def test_the_api_example_runs(tmp_path):
+def test_the_api_example_runs(tmp_path, either_database):
     [script] = blocks(ROOT / "docs" / "api.md", "sh")
     with migrated(tmp_path / "home") as installation:
         api = installation.administrator()

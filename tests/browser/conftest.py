@@ -19,7 +19,7 @@ def browser():
 
 
 @pytest.fixture
-def installation(tmp_path):
+def installation(tmp_path, either_database):
     """A real `serve`, with no user yet."""
     with migrated(tmp_path / "home") as installation:
         installation.serve()
