@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from django.db import connection, transaction
 
 from console import bulk
+from console.slices import sliced
 from runs.alerts.models import Condition, Episode, Rule
 from runs.alerts.wording import News
 
@@ -13,9 +14,7 @@ BATCH = 500
 
 def begin(rule: Rule, condition: Condition, news: Mapping[int, News]) -> None:
     """Raises an alert for each key that has no episode yet."""
-    keys = sorted(news)
-    for start in range(0, len(keys), BATCH):
-        batch = keys[start : start + BATCH]
+    for batch in sliced(sorted(news), BATCH):
         with transaction.atomic(), connection.cursor() as cursor:
             # bulk_create can ignore conflicts, but then doesn't say which rows it inserted.
             cursor.execute(
@@ -27,5 +26,5 @@ def begin(rule: Rule, condition: Condition, news: Mapping[int, News]) -> None:
 
 
 def clear(ids: list[int]) -> None:
-    for start in range(0, len(ids), BATCH):
-        Episode.objects.filter(pk__in=ids[start : start + BATCH]).delete()
+    for batch in sliced(ids, BATCH):
+        Episode.objects.filter(pk__in=batch).delete()

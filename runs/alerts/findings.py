@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 
 from console.accounts.models import User
 from console.integrations.models import Deployment
+from console.slices import sliced
 from console.times import EPOCH
 from runs import runas
 from runs.alerts import wording
@@ -73,10 +74,8 @@ class Ends:
             self.last_runs, self.horizon = {}, now + self.HORIZON
         current = set(_on().values_list("revision", flat=True))
         self.last_runs = {pk: last for pk, last in self.last_runs.items() if pk in current}
-        unknown = list(current - self.last_runs.keys())
-        for start in range(0, len(unknown), self.BATCH):
-            batch = Revision.objects.select_related("calendar").filter(pk__in=unknown[start : start + self.BATCH])
-            for revision in batch:
+        for unknown in sliced(list(current - self.last_runs.keys()), self.BATCH):
+            for revision in Revision.objects.select_related("calendar").filter(pk__in=unknown):
                 self.last_runs[revision.pk] = _last_run(revision, self.horizon)
                 time.sleep(0.0001)  # gives up the GIL, or the scheduler would wait for it after each of its queries
         near = {pk: last for pk, last in self.last_runs.items() if last and last <= now - allowance}

@@ -12,6 +12,7 @@ import msgspec
 from django.db.models import Q
 from django.utils import timezone
 
+from console.slices import sliced
 from runs.auditing import horizon, stored
 from runs.auditing.ledgers import Ledger, Row, digest_of
 from runs.auditing.models import Bookmark
@@ -92,9 +93,7 @@ def after(old: Place, ledger: Ledger) -> Batch:
 
 
 def _revisit_open(batch: Batch, ledger: Ledger) -> None:
-    ids = sorted(batch.place.open)
-    for start in range(0, len(ids), SIZE):
-        chunk = ids[start : start + SIZE]
+    for chunk in sliced(sorted(batch.place.open), SIZE):
         present = dict(ledger.all().filter(id__in=chunk).values_list("id", ledger.may_change()))
         for row in ledger.rows(Q(id__in=[pk for pk, may_change in present.items() if not may_change])):
             del batch.place.open[row[0]]

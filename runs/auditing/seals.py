@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from django.db.models import Q
 
+from console.slices import sliced
 from runs.auditing import batches, horizon, stored
 from runs.auditing.batches import Content, checksum
 from runs.auditing.findings import MOST_FAULTS, Findings
@@ -43,8 +44,8 @@ def check(ledger: Ledger, claims: Sequence[Claim], findings: Findings) -> None:
     earlier = [pk for content in contents.values() for pk, _, _ in content.sealed if pk <= start]
     digests = {row[0]: digest_of(row) for row in ledger.rows(Q(id__gt=start, id__lte=end))}
     unspoken = set(digests)
-    for first in range(0, len(earlier), batches.SIZE):
-        digests |= {row[0]: digest_of(row) for row in ledger.rows(Q(id__in=earlier[first : first + batches.SIZE]))}
+    for ids in sliced(earlier, batches.SIZE):
+        digests |= {row[0]: digest_of(row) for row in ledger.rows(Q(id__in=ids))}
     # Read after the rows, as pruning may be going on.
     pruned_before = horizon.as_stored(horizon.current()) if ledger is RUNS else ""
 
