@@ -26,6 +26,11 @@ def posted(request: HttpRequest) -> QueryDict | None:
     return request.POST if request.method == "POST" else None
 
 
+def number_in(text: str) -> int | None:
+    """The id or number that a part of an address spells, if it spells one that a database can hold."""
+    return int(text) if text.isdecimal() and len(text) < 18 else None
+
+
 def done(request: Request, message: str, to: str | None = None) -> HttpResponse:
     """Ends a change: says so on the page at `to`, or on the page that the person is on."""
     messages.success(request, message)

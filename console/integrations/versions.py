@@ -13,7 +13,7 @@ from console.accounts.roles import Ability
 from console.integrations import deployments, drafts
 from console.integrations.activation import version_numbered
 from console.integrations.models import Integration, Version
-from console.pages import Request
+from console.pages import Request, number_in
 from console.paging import page_of
 
 CONTEXT_LINES = 4
@@ -74,5 +74,5 @@ def differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Line]:
 
 
 def _document(integration: Integration, choice: str) -> Any:
-    is_number = choice.isdecimal() and len(choice) < 10
-    return version_numbered(integration, int(choice)).definition if is_number else integration.draft
+    number = number_in(choice)
+    return integration.draft if number is None else version_numbered(integration, number).definition

@@ -13,7 +13,7 @@ from console.forms import Form
 from console.integrations import activation, deploying, deployments, drafts
 from console.integrations.activation import Activation
 from console.integrations.forms import ActivateForm, CreateForm, DeployForm, ImportForm, YamlForm, settings_used
-from console.pages import Request, done, download, posted
+from console.pages import Request, done, download, number_in, posted
 from console.validation import parse
 
 
@@ -85,8 +85,8 @@ def activate(request: Request, code: str) -> HttpResponse:
             active = activation.activate(deployment, parse(Activation, form.cleaned_data), by=request.user)
             onward = active.url("schedule-edit") if "and_schedule" in request.POST else None
             return done(request, f"Activated {active.version} of “{active.integration.name}”.", onward)
-    integration, number = deployment.integration, str(form["version"].value())
-    again = activation.version_numbered(integration, int(number)) if number.isdecimal() and len(number) < 10 else None
+    integration, number = deployment.integration, number_in(str(form["version"].value()))
+    again = None if number is None else activation.version_numbered(integration, number)
     uses = settings_used((again or integration).connections, deployment.runtime)
     return render(request, "integrations/activate.html", {"form": form, "deployment": deployment, "uses": uses})
 

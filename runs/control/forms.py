@@ -13,6 +13,7 @@ from console.integrations.activation import require_active
 from console.integrations.forms import ParametersForm
 from console.integrations.models import Deployment
 from console.integrations.programs import program_of
+from console.pages import number_in
 from runs import runas
 from runs.control.submitting import takes_its_turn
 
@@ -23,7 +24,7 @@ class SetParametersForm(ParametersForm):
     def __init__(self, deployment: Deployment, *args: Any, earlier: str = "") -> None:
         super().__init__(deployment, *args)
         self.earlier = {}
-        if earlier.isdecimal() and (change := deployment.parameter_changes.filter(pk=earlier).first()):
+        if deployment.pk and (change := deployment.parameter_changes.filter(pk=number_in(earlier) or 0).first()):
             self.earlier = parameters.values(
                 [p for p in self.declared if p.name == change.name], {change.name: change.value}
             )

@@ -12,7 +12,7 @@ from console.audit import trail
 from console.errors import NotFound
 from console.integrations import deployments, parameters
 from console.integrations.models import Integration
-from console.pages import Request, streamed_download
+from console.pages import Request, number_in, streamed_download
 from console.paging import page_of
 from runs.history import failures, filters, payloads
 from runs.history.forms import FiltersForm
@@ -110,7 +110,7 @@ def _filter_bar(form: FiltersForm) -> dict[str, Any]:
 
 
 def _numbers(request: Request, name: str) -> list[int]:
-    return [int(text) for text in request.GET.getlist(name) if text.isdecimal() and len(text) < 18]
+    return [number for text in request.GET.getlist(name) if (number := number_in(text)) is not None]
 
 
 def _with_bars(shown: Shown) -> list[dict[str, Any]]:

@@ -222,3 +222,10 @@ def test_a_run_that_is_already_due_offers_no_skip(engine, api, pages):
     Feed(api, code="PROMPT").start(ical("FREQ=HOURLY;COUNT=3"))
     page = pages.get("/integrations/PROMPT/schedule/").text
     assert (page.count("Due now"), page.count(">Skip<")) == (1, 2)
+
+
+@pytest.mark.parametrize("query", ["change=" + "9" * 5000, "change=1&runtime=test"], ids=["long", "not deployed"])
+def test_set_parameters_passes_over_a_change_that_is_not_there(api, pages, query):
+    Feed(api, code="FEED")
+    api.put("/runtimes/test", {})
+    assert pages.get(f"/integrations/FEED/parameters/?{query}").status_code == 200

@@ -15,7 +15,7 @@ from console.integrations.designer.draft import Draft
 from console.integrations.designer.parameters_form import ParametersForm
 from console.integrations.designer.step_form import StepForm
 from console.integrations.models import Deployment
-from console.pages import Request
+from console.pages import Request, number_in
 
 Panel = StepForm | ParametersForm | AboutForm
 
@@ -37,11 +37,10 @@ class Links(dict[str, str]):
 
 def opened(request: Request, code: str) -> Draft:
     """Whatever changes the draft must say which edition it was looking at."""
-    edition = request.POST.get("edition") or request.GET.get("edition", "")
-    is_given = edition.isdecimal() and len(edition) < 12
-    if request.method == "POST" and not is_given:
+    edition = number_in(request.POST.get("edition") or request.GET.get("edition", ""))
+    if request.method == "POST" and edition is None:
         raise Invalid("This page is out of date. Reload it and try again.")
-    return Draft(deployments.requested(request, code), request.user, int(edition) if is_given else None)
+    return Draft(deployments.requested(request, code), request.user, edition)
 
 
 def panel_at(draft: Draft, at: str) -> Panel:
