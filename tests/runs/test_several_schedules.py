@@ -1,6 +1,7 @@
 import pytest
 
 from console.accounts.roles import Role
+from console.audit.models import Entry
 from schedules.models import Schedule
 from tests.support.clients import HTMX, Api, add_user, signed_in
 from tests.support.feeds import Feed, ical
@@ -48,6 +49,7 @@ def test_each_refusal_is_named_and_stops_no_other(api, feeds, tmp_path):
     assert outcomes["done"] == ["B"]
     why = {refused["integration"]: refused["detail"] for refused in outcomes["refused"]}
     assert ("is started" in why["A"], "no integration" in why["NONE"], "may not use" in why["C"]) == (True,) * 3
+    assert Entry.objects.get(action="access.refused").changes["reason"]["after"] == why["C"]
 
     feeds[1].post("schedule/stop")
     pages = signed_in(ben)

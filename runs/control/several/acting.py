@@ -6,6 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 from pydantic import Field
 
 from console.accounts.models import User
+from console.audit import attempts
 from console.errors import Refusal
 from console.integrations.models import Deployment
 from console.validation import Document
@@ -36,6 +37,7 @@ def each(targets: Iterable[T], action: Callable[[T], object]) -> Outcomes[T]:
             action(target)
             outcomes.done.append(target)
         except Refusal as refusal:
+            attempts.refused(refusal)
             outcomes.refused.append((target, refusal.detail))
     return outcomes
 
