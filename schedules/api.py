@@ -8,9 +8,8 @@ from pydantic import AfterValidator, Field, SkipValidation
 from console import exactjson
 from console.accounts.roles import Ability
 from console.api import Needs
-from console.errors import NotFound
 from console.integrations import deployments
-from console.integrations.models import DEFAULT_RUNTIME, Runtime
+from console.integrations.models import DEFAULT_RUNTIME
 from console.pages import Request
 from console.times import Instant
 from console.validation import Document
@@ -105,8 +104,7 @@ def compare_schedule(
 def preview_schedule(request: Request, body: PreviewIn, runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
     """The times at or after `now` if the schedule were started at `now`, each with its zone's offset."""
     definition = definition_in(body.schedule)
-    if not (place := Runtime.objects.filter(code=runtime).first()):
-        raise NotFound(f"There is no runtime with the code “{runtime}”.")
+    place = deployments.runtime_named(runtime)
     calendar = calendar_for(definition)
     business_days = business_days_of(calendar.revision if calendar else None)
     now = body.now or timezone.now()

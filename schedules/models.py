@@ -13,6 +13,9 @@ class State(models.TextChoices):
     ENDED = "ended"
 
 
+ON = [State.STARTED, State.PAUSED]  # its times fall due, to be run or skipped
+
+
 class CalendarRevision(models.Model):
     """A business calendar as one edit left it. It never changes, and outlives its calendar."""
 
@@ -92,8 +95,7 @@ class Schedule(models.Model):
 
     @property
     def is_on(self) -> bool:
-        """Whether its times fall due, to be run or skipped."""
-        return self.state in (State.STARTED, State.PAUSED)
+        return self.state in ON
 
     @property
     def name(self) -> str:

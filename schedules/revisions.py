@@ -15,7 +15,7 @@ from console.prepared import prepared
 from console.times import EPOCH, SECOND
 from schedules import signals
 from schedules.models import Revision, Schedule, State
-from schedules.recurrence.definition import Definition
+from schedules.recurrence.definition import RUNTIME, Definition
 from schedules.recurrence.preview import describe
 from schedules.timetables import definition_of, timetable_of
 
@@ -113,7 +113,7 @@ def _next_revision(
         since=since,
         definition=edited.model_dump(mode="json", exclude_none=True) if edited else schedule.revision.definition,
         description=describe(edited) if edited else schedule.revision.description,
-        time_zone=deployment.runtime.zone.key if definition.time_zone == "runtime" else definition.time_zone,
+        time_zone=deployment.runtime.zone.key if definition.time_zone == RUNTIME else definition.time_zone,
         calendar=schedule.calendar.revision if schedule.calendar else None,
         started_at=(old.started_at if old and anchor_stays else since) if schedule.is_on else None,
         runs_on_start=starting and definition.run_on_start,

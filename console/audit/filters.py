@@ -1,10 +1,9 @@
-from django.db.models import Q, QuerySet, Value
-from django.db.models.functions import Lower
-from django.db.models.lookups import Exact
+from django.db.models import Q, QuerySet
 from ninja import Field, Schema
 
 from console import periods
 from console.audit.models import SEAL, Entry
+from console.fields import in_any_case
 from console.times import Instant, PeriodEnd
 
 
@@ -20,7 +19,7 @@ class EntryFilters(Schema):
     def entries(self) -> QuerySet[Entry]:
         entries = Entry.objects.filter(periods.within(Entry, "at", self.since, self.until))
         if self.actor:
-            entries = entries.filter(Exact(Lower("actor"), Lower(Value(self.actor))))
+            entries = entries.filter(in_any_case("actor", self.actor))
         if self.action:
             is_whole = "." in self.action
             entries = entries.filter(Q(action=self.action) if is_whole else Q(action__startswith=f"{self.action}."))

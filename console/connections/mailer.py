@@ -17,6 +17,7 @@ from console.connections.network import Line, tls_context, trouble
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.messages import UNATTENDED, Message, Messenger, Sent
+from console.flows.wording import counted
 
 if TYPE_CHECKING:
     from console.connections.types.smtp import Smtp
@@ -55,7 +56,7 @@ class Mailer(Messenger):
             self._handing_over = True
             self._expect(smtp.data(content), "refused the email")
         if not refused:
-            return Sent(f"Sent an email to {len(answers)} recipient{'s' * (len(answers) > 1)}")
+            return Sent(f"Sent an email to {counted(len(answers), 'recipient')}")
         summary = f"Sent an email to {len(answers) - len(refused)} of {len(answers)} recipients; the server refused"
         return Sent(f"{summary} {len(refused)}", f"{summary} {', '.join(refused)}")
 

@@ -17,7 +17,7 @@ from runs.alerts.wording import About, News
 from runs.models import LIVE, Run, Status, Trigger
 from runs.runtimes import health
 from runs.runtimes.models import Hold
-from schedules.models import Revision, Schedule, State
+from schedules.models import ON, Revision, Schedule, State
 from schedules.timetables import timetable_of
 
 MOST_ENDING_DAYS = 90
@@ -111,7 +111,7 @@ class Workers:
 
 
 def _on() -> QuerySet[Schedule]:
-    return Schedule.objects.filter(state__in=[State.STARTED, State.PAUSED])
+    return Schedule.objects.filter(state__in=ON)
 
 
 def _last_run(revision: Revision, horizon: datetime) -> datetime | None:

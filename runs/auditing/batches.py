@@ -6,12 +6,12 @@ the holes below it, where a transaction may yet commit. None of those holds up t
 
 import hashlib
 from dataclasses import dataclass, field
-from datetime import timedelta
 
 import msgspec
 from django.db.models import Q
 from django.utils import timezone
 
+from console.periods import LEEWAY
 from console.slices import sliced
 from runs.auditing import horizon, stored
 from runs.auditing.ledgers import Ledger, Row, digest_of
@@ -19,7 +19,6 @@ from runs.auditing.models import Bookmark
 
 SIZE = 1000
 MOST_HOLES = 200
-LEEWAY = timedelta(hours=1)  # far more than a transaction lasts, or than clocks differ
 
 
 class Place(msgspec.Struct):

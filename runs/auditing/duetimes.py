@@ -6,11 +6,9 @@ from datetime import datetime
 from itertools import takewhile
 from typing import NamedTuple
 
-from console.times import SECOND
-from schedules.models import Revision, State
+from console.times import MICROSECOND
+from schedules.models import ON, Revision
 from schedules.timetables import timetable_of
-
-INSTANT = SECOND / 1_000_000
 
 
 class Span(NamedTuple):
@@ -36,7 +34,7 @@ class Span(NamedTuple):
     def _opening(self) -> tuple[list[datetime], datetime]:
         """The run on start, if it falls here, and the time from which the rules take over."""
         if self.revision.runs_on_start and self.start == self.revision.since:
-            return [self.start], self.start + INSTANT
+            return [self.start], self.start + MICROSECOND
         return [], self.start
 
 
@@ -50,11 +48,11 @@ class DueTimes:
     """Of one integration on one runtime, up to `until`. The revisions are in order."""
 
     def __init__(self, revisions: Sequence[Revision], until: datetime) -> None:
-        ends = [*(revision.since - INSTANT for revision in revisions[1:]), until]
+        ends = [*(revision.since - MICROSECOND for revision in revisions[1:]), until]
         self._spans = [
             Span(revision, revision.since, end)
             for revision, end in zip(revisions, ends, strict=False)
-            if revision.state in (State.STARTED, State.PAUSED) and revision.since <= end
+            if revision.state in ON and revision.since <= end
         ]
 
     def between(self, start: datetime, end: datetime) -> Iterator[datetime]:

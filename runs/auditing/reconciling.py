@@ -9,8 +9,9 @@ from django.db.models import Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from console.prepared import prepared
+from console.times import MICROSECOND
 from runs.auditing import outcomes
-from runs.auditing.duetimes import INSTANT, DueTimes, Stretch
+from runs.auditing.duetimes import DueTimes, Stretch
 from runs.auditing.outcomes import Line, Outcome
 from runs.models import Run, Status, Trigger
 from schedules.models import Revision, Schedule
@@ -35,15 +36,15 @@ class Subject:
             if first == run.last_due_at == run.due_at and run.covers == 1 and next(coming, None) == first:
                 line = self._line(Stretch(first, last, 1), run, *outcomes.of(run, made_good_by))
             else:
-                yield from self._missing(due.stretch(start, first - INSTANT))
+                yield from self._missing(due.stretch(start, first - MICROSECOND))
                 stretch = due.stretch(max(first, start), last)
-                coming = due.between(max(start, last + INSTANT), until)
+                coming = due.between(max(start, last + MICROSECOND), until)
                 is_cut = (first, last) != (run.due_at, run.last_due_at)
                 adds_up = self._adds_up(run, None if is_cut else due)
                 if is_cut and adds_up and not stretch:
                     continue  # it spans the period, or one end of it, between two due times
                 line = self._judged(run, stretch, adds_up, made_good_by)
-            start = max(start, last + INSTANT)
+            start = max(start, last + MICROSECOND)
             yield line
         yield from self._missing(due.stretch(start, min(until, noticed_by)))
 

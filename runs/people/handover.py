@@ -23,7 +23,7 @@ from console.paging import Some, first_of
 from runs import runas
 from runs.models import NOT_BEGUN, Run
 from schedules import revisions
-from schedules.models import Schedule, State
+from schedules.models import ON, Schedule
 
 
 class Work(NamedTuple):
@@ -41,7 +41,7 @@ def work_of(user: User) -> Work:
 
 
 def schedules_of(user: User) -> QuerySet[Schedule]:
-    listed = revisions.whole().filter(run_as=user, state__in=[State.STARTED, State.PAUSED])
+    listed = revisions.whole().filter(run_as=user, state__in=ON)
     listed = listed.select_related("deployment__integration", "deployment__runtime", "deployment__version")
     listed = listed.defer("deployment__integration__draft", "deployment__version__definition")
     return listed.annotate(sort_name=Lower("deployment__integration__name")).order_by("sort_name", "pk")

@@ -2,18 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from django.db.models import QuerySet
 
 from console.prepared import prepared
+from console.times import MICROSECOND
 from runs.models import Cause
 from runs.runas import Obstacle
 from runs.runtimes.models import Hold
 from runs.scheduler.accounting import DueTimes
-
-INSTANT = timedelta(microseconds=1)
 
 
 def holds_beyond(time: datetime) -> dict[int | None, list[Hold]]:
@@ -36,7 +35,7 @@ def cut(due: DueTimes, holds: Sequence[Hold]) -> Iterator[tuple[DueTimes, Hold |
         hold = next((hold for hold in holds if hold.until is None or hold.until > first), None)
         covering = hold if hold and hold.since <= first else None
         edge = hold and (hold.until if covering else hold.since)
-        through = min(due.through, edge - INSTANT) if edge else due.through
+        through = min(due.through, edge - MICROSECOND) if edge else due.through
         part = due if (first, through) == (due.first, due.through) else DueTimes(due.timetable, first, through)
         yield part, covering
         first = part.following

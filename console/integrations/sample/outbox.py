@@ -4,9 +4,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from django.conf import settings
-
 from console.errors import NotFound
+from console.installation import home
 
 SHOWN = 50
 SHOWN_CHARACTERS = 20_000
@@ -19,7 +18,7 @@ class File(NamedTuple):
 
 
 def folder() -> Path:
-    return settings.HOME / "sample" / "outbox"
+    return home.sample_folder() / "outbox"
 
 
 def newest() -> list[File]:

@@ -7,11 +7,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from django.conf import settings
-
 from console.accounts.models import User
 from console.audit import trail
 from console.errors import Conflict
+from console.installation import home
 
 FIRST = [
     "Alder Timber",
@@ -31,7 +30,7 @@ class Supplier(NamedTuple):
 
 
 def path() -> Path:
-    return settings.HOME / "sample" / "suppliers.sqlite3"
+    return home.sample_folder() / "suppliers.sqlite3"
 
 
 def create() -> None:
