@@ -6,11 +6,11 @@ from typing import NamedTuple
 from console.flows.fields import Kind
 from console.flows.step import Group
 from console.integrations.designer import arranging
-from console.integrations.designer.accounts import account
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.places import Place
 from console.integrations.designer.problems import Fault
 from console.integrations.designer.references import users_of
+from console.integrations.designer.sentences import account
 
 
 class Card(NamedTuple):

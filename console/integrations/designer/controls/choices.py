@@ -5,9 +5,9 @@ from typing import Any
 from django.db.models.functions import Lower
 
 from console.flows.fields import Kind
-from console.integrations.designer.accounts import source_label
 from console.integrations.designer.controls.base import Posted, options_html
 from console.integrations.designer.controls.texts import Text
+from console.integrations.designer.sentences import source_label
 from console.integrations.models import Integration
 
 ANOTHER = "\x1f"  # the option that turns a list into a box to type in
