@@ -12,7 +12,7 @@ from console.integrations import deployments
 from console.integrations.models import Deployment
 from console.prepared import prepared
 from runs import status
-from runs.models import Cause, Run, Status, Trigger
+from runs.models import NOT_BEGUN, Cause, Run, Status, Trigger
 from runs.scheduler.firing import paused
 from schedules import revisions
 from schedules.models import Schedule, State
@@ -21,8 +21,9 @@ from schedules.timetables import definition_of
 
 def arrange(ended: Sequence[Run]) -> None:
     """Follows up runs that have just ended. Their deployments are held, and set on them."""
-    succeeded = {run.deployment_id for run in ended if run.status == Status.SUCCEEDED and run.moves_state}
-    status.skip(_pending_of(succeeded), Cause.NOT_NEEDED, "Not needed: a later run succeeded.")
+    succeeded = {run.deployment_id: run for run in ended if run.status == Status.SUCCEEDED and run.moves_state}
+    needless = [retry for retry in _not_begun(succeeded) if _makes_good(succeeded[retry.deployment_id], retry)]
+    status.skip(needless, Cause.NOT_NEEDED, "Not needed: a later run succeeded.")
 
     failed = [run for run in ended if run.status in (Status.FAILED, Status.INTERRUPTED) and run.moves_state]
     schedules = {
@@ -36,8 +37,15 @@ def pending() -> QuerySet[Run]:
 
 
 @prepared
-def _pending_of(deployment_ids: Any) -> QuerySet[Run]:
-    return pending().filter(deployment__in=deployment_ids)
+def _not_begun(deployment_ids: Any) -> QuerySet[Run]:
+    """A retry whose time has come may be in line, or have just been given the turn."""
+    in_sequence = Run.objects.filter(deployment__in=deployment_ids, status__in=NOT_BEGUN, in_sequence__in=[True])
+    return in_sequence.filter(trigger=Trigger.RETRY)
+
+
+def _makes_good(success: Run, retry: Run) -> bool:
+    """Not if the retry is for a later event, or was given values of its own, such as which order to send."""
+    return success.event_time >= retry.event_time and retry.typed in ({}, success.typed)
 
 
 @prepared

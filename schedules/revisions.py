@@ -121,6 +121,11 @@ def _next_revision(
     )
     if schedule.is_on:
         schedule.next_due_at = since if revision.runs_on_start else timetable_of(revision).first_from(since)
+        schedule.skips = {
+            text: who
+            for text, who in schedule.skips.items()
+            if timetable_of(revision).first_from(time := datetime.fromisoformat(text)) == time
+        }
     else:
         schedule.next_due_at, schedule.skips = None, {}
     if schedule.state == State.STARTED and schedule.next_due_at is None:

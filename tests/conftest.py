@@ -13,17 +13,22 @@ from tests.support.engine import Engine, at
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# These go first, so that the run doesn't end with one worker on a long test and the others idle.
+LONGEST = {"test_chaos.py", "test_never_breaks.py", "test_first_day.py", "test_routes.py", "test_query_counts.py"}
+
 
 def pytest_addoption(parser):
     parser.addoption("--fail-on-skip", action="store_true", help="count a skipped test as a failure")
     parser.addoption("--database-tests", action="store_true", help="run only the tests that TEST_DATABASE_URL bears on")
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
-    """The others use no database, or set up the one that they are about, so a second run would only repeat them."""
     if config.getoption("--database-tests"):
+        # The others use no database, or set up the one that they are about, so a second run would only repeat them.
         uses = {"db", "transactional_db", "either_database"}
         items[:] = [item for item in items if uses & set(item.fixturenames) or item.get_closest_marker("django_db")]
+    items.sort(key=lambda item: item.path.name not in LONGEST)
 
 
 @pytest.fixture

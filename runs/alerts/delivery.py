@@ -11,7 +11,7 @@ from console import bulk
 from runs.alerts import messages, sending
 from runs.alerts.models import Alert, Destination, State
 from runs.alerts.sending import Attempt
-from runs.outages import OUTAGES
+from runs.outages import is_outage
 
 LULL = timedelta(seconds=3)  # alerts that come closer together than this go in one message
 LONGEST_GATHERING = timedelta(seconds=30)
@@ -38,9 +38,9 @@ def deliver(destination_id: int) -> None:
     try:
         message = messages.about(claimed)
         attempt = sending.attempt(destination, message) if message else Attempt(True, "")
-    except OUTAGES:
-        raise
-    except Exception:
+    except Exception as error:
+        if is_outage(error):
+            raise
         logger.exception("Alerts can't be sent by the connection %s.", destination)
         attempt = Attempt(False, "Tickwell met a fault of its own, which the scheduler's log describes.")
     _record(destination, claimed, attempt)

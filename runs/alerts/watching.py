@@ -1,6 +1,5 @@
 """Raises an alert when a lasting condition begins, and forgets the condition when it has cleared."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -10,11 +9,9 @@ from runs.alerts import episodes, findings, scopes
 from runs.alerts.findings import Finding
 from runs.alerts.models import Condition, Episode, Rule
 from runs.alerts.wording import News
-from runs.outages import OUTAGES
+from runs.outages import contained
 
 LASTING = [Condition.TOO_LONG, Condition.LATE, Condition.USER_LOCKED, Condition.NO_WORKERS, Condition.ENDING]
-
-logger = logging.getLogger(__name__)
 
 
 class Watcher:
@@ -24,13 +21,9 @@ class Watcher:
     def look(self, conditions: Iterable[Condition] = LASTING) -> None:
         enabled = list(scopes.enabled())
         for condition in conditions:
-            try:
+            with contained(f"The condition “{condition.label}” can't be checked."):
                 if rules := [rule for rule in enabled if condition in rule.conditions]:
                     self._look_for(condition, rules)
-            except OUTAGES:
-                raise
-            except Exception:
-                logger.exception("The condition “%s” can't be checked.", condition.label)
 
     def _look_for(self, condition: Condition, rules: Sequence[Rule]) -> None:
         # Episodes are read before the facts. The other way round, one that another scheduler cleared in between

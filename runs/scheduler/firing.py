@@ -62,7 +62,7 @@ def _account(schedules: Sequence[Schedule], through: datetime, now: datetime) ->
         for entry, hold in _entries(schedule, parts, obstacle, ahead[schedule.pk], now):
             if run and entry.obstacle == (run.cause, run.reason) and not (hold and run.event_time < hold.since):
                 run.last_due_at, run.event_time, run.covers = entry.last, entry.last, run.covers + entry.covers
-                extended.append((run, entry.covers))
+                extended += [(run, entry.covers)] if run.pk else []  # one that is new is saved as it ends up
             else:
                 run = _run_for(entry, schedule, now)
                 added.append(run)

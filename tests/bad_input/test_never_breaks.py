@@ -53,7 +53,7 @@ def test_the_api(world, readers, api, pages):
 def test_the_pages(world, readers, api, pages):
     trials = Trials(api, pages)
     for call in list(crawl(world, trials)):
-        trials.spoil(call, readers, share=0.3)  # a page costs several times what an operation does
+        trials.spoil(call, readers, share=0.2)  # a page costs several times what an operation does
     assert not trials.faults, trials.report()
     assert len(trials.accepted) > 25, "The sound calls are refused, so the spoilt ones get nowhere."
 

@@ -1,6 +1,4 @@
 import csv
-import sqlite3
-from contextlib import closing
 
 from playwright.sync_api import expect
 
@@ -52,8 +50,7 @@ def test_an_auditor_reviews_the_month_and_finds_a_run_that_was_edited_in_the_dat
     expect(page.get_by_text("The trail is intact.")).to_contain_text("Sealed runs checked: 1.")
     press(page, "Close")
 
-    with closing(sqlite3.connect(installation.home / "tickwell.sqlite3", timeout=30)) as database, database:
-        database.execute("update runs_run set status = 'succeeded', reason = '' where id = ?", [failed])
+    installation.database(f"update runs_run set status = 'succeeded', reason = '' where id = {failed}")
     verify()
     expect(page.get_by_text(f"Run {failed} was edited")).to_be_visible()
     page.get_by_role("link", name=f"Open run {failed}").click()

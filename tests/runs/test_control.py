@@ -229,3 +229,33 @@ def test_set_parameters_passes_over_a_change_that_is_not_there(api, pages, query
     Feed(api, code="FEED")
     api.put("/runtimes/test", {})
     assert pages.get(f"/integrations/FEED/parameters/?{query}").status_code == 200
+
+
+def test_a_retry_that_came_due_behind_a_later_run_is_dropped_when_that_succeeds(engine, api, failing):
+    failing.start(HOURLY | {"retries": 1, "retry_delay_minutes": 65})
+    engine.run_until("09:30")
+    api.patch(f"{failing.path}/parameters", {"broken": False})
+    engine.look("10:00")
+    job = engine.claim()
+    engine.look("10:06")
+    failing.submit()
+    engine.finish(job)
+    engine.work()
+    assert failing.history() == ["09:00 failed", "retry skipped not_needed", "10:00 succeeded", "submit succeeded"]
+
+
+def test_a_retry_with_its_own_values_outlives_a_success_with_others(engine, failing):
+    failing.schedule(HOURLY | {"retries": 1})
+    failing.submit(parameters={"broken": True})
+    failing.submit(parameters={"broken": False})
+    engine.work()
+    assert failing.history() == ["submit failed", "submit succeeded", "retry waiting"]
+
+
+def test_a_skip_goes_with_the_time_that_an_edit_removes(feed):
+    feed.start(HOURLY)
+    for hour in ("09", "10"):
+        feed.post("schedule/skip", {"due_at": f"2027-01-04T{hour}:00:00Z"})
+    feed.schedule(ical("FREQ=DAILY;BYHOUR=10"))
+    feed.schedule(HOURLY)
+    assert [run["skipped_by"] for run in feed.get("future-runs?limit=2")["items"]] == [None, "ada"]
