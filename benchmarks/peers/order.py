@@ -1,12 +1,13 @@
 """What each peer for records is given, and the work that it does on one order."""
 
-import resource
+import re
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
 
 SOURCE, TARGET = sys.argv[1:3]
 UPSERT = (
@@ -26,4 +27,7 @@ def timed() -> Iterator[None]:
     """Prints the seconds, which leave out starting and importing, and the peak memory in MB."""
     began = time.perf_counter()
     yield
-    print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 10**6)
+    seconds = time.perf_counter() - began
+    # Not getrusage, whose peak is inherited from the process that started this one.
+    [peak] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    print(seconds, int(peak) * 1024 / 10**6)
