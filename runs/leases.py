@@ -93,10 +93,10 @@ def running_on(worker_id: int) -> QuerySet[Run]:
 
 def interrupt(worker_id: int, *, sparing: Collection[int] = ()) -> None:
     abandoned = running_on(worker_id).exclude(pk__in=sparing)
-    held = deployments.hold_all(abandoned.values_list("deployment", flat=True))
+    locked = deployments.lock_all(abandoned.values_list("deployment", flat=True))
     runs = list(abandoned)
     for run in runs:
-        run.deployment, run.reason = held[run.deployment_id or 0], INTERRUPTED
+        run.deployment, run.reason = locked[run.deployment_id or 0], INTERRUPTED
         run.steps = [step | {"status": "interrupted"} if step["status"] == "running" else step for step in run.steps]
     status.end((run, Status.INTERRUPTED) for run in runs)
     retries.arrange(runs)

@@ -59,7 +59,7 @@ def prune() -> Iterator[None]:
 def delete_runs(ids: Sequence[int], horizon: datetime) -> None:
     """The one way that a run leaves history. None of these reaches `horizon`, which moves in the same transaction."""
     sealed.move_to(horizon)  # which also makes several schedulers take turns
-    installation = Installation.held()
+    installation = Installation.locked()
     Run.objects.filter(pk__in=ids).only("pk").delete()
     ParameterChange.objects.filter(run_id__in=ids).delete()  # a part of each run's history; the values stay
     installation.pruned_before = max(horizon, installation.pruned_before or horizon)

@@ -20,7 +20,7 @@ from schedules.timetables import definition_of
 
 
 def arrange(ended: Sequence[Run]) -> None:
-    """Follows up runs that have just ended. Their deployments are held, and set on them."""
+    """Follows up runs that have just ended. Their deployments are locked, and set on them."""
     succeeded = {run.deployment_id: run for run in ended if run.status == Status.SUCCEEDED and run.moves_state}
     needless = [retry for retry in _not_begun(succeeded) if _makes_good(succeeded[retry.deployment_id], retry)]
     status.skip(needless, Cause.NOT_NEEDED, "Not needed: a later run succeeded.")
@@ -57,11 +57,11 @@ def release_due() -> None:
     if deployment_ids := [pk for (pk,) in _deployments_due(timezone.now()) if pk]:
         due = pending().filter(not_before__lte=timezone.now())
         with transaction.atomic():
-            held = deployments.hold_all(deployment_ids, skip_locked=True)
+            locked = deployments.lock_all(deployment_ids, skip_locked=True)
             # A pause holds back all that the schedule would have run, and that includes second attempts.
-            for schedule in Schedule.objects.filter(pk__in=held, state=State.PAUSED):
+            for schedule in Schedule.objects.filter(pk__in=locked, state=State.PAUSED):
                 status.skip(due.filter(deployment=schedule.pk, due_at__isnull=False), *paused(schedule))
-            status.release(list(due.filter(deployment__in=held)))
+            status.release(list(due.filter(deployment__in=locked)))
 
 
 def repeat_of(run: Run, deployment: Deployment, trigger: Trigger, **fields: Any) -> Run:

@@ -1,4 +1,4 @@
-"""Every change of a run's status. Each function takes a list, in a transaction that holds the runs' deployments.
+"""Every change of a run's status. Each function takes a list, with the runs' deployments locked.
 
     waiting → queued → running → succeeded, failed, aborted or interrupted
     A run that has not begun may also end as aborted or skipped.

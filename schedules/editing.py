@@ -31,24 +31,24 @@ def save(
     check(definition, timezone.now(), **surroundings(deployment, definition))
     with transaction.atomic():
         calendar = calendar_for(definition)
-        if calendar:  # held first, as editing the calendar does, so that neither change misses the other
+        if calendar:  # locked first, as editing the calendar does, so that neither change misses the other
             calendar = Calendar.objects.select_for_update(no_key=True).get(pk=calendar.pk)
-        held = deployments.hold(deployment)
+        locked = deployments.lock(deployment)
         if seen is not None:
-            rivals.refuse_if_overtaken(held, seen)
-        schedule, since = revisions.settled(held)
+            rivals.refuse_if_overtaken(locked, seen)
+        schedule, since = revisions.settled(locked)
         before = schedule.revision.definition if schedule else None
-        schedule = schedule or Schedule(deployment=held)
+        schedule = schedule or Schedule(deployment=locked)
         if schedule.state == State.ENDED:
             schedule.state = State.STOPPED
         schedule.calendar = calendar
         revisions.revise(schedule, since, by=by, definition=definition)
         trail.record(
-            by, "schedule.edit" if before else "schedule.add", held, before=before, after=schedule.revision.definition
+            by, "schedule.edit" if before else "schedule.add", locked, before=before, after=schedule.revision.definition
         )
         if start and not schedule.is_on:
-            signals.asked_to_start.send(Schedule, deployment=held, by=by)
-            return revisions.required(revisions.schedule_of(held))
+            signals.asked_to_start.send(Schedule, deployment=locked, by=by)
+            return revisions.required(revisions.schedule_of(locked))
     return schedule
 
 
@@ -68,14 +68,14 @@ def surroundings(deployment: Deployment, definition: Definition) -> dict[str, An
 
 @transaction.atomic
 def delete(deployment: Deployment, *, by: User) -> None:
-    held = deployments.hold(deployment)
-    schedule = revisions.required(revisions.schedule_of(held))
+    locked = deployments.lock(deployment)
+    schedule = revisions.required(revisions.schedule_of(locked))
     if schedule.is_on:
         raise Conflict("Stop the schedule before you delete it.")
-    trail.record(by, "schedule.delete", held, before=schedule.revision.definition)
+    trail.record(by, "schedule.delete", locked, before=schedule.revision.definition)
     schedule.delete()
 
 
 def refresh(deployment_ids: Iterable[int], *, by: User | None) -> None:
     """Makes these schedules follow a change, already saved in this transaction, to their calendar or runtime."""
-    revisions.revise_all(revisions.all_settled(deployments.hold_all(deployment_ids)), by=by)
+    revisions.revise_all(revisions.all_settled(deployments.lock_all(deployment_ids)), by=by)

@@ -1,4 +1,4 @@
-"""Every change to a schedule goes the same way: hold it, settle what is already due, change it, `revise`."""
+"""Every change to a schedule goes the same way: lock it, settle what is already due, change it, `revise`."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -38,10 +38,10 @@ def required(schedule: Schedule | None) -> Schedule:
     return schedule
 
 
-def schedules_of(held: Mapping[int, Deployment]) -> list[Schedule]:
-    schedules = _soonest_first(held)
+def schedules_of(locked: Mapping[int, Deployment]) -> list[Schedule]:
+    schedules = _soonest_first(locked)
     for schedule in schedules:
-        schedule.deployment = held[schedule.pk]
+        schedule.deployment = locked[schedule.pk]
     return schedules
 
 
@@ -50,17 +50,17 @@ def _soonest_first(ids: Any) -> QuerySet[Schedule]:
     return whole().filter(pk__in=ids).defer("revision__at").order_by("next_due_at", "pk")
 
 
-def settled(held: Deployment) -> tuple[Schedule | None, datetime]:
-    """A held deployment's schedule, with every due time accounted for, and the first second that a change can touch."""
-    if found := all_settled({held.pk: held}):
+def settled(locked: Deployment) -> tuple[Schedule | None, datetime]:
+    """A locked deployment's schedule, with every due time settled, and the first second that a change can touch."""
+    if found := all_settled({locked.pk: locked}):
         return found[0]
-    since, latest = timezone.now().replace(microsecond=0), held.revisions.order_by("id").last()
+    since, latest = timezone.now().replace(microsecond=0), locked.revisions.order_by("id").last()
     return None, max(since, latest.since) if latest else since
 
 
-def all_settled(held: Mapping[int, Deployment]) -> list[tuple[Schedule, datetime]]:
+def all_settled(locked: Mapping[int, Deployment]) -> list[tuple[Schedule, datetime]]:
     now = timezone.now()  # read after the locks were taken
-    schedules = schedules_of(held)
+    schedules = schedules_of(locked)
     second = now.replace(microsecond=0)
     earliest = {schedule.pk: second + SECOND if schedule.is_on else second for schedule in schedules}
     if on := [schedule for schedule in schedules if schedule.is_on]:

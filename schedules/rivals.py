@@ -26,8 +26,8 @@ def edit_since(deployment: Deployment, seen: int, *, up_to: int) -> Revision | N
     return edit
 
 
-def refuse_if_overtaken(held: Deployment, seen: int) -> None:
-    if edit_since(held, seen, up_to=latest(held)):
+def refuse_if_overtaken(locked: Deployment, seen: int) -> None:
+    if edit_since(locked, seen, up_to=latest(locked)):
         raise Overtaken("Someone else has changed this schedule in the meantime.")
 
 

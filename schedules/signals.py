@@ -1,6 +1,6 @@
 from django.dispatch import Signal
 
-# Sent inside the transaction, with the deployments held, so that the times already due are settled under the old
+# Sent inside the transaction, with the deployments locked, so that the times already due are settled under the old
 # definition. The receiver brings the schedules that it is given up to date.
 about_to_change = Signal()  # schedules, now
 

@@ -36,7 +36,7 @@ def invite(person: users.Person, address: str, *, by: User) -> Issued:
 @transaction.atomic
 def issue(user: User, address: str, *, by: User | None) -> Issued:
     """Replaces the user's link. `address` is where Tickwell is reached, unless it has a public one."""
-    user = users.hold(user)
+    user = users.lock_row(user)
     if user.service:
         raise Conflict(users.NO_PASSWORD)
     if user.locked:
@@ -61,7 +61,7 @@ def use(link: str, password: str) -> User:
     user = owner(link)
     hashed = users.hashed(user, password)
     with transaction.atomic():
-        users.hold(user)
+        users.lock_row(user)
         owner(link)  # again, for it may have been used while we waited
         users.apply(user, {"password": hashed}, by=user)
         forget_attempts(username=user.username.lower())

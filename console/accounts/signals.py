@@ -2,5 +2,5 @@
 
 from django.dispatch import Signal
 
-# user, heir, by. Sent inside the transaction, with both users held and before `user` changes; a receiver may refuse.
+# user, heir, by. Sent inside the transaction, with both rows locked and before `user` changes; a receiver may refuse.
 handing_over = Signal()

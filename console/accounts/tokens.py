@@ -35,7 +35,7 @@ def issue(user: User, name: str, *, by: User | None, expires_at: datetime | None
         raise Forbidden("A service account gets its tokens from an administrator.")
     if by and not user.service and by != user:
         raise Conflict(f"{user} is a person, and makes their own tokens in Preferences.")
-    if users.hold(user).locked:
+    if users.lock_row(user).locked:
         raise Conflict(f"{user} is locked, and can have no token. Unlock them first.")
     text = f"tw_{secrets.token_urlsafe(32)}"
     Token.objects.create(user=user, name=name, digest=digest_of(text), expires_at=expires_at)

@@ -136,34 +136,34 @@ def hashed(user: User, password: str | None) -> str:
     return make_password(password)
 
 
-def hold(user: User) -> User:
+def lock_row(user: User) -> User:
     """Locks the user's row, which comes before locking a deployment, and returns it as it now is.
 
     Every administrator's row is locked with it, so that two of them can't remove each other at the same moment.
     """
-    return _among(_hold(user), user)
+    return _among(_lock_rows(user), user)
 
 
-def _hold(*some: User) -> list[User]:
+def _lock_rows(*some: User) -> list[User]:
     wanted = Q(roles__contains=Role.ADMINISTRATOR) | Q(pk__in=[user.pk for user in some])
     return list(User.objects.filter(wanted).order_by("id").select_for_update(no_key=True))
 
 
-def _among(held: list[User], user: User) -> User:
-    if user not in held:
+def _among(rows: list[User], user: User) -> User:
+    if user not in rows:
         raise NotFound(f"{user} has just been deleted.")
-    return held[held.index(user)]
+    return rows[rows.index(user)]
 
 
 def _begin(user: User, hand_over_to: str | None, by: User | None) -> list[User]:
-    """Holds and rereads a user who is to change, and hands their work over if asked. Returns the administrators."""
+    """Locks the row of a user who is to change, rereads it, and hands over if asked. Returns the administrators."""
     heir = _heir(user, hand_over_to) if hand_over_to else None
-    held = _hold(user, heir or user)
-    _among(held, user)
+    rows = _lock_rows(user, heir or user)
+    _among(rows, user)
     user.refresh_from_db()
     if heir:
-        signals.handing_over.send(User, user=user, heir=_among(held, heir), by=by)
-    return [other for other in held if _administers(other)]
+        signals.handing_over.send(User, user=user, heir=_among(rows, heir), by=by)
+    return [other for other in rows if _administers(other)]
 
 
 def _heir(user: User, name: str) -> User:

@@ -47,17 +47,17 @@ def add(event: Pending) -> None:
 def link_pending() -> None:
     if Pending.objects.exists():
         with transaction.atomic():
-            hold()
+            lock()
 
 
-def hold() -> None:
+def lock() -> None:
     """Waits for the chain, and keeps it until the transaction ends. Call it before taking any other lock."""
     _take("pg_advisory_xact_lock")
     _link_pending()
 
 
 def append(event: Event) -> Entry:
-    """The chain is held."""
+    """The chain is locked."""
     last = head()
 
     # As it will read back, so that an export spells each number as the hash did.

@@ -60,7 +60,7 @@ class Entry(Event):
 
 
 class Pending(Event):
-    """An event that was committed while someone else held the chain. It joins a moment later."""
+    """An event that was committed while someone else had the chain locked. It joins a moment later."""
 
 
 class Head(models.Model):

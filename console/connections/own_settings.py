@@ -30,7 +30,7 @@ def required(code: str, runtime: Runtime) -> Connection:
 @transaction.atomic
 def save(code: str, runtime: Runtime, document: Mapping[str, Any], *, by: User | None) -> Connection:
     """A secret that is left out stays as it is on this runtime. None is ever taken over from the main settings."""
-    saving.hold(code)
+    saving.lock(code)
     placed = named(code, runtime)
     shared = {name: placed.document()[name] for name in SHARED}
     if differing := [name for name in SHARED if document.get(name, shared[name]) != shared[name]]:
@@ -56,7 +56,7 @@ def test(code: str, runtime: Runtime, *, by: User | None) -> saving.Verdict:
 
 @transaction.atomic
 def remove(code: str, runtime: Runtime, *, by: User | None) -> None:
-    saving.hold(code)
+    saving.lock(code)
     placed = required(code, runtime)
     trail.record(by, "connection.delete", placed, before=placed.document())
     placed.runtime_settings.filter(runtime=runtime).delete()

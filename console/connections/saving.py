@@ -59,7 +59,7 @@ def save(code: str, document: Mapping[str, Any], *, by: User | None, replace: bo
     return connection
 
 
-def hold(code: str) -> None:
+def lock(code: str) -> None:
     """Locks the connection, and so its settings on every runtime, until the transaction ends."""
     Connection.objects.select_for_update().filter(code=code).exists()
 
@@ -94,7 +94,7 @@ def test_with(
         return Verdict(False, error.detail or error.message)
     if tested.learnt:
         with transaction.atomic():
-            hold(connection.code)
+            lock(connection.code)
             if (current := reread()).settings != connection.settings:
                 return Verdict(False, "The connection was changed during the test. Test it again.")
             connection.settings = store(updated(current.document(), tested.learnt)).settings

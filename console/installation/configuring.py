@@ -29,7 +29,7 @@ def values(installation: Installation) -> dict[str, int]:
 
 @transaction.atomic
 def change(new: SettingsChange, *, by: User) -> Installation:
-    installation = Installation.held()
+    installation = Installation.locked()
     before = values(installation)
     after = before | new.model_dump(exclude_none=True)
     if after["payload_days"] > after["run_days"]:

@@ -59,7 +59,7 @@ def agree() -> None:
     """Refuses keys that are not the installation's. The first part to start says which those are."""
     prints = {key: key.prints() for key in Key}
     with transaction.atomic():
-        installation = Installation.held()
+        installation = Installation.locked()
         known = {key: installation.key_prints.get(key, []) for key in Key}
         if wrong := [key for key in Key if not set(known[key]) <= set(prints[key])]:
             raise Conflict(_disagreement(wrong))

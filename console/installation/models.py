@@ -26,6 +26,6 @@ class Installation(models.Model):
         return cls.objects.first() or cls()
 
     @classmethod
-    def held(cls) -> Self:
+    def locked(cls) -> Self:
         """Locked until the transaction ends."""
         return cls.objects.select_for_update().get_or_create(pk=1)[0]

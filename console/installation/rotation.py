@@ -38,7 +38,7 @@ def rotate(*, lost: bool = False) -> Rotated:
             f"{Key.SECRET.variable} to OLD,NEW and restart; then to NEW,OLD and restart; then run this again."
         )
     with transaction.atomic():
-        installation = Installation.held()
+        installation = Installation.locked()
         unreadable = [holder for field in encrypted_fields() for holder in _encrypt_again(field)]
         installation.key_prints = {key.value: key.prints()[:1] for key in Key}
         installation.save(update_fields=["key_prints"])

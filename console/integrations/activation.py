@@ -33,34 +33,34 @@ class Activation(Document):
 @transaction.atomic
 def activate(deployment: Deployment, activation: Activation, *, by: User) -> Deployment:
     """Swaps the version in. A schedule that is on stays on, and its next run uses the new version."""
-    integration = drafts.hold(deployment.integration)
-    held = deployments.hold(deployment)
-    before = _audited(held)
+    integration = drafts.lock(deployment.integration)
+    locked = deployments.lock(deployment)
+    before = _audited(locked)
     if activation.version is None:
-        held.version = _freeze(integration, activation.notes, by)
+        locked.version = _freeze(integration, activation.notes, by)
     else:
-        held.version = version_numbered(integration, activation.version)
-    program = program_of(held.version)
-    _check_connections(program, held.runtime)
-    _check_chain(program, held)
-    access.require(by, held)
-    held.tracing_since = timezone.now() if activation.tracing == "payloads" else None
-    held.save(update_fields=["version", "tracing_since"])
-    trail.record(by, "integration.activate", held, before=before, after=_audited(held))
-    return held
+        locked.version = version_numbered(integration, activation.version)
+    program = program_of(locked.version)
+    _check_connections(program, locked.runtime)
+    _check_chain(program, locked)
+    access.require(by, locked)
+    locked.tracing_since = timezone.now() if activation.tracing == "payloads" else None
+    locked.save(update_fields=["version", "tracing_since"])
+    trail.record(by, "integration.activate", locked, before=before, after=_audited(locked))
+    return locked
 
 
 @transaction.atomic
 def deactivate(deployment: Deployment, *, by: User) -> Deployment:
     """Stops the schedule, and aborts the runs that have not begun."""
-    held = deployments.hold(deployment)
-    require_active(held)
-    signals.about_to_deactivate.send(Deployment, deployment=held, by=by)
-    before = _audited(held)
-    held.version, held.tracing_since = None, None
-    held.save(update_fields=["version", "tracing_since"])
-    trail.record(by, "integration.deactivate", held, before=before)
-    return held
+    locked = deployments.lock(deployment)
+    require_active(locked)
+    signals.about_to_deactivate.send(Deployment, deployment=locked, by=by)
+    before = _audited(locked)
+    locked.version, locked.tracing_since = None, None
+    locked.save(update_fields=["version", "tracing_since"])
+    trail.record(by, "integration.deactivate", locked, before=before)
+    return locked
 
 
 def require_active(deployment: Deployment) -> Version:

@@ -24,5 +24,5 @@ def deploy(integration: Integration, request: Deploying, *, by: User) -> list[De
         targets = [deployments.find(integration.code, code) for code in dict.fromkeys(request.runtimes)]
     except NotFound as missing:
         raise Invalid.at("runtimes", missing.detail) from None
-    deployments.lock(drafts.hold(integration).deployments.all())
+    deployments.lock_rows(drafts.lock(integration).deployments.all())
     return [activate(target, request, by=by) for target in targets]

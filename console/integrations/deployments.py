@@ -1,4 +1,4 @@
-"""Finding deployments, and holding them while they change."""
+"""Finding deployments, and locking them while they change."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -33,7 +33,7 @@ def searched(text: str) -> QuerySet[Integration]:
 
 
 def find(code: str, runtime: str = DEFAULT_RUNTIME) -> Deployment:
-    """The integration on that runtime. One that was never put there comes back unsaved, until `hold` saves it."""
+    """The integration on that runtime. One that was never put there comes back unsaved, until `lock` saves it."""
     if found := whole().filter(integration__code=code, runtime__code=runtime).first():
         return found
     return Deployment(integration=integration(code), runtime=runtime_named(runtime))
@@ -57,16 +57,16 @@ def brief() -> QuerySet[Deployment]:
     return whole().defer("integration__draft", "version__definition")
 
 
-def hold(deployment: Deployment) -> Deployment:
+def lock(deployment: Deployment) -> Deployment:
     """Locks the deployment until the transaction ends, and returns it as it now is."""
     if deployment.pk is None:
         deployment, _ = Deployment.objects.get_or_create(integration=deployment.integration, runtime=deployment.runtime)
-    if held := hold_all([deployment.pk]).get(deployment.pk):
-        return held
+    if locked := lock_all([deployment.pk]).get(deployment.pk):
+        return locked
     raise NotFound("The integration has just been deleted.")
 
 
-def hold_all(ids: Iterable[int], *, skip_locked: bool = False) -> dict[int, Deployment]:
+def lock_all(ids: Iterable[int], *, skip_locked: bool = False) -> dict[int, Deployment]:
     wanted = set(ids)
     if connection.features.has_select_for_update:
         # Apart from the reading: after waiting for a lock, PostgreSQL rereads that row but not those joined to it.
@@ -74,12 +74,12 @@ def hold_all(ids: Iterable[int], *, skip_locked: bool = False) -> dict[int, Depl
     return {deployment.pk: deployment for deployment in _for_runs(wanted)}
 
 
-def lock(rows: QuerySet[Deployment], *, skip_locked: bool = False) -> list[int]:
+def lock_rows(rows: QuerySet[Deployment], *, skip_locked: bool = False) -> list[int]:
     return [pk for (pk,) in _locking(rows, skip_locked)]
 
 
 def _locking(rows: QuerySet[Deployment], skip_locked: bool) -> QuerySet[Deployment, tuple[int]]:
-    """In order of id, so that two holders can't wait for each other."""
+    """In order of id, so that two transactions can't wait for each other."""
     return rows.order_by("id").select_for_update(no_key=True, skip_locked=skip_locked).values_list("id")
 
 
@@ -95,7 +95,7 @@ def _for_runs(ids: Any) -> QuerySet[Deployment]:
     )
 
 
-def hold_runtime(runtime: Runtime) -> Runtime:
+def lock_runtime(runtime: Runtime) -> Runtime:
     """Locks the runtime, which comes before locking its deployments, and returns it as it now is."""
     Runtime.objects.select_for_update(no_key=True).filter(pk=runtime.pk).exists()
     return runtime_named(runtime.code)

@@ -50,7 +50,7 @@ def _add(document: dict[str, Any], by: User) -> Integration:
 @transaction.atomic
 def save(integration: Integration, document: dict[str, Any], *, by: User, edition: int | None = None) -> Integration:
     """Replaces the draft. With `edition`, only if nobody has saved since that one was read."""
-    integration = hold(integration)
+    integration = lock(integration)
     if edition is not None and edition != integration.edition:
         raise Conflict(f"{integration.updated_by} has changed this integration since you opened it. Reload to see how.")
     before = integration.draft
@@ -72,16 +72,16 @@ def put(code: str, flow: Flow, *, by: User) -> Integration:
 
 @transaction.atomic
 def delete(integration: Integration, *, by: User) -> None:
-    integration = hold(integration)
-    for held in deployments.hold_all(integration.deployments.values_list("pk", flat=True)).values():
-        if held.version:
-            raise Conflict(f"{held} is active. Deactivate it before you delete it.")
-        signals.about_to_delete.send(Deployment, deployment=held, by=by)
+    integration = lock(integration)
+    for locked in deployments.lock_all(integration.deployments.values_list("pk", flat=True)).values():
+        if locked.version:
+            raise Conflict(f"{locked} is active. Deactivate it before you delete it.")
+        signals.about_to_delete.send(Deployment, deployment=locked, by=by)
     trail.record(by, "integration.delete", integration, before=integration.draft)
     integration.delete()
 
 
-def hold(integration: Integration) -> Integration:
+def lock(integration: Integration) -> Integration:
     """Locks the integration, which comes before locking its deployments, and returns it as it now is."""
     Integration.objects.select_for_update(no_key=True).filter(pk=integration.pk).exists()
     return deployments.integration(integration.code)

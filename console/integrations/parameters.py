@@ -70,11 +70,11 @@ def set_back(deployment: Deployment, parameters: Sequence[Parameter], given: Map
     ]
 
 
-def assign(held: Deployment, before: Mapping[str, Any], new: Mapping[str, Any], **who: Any) -> list[ParameterChange]:
+def assign(locked: Deployment, before: Mapping[str, Any], new: Mapping[str, Any], **who: Any) -> list[ParameterChange]:
     """Puts the values on the deployment. The caller saves it, and the history that this returns."""
-    held.parameters |= new
+    locked.parameters |= new
     return [
-        ParameterChange(deployment_id=held.pk, name=name, value=new[name], **who)
+        ParameterChange(deployment_id=locked.pk, name=name, value=new[name], **who)
         for name in new
         if new[name] != before[name]
     ]
@@ -90,12 +90,12 @@ def history(deployment: Deployment, name: str) -> tuple[Parameter, QuerySet[Para
 @transaction.atomic
 def change(deployment: Deployment, typed: Mapping[str, Any], *, by: User) -> dict[str, Any]:
     """Stores values that a person gave. A run that is going at the time will not overwrite them."""
-    held = deployments.hold(deployment)
-    access.require(by, held)
-    before, changes = current(held), read(declared(held), typed)
+    locked = deployments.lock(deployment)
+    access.require(by, locked)
+    before, changes = current(locked), read(declared(locked), typed)
     if changes:
-        bulk.insert(assign(held, before, changes, by=by.username))
-        held.parameter_edits |= {name: held.parameter_edits.get(name, 0) + 1 for name in changes}
-        held.save(update_fields=["parameters", "parameter_edits"])
-        trail.record(by, "parameters.set", held, before=before, after=before | changes)
+        bulk.insert(assign(locked, before, changes, by=by.username))
+        locked.parameter_edits |= {name: locked.parameter_edits.get(name, 0) + 1 for name in changes}
+        locked.save(update_fields=["parameters", "parameter_edits"])
+        trail.record(by, "parameters.set", locked, before=before, after=before | changes)
     return before | changes

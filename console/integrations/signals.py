@@ -1,4 +1,4 @@
-"""What integrations must tell the apps above them. Each is sent inside the transaction, with the deployment held."""
+"""What integrations must tell the apps above them. Each is sent inside the transaction, with the deployment locked."""
 
 from django.dispatch import Signal
 

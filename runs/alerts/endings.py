@@ -52,7 +52,7 @@ def _raise(rules: Sequence[Rule], runs: Sequence[Run]) -> None:
     by_code = defaultdict(list)
     for run in runs:
         by_code[run.integration_code].append(run)
-    counts = streaks.Streaks(runs)
+    counts = streaks.RuleStreaks(runs)
     alerts: list[Alert] = []
     for rule, codes in scopes.covered(rules, by_code):
         own = [run for code in codes for run in by_code[code]]

@@ -63,7 +63,7 @@ def editable(rule_id: int, by: User) -> Rule:
 def save(rule_id: int | None, document: RuleDocument, *, by: User) -> Rule:
     """Adds a rule, or replaces the one with this id. Its unsent alerts follow it to a new destination."""
     integration, label = _scope(document)
-    rule = Rule() if rule_id is None else _held(rule_id, by)
+    rule = Rule() if rule_id is None else _locked(rule_id, by)
     before = rule.document() if rule.pk else {}
     rule.integration, rule.label = integration, label
     rule.destination = destinations.chosen(document.connection, document.to, by=by)
@@ -80,7 +80,7 @@ def save(rule_id: int | None, document: RuleDocument, *, by: User) -> Rule:
 
 @transaction.atomic
 def delete(rule_id: int, *, by: User) -> None:
-    rule = _held(rule_id, by)
+    rule = _locked(rule_id, by)
     trail.record(by, "alert_rule.delete", rule, before=rule.document())
     rule.delete()
 
@@ -95,7 +95,7 @@ def test(rule: Rule, *, by: User) -> Verdict:
     return Verdict(attempt.ok, attempt.detail or attempt.outcome)
 
 
-def _held(rule_id: int, by: User) -> Rule:
+def _locked(rule_id: int, by: User) -> Rule:
     Rule.objects.select_for_update(no_key=True).filter(pk=rule_id).exists()
     return editable(rule_id, by)
 
@@ -108,7 +108,7 @@ def _scope(document: RuleDocument) -> tuple[Integration | None, Label | None]:
             raise Invalid.at("label", f"There is no label “{document.label}”. First give it to an integration.")
         return None, label
     try:
-        return drafts.hold(deployments.integration(document.integration)) if document.integration else None, None
+        return drafts.lock(deployments.integration(document.integration)) if document.integration else None, None
     except NotFound as missing:
         raise Invalid.at("integration", missing.detail) from None
 

@@ -1,4 +1,4 @@
-"""Counts failures in a row, for each rule and deployment. Whoever ends a run holds its deployment, so none race."""
+"""Counts failures in a row, for each rule and deployment. Whoever ends a run locks its deployment, so none race."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -17,7 +17,7 @@ KINDS = IN_SEQUENCE, APART = "streak", "streak_apart"
 CONDITIONS = {Condition.FAILED, Condition.RECOVERED}
 
 
-class Streaks:
+class RuleStreaks:
     def __init__(self, runs: Sequence[Run]) -> None:
         stored = _stored({run.deployment_id or 0 for run in runs})
         self.open = {(streak.rule_id, streak.kind, streak.key): streak for streak in stored}

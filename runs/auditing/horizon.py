@@ -31,7 +31,7 @@ def as_stored(time: datetime | None) -> str:
 
 def move_to(horizon: datetime) -> None:
     """Call this first in the transaction that deletes runs, with a whole second."""
-    chain.hold()
+    chain.lock()
     if not (before := current()) or horizon > before:
         was, now = {"horizon": before and iso(before)}, {"horizon": iso(horizon)}
         chain.append(trail.event(trail.SYSTEM, PRUNE, RUNS.name, before=was, after=now))

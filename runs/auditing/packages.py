@@ -21,7 +21,7 @@ def installed() -> dict[str, str]:
 
 @transaction.atomic
 def note() -> None:
-    chain.hold()
+    chain.lock()
     if (known := _last_noted()) != installed():
         chain.append(trail.event(trail.SYSTEM, NOTED, "holiday and time zone data", before=known, after=installed()))
 

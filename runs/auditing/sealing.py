@@ -57,7 +57,7 @@ def _seal_one(ledger: Ledger) -> bool:
     if not (batch.content.sealed or batch.backdated or batch.vanished or batch.is_full):
         return False
     with transaction.atomic():
-        chain.hold()
+        chain.lock()
         if batches.bookmark_of(ledger) != bookmark:
             return False  # another scheduler is at it
         _write(ledger, batch, bookmark, place.through)

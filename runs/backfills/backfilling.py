@@ -74,9 +74,9 @@ def start(deployment: Deployment, period: Period, *, by: User) -> Backfill:
     access.require(by, deployment)
     previous, times, revision = plan(deployment, period)
     with transaction.atomic():
-        held = deployments.hold(deployment)
-        require_active(held)
-        if going := held.runs.filter(status__in=LIVE, trigger=Trigger.BACKFILL).first():
+        locked = deployments.lock(deployment)
+        require_active(locked)
+        if going := locked.runs.filter(status__in=LIVE, trigger=Trigger.BACKFILL).first():
             raise Conflict(f"Backfill {going.backfill_id} is still going. Wait for it, or abort the rest of it.")
         backfill = Backfill.objects.create(since=period.since, until=period.until)
         shared = {
@@ -90,7 +90,7 @@ def start(deployment: Deployment, period: Period, *, by: User) -> Backfill:
         status.add(
             [
                 Run.of(
-                    held,
+                    locked,
                     Trigger.BACKFILL,
                     due_at=time,
                     event_time=time,
@@ -102,7 +102,7 @@ def start(deployment: Deployment, period: Period, *, by: User) -> Backfill:
             ]
         )
         trail.record(
-            by, "backfill.start", held, after=period.model_dump() | {"backfill": backfill.pk, "runs": len(times)}
+            by, "backfill.start", locked, after=period.model_dump() | {"backfill": backfill.pk, "runs": len(times)}
         )
     return backfill
 
@@ -110,11 +110,11 @@ def start(deployment: Deployment, period: Period, *, by: User) -> Backfill:
 @transaction.atomic
 def abort(backfill: Backfill, *, by: User) -> None:
     live = backfill.runs.filter(status__in=LIVE)
-    held = deployments.hold_all(live.values_list("deployment", flat=True)[:1])
+    locked = deployments.lock_all(live.values_list("deployment", flat=True)[:1])
     if not (runs := list(live)):
         raise Conflict(f"Backfill {backfill.pk} has finished.")
     status.abort(runs, f"{by} aborted the backfill.", by=by.username)
-    trail.record(by, "backfill.abort", *held.values(), after={"backfill": backfill.pk, "runs": len(runs)})
+    trail.record(by, "backfill.abort", *locked.values(), after={"backfill": backfill.pk, "runs": len(runs)})
 
 
 def numbered(backfill_id: int) -> Backfill:

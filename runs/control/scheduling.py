@@ -43,7 +43,7 @@ class Skip(Document):
     due_at: Instant
 
 
-class Skipped(NamedTuple):
+class SkippedByPause(NamedTuple):
     times: int
     first_entry: Run
     latest_entry: Run
@@ -51,14 +51,14 @@ class Skipped(NamedTuple):
 
 @transaction.atomic
 def start(deployment: Deployment, request: Start, *, by: User) -> Schedule:
-    schedule, since = _held(deployment, State.STOPPED, State.ENDED)
-    held, before = schedule.deployment, _audited(schedule)
-    version = require_active(held)
-    access.require(by, held)
+    schedule, since = _locked(deployment, State.STOPPED, State.ENDED)
+    locked, before = schedule.deployment, _audited(schedule)
+    version = require_active(locked)
+    access.require(by, locked)
     schedule.run_as = runas.chosen(request.run_as, version.connections, by=by)
     definition = definition_of(schedule.revision)
-    check(definition, since, **editing.surroundings(held, definition))
-    parameters.change(held, request.parameters, by=by)
+    check(definition, since, **editing.surroundings(locked, definition))
+    parameters.change(locked, request.parameters, by=by)
     schedule.state = State.STARTED
     return _record(schedule, since, "start", before, by)
 
@@ -66,7 +66,7 @@ def start(deployment: Deployment, request: Start, *, by: User) -> Schedule:
 @transaction.atomic
 def stop(deployment: Deployment, *, by: User) -> Schedule:
     """Scheduled runs that have not begun are aborted, and so are retries. One that is running finishes."""
-    schedule, since = _held(deployment, State.STARTED, State.PAUSED, State.ENDED)
+    schedule, since = _locked(deployment, State.STARTED, State.PAUSED, State.ENDED)
     before = _audited(schedule)
     not_begun = schedule.deployment.runs.filter(status__in=NOT_BEGUN, trigger__in=[Trigger.SCHEDULE, Trigger.RETRY])
     status.abort(not_begun, f"{by} stopped the schedule before this run began.", by=by.username)
@@ -76,7 +76,7 @@ def stop(deployment: Deployment, *, by: User) -> Schedule:
 
 @transaction.atomic
 def pause(deployment: Deployment, request: Pause, *, by: User) -> Schedule:
-    schedule, since = _held(deployment, State.STARTED)
+    schedule, since = _locked(deployment, State.STARTED)
     before = _audited(schedule)
     if request.until and request.until <= timezone.now():
         raise Invalid.at("until", "That time has passed. Choose a later one, or leave it empty.")
@@ -87,7 +87,7 @@ def pause(deployment: Deployment, request: Pause, *, by: User) -> Schedule:
 
 @transaction.atomic
 def resume(deployment: Deployment, request: Resume, *, by: User) -> Schedule:
-    schedule, since = _held(deployment, State.PAUSED)
+    schedule, since = _locked(deployment, State.PAUSED)
     before = _audited(schedule)
     access.require(by, schedule.deployment)
     if request.run_latest and (skipped := skipped_by_pause(schedule)):
@@ -96,19 +96,19 @@ def resume(deployment: Deployment, request: Resume, *, by: User) -> Schedule:
     return _record(schedule, since, "resume", before, by)
 
 
-def skipped_by_pause(schedule: Schedule) -> Skipped | None:
+def skipped_by_pause(schedule: Schedule) -> SkippedByPause | None:
     """What the pause that is now on has skipped so far."""
     if not schedule.paused_at:
         return None
     since_pause = Run.objects.filter(deployment=schedule.pk, trigger=Trigger.SCHEDULE, due_at__gte=schedule.paused_at)
     entries = list(since_pause.filter(cause=Cause.PAUSE).order_by("due_at"))
-    return Skipped(sum(entry.covers for entry in entries), entries[0], entries[-1]) if entries else None
+    return SkippedByPause(sum(entry.covers for entry in entries), entries[0], entries[-1]) if entries else None
 
 
 @transaction.atomic
 def skip(deployment: Deployment, due_at: datetime, *, by: User) -> None:
     """When the time comes, history gets a skipped entry for it."""
-    schedule, _ = _held(deployment, State.STARTED, State.PAUSED)
+    schedule, _ = _locked(deployment, State.STARTED, State.PAUSED)
     is_coming = schedule.next_due_at and due_at >= schedule.next_due_at
     if not is_coming or timetable_of(schedule.revision).first_from(due_at) != due_at:
         raise Conflict(f"{iso(due_at)} is not one of this schedule's future runs.")
@@ -121,7 +121,7 @@ def skip(deployment: Deployment, due_at: datetime, *, by: User) -> None:
 
 @transaction.atomic
 def unskip(deployment: Deployment, due_at: datetime, *, by: User) -> None:
-    schedule, _ = _held(deployment, State.STARTED, State.PAUSED)
+    schedule, _ = _locked(deployment, State.STARTED, State.PAUSED)
     access.require(by, schedule.deployment)
     if not schedule.skips.pop(iso(due_at), None):
         raise Conflict(f"{iso(due_at)} is not a future run that is marked to skip.")
@@ -129,8 +129,8 @@ def unskip(deployment: Deployment, due_at: datetime, *, by: User) -> None:
     trail.record(by, "schedule.unskip", schedule, before={"skipped": iso(due_at)})
 
 
-def _held(deployment: Deployment, *states: State) -> tuple[Schedule, datetime]:
-    found, since = revisions.settled(deployments.hold(deployment))
+def _locked(deployment: Deployment, *states: State) -> tuple[Schedule, datetime]:
+    found, since = revisions.settled(deployments.lock(deployment))
     schedule = revisions.required(found)
     if schedule.state not in states:
         raise Conflict(f"The schedule is {schedule.state}, and must be {' or '.join(states[:2])} for that.")

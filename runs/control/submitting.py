@@ -45,39 +45,39 @@ class Outcomes(NamedTuple):
 
 @transaction.atomic
 def submit(deployment: Deployment, submission: Submission, *, by: User) -> Run:
-    held = deployments.hold(deployment)
-    version = require_active(held)
-    access.require(by, held)
+    locked = deployments.lock(deployment)
+    version = require_active(locked)
+    access.require(by, locked)
     user = runas.chosen(submission.run_as, version.connections, by=by)
     run = Run.of(
-        held,
+        locked,
         Trigger.ADHOC if submission.mode == "adhoc" else Trigger.SUBMIT,
         run_as=user,
         run_as_name=user.username,
-        typed=parameters.read(parameters.declared(held), submission.parameters),
+        typed=parameters.read(parameters.declared(locked), submission.parameters),
         reprocess=submission.reprocess,
         event_time=timezone.now().replace(microsecond=0),
     )
-    return _add(run, held, submission.mode, "run.submit", by)
+    return _add(run, locked, submission.mode, "run.submit", by)
 
 
 @transaction.atomic
 def resubmit(original: Run, resubmission: Resubmission, *, by: User) -> Run:
     """Runs the same event again, as `by`. For a skipped stretch, that is its latest time."""
-    held, original = _held(original)
-    require_active(held)
-    access.require(by, held)
+    locked, original = _locked(original)
+    require_active(locked)
+    access.require(by, locked)
     if original.is_live:
         raise Conflict(f"Run {original.pk} has not finished, so it can't be resubmitted yet.")
     # Later skips get an entry of their own, or this run would seem to have made up for them too.
-    Schedule.objects.filter(pk=held.pk, open_entry=original.pk).update(open_entry=None)
+    Schedule.objects.filter(pk=locked.pk, open_entry=original.pk).update(open_entry=None)
     mode = "adhoc" if is_of_backfill(original) else resubmission.mode
     replays = mode == "adhoc"
     replayed = (original.parameters_before or original.typed) if replays else {}
-    names = {parameter.name for parameter in parameters.declared(held)}
+    names = {parameter.name for parameter in parameters.declared(locked)}
     run = retries.repeat_of(
         original,
-        held,
+        locked,
         Trigger.RESUBMIT,
         due_at=original.last_due_at or original.due_at,
         run_as_id=by.pk,
@@ -86,7 +86,7 @@ def resubmit(original: Run, resubmission: Resubmission, *, by: User) -> Run:
         previous_success_time=original.previous_success_time if replays else None,
         reprocess=False,
     )
-    return _add(run, held, mode, "run.resubmit", by)
+    return _add(run, locked, mode, "run.resubmit", by)
 
 
 def is_of_backfill(run: Run) -> bool:
@@ -96,7 +96,7 @@ def is_of_backfill(run: Run) -> bool:
 
 @transaction.atomic
 def abort(run: Run, *, by: User) -> Run:
-    _, run = _held(run)
+    _, run = _locked(run)
     if not run.is_live:
         raise Conflict(f"Run {run.pk} has already ended as {run.status}.")
     before = {"status": run.status}
@@ -122,10 +122,10 @@ def takes_its_turn(deployment: Deployment, mode: str, typed: dict[str, Any]) -> 
     return mode == "schedule" or (not typed and program_of(require_active(deployment)).keeps_memory)
 
 
-def _add(run: Run, held: Deployment, mode: str, action: str, by: User) -> Run:
+def _add(run: Run, locked: Deployment, mode: str, action: str, by: User) -> Run:
     run.submitted_by, run.moves_state = by.username, mode == "schedule"
-    run.in_sequence = takes_its_turn(held, mode, run.typed)
-    run.revision_id = Schedule.objects.filter(pk=held.pk).values_list("revision", flat=True).first()
+    run.in_sequence = takes_its_turn(locked, mode, run.typed)
+    run.revision_id = Schedule.objects.filter(pk=locked.pk).values_list("revision", flat=True).first()
     status.add([run])
     asked = {
         "mode": mode,
@@ -138,7 +138,7 @@ def _add(run: Run, held: Deployment, mode: str, action: str, by: User) -> Run:
     return run
 
 
-def _held(run: Run) -> tuple[Deployment, Run]:
-    if not (held := deployments.hold_all([run.deployment_id or 0])):
+def _locked(run: Run) -> tuple[Deployment, Run]:
+    if not (locked := deployments.lock_all([run.deployment_id or 0])):
         raise Conflict(f"Run {run.pk} is of an integration that was deleted.")
-    return held[run.deployment_id or 0], Run.objects.get(pk=run.pk)
+    return locked[run.deployment_id or 0], Run.objects.get(pk=run.pk)

@@ -50,14 +50,14 @@ def files(deployment: Deployment, search: str = "", *, by: User) -> QuerySet[Fin
 @transaction.atomic
 def reset(deployment: Deployment, request: Reset, *, by: User) -> int:
     """The next run takes these again. Returns how many were forgotten."""
-    held = deployments.hold(deployment)
-    access.require(by, held)
-    if held.runs.filter(status=Status.RUNNING, in_sequence=True).exists():
+    locked = deployments.lock(deployment)
+    access.require(by, locked)
+    if locked.runs.filter(status=Status.RUNNING, in_sequence=True).exists():
         raise Conflict("A run is using this memory. Try again when it has finished.")
-    memory.discard_staged(held.pk, held.memory_generation)
+    memory.discard_staged(locked.pk, locked.memory_generation)
     scope = {name: value for name, value in [("step", request.step), ("key", request.file)] if value}
-    forgotten, _ = _in_effect(held).filter(**scope).delete()
-    trail.record(by, "memory.reset", held, after={"step": request.step, "forgotten": forgotten})
+    forgotten, _ = _in_effect(locked).filter(**scope).delete()
+    trail.record(by, "memory.reset", locked, after={"step": request.step, "forgotten": forgotten})
     return forgotten
 
 

@@ -55,37 +55,37 @@ def able_to_run(some: Iterable[Deployment]) -> list[User]:
 
 @receiver(handing_over)
 def hand_over(user: User, heir: User, by: User | None, **kwargs: Any) -> None:
-    held = deployments.hold_all(Deployment.objects.filter(_involving(user)).values_list("pk", flat=True))
-    _require_able(heir, held.values(), "hand_over_to")
-    settled = revisions.all_settled(held)
+    locked = deployments.lock_all(Deployment.objects.filter(_involving(user)).values_list("pk", flat=True))
+    _require_able(heir, locked.values(), "hand_over_to")
+    settled = revisions.all_settled(locked)
     theirs = [(schedule, since) for schedule, since in settled if schedule.is_on and schedule.run_as_id == user.pk]
-    _move(held, theirs, _not_begun(user).filter(deployment__in=held), user.username, heir, by)
+    _move(locked, theirs, _not_begun(user).filter(deployment__in=locked), user.username, heir, by)
 
 
 @receiver(pre_delete, sender=User)
-def hold_their_schedules(instance: User, **kwargs: Any) -> None:
+def lock_their_schedules(instance: User, **kwargs: Any) -> None:
     """Deleting a user changes their schedules, which a scheduler may be about to write back."""
-    deployments.lock(Deployment.objects.filter(pk__in=_on(instance)))
+    deployments.lock_rows(Deployment.objects.filter(pk__in=_on(instance)))
 
 
 @transaction.atomic
 def change_run_as(deployment: Deployment, name: str, *, by: User) -> Schedule:
     """The schedule's own runs and retries go along. What a person submitted stays theirs."""
-    heir = users.hold(runas.chosen(name, [], by=by))
-    held = deployments.hold(deployment)
-    found, since = revisions.settled(held)
+    heir = users.lock_row(runas.chosen(name, [], by=by))
+    locked = deployments.lock(deployment)
+    found, since = revisions.settled(locked)
     schedule = revisions.required(found)
     if not schedule.is_on:
         raise Conflict(f"The schedule is {schedule.state}. Its run-as user is chosen when it is started.")
-    _require_able(heir, [held], "run_as")
+    _require_able(heir, [locked], "run_as")
     if heir != schedule.run_as:
-        runs = held.runs.filter(status__in=NOT_BEGUN, due_at__isnull=False, submitted_by="")
-        _move({held.pk: held}, [(schedule, since)], runs, schedule.revision.run_as_name, heir, by)
+        runs = locked.runs.filter(status__in=NOT_BEGUN, due_at__isnull=False, submitted_by="")
+        _move({locked.pk: locked}, [(schedule, since)], runs, schedule.revision.run_as_name, heir, by)
     return schedule
 
 
 def _move(
-    held: Mapping[int, Deployment],
+    locked: Mapping[int, Deployment],
     changes: Sequence[tuple[Schedule, datetime]],
     runs: QuerySet[Run],
     former: str,
@@ -102,7 +102,7 @@ def _move(
     for pk in sorted(scheduled | set(moved)):
         action = "schedule.run_as" if pk in scheduled else "run.run_as"
         after = {"run_as": heir.username, "runs_handed_over": moved[pk] or None}
-        trail.record(by, action, held[pk], before={"run_as": former}, after=after)
+        trail.record(by, action, locked[pk], before={"run_as": former}, after=after)
 
 
 def _require_able(heir: User, some: Iterable[Deployment], field: str) -> None:

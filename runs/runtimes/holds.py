@@ -38,7 +38,7 @@ class Answer(Document):
     run_latest: bool = True
 
 
-class Skipped(NamedTuple):
+class SkippedByHold(NamedTuple):
     times: int
     to_run: int  # how many schedules would run their latest skipped time
 
@@ -46,7 +46,7 @@ class Skipped(NamedTuple):
 @transaction.atomic
 def pause_all(runtime: Runtime, request: PauseAll, *, by: User) -> Hold:
     """Runs that have begun finish. Those that are queued, or are submitted meanwhile, wait for the end."""
-    runtime = deployments.hold_runtime(runtime)
+    runtime = deployments.lock_runtime(runtime)
     if current := runtime.holds.on().first():
         raise Conflict(f"{current.by} has already paused all. Resume first.")
     # A worker claims runs with its own row locked, so none can slip in a claim after this returns.
@@ -69,7 +69,7 @@ def pause_all(runtime: Runtime, request: PauseAll, *, by: User) -> Hold:
 
 @transaction.atomic
 def resume_all(runtime: Runtime, request: ResumeAll, *, by: User) -> Hold:
-    hold = current(deployments.hold_runtime(runtime))
+    hold = current(deployments.lock_runtime(runtime))
     before = {"until": hold.until}
     hold.until, hold.ended_by = max(timezone.now(), hold.since), by.username
     hold.save()
@@ -82,7 +82,7 @@ def resume_all(runtime: Runtime, request: ResumeAll, *, by: User) -> Hold:
 def answer(hold: Hold, request: Answer, *, by: User) -> Hold:
     """Takes up, or turns down, the offer to run the latest time that each schedule skipped."""
     if hold.runtime:
-        deployments.hold_runtime(hold.runtime)  # first, as deleting it does, or each could wait for the other
+        deployments.lock_runtime(hold.runtime)  # first, as deleting it does, or each could wait for the other
     hold = Hold.objects.select_for_update().get(pk=hold.pk)
     if hold.is_on:
         raise Conflict("All schedules are still paused. Resume them first.")
@@ -115,8 +115,8 @@ def offers() -> list[Hold]:
     return [hold for hold in ended.select_related("runtime").order_by("id") if _worth_running(hold).exists()]
 
 
-def skipped_by(hold: Hold) -> Skipped:
-    return Skipped(entries(hold).aggregate(times=Sum("covers"))["times"] or 0, _worth_running(hold).count())
+def skipped_by(hold: Hold) -> SkippedByHold:
+    return SkippedByHold(entries(hold).aggregate(times=Sum("covers"))["times"] or 0, _worth_running(hold).count())
 
 
 def entries(hold: Hold) -> QuerySet[Run]:
@@ -146,7 +146,7 @@ def _worth_running(hold: Hold) -> QuerySet[Run]:
 def _run_latest(hold: Hold, by: User) -> int:
     """Each runs in sequence and as its schedule's run-as user."""
     schedules = Schedule.objects.filter(deployment__runtime=hold.runtime_id)
-    held = deployments.hold_all(schedules.values_list("pk", flat=True))
+    locked = deployments.lock_all(schedules.values_list("pk", flat=True))
     firing.fire(schedules.filter(next_due_at__lte=timezone.now()).values_list("pk", flat=True))
     # It may have been handed to someone else since the entry was made.
     owners = {
@@ -156,7 +156,7 @@ def _run_latest(hold: Hold, by: User) -> int:
     runs = [
         retries.repeat_of(
             entry,
-            held[entry.deployment_id],
+            locked[entry.deployment_id],
             Trigger.RESUBMIT,
             due_at=entry.last_due_at,
             revision_id=entry.revision_id,
@@ -164,7 +164,7 @@ def _run_latest(hold: Hold, by: User) -> int:
             **owners[entry.deployment_id],
         )
         for entry in _worth_running(hold).order_by("last_due_at", "id")
-        if entry.deployment_id in held
+        if entry.deployment_id in locked
     ]
     status.add(runs)
     return len(runs)

@@ -62,7 +62,7 @@ def save(code: str, document: RuntimeDocument, *, by: User) -> Runtime:
 def delete(runtime: Runtime, *, by: User) -> None:
     """History stays. What inactive integrations had on it goes, as do its connection settings."""
     Runtime.objects.select_for_update().filter(pk=runtime.pk).exists()  # nothing new can point to it from here on
-    deployments.lock(runtime.deployments.all())
+    deployments.lock_rows(runtime.deployments.all())
     if reason := why_it_stays(runtime):
         raise Conflict(reason)
     trail.record(by, "runtime.delete", runtime, before=document_of(runtime))

@@ -35,7 +35,7 @@ def adopt(runtime: Runtime) -> None:
 def revise_followers(runtime: Runtime, *, by: User | None) -> None:
     """After a change of zone, already saved in this transaction."""
     # All are locked, or one that is being edited to follow the runtime could be missed.
-    deployments.lock(runtime.deployments.all())
+    deployments.lock_rows(runtime.deployments.all())
     editing.refresh(followers(runtime), by=by)
 
 

@@ -28,14 +28,14 @@ from schedules.timetables import definition_of, timetable_of
 
 @transaction.atomic
 def fire(deployment_ids: Iterable[int]) -> int:
-    """Settles these schedules, but for any that someone else is holding. Returns how many it took."""
-    schedules = revisions.schedules_of(deployments.hold_all(deployment_ids, skip_locked=True))
+    """Settles these schedules, but for any that someone else has locked. Returns how many it took."""
+    schedules = revisions.schedules_of(deployments.lock_all(deployment_ids, skip_locked=True))
     settle(schedules, timezone.now())
     return len(schedules)
 
 
 def settle(schedules: Sequence[Schedule], now: datetime) -> None:
-    """Accounts for every time that is due by `now`. The schedules' deployments are held."""
+    """Accounts for every time that is due by `now`. The schedules' deployments are locked."""
     for schedule in schedules:
         if (until := schedule.paused_until) and until <= now:
             _account([schedule], until - SECOND, now)

@@ -33,7 +33,7 @@ class Scheduler:
         self.waker = Waker()
         self.pulse = Pulse()
         self.watch = leases.Watch()
-        self.passed_over = 0  # due schedules that someone else is holding
+        self.passed_over = 0  # due schedules that someone else has locked
         self.chores_at = self.merge_at = 0.0
         self.set_aside: dict[int, float] = {}
 

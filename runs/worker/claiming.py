@@ -33,20 +33,20 @@ logger = logging.getLogger(__name__)
 
 def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Job]:
     """The oldest queued runs of the runtime, now running. It waits for no lock, and so can't deadlock."""
-    runs, held = _take(runtime_code, most)
-    if not held:
+    runs, locked = _take(runtime_code, most)
+    if not locked:
         return []
-    runtime = next(iter(held.values())).runtime
-    versions = [deployment.version for deployment in held.values() if deployment.version]
+    runtime = next(iter(locked.values())).runtime
+    versions = [deployment.version for deployment in locked.values() if deployment.version]
     programs = programs_of(versions)
     connections = placing.load({code for version in versions for code in version.connections}, runtime)
     users = {user.pk: user for user in _users({run.run_as_id for run in runs})}
-    schedules = {pk: (definition, zone) for pk, definition, zone in _schedules(held)}
+    schedules = {pk: (definition, zone) for pk, definition, zone in _schedules(locked)}
 
     jobs, skipped = [], []
     for run in runs:
         # Deactivating aborts the runs that have not begun, so a queued run's deployment has a version.
-        if not (deployment := held.get(run.deployment_id or 0)) or not (version := deployment.version):
+        if not (deployment := locked.get(run.deployment_id or 0)) or not (version := deployment.version):
             continue
         obstacle = runas.obstacle(users.get(run.run_as_id or 0), run.run_as_name, version.connections, connections)
         if not obstacle:
@@ -70,18 +70,18 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Jo
 
 
 def _take(runtime_code: str, most: int) -> tuple[list[Run], dict[int, Deployment]]:
-    """Queued runs, with their deployments held. It looks past any whose deployment someone else is holding."""
+    """Queued runs, with their deployments locked. It looks past any whose deployment someone else has locked."""
     runs: list[Run] = []
-    held: dict[int, Deployment] = {}
+    locked: dict[int, Deployment] = {}
     after = 0
     while wanted := most - len(runs):
         found = _oldest_queued(runtime_code, timezone.now(), after, most=wanted)
-        held |= deployments.hold_all((run.deployment_id or 0 for run in found), skip_locked=True)
-        runs += [run for run in found if run.deployment_id in held]
+        locked |= deployments.lock_all((run.deployment_id or 0 for run in found), skip_locked=True)
+        runs += [run for run in found if run.deployment_id in locked]
         if len(found) < wanted:
             break
         after = found[-1].pk
-    return runs, held
+    return runs, locked
 
 
 @prepared

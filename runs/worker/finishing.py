@@ -24,7 +24,7 @@ TRACING_LASTS = timedelta(days=1)
 
 def finish(jobs: Sequence[Job], worker_id: int) -> None:
     target_ids = _chain_targets(jobs)
-    held = deployments.hold_all([*(job.deployment.pk for job in jobs), *target_ids.values()])
+    locked = deployments.lock_all([*(job.deployment.pk for job in jobs), *target_ids.values()])
     now_is = _as_they_are([job.run.pk for job in jobs])
     asked = {pk: (who, why) for pk, state, owner, who, why in now_is if (state, owner) == (Status.RUNNING, worker_id)}
     jobs = [job for job in jobs if job.run.pk in asked]
@@ -33,19 +33,19 @@ def finish(jobs: Sequence[Job], worker_id: int) -> None:
     chained: list[Run] = []
     changes: list[ParameterChange] = []
     for job in jobs:
-        run, deployment = job.run, held[job.deployment.pk]
+        run, deployment = job.run, locked[job.deployment.pk]
         run.deployment, run.steps = deployment, reported(job.outcome.steps)
         run.aborted_by, run.reason = asked[run.pk]
         ending = _ending(job)
         if ending == Status.SUCCEEDED:
             changes += _move_state(job, deployment)
-            chained += _chained(job, {code: held[pk] for code, pk in target_ids.items() if pk in held})
+            chained += _chained(job, {code: locked[pk] for code, pk in target_ids.items() if pk in locked})
         run.parameters_after = parameters.values(job.program.flow.parameters, deployment.parameters)
         _end_tracing(job, deployment)
         endings.append((run, ending))
 
     status.end(endings)
-    bulk.update(list({job.deployment.pk: held[job.deployment.pk] for job in jobs}.values()), STATE)
+    bulk.update(list({job.deployment.pk: locked[job.deployment.pk] for job in jobs}.values()), STATE)
     bulk.insert(changes)
     retries.arrange([job.run for job in jobs])
     status.add(chained)

@@ -45,7 +45,7 @@ def add(code: str, definition: CalendarDefinition, *, by: User) -> Calendar:
 @transaction.atomic
 def save(code: str, definition: CalendarDefinition, *, by: User, based_on: int | None = None) -> Calendar:
     """Adds or replaces a calendar, and its schedules follow from now. `based_on` is the revision that was edited."""
-    calendar = _held(code)
+    calendar = _locked(code)
     if calendar is None:
         return add(code, definition, by=by)
     document = _document(code, definition)
@@ -55,8 +55,8 @@ def save(code: str, definition: CalendarDefinition, *, by: User, based_on: int |
         raise Conflict(
             f"{calendar.revision.by} saved this calendar after you opened it. Copy what you typed, and reload the page."
         )
-    # Held before they are read, so that none is started or activated between the checks and the change.
-    deployments.hold_all(calendar.schedules.values_list("pk", flat=True))
+    # Locked before they are read, so that none is started or activated between the checks and the change.
+    deployments.lock_all(calendar.schedules.values_list("pk", flat=True))
     schedules = list(usage.schedules_using(calendar))
     usage.require_access(by, schedules)
     if ended := [effect.schedule for effect in usage.effects(schedules, BusinessDays(definition)) if effect.ends_it]:
@@ -71,7 +71,7 @@ def save(code: str, definition: CalendarDefinition, *, by: User, based_on: int |
 
 @transaction.atomic
 def delete(code: str, *, by: User) -> None:
-    calendar = _held(code) or named(code)
+    calendar = _locked(code) or named(code)
     if schedules := list(usage.schedules_using(calendar)):
         raise Conflict(
             f"The calendar “{code}” can't be deleted while a schedule uses it. "
@@ -81,8 +81,8 @@ def delete(code: str, *, by: User) -> None:
     calendar.delete()
 
 
-def _held(code: str) -> Calendar | None:
-    """Saving a schedule takes the same lock first, so the schedules that use a held calendar can't grow in number."""
+def _locked(code: str) -> Calendar | None:
+    """Saving a schedule takes the same lock first, so the schedules that use a locked calendar can't grow in number."""
     return Calendar.objects.select_for_update(no_key=True).filter(code=code).first()
 
 

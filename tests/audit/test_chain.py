@@ -111,7 +111,7 @@ def test_writers_make_one_chain_whichever_lock_they_take_first(transactional_db,
         trail.record(None, "schedule.edit", "FEED")
 
     def hold():
-        deployments.hold(deployment)
+        deployments.lock(deployment)
 
     in_threads(lambda: write(record, hold), lambda: write(hold, record), lambda: [record() for _ in range(20)])
     assert (chain.head().number, Pending.objects.count(), faults()) == (before + 40, 0, [])

@@ -71,7 +71,7 @@ def test_deleting_a_user_waits_for_whoever_is_changing_their_schedule(engine, ad
     feed.start(ical("FREQ=HOURLY;BYMINUTE=30"), run_as="ben")
     with ThreadPoolExecutor(1) as pool:
         with transaction.atomic():
-            schedule, since = revisions.settled(deployments.hold(deployments.find("FEED")))
+            schedule, since = revisions.settled(deployments.lock(deployments.find("FEED")))
             deleting = pool.submit(together, lambda: users.delete(ben, by=admin))
             wait([deleting], timeout=1)
             revisions.revise(schedule, since, by=admin)
@@ -88,7 +88,7 @@ def test_answering_for_a_pause_takes_its_locks_in_the_order_that_deleting_a_runt
     hold = Hold.objects.get()
     with ThreadPoolExecutor(1) as pool:
         with transaction.atomic():
-            deployments.lock(deployments.hold_runtime(hold.runtime).deployments.all())
+            deployments.lock_rows(deployments.lock_runtime(hold.runtime).deployments.all())
             answering = pool.submit(together, lambda: holds.answer(hold, holds.Answer(), by=admin))
             wait([answering], timeout=1)
             Hold.objects.update(ended_by="ada")

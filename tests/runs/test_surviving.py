@@ -19,17 +19,17 @@ from runs.worker.writer import Turn
 from tests.support.feeds import Feed, ical
 
 
-def held_elsewhere(monkeypatch, code):
+def locked_elsewhere(monkeypatch, code):
     """As a part that froze inside a transaction leaves it."""
-    hold_all, held = deployments.hold_all, deployments.find(code).pk
-    monkeypatch.setattr(deployments, "hold_all", lambda ids, **how: hold_all(set(ids) - {held}, **how))
+    lock_all, locked = deployments.lock_all, deployments.find(code).pk
+    monkeypatch.setattr(deployments, "lock_all", lambda ids, **how: lock_all(set(ids) - {locked}, **how))
 
 
 def test_a_schedule_that_a_frozen_part_holds_delays_no_other(engine, api, monkeypatch):
     first, second = Feed(api, code="FIRST"), Feed(api, code="SECOND")
     first.start(ical("FREQ=DAILY;BYHOUR=9;BYMINUTE=0"))
     second.start(ical("FREQ=DAILY;BYHOUR=9;BYMINUTE=1"))
-    held_elsewhere(monkeypatch, "FIRST")
+    locked_elsewhere(monkeypatch, "FIRST")
     monkeypatch.setattr(loop, "BATCH", 1)
     engine.move_to("09:01")
     scheduler = loop.Scheduler()
@@ -41,7 +41,7 @@ def test_a_schedule_that_a_frozen_part_holds_delays_no_other(engine, api, monkey
 def test_a_queued_run_that_a_frozen_part_holds_delays_no_other(engine, api, monkeypatch):
     Feed(api, code="FIRST").submit()
     second = Feed(api, code="SECOND").submit()
-    held_elsewhere(monkeypatch, "FIRST")
+    locked_elsewhere(monkeypatch, "FIRST")
     assert engine.claim().run.pk == second
 
 

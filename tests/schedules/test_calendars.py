@@ -34,7 +34,7 @@ def add_schedule(by, code="PAYROLL", *, state=State.STARTED, connections=(), **f
     definition = Definition.model_validate({"rules": [DAILY], "calendar": "office", "on_closed_day": "skip"} | fields)
     deployment = editing.save(deployments.find(code), definition, by=by).deployment
     with transaction.atomic():
-        schedule, since = revisions.settled(deployments.hold(deployment))
+        schedule, since = revisions.settled(deployments.lock(deployment))
         schedule.state, schedule.run_as = state, by
         revisions.revise(schedule, since, by=by, starting=True)
     return schedule

@@ -59,7 +59,7 @@ def named(name: str) -> Label:
 
 @transaction.atomic
 def put(integration: Integration, wanted: Labels, *, by: User) -> list[str]:
-    integration = drafts.hold(integration)
+    integration = drafts.lock(integration)
     before = names_of(integration)
     integration.labels.clear()
     spellings = {key_of(name): name for name in reversed(wanted.labels)}
