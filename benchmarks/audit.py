@@ -47,7 +47,7 @@ def measure(runs: int) -> None:
     from django.conf import settings
 
     from console.installation import schema
-    from runs.auditing import sealing
+    from runs.seals import sealing
     from tests.support.clients import Api, add_user
     from tests.support.engine import Engine, at
     from tests.support.feeds import Feed, ical

@@ -39,13 +39,13 @@ from console.times import iso
 from console.validation import parse
 from runs.alerts import rules
 from runs.alerts.models import Alert
-from runs.auditing.batches import Place
-from runs.auditing.ledgers import LEDGERS
-from runs.auditing.models import Bookmark
 from runs.dashboard.counting import BANDS, quarter_of
 from runs.dashboard.models import Streak, Tally
 from runs.models import Backfill, Payload, Run
 from runs.runtimes.models import Hold
+from runs.seals.batches import Place
+from runs.seals.ledgers import LEDGERS
+from runs.seals.models import Bookmark
 from schedules.calendars import saving as calendars
 from schedules.models import Revision, Schedule
 from schedules.recurrence.business_days import CalendarDefinition

@@ -56,7 +56,7 @@ def _jobs(site: Site) -> Iterator[tuple[str, Callable[[], float | None]]]:
     }.items():
         yield title, partial(get, address)
     yield "Preview of a schedule", preview
-    yield "Sealing all of history", partial(_exhaust, site, "runs.auditing.sealing", "seal")
+    yield "Sealing all of history", partial(_exhaust, site, "runs.seals.sealing", "seal")
     yield "Verifying it", verify
     if not site.database_url:
         yield "Backup", back_up

@@ -61,9 +61,9 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 INSTALLED_APPS = [
     "runs",
     "runs.alerts",
-    "runs.auditing",
     "runs.dashboard",
     "runs.runtimes",
+    "runs.seals",
     "schedules",
     "console",
     "console.accounts",

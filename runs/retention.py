@@ -16,11 +16,12 @@ from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from console.audit import horizon
 from console.installation.models import Installation
 from console.integrations.models import ParameterChange
 from runs import outages
-from runs.auditing import horizon as sealed
 from runs.models import Backfill, Payload, Run
+from runs.seals import sealing
 from schedules.models import Schedule
 
 BATCH = 500
@@ -49,21 +50,18 @@ def prune() -> Iterator[None]:
     now = timezone.now()
     yield from _prune_payloads()
     yield from _prune_runs()
-    yield from sealed.drop_spent_seals()
+    yield from sealing.drop_spent_seals()
     yield from _in_batches(Backfill.objects.exclude(Exists(Run.objects.filter(backfill=OuterRef("pk")))))
     yield from _in_batches(Session.objects.filter(expire_date__lt=now))
     yield from _in_batches(AccessAttempt.objects.filter(attempt_time__lt=now - settings.AXES_COOLOFF_TIME))
 
 
 @transaction.atomic
-def delete_runs(ids: Sequence[int], horizon: datetime) -> None:
-    """The one way that a run leaves history. None of these reaches `horizon`, which moves in the same transaction."""
-    sealed.move_to(horizon)  # which also makes several schedulers take turns
-    installation = Installation.locked()
+def delete_runs(ids: Sequence[int], before: datetime) -> None:
+    """The one way that a run leaves history. None of these reaches `before`, to which the horizon moves with them."""
+    horizon.move_to(before)  # which also makes several schedulers take turns
     Run.objects.filter(pk__in=ids).only("pk").delete()
     ParameterChange.objects.filter(run_id__in=ids).delete()  # a part of each run's history; the values stay
-    installation.pruned_before = max(horizon, installation.pruned_before or horizon)
-    installation.save(update_fields=["pruned_before"])
 
 
 def _days_ago(period: str) -> datetime:
@@ -87,15 +85,15 @@ def _prune_runs() -> Iterator[None]:
     after = 0
     while ids := _first_ids(Run.objects.filter(pk__gt=after), BATCH):
         # Whole days, because each move of the horizon is an entry in the audit trail.
-        horizon = _days_ago("run_days").replace(hour=0, minute=0, second=0, microsecond=0)
+        before = _days_ago("run_days").replace(hour=0, minute=0, second=0, microsecond=0)
         stretch = Run.objects.filter(pk__range=(ids[0], ids[-1]))
-        if not stretch.filter(created_at__lt=horizon).exists():
+        if not stretch.filter(created_at__lt=before).exists():
             return
         # A skipped entry "finishes" when it is made, and goes on growing for as long as it is open.
-        over = stretch.filter(finished_at__lt=horizon).exclude(last_due_at__gte=horizon)
+        over = stretch.filter(finished_at__lt=before).exclude(last_due_at__gte=before)
         open_entries = Schedule.objects.exclude(open_entry=None).values("open_entry")
         if old := _first_ids(over.exclude(pk__in=open_entries), BATCH):
-            delete_runs(old, horizon)
+            delete_runs(old, before)
         after = ids[-1]
         yield
 

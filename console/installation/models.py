@@ -1,7 +1,9 @@
+from datetime import datetime
 from typing import Self
 
 from django.db import models
 
+from console.audit import horizon
 from console.fields import JSONTextField
 
 
@@ -11,8 +13,6 @@ class Installation(models.Model):
     id = models.PositiveSmallIntegerField(primary_key=True, default=1)
     payload_days = models.PositiveIntegerField(default=7)
     run_days = models.PositiveIntegerField(default=400)
-    # The pruning horizon: no run or due time from this moment on has been deleted. None until a run has been.
-    pruned_before = models.DateTimeField(null=True)
     key_prints = JSONTextField(default=dict)  # for each kind of key, those that something may be stored under
 
     class Meta:
@@ -20,6 +20,10 @@ class Installation(models.Model):
 
     def __str__(self) -> str:
         return "installation"
+
+    @property
+    def pruned_before(self) -> datetime | None:
+        return horizon.current()
 
     @classmethod
     def current(cls) -> Self:

@@ -10,8 +10,8 @@ from django.db.models import Min
 from django.utils import timezone
 
 from runs import leases
-from runs.auditing import sealing
 from runs.dashboard import counting
+from runs.seals import sealing
 from runs.worker.control import RunControl
 from schedules.models import Schedule
 from tests.support.engine import Engine

@@ -15,18 +15,18 @@ _NEWEST = (
 )
 
 
-class Outcome(NamedTuple):
+class RecentRun(NamedTuple):
     run_id: int
     status: str
 
 
-def outcomes(deployments: Sequence[Deployment]) -> dict[int, list[Outcome]]:
+def outcomes(deployments: Sequence[Deployment]) -> dict[int, list[RecentRun]]:
     """Each deployment's last few, oldest first, in one query that reads no more rows than it returns."""
-    found: dict[int, list[Outcome]] = defaultdict(list)
+    found: dict[int, list[RecentRun]] = defaultdict(list)
     if deployments:
         values = [value for d in deployments for value in (d.pk, d.integration.code, d.runtime.code)]
         with connection.cursor() as cursor:
             cursor.execute(" UNION ALL ".join([_NEWEST] * len(deployments)), values)
             for deployment_id, run_id, status in sorted(cursor.fetchall()):
-                found[deployment_id].append(Outcome(run_id, status))
+                found[deployment_id].append(RecentRun(run_id, status))
     return found

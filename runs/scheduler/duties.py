@@ -2,9 +2,9 @@ from collections.abc import Callable
 from threading import Event
 
 from runs.alerts.loop import keep_alerting
-from runs.auditing.sealing import keep_sealing
 from runs.retention import keep_pruning
 from runs.scheduler.loop import Scheduler
+from runs.seals.sealing import keep_sealing
 
 
 def duties() -> list[Callable[[Event], None]]:

@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from console.times import iso
 from runs import retention
-from runs.auditing import packages, reconciling
 from runs.models import Run
+from runs.reports import packages, reconciling
 from tests.audit.conftest import faults, seal
 from tests.support.engine import at
 from tests.support.feeds import HELLO, Feed, ical

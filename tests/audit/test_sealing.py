@@ -6,11 +6,11 @@ from django.utils import timezone
 from console.accounts.roles import Role
 from console.audit.models import Entry
 from runs import retention
-from runs.auditing import batches, verifying, views
-from runs.auditing.findings import Findings
-from runs.auditing.ledgers import LEDGERS, RUNS, digest_of
-from runs.auditing.models import Seal
 from runs.models import Run
+from runs.seals import batches, verifying, views
+from runs.seals.ledgers import LEDGERS, RUNS, digest_of
+from runs.seals.models import Seal
+from runs.seals.verification import Verification
 from tests.audit.conftest import as_owner, faults, in_threads, seal
 from tests.support.clients import add_user
 from tests.support.engine import Engine, at
@@ -33,9 +33,9 @@ def runs(engine, feed):
 
 
 def checked():
-    findings = verifying.verify(Findings())
-    assert findings.faults == []
-    return findings.runs, findings.unsealed_runs
+    verification = verifying.verify(Verification())
+    assert verification.faults == []
+    return verification.runs, verification.unsealed_runs
 
 
 def copy_of(run_id, **fields):
@@ -91,11 +91,11 @@ def test_a_run_that_is_slipped_into_the_past_is_named(engine, feed, runs, place)
 
 def test_altering_seals_or_the_bookmark_hides_nothing(runs):
     as_owner("update runs_run set status = 'failed' where id = %s", runs[0])
-    as_owner("delete from auditing_bookmark where ledger = 'runs'")
+    as_owner("delete from seals_bookmark where ledger = 'runs'")
     assert "bookmark" in faults()[1]
     seal()
     assert faults()[0].startswith(f"Run {runs[0]} was edited")
-    as_owner("delete from auditing_seal where ledger = 'runs'")
+    as_owner("delete from seals_seal where ledger = 'runs'")
     assert "was altered or deleted" in faults()[0]
 
 

@@ -15,7 +15,6 @@ class Migration(migrations.Migration):
                 ("id", models.PositiveSmallIntegerField(default=1, primary_key=True, serialize=False)),
                 ("payload_days", models.PositiveIntegerField(default=7)),
                 ("run_days", models.PositiveIntegerField(default=400)),
-                ("pruned_before", models.DateTimeField(null=True)),
                 ("key_prints", console.fields.JSONTextField(default=dict)),
             ],
             options={

@@ -3,8 +3,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from console.management.base import InstallationCommand
-from runs.auditing.findings import Findings
-from runs.auditing.verifying import verify
+from runs.seals.verification import Verification
+from runs.seals.verifying import verify
 
 
 class Command(InstallationCommand):
@@ -14,10 +14,10 @@ class Command(InstallationCommand):
         parser.add_argument("--head", default="", help="a head hash from an earlier time, which must still be there")
 
     def handle(self, *args: Any, head: str, **options: Any) -> None:
-        findings = verify(Findings.expecting(head))
-        self.stdout.write(findings.summary)
-        for fault in findings.faults[1:]:
+        verification = verify(Verification.expecting(head))
+        self.stdout.write(verification.summary)
+        for fault in verification.faults[1:]:
             self.stdout.write(fault.detail)
-        if findings.faults:
+        if verification.faults:
             sys.exit(1)
-        self.stdout.write(f"Runs not sealed yet: {findings.unsealed_runs:,}.\nHead hash: {findings.hash}")
+        self.stdout.write(f"Runs not sealed yet: {verification.unsealed_runs:,}.\nHead hash: {verification.hash}")

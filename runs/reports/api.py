@@ -2,7 +2,6 @@ from datetime import datetime
 from typing import Any
 
 from django.http import StreamingHttpResponse
-from msgspec.structs import asdict
 from ninja import Query, Router
 from pydantic import BaseModel
 
@@ -10,29 +9,12 @@ from console.accounts.roles import Ability
 from console.api import Needs
 from console.audit.exports import Format
 from console.pages import Request
-from runs.auditing import tables, verifying
-from runs.auditing.findings import Findings
-from runs.auditing.outcomes import Outcome
-from runs.auditing.report import Question, Report, Total
 from runs.history.filters import Filters
+from runs.reports import tables
+from runs.reports.outcomes import Outcome
+from runs.reports.report import Question, Report, Total
 
 router = Router(tags=["Audit"], auth=Needs(Ability.AUDIT))
-
-
-class FaultOut(BaseModel):
-    entry: int | None
-    run: int | None
-    detail: str
-
-
-class VerificationOut(BaseModel):
-    intact: bool
-    detail: str
-    entries: int
-    head: str
-    runs: int
-    unsealed_runs: int
-    faults: list[FaultOut]
 
 
 class LineOut(BaseModel):
@@ -55,19 +37,6 @@ class ReportOut(BaseModel):
     flagged: list[LineOut]
     exceptions: list[LineOut]
     unlisted: int
-
-
-@router.get("/audit/verify", response=VerificationOut)
-def verify_audit_trail(request: Request, head: str = "") -> dict[str, Any]:
-    """Checks every entry and every sealed row. With `head`, also that the chain still holds that earlier hash."""
-    findings = verifying.verify(Findings.expecting(head))
-    return asdict(findings) | {
-        "intact": findings.is_intact,
-        "detail": findings.summary,
-        "entries": findings.number,
-        "head": findings.hash,
-        "faults": [asdict(fault) for fault in findings.faults],
-    }
 
 
 @router.get("/reports/due-times", response=ReportOut)

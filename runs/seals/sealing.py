@@ -8,20 +8,24 @@ from threading import Event
 
 import msgspec
 from django.db import connection, transaction
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from console.audit import chain, trail
+from console.audit import chain, horizon, trail
 from console.audit.models import SEAL
 from runs import outages
-from runs.auditing import batches, horizon, packages
-from runs.auditing.batches import Batch, checksum
-from runs.auditing.ledgers import LEDGERS, Ledger
-from runs.auditing.models import Bookmark, Seal
+from runs.models import Run
+from runs.reports import packages
+from runs.seals import batches, stored
+from runs.seals.batches import Batch, checksum
+from runs.seals.ledgers import LEDGERS, RUNS, Ledger
+from runs.seals.models import Bookmark, Seal
 
 FIRST_SECONDS = 2  # what fell due during a restart goes first
 EVERY_SECONDS = 15  # each seal is an entry, and entries are kept for good
 REST_SECONDS = 0.05
 MOST_NAMED = 20
+DROPPED_AT_ONCE = 50
 
 
 def keep_sealing(stopping: Event) -> None:
@@ -49,6 +53,16 @@ def seal() -> Iterator[None]:
             yield
 
 
+def drop_spent_seals() -> Iterator[None]:
+    """Deletes the digests of runs that are all gone, and yields after each batch. The entries stay."""
+    if pruned_before := horizon.current():
+        left = Run.objects.filter(id__gte=OuterRef("first"), id__lte=OuterRef("last"))
+        spent = Seal.objects.filter(~Exists(left), ledger=RUNS.name, ended__lt=stored.second(pruned_before))
+        while entries := list(spent.values_list("pk", flat=True)[:DROPPED_AT_ONCE]):
+            Seal.objects.filter(pk__in=entries).delete()
+            yield
+
+
 def _seal_one(ledger: Ledger) -> bool:
     """Returns whether more is waiting."""
     bookmark = batches.bookmark_of(ledger)
@@ -73,7 +87,7 @@ def _write(ledger: Ledger, batch: Batch, old_bookmark: str, was_through: int) ->
         ledger.name,
         after={
             "rows": len(sealed),
-            "ended": max((ended for _, ended, _ in sealed), default=horizon.as_stored(now)),
+            "ended": max((ended for _, ended, _ in sealed), default=stored.second(now)),
             "digest": checksum(content),
             "backdated": batch.backdated[:MOST_NAMED] or None,
             "vanished": batch.vanished[:MOST_NAMED] or None,

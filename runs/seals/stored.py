@@ -3,6 +3,7 @@
 So a digest survives a move to PostgreSQL, and a value that was edited into nonsense is found instead of raising.
 """
 
+from datetime import UTC, datetime
 from typing import Any
 
 from django.db import connection
@@ -30,6 +31,11 @@ class _Time(_Text):
 def columns(model: type[Model], names: list[str]) -> list[Combinable]:
     readers: dict[str, Any] = {"DateTimeField": _Time, "BooleanField": _Flag, "TextField": _Text, "CharField": _Text}
     return [readers.get(model._meta.get_field(name).get_internal_type(), F)(name) for name in names]
+
+
+def second(time: datetime | None) -> str:
+    """For comparing with the times in seals. With no time, nothing is before it."""
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S}" if time else ""
 
 
 def highest_id_given(model: type[Model]) -> int:

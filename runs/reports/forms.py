@@ -4,16 +4,7 @@ from django.utils import timezone
 from console.audit.forms import answers
 from console.forms import Form, InstantField
 from console.validation import parse
-from runs.auditing.report import Question, Report
-
-
-class HeadForm(Form):
-    head = forms.CharField(
-        required=False,
-        label="An earlier head hash (optional)",
-        help_text="From an export, a printed report or your own notes. It shows whether the trail was rewritten since.",
-        widget=forms.TextInput({"class": "mono", "autocomplete": "off", "spellcheck": "false"}),
-    )
+from runs.reports.report import Question, Report
 
 
 class QuestionForm(Form):

@@ -10,10 +10,10 @@ from django.db.models.functions import Coalesce
 
 from console.prepared import prepared
 from console.times import MICROSECOND
-from runs.auditing import outcomes
-from runs.auditing.duetimes import DueTimes, Stretch
-from runs.auditing.outcomes import Line, Outcome
 from runs.models import Run, Status, Trigger
+from runs.reports import outcomes
+from runs.reports.expected import ExpectedTimes, Stretch
+from runs.reports.outcomes import Line, Outcome
 from schedules.models import Revision, Schedule
 
 CHUNK = 2000
@@ -57,7 +57,7 @@ class Subject:
             return self._line(stretch, run, Outcome.MISCOUNTED, detail)
         return self._line(stretch, run, *outcomes.of(run, made_good_by))
 
-    def _adds_up(self, run: Any, due: DueTimes | None) -> bool:
+    def _adds_up(self, run: Any, due: ExpectedTimes | None) -> bool:
         """Judges the whole entry, even where it reaches beyond the period. Only a skipped one stands for several."""
         first, last = run.due_at, run.last_due_at or run.due_at
         whole = (due or self._due_times(first, last)).stretch(first, last)
@@ -76,8 +76,8 @@ class Subject:
         names = (self.deployment, self.integration, self.runtime)
         return query(*values, *names, is_deleted=self.deployment is None, **shape)
 
-    def _due_times(self, since: datetime, until: datetime) -> DueTimes:
-        return DueTimes(self._ask(_revisions, since, until), until)
+    def _due_times(self, since: datetime, until: datetime) -> ExpectedTimes:
+        return ExpectedTimes(self._ask(_revisions, since, until), until)
 
     def _entries(self, since: datetime, until: datetime) -> Iterator[tuple[Any, int | None]]:
         # A skipped stretch that began earlier may reach into the period.

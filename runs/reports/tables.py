@@ -7,9 +7,9 @@ from django.http import StreamingHttpResponse
 
 from console.accounts.models import User
 from console.audit.exports import Format, export, in_order
-from runs.auditing.outcomes import Line
-from runs.auditing.report import Report
 from runs.history.filters import Filters
+from runs.reports.outcomes import Line
+from runs.reports.report import Report
 
 # Named as in the API. No column holds a record's values, whoever exports: a file travels beyond its maker's roles.
 RENAMED = {

@@ -44,7 +44,7 @@ class Stretch(NamedTuple):
     times: int
 
 
-class DueTimes:
+class ExpectedTimes:
     """Of one integration on one runtime, up to `until`. The revisions are in order."""
 
     def __init__(self, revisions: Sequence[Revision], until: datetime) -> None:

@@ -8,12 +8,13 @@ from datetime import datetime, tzinfo
 from django.utils import timezone
 from ninja import Field, Schema
 
+from console.audit import horizon
 from console.errors import Invalid
 from console.integrations.models import Deployment
 from console.times import EPOCH, Instant, PeriodEnd
-from runs.auditing import horizon, packages
-from runs.auditing.outcomes import FLAGGED, Line, Outcome
-from runs.auditing.reconciling import Subject
+from runs.reports import packages
+from runs.reports.outcomes import FLAGGED, Line, Outcome
+from runs.reports.reconciling import Subject
 from runs.scheduler.policies import GRACE
 from schedules.models import Revision
 

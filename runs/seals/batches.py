@@ -11,11 +11,12 @@ import msgspec
 from django.db.models import Q
 from django.utils import timezone
 
+from console.audit import horizon
 from console.periods import LEEWAY
 from console.slices import sliced
-from runs.auditing import horizon, stored
-from runs.auditing.ledgers import Ledger, Row, digest_of
-from runs.auditing.models import Bookmark
+from runs.seals import stored
+from runs.seals.ledgers import Ledger, Row, digest_of
+from runs.seals.models import Bookmark
 
 SIZE = 1000
 MOST_HOLES = 200
@@ -61,7 +62,7 @@ def checksum(content: str | bytes) -> str:
 def after(old: Place, ledger: Ledger) -> Batch:
     """The next batch. This only reads."""
     now = timezone.now()
-    long_ago = horizon.as_stored(now - LEEWAY)
+    long_ago = stored.second(now - LEEWAY)
     batch = Batch(Place(old.through, dict(old.open), nothing_before=old.nothing_before))
     _revisit_open(batch, ledger)
 
@@ -82,7 +83,7 @@ def after(old: Place, ledger: Ledger) -> Batch:
     holes = [hole for hole in old.holes if hole[2] > long_ago]
     if new:
         batch.place.through = new[-1][0]
-        holes.append((old.through + 1, new[-1][0], horizon.as_stored(now)))
+        holes.append((old.through + 1, new[-1][0], stored.second(now)))
     batch.place.holes = _without(holes, [row[0] for row in [*late, *new]])[-MOST_HOLES:]
     if len(new) == SIZE:
         batch.is_full = True
@@ -98,7 +99,7 @@ def _revisit_open(batch: Batch, ledger: Ledger) -> None:
             del batch.place.open[row[0]]
             _seal(batch, ledger, row)
         if gone := {pk: batch.place.open.pop(pk) for pk in chunk if pk not in present}:
-            pruned_before = horizon.as_stored(horizon.current())
+            pruned_before = stored.second(horizon.current())
             batch.vanished += [pk for pk, made in gone.items() if made >= pruned_before]
 
 

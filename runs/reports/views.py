@@ -2,8 +2,6 @@ from collections import Counter
 from datetime import datetime
 from typing import Any
 
-import msgspec
-from django.core import signing
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -13,34 +11,17 @@ from console.accounts.roles import Ability
 from console.audit import chain
 from console.audit.exports import requested_format
 from console.audit.forms import answers
-from console.errors import Invalid
-from console.pages import Request, posted
+from console.pages import Request
 from console.paging import first_of
 from console.times import SECOND
-from runs.auditing import horizon, tables, verifying
-from runs.auditing.findings import Findings
-from runs.auditing.forms import HeadForm, QuestionForm
-from runs.auditing.report import Report, month_of
 from runs.history.forms import FiltersForm
+from runs.reports import tables
+from runs.reports.forms import QuestionForm
+from runs.reports.report import Report, month_of
 from schedules.models import Revision
 
-STEP_SECONDS = 1.5
 MOST_SUGGESTED = 200
 MOST_TOTALS = 500
-
-
-@requires(Ability.AUDIT)
-def verify(request: Request) -> HttpResponse:
-    """Each reply asks for the next step, so that a long history shows its progress and outlasts no proxy's patience."""
-    form = HeadForm(posted(request))
-    context: dict[str, Any] = {"form": form, "head": chain.head()}
-    if form.is_valid():
-        with form.showing_refusals():
-            findings = _carried(request) or Findings.expecting(form.cleaned_data["head"])
-            verifying.verify(findings, STEP_SECONDS)
-            carried = signing.dumps(msgspec.json.encode(findings).decode(), salt=__name__, compress=True)
-            context |= {"findings": findings, "carried": carried, "pruned_before": horizon.current()}
-    return render(request, "audit/verify.html", context)
 
 
 @requires(Ability.AUDIT)
@@ -70,15 +51,6 @@ def export_runs(request: Request) -> StreamingHttpResponse:
     form = FiltersForm(request.GET)
     answers(form)
     return tables.of_runs(form.filters(), requested_format(request), by=request.user)
-
-
-def _carried(request: Request) -> Findings | None:
-    if not (text := request.POST.get("carried")):
-        return None
-    try:
-        return msgspec.json.decode(signing.loads(text, salt=__name__), type=Findings)
-    except signing.BadSignature:
-        raise Invalid("This check can't be carried on. Start it again.") from None
 
 
 def _answered(report: Report) -> dict[str, Any]:

@@ -13,8 +13,8 @@ from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Value
 
 from console import exactjson
 from console.integrations.models import Version
-from runs.auditing import stored
 from runs.models import Run
+from runs.seals import stored
 from schedules.models import CalendarRevision, Revision, Schedule
 
 Row = Sequence[Any]  # id, when it was made, then the other columns, as stored

@@ -16,7 +16,7 @@ class Fault(msgspec.Struct):
     run: int | None = None
 
 
-class Findings(msgspec.Struct):
+class Verification(msgspec.Struct):
     kept_head: str = ""  # a head hash from some earlier time, which the chain must still hold
     kept_head_entry: int | None = None
 
@@ -32,7 +32,7 @@ class Findings(msgspec.Struct):
     strangers: dict[str, dict[int, int]] = {}  # rows that no seal has spoken of yet, and the entry that should have
 
     @classmethod
-    def expecting(cls, head: str) -> "Findings":
+    def expecting(cls, head: str) -> "Verification":
         found = re.search(r"\b[0-9a-f]{64}\b", head.lower())
         if head.strip() and not found:
             raise Invalid.at("head", "A head hash is 64 digits and letters from a to f. Paste the whole of it.")

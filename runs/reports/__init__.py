@@ -1,0 +1,1 @@
+"""What auditors ask of history: “Did everything run?”, and the export of runs."""

@@ -1,0 +1,1 @@
+"""Seals history into the audit trail, and verifies both."""

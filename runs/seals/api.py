@@ -1,0 +1,42 @@
+from typing import Any
+
+from msgspec.structs import asdict
+from ninja import Router
+from pydantic import BaseModel
+
+from console.accounts.roles import Ability
+from console.api import Needs
+from console.pages import Request
+from runs.seals import verifying
+from runs.seals.verification import Verification
+
+router = Router(tags=["Audit"], auth=Needs(Ability.AUDIT))
+
+
+class FaultOut(BaseModel):
+    entry: int | None
+    run: int | None
+    detail: str
+
+
+class VerificationOut(BaseModel):
+    intact: bool
+    detail: str
+    entries: int
+    head: str
+    runs: int
+    unsealed_runs: int
+    faults: list[FaultOut]
+
+
+@router.get("/audit/verify", response=VerificationOut)
+def verify_audit_trail(request: Request, head: str = "") -> dict[str, Any]:
+    """Checks every entry and every sealed row. With `head`, also that the chain still holds that earlier hash."""
+    verification = verifying.verify(Verification.expecting(head))
+    return asdict(verification) | {
+        "intact": verification.is_intact,
+        "detail": verification.summary,
+        "entries": verification.number,
+        "head": verification.hash,
+        "faults": [asdict(fault) for fault in verification.faults],
+    }

@@ -1,0 +1,81 @@
+"""Walks the chain from its first entry, in short steps and flat memory. It only reads, and holds nothing up."""
+
+import time
+from collections import defaultdict
+
+from console import exactjson
+from console.audit import chain
+from console.audit.models import SEAL, Entry, Head
+from runs.seals import batches, checking, stored
+from runs.seals.checking import Claim
+from runs.seals.ledgers import LEDGERS
+from runs.seals.verification import MOST_FAULTS, Verification
+
+ENTRIES_AT_ONCE = 1000
+ROWS_AT_ONCE = 20_000
+
+
+def verify(verification: Verification, seconds: float = float("inf")) -> Verification:
+    """Carries on from where the verification has got to, until it is done or has taken about that long."""
+    deadline = time.monotonic() + seconds
+    while not verification.is_done:
+        _step(verification)
+        if time.monotonic() > deadline:
+            break
+    return verification
+
+
+def _step(verification: Verification) -> None:
+    # Read before the entries: if no entry follows, then these belong to the last one.
+    marked, bookmarks = Head.objects.first(), {name: batches.bookmark_of(ledger) for name, ledger in LEDGERS.items()}
+    columns = stored.columns(Entry, ["id", *chain.FIELDS, "hash"])
+    following = Entry.objects.filter(id__gt=verification.number).order_by("id").values_list(*columns)
+    if entries := list(following[:ENTRIES_AT_ONCE]):
+        _check_entries(entries, verification)
+    else:
+        _check_end(marked, verification)
+        for name, ledger in LEDGERS.items():
+            checking.check_the_rest(ledger, bookmarks[name], verification)
+    verification.is_done = not entries or len(verification.faults) >= MOST_FAULTS
+    verification.faults.sort(key=lambda fault: fault.entry or float("inf"))
+
+
+def _check_entries(entries: list[tuple[int, str, str, str, str, str, str, str]], verification: Verification) -> None:
+    claims: dict[str, list[Claim]] = defaultdict(list)
+    rows = 0
+    for number, at, actor, address, action, target, changes, its_hash in entries:
+        at = f"{at.replace(' ', 'T')}Z"
+        if number != verification.number + 1:
+            _missing(verification, number - 1)
+        elif its_hash != chain.hash_of(verification.hash, number, at, actor, address, action, target, changes):
+            verification.fault(number, f"Entry {number} was altered, or the hash of the one before it was.")
+        elif action == SEAL and target in LEDGERS:
+            claims[target].append(claim := Claim(number, exactjson.decode(changes)))
+            rows += claim.after("rows")
+        verification.number, verification.hash = number, its_hash
+        if its_hash == verification.kept_head:
+            verification.kept_head_entry = number
+        if rows >= ROWS_AT_ONCE:
+            break
+    for name, some in claims.items():
+        checking.check(LEDGERS[name], some, verification)
+
+
+def _check_end(marked: Head | None, verification: Verification) -> None:
+    if marked and marked.number > verification.number:
+        _missing(verification, marked.number)
+    for number in Entry.objects.filter(id__lte=0).values_list("id", flat=True)[:MOST_FAULTS]:
+        verification.fault(number, f"Entry {number} was slipped in before the first.")
+    if verification.kept_head and verification.kept_head_entry is None:
+        verification.fault(
+            None,
+            "No entry has the head hash that you gave. If it came from this installation, "
+            "the trail has since been rewritten or shortened.",
+        )
+
+
+def _missing(verification: Verification, last: int) -> None:
+    first = verification.number + 1
+    verification.fault(
+        first, f"Entry {first} is missing." if first == last else f"Entries {first} to {last} are missing."
+    )
