@@ -1,7 +1,7 @@
 from django.urls import path
 
 from runs.backfills import views as backfills
-from runs.control import interventions
+from runs.control import intervention_dialogs
 from runs.control import views as control
 from runs.control.several import views as several
 from runs.dashboard import views as dashboard
@@ -41,8 +41,8 @@ urlpatterns = [
     path("runs/<int:run_id>/steps/<step>/<kind>/", history.records, name="run-records"),
     path("runs/<int:run_id>/steps/<step>/<kind>/download/", history.download_records, name="run-records-download"),
     path("runs/causes/", history.causes, name="run-causes"),
-    path("runs/abort/", interventions.abort, name="runs-abort"),
-    path("runs/resubmit/", interventions.resubmit, name="runs-resubmit"),
+    path("runs/abort/", intervention_dialogs.abort, name="runs-abort"),
+    path("runs/resubmit/", intervention_dialogs.resubmit, name="runs-resubmit"),
     path("runs/<int:run_id>/schedule/", history.schedule, name="run-schedule"),
     path("integrations/<code>/backfill/", backfills.start, name="backfill-start"),
     path("integrations/<code>/backfill/preview/", backfills.preview, name="backfill-preview"),

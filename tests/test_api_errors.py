@@ -1,5 +1,6 @@
 import pytest
 from django.db import OperationalError, connection
+from ninja.openapi.schema import OpenAPISchema
 
 from console import exactjson
 
@@ -43,3 +44,16 @@ def test_a_database_that_does_not_answer_is_a_503(api):
     api.client.raise_request_exception = False
     with connection.execute_wrapper(refuse):
         assert "database does not answer" in api.get("/runs", status=503)["detail"]
+
+
+def test_no_two_schemas_in_the_docs_share_a_name(client, monkeypatch):
+    """The later one would silently stand for both."""
+    add, clashes = OpenAPISchema.add_schema_definitions, set()
+
+    def compare(self, definitions):
+        clashes.update(name for name, schema in definitions.items() if self.schemas.get(name, schema) != schema)
+        add(self, definitions)
+
+    monkeypatch.setattr(OpenAPISchema, "add_schema_definitions", compare)
+    assert client.get("/api/v1/openapi.json").json()["components"]["schemas"]
+    assert not clashes

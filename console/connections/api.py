@@ -7,7 +7,7 @@ from pydantic import BaseModel, SkipValidation
 
 from console.accounts.roles import Ability
 from console.api import Listing, Needs, Paging
-from console.connections import grants, own_settings, saving
+from console.connections import grants, own_settings, saving, testing
 from console.connections.models import Connection
 from console.connections.types import all_types
 from console.connections.usage import uses
@@ -82,7 +82,7 @@ def delete_connection(request: Request, code: str, runtime: str = DEFAULT_RUNTIM
 @router.post("/connections/{code}/test", response=VerdictOut)
 def try_connection(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> VerdictOut:
     """Says what was found, or answers 422 with the cause."""
-    verdict = own_settings.test(code, runtime_named(runtime), by=request.user)
+    verdict = testing.test_on(code, runtime_named(runtime), by=request.user)
     if not verdict.ok:
         raise Invalid(verdict.message)
     return VerdictOut(**verdict._asdict())

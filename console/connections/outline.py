@@ -21,8 +21,8 @@ class Mark(Enum):
     RARE = auto()  # few people need it, so the form folds it away
 
 
-class Labels:
-    """What the form calls each value of a Literal: `Annotated[Literal["tls"], Labels(tls="TLS")]`."""
+class ChoiceLabels:
+    """What the form calls each value of a Literal: `Annotated[Literal["tls"], ChoiceLabels(tls="TLS")]`."""
 
     def __init__(self, **labels: str) -> None:
         self.labels = labels
@@ -43,7 +43,7 @@ class Setting:
         return mark in self.field.metadata
 
     def label_of(self, choice: str) -> str:
-        return next((each.labels[choice] for each in self.field.metadata if isinstance(each, Labels)), choice)
+        return next((each.labels[choice] for each in self.field.metadata if isinstance(each, ChoiceLabels)), choice)
 
     def applies_to(self, document: Mapping[str, Any]) -> bool:
         return self.when is None or read(document, self.when[0]) == self.when[1]

@@ -1,4 +1,4 @@
-"""Saving, testing and removing the settings that a connection has on one runtime."""
+"""Saving and removing the settings that a connection has on one runtime."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,8 @@ from django.db import transaction
 
 from console.accounts.models import User
 from console.audit import trail
-from console.connections import placing, saving
+from console.connections import saving
+from console.connections.filling import fill
 from console.connections.models import Connection
 from console.errors import Invalid, NotFound
 from console.integrations.models import Runtime
@@ -36,22 +37,12 @@ def save(code: str, runtime: Runtime, document: Mapping[str, Any], *, by: User |
     if differing := [name for name in SHARED if document.get(name, shared[name]) != shared[name]]:
         raise Invalid.at(differing[0], f"“{differing[0]}” is the same on every runtime. Leave it out.")
     before = {} if placed.lacks_settings else placed.document()
-    _, new_secrets = saving.fill(placed, {**document, **shared})
+    _, new_secrets = fill(placed, {**document, **shared})
     placed.runtime_settings.update_or_create(
         runtime=runtime, defaults={"settings": placed.settings, "secrets": placed.secrets}
     )
     saving.record(placed, before, new_secrets, by=by)
     return placed
-
-
-def test(code: str, runtime: Runtime, *, by: User | None) -> saving.Verdict:
-    """Tries the settings that runs on this runtime would use."""
-    connection = placing.load([saving.named(code).code], runtime)[code]
-    if not connection.runtime:
-        return saving.test(connection, by=by)
-    return saving.test_with(
-        connection, reread=lambda: named(code, runtime), store=lambda document: save(code, runtime, document, by=by)
-    )
 
 
 @transaction.atomic

@@ -11,8 +11,9 @@ from django.views.decorators.http import require_POST
 
 from console.accounts.access import requires
 from console.accounts.roles import Ability
-from console.connections import own_settings, placing, saving
+from console.connections import own_settings, placing, saving, testing
 from console.connections.base import ConnectionType
+from console.connections.filling import stored_secrets
 from console.connections.forms import ConnectionForm, OwnSettingsForm
 from console.connections.models import Connection
 from console.connections.types import all_types
@@ -56,7 +57,7 @@ def edit(request: Request, code: str) -> HttpResponse:
     if not (runtime := deployments.requested_runtime(request)).is_default:
         return _edit_on(request, code, runtime)
     connection = saving.named(code)
-    secrets = set(saving.stored_secrets(connection))
+    secrets = set(stored_secrets(connection))
     form = ConnectionForm(connection.declaration, connection.document(), secrets, posted(request))
     context = {
         "connection": connection,
@@ -71,7 +72,7 @@ def edit(request: Request, code: str) -> HttpResponse:
 @require_POST
 def test(request: Request, code: str) -> HttpResponse:
     connection = saving.named(code)
-    verdict = saving.test(connection, by=request.user)
+    verdict = testing.test(connection, by=request.user)
     return render(request, "connections/tested.html", {"connection": connection, "verdict": verdict})
 
 
@@ -105,7 +106,7 @@ def _edit(request: Request, form: ConnectionForm, context: dict[str, Any]) -> Ht
             saved = saving.save(document["code"], document, by=request.user, replace="connection" in context)
             if "test" not in request.POST:
                 return done(request, f"Saved {saved.name}.", reverse("connections"))
-            request.session[f"verdict on {saved}"] = saving.test(saved, by=request.user)
+            request.session[f"verdict on {saved}"] = testing.test(saved, by=request.user)
             return done(request, f"Saved {saved.name}.", reverse("connection", args=[saved.code]))
     return render(request, "connections/edit.html", {"form": form, "type": _about(form.declaration), **context})
 
@@ -113,12 +114,12 @@ def _edit(request: Request, form: ConnectionForm, context: dict[str, Any]) -> Ht
 def _edit_on(request: Request, code: str, runtime: Runtime) -> HttpResponse:
     """The form starts empty, so that no production address is carried over by oversight."""
     placed = own_settings.named(code, runtime)
-    form = OwnSettingsForm(placed.declaration, placed.document(), set(saving.stored_secrets(placed)), posted(request))
+    form = OwnSettingsForm(placed.declaration, placed.document(), set(stored_secrets(placed)), posted(request))
     if form.is_valid():
         with form.showing_refusals():
             own_settings.save(code, runtime, form.document(), by=request.user)
             if "test" in request.POST:
-                request.session[f"verdict on {placed}"] = own_settings.test(code, runtime, by=request.user)
+                request.session[f"verdict on {placed}"] = testing.test_on(code, runtime, by=request.user)
             return done(request, f"Saved {placed.name} for {runtime.name}.", request.get_full_path())
     context = {
         "form": form,
@@ -139,9 +140,9 @@ def _remove_from(request: Request, code: str, runtime: Runtime) -> HttpResponse:
     return render(request, "connections/remove_settings.html", {"form": form, "connection": placed, "runtime": runtime})
 
 
-def _last_verdict(request: Request, connection: Connection) -> saving.Verdict | None:
+def _last_verdict(request: Request, connection: Connection) -> testing.Verdict | None:
     verdict = request.session.pop(f"verdict on {connection}", None)
-    return saving.Verdict(*verdict) if verdict else None
+    return testing.Verdict(*verdict) if verdict else None
 
 
 def _about(declaration: type[ConnectionType]) -> dict[str, Any]:

@@ -85,7 +85,7 @@ class Deployment(models.Model):
     """An integration on a runtime.
 
     Its row is the lock for everything that hangs from it: whoever changes its schedule, its parameters or the status
-    of its runs holds that row first.
+    of its runs locks that row first.
     """
 
     integration = models.ForeignKey(Integration, models.CASCADE, related_name="deployments")

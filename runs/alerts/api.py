@@ -5,10 +5,11 @@ from ninja import Field, Query, Router, Schema, Status
 
 from console.accounts.roles import Ability
 from console.api import Listing, Needs, Paging
+from console.connections.api import VerdictOut
 from console.pages import Request
 from console.paging import page_of
 from runs.alerts import rules
-from runs.alerts.listing import Filters
+from runs.alerts.listing import AlertFilters
 from runs.alerts.models import Condition, Rule, State
 from runs.alerts.rules import RuleDocument
 
@@ -32,13 +33,8 @@ class AlertOut(Schema):
     outcome: str
 
 
-class TestOut(Schema):
-    ok: bool
-    message: str
-
-
 @router.get("/alerts", response=Listing[AlertOut])
-def list_alerts(request: Request, filters: Query[Filters], paging: Query[Paging]) -> Any:
+def list_alerts(request: Request, filters: Query[AlertFilters], paging: Query[Paging]) -> Any:
     """Newest first. `outcome` is that of the last attempt to send it."""
     return page_of(filters.alerts(), "-id", **paging.dict())
 
@@ -71,7 +67,7 @@ def delete_rule(request: Request, rule_id: int) -> Status[None]:
     return Status(204, None)
 
 
-@router.post("/alert-rules/{int:rule_id}/test", auth=Needs(Ability.BUILD), response=TestOut)
+@router.post("/alert-rules/{int:rule_id}/test", auth=Needs(Ability.BUILD), response=VerdictOut)
 def test_rule(request: Request, rule_id: int) -> Any:
     """Sends a test message now. If that fails, the reply is still 200, with `ok` false and the cause."""
     return rules.test(rules.numbered(rule_id), by=request.user)._asdict()

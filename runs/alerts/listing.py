@@ -1,14 +1,13 @@
 """The alerts that were raised, as the page and the API filter them."""
 
 from django.db.models import QuerySet
-from pydantic import Field
 
-from console.validation import Code, Document
+from console.validation import Code, Document, Id
 from runs.alerts.models import Alert, Condition, State
 
 
-class Filters(Document):
-    rule: int | None = Field(None, ge=1, le=2**62)
+class AlertFilters(Document):
+    rule: Id | None = None
     integration: Code | None = None
     condition: Condition | None = None
     state: State | None = None

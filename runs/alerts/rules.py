@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 from console.accounts.models import User
 from console.audit import trail
 from console.connections import grants
-from console.connections.saving import Verdict
+from console.connections.testing import Verdict
 from console.errors import Invalid, NotFound
 from console.integrations import deployments, drafts
 from console.integrations.labels.models import Label, key_of

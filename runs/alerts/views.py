@@ -17,7 +17,7 @@ from console.paging import page_of
 from console.validation import parse
 from runs.alerts import destinations, rules
 from runs.alerts.forms import RuleForm
-from runs.alerts.listing import Filters
+from runs.alerts.listing import AlertFilters
 from runs.alerts.models import Condition, Destination, Rule, State
 
 TONES = {State.SENT: "good", State.SENDING: "busy", State.RETRYING: "warn", State.NOT_SENT: "bad"}
@@ -25,8 +25,8 @@ TONES = {State.SENT: "good", State.SENDING: "busy", State.RETRYING: "warn", Stat
 
 @requires(Ability.VIEW)
 def raised(request: Request) -> HttpResponse:
-    wanted = {name: value for name in Filters.model_fields if (value := request.GET.get(name))}
-    page = page_of(parse(Filters, wanted).alerts(), "-id", cursor=request.GET.get("cursor"))
+    wanted = {name: value for name in AlertFilters.model_fields if (value := request.GET.get(name))}
+    page = page_of(parse(AlertFilters, wanted).alerts(), "-id", cursor=request.GET.get("cursor"))
     context = {
         "page": page,
         "rows": [(alert, TONES.get(State(alert.state), "quiet")) for alert in page.items],

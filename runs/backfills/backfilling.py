@@ -21,7 +21,7 @@ from console.integrations.models import Deployment
 from console.times import EPOCH, SECOND, Instant
 from console.validation import Document
 from runs import status
-from runs.backfills.periods import reaching_back
+from runs.backfills.anchoring import reaching_back
 from runs.models import LIVE, Backfill, Run, Trigger
 from schedules import revisions
 from schedules.models import Revision

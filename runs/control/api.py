@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,29 +9,32 @@ from console.api import Needs
 from console.integrations import deployments
 from console.integrations.models import DEFAULT_RUNTIME
 from console.pages import Request
-from runs.control import scheduling, submitting
+from runs.control import intervening, scheduling, submitting
+from runs.control.intervening import ChosenRuns, Resubmission
+from runs.control.outcomes import each
 from runs.control.scheduling import Pause, Resume, Skip, Start
-from runs.control.submitting import Resubmission, Several, Submission
+from runs.control.submitting import Submission
 from runs.history import filters
 from runs.history.api import RunOut, run_for
+from runs.models import Run
 from schedules.documents import document_of
 
 router = Router(tags=["Running"], auth=Needs(Ability.OPERATE))
 Schedule = dict[str, Any]
 
 
-class SeveralResubmissions(Several, Resubmission):
+class ChosenToResubmit(ChosenRuns, Resubmission):
     pass
 
 
-class Refused(Schema):
+class RefusedRun(Schema):
     run: int
     detail: str
 
 
-class OutcomesOut(Schema):
+class RunsOut(Schema):
     done: list[int]
-    refused: list[Refused]
+    refused: list[RefusedRun]
 
 
 @router.post("/integrations/{code}/schedule/start", response=Schedule)
@@ -75,25 +79,26 @@ def submit_now(
 @router.post("/runs/{int:run_id}/abort", auth=Needs(Ability.INTERVENE), response=RunOut)
 def abort_run(request: Request, run_id: int) -> RunOut:
     """A run that has begun is still `running` in the reply, and ends within about two seconds."""
-    return run_for(request.user, submitting.abort(filters.numbered(run_id), by=request.user))
+    return run_for(request.user, intervening.abort(filters.numbered(run_id), by=request.user))
 
 
 @router.post("/runs/{int:run_id}/resubmit", auth=Needs(Ability.INTERVENE), response={201: RunOut})
 def resubmit_run(request: Request, run_id: int, body: Resubmission = Resubmission()) -> Status[RunOut]:
-    return Status(201, run_for(request.user, submitting.resubmit(filters.numbered(run_id), body, by=request.user)))
+    return Status(201, run_for(request.user, intervening.resubmit(filters.numbered(run_id), body, by=request.user)))
 
 
-@router.post("/runs/abort", auth=Needs(Ability.INTERVENE), response=OutcomesOut)
-def abort_runs(request: Request, body: Several) -> OutcomesOut:
-    return _outcomes(submitting.each(body.runs, partial(submitting.abort, by=request.user)))
+@router.post("/runs/abort", auth=Needs(Ability.INTERVENE), response=RunsOut)
+def abort_runs(request: Request, body: ChosenRuns) -> RunsOut:
+    return _each(body, partial(intervening.abort, by=request.user))
 
 
-@router.post("/runs/resubmit", auth=Needs(Ability.INTERVENE), response=OutcomesOut)
-def resubmit_runs(request: Request, body: SeveralResubmissions) -> OutcomesOut:
+@router.post("/runs/resubmit", auth=Needs(Ability.INTERVENE), response=RunsOut)
+def resubmit_runs(request: Request, body: ChosenToResubmit) -> RunsOut:
     """`done` lists the new runs."""
-    return _outcomes(submitting.each(body.runs, partial(submitting.resubmit, resubmission=body, by=request.user)))
+    return _each(body, partial(intervening.resubmit, resubmission=body, by=request.user))
 
 
-def _outcomes(outcomes: submitting.Outcomes) -> OutcomesOut:
-    refused = [Refused(run=run_id, detail=detail) for run_id, detail in outcomes.refused.items()]
-    return OutcomesOut(done=[run.pk for run in outcomes.done], refused=refused)
+def _each(chosen: ChosenRuns, action: Callable[[Run], Run]) -> RunsOut:
+    outcomes = each(sorted(chosen.runs), lambda run_id: action(filters.numbered(run_id)))
+    refused = [RefusedRun(run=run_id, detail=detail) for run_id, detail in outcomes.refused.items()]
+    return RunsOut(done=[run.pk for run in outcomes.done.values()], refused=refused)

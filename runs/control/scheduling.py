@@ -15,7 +15,7 @@ from console.integrations.models import Deployment
 from console.times import Instant, iso, whole_second_from
 from console.validation import Document, Remark
 from runs import runas, status
-from runs.control import submitting
+from runs.control import intervening
 from runs.models import NOT_BEGUN, Cause, Run, Trigger
 from schedules import editing, revisions
 from schedules.models import Schedule, State
@@ -91,7 +91,7 @@ def resume(deployment: Deployment, request: Resume, *, by: User) -> Schedule:
     before = _audited(schedule)
     access.require(by, schedule.deployment)
     if request.run_latest and (skipped := skipped_by_pause(schedule)):
-        submitting.resubmit(skipped.latest_entry, submitting.Resubmission(), by=by)
+        intervening.resubmit(skipped.latest_entry, intervening.Resubmission(), by=by)
     schedule.state = State.STARTED
     return _record(schedule, since, "resume", before, by)
 

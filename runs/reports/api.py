@@ -12,7 +12,7 @@ from console.pages import Request
 from runs.history.filters import Filters
 from runs.reports import tables
 from runs.reports.outcomes import Outcome
-from runs.reports.report import Question, Report, Total
+from runs.reports.report import Question, Report, ScheduleTotal
 
 router = Router(tags=["Audit"], auth=Needs(Ability.AUDIT))
 
@@ -33,7 +33,7 @@ class ReportOut(BaseModel):
     since: datetime
     until: datetime
     notes: list[str]
-    totals: list[Total]
+    totals: list[ScheduleTotal]
     flagged: list[LineOut]
     exceptions: list[LineOut]
     unlisted: int

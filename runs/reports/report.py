@@ -28,7 +28,7 @@ class Question(Schema):
 
 
 @dataclass
-class Total:
+class ScheduleTotal:
     integration: str
     runtime: str
     deleted: bool
@@ -39,7 +39,7 @@ class Total:
 
 @dataclass
 class Summary:
-    totals: list[Total] = field(default_factory=list)
+    totals: list[ScheduleTotal] = field(default_factory=list)
     flagged: list[Line] = field(default_factory=list)
     exceptions: list[Line] = field(default_factory=list)  # whatever else was not simply on time
     unlisted: int = 0  # lines beyond the most that either list holds
@@ -81,7 +81,9 @@ class Report:
                 flagged = sum(counts[outcome] for outcome in FLAGGED)
                 outcomes = {outcome.value: counts[outcome] for outcome in Outcome}
                 is_deleted = subject.deployment is None
-                summary.totals.append(Total(subject.integration, subject.runtime, is_deleted, due, flagged, outcomes))
+                summary.totals.append(
+                    ScheduleTotal(subject.integration, subject.runtime, is_deleted, due, flagged, outcomes)
+                )
         return summary
 
     def _lines_of(self, subject: Subject) -> Iterator[Line]:

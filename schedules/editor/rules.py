@@ -11,7 +11,7 @@ from schedules.editor.parts import Fields, Part
 from schedules.editor.simple import SimpleForm
 from schedules.recurrence.fields import WEEKDAY_CODES
 from schedules.recurrence.rules.advanced import SCALES
-from schedules.recurrence.rules.calendar import FIELDS
+from schedules.recurrence.rules.fixed_times import FIELDS
 
 CODE = {"class": "mono", "spellcheck": "false", "autocapitalize": "off"}
 

@@ -27,7 +27,7 @@ Key = Annotated[
 ]
 
 
-class Setting(NamedTuple):
+class Surroundings(NamedTuple):
     """What a template knows besides its blanks."""
 
     zone: ZoneInfo
@@ -50,7 +50,7 @@ class Starter(Part):
     code: Code | None = None
 
     @abstractmethod
-    def flow(self, setting: Setting) -> Data:
+    def flow(self, surroundings: Surroundings) -> Data:
         """The steps and any parameters."""
 
     def schedule(self) -> Data | None:

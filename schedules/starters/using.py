@@ -22,7 +22,7 @@ from console.validation import parse
 from schedules import editing
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable
-from schedules.starters.base import ABOUT_COLUMNS, Setting, Starter, TableStarter, unreadable
+from schedules.starters.base import ABOUT_COLUMNS, Starter, Surroundings, TableStarter, unreadable
 from schedules.timetables import business_days_of, calendar_for
 
 
@@ -35,7 +35,7 @@ def use(starter: Starter, *, by: User) -> Deployment:
         raise Invalid.listing(problems)
     schedule = starter.schedule()
     definition = parse(Definition, schedule | {"time_zone": by.time_zone}) if schedule else None
-    flow = _flow(starter, Setting(by.zone, _first_due(definition) if definition else None, table))
+    flow = _flow(starter, Surroundings(by.zone, _first_due(definition) if definition else None, table))
     with transaction.atomic():
         deployment = deployments.find(drafts.add(flow, by=by).code)
         if definition:
@@ -83,10 +83,10 @@ def _first_due(definition: Definition) -> datetime | None:
     return Timetable(definition, now, business_days=business_days).first_from(now)
 
 
-def _flow(starter: Starter, setting: Setting) -> Flow:
+def _flow(starter: Starter, surroundings: Surroundings) -> Flow:
     """It is checked as activation would check it, so that a fault shows beside the blank that caused it."""
     about = {"code": starter.code, "name": starter.name or starter.title, "description": starter.summary}
-    document = about | starter.flow(setting)
+    document = about | starter.flow(surroundings)
     try:
         return compile_flow(parse(Flow, document)).flow
     except Invalid as refusal:

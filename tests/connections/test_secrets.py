@@ -1,7 +1,7 @@
 import pytest
 
 from console.audit.models import Entry
-from console.connections import saving
+from console.connections import saving, testing
 from console.connections.models import Connection
 from console.errors import Invalid
 from console.flows.errors import StepError
@@ -50,7 +50,7 @@ def test_another_way_of_signing_in_drops_the_secret(gadget):
 
 
 def test_what_a_test_learns_is_kept_until_the_address_changes(gadget):
-    assert saving.test(save(gadget), by=None) == (True, "It answers.")
+    assert testing.test(save(gadget), by=None) == (True, "It answers.")
     assert save(gadget).settings["fingerprint"] == "print of one.example"
     assert save(gadget, host="two.example", fingerprint="print of one.example").settings["fingerprint"] == ""
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import paramiko
 import pytest
 
-from console.connections import saving
+from console.connections import saving, testing
 from console.errors import Invalid
 from console.flows.errors import StepError
 from tests.files.conftest import configured, files_in
@@ -46,7 +46,7 @@ def test_the_first_test_pins_the_host_key(sshd, root, admin):
     saved = saving.save("partner", sshd.connection(root, host_key=""), by=admin)
     with pytest.raises(StepError, match="Test the connection partner first"), saved.open():
         pass
-    assert sshd.host_key in saving.test(saved, by=admin).message
+    assert sshd.host_key in testing.test(saved, by=admin).message
     with saving.named("partner").open() as storage:
         assert storage.entries() == []
     assert saving.named("partner").settings["host_key"] == sshd.host_key

@@ -2,7 +2,7 @@ from itertools import count
 
 import pytest
 
-from console.connections.types.http import Http
+from console.connections.types.http import HttpConnection
 from console.flows.program import compile_flow
 from console.flows.trial import try_program
 from console.flows.web.vendors import PRESETS
@@ -123,7 +123,7 @@ def test_the_fusion_presets_read_every_supplier_though_pages_are_capped():
     with Fusion(suppliers) as fusion:
         assert Bench(fusion.connection).records(**PRESETS["Oracle Fusion: a list"]) == suppliers
         assert [request.query["offset"] for request in fusion.requests] == ["0", "499", "998"]
-        assert "with JSON" in configured(Http.presets["Oracle Fusion"] | fusion.connection).test().message
+        assert "with JSON" in configured(HttpConnection.presets["Oracle Fusion"] | fusion.connection).test().message
 
 
 def test_the_salesforce_presets_read_every_account_though_the_token_lapses_on_page_3():
@@ -132,7 +132,7 @@ def test_the_salesforce_presets_read_every_account_though_the_token_lapses_on_pa
         records = Bench(salesforce.connection).records(**PRESETS["Salesforce: a query"])
         assert [record["Name"] for record in records] == [account["Name"] for account in ACCOUNTS]
         assert [request.method for request in salesforce.requests] == ["POST", *["GET"] * 3, "POST", "GET", "GET"]
-        assert "Got a token." in configured(Http.presets["Salesforce"] | salesforce.connection).test().message
+        assert "Got a token." in configured(HttpConnection.presets["Salesforce"] | salesforce.connection).test().message
 
 
 @pytest.mark.parametrize("items", [ITEMS, ITEMS[:2]])

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from console.connections.web.service import Service
 
 
-class Http(ConnectionType):
+class HttpConnection(ConnectionType):
     label = "HTTP"
     summary = "Calls a web service's REST API, such as Salesforce or Oracle Fusion."
     icon = "globe"

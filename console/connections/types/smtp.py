@@ -6,13 +6,13 @@ from pydantic import AfterValidator, Field, SecretStr, StringConstraints, Valida
 from console.connections import mail
 from console.connections.base import ConnectionType, Host, Mark, Secret, Tested
 from console.connections.network import Certificate
-from console.connections.outline import Labels
+from console.connections.outline import ChoiceLabels
 from console.validation import Name
 
 if TYPE_CHECKING:
     from console.connections.mailer import Mailer
 
-_ENCRYPTIONS = Labels(starttls="STARTTLS", tls="SSL/TLS", none="No encryption")
+_ENCRYPTIONS = ChoiceLabels(starttls="STARTTLS", tls="SSL/TLS", none="No encryption")
 
 
 def _sender(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import AfterValidator, ConfigDict, Field, SecretStr, StringConstraints
 
 from console.connections.base import Mark, Secret
-from console.connections.outline import Labels
+from console.connections.outline import ChoiceLabels
 from console.connections.web.addresses import Url
 from console.flows.web import header_name
 from console.validation import Document, Name
@@ -68,8 +68,8 @@ class Bearer(Document):
 class ApiKey(Document):
     model_config = ConfigDict(title="API key")
     kind: Literal["api_key"] = "api_key"
-    place: Annotated[Literal["header", "query"], Labels(header="A header", query="The address, after the ?")] = Field(
-        "header", alias="in", title="Sent in"
+    place: Annotated[Literal["header", "query"], ChoiceLabels(header="A header", query="The address, after the ?")] = (
+        Field("header", alias="in", title="Sent in")
     )
     name: Annotated[Name, AfterValidator(header_name)] = Field(title="Name of the key", examples=["X-API-Key"])
     value: Key = Field(title="Key")

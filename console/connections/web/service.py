@@ -15,11 +15,11 @@ from console.flows.messages import UNATTENDED, Message, Messenger, Sent
 from console.flows.web import JSON, NOT_JSON, Call
 
 if TYPE_CHECKING:
-    from console.connections.types.http import Http
+    from console.connections.types.http import HttpConnection
 
 
 class Service(Client, Messenger):
-    def __init__(self, settings: "Http", *, testing: bool = False) -> None:
+    def __init__(self, settings: "HttpConnection", *, testing: bool = False) -> None:
         limits = AT_ONCE if testing else Limits(longest_wait=settings.longest_wait)
         limits = limits._replace(largest_reply=settings.largest_reply)
         echoes = Echoes(secrets_in(settings).values())

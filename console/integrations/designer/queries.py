@@ -2,7 +2,7 @@
 
 from console.connections.catalog import Table
 from console.flows.fields import Kind
-from console.integrations.changes import PARAMETER, Changes, last_run_parameter, remembering_step, select
+from console.integrations.changed_rows import PARAMETER, Changes, last_run_parameter, remembering_step, select
 from console.integrations.designer import arranging, findings, picks
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.naming import free_name, rename_step
@@ -62,7 +62,7 @@ def _read_changes(draft: Draft, place: Place, table: Table, changes: Changes) ->
     else:
         id = free_name("changed", draft.by_id)
         arranging.redirect(draft.places, place.id, id)
-        place.siblings.insert(place.index + 1, changes.holding_step(id, place.id))
+        place.siblings.insert(place.index + 1, changes.only_changed_step(id, place.id))
     if not _assigner(draft, name):
         place.siblings.append(remembering_step(free_name("remember", draft.by_id), name))
 

@@ -12,7 +12,7 @@ from console.errors import Invalid
 from console.flows.errors import StepError
 from console.flows.fields import Kind
 from console.forms import Form
-from console.integrations.changes import LATE_MINUTES, Changes
+from console.integrations.changed_rows import LATE_MINUTES, Changes
 from console.integrations.designer import queries
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.places import Place

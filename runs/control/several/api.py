@@ -12,16 +12,17 @@ from console.integrations.models import DEFAULT_RUNTIME, Deployment
 from console.pages import Request
 from console.validation import Code, Document
 from runs.control import scheduling
-from runs.control.several import acting
+from runs.control.outcomes import MOST_AT_ONCE, each
+from runs.control.several import starting
 
 router = Router(tags=["Running"], auth=Needs(Ability.OPERATE))
 
 
 class Chosen(Document):
-    integrations: Annotated[list[Code], Field(min_length=1, max_length=acting.MOST)]
+    integrations: Annotated[list[Code], Field(min_length=1, max_length=MOST_AT_ONCE)]
 
 
-class ChosenToStart(Chosen, acting.Starts):
+class ChosenToStart(Chosen, starting.Starts):
     pass
 
 
@@ -45,7 +46,7 @@ class SchedulesOut(Schema):
 
 @router.post("/schedules/start", response=SchedulesOut)
 def start_schedules(request: Request, body: ChosenToStart, runtime: str = DEFAULT_RUNTIME) -> SchedulesOut:
-    return _each(body, runtime, partial(acting.start, request=body, by=request.user))
+    return _each(body, runtime, partial(starting.start, request=body, by=request.user))
 
 
 @router.post("/schedules/stop", response=SchedulesOut)
@@ -64,6 +65,6 @@ def resume_schedules(request: Request, body: ChosenToResume, runtime: str = DEFA
 
 
 def _each(chosen: Chosen, runtime: str, action: Callable[[Deployment], object]) -> SchedulesOut:
-    outcomes = acting.each(chosen.integrations, lambda code: action(deployments.find(code, runtime)))
-    refused = [RefusedSchedule(integration=code, detail=detail) for code, detail in outcomes.refused]
-    return SchedulesOut(done=outcomes.done, refused=refused)
+    outcomes = each(chosen.integrations, lambda code: action(deployments.find(code, runtime)))
+    refused = [RefusedSchedule(integration=code, detail=detail) for code, detail in outcomes.refused.items()]
+    return SchedulesOut(done=list(outcomes.done), refused=refused)

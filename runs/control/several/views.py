@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 from django import forms
 from django.db.models.functions import Lower
@@ -18,15 +18,16 @@ from console.forms import Form
 from console.integrations import deployments
 from console.integrations.models import Deployment
 from console.pages import Request, done, posted
-from console.validation import Document, parse
+from console.validation import Document, Id, parse
 from runs.control import scheduling
 from runs.control.forms import PauseForm, ResumeForm
-from runs.control.several import acting
+from runs.control.outcomes import MOST_AT_ONCE, each
+from runs.control.several import starting
 from schedules.models import Schedule, State
 
 
 class Ticked(Document):
-    schedule: Annotated[list[Annotated[int, Field(ge=1, le=2**63 - 1)]], Field(max_length=acting.MOST)]
+    schedule: list[Id] = Field(max_length=MOST_AT_ONCE)
 
 
 class KeepRunAsForm(Form):
@@ -41,7 +42,7 @@ class KeepRunAsForm(Form):
 @requires(Ability.OPERATE)
 def start(request: Request) -> HttpResponse:
     form = (KeepRunAsForm if request.user.may(Ability.ADMINISTER) else Form)(posted(request))
-    return _dialog(request, "start", "Started", [State.STOPPED, State.ENDED], form, acting.start, acting.Starts)
+    return _dialog(request, "start", "Started", [State.STOPPED, State.ENDED], form, starting.start, starting.Starts)
 
 
 @requires(Ability.OPERATE)
@@ -77,7 +78,7 @@ def _dialog(
     if form.is_valid():
         with form.showing_refusals():
             asked = {"request": parse(schema, form.cleaned_data)} if schema else {}
-            outcomes = acting.each(chosen, partial(action, **asked, by=request.user))
+            outcomes = each(chosen, partial(action, **asked, by=request.user))
             if not outcomes.refused:
                 return done(request, f"{did} {counted(len(chosen), 'schedule')}.")
             title = f"{did} {len(outcomes.done)} of {counted(len(chosen), 'schedule')}"

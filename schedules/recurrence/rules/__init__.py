@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from schedules.recurrence.rules.advanced import Advanced
-from schedules.recurrence.rules.calendar import FixedTimes
 from schedules.recurrence.rules.cron import Cron
+from schedules.recurrence.rules.fixed_times import FixedTimes
 from schedules.recurrence.rules.ical import ICal
 from schedules.recurrence.rules.interval import Interval
 from schedules.recurrence.rules.once import Once

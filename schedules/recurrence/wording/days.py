@@ -6,13 +6,13 @@ from itertools import groupby
 from schedules.recurrence.fields import WEEKDAY_NAMES
 from schedules.recurrence.wording.words import (
     common_step,
+    consecutive,
     every,
     every_nth,
     joined,
     month_name,
     nth,
     positions,
-    runs,
     spans,
 )
 
@@ -57,7 +57,7 @@ def month_days_text(month_days: Collection[int]) -> str:
     else:
         words = [f"{'' if n else 'the '}{span}" for n, span in enumerate(spans(forward, nth))]
     if backward := {day for day in month_days if day < 0}:
-        tail = runs(backward) == [list(range(-len(backward), 0))] and len(backward) > 1
+        tail = consecutive(backward) == [list(range(-len(backward), 0))] and len(backward) > 1
         words.append(f"the last {len(backward)} days" if tail else f"the {positions(backward)} day")
     return joined(words)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from schedules.recurrence.clock import DAY, HOUR, MINUTE
 from schedules.recurrence.fields import clock_text
-from schedules.recurrence.wording.words import amount, common_step, each, every_nth, joined, runs, spans
+from schedules.recurrence.wording.words import amount, common_step, consecutive, each, every_nth, joined, spans
 
 FEW = 4
 READABLE = 12
@@ -62,7 +62,7 @@ def past(offsets: Collection[int]) -> str:
 def during(hours: Collection[int]) -> str:
     if len(hours) > 3 and (step := common_step(hours)) > 1:
         return f"in {every_nth(step, 'hour')} from {min(hours):02}:00 to {max(hours):02}:59"
-    return "from " + joined(f"{run[0]:02}:00 to {run[-1]:02}:59" for run in runs(hours))
+    return "from " + joined(f"{run[0]:02}:00 to {run[-1]:02}:59" for run in consecutive(hours))
 
 
 def _at(times: Sequence[int]) -> str:

@@ -15,7 +15,7 @@ def joined(words: Iterable[object], last: str = "and") -> str:
     return f"{', '.join(others)} {last} {final}" if others else final
 
 
-def runs(numbers: Iterable[int]) -> list[list[int]]:
+def consecutive(numbers: Iterable[int]) -> list[list[int]]:
     """The numbers in order, with consecutive ones together."""
     groups = groupby(enumerate(sorted(set(numbers))), key=lambda pair: pair[1] - pair[0])
     return [[number for _, number in group] for _, group in groups]
@@ -29,7 +29,7 @@ def common_step(numbers: Iterable[int]) -> int:
 
 def spans(numbers: Iterable[int], name: Callable[[int], str] = str) -> list[str]:
     """Each number's name, except that a long run is given by its ends."""
-    named = ([f"{name(run[0])} to {name(run[-1])}"] if len(run) > 3 else map(name, run) for run in runs(numbers))
+    named = ([f"{name(run[0])} to {name(run[-1])}"] if len(run) > 3 else map(name, run) for run in consecutive(numbers))
     return [word for words in named for word in words]
 
 

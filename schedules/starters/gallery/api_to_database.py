@@ -8,8 +8,8 @@ from schedules.starters.base import (
     Data,
     Key,
     OptionalText,
-    Setting,
     Starter,
+    Surroundings,
     TableStarter,
     field_of_row,
     key_of,
@@ -56,8 +56,9 @@ class ApiToDatabase(TableStarter, _Reading):
         default=None,
     )
 
-    def flow(self, setting: Setting) -> Data:
-        key, fields = key_of(setting.table, self.key), self.fields or {name: name for name in setting.table.names}
+    def flow(self, surroundings: Surroundings) -> Data:
+        table = surroundings.table
+        key, fields = key_of(table, self.key), self.fields or {name: name for name in table.names}
         if unfilled := [name for name in key if name not in fields]:
             raise Invalid.at("fields", f"The column {quoted(unfilled[0])} is part of the key, so it needs a field.")
         call = {"connection": self.service, "path": literal(self.path), "records": self.records}

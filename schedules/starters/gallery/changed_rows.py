@@ -3,9 +3,9 @@ from typing import Literal
 from console.flows.fields import FieldName, Kind, ask
 from console.flows.storage.fields import TYPES
 from console.flows.storage.paths import as_name
-from console.integrations.changes import PARAMETER, Changes, last_run_parameter, remembering_step, select
+from console.integrations.changed_rows import PARAMETER, Changes, last_run_parameter, remembering_step, select
 from console.validation import Code, Name
-from schedules.starters.base import Columns, Data, Key, Setting, TableStarter, key_of, literal
+from schedules.starters.base import Columns, Data, Key, Surroundings, TableStarter, key_of, literal
 
 # The time keeps the files in order, and the run's number sets a retry's file apart from its original's.
 SUFFIX = '{{ run.started_at | format("YYYYMMDD-HHmmss") }}-{{ run.id }}'
@@ -28,8 +28,8 @@ class ChangedRows(TableStarter):
     )
     format: Literal["csv", "xlsx", "json"] = ask(Kind.CHOICE, "Format", "", default="csv")
 
-    def flow(self, setting: Setting) -> Data:
-        table = setting.table
+    def flow(self, surroundings: Surroundings) -> Data:
+        table = surroundings.table
         changes = Changes(self.changed_at, key_of(table, self.key))
         sql = select(table, self.columns or table.names, changes)
         stem = literal(as_name(self.file_name or self.table).removesuffix(f".{self.format}"))
@@ -40,7 +40,7 @@ class ChangedRows(TableStarter):
             "parameters": [last_run_parameter(PARAMETER)],
             "steps": [
                 {"id": "table", "type": "sql_query", **query},
-                changes.holding_step("changed", "table"),
+                changes.only_changed_step("changed", "table"),
                 {"id": "file", "type": "write_file", "from": "changed", **file},
                 remembering_step("remember", PARAMETER),
             ],

@@ -2,7 +2,7 @@ from console.errors import Invalid
 from console.flows.fields import Kind, ask
 from console.flows.storage.fields import TYPES
 from console.validation import Code
-from schedules.starters.base import Data, OptionalText, Setting, Starter, Text, literal
+from schedules.starters.base import Data, OptionalText, Starter, Surroundings, Text, literal
 
 
 class CopyNewFiles(Starter):
@@ -17,7 +17,7 @@ class CopyNewFiles(Starter):
     to: Code = ask(Kind.CONNECTION, "Copy to", "A folder, or an SFTP server.", types=TYPES)
     folder: OptionalText = ask(Kind.TEXT, "Into folder", "If empty, that connection's top.", default="")
 
-    def flow(self, setting: Setting) -> Data:
+    def flow(self, surroundings: Surroundings) -> Data:
         if self.source == self.to and not self.folder and "/" not in self.pattern.replace("**/", ""):
             raise Invalid.at("folder", "The files would be copied onto themselves. Name a folder, or copy elsewhere.")
         files = {"connection": self.source, "pattern": literal(self.pattern)}

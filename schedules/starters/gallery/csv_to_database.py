@@ -1,7 +1,7 @@
 from console.flows.fields import Kind, ask
 from console.flows.storage.fields import TYPES
 from console.validation import Code
-from schedules.starters.base import Data, Key, Setting, Starter, TableStarter, Text, key_of, literal
+from schedules.starters.base import Data, Key, Starter, Surroundings, TableStarter, Text, key_of, literal
 
 NONE_FITS = "The table refused every row, so the files stay where they are. The rows that were set aside say why."
 
@@ -28,9 +28,9 @@ class CsvToDatabase(TableStarter, _Reading):
     # With no key, a run that died between writing the rows and archiving the files would have them added again.
     key: Key = []
 
-    def flow(self, setting: Setting) -> Data:
+    def flow(self, surroundings: Surroundings) -> Data:
         files = {"connection": self.source, "pattern": literal(self.pattern), "error_folder": "unreadable"}
-        target = {"connection": self.database, "table": self.table, "key": key_of(setting.table, self.key)}
+        target = {"connection": self.database, "table": self.table, "key": key_of(surroundings.table, self.key)}
         return {
             "steps": [
                 {"id": "files", "type": "read_files", **files, "after": "archive"},

@@ -1,5 +1,5 @@
 from console.flows.fields import Kind, ask
-from schedules.starters.base import Data, Setting, Starter, Text, literal
+from schedules.starters.base import Data, Starter, Surroundings, Text, literal
 
 
 class MessageAndStop(Starter):
@@ -12,7 +12,7 @@ class MessageAndStop(Starter):
 
     text: Text = ask(Kind.TEXT, "Message", "", default="Hello from Tickwell")
 
-    def flow(self, setting: Setting) -> Data:
+    def flow(self, surroundings: Surroundings) -> Data:
         return {
             "steps": [{"id": "message", "type": "message", "text": literal(self.text)}, {"id": "stop", "type": "stop"}]
         }

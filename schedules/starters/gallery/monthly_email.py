@@ -10,7 +10,7 @@ from console.flows.fields import FieldName, Kind, ask
 from console.flows.wording import quoted
 from console.times import iso
 from console.validation import Code
-from schedules.starters.base import Columns, Data, Setting, TableStarter, Text, literal
+from schedules.starters.base import Columns, Data, Surroundings, TableStarter, Text, literal
 
 UNTIL = 'run.event_time | start_of("month", zone=run.time_zone)'
 LAST_MONTH = f"({UNTIL} - months(1))"
@@ -51,11 +51,12 @@ class MonthlyEmail(TableStarter):
     to: Annotated[Text, AfterValidator(_addresses)] = ask(Kind.TEXT, "To", "Put commas between addresses.")
     calendar: Code | None = ask(Kind.CHOICE, "Business calendar", "It says which days are open.", default=None)
 
-    def flow(self, setting: Setting) -> Data:
-        if not setting.first_due:
+    def flow(self, surroundings: Surroundings) -> Data:
+        if not surroundings.first_due:
             raise Invalid.at("calendar", "That calendar has no business day to come.")
-        month = setting.first_due.astimezone(setting.zone) + relativedelta(months=-1, day=1, hour=0, minute=0, second=0)
-        table = setting.table
+        first_due = surroundings.first_due.astimezone(surroundings.zone)
+        month = first_due + relativedelta(months=-1, day=1, hour=0, minute=0, second=0)
+        table = surroundings.table
         where, bind = self._condition(table)
         order = table.listed([self.dated_by, *table.primary_key])
         sql = (

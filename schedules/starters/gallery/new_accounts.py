@@ -1,7 +1,7 @@
 from console.flows.fields import Kind, ask
 from console.flows.web.vendors import PRESETS
 from console.validation import Code
-from schedules.starters.base import Data, Setting, Starter
+from schedules.starters.base import Data, Starter, Surroundings
 
 # Looking back finds accounts that were committed late, and only_changed then drops the ones already announced.
 QUERY = (
@@ -25,7 +25,7 @@ class NewAccounts(Starter):
     salesforce: Code = ask(Kind.CONNECTION, "Salesforce", "An HTTP connection to your Salesforce.", types=["http"])
     slack: Code = ask(Kind.CONNECTION, "Slack channel", "", types=["slack"])
 
-    def flow(self, setting: Setting) -> Data:
+    def flow(self, surroundings: Surroundings) -> Data:
         query = PRESETS["Salesforce: a query"] | {"connection": self.salesforce, "query": {"q": QUERY}}
         post = {"type": "notify", "connection": self.slack, "subject": HEADING}
         return {

@@ -5,7 +5,7 @@ import pytest
 from django.db import connection as own_database
 from sqlalchemy import make_url
 
-from console.connections import guards, saving
+from console.connections import guards, saving, testing
 from console.connections.sql import addresses
 from console.connections.sql.mysql import MySQL
 from console.connections.sql.postgresql import PostgreSQL
@@ -19,7 +19,7 @@ def save(url, **settings):
 
 
 def verdict(url, **settings):
-    return saving.test(save(url, **settings), by=None)
+    return testing.test(save(url, **settings), by=None)
 
 
 def changed(url, **parts):

@@ -22,7 +22,7 @@ class Changes(NamedTuple):
         margin = "hours(1)" if table.kind_of(self.stamp) == "datetime" else "days(2)"
         return {"since": f"{{{{ params.{parameter} - minutes({self.minutes}) - {margin} }}}}"}
 
-    def holding_step(self, id: str, source: str) -> dict[str, Any]:
+    def only_changed_step(self, id: str, source: str) -> dict[str, Any]:
         return {"id": id, "type": "only_changed", "from": source, "key": self.key}
 
 

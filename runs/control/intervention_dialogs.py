@@ -13,8 +13,9 @@ from console.flows.wording import counted
 from console.forms import Form
 from console.pages import Request, done, posted
 from console.validation import parse
-from runs.control import submitting
+from runs.control import intervening
 from runs.control.forms import ResubmitForm
+from runs.control.outcomes import each
 from runs.models import Run
 
 
@@ -22,7 +23,7 @@ from runs.models import Run
 def abort(request: Request) -> HttpResponse:
     runs = _chosen(request)
     form = Form(posted(request))
-    if form.is_valid() and (aborted := _each(form, runs, partial(submitting.abort, by=request.user))):
+    if form.is_valid() and (aborted := _each(form, runs, partial(intervening.abort, by=request.user))):
         return done(request, f"Asked to abort {_of(aborted, runs)}.")
     return render(
         request, "runs/abort.html", {"form": form, "runs": runs, "live": [run for run in runs if run.is_live]}
@@ -34,15 +35,15 @@ def resubmit(request: Request) -> HttpResponse:
     runs = _chosen(request)
     form = ResubmitForm(posted(request))
     if form.is_valid():
-        resubmission = parse(submitting.Resubmission, form.cleaned_data)
-        if new := _each(form, runs, partial(submitting.resubmit, resubmission=resubmission, by=request.user)):
+        resubmission = parse(intervening.Resubmission, form.cleaned_data)
+        if new := _each(form, runs, partial(intervening.resubmit, resubmission=resubmission, by=request.user)):
             return done(
                 request, f"Resubmitted {_of(new, runs)}.", new[0].get_absolute_url() if len(runs) == 1 else None
             )
     # An interrupted run may not have recorded its last step's write.
     wrote = [(run, [step for step in run.steps if step["wrote"] or step["status"] == "interrupted"]) for run in runs]
     context = {"form": form, "runs": runs, "wrote": [(run, steps) for run, steps in wrote if steps]}
-    backfilled = any(submitting.is_of_backfill(run) for run in runs)
+    backfilled = any(intervening.is_of_backfill(run) for run in runs)
     return render(request, "runs/resubmit.html", context | {"backfilled": backfilled})
 
 
@@ -50,16 +51,15 @@ def _chosen(request: Request) -> list[Run]:
     """The runs are in the dialog's address, so they stay the same when it is posted."""
     if "run" not in request.GET:
         raise Invalid("Tick the runs first.")
-    return list(
-        Run.objects.filter(pk__in=parse(submitting.Several, {"runs": request.GET.getlist("run")}).runs).order_by("id")
-    )
+    chosen = parse(intervening.ChosenRuns, {"runs": request.GET.getlist("run")})
+    return list(Run.objects.filter(pk__in=chosen.runs).order_by("id"))
 
 
 def _each(form: Form, runs: list[Run], action: Callable[[Run], Run]) -> list[Run]:
-    outcomes = submitting.each((run.pk for run in runs), action)
+    outcomes = each(runs, action)
     for detail in list(dict.fromkeys(outcomes.refused.values()))[:3]:
         form.add_error(None, detail)
-    return outcomes.done
+    return list(outcomes.done.values())
 
 
 def _of(some: list[Run], runs: list[Run]) -> str:
