@@ -21,7 +21,7 @@ from schedules.recurrence.days import FIRST_YEAR, LAST_YEAR
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.fields import within
 from schedules.recurrence.preview import preview
-from schedules.timetables import business_days_of, calendar_for
+from schedules.timetables import business_days_for
 
 router = Router(tags=["Schedules"], auth=Needs(Ability.VIEW))
 
@@ -105,8 +105,7 @@ def preview_schedule(request: Request, body: PreviewIn, runtime: str = DEFAULT_R
     """The times at or after `now` if the schedule were started at `now`, each with its zone's offset."""
     definition = definition_in(body.schedule)
     place = deployments.runtime_named(runtime)
-    calendar = calendar_for(definition)
-    business_days = business_days_of(calendar.revision if calendar else None)
+    business_days = business_days_for(definition)
     now = body.now or timezone.now()
     seen = preview(definition, now, body.count, runtime_zone=place.zone, business_days=business_days)
     times, marks = [time.isoformat() for time in seen.times], [mark and mark.text for mark in seen.marks]

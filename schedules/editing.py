@@ -16,7 +16,7 @@ from schedules import revisions, rivals, signals
 from schedules.models import Calendar, Schedule, State
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.preview import check
-from schedules.timetables import business_days_of, calendar_for, definition_of
+from schedules.timetables import business_days_for, calendar_for, definition_of
 
 
 def save(
@@ -54,7 +54,7 @@ def save(
 
 def surroundings(deployment: Deployment, definition: Definition) -> dict[str, Any]:
     """The arguments with which `check` and `preview` see the definition as it would be if it were saved now."""
-    schedule, calendar = revisions.schedule_of(deployment), calendar_for(definition)
+    schedule = revisions.schedule_of(deployment)
     started_at = schedule.revision.started_at if schedule and schedule.is_on else None
     if schedule and started_at and definition_of(schedule.revision).from_ != definition.from_:
         # An edit is not a start, even when it moves the anchor. This second still belongs to the old definition.
@@ -62,7 +62,7 @@ def surroundings(deployment: Deployment, definition: Definition) -> dict[str, An
     return {
         "started_at": started_at,
         "runtime_zone": deployment.runtime.zone,
-        "business_days": business_days_of(calendar.revision if calendar else None),
+        "business_days": business_days_for(definition),
     }
 
 

@@ -41,6 +41,12 @@ def business_days_of(revision: CalendarRevision | None) -> BusinessDays | None:
     return _business_days(exactjson.encode(revision.definition)) if revision else None
 
 
+def business_days_for(definition: Definition) -> BusinessDays | None:
+    """By its calendar as that is now."""
+    calendar = calendar_for(definition)
+    return business_days_of(calendar.revision if calendar else None)
+
+
 def calendar_for(definition: Definition) -> Calendar | None:
     if not definition.calendar:
         return None

@@ -1,15 +1,17 @@
 """Finding deployments, and locking them while they change."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
 
 from console.errors import NotFound
 from console.integrations.models import DEFAULT_RUNTIME, Deployment, Integration, Runtime
 from console.prepared import prepared
+
+M = TypeVar("M", bound=Model)
 
 
 def integration(code: str) -> Integration:
@@ -55,6 +57,12 @@ def whole() -> QuerySet[Deployment]:
 def brief() -> QuerySet[Deployment]:
     """For many at a time: without the definitions, which can be long."""
     return whole().defer("integration__draft", "version__definition")
+
+
+def joined(rows: QuerySet[M]) -> QuerySet[M]:
+    """Schedules, runs or the like, each with its deployment as `brief` gives it."""
+    rows = rows.select_related("deployment__integration", "deployment__runtime", "deployment__version")
+    return rows.defer("deployment__integration__draft", "deployment__version__definition")
 
 
 def lock(deployment: Deployment) -> Deployment:

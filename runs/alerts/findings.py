@@ -11,12 +11,11 @@ from console.accounts.models import User
 from console.integrations.models import Deployment
 from console.slices import sliced
 from console.times import EPOCH
-from runs import runas
+from runs import overdue, runas
 from runs.alerts import wording
 from runs.alerts.wording import About, News
-from runs.models import LIVE, Run, Status, Trigger
+from runs.models import Run, Status
 from runs.runtimes import health
-from runs.runtimes.models import Hold
 from schedules.models import ON, Revision, Schedule, State
 from schedules.timetables import timetable_of
 
@@ -40,13 +39,9 @@ def too_long(now: datetime, allowance: timedelta) -> Iterator[Finding]:
 
 def late(now: datetime, allowance: timedelta) -> Iterator[Finding]:
     """Deployments whose due time has not been taken up, or whose run has not started, or started late."""
-    held = Hold.objects.on().values("runtime_code")
-    runs = Run.objects.filter(status__in=LIVE, trigger=Trigger.SCHEDULE, due_at__lte=now - allowance)
-    runs = runs.exclude(runtime_code__in=held).order_by("id")
+    runs, unfired = overdue.runs(now - allowance).order_by("id"), overdue.schedules(now - allowance)
     for key, due_at, started_at, *about in runs.values_list("deployment", "due_at", "started_at", *OF_RUN):
         yield Finding(key, wording.late(About(*about), due_at, started_at, now), (started_at or now) - due_at)
-    unfired = Schedule.objects.filter(state=State.STARTED, next_due_at__lte=now - allowance)
-    unfired = unfired.exclude(deployment__runtime__code__in=held)
     for key, due_at, *about in unfired.values_list("pk", "next_due_at", *OF_SCHEDULE):
         yield Finding(key, wording.late(About(*about), due_at, None, now), now - due_at)
 

@@ -9,11 +9,11 @@ from django.urls import reverse
 from django.utils import timezone
 
 from console.flows.wording import counted
+from console.integrations import deployments
 from console.integrations.models import Deployment
-from runs import runas
+from runs import overdue, runas
 from runs.dashboard.models import Streak
-from runs.models import NOT_BEGUN, Cause, Run, Trigger
-from runs.runtimes.models import Hold
+from runs.models import NOT_BEGUN, Cause, Run
 from runs.scheduler.policies import GRACE
 from schedules.models import Schedule, State
 
@@ -46,14 +46,11 @@ def _kinds(now: datetime) -> Iterator[Concerns]:
     total, streaks = _first(Streak.objects.filter(deployment__version__isnull=False), "-latest_run")
     yield Concerns("failing", total, [_failing(streak) for streak in streaks])
 
-    started = Schedule.objects.filter(state=State.STARTED).select_related("revision", "run_as")
-    held = Hold.objects.on().values("runtime_code")  # what waits for Pause all is meant to
-    overdue = Run.objects.filter(status__in=NOT_BEGUN, trigger=Trigger.SCHEDULE, due_at__lt=now - GRACE)
-    total, runs = _first(overdue.exclude(runtime_code__in=held), "id")
-    unfired = started.filter(next_due_at__lt=now - GRACE).exclude(deployment__runtime__code__in=held)
-    more, schedules = _first(unfired, "next_due_at")
+    total, runs = _first(overdue.runs(now - GRACE).filter(status__in=NOT_BEGUN), "id")
+    more, schedules = _first(overdue.schedules(now - GRACE), "next_due_at")
     yield Concerns("late", total + more, [*map(_late, runs), *map(_unfired, schedules)][:SHOWN])
 
+    started = Schedule.objects.filter(state=State.STARTED).select_related("revision", "run_as")
     # Working out everyone's access would take too long, so a loss of it shows once it has cost a run.
     lost_access = Q(open_entry__isnull=False) & Exists(
         Run.objects.filter(pk=OuterRef("open_entry"), cause=Cause.LOST_ACCESS)
@@ -66,9 +63,7 @@ def _kinds(now: datetime) -> Iterator[Concerns]:
 
 
 def _first(rows: QuerySet[Any], order: str) -> tuple[int, list[Any]]:
-    named = rows.select_related("deployment__integration", "deployment__runtime").defer(
-        "deployment__integration__draft"
-    )
+    named = deployments.joined(rows)
     return (total := rows.count()), list(named.order_by(order)[:SHOWN]) if total else []
 
 

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from console.integrations import deployments
 from console.paging import Page, cut, place_in
 from console.times import EPOCH, SECOND, iso
 from schedules import revisions
@@ -44,9 +45,7 @@ class FutureRun:
 
 def started() -> QuerySet[Schedule]:
     schedules = revisions.whole().filter(state=State.STARTED, next_due_at__isnull=False)
-    return schedules.select_related("deployment__integration", "deployment__runtime").defer(
-        "deployment__integration__draft"
-    )
+    return deployments.joined(schedules)
 
 
 def page(

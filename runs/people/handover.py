@@ -41,9 +41,7 @@ def work_of(user: User) -> Work:
 
 
 def schedules_of(user: User) -> QuerySet[Schedule]:
-    listed = revisions.whole().filter(run_as=user, state__in=ON)
-    listed = listed.select_related("deployment__integration", "deployment__runtime", "deployment__version")
-    listed = listed.defer("deployment__integration__draft", "deployment__version__definition")
+    listed = deployments.joined(revisions.whole().filter(run_as=user, state__in=ON))
     return listed.annotate(sort_name=Lower("deployment__integration__name")).order_by("sort_name", "pk")
 
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from console.accounts.models import User
 from console.errors import Forbidden
-from console.integrations import access
+from console.integrations import access, deployments
 from schedules import revisions
 from schedules.models import Calendar, Schedule
 from schedules.recurrence.business_days import BusinessDays
@@ -31,9 +31,9 @@ class Effect(NamedTuple):
 
 
 def schedules_using(calendar: Calendar) -> QuerySet[Schedule]:
-    rows = revisions.whole().select_related("deployment__integration", "deployment__runtime", "deployment__version")
-    rows = rows.defer("deployment__integration__draft", "deployment__version__definition")
-    return rows.filter(calendar=calendar).order_by("deployment__integration__name", "pk")
+    return deployments.joined(revisions.whole().filter(calendar=calendar)).order_by(
+        "deployment__integration__name", "pk"
+    )
 
 
 def effects(schedules: Iterable[Schedule], business_days: BusinessDays) -> list[Effect]:

@@ -23,7 +23,7 @@ from schedules import editing
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable
 from schedules.starters.base import ABOUT_COLUMNS, Starter, Surroundings, TableStarter, unreadable
-from schedules.timetables import business_days_of, calendar_for
+from schedules.timetables import business_days_for
 
 
 def use(starter: Starter, *, by: User) -> Deployment:
@@ -78,9 +78,8 @@ def _column_problems(starter: Starter, blank: FormField, table: Table) -> Iterat
 
 
 def _first_due(definition: Definition) -> datetime | None:
-    now, calendar = timezone.now(), calendar_for(definition)
-    business_days = business_days_of(calendar.revision if calendar else None)
-    return Timetable(definition, now, business_days=business_days).first_from(now)
+    now = timezone.now()
+    return Timetable(definition, now, business_days=business_days_for(definition)).first_from(now)
 
 
 def _flow(starter: Starter, surroundings: Surroundings) -> Flow:

@@ -1,0 +1,21 @@
+"""What should have started by now, for the dashboard and the alerts. What waits for Pause all is meant to."""
+
+from datetime import datetime
+
+from django.db.models import QuerySet
+
+from runs.models import LIVE, Run, Trigger
+from runs.runtimes.models import Hold
+from schedules.models import Schedule, State
+
+
+def runs(due_by: datetime) -> QuerySet[Run]:
+    """The scheduled runs that have not finished."""
+    live = Run.objects.filter(status__in=LIVE, trigger=Trigger.SCHEDULE, due_at__lte=due_by)
+    return live.exclude(runtime_code__in=Hold.objects.on().values("runtime_code"))
+
+
+def schedules(due_by: datetime) -> QuerySet[Schedule]:
+    """Those with a due time that no scheduler has taken up."""
+    unfired = Schedule.objects.filter(state=State.STARTED, next_due_at__lte=due_by)
+    return unfired.exclude(deployment__runtime__code__in=Hold.objects.on().values("runtime_code"))
