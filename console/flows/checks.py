@@ -11,7 +11,7 @@ from console.flows.expressions.syntax import BadExpression
 from console.flows.fields import FormField, Kind, form_of
 from console.flows.registry import STEPS
 from console.flows.scopes import RECORD_PARTS, Scope, parts_of
-from console.flows.step import Step
+from console.flows.step import RememberingStep, Step
 from console.flows.templates import Template
 from console.flows.wording import no_such, quoted
 from console.validation import parse
@@ -36,6 +36,7 @@ class Survey:
         self.sources: dict[str, list[str]] = {}  # by step id
         self.integrations: list[str] = []
         self.scopes: dict[str, Scope] = {}  # by step id: what the designer's pickers may offer there
+        self.memories: dict[str, str] = {}  # the id of the step that keeps its memory under each name
         if not isinstance(flow, Flow):
             self._parse(Flow, {**flow, "steps": []}, "")
         self._steps(_get(flow, "steps"), "steps", Scope(self._parameters(_get(flow, "parameters"))), 0)
@@ -54,11 +55,16 @@ class Survey:
 
     def _parameters(self, parameters: Any) -> list[str]:
         names: list[str] = []
+        owners: dict[str, Any] = {}  # by present or earlier name
         for position, parameter in enumerate(parameters if isinstance(parameters, list) else []):
             if (name := _get(parameter, "name")) in names:
                 self._note(f"parameters.{position}.name", f"Another parameter is called {quoted(name)}.")
             elif isinstance(name, str):
                 names.append(name)
+            earlier = _get(parameter, "earlier_names")
+            for each in map(str, [name, *(earlier if isinstance(earlier, list) else [])]):
+                if (owner := owners.setdefault(each, name)) != name:
+                    self._note(f"parameters.{position}", f"{quoted(each)} is or was the name of {quoted(owner)} too.")
         return names
 
     def _steps(self, steps: Any, path: str, scope: Scope, depth: int) -> None:
@@ -90,6 +96,8 @@ class Survey:
             self._fields(step, step, path, scope)
             for field, message in step.problems():
                 self._note(f"{path}.{field}".strip("."), message)
+        if isinstance(step, RememberingStep) and (owner := self.memories.setdefault(step.memory_name, id)) != id:
+            self._note(f"{path}.id", f"This step and {quoted(owner)} would share one memory. Rename one of them.")
         inner = scope.with_step(id, ("row", *RECORD_PARTS)).with_names({"row"}) if model.loops else scope
         for each in nested:
             steps = getattr(given, each.attribute) if isinstance(given, Step) else given.get(each.name)

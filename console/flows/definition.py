@@ -40,8 +40,4 @@ class Flow(Part):
         document = {"format": self.format} | self.model_dump(mode="json", exclude_defaults=True)
         document.pop("parameters", None)
         steps = document.pop("steps", [])
-        parameters = [
-            each.model_dump(mode="json", exclude=None if each.description else {"description"})
-            for each in self.parameters
-        ]
-        return document | {"parameters": parameters, "steps": steps}
+        return document | {"parameters": [each.document() for each in self.parameters], "steps": steps}

@@ -38,6 +38,15 @@ class Parameter(Part):
     type: Type = "text"
     default: Any = Field(None, validate_default=True)
     description: Remark = ""
+    earlier_names: list[ParameterName] = Field([], max_length=100)  # newest first; a value under one still counts
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.name, *self.earlier_names
+
+    def document(self) -> dict[str, Any]:
+        unused = {field for field in ("description", "earlier_names") if not getattr(self, field)}
+        return self.model_dump(mode="json", exclude=unused)
 
     def read(self, value: Any, zone: tzinfo = UTC) -> Any:
         """The typed value of anything stored or typed. A time that names no zone is in `zone`."""

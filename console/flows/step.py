@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, ClassVar, TypeAlias
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from console.errors import Problem
 from console.flows.fields import FormField, Kind, Part, form_of
@@ -91,3 +91,15 @@ class Step(Part):
         for field in self.form():
             if field.kind is Kind.STEPS:
                 yield from getattr(self, field.attribute)
+
+
+class RememberingStep(Step):
+    """A step that may keep memory. That stays under the id it began with, so that a rename sends nothing again."""
+
+    remembered_as: Annotated[str, AfterValidator(_id)] | None = Field(
+        None, description="The id that the step had before it was renamed."
+    )
+
+    @property
+    def memory_name(self) -> str:
+        return self.remembered_as or self.id

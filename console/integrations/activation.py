@@ -13,10 +13,12 @@ from console.connections.models import no_settings
 from console.errors import Conflict, Invalid, NotFound
 from console.flows.definition import Flow
 from console.flows.program import Program, compile_flow
-from console.integrations import access, deployments, drafts, signals
+from console.integrations import access, deployments, drafts, parameters, signals
 from console.integrations.models import Deployment, Integration, Runtime, Version
 from console.integrations.programs import digest_of, program_of
 from console.validation import Document, Remark, parse
+
+SWAPPED = ["version", "tracing_since", "parameters", "parameters_left"]
 
 Tracing = Annotated[
     Literal["steps", "payloads"],
@@ -37,15 +39,17 @@ def activate(deployment: Deployment, activation: Activation, *, by: User) -> Dep
     locked = deployments.lock(deployment)
     before = _audited(locked)
     if activation.version is None:
-        locked.version = _freeze(integration, activation.notes, by)
+        version = _freeze(integration, activation.notes, by)
     else:
-        locked.version = version_numbered(integration, activation.version)
-    program = program_of(locked.version)
+        version = version_numbered(integration, activation.version)
+    program = program_of(version)
+    parameters.hand_over(locked, program.flow.parameters)
+    locked.version = version
     _check_connections(program, locked.runtime)
     _check_chain(program, locked)
     access.require(by, locked)
     locked.tracing_since = timezone.now() if activation.tracing == "payloads" else None
-    locked.save(update_fields=["version", "tracing_since"])
+    locked.save(update_fields=SWAPPED)
     trail.record(by, "integration.activate", locked, before=before, after=_audited(locked))
     return locked
 
@@ -57,8 +61,9 @@ def deactivate(deployment: Deployment, *, by: User) -> Deployment:
     require_active(locked)
     signals.about_to_deactivate.send(Deployment, deployment=locked, by=by)
     before = _audited(locked)
+    parameters.hand_over(locked, parameters.declared_in(locked.integration.draft))
     locked.version, locked.tracing_since = None, None
-    locked.save(update_fields=["version", "tracing_since"])
+    locked.save(update_fields=SWAPPED)
     trail.record(by, "integration.deactivate", locked, before=before)
     return locked
 

@@ -32,9 +32,30 @@ def values(parameters: Sequence[Parameter], stored: Mapping[str, Any]) -> dict[s
     found = {}
     for parameter in parameters:
         found[parameter.name] = parameter.default
-        with suppress(KeyError, ValueError):
-            found[parameter.name] = parameter.read(stored[parameter.name])
+        if name := name_in(stored, parameter):
+            with suppress(ValueError):
+                found[parameter.name] = parameter.read(stored[name])
     return found
+
+
+def name_in(stored: Mapping[str, Any], parameter: Parameter) -> str | None:
+    """The newest of the parameter's names that has a value there."""
+    return parameter.name if parameter.name in stored else next((n for n in parameter.names if n in stored), None)
+
+
+def hand_over(locked: Deployment, incoming: Sequence[Parameter]) -> None:
+    """Before a change of version: leaves each renamed parameter one value, under a name that the new version knows.
+
+    That is its present name where possible, since a run that is going will store under it. The caller saves.
+    """
+    for old in declared(locked):
+        new = next((each for each in incoming if set(each.names) & set(old.names)), old)
+        for stored in (locked.parameters, locked.parameters_left):
+            if name := name_in(stored, old):
+                value = stored[name]
+                for each in {*old.names, *new.names}:
+                    stored.pop(each, None)
+                stored[old.name if old.name in new.names else new.name] = value
 
 
 def current(deployment: Deployment) -> dict[str, Any]:
@@ -43,13 +64,14 @@ def current(deployment: Deployment) -> dict[str, Any]:
 
 def read(parameters: Sequence[Parameter], typed: Mapping[str, Any], zone: tzinfo = UTC) -> dict[str, Any]:
     """Values as someone typed them, each as its parameter's type."""
-    by_name = {parameter.name: parameter for parameter in parameters}
+    by_name = {name: parameter for parameter in parameters for name in parameter.names}
     found, problems = {}, []
     for name, value in typed.items():
         try:
             if name not in by_name:
-                raise ValueError(f"There is no such parameter. This integration has {', '.join(by_name) or 'none'}.")
-            found[name] = by_name[name].read(value, zone)
+                names = ", ".join(parameter.name for parameter in parameters)
+                raise ValueError(f"There is no such parameter. This integration has {names or 'none'}.")
+            found[by_name[name].name] = by_name[name].read(value, zone)
         except ValueError as error:
             problems.append(Problem(f"parameters.{name}", str(error)))
     if problems:
@@ -59,14 +81,12 @@ def read(parameters: Sequence[Parameter], typed: Mapping[str, Any], zone: tzinfo
 
 def set_back(deployment: Deployment, parameters: Sequence[Parameter], given: Mapping[str, Any]) -> list[str]:
     """The time parameters that are earlier in `given` than the last successful run left them."""
-    left = values(parameters, deployment.parameters_left)
+    stored = deployment.parameters_left
+    left = values([each for each in parameters if name_in(stored, each)], stored)
     return [
         name
         for name, value in given.items()
-        if name in deployment.parameters_left
-        and isinstance(value, datetime)
-        and isinstance(left[name], datetime)
-        and value < left[name]
+        if isinstance(value, datetime) and isinstance(left.get(name), datetime) and value < left[name]
     ]
 
 
@@ -83,7 +103,7 @@ def assign(locked: Deployment, before: Mapping[str, Any], new: Mapping[str, Any]
 def history(deployment: Deployment, name: str) -> tuple[Parameter, QuerySet[ParameterChange]]:
     for parameter in declared(deployment):
         if parameter.name == name:
-            return parameter, ParameterChange.objects.filter(deployment=deployment.pk or 0, name=name)
+            return parameter, ParameterChange.objects.filter(deployment=deployment.pk or 0, name__in=parameter.names)
     raise NotFound(f"“{deployment.integration.name}” has no parameter called “{name}”.")
 
 

@@ -26,7 +26,7 @@ class SetParametersForm(ParametersForm):
         self.earlier = {}
         if deployment.pk and (change := deployment.parameter_changes.filter(pk=number_in(earlier) or 0).first()):
             self.earlier = parameters.values(
-                [p for p in self.declared if p.name == change.name], {change.name: change.value}
+                [p for p in self.declared if change.name in p.names], {change.name: change.value}
             )
         for name, value in self.earlier.items():
             self.initial[f"parameters.{name}"] = value if isinstance(value, datetime) else as_text(value)

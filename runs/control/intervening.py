@@ -42,7 +42,7 @@ def resubmit(original: Run, resubmission: Resubmission, *, by: User) -> Run:
     mode = "adhoc" if is_of_backfill(original) else resubmission.mode
     replays = mode == "adhoc"
     replayed = (original.parameters_before or original.typed) if replays else {}
-    names = {parameter.name for parameter in parameters.declared(locked)}
+    names = {name: parameter.name for parameter in parameters.declared(locked) for name in parameter.names}
     run = retries.repeat_of(
         original,
         locked,
@@ -50,7 +50,7 @@ def resubmit(original: Run, resubmission: Resubmission, *, by: User) -> Run:
         due_at=original.last_due_at or original.due_at,
         run_as_id=by.pk,
         run_as_name=by.username,
-        typed={name: value for name, value in replayed.items() if name in names},
+        typed={names[name]: value for name, value in replayed.items() if name in names},
         previous_success_time=original.previous_success_time if replays else None,
         reprocess=False,
     )

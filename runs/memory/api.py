@@ -19,7 +19,7 @@ class TakenOut(Schema):
 
 
 class FileOut(Schema):
-    step: str
+    step: str = Field(alias="taken_by")
     file: str = Field(alias="key")
 
 

@@ -10,7 +10,7 @@ from console.flows.errors import StepError
 from console.flows.fields import FieldNames, Kind, Source, ask
 from console.flows.records import Records
 from console.flows.spill import Ticket
-from console.flows.step import Group, Step
+from console.flows.step import Group, RememberingStep
 from console.flows.values import canonical, key_texts, types_in
 from console.flows.wording import counted
 
@@ -21,7 +21,7 @@ Entry = tuple[str, str, int]  # the digests of a record's key and of its content
 _DIGEST_LENGTH = 32
 
 
-class OnlyChanged(Step):
+class OnlyChanged(RememberingStep):
     """Memory holds digests, never values. They are stored, so the way in which they are made must not change."""
 
     title = "Only new or changed"
@@ -88,10 +88,10 @@ class OnlyChanged(Step):
         for start in range(0, len(keys), BATCH_SIZE):
             context.control.check()
             asked = keys[start : start + BATCH_SIZE]
-            known = memory.recall(self.id, asked)
+            known = memory.recall(self.memory_name, asked)
             news = {key: fingerprints[key] for key in asked if not _unchanged(fingerprints[key], known.get(key, ""))}
             if news and memory.writable:
-                memory.remember(self.id, news)
+                memory.remember(self.memory_name, news)
             changed.update(asked if memory.going_back else news)
         for key, _, position in entries:
             passes[position] = key in changed
@@ -119,7 +119,8 @@ class OnlyChanged(Step):
 
     def _with_receipts(self, batch: Batch) -> Batch:
         """So that a later step which sets a record aside can have it forgotten."""
-        receipts = [(*batch.receipts(index), (self.id, key)) for index, (key, _) in enumerate(self._digests(batch))]
+        name = self.memory_name
+        receipts = [(*batch.receipts(index), (name, key)) for index, (key, _) in enumerate(self._digests(batch))]
         batch = copy(batch)
         batch.origins = batch.origins._replace(receipts=receipts)
         return batch

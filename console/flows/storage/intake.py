@@ -12,7 +12,7 @@ from console.flows.batches import BATCH_SIZE
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, ask
-from console.flows.step import Step
+from console.flows.step import RememberingStep
 from console.flows.storage.base import Changed, Entry, Storage
 from console.flows.storage.fields import FileConnection, Subfolder, path_problems
 from console.flows.storage.pattern import Pattern, as_literal
@@ -23,7 +23,7 @@ from console.flows.wording import counted
 FORGOTTEN = ""
 
 
-class TakesFiles(Step):
+class TakesFiles(RememberingStep):
     gives_records = True
 
     connection: FileConnection
@@ -113,7 +113,7 @@ class Intake:
             return files
         for start in range(0, len(files), BATCH_SIZE):
             paths = [entry.path for entry in files[start : start + BATCH_SIZE]]
-            self._recalled |= self._context.memory.recall(self._step.id, paths)
+            self._recalled |= self._context.memory.recall(self._step.memory_name, paths)
         known = {entry for entry in files if self._is_known(entry)}
         self.took([entry for entry in files if entry in known and entry in self._checksums])
         return [entry for entry in files if entry not in known]
@@ -135,7 +135,7 @@ class Intake:
 
     def _remember(self, fingerprints: dict[str, str], *, at_once: bool = False) -> None:
         if fingerprints and self._may_mark:
-            self._context.memory.remember(self._step.id, fingerprints, at_once=at_once)
+            self._context.memory.remember(self._step.memory_name, fingerprints, at_once=at_once)
 
     def _tidy(self) -> None:
         """The records have been delivered, so a file that won't move fails nothing. It is remembered instead."""

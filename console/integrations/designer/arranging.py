@@ -43,7 +43,7 @@ def new_steps() -> Iterator[NewStep]:
 def add(draft: Draft, path: str, key: str) -> Place:
     if not (new := next((each for each in new_steps() if each.key == key), None)):
         raise Invalid("Choose a step to add.")
-    step: Data = {"id": free_name(new.type, draft.by_id), "type": new.type, **deepcopy(new.fields)}
+    step: Data = {"id": free_name(new.type, draft.step_names), "type": new.type, **deepcopy(new.fields)}
     place = insert(draft, path, step)
     _choose_the_obvious(draft, place)
     if place.model.group is Group.SHAPE and place.source:
@@ -89,13 +89,14 @@ def move(draft: Draft, place: Place, to: str) -> Place:
 def duplicate(draft: Draft, place: Place) -> Place:
     """Steps inside the copy refer to each other, and not to their originals."""
     step = deepcopy(place.step)
-    copies, taken = list(walk([step])), set(draft.by_id)
+    copies, taken = list(walk([step])), draft.step_names
     for copy in copies:
         taken.add(new := free_name(copy.id, taken))
         Renaming(Kind.SOURCE, copy.id, new).apply(copies)
         if copy.id in draft.findings:
             draft.findings[new] = draft.findings[copy.id]
         copy.step["id"] = new
+        copy.step.pop("remembered_as", None)
     place.siblings.insert(place.index + 1, step)
     draft.save()
     return draft.holding(step)

@@ -4,6 +4,7 @@ from copy import deepcopy
 from functools import cached_property
 
 from django.db import transaction
+from django.db.models import Q
 
 from console.accounts.models import User
 from console.connections import grants, placing
@@ -48,6 +49,23 @@ class Draft:
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
         return {parameter.name: parameter for parameter in parameters.declared_in(self.document)}
+
+    @property
+    def step_names(self) -> set[str]:
+        """Those that are taken: the ids, and the earlier ids under which renamed steps keep their memory."""
+        return {*self.by_id, *(place.step.get("remembered_as", place.id) for place in self.places)}
+
+    @property
+    def parameter_names(self) -> set[str]:
+        return {name for parameter in self.parameters.values() for name in parameter.names}
+
+    @cached_property
+    def activated(self) -> list[Data]:
+        """The newest version and those that are active. Stored values and memory go by the names in them."""
+        versions = self.integration.versions
+        in_use = Q(pk__in=self.integration.deployments.values("version"))
+        newest = Q(pk__in=versions.order_by("-number").values("pk")[:1])
+        return list(versions.filter(in_use | newest).values_list("definition", flat=True))
 
     @cached_property
     def usable(self) -> dict[str, Connection]:

@@ -6,9 +6,9 @@ from itertools import count
 
 from console.errors import Invalid
 from console.flows.fields import Kind
-from console.flows.step import RESERVED
+from console.flows.step import RESERVED, RememberingStep
 from console.integrations.designer.draft import Draft
-from console.integrations.designer.places import Place
+from console.integrations.designer.places import Place, walk
 from console.integrations.designer.references import Renaming
 
 KEYWORDS = RESERVED | {"if", "else", "and", "or", "not", "in", "is"}
@@ -35,10 +35,24 @@ def rename_step(draft: Draft, place: Place, typed: str) -> None:
         raise Invalid(f"“{new}” has a meaning of its own. Choose another name.")
     if new in draft.by_id:
         raise Invalid(f"Another step is called “{new}”.")
+    remembered_as = place.step.get("remembered_as")
+    if new in draft.step_names - {remembered_as}:
+        raise Invalid(f"Another step was called “{new}”, and keeps its memory under that name.")
+    if remembered_as == new:
+        del place.step["remembered_as"]
     if draft.by_id[old].step is place.step:  # of two steps with one id, others are taken to mean the first
+        if not remembered_as and _may_have_memory(draft, place):
+            place.step["remembered_as"] = old
         Renaming(Kind.SOURCE, old, new).apply(draft.places)
         for part in ("", ".rejected"):
             if old + part in draft.findings:
                 draft.findings[new + part] = draft.findings.pop(old + part)
     place.step["id"] = new
     draft.changed()
+
+
+def _may_have_memory(draft: Draft, place: Place) -> bool:
+    if not issubclass(place.model, RememberingStep):
+        return False
+    is_anothers = any(each.step.get("remembered_as") == place.id for each in draft.places)
+    return not is_anothers and any(each.id == place.id for flow in draft.activated for each in walk(flow["steps"]))

@@ -1,5 +1,6 @@
 """The form behind the Schedule node. Unlike steps, a draft's parameters are always valid."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -64,17 +65,21 @@ class ParametersForm:
     def _add(self, posted: Posted) -> None:
         if len(self.rows) >= MOST:
             raise Invalid(f"An integration can have at most {MOST} parameters.")
-        parameter = Parameter(name=free_name("parameter", [row.saved_name for row in self.rows]))
-        self.draft.document["parameters"].append(_written(parameter))
+        parameter = Parameter(name=free_name("parameter", self.draft.parameter_names))
+        self.draft.document["parameters"].append(parameter.document())
         self.rows.append(row := _row(len(self.rows), parameter))
         posted.focus = row.key
 
     def _changed(self, before: Row, row: Row) -> Data:
-        data = {"name": as_name(row.name), "type": row.type, "description": row.description}
+        data: Data = {"name": as_name(row.name), "type": row.type, "description": row.description}
         parameter = parse(Parameter, data)
         if parameter.name != before.name and any(parameter.name == other.saved_name for other in self.rows):
             raise Invalid.at("name", f"Another parameter is called “{parameter.name}”.")
-        default = self.draft.parameters[before.name].default if row.default == before.default else None
+        old = self.draft.parameters[before.name]
+        if parameter.name in self.draft.parameter_names - set(old.names):
+            raise Invalid.at("name", f"Another parameter was called “{parameter.name}”, and still answers to it.")
+        data["earlier_names"] = [name for name in self._names_in_use(old) if name != parameter.name]
+        default = old.default if row.default == before.default else None
         try:
             if row.default and (default is None or row.type != before.type):
                 default = parameter.read(row.default, timezone.get_current_timezone())
@@ -85,7 +90,13 @@ class ParametersForm:
         parameter = parse(Parameter, data | {"default": default})
         if parameter.name != before.name:
             Renaming(Kind.PARAMETER, before.name, parameter.name).apply(self.draft.places)
-        return _written(parameter)
+        return parameter.document()
+
+    def _names_in_use(self, parameter: Parameter) -> Sequence[str]:
+        """Those under which it may have a value. A name that was never activated is not worth keeping."""
+        activated = {each["name"] for flow in self.draft.activated for each in flow["parameters"]}
+        is_set = any(parameter.name in each.parameters for each in self.draft.integration.deployments.all())
+        return parameter.names if is_set or parameter.name in activated else parameter.earlier_names
 
 
 def remove(draft: Draft, name: str) -> None:
@@ -100,7 +111,3 @@ def _row(position: int, parameter: Parameter) -> Row:
         default = (local.replace(tzinfo=None) if local.tzinfo is zone else local).isoformat(" ", "seconds")
     name = parameter.name
     return Row(f"parameter.{position}", name, name, parameter.type, as_text(default), parameter.description)
-
-
-def _written(parameter: Parameter) -> Data:
-    return parameter.model_dump(mode="json", exclude=None if parameter.description else {"description"})

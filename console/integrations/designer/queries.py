@@ -21,7 +21,7 @@ def build(draft: Draft, place: Place, name: str, table: Table, columns: list[str
     """Doing it again replaces what it made before."""
     step = place.step
     if "sql" not in step and place.id.startswith(step["type"]):
-        rename_step(draft, place, free_name(name.rpartition(".")[2].lower(), draft.by_id))
+        rename_step(draft, place, free_name(name.rpartition(".")[2].lower(), draft.step_names))
     step["sql"] = select(table, columns, changes)
     wanted = {*columns, *(changes.key if changes else ())}
     chosen = [column for column in table.columns if column.name in wanted]
@@ -53,18 +53,18 @@ def _assigner(draft: Draft, parameter: str) -> Place | None:
 
 def _read_changes(draft: Draft, place: Place, table: Table, changes: Changes) -> None:
     earlier = since(place)
-    name = earlier.path[1] if earlier else free_name(PARAMETER, draft.parameters)
+    name = earlier.path[1] if earlier else free_name(PARAMETER, draft.parameter_names)
     if name not in draft.parameters:
         draft.document["parameters"].append(last_run_parameter(name))
     place.step["bind"] = changes.bind(table, name)
     if holding := holder(draft, place):
         holding.step["key"] = changes.key
     else:
-        id = free_name("changed", draft.by_id)
+        id = free_name("changed", draft.step_names)
         arranging.redirect(draft.places, place.id, id)
         place.siblings.insert(place.index + 1, changes.only_changed_step(id, place.id))
     if not _assigner(draft, name):
-        place.siblings.append(remembering_step(free_name("remember", draft.by_id), name))
+        place.siblings.append(remembering_step(free_name("remember", draft.step_names), name))
 
 
 def _read_everything(draft: Draft, place: Place) -> None:

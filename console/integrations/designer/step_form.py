@@ -2,7 +2,6 @@
 
 from console.errors import Invalid
 from console.flows.fields import Kind
-from console.flows.step import Step
 from console.integrations.designer import queries
 from console.integrations.designer.controls.base import Posted
 from console.integrations.designer.controls.mapping import Binds
@@ -11,7 +10,7 @@ from console.integrations.designer.draft import Draft
 from console.integrations.designer.naming import rename_step
 from console.integrations.designer.offers import Offers
 from console.integrations.designer.picks import Pick
-from console.integrations.designer.places import Place, walk
+from console.integrations.designer.places import Place
 from console.integrations.designer.problems import Fault
 
 # These have no need to know the fields of the records that they read.
@@ -70,13 +69,6 @@ class StepForm:
             sources += [self.place.step.get(field.name, "") for field in self.place.fields(Kind.SOURCE)]
         unknown = [each for each in sources if each in self.offers.scope.sources and not self.offers.field_names(each)]
         return [self.draft.by_id[source.partition(".")[0]] for source in unknown[:1]]
-
-    @property
-    def is_remembered(self) -> bool:
-        """Whether the active version's memory may be kept under this step's name."""
-        version = self.draft.deployment.version
-        ids = {place.id for place in walk(version.definition["steps"])} if version else set()
-        return self.place.id in ids and self.place.model.keeps_memory is not Step.keeps_memory
 
     def insertions(self) -> list[tuple[str, dict[str, list[Pick]]]]:
         """The menus that text boxes open: one for fields that are worked out once, and one for each record."""
