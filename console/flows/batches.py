@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, compress, islice
+from functools import cached_property, partial
+from itertools import chain, compress, islice, repeat
 from typing import Any, NamedTuple
 
 from console.flows.errors import MissingField
@@ -16,6 +17,29 @@ Pick = Callable[[Column], Column]
 Receipts = tuple[tuple[str, str], ...]  # each step that remembers a record as sent, with the key that it is under
 
 
+class Deferred(Sequence[Any]):
+    """A list that is made only if it is read, and is spilled as the way to make it. Origins seldom are read."""
+
+    def __init__(self, make: Callable[[], Iterable[Any]], size: int) -> None:
+        self._make, self._size = make, size
+
+    @cached_property
+    def _items(self) -> list[Any]:
+        return list(self._make())
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._items)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._items[index]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Deferred, (self._make, self._size)
+
+
 class Origins(NamedTuple):
     """Where each record of a batch came from: its number in the step that first gave it, its file and its line."""
 
@@ -27,7 +51,7 @@ class Origins(NamedTuple):
     @classmethod
     def in_file(cls, name: str, lines: Sequence[int]) -> "Origins":
         """For records read from a file. Use 0 for a line that is not known."""
-        return cls((), [name] * len(lines), lines)
+        return cls((), Deferred(partial(repeat, name, len(lines)), len(lines)), lines)
 
     def picked(self, pick: Pick) -> "Origins":
         return Origins._make(pick(part) if part else () for part in self)
@@ -37,7 +61,7 @@ class Origins(NamedTuple):
 
 
 def _at(indexes: Sequence[int]) -> Pick:
-    return lambda column: list(map(column.__getitem__, indexes))
+    return lambda column: [column[index] for index in indexes]
 
 
 NOWHERE = Origins()
@@ -95,6 +119,12 @@ class Batch(ABC):
     def slice(self, start: int, stop: int) -> "Batch":
         return self._pick(lambda column: column[start:stop], min(stop, self.size) - start)
 
+    def pieces(self, size: int) -> Iterable["Batch"]:
+        """Its records, at most `size` at a time."""
+        if 0 < self.size <= size:
+            return [self]
+        return (self.slice(start, start + size) for start in range(0, self.size, size))
+
     def place(self, index: int) -> str:
         """How errors name a record: “Record 17 (orders.csv, line 18)”."""
         numbers, files, lines, _ = self.origins
@@ -136,7 +166,7 @@ class Table(Batch):
         return [dict(zip(fields, row, strict=True)) for row in zip(*self.columns.values(), strict=True)]
 
     def _column(self, field: str) -> Column:
-        return self.columns[field] if field in self.columns else [None] * self.size
+        return self.columns[field] if field in self.fields else [None] * self.size
 
     def _picked(self, pick: Pick, origins: Origins, size: int) -> Batch:
         return Table({field: pick(column) for field, column in self.columns.items()}, origins)

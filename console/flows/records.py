@@ -30,11 +30,8 @@ class Records:
     def add(self, batch: Batch) -> None:
         """An empty batch still tells its fields. Records that have no numbers yet are numbered here."""
         self._fields.update(dict.fromkeys(batch.fields))
-        if len(batch) > BATCH_SIZE:
-            for start in range(0, len(batch), BATCH_SIZE):
-                self._store(batch.slice(start, start + BATCH_SIZE))
-        elif batch:
-            self._store(batch)
+        for piece in batch.pieces(BATCH_SIZE):
+            self._store(piece)
 
     def _store(self, batch: Batch) -> None:
         if not batch.origins.numbers:

@@ -1,16 +1,12 @@
 """Where a step puts what would not fit in memory. Only the process that wrote it ever reads it."""
 
-import marshal
 import pickle
-from array import array
-from datetime import date
-from decimal import Decimal
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
-from console.flows.batches import Batch, Objects, Origins, Table
+from console.flows.batches import Batch, Objects, Table
 from console.flows.errors import StepError
-from console.flows.values import types_in
+from console.flows.packing import Packed, PackedTable, pack
 
 IN_MEMORY_BYTES = 1_000_000
 
@@ -40,34 +36,11 @@ class Spill:
         return pickle.loads(self._file.read(ticket[1]))
 
     def put_batch(self, batch: Batch) -> Ticket:
-        if isinstance(batch, Table):
-            return self.put(({field: _pack(column) for field, column in batch.columns.items()}, batch.origins))
-        return self.put((batch.records(), batch.origins))
+        return self.put((pack(batch) if isinstance(batch, Table) else batch.records(), batch.origins, len(batch)))
 
     def get_batch(self, ticket: Ticket) -> Batch:
-        origins: Origins
-        content, origins = self.get(ticket)
-        if isinstance(content, dict):
-            return Table({field: _unpack(column) for field, column in content.items()}, origins)
-        return Objects(content, origins)
+        content, origins, size = self.get(ticket)
+        return PackedTable(content, origins, size) if isinstance(content, Packed) else Objects(content, origins)
 
     def close(self) -> None:
         self._file.close()
-
-
-def _pack(column: Any) -> Any:
-    """Pickle takes any column, but is several times slower than these ways with text, decimals and dates."""
-    try:
-        return marshal.dumps(column)
-    except ValueError:
-        if (types := types_in(column)) == {date}:
-            return array("l", map(date.toordinal, column))
-        return " ".join(map(str, column)) if types == {Decimal} else column
-
-
-def _unpack(packed: Any) -> Any:
-    if isinstance(packed, bytes):
-        return marshal.loads(packed)
-    if isinstance(packed, array):
-        return list(map(date.fromordinal, packed))
-    return list(map(Decimal, packed.split(" "))) if isinstance(packed, str) else packed

@@ -4,7 +4,7 @@ from fractions import Fraction
 from urllib.parse import quote
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from console.flows.batches import Objects
@@ -305,15 +305,26 @@ def test_a_batch_gives_what_its_records_give_one_by_one_and_never_crashes(expres
         assert isinstance(as_text(result) + as_json(result), str)
 
 
-@given(
-    st.sampled_from(["int", "date", 'date("DD/MM/YYYY")', 'date("YYYYMMDD")', 'date("%m.%d.%Y")']),
-    st.lists(
-        st.from_regex(r"[0-3]\d[/.][01]\d[/.]20\d\d|20\d\d-?[01]\d-?[0-3]\d|-?\d{0,3}(\.0)?", fullmatch=True),
-        min_size=1,
-        max_size=3,
-    ),
-)
-def test_the_quick_way_with_a_column_agrees_with_the_careful_way(conversion, texts):
+WRITTEN = {
+    "int": r"-?\d{0,3}(\.0)?",
+    "number": r"-?[0-9]{0,3}(\.[0-9]{0,2})?",
+    'number(",")': r"-?[0-9]{0,3}([.,][0-9]{0,3})?",
+    "date": r"20[0-9]{2}-[01][0-9]-[0-3][0-9]([ T][0-2][0-4]:[0-6]0:[56][019]Z?)?",
+    'date("DD/MM/YYYY")': r"[0-3][0-9]/[01][0-9]/[02]00[01]",
+    'date("YYYYMMDD")': r"20\d\d-?[01][0-9]-?[0-3][0-9]",
+    'date("%m.%d.%Y")': r"[0-3][0-9][/.][01][0-9]\.20[0-9]{2}",
+    'date("DD.MM.YYYY HH:mm")': r"[0-3]1\.0[1-9]\.2027 [0-2][0-4]:[0-6][09]",
+}
+
+
+@pytest.mark.parametrize("conversion", WRITTEN)
+@settings(max_examples=40)
+@given(data=st.data())
+def test_the_quick_way_with_a_column_agrees_with_the_careful_way(conversion, data):
+    texts = data.draw(
+        st.lists(st.from_regex(WRITTEN[conversion], fullmatch=True) | st.just(""), min_size=1, max_size=3)
+    )
+
     def outcome(texts):
         try:
             return list(
@@ -323,4 +334,4 @@ def test_the_quick_way_with_a_column_agrees_with_the_careful_way(conversion, tex
             return "refused"
 
     # A space in front, which is trimmed, is enough to turn the quick way off.
-    assert outcome(texts) == outcome([f" {text}" for text in texts])
+    assert repr(outcome(texts)) == repr(outcome([f" {text}" for text in texts]))

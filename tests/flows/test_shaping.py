@@ -1,6 +1,8 @@
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from itertools import combinations, cycle, islice
 from unittest.mock import patch
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given
@@ -23,13 +25,38 @@ def looked_up(records, others, **fields):
 def test_records_come_back_from_the_spill_as_they_went_in():
     values = ["é\x00 ", 10**30, Decimal("1.50"), True, None, date(2027, 1, 1), datetime(2027, 1, 1, tzinfo=UTC), [{}]]
     columns = {str(at): [value] * 2500 for at, value in enumerate(values)} | {"mixed": (values * 400)[:2500]}
+    berlin = datetime(2027, 10, 31, 2, 30, fold=1, tzinfo=ZoneInfo("Europe/Berlin"))
+    others = ["\ud800", 2**63, 5, Decimal("1E+2"), 0, berlin, datetime(1, 1, 1), datetime.max.replace(tzinfo=UTC)]
+    for at, pair in enumerate([*combinations([*values, *others], 2), (1, Decimal(1), None)]):
+        columns[f"pair {at}"] = list(islice(cycle(pair), 2500))
     records = Records()
     records.add(table := Table(columns | {"wide": [f"{number:>999}" for number in range(2500)]}))
     assert records.spilled_bytes > 1_000_000
-    assert repr(list(records)) == repr(table.records())
+    assert repr(list(records)[990:1020]) == repr(table.slice(990, 1020).records())
+    assert list(records) == table.records()
     assert [len(batch) for batch in records.batches(1100)] == [1100, 1100, 300]
     assert [number for batch in records.batches(700) for number in batch.origins.numbers] == list(range(1, 2501))
     records.close()
+
+
+def test_one_long_text_in_every_record_is_spilled_once_a_batch():
+    records = Records()
+    records.add(Table({"terms": ["x" * 100_000] * 3000}))
+    assert records.spilled_bytes < 300_000
+    records.close()
+
+
+@pytest.mark.parametrize("every", [2, 50])
+def test_records_know_their_origin_after_filters_that_drop_few_or_many(every):
+    given = Table({"n": list(range(3000))}, Origins.in_file("a.csv", range(2, 3002)))
+    fields = {"n": "{{ row.n }}", "from": "{{ origin.file }} {{ origin.line }} {{ origin.number }}"}
+    steps = [
+        {"id": "a", "type": "filter", "from": "given", "where": f"row.n % {every} != 0"},
+        {"id": "b", "type": "filter", "from": "a", "where": "row.n % 7 != 0"},
+        {"id": "c", "type": "map", "from": "b", "fields": fields},
+    ]
+    expected = [{"n": n, "from": f"a.csv {n + 2} {n + 1}"} for n in range(3000) if n % every and n % 7]
+    assert run(steps, given=[given]).records("c") == expected
 
 
 def test_a_field_that_only_a_later_batch_has_is_empty_in_the_others():

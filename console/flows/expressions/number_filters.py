@@ -1,12 +1,12 @@
 """Filters and tests for numbers."""
 
-import re
 from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 from functools import lru_cache
 from itertools import repeat
 from typing import Any, Literal
 
 from console.flows.batches import Column
+from console.flows.columns import read_numbers
 from console.flows.errors import RecordError
 from console.flows.expressions.library import FILTERS, TESTS
 from console.flows.numbers import MAX_DIGITS, ROUNDING, TOO_LONG, Number, number_text, read_number
@@ -22,22 +22,11 @@ _METHODS = {
     "ceil": ROUND_CEILING,
     "down": ROUND_DOWN,
 }
-_BARE = {None: re.compile(r"[-0-9.]*"), ".": re.compile(r"[-0-9.]*"), ",": re.compile(r"[-0-9,]*")}
 
 
 def _bare_numbers(texts: Column, marks: Column) -> Column | None:
-    """Text of only digits, a minus and the decimal mark needs none of `read_number`'s care."""
     mark = marks[0]
-    try:
-        if marks.count(mark) < len(marks) or max(map(len, texts)) > MAX_DIGITS:
-            return None
-        if not _BARE[mark].fullmatch("".join(texts)):
-            return None
-        if mark == ",":
-            texts = [text.replace(",", ".") for text in texts]
-        return [Decimal(text, ROUNDING) if "." in text else int(text) if text else None for text in texts]
-    except (TypeError, KeyError, ValueError, ArithmeticError):
-        return None
+    return read_numbers(texts, mark or ".") if mark in (None, ".", ",") and marks.count(mark) == len(marks) else None
 
 
 @FILTERS.add("number float", '"1.234,50" | number(decimal=",")', bulk=_bare_numbers)
@@ -52,7 +41,7 @@ def number(value: Any, decimal: Mark | None = None) -> Number | None:
 
 
 def _bare_integers(texts: Column) -> Column | None:
-    numbers = _bare_numbers(texts, [None])
+    numbers = read_numbers(texts)
     return numbers if numbers and Decimal not in types_in(numbers) else None
 
 

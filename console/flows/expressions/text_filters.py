@@ -1,9 +1,11 @@
 """Filters and tests for text."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from console import exactjson
+from console.flows.batches import Column
 from console.flows.errors import RecordError
 from console.flows.expressions.library import FILTERS, TESTS
 from console.flows.expressions.limits import check_size
@@ -12,19 +14,31 @@ from console.flows.values import as_json, as_text, is_empty, read_boolean, shown
 _WORD = re.compile(r"[^\s\-(/]+")
 
 
+def _on_texts(method: Callable[..., str]) -> Callable[..., Column | None]:
+    """A method of `str` is several times quicker than a function that calls it, and refuses all that is not text."""
+
+    def bulk(*columns: Column) -> Column | None:
+        try:
+            return list(map(method, *columns))
+        except TypeError:
+            return None
+
+    return bulk
+
+
 @FILTERS.add("text string", "12.50 | text", sees_empty=True, grows=True)
 def text(value: Any) -> str:
     """Any value as text."""
     return as_text(value)
 
 
-@FILTERS.add("upper", '"Acme" | upper')
+@FILTERS.add("upper", '"Acme" | upper', bulk=_on_texts(str.upper))
 def upper(text: str) -> str:
     """In capitals."""
     return text.upper()
 
 
-@FILTERS.add("lower", '"Acme" | lower')
+@FILTERS.add("lower", '"Acme" | lower', bulk=_on_texts(str.lower))
 def lower(text: str) -> str:
     """In small letters."""
     return text.lower()
@@ -36,13 +50,13 @@ def title(text: str) -> str:
     return _WORD.sub(lambda word: word[0].capitalize(), text)
 
 
-@FILTERS.add("capitalize", '"paid in FULL" | capitalize')
+@FILTERS.add("capitalize", '"paid in FULL" | capitalize', bulk=_on_texts(str.capitalize))
 def capitalize(text: str) -> str:
     """With a capital at the start only."""
     return text.capitalize()
 
 
-@FILTERS.add("trim", '" Acme " | trim')
+@FILTERS.add("trim", '" Acme " | trim', bulk=_on_texts(str.strip))
 def trim(text: str, characters: str | None = None) -> str:
     """Without spaces, or the given characters, at either end."""
     return text.strip(characters)

@@ -7,16 +7,16 @@ from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from console.flows.batches import Column
+from console.flows.columns import read_times
 from console.flows.errors import RecordError
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS
 from console.flows.expressions.spans import Span
 from console.flows.numbers import ROUNDING, Number, divide, shortest
 from console.flows.values import TIMES, as_moment, as_text, is_empty, shown
-from console.times import EPOCH, parse_time
+from console.times import EPOCH, MICROSECOND, parse_time
 
 Period = Literal["hour", "day", "week", "month", "quarter", "year"]
 
-_MICROSECOND = timedelta(microseconds=1)
 _CODES = {
     "YYYY": "%Y",
     "yyyy": "%Y",
@@ -73,25 +73,17 @@ def _read(text: str, format: str | None) -> date:
     return time if time.tzinfo or _TIME_OF_DAY.search(text) or time.hour or time.minute else time.date()
 
 
-def _bare_dates(texts: Column, formats: Column, zones: Column) -> Column | None:
-    """Dates whose digits all stand in fixed places, as in 31/01/2027, are cut up by position."""
-    format = formats[0] or "%Y-%m-%d"
-    if any(zones) or formats.count(formats[0]) < len(formats) or type(format) is not str:
+def _bare_times(texts: Column, formats: Column, zones: Column) -> Column | None:
+    format = formats[0]
+    if any(zones) or formats.count(format) < len(formats) or not isinstance(format, str | None):
         return None
     try:
-        layout = _pattern(format).replace("%Y", "YYYY").replace("%m", "MM").replace("%d", "DD")
-        if "%" in layout or sorted(re.findall("[A-Za-z]", layout)) != list("DDMMYYYY"):
-            return None
-        shape = re.compile(re.sub("[YMD]", "[0-9]", re.escape(layout)))
-        if not all(map(shape.fullmatch, texts)):
-            return None
-        year, month, day = (slice(layout.index(code), layout.rindex(code) + 1) for code in "YMD")
-        return [date.fromisoformat(text[year] + text[month] + text[day]) for text in texts]
-    except (TypeError, ValueError, RecordError):
+        return read_times(texts, format and _pattern(format))
+    except RecordError:
         return None
 
 
-@FILTERS.add("date", '"31/01/2027 18:00" | date("DD/MM/YYYY HH:mm", zone="Europe/Berlin")', bulk=_bare_dates)
+@FILTERS.add("date", '"31/01/2027 18:00" | date("DD/MM/YYYY HH:mm", zone="Europe/Berlin")', bulk=_bare_times)
 def to_date(value: Any, format: str | None = None, zone: ZoneInfo | None = None) -> date | None:
     """Reads a date or a time. One that names no zone is in `zone`, or else UTC."""
     if is_empty(value):
@@ -165,7 +157,7 @@ def from_unix(seconds: Number) -> datetime:
 
 
 def _elapsed(count: Number, unit: str) -> timedelta:
-    return _MICROSECOND * int(ROUNDING.multiply(count, timedelta(**{unit: 1}) // _MICROSECOND))
+    return MICROSECOND * int(ROUNDING.multiply(count, timedelta(**{unit: 1}) // MICROSECOND))
 
 
 def _declare_elapsed(unit: str) -> None:
@@ -186,7 +178,7 @@ def _declare_calendar(unit: str, months: int, days: int) -> None:
 
 def _declare_measure(unit: str) -> None:
     def measure(span: Span) -> Number:
-        return shortest(divide(span.length // _MICROSECOND, timedelta(**{unit: 1}) // _MICROSECOND))
+        return shortest(divide(span.length // MICROSECOND, timedelta(**{unit: 1}) // MICROSECOND))
 
     measure.__doc__ = f"A length of time as a number of {unit}."
     FILTERS.add(f"in_{unit}", f"(run.event_time - run.previous_success_time) | in_{unit}")(measure)
