@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain, count
+from itertools import count
 from threading import Event, Thread
 from typing import TYPE_CHECKING, Any, ClassVar
 from zoneinfo import ZoneInfo
@@ -169,29 +169,29 @@ class Driver(ABC):
                 "matched by that key. Choose its primary key, or have such an index added."
             )
 
-    def insert_sql(self, table: str, names: list[str], key: list[str], rows: int) -> str:
+    def insertion(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
         """One statement for all the rows: `executemany` gives up the GIL for each, while it holds the table's lock."""
+        names = list(rows.fields)
         target = self.escape(f"{self.quote_table(table)} ({', '.join(map(self.quote, names))})")
         upsert = self.escape(self.on_conflict(names, key)) if key else ""
-        return f"INSERT INTO {target} VALUES {self.marks(len(names), rows)} {upsert}"
+        source, values = self.source_of(table, rows)
+        return f"INSERT INTO {target} {source} {upsert}", values
+
+    def source_of(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
+        """The SQL that gives the rows to an INSERT, and its values."""
+        return f"VALUES {self._marks(len(rows.fields), len(rows))}", row_by_row(rows)
 
     def on_conflict(self, names: list[str], key: list[str]) -> str:
         changes = ", ".join(f"{self.quote(name)} = excluded.{self.quote(name)}" for name in names if name not in key)
         return f"ON CONFLICT ({', '.join(map(self.quote, key))}) DO {f'UPDATE SET {changes}' if changes else 'NOTHING'}"
 
-    def marks(self, columns: int, rows: int) -> str:
-        if self.mark(1) == self.mark(2):
-            return ",".join([f"({','.join([self.mark(1)] * columns)})"] * rows)
-        marks = map(self.mark, count(1))
-        return ",".join(f"({','.join([next(marks) for _ in range(columns)])})" for _ in range(rows))
-
-    def insert(self, table: str, names: list[str], key: list[str], rows: list[Any]) -> tuple[str, str] | None:
+    def insert(self, table: str, rows: Batch, key: list[str]) -> tuple[str, str] | None:
         """Writes all the rows, or none of them and returns the cause and its detail."""
         save, undo, release = self.savepoint
         fault = None
         self.run(save)
         try:
-            self.run(self.insert_sql(table, names, key, len(rows)), list(chain.from_iterable(rows)))
+            self.run(*self.insertion(table, rows, key))
         except self.errors as error:
             if not (cause := self._cause(error)).of_record:
                 raise
@@ -221,6 +221,12 @@ class Driver(ABC):
         if missing := [name for name in statement.binds if name not in binds]:
             raise StepError(sqltext.unbound(missing[0]))
         return [self.fitter.bind(binds[name]) for name in statement.binds]
+
+    def _marks(self, columns: int, rows: int) -> str:
+        if self.mark(1) == self.mark(2):
+            return ",".join([f"({','.join([self.mark(1)] * columns)})"] * rows)
+        marks = map(self.mark, count(1))
+        return ",".join(f"({','.join([next(marks) for _ in range(columns)])})" for _ in range(rows))
 
     def _batches(
         self, cursor: Any, fields: list[str], first: list[reading.Convert | None], control: Control
@@ -284,3 +290,11 @@ class Driver(ABC):
     def _detail(self, cause: Cause, error: Exception) -> str:
         said = "" if isinstance(error, UnicodeError) else self.settings.redact(self.said(error))[:1000].rstrip(".")
         return "" if said in cause.words else f"{cause.words} {causes.quoting(said).words}"
+
+
+def row_by_row(rows: Batch) -> list[Any]:
+    width = len(rows.fields)
+    values: list[Any] = [None] * (width * len(rows))
+    for position, name in enumerate(rows.fields):
+        values[position::width] = rows.column(name)
+    return values

@@ -2,21 +2,37 @@
 
 import re
 from base64 import b64decode
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from datetime import date, datetime, time, tzinfo
 from decimal import Decimal
+from itertools import repeat
 from math import isfinite
 from types import NoneType
 from typing import Any
 
+from console.flows.columns import on_filled, read_numbers, read_times
 from console.flows.database import Column, Kind
 from console.flows.errors import RecordError
-from console.flows.numbers import read_number
-from console.flows.values import as_json, as_text, read_boolean, types_in
+from console.flows.numbers import EXACT, read_number
+from console.flows.values import NUMBERS, as_json, as_text, read_boolean, types_in
 from console.times import parse_time
 
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,40}(\.[0-9]{1,40})?")  # most are, and need no closer look
-_UNCHANGED = {"text": str, "integer": int, "boolean": bool}
+_HELD: dict[Kind, Set[type]] = {
+    "text": {str},
+    "integer": {int},
+    "decimal": NUMBERS,
+    "float": NUMBERS,
+    "boolean": {bool},
+    "date": {date},
+}
+_READERS: dict[Kind, Callable[[Sequence[Any]], Sequence[Any] | None]] = {
+    "integer": read_numbers,
+    "decimal": read_numbers,
+    "float": read_numbers,
+    "date": read_times,
+}
+_EXACT_IN_FLOAT = 2**53
 
 
 class Unfit(Exception):
@@ -34,8 +50,8 @@ class Fitter:
 
     def fit_all(self, values: Sequence[Any], column: Column) -> tuple[Sequence[Any], dict[int, str]]:
         """The values as they are sent, and by position the reasons why some can't be."""
-        if self.unchanged(values, column):
-            return values, {}
+        if (at_once := self.fit_at_once(values, column)) is not None:
+            return at_once, {}
         fit: Callable[[Any, Column], Any] = getattr(self, f"to_{column.kind}")
         blank = column.kind not in self.holding_blanks
         fitted: list[Any] = []
@@ -49,10 +65,20 @@ class Fitter:
                 fitted.append(None)
         return fitted, faults
 
-    def unchanged(self, values: Sequence[Any], column: Column) -> bool:
-        if not types_in(values) <= {NoneType, _UNCHANGED.get(column.kind)}:
-            return False
-        return not column.length or max(map(len, filter(None, values)), default=0) <= column.length
+    def fit_at_once(self, values: Sequence[Any], column: Column) -> Sequence[Any] | None:
+        """What the column's method would make of each value, if they all plainly fit. Most batches do."""
+        types = types_in(values) - {NoneType}
+        if types == {str} and column.kind in _READERS:
+            if (read := _READERS[column.kind](values)) is None:
+                return None
+            values, types = read, types_in(read) - {NoneType}
+        if not types <= _HELD.get(column.kind, set()):
+            return None
+        if column.length and max(map(len, filter(None, values)), default=0) > column.length:
+            return None
+        if column.kind == "decimal" and column.scale is not None and not _within_scale(values, column.scale):
+            return None
+        return on_filled(_floats, values) if column.kind == "float" else values
 
     def bind(self, value: Any) -> Any:
         if isinstance(value, datetime):
@@ -90,7 +116,7 @@ class Fitter:
         """A fraction is as close as such a column gets, but a whole number that changes is a different one."""
         number = _number(value)
         near = float(number)
-        if abs(near) >= 2**53 and not (isfinite(near) and Decimal(repr(near)) == number):
+        if abs(near) >= _EXACT_IN_FLOAT and not (isfinite(near) and Decimal(repr(near)) == number):
             raise Unfit("has more digits than the column holds")
         return near
 
@@ -130,6 +156,19 @@ class Fitter:
 
     def to_other(self, value: Any, column: Column) -> Any:
         return self.bind(value)
+
+
+def _within_scale(numbers: Sequence[Any], scale: int) -> bool:
+    try:
+        list(map(EXACT.quantize, filter(None, numbers), repeat(Decimal(1).scaleb(-scale))))
+    except ArithmeticError:
+        return False
+    return True
+
+
+def _floats(numbers: Sequence[Any]) -> list[float] | None:
+    bound = _EXACT_IN_FLOAT - 1
+    return list(map(float, numbers)) if -bound < min(numbers) <= max(numbers) < bound else None
 
 
 def _number(value: Any) -> Decimal:

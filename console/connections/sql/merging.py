@@ -1,5 +1,6 @@
 """Oracle and SQL Server, which upsert with MERGE. Neither has been run against a server."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 from itertools import count
 from typing import Any, ClassVar
@@ -8,8 +9,9 @@ from sqlalchemy import types
 
 from console.connections.sql import causes
 from console.connections.sql.causes import Cause
-from console.connections.sql.driver import CONNECT_SECONDS
+from console.connections.sql.driver import CONNECT_SECONDS, row_by_row
 from console.connections.sql.server import Server, original
+from console.flows.batches import Batch
 from console.flows.database import Column
 from console.flows.sqltext import Statement
 
@@ -28,7 +30,10 @@ class Merging(Server):
         number = self.error_number(error)
         return next((cause for cause, numbers in self.numbers.items() if number in numbers), causes.OTHER)
 
-    def insert_sql(self, table: str, names: list[str], key: list[str], rows: int) -> str:
+    def insertion(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
+        return self._insert_or_merge(table, list(rows.fields), key, len(rows)), row_by_row(rows)
+
+    def _insert_or_merge(self, table: str, names: list[str], key: list[str], rows: int) -> str:
         target = self.escape(self.quote_table(table))
         quoted = {name: self.escape(self.quote(name)) for name in names}
         listed = ", ".join(quoted.values())

@@ -1,10 +1,12 @@
 """MySQL and MariaDB."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, date, datetime, tzinfo
+from types import NoneType
 from typing import Any
 
+import msgspec
 import pymysql
 from pymysql.constants import FIELD_TYPE
 from sqlalchemy import types
@@ -17,9 +19,11 @@ from console.connections.sql.driver import CONNECT_SECONDS
 from console.connections.sql.fitting import Fitter
 from console.connections.sql.reading import Convert
 from console.connections.sql.server import Server, original, sever
+from console.flows.batches import Batch
 from console.flows.database import Column
 from console.flows.errors import StepError
 from console.flows.sqltext import Statement
+from console.flows.values import types_in
 
 _CAUSES = {
     number: cause
@@ -143,14 +147,29 @@ class MySQL(Server):
         if engine.lower() in ("myisam", "aria", "memory", "csv", "archive"):
             raise StepError(f"The table “{table}” is stored by {engine}, which can't undo half a write. Use InnoDB.")
 
-    def insert(self, table: str, names: list[str], key: list[str], rows: list[Any]) -> tuple[str, str] | None:
-        if len(rows) > 1 and sum(len(v) for row in rows for v in row if isinstance(v, str | bytes)) > _MOST_CHARACTERS:
+    def insert(self, table: str, rows: Batch, key: list[str]) -> tuple[str, str] | None:
+        if len(rows) > 1 and sum(_characters(rows.column(name)) for name in rows.fields) > _MOST_CHARACTERS:
             return causes.TOO_LONG.words, ""  # so that it comes again in halves
         self.upserting = True
         try:
-            return super().insert(table, names, key, rows)
+            return super().insert(table, rows, key)
         finally:
             self.upserting = False
+
+    def source_of(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
+        """The library binds a value by writing it into the statement, which is much quicker a column at a time."""
+        literals = zip(*(self._literals(rows.column(name)) for name in rows.fields), strict=True)
+        return self.escape(f"VALUES ({'),('.join(map(','.join, literals))})"), ()
+
+    def _literals(self, values: Sequence[Any]) -> Iterable[str]:
+        types = types_in(values) - {NoneType}
+        if types == {date}:
+            values, types = msgspec.to_builtins(values), {str}
+        if types == {str} and self.raw.escape(together := "".join(filter(None, values))) == f"'{together}'":
+            return ["NULL" if text is None else f"'{text}'" for text in values]  # nothing in them needs escaping
+        if types == {int}:
+            return ["NULL" if number is None else str(number) for number in values]
+        return map(self.raw.escape, values)
 
     def on_conflict(self, names: list[str], key: list[str]) -> str:
         """MySQL would update whichever row clashes on any unique index. A subquery of two rows makes that fail."""
@@ -183,3 +202,9 @@ class MySQL(Server):
         offset = f"{min(times):%z}"[:5]
         self.fitter.session_zone = datetime.strptime(offset, "%z").tzinfo or UTC
         self.run("SET time_zone = %s", [f"{offset[:3]}:{offset[3:]}"])
+
+
+def _characters(values: Sequence[Any]) -> int:
+    if types_in(values).isdisjoint({str, bytes}):
+        return 0
+    return sum([len(value) for value in values if type(value) is str or type(value) is bytes])

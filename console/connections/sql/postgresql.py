@@ -1,9 +1,10 @@
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any
 
+import msgspec
 import psycopg
 from psycopg.types.json import set_json_loads
 from psycopg.types.string import TextLoader
@@ -17,8 +18,10 @@ from console.connections.sql.driver import CONNECT_SECONDS
 from console.connections.sql.fitting import Fitter
 from console.connections.sql.reading import Convert
 from console.connections.sql.server import Server, original, sever
+from console.flows.batches import Batch
 from console.flows.database import Column
 from console.flows.sqltext import Statement
+from console.flows.values import types_in
 
 # By SQLSTATE, or by its class.
 _CAUSES = {
@@ -44,6 +47,15 @@ _CAUSES = {
 }
 _IS_NULL = re.compile(r"\s+is\s+(not\s+)?null\b", re.IGNORECASE)
 
+FEWEST_LISTED = 20
+# The columns whose values mean the same as text, each with its type. That has no length, to which a cast would cut.
+_LIST_TYPES = """
+    SELECT attname, format_type(atttypid, -1) FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type t ON t.oid = atttypid
+    WHERE attrelid = $1::regclass AND attnum > 0 AND (typtype = 'e' OR atttypid = ANY(
+        '{bool,int2,int4,int8,numeric,float8,text,varchar,bpchar,uuid,date,timestamp,timestamptz}'::regtype[]
+    ))
+"""
+
 
 class PostgreSQLFitter(Fitter):
     def bind(self, value: Any) -> Any:
@@ -56,6 +68,7 @@ class PostgreSQL(Server):
     dialect = "postgresql"
     fitter_class = PostgreSQLFitter
     upserts_in_order = False
+    _list_types: dict[str, str]  # of the table that is being written
     options = {
         "connect_timeout": CONNECT_SECONDS,
         "application_name": "Tickwell",
@@ -134,8 +147,32 @@ class PostgreSQL(Server):
             if self.raw.autocommit and not self.raw.closed:
                 self.raw.autocommit = False
 
+    def check_target(self, table: str, key: list[str]) -> None:
+        super().check_target(table, key)
+        self._list_types = dict(self.run(_LIST_TYPES, [self.quote_table(table)]).fetchall())
+
+    def source_of(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
+        """Sends a column as one JSON list: both the library and the server are slow with thousands of values.
+
+        COPY would be no use for an upsert, a view, or a table with row security.
+        """
+        types = [self._list_types.get(name) for name in rows.fields]
+        if len(rows) < FEWEST_LISTED or None in types:
+            return super().source_of(table, rows)
+        numbers = range(1, len(types) + 1)
+        casts = ", ".join(f"c{number}::{type}" for number, type in zip(numbers, types, strict=True))
+        lists = ", ".join(f"json_array_elements_text({self.mark(number)}::json)" for number in numbers)
+        source = f"SELECT {casts} FROM ROWS FROM ({lists}) AS given({', '.join(f'c{number}' for number in numbers)})"
+        return source, [_listed(rows.column(name)) for name in rows.fields]
+
     def other_schemas(self) -> list[str]:
         return [name for name in self.inspector.get_schema_names() if name != "information_schema"]
 
     def column(self, name: str, declared: Any) -> Column:
         return super().column(name, declared.data_type if isinstance(declared, DOMAIN) else declared)
+
+
+def _listed(values: Sequence[Any]) -> str:
+    if datetime in types_in(values):  # JSON would round an offset that has seconds, as old local times do
+        values = [None if time is None else str(time) for time in values]
+    return msgspec.json.encode(values).decode()

@@ -11,12 +11,15 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
+import msgspec
+
 from console.connections import guards
 from console.connections.sql import causes
 from console.connections.sql.causes import Cause
 from console.connections.sql.driver import Driver
 from console.connections.sql.fitting import Fitter, Unfit
 from console.connections.sql.reading import Convert
+from console.flows.columns import on_filled
 from console.flows.database import Column, Kind
 from console.flows.errors import StepError
 from console.flows.sqltext import Statement
@@ -54,12 +57,19 @@ _ABOUT_THE_SQL = re.compile(r"no such|near |ambiguous|incomplete|table |You can 
 # These would act on Tickwell's own database too, which is open in the same process.
 _PROCESS_PRAGMAS = {"hard_heap_limit", "soft_heap_limit", "temp_store_directory", "data_store_directory"}
 _INTEGERS = range(-(2**63), 2**63)
+_DIGITS_IN_FLOAT = 15
 
 
 class SQLiteFitter(Fitter):
     """SQLite has only 64-bit integers, floats and text, so times and longer numbers go as text."""
 
     holding_blanks = ("text", "binary", "other")
+
+    def fit_at_once(self, values: Sequence[Any], column: Column) -> Sequence[Any] | None:
+        fitted = super().fit_at_once(values, column)
+        if fitted is not None and column.kind == "decimal":
+            return on_filled(_short_numbers, fitted)
+        return msgspec.to_builtins(fitted) if column.kind == "date" else fitted
 
     def bind(self, value: Any) -> Any:
         if isinstance(value, datetime):
@@ -207,11 +217,18 @@ def _kind(declared: str) -> Kind:
 def _exact(number: Decimal) -> int | float | None:
     """The same number as SQLite holds it, if it can."""
     text = str(number)
-    if len(text) <= 15 and "E" not in text:
+    if len(text) <= _DIGITS_IN_FLOAT and "E" not in text:
         return float(text) if "." in text else int(text)
     if number == number.to_integral_value() and number.adjusted() < 19 and int(number) in _INTEGERS:
         return int(number)
     return float(text) if Decimal(repr(float(text))) == number else None
+
+
+def _short_numbers(numbers: Sequence[Any]) -> Sequence[Any] | None:
+    """`_exact` for a whole column. JSON tells whole numbers from floats in the same way."""
+    texts = list(map(str, numbers))
+    listed = f"[{','.join(texts)}]"
+    return None if "E" in listed or max(map(len, texts)) > _DIGITS_IN_FLOAT else list(msgspec.json.decode(listed))
 
 
 def _parsed(kind: type[date], value: Any) -> Any:

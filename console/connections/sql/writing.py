@@ -1,11 +1,11 @@
 """Writes batches of records to one table, and finds the records that it won't take."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain, groupby
+from itertools import chain, count, groupby
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from console.flows.batches import Batch, Table
+from console.flows.batches import Batch, Origins, Table
 from console.flows.database import Column, Refused
 from console.flows.errors import StepError
 from console.flows.values import shown
@@ -47,27 +47,25 @@ class Writer:
         if missing := [column.name for column in self.key if column not in columns]:
             cause = f"It has no field “{missing[0]}”, which is part of the key."
             return [Refused(position, cause, cause) for position in positions]
-        rows = list(zip(*values, strict=True))
-        if refused:
-            positions = [position for index, position in enumerate(positions) if index not in refused]
-            rows = [row for index, row in enumerate(rows) if index not in refused]
-        size = max(self.driver.most_binds // len(columns), 1)
         names = [column.name for column in columns]
-        sent = (self._send(names, rows[at : at + size], positions[at : at + size]) for at in range(0, len(rows), size))
-        return [*refused.values(), *chain.from_iterable(sent)]
+        rows = Table(dict(zip(names, values, strict=True)), Origins(positions))
+        ready = rows.where([index not in refused for index in range(len(rows))]) if refused else rows
+        size = max(self.driver.most_binds // len(columns), 1)
+        return [*refused.values(), *chain.from_iterable(map(self._send, ready.pieces(size)))]
 
-    def _send(self, names: list[str], rows: list[tuple[Any, ...]], positions: Sequence[int]) -> list[Refused]:
-        """Halves a batch that is refused until the records at fault stand alone. The others go in their order."""
+    def _send(self, rows: Batch) -> list[Refused]:
+        """Halves a batch that is refused until the records at fault stand alone. The others go in their order.
+
+        Its fields are the columns' names, and its records are numbered by their positions.
+        """
         key = [column.name for column in self.key]
-        latest = rows
-        if key and not self.driver.upserts_in_order:
-            latest = list(dict(zip(map(itemgetter(*map(names.index, key)), rows), rows, strict=True)).values())
-        if not (fault := self.driver.insert(self.table, names, key, latest)):
+        latest = _latest(rows, key) if key and not self.driver.upserts_in_order else rows
+        if not (fault := self.driver.insert(self.table, latest, key)):
             return []
         if len(rows) == 1:
-            return [Refused(positions[0], *fault)]
+            return [Refused(rows.origins.numbers[0], *fault)]
         half = len(rows) // 2
-        return self._send(names, rows[:half], positions[:half]) + self._send(names, rows[half:], positions[half:])
+        return self._send(rows.slice(0, half)) + self._send(rows.slice(half, len(rows)))
 
     def _columns_for(self, fields: Iterable[str]) -> list[Column]:
         columns = [self._column(field) for field in fields]
@@ -88,8 +86,14 @@ class Writer:
 
 
 class Checker(Writer):
-    def _send(self, names: list[str], rows: list[tuple[Any, ...]], positions: Sequence[int]) -> list[Refused]:
+    def _send(self, rows: Batch) -> list[Refused]:
         return []
+
+
+def _latest(rows: Batch, key: list[str]) -> Batch:
+    """Of the rows that have one key, only the last."""
+    last = dict(zip(rows.tuples(key), count(), strict=False))
+    return rows if len(last) == len(rows) else rows.take(list(last.values()))
 
 
 def _tables(batch: Batch) -> list[Table]:

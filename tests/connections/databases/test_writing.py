@@ -1,12 +1,21 @@
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from unittest.mock import patch
+from zoneinfo import ZoneInfo
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from console.connections.sql.fitting import Fitter
+from console.connections.sql.sqlite import SQLiteFitter
 from console.flows.batches import Objects
+from console.flows.database import Column
 from console.flows.errors import StepError
 from console.flows.host import Halted
 from tests.connections.databases.conftest import only
+
+CENTS = Column("v", "decimal", scale=2)
 
 
 @pytest.fixture
@@ -79,6 +88,9 @@ def test_a_key_needs_a_unique_index(erp, table):
     ("declared", "given", "read"),
     [
         ("text", "0123 é😀", "0123 é😀"),
+        ("text", "it's 100% \\' \"null\"\n", "it's 100% \\' \"null\"\n"),
+        ("text", "100%s", "100%s"),
+        ("char(4)", "NULL", "NULL"),
         ("text", Decimal("1.50"), "1.50"),
         ("text", 10**30, str(10**30)),
         ("bigint", "9223372036854775807", 2**63 - 1),
@@ -87,6 +99,7 @@ def test_a_key_needs_a_unique_index(erp, table):
         ("decimal(20, 2)", Decimal("0.1000"), Decimal("0.1")),
         ("double precision", Decimal("0.1"), Decimal("0.1")),
         ("boolean", True, True),
+        ("date", "0027-01-31", date(27, 1, 31)),
         ("date", "31.01.2027", date(2027, 1, 31)),
         ("date", datetime(2027, 1, 31, tzinfo=UTC), date(2027, 1, 31)),
         ("timestamp(6)", "2027-01-31T09:00:00.25+01:00", datetime(2027, 1, 31, 8, 0, 0, 250000, tzinfo=UTC)),
@@ -99,6 +112,8 @@ def test_a_value_comes_back_as_it_went(erp, sql, declared, given, read):
     sql(f"create table t (v {declared.replace('blob', 'bytea') if sql.kind == 'postgresql' else declared} null)")
     assert not erp.write([{"v": given}])
     assert erp.query("select v from t") == [{"v": read}]
+    assert not erp.write([{"v": given}, {"v": None}] * 20)
+    assert erp.query("select v from t where v is not null") == [{"v": read}] * 21
 
 
 @pytest.mark.parametrize(
@@ -131,6 +146,41 @@ def test_a_server_never_cuts_a_value(erp, sql, declared, given):
     [refused] = erp.write([{"v": given}])
     assert given in refused.detail
     assert sql("select * from t") == []
+
+
+def test_a_full_batch_keeps_its_order_and_finds_its_bad_records(erp, table):
+    records = [{"id": n % 90, "name": f"n{n}", "n": str(n % 100)} for n in range(120)]
+    records[50]["name"], records[70]["n"] = "n40", "100"
+    assert [refused.position for refused in erp.write(records, ["id"])] == [50, 70]
+    assert table() == sorted((n % 90, f"n{n}", n % 100) for n in range(30, 120) if n not in (50, 70))
+
+
+@only("postgresql")
+def test_postgresql_takes_a_full_batch_of_moments_and_labels(erp, sql):
+    sql("drop type if exists mood; create type mood as enum ('glad'); create table t (a timestamptz, b mood, c text)")
+    record = {"a": datetime(1880, 1, 1, tzinfo=ZoneInfo("Europe/Berlin")), "b": "glad", "c": ""}
+    refused = erp.write([record] * 40 + [record | {"b": "sad"}, record | {"c": "\x00"}, record | {"c": "\ud800"}])
+    assert [each.position for each in refused] == [40, 41, 42]
+    assert erp.query("select * from t") == [record] * 40
+
+
+@pytest.mark.parametrize("fitter", [Fitter(UTC), SQLiteFitter(UTC)], ids=["server", "sqlite"])
+@given(
+    st.sampled_from([Column("v", kind) for kind in ["integer", "decimal", "float", "date"]] + [CENTS]),
+    st.one_of(
+        st.lists(st.none() | values, min_size=1, max_size=3)
+        for values in [
+            st.from_regex(r"-?[0-9]{0,17}(\.[0-9]{0,3})?", fullmatch=True),
+            st.from_regex(r"(20[0-9]{2}-[01][0-2]-[0-3][01])?", fullmatch=True),
+            st.integers() | st.decimals(allow_nan=False, allow_infinity=False) | st.decimals(-9, 9, places=2),
+            st.dates(),
+        ]
+    ),
+)
+def test_fitting_a_column_at_once_agrees_with_fitting_each_value(fitter, column, values):
+    fitted, faults = fitter.fit_all(values, column)
+    with patch.object(fitter, "fit_at_once", return_value=None):
+        assert (list(fitted), faults) == fitter.fit_all(values, column)
 
 
 @only("postgresql")
