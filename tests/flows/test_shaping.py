@@ -5,7 +5,7 @@ from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from console.flows.batches import Origins, Table
@@ -88,15 +88,27 @@ def test_sort_ignores_case_and_puts_empty_values_last():
 
 
 @given(st.lists(st.tuples(*[st.none() | st.integers(0, 3)] * 2), max_size=45), st.booleans(), st.booleans())
-def test_sort_is_stable_however_often_it_spills(pairs, a_down, b_down):
+@example([(n * 7 % 4, n % 3 or None) for n in range(45)], True, False)
+@pytest.mark.parametrize("chunks", [2, 5, 100])
+def test_sort_is_stable_however_often_it_spills(chunks, pairs, a_down, b_down):
     def rank(value, down):
         return 9 if value is None else -value if down else value
 
     records = [{"a": a, "b": b, "n": n} for n, (a, b) in enumerate(pairs)]
     by = [{"field": "a", "descending": a_down}, {"field": "b", "descending": b_down}]
-    with patch.object(sort, "RECORDS_AT_ONCE", 10):
+    with patch.multiple(sort, RECORDS_AT_ONCE=10, CHUNKS_PER_STRETCH=chunks):
         found = shaped("sort", records, by=by).records("s")
     assert found == sorted(records, key=lambda each: (rank(each["a"], a_down), rank(each["b"], b_down)))
+
+
+def test_records_know_their_origin_after_a_sort_that_spills():
+    given = Table({"n": [n * 7 % 50 for n in range(50)]}, Origins.in_file("a.csv", range(2, 52)))
+    steps = [
+        {"id": "a", "type": "sort", "from": "given", "by": "n"},
+        {"id": "b", "type": "map", "from": "a", "fields": {"line": "{{ origin.line }}"}},
+    ]
+    with patch.multiple(sort, RECORDS_AT_ONCE=10, CHUNKS_PER_STRETCH=3):
+        assert run(steps, given=[given]).records("b") == [{"line": n * 43 % 50 + 2} for n in range(50)]
 
 
 @given(st.lists(st.text("ab\x00é", min_size=1, max_size=3)) | st.lists(st.decimals(-9, 9)) | st.lists(st.dates()))

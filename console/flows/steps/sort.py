@@ -1,30 +1,22 @@
-import heapq
 import re
-from collections.abc import Iterable, Iterator
-from datetime import datetime
-from decimal import Decimal
-from itertools import islice, repeat
-from operator import itemgetter
-from typing import Annotated, Any, Literal
+from collections.abc import Iterator, Sequence
+from types import NoneType
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, model_validator
 
-from console.flows.batches import BATCH_SIZE, Batch, Objects, Origins, Receipts
+from console.flows.batches import Batch, Column, joined
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldName, Kind, Part, Source, ask, one_or_more
 from console.flows.records import Records
+from console.flows.spill import Spill, Ticket
 from console.flows.step import Group, Step
-from console.flows.values import KINDS, Record, ordered, types_in
-from console.times import EPOCH
+from console.flows.values import KINDS, ordered, types_in
 
-RECORDS_AT_ONCE = 50_000
+RECORDS_AT_ONCE = 25_000
 PACKED_BYTES_AT_ONCE = 3_000_000
-CHUNKS_PER_STRETCH = 250
-
-_MIRROR = bytes(max(254 - byte, 0) for byte in range(256))  # 255 is left to mark the end of a text
-
-Item = tuple[tuple[Any, ...], Record, int, str, int, Receipts]  # what to sort by, the record, and its origin
+CHUNKS_PER_STRETCH = 100
 
 
 class Order(Part):
@@ -41,16 +33,12 @@ class Order(Part):
         return {"field": data.removeprefix("-"), "descending": data.startswith("-")}
 
 
-def _backwards(value: Any) -> Any:
-    """A stand-in that sorts the other way round."""
-    match value:
-        case str():
-            return value.encode(errors="surrogatepass").translate(_MIRROR) + b"\xff"
-        case Decimal():
-            return value.copy_negate()
-        case datetime():
-            return EPOCH - value
-    return None if value is None else -value
+class _Chunk(NamedTuple):
+    """Some records in order, which have been spilled."""
+
+    ticket: Ticket
+    first_key: list[Any]
+    places: range  # they break ties: of two equal records, the one that came first has the lower place
 
 
 class Sort(Step):
@@ -67,45 +55,69 @@ class Sort(Step):
     )
 
     def run(self, context: Context) -> Records:
-        return context.collect(_batches(self._merged(context)), context.source(self.source).fields)
+        return context.collect(self._batches(context), context.source(self.source).fields)
 
-    def _merged(self, context: Context) -> Iterator[Item]:
-        """Sorts stretches that fit in memory, spills them, and merges them."""
-        source, spill, reverse = context.source(self.source), context.spill(), self.by[0].descending
+    def _batches(self, context: Context) -> Iterator[Batch]:
+        """Sorts stretches that fit in memory, spills them in chunks, and merges those."""
+        source, spill = context.source(self.source), context.spill()
         size = max(10, min(RECORDS_AT_ONCE, PACKED_BYTES_AT_ONCE * source.count // (source.spilled_bytes + 1)))
         kinds: dict[str, set[str]] = {order.field: set() for order in self.by}
-        stretches: list[Iterable[Item]] = []
-        for batch in context.batches(self.source, size):
-            items = sorted(self._items(batch, kinds), key=itemgetter(0), reverse=reverse)
+        chunks: list[_Chunk] = []
+        for stretch in context.batches(self.source, size):
+            keys = self._keys(stretch)
+            _require_one_kind(kinds, self.by, keys)
+            indexes = self._in_order(keys, range(len(stretch)))
             if source.count <= size:
-                return iter(items)
-            step = size // CHUNKS_PER_STRETCH + 1
-            tickets = [spill.put(items[start : start + step]) for start in range(0, len(items), step)]
-            stretches.append(item for ticket in tickets for item in spill.get(ticket))
-            del items
-        return heapq.merge(*stretches, key=itemgetter(0), reverse=reverse)
+                yield stretch.take(indexes)
+                return
+            step, place = size // CHUNKS_PER_STRETCH + 1, chunks[-1].places.stop if chunks else 0
+            for start in range(0, len(indexes), step):
+                some = indexes[start : start + step]
+                places = range(place + start, place + start + len(some))
+                chunks.append(_Chunk(spill.put_batch(stretch.take(some)), [key[some[0]] for key in keys], places))
+        if chunks:
+            yield from self._merged(chunks, spill, source.fields, max(CHUNKS_PER_STRETCH, source.count // size))
 
-    def _items(self, batch: Batch, kinds: dict[str, set[str]]) -> Iterable[Item]:
-        reverse = self.by[0].descending
-        keys = []
-        for order in self.by:
-            column = ordered(batch.column(order.field))
-            found = kinds[order.field]
-            found.update(KINDS[each] for each in types_in(column) - {type(None)})
-            if len(found) > 1:
-                raise StepError(
-                    f"The field “{order.field}” holds both {' and '.join(sorted(found))}. Convert it with a Map step."
-                )
-            if order.descending != reverse:
-                column = list(map(_backwards, column))
-            keys += [[(value is None) != reverse for value in column], column]
-        numbers, files, lines, receipts = batch.origins
-        origins = numbers, files or repeat(""), lines or repeat(0), receipts or repeat(())
-        return zip(zip(*keys, strict=True), batch.records(), *origins, strict=False)
+    def _merged(self, chunks: list[_Chunk], spill: Spill, fields: list[str], at_once: int) -> Iterator[Batch]:
+        """Loads the chunks in the order of their first records. None that is still to come can then hold a record
+        that belongs before the first of the latest, so all of those are given, and the rest wait.
+        """
+        first_keys = list(zip(*(chunk.first_key for chunk in chunks), strict=True))
+        chunks = [chunks[index] for index in self._in_order(first_keys, range(len(chunks)))]
+        waiting: list[Batch] = []
+        places: list[int] = []
+        for start in range(0, len(chunks), at_once):
+            for chunk in chunks[start : start + at_once]:
+                waiting.append(spill.get_batch(chunk.ticket))
+                latest = len(places)
+                places += chunk.places
+            loaded = joined(waiting)
+            loaded.known = fields
+            indexes = self._in_order(self._keys(loaded), sorted(range(len(places)), key=places.__getitem__))
+            cut = indexes.index(latest)
+            yield loaded.take(indexes[:cut])
+            waiting, places = [loaded.take(indexes[cut:])], [places[index] for index in indexes[cut:]]
+        yield from waiting
+
+    def _keys(self, batch: Batch) -> list[Column]:
+        return [ordered(batch.column(order.field)) for order in self.by]
+
+    def _in_order(self, keys: Sequence[Column], indexes: Sequence[int]) -> Sequence[int]:
+        """Sorts by the last field first. Each sort leaves ties as they were, and is quicker than comparing tuples."""
+        for order, key in reversed(list(zip(self.by, keys, strict=True))):
+            empty = []
+            if NoneType in types_in(key):
+                empty = [index for index in indexes if key[index] is None]
+                indexes = [index for index in indexes if key[index] is not None]
+            indexes = sorted(indexes, key=key.__getitem__, reverse=order.descending) + empty
+        return indexes
 
 
-def _batches(items: Iterator[Item]) -> Iterator[Batch]:
-    while some := list(islice(items, BATCH_SIZE)):
-        _, records, numbers, files, lines, receipts = zip(*some, strict=True)
-        origins = Origins(numbers, files, lines) if any(files) else Origins(numbers)
-        yield Objects(records, origins._replace(receipts=receipts) if any(receipts) else origins)
+def _require_one_kind(kinds: dict[str, set[str]], by: list[Order], keys: list[Column]) -> None:
+    for order, key in zip(by, keys, strict=True):
+        found = kinds[order.field]
+        found.update(KINDS[each] for each in types_in(key) - {NoneType})
+        if len(found) > 1:
+            raise StepError(
+                f"The field “{order.field}” holds both {' and '.join(sorted(found))}. Convert it with a Map step."
+            )
