@@ -49,6 +49,11 @@ def require_broker() -> None:
         )
 
 
-def queue_of(runtime_code: str) -> str:
-    """Named after the installation too, so that several can share one broker."""
-    return f"tickwell.{salted_hmac(__name__, 'queue', algorithm='sha256').hexdigest()[:8]}.{runtime_code}"
+def queue_of(runtime_code: str, secret_key: str | None = None) -> str:
+    """Named after the installation's secret key too, so that several installations can share one broker."""
+    return f"tickwell.{salted_hmac(__name__, 'queue', secret_key, algorithm='sha256').hexdigest()[:8]}.{runtime_code}"
+
+
+def queues_of(runtime_code: str) -> list[str]:
+    """What a worker listens to. While the key is being changed, a scheduler may have any of them first."""
+    return [queue_of(runtime_code, key) for key in dict.fromkeys([settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS])]

@@ -6,7 +6,7 @@ from typing import Any
 
 from celery.worker import consumer, state
 
-from console.celery import WAKE_UP, app, queue_of
+from console.celery import WAKE_UP, app, queues_of
 from console.errors import NotFound
 from console.integrations.models import Runtime
 from runs.runtimes import zones
@@ -55,7 +55,7 @@ class WorkerProcess:
             pool_cls="threads",
             consumer_cls=Consumer,
             concurrency=writer.slots + 1,  # one more, to acknowledge wake-ups while every slot is busy
-            queues=[queue_of(writer.runtime.code)],
+            queues=queues_of(writer.runtime.code),
             without_mingle=True,
             without_gossip=True,
             without_heartbeat=True,

@@ -2,17 +2,15 @@
 
 import signal
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from types import SimpleNamespace
 
-import httpx2
 import pytest
 
 from tests.processes.conftest import LEASE_SECONDS
 from tests.processes.outside import ended
-from tests.support.clients import PASSWORD
 from tests.support.feeds import ical
 from tests.support.installation import Installation, eventually
 from tests.support.relay import Relay
@@ -34,11 +32,12 @@ def start_site(name, home, stack):
     database, broker = stack.enter_context(Postgres()), stack.enter_context(BROKERS[name]())
     relay = stack.enter_context(Relay(broker))
     settings = {"DATABASE_URL": database.url, "BROKER_URL": relay.url, "LEASE_SECONDS": str(LEASE_SECONDS)}
+    settings["SECRET_KEY"] = "old,new"
     installation = stack.enter_context(Installation(home, **{f"TICKWELL_{k}": v for k, v in settings.items()}))
     installation.run("migrate")
-    for _ in range(2):
+    for keys in ("old,new", "new,old"):  # as they are while the key is being changed
         installation.start("scheduler")
-        installation.start("worker", "--slots", SLOTS)
+        installation.start("worker", "--slots", SLOTS, TICKWELL_SECRET_KEY=keys)
     installation.serve("web")
     eventually(lambda: installation.database("select count(*) from runs_worker") == [(2,)])
     api = installation.administrator()
@@ -72,14 +71,6 @@ def fall_due_soon(feed):
         if due in [datetime.fromisoformat(run["due_at"]) for run in coming if run["due_at"]]:
             return
         feed.post("schedule/stop")
-
-
-@contextmanager
-def signed_in(installation):
-    with httpx2.Client(base_url=installation.url, trust_env=False, timeout=30) as browser:
-        token = browser.get("/sign-in/").cookies["tickwell_csrf"]
-        browser.post("/sign-in/", data={"username": "ada", "password": PASSWORD, "csrfmiddlewaretoken": token})
-        yield browser
 
 
 def test_a_due_time_and_submitted_runs_each_run_once(outside, feed):
@@ -120,7 +111,7 @@ def test_parts_reconnect_when_the_broker_goes_silent_without_closing(site, outsi
     fall_due_soon(feed)
     eventually(lambda: [run["status"] for run in feed.runs()] == ["succeeded", "queued"])
     if isinstance(site.broker, Redis):  # one broker will do, for the console waits 15 s before it warns
-        with signed_in(site.installation) as browser:
+        with site.installation.signed_in() as browser:
             eventually(lambda: time.sleep(1) or "1 queued run has no worker" in browser.get("/runs/").text, 90)
     site.relay.mend()
     run = feed.runs()[-1]["id"]

@@ -77,10 +77,11 @@ class Installation:
         assert not (check and done.returncode), done.stderr
         return done
 
-    def start(self, *arguments):
+    def start(self, *arguments, **environment):
         with self.log.open("a") as log:
             command = [*self.command, *map(str, arguments)]
-            process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log, cwd=self.home.parent)
+            environment = self.environment | environment
+            process = subprocess.Popen(command, env=environment, stdout=log, stderr=log, cwd=self.home.parent)
         self.processes.append(process)
         return process
 
@@ -111,6 +112,13 @@ class Installation:
         ada = self._insert(User(username="ada", roles=[Role.ADMINISTRATOR], password=password))
         self._insert(Token(user_id=ada, name="tests", digest=sha256(token.encode()).hexdigest()))
         return LiveApi(self.url, token)
+
+    @contextmanager
+    def signed_in(self):
+        with httpx2.Client(base_url=self.url, trust_env=False, timeout=30) as browser:
+            token = browser.get("/sign-in/").cookies["tickwell_csrf"]
+            browser.post("/sign-in/", data={"username": "ada", "password": PASSWORD, "csrfmiddlewaretoken": token})
+            yield browser
 
     def _insert(self, row):
         values = {}
