@@ -1,0 +1,28 @@
+import sys
+from pathlib import Path
+
+from tests.support.feeds import Feed
+from tests.support.installation import migrated
+
+
+def test_a_step_and_a_type_of_connection_each_take_one_file(tmp_path):
+    command, root = [sys.executable, "-m", "tests.additions"], str(Path(__file__).parents[2])
+    with migrated(tmp_path / "home", command=command, PYTHONPATH=root) as installation:
+        api = installation.administrator()
+        installation.serve("web")
+
+        assert {"Greet", "GuestBook"} <= set(api.get("/openapi.json")["components"]["schemas"])
+        book = {"type": "guest_book", "guests": ["Ada", "Grace"]}
+        assert api.put("/connections/book", book, status=422)["detail"] == "key: This is required."
+        assert "key" not in api.put("/connections/book", book | {"key": "under the mat"})
+        assert api.post("/connections/book/test")["message"] == "It lists 2 guests."
+
+        feed = Feed(api, [{"id": "greet", "type": "greet", "connection": "book", "greeting": "Hello"}])
+        assert feed.post("try")["steps"][0]["records"] == [{"text": "Hello, Ada"}, {"text": "Hello, Grace"}]
+
+        with installation.signed_in() as browser:
+            assert "Guest book" in browser.get("/connections/-/new/").text
+            assert "Key to the book" in browser.get("/connections/book/").text
+            designer = browser.get("/integrations/FEED/design/", params={"at": "steps.0"}).text
+            assert "Greet the guests" in designer
+            assert "What to say" in designer
