@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from console.connections.models import Connection
+from console.connections.signals import asked_for_alert_rules
 from console.integrations.models import Deployment, Integration
 
 
@@ -33,9 +34,5 @@ def uses(codes: Collection[str]) -> dict[str, list[Use]]:
 
 def alert_rules(codes: Collection[str]) -> dict[str, list[str]]:
     """The names of the alert rules that send through each of these connections."""
-    rows = Connection.objects.filter(code__in=codes).values_list("code", "alert_destinations__rules__name")
-    found: dict[str, list[str]] = {code: [] for code in codes}
-    for code, name in rows.order_by("alert_destinations__rules__name"):
-        if name:
-            found[code].append(name)
-    return found
+    [(_, names)] = asked_for_alert_rules.send(Connection, codes=codes)
+    return names

@@ -1,6 +1,6 @@
 """The connection and recipients that a rule sends to. A connection can't be taken from under a rule."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from django.db.models import QuerySet
@@ -10,6 +10,7 @@ from django.dispatch import receiver
 from console.accounts.models import User
 from console.connections import grants, mail
 from console.connections.models import Connection
+from console.connections.signals import asked_for_alert_rules
 from console.errors import Conflict, Invalid
 from runs.alerts.models import Destination, Rule
 
@@ -43,6 +44,15 @@ def _recipients(to: Sequence[str], *, is_email: bool) -> list[str]:
             raise Invalid.at("to", f"“{entry[:80]}” is not an email address. {error}") from None
         found[address.lower()] = address
     return [found[key] for key in sorted(found)]
+
+
+@receiver(asked_for_alert_rules)
+def name_the_rules(codes: Collection[str], **kwargs: Any) -> dict[str, list[str]]:
+    rules = Rule.objects.filter(destination__connection__code__in=codes).order_by("name")
+    names: dict[str, list[str]] = {code: [] for code in codes}
+    for code, name in rules.values_list("destination__connection__code", "name"):
+        names[code].append(name)
+    return names
 
 
 @receiver(pre_delete, sender=Connection)

@@ -1,4 +1,4 @@
-"""What runs do about changes in the apps below."""
+"""What runs do about changes in the apps below, and answer to their questions."""
 
 from datetime import datetime
 from typing import Any
@@ -8,7 +8,7 @@ from django.dispatch import receiver
 from console.accounts.models import User
 from console.errors import Conflict
 from console.integrations.models import Deployment
-from console.integrations.signals import about_to_deactivate, about_to_delete
+from console.integrations.signals import about_to_deactivate, about_to_delete, asked_for_time_zone
 from runs import status
 from runs.control import scheduling
 from runs.models import NOT_BEGUN, Status
@@ -40,3 +40,9 @@ def stop_everything(deployment: Deployment, by: User, **kwargs: Any) -> None:
 def refuse_while_running(deployment: Deployment, **kwargs: Any) -> None:
     if run := deployment.runs.filter(status=Status.RUNNING).first():
         raise Conflict(f"Run {run.pk} is still running. Wait for it, or abort it, and then delete the integration.")
+
+
+@receiver(asked_for_time_zone)
+def name_the_time_zone(deployment: Deployment, **kwargs: Any) -> str:
+    schedule = revisions.schedule_of(deployment)
+    return schedule.revision.time_zone if schedule else deployment.runtime.zone.key

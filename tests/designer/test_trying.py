@@ -7,6 +7,7 @@ from console.integrations.designer import trying
 from console.integrations.designer.models import Findings
 from tests.designer.conftest import READ
 from tests.support.clients import Api, add_user
+from tests.support.feeds import ical
 from tests.support.web import Answer, WebServer
 
 TRY = "/integrations/FEED/try"
@@ -22,6 +23,13 @@ def test_try_shows_records_and_keeps_only_the_names_of_their_fields(designer, er
     assert "row.name" in designer.form.options["step.fields.0.item"]
     kinds = {"id": "number", "name": "text", "amount": "text", "updated_at": "time"}
     assert Findings.objects.get().fields == {"renamed": [[[name], kind] for name, kind in kinds.items()]}
+
+
+def test_try_has_the_time_zone_that_a_run_would(designer):
+    designer.load({"id": "zone", "type": "message", "text": "{{ run.time_zone }}"})
+    assert designer.api.post(TRY)["steps"][0]["message"] == "UTC"
+    designer.api.put("/integrations/FEED/schedule", ical("FREQ=DAILY", time_zone="Asia/Tokyo"))
+    assert designer.api.post(TRY)["steps"][0]["message"] == "Asia/Tokyo"
 
 
 def test_try_starts_from_what_runs_have_left_and_leaves_no_mark(designer, erp, engine):

@@ -14,7 +14,7 @@ from console.flows.halting import Brake, Halt
 from console.flows.host import Halted, RunFacts, StepReport
 from console.flows.program import Program
 from console.flows.trial import Sample, compile_until, try_program
-from console.integrations import memory, parameters
+from console.integrations import memory, parameters, signals
 from console.integrations.designer import findings, problems
 from console.integrations.designer.draft import Draft
 
@@ -69,8 +69,7 @@ class TryHost:
         now = timezone.now().replace(microsecond=0)
         self._deployment = deployment = draft.deployment
         self._connections = {code: draft.usable[code] for code in program.connections}
-        schedule = getattr(deployment, "schedule", None)
-        zone = schedule.revision.time_zone if schedule else deployment.runtime.zone.key
+        [(_, zone)] = signals.asked_for_time_zone.send(TryHost, deployment=deployment)
         self.run = RunFacts(0, 0, now, now, deployment.previous_event_time, deployment.previous_success_time, zone)
         self.parameters = parameters.values(program.flow.parameters, deployment.parameters)
         self.control = TryControl()
