@@ -1,6 +1,7 @@
 """Checks what people and programs send against a schema, and words the faults for someone who doesn't program."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Number
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
@@ -12,7 +13,7 @@ WORDING = {
     "extra_forbidden": "There is no such field. Check the spelling, or remove it.",
     "string_type": "This must be text.",
     "string_too_short": "This can't be empty.",
-    "string_too_long": "This can be at most {max_length:,} characters long.",
+    "string_too_long": "This can be at most {max_length} characters long.",
     "int_type": "This must be a whole number.",
     "int_parsing": "This must be a whole number.",
     "int_from_float": "This must be a whole number.",
@@ -23,10 +24,10 @@ WORDING = {
     "dict_type": "This must be a set of named fields.",
     "model_type": "This must be a set of named fields.",
     "model_attributes_type": "This must be a set of named fields.",
-    "too_short": "This needs at least {min_length:,}.",
-    "too_long": "This can hold at most {max_length:,}.",
-    "greater_than_equal": "This must be at least {ge:,}.",
-    "less_than_equal": "This must be at most {le:,}.",
+    "too_short": "This needs at least {min_length}.",
+    "too_long": "This can hold at most {max_length}.",
+    "greater_than_equal": "This must be at least {ge}.",
+    "less_than_equal": "This must be at most {le}.",
     "enum": "This must be {expected}.",
     "literal_error": "This must be {expected}.",
     "union_tag_invalid": "{discriminator} must be one of {expected_tags}, not '{tag}'.",
@@ -62,10 +63,17 @@ def problems_in(faults: Iterable[Mapping[str, Any]], data: object) -> list[Probl
     return [
         Problem(
             _field(fault["loc"], data),
-            WORDING[fault["type"]].format(**fault.get("ctx", {})) if fault["type"] in WORDING else f"{fault['msg']}.",
+            _message(fault),
         )
         for fault in faults
     ]
+
+
+def _message(fault: Mapping[str, Any]) -> str:
+    if fault["type"] not in WORDING:
+        return f"{fault['msg']}."
+    facts = {name: f"{fact:,}" if isinstance(fact, Number) else fact for name, fact in fault.get("ctx", {}).items()}
+    return WORDING[fault["type"]].format(**facts)
 
 
 def _field(location: Sequence[Any], data: Any) -> str:
@@ -78,6 +86,17 @@ def _field(location: Sequence[Any], data: Any) -> str:
             continue
         path.append(str(part))
     return ".".join(path)
+
+
+def known_format(known: int) -> AfterValidator:
+    """For the number with which a file says what it follows."""
+
+    def check(format: int) -> int:
+        if format != known:
+            raise ValueError(f"This version of Tickwell reads format {known}. A later format needs a later version.")
+        return format
+
+    return AfterValidator(check)
 
 
 def _code(text: str) -> str:

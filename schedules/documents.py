@@ -1,14 +1,19 @@
 """A schedule as the API and its YAML file give and take it."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from console import yamlfiles
 from console.errors import Invalid
-from console.validation import parse
+from console.validation import Document, known_format, parse
 from schedules.models import Schedule
 from schedules.recurrence.definition import Definition
 
+FORMAT = 1
 PROGRESS = ("state", "run_as", "pause")
+
+
+class _Heading(Document):
+    format: Annotated[int, known_format(FORMAT)] = FORMAT
 
 
 def document_of(schedule: Schedule) -> dict[str, Any]:
@@ -26,11 +31,13 @@ def definition_in(document: object) -> Definition:
         raise Invalid("A schedule must be a set of named fields, such as time_zone and rules.")
     if "steps" in document:
         raise Invalid("This is an integration, not a schedule. Import it on the Integrations page.")
-    return parse(Definition, {name: value for name, value in document.items() if name not in PROGRESS})
+    # First, since a later format may have fields that this version would take for mistakes.
+    parse(_Heading, {"format": document.get("format")})
+    return parse(Definition, {name: value for name, value in document.items() if name not in ("format", *PROGRESS)})
 
 
 def exported(schedule: Schedule) -> str:
-    return yamlfiles.dump(schedule.revision.definition)
+    return yamlfiles.dump({"format": FORMAT} | schedule.revision.definition)
 
 
 def imported(content: bytes) -> Definition:

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from console.flows.fields import Part
 from console.flows.parameters import Parameter
 from console.flows.registry import ANY_STEP
-from console.validation import Code, Name, Remark
+from console.validation import Code, Name, Remark, known_format
 
 if TYPE_CHECKING:
     from console.flows.step import AnyStep
@@ -19,16 +19,10 @@ __all__ = ["FORMAT", "Flow", "Parameter"]
 FORMAT = 1
 
 
-def _known(format: int) -> int:
-    if format != FORMAT:
-        raise ValueError(f"This version of Tickwell reads format {FORMAT}. A later format needs a later version.")
-    return format
-
-
 class Flow(Part):
     """Has the right shape. Whether its expressions and references hold is for `compile_flow` to say."""
 
-    format: Annotated[int, AfterValidator(_known)] = FORMAT
+    format: Annotated[int, known_format(FORMAT)] = FORMAT
     code: Code | None = None
     name: Name
     description: Remark = ""

@@ -99,3 +99,11 @@ def test_exporting_and_importing_changes_nothing(api, pages, feed, saved):
         pages.post("/integrations/FEED/schedule/import/", {"file": file})
         Editor(pages).save()
         assert feed.get("schedule") == schedule
+
+
+def test_an_exported_schedule_names_its_format_and_a_later_one_is_refused(api, pages, feed):
+    schedule = {"rules": [{"kind": "cron", "expression": "0 6 * * *"}]}
+    api.put("/integrations/FEED/schedule", schedule | {"format": 1})
+    assert pages.get("/integrations/FEED/schedule/export/").text.startswith("format: 1\n")
+    refusal = api.put("/integrations/FEED/schedule", schedule | {"format": 2, "novelty": True}, status=422)
+    assert refusal["detail"] == "format: This version of Tickwell reads format 1. A later format needs a later version."
