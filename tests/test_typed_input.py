@@ -62,3 +62,11 @@ def test_yaml_scalars_stay_text(encoding):
 def test_a_bad_yaml_file_is_refused_with_its_cause(content, cause):
     with pytest.raises((Invalid, TooLarge), match=cause):
         yamlfiles.load(content)
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/New_York"])
+def test_a_day_at_either_end_of_time_is_refused_in_any_zone(api, pages, zone):
+    api.patch("/users/ada", {"time_zone": zone})
+    for day in ("9999-12-31", "9999-12-31T23:59:59Z", "0001-01-01T00:00:00Z"):
+        assert "Choose a day from" in pages.get("/reports/roles/", {"on": day}).text
+    assert api.get("/reports/roles?on=9999-12-31", status=422)["detail"] == "on: This must be at most 9998-12-31."

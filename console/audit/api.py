@@ -34,7 +34,7 @@ class HeadOut(Schema):
 
 
 class Day(Schema):
-    on: Annotated[date, Field(gt=date(1970, 1, 1), lt=date(9999, 1, 1))] | None = None
+    on: Annotated[date, Field(ge=tenures.FIRST_DAY, le=tenures.LAST_DAY)] | None = None
 
     def of(self, request: Request) -> date:
         return self.on or timezone.localdate(timezone=request.user.zone)

@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 from django import forms
@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from console.audit import wording
 from console.audit.filters import EntryFilters
+from console.audit.tenures import FIRST_DAY, LAST_DAY
 from console.errors import Invalid, Problem
 from console.forms import Form, InstantField
 from console.validation import parse
@@ -31,6 +32,12 @@ class TrailForm(Form):
 
 class DayForm(Form):
     on = InstantField(required=False, label="Date", widget=forms.DateInput({"type": "date"}))
+
+    def clean_on(self) -> datetime | None:
+        on: datetime | None = self.cleaned_data["on"]
+        if on and not FIRST_DAY <= on.date() <= LAST_DAY:
+            raise forms.ValidationError(f"Choose a day from {FIRST_DAY} to {LAST_DAY}.")
+        return on
 
     def day(self) -> date:
         return timezone.localdate(answers(self).get("on"))

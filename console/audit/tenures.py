@@ -8,6 +8,8 @@ from console.audit.models import Entry
 
 USER_ACTIONS = ["user.add", "user.change", "user.delete"]
 
+FIRST_DAY, LAST_DAY = date(1970, 1, 2), date(9998, 12, 31)  # those that can be asked about in every zone
+
 
 @dataclass
 class Tenure:
