@@ -117,5 +117,6 @@ def change(deployment: Deployment, typed: Mapping[str, Any], *, by: User) -> dic
         bulk.insert(assign(locked, before, changes, by=by.username))
         locked.parameter_edits |= {name: locked.parameter_edits.get(name, 0) + 1 for name in changes}
         locked.save(update_fields=["parameters", "parameter_edits"])
-        trail.record(by, "parameters.set", locked, before=before, after=before | changes)
-    return before | changes
+    if (after := before | changes) != before:
+        trail.record(by, "parameters.set", locked, before=before, after=after)
+    return after

@@ -221,3 +221,12 @@ def test_the_dialog_says_first_that_records_will_be_sent_again(pages, suppliers)
     assert "sent again" in pages.get(ask, {"mode": "schedule", "parameters.lastRunTime": "2027-01-04T07:00"}).text
     assert "sent again" not in pages.get(ask, {"mode": "schedule", "parameters.lastRunTime": ""}).text
     assert "waits its turn" in pages.get(ask, {"mode": "adhoc"}).text
+
+
+def test_setting_a_parameter_to_the_value_that_it_has_is_not_audited(api):
+    Feed(api, parameters=[{"name": "size", "type": "number", "default": 1}])
+    for size in (1, 2, 2):
+        api.patch("/integrations/FEED/parameters", {"size": size})
+    assert [entry["changes"] for entry in api.get("/audit?action=parameters.set")["items"]] == [
+        {"size": {"before": 1, "after": 2}}
+    ]
