@@ -100,10 +100,11 @@ class ConnectionForm(Form):
         return changed or any(field.errors for field in self.rare_fields())
 
     def document(self) -> dict[str, Any]:
-        given = self.cleaned_data
+        given, kind = self.cleaned_data, self.declaration.model_fields["type"].default
+        from_name = slugify(given["name"]).replace("-", "_")[:64] or kind  # a name may have no Latin letter
         document = {
-            "type": self.declaration.model_fields["type"].default,
-            "code": self.shown.get("code") or given["code"] or slugify(given["name"]).replace("-", "_")[:64],
+            "type": kind,
+            "code": self.shown.get("code") or given["code"] or from_name,
             "name": given["name"],
             "granted_to": {"roles": given["roles"], "users": given["users"]},
         }

@@ -75,26 +75,27 @@ def list_integrations(
 
 
 @router.get("/integrations/{code}", auth=viewer, response=dict[str, Any])
-def get_integration(request: Request, code: str) -> Any:
+def get_integration(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> Any:
     """The draft, in the shape that PUT takes."""
-    return deployments.integration(code).draft
+    return deployments.find(code, runtime).integration.draft
 
 
 @router.put("/integrations/{code}", response=dict[str, Any])
-def save_integration(request: Request, code: str, body: Flow) -> Any:
+def save_integration(request: Request, code: str, body: Flow, runtime: str = DEFAULT_RUNTIME) -> Any:
     """Saves a draft. What is running changes only when the draft is activated."""
+    deployments.runtime_named(runtime)
     return drafts.put(code, body, by=request.user).draft
 
 
 @router.delete("/integrations/{code}", response={204: None})
-def delete_integration(request: Request, code: str) -> Status[None]:
-    drafts.delete(deployments.integration(code), by=request.user)
+def delete_integration(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
+    drafts.delete(deployments.find(code, runtime).integration, by=request.user)
     return Status(204, None)
 
 
 @router.post("/integrations/{code}/clone", response={201: dict[str, Any]})
-def clone_integration(request: Request, code: str, body: drafts.Naming) -> Status[Any]:
-    return Status(201, drafts.clone(deployments.integration(code), body, by=request.user).draft)
+def clone_integration(request: Request, code: str, body: drafts.Naming, runtime: str = DEFAULT_RUNTIME) -> Status[Any]:
+    return Status(201, drafts.clone(deployments.find(code, runtime).integration, body, by=request.user).draft)
 
 
 @router.post("/integrations/{code}/activate", response=DeployedOut)
@@ -105,16 +106,16 @@ def activate(
 
 
 @router.post("/integrations/{code}/deploy", response=Listing[DeployedOut])
-def deploy(request: Request, code: str, body: deploying.Deploying) -> Page[DeployedOut]:
+def deploy(request: Request, code: str, body: deploying.Deploying, runtime: str = DEFAULT_RUNTIME) -> Page[DeployedOut]:
     """Activates the draft, or a version, on all of these runtimes or on none. Deactivating takes it off one."""
-    deployed = deploying.deploy(deployments.integration(code), body, by=request.user)
+    deployed = deploying.deploy(deployments.find(code, runtime).integration, body, by=request.user)
     return Page([DeployedOut.of(deployment) for deployment in deployed], None)
 
 
 @router.get("/integrations/{code}/deployments", auth=viewer, response=Listing[DeployedOut])
-def list_deployments(request: Request, code: str) -> Page[DeployedOut]:
+def list_deployments(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> Page[DeployedOut]:
     """The runtimes on which it is active."""
-    active = deployments.brief().filter(integration=deployments.integration(code)).exclude(version=None)
+    active = deployments.brief().filter(integration=deployments.find(code, runtime).integration).exclude(version=None)
     return Page([DeployedOut.of(deployment) for deployment in active.order_by("runtime")], None)
 
 
@@ -124,13 +125,13 @@ def deactivate(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> D
 
 
 @router.get("/integrations/{code}/versions", auth=viewer, response=Listing[VersionOut])
-def list_versions(request: Request, code: str, paging: Query[Paging]) -> Page[Version]:
-    return page_of(deployments.integration(code).versions.defer("definition"), "-number", **paging.dict())
+def list_versions(request: Request, code: str, paging: Query[Paging], runtime: str = DEFAULT_RUNTIME) -> Page[Version]:
+    return page_of(deployments.find(code, runtime).integration.versions.defer("definition"), "-number", **paging.dict())
 
 
 @router.get("/integrations/{code}/versions/{number}", auth=viewer, response=dict[str, Any])
-def get_version(request: Request, code: str, number: int) -> Any:
-    return activation.version_numbered(deployments.integration(code), number).definition
+def get_version(request: Request, code: str, number: int, runtime: str = DEFAULT_RUNTIME) -> Any:
+    return activation.version_numbered(deployments.find(code, runtime).integration, number).definition
 
 
 @router.get("/integrations/{code}/parameters", auth=viewer, response=dict[str, Any])

@@ -37,7 +37,7 @@ class RuntimeForm(Form):
     def document(self) -> RuntimeDocument:
         given = {name: value for name, value in self.cleaned_data.items() if value}
         if "code" in self.fields:
-            given.setdefault("code", slugify(given["name"])[:64])
+            given.setdefault("code", slugify(given["name"])[:64] or "runtime")  # a name may have no Latin letter
         return parse(RuntimeDocument, given)
 
 

@@ -90,3 +90,19 @@ def test_save_and_start_does_both_or_neither(api, engine):
     for _ in range(2):
         assert api.put("/integrations/FEED/schedule?start=true", ical(DAILY))["state"] == "started"
     assert feed.future(1) == ["09:00"]
+
+
+def test_every_call_under_an_integration_refuses_an_unknown_runtime(api, client):
+    Feed(api)
+    paths = client.get("/api/v1/openapi.json").json()["paths"]
+    calls = [call for path in paths if path.startswith("/api/v1/integrations/{code}") for call in paths[path].values()]
+    assert all("runtime" in [parameter["name"] for parameter in call["parameters"]] for call in calls)
+    address, draft = "/integrations/FEED?runtime=mars", api.get("/integrations/FEED")
+    for refusal in (api.get(address, status=404), api.put(address, draft, status=404), api.delete(address, status=404)):
+        assert refusal["detail"] == "There is no runtime with the code “mars”."
+
+
+def test_a_name_with_no_latin_letter_still_gives_a_code(api, pages, tmp_path):
+    pages.post("/runtimes/-/add/", {"name": "東京", "own_settings_only": "True"}, headers=HTMX)
+    pages.post("/connections/-/new/folder/", {"name": "給与", "path": tmp_path}, headers=HTMX)
+    assert (api.get("/runtimes/runtime")["name"], api.get("/connections/folder")["name"]) == ("東京", "給与")

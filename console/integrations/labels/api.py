@@ -6,6 +6,7 @@ from console.integrations import deployments
 from console.integrations.labels import labelling
 from console.integrations.labels.labelling import Labels
 from console.integrations.labels.models import Label
+from console.integrations.models import DEFAULT_RUNTIME
 from console.pages import Request
 from console.paging import Page, page_of
 
@@ -23,11 +24,11 @@ def list_labels(request: Request, paging: Query[Paging]) -> Page[Label]:
 
 
 @router.get("/integrations/{code}/labels", response=Labels)
-def get_labels(request: Request, code: str) -> Labels:
-    return Labels(labels=labelling.names_of(deployments.integration(code)))
+def get_labels(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> Labels:
+    return Labels(labels=labelling.names_of(deployments.find(code, runtime).integration))
 
 
 @router.put("/integrations/{code}/labels", auth=Needs(Ability.BUILD), response=Labels)
-def set_labels(request: Request, code: str, body: Labels) -> Labels:
+def set_labels(request: Request, code: str, body: Labels, runtime: str = DEFAULT_RUNTIME) -> Labels:
     """Replaces the integration's labels. Any letter case means the same label."""
-    return Labels(labels=labelling.put(deployments.integration(code), body, by=request.user))
+    return Labels(labels=labelling.put(deployments.find(code, runtime).integration, body, by=request.user))
