@@ -72,7 +72,7 @@ def seed(integrations: int, days: int) -> None:
     minutes = [n * 7 % 1440 for n in range(integrations)]
     due_times = [_next(start + timedelta(minutes=minute), DAY, now) for minute in minutes]
     seeding.seed(MESSAGE, due_times)
-    every = 60 * max(10_000 // integrations, 1)
+    every = 60 * min(max(10_000 // integrations, 1), 360)
     _vary(ada, start, every, now)
     _add_runs(_slots(minutes, every), start, days, now)
     _add_the_rare(start)

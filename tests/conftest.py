@@ -6,6 +6,7 @@ from django.db.backends.sqlite3.base import DatabaseOperations
 from hypothesis import settings
 
 from console.accounts.roles import Role
+from runs.future import soonest
 from runs.runtimes import health
 from tests.support.clients import Api, add_user
 from tests.support.engine import Engine, at
@@ -54,6 +55,7 @@ def pytest_runtest_makereport(item):
 def just_started():
     """Or pages would warn that no scheduler runs, depending on how long the tests before had taken."""
     health.start_afresh()
+    soonest.forget()  # and each test's revisions are numbered from 1 again
 
 
 @pytest.fixture(autouse=True, scope="session")

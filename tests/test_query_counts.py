@@ -1,9 +1,12 @@
 """No page or list asks the database more often because there is more in it."""
 
+from django.apps import apps
+from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from benchmarks import history
+from runs.future import soonest
 from runs.runtimes import health
 from tests.support.addresses import addresses
 
@@ -13,10 +16,14 @@ DAYS = 2
 def counts(pages, api, integrations):
     found = {}
     with transaction.atomic():
+        with connection.cursor() as cursor:  # the addresses name the first of each kind
+            for sql in connection.ops.sequence_reset_sql(no_style(), apps.get_models()):
+                cursor.execute(sql)
         history.seed(integrations, DAYS)
         for address in addresses(DAYS):
             client = api.client if address.startswith(("/api/", "/metrics")) else pages
             health.forget()
+            soonest.forget()
             with CaptureQueriesContext(connection) as queries:
                 response = client.get(address)
                 response.getvalue()

@@ -32,11 +32,13 @@ def home(request: Request) -> HttpResponse:
     slices = trends.over(span, request.user.zone)
     totals = sum((piece.numbers for piece in slices), Counter())
     running = Run.objects.filter(status=Status.RUNNING)
+    coming = list(listing.started().order_by("next_due_at")[:SHOWN])
+    obstacles = listing.obstacles_to(coming)
     context = {
         "concerns": attention.concerns(),
         "running": running.order_by("id")[:SHOWN],
         "running_total": running.count(),
-        "coming": listing.started().order_by("next_due_at")[:SHOWN],
+        "coming": [(schedule, obstacles[schedule.pk]) for schedule in coming],
         "span": span,
         "spans": SPANS,
         "slices": slices,

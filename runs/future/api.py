@@ -20,6 +20,7 @@ class FutureRunOut(Schema):
     integration: str = Field(alias="schedule.deployment.integration.code")
     runtime: str = Field(alias="schedule.deployment.runtime.code")
     skipped_by: str | None
+    obstacle: str | None = Field(None, alias="obstacle.reason", description="Why its run-as user can't run it.")
 
 
 @router.get("/integrations/{code}/future-runs", response=Listing[FutureRunOut])

@@ -1,21 +1,23 @@
 """The runs that are to come. They are worked out when asked for, and never stored."""
 
-import heapq
-from collections.abc import Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
 from zoneinfo import ZoneInfo
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from console.connections import grants
 from console.integrations import deployments
 from console.paging import Page, cut, place_in
-from console.times import EPOCH, SECOND, iso
+from console.times import EPOCH, iso
+from runs import runas
+from runs.future import soonest
+from runs.runas import Obstacle
 from schedules import revisions
 from schedules.models import Schedule, State
-from schedules.timetables import timetable_of, timetables_of
+from schedules.timetables import timetable_of
 
 
 @dataclass(slots=True)
@@ -23,6 +25,7 @@ class FutureRun:
     due_at: datetime
     deployment_id: int
     schedule: Schedule
+    obstacle: Obstacle | None  # why it will be skipped, unless that is mended first
 
     @property
     def due_text(self) -> str:
@@ -56,33 +59,19 @@ def page(
     if cursor:
         text, deployment_id = place_in(__name__, cursor)
         last = (datetime.fromisoformat(text), deployment_id)
-    soonest = list(islice(_after(schedules, *last, limit + 1), limit + 1))
-    loaded = started().in_bulk({pk for _, pk in soonest})
-    runs = [FutureRun(due_at, pk, loaded[pk]) for due_at, pk in soonest if pk in loaded]
+    times = soonest.after(schedules, last, limit + 1)
+    loaded = started().in_bulk({pk for _, pk in times})
+    obstacles = obstacles_to(loaded.values())
+    runs = [FutureRun(due_at, pk, loaded[pk], obstacles[pk]) for due_at, pk in times if pk in loaded]
     return cut(__name__, runs, limit, lambda run: [run.due_text, run.deployment_id])
+
+
+def obstacles_to(schedules: Collection[Schedule]) -> dict[int, Obstacle | None]:
+    loaded = grants.load({code for schedule in schedules for code in runas.connections_of(schedule)})
+    return {schedule.pk: runas.obstacle_to(schedule, loaded) for schedule in schedules}
 
 
 def first_from(schedule: Schedule, start: datetime) -> datetime | None:
     if schedule.next_due_at is None or start <= schedule.next_due_at:
         return schedule.next_due_at
     return timetable_of(schedule.revision).first_from(start)
-
-
-def _after(schedules: QuerySet[Schedule], start: datetime, last_id: int, most: int) -> Iterator[tuple[datetime, int]]:
-    """Due times with their deployments, in order, and right for the first `most`.
-
-    Of the schedules whose next due time is yet to come only the soonest are read, so a first page reads few.
-    """
-    is_behind = Q(next_due_at__lte=start) & (Q(next_due_at__lt=start) | Q(pk__lte=last_id))
-    ahead = schedules.filter(~is_behind, next_due_at__gte=start).order_by("next_due_at", "pk")[:most]
-    firsts = {
-        pk: (timetable.first_from(start + SECOND * (pk <= last_id)), timetable)
-        for pk, _, timetable in timetables_of(schedules.filter(is_behind))
-    }
-    firsts |= {pk: (next_due_at, timetable) for pk, next_due_at, timetable in timetables_of(ahead)}
-    heap = sorted((due_at, pk) for pk, (due_at, _) in firsts.items() if due_at)
-    while heap:
-        due_at, pk = heapq.heappop(heap)
-        yield due_at, pk
-        if following := firsts[pk][1].first_from(due_at + SECOND):
-            heapq.heappush(heap, (following, pk))

@@ -10,10 +10,12 @@ from django.db.models import F
 
 from benchmarks import history
 from console import periods
+from console.accounts.models import User
 from runs.future import listing, month
 from runs.history.filters import Filters
 from runs.models import Run
-from schedules.models import Schedule
+from schedules.models import Revision, Schedule
+from schedules.recurrence.fields import WEEKDAY_CODES
 from schedules.timetables import timetable_of
 from tests.support.engine import at
 
@@ -57,6 +59,11 @@ def coming(start, end):
 
 @pytest.mark.parametrize("days", [0, 2])
 def test_pages_of_future_runs_leave_none_out(past, days):
+    # Those that come first by their time of day are seldom due.
+    for revision in Revision.objects.order_by("id")[1:40]:
+        revision.definition["rules"][0]["expression"] += f";BYDAY={WEEKDAY_CODES[revision.pk % 7]}"
+        revision.save()
+        Schedule.objects.filter(revision=revision).update(next_due_at=timetable_of(revision).first_from(at("08:00")))
     expected, found, cursor = coming(at("00:00", days), at("00:00", days + 3)), [], None
     while len(found) < len(expected):
         page = listing.page(listing.started(), start=at("00:00", days), cursor=cursor, limit=7)
@@ -71,6 +78,17 @@ def test_the_calendar_counts_each_day_in_the_viewers_zone(past, first):
     days = [day for week in month.weeks_of(first, listing.started(), zone) for day in week if day.shares]
     assert {day.date: day.runs for day in days} == Counter(time.astimezone(zone).date() for time, _ in runs)
     assert days[0].shown[0].first == runs[0][0]
+
+
+def test_a_run_that_its_user_cannot_do_comes_with_a_warning(past, pages, api):
+    def warnings():
+        return [address for address in ("/", "/future-runs/") if "Run-as user locked</span>" in pages.get(address).text]
+
+    Schedule.objects.update(run_as=User.objects.get(username="user0"))
+    assert (warnings(), api.get("/future-runs")["items"][0]["obstacle"]) == ([], None)
+    User.objects.filter(username="user0").update(locked=True)
+    assert warnings() == ["/", "/future-runs/"]
+    assert api.get("/future-runs")["items"][0]["obstacle"].endswith("is locked.")
 
 
 def test_the_calendar_says_when_it_leaves_schedules_out(past, pages, monkeypatch):
