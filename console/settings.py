@@ -86,8 +86,9 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "console.health.ProbeMiddleware",
     "console.proxy.ProxyMiddleware",
+    "console.audit.trail.AddressMiddleware",
+    "console.health.ProbeMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -98,7 +99,6 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "console.audit.trail.AddressMiddleware",
     "console.refusals.RefusalMiddleware",
     "console.accounts.access.AccessMiddleware",
     "axes.middleware.AxesMiddleware",

@@ -5,6 +5,7 @@ import pytest
 from django.test import Client
 
 from console.accounts.roles import HOLDERS, Ability, Role
+from console.audit.models import Entry
 from runs.runtimes import health
 from tests.support.clients import Api, add_user
 from tests.support.engine import at
@@ -22,6 +23,8 @@ def scrape(api):
 def test_only_those_who_may_monitor_get_them(db, role):
     expected = 200 if role in HOLDERS[Ability.MONITOR] else 403
     assert Api(add_user("ben", role)).client.get("/metrics").status_code == expected
+    refused = Entry.objects.filter(action="access.refused").values_list("actor", "target")
+    assert list(refused) == [("ben", "GET /metrics")] * (expected == 403)
 
 
 def test_a_token_is_needed(pages):
