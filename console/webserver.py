@@ -1,3 +1,4 @@
+import gc
 import socket
 from argparse import ArgumentParser
 
@@ -28,6 +29,7 @@ def listen(host: str, port: int) -> socket.socket:
 def run(host: str, port: int) -> None:
     application = get_wsgi_application()
     get_resolver().check()  # loads every view now, and not during the first request
+    gc.freeze()  # or every so often a request would wait while the collector walked all that was imported
     server = create_server(
         application,
         sockets=[listen(host, port)],

@@ -92,6 +92,6 @@ def _since(time: datetime | None, now: datetime) -> float:
 def _gauge(name: str, meaning: str, labels: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
     """A row is its labels' values, then its figure. Those are codes and states, so they need no escaping."""
     yield f"# HELP tickwell_{name} {meaning}\n# TYPE tickwell_{name} gauge\n"
-    for *values, figure in rows:
-        pairs = ",".join(f'{label}="{value}"' for label, value in zip(labels, values, strict=True))
-        yield f"tickwell_{name}{pairs and '{' + pairs + '}'} {figure:.15g}\n"
+    pairs = ",".join(f'{label}="%s"' for label in labels)
+    line = f"tickwell_{name}{pairs and '{' + pairs + '}'} %.15g\n"
+    yield from (line % tuple(row) for row in rows)

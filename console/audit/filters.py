@@ -1,4 +1,4 @@
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from ninja import Field, Schema
 
 from console import periods
@@ -20,9 +20,12 @@ class EntryFilters(Schema):
         entries = Entry.objects.filter(periods.within(Entry, "at", self.since, self.until))
         if self.actor:
             entries = entries.filter(in_any_case("actor", self.actor))
-        if self.action:
-            is_whole = "." in self.action
-            entries = entries.filter(Q(action=self.action) if is_whole else Q(action__startswith=f"{self.action}."))
+        if self.action and "." in self.action:
+            entries = entries.filter(action=self.action)
+        elif self.action:
+            entries = entries.filter(action__startswith=f"{self.action}.")
+            if not SEAL.startswith(f"{self.action.lower()}."):
+                entries = entries.exclude(action=SEAL)  # most entries are seals, and an index leaves them out
         return entries.filter(target__icontains=self.target) if self.target else entries
 
     def worth_reading(self) -> QuerySet[Entry]:

@@ -1,10 +1,12 @@
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from html import escape
 from typing import Any
 
 from django import forms
 from django.db.models.functions import Lower
 from django.http import QueryDict
+from django.utils.safestring import SafeString
 
 from console.accounts.models import User
 from console.connections import grants
@@ -56,13 +58,24 @@ class RuleForm(Form):
         choices: list[Any] = [("", "Choose a connection")] * (len(usable) > 1) + sorted(groups.items())
         self.fields["connection"].choices = choices  # type: ignore[attr-defined]
 
-    def scopes(self) -> dict[str, list[tuple[str, str]]]:
-        """The template lists these itself, as a Select widget takes seconds over ten thousand."""
+    def scopes(self) -> dict[str, SafeString]:
+        """Each group's options. Over ten thousand, a Select widget takes seconds, and a template's loop a tenth."""
         integrations = Integration.objects.order_by(Lower("name")).values_list("code", "name")
         return {
-            "With a label": [(f"label:{label}", f"Labelled {label}") for label in Label.objects.all()],
-            "One integration": [(f"integration:{code}", f"{name} ({code})") for code, name in integrations],
+            "With a label": self._options((f"label:{label}", f"Labelled {label}") for label in Label.objects.all()),
+            "One integration": self._options(
+                (f"integration:{code}", f"{name} ({code})") for code, name in integrations
+            ),
         }
+
+    def _options(self, scopes: Iterable[tuple[str, str]]) -> SafeString:
+        chosen = self["scope"].value()
+        return SafeString(
+            "".join(
+                f'<option value="{escape(scope)}"{" selected" * (scope == chosen)}>{escape(words)}</option>'
+                for scope, words in scopes
+            )
+        )
 
     def condition_rows(self) -> Iterator[tuple[Condition, str, forms.BoundField | None]]:
         for condition in Condition:

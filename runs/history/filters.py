@@ -32,7 +32,12 @@ class Filters(Schema):
 
     def runs(self) -> QuerySet[Run]:
         runs = whole().filter(periods.within(Run, "created_at", self.since, self.until))
-        runs = runs.filter(_narrowest_first(list(self._ways())))
+        ways = list(self._ways())
+        indexed = [way.indexed for way in ways if way.indexed]
+        # PostgreSQL chooses well from a label's codes, and trying each of them would take longer than the page.
+        if len(indexed) > 1 and (settings.EMBEDDED or not self.label):
+            indexed = _narrowest_first(indexed)
+        runs = runs.filter(*indexed, *(way.rest for way in ways))
         return runs.filter(pk=self.id) if self.id else runs
 
     def _ways(self) -> Iterator["Way"]:
@@ -66,16 +71,14 @@ class Way(NamedTuple):
     rest: Q = Q()
 
 
-def _narrowest_first(ways: list[Way]) -> Q:
+def _narrowest_first(indexed: list[Q]) -> list[Q]:
     """SQLite keeps no statistics, and would as soon read all of one user's runs as the few of one integration.
+    PostgreSQL may join two long indexes in full, when a page needs only the end of one.
 
-    So each index is tried for a short way, and all but the shortest are hidden from it behind `(…) IS TRUE`.
+    So each index is tried for a short way, and all but the shortest are hidden behind `(…) IS TRUE`.
     """
-    indexed, rest = [way.indexed for way in ways if way.indexed], [way.rest for way in ways]
-    if len(indexed) < 2 or not settings.EMBEDDED:
-        return Q(*indexed, *rest)
     first, *others = sorted(indexed, key=lambda part: Run.objects.filter(part)[:MOST_TRIED].count())
-    return Q(first, Func(Q(*others), template="(%(expressions)s) IS TRUE", output_field=BooleanField()), *rest)
+    return [first, Q(Func(Q(*others), template="(%(expressions)s) IS TRUE", output_field=BooleanField()))]
 
 
 def whole() -> QuerySet[Run]:

@@ -1,7 +1,7 @@
+from dataclasses import dataclass
 from typing import Any
 
 from ninja import Field, Router, Schema
-from pydantic import BaseModel
 
 from console.accounts import users
 from console.accounts.api import TokenOut
@@ -31,11 +31,13 @@ class GrantedOut(Schema):
     why: list[str]
 
 
-class RunnableOut(BaseModel):
+@dataclass  # there can be thousands, and a Schema takes far longer to make
+class RunnableOut:
     integration: str
     runtime: str
 
 
+@dataclass
 class OwnedOut(RunnableOut):
     state: str
     obstacle: str | None

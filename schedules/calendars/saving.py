@@ -58,7 +58,7 @@ def save(code: str, definition: CalendarDefinition, *, by: User, based_on: int |
     # Locked before they are read, so that none is started or activated between the checks and the change.
     deployments.lock_all(calendar.schedules.values_list("pk", flat=True))
     schedules = list(usage.schedules_using(calendar))
-    usage.require_access(by, schedules)
+    usage.require_access(by, calendar)
     if ended := [effect.schedule for effect in usage.effects(schedules, BusinessDays(definition)) if effect.ends_it]:
         raise Conflict(
             f"With this change, {usage.names(ended)} would never run again. "

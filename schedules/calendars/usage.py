@@ -11,6 +11,8 @@ from django.utils import timezone
 from console.accounts.models import User
 from console.errors import Forbidden
 from console.integrations import access, deployments
+from console.integrations.models import Deployment
+from console.paging import Some, first_of
 from schedules import revisions
 from schedules.models import Calendar, Schedule
 from schedules.recurrence.business_days import BusinessDays
@@ -41,15 +43,24 @@ def effects(schedules: Iterable[Schedule], business_days: BusinessDays) -> list[
     return [_effect(schedule, business_days, now) if schedule.is_on else Effect(schedule) for schedule in schedules]
 
 
-def require_access(user: User, schedules: Iterable[Schedule]) -> None:
+def preview(calendar: Calendar, edited: BusinessDays) -> Some[Effect]:
+    """The effects that matter most. When the editor opens nothing has changed, so there is none to look for."""
+    schedules = schedules_using(calendar)
+    if edited.definition.model_dump(mode="json") == calendar.revision.definition:
+        listed = first_of(schedules)
+        return Some(effects(listed.items, edited), listed.total)
+    found = effects(schedules, edited)
+    return first_of(sorted(found, key=lambda effect: (not effect.ends_it, effect.before == effect.after)))
+
+
+def require_access(user: User, calendar: Calendar) -> None:
     """A calendar shapes the runs of its schedules, so whoever edits it needs the use of their connections."""
-    by_deployment = {schedule.deployment: schedule for schedule in schedules}
-    for deployment in access.barred(user, by_deployment):
+    for deployment in access.barred(user, dict(access.alike(Deployment.objects.filter(schedule__calendar=calendar)))):
         try:
             access.require(user, deployment)
         except Forbidden as refusal:
-            schedule = by_deployment[deployment]
-            raise Forbidden(f"Editing this calendar changes when {names([schedule])} runs. {refusal.detail}") from None
+            named = names(list(schedules_using(calendar).filter(pk=deployment.pk)))
+            raise Forbidden(f"Editing this calendar changes when {named} runs. {refusal.detail}") from None
 
 
 def names(schedules: list[Schedule], most: int = 20) -> str:

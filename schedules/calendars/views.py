@@ -50,7 +50,8 @@ def edit(request: Request, code: str | None = None) -> HttpResponse:
             return done(request, f"Saved {saved.name}.", reverse("calendar", args=[saved.code]))
     context = _preview(request, form, calendar)
     try:
-        usage.require_access(request.user, [effect.schedule for effect in context["effects"]])
+        if calendar:
+            usage.require_access(request.user, calendar)
     except Forbidden as refusal:
         context["forbidden"] = refusal.detail
     return render(request, "calendars/edit.html", context)
@@ -82,13 +83,10 @@ def _about(calendar: Calendar) -> dict[str, Any]:
 
 def _preview(request: Request, form: DaysForm, calendar: Calendar | None) -> dict[str, Any]:
     business_days = BusinessDays(form.definition())
-    effects = usage.effects(usage.schedules_using(calendar), business_days) if calendar else []
-    effects.sort(key=lambda effect: (not effect.ends_it, effect.before == effect.after))
     return {
         "form": form,
         "calendar": calendar,
         "preview_url": reverse("calendar-preview", args=[calendar.code] if calendar else []),
         "year": years.Year(business_days, years.requested(request.POST.get("year") or request.GET.get("year"))),
-        "effects": effects,
-        "shown_effects": first_of(effects),
+        "effects": calendar and usage.preview(calendar, business_days),
     }
