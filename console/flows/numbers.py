@@ -16,6 +16,8 @@ EXACT = Context(MAX_DIGITS, Emin=-MAX_DIGITS, Emax=MAX_DIGITS, traps=[*_FAULTS, 
 ROUNDING = Context(MAX_DIGITS, ROUND_HALF_UP, Emin=-MAX_DIGITS, Emax=MAX_DIGITS, traps=_FAULTS)
 _QUOTIENTS = Context(34, ROUND_HALF_UP, Emin=-MAX_DIGITS, Emax=MAX_DIGITS, traps=_FAULTS)
 
+WITHOUT_SIGN = " Leave out its currency or percent sign first, with the conversion “Without the text” or replace."
+_SIGN = re.compile("[$%£¥\u20a0-\u20c0]")
 _NEGATIVE = re.compile(r"\((.*)\)|(.*)-")  # as accountants and SAP write it
 _SPELLINGS = {
     mark: re.compile(
@@ -45,7 +47,8 @@ def read_number(text: str, mark: str | None = None, *, hint: str = "") -> Number
         )
     if number is None:
         marked = f" with “{mark}” as its decimal mark" if mark else ""
-        raise RecordError(f"The text is not a number{marked}.", detail=f"{quoted(text)} is not a number{marked}.")
+        fault = f"is not a number{marked}.{WITHOUT_SIGN if _SIGN.search(text) else ''}"
+        raise RecordError(f"The text {fault}", detail=f"{quoted(text)} {fault}")
     return number
 
 

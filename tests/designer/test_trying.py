@@ -4,7 +4,9 @@ import pytest
 
 from console.accounts.roles import Role
 from console.integrations.designer import trying
+from console.integrations.designer.conversions import CONVERSIONS
 from console.integrations.designer.models import Findings
+from console.integrations.designer.picks import Pick
 from tests.designer.conftest import READ
 from tests.support.clients import Api, add_user
 from tests.support.feeds import ical
@@ -83,3 +85,38 @@ def test_a_failure_names_its_step_and_shows_what_went_into_it(designer, erp):
     html = designer.change(do="try", of="steps.1")
     assert "“Acme” is not a number" in html
     assert "2 records going into rows" in html
+
+
+def test_a_pattern_that_matches_nothing_names_the_files_that_are_there(designer, tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    (inbox / "Payroll Jan.xlsx").touch()
+    designer.api.put("/connections/in", {"type": "folder", "path": str(inbox)})
+    designer.load({"id": "files", "type": "read_files", "connection": "in", "pattern": "pay.xls"}, at="steps.0")
+    assert "The folder holds 1 file, such as “Payroll Jan.xlsx”." in designer.change(do="try", of="steps.0")
+
+
+def test_an_amount_with_a_currency_sign_leads_to_the_conversion_that_reads_it(designer, erp):
+    erp("update suppliers set amount = '£2,500.00' where id = 1")
+    rows = {"id": "rows", "type": "map", "from": "read", "fields": {"pay": "{{ row.amount | number }}"}}
+    designer.load(READ, rows, at="steps.1")
+    assert CONVERSIONS["without"].label in designer.change(do="try", of="steps.1").partition('id="tried"')[2]
+    pick = Pick("row.amount", "", (("without", "£"), ("number", "")))
+    designer.load(READ, rows | {"fields": {"pay": pick.template()}}, at="steps.1")
+    assert '<td class="number">2500.00</td>' in designer.change(do="try", of="steps.1")
+
+
+def test_records_are_fitted_to_a_table_in_two_clicks(designer, erp):
+    erp("create table pay (supplier_id integer primary key, full_name text)")
+    read = READ | {"sql": 'select id as "Supplier ID", name as "Full Name", amount from suppliers'}
+    write = {"id": "write", "type": "sql_write", "from": "read", "connection": "erp", "table": "pay"}
+    designer.load(read, write, at="steps.1")
+    assert "no column called Supplier ID, Full Name, amount." in designer.change(do="try", of="steps.0")
+    designer.change(do="map")
+    assert designer.steps[1]["fields"] == {
+        "supplier_id": '{{ row["Supplier ID"] }}',
+        "full_name": '{{ row["Full Name"] }}',
+    }
+    assert "takes one row for each supplier_id" in designer.open("steps.2")
+    assert 'id="table-fit"' not in designer.change(do="key")
+    assert designer.steps[2] == write | {"from": "map", "key": ["supplier_id"]}
+    assert "2 records would fit" in designer.change(do="try", of="steps.2")

@@ -1,5 +1,6 @@
 """Which files a step takes, what it remembers of them, and what becomes of them when the run has succeeded."""
 
+import glob
 import posixpath
 import stat
 import zlib
@@ -21,6 +22,8 @@ from console.flows.templates import Template
 from console.flows.wording import counted
 
 FORGOTTEN = ""
+NO_MATCH = "No file matches the pattern."
+MOST_NAMED = 10
 
 
 class TakesFiles(RememberingStep):
@@ -78,7 +81,7 @@ class Intake:
         if known := len(files) - len(new):
             self._context.say(f"Passed over {counted(known, 'file')} that an earlier run took.")
         if not found:
-            self._context.say("No file matches the pattern.")
+            self._context.say(NO_MATCH, detail=self._what_is_there() if self._context.limit else "")
         ready, changing = settle(new, self._find, self.storage, self._context.control)
         for entry in changing:
             self.put_off(entry)
@@ -107,6 +110,12 @@ class Intake:
 
     def _find(self) -> list[Entry]:
         return self.pattern.find(self.storage, self._context.control, leaving_out=self._own_folders)
+
+    def _what_is_there(self) -> str:
+        """For Try, since the pattern is typed without a sight of the folder."""
+        found = Pattern(posixpath.join(glob.escape(self.pattern.base), "*")).find(self.storage, self._context.control)
+        names = ", ".join(f"“{entry.path}”" for entry in found[:MOST_NAMED] if _is_text(entry.path))
+        return f"{NO_MATCH} The folder holds {counted(len(found), 'file')}{names and ', such as '}{names}."
 
     def _new(self, files: list[Entry]) -> list[Entry]:
         if not self._only_new and self._step.after == "keep":

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from console.errors import Invalid
 
 DATE_FORMATS = ("DD/MM/YYYY", "MM/DD/YYYY", "DD.MM.YYYY", "YYYY-MM-DD", "YYYYMMDD", "YYYY-MM-DD HH:mm:ss")
+SIGNS = ("$", "€", "£", "%")
 
 
 class Conversion(NamedTuple):
@@ -38,6 +39,7 @@ CONVERSIONS = {
     "lower": Conversion("Text", "Lower case", "| lower", "text"),
     "title": Conversion("Text", "Capital first letters", "| title", "text"),
     "trim": Conversion("Text", "No spaces at the ends", "| trim", "text"),
+    "without": Conversion("Text", "Without the text", '| replace({}, "")', "text", "Text to leave out", "$", SIGNS),
     "left": Conversion("Text", "First characters", "| left({})", "text", "How many", "10", counts=True),
     "right": Conversion("Text", "Last characters", "| right({})", "text", "How many", "4", counts=True),
     "text": Conversion("Text", "As text", "| text", "text"),

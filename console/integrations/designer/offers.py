@@ -91,14 +91,14 @@ class Offers:
             self.fault = error.message
             return []
 
-    def columns(self, writer: Place) -> list[str]:
-        """Those of the table that a step writes to."""
+    def table(self, writer: Place) -> catalog.Table:
+        """The table that a step writes to. It has no columns if it is not known."""
         connection, table = self.draft.usable.get(writer.given(Kind.CONNECTION)), writer.given(Kind.TABLE)
         try:
-            return catalog.table(connection, table).names if connection and table else []
+            return catalog.table(connection, table) if connection and table else catalog.Table()
         except StepError as error:
             self.fault = error.message
-            return []
+            return catalog.Table()
 
     @cached_property
     def destination(self) -> Place | None:

@@ -167,7 +167,8 @@ def _peel(node: Any) -> tuple[nodes.Node, tuple[str, str]] | None:
         return None
     shell = copy(node)
     setattr(shell, side, parsed("x"))
-    argument = next((as_text(each.value) for each in reversed(list(shell.find_all(nodes.Const)))), "")
+    texts = [as_text(each.value) for each in shell.find_all(nodes.Const)]
+    argument = next(filter(None, reversed(texts)), "")
     for key, conversion in CONVERSIONS.items():
         with suppress(Invalid, syntax.BadExpression):
             if parsed(f"x {conversion.suffix(argument)}") == shell:

@@ -16,12 +16,12 @@ LONGEST_CELL = 200
 
 class Cell(NamedTuple):
     text: str
-    is_number: bool
+    is_number: bool  # true of a whole column or of none of it, so that the column lines up
 
 
 class Grid(NamedTuple):
     caption: str
-    fields: list[str]
+    heads: list[Cell]
     rows: list[list[Cell]]
 
 
@@ -65,9 +65,16 @@ def _grid(sample: Sample, caption: str) -> Grid:
     caption = f"{count} record{'' if len(records) == 1 else 's'} {caption}"
     if len(sample.fields) > len(fields):
         caption += f", with {len(fields)} of {len(sample.fields)} fields"
-    return Grid(caption, fields, [[_cell(record.get(name)) for name in fields] for record in records])
+    heads = [Cell(name, _are_numbers([record.get(name) for record in records])) for name in fields]
+    rows = [[Cell(_shortened(record.get(name)), is_number) for name, is_number in heads] for record in records]
+    return Grid(caption, heads, rows)
 
 
-def _cell(value: object) -> Cell:
+def _are_numbers(values: list[object]) -> bool:
+    given = [value for value in values if value is not None]
+    return bool(given) and all(type(value) in NUMBERS for value in given)
+
+
+def _shortened(value: object) -> str:
     text = as_text(value)
-    return Cell(f"{text[:LONGEST_CELL]}…" if len(text) > LONGEST_CELL else text, type(value) in NUMBERS)
+    return f"{text[:LONGEST_CELL]}…" if len(text) > LONGEST_CELL else text

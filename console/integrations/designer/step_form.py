@@ -12,6 +12,7 @@ from console.integrations.designer.offers import Offers
 from console.integrations.designer.picks import Pick
 from console.integrations.designer.places import Place
 from console.integrations.designer.problems import Fault
+from console.integrations.designer.table_fit import TableFit
 
 # These have no need to know the fields of the records that they read.
 _BLIND = {Kind.SOURCE, Kind.CONNECTION, Kind.CHOICE, Kind.TEXT, Kind.NUMBER, Kind.BOOLEAN, Kind.TEMPLATE, Kind.TABLE}
@@ -60,6 +61,10 @@ class StepForm:
     @property
     def builds_query(self) -> bool:
         return queries.can_build(self.place) and self.place.given(Kind.CONNECTION) in self.draft.usable
+
+    @property
+    def table_fit(self) -> TableFit:
+        return TableFit(self.offers)
 
     @property
     def untried(self) -> list[Place]:

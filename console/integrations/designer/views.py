@@ -15,6 +15,7 @@ from console.integrations.designer.draft import Draft
 from console.integrations.designer.page import Links, opened, panel_at, show
 from console.integrations.designer.query_form import QueryForm
 from console.integrations.designer.references import users_of
+from console.integrations.designer.step_form import StepForm
 from console.pages import Request, done, posted
 
 
@@ -37,6 +38,9 @@ def save(request: Request, code: str) -> HttpResponse:
     if form.do == "try":
         result = results.tried(draft, draft.at(form.of))
         return show(request, draft, panel, result=result, focus="tried")
+    if isinstance(panel, StepForm) and form.do in ("map", "key"):
+        place = panel.table_fit.add_map() if form.do == "map" else panel.table_fit.use_key()
+        return show(request, draft, StepForm(draft, place), focus="panel-title")
     return show(request, draft, panel, focus=form.focus)
 
 

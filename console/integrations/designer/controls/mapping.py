@@ -49,7 +49,7 @@ class Mapper(Mapping):
     def read(self, posted: Posted) -> None:
         super().read(posted)
         if posted.asks("match", self.name):
-            self._match_by_name()
+            self.match_by_name()
 
     def make_key(self, name: str) -> Text:
         key = super().make_key(name)
@@ -57,7 +57,7 @@ class Mapper(Mapping):
         return key
 
     def targets(self) -> list[str]:
-        return self.offers.columns(self.offers.destination) if self.offers.destination else []
+        return self.offers.table(self.offers.destination).names if self.offers.destination else []
 
     @property
     def table(self) -> str:
@@ -71,7 +71,7 @@ class Mapper(Mapping):
         columns = set(map(str.casefold, self.targets()))
         return [name for name in self.names() if columns and name and name.casefold() not in columns]
 
-    def _match_by_name(self) -> None:
+    def match_by_name(self) -> None:
         """Fills what is empty, and changes no row that has a source."""
         fields = findings.fields_of(self.offers.draft, self.offers.row_source(per_record=True))
         nested_first = sorted(fields, key=len, reverse=True)

@@ -1,0 +1,55 @@
+"""How the records of a step that writes to a table fit that table, and the mends that take one click."""
+
+from functools import cached_property
+
+from console.errors import Invalid
+from console.integrations.designer import arranging
+from console.integrations.designer.controls.mapping import Mapper
+from console.integrations.designer.controls.parts import Fieldset, store
+from console.integrations.designer.naming import free_name
+from console.integrations.designer.offers import Offers
+from console.integrations.designer.places import Place
+
+
+class TableFit:
+    def __init__(self, offers: Offers) -> None:
+        self.offers, self.draft, self.place = offers, offers.draft, offers.place
+        self.table = offers.table(self.place)
+
+    @cached_property
+    def _fields(self) -> dict[str, str]:
+        return {name.casefold(): name for name in self.offers.field_names(self.place.source)}
+
+    @property
+    def strays(self) -> list[str]:
+        """The fields for which the table has no column."""
+        columns = {name.casefold() for name in self.table.names}
+        return [name for folded, name in self._fields.items() if columns and folded not in columns]
+
+    @property
+    def missing_key(self) -> list[str]:
+        """The fields that fill the table's primary key, if the step has no key and so fails on a row that is there."""
+        key = [self._fields.get(name.casefold(), "") for name in self.table.primary_key]
+        return key if all(key) and not self.place.step.get("key") else []
+
+    def use_key(self) -> Place:
+        if not self.missing_key:
+            raise Invalid("The step or its table has changed. Reload the page.")
+        self.place.step["key"] = self.missing_key
+        self.draft.save()
+        return self.draft.holding(self.place.step)
+
+    def add_map(self) -> Place:
+        """Puts a map in front of the step, with a row for each column whose name matches a field's."""
+        if not self.strays:
+            raise Invalid("The step or its table has changed. Reload the page.")
+        step = {"id": free_name("map", self.draft.step_names), "type": "map", "from": self.place.source}
+        arranging.redirect([self.place], step["from"], step["id"])
+        added = arranging.insert(self.draft, self.place.path, step)
+        fieldset = Fieldset(added.model, "step", Offers(self.draft, added))
+        fieldset.load(step)
+        mapper = next(control for control in fieldset.controls if isinstance(control, Mapper))
+        mapper.match_by_name()
+        store(step, mapper)
+        self.draft.save()
+        return self.draft.holding(step)
