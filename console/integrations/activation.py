@@ -75,6 +75,11 @@ def require_active(deployment: Deployment) -> Version:
     return deployment.version
 
 
+def is_behind_draft(deployment: Deployment) -> bool:
+    """Whether the draft would do something else than the active version does."""
+    return deployment.version is not None and deployment.version.digest != digest_of(deployment.integration.draft)
+
+
 def version_numbered(integration: Integration, number: int) -> Version:
     if version := integration.versions.filter(number=number).first():
         return version

@@ -8,7 +8,8 @@ from django.utils import timezone
 from console import yamlfiles
 from console.connections import placing
 from console.connections.placing import Source
-from console.flows.definition import Parameter
+from console.errors import Invalid
+from console.flows.definition import Flow, Parameter
 from console.forms import Form, InstantField, described
 from console.integrations import parameters
 from console.integrations.drafts import Naming
@@ -38,8 +39,13 @@ class ImportForm(Form):
     )
     replace = forms.BooleanField(required=False, label="If an integration has the same code, replace its draft")
 
-    def content(self) -> bytes:
-        return self.cleaned_data["file"].read(yamlfiles.MAX_BYTES + 1)  # type: ignore[no-any-return]
+    def flow(self) -> Flow:
+        document = yamlfiles.load(self.cleaned_data["file"].read(yamlfiles.MAX_BYTES + 1))
+        if "steps" not in document and "rules" in document:
+            raise Invalid("This is a schedule. Import it under an integration's Schedule and Future Runs.")
+        if not document.keys() & {"steps", "name"}:
+            raise Invalid("This is not an integration. Choose a file like those that Export gives.")
+        return parse(Flow, document)
 
 
 class YamlForm(Form):

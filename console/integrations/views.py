@@ -43,7 +43,7 @@ def import_file(request: Request) -> HttpResponse:
     form = ImportForm(posted(request), request.FILES or None)
     if form.is_valid():
         with form.showing_refusals():
-            flow = parse(Flow, yamlfiles.load(form.content()))
+            flow = form.flow()
             if flow.code and form.cleaned_data["replace"]:
                 integration = drafts.put(flow.code, flow, by=request.user)
             else:

@@ -88,6 +88,11 @@ def test_a_bad_import_names_the_field(pages):
     assert "steps.0" in upload(pages, b"name: Feed\nsteps:\n  - {id: a, type: teleport}").text
 
 
+def test_a_file_of_another_kind_is_named_as_that(pages):
+    assert "This is a schedule." in upload(pages, b"time_zone: UTC\nrules: []").text
+    assert "This is not an integration." in upload(pages, b"services: {}").text
+
+
 def test_create_makes_a_free_code_from_the_name(api, pages):
     for name in ["Löhne & Gehälter", "Löhne & Gehälter", "給与"]:
         pages.post("/integrations/-/create/", {"name": name}, headers=HTMX)
@@ -116,6 +121,20 @@ def test_versions_are_compared_and_an_earlier_one_is_activated_again(api, pages)
     pages.post(f"{feed.path}/activate/", {"version": 1, "tracing": "steps"}, headers=HTMX)
     assert api.get("/integrations")["items"][0]["version"] == 1
     assert api.get(feed.path)["steps"][0]["text"] == "Changed"
+
+
+def test_a_comparison_says_in_words_what_changed(api, pages):
+    one, two, three, four = ({"id": id, "type": "message", "text": "Hi"} for id in "abcd")
+    Feed(api, [one, two, three], parameters=[{"name": "p"}, {"name": "q"}])
+    feed = Feed(api, [two | {"text": "Bye"}, one, four], parameters=[{"name": "q", "default": "1"}], activate=False)
+    assert pages.get(f"{feed.path}/versions/compare/", {"old": 1}).context["sentences"] == [
+        "Removed the parameter “p”.",
+        "Changed the parameter “q”.",
+        "Removed the step “c” (Message).",
+        "Changed the step “b”: Text.",
+        "Added the step “d” (Message).",
+        "Moved steps.",
+    ]
 
 
 def test_a_clone_has_the_draft_and_nothing_else(api):
