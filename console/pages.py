@@ -1,6 +1,10 @@
 """What views have in common."""
 
-from collections.abc import Iterable
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable
+from functools import wraps
+from itertools import chain
+from typing import ParamSpec
 from urllib.parse import quote, urlsplit
 
 from django.contrib import messages
@@ -12,6 +16,8 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 from django_htmx.middleware import HtmxDetails
 
 from console.accounts.models import User
+
+P = ParamSpec("P")
 
 
 class Request(HttpRequest):
@@ -53,6 +59,19 @@ def download(content: str | bytes, name: str, content_type: str) -> HttpResponse
 
 def streamed_download(chunks: Iterable[bytes], name: str, content_type: str) -> StreamingHttpResponse:
     return StreamingHttpResponse(chunks, content_type=content_type, headers=_attachment(name))
+
+
+def for_spreadsheets(view: Callable[P, StreamingHttpResponse]) -> Callable[P, StreamingHttpResponse]:
+    """Starts a view's CSV with a byte order mark, without which Excel garbles all but plain Latin letters."""
+
+    @wraps(view)
+    def marked(*args: P.args, **kwargs: P.kwargs) -> StreamingHttpResponse:
+        response = view(*args, **kwargs)
+        if response["Content-Type"].startswith("text/csv"):
+            response.streaming_content = chain([BOM_UTF8], iter(response))
+        return response
+
+    return marked
 
 
 def _attachment(name: str) -> dict[str, str | None]:

@@ -15,6 +15,8 @@ from console.errors import Forbidden, Invalid, NotFound, Refusal, TooLarge
 
 MAX_QUERY_VALUE = 10_000  # SQLite can't search for more than 50,000 bytes.
 
+TITLES = {403: "You can't do that", 404: "There is nothing here", 503: "Tickwell is not available"}
+
 
 class Unauthenticated(Refusal):
     status = 401
@@ -40,7 +42,7 @@ def reply(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     if "HX-Request" in request.headers:
         return HttpResponse(refusal.detail, content_type="text/plain; charset=utf-8", status=refusal.status)
     # Rendered without the request, so that it needs neither the session nor the database.
-    context = {"title": HTTPStatus(refusal.status).phrase, "detail": refusal.detail}
+    context = {"title": TITLES.get(refusal.status, "That didn't work"), "detail": refusal.detail}
     return HttpResponse(render_to_string("errors/refusal.html", context), status=refusal.status)
 
 

@@ -7,7 +7,7 @@ from console.accounts.roles import Ability
 from console.audit import chain, differences, tables, tenures, wording
 from console.audit.exports import requested_format
 from console.audit.forms import DayForm, TrailForm
-from console.pages import Request
+from console.pages import Request, for_spreadsheets
 from console.paging import page_of
 
 
@@ -23,6 +23,7 @@ def trail(request: Request) -> HttpResponse:
 
 
 @requires(Ability.AUDIT)
+@for_spreadsheets
 def export_trail(request: Request) -> StreamingHttpResponse:
     return tables.of_trail(TrailForm(request.GET).filters(), requested_format(request), by=request.user)
 
@@ -37,5 +38,6 @@ def roles(request: Request) -> HttpResponse:
 
 
 @requires(Ability.AUDIT)
+@for_spreadsheets
 def export_roles(request: Request) -> StreamingHttpResponse:
     return tables.of_roles(DayForm(request.GET).day(), requested_format(request), by=request.user)

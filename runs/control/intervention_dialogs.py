@@ -11,6 +11,8 @@ from console.accounts.roles import Ability
 from console.errors import Invalid
 from console.flows.wording import counted
 from console.forms import Form
+from console.integrations import deployments
+from console.integrations.activation import is_behind_draft
 from console.pages import Request, done, posted
 from console.validation import parse
 from runs.control import intervening
@@ -44,7 +46,9 @@ def resubmit(request: Request) -> HttpResponse:
     wrote = [(run, [step for step in run.steps if step["wrote"] or step["status"] == "interrupted"]) for run in runs]
     context = {"form": form, "runs": runs, "wrote": [(run, steps) for run, steps in wrote if steps]}
     backfilled = any(intervening.is_of_backfill(run) for run in runs)
-    return render(request, "runs/resubmit.html", context | {"backfilled": backfilled})
+    used = deployments.whole().filter(pk__in={run.deployment_id for run in runs})
+    behind = next(filter(is_behind_draft, used), None) if len(used) == 1 else None
+    return render(request, "runs/resubmit.html", context | {"backfilled": backfilled, "behind": behind})
 
 
 def _chosen(request: Request) -> list[Run]:

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from console.accounts.models import User
@@ -68,10 +69,16 @@ def stop(deployment: Deployment, *, by: User) -> Schedule:
     """Scheduled runs that have not begun are aborted, and so are retries. One that is running finishes."""
     schedule, since = _locked(deployment, State.STARTED, State.PAUSED, State.ENDED)
     before = _audited(schedule)
-    not_begun = schedule.deployment.runs.filter(status__in=NOT_BEGUN, trigger__in=[Trigger.SCHEDULE, Trigger.RETRY])
-    status.abort(not_begun, f"{by} stopped the schedule before this run began.", by=by.username)
+    status.abort(runs_to_stop(schedule), f"{by} stopped the schedule before this run began.", by=by.username)
     schedule.state = State.STOPPED
     return _record(schedule, since, "stop", before, by)
+
+
+def runs_to_stop(schedule: Schedule) -> QuerySet[Run]:
+    """Even a schedule that has ended may have some: its last run may be waiting, or have a retry to come."""
+    return Run.objects.filter(
+        deployment=schedule.pk, status__in=NOT_BEGUN, trigger__in=[Trigger.SCHEDULE, Trigger.RETRY]
+    )
 
 
 @transaction.atomic

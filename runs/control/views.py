@@ -1,18 +1,24 @@
 """The dialogs that start and stop things."""
 
+from contextlib import suppress
+
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
 
 from console.accounts.access import requires
 from console.accounts.roles import Ability
+from console.errors import Refusal
 from console.forms import Form
 from console.integrations import deployments, parameters
+from console.integrations.activation import is_behind_draft
 from console.pages import Request, done, posted
 from console.validation import parse
 from runs.control import scheduling, submitting
 from runs.control.forms import PauseForm, ResumeForm, SetParametersForm, StartForm, SubmitForm
 from schedules import revisions
+from schedules.editor.proposals import Proposal
+from schedules.timetables import definition_of
 
 
 @requires(Ability.OPERATE)
@@ -23,7 +29,8 @@ def submit(request: Request, code: str) -> HttpResponse:
         with form.showing_refusals():
             run = submitting.submit(deployment, parse(submitting.Submission, form.request()), by=request.user)
             return done(request, f"Submitted run {run.pk}.", run.get_absolute_url())
-    return render(request, "runs/submit.html", {"form": form, "deployment": deployment})
+    behind = deployment if is_behind_draft(deployment) else None
+    return render(request, "runs/submit.html", {"form": form, "deployment": deployment, "behind": behind})
 
 
 @requires(Ability.OPERATE)
@@ -58,7 +65,11 @@ def start(request: Request, code: str) -> HttpResponse:
         with form.showing_refusals():
             schedule = scheduling.start(deployment, parse(scheduling.Start, form.request()), by=request.user)
             return done(request, f"Started the schedule {schedule.name}.", deployment.url("schedule"))
-    return render(request, "runs/start.html", {"form": form, "deployment": deployment})
+    context: dict[str, object] = {"form": form, "deployment": deployment}
+    with suppress(Refusal):  # pressing Start says why it can't run
+        revision = revisions.required(revisions.schedule_of(deployment)).revision
+        context["proposal"] = Proposal(deployment, definition_of(revision), count=1)
+    return render(request, "runs/start.html", context)
 
 
 @requires(Ability.OPERATE)

@@ -15,9 +15,10 @@ from console.integrations.labels import labelling
 from console.pages import Request
 from console.paging import first_of
 from runs import runas
+from runs.control.scheduling import runs_to_stop
 from runs.future import listing, month
 from schedules import revisions
-from schedules.models import Schedule
+from schedules.models import Schedule, State
 
 YEARS = range(1970, 2200)
 
@@ -30,6 +31,7 @@ def schedule(request: Request, code: str) -> HttpResponse:
         "deployment": deployment,
         "schedule": found,
         "obstacle": runas.obstacle_to(found) if found and found.is_on else None,
+        "has_runs_to_stop": found and found.state == State.ENDED and runs_to_stop(found).exists(),
         "page": listing.page(listing.started().filter(pk=deployment.pk), cursor=request.GET.get("cursor"), limit=20),
     }
     return render(request, "runs/schedule.html", context)

@@ -11,8 +11,10 @@ from console.accounts.roles import Ability
 from console.audit import trail
 from console.errors import NotFound
 from console.integrations import deployments, parameters
-from console.integrations.models import Integration
-from console.pages import Request, number_in, streamed_download
+from console.integrations.designer.page import Links
+from console.integrations.designer.places import Place, walk
+from console.integrations.models import Deployment, Integration
+from console.pages import Request, for_spreadsheets, number_in, streamed_download
 from console.paging import page_of
 from runs.history import failures, filters, payloads
 from runs.history.forms import FiltersForm
@@ -67,10 +69,14 @@ def news(request: Request) -> HttpResponse:
 def run(request: Request, run_id: int) -> HttpResponse:
     run = filters.numbered(run_id)
     [shown] = shown_to(request.user, [run])
+    deployment = deployments.whole().filter(pk=run.deployment_id).first() if run.deployment_id else None
+    failed_at = _failed_at(run, deployment) if deployment else None
     context = {
         "run": run,
         "shown": shown,
-        "deployment": deployments.whole().filter(pk=run.deployment_id).first() if run.deployment_id else None,
+        "deployment": deployment,
+        "failed_at": failed_at,
+        "to_mend": deployment and Links(deployment).to(failed_at.path if failed_at else ""),
         "steps": _with_bars(shown),
         "parameters": _parameters(run),
         "children": run.children.order_by("id")[:50],
@@ -99,6 +105,7 @@ def records(request: Request, run_id: int, step: str, kind: str) -> HttpResponse
 
 
 @requires(Ability.SEE_VALUES)
+@for_spreadsheets
 def download_records(request: Request, run_id: int, step: str, kind: str) -> StreamingHttpResponse:
     kept = payloads.Kept(filters.numbered(run_id), step, kind, by=request.user)
     trail.record(request.user, "export.download", kept.run, after={"what": kept.kind.label, "step": step})
@@ -111,6 +118,14 @@ def _filter_bar(form: FiltersForm) -> dict[str, Any]:
 
 def _numbers(request: Request, name: str) -> list[int]:
     return [number for text in request.GET.getlist(name) if (number := number_in(text)) is not None]
+
+
+def _failed_at(run: Run, deployment: Deployment) -> Place | None:
+    """Where the draft has the innermost step that failed, if it still does."""
+    failed = [step["id"] for step in run.steps if step["status"] == "failed"]
+    if not failed:
+        return None
+    return next((place for place in walk(deployment.integration.draft["steps"]) if place.id == failed[-1]), None)
 
 
 def _with_bars(shown: Shown) -> list[dict[str, Any]]:

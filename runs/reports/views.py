@@ -11,7 +11,7 @@ from console.accounts.roles import Ability
 from console.audit import chain
 from console.audit.exports import requested_format
 from console.audit.forms import answers
-from console.pages import Request
+from console.pages import Request, for_spreadsheets
 from console.paging import first_of
 from console.times import SECOND
 from runs.history.forms import FiltersForm
@@ -42,11 +42,13 @@ def due_times(request: Request) -> HttpResponse:
 
 
 @requires(Ability.AUDIT)
+@for_spreadsheets
 def export_due_times(request: Request) -> StreamingHttpResponse:
     return tables.of_report(QuestionForm(request.GET).report(), requested_format(request), by=request.user)
 
 
 @requires(Ability.AUDIT)
+@for_spreadsheets
 def export_runs(request: Request) -> StreamingHttpResponse:
     form = FiltersForm(request.GET)
     answers(form)

@@ -134,7 +134,7 @@ def test_an_export_is_the_same_in_each_format_and_from_page_and_api(engine, api,
     ida = add_user("ida", Role.AUDITOR)
     her_api, her_pages = Api(ida), signed_in(ida)
     response = her_pages.get(f"/{path}/export/")
-    rows = list(csv.DictReader(response.getvalue().decode().splitlines()))
+    rows = list(csv.DictReader(response.getvalue().decode("utf-8-sig").splitlines()))
     assert response["Tickwell-Audit-Head"] == Entry.objects.get(action="export.download", actor="ida").hash
     items = json.loads(her_api.send("GET", f"/api/v1/{path}/export?format=json", b"")[1])["items"]
     assert len(rows) == len(items) - (path == "audit") >= 2

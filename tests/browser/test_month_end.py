@@ -25,7 +25,7 @@ def test_an_auditor_reviews_the_month_and_finds_a_run_that_was_edited_in_the_dat
     expect(page.get_by_role("row").filter(has_text="The bank is closed.")).to_contain_text("Failed")
     with page.expect_download() as download:
         page.get_by_role("link", name="Export CSV").click()
-    lines = csv.DictReader(download.value.path().read_text().splitlines())
+    lines = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
     assert [(line["integration"], line["outcome"]) for line in lines] == [("PAYROLL", "failed")]
     page.emulate_media(media="print")
     expect(page.get_by_role("navigation", name="Main")).to_be_hidden()

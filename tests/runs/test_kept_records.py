@@ -47,10 +47,10 @@ def test_records_set_aside_can_be_seen_and_downloaded_only_with_access(engine, f
     done = run(engine, feed)
     address = f"/runs/{done['id']}/steps/rows/set_aside"
     assert (done["status"], done["steps"][1]["records"], done["steps"][1]["set_aside"]) == ("succeeded", 1, 1)
-    assert f'href="{address}/"' in pages.get(f"/runs/{done['id']}/").text
+    assert f'href="{address}/">See what “rows” set aside' in pages.get(f"/runs/{done['id']}/").text
     assert "lots" in pages.get(f"{address}/").text
     header, row = pages.get(f"{address}/download/").getvalue().decode().splitlines()
-    assert (header, row.split(",")[:2]) == ("name,pay,cause", ["'=1+1", "lots"])
+    assert (header, row.split(",")[:2]) == ("\N{BYTE ORDER MARK}name,pay,cause", ["'=1+1", "lots"])
     assert feed.api.get(address)["pay"] == "lots"
 
     ben = add_user("ben", Role.USER)

@@ -58,4 +58,7 @@ def _about_rules(definition: Definition, firing: Firing, now: int) -> Iterator[s
     if definition.run_on_start and anchor.instant > now:
         yield "The run on being switched on doesn't wait for From. If nothing may run before then, untick it."
     if not definition.from_ and any(p.worded == AT_START for rule in definition.rules for p in rule.phrases(None)):
-        yield "No time of day is given, so it takes the moment of starting. To fix the time, give one or set From."
+        yield (
+            "No time of day is given, so it takes the moment of starting. "
+            "Give one (in Simple, add Hours and Minutes), or set From."
+        )

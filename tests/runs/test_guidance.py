@@ -1,0 +1,63 @@
+"""What the pages tell a person before and after a run, so that they know what to do next."""
+
+from console.accounts.roles import Role
+from tests.support.clients import HTMX, add_user, signed_in
+from tests.support.feeds import HELLO, Feed, ical
+
+STOP = {"id": "halt", "type": "stop", "outcome": "failed", "text": "No"}
+NESTED = {"id": "check", "type": "if", "condition": "{{ true }}", "then": [STOP]}
+
+
+def test_a_failed_run_leads_to_its_step_wherever_the_draft_now_has_it(engine, api, pages):
+    address = f"/runs/{Feed(api, [NESTED]).submit()}/"
+    engine.work()
+    Feed(api, [*HELLO, NESTED], activate=False)
+    assert 'href="/integrations/FEED/design/?at=steps.1.then.0">Open “halt”' in pages.get(address).text
+    Feed(api, activate=False)
+    assert 'href="/integrations/FEED/design/">Open the designer' in pages.get(address).text
+    assert "ask a developer" in signed_in(add_user("ben", Role.USER)).get(address).text
+
+
+def test_submitting_and_resubmitting_say_when_a_mend_is_only_in_the_draft(engine, api, pages):
+    feed = Feed(api, [STOP])
+    dialogs = [f"{feed.path}/submit/", f"/runs/resubmit/?run={feed.submit()}"]
+    engine.work()
+
+    def warned():
+        return ["Activate the draft first" in pages.get(dialog, headers=HTMX).text for dialog in dialogs]
+
+    Feed(api, [STOP], description="Only words", activate=False)
+    assert warned() == [False, False]
+    Feed(api, activate=False)
+    assert warned() == [True, True]
+
+
+def test_starting_says_when_the_first_run_is(engine, api, pages):
+    feed = Feed(api)
+    feed.schedule(ical("FREQ=DAILY"))
+    assert "The first run starts at once." in pages.get(f"{feed.path}/schedule/start/").text
+    feed.schedule(ical("FREQ=DAILY;BYHOUR=9"))
+    assert "4 Jan 2027, 09:00" in pages.get(f"{feed.path}/schedule/start/").text.partition("The first run is on")[2]
+
+
+def test_a_schedule_that_has_ended_can_be_stopped_while_a_retry_is_to_come(engine, api, pages):
+    feed = Feed(api, [STOP])
+    feed.start(ical("FREQ=DAILY;BYHOUR=9;COUNT=1", retries=1))
+    engine.run_until("09:00")
+    page, stop = f"{feed.path}/schedule/", f"{feed.path}/schedule/stop/"
+    assert (feed.get("schedule")["state"], feed.history()) == ("ended", ["09:00 failed", "retry waiting"])
+    assert stop in pages.get(page).text
+    pages.post(stop, headers=HTMX)
+    assert feed.history() == ["09:00 failed", "retry aborted"]
+    assert stop not in pages.get(page).text
+
+
+def test_the_designer_can_be_switched_to_another_runtime(api, pages):
+    api.put("/runtimes/test", {"name": "Test"})
+    assert 'href="/integrations/FEED/design/?runtime=test"' in pages.get(f"{Feed(api).path}/design/").text
+
+
+def test_a_downloaded_report_opens_in_excel(pages):
+    for address in ("/audit/export/", "/runs/export/", "/reports/due-times/export/", "/reports/roles/export/"):
+        assert pages.get(address).getvalue().decode().startswith("\N{BYTE ORDER MARK}"), address
+        assert pages.get(address, {"format": "json"}).getvalue().startswith(b"{"), address
