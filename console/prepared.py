@@ -7,8 +7,9 @@ the row. The query is still written with the ORM, in a function that is called o
     def waiting(deployment_ids):
         return Run.objects.filter(deployment__in=deployment_ids, status=Status.WAITING)
 
-Its positional arguments are values or collections of ids. Keyword arguments shape the query, as a limit does, and it
-is compiled for each set of them. A call returns a list: of tuples after `values_list`, and otherwise of instances.
+Its positional arguments are values or collections of keys. Keyword arguments shape the query, and it is compiled for
+each set of them, but for `most`, which is its limit. A call returns a list: of tuples after `values_list`, and
+otherwise of instances.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -23,6 +24,10 @@ from django.db.models.query import ModelIterable
 
 from console import exactjson
 from console.fields import JSONTextField
+
+# What stands in the compiled text for the two things that the ORM can't leave open
+ARRAY = "(ARRAY %s)"
+LIMIT = 987_654_321
 
 T = TypeVar("T")
 Row = Sequence[Any]
@@ -43,22 +48,21 @@ class _Value(models.Expression):
         return database.ops.adapt_datetimefield_value(value) if isinstance(value, datetime) else value
 
 
-class _Ids(_Value):
+class _Keys(_Value):
     """One parameter however many there are, so that the statement's text never changes."""
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
-        is_sqlite = connection.vendor == "sqlite"
-        return "(SELECT value FROM json_each(%s))" if is_sqlite else "(SELECT unnest(%s::bigint[]))", [self]
+        return "(SELECT value FROM json_each(%s))" if connection.vendor == "sqlite" else ARRAY, [self]
 
-    def bound(self, value: Any, database: Any) -> str:
-        array = exactjson.encode(list(value)).decode()
-        return array if database.vendor == "sqlite" else f"{{{array[1:-1]}}}"
+    def bound(self, value: Any, database: Any) -> Any:
+        return exactjson.encode(list(value)).decode() if database.vendor == "sqlite" else list(value)
 
 
 class _Statement:
     def __init__(self, rows: "models.QuerySet[Any]") -> None:
         compiler: Any = rows.query.get_compiler(DEFAULT_DB_ALIAS)
-        self.sql, self.parameters = compiler.as_sql()
+        sql, self.parameters = compiler.as_sql()
+        self.sql = sql.replace(f"IN {ARRAY}", "= ANY(%s)").replace(f"LIMIT {LIMIT}", "LIMIT %s")
         self.columns = [column for column, _, _ in compiler.select]
         self.converters = compiler.get_converters(self.columns)
         if rows._iterable_class is ModelIterable:
@@ -67,11 +71,13 @@ class _Statement:
             read = self._reader(range(len(self.columns)))
             self.build = lambda row, _: tuple(read(row))
 
-    def run(self, arguments: Sequence[Any]) -> list[Any]:
-        database = connections[DEFAULT_DB_ALIAS]
+    def run(self, arguments: Sequence[Any], limit: Sequence[int]) -> list[Any]:
+        database: Any = connections[DEFAULT_DB_ALIAS]
         values = [p.bound(arguments[p.position], database) if isinstance(p, _Value) else p for p in self.parameters]
         with database.cursor() as cursor:
-            cursor.execute(self.sql, values)
+            if database.vendor == "postgresql":
+                _read_times_natively(cursor, database.Database)
+            cursor.execute(self.sql, [*values, *limit])
             rows = cursor.fetchall()
         made: dict[Any, Any] = {}
         return [self.build(row, made) for row in rows]
@@ -123,16 +129,24 @@ class _Statement:
         return build
 
 
+def _read_times_natively(cursor: Any, psycopg: Any) -> None:
+    """Django's loader is written in Python, to set a zone that the connection, being in UTC, gives anyway."""
+    times = psycopg.adapters.types["timestamptz"].oid
+    cursor.adapters.register_loader(times, psycopg.adapters.get_loader(times, psycopg.pq.Format.TEXT))
+
+
 def prepared(query: Callable[..., "models.QuerySet[Any, T]"]) -> Callable[..., list[T]]:
     @lru_cache(maxsize=256)
-    def statement(are_ids: tuple[bool, ...], **shape: Any) -> _Statement:
-        return _Statement(query(*(_Ids(n) if is_ids else _Value(n) for n, is_ids in enumerate(are_ids)), **shape))
+    def statement(are_keys: tuple[bool, ...], **shape: Any) -> _Statement:
+        return _Statement(query(*(_Keys(n) if is_keys else _Value(n) for n, is_keys in enumerate(are_keys)), **shape))
 
     @wraps(query)
     def run(*arguments: Any, **shape: Any) -> list[T]:
-        are_ids = tuple(isinstance(argument, Collection) and not isinstance(argument, str) for argument in arguments)
-        if any(is_ids and not argument for is_ids, argument in zip(are_ids, arguments, strict=True)):
+        are_keys = tuple(isinstance(argument, Collection) and not isinstance(argument, str) for argument in arguments)
+        if any(is_keys and not argument for is_keys, argument in zip(are_keys, arguments, strict=True)):
             return []
-        return statement(are_ids, **shape).run(arguments)
+        if "most" in shape:
+            return statement(are_keys, **shape | {"most": LIMIT}).run(arguments, [shape["most"]])
+        return statement(are_keys, **shape).run(arguments, [])
 
     return run

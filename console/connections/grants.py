@@ -1,25 +1,45 @@
 """Who may use which connection."""
 
 from collections.abc import Collection, Iterable, Mapping
+from typing import Any
 
+from django.db.models import QuerySet
 from django.db.models.functions import Lower
 
 from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.connections.models import Connection
 from console.errors import Forbidden
+from console.prepared import prepared
 
 
 def load(codes: Collection[str]) -> dict[str, Connection]:
     """The connections that exist among `codes`, ready to be checked and opened with no further query."""
-    return Connection.objects.prefetch_related("granted_users").in_bulk(codes, field_name="code") if codes else {}
+    found = {connection.pk: connection for connection in _with_codes(codes)}
+    for connection in found.values():
+        connection.granted_user_ids = set()
+    for pk, user_id in _grants_of(found):
+        found[pk].granted_user_ids.add(user_id)
+    return {connection.code: connection for connection in found.values()}
+
+
+@prepared
+def _with_codes(codes: Any) -> QuerySet[Connection]:
+    return Connection.objects.filter(code__in=codes)
+
+
+@prepared
+def _grants_of(connection_ids: Any) -> QuerySet[Any, tuple[int, int]]:
+    return Connection.granted_users.through.objects.filter(connection__in=connection_ids).values_list(
+        "connection", "user"
+    )
 
 
 def may_use(user: User, connection: Connection) -> bool:
     return (
         user.may(Ability.ADMINISTER)
         or any(role in connection.granted_roles for role in user.roles)
-        or user in connection.granted_users.all()
+        or user.pk in connection.granted_user_ids
     )
 
 

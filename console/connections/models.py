@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from copy import copy
+from functools import cached_property
 from typing import Any, Self
 
 from django.db import models
@@ -47,6 +48,10 @@ class Connection(models.Model):
         placed.runtime = runtime
         placed.settings, placed.secrets = (own.settings, own.secrets) if own else ({}, "")
         return placed
+
+    @cached_property
+    def granted_user_ids(self) -> set[int]:
+        return {user.pk for user in self.granted_users.all()}
 
     @property
     def lacks_settings(self) -> bool:
