@@ -32,6 +32,7 @@ class JobHost:
         self.memory = JobMemory(job, writer)
         self.control = job.control
         self.traces = job.deployment.tracing_since is not None
+        self.kept = 0
 
     def connect(self, code: str) -> AbstractContextManager[Any]:
         if code not in self.job.connections:
@@ -42,8 +43,13 @@ class JobHost:
         self.job.steps = steps
 
     def keep(self, step: str, kind: str, records: str) -> None:
-        payload = partial(Payload.objects.create, run_id=self.run.id, step=step, kind=kind, records=records)
-        self.writer.call(self.job, payload, writes=True)
+        def store() -> None:
+            # It is called again after a commit that reported an error, which may have succeeded all the same.
+            if Payload.objects.filter(run=self.run.id).count() == self.kept:
+                Payload.objects.create(run_id=self.run.id, step=step, kind=kind, records=records)
+
+        self.writer.call(self.job, store, writes=True)
+        self.kept += 1
 
 
 class JobMemory:

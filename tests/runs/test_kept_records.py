@@ -98,3 +98,11 @@ def test_the_memory_of_files_is_listed_and_reset(engine, feed, drop, pages):
     feed.submit()
     engine.claim()
     feed.post("memory/reset", status=409)
+
+
+def test_records_are_kept_once_when_a_commit_is_tried_again(engine, feed, drop, monkeypatch):
+    call = engine.writer.call
+    monkeypatch.setattr(engine.writer, "call", lambda *args, **kwargs: [call(*args, **kwargs) for _ in "12"][-1])
+    drop("a.csv", "name,pay\nAda,lots\n")
+    assert run(engine, feed)["steps"][1]["set_aside"] == 1
+    assert [payload.kind for payload in Payload.objects.all()] == ["set_aside"]
