@@ -1,6 +1,6 @@
 """Finding deployments, and locking them while they change."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, TypeVar
 
 from django.db import connection
@@ -82,18 +82,28 @@ def lock_all(ids: Iterable[int], *, skip_locked: bool = False) -> dict[int, Depl
     return {deployment.pk: deployment for deployment in _for_runs(wanted)}
 
 
+def lock_bare(ids: Collection[int]) -> dict[int, Deployment]:
+    """In one query, since it loads nothing that the deployments point to."""
+    return {deployment.pk: deployment for deployment in _lock_bare(ids)}
+
+
 def lock_rows(rows: QuerySet[Deployment], *, skip_locked: bool = False) -> list[int]:
-    return [pk for (pk,) in _locking(rows, skip_locked)]
+    return list(_locking(rows, skip_locked).values_list("id", flat=True))
 
 
-def _locking(rows: QuerySet[Deployment], skip_locked: bool) -> QuerySet[Deployment, tuple[int]]:
+def _locking(rows: QuerySet[Deployment], skip_locked: bool) -> QuerySet[Deployment]:
     """In order of id, so that two transactions can't wait for each other."""
-    return rows.order_by("id").select_for_update(no_key=True, skip_locked=skip_locked).values_list("id")
+    return rows.order_by("id").select_for_update(no_key=True, skip_locked=skip_locked)
 
 
 @prepared
 def _lock_these(ids: Any, *, skip_locked: bool) -> QuerySet[Deployment, tuple[int]]:
-    return _locking(Deployment.objects.filter(pk__in=ids), skip_locked)
+    return _locking(Deployment.objects.filter(pk__in=ids), skip_locked).values_list("id")
+
+
+@prepared
+def _lock_bare(ids: Any) -> QuerySet[Deployment]:
+    return _locking(Deployment.objects.filter(pk__in=ids), skip_locked=False)
 
 
 @prepared

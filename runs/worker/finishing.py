@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 import msgspec
-from django.db.models import QuerySet
+from django.db.models import QuerySet, prefetch_related_objects
 from django.utils import timezone
 
 from console import bulk
@@ -24,7 +24,10 @@ TRACING_LASTS = timedelta(days=1)
 
 def finish(jobs: Sequence[Job], worker_id: int) -> None:
     target_ids = _chain_targets(jobs)
-    locked = deployments.lock_all([*(job.deployment.pk for job in jobs), *target_ids.values()])
+    locked = deployments.lock_bare({*(job.deployment.pk for job in jobs), *target_ids.values()})
+    targets = {code: locked[pk] for code, pk in target_ids.items() if pk in locked}
+    may_get_a_run = [*targets.values(), *(locked[job.deployment.pk] for job in jobs if job.outcome.failure)]
+    prefetch_related_objects(may_get_a_run, "integration", "runtime")
     now_is = _as_they_are([job.run.pk for job in jobs])
     asked = {pk: (who, why) for pk, state, owner, who, why in now_is if (state, owner) == (Status.RUNNING, worker_id)}
     jobs = [job for job in jobs if job.run.pk in asked]
@@ -39,7 +42,7 @@ def finish(jobs: Sequence[Job], worker_id: int) -> None:
         ending = _ending(job)
         if ending == Status.SUCCEEDED:
             changes += _move_state(job, deployment)
-            chained += _chained(job, {code: locked[pk] for code, pk in target_ids.items() if pk in locked})
+            chained += _chained(job, targets)
         run.parameters_after = parameters.values(job.program.flow.parameters, deployment.parameters)
         _end_tracing(job, deployment)
         endings.append((run, ending))
