@@ -10,7 +10,7 @@ others are copies of its rows, because ten thousand through the API would take m
 import copy
 import json
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -74,7 +74,13 @@ def seed(steps: list[dict[str, Any]], due_times: list[datetime]) -> None:
     placed = [like(deployment, integration_id=each.integration_id, version_id=each.pk) for each in versions]
     bulk.insert(placed)
     revisions = [
-        like(schedule.revision, deployment_id=each.pk, integration_code=integration.code, **worded[due])
+        like(
+            schedule.revision,
+            deployment_id=each.pk,
+            integration_code=integration.code,
+            started_at=schedule.revision.since - timedelta(seconds=each.pk),  # people start them one by one
+            **worded[due],
+        )
         for each, integration, due in zip(placed, integrations, due_times[1:], strict=True)
     ]
     bulk.insert(revisions)
