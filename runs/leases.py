@@ -91,6 +91,12 @@ def running_on(worker_id: int) -> QuerySet[Run]:
     return Run.objects.filter(status=Status.RUNNING, worker=worker_id)
 
 
+@prepared
+def owned(worker_id: Any) -> QuerySet[Run, tuple[int, str]]:
+    """Each of the worker's runs, and who has asked to abort it."""
+    return running_on(worker_id).values_list("pk", "aborted_by")
+
+
 def interrupt(worker_id: int, *, sparing: Collection[int] = ()) -> None:
     abandoned = running_on(worker_id).exclude(pk__in=sparing)
     locked = deployments.lock_all(abandoned.values_list("deployment", flat=True))

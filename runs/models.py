@@ -203,7 +203,9 @@ class Run(models.Model):
 
     @property
     def seconds(self) -> float | None:
-        return ((self.finished_at or timezone.now()) - self.started_at).total_seconds() if self.started_at else None
+        if not self.started_at:
+            return None
+        return max(0.0, ((self.finished_at or timezone.now()) - self.started_at).total_seconds())
 
 
 class Payload(models.Model):

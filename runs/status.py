@@ -10,7 +10,7 @@ running), and the others wait in order of id. An ad hoc run that is in neither n
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.dispatch import Signal
 from django.utils import timezone
 
@@ -18,6 +18,7 @@ from console import bulk
 from console.integrations.models import Deployment
 from console.prepared import prepared
 from runs.models import HAS_TURN, Cause, Run, Status, Trigger
+from schedules import lead
 
 # Both are sent inside the transaction that makes the change, which a receiver must not slow down.
 ended = Signal()  # runs
@@ -33,7 +34,7 @@ STARTING = [
     "parameters_before",
 ]
 ENDING = [
-    *("status", "finished_at", "not_before", "cause", "reason", "reason_detail", "faulty_connection"),
+    *("status", "started_at", "finished_at", "not_before", "cause", "reason", "reason_detail", "faulty_connection"),
     *("summary", "aborted_by", "parameters_after", "steps"),
 ]
 
@@ -65,7 +66,8 @@ def extend(entries: Sequence[Run], times: int) -> None:
 def start(runs: Sequence[Run], worker_id: int) -> None:
     now = timezone.now()
     for run in runs:
-        run.status, run.worker_id, run.started_at = Status.RUNNING, worker_id, now
+        run.status, run.worker_id = Status.RUNNING, worker_id
+        run.started_at = run.due_at if lead.is_ahead(run.due_at, now) else now
     bulk.update(runs, STARTING)
 
 
@@ -110,30 +112,30 @@ def _announce(runs: Sequence[Run]) -> None:
 def _advance(runs: Iterable[Run]) -> None:
     """Gives the turn to the first in line, in each of these runs' lanes where nobody has it."""
     lanes = {lane for run in runs if (lane := _lane(run))}
+    firsts: dict[tuple[int, bool], int] = {}
     for in_sequence in {in_sequence for _, in_sequence in lanes}:
-        firsts = _first_in_free_lane([pk for pk, kind in lanes if kind == in_sequence], in_sequence=in_sequence)
-        if ids := [pk for (pk,) in firsts if pk]:
-            Run.objects.filter(pk__in=ids).update(status=Status.QUEUED)
+        found = _first_in_line([pk for pk, kind in lanes if kind == in_sequence], in_sequence=in_sequence)
+        firsts |= {(deployment, in_sequence): run for deployment, run in found if run}
+    # Asked apart: as one query, PostgreSQL compares each deployment with every queued run of a burst.
+    taken = set(_lanes_taken({deployment for deployment, _ in firsts}))
+    if ids := [run for lane, run in firsts.items() if lane not in taken]:
+        Run.objects.filter(pk__in=ids).update(status=Status.QUEUED)
 
 
 @prepared
-def _first_in_free_lane(deployment_ids: Any, *, in_sequence: bool) -> QuerySet[Deployment, tuple[int | None]]:
+def _first_in_line(deployment_ids: Any, *, in_sequence: bool) -> QuerySet[Deployment, tuple[int, int | None]]:
     # `__in`, because a bare boolean column is not a comparison that SQLite can look up in an index.
-    lane = {"deployment": OuterRef("pk"), "in_sequence__in": [in_sequence]}
-    in_line = Run.objects.filter(status=Status.WAITING, not_before=None, **lane).order_by("id")
-    free = Deployment.objects.filter(~Exists(_with_turn().filter(**lane)), pk__in=deployment_ids)
-    return free.values_list(Subquery(in_line.values("id")[:1]))
+    lane = Run.objects.filter(deployment=OuterRef("pk"), in_sequence__in=[in_sequence])
+    first = lane.filter(status=Status.WAITING, not_before=None).order_by("id").values("id")[:1]
+    return Deployment.objects.filter(pk__in=deployment_ids).values_list("pk", Subquery(first))
 
 
 @prepared
 def _lanes_taken(deployment_ids: Any) -> QuerySet[Run, tuple[int | None, bool]]:
-    return _with_turn().filter(deployment__in=deployment_ids).values_list("deployment", "in_sequence")
+    in_lanes = Run.objects.filter(Q(in_sequence=True) | Q(trigger=Trigger.BACKFILL), deployment__in=deployment_ids)
+    return in_lanes.filter(status__in=HAS_TURN).values_list("deployment", "in_sequence")
 
 
 def _lane(run: Run) -> tuple[int, bool] | None:
     is_in_lane = run.in_sequence or run.trigger == Trigger.BACKFILL
     return (run.deployment_id, run.in_sequence) if is_in_lane and run.deployment_id else None
-
-
-def _with_turn() -> QuerySet[Run]:
-    return Run.objects.filter(Q(in_sequence=True) | Q(trigger=Trigger.BACKFILL), status__in=HAS_TURN)

@@ -1,5 +1,6 @@
 """Every change to a schedule goes the same way: lock it, settle what is already due, change it, `revise`."""
 
+import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -13,7 +14,7 @@ from console.errors import NotFound
 from console.integrations.models import Deployment
 from console.prepared import prepared
 from console.times import EPOCH, SECOND
-from schedules import signals
+from schedules import lead, signals
 from schedules.models import Revision, Schedule, State
 from schedules.recurrence.definition import RUNTIME, Definition
 from schedules.recurrence.preview import describe
@@ -59,8 +60,9 @@ def settled(locked: Deployment) -> tuple[Schedule | None, datetime]:
 
 
 def all_settled(locked: Mapping[int, Deployment]) -> list[tuple[Schedule, datetime]]:
-    now = timezone.now()  # read after the locks were taken
     schedules = schedules_of(locked)
+    time.sleep(max((lead.seconds_until(schedule.last_due_at) for schedule in schedules), default=0))
+    now = timezone.now()  # read after the locks were taken
     second = now.replace(microsecond=0)
     earliest = {schedule.pk: second + SECOND if schedule.is_on else second for schedule in schedules}
     if on := [schedule for schedule in schedules if schedule.is_on]:
@@ -124,7 +126,7 @@ def _next_revision(
         schedule.skips = {
             text: who
             for text, who in schedule.skips.items()
-            if timetable_of(revision).first_from(time := datetime.fromisoformat(text)) == time
+            if timetable_of(revision).first_from(due := datetime.fromisoformat(text)) == due
         }
     else:
         schedule.next_due_at, schedule.skips = None, {}

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -14,7 +13,7 @@ from console.connections import grants
 from console.integrations import deployments
 from console.prepared import prepared
 from console.times import SECOND, iso
-from runs import runas, status
+from runs import runas, status, transactions
 from runs.models import LIVE, Cause, Run, Status, Trigger
 from runs.runas import Obstacle
 from runs.runtimes import coverage
@@ -22,16 +21,22 @@ from runs.runtimes.models import Hold
 from runs.scheduler.accounting import DueTimes, Entry, account
 from runs.scheduler.policies import Ahead
 from schedules import revisions
+from schedules.lead import LEAD
 from schedules.models import Schedule, State
 from schedules.timetables import definition_of, timetable_of
 
 
-@transaction.atomic
+@transactions.in_turn()
 def fire(deployment_ids: Iterable[int]) -> int:
-    """Settles these schedules, but for any that someone else has locked. Returns how many it took."""
+    """Settles these schedules, and queues the runs that are about to fall due. Returns how many it is done with.
+
+    It passes over any that someone else has locked.
+    """
     schedules = revisions.schedules_of(deployments.lock_all(deployment_ids, skip_locked=True))
-    settle(schedules, timezone.now())
-    return len(schedules)
+    now = timezone.now()
+    settle(schedules, now)
+    _account(schedules, now + LEAD, now)
+    return len(schedules) - len(_due(schedules, now + LEAD))
 
 
 def settle(schedules: Sequence[Schedule], now: datetime) -> None:
@@ -45,8 +50,7 @@ def settle(schedules: Sequence[Schedule], now: datetime) -> None:
 
 
 def _account(schedules: Sequence[Schedule], through: datetime, now: datetime) -> None:
-    schedules = [schedule for schedule in schedules if schedule.next_due_at and schedule.next_due_at <= through]
-    if not schedules:
+    if not (schedules := _due(schedules, through)):
         return
     ahead = _ahead(schedules)
     holds = coverage.holds_beyond(min(schedule.next_due_at or through for schedule in schedules))
@@ -59,7 +63,10 @@ def _account(schedules: Sequence[Schedule], through: datetime, now: datetime) ->
         # A schedule that would not have run anyway keeps its own reason.
         parts = list(coverage.cut(due, [] if obstacle else holds[schedule.deployment.runtime_id]))
         run = open_entries.get(schedule.open_entry)
-        for entry, hold in _entries(schedule, parts, obstacle, ahead[schedule.pk], now):
+        entries = list(_entries(schedule, parts, obstacle, ahead[schedule.pk], now))
+        if due.first > now and (ahead[schedule.pk].busy or any(entry.obstacle for entry, _ in entries)):
+            continue  # what is in its way may be gone when its time comes
+        for entry, hold in entries:
             if run and entry.obstacle == (run.cause, run.reason) and not (hold and run.event_time < hold.since):
                 run.last_due_at, run.event_time, run.covers = entry.last, entry.last, run.covers + entry.covers
                 extended += [(run, entry.covers)] if run.pk else []  # one that is new is saved as it ends up
@@ -72,12 +79,17 @@ def _account(schedules: Sequence[Schedule], through: datetime, now: datetime) ->
 
     status.add(added)
     status.extend([run for run, _ in extended], sum(times for _, times in extended))
+    schedules = [schedule for schedule in schedules if schedule.pk in newest]
     for schedule in schedules:
         schedule.open_entry = newest[schedule.pk].pk if newest[schedule.pk].cause else None
     bulk.update(schedules, ["next_due_at", "last_due_at", "open_entry", "skips"])
     spent = [schedule for schedule in schedules if schedule.next_due_at is None and schedule.state == State.STARTED]
     end = through.replace(microsecond=0) + SECOND
     revisions.revise_all([(schedule, end) for schedule in spent], by=None)  # which ends them
+
+
+def _due(schedules: Sequence[Schedule], through: datetime) -> list[Schedule]:
+    return [schedule for schedule in schedules if schedule.next_due_at and schedule.next_due_at <= through]
 
 
 def _entries(

@@ -17,6 +17,7 @@ from runs.dashboard import counting
 from runs.runtimes.pulse import Pulse
 from runs.scheduler.firing import fire
 from runs.scheduler.waking import Waker
+from schedules.lead import LEAD
 from schedules.models import Schedule
 
 BATCH = 250
@@ -53,15 +54,15 @@ class Scheduler:
         soonest = coming[0][1] if coming else None
         self.watch.keep()
         now = timezone.now()
-        if soonest and soonest <= now:
-            rows = _due_by(now, most=len(self.set_aside) + self.passed_over + BATCH)
+        if soonest and soonest <= now + LEAD:
+            rows = _due_by(now + LEAD, most=len(self.set_aside) + self.passed_over + BATCH)
             due = [pk for (pk,) in rows if pk not in self.set_aside][self.passed_over :][:BATCH]
             taken = self._fire(due)
-            # Another scheduler has in hand those that could not be taken. It may have frozen, so look past them.
+            # Look past the others: they must wait for their time, or another scheduler has them and may have frozen.
             self.passed_over = self.passed_over + BATCH - taken if len(due) == BATCH else 0
             pause = 0.0 if self.passed_over or (taken and len(due) == BATCH) else 0.02
         else:
-            pause = min(LOOK_SECONDS, (soonest - now).total_seconds()) if soonest else LOOK_SECONDS
+            pause = min(LOOK_SECONDS, (soonest - LEAD - now).total_seconds()) if soonest else LOOK_SECONDS
         self.waker.wake()
         # Not around a due time, when a worker in this process needs the interpreter, unless they are overdue.
         if time.monotonic() >= self.chores_at + (0 if pause == LOOK_SECONDS else CHORE_SECONDS):

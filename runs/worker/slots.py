@@ -1,6 +1,7 @@
 """A slot is a thread of Celery's pool. Once woken, it runs one queued run after another until none is left."""
 
 import logging
+import time
 
 from django.utils import timezone
 
@@ -10,6 +11,7 @@ from console.logs import about_run
 from runs.worker.host import JobHost
 from runs.worker.job import Job
 from runs.worker.writer import Writer
+from schedules import lead
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +25,9 @@ def work(writer: Writer) -> None:
 
 
 def execute(job: Job, writer: Writer) -> None:
+    if job.is_ahead and (due_at := job.run.due_at):
+        time.sleep(lead.seconds_until(due_at))
+        job.run.started_at = max(due_at, timezone.now())
     try:
         job.outcome = job.program.run(JobHost(job, writer))
     except Exception:

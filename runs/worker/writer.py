@@ -13,7 +13,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from django.conf import settings
-from django.db import Error, connection, transaction
+from django.db import Error, connection
 from django.db.models.functions import Now
 
 from console import bulk
@@ -21,7 +21,7 @@ from console.flows.halting import Halt
 from console.flows.host import Halted
 from console.integrations.models import Runtime
 from console.logs import about_run
-from runs import leases, outages
+from runs import leases, outages, transactions
 from runs.models import Run, Worker
 from runs.worker import claiming, finishing
 from runs.worker.control import Lease
@@ -64,6 +64,7 @@ class Writer:
         self.is_stopping = False
         self._requests: SimpleQueue[Turn | Call | None] = SimpleQueue()
         self._watched_at = 0.0
+        self._watched: set[int] = set()
         self._must_reconcile = False
 
     # What slots call
@@ -176,7 +177,7 @@ class Writer:
         """A transaction in which this worker holds a lease, and so still owns the runs claimed under it."""
         began, worker_id = leases.Stopwatch(), self.worker_id
         try:
-            with transaction.atomic():
+            with transactions.in_turn():
                 if not leases.renew(worker_id):
                     self._register()
                 yield
@@ -211,14 +212,16 @@ class Writer:
                 self._watch()
 
     def _watch(self) -> None:
-        for run_id in leases.running_on(self.worker_id).exclude(aborted_by="").values_list("pk", flat=True):
-            if job := self.jobs.get(run_id):
+        for run_id, aborted_by in leases.owned(self.worker_id):
+            if aborted_by and (job := self.jobs.get(run_id)):
                 job.control.stop(Halt.ABORTED)
-        progress = {job: finishing.reported(job.steps) for job in self.jobs.values()}
+        # Most runs are over before anyone could look, so only those that were here last time are worth saving.
+        lasting, self._watched = self._watched.intersection(self.jobs), set(self.jobs)
+        progress = {job: finishing.reported(job.steps) for job in map(self.jobs.__getitem__, lasting)}
         if moved := [job for job, steps in progress.items() if steps != job.run.steps]:
             with self._owning():
                 # Asked afresh, because a commit that reported an error may have ended one of them.
-                owned = set(leases.running_on(self.worker_id).values_list("pk", flat=True))
+                owned = dict(leases.owned(self.worker_id))
                 saved = [Run(pk=job.run.pk, steps=progress[job]) for job in moved if job.run.pk in owned]
                 bulk.update(saved, ["steps"])
             for job in moved:

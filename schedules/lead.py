@@ -1,0 +1,23 @@
+"""A run is committed and claimed a moment before its due time, so that its first step can begin on the dot.
+
+From then on the due time counts as come. Whoever would begin that run, or change its schedule, waits out the rest.
+"""
+
+from datetime import datetime, timedelta
+from typing import TypeGuard
+
+from django.utils import timezone
+
+from console.times import SECOND
+
+LEAD = timedelta(milliseconds=250)
+
+
+def is_ahead(due_at: datetime | None, now: datetime) -> TypeGuard[datetime]:
+    """Whether a time that has been fired is yet to come. Over a second is two machines' clocks disagreeing."""
+    return due_at is not None and now < due_at <= now + SECOND
+
+
+def seconds_until(due_at: datetime | None) -> float:
+    now = timezone.now()
+    return (due_at - now).total_seconds() if is_ahead(due_at, now) else 0.0
