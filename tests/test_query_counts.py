@@ -20,7 +20,7 @@ def counts(pages, api, integrations):
             for sql in connection.ops.sequence_reset_sql(no_style(), apps.get_models()):
                 cursor.execute(sql)
         history.seed(integrations, DAYS)
-        for address in addresses(DAYS):
+        for address in [*addresses(DAYS), "/reports/due-times/", "/reports/due-times/export/"]:
             client = api.client if address.startswith(("/api/", "/metrics")) else pages
             health.forget()
             soonest.forget()

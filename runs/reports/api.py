@@ -19,6 +19,7 @@ router = Router(tags=["Audit"], auth=Needs(Ability.AUDIT))
 
 class LineOut(BaseModel):
     integration: str
+    integration_name: str
     runtime: str
     due_at: datetime
     last_due_at: datetime

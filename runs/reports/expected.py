@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -45,10 +45,10 @@ class Stretch(NamedTuple):
 
 
 class ExpectedTimes:
-    """Of one integration on one runtime, up to `until`. The revisions are in order."""
+    """Of one integration on one runtime. The revisions are in order, and the last has no end."""
 
-    def __init__(self, revisions: Sequence[Revision], until: datetime) -> None:
-        ends = [*(revision.since - MICROSECOND for revision in revisions[1:]), until]
+    def __init__(self, revisions: Sequence[Revision]) -> None:
+        ends = [*(revision.since - MICROSECOND for revision in revisions[1:]), datetime.max.replace(tzinfo=UTC)]
         self._spans = [
             Span(revision, revision.since, end)
             for revision, end in zip(revisions, ends, strict=False)

@@ -1,13 +1,13 @@
 """What became of a due time, as “Did everything run?” tells it."""
 
-from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db.models import TextChoices
 
 from console.templatetags.components import duration
-from runs.models import LIVE, Run, Status, Trigger
+from runs.models import LIVE, Status
+from runs.reports.evidence import Recorded
 from runs.scheduler.policies import GRACE
 from runs.templatetags.statuses import LOOKS
 
@@ -46,12 +46,14 @@ class Line(NamedTuple):
     last_due_at: datetime
     times: int
     outcome: Outcome
-    run: int | None = None
-    started_at: datetime | None = None
-    detail: str = ""
+    run: int | None
+    started_at: datetime | None
+    detail: str
+    integration_name: str
 
 
-def of(run: Any, made_good_by: int | None) -> tuple[Outcome, str]:
+def of(run: Recorded) -> tuple[Outcome, str]:
+    made_good_by = run.made_good_by
     if run.status == Status.SUCCEEDED:
         delay = (run.started_at or run.due_at) - run.due_at
         return (Outcome.LATE, f"Started {duration(delay.total_seconds())} late.") if delay > GRACE else _ON_TIME
@@ -66,18 +68,3 @@ def of(run: Any, made_good_by: int | None) -> tuple[Outcome, str]:
 
 
 _ON_TIME = (Outcome.ON_TIME, "")
-
-
-def successful_repeats(run_ids: Sequence[int]) -> dict[int, int]:
-    """For each of these runs that has one, a retry or resubmit that succeeded, at however many removes."""
-    found: dict[int, int] = {}
-    origins = {pk: pk for pk in run_ids}
-    while origins:
-        repeats = Run.objects.filter(parent__in=origins, trigger__in=[Trigger.RETRY, Trigger.RESUBMIT])
-        parents, origins = origins, {}
-        for pk, parent, status in sorted(repeats.values_list("id", "parent", "status")):
-            if status == Status.SUCCEEDED:
-                found.setdefault(parents[parent], pk)
-            elif pk > parent:
-                origins[pk] = parents[parent]
-    return found

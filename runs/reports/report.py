@@ -12,9 +12,9 @@ from console.audit import horizon
 from console.errors import Invalid
 from console.integrations.models import Deployment
 from console.times import EPOCH, Instant, PeriodEnd
-from runs.reports import packages
+from runs.reports import evidence, packages, reconciling
+from runs.reports.evidence import Subject
 from runs.reports.outcomes import FLAGGED, Line, Outcome
-from runs.reports.reconciling import Subject
 from runs.scheduler.policies import GRACE
 from schedules.models import Revision
 
@@ -30,6 +30,7 @@ class Question(Schema):
 @dataclass
 class ScheduleTotal:
     integration: str
+    integration_name: str
     runtime: str
     deleted: bool
     due: int
@@ -58,17 +59,17 @@ class Report:
             when = f"{pruned_before.astimezone(zone):%Y-%m-%d %H:%M %Z}"
             self.notes.append(f"Runs from before {when} have been pruned, so the report says nothing of them.")
         self.notes += packages.changes_since(self.since)
-        self.subjects = self._subjects()
+        self.names = self._subjects()
 
     def lines(self) -> Iterator[Line]:
-        return (line for subject in self.subjects for line in self._lines_of(subject))
+        return (line for _, lines in self._by_subject() for line in lines)
 
     def summary(self) -> Summary:
         summary = Summary()
-        for subject in self.subjects:
+        for subject, lines in self._by_subject():
             counts: Counter[Outcome] = Counter()
             due = 0
-            for line in self._lines_of(subject):
+            for line in lines:
                 due += line.times
                 counts[line.outcome] += line.times or 1
                 if line.outcome is not Outcome.ON_TIME:
@@ -80,29 +81,30 @@ class Report:
             if counts:
                 flagged = sum(counts[outcome] for outcome in FLAGGED)
                 outcomes = {outcome.value: counts[outcome] for outcome in Outcome}
-                is_deleted = subject.deployment is None
-                summary.totals.append(
-                    ScheduleTotal(subject.integration, subject.runtime, is_deleted, due, flagged, outcomes)
-                )
+                names = subject.integration, self.names[subject], subject.runtime
+                summary.totals.append(ScheduleTotal(*names, subject.deployment is None, due, flagged, outcomes))
         return summary
 
-    def _lines_of(self, subject: Subject) -> Iterator[Line]:
-        return subject.lines(self.since, self.until, self.now - GRACE) if self.since <= self.until else iter([])
+    def _by_subject(self) -> Iterator[tuple[Subject, Iterator[Line]]]:
+        subjects = list(self.names) if self.since <= self.until else []
+        for each in evidence.gather(subjects, self.since, self.until):
+            name = self.names[each.subject]
+            yield each.subject, reconciling.lines(each, name, self.since, self.until, self.now - GRACE)
 
-    def _subjects(self) -> list[Subject]:
-        """Those that never had a schedule too, as history could still claim that they were due."""
+    def _subjects(self) -> dict[Subject, str]:
+        """With their names. Those that never had a schedule too, as history could still claim that they were due."""
         revisions, deployments = Revision.objects.all(), Deployment.objects.all()
         if wanted := (self.integration or "").strip():
             revisions = revisions.filter(integration_code__iexact=wanted)
             deployments = deployments.filter(integration__code__iexact=wanted)
-        found = {
-            *revisions.values_list("integration_code", "runtime_code", "deployment").distinct(),
-            *deployments.values_list("integration__code", "runtime__code", "id"),
-        }
-        subjects = [Subject(*each) for each in found]
-        if wanted and not subjects:
+        scheduled = revisions.values_list("integration_code", "runtime_code", "deployment").distinct()
+        deployed = deployments.values_list("integration__code", "runtime__code", "id", "integration__name")
+        names = {Subject(*each): each[0] for each in scheduled}  # a deleted one goes by its code
+        names |= {Subject(code, runtime, pk): name for code, runtime, pk, name in deployed}
+        if wanted and not names:
             raise Invalid.at("integration", f"No integration with the code “{self.integration}” ever had a schedule.")
-        return sorted(subjects, key=lambda each: (each.integration.lower(), each.runtime, each.deployment or 0))
+        in_order = sorted(names, key=lambda each: (names[each].casefold(), *each[:2], each.deployment or 0))
+        return {subject: names[subject] for subject in in_order}
 
 
 def month_of(time: datetime, zone: tzinfo) -> datetime:

@@ -11,6 +11,7 @@ from console.accounts.roles import Ability
 from console.audit import chain
 from console.audit.exports import requested_format
 from console.audit.forms import answers
+from console.integrations.models import Integration
 from console.pages import Request, for_spreadsheets
 from console.paging import first_of
 from console.times import SECOND
@@ -18,7 +19,6 @@ from runs.history.forms import FiltersForm
 from runs.reports import tables
 from runs.reports.forms import QuestionForm
 from runs.reports.report import Report, month_of
-from schedules.models import Revision
 
 MOST_SUGGESTED = 200
 MOST_TOTALS = 500
@@ -32,7 +32,7 @@ def due_times(request: Request) -> HttpResponse:
     context = {
         "form": form,
         "head": chain.head(),
-        "codes": Revision.objects.values_list("integration_code", flat=True).distinct()[:MOST_SUGGESTED],
+        "suggested": Integration.objects.order_by("code").values_list("code", "name")[:MOST_SUGGESTED],
         "last_month": [_typed(month_of(this_month - SECOND, request.user.zone)), _typed(this_month - SECOND)],
     }
     if form.is_valid():

@@ -9,7 +9,7 @@ from django.utils import timezone
 from console.times import iso
 from runs import retention
 from runs.models import Run
-from runs.reports import packages, reconciling
+from runs.reports import evidence, packages
 from tests.audit.conftest import faults, seal
 from tests.support.engine import at
 from tests.support.feeds import HELLO, Feed, ical
@@ -42,7 +42,7 @@ def lines(api, since=None, until=None):
 
 
 def test_each_due_time_has_its_outcome(engine, api, feed, monkeypatch):
-    monkeypatch.setattr(reconciling, "CHUNK", 2)
+    monkeypatch.setattr(evidence, "MOST_ENTRIES", 2)
     feed.start(HOURLY | {"retries": 1, "retry_delay_minutes": 5})
     engine.run_until("09:00")
     engine.look("11:40")
@@ -120,6 +120,34 @@ def test_a_deleted_integration_stays_apart_from_its_namesake(engine, api, feed):
     engine.run_until("10:00")
     totals = api.get("/reports/due-times?integration=FEED")["totals"]
     assert [(total["deleted"], total["due"], total["flagged"]) for total in totals] == [(True, 2, 0), (False, 1, 0)]
+
+
+@pytest.mark.parametrize(("subjects", "entries"), [(100, 100), (100, 5), (2, 100), (3, 1)])
+def test_schedules_that_are_read_together_stay_apart(engine, api, pages, monkeypatch, subjects, entries):
+    monkeypatch.setattr(evidence, "MOST_SUBJECTS", subjects)
+    monkeypatch.setattr(evidence, "MOST_ENTRIES", entries)
+    feeds = [Feed(api, code=code) for code in "ABCD"]
+    for feed in feeds:
+        feed.start(HOURLY)
+    api.put("/integrations/A", {"name": "Zurich payroll", "steps": HELLO})
+    for feed in feeds[1::2]:
+        feed.post("schedule/pause")
+    engine.run_until("13:00")
+    for feed in feeds[2:]:
+        feed.post("deactivate")
+        api.delete(feed.path)
+    Run.objects.filter(integration_code="C", due_at=at("10:30")).delete()
+
+    period = f"since={iso(at('09:00'))}&until={iso(at('12:00'))}"
+    totals = api.get(f"/reports/due-times?{period}")["totals"]
+    assert {total["integration"]: {k: n for k, n in total["outcomes"].items() if n} for total in totals} == {
+        "A": {"on_time": 3},
+        "B": {"skipped": 3},
+        "C": {"on_time": 2, "no_entry": 1},
+        "D": {"skipped": 3},
+    }
+    assert totals[-1]["integration_name"] == "Zurich payroll"
+    assert ">Zurich payroll</a>" in pages.get(f"/reports/due-times/?{period}").text
 
 
 def test_it_stops_at_the_horizon_and_notes_new_data(engine, api, feed, monkeypatch):

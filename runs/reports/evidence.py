@@ -1,0 +1,160 @@
+"""Reads schedules' revisions and their entries in history, many schedules to a query and in flat memory."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import chain
+from typing import Any, NamedTuple
+
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+
+from console.integrations.models import Deployment
+from console.slices import sliced
+from runs.models import Run, Status, Trigger
+from runs.reports.expected import ExpectedTimes
+from schedules.models import Revision, Schedule
+
+MOST_SUBJECTS = 2000
+MOST_ENTRIES = 20_000
+
+
+class Subject(NamedTuple):
+    """An integration on a runtime. Once it is deleted, it has no deployment."""
+
+    integration: str
+    runtime: str
+    deployment: int | None
+
+
+class Recorded(NamedTuple):
+    """An entry in history for one due time, or for a stretch of them."""
+
+    id: int
+    due_at: datetime
+    last_due_at: datetime
+    covers: int
+    status: str
+    reason: str
+    started_at: datetime | None
+    made_good_by: int | None
+
+
+class Evidence(NamedTuple):
+    subject: Subject
+    expected: ExpectedTimes
+    entries: Iterable[Recorded]  # in order of time, from any that began before the period and reaches into it
+    next_due_at: datetime | None
+
+
+def gather(subjects: list[Subject], since: datetime, until: datetime) -> Iterator[Evidence]:
+    """In the subjects' order."""
+    for some in sliced(subjects, MOST_SUBJECTS):
+        revisions, early = _revisions(some, since, until), _across(some, since)
+        coming = dict(Schedule.objects.filter(_living(some)).values_list("pk", "next_due_at"))
+        for subject, entries in _entries(some, _scheduled().filter(due_at__range=(since, until))):
+            expected = ExpectedTimes(revisions[subject])
+            yield Evidence(subject, expected, chain(early[subject], entries), coming.get(subject.deployment or 0))
+
+
+def _revisions(subjects: list[Subject], since: datetime, until: datetime) -> dict[Subject, list[Revision]]:
+    """Those in force during the period. They do for an entry that reaches beyond it, as a revision closes each."""
+    newer = Revision.objects.filter(id__gt=OuterRef("id"), since__lte=since)
+    alike = Q(deployment=None, integration_code=OuterRef("integration_code"), runtime_code=OuterRef("runtime_code"))
+    found = defaultdict(list)
+    for whose, own in [(_living(subjects), Q(deployment=OuterRef("deployment"))), (_deleted(subjects), alike)]:
+        in_force = Revision.objects.filter(whose, ~Exists(newer.filter(own)), since__lte=until)
+        for revision in in_force.select_related("calendar").defer("at", "calendar__at").order_by("id"):
+            found[Subject(revision.integration_code, revision.runtime_code, revision.deployment_id)].append(revision)
+    return found
+
+
+def _across(subjects: list[Subject], time: datetime) -> dict[Subject, list[Recorded]]:
+    """The entries that began before this time and reach it."""
+    earlier = _scheduled().filter(due_at__lt=time)
+    newest = earlier.filter(deployment=OuterRef("pk")).order_by("-due_at").values("id")[:1]
+    ids = Deployment.objects.filter(pk__in=_deployments(subjects)).values_list(Subquery(newest))
+    candidates = [Run.objects.filter(pk__in=ids), earlier.filter(_deleted(subjects))]
+    return _by_subject(runs.filter(last_due_at__gte=time) for runs in candidates)
+
+
+def _entries(subjects: list[Subject], runs: QuerySet[Run]) -> Iterator[tuple[Subject, Iterable[Recorded]]]:
+    for group in _grouped(subjects, runs):
+        if len(group) == 1:
+            yield group[0], _in_chunks(runs.filter(_living(group) | _deleted(group)), group[0])
+        else:
+            found = _by_subject(runs.filter(whose) for whose in (_living(group), _deleted(group)))
+            yield from ((subject, found[subject]) for subject in group)
+
+
+def _grouped(subjects: list[Subject], runs: QuerySet[Run]) -> Iterator[list[Subject]]:
+    """As many as have few enough entries to be read at once, or one alone."""
+    sizes: dict[Any, int] = {}
+    for whose, key in [(_living(subjects), "deployment"), (_deleted(subjects), "integration_code")]:
+        sizes.update(runs.filter(whose).values_list(key).annotate(entries=Count("*")))
+    group: list[Subject] = []
+    total = 0
+    for subject in subjects:
+        size = sizes.get(subject.deployment or subject.integration, 0)
+        if group and total + size > MOST_ENTRIES:
+            yield group
+            group, total = [], 0
+        group.append(subject)
+        total += size
+    yield group
+
+
+def _in_chunks(runs: QuerySet[Run], subject: Subject) -> Iterator[Recorded]:
+    rest = runs = runs.order_by("due_at", "id")
+    while chunk := _read(rest[:MOST_ENTRIES]):
+        yield from (entry for whose, entry in chunk if whose == subject)
+        last = chunk[-1][1]
+        rest = runs.filter(Q(due_at__gt=last.due_at) | Q(id__gt=last.id), due_at__gte=last.due_at)
+
+
+def _by_subject(parts: Iterable[QuerySet[Run]]) -> dict[Subject, list[Recorded]]:
+    found = defaultdict(list)
+    for runs in parts:
+        for subject, entry in _read(runs.order_by("deployment", "due_at", "id")):
+            found[subject].append(entry)
+    return found
+
+
+def _read(runs: QuerySet[Run]) -> list[tuple[Subject, Recorded]]:
+    whose = ["integration_code", "runtime_code", "deployment"]
+    rows = list(runs.values_list(*whose, "id", "due_at", "last_due_at", "covers", "status", "reason", "started_at"))
+    repeats = _successful_repeats([row[3] for row in rows if row[7] != Status.SUCCEEDED])
+    return [
+        (Subject(code, runtime, deployment), Recorded(pk, due_at, last_due_at or due_at, *rest, repeats.get(pk)))
+        for code, runtime, deployment, pk, due_at, last_due_at, *rest in rows
+    ]
+
+
+def _successful_repeats(run_ids: list[int]) -> dict[int, int]:
+    """For each of these runs that has one, a retry or resubmit that succeeded, at however many removes."""
+    found: dict[int, int] = {}
+    origins = {pk: pk for pk in run_ids}
+    while origins:
+        repeats = Run.objects.filter(parent__in=origins, trigger__in=[Trigger.RETRY, Trigger.RESUBMIT])
+        parents, origins = origins, {}
+        for pk, parent, status in sorted(repeats.values_list("id", "parent", "status")):
+            if status == Status.SUCCEEDED:
+                found.setdefault(parents[parent], pk)
+            elif pk > parent:
+                origins[pk] = parents[parent]
+    return found
+
+
+def _scheduled() -> QuerySet[Run]:
+    return Run.objects.filter(trigger=Trigger.SCHEDULE)
+
+
+def _deployments(subjects: list[Subject]) -> list[int]:
+    return [subject.deployment for subject in subjects if subject.deployment]
+
+
+def _living(subjects: list[Subject]) -> Q:
+    return Q(deployment__in=_deployments(subjects))
+
+
+def _deleted(subjects: list[Subject]) -> Q:
+    return Q(deployment=None, integration_code__in=[each.integration for each in subjects if not each.deployment])
