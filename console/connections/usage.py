@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from console.connections.models import Connection
 from console.connections.signals import asked_for_alert_rules
@@ -35,4 +35,4 @@ def uses(codes: Collection[str]) -> dict[str, list[Use]]:
 def alert_rules(codes: Collection[str]) -> dict[str, list[str]]:
     """The names of the alert rules that send through each of these connections."""
     [(_, names)] = asked_for_alert_rules.send(Connection, codes=codes)
-    return names
+    return cast(dict[str, list[str]], names)

@@ -69,7 +69,7 @@ class TryHost:
         now = timezone.now().replace(microsecond=0)
         self._deployment = deployment = draft.deployment
         self._connections = {code: draft.usable[code] for code in program.connections}
-        [(_, zone)] = signals.asked_for_time_zone.send(TryHost, deployment=deployment)
+        [zone] = (str(answer) for _, answer in signals.asked_for_time_zone.send(TryHost, deployment=deployment))
         self.run = RunFacts(0, 0, now, now, deployment.previous_event_time, deployment.previous_success_time, zone)
         self.parameters = parameters.values(program.flow.parameters, deployment.parameters)
         self.control = TryControl()
