@@ -99,7 +99,11 @@ def deploy(request: Request, code: str) -> HttpResponse:
         with form.showing_refusals():
             deployed = deploying.deploy(integration, parse(deploying.Deploying, form.cleaned_data), by=request.user)
             places = ", ".join(active.runtime.name for active in deployed)
-            return done(request, f"Deployed {deployed[0].version} of “{integration.name}” to {places}.")
+            # This page would go on saying “Not active”, of a runtime that was not chosen.
+            onward = (
+                None if deployment.runtime in [each.runtime for each in deployed] else deployed[0].url("integration")
+            )
+            return done(request, f"Deployed {deployed[0].version} of “{integration.name}” to {places}.", onward)
     context = {"form": form, "integration": integration, "address": deployment.url("deploy")}
     return render(request, "integrations/deploy.html", context)
 

@@ -112,3 +112,9 @@ def test_only_builders_open_the_designer(designer):
     operator = Designer(signed_in(add_user("cy", Role.USER)), designer.api)
     operator.open()
     assert operator.status == 403
+
+
+def test_a_preset_is_named_after_its_service(designer):
+    designer.load()
+    designer.act("add", {"step": "http:Salesforce: a query"}, to="steps.0")
+    assert designer.steps[0]["id"] == "salesforce"

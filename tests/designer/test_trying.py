@@ -10,6 +10,7 @@ from console.integrations.designer.picks import Pick
 from tests.designer.conftest import READ
 from tests.support.clients import Api, add_user
 from tests.support.feeds import ical
+from tests.support.vendors import Slack
 from tests.support.web import Answer, WebServer
 
 TRY = "/integrations/FEED/try"
@@ -120,3 +121,12 @@ def test_records_are_fitted_to_a_table_in_two_clicks(designer, erp):
     assert 'id="table-fit"' not in designer.change(do="key")
     assert designer.steps[2] == write | {"from": "map", "key": ["supplier_id"]}
     assert "2 records would fit" in designer.change(do="try", of="steps.2")
+
+
+def test_try_shows_the_message_that_would_be_sent(designer, erp):
+    with Slack() as slack:
+        designer.api.put("/connections/slack", slack.connection)
+        tell = {"id": "tell", "type": "notify", "connection": "slack", "text": "New: {{ read.count }}"}
+        designer.load(READ, tell, at="steps.1")
+        assert "It would say:\nNew: 2" in designer.change(do="try", of="steps.1")
+        assert slack.messages == []

@@ -1,7 +1,9 @@
 """What the pages tell a person before and after a run, so that they know what to do next."""
 
 from console.accounts.roles import Role
+from runs.runtimes import health
 from tests.support.clients import HTMX, add_user, signed_in
+from tests.support.engine import Engine
 from tests.support.feeds import HELLO, Feed, ical
 
 STOP = {"id": "halt", "type": "stop", "outcome": "failed", "text": "No"}
@@ -61,3 +63,17 @@ def test_a_downloaded_report_opens_in_excel(pages):
     for address in ("/audit/export/", "/runs/export/", "/reports/due-times/export/", "/reports/roles/export/"):
         assert pages.get(address).getvalue().decode().startswith("\N{BYTE ORDER MARK}"), address
         assert pages.get(address, {"format": "json"}).getvalue().startswith(b"{"), address
+
+
+def test_deploying_elsewhere_leads_there_and_a_schedule_says_when_no_worker_serves_it(engine, api, pages):
+    api.put("/runtimes/test", {"name": "Test"})
+    feed = Feed(api, activate=False)
+    reply = pages.post(f"{feed.path}/deploy/", {"runtimes": "test"}, headers=HTMX)
+    assert reply["HX-Redirect"] == f"{feed.path}/?runtime=test"
+    api.put(f"{feed.path}/schedule?runtime=test", ical("FREQ=DAILY"))
+    feed.post("schedule/start?runtime=test")
+    health.forget()
+    assert "Test has no worker" in pages.get(f"{feed.path}/schedule/?runtime=test").text
+    Engine(runtime="test").claim()
+    health.forget()
+    assert "has no worker" not in pages.get(f"{feed.path}/schedule/?runtime=test").text

@@ -62,6 +62,11 @@ class Notify(Step):
         if self.attach and not (name := self.attach.name.source.strip()).endswith("}}") and not format_of(name):
             yield Problem("attach.name", UNKNOWN)
 
+    def trial(self, context: Context) -> None:
+        text = "\n".join(filter(None, [self.subject.text(context), self.text.text(context)]))
+        context.skip("Try sends nothing.")
+        context.say(detail=f"It would say:\n{text}")
+
     def run(self, context: Context) -> None:
         messenger: Messenger = context.connect(self.connection)
         message = Message(

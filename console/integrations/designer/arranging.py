@@ -43,7 +43,8 @@ def new_steps() -> Iterator[NewStep]:
 def add(draft: Draft, path: str, key: str) -> Place:
     if not (new := next((each for each in new_steps() if each.key == key), None)):
         raise Invalid("Choose a step to add.")
-    step: Data = {"id": free_name(new.type, draft.step_names), "type": new.type, **deepcopy(new.fields)}
+    name = new.title.partition(":")[0].lower() if new.fields else new.type  # a preset's title starts with its service
+    step: Data = {"id": free_name(name, draft.step_names), "type": new.type, **deepcopy(new.fields)}
     place = insert(draft, path, step)
     _choose_the_obvious(draft, place)
     if place.model.group is Group.SHAPE and place.source:
