@@ -162,8 +162,7 @@ class Table(Batch):
         return self.columns.keys()
 
     def records(self) -> list[Record]:
-        fields = tuple(self.columns)
-        return [dict(zip(fields, row, strict=True)) for row in zip(*self.columns.values(), strict=True)]
+        return list(map(dict, map(zip, repeat(tuple(self.columns)), zip(*self.columns.values(), strict=True))))
 
     def _column(self, field: str) -> Column:
         return self.columns[field] if field in self.fields else [None] * self.size

@@ -1,11 +1,12 @@
 """What `only_changed` and the file steps have already taken. `Fingerprint` says how success switches it on."""
 
 from collections.abc import Sequence
-from itertools import chain
+from typing import NamedTuple
 
 from django.db import connection
 from django.db.models import F
 
+from console import exactjson
 from console.integrations.models import Fingerprint
 
 CHUNK = 5000
@@ -14,25 +15,42 @@ AT_ONCE = 0  # a generation that every deployment has reached
 _TABLE = Fingerprint._meta.db_table
 
 
+class _Json(NamedTuple):
+    """Keys travel as one JSON object each way, which is several times quicker than a value and a row for each."""
+
+    pairs: str  # a table of an object's `key` and `value`
+    gather: str
+
+
+_JSON = {
+    "sqlite": _Json("json_each(%s)", "json_group_object"),
+    "postgresql": _Json("json_each_text(%s::json)", "json_object_agg"),
+}
+
+
 def recall(deployment_id: int, generation: int, step: str, keys: Sequence[str]) -> dict[str, str]:
+    """A subquery for each key, where a join might read all of a memory that has grown since it was last analysed."""
+    json = _JSON[connection.vendor]
     with connection.cursor() as cursor:
         cursor.execute(
-            f'SELECT "key", CASE WHEN generation <= %s THEN "value" ELSE earlier END FROM {_TABLE} '
-            f'WHERE deployment_id = %s AND step = %s AND "key" IN ({", ".join(["%s"] * len(keys))})',
-            [generation, deployment_id, step, *keys],
+            f'SELECT CAST({json.gather}(asked."key", ('
+            'SELECT CASE WHEN generation <= %s THEN f."value" ELSE earlier END '
+            f'FROM {_TABLE} f WHERE deployment_id = %s AND step = %s AND f."key" = asked."key")) AS text) '
+            f"FROM {json.pairs} asked",
+            [generation, deployment_id, step, exactjson.encode(dict.fromkeys(keys)).decode()],
         )
-        return {key: value for key, value in cursor.fetchall() if value}
+        return {key: value for key, value in exactjson.decode(cursor.fetchone()[0] or "{}").items() if value}
 
 
 def stage(deployment_id: int, generation: int, step: str, fingerprints: Sequence[tuple[str, str]]) -> None:
     with connection.cursor() as cursor:
         cursor.execute(
             f'INSERT INTO {_TABLE} AS f (deployment_id, step, generation, earlier, "key", "value") '
-            f"SELECT %s, %s, %s, '', column1, column2 FROM (VALUES {', '.join(['(%s, %s)'] * len(fingerprints))}) v "
+            f'SELECT %s, %s, %s, \'\', "key", "value" FROM {_JSON[connection.vendor].pairs} given '
             'WHERE true ON CONFLICT (deployment_id, step, "key") DO UPDATE SET '
             'earlier = CASE WHEN f.generation < excluded.generation THEN f."value" ELSE f.earlier END, '
             '"value" = excluded."value", generation = excluded.generation',
-            [deployment_id, step, generation, *chain.from_iterable(fingerprints)],
+            [deployment_id, step, generation, exactjson.encode(dict(fingerprints)).decode()],
         )
 
 

@@ -1,10 +1,12 @@
 from collections.abc import Iterator
 from copy import copy
+from datetime import date
 from hashlib import blake2b
+from types import NoneType
 from typing import Literal
 
 from console import exactjson
-from console.flows.batches import BATCH_SIZE, Batch
+from console.flows.batches import Batch, Table
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldNames, Kind, Source, ask
@@ -15,10 +17,12 @@ from console.flows.values import canonical, key_texts, types_in
 from console.flows.wording import counted
 
 KEYS_AT_ONCE = 100_000
+KEYS_PER_QUERY = 5000
 MAX_KEYS_IN_LOOP = 500_000
 
 Entry = tuple[str, str, int]  # the digests of a record's key and of its content, and its position
 _DIGEST_LENGTH = 32
+_CANONICAL = {str, int, bool, date, NoneType}  # types whose values have only one form
 
 
 class OnlyChanged(RememberingStep):
@@ -48,7 +52,10 @@ class OnlyChanged(RememberingStep):
         return context.collect(self._passing(context, passes), source.fields)
 
     def _shares(self, context: Context) -> Iterator[list[Entry]]:
-        """The entries, dealt by key into shares that each fit in memory."""
+        """The entries, dealt into shares that each fit in memory and cover one range of keys.
+
+        Digests fall anywhere in the memory's index. Taken in order, each part of it is read and written only once.
+        """
         count = context.source(self.source).count // KEYS_AT_ONCE + 1
         spill = context.spill()
         waiting: list[list[Entry]] = [[] for _ in range(count)]
@@ -56,7 +63,7 @@ class OnlyChanged(RememberingStep):
         position = 0
         for batch in context.batches(self.source):
             for key, content in self._digests(batch):
-                waiting[hash(key) % count].append((key, content, position))
+                waiting[int(key[:4], 16) * count >> 16].append((key, content, position))
                 position += 1
             for share, entries in enumerate(waiting):
                 if len(entries) > KEYS_AT_ONCE // count:
@@ -67,13 +74,18 @@ class OnlyChanged(RememberingStep):
 
     def _digests(self, batch: Batch) -> Iterator[tuple[str, str]]:
         fields = sorted(batch.fields)
-        columns = [
-            column if types_in(column) <= {str, int, bool} else list(map(canonical, column))
-            for column in map(batch.column, fields)
-        ]
+        columns = list(map(batch.column, fields))
+        types = list(map(types_in, columns))
+        records = Table(
+            {
+                field: column if found <= _CANONICAL else list(map(canonical, column))
+                for field, column, found in zip(fields, columns, types, strict=True)
+            }
+        ).records() or [{}] * len(batch)
+        if any(NoneType in found for found in types):
+            records = [{field: value for field, value in record.items() if value is not None} for record in records]
         keys = zip(*(key_texts(batch.column(field)) for field in sorted(self.key)), strict=True)
-        for key, *values in zip(keys, *columns, strict=True):
-            content = _digest({field: value for field, value in zip(fields, values, strict=True) if value is not None})
+        for key, content in zip(keys, map(_digest, records), strict=True):
             # A record with no key can be known only by all that it holds.
             yield _digest(key) if any(key) else content, content
 
@@ -84,10 +96,10 @@ class OnlyChanged(RememberingStep):
             fingerprints[key] = content + _digest(fingerprints[key]) if key in fingerprints else content
         if context.in_loop:
             self._check_turns(context, fingerprints)
-        memory, keys, changed = context.memory, list(fingerprints), set[str]()
-        for start in range(0, len(keys), BATCH_SIZE):
+        memory, keys, changed = context.memory, sorted(fingerprints), set[str]()
+        for start in range(0, len(keys), KEYS_PER_QUERY):
             context.control.check()
-            asked = keys[start : start + BATCH_SIZE]
+            asked = keys[start : start + KEYS_PER_QUERY]
             known = memory.recall(self.memory_name, asked)
             news = {key: fingerprints[key] for key in asked if not _unchanged(fingerprints[key], known.get(key, ""))}
             if news and memory.writable:
