@@ -1,10 +1,12 @@
 """Tells workers that there are queued runs. Saying so again each second is all the recovery that a broker needs."""
 
 import logging
+import math
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from django.db.models import Count, QuerySet
 from django.utils import timezone
@@ -22,8 +24,17 @@ logger = logging.getLogger(__name__)
 
 class WakeUps(NamedTuple):
     runtime: str
-    wanted: int
+    messages: int
+    slots_each: int
     most_waiting: int  # so that they don't pile up in the broker while no worker listens
+
+    @classmethod
+    def sharing(cls, runtime: str, runs: int, free: Sequence[int]) -> Self:
+        """For workers with these free slots, to whom the broker deals the messages in turn."""
+        share = math.ceil(runs / len(free))
+        if share <= min(free):
+            return cls(runtime, min(runs, len(free)), share, sum(free))
+        return cls(runtime, len(free), runs, sum(free) * len(free))  # so that each takes what it has room for
 
 
 class Waker:
@@ -43,9 +54,7 @@ class Waker:
             oldest = [run for (run,) in _oldest_queued(runtime, most=sum(free))] if sum(free) else []
             if unwoken := [run for run in oldest if run not in self.woken_at]:
                 self.woken_at |= dict.fromkeys(unwoken, now)
-                # The broker deals them out in turn, and a worker with no free slot drops its share.
-                shares = 1 + sum(slots < len(unwoken) for slots in free) * (len(free) > 1)
-                batches.append(WakeUps(runtime, len(unwoken) * shares, sum(free) * shares))
+                batches.append(WakeUps.sharing(runtime, len(unwoken), free))
         if batches:
             self._sending = self._thread.submit(self._sender.send, batches)
 
@@ -101,5 +110,5 @@ class Sender:
         # RabbitMQ answers no message, so this question is also what shows up a connection that has gone silent.
         waiting = queue.queue_declare(channel=channel).message_count
         producer = app.amqp.Producer(channel, auto_declare=False)
-        for _ in range(min(batch.wanted, batch.most_waiting - waiting)):
-            app.send_task(WAKE_UP, queue=queue.name, producer=producer)
+        for _ in range(min(batch.messages, batch.most_waiting - waiting)):
+            app.send_task(WAKE_UP, [batch.slots_each], queue=queue.name, producer=producer)

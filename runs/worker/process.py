@@ -43,13 +43,12 @@ class WorkerProcess:
         writer, free = self.writer, Semaphore(self.writer.slots)
 
         @app.task(name=WAKE_UP, shared=False)
-        def wake_up() -> None:
-            # With no slot free it is dropped, for each busy slot looks for another run as it finishes.
-            if free.acquire(blocking=False):
-                try:
-                    slots.work(writer)
-                finally:
-                    free.release()
+        def wake_up(wanted: int) -> None:
+            # Those beyond the free slots are dropped, for each busy slot looks for another run as it finishes.
+            for _ in range(wanted):
+                if not free.acquire(blocking=False):
+                    break
+                celery.pool.executor.submit(slots.work, writer).add_done_callback(lambda _: free.release())
 
         celery = app.WorkController(
             pool_cls="threads",

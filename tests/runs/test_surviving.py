@@ -107,10 +107,24 @@ def test_a_scheduler_that_was_out_of_touch_starts_its_watch_afresh(engine):
     assert watch.keep() < 100
 
 
+@pytest.mark.parametrize(
+    ("runs", "free", "messages", "slots_each"),
+    [
+        (64, [64], 1, 64),
+        (1, [64, 64], 1, 1),
+        (9, [64, 64], 2, 5),
+        (1, [0, 64], 2, 1),
+        (9, [2, 64, 0], 3, 9),
+    ],
+)
+def test_wake_ups_spread_the_runs_and_reach_a_worker_with_room(runs, free, messages, slots_each):
+    assert WakeUps.sharing("default", runs, free)[1:3] == (messages, slots_each)
+
+
 def test_wake_ups_do_not_pile_up_while_no_worker_listens():
     sender, runtime = Sender(), uuid4().hex
     for _ in range(5):
-        sender.send([WakeUps(runtime, wanted=3, most_waiting=4)])
+        sender.send([WakeUps(runtime, messages=3, slots_each=1, most_waiting=4)])
     queue = app.amqp.queues[queue_of(runtime)]
     assert queue.queue_declare(channel=sender.connection.default_channel).message_count == 4
 
