@@ -24,6 +24,8 @@ def show(name: str, figures: str) -> None:
 
 
 def rate(timings: Sequence[Timing]) -> float:
+    if not timings:
+        return 0
     return len(timings) / (max(timing.finished for timing in timings) - min(timing.due for timing in timings))
 
 
@@ -33,15 +35,14 @@ def milliseconds_late(timings: Sequence[Timing]) -> list[float]:
 
 def burst(*, peers: bool) -> None:
     """Schedules due in the same second, with one message step each."""
-    for count in (1_000, 10_000):
+    for count, tries in ((1_000, 3), (10_000, 1)):  # a small burst is over so soon that one hiccup would decide it
         for name in OURS + ["beat", "dbos", "apscheduler"] * peers:
-            with running(name, [0] * count) as contender:
-                timings = contender.timings()
+            timings = sorted((_burst(name, count) for _ in range(tries)), key=rate)[tries // 2]
             late = milliseconds_late(timings)
             tail = (
                 f"p99 {late[count * 99 // 100]:,.0f} ms" if len(late) == count else f"stopped after {len(late):,} runs"
             )
-            show(name, f"{count:>6,} schedules  {rate(timings) if timings else 0:>6,.0f} runs/s  {tail}")
+            show(name, f"{count:>6,} schedules  {rate(timings):>6,.0f} runs/s  {tail}")
 
 
 def waiting(*, peers: bool) -> None:
@@ -82,6 +83,11 @@ def idle(*, peers: bool) -> None:
                 f"{share:.1%} of a core, {memory}"
                 + (f", ready in {contender.seconds_to_start:.1f} s" if name in OURS else ""),
             )
+
+
+def _burst(name: str, count: int) -> Sequence[Timing]:
+    with running(name, [0] * count) as contender:
+        return contender.timings()
 
 
 def _lateness_beside_a_long_run(name: str) -> list[float]:
