@@ -3,11 +3,14 @@
 import io
 import re
 import zipfile
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
 import openpyxl
 import pytest
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+from openpyxl.utils.datetime import MAC_EPOCH
 
 from console.flows.formats import FORMATS, base, csv, json, xml
 from console.flows.formats.base import Reading, Unreadable
@@ -239,9 +242,42 @@ def test_xlsx_cells_are_what_the_sheet_shows():
     assert lines("xlsx", content) == [5]
 
 
+def test_other_kinds_of_cell():
+    book = openpyxl.Workbook()
+    book.epoch = MAC_EPOCH
+    rich = CellRichText("Acme ", TextBlock(InlineFont(b=True), "Ltd"))
+    book.active.append(list("abcdefg"))
+    book.active.append([date(2027, 3, 28), timedelta(hours=30), rich, "_x005F_x000D_ x005F_", False, "#N/A", 1e20])
+    book.save(saved := io.BytesIO())
+    [record] = read("xlsx", saved.getvalue())
+    assert list(record.values()) == [date(2027, 3, 28), "30:00:00", "Acme Ltd", "_x000D_ x005F_", False, "#N/A", 10**20]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda part: re.sub(rb' r="\w+"', b"", part),
+        lambda part: re.sub(rb"<(/?)(?=\w)", rb"<\1x:", part).replace(b"xmlns=", b"xmlns:x="),
+        lambda part: part.replace(b"><", b">\n  <"),
+        lambda part: re.sub(rb'(<c r="A2".*?</c>)(<c r="B2".*?</c>)', rb"\2\1", part),
+        lambda part: part.replace(b'<row r="3"', b'<row r="2"'),
+    ],
+    ids=["no positions", "prefixes", "indented", "cells out of order", "a row's number twice"],
+)
+def test_xlsx_as_other_programs_write_it(change):
+    content = workbook(s=[["a", "b"], *([n, f"x{n}"] for n in range(1200))])
+    assert read("xlsx", altered(content, change)) == [{"a": n, "b": f"x{n}"} for n in range(1200)]
+
+
+def test_rows_with_one_number_are_both_kept_beside_a_blank_row():
+    content = altered(workbook(s=[["a", "b"], [1, 2], [3, 4], [" "]]), lambda part: part.replace(b'r="3"', b'r="2"'))
+    assert read("xlsx", content) == [{"a": 1, "b": 2}, {"a": 3, "b": 4}]
+
+
 def test_which_sheet_is_read():
     one, two = [["a", "b"], [1, 2]], [["a", "b"], [3, 4]]
     assert read("xlsx", workbook(cover=[["Made by"], ["us"]], blank=[], one=one)) == [{"a": 1, "b": 2}]
+    assert read("xlsx", workbook(cover=[["=TODAY()"]], one=one)) == [{"a": 1, "b": 2}]
     assert read("xlsx", workbook(one=one, two=two), sheet="TWO") == [{"a": 3, "b": 4}]
     assert "Several sheets hold records" in refusal("xlsx", workbook(one=one, two=two))
     assert "no sheet called “three”" in refusal("xlsx", workbook(one=one), sheet="three")

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import starmap
+from itertools import starmap, zip_longest
+from types import NoneType
 from typing import Any
 
-from console.flows.batches import Batch, Origins, Table
+from console.flows.batches import Batch, Column, Origins, Table
 from console.flows.formats.base import Reading, Unreadable
+from console.flows.values import types_in
 
 MOST_COLUMNS = 16_384
 LOOK_AHEAD = 30
@@ -105,6 +107,11 @@ def _is_figures(cell: Any) -> bool:
     return bool(_FIGURES.fullmatch(str(cell)))
 
 
+def _is_full(column: Column) -> bool:
+    types = types_in(column)
+    return all(map(str.strip, column)) if types == {str} else types.isdisjoint({str, NoneType})
+
+
 class Header:
     def __init__(self, cells: Row, line: int, *, empty: str | None, chosen: bool) -> None:
         self.line = line
@@ -124,14 +131,21 @@ class Header:
         self._gapless = max(self._columns) == len(self.names) - 1
 
     def apply(self, rows: Sequence[Row], lines: Sequence[int]) -> Batch:
-        if self._gapless and self._empty == "" and len(set(map(len, rows))) == 1 and len(rows[0]) >= len(self.names):
-            # Nearly every batch of a CSV file is a rectangle of text, with no blank row and nothing beyond the header.
-            columns = list(zip(*rows, strict=True))
-            named, beyond = columns[: len(self.names)], columns[len(self.names) :]
-            if not any(map(any, beyond)) and any(all(map(str.strip, column)) for column in named):
-                return Table(dict(zip(self.names, named, strict=True)), Origins(lines=lines))
-        kept = {line: cells for row, line in zip(rows, lines, strict=True) if (cells := self._fitted(row, line))}
-        return Table.of_rows(self.names, list(kept.values()), Origins(lines=list(kept)))
+        if columns := self._plain_columns(rows):
+            return Table(dict(zip(self.names, columns, strict=True)), Origins(lines=lines))
+        kept = [(cells, line) for row, line in zip(rows, lines, strict=True) if (cells := self._fitted(row, line))]
+        return Table.of_rows(self.names, [cells for cells, _ in kept], Origins(lines=[line for _, line in kept]))
+
+    def _plain_columns(self, rows: Sequence[Row]) -> list[Column] | None:
+        """Nearly every batch has no blank row and nothing beyond the header, and needs no look at each row."""
+        width, widths = len(self.names), set(map(len, rows))
+        if not self._gapless or not widths or (len(widths) > 1 and max(widths) > width):
+            return None
+        columns: list[Column] = list(zip_longest(*rows, fillvalue=self._empty))
+        columns += [[self._empty] * len(rows)] * (width - len(columns))
+        named, beyond = columns[:width], columns[width:]
+        is_plain = all(column.count(self._empty) == len(rows) for column in beyond) and any(map(_is_full, named))
+        return named if is_plain else None
 
     def _fitted(self, row: Row, line: int) -> Row | None:
         if not (used := filled(row)):
