@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import chain, compress, islice, repeat
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from console.flows.errors import MissingField
@@ -54,7 +55,7 @@ class Origins(NamedTuple):
         return cls((), Deferred(partial(repeat, name, len(lines)), len(lines)), lines)
 
     def picked(self, pick: Pick) -> "Origins":
-        return Origins._make(pick(part) if part else () for part in self)
+        return Origins(*[pick(part) if part else () for part in self])
 
     def take(self, indexes: Sequence[int]) -> "Origins":
         return self.picked(_at(indexes))
@@ -91,7 +92,7 @@ class Batch(ABC):
     def _column(self, field: str) -> Column: ...
 
     @abstractmethod
-    def _picked(self, pick: Pick, origins: Origins, size: int) -> "Batch": ...
+    def _picked(self, pick: Pick, origins: Origins) -> "Batch": ...
 
     def column(self, field: str) -> Column:
         """Each record's value of a field, or of a path such as address.city; None where a record lacks it."""
@@ -110,14 +111,19 @@ class Batch(ABC):
         return list(zip(*map(self.column, fields), strict=True))
 
     def where(self, wanted: Sequence[Any]) -> "Batch":
-        size = sum(wanted)
-        return self if size == self.size else self._pick(lambda column: list(compress(column, wanted)), size)
+        return self if all(wanted) else self._pick(lambda column: list(compress(column, wanted)))
 
     def take(self, indexes: Sequence[int]) -> "Batch":
-        return self._pick(_at(indexes), len(indexes))
+        return self._pick(_at(indexes))
 
     def slice(self, start: int, stop: int) -> "Batch":
-        return self._pick(lambda column: column[start:stop], min(stop, self.size) - start)
+        return self._pick(itemgetter(slice(start, stop)))
+
+    def coming_from(self, origins: Origins) -> "Batch":
+        """The same records as another batch, which may have origins and known fields of its own."""
+        batch = self._picked(lambda column: column, origins)
+        batch.known = self.known
+        return batch
 
     def pieces(self, size: int) -> Iterable["Batch"]:
         """Its records, at most `size` at a time."""
@@ -136,8 +142,8 @@ class Batch(ABC):
     def receipts(self, index: int) -> Receipts:
         return self.origins.receipts[index] if self.origins.receipts else ()
 
-    def _pick(self, pick: Pick, size: int) -> "Batch":
-        batch = self._picked(pick, self.origins.picked(pick), size)
+    def _pick(self, pick: Pick) -> "Batch":
+        batch = self._picked(pick, self.origins.picked(pick))
         batch.known = self.known or self.fields
         return batch
 
@@ -167,7 +173,7 @@ class Table(Batch):
     def _column(self, field: str) -> Column:
         return self.columns[field] if field in self.fields else [None] * self.size
 
-    def _picked(self, pick: Pick, origins: Origins, size: int) -> Batch:
+    def _picked(self, pick: Pick, origins: Origins) -> Batch:
         return Table({field: pick(column) for field, column in self.columns.items()}, origins)
 
 
@@ -190,7 +196,7 @@ class Objects(Batch):
     def _column(self, field: str) -> Column:
         return [item.get(field) for item in self.items]
 
-    def _picked(self, pick: Pick, origins: Origins, size: int) -> Batch:
+    def _picked(self, pick: Pick, origins: Origins) -> Batch:
         return Objects(pick(self.items), origins)
 
 

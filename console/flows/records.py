@@ -38,7 +38,7 @@ class Records:
             batch.origins = batch.origins._replace(numbers=range(self.count + 1, self.count + len(batch) + 1))
         self.count += len(batch)
         if self._first is None:
-            self._first = batch.slice(0, len(batch))  # a copy, since `known` is about to be set on it
+            self._first = batch.coming_from(batch.origins)  # a copy, since `known` is about to be set on it
         else:
             self._spill = self._spill or Spill()
             self._tickets.append(self._spill.put_batch(batch))

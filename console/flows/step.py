@@ -72,7 +72,7 @@ class Step(Part):
 
     @property
     def sets_aside(self) -> bool:
-        return getattr(self, "on_error", None) == "set_aside"
+        return vars(self).get("on_error") == "set_aside"  # `getattr` is slow on a model that lacks it
 
     @property
     def record_names(self) -> frozenset[str]:

@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from copy import copy
 from datetime import date
 from hashlib import blake2b
 from types import NoneType
@@ -133,9 +132,7 @@ class OnlyChanged(RememberingStep):
         """So that a later step which sets a record aside can have it forgotten."""
         name = self.memory_name
         receipts = [(*batch.receipts(index), (name, key)) for index, (key, _) in enumerate(self._digests(batch))]
-        batch = copy(batch)
-        batch.origins = batch.origins._replace(receipts=receipts)
-        return batch
+        return batch.coming_from(batch.origins._replace(receipts=receipts))
 
 
 def _digest(value: object) -> str:
