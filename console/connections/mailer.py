@@ -17,7 +17,7 @@ from console.connections.network import Line, tls_context, trouble
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.messages import UNATTENDED, Message, Messenger, Sent
-from console.flows.wording import counted
+from console.wording import counted
 
 if TYPE_CHECKING:
     from console.connections.types.smtp import Smtp

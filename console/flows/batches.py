@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from console.flows.errors import MissingField
 from console.flows.values import Record
-from console.flows.wording import no_such
+from console.wording import no_such
 
 BATCH_SIZE = 1000
 

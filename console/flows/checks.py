@@ -13,8 +13,8 @@ from console.flows.registry import STEPS
 from console.flows.scopes import RECORD_PARTS, Scope, parts_of
 from console.flows.step import RememberingStep, Step
 from console.flows.templates import Template
-from console.flows.wording import no_such, quoted
 from console.validation import parse
+from console.wording import no_such, quoted
 
 MAX_STEPS = 500
 MAX_NESTING = 10

@@ -17,7 +17,7 @@ from console.flows.keeping import SAMPLE_RECORDS, Direction, Keeper
 from console.flows.records import Records
 from console.flows.results import Result
 from console.flows.step import Step
-from console.flows.wording import counted
+from console.wording import counted
 
 if TYPE_CHECKING:
     from console.flows.program import Program

@@ -4,7 +4,7 @@ import re
 from decimal import ROUND_HALF_UP, Context, Decimal, DivisionByZero, Inexact, InvalidOperation, Overflow
 
 from console.flows.errors import RecordError
-from console.flows.wording import quoted
+from console.wording import quoted
 
 Number = int | Decimal
 

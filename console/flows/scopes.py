@@ -7,7 +7,7 @@ from console.flows.expressions.access import ORIGIN_PARTS
 from console.flows.expressions.compiler import Path
 from console.flows.host import RunFacts
 from console.flows.step import Step
-from console.flows.wording import no_such, quoted
+from console.wording import no_such, quoted
 
 RUN_PARTS = tuple(each.name for each in fields(RunFacts))
 RECORD_PARTS = ("count", "first", "records")

@@ -10,7 +10,7 @@ from typing import Any
 from console import exactjson
 from console.flows.errors import RecordError
 from console.flows.numbers import number_text, shortest
-from console.flows.wording import quoted
+from console.wording import quoted
 
 Record = dict[str, Any]
 

@@ -10,11 +10,11 @@ from django.views.decorators.http import require_POST
 from console.accounts.access import requires
 from console.accounts.roles import Ability
 from console.connections import grants
-from console.flows.wording import counted
 from console.forms import Form
 from console.pages import Request, done, posted
 from console.paging import page_of
 from console.validation import parse
+from console.wording import counted
 from runs.alerts import destinations, rules
 from runs.alerts.forms import RuleForm
 from runs.alerts.listing import AlertFilters

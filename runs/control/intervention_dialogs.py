@@ -9,12 +9,12 @@ from django.shortcuts import render
 from console.accounts.access import requires
 from console.accounts.roles import Ability
 from console.errors import Invalid
-from console.flows.wording import counted
 from console.forms import Form
 from console.integrations import deployments
 from console.integrations.activation import is_behind_draft
 from console.pages import Request, done, posted
 from console.validation import parse
+from console.wording import counted
 from runs.control import intervening
 from runs.control.forms import ResubmitForm
 from runs.control.outcomes import each

@@ -8,9 +8,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from console.flows.wording import counted
 from console.integrations import deployments
 from console.integrations.models import Deployment
+from console.wording import counted
 from runs import overdue, runas
 from runs.dashboard.models import Streak
 from runs.models import NOT_BEGUN, Cause, Run

@@ -6,12 +6,12 @@ from django.shortcuts import render
 from console.accounts.access import requires
 from console.accounts.roles import Ability
 from console.errors import Forbidden
-from console.flows.wording import counted
 from console.forms import Form
 from console.integrations import deployments
 from console.pages import Request, done, posted
 from console.paging import page_of
 from console.validation import parse
+from console.wording import counted
 from runs.memory import resetting
 
 

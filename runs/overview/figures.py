@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
-from console.flows.wording import counted
 from console.templatetags.components import duration
+from console.wording import counted
 from runs.charts import Chart, Column, chart
 from runs.models import Run
 from runs.templatetags.statuses import tone

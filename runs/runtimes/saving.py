@@ -8,11 +8,11 @@ from django.utils import timezone
 from console.accounts.models import User
 from console.audit import trail
 from console.errors import Conflict, Invalid
-from console.flows.wording import counted
 from console.integrations import deployments
 from console.integrations.models import Runtime
 from console.times import ZoneName
 from console.validation import Code, Document, Name, parse
+from console.wording import counted
 from runs import leases
 from runs.models import LIVE, Run
 from runs.runtimes import health, zones

@@ -7,12 +7,12 @@ from django.shortcuts import render
 
 from console.accounts.access import requires
 from console.accounts.roles import Ability
-from console.flows.wording import counted
 from console.forms import Form
 from console.integrations.deployments import runtime_named
 from console.integrations.models import Deployment
 from console.pages import Request, done, posted
 from console.validation import parse
+from console.wording import counted
 from runs.runtimes import health, holds, parts, saving, workload
 from runs.runtimes.forms import PauseAllForm, ResumeAllForm, RuntimeForm
 from runs.runtimes.models import Hold

@@ -15,10 +15,10 @@ from console.flows.definition import Flow
 from console.flows.errors import StepError
 from console.flows.fields import FormField, Kind, form_of
 from console.flows.program import compile_flow
-from console.flows.wording import no_such, quoted
 from console.integrations import deployments, drafts
 from console.integrations.models import Deployment
 from console.validation import parse
+from console.wording import no_such, quoted
 from schedules import editing
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable

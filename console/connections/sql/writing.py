@@ -9,7 +9,7 @@ from console.flows.batches import Batch, Origins, Table
 from console.flows.database import Column, Refused
 from console.flows.errors import StepError
 from console.flows.values import shown
-from console.flows.wording import no_such
+from console.wording import no_such
 
 if TYPE_CHECKING:
     from console.connections.sql.driver import Driver

@@ -6,8 +6,8 @@ from pydantic import AfterValidator, Field, SecretStr, StringConstraints
 
 from console.connections.base import ConnectionType, Mark, Secret, Tested
 from console.connections.sql import addresses
-from console.flows.wording import counted
 from console.times import ZoneName
+from console.wording import counted
 
 if TYPE_CHECKING:
     from console.connections.sql.driver import Driver

@@ -7,7 +7,7 @@ from typing import Any
 from console.flows.batches import Batch, Column, Table
 from console.flows.errors import MissingField, MissingPart, RecordError
 from console.flows.values import TIMES, as_moment, as_text, kind_of
-from console.flows.wording import no_such, quoted
+from console.wording import no_such, quoted
 
 ORIGIN_PARTS = ("number", "file", "line")
 _TIME_PARTS = ("year", "month", "day", "hour", "minute", "second")

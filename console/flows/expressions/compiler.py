@@ -16,7 +16,7 @@ from console.flows.expressions.spans import Span, not_a_value
 from console.flows.expressions.syntax import TOO_DEEP, BadExpression
 from console.flows.results import Result
 from console.flows.values import as_text, types_in
-from console.flows.wording import no_such
+from console.wording import no_such
 
 DECLARING = {"Text": text_filters, "Numbers": number_filters, "Times": time_filters, "Lists": list_filters}
 

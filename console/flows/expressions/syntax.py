@@ -12,7 +12,7 @@ from jinja2.parser import Parser
 
 from console.flows.expressions.limits import MAX_DEPTH, MAX_EXPRESSION, MAX_TEMPLATE
 from console.flows.numbers import MAX_DIGITS, TOO_LONG
-from console.flows.wording import quoted
+from console.wording import quoted
 
 TOO_DEEP = f"This is nested more than {MAX_DEPTH} deep. Spread it over two steps."
 

@@ -13,7 +13,7 @@ from console.flows.records import Records
 from console.flows.spill import Ticket
 from console.flows.step import Group, RememberingStep
 from console.flows.values import canonical, key_texts, types_in
-from console.flows.wording import counted
+from console.wording import counted
 
 KEYS_AT_ONCE = 100_000
 KEYS_PER_QUERY = 5000

@@ -16,7 +16,7 @@ from console.flows.step import Group
 from console.flows.storage.base import Changed, Entry
 from console.flows.storage.fields import Subfolder
 from console.flows.storage.intake import Intake, TakesFiles
-from console.flows.wording import counted
+from console.wording import counted
 
 
 class ReadFiles(TakesFiles):

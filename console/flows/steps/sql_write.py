@@ -6,8 +6,8 @@ from console.flows.errors import RecordError
 from console.flows.fields import FieldNames, Kind, OnError, Source, ask
 from console.flows.sqlstep import DatabaseStep
 from console.flows.step import Group
-from console.flows.wording import counted
 from console.validation import Name
+from console.wording import counted
 
 
 class SqlWrite(DatabaseStep):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.storage.paths import draft_beside
+from console.wording import counted
 
 CHUNK = 1 << 20
 
@@ -56,7 +57,7 @@ class Storage(ABC):
 
     def describe(self) -> str:
         files = sum(stat.S_ISREG(entry.mode) for entry in self.entries())
-        return f"The folder holds {files:,} file{'' if files == 1 else 's'}."
+        return f"The folder holds {counted(files, 'file')}."
 
     def entries(self, folder: str = "") -> list[Entry]:
         """What is in a folder. A subfolder that doesn't exist is empty."""

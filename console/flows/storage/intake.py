@@ -19,7 +19,7 @@ from console.flows.storage.fields import FileConnection, Subfolder, path_problem
 from console.flows.storage.pattern import Pattern, as_literal
 from console.flows.storage.settling import settle
 from console.flows.templates import Template
-from console.flows.wording import counted
+from console.wording import counted
 
 FORGOTTEN = ""
 NO_MATCH = "No file matches the pattern."

@@ -16,7 +16,7 @@ from console.flows.fields import FieldName, Kind, Part, ask
 from console.flows.values import Record, as_text, is_empty, kind_of
 from console.flows.web import READING, Call, Reply, resolved
 from console.flows.web.replies import ABSENT, follow, require
-from console.flows.wording import quoted
+from console.wording import quoted
 
 
 class Page(NamedTuple):

@@ -8,7 +8,7 @@ from console.flows.formats import FORMATS
 from console.flows.formats.base import Reading, Unreadable
 from console.flows.values import Record, kind_of
 from console.flows.web import NOT_JSON, Call, Reply
-from console.flows.wording import no_such, quoted
+from console.wording import no_such, quoted
 
 ABSENT = object()
 

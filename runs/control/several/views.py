@@ -13,12 +13,12 @@ from pydantic import Field
 from console.accounts.access import requires
 from console.accounts.roles import Ability
 from console.errors import Invalid
-from console.flows.wording import counted
 from console.forms import Form
 from console.integrations import deployments
 from console.integrations.models import Deployment
 from console.pages import Request, done, posted
 from console.validation import Document, Id, parse
+from console.wording import counted
 from runs.control import scheduling
 from runs.control.forms import PauseForm, ResumeForm
 from runs.control.outcomes import MOST_AT_ONCE, each

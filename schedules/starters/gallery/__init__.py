@@ -1,7 +1,7 @@
 """The templates, one to a file."""
 
 from console.errors import NotFound
-from console.flows.wording import no_such
+from console.wording import no_such
 from schedules.starters.base import Starter
 from schedules.starters.gallery.api_to_database import ApiToDatabase
 from schedules.starters.gallery.changed_rows import ChangedRows

@@ -2,8 +2,8 @@ from typing import Literal
 
 from console.errors import Invalid
 from console.flows.fields import FieldName, Kind, ask
-from console.flows.wording import quoted
 from console.validation import Code
+from console.wording import quoted
 from schedules.starters.base import (
     Data,
     Key,

@@ -7,9 +7,9 @@ from console.connections import mail
 from console.connections.catalog import Table
 from console.errors import Invalid
 from console.flows.fields import FieldName, Kind, ask
-from console.flows.wording import quoted
 from console.times import iso
 from console.validation import Code
+from console.wording import quoted
 from schedules.starters.base import Columns, Data, Surroundings, TableStarter, Text, literal
 
 UNTIL = 'run.event_time | start_of("month", zone=run.time_zone)'

@@ -1,4 +1,4 @@
-"""Small pieces of the sentences that flows write."""
+"""Small pieces of sentences. Flows use them too, so nothing here knows of Django."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
