@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from console.audit import trail
 from console.errors import Conflict
-from console.installation import home, schema
+from console.installation import home, schema, scratch
 from console.installation.keys import Key
 from console.integrations.sample import suppliers
 
@@ -40,7 +40,7 @@ def write(target: Path) -> None:
         if target.exists() and not _may_replace(target):
             raise Conflict(f"{target} is already there, and is not a Tickwell backup. Choose another name.")
         with (
-            home.writing(target) as file,
+            scratch.writing(target) as file,
             ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive,
         ):
             _fill(archive)
@@ -61,7 +61,7 @@ def _fill(archive: ZipFile) -> None:
     archive.writestr(MANIFEST, manifest.model_dump_json())
     for key in Key:
         archive.writestr(key.file.name, ",".join(key.in_use()))
-    with home.scratch_file(settings.HOME) as copy:
+    with scratch.file_in(settings.HOME) as copy:
         schema.copy_database(copy)
         archive.write(copy, DATABASE)
     for path in sorted(home.sample_folder().rglob("*")):

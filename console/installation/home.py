@@ -1,10 +1,9 @@
-"""The home folder: who is using it, and how its files are written."""
+"""The home folder: what is in it, and who is using it."""
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import mkstemp
 from typing import IO
 
 from django.conf import settings
@@ -68,35 +67,3 @@ def _lock_file(name: str) -> IO[str]:
     file = (settings.HOME / name).open("a+")
     os.set_inheritable(file.fileno(), True)  # `serve` goes on as another program, which must keep the lock
     return file
-
-
-@contextmanager
-def scratch_file(folder: Path) -> Iterator[Path]:
-    """Only its owner can read it, and it is gone afterwards unless it was renamed."""
-    descriptor, name = mkstemp(dir=folder, prefix=".tickwell-", suffix=".part")
-    os.close(descriptor)
-    try:
-        yield Path(name)
-    finally:
-        Path(name).unlink(missing_ok=True)
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[IO[bytes]]:
-    """A private file that appears whole or not at all, even if the power fails."""
-    with scratch_file(path.parent) as draft:
-        with draft.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    sync(path.parent)
-
-
-def sync(folder: Path) -> None:
-    with suppress(PermissionError):  # Windows can't open a folder
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -14,7 +14,7 @@ from django.db import transaction
 
 from console import environment
 from console.errors import Conflict
-from console.installation import home
+from console.installation import scratch
 from console.installation.models import Installation
 
 
@@ -43,7 +43,7 @@ class Key(StrEnum):
         return [_print_of(key) for key in self.in_use()]
 
     def store(self, keys: list[str]) -> None:
-        with home.writing(self.file) as file:
+        with scratch.writing(self.file) as file:
             file.write(",".join(keys).encode())
         self.use(keys)
 

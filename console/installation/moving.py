@@ -14,7 +14,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from console import environment
 from console.audit import trail
 from console.errors import Conflict, Invalid
-from console.installation import home, schema
+from console.installation import home, schema, scratch
 
 BATCH = 100  # a row of payloads can be half a megabyte
 TARGET = "postgresql"
@@ -39,7 +39,7 @@ def move(url: str) -> dict[str, int]:
         _carry_on_numbering(cursor)
         _verify(counts, cursor)
         cursor.execute("ANALYZE")
-    with home.writing(home.moved_marker()) as marker:
+    with scratch.writing(home.moved_marker()) as marker:
         marker.write(place.encode())
     return counts
 

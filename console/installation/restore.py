@@ -10,7 +10,6 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile
 
@@ -20,9 +19,9 @@ from django.utils import timezone
 
 from console import environment, exactjson
 from console.audit import trail
-from console.connections.models import Connection
+from console.connections.models import Connection, RuntimeSettings
 from console.errors import Conflict, Invalid
-from console.installation import home, keyfiles, schema
+from console.installation import home, keyfiles, schema, scratch
 from console.installation.backup import DATABASE, FORMAT, MANIFEST, Manifest
 from console.installation.keys import Key
 
@@ -36,14 +35,14 @@ class Restored(NamedTuple):
 
 
 def restore(file: Path, *, may_replace: Callable[[], bool]) -> Restored:
-    with ExitStack() as scratch:
+    with ExitStack() as stack:
         with _naming_faults(file), ZipFile(file) as archive:
             manifest = _manifest(archive, file)
             keys = {key: _keys_in(archive.read(key.file.name)) for key in Key}
-            database = scratch.enter_context(home.scratch_file(home.database_file().parent))
+            database = stack.enter_context(scratch.file_in(home.database_file().parent))
             _unpack(archive, DATABASE, database)
             _check_database(database, file)
-            folder = Path(scratch.enter_context(TemporaryDirectory(dir=settings.HOME, prefix=".tickwell-")))
+            folder = stack.enter_context(scratch.folder_in(settings.HOME))
             _unpack_sample(archive, folder, file)
         if _holds_installation() and not may_replace():
             raise Conflict(f"{settings.HOME} already holds an installation. To replace it, add --replace.")
@@ -53,7 +52,7 @@ def restore(file: Path, *, may_replace: Callable[[], bool]) -> Restored:
         if (folder / "sample").exists():
             (folder / "sample").rename(home.sample_folder())
         database.rename(home.database_file())  # last, so that an interrupted restore leaves an empty home
-        home.sync(home.database_file().parent)
+        scratch.sync(home.database_file().parent)
 
     schema.prepare(upgrade=True)
     with transaction.atomic():
@@ -142,7 +141,9 @@ def _set_aside() -> list[Path]:
 def _follow_sample(old_home: str) -> None:
     """Points the sample's connections at this home folder. They must not go on writing to the old one."""
     old, new = str(Path(old_home, "sample")), str(home.sample_folder())
-    for each in Connection.objects.filter(code__startswith="sample_"):
+    samples = Connection.objects.filter(code__startswith="sample_")
+    placed: list[Connection | RuntimeSettings] = [*samples, *RuntimeSettings.objects.filter(connection__in=samples)]
+    for each in placed:
         each.settings = {
             name: value.replace(old, new) if isinstance(value, str) else value for name, value in each.settings.items()
         }

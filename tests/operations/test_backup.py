@@ -1,12 +1,14 @@
 import errno
 import shutil
 import stat
+import subprocess
+import sys
 from zipfile import ZipFile
 
 import pytest
 
 from console.errors import Conflict, Invalid
-from console.installation import home, schema
+from console.installation import home, schema, scratch
 from console.installation.backup import MANIFEST, write
 from console.installation.restore import restore
 from tests.operations.conftest import refusal, stop
@@ -36,6 +38,9 @@ def test_a_backup_of_a_running_installation_carries_on_in_another_home(tmp_path,
         serve = old.serve()
         api = old.administrator()
         first, sample = payroll.set_up(api), payroll.run(api, "NEW_SUPPLIERS")
+        api.put("/runtimes/branch", {"name": "Branch", "time_zone": "UTC"})
+        on_branch = "/connections/sample_outbox?runtime=branch"
+        api.put(on_branch, {"type": "folder", "path": str(old.home / "sample/outbox")})
         old.run("backup", file)
         assert stat.S_IMODE(file.stat().st_mode) == 0o600
         assert "Stop it first" in refusal(old, "restore", file, "--replace")
@@ -47,6 +52,7 @@ def test_a_backup_of_a_running_installation_carries_on_in_another_home(tmp_path,
         new.port, new.url = old.port, old.url
         new.serve()
         payroll.check_carries_on(api, first)
+        assert api.get(on_branch)["path"] == str(new.home / "sample/outbox")
         again = payroll.run(api, "NEW_SUPPLIERS")
         written = {path.name for path in (new.home / "sample/outbox").iterdir()}
         assert written == {f"suppliers-{run['id']}.csv" for run in (sample, again)}
@@ -141,6 +147,26 @@ def test_a_backup_that_fails_leaves_the_earlier_one(db, backup, tmp_path, monkey
     with pytest.raises(Conflict, match="No space left"):
         write(file)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [backup.read_bytes()]
+
+
+KILLED = """
+import os, pathlib
+from console.installation import scratch
+with scratch.file_in(pathlib.Path({0!r})) as copy, scratch.folder_in(copy.parent) as folder:
+    pathlib.Path(f"{{copy}}-journal").touch(), (folder / "sample").touch()
+    os._exit(9)
+"""
+
+
+def test_what_a_killed_backup_left_is_cleared_away_but_not_what_another_is_writing(tmp_path):
+    with scratch.file_in(tmp_path) as in_use:
+        theirs = set(tmp_path.iterdir())
+        assert subprocess.run([sys.executable, "-c", KILLED.format(str(tmp_path))]).returncode == 9
+        assert len(set(tmp_path.iterdir()) - theirs) == 5
+        with scratch.writing(tmp_path / "backup.zip"):
+            pass
+        assert set(tmp_path.iterdir()) == {*theirs, in_use, tmp_path / "backup.zip"}
+    assert [path.name for path in tmp_path.iterdir()] == ["backup.zip"]
 
 
 @pytest.mark.parametrize("command", ["backup", "restore"])
