@@ -11,19 +11,23 @@ from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from itertools import chain, cycle
 from statistics import median, quantiles
+from typing import Any
 
 import httpx2
 
-from benchmarks.contenders import TITLES, Contender
+from benchmarks.contenders import Contender
 from tests.support.addresses import addresses
 from tests.support.clients import PASSWORD
 from tests.support.installation import Installation
 
-OURS = ["embedded", "separate"]
+DATABASES = {"embedded": "SQLite", "separate": "PostgreSQL"}
 INTEGRATIONS, DAYS = 10_000, 173  # which come to 2,000,000 runs
 ROUNDS = 3
 BURST_SECONDS = 20
-NAMED = 5
+NAMED = 10
+GOAL = 100  # milliseconds
+
+Timings = dict[str, list[float]]  # milliseconds, by address
 
 
 class Site(Contender):
@@ -41,6 +45,13 @@ class Site(Contender):
         [token] = re.findall(r'name="csrfmiddlewaretoken" value="(\w+)"', self.client.get("/sign-in/").text)
         self.client.post("/sign-in/", data={"username": "ada", "password": PASSWORD, "csrfmiddlewaretoken": token})
         assert self.client.get("/").is_success
+
+    def get(self, address: str) -> httpx2.Response:
+        return self.client.get(address).raise_for_status()
+
+    def post(self, address: str, **body: Any) -> httpx2.Response:
+        headers = {"X-CSRFToken": self.client.cookies["tickwell_csrf"]}
+        return self.client.post(address, headers=headers, **body).raise_for_status()
 
     def python(self, *arguments: str) -> str:
         environment = self.installation.environment | {"DJANGO_SETTINGS_MODULE": "console.settings"}
@@ -78,17 +89,22 @@ def seeded(name: str, integrations: int, days: int) -> Iterator[Site]:
 
 def pages(*, peers: bool) -> None:
     """Every page, filter and API list, with 10,000 integrations and 2,000,000 runs."""
-    for name in OURS:
+    visits: dict[str, Timings] = {}
+    for name, database in DATABASES.items():
         with seeded(name, INTEGRATIONS, DAYS) as site:
-            print(f"  {TITLES[name]}", flush=True)
             first = {address: [taken] for address in addresses(DAYS) if (taken := site.milliseconds(address))}
-            _show("first visit", first)
             rounds = [[site.milliseconds(address) or 0 for address in first] for _ in range(ROUNDS)]
-            _show("later visits", dict(zip(first, map(list, zip(*rounds, strict=True)), strict=True)))
-            _show("during bursts", _during_bursts(site, list(first)))
+            visits[f"{database}, first"] = first
+            visits[database] = dict(zip(first, map(list, zip(*rounds, strict=True)), strict=True))
+            visits[f"{database}, bursts"] = _during_bursts(site, list(first))
+    print(f"\nMilliseconds: on a first visit, on {ROUNDS} later ones, and during bursts of {INTEGRATIONS:,} runs.")
+    headings = ["Addresses", "Median", "p95", "Worst", f"Addresses over {GOAL} ms"]
+    show_table(headings, {title: _summary(timings) for title, timings in visits.items()})
+    print("\nThe slowest addresses, each by its median.")
+    show_table(list(visits), _slowest(visits))
 
 
-def _during_bursts(site: Site, asked: list[str]) -> dict[str, list[float]]:
+def _during_bursts(site: Site, asked: list[str]) -> Timings:
     """Every schedule falls due at once, and again as soon as all have run."""
     site.python("-c", "import django; django.setup(); from benchmarks import history; history.pass_for_sealed()")
     site.start_engine()
@@ -105,9 +121,23 @@ def _during_bursts(site: Site, asked: list[str]) -> dict[str, list[float]]:
     return timings
 
 
-def _show(title: str, timings: dict[str, list[float]]) -> None:
+def _summary(timings: Timings) -> list[str]:
     every = list(chain(*timings.values()))
-    p95 = quantiles(every, n=20)[-1]
-    print(f"    {title:<15}median {median(every):.0f} ms, p95 {p95:.0f} ms, of {len(timings)} addresses. The slowest:")
-    for address in sorted(timings, key=lambda address: -median(timings[address]))[:NAMED]:
-        print(f"      {median(timings[address]):>7,.0f} ms  {address}", flush=True)
+    over = sum(median(taken) > GOAL for taken in timings.values())
+    return [f"{figure:,.0f}" for figure in (len(timings), median(every), quantiles(every, n=20)[-1], max(every), over)]
+
+
+def _slowest(visits: dict[str, Timings]) -> dict[str, list[str]]:
+    usual = [visits[database] for database in DATABASES.values()]
+    slowest = sorted(usual[0], key=lambda address: -max(median(each.get(address, [0])) for each in usual))
+    return {
+        f"`{address}`": [f"{median(each[address]):,.0f}" if address in each else "" for each in visits.values()]
+        for address in slowest[:NAMED]
+    }
+
+
+def show_table(headings: list[str], rows: dict[str, list[str]]) -> None:
+    """In Markdown."""
+    print(f"\n| | {' | '.join(headings)} |\n|---|{'--:|' * len(headings)}")
+    for title, cells in rows.items():
+        print(f"| {title} | {' | '.join(cells)} |", flush=True)

@@ -5,64 +5,97 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from benchmarks.pages import OURS, Site, seeded
+from benchmarks.pages import DATABASES, Site, seeded, show_table
+from tests.schedules.editor import Controls
+from tests.support.installation import Installation
 from tests.support.servers import eventually
 
 SIZES = [1_000, 10_000]
 DAYS = 9
 PREVIEW = {"schedule": {"rules": [{"kind": "ical", "expression": "FREQ=MONTHLY;BYDAY=-1FR;BYHOUR=17"}]}}
 
+Jobs = Iterator[tuple[str, Callable[[], object]]]  # one that times only a part of itself returns the seconds
+
 
 def history(*, peers: bool) -> None:
     """Seconds, with 1,000 integrations and 10,000 runs, and with ten times as many of both."""
+    columns = [(name, size) for name in DATABASES for size in SIZES]
     rows: dict[str, list[str]] = {}
-    for column, (name, size) in enumerate((name, size) for name in OURS for size in SIZES):
+    for column, (name, size) in enumerate(columns):
         with seeded(name, size, DAYS) as site:
-            for title, job in _jobs(site):
-                began = time.perf_counter()
-                taken = job() or time.perf_counter() - began
-                rows.setdefault(title, ["-"] * 4)[column] = f"{taken:.2f}"
-    for title, cells in {"": ["SQLite", "x 10", "PostgreSQL", "x 10"], **rows}.items():
-        print(f"  {title:<40}{''.join(f'{cell:>12}' for cell in cells)}")
+            for jobs in [_looking_ahead(site), _looking_back(site), _changing(site, size), _keeping_house(site)]:
+                for title, job in jobs:
+                    began = time.perf_counter()
+                    taken = own if isinstance(own := job(), float) else time.perf_counter() - began
+                    rows.setdefault(title, [""] * len(columns))[column] = f"{taken:.2f}"
+    show_table([f"{DATABASES[name]}, {size:,}" for name, size in columns], rows)
 
 
-def _jobs(site: Site) -> Iterator[tuple[str, Callable[[], float | None]]]:
-    """A job that times only a part of itself returns the seconds."""
-
-    def get(address: str) -> None:
-        site.client.get(address).raise_for_status()
-
-    def preview() -> None:
-        site.client.post("/api/v1/preview", json=PREVIEW).raise_for_status()
-
-    def verify() -> None:
-        assert site.client.get("/api/v1/audit/verify").json()["intact"]
-
-    def back_up() -> None:
-        site.installation.run("backup", site.folder / "backup.zip")
-
-    today = datetime.now(UTC).date()
-    period, later = f"since={today - timedelta(days=DAYS)}T00:00:00Z", today + timedelta(days=45)
-    for title, address in {
-        "Dashboard, 30 days": "/?span=month",
-        "Future Runs": "/future-runs/",
-        "Future Runs, a day in another month": f"/future-runs/?day={later}",
-        "Future Runs, that month's calendar": f"/future-runs/calendar/?day={later}",
-        "Did everything run?": f"/reports/due-times/?{period}",
-        "Export of due times": f"/reports/due-times/export/?{period}",
-        "Export of runs": "/runs/export/",
-        "Export of the audit trail": "/audit/export/",
-        "Who had which role": "/reports/roles/",
+def _looking_ahead(site: Site) -> Jobs:
+    """But for the first, each is timed on its second use, as the first would time the loading of its templates."""
+    later, further = (datetime.now(UTC).date() + timedelta(days=days) for days in (45, 50))
+    site.get("/future-runs/")
+    yield "Future Runs, a later day, first after a restart", partial(site.get, f"/future-runs/?day={further}")
+    schedule, calendar = "/integrations/FEED_4/schedule/edit/", "/calendars/office/edit/"
+    typed = {address: Controls(site.get(address).text).values for address in (schedule, calendar)}
+    typed[calendar]["closed"] = [str(later)]
+    for title, job in {
+        "Future Runs, any other day": partial(site.get, f"/future-runs/?day={later}"),
+        "Future Runs, API, 1,000 of them": partial(site.get, "/api/v1/future-runs?limit=1000"),
+        "Future Runs, a month of every schedule": partial(site.get, f"/future-runs/calendar/?day={later}&all=1"),
+        "Dashboard, 30 days, page": partial(site.get, "/?span=month"),
+        "Dashboard, 30 days, API": partial(site.get, "/api/v1/dashboard?span=month"),
+        "Preview of a schedule, page": partial(site.post, f"{schedule}preview/", data=typed[schedule]),
+        "Preview of a schedule, API": partial(site.post, "/api/v1/preview", json=PREVIEW),
+        "Preview of a step, API": partial(site.post, "/api/v1/integrations/FEED_4/try"),
+        "Preview of a calendar that a tenth use": partial(site.post, f"{calendar}preview/", data=typed[calendar]),
     }.items():
-        yield title, partial(get, address)
-    yield "Preview of a schedule", preview
+        job()
+        yield title, job
+
+
+def _looking_back(site: Site) -> Jobs:
+    period = f"since={datetime.now(UTC).date() - timedelta(days=DAYS)}T00:00:00Z"
+    for title, address in {
+        "Did everything run?, page": f"/reports/due-times/?{period}",
+        "Did everything run?, API, as CSV": f"/api/v1/reports/due-times/export?{period}",
+        "Who had which role, page": "/reports/roles/",
+        "Export of runs, page, as CSV": "/runs/export/",
+        "Export of runs, API, as JSON": "/api/v1/runs/export?format=json",
+        "Export of the audit trail, as CSV": "/audit/export/",
+    }.items():
+        yield title, partial(site.get, address)
+
+
+def _changing(site: Site, size: int) -> Jobs:
+    def each(action: str) -> None:
+        chosen = [f"FEED_{n}" for n in range(10, size, 10)]
+        reply = site.post(f"/api/v1/schedules/{action}", json={"integrations": chosen})
+        assert reply.json()["done"] == chosen, reply.text
+
+    def save_calendar() -> None:
+        site.client.put("/api/v1/calendars/office", json={"country": "US"}).raise_for_status()
+
+    for action in ["pause", "resume", "stop", "start"]:
+        yield f"{action.capitalize()} a tenth of the schedules", partial(each, action)
+    yield "Saving a calendar that a tenth use", save_calendar
+
+
+def _keeping_house(site: Site) -> Jobs:
+    def verify() -> None:
+        assert site.get("/api/v1/audit/verify").json()["intact"]
+
     yield "Sealing all of history", partial(_exhaust, site, "runs.seals.sealing", "seal")
-    yield "Verifying it", verify
+    yield "Verifying, API", verify
+    yield "Verifying, command", partial(site.installation.run, "verify_audit")
     if not site.database_url:
-        yield "Backup", back_up
+        file = site.folder / "backup.zip"
+        yield "Backup, command", partial(site.installation.run, "backup", file)
+        yield "Restore, command", partial(Installation(site.folder / "restored").run, "restore", file)
     site.client.patch("/api/v1/settings", json={"run_days": DAYS // 2, "payload_days": 1}).raise_for_status()
     yield "Pruning half of history, without rests", partial(_exhaust, site, "runs.retention", "prune")
-    yield "Catching up after a day's outage", partial(_catch_up, site)
+    site.python("-c", "import django; django.setup(); from benchmarks import history; history.forget_a_day()")
+    yield "Starting, and catching up after a day's outage", partial(_catch_up, site)
 
 
 def _exhaust(site: Site, module: str, generator: str) -> float:
@@ -71,10 +104,7 @@ def _exhaust(site: Site, module: str, generator: str) -> float:
     return float(site.python("-c", f"{program}began = time.time(); list(work()); print(time.time() - began)"))
 
 
-def _catch_up(site: Site) -> float:
-    """From starting the scheduler and the worker until every schedule has run the latest time that it missed."""
-    site.python("-c", "import django; django.setup(); from benchmarks import history; history.forget_a_day()")
-    began = time.perf_counter()
+def _catch_up(site: Site) -> None:
+    """Until every schedule has run the latest time that it missed."""
     site.start_engine()
     eventually(lambda: time.sleep(0.1) or not site.is_busy(), 300)
-    return time.perf_counter() - began
