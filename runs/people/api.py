@@ -21,7 +21,7 @@ class RunAs(Document):
     run_as: users.Username
 
 
-class HeldOut(Schema):
+class AllowedOut(Schema):
     ability: Ability
     roles: list[str]
 
@@ -44,7 +44,7 @@ class OwnedOut(RunnableOut):
 
 
 class ReachOut(Schema):
-    abilities: list[HeldOut]
+    abilities: list[AllowedOut]
     connections: list[GrantedOut]
     integrations: list[RunnableOut]
     schedules: list[OwnedOut]

@@ -16,7 +16,7 @@ from runs.people import handover
 from schedules.models import Schedule
 
 
-class Held(NamedTuple):
+class Allowed(NamedTuple):
     ability: Ability
     roles: list[str]  # those of the user's that give it
 
@@ -29,7 +29,7 @@ class Granted(NamedTuple):
 class Reach(NamedTuple):
     """For a locked user, the first three are what unlocking would give back."""
 
-    abilities: list[Held]
+    abilities: list[Allowed]
     connections: list[Granted]
     integrations: QuerySet[Deployment]
     schedules: QuerySet[Schedule]
@@ -39,7 +39,7 @@ class Reach(NamedTuple):
 
 def of(user: User) -> Reach:
     return Reach(
-        [Held(ability, [r for r in user.roles if allows([r], ability)]) for ability in Ability if user.may(ability)],
+        [Allowed(ability, [r for r in user.roles if allows([r], ability)]) for ability in Ability if user.may(ability)],
         [Granted(connection, _why(user, connection)) for connection in grants.usable(user)],
         _runnable(user),
         handover.schedules_of(user),
