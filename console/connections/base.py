@@ -58,6 +58,7 @@ class ConnectionType(Document):
     label: ClassVar[str]  # a class with no label is only a base for others
     summary: ClassVar[str]
     icon: ClassVar[str]
+    family: ClassVar[str] = ""  # a step that asks for this takes any type that has it
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # by label, parts of a document that prefill the form
 
     type: str

@@ -15,7 +15,7 @@ class Kind(StrEnum):
     """What a field holds, and so which control the designer shows for it."""
 
     SOURCE = "source"  # the id of an earlier step that gives records, or STEP.rejected
-    CONNECTION = "connection"  # the code of a connection of one of `types`
+    CONNECTION = "connection"  # the code of a connection of one of `types`, which may name a family of them
     TEMPLATE = "template"
     CONDITION = "condition"
     MAPPING = "mapping"  # names, each with a template

@@ -12,6 +12,8 @@ from typing import NamedTuple, Protocol
 
 from console.flows.host import Control
 
+MESSENGER = "messenger"  # the family of connection types whose drivers are each a `Messenger`
+
 
 class Attachment(NamedTuple):
     name: str

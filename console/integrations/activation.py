@@ -10,6 +10,7 @@ from console.accounts.models import User
 from console.audit import trail
 from console.connections import placing
 from console.connections.models import no_settings
+from console.connections.types import accepted
 from console.errors import Conflict, Invalid, NotFound
 from console.flows.definition import Flow
 from console.flows.program import Program, compile_flow
@@ -112,8 +113,8 @@ def _check_connections(program: Program, runtime: Runtime) -> None:
             raise Invalid.at(
                 "connection", f"There is no connection with the code “{code}”. An administrator can add it."
             )
-        if found[code].type not in types:
-            wanted = " or ".join(sorted(types))
+        if found[code].type not in accepted(types):
+            wanted = " or ".join(sorted(accepted(types)))
             raise Invalid.at("connection", f"“{code}” is a {found[code].type} connection, and its step needs {wanted}.")
         if found[code].lacks_settings:
             raise no_settings(code, runtime)

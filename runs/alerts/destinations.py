@@ -11,11 +11,17 @@ from console.accounts.models import User
 from console.connections import grants, mail
 from console.connections.models import Connection
 from console.connections.signals import asked_for_alert_rules
+from console.connections.types import accepted
 from console.errors import Conflict, Invalid
+from console.flows.messages import MESSENGER
 from runs.alerts.models import Destination, Rule
 
-TYPES = ["smtp", "slack", "teams", "http"]
 MOST_RECIPIENTS = 50
+
+
+def types() -> list[str]:
+    """Those that can carry an alert. To a web service it goes as JSON."""
+    return accepted([MESSENGER, "http"])
 
 
 def chosen(code: str, to: Sequence[str], *, by: User) -> Destination:
@@ -23,7 +29,7 @@ def chosen(code: str, to: Sequence[str], *, by: User) -> Destination:
     if not (connection := Connection.objects.select_for_update(no_key=True).filter(code=code).first()):
         raise Invalid.at("connection", f"There is no connection with the code “{code}”.")
     grants.require_use(by, [code])
-    if connection.type not in TYPES:
+    if connection.type not in types():
         raise Invalid.at("connection", f"“{code}” can't send messages. Choose email, Slack, Teams or HTTP.")
     recipients = _recipients(to, is_email=connection.type == "smtp")
     return Destination.objects.get_or_create(connection=connection, to=recipients)[0]

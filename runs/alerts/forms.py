@@ -48,7 +48,7 @@ class RuleForm(Form):
     enabled = forms.BooleanField(label="This rule is on", required=False)
 
     def __init__(self, data: QueryDict | None, rule: Rule | None, user: User) -> None:
-        usable = grants.usable(user, destinations.TYPES)
+        usable = grants.usable(user, destinations.types())
         super().__init__(data, initial=_initial(rule))
         self.by_email = {connection.code for connection in usable if connection.type == "smtp"}
         self.can_send = bool(usable)

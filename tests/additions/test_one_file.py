@@ -3,6 +3,7 @@ from pathlib import Path
 
 from tests.support.feeds import Feed
 from tests.support.installation import migrated
+from tests.support.web import WebServer
 
 
 def test_a_step_and_a_type_of_connection_each_take_one_file(tmp_path):
@@ -19,6 +20,14 @@ def test_a_step_and_a_type_of_connection_each_take_one_file(tmp_path):
 
         feed = Feed(api, [{"id": "greet", "type": "greet", "connection": "book", "greeting": "Hello"}])
         assert feed.post("try")["steps"][0]["records"] == [{"text": "Hello, Ada"}, {"text": "Hello, Grace"}]
+
+        with WebServer() as board:
+            board.on("*", {})
+            api.put("/connections/board", {"type": "notice_board", "webhook_url": f"{board.url}/pin"})
+            api.post("/connections/board/test")
+            assert [list(request.json) for request in board.requests] == [["notice"]]
+        Feed(api, [{"id": "tell", "type": "notify", "connection": "board", "text": "Hello"}], code="TELL")
+        api.post("/alert-rules", {"name": "Failures", "conditions": ["failed"], "connection": "board"})
 
         with installation.signed_in() as browser:
             assert "Guest book" in browser.get("/connections/-/new/").text

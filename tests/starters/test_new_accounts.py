@@ -15,7 +15,7 @@ def salesforce(api):
 
 @pytest.fixture
 def slack(api, monkeypatch):
-    monkeypatch.setattr("console.connections.web.chat.Slack.pause", 0)
+    monkeypatch.setattr("console.connections.types.slack.Slack.pause", 0)
     with Slack() as server:
         api.put("/connections/slack", server.connection)
         yield server

@@ -1,6 +1,7 @@
 """One file for each type of connection. A subclass of `ConnectionType` in this package is found by itself."""
 
 import pkgutil
+from collections.abc import Collection
 from functools import cache
 from importlib import import_module
 
@@ -17,3 +18,8 @@ def all_types() -> dict[str, type[ConnectionType]]:
         if isinstance(member, type) and issubclass(member, ConnectionType) and hasattr(member, "label")
     }
     return {member.model_fields["type"].default: member for member in sorted(found, key=lambda member: member.label)}
+
+
+def accepted(asked: Collection[str]) -> list[str]:
+    """The types that will do where these types, or families of them, are asked for."""
+    return [name for name, declaration in all_types().items() if name in asked or declaration.family in asked]

@@ -7,6 +7,7 @@ from console.connections import mail
 from console.connections.base import ConnectionType, Host, Mark, Secret, Tested
 from console.connections.network import Certificate
 from console.connections.outline import ChoiceLabels
+from console.flows.messages import MESSENGER
 from console.validation import Name
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class Smtp(ConnectionType):
     label = "Email"
     summary = "Sends email, with attachments, through an SMTP server."
     icon = "mail"
+    family = MESSENGER
 
     type: Literal["smtp"] = "smtp"
     host: Annotated[Host, Mark.ADDRESS] = Field(title="Server", examples=["smtp.example.com"])

@@ -9,7 +9,7 @@ from console.flows.errors import StepError
 from console.flows.fields import Kind, Part, Source, ask
 from console.flows.formats import UNKNOWN, format_of
 from console.flows.formats.base import Writing
-from console.flows.messages import Attachment, Message, Messenger
+from console.flows.messages import MESSENGER, Attachment, Message, Messenger
 from console.flows.step import Group, Step
 from console.flows.templates import Template
 from console.flows.values import as_text
@@ -50,7 +50,7 @@ class Notify(Step):
     group = Group.WRITE
 
     type: Literal["notify"]
-    connection: Code = ask(Kind.CONNECTION, "Send by", "The connection to use.", types=["slack", "teams", "smtp"])
+    connection: Code = ask(Kind.CONNECTION, "Send by", "A connection to Slack, Teams or email.", types=[MESSENGER])
     to: Recipients = ask(Kind.TEMPLATE, "To", "For email. Put commas between addresses.", default=Template(""))
     subject: Template = ask(Kind.TEMPLATE, "Subject", "In Slack and Teams, a heading.", default=Template(""))
     text: Template = ask(Kind.TEMPLATE, "Text", "The message.", default=Template(""))

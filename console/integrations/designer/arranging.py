@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from typing import NamedTuple
 
+from console.connections.types import accepted
 from console.errors import Invalid
 from console.flows.fields import Kind
 from console.flows.registry import STEPS
@@ -141,7 +142,7 @@ def _choose_the_obvious(draft: Draft, place: Place) -> None:
         if field.kind is Kind.SOURCE:
             choices = sources[-1:]
         elif field.kind is Kind.CONNECTION:
-            choices = [code for code, each in draft.usable.items() if each.type in field.connection_types]
+            choices = [code for code, each in draft.usable.items() if each.type in accepted(field.connection_types)]
         elif field.kind is Kind.PARAMETER:
             choices = list(draft.parameters)
         if field.required and len(choices) == 1 and (field.kind, choices[0]) not in _chosen(place):

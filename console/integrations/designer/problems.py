@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from console.connections import grants
+from console.connections.types import accepted
 from console.errors import Problem
 from console.flows.fields import Kind
 from console.integrations.designer.draft import Draft
@@ -51,8 +52,8 @@ def of_connections(draft: Draft, place: Place) -> Iterator[Problem]:
     for field in place.fields(Kind.CONNECTION):
         code, at = place.step.get(field.name), f"{place.path}.{field.name}"
         if connection := draft.usable.get(code or ""):
-            if connection.type not in field.connection_types:
-                wanted = " or ".join(field.connection_types)
+            if connection.type not in accepted(field.connection_types):
+                wanted = " or ".join(accepted(field.connection_types))
                 yield Problem(at, f"“{connection.name}” is a {connection.type} connection, and this needs {wanted}.")
         elif code and grants.load([code]):
             yield Problem(at, f"You may not use the connection “{code}”. An administrator can grant it.")

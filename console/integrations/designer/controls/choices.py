@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db.models.functions import Lower
 
+from console.connections.types import accepted
 from console.flows.fields import Kind
 from console.integrations.designer.controls.base import Posted, options_html
 from console.integrations.designer.controls.texts import Text
@@ -47,7 +48,8 @@ class ConnectionChoice(Choice):
 
     def choices(self) -> dict[str, str]:
         usable = self.offers.draft.usable.values()
-        return {each.code: each.name for each in usable if each.type in self.field.connection_types}
+        types = accepted(self.field.connection_types)
+        return {each.code: each.name for each in usable if each.type in types}
 
 
 class ParameterChoice(Choice):
