@@ -32,17 +32,17 @@ def history(*, peers: bool) -> None:
 
 
 def _looking_ahead(site: Site) -> Jobs:
-    """But for the first, each is timed on its second use, as the first would time the loading of its templates."""
+    """The quick ones are timed on their second use, as the first would time the loading of their templates."""
     later, further = (datetime.now(UTC).date() + timedelta(days=days) for days in (45, 50))
     site.get("/future-runs/")
     yield "Future Runs, a later day, first after a restart", partial(site.get, f"/future-runs/?day={further}")
+    yield "Future Runs, a month of every schedule", partial(site.get, f"/future-runs/calendar/?day={later}&all=1")
     schedule, calendar = "/integrations/FEED_4/schedule/edit/", "/calendars/office/edit/"
     typed = {address: Controls(site.get(address).text).values for address in (schedule, calendar)}
     typed[calendar]["closed"] = [str(later)]
     for title, job in {
         "Future Runs, any other day": partial(site.get, f"/future-runs/?day={later}"),
         "Future Runs, API, 1,000 of them": partial(site.get, "/api/v1/future-runs?limit=1000"),
-        "Future Runs, a month of every schedule": partial(site.get, f"/future-runs/calendar/?day={later}&all=1"),
         "Dashboard, 30 days, page": partial(site.get, "/?span=month"),
         "Dashboard, 30 days, API": partial(site.get, "/api/v1/dashboard?span=month"),
         "Preview of a schedule, page": partial(site.post, f"{schedule}preview/", data=typed[schedule]),
@@ -69,15 +69,15 @@ def _looking_back(site: Site) -> Jobs:
 
 def _changing(site: Site, size: int) -> Jobs:
     def each(action: str) -> None:
-        chosen = [f"FEED_{n}" for n in range(10, size, 10)]
+        chosen = [f"FEED_{n}" for n in range(10, size, 20)]
         reply = site.post(f"/api/v1/schedules/{action}", json={"integrations": chosen})
         assert reply.json()["done"] == chosen, reply.text
 
     def save_calendar() -> None:
         site.client.put("/api/v1/calendars/office", json={"country": "US"}).raise_for_status()
 
-    for action in ["pause", "resume", "stop", "start"]:
-        yield f"{action.capitalize()} a tenth of the schedules", partial(each, action)
+    for action in ["pause", "stop", "start"]:
+        yield f"{action.capitalize()} a twentieth of the schedules", partial(each, action)
     yield "Saving a calendar that a tenth use", save_calendar
 
 

@@ -42,9 +42,19 @@ def page_of(rows: QuerySet[M], *order: str, cursor: str | None = None, limit: in
     """One page in the given order, whose fields hold text or numbers and together are unique."""
     name = f"{rows.model._meta.label}{order}"
     if cursor:
-        rows = rows.filter(_beyond(order, place_in(name, cursor)))
+        rows = resumed(rows, _beyond(order, place_in(name, cursor)))
     items = list(rows.order_by(*order)[: limit + 1])
     return cut(name, items, limit, lambda last: [getattr(last, field.lstrip("-")) for field in order])
+
+
+def resumed(rows: "QuerySet[M, T]", beyond: Q) -> "QuerySet[M, T]":
+    """The rows beyond a place, with that condition first.
+
+    Of two bounds on one column SQLite seeks by the first, and would read from the edge of a period for every page.
+    """
+    rest = rows.filter(beyond)
+    rest.query.where.children.reverse()
+    return rest
 
 
 def cut(name: str, items: list[T], limit: int, place_of: Callable[[T], list[Any]]) -> Page[T]:

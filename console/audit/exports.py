@@ -5,7 +5,7 @@ from itertools import chain as joined
 from itertools import islice
 from typing import Any, Literal
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils import timezone
 
@@ -15,6 +15,7 @@ from console.audit import chain, trail
 from console.errors import Invalid
 from console.flows.formats import csv
 from console.pages import streamed_download
+from console.paging import resumed
 
 Format = Literal["csv", "json"]
 CHUNK = 2000
@@ -58,7 +59,7 @@ def in_order(rows: QuerySet[Any], columns: Iterable[Any]) -> Iterator[tuple[Any,
     every = rest = rows.filter(id__lte=newest).order_by("id").values_list(*columns)
     while chunk := list(rest[:CHUNK]):
         yield from chunk
-        rest = every.filter(id__gt=chunk[-1][0])
+        rest = resumed(every, Q(id__gt=chunk[-1][0]))
 
 
 def _json(top: Mapping[str, Any], columns: Sequence[str], rows: Iterator[Sequence[Any]]) -> Iterator[bytes]:

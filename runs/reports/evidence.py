@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 
 from console.integrations.models import Deployment
+from console.paging import resumed
 from console.slices import sliced
 from runs.models import Run, Status, Trigger
 from runs.reports.expected import ExpectedTimes
@@ -108,7 +109,7 @@ def _in_chunks(runs: QuerySet[Run], subject: Subject) -> Iterator[Recorded]:
     while chunk := _read(rest[:MOST_ENTRIES]):
         yield from (entry for whose, entry in chunk if whose == subject)
         last = chunk[-1][1]
-        rest = runs.filter(Q(due_at__gt=last.due_at) | Q(id__gt=last.id), due_at__gte=last.due_at)
+        rest = resumed(runs, Q(due_at__gte=last.due_at) & (Q(due_at__gt=last.due_at) | Q(id__gt=last.id)))
 
 
 def _by_subject(parts: Iterable[QuerySet[Run]]) -> dict[Subject, list[Recorded]]:

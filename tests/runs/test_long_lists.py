@@ -6,11 +6,15 @@ from itertools import combinations, takewhile
 from zoneinfo import ZoneInfo
 
 import pytest
+from django.conf import settings
+from django.db import connection
 from django.db.models import F
 
 from benchmarks import history
 from console import periods
 from console.accounts.models import User
+from console.audit import exports
+from console.paging import page_of
 from runs.future import listing, month
 from runs.history.filters import Filters
 from runs.models import Run
@@ -47,6 +51,34 @@ def test_two_filters_find_the_runs_that_both_find(past):
     for one, other in combinations(filters, 2):
         both = Filters(**{one: filters[one], other: filters[other]})
         assert ids(both.runs()) == sorted(alone[one] & alone[other])
+
+
+def steps_for(read):
+    """What it gives, and the work that SQLite did for it. PostgreSQL gives no such count, and needs no help."""
+    if not settings.EMBEDDED:
+        return read(), 0
+    steps = []
+    connection.connection.set_progress_handler(lambda: steps.append(1), 100)
+    try:
+        return read(), len(steps)
+    finally:
+        connection.connection.set_progress_handler(None, 0)
+
+
+def paged(runs):
+    pages = [page_of(runs, "-id", limit=2)]
+    while cursor := pages[-1].next:
+        pages.append(page_of(runs, "-id", cursor=cursor, limit=2))
+    return [run.pk for page in pages for run in page.items]
+
+
+@pytest.mark.parametrize("read", [paged, lambda runs: list(exports.in_order(runs, ["id"]))])
+def test_a_period_is_not_read_from_its_edge_for_each_part_of_a_list(past, monkeypatch, read):
+    monkeypatch.setattr(exports, "CHUNK", 2)
+    period = Run.objects.filter(periods.within(Run, "created_at", at("00:00", -9), at("00:00", 9)))
+    (everything, least), (found, steps) = steps_for(lambda: read(Run.objects.all())), steps_for(lambda: read(period))
+    assert found == everything
+    assert steps <= 3 * least
 
 
 def coming(start, end):
