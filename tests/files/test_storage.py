@@ -135,8 +135,9 @@ def test_the_connections_own_folder_is_never_made(connection, storage, root):
         lambda: storage.entries("sub"),
         connection.test,
     ]:
-        with pytest.raises(StepError, match=f"{root}, does not exist") as failure:
+        with pytest.raises(StepError, match="The folder of connection inbox does not exist") as failure:
             attempt()
+        assert f"{root}, does not exist" in failure.value.detail
         assert failure.value.connection == "inbox"
     assert not root.exists()
 

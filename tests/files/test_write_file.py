@@ -43,6 +43,7 @@ def test_a_missing_folder_points_to_the_connection(host, root):
     root.rmdir()
     failure = write(host, [{"id": 1}]).failure
     assert "does not exist" in failure.message
+    assert str(root) not in failure.message
     assert failure.connection == "inbox"
 
 

@@ -154,10 +154,9 @@ class Storage(ABC):
             fault = "does not exist"
         except OSError:
             return None
-        return StepError(
-            f"The folder of connection {self.code}, {self.location}, {fault}. Create it, or correct the connection.",
-            connection=self.code,
-        )
+        # Every role sees a run's reason, and where the folder lies is not for them all.
+        start, end = f"The folder of connection {self.code}", f"{fault}. Create it, or correct the connection."
+        return StepError(f"{start} {end}", detail=f"{start}, {self.location}, {end}", connection=self.code)
 
     @contextmanager
     def _explaining(self, done: str, path: str) -> Iterator[None]:
