@@ -71,7 +71,8 @@ def _rearranged(texts: Column, pattern: str) -> Column | None:
     codes = sorted(part for part in parts if len(part) > 1)
     if "".join(parts) != pattern.strip() or codes not in [sorted(list(_PLACES)[:count]) for count in (3, 5, 6)]:
         return None
-    shape, sources = b"", {}
+    shape = b""
+    sources: dict[int, int] = {}
     for part in parts:
         places = _PLACES.get(part, ())
         sources |= {place: at for at, place in enumerate(places, len(shape))}
@@ -84,4 +85,5 @@ def _rearranged(texts: Column, pattern: str) -> Column | None:
     standard = bytearray(form * len(texts))
     for place, source in sources.items():
         standard[place :: len(form)] = given[source :: len(shape)]
-    return msgspec.convert(standard.decode().split(), list[datetime] if form is _TIME else list[date])
+    iso = standard.decode().split()
+    return msgspec.convert(iso, list[datetime]) if form is _TIME else msgspec.convert(iso, list[date])

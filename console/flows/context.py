@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from console.flows.batches import Batch
 from console.flows.errors import RecordError, StepError
 from console.flows.host import Control, Memory, Outcome, RunFacts
-from console.flows.keeping import Rejects
 from console.flows.parameters import Parameter
 from console.flows.records import Records
+from console.flows.rejects import Rejects
 from console.flows.results import Result
 from console.flows.spill import Spill
 from console.flows.step import Step

@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 else:
     AnyStep = ANY_STEP
 
-__all__ = ["FORMAT", "Flow", "Parameter"]
-
 FORMAT = 1
 
 

@@ -1,12 +1,10 @@
 """The records that are stored with a run: samples for tracing, and all that were set aside."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
-from console.flows.batches import BATCH_SIZE, Batch, Objects, Receipts, free_name, joined
-from console.flows.host import Host, Memory
-from console.flows.records import Records
+from console.flows.host import Host
 from console.flows.values import Record, as_json, as_text
 
 SAMPLE_RECORDS = 20
@@ -60,38 +58,3 @@ class Keeper:
 def _shortened(value: object) -> object:
     text = as_text(value)
     return f"{text[:LONGEST_SAMPLED_VALUE]}…" if len(text) > LONGEST_SAMPLED_VALUE else value
-
-
-class Rejects:
-    """The records that a step has set aside, each with its cause: STEP.rejected."""
-
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
-        self._records = Records()
-        self._waiting: list[Batch] = []
-        self._unsent: dict[str, dict[str, str]] = defaultdict(dict)
-
-    def add(self, one: Batch, cause: str) -> Record:
-        record = dict(one.records()[0])
-        record[free_name("cause", one.known, record)] = cause
-        self._waiting.append(Objects([record], one.origins))
-        if len(self._waiting) >= BATCH_SIZE:
-            self.records()
-        return record
-
-    def forget(self, receipts: Receipts) -> None:
-        """A record that was set aside was not sent, so `only_changed` must not hold it back next time."""
-        for step, key in receipts:
-            self._unsent[step][key] = ""
-
-    def records(self) -> Records:
-        """Also settles what is waiting, so it is called when the step ends."""
-        while self._unsent:
-            self._memory.remember(*self._unsent.popitem())
-        if self._waiting:
-            self._records.add(joined(self._waiting))
-            self._waiting = []
-        return self._records
-
-    def close(self) -> None:
-        self._records.close()

@@ -16,18 +16,15 @@ from console.flows.batches import Batch, Column, Deferred, Origins, Table
 from console.flows.values import types_in
 
 LONGEST_TEXTS = 1_000_000  # beyond this a column may be one long text many times over, which pickle keeps once
-_SAMPLED = 16
+_SAMPLED = 16  # one text in so many is measured
 
 # Pickle takes any column. MessagePack is several times quicker, and is exact for one that holds only these types.
-_DECODERS = {
-    name: (types, msgpack.Decoder(annotation).decode)
-    for name, types, annotation in [
-        ("text", {str}, list),
-        ("whole", {int, bool}, list),
-        ("number", {int, Decimal}, list[int | Decimal | None]),
-        ("date", {date}, list[date | None]),
-        ("time", {datetime}, list),
-    ]
+_DECODERS: dict[str, tuple[set[type], msgpack.Decoder[Column]]] = {
+    "text": ({str}, msgpack.Decoder(list)),
+    "whole": ({int, bool}, msgpack.Decoder(list)),
+    "number": ({int, Decimal}, msgpack.Decoder(list[int | Decimal | None])),
+    "date": ({date}, msgpack.Decoder(list[date | None])),
+    "time": ({datetime}, msgpack.Decoder(list)),
 }
 
 
@@ -63,7 +60,7 @@ class _Unpacking(Mapping[str, Column]):
     def __getitem__(self, field: str) -> Column:
         if field not in self._unpacked:
             name, data = self._packed.columns[field]
-            column = _DECODERS[name][1](data) if name else pickle.loads(data)
+            column = _DECODERS[name][1].decode(data) if name else pickle.loads(data)
             self._unpacked[field] = list(compress(column, self._packed.kept)) if self._packed.kept else column
         return self._unpacked[field]
 

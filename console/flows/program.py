@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from console.errors import Invalid
 from console.flows.checks import Survey
-from console.flows.definition import Flow, Parameter
+from console.flows.definition import Flow
 from console.flows.host import Host, Outcome
 from console.flows.interpreter import Interpreter
+from console.flows.parameters import Parameter
 from console.flows.step import Step
 
 

@@ -152,6 +152,15 @@ def ordered(column: Sequence[Any]) -> Sequence[Any]:
     return [_ordered(value) for value in column]
 
 
+def in_order(keys: Sequence[Any], positions: Sequence[int], *, descending: bool = False) -> list[int]:
+    """The positions, sorted by what `ordered` gave. Empty values come last, and ties stay as they were."""
+    empty = []
+    if NoneType in types_in(keys):
+        empty = [position for position in positions if keys[position] is None]
+        positions = [position for position in positions if keys[position] is not None]
+    return sorted(positions, key=keys.__getitem__, reverse=descending) + empty
+
+
 def _ordered(value: Any) -> Any:
     if type(value) is str:
         return value.casefold() if value.strip() else None

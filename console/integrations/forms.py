@@ -9,7 +9,8 @@ from console import yamlfiles
 from console.connections import placing
 from console.connections.placing import Source
 from console.errors import Invalid
-from console.flows.definition import Flow, Parameter
+from console.flows.definition import Flow
+from console.flows.parameters import Parameter
 from console.forms import Form, InstantField, described
 from console.integrations import parameters
 from console.integrations.drafts import Naming

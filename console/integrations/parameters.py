@@ -12,7 +12,7 @@ from console import bulk
 from console.accounts.models import User
 from console.audit import trail
 from console.errors import Invalid, NotFound, Problem
-from console.flows.definition import Parameter
+from console.flows.parameters import Parameter
 from console.integrations import access, deployments
 from console.integrations.models import Deployment, ParameterChange
 from console.validation import parse

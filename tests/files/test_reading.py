@@ -14,6 +14,7 @@ from openpyxl.utils.datetime import MAC_EPOCH
 
 from console.flows.formats import FORMATS, base, csv, json, xml
 from console.flows.formats.base import Reading, Unreadable
+from tests.support.zones import process_zone  # noqa: F401
 
 CLEAN = [{"sku": "0123", "price": "1,50"}, {"sku": "Müller", "price": "2,00"}]
 
@@ -225,6 +226,7 @@ def altered(content, change):
     return saved.getvalue()
 
 
+@pytest.mark.usefixtures("process_zone")
 def test_xlsx_cells_are_what_the_sheet_shows():
     shown = {
         "text": ("0123", "0123"),

@@ -11,7 +11,8 @@ from console import exactjson, yamlfiles
 from console.errors import Invalid
 from console.flows import reference
 from console.flows.checks import problems
-from console.flows.definition import Flow, Parameter
+from console.flows.definition import Flow
+from console.flows.parameters import Parameter
 from console.flows.program import compile_flow
 from console.flows.registry import STEPS
 from console.validation import parse

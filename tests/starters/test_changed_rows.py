@@ -1,7 +1,7 @@
 import pytest
 
-from tests.connections.databases.test_reading import process_zone  # noqa: F401
 from tests.starters.conftest import collect, names_in, only, time_type
+from tests.support.zones import process_zone  # noqa: F401
 
 BLANKS = {"database": "erp", "table": "suppliers", "changed_at": "updated_at", "to": "outbox"}
 

@@ -32,14 +32,14 @@ _MYSQL = Backend(
     "mysql.MySQL",
     "charset connect_timeout ssl_ca ssl_cert ssl_check_hostname ssl_key unix_socket user",
 )
-_SQL_SERVER = Backend("mssql+pymssql", "merging.SQLServer", "charset encryption tds_version")
+_SQL_SERVER = Backend("mssql+pymssql", "sqlserver.SQLServer", "charset encryption tds_version")
 BACKENDS = {
     "postgresql": _POSTGRESQL,
     "postgres": _POSTGRESQL,
     "mysql": _MYSQL,
     "mariadb": _MYSQL,
     "sqlite": Backend("sqlite", "sqlite.SQLite", ""),
-    "oracle": Backend("oracle+oracledb", "merging.Oracle", "protocol service_name"),
+    "oracle": Backend("oracle+oracledb", "oracle.Oracle", "protocol service_name"),
     "mssql": _SQL_SERVER,
     "sqlserver": _SQL_SERVER,
 }

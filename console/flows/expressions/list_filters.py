@@ -9,7 +9,7 @@ from console.flows.expressions.library import FILTERS
 from console.flows.expressions.limits import bounded, check_size
 from console.flows.expressions.operators import holds
 from console.flows.numbers import EXACT, Number, divide
-from console.flows.values import NUMBERS, as_text, is_empty, key_texts, kind_of, ordered, shown, types_in
+from console.flows.values import NUMBERS, as_text, in_order, is_empty, key_texts, kind_of, ordered, shown, types_in
 
 
 def _values(items: list[Any], attribute: str | None) -> Column:
@@ -43,8 +43,7 @@ def _in_order(items: list[Any], attribute: str | None = None, *, reverse: bool =
     keys = ordered(_values(items, attribute))
     if len({kind_of(key) for key in keys if key is not None}) > 1:
         raise RecordError("Values of different kinds can't be put in order.")
-    filled = sorted((at for at, key in enumerate(keys) if key is not None), key=keys.__getitem__, reverse=reverse)
-    return [items[at] for at in filled] + [item for item, key in zip(items, keys, strict=True) if key is None]
+    return [items[at] for at in in_order(keys, range(len(keys)), descending=reverse)]
 
 
 @FILTERS.add("length count", '"Acme" | length', sees_empty=True)

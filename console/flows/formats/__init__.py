@@ -30,9 +30,11 @@ FORMATS = {
 }
 _ALSO = {"tsv": "csv", "txt": "csv", "ndjson": "jsonl", "xlsm": "xlsx"}
 EXTENSIONS = FORMATS | {extension: FORMATS[name] for extension, name in _ALSO.items()}
-
-
 UNKNOWN = "The name does not end in .csv, .json, .jsonl, .xlsx or .xml, so its format is not known."
+
+
+def delimiter_of(name: str) -> str:
+    return "\t" if name.lower().endswith(".tsv") else ","
 
 
 def format_of(name: str, chosen: FormatName | None = None) -> Format | None:

@@ -11,6 +11,7 @@ from console.flows.errors import StepError
 BLOCK = 1 << 18
 LONGEST_CELL = 1_000_000
 LONGEST_RECORD = 50_000_000
+DEEPEST = 100  # lists, objects or elements within each other
 
 
 @dataclass(frozen=True, slots=True)

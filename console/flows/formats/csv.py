@@ -103,9 +103,9 @@ def _cause(error: csv.Error) -> str:
     return 'A quotation mark in this row is never closed, or text follows it. Inside quotation marks, write " as "".'
 
 
-def write(batches: Iterable[Batch], columns: Sequence[str], options: Writing) -> Iterator[bytes]:
-    header: list[list[Column]] = [[[name] for name in columns]] if options.header and columns else []
-    tables = chain(header, ([batch.column(name) for name in columns] for batch in batches))
+def write(batches: Iterable[Batch], fields: Sequence[str], options: Writing) -> Iterator[bytes]:
+    header: list[list[Column]] = [[[name] for name in fields]] if options.header and fields else []
+    tables = chain(header, ([batch.column(name) for name in fields] for batch in batches))
     return encoded((_text(table, options) for table in tables), options.encoding)
 
 

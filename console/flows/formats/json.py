@@ -7,10 +7,8 @@ from decimal import Decimal
 from typing import IO, Any, NoReturn
 
 from console.flows.batches import BATCH_SIZE, Batch, Objects, Origins
-from console.flows.formats.base import LONGEST_RECORD, Reading, Unreadable, Writing, blocks, encoded
+from console.flows.formats.base import DEEPEST, LONGEST_RECORD, Reading, Unreadable, Writing, blocks, encoded
 from console.flows.values import Record, as_json
-
-DEEPEST = 100
 
 _SPACE = re.compile(r"\s*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -167,7 +165,7 @@ class _Text:
         return Unreadable(cause, self.line(), quote=self._window[self._at : self._at + 80].partition("\n")[0])
 
 
-def write(batches: Iterable[Batch], columns: Sequence[str], options: Writing) -> Iterator[bytes]:
+def write(batches: Iterable[Batch], fields: Sequence[str], options: Writing) -> Iterator[bytes]:
     return encoded(_array(batches, options.line_ending or "\n"), options.encoding)
 
 

@@ -10,7 +10,7 @@ from console.flows.values import as_json
 __all__ = ["read", "write"]
 
 
-def write(batches: Iterable[Batch], columns: Sequence[str], options: Writing) -> Iterator[bytes]:
+def write(batches: Iterable[Batch], fields: Sequence[str], options: Writing) -> Iterator[bytes]:
     end = options.line_ending or "\n"
     texts = ("".join([as_json(record) + end for record in batch.records()]) for batch in batches)
     return encoded(texts, options.encoding)

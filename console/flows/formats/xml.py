@@ -11,11 +11,9 @@ from xml.parsers import expat
 
 from console.flows.batches import Batch, Objects, Origins
 from console.flows.errors import StepError
-from console.flows.formats.base import BLOCK, LONGEST_RECORD, Reading, Unreadable, Writing, encoded
+from console.flows.formats.base import BLOCK, DEEPEST, LONGEST_RECORD, Reading, Unreadable, Writing, encoded
 from console.flows.formats.markup import ILLEGAL, escape, from_codes, to_codes
 from console.flows.values import Record, as_text
-
-DEEPEST = 100
 
 _SCHEMA = "http://www.w3.org/2001/XMLSchema-instance "
 _LETTER = "A-Za-z_À-ÖØ-öø-ıΑ-ΡΣ-Ωα-ωА-я一-龥"  # those that every edition of XML allows in a name
@@ -146,7 +144,7 @@ class _Parser:
         return Unreadable(cause, self._expat.CurrentLineNumber, quote=quote)
 
 
-def write(batches: Iterable[Batch], columns: Sequence[str], options: Writing) -> Iterator[bytes]:
+def write(batches: Iterable[Batch], fields: Sequence[str], options: Writing) -> Iterator[bytes]:
     return encoded(_document(batches, options), options.encoding)
 
 

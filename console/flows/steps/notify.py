@@ -7,7 +7,7 @@ from console.errors import Problem
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, Part, Source, ask
-from console.flows.formats import UNKNOWN, format_of
+from console.flows.formats import UNKNOWN, delimiter_of, format_of
 from console.flows.formats.base import Writing
 from console.flows.messages import MESSENGER, Attachment, Message, Messenger
 from console.flows.step import Group, Step
@@ -33,7 +33,7 @@ class Attach(Part):
         name = self.name.text(context).strip()
         if not (format := format_of(name)):
             raise StepError(UNKNOWN)
-        options = Writing(delimiter="\t" if name.lower().endswith(".tsv") else ",")
+        options = Writing(delimiter=delimiter_of(name))
         content = bytearray()
         for chunk in format.write(context.batches(self.source), context.source(self.source).fields, options):
             content += chunk

@@ -95,7 +95,7 @@ class ReadFiles(TakesFiles):
                     taken.append(entry)
 
     def _parsed(self, context: Context, path: str, file: IO[bytes]) -> Iterator[Batch]:
-        if not (kind := format_of(path, self.format)):
+        if not (format := format_of(path, self.format)):
             raise Unreadable(UNKNOWN)
         options = Reading(
             delimiter=self.delimiter,
@@ -107,7 +107,7 @@ class ReadFiles(TakesFiles):
             tell=lambda note: context.say(f"“{path}”: {note}"),
         )
         file.seek(0)
-        for batch in kind.read(file, options):
+        for batch in format.read(file, options):
             context.control.check()
             batch.origins = Origins.in_file(path, batch.origins.lines)
             yield batch

@@ -12,7 +12,7 @@ from console.flows.fields import FieldName, Kind, Part, Source, ask, one_or_more
 from console.flows.records import Records
 from console.flows.spill import Spill, Ticket
 from console.flows.step import Group, Step
-from console.flows.values import KINDS, ordered, types_in
+from console.flows.values import KINDS, in_order, ordered, types_in
 
 RECORDS_AT_ONCE = 25_000
 PACKED_BYTES_AT_ONCE = 3_000_000
@@ -105,11 +105,7 @@ class Sort(Step):
     def _in_order(self, keys: Sequence[Column], indexes: Sequence[int]) -> Sequence[int]:
         """Sorts by the last field first. Each sort leaves ties as they were, and is quicker than comparing tuples."""
         for order, key in reversed(list(zip(self.by, keys, strict=True))):
-            empty = []
-            if NoneType in types_in(key):
-                empty = [index for index in indexes if key[index] is None]
-                indexes = [index for index in indexes if key[index] is not None]
-            indexes = sorted(indexes, key=key.__getitem__, reverse=order.descending) + empty
+            indexes = in_order(key, indexes, descending=order.descending)
         return indexes
 
 

@@ -8,7 +8,7 @@ from console.errors import Problem
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, Source, ask
-from console.flows.formats import UNKNOWN, format_of
+from console.flows.formats import UNKNOWN, delimiter_of, format_of
 from console.flows.formats.base import Writing
 from console.flows.formats.choices import LINE_ENDINGS, ChosenFormat, Delimiter, Encoding, LineEnding
 from console.flows.step import Group, Step
@@ -71,10 +71,10 @@ class WriteFile(Step):
             context.say("There were no records, so no file was written.")
             return
         path = inside(self.path.text(context, as_name))
-        if not path or not (kind := format_of(path, self.format)):
+        if not path or not (format := format_of(path, self.format)):
             raise StepError(UNKNOWN if path else "The file's name is empty.")
         storage: Storage = context.connect(self.connection)
-        chunks = kind.write(context.batches(self.source), source.fields, self._options(path))
+        chunks = format.write(context.batches(self.source), source.fields, self._options(path))
         storage.write(path, chunks, context.control, replace=self.if_exists == "replace")
         context.wrote(source.count, "Wrote {records} to files" if context.in_loop else "Wrote {records} to a file")
         context.offer(path=path)
@@ -85,7 +85,7 @@ class WriteFile(Step):
 
     def _options(self, path: str) -> Writing:
         return Writing(
-            delimiter=self.delimiter or ("\t" if path.lower().endswith(".tsv") else ","),
+            delimiter=self.delimiter or delimiter_of(path),
             encoding=self.encoding,
             line_ending=LINE_ENDINGS.get(self.line_ending or "", ""),
             header=self.header,

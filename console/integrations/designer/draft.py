@@ -11,8 +11,8 @@ from console.connections import grants, placing
 from console.connections.models import Connection
 from console.errors import Conflict, Invalid, NotFound
 from console.flows.checks import MAX_NESTING, MAX_STEPS, Survey
-from console.flows.definition import Parameter
 from console.flows.fields import Kind
+from console.flows.parameters import Parameter
 from console.integrations import drafts, parameters
 from console.integrations.designer.models import Findings
 from console.integrations.designer.places import Data, Place, walk

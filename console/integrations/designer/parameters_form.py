@@ -7,8 +7,8 @@ from datetime import datetime
 from django.utils import timezone
 
 from console.errors import Invalid
-from console.flows.definition import Parameter
 from console.flows.fields import Kind
+from console.flows.parameters import Parameter
 from console.flows.values import as_text
 from console.integrations import parameters
 from console.integrations.designer.controls.base import Posted, options_html

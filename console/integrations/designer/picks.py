@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from jinja2 import nodes
 
 from console.errors import Invalid
-from console.flows.definition import Parameter
 from console.flows.expressions import syntax
+from console.flows.parameters import Parameter
 from console.flows.values import as_text
 from console.integrations.designer.conversions import CONVERSIONS, quote
 from console.times import parse_time

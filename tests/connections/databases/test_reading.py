@@ -1,4 +1,3 @@
-import time
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -6,6 +5,7 @@ import pytest
 
 from console.flows.errors import StepError
 from tests.connections.databases.conftest import only, opened
+from tests.support.zones import process_zone  # noqa: F401
 
 
 def test_binds_are_found_outside_strings_and_comments_only(erp):
@@ -70,18 +70,10 @@ def test_a_query_cannot_write_a_file(erp, tmp_path):
         erp.query(f"select 1 /*! into outfile '{tmp_path}/x' */")
 
 
-@pytest.fixture(params=["UTC", "Pacific/Auckland"])
-def process_zone(request):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TZ", request.param)
-        time.tzset()
-        yield
-    time.tzset()
-
-
 @pytest.mark.parametrize(("month", "hour"), [(1, 7), (7, 6)])
 @pytest.mark.parametrize("zoned", [False, True])
-def test_times_are_bound_and_read_in_the_zone_of_the_connection(sql, process_zone, month, hour, zoned):
+@pytest.mark.usefixtures("process_zone")
+def test_times_are_bound_and_read_in_the_zone_of_the_connection(sql, month, hour, zoned):
     types = {"sqlite": ["datetime"] * 2, "postgresql": ["timestamp", "timestamptz"], "mysql": ["datetime", "timestamp"]}
     sql(f"create table t (at {types[sql.kind][zoned]})")
     moment = datetime(2027, month, 10, hour, tzinfo=UTC)

@@ -23,15 +23,15 @@ _UNWRITABLE = re.compile(rf"{ILLEGAL.pattern}|_(?=x[0-9A-Fa-f]{{4}}_)")
 _DAY_ZERO, _FIRST_DAY = datetime(1899, 12, 30), datetime(1900, 3, 1)
 
 
-def write(batches: Iterable[Batch], columns: Sequence[str], options: Writing) -> Iterator[bytes]:
-    if len(columns) > MOST_COLUMNS:
+def write(batches: Iterable[Batch], fields: Sequence[str], options: Writing) -> Iterator[bytes]:
+    if len(fields) > MOST_COLUMNS:
         raise StepError(f"A worksheet holds at most {MOST_COLUMNS:,} columns. Write CSV instead.")
     outlet, size = _Outlet(), 0
     with zipfile.ZipFile(outlet, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
         for name, part in parts(options.sheet).items():
             archive.writestr(name, DECLARATION + part)
         with archive.open("xl/worksheets/sheet1.xml", "w") as sheet:
-            for text in _sheet(batches, columns, header=options.header and bool(columns)):
+            for text in _sheet(batches, fields, header=options.header and bool(fields)):
                 size += len(data := text.encode())
                 if size > zipfile.ZIP64_LIMIT:
                     raise StepError("These records are too large for one workbook. Write CSV instead.")
@@ -59,22 +59,22 @@ class _Outlet:
     def close(self) -> None: ...
 
 
-def _sheet(batches: Iterable[Batch], columns: Sequence[str], *, header: bool) -> Iterator[str]:
-    letters = list(map(_letters, range(len(columns))))
+def _sheet(batches: Iterable[Batch], fields: Sequence[str], *, header: bool) -> Iterator[str]:
+    letters = list(map(_letters, range(len(fields))))
     frozen = '<pane ySplit="1" topLeftCell="A2" state="frozen"/>' if header else ""
     yield (
         f'{DECLARATION}<worksheet {MAIN}><sheetViews><sheetView workbookViewId="0">{frozen}</sheetView></sheetViews>'
         '<sheetFormatPr defaultColWidth="20" defaultRowHeight="15"/><sheetData>'
     )
     if header:
-        names = (f'<c r="{at}1" s="{HEADING}"{_text(name)}</c>' for at, name in zip(letters, columns, strict=True))
+        names = (f'<c r="{at}1" s="{HEADING}"{_text(name)}</c>' for at, name in zip(letters, fields, strict=True))
         yield f'<row r="1">{"".join(names)}</row>'
     row = int(header)
     for batch in batches:
         if row + len(batch) > MOST_ROWS:
             raise StepError(f"A worksheet holds at most {MOST_ROWS:,} rows. Write CSV instead.")
         rows = []
-        for record in batch.tuples(columns):
+        for record in batch.tuples(fields):
             row += 1
             values = zip(letters, record, strict=True)
             try:
