@@ -15,7 +15,7 @@ from console.flows.database import Column, Kind
 from console.flows.errors import RecordError
 from console.flows.numbers import EXACT, read_number
 from console.flows.values import NUMBERS, as_json, as_text, read_boolean, types_in
-from console.times import parse_time
+from console.times import in_zone, parse_time
 
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,40}(\.[0-9]{1,40})?")  # most are, and need no closer look
 _HELD: dict[Kind, Set[type]] = {
@@ -87,10 +87,8 @@ class Fitter:
 
     def clock(self, moment: datetime) -> datetime:
         """What a clock in the connection's zone showed. A time without a zone is that already."""
-        try:
-            return moment.astimezone(self.zone).replace(tzinfo=None) if moment.tzinfo else moment
-        except OverflowError:
-            return moment.replace(tzinfo=None)
+        local = in_zone(moment, self.zone) if moment.tzinfo else moment
+        return datetime.combine(local.date(), local.time())  # several times quicker than `replace`
 
     def to_text(self, value: Any, column: Column) -> Any:
         value = as_text(value)

@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal, DecimalException, localcontext
+from types import NoneType
 from typing import Any
 
 from console.flows.batches import Column
@@ -62,6 +63,9 @@ def calculate(sign: str, left: Column, right: Column) -> Column:
         with localcontext(EXACT):
             if left_types | right_types <= NUMBERS:
                 results = list(map(ARITHMETIC[sign], left, right))
+            elif left_types | right_types <= NUMBERS | {NoneType}:
+                work = ARITHMETIC[sign]
+                results = [None if a is None or b is None else work(a, b) for a, b in zip(left, right, strict=True)]
             else:
                 check_size(sum(len(each) for each in (*left, *right) if type(each) in (str, list)))
                 results = [_calculate(sign, *pair) for pair in zip(left, right, strict=True)]
