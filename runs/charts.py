@@ -29,6 +29,10 @@ class Chart(NamedTuple):
     width: str  # of a column
     top: str  # the amount at the top line
 
+    @property
+    def is_blank(self) -> bool:
+        return not any(placed.blocks for placed in self.columns)
+
 
 def chart(columns: Sequence[Column], label: Callable[[float], str], *, least_columns: int = 1) -> Chart:
     most = max((sum(amount for _, amount in column.parts) for column in columns), default=0) or 1

@@ -35,8 +35,11 @@ def sentences(old: Data, new: Data) -> Iterator[str]:
 
 
 def _of_parameters(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+    renamed = {was: name for name in new if name not in old for was in new[name].get("earlier_names", [])}
     for name in old | new:
-        if old.get(name) != new.get(name):
+        if name in renamed:
+            yield f"Renamed the parameter “{name}” to “{renamed[name]}”."
+        elif old.get(name) != new.get(name) and not any(renamed.get(was) == name for was in old):
             verb = "Added" if name not in old else "Removed" if name not in new else "Changed"
             yield f"{verb} the parameter “{name}”."
 

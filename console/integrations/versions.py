@@ -8,8 +8,11 @@ from django.shortcuts import get_object_or_404, render
 from console import yamlfiles
 from console.accounts.access import requires
 from console.accounts.roles import Ability
+from console.connections import grants
 from console.integrations import comparing, deployments, drafts
 from console.integrations.activation import version_numbered
+from console.integrations.designer.places import walk
+from console.integrations.designer.sentences import account
 from console.integrations.models import Integration, Version
 from console.pages import Request, number_in
 from console.paging import page_of
@@ -32,9 +35,10 @@ def index(request: Request, code: str) -> HttpResponse:
 def show(request: Request, version_id: int) -> HttpResponse:
     """Addressed by id, because a version outlives its integration."""
     version = get_object_or_404(Version.objects.select_related("integration"), pk=version_id)
-    return render(
-        request, "integrations/version.html", {"version": version, "text": yamlfiles.dump(version.definition)}
-    )
+    usable = {connection.code: connection for connection in grants.usable(request.user)}
+    steps = [(place, account(place, usable)) for place in walk(version.definition["steps"])]
+    context = {"version": version, "steps": steps, "text": yamlfiles.dump(version.definition)}
+    return render(request, "integrations/version.html", context)
 
 
 @requires(Ability.VIEW)

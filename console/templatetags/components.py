@@ -123,12 +123,11 @@ def repeat_block(context: template.Context, name: str) -> str:
 
 
 @register.simple_tag(takes_context=True)
-def nav(context: template.Context, url_name: str, label: str, symbol: str) -> SafeString:
-    """A link in the sidebar, which is marked while the person is at or under its address."""
+def nav(context: template.Context, url_name: str, label: str, symbol: str, also: str = "") -> SafeString:
+    """A link in the sidebar, which is marked while the person is at or under its address, or under `also`."""
     address, path = reverse(url_name), context["request"].path
-    return _link(
-        address, icon(symbol), label, is_current=path == address or (address != "/" and path.startswith(address))
-    )
+    is_under = address != "/" and path.startswith((address, also or address))
+    return _link(address, icon(symbol), label, is_current=path == address or is_under)
 
 
 @register.simple_tag(takes_context=True)

@@ -74,23 +74,22 @@ def start(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.OPERATE)
 def stop(request: Request, code: str) -> HttpResponse:
-    form = Form(posted(request))
+    deployment, form = deployments.requested(request, code), Form(posted(request))
     if form.is_valid():
         with form.showing_refusals():
-            schedule = scheduling.stop(deployments.requested(request, code), by=request.user)
+            schedule = scheduling.stop(deployment, by=request.user)
             return done(request, f"Stopped the schedule {schedule.name}.")
-    return render(request, "runs/stop.html", {"form": form})
+    return render(request, "runs/stop.html", {"form": form, "deployment": deployment})
 
 
 @requires(Ability.OPERATE)
 def pause(request: Request, code: str) -> HttpResponse:
-    form = PauseForm(posted(request))
+    deployment, form = deployments.requested(request, code), PauseForm(posted(request))
     if form.is_valid():
         with form.showing_refusals():
-            deployment = deployments.requested(request, code)
             schedule = scheduling.pause(deployment, parse(scheduling.Pause, form.cleaned_data), by=request.user)
             return done(request, f"Paused the schedule {schedule.name}.")
-    return render(request, "runs/pause.html", {"form": form})
+    return render(request, "runs/pause.html", {"form": form, "deployment": deployment})
 
 
 @requires(Ability.OPERATE)
@@ -102,7 +101,8 @@ def resume(request: Request, code: str) -> HttpResponse:
         with form.showing_refusals():
             scheduling.resume(deployment, parse(scheduling.Resume, form.cleaned_data), by=request.user)
             return done(request, f"Resumed the schedule {schedule.name}.")
-    return render(request, "runs/resume.html", {"form": form, "skipped": scheduling.skipped_by_pause(schedule)})
+    context = {"form": form, "deployment": deployment, "skipped": scheduling.skipped_by_pause(schedule)}
+    return render(request, "runs/resume.html", context)
 
 
 @requires(Ability.OPERATE)

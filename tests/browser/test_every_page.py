@@ -26,7 +26,9 @@ AXE = """async ([within, rules]) => {
   return violations.filter(({impact}) => ["serious", "critical"].includes(impact))
     .map(({id, nodes}) => `${id}: ${nodes[0].html.slice(0, 200)}`);
 }"""
-SCROLLS = "[document.documentElement, ...document.querySelectorAll('dialog')].some(e => e.scrollWidth > e.clientWidth)"
+SCROLLS = (
+    "[...document.querySelectorAll('html, dialog, .tabs, :has(> .roles)')].some(e => e.scrollWidth > e.clientWidth)"
+)
 
 
 @pytest.fixture(scope="module")

@@ -14,12 +14,14 @@ WITH_QUERIES = [
     "/integrations/PRICE_LISTS/design/?at=steps.1",
     "/integrations/ORDERS/design/query/?step=steps.0&table=orders",
     "/integrations/ORDERS/design/remove/?step=steps.0",
+    "/integrations/ORDERS/design/remove-parameter/?parameter=lastRunTime",
     "/runs/resubmit/?run=<run_id>",
 ]
 NOT_FILLED = {
     "/integrations/-/sample/files/<name>/",
     "/integrations/<code>/design/query/",
     "/integrations/<code>/design/remove/",
+    "/integrations/<code>/design/remove-parameter/",
     "/runtimes/<code>/holds/<int:hold_id>/",
     "/users/<username>/tokens/<int:token_id>/revoke/",
 }

@@ -125,11 +125,13 @@ def test_versions_are_compared_and_an_earlier_one_is_activated_again(api, pages)
 
 def test_a_comparison_says_in_words_what_changed(api, pages):
     one, two, three, four = ({"id": id, "type": "message", "text": "Hi"} for id in "abcd")
-    Feed(api, [one, two, three], parameters=[{"name": "p"}, {"name": "q"}])
-    feed = Feed(api, [two | {"text": "Bye"}, one, four], parameters=[{"name": "q", "default": "1"}], activate=False)
+    Feed(api, [one, two, three], parameters=[{"name": name} for name in "pqr"])
+    parameters = [{"name": "q", "default": "1"}, {"name": "s", "earlier_names": ["r"]}]
+    feed = Feed(api, [two | {"text": "Bye"}, one, four], parameters=parameters, activate=False)
     assert pages.get(f"{feed.path}/versions/compare/", {"old": 1}).context["sentences"] == [
         "Removed the parameter “p”.",
         "Changed the parameter “q”.",
+        "Renamed the parameter “r” to “s”.",
         "Removed the step “c” (Message).",
         "Changed the step “b”: Text.",
         "Added the step “d” (Message).",

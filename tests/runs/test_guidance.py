@@ -1,6 +1,7 @@
 """What the pages tell a person before and after a run, so that they know what to do next."""
 
 from console.accounts.roles import Role
+from console.integrations.models import Version
 from runs.runtimes import health
 from tests.support.clients import HTMX, add_user, signed_in
 from tests.support.engine import Engine
@@ -77,3 +78,18 @@ def test_deploying_elsewhere_leads_there_and_a_schedule_says_when_no_worker_serv
     Engine(runtime="test").claim()
     health.forget()
     assert "has no worker" not in pages.get(f"{feed.path}/schedule/?runtime=test").text
+
+
+def test_someone_who_cannot_open_the_designer_can_read_what_a_version_does(api):
+    feed, ben = Feed(api, [NESTED]), signed_in(add_user("ben", Role.USER))
+    address = f"/versions/{Version.objects.get().pk}/"
+    assert f'href="{address}"' in ben.get(f"{feed.path}/").text
+    page = ben.get(address).text
+    assert "Ends the run as failed: No" in page.partition('<li class="depth-1">')[2]
+    assert 'href="/integrations/" aria-current' in page
+
+
+def test_a_box_for_a_time_names_its_zone(api):
+    ben = add_user("ben", Role.USER)
+    api.patch("/users/ben", {"time_zone": "Asia/Tokyo"})
+    assert '<span class="zone">Asia/Tokyo</span>' in signed_in(ben).get(f"{Feed(api).path}/schedule/pause/").text

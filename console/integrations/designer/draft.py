@@ -97,7 +97,7 @@ class Draft:
     @transaction.atomic
     def save(self) -> None:
         self.changed()
-        if len(self.places) > MAX_STEPS or any(place.path.count(".") // 2 > MAX_NESTING for place in self.places):
+        if len(self.places) > MAX_STEPS or any(place.depth > MAX_NESTING for place in self.places):
             raise Invalid(f"An integration can have at most {MAX_STEPS} steps, nested at most {MAX_NESTING} deep.")
         document, edition = deepcopy(self.document), self.integration.edition
         self.integration = drafts.save(self.integration, document, by=self.user, edition=edition)

@@ -36,6 +36,18 @@ class Place:
         return self.model.title
 
     @property
+    def icon(self) -> str:
+        return self.model.icon
+
+    @property
+    def group(self) -> str:
+        return self.model.group.name.lower()
+
+    @property
+    def depth(self) -> int:
+        return self.parent.depth + 1 if self.parent else 0
+
+    @property
     def source(self) -> str:
         return self.given(Kind.SOURCE)
 

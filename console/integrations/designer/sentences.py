@@ -1,12 +1,13 @@
 """One plain line on what a step does. A step that has no sentence here, or is not filled in, shows its summary."""
 
 import re
+from collections.abc import Mapping
 from string import Formatter
 from typing import Any
 
+from console.connections.models import Connection
 from console.flows.fields import FormField, Kind
 from console.integrations.designer.conditions import rows_of
-from console.integrations.designer.draft import Draft
 from console.integrations.designer.pieces import pieces
 from console.integrations.designer.places import Place
 
@@ -37,9 +38,11 @@ SENTENCES = {
 MOST_NAMED = 4
 
 
-def account(draft: Draft, place: Place) -> str:
+def account(place: Place, connections: Mapping[str, Connection]) -> str:
+    """Those of `connections` go by their names, and any other by its code."""
     words = {
-        field.name: _words(draft, field, place.step.get(field.name, field.default)) for field in place.model.form()
+        field.name: _words(connections, field, place.step.get(field.name, field.default))
+        for field in place.model.form()
     }
 
     def filled(sentence: str) -> bool:
@@ -49,7 +52,7 @@ def account(draft: Draft, place: Place) -> str:
     return sentence.format_map(words) if sentence and filled(sentence) else place.model.summary
 
 
-def _words(draft: Draft, field: FormField, value: Any) -> str:
+def _words(connections: Mapping[str, Connection], field: FormField, value: Any) -> str:
     if not value or field.kind is Kind.STEPS:
         return ""
     if isinstance(value, list | dict):
@@ -57,8 +60,8 @@ def _words(draft: Draft, field: FormField, value: Any) -> str:
         more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
         return ", ".join(names[:MOST_NAMED]) + more
     match field.kind:
-        case Kind.CONNECTION if value in draft.usable:
-            return draft.usable[value].name
+        case Kind.CONNECTION if value in connections:
+            return connections[value].name
         case Kind.SOURCE:
             return source_label(value)
         case Kind.SQL:

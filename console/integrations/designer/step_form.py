@@ -27,7 +27,7 @@ class StepForm:
         self.fieldset = Fieldset(place.model, "step", self.offers)
         self.fieldset.load(place.step)
         self.title, self.summary, self.icon = place.model.title, place.model.summary, place.model.icon
-        self.group = place.model.group.name.lower()
+        self.group = place.group
         self.name = place.id
         self.name_errors: list[str] = []
         self.errors: list[str] = []

@@ -7,6 +7,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from console.accounts.access import requires
 from console.accounts.roles import Ability
+from console.errors import NotFound
 from console.flows.fields import Kind
 from console.integrations import deployments
 from console.integrations.designer import arranging, parameters_form, problems, results
@@ -84,6 +85,8 @@ def remove(request: Request, code: str) -> HttpResponse:
 @requires(Ability.BUILD)
 def remove_parameter(request: Request, code: str) -> HttpResponse:
     draft, name = opened(request, code), request.GET.get("parameter", "")
+    if name not in draft.parameters:
+        raise NotFound("That parameter is no longer there. Reload the page.")
     if request.method == "POST":
         parameters_form.remove(draft, name)
         return done(request, f"Removed “{name}”.", Links(draft.deployment).to("parameters"))
