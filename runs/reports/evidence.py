@@ -31,13 +31,13 @@ class Recorded(NamedTuple):
     """An entry in history for one due time, or for a stretch of them."""
 
     id: int
+    made_good_by: int | None  # a retry or resubmit that succeeded
+    status: str
     due_at: datetime
     last_due_at: datetime
     covers: int
-    status: str
     reason: str
     started_at: datetime | None
-    made_good_by: int | None
 
 
 class Evidence(NamedTuple):
@@ -122,11 +122,11 @@ def _by_subject(parts: Iterable[QuerySet[Run]]) -> dict[Subject, list[Recorded]]
 
 def _read(runs: QuerySet[Run]) -> list[tuple[Subject, Recorded]]:
     whose = ["integration_code", "runtime_code", "deployment"]
-    rows = list(runs.values_list(*whose, "id", "due_at", "last_due_at", "covers", "status", "reason", "started_at"))
-    repeats = _successful_repeats([row[3] for row in rows if row[7] != Status.SUCCEEDED])
+    rows = list(runs.values_list(*whose, "id", "status", "due_at", "last_due_at", "covers", "reason", "started_at"))
+    repeats = _successful_repeats([row[3] for row in rows if row[4] != Status.SUCCEEDED])
     return [
-        (Subject(code, runtime, deployment), Recorded(pk, due_at, last_due_at or due_at, *rest, repeats.get(pk)))
-        for code, runtime, deployment, pk, due_at, last_due_at, *rest in rows
+        (Subject(code, runtime, deployment), Recorded(pk, repeats.get(pk), status, due_at, last or due_at, *rest))
+        for code, runtime, deployment, pk, status, due_at, last, *rest in rows
     ]
 
 
