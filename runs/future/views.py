@@ -50,12 +50,14 @@ def as_list(request: Request) -> HttpResponse:
 def as_calendar(request: Request) -> HttpResponse:
     first, today = _day(request).replace(day=1), timezone.localdate()
     found = _searched(request).order_by("pk")
-    schedules = first_of(found, found.count() if "all" in request.GET else month.MOST_AT_FIRST)
+    schedules = None if "all" in request.GET else first_of(found.values_list("pk", flat=True), month.MOST_AT_FIRST)
+    if schedules is not None:
+        found = listing.started().filter(pk__in=schedules.items)
     context = {
         "schedules": schedules,
         "month": first,
         "today": today,
-        "weeks": month.weeks_of(first, schedules.items, request.user.zone),
+        "weeks": month.weeks_of(first, found, request.user.zone),
         "earlier": (first - timedelta(days=1)).replace(day=1).isoformat() if first > today else None,
         "later": (first + timedelta(days=31)).replace(day=1).isoformat(),
     }

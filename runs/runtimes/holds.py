@@ -112,11 +112,13 @@ def offers() -> list[Hold]:
     """The holds that ended lately and left something to run, about which nobody has decided."""
     now = timezone.now()
     ended = Hold.objects.filter(until__range=(now - OFFERED_FOR, now), answered_by="", runtime__isnull=False)
-    return [hold for hold in ended.select_related("runtime").order_by("id") if _worth_running(hold).exists()]
+    return [hold for hold in ended.select_related("runtime").order_by("id") if _worth_running(entries(hold)).exists()]
 
 
 def skipped_by(hold: Hold) -> SkippedByHold:
-    return SkippedByHold(entries(hold).aggregate(times=Sum("covers"))["times"] or 0, _worth_running(hold).count())
+    found = entries(hold).aggregate(times=Sum("covers", default=0), newest=Max("id", default=0))
+    # With that end to it, the later skips of history are not read a second time.
+    return SkippedByHold(found["times"], _worth_running(entries(hold).filter(pk__lte=found["newest"])).count())
 
 
 def entries(hold: Hold) -> QuerySet[Run]:
@@ -128,9 +130,8 @@ def entries(hold: Hold) -> QuerySet[Run]:
     return found.filter(due_at__lt=following.since) if following else found
 
 
-def _worth_running(hold: Hold) -> QuerySet[Run]:
+def _worth_running(skipped: QuerySet[Run]) -> QuerySet[Run]:
     """At most one entry of each schedule. One that is stopped or paused stays so, and one that has run has moved on."""
-    skipped = entries(hold)
     later = Run.objects.filter(
         deployment=OuterRef("deployment"), trigger=Trigger.SCHEDULE, due_at__gt=OuterRef("due_at")
     )
@@ -163,7 +164,7 @@ def _run_latest(hold: Hold, by: User) -> int:
             submitted_by=by.username,
             **owners[entry.deployment_id],
         )
-        for entry in _worth_running(hold).order_by("last_due_at", "id")
+        for entry in _worth_running(entries(hold)).order_by("last_due_at", "id")
         if entry.deployment_id in locked
     ]
     status.add(runs)

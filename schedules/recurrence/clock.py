@@ -43,6 +43,7 @@ def wall_at(instant: int, zone: tzinfo) -> int:
     return wall_of(time_at(instant).astimezone(zone))
 
 
+@lru_cache(maxsize=4096)
 def midnight(day: int, zone: tzinfo) -> int:
     return day * DAY - (zone.utcoffset(datetime.fromordinal(day)) or timedelta()) // _SECOND
 

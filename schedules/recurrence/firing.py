@@ -62,14 +62,17 @@ class Firing:
     def shares(self, edges: Sequence[int]) -> dict[int, tuple[int, int]]:
         """The first instant and the count in each stretch that has any, by the number of its opening edge."""
         found: dict[int, tuple[int, int]] = {}
+        known = offset = size = 0  # most days have the same times, which are costly to go through
         for base, seconds in self.blocks(edges[0], edges[-1] - 1):
             while seconds:
-                first = base + next(bits.rising(seconds))
+                if seconds is not known:
+                    known, offset, size = seconds, next(bits.rising(seconds)), seconds.bit_count()
+                first = base + offset
                 stretch = bisect_right(edges, first) - 1
                 part = bits.below(seconds, edges[stretch + 1] - base)
                 first, count = found.get(stretch, (first, 0))
-                found[stretch] = first, count + part.bit_count()
-                seconds = 0 if part == seconds else seconds ^ part
+                found[stretch] = first, count + (size if part is seconds else part.bit_count())
+                seconds = 0 if part is seconds else seconds ^ part
         return found
 
     def blocks(self, first: int, last: int, leave_out: Days | None = None) -> Iterator[Block]:
@@ -106,6 +109,9 @@ class Firing:
                     yield closed, pattern, bits.at_least(pattern.times(closed), start)
 
     def _ordinary(self, day: int) -> int:
+        """The times of a day on which something fires, and which no clock change touches."""
+        if len(self.patterns) == 1 and not self.closed_days.direction:
+            return self.patterns[0].times(day)
         times = bits.union(pattern.times(day) for pattern in self.own(day))
         if self.closed_days.direction:
             times |= bits.union(moved for _, _, moved in self.moved_to(day))

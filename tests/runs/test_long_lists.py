@@ -107,7 +107,7 @@ def test_pages_of_future_runs_leave_none_out(past, days):
 def test_the_calendar_counts_each_day_in_the_viewers_zone(past, first):
     zone = ZoneInfo("America/New_York")
     runs = coming(month.midnight(first, zone), month.midnight(first + timedelta(days=31), zone))
-    days = [day for week in month.weeks_of(first, listing.started(), zone) for day in week if day.shares]
+    days = [day for week in month.weeks_of(first, listing.started(), zone) for day in week if day.runs]
     assert {day.date: day.runs for day in days} == Counter(time.astimezone(zone).date() for time, _ in runs)
     assert days[0].shown[0].first == runs[0][0]
 
@@ -125,8 +125,10 @@ def test_a_run_that_its_user_cannot_do_comes_with_a_warning(past, pages, api):
 
 def test_the_calendar_says_when_it_leaves_schedules_out(past, pages, monkeypatch):
     monkeypatch.setattr(month, "MOST_AT_FIRST", 10)
-    assert "only 10 of the 60 schedules" in pages.get("/future-runs/calendar/").text
-    assert len(pages.get("/future-runs/calendar/?all=1").context["schedules"].items) == 60
+    some, every = (pages.get(f"/future-runs/calendar/?day=2027-02-01{more}") for more in ("", "&all=1"))
+    assert "only 10 of the 60 schedules" in some.text
+    assert "This shows only" not in every.text
+    assert [page.context["weeks"][0][0].more + month.SHOWN_A_DAY for page in (some, every)] == [10, 60]
 
 
 def test_a_user_with_many_schedules_has_them_in_pages_and_whole_in_the_api(past, pages, api):
