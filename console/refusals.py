@@ -15,7 +15,7 @@ from console.errors import Forbidden, Invalid, NotFound, Refusal, TooLarge
 
 MAX_QUERY_VALUE = 10_000  # SQLite can't search for more than 50,000 bytes.
 
-TITLES = {403: "You can't do that", 404: "There is nothing here", 503: "Tickwell is not available"}
+TITLES = {403: "You can't do that", 404: "Not found", 503: "Tickwell is not available"}
 
 
 class Unauthenticated(Refusal):

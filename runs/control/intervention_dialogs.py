@@ -46,7 +46,7 @@ def resubmit(request: Request) -> HttpResponse:
     wrote = [(run, [step for step in run.steps if step["wrote"] or step["status"] == "interrupted"]) for run in runs]
     context = {"form": form, "runs": runs, "wrote": [(run, steps) for run, steps in wrote if steps]}
     backfilled = any(intervening.is_of_backfill(run) for run in runs)
-    used = deployments.whole().filter(pk__in={run.deployment_id for run in runs})
+    used = deployments.whole().filter(pk__in={run.deployment_id or 0 for run in runs})
     behind = next(filter(is_behind_draft, used), None) if len(used) == 1 else None
     return render(request, "runs/resubmit.html", context | {"backfilled": backfilled, "behind": behind})
 

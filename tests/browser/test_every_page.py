@@ -26,9 +26,8 @@ AXE = """async ([within, rules]) => {
   return violations.filter(({impact}) => ["serious", "critical"].includes(impact))
     .map(({id, nodes}) => `${id}: ${nodes[0].html.slice(0, 200)}`);
 }"""
-SCROLLS = (
-    "[...document.querySelectorAll('html, dialog, .tabs, :has(> .roles)')].some(e => e.scrollWidth > e.clientWidth)"
-)
+SCROLLS = """[...document.querySelectorAll("html, dialog, .tabs, .card:not(.scroll), :has(> .roles)")]
+  .some(each => each.scrollWidth > each.clientWidth)"""
 
 
 @pytest.fixture(scope="module")

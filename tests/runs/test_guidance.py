@@ -93,3 +93,11 @@ def test_a_box_for_a_time_names_its_zone(api):
     ben = add_user("ben", Role.USER)
     api.patch("/users/ben", {"time_zone": "Asia/Tokyo"})
     assert '<span class="zone">Asia/Tokyo</span>' in signed_in(ben).get(f"{Feed(api).path}/schedule/pause/").text
+
+
+def test_a_chart_with_nothing_in_it_says_so(engine, api, pages):
+    feed = Feed(api)
+    assert "No run has finished in this period." in pages.get("/").text
+    feed.submit()
+    engine.work()
+    assert "These runs have none to show." in pages.get(f"{feed.path}/").text.partition("<h2>Records")[2]
