@@ -49,7 +49,7 @@ def hand_over(locked: Deployment, incoming: Sequence[Parameter]) -> None:
     That is its present name where possible, since a run that is going will store under it. The caller saves.
     """
     for old in declared(locked):
-        new = next((each for each in incoming if set(each.names) & set(old.names)), old)
+        new = next((each for each in incoming if _is_renamed(old, each)), old)
         for stored in (locked.parameters, locked.parameters_left):
             if name := name_in(stored, old):
                 value = stored[name]
@@ -60,6 +60,11 @@ def hand_over(locked: Deployment, incoming: Sequence[Parameter]) -> None:
 
 def current(deployment: Deployment) -> dict[str, Any]:
     return values(declared(deployment), deployment.parameters)
+
+
+def _is_renamed(one: Parameter, other: Parameter) -> bool:
+    """One present name is not enough: a parameter can take the name of one that was removed."""
+    return bool({*one.earlier_names} & {*other.names} or {*other.earlier_names} & {*one.names})
 
 
 def read(parameters: Sequence[Parameter], typed: Mapping[str, Any], zone: tzinfo = UTC) -> dict[str, Any]:

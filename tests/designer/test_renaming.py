@@ -101,3 +101,15 @@ def test_no_two_steps_share_a_memory(designer, api, erp):
 
     designer.load(READ, CHANGED, CHANGED | {"id": "news", "remembered_as": "changed"})
     assert "would share one memory" in feed.post("activate", status=422)["detail"]
+
+
+def test_a_parameter_that_takes_the_name_of_a_removed_one_keeps_its_own_value(designer, api, engine):
+    feed = Feed(api, [COUNT], parameters=[{"name": "other", "type": "number"}, {"name": "batch", "type": "number"}])
+    api.patch(f"{feed.path}/parameters", {"other": 99, "batch": 5})
+    designer.open()
+    designer.act("remove-parameter", parameter="other")
+    rename(designer, "parameters", "other")
+    feed.post("activate")
+    assert run(feed, engine)["parameters_after"] == {"other": 6}
+    feed.post("activate", {"version": 1})
+    assert feed.get("parameters")["batch"] == 6
