@@ -6,10 +6,13 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.installation import migrated
 
+# The first is the same engine without a window's own toolbars and menus, which the others build for every test.
+BROWSERS = ["chromium-headless-shell", "chromium", "google-chrome"]
+
 
 @pytest.fixture(scope="package")
 def browser():
-    path = os.environ.get("TEST_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    path = os.environ.get("TEST_CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
     if not path:
         pytest.skip("Chromium is not installed. Put it on PATH, or name it in TEST_CHROMIUM.")
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
