@@ -113,3 +113,12 @@ def test_a_parameter_that_takes_the_name_of_a_removed_one_keeps_its_own_value(de
     assert run(feed, engine)["parameters_after"] == {"other": 6}
     feed.post("activate", {"version": 1})
     assert feed.get("parameters")["batch"] == 6
+
+
+def test_while_no_version_is_active_a_removed_parameters_value_is_not_taken_over(designer, counter):
+    counter.api.patch(f"{counter.path}/parameters", {"other": "99"})
+    counter.post("deactivate")
+    designer.open()
+    designer.act("remove-parameter", parameter="other")
+    assert "has left its value under “other”" in rename(designer, "parameters", "other")
+    assert counter.get("parameters") == {"batch": 1}

@@ -78,6 +78,8 @@ class ParametersForm:
         old = self.draft.parameters[before.name]
         if parameter.name in self.draft.parameter_names - set(old.names):
             raise Invalid.at("name", f"Another parameter was called “{parameter.name}”, and still answers to it.")
+        if parameter.name not in old.names and self._names_in_use(old) and self._has_leftover(parameter.name):
+            raise Invalid.at("name", f"A removed parameter has left its value under “{parameter.name}”.")
         data["earlier_names"] = [name for name in self._names_in_use(old) if name != parameter.name]
         default = old.default if row.default == before.default else None
         try:
@@ -91,6 +93,10 @@ class ParametersForm:
         if parameter.name != before.name:
             Renaming(Kind.PARAMETER, before.name, parameter.name).apply(self.draft.places)
         return parameter.document()
+
+    def _has_leftover(self, name: str) -> bool:
+        """Where a version is active, the next activation clears it. Elsewhere nothing would say whose it is."""
+        return any(name in each.parameters for each in self.draft.integration.deployments.filter(version=None))
 
     def _names_in_use(self, parameter: Parameter) -> Sequence[str]:
         """Those under which it may have a value. A name that was never activated is not worth keeping."""
