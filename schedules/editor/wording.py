@@ -1,5 +1,6 @@
 """What the editor calls each choice. A saved schedule is shown in the same words."""
 
+from console.wording import counted
 from schedules.recurrence.clock import DAY, MINUTE
 from schedules.recurrence.definition import RUNTIME
 from schedules.recurrence.fields import MONTH_NAMES, WEEKDAY_CODES, WEEKDAY_NAMES
@@ -54,7 +55,7 @@ def places(first: int, last: int) -> dict[int, str]:
 
 def length(minutes: int | str) -> str:
     days, rest = divmod(int(minutes) * MINUTE, DAY)
-    return words.amount(days, "day") if days > 1 and not rest else words.length(int(minutes) * MINUTE)
+    return counted(days, "day") if days > 1 and not rest else words.length(int(minutes) * MINUTE)
 
 
 def zone(name: str) -> str:

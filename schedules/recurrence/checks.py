@@ -1,12 +1,13 @@
 """The refusals that need more than the schema: they depend on the date, the zone or the calendar."""
 
 from console.errors import Invalid
+from console.wording import counted
 from schedules.recurrence import clock
 from schedules.recurrence.days import LAST_YEAR
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.firing import Firing
 from schedules.recurrence.spacing import too_close
-from schedules.recurrence.wording.words import amount, moment_text
+from schedules.recurrence.wording.words import moment_text
 
 
 def check_spacing(definition: Definition, firing: Firing, now: int) -> None:
@@ -19,7 +20,7 @@ def check_spacing(definition: Definition, firing: Firing, now: int) -> None:
     raise Invalid.at(
         f"rules.{numbers[culprit]}.expression",
         f"iCal times must be at least one minute apart, but {moment_text(first)} is followed "
-        f"{amount(clash[1] - clash[0], 'second')} later by {second:%H:%M:%S}. Repeat once a minute at most, and give "
+        f"{counted(clash[1] - clash[0], 'second')} later by {second:%H:%M:%S}. Repeat once a minute at most, and give "
         "every rule the same BYSECOND, such as BYSECOND=0.",
     )
 

@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from console.wording import counted
 from schedules.recurrence.clock import DAY, HOUR, MINUTE
 from schedules.recurrence.fields import clock_text
-from schedules.recurrence.wording.words import amount, common_step, consecutive, each, every_nth, joined, spans
+from schedules.recurrence.wording.words import common_step, consecutive, each, every_nth, joined, spans
 
 FEW = 4
 READABLE = 12
@@ -56,7 +57,7 @@ def past(offsets: Collection[int]) -> str:
     if any(offset % MINUTE for offset in offsets):
         return f"at {joined(f'{offset // MINUTE} min {offset % MINUTE} s' for offset in sorted(offsets))} past"
     minutes = [offset // MINUTE for offset in offsets]
-    return f"at {amount(minutes[0], 'minute') if len(minutes) == 1 else f'{joined(spans(minutes))} minutes'} past"
+    return f"at {counted(minutes[0], 'minute') if len(minutes) == 1 else f'{joined(spans(minutes))} minutes'} past"
 
 
 def during(hours: Collection[int]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from itertools import groupby, pairwise
 
+from console.wording import counted
 from schedules.recurrence.clock import DAY, HOUR, MINUTE, wall_of
 from schedules.recurrence.fields import MONTH_NAMES, WEEKDAY_NAMES, clock_text
 
@@ -46,12 +47,8 @@ def positions(numbers: Iterable[int]) -> str:
     return joined(map(position, sorted(set(numbers), key=lambda number: (number < 0, number))))
 
 
-def amount(number: int, unit: str) -> str:
-    return f"{number:,} {unit}{'' if number == 1 else 's'}"
-
-
 def every(number: int, unit: str) -> str:
-    return f"every {unit}" if number == 1 else f"every {amount(number, unit)}"
+    return f"every {unit}" if number == 1 else f"every {counted(number, unit)}"
 
 
 def every_nth(number: int, unit: str) -> str:
@@ -60,13 +57,13 @@ def every_nth(number: int, unit: str) -> str:
 
 def length(seconds: int) -> str:
     if seconds % MINUTE:
-        return amount(seconds, "second")
+        return counted(seconds, "second")
     hours, minutes = divmod(seconds // MINUTE, 60)
     if not minutes:
-        return amount(hours, "hour")
+        return counted(hours, "hour")
     if seconds < 2 * HOUR:
-        return amount(seconds // MINUTE, "minute")
-    return f"{amount(hours, 'hour')} and {amount(minutes, 'minute')}"
+        return counted(seconds // MINUTE, "minute")
+    return f"{counted(hours, 'hour')} and {counted(minutes, 'minute')}"
 
 
 def each(seconds: int) -> str:

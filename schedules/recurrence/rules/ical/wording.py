@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from console.wording import counted
 from schedules.recurrence import bits, clock
 from schedules.recurrence.business_days import MONDAY_TO_FRIDAY
 from schedules.recurrence.clock import MINUTE
@@ -44,7 +45,7 @@ def notes_on(recur: Recur, start: datetime) -> Iterator[str]:
     if recur.interval >= _LONG_INTERVALS.get(recur.freq, recur.interval + 1):
         yield (
             f"INTERVAL={recur.interval} runs in one {period} out of every {recur.interval:,}. It doesn't mean “for "
-            f"{words.amount(recur.interval, period)}”. To stop after a time, remove it and set Until."
+            f"{counted(recur.interval, period)}”. To stop after a time, remove it and set Until."
         )
     if recur.freq == "DAILY" and recur.interval in (30, 31):
         yield f"Every {recur.interval} days drifts through the month. For the same date each month, use FREQ=MONTHLY."
