@@ -10,7 +10,7 @@ from django.http import QueryDict
 from console.accounts.models import User
 from console.connections import catalog, grants
 from console.connections.catalog import Table
-from console.connections.types import all_types
+from console.connections.types import accepted, all_types
 from console.flows.errors import StepError
 from console.flows.fields import FormField, Kind, form_of
 from console.forms import Form
@@ -86,7 +86,7 @@ class StarterForm(Form):
 
     def lacks(self) -> list[Lack]:
         return [
-            Lack(blank.title, [(name, all_types()[name].label) for name in blank.connection_types])
+            Lack(blank.title, [(name, all_types()[name].label) for name in accepted(blank.connection_types)])
             for blank in self.blanks
             if blank.kind is Kind.CONNECTION and not self._connections(blank)
         ]
@@ -112,7 +112,9 @@ class StarterForm(Form):
                 self.fault = "" if self.tables else f"“{connection.name}” has no tables."
 
     def _connections(self, blank: FormField) -> list[tuple[str, str]]:
-        return [(code, each.name) for code, each in self.usable.items() if each.type in blank.connection_types]
+        return [
+            (code, each.name) for code, each in self.usable.items() if each.type in accepted(blank.connection_types)
+        ]
 
     def _field_for(self, blank: FormField) -> forms.Field | None:
         options = {"label": blank.title, "help_text": blank.help, "required": blank.required, "initial": blank.default}

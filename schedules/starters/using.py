@@ -10,6 +10,7 @@ from console.accounts.models import User
 from console.connections import catalog, grants
 from console.connections.catalog import Table
 from console.connections.models import Connection
+from console.connections.types import accepted
 from console.errors import Forbidden, Invalid, Problem
 from console.flows.definition import Flow
 from console.flows.errors import StepError
@@ -52,8 +53,8 @@ def _connection(starter: Starter, blank: FormField, user: User) -> Connection:
         raise Forbidden.at(blank.name, refusal.detail) from None
     if code not in found:
         raise Invalid.at(blank.name, f"There is no connection with the code “{code}”.")
-    if found[code].type not in blank.connection_types:
-        wanted = " or ".join(blank.connection_types)
+    if found[code].type not in (types := accepted(blank.connection_types)):
+        wanted = " or ".join(types)
         raise Invalid.at(blank.name, f"The type of “{code}” is {found[code].type}, and this needs {wanted}.")
     return found[code]
 

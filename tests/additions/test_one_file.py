@@ -29,6 +29,10 @@ def test_a_step_and_a_type_of_connection_each_take_one_file(tmp_path):
         Feed(api, [{"id": "tell", "type": "notify", "connection": "board", "text": "Hello"}], code="TELL")
         api.post("/alert-rules", {"name": "Failures", "conditions": ["failed"], "connection": "board"})
 
+        api.put("/connections/tray", {"type": "tray", "place": str(tmp_path)})
+        copying = api.post("/templates/copy-new-files/use", {"source": "tray", "to": "tray", "folder": "copies"})
+        assert api.post(f"/integrations/{copying['integration']['code']}/activate")["active"]
+
         with installation.signed_in() as browser:
             assert "Guest book" in browser.get("/connections/-/new/").text
             assert "Key to the book" in browser.get("/connections/book/").text

@@ -63,7 +63,7 @@ def test_yaml_and_json_read_alike_and_round_trip():
 def test_the_example_in_the_docs_compiles():
     example = (ROOT / "docs/steps.md").read_text("utf-8").split("```")[1].removeprefix("yaml")
     program = compile_flow(parse(Flow, yamlfiles.load(example.encode())))
-    assert program.connections == {"erp": {"database"}, "outbox": {"folder", "sftp"}}
+    assert program.connections == {"erp": {"database"}, "outbox": {"storage"}}
     assert program.keeps_memory
 
 

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 
 from console.connections.base import ConnectionType, Tested
 from console.connections.guards import check_path, is_own
+from console.flows.storage.base import STORAGE
 from console.flows.storage.local import LocalFolder
 
 
@@ -23,6 +24,7 @@ class Folder(ConnectionType):
     label = "Folder"
     summary = "Reads and writes files in a folder on the worker's machine, or on a share that is mounted there."
     icon = "folder"
+    family = STORAGE
 
     type: Literal["folder"] = "folder"
     path: Annotated[

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, SecretStr, StringConstraints, model_validator
 
 from console.connections.base import ConnectionType, Host, LongSecret, Mark, Secret, Tested
-from console.flows.storage.base import Storage
+from console.flows.storage.base import STORAGE, Storage
 from console.validation import Name
 
 _HOST_KEY = re.compile(r"([\w@.-]+ )?SHA256:[A-Za-z0-9+/]{43}")
@@ -22,6 +22,7 @@ class Sftp(ConnectionType):
     label = "SFTP"
     summary = "Reads and writes files on an SFTP server."
     icon = "server"
+    family = STORAGE
 
     type: Literal["sftp"] = "sftp"
     host: Annotated[Host, Mark.ADDRESS] = Field(title="Server", examples=["sftp.example.com"])

@@ -11,8 +11,8 @@ from console.flows.context import Context
 from console.flows.fields import Kind, ask
 from console.flows.records import Records
 from console.flows.step import Group
-from console.flows.storage.base import Changed, Storage
-from console.flows.storage.fields import TYPES, path_problems
+from console.flows.storage.base import STORAGE, Changed, Storage
+from console.flows.storage.fields import path_problems
 from console.flows.storage.intake import Intake, TakesFiles
 from console.flows.storage.paths import as_name, inside
 from console.flows.templates import Template
@@ -30,7 +30,7 @@ class CopyFiles(TakesFiles):
     group = Group.WRITE
 
     type: Literal["copy_files"]
-    to: Code = ask(Kind.CONNECTION, "Copy to", "A folder, or an SFTP server.", types=TYPES)
+    to: Code = ask(Kind.CONNECTION, "Copy to", "A folder, or an SFTP server.", types=[STORAGE])
     folder: Template = ask(Kind.TEMPLATE, "Into folder", "If empty, that connection's top.", default=Template(""))
 
     @property

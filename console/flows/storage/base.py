@@ -14,6 +14,8 @@ from console.flows.host import Control
 from console.flows.storage.paths import draft_beside
 from console.wording import counted
 
+STORAGE = "storage"  # the family of the connection types whose driver is a Storage
+
 CHUNK = 1 << 20
 
 _CAUSES: dict[int | None, str] = {

@@ -9,11 +9,10 @@ from pydantic import AfterValidator
 from console.errors import Problem
 from console.flows.errors import StepError
 from console.flows.fields import Kind, ask
+from console.flows.storage.base import STORAGE
 from console.flows.storage.paths import inside
 from console.flows.templates import Template
 from console.validation import Code
-
-TYPES = ("folder", "sftp")
 
 
 def _subfolder(path: str) -> str:
@@ -27,7 +26,7 @@ def _subfolder(path: str) -> str:
 
 
 Subfolder = Annotated[str, AfterValidator(_subfolder)]
-FileConnection = Annotated[Code, ask(Kind.CONNECTION, "Connection", "A folder, or an SFTP server.", types=TYPES)]
+FileConnection = Annotated[Code, ask(Kind.CONNECTION, "Connection", "A folder, or an SFTP server.", types=[STORAGE])]
 
 
 def path_problems(**paths: Template) -> Iterator[Problem]:

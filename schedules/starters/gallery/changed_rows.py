@@ -1,7 +1,7 @@
 from typing import Literal
 
 from console.flows.fields import FieldName, Kind, ask
-from console.flows.storage.fields import TYPES
+from console.flows.storage.base import STORAGE
 from console.flows.storage.paths import as_name
 from console.integrations.changed_rows import PARAMETER, Changes, last_run_parameter, remembering_step, select
 from console.validation import Code, Name
@@ -22,7 +22,7 @@ class ChangedRows(TableStarter):
     changed_at: FieldName = ask(Kind.FIELD, "Time of the last change", "The column that is set whenever a row changes.")
     key: Key = []
     columns: Columns = []
-    to: Code = ask(Kind.CONNECTION, "Write to", "A folder, or an SFTP server.", types=TYPES)
+    to: Code = ask(Kind.CONNECTION, "Write to", "A folder, or an SFTP server.", types=[STORAGE])
     file_name: Name | None = ask(
         Kind.TEXT, "File name", "The time and the run's number are added. If empty, the table's name.", default=None
     )

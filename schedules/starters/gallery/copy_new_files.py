@@ -1,6 +1,6 @@
 from console.errors import Invalid
 from console.flows.fields import Kind, ask
-from console.flows.storage.fields import TYPES
+from console.flows.storage.base import STORAGE
 from console.validation import Code
 from schedules.starters.base import Data, OptionalText, Starter, Surroundings, Text, literal
 
@@ -12,9 +12,9 @@ class CopyNewFiles(Starter):
     icon = "files"
     promise = "The next run copies the files that did not arrive, and none of those that did."
 
-    source: Code = ask(Kind.CONNECTION, "Copy from", "A folder, or an SFTP server.", types=TYPES)
+    source: Code = ask(Kind.CONNECTION, "Copy from", "A folder, or an SFTP server.", types=[STORAGE])
     pattern: Text = ask(Kind.TEXT, "Files", "Such as *.pdf. Use **/* for all subfolders too.", default="*")
-    to: Code = ask(Kind.CONNECTION, "Copy to", "A folder, or an SFTP server.", types=TYPES)
+    to: Code = ask(Kind.CONNECTION, "Copy to", "A folder, or an SFTP server.", types=[STORAGE])
     folder: OptionalText = ask(Kind.TEXT, "Into folder", "If empty, that connection's top.", default="")
 
     def flow(self, surroundings: Surroundings) -> Data:

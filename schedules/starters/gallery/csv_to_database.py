@@ -1,5 +1,5 @@
 from console.flows.fields import Kind, ask
-from console.flows.storage.fields import TYPES
+from console.flows.storage.base import STORAGE
 from console.validation import Code
 from schedules.starters.base import Data, Key, Starter, Surroundings, TableStarter, Text, key_of, literal
 
@@ -9,7 +9,7 @@ NONE_FITS = "The table refused every row, so the files stay where they are. The 
 class _Reading(Starter):
     """A class of its own, so that these blanks come before the database's."""
 
-    source: Code = ask(Kind.CONNECTION, "Read from", "An SFTP server, or a folder.", types=TYPES[::-1])
+    source: Code = ask(Kind.CONNECTION, "Read from", "An SFTP server, or a folder.", types=[STORAGE])
     pattern: Text = ask(
         Kind.TEXT,
         "Files",
