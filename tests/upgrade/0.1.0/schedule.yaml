@@ -1,3 +1,4 @@
+format: 1
 time_zone: Europe/Berlin
 from: '2150-01-02T00:00:00'
 rules:
