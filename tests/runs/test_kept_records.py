@@ -42,6 +42,24 @@ def run(engine, feed):
     return feed.run(run_id)
 
 
+def test_records_set_aside_need_attention_until_a_run_takes_all(engine, feed, drop, pages):
+    def attention():
+        return [(group["kind"], group["total"]) for group in feed.api.get("/dashboard")["attention"]]
+
+    drop("a.csv", "name,pay\nAda,10\nBen,lots\nCy,some\n")
+    done = run(engine, feed)
+    assert attention() == [("set_aside", 1)]
+    home = pages.get("/").text
+    assert f'href="/runs/{done["id"]}/">Feed</a><small class="log">Its latest run set 2 records aside.' in home
+    assert "Nothing needs attention" not in home
+    drop("b.csv", 'name,pay\n"Ada')
+    run(engine, feed)
+    assert attention() == [("failing", 1)]
+    drop("b.csv")
+    run(engine, feed)
+    assert attention() == []
+
+
 def test_records_set_aside_can_be_seen_and_downloaded_only_with_access(engine, feed, drop, pages):
     drop("a.csv", "name,pay\nAda,10\n=1+1,lots\n")
     done = run(engine, feed)
