@@ -56,6 +56,18 @@ def denied(user: User, codes: Iterable[str], loaded: Mapping[str, Connection]) -
     return sorted(code for code in codes if code not in loaded or not may_use(user, loaded[code]))
 
 
+def name_of(code: str, loaded: Mapping[str, Connection]) -> str:
+    return (loaded[code].name if code in loaded else "") or code
+
+
+def why_denied(user: User, codes: Collection[str]) -> str:
+    """Empty if the user may use them all."""
+    loaded = load(codes)
+    if not (lacking := denied(user, codes, loaded)):
+        return ""
+    return f"{user} may not use the connection “{name_of(lacking[0], loaded)}”. An administrator can grant it."
+
+
 def require_use(user: User, codes: Collection[str]) -> None:
-    if lacking := denied(user, codes, load(codes)):
-        raise Forbidden(f"{user} may not use the connection “{lacking[0]}”. An administrator can grant it.")
+    if reason := why_denied(user, codes):
+        raise Forbidden(reason)

@@ -179,13 +179,13 @@ def test_a_rest_to_postgresql_flow_is_built_from_a_blank_canvas(designer, page, 
 
         designer.add("Write to a database")
         designer.pick("Table", "orders")
-        designer.add("Map", "Add a step before sql_write")
+        designer.add("Map", "Add a step before write_to_database")
         designer.click("Match by name")
         designer.pick("Fields 2: source: conversion 1", "Number: 1.234,50")
         designer.pick("Fields 3: source: conversion 1", "Date written as")
         designer.click("Try")
         expect(designer.tried.get_by_role("cell", name="1234.50")).to_be_visible()
-        designer.open("sql_write")
+        designer.open("write_to_database")
         designer.click("Add to Key")
         designer.pick("Key 1", "order_id")
 
@@ -197,7 +197,7 @@ def test_a_rest_to_postgresql_flow_is_built_from_a_blank_canvas(designer, page, 
 
 def test_typing_goes_on_undisturbed_while_the_last_change_is_saved(designer, page):
     designer.load([{"id": "hello", "type": "message", "text": "Hello"}], "steps.0")
-    entries = len(designer.api.get("/audit")["items"])
+    entries = len(designer.api.get("/audit?action=integration.edit")["items"])
     held = []
     page.route("**/design/save/*", lambda route: held.append(route), times=1)
     designer.field("Step name").fill("say hello")
@@ -209,7 +209,7 @@ def test_typing_goes_on_undisturbed_while_the_last_change_is_saved(designer, pag
     page.keyboard.type("ld")
     designer.open("Schedule")
     assert designer.draft()["steps"] == [{"id": "say_hello", "type": "message", "text": "Hello <i>world"}]
-    assert len(designer.api.get("/audit")["items"]) == entries + 2
+    assert len(designer.api.get("/audit?action=integration.edit")["items"]) == entries + 2
 
     designer.click("Add a parameter")
     expect(designer.field("Name")).to_be_focused()

@@ -11,12 +11,21 @@ def say(id, text="Hi"):
 
 
 def test_a_new_step_gets_a_free_id_the_source_above_it_and_the_only_connection(designer, erp):
-    designer.load(READ, SOME, say("sql_write"))
+    designer.load(READ, SOME, say("write_to_database"))
     designer.act("add", {"step": "sql_write"}, to="steps.3")
-    assert designer.steps[3] == {"id": "sql_write_2", "type": "sql_write", "connection": "erp", "from": "some"}
+    assert designer.steps[3] == {"id": "write_to_database_2", "type": "sql_write", "connection": "erp", "from": "some"}
     designer.api.put("/connections/second", erp.document())
     designer.act("add", {"step": "sql_query"}, to="steps.0")
     assert "connection" not in designer.steps[0]
+
+
+def test_a_blank_is_an_error_only_once_it_has_been_emptied(designer, erp):
+    designer.load(READ)
+    for html in (designer.act("add", {"step": "sql_write"}, to="steps.1"), designer.change({"name": "pay"})):
+        assert all(words in html for words in ("Fill in “Table”.", "Required. Each field"))
+        assert not any(words in html for words in ("This is required.", "aria-invalid"))
+    designer.change({"step.table": "suppliers"})
+    assert "This is required." in designer.change({"step.table": ""})
 
 
 def test_records_pass_through_a_step_that_is_put_in_their_way_and_past_one_that_is_removed(designer, erp):
@@ -101,7 +110,7 @@ def test_connections_that_are_missing_of_the_wrong_type_or_not_granted_block_act
     assert "Not ready to activate" in designer.ask("activate")
 
     developer = Designer(signed_in(add_user("bob", Role.DEVELOPER)), designer.api)
-    assert "You may not use the connection “erp”" in developer.open("steps.2")
+    assert "You may not use the connection “ERP”" in developer.open("steps.2")
     assert "Choose a database that you may use" in developer.ask("query", step="steps.2")
     designer.load(READ)
     assert "Activate Integration" in designer.ask("activate")

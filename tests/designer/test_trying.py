@@ -112,7 +112,10 @@ def test_records_are_fitted_to_a_table_in_two_clicks(designer, erp):
     write = {"id": "write", "type": "sql_write", "from": "read", "connection": "erp", "table": "pay"}
     designer.load(read, write, at="steps.1")
     assert "no column called Supplier ID, Full Name, amount." in designer.change(do="try", of="steps.0")
-    designer.change(do="map")
+    assert ("1 problem" in designer.open(), "Ready to activate" in designer.html) == (True, False)
+    assert all(words in designer.ask("activate") for words in ("no column called Supplier ID", "Activate anyway"))
+    designer.open("steps.1")
+    assert "Ready to activate" in designer.change(do="map")
     assert designer.steps[1]["fields"] == {
         "supplier_id": '{{ row["Supplier ID"] }}',
         "full_name": '{{ row["Full Name"] }}',

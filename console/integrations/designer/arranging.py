@@ -10,7 +10,7 @@ from console.flows.fields import Kind
 from console.flows.registry import STEPS
 from console.flows.step import Group
 from console.integrations.designer.draft import Draft
-from console.integrations.designer.naming import free_name
+from console.integrations.designer.naming import free_name, name_for
 from console.integrations.designer.places import Data, Place, walk
 from console.integrations.designer.references import Renaming, users_of
 
@@ -44,8 +44,7 @@ def new_steps() -> Iterator[NewStep]:
 def add(draft: Draft, path: str, key: str) -> Place:
     if not (new := next((each for each in new_steps() if each.key == key), None)):
         raise Invalid("Choose a step to add.")
-    name = new.title.partition(":")[0].lower() if new.fields else new.type  # a preset's title starts with its service
-    step: Data = {"id": free_name(name, draft.step_names), "type": new.type, **deepcopy(new.fields)}
+    step: Data = {"id": free_name(name_for(new.title), draft.step_names), "type": new.type, **deepcopy(new.fields)}
     place = insert(draft, path, step)
     _choose_the_obvious(draft, place)
     if place.model.group is Group.SHAPE and place.source:

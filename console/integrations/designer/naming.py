@@ -19,6 +19,11 @@ def as_name(text: str) -> str:
     return "_".join(re.findall(r"\w+", text))
 
 
+def name_for(title: str) -> str:
+    """A new step's name, from its title on screen. A preset's title starts with its service and a colon."""
+    return as_name(re.sub(r"\b(a|another)\b", "", title.partition(":")[0].lower()))
+
+
 def free_name(wanted: str, taken: Container[str]) -> str:
     stem = re.sub(r"^[\d_]+|_\d+$", "", as_name(wanted))[:56] or "step"
     names = (f"{stem}_{n}" if n > 1 or stem in KEYWORDS else stem for n in count(1))

@@ -9,8 +9,10 @@ from console.connections.types import accepted
 from console.errors import Problem
 from console.flows.fields import Kind
 from console.integrations.designer.draft import Draft
+from console.integrations.designer.offers import Offers
 from console.integrations.designer.picks import NOT_CHOSEN
 from console.integrations.designer.places import Place
+from console.integrations.designer.table_fit import TableFit
 from console.integrations.models import Integration
 
 
@@ -19,8 +21,12 @@ class Fault(NamedTuple):
     title: str
     message: str
 
+    @property
+    def is_blank(self) -> bool:
+        return bool(self.title) and self.message == "This is required."
+
     def __str__(self) -> str:
-        if self.title and self.message == "This is required.":
+        if self.is_blank:
             return f"Fill in “{self.title}”."
         return f"{self.title}: {self.message}" if self.title else self.message
 
@@ -39,6 +45,13 @@ def by_step(draft: Draft) -> dict[str, list[Fault]]:
     return dict(found)
 
 
+def with_misfits(draft: Draft, faults: dict[str, list[Fault]]) -> dict[str, list[Fault]]:
+    """Adds fields that a table has no column for. These don't bar activating, as the table or the file may change."""
+    fits = [TableFit(Offers(draft, place)) for place in draft.places if place.given(Kind.TABLE)]
+    misfits = {fit.place.path: Fault("", "", fit.misfit) for fit in fits if fit.misfit}
+    return faults | {path: [*faults.get(path, []), misfit] for path, misfit in misfits.items()}
+
+
 def every(draft: Draft) -> Iterator[Problem]:
     yield from draft.survey.problems
     for place in draft.places:
@@ -55,8 +68,9 @@ def of_connections(draft: Draft, place: Place) -> Iterator[Problem]:
             if connection.type not in accepted(field.connection_types):
                 wanted = " or ".join(accepted(field.connection_types))
                 yield Problem(at, f"“{connection.name}” is a {connection.type} connection, and this needs {wanted}.")
-        elif code and grants.load([code]):
-            yield Problem(at, f"You may not use the connection “{code}”. An administrator can grant it.")
+        elif code and (loaded := grants.load([code])):
+            name = grants.name_of(code, loaded)
+            yield Problem(at, f"You may not use the connection “{name}”. An administrator can grant it.")
         elif code:
             yield Problem(at, f"There is no connection “{code}”. Choose another, or ask an administrator to add it.")
 

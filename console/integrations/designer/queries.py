@@ -5,7 +5,7 @@ from console.flows.fields import Kind
 from console.integrations.changed_rows import PARAMETER, Changes, last_run_parameter, remembering_step, select
 from console.integrations.designer import arranging, findings, picks
 from console.integrations.designer.draft import Draft
-from console.integrations.designer.naming import free_name, rename_step
+from console.integrations.designer.naming import free_name, name_for, rename_step
 from console.integrations.designer.picks import Pick
 from console.integrations.designer.places import Place
 
@@ -20,7 +20,7 @@ def can_build(place: Place) -> bool:
 def build(draft: Draft, place: Place, name: str, table: Table, columns: list[str], changes: Changes | None) -> Place:
     """Doing it again replaces what it made before."""
     step = place.step
-    if "sql" not in step and place.id.startswith(step["type"]):
+    if "sql" not in step and place.id.startswith(name_for(place.model.title)):
         rename_step(draft, place, free_name(name.rpartition(".")[2].lower(), draft.step_names))
     step["sql"] = select(table, columns, changes)
     wanted = {*columns, *(changes.key if changes else ())}

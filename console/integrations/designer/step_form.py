@@ -32,6 +32,7 @@ class StepForm:
         self.name_errors: list[str] = []
         self.errors: list[str] = []
         self.is_saved = True
+        self._filled = {name for name, value in place.step.items() if value}
 
     def save(self, posted: Posted) -> None:
         """Saves all that can be. What can't stays on the page, with its cause."""
@@ -44,7 +45,7 @@ class StepForm:
         self.draft.save()
 
     def show(self, faults: list[Fault]) -> None:
-        """Puts each problem beside its field."""
+        """Puts each problem beside its field. A blank is an error there only when it has just been emptied."""
         self.offers.forget()
         controls = {control.field.name: control for control in self.fieldset.controls}
         lists = {name: control.errors for name, control in controls.items()} | {"id": self.name_errors}
@@ -52,7 +53,11 @@ class StepForm:
         for fault in faults:
             if fault.field not in lists:
                 self.errors.append(str(fault))
-            elif fault.field not in refused:
+            elif fault.field in refused:
+                continue
+            elif fault.is_blank and fault.field in controls.keys() - self._filled:
+                controls[fault.field].is_awaited = True
+            else:
                 lists[fault.field].append(fault.message)
         for control in controls.values():
             if isinstance(control, Binds):

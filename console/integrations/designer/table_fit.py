@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from console.connections import catalog
 from console.errors import Invalid
 from console.integrations.designer import arranging
 from console.integrations.designer.controls.mapping import Mapper
@@ -10,21 +11,32 @@ from console.integrations.designer.naming import free_name
 from console.integrations.designer.offers import Offers
 from console.integrations.designer.places import Place
 
+NAMED = 8
+
 
 class TableFit:
     def __init__(self, offers: Offers) -> None:
         self.offers, self.draft, self.place = offers, offers.draft, offers.place
-        self.table = offers.table(self.place)
+
+    @cached_property
+    def table(self) -> catalog.Table:
+        return self.offers.table(self.place)
 
     @cached_property
     def _fields(self) -> dict[str, str]:
-        return {name.casefold(): name for name in self.offers.field_names(self.place.source)}
+        return {name.strip().casefold(): name for name in self.offers.field_names(self.place.source)}
 
     @property
     def strays(self) -> list[str]:
         """The fields for which the table has no column."""
-        columns = {name.casefold() for name in self.table.names}
+        columns = {name.casefold() for name in self.table.names} if self._fields else set()
         return [name for folded, name in self._fields.items() if columns and folded not in columns]
+
+    @property
+    def misfit(self) -> str:
+        if not (strays := self.strays):
+            return ""
+        return f"The table has no column called {', '.join(strays[:NAMED])}{' and more' if strays[NAMED:] else ''}."
 
     @property
     def missing_key(self) -> list[str]:

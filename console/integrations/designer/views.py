@@ -109,9 +109,10 @@ def query(request: Request, code: str) -> HttpResponse:
 def activate(request: Request, code: str) -> HttpResponse:
     """Leads on to the usual dialog, unless there are problems to mend first."""
     draft = opened(request, code)
-    faults = problems.by_step(draft)
+    barring = problems.by_step(draft)
+    faults = problems.with_misfits(draft, barring)
     if draft.places and not faults:
         return redirect(draft.deployment.url("activate"))
     steps = [(place, faults[place.path]) for place in draft.places if place.path in faults]
     context = {"steps": steps, "general_faults": faults.get("", []), "links": Links(draft.deployment), "draft": draft}
-    return render(request, "designer/problems.html", context)
+    return render(request, "designer/problems.html", context | {"may_go_on": faults and not barring})

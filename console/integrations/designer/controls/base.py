@@ -65,6 +65,7 @@ class Control(ABC):
         self.field, self.name, self.offers = field, name, offers
         self.label = field.title
         self.errors: list[str] = []
+        self.is_awaited = False  # required, and not filled in yet
 
     @abstractmethod
     def load(self, value: Any) -> None:
