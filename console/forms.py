@@ -12,7 +12,7 @@ from django.utils.html import format_html
 
 from console.audit import attempts
 from console.errors import Problem, Refusal
-from console.times import in_zone, parse_instant, zone_names
+from console.times import in_zone, offered_zones, parse_instant, zone_names
 
 
 class Renderer(TemplatesSetting):
@@ -44,10 +44,20 @@ def described(value: str, label: str, description: str) -> tuple[str, str]:
     return value, format_html("{} <small>{}</small>", label, description)
 
 
+class ZoneSelect(forms.Select):
+    def optgroups(self, name: str, value: list[str], attrs: dict[str, Any] | None = None) -> Any:
+        """An old alias is listed only where it is already chosen."""
+        names = dict.fromkeys([*offered_zones(), *(zone for zone in value if zone in zone_names().values())])
+        self.choices = [(zone, zone.replace("_", " ")) for zone in names]
+        return super().optgroups(name, value, attrs)
+
+
 class ZoneField(forms.ChoiceField):
+    widget = ZoneSelect
+
     def __init__(self, **kwargs: Any) -> None:
         kwargs.setdefault("label", "Time zone")
-        super().__init__(choices=lambda: [(name, name.replace("_", " ")) for name in zone_names().values()], **kwargs)
+        super().__init__(choices=lambda: [(name, name) for name in zone_names().values()], **kwargs)
 
 
 class InstantField(forms.Field):

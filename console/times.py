@@ -3,6 +3,7 @@
 import re
 from datetime import MAXYEAR, UTC, datetime, timedelta, tzinfo
 from functools import cache
+from importlib.resources import files
 from typing import Annotated
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -21,6 +22,13 @@ _DOTTED = re.compile(r"\d{1,2}\.\d{1,2}\.\d{4}")
 def zone_names() -> dict[str, str]:
     """Every IANA name, old aliases included, by its lower-case spelling."""
     return {name.lower(): name for name in sorted(available_timezones() - {"localtime", "Factory"})}
+
+
+@cache
+def offered_zones() -> list[str]:
+    """For lists to choose from: UTC, and each country's zones under today's names."""
+    table = files("tzdata.zoneinfo").joinpath("zone.tab").read_text("utf-8")
+    return ["UTC", *sorted(line.split("\t")[2] for line in table.splitlines() if not line.startswith("#"))]
 
 
 def zone_named(name: str) -> ZoneInfo:

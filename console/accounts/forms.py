@@ -5,7 +5,7 @@ from django.contrib.auth.forms import AuthenticationForm
 
 from console.accounts.models import User
 from console.accounts.roles import Role
-from console.forms import Form, ZoneField, described
+from console.forms import Form, ZoneField, ZoneSelect, described
 
 
 def _new_password(label: str, **kwargs: Any) -> forms.CharField:
@@ -36,7 +36,7 @@ class SetupForm(RepeatedPassword):
     username = forms.CharField(
         label="User name", widget=forms.TextInput({"autofocus": True, "autocomplete": "username"})
     )
-    time_zone = ZoneField(initial="UTC", widget=forms.Select({"data-device-zone": True}))
+    time_zone = ZoneField(initial="UTC", widget=ZoneSelect({"data-device-zone": True}))
 
     field_order = ["username", "password", "again", "time_zone"]
 

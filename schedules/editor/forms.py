@@ -13,7 +13,7 @@ from django.utils import timezone
 from console.errors import Invalid, Problem
 from console.forms import described
 from console.integrations.models import Runtime
-from console.times import zone_names
+from console.times import offered_zones
 from console.validation import parse
 from schedules.editor import wording
 from schedules.editor.fields import Choice, Lines, Text, moment, number
@@ -38,7 +38,7 @@ def _policy(label: str, options: dict[str, tuple[str, str]]) -> Choice:
 def zones() -> dict[str, str]:
     """People with one runtime never see the word."""
     names = [RUNTIME] if Runtime.objects.count() > 1 else []
-    return {name: wording.zone(name) for name in (*names, *zone_names().values())}
+    return {name: wording.zone(name) for name in (*names, *offered_zones())}
 
 
 class SettingsForm(Part):

@@ -11,6 +11,14 @@ const FIRST_FOCUS = ["[aria-invalid=true]", "[autofocus]", ".body :is(input:not(
 const pageAbove = document.getElementById("dialog")?.dataset.pageAbove; // of a dialog opened by its own address
 let opener = null;
 
+function browsersNameFor(timeZone) {
+  try {
+    return new Intl.DateTimeFormat("en", { timeZone }).resolvedOptions().timeZone;
+  } catch {
+    return null; // a zone that is newer than the browser
+  }
+}
+
 htmx.onLoad((root) => {
   for (const dialog of within(root, "dialog[data-open]")) {
     dialog.showModal();
@@ -26,7 +34,10 @@ htmx.onLoad((root) => {
   }
   for (const select of within(root, "select[data-device-zone]")) {
     const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-    if (select.value === "UTC" && [...select.options].some((option) => option.value === zone)) select.value = zone;
+    // Browsers give some zones by an old name, as Asia/Calcutta for Asia/Kolkata.
+    const offered = [...select.options].map((option) => option.value);
+    const match = offered.includes(zone) ? zone : offered.find((name) => browsersNameFor(name) === zone);
+    if (select.value === "UTC" && match) select.value = match;
   }
   for (const tab of within(root, ".tabs > [aria-current]")) {
     tab.parentElement.scrollLeft += Math.max(0, tab.getBoundingClientRect().right - tab.parentElement.getBoundingClientRect().right);

@@ -40,10 +40,12 @@ def names_in_file(page, run):
 
 
 def test_the_sample_from_the_first_link_to_a_schedule(page, installation):
+    page.context.new_cdp_session(page).send("Emulation.setTimezoneOverride", {"timezoneId": "Asia/Calcutta"})
     page.goto(eventually(lambda: re.search(r"http://\S+/setup/\S+", installation.log.read_text()))[0])
     page.get_by_label("User name").fill("ada")
     page.get_by_label("Password", exact=True).fill(PASSWORD)
     page.get_by_label("Password again").fill(PASSWORD)
+    expect(page.get_by_label("Time zone")).to_have_value("Asia/Kolkata")
     page.get_by_label("Time zone").select_option("UTC")
     page.get_by_role("button", name="Create administrator").click()
     page.get_by_role("button", name="Add the sample").click()

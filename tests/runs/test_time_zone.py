@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.support.feeds import Feed, ical
@@ -14,3 +16,17 @@ def test_expressions_see_the_zone_of_the_schedule_or_else_the_runtime(api, engin
     run = feed.submit()
     engine.work()
     assert feed.run(run)["steps"][0]["message"] == seen
+
+
+@pytest.mark.parametrize("address", ["/preferences/", "/integrations/FEED/schedule/edit/", "/runtimes/default/edit/"])
+def test_an_old_name_of_a_zone_is_listed_only_where_it_is_stored(api, pages, address):
+    def listed():
+        return set(re.findall(r'<option value="(UTC|Europe/Oslo|Zulu|W-SU)"( selected)?', pages.get(address).text))
+
+    feed = Feed(api)
+    api.put("/runtimes/default", {"time_zone": "UTC"})
+    assert listed() == {("UTC", " selected"), ("Europe/Oslo", "")}
+    assert pages.post("/preferences/", {"time_zone": "W-SU", "theme": "light"}).status_code == 302
+    feed.schedule(ical("FREQ=DAILY", time_zone="W-SU"))
+    api.put("/runtimes/default", {"name": "Default", "time_zone": "W-SU"})
+    assert listed() == {("UTC", ""), ("Europe/Oslo", ""), ("W-SU", " selected")}
