@@ -1,9 +1,13 @@
 """An entry's before and after as lines that a person can read: each names one value, however deep it lies."""
 
+import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
 from typing import Any, NamedTuple
 
 EMPTY: list[Any] = [None, "", []]
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d[\d:.]*(Z|[+-]\d\d:\d\d)?")
 
 
 class Line(NamedTuple):
@@ -46,4 +50,9 @@ def _parts(value: Any) -> dict[str, Any] | None:
 
 
 def _worded(value: Any) -> Any:
+    if isinstance(value, str) and _TIME.fullmatch(value):
+        with suppress(ValueError):
+            time = datetime.fromisoformat(value)
+            # One with no zone is a schedule's, and goes by that schedule's clock.
+            return time if time.tzinfo else f"{time.day} {time:%b %Y, %H:%M:%S}"
     return ("yes" if value else "no") if isinstance(value, bool) else value

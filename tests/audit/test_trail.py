@@ -101,6 +101,17 @@ def test_a_changed_list_of_steps_reads_as_what_changed():
     ]
 
 
+def test_times_in_a_change_are_shown_in_the_viewers_zone(engine, api, pages):
+    api.patch("/users/ada", {"time_zone": "Asia/Tokyo"})
+    feed = Feed(api, parameters=[{"name": "since", "type": "datetime"}, {"name": "note", "type": "text"}])
+    api.patch(f"{feed.path}/parameters", {"since": "2026-06-01T20:00:00Z", "note": "2026-13-01T20:00Z"})
+    html = pages.get("/audit/?action=parameters.set").text
+    assert '>2 Jun 2026, 05:00:00 <span class="zone">JST' in html
+    assert "<ins>2026-13-01T20:00Z</ins>" in html
+    until = {"until": {"before": None, "after": "2027-03-01T09:00:00"}}
+    assert differences.lines(until) == [("until", None, "1 Mar 2027, 09:00:00")]
+
+
 def test_who_had_which_role(engine, api, pages):
     def on(day):
         held = api.get(f"/reports/roles?on=2027-01-0{day}")["items"]
