@@ -27,7 +27,8 @@ def obstacle(user: User | None, name: str, codes: Iterable[str], loaded: Mapping
     if not user.may(Ability.OPERATE):
         return Obstacle(Cause.LOST_ACCESS, f"The run-as user {name} has no role with access to run integrations.")
     if lacking := grants.denied(user, codes, loaded):
-        return Obstacle(Cause.LOST_ACCESS, f"The run-as user {name} has no access to the connection “{lacking[0]}”.")
+        connection = grants.name_of(lacking[0], loaded)
+        return Obstacle(Cause.LOST_ACCESS, f"The run-as user {name} has no access to the connection “{connection}”.")
     return None
 
 

@@ -16,6 +16,11 @@ def require(user: User, deployment: Deployment) -> None:
     grants.require_use(user, connections_of(deployment))
 
 
+def why_barred(user: User, deployment: Deployment) -> str:
+    """What `require` would say, for a page to say before anything is typed. Empty if it would let the user go on."""
+    return grants.why_denied(user, connections_of(deployment))
+
+
 def barred(user: User, deployments: Iterable[Deployment]) -> list[Deployment]:
     """Those that `require` would refuse, with the connections read only once."""
     used = [(deployment, connections_of(deployment)) for deployment in deployments]

@@ -10,6 +10,7 @@ from console.accounts.roles import Ability
 from console.forms import Form, InstantField
 from console.integrations import deployments
 from console.integrations.models import Deployment
+from console.integrations.pages import render_needing_access
 from console.pages import Request, done, posted
 from console.validation import parse
 from runs.backfills import backfilling
@@ -36,7 +37,7 @@ def start(request: Request, code: str) -> HttpResponse:
         with form.showing_refusals():
             backfill = backfilling.start(deployment, parse(backfilling.Period, form.cleaned_data), by=request.user)
             return done(request, f"Started {backfill}.", backfill.get_absolute_url())
-    return render(request, "runs/backfill_start.html", {"form": form, "deployment": deployment})
+    return render_needing_access(request, "runs/backfill_start.html", deployment, {"form": form})
 
 
 @requires(Ability.INTERVENE)

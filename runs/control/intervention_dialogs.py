@@ -10,7 +10,7 @@ from console.accounts.access import requires
 from console.accounts.roles import Ability
 from console.errors import Invalid
 from console.forms import Form
-from console.integrations import deployments
+from console.integrations import access, deployments
 from console.integrations.activation import is_behind_draft
 from console.pages import Request, done, posted
 from console.validation import parse
@@ -48,7 +48,10 @@ def resubmit(request: Request) -> HttpResponse:
     backfilled = any(intervening.is_of_backfill(run) for run in runs)
     used = deployments.whole().filter(pk__in={run.deployment_id or 0 for run in runs})
     behind = next(filter(is_behind_draft, used), None) if len(used) == 1 else None
-    return render(request, "runs/resubmit.html", context | {"backfilled": backfilled, "behind": behind})
+    is_barred = used and len(access.barred(request.user, used)) == len(used)
+    barred = access.why_barred(request.user, used[0]) if is_barred else ""
+    more = {"backfilled": backfilled, "behind": behind, "barred": barred}
+    return render(request, "runs/resubmit.html", context | more)
 
 
 def _chosen(request: Request) -> list[Run]:

@@ -12,6 +12,7 @@ from console.errors import Refusal
 from console.forms import Form
 from console.integrations import deployments, parameters
 from console.integrations.activation import is_behind_draft
+from console.integrations.pages import render_needing_access
 from console.pages import Request, done, posted
 from console.validation import parse
 from runs.control import scheduling, submitting
@@ -30,7 +31,7 @@ def submit(request: Request, code: str) -> HttpResponse:
             run = submitting.submit(deployment, parse(submitting.Submission, form.request()), by=request.user)
             return done(request, f"Submitted run {run.pk}.", run.get_absolute_url())
     behind = deployment if is_behind_draft(deployment) else None
-    return render(request, "runs/submit.html", {"form": form, "deployment": deployment, "behind": behind})
+    return render_needing_access(request, "runs/submit.html", deployment, {"form": form, "behind": behind})
 
 
 @requires(Ability.OPERATE)
@@ -54,7 +55,7 @@ def set_parameters(request: Request, code: str) -> HttpResponse:
         with form.showing_refusals():
             parameters.change(deployment, form.typed(), by=request.user)
             return done(request, "Saved the parameters.")
-    return render(request, "runs/set_parameters.html", {"form": form, "deployment": deployment})
+    return render_needing_access(request, "runs/set_parameters.html", deployment, {"form": form})
 
 
 @requires(Ability.OPERATE)
@@ -65,11 +66,11 @@ def start(request: Request, code: str) -> HttpResponse:
         with form.showing_refusals():
             schedule = scheduling.start(deployment, parse(scheduling.Start, form.request()), by=request.user)
             return done(request, f"Started the schedule {schedule.name}.", deployment.url("schedule"))
-    context: dict[str, object] = {"form": form, "deployment": deployment}
+    context: dict[str, object] = {"form": form}
     with suppress(Refusal):  # pressing Start says why it can't run
         revision = revisions.required(revisions.schedule_of(deployment)).revision
         context["proposal"] = Proposal(deployment, definition_of(revision), count=1)
-    return render(request, "runs/start.html", context)
+    return render_needing_access(request, "runs/start.html", deployment, context)
 
 
 @requires(Ability.OPERATE)
@@ -101,8 +102,8 @@ def resume(request: Request, code: str) -> HttpResponse:
         with form.showing_refusals():
             scheduling.resume(deployment, parse(scheduling.Resume, form.cleaned_data), by=request.user)
             return done(request, f"Resumed the schedule {schedule.name}.")
-    context = {"form": form, "deployment": deployment, "skipped": scheduling.skipped_by_pause(schedule)}
-    return render(request, "runs/resume.html", context)
+    context = {"form": form, "skipped": scheduling.skipped_by_pause(schedule)}
+    return render_needing_access(request, "runs/resume.html", deployment, context)
 
 
 @requires(Ability.OPERATE)

@@ -8,6 +8,7 @@ from console.accounts.roles import Ability
 from console.errors import Forbidden
 from console.forms import Form
 from console.integrations import deployments
+from console.integrations.pages import render_needing_access
 from console.pages import Request, done, posted
 from console.paging import page_of
 from console.validation import parse
@@ -29,9 +30,9 @@ def taken(request: Request, code: str) -> HttpResponse:
 @requires(Ability.INTERVENE)
 def reset(request: Request, code: str) -> HttpResponse:
     scope = parse(resetting.Reset, {name: request.GET.get(name) for name in ("step", "file")})
-    form = Form(posted(request))
+    deployment, form = deployments.requested(request, code), Form(posted(request))
     if form.is_valid():
         with form.showing_refusals():
-            forgotten = resetting.reset(deployments.requested(request, code), scope, by=request.user)
+            forgotten = resetting.reset(deployment, scope, by=request.user)
             return done(request, f"Forgot {counted(forgotten, 'item')}.")
-    return render(request, "runs/reset_memory.html", {"form": form, "scope": scope})
+    return render_needing_access(request, "runs/reset_memory.html", deployment, {"form": form, "scope": scope})

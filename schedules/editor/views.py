@@ -17,6 +17,7 @@ from console.errors import Invalid
 from console.forms import Form
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
+from console.integrations.pages import render_needing_access
 from console.pages import Request, done, download, posted
 from schedules import documents, editing, revisions, rivals
 from schedules.editor.dialogs import BoomiForm, ImportForm
@@ -42,8 +43,8 @@ def edit(request: Request, code: str) -> HttpResponse:
     else:
         editor = Editor(definition_of(schedule.revision) if schedule else None, seen)
     editor.settings.offer(deployment.integration.name)
-    context = {"deployment": deployment, "schedule": schedule, "editor": editor, "imported": bool(imported)}
-    return render(request, "schedules/edit.html", context)
+    context = {"schedule": schedule, "editor": editor, "imported": bool(imported)}
+    return render_needing_access(request, "schedules/edit.html", deployment, context)
 
 
 @requires(Ability.OPERATE)

@@ -1,5 +1,7 @@
 """A run uses its run-as user's access, and nobody borrows another's."""
 
+import re
+
 import pytest
 
 from console.accounts.roles import Role
@@ -13,7 +15,8 @@ HOURLY = ical("FREQ=HOURLY;BYHOUR=9,10,11,12")
 def grant(api, tmp_path):
     (tmp_path / "erp.sqlite3").touch()
     url = f"sqlite:///{tmp_path}/erp.sqlite3"
-    return lambda *users: api.put("/connections/erp", {"type": "database", "url": url, "granted_to": {"users": users}})
+    erp = {"type": "database", "name": "Finance ERP", "url": url}
+    return lambda *users: api.put("/connections/erp", erp | {"granted_to": {"users": users}})
 
 
 @pytest.fixture
@@ -93,7 +96,7 @@ def test_only_an_administrator_sees_or_can_use_the_choice(feed, ben, pages):
 
 def test_a_user_who_could_not_run_it_cannot_be_chosen(feed):
     add_user("cy", Role.USER)
-    assert "no access to the connection “erp”" in feed.post("runs", {"run_as": "cy"}, status=422)["detail"]
+    assert "no access to the connection “Finance ERP”" in feed.post("runs", {"run_as": "cy"}, status=422)["detail"]
     assert "no user" in feed.post("runs", {"run_as": "nobody"}, status=422)["detail"]
 
 
@@ -118,6 +121,21 @@ def test_whoever_causes_or_shapes_a_run_needs_its_connections(engine, feed):
     cy.post("/integrations/CALLER/activate", status=403)
 
 
+def test_pages_say_so_before_anything_is_typed(engine, feed, ben):
+    run = feed.submit()
+    engine.work()
+    feed.schedule(HOURLY)
+    his, cys = signed_in(ben), signed_in(add_user("cy", Role.USER))
+    go_ahead = re.compile('<button class="button (primary|danger)')
+    within = ["submit", "parameters", "schedule/start", "schedule/resume", "schedule/edit", "backfill", "memory/reset"]
+    for address in [*(f"{feed.path}/{each}/" for each in within), f"/runs/resubmit/?run={run}"]:
+        allowed, barred = his.get(address, headers=HTMX).text, cys.get(address, headers=HTMX).text
+        assert "cy may not use the connection “Finance ERP”" in barred, address
+        assert "may not use" not in allowed, address
+        assert go_ahead.search(allowed), address
+        assert not go_ahead.search(barred), address
+
+
 @pytest.mark.parametrize(
     ("role", "granted", "sees"), [(Role.USER, True, True), (Role.USER, False, False), (Role.AUDITOR, True, False)]
 )
@@ -139,4 +157,4 @@ def test_running_another_integration_needs_the_use_of_its_connections(api, feed,
         feed.post("deactivate")
     steps = [{"id": "next", "type": "run_integration", "integration": feed.code}]
     first = Feed(Api(add_user("eve", Role.DEVELOPER)), steps, code="FIRST", activate=False)
-    assert "erp" in first.post("activate", status=403)["detail"]
+    assert "Finance ERP" in first.post("activate", status=403)["detail"]
