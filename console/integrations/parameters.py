@@ -46,7 +46,7 @@ def name_in(stored: Mapping[str, Any], parameter: Parameter) -> str | None:
 def hand_over(locked: Deployment, incoming: Sequence[Parameter]) -> None:
     """Before a change of version: leaves each renamed parameter one value, under a name that the new version knows.
 
-    That is its present name where possible, since a run that is going will store under it. The caller saves.
+    That is its present name where possible, since a draft may yet be replaced. The caller saves.
     """
     for old in declared(locked):
         new = next((each for each in incoming if _is_renamed(old, each)), old)
@@ -56,6 +56,15 @@ def hand_over(locked: Deployment, incoming: Sequence[Parameter]) -> None:
                 for each in {*old.names, *new.names}:
                     stored.pop(each, None)
                 stored[old.name if old.name in new.names else new.name] = value
+
+
+def stored_names(locked: Deployment, outgoing: Sequence[Parameter]) -> dict[str, str]:
+    """Where the parameters of a version that is no longer active are now, but for any whose name another has taken."""
+    present = declared(locked)
+    renamed = {old.name: new for old in outgoing for new in present if _is_renamed(old, new)}
+    taken = {name for new in renamed.values() for name in new.names}
+    others = {old.name: old.name for old in outgoing if old.name not in taken}
+    return others | {name: name_in(locked.parameters, new) or new.name for name, new in renamed.items()}
 
 
 def current(deployment: Deployment) -> dict[str, Any]:
@@ -117,10 +126,12 @@ def change(deployment: Deployment, typed: Mapping[str, Any], *, by: User) -> dic
     """Stores values that a person gave. A run that is going at the time will not overwrite them."""
     locked = deployments.lock(deployment)
     access.require(by, locked)
-    before, changes = current(locked), read(declared(locked), typed)
+    parameters = declared(locked)
+    before, changes = values(parameters, locked.parameters), read(parameters, typed)
     if changes:
         bulk.insert(assign(locked, before, changes, by=by.username))
-        locked.parameter_edits |= {name: locked.parameter_edits.get(name, 0) + 1 for name in changes}
+        edited = [name for each in parameters if each.name in changes for name in each.names]
+        locked.parameter_edits |= {name: locked.parameter_edits.get(name, 0) + 1 for name in edited}
         locked.save(update_fields=["parameters", "parameter_edits"])
     if (after := before | changes) != before:
         trail.record(by, "parameters.set", locked, before=before, after=after)

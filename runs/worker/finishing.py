@@ -39,11 +39,13 @@ def finish(jobs: Sequence[Job], worker_id: int) -> None:
         run, deployment = job.run, locked[job.deployment.pk]
         run.deployment, run.steps = deployment, reported(job.outcome.steps)
         run.aborted_by, run.reason = asked[run.pk]
-        ending = _ending(job)
+        ending, names = _ending(job), _stored_names(job, deployment)
         if ending == Status.SUCCEEDED:
-            changes += _move_state(job, deployment)
+            changes += _move_state(job, deployment, names)
             chained += _chained(job, targets)
-        run.parameters_after = parameters.values(job.program.flow.parameters, deployment.parameters)
+        stored = deployment.parameters
+        stored = stored | {name: stored[kept_as] for name, kept_as in names.items() if kept_as in stored}
+        run.parameters_after = parameters.values(job.program.flow.parameters, stored)
         _end_tracing(job, deployment)
         endings.append((run, ending))
 
@@ -95,18 +97,30 @@ def _storable(text: str) -> str:
     return text.replace("\x00", "\N{REPLACEMENT CHARACTER}")
 
 
-def _move_state(job: Job, deployment: Deployment) -> list[ParameterChange]:
+def _stored_names(job: Job, deployment: Deployment) -> dict[str, str]:
+    """A version that was activated while the run was going may call its parameters something else."""
+    if deployment.version_id == job.run.version_id:
+        return {name: name for name in job.parameters}
+    return parameters.stored_names(deployment, job.program.flow.parameters)
+
+
+def _move_state(job: Job, deployment: Deployment, names: Mapping[str, str]) -> list[ParameterChange]:
     if job.has_staged:
         deployment.memory_generation = job.deployment.memory_generation + 1
     if not job.run.moves_state:
         return []
-    assigned, edits_then = job.outcome.assigned, job.deployment.parameter_edits
-    set_meanwhile = {name for name, edits in deployment.parameter_edits.items() if edits != edits_then.get(name)}
-    stored = parameters.values(job.program.flow.parameters, job.deployment.parameters)
-    deployment.parameters_left = stored | assigned
+
+    def as_stored(values: Mapping[str, Any]) -> dict[str, Any]:
+        return {names[name]: value for name, value in values.items() if name in names}
+
+    declared, assigned, edits_then = job.program.flow.parameters, job.outcome.assigned, job.deployment.parameter_edits
+    edited = {name for name, edits in deployment.parameter_edits.items() if edits != edits_then.get(name)}
+    set_meanwhile = {each.name for each in declared if edited.intersection(each.names)}
+    before = as_stored(parameters.values(declared, job.deployment.parameters))
+    deployment.parameters_left = before | as_stored(assigned)
     deployment.previous_success_time = max(deployment.previous_success_time, job.run.event_time)
     kept = {name: value for name, value in assigned.items() if name not in set_meanwhile}
-    return parameters.assign(deployment, stored, kept, run_id=job.run.pk)
+    return parameters.assign(deployment, before, as_stored(kept), run_id=job.run.pk)
 
 
 def _end_tracing(job: Job, deployment: Deployment) -> None:

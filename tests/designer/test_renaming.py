@@ -49,6 +49,48 @@ def test_a_parameter_keeps_its_value_through_renames_and_going_back(designer, co
     assert activate() == ("batch", 6)
 
 
+@pytest.mark.parametrize("deactivating", [False, True])
+@pytest.mark.parametrize(("going", "following"), [(1, 2), (2, 1)])
+@pytest.mark.parametrize("typed", [None, 40])
+def test_a_run_that_outlasts_its_version_assigns_the_same_parameter(
+    designer, counter, engine, deactivating, going, following, typed
+):
+    names = {1: "batch", 2: "number"}
+    rename(designer, "parameters", "number")
+    counter.post("activate")
+    counter.post("activate", {"version": going})
+    counter.submit()
+    job = engine.claim()
+    if deactivating:
+        counter.post("deactivate")
+    counter.post("activate", {"version": following})
+    if typed:
+        counter.api.patch(f"{counter.path}/parameters", {names[following]: typed})
+    engine.finish(job)
+    assert counter.run(job.run.pk)["parameters_after"][names[going]] == (typed or 2)
+    assert run(counter, engine)["parameters_before"][names[following]] == (typed or 2)
+
+
+def test_a_value_set_during_a_run_stands_though_its_name_has_come_and_gone(designer, counter, engine):
+    counter.submit()
+    job = engine.claim()
+    rename(designer, "parameters", "number")
+    counter.post("activate")
+    counter.api.patch(f"{counter.path}/parameters", {"number": 40})
+    counter.post("activate", {"version": 1})
+    engine.finish(job)
+    assert counter.get("parameters")["batch"] == 40
+
+
+def test_a_run_does_not_assign_to_what_took_its_parameters_name(designer, counter, engine):
+    counter.api.patch(f"{counter.path}/parameters", {"other": "Kept"})
+    counter.submit()
+    job = engine.claim()
+    Feed(counter.api, parameters=[{"name": "batch", "earlier_names": ["other"]}])
+    engine.finish(job)
+    assert counter.get("parameters") == {"batch": "Kept"}
+
+
 def test_values_typed_under_the_old_name_still_count(designer, counter, engine):
     first, waiting = counter.runs()[0]["id"], counter.submit(parameters={"batch": 40})
     rename(designer, "parameters", "number")
