@@ -1,8 +1,9 @@
 """A run is committed and claimed a moment before its due time, so that its first step can begin on the dot.
 
-From then on the due time counts as come. Whoever would begin that run, or change its schedule, waits out the rest.
+From then on the due time counts as come. Whoever would begin that run, or change or hold its schedule, waits for it.
 """
 
+import time
 from datetime import datetime, timedelta
 from typing import TypeGuard
 
@@ -18,6 +19,8 @@ def is_ahead(due_at: datetime | None, now: datetime) -> TypeGuard[datetime]:
     return due_at is not None and now < due_at <= now + SECOND
 
 
-def seconds_until(due_at: datetime | None) -> float:
+def wait_for(*due_times: datetime | None) -> None:
+    """Returns when none of these fired times is ahead."""
     now = timezone.now()
-    return (due_at - now).total_seconds() if is_ahead(due_at, now) else 0.0
+    if ahead := [due_at for due_at in due_times if is_ahead(due_at, now)]:
+        time.sleep((max(ahead) - now).total_seconds())

@@ -1,6 +1,5 @@
 """Every change to a schedule goes the same way: lock it, settle what is already due, change it, `revise`."""
 
-import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -61,7 +60,7 @@ def settled(locked: Deployment) -> tuple[Schedule | None, datetime]:
 
 def all_settled(locked: Mapping[int, Deployment]) -> list[tuple[Schedule, datetime]]:
     schedules = schedules_of(locked)
-    time.sleep(max((lead.seconds_until(schedule.last_due_at) for schedule in schedules), default=0))
+    lead.wait_for(*(schedule.last_due_at for schedule in schedules))
     now = timezone.now()  # read after the locks were taken
     second = now.replace(microsecond=0)
     earliest = {schedule.pk: second + SECOND if schedule.is_on else second for schedule in schedules}

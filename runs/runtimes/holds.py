@@ -20,6 +20,7 @@ from runs.models import Cause, Run, Status, Trigger
 from runs.runtimes import health
 from runs.runtimes.models import Hold
 from runs.scheduler import firing
+from schedules import lead, revisions
 from schedules.models import Schedule, State
 
 OFFERED_FOR = timedelta(days=7)
@@ -51,6 +52,8 @@ def pause_all(runtime: Runtime, request: PauseAll, *, by: User) -> Hold:
         raise Conflict(f"{current.by} has already paused all. Resume first.")
     # A worker claims runs with its own row locked, so none can slip in a claim after this returns.
     list(runtime.workers.select_for_update(no_key=True).order_by("id").values_list("id"))
+    fired = Schedule.objects.filter(deployment__runtime=runtime, last_due_at__gt=timezone.now())
+    lead.wait_for(*fired.values_list("last_due_at", flat=True).distinct())
     now = timezone.now()
     if request.until and request.until <= now:
         raise Invalid.at("until", "That time has passed. Choose a later one, or leave it empty.")
@@ -148,7 +151,9 @@ def _run_latest(hold: Hold, by: User) -> int:
     """Each runs in sequence and as its schedule's run-as user."""
     schedules = Schedule.objects.filter(deployment__runtime=hold.runtime_id)
     locked = deployments.lock_all(schedules.values_list("pk", flat=True))
-    firing.fire(schedules.filter(next_due_at__lte=timezone.now()).values_list("pk", flat=True))
+    now = timezone.now()
+    due = schedules.filter(next_due_at__lte=now).values_list("pk", flat=True)
+    firing.settle(revisions.schedules_of({pk: locked[pk] for pk in due if pk in locked}), now)
     # It may have been handed to someone else since the entry was made.
     owners = {
         pk: {"run_as_id": user_id, "run_as_name": name}

@@ -1,7 +1,6 @@
 """A slot is a thread of Celery's pool. Once woken, it runs one queued run after another until none is left."""
 
 import logging
-import time
 
 from django.utils import timezone
 
@@ -26,7 +25,7 @@ def work(writer: Writer) -> None:
 
 def execute(job: Job, writer: Writer) -> None:
     if job.is_ahead and (due_at := job.run.due_at):
-        time.sleep(lead.seconds_until(due_at))
+        lead.wait_for(due_at)
         job.run.started_at = max(due_at, timezone.now())
     try:
         job.outcome = job.program.run(JobHost(job, writer))
