@@ -290,6 +290,14 @@ def test_rows_beyond_the_declared_size_are_not_lost():
     assert read("xlsx", content) == [{"a": 1, "b": 2}]
 
 
+def test_what_follows_the_rows_is_not_held_as_one_long_row(monkeypatch):
+    monkeypatch.setattr("console.flows.formats.xlsx.workbook.LONGEST_RECORD", 50_000)
+    rules = b'<conditionalFormatting sqref="A1"><cfRule priority="1"/></conditionalFormatting>' * 2000
+    content = workbook(s=[["a", "b"], [1, 2], [3, 4]])
+    content = altered(content, lambda part: part.replace(b"</sheetData>", b"</sheetData>" + rules))
+    assert read("xlsx", content) == [{"a": 1, "b": 2}, {"a": 3, "b": 4}]
+
+
 def test_a_formula_gives_its_result_and_must_have_one():
     content = workbook(s=[["a"], ["=1+1"]])
     assert "line 2: The formula in column A has no result" in refusal("xlsx", content)

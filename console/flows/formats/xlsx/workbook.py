@@ -57,7 +57,10 @@ class Workbook:
                     raise Unreadable(f"A row is over {LONGEST_RECORD // 10**6} MB.")
                 for root in above:
                     wanted = root.find(path)
-                    for parent in [root] if wanted is root else root:
+                    growing = [root] if wanted is root else [root, *root[-1:]]
+                    if wanted is not None and wanted not in growing:
+                        yield from wanted
+                    for parent in growing:
                         finished = parent[:-1]
                         del parent[:-1]
                         unfinished = 0 if finished else unfinished
