@@ -49,11 +49,14 @@ _IS_NULL = re.compile(r"\s+is\s+(not\s+)?null\b", re.IGNORECASE)
 
 FEWEST_LISTED = 20
 # The columns whose values mean the same as text, each with its type. That has no length, to which a cast would cut.
+# A user may be allowed to fill a column, and yet not to name its type.
 _LIST_TYPES = """
     SELECT attname, format_type(atttypid, -1) FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type t ON t.oid = atttypid
-    WHERE attrelid = $1::regclass AND attnum > 0 AND (typtype = 'e' OR atttypid = ANY(
-        '{bool,int2,int4,int8,numeric,float8,text,varchar,bpchar,uuid,date,timestamp,timestamptz}'::regtype[]
-    ))
+    WHERE attrelid = $1::regclass AND attnum > 0 AND has_schema_privilege(typnamespace, 'USAGE') AND (
+        typtype = 'e' OR atttypid = ANY(
+            '{bool,int2,int4,int8,numeric,float8,text,varchar,bpchar,uuid,date,timestamp,timestamptz}'::regtype[]
+        )
+    )
 """
 
 

@@ -164,6 +164,15 @@ def test_postgresql_takes_a_full_batch_of_moments_and_labels(erp, sql):
     assert erp.query("select * from t") == [record] * 40
 
 
+@only("postgresql")
+def test_postgresql_takes_labels_of_a_type_that_the_user_may_not_name(erp, sql):
+    sql("create schema closed; create type closed.size as enum ('big'); create table t (a closed.size)")
+    sql("grant insert on t to pg_monitor")
+    erp.execute("set role pg_monitor")
+    assert not erp.write([{"a": "big"}] * 40)
+    assert sql("select a::text from t") == [("big",)] * 40
+
+
 @pytest.mark.parametrize("fitter", [Fitter(UTC), SQLiteFitter(UTC)], ids=["server", "sqlite"])
 @given(
     st.sampled_from([Column("v", kind) for kind in ["integer", "decimal", "float", "date"]] + [CENTS]),
