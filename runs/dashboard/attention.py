@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
@@ -13,7 +13,7 @@ from console.integrations.models import Deployment
 from console.wording import counted
 from runs import overdue, runas
 from runs.dashboard.models import Streak
-from runs.models import NOT_BEGUN, Cause, Payload, Run, Status
+from runs.models import NOT_BEGUN, Cause, Run
 from runs.scheduler.policies import GRACE
 from schedules.models import Schedule, State
 
@@ -43,12 +43,10 @@ def concerns() -> list[Concerns]:
 
 
 def _kinds(now: datetime) -> Iterator[Concerns]:
-    total, streaks = _first(Streak.objects.filter(deployment__version__isnull=False), "-latest_run")
-    yield Concerns("failing", total, [_failing(streak) for streak in streaks])
-
-    ids = _latest_runs_that_set_aside()
-    runs = list(deployments.joined(Run.objects.filter(pk__in=ids[:SHOWN])).order_by("-id"))
-    yield Concerns("set_aside", len(ids), [_set_aside(run) for run in runs])
+    of_active = Streak.objects.filter(deployment__version__isnull=False)
+    for kind, rows in [("failing", of_active.exclude(runs=0)), ("set_aside", of_active.filter(runs=0))]:
+        total, streaks = _first(rows, "-latest_run")
+        yield Concerns(kind, total, [_of_streak(streak) for streak in streaks])
 
     total, runs = _first(overdue.runs(now - GRACE).filter(status__in=NOT_BEGUN), "id")
     more, schedules = _first(overdue.schedules(now - GRACE), "next_due_at")
@@ -71,24 +69,9 @@ def _first(rows: QuerySet[Any], order: str) -> tuple[int, list[Any]]:
     return (total := rows.count()), list(named.order_by(order)[:SHOWN]) if total else []
 
 
-def _latest_runs_that_set_aside() -> list[int]:
-    """Newest first. It takes one step into an index for each deployment, however long the history is."""
-    # SQLite uses that index for a boolean only if it is compared with something.
-    succeeded = Run.objects.filter(deployment=OuterRef("pk"), status=Status.SUCCEEDED, in_sequence__in=[True])
-    sound = Deployment.objects.filter(version__isnull=False).exclude(pk__in=Streak.objects.values("pk"))
-    latest = sound.values_list(Subquery(succeeded.order_by("-id").values("id")[:1]))
-    kept = Payload.objects.filter(run__in=latest, kind=Payload.Kind.SET_ASIDE)
-    return sorted(set(kept.values_list("run", flat=True)), reverse=True)
-
-
-def _failing(streak: Streak) -> Concern:
+def _of_streak(streak: Streak) -> Concern:
     text = f"{counted(streak.runs, 'run')} in a row. {streak.reason}" if streak.runs > 1 else streak.reason
     return Concern(streak.deployment, streak.since, text, reverse("run", args=[streak.latest_run]))
-
-
-def _set_aside(run: Any) -> Concern:
-    records = counted(sum(step.get("set_aside", 0) for step in run.steps))
-    return Concern(run.deployment, run.finished_at, f"Its latest run set {records} aside.", run.get_absolute_url())
 
 
 def _late(run: Any) -> Concern:

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from console import bulk
 from console.prepared import prepared
+from console.wording import counted
 from runs import status
 from runs.dashboard.models import Streak, Tally
 from runs.models import Run, Status, Trigger
@@ -72,15 +73,22 @@ def _add(numbers: Counter[str]) -> None:
 
 def _follow_streaks(runs: Sequence[Run]) -> None:
     known = {streak.pk: streak for streak in _streaks([run.deployment_id for run in runs])}
-    if mended := [run.deployment_id for run in runs if run.status == Status.SUCCEEDED and run.deployment_id in known]:
-        Streak.objects.filter(pk__in=mended).delete()
-    if failed := [run for run in runs if run.status in (Status.FAILED, Status.INTERRUPTED)]:
-        streaks = [
-            known.get(run.deployment_id or 0) or Streak(pk=run.deployment_id, since=timezone.now()) for run in failed
-        ]
-        for run, streak in zip(failed, streaks, strict=True):
+    mended, streaks = [], []
+    for run in runs:
+        before = known.get(run.deployment_id or 0)
+        if run.status in (Status.FAILED, Status.INTERRUPTED):
+            streak = before if before and before.runs else Streak(pk=run.deployment_id, since=timezone.now())
             streak.runs, streak.latest_run, streak.reason = streak.runs + 1, run.pk, run.reason
-        changed = ["runs", "latest_run", "reason"]
+            streaks.append(streak)
+        elif run.status == Status.SUCCEEDED and (aside := sum(step.get("set_aside", 0) for step in run.steps)):
+            reason = f"Its latest run set {counted(aside)} aside."
+            streaks.append(Streak(pk=run.deployment_id, since=timezone.now(), latest_run=run.pk, reason=reason))
+        elif run.status == Status.SUCCEEDED and before:
+            mended.append(before.pk)
+    if mended:
+        Streak.objects.filter(pk__in=mended).delete()
+    if streaks:
+        changed = ["runs", "since", "latest_run", "reason"]
         Streak.objects.bulk_create(streaks, update_conflicts=True, unique_fields=["pk"], update_fields=changed)
 
 

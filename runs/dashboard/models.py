@@ -21,7 +21,10 @@ class Tally(models.Model):
 
 
 class Streak(models.Model):
-    """A deployment whose latest runs in sequence have all failed or been interrupted."""
+    """A deployment whose latest runs in sequence have all failed or been interrupted.
+
+    With no such runs, its latest one succeeded but set records aside.
+    """
 
     deployment = models.OneToOneField(Deployment, models.CASCADE, primary_key=True, related_name="+")
     runs = models.PositiveIntegerField(default=0)

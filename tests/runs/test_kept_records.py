@@ -55,7 +55,10 @@ def test_records_set_aside_need_attention_until_a_run_takes_all(engine, feed, dr
     drop("b.csv", 'name,pay\n"Ada')
     run(engine, feed)
     assert attention() == [("failing", 1)]
-    drop("b.csv")
+    drop("b.csv", "name,pay\nDi,none\n")
+    run(engine, feed)
+    assert attention() == [("set_aside", 1)]
+    drop("c.csv")
     run(engine, feed)
     assert attention() == []
 
