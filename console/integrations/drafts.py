@@ -47,12 +47,21 @@ def _add(document: dict[str, Any], by: User) -> Integration:
     return integration
 
 
+def require_edition(integration: Integration, edition: int | None, *, by: User) -> None:
+    if edition in (None, integration.edition):
+        return
+    if integration.updated_by == by.username:
+        changed = "You have changed this integration elsewhere"
+    else:
+        changed = f"{integration.updated_by} has changed this integration"
+    raise Conflict(f"{changed} since you opened it, so this change was not saved. Reload to see how.")
+
+
 @transaction.atomic
 def save(integration: Integration, document: dict[str, Any], *, by: User, edition: int | None = None) -> Integration:
     """Replaces the draft. With `edition`, only if nobody has saved since that one was read."""
     integration = lock(integration)
-    if edition is not None and edition != integration.edition:
-        raise Conflict(f"{integration.updated_by} has changed this integration since you opened it. Reload to see how.")
+    require_edition(integration, edition, by=by)
     before = integration.draft
     if not is_same(before, document):
         _fill(integration, document, by)

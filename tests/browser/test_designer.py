@@ -216,7 +216,7 @@ def test_typing_goes_on_undisturbed_while_the_last_change_is_saved(designer, pag
     designer.api.put("/integrations/FEED", {"name": "Changed elsewhere", "steps": []})
     designer.field("Name").fill("region")
     page.keyboard.press("Tab")
-    expect(page.get_by_text("ada has changed this integration since you opened it")).to_be_visible()
+    expect(page.get_by_text("You have changed this integration elsewhere since you opened it")).to_be_visible()
     expect(page.get_by_text("Not saved. Reload", exact=True)).to_be_visible()
     assert designer.api.get("/integrations/FEED")["parameters"] == []
 

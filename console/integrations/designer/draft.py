@@ -9,7 +9,7 @@ from django.db.models import Q
 from console.accounts.models import User
 from console.connections import grants, placing
 from console.connections.models import Connection
-from console.errors import Conflict, Invalid, NotFound
+from console.errors import Invalid, NotFound
 from console.flows.checks import MAX_NESTING, MAX_STEPS, Survey
 from console.flows.fields import Kind
 from console.flows.parameters import Parameter
@@ -24,12 +24,8 @@ class Draft:
 
     def __init__(self, deployment: Deployment, user: User, edition: int | None = None) -> None:
         self.deployment, self.integration, self.user = deployment, deployment.integration, user
-        if edition not in (None, self.integration.edition):
-            # Checked before anything is changed as well as on saving, since a path may now lead to another step.
-            raise Conflict(
-                f"{self.integration.updated_by} has changed this integration since you opened it, "
-                "so your change was not saved. Reload to see how."
-            )
+        # Checked before anything is changed as well as on saving, since a path may now lead to another step.
+        drafts.require_edition(self.integration, edition, by=user)
         self.document: Data = deepcopy(self.integration.draft)
         self._stored_findings = Findings.objects.filter(pk=self.integration.pk).values_list("fields", flat=True).first()
         self.findings: Data = dict(self._stored_findings or {})
