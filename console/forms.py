@@ -44,11 +44,15 @@ def described(value: str, label: str, description: str) -> tuple[str, str]:
     return value, format_html("{} <small>{}</small>", label, description)
 
 
+def _zone_choices() -> list[tuple[str, str]]:
+    return [(name, name.replace("_", " ")) for name in dict.fromkeys([*offered_zones(), *zone_names().values()])]
+
+
 class ZoneSelect(forms.Select):
     def optgroups(self, name: str, value: list[str], attrs: dict[str, Any] | None = None) -> Any:
         """An old alias is listed only where it is already chosen."""
-        names = dict.fromkeys([*offered_zones(), *(zone for zone in value if zone in zone_names().values())])
-        self.choices = [(zone, zone.replace("_", " ")) for zone in names]
+        listed = {"", *offered_zones(), *value}
+        self.choices = [choice for choice in self.choices if choice[0] in listed]
         return super().optgroups(name, value, attrs)
 
 
@@ -57,7 +61,7 @@ class ZoneField(forms.ChoiceField):
 
     def __init__(self, **kwargs: Any) -> None:
         kwargs.setdefault("label", "Time zone")
-        super().__init__(choices=lambda: [(name, name) for name in zone_names().values()], **kwargs)
+        super().__init__(choices=_zone_choices, **kwargs)
 
 
 class InstantField(forms.Field):

@@ -30,3 +30,7 @@ def test_an_old_name_of_a_zone_is_listed_only_where_it_is_stored(api, pages, add
     feed.schedule(ical("FREQ=DAILY", time_zone="W-SU"))
     api.put("/runtimes/default", {"name": "Default", "time_zone": "W-SU"})
     assert listed() == {("UTC", ""), ("Europe/Oslo", ""), ("W-SU", " selected")}
+
+
+def test_a_new_runtime_starts_with_the_zone_of_its_first_worker(pages):
+    assert '<option value="" selected>That of its first worker' in pages.get("/runtimes/-/add/").text
