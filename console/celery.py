@@ -18,7 +18,7 @@ app.set_default()  # which is how the threads of the pool find it
 app.conf.update(
     broker_transport=None if settings.BROKER_URL else "console.memory_broker:Transport",
     task_ignore_result=True,
-    task_publish_retry=False,  # the scheduler sends again in a second
+    task_publish_retry=False,  # the scheduler soon sends again
     task_default_delivery_mode="transient",
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,

@@ -1,4 +1,4 @@
-"""Tells workers that there are queued runs. Saying so again each second is all the recovery that a broker needs."""
+"""Tells workers that there are queued runs. Saying so again and again is all the recovery that a broker needs."""
 
 import logging
 import math
@@ -17,7 +17,7 @@ from runs import leases
 from runs.models import Run, Status, Worker
 from runs.runtimes.models import Hold
 
-AGAIN_AFTER_SECONDS = 1.0
+AGAIN_AFTER_SECONDS = 0.15  # a worker passes over a run whose deployment is locked, and then needs waking again
 
 logger = logging.getLogger(__name__)
 
