@@ -82,7 +82,9 @@ class Session:
         # A server has several keys and may gain more, so ask for the kind that was pinned.
         options, wanted = transport.get_security_options(), "rsa-" if kind == "ssh-rsa" else kind
         options.key_types = sorted(options.key_types, key=lambda name: not name.startswith(wanted))
-        transport.banner_timeout = transport.auth_timeout = self.settings.timeout
+        transport.auth_timeout = self.settings.timeout
+        # Longer than our own wait, so that silence is always reported as silence.
+        transport.banner_timeout = transport.handshake_timeout = self.settings.timeout + 5
         transport.start_client(timeout=self.settings.timeout)
         if not transport.initial_kex_done:
             raise TimeoutError
