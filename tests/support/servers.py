@@ -15,7 +15,9 @@ import pytest
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
+    """Left in TIME_WAIT, so that a server may ask for it, but the system gives it to no other test for a minute."""
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()):
+        server.accept()[0].close()
         return server.getsockname()[1]
 
 
