@@ -8,7 +8,9 @@ import argparse
 import os
 import platform
 import signal
+import time
 from importlib import import_module
+from pathlib import Path
 
 import django
 
@@ -40,7 +42,14 @@ def main() -> None:
     for name in options.sections or SECTIONS:
         section = getattr(import_module(f"benchmarks.{SECTIONS[name]}"), name)
         print(f"\n{section.__doc__} (load average {os.getloadavg()[0]:.1f})", flush=True)
+        began, stolen = time.monotonic(), stolen_seconds()
         section(peers=not options.alone)
+        share = (stolen_seconds() - stolen) / (time.monotonic() - began)
+        print(f"Other virtual machines took {share:.0%} of a core meanwhile.", flush=True)
+
+
+def stolen_seconds() -> float:
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
 
 
 main()

@@ -36,8 +36,10 @@ def milliseconds_late(timings: Sequence[Timing]) -> list[float]:
 def burst(*, peers: bool) -> None:
     """Schedules due in the same second, with one message step each."""
     for count, tries in ((1_000, 3), (10_000, 1)):  # a small burst is over so soon that one hiccup would decide it
-        for name in OURS + ["beat", "dbos", "apscheduler"] * peers:
-            timings = sorted((_burst(name, count) for _ in range(tries)), key=rate)[tries // 2]
+        names = OURS + ["beat", "dbos", "apscheduler"] * peers
+        rounds = [{name: _burst(name, count) for name in names} for _ in range(tries)]
+        for name in names:
+            timings = sorted((each[name] for each in rounds), key=rate)[tries // 2]
             late = milliseconds_late(timings)
             tail = (
                 f"p99 {late[count * 99 // 100]:,.0f} ms" if len(late) == count else f"stopped after {len(late):,} runs"
