@@ -20,6 +20,7 @@ from tests.support.installation import Installation
 from tests.support.servers import Redis, eventually, family, send
 
 MESSAGE = [{"id": "hello", "type": "message", "text": "Hello from feed #N#"}]
+SUCCEEDED = "from runs_run where status = 'succeeded' and due_at is not null"
 TITLES = {
     "embedded": "Tickwell, embedded",
     "separate": "Tickwell, PostgreSQL and Redis",
@@ -110,13 +111,10 @@ class Tickwell(Contender):
         self.seconds_to_start = time.monotonic() - began
 
     def finished(self) -> int:
-        return self.installation.database("select count(*) from runs_run where status = 'succeeded'")[0][0]
+        return self.installation.database(f"select count(*) {SUCCEEDED}")[0][0]
 
     def read(self) -> list[Timing]:
-        scheduled = (
-            "select due_at, started_at, finished_at from runs_run where status = 'succeeded' and due_at is not null"
-        )
-        rows = self.installation.database(scheduled)
+        rows = self.installation.database(f"select due_at, started_at, finished_at {SUCCEEDED}")
         return [Timing(*(_seconds(value) for value in row)) for row in rows]
 
 

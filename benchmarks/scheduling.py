@@ -56,6 +56,7 @@ def waiting(*, peers: bool) -> None:
             with running(
                 name, [0] * 1000, steps=steps, connections={"api": {"type": "http", "base_url": server.url}}
             ) as contender:
+                contender.api.post("/integrations/FEED_0/runs")  # a worker's first call loads the HTTP client
                 reached = rate(contender.timings())
         show(name, f"{reached:.0f} runs/s, {reached / (DEFAULT_SLOTS / DELAY):.0%} of what {DEFAULT_SLOTS} slots allow")
 
