@@ -10,10 +10,9 @@ import platform
 import signal
 import time
 from importlib import import_module
+from pathlib import Path
 
 import django
-
-from benchmarks.machine import cores_kept_awake, stolen_seconds
 
 SECTIONS = {
     "burst": "scheduling",
@@ -44,10 +43,13 @@ def main() -> None:
         section = getattr(import_module(f"benchmarks.{SECTIONS[name]}"), name)
         print(f"\n{section.__doc__} (load average {os.getloadavg()[0]:.1f})", flush=True)
         began, stolen = time.monotonic(), stolen_seconds()
-        with cores_kept_awake():
-            section(peers=not options.alone)
+        section(peers=not options.alone)
         share = (stolen_seconds() - stolen) / (time.monotonic() - began)
         print(f"Other virtual machines took {share:.0%} of a core meanwhile.", flush=True)
+
+
+def stolen_seconds() -> float:
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
 
 
 main()
