@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from console.errors import Invalid
+from console.errors import Invalid, Problem
 from console.flows.checks import Survey
 from console.flows.definition import Flow
 from console.flows.host import Host, Outcome
@@ -21,6 +21,7 @@ class Program:
     parameters: Mapping[str, Parameter]
     sources: Mapping[str, list[str]]  # by step id
     outline: tuple[tuple[Step, int], ...]  # every step in order, with how deep it is nested
+    problems: tuple[Problem, ...]  # what today's checks find in a version that an earlier release let through
 
     def run(self, host: Host) -> Outcome:
         """Never raises for a fault in the flow, its data or its connections."""
@@ -28,9 +29,17 @@ class Program:
 
 
 def compile_flow(flow: Flow) -> Program:
+    program = compile_stored(flow)
+    if program.problems:
+        raise Invalid.listing(program.problems)
+    return program
+
+
+def compile_stored(flow: Flow) -> Program:
+    """A flow that was once activated still runs when the checks have become stricter. A step that would give wrong
+    data then fails by itself.
+    """
     survey = Survey(flow)
-    if survey.problems:
-        raise Invalid.listing(survey.problems)
     outline = tuple(_outline(flow.steps, 0))
     return Program(
         flow=flow,
@@ -40,6 +49,7 @@ def compile_flow(flow: Flow) -> Program:
         parameters={parameter.name: parameter for parameter in flow.parameters},
         sources=survey.sources,
         outline=outline,
+        problems=tuple(survey.problems),
     )
 
 

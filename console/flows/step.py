@@ -80,7 +80,10 @@ class Step(Part):
         return frozenset({"row"} if getattr(self, "source", None) else ())
 
     def problems(self) -> Iterator[Problem]:
-        """Faults that a field's type doesn't catch, each at a path within the step. They block activation only."""
+        """Faults that a field's type doesn't catch, each at a path within the step. They block activation and Try.
+
+        A version from before a check was added still runs, so `run` must fail if the fault would spoil its data.
+        """
         return iter(())
 
     @classmethod

@@ -44,6 +44,8 @@ def activate(deployment: Deployment, activation: Activation, *, by: User) -> Dep
     else:
         version = version_numbered(integration, activation.version)
     program = program_of(version)
+    if program.problems:
+        raise Invalid.listing(program.problems)
     parameters.hand_over(locked, program.flow.parameters)
     locked.version = version
     _check_connections(program, locked.runtime)

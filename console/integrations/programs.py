@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from console import exactjson
 from console.errors import Invalid
 from console.flows.definition import Flow
-from console.flows.program import Program, compile_flow
+from console.flows.program import Program, compile_stored
 from console.integrations.models import Version
 from console.prepared import prepared
 from console.validation import parse
@@ -55,6 +55,6 @@ def _definitions(version_ids: Any) -> QuerySet[Version, tuple[str, Any]]:
 
 def _compile(definition: object) -> Program | Invalid:
     try:
-        return compile_flow(parse(Flow, definition))
+        return compile_stored(parse(Flow, definition))
     except Invalid as refusal:
         return refusal
