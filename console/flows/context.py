@@ -183,6 +183,10 @@ class Context:
         """Adds a line to the step's report. `message` is for everyone, so record values go only in `detail`."""
         self._tally.say(message, detail)
 
+    def say_count(self, count: int, line: str) -> None:
+        """Keeps one line up to date over all batches and turns, unless it counts none. Write it like `summary`."""
+        self._tally.say_count(line, count)
+
     def skip(self, why: str) -> None:
         self._tally.report.status = "skipped"
         self.say(why)

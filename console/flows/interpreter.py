@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from console.flows.batches import Batch
 from console.flows.context import Context
 from console.flows.errors import StepError, Stopped
+from console.flows.expressions.syntax import BadExpression
 from console.flows.host import Failure, Halted, Host, Outcome, StepReport
 from console.flows.keeping import SAMPLE_RECORDS, Direction, Keeper
 from console.flows.records import Records
@@ -39,6 +40,7 @@ class Tally:
     written: int = 0
     summary: str = ""
     state: dict[str, Any] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)  # by the line that tells of them
 
     def say(self, message: str, detail: str) -> None:
         report = self.report
@@ -46,6 +48,23 @@ class Tally:
             report.detail = _added(report.detail or report.message, detail or message)
         if message not in report.message.split("\n"):
             report.message = _added(report.message, message)
+
+    def say_count(self, line: str, count: int) -> None:
+        before = self.counts.get(line, 0)
+        self.counts[line] = before + count
+        old, new = _filled(line, before), _filled(line, before + count)
+        report = self.report
+        if before:
+            report.message, report.detail = (
+                "\n".join(new if said == old else said for said in text.split("\n"))
+                for text in (report.message, report.detail)
+            )
+        elif count:
+            self.say(new, "")
+
+
+def _filled(phrase: str, count: int) -> str:
+    return phrase.format(records=counted(count), count=f"{count:,}", s="" if count == 1 else "s")
 
 
 def _added(said: str, line: str) -> str:
@@ -89,6 +108,8 @@ class Interpreter:
             self._run()
         except Halted:
             self.outcome.halted = True
+        except BadExpression as error:  # in a version from before the check that refuses it
+            self._fail(StepError(str(error)))
         except Exception as error:
             self._fail(error if isinstance(error, StepError) else _unexpected(error))
         finally:
@@ -189,10 +210,7 @@ class Interpreter:
         for tally in self.tallies.values():
             if tally.summary:
                 written[tally.summary] = written.get(tally.summary, 0) + tally.written
-        phrases = [
-            summary.format(records=counted(count), count=f"{count:,}", s="" if count == 1 else "s")
-            for summary, count in written.items()
-        ][:3]
+        phrases = [_filled(summary, count) for summary, count in written.items()][:3]
         if set_aside := sum(report.set_aside for report in self.outcome.steps):
             phrases.append(f"Set {counted(set_aside)} aside")
         if not phrases:

@@ -143,19 +143,19 @@ def test_expand_follows_a_path_and_leaves_the_list_behind():
 
 @pytest.mark.parametrize("as_table", [True, False])
 def test_lookup_adds_fields_and_overwrites_none(as_table):
-    orders = Table({"id": [7, 8, 9], "customer": ["1", "01", None]})
+    orders = Table({"id": [7, 8, 9], "customer": ["1", "2", None]})
     orders = [orders] if as_table else orders.records()
     customers = [{"id": Decimal("1.0"), "name": "Acme"}, {"id": 1, "name": "Acme"}, {"id": None, "name": "Nobody"}]
     matched = {"id": 7, "customer": "1", "other_id": 1, "name": "Acme"}
-    assert looked_up(orders, customers).records("s") == [
+    assert looked_up(orders, customers, if_missing="keep").records("s") == [
         matched,
-        {"id": 8, "customer": "01", "other_id": None, "name": None},
+        {"id": 8, "customer": "2", "other_id": None, "name": None},
         {"id": 9, "customer": None, "other_id": None, "name": None},
     ]
     assert looked_up(orders, customers, if_missing="drop").records("s") == [matched]
     failure = looked_up(orders, customers, if_missing="fail").failure
-    assert failure.message == "Record 2: No records in “other” match it."
-    assert "“01”" in failure.detail
+    assert failure.message.startswith("Record 2: No records in “other” match it. In all, 2 of 3 had no match.")
+    assert "“2”" in failure.detail
 
 
 def test_lookup_does_not_guess_between_several_matches():

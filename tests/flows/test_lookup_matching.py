@@ -1,0 +1,87 @@
+from datetime import date
+from decimal import Decimal
+
+import pytest
+
+from tests.support.flows import flow_of, run
+
+LOOKUP = {"id": "s", "type": "lookup", "from": "given", "in": "other", "match": {"k": "k"}}
+
+
+def names_found(keys, table, **fields):
+    others = [{"k": key, "name": name} for key, name in table]
+    ran = run([LOOKUP | {"if_missing": "keep"} | fields], given=[{"k": key} for key in keys], other=others)
+    return [record["name"] for record in ran.records("s")]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "matches"),
+    [
+        ("007", 7, True),
+        ("1200.00", 1200, True),
+        ("1,200.50", Decimal("1200.5"), True),
+        (" 7 ", Decimal("7.0"), True),
+        ("0", 0, True),
+        (Decimal("7.00"), 7, True),
+        ("2027-01-31", date(2027, 1, 31), True),
+        ("007", "7", False),
+        ("1200.00", "1200", False),
+        ("1,200", 1200, False),
+        ("a", "A", False),
+        (True, 1, False),
+        ("", 0, False),
+        ("", "", False),
+        (None, None, False),
+    ],
+)
+def test_what_matches_either_way_round(one, other, matches):
+    assert names_found([one], [(other, "x")]) == names_found([other], [(one, "x")]) == ["x" if matches else None]
+
+
+def test_columns_that_mix_numbers_and_text_are_matched_value_by_value():
+    table = [("007", "text"), (8, "number"), ("A1", "code")]
+    found = names_found([7, "007", "7", "008", 8, "A1", None], table)
+    assert found == ["text", "text", None, "number", "number", "code", None]
+
+
+def test_a_number_that_two_texts_read_as_has_several_matches():
+    table = [("07", "a"), ("7", "b"), ("07", "c")]
+    assert names_found([7], table, if_several="first") == ["a"]
+    assert names_found([7], table, if_several="last") == ["c"]
+    assert names_found([7], [("07", "a"), ("7", "a")]) == ["a"]
+    ran = run([LOOKUP], given=[{"k": 7}], other=[{"k": "07", "name": "a"}, {"k": "7", "name": "b"}])
+    assert "Several different records" in ran.failure.message
+
+
+def test_each_field_of_a_key_is_matched_in_its_own_way():
+    step = LOOKUP | {"match": {"a": "a", "b": "b"}, "if_missing": "drop"}
+    given = [{"a": "01", "b": "02"}, {"a": "01", "b": "2"}]
+    assert run([step], given=given, other=[{"a": 1, "b": "02", "n": 5}]).records("s") == [given[0] | {"n": 5}]
+
+
+GIVEN, OTHER = [{"k": number} for number in range(2500)], [{"k": 1, "name": "x"}]
+
+
+def test_by_default_no_match_is_a_bad_record():
+    message = run([LOOKUP], given=GIVEN, other=OTHER).failure.message
+    assert "2,499 of 2,500 had no match" in message
+    assert "if_missing" in message
+    aside = {"id": "aside", "type": "map", "from": "s.rejected", "fields": {"k": "{{ row.k }}"}}
+    ran = run([LOOKUP | {"on_error": "set_aside"}, aside], given=GIVEN, other=OTHER)
+    assert (ran.records("s"), len(ran.records("aside"))) == (OTHER, 2499)
+    assert ran.report("s").message == "Set aside 2,499 records with no match."
+
+
+@pytest.mark.parametrize(("choice", "said"), [("keep", "Kept 2,499 records"), ("drop", "Dropped 2,499 records")])
+def test_misses_are_counted_over_all_batches_and_turns(choice, said):
+    step = LOOKUP | {"if_missing": choice}
+    loop = {"id": "each", "type": "for_each", "from": "given", "steps": [step | {"from": "each"}]}
+    for steps in [step], [loop]:
+        [line] = run(steps, given=GIVEN, other=OTHER).report("s").message.split("\n")
+        assert line.startswith(said)
+    assert run([step], given=[{"k": 1}], other=OTHER).report("s").message == ""
+
+
+@pytest.mark.parametrize("choice", ["fail", "keep", "drop"])
+def test_the_choice_is_stored_whenever_it_is_written(choice):
+    assert flow_of([LOOKUP | {"if_missing": choice}]).document()["steps"][0]["if_missing"] == choice
