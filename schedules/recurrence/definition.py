@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
+from console.errors import Problem
 from console.times import zone_named
 from console.validation import Code, Name, Remark
 from schedules.recurrence.closed_days import OnClosedDay
@@ -45,6 +46,13 @@ class Definition(Blankable):
 
     def zone(self, runtime_zone: tzinfo) -> tzinfo:
         return runtime_zone if self.time_zone == RUNTIME else ZoneInfo(self.time_zone)
+
+    def problems(self) -> list[Problem]:
+        return [
+            Problem(f"rules.{number}.{field}", message)
+            for number, rule in enumerate(self.rules)
+            for field, message in rule.problems()
+        ]
 
     @field_validator("from_", "until", mode="before")
     @classmethod

@@ -63,6 +63,8 @@ def _checked(
     runtime_zone: tzinfo,
     business_days: BusinessDays | None,
 ) -> tuple[Firing, int]:
+    if problems := definition.problems():
+        raise Invalid(problems[0].message, problems)
     firing = Timetable(definition, started_at or now, runtime_zone=runtime_zone, business_days=business_days).firing
     # A start is in whole seconds, and its own second has not passed.
     first = clock.rounded_up(now) if started_at else clock.instant_of(now)

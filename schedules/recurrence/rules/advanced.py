@@ -1,11 +1,13 @@
 """Boomi's Advanced schedule: six fields, all of which must match."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal
 
 from pydantic import ValidationInfo, field_validator
 
+from console.errors import Problem
 from schedules.recurrence import days
 from schedules.recurrence.fields import WEEKDAYS, quoted
 from schedules.recurrence.patterns import Anchor, Fixed, Grid, Pattern
@@ -34,6 +36,7 @@ SCALES = {
     "months": MONTHS_OF_YEAR,
     "years": YEARS,
 }
+_MISSING_COMMA = re.compile(r"(?<=\w)\s+(?=\w)")
 
 
 class Advanced(Rule):
@@ -82,6 +85,12 @@ class Advanced(Rule):
         if years := YEARS.narrowed(self.years):
             chosen = f"{chosen.replace('every year ', '')} in {_years_text(years)}"
         return [Phrase(chosen, self.grid.listed())]
+
+    def problems(self) -> Iterator[Problem]:
+        for name, scale in SCALES.items():
+            if (listed := _MISSING_COMMA.sub(",", text := getattr(self, name))) != text:
+                advice = f"Put a comma between values, as in {quoted(listed)}, and no space inside one."
+                yield Problem(name, f"{scale.label}: {quoted(text)} could be one value or several. {advice}")
 
     def notes(self, start: datetime) -> Iterator[str]:
         yield from field_notes(self.minutes, self.hours, self.days_of_month, self.months)

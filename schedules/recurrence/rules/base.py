@@ -8,6 +8,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from console.errors import Problem
 from schedules.recurrence.fields import Blankable
 from schedules.recurrence.patterns import Anchor, Pattern
 from schedules.recurrence.wording.phrases import Phrase
@@ -48,6 +49,10 @@ class Rule(Blankable):
     @abstractmethod
     def phrases(self, start: datetime | None) -> list[Phrase]:
         """The rule in words. `start` is From, if the schedule has one."""
+
+    def problems(self) -> Iterable[Problem]:
+        """Faults that block saving and starting. A stored rule that has one still gives the times that it gave."""
+        return ()
 
     def notes(self, start: datetime) -> Iterable[str]:
         """What the rule does that the person who wrote it may not expect."""
