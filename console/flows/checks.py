@@ -1,17 +1,18 @@
 """Finds all that is wrong with a flow, or with a half-finished draft of one, without running it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from console.errors import Invalid, Problem
 from console.flows.definition import Flow
+from console.flows.expressions.compiler import Path
 from console.flows.expressions.syntax import BadExpression
 from console.flows.fields import FormField, Kind, form_of
 from console.flows.registry import STEPS
 from console.flows.scopes import RECORD_PARTS, Scope, parts_of
-from console.flows.step import RememberingStep, Step
+from console.flows.step import Group, RememberingStep, Step
 from console.flows.templates import Template
 from console.validation import parse
 from console.wording import no_such, quoted
@@ -36,6 +37,7 @@ class Survey:
         self.sources: dict[str, list[str]] = {}  # by step id
         self.integrations: list[str] = []
         self.scopes: dict[str, Scope] = {}  # by step id: what the designer's pickers may offer there
+        self.watermarks: set[str] = set()  # the parameters that choose which records are read
         self.memories: dict[str, str] = {}  # the id of the step that keeps its memory under each name
         if not isinstance(flow, Flow):
             self._parse(Flow, {**flow, "steps": []}, "")
@@ -113,7 +115,9 @@ class Survey:
             own_scope = scope.with_names(step.record_names) if field.per_record else scope
             for inner_path, item in _contents(value, at):
                 if isinstance(item, Template):
-                    self._template(item, inner_path, own_scope)
+                    uses = self._template(item, inner_path, own_scope)
+                    if step.group is Group.READ or (field.kind is Kind.CONDITION and field.per_record):
+                        self.watermarks.update(str(used[1]) for used in uses if used[0] == "params" and used[1:])
                 elif isinstance(item, BaseModel):
                     self._fields(step, item, inner_path, own_scope)
 
@@ -132,12 +136,16 @@ class Survey:
                 if not self.connections[value]:
                     self._note(path, f"An earlier step uses {quoted(value)} as a connection of another type.")
 
-    def _template(self, template: Template, path: str, scope: Scope) -> None:
+    def _template(self, template: Template, path: str, scope: Scope) -> Sequence[Path]:
+        """Returns the names that it uses."""
         try:
-            for used in template.uses:
-                self._note(path, scope.fault(used))
+            uses = template.uses
         except BadExpression as error:
             self._note(path, str(error))
+            return ()
+        for used in uses:
+            self._note(path, scope.fault(used))
+        return uses
 
 
 def _get(thing: Any, name: str) -> Any:

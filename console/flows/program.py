@@ -19,6 +19,7 @@ class Program:
     keeps_memory: bool
     chains_to: tuple[str, ...]
     parameters: Mapping[str, Parameter]
+    watermarks: frozenset[str]  # the parameters that choose which records are read
     sources: Mapping[str, list[str]]  # by step id
     outline: tuple[tuple[Step, int], ...]  # every step in order, with how deep it is nested
     problems: tuple[Problem, ...]  # what today's checks find in a version that an earlier release let through
@@ -47,6 +48,7 @@ def compile_stored(flow: Flow) -> Program:
         keeps_memory=any(step.keeps_memory for step, _ in outline),
         chains_to=tuple(dict.fromkeys(survey.integrations)),
         parameters={parameter.name: parameter for parameter in flow.parameters},
+        watermarks=frozenset(survey.watermarks),
         sources=survey.sources,
         outline=outline,
         problems=tuple(survey.problems),
