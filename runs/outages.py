@@ -4,20 +4,13 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import Error, InterfaceError, OperationalError, connection
+from django.db import connection
 
-OUTAGES = (OperationalError, InterfaceError)
+from console.db_errors import is_outage
 
-# PostgreSQL's states that the driver's classes put on the wrong side
-_SESSION_ENDED, _READ_ONLY, _PAST_A_LIMIT = "25P03", "25006", "54"
+__all__ = ["contained", "is_outage", "recover_from"]
 
 logger = logging.getLogger(__name__)
-
-
-def is_outage(error: BaseException) -> bool:
-    """Whether the same work may succeed later, so that no run or schedule is to blame."""
-    state = (isinstance(error, Error) and getattr(error.__cause__, "sqlstate", None)) or ""
-    return state in (_SESSION_ENDED, _READ_ONLY) or (isinstance(error, OUTAGES) and not state.startswith(_PAST_A_LIMIT))
 
 
 def recover_from(error: Exception) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet, prefetch_related_objects
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from console import bulk
@@ -12,6 +12,7 @@ from console.accounts.models import User
 from console.errors import NotFound
 from console.integrations.models import Deployment
 from console.prepared import prepared
+from console.slices import prefetch
 from console.times import EPOCH, SECOND
 from schedules import lead, signals
 from schedules.models import Revision, Schedule, State
@@ -90,7 +91,7 @@ def revise(
 
 def revise_all(changes: Sequence[tuple[Schedule, datetime]], *, by: User | None) -> None:
     """Revises many schedules, whose definitions stay as they are, in a few statements."""
-    prefetch_related_objects([schedule for schedule, _ in changes], "calendar__revision")
+    prefetch([schedule for schedule, _ in changes], "calendar__revision")
     made = [_next_revision(schedule, since, by, None, False) for schedule, since in changes]
     bulk.insert(made)
     for (schedule, _), revision in zip(changes, made, strict=True):

@@ -2,13 +2,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from django.conf import settings
-from django.db.models import BooleanField, Func, Prefetch, Q, QuerySet
+from django.db.models import BooleanField, Func, Q, QuerySet
 from ninja import Field, Schema
 
 from console import periods
 from console.errors import NotFound
 from console.integrations.labels import labelling
-from console.integrations.models import DEFAULT_RUNTIME, Integration, Version
+from console.integrations.models import DEFAULT_RUNTIME, Integration
 from console.times import Instant, PeriodEnd
 from runs.models import ELSEWHERE, EXPLAINED, UNSCHEDULED, Run, Status, Trigger
 
@@ -82,7 +82,8 @@ def _narrowest_first(indexed: list[Q]) -> list[Q]:
 
 
 def whole() -> QuerySet[Run]:
-    return Run.objects.prefetch_related(Prefetch("version", Version.objects.defer("definition")))
+    """Joined, since Django prefetches a foreign key with an OR for each row, and SQLite takes fewer than 1,000."""
+    return Run.objects.select_related("version").defer("version__definition")
 
 
 def numbered(run_id: int) -> Run:

@@ -36,6 +36,5 @@ def of_report(report: Report, format: Format, *, by: User) -> StreamingHttpRespo
 
 
 def _runs(filters: Filters) -> Iterator[list[Any]]:
-    runs = filters.runs().prefetch_related(None)
-    for *cells, steps in in_order(runs, [RENAMED.get(column, column) for column in RUN_COLUMNS]):
+    for *cells, steps in in_order(filters.runs(), [RENAMED.get(column, column) for column in RUN_COLUMNS]):
         yield [*cells, [{name: step[name] for name in STEP_FIELDS} for step in steps]]

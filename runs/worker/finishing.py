@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 import msgspec
-from django.db.models import QuerySet, prefetch_related_objects
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from console import bulk
@@ -14,6 +14,7 @@ from console.flows.host import StepReport
 from console.integrations import deployments, parameters
 from console.integrations.models import Deployment, ParameterChange
 from console.prepared import prepared
+from console.slices import prefetch
 from runs import retries, status
 from runs.models import Cause, Run, Status, Trigger
 from runs.worker.job import Job
@@ -27,7 +28,7 @@ def finish(jobs: Sequence[Job], worker_id: int) -> None:
     locked = deployments.lock_bare({*(job.deployment.pk for job in jobs), *target_ids.values()})
     targets = {code: locked[pk] for code, pk in target_ids.items() if pk in locked}
     may_get_a_run = [*targets.values(), *(locked[job.deployment.pk] for job in jobs if job.outcome.failure)]
-    prefetch_related_objects(may_get_a_run, "integration", "runtime")
+    prefetch(may_get_a_run, "integration", "runtime")
     now_is = _as_they_are([job.run.pk for job in jobs])
     asked = {pk: (who, why) for pk, state, owner, who, why in now_is if (state, owner) == (Status.RUNNING, worker_id)}
     jobs = [job for job in jobs if job.run.pk in asked]
