@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from console.flows.errors import MissingField
+from console.flows.naming import real_name, spellings, value_in
 from console.flows.values import Record
 from console.wording import no_such
 
@@ -92,20 +93,28 @@ class Batch(ABC):
     def _column(self, field: str) -> Column: ...
 
     @abstractmethod
+    def _spelt(self, name: str, found: list[str]) -> Column:
+        """The column that `name` means, of the known fields that were `found` to match it but for letter case."""
+
+    @abstractmethod
     def _picked(self, pick: Pick, origins: Origins) -> "Batch": ...
 
     def column(self, field: str) -> Column:
         """Each record's value of a field, or of a path such as address.city; None where a record lacks it."""
+        return self._column(field) if field in (self.known or self.fields) else self.named(field)
+
+    def named(self, name: str) -> Column:
+        """`column`, for a name that a person wrote: each file or record may spell it in a letter case of its own."""
         known = self.known or self.fields
-        if field in known:
-            return self._column(field)
-        first, *rest = field.split(".")
-        if first in known:
-            column = self._column(first)
-            for name in rest:
-                column = [value.get(name) if type(value) is dict else None for value in column]
-            return column
-        raise MissingField(no_such("field", field, known))
+        if found := spellings(name, known):
+            return self._spelt(name, found)
+        first, *rest = name.split(".")
+        if not (found := spellings(first, known)):
+            raise MissingField(no_such("field", name, known))
+        column = self._spelt(first, found)
+        for part in rest:
+            column = [value_in(value, part) for value in column]
+        return column
 
     def tuples(self, fields: Iterable[str]) -> list[tuple[Any, ...]]:
         return list(zip(*map(self.column, fields), strict=True))
@@ -173,6 +182,13 @@ class Table(Batch):
     def _column(self, field: str) -> Column:
         return self.columns[field] if field in self.fields else [None] * self.size
 
+    def _spelt(self, name: str, found: list[str]) -> Column:
+        if own := [field for field in found if field in self.fields]:
+            return self.columns[real_name(name, own)]
+        if self.origins.files:  # one whose column was renamed must fail as it would alone, and not pass for empty
+            raise MissingField(f"“{self.origins.files[0]}”: {no_such('field', name, self.fields)}")
+        return [None] * self.size
+
     def _picked(self, pick: Pick, origins: Origins) -> Batch:
         return Table({field: pick(column) for field, column in self.columns.items()}, origins)
 
@@ -195,6 +211,12 @@ class Objects(Batch):
 
     def _column(self, field: str) -> Column:
         return [item.get(field) for item in self.items]
+
+    def _spelt(self, name: str, found: list[str]) -> Column:
+        if len(found) == 1:
+            return self._column(found[0])
+        owned = ([field for field in found if field in item] for item in self.items)
+        return [item[real_name(name, own)] if own else None for item, own in zip(self.items, owned, strict=True)]
 
     def _picked(self, pick: Pick, origins: Origins) -> Batch:
         return Objects(pick(self.items), origins)

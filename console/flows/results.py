@@ -31,7 +31,7 @@ class Result:
             case "count":
                 return self.count
             case "first" | "row":
-                return next(iter(self._whole(self.records.head(1))), None)
+                return next(map(self._whole, self.records.head(1)), None)
             case "records":
                 if self.count > MAX_LISTED or self.records.spilled_bytes > MAX_LISTED_BYTES:
                     raise StepError(
@@ -41,6 +41,9 @@ class Result:
                 return list(self.records)
         return self.offered.get(name)
 
-    def _whole(self, records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    def _whole(self, record: dict[str, Any]) -> dict[str, Any]:
         """With the fields that only other records have, empty, just as `row` gives them."""
-        return [dict.fromkeys(self.records.fields) | record for record in records]
+        own = set(map(str.casefold, record))
+        return {
+            field: record.get(field) for field in self.records.fields if field in record or field.casefold() not in own
+        }

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from console.flows.batches import Batch, Column, Table
+from console.flows.batches import Batch, Column
 from console.flows.errors import MissingField, MissingPart, RecordError
+from console.flows.naming import find_field
 from console.flows.values import TIMES, as_moment, as_text, kind_of
 from console.wording import no_such, quoted
 
@@ -34,18 +35,11 @@ class Frame:
 
 def row_field(frame: Frame, field: str, *, optional: bool) -> Column:
     try:
-        _require_in_file(frame.rows, field)
-        return frame.rows.column(field)
+        return frame.rows.named(field)
     except MissingField:
         if optional:
             return [None] * frame.size
         raise
-
-
-def _require_in_file(rows: Batch, field: str) -> None:
-    """A file whose column was renamed must fail as it would alone, and not pass for empty beside one that has it."""
-    if isinstance(rows, Table) and rows.origins.files and field in rows.known and field not in rows.fields:
-        raise MissingField(f"“{rows.origins.files[0]}”: {no_such('field', field, rows.fields)}")
 
 
 def origin_part(frame: Frame, part: str) -> Column:
@@ -58,8 +52,8 @@ def part_of(value: Any, key: Any, *, optional: bool) -> Any:
         return None
     if type(value) is dict:
         name = as_text(key)
-        if name in value or optional:
-            return value.get(name)
+        if (field := find_field(name, value)) is not None or optional:
+            return value.get(field)
         hint = "If it may be missing, add | default."
         raise MissingPart(f"An object lacks the field that is asked for. {hint}", detail=no_such("field", name, value))
     if type(value) in (list, str) and type(key) is int:

@@ -18,7 +18,7 @@ def _values(items: list[Any], attribute: str | None) -> Column:
     if types_in(items) != {dict}:
         raise RecordError("Only a list of records or objects has fields.")
     try:
-        return Objects(items).column(attribute)
+        return Objects(items).named(attribute)
     except MissingField as error:
         raise MissingPart(error.message) from None
 

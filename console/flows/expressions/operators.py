@@ -11,6 +11,7 @@ from console.flows.batches import Column
 from console.flows.errors import RecordError
 from console.flows.expressions.limits import bounded, check_size
 from console.flows.expressions.spans import Span
+from console.flows.naming import spellings
 from console.flows.numbers import EXACT, MAX_DIGITS, TOO_LONG, Number, divide
 from console.flows.values import NUMBERS, TIMES, as_text, in_utc, is_empty, kind_of, shown, types_in
 
@@ -146,7 +147,9 @@ def contains(whole: Any, part: Any) -> bool:
         return any(holds("eq", part, item) for item in whole)
     if whole is None or part is None:
         return False
-    if type(whole) in (str, dict):
+    if type(whole) is dict:
+        return bool(as_text(part) in whole or spellings(as_text(part), whole))
+    if type(whole) is str:
         return part != "" and as_text(part) in whole
     raise RecordError(f"“in” looks in text, a list or an object, not in {kind_of(whole)}.")
 

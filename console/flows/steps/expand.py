@@ -5,6 +5,7 @@ from typing import Any, Literal
 from console.flows.batches import BATCH_SIZE, Batch, Objects, free_name
 from console.flows.context import Context
 from console.flows.fields import FieldName, Kind, Source, ask
+from console.flows.naming import find_field, spellings
 from console.flows.records import Records
 from console.flows.step import Group, Step
 from console.flows.values import Record, is_empty
@@ -33,7 +34,8 @@ class Expand(Step):
         return context.collect(self._batches(context))
 
     def _batches(self, context: Context) -> Iterator[Batch]:
-        taken = set(context.source(self.source).fields) - {self.field}
+        taken = set(context.source(self.source).fields)
+        taken -= {self.field} if self.field in taken else set(spellings(self.field, taken))
         for batch in context.batches(self.source):
             expanded = self._expanded(batch, taken)
             while some := list(islice(expanded, BATCH_SIZE)):
@@ -41,9 +43,10 @@ class Expand(Step):
                 yield Objects(records, batch.origins.take(indexes))
 
     def _expanded(self, batch: Batch, taken: Collection[str]) -> Iterator[tuple[int, Record]]:
-        name = self.field if self.field in batch.known else self.field.rpartition(".")[2]
-        for index, (record, value) in enumerate(zip(batch.records(), batch.column(self.field), strict=True)):
-            parent = _without(record, [self.field] if self.field in batch.known else self.field.split("."))
+        path = [self.field] if spellings(self.field, batch.known) else self.field.split(".")
+        name = path[-1]
+        for index, (record, value) in enumerate(zip(batch.records(), batch.named(self.field), strict=True)):
+            parent = _without(record, path)
             items = [] if is_empty(value) else value if type(value) is list else [value]
             if not items and self.if_empty == "keep":
                 yield index, parent
@@ -60,7 +63,7 @@ def _without(record: Any, path: list[str]) -> Any:
     """The list is left out of each record made from it, or a long one would be stored once for every item."""
     if type(record) is not dict:
         return record
-    first, *rest = path
+    first, rest = find_field(path[0], record), path[1:]
     return {
         field: _without(value, rest) if field == first else value
         for field, value in record.items()

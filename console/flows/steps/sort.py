@@ -100,7 +100,7 @@ class Sort(Step):
         yield from waiting
 
     def _keys(self, batch: Batch) -> list[Column]:
-        return [ordered(batch.column(order.field)) for order in self.by]
+        return [ordered(batch.named(order.field)) for order in self.by]
 
     def _in_order(self, keys: Sequence[Column], indexes: Sequence[int]) -> Sequence[int]:
         """Sorts by the last field first. Each sort leaves ties as they were, and is quicker than comparing tuples."""

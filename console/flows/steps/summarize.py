@@ -40,7 +40,7 @@ class Total(Part):
         """What each record contributes, or None."""
         if self.field is None:
             return [1] * len(batch)
-        column = batch.column(self.field)
+        column = batch.named(self.field)
         if types_in(column) <= NUMBERS:
             return column
         column = [None if is_empty(value) else value for value in column]
@@ -142,7 +142,7 @@ class Summarize(Step):
         """Each record's group. Groups are numbered, and labelled, by their first record."""
         if not labels:
             return [0] * len(batch)
-        columns = list(map(batch.column, labels))
+        columns = list(map(batch.named, labels))
         groups = []
         for position, key in enumerate(zip(*map(key_texts, columns), strict=True)):
             if key not in numbers:
