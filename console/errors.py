@@ -40,6 +40,12 @@ class Conflict(Refusal):
     status = 409
 
 
+class StaleEdit(Refusal):
+    """The change was made from a version that is no longer the stored one."""
+
+    status = 412
+
+
 class TooLarge(Refusal):
     status = 413
 

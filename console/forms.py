@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django import forms
 from django.forms.renderers import TemplatesSetting
@@ -11,8 +11,12 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from console.audit import attempts
-from console.errors import Problem, Refusal
+from console.errors import Problem, Refusal, StaleEdit
+from console.locking import Seen
 from console.times import in_zone, offered_zones, parse_instant, zone_names
+
+if TYPE_CHECKING:
+    from console.edit_forms import EditConflict
 
 
 class Renderer(TemplatesSetting):
@@ -21,11 +25,25 @@ class Renderer(TemplatesSetting):
 
 
 class Form(forms.Form):
+    # `edit_form` sets these on a form that edits something stored.
+    opened_with = ""
+    seen: Seen = None
+    conflict: "EditConflict | None" = None
+
+    def is_valid(self) -> bool:
+        return super().is_valid() and not self.conflict
+
+    def kept_values(self) -> dict[str, str]:
+        """The stored values of the fields that start empty, and keep what is stored if they are left so."""
+        return {}
+
     @contextmanager
     def showing_refusals(self) -> Iterator[None]:
         """Turns a refusal in the block into errors on this form, which is then shown again as it was typed."""
         try:
             yield
+        except StaleEdit:
+            self.add_error(None, "Not saved yet, because this was changed at the same moment. Save again.")
         except Refusal as refusal:
             attempts.refused(refusal)
             for problem in refusal.problems or [Problem("", refusal.detail)]:

@@ -1,13 +1,15 @@
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
+from django.http import HttpResponse
 from django.utils import timezone
 from ninja import Body, Router, Schema, Status
 from pydantic import AfterValidator, Field, SkipValidation
 
 from console import exactjson
 from console.accounts.roles import Ability
-from console.api import Needs
+from console.api import Needs, etags
+from console.api.etags import IfMatch
 from console.integrations import deployments
 from console.integrations.models import DEFAULT_RUNTIME
 from console.pages import Request
@@ -66,25 +68,36 @@ class RulesOut(Schema):
 
 @router.put("/integrations/{code}/schedule", auth=Needs(Ability.OPERATE), response=dict[str, Any])
 def save_schedule(
-    request: Request, code: str, body: Body[Sent], runtime: str = DEFAULT_RUNTIME, start: bool = False
+    request: Request,
+    response: HttpResponse,
+    code: str,
+    body: Body[Sent],
+    if_match: IfMatch,
+    runtime: str = DEFAULT_RUNTIME,
+    start: bool = False,
 ) -> dict[str, Any]:
     """A started schedule stays started. `state`, `run_as` and `pause` are passed over: start and pause set those.
 
     With `start`, it is saved and started, or neither.
     """
-    saved = editing.save(deployments.find(code, runtime), definition_in(body), by=request.user, start=start)
+    deployment = deployments.find(code, runtime)
+    saved = editing.save(deployment, definition_in(body), by=request.user, seen=etags.seen(if_match), start=start)
+    etags.tag(response, editing.snapshot(deployment, saved))
     return document_of(saved)
 
 
 @router.get("/integrations/{code}/schedule", response=dict[str, Any])
-def get_schedule(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
+def get_schedule(request: Request, response: HttpResponse, code: str, runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
     """What PUT takes, with `state`, `run_as` and, while it is paused, `pause`."""
-    return document_of(revisions.required(revisions.schedule_of(deployments.find(code, runtime))))
+    deployment = deployments.find(code, runtime)
+    schedule = revisions.required(revisions.schedule_of(deployment))
+    etags.tag(response, editing.snapshot(deployment, schedule))
+    return document_of(schedule)
 
 
 @router.delete("/integrations/{code}/schedule", auth=Needs(Ability.OPERATE), response={204: None})
-def delete_schedule(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
-    editing.delete(deployments.find(code, runtime), by=request.user)
+def delete_schedule(request: Request, code: str, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
+    editing.delete(deployments.find(code, runtime), by=request.user, seen=etags.seen(if_match))
     return Status(204, None)
 
 

@@ -11,20 +11,27 @@ from console.audit import trail
 from console.errors import Conflict
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
+from console.locking import Seen, Snapshot
 from console.times import SECOND
-from schedules import revisions, rivals, signals
+from schedules import revisions, signals
 from schedules.models import Calendar, Schedule, State
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.preview import check
 from schedules.timetables import business_days_for, calendar_for, definition_of
 
 
+def snapshot(deployment: Deployment, schedule: Schedule | None) -> Snapshot:
+    """Of what the schedule says. A start, pause or stop is no edit."""
+    actions = ["schedule.add", "schedule.edit", "schedule.delete"]
+    return Snapshot(schedule.revision.definition if schedule else None, str(deployment), actions)
+
+
 def save(
-    deployment: Deployment, definition: Definition, *, by: User, seen: int | None = None, start: bool = False
+    deployment: Deployment, definition: Definition, *, by: User, seen: Seen = None, start: bool = False
 ) -> Schedule:
     """Adds the schedule or replaces what it says. One that is on stays on, and follows the change from now.
 
-    With `seen`, only if nobody has edited it since that revision. With `start`, it is saved and started, or neither.
+    With `start`, it is saved and started, or neither.
     """
     access.require(by, deployment)
     # Checking can take a while, so it is done before anything is locked.
@@ -34,9 +41,8 @@ def save(
         if calendar:  # locked first, as editing the calendar does, so that neither change misses the other
             calendar = Calendar.objects.select_for_update(no_key=True).get(pk=calendar.pk)
         locked = deployments.lock(deployment)
-        if seen is not None:
-            rivals.refuse_if_overtaken(locked, seen)
         schedule, since = revisions.settled(locked)
+        snapshot(locked, schedule).require(seen)
         before = schedule.revision.definition if schedule else None
         schedule = schedule or Schedule(deployment=locked)
         if schedule.state == State.ENDED:
@@ -67,9 +73,10 @@ def surroundings(deployment: Deployment, definition: Definition) -> dict[str, An
 
 
 @transaction.atomic
-def delete(deployment: Deployment, *, by: User) -> None:
+def delete(deployment: Deployment, *, by: User, seen: Seen = None) -> None:
     locked = deployments.lock(deployment)
     schedule = revisions.required(revisions.schedule_of(locked))
+    snapshot(locked, schedule).require(seen)
     if schedule.is_on:
         raise Conflict("Stop the schedule before you delete it.")
     trail.record(by, "schedule.delete", locked, before=schedule.revision.definition)

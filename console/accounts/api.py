@@ -1,12 +1,14 @@
 from datetime import datetime
 
+from django.http import HttpResponse
 from ninja import Query, Router, Schema, Status
 
 from console.accounts import links, tokens, users
 from console.accounts.models import Token, User
 from console.accounts.roles import Ability, Role, allows
 from console.accounts.tokens import NewToken
-from console.api import Listing, Needs, Paging
+from console.api import Listing, Needs, Paging, etags
+from console.api.etags import IfMatch
 from console.pages import Request
 from console.paging import Page, page_of
 from console.times import ZoneName
@@ -66,21 +68,28 @@ def add_user(request: Request, body: users.NewUser) -> Status[User]:
 
 
 @router.get("/users/{username}", response=UserOut)
-def get_user(request: Request, username: str) -> User:
-    return users.named(username)
+def get_user(request: Request, response: HttpResponse, username: str) -> User:
+    return _tagged(response, users.named(username))
 
 
 @router.patch("/users/{username}", response=UserOut)
-def change_user(request: Request, username: str, body: users.UserChange) -> User:
-    return users.change(users.named(username), body, by=request.user)
+def change_user(
+    request: Request, response: HttpResponse, username: str, body: users.UserChange, if_match: IfMatch
+) -> User:
+    return _tagged(response, users.change(users.named(username), body, by=request.user, seen=etags.seen(if_match)))
 
 
 @router.delete("/users/{username}", response={204: None})
 def delete_user(
-    request: Request, username: str, hand_over_to: str | None = None, body: users.Leaving = users.Leaving()
+    request: Request,
+    username: str,
+    if_match: IfMatch,
+    hand_over_to: str | None = None,
+    body: users.Leaving = users.Leaving(),
 ) -> Status[None]:
     """`hand_over_to` may be in the address or in the body."""
-    users.delete(users.named(username), hand_over_to=hand_over_to or body.hand_over_to, by=request.user)
+    heir = hand_over_to or body.hand_over_to
+    users.delete(users.named(username), hand_over_to=heir, by=request.user, seen=etags.seen(if_match))
     return Status(204, None)
 
 
@@ -119,13 +128,14 @@ def list_roles(request: Request) -> Page[RoleOut]:
 
 
 @router.get("/preferences", auth=oneself, response=UserOut)
-def get_preferences(request: Request) -> User:
-    return request.user
+def get_preferences(request: Request, response: HttpResponse) -> User:
+    return _tagged(response, request.user)
 
 
 @router.patch("/preferences", auth=oneself, response=UserOut)
-def change_preferences(request: Request, body: Preferences) -> User:
-    return users.change(request.user, parse(users.UserChange, body.model_dump()), by=request.user)
+def change_preferences(request: Request, response: HttpResponse, body: Preferences, if_match: IfMatch) -> User:
+    change = parse(users.UserChange, body.model_dump())
+    return _tagged(response, users.change(request.user, change, by=request.user, seen=etags.seen(if_match)))
 
 
 @router.get("/tokens", auth=oneself, response=Listing[TokenOut])
@@ -143,6 +153,11 @@ def issue_token(request: Request, body: NewToken) -> Status[IssuedToken]:
 def revoke_token(request: Request, token_id: int) -> Status[None]:
     tokens.revoke(tokens.numbered(request.user, token_id), by=request.user)
     return Status(204, None)
+
+
+def _tagged(response: HttpResponse, user: User) -> User:
+    etags.tag(response, users.snapshot(user))
+    return user
 
 
 def _issue(user: User, new: NewToken, by: User) -> Status[IssuedToken]:

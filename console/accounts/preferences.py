@@ -1,5 +1,7 @@
 """The Preferences page."""
 
+from functools import partial
+
 from django.contrib.auth import update_session_auth_hash
 from django.forms import model_to_dict
 from django.http import HttpResponse
@@ -10,16 +12,18 @@ from console.accounts import users
 from console.accounts.access import requires
 from console.accounts.forms import PasswordForm, PreferencesForm
 from console.accounts.roles import Ability
+from console.edit_forms import edit_form
 from console.pages import Request, done, posted
 from console.validation import parse
 
 
 @requires(Ability.OWN_ACCOUNT)
 def preferences(request: Request) -> HttpResponse:
-    form = PreferencesForm(posted(request), initial=model_to_dict(request.user, list(PreferencesForm.base_fields)))
+    initial = model_to_dict(request.user, list(PreferencesForm.base_fields))
+    form = edit_form(request, partial(PreferencesForm, initial=initial), users.snapshot(request.user))
     if form.is_valid():
         with form.showing_refusals():
-            users.change(request.user, parse(users.UserChange, form.cleaned_data), by=request.user)
+            users.change(request.user, parse(users.UserChange, form.cleaned_data), by=request.user, seen=form.seen)
             return done(request, "Saved your preferences.", reverse("preferences"))
     return render(request, "accounts/preferences.html", {"form": form})
 

@@ -15,6 +15,7 @@ from console.accounts.models import Link, User
 from console.accounts.roles import Ability, Role
 from console.audit import trail
 from console.errors import Conflict, Invalid, NotFound
+from console.locking import Seen, Snapshot
 from console.times import ZoneName
 from console.validation import Document
 
@@ -71,6 +72,10 @@ def named(username: str) -> User:
         raise NotFound(f"There is no user called “{username}”.") from None
 
 
+def snapshot(user: User) -> Snapshot:
+    return Snapshot([user.pk, _audited(user)], user.username, ["user.add", "user.change"])
+
+
 def add(new: NewUser, *, by: User | None) -> User:
     """A user with no password can't sign in, but can hold tokens and run schedules."""
     user = User(**new.model_dump(mode="json", exclude={"password"}))
@@ -84,7 +89,7 @@ def add(new: NewUser, *, by: User | None) -> User:
     return user
 
 
-def change(user: User, changes: UserChange, *, by: User | None) -> User:
+def change(user: User, changes: UserChange, *, by: User | None, seen: Seen = None) -> User:
     if changes.username and changes.username.lower() != user.username.lower():
         raise Invalid.at("username", "A user name can't be changed, because history refers to it.")
     if changes.service not in (None, user.service):
@@ -92,13 +97,15 @@ def change(user: User, changes: UserChange, *, by: User | None) -> User:
     fields = changes.model_dump(mode="json", exclude_none=True, include={*AUDITED, "password"})
     if changes.password is not None:
         fields["password"] = hashed(user, changes.password)
-    return apply(user, fields, hand_over_to=changes.hand_over_to, by=by)
+    return apply(user, fields, hand_over_to=changes.hand_over_to, by=by, seen=seen)
 
 
 @transaction.atomic
-def apply(user: User, fields: dict[str, Any], *, hand_over_to: str | None = None, by: User | None) -> User:
+def apply(
+    user: User, fields: dict[str, Any], *, hand_over_to: str | None = None, by: User | None, seen: Seen = None
+) -> User:
     """Saves fields that have been checked, and ends whatever they take away."""
-    administrators = _begin(user, hand_over_to, by)
+    administrators = _begin(user, hand_over_to, by, seen)
     before = _audited(user)
     for field, value in fields.items():
         setattr(user, field, value)
@@ -118,8 +125,8 @@ def apply(user: User, fields: dict[str, Any], *, hand_over_to: str | None = None
 
 
 @transaction.atomic
-def delete(user: User, *, hand_over_to: str | None = None, by: User) -> None:
-    _require_another(user, _begin(user, hand_over_to, by))
+def delete(user: User, *, hand_over_to: str | None = None, by: User, seen: Seen = None) -> None:
+    _require_another(user, _begin(user, hand_over_to, by, seen))
     trail.record(by, "user.delete", user, before=_audited(user) | _end_tokens(user))
     user.delete()
 
@@ -155,12 +162,13 @@ def _among(rows: list[User], user: User) -> User:
     return rows[rows.index(user)]
 
 
-def _begin(user: User, hand_over_to: str | None, by: User | None) -> list[User]:
+def _begin(user: User, hand_over_to: str | None, by: User | None, seen: Seen) -> list[User]:
     """Locks the row of a user who is to change, rereads it, and hands over if asked. Returns the administrators."""
     heir = _heir(user, hand_over_to) if hand_over_to else None
     rows = _lock_rows(user, heir or user)
     _among(rows, user)
     user.refresh_from_db()
+    snapshot(user).require(seen)
     if heir:
         signals.handing_over.send(User, user=user, heir=_among(rows, heir), by=by)
     return [other for other in rows if _administers(other)]

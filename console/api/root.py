@@ -8,10 +8,12 @@ from django.core.exceptions import RequestDataTooBig
 from django.http import Http404, HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.openapi.schema import OpenAPISchema
 from ninja.parser import Parser
 from ninja.renderers import BaseRenderer
 
 from console import exactjson, refusals
+from console.api import etags
 from console.errors import Invalid, Refusal
 from console.validation import problems_in
 
@@ -74,7 +76,14 @@ def refuse_everyone(request: HttpRequest) -> None:
     """The `auth` of an operation that doesn't say which ability it needs."""
 
 
-api = NinjaAPI(
+class Api(NinjaAPI):
+    def get_openapi_schema(self, **kwargs: Any) -> OpenAPISchema:  # type: ignore[override]
+        schema = super().get_openapi_schema(**kwargs)
+        etags.describe(schema["paths"])
+        return schema
+
+
+api = Api(
     title="Tickwell",
     version="1",
     urls_namespace="api",

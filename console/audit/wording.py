@@ -19,6 +19,7 @@ ACTIONS = {
     "Connections": {
         "connection.add": "Added a connection",
         "connection.change": "Changed a connection",
+        "connection.failed_test": "Tested settings that failed, and were not saved",
         "connection.delete": "Deleted a connection",
     },
     "Integrations": {

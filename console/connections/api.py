@@ -2,11 +2,13 @@ from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING, Any
 
+from django.http import HttpResponse
 from ninja import Body, Query, Router, Schema, Status
 from pydantic import BaseModel, SkipValidation
 
 from console.accounts.roles import Ability
-from console.api import Listing, Needs, Paging
+from console.api import Listing, Needs, Paging, etags
+from console.api.etags import IfMatch
 from console.connections import grants, own_settings, saving, testing
 from console.connections.models import Connection
 from console.connections.types import all_types
@@ -49,33 +51,49 @@ def list_connections(request: Request, paging: Query[Paging]) -> dict[str, Any]:
 
 
 @router.put("/connections/{code}", response=dict[str, Any])
-def save_connection(request: Request, code: str, body: Body[Sent], runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
+def save_connection(
+    request: Request,
+    response: HttpResponse,
+    code: str,
+    body: Body[Sent],
+    if_match: IfMatch,
+    runtime: str = DEFAULT_RUNTIME,
+    test: bool = False,
+) -> dict[str, Any]:
     """A secret that is left out is kept, unless the address has changed. An empty one is removed.
 
     With `runtime`, these are the settings that an existing connection has on that runtime alone.
+    With `test`, they are saved only if they pass the test. If not, the reply is 422 with the cause.
     """
     if not isinstance(body, dict):
         raise Invalid("The body must be a set of named fields.")
-    if runtime != DEFAULT_RUNTIME:
-        return own_settings.save(code, runtime_named(runtime), body, by=request.user).document()
-    return saving.save(code, body, by=request.user).document()
+    place, seen = runtime_named(runtime), etags.seen(if_match)
+    if test:
+        saved, _ = testing.save_if_it_passes(code, place, body, by=request.user, seen=seen)
+    elif place.is_default:
+        saved = saving.save(code, body, by=request.user, seen=seen)
+    else:
+        saved = own_settings.save(code, place, body, by=request.user, seen=seen)
+    return _tagged(response, saved)
 
 
 @router.get("/connections/{code}", response=dict[str, Any])
-def get_connection(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
+def get_connection(
+    request: Request, response: HttpResponse, code: str, runtime: str = DEFAULT_RUNTIME
+) -> dict[str, Any]:
     """What PUT takes, without the secrets."""
     if runtime != DEFAULT_RUNTIME:
-        return own_settings.required(code, runtime_named(runtime)).document()
-    return saving.named(code).document()
+        return _tagged(response, own_settings.required(code, runtime_named(runtime)))
+    return _tagged(response, saving.named(code))
 
 
 @router.delete("/connections/{code}", response={204: None})
-def delete_connection(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
+def delete_connection(request: Request, code: str, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
     """With `runtime`, only its settings for that runtime."""
     if runtime != DEFAULT_RUNTIME:
-        own_settings.remove(code, runtime_named(runtime), by=request.user)
+        own_settings.remove(code, runtime_named(runtime), by=request.user, seen=etags.seen(if_match))
     else:
-        saving.delete(saving.named(code), by=request.user)
+        saving.delete(saving.named(code), by=request.user, seen=etags.seen(if_match))
     return Status(204, None)
 
 
@@ -92,3 +110,8 @@ def try_connection(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) 
 def list_uses(request: Request, code: str) -> dict[str, Any]:
     """The integrations that use it, in an active version or only in their draft."""
     return {"items": [UseOut(**use._asdict()) for use in uses([saving.named(code).code])[code]], "next": None}
+
+
+def _tagged(response: HttpResponse, connection: Connection) -> dict[str, Any]:
+    etags.tag(response, saving.snapshot(connection))
+    return connection.document()

@@ -6,14 +6,15 @@ from typing import Any, Literal, get_args, get_origin
 
 from django import forms
 from django.http import QueryDict
-from django.utils.text import slugify
 from pydantic import BaseModel
 
 from console.accounts.models import User
 from console.accounts.roles import HOLDERS, Ability, Role
+from console.connections import saving
 from console.connections.base import ConnectionType
 from console.connections.outline import Mark, Setting, outline, read, updated
 from console.forms import Form, ZoneField
+from console.locking import digest
 
 REMOVE = "remove-"
 
@@ -43,7 +44,13 @@ class PairsField(LinesField):
         return {name.strip(): text.strip() for name, _, text in pairs}
 
 
+class SecretInput(forms.PasswordInput):
+    is_secret = True
+
+
 class SecretArea(forms.Textarea):
+    is_secret = True
+
     def format_value(self, value: Any) -> None:
         return None
 
@@ -57,11 +64,15 @@ class ConnectionForm(Form):
     users = forms.MultipleChoiceField(label="Users", widget=forms.CheckboxSelectMultiple, required=False)
 
     def __init__(
-        self, declaration: type[ConnectionType], shown: Mapping[str, Any], secrets: set[str], data: QueryDict | None
+        self,
+        declaration: type[ConnectionType],
+        shown: Mapping[str, Any],
+        secrets: Mapping[str, str],
+        data: QueryDict | None,
     ) -> None:
-        """`shown` is the document that the form starts from, and `secrets` the paths of those that are stored."""
+        """`shown` is the document that the form starts from, and `secrets` those that are stored, by path."""
         super().__init__(data)
-        self.declaration, self.shown = declaration, shown
+        self.declaration, self.shown, self._secrets = declaration, shown, secrets
         self.redrawing = bool(data and "redraw" in data)
         self.initial = {"name": shown.get("name"), "code": shown.get("code"), **shown.get("granted_to", {})}
         if "code" in shown:
@@ -82,6 +93,9 @@ class ConnectionForm(Form):
     def is_valid(self) -> bool:
         return not self.redrawing and super().is_valid()
 
+    def kept_values(self) -> dict[str, str]:
+        return {each.path: digest(self._secrets.get(each.path)) for each in self.settings if each.secret}
+
     def field_for(self, path: str) -> str | None:
         return super().field_for(path.removeprefix("granted_to."))
 
@@ -101,10 +115,9 @@ class ConnectionForm(Form):
 
     def document(self) -> dict[str, Any]:
         given, kind = self.cleaned_data, self.declaration.model_fields["type"].default
-        from_name = slugify(given["name"]).replace("-", "_")[:64] or kind  # a name may have no Latin letter
         document = {
             "type": kind,
-            "code": self.shown.get("code") or given["code"] or from_name,
+            "code": self.shown.get("code") or given["code"] or saving.free_code(given["name"], kind),
             "name": given["name"],
             "granted_to": {"roles": given["roles"], "users": given["users"]},
         }
@@ -131,9 +144,8 @@ class ConnectionForm(Form):
         field.show_hidden_initial = setting.marked(Mark.LEARNT)
         if setting.field.examples:
             field.widget.attrs["placeholder"] = setting.field.examples[0]
-        if setting.secret or setting.marked(Mark.ADDRESS):
-            # The browser keeps what was typed across a redraw, so that no secret is ever sent back to it.
-            field.widget.attrs["hx-preserve"] = True
+        if setting.secret:
+            field.widget.attrs["data-retain"] = True
         if not setting.secret:
             self.initial[setting.path] = self._initial(setting)
         elif stored:
@@ -164,6 +176,7 @@ class ConnectionForm(Form):
         for setting in self.settings:
             if (value := read(tidied, setting.path)) != read(typed, setting.path):
                 data[setting.path] = value
+                self.fields[setting.path].widget.attrs["data-retain"] = True
         return data
 
     def _offer_grants(self) -> None:
@@ -201,7 +214,7 @@ def _field(setting: Setting) -> forms.Field:
         redraw = {"hx-post": "", "hx-vals": json.dumps({"redraw": setting.path}), "hx-sync": "this:replace"}
         return forms.ChoiceField(choices=setting.choices, widget=forms.Select(redraw), required=False)
     if setting.secret:
-        widget = SecretArea(multiline) if multiline else forms.PasswordInput({"autocomplete": "new-password"})
+        widget = SecretArea(multiline) if multiline else SecretInput({"autocomplete": "new-password"})
         return forms.CharField(widget=widget, strip=False, required=False)
     if setting.path.endswith("time_zone"):
         return ZoneField(required=False)

@@ -12,6 +12,7 @@ from console.connections.filling import fill
 from console.connections.models import Connection
 from console.errors import Invalid, NotFound
 from console.integrations.models import Runtime
+from console.locking import Seen
 
 SHARED = ["type", "name", "granted_to"]
 
@@ -29,10 +30,11 @@ def required(code: str, runtime: Runtime) -> Connection:
 
 
 @transaction.atomic
-def save(code: str, runtime: Runtime, document: Mapping[str, Any], *, by: User | None) -> Connection:
+def save(code: str, runtime: Runtime, document: Mapping[str, Any], *, by: User | None, seen: Seen = None) -> Connection:
     """A secret that is left out stays as it is on this runtime. None is ever taken over from the main settings."""
     saving.lock(code)
     placed = named(code, runtime)
+    saving.snapshot(placed).require(seen)
     shared = {name: placed.document()[name] for name in SHARED}
     if differing := [name for name in SHARED if document.get(name, shared[name]) != shared[name]]:
         raise Invalid.at(differing[0], f"“{differing[0]}” is the same on every runtime. Leave it out.")
@@ -46,8 +48,9 @@ def save(code: str, runtime: Runtime, document: Mapping[str, Any], *, by: User |
 
 
 @transaction.atomic
-def remove(code: str, runtime: Runtime, *, by: User | None) -> None:
+def remove(code: str, runtime: Runtime, *, by: User | None, seen: Seen = None) -> None:
     saving.lock(code)
     placed = required(code, runtime)
+    saving.snapshot(placed).require(seen)
     trail.record(by, "connection.delete", placed, before=placed.document())
     placed.runtime_settings.filter(runtime=runtime).delete()

@@ -1,19 +1,22 @@
 """Saving and deleting connections."""
 
 from collections.abc import Mapping
+from itertools import count
 from typing import Any
 
 from django.db import IntegrityError, transaction
+from django.utils.text import slugify
 
 from console.accounts import users
 from console.accounts.models import User
 from console.accounts.roles import Role
 from console.audit import trail
-from console.connections.filling import fill
+from console.connections.filling import fill, stored_secrets
 from console.connections.models import Connection
 from console.connections.usage import uses
 from console.errors import Conflict, Invalid, NotFound
 from console.fields import in_any_case
+from console.locking import MISSING, Seen, Snapshot
 
 
 def named(code: str) -> Connection:
@@ -23,13 +26,29 @@ def named(code: str) -> Connection:
         raise NotFound(f"There is no connection with the code “{code}”.") from None
 
 
+def free_code(name: str, type_name: str) -> str:
+    stem = slugify(name).replace("-", "_")[:56] or type_name  # a name may have no Latin letter
+    taken = {code.lower() for code in Connection.objects.filter(code__istartswith=stem).values_list("code", flat=True)}
+    return next(code for n in count(1) if (code := f"{stem}_{n}" if n > 1 else stem) not in taken)
+
+
+def snapshot(connection: Connection) -> Snapshot:
+    if not connection.pk or connection.lacks_settings:
+        return MISSING
+    content = {"document": connection.document(), "secrets": stored_secrets(connection)}
+    return Snapshot(content, str(connection), ["connection.add", "connection.change"])
+
+
 @transaction.atomic
-def save(code: str, document: Mapping[str, Any], *, by: User | None, replace: bool = True) -> Connection:
+def save(
+    code: str, document: Mapping[str, Any], *, by: User | None, replace: bool = True, seen: Seen = None
+) -> Connection:
     """Adds or replaces a connection. A secret that is left out stays as it is, and an empty one is removed."""
     stored = Connection.objects.select_for_update().filter(in_any_case("code", code)).first()
     connection = stored or Connection(code=code)
     if connection.pk and (connection.code != code or not replace):
         raise _taken(connection.code)
+    snapshot(connection).require(seen)
     before = connection.document() if connection.pk else {}
     new, new_secrets = fill(connection, document)
     if connection.pk and new.type != connection.type:
@@ -59,7 +78,10 @@ def record(connection: Connection, before: Mapping[str, Any], new_secrets: list[
 
 
 @transaction.atomic
-def delete(connection: Connection, *, by: User | None) -> None:
+def delete(connection: Connection, *, by: User | None, seen: Seen = None) -> None:
+    lock(connection.code)
+    connection = named(connection.code)
+    snapshot(connection).require(seen)
     _require_unused(connection, "be deleted")
     trail.record(by, "connection.delete", connection, before=connection.document())
     connection.delete()

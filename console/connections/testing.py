@@ -6,11 +6,15 @@ from typing import Any, NamedTuple
 from django.db import transaction
 
 from console.accounts.models import User
+from console.audit import trail
 from console.connections import own_settings, placing, saving
+from console.connections.base import Tested
 from console.connections.models import Connection
 from console.connections.outline import updated
+from console.errors import Invalid
 from console.flows.errors import StepError
 from console.integrations.models import Runtime
+from console.locking import Seen
 
 
 class Verdict(NamedTuple):
@@ -18,12 +22,15 @@ class Verdict(NamedTuple):
     message: str
 
 
+class FailedTest(Invalid):
+    pass
+
+
 def test(connection: Connection, *, by: User | None) -> Verdict:
     try:
-        with connection.taking_blame():
-            tested = connection.configured().test()
-    except StepError as error:
-        return Verdict(False, error.detail or error.message)
+        tested = _tested(connection)
+    except FailedTest as failure:
+        return Verdict(False, failure.detail)
     if tested.learnt and not _learn(connection, tested.learnt, by):
         return Verdict(False, "The connection was changed during the test. Test it again.")
     return Verdict(True, tested.message)
@@ -32,6 +39,40 @@ def test(connection: Connection, *, by: User | None) -> Verdict:
 def test_on(code: str, runtime: Runtime, *, by: User | None) -> Verdict:
     """Tries the settings that runs on this runtime would use."""
     return test(placing.placed({code: saving.named(code)}, runtime)[code], by=by)
+
+
+def save_if_it_passes(
+    code: str, runtime: Runtime, document: Mapping[str, Any], *, by: User, replace: bool = True, seen: Seen = None
+) -> tuple[Connection, Verdict]:
+    """Tests settings before they are stored, so that a mistyped password never takes the place of one that works."""
+
+    def save() -> Connection:
+        if runtime.is_default:
+            return saving.save(code, document, by=by, replace=replace, seen=seen)
+        return own_settings.save(code, runtime, document, by=by, seen=seen)
+
+    # Saved and rolled back, so that what is tested has passed every check and is just what would be stored.
+    with transaction.atomic():
+        candidate = save()
+        transaction.set_rollback(True)
+    try:
+        tested = _tested(candidate)
+    except FailedTest:
+        trail.record(by, "connection.failed_test", candidate, after=candidate.settings)
+        raise
+    with transaction.atomic():
+        saved = save()
+        if tested.learnt and saved.settings == candidate.settings:
+            _learn(saved, tested.learnt, by)
+    return saved, Verdict(True, tested.message)
+
+
+def _tested(connection: Connection) -> Tested:
+    try:
+        with connection.taking_blame():
+            return connection.configured().test()
+    except StepError as error:
+        raise FailedTest(error.detail or error.message) from None
 
 
 @transaction.atomic

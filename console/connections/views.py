@@ -1,5 +1,8 @@
 """The Connections page."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from django.db.models import Q
@@ -18,10 +21,11 @@ from console.connections.forms import ConnectionForm, OwnSettingsForm
 from console.connections.models import Connection
 from console.connections.types import all_types
 from console.connections.usage import alert_rules, uses
+from console.edit_forms import edit_form
 from console.errors import NotFound
 from console.forms import Form
 from console.integrations import deployments
-from console.integrations.models import Runtime
+from console.integrations.models import DEFAULT_RUNTIME, Runtime
 from console.pages import Request, done, posted
 from console.paging import first_of, page_of
 
@@ -49,7 +53,7 @@ def add(request: Request, type_name: str) -> HttpResponse:
     if not (declaration := all_types().get(type_name)):
         raise NotFound("There is no such type of connection.")
     preset = declaration.presets.get(request.GET.get("preset", ""), {})
-    return _edit(request, ConnectionForm(declaration, preset, set(), posted(request)), {})
+    return _edit(request, ConnectionForm(declaration, preset, {}, posted(request)), {})
 
 
 @requires(Ability.ADMINISTER)
@@ -57,8 +61,7 @@ def edit(request: Request, code: str) -> HttpResponse:
     if not (runtime := deployments.requested_runtime(request)).is_default:
         return _edit_on(request, code, runtime)
     connection = saving.named(code)
-    secrets = set(stored_secrets(connection))
-    form = ConnectionForm(connection.declaration, connection.document(), secrets, posted(request))
+    form = _form_for(request, ConnectionForm, connection)
     context = {
         "connection": connection,
         "uses": first_of(uses([code])[code]),
@@ -101,12 +104,17 @@ def delete(request: Request, code: str) -> HttpResponse:
 
 def _edit(request: Request, form: ConnectionForm, context: dict[str, Any]) -> HttpResponse:
     if form.is_valid():
-        with form.showing_refusals():
+        with form.showing_refusals(), _noting_failed_test(context):
             document = form.document()
-            saved = saving.save(document["code"], document, by=request.user, replace="connection" in context)
+            code, replace = document["code"], "connection" in context
             if "test" not in request.POST:
+                saved = saving.save(code, document, by=request.user, replace=replace, seen=form.seen)
                 return done(request, f"Saved {saved.name}.", reverse("connections"))
-            request.session[f"verdict on {saved}"] = testing.test(saved, by=request.user)
+            main = deployments.runtime_named(DEFAULT_RUNTIME)
+            saved, verdict = testing.save_if_it_passes(
+                code, main, document, by=request.user, replace=replace, seen=form.seen
+            )
+            request.session[f"verdict on {saved}"] = verdict
             return done(request, f"Saved {saved.name}.", reverse("connection", args=[saved.code]))
     return render(request, "connections/edit.html", {"form": form, "type": _about(form.declaration), **context})
 
@@ -114,13 +122,7 @@ def _edit(request: Request, form: ConnectionForm, context: dict[str, Any]) -> Ht
 def _edit_on(request: Request, code: str, runtime: Runtime) -> HttpResponse:
     """The form starts empty, so that no production address is carried over by oversight."""
     placed = own_settings.named(code, runtime)
-    form = OwnSettingsForm(placed.declaration, placed.document(), set(stored_secrets(placed)), posted(request))
-    if form.is_valid():
-        with form.showing_refusals():
-            own_settings.save(code, runtime, form.document(), by=request.user)
-            if "test" in request.POST:
-                request.session[f"verdict on {placed}"] = testing.test_on(code, runtime, by=request.user)
-            return done(request, f"Saved {placed.name} for {runtime.name}.", request.get_full_path())
+    form = _form_for(request, OwnSettingsForm, placed)
     context = {
         "form": form,
         "type": _about(placed.declaration),
@@ -128,7 +130,29 @@ def _edit_on(request: Request, code: str, runtime: Runtime) -> HttpResponse:
         "source": placing.sources([code], runtime)[code],
         "verdict": _last_verdict(request, placed),
     }
+    if form.is_valid():
+        with form.showing_refusals(), _noting_failed_test(context):
+            if "test" in request.POST:
+                _, verdict = testing.save_if_it_passes(code, runtime, form.document(), by=request.user, seen=form.seen)
+                request.session[f"verdict on {placed}"] = verdict
+            else:
+                own_settings.save(code, runtime, form.document(), by=request.user, seen=form.seen)
+            return done(request, f"Saved {placed.name} for {runtime.name}.", request.get_full_path())
     return render(request, "connections/on_runtime.html", context)
+
+
+def _form_for(request: Request, kind: type[ConnectionForm], connection: Connection) -> ConnectionForm:
+    snapshot = saving.snapshot(connection)
+    make = partial(kind, connection.declaration, connection.document(), stored_secrets(connection))
+    return edit_form(request, make, snapshot)
+
+
+@contextmanager
+def _noting_failed_test(context: dict[str, Any]) -> Iterator[None]:
+    try:
+        yield
+    except testing.FailedTest as failure:
+        context["failed_test"] = failure.detail
 
 
 def _remove_from(request: Request, code: str, runtime: Runtime) -> HttpResponse:

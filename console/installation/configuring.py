@@ -9,6 +9,7 @@ from console.accounts.models import User
 from console.audit import trail
 from console.errors import Invalid
 from console.installation.models import Installation
+from console.locking import Seen, Snapshot
 from console.validation import Document
 
 MOST_DAYS = 36_500
@@ -27,9 +28,14 @@ def values(installation: Installation) -> dict[str, int]:
     return {name: getattr(installation, name) for name in SettingsChange.model_fields}
 
 
+def snapshot(installation: Installation) -> Snapshot:
+    return Snapshot(values(installation), str(installation), ["settings.change"])
+
+
 @transaction.atomic
-def change(new: SettingsChange, *, by: User) -> Installation:
+def change(new: SettingsChange, *, by: User, seen: Seen = None) -> Installation:
     installation = Installation.locked()
+    snapshot(installation).require(seen)
     before = values(installation)
     after = before | new.model_dump(exclude_none=True)
     if after["payload_days"] > after["run_days"]:

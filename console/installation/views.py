@@ -1,5 +1,7 @@
 """The Settings page."""
 
+from functools import partial
+
 from django import forms
 from django.conf import settings
 from django.http import HttpResponse
@@ -9,11 +11,12 @@ from django.urls import reverse
 from console.accounts.access import requires
 from console.accounts.roles import Ability
 from console.audit.models import Entry
+from console.edit_forms import edit_form
 from console.forms import Form
 from console.installation import configuring
 from console.installation.configuring import MOST_DAYS, SettingsChange
 from console.installation.models import Installation
-from console.pages import Request, done, posted
+from console.pages import Request, done
 from console.validation import parse
 
 
@@ -36,14 +39,14 @@ class SettingsForm(Form):
 def edit(request: Request) -> HttpResponse:
     installation = Installation.current()
     stored = configuring.values(installation)
-    form = SettingsForm(posted(request), initial=stored)
+    form = edit_form(request, partial(SettingsForm, initial=stored), configuring.snapshot(installation))
     shorter = {}
     if form.is_valid():
         typed = {name: form.cleaned_data[name] for name in stored}
         shorter = {name: days for name, days in typed.items() if days < stored[name]}
         if not shorter or request.POST.get("confirmed") == _receipt(shorter):
             with form.showing_refusals():
-                configuring.change(parse(SettingsChange, typed), by=request.user)
+                configuring.change(parse(SettingsChange, typed), by=request.user, seen=form.seen)
                 return done(request, "Saved the settings.", reverse("settings"))
             shorter = {}
     context = {

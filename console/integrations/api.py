@@ -2,10 +2,12 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models import F
+from django.http import HttpResponse
 from ninja import Body, Query, Router, Schema, Status
 
 from console.accounts.roles import Ability
-from console.api import Listing, Needs, Paging
+from console.api import Listing, Needs, Paging, etags
+from console.api.etags import IfMatch
 from console.connections import placing
 from console.flows.definition import Flow
 from console.integrations import activation, deploying, deployments, drafts, parameters
@@ -75,21 +77,27 @@ def list_integrations(
 
 
 @router.get("/integrations/{code}", auth=viewer, response=dict[str, Any])
-def get_integration(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> Any:
+def get_integration(request: Request, response: HttpResponse, code: str, runtime: str = DEFAULT_RUNTIME) -> Any:
     """The draft, in the shape that PUT takes."""
-    return deployments.find(code, runtime).integration.draft
+    integration = deployments.find(code, runtime).integration
+    etags.tag(response, drafts.snapshot(integration))
+    return integration.draft
 
 
 @router.put("/integrations/{code}", response=dict[str, Any])
-def save_integration(request: Request, code: str, body: Flow, runtime: str = DEFAULT_RUNTIME) -> Any:
+def save_integration(
+    request: Request, response: HttpResponse, code: str, body: Flow, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME
+) -> Any:
     """Saves a draft. What is running changes only when the draft is activated."""
     deployments.runtime_named(runtime)
-    return drafts.put(code, body, by=request.user).draft
+    integration = drafts.put(code, body, by=request.user, seen=etags.seen(if_match))
+    etags.tag(response, drafts.snapshot(integration))
+    return integration.draft
 
 
 @router.delete("/integrations/{code}", response={204: None})
-def delete_integration(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
-    drafts.delete(deployments.find(code, runtime).integration, by=request.user)
+def delete_integration(request: Request, code: str, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
+    drafts.delete(deployments.find(code, runtime).integration, by=request.user, seen=etags.seen(if_match))
     return Status(204, None)
 
 
@@ -135,15 +143,28 @@ def get_version(request: Request, code: str, number: int, runtime: str = DEFAULT
 
 
 @router.get("/integrations/{code}/parameters", auth=viewer, response=dict[str, Any])
-def get_parameters(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
-    return parameters.current(deployments.find(code, runtime))
+def get_parameters(
+    request: Request, response: HttpResponse, code: str, runtime: str = DEFAULT_RUNTIME
+) -> dict[str, Any]:
+    deployment = deployments.find(code, runtime)
+    values = parameters.current(deployment)
+    etags.tag(response, parameters.snapshot(deployment, values))
+    return values
 
 
 @router.patch("/integrations/{code}/parameters", auth=Needs(Ability.OPERATE), response=dict[str, Any])
 def set_parameters(
-    request: Request, code: str, body: Body[dict[str, Any]], runtime: str = DEFAULT_RUNTIME
+    request: Request,
+    response: HttpResponse,
+    code: str,
+    body: Body[dict[str, Any]],
+    if_match: IfMatch,
+    runtime: str = DEFAULT_RUNTIME,
 ) -> dict[str, Any]:
-    return parameters.change(deployments.find(code, runtime), body, by=request.user)
+    deployment = deployments.find(code, runtime)
+    values = parameters.change(deployment, body, by=request.user, seen=etags.seen(if_match))
+    etags.tag(response, parameters.snapshot(deployment, values))
+    return values
 
 
 @router.get("/integrations/{code}/parameters/{name}/history", auth=viewer, response=Listing[ParameterChangeOut])

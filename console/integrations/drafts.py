@@ -16,6 +16,7 @@ from console.flows.checks import Survey
 from console.flows.definition import Flow
 from console.integrations import deployments, signals
 from console.integrations.models import DEFAULT_RUNTIME, Deployment, Integration, Runtime
+from console.locking import MISSING, Seen, Snapshot
 from console.validation import Code, Document, Name, parse
 
 
@@ -47,21 +48,16 @@ def _add(document: dict[str, Any], by: User) -> Integration:
     return integration
 
 
-def require_edition(integration: Integration, edition: int | None, *, by: User) -> None:
-    if edition in (None, integration.edition):
-        return
-    if integration.updated_by == by.username:
-        changed = "You have changed this integration elsewhere"
-    else:
-        changed = f"{integration.updated_by} has changed this integration"
-    raise Conflict(f"{changed} since you opened it, so this change was not saved. Reload to see how.")
+def snapshot(integration: Integration) -> Snapshot:
+    """The count of saves stands for the draft, which can be long."""
+    return Snapshot([integration.pk, integration.edition], str(integration), ["integration.add", "integration.edit"])
 
 
 @transaction.atomic
-def save(integration: Integration, document: dict[str, Any], *, by: User, edition: int | None = None) -> Integration:
-    """Replaces the draft. With `edition`, only if nobody has saved since that one was read."""
+def save(integration: Integration, document: dict[str, Any], *, by: User, seen: Seen = None) -> Integration:
+    """Replaces the draft."""
     integration = lock(integration)
-    require_edition(integration, edition, by=by)
+    snapshot(integration).require(seen)
     before = integration.draft
     if not is_same(before, document):
         _fill(integration, document, by)
@@ -71,17 +67,19 @@ def save(integration: Integration, document: dict[str, Any], *, by: User, editio
     return integration
 
 
-def put(code: str, flow: Flow, *, by: User) -> Integration:
+def put(code: str, flow: Flow, *, by: User, seen: Seen = None) -> Integration:
     """Saves the flow as the draft of the integration with this code, adding that if there is none."""
     document = document_of(flow, code)
     if integration := Integration.objects.filter(code=code).first():
-        return save(integration, document, by=by)
+        return save(integration, document, by=by, seen=seen)
+    MISSING.require(seen)
     return add(parse(Flow, document), by=by)
 
 
 @transaction.atomic
-def delete(integration: Integration, *, by: User) -> None:
+def delete(integration: Integration, *, by: User, seen: Seen = None) -> None:
     integration = lock(integration)
+    snapshot(integration).require(seen)
     for locked in deployments.lock_all(integration.deployments.values_list("pk", flat=True)).values():
         if locked.version:
             raise Conflict(f"{locked} is active. Deactivate it before you delete it.")

@@ -11,6 +11,7 @@ from console.connections.placing import Source
 from console.errors import Invalid
 from console.flows.definition import Flow
 from console.flows.parameters import Parameter
+from console.flows.values import as_text
 from console.forms import Form, InstantField, described
 from console.integrations import parameters
 from console.integrations.drafts import Naming
@@ -53,7 +54,6 @@ class YamlForm(Form):
     text = forms.CharField(
         label="YAML", strip=False, widget=forms.Textarea({"class": "mono", "rows": 28, "spellcheck": "false"})
     )
-    edition = forms.IntegerField(widget=forms.HiddenInput)
 
 
 class ActivateForm(Form):
@@ -127,7 +127,11 @@ class ParametersForm(Form):
         self.current = parameters.values(self.declared, deployment.parameters)
         for parameter in self.declared:
             field = self.fields[f"parameters.{parameter.name}"] = _field_for(parameter)
+            field.label = parameter.name
             field.widget.attrs["aria-label"] = f"New value of {parameter.name}"
+
+    def kept_values(self) -> dict[str, str]:
+        return {f"parameters.{name}": as_text(value) for name, value in self.current.items()}
 
     def rows(self) -> Iterator[ParameterRow]:
         return (ParameterRow(p, self.current[p.name], self[f"parameters.{p.name}"]) for p in self.declared)

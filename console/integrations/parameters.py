@@ -13,8 +13,10 @@ from console.accounts.models import User
 from console.audit import trail
 from console.errors import Invalid, NotFound, Problem
 from console.flows.parameters import Parameter
+from console.flows.values import as_text
 from console.integrations import access, deployments
 from console.integrations.models import Deployment, ParameterChange
+from console.locking import Seen, Snapshot
 from console.validation import parse
 
 
@@ -71,6 +73,10 @@ def current(deployment: Deployment) -> dict[str, Any]:
     return values(declared(deployment), deployment.parameters)
 
 
+def snapshot(deployment: Deployment, current: Mapping[str, Any]) -> Snapshot:
+    return Snapshot({name: as_text(value) for name, value in current.items()}, str(deployment), ["parameters.set"])
+
+
 def _is_renamed(one: Parameter, other: Parameter) -> bool:
     """One present name is not enough: a parameter can take the name of one that was removed."""
     return bool({*one.earlier_names} & {*other.names} or {*other.earlier_names} & {*one.names})
@@ -122,12 +128,13 @@ def history(deployment: Deployment, name: str) -> tuple[Parameter, QuerySet[Para
 
 
 @transaction.atomic
-def change(deployment: Deployment, typed: Mapping[str, Any], *, by: User) -> dict[str, Any]:
+def change(deployment: Deployment, typed: Mapping[str, Any], *, by: User, seen: Seen = None) -> dict[str, Any]:
     """Stores values that a person gave. A run that is going at the time will not overwrite them."""
     locked = deployments.lock(deployment)
     access.require(by, locked)
     parameters = declared(locked)
     before, changes = values(parameters, locked.parameters), read(parameters, typed)
+    snapshot(locked, before).require(seen)
     if changes:
         bulk.insert(assign(locked, before, changes, by=by.username))
         edited = [name for each in parameters if each.name in changes for name in each.names]

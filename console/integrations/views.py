@@ -1,5 +1,7 @@
 """Creating, importing, exporting, activating and deleting integrations."""
 
+from functools import partial
+
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -8,6 +10,7 @@ from console import yamlfiles
 from console.accounts.access import requires
 from console.accounts.roles import Ability
 from console.audit import trail
+from console.edit_forms import edit_form
 from console.flows.definition import Flow
 from console.forms import Form
 from console.integrations import activation, deploying, deployments, drafts
@@ -63,15 +66,12 @@ def export(request: Request, code: str) -> HttpResponse:
 def edit_yaml(request: Request, code: str) -> HttpResponse:
     deployment = deployments.requested(request, code)
     integration = deployment.integration
-    form = YamlForm(
-        posted(request), initial={"text": yamlfiles.dump(integration.draft), "edition": integration.edition}
-    )
+    make = partial(YamlForm, initial={"text": yamlfiles.dump(integration.draft)})
+    form = edit_form(request, make, drafts.snapshot(integration))
     if form.is_valid():
         with form.showing_refusals():
             flow = parse(Flow, yamlfiles.load(form.cleaned_data["text"].encode()))
-            drafts.save(
-                integration, drafts.document_of(flow, code), by=request.user, edition=form.cleaned_data["edition"]
-            )
+            drafts.save(integration, drafts.document_of(flow, code), by=request.user, seen=form.seen)
             return done(request, "Saved the draft.", deployment.url("design"))
     return render(request, "integrations/yaml.html", {"form": form, "deployment": deployment})
 

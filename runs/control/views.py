@@ -1,6 +1,7 @@
 """The dialogs that start and stop things."""
 
 from contextlib import suppress
+from functools import partial
 
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -8,6 +9,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from console.accounts.access import requires
 from console.accounts.roles import Ability
+from console.edit_forms import edit_form
 from console.errors import Refusal
 from console.forms import Form
 from console.integrations import deployments, parameters
@@ -50,10 +52,11 @@ def consequences(request: Request, code: str) -> HttpResponse:
 def set_parameters(request: Request, code: str) -> HttpResponse:
     deployment = deployments.requested(request, code)
     # Putting a value back opens this dialog with that value filled in.
-    form = SetParametersForm(deployment, posted(request), earlier=request.GET.get("change", ""))
+    make = partial(SetParametersForm, deployment, earlier=request.GET.get("change", ""))
+    form = edit_form(request, make, parameters.snapshot(deployment, parameters.current(deployment)))
     if form.is_valid():
         with form.showing_refusals():
-            parameters.change(deployment, form.typed(), by=request.user)
+            parameters.change(deployment, form.typed(), by=request.user, seen=form.seen)
             return done(request, "Saved the parameters.")
     return render_needing_access(request, "runs/set_parameters.html", deployment, {"form": form})
 

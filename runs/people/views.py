@@ -1,5 +1,7 @@
 """A user's page, and the dialogs that can stop their schedules or hand them over."""
 
+from functools import partial
+
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -8,6 +10,7 @@ from console.accounts import users
 from console.accounts.access import requires
 from console.accounts.models import User
 from console.accounts.roles import Ability
+from console.edit_forms import edit_form
 from console.integrations import deployments
 from console.pages import Request, done, posted
 from console.paging import first_of, page_of
@@ -74,11 +77,15 @@ def _change(
     request: Request, user: User, kind: type[LeavingForm], template: str, message: str, **fields: bool
 ) -> HttpResponse:
     work = handover.work_of(user)
-    form = kind(work, posted(request), initial={"name": user.name, "roles": user.roles})
+    form = edit_form(
+        request, partial(kind, work, initial={"name": user.name, "roles": user.roles}), users.snapshot(user)
+    )
     if form.is_valid():
         with form.showing_refusals():
             change = parse(users.UserChange, form.answers() | fields)
-            users.change(user, change, by=request.user)
+            users.change(user, change, by=request.user, seen=form.seen)
+            if user == request.user and not user.may(Ability.ADMINISTER):
+                return done(request, "Saved. You are no longer an administrator.", reverse("preferences"))
             return done(request, _noting(change.hand_over_to, message.format(user)))
     return render(request, template, {"form": form, "person": user, "work": work})
 

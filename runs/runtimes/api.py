@@ -2,10 +2,12 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models import F
+from django.http import HttpResponse
 from ninja import Query, Router, Schema, Status
 
 from console.accounts.roles import Ability
-from console.api import Listing, Needs, Paging
+from console.api import Listing, Needs, Paging, etags
+from console.api.etags import IfMatch
 from console.integrations import deployments
 from console.integrations.api import DeploymentOut
 from console.integrations.deployments import runtime_named
@@ -74,20 +76,22 @@ def list_runtimes(request: Request, paging: Query[Paging]) -> dict[str, Any]:
 
 
 @router.put("/runtimes/{code}", response=RuntimeDocument)
-def save_runtime(request: Request, code: str, body: RuntimeDocument = RuntimeDocument()) -> dict[str, Any]:
+def save_runtime(
+    request: Request, response: HttpResponse, code: str, if_match: IfMatch, body: RuntimeDocument = RuntimeDocument()
+) -> dict[str, Any]:
     """Give a test runtime `own_settings_only`, so that it never falls back on a connection's main settings."""
-    return saving.document_of(saving.save(code, body, by=request.user))
+    return _tagged(response, saving.save(code, body, by=request.user, seen=etags.seen(if_match)))
 
 
 @router.get("/runtimes/{code}", auth=viewer, response=RuntimeDocument)
-def get_runtime(request: Request, code: str) -> dict[str, Any]:
+def get_runtime(request: Request, response: HttpResponse, code: str) -> dict[str, Any]:
     """`time_zone` is null until one is chosen or the first worker starts."""
-    return saving.document_of(runtime_named(code))
+    return _tagged(response, runtime_named(code))
 
 
 @router.delete("/runtimes/{code}", response={204: None})
-def delete_runtime(request: Request, code: str) -> Status[None]:
-    saving.delete(runtime_named(code), by=request.user)
+def delete_runtime(request: Request, code: str, if_match: IfMatch) -> Status[None]:
+    saving.delete(runtime_named(code), by=request.user, seen=etags.seen(if_match))
     return Status(204, None)
 
 
@@ -142,3 +146,8 @@ def get_health(request: Request) -> dict[str, Any]:
         for load in found.workloads
     ]
     return {"scheduler_is_silent": found.scheduler_is_silent, "schedulers": parts.schedulers(), "runtimes": runtimes}
+
+
+def _tagged(response: HttpResponse, runtime: Runtime) -> dict[str, Any]:
+    etags.tag(response, saving.snapshot(runtime))
+    return saving.document_of(runtime)

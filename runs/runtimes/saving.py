@@ -10,6 +10,7 @@ from console.audit import trail
 from console.errors import Conflict, Invalid
 from console.integrations import deployments
 from console.integrations.models import Runtime
+from console.locking import MISSING, Seen, Snapshot
 from console.times import ZoneName
 from console.validation import Code, Document, Name, parse
 from console.wording import counted
@@ -44,10 +45,12 @@ def add(code: str, document: RuntimeDocument, *, by: User) -> Runtime:
 
 
 @transaction.atomic
-def save(code: str, document: RuntimeDocument, *, by: User) -> Runtime:
+def save(code: str, document: RuntimeDocument, *, by: User, seen: Seen = None) -> Runtime:
     """Adds the runtime or changes it. The schedules that follow its zone follow a new one from now."""
     if not (runtime := Runtime.objects.select_for_update(no_key=True).filter(code=code).first()):
+        MISSING.require(seen)
         return add(code, document, by=by)
+    snapshot(runtime).require(seen)
     before, zone = document_of(runtime), runtime.zone.key
     _fill(runtime, document)
     if document_of(runtime) != before:
@@ -59,9 +62,10 @@ def save(code: str, document: RuntimeDocument, *, by: User) -> Runtime:
 
 
 @transaction.atomic
-def delete(runtime: Runtime, *, by: User) -> None:
+def delete(runtime: Runtime, *, by: User, seen: Seen = None) -> None:
     """History stays. What inactive integrations had on it goes, as do its connection settings."""
     Runtime.objects.select_for_update().filter(pk=runtime.pk).exists()  # nothing new can point to it from here on
+    snapshot(deployments.runtime_named(runtime.code)).require(seen)
     deployments.lock_rows(runtime.deployments.all())
     if reason := why_it_stays(runtime):
         raise Conflict(reason)
@@ -82,6 +86,10 @@ def why_it_stays(runtime: Runtime) -> str | None:
     if worker := leases.living().filter(runtime=runtime).first():
         return f"The worker {worker} still serves “{runtime.name}”. Stop it first."
     return None
+
+
+def snapshot(runtime: Runtime) -> Snapshot:
+    return Snapshot(document_of(runtime), str(runtime), ["runtime.add", "runtime.change"])
 
 
 def document_of(runtime: Runtime) -> dict[str, Any]:

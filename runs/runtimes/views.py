@@ -1,5 +1,7 @@
 """The Runtimes page and its dialogs."""
 
+from functools import partial
+
 from django.conf import settings
 from django.db.models import Count
 from django.http import HttpResponse
@@ -7,6 +9,7 @@ from django.shortcuts import render
 
 from console.accounts.access import requires
 from console.accounts.roles import Ability
+from console.edit_forms import edit_form
 from console.forms import Form
 from console.integrations.deployments import runtime_named
 from console.integrations.models import Deployment
@@ -50,10 +53,11 @@ def add(request: Request) -> HttpResponse:
 @requires(Ability.ADMINISTER)
 def edit(request: Request, code: str) -> HttpResponse:
     runtime = runtime_named(code)
-    form = RuntimeForm(runtime, posted(request))
+    form = edit_form(request, partial(RuntimeForm, runtime), saving.snapshot(runtime))
     if form.is_valid():
         with form.showing_refusals():
-            return done(request, f"Saved {saving.save(code, form.document(), by=request.user).name}.")
+            saved = saving.save(code, form.document(), by=request.user, seen=form.seen)
+            return done(request, f"Saved {saved.name}.")
     return render(request, "runtimes/edit.html", {"form": form, "runtime": runtime})
 
 

@@ -1,9 +1,11 @@
 from typing import Any
 
+from django.http import HttpResponse
 from ninja import Query, Router, Status
 
 from console.accounts.roles import Ability
-from console.api import Listing, Needs, Paging
+from console.api import Listing, Needs, Paging, etags
+from console.api.etags import IfMatch
 from console.pages import Request
 from console.paging import page_of
 from schedules.calendars import saving
@@ -20,19 +22,26 @@ def list_calendars(request: Request, paging: Query[Paging]) -> dict[str, Any]:
 
 
 @router.put("/calendars/{code}", auth=Needs(Ability.BUILD), response=dict[str, Any])
-def save_calendar(request: Request, code: str, body: CalendarDefinition) -> Any:
+def save_calendar(
+    request: Request, response: HttpResponse, code: str, body: CalendarDefinition, if_match: IfMatch
+) -> Any:
     """The schedules that use it follow from now. A `weekend` that is absent or null is the country's."""
-    return saving.save(code, body, by=request.user).revision.definition
+    return _tagged(response, saving.save(code, body, by=request.user, seen=etags.seen(if_match)))
 
 
 @router.get("/calendars/{code}", response=dict[str, Any])
-def get_calendar(request: Request, code: str) -> Any:
+def get_calendar(request: Request, response: HttpResponse, code: str) -> Any:
     """What PUT takes."""
-    return saving.named(code).revision.definition
+    return _tagged(response, saving.named(code))
 
 
 @router.delete("/calendars/{code}", auth=Needs(Ability.BUILD), response={204: None})
-def delete_calendar(request: Request, code: str) -> Status[None]:
+def delete_calendar(request: Request, code: str, if_match: IfMatch) -> Status[None]:
     """Refused while a schedule uses it."""
-    saving.delete(code, by=request.user)
+    saving.delete(code, by=request.user, seen=etags.seen(if_match))
     return Status(204, None)
+
+
+def _tagged(response: HttpResponse, calendar: Calendar) -> Any:
+    etags.tag(response, saving.snapshot(calendar))
+    return calendar.revision.definition

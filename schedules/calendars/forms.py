@@ -33,6 +33,7 @@ class DaysForm(Form):
         required=False, choices=lambda: [("", "None: no public holidays"), *countries().items()]
     )
     subdivision = forms.CharField(label="Region", required=False, widget=forms.Select)
+    regions_of = forms.CharField(required=False, widget=forms.HiddenInput)
     usual_weekend = forms.BooleanField(required=False)
     weekend = forms.MultipleChoiceField(
         label="Closed every",
@@ -50,6 +51,7 @@ class DaysForm(Form):
     def __init__(self, data: QueryDict | None, stored: CalendarDefinition, **initial: Any) -> None:
         initial |= {
             "country": stored.country,
+            "regions_of": stored.country,
             "subdivision": stored.subdivision,
             "usual_weekend": stored.weekend is None,
             "weekend": wording.weekend_days(stored),
@@ -104,11 +106,10 @@ class CalendarForm(DaysForm):
     code = forms.CharField(
         required=False, help_text="How schedule files and the API name it. Left empty, it is made from the name."
     )
-    based_on = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, data: QueryDict | None, calendar: Calendar | None) -> None:
         stored = saving.definition_of(calendar) if calendar else CalendarDefinition()
-        super().__init__(data, stored, name=stored.name, based_on=calendar and calendar.revision_id)
+        super().__init__(data, stored, name=stored.name)
         if calendar:
             del self.fields["code"]
 

@@ -8,6 +8,7 @@ from console.accounts.models import User
 from console.audit import trail
 from console.errors import Conflict, Invalid, NotFound
 from console.integrations import deployments
+from console.locking import MISSING, Seen, Snapshot
 from console.validation import Code, Document, parse
 from schedules import editing
 from schedules.calendars import usage
@@ -24,6 +25,10 @@ def named(code: str) -> Calendar:
     if calendar := Calendar.objects.select_related("revision").filter(code=code).first():
         return calendar
     raise NotFound(f"There is no business calendar with the code “{code}”.")
+
+
+def snapshot(calendar: Calendar) -> Snapshot:
+    return Snapshot(calendar.revision.definition, str(calendar), ["calendar.add", "calendar.edit"])
 
 
 def definition_of(calendar: Calendar) -> CalendarDefinition:
@@ -43,18 +48,16 @@ def add(code: str, definition: CalendarDefinition, *, by: User) -> Calendar:
 
 
 @transaction.atomic
-def save(code: str, definition: CalendarDefinition, *, by: User, based_on: int | None = None) -> Calendar:
-    """Adds or replaces a calendar, and its schedules follow from now. `based_on` is the revision that was edited."""
+def save(code: str, definition: CalendarDefinition, *, by: User, seen: Seen = None) -> Calendar:
+    """Adds or replaces a calendar, and its schedules follow from now."""
     calendar = _locked(code)
     if calendar is None:
+        MISSING.require(seen)
         return add(code, definition, by=by)
+    snapshot(calendar).require(seen)
     document = _document(code, definition)
     if document == calendar.revision.definition:
         return calendar
-    if based_on not in (None, calendar.revision_id):
-        raise Conflict(
-            f"{calendar.revision.by} saved this calendar after you opened it. Copy what you typed, and reload the page."
-        )
     # Locked before they are read, so that none is started or activated between the checks and the change.
     deployments.lock_all(calendar.schedules.values_list("pk", flat=True))
     schedules = list(usage.schedules_using(calendar))
@@ -70,8 +73,9 @@ def save(code: str, definition: CalendarDefinition, *, by: User, based_on: int |
 
 
 @transaction.atomic
-def delete(code: str, *, by: User) -> None:
+def delete(code: str, *, by: User, seen: Seen = None) -> None:
     calendar = _locked(code) or named(code)
+    snapshot(calendar).require(seen)
     if schedules := list(usage.schedules_using(calendar)):
         raise Conflict(
             f"The calendar “{code}” can't be deleted while a schedule uses it. "

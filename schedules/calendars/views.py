@@ -1,5 +1,6 @@
 """The Calendars pages."""
 
+from functools import partial
 from typing import Any
 
 from django.db.models import Count
@@ -11,6 +12,7 @@ from django.views.decorators.http import require_POST
 
 from console.accounts.access import requires
 from console.accounts.roles import Ability
+from console.edit_forms import edit_form
 from console.errors import Forbidden
 from console.forms import Form
 from console.pages import Request, done, posted
@@ -39,12 +41,13 @@ def show(request: Request, code: str) -> HttpResponse:
 @requires(Ability.BUILD)
 def edit(request: Request, code: str | None = None) -> HttpResponse:
     calendar = saving.named(code) if code else None
-    form = CalendarForm(posted(request), calendar)
+    make = partial(CalendarForm, calendar=calendar)
+    form = edit_form(request, make, saving.snapshot(calendar)) if calendar else make(posted(request))
     if form.is_valid():
         with form.showing_refusals():
             definition = form.definition(name=form.cleaned_data["name"])
             if code:
-                saved = saving.save(code, definition, by=request.user, based_on=form.cleaned_data["based_on"])
+                saved = saving.save(code, definition, by=request.user, seen=form.seen)
             else:
                 saved = saving.add(form.new_code(), definition, by=request.user)
             return done(request, f"Saved {saved.name}.", reverse("calendar", args=[saved.code]))

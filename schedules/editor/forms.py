@@ -104,7 +104,7 @@ class StartForm(forms.Form):
     """What the editor was opened with."""
 
     opened = forms.JSONField(required=False, widget=forms.HiddenInput)
-    revision = forms.IntegerField(min_value=0, max_value=2**62, widget=forms.HiddenInput)
+    version = forms.CharField(widget=forms.HiddenInput)
 
 
 class Fault(NamedTuple):
@@ -116,14 +116,14 @@ class Fault(NamedTuple):
 
 
 class Editor:
-    def __init__(self, opened: Definition | None, revision: int, data: QueryDict | None = None) -> None:
+    def __init__(self, opened: Definition | None, version: str, data: QueryDict | None = None) -> None:
         document = opened.model_dump(mode="json", exclude_none=True) if opened else {}
         rules = {str(number): rule for number, rule in enumerate(document.get("rules", ()))}
         keys = list(rules) or [""] if data is None else data.getlist("rule")
         if len(keys) > MAX_RULES:
             raise Invalid(TOO_MANY)
-        self.revision = revision
-        self.start = StartForm(initial={"opened": document, "revision": revision})
+        self.version = version
+        self.start = StartForm(initial={"opened": document, "version": version})
         self.settings = SettingsForm(data, document)
         self.rules = [RuleCard(data, rules.get(key), key) for key in keys]
         self.faults: list[Fault] = []
@@ -135,7 +135,7 @@ class Editor:
         if not start.is_valid():
             raise BadRequest
         opened = start.cleaned_data["opened"]
-        return cls(parse(Definition, opened) if opened else None, start.cleaned_data["revision"], data)
+        return cls(parse(Definition, opened) if opened else None, start.cleaned_data["version"], data)
 
     def definition(self, only: str | None = None) -> Definition:
         """What the form says, with all its rules or with only the one that has this key."""

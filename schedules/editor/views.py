@@ -13,13 +13,13 @@ from console import yamlfiles
 from console.accounts.access import requires
 from console.accounts.roles import Ability
 from console.audit import trail
-from console.errors import Invalid
+from console.errors import Invalid, StaleEdit
 from console.forms import Form
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
 from console.integrations.pages import render_needing_access
 from console.pages import Request, done, download, posted
-from schedules import documents, editing, revisions, rivals
+from schedules import documents, editing, revisions
 from schedules.editor.dialogs import BoomiForm, ImportForm
 from schedules.editor.forms import Editor, SettingsForm
 from schedules.editor.month import month_of
@@ -36,8 +36,8 @@ CHANGES_SHOWN = 6
 @requires(Ability.OPERATE)
 def edit(request: Request, code: str) -> HttpResponse:
     deployment = deployments.requested(request, code)
-    seen = rivals.latest(deployment)  # read first, so that an edit that slips in between counts as unseen
     schedule = revisions.schedule_of(deployment)
+    seen = editing.snapshot(deployment, schedule).version
     if imported := request.session.pop(_import_key(deployment), None):
         editor = Editor(documents.definition_in(imported), seen)
     else:
@@ -94,27 +94,29 @@ def paste_boomi(request: Request, code: str) -> HttpResponse:
 @requires(Ability.OPERATE)
 @require_POST
 def save(request: Request, code: str) -> HttpResponse:
-    """Save asks first. The prompt posts the same form again, with the revision that it showed."""
+    """Save asks first. The prompt posts the same form again, with the version that it showed."""
     deployment, editor = deployments.requested(request, code), Editor.posted(request.POST)
     access.require(request.user, deployment)
     start = "and_start" in request.POST
     with editor.noting_faults():
         proposal = Proposal(deployment, editor.definition())
         if "confirmed" in request.POST:
-            with suppress(rivals.Overtaken):
+            with suppress(StaleEdit):
                 saved = editing.save(
-                    deployment, proposal.definition, seen=editor.revision, by=request.user, start=start
+                    deployment, proposal.definition, seen=[editor.version], by=request.user, start=start
                 )
                 outcome = "saved and started" if start and saved.state == State.STARTED else "saved successfully"
                 return done(request, f"Schedule {saved.name} {outcome}", deployment.url("schedule"))
-        latest = rivals.latest(deployment)
+        stored = revisions.schedule_of(deployment)
+        latest = editing.snapshot(deployment, stored)
         context = {
             "deployment": deployment,
             "proposal": proposal,
             "changes": proposal.changes(CHANGES_SHOWN),
             "compared": f"{RUNS_COMPARED:,} runs or {YEARS_COMPARED} years",
-            "rival": rivals.edit_since(deployment, editor.revision, up_to=latest),
-            "latest": latest,
+            "stored": stored,
+            "rival": latest.last_edit() if latest.version != editor.version else None,
+            "latest": latest.version,
             "start": start and not proposal.running,
         }
         return render(request, "schedules/confirm.html", context)

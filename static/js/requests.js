@@ -21,6 +21,24 @@ document.addEventListener("htmx:beforeSend", ({ detail: { xhr, elt } }) => {
   });
 });
 
+document.addEventListener("htmx:swapError", () => tellTrouble(500, "The page could not be updated. Reload it."));
+
+// No secret is ever sent back to the browser, so a form that comes back gets them from the form that it replaces.
+const UNRETURNED = "input[type=password], [data-retain]";
+
+document.addEventListener("htmx:beforeSwap", ({ detail: { target, requestConfig } }) => {
+  const sent = requestConfig.elt.closest("form");
+  if (!sent || !target.contains(sent)) return;
+  const [place, address] = [target.parentElement, sent.getAttribute("hx-post")];
+  queueMicrotask(() => {
+    const returned = [...place.querySelectorAll("form")].find((form) => form.getAttribute("hx-post") === address);
+    for (const field of returned?.querySelectorAll(UNRETURNED) ?? []) {
+      const typed = sent.elements.namedItem(field.name);
+      if (typed) field.value = typed.value;
+    }
+  });
+});
+
 // The second half of a double click would do the thing again, or land on whatever the first half brought up.
 const ONCE = "form button:not([type=button]), [hx-target='#dialog']:is(a, button), dialog footer button, .menu > *, td [hx-post]";
 let isSpent = false;

@@ -7,7 +7,7 @@ function within(root, selector) {
   return [...(root.matches(selector) ? [root] : []), ...root.querySelectorAll(selector)];
 }
 
-const FIRST_FOCUS = ["[aria-invalid=true]", "[autofocus]", ".body :is(input:not([type=hidden]), select, textarea)"];
+const FIRST_FOCUS = [".edit-conflict", "[aria-invalid=true]", "[autofocus]", ".body :is(input:not([type=hidden]), select, textarea)"];
 const pageAbove = document.getElementById("dialog")?.dataset.pageAbove; // of a dialog opened by its own address
 let opener = null;
 

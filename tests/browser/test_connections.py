@@ -20,7 +20,10 @@ def test_an_administrator_adds_mends_tests_and_deletes_a_connection(installation
 
     page.get_by_label("Address").fill(f"sqlite:///{tmp_path}/erp.db")
     page.get_by_role("button", name="Save and test").click()
-    expect(page.get_by_text("The test failed. There is no file")).to_be_visible()
+    expect(page.get_by_text("The test failed, so nothing was saved. There is no file")).to_be_visible()
+    assert api.get("/connections")["items"] == []
+    page.get_by_role("button", name="Save anyway").click()
+    expect(page.get_by_text("Saved Finance ERP.")).to_be_visible()
     assert api.get("/connections/finance_erp")["granted_to"]["roles"] == ["ServiceUser"]
 
     (tmp_path / "erp.db").touch()

@@ -38,7 +38,12 @@ def test_a_fault_stands_beside_its_field_and_no_secret_comes_back(pages, gadget)
 
 def test_adding_never_replaces(pages, gadget):
     pages.post(ADD, TYPED)
-    assert "already a connection with the code “my_gadget”" in pages.post(ADD, TYPED).text
+    assert "already a connection with the code “my_gadget”" in pages.post(ADD, TYPED | {"code": "MY_gadget"}).text
+    pages.post(ADD, TYPED | {"host": "two.example"})
+    assert [saving.named(code).settings["host"] for code in ("my_gadget", "my_gadget_2")] == [
+        "one.example",
+        "two.example",
+    ]
 
 
 def test_choosing_a_kind_shows_its_fields_and_saves_nothing(pages, gadget):

@@ -98,7 +98,7 @@ def test_nobody_overwrites_a_change_that_they_have_not_seen(designer):
     other.act("remove", step="steps.0")
     assert "bob has changed this integration" in designer.change({"step.text": "Mine"})
     designer.act("remove", step="steps.0")
-    assert designer.status == 409
+    assert designer.status == 412
     assert designer.steps == [say("b")]
 
 

@@ -219,7 +219,7 @@ def test_the_editor_says_first_what_becomes_of_each_schedule(pages, admin, offic
 
 
 def test_the_editor_does_not_overwrite_what_another_person_saved(api, pages, office):
-    opened = pages.get("/calendars/office/edit/").context["form"]["based_on"].value()
+    opened = pages.get("/calendars/office/edit/").context["form"].opened_with
     theirs = api.put("/calendars/office", OFFICE | {"closed": ["2027-12-31"]})
-    assert "after you opened it" in pages.post("/calendars/office/edit/", typed(based_on=opened)).text
+    assert "Not saved yet" in pages.post("/calendars/office/edit/", typed(opened_with=opened)).text
     assert api.get("/calendars/office") == theirs

@@ -116,7 +116,7 @@ def test_another_persons_edit_is_replaced_only_knowingly(pages, feed, existed):
     assert "Every day at 07:00" in words_of(prompt)
     assert (feed.get("schedule"), Revision.objects.count()) == (theirs, revisions)
 
-    mine.save(revision=re.search(r'"revision": (\d+)', prompt.text)[1])
+    mine.save(version=re.search(r'"version": "(\w+)"', prompt.text)[1])
     assert feed.get("schedule")["rules"][0]["expression"] == "FREQ=DAILY;BYHOUR=6"
 
 

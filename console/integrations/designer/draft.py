@@ -9,7 +9,7 @@ from django.db.models import Q
 from console.accounts.models import User
 from console.connections import grants, placing
 from console.connections.models import Connection
-from console.errors import Invalid, NotFound
+from console.errors import Invalid, NotFound, StaleEdit
 from console.flows.checks import MAX_NESTING, MAX_STEPS, Survey
 from console.flows.fields import Kind
 from console.flows.parameters import Parameter
@@ -25,7 +25,14 @@ class Draft:
     def __init__(self, deployment: Deployment, user: User, edition: int | None = None) -> None:
         self.deployment, self.integration, self.user = deployment, deployment.integration, user
         # Checked before anything is changed as well as on saving, since a path may now lead to another step.
-        drafts.require_edition(self.integration, edition, by=user)
+        if edition not in (None, self.integration.edition):
+            editor = self.integration.updated_by
+            who = (
+                "You have changed this integration elsewhere"
+                if editor == user.username
+                else f"{editor} has changed this integration"
+            )
+            raise StaleEdit(f"{who} since you opened it, so this change was not saved. Reload to see how.")
         self.document: Data = deepcopy(self.integration.draft)
         self._stored_findings = Findings.objects.filter(pk=self.integration.pk).values_list("fields", flat=True).first()
         self.findings: Data = dict(self._stored_findings or {})
@@ -95,8 +102,8 @@ class Draft:
         self.changed()
         if len(self.places) > MAX_STEPS or any(place.depth > MAX_NESTING for place in self.places):
             raise Invalid(f"An integration can have at most {MAX_STEPS} steps, nested at most {MAX_NESTING} deep.")
-        document, edition = deepcopy(self.document), self.integration.edition
-        self.integration = drafts.save(self.integration, document, by=self.user, edition=edition)
+        document, seen = deepcopy(self.document), [drafts.snapshot(self.integration).version]
+        self.integration = drafts.save(self.integration, document, by=self.user, seen=seen)
         self.deployment.integration = self.integration
         self.keep_findings()
 

@@ -1,7 +1,9 @@
+from django.http import HttpResponse
 from ninja import Field, Query, Router, Schema
 
 from console.accounts.roles import Ability
-from console.api import Listing, Needs, Paging
+from console.api import Listing, Needs, Paging, etags
+from console.api.etags import IfMatch
 from console.integrations import deployments
 from console.integrations.labels import labelling
 from console.integrations.labels.labelling import Labels
@@ -24,11 +26,19 @@ def list_labels(request: Request, paging: Query[Paging]) -> Page[Label]:
 
 
 @router.get("/integrations/{code}/labels", response=Labels)
-def get_labels(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> Labels:
-    return Labels(labels=labelling.names_of(deployments.find(code, runtime).integration))
+def get_labels(request: Request, response: HttpResponse, code: str, runtime: str = DEFAULT_RUNTIME) -> Labels:
+    integration = deployments.find(code, runtime).integration
+    names = labelling.names_of(integration)
+    etags.tag(response, labelling.snapshot(integration, names))
+    return Labels(labels=names)
 
 
 @router.put("/integrations/{code}/labels", auth=Needs(Ability.BUILD), response=Labels)
-def set_labels(request: Request, code: str, body: Labels, runtime: str = DEFAULT_RUNTIME) -> Labels:
+def set_labels(
+    request: Request, response: HttpResponse, code: str, body: Labels, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME
+) -> Labels:
     """Replaces the integration's labels. Any letter case means the same label."""
-    return Labels(labels=labelling.put(deployments.find(code, runtime).integration, body, by=request.user))
+    integration = deployments.find(code, runtime).integration
+    names = labelling.put(integration, body, by=request.user, seen=etags.seen(if_match))
+    etags.tag(response, labelling.snapshot(integration, names))
+    return Labels(labels=names)

@@ -11,6 +11,7 @@ from console.audit import trail
 from console.integrations import drafts
 from console.integrations.labels.models import Label, key_of
 from console.integrations.models import Integration
+from console.locking import Seen, Snapshot
 from console.validation import Document, Name
 
 LONGEST = 40
@@ -37,6 +38,10 @@ def names_of(integration: Integration) -> list[str]:
     return [label.name for label in integration.labels.all()]
 
 
+def snapshot(integration: Integration, names: list[str]) -> Snapshot:
+    return Snapshot(names, str(integration), ["integration.label"])
+
+
 def in_use() -> QuerySet[Label]:
     return Label.objects.annotate(uses=Count("integrations")).filter(uses__gt=0).order_by("key")
 
@@ -58,9 +63,10 @@ def named(name: str) -> Label:
 
 
 @transaction.atomic
-def put(integration: Integration, wanted: Labels, *, by: User) -> list[str]:
+def put(integration: Integration, wanted: Labels, *, by: User, seen: Seen = None) -> list[str]:
     integration = drafts.lock(integration)
     before = names_of(integration)
+    snapshot(integration, before).require(seen)
     integration.labels.clear()
     spellings = {key_of(name): name for name in reversed(wanted.labels)}
     integration.labels.set([named(spellings[key]) for key in sorted(spellings)])
