@@ -15,6 +15,10 @@ OUTAGE = Obstacle(Cause.OUTAGE, "Missed during an outage: Tickwell was not runni
 OVERLAP = Obstacle(Cause.OVERLAP, "Skipped to avoid an overlap: an earlier run had not finished.")
 
 
+def requested(who: str) -> Obstacle:
+    return Obstacle(Cause.REQUEST, f"{who} asked to skip this run.")
+
+
 @dataclass(frozen=True, slots=True)
 class Entry:
     """One due time to run, or with an obstacle, a stretch that is skipped."""
@@ -61,28 +65,35 @@ def account(
     ahead: policies.Ahead,
     now: datetime,
 ) -> list[Entry]:
-    """Entries, in order, that cover each due time once. With an obstacle, such as a pause, none of them runs."""
-    if obstacle:
-        return list(due.stretch(due.first, due.through, obstacle))
+    """Entries, in order, that cover each due time once. With an obstacle, such as a pause, none of them runs.
+
+    A time that someone asked to skip is never part of another stretch, whose latest time may yet be run.
+    """
+    singles = list(_asked_to_skip(due, skips))
+    if not obstacle:
+        singles += _not_missed(due, definition, skips, ahead, now)
     entries: list[Entry] = []
     start = due.first
-    for single in sorted(_singled_out(due, definition, skips, ahead, now), key=lambda entry: entry.first):
-        entries += due.stretch(start, single.first - SECOND, OUTAGE)
+    for single in sorted(singles, key=lambda entry: entry.first):
+        entries += due.stretch(start, single.first - SECOND, obstacle or OUTAGE)
         if single.obstacle and entries and entries[-1].obstacle == single.obstacle:
             entries[-1] = replace(entries[-1], last=single.last, covers=entries[-1].covers + 1)
         else:
             entries.append(single)
         start = single.first + SECOND
-    return [*entries, *due.stretch(start, due.through, OUTAGE)]
+    return [*entries, *due.stretch(start, due.through, obstacle or OUTAGE)]
 
 
-def _singled_out(
-    due: DueTimes, definition: Definition, skips: Mapping[str, str], ahead: policies.Ahead, now: datetime
-) -> Iterator[Entry]:
-    """The due times that are not simply missed."""
+def _asked_to_skip(due: DueTimes, skips: Mapping[str, str]) -> Iterator[Entry]:
     for text, who in skips.items():
         if due.first <= (time := datetime.fromisoformat(text)) <= due.through:
-            yield from due.stretch(time, time, Obstacle(Cause.REQUEST, f"{who} asked to skip this run."))
+            yield from due.stretch(time, time, requested(who))
+
+
+def _not_missed(
+    due: DueTimes, definition: Definition, skips: Mapping[str, str], ahead: policies.Ahead, now: datetime
+) -> Iterator[Entry]:
+    """The due times that run, or that would but for an overlap."""
     times = due.newest(policies.horizon(definition.missed) + len(skips))
     if skips:
         times = [time for time in times if iso(time) not in skips]
