@@ -170,6 +170,7 @@ class Run(models.Model):
             models.Index(fields=["backfill"], condition=Q(backfill__isnull=False), name="runs_of_backfill"),
             models.Index(fields=["integration_code", "id"], name="runs_by_integration"),
             models.Index(fields=["parent"], condition=Q(parent__isnull=False), name="runs_by_parent"),
+            models.Index(fields=["original_id"], condition=Q(original_id__isnull=False), name="runs_by_original"),
             models.Index(fields=["integration_name"], condition=Q(deployment=None), name="runs_of_deleted_by_name"),
             # For the filters of history. An ordinary scheduled success enters only the first.
             models.Index(fields=["run_as_name", "id"], name="runs_by_user"),

@@ -32,6 +32,16 @@ def arrange(ended: Sequence[Run]) -> None:
     status.add([retry for run in failed if (retry := _retry_of(run, schedules.get(run.deployment_id or 0)))])
 
 
+def give_way_to(resubmitted: Run, *, by: str) -> None:
+    """Drops the retries that would do the same work a second time. The run's deployment is locked."""
+    same = [
+        retry
+        for retry in _not_begun([resubmitted.deployment_id])
+        if retry.original_id == resubmitted.original_id and retry.typed.items() <= resubmitted.typed.items()
+    ]
+    status.skip(same, Cause.NOT_NEEDED, f"Not needed: {by} resubmitted the run instead.")
+
+
 def pending() -> QuerySet[Run]:
     return Run.objects.filter(status=Status.WAITING, not_before__isnull=False)
 

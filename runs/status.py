@@ -22,7 +22,7 @@ from schedules import lead
 
 # Both are sent inside the transaction that makes the change, which a receiver must not slow down.
 ended = Signal()  # runs
-extended = Signal()  # times: how many more due times were added to skipped entries
+extended = Signal()  # entries, which are skipped; times: how many more due times were added to them
 
 STARTING = [
     "status",
@@ -60,7 +60,7 @@ def extend(entries: Sequence[Run], times: int) -> None:
     """Saves skipped entries that now cover this many more due times between them."""
     if entries:
         bulk.update(entries, ["last_due_at", "event_time", "covers"])
-        extended.send(Run, times=times)
+        extended.send(Run, entries=entries, times=times)
 
 
 def start(runs: Sequence[Run], worker_id: int) -> None:

@@ -111,7 +111,11 @@ class ResubmitForm(Form):
             described(
                 "adhoc",
                 "Ad hoc, with the original values",
-                "It replays the parameters and event times that the run had, and changes none of them.",
+                "It replays the parameters and event times that the run had, and changes none of them. "
+                "So the next run may take the same records.",
             ),
         ],
+    )
+    again = forms.BooleanField(
+        required=False, label="Run it again anyway", help_text="What was written or sent may then arrive twice."
     )

@@ -15,10 +15,14 @@ from console.integrations.activation import is_behind_draft
 from console.pages import Request, done, posted
 from console.validation import parse
 from console.wording import counted
+from runs import repeats
 from runs.control import intervening
 from runs.control.forms import ResubmitForm
 from runs.control.outcomes import each
-from runs.models import Run
+from runs.history import writes
+from runs.models import NOT_BEGUN, Run, Trigger
+
+NOT_RESUBMITTED = "were already run again, have not finished, are not active, or use connections that you may not"
 
 
 @requires(Ability.INTERVENE)
@@ -26,7 +30,7 @@ def abort(request: Request) -> HttpResponse:
     runs = _chosen(request)
     form = Form(posted(request))
     if form.is_valid() and (aborted := _each(form, runs, partial(intervening.abort, by=request.user))):
-        return done(request, f"Asked to abort {_of(aborted, runs)}.")
+        return done(request, f"Asked to abort {_of(aborted, runs, 'had already finished')}.")
     return render(
         request, "runs/abort.html", {"form": form, "runs": runs, "live": [run for run in runs if run.is_live]}
     )
@@ -39,12 +43,17 @@ def resubmit(request: Request) -> HttpResponse:
     if form.is_valid():
         resubmission = parse(intervening.Resubmission, form.cleaned_data)
         if new := _each(form, runs, partial(intervening.resubmit, resubmission=resubmission, by=request.user)):
-            return done(
-                request, f"Resubmitted {_of(new, runs)}.", new[0].get_absolute_url() if len(runs) == 1 else None
-            )
-    # An interrupted run may not have recorded its last step's write.
-    wrote = [(run, [step for step in run.steps if step["wrote"] or step["status"] == "interrupted"]) for run in runs]
-    context = {"form": form, "runs": runs, "wrote": [(run, steps) for run, steps in wrote if steps]}
+            message = f"Resubmitted {_of(new, runs, NOT_RESUBMITTED)}."
+            return done(request, message, new[0].get_absolute_url() if len(runs) == 1 else None)
+    family = list(repeats.family(runs).prefetch_related("version"))
+    context = {
+        "form": form,
+        "runs": runs,
+        "repeated": list(intervening.already_repeated(runs).values()),
+        "retries": [run for run in family if run.trigger == Trigger.RETRY and run.status in NOT_BEGUN],
+        "wrote": writes.of(family),
+        "has_typed_values": any(run.typed for run in runs),
+    }
     backfilled = any(intervening.is_of_backfill(run) for run in runs)
     used = deployments.whole().filter(pk__in={run.deployment_id or 0 for run in runs})
     behind = next(filter(is_behind_draft, used), None) if len(used) == 1 else None
@@ -69,7 +78,7 @@ def _each(form: Form, runs: list[Run], action: Callable[[Run], Run]) -> list[Run
     return list(outcomes.done.values())
 
 
-def _of(some: list[Run], runs: list[Run]) -> str:
+def _of(some: list[Run], runs: list[Run], why_not: str) -> str:
     if len(some) == len(runs):
         return counted(len(runs), "run")
-    return f"{len(some)} of {len(runs)} runs. The others are in the wrong state, or use connections that you may not"
+    return f"{len(some)} of {len(runs)} runs. The others {why_not}"

@@ -50,6 +50,7 @@ class RunOut(BaseModel):
     submitted_by: str | None
     parent: int | None
     original_id: int
+    made_good_by: int | None
     attempt: int
     parameters_before: dict[str, Any] | None
     parameters_after: dict[str, Any] | None
@@ -77,6 +78,7 @@ def fields_of(shown: Shown) -> dict[str, Any]:
         "submitted_by": run.submitted_by or None,
         "parent": run.parent_id,
         "original_id": run.original_id or run.pk,
+        "made_good_by": shown.made_good_by,
         "steps": shown.steps,
     }
 

@@ -9,6 +9,7 @@ from django.shortcuts import render
 from console.accounts.access import requires
 from console.accounts.roles import Ability
 from console.audit import trail
+from console.connections import grants
 from console.errors import NotFound
 from console.integrations import deployments, parameters
 from console.integrations.designer.page import Links
@@ -76,7 +77,8 @@ def run(request: Request, run_id: int) -> HttpResponse:
         "shown": shown,
         "deployment": deployment,
         "failed_at": failed_at,
-        "to_mend": deployment and Links(deployment).to(failed_at.path if failed_at else ""),
+        "faulty_connection": grants.name_of(run.faulty_connection, grants.load([run.faulty_connection])),
+        "in_designer": deployment and Links(deployment).to(failed_at.path if failed_at else ""),
         "steps": _with_bars(shown),
         "parameters": _parameters(run),
         "children": run.children.order_by("id")[:50],

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.connections import grants
+from runs import repeats
 from runs.models import Run
 
 
@@ -14,6 +15,7 @@ class Shown(NamedTuple):
 
     run: Run
     has_values: bool
+    made_good_by: int | None
 
     @property
     def reason(self) -> str:
@@ -29,8 +31,9 @@ class Shown(NamedTuple):
 
 
 def shown_to(user: User, runs: Sequence[Run]) -> list[Shown]:
+    made_good = repeats.made_good_by(runs)
     if not user.may(Ability.SEE_VALUES):
-        return [Shown(run, False) for run in runs]
+        return [Shown(run, False, made_good.get(run.pk)) for run in runs]
     used: dict[int, list[str]] = {run.pk: run.version.connections if run.version else [] for run in runs}
     loaded = grants.load({code for codes in used.values() for code in codes})
-    return [Shown(run, not grants.denied(user, used[run.pk], loaded)) for run in runs]
+    return [Shown(run, not grants.denied(user, used[run.pk], loaded), made_good.get(run.pk)) for run in runs]

@@ -22,6 +22,7 @@ LOOKS = {
     "aborted": ("warn", "ban"),
     "interrupted": ("bad", "unplug"),
     "skipped": ("quiet", "skip-forward"),
+    "made_good": ("good", "rotate-ccw"),
     "stopped": ("quiet", "square"),
     "started": ("good", "play"),
     "paused": ("warn", "pause"),
@@ -31,7 +32,7 @@ LOOKS = {
 
 @register.simple_tag
 def status(name: str) -> SafeString:
-    return badge(name.capitalize(), *LOOKS[name])
+    return badge(name.replace("_", " ").capitalize(), *LOOKS[name])
 
 
 @register.simple_tag
