@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import ClassVar, NamedTuple, Self
 
+from console.field_paths import path_in_words
+
 
 class Problem(NamedTuple):
     """What is wrong with one field, which is named by its dotted path: `rules.0.expression`."""
@@ -10,9 +12,19 @@ class Problem(NamedTuple):
     field: str
     message: str
 
+    def in_words(self) -> str:
+        """For people: “Rule 1, Expression: This is required.”"""
+        return f"{path_in_words(self.field)}: {self.message}" if self.field else self.message
+
+    def with_path(self) -> str:
+        return f"{self.field}: {self.message}" if self.field else self.message
+
 
 class Refusal(Exception):
-    """A request that was turned down, with a sentence that names the cause."""
+    """A request that was turned down, with a sentence that names the cause.
+
+    `detail` is that sentence for people. `str()` is the one for programs, which names fields by their paths.
+    """
 
     status: ClassVar[int]
 
@@ -57,7 +69,7 @@ class Invalid(Refusal):
     def listing(cls, problems: Iterable[Problem], *, most: int = 3) -> Self:
         """A refusal whose sentence names the first few problems, each with its field."""
         problems = list(problems)
-        sentences = [f"{field}: {message}" if field else message for field, message in problems[:most]]
-        if len(problems) > most:
-            sentences.append(f"And {len(problems) - most} more.")
-        return cls(" ".join(sentences), problems)
+        more = [f"And {len(problems) - most} more."] if len(problems) > most else []
+        refusal = cls(" ".join([*map(Problem.with_path, problems[:most]), *more]), problems)
+        refusal.detail = " ".join([*map(Problem.in_words, problems[:most]), *more])
+        return refusal

@@ -48,9 +48,8 @@ class Form(forms.Form):
             attempts.refused(refusal)
             for problem in refusal.problems or [Problem("", refusal.detail)]:
                 field = self.field_for(problem.field)
-                self.add_error(
-                    field, problem.message if field or not problem.field else f"{problem.field}: {problem.message}"
-                )
+                stands_alone = problem.message == refusal.detail
+                self.add_error(field, problem.message if field or stands_alone else problem.in_words())
 
     def field_for(self, path: str) -> str | None:
         """The field that shows a problem at this dotted path, or None for the top of the form."""

@@ -38,7 +38,7 @@ def reply(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     attempts.refused(refusal)
     if _is_api(request):
         errors = [problem._asdict() for problem in refusal.problems]
-        return JsonResponse({"detail": refusal.detail, "errors": errors}, status=refusal.status)
+        return JsonResponse({"detail": str(refusal), "errors": errors}, status=refusal.status)
     if "HX-Request" in request.headers:
         return HttpResponse(refusal.detail, content_type="text/plain; charset=utf-8", status=refusal.status)
     # Rendered without the request, so that it needs neither the session nor the database.

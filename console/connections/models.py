@@ -84,7 +84,9 @@ class Connection(models.Model):
         """Whatever goes wrong in the block is a StepError that points to this connection."""
         try:
             yield
-        except (Invalid, OffLimits, WrongKey) as error:
+        except Invalid as refusal:
+            raise StepError(refusal.detail, connection=self.code) from None
+        except (OffLimits, WrongKey) as error:
             raise StepError(str(error), connection=self.code) from None
         except StepError as error:
             error.connection = self.code

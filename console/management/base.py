@@ -42,7 +42,7 @@ class InstallationCommand(BaseCommand):
                 self.prepare()
                 return super().execute(*args, **options)
         except Refusal as refusal:
-            raise CommandError(refusal.detail) from None
+            raise CommandError(str(refusal)) from None
         except OSError as error:
             raise CommandError(f"A file can't be used: {error}") from None
         except DatabaseError as error:

@@ -181,7 +181,7 @@ def test_an_import_changes_nothing_until_it_is_saved(pages, feed):
     ("content", "words"),
     [
         (b"name: Feed\nsteps: []", "an integration, not a schedule"),
-        (b"rules: [{kind: cron, expression: '* *'}]", "rules.0.expression: A cron expression has five fields"),
+        (b"rules: [{kind: cron, expression: '* *'}]", "Rule 1, Expression: A cron expression has five fields"),
         (b"\x89PNG\x00", "not text"),
         (b"#" * 1_000_001, "larger than 1 MB"),
     ],

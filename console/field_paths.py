@@ -1,0 +1,38 @@
+"""A field's dotted path as people read it: `rules.0.expression` is “Rule 1, Expression”."""
+
+# What one item of a list is called.
+ITEMS = {
+    "rules": "Rule",
+    "steps": "Step",
+    "then": "Then, Step",
+    "else": "Otherwise, Step",
+    "parameters": "Parameter",
+    "closed": "Closed day",
+    "open": "Open day",
+}
+# The keys of these are names that a person chose, so they stay as they were typed.
+NAMED = {
+    "parameters": "Parameter",
+    "fields": "Field",
+    "totals": "Total",
+    "bind": "Value",
+    "headers": "Header",
+    "query": "Query parameter",
+}
+TERMS = {"id": "Name", "sql": "SQL", "url": "URL", "base_url": "Base URL", "auth": "Sign-in", "username": "User name"}
+
+
+def path_in_words(path: str) -> str:
+    words: list[str] = []
+    parent = ""
+    for part in path.split("."):
+        if part.isdecimal() and len(part) < 10 and parent:
+            words[-1] = f"{ITEMS.get(parent) or words[-1] + ', item'} {int(part) + 1}"
+            parent = ""
+        elif parent in NAMED:
+            words[-1] = f"{NAMED[parent]} “{part}”"
+            parent = ""
+        else:
+            words.append(TERMS.get(part) or (part[:1].upper() + part[1:]).replace("_", " "))
+            parent = part
+    return ", ".join(words)
