@@ -69,4 +69,4 @@ def test_a_day_at_either_end_of_time_is_refused_in_any_zone(api, pages, zone):
     api.patch("/users/ada", {"time_zone": zone})
     for day in ("9999-12-31", "9999-12-31T23:59:59Z", "0001-01-01T00:00:00Z"):
         assert "Choose a day from" in pages.get("/reports/roles/", {"on": day}).text
-    assert api.get("/reports/roles?on=9999-12-31", status=422)["detail"] == "on: This must be at most 9998-12-31."
+    assert "Choose a day from" in api.get("/reports/roles?on=9999-12-31", status=422)["detail"]

@@ -1,7 +1,7 @@
 from datetime import datetime
 
 from django.http import HttpResponse
-from ninja import Query, Router, Schema, Status
+from ninja import Field, Query, Router, Schema, Status
 
 from console.accounts import links, tokens, users
 from console.accounts.models import Token, User
@@ -25,6 +25,10 @@ class UserOut(Schema):
     locked: bool
     service: bool
     time_zone: str
+
+
+class ListedUser(UserOut):
+    held_back_until: datetime | None = Field(description="After wrong passwords, at the address that they came from.")
 
 
 class Preferences(Document):
@@ -57,9 +61,11 @@ class IssuedToken(Schema):
     expires_at: datetime | None
 
 
-@router.get("/users", response=Listing[UserOut])
+@router.get("/users", response=Listing[ListedUser])
 def list_users(request: Request, paging: Query[Paging]) -> Page[User]:
-    return page_of(User.objects.all(), "username", **paging.dict())
+    page = page_of(User.objects.all(), "username", **paging.dict())
+    users.note_held_back(page.items)
+    return page
 
 
 @router.post("/users", response={201: UserOut})

@@ -88,6 +88,12 @@ class NamedUserForm(UserForm):
 
     field_order = ["username", "name", "password", "time_zone", "roles"]
 
+    def is_valid(self) -> bool:
+        return super().is_valid() and not self.asks_about_roles()
+
+    def asks_about_roles(self) -> bool:
+        return super().is_valid() and not self.cleaned_data["roles"] and "without_role" not in self.data
+
 
 class ServiceAccountForm(NamedUserForm):
     name = forms.CharField(label="What is it for?", required=False)

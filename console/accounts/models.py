@@ -1,5 +1,6 @@
 import hashlib
 from datetime import datetime
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
@@ -9,6 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from console.accounts import throttling
 from console.accounts.roles import Ability, allows
 from console.errors import Forbidden
 from console.fields import JSONTextField, in_any_case
@@ -65,6 +67,10 @@ class User(AbstractBaseUser):
     @property
     def can_sign_in(self) -> bool:
         return self.has_usable_password() and not self.locked
+
+    @cached_property
+    def held_back_until(self) -> datetime | None:
+        return throttling.held_back([self.username]).get(self.username)
 
     @property
     def is_active(self) -> bool:  # type: ignore[override]

@@ -1,6 +1,7 @@
 """Adding, changing and deleting users."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from django.contrib.auth.hashers import make_password
@@ -10,7 +11,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import Q
 from pydantic import AfterValidator, Field, StringConstraints
 
-from console.accounts import signals
+from console.accounts import signals, throttling
 from console.accounts.models import Link, User
 from console.accounts.roles import Ability, Role
 from console.audit import trail
@@ -70,6 +71,13 @@ def named(username: str) -> User:
         return User.objects.get_by_natural_key(username)
     except User.DoesNotExist:
         raise NotFound(f"There is no user called “{username}”.") from None
+
+
+def note_held_back(some: Sequence[User]) -> None:
+    """Gives each their `held_back_until`, in one query."""
+    until = throttling.held_back(user.username for user in some)
+    for user in some:
+        user.held_back_until = until.get(user.username)
 
 
 def snapshot(user: User) -> Snapshot:

@@ -1,9 +1,9 @@
 from datetime import date, datetime
-from typing import Annotated, Any
+from typing import Any
 
 from django.http import StreamingHttpResponse
 from django.utils import timezone
-from ninja import Field, Query, Router, Schema
+from ninja import Query, Router, Schema
 
 from console.accounts.roles import Ability
 from console.api import Listing, Needs, Paging
@@ -34,7 +34,7 @@ class HeadOut(Schema):
 
 
 class Day(Schema):
-    on: Annotated[date, Field(ge=tenures.FIRST_DAY, le=tenures.LAST_DAY)] | None = None
+    on: date | None = None
 
     def of(self, request: Request) -> date:
         return self.on or timezone.localdate(timezone=request.user.zone)
@@ -59,7 +59,7 @@ def export_audit_trail(request: Request, filters: Query[EntryFilters], format: F
 
 @router.get("/reports/roles", response=Listing[tenures.Tenure])
 def list_roles_held(request: Request, day: Query[Day]) -> Page[tenures.Tenure]:
-    """Who had which role on that day in your time zone, or today."""
+    """Who had which role on that day in your time zone, or today. A day that is yet to come is refused."""
     return Page(tenures.on(day.of(request), request.user.zone), None)
 
 

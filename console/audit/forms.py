@@ -4,9 +4,8 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 
-from console.audit import wording
+from console.audit import tenures, wording
 from console.audit.filters import EntryFilters
-from console.audit.tenures import FIRST_DAY, LAST_DAY
 from console.errors import Invalid, Problem
 from console.forms import Form, InstantField
 from console.validation import parse
@@ -35,8 +34,11 @@ class DayForm(Form):
 
     def clean_on(self) -> datetime | None:
         on: datetime | None = self.cleaned_data["on"]
-        if on and not FIRST_DAY <= on.date() <= LAST_DAY:
-            raise forms.ValidationError(f"Choose a day from {FIRST_DAY} to {LAST_DAY}.")
+        try:
+            if on:
+                tenures.require_known(on.date(), timezone.get_current_timezone())
+        except Invalid as refusal:
+            raise forms.ValidationError(refusal.detail) from None
         return on
 
     def day(self) -> date:

@@ -103,7 +103,7 @@ def test_lists_are_paged_by_cursor(api):
 
 
 def test_a_dialog_comes_back_with_the_error_beside_what_was_typed(pages):
-    form = {"username": "ada", "name": "Typed <b>", "password": PASSWORD, "time_zone": "UTC"}
+    form = {"username": "ada", "name": "Typed <b>", "password": PASSWORD, "time_zone": "UTC", "roles": "Auditor"}
     response = pages.post("/users/new/", form, headers=HTMX)
     assert response.context["form"].errors == {"username": ["There is already a user called “ada”."]}
     assert 'value="Typed &lt;b&gt;"' in response.text

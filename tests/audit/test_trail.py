@@ -125,6 +125,7 @@ def test_who_had_which_role(engine, api, pages):
     api.patch("/users/ben", {"locked": True})
     engine.move_to("23:30", days=3)
     api.delete("/users/ben")
+    engine.move_to("10:00", days=4)
     assert [on(day) for day in range(3, 9)] == [
         [],
         [("ServiceUser", False, False)],
