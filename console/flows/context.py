@@ -10,7 +10,7 @@ from console.flows.host import Control, Memory, Outcome, RunFacts
 from console.flows.parameters import Parameter
 from console.flows.records import Records
 from console.flows.rejects import Rejects
-from console.flows.results import Result
+from console.flows.results import MAX_LISTED_BYTES, Result
 from console.flows.spill import Spill
 from console.flows.step import Step
 from console.flows.values import Record
@@ -62,6 +62,10 @@ class Context:
         return self._run.program.parameters
 
     @property
+    def watermarks(self) -> frozenset[str]:
+        return self._run.program.watermarks
+
+    @property
     def limit(self) -> int | None:
         """In a trial, how many records a step need give. None in a real run."""
         return self._run.limit
@@ -95,6 +99,11 @@ class Context:
         result: Result = self.names[id]
         return (result.rejected or Result()).records if rejected else result.records
 
+    def is_partial(self, name: str) -> bool:
+        """Whether Try has left out some of that source's records."""
+        result: Result = self.names[name.partition(".")[0]]
+        return result.partial
+
     def batches(self, name: str, size: int | None = None) -> Iterator[Batch]:
         """A source's batches, asking before each whether to go on."""
         for batch in self.source(name).batches(size):
@@ -109,7 +118,8 @@ class Context:
             for batch in batches:
                 self.control.check()
                 records.add(batch if self.limit is None else batch.slice(0, self.limit - records.count))
-                if records.count == self.limit:
+                if self.limit and (records.count == self.limit or records.spilled_bytes > MAX_LISTED_BYTES):
+                    self.result.partial = True
                     break
         finally:
             if isinstance(batches, Generator):

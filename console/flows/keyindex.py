@@ -1,18 +1,24 @@
-"""Records to be found by key. Texts match if they are the same, and a number matches text that reads as it."""
+"""Records to be found by key.
+
+Two texts match only if they are the same. A number or a time matches text that reads as it. Two times match as moments,
+or by what the clock shows if one has no zone.
+"""
 
 import pickle
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, datetime, timezone
 from typing import Any, Literal
 
 from console.flows.batches import Batch, Column
 from console.flows.columns import read_numbers
 from console.flows.errors import RecordError
 from console.flows.numbers import Number, read_number
-from console.flows.values import NUMBERS, canonical, key_texts, types_in
+from console.flows.values import NUMBERS, TIMES, canonical, key_texts, types_in
 
 IfSeveral = Literal["fail", "first", "last"]
-Key = tuple[str | Number, ...]
+Key = tuple[str | Number | date, ...]
+Reading = Callable[[Column], Column]
 
 SEVERAL = b""  # in place of records that have one key and differ
 _OVERHEAD = 210  # what Python spends on an entry, beyond its key and values
@@ -28,10 +34,11 @@ class KeyIndex:
         self._if_several = if_several
         self._entries: dict[Key, bytes] = {}
         self._types: list[set[type]] = [set() for _ in key]
-        self._spellings: dict[tuple[bool, ...], dict[Key, list[Key]]] = {}
+        self._spellings: dict[tuple[Reading, ...], dict[Key, list[Key]]] = {}
+        self._zoneless: dict[int, bool] = {}  # by field of the key
 
     def add(self, batch: Batch) -> None:
-        parts = [_comparable(batch.column(field)) for field in self._key]
+        parts = [_comparable(batch.named(field)) for field in self._key]
         for types, part in zip(self._types, parts, strict=True):
             types |= _filled_types(part)
         for key, values in zip(zip(*parts, strict=True), batch.tuples(self.fields) or [()] * len(batch), strict=True):
@@ -51,22 +58,35 @@ class KeyIndex:
     def find(self, columns: Iterable[Column]) -> list[bytes | None]:
         """For each key in those columns: the pickled values, SEVERAL or None."""
         parts = list(map(_comparable, columns))
-        crossed = tuple(map(_text_meets_number, map(_filled_types, parts), self._types))
-        values = _by_value(parts, crossed)
-        if not any(cross and str in types for cross, types in zip(crossed, self._types, strict=True)):
+        readings = tuple(self._reading(field, part) for field, part in enumerate(parts))
+        values = _read(parts, readings)
+        if all(
+            reading is _as_written or types <= NUMBERS for reading, types in zip(readings, self._types, strict=True)
+        ):
             return list(map(self._entries.get, values))
-        spellings = self._spellings_by_value(crossed)
+        spellings = self._spellings_by_value(readings)
         keys = zip(*parts, strict=True)
         return [self._among(spellings.get(value, ()), key) for key, value in zip(keys, values, strict=True)]
 
-    def _spellings_by_value(self, crossed: tuple[bool, ...]) -> dict[Key, list[Key]]:
-        """Several keys here may read as one number: 7, "7" and "007"."""
-        if crossed not in self._spellings:
-            spellings = self._spellings[crossed] = defaultdict(list)
-            parts = list(zip(*self._entries, strict=True)) or [()] * len(crossed)
-            for key, value in zip(self._entries, _by_value(parts, crossed), strict=True):
+    def _reading(self, field: int, part: Column) -> Reading:
+        """How to read one field of the key, on both sides, so that what matches comes out equal."""
+        asked, held = _filled_types(part), self._types[field]
+        if (str in asked and held & NUMBERS) or (str in held and asked & NUMBERS):
+            return _as_numbers
+        if not (asked | held) & TIMES:
+            return _as_written
+        if field not in self._zoneless:
+            self._zoneless[field] = _any_zoneless([key[field] for key in self._entries])
+        return _as_clocks if self._zoneless[field] or _any_zoneless(part) else _as_times
+
+    def _spellings_by_value(self, readings: tuple[Reading, ...]) -> dict[Key, list[Key]]:
+        """Several keys here may read as one value: 7, "7" and "007"."""
+        if readings not in self._spellings:
+            spellings = self._spellings[readings] = defaultdict(list)
+            parts = list(zip(*self._entries, strict=True)) or [()] * len(readings)
+            for key, value in zip(self._entries, _read(parts, readings), strict=True):
                 spellings[value].append(key)
-        return self._spellings[crossed]
+        return self._spellings[readings]
 
     def _among(self, spellings: Iterable[Key], key: Key) -> bytes | None:
         found = None
@@ -83,27 +103,31 @@ class KeyIndex:
 
 
 def _comparable(column: Column) -> Column:
-    """Numbers as they are, and all else as text."""
-    types = types_in(column)
-    if types <= NUMBERS | {str}:
+    """Numbers and times as they are, and all else as text."""
+    if types_in(column) <= NUMBERS | {str}:
         return column
-    texts = key_texts(column)
-    if not types & NUMBERS:
-        return texts
-    return [value if type(value) in NUMBERS else text for value, text in zip(column, texts, strict=True)]
+    return [
+        _at_its_offset(value) if type(value) in NUMBERS | TIMES else text
+        for value, text in zip(column, key_texts(column), strict=True)
+    ]
+
+
+def _at_its_offset(value: Any) -> Any:
+    """Within one named zone, Python takes the two passes of a repeated hour to be equal."""
+    offset = value.utcoffset() if type(value) is datetime else None
+    return value if offset is None else value.replace(tzinfo=timezone(offset))
 
 
 def _filled_types(part: Column) -> set[type]:
     return types_in([value for value in part if value != ""] if "" in part else part)
 
 
-def _text_meets_number(one: set[type], other: set[type]) -> bool:
-    return bool((str in one and other & NUMBERS) or (str in other and one & NUMBERS))
+def _read(parts: Sequence[Column], readings: Sequence[Reading]) -> list[Key]:
+    return list(zip(*(read(part) for part, read in zip(parts, readings, strict=True)), strict=True))
 
 
-def _by_value(parts: Sequence[Column], crossed: Sequence[bool]) -> list[Key]:
-    read = (_as_numbers(part) if cross else part for part, cross in zip(parts, crossed, strict=True))
-    return list(zip(*read, strict=True))
+def _as_written(part: Column) -> Column:
+    return part
 
 
 def _as_numbers(part: Column) -> Column:
@@ -115,3 +139,22 @@ def _as_number(value: Any) -> Any:
         return read_number(value) if type(value) is str else value
     except RecordError:
         return value
+
+
+def _as_times(part: Column) -> Column:
+    return list(map(_as_time, part))
+
+
+def _as_time(value: Any) -> Any:
+    try:
+        return datetime.fromisoformat(str(value).strip()) if type(value) in (str, date) else value
+    except ValueError:
+        return value
+
+
+def _as_clocks(part: Column) -> Column:
+    return [time.replace(tzinfo=None) if type(time) is datetime else time for time in _as_times(part)]
+
+
+def _any_zoneless(part: Column) -> bool:
+    return any(type(time) is datetime and not time.tzinfo for time in _as_times(part))

@@ -16,6 +16,7 @@ class Result:
     given: Records | None = None
     rejected: "Result | None" = None
     offered: dict[str, Any] = field(default_factory=dict)
+    partial: bool = False  # in Try: a run would give records that this lacks
 
     @classmethod
     def of(cls, records: Records) -> "Result":

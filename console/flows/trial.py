@@ -19,8 +19,10 @@ from console.flows.registry import STEPS
 from console.flows.step import Step
 from console.flows.values import Record
 from console.validation import parse
+from console.wording import counted
 
-LIMIT = 50
+LIMIT = 20_000  # enough that most feeds are tried whole, to their last line and their true totals
+SAMPLE_SIZE = 50
 
 
 @dataclass(slots=True)
@@ -71,12 +73,19 @@ def _until(steps: Any, id: str) -> list[Any] | None:
 class _Trying(Interpreter):
     def __init__(self, program: Program, host: Host, limit: int) -> None:
         super().__init__(program, host)
-        self.limit = self._most = limit
+        self.limit = limit
+        self._cut: dict[str, int] = {}  # the steps that gave only their first records, and how many
         self.samples: dict[str, Sample] = {}
 
     def perform(self, step: Step, context: Context) -> Records | None:
         given = step.trial(context)
         self.last_acts.clear()
+        if any(map(context.is_partial, self.program.sources.get(step.id, ()))):
+            context.result.partial = True
+        elif context.result.partial and given is not None:
+            self._cut.setdefault(step.id, given.count)
+        for id, count in self._cut.items():
+            context.say(f"Try read only {counted(count)} in “{id}”. Counts, totals and order are of those alone.")
         if given is not None:
             self._note(step.id, given)
         if context.rejects:
@@ -86,7 +95,7 @@ class _Trying(Interpreter):
     def _note(self, name: str, records: Records) -> None:
         sample = self.samples.setdefault(name, Sample())
         sample.fields = list(dict.fromkeys(sample.fields + records.fields))
-        sample.records += records.head(self._most)[: self._most - len(sample.records)]
+        sample.records += records.head(SAMPLE_SIZE)[: SAMPLE_SIZE - len(sample.records)]
 
 
 class _Harmless:

@@ -1,5 +1,6 @@
-from datetime import date
+from datetime import UTC, date, datetime
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -85,3 +86,24 @@ def test_misses_are_counted_over_all_batches_and_turns(choice, said):
 @pytest.mark.parametrize("choice", ["fail", "keep", "drop"])
 def test_the_choice_is_stored_whenever_it_is_written(choice):
     assert flow_of([LOOKUP | {"if_missing": choice}]).document()["steps"][0]["if_missing"] == choice
+
+
+BERLIN = datetime(2027, 2, 1, tzinfo=ZoneInfo("Europe/Berlin"))
+AUTUMN = datetime(2027, 10, 31, 2, 30, tzinfo=BERLIN.tzinfo)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "matches"),
+    [
+        (BERLIN, date(2027, 2, 1), True),
+        (BERLIN, datetime(2027, 2, 1), True),
+        (BERLIN, "2027-02-01 00:00", True),
+        (BERLIN, "2027-01-31T23:00:00Z", True),
+        (BERLIN, datetime(2027, 1, 31, 23, tzinfo=UTC), True),
+        (BERLIN, datetime(2027, 2, 1, tzinfo=UTC), False),
+        (BERLIN, datetime(2027, 1, 31, 23), False),
+        (AUTUMN, AUTUMN.replace(fold=1), False),
+    ],
+)
+def test_times_match_as_moments_or_by_the_clock_if_one_has_no_zone(one, other, matches):
+    assert names_found([one], [(other, "x")]) == names_found([other], [(one, "x")]) == ["x" if matches else None]

@@ -9,6 +9,7 @@ from console.flows.errors import RecordError, StepError
 from console.flows.fields import FieldName, Kind, OnError, Source, SourceId, ask
 from console.flows.keyindex import SEVERAL, IfSeveral, KeyIndex
 from console.flows.matching import SETTING, IfMissing, settle_misses
+from console.flows.naming import find_field
 from console.flows.records import Records
 from console.flows.step import Group, Step
 from console.flows.values import shown
@@ -56,7 +57,9 @@ class Lookup(Step):
         return records
 
     def _index(self, context: Context) -> KeyIndex:
-        fields = [field for field in context.source(self.other).fields if self.match.get(field) != field]
+        own, others = context.source(self.source).fields, context.source(self.other).fields
+        pairs = [(find_field(mine, own) or mine, find_field(theirs, others)) for mine, theirs in self.match.items()]
+        fields = [field for field in others if (field, field) not in pairs]
         index = KeyIndex(list(self.match.values()), fields, self.if_several)
         for batch in context.batches(self.other):
             index.add(batch)
@@ -70,7 +73,7 @@ class Lookup(Step):
     def _joined(self, context: Context, index: KeyIndex, added: list[str]) -> Iterator[Batch]:
         nothing = (None,) * len(added)
         for batch in context.batches(self.source):
-            found = index.find(map(batch.column, self.match))
+            found = index.find(map(batch.named, self.match))
             wanted = [] if all(found) else self._settle(context, index, batch, found)
             extra = Table.of_rows(added, [pickle.loads(packed) if packed else nothing for packed in found])
             if isinstance(batch, Table):
@@ -86,18 +89,21 @@ class Lookup(Step):
                 choose = "To use the first or the last, choose that under “If several match” (if_several)."
                 context.reject(batch, position, self._fault(batch, position, "Several different records", choose))
         missed = [position for position, packed in enumerate(found) if packed is None]
-        keeps = settle_misses(context, self.if_missing, batch, missed, partial(self._miss, context, index, batch))
+        if keeps := context.is_partial(self.other):
+            context.say_count(len(missed), "Try can't tell whether {records} would find a match in a run.")
+        else:
+            keeps = settle_misses(context, self.if_missing, batch, missed, partial(self._miss, context, index, batch))
         return [keeps if packed is None else packed != SEVERAL for packed in found]
 
     def _miss(self, context: Context, index: KeyIndex, batch: Batch, position: int) -> RecordError:
         if context.rejects:
             return self._fault(batch, position, "No records", SETTING)
-        missed = sum(index.find(map(each.column, self.match)).count(None) for each in context.batches(self.source))
+        missed = sum(index.find(map(each.named, self.match)).count(None) for each in context.batches(self.source))
         in_all = f"In all, {missed:,} of {context.source(self.source).count:,} had no match."
         return self._fault(batch, position, "No records", f"{in_all} {SETTING}")
 
     def _fault(self, batch: Batch, position: int, how_many: str, advice: str) -> RecordError:
         one = batch.slice(position, position + 1)
-        values = ", ".join(f"{field} {shown(one.column(field)[0])}" for field in self.match)
+        values = ", ".join(f"{field} {shown(one.named(field)[0])}" for field in self.match)
         start = f"{how_many} in “{self.other}” match"
         return RecordError(f"{start} it. {advice}", detail=f"{start} {values}. {advice}")
