@@ -14,12 +14,12 @@ from console.connections.types import accepted
 from console.errors import Conflict, Invalid, NotFound
 from console.flows.definition import Flow
 from console.flows.program import Program, compile_flow
-from console.integrations import access, deployments, drafts, parameters, signals
+from console.integrations import access, deployments, drafts, parameters, signals, watermarks
 from console.integrations.models import Deployment, Integration, Runtime, Version
 from console.integrations.programs import digest_of, program_of
 from console.validation import Document, Remark, parse
 
-SWAPPED = ["version", "tracing_since", "parameters", "parameters_left"]
+SWAPPED = ["version", "last_version", "tracing_since", "parameters", "parameters_left"]
 
 Tracing = Annotated[
     Literal["steps", "payloads"],
@@ -47,13 +47,15 @@ def activate(deployment: Deployment, activation: Activation, *, by: User) -> Dep
     if program.problems:
         raise Invalid.listing(program.problems)
     parameters.hand_over(locked, program.flow.parameters)
-    locked.version = version
+    outgoing, locked.version = locked.version or locked.last_version, version
     _check_connections(program, locked.runtime)
     _check_chain(program, locked)
     access.require(by, locked)
     locked.tracing_since = timezone.now() if activation.tracing == "payloads" else None
     locked.save(update_fields=SWAPPED)
     trail.record(by, "integration.activate", locked, before=before, after=_audited(locked))
+    if outgoing:
+        watermarks.restart_where_source_changed(locked, program_of(outgoing), program, by=by)
     return locked
 
 
@@ -65,7 +67,7 @@ def deactivate(deployment: Deployment, *, by: User) -> Deployment:
     signals.about_to_deactivate.send(Deployment, deployment=locked, by=by)
     before = _audited(locked)
     parameters.hand_over(locked, parameters.declared_in(locked.integration.draft))
-    locked.version, locked.tracing_since = None, None
+    locked.last_version, locked.version, locked.tracing_since = locked.version, None, None
     locked.save(update_fields=SWAPPED)
     trail.record(by, "integration.deactivate", locked, before=before)
     return locked

@@ -16,10 +16,12 @@ class Changes(NamedTuple):
     minutes: int = LATE_MINUTES  # how long after it was stamped a row may be committed
 
     def bind(self, table: Table, parameter: str) -> dict[str, str]:
-        """A database that keeps local time stamps rows up to an hour in the past when its clock goes back.
-        A column without a time of day says midnight for a change made up to a day later, in any zone.
+        """A stamp with no zone is on the clock of whichever program wrote it, and may hold no time of day.
+
+        One with a zone can still be read an hour out, by a MySQL server that knows only fixed offsets.
         """
-        margin = "hours(1)" if table.kind_of(self.stamp) == "datetime" else "days(2)"
+        zoned = any(column.zoned for column in table.columns if column.name == self.stamp)
+        margin = "hours(1)" if zoned else "days(2)"
         return {"since": f"{{{{ params.{parameter} - minutes({self.minutes}) - {margin} }}}}"}
 
     def only_changed_step(self, id: str, source: str) -> dict[str, Any]:

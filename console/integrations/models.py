@@ -91,6 +91,7 @@ class Deployment(models.Model):
     integration = models.ForeignKey(Integration, models.CASCADE, related_name="deployments")
     runtime = models.ForeignKey(Runtime, models.PROTECT, related_name="deployments")
     version = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
+    last_version = models.ForeignKey(Version, models.SET_NULL, null=True, related_name="+")  # before deactivating
     # Payloads are traced from this moment until a day and a scheduled run have both passed.
     tracing_since = models.DateTimeField(null=True)
 

@@ -77,7 +77,7 @@ def test_the_dialog_reopens_as_it_was_and_replaces_what_it_made(designer, erp):
     build(designer, only_changes="on", columns=["name"], minutes="30")
     designer.act("add", {"step": "sort"}, to="steps.2")
     before = designer.stored.draft
-    assert before["steps"][0]["bind"] == {"since": "{{ params.lastRunTime - minutes(30) - hours(1) }}"}
+    assert before["steps"][0]["bind"] == {"since": "{{ params.lastRunTime - minutes(30) - days(2) }}"}
     assert [step["id"] for step in before["steps"]] == ["suppliers", "changed", "sort", "remember"]
     build(designer)
     assert designer.stored.draft == before

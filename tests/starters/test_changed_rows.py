@@ -66,8 +66,8 @@ def test_no_row_is_lost_in_the_hour_that_the_databases_clock_repeats(api, engine
 @pytest.mark.parametrize("process_zone", ["Europe/Berlin", "America/Los_Angeles"], indirect=True)
 @pytest.mark.usefixtures("process_zone")
 def test_the_same_rows_are_read_whatever_the_zone_of_the_machine(suppliers):
-    suppliers.put(1, "Before", "2027-01-10 04:54:59")
-    suppliers.put(2, "Looked back at", "2027-01-10 04:55:00")
+    suppliers.put(1, "Before", "2027-01-08 05:54:59")
+    suppliers.put(2, "Looked back at", "2027-01-08 05:55:00")
     suppliers.put(3, "Later that day", "2027-01-10 08:00:00")
     suppliers.feed.api.patch(f"{suppliers.feed.path}/parameters", {"lastRunTime": "2027-01-10T06:00:00Z"})
     assert suppliers.send() == ["Looked back at", "Later that day"]

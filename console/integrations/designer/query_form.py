@@ -39,7 +39,7 @@ class QueryForm(Form):
         max_value=100_000,
         label="Minutes to look back",
         help_text="A row can be saved some time after it was stamped. This finds such rows, and none is sent twice. "
-        "An hour is added, for the night when the clocks go back.",
+        "Up to two days are added, for clocks in other zones.",
     )
 
     def __init__(self, draft: Draft, place: Place, data: QueryDict | None, chosen: str | None) -> None:

@@ -12,8 +12,8 @@ steps:
     type: sql_query
     connection: sample_suppliers
     sql: select id, name, updated_at from suppliers where updated_at >= :since order by id
-    # Looking back finds rows that were committed late, and only_changed then drops the ones already sent.
-    bind: {since: "{{ params.lastRunTime - minutes(5) }}"}
+    # Looking back finds rows that were committed late or stamped by another clock. only_changed drops those already sent.
+    bind: {since: "{{ params.lastRunTime - minutes(5) - days(2) }}"}
   - {id: changed, type: only_changed, from: suppliers, key: [id]}
   - id: rows
     type: map
