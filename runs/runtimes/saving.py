@@ -32,7 +32,7 @@ class RuntimeDocument(Document):
 def add(code: str, document: RuntimeDocument, *, by: User) -> Runtime:
     if parse(RuntimeDocument, {"code": code}).code != code:
         raise Invalid.at("code", "A code can't begin or end with a space.")
-    runtime = Runtime(code=code, name=code)
+    runtime = Runtime(code=code, name=code, own_settings_only=True)
     _fill(runtime, document)
     try:
         runtime.save()

@@ -62,7 +62,7 @@ class World:
         # Far from UTC, where the first and last days of the calendar overflow.
         api.patch("/preferences", {"time_zone": "Pacific/Auckland"})
         api.put("/calendars/office", CALENDAR)
-        api.put("/runtimes/test", {"name": "Testing"})
+        api.put("/runtimes/test", {"name": "Testing", "own_settings_only": False})
         api.post("/runtimes/test/pause", {"reason": "Upgrade"})
         api.post("/runtimes/test/resume")
 

@@ -32,7 +32,7 @@ def add_awkward_things(api, mail):
     api.post("/sample")
     api.put("/connections/mail", mail.connection | {"name": LONG})
     api.put("/calendars/long", {"name": LONG, "country": "JP"})
-    api.put("/runtimes/test", {"name": LONG})
+    api.put("/runtimes/test", {"name": LONG, "own_settings_only": False})
     api.post("/users", {"username": LONG_USER, "name": LONG, "roles": ["ServiceAdministrator"], "service": True})
     api.post(f"/users/{LONG_USER}/tokens", {"name": LONG[:100]})
     api.post("/alert-rules", {"name": LONG, "conditions": ["failed"], "connection": "mail", "to": "ops@example.com"})

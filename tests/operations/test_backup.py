@@ -38,7 +38,7 @@ def test_a_backup_of_a_running_installation_carries_on_in_another_home(tmp_path,
         serve = old.serve()
         api = old.administrator()
         first, sample = payroll.set_up(api), payroll.run(api, "NEW_SUPPLIERS")
-        api.put("/runtimes/branch", {"name": "Branch", "time_zone": "UTC"})
+        api.put("/runtimes/branch", {"name": "Branch", "time_zone": "UTC", "own_settings_only": False})
         on_branch = "/connections/sample_outbox?runtime=branch"
         api.put(on_branch, {"type": "folder", "path": str(old.home / "sample/outbox")})
         old.run("backup", file)

@@ -31,5 +31,5 @@ def always_fresh(monkeypatch):
 @pytest.fixture
 def on_test(api):
     """Adds the runtime `test`."""
-    api.put("/runtimes/test", {"name": "Testing", "time_zone": "Asia/Tokyo"})
+    api.put("/runtimes/test", {"name": "Testing", "time_zone": "Asia/Tokyo", "own_settings_only": False})
     return FeedOn(api, "test")
