@@ -1,10 +1,12 @@
 from datetime import datetime
 from typing import Any
 
+from django.http import HttpResponse
 from ninja import Field, Query, Router, Schema, Status
 
 from console.accounts.roles import Ability
-from console.api import Listing, Needs, Paging
+from console.api import Listing, Needs, Paging, etags
+from console.api.etags import IfMatch
 from console.connections.api import VerdictOut
 from console.pages import Request
 from console.paging import page_of
@@ -51,19 +53,21 @@ def add_rule(request: Request, body: RuleDocument) -> Status[RuleDocument]:
 
 
 @router.get("/alert-rules/{int:rule_id}", response=RuleDocument)
-def get_rule(request: Request, rule_id: int) -> RuleDocument:
-    return _shown(rules.numbered(rule_id))
+def get_rule(request: Request, response: HttpResponse, rule_id: int) -> RuleDocument:
+    return _tagged(response, rules.numbered(rule_id))
 
 
 @router.put("/alert-rules/{int:rule_id}", auth=Needs(Ability.BUILD), response=RuleDocument)
-def replace_rule(request: Request, rule_id: int, body: RuleDocument) -> RuleDocument:
-    return _shown(rules.save(rule_id, body, by=request.user))
+def replace_rule(
+    request: Request, response: HttpResponse, rule_id: int, body: RuleDocument, if_match: IfMatch
+) -> RuleDocument:
+    return _tagged(response, rules.save(rule_id, body, by=request.user, seen=etags.seen(if_match)))
 
 
 @router.delete("/alert-rules/{int:rule_id}", auth=Needs(Ability.BUILD), response={204: None})
-def delete_rule(request: Request, rule_id: int) -> Status[None]:
+def delete_rule(request: Request, rule_id: int, if_match: IfMatch) -> Status[None]:
     """Its alerts go with it."""
-    rules.delete(rule_id, by=request.user)
+    rules.delete(rule_id, by=request.user, seen=etags.seen(if_match))
     return Status(204, None)
 
 
@@ -71,6 +75,11 @@ def delete_rule(request: Request, rule_id: int) -> Status[None]:
 def test_rule(request: Request, rule_id: int) -> Any:
     """Sends a test message now. If that fails, the reply is still 200, with `ok` false and the cause."""
     return rules.test(rules.numbered(rule_id), by=request.user)._asdict()
+
+
+def _tagged(response: HttpResponse, rule: Rule) -> RuleDocument:
+    etags.tag(response, rules.snapshot(rule))
+    return _shown(rule)
 
 
 def _shown(rule: Rule) -> RuleDocument:

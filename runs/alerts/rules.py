@@ -14,6 +14,7 @@ from console.errors import Invalid, NotFound
 from console.integrations import deployments, drafts
 from console.integrations.labels.models import Label, key_of
 from console.integrations.models import Integration
+from console.locking import Seen, Snapshot
 from console.validation import Code, Document, Name, Remark
 from runs.alerts import delivery, destinations, messages, sending, streaks
 from runs.alerts.findings import MOST_ENDING_DAYS
@@ -53,6 +54,10 @@ def numbered(rule_id: int) -> Rule:
     raise NotFound(f"There is no alert rule with the id {rule_id}.")
 
 
+def snapshot(rule: Rule) -> Snapshot:
+    return Snapshot(rule.document(), str(rule), ["alert_rule.add", "alert_rule.edit"])
+
+
 def editable(rule_id: int, by: User) -> Rule:
     rule = numbered(rule_id)
     grants.require_use(by, [rule.destination.connection.code])
@@ -60,10 +65,10 @@ def editable(rule_id: int, by: User) -> Rule:
 
 
 @transaction.atomic
-def save(rule_id: int | None, document: RuleDocument, *, by: User) -> Rule:
+def save(rule_id: int | None, document: RuleDocument, *, by: User, seen: Seen = None) -> Rule:
     """Adds a rule, or replaces the one with this id. Its unsent alerts follow it to a new destination."""
     integration, label = _scope(document)
-    rule = Rule() if rule_id is None else _locked(rule_id, by)
+    rule = Rule() if rule_id is None else _locked(rule_id, by, seen)
     before = rule.document() if rule.pk else {}
     rule.integration, rule.label = integration, label
     rule.destination = destinations.chosen(document.connection, document.to, by=by)
@@ -79,8 +84,8 @@ def save(rule_id: int | None, document: RuleDocument, *, by: User) -> Rule:
 
 
 @transaction.atomic
-def delete(rule_id: int, *, by: User) -> None:
-    rule = _locked(rule_id, by)
+def delete(rule_id: int, *, by: User, seen: Seen = None) -> None:
+    rule = _locked(rule_id, by, seen)
     trail.record(by, "alert_rule.delete", rule, before=rule.document())
     rule.delete()
 
@@ -95,9 +100,11 @@ def test(rule: Rule, *, by: User) -> Verdict:
     return Verdict(attempt.ok, attempt.detail or attempt.outcome)
 
 
-def _locked(rule_id: int, by: User) -> Rule:
+def _locked(rule_id: int, by: User, seen: Seen) -> Rule:
     Rule.objects.select_for_update(no_key=True).filter(pk=rule_id).exists()
-    return editable(rule_id, by)
+    rule = editable(rule_id, by)
+    snapshot(rule).require(seen)
+    return rule
 
 
 def _scope(document: RuleDocument) -> tuple[Integration | None, Label | None]:

@@ -1,5 +1,7 @@
 """The Alerts pages."""
 
+from functools import partial
+
 from django.conf import settings
 from django.db.models.functions import Lower
 from django.http import HttpResponse
@@ -10,6 +12,7 @@ from django.views.decorators.http import require_POST
 from console.accounts.access import requires
 from console.accounts.roles import Ability
 from console.connections import grants
+from console.edit_forms import edit_form
 from console.forms import Form
 from console.pages import Request, done, posted
 from console.paging import page_of
@@ -49,10 +52,11 @@ def list_rules(request: Request) -> HttpResponse:
 @requires(Ability.BUILD)
 def edit(request: Request, rule_id: int | None = None) -> HttpResponse:
     rule = None if rule_id is None else rules.editable(rule_id, request.user)
-    form = RuleForm(posted(request), rule, request.user)
+    make = partial(RuleForm, rule=rule, user=request.user)
+    form = edit_form(request, make, rules.snapshot(rule)) if rule else make(posted(request))
     if form.is_valid():
         with form.showing_refusals():
-            saved = rules.save(rule_id, form.document(), by=request.user)
+            saved = rules.save(rule_id, form.document(), by=request.user, seen=form.seen)
             return done(request, f"Saved {saved.name}.", reverse("alert-rules"))
     return render(request, "alerts/edit.html", {"form": form, "rule": rule})
 
