@@ -31,12 +31,13 @@ def installation(tmp_path, either_database):
 
 @pytest.fixture
 def page(browser, installation):
-    """A tab on the installation. A script error or a breach of the Content-Security-Policy fails the test."""
+    """A tab on the installation. A script error, a failed swap or a breach of the Content-Security-Policy fails the test."""
     faults = []
     with browser.new_context(base_url=installation.url, viewport={"width": 1360, "height": 900}) as context:
         context.set_default_timeout(15_000)
         expect.set_options(timeout=15_000)
         context.on("weberror", lambda error: faults.append(error.error))
         context.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        context.on("console", lambda message: "htmx:swapError" in message.text and faults.append(message.text))
         yield context.new_page()
     assert faults == []

@@ -1,6 +1,9 @@
+from base64 import b64encode
+
 from playwright.sync_api import expect
 
 from tests.browser.acts import choose, press, sign_in
+from tests.support.web import WebServer
 
 
 def test_an_administrator_adds_mends_tests_and_deletes_a_connection(installation, page, tmp_path):
@@ -34,3 +37,37 @@ def test_an_administrator_adds_mends_tests_and_deletes_a_connection(installation
     choose(page, "Finance ERP", "Delete")
     press(page, "Delete")
     expect(page.get_by_text("No connections yet")).to_be_visible()
+
+
+def test_a_typed_secret_outlasts_a_fault_and_someone_elses_change(installation, page):
+    api = installation.administrator()
+    with WebServer() as server:
+        server.on("*", "ok")
+        web = {"type": "http", "base_url": server.url, "auth": {"kind": "basic", "username": "ops", "password": "old"}}
+        api.put("/connections/web", web | {"granted_to": {"roles": ["ServiceUser"]}})
+        sign_in(page)
+        page.wait_for_url(lambda url: "sign-in" not in url)
+        page.goto("/connections/web/")
+        page.get_by_label("Password", exact=True).fill("new")
+        page.get_by_label("Name", exact=True).fill("")
+        page.get_by_role("button", name="Save", exact=True).click()
+        expect(page.get_by_text("This field is required.")).to_be_visible()
+
+        page.get_by_label("Name", exact=True).fill("Payroll service")
+        api.put("/connections/web", web)
+        page.get_by_role("button", name="Save", exact=True).click()
+        expect(page.get_by_text("You changed this elsewhere")).to_be_in_viewport()
+        expect(page.get_by_label("ServiceUser")).not_to_be_checked()
+        page.get_by_role("button", name="Save and test").click()
+        expect(page.get_by_text("The test passed.")).to_be_visible()
+        api.post("/connections/web/test")
+        assert server.requests[-1].headers["Authorization"] == "Basic " + b64encode(b"ops:new").decode()
+    assert api.get("/connections/web")["granted_to"]["roles"] == []
+
+    page.goto("/users/")
+    page.get_by_role("button", name="Add user").click()
+    page.get_by_label("User name").fill("cy")
+    page.get_by_label("Password").fill("typed only once")
+    press(page, "Add user")
+    press(page, "Go on without a role")
+    expect(page.get_by_text("Added cy.")).to_be_visible()
