@@ -76,17 +76,11 @@ def list_runtimes(request: Request, paging: Query[Paging]) -> dict[str, Any]:
 
 
 @router.put("/runtimes/{code}", response=RuntimeDocument)
-<<<<<<< ours
 def save_runtime(
     request: Request, response: HttpResponse, code: str, if_match: IfMatch, body: RuntimeDocument = RuntimeDocument()
 ) -> dict[str, Any]:
-    """Give a test runtime `own_settings_only`, so that it never falls back on a connection's main settings."""
-    return _tagged(response, saving.save(code, body, by=request.user, seen=etags.seen(if_match)))
-=======
-def save_runtime(request: Request, code: str, body: RuntimeDocument = RuntimeDocument()) -> dict[str, Any]:
     """A new runtime never falls back on a connection's main settings, unless `own_settings_only` is false."""
-    return saving.document_of(saving.save(code, body, by=request.user))
->>>>>>> theirs
+    return _tagged(response, saving.save(code, body, by=request.user, seen=etags.seen(if_match)))
 
 
 @router.get("/runtimes/{code}", auth=viewer, response=RuntimeDocument)
