@@ -5,12 +5,12 @@ from http import HTTPStatus
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost, RequestDataTooBig
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
 from console.audit import attempts
+from console.db_errors import is_outage
 from console.errors import Forbidden, Invalid, NotFound, Refusal, TooLarge
 
 MAX_QUERY_VALUE = 10_000  # SQLite can't search for more than 50,000 bytes.
@@ -95,7 +95,7 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if isinstance(sys.exception(), OperationalError | InterfaceError):
+    if is_outage(sys.exception()):
         return reply(request, _Unavailable("Tickwell's database does not answer. Try again in a moment."))
     return reply(request, _Broken("Something went wrong in Tickwell. The server's log has the cause."))
 

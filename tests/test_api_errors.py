@@ -46,6 +46,13 @@ def test_a_database_that_does_not_answer_is_a_503(api):
         assert "database does not answer" in api.get("/runs", status=503)["detail"]
 
 
+@pytest.mark.parametrize("statement", ["select 1 from nowhere", "selec"])
+def test_a_statement_that_the_database_refuses_is_no_outage(api, statement):
+    api.client.raise_request_exception = False
+    with connection.execute_wrapper(lambda execute, sql, params, *rest: execute(statement, None, *rest)):
+        assert "Something went wrong" in api.get("/runs", status=500)["detail"]
+
+
 def test_no_two_schemas_in_the_docs_share_a_name(client, monkeypatch):
     """The later one would silently stand for both."""
     add, clashes = OpenAPISchema.add_schema_definitions, set()
