@@ -1,13 +1,18 @@
 """What steps and the designer need from a database connection. Everything here fails by raising StepError."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from datetime import timedelta
 from typing import Any, Literal, NamedTuple, Protocol
 
 from console.flows.batches import Batch
 from console.flows.host import Control
+from console.flows.values import Record
 
-Kind = Literal["text", "integer", "decimal", "float", "boolean", "datetime", "date", "json", "binary", "other"]
+Kind = Literal[
+    "text", "integer", "decimal", "float", "boolean", "datetime", "date", "time", "uuid", "json", "binary", "other"
+]
+Difference = Literal["case", "accents", "padding"]
 
 
 class Column(NamedTuple):
@@ -17,6 +22,14 @@ class Column(NamedTuple):
     length: int | None = None  # the most characters that it holds
     scale: int | None = None  # the most digits after the point, of a number or of a time's seconds
     zoned: bool = False  # it holds a moment, and not what a clock showed
+    digits: int | None = None  # the most digits of a decimal, those after the point included
+    single: bool = False  # it is floating point of 32 bits
+    choices: tuple[str, ...] = ()  # the only texts that it holds
+    encoding: str = ""  # if it lacks some characters, and the database would put others in their place
+    ignores: frozenset[Difference] = frozenset()  # what doesn't tell two of its texts apart
+    stamped: bool = False  # its default is the time on the server's clock
+    item: "Column | None" = None  # of an array
+    declared: str = ""  # the database's own name for its type, in capitals
 
 
 class Rows(NamedTuple):
@@ -32,7 +45,22 @@ class Refused(NamedTuple):
     detail: str
 
 
-Write = Callable[[Batch], list[Refused]]
+class Lag(NamedTuple):
+    """How far the server's clock is behind the connection's zone, for a column of times that have no zone."""
+
+    behind: timedelta
+    column: Column
+
+
+class Write(Protocol):
+    def __call__(self, batch: Batch) -> list[Refused]:
+        """Of two records with one key, the later wins."""
+
+    def keys(self, batch: Batch) -> Sequence[Hashable]:
+        """For each record, a value that is equal where the table takes the keys to be. None for a key it can't hold."""
+
+    def fitted(self, batch: Batch) -> list[Record]:
+        """The records as the table would hold them, by column. A value that doesn't fit stays as it is."""
 
 
 class Database(Protocol):
@@ -47,6 +75,9 @@ class Database(Protocol):
 
     def checking(self, table: str, key: Sequence[str]) -> Write:
         """Writes nothing, and so finds only the records whose values don't fit their columns."""
+
+    def lags(self, sql: str) -> Mapping[str, Lag]:
+        """By name, the binds from which a query reads on, and which may be later than what the server stamps now."""
 
     def tables(self) -> list[str]:
         """The tables and views. Those outside the default schema are named `schema.table`."""

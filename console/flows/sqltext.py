@@ -30,6 +30,7 @@ class Statement:
     pieces: tuple[str, ...]  # the text around the binds
     binds: tuple[str, ...]
     words: tuple[str, ...]  # in lower case, with ";" between statements
+    code: tuple[str, ...]  # the pieces, at the same length, with comments blank and each string a lone '
 
     def render(self, mark: Callable[[int], str], escape: Callable[[str], str] = str) -> str:
         """The statement with `mark(n)` in the place of its nth bind, counting from 1."""
@@ -39,17 +40,23 @@ class Statement:
 
 @lru_cache(maxsize=256)
 def read(sql: str, dialect: str) -> Statement:
-    pieces, binds, words, start = [], [], [], 0
+    spans, binds, words, start, code = [], [], [], 0, list(sql)
     for token in _tokens(sql, dialect):
         if token["bind"]:
-            pieces.append(sql[start : token.start()])
+            spans.append(slice(start, token.start()))
             binds.append(token["bind"])
             start = token.end()
         elif token["word"]:
             words.append(token["word"].lower())
+        elif token[0][0] not in '"`[':
+            end = _comment_end(sql, token.end(), dialect) if token["comment"] else token.end()
+            mark = "" if token[0][0] in "/-#" else "'"
+            code[token.start() : end] = mark.ljust(end - token.start())
     while words[-1:] == [";"]:
         words.pop()
-    return Statement((*pieces, sql[start:]), tuple(binds), tuple(words))
+    spans.append(slice(start, None))
+    pieces = tuple(sql[span] for span in spans)
+    return Statement(pieces, tuple(binds), tuple(words), tuple("".join(code[span]) for span in spans))
 
 
 def certain_binds(sql: str) -> set[str]:

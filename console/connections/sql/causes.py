@@ -13,6 +13,7 @@ DUPLICATE = Cause("Another row already has a value that must be unique.", of_rec
 REQUIRED = Cause("A column that needs a value got none.", of_record=True)
 REFERENCE = Cause("It would leave a row that refers to one that doesn't exist.", of_record=True)
 RULE = Cause("It breaks one of the table's rules.", of_record=True)
+GENERATED = Cause("It gives a value to a column whose values the database makes itself.", of_record=True)
 TOO_LONG = Cause("A value is too long for its column.", of_record=True)
 TOO_BIG = Cause("A number is too large for its column.", of_record=True)
 BAD_VALUE = Cause("A value is not of the kind that the database expects.", of_record=True)
@@ -30,6 +31,16 @@ NO_DATABASE = Cause("The server has no such database, or the user may not open i
 UNREACHABLE = Cause("The database server can't be reached.", of_connection=True)
 SILENT = Cause("The database server did not answer in time.", of_connection=True)
 LOST = Cause("The connection to the database was lost.", of_connection=True)
+
+
+class Fault(NamedTuple):
+    """Why some rows were not written."""
+
+    cause: Cause
+    detail: str = ""
+
+
+NO_ROW = Fault(Cause("No row has that key.", of_record=True))
 
 
 def quoting(said: str) -> Cause:

@@ -2,20 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from datetime import UTC, tzinfo
 from itertools import count
 from threading import Event, Thread
 from typing import TYPE_CHECKING, Any, ClassVar
 from zoneinfo import ZoneInfo
 
 from console.connections.sql import addresses, causes, reading
-from console.connections.sql.causes import Cause
+from console.connections.sql.causes import Cause, Fault
+from console.connections.sql.clocks import Clock
 from console.connections.sql.fitting import Fitter
 from console.connections.sql.writing import Checker, Writer
 from console.flows import sqltext
 from console.flows.batches import BATCH_SIZE, Batch
-from console.flows.database import Column, Rows, Write
+from console.flows.database import Column, Lag, Rows, Write
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.sqltext import Statement
@@ -41,11 +43,16 @@ class Driver(ABC):
     def __init__(self, settings: "DatabaseConnection") -> None:
         self.settings = settings
         self.url = addresses.parsed(settings.url)
-        self.zone = ZoneInfo(settings.time_zone)
-        self.fitter = self.fitter_class(self.zone)
+        self.use_zone(settings.time_zone or "UTC")
+        self.clock: Clock | None = None  # the server's, when the connection was opened
         self.raw: Any = None  # the library's own connection
         self.errors: tuple[type[Exception], ...] = ()
         self.cancelled = False
+
+    def use_zone(self, name: str) -> None:
+        self.zone_name = name
+        self.zone: tzinfo = UTC if name == "UTC" else ZoneInfo(name)
+        self.fitter = self.fitter_class(self.zone)
 
     # What steps call
 
@@ -78,6 +85,9 @@ class Driver(ABC):
     def checking(self, table: str, key: Sequence[str]) -> Write:
         with self._explaining():
             return Checker(self, table, key)
+
+    def lags(self, sql: str) -> Mapping[str, Lag]:
+        return {}
 
     def tables(self) -> list[str]:
         with self._explaining():
@@ -124,6 +134,10 @@ class Driver(ABC):
     def mark(self, number: int) -> str:
         """What stands for a statement's nth value."""
 
+    def server_zone(self) -> ZoneInfo | None:
+        """The zone that the server keeps, if that can be told."""
+        return None
+
     def escape(self, sql: str) -> str:
         """Keeps the library from taking any of this text for a mark."""
         return sql
@@ -151,6 +165,9 @@ class Driver(ABC):
             yield cursor, [None] * len(cursor.description or ())
         finally:
             cursor.close()
+
+    def fetch(self, cursor: Any) -> Sequence[Sequence[Any]]:
+        return cursor.fetchmany(BATCH_SIZE)  # type: ignore[no-any-return]
 
     def change(self, statement: Statement, values: list[Any]) -> int:
         self.run(self.begin_writing)
@@ -185,29 +202,54 @@ class Driver(ABC):
         changes = ", ".join(f"{self.quote(name)} = excluded.{self.quote(name)}" for name in names if name not in key)
         return f"ON CONFLICT ({', '.join(map(self.quote, key))}) DO {f'UPDATE SET {changes}' if changes else 'NOTHING'}"
 
-    def insert(self, table: str, rows: Batch, key: list[str]) -> tuple[str, str] | None:
-        """Writes all the rows, or none of them and returns the cause and its detail."""
-        save, undo, release = self.savepoint
-        fault = None
-        self.run(save)
-        try:
-            self.run(*self.insertion(table, rows, key))
-        except self.errors as error:
-            if not (cause := self._cause(error)).of_record:
-                raise
-            fault = cause.words, self._detail(cause, error)
-            try:
-                self.run(undo)
-            except self.errors:
-                raise error from None  # it took the whole transaction with it
-        self.run(release)
-        return fault
+    def updating(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
+        """One statement that updates the row with each of the keys, and adds none."""
+        given = {name: f"given.column{number}" for number, name in enumerate(rows.fields, 1)}
+        changes = ", ".join(f"{self.quote(name)} = {given[name]}" for name in changing(rows, key))
+        same = " AND ".join(f"target.{self.quote(name)} = {given[name]}" for name in key)
+        source, values = self.source_of_update(table, rows)
+        return f"UPDATE {self.quote_table(table)} AS target SET {changes} FROM ({source}) AS given WHERE {same}", values
+
+    def source_of_update(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
+        """As `source_of`, for columns called column1, column2 and so on."""
+        return self.source_of(table, rows)
+
+    def insert(self, table: str, rows: Batch, key: list[str]) -> Fault | None:
+        """Writes all the rows, or none of them."""
+        return self._all_or_none(lambda: self.insert_rows(table, rows, key))
+
+    def update(self, table: str, rows: Batch, key: list[str]) -> Fault | None:
+        """Updates a row for each of these, or none."""
+        return self._all_or_none(lambda: causes.NO_ROW if self.update_rows(table, rows, key) < len(rows) else None)
+
+    def insert_rows(self, table: str, rows: Batch, key: list[str]) -> None:
+        self.run(*self.insertion(table, rows, key))
+
+    def update_rows(self, table: str, rows: Batch, key: list[str]) -> int:
+        return int(self.run(*self.updating(table, rows, key)).rowcount)
 
     def failure(self, error: Exception, cause: Cause) -> StepError:
         mended_in = self.settings.code if cause.of_connection else ""
         return StepError(cause.words, detail=self._detail(cause, error), connection=mended_in)
 
     # What those are built on
+
+    def _all_or_none(self, write: Callable[[], Fault | None]) -> Fault | None:
+        save, undo, release = self.savepoint
+        self.run(save)
+        try:
+            if fault := write():
+                self.run(undo)
+        except self.errors as error:
+            if not (cause := self._cause(error)).of_record:
+                raise
+            fault = Fault(cause, self._detail(cause, error))
+            try:
+                self.run(undo)
+            except self.errors:
+                raise error from None  # it took the whole transaction with it
+        self.run(release)
+        return fault
 
     def _require_query(self, statement: Statement) -> None:
         if ";" in statement.words:
@@ -231,7 +273,7 @@ class Driver(ABC):
     def _batches(
         self, cursor: Any, fields: list[str], first: list[reading.Convert | None], control: Control
     ) -> Iterator[Batch]:
-        while rows := cursor.fetchmany(BATCH_SIZE):
+        while rows := self.fetch(cursor):
             control.check()
             yield reading.table(fields, rows, first, self.zone)
 
@@ -290,6 +332,11 @@ class Driver(ABC):
     def _detail(self, cause: Cause, error: Exception) -> str:
         said = "" if isinstance(error, UnicodeError) else self.settings.redact(self.said(error))[:1000].rstrip(".")
         return "" if said in cause.words else f"{cause.words} {causes.quoting(said).words}"
+
+
+def changing(rows: Batch, key: list[str]) -> list[str]:
+    """The columns that an UPDATE sets. It needs one, even when records hold nothing but their key."""
+    return [name for name in rows.fields if name not in key] or key[:1]
 
 
 def row_by_row(rows: Batch) -> list[Any]:

@@ -4,16 +4,19 @@ import re
 from base64 import b64decode
 from collections.abc import Callable, Sequence, Set
 from datetime import date, datetime, time, tzinfo
-from decimal import Decimal
+from decimal import Context, Decimal, Inexact, InvalidOperation
+from functools import cache
 from itertools import repeat
 from math import isfinite
 from types import NoneType
 from typing import Any
+from uuid import UUID
 
+from console.connections.sql.reading import shortest_single
 from console.flows.columns import on_filled, read_numbers, read_times
 from console.flows.database import Column, Kind
 from console.flows.errors import RecordError
-from console.flows.numbers import EXACT, read_number
+from console.flows.numbers import EXACT, MAX_DIGITS, read_number
 from console.flows.values import NUMBERS, as_json, as_text, read_boolean, types_in
 from console.times import in_zone, parse_time
 
@@ -33,6 +36,10 @@ _READERS: dict[Kind, Callable[[Sequence[Any]], Sequence[Any] | None]] = {
     "date": read_times,
 }
 _EXACT_IN_FLOAT = 2**53
+_EXACT_IN_SINGLE = 2**24
+_TIME_OF_DAY = re.compile(r"-?\d{1,3}:\d\d(?::\d\d(?:\.(?P<fraction>\d+))?)?(?P<rest>.*)", re.DOTALL)
+_SIZES = re.compile(r"\(\s*(\d+)\s*(?:,\s*(-?\d+)\s*)?\)")
+_NEVER = datetime.max.replace(second=0, microsecond=0)
 
 
 class Unfit(Exception):
@@ -76,9 +83,13 @@ class Fitter:
             return None
         if column.length and max(map(len, filter(None, values)), default=0) > column.length:
             return None
-        if column.kind == "decimal" and column.scale is not None and not _within_scale(values, column.scale):
+        if column.choices and not {None, *column.choices}.issuperset(values):
             return None
-        return on_filled(_floats, values) if column.kind == "float" else values
+        if column.encoding and not _encodable("".join(filter(None, values)), column.encoding):
+            return None
+        if column.scale is not None and not _within_scale(values, column.scale, column.digits):
+            return None
+        return on_filled(lambda numbers: _floats(numbers, column), values) if column.kind == "float" else values
 
     def bind(self, value: Any) -> Any:
         if isinstance(value, datetime):
@@ -87,13 +98,19 @@ class Fitter:
 
     def clock(self, moment: datetime) -> datetime:
         """What a clock in the connection's zone showed. A time without a zone is that already."""
-        local = in_zone(moment, self.zone) if moment.tzinfo else moment
+        # The ends of the calendar stand for "always" and "never", in whichever zone.
+        is_end = moment.year in (1, 9999) and not datetime.min < moment.replace(tzinfo=None) < _NEVER
+        local = in_zone(moment, self.zone) if moment.tzinfo and not is_end else moment
         return datetime.combine(local.date(), local.time())  # several times quicker than `replace`
 
     def to_text(self, value: Any, column: Column) -> Any:
         value = as_text(value)
         if column.length and len(value) > column.length:
             raise Unfit(f"is longer than the {column.length:,} characters that the column holds")
+        if column.choices:
+            return _choice(value, column)
+        if column.encoding and not _encodable(value, column.encoding):
+            raise Unfit("has a character that the column can't store")
         return value
 
     def to_integer(self, value: Any, column: Column) -> Any:
@@ -105,17 +122,16 @@ class Fitter:
         return int(number)
 
     def to_decimal(self, value: Any, column: Column) -> Any:
-        number = _number(value)
-        if column.scale is not None and 10**column.scale % number.as_integer_ratio()[1]:
-            raise Unfit(f"has more than the {column.scale} decimal places that the column holds, so round it first")
-        return number
+        return _scaled(_number(value), column)
 
     def to_float(self, value: Any, column: Column) -> Any:
         """A fraction is as close as such a column gets, but a whole number that changes is a different one."""
-        number = _number(value)
+        number = _scaled(_number(value), column)
         near = float(number)
-        if abs(near) >= _EXACT_IN_FLOAT and not (isfinite(near) and Decimal(repr(near)) == number):
-            raise Unfit("has more digits than the column holds")
+        if abs(near) >= (_EXACT_IN_SINGLE if column.single else _EXACT_IN_FLOAT):
+            held = shortest_single(near) if column.single else near
+            if not (isfinite(held) and Decimal(repr(held)) == number):
+                raise Unfit("has more digits than the column holds")
         return near
 
     def to_boolean(self, value: Any, column: Column) -> Any:
@@ -141,6 +157,26 @@ class Fitter:
                 return reading.date()
         raise Unfit("has a time of day, and the column holds only a date")
 
+    def to_time(self, value: Any, column: Column) -> Any:
+        """Databases would take 830 for 00:08:30, and drop a date, an offset or a fraction."""
+        if not (parts := _TIME_OF_DAY.fullmatch(text := as_text(value).strip())):
+            raise Unfit("is not a time of day, such as 08:30")
+        if column.scale is not None and len((parts["fraction"] or "").rstrip("0")) > column.scale:
+            raise Unfit("has a finer fraction of a second than the column holds")
+        if half := re.fullmatch(r"\s*([ap])\.?m\.?", parts["rest"], re.IGNORECASE):
+            hour, _, rest = text[: parts.start("rest")].partition(":")
+            if 1 <= int(hour) <= 12:
+                return f"{int(hour) % 12 + 12 * (half[1] in 'pP'):02}:{rest}"
+        if parts["rest"] and not column.zoned:
+            raise Unfit("has more than a time of day, which is all that the column holds")
+        return text.zfill(len(text) + (text[1] == ":"))
+
+    def to_uuid(self, value: Any, column: Column) -> Any:
+        try:
+            return str(UUID(as_text(value).strip()))
+        except ValueError:
+            raise Unfit("is not a UUID") from None
+
     def to_json(self, value: Any, column: Column) -> Any:
         """Text that holds a JSON object or list is that object or list. Other text is a JSON string."""
         is_json = isinstance(value, str) and value.lstrip().startswith(("{", "["))
@@ -156,16 +192,61 @@ class Fitter:
         return self.bind(value)
 
 
-def _within_scale(numbers: Sequence[Any], scale: int) -> bool:
+def sized(column: Column, declared: str) -> Column:
+    """With the sizes that a type such as decimal(12, 2) gives it."""
+    if not (sizes := _SIZES.search(declared)):
+        return column
+    if column.kind == "text":
+        return column._replace(length=int(sizes[1]) or None)
+    if column.kind == "decimal" or (column.kind == "float" and sizes[2]):
+        return column._replace(digits=int(sizes[1]), scale=int(sizes[2] or 0))
+    return column._replace(scale=int(sizes[1])) if column.kind in ("datetime", "time") else column
+
+
+def _choice(text: str, column: Column) -> str:
+    """MySQL would take a numeral for the position of a choice."""
+    if text in column.choices:
+        return text
+    if "case" in column.ignores:
+        for choice in column.choices:
+            if choice.lower() == text.rstrip(" ").lower():
+                return choice
+    raise Unfit("is not one of the choices that the column has")
+
+
+def _encodable(text: str, encoding: str) -> bool:
     try:
-        list(map(EXACT.quantize, filter(None, numbers), repeat(Decimal(1).scaleb(-scale))))
+        text.encode(encoding)
+    except UnicodeError:
+        return False
+    return True
+
+
+def _scaled(number: Decimal, column: Column) -> Decimal:
+    if column.scale is None or _within_scale([number], column.scale, column.digits):
+        return number
+    if number and number.adjusted() >= (column.digits or MAX_DIGITS) - column.scale:
+        raise Unfit("is too large for the column")
+    if column.scale < 0:
+        raise Unfit(f"is not a multiple of {10**-column.scale:,}, as the column requires, so round it first")
+    raise Unfit(f"has more than the {column.scale} decimal places that the column holds, so round it first")
+
+
+def _within_scale(numbers: Sequence[Any], scale: int, digits: int | None) -> bool:
+    try:
+        list(map(_holding(digits).quantize, filter(None, numbers), repeat(Decimal(1).scaleb(-scale))))
     except ArithmeticError:
         return False
     return True
 
 
-def _floats(numbers: Sequence[Any]) -> list[float] | None:
-    bound = _EXACT_IN_FLOAT - 1
+@cache
+def _holding(digits: int | None) -> Context:
+    return Context(digits, traps=[Inexact, InvalidOperation]) if digits else EXACT
+
+
+def _floats(numbers: Sequence[Any], column: Column) -> list[float] | None:
+    bound = (_EXACT_IN_SINGLE if column.single else _EXACT_IN_FLOAT) - 1
     return list(map(float, numbers)) if -bound < min(numbers) <= max(numbers) < bound else None
 
 

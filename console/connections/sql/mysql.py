@@ -1,10 +1,13 @@
 """MySQL and MariaDB."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, date, datetime, tzinfo
+from functools import cached_property
 from types import NoneType
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import msgspec
 import pymysql
@@ -13,17 +16,21 @@ from sqlalchemy import types
 from sqlalchemy.dialects import mysql
 
 from console import exactjson
-from console.connections.sql import causes
-from console.connections.sql.causes import Cause
-from console.connections.sql.driver import CONNECT_SECONDS
-from console.connections.sql.fitting import Fitter
+from console.connections.sql import causes, clocks
+from console.connections.sql.causes import Cause, Fault
+from console.connections.sql.clocks import Clock
+from console.connections.sql.driver import CONNECT_SECONDS, changing
+from console.connections.sql.fitting import Fitter, Unfit
+from console.connections.sql.mysql_binary import Prepared
+from console.connections.sql.offsets import AtOffset
 from console.connections.sql.reading import Convert
-from console.connections.sql.server import Server, original, sever
+from console.connections.sql.server import original, sever
 from console.flows.batches import Batch
-from console.flows.database import Column
+from console.flows.database import Column, Difference
 from console.flows.errors import StepError
 from console.flows.sqltext import Statement
-from console.flows.values import types_in
+from console.flows.values import as_text, types_in
+from console.times import in_zone
 
 _CAUSES = {
     number: cause
@@ -35,6 +42,8 @@ _CAUSES = {
         causes.TOO_LONG: [1153, 1406],
         causes.TOO_BIG: [1264, 1690],
         causes.BAD_VALUE: [1265, 1292, 1366, 1367, 1411, 3140],
+        causes.BAD_TEXT: [1977],
+        causes.GENERATED: [1906, 3105],
         causes.SYNTAX: [1064],
         causes.READ_ONLY: [1290, 1792],
         causes.LOCKED: [1205, 1213],
@@ -48,19 +57,46 @@ _ABOUT_THE_SQL = {1044, 1046, 1049, 1050, 1052, 1054, 1055, 1136, 1142, 1143, 11
 _TOO_MANY_ROWS = 1242
 _HURRIED = {"connect_timeout": 1, "read_timeout": 1}
 _MOST_CHARACTERS = 1_000_000  # in one statement, which keeps it under the smallest usual max_allowed_packet
-_CLOCKS = {"now", "curdate", "curtime", "sysdate", "current_date", "current_time", "current_timestamp", "call"}
+# With these, or with a date in a string, the server works out a time's date or hour in the session's zone.
+_CALENDAR = {
+    *("adddate", "cast", "concat", "convert", "convert_tz", "date", "date_add", "date_format", "date_sub", "datediff"),
+    *("day", "dayname", "dayofmonth", "dayofweek", "dayofyear", "extract", "from_unixtime", "hour", "interval"),
+    *("last_day", "month", "monthname", "quarter", "str_to_date", "subdate", "time", "timediff", "timestampadd"),
+    *("timestampdiff", "to_days", "unix_timestamp", "week", "weekday", "weekofyear", "year", "yearweek"),
+}
+_DATE_IN_STRING = re.compile(r"['\"]\d{4}-\d")
+_NO_DATE = re.compile(r"0000-00-00[ 0:.]*")
+_YEARS = range(1901, 2156)
+_WITHOUT_ACCENTS = re.compile(r"utf.*_(general|unicode|520|ai)(_nopad)?_c[is]")
 _BINARY = (mysql.TINYBLOB, mysql.MEDIUMBLOB, mysql.LONGBLOB)
 
 
 class MySQLFitter(Fitter):
     session_zone: tzinfo  # in which the server reads and shows TIMESTAMP columns
 
+    def fit_at_once(self, values: Sequence[Any], column: Column) -> Sequence[Any] | None:
+        return None if column.declared in ("YEAR", "SET") else super().fit_at_once(values, column)
+
     def to_datetime(self, value: Any, column: Column) -> Any:
         moment = super().to_datetime(value, column)
-        return moment.astimezone(self.session_zone) if column.zoned else moment
+        return in_zone(moment, self.session_zone) if column.zoned else moment
+
+    def to_integer(self, value: Any, column: Column) -> Any:
+        if column.declared in ("BOOLEAN", "BIT") and type(value) is str and value.strip().isalpha():
+            return int(self.to_boolean(value, column))
+        number = super().to_integer(value, column)
+        if column.declared == "YEAR" and number and number not in _YEARS:
+            raise Unfit("is not a year from 1901 to 2155, written in full")
+        return number
+
+    def to_text(self, value: Any, column: Column) -> Any:
+        if column.declared != "SET":
+            return super().to_text(value, column)
+        members = value if isinstance(value, list) else filter(None, as_text(value).split(","))
+        return ",".join([Fitter.to_text(self, member, column) for member in members])
 
 
-class MySQL(Server):
+class MySQL(AtOffset):
     dialect = "mysql"
     fitter_class = MySQLFitter
     fitter: MySQLFitter
@@ -69,20 +105,38 @@ class MySQL(Server):
     # The library's connect_timeout ends at the TCP handshake, so reads have a timeout until the session is set up.
     options = {"connect_timeout": CONNECT_SECONDS, "read_timeout": CONNECT_SECONDS, "charset": "utf8mb4"}
 
+    def read_clock(self) -> Clock:
+        now, offset, zone, system = self.run(
+            "SELECT NOW(), TIME_FORMAT(TIMEDIFF(NOW(), UTC_TIMESTAMP()), '%%H:%%i'), @@time_zone, @@system_time_zone"
+        ).fetchone()
+        return Clock(datetime.fromisoformat(f"{now}{'+' * (offset[0] != '-')}{offset}"), zone, system)
+
+    def server_zone(self) -> ZoneInfo | None:
+        return clocks.named(self.clock.zone, self.clock) or clocks.matching(self._offsets, self.clock)
+
+    def _offsets(self, moments: Sequence[datetime]) -> list[int]:
+        given = " UNION ALL ".join(f"SELECT TIMESTAMP '{moment:%F %T}' AS at" for moment in moments)
+        sql = f"SELECT at, TIMESTAMPDIFF(SECOND, at, CONVERT_TZ(at, '+00:00', %s)) FROM ({given}) AS given"
+        found = dict(self.run(sql, [self.clock.zone]).fetchall())
+        return [found[moment.replace(tzinfo=None)] for moment in moments]
+
     def prepare(self) -> None:
         self.raw.decoders.pop(FIELD_TYPE.TIME, None)
+        # At each of the last three limits the server would cut a result short, and at most warn of it.
         self.run(
             "SET sql_mode = CONCAT(REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', ''),"
-            " ',STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'), net_write_timeout = 3600"
+            " ',STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'), net_write_timeout = 3600,"
+            " sql_select_limit = 18446744073709551615, group_concat_max_len = 1073741824"
+            " /*M!100202 , max_recursive_iterations = 4294967295 */"
         )
-        self.fitter.session_zone = self.zone
-        try:
-            self.run("SET time_zone = %s", ["+00:00" if self.zone.key == "UTC" else self.zone.key])
-            self.knows_zone = True
-        except pymysql.OperationalError:
-            self.knows_zone = False
-            self._keep_offset_of([])
+        self._zone_set = self.clock.zone
+        self.use_present_offset()
         self.raw._read_timeout = None
+
+    def set_zone(self, zone: str) -> None:
+        if zone != self._zone_set:
+            self.run("SET time_zone = %s", [zone])
+            self._zone_set = zone
 
     def product(self) -> str:
         return f"{'MariaDB' if 'MariaDB' in self.raw.get_server_info() else 'MySQL'} {self.version()}"
@@ -118,43 +172,67 @@ class MySQL(Server):
 
     @contextmanager
     def streaming(self, statement: Statement, values: list[Any]) -> Iterator[tuple[Any, list[Convert | None]]]:
-        self._keep_offset_of(values, statement)
+        values = self._in_session(statement, values)
         self.run(self.begin_reading)
-        cursor = self.run(self.render(statement), values, self.raw.cursor(pymysql.cursors.SSCursor))
-        readers: dict[int, Convert] = {
-            FIELD_TYPE.JSON: exactjson.decode,
-            FIELD_TYPE.BIT: int.from_bytes,
-            FIELD_TYPE.TIMESTAMP: self._in_session_zone,
-        }
-        try:
-            yield cursor, [readers.get(column[1]) for column in cursor.description or ()]
-        finally:
-            with suppress(pymysql.Error, OSError):
-                if self.raw.open and self.raw._result and self.raw._result.unbuffered_active:
-                    self.cancel()  # or closing would read all the remaining rows
-                cursor.close()
+        sql = self.render(statement)
+        with closing(Prepared(self.raw, self.cursor().mogrify(sql, values))) as prepared:
+            if prepared.loses_digits_as_text:
+                cursor = prepared.execute()
+            else:
+                cursor = self.run(sql, values, self.raw.cursor(pymysql.cursors.SSCursor))
+            readers: dict[int, Convert] = {
+                FIELD_TYPE.JSON: exactjson.decode,
+                FIELD_TYPE.BIT: int.from_bytes,
+                FIELD_TYPE.DATE: _dated,
+                FIELD_TYPE.DATETIME: _dated,
+                FIELD_TYPE.TIMESTAMP: self._moment,
+            }
+            try:
+                yield cursor, [readers.get(column[1]) for column in cursor.description or ()]
+            finally:
+                with suppress(pymysql.Error, OSError):
+                    if self.raw.open and self.raw._result and self.raw._result.unbuffered_active:
+                        self.cancel()  # or closing would read all the remaining rows
+                    cursor.close()
 
     def change(self, statement: Statement, values: list[Any]) -> int:
-        self._keep_offset_of(values, statement)
+        values = self._in_session(statement, values)
         # Closing reads a procedure's further results, among which its error may be.
         with closing(self.run(self.render(statement), values)) as cursor:
             return 0 if cursor.description else int(cursor.rowcount)
 
     def check_target(self, table: str, key: list[str]) -> None:
         super().check_target(table, key)
-        self._keep_offset_of([])
+        self.use_present_offset()
+        self.fitter.session_zone = self.session_zone
+        self._texts = {column.name for column in self.describe(table) if column.kind == "text"}
         engine = self.inspector.get_table_options(*self.locate(table)).get("mysql_engine", "")
         if engine.lower() in ("myisam", "aria", "memory", "csv", "archive"):
             raise StepError(f"The table “{table}” is stored by {engine}, which can't undo half a write. Use InnoDB.")
 
-    def insert(self, table: str, rows: Batch, key: list[str]) -> tuple[str, str] | None:
-        if len(rows) > 1 and sum(_characters(rows.column(name)) for name in rows.fields) > _MOST_CHARACTERS:
-            return causes.TOO_LONG.words, ""  # so that it comes again in halves
+    def insert(self, table: str, rows: Batch, key: list[str]) -> Fault | None:
+        if _is_too_long(rows):
+            return Fault(causes.TOO_LONG)
         self.upserting = True
         try:
             return super().insert(table, rows, key)
         finally:
             self.upserting = False
+
+    def update(self, table: str, rows: Batch, key: list[str]) -> Fault | None:
+        return Fault(causes.TOO_LONG) if _is_too_long(rows) else super().update(table, rows, key)
+
+    def updating(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
+        """The first SELECT finds no row, but gives a key's text its column's collation."""
+        target, quoted = self.quote_table(table), {name: self.quote(name) for name in rows.fields}
+        typed = ", ".join(
+            quoted[name] if name in key and name in self._texts else f"NULL AS {quoted[name]}" for name in quoted
+        )
+        literals = zip(*(self._literals(rows.column(name)) for name in quoted), strict=True)
+        given = " UNION ALL SELECT ".join([f"SELECT {typed} FROM {target} WHERE FALSE", *map(",".join, literals)])
+        same = " AND ".join(f"target.{quoted[name]} = given.{quoted[name]}" for name in key)
+        changes = ", ".join(f"target.{quoted[name]} = given.{quoted[name]}" for name in changing(rows, key))
+        return self.escape(f"UPDATE {target} AS target JOIN ({given}) AS given ON {same} SET {changes}"), ()
 
     def source_of(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
         """The library binds a value by writing it into the statement, which is much quicker a column at a time."""
@@ -179,29 +257,74 @@ class MySQL(Server):
         changes = [f"{self.quote(name)} = VALUES({self.quote(name)})" for name in names if name not in key]
         return f"ON DUPLICATE KEY UPDATE {', '.join([guard, *changes])}"
 
+    def describe(self, table: str) -> list[Column]:
+        """SQLAlchemy gives a column's collation only where it is not the table's."""
+        collations = {
+            row[0]: row[2] for row in self.run(self.escape(f"SHOW FULL COLUMNS FROM {self.quote_table(table)}"))
+        }
+        return [
+            column._replace(ignores=_ignored_by(collations.get(column.name) or "binary"))
+            for column in super().describe(table)
+        ]
+
     def column(self, name: str, declared: Any) -> Column:
-        if isinstance(declared, types.DateTime):
-            return Column(name, "datetime", scale=declared.fsp or 0, zoned=isinstance(declared, types.TIMESTAMP))  # type: ignore[attr-defined]
-        if isinstance(declared, mysql.SET):
-            return Column(name, "text")
-        return Column(name, "binary") if isinstance(declared, _BINARY) else super().column(name, declared)
+        column = super().column(name, declared)
+        if isinstance(declared, types.DateTime | types.Time):
+            return column._replace(scale=declared.fsp or 0, zoned=isinstance(declared, types.TIMESTAMP))  # type: ignore[union-attr]
+        if isinstance(declared, mysql.SET | mysql.ENUM):
+            choices = declared.values if isinstance(declared, mysql.SET) else declared.enums
+            return column._replace(kind="text", length=None, choices=tuple(choices))
+        if isinstance(declared, mysql.YEAR | mysql.BIT):
+            return column._replace(kind="integer")
+        if isinstance(declared, mysql.TINYINT) and declared.display_width == 1:
+            return column._replace(declared="BOOLEAN")
+        if column.kind == "float":
+            return column._replace(scale=declared.scale, single=isinstance(declared, mysql.FLOAT))
+        return column._replace(kind="binary") if isinstance(declared, _BINARY) else column
 
-    def _in_session_zone(self, value: Any) -> Any:
-        return value.replace(tzinfo=self.fitter.session_zone) if isinstance(value, datetime) else value
+    def _moment(self, value: Any) -> Any:
+        if not isinstance(value, datetime):
+            return _dated(value)
+        return value if self.zone is UTC else in_zone(value.replace(tzinfo=self.session_zone), self.zone)
 
-    def _keep_offset_of(self, values: list[Any], statement: Statement | None = None) -> None:
-        """A server without zone tables knows only offsets, so the session takes the one that the statement needs.
+    def _in_session(self, statement: Statement, values: list[Any]) -> list[Any]:
+        """Sets the session's zone for a statement, and returns its values as they must then be bound.
 
-        That is the offset of its earliest time, unless it has none or asks the server for the time.
+        Only a fixed offset tells apart the hour that repeats when clocks go back, so the zone itself is used just
+        where the server does calendar work.
         """
-        if self.knows_zone:
-            return
-        times = [value.replace(tzinfo=self.zone) for value in values if isinstance(value, datetime)]
-        if not times or (statement and _CLOCKS.intersection(statement.words)):
-            times = [datetime.now(UTC).astimezone(self.zone)]
-        offset = f"{min(times):%z}"[:5]
-        self.fitter.session_zone = datetime.strptime(offset, "%z").tzinfo or UTC
-        self.run("SET time_zone = %s", [f"{offset[:3]}:{offset[3:]}"])
+        on_calendar = _CALENDAR.intersection(statement.words) or any(map(_DATE_IN_STRING.search, statement.pieces))
+        if self.zone is not UTC and (on_calendar or "call" in statement.words) and self._name_for_zone:
+            self.set_zone(self._name_for_zone)
+            self.session_zone = self.zone
+            return values
+        return self.at_one_offset(statement, values)
+
+    @cached_property
+    def _name_for_zone(self) -> str:
+        """A server without its zone tables knows no zone but that of its own machine."""
+        if self.run("SELECT CONVERT_TZ('2020-01-01', '+00:00', %s)", [self.zone_name]).fetchone()[0]:
+            return self.zone_name
+        return self.clock.zone if clocks.keeps(self._offsets, self.clock, ZoneInfo(self.zone_name)) else ""
+
+
+def _dated(value: Any) -> Any:
+    """MySQL's date of zeros stands for no date."""
+    return None if type(value) is str and _NO_DATE.fullmatch(value) else value
+
+
+def _ignored_by(collation: str) -> frozenset[Difference]:
+    ignored: dict[Difference, object] = {
+        "case": collation.endswith("_ci"),
+        "accents": _WITHOUT_ACCENTS.fullmatch(collation),
+        "padding": not re.search("binary|nopad|_0900_", collation),
+    }
+    return frozenset(difference for difference, applies in ignored.items() if applies)
+
+
+def _is_too_long(rows: Batch) -> bool:
+    """Such rows are refused together, so that they come again in halves."""
+    return len(rows) > 1 and sum(_characters(rows.column(name)) for name in rows.fields) > _MOST_CHARACTERS
 
 
 def _characters(values: Sequence[Any]) -> int:

@@ -3,19 +3,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import msgspec
 import psycopg
-from psycopg.types.json import set_json_loads
-from psycopg.types.string import TextLoader
-from sqlalchemy.dialects.postgresql import DOMAIN
+from sqlalchemy import types
+from sqlalchemy.dialects import postgresql
 
-from console import exactjson
 from console.connections import guards
-from console.connections.sql import causes
+from console.connections.sql import causes, clocks, postgresql_loaders
 from console.connections.sql.causes import Cause
+from console.connections.sql.clocks import Clock
 from console.connections.sql.driver import CONNECT_SECONDS
-from console.connections.sql.fitting import Fitter
+from console.connections.sql.fitting import Fitter, Unfit, sized
 from console.connections.sql.reading import Convert
 from console.connections.sql.server import Server, original, sever
 from console.flows.batches import Batch
@@ -29,6 +29,7 @@ _CAUSES = {
     "21000": causes.DUPLICATE,  # two keys that only the database knows to be equal, which go in one by one
     "23502": causes.REQUIRED,
     "23503": causes.REFERENCE,
+    "428C9": causes.GENERATED,
     "23": causes.RULE,
     "44": causes.RULE,
     "P0001": causes.RULE,
@@ -46,6 +47,7 @@ _CAUSES = {
     "42P18": Cause("The database can't tell the type of a bound value. Give it one, as in :name::text."),
 }
 _IS_NULL = re.compile(r"\s+is\s+(not\s+)?null\b", re.IGNORECASE)
+_ENDLESS = ("infinity", "-infinity")
 
 FEWEST_LISTED = 20
 # The columns whose values mean the same as text, each with its type. That has no length, to which a cast would cut.
@@ -58,6 +60,15 @@ _LIST_TYPES = """
         )
     )
 """
+# For each column of a domain, the type that it stands for, whose sizes SQLAlchemy leaves out.
+_DOMAINS = """
+    WITH RECURSIVE typed (name, type, size) AS (
+        SELECT attname, atttypid, -1 FROM pg_catalog.pg_attribute WHERE attrelid = $1::regclass AND attnum > 0
+        UNION ALL
+        SELECT name, typbasetype, typtypmod FROM typed JOIN pg_catalog.pg_type t ON t.oid = type WHERE typtype = 'd'
+    )
+    SELECT name, format_type(type, size) FROM typed WHERE size >= 0
+"""
 
 
 class PostgreSQLFitter(Fitter):
@@ -65,6 +76,31 @@ class PostgreSQLFitter(Fitter):
         """A time goes with its zone, and a list of plain values as an array, for `= ANY(:list)`."""
         is_array = isinstance(value, list) and not any(isinstance(item, dict) for item in value)
         return value if is_array or isinstance(value, datetime) else super().bind(value)
+
+    def fit_at_once(self, values: Sequence[Any], column: Column) -> Sequence[Any] | None:
+        return None if column.declared == "MONEY" else super().fit_at_once(values, column)  # it takes no smallint
+
+    def to_datetime(self, value: Any, column: Column) -> Any:
+        return value if value in _ENDLESS else super().to_datetime(value, column)
+
+    def to_date(self, value: Any, column: Column) -> Any:
+        return value if value in _ENDLESS else super().to_date(value, column)
+
+    def to_other(self, value: Any, column: Column) -> Any:
+        if column.item and isinstance(value, list):
+            return self._array(value, column.item)
+        return super().to_other(value, column)
+
+    def _array(self, items: list[Any], column: Column) -> list[Any]:
+        """As text, which the server reads as whatever the array holds."""
+        if column.kind != "json" and any(isinstance(item, list) for item in items):
+            if not all(isinstance(item, list) for item in items):
+                raise Unfit("holds both lists and other values")
+            return [self._array(item, column) for item in items]
+        fitted, faults = self.fit_all(items, column)
+        if faults:
+            raise Unfit(f"holds an item that {next(iter(faults.values()))}")
+        return [item if item is None or type(item) is bytes else str(item) for item in fitted]
 
 
 class PostgreSQL(Server):
@@ -82,15 +118,32 @@ class PostgreSQL(Server):
         "prepare_threshold": None,
     }
 
+    def read_clock(self) -> Clock:
+        now, zone, abbreviation = self.run(
+            "SELECT to_json(now()) #>> '{}', current_setting('TimeZone'), to_char(now(), 'TZ')"
+        ).fetchone()
+        return Clock(datetime.fromisoformat(now), zone, abbreviation)
+
+    def server_zone(self) -> ZoneInfo | None:
+        return clocks.named(self.clock.zone, self.clock) or clocks.matching(self._offsets, self.clock)
+
+    def _offsets(self, moments: Sequence[datetime]) -> list[int]:
+        rows = self.run(
+            "SELECT extract(epoch FROM (at AT TIME ZONE $1) - (at AT TIME ZONE 'UTC'))::int"
+            " FROM unnest($2) WITH ORDINALITY AS given(at, place) ORDER BY place",
+            [self.clock.zone, list(moments)],
+        )
+        return [offset for (offset,) in rows]
+
     def prepare(self) -> None:
-        self.raw.adapters.register_loader("interval", TextLoader)  # Python's own type would turn months into days
-        set_json_loads(exactjson.decode, self.raw)
-        own = self.run(
+        *_, self._money_scale, own = self.run(
             "SELECT set_config('TimeZone', $1, false), set_config('DateStyle', 'ISO', false),"
             " set_config('standard_conforming_strings', 'on', false), set_config('cursor_tuple_fraction', '1', false),"
+            " set_config('extra_float_digits', '3', false), scale(0::money::numeric),"
             " array(SELECT relname::text FROM pg_catalog.pg_class WHERE relname = ANY($2))",
-            [self.zone.key, list(guards.OWN_TABLES)],
-        ).fetchone()[-1]
+            [self.zone_name, list(guards.OWN_TABLES)],
+        ).fetchone()
+        postgresql_loaders.register(self.raw, self._money_scale)
         guards.check_tables(own)
 
     def product(self) -> str:
@@ -135,10 +188,19 @@ class PostgreSQL(Server):
         cursor = psycopg.RawServerCursor(self.raw, "tickwell")
         try:
             self.run(self.render(statement), values, cursor)
+            postgresql_loaders.register_unknown(cursor)
             yield cursor, [None] * len(cursor.description or ())
         finally:
             with suppress(psycopg.Error):
                 cursor.close()
+
+    def fetch(self, cursor: Any) -> Sequence[Sequence[Any]]:
+        try:
+            return super().fetch(cursor)
+        except psycopg.DataError as error:
+            if error.sqlstate:
+                raise
+            return postgresql_loaders.load_leniently(cursor)
 
     def change(self, statement: Statement, values: list[Any]) -> int:
         # A procedure may commit, which it can do only outside a transaction.
@@ -159,20 +221,43 @@ class PostgreSQL(Server):
 
         COPY would be no use for an upsert, a view, or a table with row security.
         """
-        types = [self._list_types.get(name) for name in rows.fields]
-        if len(rows) < FEWEST_LISTED or None in types:
+        held = [self._list_types.get(name) for name in rows.fields]
+        if len(rows) < FEWEST_LISTED or None in held:
             return super().source_of(table, rows)
-        numbers = range(1, len(types) + 1)
-        casts = ", ".join(f"c{number}::{type}" for number, type in zip(numbers, types, strict=True))
+        numbers = range(1, len(held) + 1)
+        casts = ", ".join(f"c{number}::{type} AS column{number}" for number, type in zip(numbers, held, strict=True))
         lists = ", ".join(f"json_array_elements_text({self.mark(number)}::json)" for number in numbers)
         source = f"SELECT {casts} FROM ROWS FROM ({lists}) AS given({', '.join(f'c{number}' for number in numbers)})"
         return source, [_listed(rows.column(name)) for name in rows.fields]
 
+    def source_of_update(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
+        """Outside an INSERT, VALUES needs a first row to give it the columns' types. Its empty key matches nothing."""
+        source, values = self.source_of(table, rows)
+        if source.startswith("VALUES"):
+            typed = (f"(SELECT {self.quote(name)} FROM {self.quote_table(table)} LIMIT 0)" for name in rows.fields)
+            source = f"VALUES ({', '.join(typed)}),{source.removeprefix('VALUES')}"
+        return source, values
+
     def other_schemas(self) -> list[str]:
         return [name for name in self.inspector.get_schema_names() if name != "information_schema"]
 
+    def describe(self, table: str) -> list[Column]:
+        domains = dict(self.run(_DOMAINS, [self.quote_table(table)]).fetchall())
+        return [sized(column, domains.get(column.name, "")) for column in super().describe(table)]
+
     def column(self, name: str, declared: Any) -> Column:
-        return super().column(name, declared.data_type if isinstance(declared, DOMAIN) else declared)
+        if isinstance(declared, postgresql.DOMAIN):
+            return self.column(name, declared.data_type)
+        column = super().column(name, declared)
+        if isinstance(declared, types.ARRAY):
+            return column._replace(item=self.column(name, declared.item_type))
+        if isinstance(declared, postgresql.MONEY):
+            return column._replace(kind="decimal", scale=self._money_scale)
+        if isinstance(declared, postgresql.CITEXT):
+            return column._replace(ignores=frozenset({"case"}))
+        if isinstance(declared, types.CHAR):
+            return column._replace(ignores=frozenset({"padding"}))
+        return column._replace(single=isinstance(declared, types.REAL))
 
 
 def _listed(values: Sequence[Any]) -> str:

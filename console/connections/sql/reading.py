@@ -1,8 +1,11 @@
 """Turns what database libraries give into the values that records hold."""
 
+import struct
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, tzinfo
 from decimal import Decimal
+from math import copysign, inf
 from types import NoneType
 from typing import Any
 
@@ -12,6 +15,7 @@ from console.flows.batches import Table
 Convert = Callable[[Any], Any]
 
 _AS_THEY_ARE = {str, int, bool, date, dict, NoneType}
+_SINGLE = struct.Struct("f")
 
 
 def table(fields: Sequence[str], rows: Sequence[Sequence[Any]], first: Sequence[Convert | None], zone: tzinfo) -> Table:
@@ -25,6 +29,19 @@ def table(fields: Sequence[str], rows: Sequence[Sequence[Any]], first: Sequence[
     return Table(columns)
 
 
+def shortest_single(number: float) -> float:
+    """The shortest decimal that stands for the same 32 bits. As a double, such a 0.1 is 0.10000000149011612."""
+    with suppress(OverflowError):
+        bits = _SINGLE.pack(number)
+        (held,) = _SINGLE.unpack(bits)
+        for digits in range(6, 10):
+            with suppress(OverflowError):
+                if _SINGLE.pack(short := float(f"{held:.{digits}g}")) == bits:
+                    return short
+        return float(held)
+    return copysign(inf, number)
+
+
 def _plain(value: Any, zone: tzinfo) -> Any:
     if type(value) is float:
         value = Decimal(repr(value))
@@ -36,8 +53,11 @@ def _plain(value: Any, zone: tzinfo) -> Any:
 
 
 def _moment(value: datetime, zone: tzinfo) -> datetime:
-    try:
-        return (value if value.tzinfo else value.replace(tzinfo=zone)).astimezone(UTC)
-    except OverflowError:
-        # The first and last days of the calendar stand for "always" and "never", in whichever zone.
-        return value.replace(tzinfo=UTC)
+    moment = value if value.tzinfo else datetime.combine(value, value.time(), zone)  # quicker than `replace`
+    if moment.year in (1, 9999):
+        try:
+            moment.astimezone(UTC)
+        except OverflowError:
+            # The first and last days of the calendar stand for "always" and "never", in whichever zone.
+            return value.replace(tzinfo=UTC)
+    return moment

@@ -1,21 +1,28 @@
 """What databases on a server have in common. SQLAlchemy connects to them and describes their tables."""
 
+import re
 import socket
+from abc import abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import timedelta
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar
 
 import sqlalchemy
 from sqlalchemy import types
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, InvalidRequestError
 
 from console.connections import guards
-from console.connections.sql import addresses, causes
+from console.connections.sql import addresses, causes, clocks, comparisons
 from console.connections.sql.causes import Cause
+from console.connections.sql.clocks import Clock
 from console.connections.sql.driver import Driver
-from console.flows.database import Column, Kind
+from console.flows import sqltext
+from console.flows.database import Column, Kind, Lag
 from console.flows.errors import StepError
 from console.flows.host import Control
+from console.flows.sqltext import Statement
 
 _KINDS: dict[Any, Kind] = {
     types.Boolean: "boolean",
@@ -24,10 +31,14 @@ _KINDS: dict[Any, Kind] = {
     types.Numeric: "decimal",
     types.DateTime: "datetime",
     types.Date: "date",
+    types.Time: "time",
+    types.Uuid: "uuid",
     types.JSON: "json",
     types.String: "text",
     (types.LargeBinary, types.BINARY, types.VARBINARY): "binary",
 }
+_SERVER_TIME = re.compile(r"(?!.*utc).*(now\(|timestamp\b|getdate|sysdate|current_date)", re.IGNORECASE)
+_KEEPING_TABLES = {"insert", "update", "delete", "merge"}  # other statements may alter one
 
 
 class Server(Driver):
@@ -35,13 +46,19 @@ class Server(Driver):
     options: ClassVar[dict[str, Any]]  # for the library's `connect`, unless the URL says otherwise
 
     connection: sqlalchemy.Connection
+    clock: Clock
+
+    @classmethod
+    def arguments(cls, url: sqlalchemy.URL) -> dict[str, Any]:
+        """For the library's `connect`, in place of what SQLAlchemy makes of the URL."""
+        return {name: value for name, value in cls.options.items() if name not in url.query}
 
     def connect(self) -> None:
         try:
             self.engine = _engine(type(self), self.url.set(password=self.settings.password.get_secret_value() or None))
         except ImportError:
             raise self.settings.fault(f"This database needs an extra: pip install 'tickwell[{self.extra}]'") from None
-        except ValueError:
+        except (ValueError, InvalidRequestError):
             raise self.settings.fault("An option after “?” in the address has a value that it can't take.") from None
         self.errors = (self.engine.dialect.loaded_dbapi.Error, DBAPIError, UnicodeError)
         try:
@@ -54,8 +71,23 @@ class Server(Driver):
             raise self.failure(error, self.cause_of_refusal(self.said(error).lower())) from None
         self.raw = self.connection.connection.dbapi_connection
         with self._explaining():
+            self.clock = self.read_clock()
+            if not self.settings.time_zone:
+                self._follow_server()
             self.prepare()
             self.raw.commit()
+
+    @abstractmethod
+    def read_clock(self) -> Clock: ...
+
+    def _follow_server(self) -> None:
+        if zone := self.server_zone():
+            self.use_zone(zone.key)
+        elif self.clock.now.utcoffset():
+            raise self.settings.fault(
+                f"The server's clock is at UTC{clocks.offset_text(self.clock.now)}, but the server doesn't say which "
+                "time zone that is. Choose the connection's time zone."
+            )
 
     def prepare(self) -> None:
         """Sets up the session."""
@@ -66,8 +98,53 @@ class Server(Driver):
             self.connection.invalidate()
 
     def execute(self, sql: str, binds: Mapping[str, Any], control: Control) -> int:
-        self.inspector.clear_cache()  # the statement may alter a table
-        return super().execute(sql, binds, control)
+        try:
+            return super().execute(sql, binds, control)
+        finally:
+            if not _KEEPING_TABLES.intersection(sqltext.read(sql, self.dialect).words[:1]):
+                self.inspector.clear_cache()
+                self._times.clear()
+
+    def lags(self, sql: str) -> Mapping[str, Lag]:
+        now = self.clock.now
+        behind = now.astimezone(self.zone).replace(tzinfo=None) - now.replace(tzinfo=None)
+        if behind <= timedelta():
+            return {}
+        statement = sqltext.read(sql, self.dialect)
+        with self._explaining():
+            times = self.time_columns(statement)
+            self.raw.rollback()
+        return {
+            statement.binds[each.bind]: Lag(behind, column)
+            for each in comparisons.comparisons(statement)
+            for column in times
+            if each.operator in (">", ">=") and column.name.lower() == each.name and not column.zoned
+        }
+
+    def time_columns(self, statement: Statement) -> list[Column]:
+        """Those of the tables that the statement names."""
+        if statement not in self._times:
+            found: list[Column] = []
+            for table in comparisons.tables(statement):
+                with suppress(StepError):  # not every such name is a table's
+                    found += [column for column in self.describe(table) if column.kind in ("datetime", "date")]
+            self._times[statement] = found
+        return self._times[statement]
+
+    def meets_moments(self, statement: Statement) -> list[bool | None]:
+        """For each bind, whether the column that it meets holds moments or clock readings. None if it may be either."""
+        columns, names = self.time_columns(statement), comparisons.names(statement)
+        named = [column for column in columns if column.name.lower() in names] or columns
+        compared = {each.bind: each.name for each in comparisons.comparisons(statement)}
+        met = [
+            {column.zoned for column in [each for each in named if each.name.lower() == compared.get(bind)] or named}
+            for bind in range(len(statement.binds))
+        ]
+        return [None if len(zoned) > 1 else True in zoned for zoned in met]
+
+    @cached_property
+    def _times(self) -> dict[Statement, list[Column]]:
+        return {}
 
     def cause_of_refusal(self, said: str) -> Cause:
         """Libraries give no code for most failures to connect."""
@@ -119,19 +196,22 @@ class Server(Driver):
         place = self.locate(table)
         key = self.inspector.get_pk_constraint(*place)["constrained_columns"]
         return [
-            self.column(found["name"], found["type"])._replace(primary_key=found["name"] in key)
+            self.column(found["name"], found["type"])._replace(
+                primary_key=found["name"] in key, stamped=bool(_SERVER_TIME.match(found.get("default") or ""))
+            )
             for found in self.inspector.get_columns(*place)
         ]
 
     def column(self, name: str, declared: Any) -> Column:
         kind: Kind = next((kind for base, kind in _KINDS.items() if isinstance(declared, base)), "other")
+        column = Column(name, kind, declared=type(declared).__name__.upper())
         if kind == "text":
-            return Column(name, kind, length=None if isinstance(declared, types.Enum) else declared.length)
-        if kind == "decimal":
-            return Column(name, kind, scale=max(declared.scale or 0, 0) if declared.precision else None)
-        if kind == "datetime":
-            return Column(name, kind, scale=getattr(declared, "precision", None), zoned=declared.timezone)
-        return Column(name, kind)
+            return column._replace(length=None if isinstance(declared, types.Enum) else declared.length)
+        if kind == "decimal" and declared.precision:
+            return column._replace(scale=declared.scale or 0, digits=declared.precision)
+        if kind in ("datetime", "time"):
+            return column._replace(scale=getattr(declared, "precision", None), zoned=declared.timezone)
+        return column
 
     def unique_keys(self, table: str) -> list[list[str]]:
         place = self.locate(table)
@@ -156,5 +236,5 @@ def sever(descriptor: int) -> None:
 @lru_cache(maxsize=64)
 def _engine(server: type[Server], url: sqlalchemy.URL) -> sqlalchemy.Engine:
     """An engine remembers what it learnt about its server. It has no pool, so no run inherits another's session."""
-    options = {name: value for name, value in server.options.items() if name not in url.query}
+    options = server.arguments(url)
     return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, hide_parameters=True, connect_args=options)

@@ -4,7 +4,7 @@ import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -14,29 +14,38 @@ from typing import Any
 import msgspec
 
 from console.connections import guards
-from console.connections.sql import causes
+from console.connections.sql import causes, sqlite_times
 from console.connections.sql.causes import Cause
 from console.connections.sql.driver import Driver
-from console.connections.sql.fitting import Fitter, Unfit
+from console.connections.sql.fitting import Fitter, Unfit, sized
 from console.connections.sql.reading import Convert
 from console.flows.columns import on_filled
-from console.flows.database import Column, Kind
+from console.flows.database import Column, Difference, Kind
 from console.flows.errors import StepError
+from console.flows.numbers import shortest
 from console.flows.sqltext import Statement
+from console.flows.values import as_text
 
 LOCK_SECONDS = 60
 
 # A column's declared type is free text. The first of these that it contains decides, much as in SQLite itself.
 _KINDS: dict[str, Kind] = {
+    "POINT|INTERVAL": "other",
     "INT": "integer",
     "CHAR|CLOB|TEXT": "text",
     "BLOB": "binary",
     "REAL|FLOA|DOUB": "float",
     "DATETIME|TIMESTAMP": "datetime",
     "DATE": "date",
+    "TIME": "time",
     "BOOL": "boolean",
-    "DEC|NUM": "decimal",
+    "DEC|^NUM|MONEY|CURRENCY": "decimal",
+    "BINARY|BYTEA": "binary",
+    "STRING": "text",
 }
+_KEEPS_TEXT = re.compile(r"(?!.*INT)(.*(CHAR|CLOB|TEXT|BLOB)|$|ANY$)")  # other columns turn a numeral into a number
+_NUMERAL = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE | re.ASCII)
+_COLLATIONS: dict[str, Difference] = {"NOCASE": "case", "RTRIM": "padding"}
 _CAUSES = {
     "SQLITE_CONSTRAINT_UNIQUE": causes.DUPLICATE,
     "SQLITE_CONSTRAINT_PRIMARYKEY": causes.DUPLICATE,
@@ -66,6 +75,8 @@ class SQLiteFitter(Fitter):
     holding_blanks = ("text", "binary", "other")
 
     def fit_at_once(self, values: Sequence[Any], column: Column) -> Sequence[Any] | None:
+        if column.kind == "text" and not _KEEPS_TEXT.match(column.declared):
+            return None
         fitted = super().fit_at_once(values, column)
         if fitted is not None and column.kind == "decimal":
             return on_filled(_short_numbers, fitted)
@@ -73,7 +84,7 @@ class SQLiteFitter(Fitter):
 
     def bind(self, value: Any) -> Any:
         if isinstance(value, datetime):
-            return self.clock(value).isoformat(" ", "seconds")
+            return sqlite_times.TimeText(self.clock(value).isoformat(" "))
         if isinstance(value, date):
             return value.isoformat()
         if type(value) in (int, Decimal):
@@ -81,7 +92,8 @@ class SQLiteFitter(Fitter):
         return super().bind(value)
 
     def to_text(self, value: Any, column: Column) -> Any:
-        return self.to_datetime(value, column) if isinstance(value, datetime) else super().to_text(value, column)
+        text = super().to_text(self.to_datetime(value, column) if isinstance(value, datetime) else value, column)
+        return _unchanged(text, column)
 
     def to_decimal(self, value: Any, column: Column) -> Any:
         if (number := _exact(super().to_decimal(value, column))) is None:
@@ -89,13 +101,14 @@ class SQLiteFitter(Fitter):
         return number
 
     def to_datetime(self, value: Any, column: Column) -> Any:
-        return value if type(value) is int else super().to_datetime(value, column).isoformat(" ")
+        return super().to_datetime(value, column).isoformat(" ")
 
     def to_date(self, value: Any, column: Column) -> Any:
-        return value if type(value) is int else super().to_date(value, column).isoformat()
+        return super().to_date(value, column).isoformat()
 
     def to_other(self, value: Any, column: Column) -> Any:
-        return self.to_datetime(value, column) if isinstance(value, datetime) else self.bind(value)
+        held = self.to_datetime(value, column) if isinstance(value, datetime) else self.bind(value)
+        return _unchanged(held, column) if type(held) is str else held
 
 
 class SQLite(Driver):
@@ -112,6 +125,7 @@ class SQLite(Driver):
             raise self.settings.fault("The database's file doesn't exist.", detail=f"There is no file {path}.")
         with self._explaining():
             self.raw = sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=0.25, isolation_level=None)
+            self._times = sqlite_times.Comparer(self.raw, self.fitter.clock)
             self.raw.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
             self.most_binds = min(self.most_binds, self.raw.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER))
             # A locked file is waited for by the step, where a halt can end the wait. This only finds copies.
@@ -131,6 +145,8 @@ class SQLite(Driver):
     def cause(self, error: Any) -> Cause:
         if isinstance(error, OverflowError):
             return causes.TOO_BIG
+        if "user-defined function" in str(error):
+            return sqlite_times.NOT_A_TIME
         if "too many attached" in str(error):
             return Cause("A connection reaches one SQLite file, so ATTACH and VACUUM are not allowed.")
         name = getattr(error, "sqlite_errorname", "")
@@ -153,12 +169,13 @@ class SQLite(Driver):
         kinds = self._kinds_of(statement)
         self.run("PRAGMA query_only = ON")
         try:
-            with super().streaming(statement, values) as (cursor, first):
+            with super().streaming(*self._times.rewritten(statement, values)) as (cursor, first):
                 yield cursor, [_READERS.get(kind) for kind in kinds] or first
         finally:
             self.raw.execute("PRAGMA query_only = OFF")
 
     def change(self, statement: Statement, values: list[Any]) -> int:
+        statement, values = self._times.rewritten(statement, values)
         self.run(self.begin_writing)
         self.raw.set_authorizer(_authorise)
         try:
@@ -189,7 +206,16 @@ class SQLite(Driver):
     def describe(self, table: str) -> list[Column]:
         if not (rows := self.run("SELECT name, type, pk FROM pragma_table_info(?)", [table]).fetchall()):
             raise StepError(f"There is no table called “{table}”.")
-        return [Column(name, _kind(declared), bool(pk)) for name, declared, pk in rows]
+        collations = self.run(
+            "SELECT key.name, upper(key.coll) FROM pragma_index_list(?) list, pragma_index_xinfo(list.name) key"
+            ' WHERE list."unique" AND key.key AND upper(key.coll) IN (?, ?)',
+            [table, *_COLLATIONS],
+        )
+        ignored = {name: frozenset({_COLLATIONS[collation]}) for name, collation in collations}
+        return [
+            _column(name, declared.upper())._replace(primary_key=bool(pk), ignores=ignored.get(name, frozenset()))
+            for name, declared, pk in rows
+        ]
 
     def unique_keys(self, table: str) -> list[list[str]]:
         indexes = self.run('SELECT name FROM pragma_index_list(?) WHERE "unique" AND NOT partial', [table]).fetchall()
@@ -205,13 +231,27 @@ class SQLite(Driver):
                 raise
             return []  # the query itself will say what is wrong
         try:
-            return [column.kind for column in self.describe("tickwell_query")]
+            rows = self.run("SELECT upper(type) FROM pragma_table_info('tickwell_query')").fetchall()
+            return [_kind(declared) for (declared,) in rows]
         finally:
             self.raw.execute("DROP VIEW temp.tickwell_query")
 
 
 def _kind(declared: str) -> Kind:
-    return next((kind for pattern, kind in _KINDS.items() if re.search(pattern, declared.upper())), "other")
+    return next((kind for pattern, kind in _KINDS.items() if re.search(pattern, declared)), "other")
+
+
+def _column(name: str, declared: str) -> Column:
+    """SQLite holds nobody to a declared size, but whoever reads the table relies on it."""
+    return sized(Column(name, _kind(declared), declared=declared), declared)
+
+
+def _unchanged(text: str, column: Column) -> str:
+    if not _KEEPS_TEXT.match(column.declared) and _NUMERAL.fullmatch(text):
+        number = _exact(Decimal(text))
+        if number is None or as_text(shortest(Decimal(repr(number)))) != text:
+            raise Unfit(f"would change, as SQLite stores numerals as numbers in a column declared {column.declared}")
+    return text
 
 
 def _exact(number: Decimal) -> int | float | None:
@@ -239,6 +279,14 @@ def _parsed(kind: type[date], value: Any) -> Any:
         return value
 
 
+def _date(value: Any) -> Any:
+    """Many libraries store a date as its midnight."""
+    day = _parsed(date, value)
+    if isinstance(day, str) and isinstance(day := _parsed(datetime, day), datetime) and day.timetz() == time():
+        return day.date()
+    return day
+
+
 def _authorise(action: int, name: str | None, *_: object) -> int:
     denied = action == sqlite3.SQLITE_PRAGMA and str(name).lower() in _PROCESS_PRAGMAS
     return sqlite3.SQLITE_DENY if denied else sqlite3.SQLITE_OK
@@ -246,6 +294,6 @@ def _authorise(action: int, name: str | None, *_: object) -> int:
 
 _READERS: dict[Kind, Convert] = {
     "datetime": partial(_parsed, datetime),
-    "date": partial(_parsed, date),
+    "date": _date,
     "boolean": lambda value: {0: False, 1: True}.get(value, value),
 }

@@ -1,18 +1,27 @@
 """Writes batches of records to one table, and finds the records that it won't take."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from decimal import Decimal
 from itertools import chain, count, groupby
 from operator import itemgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+from unicodedata import normalize
 
+from console.connections.sql import causes
+from console.connections.sql.causes import Fault
 from console.flows.batches import Batch, Origins, Table
 from console.flows.database import Column, Refused
 from console.flows.errors import StepError
-from console.flows.values import shown
+from console.flows.values import Record, canonical, shown, types_in
 from console.wording import no_such
 
 if TYPE_CHECKING:
     from console.connections.sql.driver import Driver
+
+# Databases check an upsert's record as a new row before they look for its key.
+_OF_NEW_ROWS = {causes.REQUIRED, causes.RULE, causes.GENERATED}
+_LATIN_ACCENTS = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
 
 
 class Writer:
@@ -21,6 +30,7 @@ class Writer:
         self.columns = {column.name: column for column in driver.columns(table)}
         self.key = [self._column(name) for name in key]
         driver.check_target(table, [column.name for column in self.key])
+        self._updating = False  # whether the last rows could only be updated, as the next are then likely to be
 
     def __call__(self, batch: Batch) -> list[Refused]:
         refused: list[Refused] = []
@@ -29,6 +39,29 @@ class Writer:
             refused += self._write(group, range(start, start + len(group)))
             start += len(group)
         return sorted(refused)
+
+    def keys(self, batch: Batch) -> Sequence[Hashable]:
+        keys: list[Hashable] = []
+        for records in _tables(batch):
+            given = dict(zip(self._columns_for(records.fields), records.fields, strict=True))
+            parts = [
+                _compared(self.driver.fitter.fit_all(records.column(given[column]), column)[0], column)
+                if column in given
+                else [None] * len(records)
+                for column in self.key
+            ]
+            keys += parts[0] if len(parts) == 1 else [None if None in key else key for key in zip(*parts, strict=True)]
+        return keys
+
+    def fitted(self, batch: Batch) -> list[Record]:
+        found: list[Record] = []
+        for records in _tables(batch):
+            held = {}
+            for given, column in zip(records.columns.values(), self._columns_for(records.fields), strict=True):
+                fitted, faults = self.driver.fitter.fit_all(given, column)
+                held[column.name] = [given[at] if at in faults else value for at, value in enumerate(fitted)]
+            found += Table(held).records()
+        return found
 
     def _write(self, records: Table, positions: Sequence[int]) -> list[Refused]:
         columns = self._columns_for(records.fields)
@@ -58,14 +91,25 @@ class Writer:
 
         Its fields are the columns' names, and its records are numbered by their positions.
         """
-        key = [column.name for column in self.key]
-        latest = _latest(rows, key) if key and not self.driver.upserts_in_order else rows
-        if not (fault := self.driver.insert(self.table, latest, key)):
+        if not (fault := self._put(rows)):
             return []
         if len(rows) == 1:
-            return [Refused(rows.origins.numbers[0], *fault)]
+            return [Refused(rows.origins.numbers[0], fault.cause.words, fault.detail)]
         half = len(rows) // 2
         return self._send(rows.slice(0, half)) + self._send(rows.slice(half, len(rows)))
+
+    def _put(self, rows: Batch) -> Fault | None:
+        """Records that would not do as new rows, say for lack of a required column, may still update old ones."""
+        driver, key = self.driver, [column.name for column in self.key]
+        if self._updating and not driver.update(self.table, _latest(rows, key), key):
+            return None
+        fault = driver.insert(self.table, rows if driver.upserts_in_order or not key else _latest(rows, key), key)
+        self._updating = False
+        if not (key and fault and fault.cause in _OF_NEW_ROWS):
+            return fault
+        second = driver.update(self.table, _latest(rows, key), key)
+        self._updating = not second
+        return fault if second is causes.NO_ROW else second
 
     def _columns_for(self, fields: Iterable[str]) -> list[Column]:
         columns = [self._column(field) for field in fields]
@@ -88,6 +132,23 @@ class Writer:
 class Checker(Writer):
     def _send(self, rows: Batch) -> list[Refused]:
         return []
+
+
+def _compared(fitted: Sequence[Any], column: Column) -> Sequence[Any]:
+    """A key column's values in one form for all that the column takes to be equal."""
+    if column.kind != "text":
+        plain = types_in(fitted) <= {int, str}
+        return fitted if plain else [_hashable(value) for value in fitted]
+    if "padding" in column.ignores:
+        fitted = [text and text.rstrip(" ") for text in fitted]
+    if "accents" in column.ignores and not "".join(filter(None, fitted)).isascii():
+        fitted = [text and _LATIN_ACCENTS.sub("", normalize("NFD", text)) for text in fitted]
+    return [text and text.lower() for text in fitted] if "case" in column.ignores else fitted
+
+
+def _hashable(value: Any) -> Hashable:
+    value = canonical(Decimal(repr(value)) if type(value) is float else value)
+    return repr(value) if type(value) is list else value  # type: ignore[no-any-return]
 
 
 def _latest(rows: Batch, key: list[str]) -> Batch:
