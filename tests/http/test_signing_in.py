@@ -76,6 +76,19 @@ def test_a_service_may_want_the_client_secret_in_the_body(server, bench_with, oa
     assert "Authorization" not in server.requests[1].headers
 
 
+@pytest.mark.parametrize(
+    ("taken", "tries"), [(basic("a%3Ab+c", "s3cret%2B%2F%3D%26zebra"), 1), (basic("a:b c", SECRET), 3)]
+)
+def test_the_id_and_secret_are_form_encoded_unless_the_service_does_not_decode(server, bench_with, oauth, taken, tries):
+    def token(sent):
+        return {"access_token": "t"} if sent.headers["Authorization"] == taken else Answer(status=401)
+
+    server.on("*", {})
+    server.on("POST /token", token)
+    bench_with(auth=oauth | {"client_id": "a:b c"}).records()
+    assert server.targets.count("/token") == tries
+
+
 @pytest.mark.parametrize("answer", [lambda request: Answer(request.body, 400), {"token": "zebra-token"}])
 def test_a_failed_sign_in_is_never_blamed_on_a_record(server, bench_with, oauth, answer):
     server.on("POST /token", answer)

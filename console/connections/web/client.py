@@ -1,5 +1,6 @@
 """Calls to one address: signing in, redirects, trying again, and saying what went wrong."""
 
+import re
 import ssl
 from collections.abc import Callable
 from dataclasses import replace
@@ -26,12 +27,16 @@ IDEMPOTENT = ("GET", "HEAD", "PUT", "DELETE")
 PASSING = (408, 500, 502, 503, 504)
 MOST_REDIRECTS = 5
 UNKNOWN = "The outcome is unknown: it may have acted on the request, so Tickwell did not send it again."
+USED_UP = "The account has used up its allowance of calls. Try again later, or call less often."
 ADVICE = {
+    300: "More than one thing there matches what was asked for.",
     401: "Check the connection's sign-in.",
     403: "Check what the connection's account is allowed to do.",
     404: "Check the address and the path.",
     405: "Check the method.",
 }
+
+_ALLOWANCE = re.compile(r"(?i)request_limit_exceeded|rate.?limit|quota.?exceeded|daily.?limit.?exceeded")
 
 
 class Status(StepError):
@@ -84,13 +89,14 @@ class Client:
             answer = self._persist(call, url, control)
             if answer.status < 300:
                 return self._reply(call, url, answer)
-            if "location" not in answer.headers or (call.writes and answer.status not in (303, 307, 308)):
+            followed = (303, 307, 308) if call.writes else (301, 302, 303, 307, 308)
+            if "location" not in answer.headers or answer.status not in followed:
                 raise self._status(call, answer)
             following = resolved(url, answer.headers["location"])
             inside = addresses.is_inside(following, self.base)
             if call.writes and answer.status == 303:  # done, and the result can be read there
                 if not inside:
-                    return Reply(answer.status, url, "", "", NOT_JSON, "")
+                    return Reply(answer.status, url, "", "", NOT_JSON, {})
                 call = replace(call, method="GET", body=b"")
             if not inside:
                 raise self._outside(f"A redirect from {self.server}", following)
@@ -121,7 +127,7 @@ class Client:
                 return answer
             if answer.status == 401 and self.tokens and not rejected:
                 rejected = self.proof
-            elif answer.status == 429 or (answer.status == 503 and repeatable and retry_after(answer.headers)):
+            elif _asks_to_wait(answer, repeatable=repeatable):
                 patience.as_told(answer.status, answer.headers)
             elif answer.status in PASSING and repeatable and patience.after_failure():
                 perhaps_done = True
@@ -156,7 +162,7 @@ class Client:
         if answer.text is None and not call.writes:
             raise StepError(f"The reply from {self.server} is not text, or not in the encoding that it states.")
         media_type = answer.headers.get("content-type", "").partition(";")[0].strip().lower()
-        return Reply(answer.status, url, media_type, answer.text or "", _json(answer.text or ""), answer.next_link)
+        return Reply(answer.status, url, media_type, answer.text or "", _json(answer.text or ""), answer.headers)
 
     def _broken(self, call: Call, error: OSError, *, written: bool, repeatable: bool) -> StepError:
         cause = trouble(error, self.server, call.timeout)
@@ -167,13 +173,15 @@ class Client:
     def _status(self, call: Call, answer: Answer, *, unknown: bool = False) -> Status:
         status = answer.status
         phrase = next((f" {known.phrase}" for known in HTTPStatus if known == status), "")
-        advice = UNKNOWN if unknown else "Check the address." if status < 400 else ADVICE.get(status, "")
-        message = f"{self.server} answered {status}{phrase}. {advice}".strip()
+        advice = UNKNOWN if unknown else ADVICE.get(status, "Check the address." if status < 400 else "")
         kind = Status
-        if status in (403, 500):
+        if status == 403 and _ALLOWANCE.search(answer.text or ""):
+            advice = USED_UP
+        elif status in (403, 500):
             kind = _DoubtfulStatus
-        elif 400 <= status < 500 and status not in (401, 405, 407, 408):
+        elif status == 300 or (400 <= status < 500 and status not in (401, 405, 407, 408)):
             kind = _RejectedStatus
+        message = f"{self.server} answered {status}{phrase}. {advice}".strip()
         said = self.echoes.quote(answer.text or "")
         error = kind(message, detail=f"{message} It said: {said}" if said else "")
         error.status, error.said, error.connection = status, said, self.code if status == 401 else ""
@@ -183,6 +191,12 @@ class Client:
         message = f"{what} leads outside the connection's address, so Tickwell did not follow it."
         where = self.echoes.quote(url, 200).partition("?")[0]
         return StepError(message, detail=f"{message} It leads to {where}", connection=self.code)
+
+
+def _asks_to_wait(answer: Answer, *, repeatable: bool) -> bool:
+    if answer.status == 403 or (answer.status == 503 and repeatable):
+        return bool(retry_after(answer.headers))
+    return answer.status == 429
 
 
 def _json(text: str) -> Any:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from threading import Lock
 from time import monotonic
-from typing import Any
-from urllib.parse import urlencode
+from typing import Any, Literal
+from urllib.parse import quote_plus, urlencode
 
 from console.connections.web import auth
 from console.connections.web.client import Client, Status
@@ -17,13 +17,16 @@ from console.flows.web import Call
 
 MARGIN = 30  # seconds before its expiry at which a token is no longer used
 
+# How the client's id and secret are sent. RFC 6749, 2.3.1, has them form-encoded in Basic, but not all services decode.
+Way = Literal["basic", "body", "basic_unencoded"]
+
 
 @dataclass
 class _Shared:
     proof: auth.Proof | None = None
     until: float = 0
     lock: Lock = field(default_factory=Lock)
-    in_body: bool = False  # how the service last took the client's secret
+    way: Way = "basic"  # the one that the service last took
 
 
 @lru_cache(maxsize=1024)
@@ -52,12 +55,14 @@ class Tokens:
     def _fetch(self, control: Control) -> Any:
         """The standard lets a service take the secret in a header or in the body, and nothing says which it does."""
         try:
-            try:
-                return self._ask(control, in_body=self.shared.in_body)
-            except Status as refusal:
-                if refusal.status not in (400, 401, 403):
-                    raise
-                return self._ask(control, in_body=not self.shared.in_body)
+            *others, last = self._ways()
+            for way in others:
+                try:
+                    return self._ask(control, way)
+                except Status as refusal:
+                    if refusal.status not in (400, 401, 403):
+                        raise
+            return self._ask(control, last)
         except StepError as error:
             cause = f"Tickwell could not get a token. {error.message}"
             if isinstance(error, Status) and error.status < 500:
@@ -65,18 +70,27 @@ class Tokens:
             said = f"{cause} It said: {error.said}" if isinstance(error, Status) and error.said else ""
             raise StepError(cause, detail=said, connection=self.client.code) from None
 
-    def _ask(self, control: Control, *, in_body: bool) -> Any:
+    def _ways(self) -> list[Way]:
+        ways: list[Way] = [self.shared.way, "basic", "body"]
+        if self._proof("basic") != self._proof("basic_unencoded"):
+            ways.append("basic_unencoded")
+        return list(dict.fromkeys(ways))
+
+    def _proof(self, way: Way) -> auth.Proof | None:
+        pair = self.settings.client_id, self.settings.client_secret.get_secret_value()
+        return None if way == "body" else auth.basic(*map(quote_plus, pair) if way == "basic" else pair)
+
+    def _ask(self, control: Control, way: Way) -> Any:
         settings, secret = self.settings, self.settings.client_secret.get_secret_value()
         form = {"grant_type": "client_credentials", "scope": settings.scope, "audience": settings.audience}
-        if in_body:
+        if way == "body":
             form |= {"client_id": settings.client_id, "client_secret": secret}
         body = urlencode({name: value for name, value in form.items() if value}).encode()
         headers = {"Content-Type": "application/x-www-form-urlencoded"}
         call = Call("POST", headers=headers, body=body, timeout=30, safe_to_repeat=True, changes_nothing=True)
-        proof = None if in_body else auth.basic(settings.client_id, secret)
-        with closing(self.client.beside(settings.token_url, proof)) as issuer:
+        with closing(self.client.beside(settings.token_url, self._proof(way))) as issuer:
             data = issuer.call_verbatim(call, control).data
-        self.shared.in_body = in_body
+        self.shared.way = way
         return data
 
     def _read(self, data: Any) -> tuple[auth.Proof, float]:

@@ -1,6 +1,8 @@
 """One request and its whole reply, within a deadline and a size."""
 
+import json
 import logging
+import re
 import socket
 import ssl
 from collections.abc import Mapping
@@ -17,6 +19,8 @@ from console.flows.host import Control
 # Servers drop idle sockets, some after 2 s, and a POST that crosses with the drop has an unknown outcome.
 IDLE_SECONDS = 1.5
 
+_XML_ENCODING = re.compile(rb"""<\?xml[^>]{0,100}encoding\s*=\s*["'](?!(?i:utf-16))([\w-]+)""")
+
 # At its lowest level it logs the headers of replies, which can hold secrets.
 logging.getLogger("httpcore2").setLevel(logging.INFO)
 
@@ -25,7 +29,6 @@ class Answer(NamedTuple):
     status: int
     headers: httpx2.Headers
     text: str | None  # None if it is not text in the encoding that it claims
-    next_link: str
 
 
 class Oversized(Exception):
@@ -75,13 +78,13 @@ class Wire(httpcore2.NetworkBackend):
                 body += chunk
                 if len(body) > self.largest:
                     raise Oversized
+        declared = _XML_ENCODING.match(body)
+        response.default_encoding = declared[1].decode() if declared else json.detect_encoding(body)
         try:
             text = body.decode(response.encoding or "utf-8", "strict" if response.is_success else "replace")
         except (UnicodeError, LookupError):
-            return Answer(response.status_code, response.headers, None, "")
-        following = [link for link in response.links.values() if "next" in link.get("rel", "").lower().split()]
-        link = following[0]["url"] if following else ""
-        return Answer(response.status_code, response.headers, text.removeprefix("\ufeff"), link)
+            return Answer(response.status_code, response.headers, None)
+        return Answer(response.status_code, response.headers, text.removeprefix("\ufeff"))
 
 
 class _Stream(httpcore2.NetworkStream):

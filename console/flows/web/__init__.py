@@ -8,6 +8,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 from console.flows.errors import RecordError
 from console.flows.host import Control
+from console.flows.web.links import next_link
 
 JSON = "application/json"
 READING = ("GET", "HEAD")
@@ -39,7 +40,11 @@ class Reply(NamedTuple):
     media_type: str
     text: str
     data: Any  # the text as JSON, or NOT_JSON
-    next_link: str  # from the Link header
+    headers: Mapping[str, str]  # by their names in lower case. They may hold secrets, so they are never shown.
+
+    @property
+    def next_link(self) -> str:
+        return next_link(self.headers.get("link", ""))
 
 
 NOT_JSON = object()
