@@ -8,9 +8,8 @@ from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 
-from console.flows.messages import Message
+from console.flows.messages import LONGEST_SUBJECT, Message
 
-LONGEST_SUBJECT = 250
 _MAILBOX = r"[\w!#$%&'*+/=?^`{|}~-]+(\.[\w!#$%&'*+/=?^`{|}~-]+)*@[a-zA-Z0-9-]+(\.[a-zA-Z0-9-]+)*"
 _ENTRY = re.compile(r'(?:"[^"\r\n]*"|[^,;\r\n])+')
 
@@ -39,7 +38,7 @@ def compose(message: Message, sender: Address, recipients: list[Address]) -> byt
     email["Subject"] = _header_text(message.subject or message.text.strip().partition("\n")[0])
     email["Date"], email["Message-ID"] = formatdate(usegmt=True), make_msgid(domain=sender.domain)
     email["Auto-Submitted"] = "auto-generated"  # so that no out-of-office reply comes back
-    email.set_content("\n\n".join(filter(None, [message.text, message.link])))
+    email.set_content("\n\n".join(filter(None, [message.overflow + message.text, message.link])))
     for name, media_type, content in message.attachments:
         filename = re.sub(r"[/\\]", "_", _header_text(name))
         charset = {"charset": "utf-8"} if media_type.startswith("text/") else {}

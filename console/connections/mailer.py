@@ -1,5 +1,6 @@
 """The driver of an SMTP connection."""
 
+import random
 import smtplib
 import socket
 from base64 import b64encode
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from email.headerregistry import Address
 from functools import cache
-from threading import Timer
+from threading import Semaphore, Timer
 from typing import TYPE_CHECKING
 
 from console.connections import mail
@@ -23,9 +24,18 @@ if TYPE_CHECKING:
     from console.connections.types.smtp import Smtp
 
 MOST_RECIPIENTS = 500
+MOST_SESSIONS = 3  # at once with one server, which is all that Exchange Online allows
+WAITS = (1, 2, 4, 8, 15)  # seconds, at most, after each temporary refusal. Together they fit into an alert's attempt.
+CLOSING = 421
+TOO_MANY_RECIPIENTS = (452, 552)  # RFC 5321, 4.5.3.1.10
 UNKNOWN = "The outcome is unknown: it may have taken the email, so Tickwell did not send it again."
 
 _own_name = cache(socket.getfqdn)
+_sessions: dict[str, Semaphore] = {}  # by server
+
+
+class _Temporary(StepError):
+    """A 4xx reply: the server has taken nothing, and asks to be tried again."""
 
 
 class Mailer(Messenger):
@@ -45,20 +55,24 @@ class Mailer(Messenger):
     def send(self, message: Message, control: Control = UNATTENDED) -> Sent:
         recipients = _recipients(message)
         content = mail.compose(message, self.sender, recipients)
-        with self._session(control) as smtp:
-            self._name_sender(smtp, len(content))
-            answers = {recipient.addr_spec: smtp.rcpt(recipient.addr_spec) for recipient in recipients}
-            refused = [f"{to} ({self._quote(*answer)})" for to, answer in answers.items() if answer[0] >= 300]
-            if len(refused) == len(answers):
-                cause = f"{self.server} refused every recipient, so the email was not sent."
-                raise StepError(cause, detail=f"{cause} It refused {', '.join(refused)}.")
-            control.before_write()
-            self._handing_over = True
-            self._expect(smtp.data(content), "refused the email")
-        if not refused:
-            return Sent(f"Sent an email to {counted(len(answers), 'recipient')}")
-        summary = f"Sent an email to {len(answers) - len(refused)} of {len(answers)} recipients; the server refused"
-        return Sent(f"{summary} {len(refused)}", f"{summary} {', '.join(refused)}")
+        waiting = {recipient.addr_spec: "" for recipient in recipients}  # each with why it has no email yet
+        refused: dict[str, str] = {}
+        try:
+            self._deliver(content, waiting, refused, control)
+        except StepError as error:
+            if len(waiting) + len(refused) == len(recipients):
+                raise
+            waiting = dict.fromkeys(waiting, error.detail or error.message)
+        if not (missed := refused | waiting):
+            return Sent(f"Sent an email to {counted(len(recipients), 'recipient')}")
+        causes = ", ".join(f"{to} ({cause})" for to, cause in missed.items())
+        if len(missed) == len(recipients):
+            cause = f"{self.server} refused every recipient, so the email was not sent."
+            raise StepError(cause, detail=f"{cause} It refused {causes}.")
+        summary = (
+            f"Sent an email to {len(recipients) - len(missed)} of {len(recipients)} recipients; the server refused"
+        )
+        return Sent(f"{summary} {len(missed)}", f"{summary} {causes}", missed)
 
     def describe(self) -> str:
         with self._session(UNATTENDED) as smtp:
@@ -67,6 +81,56 @@ class Mailer(Messenger):
         how = "without encryption" if self.settings.security == "none" else "with encryption"
         who = f", and signed in as {self.settings.username}" if self._password else ""
         return f"Connected to {self.server} {how}{who}. It accepts {self.sender.addr_spec} as sender. Nothing was sent."
+
+    def _deliver(self, content: bytes, waiting: dict[str, str], refused: dict[str, str], control: Control) -> None:
+        """Takes recipients off `waiting` as they get the email or are refused for good."""
+        waits = list(WAITS)
+        while waiting:
+            try:
+                if self._hand_over(content, waiting, refused, control) or not waiting:
+                    continue
+            except _Temporary:
+                if not waits:
+                    raise
+            if not waits:
+                return
+            control.sleep(waits.pop(0) * random.uniform(0.5, 1))  # so that runs don't all come back together
+
+    def _hand_over(self, content: bytes, waiting: dict[str, str], refused: dict[str, str], control: Control) -> bool:
+        """One session, for as many recipients as the server takes. Returns whether there were any."""
+        taken: list[str] = []
+        with self._turn(control), self._session(control) as smtp:
+            self._name_sender(smtp, len(content))
+            for to in list(waiting):
+                code, said = smtp.rcpt(to)
+                if code == CLOSING or code < 200:
+                    self._expect((code, said), "broke off the session")
+                if code < 300:
+                    taken.append(to)
+                elif taken and code in TOO_MANY_RECIPIENTS:
+                    break
+                elif 400 <= code < 500:
+                    waiting[to] = self._quote(code, said)
+                else:
+                    refused[to] = self._quote(code, said)
+                    del waiting[to]
+            if taken:
+                control.before_write()
+                self._handing_over = True
+                self._expect(smtp.data(content), "refused the email")
+        for to in taken:
+            del waiting[to]
+        return bool(taken)
+
+    @contextmanager
+    def _turn(self, control: Control) -> Iterator[None]:
+        sessions = _sessions.setdefault(self.server, Semaphore(MOST_SESSIONS))
+        while not sessions.acquire(timeout=0.2):
+            control.check()
+        try:
+            yield
+        finally:
+            sessions.release()
 
     @contextmanager
     def _session(self, control: Control) -> Iterator[smtplib.SMTP]:
@@ -97,14 +161,18 @@ class Mailer(Messenger):
         if self.settings.security == "tls":
             self._encrypt(smtp)
         self._expect(smtp.getreply(), "did not answer as a mail server does", mend=True)
-        smtp.ehlo_or_helo_if_needed()
+        self._introduce(smtp)
         if self.settings.security == "starttls":
             if not smtp.has_extn("starttls"):
                 cause = f"{self.server} does not offer STARTTLS, so nothing was sent. Check the port and encryption."
                 raise StepError(cause, connection=self.settings.code)
             self._expect(smtp.docmd("STARTTLS"), "would not start encryption", mend=True)
             self._encrypt(smtp)
-            smtp.ehlo()
+            self._introduce(smtp)
+
+    def _introduce(self, smtp: smtplib.SMTP) -> None:
+        answer = smtp.ehlo()
+        self._expect(smtp.helo() if answer[0] >= 500 else answer, "refused the session", mend=True)
 
     def _encrypt(self, smtp: smtplib.SMTP) -> None:
         """In place of smtplib's own, whose handshake could not be cut."""
@@ -140,8 +208,11 @@ class Mailer(Messenger):
             raise self._refusal(otherwise, *answer, mend=mend)
 
     def _refusal(self, what: str, code: int, said: bytes | str, *, mend: bool = False) -> StepError:
-        cause = f"{self.server} {what}."
+        temporary = 400 <= code < 500
+        cause = f"{self.server} can't take email for now ({code})." if temporary else f"{self.server} {what}."
         detail = f"{cause} It said: {self._quote(code, said)}"
+        if temporary:
+            return _Temporary(cause, detail=detail)
         return StepError(cause, detail=detail, connection=self.settings.code if mend else "")
 
     def _quote(self, code: int, said: bytes | str) -> str:

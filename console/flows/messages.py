@@ -5,7 +5,7 @@ with connection.open() as messenger:
 """
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -13,6 +13,7 @@ from typing import NamedTuple, Protocol
 from console.flows.host import Control
 
 MESSENGER = "messenger"  # the family of connection types whose drivers are each a `Messenger`
+LONGEST_SUBJECT = 250
 
 
 class Attachment(NamedTuple):
@@ -30,12 +31,18 @@ class Message:
     attachments: Sequence[Attachment] = ()  # for email. The others refuse them.
     escaped: bool = False  # the text may hold markup, and the values in it went through `Messenger.escape`
 
+    @property
+    def overflow(self) -> str:
+        """A subject that is too long to be shown whole, as a first paragraph for the text."""
+        return f"{self.subject}\n\n" if len(self.subject) > LONGEST_SUBJECT else ""
+
 
 class Sent(NamedTuple):
     """What became of a message. `detail` may quote values, and `summary` does not."""
 
     summary: str
     detail: str = ""
+    missed: Mapping[str, str] = {}  # the recipients who got nothing, though others did, each with the cause
 
 
 class Unattended:

@@ -54,12 +54,16 @@ def test_a_long_message_comes_in_parts_and_loses_nothing(chat):
     assert f"in {len(chat.messages)} parts" in bench.report.message
 
 
-def test_an_endless_message_is_cut_and_says_so(chat):
-    bench = Bench(chat.connection, "notify")
-    bench.run([{"text": "x" * 500_000}], text="{{ given.first.text }}")
-    assert len(chat.messages) == 10
-    assert chat.messages[-1].endswith("the message is too long.")
-    assert "without its end" in bench.report.message
+def test_an_endless_message_is_refused_whole(chat, monkeypatch):
+    monkeypatch.setattr("console.connections.web.chat.MOST_PARTS", 3)
+    failure = Bench(chat.connection, "notify").failure([{"text": "x" * 150_000}], text="{{ given.first.text }}")
+    assert "more than 3 posts" in failure.message
+    assert not chat.messages
+
+
+def test_a_long_subject_loses_nothing(chat):
+    Bench(chat.connection, "notify").run(subject="x" * 300 + " end", text="Hello")
+    assert chat.messages[0].split()[-2:] == ["end", "Hello"]
 
 
 def test_a_busy_webhook_is_waited_for(chat):

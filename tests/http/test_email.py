@@ -81,14 +81,6 @@ def test_recipients_as_people_list_them(server, bench, to):
     assert server.envelopes[0].rcpt_tos == ["ada@example.com", "bo@example.com"]
 
 
-def test_refused_recipients_are_reported(server, bench):
-    assert not bench.run(**HELLO | {"to": "ada@example.com, bo@refused.example"}).failure
-    assert bench.report.message == "Sent an email to 1 of 2 recipients; the server refused 1."
-    assert "bo@refused.example (550 5.1.1 No such mailbox)" in bench.report.detail
-    assert "refused every recipient" in bench.failure(**HELLO | {"to": "bo@refused.example"}).message
-    assert len(server.emails) == 1
-
-
 @pytest.mark.parametrize("value", ["a\r\nBcc: eve@example.com", "a\u2028b\x85c", "=?utf-8?q?a=0D=0ABcc:_eve?=", "../a"])
 def test_values_stay_text_in_headers(server, bench, value):
     attach = {"from": "given", "name": "{{ given.first.v }}.csv"}

@@ -20,6 +20,8 @@ class MailServer:
         self.security, self.password, self.options = security, password, options
         self.envelopes, self.sign_ins = [], []
         self.delay, self.verdict = 0, "250 OK"  # after it has taken an email
+        self.most_recipients = 500
+        self.faults = {}  # by "EHLO", "MAIL", "DATA" or a recipient: the replies to give first, in turn
 
     @property
     def emails(self):
@@ -67,15 +69,32 @@ class MailServer:
             return AuthResult(success=True)
         return AuthResult(success=False, handled=False, message=f"535 5.7.8 {password!a} is wrong")
 
+    def _fault(self, key):
+        return self.faults[key].pop(0) if self.faults.get(key) else None
+
+    async def handle_EHLO(self, server, session, envelope, hostname, responses):  # noqa: N802
+        session.host_name = hostname
+        return [fault] if (fault := self._fault("EHLO")) else responses
+
+    async def handle_MAIL(self, server, session, envelope, address, options):  # noqa: N802
+        envelope.mail_from = address
+        return self._fault("MAIL") or "250 OK"
+
     async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
         if self.password and not session.authenticated:
             return "530 5.7.0 Authentication required"
         if address.endswith("@refused.example"):
             return "550 5.1.1 No such mailbox"
+        if len(envelope.rcpt_tos) == self.most_recipients:
+            return "452 4.5.3 Too many recipients"
+        if fault := self._fault(address):
+            return fault
         envelope.rcpt_tos.append(address)
         return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):  # noqa: N802
+        if fault := self._fault("DATA"):
+            return fault
         self.envelopes.append(envelope)
         await asyncio.sleep(self.delay)
         return self.verdict

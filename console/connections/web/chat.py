@@ -14,12 +14,10 @@ from console.connections.web.patience import Limits
 from console.connections.webhook import Webhook
 from console.flows.errors import StepError
 from console.flows.host import Control
-from console.flows.messages import UNATTENDED, Message, Messenger, Sent
+from console.flows.messages import LONGEST_SUBJECT, UNATTENDED, Message, Messenger, Sent
 from console.flows.web import JSON, Call
 
-MOST_PARTS = 10
-LONGEST_SUBJECT = 250
-CUT_SHORT = "\n… The rest is left out, because the message is too long."
+MOST_PARTS = 100
 
 
 class Chat(Messenger):
@@ -38,7 +36,7 @@ class Chat(Messenger):
             raise StepError(f"{self.name} takes no attachments. Send the file by email.")
         if not (message.text.strip() or message.subject.strip()):
             raise StepError("The message is empty.")
-        text = message.text if message.escaped else self.escape(message.text)
+        text = self.escape(message.overflow) + (message.text if message.escaped else self.escape(message.text))
         subject = self.escape(" ".join(message.subject.split())[:LONGEST_SUBJECT])
         parts = list(self._parts(replace(message, text=text, subject=subject)))
         for position, part in enumerate(parts):
@@ -46,27 +44,30 @@ class Chat(Messenger):
                 control.sleep(self.webhook.pause)
             self._post(part, control)
         split = f", in {len(parts)} parts" * (len(parts) > 1)
-        cut = ", without its end, because it is too long" * parts[-1].text.endswith(CUT_SHORT)
-        return Sent(f"Sent a message to {self.name}{split}{cut}")
+        return Sent(f"Sent a message to {self.name}{split}")
 
     def close(self) -> None:
         self.client.close()
 
     def _parts(self, message: Message) -> Iterator[Message]:
-        for left in reversed(range(MOST_PARTS)):
+        for _ in range(MOST_PARTS):
             if len(message.text) < self.largest and len(self._body(message)) <= self.largest:
                 yield message
                 return
             end = self._longest_start(message)
-            yield replace(message, text=message.text[:end] + ("" if left else CUT_SHORT))
+            yield replace(message, text=message.text[:end])
             message = replace(message, text=message.text[end:], subject="")
+        raise StepError(
+            f"The message needs more than {MOST_PARTS} posts in {self.name}, so none was sent. "
+            "Shorten it, or send the records as a file by email."
+        )
 
     def _longest_start(self, message: Message) -> int:
         """How much of the text fits into one post, ending with a line or a word if it can."""
         text = message.text[: self.largest]
 
         def size(length: int) -> int:
-            return len(self._body(replace(message, text=text[:length] + CUT_SHORT)))
+            return len(self._body(replace(message, text=text[:length])))
 
         most = bisect_right(range(1, len(text) + 1), self.largest, key=size)
         return next((at + 1 for gap in "\n ;" if (at := text.rfind(gap, most // 2, most)) >= 0), most)

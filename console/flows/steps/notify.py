@@ -4,9 +4,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from console.errors import Problem
+from console.flows.batches import Objects
 from console.flows.context import Context
-from console.flows.errors import StepError
-from console.flows.fields import Kind, Part, Source, ask
+from console.flows.errors import RecordError, StepError
+from console.flows.fields import Kind, OnError, Part, Source, ask
 from console.flows.formats import UNKNOWN, delimiter_of, format_of
 from console.flows.formats.base import Writing
 from console.flows.messages import MESSENGER, Attachment, Message, Messenger
@@ -55,6 +56,12 @@ class Notify(Step):
     subject: Template = ask(Kind.TEMPLATE, "Subject", "In Slack and Teams, a heading.", default=Template(""))
     text: Template = ask(Kind.TEMPLATE, "Text", "The message.", default=Template(""))
     attach: Attach | None = ask(Kind.GROUP, "Attachment", "For email: records, as a file.", default=None)
+    on_error: OnError = ask(
+        Kind.CHOICE,
+        "If a recipient is refused",
+        "For email. The others get it either way. Then fail the run, or set that recipient aside and go on.",
+        default="fail",
+    )
 
     def problems(self) -> Iterator[Problem]:
         if not (self.text or self.subject):
@@ -79,4 +86,10 @@ class Notify(Step):
         context.trace({"to": message.to[0], "subject": message.subject, "text": message.text})
         sent = messenger.send(message, context.control)
         context.wrote(1, "Sent {count} message{s}")
+        if sent.missed and not self.sets_aside:
+            advice = "Correct the address, or choose set aside under “If a recipient is refused” (on_error)."
+            raise StepError(f"{sent.summary}. {advice}", detail=f"{sent.detail}. {advice}")
         context.say(f"{sent.summary}.", detail=sent.detail and f"{sent.detail}.")
+        missed = Objects({"recipient": recipient} for recipient in sent.missed)
+        for index, cause in enumerate(sent.missed.values()):
+            context.reject(missed, index, RecordError("The email did not reach this recipient.", detail=cause))

@@ -77,7 +77,8 @@ class MonthlyEmail(TableStarter):
             ],
             "steps": [
                 {"id": "found", "type": "sql_query", "connection": self.database, "sql": sql, "bind": bind},
-                {"id": "email", "type": "notify", "connection": self.mail_server, **email},
+                # Failing for one refused recipient would send the others a copy with every retry.
+                {"id": "email", "type": "notify", "connection": self.mail_server, **email, "on_error": "set_aside"},
                 {"id": "remember", "type": "assign", "parameter": "sentUntil", "value": sent_until},
             ],
         }
