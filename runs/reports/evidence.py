@@ -11,6 +11,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 from console.integrations.models import Deployment
 from console.paging import resumed
 from console.slices import sliced
+from runs import repeats
 from runs.models import Run, Status, Trigger
 from runs.reports.expected import ExpectedTimes
 from schedules.models import Revision, Schedule
@@ -38,6 +39,14 @@ class Recorded(NamedTuple):
     covers: int
     reason: str
     started_at: datetime | None
+
+
+class _Original(NamedTuple):
+    """A due time's own entry, which repeats no other."""
+
+    pk: int
+    status: str
+    original_id: None = None
 
 
 class Evidence(NamedTuple):
@@ -123,26 +132,11 @@ def _by_subject(parts: Iterable[QuerySet[Run]]) -> dict[Subject, list[Recorded]]
 def _read(runs: QuerySet[Run]) -> list[tuple[Subject, Recorded]]:
     whose = ["integration_code", "runtime_code", "deployment"]
     rows = list(runs.values_list(*whose, "id", "status", "due_at", "last_due_at", "covers", "reason", "started_at"))
-    repeats = _successful_repeats([row[3] for row in rows if row[4] != Status.SUCCEEDED])
+    made_good = repeats.made_good_by(_Original(row[3], row[4]) for row in rows if row[4] != Status.SUCCEEDED)
     return [
-        (Subject(code, runtime, deployment), Recorded(pk, repeats.get(pk), status, due_at, last or due_at, *rest))
+        (Subject(code, runtime, deployment), Recorded(pk, made_good.get(pk), status, due_at, last or due_at, *rest))
         for code, runtime, deployment, pk, status, due_at, last, *rest in rows
     ]
-
-
-def _successful_repeats(run_ids: list[int]) -> dict[int, int]:
-    """For each of these runs that has one, a retry or resubmit that succeeded, at however many removes."""
-    found: dict[int, int] = {}
-    origins = {pk: pk for pk in run_ids}
-    while origins:
-        repeats = Run.objects.filter(parent__in=origins, trigger__in=[Trigger.RETRY, Trigger.RESUBMIT])
-        parents, origins = origins, {}
-        for pk, parent, status in sorted(repeats.values_list("id", "parent", "status")):
-            if status == Status.SUCCEEDED:
-                found.setdefault(parents[parent], pk)
-            elif pk > parent:
-                origins[pk] = parents[parent]
-    return found
 
 
 def _scheduled() -> QuerySet[Run]:

@@ -60,8 +60,9 @@ def of(run: Recorded) -> tuple[Outcome, str]:
     if run.status in LIVE:
         return Outcome.UNFINISHED, f"It is {run.status}."
     if run.status == Status.SKIPPED:
-        which = "the last of these times" if run.covers > 1 else "it"
-        return Outcome.SKIPPED, run.reason + (f" Run {made_good_by} ran {which} later." if made_good_by else "")
+        if made_good_by:
+            return Outcome.MADE_GOOD, f"{run.reason} Run {made_good_by} ran it later."
+        return Outcome.SKIPPED, run.reason
     if made_good_by:
         return Outcome.MADE_GOOD, f"{run.reason} Run {made_good_by} ran it again and succeeded."
     return Outcome.ABORTED if run.status == Status.ABORTED else Outcome.FAILED, run.reason

@@ -38,19 +38,28 @@ def lines(evidence: Evidence, name: str, since: datetime, until: datetime, notic
             adds_up = _adds_up(entry, expected)
             if is_cut and adds_up and not stretch:
                 continue  # it spans the period, or one end of it, between two due times
-            yield line(*_judged(entry, stretch, adds_up), entry)
+            yield from (line(*part, entry) for part in _judged(entry, stretch, adds_up, expected))
         start = max(start, last + MICROSECOND)
     yield from missing(start, min(until, noticed_by))
 
 
-def _judged(entry: Recorded, stretch: Stretch | None, adds_up: bool) -> tuple[Stretch, Outcome, str]:
+def _judged(
+    entry: Recorded, stretch: Stretch | None, adds_up: bool, expected: ExpectedTimes
+) -> Iterator[tuple[Stretch, Outcome, str]]:
     if not stretch:
         detail = "The schedule was not due then, or another entry stands for that time."
-        return Stretch(entry.due_at, entry.last_due_at, 0), Outcome.NOT_DUE, detail
-    if not adds_up:
+        yield Stretch(entry.due_at, entry.last_due_at, 0), Outcome.NOT_DUE, detail
+    elif not adds_up:
         detail = f"The entry stands for {entry.covers:,} due times, which is not what the schedule gives."
-        return stretch, Outcome.MISCOUNTED, detail
-    return stretch, *outcomes.of(entry)
+        yield stretch, Outcome.MISCOUNTED, detail
+    elif entry.made_good_by and entry.covers > 1:
+        # Running a skipped stretch makes good only its last time.
+        if earlier := expected.stretch(stretch.first, min(stretch.last, entry.last_due_at - MICROSECOND)):
+            yield earlier, *outcomes.of(entry._replace(made_good_by=None))
+        if stretch.last == entry.last_due_at:
+            yield Stretch(stretch.last, stretch.last, 1), *outcomes.of(entry)
+    else:
+        yield stretch, *outcomes.of(entry)
 
 
 def _adds_up(entry: Recorded, expected: ExpectedTimes) -> bool:
