@@ -20,6 +20,7 @@ urlpatterns = [
     path("integrations/<code>/parameters/", control.set_parameters, name="parameters"),
     path("integrations/<code>/parameters/<name>/", overview.parameter, name="parameter"),
     path("integrations/<code>/schedule/", future.schedule, name="schedule"),
+    path("integrations/<code>/schedule/history/", future.changes, name="schedule-history"),
     path("integrations/<code>/schedule/start/", control.start, name="schedule-start"),
     path("integrations/<code>/schedule/stop/", control.stop, name="schedule-stop"),
     path("integrations/<code>/schedule/pause/", control.pause, name="schedule-pause"),

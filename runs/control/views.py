@@ -6,6 +6,7 @@ from functools import partial
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
+from django_htmx.http import trigger_client_event
 
 from console.accounts.access import requires
 from console.accounts.roles import Ability
@@ -19,6 +20,7 @@ from console.pages import Request, done, posted
 from console.validation import parse
 from runs.control import scheduling, submitting
 from runs.control.forms import PauseForm, ResumeForm, SetParametersForm, StartForm, SubmitForm
+from runs.future import outlook
 from schedules import revisions
 from schedules.editor.proposals import Proposal
 from schedules.timetables import definition_of
@@ -32,8 +34,13 @@ def submit(request: Request, code: str) -> HttpResponse:
         with form.showing_refusals():
             run = submitting.submit(deployment, parse(submitting.Submission, form.request()), by=request.user)
             return done(request, f"Submitted run {run.pk}.", run.get_absolute_url())
-    behind = deployment if is_behind_draft(deployment) else None
-    return render_needing_access(request, "runs/submit.html", deployment, {"form": form, "behind": behind})
+    context = {
+        "form": form,
+        "behind": deployment if is_behind_draft(deployment) else None,
+        "outlook": outlook.of(deployment),
+        "hold": deployment.runtime.holds.on().first(),
+    }
+    return render_needing_access(request, "runs/submit.html", deployment, context)
 
 
 @requires(Ability.OPERATE)
@@ -112,14 +119,19 @@ def resume(request: Request, code: str) -> HttpResponse:
 @requires(Ability.OPERATE)
 @require_POST
 def skip(request: Request, code: str) -> HttpResponse:
-    due_at = parse(scheduling.Skip, {"due_at": request.POST.get("due_at")}).due_at
-    scheduling.skip(deployments.requested(request, code), due_at, by=request.user)
-    return done(request, "That run will be skipped.")
+    return _mark(request, code, is_skipped=True)
 
 
 @requires(Ability.OPERATE)
 @require_POST
 def unskip(request: Request, code: str) -> HttpResponse:
+    return _mark(request, code, is_skipped=False)
+
+
+def _mark(request: Request, code: str, *, is_skipped: bool) -> HttpResponse:
+    """The page is not reloaded, as its rows would move under the pointer. It is told to bring them up to date."""
+    deployment = deployments.requested(request, code)
     due_at = parse(scheduling.Skip, {"due_at": request.POST.get("due_at")}).due_at
-    scheduling.unskip(deployments.requested(request, code), due_at, by=request.user)
-    return done(request, "That run will go ahead.")
+    (scheduling.skip if is_skipped else scheduling.unskip)(deployment, due_at, by=request.user)
+    context = {"deployment": deployment, "due_at": due_at, "is_skipped": is_skipped}
+    return trigger_client_event(render(request, "runs/skipped.html", context), "skips-changed")

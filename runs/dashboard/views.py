@@ -32,13 +32,11 @@ def home(request: Request) -> HttpResponse:
     slices = trends.over(span, request.user.zone)
     totals = sum((piece.numbers for piece in slices), Counter())
     running = Run.objects.filter(status=Status.RUNNING)
-    coming = list(listing.started().order_by("next_due_at")[:SHOWN])
-    obstacles = listing.obstacles_to(coming)
     context = {
         "concerns": attention.concerns(),
         "running": running.order_by("id")[:SHOWN],
         "running_total": running.count(),
-        "coming": [(schedule, obstacles[schedule.pk]) for schedule in coming],
+        "coming": listing.coming_up(SHOWN),
         "span": span,
         "spans": SPANS,
         "slices": slices,

@@ -3,7 +3,7 @@
 import calendar
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from heapq import nsmallest
@@ -13,6 +13,8 @@ from django.db.models import QuerySet
 
 from console.integrations import deployments
 from console.times import SECOND
+from runs.future import outlook
+from runs.future.outlook import Outlook
 from schedules.models import Schedule
 from schedules.recurrence.timetable import Timetable
 from schedules.timetables import timetables_of
@@ -37,14 +39,20 @@ class Day:
     more: int = 0  # schedules
 
 
-def weeks_of(month: date, schedules: QuerySet[Schedule], zone: tzinfo) -> list[list[Day]]:
+def outlooks_of(schedules: QuerySet[Schedule]) -> dict[int, Outlook]:
+    """With no more of each schedule than a month needs."""
+    needed = ["state", "next_due_at", "paused_until", "skips", "deployment__runtime"]
+    return outlook.of_all(schedules.select_related(None).select_related("deployment").only(*needed))
+
+
+def weeks_of(month: date, outlooks: Mapping[int, Outlook], zone: tzinfo) -> list[list[Day]]:
+    """Only the due times that will run are counted."""
     weeks = [[Day(day) for day in week] for week in calendar.Calendar().monthdatescalendar(month.year, month.month)]
     days = [day for week in weeks for day in week if day.date.month == month.month]
     edges = [midnight(days[0].date + timedelta(days=n), zone) for n in range(len(days) + 1)]
-    skips = dict(schedules.exclude(skips={}).values_list("pk", "skips"))
     shares: list[list[tuple[datetime, int, int]]] = [[] for _ in days]
-    for pk, next_due_at, timetable in timetables_of(schedules):
-        for index, first, runs in _by_day(timetable, next_due_at, skips.get(pk, ()), edges):
+    for pk, _, timetable in timetables_of(Schedule.objects.filter(pk__in=outlooks)):
+        for index, first, runs in _by_day(timetable, outlooks[pk], edges):
             shares[index].append((first, runs, pk))
 
     earliest = [nsmallest(SHOWN_A_DAY, of_day) for of_day in shares]
@@ -56,19 +64,22 @@ def weeks_of(month: date, schedules: QuerySet[Schedule], zone: tzinfo) -> list[l
     return weeks
 
 
-def _by_day(
-    timetable: Timetable, coming: datetime, skips: Iterable[str], edges: list[datetime]
-) -> Iterator[tuple[int, datetime, int]]:
+def _by_day(timetable: Timetable, ahead: Outlook, edges: list[datetime]) -> Iterator[tuple[int, datetime, int]]:
     """The next due time is one whether or not a rule gives it, and the rules take over from there."""
-    by_rule = coming + SECOND
+    if not (start := ahead.runs_from):
+        return
+    is_due = start == ahead.schedule.next_due_at
+    by_rule = start + SECOND if is_due else start
     shares = timetable.shares([max(edge, by_rule) for edge in edges])
-    if edges[0] <= coming < edges[-1]:
-        index = bisect_right(edges, coming) - 1
-        shares[index] = coming, 1 + shares.get(index, (coming, 0))[1]
-    skipped = Counter(bisect_right(edges, datetime.fromisoformat(text)) - 1 for text in skips)
+    if is_due and edges[0] <= start < edges[-1]:
+        index = bisect_right(edges, start) - 1
+        shares[index] = start, 1 + shares.get(index, (start, 0))[1]
+    skips = {time for text in ahead.schedule.skips if (time := datetime.fromisoformat(text)) >= start}
+    skipped = Counter(bisect_right(edges, time) - 1 for time in skips)
     for index, (first, count) in shares.items():
         if runs := count - skipped.get(index, 0):
-            yield index, first, runs
+            times = timetable.times_from(first) if first in skips else [first]
+            yield index, next(time for time in times if time not in skips), runs
 
 
 def midnight(day: date, zone: tzinfo) -> datetime:

@@ -14,27 +14,37 @@ from console.integrations import deployments
 from console.integrations.labels import labelling
 from console.pages import Request
 from console.paging import first_of
-from runs import runas
 from runs.control.scheduling import runs_to_stop
-from runs.future import listing, month
-from schedules import revisions
+from runs.future import listing, month, outlook
+from schedules import history
 from schedules.models import Schedule, State
 
 YEARS = range(1970, 2200)
+BLOCKED_SHOWN = 3
 
 
 @requires(Ability.VIEW)
 def schedule(request: Request, code: str) -> HttpResponse:
     deployment = deployments.requested(request, code)
-    found = revisions.schedule_of(deployment)
+    ahead = outlook.of(deployment)
+    found = ahead.schedule if ahead else None
+    page = listing.page(listing.listed().filter(pk=deployment.pk), cursor=request.GET.get("cursor"), limit=20)
     context = {
         "deployment": deployment,
         "schedule": found,
-        "obstacle": runas.obstacle_to(found) if found and found.is_on else None,
+        "outlook": ahead,
         "has_runs_to_stop": found and found.state == State.ENDED and runs_to_stop(found).exists(),
-        "page": listing.page(listing.started().filter(pk=deployment.pk), cursor=request.GET.get("cursor"), limit=20),
+        "page": page,
+        "skips": listing.skips_of(ahead) if ahead and not page.items else [],
     }
     return render(request, "runs/schedule.html", context)
+
+
+@requires(Ability.VIEW)
+def changes(request: Request, code: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    page = history.page(deployment, cursor=request.GET.get("cursor"), limit=25)
+    return render(request, "runs/schedule_changes.html", {"deployment": deployment, "page": page})
 
 
 @requires(Ability.VIEW)
@@ -52,12 +62,16 @@ def as_calendar(request: Request) -> HttpResponse:
     found = _searched(request).order_by("pk")
     schedules = None if "all" in request.GET else first_of(found.values_list("pk", flat=True), month.MOST_AT_FIRST)
     if schedules is not None:
-        found = listing.started().filter(pk__in=schedules.items)
+        found = listing.listed().filter(pk__in=schedules.items)
+    outlooks = month.outlooks_of(found)
+    blocked = first_of([pk for pk, ahead in outlooks.items() if ahead.blocked], BLOCKED_SHOWN)
     context = {
         "schedules": schedules,
+        "blocked": blocked,
+        "blocked_rows": [(row, outlooks[row.pk].blocked) for row in deployments.brief().filter(pk__in=blocked.items)],
         "month": first,
         "today": today,
-        "weeks": month.weeks_of(first, found, request.user.zone),
+        "weeks": month.weeks_of(first, outlooks, request.user.zone),
         "earlier": (first - timedelta(days=1)).replace(day=1).isoformat() if first > today else None,
         "later": (first + timedelta(days=31)).replace(day=1).isoformat(),
     }
@@ -65,7 +79,7 @@ def as_calendar(request: Request) -> HttpResponse:
 
 
 def _searched(request: Request) -> QuerySet[Schedule]:
-    schedules = listing.started().filter(labelling.labelled(request.GET.get("label"), "deployment__integration"))
+    schedules = listing.listed().filter(labelling.labelled(request.GET.get("label"), "deployment__integration"))
     if text := request.GET.get("q", "").strip():
         return schedules.filter(deployment__integration__in=deployments.searched(text))
     return schedules

@@ -10,17 +10,17 @@ from console.integrations import deployments, parameters
 from console.integrations.labels import labelling
 from console.pages import Request
 from console.paging import page_of
+from runs.future import outlook
 from runs.history.filters import Filters
 from runs.history.visibility import shown_to
 from runs.overview import figures, recent
-from schedules import revisions
 
 
 @requires(Ability.VIEW)
 def integrations(request: Request) -> HttpResponse:
     found = deployments.searched(request.GET.get("q", "").strip()).annotate(sort_name=Lower("name"))
     found = found.filter(labelling.labelled(request.GET.get("label")))
-    listed = deployments.brief().select_related("schedule__revision", "schedule__run_as")
+    listed = deployments.brief().select_related("schedule__revision__calendar")
     listed = listed.prefetch_related("integration__labels")
     if runtime := deployments.requested_runtime(request) if request.GET.get("runtime") else None:
         listed = listed.filter(runtime=runtime).exclude(version=None)
@@ -32,7 +32,12 @@ def integrations(request: Request) -> HttpResponse:
     active = {row.integration_id for row in rows if row.version}
     rows = [row for row in rows if (row.version if row.integration_id in active else row.runtime.is_default)]
     outcomes = recent.outcomes(rows)
-    context = {"page": page, "runtime": runtime, "rows": [(row, outcomes[row.pk]) for row in rows]}
+    outlooks = outlook.of_all([row.schedule for row in rows if hasattr(row, "schedule")])
+    context = {
+        "page": page,
+        "runtime": runtime,
+        "rows": [(row, outlooks.get(row.pk), outcomes[row.pk]) for row in rows],
+    }
     return render(request, "runs/integrations.html", context)
 
 
@@ -45,7 +50,7 @@ def integration(request: Request, code: str) -> HttpResponse:
     charted = [run for run in reversed(recent_runs) if run.started_at and run.finished_at]
     context = {
         "deployment": deployment,
-        "schedule": revisions.schedule_of(deployment),
+        "outlook": outlook.of(deployment),
         "parameters": [(parameter, values[parameter.name]) for parameter in parameters.declared(deployment)],
         "rows": shown_to(request.user, recent_runs[:8]),
         "charts": {"Duration": figures.durations(charted), "Records": figures.records(charted)} if charted else {},

@@ -1,15 +1,18 @@
 """How each status of a run or schedule looks, wherever it is shown."""
 
 from datetime import datetime
+from itertools import takewhile
 
 from django import template
+from django.utils import timezone
 from django.utils.safestring import SafeString
 
 from console.flows.registry import STEPS
 from console.templatetags.components import badge, icon
-from console.times import SECOND, iso
-from runs.future.listing import first_from
-from schedules.models import Schedule
+from runs.models import Cause, Run, Trigger
+from runs.scheduler.policies import MOST_CATCH_UPS
+from schedules.editor import wording
+from schedules.models import Revision
 
 register = template.Library()
 
@@ -28,11 +31,17 @@ LOOKS = {
     "paused": ("warn", "pause"),
     "ended": ("quiet", "check"),
 }
+FORETOLD = {Cause.PAUSE: "Paused", Cause.HOLD: "Paused with all", Cause.LOST_ACCESS: "Run-as user has no access"}
 
 
 @register.simple_tag
 def status(name: str) -> SafeString:
-    return badge(name.replace("_", " ").capitalize(), *LOOKS[name])
+    return badge(status_name(name), *LOOKS[name])
+
+
+@register.filter
+def status_name(name: str) -> str:
+    return name.replace("_", " ").capitalize()
 
 
 @register.simple_tag
@@ -41,12 +50,30 @@ def status_icon(name: str) -> SafeString:
 
 
 @register.filter
-def next_run(schedule: Schedule) -> datetime | None:
-    """Its next due time that nobody has asked to skip."""
-    time = schedule.next_due_at
-    while time and iso(time) in schedule.skips:
-        time = first_from(schedule, time + SECOND)
-    return time
+def cause_name(cause: Cause) -> str:
+    """Why a due time will be skipped, in a few words."""
+    return FORETOLD.get(cause) or cause.label
+
+
+@register.filter
+def zone_note(revision: Revision) -> str:
+    """What follows a schedule's sentence, if its times are not on the viewer's clock."""
+    is_viewers = revision.time_zone == timezone.get_current_timezone_name()
+    return "" if is_viewers else f" ({wording.zone(revision.time_zone)} time)"
+
+
+@register.filter
+def sentence(revision: Revision | None) -> str:
+    return revision.description + zone_note(revision) if revision else ""
+
+
+@register.filter
+def first_missed(catch_up: Run) -> datetime | None:
+    """The earliest due time that was lost to the same outage. All of them were found missing at one moment."""
+    earlier = Run.objects.filter(deployment=catch_up.deployment_id or 0, trigger=Trigger.SCHEDULE)
+    rows = earlier.filter(due_at__lt=catch_up.due_at).order_by("-due_at").values_list("due_at", "created_at")
+    missed = [due_at for due_at, _ in takewhile(lambda row: row[1] == catch_up.created_at, rows[: 2 * MOST_CATCH_UPS])]
+    return missed[-1] if missed else catch_up.due_at
 
 
 @register.filter

@@ -26,11 +26,27 @@ document.addEventListener("htmx:swapError", () => tellTrouble(500, "The page cou
 // No secret is ever sent back to the browser, so a form that comes back gets them from the form that it replaces.
 const UNRETURNED = "input[type=password], [data-retain]";
 
+// Gives the new rows the places of the old. One that has gone leaves its place taken, so that none moves under the pointer.
+function keepPlaces(old) {
+  const fresh = document.getElementById(old.id);
+  if (fresh?.dataset.steady !== old.dataset.steady) return;
+  fresh.replaceChildren(...[...old.children].map((row) => fresh.children.namedItem(row.id) ?? retired(row)));
+}
+
+function retired(row) {
+  row.classList.add("gone");
+  for (const button of row.querySelectorAll("button")) button.disabled = true;
+  for (const cell of row.querySelectorAll("[data-gone]")) cell.textContent = cell.dataset.gone;
+  return row;
+}
+
 document.addEventListener("htmx:beforeSwap", ({ detail: { target, requestConfig } }) => {
   const sent = requestConfig.elt.closest("form");
   if (!sent || !target.contains(sent)) return;
   const [place, address] = [target.parentElement, sent.getAttribute("hx-post")];
+  const pointedAt = detail.target.querySelector("[data-steady]:is(:hover, :has(:focus-visible))");
   queueMicrotask(() => {
+    if (pointedAt) keepPlaces(pointedAt);
     const returned = [...place.querySelectorAll("form")].find((form) => form.getAttribute("hx-post") === address);
     for (const field of returned?.querySelectorAll(UNRETURNED) ?? []) {
       const typed = sent.elements.namedItem(field.name);

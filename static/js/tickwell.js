@@ -44,8 +44,8 @@ htmx.onLoad((root) => {
   }
 });
 
-// A reply that empties the place of dialogs takes the toasts away with the dialog that held them.
-document.addEventListener("htmx:afterSwap", ({ target }) => target.id === "dialog" && raiseToasts());
+// A reply that empties the place of dialogs takes the toasts away with the dialog that held them, and one may bring a toast.
+document.addEventListener("htmx:afterSwap", ({ target }) => ["dialog", "toasts"].includes(target.id) && raiseToasts());
 
 document.addEventListener("click", ({ target }) => {
   target.closest("[data-close]")?.closest("dialog").close();

@@ -98,8 +98,8 @@ def test_pages_of_future_runs_leave_none_out(past, days):
         Schedule.objects.filter(revision=revision).update(next_due_at=timetable_of(revision).first_from(at("08:00")))
     expected, found, cursor = coming(at("00:00", days), at("00:00", days + 3)), [], None
     while len(found) < len(expected):
-        page = listing.page(listing.started(), start=at("00:00", days), cursor=cursor, limit=7)
-        found, cursor = found + [(run.due_at, run.deployment_id) for run in page.items], page.next
+        page = listing.page(listing.listed(), start=at("00:00", days), cursor=cursor, limit=7)
+        found, cursor = found + [(run.due_at, run.schedule.pk) for run in page.items], page.next
     assert found[: len(expected)] == expected
 
 
@@ -107,19 +107,20 @@ def test_pages_of_future_runs_leave_none_out(past, days):
 def test_the_calendar_counts_each_day_in_the_viewers_zone(past, first):
     zone = ZoneInfo("America/New_York")
     runs = coming(month.midnight(first, zone), month.midnight(first + timedelta(days=31), zone))
-    days = [day for week in month.weeks_of(first, listing.started(), zone) for day in week if day.runs]
+    days = [
+        day for week in month.weeks_of(first, month.outlooks_of(listing.listed()), zone) for day in week if day.runs
+    ]
     assert {day.date: day.runs for day in days} == Counter(time.astimezone(zone).date() for time, _ in runs)
     assert days[0].shown[0].first == runs[0][0]
 
 
 def test_a_run_that_its_user_cannot_do_comes_with_a_warning(past, pages, api):
-    def warnings():
-        return [address for address in ("/", "/future-runs/") if "Run-as user locked</span>" in pages.get(address).text]
-
     Schedule.objects.update(run_as=User.objects.get(username="user0"))
-    assert (warnings(), api.get("/future-runs")["items"][0]["obstacle"]) == ([], None)
+    assert pages.get("/").context["coming"]
+    assert api.get("/future-runs")["items"][0]["obstacle"] is None
     User.objects.filter(username="user0").update(locked=True)
-    assert warnings() == ["/", "/future-runs/"]
+    assert pages.get("/").context["coming"] == []
+    assert "Run-as user locked</span>" in pages.get("/future-runs/").text
     assert api.get("/future-runs")["items"][0]["obstacle"].endswith("is locked.")
 
 

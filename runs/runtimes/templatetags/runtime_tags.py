@@ -3,8 +3,6 @@ from django.utils.html import format_html
 
 from console.integrations.models import DEFAULT_RUNTIME
 from console.templatetags.components import icon
-from runs.future.listing import FutureRun
-from runs.runtimes.health import Health
 
 register = template.Library()
 
@@ -16,10 +14,3 @@ def runtime_tag(context: template.Context, code: str) -> str:
     if not names and code == DEFAULT_RUNTIME:
         return ""
     return format_html('<span class="tag runtime" title="Runtime">{}{}</span>', icon("server"), names.get(code, code))
-
-
-@register.filter
-def is_held(run: FutureRun, health: Health) -> bool:
-    """Whether Pause all, as it stands, will skip it."""
-    holds = (hold for hold in health.holds if hold.runtime_id == run.schedule.deployment.runtime_id)
-    return any(hold.until is None or run.due_at < hold.until for hold in holds)
