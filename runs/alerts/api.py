@@ -10,9 +10,9 @@ from console.api.etags import IfMatch
 from console.connections.api import VerdictOut
 from console.pages import Request
 from console.paging import page_of
-from runs.alerts import rules
+from runs.alerts import rules, waiting
 from runs.alerts.listing import AlertFilters
-from runs.alerts.models import Condition, Rule, State
+from runs.alerts.models import Alert, Condition, Rule, State
 from runs.alerts.rules import RuleDocument
 
 router = Router(tags=["Alerts"], auth=Needs(Ability.VIEW))
@@ -33,6 +33,16 @@ class AlertOut(Schema):
     due_at: datetime | None
     sent_at: datetime | None
     outcome: str
+    waits_because: str | None
+    waits_until: datetime | None
+
+    @staticmethod
+    def resolve_waits_because(alert: Alert) -> str | None:
+        return wait.reason if (wait := waiting.of(alert)) else None
+
+    @staticmethod
+    def resolve_waits_until(alert: Alert) -> datetime | None:
+        return wait.until if (wait := waiting.of(alert)) else None
 
 
 @router.get("/alerts", response=Listing[AlertOut])

@@ -36,7 +36,9 @@ def deliver(destination_id: int) -> None:
         return
     claimed = _alerts_for(destination_id).filter(state=State.SENDING)
     try:
-        message = messages.about(claimed)
+        message, now = messages.about(claimed), timezone.now()
+        if message and _sent_lately(destination_id, now) + 1 >= BURST:
+            message = messages.announcing_a_pause(message, now + AFTER_BURST)
         attempt = sending.attempt(destination, message) if message else Attempt(True, "")
     except Exception as error:
         if is_outage(error):
@@ -47,7 +49,7 @@ def deliver(destination_id: int) -> None:
 
 
 def hurry(destination: Destination) -> None:
-    """Something may have been mended, so what has failed is tried again at once."""
+    """Something may have been fixed, so what has failed is tried again at once."""
     now = timezone.now()
     Destination.objects.filter(pk=destination.pk, failures__gt=0).update(quiet_until=now, failures=0, problem="")
     _alerts_for(destination.pk).filter(state=State.RETRYING).update(due_at=now)
@@ -59,6 +61,11 @@ def _free(now: datetime) -> QuerySet[Destination]:
 
 def _alerts_for(destination_id: int) -> QuerySet[Alert]:
     return Alert.objects.filter(rule__destination=destination_id)
+
+
+def _sent_lately(destination_id: int, now: datetime) -> int:
+    """How many messages."""
+    return _alerts_for(destination_id).filter(sent_at__gt=now - SUMMARY_EVERY).values("sent_at").distinct().count()
 
 
 @transaction.atomic
@@ -79,8 +86,8 @@ def _claim(destination_id: int) -> Destination | None:
 
 
 def _hold_repeats(alerts: QuerySet[Alert], now: datetime) -> None:
-    """What was told lately waits for the next summary."""
-    fresh = list(alerts.filter(state=State.WAITING).values_list("pk", *messages.TOPIC))
+    """What was told lately waits for the next summary, unless the state has changed since."""
+    fresh = list(alerts.filter(state=State.WAITING, is_change=False).values_list("pk", *messages.TOPIC))
     lately = alerts.filter(sent_at__gt=now - SUMMARY_EVERY).values_list(*messages.TOPIC).annotate(Max("sent_at"))
     told = {tuple(topic): sent_at for *topic, sent_at in lately} if fresh else {}
     repeats = [
@@ -99,8 +106,9 @@ def _record(destination: Destination, claimed: QuerySet[Alert], attempt: Attempt
         return  # this process froze, and another has taken over
     if attempt.ok:
         claimed.update(state=State.SENT, due_at=None, sent_at=now, outcome=attempt.outcome)
-        lately = _alerts_for(destination.pk).filter(sent_at__gt=now - SUMMARY_EVERY).values("sent_at").distinct()
-        after = {"quiet_until": now + AFTER_BURST * (lately.count() >= BURST), "failures": 0, "problem": ""}
+        is_burst = _sent_lately(destination.pk, now) >= BURST
+        problem = attempt.outcome if attempt.missed_some else ""
+        after = {"quiet_until": now + AFTER_BURST * is_burst, "failures": 0, "problem": problem}
     else:
         wait = min(FIRST_RETRY * 2 ** min(destination.failures, 10), SLOWEST_RETRY)
         again = now + max(wait, timedelta(seconds=attempt.asked_to_wait))

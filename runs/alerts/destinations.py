@@ -24,13 +24,18 @@ def types() -> list[str]:
     return accepted([MESSENGER, "http"])
 
 
+def in_trouble() -> QuerySet[Destination]:
+    """Those in use whose last message failed, or missed a recipient."""
+    return Destination.objects.exclude(problem="").filter(rules__enabled=True).distinct().order_by("pk")
+
+
 def chosen(code: str, to: Sequence[str], *, by: User) -> Destination:
     # Locked, so that it is not deleted meanwhile and two rules don't each make the same destination.
     if not (connection := Connection.objects.select_for_update(no_key=True).filter(code=code).first()):
         raise Invalid.at("connection", f"There is no connection with the code “{code}”.")
     grants.require_use(by, [code])
     if connection.type not in types():
-        raise Invalid.at("connection", f"“{code}” can't send messages. Choose email, Slack, Teams or HTTP.")
+        raise Invalid.at("connection", f"“{connection.name}” can't send messages. Choose email, Slack, Teams or HTTP.")
     recipients = _recipients(to, is_email=connection.type == "smtp")
     return Destination.objects.get_or_create(connection=connection, to=recipients)[0]
 
@@ -77,6 +82,6 @@ def _refuse_for(rules: QuerySet[Rule], connection: Connection, change: str) -> N
     if names := [f"“{rule}”" for rule in rules.order_by("name")]:
         more = f" and {len(names) - 5:,} more" * (len(names) > 5)
         raise Conflict(
-            f"The connection “{connection.code}” can't {change} while an alert rule uses it. "
+            f"The connection “{connection.name}” can't {change} while an alert rule uses it. "
             f"First change or delete {', '.join(names[:5])}{more}, under Alerts."
         )

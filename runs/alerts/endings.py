@@ -20,7 +20,7 @@ from runs.alerts.wording import About, News
 from runs.models import Cause, Run, Status, Trigger
 
 INTENDED = {Cause.PAUSE, Cause.HOLD, Cause.REQUEST, Cause.NOT_NEEDED}  # nobody needs telling of these skips
-CONDITIONS = {*streaks.CONDITIONS, Condition.INTERRUPTED, Condition.SKIPPED, Condition.SET_ASIDE, Condition.LATE}
+CONDITIONS = {*streaks.CONDITIONS, Condition.SKIPPED, Condition.SET_ASIDE, Condition.LATE}
 
 logger = logging.getLogger(__name__)
 
@@ -67,9 +67,7 @@ def _raise(rules: Sequence[Rule], runs: Sequence[Run]) -> None:
 
 
 def _news_of(run: Run) -> Iterator[News]:
-    if run.status == Status.INTERRUPTED:
-        yield wording.interrupted(run)
-    elif run.status == Status.SKIPPED and run.cause not in INTENDED:
+    if run.status == Status.SKIPPED and run.cause not in INTENDED:
         yield wording.skipped(run)
     if by_step := {step["id"]: step["set_aside"] for step in run.steps if step.get("set_aside")}:
         yield wording.set_aside(run, by_step)

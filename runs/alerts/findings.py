@@ -5,15 +5,15 @@ from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
-from console.accounts.models import User
 from console.integrations.models import Deployment
 from console.slices import sliced
 from console.times import EPOCH
-from runs import overdue, runas
+from runs import overdue
 from runs.alerts import wording
 from runs.alerts.wording import About, News
+from runs.future import outlook
 from runs.models import Run, Status
 from runs.runtimes import health
 from schedules.models import ON, Revision, Schedule, State
@@ -46,12 +46,11 @@ def late(now: datetime, allowance: timedelta) -> Iterator[Finding]:
         yield Finding(key, wording.late(About(*about), due_at, None, now), now - due_at)
 
 
-def user_locked() -> Iterator[Finding]:
-    locked = User.objects.filter(locked=True).in_bulk()
-    stopped = _on().filter(Q(run_as=None) | Q(run_as__in=locked))
-    for key, user_id, name, *about in stopped.values_list("pk", "run_as", "revision__run_as_name", *OF_SCHEDULE):
-        if obstacle := runas.obstacle(locked.get(user_id), name, [], {}):
-            yield Finding(key, wording.user_locked(About(*about), obstacle.reason))
+def blocked() -> Iterator[Finding]:
+    if obstacles := outlook.blocked():
+        for key, *about in _on().values_list("pk", *OF_SCHEDULE):
+            if key in obstacles:
+                yield Finding(key, wording.blocked(About(*about), obstacles[key].reason))
 
 
 class Ends:

@@ -15,7 +15,7 @@ from console.integrations.labels.models import Label
 from console.integrations.models import Integration
 from console.validation import parse
 from runs.alerts import destinations
-from runs.alerts.models import NUMBERS, Condition, Rule
+from runs.alerts.models import NUMBERS, USUAL, Condition, Rule
 from runs.alerts.rules import RuleDocument
 
 EXPLANATIONS = {
@@ -26,11 +26,10 @@ EXPLANATIONS = {
     Condition.SET_ASIDE: "A run went on without some records.",
     Condition.TOO_LONG: "A run has not finished.",
     Condition.LATE: "A scheduled run is overdue.",
-    Condition.USER_LOCKED: "Or deleted, so that a schedule can't run.",
+    Condition.USER_LOCKED: "Its run-as user is locked, deleted or without access.",
     Condition.ENDING: "Its last run is near.",
     Condition.NO_WORKERS: "Nothing is there to do the runs.",
 }
-USUAL = [Condition.FAILED, Condition.RECOVERED, Condition.INTERRUPTED, Condition.USER_LOCKED, Condition.NO_WORKERS]
 
 
 class RuleForm(Form):

@@ -19,4 +19,6 @@ class AlertFilters(Document):
             "condition": self.condition,
             "state": self.state,
         }
-        return Alert.objects.select_related("rule").filter(**{k: v for k, v in wanted.items() if v is not None})
+        return Alert.objects.select_related("rule__destination").filter(
+            **{k: v for k, v in wanted.items() if v is not None}
+        )

@@ -1,6 +1,9 @@
 """One message for any number of alerts."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
 from textwrap import shorten
 
 from django.conf import settings
@@ -8,6 +11,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 
 from console.flows.messages import Message
+from runs.alerts import streaks, wording
 from runs.alerts.models import Alert, Condition, Rule
 
 TOPIC = ["condition", "integration_code", "runtime_code"]  # alerts that agree in these repeat each other
@@ -23,8 +27,9 @@ def about(alerts: QuerySet[Alert]) -> Message | None:
     totals: Counter[str] = Counter()
     for (condition, *_), events in topics.items():
         totals[condition] += len(events)
+    current = [events for topic, events in topics.items() if not _has_failed_since(topic, topics)]
     # The rarest are listed, so that one new failure is not lost among those that repeat.
-    counts = {max(events.values()): len(events) for events in sorted(topics.values(), key=len)[:MOST_LINES]}
+    counts = {max(events.values()): len(events) for events in sorted(current, key=len)[:MOST_LINES]}
     if not (listed := list(Alert.objects.filter(pk__in=counts).order_by("id"))):
         return None
     if totals.total() == 1:
@@ -33,14 +38,30 @@ def about(alerts: QuerySet[Alert]) -> Message | None:
     if more := totals.total() - sum(counts.values()):
         lines.append(f"And {more:,} more, which the Alerts page lists.")
     kinds = ", ".join(f"{Condition(kind).label} ({count:,})" for kind, count in totals.most_common())
-    if len(topics) == 1:
-        return Message(lines[0], f"{totals.total():,} alerts: {listed[0].subject}", link=_link(listed[0].path))
-    return Message("\n\n".join(lines), f"{totals.total():,} alerts: {kinds}", link=_link(reverse("alerts")))
+    # Where they tell one integration's story, the subject is how it stands now.
+    is_one_story = len(topics) == 1 or (len({topic[1:] for topic in topics}) == 1 and set(totals) <= streaks.CONDITIONS)
+    subject, path = (listed[-1].subject, listed[-1].path) if is_one_story else (kinds, reverse("alerts"))
+    return Message("\n\n".join(lines), f"{totals.total():,} alerts: {subject}", link=_link(path))
+
+
+def announcing_a_pause(message: Message, until: datetime) -> Message:
+    """Lest the silence after it be taken for good news."""
+    pause = f"After so many messages, further alerts wait until {wording.moment(until)}. The Dashboard is up to date."
+    return replace(message, text=f"{message.text}\n\n{pause}")
 
 
 def test_of(rule: Rule, username: str) -> Message:
     text = f"{username} sent this to test the alert rule “{rule.name}”. Nothing is wrong."
     return Message(text, "A test of Tickwell's alerts", link=_link(reverse("alert-rules")))
+
+
+def _has_failed_since(topic: tuple[str, ...], topics: Mapping[tuple[str, ...], dict[int | None, int]]) -> bool:
+    """A recovery that a failure has overtaken is not told."""
+    condition, *where = topic
+    if condition != Condition.RECOVERED:
+        return False
+    failures = [topics.get((kind, *where), {}) for kind in (Condition.FAILED, Condition.INTERRUPTED)]
+    return max((pk for events in failures for pk in events.values()), default=0) > max(topics[topic].values())
 
 
 def _single(alert: Alert) -> Message:

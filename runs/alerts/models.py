@@ -21,9 +21,15 @@ class Condition(models.TextChoices):
     SET_ASIDE = "set_aside", "Records set aside"
     TOO_LONG = "too_long", "Running too long"
     LATE = "late", "Did not start on time"
-    USER_LOCKED = "user_locked", "Run-as user locked"
+    USER_LOCKED = "user_locked", "Schedule blocked"
     ENDING = "ending", "Schedule about to end"
     NO_WORKERS = "no_workers", "Runtime without workers"
+
+
+USUAL = [
+    *(Condition.FAILED, Condition.RECOVERED, Condition.INTERRUPTED),
+    *(Condition.SKIPPED, Condition.USER_LOCKED, Condition.NO_WORKERS),
+]
 
 
 class Destination(models.Model):
@@ -34,7 +40,7 @@ class Destination(models.Model):
     claimed_until = models.DateTimeField(default=EPOCH)  # a scheduler is sending
     quiet_until = models.DateTimeField(default=EPOCH)  # after a failure, or several messages
     failures = models.PositiveIntegerField(default=0)  # in a row
-    problem = models.TextField(blank=True)  # why the last one failed
+    problem = models.TextField(blank=True)  # why the last one failed, or whom it missed
 
     def __str__(self) -> str:
         return str(self.connection)
@@ -117,6 +123,7 @@ class Alert(models.Model):
     run_id = models.BigIntegerField(null=True)
     subject = models.TextField()
     text = models.TextField()
+    is_change = models.BooleanField(db_default=False, default=False)  # of state, so it is never held as a repeat
 
     state = models.CharField(max_length=8, choices=State, default=State.WAITING)
     due_at = models.DateTimeField(null=True, default=timezone.now)  # empty once nothing more will be tried

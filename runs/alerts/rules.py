@@ -18,7 +18,7 @@ from console.locking import Seen, Snapshot
 from console.validation import Code, Document, Name, Remark
 from runs.alerts import delivery, destinations, messages, sending, streaks
 from runs.alerts.findings import MOST_ENDING_DAYS
-from runs.alerts.models import NUMBERS, Condition, Rule, State
+from runs.alerts.models import NUMBERS, USUAL, Condition, Destination, Rule, State
 
 WEEK_MINUTES = 7 * 24 * 60
 
@@ -35,7 +35,7 @@ class RuleDocument(Document):
     enabled: bool = True
     integration: Code | None = None
     label: Name | None = None
-    conditions: list[Condition] = Field(min_length=1, max_length=100)
+    conditions: list[Condition] = Field(USUAL, min_length=1, max_length=100)
     failures_in_a_row: int = Field(1, ge=1, le=1000)
     running_minutes: int = Field(60, ge=1, le=WEEK_MINUTES)
     late_minutes: int = Field(10, ge=1, le=WEEK_MINUTES)
@@ -95,9 +95,10 @@ def test(rule: Rule, *, by: User) -> Verdict:
     grants.require_use(by, [rule.destination.connection.code])
     trail.record(by, "alert_rule.test", rule)
     attempt = sending.attempt(rule.destination, messages.test_of(rule, by.username))
-    if attempt.ok:
+    if passed := attempt.ok and not attempt.missed_some:
         delivery.hurry(rule.destination)
-    return Verdict(attempt.ok, attempt.detail or attempt.outcome)
+        Destination.objects.filter(pk=rule.destination_id).update(problem="")
+    return Verdict(passed, attempt.detail or attempt.outcome)
 
 
 def _locked(rule_id: int, by: User, seen: Seen) -> Rule:

@@ -20,6 +20,7 @@ class Attempt(NamedTuple):
     outcome: str  # for everyone
     detail: str = ""  # with what the other system said, for those who may use the connection
     asked_to_wait: float = 0  # seconds
+    missed_some: bool = False  # recipients; it is not sent again, as the others have it
 
 
 class Deadline:
@@ -66,7 +67,7 @@ def attempt(destination: Destination, message: Message) -> Attempt:
         wait = deadline.asked_to_wait
         what = f"is too busy, and asked for a wait of {wait:,.0f} s" if wait else f"did not answer in {SECONDS:.0f} s"
         return Attempt(False, f"{destination.connection.name} {what}.", asked_to_wait=wait)
-    return Attempt(True, f"{sent.summary}.", sent.detail and f"{sent.detail}.")
+    return Attempt(True, f"{sent.summary}.", sent.detail and f"{sent.detail}.", missed_some=bool(sent.missed))
 
 
 def _cause(text: str) -> str:

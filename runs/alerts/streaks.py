@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from console import bulk
 from console.prepared import prepared
+from runs import repeats
 from runs.alerts import episodes, wording
 from runs.alerts.models import Condition, Episode, Rule
 from runs.alerts.wording import News
@@ -14,7 +15,7 @@ from runs.models import Run, Status
 
 # Ad hoc and backfill runs are counted apart, or their success would hide that the schedule's runs keep failing.
 KINDS = IN_SEQUENCE, APART = "streak", "streak_apart"
-CONDITIONS = {Condition.FAILED, Condition.RECOVERED}
+CONDITIONS = {Condition.FAILED, Condition.INTERRUPTED, Condition.RECOVERED}
 
 
 class RuleStreaks:
@@ -25,27 +26,44 @@ class RuleStreaks:
         self.ended: list[int] = []
 
     def count(self, rule: Rule, run: Run) -> Iterator[News]:
-        _, kind, key = place = rule.pk, IN_SEQUENCE if run.moves_state else APART, run.deployment_id or 0
-        if run.status == Status.SUCCEEDED and (streak := self.open.pop(place, None)):
-            self.ended += [streak.pk] if streak.pk else []
-            if streak.is_alarming:
-                yield wording.recovered(run, streak.failures)
+        if run.status == Status.SUCCEEDED:
+            yield from self._succeeded(rule, run)
         elif run.status in (Status.FAILED, Status.INTERRUPTED):
-            streak = self.open.setdefault(place, Episode(rule=rule, kind=kind, key=key, failures=0, is_alarming=False))
-            self.changed.add(place)
-            if run.status == Status.INTERRUPTED:
-                streak.is_alarming |= Condition.INTERRUPTED in rule.conditions
-                return
-            streak.failures += 1
-            if streak.failures >= rule.failures_in_a_row:
-                streak.is_alarming = True
-                yield wording.failed(run, streak.failures)
+            yield from self._failed(rule, run)
+
+    def _succeeded(self, rule: Rule, run: Run) -> Iterator[News]:
+        """It ends its own kind of streak, and the other kind if it makes good that one's latest failure."""
+        own, other = _place(rule, run, run.moves_state), _place(rule, run, not run.moves_state)
+        ends_both = other in self.open and repeats.makes_good_latest_failure(run, moves_state=not run.moves_state)
+        ended = [self.open.pop(place) for place in ([own, other] if ends_both else [own]) if place in self.open]
+        self.ended += [streak.pk for streak in ended if streak.pk]
+        still_fails = (sequence := self.open.get(_place(rule, run, moves_state=True))) and sequence.is_alarming
+        if any(streak.is_alarming for streak in ended) and not still_fails:
+            yield wording.recovered(run, sum(streak.failures for streak in ended))._replace(is_change=True)
+
+    def _failed(self, rule: Rule, run: Run) -> Iterator[News]:
+        _, kind, key = place = _place(rule, run, run.moves_state)
+        streak = self.open.setdefault(place, Episode(rule=rule, kind=kind, key=key, failures=0, is_alarming=False))
+        self.changed.add(place)
+        is_change = not streak.is_alarming
+        if run.status == Status.INTERRUPTED:
+            streak.is_alarming |= Condition.INTERRUPTED in rule.conditions
+            yield wording.interrupted(run)._replace(is_change=is_change)
+            return
+        streak.failures += 1
+        if streak.failures >= rule.failures_in_a_row:
+            streak.is_alarming = True
+            yield wording.failed(run, streak.failures)._replace(is_change=is_change)
 
     def save(self) -> None:
         changed = [self.open[place] for place in self.changed if place in self.open]
         episodes.clear(self.ended)
         bulk.update([streak for streak in changed if streak.pk], ["failures", "is_alarming"])
         bulk.insert([streak for streak in changed if not streak.pk])
+
+
+def _place(rule: Rule, run: Run, moves_state: bool) -> tuple[int, str, int]:
+    return rule.pk, IN_SEQUENCE if moves_state else APART, run.deployment_id or 0
 
 
 @prepared

@@ -18,10 +18,10 @@ from console.pages import Request, done, posted
 from console.paging import page_of
 from console.validation import parse
 from console.wording import counted
-from runs.alerts import destinations, rules
+from runs.alerts import destinations, rules, waiting
 from runs.alerts.forms import RuleForm
 from runs.alerts.listing import AlertFilters
-from runs.alerts.models import Condition, Destination, Rule, State
+from runs.alerts.models import Condition, Rule, State
 
 TONES = {State.SENT: "good", State.SENDING: "busy", State.RETRYING: "warn", State.NOT_SENT: "bad"}
 
@@ -32,7 +32,7 @@ def raised(request: Request) -> HttpResponse:
     page = page_of(parse(AlertFilters, wanted).alerts(), "-id", cursor=request.GET.get("cursor"))
     context = {
         "page": page,
-        "rows": [(alert, TONES.get(State(alert.state), "quiet")) for alert in page.items],
+        "rows": [(alert, TONES.get(State(alert.state), "quiet"), waiting.of(alert)) for alert in page.items],
         "wanted": wanted,
         "rules": Rule.objects.order_by(Lower("name")).values_list("pk", "name"),
         "conditions": Condition.choices,
@@ -79,7 +79,7 @@ def delete(request: Request, rule_id: int) -> HttpResponse:
 
 
 def _page(request: Request, template: str, context: dict[str, object]) -> HttpResponse:
-    failing = Destination.objects.filter(failures__gt=0, rules__enabled=True).select_related("connection").distinct()
+    failing = destinations.in_trouble().select_related("connection")
     return render(request, template, {"failing": failing[:5], **context})
 
 

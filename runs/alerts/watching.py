@@ -52,7 +52,7 @@ class Watcher:
             case Condition.LATE:
                 return findings.late(now, least)
             case Condition.USER_LOCKED:
-                return findings.user_locked()
+                return findings.blocked()
             case Condition.ENDING:
                 return self.ends.find(now, least)
         return self.workers.find(now, known)

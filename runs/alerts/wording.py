@@ -7,7 +7,7 @@ from console.integrations.models import DEFAULT_RUNTIME
 from console.templatetags.components import duration
 from console.wording import counted
 from runs.alerts.models import Alert, Condition, Rule
-from runs.models import Run
+from runs.models import Run, Trigger
 
 
 class About(NamedTuple):
@@ -31,6 +31,7 @@ class News(NamedTuple):
     about: About
     subject: str
     text: str
+    is_change: bool = False  # of state
 
     def alert(self, rule: Rule) -> Alert:
         return Alert(
@@ -41,6 +42,7 @@ class News(NamedTuple):
             run_id=self.about.run_id,
             subject=self.subject,
             text=self.text,
+            is_change=self.is_change,
         )
 
 
@@ -50,7 +52,8 @@ def failed(run: Run, in_a_row: int) -> News:
 
 def recovered(run: Run, failures: int) -> News:
     after = counted(failures, "failure") if failures else "an interruption"
-    return _of_run(Condition.RECOVERED, run, "has recovered", f"A run succeeded, after {after}.")
+    which = "A resubmitted run" if run.trigger == Trigger.RESUBMIT else "A run"
+    return _of_run(Condition.RECOVERED, run, "has recovered", f"{which} succeeded, after {after}.")
 
 
 def interrupted(run: Run) -> News:
@@ -58,8 +61,9 @@ def interrupted(run: Run) -> News:
 
 
 def skipped(run: Run) -> News:
-    which = f"{run.covers:,} runs due from" if run.covers > 1 else "The run due"
-    when = f" {which} {moment(run.due_at)} did not take place." if run.due_at else ""
+    when = f" The run due {moment(run.due_at)} did not take place." if run.due_at else ""
+    if run.covers > 1 and run.due_at and run.last_due_at:
+        when = f" {run.covers:,} runs due from {moment(run.due_at)} to {moment(run.last_due_at)} did not take place."
     return _of_run(Condition.SKIPPED, run, "was skipped", run.reason + when)
 
 
@@ -79,9 +83,9 @@ def late(about: About, due_at: datetime, started_at: datetime | None, now: datet
     return News(Condition.LATE, about, f"{about} did not start on time", text)
 
 
-def user_locked(about: About, reason: str) -> News:
+def blocked(about: About, reason: str) -> News:
     text = f"{reason} Its runs are skipped until the schedule has a run-as user who may run it."
-    return News(Condition.USER_LOCKED, about, f"{about} can't run", text)
+    return News(Condition.USER_LOCKED, about, f"{about} can't run", text, is_change=True)
 
 
 def ending(about: About, last: datetime) -> News:
@@ -93,7 +97,8 @@ def no_workers(runtime_code: str, runtime_name: str, queued: int, *, are_idle: b
     who = "Tickwell" if runtime_code == DEFAULT_RUNTIME else f"The runtime {runtime_name}"
     advice = "Its workers are alive but take no runs. Check the broker." if are_idle else "Start a worker."
     waiting = f"{counted(queued, 'run')} can't start." if queued else "Its schedules can't run."
-    return News(Condition.NO_WORKERS, About("", "", runtime_code), f"{who} has no workers", f"{waiting} {advice}")
+    about = About("", "", runtime_code)
+    return News(Condition.NO_WORKERS, about, f"{who} has no workers", f"{waiting} {advice}", is_change=True)
 
 
 def moment(time: datetime) -> str:

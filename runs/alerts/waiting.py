@@ -1,0 +1,33 @@
+"""Why an alert has not gone yet, and until when it waits."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from runs.alerts.delivery import BURST, LONGEST_GATHERING, LULL, SUMMARY_EVERY
+from runs.alerts.models import Alert, State
+
+
+class Wait(NamedTuple):
+    reason: str
+    until: datetime | None
+
+
+def of(alert: Alert) -> Wait | None:
+    """None unless it waits. Select the rule's destination with the alert."""
+    if not alert.due_at or alert.state == State.SENDING:
+        return None
+    destination, minutes = alert.rule.destination, SUMMARY_EVERY.seconds // 60
+    until = max(alert.due_at, alert.raised_at + LULL, destination.quiet_until)
+    if max(until, destination.claimed_until) + 2 * LONGEST_GATHERING < timezone.now():
+        return Wait("It is overdue, as no scheduler has sent it.", None)
+    if alert.state == State.RETRYING:
+        return Wait("The last attempt failed.", until)
+    if alert.state == State.HELD:
+        return Wait(f"The same was told less than {minutes} minutes before, so it goes in a summary.", until)
+    if until != destination.quiet_until:
+        return Wait("Alerts that come within seconds of each other go in one message.", until)
+    if destination.failures:
+        return Wait("The message before it could not be sent.", until)
+    return Wait(f"At least {BURST} messages went to the same place within {minutes} minutes.", until)
