@@ -36,9 +36,10 @@ def family(runs: Iterable[Run]) -> QuerySet[Run]:
 
 def made_good_by(runs: Iterable[RunLike]) -> dict[int, int]:
     """By the id of each run that was made good, the repeat that did it. Of a skipped stretch it ran the last time."""
+    runs = list(runs)
     unsuccessful = [run for run in runs if run.status not in (Status.SUCCEEDED, *LIVE)]
     successes = defaultdict(list)
-    for pk, original, status in sorted(_repeats({original_of(run) for run in unsuccessful})):
+    for pk, original, status in sorted(_repeats({original_of(run) for run in runs})):
         if status == Status.SUCCEEDED:
             successes[original].append(pk)
     return {

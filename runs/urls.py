@@ -5,6 +5,7 @@ from runs.control import intervention_dialogs
 from runs.control import views as control
 from runs.control.several import views as several
 from runs.dashboard import views as dashboard
+from runs.dashboard.dialogs import acknowledge
 from runs.future import views as future
 from runs.history import views as history
 from runs.memory import views as memory
@@ -13,6 +14,7 @@ from runs.overview import views as overview
 
 urlpatterns = [
     path("", dashboard.home, name="home"),
+    path("dashboard/acknowledge/", acknowledge, name="acknowledge"),
     path("integrations/", overview.integrations, name="integrations"),
     path("integrations/<code>/", overview.integration, name="integration"),
     path("integrations/<code>/submit/", control.submit, name="submit"),

@@ -72,6 +72,7 @@ ACTIONS = {
         "alert_rule.test": "Tested an alert rule",
         "alert_rule.delete": "Deleted an alert rule",
     },
+    "The Dashboard": {"dashboard.acknowledge": "Acknowledged a problem"},
     "Exports": {"export.download": "Exported"},
     "Settings": {"settings.change": "Changed settings"},
     "Keys": {"keys.rotate": "Rotated keys"},

@@ -1,95 +1,119 @@
-"""What somebody should look at."""
+"""What needs attention: the concerns that hold, less those that someone has acknowledged."""
 
-from collections.abc import Iterator
-from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import timedelta
+from zlib import crc32
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.urls import reverse
+from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
+from pydantic import Field
 
-from console.integrations import deployments
-from console.integrations.models import Deployment
-from console.wording import counted
-from runs import overdue, runas
-from runs.dashboard.models import Streak
-from runs.models import NOT_BEGUN, Cause, Run
-from runs.scheduler.policies import GRACE
-from schedules.models import Schedule, State
+from console.accounts.models import User
+from console.audit import trail
+from console.errors import Conflict
+from console.integrations.models import DEFAULT_RUNTIME
+from console.validation import Document, Remark
+from runs.dashboard import concerns, reviews
+from runs.dashboard.concerns import KINDS, Concern, Kind
+from runs.dashboard.models import Acknowledgement, Incident
 
-SHOWN = 5  # of each kind
-LONG_PAUSE = timedelta(days=3)
-
-
-class Concern(NamedTuple):
-    deployment: Deployment
-    since: datetime | None
-    text: str
-    url: str
+SHOWN, MOST_SHOWN = 5, 1000  # of each kind; of the one kind that is asked for
+ACKNOWLEDGED_FOR = timedelta(days=30)
+NOTE_SHOWN_FOR = timedelta(days=1)  # once its item has gone
+CHANGED = "That has cleared, happened again or been acknowledged meanwhile. Look at the Dashboard as it is now."
 
 
-class Concerns(NamedTuple):
+@dataclass(frozen=True)
+class Group:
     kind: str
-    total: int
-    first: list[Concern]
+    concerns: list[Concern]
+    shown: int
+
+    @property
+    def id(self) -> str:
+        """Stands for exactly these concerns."""
+        return f"{self.kind}-all-{crc32(' '.join(sorted(each.id for each in self.concerns)).encode())}"
+
+    @property
+    def look(self) -> Kind:
+        return KINDS[self.kind]
+
+    @property
+    def total(self) -> int:
+        return len(self.concerns)
+
+    @property
+    def first(self) -> list[Concern]:
+        return self.concerns[: self.shown]
 
     @property
     def more(self) -> int:
         return self.total - len(self.first)
 
 
-def concerns() -> list[Concerns]:
-    return [found for found in _kinds(timezone.now()) if found.total]
+@dataclass(frozen=True)
+class Attention:
+    groups: list[Group]
+    acknowledged: list[Acknowledgement]  # the newest
+    more_acknowledged: int
+    still_holding: int  # of those acknowledged
+    unchecked: int  # active versions that this release has yet to review
+
+    def named(self, id: str) -> list[Concern]:
+        """One concern, or a whole group. None, if it has changed since it had this id."""
+        for group in self.groups:
+            if found := (group.concerns if group.id == id else [each for each in group.concerns if each.id == id]):
+                return found
+        return []
 
 
-def _kinds(now: datetime) -> Iterator[Concerns]:
-    of_active = Streak.objects.filter(deployment__version__isnull=False)
-    for kind, rows in [("failing", of_active.exclude(runs=0)), ("set_aside", of_active.filter(runs=0))]:
-        total, streaks = _first(rows, "-latest_run")
-        yield Concerns(kind, total, [_of_streak(streak) for streak in streaks])
+class Acknowledging(Document):
+    id: str = Field(max_length=100, description="Of an item, or of a whole group, as GET /dashboard gives it.")
+    note: Remark = Field(min_length=1)
 
-    total, runs = _first(overdue.runs(now - GRACE).filter(status__in=NOT_BEGUN), "id")
-    more, schedules = _first(overdue.schedules(now - GRACE), "next_due_at")
-    yield Concerns("late", total + more, [*map(_late, runs), *map(_unfired, schedules)][:SHOWN])
 
-    started = Schedule.objects.filter(state=State.STARTED).select_related("revision", "run_as")
-    # Working out everyone's access would take too long, so a loss of it shows once it has cost a run.
-    lost_access = Q(open_entry__isnull=False) & Exists(
-        Run.objects.filter(pk=OuterRef("open_entry"), cause=Cause.LOST_ACCESS)
+def current(show: str = "") -> Attention:
+    """`show` is a kind, or `acknowledged`, of which more than the first few are wanted."""
+    findings, unchecked = reviews.with_findings()
+    acknowledged = dict(_in_force().order_by("-at", "item").values_list("item", "at"))
+    by_kind, holding = defaultdict(list), set()
+    for concern in concerns.find(findings):
+        if concern.id in acknowledged and not concern.is_incident:
+            holding.add(concern.id)
+        else:
+            by_kind[concern.kind].append(concern)
+    groups = [Group(kind, by_kind[kind], MOST_SHOWN if show == kind else SHOWN) for kind in KINDS if by_kind[kind]]
+    lately = timezone.now() - NOTE_SHOWN_FOR
+    listed = [item for item, at in acknowledged.items() if item in holding or at > lately]
+    first = listed[: MOST_SHOWN if show == "acknowledged" else SHOWN]
+    notes = list(Acknowledgement.objects.filter(pk__in=first).order_by("-at", "item"))
+    return Attention(groups, notes, len(listed) - len(first), len(holding), unchecked)
+
+
+@transaction.atomic
+def acknowledge(request: Acknowledging, *, by: User) -> list[Concern]:
+    if not (chosen := current().named(request.id)):
+        raise Conflict(CHANGED)
+    now = timezone.now()
+    Acknowledgement.objects.filter(at__lte=now - ACKNOWLEDGED_FOR).delete()
+    said = {"by": by.username, "at": now, "note": request.note}
+    Acknowledgement.objects.bulk_create(
+        [Acknowledgement(c.id, kind=c.kind, name=c.subject.name, text=c.text, url=c.url, **said) for c in chosen],
+        update_conflicts=True,
+        unique_fields=["item"],
+        update_fields=["text", *said],
     )
-    total, schedules = _first(started.filter(Q(run_as=None) | Q(run_as__locked=True) | lost_access), "pk")
-    yield Concerns("blocked", total, [_blocked(schedule) for schedule in schedules])
-
-    total, schedules = _first(Schedule.objects.filter(paused_at__lt=now - LONG_PAUSE), "paused_at")
-    yield Concerns("paused", total, [_paused(schedule) for schedule in schedules])
-
-
-def _first(rows: QuerySet[Any], order: str) -> tuple[int, list[Any]]:
-    named = deployments.joined(rows)
-    return (total := rows.count()), list(named.order_by(order)[:SHOWN]) if total else []
+    for concern in chosen:
+        key, code, name, runtime = concern.subject
+        if concern.is_incident:
+            Incident.objects.filter(deployment=key, kind=concern.kind, run__lte=concern.page).delete()
+        target = (code or name) + ("" if runtime in (None, DEFAULT_RUNTIME) else f" on {runtime}")
+        item = f"{KINDS[concern.kind].label}: {concern.text}"
+        trail.record(by, "dashboard.acknowledge", target, after={"item": item, "note": request.note})
+    return chosen
 
 
-def _of_streak(streak: Streak) -> Concern:
-    text = f"{counted(streak.runs, 'run')} in a row. {streak.reason}" if streak.runs > 1 else streak.reason
-    return Concern(streak.deployment, streak.since, text, reverse("run", args=[streak.latest_run]))
-
-
-def _late(run: Any) -> Concern:
-    why = "an earlier run is still going" if run.status == "waiting" else "no worker has taken it"
-    return Concern(run.deployment, run.due_at, f"A run is overdue: {why}.", run.get_absolute_url())
-
-
-def _unfired(schedule: Schedule) -> Concern:
-    text = "A run is overdue: no scheduler has dealt with it."
-    return Concern(schedule.deployment, schedule.next_due_at, text, schedule.deployment.url("schedule"))
-
-
-def _blocked(schedule: Schedule) -> Concern:
-    obstacle = runas.obstacle(schedule.run_as, schedule.revision.run_as_name, [], {})
-    text = obstacle.reason if obstacle else f"Its last run was skipped: {schedule.run_as} may not use its connections."
-    return Concern(schedule.deployment, None, text, schedule.deployment.url("schedule"))
-
-
-def _paused(schedule: Schedule) -> Concern:
-    text = schedule.pause_reason or "No reason was given."
-    return Concern(schedule.deployment, schedule.paused_at, text, schedule.deployment.url("schedule"))
+def _in_force() -> QuerySet[Acknowledgement]:
+    return Acknowledgement.objects.filter(at__gt=timezone.now() - ACKNOWLEDGED_FOR)

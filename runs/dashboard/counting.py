@@ -13,7 +13,7 @@ from django.utils import timezone
 from console import bulk
 from console.prepared import prepared
 from console.wording import counted
-from runs import status
+from runs import repeats, status
 from runs.dashboard.models import Streak, Tally
 from runs.models import Run, Status, Trigger
 
@@ -38,7 +38,7 @@ def count_endings(runs: Sequence[Run], **kwargs: Any) -> None:
             late = (run.started_at - run.due_at).total_seconds()
             numbers[next(kind for kind, most, _ in BANDS if late <= most)] += 1
     _add(numbers)
-    _follow_streaks([run for run in runs if run.moves_state])
+    _follow_streaks([run for run in runs if run.moves_state or _makes_good(run)])
 
 
 @receiver(status.extended)
@@ -71,23 +71,29 @@ def _add(numbers: Counter[str]) -> None:
     bulk.insert([Tally(quarter=quarter, kind=kind, number=number) for kind, number in numbers.items()])
 
 
+def _makes_good(ad_hoc: Run) -> bool:
+    return ad_hoc.status == Status.SUCCEEDED and repeats.makes_good_latest_failure(ad_hoc, moves_state=True)
+
+
 def _follow_streaks(runs: Sequence[Run]) -> None:
     known = {streak.pk: streak for streak in _streaks([run.deployment_id for run in runs])}
-    mended, streaks = [], []
+    after: dict[int, Streak | None] = {}
     for run in runs:
-        before = known.get(run.deployment_id or 0)
+        key = run.deployment_id or 0
+        before = after.get(key, known.get(key))
         if run.status in (Status.FAILED, Status.INTERRUPTED):
-            streak = before if before and before.runs else Streak(pk=run.deployment_id, since=timezone.now())
+            after[key] = streak = before if before and before.runs else Streak(pk=key, since=timezone.now())
             streak.runs, streak.latest_run, streak.reason = streak.runs + 1, run.pk, run.reason
-            streaks.append(streak)
-        elif run.status == Status.SUCCEEDED and (aside := sum(step.get("set_aside", 0) for step in run.steps)):
+        elif run.status != Status.SUCCEEDED or not (run.moves_state or (before and before.runs)):
+            continue
+        elif aside := sum(step.get("set_aside", 0) for step in run.steps):
             reason = f"Its latest run set {counted(aside)} aside."
-            streaks.append(Streak(pk=run.deployment_id, since=timezone.now(), latest_run=run.pk, reason=reason))
-        elif run.status == Status.SUCCEEDED and before:
-            mended.append(before.pk)
-    if mended:
-        Streak.objects.filter(pk__in=mended).delete()
-    if streaks:
+            after[key] = Streak(pk=key, since=timezone.now(), latest_run=run.pk, reason=reason)
+        elif before:
+            after[key] = None
+    if ended := [key for key, each in after.items() if not each]:
+        Streak.objects.filter(pk__in=ended).delete()
+    if streaks := [each for each in after.values() if each]:
         changed = ["runs", "since", "latest_run", "reason"]
         Streak.objects.bulk_create(streaks, update_conflicts=True, unique_fields=["pk"], update_fields=changed)
 

@@ -33,7 +33,7 @@ def home(request: Request) -> HttpResponse:
     totals = sum((piece.numbers for piece in slices), Counter())
     running = Run.objects.filter(status=Status.RUNNING)
     context = {
-        "concerns": attention.concerns(),
+        "attention": attention.current(request.GET.get("show", "")),
         "running": running.order_by("id")[:SHOWN],
         "running_total": running.count(),
         "coming": listing.coming_up(SHOWN),

@@ -75,12 +75,14 @@ class World:
         feeds["PAUSED"].start(HOURLY)
         feeds["PAUSED"].post("schedule/pause")
         finished = feeds["STARTED"].submit()
+        Feed(api, [{"id": "fail", "type": "stop", "outcome": "failed"}], code="FAILING").submit()
         engine.work()
         api.post("/runtimes/default/pause", {"reason": "Upgrade"})
         engine.look("09:00")
         api.post("/runtimes/default/resume")
         api.post("/runtimes/spare/pause", {"reason": "Upgrade"})
         self.finished, self.live = finished, feeds["STARTED"].submit()
+        self.concern = {"id": api.get("/dashboard")["attention"][0]["id"]}
         self.ids = dict(Deployment.objects.values_list("integration__code", "id"))
         self.usual = {
             "integrations": "STARTED",
@@ -141,6 +143,7 @@ def needs(world):
         "/integrations/*/schedule/skip/ /integrations/*/schedule/skip": {"due_at": "2027-01-04T13:30Z"},
         "/integrations/*/schedule/unskip/ /integrations/*/schedule/unskip": {"due_at": "2027-01-04T12:30Z"},
         "/integrations/*/schedule/run-as/ /integrations/*/schedule/run-as": {"run_as": "ada"},
+        "/dashboard/acknowledge/ /dashboard/acknowledge": world.concern | {"note": "Known"},
         "/runs/abort/": {"query": f"run={world.live}"},
         "/runs/resubmit/": {"query": f"run={world.finished}"},
         "/runs/*/abort": {"at": [world.live]},

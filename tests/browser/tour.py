@@ -16,6 +16,7 @@ WITH_QUERIES = [
     "/integrations/ORDERS/design/remove/?step=steps.0",
     "/integrations/ORDERS/design/remove-parameter/?parameter=lastRunTime",
     "/runs/resubmit/?run=<run_id>",
+    "/dashboard/acknowledge/?kind=failing",
 ]
 NOT_FILLED = {
     "/integrations/-/sample/files/<name>/",

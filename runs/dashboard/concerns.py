@@ -1,0 +1,158 @@
+"""Each kind of thing that somebody should look at, and how to find all that hold now."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from zlib import crc32
+
+from django.db.models import Max, Min, OuterRef, Subquery, Sum
+from django.db.models.functions import Lower
+from django.urls import reverse
+from django.utils import timezone
+
+from console.integrations.models import DEFAULT_RUNTIME, Deployment
+from console.wording import counted
+from runs import overdue
+from runs.alerts import destinations
+from runs.alerts.models import Alert
+from runs.dashboard.models import Incident, Review, Streak
+from runs.future import outlook
+from runs.models import NOT_BEGUN, Run, Status
+from runs.scheduler.policies import GRACE
+from schedules.models import Schedule
+
+LONG_PAUSE = timedelta(days=3)
+INCIDENTS = set(Incident.Kind.values)
+NAMES = ["integration__code", "integration__name", "runtime__code"]
+OF_DEPLOYMENT = ["deployment", *(f"deployment__{name}" for name in NAMES)]
+
+
+class Kind(NamedTuple):
+    label: str
+    tone: str
+    icon: str = ""
+
+
+KINDS = {
+    "alerts": Kind("Alerts not sent", "bad", "bell-off"),
+    "failing": Kind("Failing", "bad"),
+    "blocked": Kind("Blocked", "bad", "lock"),
+    "failed_ad_hoc": Kind("Ad hoc run failed", "bad"),
+    "missed": Kind("Missed", "warn", "skip-forward"),
+    "set_aside": Kind("Set aside", "warn"),
+    "late": Kind("Late", "warn", "hourglass"),
+    "outdated": Kind("Needs correcting", "warn", "pencil"),
+    "paused": Kind("Long paused", "warn", "pause"),
+}
+
+
+class Subject(NamedTuple):
+    """A deployment, or for alerts a destination."""
+
+    key: int
+    integration: str | None
+    name: str
+    runtime: str | None
+
+
+class Concern(NamedTuple):
+    kind: str
+    subject: Subject
+    occurrence: object  # differs when it happens again, which an acknowledgement must not hide
+    since: datetime | None
+    text: str
+    page: str | int  # the name of an address, or a run's id
+
+    @property
+    def id(self) -> str:
+        return f"{self.kind}-{self.subject.key}-{self.occurrence}"
+
+    @property
+    def is_incident(self) -> bool:
+        """It is past, so acknowledging it ends it."""
+        return self.kind in INCIDENTS
+
+    @property
+    def url(self) -> str:
+        if isinstance(self.page, int):
+            return reverse("run", args=[self.page])
+        code, runtime = self.subject.integration, self.subject.runtime
+        query = {} if runtime in (None, DEFAULT_RUNTIME) else {"runtime": runtime}
+        return reverse(self.page, args=[code] if code else [], query=query)
+
+
+def find(reviews: list[Review]) -> list[Concern]:
+    """Rows are read as tuples, since in a bad hour there is one for every integration."""
+    now = timezone.now()
+    return [*_alerts(), *_streaks(), *blocked(), *_incidents(), *_late(now), *_outdated(reviews), *_paused(now)]
+
+
+def _alerts() -> Iterator[Concern]:
+    newest = Alert.objects.filter(rule__destination=OuterRef("pk"), attempts__gt=0).order_by("-id").values("id")[:1]
+    failing = destinations.in_trouble()
+    for pk, name, problem, alert in failing.values_list("pk", "connection__name", "problem", Subquery(newest)):
+        yield Concern("alerts", Subject(pk, None, name, None), alert, None, problem, "alerts")
+
+
+def _streaks() -> Iterator[Concern]:
+    streaks = Streak.objects.filter(deployment__version__isnull=False).order_by("-latest_run")
+    for runs, since, run, reason, *subject in streaks.values_list(
+        "runs", "since", "latest_run", "reason", *OF_DEPLOYMENT
+    ):
+        text = f"{counted(runs, 'run')} in a row. {reason}" if runs > 1 else reason
+        yield Concern("failing" if runs else "set_aside", Subject(*subject), run, since, text, run)
+
+
+def blocked() -> Iterator[Concern]:
+    if not (obstacles := outlook.blocked()):
+        return
+    rows = Schedule.objects.order_by("pk").values_list("revision", "last_due_at", *OF_DEPLOYMENT)
+    for revision, last_due_at, *subject in rows:
+        if obstacle := obstacles.get(subject[0]):
+            occurrence = crc32(f"{revision} {last_due_at} {obstacle.reason}".encode())
+            yield Concern("blocked", Subject(*subject), occurrence, None, obstacle.reason, "schedule")
+
+
+def _incidents() -> Iterator[Concern]:
+    """Those of one kind and deployment are one concern."""
+    groups = Incident.objects.values("kind", "deployment").annotate(latest=Max("run"))
+    reasons = dict(Run.objects.filter(pk__in=groups.values("latest")).values_list("pk", "reason"))
+    rows = Incident.objects.values_list("kind", *OF_DEPLOYMENT).annotate(Max("run"), Min("at"), Sum("times"))
+    for kind, *subject, run, since, times in rows.order_by("-run__max"):
+        if kind == Incident.Kind.MISSED:
+            text = f"{counted(times, 'run')} did not take place. {reasons.get(run, '')}"
+        else:
+            text = f"{counted(times, 'run')} failed. The latest: " * (times > 1) + reasons.get(run, "")
+        yield Concern(kind, Subject(*subject), f"{run}.{times}", since, text, run)
+
+
+def _late(now: datetime) -> Iterator[Concern]:
+    runs = overdue.runs(now - GRACE).filter(status__in=NOT_BEGUN).order_by("id")
+    for run, state, due_at, *subject in runs.values_list("pk", "status", "due_at", *OF_DEPLOYMENT):
+        why = "an earlier run is still going" if state == Status.WAITING else "no worker has taken it"
+        yield Concern("late", Subject(*subject), run, due_at, f"A run is overdue: {why}.", run)
+    unfired = overdue.schedules(now - GRACE).order_by("next_due_at")
+    for due_at, *subject in unfired.values_list("next_due_at", *OF_DEPLOYMENT):
+        text = "A run is overdue: no scheduler has dealt with it."
+        yield Concern("late", Subject(*subject), int(due_at.timestamp()), due_at, text, "schedule")
+
+
+def _outdated(reviews: list[Review]) -> Iterator[Concern]:
+    if not (found := {review.pk: review for review in reviews}):
+        return
+    for subject in map(
+        Subject._make, Deployment.objects.order_by(Lower("integration__name")).values_list("pk", *NAMES)
+    ):
+        if (review := found.get(subject.key)) and review.of_version:
+            text = f"Its active version could not be activated today. {review.of_version}"
+            yield Concern("outdated", subject, f"v{review.version_id}", None, text, "design")
+        if review and review.of_schedule:
+            text = f"Its schedule could not be saved today. {review.of_schedule}"
+            yield Concern("outdated", subject, f"s{review.revision_id}", None, text, "schedule-edit")
+
+
+def _paused(now: datetime) -> Iterator[Concern]:
+    paused = Schedule.objects.filter(paused_at__lt=now - LONG_PAUSE).order_by("paused_at")
+    for since, reason, *subject in paused.values_list("paused_at", "pause_reason", *OF_DEPLOYMENT):
+        text = reason or "No reason was given."
+        yield Concern("paused", Subject(*subject), int(since.timestamp()), since, text, "schedule")
