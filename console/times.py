@@ -1,6 +1,7 @@
 """Times and time zones as people type them, and as Tickwell writes them."""
 
 import re
+from contextlib import suppress
 from datetime import MAXYEAR, UTC, datetime, timedelta, tzinfo
 from functools import cache
 from importlib.resources import files
@@ -14,6 +15,24 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 SECOND = timedelta(seconds=1)
 MICROSECOND = timedelta(microseconds=1)
 
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+# Python takes more than this, and reads 10.30 as ten o'clock and a date's offset as its time of day.
+ISO_TIME = re.compile(
+    r"\d{4}-?(?:\d\d-?\d\d|W\d\d-?\d)"
+    r"(?:[Tt _]\d\d(?::?\d\d(?::?\d\d(?:[.,]\d+)?)?)?(?:Z|[+-]\d\d(?::?\d\d){0,2})?)?",
+    re.ASCII,
+)
+_DATE_WITH_OFFSET = re.compile(r"(\d{4}-\d\d-\d\d)(Z|[+-]\d\d:\d\d)")  # as XML Schema has it
+_TIME_OF_DAY = re.compile(
+    r"(?:\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\b\.?)?|\d\d?\s*[ap]\.?m\b\.?|(?<=\d{8})[T ]?\d{4}(?:\d\d)?)"
+    r"(?:\s*(?:UTC|GMT)?\s*[+-]\d\d?(?::?\d\d)?)?",
+    re.IGNORECASE,
+)
 _YEAR_FIRST = re.compile(r"\d{4}\D")
 _DOTTED = re.compile(r"\d{1,2}\.\d{1,2}\.\d{4}")
 
@@ -60,12 +79,16 @@ def in_zone(time: datetime, zone: tzinfo) -> datetime:
 
 
 def parse_time(text: str) -> datetime:
-    """Reads a date, with or without a time of day. The result has a zone only if the text gives one."""
+    """Reads a date, with or without a time of day. The result has a zone only if the text gives one.
+
+    No part of the text is ignored or guessed.
+    """
     text = text.strip()
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        pass
+    if ISO_TIME.fullmatch(text):
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
+    if parts := _DATE_WITH_OFFSET.fullmatch(text):
+        return parse_time(f"{parts[1]}T00:00{parts[2]}")
     if _YEAR_FIRST.match(text):
         orders = [False]
     elif _DOTTED.match(text):
@@ -85,7 +108,31 @@ def parse_time(text: str) -> datetime:
             f"“{text}” could be {first:%d %B %Y} or {others[0]:%d %B %Y}. "
             f"Write {first:%Y-%m-%d} or {others[0]:%Y-%m-%d}."
         )
+    _check_whole(text, first)
     return first
+
+
+def has_time_of_day(text: str) -> bool:
+    """For text that `parse_time` has read: whether it says more than a date."""
+    return bool(_TIME_OF_DAY.search(text)) or (len(text) > len("2027-01-31") and bool(ISO_TIME.fullmatch(text)))
+
+
+def _check_whole(text: str, time: datetime) -> None:
+    """dateutil guesses the century, passes over the day's name, and finds some place for every number."""
+    rest = _TIME_OF_DAY.sub(" ", text, count=1)
+    numbers = re.findall(r"\d+", rest)
+    if numbers != [f"{time.year:04}{time:%m%d}"]:
+        if f"{time.year:04}" not in numbers:
+            raise ValueError(f"“{text[:60]}” needs a four-digit year, as in 2027-01-31, to say its century.")
+        if len(numbers) > (2 if MONTHS[time.month - 1][:3].lower() in rest.lower() else 3):
+            raise _not_a_date(text)
+    weekday = WEEKDAYS[time.weekday()]
+    if any(name != weekday and re.search(rf"(?i)\b{name[:3]}", rest) for name in WEEKDAYS):
+        raise ValueError(f"“{text[:60]}” names another day, but that date is a {weekday}.")
+
+
+def _not_a_date(text: str) -> ValueError:
+    return ValueError(f"“{text[:60]}” is not a date. Write it as in 2027-01-31 18:00, or 2027-01-31T18:00Z.")
 
 
 def parse_instant(text: str, zone: tzinfo) -> datetime:
@@ -120,9 +167,7 @@ def _read(text: str, dayfirst: bool, default: datetime) -> datetime:
         signed = re.sub(r"(?i)(UTC|GMT)\s*(?=[+-])", "", text[:100])
         return parser.parse(signed, default=default, dayfirst=dayfirst, tzinfos=_offset)
     except (ValueError, ArithmeticError):
-        raise ValueError(
-            f"“{text[:60]}” is not a date. Write it as in 2027-01-31 18:00, or 2027-01-31T18:00Z."
-        ) from None
+        raise _not_a_date(text) from None
 
 
 def _offset(abbreviation: str | None, seconds: int | None) -> int | None:

@@ -38,6 +38,7 @@ class Survey:
         self.integrations: list[str] = []
         self.scopes: dict[str, Scope] = {}  # by step id: what the designer's pickers may offer there
         self.watermarks: set[str] = set()  # the parameters that choose which records are read
+        self.templates: dict[str, list[Template]] = {}  # by step id, those that compile
         self.memories: dict[str, str] = {}  # the id of the step that keeps its memory under each name
         if not isinstance(flow, Flow):
             self._parse(Flow, {**flow, "steps": []}, "")
@@ -115,7 +116,7 @@ class Survey:
             own_scope = scope.with_names(step.record_names) if field.per_record else scope
             for inner_path, item in _contents(value, at):
                 if isinstance(item, Template):
-                    uses = self._template(item, inner_path, own_scope)
+                    uses = self._template(step, item, inner_path, own_scope)
                     if step.group is Group.READ or (field.kind is Kind.CONDITION and field.per_record):
                         self.watermarks.update(str(used[1]) for used in uses if used[0] == "params" and used[1:])
                 elif isinstance(item, BaseModel):
@@ -136,7 +137,7 @@ class Survey:
                 if not self.connections[value]:
                     self._note(path, f"An earlier step uses {quoted(value)} as a connection of another type.")
 
-    def _template(self, template: Template, path: str, scope: Scope) -> Sequence[Path]:
+    def _template(self, step: Step, template: Template, path: str, scope: Scope) -> Sequence[Path]:
         """Returns the names that it uses."""
         try:
             uses = template.uses
@@ -145,6 +146,9 @@ class Survey:
             return ()
         for used in uses:
             self._note(path, scope.fault(used))
+        for fault in template.faults:
+            self._note(path, fault)
+        self.templates.setdefault(step.id, []).append(template)
         return uses
 
 

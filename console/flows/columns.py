@@ -17,9 +17,9 @@ from console.flows.numbers import MAX_DIGITS, ROUNDING
 
 _NUMBER_CHARACTERS = b"0123456789-."
 _AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
-_DATE, _TIME = b"0000-00-00\n", b"0000-00-00T00:00:00Z\n"
+_DATE, _CLOCK, _IN_UTC = b"0000-00-00\n", b"0000-00-00T00:00:00\n", b"0000-00-00T00:00:00Z\n"
 _PLACES = {"%Y": (0, 1, 2, 3), "%m": (5, 6), "%d": (8, 9), "%H": (11, 12), "%M": (14, 15), "%S": (17, 18)}  # in those
-_ISO_BY_LENGTH = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S", 20: "%Y-%m-%dT%H:%M:%SZ"}
+_ISO_BY_LENGTH = {10: "%Y-%m-%d", 16: "%Y-%m-%d %H:%M", 19: "%Y-%m-%d %H:%M:%S", 20: "%Y-%m-%dT%H:%M:%SZ"}
 
 
 def on_filled(work: Callable[[Column], Column | None], column: Column) -> Column | None:
@@ -58,7 +58,7 @@ def read_numbers(column: Column, mark: str = ".") -> Column | None:
 
 
 def read_times(column: Column, pattern: str | None = None) -> Column | None:
-    """Takes dates, or times in UTC, whose digits all stand in fixed places. With no pattern they are ISO 8601."""
+    """Takes times whose digits all stand in fixed places, in no zone or with a Z. With no pattern they are ISO 8601."""
     try:
         return on_filled(lambda texts: _rearranged(texts, pattern or _ISO_BY_LENGTH[len(texts[0])]), column)
     except (TypeError, ValueError, KeyError, msgspec.ValidationError):
@@ -81,9 +81,9 @@ def _rearranged(texts: Column, pattern: str) -> Column | None:
     given = "\n".join([*texts, ""]).encode()
     if given.translate(_AS_ZEROS) != shape * len(texts) or re.search(r"\d", pattern):
         return None
-    form = _TIME if "%H" in codes else _DATE
+    form = _DATE if "%H" not in codes else _IN_UTC if pattern.endswith("Z") else _CLOCK
     standard = bytearray(form * len(texts))
     for place, source in sources.items():
         standard[place :: len(form)] = given[source :: len(shape)]
     iso = standard.decode().split()
-    return msgspec.convert(iso, list[datetime]) if form is _TIME else msgspec.convert(iso, list[date])
+    return msgspec.convert(iso, list[date]) if form is _DATE else msgspec.convert(iso, list[datetime])

@@ -13,8 +13,10 @@ from console.flows.batches import Batch
 from console.flows.context import Context
 from console.flows.errors import StepError, Stopped
 from console.flows.expressions.syntax import BadExpression
+from console.flows.expressions.watermarks import HANDS_OVER, check_ahead
 from console.flows.host import Failure, Halted, Host, Outcome, StepReport
 from console.flows.keeping import SAMPLE_RECORDS, Direction, Keeper
+from console.flows.own_times import own_names
 from console.flows.records import Records
 from console.flows.results import Result
 from console.flows.step import Step
@@ -118,7 +120,7 @@ class Interpreter:
 
     def _run(self) -> None:
         defaults = {name: parameter.default for name, parameter in self.program.parameters.items()}
-        names = {"params": defaults | dict(self.host.parameters), "run": self.host.run}
+        names = own_names(self.host.run, defaults | dict(self.host.parameters), self.program.from_records)
         summary = ""
         try:
             self.run_steps(self.program.flow.steps, names, None)
@@ -135,7 +137,9 @@ class Interpreter:
         for step in steps:
             self.host.control.check()
             tally = self.tallies[step.id]
-            context = Context(self, step, tally, names, row)
+            handover = self.program.handovers.get(step.id)
+            seen = names | {HANDS_OVER: True} if handover and handover.directly else names
+            context = Context(self, step, tally, seen, row)
             self._begun[step.id] = tally.report
             self._account(tally, self._run_step, step, context)
             names[step.id] = context.result
@@ -163,6 +167,8 @@ class Interpreter:
         sources = [context.source(name) for name in self.program.sources.get(step.id, ())] if traces else []
         for source in sources:
             self._sample(step, "received", source)
+        if handover := self.program.handovers.get(step.id):
+            check_ahead(handover.clocks, context.names)
         given = self.perform(step, context)
         if given is not None:
             if not context.counted:

@@ -24,7 +24,7 @@ _DECODERS: dict[str, tuple[set[type], msgpack.Decoder[Column]]] = {
     "whole": ({int, bool}, msgpack.Decoder(list)),
     "number": ({int, Decimal}, msgpack.Decoder(list[int | Decimal | None])),
     "date": ({date}, msgpack.Decoder(list[date | None])),
-    "time": ({datetime}, msgpack.Decoder(list)),
+    "time": ({datetime}, msgpack.Decoder(list[datetime | None])),
 }
 
 
@@ -44,7 +44,7 @@ def _pack(column: Column) -> tuple[str, bytes]:
     name = next((name for name, (types, _) in _DECODERS.items() if found <= types), "")
     if name == "text" and sum(map(len, filter(None, column[::_SAMPLED]))) * _SAMPLED > LONGEST_TEXTS:
         name = ""
-    if name == "time" and any(time.tzinfo is not UTC for time in filter(None, column)):
+    if name == "time" and any(time.tzinfo is not UTC and time.tzinfo for time in filter(None, column)):
         name = ""
     with suppress(OverflowError, UnicodeError):  # a number of over 64 bits, or half a character
         if name:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from console.errors import Invalid, Problem
 from console.flows.checks import Survey
 from console.flows.definition import Flow
+from console.flows.handover import Handover, handovers, taken_from_records
 from console.flows.host import Host, Outcome
 from console.flows.interpreter import Interpreter
 from console.flows.parameters import Parameter
@@ -20,6 +21,8 @@ class Program:
     chains_to: tuple[str, ...]
     parameters: Mapping[str, Parameter]
     watermarks: frozenset[str]  # the parameters that choose which records are read
+    from_records: frozenset[str]  # the parameters that are set from records
+    handovers: Mapping[str, Handover]  # by step id
     sources: Mapping[str, list[str]]  # by step id
     outline: tuple[tuple[Step, int], ...]  # every step in order, with how deep it is nested
     problems: tuple[Problem, ...]  # what today's checks find in a version that an earlier release let through
@@ -42,6 +45,7 @@ def compile_stored(flow: Flow) -> Program:
     """
     survey = Survey(flow)
     outline = tuple(_outline(flow.steps, 0))
+    steps = [step for step, _ in outline]
     return Program(
         flow=flow,
         connections=survey.connections,
@@ -49,6 +53,8 @@ def compile_stored(flow: Flow) -> Program:
         chains_to=tuple(dict.fromkeys(survey.integrations)),
         parameters={parameter.name: parameter for parameter in flow.parameters},
         watermarks=frozenset(survey.watermarks),
+        from_records=taken_from_records(steps, survey.templates),
+        handovers=handovers(steps, survey.templates, survey.sources),
         sources=survey.sources,
         outline=outline,
         problems=tuple(survey.problems),

@@ -10,10 +10,11 @@ from pydantic_core import core_schema
 from console.flows.batches import Batch, Column
 from console.flows.expressions import compiler, syntax
 from console.flows.expressions.access import Frame
-from console.flows.expressions.compiler import Code, Compiler, Path
+from console.flows.expressions.compiler import Code, Compiler, Notes, Path
 from console.flows.expressions.limits import MAX_DEPTH, check_size
 from console.flows.expressions.operators import concatenate
 from console.flows.expressions.syntax import TOO_DEEP, BadExpression
+from console.flows.expressions.watermarks import Clock
 from console.flows.values import as_text
 
 Escape = Callable[[str], str]
@@ -38,7 +39,7 @@ class Piece(NamedTuple):
 
 class _Compiled(NamedTuple):
     code: Code
-    uses: Sequence[Path]
+    notes: Notes
     pieces: Sequence[str | Code] = ()
 
 
@@ -70,7 +71,16 @@ class Template:
     @property
     def uses(self) -> Sequence[Path]:
         """The names that it refers to, such as ("params", "since"). Raises BadExpression if it can't be compiled."""
-        return self._compiled.uses
+        return self._compiled.notes.uses
+
+    @property
+    def faults(self) -> Sequence[str]:
+        """Why it can't be saved, though it compiles."""
+        return self._compiled.notes.faults
+
+    @property
+    def clocks(self) -> Sequence[Clock]:
+        return self._compiled.notes.clocks
 
     def value(self, context: Surroundings) -> Any:
         return self._compiled.code.evaluate(Frame(context.names, context.row))[0]
@@ -95,14 +105,14 @@ class Template:
 
     @cached_property
     def _compiled(self) -> _Compiled:
-        return self._compile()
+        return self._compile(Notes())
 
     @cached_property
     def _batched(self) -> Code:
         return compiler.for_batches(self._compiled.code)
 
-    def _compile(self) -> _Compiled:
-        names = Compiler()
+    def _compile(self, notes: Notes) -> _Compiled:
+        names = Compiler(notes)
         pieces = [
             part if isinstance(part, str) else compiler.storable(names.value(part))
             for part in syntax.split(self.source)
@@ -113,7 +123,7 @@ class Template:
             code = codes[0]
         else:
             code = compiler.combined(lambda *texts: concatenate(list(texts)), *codes or [compiler.constant("")])
-        return _Compiled(code, names.uses, pieces)
+        return _Compiled(code, notes, pieces)
 
     @classmethod
     def _tidy(cls, source: Any) -> Any:
@@ -141,15 +151,14 @@ class Template:
 class Condition(Template):
     """One expression that is true or false. The braces around it may be left out."""
 
-    def _compile(self) -> _Compiled:
+    def _compile(self, notes: Notes) -> _Compiled:
         text = self.source.strip()
         if not text:
             raise BadExpression("This is required.")
         parts = syntax.split(text) if "{{" in text else [syntax.parse(text)]
         if len(parts) > 1 or isinstance(parts[0], str):
             raise BadExpression("Put the whole condition inside one pair of braces, as in {{ row.amount > 0 }}.")
-        names = Compiler()
-        return _Compiled(names.condition(parts[0]), names.uses)
+        return _Compiled(Compiler(notes).condition(parts[0]), notes)
 
 
 class Value(Template):
@@ -172,14 +181,14 @@ class Value(Template):
                 return f"{{{{ {as_text(source) or 'none'} }}}}"
         return Template._tidy(source)
 
-    def _compile(self) -> _Compiled:
+    def _compile(self, notes: Notes) -> _Compiled:
         if isinstance(self.source, str):
-            return super()._compile()
+            return super()._compile(notes)
         is_object = isinstance(self.source, dict)
-        items = [Value(item)._compiled for item in (self.source.values() if is_object else self.source)]
+        items = [Value(item)._compile(notes) for item in (self.source.values() if is_object else self.source)]
         codes = [item.code for item in items]
         code = compiler.named(list(self.source), codes) if is_object else compiler.listed(codes)
-        return _Compiled(code, [path for item in items for path in item.uses], [code])
+        return _Compiled(code, notes, [code])
 
 
 def values_of(templates: Mapping[str, Template], context: Surroundings) -> dict[str, Any]:

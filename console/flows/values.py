@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, tzinfo
 from decimal import Decimal
 from types import NoneType
 from typing import Any
@@ -98,11 +98,21 @@ def shown(value: Any) -> str:
     return "an empty value" if value is None else quoted(as_text(value))
 
 
-def as_moment(value: date) -> datetime:
-    """A date stands for its midnight, and a time without a zone is in UTC."""
+def as_moment(value: date, zone: tzinfo = UTC) -> datetime:
+    """A date stands for its midnight, and a time without a zone is taken to be in `zone`."""
     if not isinstance(value, datetime):
-        return datetime(value.year, value.month, value.day, tzinfo=UTC)
-    return value if value.tzinfo else value.replace(tzinfo=UTC)
+        return datetime(value.year, value.month, value.day, tzinfo=zone)
+    return value if value.tzinfo else value.replace(tzinfo=zone)
+
+
+def as_clock(value: date) -> datetime:
+    """A date stands for its midnight, in no zone."""
+    return value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
+
+
+def is_bare_time(value: Any) -> bool:
+    """A time of day that came with no zone."""
+    return type(value) is datetime and value.tzinfo is None
 
 
 def in_utc(value: date) -> datetime:
@@ -113,6 +123,12 @@ def in_utc(value: date) -> datetime:
         return as_moment(value)
 
 
+def on_one_clock(left: date, right: date) -> tuple[datetime, datetime]:
+    """Two times to compare. A date, or a time without a zone, is read on the clock of the other's zone."""
+    zone = getattr(left, "tzinfo", None) or getattr(right, "tzinfo", None) or UTC
+    return in_utc(as_moment(left, zone)), in_utc(as_moment(right, zone))
+
+
 def read_boolean(value: Any) -> bool:
     answer = _BOOLEANS.get(as_text(canonical(value)).strip().lower())
     if answer is None:
@@ -121,7 +137,10 @@ def read_boolean(value: Any) -> bool:
 
 
 def canonical(value: Any) -> Any:
-    """One form for all values that mean the same, whatever their trailing zeros, zone or order of fields."""
+    """One form for all values that mean the same, whatever their trailing zeros, zone or order of fields.
+
+    Stored digests are made from it, so it must not change: a time without a zone counts as one in UTC.
+    """
     match value:
         case Decimal():
             return shortest(value)
@@ -140,30 +159,3 @@ def key_texts(column: Sequence[Any]) -> Sequence[str]:
     if types <= {str}:
         return column
     return list(map(str, column)) if types <= {int, str} else [as_text(canonical(value)) for value in column]
-
-
-def ordered(column: Sequence[Any]) -> Sequence[Any]:
-    """The values in a form that Python puts in the right order. Empty ones become None."""
-    types = types_in(column)
-    if types <= NUMBERS:
-        return column
-    if types == {str} and all(map(str.strip, column)):
-        return list(map(str.casefold, column))
-    return [_ordered(value) for value in column]
-
-
-def in_order(keys: Sequence[Any], positions: Sequence[int], *, descending: bool = False) -> list[int]:
-    """The positions, sorted by what `ordered` gave. Empty values come last, and ties stay as they were."""
-    empty = []
-    if NoneType in types_in(keys):
-        empty = [position for position in positions if keys[position] is None]
-        positions = [position for position in positions if keys[position] is not None]
-    return sorted(positions, key=keys.__getitem__, reverse=descending) + empty
-
-
-def _ordered(value: Any) -> Any:
-    if type(value) is str:
-        return value.casefold() if value.strip() else None
-    if type(value) in (list, dict):
-        raise RecordError("Lists and objects can't be put in order.")
-    return in_utc(value) if type(value) in TIMES else value

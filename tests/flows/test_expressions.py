@@ -25,10 +25,6 @@ def value(expression, **row):
     return Template(f"{{{{ {expression} }}}}").value(Around(**row))
 
 
-def utc(*parts):
-    return datetime(*parts, tzinfo=UTC)
-
-
 @pytest.mark.parametrize(
     ("expression", "expected"),
     [
@@ -55,8 +51,8 @@ def utc(*parts):
         ("1 if true else 1 / 0", 1),
         ("['abcd'[1:3], [1, 2][-1], [1][5], {'a': {'b': 1}}.a.b, {'a': 1}.b | default(2)]", ["bc", 2, None, 1, 2]),
         ("{'items': 3}.items", 3),
-        ("'2027-01-10 08:00:00' | date", utc(2027, 1, 10, 8)),
-        ("'2027-01-10 00:00:00.000000' | date", utc(2027, 1, 10)),
+        ("'2027-01-10 08:00:00' | date", datetime(2027, 1, 10, 8)),
+        ("'2027-01-10 00:00:00.000000' | date", datetime(2027, 1, 10)),
         ("'9999-12-31 23:59' | date(zone='America/Lima') | text", "9999-12-31T23:59:00-05:00"),
         ("'31 Jan 2027' | date", date(2027, 1, 31)),
         ("20270131 | date", date(2027, 1, 31)),
@@ -64,7 +60,7 @@ def utc(*parts):
         ("'01/02/2027' | date(format='%m/%d/%Y')", date(2027, 1, 2)),
         ("'2027-07-01 12:00' | date(zone='europe/berlin') | text", "2027-07-01T10:00:00Z"),
         ("'2027-01-31' | date + months(1)", date(2027, 2, 28)),
-        ("'2027-01-31' | date + hours(1.5)", utc(2027, 1, 31, 1, 30)),
+        ("'2027-01-31' | date + hours(1.5)", datetime(2027, 1, 31, 1, 30)),
         ("('2027-03-27 12:00' | date(zone='Europe/Berlin') + days(1)) | format", "2027-03-28T12:00:00+02:00"),
         ("('2027-03-27 12:00' | date(zone='Europe/Berlin') + hours(24)) | format", "2027-03-28T13:00:00+02:00"),
         ("'2027-01-31T23:30Z' | date | start_of('month', zone='Europe/Berlin') | text", "2027-01-31T23:00:00Z"),

@@ -7,7 +7,7 @@ from typing import Any
 from console.flows.batches import Batch, Column
 from console.flows.errors import MissingField, MissingPart, RecordError
 from console.flows.naming import find_field
-from console.flows.values import TIMES, as_moment, as_text, kind_of
+from console.flows.values import TIMES, as_clock, as_text, kind_of
 from console.wording import no_such, quoted
 
 ORIGIN_PARTS = ("number", "file", "line")
@@ -59,7 +59,7 @@ def part_of(value: Any, key: Any, *, optional: bool) -> Any:
     if type(value) in (list, str) and type(key) is int:
         return value[key] if -len(value) <= key < len(value) else None
     if type(value) in TIMES and key in _TIME_PARTS:
-        return getattr(as_moment(value), key)
+        return getattr(as_clock(value), key)
     start = f"{kind_of(value).capitalize()} has no"
     raise RecordError(f"{start} fields.", detail=f"{start} field {quoted(as_text(key))}.")
 

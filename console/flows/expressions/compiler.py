@@ -1,6 +1,7 @@
 """From Jinja's syntax trees to closures, each of which gives a column of values for a frame."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,12 +9,21 @@ from jinja2 import nodes
 
 from console.flows.batches import Column
 from console.flows.errors import RecordError, StepError
-from console.flows.expressions import access, list_filters, number_filters, operators, text_filters, time_filters
+from console.flows.expressions import (
+    access,
+    list_filters,
+    number_filters,
+    operators,
+    text_filters,
+    time_filters,
+    watermarks,
+)
 from console.flows.expressions.access import ORIGIN_PARTS, Frame
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS, Function, Library
 from console.flows.expressions.limits import MAX_DEPTH
 from console.flows.expressions.spans import Span, not_a_value
 from console.flows.expressions.syntax import TOO_DEEP, BadExpression
+from console.flows.own_times import OWN_NAMES
 from console.flows.results import Result
 from console.flows.values import as_text, types_in
 from console.wording import no_such
@@ -109,12 +119,29 @@ def _present(values: Column) -> Column:
     return list(map(operators.present, values))
 
 
-class Compiler:
-    """Notes the names that it meets in `uses`, to be checked against what is in scope."""
+@dataclass(slots=True)
+class Notes:
+    """What is learnt about expressions in compiling them."""
 
-    def __init__(self) -> None:
-        self.uses: list[Path] = []
+    uses: list[Path] = field(default_factory=list)  # the names, to be checked against what is in scope
+    faults: list[str] = field(default_factory=list)  # what can't be saved, though a stored version still compiles
+    clocks: list[watermarks.Clock] = field(default_factory=list)
+
+
+class Compiler:
+    def __init__(self, notes: Notes) -> None:
+        self._notes = notes
         self._depth = 0
+        self._zones_named = 0
+        self._sizing = False  # within a comparison of size
+
+    def _traced(self, node: nodes.Node) -> tuple[Code, set[str]]:
+        """The code, and the names that it starts from."""
+        before = len(self._notes.uses)
+        return self.value(node), self._names_since(before)
+
+    def _names_since(self, count: int) -> set[str]:
+        return {path[0] for path in self._notes.uses[count:]}
 
     def condition(self, node: nodes.Node) -> Code:
         return self.value(node, as_condition=True)
@@ -150,9 +177,8 @@ class Compiler:
             case nodes.Dict():
                 return self._object(node)
             case nodes.BinExpr():
-                return combined(
-                    partial(operators.calculate, node.operator), self.value(node.left), self.value(node.right)
-                )
+                (left, ours), (right, theirs) = self._traced(node.left), self._traced(node.right)
+                return combined(partial(operators.calculate, node.operator, wary=_wary(ours, theirs)), left, right)
             case nodes.Neg():
                 return combined(operators.negate, self.value(node.node))
             case nodes.Not():
@@ -183,11 +209,13 @@ class Compiler:
     def _comparison(self, node: nodes.Compare) -> Code:
         if len(node.ops) > MAX_DEPTH:
             raise BadExpression(TOO_DEEP)
-        left, code = self.value(node.expr), None
+        outer, self._sizing = self._sizing, any(each.op in operators.SIZING for each in node.ops)
+        (left, ours), code = self._traced(node.expr), None
         for operand in node.ops:
-            right = self.value(operand.expr)
-            link = combined(partial(operators.compare, operand.op), left, right)
-            code, left = _chosen(code, link, None, _as_they_are) if code else link, right
+            right, theirs = self._traced(operand.expr)
+            link = combined(partial(operators.compare, operand.op, wary=_wary(ours, theirs)), left, right)
+            code, left, ours = _chosen(code, link, None, _as_they_are) if code else link, right, theirs
+        self._sizing = outer
         assert code
         return code
 
@@ -202,9 +230,44 @@ class Compiler:
             bound = function.signature.bind(*given, **{each.key: each.value for each in node.kwargs})
         except TypeError:
             raise BadExpression(f"“{name}” is not given what it takes. An example: {function.example}") from None
+        self._check(function, bound.arguments)
+        uses, zones = len(self._notes.uses), self._zones_named
+        self._zones_named += "zone" in bound.arguments
         bound.apply_defaults()
         parts = [self._argument(function, position, each) for position, each in enumerate(bound.args)]
+        if function.call is time_filters.formatted and zones == self._zones_named:
+            return self._in_no_named_zone(function, parts, self._names_since(uses))
         return combined(lambda *columns: function.apply(columns), *parts)
+
+    def _check(self, function: Function, arguments: dict[str, Any]) -> None:
+        """Arguments that are fixed are tried now. With any that is not, a fault shows when the step runs."""
+        fixed = {}
+        takes = dict(zip(function.signature.parameters, function.takes, strict=True))
+        for name, node in list(arguments.items())[1:]:
+            if isinstance(node, nodes.Const) and type(node.value) in (takes[name].types or ()):
+                fixed[name] = node.value
+            elif name != "zone":
+                return
+        try:
+            if function.check:
+                function.check(**fixed)
+        except StepError as error:
+            self._notes.faults.append(error.detail or error.message)
+
+    def _in_no_named_zone(self, function: Function, parts: list[Code], names: set[str]) -> Code:
+        """A use of `format` that the rule for watermarks applies to."""
+        is_own = bool(names) and names <= OWN_NAMES
+        compared = is_own and self._sizing
+        arguments = combined(lambda *columns: columns, *parts)
+
+        def evaluate(frame: Frame) -> Column:
+            columns = arguments.evaluate(frame)
+            watermarks.check(frame, columns[0], columns[1], compared=compared)
+            return function.apply(columns)
+
+        if is_own:
+            self._notes.clocks.append(evaluate)
+        return Code(evaluate, arguments.per_record)
 
     def _argument(self, function: Function, position: int, argument: Any) -> Code:
         if not isinstance(argument, nodes.Node):
@@ -226,7 +289,7 @@ class Compiler:
             raise BadExpression(TOO_DEEP)
         part_of = partial(access.part_of, optional=optional)
         if isinstance(node, nodes.Name):
-            self.uses.append((node.name, *map(as_text, path)))
+            self._notes.uses.append((node.name, *map(as_text, path)))
             code, path = _start(node.name, path, optional)
         elif isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Slice):
             if node.arg.step:
@@ -240,6 +303,11 @@ class Compiler:
         for key in path:
             code = _each(part_of, code, constant(key))
         return code
+
+
+def _wary(ours: set[str], theirs: set[str]) -> bool:
+    """Whether one of the run's own times may meet a time from a record, as a watermark does."""
+    return any(one and one <= OWN_NAMES and other - OWN_NAMES for one, other in [(ours, theirs), (theirs, ours)])
 
 
 def _constant_step(node: nodes.Node) -> tuple[nodes.Node, Any] | None:

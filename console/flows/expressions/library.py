@@ -37,6 +37,7 @@ class Function:
     sees_empty: bool  # otherwise an empty first value gives an empty result
     grows: bool
     bulk: Callable[..., Column | None] | None  # a quicker way with a whole column, which gives None if it can't
+    check: Callable[..., None] | None  # raises StepError for fixed arguments, given by name, that it should not get
 
     def apply(self, columns: Sequence[Column]) -> Column:
         if self.bulk and (results := self.bulk(*columns)) is not None:
@@ -67,6 +68,7 @@ class Library(dict[str, Function]):
         sees_empty: bool = False,
         grows: bool = False,
         bulk: Callable[..., Column | None] | None = None,
+        check: Callable[..., None] | None = None,
     ) -> Callable[[F], F]:
         """`names` are separated by spaces; the first is the one that the docs lead with."""
 
@@ -77,7 +79,7 @@ class Library(dict[str, Function]):
                 _takes(name, each.annotation, may_be_empty=not position)
                 for position, each in enumerate(signature.parameters.values())
             )
-            function = Function(name, call, signature, takes, example, sees_empty, grows, bulk)
+            function = Function(name, call, signature, takes, example, sees_empty, grows, bulk, check)
             self.update(dict.fromkeys(names.split(), function))
             return call
 

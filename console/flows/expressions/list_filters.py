@@ -1,5 +1,6 @@
 """Filters for lists. Where one takes `attribute`, it works on that field of a list of records."""
 
+from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
@@ -9,7 +10,8 @@ from console.flows.expressions.library import FILTERS
 from console.flows.expressions.limits import bounded, check_size
 from console.flows.expressions.operators import holds
 from console.flows.numbers import EXACT, Number, divide
-from console.flows.values import NUMBERS, as_text, in_order, is_empty, key_texts, kind_of, ordered, shown, types_in
+from console.flows.ordering import in_order, kinds_of, mixture, ordered, sizes
+from console.flows.values import NUMBERS, as_text, is_empty, key_texts, kind_of, shown, types_in
 
 
 def _values(items: list[Any], attribute: str | None) -> Column:
@@ -39,11 +41,12 @@ def total(values: Column) -> Number:
     return sum(values) if types_in(values) <= {int} else reduce(EXACT.add, values)
 
 
-def _in_order(items: list[Any], attribute: str | None = None, *, reverse: bool = False) -> list[Any]:
-    keys = ordered(_values(items, attribute))
-    if len({kind_of(key) for key in keys if key is not None}) > 1:
-        raise RecordError("Values of different kinds can't be put in order.")
-    return [items[at] for at in in_order(keys, range(len(keys)), descending=reverse)]
+def _extreme(choose: Callable[..., int], values: list[Any]) -> Any:
+    keys = sizes(values)
+    try:
+        return values[choose(range(len(keys)), key=keys.__getitem__)] if values else None
+    except TypeError:
+        raise mixture(f"“{choose.__name__}”") from None
 
 
 @FILTERS.add("length count", '"Acme" | length', sees_empty=True)
@@ -107,8 +110,11 @@ def unique(items: list[Any], attribute: str | None = None) -> list[Any]:
 
 @FILTERS.add("sort", "[3, 1, 2] | sort")
 def sort(items: list[Any], reverse: bool = False, attribute: str | None = None) -> list[Any]:
-    """In order, with empty items last."""
-    return _in_order(items, attribute, reverse=reverse)
+    """In order: numerals by size, then other text, and empty items last."""
+    values = _values(items, attribute)
+    if len(kinds_of(values)) > 1:
+        raise RecordError("Values of different kinds can't be put in order.")
+    return [items[at] for at in in_order(ordered(values), range(len(values)), descending=reverse)]
 
 
 @FILTERS.add("reverse", "[3, 1, 2] | reverse")
@@ -133,10 +139,10 @@ def average(items: list[Any], attribute: str | None = None) -> Number | None:
 @FILTERS.add("min", 'orders.records | min(attribute="amount")')
 def least(items: list[Any], attribute: str | None = None) -> Any:
     """The least value."""
-    return first(_in_order(_filled(items, attribute)))
+    return _extreme(min, _filled(items, attribute))
 
 
 @FILTERS.add("max", 'orders.records | max(attribute="amount")')
 def greatest(items: list[Any], attribute: str | None = None) -> Any:
     """The greatest value."""
-    return last(_in_order(_filled(items, attribute)))
+    return _extreme(max, _filled(items, attribute))

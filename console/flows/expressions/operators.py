@@ -3,20 +3,35 @@
 import operator
 import re
 from collections.abc import Callable, Iterator
+from datetime import date, datetime
 from decimal import Decimal, DecimalException, localcontext
 from types import NoneType
 from typing import Any
 
 from console.flows.batches import Column
-from console.flows.errors import RecordError
+from console.flows.columns import read_numbers
+from console.flows.errors import RecordError, StepError
 from console.flows.expressions.limits import bounded, check_size
 from console.flows.expressions.spans import Span
 from console.flows.naming import spellings
 from console.flows.numbers import EXACT, MAX_DIGITS, TOO_LONG, Number, divide
-from console.flows.values import NUMBERS, TIMES, as_text, in_utc, is_empty, kind_of, shown, types_in
+from console.flows.ordering import are_in_text_order, size_of
+from console.flows.values import (
+    NUMBERS,
+    TIMES,
+    as_text,
+    in_utc,
+    is_bare_time,
+    is_empty,
+    kind_of,
+    on_one_clock,
+    shown,
+    types_in,
+)
 
 _LARGEST = 10**MAX_DIGITS
 _NUMERIC = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
+_YEAR_OR_MONTH = re.compile(r"\d{4}(-\d\d)?")
 _CONVERTERS = {"a number": "number", "a time": "date", "true or false": "boolean"}
 
 
@@ -56,9 +71,10 @@ COMPARISONS = {
     "gt": operator.gt,
     "gteq": operator.ge,
 }
+SIZING = frozenset({"lt", "lteq", "gt", "gteq"})
 
 
-def calculate(sign: str, left: Column, right: Column) -> Column:
+def calculate(sign: str, left: Column, right: Column, *, wary: bool = False) -> Column:
     left_types, right_types = types_in(left), types_in(right)
     try:
         with localcontext(EXACT):
@@ -69,7 +85,7 @@ def calculate(sign: str, left: Column, right: Column) -> Column:
                 results = [None if a is None or b is None else work(a, b) for a, b in zip(left, right, strict=True)]
             else:
                 check_size(sum(len(each) for each in (*left, *right) if type(each) in (str, list)))
-                results = [_calculate(sign, *pair) for pair in zip(left, right, strict=True)]
+                results = [_calculate(sign, *pair, wary=wary) for pair in zip(left, right, strict=True)]
     except DecimalException:
         raise RecordError(TOO_LONG) from None
     except (OverflowError, ValueError):
@@ -79,7 +95,7 @@ def calculate(sign: str, left: Column, right: Column) -> Column:
     return results
 
 
-def _calculate(sign: str, left: Any, right: Any) -> Any:
+def _calculate(sign: str, left: Any, right: Any, *, wary: bool) -> Any:
     if left is None or right is None:
         return None
     types = type(left), type(right)
@@ -91,7 +107,7 @@ def _calculate(sign: str, left: Any, right: Any) -> Any:
     if sign == "+" and types[0] is Span and types[1] in TIMES:
         return left.after(right)
     if sign == "-" and TIMES.issuperset(types):
-        return Span(elapsed=_comparable(left) - _comparable(right))
+        return Span(elapsed=_on_times(operator.sub, left, right, wary=wary))
     if sign == "+" and types == (list, list):
         return left + right
     if sign == "+" and types == (str, str) and not (_NUMERIC.fullmatch(left) and _NUMERIC.fullmatch(right)):
@@ -107,20 +123,28 @@ def negate(values: Column) -> Column:
     return calculate("-", [0] * len(values), values)
 
 
-def compare(name: str, left: Column, right: Column) -> list[bool]:
+def compare(name: str, left: Column, right: Column, *, wary: bool = False) -> list[bool]:
     if name in ("in", "notin"):
         return [found == (name == "in") for found in _found(left, right)]
-    types = types_in(left) | types_in(right)
-    if types <= NUMBERS or (types == {str} and name in ("eq", "ne")):
-        return list(map(COMPARISONS[name], left, right))
-    return [holds(name, *pair) for pair in zip(left, right, strict=True)]
+    test, types = COMPARISONS[name], types_in(left) | types_in(right)
+    if types <= NUMBERS or (types == {str} and (name not in SIZING or are_in_text_order([*left, *right]))):
+        return list(map(test, left, right))
+    if types == {str} and (ours := read_numbers(left)) and (theirs := read_numbers(right)):
+        return [a is not None and b is not None and test(a, b) for a, b in zip(ours, theirs, strict=True)]
+    return [holds(name, *pair, wary=wary) for pair in zip(left, right, strict=True)]
 
 
-def holds(name: str, left: Any, right: Any) -> bool:
+def holds(name: str, left: Any, right: Any, *, wary: bool = False) -> bool:
     """Values of different kinds are never just unequal: a filter would drop every record, and nobody would know."""
-    equality = name in ("eq", "ne")
+    equality = name not in SIZING
     if left is None or right is None or left == "" or right == "":
         return equality and (left in (None, "") and right in (None, "")) == (name == "eq")
+    if not equality and type(left) is type(right) is str:
+        if is_empty(left) or is_empty(right):
+            return False
+        left, right = _sizes(left, right)
+    if type(left) in TIMES and type(right) in TIMES:
+        return bool(_on_times(COMPARISONS[name], left, right, wary=wary))
     kinds = {kind_of(left), kind_of(right)}
     if len(kinds) > 1 and not (equality and kinds == {"a number", "true or false"}):
         converter = _CONVERTERS.get((kinds - {"text"}).pop()) if "text" in kinds else None
@@ -129,6 +153,30 @@ def holds(name: str, left: Any, right: Any) -> bool:
     if not equality and type(left) in (list, dict):
         raise RecordError("Lists and objects can't be put in order.")
     return bool(COMPARISONS[name](_comparable(left), _comparable(right)))
+
+
+def _sizes(left: str, right: str) -> tuple[Any, Any]:
+    """What two texts are compared as. A date may be compared with a year or a month, as text."""
+    ours, theirs = size_of(left), size_of(right)
+    if kind_of(ours) == kind_of(theirs):
+        return ours, theirs
+    if any(type(size) in TIMES and _YEAR_OR_MONTH.fullmatch(text) for size, text in [(ours, right), (theirs, left)]):
+        return left, right
+    start = "There is no comparing the size of a numeral or a date with that of other text"
+    hint = "Leave such records out first, with the test “is number” or “is date”."
+    raise RecordError(f"{start}. {hint}", detail=f"{start} ({shown(left)} and {shown(right)}). {hint}")
+
+
+def _on_times(work: Callable[[datetime, datetime], Any], left: date, right: date, *, wary: bool) -> Any:
+    """`wary` is for one of the run's own times: a record's time with no zone may be in UTC, and not on its clock."""
+    result = work(*on_one_clock(left, right))
+    if wary and (is_bare_time(left) or is_bare_time(right)) and result != work(in_utc(left), in_utc(right)):
+        raise StepError(
+            "A time has no zone, and the result depends on whether it is in UTC or in the schedule's zone. "
+            'Say which, with date(zone="UTC"), date(zone=run.time_zone) or the conversion '
+            "“Date and time in the zone”."
+        )
+    return result
 
 
 def _found(parts: Column, wholes: Column) -> Iterator[bool]:
@@ -155,8 +203,6 @@ def contains(whole: Any, part: Any) -> bool:
 
 
 def _comparable(value: Any) -> Any:
-    if type(value) in TIMES:
-        return in_utc(value)
     return value.length if type(value) is Span else value
 
 

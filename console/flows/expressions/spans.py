@@ -1,13 +1,14 @@
 """Lengths of time, and moving times by them."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import NoReturn
 
 from dateutil.relativedelta import relativedelta
 
 from console.flows.errors import RecordError
-from console.flows.values import as_moment
+from console.flows.values import as_clock, in_utc
+from console.times import in_zone
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,11 +35,11 @@ class Span:
         return timedelta(self.days) + self.elapsed
 
     def after(self, time: date) -> date:
-        moved = time + (relativedelta(months=self.months, days=self.days) if self.months else timedelta(self.days))
-        if not self.elapsed and not isinstance(moved, datetime):
-            return moved
-        moment = as_moment(moved)
-        return (moment.astimezone(UTC) + self.elapsed).astimezone(moment.tzinfo)
+        if self.months or self.days:  # adding nothing would still forget which of a repeated hour's two it is
+            time += relativedelta(months=self.months, days=self.days) if self.months else timedelta(self.days)
+        if not isinstance(time, datetime) or not time.tzinfo:
+            return as_clock(time) + self.elapsed if self.elapsed else time
+        return in_zone(in_utc(time) + self.elapsed, time.tzinfo)
 
 
 def not_a_value() -> RecordError:

@@ -1,109 +1,85 @@
 """Filters, tests and functions for times."""
 
-import re
-from datetime import UTC, date, datetime, timedelta
-from functools import lru_cache
+from datetime import date, datetime, timedelta
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from console.flows.batches import Column
 from console.flows.columns import read_times
-from console.flows.errors import RecordError
+from console.flows.errors import RecordError, StepError
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS
 from console.flows.expressions.spans import Span
+from console.flows.expressions.time_formats import time_format
 from console.flows.numbers import ROUNDING, Number, divide, shortest
-from console.flows.values import TIMES, as_moment, as_text, is_empty, shown
-from console.times import EPOCH, MICROSECOND, parse_time
+from console.flows.values import TIMES, as_clock, as_moment, as_text, is_bare_time, is_empty, shown
+from console.times import EPOCH, MICROSECOND, has_time_of_day, parse_time
 
 Period = Literal["hour", "day", "week", "month", "quarter", "year"]
 
-_CODES = {
-    "YYYY": "%Y",
-    "yyyy": "%Y",
-    "YY": "%y",
-    "yy": "%y",
-    "MMMM": "%B",
-    "MMM": "%b",
-    "MM": "%m",
-    "DD": "%d",
-    "dd": "%d",
-    "HH": "%H",
-    "mm": "%M",
-    "ss": "%S",
-}
-_TIME_OF_DAY = re.compile(r"\d:\d|\dT\d|\d\s*[ap]\.?m\b|\d{8}\s?\d{4}|^\d{4}-\d\d-\d\d \d", re.IGNORECASE)
-_FULL_YEAR = re.compile(r"\d{4}")
 
-
-@lru_cache(maxsize=256)
-def _pattern(format: str) -> str:
-    """A format as Python takes it. People may write DD/MM/YYYY instead of %d/%m/%Y."""
-    if len(format) > 200:
-        raise RecordError("A time's format can be at most 200 characters long.")
-    if "%" not in format:
-        if "mm" in format and "HH" not in format and "ss" not in format:
-            format = format.replace("mmmm", "MMMM").replace("mmm", "MMM").replace("mm", "MM")
-        format = re.sub("|".join(_CODES), lambda code: _CODES[code[0]], re.sub("(?<=HH:)MM", "mm", format))
-    codes = re.findall("%(:z|.?)", format)
-    if not codes or not set(codes) <= {*"aAbBdfGHIjmMpSuVwyYzZ%", ":z"}:
-        raise RecordError('That is not a format for times. Write one such as "DD/MM/YYYY HH:mm" or "%d/%m/%Y %H:%M".')
-    return format
-
-
-def _read(text: str, format: str | None) -> date:
+def _read(text: str, format: str | None, century: int | None) -> date:
     if format:
-        pattern = _pattern(format).replace("%:z", "%z")
-        if not re.search("%[YyG]", pattern):
-            raise RecordError("A format for reading dates needs a year.")
         try:
-            time = datetime.strptime(text, pattern)
-        except (ValueError, re.error):
+            return time_format(format).read(text, century)
+        except ValueError:
             end = f"is not a date in the format “{format}”."
             raise RecordError(f"The text {end}", detail=f"{shown(text)} {end}") from None
-        return time if re.search("%[HIz]", pattern) else time.date()
     hint = 'Say how it is written, with the conversion “Date written as” or date("DD/MM/YYYY").'
     try:
-        if not _FULL_YEAR.search(text):
-            raise ValueError(f"{shown(text)} is not a date with a four-digit year.")
         time = parse_time(text)
     except ValueError as error:
         raise RecordError(
             f"The text is not a date, or could be more than one. {hint}", detail=f"{error} {hint}"
         ) from None
-    return time if time.tzinfo or _TIME_OF_DAY.search(text) or time.hour or time.minute else time.date()
+    return time if time.hour or time.minute or time.tzinfo or has_time_of_day(text) else time.date()
 
 
-def _bare_times(texts: Column, formats: Column, zones: Column) -> Column | None:
+def _bare_times(texts: Column, formats: Column, zones: Column, _centuries: Column) -> Column | None:
     format = formats[0]
     if any(zones) or formats.count(format) < len(formats) or not isinstance(format, str | None):
         return None
+    if not format:
+        return read_times(texts)
     try:
-        return read_times(texts, format and _pattern(format))
-    except RecordError:
+        pattern = time_format(format).strftime
+    except StepError:
         return None
+    return read_times(texts, pattern) if pattern else None
 
 
-@FILTERS.add("date", '"31/01/2027 18:00" | date("DD/MM/YYYY HH:mm", zone="Europe/Berlin")', bulk=_bare_times)
-def to_date(value: Any, format: str | None = None, zone: ZoneInfo | None = None) -> date | None:
-    """Reads a date or a time. One that names no zone is in `zone`, or else UTC."""
+def _check_reading(format: str | None = None, century: int | None = None, **_others: Any) -> None:
+    if format:
+        time_format(format).check_words()
+        time_format(format).check_readable(century)
+
+
+def _check_writing(format: str | None = None, **_others: Any) -> None:
+    if format is not None:
+        time_format(format).check_words()
+
+
+@FILTERS.add(
+    "date",
+    '"31/01/2027 18:00" | date("DD/MM/YYYY HH:mm", zone="Europe/Berlin")',
+    bulk=_bare_times,
+    check=_check_reading,
+)
+def to_date(
+    value: Any, format: str | None = None, zone: ZoneInfo | None = None, century: int | None = None
+) -> date | None:
+    """Reads a date or a time. One that names no zone is given `zone`. Two-digit years count from `century`."""
     if is_empty(value):
         return None
-    time: date = value if type(value) in TIMES else _read(as_text(value).strip(), format)
-    if isinstance(time, datetime) and time.tzinfo:
-        return time.astimezone(zone) if zone else time
-    if isinstance(time, datetime) or zone:
-        return as_moment(time).replace(tzinfo=zone or UTC)
-    return time
+    time: date = value if type(value) in TIMES else _read(as_text(value).strip(), format, century)
+    return as_moment(time, zone).astimezone(zone) if zone else time
 
 
-@FILTERS.add("is_date", '"31/02/2027" | is_date("DD/MM/YYYY")', sees_empty=True)
-@TESTS.add("date", '"2027-01-31" is date', sees_empty=True)
-def is_date(value: Any, format: str | None = None) -> bool:
+@FILTERS.add("is_date", '"31/02/2027" | is_date("DD/MM/YYYY")', sees_empty=True, check=_check_reading)
+@TESTS.add("date", '"2027-01-31" is date', sees_empty=True, check=_check_reading)
+def is_date(value: Any, format: str | None = None, century: int | None = None) -> bool:
     """Whether `date` would give a date or a time."""
-    if format:
-        _pattern(format)
     try:
-        return to_date(value, format) is not None
+        return to_date(value, format, century=century) is not None
     except RecordError:
         return False
 
@@ -111,15 +87,18 @@ def is_date(value: Any, format: str | None = None) -> bool:
 @FILTERS.add("in_zone", 'run.event_time | in_zone("Asia/Tokyo") | format("HH:mm")')
 def in_zone(time: date, zone: ZoneInfo) -> date:
     """The same moment in another zone, for `format`, `start_of`, and adding days and months."""
-    return as_moment(time).astimezone(zone) if isinstance(time, datetime) else as_moment(time).replace(tzinfo=zone)
+    return as_moment(time).astimezone(zone) if isinstance(time, datetime) else as_moment(time, zone)
 
 
-@FILTERS.add("format format_date", 'run.event_time | format("DD.MM.YYYY HH:mm", zone="Europe/Berlin")')
-def formatted(time: date, format: str = "%Y-%m-%dT%H:%M:%S%:z", zone: ZoneInfo | None = None) -> str:
-    """A time as text. With no format it is ISO 8601, with the zone's offset."""
-    moment = as_moment(in_zone(time, zone) if zone else time)
-    offset = f"{moment:%z}"
-    return moment.strftime(_pattern(format).replace("%:z", f"{offset[:3]}:{offset[3:5]}"))
+@FILTERS.add(
+    "format format_date", 'run.event_time | format("DD.MM.YYYY HH:mm", zone="Europe/Berlin")', check=_check_writing
+)
+def formatted(time: date, format: str | None = None, zone: ZoneInfo | None = None) -> str:
+    """A time as text. With no format it is ISO 8601, with its zone's offset if it has one."""
+    time = in_zone(time, zone) if zone else time
+    if format is None:
+        format = "%Y-%m-%dT%H:%M:%S" if is_bare_time(time) else "%Y-%m-%dT%H:%M:%S%:z"
+    return time_format(format).write(time)
 
 
 @FILTERS.add("start_of", 'run.event_time | start_of("month")')
@@ -127,21 +106,21 @@ def start_of(time: date, period: Period, zone: ZoneInfo | None = None) -> date:
     """The start of its hour, day, week (on Monday), month, quarter or year."""
     time = in_zone(time, zone) if zone else time
     if period == "hour":
-        return as_moment(time).replace(minute=0, second=0, microsecond=0)
+        return as_clock(time).replace(minute=0, second=0, microsecond=0)
     if period == "week":
         time -= timedelta(time.weekday())
     elif period != "day":
         months = {"month": 1, "quarter": 3, "year": 12}[period]
         time = time.replace(month=time.month - (time.month - 1) % months, day=1)
     if isinstance(time, datetime):
-        return as_moment(time).replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
+        return time.replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
     return time
 
 
 @FILTERS.add("date_only", "run.event_time | date_only")
 def date_only(time: date, zone: ZoneInfo | None = None) -> date:
     """Its date, without a time of day."""
-    return as_moment(in_zone(time, zone) if zone else time).date()
+    return as_clock(in_zone(time, zone) if zone else time).date()
 
 
 @FILTERS.add("unix", "run.event_time | unix")

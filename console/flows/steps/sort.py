@@ -1,6 +1,5 @@
 import re
 from collections.abc import Iterator, Sequence
-from types import NoneType
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, model_validator
@@ -9,10 +8,10 @@ from console.flows.batches import Batch, Column, joined
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldName, Kind, Part, Source, ask, one_or_more
+from console.flows.ordering import in_order, kinds_of, ordered
 from console.flows.records import Records
 from console.flows.spill import Spill, Ticket
 from console.flows.step import Group, Step
-from console.flows.values import KINDS, in_order, ordered, types_in
 
 RECORDS_AT_ONCE = 25_000
 PACKED_BYTES_AT_ONCE = 3_000_000
@@ -20,7 +19,7 @@ CHUNKS_PER_STRETCH = 100
 
 
 class Order(Part):
-    field: FieldName = ask(Kind.FIELD, "Field", "Text is in alphabetical order, and empty values come last.")
+    field: FieldName = ask(Kind.FIELD, "Field", "Numerals come first, by size, then other text, and empty values last.")
     descending: bool = ask(Kind.BOOLEAN, "Descending", "Puts the greatest or latest first.", default=False)
 
     @model_validator(mode="before")
@@ -37,7 +36,7 @@ class _Chunk(NamedTuple):
     """Some records in order, which have been spilled."""
 
     ticket: Ticket
-    first_key: list[Any]
+    first_values: list[Any]
     places: range  # they break ties: of two equal records, the one that came first has the lower place
 
 
@@ -64,9 +63,9 @@ class Sort(Step):
         kinds: dict[str, set[str]] = {order.field: set() for order in self.by}
         chunks: list[_Chunk] = []
         for stretch in context.batches(self.source, size):
-            keys = self._keys(stretch)
-            _require_one_kind(kinds, self.by, keys)
-            indexes = self._in_order(keys, range(len(stretch)))
+            columns = self._columns(stretch)
+            _require_one_kind(kinds, self.by, columns)
+            indexes = self._in_order(columns, range(len(stretch)), check=True)
             if source.count <= size:
                 yield stretch.take(indexes)
                 return
@@ -74,7 +73,8 @@ class Sort(Step):
             for start in range(0, len(indexes), step):
                 some = indexes[start : start + step]
                 places = range(place + start, place + start + len(some))
-                chunks.append(_Chunk(spill.put_batch(stretch.take(some)), [key[some[0]] for key in keys], places))
+                firsts = [column[some[0]] for column in columns]
+                chunks.append(_Chunk(spill.put_batch(stretch.take(some)), firsts, places))
         if chunks:
             yield from self._merged(chunks, spill, source.fields, max(CHUNKS_PER_STRETCH, source.count // size))
 
@@ -82,8 +82,8 @@ class Sort(Step):
         """Loads the chunks in the order of their first records. None that is still to come can then hold a record
         that belongs before the first of the latest, so all of those are given, and the rest wait.
         """
-        first_keys = list(zip(*(chunk.first_key for chunk in chunks), strict=True))
-        chunks = [chunks[index] for index in self._in_order(first_keys, range(len(chunks)))]
+        firsts = list(zip(*(chunk.first_values for chunk in chunks), strict=True))
+        chunks = [chunks[index] for index in self._in_order(firsts, range(len(chunks)))]
         waiting: list[Batch] = []
         places: list[int] = []
         for start in range(0, len(chunks), at_once):
@@ -93,26 +93,29 @@ class Sort(Step):
                 places += chunk.places
             loaded = joined(waiting)
             loaded.known = fields
-            indexes = self._in_order(self._keys(loaded), sorted(range(len(places)), key=places.__getitem__))
+            indexes = self._in_order(self._columns(loaded), sorted(range(len(places)), key=places.__getitem__))
             cut = indexes.index(latest)
             yield loaded.take(indexes[:cut])
             waiting, places = [loaded.take(indexes[cut:])], [places[index] for index in indexes[cut:]]
         yield from waiting
 
-    def _keys(self, batch: Batch) -> list[Column]:
-        return [ordered(batch.named(order.field)) for order in self.by]
+    def _columns(self, batch: Batch) -> list[Column]:
+        return [batch.named(order.field) for order in self.by]
 
-    def _in_order(self, keys: Sequence[Column], indexes: Sequence[int]) -> Sequence[int]:
+    def _in_order(self, columns: Sequence[Column], indexes: Sequence[int], *, check: bool = False) -> Sequence[int]:
         """Sorts by the last field first. Each sort leaves ties as they were, and is quicker than comparing tuples."""
-        for order, key in reversed(list(zip(self.by, keys, strict=True))):
-            indexes = in_order(key, indexes, descending=order.descending)
+        for order, column in reversed(list(zip(self.by, columns, strict=True))):
+            try:
+                indexes = in_order(ordered(column, check=check), indexes, descending=order.descending)
+            except StepError as error:
+                raise error.within(f"Field “{order.field}”") from None
         return indexes
 
 
-def _require_one_kind(kinds: dict[str, set[str]], by: list[Order], keys: list[Column]) -> None:
-    for order, key in zip(by, keys, strict=True):
+def _require_one_kind(kinds: dict[str, set[str]], by: list[Order], columns: list[Column]) -> None:
+    for order, column in zip(by, columns, strict=True):
         found = kinds[order.field]
-        found.update(KINDS[each] for each in types_in(key) - {NoneType})
+        found.update(kinds_of(column))
         if len(found) > 1:
             raise StepError(
                 f"The field “{order.field}” holds both {' and '.join(sorted(found))}. Convert it with a Map step."

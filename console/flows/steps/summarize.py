@@ -1,3 +1,4 @@
+import operator
 import re
 from collections.abc import Iterator
 from decimal import DecimalException
@@ -12,9 +13,10 @@ from console.flows.errors import RecordError, StepError
 from console.flows.expressions.list_filters import check_numbers
 from console.flows.fields import FieldName, FieldNames, Kind, Part, Source, ask
 from console.flows.numbers import EXACT, TOO_LONG, divide
+from console.flows.ordering import mixture, sizes
 from console.flows.records import Records
 from console.flows.step import Group, Step
-from console.flows.values import NUMBERS, is_empty, key_texts, ordered, types_in
+from console.flows.values import NUMBERS, is_empty, key_texts, types_in
 
 MAX_GROUPS = 200_000
 
@@ -56,28 +58,34 @@ class _Running:
         self.function = total.function
         self.counts: list[int] = []
         self.values: list[Any] = []
-        self.ranks: list[Any] = []
 
     def grow(self, groups: int) -> None:
         more = groups - len(self.counts)
         self.counts += [0] * more
         self.values += [None if self.function in ("min", "max") else 0] * more
-        self.ranks += [None] * more
 
     def add(self, groups: list[int], column: Column) -> None:
-        function, counts, values, ranks = self.function, self.counts, self.values, self.ranks
-        ranked = ordered(column) if function in ("min", "max") else column
-        for group, value, rank in zip(groups, column, ranked, strict=True):
+        if self.function in ("min", "max"):
+            self._keep_extremes(groups, column)
+            return
+        adds, counts, values = self.function != "count", self.counts, self.values
+        for group, value in zip(groups, column, strict=True):
             if value is None:
                 continue
-            if function in ("sum", "average"):
+            if adds:
                 whole = type(value) is type(values[group]) is int
                 values[group] = values[group] + value if whole else EXACT.add(values[group], value)
-            elif function != "count" and (
-                not counts[group] or (rank < ranks[group] if function == "min" else rank > ranks[group])
-            ):
-                values[group], ranks[group] = value, rank
             counts[group] += 1
+
+    def _keep_extremes(self, groups: list[int], column: Column) -> None:
+        """Sizes compare only within one column, so each group's value so far is put at the head of this one."""
+        values, beats = self.values, operator.lt if self.function == "min" else operator.gt
+        begun = [group for group in set(groups) if values[group] is not None]
+        column = [*map(values.__getitem__, begun), *column]
+        best: dict[int, Any] = {}
+        for group, value, size in zip(begun + groups, column, sizes(column), strict=True):
+            if size is not None and (group not in best or beats(size, best[group])):
+                values[group], best[group] = value, size
 
     def results(self) -> Column:
         if self.function == "average":
@@ -122,7 +130,9 @@ class Summarize(Step):
                 try:
                     running.add(groups, column)
                 except TypeError:
-                    raise StepError(f"The total “{name}” compares values of different kinds.") from None
+                    raise mixture(f"The total “{name}”") from None
+                except RecordError as error:
+                    raise error.within(f"Total “{name}”") from None
                 except DecimalException:
                     raise StepError(TOO_LONG) from None
         for running in totals.values():

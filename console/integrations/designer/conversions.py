@@ -7,6 +7,7 @@ from typing import NamedTuple
 from console.errors import Invalid
 
 DATE_FORMATS = ("DD/MM/YYYY", "MM/DD/YYYY", "DD.MM.YYYY", "YYYY-MM-DD", "YYYYMMDD", "YYYY-MM-DD HH:mm:ss")
+SHORT_FORMATS = ("DD/MM/YY", "MM/DD/YY", "DD.MM.YY", "DD-MON-YY", "YYMMDD")
 SIGNS = ("$", "€", "£", "%")
 
 
@@ -50,8 +51,22 @@ CONVERSIONS = {
     "round": Conversion("Numbers", "Rounded", "| round({})", "number", "Decimal places", "2", counts=True),
     "date": Conversion("Dates", "Date", "| date", "time"),
     "read": Conversion("Dates", "Date written as", "| date({})", "time", "Format", "DD/MM/YYYY", DATE_FORMATS),
+    **{
+        f"read{first}": Conversion(
+            "Dates",
+            f"Date with a two-digit year, {first} to {first + 99}",
+            f"| date({{}}, century={first})",
+            "time",
+            "Format",
+            SHORT_FORMATS[0],
+            SHORT_FORMATS,
+        )
+        for first in (1900, 1950, 2000)
+    },
+    "local": Conversion("Dates", "Date and time in the zone", "| date(zone={})", "time", "Time zone", "UTC"),
     "format": Conversion("Dates", "Write the date as", "| format({})", "text", "Format", "YYYY-MM-DD", DATE_FORMATS),
     "zone": Conversion("Dates", "In the time zone", "| in_zone({})", "time", "Time zone", "UTC"),
+    "date_only": Conversion("Dates", "Date only", "| date_only", "time"),
     "day": Conversion("Dates", "Start of its day", '| start_of("day")', "time"),
     "week": Conversion("Dates", "Start of its week", '| start_of("week")', "time"),
     "month": Conversion("Dates", "Start of its month", '| start_of("month")', "time"),

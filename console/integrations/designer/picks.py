@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy
 from functools import lru_cache
+from itertools import product
 from typing import Any, NamedTuple
 
 from jinja2 import nodes
@@ -168,8 +169,7 @@ def _peel(node: Any) -> tuple[nodes.Node, tuple[str, str]] | None:
     shell = copy(node)
     setattr(shell, side, parsed("x"))
     texts = [as_text(each.value) for each in shell.find_all(nodes.Const)]
-    argument = next(filter(None, reversed(texts)), "")
-    for key, conversion in CONVERSIONS.items():
+    for argument, (key, conversion) in product(texts[:2] or [""], CONVERSIONS.items()):
         with suppress(Invalid, syntax.BadExpression):
             if parsed(f"x {conversion.suffix(argument)}") == shell:
                 return getattr(node, side), (key, argument if conversion.asks else "")

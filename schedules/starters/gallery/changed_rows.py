@@ -7,8 +7,8 @@ from console.integrations.changed_rows import PARAMETER, Changes, last_run_param
 from console.validation import Code, Name
 from schedules.starters.base import Columns, Data, Key, Surroundings, TableStarter, key_of, literal
 
-# The time keeps the files in order, and the run's number sets a retry's file apart from its original's.
-SUFFIX = '{{ run.started_at | format("YYYYMMDD-HHmmss") }}-{{ run.id }}'
+# UTC keeps the files in order when clocks go back, and the run's number sets a retry's file apart from its original's.
+SUFFIX = '{{ run.started_at | format("YYYYMMDD-HHmmss", zone="UTC") }}-{{ run.id }}'
 
 
 class ChangedRows(TableStarter):

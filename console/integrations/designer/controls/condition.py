@@ -11,10 +11,12 @@ from console.integrations.designer.controls.picker import Picker
 from console.integrations.designer.controls.texts import Box
 from console.integrations.designer.offers import Offers, Options
 from console.integrations.designer.picks import LITERALS, Pick
+from console.times import has_time_of_day
 
 ANY_VALUE = "value"
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)*")
 _DATE = re.compile(r"\d{4}-\d\d?-\d\d?\b.*|\d\d?[./]\d\d?[./]\d{4}\b.*")
+_DAYS = ("date_only", "day", "week", "month")  # the conversions that leave no time of day
 _CONVERTERS = {"number": "number", "time": "date", "boolean": "boolean"}
 
 
@@ -81,6 +83,20 @@ class TestRow(NamedTuple):
             wanted = picked if right.pick.path else right.pick.source
         if wanted in _CONVERTERS and right.against in ("text", "") and left.path and not left.conversions:
             self.left.pick = left._replace(conversions=((_CONVERTERS[wanted], ""),))
+        if self._means_whole_day():
+            self.left.pick = self.left.pick._replace(conversions=(*self.left.pick.conversions, ("date_only", "")))
+
+    def _means_whole_day(self) -> bool:
+        """A typed date is its midnight, but “on or before 31 January” must take in the whole of that day."""
+        right, left = self.right, self.left.pick
+        return (
+            right.comparison in ("eq", "ne", "gt", "lteq")
+            and right.pick.source == "time"
+            and bool(right.pick.typed)
+            and not has_time_of_day(right.pick.typed)
+            and right.offers.kind_of(left, right.field.per_record) == "time"
+            and not any(key in _DAYS for key, _ in left.conversions[-1:])
+        )
 
 
 class ConditionControl(Control):
@@ -126,7 +142,7 @@ class ConditionControl(Control):
 
     @property
     def help(self) -> str:
-        hint = "Write dates as 2027-01-31. A time is in UTC unless it names a zone."
+        hint = "Write dates as 2027-01-31. A time that names no zone is on the same clock as the field."
         return (
             hint
             if any(row.right.against == "time" for row in self.rows)
