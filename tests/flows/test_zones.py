@@ -102,7 +102,7 @@ def test_a_watermark_that_is_taken_from_times_with_no_zone_stays_on_their_clock(
         {"id": "new", "type": "filter", "from": "given", "where": "row.at | date > params.since"},
         {"id": "keep", "type": "assign", "parameter": "since", "value": "{{ new.records | max('at') | date }}"},
     ]
-    host, given = host_in(SYDNEY), [{"at": "2027-03-01 09:00"}, {"at": "2027-03-01 09:01"}]
+    host, given = host_in(SYDNEY), [{"at": "2027-02-28 19:00"}, {"at": "2027-02-28 19:01"}]
     run(steps, host, parameters=SINCE, given=given[:1])
     assert run(steps, host, parameters=SINCE, given=given).records("new") == given[1:]
 

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from datetime import date
 from hashlib import blake2b
+from itertools import count
 from types import NoneType
 from typing import Literal
 
@@ -9,13 +10,12 @@ from console.flows.batches import Batch, Table
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldNames, Kind, Source, ask
+from console.flows.partitions import partitioned
 from console.flows.records import Records
-from console.flows.spill import Ticket
 from console.flows.step import Group, RememberingStep
 from console.flows.values import canonical, key_texts, types_in
 from console.wording import counted
 
-KEYS_AT_ONCE = 100_000
 KEYS_PER_QUERY = 5000
 MAX_KEYS_IN_LOOP = 500_000
 
@@ -44,32 +44,17 @@ class OnlyChanged(RememberingStep):
     def run(self, context: Context) -> Records:
         source = context.source(self.source)
         passes = bytearray(source.count)
-        for entries in self._shares(context):
+        # Digests fall anywhere in the memory's index. Taken in ranges, each part of it is read and written only once.
+        for entries in partitioned(self._entries(context), source.count, _rank, context.spill()):
             self._decide(context, entries, passes)
         if (held := passes.count(0)) and not context.in_loop:
             context.say(f"Held back {counted(held, 'unchanged record')}.")
         return context.collect(self._passing(context, passes), source.fields)
 
-    def _shares(self, context: Context) -> Iterator[list[Entry]]:
-        """The entries, dealt into shares that each fit in memory and cover one range of keys.
-
-        Digests fall anywhere in the memory's index. Taken in order, each part of it is read and written only once.
-        """
-        count = context.source(self.source).count // KEYS_AT_ONCE + 1
-        spill = context.spill()
-        waiting: list[list[Entry]] = [[] for _ in range(count)]
-        tickets: list[list[Ticket]] = [[] for _ in range(count)]
-        position = 0
+    def _entries(self, context: Context) -> Iterator[list[Entry]]:
+        positions = count()
         for batch in context.batches(self.source):
-            for key, content in self._digests(batch):
-                waiting[int(key[:4], 16) * count >> 16].append((key, content, position))
-                position += 1
-            for share, entries in enumerate(waiting):
-                if len(entries) > KEYS_AT_ONCE // count:
-                    tickets[share].append(spill.put(entries))
-                    entries.clear()
-        for spilled, rest in zip(tickets, waiting, strict=True):
-            yield [entry for ticket in spilled for entry in spill.get(ticket)] + rest
+            yield [(key, content, next(positions)) for key, content in self._digests(batch)]
 
     def _digests(self, batch: Batch) -> Iterator[tuple[str, str]]:
         fields = sorted(batch.fields)
@@ -133,6 +118,10 @@ class OnlyChanged(RememberingStep):
         name = self.memory_name
         receipts = [(*batch.receipts(index), (name, key)) for index, (key, _) in enumerate(self._digests(batch))]
         return batch.coming_from(batch.origins._replace(receipts=receipts))
+
+
+def _rank(entry: Entry) -> int:
+    return int(entry[0][:4], 16)
 
 
 def _digest(value: object) -> str:
