@@ -79,6 +79,10 @@ class Step(Part):
         """The names that its per-record fields may use, beyond those of any field."""
         return frozenset({"row"} if getattr(self, "source", None) else ())
 
+    def names_in(self, field: FormField) -> frozenset[str]:
+        """Those names, for a step in which they differ from one per-record field to another."""
+        return self.record_names
+
     def problems(self) -> Iterator[Problem]:
         """Faults that a field's type doesn't catch, each at a path within the step. They block activation and Try.
 
