@@ -7,7 +7,8 @@ COPY schedules schedules
 COPY runs runs
 COPY templates templates
 COPY static static
-RUN python -m venv /opt/tickwell && /opt/tickwell/bin/pip install --no-cache-dir --constraint constraints.txt .
+RUN python -m venv /opt/tickwell \
+    && /opt/tickwell/bin/pip install --no-cache-dir --constraint constraints.txt '.[oracle,sqlserver]'
 
 FROM python:3.11-slim-bookworm
 RUN useradd --system --uid 10001 --home-dir /var/lib/tickwell tickwell \

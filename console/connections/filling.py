@@ -45,6 +45,7 @@ def _read(old: Connection, sent: Mapping[str, Any]) -> ConnectionType:
         return parse(declaration, document)
 
     stored = updated(old.settings, stored_secrets(old))
+    document = updated(document, {each.path: read(stored, each.path) for each in absent if each.marked(Mark.KEPT)})
     kept = {
         setting.path: value
         for setting in absent

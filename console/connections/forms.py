@@ -135,7 +135,7 @@ class ConnectionForm(Form):
             return value
         if setting.secret:
             return value.replace("\r\n", "\n") or None
-        return None if value == "" else value
+        return None if value == "" and not setting.marked(Mark.KEPT) else value
 
     def _add(self, setting: Setting, *, stored: bool) -> None:
         field = self.fields[setting.path] = _field(setting)
@@ -217,7 +217,9 @@ def _field(setting: Setting) -> forms.Field:
         widget = SecretArea(multiline) if multiline else SecretInput({"autocomplete": "new-password"})
         return forms.CharField(widget=widget, strip=False, required=False)
     if setting.path.endswith("time_zone"):
-        return ZoneField(required=False)
+        zones = ZoneField(required=False)
+        zones.choices = [("", setting.label_of("")), *zones.choices]  # type: ignore[misc]
+        return zones
     if get_origin(kind) is Literal:
         return forms.ChoiceField(
             choices=[(choice, setting.label_of(choice)) for choice in get_args(kind)], required=False

@@ -17,6 +17,7 @@ class Mark(Enum):
 
     ADDRESS = auto()  # decides where secrets are sent, so changing it means typing them again
     LEARNT = auto()  # filled in by Test, and forgotten when the address changes
+    KEPT = auto()  # stays as it is stored when it is left out
     MULTILINE = auto()
     RARE = auto()  # few people need it, so the form folds it away
 

@@ -75,8 +75,17 @@ class Context:
         return self._run.loops > 0
 
     @property
+    def steps(self) -> list[Step]:
+        """Every step of the flow, however deep."""
+        return [step for step, _ in self._run.program.outline]
+
+    def readers(self, id: str) -> list[Step]:
+        """The steps that take that step's records."""
+        return [step for step in self.steps if id in self._run.program.sources.get(step.id, ())]
+
+    @property
     def any_step_sets_aside(self) -> bool:
-        return any(step.sets_aside for step, _ in self._run.program.outline)
+        return any(step.sets_aside for step in self.steps)
 
     @property
     def state(self) -> dict[str, Any]:

@@ -27,6 +27,20 @@ class Clock(NamedTuple):
     def agrees_with(self, zone: ZoneInfo) -> bool:
         return self.now.astimezone(zone).utcoffset() == self.now.utcoffset()
 
+    def beside(self, chosen: str, own: ZoneInfo | None) -> str:
+        """Both clocks, for someone who tests a connection. `own` is the server's zone, if that is known."""
+        zone, name = ZoneInfo(chosen), own.key if own else f"UTC{offset_text(self.now)}"
+        both = (
+            f"The server's clock shows {self.now:%H:%M} ({name}), "
+            f"and this connection's {self.now.astimezone(zone):%H:%M} ({chosen})."
+        )
+        seasons = [self.now + number * _WEEK for number in range(52)] if own else []
+        if self.agrees_with(zone) and all(
+            t.astimezone(own).utcoffset() == t.astimezone(zone).utcoffset() for t in seasons
+        ):
+            return both
+        return f"{both} If the database stores times by its own clock, change the connection's time zone to match."
+
 
 def named(name: str, clock: Clock) -> ZoneInfo | None:
     """The zone with that IANA or Windows name, if it shows the same time as the clock."""

@@ -2,11 +2,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, SecretStr, StringConstraints
+from pydantic import AfterValidator, Field, SecretStr, StringConstraints, ValidationInfo, field_validator
 
 from console.connections.base import ConnectionType, Mark, Secret, Tested
+from console.connections.outline import ChoiceLabels
 from console.connections.sql import addresses
-from console.times import ZoneName
+from console.times import zone_named
 from console.wording import counted
 
 if TYPE_CHECKING:
@@ -34,7 +35,17 @@ class DatabaseConnection(ConnectionType):
         examples=["postgresql://reports@db.example.com:5432/erp"],
     )
     password: Secret = Field(SecretStr(""), title="Password")
-    time_zone: ZoneName = Field("UTC", title="Time zone", description="The zone of times that it stores without one.")
+    time_zone: Annotated[str, Mark.KEPT, ChoiceLabels(**{"": "Take it from the server"})] = Field(
+        "", title="Time zone", description="The zone of times that it stores without one.", validate_default=True
+    )
+
+    @field_validator("time_zone")
+    @classmethod
+    def _known_zone(cls, name: str, info: ValidationInfo) -> str:
+        """Empty stands for the server's own. SQLite has no server, and stamps rows in UTC."""
+        if name:
+            return zone_named(name).key
+        return "UTC" if info.data.get("url", "").lower().startswith("sqlite") else ""
 
     @classmethod
     def tidy(cls, document: dict[str, Any]) -> dict[str, Any]:
@@ -51,4 +62,9 @@ class DatabaseConnection(ConnectionType):
 
     def test(self) -> Tested:
         with self.open() as driver:
-            return Tested(f"Connected to {driver.product()}, and found {counted(len(driver.tables()), 'table')}.")
+            found = f"Connected to {driver.product()}, and found {counted(len(driver.tables()), 'table')}."
+            if not driver.clock:
+                return Tested(found)
+            own = driver.server_zone()
+            learnt = {"time_zone": own.key} if own and not self.time_zone else {}
+            return Tested(f"{found} {driver.clock.beside(driver.zone_name, own)}", learnt)

@@ -30,7 +30,7 @@ def test_a_test_says_what_it_found(db, sql):
     sql("create table t (id integer)")
     ok, message = verdict(sql.url)
     assert ok
-    assert message.endswith("and found 1 table.")
+    assert "and found 1 table." in message
 
 
 @pytest.mark.parametrize(
