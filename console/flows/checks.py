@@ -113,7 +113,7 @@ class Survey:
             if value is None or field.kind is Kind.STEPS:
                 continue
             self._reference(step, field, value, at, scope)
-            own_scope = scope.with_names(step.record_names) if field.per_record else scope
+            own_scope = scope.with_names(step.names_in(field)) if field.per_record else scope
             for inner_path, item in _contents(value, at):
                 if isinstance(item, Template):
                     uses = self._template(step, item, inner_path, own_scope)

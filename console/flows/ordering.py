@@ -62,6 +62,10 @@ def _kind(text: str) -> str:
     return "date" if _DOUBTFUL_DATE.fullmatch(text) else ""
 
 
+def is_amount(text: str) -> bool:
+    return _kind(text) in ("numeral", "amount")
+
+
 def _doubt(text: str, kind: str) -> RecordError:
     noun, conversion = _DOUBTS[kind]
     end = f"is text whose spelling doesn't give its size. Convert it first, with {conversion}."

@@ -133,6 +133,7 @@ def test_match_by_name_takes_its_targets_from_the_table_and_keeps_what_was_chose
         ("amount", "eq", "7", 'row.amount == "7"', [2]),
         ("amount", "gt", "7,5", "row.amount | number > 7.5", [1]),
         ("updated_at", "lt", "31.01.2020", 'row.updated_at < "31.01.2020" | date', [1]),
+        ("updated_at", "lteq", "2020-01-01", 'row.updated_at | date_only <= "2020-01-01" | date', [1]),
         ("name", "containing", "ACM", 'row.name is containing("ACM")', [1]),
         ("name", "ne", '" }} {{ run.id', 'row.name != "\\" }} {{ run.id"', [1, 2]),
         ("updated_at", "empty", "", "row.updated_at is empty", [2]),

@@ -109,3 +109,9 @@ def test_the_order_holds_from_one_batch_to_the_next(monkeypatch):
     right = sorted(numerals, key=Decimal)
     assert in_order([*numerals[:700], "b", "A", *numerals[700:]]) == [*right, "A", "b"]
     assert extremes(numerals).records("s") == [{"min": right[0], "max": right[-1]}]
+
+
+@pytest.mark.parametrize("expression", ["'(12.50)' + '3.00'", "'1 200' + '.5'", "1 if '0.00' else 2"])
+def test_an_amount_does_not_pass_for_mere_text(expression):
+    with pytest.raises(StepError, match=r"\| (number|boolean)"):
+        value(expression)

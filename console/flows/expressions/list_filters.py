@@ -9,16 +9,21 @@ from console.flows.errors import MissingField, MissingPart, RecordError
 from console.flows.expressions.library import FILTERS
 from console.flows.expressions.limits import bounded, check_size
 from console.flows.expressions.operators import holds
+from console.flows.expressions.spans import Span, not_a_value
 from console.flows.numbers import EXACT, Number, divide
 from console.flows.ordering import in_order, kinds_of, mixture, ordered, sizes
 from console.flows.values import NUMBERS, as_text, is_empty, key_texts, kind_of, shown, types_in
 
 
+def _check_records(items: list[Any]) -> None:
+    if types_in(items) - {dict}:
+        raise RecordError("Only a list of records or objects has fields.")
+
+
 def _values(items: list[Any], attribute: str | None) -> Column:
     if attribute is None or not items:
         return items
-    if types_in(items) != {dict}:
-        raise RecordError("Only a list of records or objects has fields.")
+    _check_records(items)
     try:
         return Objects(items).named(attribute)
     except MissingField as error:
@@ -73,6 +78,15 @@ def field(items: list[Any], attribute: str) -> list[Any]:
 def where(items: list[Any], attribute: str, value: Any) -> list[Any]:
     """The records in which that field equals `value`."""
     return [item for item, own in zip(items, _values(items, attribute), strict=True) if holds("eq", own, value)]
+
+
+@FILTERS.add("with_field", 'orders.records | with_field("kind", "order") | map("kind")', grows=True)
+def with_field(items: list[Any], name: str, value: Any) -> list[Any]:
+    """The records, with that field added in front where they lack it."""
+    _check_records(items)
+    if type(value) is Span:
+        raise not_a_value()
+    return [{name: value} | item for item in items]
 
 
 @FILTERS.add("list", "[1, 2] | list", sees_empty=True)

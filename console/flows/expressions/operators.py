@@ -12,10 +12,10 @@ from console.flows.batches import Column
 from console.flows.columns import read_numbers
 from console.flows.errors import RecordError, StepError
 from console.flows.expressions.limits import bounded, check_size
-from console.flows.expressions.spans import Span
+from console.flows.expressions.spans import Span, between
 from console.flows.naming import spellings
 from console.flows.numbers import EXACT, MAX_DIGITS, TOO_LONG, Number, divide
-from console.flows.ordering import are_in_text_order, size_of
+from console.flows.ordering import are_in_text_order, is_amount, size_of
 from console.flows.values import (
     NUMBERS,
     TIMES,
@@ -30,7 +30,7 @@ from console.flows.values import (
 )
 
 _LARGEST = 10**MAX_DIGITS
-_NUMERIC = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
+_FALSE = re.compile(r"\s*(false|f|no|n|off|-?0+([.,]0+)?)\s*", re.IGNORECASE)
 _YEAR_OR_MONTH = re.compile(r"\d{4}(-\d\d)?")
 _CONVERTERS = {"a number": "number", "a time": "date", "true or false": "boolean"}
 
@@ -107,10 +107,10 @@ def _calculate(sign: str, left: Any, right: Any, *, wary: bool) -> Any:
     if sign == "+" and types[0] is Span and types[1] in TIMES:
         return left.after(right)
     if sign == "-" and TIMES.issuperset(types):
-        return Span(elapsed=_on_times(operator.sub, left, right, wary=wary))
+        return between(left, right, _on_times(operator.sub, left, right, wary=wary))
     if sign == "+" and types == (list, list):
         return left + right
-    if sign == "+" and types == (str, str) and not (_NUMERIC.fullmatch(left) and _NUMERIC.fullmatch(right)):
+    if sign == "+" and types == (str, str) and not (is_amount(left) and is_amount(right)):
         return left + right
     converter = "date" if Span in types or TIMES.intersection(types) else "number"
     hint = f" Convert text with | {converter}{', or join it with ~' if sign == '+' else ''}." if str in types else ""
@@ -152,7 +152,10 @@ def holds(name: str, left: Any, right: Any, *, wary: bool = False) -> bool:
         raise _mismatch("There is no comparing", left, right, hint)
     if not equality and type(left) in (list, dict):
         raise RecordError("Lists and objects can't be put in order.")
-    return bool(COMPARISONS[name](_comparable(left), _comparable(right)))
+    if type(left) is Span:
+        days = left.whole_days, right.whole_days
+        left, right = (left.length, right.length) if None in days else days
+    return bool(COMPARISONS[name](left, right))
 
 
 def _sizes(left: str, right: str) -> tuple[Any, Any]:
@@ -202,10 +205,6 @@ def contains(whole: Any, part: Any) -> bool:
     raise RecordError(f"“in” looks in text, a list or an object, not in {kind_of(whole)}.")
 
 
-def _comparable(value: Any) -> Any:
-    return value.length if type(value) is Span else value
-
-
 def _mismatch(start: str, left: Any, right: Any, hint: str) -> RecordError:
     def named(value: Any) -> str:
         return kind_of(value) if type(value) is Span else f"{kind_of(value)} ({shown(value)})"
@@ -221,7 +220,7 @@ def truths(values: Column) -> Column:
 
 
 def truth(value: Any) -> bool:
-    if type(value) is str and value.strip().lower() in ("false", "f", "no", "n", "off", "0"):
+    if type(value) is str and _FALSE.fullmatch(value):
         hint = "Add | boolean to read it as true or false, or test it with “is not empty”."
         raise RecordError(
             f"Text is used as a condition. {hint}", detail=f"The text {shown(value)} is used as a condition. {hint}"

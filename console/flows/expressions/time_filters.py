@@ -157,6 +157,8 @@ def _declare_calendar(unit: str, months: int, days: int) -> None:
 
 def _declare_measure(unit: str) -> None:
     def measure(span: Span) -> Number:
+        if unit == "days" and span.whole_days is not None:
+            return span.whole_days
         return shortest(divide(span.length // MICROSECOND, timedelta(**{unit: 1}) // MICROSECOND))
 
     measure.__doc__ = f"A length of time as a number of {unit}."

@@ -66,7 +66,7 @@ class MonthlyEmail(TableStarter):
         email = {
             "to": literal(self.to),
             "subject": f"{literal(self.name or self.table)}: {PERIOD}",
-            "text": f"Rows of {name} for {PERIOD}: {{{{ found.count }}}}. Any times in the spreadsheet are in UTC.",
+            "text": f"Rows of {name} for {PERIOD}: {{{{ found.count }}}}.",
             "attach": {"from": "found", "name": f"{name} {PERIOD}.xlsx"},
         }
         sent_until = f"{{{{ [params.sentUntil, {UNTIL}] | max }}}}"
