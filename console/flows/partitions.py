@@ -1,6 +1,10 @@
 """Brings together the entries that have one key, when there may be too many to hold at once."""
 
+from array import array
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from typing import TypeVar
 
 from console.flows.spill import Spill, Ticket
@@ -27,3 +31,17 @@ def partitioned(chunks: Iterable[Iterable[T]], total: int, rank: Callable[[T], i
                 entries.clear()
     for spilled, rest in zip(tickets, waiting, strict=True):
         yield [entry for ticket in spilled for entry in spill.get(ticket)] + rest
+
+
+def repeated(chunks: Iterable[Iterable[int]]) -> dict[int, int]:
+    """The hashes that come more than once, and how often. Each takes eight bytes here, and sixty in a set."""
+    runs = [array("q", sorted(chunk)) for chunk in chunks]
+    count = sum(map(len, runs)) // ENTRIES_AT_ONCE + 1
+    found: dict[int, int] = {}
+    for low, high in pairwise(2**64 * part // count - 2**63 for part in range(count + 1)):
+        hashes = array("q")
+        for run in runs:
+            hashes += run[bisect_left(run, low) : bisect_left(run, high)]
+        if len(set(hashes)) < len(hashes):
+            found |= {hashed: times for hashed, times in Counter(hashes).items() if times > 1}
+    return found

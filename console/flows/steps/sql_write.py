@@ -1,13 +1,24 @@
 from typing import Literal
 
+from console.flows.batches import Batch
 from console.flows.context import Context
 from console.flows.database import Write
+from console.flows.duplicates import Duplicates, Fate, IfDuplicate
 from console.flows.errors import RecordError
 from console.flows.fields import FieldNames, Kind, OnError, Source, ask
 from console.flows.sqlstep import DatabaseStep
 from console.flows.step import Group
+from console.flows.values import shown
 from console.validation import Name
 from console.wording import counted
+
+_LATER_FILE = "A later file replaced {records}."
+_LINES = {
+    Fate.REPLACED: _LATER_FILE,
+    Fate.OUTDATED: _LATER_FILE,
+    Fate.REPEATED: "Left out {records} that repeated another exactly.",
+    Fate.PASSED_OVER: "Left out {records} that had another's key.",
+}
 
 
 class SqlWrite(DatabaseStep):
@@ -21,6 +32,12 @@ class SqlWrite(DatabaseStep):
     table: Name = ask(Kind.TABLE, "Table", "Each field goes to the column of the same name.")
     key: FieldNames = ask(
         Kind.FIELDS, "Key", "A row that matches on these is updated. With no key, every record is added.", default=[]
+    )
+    if_duplicate: IfDuplicate = ask(
+        Kind.CHOICE,
+        "If two have one key",
+        "Different records with one key in one file or query are bad ones, unless you choose the first or the last.",
+        default="fail",
     )
     on_error: OnError = "fail"
 
@@ -38,10 +55,30 @@ class SqlWrite(DatabaseStep):
         context.skip(f"Try writes nothing. {counted(fitting)} would fit the table's columns.")
 
     def _feed(self, context: Context, write: Write) -> int:
-        taken = 0
+        duplicates = Duplicates(context, self.source, write, self.if_duplicate) if self.key else None
+        taken = start = 0
         for batch in context.batches(self.source):
+            fates = duplicates.fates[start : start + len(batch)] if duplicates else b""
+            first, start = start, start + len(batch)
+            if duplicates and any(fates):
+                for index in (index for index, fate in enumerate(fates) if fate == Fate.CLASHES):
+                    context.reject(batch, index, self._clash(batch, index, duplicates.rivals[first + index]))
+                for fate, line in _LINES.items():
+                    context.say_count(fates.count(fate), line)
+                batch = batch.where([fate <= Fate.REPLACED for fate in fates])
+                fates = bytes(fate for fate in fates if fate <= Fate.REPLACED)
             refused = write(batch)
             for position, cause, detail in refused:
                 context.reject(batch, position, RecordError(cause, detail=detail))
-            taken += len(batch) - len(refused)
+            replaced = {index for index, fate in enumerate(fates) if fate} if any(fates) else set()
+            taken += len(batch) - len(replaced.union(each.position for each in refused))
         return taken
+
+    def _clash(self, batch: Batch, index: int, rival: str) -> RecordError:
+        one = batch.slice(index, index + 1)
+        values = ", ".join(shown(one.named(field)[0]) for field in self.key)
+        advice = "To keep the first or the last, choose that under “If two have one key” (if_duplicate)."
+        return RecordError(
+            f"{rival} has the same key, and other values. {advice}",
+            detail=f"{rival} has the same key, {values}, and other values. {advice}",
+        )
