@@ -43,9 +43,9 @@ _DOUBTFUL_DATE = re.compile(
     rf"\s*(?:(?:{_DATE})(?:,?[ T]\d\d?[:.]\d.*)?|\d{{4}}-\d\d-\d\d \d:\d.*|(?:[-\d]{{10}} )?[\d:]+ ?[ap]m)\s*",
     re.IGNORECASE | re.ASCII,
 )
-_MAY_HAVE_SIZE = re.compile(
-    rf"\s*(?:[-+−(.,\d]|{_CURRENCY}|(?:{'|'.join(name[:3] for name in MONTHS + WEEKDAYS)})\D{{0,12}}\d)", re.IGNORECASE
-)
+# Quickly rules out most text: that with a word which no amount or date has.
+_WORD = f"(?:{'|'.join(name[:3] for name in MONTHS + WEEKDAYS)})[a-z]*|{_CURRENCY}|[a-z]{{1,2}}"
+_MAY_HAVE_SIZE = re.compile(rf"(?:[^a-z:]++|(?:{_WORD})(?![a-z]))*+(?:$|:\d)", re.IGNORECASE | re.ASCII)
 _AS_ZEROS = str.maketrans("123456789", "000000000")
 _DOUBTS = {
     "amount": ("An amount", 'the conversion “Number: 1.234,50” or “Number: 1,234.50”, or number(decimal=",")'),
@@ -60,6 +60,11 @@ def _kind(text: str) -> str:
     if match := _KINDS.fullmatch(text):
         return match.lastgroup or ""
     return "date" if _DOUBTFUL_DATE.fullmatch(text) else ""
+
+
+def are_mere_text(texts: Sequence[str]) -> bool:
+    """Whether none is empty or has a size."""
+    return all(map(str.strip, texts)) and not _kinds_in(texts)
 
 
 def is_amount(text: str) -> bool:
@@ -158,6 +163,8 @@ def sizes(column: Sequence[Any]) -> Sequence[Any]:
         return column
     if (numbers := read_numbers(column)) is not None:
         return numbers
+    if types_in(column) == {str} and are_mere_text(column):
+        return list(map(str.casefold, column))
     found = (size_of(value) if type(value) is str else value for value in column)
     return [(size.casefold() if size.strip() else None) if type(size) is str else _key(size) for size in found]
 

@@ -3,19 +3,19 @@
 import operator
 import re
 from collections.abc import Callable, Iterator
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal, DecimalException, localcontext
 from types import NoneType
 from typing import Any
 
 from console.flows.batches import Column
-from console.flows.columns import read_numbers
+from console.flows.columns import read_numbers, read_times
 from console.flows.errors import RecordError, StepError
 from console.flows.expressions.limits import bounded, check_size
 from console.flows.expressions.spans import Span, between
 from console.flows.naming import spellings
 from console.flows.numbers import EXACT, MAX_DIGITS, TOO_LONG, Number, divide
-from console.flows.ordering import are_in_text_order, is_amount, size_of
+from console.flows.ordering import are_in_text_order, are_mere_text, is_amount, size_of
 from console.flows.values import (
     NUMBERS,
     TIMES,
@@ -129,8 +129,15 @@ def compare(name: str, left: Column, right: Column, *, wary: bool = False) -> li
     test, types = COMPARISONS[name], types_in(left) | types_in(right)
     if types <= NUMBERS or (types == {str} and (name not in SIZING or are_in_text_order([*left, *right]))):
         return list(map(test, left, right))
-    if types == {str} and (ours := read_numbers(left)) and (theirs := read_numbers(right)):
-        return [a is not None and b is not None and test(a, b) for a, b in zip(ours, theirs, strict=True)]
+    if types == {str}:
+        if (ours := read_numbers(left)) and (theirs := read_numbers(right)):
+            return [a is not None and b is not None and test(a, b) for a, b in zip(ours, theirs, strict=True)]
+        if (ours := read_times(left)) and (theirs := read_times(right)):
+            return compare(name, ours, theirs)
+        if are_mere_text(left) and are_mere_text(right):
+            return list(map(test, left, right))
+    if types == {date} or (types == {datetime} and all(time.tzinfo is UTC for time in (*left, *right))):
+        return list(map(test, left, right))
     return [holds(name, *pair, wary=wary) for pair in zip(left, right, strict=True)]
 
 

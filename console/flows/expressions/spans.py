@@ -48,6 +48,8 @@ class Span:
 
 
 def between(later: date, earlier: date, elapsed: timedelta) -> Span:
+    if elapsed.seconds % 1800:  # clocks change by whole half hours
+        return Span(elapsed=elapsed)
     zones = {as_clock(later).tzinfo, as_clock(earlier).tzinfo} - {None}
     on_clock = as_clock(later).replace(tzinfo=None) - as_clock(earlier).replace(tzinfo=None)
     is_whole = len(zones) < 2 and on_clock and not on_clock % timedelta(1)
