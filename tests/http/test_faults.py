@@ -34,9 +34,9 @@ def dripping(start):
     ],
 )
 def test_a_busy_page_is_waited_for_and_repeated_alone(server, bench, answer, seconds):
-    server.on("*", ROWS[:2], answer, ROWS[2:], [])
+    server.on("*", ROWS[:2], answer, ROWS[2:], [], ROWS[:2], ROWS[2:])
     assert bench.records(paging={"kind": "page", "start": 1}) == ROWS
-    assert [request.query["page"] for request in server.requests] == ["1", "2", "2", "3"]
+    assert [request.query["page"] for request in server.requests] == ["1", "2", "2", "3", "1", "2"]
     assert bench.control.slept == [seconds]
 
 

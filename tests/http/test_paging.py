@@ -46,10 +46,12 @@ def test_a_next_link_cannot_leave_the_connection(server, bench):
 def test_offsets_advance_by_what_was_received(server, bench):
     server.on("*", lambda request: ITEMS[int(request.query["offset"]) :][:3])
     assert bench.records(paging={"kind": "offset", "size": 100}) == ITEMS
-    assert server.targets == [f"/api?limit=100&offset={offset}" for offset in (0, 3, 6, 7)]
+    assert server.targets == [f"/api?limit=100&offset={offset}" for offset in (0, 3, 6, 7, 0, 3, 6)]
 
 
-@pytest.mark.parametrize(("ending", "calls"), [({}, 4), ({"total": "count"}, 3), ({"more": "next"}, 3)])
+@pytest.mark.parametrize(
+    ("ending", "calls"), [({}, 5), ({"total": "count"}, 5), ({"more": "next"}, 5), ({"check_shifts": False}, 3)]
+)
 def test_pages_by_number(server, bench, ending, calls):
     def page(request):
         start = (int(request.query["page"]) - 1) * 3
@@ -97,13 +99,7 @@ def test_a_first_page_never_passes_for_the_whole(server, bench, reply, paging, s
     assert said in bench.failure(records="items", paging=paging).message
 
 
-def test_a_step_with_no_paging_says_when_there_is_more(server, bench):
-    server.on("*", {"items": ITEMS, "hasMore": True})
-    assert bench.records(records="items") == ITEMS
-    assert "set the step's paging" in bench.report.message
-
-
-def test_a_trial_gets_a_token_reads_one_page_and_sends_nothing():
+def test_a_trial_gets_a_token_reads_two_pages_and_sends_nothing():
     query = {"type": "http", "connection": "it", **PRESETS["Salesforce: a query"]}
     steps = [
         {"id": "accounts", **query},
@@ -111,18 +107,18 @@ def test_a_trial_gets_a_token_reads_one_page_and_sends_nothing():
         {"id": "post", **query, "method": "POST", "safe_to_repeat": True},
         {"id": "tell", "type": "notify", "connection": "absent", "text": "Hello"},
     ]
-    with Salesforce(ACCOUNTS, page_size=6) as salesforce:
+    with Salesforce(ACCOUNTS, page_size=3) as salesforce:
         trial = try_program(compile_flow(flow_of(steps)), Bench(salesforce.connection).host)
     assert [step.status for step in trial.outcome.steps] == ["succeeded", "succeeded", "skipped", "skipped"]
     assert len(trial.samples["accounts"].records) == 6
-    assert [request.method for request in salesforce.requests] == ["POST", "GET", *["GET"] * 5]
+    assert [request.method for request in salesforce.requests] == ["POST", *["GET"] * 2, *["GET"] * 2 * 5]
 
 
 def test_the_fusion_presets_read_every_supplier_though_pages_are_capped():
     suppliers = [{"SupplierId": 300000047414503 + number} for number in range(1200)]
     with Fusion(suppliers) as fusion:
         assert Bench(fusion.connection).records(**PRESETS["Oracle Fusion: a list"]) == suppliers
-        assert [request.query["offset"] for request in fusion.requests] == ["0", "499", "998"]
+        assert [request.query["offset"] for request in fusion.requests] == ["0", "499", "998", "0", "499"]
         assert "with JSON" in configured(HttpConnection.presets["Oracle Fusion"] | fusion.connection).test().message
 
 
@@ -144,7 +140,8 @@ def test_the_first_page_of_a_service_that_counts_from_0_is_not_missed(server, be
 
 @pytest.mark.parametrize("page_0", [Answer({}, status=400), [], ITEMS[:3], ITEMS[6:], [{"id": -1}, *ITEMS[:2]]])
 def test_a_service_that_counts_from_1_may_answer_for_page_0_as_it_likes(server, bench, page_0):
-    server.on("*", ITEMS[:3], ITEMS[3:6], ITEMS[6:], [], page_0)
+    pages = [page_0, ITEMS[:3], ITEMS[3:6], ITEMS[6:], []]
+    server.on("*", lambda request: pages[int(request.query["page"])])
     assert bench.records(paging={"kind": "page"}) == ITEMS
 
 

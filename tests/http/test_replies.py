@@ -70,3 +70,26 @@ def test_the_size_is_capped_after_unpacking(server, bench_with):
     assert "larger than 1 MB" in message
     assert peak < 15_000_000
     assert len(server.requests) == 1
+
+
+SOAP = '<?xml version="1.0" encoding="ISO-8859-1"?><s:E xmlns:s="urn:s"><s:Body><i><a>é</a></i></s:Body></s:E>'
+
+
+@pytest.mark.parametrize(
+    ("body", "media_type", "fields"),
+    [
+        (SOAP.encode("latin-1"), "application/soap+xml", {"records": "i", "method": "POST"}),
+        (SOAP.encode("latin-1"), "application/atom+xml; charset=ISO-8859-1", {"records": "i"}),
+        (SOAP.encode("utf-16"), "text/xml", {"records": "i"}),
+        (SOAP, "text/html; charset=utf-8", {"records": "i", "format": "xml"}),
+        ('[{"a": "é"}]', "application/vnd.api+json", {}),
+        ('{"a": "é"}\n\n', "application/jsonl", {"format": "jsonl"}),
+        ("a\né\n", "text/tab-separated-values", {}),
+        ("a\né\n", "text/plain", {"format": "csv"}),
+        ("a\né\n", "application/octet-stream", {"format": "csv", "method": "POST"}),
+    ],
+    ids=range(9),
+)
+def test_a_reply_is_read_by_its_label_or_by_the_steps_format(server, bench, body, media_type, fields):
+    server.on("*", typed(body, media_type))
+    assert bench.records(**fields) == [{"a": "é"}]

@@ -159,3 +159,32 @@ def test_a_redirected_post_never_passes_for_done_by_becoming_a_get(server, bench
     assert server.requests[1].json == {"a": 1}
     assert bench.records(method="POST", path="old") == [{"read": 1}]
     assert "answered 302" in bench.failure(method="POST", path="old").message
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "text", "sent"),
+    [
+        ("services/data/v62.0/query", "q", "WHERE Name = '{{ row.v }}'", "WHERE Name = 'O\\'B \"x'"),
+        ("people", "$filter", "Name eq '{{ row.v }}'", "Name eq 'O''B \"x'"),
+        ("people", "where", '{"name": "{{ row.v }}"}', '{"name": "O\'B \\"x"}'),
+        ("people", "q", "name='{{ row.v | replace(\"'\", '_') }}'", "name='O_B \"x'"),
+        ("people", "note", "It's {{ row.v }}'s", "It's O'B \"x's"),
+    ],
+)
+def test_a_value_stays_a_value_in_the_language_of_a_query(server, bench, path, name, text, sent):
+    server.on("*", {})
+    bench.records([{"v": "O'B \"x"}], path=path, query={name: text})
+    assert server.requests[0].query == {name: sent}
+
+
+def test_a_quotation_mark_is_doubled_in_an_odata_key_and_refused_in_an_unknown_language(server, bench):
+    server.on("*", {})
+    bench.records([{"v": "O'B"}], path="People('{{ row.v }}')")
+    assert "quotation mark" in bench.failure([{"v": "O'B"}], query={"q": "name='{{ row.v }}'"}).message
+    assert server.targets == ["/api/People('O%27%27B')"]
+
+
+@pytest.mark.parametrize("value", [None, " ", []])
+def test_a_delete_is_not_sent_with_an_empty_filter(server, bench, value):
+    assert "match everything" in bench.failure([{"v": value}], method="DELETE", query={"id": "{{ row.v }}"}).message
+    assert not server.requests

@@ -19,7 +19,7 @@ def basic(username, password):
 
 
 class Salesforce(WebServer):
-    """Client credentials, whose tokens state no expiry, and SOQL on accounts with conditions on their times."""
+    """Client credentials, whose tokens state no expiry, SOQL on accounts by their times, and upserts in batches."""
 
     CLIENT, SECRET = "3MVG9-consumer-key", "consumer-secret-1955"
 
@@ -36,6 +36,8 @@ class Salesforce(WebServer):
             return self._token(request)
         if request.headers.get("Authorization", "").removeprefix("Bearer ") not in self.tokens:
             return Answer([{"message": "Session expired or invalid", "errorCode": "INVALID_SESSION_ID"}], 401)
+        if request.method == "PATCH" and (found := re.search(r"/composite/sobjects/Account/(\w+)$", request.path)):
+            return self._upsert(request.json["records"], found[1])
         if not (found := re.fullmatch(r"(/services/data/v\d+\.0)(/query)?(?:/|/(\w+)-(\d+))?", request.path)):
             return Answer([{"message": "The requested resource does not exist", "errorCode": "NOT_FOUND"}], 404)
         root, querying, cursor, start = found.groups()
@@ -57,6 +59,19 @@ class Salesforce(WebServer):
             return Answer({"error": "invalid_client", "error_description": "invalid client credentials"}, 400)
         self.tokens.add(token := f"00D5e000000!AQ{secrets.token_hex(20)}")
         return {"access_token": token, "instance_url": self.url, "token_type": "Bearer", "issued_at": "1800000000000"}
+
+    def _upsert(self, records, key):
+        if len(records) > 200 or any(record.get("attributes") != {"type": "Account"} for record in records):
+            return Answer([{"message": "The request is not well formed", "errorCode": "INVALID_INPUT"}], 400)
+        missing = {"statusCode": "REQUIRED_FIELD_MISSING", "message": "Required fields are missing: [Name]"}
+        results = []
+        for record in records:
+            if record.get("Name"):
+                self.accounts = [each for each in self.accounts if each.get(key) != record[key]] + [record]
+                results.append({"id": f"001{record[key]}", "success": True, "errors": []})
+            else:
+                results.append({"success": False, "errors": [missing]})
+        return results
 
     def _select(self, soql, root):
         found = re.fullmatch(r"(?is)\s*select (.+?) from account(?: where (.+?))?(?: order by (.+?))?\s*", soql)

@@ -1,4 +1,5 @@
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Annotated, Any, ClassVar, Literal
@@ -6,22 +7,27 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import AfterValidator, BeforeValidator
 
 from console.errors import Problem
-from console.flows.batches import BATCH_SIZE, Batch, Objects, Origins, Receipts, batched
+from console.flows.batches import BATCH_SIZE, Batch, Column, Objects, Origins, Receipts, batched
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
-from console.flows.fields import FieldName, Kind, OnError, SourceId, ask
+from console.flows.fields import FieldName, FormField, Kind, OnError, SourceId, ask
+from console.flows.matching import SETTING, IfMissing, settle_misses
 from console.flows.records import Records
 from console.flows.step import Group, Step
-from console.flows.templates import Template, Value, values_of
-from console.flows.values import Record
-from console.flows.web import READING, Call, Doubtful, Web, header_name, path_fault, requests
-from console.flows.web.paging import Page, Paging, hints_at_more
-from console.flows.web.replies import records_in
+from console.flows.templates import Condition, Template, Value
+from console.flows.values import Record, is_empty
+from console.flows.web import READING, Call, Doubtful, Web, header_name, path_fault, refusals, requests
+from console.flows.web.children import Children
+from console.flows.web.listing import Listing, check_is_whole
+from console.flows.web.paging import Paging
+from console.flows.web.replies import Page, ReplyFormat, page_of
 from console.flows.web.vendors import PRESETS
 from console.validation import Code
 
 TRIAL_CALLS = 5
+TRIAL_PAGES = 2  # the second shows whether the paging works
 MOST_DOUBTS = 5  # calls in a row that fail in a way that may be the server's fault
+SENT = "Sent {records} to a web service"
 
 Method = Annotated[
     Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"],
@@ -68,9 +74,39 @@ class Http(Step):
         "The list's place in the reply, such as data.items. If empty, the reply.",
         default="",
     )
-    paging: Paging | None = ask(Kind.GROUP, "Paging", "How to get the pages after the first.", default=None)
+    paging: Paging | None = ask(
+        Kind.GROUP,
+        "Paging",
+        "How to get the pages after the first. With none, the step fails if there are more.",
+        default=None,
+    )
+    succeeded_if: Condition | None = ask(
+        Kind.TEMPLATE,
+        "Succeeded if",
+        "A condition on each record of the reply, such as row.success. If empty, the usual signs of failure count.",
+        default=None,
+        per_record=True,
+        advanced=True,
+    )
+    format: ReplyFormat | None = ask(
+        Kind.CHOICE, "Format", "Of the reply, if the service labels it wrongly.", default=None, advanced=True
+    )
+    allow_cut_lists: bool = ask(
+        Kind.BOOLEAN,
+        "Allow inner lists that are cut short",
+        "For lists within records, of which the service gives only the start, if you have no use for the rest.",
+        default=False,
+        advanced=True,
+    )
     keep_fields: bool = ask(
         Kind.BOOLEAN, "Keep the record's fields", "Add what comes back to the record.", default=False, advanced=True
+    )
+    if_missing: IfMissing = ask(
+        Kind.CHOICE,
+        "If none matches",
+        "When fields are kept and nothing comes back, the record is a bad one, unless you keep it or drop it.",
+        default=None,
+        advanced=True,
     )
     on_error: OnError = "fail"
     timeout: int = ask(Kind.NUMBER, "Timeout", "Seconds for one whole reply.", default=60, ge=1, le=3600, advanced=True)
@@ -90,6 +126,9 @@ class Http(Step):
     def record_names(self) -> frozenset[str]:
         return frozenset({"rows"}) if self.source and self.batch else super().record_names
 
+    def names_in(self, field: FormField) -> frozenset[str]:
+        return frozenset({"row"}) if field.name == "succeeded_if" else self.record_names
+
     def problems(self) -> Iterator[Problem]:
         if fault := path_fault(self.path.source.strip()):
             yield Problem("path", fault)
@@ -100,10 +139,12 @@ class Http(Step):
                 yield Problem(field, "This applies only when there are records to call for. Choose them.")
         if self.keep_fields and self.batch:
             yield Problem("keep_fields", "This needs one call for each record, not for each batch.")
+        if self.if_missing and not self.keep_fields:
+            yield Problem("if_missing", "This applies only when the record's fields are kept.")
 
     def run(self, context: Context) -> Records:
         records = context.collect(
-            _batches(self._for_each(context)) if self.source else batched(self._exchange(context))
+            _batches(self._for_each(context)) if self.source else batched(self._exchange(context, self._call(context)))
         )
         if self.writes and not self.source:
             context.wrote(records.count, "Sent a request to a web service")
@@ -116,10 +157,18 @@ class Http(Step):
         any_passed = False
         if self.writes:
             context.count(0)
+        if context.limit and context.source(self.source).count > TRIAL_CALLS * (self.batch or 1):
+            context.result.partial = True
         for batch in islice(context.batches(self.source, self.batch or 1), context.limit and TRIAL_CALLS):
             receipts = () if self.batch else batch.receipts(0)
             try:
-                yield from ((record, receipts) for record in self._for_one(context, batch))
+                count = yield from self._for_one(context, batch, receipts)
+            except refusals.PartlyRefused as refusal:
+                yield from ((record, ()) for record in refusal.accepted)
+                context.wrote(len(batch) - len(refusal.errors), SENT)
+                for index, fault in refusal.errors.items():
+                    context.reject(batch, index, fault)
+                doubts, any_passed = [], True
             except RecordError as error:
                 if isinstance(error, Doubtful):
                     doubts.append(error)
@@ -131,38 +180,83 @@ class Http(Step):
                 raise error.within(_place(batch)) from None
             else:
                 doubts, any_passed = [], True
+                if self.keep_fields and not count and self._keeps_unmatched(context, batch):
+                    yield batch.records()[0], receipts
         if doubts and not any_passed:
             raise doubts[0].within("No call succeeded")
 
-    def _for_one(self, context: Context, batch: Batch) -> Iterator[Record]:
+    def _for_one(
+        self, context: Context, batch: Batch, receipts: Receipts
+    ) -> Generator[tuple[Record, Receipts], None, int]:
+        """Returns how many records came back."""
         rows = batch.records()
-        if self.batch:
-            yield from self._exchange(context.having(rows=rows), rows)
-        else:
-            kept = rows[0] if self.keep_fields else {}
-            yield from (kept | record for record in self._exchange(context.having(batch), rows[0]))
+        call = self._call(context.having(rows=rows), rows) if self.batch else self._call(context.having(batch), rows[0])
+        kept, count = rows[0] if self.keep_fields else {}, 0
+        for record in self._exchange(context, call, len(rows) if self.batch and self.writes else 0):
+            count += 1
+            yield kept | record, receipts
         if self.writes:
-            context.wrote(len(batch), "Sent {records} to a web service")
+            context.wrote(len(batch), SENT)
+        return count
 
-    def _exchange(self, context: Context, subject: Record | list[Record] | None = None) -> Iterator[Record]:
-        call, fetch = self._call(context, subject), partial(self._fetch, context)
-        pages = self.paging.pages(call, fetch) if self.paging else [fetch(call)]
-        for page in pages:
-            yield from page.records
-            if self.paging and context.limit is not None:
-                return
-        if hints_at_more(page.reply):
-            if self.paging and not self.writes:
-                raise StepError("The service has more pages, which the step's paging does not lead to. Check it.")
-            context.say("The service has more pages than this one. To read them all, set the step's paging.")
+    def _keeps_unmatched(self, context: Context, one: Batch) -> bool:
+        """Only a GET or a POST can be a search. Any other call has done its work, whatever came back."""
+        if self.method not in ("GET", "POST") and not self.if_missing:
+            return True
+        fault = RecordError(f"The service found nothing for it. {SETTING}")
+        return settle_misses(context, self.if_missing, one, [0], lambda _: fault)
 
-    def _fetch(self, context: Context, call: Call) -> Page:
+    def _exchange(self, context: Context, call: Call, batch_size: int = 0) -> Iterator[Record]:
+        fetch = partial(self._fetch, context, batch_size)
+        may_list = self.method in ("GET", "POST") and not batch_size
+        if self.paging:
+            listing = Listing(call, fetch, context.control, context.limit and TRIAL_PAGES)
+            pages = listing.read(self.paging)
+            if context.limit:  # a trial stops taking records when it has enough, and must have met every refusal
+                pages = iter(list(pages))
+                context.result.partial |= listing.stopped_early
+        else:
+            page = fetch(call)
+            if may_list:
+                check_is_whole(page, by_count=not self.writes or bool(self.records))
+            pages = iter([page.rows])
+        children = Children(partial(self._get, context, call), self.allow_cut_lists)
+        for rows in pages:
+            if may_list:
+                children.complete(rows)
+            yield from rows.records
+
+    def _fetch(self, context: Context, batch_size: int, call: Call) -> Page:
         web: Web = context.connect(self.connection)
-        reply = web.call(call, context.control)
-        return Page(reply, records_in(reply, self.records.strip(), call))
+        page = page_of(web.call(call, context.control), call, self.records.strip(), self.format, context.say)
+        if not self.succeeded_if:
+            refusals.check_usual_signs(page, call, batch_size)
+        elif not (self.succeeded_if.is_fixed and self.succeeded_if.value(context)):
+            refusals.check_results(page.records, self._passed(context, page.records), call, batch_size)
+        return page
 
-    def _call(self, context: Context, subject: Record | list[Record] | None) -> Call:
-        path, query = requests.path_of(self.path, context), requests.query_of(values_of(self.query, context))
+    def _passed(self, context: Context, results: list[Record]) -> Column:
+        assert self.succeeded_if
+        try:
+            return self.succeeded_if.column(context, Objects(results)) if results else []
+        except StepError as error:  # no record's fault, and it may have been taken
+            raise StepError(error.message, detail=error.detail).within(
+                "“Succeeded if” does not fit the reply"
+            ) from None
+
+    def _get(self, context: Context, first: Call, link: str) -> Any:
+        web: Web = context.connect(self.connection)
+        try:
+            return web.call(replace(first, method="GET", body=b"", link=link), context.control).data
+        except StepError as error:
+            raise StepError(error.message, detail=error.detail).within("The rest of a list within a record") from None
+
+    def _call(self, context: Context, subject: Record | list[Record] | None = None) -> Call:
+        path = requests.path_of(self.path, context)
+        values = requests.query_values(self.query, context, self.path.source)
+        if self.method == "DELETE" and any(is_empty(values[name]) and each.uses for name, each in self.query.items()):
+            raise RecordError("A value in the query is empty, so the DELETE might match everything.")
+        query = requests.query_of(values)
         headers = requests.headers_of(self.headers, context)
         stated = next((text for name, text in headers.items() if name.lower() == "content-type"), "")
         body = ""

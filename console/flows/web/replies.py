@@ -1,19 +1,71 @@
 """Finds the records, and other things, in a reply."""
 
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from io import BytesIO
-from typing import Any
+from typing import Any, Literal, NamedTuple
+from urllib.parse import parse_qsl, urlsplit
 
 from console.flows.errors import StepError
 from console.flows.formats import FORMATS
 from console.flows.formats.base import Reading, Unreadable
 from console.flows.values import Record, kind_of
 from console.flows.web import NOT_JSON, Call, Reply
+from console.flows.web.claims import Claims, Said, bare, claims_in, is_business, is_list_of_records, meaning
+from console.flows.web.envelopes import envelope_of
 from console.wording import no_such, quoted
 
 ABSENT = object()
 
-_FORMATS = {format.media_type: format for name, format in FORMATS.items() if name in ("csv", "jsonl", "xml")}
-_FORMATS["text/xml"] = FORMATS["xml"]
+ReplyFormat = Literal["json", "csv", "jsonl", "xml"]
+
+_MEDIA_TYPES = {
+    "csv": re.compile(r".*/(x-)?(csv|(comma|tab)-separated-values)"),
+    "jsonl": re.compile(r".*[/+](x-)?(ndjson|jsonl|json-?lines)"),
+    "xml": re.compile(r"(?!.*xhtml).*[/+]xml"),
+}
+_DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*>")
+_WRAPPING_WORDS = re.compile("data|items|results?|records|rows|value|entries|elements|content|list|response|d")
+
+
+class UnfitReply(StepError):
+    """The reply does not hold what the step looks for."""
+
+
+class Rows(NamedTuple):
+    """What is kept of a page."""
+
+    records: list[Record]
+    listed: list[Record]
+    paged: list[Record]  # the objects around the list, where they are part of `records`
+    url: str
+
+
+@dataclass(slots=True)
+class Page:
+    reply: Reply
+    data: Any  # the reply as JSON, or what XML holds besides its records
+    records: list[Record]
+    listed: list[Record]  # the same, unless the one record wraps a list: then that list
+    found: Any = None  # what lies at the step's `records`
+    is_list: bool = True
+    # The objects on the way to `found`, and with those from there to the list. Each is under its path and a dot.
+    wrapping: dict[str, Record] = field(default_factory=dict)
+    holders: dict[str, Record] = field(default_factory=dict)
+
+    @property
+    def rows(self) -> Rows:
+        inner = self.holders.values() if self.listed is not self.records else ()
+        return Rows(self.records, self.listed, list(inner), self.reply.url)
+
+    def claims(self) -> Claims:
+        claims = claims_in(self.holders if self.is_list else self.wrapping, self.reply.headers)
+        if not (self.is_list and (self.listed or self.listed is self.records)):
+            claims.total = claims.pages = None  # a count by itself may be all that was asked for
+        if claims.total and _echoes(claims.total, self.reply.url):
+            claims.total = None
+        return claims
 
 
 def follow(data: Any, path: str) -> tuple[Any, Any, str]:
@@ -38,34 +90,86 @@ def require(data: Any, path: str) -> Any:
         real = (
             no_such("field", rest.partition(".")[0], holder) if type(holder) is dict else f"It has {kind_of(holder)}."
         )
-        raise StepError(cause, detail=f"{cause} {real}")
+        raise UnfitReply(cause, detail=f"{cause} {real}")
     return value
 
 
-def records_in(reply: Reply, path: str, call: Call) -> list[Record]:
-    if reply.data is NOT_JSON:
-        return _other_records(reply, path, call)
+def page_of(reply: Reply, call: Call, path: str, format: ReplyFormat | None, tell: Callable[[str], None]) -> Page:
+    if reply.data is not NOT_JSON and format in (None, "json"):
+        return _json_page(reply, path)
+    is_text = [{"status": reply.status, "text": reply.text}]
+    if call.method != "GET" and not path and not (format and reply.text.strip()):
+        return Page(reply, NOT_JSON, is_text, is_text, is_list=False)
+    if reply.status == 204 or not (reply.text.strip() or path):
+        nothing: list[Record] = []
+        return Page(reply, NOT_JSON, nothing, nothing)
+    named = format or next((name for name, types in _MEDIA_TYPES.items() if types.fullmatch(reply.media_type)), None)
+    if named not in (None, "json"):
+        return _file_page(reply, str(named), Reading(records=path, tell=tell))
+    if reply.media_type == "text/plain" and not (path or format or reply.text.lstrip().startswith(("{", "["))):
+        return Page(reply, NOT_JSON, is_text, is_text, is_list=False)
+    cause = "The reply is not valid JSON. If it is CSV, XML or JSON Lines, choose that under “Format” (format)."
+    if "html" in reply.media_type:
+        cause = "The reply is a web page, not JSON. Check the path and the connection's sign-in."
+    raise UnfitReply(cause, detail=f"{cause} It begins: {quoted(reply.text)}")
+
+
+def _echoes(count: Said, url: str) -> bool:
+    """Whether it only repeats the size of page that was asked for."""
+    return (count.place.rpartition(".")[2], str(count.value)) in parse_qsl(urlsplit(url).query)
+
+
+def _json_page(reply: Reply, path: str) -> Page:
     found = require(reply.data, path) if path else reply.data
     if path and found is not None and type(found) not in (list, dict):
-        raise StepError(f"At {quoted(path)} the reply has {kind_of(found)}, not a list of records.")
+        raise UnfitReply(f"At {quoted(path)} the reply has {kind_of(found)}, not a list of records.")
     items = found if type(found) is list else [] if found is None else [found]
-    return [item if type(item) is dict else {"value": item} for item in items]
+    records = [item if type(item) is dict else {"value": item} for item in items]
+    wrapping = _around(reply.data, path)
+    page = Page(reply, reply.data, records, records, found, found is None or items is found, wrapping, dict(wrapping))
+    if type(found) is dict:
+        _look_inside(page, found, f"{path}." if path else "")
+    return page
 
 
-def _other_records(reply: Reply, path: str, call: Call) -> list[Record]:
-    if call.method != "GET" and not path:
-        return [{"status": reply.status, "text": reply.text}]
-    if reply.status == 204 or not (reply.text.strip() or path):
-        return []
-    if format := _FORMATS.get(reply.media_type):
-        try:
-            batches = format.read(BytesIO(reply.text.encode()), Reading(records=path))
-            return [record for batch in batches for record in batch.records()]
-        except Unreadable as fault:
-            raise fault.naming("The reply") from None
-    if reply.media_type == "text/plain" and not path and not reply.text.lstrip().startswith(("{", "[")):
-        return [{"status": reply.status, "text": reply.text}]
-    cause = "The reply is not valid JSON."
-    if reply.media_type == "text/html":
-        cause = "The reply is a web page, not JSON. Check the path and the connection's sign-in."
-    raise StepError(cause, detail=f"{cause} It begins: {quoted(reply.text)}")
+def _around(data: Any, path: str) -> dict[str, Record]:
+    """What stands around a list further out speaks of that list, and is left out."""
+    holders: dict[str, Record] = {}
+    prefix = ""
+    while path:
+        name, _, rest = (path, "", "") if type(data) is dict and path in data else path.partition(".")
+        holders = holders | {prefix: data} if type(data) is dict else {}
+        data, prefix, path = follow(data, name)[0], f"{prefix}{name}.", rest
+    return holders
+
+
+def _look_inside(page: Page, holder: Record, prefix: str) -> None:
+    """A step that takes the wrapping for its one record must still not take the first page for the whole list."""
+    page.holders[prefix] = holder
+    if is_business(holder):
+        return
+    lists = {name: held for name, held in holder.items() if held == [] or is_list_of_records(name, held)}
+    if lists:
+        name = max(lists, key=lambda name: len(lists[name]))
+        has_own_fields = any(type(held) is str and not meaning(other) for other, held in holder.items())
+        if _WRAPPING_WORDS.fullmatch(bare(name)) or not has_own_fields or claims_in({"": holder}, {}).is_paged:
+            page.listed, page.is_list = [item for item in lists[name] if type(item) is dict], True
+    elif name := next((name for name in holder if _WRAPPING_WORDS.fullmatch(name) and type(holder[name]) is dict), ""):
+        _look_inside(page, holder[name], f"{prefix}{name}.")
+
+
+def _file_page(reply: Reply, format: str, options: Reading) -> Page:
+    text = _DECLARATION.sub("", reply.text)  # it is text by now, whatever encoding it declares
+    try:
+        batches = FORMATS[format].read(BytesIO(text.encode()), options)
+        records = [record for batch in batches for record in batch.records()]
+    except Unreadable as fault:
+        error = fault.naming("The reply")
+        raise UnfitReply(error.message, detail=error.detail) from None
+    if format != "xml":
+        return Page(reply, NOT_JSON, records, records)
+    if not text:
+        raise UnfitReply("The reply is empty, where XML was expected.")
+    data, way = envelope_of(text, options.records)
+    holders = _around(data, ".".join([*way, "records"]))
+    return Page(reply, data, records, records, wrapping=holders, holders=holders)

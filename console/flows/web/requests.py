@@ -2,14 +2,14 @@
 
 import html
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, quote_plus, urlencode
 
 from console.flows.errors import RecordError
 from console.flows.templates import Piece, Surroundings, Template
 from console.flows.values import as_json, as_text
-from console.flows.web import JSON
+from console.flows.web import JSON, quoting
 
 FORM = "application/x-www-form-urlencoded"
 TEXT = "text/plain; charset=utf-8"
@@ -17,12 +17,21 @@ TEXT = "text/plain; charset=utf-8"
 
 def path_of(template: Template, context: Surroundings) -> str:
     path = ""
-    for value, inserted in template.pieces(context):
+    for value, inserted in _pieces(template, context, template.source):
         text = as_text(value)
         if inserted and not text.strip() and "?" not in path:
             raise RecordError("A value in the path is empty, so the call would go to the wrong place.")
         path += quote(text, safe="") if inserted else text
     return path.strip()
+
+
+def query_values(templates: Mapping[str, Template], context: Surroundings, path: str) -> dict[str, Any]:
+    return {
+        name: "".join(as_text(value) for value, _ in quoting.pieces_of(template, context, f"{path} {name}"))
+        if quoting.applies_to(template)
+        else template.value(context)
+        for name, template in templates.items()
+    }
 
 
 def query_of(values: Mapping[str, Any]) -> dict[str, str | list[str]]:
@@ -59,6 +68,10 @@ def whole_body(value: Any, media_type: str) -> tuple[str, str]:
     if type(value) is dict and FORM in media_type.lower():
         return urlencode(query_of(value), doseq=True), media_type
     return as_json(value), media_type or JSON
+
+
+def _pieces(template: Template, context: Surroundings, where: str) -> Iterator[Piece]:
+    return quoting.pieces_of(template, context, where) if quoting.applies_to(template) else template.pieces(context)
 
 
 def _json_text(pieces: list[Piece]) -> str:

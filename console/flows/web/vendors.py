@@ -14,6 +14,14 @@ _SALESFORCE_QUERY = {
 
 PRESETS: dict[str, dict[str, Any]] = {
     "Salesforce: a query": _SALESFORCE_QUERY | {"query": {"q": "SELECT Id, Name FROM Account ORDER BY Id"}},
+    "Salesforce: add or update records": {
+        "method": "PATCH",
+        "batch": 200,
+        "path": f"{SALESFORCE}/composite/sobjects/Account/External_Id__c",
+        "body": {"allOrNone": "{{ false }}", "records": '{{ rows | with_field("attributes", {"type": "Account"}) }}'},
+        "succeeded_if": "{{ row.success }}",
+        "safe_to_repeat": True,
+    },
     "Oracle Fusion: a list": {
         "method": "GET",
         "path": f"{FUSION}/suppliers",

@@ -1,0 +1,81 @@
+"""Lists within records, such as an account's contacts, which services cut short as they do the list itself."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from console.flows.errors import StepError
+from console.flows.values import Record
+from console.flows.web import resolved
+from console.flows.web.claims import Said, claims_in, is_list_of_records, meaning
+from console.flows.web.replies import Rows
+from console.wording import quoted
+
+MOST_PAGES = 10_000
+_ODATA_LINK = "@odata.nextLink"  # follows the name of its list
+_LINKS = ("nextRecordsUrl", "__next")  # stand beside it, at Salesforce and in OData 2
+
+
+@dataclass(slots=True)
+class Children:
+    get: Callable[[str], Any]  # the JSON at a link
+    allow_cut: bool
+
+    def complete(self, rows: Rows) -> None:
+        """Adds the rest of each list that has a link to it. The list that is being read is left to paging."""
+        skipped = set(map(id, rows.paged))
+        waiting: list[tuple[str, Any]] = [("", rows.records)]
+        while waiting:
+            place, held = waiting.pop()
+            for holder in held if type(held) is list else [held]:
+                if type(holder) is dict and (inner := list(_inner(holder, place))):
+                    self._complete(holder, place, rows.url, is_paged=id(holder) in skipped)
+                    waiting += inner
+
+    def _complete(self, holder: Record, place: str, url: str, *, is_paged: bool) -> None:
+        lists = [name for name, held in holder.items() if type(held) is list]
+        for name in lists:
+            if link := holder.pop(name + _ODATA_LINK, None):
+                self._extend(holder[name], link, place + name, url)
+        if is_paged or not lists:
+            return
+        if len(lists) == 1 and (pointer := next((name for name in _LINKS if holder.get(name)), None)):
+            self._extend(holder[lists[0]], holder.pop(pointer), place + lists[0], url)
+            if "done" in holder:
+                holder["done"] = True
+        if not self.allow_cut and (said := _says_more(holder, lists)):
+            raise StepError(
+                f"A list within a record is cut short, as the service says at {quoted(place + said.place)}. Read it "
+                "with a step of its own, or tick “Allow inner lists that are cut short” (allow_cut_lists)."
+            )
+
+    def _extend(self, items: list[Any], link: Any, place: str, url: str) -> None:
+        followed = set()
+        while link:
+            if type(link) is not str or link in followed or len(followed) == MOST_PAGES:
+                raise StepError(f"The links to the rest of {quoted(place)} would never end.")
+            followed.add(link)
+            data = self.get(url := resolved(url, link))
+            data = data.get("d", data) if type(data) is dict else None
+            lists = [held for held in data.values() if type(held) is list] if type(data) is dict else []
+            if len(lists) != 1:
+                raise StepError(f"The link to the rest of {quoted(place)} does not lead to a list.")
+            items += lists[0]
+            link = next(filter(None, map(data.get, (*_LINKS, _ODATA_LINK))), None)
+
+
+def _inner(holder: Record, place: str) -> Iterator[tuple[str, Any]]:
+    return ((f"{place}{name}.", held) for name, held in holder.items() if type(held) in (list, dict))
+
+
+def _says_more(holder: Record, lists: list[str]) -> Said | None:
+    """Among a record's own fields, only the words of paging are trusted."""
+    if not any(meaning(name) or name == "pageInfo" for name in holder):
+        return None
+    claims = claims_in({"": holder}, {})
+    if claims.more and claims.says_more:
+        is_plain = meaning(claims.more.place.rpartition(".")[2], vague=False)
+        return claims.more if is_plain or claims.is_paged else None
+    sizes = [len(holder[name]) for name in lists if is_list_of_records(name, holder[name])]
+    is_short = claims.is_paged and claims.total and len(sizes) == 1 and claims.total.value > sizes[0]
+    return claims.total if is_short else None

@@ -1,0 +1,187 @@
+"""Reads a whole list, page by page. It fails, and never just stops: a part must not pass for the whole."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+from console import exactjson
+from console.flows.errors import RecordError, StepError
+from console.flows.host import Control
+from console.flows.spill import Spill, Ticket
+from console.flows.web import Call, Doubtful
+from console.flows.web.claims import Said
+from console.flows.web.paging import ByPosition, FirstPage, Numbered, Paged, Paging
+from console.flows.web.progress import Progress
+from console.flows.web.refusals import Refused
+from console.flows.web.replies import Page, Rows, UnfitReply
+from console.flows.web.shifts import Shifted, Watch, changed
+from console.wording import quoted
+
+WAITS = (1, 4)  # seconds before each further reading of a list that shifted
+
+_ENDLESS = "The paging would never end, so check its settings against the service's guide."
+_NO_PAGING = (
+    "Under “Paging”, choose how to get the rest. If this page is all that you want, choose “Only the first page” "
+    "(paging: {kind: none})."
+)
+_ESTIMATE = "Check the paging. If that figure is an estimate or no count, tick “Ignore the total” (ignore_total)."
+
+
+def check_is_whole(page: Page, *, by_count: bool) -> None:
+    """For a step with no paging."""
+    so_far = Progress()
+    so_far.add(page, page.claims())
+    if so_far.way_on:
+        raise _has_more(so_far.way_on, _NO_PAGING)
+    if by_count and (fault := so_far.shortfall(_NO_PAGING)):
+        raise fault
+
+
+@dataclass(slots=True)
+class Listing:
+    call: Call
+    fetch: Callable[[Call], Page]
+    control: Control
+    enough: int | None = None  # pages, in a trial
+    stopped_early: bool = False
+
+    def read(self, paging: Paging) -> Iterator[Rows]:
+        if isinstance(paging, FirstPage):
+            yield self.fetch(self.call).rows
+        elif isinstance(paging, ByPosition):
+            yield from self._read_until_still(paging)
+        else:
+            yield from (page.rows for _, page in self._pages(paging, Progress()))
+
+    @property
+    def _only_reads(self) -> bool:
+        return not self.call.writes or (self.call.method == "POST" and self.call.safe_to_repeat)
+
+    def _read_until_still(self, paging: ByPosition) -> Iterator[Rows]:
+        """Nothing is passed on until all has been read, since a reading may have to be thrown away."""
+        waits = list(WAITS) if self._only_reads else []
+        while True:
+            with closing(Spill()) as spill:
+                try:
+                    tickets = self._read_once(paging, spill)
+                except Shifted:
+                    if not waits:
+                        raise
+                else:
+                    yield from map(spill.get, tickets)
+                    return
+            self.control.sleep(waits.pop(0))
+
+    def _read_once(self, paging: ByPosition, spill: Spill) -> list[Ticket]:
+        """A record that is deleted early in the list leaves no sign in later pages, so pages are read twice."""
+        so_far, watch = Progress(), Watch(self.call.path)
+        calls, tickets = [], []
+        for call, page in self._pages(paging, so_far):
+            if paging.check_shifts and so_far.has_shrunk:
+                raise changed("its total fell")
+            watch.add(page.listed)
+            calls.append(call)
+            tickets.append(spill.put(page.rows))
+        if not paging.check_shifts:
+            return tickets
+        if watch.has_repeats:
+            raise changed("a record came twice")
+        if self._only_reads and not (so_far.filled_pages == 1 and so_far.has_all):
+            for index, call in enumerate(calls[:-1]):
+                before, now = spill.get(tickets[index]).listed, self._page(call, index + 1)
+                if not watch.is_still(before, now.listed):
+                    raise changed(f"page {index + 1:,} held other records when it was read again")
+                if isinstance(paging, Numbered) and len(now.listed) > len(before):  # it has filled up since
+                    tickets[index] = spill.put(now.rows)
+        return tickets
+
+    def _pages(self, paging: Paged, so_far: Progress) -> Iterator[tuple[Call, Page]]:
+        call = paging.first(self.call)
+        asked, received = {_place(call)}, set()
+        ends: list[Page] = []
+        for number in range(1, paging.most_pages + 1):
+            # Past its end, a service may refuse the call or give its last page again.
+            is_past_end = isinstance(paging, ByPosition) and so_far.seems_finished
+            try:
+                page = self.fetch(call)
+            except StepError as error:
+                if is_past_end and _is_no_such_page(error):
+                    break
+                raise _on_page(error, number) from None
+            if page.listed and (fingerprint := hash(exactjson.encode(page.listed))) in received:
+                if is_past_end:
+                    break
+                raise Shifted(f"Page {number:,} repeats an earlier page. {_ENDLESS}")
+            if page.listed:
+                received.add(fingerprint)
+                ends[1:] = [page]
+            so_far.add(page, paging.claims(page))
+            following = paging.following(call, page, so_far)
+            yield call, page
+            if not following or (following == call and not page.listed):  # a feed stays at its end
+                break
+            if _place(call := following) in asked:
+                raise StepError(f"Page {number:,} leads back to a page that was already read. {_ENDLESS}")
+            if number == self.enough:
+                self.stopped_early = True
+                return self._check_start(paging, ends, so_far)
+            asked.add(_place(call))
+        else:
+            raise StepError(
+                f"There are more than {paging.most_pages:,} pages. Ask for larger ones, or raise “Most pages”."
+            )
+        self._check_start(paging, ends, so_far)
+        return _check_end(paging, so_far)
+
+    def _check_start(self, paging: Paged, ends: list[Page], so_far: Progress) -> None:
+        """A service that counts from 1 answers for page 0 with a refusal, nothing, or its first or last page."""
+        if not (isinstance(paging, Numbered) and paging.start is None and self._only_reads):
+            return
+        if so_far.totals and so_far.has_all and so_far.filled_pages > 1:
+            return
+        try:
+            records = self.fetch(paging.page_zero(self.call)).listed
+        except (RecordError, UnfitReply):
+            return
+        if records and not any(record in end.listed for end in ends for record in records):
+            watch = Watch(self.call.path)
+            watch.add(records)
+            if not any(len(end.listed) == len(records) and watch.is_still(records, end.listed) for end in ends):
+                raise StepError("The service has a page 0, whose records would be missed. Set “First page” to 0.")
+
+    def _page(self, call: Call, number: int) -> Page:
+        try:
+            return self.fetch(call)
+        except StepError as error:
+            raise _on_page(error, number) from None
+
+
+def _check_end(paging: Paged, so_far: Progress) -> None:
+    claims, by_position = so_far.claims, isinstance(paging, ByPosition)
+    if by_position and claims.says_more and so_far.pages > so_far.filled_pages:
+        raise Shifted(f"Page {so_far.pages:,} is empty, though the service says that there are more records.")
+    is_first = not by_position and so_far.pages == 1 and so_far.records  # later pages show that the paging works
+    if so_far.way_on and (claims.says_more or is_first):
+        raise _has_more(so_far.way_on, "The step's paging does not lead to them. Check it.")
+    if fault := so_far.shortfall(_ESTIMATE, by_position=by_position):
+        raise Shifted(fault.message, detail=fault.detail) if by_position else fault
+
+
+def _has_more(said: Said, advice: str) -> StepError:
+    return StepError(f"The service has more pages, as it says at {quoted(said.place)}. {advice}")
+
+
+def _is_no_such_page(error: StepError) -> bool:
+    return isinstance(error, RecordError) and not isinstance(error, Doubtful | Refused)
+
+
+def _place(call: Call) -> int:
+    return hash(call.link or str(call.query))
+
+
+def _on_page(error: StepError, number: int) -> StepError:
+    if number == 1:
+        return error
+    if isinstance(error, RecordError):  # too late to set the record aside: its first pages may have been passed on
+        error = StepError(error.message, detail=error.detail)
+    return error.within(f"Page {number:,}")
