@@ -68,7 +68,7 @@ class Connection(models.Model):
 
     def configured(self) -> ConnectionType:
         if self.runtime and self.lacks_settings:
-            raise no_settings(self.code, self.runtime)
+            raise no_settings(self.name, self.runtime)
         return parse(self.declaration, updated(self._ungranted(), decrypt(self.secrets)))
 
     @contextmanager
@@ -113,8 +113,8 @@ class RuntimeSettings(models.Model):
         return f"{self.connection} on {self.runtime}"
 
 
-def no_settings(code: str, runtime: Runtime) -> Invalid:
+def no_settings(name: str, runtime: Runtime) -> Invalid:
     return Invalid(
-        f"The connection “{code}” has no settings for the runtime “{runtime.name}”, which uses only its own. "
+        f"The connection “{name}” has no settings for the runtime “{runtime.name}”, which uses only its own. "
         "An administrator can add them on the connection's page."
     )

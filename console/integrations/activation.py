@@ -121,7 +121,7 @@ def _check_connections(program: Program, runtime: Runtime) -> None:
             wanted = " or ".join(sorted(accepted(types)))
             raise Invalid.at("connection", f"“{code}” is a {found[code].type} connection, and its step needs {wanted}.")
         if found[code].lacks_settings:
-            raise no_settings(code, runtime)
+            raise no_settings(found[code].name, runtime)
 
 
 def _check_chain(program: Program, deployment: Deployment) -> None:

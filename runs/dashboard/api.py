@@ -19,6 +19,7 @@ class ConcernOut(Schema):
     since: datetime | None
     text: str
     url: str
+    fix_url: str | None
 
 
 class ConcernsOut(Schema):

@@ -13,13 +13,15 @@ from pydantic import Field
 from console.accounts.models import User
 from console.audit import trail
 from console.errors import Conflict
-from console.integrations.models import DEFAULT_RUNTIME
+from console.slices import sliced
 from console.validation import Document, Remark
+from console.wording import counted
 from runs.dashboard import concerns, reviews
 from runs.dashboard.concerns import KINDS, Concern, Kind
 from runs.dashboard.models import Acknowledgement, Incident
 
 SHOWN, MOST_SHOWN = 5, 1000  # of each kind; of the one kind that is asked for
+MOST_ENTRIES = 200  # in the audit trail, for one acknowledgement
 ACKNOWLEDGED_FOR = timedelta(days=30)
 NOTE_SHOWN_FOR = timedelta(days=1)  # once its item has gone
 CHANGED = "That has cleared, happened again or been acknowledged meanwhile. Look at the Dashboard as it is now."
@@ -105,14 +107,21 @@ def acknowledge(request: Acknowledging, *, by: User) -> list[Concern]:
         unique_fields=["item"],
         update_fields=["text", *said],
     )
-    for concern in chosen:
-        key, code, name, runtime = concern.subject
-        if concern.is_incident:
-            Incident.objects.filter(deployment=key, kind=concern.kind, run__lte=concern.page).delete()
-        target = (code or name) + ("" if runtime in (None, DEFAULT_RUNTIME) else f" on {runtime}")
-        item = f"{KINDS[concern.kind].label}: {concern.text}"
-        trail.record(by, "dashboard.acknowledge", target, after={"item": item, "note": request.note})
+    for some in sliced([concern for concern in chosen if concern.is_incident], MOST_SHOWN):
+        seen = {"deployment__in": [each.subject.key for each in some], "run__lte": max(int(each.page) for each in some)}
+        Incident.objects.filter(kind=some[0].kind, **seen).delete()
+    _audit(chosen, request.note, by)
     return chosen
+
+
+def _audit(chosen: list[Concern], note: str, by: User) -> None:
+    """An entry for each of thousands would keep workers from the database for seconds, so they share one."""
+    label = KINDS[chosen[0].kind].label
+    entries: list[tuple[str, dict[str, object]]] = [(str(c.subject), {"item": f"{label}: {c.text}"}) for c in chosen]
+    if len(entries) > MOST_ENTRIES:
+        entries = [(counted(len(chosen), "item"), {"item": label, "of": [target for target, _ in entries]})]
+    for target, what in entries:
+        trail.record(by, "dashboard.acknowledge", target, after=what | {"note": note})
 
 
 def _in_force() -> QuerySet[Acknowledgement]:

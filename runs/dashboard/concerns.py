@@ -17,12 +17,11 @@ from runs.alerts import destinations
 from runs.alerts.models import Alert
 from runs.dashboard.models import Incident, Review, Streak
 from runs.future import outlook
-from runs.models import NOT_BEGUN, Run, Status
+from runs.models import NOT_BEGUN, Cause, Run, Status
 from runs.scheduler.policies import GRACE
 from schedules.models import Schedule
 
 LONG_PAUSE = timedelta(days=3)
-INCIDENTS = set(Incident.Kind.values)
 NAMES = ["integration__code", "integration__name", "runtime__code"]
 OF_DEPLOYMENT = ["deployment", *(f"deployment__{name}" for name in NAMES)]
 
@@ -54,6 +53,11 @@ class Subject(NamedTuple):
     name: str
     runtime: str | None
 
+    def __str__(self) -> str:
+        """As the audit trail names a deployment."""
+        where = "" if self.runtime in (None, DEFAULT_RUNTIME) else f" on {self.runtime}"
+        return (self.integration or self.name) + where
+
 
 class Concern(NamedTuple):
     kind: str
@@ -62,29 +66,42 @@ class Concern(NamedTuple):
     since: datetime | None
     text: str
     page: str | int  # the name of an address, or a run's id
+    is_incident: bool = False  # acknowledging it ends it
+    editor: str = ""  # the name of the address where it is corrected
 
     @property
     def id(self) -> str:
         return f"{self.kind}-{self.subject.key}-{self.occurrence}"
 
     @property
-    def is_incident(self) -> bool:
-        """It is past, so acknowledging it ends it."""
-        return self.kind in INCIDENTS
-
-    @property
     def url(self) -> str:
         if isinstance(self.page, int):
             return reverse("run", args=[self.page])
+        return self._address(self.page)
+
+    @property
+    def fix_url(self) -> str | None:
+        return self._address(self.editor) if self.editor else None
+
+    def _address(self, name: str) -> str:
         code, runtime = self.subject.integration, self.subject.runtime
         query = {} if runtime in (None, DEFAULT_RUNTIME) else {"runtime": runtime}
-        return reverse(self.page, args=[code] if code else [], query=query)
+        return reverse(name, args=[code] if code else [], query=query)
 
 
 def find(reviews: list[Review]) -> list[Concern]:
     """Rows are read as tuples, since in a bad hour there is one for every integration."""
-    now = timezone.now()
-    return [*_alerts(), *_streaks(), *blocked(), *_incidents(), *_late(now), *_outdated(reviews), *_paused(now)]
+    now, now_blocked = timezone.now(), list(blocked())
+    return [
+        *_alerts(),
+        *_streaks(),
+        *now_blocked,
+        *_incidents(),
+        *_were_blocked(now_blocked),
+        *_late(now),
+        *_outdated(reviews),
+        *_paused(now),
+    ]
 
 
 def _alerts() -> Iterator[Concern]:
@@ -113,6 +130,17 @@ def blocked() -> Iterator[Concern]:
             yield Concern("blocked", Subject(*subject), occurrence, None, obstacle.reason, "schedule")
 
 
+def _were_blocked(now_blocked: list[Concern]) -> Iterator[Concern]:
+    """Access is back, but the latest due times were lost for want of it."""
+    still = {concern.subject.key for concern in now_blocked}
+    latest = Run.objects.filter(pk__in=Schedule.objects.exclude(open_entry=None).values("open_entry"))
+    lost = latest.filter(cause__in=[Cause.USER_LOCKED, Cause.USER_DELETED, Cause.LOST_ACCESS]).order_by("-id")
+    for run, since, times, *subject in lost.values_list("pk", "due_at", "covers", *OF_DEPLOYMENT):
+        if subject[0] not in still:
+            text = f"{counted(times, 'run')} did not take place while the schedule was blocked."
+            yield Concern("missed", Subject(*subject), f"{run}.{times}", since, text, run)
+
+
 def _incidents() -> Iterator[Concern]:
     """Those of one kind and deployment are one concern."""
     groups = Incident.objects.values("kind", "deployment").annotate(latest=Max("run"))
@@ -123,7 +151,7 @@ def _incidents() -> Iterator[Concern]:
             text = f"{counted(times, 'run')} did not take place. {reasons.get(run, '')}"
         else:
             text = f"{counted(times, 'run')} failed. The latest: " * (times > 1) + reasons.get(run, "")
-        yield Concern(kind, Subject(*subject), f"{run}.{times}", since, text, run)
+        yield Concern(kind, Subject(*subject), f"{run}.{times}", since, text, run, is_incident=True)
 
 
 def _late(now: datetime) -> Iterator[Concern]:
@@ -144,11 +172,11 @@ def _outdated(reviews: list[Review]) -> Iterator[Concern]:
         Subject._make, Deployment.objects.order_by(Lower("integration__name")).values_list("pk", *NAMES)
     ):
         if (review := found.get(subject.key)) and review.of_version:
-            text = f"Its active version could not be activated today. {review.of_version}"
-            yield Concern("outdated", subject, f"v{review.version_id}", None, text, "design")
+            text = f"Its active version no longer passes Tickwell's checks. {review.of_version}"
+            yield Concern("outdated", subject, f"v{review.version_id}", None, text, "integration", editor="design")
         if review and review.of_schedule:
-            text = f"Its schedule could not be saved today. {review.of_schedule}"
-            yield Concern("outdated", subject, f"s{review.revision_id}", None, text, "schedule-edit")
+            text = f"Its schedule no longer passes Tickwell's checks. {review.of_schedule}"
+            yield Concern("outdated", subject, f"s{review.revision_id}", None, text, "schedule", editor="schedule-edit")
 
 
 def _paused(now: datetime) -> Iterator[Concern]:

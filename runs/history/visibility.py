@@ -18,6 +18,11 @@ class Shown(NamedTuple):
     made_good_by: int | None
 
     @property
+    def standing(self) -> str:
+        """Its status, or `made_good`. A skipped stretch is not made good by running its last time."""
+        return "made_good" if self.made_good_by and self.run.covers == 1 else self.run.status
+
+    @property
     def reason(self) -> str:
         return (self.has_values and self.run.reason_detail) or self.run.reason
 

@@ -148,7 +148,8 @@ def _chained(job: Job, targets: Mapping[str, Deployment]) -> Iterator[Run]:
         }
         target = targets.get(code)
         if not (target and target.version_id):
-            fields |= {"cause": Cause.NOT_RUNNABLE, "reason": f"“{code}” is not active, so it could not be run."}
+            name = target.integration.name if target else code
+            fields |= {"cause": Cause.NOT_RUNNABLE, "reason": f"“{name}” is not active, so it could not be run."}
         if target:
             yield Run.of(target, Trigger.CHAIN, **fields)
         else:

@@ -13,7 +13,7 @@ from tests.support.web import Answer, WebServer
 
 POST = {"id": "pay", "type": "http", "connection": "bank", "method": "POST", "path": "/pay"}
 NINE = ical("FREQ=DAILY;BYHOUR=9;BYMINUTE=0;BYSECOND=0")
-ALL_CLEAR = "No step has written or sent anything"
+ALL_CLEAR = "No step of this run wrote or sent anything"
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from console.accounts.roles import Role
 from console.audit.models import Entry
 from console.integrations.models import Version
 from runs.alerts import delivery
-from runs.dashboard import reviews
+from runs.dashboard import attention, reviews
 from schedules.models import Revision
 from tests.alerts.conftest import Flaky
 from tests.runs.test_dashboard import HOURLY, concerns
@@ -97,7 +97,9 @@ def test_an_acknowledgement_is_audited_and_hides_only_what_was_seen(engine, api,
     assert list(concerns(api)) == ["failing"]
 
 
-def test_a_whole_kind_is_shown_and_acknowledged_unless_it_has_grown(engine, api):
+@pytest.mark.parametrize(("most", "entries"), [(7, 7), (6, 1)])
+def test_a_whole_kind_is_shown_and_acknowledged_unless_it_has_grown(engine, api, monkeypatch, most, entries):
+    monkeypatch.setattr(attention, "MOST_ENTRIES", most)
     ids = []
     for number in range(7):
         Flaky(api, f"F{number}").fail()
@@ -107,7 +109,7 @@ def test_a_whole_kind_is_shown_and_acknowledged_unless_it_has_grown(engine, api)
     assert (len(group["first"]), len(api.get("/dashboard?show=failing")["attention"][0]["first"])) == (5, 7)
     acknowledge(api, ids[-2], status=409)
     acknowledge(api, ids[-1])
-    assert (concerns(api), Entry.objects.filter(action="dashboard.acknowledge").count()) == ({}, 7)
+    assert (concerns(api), Entry.objects.filter(action="dashboard.acknowledge").count()) == ({}, entries)
     engine.move_to("08:00", days=30)
     assert list(concerns(api)) == ["failing"]
 
@@ -131,6 +133,15 @@ def test_access_that_is_lost_a_second_time_is_not_hidden(engine, api, taken):
         give(True)
 
 
+def test_giving_access_back_does_not_hide_the_run_that_was_lost(engine, api):
+    add_user("ben", Role.USER)
+    Feed(api).start(HOURLY, run_as="ben")
+    api.patch("/users/ben", {"locked": True})
+    engine.run_until("09:00")
+    api.patch("/users/ben", {"locked": False})
+    assert concerns(api) == {"missed": [("FEED", "1 run did not take place while the schedule was blocked.")]}
+
+
 @pytest.mark.parametrize("in_background", [False, True])
 def test_what_todays_checks_would_refuse_is_listed_until_it_is_corrected(engine, api, pages, in_background):
     feed = Feed(api)
@@ -143,8 +154,8 @@ def test_what_todays_checks_would_refuse_is_listed_until_it_is_corrected(engine,
     if in_background:
         list(reviews.review_all())
     of_version, of_schedule = api.get("/dashboard")["attention"][0]["first"]
-    assert ("Step “hello”: " in of_version["text"], of_version["url"]) == (True, f"{feed.path}/design/")
-    assert ("“1 2”" in of_schedule["text"], of_schedule["url"]) == (True, f"{feed.path}/schedule/edit/")
+    assert ("Step “hello”: " in of_version["text"], of_version["fix_url"]) == (True, f"{feed.path}/design/")
+    assert ("“1 2”" in of_schedule["text"], of_schedule["fix_url"]) == (True, f"{feed.path}/schedule/edit/")
     assert "steps.0" not in pages.get("/").text
 
     feed.schedule(HOURLY)
