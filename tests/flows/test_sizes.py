@@ -115,3 +115,9 @@ def test_the_order_holds_from_one_batch_to_the_next(monkeypatch):
 def test_an_amount_does_not_pass_for_mere_text(expression):
     with pytest.raises(StepError, match=r"\| (number|boolean)"):
         value(expression)
+
+
+def test_one_object_is_not_counted_by_its_fields():
+    assert value("row.line | list | length", line={"sku": "A", "qty": "2"}) == 1
+    with pytest.raises(StepError, match="not one object"):
+        value("row.line | length", line={"sku": "A", "qty": "2"})

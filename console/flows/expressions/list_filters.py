@@ -57,7 +57,12 @@ def _extreme(choose: Callable[..., int], values: list[Any]) -> Any:
 @FILTERS.add("length count", '"Acme" | length', sees_empty=True)
 def length(value: Any) -> int:
     """How many items a list has, or characters a text."""
-    return len(value if type(value) in (list, dict) else as_text(value))
+    if type(value) is dict:
+        raise RecordError(
+            "“length” needs a list or text, not one object. For what may stand once or repeat, as an XML element may, "
+            "write | list | length."
+        )
+    return len(value if type(value) is list else as_text(value))
 
 
 @FILTERS.add("join", 'orders.records | join(", ", attribute="name")', grows=True)

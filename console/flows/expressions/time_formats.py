@@ -15,7 +15,7 @@ from console.times import in_zone
 MAX_LENGTH = 200
 CENTURY = (
     "A two-digit year doesn't say its century. Add century=1900, 2000, or 1950 for the years 1950 to 2049, "
-    'as in date("DD-MM-YY", century=1900), or use the conversion “Date with a two-digit year”.'
+    'as in date("DD-MM-YY", century=1900), or use a conversion “Two-digit year”.'
 )
 
 _HOURS = frozenset({"hour", "hour of 12"})

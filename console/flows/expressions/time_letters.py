@@ -10,7 +10,7 @@ from console.flows.expressions.time_codes import CODES
 from console.wording import quoted
 
 EXAMPLES = 'Write one such as "DD/MM/YYYY HH:mm" or "%d/%m/%Y %H:%M".'
-QUOTE_IT = "Put any text that is to stay as it is between single quotation marks, as in YYYY-MM-DD 'at' HH:mm."
+QUOTE_IT = "Put other text between quotation marks: DD MMM 'at' HH:mm."
 
 
 class BadFormat(StepError):

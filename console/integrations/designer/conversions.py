@@ -54,7 +54,7 @@ CONVERSIONS = {
     **{
         f"read{first}": Conversion(
             "Dates",
-            f"Date with a two-digit year, {first} to {first + 99}",
+            f"Two-digit year: {first}–{first + 99}",
             f"| date({{}}, century={first})",
             "time",
             "Format",
