@@ -143,6 +143,8 @@ class Batch(ABC):
     def place(self, index: int) -> str:
         """How errors name a record: “Record 17 (orders.csv, line 18)”."""
         numbers, files, lines, _ = self.origins
+        if files and not numbers:  # a row that never became a record
+            return f"“{files[index]}”, line {lines[index]}"
         name = f"Record {numbers[index] if numbers else index + 1}"
         if not files:
             return name

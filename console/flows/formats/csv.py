@@ -5,19 +5,24 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import accumulate, chain, islice
+from itertools import accumulate, chain, islice, pairwise
 from types import NoneType
 from typing import IO, Any
 
 from console.flows.batches import BATCH_SIZE, Batch, Column
 from console.flows.formats.base import LONGEST_CELL, LONGEST_RECORD, Reading, Unreadable, Writing, blocks, encoded
-from console.flows.formats.table import LOOK_AHEAD, Rows, count_titles, filled, records_of
+from console.flows.formats.header import count_titles
+from console.flows.formats.looks import filled
+from console.flows.formats.marks import Marked
+from console.flows.formats.table import LOOK_AHEAD, Rows, records_of
 from console.flows.values import as_text, types_in
 
 # In a tie the earlier wins: a comma is the likeliest to be part of a name or a number.
 DELIMITERS = "\t;|,"
 
 _HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_OTHER_TEXT = re.compile(r"\s*(?:<\?xml|<!doctype|<html|-----BEGIN PGP)", re.IGNORECASE)
+_AS_TEXT = "If the file's quotation marks are part of its values, set quotation marks to Text, under More options."
 _BREAK = re.compile(r"\r\n?|\n")
 _FORMULA = re.compile(r"[\t\r]|\s*[=@+-]")
 _NUMBER_OR_PHONE = re.compile(r"\s*[+-][\d\s.,'()/-]*(?:(?<=\d)[eE][+-]?\d+|%|(?:x|ext\.?) ?\d+)?")
@@ -27,56 +32,76 @@ csv.field_size_limit(LONGEST_CELL)
 
 
 def read(file: IO[bytes], options: Reading) -> Iterator[Batch]:
-    lines = chain.from_iterable(_lines(blocks(file, options.encoding)))
+    text = _Text(blocks(file, options.encoding))
+    lines = chain.from_iterable(text.lines())
     top = list(islice(lines, (options.header_row or 1) + 3 * LOOK_AHEAD))
+    if _OTHER_TEXT.match("".join(top[:3])):
+        raise Unreadable("This is a web page, XML or an encrypted message, not CSV.", 1, quote=top[0].strip())
     delimiter = options.delimiter
     if top and (hint := _HINT.fullmatch(top[0])):  # a first line that tells Excel the delimiter
         delimiter, top[0] = delimiter or hint[1], "\n"
-    sample = top[(options.header_row or 1) - 1 :]
-    delimiter = delimiter or _find_delimiter(sample, titled=not options.header_row)
-    spaced = _is_spaced(sample, delimiter)
-    reader = csv.reader(chain(top, lines), delimiter=delimiter, skipinitialspace=spaced, strict=True)
-    return records_of(_rows(reader), options, empty="")
+    start = top[(options.header_row or 1) - 1 :]
+    delimiter = delimiter or max(DELIMITERS, key=lambda each: _fit(_sample(start, each, options), each, options))
+    sample = _sample(start, delimiter, options)
+    reader = _reader(chain(top, lines), delimiter, options, skipinitialspace=_is_spaced(sample), strict=True)
+    width = 0 if options.quotes else len(options.columns) or _width(sample, options)
+    return records_of(_rows(reader, text, width), options, empty="")
 
 
-def _lines(pieces: Iterable[str]) -> Iterator[list[str]]:
-    unfinished: list[str] = []
-    count = 1
-    for piece in pieces:
-        end = max(piece.rfind("\n"), piece.rfind("\r")) + 1
-        if end:
-            lines = io.StringIO("".join([*unfinished, piece[:end]]), newline="").readlines()
-            unfinished, count = [], count + len(lines)
-            yield lines
-        unfinished.append(piece[end:])
-        if sum(map(len, unfinished)) > LONGEST_RECORD:
-            raise Unreadable(f"This line is over {LONGEST_RECORD // 10**6} MB long.", count)
-    yield ["".join(unfinished)]
+class _Text:
+    def __init__(self, pieces: Iterable[str]) -> None:
+        self._pieces = pieces
+        self.unended_line = 0  # the number of the last line, if no line break follows it
+
+    def lines(self) -> Iterator[list[str]]:
+        unfinished: list[str] = []
+        count = 1
+        for piece in self._pieces:
+            end = max(piece.rfind("\n"), piece.rfind("\r")) + 1
+            if end:
+                lines = io.StringIO("".join([*unfinished, piece[:end]]), newline="").readlines()
+                unfinished, count = [], count + len(lines)
+                yield lines
+            unfinished.append(piece[end:])
+            if sum(map(len, unfinished)) > LONGEST_RECORD:
+                raise Unreadable(f"This line is over {LONGEST_RECORD // 10**6} MB long.", count)
+        if last := "".join(unfinished).removesuffix("\x1a"):  # with which DOS ended a file
+            self.unended_line = count
+            yield [last]
 
 
-def _sample(lines: Sequence[str], delimiter: str) -> list[list[str]]:
+def _reader(lines: Iterable[str], delimiter: str, options: Reading, **dialect: Any) -> Any:
+    quoting = csv.QUOTE_NONE if options.quotes == "text" else csv.QUOTE_MINIMAL
+    return csv.reader(lines, delimiter=delimiter, quoting=quoting, **dialect)  # type: ignore[arg-type]
+
+
+def _sample(lines: Sequence[str], delimiter: str, options: Reading) -> list[list[str]]:
     rows: list[list[str]] = []
     with suppress(csv.Error):  # reading the file itself reports it
-        rows.extend(islice(filter(filled, csv.reader(lines, delimiter=delimiter)), LOOK_AHEAD))
+        rows.extend(islice(filter(filled, _reader(lines, delimiter, options)), LOOK_AHEAD))
     return rows
 
 
-def _find_delimiter(lines: Sequence[str], *, titled: bool) -> str:
-    def fit(delimiter: str) -> tuple[float, int]:
-        rows = _sample(lines, delimiter)
-        width = len(rows[count_titles(rows) if titled else 0]) if rows else 0
-        return (sum(len(row) == width for row in rows) / len(rows), width) if width > 1 else (0, delimiter == ",")
-
-    return max(DELIMITERS, key=fit)
+def _width(rows: Sequence[list[str]], options: Reading) -> int:
+    return len(rows[0 if options.header_row else count_titles(rows)]) if rows else 0
 
 
-def _is_spaced(lines: Sequence[str], delimiter: str) -> bool:
+def _fit(rows: Sequence[list[str]], delimiter: str, options: Reading) -> tuple[bool, float, int]:
+    width = _width(rows, options)
+    is_as_named = width == len(options.columns)
+    if width < 2:
+        return is_as_named, 0, delimiter == ","
+    return is_as_named, sum(len(row) == width for row in rows) / len(rows), width
+
+
+def _is_spaced(rows: Sequence[list[str]]) -> bool:
     """Whether a space follows each delimiter in the header, as in a file that was typed."""
-    header = next((row for row in _sample(lines, delimiter) if len(row) > 1), [])
+    header = next((row for row in rows if len(row) > 1), [])
     return bool(header) and all(cell.startswith(" ") for cell in header[1:])
 
 
-def _rows(reader: Any) -> Iterator[Rows]:
+def _rows(reader: Any, text: _Text, width: int) -> Iterator[Rows]:
+    """Stray quotation marks are looked for if the rows' `width` is given."""
     while True:
         first = reader.line_num + 1
         rows: list[list[str]] = []
@@ -86,8 +111,36 @@ def _rows(reader: Any) -> Iterator[Rows]:
             raise Unreadable(_cause(error), _starts(rows, first)[-1]) from None
         if not rows:
             return
-        one_line_each = reader.line_num + 1 == first + len(rows)
-        yield rows, range(first, first + len(rows)) if one_line_each else _starts(rows, first)[:-1]
+        if reader.line_num == text.unended_line:
+            rows[-1] = last = Marked(rows[-1])
+            last.unended = True
+        if reader.line_num + 1 == first + len(rows):
+            yield rows, range(first, first + len(rows))
+            continue
+        starts = _starts(rows, first)
+        for row, (line, next_line) in zip(rows, pairwise(starts), strict=True):
+            if next_line > line + 1 and width > 1 and _swallows_rows(row, reader.dialect, width):
+                cause = (
+                    f"A quotation mark joins this line to line {next_line - 1}, though each looks like a whole row. "
+                    f"{_AS_TEXT} If this is one row, set them to Enclose."
+                )
+                raise Unreadable(cause, line)
+        yield rows, starts[:-1]
+
+
+def _swallows_rows(row: Sequence[str], dialect: Any, width: int) -> bool:
+    """`"A grade` and, a line later, `pipe 12"` make one valid cell, whose lines each have a row's delimiters."""
+    delimiter, counts = dialect.delimiter, [0]
+    for cell in row:
+        counts[-1] += 1
+        if len(lines := _BREAK.split(cell)) > 1:
+            if '"' in cell:  # so it was written by a program that knows how to quote
+                return False
+            is_prose = delimiter in ",;" and not dialect.skipinitialspace
+            first, *others = (line.count(delimiter) - is_prose * line.count(f"{delimiter} ") for line in lines)
+            counts[-1] += first
+            counts += [other + 1 for other in others]
+    return counts[0] == counts[-1] == width and counts.count(width) * 2 > len(counts)
 
 
 def _starts(rows: Sequence[Sequence[str]], first: int) -> list[int]:
@@ -97,10 +150,10 @@ def _starts(rows: Sequence[Sequence[str]], first: int) -> list[int]:
 
 def _cause(error: csv.Error) -> str:
     if "field limit" in str(error):
-        return f"A cell holds over {LONGEST_CELL:,} characters, or a quotation mark is never closed."
+        return f"A cell holds over {LONGEST_CELL:,} characters, or a quotation mark is never closed. {_AS_TEXT}"
     if "end of data" in str(error):
-        return "A quotation mark is opened in this row and never closed."
-    return 'A quotation mark in this row is never closed, or text follows it. Inside quotation marks, write " as "".'
+        return f"A quotation mark is opened in this row and never closed. {_AS_TEXT}"
+    return f"A quotation mark in this row is never closed, or text follows it. {_AS_TEXT}"
 
 
 def write(batches: Iterable[Batch], fields: Sequence[str], options: Writing) -> Iterator[bytes]:

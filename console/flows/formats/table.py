@@ -1,161 +1,281 @@
 """Turns the rows of a CSV file or a worksheet into records: finds the header, and holds each row against it."""
 
-import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import starmap, zip_longest
-from types import NoneType
-from typing import Any
+from contextlib import suppress
+from itertools import chain, compress, count, islice, takewhile, zip_longest
+from operator import not_
+from statistics import mode
 
-from console.flows.batches import Batch, Column, Origins, Table
+from console.flows.batches import Batch, Column, Origins, Table, free_name
 from console.flows.formats.base import Reading, Unreadable
-from console.flows.values import types_in
+from console.flows.formats.header import Header, Line, find_header, looks_like_names, quotation
+from console.flows.formats.looks import Row, filled, text_at
+from console.flows.formats.marks import Marked
+from console.flows.formats.merges import settle
+from console.flows.formats.strays import TOTAL_WORDS, Place, Sample, is_labelled, is_rule, stated_count
+from console.wording import counted
 
-MOST_COLUMNS = 16_384
 LOOK_AHEAD = 30
 
-Row = Sequence[Any]
 Rows = tuple[Sequence[Row], Sequence[int]]  # and the line on which each starts
 
-_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totaal|totale):?", re.IGNORECASE)
-_FIGURES = re.compile(r"[\s\d.,:/+-]*")
+_TOTAL = "This row looks like a total. Set the total row to Skip or Keep, under More options."
+_NOTE = "This row looks like a note or a footer, not a record. Set notes to Skip or Keep, under More options."
+_IF_RIGHT = "If it is right as it stands, set notes to Keep, under More options."
 
 
 def records_of(batches: Iterable[Rows], options: Reading, *, empty: str | None) -> Iterator[Batch]:
-    batches, header_row = iter(batches), options.header_row
-    top: list[tuple[Row, int]] = []
-    for rows, lines in batches:
-        top += [(row, line) for row, line in zip(rows, lines, strict=True) if line >= (header_row or 1) and filled(row)]
-        if len(top) >= LOOK_AHEAD:
-            break
-    if header_row and (not top or top[0][1] != header_row):
-        raise Unreadable("The header row is set to this line, which is empty.", header_row)
-    if not top:
+    """`empty` is what an empty cell holds: "" in text, and None in a worksheet. A gap must come as an empty row."""
+    batches = iter(batches)
+    rows, lines, positions = _top(batches, options.header_row or 1)
+    if options.header_row and (not positions or lines[positions[0]] != options.header_row):
+        raise Unreadable("The header row is set to this line, which is empty.", options.header_row)
+    if not positions:
         return
-    titles = 0 if header_row else count_titles([row for row, _ in top[:LOOK_AHEAD]])
-    if titles and not _is_surely_header(top[:LOOK_AHEAD], titles):
+    header = find_header([Line(rows[at], lines[at]) for at in positions], options)
+    start = positions[header.height - 1] + 1 if header.height else 0
+    rows, lines = rows[start:], lines[start:]
+    body = _Body(header, rows, lines, options, empty)
+    for more in batches:
+        # The last rows wait for the next batch, which shows whether they end the table.
+        end = _end(rows)
+        cut = max(0, end - LOOK_AHEAD)
+        if cut:
+            yield body.records(rows[:cut], lines[:cut], ends=False)
+        rows, lines = _joined((rows[cut : end + 1], lines[cut : end + 1]), more)
+    yield body.records(rows, lines, ends=True)
+    body.report()
+
+
+def _top(batches: Iterator[Rows], first_line: int) -> tuple[Sequence[Row], Sequence[int], list[int]]:
+    """Enough rows to find the header in, with the positions of the first that hold anything."""
+    rows: Sequence[Row] = []
+    lines: Sequence[int] = range(0)
+    positions: list[int] = []
+    for more in batches:
+        end = _end(rows) + 1
+        rows, lines = _joined((rows[:end], lines[:end]), more)
+        positions = list(
+            islice((at for at, row in enumerate(rows) if lines[at] >= first_line and filled(row)), LOOK_AHEAD)
+        )
+        if len(positions) == LOOK_AHEAD:
+            break
+    return rows, lines, positions
+
+
+def _end(rows: Sequence[Row]) -> int:
+    """The position after the last row that holds anything."""
+    return next((at + 1 for at in reversed(range(len(rows))) if filled(rows[at])), 0)
+
+
+def _joined(first: Rows, second: Rows) -> Rows:
+    (rows, lines), (more, later) = first, second
+    if not rows:
+        return second
+    if isinstance(lines, range) and isinstance(later, range) and lines.stop == later.start:
+        return [*rows, *more], range(lines.start, later.stop)
+    return [*rows, *more], [*lines, *later]
+
+
+class _Body:
+    """The rows below the header. Whole columns are screened, so that few rows need a look of their own."""
+
+    def __init__(
+        self, header: Header, rows: Sequence[Row], lines: Sequence[int], options: Reading, empty: str | None
+    ) -> None:
+        self._header, self._options, self._empty = header, options, empty
+        self._names, self._columns = header.names, list(header.names)
+        self._span = self._columns[-1] + 1
+        self._heading = [text_at(header.cells, column).casefold() for column in self._columns]
+        top = self._settled(rows[: 2 * LOOK_AHEAD], lines)
+        widths = [len(filled(row)) for row in top]
+        self._is_double_spaced = (widths.count(0) * 2 >= len(widths) - 1 and all(map(not_, widths[1::2]))) or (
+            len(widths) > 2 and not any(widths[::2])
+        )
+        records = self._first_records(top, widths)
+        self._sample = Sample(records, self._columns, is_text=empty is not None)
+        self._width = max(self._span, mode(map(len, records))) if records and empty is not None else self._span
+        self._above: Sequence[Row] = []
+        self._apart = False
+        self._count = 0  # records, good or bad, since the last line that counted them
+        self._passed: Counter[str] = Counter()
+        self._first_passed: dict[str, int] = {}
+        if options.columns and any(widths):
+            first = next(compress(count(), widths))
+            self._check_columns(top[first], lines[first], records)
+
+    def _first_records(self, top: Sequence[Row], widths: Sequence[int]) -> list[Row]:
+        """Those of the first unbroken run of rows that are not plainly something else."""
+        records: list[Row] = []
+        for row, width in zip(top, widths, strict=True):
+            if len(records) == LOOK_AHEAD or (not width and len(records) > 1 and not self._is_double_spaced):
+                break
+            if width >= min(2, len(self._names)) and not (is_labelled(row) or self._is_heading(row, filled(row))):
+                records.append(row)
+        return records
+
+    def _check_columns(self, first: Row, line: int, records: Sequence[Row]) -> None:
+        if self._empty is not None and (widest := max(map(len, [first, *records]))) < self._span:
+            raise Unreadable(f"The step names {self._span} columns, but the file has {widest}.", line)
+        if self._header.line or self._options.notes == "keep" or len(filled(first)) < min(2, self._span):
+            return
+        if not self._is_heading(first, filled(first)) and looks_like_names(first, [r for r in records if r != first]):
+            cause = f"This row looks like a header. To replace its names with the step's, set the header row to {line}."
+            raise Unreadable(f"{cause} {_IF_RIGHT}", line, quote=quotation(first))
+
+    def _settled(self, rows: Sequence[Row], lines: Sequence[int]) -> Sequence[Row]:
+        if self._empty is None and Marked in set(map(type, rows)):
+            for row, line in zip(rows, lines, strict=False):
+                if isinstance(row, Marked):
+                    settle(row, line, self._header, self._options)
+        return rows
+
+    def records(self, rows: Sequence[Row], lines: Sequence[int], *, ends: bool) -> Batch:
+        columns: list[Column] = list(
+            islice(zip_longest(*self._settled(rows, lines), fillvalue=self._empty), self._width)
+        )
+        columns += [[self._empty] * len(rows)] * (self._width - len(columns))
+        tail = self._tail(rows) if ends else len(rows)
+        doubtful = self._screened(rows, columns) | set(range(tail, len(rows)))
+        kept, dropped, after_gap = [True] * len(rows), 0, 0 if self._apart else -1
+        waiting = sorted(doubtful, reverse=True)
+        while waiting:
+            at = waiting.pop()
+            row = rows[at]
+            if used := filled(row):
+                above = chain(map(rows.__getitem__, range(at - 1, -1, -1)), reversed(self._above))
+                place = Place(above, rows[at + 1] if at + 1 < len(rows) else (), at == after_gap, at >= tail)
+                if self._is_record(row, used, lines[at], place, at - dropped):
+                    continue
+            kept[at], dropped = False, dropped + 1
+            if not self._is_double_spaced and (not used or at == after_gap):
+                after_gap = at + 1
+            if (used or not self._is_double_spaced) and at + 1 < len(rows) and at + 1 not in doubtful:
+                waiting.append(at + 1)
+        self._above, self._apart, self._count = rows, after_gap == len(rows), self._count + len(rows) - dropped
+        table = Table({name: columns[column] for column, name in self._names.items()}, Origins(lines=lines))
+        return table.where(kept) if dropped else table
+
+    def _tail(self, rows: Sequence[Row]) -> int:
+        """Where the rows begin that may be a footer. The last always may."""
+        end = _end(rows)
+        doubtful = takewhile(
+            lambda row: len(filled(row)) < min(2, len(self._names)) or is_labelled(row) or self._sample.lacking(row),
+            reversed(rows[max(0, end - LOOK_AHEAD) : end]),
+        )
+        return max(0, end - max(1, len(list(doubtful))))
+
+    def _screened(self, rows: Sequence[Row], columns: Sequence[Column]) -> set[int]:
+        """The positions of the rows that may not be plain records."""
+        found = {0} if rows else set()
+        widths = list(map(len, rows))
+        if widths.count(self._width) < len(rows):
+            found.update(at for at, width in enumerate(widths) if width > self._width)
+            if self._empty is not None:
+                short = [at for at, width in enumerate(widths) if width < self._span]
+                found.update(short if len(short) <= LOOK_AHEAD else ())  # or else it is how the file is written
+        if self._empty is None:
+            found.update(at for at, row in enumerate(rows) if isinstance(row, Marked))
+        for column, cells in enumerate(columns):
+            if column not in self._names and cells.count(self._empty) < len(rows):
+                found.update(at for at, cell in enumerate(cells) if cell != self._empty)
+        # A note leaves a cell empty that records fill, or all but one.
+        first, *others = self._sample.usual or self._columns[:1]
+        gaps = _gaps(columns[first]) | (_gaps(columns[others[-1]]) if others else set())
+        if len(self._names) > 1 and (not others or len(gaps) > LOOK_AHEAD):
+            gaps = {
+                at for at, row in enumerate(rows) if len(row) - row.count(self._empty) < 2 or not text_at(row, first)
+            }
+        found |= gaps
+        for column, name in zip(self._columns[:2], self._heading, strict=False):
+            words = [name] if self._options.total_row == "keep" else [name, *TOTAL_WORDS]
+            found |= _holding(columns[column], words)
+        return found
+
+    def _is_record(self, row: Row, used: Sequence[int], line: int, place: Place, kept_above: int) -> bool:
+        """If it is not, it is passed over or rejected here."""
+        options, sample = self._options, self._sample.without(row)
+        if self._is_heading(row, used) and (len(used) > 1 or not self._count + kept_above):
+            return self._pass("that repeat or underline the header", line)
+        if options.notes != "keep":
+            if (stated := stated_count(row, used)) is not None:
+                if stated != (found := self._count + kept_above):
+                    raise Unreadable(f"This footer counts {counted(stated, 'row')}, but there are {found:,}.", line)
+                self._count = -kept_above
+                return self._pass("that count the records", line)
+            if sample.begins_another_table(row, used, place):
+                cause = (
+                    "This row looks like the header of a second table. Give each table a file or a sheet of its own."
+                )
+                raise Unreadable(f"{cause} {_IF_RIGHT}", line, quote=quotation(row))
+        if options.total_row != "keep" and sample.is_total(row, used, place):
+            return self._pass("of totals", line) if options.total_row else self._reject(row, line, _TOTAL)
+        is_broken = options.notes != "keep" and sample.is_broken(row, place)
+        if options.notes != "keep" and sample.is_note(row, used, place) and (len(row) == 1 or not is_broken):
+            return self._pass("of notes", line) if options.notes else self._reject(row, line, _NOTE)
+        if is_broken:
+            cause = (
+                f"This row has {counted(len(row), 'cell')} of {self._span}, and seems to be cut or broken. {_IF_RIGHT}"
+            )
+        elif not (cause := self._fault(row, used, sample)):
+            return True
+        self._count += 1
+        return self._reject(row, line, cause)
+
+    def _is_heading(self, row: Row, used: Sequence[int]) -> bool:
+        """Whether it is the header again, as where files were joined, or a line of dashes."""
+        cells = (text_at(row, column).lstrip("\ufeff").strip('"').casefold() for column in self._columns)
+        return all(map(str.__eq__, cells, self._heading)) or is_rule(row, used)
+
+    def _fault(self, row: Row, used: Sequence[int], sample: Sample) -> str:
+        unnamed = next((column for column in used if column not in self._names), None)
+        too_many = f"This row has {counted(len(row) if unnamed is None else used[-1] + 1, 'cell')}, but "
+        too_many += f"the header has only {self._span}." if self._header.line else f"the step names only {self._span}."
+        if unnamed is None:
+            if self._options.notes != "keep" and sample.is_pushed_along(row, self._width):
+                return f"{too_many} {_IF_RIGHT}"
+            return row.fault if isinstance(row, Marked) else ""
         cause = (
-            f"This may be a title above line {top[titles][1]}, or the header of one column. "
-            "Set the header row, under More options."
+            too_many if unnamed >= self._span else f"Column {unnamed + 1} holds a value, but has no name in the header."
         )
-        raise Unreadable(cause, top[0][1], quote=top[0][0][filled(top[0][0])[0]])
-    if not (header_row or titles) and _may_be_wide_title(top[:LOOK_AHEAD]):
-        cause = f"This may be a title above line {top[1][1]}, or the header. Set the header row, under More options."
-        raise Unreadable(cause, top[0][1], quote=top[0][0][filled(top[0][0])[0]])
-    (cells, line), rest = top[titles], top[titles + 1 :]
-    if rest and len(cells) > 2 and filled(cells) == list(range(1, len(cells))) and 0 in filled(rest[0][0]):
-        cells = ["column_1", *cells[1:]]  # row labels, which statistics programs save without a name
-    header = Header(cells, line, empty=empty, chosen=bool(header_row))
-    if titles:
-        options.tell(f"The title above line {header.line} was passed over.")
-    last = header.apply([row for row, _ in rest], [line for _, line in rest])
-    for batch in starmap(header.apply, batches):
-        if batch:
-            yield last
-            last = batch
-    yield _without_total(last, options.total_row)
+        if self._header.line and not self._options.header_row and self._count + 1 < LOOK_AHEAD:
+            cause += f" If line {self._header.line} is only a title, set the header row, under More options."
+        return cause
 
-
-def _without_total(last: Batch, choice: str | None) -> Batch:
-    """Read as a record, a total would be counted twice; but “Total” may be a name, so it is not dropped unasked."""
-    if choice == "keep" or not last:
-        return last
-    cells = [last.column(field)[-1] for field in last.fields]
-    label, *sums = [cells[column] for column in filled(cells)]
-    if not (_TOTAL.fullmatch(str(label).strip()) and sums and all(map(_is_figures, sums))):
-        return last
-    if not choice:
-        cause = "This last row looks like a total. Set the total row to Skip or Keep, under More options."
-        raise Unreadable(cause, last.origins.lines[-1])
-    return last.slice(0, len(last) - 1)
-
-
-def filled(row: Row) -> list[int]:
-    """The positions of the cells that hold something."""
-    return [position for position, cell in enumerate(row) if cell is not None and str(cell).strip()]
-
-
-def count_titles(rows: Sequence[Row]) -> int:
-    """How many rows of one cell stand above what looks like a table."""
-    position = next((position for position, row in enumerate(rows) if len(filled(row)) > 1), 0)
-    table = rows[position:]
-    return position if sum(len(row) > 1 for row in table) * 2 > len(table) else 0
-
-
-def _may_be_wide_title(top: list[tuple[Row, int]]) -> bool:
-    """“Prices, January” has as many cells as `sku,price`. It stands apart, over a row of words that heads figures."""
-    if len(top) < 3 or top[1][1] - top[0][1] == 1 or top[2][1] - top[1][1] > 1:
+    def _reject(self, row: Row, line: int, cause: str) -> bool:
+        record = {name: row[column] if column < len(row) else self._empty for column, name in self._names.items()}
+        for column in filled(row):
+            if column not in self._names:
+                record[free_name(f"column_{column + 1}", record)] = row[column]
+        self._options.reject(record, Unreadable(cause, line, quote=quotation(row)))
         return False
-    (second, _), (third, _) = top[1:3]
-    return len(filled(second)) >= len(filled(third)) and not _has_figures(second) and _has_figures(third)
 
-
-def _has_figures(row: Row) -> bool:
-    return any(_is_figures(row[index]) for index in filled(row))
-
-
-def _is_surely_header(top: Sequence[tuple[Row, int]], position: int) -> bool:
-    """What looks like a title may be the header of a single column, whose first record must not be lost."""
-    (title, title_line), (header, line) = top[position - 1], top[position]
-    names = [header[column] for column in filled(header)]
-    if not all(isinstance(name, str) and not _is_figures(name) for name in names):
+    def _pass(self, what: str, line: int) -> bool:
+        self._passed[what] += 1
+        self._first_passed.setdefault(what, line)
         return False
-    figures_below = any(_is_figures(row[column]) for row, _ in top[position + 1 :] for column in filled(row))
-    return figures_below or line > title_line + 1 or len(title) > 1
+
+    def report(self) -> None:
+        for what, line in self._first_passed.items():
+            more = self._passed[what] - 1
+            self._options.tell(f"Rows {what} were passed over: line {line}{f' and {more:,} more' if more else ''}.")
 
 
-def _is_figures(cell: Any) -> bool:
-    return bool(_FIGURES.fullmatch(str(cell)))
+def _gaps(cells: Column) -> set[int]:
+    """The positions of the empty cells."""
+    with suppress(TypeError):  # not all are text
+        return set() if all(map(str.strip, cells)) else set(compress(count(), map(not_, map(str.strip, cells))))
+    return set(range(len(cells))).difference(filled(cells))
 
 
-def _is_full(column: Column) -> bool:
-    types = types_in(column)
-    return all(map(str.strip, column)) if types == {str} else types.isdisjoint({str, NoneType})
-
-
-class Header:
-    def __init__(self, cells: Row, line: int, *, empty: str | None, chosen: bool) -> None:
-        self.line = line
-        self._empty = empty
-        self._advice = (
-            "" if chosen else f" If line {line} is a title and not the header, set the header row, under More options."
-        )
-        self._columns = {column: str(cells[column]).strip() for column in filled(cells)}
-        self.names = list(self._columns.values())
-        if len(cells) > MOST_COLUMNS:
-            raise Unreadable(f"There are more than {MOST_COLUMNS:,} columns.", line)
-        first_use: dict[str, int] = {}
-        for column, name in self._columns.items():
-            if (first := first_use.setdefault(name, column)) != column:
-                cause = f"Columns {first + 1} and {column + 1} have the same name. Give each a name of its own."
-                raise Unreadable(cause, line, quote=name)
-        self._gapless = max(self._columns) == len(self.names) - 1
-
-    def apply(self, rows: Sequence[Row], lines: Sequence[int]) -> Batch:
-        if columns := self._plain_columns(rows):
-            return Table(dict(zip(self.names, columns, strict=True)), Origins(lines=lines))
-        kept = [(cells, line) for row, line in zip(rows, lines, strict=True) if (cells := self._fitted(row, line))]
-        return Table.of_rows(self.names, [cells for cells, _ in kept], Origins(lines=[line for _, line in kept]))
-
-    def _plain_columns(self, rows: Sequence[Row]) -> list[Column] | None:
-        """Nearly every batch has no blank row and nothing beyond the header, and needs no look at each row."""
-        width, widths = len(self.names), set(map(len, rows))
-        if not self._gapless or not widths or (len(widths) > 1 and max(widths) > width):
-            return None
-        columns: list[Column] = list(zip_longest(*rows, fillvalue=self._empty))
-        columns += [[self._empty] * len(rows)] * (width - len(columns))
-        named, beyond = columns[:width], columns[width:]
-        is_plain = all(column.count(self._empty) == len(rows) for column in beyond) and any(map(_is_full, named))
-        return named if is_plain else None
-
-    def _fitted(self, row: Row, line: int) -> Row | None:
-        if not (used := filled(row)):
-            return None
-        for column in used:
-            if column in self._columns:
-                continue
-            if column > max(self._columns):
-                cause = f"This row has {used[-1] + 1} cells, but the header has only {max(self._columns) + 1}."
-            else:
-                cause = f"Column {column + 1} holds a value, but has no name in the header."
-            raise Unreadable(cause + self._advice, line, quote=" | ".join(str(row[column]) for column in used))
-        return [row[column] if column < len(row) else self._empty for column in self._columns]
+def _holding(cells: Column, words: Sequence[str]) -> set[int]:
+    """The positions of the cells that hold the first of the words alone, or one of the others anywhere."""
+    try:
+        text = "\0".join(cells)
+    except TypeError:
+        text = "\0".join([cell if type(cell) is str else "" for cell in cells])
+    text, found = f"\0{text}\0".casefold().replace("\ufeff", ""), set()
+    for word in filter(text.__contains__, [f"\0{words[0]}\0", *words[1:]]):
+        found.update(at for at, cell in enumerate(text[1:-1].split("\0")) if word in f"\0{cell}\0")
+    return found

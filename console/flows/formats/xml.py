@@ -5,14 +5,25 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import IO, Any
 from xml.parsers import expat
 
 from console.flows.batches import Batch, Objects, Origins
 from console.flows.errors import StepError
-from console.flows.formats.base import BLOCK, DEEPEST, LONGEST_RECORD, Reading, Unreadable, Writing, encoded
+from console.flows.formats.base import (
+    BLOCK,
+    DEEPEST,
+    LONGEST_RECORD,
+    Reading,
+    Unreadable,
+    Writing,
+    blocks,
+    encoded,
+    marked_encoding,
+)
 from console.flows.formats.markup import ILLEGAL, escape, from_codes, to_codes
+from console.flows.formats.xml_lists import is_plural
 from console.flows.values import Record, as_text
 
 _SCHEMA = "http://www.w3.org/2001/XMLSchema-instance "
@@ -21,35 +32,23 @@ _NOT_IN_NAMES = re.compile(rf"^[^{_LETTER}]|[^{_LETTER}0-9.-]|_(?=x[0-9A-Fa-f]{{
 
 
 def read(file: IO[bytes], options: Reading) -> Iterator[Batch]:
-    parser = _Parser(options)
-    while data := file.read(BLOCK):
-        yield parser.feed(data)
-    if file.tell():
+    # UTF-8 is the step's default, and leaves it to the file to declare another.
+    is_told = marked_encoding(file) or _official(options.encoding) != "UTF-8"
+    pieces: Iterator[str | bytes] = blocks(file, options.encoding) if is_told else iter(partial(file.read, BLOCK), b"")
+    parser, is_empty = _Parser(options), True
+    for piece in filter(None, pieces):
+        is_empty = is_empty and not piece.strip()
+        yield parser.feed(piece)
+    if not is_empty:
         yield parser.feed(b"")
 
 
 @dataclass(slots=True)
 class _Element:
+    name: str
     fields: Record
     texts: list[str] = field(default_factory=list)
     nil: bool = False
-
-    def value(self) -> Any:
-        text = "".join(self.texts)
-        if not self.fields:
-            return None if self.nil else text
-        if text.strip():
-            _add(self.fields, "value", text)
-        return self.fields
-
-
-def _add(fields: Record, name: str, value: Any) -> None:
-    if name not in fields:
-        fields[name] = value
-    elif isinstance(fields[name], list):
-        fields[name].append(value)
-    else:
-        fields[name] = [fields[name], value]
 
 
 @lru_cache(maxsize=4096)
@@ -62,8 +61,9 @@ class _Parser:
 
     def __init__(self, options: Reading) -> None:
         self._wanted = options.records.rpartition(":")[2]
-        encoding = _official(options.encoding)  # UTF-8 is the step's default, and leaves it to the file to say
-        self._expat = expat.ParserCreate(None if encoding == "UTF-8" else encoding, " ")
+        self._lists = options.lists
+        self._is_list = lru_cache(maxsize=4096)(self._is_named_as_list)
+        self._expat = expat.ParserCreate(None, " ")
         self._expat.buffer_text = True
         self._expat.StartElementHandler = self._start
         self._expat.EndElementHandler = self._end
@@ -75,19 +75,22 @@ class _Parser:
         self._kinds: Counter[str] = Counter()
         self._depth = self._deepest = self._unfinished = 0
 
-    def feed(self, data: bytes) -> Batch:
+    def feed(self, data: str | bytes) -> Batch:
         try:
             self._expat.Parse(data, not data)
         except expat.ExpatError as error:
             raise Unreadable(f"This is not valid XML: {expat.ErrorString(error.code)}.", error.lineno) from None
         except (LookupError, ValueError):
-            raise Unreadable("This XML is in an encoding that can't be read. Save it as UTF-8.", 1) from None
+            raise Unreadable(
+                "This XML is in an encoding that can't be read unasked. Set the step's encoding.", 1
+            ) from None
         self._unfinished += len(data)
         if self._unfinished > LONGEST_RECORD:
             raise self._fault(f"A record is over {LONGEST_RECORD // 10**6} MB. Set “records” to a smaller element.")
         if not data and self._wanted and self._seems_misspelt():
             raise Unreadable(f"No element is called “{self._wanted}”.", quote=", ".join(self._kinds))
         done = len(self._records)
+        self._lists.apply(self._records)
         batch = Objects(self._records, Origins(lines=self._lines[:done]))
         self._records, self._lines = [], self._lines[done:]
         return batch
@@ -100,15 +103,15 @@ class _Parser:
         self._depth += 1
         if self._depth > DEEPEST:
             raise self._fault(f"Elements are nested more than {DEEPEST} deep.")
-        if not self._open and not self._begins_record(_field_name(name)):
+        name = _field_name(name)
+        if not self._open and not self._begins_record(name):
             return
-        element = _Element({})
+        self._open.append(element := _Element(name, {}))
         for key, value in attributes.items():
             if not key.startswith(_SCHEMA):
-                _add(element.fields, _field_name(key), value)
+                self._add(element, _field_name(key), value)
             elif key == f"{_SCHEMA}nil":
                 element.nil = value in ("true", "1")
-        self._open.append(element)
 
     def _begins_record(self, name: str) -> bool:
         self._unfinished = 0
@@ -130,12 +133,44 @@ class _Parser:
 
     def _end(self, name: str) -> None:
         self._depth -= 1
-        if self._open:
-            value = self._open.pop().value()
-            if self._open:
-                _add(self._open[-1].fields, _field_name(name), value)
-            else:
-                self._records.append(value if isinstance(value, dict) else {"value": value})
+        if not self._open:
+            return
+        element = self._open[-1]
+        value: Any = "".join(element.texts)
+        if element.fields:
+            if value.strip():
+                self._add(element, "value", value)
+            value = element.fields
+        elif element.nil:
+            value = None
+        self._open.pop()
+        if not self._open:
+            self._records.append(value if isinstance(value, dict) else {"value": value})
+            return
+        outer = self._open[-1]
+        if element.name in outer.fields:
+            self._add(outer, element.name, value)
+        else:
+            outer.fields[element.name] = value
+            if self._is_list(outer.name if len(self._open) > 1 else "", element.name):
+                self._learn(element.name)
+
+    def _add(self, element: _Element, name: str, value: Any) -> None:
+        """To the innermost open element."""
+        fields = element.fields
+        if name not in fields:
+            fields[name] = value
+        elif isinstance(fields[name], list):
+            fields[name].append(value)
+        else:
+            fields[name] = [fields[name], value]
+            self._learn(name)
+
+    def _learn(self, name: str) -> None:
+        self._lists.learn([*(element.name for element in self._open[1:]), name])
+
+    def _is_named_as_list(self, outer: str, name: str) -> bool:
+        return name.casefold() in self._lists.named or is_plural(outer, name)
 
     def _refuse_entity(self, *_: Any) -> None:
         raise self._fault("This XML uses entities of its own, which are not read because they can be used for attacks.")

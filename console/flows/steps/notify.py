@@ -8,7 +8,7 @@ from console.flows.batches import Objects
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
 from console.flows.fields import Kind, OnError, Part, Source, ask
-from console.flows.formats import UNKNOWN, delimiter_of, format_of
+from console.flows.formats import delimiter_of, format_to_write, name_fault
 from console.flows.formats.base import Writing
 from console.flows.messages import MESSENGER, Attachment, Message, Messenger
 from console.flows.step import Group, Step
@@ -32,8 +32,7 @@ class Attach(Part):
 
     def file(self, context: Context) -> Attachment:
         name = self.name.text(context).strip()
-        if not (format := format_of(name)):
-            raise StepError(UNKNOWN)
+        format = format_to_write(name)
         options = Writing(delimiter=delimiter_of(name))
         content = bytearray()
         for chunk in format.write(context.batches(self.source), context.source(self.source).fields, options):
@@ -66,8 +65,8 @@ class Notify(Step):
     def problems(self) -> Iterator[Problem]:
         if not (self.text or self.subject):
             yield Problem("text", "This is required.")
-        if self.attach and not (name := self.attach.name.source.strip()).endswith("}}") and not format_of(name):
-            yield Problem("attach.name", UNKNOWN)
+        if self.attach and (fault := name_fault(self.attach.name.source)):
+            yield Problem("attach.name", fault)
 
     def trial(self, context: Context) -> None:
         text = "\n".join(filter(None, [self.subject.text(context), self.text.text(context)]))

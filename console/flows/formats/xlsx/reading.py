@@ -1,67 +1,70 @@
-import zipfile
-import zlib
-from collections.abc import Iterator
-from itertools import islice
-from typing import IO
+"""Finds a workbook's sheets, shared texts and number formats, and gives a sheet's rows.
 
-from console.flows.batches import BATCH_SIZE, Batch
-from console.flows.formats.base import Reading, Unreadable
-from console.flows.formats.table import LOOK_AHEAD, Row, Rows, filled, records_of
-from console.flows.formats.xlsx.workbook import Sheet, Workbook
+openpyxl is ten times slower with these, keeps something of every row, and drops rows that are out of order.
+"""
+
+import re
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+from openpyxl.styles.numbers import BUILTIN_FORMATS
+from openpyxl.utils.cell import column_index_from_string
+
+from console.flows.formats.base import BLOCK, Unreadable
+from console.flows.formats.marks import Merge
+from console.flows.formats.markup import from_codes
+from console.flows.formats.number_formats import BY_COUNTRY
+from console.flows.formats.sheets import Lines, Sheet
+from console.flows.formats.xlsx.cells import Cells, text_of
+from console.flows.formats.xlsx.workbook import Package
 from console.flows.formats.xlsx.writing import MOST_ROWS
 
-_DAMAGE = (
-    zipfile.BadZipFile, zlib.error, OSError, EOFError, SyntaxError, LookupError, ValueError, TypeError,
-    AttributeError, ArithmeticError, RuntimeError,
-)  # fmt: skip
+_MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref\s*=\s*["']\$?([A-Z]+)\$?(\d+):\$?([A-Z]+)\$?(\d+)["']""")
+_LONGEST_TAG = 200
 
 
-def read(file: IO[bytes], options: Reading) -> Iterator[Batch]:
-    try:
-        with zipfile.ZipFile(file) as archive:
-            workbook = Workbook(archive)
-            rows = _rows(workbook, _choose(workbook, options.sheet))
-            yield from records_of(_batched(rows), options, empty=None)
-    except _DAMAGE:
-        raise Unreadable(
-            "This is not an xlsx workbook, or it is damaged or has a password. Open it, and save it again as xlsx."
-        ) from None
+class Xlsx:
+    def __init__(self, package: Package) -> None:
+        self._package = package
+        book, parts = package.whole(package.main), package.links["worksheet"]
+        self.sheets = [
+            Sheet(from_codes(sheet.attrib["name"]), sheet.get("state", "visible") == "visible", parts[link])
+            for sheet in book.iterfind("{*}sheets/{*}sheet")
+            for name, link in sheet.items()
+            if name.endswith("}id") and link in parts
+        ]
+        self._cells = Cells(
+            texts=[text_of(item) for part in package.present("sharedStrings") for item in package.items(part, ".")],
+            formats=[code for part in package.present("styles") for code in _formats(package.whole(part))],
+            from_1904=any(each.get("date1904") in ("1", "true") for each in book.iterfind("{*}workbookPr")),
+        )
+
+    def rows(self, sheet: Sheet, *, strict: bool = True) -> Lines:
+        line = 0
+        for count, row in enumerate(self._package.items(sheet.part, "{*}sheetData"), 1):
+            line = int(float(row.get("r", line + 1)))
+            if line > MOST_ROWS or count > MOST_ROWS:
+                raise Unreadable(f"This sheet has more than {MOST_ROWS:,} rows.")
+            if values := self._cells.of_row(row, line, strict=strict):
+                yield values, line
+
+    def merges(self, sheet: Sheet) -> Iterator[Merge]:
+        """They are listed after the rows. Searching the bytes for them takes a thirtieth of the time of parsing."""
+        count, rest = 0, b""
+        with self._package.raw(sheet.part) as source:
+            while block := source.read(BLOCK):
+                data, end = rest + block, 0
+                for found in _MERGE.finditer(data) if b"mergeCell" in data else ():
+                    if (count := count + 1) > MOST_ROWS:
+                        raise Unreadable(f"This sheet has more than {MOST_ROWS:,} merged cells.")
+                    left, right = (column_index_from_string(found[group].decode()) - 1 for group in (1, 3))
+                    yield Merge(int(found[2]), left, int(found[4]), right)
+                    end = found.end()
+                rest = data[max(end, len(data) - _LONGEST_TAG) :]
 
 
-def _choose(workbook: Workbook, name: str) -> Sheet:
-    sheets = workbook.sheets
-    if name:
-        for sheet in sheets:
-            if sheet.title.strip().casefold() == name.strip().casefold():
-                return sheet
-        raise Unreadable(f"There is no sheet called “{name}”.", quote=", ".join(sheet.title for sheet in sheets))
-    # A cover sheet or a page of notes is one column wide.
-    widths = {sheet: min(_width(workbook, sheet), 2) for sheet in sheets if sheet.visible}
-    first, *others = [sheet for sheet, width in widths.items() if width == max(widths.values())]
-    if others and widths[first]:
-        cause = "Several sheets hold records. Set the sheet to read, under More options."
-        raise Unreadable(cause, quote=", ".join(sheet.title for sheet in [first, *others]))
-    return first
-
-
-def _width(workbook: Workbook, sheet: Sheet) -> int:
-    rows = filter(None, (filled(row) for row, _ in _rows(workbook, sheet, strict=False)))
-    return max(map(len, islice(rows, LOOK_AHEAD)), default=0)
-
-
-def _rows(workbook: Workbook, sheet: Sheet, *, strict: bool = True) -> Iterator[tuple[Row, int]]:
-    """Those that hold anything, each with its number."""
-    from console.flows.formats.xlsx.cells import Cells  # openpyxl is large, and most processes never read a workbook
-
-    cells, line = Cells(workbook, strict=strict), 0
-    for count, row in enumerate(workbook.items(sheet.part, "{*}sheetData"), 1):
-        line = int(float(row.get("r", line + 1)))
-        if line > MOST_ROWS or count > MOST_ROWS:
-            raise Unreadable(f"This sheet has more than {MOST_ROWS:,} rows.")
-        if values := cells.of_row(row, line):
-            yield values, line
-
-
-def _batched(rows: Iterator[tuple[Row, int]]) -> Iterator[Rows]:
-    while some := list(islice(rows, BATCH_SIZE)):
-        yield [row for row, _ in some], [line for _, line in some]
+def _formats(styles: Element) -> list[str]:
+    """The number format of each style."""
+    own = {int(each.attrib["numFmtId"]): each.attrib["formatCode"] for each in styles.iterfind("{*}numFmts/*")}
+    codes = BUILTIN_FORMATS | BY_COUNTRY | own
+    return [codes.get(int(style.get("numFmtId", 0)), "General") for style in styles.iterfind("{*}cellXfs/*")]

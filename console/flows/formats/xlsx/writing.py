@@ -3,21 +3,22 @@
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
 from console.flows.batches import Batch
 from console.flows.errors import StepError
 from console.flows.formats.base import Writing
+from console.flows.formats.header import MOST_COLUMNS
+from console.flows.formats.marks import column_letters
 from console.flows.formats.markup import ILLEGAL, escape, to_codes
-from console.flows.formats.table import MOST_COLUMNS
+from console.flows.formats.number_formats import MOST_DIGITS
 from console.flows.formats.xlsx.parts import DATE, DECLARATION, HEADING, MAIN, TIME, TWO_PLACES, WHOLE, parts
 from console.flows.values import as_text
 
 MOST_ROWS = 1_048_576
 LONGEST_TEXT = 32_767
-MOST_DIGITS = 15
 
 _UNWRITABLE = re.compile(rf"{ILLEGAL.pattern}|_(?=x[0-9A-Fa-f]{{4}}_)")
 _DAY_ZERO, _FIRST_DAY = datetime(1899, 12, 30), datetime(1900, 3, 1)
@@ -60,7 +61,7 @@ class _Outlet:
 
 
 def _sheet(batches: Iterable[Batch], fields: Sequence[str], *, header: bool) -> Iterator[str]:
-    letters = list(map(_letters, range(len(fields))))
+    letters = list(map(column_letters, range(len(fields))))
     frozen = '<pane ySplit="1" topLeftCell="A2" state="frozen"/>' if header else ""
     yield (
         f'{DECLARATION}<worksheet {MAIN}><sheetViews><sheetView workbookViewId="0">{frozen}</sheetView></sheetViews>'
@@ -86,10 +87,6 @@ def _sheet(batches: Iterable[Batch], fields: Sequence[str], *, header: bool) -> 
     yield "</sheetData></worksheet>"
 
 
-def _letters(column: int) -> str:
-    return (_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
-
-
 def _content(value: Any) -> str:
     """A cell from its last attributes on. What a spreadsheet would round or misplace is written as text."""
     match value:
@@ -104,7 +101,9 @@ def _content(value: Any) -> str:
             if len(digits.replace(".", "").strip("-0")) <= MOST_DIGITS:
                 return f' s="{TWO_PLACES if digits[-3:-2] == "." else 0}"><v>{digits}</v>'
         case datetime():
-            if (moment := (value.astimezone(UTC) if value.tzinfo else value).replace(tzinfo=None)) >= _FIRST_DAY:
+            if (
+                moment := value.replace(tzinfo=None)
+            ) >= _FIRST_DAY:  # a cell has no zone, so it shows the time's own clock
                 return f' s="{TIME}"><v>{(moment - _DAY_ZERO) / timedelta(days=1)}</v>'
         case date() if value >= _FIRST_DAY.date():
             return f' s="{DATE}"><v>{(value - _DAY_ZERO.date()).days}</v>'

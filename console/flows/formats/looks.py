@@ -1,0 +1,67 @@
+"""What a cell or a row looks like. This tells headers, notes and totals from records, and never converts a value."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from decimal import Decimal
+from enum import Enum, auto
+from typing import Any
+
+Row = Sequence[Any]
+
+
+class Look(Enum):
+    NUMBER = auto()
+    TIME = auto()
+    CODE = auto()  # one word with a digit in it
+    WORDS = auto()
+
+
+FIGURES = frozenset({Look.NUMBER, Look.TIME})
+
+_CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr)"
+_NUMBER = re.compile(
+    rf"[(+−-]?(?:{_CURRENCY}\s?)?[+-]?[.,]?\d[\d\s.,'’]*(?:[eE][+-]?\d+)?(?:{_CURRENCY}|%|CR|DR)?[)-]?"
+)
+_DAY = (
+    r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{1,4}[-/]\d\d?|\d{4}年\d\d?月\d\d?日"
+    r"|\d\d?\.?[- ][^\W\d]{3,9}\.?[- ]\d{2,4}|[^\W\d]{3,9}\.? \d\d?, \d{4}"
+)
+_CLOCK = r"\d\d?:\d\d[\d:.]*(?: ?[AaPp][Mm])? ?(?:Z|[+-][\d:]+)?"
+_TIME = re.compile(rf"(?:{_DAY})(?:[T ]{_CLOCK})?|{_CLOCK}")
+_CODE = re.compile(r"[^\s\d]*\d\S*")
+_LONGEST = 64
+
+
+def filled(row: Row) -> list[int]:
+    """The positions of the cells that hold something."""
+    return [at for at, cell in enumerate(row) if (cell.strip() if type(cell) is str else cell is not None)]
+
+
+def text_at(row: Row, column: int) -> str:
+    return "" if column >= len(row) or row[column] is None else str(row[column]).strip()
+
+
+def look_of(cell: Any) -> Look:
+    if type(cell) is not str:
+        return Look.TIME if isinstance(cell, date) else Look.NUMBER
+    if (text := cell.strip()).isdecimal():
+        return Look.NUMBER
+    if len(text) > _LONGEST or text.isalpha():
+        return Look.WORDS
+    if _TIME.fullmatch(text):
+        return Look.TIME
+    return Look.NUMBER if _NUMBER.fullmatch(text) else Look.CODE if _CODE.fullmatch(text) else Look.WORDS
+
+
+def has_figures(row: Row) -> bool:
+    return any(look_of(row[column]) in FIGURES for column in filled(row))
+
+
+def rough_amount(text: str) -> Decimal | None:
+    """The amount that is most likely meant, which is good enough to see whether a row adds up those above it."""
+    if len(text) > _LONGEST or not _NUMBER.fullmatch(text):
+        return None
+    whole, *fraction = re.split(r"[.,](?=\d\d?\D*$|\d{4,}\D*$)", text, maxsplit=1)
+    amount = Decimal(".".join(re.sub(r"\D", "", part) or "0" for part in [whole, *fraction]))
+    return -amount if re.search("[(−-]", text) else amount

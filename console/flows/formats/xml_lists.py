@@ -1,0 +1,75 @@
+"""XML does not say which elements are lists. One that repeats anywhere is made a list everywhere."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from console.flows.batches import Batch, Objects
+from console.flows.records import Records
+from console.flows.values import Record
+
+if TYPE_CHECKING:
+    from console.flows.context import Context
+
+
+@dataclass(slots=True)
+class _Node:
+    is_list: bool = False
+    inner: dict[str, "_Node"] = field(default_factory=dict)
+
+
+class Lists:
+    """The elements that are lists, as far as is known. One is shared by all the files or pages that a step reads."""
+
+    def __init__(self, named: Iterable[str] = ()) -> None:
+        """`named` are lists wherever they stand, even if they never repeat."""
+        self.named = frozenset(name.rpartition(".")[2].rpartition(":")[2].casefold() for name in named)
+        self._root = _Node()
+        self._applied = self._applied_too_soon = False
+
+    def learn(self, path: Sequence[str]) -> None:
+        """The path leads from a record to the element."""
+        node = self._root
+        for name in path:
+            node = node.inner.get(name) or node.inner.setdefault(name, _Node())
+        if not node.is_list:
+            node.is_list, self._applied_too_soon = True, self._applied
+
+    def apply(self, records: Sequence[Record]) -> None:
+        """Changes the records in place."""
+        self._applied |= bool(records)
+        for record in records if self._root.inner else ():
+            _make_lists(record, self._root)
+
+    def settled(self, records: Records, context: "Context") -> Records:
+        """A step's records, gone over again if an element first repeated after some of them had been given."""
+        if not self._applied_too_soon:
+            return records
+        return context.collect(map(self._again, records.batches()), records.fields)
+
+    def _again(self, batch: Batch) -> Batch:
+        if isinstance(batch, Objects):
+            self.apply(batch.items)
+        return batch
+
+
+def is_plural(outer: str, inner: str) -> bool:
+    """Whether one name is that of a list of the other, as `lines` and `LineList` are of `line`."""
+    outer, inner = outer.casefold(), inner.casefold()
+    return outer in (f"{inner}s", f"{inner}es", f"{inner[:-1]}ies", f"{inner}list", f"{inner}_list", f"listof{inner}")
+
+
+def _make_lists(fields: Record, node: _Node) -> None:
+    for name, inner in node.inner.items():
+        value: Any = fields.get(name)
+        if value is None:
+            continue
+        if inner.is_list and type(value) is not list:
+            value = fields[name] = [value]
+        if not inner.inner:
+            continue
+        if type(value) is str and not value.strip():  # <lines/>
+            fields[name] = {each: [] for each, below in inner.inner.items() if below.is_list} or value
+        for item in value if type(value) is list else [value]:
+            if type(item) is dict:
+                _make_lists(item, inner)
