@@ -156,6 +156,8 @@ class Sample:
         is_out = (place.apart and place.last) or bool(self.lacking(row))
         if _NOTE.match(text):
             return is_out or is_unlike
+        if len(self._columns) == 1:
+            return is_out and is_unlike
         return is_out and first == self._columns[0] and self._is_word_among_figures(row, first)
 
     def begins_another_table(self, row: Row, used: Sequence[int], place: Place) -> bool:

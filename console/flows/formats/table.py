@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, compress, count, islice, takewhile, zip_longest
+from itertools import chain, compress, count, islice, pairwise, takewhile, zip_longest
 from operator import not_
 from statistics import mode
 
@@ -90,9 +90,7 @@ class _Body:
         self._heading = [text_at(header.cells, column).casefold() for column in self._columns]
         top = self._settled(rows[: 2 * LOOK_AHEAD], lines)
         widths = [len(filled(row)) for row in top]
-        self._is_double_spaced = (widths.count(0) * 2 >= len(widths) - 1 and all(map(not_, widths[1::2]))) or (
-            len(widths) > 2 and not any(widths[::2])
-        )
+        self._is_double_spaced = sum(map(bool, widths)) > 1 and not any(map(all, pairwise(widths)))
         records = self._first_records(top, widths)
         self._sample = Sample(records, self._columns, is_text=empty is not None)
         self._width = max(self._span, mode(map(len, records))) if records and empty is not None else self._span
@@ -212,7 +210,7 @@ class _Body:
         if options.total_row != "keep" and sample.is_total(row, used, place):
             return self._pass("of totals", line) if options.total_row else self._reject(row, line, _TOTAL)
         is_broken = options.notes != "keep" and sample.is_broken(row, place)
-        if options.notes != "keep" and sample.is_note(row, used, place) and (len(row) == 1 or not is_broken):
+        if options.notes != "keep" and sample.is_note(row, used, place) and (len(row) == 1 or is_labelled(row) or not is_broken):
             return self._pass("of notes", line) if options.notes else self._reject(row, line, _NOTE)
         if is_broken:
             cause = (
