@@ -33,6 +33,7 @@ _TIME_OF_DAY = re.compile(
     r"(?:\s*(?:UTC|GMT)?\s*[+-]\d\d?(?::?\d\d)?)?",
     re.IGNORECASE,
 )
+_LONGEST = 100
 _YEAR_FIRST = re.compile(r"\d{4}\D")
 _DOTTED = re.compile(r"\d{1,2}\.\d{1,2}\.\d{4}")
 
@@ -84,6 +85,8 @@ def parse_time(text: str) -> datetime:
     No part of the text is ignored or guessed.
     """
     text = text.strip()
+    if len(text) > _LONGEST:
+        raise _not_a_date(text)
     if ISO_TIME.fullmatch(text):
         with suppress(ValueError):
             return datetime.fromisoformat(text)
@@ -164,7 +167,7 @@ PeriodEnd = Annotated[datetime, BeforeValidator(_end_of_period)]
 def _read(text: str, dayfirst: bool, default: datetime) -> datetime:
     try:
         # dateutil follows POSIX, where UTC+2 is two hours behind; people mean two hours ahead.
-        signed = re.sub(r"(?i)(UTC|GMT)\s*(?=[+-])", "", text[:100])
+        signed = re.sub(r"(?i)(UTC|GMT)\s*(?=[+-])", "", text)
         return parser.parse(signed, default=default, dayfirst=dayfirst, tzinfos=_offset)
     except (ValueError, ArithmeticError):
         raise _not_a_date(text) from None
