@@ -13,6 +13,7 @@ from django.utils.html import format_html
 from console.audit import attempts
 from console.errors import Problem, Refusal, StaleEdit
 from console.locking import Seen
+from console.losses import Loss
 from console.times import in_zone, offered_zones, parse_instant, zone_names
 
 if TYPE_CHECKING:
@@ -29,6 +30,12 @@ class Form(forms.Form):
     opened_with = ""
     seen: Seen = None
     conflict: "EditConflict | None" = None
+    loss: Loss | None = None  # what it asks about
+
+    @property
+    def accepted(self) -> list[str]:
+        """The keys of the losses that the person has agreed to."""
+        return str(self.data.get("accept", "")).split()
 
     def is_valid(self) -> bool:
         return super().is_valid() and not self.conflict
@@ -44,6 +51,8 @@ class Form(forms.Form):
             yield
         except StaleEdit:
             self.add_error(None, "Not saved yet, because this was changed at the same moment. Save again.")
+        except Loss as loss:
+            self.loss = loss
         except Refusal as refusal:
             attempts.refused(refusal)
             for problem in refusal.problems or [Problem("", refusal.detail)]:

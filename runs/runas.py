@@ -43,17 +43,23 @@ def connections_of(schedule: Schedule) -> list[str]:
     return version.connections if (version := schedule.deployment.version) else []
 
 
-def chosen(name: str | None, codes: list[str], *, by: User) -> User:
-    """The user that `by` asked to run as, or `by`."""
-    if not name or name.lower() == by.username.lower():
+def chosen(name: str | None, codes: list[str], *, by: User, kept: User | None = None) -> User:
+    """The user that `by` asked to run as, or else the one that is `kept`, or else `by`.
+
+    Only an administrator may bring in someone else. Anyone may leave a schedule with the user that it has.
+    """
+    name = name or (kept or by).username
+    if name.lower() == by.username.lower():
         return by
-    by.require(Ability.ADMINISTER)
+    is_kept = kept is not None and name.lower() == kept.username.lower()
+    if not is_kept:
+        by.require(Ability.ADMINISTER)
     try:
         user = users.named(name)
     except NotFound as refusal:
         raise Invalid.at("run_as", refusal.detail) from None
     if found := obstacle(user, user.username, codes, grants.load(codes)):
-        raise Invalid.at("run_as", found.reason)
+        raise Invalid.at("run_as", found.reason + (" Choose another user to run as." if is_kept else ""))
     return user
 
 

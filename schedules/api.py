@@ -55,11 +55,17 @@ class PreviewOut(Schema):
     marks: list[str | None] = Field(description="For each time, why a clock change or a closed day has shifted it.")
 
 
+class SkipOut(Schema):
+    due_at: datetime
+    to: list[datetime] = Field(description="Where its run will be. Empty if the skip will be lost.")
+
+
 class ChangesOut(Schema):
     added: list[datetime]
     dropped: list[datetime]
     more_added: bool
     more_dropped: bool
+    skips: list[SkipOut]
 
 
 class RulesOut(Schema):
@@ -75,13 +81,16 @@ def save_schedule(
     if_match: IfMatch,
     runtime: str = DEFAULT_RUNTIME,
     start: bool = False,
+    drop_skips: bool = False,
 ) -> dict[str, Any]:
     """A started schedule stays started. `state`, `run_as` and `pause` are passed over: start and pause set those.
 
-    With `start`, it is saved and started, or neither.
+    With `start`, it is saved and started, or neither. A skip follows its run, and losing one takes `drop_skips`.
     """
     deployment = deployments.find(code, runtime)
-    saved = editing.save(deployment, definition_in(body), by=request.user, seen=etags.seen(if_match), start=start)
+    saved = editing.save(
+        deployment, definition_in(body), by=request.user, seen=etags.seen(if_match), start=start, accepted=drop_skips
+    )
     etags.tag(response, editing.snapshot(deployment, saved))
     return document_of(saved)
 
@@ -110,7 +119,8 @@ def compare_schedule(
     limit: Annotated[int, Field(ge=1, le=MOST_TIMES)] = 100,
 ) -> dict[str, Any]:
     """The runs that a PUT of this would add and drop, looking up to 10,000 runs or 3 years ahead. It saves nothing."""
-    return Proposal(deployments.find(code, runtime), definition_in(body)).changes(limit)._asdict()
+    proposal = Proposal(deployments.find(code, runtime), definition_in(body))
+    return proposal.changes(limit)._asdict() | {"skips": proposal.skips}
 
 
 @router.post("/preview", response=PreviewOut)

@@ -11,13 +11,15 @@ from console import bulk
 from console.accounts.models import User
 from console.errors import NotFound
 from console.integrations.models import Deployment
+from console.losses import Accepted
 from console.prepared import prepared
 from console.slices import prefetch
 from console.times import EPOCH, SECOND
-from schedules import lead, signals
+from schedules import lead, signals, skips
 from schedules.models import Revision, Schedule, State
 from schedules.recurrence.definition import RUNTIME, Definition
 from schedules.recurrence.preview import describe
+from schedules.skips import Skip
 from schedules.timetables import definition_of, timetable_of
 
 REVISED = ["revision", "state", "next_due_at", "open_entry", "skips", "paused_at", "paused_until", "pause_reason"]
@@ -80,32 +82,41 @@ def revise(
     *,
     by: User | None,
     definition: Definition | None = None,
-    starting: bool = False,
+    starting_from: datetime | None = None,
+    accepted: Accepted = True,
 ) -> None:
-    """Saves the schedule, as the caller has changed it, under a new revision that answers from `since`."""
-    revision = _next_revision(schedule, since, by, definition, starting)
+    """Saves the schedule, as the caller has changed it, under a new revision that answers from `since`.
+
+    A start gives its anchor as `starting_from`. It raises Loss for skips that are lost, unless that is `accepted`.
+    """
+    revision, followed = _next_revision(schedule, since, by, definition, starting_from)
+    skips.loss(followed).raise_unless(accepted)
     revision.save()
     schedule.revision = revision
     schedule.save()
+    skips.record(followed, by)
 
 
-def revise_all(changes: Sequence[tuple[Schedule, datetime]], *, by: User | None) -> None:
+def revise_all(changes: Sequence[tuple[Schedule, datetime]], *, by: User | None, accepted: Accepted = True) -> None:
     """Revises many schedules, whose definitions stay as they are, in a few statements."""
     prefetch([schedule for schedule, _ in changes], "calendar__revision")
-    made = [_next_revision(schedule, since, by, None, False) for schedule, since in changes]
-    bulk.insert(made)
-    for (schedule, _), revision in zip(changes, made, strict=True):
+    made = [_next_revision(schedule, since, by, None, None) for schedule, since in changes]
+    followed = [skip for _, some in made for skip in some]
+    skips.loss(followed).raise_unless(accepted)
+    bulk.insert([revision for revision, _ in made])
+    for (schedule, _), (revision, _) in zip(changes, made, strict=True):
         schedule.revision = revision
     bulk.update([schedule for schedule, _ in changes], REVISED)
+    skips.record(followed, by)
 
 
 def _next_revision(
-    schedule: Schedule, since: datetime, by: User | None, edited: Definition | None, starting: bool
-) -> Revision:
-    """Also brings the schedule into line with it. Saves neither."""
+    schedule: Schedule, since: datetime, by: User | None, edited: Definition | None, starting_from: datetime | None
+) -> tuple[Revision, list[Skip]]:
+    """Also brings the schedule into line with it. Saves neither. A stopped schedule keeps its anchor and its skips."""
     old = schedule.revision if schedule.revision_id else None
     definition = edited or definition_of(schedule.revision)
-    anchor_stays = old and not starting and definition_of(old).from_ == definition.from_
+    kept = old.started_at if old and definition_of(old).from_ == definition.from_ else None
     deployment = schedule.deployment
     revision = Revision(
         deployment=deployment,
@@ -117,22 +128,17 @@ def _next_revision(
         description=describe(edited) if edited else schedule.revision.description,
         time_zone=deployment.runtime.zone.key if definition.time_zone == RUNTIME else definition.time_zone,
         calendar=schedule.calendar.revision if schedule.calendar else None,
-        started_at=(old.started_at if old and anchor_stays else since) if schedule.is_on else None,
-        runs_on_start=starting and definition.run_on_start,
+        started_at=starting_from or kept or (since if schedule.is_on else None),
+        runs_on_start=starting_from is not None and definition.run_on_start,
         run_as_name=schedule.run_as.username if schedule.run_as else old.run_as_name if old else "",
     )
+    followed = skips.follow(schedule, timetable_of(revision), since) if schedule.skips else []
+    schedule.skips, schedule.next_due_at = skips.marks(followed), None
     if schedule.is_on:
         schedule.next_due_at = since if revision.runs_on_start else timetable_of(revision).first_from(since)
-        schedule.skips = {
-            text: who
-            for text, who in schedule.skips.items()
-            if timetable_of(revision).first_from(due := datetime.fromisoformat(text)) == due
-        }
-    else:
-        schedule.next_due_at, schedule.skips = None, {}
     if schedule.state == State.STARTED and schedule.next_due_at is None:
         schedule.state = State.ENDED
     if schedule.state != State.PAUSED:
         schedule.paused_at, schedule.paused_until, schedule.pause_reason = None, None, ""
     revision.state, schedule.open_entry = schedule.state, None
-    return revision
+    return revision, followed

@@ -5,4 +5,4 @@ from django.dispatch import Signal
 about_to_change = Signal()  # schedules, now
 
 # Sent inside the transaction that saves a schedule. The receiver starts it, or refuses, which undoes the save too.
-asked_to_start = Signal()  # deployment, by
+asked_to_start = Signal()  # deployment, by, accepted

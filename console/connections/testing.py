@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from django.db import transaction
 
+from console.accounts import stoppages
 from console.accounts.models import User
 from console.audit import trail
 from console.connections import own_settings, placing, saving
@@ -15,6 +16,7 @@ from console.errors import Invalid
 from console.flows.errors import StepError
 from console.integrations.models import Runtime
 from console.locking import Seen
+from console.losses import Accepted
 
 
 class Verdict(NamedTuple):
@@ -42,13 +44,21 @@ def test_on(code: str, runtime: Runtime, *, by: User | None) -> Verdict:
 
 
 def save_if_it_passes(
-    code: str, runtime: Runtime, document: Mapping[str, Any], *, by: User, replace: bool = True, seen: Seen = None
+    code: str,
+    runtime: Runtime,
+    document: Mapping[str, Any],
+    *,
+    by: User,
+    replace: bool = True,
+    seen: Seen = None,
+    accepted: Accepted = False,
 ) -> tuple[Connection, Verdict]:
     """Tests settings before they are stored, so that a mistyped password never takes the place of one that works."""
 
     def save() -> Connection:
         if runtime.is_default:
-            return saving.save(code, document, by=by, replace=replace, seen=seen)
+            with stoppages.refused_unless(accepted):
+                return saving.save(code, document, by=by, replace=replace, seen=seen)
         return own_settings.save(code, runtime, document, by=by, seen=seen)
 
     # Saved and rolled back, so that what is tested has passed every check and is just what would be stored.

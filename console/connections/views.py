@@ -12,6 +12,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from console.accounts import stoppages
 from console.accounts.access import requires
 from console.accounts.roles import Ability
 from console.connections import own_settings, placing, saving, testing
@@ -108,11 +109,12 @@ def _edit(request: Request, form: ConnectionForm, context: dict[str, Any]) -> Ht
             document = form.document()
             code, replace = document["code"], "connection" in context
             if "test" not in request.POST:
-                saved = saving.save(code, document, by=request.user, replace=replace, seen=form.seen)
+                with stoppages.refused_unless(form.accepted):
+                    saved = saving.save(code, document, by=request.user, replace=replace, seen=form.seen)
                 return done(request, f"Saved {saved.name}.", reverse("connections"))
             main = deployments.runtime_named(DEFAULT_RUNTIME)
             saved, verdict = testing.save_if_it_passes(
-                code, main, document, by=request.user, replace=replace, seen=form.seen
+                code, main, document, by=request.user, replace=replace, seen=form.seen, accepted=form.accepted
             )
             request.session[f"verdict on {saved}"] = verdict
             return done(request, f"Saved {saved.name}.", reverse("connection", args=[saved.code]))

@@ -45,14 +45,16 @@ class SetParametersForm(ParametersForm):
         return parameters.set_back(self.deployment, self.declared, self.current | self.typed_so_far())
 
 
-class StartForm(SetParametersForm):
-    def __init__(self, deployment: Deployment, user: User, *args: Any) -> None:
+class RunAsForm(SetParametersForm):
+    def __init__(self, deployment: Deployment, user: User, *args: Any, kept: User | None = None) -> None:
         require_active(deployment)
         super().__init__(deployment, *args)
-        if user.may(Ability.ADMINISTER):
+        others = runas.candidates() if user.may(Ability.ADMINISTER) else []
+        names = sorted({each.username for each in [*others, user, kept or user]})
+        if others or names[1:]:
             self.fields["run_as"] = forms.ChoiceField(
-                choices=[(candidate.username, candidate.username) for candidate in runas.candidates()],
-                initial=user.username,
+                choices=[(name, name) for name in names],
+                initial=(kept or user).username,
                 required=False,
                 help_text="Runs use this user's access to connections, and don't happen while the user is locked.",
             )
@@ -62,7 +64,14 @@ class StartForm(SetParametersForm):
         return {"parameters": self.typed(), "run_as": self.data.get("run_as")}
 
 
-class SubmitForm(StartForm):
+class StartForm(RunAsForm):
+    afresh = forms.BooleanField(required=False)
+
+    def request(self) -> dict[str, Any]:
+        return super().request() | {"afresh": self.cleaned_data["afresh"]}
+
+
+class SubmitForm(RunAsForm):
     mode = forms.ChoiceField(
         label="How to run it",
         initial="schedule",
@@ -94,7 +103,11 @@ class PauseForm(Form):
 
 
 class ResumeForm(Form):
-    run_latest = forms.BooleanField(required=False, label="Run the latest skipped time now")
+    run_latest = forms.BooleanField(
+        required=False,
+        label="Run the latest skipped time now",
+        help_text="It runs as the schedule's run-as user. A time that was marked Skip is never run.",
+    )
 
 
 class ResubmitForm(Form):

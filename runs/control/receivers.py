@@ -3,14 +3,18 @@
 from datetime import datetime
 from typing import Any
 
+from django.db.models.functions import Lower
 from django.dispatch import receiver
 
 from console.accounts.models import User
+from console.accounts.signals import asked_for_blocked_schedules
 from console.errors import Conflict
-from console.integrations.models import Deployment
+from console.integrations.models import DEFAULT_RUNTIME, Deployment
 from console.integrations.signals import about_to_deactivate, about_to_delete, asked_for_time_zone
+from console.losses import Accepted, Lost
 from runs import status
 from runs.control import scheduling
+from runs.future import outlook
 from runs.models import NOT_BEGUN, Status
 from runs.scheduler import firing
 from schedules import revisions
@@ -24,8 +28,8 @@ def settle_what_is_due(schedules: list[Schedule], now: datetime, **kwargs: Any) 
 
 
 @receiver(asked_to_start)
-def start_the_schedule(deployment: Deployment, by: User, **kwargs: Any) -> None:
-    scheduling.start(deployment, scheduling.Start(), by=by)
+def start_the_schedule(deployment: Deployment, by: User, accepted: Accepted, **kwargs: Any) -> None:
+    scheduling.start(deployment, scheduling.Start(), by=by, accepted=accepted)
 
 
 @receiver(about_to_deactivate)
@@ -46,3 +50,13 @@ def refuse_while_running(deployment: Deployment, **kwargs: Any) -> None:
 def name_the_time_zone(deployment: Deployment, **kwargs: Any) -> str:
     schedule = revisions.schedule_of(deployment)
     return schedule.revision.time_zone if schedule else deployment.runtime.zone.key
+
+
+@receiver(asked_for_blocked_schedules)
+def list_blocked_schedules(**kwargs: Any) -> list[Lost]:
+    blocked = outlook.blocked()
+    rows = Deployment.objects.filter(pk__in=blocked).order_by(Lower("integration__name"), "pk")
+    return [
+        Lost(str(pk), name if code == DEFAULT_RUNTIME else f"{name} on {runtime}", blocked[pk].reason)
+        for pk, name, code, runtime in rows.values_list("pk", "integration__name", "runtime__code", "runtime__name")
+    ]

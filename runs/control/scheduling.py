@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from pydantic import Field
 
 from console.accounts.models import User
 from console.audit import trail
@@ -13,12 +14,13 @@ from console.errors import Conflict, Invalid
 from console.integrations import access, deployments, parameters
 from console.integrations.activation import require_active
 from console.integrations.models import Deployment
+from console.losses import Accepted
 from console.times import Instant, iso, whole_second_from
 from console.validation import Document, Remark
 from runs import runas, status
 from runs.control import intervening
 from runs.models import NOT_BEGUN, Cause, Run, Trigger
-from schedules import editing, revisions
+from schedules import editing, revisions, skips
 from schedules.models import Schedule, State
 from schedules.recurrence.preview import check
 from schedules.timetables import definition_of, timetable_of
@@ -27,8 +29,10 @@ MOST_SKIPS = 1000
 
 
 class Start(Document):
-    run_as: str | None = None
+    run_as: str | None = Field(None, description="By default the one that the schedule has had, or else the caller.")
     parameters: dict[str, Any] = {}
+    afresh: bool = Field(False, description="Count days, weeks and months from now, and not from the first start.")
+    drop_skips: bool = Field(False, description="Start even if a skip is lost by it.")
 
 
 class Pause(Document):
@@ -48,20 +52,27 @@ class SkippedByPause(NamedTuple):
     times: int
     first_entry: Run
     latest_entry: Run
+    already_run: bool  # someone has resubmitted its latest time
 
 
 @transaction.atomic
-def start(deployment: Deployment, request: Start, *, by: User) -> Schedule:
+def start(deployment: Deployment, request: Start, *, by: User, accepted: Accepted = False) -> Schedule:
     schedule, since = _locked(deployment, State.STOPPED, State.ENDED)
     locked, before = schedule.deployment, _audited(schedule)
     version = require_active(locked)
     access.require(by, locked)
-    schedule.run_as = runas.chosen(request.run_as, version.connections, by=by)
+    schedule.run_as = runas.chosen(request.run_as, version.connections, by=by, kept=schedule.run_as)
     definition = definition_of(schedule.revision)
-    check(definition, since, **editing.surroundings(locked, definition))
+    surroundings = editing.surroundings(locked, definition, afresh=request.afresh)
+    check(definition, since, **surroundings)
     parameters.change(locked, request.parameters, by=by)
     schedule.state = State.STARTED
-    return _record(schedule, since, "start", before, by)
+    anchor = surroundings["counted_from"] or since
+    revisions.revise(schedule, since, by=by, starting_from=anchor, accepted=request.drop_skips or accepted)
+    trail.record(
+        by, "schedule.start", schedule, before=before, after=_audited(schedule) | {"afresh": request.afresh or None}
+    )
+    return schedule
 
 
 @transaction.atomic
@@ -97,19 +108,24 @@ def resume(deployment: Deployment, request: Resume, *, by: User) -> Schedule:
     schedule, since = _locked(deployment, State.PAUSED)
     before = _audited(schedule)
     access.require(by, schedule.deployment)
-    if request.run_latest and (skipped := skipped_by_pause(schedule)):
-        intervening.resubmit(skipped.latest_entry, intervening.Resubmission(), by=by)
+    if request.run_latest and (skipped := skipped_by_pause(schedule)) and not skipped.already_run:
+        if obstacle := runas.obstacle_to(schedule):
+            raise Conflict.at("run_latest", f"The latest skipped time can't be run. {obstacle.reason}")
+        intervening.resubmit(skipped.latest_entry, intervening.Resubmission(), by=by, run_as=schedule.run_as)
     schedule.state = State.STARTED
     return _record(schedule, since, "resume", before, by)
 
 
 def skipped_by_pause(schedule: Schedule) -> SkippedByPause | None:
-    """What the pause that is now on has skipped so far."""
+    """What the pause that is now on has skipped so far, apart from the times that were marked Skip."""
     if not schedule.paused_at:
         return None
     since_pause = Run.objects.filter(deployment=schedule.pk, trigger=Trigger.SCHEDULE, due_at__gte=schedule.paused_at)
     entries = list(since_pause.filter(cause=Cause.PAUSE).order_by("due_at"))
-    return SkippedByPause(sum(entry.covers for entry in entries), entries[0], entries[-1]) if entries else None
+    if not entries:
+        return None
+    already_run = bool(intervening.already_repeated(entries[-1:]))
+    return SkippedByPause(sum(entry.covers for entry in entries), entries[0], entries[-1], already_run)
 
 
 @transaction.atomic
@@ -118,7 +134,7 @@ def skip(deployment: Deployment, due_at: datetime, *, by: User) -> None:
     schedule, _ = _locked(deployment, State.STARTED, State.PAUSED)
     is_coming = schedule.next_due_at and due_at >= schedule.next_due_at
     if not is_coming or timetable_of(schedule.revision).first_from(due_at) != due_at:
-        raise Conflict(f"{iso(due_at)} is not one of this schedule's future runs.")
+        raise Conflict(f"{skips.moment(due_at)} is not one of this schedule's future runs, so nothing was skipped.")
     if len(schedule.skips) >= MOST_SKIPS:
         raise Conflict(f"At most {MOST_SKIPS:,} runs can be marked to skip. Pause the schedule instead.")
     schedule.skips[iso(due_at)] = by.username
@@ -128,10 +144,10 @@ def skip(deployment: Deployment, due_at: datetime, *, by: User) -> None:
 
 @transaction.atomic
 def unskip(deployment: Deployment, due_at: datetime, *, by: User) -> None:
-    schedule, _ = _locked(deployment, State.STARTED, State.PAUSED)
+    schedule, _ = _locked(deployment, *State)
     access.require(by, schedule.deployment)
     if not schedule.skips.pop(iso(due_at), None):
-        raise Conflict(f"{iso(due_at)} is not a future run that is marked to skip.")
+        raise Conflict(f"{skips.moment(due_at)} is not a future run that is marked to skip.")
     schedule.save(update_fields=["skips"])
     trail.record(by, "schedule.unskip", schedule, before={"skipped": iso(due_at)})
 
@@ -145,7 +161,7 @@ def _locked(deployment: Deployment, *states: State) -> tuple[Schedule, datetime]
 
 
 def _record(schedule: Schedule, since: datetime, action: str, before: dict[str, Any], by: User) -> Schedule:
-    revisions.revise(schedule, since, by=by, starting=action == "start")
+    revisions.revise(schedule, since, by=by)
     trail.record(by, f"schedule.{action}", schedule, before=before, after=_audited(schedule))
     return schedule
 

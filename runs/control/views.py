@@ -71,15 +71,19 @@ def set_parameters(request: Request, code: str) -> HttpResponse:
 @requires(Ability.OPERATE)
 def start(request: Request, code: str) -> HttpResponse:
     deployment = deployments.requested(request, code)
-    form = StartForm(deployment, request.user, posted(request))
+    stored = revisions.schedule_of(deployment)
+    form = StartForm(deployment, request.user, posted(request), kept=stored.run_as if stored else None)
     if form.is_valid():
         with form.showing_refusals():
-            schedule = scheduling.start(deployment, parse(scheduling.Start, form.request()), by=request.user)
+            asked = parse(scheduling.Start, form.request())
+            schedule = scheduling.start(deployment, asked, by=request.user, accepted=form.accepted)
             return done(request, f"Started the schedule {schedule.name}.", deployment.url("schedule"))
-    context: dict[str, object] = {"form": form}
+    context: dict[str, object] = {"form": form, "schedule": stored}
     with suppress(Refusal):  # pressing Start says why it can't run
-        revision = revisions.required(revisions.schedule_of(deployment)).revision
-        context["proposal"] = Proposal(deployment, definition_of(revision), count=1)
+        definition = definition_of(revisions.required(stored).revision)
+        with suppress(Refusal):
+            context["afresh"] = Proposal(deployment, definition, afresh=True)
+        context["proposal"] = Proposal(deployment, definition)
     return render_needing_access(request, "runs/start.html", deployment, context)
 
 
@@ -112,7 +116,7 @@ def resume(request: Request, code: str) -> HttpResponse:
         with form.showing_refusals():
             scheduling.resume(deployment, parse(scheduling.Resume, form.cleaned_data), by=request.user)
             return done(request, f"Resumed the schedule {schedule.name}.")
-    context = {"form": form, "skipped": scheduling.skipped_by_pause(schedule)}
+    context = {"form": form, "schedule": schedule, "skipped": scheduling.skipped_by_pause(schedule)}
     return render_needing_access(request, "runs/resume.html", deployment, context)
 
 

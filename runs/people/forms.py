@@ -9,11 +9,14 @@ from console.forms import Form
 from runs.people.handover import Work
 
 ONLY_THE_ABLE = "Only those who may use every connection involved are offered."
+NOBODY = "(nobody)"  # no user name starts with a bracket
 
 
-def user_field(label: str, some: Iterable[User], nobody: str, *, required: bool) -> forms.CharField:
+def user_field(
+    label: str, some: Iterable[User], nobody: str, *more: tuple[str, str], required: bool
+) -> forms.CharField:
     """Any name is passed on, so that one who can no longer be chosen is refused with the reason."""
-    choices = [("", nobody), *((user.username, _described(user)) for user in some)]
+    choices = [("", nobody), *((user.username, _described(user)) for user in some), *more]
     return forms.CharField(
         label=label, widget=forms.Select(choices=choices), required=required, help_text=ONLY_THE_ABLE
     )
@@ -27,25 +30,34 @@ def _described(user: User) -> str:
 class LeavingForm(Form):
     """Offers to hand a user's work to someone else, if there is any."""
 
-    nobody = "Nobody: let them stop"
-    needs_heir = False
-
     def __init__(self, work: Work, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if work.schedules or work.runs_not_begun or self.needs_heir:
-            self.fields["hand_over_to"] = user_field("Hand over to", work.heirs, self.nobody, required=self.needs_heir)
+        if field := self.heir_field(work):
+            self.fields["hand_over_to"] = field
+
+    def heir_field(self, work: Work) -> forms.Field | None:
+        field = user_field("Hand over to", work.heirs, "Choose", (NOBODY, "Nobody: let them stop"), required=True)
+        field.error_messages["required"] = "Choose who takes over, or choose to let them stop."
+        return field if work.exists else None
+
+    @property
+    def lets_them_stop(self) -> bool:
+        return self.cleaned_data.get("hand_over_to") == NOBODY
 
     def answers(self) -> dict[str, Any]:
-        return self.cleaned_data | {"hand_over_to": self.cleaned_data.get("hand_over_to") or None}
+        heir = None if self.lets_them_stop else self.cleaned_data.get("hand_over_to") or None
+        return self.cleaned_data | {"hand_over_to": heir}
 
 
 class EditForm(LeavingForm, UserForm):
-    nobody = "Nobody: leave them as they are"
+    def heir_field(self, work: Work) -> forms.Field | None:
+        nobody = "Nobody: leave them as they are"
+        return user_field("Hand over to", work.heirs, nobody, required=False) if work.exists else None
 
 
 class HandoverForm(LeavingForm):
-    nobody = "Choose someone"
-    needs_heir = True
+    def heir_field(self, work: Work) -> forms.Field:
+        return user_field("Hand over to", work.heirs, "Choose someone", required=True)
 
 
 class RunAsForm(Form):

@@ -33,6 +33,10 @@ class Work(NamedTuple):
     runs_not_begun: int
     heirs: list[User]  # those who could take all of it
 
+    @property
+    def exists(self) -> bool:
+        return bool(self.schedules or self.runs_not_begun)
+
 
 def work_of(user: User) -> Work:
     involved = [one for one, _ in access.alike(Deployment.objects.filter(_involving(user)))]
@@ -108,7 +112,7 @@ def _require_able(heir: User, some: Iterable[Deployment], field: str) -> None:
     loaded = grants.load({code for _, codes in used for code in codes})
     for deployment, codes in used:
         if found := runas.obstacle(heir, heir.username, codes, loaded):
-            raise Invalid.at(field, f"{heir} can't take over {deployment}. {found.reason}")
+            raise Invalid.at(field, f"{heir} can't take over “{deployment.integration.name}”. {found.reason}")
 
 
 def _involving(user: User) -> Q:

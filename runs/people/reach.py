@@ -11,7 +11,7 @@ from console.connections import grants
 from console.connections.models import Connection
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
-from runs import runas
+from runs.future import outlook
 from runs.people import handover
 from schedules.models import Schedule
 
@@ -43,7 +43,7 @@ def of(user: User) -> Reach:
         [Granted(connection, _why(user, connection)) for connection in grants.usable(user)],
         _runnable(user),
         handover.schedules_of(user),
-        _obstacles(user),
+        {pk: found.reason for pk, found in outlook.blocked(Schedule.objects.filter(run_as=user)).items()},
         list(user.tokens.all()),
     )
 
@@ -61,11 +61,3 @@ def _runnable(user: User) -> QuerySet[Deployment]:
     sets = {} if user.may(Ability.ADMINISTER) else dict(access.alike(active))
     barred = [pk for deployment in access.barred(user, sets) for pk in sets[deployment]]
     return active.exclude(pk__in=barred).order_by(Lower("integration__name"), "pk")
-
-
-def _obstacles(user: User) -> dict[int, str]:
-    sets = access.alike(Deployment.objects.filter(schedule__run_as=user))
-    used = [(deployment.version.connections if deployment.version else [], ids) for deployment, ids in sets]
-    loaded = grants.load({code for codes, _ in used for code in codes})
-    found = [(runas.obstacle(user, user.username, codes, loaded), ids) for codes, ids in used]
-    return {pk: obstacle.reason for obstacle, ids in found if obstacle for pk in ids}

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from console.accounts import users
+from console.accounts import stoppages, users
 from console.accounts.access import requires
 from console.accounts.models import User
 from console.accounts.roles import Ability
@@ -57,7 +57,8 @@ def delete(request: Request, username: str) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             heir = parse(users.Leaving, form.answers()).hand_over_to
-            users.delete(user, hand_over_to=heir, by=request.user)
+            with stoppages.refused_unless(form.lets_them_stop or form.accepted):
+                users.delete(user, hand_over_to=heir, by=request.user)
             return done(request, _noting(heir, f"Deleted {user}."), reverse("users"))
     return render(request, "people/delete.html", {"form": form, "person": user, "work": work})
 
@@ -83,7 +84,8 @@ def _change(
     if form.is_valid():
         with form.showing_refusals():
             change = parse(users.UserChange, form.answers() | fields)
-            users.change(user, change, by=request.user, seen=form.seen)
+            with stoppages.refused_unless(form.lets_them_stop or form.accepted):
+                users.change(user, change, by=request.user, seen=form.seen)
             if user == request.user and not user.may(Ability.ADMINISTER):
                 return done(request, "Saved. You are no longer an administrator.", reverse("preferences"))
             return done(request, _noting(change.hand_over_to, message.format(user)))

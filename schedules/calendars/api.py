@@ -23,10 +23,15 @@ def list_calendars(request: Request, paging: Query[Paging]) -> dict[str, Any]:
 
 @router.put("/calendars/{code}", auth=Needs(Ability.BUILD), response=dict[str, Any])
 def save_calendar(
-    request: Request, response: HttpResponse, code: str, body: CalendarDefinition, if_match: IfMatch
+    request: Request,
+    response: HttpResponse,
+    code: str,
+    body: CalendarDefinition,
+    if_match: IfMatch,
+    drop_skips: bool = False,
 ) -> Any:
     """The schedules that use it follow from now. A `weekend` that is absent or null is the country's."""
-    return _tagged(response, saving.save(code, body, by=request.user, seen=etags.seen(if_match)))
+    return _tagged(response, saving.save(code, body, by=request.user, seen=etags.seen(if_match), accepted=drop_skips))
 
 
 @router.get("/calendars/{code}", response=dict[str, Any])

@@ -9,6 +9,7 @@ from console.audit import trail
 from console.errors import Conflict, Invalid, NotFound
 from console.integrations import deployments
 from console.locking import MISSING, Seen, Snapshot
+from console.losses import Accepted
 from console.validation import Code, Document, parse
 from schedules import editing
 from schedules.calendars import usage
@@ -48,7 +49,9 @@ def add(code: str, definition: CalendarDefinition, *, by: User) -> Calendar:
 
 
 @transaction.atomic
-def save(code: str, definition: CalendarDefinition, *, by: User, seen: Seen = None) -> Calendar:
+def save(
+    code: str, definition: CalendarDefinition, *, by: User, seen: Seen = None, accepted: Accepted = False
+) -> Calendar:
     """Adds or replaces a calendar, and its schedules follow from now."""
     calendar = _locked(code)
     if calendar is None:
@@ -68,7 +71,7 @@ def save(code: str, definition: CalendarDefinition, *, by: User, seen: Seen = No
             "Leave a day open for each, or first stop or edit its schedule."
         )
     _revise(calendar, document, by)
-    editing.refresh([schedule.pk for schedule in schedules], by=by)
+    editing.refresh([schedule.pk for schedule in schedules], by=by, accepted=accepted)
     return calendar
 
 

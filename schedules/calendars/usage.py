@@ -1,6 +1,6 @@
 """The schedules that use a calendar, and what an edit would do to them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -17,6 +17,7 @@ from schedules import revisions
 from schedules.models import Calendar, Schedule
 from schedules.recurrence.business_days import BusinessDays
 from schedules.recurrence.timetable import Timetable
+from schedules.skips import Skip, follow
 from schedules.timetables import definition_of, timetable_of
 
 
@@ -26,6 +27,7 @@ class Effect(NamedTuple):
     schedule: Schedule
     before: datetime | None = None
     after: datetime | None = None
+    skips: Sequence[Skip] = ()
 
     @property
     def ends_it(self) -> bool:
@@ -76,4 +78,6 @@ def _effect(schedule: Schedule, business_days: BusinessDays, now: datetime) -> E
         runtime_zone=ZoneInfo(revision.time_zone),
         business_days=business_days,
     )
-    return Effect(schedule, timetable_of(revision).first_from(now), edited.first_from(now))
+    return Effect(
+        schedule, timetable_of(revision).first_from(now), edited.first_from(now), follow(schedule, edited, now)
+    )

@@ -47,7 +47,7 @@ def edit(request: Request, code: str | None = None) -> HttpResponse:
         with form.showing_refusals():
             definition = form.definition(name=form.cleaned_data["name"])
             if code:
-                saved = saving.save(code, definition, by=request.user, seen=form.seen)
+                saved = saving.save(code, definition, by=request.user, seen=form.seen, accepted=form.accepted)
             else:
                 saved = saving.add(form.new_code(), definition, by=request.user)
             return done(request, f"Saved {saved.name}.", reverse("calendar", args=[saved.code]))

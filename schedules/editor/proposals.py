@@ -9,11 +9,13 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from console.integrations.models import Deployment
-from console.times import SECOND
-from schedules import editing, revisions
+from console.times import SECOND, iso
+from schedules import editing, revisions, skips
+from schedules.recurrence import clock, rhythm
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.preview import Preview, preview
 from schedules.recurrence.timetable import Timetable
+from schedules.skips import Skip
 from schedules.timetables import timetable_of
 
 RUNS_COMPARED = 10_000
@@ -32,12 +34,12 @@ class Changes(NamedTuple):
 class Proposal:
     """Raises Invalid unless the definition could be saved."""
 
-    def __init__(self, deployment: Deployment, definition: Definition, count: int = 5) -> None:
+    def __init__(self, deployment: Deployment, definition: Definition, count: int = 5, *, afresh: bool = False) -> None:
         self.definition = definition
         self.now = timezone.now().replace(microsecond=0)
-        schedule = revisions.schedule_of(deployment)
+        self.schedule = schedule = revisions.schedule_of(deployment)
         self.running = schedule if schedule and schedule.is_on else None
-        self._surroundings = editing.surroundings(deployment, definition)
+        self._surroundings = editing.surroundings(deployment, definition, afresh=afresh)
         self.business_days = self._surroundings["business_days"]
         if self.running:
             self.now += SECOND  # this second belongs to the old definition
@@ -45,8 +47,23 @@ class Proposal:
 
     @cached_property
     def timetable(self) -> Timetable:
-        started_at, zone = self._surroundings["started_at"] or self.now, self._surroundings["runtime_zone"]
-        return Timetable(self.definition, started_at, runtime_zone=zone, business_days=self.business_days)
+        known = self._surroundings
+        anchor = known["started_at"] or known["counted_from"] or self.now
+        return Timetable(self.definition, anchor, runtime_zone=known["runtime_zone"], business_days=self.business_days)
+
+    @property
+    def counting(self) -> str | None:
+        return rhythm.explained(self.definition, self.timetable.firing, clock.instant_of(self.now))
+
+    @cached_property
+    def skips(self) -> list[Skip]:
+        """What becomes of the runs that are marked to skip."""
+        return skips.follow(self.schedule, self.timetable, self.now) if self.schedule else []
+
+    @property
+    def first_run(self) -> datetime | None:
+        marked = skips.marks(self.skips)
+        return self.extra_run or next((t for t in self.timetable.times_from(self.now) if iso(t) not in marked), None)
 
     @property
     def extra_run(self) -> datetime | None:

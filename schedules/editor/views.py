@@ -1,6 +1,5 @@
 """The schedule editor, and the export, import and deletion of a schedule."""
 
-from contextlib import suppress
 from datetime import date
 from typing import Any
 
@@ -18,8 +17,9 @@ from console.forms import Form
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
 from console.integrations.pages import render_needing_access
+from console.losses import Loss
 from console.pages import Request, done, download, posted
-from schedules import documents, editing, revisions
+from schedules import documents, editing, revisions, skips
 from schedules.editor.dialogs import BoomiForm, ImportForm
 from schedules.editor.forms import Editor, SettingsForm
 from schedules.editor.month import month_of
@@ -100,17 +100,30 @@ def save(request: Request, code: str) -> HttpResponse:
     start = "and_start" in request.POST
     with editor.noting_faults():
         proposal = Proposal(deployment, editor.definition())
+        asked = Form(request.POST)
         if "confirmed" in request.POST:
-            with suppress(StaleEdit):
+            try:
                 saved = editing.save(
-                    deployment, proposal.definition, seen=[editor.version], by=request.user, start=start
+                    deployment,
+                    proposal.definition,
+                    seen=[editor.version],
+                    by=request.user,
+                    start=start,
+                    accepted=asked.accepted,
                 )
                 outcome = "saved and started" if start and saved.state == State.STARTED else "saved successfully"
                 return done(request, f"Schedule {saved.name} {outcome}", deployment.url("schedule"))
+            except Loss as loss:
+                asked.loss = loss
+            except StaleEdit:
+                pass  # the prompt says who saved meanwhile
+        elif (foreseen := skips.loss(proposal.skips)).keys and (proposal.running or start):
+            asked.loss = foreseen
         stored = revisions.schedule_of(deployment)
         latest = editing.snapshot(deployment, stored)
         context = {
             "deployment": deployment,
+            "form": asked,
             "proposal": proposal,
             "changes": proposal.changes(CHANGES_SHOWN),
             "compared": f"{RUNS_COMPARED:,} runs or {YEARS_COMPARED} years",

@@ -29,11 +29,15 @@ def check(
     now: datetime,
     *,
     started_at: datetime | None = None,
+    counted_from: datetime | None = None,
     runtime_zone: tzinfo = UTC,
     business_days: BusinessDays | None = None,
 ) -> None:
-    """Raises Invalid unless the schedule can run. One that has not been started is taken to start now."""
-    _checked(definition, now, started_at, runtime_zone, business_days)
+    """Raises Invalid unless the schedule can run.
+
+    One that has not been started is taken to start now, with `counted_from` as its anchor if it keeps an earlier one.
+    """
+    _checked(definition, now, started_at, counted_from, runtime_zone, business_days)
 
 
 def preview(
@@ -42,11 +46,12 @@ def preview(
     count: int,
     *,
     started_at: datetime | None = None,
+    counted_from: datetime | None = None,
     runtime_zone: tzinfo = UTC,
     business_days: BusinessDays | None = None,
 ) -> Preview:
     """The next times at or after `now`, in the schedule's zone. It refuses whatever `check` does."""
-    firing, first = _checked(definition, now, started_at, runtime_zone, business_days)
+    firing, first = _checked(definition, now, started_at, counted_from, runtime_zone, business_days)
     instants = list(islice(firing.instants(first, firing.last), count))
     marks = [mark_of(firing, instant) for instant in instants]
     notes = notes_on(definition, firing, first, instants)
@@ -60,12 +65,14 @@ def _checked(
     definition: Definition,
     now: datetime,
     started_at: datetime | None,
+    counted_from: datetime | None,
     runtime_zone: tzinfo,
     business_days: BusinessDays | None,
 ) -> tuple[Firing, int]:
     if problems := definition.problems():
         raise Invalid(problems[0].message, problems)
-    firing = Timetable(definition, started_at or now, runtime_zone=runtime_zone, business_days=business_days).firing
+    anchor = started_at or counted_from or now
+    firing = Timetable(definition, anchor, runtime_zone=runtime_zone, business_days=business_days).firing
     # A start is in whole seconds, and its own second has not passed.
     first = clock.rounded_up(now) if started_at else clock.instant_of(now)
     if definition.calendar and business_days is None:

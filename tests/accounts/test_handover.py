@@ -96,7 +96,7 @@ def test_the_dialog_lists_what_would_stop_and_offers_only_those_who_can_run_it(a
 
 
 def test_the_schedules_of_one_already_locked_are_handed_over_from_their_page(engine, pages, feed):
-    pages.post("/users/ben/lock/", {"hand_over_to": ""}, headers=HTMX)
+    pages.post("/users/ben/lock/", {"hand_over_to": "(nobody)"}, headers=HTMX)
     engine.run_until("08:30")
     assert "Does not run" in pages.get("/users/ben/reach/").text
     pages.post("/users/ben/hand-over/", {"hand_over_to": "cy"}, headers=HTMX)

@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from console.flows.batches import Table
-from console.flows.steps import only_changed
 from tests.support.flows import FakeHost, run
 
 STEP = {"id": "changed", "type": "only_changed", "from": "given", "key": "id"}

@@ -252,10 +252,11 @@ def test_a_retry_with_its_own_values_outlives_a_success_with_others(engine, fail
     assert failing.history() == ["submit failed", "submit succeeded", "retry waiting"]
 
 
-def test_a_skip_goes_with_the_time_that_an_edit_removes(feed):
+def test_a_skip_goes_with_the_time_that_an_edit_removes_only_if_that_is_agreed(api, feed):
     feed.start(HOURLY)
     for hour in ("09", "10"):
         feed.post("schedule/skip", {"due_at": f"2027-01-04T{hour}:00:00Z"})
-    feed.schedule(ical("FREQ=DAILY;BYHOUR=10"))
+    assert "1 skip will be lost" in api.put(f"{feed.path}/schedule", ical("FREQ=DAILY;BYHOUR=10"), status=409)["detail"]
+    api.put(f"{feed.path}/schedule?drop_skips=true", ical("FREQ=DAILY;BYHOUR=10"))
     feed.schedule(HOURLY)
     assert [run["skipped_by"] for run in feed.get("future-runs?limit=2")["items"]] == [None, "ada"]

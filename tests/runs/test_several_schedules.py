@@ -59,14 +59,17 @@ def test_each_refusal_is_named_and_stops_no_other(api, feeds, tmp_path):
     assert "ben may not use the connection “out”" in result
 
 
-def test_only_an_administrator_starts_them_as_their_last_run_as_users(api, feeds):
+def test_they_start_as_their_last_run_as_users_unless_that_is_turned_down(api, feeds):
     add_user("ben", Role.USER)
     feeds[0].post("schedule/start", {"run_as": "ben"})
     feeds[0].post("schedule/stop")
-    keeping = {"integrations": ["A"], "keep_run_as": True}
-    assert Api(add_user("cy", Role.USER)).post("/schedules/start", keeping)["done"] == []
-    api.post("/schedules/start", keeping | BOTH)
-    assert each(feeds, "run_as") == ["ben", "ada"]
+    cy = Api(add_user("cy", Role.USER))
+    assert cy.post("/schedules/start", {"integrations": ["A"], "run_as": "ada"})["done"] == []
+    cy.post("/schedules/start", BOTH)
+    assert each(feeds, "run_as") == ["ben", "cy"]
+    api.post("/schedules/stop", BOTH)
+    api.post("/schedules/start", BOTH | {"keep_run_as": False})
+    assert each(feeds, "run_as") == ["ada", "ada"]
 
 
 @pytest.mark.parametrize("query", ["", "?schedule=x", "?schedule=999", f"?schedule={10**30}"])

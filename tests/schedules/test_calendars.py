@@ -36,7 +36,7 @@ def add_schedule(by, code="PAYROLL", *, state=State.STARTED, connections=(), **f
     with transaction.atomic():
         schedule, since = revisions.settled(deployments.lock(deployment))
         schedule.state, schedule.run_as = state, by
-        revisions.revise(schedule, since, by=by, starting=True)
+        revisions.revise(schedule, since, by=by, starting_from=since)
     return schedule
 
 

@@ -6,16 +6,21 @@ from console.accounts.models import User
 from console.integrations.models import Deployment
 from console.validation import Document
 from runs.control import scheduling
-from schedules import revisions
 from schedules.models import Schedule
 
 
 class Starts(Document):
     run_as: str | None = None
-    keep_run_as: bool = Field(False, description="A schedule that has had a run-as user keeps that one.")
+    keep_run_as: bool | None = Field(
+        None, description="A schedule that has had a run-as user keeps that one. It does unless run_as is given."
+    )
+    afresh: bool = False
+    drop_skips: bool = False
 
 
 def start(deployment: Deployment, request: Starts, *, by: User) -> Schedule:
-    schedule = revisions.schedule_of(deployment) if request.keep_run_as else None
-    kept = schedule.run_as.username if schedule and schedule.run_as else None
-    return scheduling.start(deployment, scheduling.Start(run_as=kept or request.run_as), by=by)
+    keeps = not request.run_as if request.keep_run_as is None else request.keep_run_as
+    has_one = keeps and Schedule.objects.filter(pk=deployment.pk).exclude(run_as=None).exists()
+    run_as = None if has_one else request.run_as or by.username
+    asked = scheduling.Start(run_as=run_as, afresh=request.afresh, drop_skips=request.drop_skips)
+    return scheduling.start(deployment, asked, by=by)

@@ -41,7 +41,7 @@ class KeepRunAsForm(Form):
 
 @requires(Ability.OPERATE)
 def start(request: Request) -> HttpResponse:
-    form = (KeepRunAsForm if request.user.may(Ability.ADMINISTER) else Form)(posted(request))
+    form = KeepRunAsForm(posted(request))
     return _dialog(request, "start", "Started", [State.STOPPED, State.ENDED], form, starting.start, starting.Starts)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from schedules.recurrence import rhythm
 from schedules.recurrence.checks import fires_again
 from schedules.recurrence.clock import DAY
 from schedules.recurrence.definition import Definition
@@ -55,6 +56,8 @@ def _about_rules(definition: Definition, firing: Firing, now: int) -> Iterator[s
             if not fires_again(Firing(part, anchor, definition.on_closed_day, firing.last), now):
                 which = f"Part {place} of the expression" if parts[1:] else "This rule"
                 yield f"{label}{which} never fires from now on."
+    if counting := rhythm.explained(definition, firing, now):
+        yield counting
     if definition.run_on_start and anchor.instant > now:
         yield "The run on being switched on doesn't wait for From. If nothing may run before then, untick it."
     if not definition.from_ and any(p.worded == AT_START for rule in definition.rules for p in rule.phrases(None)):

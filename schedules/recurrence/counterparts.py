@@ -1,0 +1,92 @@
+"""Which run of a changed schedule is the same run as one from before the change.
+
+A run is known by the time that its rules give, before a closed day moves it. If the new rules don't give that time,
+it is known by its place in its day, week, month, quarter or year: January's one run is still January's one run.
+"""
+
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+from itertools import islice
+
+from dateutil.relativedelta import MO, relativedelta
+
+from schedules.recurrence import clock
+from schedules.recurrence.clock import DAY
+from schedules.recurrence.firing import Firing
+from schedules.recurrence.timetable import Timetable
+
+MONTH = 2  # its place among the periods. Beyond it, equal counts of several runs are mere chance.
+
+
+def counterparts(time: datetime, old: Timetable, new: Timetable, since: datetime) -> list[datetime]:
+    """Usually one. Empty if the run is gone, has passed, or is merged with another; more if it stood for several."""
+    if new.first_from(time) == time:
+        return [time]
+    first = clock.rounded_up(since)
+    origins = _origins(old.firing, clock.instant_of(time))
+    before, after = _unmoved(old.firing), _unmoved(new.firing)
+    same = {found for origin in origins if (found := _same_run(origin, before, after, min(first, origin)))}
+    landed = {instant for origin in same if (instant := _landing(new.firing, origin)) and instant >= first}
+    return [clock.time_at(instant) for instant in sorted(landed) if _origins(new.firing, instant) <= same]
+
+
+def _unmoved(firing: Firing) -> Firing:
+    return Firing(firing.patterns, firing.anchor, "run", firing.last)
+
+
+def _origins(firing: Firing, instant: int) -> set[int]:
+    """The times by the rules that a run stands for."""
+    day, time = divmod(clock.wall_at(instant, firing.anchor.zone), DAY)
+    moved = {_instant(firing, closed * DAY + time) for closed, _, times in firing.moved_to(day) if times >> time & 1}
+    return moved | {instant} if _gives(_unmoved(firing), instant) else moved
+
+
+def _landing(firing: Firing, origin: int) -> int | None:
+    day, time = divmod(clock.wall_at(origin, firing.anchor.zone), DAY)
+    landing = None if firing.closed_days.keeps(day) else firing.closed_days.landing(day)
+    instant = _instant(firing, landing * DAY + time) if landing else origin
+    return instant if _gives(firing, instant) else None
+
+
+def _same_run(origin: int, old: Firing, new: Firing, first: int) -> int | None:
+    wall = clock.wall_at(origin, old.anchor.zone)
+    if _gives(new, unchanged := _instant(new, wall)):
+        return unchanged
+    for size, period in enumerate(_periods_around(wall)):
+        (old_start, old_end), (start, end) = (_span(firing, period, first) for firing in (old, new))
+        if not (runs := new.count(start, end)):
+            continue
+        if runs != old.count(old_start, old_end) or (runs > 1 and size > MONTH):
+            return None
+        found = next(islice(new.instants(start, end), old.count(old_start, origin - 1), None))
+        return None if _is_another_run(clock.wall_at(found, new.anchor.zone), old, size) else found
+    return None
+
+
+def _is_another_run(wall: int, old: Firing, size: int) -> bool:
+    """Whether the old rules had a run at that very time, or closer to it than the one that is sought."""
+    closer = islice(_periods_around(wall), size)
+    return _gives(old, _instant(old, wall)) or any(old.count(*_span(old, period, 0)) for period in closer)
+
+
+def _periods_around(wall: int) -> Iterator[tuple[date, date]]:
+    day = date.fromordinal(wall // DAY)
+    yield day, day + timedelta(days=1)
+    monday = day + relativedelta(weekday=MO(-1))
+    yield monday, monday + timedelta(weeks=1)
+    for months in (1, 3, 12):
+        start = day.replace(month=day.month - (day.month - 1) % months, day=1)
+        yield start, start + relativedelta(months=months)
+
+
+def _span(firing: Firing, period: tuple[date, date], first: int) -> tuple[int, int]:
+    start, stop = (clock.midnight(day.toordinal(), firing.anchor.zone) for day in period)
+    return max(start, first), stop - 1
+
+
+def _gives(firing: Firing, instant: int) -> bool:
+    return bool(firing.count(instant, instant))
+
+
+def _instant(firing: Firing, wall: int) -> int:
+    return clock.instant_of(clock.time_at(wall).replace(tzinfo=firing.anchor.zone))
