@@ -145,8 +145,10 @@ def _incidents() -> Iterator[Concern]:
     """Those of one kind and deployment are one concern."""
     groups = Incident.objects.values("kind", "deployment").annotate(latest=Max("run"))
     reasons = dict(Run.objects.filter(pk__in=groups.values("latest")).values_list("pk", "reason"))
-    rows = Incident.objects.values_list("kind", *OF_DEPLOYMENT).annotate(Max("run"), Min("at"), Sum("times"))
-    for kind, *subject, run, since, times in rows.order_by("-run__max"):
+    rows = Incident.objects.values_list("kind", *OF_DEPLOYMENT).annotate(
+        latest=Max("run"), since=Min("at"), total=Sum("times")
+    )
+    for kind, *subject, run, since, times in rows.order_by("-latest"):
         if kind == Incident.Kind.MISSED:
             text = f"{counted(times, 'run')} did not take place. {reasons.get(run, '')}"
         else:

@@ -14,7 +14,7 @@ from runs.dashboard.models import Acknowledgement
 @receiver(pre_save, sender=User)
 @receiver(pre_save, sender=Connection)
 def end_cleared_acknowledgements(update_fields: frozenset[str] | None, **kwargs: Any) -> None:
-    if update_fields == {"last_login"}:
+    if update_fields == frozenset({"last_login"}):
         return
     if acknowledged := set(Acknowledgement.objects.filter(kind="blocked").values_list("item", flat=True)):
         Acknowledgement.objects.filter(pk__in=acknowledged - {each.id for each in concerns.blocked()}).delete()

@@ -34,5 +34,5 @@ def _may_have_written(run: Run, report: dict[str, Any] | None) -> bool:
     if run.status in (Status.RUNNING, Status.INTERRUPTED) or report is None:
         return run.status != Status.SUCCEEDED  # the stored reports lag behind the run
     if report["type"] == "run_integration":
-        return run.status == report["status"] == Status.SUCCEEDED  # only success queues the other run
+        return {run.status, report["status"]} == {"succeeded"}  # only success queues the other run
     return report["status"] not in ("succeeded", "skipped") or bool(report.get("set_aside"))
