@@ -182,6 +182,15 @@ def test_a_service_may_have_no_page_after_its_last(server, bench, past_the_end):
     assert "Page 2: " in bench.failure(**NUMBERED).message
 
 
+def test_a_limit_on_how_far_a_list_can_be_read_is_not_its_end(server, bench):
+    pages = {"1": ITEMS[:2], "2": ITEMS[2:3]}
+    server.on("*", lambda request: {"items": pages[page]} if (page := request.query["page"]) in pages else refusal)
+    refusal = Answer(status=400)
+    assert "Page 3: " in bench.failure(**NUMBERED).message
+    refusal = Answer(status=404)
+    assert bench.records(**NUMBERED) == ITEMS[:3]
+
+
 def test_page_0_is_not_taken_for_absent_when_the_service_is_down(server, bench):
     server.on("*", lambda request: {"0": Answer(status=503), "1": ITEMS}.get(request.query["page"], []))
     assert "503" in bench.failure(paging={"kind": "page"}).message

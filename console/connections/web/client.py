@@ -20,7 +20,7 @@ from console.connections.web.patience import Limits, Patience, retry_after
 from console.connections.web.wire import Answer, Oversized, Wire
 from console.flows.errors import RecordError, StepError
 from console.flows.host import Control
-from console.flows.web import NOT_JSON, Call, Doubtful, Reply, resolved
+from console.flows.web import NOT_JSON, Call, Doubtful, NothingThere, Reply, resolved
 
 HEADERS = {"User-Agent": "Tickwell", "Accept": "application/json, */*;q=0.5", "Accept-Encoding": "gzip"}
 IDEMPOTENT = ("GET", "HEAD", "PUT", "DELETE")
@@ -50,6 +50,9 @@ class _RejectedStatus(Status, RecordError): ...
 
 
 class _DoubtfulStatus(Status, Doubtful): ...
+
+
+class _MissingStatus(Status, NothingThere): ...
 
 
 class Client:
@@ -161,8 +164,9 @@ class Client:
     def _reply(self, call: Call, url: str, answer: Answer) -> Reply:
         if answer.text is None and not call.writes:
             raise StepError(f"The reply from {self.server} is not text, or not in the encoding that it states.")
-        media_type = answer.headers.get("content-type", "").partition(";")[0].strip().lower()
-        return Reply(answer.status, url, media_type, answer.text or "", _json(answer.text or ""), answer.headers)
+        headers = dict(answer.headers.items())
+        media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
+        return Reply(answer.status, url, media_type, answer.text or "", _json(answer.text or ""), headers)
 
     def _broken(self, call: Call, error: OSError, *, written: bool, repeatable: bool) -> StepError:
         cause = trouble(error, self.server, call.timeout)
@@ -179,6 +183,8 @@ class Client:
             advice = USED_UP
         elif status in (403, 500):
             kind = _DoubtfulStatus
+        elif status in (404, 416):
+            kind = _MissingStatus
         elif status == 300 or (400 <= status < 500 and status not in (401, 405, 407, 408)):
             kind = _RejectedStatus
         message = f"{self.server} answered {status}{phrase}. {advice}".strip()

@@ -222,7 +222,7 @@ class Http(Step):
             pages = iter([page.rows])
         children = Children(partial(self._get, context, call), self.allow_cut_lists)
         for rows in pages:
-            if may_list:
+            if may_list and (not self.writes or self.records or self.keep_fields or self.paging):
                 children.complete(rows)
             yield from rows.records
 

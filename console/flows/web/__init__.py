@@ -54,6 +54,10 @@ class Doubtful(RecordError):
     """One call failed, and only other calls can show whether its record or the server is at fault."""
 
 
+class NothingThere(RecordError):
+    """The service has nothing at that address."""
+
+
 class Web(Protocol):
     def call(self, call: Call, control: Control) -> Reply:
         """Signs in, follows redirects, waits when told to, and tries again where that is safe."""

@@ -1,17 +1,20 @@
 """Lists within records, such as an account's contacts, which services cut short as they do the list itself."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import chain, compress
 from typing import Any
 
 from console.flows.errors import StepError
 from console.flows.values import Record
 from console.flows.web import resolved
-from console.flows.web.claims import Said, claims_in, is_list_of_records, meaning
+from console.flows.web.claims import Said, claims_in, is_list_of_records, meaning, speaks_of_pages
 from console.flows.web.replies import Rows
 from console.wording import quoted
 
 MOST_PAGES = 10_000
+_NESTED = frozenset({list, dict})
 _ODATA_LINK = "@odata.nextLink"  # follows the name of its list
 _LINKS = ("nextRecordsUrl", "__next")  # stand beside it, at Salesforce and in OData 2
 
@@ -24,39 +27,38 @@ class Children:
     def complete(self, rows: Rows) -> None:
         """Adds the rest of each list that has a link to it. The list that is being read is left to paging."""
         skipped = set(map(id, rows.paged))
-        waiting: list[tuple[str, Any]] = [("", rows.records)]
-        while waiting:
-            place, held = waiting.pop()
-            for holder in held if type(held) is list else [held]:
-                if type(holder) is dict and (inner := list(_inner(holder, place))):
-                    self._complete(holder, place, rows.url, is_paged=id(holder) in skipped)
-                    waiting += inner
+        outer: list[Record] = []
+        level = rows.records
+        while level:
+            for holder in compress(level, map(_may_be_cut, map(tuple, level))):
+                self._complete(holder, partial(_place_of, holder, outer), rows.url, is_paged=id(holder) in skipped)
+            outer, level = level, _objects_within(level)
 
-    def _complete(self, holder: Record, place: str, url: str, *, is_paged: bool) -> None:
+    def _complete(self, holder: Record, place: Callable[[str], str], url: str, *, is_paged: bool) -> None:
         lists = [name for name, held in holder.items() if type(held) is list]
         for name in lists:
             if link := holder.pop(name + _ODATA_LINK, None):
-                self._extend(holder[name], link, place + name, url)
+                self._extend(holder[name], link, name, url)
         if is_paged or not lists:
             return
         if len(lists) == 1 and (pointer := next((name for name in _LINKS if holder.get(name)), None)):
-            self._extend(holder[lists[0]], holder.pop(pointer), place + lists[0], url)
+            self._extend(holder[lists[0]], holder.pop(pointer), lists[0], url)
             if "done" in holder:
                 holder["done"] = True
         if not self.allow_cut and (said := _says_more(holder, lists)):
             raise StepError(
-                f"A list within a record is cut short, as the service says at {quoted(place + said.place)}. Read it "
+                f"A list within a record is cut short, as the service says at {quoted(place(said.place))}. Read it "
                 "with a step of its own, or tick “Allow inner lists that are cut short” (allow_cut_lists)."
             )
 
     def _extend(self, items: list[Any], link: Any, place: str, url: str) -> None:
-        followed = set()
+        followed: set[str] = set()
         while link:
             if type(link) is not str or link in followed or len(followed) == MOST_PAGES:
                 raise StepError(f"The links to the rest of {quoted(place)} would never end.")
             followed.add(link)
             data = self.get(url := resolved(url, link))
-            data = data.get("d", data) if type(data) is dict else None
+            data = data.get("d", data) if type(data) is dict else data
             lists = [held for held in data.values() if type(held) is list] if type(data) is dict else []
             if len(lists) != 1:
                 raise StepError(f"The link to the rest of {quoted(place)} does not lead to a list.")
@@ -64,14 +66,26 @@ class Children:
             link = next(filter(None, map(data.get, (*_LINKS, _ODATA_LINK))), None)
 
 
-def _inner(holder: Record, place: str) -> Iterator[tuple[str, Any]]:
-    return ((f"{place}{name}.", held) for name, held in holder.items() if type(held) in (list, dict))
+@lru_cache(maxsize=1024)
+def _may_be_cut(names: tuple[str, ...]) -> bool:
+    """Whether an object with these fields speaks of paging in words that can mean nothing else."""
+    return speaks_of_pages(names) or any(
+        meaning(name, vague=False) or name in ("pageInfo", *_LINKS) or name.endswith(_ODATA_LINK) for name in names
+    )
+
+
+def _objects_within(holders: list[Record]) -> list[Record]:
+    inner = [held for held in chain.from_iterable(map(dict.values, holders)) if type(held) in _NESTED]
+    return [item for held in inner for item in (held if type(held) is list else (held,)) if type(item) is dict]
+
+
+def _place_of(holder: Record, outer: list[Record], name: str) -> str:
+    """For messages only, since it takes a search."""
+    return next((f"{own}.{name}" for each in outer for own, held in each.items() if held is holder), name)
 
 
 def _says_more(holder: Record, lists: list[str]) -> Said | None:
     """Among a record's own fields, only the words of paging are trusted."""
-    if not any(meaning(name) or name == "pageInfo" for name in holder):
-        return None
     claims = claims_in({"": holder}, {})
     if claims.more and claims.says_more:
         is_plain = meaning(claims.more.place.rpartition(".")[2], vague=False)

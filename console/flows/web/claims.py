@@ -6,7 +6,7 @@ task, where it may well be a sum of money or mean something else.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
@@ -81,12 +81,14 @@ def meaning(name: str, *, vague: bool = True) -> str:
 
 def flag(value: Any) -> bool | None:
     """XML and headers have only text."""
-    return value if type(value) is bool else {"true": True, "false": False}.get(type(value) is str and value.lower())
+    if type(value) is str:
+        return {"true": True, "false": False}.get(value.lower())
+    return value if type(value) is bool else None
 
 
 def is_business(holder: Record) -> bool:
     """Whether it is a thing in its own right, such as an order, rather than the wrapping of a list."""
-    return any(_OF_BUSINESS.fullmatch(bare(name)) for name in holder) and not _speaks_of_pages(holder)
+    return any(_OF_BUSINESS.fullmatch(bare(name)) for name in holder) and not speaks_of_pages(holder)
 
 
 def is_list_of_records(name: str, value: Any) -> bool:
@@ -101,7 +103,7 @@ def claims_in(holders: Mapping[str, Record], headers: Mapping[str, str]) -> Clai
     claims = Claims(is_paged=bool(found))
     for prefix, holder in holders.items():
         for group_prefix, group in _groups(holder, prefix):
-            claims.is_paged |= _speaks_of_pages(group)
+            claims.is_paged |= speaks_of_pages(group)
             for kind, said in _in_group(group, group_prefix, vague=not is_business(holder)):
                 found[kind].append(said)
     claims.more = max(found["more"], default=None)
@@ -130,8 +132,8 @@ def _number(value: Any) -> int | Decimal:
     return Decimal(value) if type(value) in (str, Decimal) and _NUMERAL.fullmatch(str(value)) else 0
 
 
-def _speaks_of_pages(group: Record) -> bool:
-    return any(_OF_PAGING.fullmatch(bare(name)) for name in group)
+def speaks_of_pages(names: Iterable[str]) -> bool:
+    return any(_OF_PAGING.fullmatch(bare(name)) for name in names)
 
 
 def _groups(holder: Record, prefix: str, depth: int = 3) -> Iterator[tuple[str, Record]]:
@@ -158,8 +160,12 @@ def _in_headers(headers: Mapping[str, str]) -> Iterator[tuple[str, Said]]:
             yield "pointer", Said(link, "Link")
         elif header == "content-range" and not text.startswith("bytes"):
             yield from _told("total", header, text.rpartition("/")[2], header)
-        elif kind := meaning(name := re.sub("^x-(wp-|pagination-)?", "", header), vague=name == "total"):
+        elif kind := meaning(name := _plain_header(header), vague=name == "total"):
             yield from _told(kind, name, text, header)
+
+
+def _plain_header(name: str) -> str:
+    return name.removeprefix("x-").removeprefix("wp-").removeprefix("pagination-")
 
 
 def _told(kind: str, name: str, value: Any, place: str) -> Iterator[tuple[str, Said]]:
@@ -177,4 +183,4 @@ def _told(kind: str, name: str, value: Any, place: str) -> Iterator[tuple[str, S
     elif kind in ("total", "count", "pages"):
         number = value.get("value") if type(value) is dict and "relation" in value else value  # as Elasticsearch has it
         if type(number) in (int, str) and re.fullmatch(r"[0-9]{1,18}", str(number)):
-            yield kind, Said(int(number), place)
+            yield kind, Said(int(str(number)), place)

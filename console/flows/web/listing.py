@@ -8,7 +8,7 @@ from console import exactjson
 from console.flows.errors import RecordError, StepError
 from console.flows.host import Control
 from console.flows.spill import Spill, Ticket
-from console.flows.web import Call, Doubtful
+from console.flows.web import Call, Doubtful, NothingThere
 from console.flows.web.claims import Said
 from console.flows.web.paging import ByPosition, FirstPage, Numbered, Paged, Paging
 from console.flows.web.progress import Progress
@@ -105,7 +105,7 @@ class Listing:
             try:
                 page = self.fetch(call)
             except StepError as error:
-                if is_past_end and _is_no_such_page(error):
+                if is_past_end and _is_no_such_page(error, so_far):
                     break
                 raise _on_page(error, number) from None
             if page.listed and (fingerprint := hash(exactjson.encode(page.listed))) in received:
@@ -171,8 +171,10 @@ def _has_more(said: Said, advice: str) -> StepError:
     return StepError(f"The service has more pages, as it says at {quoted(said.place)}. {advice}")
 
 
-def _is_no_such_page(error: StepError) -> bool:
-    return isinstance(error, RecordError) and not isinstance(error, Doubtful | Refused)
+def _is_no_such_page(error: StepError, so_far: Progress) -> bool:
+    """Unless the count is met, a plain refusal may be a limit on how far a list can be read."""
+    is_refusal = isinstance(error, RecordError) and not isinstance(error, Doubtful | Refused)
+    return isinstance(error, NothingThere) or (is_refusal and so_far.has_all)
 
 
 def _place(call: Call) -> int:

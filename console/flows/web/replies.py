@@ -20,7 +20,7 @@ ABSENT = object()
 
 ReplyFormat = Literal["json", "csv", "jsonl", "xml"]
 
-_MEDIA_TYPES = {
+_MEDIA_TYPES: dict[ReplyFormat, re.Pattern[str]] = {
     "csv": re.compile(r".*/(x-)?(csv|(comma|tab)-separated-values)"),
     "jsonl": re.compile(r".*[/+](x-)?(ndjson|jsonl|json-?lines)"),
     "xml": re.compile(r"(?!.*xhtml).*[/+]xml"),
@@ -104,8 +104,8 @@ def page_of(reply: Reply, call: Call, path: str, format: ReplyFormat | None, tel
         nothing: list[Record] = []
         return Page(reply, NOT_JSON, nothing, nothing)
     named = format or next((name for name, types in _MEDIA_TYPES.items() if types.fullmatch(reply.media_type)), None)
-    if named not in (None, "json"):
-        return _file_page(reply, str(named), Reading(records=path, tell=tell))
+    if named and named != "json":
+        return _file_page(reply, named, Reading(records=path, tell=tell))
     if reply.media_type == "text/plain" and not (path or format or reply.text.lstrip().startswith(("{", "["))):
         return Page(reply, NOT_JSON, is_text, is_text, is_list=False)
     cause = "The reply is not valid JSON. If it is CSV, XML or JSON Lines, choose that under “Format” (format)."
