@@ -52,7 +52,7 @@ def edit_form(request: Request, make: Callable[[QueryDict | None], F], snapshot:
     if (data := posted(request)) is not None:
         data, conflict = data.copy(), None
         if FIELD in data:
-            opened_at, opened = _read(data[FIELD])
+            opened_at, opened = _read(data.get(FIELD, ""))
             if changes := _merge(fresh, data, opened, stored):
                 conflict = EditConflict(changes, snapshot.last_edit(opened_at))
         form = make(data)
@@ -75,7 +75,7 @@ def _merge(fresh: Form, data: QueryDict, opened: dict[str, Values], stored: dict
     changes, kept = [], fresh.kept_values()
     for field in fresh:
         was, now = opened.get(field.name, []), stored[field.name]
-        typed = _values(field, field.field.widget.value_from_datadict(data, {}, field.html_name))  # type: ignore[arg-type]
+        typed = _values(field, field.field.widget.value_from_datadict(data, {}, field.html_name))
         if was == now:
             continue
         if field.name in kept:
@@ -83,15 +83,24 @@ def _merge(fresh: Form, data: QueryDict, opened: dict[str, Values], stored: dict
                 changes.append(_change(field, was, now, overruled=True))
             continue
         if isinstance(field.field, forms.MultipleChoiceField):
-            merged = sorted({*typed} - ({*was} - {*now}) | ({*now} - {*was}))
-            overruled = False
+            merged, overruled = _merged_items(was, now, typed), False
+        elif getattr(field.field, "is_set_of_lines", False) and typed != was:
+            merged, overruled = ["\n".join(_merged_items(_lines(was), _lines(now), _lines(typed)))], False
         else:
             overruled = typed != was
             merged = typed if overruled else now
         data.setlist(field.html_name, merged)
-        if not field.is_hidden and (typed != now if overruled else typed != merged):
+        if not field.is_hidden and _lines(typed) != _lines(now if overruled else merged):
             changes.append(_change(field, was, now, overruled=overruled))
     return changes
+
+
+def _merged_items(was: Values, now: Values, typed: Values) -> Values:
+    return _without(typed, _without(was, now)) + _without(now, was + typed)
+
+
+def _lines(values: Iterable[str]) -> list[str]:
+    return [line for value in values for line in value.splitlines()]
 
 
 def _values(field: forms.BoundField, value: Any) -> Values:
@@ -116,7 +125,7 @@ def _in_words(field: forms.BoundField, values: Values) -> list[str]:
         for group, choices in getattr(field.field.widget, "choices", ())
         for value, label in (choices if isinstance(choices, list | tuple) else [(group, choices)])
     }
-    return [line for value in values for line in labels.get(value, value).splitlines()]
+    return _lines(labels.get(value, value) for value in values)
 
 
 def _without(lines: Iterable[str], others: Iterable[str]) -> list[str]:

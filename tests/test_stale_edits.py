@@ -66,8 +66,8 @@ FORMS = {
     "/calendars/office/edit/": (
         "PUT /calendars/office",
         CALENDAR | {"country": "US", "subdivision": "TX", "closed": ["2027-03-02"]},
-        {"name": "Mine"},
-        {"country": "US", "subdivision": "TX", "closed": ["2027-03-02"], "name": "Mine"},
+        {"closed": "1 Mar 2027\r\n5 Mar 2027"},
+        {"country": "US", "subdivision": "TX", "closed": ["2027-03-02", "2027-03-05"]},
     ),
     "/alerts/rules/{rule_id}/": (
         "PUT /alert-rules/{rule_id}",

@@ -19,6 +19,6 @@ def held_back(usernames: Iterable[str]) -> dict[str, datetime]:
         failures=Sum("failures_since_start"), last=Max("attempt_time")
     )
     return {
-        names[row["username"]]: row["last"] + settings.AXES_COOLOFF_TIME
+        names[str(row["username"])]: row["last"] + settings.AXES_COOLOFF_TIME
         for row in by_address.filter(failures__gte=settings.AXES_FAILURE_LIMIT).order_by("last")
     }

@@ -77,7 +77,7 @@ def refuse_everyone(request: HttpRequest) -> None:
 
 
 class Api(NinjaAPI):
-    def get_openapi_schema(self, **kwargs: Any) -> OpenAPISchema:  # type: ignore[override]
+    def get_openapi_schema(self, **kwargs: Any) -> OpenAPISchema:
         schema = super().get_openapi_schema(**kwargs)
         etags.describe(schema["paths"])
         return schema

@@ -6,6 +6,7 @@ import { endTrouble, tellTrouble } from "./toasts.js";
 const isPoll = (element) => Boolean(element?.getAttribute("hx-trigger")?.startsWith("every"));
 
 document.addEventListener("htmx:configRequest", ({ detail }) => {
+  if (detail.verb === "get") detail.formData.delete("opened_with"); // too long for an address, and only a save reads it
   if (!csrfToken()) return;
   detail.headers["X-CSRFToken"] = csrfToken();
   detail.formData.delete("csrfmiddlewaretoken"); // Django would prefer it to the header
@@ -25,6 +26,7 @@ document.addEventListener("htmx:swapError", () => tellTrouble(500, "The page cou
 
 // No secret is ever sent back to the browser, so a form that comes back gets them from the form that it replaces.
 const UNRETURNED = "input[type=password], [data-retain]";
+const secretsOf = new WeakMap(); // by form, and then by name, with those of fields that a choice has since hidden
 
 // Gives the new rows the places of the old. One that has gone leaves its place taken, so that none moves under the pointer.
 function keepPlaces(old) {
@@ -48,10 +50,9 @@ document.addEventListener("htmx:beforeSwap", ({ detail: { target, requestConfig 
   queueMicrotask(() => {
     if (pointedAt) keepPlaces(pointedAt);
     const returned = [...place.querySelectorAll("form")].find((form) => form.getAttribute("hx-post") === address);
-    for (const field of returned?.querySelectorAll(UNRETURNED) ?? []) {
-      const typed = sent.elements.namedItem(field.name);
-      if (typed) field.value = typed.value;
-    }
+    if (!returned) return;
+    secretsOf.set(returned, secrets);
+    for (const field of returned.querySelectorAll(UNRETURNED)) field.value = secrets.get(field.name) ?? field.value;
   });
 });
 

@@ -31,7 +31,7 @@ def installation(tmp_path, either_database):
 
 @pytest.fixture
 def page(browser, installation):
-    """A tab on the installation. A script error, a failed swap or a breach of the Content-Security-Policy fails the test."""
+    """A tab on the installation. A script error, failed swap or Content-Security-Policy breach fails the test."""
     faults = []
     with browser.new_context(base_url=installation.url, viewport={"width": 1360, "height": 900}) as context:
         context.set_default_timeout(15_000)
