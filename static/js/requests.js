@@ -28,27 +28,13 @@ document.addEventListener("htmx:swapError", () => tellTrouble(500, "The page cou
 const UNRETURNED = "input[type=password], [data-retain]";
 const secretsOf = new WeakMap(); // by form, and then by name, with those of fields that a choice has since hidden
 
-// Gives the new rows the places of the old. One that has gone leaves its place taken, so that none moves under the pointer.
-function keepPlaces(old) {
-  const fresh = document.getElementById(old.id);
-  if (fresh?.dataset.steady !== old.dataset.steady) return;
-  fresh.replaceChildren(...[...old.children].map((row) => fresh.children.namedItem(row.id) ?? retired(row)));
-}
-
-function retired(row) {
-  row.classList.add("gone");
-  for (const button of row.querySelectorAll("button")) button.disabled = true;
-  for (const cell of row.querySelectorAll("[data-gone]")) cell.textContent = cell.dataset.gone;
-  return row;
-}
-
 document.addEventListener("htmx:beforeSwap", ({ detail: { target, requestConfig } }) => {
   const sent = requestConfig.elt.closest("form");
   if (!sent || !target.contains(sent)) return;
   const [place, address] = [target.parentElement, sent.getAttribute("hx-post")];
-  const pointedAt = detail.target.querySelector("[data-steady]:is(:hover, :has(:focus-visible))");
+  const typed = [...sent.elements].filter((field) => field.name).map((field) => [field.name, field.value]);
+  const secrets = new Map([...(secretsOf.get(sent) ?? []), ...typed]);
   queueMicrotask(() => {
-    if (pointedAt) keepPlaces(pointedAt);
     const returned = [...place.querySelectorAll("form")].find((form) => form.getAttribute("hx-post") === address);
     if (!returned) return;
     secretsOf.set(returned, secrets);
@@ -122,6 +108,20 @@ function finder(element) {
   return () => alike(sought)[position];
 }
 
+// Gives the new rows the places of the old. One that has gone leaves its place taken, so that none moves under the pointer.
+function keepPlaces(old) {
+  const fresh = document.getElementById(old.id);
+  if (fresh?.dataset.steady !== old.dataset.steady) return;
+  fresh.replaceChildren(...[...old.children].map((row) => fresh.children.namedItem(row.id) ?? retired(row)));
+}
+
+function retired(row) {
+  row.classList.add("gone");
+  for (const button of row.querySelectorAll("button")) button.disabled = true;
+  for (const cell of row.querySelectorAll("[data-gone]")) cell.textContent = cell.dataset.gone;
+  return row;
+}
+
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (!isPoll(detail.requestConfig.elt) || !detail.shouldSwap) return;
   const selection = getSelection();
@@ -130,7 +130,9 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
 
   const focused = finder(document.activeElement);
   const sections = [...detail.target.querySelectorAll("details > summary")].map((summary) => [finder(summary), summary.parentElement.open]);
+  const pointedAt = detail.target.querySelector("[data-steady]:is(:hover, :has(:focus-visible))");
   queueMicrotask(() => {
+    if (pointedAt) keepPlaces(pointedAt);
     for (const [summary, open] of sections) summary()?.parentElement.toggleAttribute("open", open);
     if (document.activeElement === document.body) focused()?.focus({ preventScroll: true });
   });
