@@ -108,8 +108,8 @@ def needs(world):
     both = {
         "/users/*/tokens/new/ /users/*/tokens": new | {"at": ["robot"]},
         "/users/*/tokens/*/revoke/ /users/*/tokens/*": robots,
-        "/users/new/ /users": newcomer | {"password": PASSWORD},
-        "/users/invite/ /users/new-service-account/ /invitations": newcomer,
+        "/users/new/ /users": newcomer | {"password": PASSWORD, "roles": ["Auditor"]},
+        "/users/invite/ /users/new-service-account/ /invitations": newcomer | {"roles": ["Auditor"]},
         "/users/*/edit/ PATCH:/users/* /preferences/ /preferences /preferences/tokens/new/ /tokens": new,
         "/users/*/unlock/": {"at": ["cy"]},
         "/users/*/lock/ /users/*/hand-over/ /users/*/delete/": {"hand_over_to": "ada"},
