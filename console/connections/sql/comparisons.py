@@ -4,6 +4,7 @@ It knows only the plain forms, and says nothing of the others.
 """
 
 import re
+from collections.abc import Set
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -23,8 +24,10 @@ _FORMS = [
         rf"(?P<column>{_NAME})\s+(?P<operator>between)\s+{_BIND}\s+and\s+{_BIND}",
     ]
 ]
+_INSERT = re.compile(rf"\binto\s+{_NAME}\s*\((?P<columns>[^()]*)\)\s*values\s*\(", re.IGNORECASE)
 _MIRRORED = str.maketrans("<>", "><")
 _CLAUSES = {"select", "from", "where", "group", "order", "having", "set", "values", "returning", "update"}
+_BESIDE = {*"+-<>=!", "between", "in", "like"}
 _BEFORE_TABLE = {"from", "join", "update", "into", "using", "insert", "merge"}
 
 
@@ -54,9 +57,43 @@ def comparisons(statement: Statement) -> list[Comparison]:
     return found
 
 
+def columns_met(statement: Statement) -> dict[int, str]:
+    """By a bind's position, the column in lower case that it is compared with, assigned to or inserted in."""
+    met = {each.bind: each.name for each in comparisons(statement)}
+    code = _BIND.join(statement.code)
+    if insert := _INSERT.search(code):
+        columns, bind, place, depth = _parts(insert["columns"].lower()), code.count(_BIND, 0, insert.end()), 0, 1
+        for mark in re.findall(f"[(),{_BIND}]", code[insert.end() :]):
+            depth += (mark == "(") - (mark == ")")
+            place += mark == "," and depth == 1
+            if not depth or place >= len(columns):
+                break
+            if mark == _BIND:
+                met.setdefault(bind, columns[place])
+                bind += 1
+    return met
+
+
 def names(statement: Statement) -> set[str]:
     """In lower case."""
     return {part.lower() for part in _parts(" ".join(statement.code))}
+
+
+def worked_on(statement: Statement, functions: Set[str]) -> set[str]:
+    """The names, in lower case, that stand inside one of those functions, or beside an operator that has no bind."""
+    code = _BIND.join(statement.code).lower()
+    for start, end in {each.span for each in comparisons(statement)}:
+        code = code[:start] + " " * (end - start) + code[end:]
+    tokens = ["", *re.findall(rf"{_NAME}|\S", code), ""]
+    found, open_calls = set(), []
+    for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        if token == "(":
+            open_calls.append(before)
+        elif token == ")":
+            del open_calls[-1:]
+        elif functions & set(open_calls) or {before, after} & _BESIDE:
+            found.update(_parts(token))
+    return found
 
 
 def tables(statement: Statement) -> set[str]:

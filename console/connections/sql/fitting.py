@@ -18,7 +18,7 @@ from console.flows.database import Column, Kind
 from console.flows.errors import RecordError
 from console.flows.numbers import EXACT, MAX_DIGITS, read_number
 from console.flows.values import NUMBERS, as_json, as_text, read_boolean, types_in
-from console.times import in_zone, parse_time
+from console.times import ISO_TIME, in_zone, parse_time
 
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,40}(\.[0-9]{1,40})?")  # most are, and need no closer look
 _HELD: dict[Kind, Set[type]] = {
@@ -75,6 +75,8 @@ class Fitter:
     def fit_at_once(self, values: Sequence[Any], column: Column) -> Sequence[Any] | None:
         """What the column's method would make of each value, if they all plainly fit. Most batches do."""
         types = types_in(values) - {NoneType}
+        if column.kind == "datetime":
+            return on_filled(lambda times: self._times(times, column), values) if types in ({str}, {datetime}) else None
         if types == {str} and column.kind in _READERS:
             if (read := _READERS[column.kind](values)) is None:
                 return None
@@ -91,6 +93,16 @@ class Fitter:
             return None
         return on_filled(lambda numbers: _floats(numbers, column), values) if column.kind == "float" else values
 
+    def _times(self, given: Sequence[Any], column: Column) -> Sequence[Any] | None:
+        try:
+            if type(given[0]) is str:
+                if not all(map(ISO_TIME.fullmatch, given)):
+                    return None
+                given = list(map(datetime.fromisoformat, given))
+            return list(map(self.to_datetime, given, repeat(column)))
+        except (ValueError, Unfit):
+            return None
+
     def bind(self, value: Any) -> Any:
         if isinstance(value, datetime):
             return self.clock(value)
@@ -98,9 +110,11 @@ class Fitter:
 
     def clock(self, moment: datetime) -> datetime:
         """What a clock in the connection's zone showed. A time without a zone is that already."""
+        if not moment.tzinfo:
+            return moment
         # The ends of the calendar stand for "always" and "never", in whichever zone.
         is_end = moment.year in (1, 9999) and not datetime.min < moment.replace(tzinfo=None) < _NEVER
-        local = in_zone(moment, self.zone) if moment.tzinfo and not is_end else moment
+        local = moment if is_end else in_zone(moment, self.zone)
         return datetime.combine(local.date(), local.time())  # several times quicker than `replace`
 
     def to_text(self, value: Any, column: Column) -> Any:

@@ -16,12 +16,12 @@ from sqlalchemy import types
 from sqlalchemy.dialects import mysql
 
 from console import exactjson
-from console.connections.sql import causes, clocks
+from console.connections.sql import causes, clocks, comparisons
 from console.connections.sql.causes import Cause, Fault
 from console.connections.sql.clocks import Clock
 from console.connections.sql.driver import CONNECT_SECONDS, changing
 from console.connections.sql.fitting import Fitter, Unfit
-from console.connections.sql.mysql_binary import Prepared
+from console.connections.sql.mysql_binary import Prepared, lose_digits_as_text
 from console.connections.sql.offsets import AtOffset
 from console.connections.sql.reading import Convert
 from console.connections.sql.server import original, sever
@@ -55,14 +55,15 @@ _CAUSES = {
 }
 _ABOUT_THE_SQL = {1044, 1046, 1049, 1050, 1052, 1054, 1055, 1136, 1142, 1143, 1146, 1305, 1318, 1370}
 _TOO_MANY_ROWS = 1242
+_NOT_PREPARED = {1047, 1295, 1461}  # the server, or a proxy before it, prepares no statement
 _HURRIED = {"connect_timeout": 1, "read_timeout": 1}
 _MOST_CHARACTERS = 1_000_000  # in one statement, which keeps it under the smallest usual max_allowed_packet
 # With these, or with a date in a string, the server works out a time's date or hour in the session's zone.
 _CALENDAR = {
     *("adddate", "cast", "concat", "convert", "convert_tz", "date", "date_add", "date_format", "date_sub", "datediff"),
-    *("day", "dayname", "dayofmonth", "dayofweek", "dayofyear", "extract", "from_unixtime", "hour", "interval"),
+    *("day", "dayname", "dayofmonth", "dayofweek", "dayofyear", "extract", "hour", "interval"),
     *("last_day", "month", "monthname", "quarter", "str_to_date", "subdate", "time", "timediff", "timestampadd"),
-    *("timestampdiff", "to_days", "unix_timestamp", "week", "weekday", "weekofyear", "year", "yearweek"),
+    *("timestampdiff", "to_days", "week", "weekday", "weekofyear", "year", "yearweek"),
 }
 _DATE_IN_STRING = re.compile(r"['\"]\d{4}-\d")
 _NO_DATE = re.compile(r"0000-00-00[ 0:.]*")
@@ -175,11 +176,7 @@ class MySQL(AtOffset):
         values = self._in_session(statement, values)
         self.run(self.begin_reading)
         sql = self.render(statement)
-        with closing(Prepared(self.raw, self.cursor().mogrify(sql, values))) as prepared:
-            if prepared.loses_digits_as_text:
-                cursor = prepared.execute()
-            else:
-                cursor = self.run(sql, values, self.raw.cursor(pymysql.cursors.SSCursor))
+        with self._opened(sql, values) as cursor:
             readers: dict[int, Convert] = {
                 FIELD_TYPE.JSON: exactjson.decode,
                 FIELD_TYPE.BIT: int.from_bytes,
@@ -190,10 +187,35 @@ class MySQL(AtOffset):
             try:
                 yield cursor, [readers.get(column[1]) for column in cursor.description or ()]
             finally:
-                with suppress(pymysql.Error, OSError):
-                    if self.raw.open and self.raw._result and self.raw._result.unbuffered_active:
-                        self.cancel()  # or closing would read all the remaining rows
-                    cursor.close()
+                self._leave(cursor)
+
+    def _leave(self, cursor: Any) -> None:
+        with suppress(pymysql.Error, OSError):
+            if self.raw.open and self.raw._result and self.raw._result.unbuffered_active:
+                self.cancel()  # or closing would read all the remaining rows
+            cursor.close()
+
+    @contextmanager
+    def _opened(self, sql: str, values: list[Any]) -> Iterator[Any]:
+        """An unbuffered cursor on a query's rows, through whichever protocol keeps their digits."""
+        try:
+            prepared = Prepared(self.raw, self.cursor().mogrify(sql, values))
+        except pymysql.Error as error:
+            if error.args[0] not in _NOT_PREPARED:
+                raise
+            cursor = self.run(sql, values, self.raw.cursor(pymysql.cursors.SSCursor))
+            if lose_digits_as_text(cursor._result.fields):
+                self._leave(cursor)
+                raise StepError(
+                    "This server can't send a FLOAT with all its digits. Add + 0e0 to the column."
+                ) from None
+            yield cursor
+            return
+        with closing(prepared):
+            if lose_digits_as_text(prepared.fields):
+                yield prepared.execute()
+            else:
+                yield self.run(sql, values, self.raw.cursor(pymysql.cursors.SSCursor))
 
     def change(self, statement: Statement, values: list[Any]) -> int:
         values = self._in_session(statement, values)
@@ -285,7 +307,15 @@ class MySQL(AtOffset):
     def _moment(self, value: Any) -> Any:
         if not isinstance(value, datetime):
             return _dated(value)
-        return value if self.zone is UTC else in_zone(value.replace(tzinfo=self.session_zone), self.zone)
+        if self.zone is UTC:
+            return value
+        moment = value.replace(tzinfo=self.session_zone)
+        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+            raise StepError(
+                "A TIMESTAMP lies in the hour that repeats when clocks go back, and in a query that also does calendar "
+                "work the server doesn't say which of the two it is. Do that work in a Map step instead."
+            )
+        return in_zone(moment, self.zone)
 
     def _in_session(self, statement: Statement, values: list[Any]) -> list[Any]:
         """Sets the session's zone for a statement, and returns its values as they must then be bound.
@@ -293,12 +323,22 @@ class MySQL(AtOffset):
         Only a fixed offset tells apart the hour that repeats when clocks go back, so the zone itself is used just
         where the server does calendar work.
         """
-        on_calendar = _CALENDAR.intersection(statement.words) or any(map(_DATE_IN_STRING.search, statement.pieces))
-        if self.zone is not UTC and (on_calendar or "call" in statement.words) and self._name_for_zone:
+        if self.zone is not UTC and self._needs_calendar(statement) and self._name_for_zone:
             self.set_zone(self._name_for_zone)
             self.session_zone = self.zone
             return values
         return self.at_one_offset(statement, values)
+
+    def _needs_calendar(self, statement: Statement) -> bool:
+        words = statement.words
+        if {"call", "from_unixtime", "unix_timestamp"}.intersection(words):
+            return True
+        if _CALENDAR.isdisjoint(words) and not any(map(_DATE_IN_STRING.search, statement.pieces)):
+            return False
+        if words[0] != "select" or words.count("select") > 1:  # a column may then go by another name
+            return True
+        moments = {column.name.lower() for column in self.time_columns(statement) if column.zoned}
+        return not moments.isdisjoint(comparisons.worked_on(statement, _CALENDAR))
 
     @cached_property
     def _name_for_zone(self) -> str:

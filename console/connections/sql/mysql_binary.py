@@ -29,6 +29,10 @@ _NUMBERS = {
 }
 
 
+def lose_digits_as_text(fields: list[Any]) -> bool:
+    return any(field.type_code == FIELD_TYPE.FLOAT and field.scale >= _ANY_DECIMALS for field in fields)
+
+
 class Prepared:
     """A query that the server has described, and not yet run."""
 
@@ -38,10 +42,6 @@ class Prepared:
         self.id, columns, marks = connection._read_packet().read_struct("<xIHH")
         self._descriptors(marks)
         self.fields = self._descriptors(columns)
-
-    @property
-    def loses_digits_as_text(self) -> bool:
-        return any(field.type_code == FIELD_TYPE.FLOAT and field.scale >= _ANY_DECIMALS for field in self.fields)
 
     def execute(self) -> Any:
         """Gives an unbuffered cursor on its rows."""

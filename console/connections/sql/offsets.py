@@ -12,9 +12,10 @@ from console.flows.sqltext import Statement
 from console.times import in_zone
 
 _CLOCKS = {
-    *("begin", "call", "curdate", "current_date", "current_time", "current_timestamp", "curtime", "insert"),
-    *("localtime", "localtimestamp", "merge", "now", "replace", "sysdate", "update"),
-}  # those that write may reach the clock through a default or a trigger
+    *("call", "curdate", "current_date", "current_time", "current_timestamp", "curtime", "localtime"),
+    *("localtimestamp", "now", "sysdate"),
+}
+_WRITES = {"insert", "merge", "replace", "update"}  # which may reach the clock through a default or a trigger
 
 
 class AtOffset(Server):
@@ -38,8 +39,9 @@ class AtOffset(Server):
         for a column of moments.
         """
         times = {at: value.replace(tzinfo=self.zone) for at, value in enumerate(values) if isinstance(value, datetime)}
-        now = [datetime.now(UTC).astimezone(self.zone)] if not times or _CLOCKS.intersection(statement.words) else []
-        needed = [*now, *times.values()]
+        present = datetime.now(UTC).astimezone(self.zone)
+        now = [present] if _CLOCKS.intersection(statement.words) else []
+        needed = [*now, *[present] * (not times or not _WRITES.isdisjoint(statement.words[:1])), *times.values()]
         if len({time.utcoffset() for time in needed}) == 1:
             self.use_offset_of(needed[0])
             return list(values)

@@ -90,7 +90,7 @@ class Oracle(Merging, AtOffset):
         if protocol not in ("tcp", "tcps") or re.search("[()=]", f"{url.host}{url.database}{service}"):
             raise ValueError
         place: dict[str, Any] = {"host": url.host, "port": url.port or 1521, "sid": url.database or None}
-        params = oracledb.ConnectParams(protocol=protocol, service_name=service, **place, **cls.options)  # type: ignore[arg-type]
+        params = oracledb.ConnectParams(protocol=protocol, service_name=service, **place, **cls.options)
         return cls.options | {"protocol": protocol, "dsn": params.get_connect_string()}
 
     def read_clock(self) -> Clock:
@@ -319,7 +319,7 @@ def _within_calendar() -> Iterator[None]:
 
 
 def _moment(time: datetime | None) -> str | None:
-    return time and with_whole_offset(time).isoformat(timespec="microseconds")
+    return with_whole_offset(time).isoformat(timespec="microseconds") if time else None
 
 
 def _days_to_seconds(span: timedelta) -> str:

@@ -135,7 +135,7 @@ class Server(Driver):
         """For each bind, whether the column that it meets holds moments or clock readings. None if it may be either."""
         columns, names = self.time_columns(statement), comparisons.names(statement)
         named = [column for column in columns if column.name.lower() in names] or columns
-        compared = {each.bind: each.name for each in comparisons.comparisons(statement)}
+        compared = comparisons.columns_met(statement)
         met = [
             {column.zoned for column in [each for each in named if each.name.lower() == compared.get(bind)] or named}
             for bind in range(len(statement.binds))

@@ -19,6 +19,7 @@ from console.connections.sql.causes import Cause
 from console.connections.sql.driver import Driver
 from console.connections.sql.fitting import Fitter, Unfit, sized
 from console.connections.sql.reading import Convert
+from console.flows.batches import Batch
 from console.flows.columns import on_filled
 from console.flows.database import Column, Difference, Kind
 from console.flows.errors import StepError
@@ -45,6 +46,7 @@ _KINDS: dict[str, Kind] = {
 }
 _KEEPS_TEXT = re.compile(r"(?!.*INT)(.*(CHAR|CLOB|TEXT|BLOB)|$|ANY$)")  # other columns turn a numeral into a number
 _NUMERAL = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE | re.ASCII)
+_LENIENT = re.compile(r"\bon\s+conflict\s+(ignore|replace)\b", re.IGNORECASE)
 _COLLATIONS: dict[str, Difference] = {"NOCASE": "case", "RTRIM": "padding"}
 _CAUSES = {
     "SQLITE_CONSTRAINT_UNIQUE": causes.DUPLICATE,
@@ -125,7 +127,7 @@ class SQLite(Driver):
             raise self.settings.fault("The database's file doesn't exist.", detail=f"There is no file {path}.")
         with self._explaining():
             self.raw = sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=0.25, isolation_level=None)
-            self._times = sqlite_times.Comparer(self.raw, self.fitter.clock)
+            self._times = sqlite_times.Comparer(self)
             self.raw.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
             self.most_binds = min(self.most_binds, self.raw.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER))
             # A locked file is waited for by the step, where a halt can end the wait. This only finds copies.
@@ -185,6 +187,26 @@ class SQLite(Driver):
                 return int(cursor.rowcount)
         finally:
             self.raw.set_authorizer(None)
+
+    def check_target(self, table: str, key: list[str]) -> None:
+        super().check_target(table, key)
+        found = self.run("SELECT sql FROM sqlite_master WHERE name = ? COLLATE NOCASE", [table]).fetchall()
+        self._is_lenient = any(_LENIENT.search(sql or "") for (sql,) in found)
+
+    def insertion(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
+        sql, values = super().insertion(table, rows, key)
+        return self._strict(sql) if key else sql, values
+
+    def updating(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
+        sql, values = super().updating(table, rows, key)
+        return self._strict(sql), values
+
+    def _strict(self, sql: str) -> str:
+        """A table may say to drop a record that breaks a rule, or the row that is in its way.
+
+        Others are left alone, since OR ABORT also overrules what their triggers say.
+        """
+        return sql.replace(" ", " OR ABORT ", 1) if self._is_lenient else sql
 
     def commit(self) -> None:
         if self.raw.in_transaction:

@@ -124,7 +124,15 @@ class SQLServer(Merging):
             yield cursor, [shortest_single if declared.get(number) == "real" else None for number in numbers]
 
     def change(self, statement: Statement, values: list[Any]) -> int:
-        return _finished(self.run(self.render(statement), self._timed(statement, values)))
+        if not {"exec", "execute"}.intersection(statement.words):
+            return _finished(self.run(self.render(statement), self._timed(statement, values)))
+        # A procedure takes no CAST. A datetimeoffset suits each type of parameter that holds a time.
+        times = {at: value for at, value in enumerate(values, 1) if isinstance(value, datetime)}
+        declared = "".join(f"DECLARE @tickwell{at} datetimeoffset = {_MARK}; " for at in times)
+        sql = statement.render(lambda at: f"@tickwell{at}" if at in times else _MARK)
+        moments = [time.replace(tzinfo=self.zone) for time in times.values()]
+        others = [value for at, value in enumerate(values, 1) if at not in times]
+        return _finished(self.run(declared + sql, moments + others))
 
     def insert_rows(self, table: str, rows: Batch, key: list[str]) -> None:
         listed = ", ".join(map(self.quote, rows.fields))

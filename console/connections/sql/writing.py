@@ -148,7 +148,7 @@ def _compared(fitted: Sequence[Any], column: Column) -> Sequence[Any]:
 
 def _hashable(value: Any) -> Hashable:
     value = canonical(Decimal(repr(value)) if type(value) is float else value)
-    return repr(value) if type(value) is list else value  # type: ignore[no-any-return]
+    return repr(value) if type(value) is list else value
 
 
 def _latest(rows: Batch, key: list[str]) -> Batch:

@@ -2,10 +2,13 @@
 
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from unittest.mock import Mock
 from zoneinfo import ZoneInfo
 
+import pymysql
 import pytest
 
+from console.connections.sql import mysql
 from console.flows.errors import StepError
 from console.flows.values import as_text
 from tests.connections.databases.conftest import only, opened
@@ -204,6 +207,42 @@ def test_moments_are_exact_on_both_sides_of_a_clock_change(sql):
         for first, last in [(0, 3), (0, 1), (2, 3), (0, 2)]:
             found = erp.query("select day, at from t where at between :a and :b", a=times[first], b=times[last])
             assert [row["at"].astimezone(UTC) for row in found] == times[first : last + 1]
+
+
+@only("mysql")
+@pytest.mark.parametrize("month", [1, 7])
+def test_a_statement_writes_both_kinds_of_time_in_any_season(sql, month):
+    sql("create table t (a timestamp null, b datetime, made datetime default now())")
+    at = datetime(2027, month, 1, tzinfo=UTC)
+    with opened(sql.url, time_zone="America/New_York") as erp:
+        erp.execute("insert into t (a, b) values (:at, :at)", at=at)
+        [row] = erp.query("select * from t where a = :at and b = :at", at=at)
+    assert (row["a"], row["b"]) == (at, at)
+    assert abs(row["made"] - datetime.now(UTC)) < timedelta(minutes=30)
+
+
+@only("mysql")
+def test_a_server_that_prepares_nothing_is_still_read(erp, sql, monkeypatch):
+    sql("create table t as select 1 as id, cast(1.5 as float) as v")
+    monkeypatch.setattr(mysql, "Prepared", Mock(side_effect=pymysql.OperationalError(1461, "Too many")))
+    assert erp.query("select id from t") == [{"id": 1}]
+    with pytest.raises(StepError, match="FLOAT with all its digits"):
+        erp.query("select v from t")
+
+
+@only("mysql")
+def test_mysql_does_calendar_work_in_the_zone_and_guesses_no_moment(sql):
+    sql("create table t (at timestamp null, day datetime)")
+    second = datetime(2027, 11, 7, 6, 30, tzinfo=UTC)
+    with opened(sql.url, time_zone="America/New_York") as erp:
+        erp.write([{"at": second, "day": second}])
+        # As on a server that has its zone tables, where the session would show the same clock at this moment.
+        erp.driver._name_for_zone = "-05:00"
+        [row] = erp.query("select at, hour(day) as hour from t where at >= :since and day > '2027-01-01'", since=second)
+        assert (row["at"].astimezone(UTC), row["hour"]) == (second, 1)
+        assert erp.query("select hour(t.at) as hour from t") == [{"hour": 1}]
+        with pytest.raises(StepError, match="hour that repeats"):
+            erp.query("select at, date(at) as day from t")
 
 
 @only("sqlite")

@@ -210,8 +210,10 @@ def test_oracle_binds_times_whole_and_at_the_offset_of_the_session(ora):
     assert sent.sql.endswith("id = :4")
     assert sent.values == [datetime(2027, 1, 1, 7), summer.replace(hour=7), summer.replace(hour=8), 1]
     assert sent.sizes == (None, oracledb.DB_TYPE_TIMESTAMP, oracledb.DB_TYPE_TIMESTAMP, None)
+    ora.execute("insert into t (id, at, zoned) values (nvl(:id, 1), :s, :s)", id=1, s=SUMMER)
+    assert ora.last("insert").values == [1, summer.replace(hour=8), summer.replace(hour=7)]
     with pytest.raises(StepError, match="both sides of a clock change"):
-        ora.execute("insert into t (at, zoned) values (:s, :w)", s=SUMMER, w=WINTER)
+        ora.execute("insert into t (at, zoned) select :s, :w from dual", s=SUMMER, w=WINTER)
 
 
 def test_oracle_values_are_read_as_they_are(ora):
@@ -266,6 +268,12 @@ def test_sql_server_gets_the_statement_that_was_written(ms, sql, binds, sent):
     assert ms.last("select").sql == f"select a from t where {sent}"
     ms.execute(f"update t set a = 1 where {sql}", **binds)
     assert ms.last("update").sql == f"update t set a = 1 where {sent}"
+
+
+def test_sql_server_gives_a_procedure_its_times_whole(ms):
+    ms.execute("exec put :id, :at", id=7, at=SUMMER)
+    sent = "DECLARE @tickwell2 datetimeoffset =  '2027-07-01T08:00:00.123456-04:00'; exec put  7, @tickwell2"
+    assert ms.last("DECLARE").sql == sent
 
 
 def test_sql_server_gets_each_value_whole(ms):

@@ -60,6 +60,14 @@ def test_a_row_is_updated_by_a_key_that_the_database_makes(erp, sql):
     assert erp.query("select * from t") == [record]
 
 
+@only("sqlite")
+def test_a_lenient_table_drops_neither_a_record_nor_another_row(erp, sql):
+    sql("create table t (id int primary key, a not null on conflict ignore, b unique on conflict replace)")
+    sql("insert into t values (1, 'x', 1), (2, 'y', 2)")
+    assert [each.position for each in erp.write([{"id": 1, "b": 5}, {"id": 2, "b": 5}], ["id"])] == [1]
+    assert sql("select * from t order by id") == [(1, "x", 5), (2, "y", 2)]
+
+
 def test_keys_are_equal_as_the_table_would_hold_them(erp, items):
     write = erp.driver.checking("t", ["id"])
     batch = Objects([{"id": 7}, {"ID": "007"}, {"id": "7.0", "price": "x"}, {"id": ""}, {"id": "x"}, {"price": "1.50"}])

@@ -175,7 +175,7 @@ def test_postgresql_takes_labels_of_a_type_that_the_user_may_not_name(erp, sql):
 
 @pytest.mark.parametrize("fitter", [Fitter(UTC), SQLiteFitter(UTC)], ids=["server", "sqlite"])
 @given(
-    st.sampled_from([Column("v", kind) for kind in ["integer", "decimal", "float", "date"]] + [CENTS]),
+    st.sampled_from([Column("v", kind) for kind in ["integer", "decimal", "float", "date", "datetime"]] + [CENTS]),
     st.one_of(
         st.lists(st.none() | values, min_size=1, max_size=3)
         for values in [
@@ -183,6 +183,7 @@ def test_postgresql_takes_labels_of_a_type_that_the_user_may_not_name(erp, sql):
             st.from_regex(r"(20[0-9]{2}-[01][0-2]-[0-3][01])?", fullmatch=True),
             st.integers() | st.decimals(allow_nan=False, allow_infinity=False) | st.decimals(-9, 9, places=2),
             st.dates(),
+            st.datetimes().map(lambda time: time.isoformat(" ", "seconds")),
         ]
     ),
 )
