@@ -190,7 +190,9 @@ def test_columns_with_one_name_get_their_own(saved):
 
 def test_a_note_beside_a_row_is_one_bad_record(saved):
     bad = []
-    good = read(*saved(TABLE + "3,Cy,7,,ask Dee\n4,Di,8\n"), reject=lambda record, fault: bad.append((record, fault.line)))
+    good = read(
+        *saved(TABLE + "3,Cy,7,,ask Dee\n4,Di,8\n"), reject=lambda record, fault: bad.append((record, fault.line))
+    )
     assert [each["id"] for each in good] == ["1", "2", "4"]
     assert bad == [({"id": "3", "name": "Cy", "amount": "7", "column_5": "ask Dee"}, 4)]
 

@@ -102,7 +102,9 @@ def _xlsb(file, sheets):
         records += [*(_record(176, struct.pack("<4I", *merge)) for merge in merges), _record(178), _record(130)]
         parts[f"xl/worksheets/sheet{number}.bin"] = b"".join(records)
         links.append((f"rId{number}", "worksheet", f"worksheets/sheet{number}.bin"))
-        tabs.append(_record(156, struct.pack("<II", name.startswith("_"), number) + _wide(f"rId{number}") + _wide(name)))
+        tabs.append(
+            _record(156, struct.pack("<II", name.startswith("_"), number) + _wide(f"rId{number}") + _wide(name))
+        )
     book = [_record(131), _record(143), *tabs, _record(144), _record(157, bytes(26)), _record(132)]
     parts["xl/workbook.bin"] = b"".join(book)
     parts["xl/_rels/workbook.bin.rels"] = _links(links)
@@ -149,7 +151,9 @@ def _ods(file, sheets):
                     body += "<table:table-cell/>"
                 else:
                     kind, text = _ods_cell(cell)
-                    body += f"<table:table-cell {kind}{spans.get((y, x), '')}><text:p>{text}</text:p></table:table-cell>"
+                    body += (
+                        f"<table:table-cell {kind}{spans.get((y, x), '')}><text:p>{text}</text:p></table:table-cell>"
+                    )
             body += "</table:table-row>"
         body += "</table:table>"
     oasis = "urn:oasis:names:tc:opendocument:xmlns"

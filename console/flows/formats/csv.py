@@ -41,8 +41,11 @@ def read(file: IO[bytes], options: Reading) -> Iterator[Batch]:
     if top and (hint := _HINT.fullmatch(top[0])):  # a first line that tells Excel the delimiter
         delimiter, top[0] = delimiter or hint[1], "\n"
     start = top[(options.header_row or 1) - 1 :]
-    delimiter = delimiter or max(DELIMITERS, key=lambda each: _fit(_sample(start, each, options), each, options))
-    sample = _sample(start, delimiter, options)
+    text_at_top = "".join(start)
+    possible = delimiter or [each for each in DELIMITERS if each == "," or each in text_at_top]
+    samples = {each: _sample(start, each, options) for each in possible}
+    delimiter = max(samples, key=lambda each: _fit(samples[each], each, options))
+    sample = samples[delimiter]
     reader = _reader(chain(top, lines), delimiter, options, skipinitialspace=_is_spaced(sample), strict=True)
     width = 0 if options.quotes else len(options.columns) or _width(sample, options)
     return records_of(_rows(reader, text, width), options, empty="")
@@ -118,34 +121,37 @@ def _rows(reader: Any, text: _Text, width: int) -> Iterator[Rows]:
             yield rows, range(first, first + len(rows))
             continue
         starts = _starts(rows, first)
-        for row, (line, next_line) in zip(rows, pairwise(starts), strict=True):
-            if next_line > line + 1 and width > 1 and _swallows_rows(row, reader.dialect, width):
-                cause = (
-                    f"A quotation mark joins this line to line {next_line - 1}, though each looks like a whole row. "
-                    f"{_AS_TEXT} If this is one row, set them to Enclose."
-                )
-                raise Unreadable(cause, line)
+        if width > 1:
+            _check_quotes(rows, starts, reader.dialect, width)
         yield rows, starts[:-1]
 
 
-def _swallows_rows(row: Sequence[str], dialect: Any, width: int) -> bool:
+def _check_quotes(rows: Sequence[list[str]], starts: Sequence[int], dialect: Any, width: int) -> None:
     """`"A grade` and, a line later, `pipe 12"` make one valid cell, whose lines each have a row's delimiters."""
-    delimiter, counts = dialect.delimiter, [0]
-    for cell in row:
-        counts[-1] += 1
-        if len(lines := _BREAK.split(cell)) > 1:
-            if '"' in cell:  # so it was written by a program that knows how to quote
-                return False
-            is_prose = delimiter in ",;" and not dialect.skipinitialspace
-            first, *others = (line.count(delimiter) - is_prose * line.count(f"{delimiter} ") for line in lines)
-            counts[-1] += first
-            counts += [other + 1 for other in others]
-    return counts[0] == counts[-1] == width and counts.count(width) * 2 > len(counts)
+    delimiter = dialect.delimiter
+    is_prose = delimiter in ",;" and not dialect.skipinitialspace  # in which a space follows it
+    bare = re.compile(re.escape(delimiter) + "(?! )" * is_prose)
+    if not bare.search("\0".join(chain.from_iterable(rows))):
+        return
+    for row, (line, next_line) in zip(rows, pairwise(starts), strict=True):
+        if next_line == line + 1:
+            continue
+        counts = [0]
+        for first, *others in map(_BREAK.split, row):
+            counts[-1] += 1 + (len(bare.findall(first)) if others else 0)
+            counts += [1 + len(bare.findall(other)) for other in others]
+        # A mark within the cell was doubled, and so written by a program that knows how to quote.
+        is_deliberate = any('"' in cell and _BREAK.search(cell) for cell in row)
+        if counts[0] == counts[-1] == width and counts.count(width) * 2 > len(counts) and not is_deliberate:
+            cause = f"A quotation mark joins this line to line {next_line - 1}, though each looks like a whole row."
+            raise Unreadable(f"{cause} {_AS_TEXT} If this is one row, set them to Enclose.", line)
 
 
 def _starts(rows: Sequence[Sequence[str]], first: int) -> list[int]:
     """The line on which each row starts, and then the one after."""
-    return list(accumulate((1 + len(_BREAK.findall(",".join(row))) for row in rows), initial=first))
+    texts = map(",".join, rows)
+    heights = (1 + (len(_BREAK.findall(text)) if "\r" in text else text.count("\n")) for text in texts)
+    return list(accumulate(heights, initial=first))
 
 
 def _cause(error: csv.Error) -> str:

@@ -4,9 +4,10 @@ One sign alone is seldom enough: a record may lack a value, and a company may be
 """
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from console.flows.formats.header import looks_like_names
@@ -57,11 +58,12 @@ def is_rule(row: Row, used: Sequence[int]) -> bool:
 
 def is_labelled(row: Row) -> bool:
     """Whether it begins as totals and notes do."""
-    return any(_NOTE.match(text) or _MENTIONS_TOTAL.match(text) or _CLOSES.fullmatch(text) for text in _labels(row)[:1])
+    text = next(_labels(row), "")
+    return bool(_NOTE.match(text) or _MENTIONS_TOTAL.match(text) or _CLOSES.fullmatch(text))
 
 
-def _labels(row: Row) -> list[str]:
-    return [text[:_LONGEST_LABEL] for cell in row if type(cell) is str and (text := cell.strip())]
+def _labels(row: Row) -> Iterator[str]:
+    return (text[:_LONGEST_LABEL] for cell in row if type(cell) is str and (text := cell.strip()))
 
 
 class Sample:
@@ -79,7 +81,10 @@ class Sample:
         """No row may vouch for itself."""
         if id(row) not in self._ids:
             return self
-        return Sample([other for other in self._rows if other is not row], self._columns, is_text=self._is_text)
+        others = Sample([other for other in self._rows if other is not row], self._columns, is_text=self._is_text)
+        if len(self.usual) == len(self._columns) and len(self._rows) > 1:
+            others.usual = self.usual
+        return others
 
     @cached_property
     def usual(self) -> list[int]:
@@ -97,7 +102,7 @@ class Sample:
 
     @cached_property
     def _most_words(self) -> int:
-        return max((len(label.split()) for row in self._rows for label in _labels(row)[:1]), default=_LONGEST_LABEL)
+        return max((len(next(_labels(row), "").split()) for row in self._rows), default=_LONGEST_LABEL)
 
     def looks(self, column: int) -> Collection[Look]:
         if column not in self._looks:
@@ -158,7 +163,8 @@ class Sample:
             return is_out or is_unlike
         if len(self._columns) == 1:
             return is_out and is_unlike
-        return is_out and first == self._columns[0] and self._is_word_among_figures(row, first)
+        is_brief = len(used) <= max(2, len(self._columns) // 2)
+        return is_out and is_brief and first == self._columns[0] and self._is_word_among_figures(row, first)
 
     def begins_another_table(self, row: Row, used: Sequence[int], place: Place) -> bool:
         is_heading = place.apart and len(used) > 1 and has_figures(place.below) and not is_labelled(row)
@@ -191,7 +197,7 @@ def _adds_up(row: Row, columns: Sequence[int], above: Iterable[Row], *, least: i
     stated = {column: amount for column in columns if (amount := rough_amount(text_at(row, column)))}
     sums, count = dict.fromkeys(stated, Decimal()), 0
     for other in filter(filled, above):
-        if any(map(_MENTIONS_TOTAL.match, _labels(other)[:3])):
+        if any(map(_MENTIONS_TOTAL.match, islice(_labels(other), 3))):
             return False
         count += 1
         for column in sums:

@@ -2,9 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import chain, compress, count, islice, pairwise, takewhile, zip_longest
-from operator import not_
 from statistics import mode
 
 from console.flows.batches import Batch, Column, Origins, Table, free_name
@@ -13,7 +11,8 @@ from console.flows.formats.header import Header, Line, find_header, looks_like_n
 from console.flows.formats.looks import Row, filled, text_at
 from console.flows.formats.marks import Marked
 from console.flows.formats.merges import settle
-from console.flows.formats.strays import TOTAL_WORDS, Place, Sample, is_labelled, is_rule, stated_count
+from console.flows.formats.screening import Screen
+from console.flows.formats.strays import Place, Sample, is_labelled, is_rule, stated_count
 from console.wording import counted
 
 LOOK_AHEAD = 30
@@ -79,7 +78,7 @@ def _joined(first: Rows, second: Rows) -> Rows:
 
 
 class _Body:
-    """The rows below the header. Whole columns are screened, so that few rows need a look of their own."""
+    """The rows below the header."""
 
     def __init__(
         self, header: Header, rows: Sequence[Row], lines: Sequence[int], options: Reading, empty: str | None
@@ -88,12 +87,13 @@ class _Body:
         self._names, self._columns = header.names, list(header.names)
         self._span = self._columns[-1] + 1
         self._heading = [text_at(header.cells, column).casefold() for column in self._columns]
-        top = self._settled(rows[: 2 * LOOK_AHEAD], lines)
+        top = self._settled(rows[:LOOK_AHEAD], lines)
         widths = [len(filled(row)) for row in top]
         self._is_double_spaced = sum(map(bool, widths)) > 1 and not any(map(all, pairwise(widths)))
         records = self._first_records(top, widths)
         self._sample = Sample(records, self._columns, is_text=empty is not None)
         self._width = max(self._span, mode(map(len, records))) if records and empty is not None else self._span
+        self._screen = Screen(header, self._sample.usual, empty=empty, for_totals=options.total_row != "keep")
         self._above: Sequence[Row] = []
         self._apart = False
         self._count = 0  # records, good or bad, since the last line that counted them
@@ -107,7 +107,7 @@ class _Body:
         """Those of the first unbroken run of rows that are not plainly something else."""
         records: list[Row] = []
         for row, width in zip(top, widths, strict=True):
-            if len(records) == LOOK_AHEAD or (not width and len(records) > 1 and not self._is_double_spaced):
+            if not width and len(records) > 1 and not self._is_double_spaced:
                 break
             if width >= min(2, len(self._names)) and not (is_labelled(row) or self._is_heading(row, filled(row))):
                 records.append(row)
@@ -135,25 +135,28 @@ class _Body:
         )
         columns += [[self._empty] * len(rows)] * (self._width - len(columns))
         tail = self._tail(rows) if ends else len(rows)
-        doubtful = self._screened(rows, columns) | set(range(tail, len(rows)))
-        kept, dropped, after_gap = [True] * len(rows), 0, 0 if self._apart else -1
+        doubtful = self._screen.doubtful(rows, columns).union(range(tail, len(rows)), range(len(rows))[:1])
+        blank: list[int] = []
+        strays: list[int] = []
+        after_gap = 0 if self._apart else -1
         waiting = sorted(doubtful, reverse=True)
         while waiting:
-            at = waiting.pop()
-            row = rows[at]
+            row = rows[at := waiting.pop()]
             if used := filled(row):
                 above = chain(map(rows.__getitem__, range(at - 1, -1, -1)), reversed(self._above))
                 place = Place(above, rows[at + 1] if at + 1 < len(rows) else (), at == after_gap, at >= tail)
-                if self._is_record(row, used, lines[at], place, at - dropped):
+                if self._is_record(row, used, lines[at], place, at - len(blank) - len(strays)):
                     continue
-            kept[at], dropped = False, dropped + 1
-            if not self._is_double_spaced and (not used or at == after_gap):
+            (strays if used else blank).append(at)
+            if at == after_gap if used else not self._is_double_spaced:
                 after_gap = at + 1
-            if (used or not self._is_double_spaced) and at + 1 < len(rows) and at + 1 not in doubtful:
+            if (used or after_gap > at) and at + 1 < len(rows) and at + 1 not in doubtful:
                 waiting.append(at + 1)
-        self._above, self._apart, self._count = rows, after_gap == len(rows), self._count + len(rows) - dropped
+        self._screen.learn(blank, strays)
+        dropped = {*blank, *strays}
+        self._above, self._apart, self._count = rows, after_gap == len(rows), self._count + len(rows) - len(dropped)
         table = Table({name: columns[column] for column, name in self._names.items()}, Origins(lines=lines))
-        return table.where(kept) if dropped else table
+        return table.where([at not in dropped for at in range(len(rows))]) if dropped else table
 
     def _tail(self, rows: Sequence[Row]) -> int:
         """Where the rows begin that may be a footer. The last always may."""
@@ -163,33 +166,6 @@ class _Body:
             reversed(rows[max(0, end - LOOK_AHEAD) : end]),
         )
         return max(0, end - max(1, len(list(doubtful))))
-
-    def _screened(self, rows: Sequence[Row], columns: Sequence[Column]) -> set[int]:
-        """The positions of the rows that may not be plain records."""
-        found = {0} if rows else set()
-        widths = list(map(len, rows))
-        if widths.count(self._width) < len(rows):
-            found.update(at for at, width in enumerate(widths) if width > self._width)
-            if self._empty is not None:
-                short = [at for at, width in enumerate(widths) if width < self._span]
-                found.update(short if len(short) <= LOOK_AHEAD else ())  # or else it is how the file is written
-        if self._empty is None:
-            found.update(at for at, row in enumerate(rows) if isinstance(row, Marked))
-        for column, cells in enumerate(columns):
-            if column not in self._names and cells.count(self._empty) < len(rows):
-                found.update(at for at, cell in enumerate(cells) if cell != self._empty)
-        # A note leaves a cell empty that records fill, or all but one.
-        first, *others = self._sample.usual or self._columns[:1]
-        gaps = _gaps(columns[first]) | (_gaps(columns[others[-1]]) if others else set())
-        if len(self._names) > 1 and (not others or len(gaps) > LOOK_AHEAD):
-            gaps = {
-                at for at, row in enumerate(rows) if len(row) - row.count(self._empty) < 2 or not text_at(row, first)
-            }
-        found |= gaps
-        for column, name in zip(self._columns[:2], self._heading, strict=False):
-            words = [name] if self._options.total_row == "keep" else [name, *TOTAL_WORDS]
-            found |= _holding(columns[column], words)
-        return found
 
     def _is_record(self, row: Row, used: Sequence[int], line: int, place: Place, kept_above: int) -> bool:
         """If it is not, it is passed over or rejected here."""
@@ -210,7 +186,11 @@ class _Body:
         if options.total_row != "keep" and sample.is_total(row, used, place):
             return self._pass("of totals", line) if options.total_row else self._reject(row, line, _TOTAL)
         is_broken = options.notes != "keep" and sample.is_broken(row, place)
-        if options.notes != "keep" and sample.is_note(row, used, place) and (len(row) == 1 or is_labelled(row) or not is_broken):
+        if (
+            options.notes != "keep"
+            and sample.is_note(row, used, place)
+            and (len(row) == 1 or is_labelled(row) or not is_broken)
+        ):
             return self._pass("of notes", line) if options.notes else self._reject(row, line, _NOTE)
         if is_broken:
             cause = (
@@ -258,22 +238,3 @@ class _Body:
         for what, line in self._first_passed.items():
             more = self._passed[what] - 1
             self._options.tell(f"Rows {what} were passed over: line {line}{f' and {more:,} more' if more else ''}.")
-
-
-def _gaps(cells: Column) -> set[int]:
-    """The positions of the empty cells."""
-    with suppress(TypeError):  # not all are text
-        return set() if all(map(str.strip, cells)) else set(compress(count(), map(not_, map(str.strip, cells))))
-    return set(range(len(cells))).difference(filled(cells))
-
-
-def _holding(cells: Column, words: Sequence[str]) -> set[int]:
-    """The positions of the cells that hold the first of the words alone, or one of the others anywhere."""
-    try:
-        text = "\0".join(cells)
-    except TypeError:
-        text = "\0".join([cell if type(cell) is str else "" for cell in cells])
-    text, found = f"\0{text}\0".casefold().replace("\ufeff", ""), set()
-    for word in filter(text.__contains__, [f"\0{words[0]}\0", *words[1:]]):
-        found.update(at for at, cell in enumerate(text[1:-1].split("\0")) if word in f"\0{cell}\0")
-    return found

@@ -4,7 +4,6 @@ import codecs
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import IO, Any
 from xml.parsers import expat
@@ -43,12 +42,13 @@ def read(file: IO[bytes], options: Reading) -> Iterator[Batch]:
         yield parser.feed(b"")
 
 
-@dataclass(slots=True)
 class _Element:
-    name: str
-    fields: Record
-    texts: list[str] = field(default_factory=list)
-    nil: bool = False
+    __slots__ = ("fields", "name", "nil", "texts")
+
+    def __init__(self, name: str) -> None:
+        self.name, self.nil = name, False
+        self.fields: Record = {}
+        self.texts: list[str] = []
 
 
 @lru_cache(maxsize=4096)
@@ -62,7 +62,6 @@ class _Parser:
     def __init__(self, options: Reading) -> None:
         self._wanted = options.records.rpartition(":")[2]
         self._lists = options.lists
-        self._is_list = lru_cache(maxsize=4096)(self._is_named_as_list)
         self._expat = expat.ParserCreate(None, " ")
         self._expat.buffer_text = True
         self._expat.StartElementHandler = self._start
@@ -106,8 +105,8 @@ class _Parser:
         name = _field_name(name)
         if not self._open and not self._begins_record(name):
             return
-        self._open.append(element := _Element(name, {}))
-        for key, value in attributes.items():
+        self._open.append(element := _Element(name))
+        for key, value in attributes.items() if attributes else ():
             if not key.startswith(_SCHEMA):
                 self._add(element, _field_name(key), value)
             elif key == f"{_SCHEMA}nil":
@@ -141,6 +140,8 @@ class _Parser:
             if value.strip():
                 self._add(element, "value", value)
             value = element.fields
+            if len(self._open) > 1 and is_plural(element.name, item := next(reversed(value))):
+                self._learn(item)
         elif element.nil:
             value = None
         self._open.pop()
@@ -152,8 +153,8 @@ class _Parser:
             self._add(outer, element.name, value)
         else:
             outer.fields[element.name] = value
-            if self._is_list(outer.name if len(self._open) > 1 else "", element.name):
-                self._learn(element.name)
+            if self._lists.expected and element.name.casefold() in self._lists.expected:
+                self._lists.meet(self._path(element.name), value)
 
     def _add(self, element: _Element, name: str, value: Any) -> None:
         """To the innermost open element."""
@@ -167,10 +168,10 @@ class _Parser:
             self._learn(name)
 
     def _learn(self, name: str) -> None:
-        self._lists.learn([*(element.name for element in self._open[1:]), name])
+        self._lists.learn(self._path(name))
 
-    def _is_named_as_list(self, outer: str, name: str) -> bool:
-        return name.casefold() in self._lists.named or is_plural(outer, name)
+    def _path(self, name: str) -> list[str]:
+        return [element.name for element in self._open[1:]] + [name]
 
     def _refuse_entity(self, *_: Any) -> None:
         raise self._fault("This XML uses entities of its own, which are not read because they can be used for attacks.")

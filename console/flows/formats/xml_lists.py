@@ -1,10 +1,13 @@
 """XML does not say which elements are lists. One that repeats anywhere is made a list everywhere."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from console.flows.batches import Batch, Objects
+from console.flows.errors import StepError
 from console.flows.records import Records
 from console.flows.values import Record
 
@@ -21,19 +24,33 @@ class _Node:
 class Lists:
     """The elements that are lists, as far as is known. One is shared by all the files or pages that a step reads."""
 
-    def __init__(self, named: Iterable[str] = ()) -> None:
-        """`named` are lists wherever they stand, even if they never repeat."""
-        self.named = frozenset(name.rpartition(".")[2].rpartition(":")[2].casefold() for name in named)
+    def __init__(self, named: Iterable[str] = (), indexed: Iterable[str] = ()) -> None:
+        """Elements may be lists though they never repeat: those that the step names, and those that the flow takes an
+        item of, as in row.tag[0].
+        """
+        self._named = {re.split("[.:/]", name)[-1].casefold() for name in named}
+        self.expected = self._named.union(map(str.casefold, indexed))
+        self._doubtful: set[tuple[str, ...]] = set()
+        self._paths: set[tuple[str, ...]] = set()
         self._root = _Node()
         self._applied = self._applied_too_soon = False
 
     def learn(self, path: Sequence[str]) -> None:
         """The path leads from a record to the element."""
+        if tuple(path) in self._paths:
+            return
+        self._paths.add(tuple(path))
         node = self._root
         for name in path:
-            node = node.inner.get(name) or node.inner.setdefault(name, _Node())
-        if not node.is_list:
-            node.is_list, self._applied_too_soon = True, self._applied
+            node = node.inner.setdefault(name, _Node())
+        node.is_list, self._applied_too_soon = True, self._applied
+
+    def meet(self, path: Sequence[str], value: Any) -> None:
+        """Hears of an expected element. An item of a text may also be one of its characters."""
+        if path[-1].casefold() in self._named or type(value) is dict:
+            self.learn(path)
+        else:
+            self._doubtful.add(tuple(path))
 
     def apply(self, records: Sequence[Record]) -> None:
         """Changes the records in place."""
@@ -43,6 +60,11 @@ class Lists:
 
     def settled(self, records: Records, context: "Context") -> Records:
         """A step's records, gone over again if an element first repeated after some of them had been given."""
+        if doubtful := sorted(self._doubtful - self._paths):
+            raise StepError(
+                f"A later step takes an item of “{doubtful[0][-1]}”, which never repeats here. If it is a list, name it "
+                "under Lists, in More options. For the first characters of a text, use the filter left."
+            )
         if not self._applied_too_soon:
             return records
         return context.collect(map(self._again, records.batches()), records.fields)
@@ -53,6 +75,7 @@ class Lists:
         return batch
 
 
+@lru_cache(maxsize=4096)
 def is_plural(outer: str, inner: str) -> bool:
     """Whether one name is that of a list of the other, as `lines` and `LineList` are of `line`."""
     outer, inner = outer.casefold(), inner.casefold()

@@ -29,8 +29,7 @@ class Cells:
 
     def of_row(self, row: Element, line: int, *, strict: bool) -> list[Any]:
         """The values by column, up to the last that has one."""
-        namespace = row.tag.removesuffix("row")
-        stored, inline, formula = f"{namespace}v", f"{namespace}is", f"{namespace}f"
+        stored, inline, formula = _tags(row.tag)
         values: list[Any] = []
         errors: list[int] = []
         column = 0
@@ -70,6 +69,12 @@ class Cells:
         return with_errors(values, errors) if errors else values
 
 
+@lru_cache(maxsize=8)
+def _tags(row: str) -> list[str]:
+    """Those of a cell's value, text and formula, in the row's namespace."""
+    return [row.removesuffix("row") + name for name in ("v", "is", "f")]
+
+
 def text_of(item: Element) -> str:
     """A text may be in runs with fonts of their own, and be followed by how it is pronounced."""
     if len(item) == 1 and item[0].tag.endswith("}t"):
@@ -97,8 +102,6 @@ def _number(text: str) -> int | Decimal:
 
 def _time(epoch: datetime, is_span: bool, shows_clock: bool, text: str) -> Any:
     days = float(text)
-    if days < 0 and not is_span and shows_clock and days > -1:
-        return clock_text(timedelta(days))
     try:
         return _as_shown(from_excel(days, epoch, is_span), shows_clock)
     except (OverflowError, ValueError):
