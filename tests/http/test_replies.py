@@ -93,3 +93,20 @@ SOAP = '<?xml version="1.0" encoding="ISO-8859-1"?><s:E xmlns:s="urn:s"><s:Body>
 def test_a_reply_is_read_by_its_label_or_by_the_steps_format(server, bench, body, media_type, fields):
     server.on("*", typed(body, media_type))
     assert bench.records(**fields) == [{"a": "é"}]
+
+
+def test_an_element_that_repeats_on_a_later_page_is_a_list_on_all(server, bench):
+    pages = ["<r><next>?2</next><i><tag>a</tag></i></r>", "<r><i><tag>b</tag><tag>c</tag></i></r>"]
+    server.on("*", *(typed(page, "text/xml") for page in pages))
+    records = bench.records(records="i", paging={"kind": "next_url", "field": "next"})
+    assert records == [{"tag": ["a"]}, {"tag": ["b", "c"]}]
+    assert bench.records(records="i", reading={"lists": "tag"}) == records[1:]
+
+
+def test_a_doubt_about_csv_is_settled_as_for_a_file(server, bench):
+    server.on("*", typed("1,10.50\n2,20.50\n", "text/csv"))
+    assert bench.failure()
+    assert bench.records(reading={"columns": ["id", "pay"]}) == [
+        {"id": "1", "pay": "10.50"},
+        {"id": "2", "pay": "20.50"},
+    ]

@@ -11,6 +11,7 @@ from console.flows.batches import BATCH_SIZE, Batch, Column, Objects, Origins, R
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
 from console.flows.fields import FieldName, FormField, Kind, OnError, SourceId, ask
+from console.flows.formats.base import Reading
 from console.flows.matching import SETTING, IfMissing, settle_misses
 from console.flows.records import Records
 from console.flows.step import Group, Step
@@ -20,6 +21,7 @@ from console.flows.web import READING, Call, Doubtful, Web, header_name, path_fa
 from console.flows.web.children import Children
 from console.flows.web.listing import Listing, check_is_whole
 from console.flows.web.paging import Paging
+from console.flows.web.reading import ReplyReading
 from console.flows.web.replies import Page, ReplyFormat, page_of
 from console.flows.web.vendors import PRESETS
 from console.validation import Code
@@ -91,6 +93,9 @@ class Http(Step):
     format: ReplyFormat | None = ask(
         Kind.CHOICE, "Format", "Of the reply, if the service labels it wrongly.", default=None, advanced=True
     )
+    reading: ReplyReading | None = ask(
+        Kind.GROUP, "Settings for CSV or XML", "Needed only if the step asks for one.", default=None, advanced=True
+    )
     allow_cut_lists: bool = ask(
         Kind.BOOLEAN,
         "Allow inner lists that are cut short",
@@ -143,12 +148,14 @@ class Http(Step):
             yield Problem("if_missing", "This applies only when the record's fields are kept.")
 
     def run(self, context: Context) -> Records:
+        options = self.reading.options() if self.reading else Reading()
+        context.state["options"] = replace(options, records=self.records.strip(), tell=context.say)
         records = context.collect(
             _batches(self._for_each(context)) if self.source else batched(self._exchange(context, self._call(context)))
         )
         if self.writes and not self.source:
             context.wrote(records.count, "Sent a request to a web service")
-        return records
+        return options.lists.settled(records, context)
 
     def _for_each(self, context: Context) -> Iterator[tuple[Record, Receipts]]:
         """A fault that may be the server's is blamed on the record only while other records get through."""
@@ -228,7 +235,7 @@ class Http(Step):
 
     def _fetch(self, context: Context, batch_size: int, call: Call) -> Page:
         web: Web = context.connect(self.connection)
-        page = page_of(web.call(call, context.control), call, self.records.strip(), self.format, context.say)
+        page = page_of(web.call(call, context.control), call, self.format, context.state["options"])
         if not self.succeeded_if:
             refusals.check_usual_signs(page, call, batch_size)
         elif not (self.succeeded_if.is_fixed and self.succeeded_if.value(context)):

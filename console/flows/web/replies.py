@@ -1,7 +1,6 @@
 """Finds the records, and other things, in a reply."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from io import BytesIO
 from typing import Any, Literal, NamedTuple
@@ -94,7 +93,8 @@ def require(data: Any, path: str) -> Any:
     return value
 
 
-def page_of(reply: Reply, call: Call, path: str, format: ReplyFormat | None, tell: Callable[[str], None]) -> Page:
+def page_of(reply: Reply, call: Call, format: ReplyFormat | None, options: Reading) -> Page:
+    path = options.records
     if reply.data is not NOT_JSON and format in (None, "json"):
         return _json_page(reply, path)
     is_text = [{"status": reply.status, "text": reply.text}]
@@ -105,7 +105,7 @@ def page_of(reply: Reply, call: Call, path: str, format: ReplyFormat | None, tel
         return Page(reply, NOT_JSON, nothing, nothing)
     named = format or next((name for name, types in _MEDIA_TYPES.items() if types.fullmatch(reply.media_type)), None)
     if named and named != "json":
-        return _file_page(reply, named, Reading(records=path, tell=tell))
+        return _file_page(reply, named, options)
     if reply.media_type == "text/plain" and not (path or format or reply.text.lstrip().startswith(("{", "["))):
         return Page(reply, NOT_JSON, is_text, is_text, is_list=False)
     cause = "The reply is not valid JSON. If it is CSV, XML or JSON Lines, choose that under “Format” (format)."

@@ -9,7 +9,7 @@ QUERY = (
     " WHERE CreatedDate >= {{ run.previous_success_time - minutes(5) }} AND CreatedDate < {{ run.event_time }}"
     " ORDER BY CreatedDate, Id"
 )
-MOST_NAMED = 10_000  # about as many as fit into the posts that Slack is sent for one message
+MOST_NAMED = 10_000  # even with the longest names, these fit into the posts that one message may take
 HEADING = "New accounts in Salesforce: {{ new.count }}"
 NAMES = '{{ named.records | join("\\n", attribute="Name") }}'
 
