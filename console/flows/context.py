@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from copy import copy
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from console.flows.batches import Batch
@@ -82,6 +83,19 @@ class Context:
     def readers(self, id: str) -> list[Step]:
         """The steps that take that step's records."""
         return [step for step in self.steps if id in self._run.program.sources.get(step.id, ())]
+
+    @property
+    def indexed_fields(self) -> set[str]:
+        """The fields of this step's records that later steps take an item of, as in row.tag[0]."""
+        program, carrying, found = self._run.program, {self._step.id}, set[str]()
+        for step in self.steps:
+            takes = not carrying.isdisjoint(program.sources.get(step.id, ()))
+            for name, *path in (used for template in program.templates.get(step.id, ()) for used in template.uses):
+                if name in carrying or (takes and name == "row"):
+                    found.update(field for field, key in pairwise(path) if key.lstrip("-").isdecimal())
+            if takes and step.type not in ("map", "summarize", "http"):  # whose records have fields of their own
+                carrying.add(step.id)
+        return found
 
     @property
     def any_step_sets_aside(self) -> bool:

@@ -1,6 +1,6 @@
 """A flow that has been checked and compiled, ready to run any number of times, on any number of threads."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from console.errors import Invalid, Problem
@@ -11,6 +11,7 @@ from console.flows.host import Host, Outcome
 from console.flows.interpreter import Interpreter
 from console.flows.parameters import Parameter
 from console.flows.step import Step
+from console.flows.templates import Template
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,7 @@ class Program:
     from_records: frozenset[str]  # the parameters that are set from records
     handovers: Mapping[str, Handover]  # by step id
     sources: Mapping[str, list[str]]  # by step id
+    templates: Mapping[str, Sequence[Template]]  # by step id
     outline: tuple[tuple[Step, int], ...]  # every step in order, with how deep it is nested
     problems: tuple[Problem, ...]  # what today's checks find in a version that an earlier release let through
 
@@ -56,6 +58,7 @@ def compile_stored(flow: Flow) -> Program:
         from_records=taken_from_records(steps, survey.templates),
         handovers=handovers(steps, survey.templates, survey.sources),
         sources=survey.sources,
+        templates=survey.templates,
         outline=outline,
         problems=tuple(survey.problems),
     )

@@ -1,4 +1,4 @@
-"""Picks out the rows that may not be plain records. It works on whole columns, so that most rows cost next to nothing."""
+"""Picks out the rows that may not be plain records. It works on whole columns, to be quick."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
@@ -21,12 +21,7 @@ class Screen:
         self._names, self._empty = header.names, empty
         self._span = max(header.names) + 1
         self._first, self._last = (usual[0], usual[-1]) if usual else (min(header.names),) * 2
-        name = text_at(header.cells, min(header.names))
-        self._spellings = {  # of the header's first cell, where a file was appended to another
-            spelling.format(each)
-            for each in (name, name.lower(), name.upper())
-            for spelling in ("{}", "\ufeff{}", '\ufeff"{}"')
-        }
+        self._heading = {column: text_at(header.cells, column).lower() for column in list(header.names)[:2]}
         self._signs: dict[str, Callable[[Sequence[Row], Sequence[Column]], Collection[int]]] = {}
         if empty is not None:
             self._signs["short"] = self._short
@@ -35,20 +30,24 @@ class Screen:
         if len(self._names) > 1:
             self._signs |= {"lacking": self._lacking} if self._first != self._last else {"alone": self._alone}
         self._shown: dict[str, Collection[int]] = {}
+        self._widths: set[int] = set()
+        self._labels: dict[int, str] = {}  # the first columns, each as one text
         self._innocent: Counter[str] = Counter()
         self._telling: set[str] = set()
 
     def doubtful(self, rows: Sequence[Row], columns: Sequence[Column]) -> set[int]:
+        self._widths = set(map(len, rows))
+        self._labels = {column: _joined(columns[column]).lower() for column in self._heading}
         self._shown = {sign: find(rows, columns) for sign, find in self._signs.items()}
-        found = set().union(*self._shown.values(), self._headings(columns[min(self._names)]))
-        if max(map(len, rows), default=0) > len(columns):
+        found = set[int]().union(*self._shown.values())
+        if max(self._widths, default=0) > len(columns):
             found.update(at for at, row in enumerate(rows) if len(row) > len(columns))
         if self._empty is None and Marked in map(type, rows):
             found.update(at for at, row in enumerate(rows) if isinstance(row, Marked))
         for column, cells in enumerate(columns):
             if column not in self._names and cells.count(self._empty) < len(rows):
                 found.update(at for at, cell in enumerate(cells) if cell != self._empty)
-        return found.union(at for at in _gaps(columns[self._first]) if not filled(rows[at]))
+        return found.union(self._headings(rows), (at for at in _gaps(columns[self._first]) if not filled(rows[at])))
 
     def learn(self, blank: Collection[int], strays: Collection[int]) -> None:
         """Hears which of the doubtful rows were no records."""
@@ -61,7 +60,7 @@ class Screen:
                 self._signs |= {"alone": self._alone} if sign == "lacking" else {}
 
     def _short(self, rows: Sequence[Row], columns: Sequence[Column]) -> Collection[int]:
-        if min(map(len, rows), default=0) >= self._span:
+        if min(self._widths, default=0) >= self._span:
             return ()
         return [at for at, row in enumerate(rows) if len(row) < self._span]
 
@@ -73,19 +72,20 @@ class Screen:
         return [at for at, row in enumerate(rows) if len(row) - row.count(self._empty) < 2]
 
     def _mentioning_totals(self, rows: Sequence[Row], columns: Sequence[Column]) -> Collection[int]:
-        found: set[int] = set()
-        for column in list(self._names)[:2]:
-            text = _joined(columns[column]).lower()
-            for word in filter(text.__contains__, TOTAL_WORDS):
-                found.update(at for at, cell in enumerate(text.split("\0")[: len(rows)]) if word in cell)
-        return found
+        return {
+            at
+            for text in self._labels.values()
+            for word in filter(text.__contains__, TOTAL_WORDS)
+            for at, cell in enumerate(text.split("\0")[: len(rows)])
+            if word in cell
+        }
 
-    def _headings(self, cells: Column) -> Collection[int]:
-        return (
-            ()
-            if self._spellings.isdisjoint(cells)
-            else [at for at, cell in enumerate(cells) if cell in self._spellings]
-        )
+    def _headings(self, rows: Sequence[Row]) -> Collection[int]:
+        """Where the header may stand again, since a file was appended to another."""
+        column, name = max(self._heading.items())
+        if not name or f"\0{name}\0" not in (text := f"\0{self._labels[column]}\0"):
+            return ()
+        return [at for at, cell in enumerate(text[1:].split("\0")[: len(rows)]) if cell == name]
 
 
 def _gaps(cells: Column) -> Collection[int]:

@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, compress, count, islice, pairwise, takewhile, zip_longest
-from statistics import mode
 
-from console.flows.batches import Batch, Column, Origins, Table, free_name
+from console.flows.batches import BATCH_SIZE, Batch, Column, Origins, Table, free_name
 from console.flows.formats.base import Reading, Unreadable
 from console.flows.formats.header import Header, Line, find_header, looks_like_names, quotation
 from console.flows.formats.looks import Row, filled, text_at
@@ -36,13 +35,17 @@ def records_of(batches: Iterable[Rows], options: Reading, *, empty: str | None) 
     start = positions[header.height - 1] + 1 if header.height else 0
     rows, lines = rows[start:], lines[start:]
     body = _Body(header, rows, lines, options, empty)
-    for more in batches:
-        # The last rows wait for the next batch, which shows whether they end the table.
-        end = _end(rows)
-        cut = max(0, end - LOOK_AHEAD)
-        if cut:
-            yield body.records(rows[:cut], lines[:cut], ends=False)
-        rows, lines = _joined((rows[cut : end + 1], lines[cut : end + 1]), more)
+    while True:
+        if len(rows) > BATCH_SIZE - LOOK_AHEAD:
+            # The last rows wait for the next batch, which shows whether they end the table.
+            end = _end(rows)
+            if cut := max(0, end - LOOK_AHEAD):
+                yield body.records(rows[:cut], lines[:cut], ends=False)
+            rows, lines = rows[cut : end + 1], lines[cut : end + 1]
+        if (more := next(batches, None)) is None:
+            break
+        rows, lines = _joined((rows, lines), more)
+        del more
     yield body.records(rows, lines, ends=True)
     body.report()
 
@@ -66,6 +69,10 @@ def _top(batches: Iterator[Rows], first_line: int) -> tuple[Sequence[Row], Seque
 def _end(rows: Sequence[Row]) -> int:
     """The position after the last row that holds anything."""
     return next((at + 1 for at in reversed(range(len(rows))) if filled(rows[at])), 0)
+
+
+def _upwards(columns: Sequence[Column]) -> Iterator[Row]:
+    yield from zip(*map(reversed, columns), strict=True)
 
 
 def _joined(first: Rows, second: Rows) -> Rows:
@@ -92,9 +99,10 @@ class _Body:
         self._is_double_spaced = sum(map(bool, widths)) > 1 and not any(map(all, pairwise(widths)))
         records = self._first_records(top, widths)
         self._sample = Sample(records, self._columns, is_text=empty is not None)
-        self._width = max(self._span, mode(map(len, records))) if records and empty is not None else self._span
+        lengths = list(map(len, records)) if empty is not None else []
+        self._width = max(self._span, max(set(lengths), key=lengths.count, default=0))  # with any trailing delimiters
         self._screen = Screen(header, self._sample.usual, empty=empty, for_totals=options.total_row != "keep")
-        self._above: Sequence[Row] = []
+        self._above: Sequence[Column] = []  # the batch before
         self._apart = False
         self._count = 0  # records, good or bad, since the last line that counted them
         self._passed: Counter[str] = Counter()
@@ -143,7 +151,7 @@ class _Body:
         while waiting:
             row = rows[at := waiting.pop()]
             if used := filled(row):
-                above = chain(map(rows.__getitem__, range(at - 1, -1, -1)), reversed(self._above))
+                above = chain(map(rows.__getitem__, range(at - 1, -1, -1)), _upwards(self._above))
                 place = Place(above, rows[at + 1] if at + 1 < len(rows) else (), at == after_gap, at >= tail)
                 if self._is_record(row, used, lines[at], place, at - len(blank) - len(strays)):
                     continue
@@ -154,7 +162,7 @@ class _Body:
                 waiting.append(at + 1)
         self._screen.learn(blank, strays)
         dropped = {*blank, *strays}
-        self._above, self._apart, self._count = rows, after_gap == len(rows), self._count + len(rows) - len(dropped)
+        self._above, self._apart, self._count = columns, after_gap == len(rows), self._count + len(rows) - len(dropped)
         table = Table({name: columns[column] for column, name in self._names.items()}, Origins(lines=lines))
         return table.where([at not in dropped for at in range(len(rows))]) if dropped else table
 

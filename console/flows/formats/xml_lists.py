@@ -35,6 +35,10 @@ class Lists:
         self._root = _Node()
         self._applied = self._applied_too_soon = False
 
+    @classmethod
+    def of_step(cls, context: "Context", named: Iterable[str] = ()) -> "Lists":
+        return cls(named, context.indexed_fields)
+
     def learn(self, path: Sequence[str]) -> None:
         """The path leads from a record to the element."""
         if tuple(path) in self._paths:
@@ -62,8 +66,8 @@ class Lists:
         """A step's records, gone over again if an element first repeated after some of them had been given."""
         if doubtful := sorted(self._doubtful - self._paths):
             raise StepError(
-                f"A later step takes an item of “{doubtful[0][-1]}”, which never repeats here. If it is a list, name it "
-                "under Lists, in More options. For the first characters of a text, use the filter left."
+                f"A later step takes an item of “{doubtful[0][-1]}”, which never repeats here. If it is a list, name "
+                "it under Lists, in More options. For the first characters of a text, use the filter left."
             )
         if not self._applied_too_soon:
             return records
