@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from datetime import UTC, date, datetime, tzinfo
+from datetime import UTC, date, datetime
 from functools import cached_property
 from types import NoneType
 from typing import Any
@@ -20,16 +20,16 @@ from console.connections.sql import causes, clocks, comparisons
 from console.connections.sql.causes import Cause, Fault
 from console.connections.sql.clocks import Clock
 from console.connections.sql.driver import CONNECT_SECONDS, changing
-from console.connections.sql.fitting import Fitter, Unfit
 from console.connections.sql.mysql_binary import Prepared, lose_digits_as_text
+from console.connections.sql.mysql_columns import MySQLFitter, ignored_by
 from console.connections.sql.offsets import AtOffset
 from console.connections.sql.reading import Convert
 from console.connections.sql.server import original, sever
 from console.flows.batches import Batch
-from console.flows.database import Column, Difference
+from console.flows.database import Column
 from console.flows.errors import StepError
 from console.flows.sqltext import Statement
-from console.flows.values import as_text, types_in
+from console.flows.values import types_in
 from console.times import in_zone
 
 _CAUSES = {
@@ -67,34 +67,7 @@ _CALENDAR = {
 }
 _DATE_IN_STRING = re.compile(r"['\"]\d{4}-\d")
 _NO_DATE = re.compile(r"0000-00-00[ 0:.]*")
-_YEARS = range(1901, 2156)
-_WITHOUT_ACCENTS = re.compile(r"utf.*_(general|unicode|520|ai)(_nopad)?_c[is]")
 _BINARY = (mysql.TINYBLOB, mysql.MEDIUMBLOB, mysql.LONGBLOB)
-
-
-class MySQLFitter(Fitter):
-    session_zone: tzinfo  # in which the server reads and shows TIMESTAMP columns
-
-    def fit_at_once(self, values: Sequence[Any], column: Column) -> Sequence[Any] | None:
-        return None if column.declared in ("YEAR", "SET") else super().fit_at_once(values, column)
-
-    def to_datetime(self, value: Any, column: Column) -> Any:
-        moment = super().to_datetime(value, column)
-        return in_zone(moment, self.session_zone) if column.zoned else moment
-
-    def to_integer(self, value: Any, column: Column) -> Any:
-        if column.declared in ("BOOLEAN", "BIT") and type(value) is str and value.strip().isalpha():
-            return int(self.to_boolean(value, column))
-        number = super().to_integer(value, column)
-        if column.declared == "YEAR" and number and number not in _YEARS:
-            raise Unfit("is not a year from 1901 to 2155, written in full")
-        return number
-
-    def to_text(self, value: Any, column: Column) -> Any:
-        if column.declared != "SET":
-            return super().to_text(value, column)
-        members = value if isinstance(value, list) else filter(None, as_text(value).split(","))
-        return ",".join([Fitter.to_text(self, member, column) for member in members])
 
 
 class MySQL(AtOffset):
@@ -285,7 +258,7 @@ class MySQL(AtOffset):
             row[0]: row[2] for row in self.run(self.escape(f"SHOW FULL COLUMNS FROM {self.quote_table(table)}"))
         }
         return [
-            column._replace(ignores=_ignored_by(collations.get(column.name) or "binary"))
+            column._replace(ignores=ignored_by(collations.get(column.name) or "binary"))
             for column in super().describe(table)
         ]
 
@@ -351,15 +324,6 @@ class MySQL(AtOffset):
 def _dated(value: Any) -> Any:
     """MySQL's date of zeros stands for no date."""
     return None if type(value) is str and _NO_DATE.fullmatch(value) else value
-
-
-def _ignored_by(collation: str) -> frozenset[Difference]:
-    ignored: dict[Difference, object] = {
-        "case": collation.endswith("_ci"),
-        "accents": _WITHOUT_ACCENTS.fullmatch(collation),
-        "padding": not re.search("binary|nopad|_0900_", collation),
-    }
-    return frozenset(difference for difference, applies in ignored.items() if applies)
 
 
 def _is_too_long(rows: Batch) -> bool:

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from console.connections.sql.fitting import Fitter
-from console.connections.sql.sqlite import SQLiteFitter
+from console.connections.sql.sqlite_columns import SQLiteFitter
 from console.flows.batches import Objects
 from console.flows.database import Column
 from console.flows.errors import StepError
