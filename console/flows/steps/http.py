@@ -12,6 +12,7 @@ from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
 from console.flows.fields import FieldName, FormField, Kind, OnError, SourceId, ask
 from console.flows.formats.base import Reading
+from console.flows.formats.xml_lists import Lists
 from console.flows.matching import SETTING, IfMissing, settle_misses
 from console.flows.records import Records
 from console.flows.step import Group, Step
@@ -148,7 +149,7 @@ class Http(Step):
             yield Problem("if_missing", "This applies only when the record's fields are kept.")
 
     def run(self, context: Context) -> Records:
-        options = self.reading.options() if self.reading else Reading()
+        options = self.reading.options(context) if self.reading else Reading(lists=Lists.of_step(context))
         context.state["options"] = replace(options, records=self.records.strip(), tell=context.say)
         records = context.collect(
             _batches(self._for_each(context)) if self.source else batched(self._exchange(context, self._call(context)))

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from console.flows.context import Context
 from console.flows.fields import FieldNames, Kind, Part, ask
 from console.flows.formats.base import Reading
 from console.flows.formats.choices import Delimiter
@@ -21,5 +22,5 @@ class ReplyReading(Part):
     )
     lists: FieldNames = ask(Kind.FIELDS, "Lists", "XML elements that are lists even when they stand once.", default=[])
 
-    def options(self) -> Reading:
-        return Reading(**self.model_dump(exclude={"lists"}), lists=Lists(self.lists))
+    def options(self, context: Context) -> Reading:
+        return Reading(**self.model_dump(exclude={"lists"}), lists=Lists.of_step(context, self.lists))
