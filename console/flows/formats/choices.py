@@ -2,10 +2,11 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
-from console.flows.fields import Kind, ask
+from console.flows.fields import FieldName, Kind, ask
 from console.flows.formats import FormatName
+from console.flows.formats.header import MOST_COLUMNS
 
 LINE_ENDINGS = {"crlf": "\r\n", "lf": "\n"}
 
@@ -32,6 +33,19 @@ def _line_ending(given: Any) -> Any:
     return names.get(given, given.lower()) if isinstance(given, str) else given
 
 
+def _names(given: Any) -> Any:
+    """They may be typed as one text, with commas between them."""
+    items = given.split(",") if isinstance(given, str) else given
+    if not isinstance(items, list):
+        return given
+    return [str(item).strip() if type(item) in (str, int) else item for item in items]
+
+
+Names = Annotated[list[FieldName], BeforeValidator(_names), Field(max_length=MOST_COLUMNS)]
+XmlLists = Annotated[
+    Names,
+    ask(Kind.FIELDS, "Lists", "For XML, the elements that are lists even where they never repeat.", advanced=True),
+]
 Delimiter = Annotated[str, AfterValidator(_delimiter)]
 LineEnding = Annotated[Literal["crlf", "lf"] | None, BeforeValidator(_line_ending)]
 Encoding = Annotated[

@@ -62,7 +62,7 @@ class _Text:
         for piece in self._pieces:
             end = max(piece.rfind("\n"), piece.rfind("\r")) + 1
             if end:
-                lines = io.StringIO("".join([*unfinished, piece[:end]]), newline="").readlines()
+                lines = _split("".join([*unfinished, piece[:end]]))
                 unfinished, count = [], count + len(lines)
                 yield lines
             unfinished.append(piece[end:])
@@ -71,6 +71,13 @@ class _Text:
         if last := "".join(unfinished).removesuffix("\x1a"):  # with which DOS ended a file
             self.unended_line = count
             yield [last]
+
+
+def _split(text: str) -> list[str]:
+    """`splitlines` is the quicker, but also breaks at characters that end no line of CSV."""
+    if any(map(text.__contains__, "\v\f\x1c\x1d\x1e\x85\u2028\u2029")):
+        return io.StringIO(text, newline="").readlines()
+    return text.splitlines(keepends=True)
 
 
 def _reader(lines: Iterable[str], delimiter: str, options: Reading, **dialect: Any) -> Any:

@@ -143,7 +143,9 @@ class _Body:
         )
         columns += [[self._empty] * len(rows)] * (self._width - len(columns))
         tail = self._tail(rows) if ends else len(rows)
-        doubtful = self._screen.doubtful(rows, columns).union(range(tail, len(rows)), range(len(rows))[:1])
+        doubtful = self._screen.doubtful(rows, columns).union(range(tail, len(rows)))
+        if rows and (self._apart or not self._count):
+            doubtful.add(0)
         blank: list[int] = []
         strays: list[int] = []
         after_gap = 0 if self._apart else -1
