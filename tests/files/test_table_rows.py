@@ -86,6 +86,13 @@ def test_a_report_with_headings_and_subtotals(saved):
     ]
 
 
+@pytest.mark.parametrize("second", [",,EUR", "No.,Full name,Gross pay", ",as in passport,(EUR)"])
+def test_a_second_row_of_the_header_is_no_record(saved, second):
+    file = saved(TABLE.replace("\n", f"\n{second}\n", 1))
+    assert "line 2: This row looks like a note" in refusal(*file)
+    assert read(*file, notes="skip") == read(*saved(TABLE))
+
+
 def test_a_subtotal_that_fills_its_row_is_known_by_its_sum(saved):
     file = saved("team,name,amount\nA,Ann,5\nA,Bob,6\nA,Total,11\nB,Cy,7\n")
     assert "line 4: This row looks like a total" in refusal(*file)
@@ -116,6 +123,7 @@ def test_what_can_only_be_furniture_is_passed_over(saved, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("Who,,Pay\n" + TABLE, "line 2: Column 2 holds a value, but has no name in the header. If line 1 is only"),
         (TABLE + "\n(3 rows affected)\n", "line 5: This footer counts 3 rows, but there are 2."),
         (TABLE + "\nteam,head,budget\n7,Dee,100\n", "line 5: This row looks like the header of a second table."),
     ],
@@ -137,6 +145,7 @@ def test_a_fault_of_the_whole_table_is_not_one_bad_record(saved, text, cause):
         BY_NAME + "Total Wine,,3\nTotalEnergies,Oil,11.50\n",
         BY_NAME + "Page Turner,,3\nSource Ltd,,\n",
         "name,email\nAnn,a@example.com\nBob Ray,\n",
+        "name,amount\nAnn,pending\nBob,5\nCy,6\n",
         "name,qty\na,1\nb,2\nc,3\n",
         "metric,value\nTotal sales,10\nTotal costs,4\nTotal visits,77\n",
         "region,2025,2026\nNorth,2020,3\nSouth,4,5\n",
@@ -206,6 +215,7 @@ def test_a_note_beside_a_row_is_one_bad_record(saved):
         ("id,name,note\n1,Ann,\n2,Bob,x\n3,Ray,Cy,\n", [4]),
         (TABLE + "3,Cy\n4,Di,8,\n5,Ed,9", []),
         (TABLE + "\x1a", []),
+        (TABLE + "3,Cy\u2028Ray\x85,7\n", []),
     ],
 )
 def test_a_line_that_has_lost_or_gained_a_delimiter(text, bad_lines):

@@ -117,6 +117,7 @@ def test_merged_headers(book):
     record = {"region": "North", "Q1 units": 1, "Q1 value": 2, "Q2 units": 3, "Q2 value": 4}
     assert read(book(["A1:A2", "B1:C1", "D1:E1"], s=rows)) == read(book(["B1:C1", "D1:E1"], s=rows)) == [record]
     assert list(read(book(["A1:A2"], s=rows), header_row=2)[0]) == ["region", "units", "value", "units_2", "value_2"]
+    assert list(read(book(["B1:C1"], s=[row[:3] for row in rows]))[0]) == ["region", "units", "value"]
     wide = book(["A1:B1", "A2:B2"], s=[["name", None, "n"], ["Ann", None, 1]])
     assert read(wide) == [{"name": "Ann", "n": 1}]
 

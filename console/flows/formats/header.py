@@ -1,6 +1,7 @@
 """Finds the header among a table's first rows, and names the columns."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -127,12 +128,12 @@ def _tiers(top: Sequence[Line]) -> list[Row]:
 
 
 def _names(tiers: Sequence[Row]) -> dict[int, str]:
+    """The lowest row names a column. Those above it go in front of a name that several columns have."""
     columns = {column for row in tiers for column in filled(row)}
     columns |= {merge.left for merge in merges_in(tiers[0]) if merge.value is not None}
-    return {
-        column: " ".join(dict.fromkeys(filter(None, (_shown_at(row, column) for row in tiers))))
-        for column in sorted(columns)
-    }
+    parts = {at: list(dict.fromkeys(filter(None, (_shown_at(row, at) for row in tiers)))) for at in sorted(columns)}
+    uses = Counter(words[-1] for words in parts.values() if words)
+    return {at: words[-1] if uses[words[-1]] == 1 else " ".join(words) for at, words in parts.items() if words}
 
 
 def _shown_at(row: Row, column: int) -> str:

@@ -43,6 +43,7 @@ class Place(NamedTuple):
     above: Iterable[Row]  # the nearest first
     below: Row
     apart: bool  # it follows an empty row or a note
+    first: bool  # no record stands above it
     last: bool  # no plain record follows it
 
 
@@ -165,6 +166,13 @@ class Sample:
             return is_out and is_unlike
         is_brief = len(used) <= max(2, len(self._columns) // 2)
         return is_out and is_brief and first == self._columns[0] and self._is_word_among_figures(row, first)
+
+    def goes_on_with_header(self, row: Row, used: Sequence[int], place: Place) -> bool:
+        """Units, or other names for the columns, right below the header."""
+        if not place.first or not self._rows or any(look_of(row[at]) is not Look.WORDS for at in used):
+            return False
+        unlike = {row[at].strip() for at in used if (looks := self.looks(at)) and Look.WORDS not in looks}
+        return len(unlike) > 1 or any(text[0] in "([" for text in unlike)
 
     def begins_another_table(self, row: Row, used: Sequence[int], place: Place) -> bool:
         is_heading = place.apart and len(used) > 1 and has_figures(place.below) and not is_labelled(row)

@@ -107,6 +107,8 @@ class _Body:
         self._count = 0  # records, good or bad, since the last line that counted them
         self._passed: Counter[str] = Counter()
         self._first_passed: dict[str, int] = {}
+        if len(records) > 1 and all(not self._names.keys() >= set(filled(row)) for row in records):
+            self._refuse_header(records[0], lines[top.index(records[0])])
         if options.columns and any(widths):
             first = next(compress(count(), widths))
             self._check_columns(top[first], lines[first], records)
@@ -120,6 +122,13 @@ class _Body:
             if width >= min(2, len(self._names)) and not (is_labelled(row) or self._is_heading(row, filled(row))):
                 records.append(row)
         return records
+
+    def _refuse_header(self, first: Row, line: int) -> None:
+        """When no row fits it, setting them all aside would only hide that."""
+        cause = self._fault(first, filled(first), self._sample)
+        if self._header.line and not self._options.header_row:
+            cause += f" If line {self._header.line} is only a title, set the header row, under More options."
+        raise Unreadable(cause, line, quote=quotation(first))
 
     def _check_columns(self, first: Row, line: int, records: Sequence[Row]) -> None:
         if self._empty is not None and (widest := max(map(len, [first, *records]))) < self._span:
@@ -154,8 +163,9 @@ class _Body:
             row = rows[at := waiting.pop()]
             if used := filled(row):
                 above = chain(map(rows.__getitem__, range(at - 1, -1, -1)), _upwards(self._above))
-                place = Place(above, rows[at + 1] if at + 1 < len(rows) else (), at == after_gap, at >= tail)
-                if self._is_record(row, used, lines[at], place, at - len(blank) - len(strays)):
+                below, number = rows[at + 1] if at + 1 < len(rows) else (), at - len(blank) - len(strays)
+                place = Place(above, below, apart=at == after_gap, first=not self._count + number, last=at >= tail)
+                if self._is_record(row, used, lines[at], place, number):
                     continue
             (strays if used else blank).append(at)
             if at == after_gap if used else not self._is_double_spaced:
@@ -180,7 +190,7 @@ class _Body:
     def _is_record(self, row: Row, used: Sequence[int], line: int, place: Place, kept_above: int) -> bool:
         """If it is not, it is passed over or rejected here."""
         options, sample = self._options, self._sample.without(row)
-        if self._is_heading(row, used) and (len(used) > 1 or not self._count + kept_above):
+        if self._is_heading(row, used) and (len(used) > 1 or place.first):
             return self._pass("that repeat or underline the header", line)
         if options.notes != "keep":
             if (stated := stated_count(row, used)) is not None:
@@ -196,16 +206,11 @@ class _Body:
         if options.total_row != "keep" and sample.is_total(row, used, place):
             return self._pass("of totals", line) if options.total_row else self._reject(row, line, _TOTAL)
         is_broken = options.notes != "keep" and sample.is_broken(row, place)
-        if (
-            options.notes != "keep"
-            and sample.is_note(row, used, place)
-            and (len(row) == 1 or is_labelled(row) or not is_broken)
-        ):
+        may_be_note = options.notes != "keep" and (not is_broken or len(row) == 1 or is_labelled(row))
+        if may_be_note and (sample.is_note(row, used, place) or sample.goes_on_with_header(row, used, place)):
             return self._pass("of notes", line) if options.notes else self._reject(row, line, _NOTE)
         if is_broken:
-            cause = (
-                f"This row has {counted(len(row), 'cell')} of {self._span}, and seems to be cut or broken. {_IF_RIGHT}"
-            )
+            cause = f"This row has only {len(row)} of {self._span} cells, and seems to be cut or broken. {_IF_RIGHT}"
         elif not (cause := self._fault(row, used, sample)):
             return True
         self._count += 1
@@ -227,8 +232,6 @@ class _Body:
         cause = (
             too_many if unnamed >= self._span else f"Column {unnamed + 1} holds a value, but has no name in the header."
         )
-        if self._header.line and not self._options.header_row and self._count + 1 < LOOK_AHEAD:
-            cause += f" If line {self._header.line} is only a title, set the header row, under More options."
         return cause
 
     def _reject(self, row: Row, line: int, cause: str) -> bool:
