@@ -6,7 +6,9 @@ from console.audit.differences import Line
 from console.integrations.models import Deployment
 from console.paging import Page, page_of
 from schedules.models import Revision, State
+from schedules.recurrence import rhythm
 from schedules.templatetags.schedule_words import facts_of
+from schedules.timetables import definition_of
 
 MOVES = {State.STOPPED: "Stopped", State.STARTED: "Started", State.PAUSED: "Paused", State.ENDED: "Reached its end"}
 LABELS = {
@@ -40,6 +42,8 @@ def _what(old: Revision | None, new: Revision) -> str:
         return "Added"
     if old.definition != new.definition:
         return "Edited"
+    if old.started_at not in (None, new.started_at) and rhythm.has_rhythm(definition_of(new)):
+        return "Started afresh"
     if old.state != new.state:
         return "Resumed" if (old.state, new.state) == (State.PAUSED, State.STARTED) else MOVES[State(new.state)]
     if old.calendar_id != new.calendar_id:

@@ -82,7 +82,7 @@ def page(
 
 def coming_up(most: int) -> list[FutureRun]:
     """The next run of each of the schedules that will really run soonest."""
-    able = listed().exclude(pk__in=outlook.blocked())
+    able = outlook.unblocked(listed())
     holds = list(Hold.objects.on())
     groups = [(able.exclude(deployment__runtime__code__in=[hold.runtime_code for hold in holds]), EPOCH)]
     groups += [(able.filter(deployment__runtime=hold.runtime_id), hold.until) for hold in holds if hold.until]

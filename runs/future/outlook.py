@@ -3,12 +3,14 @@
 It weighs what the scheduler will, in the same order: a skip, a pause, the run-as user's access, and Pause all.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache, partial
+from typing import Any
 
-from django.db.models import QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import QuerySet, TextField, Value
+from django.db.models.functions import Cast, Concat
 
 from console import exactjson
 from console.accounts.models import User
@@ -80,27 +82,37 @@ def of_all(schedules: Collection[Schedule]) -> dict[int, Outlook]:
 
 
 def blocked(schedules: QuerySet[Schedule] | None = None) -> dict[int, Obstacle]:
-    """Why the run-as user can't run it, by deployment, for each started or paused schedule of which that is so.
+    """Why the run-as user can't run it, by deployment, for each started or paused schedule of which that is so."""
+    on = _with_access(Schedule.objects.all() if schedules is None else schedules)
+    faults = _faults(on)
+    rows = on.filter(access__in=faults).values_list("pk", "access", "revision__run_as_name")
+    worded = cache(lambda access, name: faults[access](name))
+    return {pk: worded(access, name) for pk, access, name in rows}
 
-    Access is worked out once for each pair of a user and a set of connections, however many schedules share it.
-    """
-    on = (Schedule.objects.all() if schedules is None else schedules).filter(state__in=ON).order_by()
-    on = on.annotate(uses=Cast("deployment__version__connections", TextField()))
-    pairs = {(user_id, uses): _codes(uses) for user_id, uses in on.values_list("run_as", "uses").distinct()}
-    users = User.objects.in_bulk({user_id for user_id, _ in pairs if user_id})
-    loaded = grants.load({code for codes in pairs.values() for code in codes})
-    faulty = {pair for pair, codes in pairs.items() if runas.obstacle(users.get(pair[0]), "", codes, loaded)}
-    rows = on.values_list("pk", "run_as", "uses", "revision__run_as_name") if faulty else []
-    return {
-        pk: obstacle
-        for pk, user_id, uses, name in rows
-        if (user_id, uses) in faulty
-        and (obstacle := runas.obstacle(users.get(user_id), name, pairs[user_id, uses], loaded))
+
+def unblocked(schedules: QuerySet[Schedule]) -> QuerySet[Schedule]:
+    """Those that are started or paused, and that their run-as user can run."""
+    on = _with_access(schedules)
+    return on.exclude(access__in=faults) if (faults := _faults(on)) else schedules.filter(state__in=ON)
+
+
+def _with_access(schedules: QuerySet[Schedule]) -> QuerySet[Any]:
+    """Schedules that have the same user and connections fare alike, so each such pair is looked into only once."""
+    user, uses = (Cast(name, TextField()) for name in ("run_as", "deployment__version__connections"))
+    return schedules.filter(state__in=ON).annotate(access=Concat(user, Value(" "), uses, output_field=TextField()))
+
+
+def _faults(on: QuerySet[Any]) -> dict[str, Callable[[str], Obstacle | None]]:
+    """For each pair that can't run, what says why. That takes the user's name, as a deleted one has left no other."""
+    pairs = {access: access.split(" ", 1) for access in on.order_by().values_list("access", flat=True).distinct()}
+    codes = {uses: exactjson.decode(uses.encode()) if uses else [] for _, uses in pairs.values()}
+    users = {str(user.pk): user for user in User.objects.filter(pk__in={pk for pk, _ in pairs.values() if pk})}
+    loaded = grants.load({code for some in codes.values() for code in some})
+    checks = {
+        access: partial(runas.obstacle, users.get(pk), codes=codes[uses], loaded=loaded)
+        for access, (pk, uses) in pairs.items()
     }
-
-
-def _codes(stored: str | None) -> Iterable[str]:
-    return exactjson.decode(stored.encode()) if stored else []  # type: ignore[no-any-return]
+    return {access: check for access, check in checks.items() if check("")}
 
 
 def _lasts(until: datetime | None, due_at: datetime) -> bool:
