@@ -2,18 +2,23 @@
 
 import io
 import logging
+import re
 import socket
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import paramiko
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+from django.conf import settings as installation
 
 from console.connections.guards import resolve
-from console.flows.storage.sftp import SftpFolder
+from console.flows.storage.mailbox import Mailbox
+from console.flows.storage.sftp_client import Client
 
 if TYPE_CHECKING:
     from console.connections.types.sftp import Sftp
@@ -28,6 +33,34 @@ _KEY_READERS: dict[type, type[paramiko.PKey]] = {
 logging.getLogger("paramiko").setLevel(logging.CRITICAL)
 
 
+class _Transport(paramiko.Transport):
+    """Keeps the server's list of algorithms, since paramiko's error names none of them."""
+
+    offered: dict[str, Any] | None = None
+
+    def _really_parse_kex_init(self, *arguments: Any, **options: Any) -> Any:
+        parsed = super()._really_parse_kex_init(*arguments, **options)  # type: ignore[misc]
+        self.offered = self.offered or parsed
+        return parsed
+
+    def mismatch(self) -> str:
+        """What the server offers for the first purpose on which the two can't agree."""
+        ours = self.get_security_options()
+        for purpose, field, known, example in [
+            ("key exchange", "kex_algo_list", ours.kex, "ecdh-sha2-nistp256"),
+            ("its host key", "server_key_algo_list", ours.key_types, "rsa-sha2-256"),
+            ("encryption", "client_encrypt_algo_list", ours.ciphers, "aes256-ctr"),
+            ("message checks", "client_mac_algo_list", ours.digests, "hmac-sha2-256"),
+        ]:
+            names = [name for name in (self.offered or {}).get(field, []) if not re.match("ext-info|kex-strict", name)]
+            if names and set(known).isdisjoint(names):
+                old = all(re.search("sha1|^ssh-(rsa|dss)", name) for name in names)
+                kind = "SHA-1 algorithms, which are no longer safe" if old else "algorithms that Tickwell lacks"
+                listed = ", ".join(names)[:300]
+                return f"For {purpose} it offers only {kind} ({listed}). Ask its owner to turn on {example}."
+        return ""
+
+
 class Session:
     """Uses the connection's own secrets and no others: no agent, no key files, no known_hosts."""
 
@@ -37,19 +70,22 @@ class Session:
         self.host_key = ""
         self._opened = ExitStack()
 
-    def start(self) -> SftpFolder:
+    def start(self) -> Mailbox:
         settings = self.settings
         key = self._private_key() if settings.private_key else None
         try:
-            transport = self._opened.enter_context(paramiko.Transport(self._dial()))
+            transport = self._opened.enter_context(_Transport(self._dial()))
             self._identify(transport)
             self._sign_in(transport, key)
             transport.set_keepalive(30)
             channel = transport.open_session(timeout=settings.timeout)
             channel.settimeout(settings.timeout)
             channel.invoke_subsystem("sftp")
-            client = paramiko.SFTPClient(channel)
-            folder = settings.path if settings.path.startswith("/") else f"{client.normalize('.')}/{settings.path}"
+            client = Client(channel)
+            folder = settings.path or "."
+            if not folder.startswith("/"):
+                with suppress(FileNotFoundError), client.unless_refused():
+                    folder = f"{client.normalize('.')}/{settings.path}"
         except socket.gaierror:
             raise settings.fault(f"There is no server called {settings.host}. Check the spelling.") from None
         except ConnectionRefusedError:
@@ -59,7 +95,9 @@ class Session:
         except (OSError, EOFError, paramiko.SSHException, paramiko.SFTPError) as error:
             cause = str(error).rstrip(".") or "it hung up"
             raise settings.fault(f"{self.server} did not answer as an SFTP server does: {cause}.") from None
-        return SftpFolder(settings.code, client, self.server, folder)
+        mailbox = sha256(f"{settings.username}@{self.server}/{folder.strip('/')}".encode()).hexdigest()[:16]
+        holding = Path(installation.HOME, "held", mailbox)
+        return Mailbox(settings.code, settings.name, client, self.server, folder, holding)
 
     def close(self) -> None:
         self._opened.close()
@@ -76,7 +114,7 @@ class Session:
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         return self._opened.enter_context(link)
 
-    def _identify(self, transport: paramiko.Transport) -> None:
+    def _identify(self, transport: _Transport) -> None:
         """Comes before signing in, so that an impostor is sent no secret."""
         kind, _, pinned = self.settings.host_key.rpartition(" ")
         # A server has several keys and may gain more, so ask for the kind that was pinned.
@@ -85,7 +123,12 @@ class Session:
         transport.auth_timeout = self.settings.timeout
         # Longer than our own wait, so that silence is always reported as silence.
         transport.banner_timeout = transport.handshake_timeout = self.settings.timeout + 5
-        transport.start_client(timeout=self.settings.timeout)
+        try:
+            transport.start_client(timeout=self.settings.timeout)
+        except (OSError, EOFError, paramiko.SSHException):
+            if mismatch := transport.mismatch():
+                raise self.settings.fault(f"{self.server} can't be used. {mismatch}") from None
+            raise
         if not transport.initial_kex_done:
             raise TimeoutError
         key = transport.get_remote_server_key()
@@ -106,7 +149,11 @@ class Session:
                 transport.auth_password(name, password)
         if not transport.is_authenticated():
             tried = " and ".join(word for word, given in [("private key", key), ("password", password)] if given)
-            raise self.settings.fault(f"{self.server} did not accept the user name {name} with this {tried}.")
+            fault = f"{self.server} did not accept the user name {name} with this {tried}."
+            signatures = getattr(transport, "server_extensions", {}).get("server-sig-algs", b"")
+            if isinstance(key, paramiko.RSAKey) and b"rsa-sha2" not in signatures:
+                fault += " It seems to check RSA keys only with SHA-1, which is no longer safe. Try an ECDSA key."
+            raise self.settings.fault(fault)
 
     def _private_key(self) -> paramiko.PKey:
         """Paramiko can't read PKCS #8, nor tell a key's kind from its text, so cryptography reads it first."""

@@ -64,7 +64,7 @@ class Company:
         skus = self.random.sample(SKUS, self.random.randint(60, 400))
         unpriced = skus[: self.random.randint(1, 4)]
         lines = [f"{sku};{'on request' if sku in unpriced else self._price()}" for sku in sorted(skus)]
-        (self.folder / "inbox" / f"prices-{day:%Y-%m-%d}.csv").write_text("\n".join(["SKU;Price", *lines]))
+        (self.folder / "inbox" / f"prices-{day:%Y-%m-%d}.csv").write_text("\n".join(["SKU;Price", *lines, ""]))
 
     def _price(self) -> str:
         return f"{self.random.uniform(4, 900):.2f}"

@@ -33,8 +33,8 @@ def test_no_folder_reaches_tickwells_own_files(settings, root):
         key = only(storage, "home")
         for attempt in [
             lambda: list(storage.read(key, GO)),
-            lambda: storage.write("home/key", [b"x"], GO, replace=True),
-            lambda: storage.move(key, "key"),
+            lambda: storage.write("home/key", [b"x"], GO, if_exists="replace"),
+            lambda: storage.move(key, "key", GO),
             lambda: storage.delete(key),
         ]:
             with pytest.raises(StepError, match="its own database and keys"):
@@ -44,7 +44,7 @@ def test_no_folder_reaches_tickwells_own_files(settings, root):
 
 def test_the_first_test_pins_the_host_key(sshd, root, admin):
     saved = saving.save("partner", sshd.connection(root, host_key=""), by=admin)
-    with pytest.raises(StepError, match="Test the connection partner first"), saved.open():
+    with pytest.raises(StepError, match="Test the connection “Partner” first"), saved.open():
         pass
     assert sshd.host_key in testing.test(saved, by=admin).message
     with saving.named("partner").open() as storage:
@@ -184,7 +184,7 @@ def test_replacing_on_a_server_that_cannot_swap_files(root, tmp_path):
         running_sshd(tmp_path, "internal-sftp -P posix-rename,fsync") as server,
         configured(server.connection(root)).open() as storage,
     ):
-        storage.write("out.csv", [b"new"], GO, replace=True)
+        storage.write("out.csv", [b"new"], GO, if_exists="replace")
     assert files_in(root) == {"out.csv": "new"}
 
 

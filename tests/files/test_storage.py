@@ -67,17 +67,17 @@ def test_a_halted_write_leaves_the_old_file_and_nothing_else(storage, root, mome
         yield b"er"
 
     with pytest.raises(Halted):
-        storage.write("out.csv", chunks(), control, replace=True)
+        storage.write("out.csv", chunks(), control, if_exists="replace")
     assert files_in(root) == {"out.csv": "old"}
 
 
 def test_a_file_is_replaced_only_when_that_is_asked_for(storage, root):
-    storage.write("out.csv", [b"first"], GO, replace=True)
+    storage.write("out.csv", [b"first"], GO, if_exists="replace")
     with pytest.raises(StepError, match="already exists") as failure:
         storage.write("out.csv", [b"second"], GO)
     assert "out.csv" in failure.value.detail
     assert files_in(root) == {"out.csv": "first"}
-    storage.write("out.csv", [b"third"], GO, replace=True)
+    storage.write("out.csv", [b"third"], GO, if_exists="replace")
     assert files_in(root) == {"out.csv": "third"}
 
 
@@ -135,7 +135,7 @@ def test_the_connections_own_folder_is_never_made(connection, storage, root):
         lambda: storage.entries("sub"),
         connection.test,
     ]:
-        with pytest.raises(StepError, match="The folder of connection inbox does not exist") as failure:
+        with pytest.raises(StepError, match=r"The folder of connection “(inbox|Partner)” does not exist") as failure:
             attempt()
         assert f"{root}, does not exist" in failure.value.detail
         assert failure.value.connection == "inbox"
@@ -152,7 +152,7 @@ def test_a_file_in_place_of_the_folder_is_named(connection, root):
 def test_a_folder_is_not_replaced_by_a_file(storage, root):
     (root / "out.csv").mkdir()
     with pytest.raises(StepError, match="a folder has that name"):
-        storage.write("out.csv", [b"x"], GO, replace=True)
+        storage.write("out.csv", [b"x"], GO, if_exists="replace")
     assert files_in(root) == {}
 
 
@@ -172,11 +172,15 @@ def test_links_lead_nowhere(storage, root, tmp_path):
         storage.write("door/x.csv", [b"x"], GO)
     with pytest.raises(StepError, match="links are not followed"):
         storage.entries("door")
-    storage.write("window.csv", [b"x"], GO, replace=True)
+    storage.write("window.csv", [b"x"], GO, if_exists="replace")
     assert files_in(outside) == {"secret.csv": "secret"}
 
 
-@pytest.mark.parametrize("change", ["grows", "shrinks", "goes"])
+@pytest.mark.parametrize(
+    ("connection", "change"),
+    [("folder", "grows"), ("folder", "shrinks"), ("folder", "goes"), ("sftp", "grows"), ("sftp", "shrinks")],
+    indirect=["connection"],
+)
 def test_a_file_that_changes_while_it_is_read_is_not_taken_as_whole(storage, root, change):
     file = root / "in.csv"
     file.write_bytes(b"x" * 2 * CHUNK)
@@ -192,7 +196,7 @@ def test_a_newer_file_of_the_same_name_is_neither_moved_nor_deleted(storage, roo
     entry = only(storage)
     (root / "in.csv").write_text("newer")
     with pytest.raises(Changed):
-        storage.move(entry, "archive/in.csv")
+        storage.move(entry, "archive/in.csv", GO)
     with pytest.raises(Changed):
         storage.delete(entry)
     assert files_in(root) == {"in.csv": "newer"}
@@ -202,5 +206,5 @@ def test_moving_onto_a_taken_name_keeps_both(storage, root):
     (root / "in").mkdir()
     for number in range(1, 7):
         (root / "in/a.csv").write_text(str(number))
-        storage.move(only(storage, "in"), "archive/a.csv")
+        storage.move(only(storage, "in"), "archive/a.csv", GO)
     assert files_in(root) == {"archive/a.csv": "1"} | {f"archive/a ({n}).csv": str(n) for n in range(2, 7)}

@@ -133,6 +133,7 @@ def test_a_lookalike_is_not_deleted_unread(host, root, tmp_path):
         os.utime(root / "a.csv", (0, 0))
         copy(host, after="delete")
         assert (files_in(root), files_in(tmp_path / "out")) == ({}, {"a.csv": content})
+        (tmp_path / "out/a.csv").unlink()
 
 
 def test_files_are_archived_only_when_the_whole_run_succeeds(host, root):

@@ -56,6 +56,7 @@ def outbox(api, tmp_path):
 def partner(api, sshd, tmp_path, monkeypatch):  # noqa: F811
     """The folder of the SFTP connection `partner`. Its files count as complete at once."""
     monkeypatch.setattr("console.flows.storage.settling.STILL_SECONDS", 0)
+    monkeypatch.setattr("console.flows.storage.settling.STILL_SECONDS_IN_DOUBT", 0)
     (folder := tmp_path / "partner").mkdir()
     api.put("/connections/partner", sshd.connection(folder))
     return folder

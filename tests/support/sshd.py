@@ -48,7 +48,7 @@ class SshServer:
 
 
 @contextmanager
-def running_sshd(home, sftp="internal-sftp"):
+def running_sshd(home, sftp="internal-sftp", options=""):
     if not SSHD.exists():
         pytest.skip("OpenSSH's server is not installed")
     if os.geteuid() == 0:
@@ -66,6 +66,7 @@ def running_sshd(home, sftp="internal-sftp"):
         DisableForwarding yes
         Subsystem sftp {sftp}
         ForceCommand {sftp}
+        {options}
     """)
     log = home / "log"
     log.touch()

@@ -37,7 +37,7 @@ class Folder(ConnectionType):
 
     @contextmanager
     def open(self) -> Iterator[LocalFolder]:
-        folder = LocalFolder(self.code, Path(self.path), off_limits=is_own)
+        folder = LocalFolder(self.code, Path(self.path), name=self.name, off_limits=is_own)
         folder.require_folder()
         yield folder
 

@@ -52,7 +52,7 @@ class Sftp(ConnectionType):
     @contextmanager
     def open(self) -> Iterator[Storage]:
         if not self.host_key:
-            raise self.fault(f"Test the connection {self.code} first, so that Tickwell learns the server's host key.")
+            raise self.fault(f"Test the connection “{self.name}” first, so that Tickwell learns the server's host key.")
         with self._session() as (folder, _):
             yield folder
 

@@ -1,4 +1,5 @@
 import posixpath
+import stat
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from datetime import timedelta
@@ -8,10 +9,11 @@ from typing import Literal
 from console.errors import Problem
 from console.flows.batches import batched
 from console.flows.context import Context
+from console.flows.errors import StepError
 from console.flows.fields import Kind, ask
 from console.flows.records import Records
 from console.flows.step import Group
-from console.flows.storage.base import STORAGE, Changed, Storage
+from console.flows.storage.base import STORAGE, Changed, Entry, IfExists, Storage
 from console.flows.storage.fields import path_problems
 from console.flows.storage.intake import Intake, TakesFiles
 from console.flows.storage.paths import as_name, inside
@@ -32,6 +34,12 @@ class CopyFiles(TakesFiles):
     type: Literal["copy_files"]
     to: Code = ask(Kind.CONNECTION, "Copy to", "A folder, or an SFTP server.", types=[STORAGE])
     folder: Template = ask(Kind.TEMPLATE, "Into folder", "If empty, that connection's top.", default=Template(""))
+    if_exists: IfExists = ask(
+        Kind.CHOICE,
+        "If the name is taken",
+        "Fail the run, replace that file, or number the new one. A kept file's own earlier copy is always replaced.",
+        default="fail",
+    )
 
     @property
     def keeps_memory(self) -> bool:
@@ -56,17 +64,52 @@ class CopyFiles(TakesFiles):
         self._leave_copies_out(intake, target, folder)
         for entry in intake.ready():
             path = posixpath.join(folder, intake.pattern.below_base(entry.path))
-            if copying:
-                try:
+            try:
+                if_exists = self._if_taken(context, intake, entry, target, path)
+                if copying:
                     with closing(intake.read(entry)) as chunks:
-                        target.write(path, chunks, context.control, replace=True)
-                except Changed:
-                    intake.put_off(entry)
-                    continue
+                        path = target.write(path, chunks, context.control, if_exists=if_exists)
+            except Changed:
+                intake.put_off(entry)
+                continue
+            if copying:
                 intake.took([entry], at_once=True)
                 context.wrote(1, "Copied {count} file{s}")
             modified = EPOCH + timedelta(microseconds=entry.modified_ns // 1000)
             yield dict(zip(FIELDS, [posixpath.basename(path), entry.path, path, entry.size, modified], strict=True))
+
+    def _if_taken(self, context: Context, intake: Intake, entry: Entry, target: Storage, path: str) -> IfExists:
+        """Decided before the file is read, and so in Try too."""
+        there = None if self.if_exists == "replace" else target.find(path)
+        if not there or stat.S_ISDIR(there.mode):
+            return self.if_exists
+        if stat.S_ISREG(there.mode) and self._is_own_copy(context, intake, entry, target, there):
+            return "replace"
+        if self.if_exists == "keep_both":
+            return "keep_both"
+        fault = (
+            f"is already in “{target.name}”, and may not have been collected, so the new one was not copied. "
+            "Remove it, or set “If the name is taken” (if_exists) to replace or keep_both."
+        )
+        raise StepError(f"A file of the same name as “{entry.path}” {fault}", detail=f"“{path}” {fault}")
+
+    def _is_own_copy(self, context: Context, intake: Intake, entry: Entry, target: Storage, there: Entry) -> bool:
+        """Whether it is the last copy of a file that is kept, or a copy of this very file that was never remembered."""
+        last = intake.last_taken(entry)
+        if there.size not in (entry.size, last and last.size):
+            return False
+        is_kept = self.after == "keep" and (not last or last.is_kept)
+        if context.limit:  # Try reads nothing of the target, which may remove what is read
+            return is_kept or not last
+        try:
+            checksum = target.checksum(there, context.control)
+        except (Changed, StepError):
+            return False
+        if target.holds(there):
+            target.move(there, there.path, context.control)
+        if last and (there.size, checksum) == (last.size, last.checksum):
+            return is_kept
+        return there.size == entry.size and checksum == intake.storage.checksum(entry, context.control)
 
     def _leave_copies_out(self, intake: Intake, target: Storage, folder: str) -> None:
         """Where the target lies inside the source, copies must not be copied again."""

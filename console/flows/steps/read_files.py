@@ -27,8 +27,11 @@ class ReadFiles(TakesFiles):
     offers = ("files",)
 
     type: Literal["read_files"]
-    only_new: bool = ask(
-        Kind.BOOLEAN, "Only new or changed files", "Pass over files that a successful run has read.", default=False
+    only_new: bool | None = ask(
+        Kind.BOOLEAN,
+        "Only new or changed files",
+        "Pass over files that a successful run has read. If not set, files that are kept are read by every run.",
+        default=None,
     )
     error_folder: Subfolder = ask(
         Kind.TEMPLATE,
@@ -58,10 +61,10 @@ class ReadFiles(TakesFiles):
 
     @property
     def keeps_memory(self) -> bool:
-        return self.only_new or self.after != "keep" or bool(self.error_folder)
+        return bool(self.only_new or self.after != "keep" or self.error_folder)
 
     def run(self, context: Context) -> Records:
-        intake = Intake(self, context, only_new=self.only_new)
+        intake = Intake(self, context, only_new=bool(self.only_new))
         if self.error_folder:
             intake.leave_out(self.error_folder, "error")
         taken: list[Entry] = []
@@ -77,7 +80,7 @@ class ReadFiles(TakesFiles):
             # Reading a copy means that no record is given before the file is known to have stayed the same.
             with SpooledTemporaryFile(IN_MEMORY_BYTES) as copy:
                 try:
-                    for chunk in intake.read(entry):
+                    for chunk in intake.read(entry, self.format):
                         copy.write(chunk)
                     batches = self._parsed(context, entry.path, copy)
                     yield from _all_or_none(batches) if self.error_folder else batches

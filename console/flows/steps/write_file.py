@@ -75,7 +75,7 @@ class WriteFile(Step):
             raise StepError(UNKNOWN if path else "The file's name is empty.")
         storage: Storage = context.connect(self.connection)
         chunks = format.write(context.batches(self.source), source.fields, self._options(path))
-        storage.write(path, chunks, context.control, replace=self.if_exists == "replace")
+        storage.write(path, chunks, context.control, if_exists=self.if_exists)
         context.wrote(source.count, "Wrote {records} to files" if context.in_loop else "Wrote {records} to a file")
         context.offer(path=path)
         if all(used[0] in ("run", "params") for used in self.path.uses):

@@ -3,11 +3,12 @@
 import errno
 import posixpath
 import stat
+import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import accumulate
-from typing import NamedTuple
+from typing import IO, Literal, NamedTuple
 
 from console.flows.errors import StepError
 from console.flows.host import Control
@@ -17,6 +18,9 @@ from console.wording import counted
 STORAGE = "storage"  # the family of the connection types whose driver is a Storage
 
 CHUNK = 1 << 20
+MOST_TRIES_FOR_A_NAME = 100
+
+IfExists = Literal["fail", "replace", "keep_both"]
 
 _CAUSES: dict[int | None, str] = {
     errno.EACCES: "permission was denied",
@@ -34,7 +38,7 @@ class Entry(NamedTuple):
 
     path: str
     mode: int
-    size: int
+    size: int  # a server that tells no size or time gives 0, which therefore proves nothing
     modified_ns: int
     # When the file system last saw any change. No program can set this back, but SFTP doesn't tell it.
     changed_ns: int = 0
@@ -44,16 +48,21 @@ class Changed(Exception):
     """The file is no longer as it was listed."""
 
 
+class Hidden(PermissionError):
+    """The server does not tell whether there is such a file."""
+
+
 class Storage(ABC):
     """The files of one connection. Paths are as `paths.inside` gives them, and links are never followed."""
 
-    def __init__(self, code: str, location: str) -> None:
+    def __init__(self, code: str, name: str, location: str) -> None:
         self.code = code
+        self.name = name
         self.location = location  # the same for two connections to one folder
 
     def require_folder(self) -> None:
         """The connection's own folder is never made: its absence means a typing slip, or a share that isn't mounted."""
-        with self._explaining("listed", ""):
+        with self._explaining("listed", ""), suppress(Hidden):
             if not stat.S_ISDIR(self._stat("").mode):
                 raise NotADirectoryError
 
@@ -70,61 +79,96 @@ class Storage(ABC):
         """For how many seconds the file is known not to have changed, without watching it."""
         return 0.0
 
+    def holds(self, entry: Entry) -> bool:
+        """Whether the server removed the file when it was read, so that Tickwell has the only copy."""
+        return False
+
+    def find(self, path: str) -> Entry | None:
+        """What has that name, if anything has and the server tells."""
+        with self._explaining("read", path):
+            return self._peek(path) if self._enter(posixpath.dirname(path)) else None
+
+    def require_unchanged(self, entry: Entry) -> None:
+        with self._explaining("read", entry.path):
+            self._expect(entry)
+
     def read(self, entry: Entry, control: Control) -> Generator[bytes]:
-        """The file's bytes. Ends with `Changed` unless they are the whole of the file that was listed."""
+        """The file's bytes. Ends with an error, or `Changed`, unless they are the whole of the file that was listed."""
         with self._explaining("read", entry.path):
             size = 0
-            with suppress(FileNotFoundError), closing(self._read(self._expect(entry))) as chunks:
-                for chunk in chunks:
-                    control.check()
-                    size += len(chunk)
-                    yield chunk
-            if size != self._expect(entry).size:
-                raise Changed
+            try:
+                with closing(self._read(self._expect(entry))) as chunks:
+                    for chunk in checked(chunks, control):
+                        size += len(chunk)
+                        yield chunk
+            except FileNotFoundError:
+                raise Changed from None
+            require_whole(self._expect(entry), size)
 
-    def write(self, path: str, chunks: Iterable[bytes], control: Control, *, replace: bool = False) -> None:
-        """The name appears only once the file is whole and on disk."""
-        draft = draft_beside(path)
+    def checksum(self, entry: Entry, control: Control) -> int:
+        checksum = 0
+        for chunk in self.read(entry, control):
+            checksum = zlib.crc32(chunk, checksum)
+        return checksum
+
+    def write(self, path: str, chunks: Iterable[bytes], control: Control, *, if_exists: IfExists = "fail") -> str:
+        """The name appears only once the file is whole and on disk. Returns the path that the file got."""
         with self._explaining("written", path):
             control.before_write()
             self._enter(posixpath.dirname(path), make=True)
-            try:
-                self._create(draft, _checked(chunks, control))
-                control.before_write()
-                self._rename(draft, path, replace=replace)
-            except BaseException:
-                with suppress(OSError):
-                    self._remove(draft)
-                raise
+            return self._put(path, checked(chunks, control), control, if_exists)
 
-    def move(self, entry: Entry, path: str) -> None:
+    def move(self, entry: Entry, path: str, control: Control) -> None:
         """If the name is taken, both files are kept: the newcomer gets a number."""
-        stem, extension = posixpath.splitext(path)
         with self._explaining("moved", entry.path):
             self._enter(posixpath.dirname(path), make=True)
             self._expect(entry)
-            try:
-                self._rename(entry.path, path, replace=False)
-            except FileExistsError:
-                self._rename(entry.path, f"{stem} ({self._free_number(stem, extension)}){extension}", replace=False)
+            control.before_write()
+            self._place(path, "keep_both", lambda name: self._rename(entry.path, name, replace=False))
 
     def delete(self, entry: Entry) -> None:
         with self._explaining("deleted", entry.path):
             self._remove(self._expect(entry).path)
 
-    def _free_number(self, stem: str, extension: str) -> int:
+    def _put(self, path: str, chunks: Iterable[bytes], control: Control, if_exists: IfExists) -> str:
+        draft = draft_beside(path)
+        try:
+            self._create(draft, chunks)
+            control.before_write()
+            return self._place(path, if_exists, lambda name: self._rename(draft, name, replace=if_exists == "replace"))
+        except BaseException:
+            with suppress(OSError):
+                self._remove(draft)
+            raise
+
+    def _place(self, path: str, if_exists: IfExists, take: Callable[[str], None]) -> str:
+        """`take` gives a file that name, or raises FileExistsError."""
+        (stem, extension), number = posixpath.splitext(path), 1
+        for _ in range(MOST_TRIES_FOR_A_NAME if if_exists == "keep_both" else 0):
+            with suppress(FileExistsError):
+                take(path)
+                return path
+            number = self._free_number(stem, extension, number)
+            path = f"{stem} ({number}){extension}"
+        take(path)
+        return path
+
+    def _free_number(self, stem: str, extension: str, taken: int) -> int:
         """Doubles and then halves, as a feed may archive the same name every minute for years."""
-        taken, free = 1, 2
-        while self._look(f"{stem} ({free}){extension}"):
+        free = taken + 1
+        while self._peek(f"{stem} ({free}){extension}"):
             taken, free = free, free * 2
         while (middle := (taken + free) // 2) > taken:
-            taken, free = (middle, free) if self._look(f"{stem} ({middle}){extension}") else (taken, middle)
+            taken, free = (middle, free) if self._peek(f"{stem} ({middle}){extension}") else (taken, middle)
         return free
 
     def _expect(self, entry: Entry) -> Entry:
-        if self._look(entry.path) != entry:
+        if not self._is_unchanged(entry):
             raise Changed
         return entry
+
+    def _is_unchanged(self, entry: Entry) -> bool:
+        return self._look(entry.path) == entry
 
     def _look(self, path: str) -> Entry | None:
         try:
@@ -132,13 +176,27 @@ class Storage(ABC):
         except FileNotFoundError:
             return None
 
+    def _peek(self, path: str) -> Entry | None:
+        try:
+            return self._look(path)
+        except Hidden:
+            return None
+
     def _enter(self, folder: str, *, make: bool = False) -> bool:
-        """Whether every name on the way down is a real folder."""
+        """Whether every name on the way down is a real folder. One that is hidden is taken to be."""
         for path in accumulate(folder.split("/") if folder else [], posixpath.join):
-            if make and not self._look(path):
+            try:
+                entry = self._look(path)
+            except Hidden:
+                if make:
+                    with suppress(OSError):
+                        self._make_folder(path)
+                continue
+            if make and not entry:
                 with suppress(FileExistsError):
                     self._make_folder(path)
-            if not (entry := self._look(path)):
+                entry = self._look(path)
+            if not entry:
                 self._stat("")  # the connection's own folder must be there
                 return False
             if not stat.S_ISDIR(entry.mode):
@@ -157,7 +215,7 @@ class Storage(ABC):
         except OSError:
             return None
         # Every role sees a run's reason, and where the folder lies is not for them all.
-        start, end = f"The folder of connection {self.code}", f"{fault}. Create it, or correct the connection."
+        start, end = f"The folder of connection “{self.name}”", f"{fault}. Create it, or correct the connection."
         return StepError(f"{start} {end}", detail=f"{start}, {self.location}, {end}", connection=self.code)
 
     @contextmanager
@@ -169,8 +227,10 @@ class Storage(ABC):
             fault = "already exists. Put the run's number or time in the name, or choose to replace the file."
             raise StepError(f"A file with that name {fault}", detail=f"The file “{path}” {fault}") from None
         except OSError as error:
-            cause = _CAUSES.get(error.errno) or error.strerror or str(error)
-            fault = f"of connection {self.code} could not be {done}: {cause[:1].lower()}{cause[1:].rstrip('.')}."
+            cause = cause_of(error)
+            if done == "written" and error.errno == errno.ENOENT:
+                cause = "its folder is not there, or the server took the file before it had its name"
+            fault = f"of connection “{self.name}” could not be {done}: {cause}."
             raise self._missing() or StepError(
                 f"{'A folder' if done == 'listed' else 'A file'} {fault}",
                 detail=f"“{path}” {fault}" if path else "",
@@ -202,7 +262,23 @@ class Storage(ABC):
     def _remove(self, path: str) -> None: ...
 
 
-def _checked(chunks: Iterable[bytes], control: Control) -> Iterator[bytes]:
+def cause_of(error: OSError) -> str:
+    cause = _CAUSES.get(error.errno) or error.strerror or str(error)
+    return cause[:1].lower() + cause[1:].rstrip(".")
+
+
+def checked(chunks: Iterable[bytes], control: Control) -> Iterator[bytes]:
     for chunk in chunks:
         control.check()
         yield chunk
+
+
+def chunks_of(file: IO[bytes]) -> Generator[bytes]:
+    file.seek(0)
+    while chunk := file.read(CHUNK):
+        yield chunk
+
+
+def require_whole(entry: Entry, size: int) -> None:
+    if size < entry.size:
+        raise OSError(None, f"only {size:,} of its {entry.size:,} bytes came")

@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from console.flows.storage.base import CHUNK, Entry, Storage
+from console.flows.storage.paths import draft_beside
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 _NO_HARD_LINKS = {errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS}
@@ -19,12 +20,21 @@ _NO_HARD_LINKS = {errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS}
 class LocalFolder(Storage):
     """Works through open folders, not paths, so a link that is slipped in after a check still leads nowhere."""
 
-    def __init__(self, code: str, path: Path, *, off_limits: Callable[[Path], bool] = lambda path: False) -> None:
-        super().__init__(code, os.path.realpath(path))
+    def __init__(
+        self, code: str, path: Path, *, name: str = "", off_limits: Callable[[Path], bool] = lambda path: False
+    ) -> None:
+        super().__init__(code, name or code, os.path.realpath(path))
         self._off_limits = off_limits
 
     def still_for(self, entry: Entry) -> float:
         return max(0.0, (time.time_ns() - entry.changed_ns) / 1e9) if self._shares_our_clock else 0.0
+
+    def keep(self, entry: Entry, chunks: Iterable[bytes]) -> None:
+        """Writes the only copy of a file, with its time. Nothing halts this, as the file would be lost."""
+        self._enter(posixpath.dirname(entry.path), make=True)
+        self._create(draft := draft_beside(entry.path), chunks)
+        os.utime(Path(self.location, draft), ns=(entry.modified_ns, entry.modified_ns))
+        self._rename(draft, entry.path, replace=True)
 
     @cached_property
     def _shares_our_clock(self) -> bool:

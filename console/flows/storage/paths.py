@@ -36,3 +36,7 @@ def as_name(value: str) -> str:
 def draft_beside(path: str) -> str:
     """A name in the same folder that programs which watch it pass over."""
     return posixpath.join(posixpath.dirname(path), f".tickwell-{secrets.token_hex(8)}.part")
+
+
+def is_draft(name: str) -> bool:
+    return name.startswith(".tickwell-")

@@ -6,17 +6,19 @@ import posixpath
 import re
 import stat
 from collections.abc import Collection, Iterator, Sequence
-from itertools import takewhile
+from contextlib import suppress
+from itertools import accumulate, takewhile
 
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.storage.base import Entry, Storage
-from console.flows.storage.paths import as_name, inside
+from console.flows.storage.paths import as_name, inside, is_draft
 
 DEEPEST = 50
 
 # Hidden files, Office's lock and temporary files, Windows' own, and names given to a file until it is complete.
-_NEVER = re.compile(
+# Only a pattern that is itself spelt so, such as *.tmp, matches them.
+_UNFINISHED = re.compile(
     r"\..*|~\$.*|.*\.(part|partial|filepart|tmp|temp|crdownload)|thumbs\.db|desktop\.ini", re.IGNORECASE | re.DOTALL
 )
 _WILD = re.compile(r"[*?[]")
@@ -58,8 +60,6 @@ class Pattern:
                 raise StepError(f"The folders are nested more than {DEEPEST} deep.")
             for entry in storage.entries(folder):
                 name = posixpath.basename(entry.path)
-                if _NEVER.fullmatch(name):
-                    continue
                 after = self._advance(places, name)
                 if not stat.S_ISDIR(entry.mode):
                     if len(self._names) in after:
@@ -69,9 +69,25 @@ class Pattern:
 
         return sorted(walk(self.base, self._past_any_depth([0])))
 
+    def require_same_case(self, storage: Storage) -> None:
+        """A folder that isn't there yet is empty, but one that is there in other letters is a typing slip."""
+        paths = accumulate(filter(None, self.base.split("/")), posixpath.join)
+        if not (absent := next((path for path in paths if not storage.find(path)), "")):
+            return
+        beside: list[str] = []
+        with suppress(StepError):  # the folder above need not be open to us
+            beside = [entry.path for entry in storage.entries(posixpath.dirname(absent)) if stat.S_ISDIR(entry.mode)]
+        if absent not in beside and (meant := [path for path in beside if path.casefold() == absent.casefold()]):
+            raise StepError(
+                "A folder in the pattern is spelt with other capital letters than the real one. Correct the pattern.",
+                detail=f"There is no folder “{absent}”, but there is “{meant[0]}”. Correct the pattern.",
+            )
+
     def _advance(self, places: set[int], name: str) -> set[int]:
         """Where in the pattern we may be after this name, given where we may have been before it."""
         parts = [(place, self._names[place]) for place in places]
+        if _UNFINISHED.fullmatch(name):
+            parts = [(place, part) for place, part in parts if _UNFINISHED.fullmatch(part) and not is_draft(name)]
         return self._past_any_depth([place + (part != "**") for place, part in parts if self._matches[part](name)])
 
     def _past_any_depth(self, places: Sequence[int]) -> set[int]:

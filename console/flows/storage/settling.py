@@ -1,4 +1,4 @@
-"""Tells files that are complete from those that are still being written."""
+"""Tells files that have stopped changing from those that are still being written."""
 
 from collections.abc import Callable
 
@@ -6,29 +6,48 @@ from console.flows.host import Control
 from console.flows.storage.base import Entry, Storage
 
 STILL_SECONDS = 3.0
+STILL_SECONDS_IN_DOUBT = 60.0  # for a file that may end in mid-line
 MOST_LOOKS = 3
 
 
-def settle(
-    files: list[Entry], look_again: Callable[[], list[Entry]], storage: Storage, control: Control
-) -> tuple[list[Entry], list[Entry]]:
-    """Those of the files that have stopped changing, and those that have not. All are watched together.
+class Watch:
+    """All files are watched together, so a wait for one counts for the others.
 
     A modification time proves nothing, since it may be preserved from elsewhere or come from another clock.
     """
-    still_for = {file: storage.still_for(file) for file in files}
-    paths = {file.path for file in files}
-    for _ in range(MOST_LOOKS):
-        wait = STILL_SECONDS - min(still_for.values(), default=STILL_SECONDS)
-        if wait <= 0:
-            break
-        control.sleep(wait)
-        still_for = {
-            file: STILL_SECONDS if file in still_for else storage.still_for(file)
-            for file in look_again()
-            if file.path in paths
-        }
-    return (
-        [file for file, seconds in still_for.items() if seconds >= STILL_SECONDS],
-        [file for file, seconds in still_for.items() if seconds < STILL_SECONDS],
-    )
+
+    def __init__(self, storage: Storage, control: Control) -> None:
+        self._storage = storage
+        self._control = control
+        self._waited = 0.0
+        self._still_since: dict[Entry, float] = {}  # on the scale of `_waited`
+
+    def settle(self, files: list[Entry], look_again: Callable[[], list[Entry]]) -> tuple[list[Entry], list[Entry]]:
+        """Those of the files that have been still for some seconds, and those that keep changing."""
+        paths = {file.path for file in files}
+        for _ in range(MOST_LOOKS):
+            if not (wait := max((self._lacks(file, STILL_SECONDS) for file in files), default=0)):
+                break
+            self._wait(wait)
+            files = [file for file in look_again() if file.path in paths]
+        changing = {file for file in files if self._lacks(file, STILL_SECONDS)}
+        return [file for file in files if file not in changing], sorted(changing)
+
+    def is_beyond_doubt(self, file: Entry) -> bool:
+        return not self._lacks(file, STILL_SECONDS_IN_DOUBT)
+
+    def outlast_a_stall(self, file: Entry) -> None:
+        """Returns once the file has been still for a minute. Raises `Changed` as soon as it is not."""
+        while wait := self._lacks(file, STILL_SECONDS_IN_DOUBT):
+            self._wait(min(wait, STILL_SECONDS or wait))
+            self._storage.require_unchanged(file)
+
+    def _lacks(self, file: Entry, seconds: float) -> float:
+        """How much longer the file must stay as it is, to have been still for that long."""
+        since = min(self._waited - self._storage.still_for(file), self._still_since.get(file, self._waited))
+        self._still_since[file] = since
+        return max(0.0, round(since + seconds - self._waited, 3))
+
+    def _wait(self, seconds: float) -> None:
+        self._control.sleep(seconds)
+        self._waited += seconds
