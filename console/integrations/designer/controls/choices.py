@@ -31,6 +31,19 @@ class Choice(Text):
         return options_html({"": blank | self.choices()}, self.text)
 
 
+class YesOrNo(Choice):
+    """Where No must be told from not having chosen, which a tick box can't do."""
+
+    def load(self, value: Any) -> None:
+        self.text = "" if value is None else "yes" if value else "no"
+
+    def choices(self) -> dict[str, str]:
+        return {"yes": "Yes", "no": "No"}
+
+    def value(self) -> bool | None:
+        return {"yes": True, "no": False}.get(self.text)
+
+
 class SourceChoice(Choice):
     when_none = "No step above this one gives records. Add one that reads some."
 

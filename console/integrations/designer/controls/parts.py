@@ -142,6 +142,8 @@ def _maker(model: type[BaseModel], field: FormField, offers: Offers) -> Make:
     holds: Any = model.model_fields[field.attribute].annotation
     if field.kind is Kind.TEMPLATE and holds in (str, Value):
         return texts.Text if holds is str else mapping.Structure
+    if field.kind is Kind.BOOLEAN and field.default is None:
+        return choices.YesOrNo
     if field is findings.mapper_of(offers.place):
         return mapping.Mapper
     if field.kind is Kind.MAPPING and offers.place.fields(Kind.SQL):

@@ -1,0 +1,67 @@
+"""Finds files that every run would read again, only to add or post the same records once more."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from console.errors import Problem
+from console.flows.step import Step
+from console.flows.steps.http import Http
+from console.flows.steps.only_changed import OnlyChanged
+from console.flows.steps.read_files import ReadFiles
+from console.flows.steps.sql_execute import SqlExecute
+from console.flows.steps.sql_write import SqlWrite
+from console.flows.templates import Template
+from console.wording import quoted
+
+_INSERT = re.compile(r"\binsert\s+into\b", re.IGNORECASE)
+_GUARD = re.compile(r"\b(on\s+conflict|on\s+duplicate\s+key|not\s+exists|not\s+in)\b", re.IGNORECASE)
+
+
+class Repeats:
+    """Is shown a flow's steps in order, and follows the records of each such `read_files` through them."""
+
+    def __init__(self) -> None:
+        self._readers: dict[str, set[str]] = {}  # by step id, the paths of those that its records come from
+        self._loops: dict[str, str] = {}  # the id of the loop at each path
+        self._within: dict[str, str] = {}  # by step id, the innermost loop that it is or is in
+        self._reported: set[str] = set()
+
+    def follow(self, step: Step, path: str, templates: Iterable[Template]) -> Iterator[Problem]:
+        loop = next((id for at, id in reversed(self._loops.items()) if path.startswith(f"{at}.")), "")
+        readers = self._feeding(step, templates, loop)
+        if isinstance(step, ReadFiles):
+            readers = {path} if step.only_new is None and step.after == "keep" else set()
+        self._readers[step.id] = set() if isinstance(step, OnlyChanged) else readers
+        self._within[step.id] = step.id if step.loops else loop
+        if step.loops:
+            self._loops[path] = step.id
+        if harm := _harm(step):
+            for reader in sorted(readers - self._reported):
+                self._reported.add(reader)
+                yield Problem(
+                    f"{reader}.only_new",
+                    f"Every run would read the same files, and {quoted(step.id)} would {harm} again. "
+                    "Choose Yes (only_new: true) to read each file once, or No (only_new: false) if that is meant.",
+                )
+
+    def _feeding(self, step: Step, templates: Iterable[Template], loop: str) -> set[str]:
+        """A list that is only looked things up in repeats nothing, and nor does a count of records."""
+        source = str(getattr(step, "source", None) or "").partition(".")[0]
+        ids = [source] if source else []
+        for name, *parts in (used for template in templates for used in template.uses):
+            if "records" in parts[:2] or ("first" in parts[:2] and not source):
+                ids.append(name)
+        if not any(self._within.get(id) == loop for id in ids):
+            ids.append(loop)  # each of its turns does the same again
+        return {reader for id in ids for reader in self._readers.get(id, ())}
+
+
+def _harm(step: Step) -> str:
+    match step:
+        case SqlWrite(key=[]):
+            return "add the same rows"
+        case SqlExecute() if _INSERT.search(step.sql) and not _GUARD.search(step.sql):
+            return "add the same rows"
+        case Http(method="POST", safe_to_repeat=False):
+            return "post the same records"
+    return ""
