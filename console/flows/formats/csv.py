@@ -11,10 +11,11 @@ from typing import IO, Any
 
 from console.flows.batches import BATCH_SIZE, Batch, Column
 from console.flows.formats.base import LONGEST_CELL, LONGEST_RECORD, Reading, Unreadable, Writing, blocks, encoded
+from console.flows.formats.body import LOOK_AHEAD
 from console.flows.formats.header import count_titles
 from console.flows.formats.looks import filled
 from console.flows.formats.marks import Marked
-from console.flows.formats.table import LOOK_AHEAD, Rows, records_of
+from console.flows.formats.table import Rows, records_of
 from console.flows.values import as_text, types_in
 
 # In a tie the earlier wins: a comma is the likeliest to be part of a name or a number.
