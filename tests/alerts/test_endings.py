@@ -71,7 +71,7 @@ def test_a_stretch_of_skips_alerts_once_and_a_pause_not_at_all(desk, feed, engin
 
 @pytest.mark.parametrize(("on_error", "subject"), [("set_aside", "Feed set 1 record aside"), ("fail", "Feed failed")])
 def test_no_record_value_gets_out(desk, api, engine, slack, tmp_path, on_error, subject):
-    (tmp_path / "pay.csv").write_text("salary\n100\nconfidential\n")
+    (tmp_path / "pay.csv").write_text("salary\nconfidential\n100\n")
     api.put("/connections/inbox", {"type": "folder", "path": str(tmp_path)})
     read = {"id": "pay", "type": "read_files", "connection": "inbox", "pattern": "*.csv"}
     os.utime(tmp_path / "pay.csv", (0, 0))

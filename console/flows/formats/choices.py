@@ -42,10 +42,6 @@ def _names(given: Any) -> Any:
 
 
 Names = Annotated[list[FieldName], BeforeValidator(_names), Field(max_length=MOST_COLUMNS)]
-XmlLists = Annotated[
-    Names,
-    ask(Kind.FIELDS, "Lists", "For XML, the elements that are lists even where they never repeat.", advanced=True),
-]
 Delimiter = Annotated[str, AfterValidator(_delimiter)]
 LineEnding = Annotated[Literal["crlf", "lf"] | None, BeforeValidator(_line_ending)]
 Encoding = Annotated[

@@ -1,21 +1,24 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from io import SEEK_END
 from tempfile import SpooledTemporaryFile
 from typing import IO, Literal
 
-from console.flows.batches import Batch, Origins, Table
+from console.flows.batches import Batch, Objects, Origins, Table
 from console.flows.context import Context
 from console.flows.errors import StepError
-from console.flows.fields import Kind, ask
+from console.flows.fields import Kind, OnError, ask
 from console.flows.formats import UNKNOWN, format_of
 from console.flows.formats.base import Reading, Unreadable
-from console.flows.formats.choices import ChosenFormat, Delimiter, Encoding
+from console.flows.formats.choices import ChosenFormat, Delimiter, Encoding, Names
+from console.flows.formats.xml_lists import Lists
 from console.flows.records import Records
 from console.flows.spill import IN_MEMORY_BYTES
 from console.flows.step import Group
 from console.flows.storage.base import Changed, Entry
 from console.flows.storage.fields import Subfolder
 from console.flows.storage.intake import Intake, TakesFiles
+from console.flows.values import Record
 from console.wording import counted
 
 
@@ -39,17 +42,45 @@ class ReadFiles(TakesFiles):
         "They are moved there, and the others are read. If this is empty, such a file fails the run.",
         default="",
     )
+    on_error: OnError = "fail"
     format: ChosenFormat = None
     delimiter: Delimiter = ask(
         Kind.TEXT, "Delimiter", "For CSV. If empty, a comma, semicolon, tab or bar is found.", default="", advanced=True
     )
+    quotes: Literal["enclose", "text"] | None = ask(
+        Kind.CHOICE,
+        "Quotation marks",
+        "For CSV. They enclose values, unless they are text like any other, as in a size in inches.",
+        default=None,
+        advanced=True,
+    )
     encoding: Encoding = "UTF-8"
-    sheet: str = ask(Kind.TEXT, "Sheet", "For Excel, if several sheets hold records.", default="", advanced=True)
+    sheet: str = ask(Kind.TEXT, "Sheet", "For a workbook, if several sheets hold records.", default="", advanced=True)
     header_row: int | None = ask(
         Kind.NUMBER, "Header row", "The line that names the columns.", default=None, ge=1, le=1000, advanced=True
     )
+    columns: Names = ask(
+        Kind.FIELDS, "Columns", "Their names, in order, for a file with no header.", default=[], advanced=True
+    )
     total_row: Literal["skip", "keep"] | None = ask(
-        Kind.CHOICE, "Total row", "What to do with a last row that looks like a total.", default=None, advanced=True
+        Kind.CHOICE, "Total row", "What to do with a row that looks like a total.", default=None, advanced=True
+    )
+    notes: Literal["skip", "keep"] | None = ask(
+        Kind.CHOICE, "Notes", "What to do with a row that looks like a note or a footer.", default=None, advanced=True
+    )
+    merged_cells: Literal["repeat", "first"] | None = ask(
+        Kind.CHOICE,
+        "Merged cells",
+        "Repeat the value in each cell, or leave it in the first. If not set, labels are repeated.",
+        default=None,
+        advanced=True,
+    )
+    error_cells: Literal["bad", "empty"] = ask(
+        Kind.CHOICE,
+        "Error cells",
+        "Whether #N/A and the like make a bad record, or are empty.",
+        default="bad",
+        advanced=True,
     )
     records: str = ask(
         Kind.TEXT,
@@ -57,6 +88,9 @@ class ReadFiles(TakesFiles):
         "For JSON, the field that holds the list, such as data.items. For XML, the name of a record's element.",
         default="",
         advanced=True,
+    )
+    lists: Names = ask(
+        Kind.FIELDS, "Lists", "For XML, elements that are lists even when they stand once.", default=[], advanced=True
     )
 
     @property
@@ -68,22 +102,22 @@ class ReadFiles(TakesFiles):
         if self.error_folder:
             intake.leave_out(self.error_folder, "error")
         taken: list[Entry] = []
-        records = context.collect(_spelt_alike(self._batches(context, intake, taken)))
+        lists = Lists.of_step(context, self.lists)
+        records = lists.settled(context.collect(_spelt_alike(self._batches(context, intake, taken, lists))), context)
         intake.took(taken)
         context.offer(files=[entry.path for entry in taken])
         if taken:
             context.say(f"Read “{taken[0].path}”." if len(taken) == 1 else f"Read {counted(len(taken), 'file')}.")
         return records
 
-    def _batches(self, context: Context, intake: Intake, taken: list[Entry]) -> Iterator[Batch]:
+    def _batches(self, context: Context, intake: Intake, taken: list[Entry], lists: Lists) -> Iterator[Batch]:
         for entry in intake.ready():
             # Reading a copy means that no record is given before the file is known to have stayed the same.
             with SpooledTemporaryFile(IN_MEMORY_BYTES) as copy:
                 try:
                     for chunk in intake.read(entry, self.format):
                         copy.write(chunk)
-                    batches = self._parsed(context, entry.path, copy)
-                    yield from _all_or_none(batches) if self.error_folder else batches
+                    yield from self._read(context, entry.path, copy, lists)
                 except Changed:
                     intake.put_off(entry)
                 except Unreadable as fault:
@@ -97,23 +131,58 @@ class ReadFiles(TakesFiles):
                 else:
                     taken.append(entry)
 
-    def _parsed(self, context: Context, path: str, file: IO[bytes]) -> Iterator[Batch]:
+    def _read(self, context: Context, path: str, file: IO[bytes], lists: Lists) -> Iterator[Batch]:
+        """A file that may go to the error folder gives no record, good or bad, until all of it has been read."""
+        held, tickets = context.spill() if self.error_folder and self.sets_aside else None, []
+
+        def set_aside(record: Record, line: int, error: StepError) -> None:
+            context.reject(Objects([record], Origins.in_file(path, [line])), 0, error)
+
+        def reject(record: Record, fault: Unreadable) -> None:
+            if not self.sets_aside:
+                raise fault
+            if held:
+                tickets.append(held.put((record, fault.line, fault.error())))
+            else:
+                set_aside(record, fault.line or 0, fault.error())
+
+        batches = self._parsed(context, path, file, lists, reject)
+        yield from _all_or_none(batches) if self.error_folder else batches
+        if held:
+            for ticket in tickets:
+                set_aside(*held.get(ticket))
+            held.close()
+
+    def _parsed(
+        self, context: Context, path: str, file: IO[bytes], lists: Lists, reject: Callable[[Record, Unreadable], None]
+    ) -> Iterator[Batch]:
         if not (format := format_of(path, self.format)):
             raise Unreadable(UNKNOWN)
         options = Reading(
             delimiter=self.delimiter,
+            quotes=self.quotes,
             encoding=self.encoding,
             sheet=self.sheet,
             header_row=self.header_row,
+            columns=self.columns,
             total_row=self.total_row,
+            notes=self.notes,
+            merged_cells=self.merged_cells,
+            error_cells=self.error_cells,
             records=self.records.strip(),
+            lists=lists,
             tell=lambda note: context.say(f"“{path}”: {note}"),
+            reject=reject,
         )
+        count = 0
         file.seek(0)
         for batch in format.read(file, options):
             context.control.check()
             batch.origins = Origins.in_file(path, batch.origins.lines)
+            count += len(batch)
             yield batch
+        if not count:
+            context.say(f"“{path}” gave no records." if file.seek(0, SEEK_END) else f"“{path}” is empty.")
 
 
 def _all_or_none(batches: Iterator[Batch]) -> Iterator[Batch]:
