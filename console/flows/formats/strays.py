@@ -159,11 +159,11 @@ class Sample:
                 or _NOTE.match(text)
                 or any(merge.left == first and merge.right >= self._columns[-1] for merge in merges_in(row))
             )
+        if len(self._columns) == 1:
+            return place.last and bool(_NOTE.match(text)) + is_unlike + place.apart > 1
         is_out = (place.apart and place.last) or bool(self.lacking(row))
         if _NOTE.match(text):
             return is_out or is_unlike
-        if len(self._columns) == 1:
-            return is_out and is_unlike
         is_brief = len(used) <= max(2, len(self._columns) // 2)
         return is_out and is_brief and first == self._columns[0] and self._is_word_among_figures(row, first)
 
