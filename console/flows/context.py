@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from copy import copy
+from datetime import tzinfo
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -67,6 +68,11 @@ class Context:
         return self._run.program.watermarks
 
     @property
+    def bound_zones(self) -> dict[str, tzinfo]:
+        """For each parameter that this run has given to a database as a time, that connection's zone."""
+        return self._run.bound_zones
+
+    @property
     def limit(self) -> int | None:
         """In a trial, how many records a step need give. None in a real run."""
         return self._run.limit
@@ -83,6 +89,15 @@ class Context:
     def readers(self, id: str) -> list[Step]:
         """The steps that take that step's records."""
         return [step for step in self.steps if id in self._run.program.sources.get(step.id, ())]
+
+    def users(self, parameter: str) -> list[Step]:
+        """The steps whose expressions use that parameter."""
+        templates, name = self._run.program.templates, ("params", parameter)
+        return [
+            step
+            for step in self.steps
+            if any(path[:2] == name for template in templates.get(step.id, ()) for path in template.uses)
+        ]
 
     @property
     def indexed_fields(self) -> set[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from datetime import timedelta
+from datetime import timedelta, tzinfo
 from typing import Any, Literal, NamedTuple, Protocol
 
 from console.flows.batches import Batch
@@ -64,6 +64,8 @@ class Write(Protocol):
 
 
 class Database(Protocol):
+    zone: tzinfo  # of the times that it stores without one
+
     def query(self, sql: str, binds: Mapping[str, Any], control: Control) -> AbstractContextManager[Rows]:
         """Streams the rows of a statement that can change nothing."""
 

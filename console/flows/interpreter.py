@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Protocol
@@ -87,6 +88,7 @@ class Interpreter:
         }
         self.outcome = Outcome([tally.report for tally in self.tallies.values()])
         self.loops = 0
+        self.bound_zones: dict[str, tzinfo] = {}
         self.temporary: list[Closable] = []
         self.last_acts: list[tuple[Tally, Callable[[], None]]] = []
         self._keeper: Keeper | None = None

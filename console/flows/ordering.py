@@ -19,16 +19,22 @@ _DIGITS = "|".join(
     rf"(?:\d{{1,3}}(?:[{gap}]\d{{2,3}})*[{gap}]\d{{3}}|\d+)(?:[{mark}]\d+)?|,\d+"
     for gap, mark in [(",", "."), (".", ","), (" '’\xa0\u202f", ".,")]
 )
-_CURRENCY = r"(?:[a-z]{0,2}\$|[£¥\u20a0-\u20c0]|usd|eur|gbp|chf|jpy|cad|aud|nzd|inr|cny|sek|nok|dkk|pln|czk|kr\.?|zł)"
+_CODES = (
+    "usd|eur|gbp|chf|jpy|cad|aud|nzd|inr|cny|rmb|sek|nok|dkk|isk|pln|czk|huf|ron|bgn|uah|rub|ils|aed|sar|qar|kwd|egp|"
+    "zar|ngn|kes|brl|mxn|ars|clp|sgd|hkd|twd|krw|thb|myr|idr|vnd|pkr"
+)
+_CURRENCY = rf"(?:[a-z]{{0,2}}\$|[£¥￥円元원฿\u20a0-\u20c0]|{_CODES}|(?:kr|rs)\.?|zł|kč)"
 _GAP = r"[ \xa0\u202f]?"
 _AMOUNT = (
-    rf"(?!0\d+ )[-+−(]?(?:{_CURRENCY}{_GAP}[-+−(]?)?(?:{_DIGITS})(?:e[-+]?\d{{1,2}})?(?:{_GAP}(?:{_CURRENCY}|%))?[-)]?"
+    rf"(?!0\d+ )[-+−(]?(?:{_CURRENCY}{_GAP}[-+−(]?)?(?:{_DIGITS})(?:e[-+]?\d{{1,2}})?"
+    rf"(?:{_GAP}(?:{_CURRENCY}|%))?(?:[-)]|{_GAP}[cd]r)?"
 )
 _MONTH = f"(?:{'|'.join(f'{name}|{name[:3]}' for name in MONTHS)}|sept)\\.?"
 _DAY = r"(?:0?[1-9]|[12]\d|3[01])"
 _DATE = "|".join(
     [
         rf"{_DAY}([-/.]) ?{_DAY}\1 ?\d{{4}}|{_DAY}([-/]){_DAY}\2\d\d|[0-3]\d\.[01]\d\.\d\d",
+        r"\d{4}[年년] ?\d\d?[月월](?: ?\d\d?[日일])?",
         r"\d{4}([-/.])(?:\d\3\d\d?|\d\d\3\d)|(?:0?[1-9]|1[0-2])/(?:19|20)\d\d",
         rf"(?:[a-z]{{3,9}},? )?(?:{_DAY}(?:st|nd|rd|th|\.)?[- /]?{_MONTH}|{_MONTH}(?: {_DAY}(?:st|nd|rd|th)?)?)"
         r",?[- /]?\d\d(?:\d\d)?",

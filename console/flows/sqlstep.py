@@ -1,7 +1,8 @@
 """What the steps that use a database have in common."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from datetime import datetime
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, StringConstraints
 
@@ -11,7 +12,7 @@ from console.flows.context import Context
 from console.flows.database import Database
 from console.flows.fields import FieldName, Kind, ask
 from console.flows.step import Step
-from console.flows.templates import Value
+from console.flows.templates import Value, values_of
 from console.validation import Code
 
 
@@ -34,6 +35,14 @@ class DatabaseStep(Step):
 class SqlStep(DatabaseStep):
     sql: Sql = ask(Kind.SQL, "SQL", "Write :name where a value goes, and give that value below.")
     bind: dict[FieldName, Value] = ask(Kind.MAPPING, "Values", "The value for each :name in the SQL.", default={})
+
+    def binds(self, context: Context) -> dict[str, Any]:
+        values = values_of(self.bind, context)
+        for name, value in values.items():
+            for path in self.bind[name].uses if isinstance(value, datetime) else ():
+                if path[0] == "params" and path[1:]:
+                    context.bound_zones.setdefault(path[1], self.database(context).zone)
+        return values
 
     def problems(self) -> Iterator[Problem]:
         if sqltext.has_expression(self.sql):

@@ -107,3 +107,8 @@ AUTUMN = datetime(2027, 10, 31, 2, 30, tzinfo=BERLIN.tzinfo)
 )
 def test_times_match_as_moments_or_by_the_clock_if_one_has_no_zone(one, other, matches):
     assert names_found([one], [(other, "x")]) == names_found([other], [(one, "x")]) == ["x" if matches else None]
+
+
+def test_a_key_that_is_spelt_in_two_letter_cases_stays_one_field():
+    ran = run([LOOKUP | {"match": {"id": "id"}}], given=[{"ID": "7"}], other=[{"Id": 7, "name": "x"}])
+    assert ran.records("s") == [{"ID": "7", "name": "x"}]

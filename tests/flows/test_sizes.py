@@ -74,8 +74,11 @@ DATES = ["01/02/2027", "31.01.2027", "1-2-27", "15-JAN-27", "Jan 5, 2027", "2027
 @pytest.mark.parametrize(
     ("text", "other", "conversion"),
     [
-        *[(each, "900", "number(") for each in [*AMOUNTS, "5%", "1e3"]],
-        *[(each, "2027-01-31", "date(") for each in [*DATES, "March 2027", "Sun, 31 Jan 2027 10:00:00 GMT"]],
+        *[(each, "900", "number(") for each in [*AMOUNTS, "5%", "1e3", "1000 BRL", "1000円", "1000.00 CR"]],
+        *[
+            (each, "2027-01-31", "date(")
+            for each in [*DATES, "2027年1月5日", "March 2027", "Sun, 31 Jan 2027 10:00:00 GMT"]
+        ],
     ],
 )
 def test_a_doubtful_spelling_is_refused_with_its_conversion(text, other, conversion):

@@ -2,6 +2,7 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Any, Literal
+from zoneinfo import ZoneInfo
 
 from console.flows.context import Context
 from console.flows.errors import StepError
@@ -42,23 +43,28 @@ class Assign(Step):
             context.say(f"The value is empty, so {parameter.name} stays as it is.")
             return
         try:
-            value = parameter.read(value)
+            # A time with no zone is put in the zone that it will be bound in, so that its clock reading comes back.
+            stored = parameter.read(value, context.bound_zones.get(parameter.name, UTC))
         except ValueError as error:
             message = f"The value doesn't suit the {parameter.type} parameter {parameter.name}."
             raise StepError(message, detail=f"{message} {error}") from None
-        if parameter.name in context.watermarks and not self.allow_future and _is_future(value, context):
+        if parameter.name in context.watermarks and not self.allow_future and self._is_future(value, stored, context):
             harm = (
                 f"would move {parameter.name} into the future, and later runs would miss what changes until then. "
                 "Correct the record that has that time, or use the run's start. "
                 "If it is meant, choose “Allow a time in the future” (allow_future)."
             )
             raise StepError(f"The value {harm}", detail=f"{as_text(value)} {harm}")
-        context.outcome.assigned[parameter.name] = value
+        context.outcome.assigned[parameter.name] = stored
 
-
-def _is_future(value: Any, context: Context) -> bool:
-    """A text parameter may hold a time as some service wrote it, in a zone that is not known."""
-    if isinstance(value, str) and _ISO_DATE.match(value):
-        with suppress(ValueError):
-            value = parse_instant(value, _EARLIEST_ZONE)
-    return isinstance(value, datetime) and value > max(datetime.now(UTC), context.run.started_at) + CLOCKS_DIFFER_BY
+    def _is_future(self, given: Any, stored: Any, context: Context) -> bool:
+        if isinstance(stored, str) and _ISO_DATE.match(stored):  # as some service wrote it, in a zone that is not known
+            with suppress(ValueError):
+                stored = parse_instant(stored, _EARLIEST_ZONE)
+        elif isinstance(stored, datetime) and all(
+            step.group is not Group.READ for step in context.users(self.parameter)
+        ):
+            # It meets only records' times, so if it has no zone it is on their clock, which may be the local one.
+            stored = min(stored, context.parameters[self.parameter].read(given, ZoneInfo(context.run.time_zone)))
+        now = max(datetime.now(UTC), context.run.started_at)
+        return isinstance(stored, datetime) and stored > now + CLOCKS_DIFFER_BY

@@ -58,8 +58,12 @@ class Lookup(Step):
 
     def _index(self, context: Context) -> KeyIndex:
         own, others = context.source(self.source).fields, context.source(self.other).fields
-        pairs = [(find_field(mine, own) or mine, find_field(theirs, others)) for mine, theirs in self.match.items()]
-        fields = [field for field in others if (field, field) not in pairs]
+        shared = {  # the fields of the key that the record has already
+            found
+            for mine, theirs in self.match.items()
+            if (found := find_field(theirs, others)) == find_field(mine, own) or mine == theirs
+        }
+        fields = [field for field in others if field not in shared]
         index = KeyIndex(list(self.match.values()), fields, self.if_several)
         for batch in context.batches(self.other):
             index.add(batch)

@@ -3,7 +3,6 @@ from typing import Literal
 from console.flows.context import Context
 from console.flows.sqlstep import SqlStep
 from console.flows.step import Group
-from console.flows.templates import values_of
 
 
 class SqlExecute(SqlStep):
@@ -15,7 +14,7 @@ class SqlExecute(SqlStep):
     type: Literal["sql_execute"]
 
     def run(self, context: Context) -> None:
-        binds = values_of(self.bind, context)
+        binds = self.binds(context)
         context.trace(binds)
         changed = self.database(context).execute(self.sql, binds, context.control)
         context.wrote(changed, "Changed {count} row{s} in a database" if changed else "")

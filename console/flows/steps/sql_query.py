@@ -2,12 +2,13 @@ from datetime import MINYEAR, datetime, timedelta
 from typing import Any, Literal
 
 from console.flows.context import Context
+from console.flows.errors import StepError
 from console.flows.records import Records
 from console.flows.sqlstep import SqlStep
 from console.flows.step import Group
 from console.flows.steps.assign import Assign
 from console.flows.steps.only_changed import OnlyChanged
-from console.flows.templates import values_of
+from console.flows.values import as_moment
 
 _CLOCK_CHANGE = timedelta(hours=1)
 _RECORD_BY_RECORD = {"filter", "map", "sort"}
@@ -23,38 +24,50 @@ class SqlQuery(SqlStep):
     type: Literal["sql_query"]
 
     def run(self, context: Context) -> Records:
-        binds = self._reaching_back(values_of(self.bind, context), context)
+        binds = self._looking_back(self.binds(context), context)
         context.trace(binds)
         with self.database(context).query(self.sql, binds, context.control) as rows:
             return context.collect(rows.batches, rows.fields)
 
-    def _reaching_back(self, binds: dict[str, Any], context: Context) -> dict[str, Any]:
+    def _looking_back(self, binds: dict[str, Any], context: Context) -> dict[str, Any]:
         """A server whose clock is behind the connection's zone stamps a change as if it came before the last run.
 
         Reading from that much earlier finds it, and does no harm where what was delivered is held back.
         """
-        kept = {
-            ("params", step.parameter)
-            for step in context.steps
-            if isinstance(step, Assign) and any(path[0] == "run" for path in step.value.uses)
-        }
-        watermarks = [
-            name
+        last_runs = _last_run_times(context)
+        watermarks = {
+            name: last_runs[path[:2]]
             for name, value in binds.items()
-            if isinstance(value, datetime)
-            and value.year > MINYEAR
-            and any(tuple(path[:2]) in kept for path in self.bind[name].uses)
-        ]
+            if isinstance(value, datetime) and value.year > MINYEAR
+            for path in self.bind[name].uses
+            if path[:2] in last_runs
+        }
         lags = self.database(context).lags(self.sql) if watermarks else {}
-        for name in filter(lags.__contains__, watermarks):
+        for name in watermarks.keys() & lags.keys():
+            behind, column = lags[name]
             if _only_changes_pass(self.id, context):
-                binds[name] -= lags[name].behind + _CLOCK_CHANGE
-            elif lags[name].column.stamped:
-                context.say(
-                    f"The server stamps “{lags[name].column.name}” by a clock that is behind the connection's time "
-                    "zone, so changes may be missed. An administrator can test the connection and change its zone."
+                binds[name] -= behind + _CLOCK_CHANGE
+            elif column.stamped and watermarks[name] - as_moment(binds[name]) < behind:
+                raise StepError(
+                    f"The server stamps “{column.name}” by a clock that is behind the connection's time zone, so "
+                    "changes would be missed. An administrator can test the connection and change its time zone. "
+                    "Or add “Only new or changed” (only_changed) after this step, which then reads from early enough.",
+                    connection=self.connection,
                 )
         return binds
+
+
+def _last_run_times(context: Context) -> dict[tuple[str, ...], datetime]:
+    """By the names that expressions know them by."""
+    own = [("run", "previous_success_time"), ("run", "previous_event_time")]
+    kept = [
+        step.parameter
+        for step in context.steps
+        if isinstance(step, Assign) and any(path[0] == "run" for path in step.value.uses)
+    ]
+    times = {path: getattr(context.run, path[1]) for path in own}
+    times |= {("params", name): context.names["params"][name] for name in kept}
+    return {path: time for path, time in times.items() if isinstance(time, datetime)}
 
 
 def _only_changes_pass(id: str, context: Context) -> bool:

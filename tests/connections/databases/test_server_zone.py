@@ -7,6 +7,7 @@ import pytest
 
 from console.connections import saving, testing
 from console.connections.sql import clocks
+from console.flows.host import RunFacts
 from tests.connections.databases.conftest import only, opened
 from tests.support.flows import FakeHost, run
 
@@ -79,17 +80,19 @@ def test_a_default_that_tickwell_causes_is_read_as_the_present(sql, keep, given)
 
 
 @only("postgresql")
+@pytest.mark.parametrize("last", ["params.last", "run.previous_success_time"])
 @pytest.mark.parametrize(
-    ("given", "declared", "held_back", "ids", "warns"),
+    ("given", "declared", "held_back", "minutes", "ids"),
     [
-        ("", "timestamp", True, [2], False),
-        ("UTC", "timestamp", True, [2], False),
-        ("UTC", "timestamptz", True, [2], False),
-        ("UTC", "timestamptz", False, [2], False),
-        ("UTC", "timestamp", False, [], True),
+        ("", "timestamp", False, 5, [2]),
+        ("UTC", "timestamp", True, 5, [2]),
+        ("UTC", "timestamptz", True, 5, [2]),
+        ("UTC", "timestamptz", False, 5, [2]),
+        ("UTC", "timestamp", False, 6 * 60, [2]),
+        ("UTC", "timestamp", False, 5, None),
     ],
 )
-def test_a_change_is_found_though_the_server_is_behind(sql, keep, given, declared, held_back, ids, warns):
+def test_no_change_is_missed_because_the_server_is_behind(sql, keep, last, given, declared, held_back, minutes, ids):
     keep(NEW_YORK)
     sql(f"create table t (id int, at {declared} default now())")
     sql("insert into t values (1, now() - interval '3 hours'), (2, default)")
@@ -99,9 +102,30 @@ def test_a_change_is_found_though_the_server_is_behind(sql, keep, given, declare
         *[{"id": "changed", "type": "only_changed", "from": "r", "key": ["id"]}] * held_back,
         {"id": "keep", "type": "assign", "parameter": "last", "value": "{{ run.started_at }}"},
     ]
-    steps[0]["bind"] = {"since": "{{ params.last - minutes(5) }}"}
+    steps[0]["bind"] = {"since": f"{{{{ {last} - minutes({minutes}) }}}}"}
+    now = datetime.now(UTC)
     with opened(sql.url, time_zone=given) as erp:
-        host = FakeHost({"erp": erp.driver}, {"last": datetime.now(UTC)})
+        host = FakeHost({"erp": erp.driver}, {"last": now}, run=RunFacts(1, 1, now, now, now, now))
         ran = run(steps, host, parameters=[{"name": "last", "type": "datetime"}])
-    assert [record["id"] for record in ran.records("r")] == ids
-    assert ("changes may be missed" in ran.report("r").message) == warns
+    if ids:
+        assert [record["id"] for record in ran.records("r")] == ids
+    else:
+        assert "changes would be missed" in ran.failure.message
+
+
+@only("sqlite")
+@pytest.mark.parametrize("zone", ["Europe/Berlin", NEW_YORK])
+@pytest.mark.parametrize("since", ["params.last", 'params.last | format("YYYY-MM-DD HH:mm:ss")'])
+def test_a_watermark_with_no_zone_is_bound_as_its_clock_read(sql, zone, since):
+    sql("create table t (id int, at text)")
+    query = {"connection": "erp", "sql": "select * from t where at > :since", "bind": {"since": f"{{{{ {since} }}}}"}}
+    steps = [
+        {"id": "r", "type": "sql_query", **query},
+        {"id": "keep", "type": "assign", "parameter": "last", "value": "{{ r.records | max('at') }}"},
+    ]
+    with opened(sql.url, time_zone=zone) as erp:
+        host = FakeHost({"erp": erp.driver})
+        for id in (1, 2):
+            sql(f"insert into t values ({id}, '2026-07-01 10:0{id}:00')")
+            ran = run(steps, host, parameters=[{"name": "last", "type": "datetime"}])
+            assert [record["id"] for record in ran.records("r")] == [id]
