@@ -75,7 +75,13 @@ def surroundings(deployment: Deployment, definition: Definition, *, afresh: bool
         started_at = timezone.now().replace(microsecond=0) + SECOND
     place = {"runtime_zone": deployment.runtime.zone, "business_days": business_days_for(definition)}
     kept = _rhythm_kept(schedule, definition, place) if schedule and not schedule.is_on and not afresh else None
-    return {"started_at": started_at, "counted_from": kept, **place}
+    return {
+        "started_at": started_at,
+        "counted_from": kept,
+        "aligned": revisions.is_aligned(schedule.revision if schedule and schedule.is_on else None, definition),
+        "is_stored": schedule is not None and definition_of(schedule.revision).timing == definition.timing,
+        **place,
+    }
 
 
 def _rhythm_kept(schedule: Schedule, definition: Definition, place: dict[str, Any]) -> datetime | None:

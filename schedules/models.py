@@ -57,6 +57,7 @@ class Revision(models.Model):
     time_zone = models.CharField(max_length=64)  # the definition's, or its runtime's at the time
     calendar = models.ForeignKey(CalendarRevision, models.PROTECT, null=True, related_name="+")
     started_at = models.DateTimeField(null=True)  # the anchor, unless the definition has a From
+    aligned = models.BooleanField(default=False)  # see Timetable; true from a start, or an edit of the rules, onwards
     runs_on_start = models.BooleanField(default=False)  # `since` itself is a due time
     run_as_name = models.CharField(max_length=150, blank=True)
 

@@ -110,6 +110,14 @@ def revise_all(changes: Sequence[tuple[Schedule, datetime]], *, by: User | None,
     skips.record(followed, by)
 
 
+def is_aligned(old: Revision | None, definition: Definition) -> bool:
+    """A schedule that is not aligned keeps its times until it is started again, or its iCal rules or From change."""
+    if old is None or old.aligned:
+        return True
+    before = definition_of(old)
+    return (before.recurs, before.from_) != (definition.recurs, definition.from_)
+
+
 def _next_revision(
     schedule: Schedule, since: datetime, by: User | None, edited: Definition | None, starting_from: datetime | None
 ) -> tuple[Revision, list[Skip]]:
@@ -129,6 +137,7 @@ def _next_revision(
         time_zone=deployment.runtime.zone.key if definition.time_zone == RUNTIME else definition.time_zone,
         calendar=schedule.calendar.revision if schedule.calendar else None,
         started_at=starting_from or kept or (since if schedule.is_on else None),
+        aligned=starting_from is not None or is_aligned(old, definition),
         runs_on_start=starting_from is not None and definition.run_on_start,
         run_as_name=schedule.run_as.username if schedule.run_as else old.run_as_name if old else "",
     )

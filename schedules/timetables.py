@@ -23,18 +23,20 @@ def definition_of(revision: Revision) -> Definition:
 def timetable_of(revision: Revision) -> Timetable:
     """Select the revision's calendar with it, or this costs a query."""
     definition = exactjson.encode(revision.definition)
-    return _timetable(
-        definition, revision.started_at or revision.since, revision.time_zone, business_days_of(revision.calendar)
-    )
+    anchor = revision.started_at or revision.since
+    return _timetable(definition, anchor, revision.aligned, revision.time_zone, business_days_of(revision.calendar))
 
 
 def timetables_of(schedules: QuerySet[Schedule]) -> Iterator[tuple[int, datetime, Timetable]]:
     """Each one's deployment, next due time and timetable. For many, it is far quicker than loading them."""
     definition, calendar = (Cast(f"revision__{name}", TextField()) for name in ("definition", "calendar__definition"))
     anchor = Coalesce("revision__started_at", "revision__since")
-    rows = schedules.values_list("pk", "next_due_at", definition, anchor, "revision__time_zone", calendar)
-    for pk, next_due_at, rules, started_at, zone, days in rows:
-        yield pk, next_due_at, _timetable(rules.encode(), started_at, zone, days and _business_days(days.encode()))
+    rows = schedules.values_list(
+        "pk", "next_due_at", definition, anchor, "revision__aligned", "revision__time_zone", calendar
+    )
+    for pk, next_due_at, rules, started_at, aligned, zone, days in rows:
+        business_days = days and _business_days(days.encode())
+        yield pk, next_due_at, _timetable(rules.encode(), started_at, aligned, zone, business_days)
 
 
 def business_days_of(revision: CalendarRevision | None) -> BusinessDays | None:
@@ -61,8 +63,12 @@ def _definition(document: bytes) -> Definition:
 
 
 @lru_cache(maxsize=2048)
-def _timetable(definition: bytes, started_at: datetime, zone: str, business_days: BusinessDays | None) -> Timetable:
-    return Timetable(_definition(definition), started_at, runtime_zone=ZoneInfo(zone), business_days=business_days)
+def _timetable(
+    definition: bytes, started_at: datetime, aligned: bool, zone: str, business_days: BusinessDays | None
+) -> Timetable:
+    return Timetable(
+        _definition(definition), started_at, runtime_zone=ZoneInfo(zone), business_days=business_days, aligned=aligned
+    )
 
 
 @lru_cache(maxsize=128)

@@ -132,9 +132,12 @@ def _timetable(revision: Revision, since: datetime) -> Timetable:
     """The revision's rules, without its From and Until."""
     definition, zone = definition_of(revision), ZoneInfo(revision.time_zone)
     rules = definition.model_copy(update={"from_": None, "until": None})
+    aligned = revision.aligned and not definition.from_
 
     def anchored_at(anchor: datetime) -> Timetable:
-        return Timetable(rules, anchor, runtime_zone=zone, business_days=business_days_of(revision.calendar))
+        return Timetable(
+            rules, anchor, runtime_zone=zone, business_days=business_days_of(revision.calendar), aligned=aligned
+        )
 
     anchor = definition.from_.replace(tzinfo=zone) if definition.from_ else revision.started_at or revision.since
     real = anchored_at(anchor)

@@ -77,6 +77,7 @@ def _effect(schedule: Schedule, business_days: BusinessDays, now: datetime) -> E
         revision.started_at or revision.since,
         runtime_zone=ZoneInfo(revision.time_zone),
         business_days=business_days,
+        aligned=revision.aligned,
     )
     return Effect(
         schedule, timetable_of(revision).first_from(now), edited.first_from(now), follow(schedule, edited, now)

@@ -13,7 +13,7 @@ from console.times import SECOND, iso
 from schedules import editing, revisions, skips
 from schedules.recurrence import clock, rhythm
 from schedules.recurrence.definition import Definition
-from schedules.recurrence.preview import Preview, preview
+from schedules.recurrence.preview import Preview, Surroundings, preview
 from schedules.recurrence.timetable import Timetable
 from schedules.skips import Skip
 from schedules.timetables import timetable_of
@@ -47,13 +47,11 @@ class Proposal:
 
     @cached_property
     def timetable(self) -> Timetable:
-        known = self._surroundings
-        anchor = known["started_at"] or known["counted_from"] or self.now
-        return Timetable(self.definition, anchor, runtime_zone=known["runtime_zone"], business_days=self.business_days)
+        return Surroundings(**self._surroundings).timetable(self.definition, self.now)
 
     @property
     def counting(self) -> str | None:
-        return rhythm.explained(self.definition, self.timetable.firing, clock.instant_of(self.now))
+        return rhythm.counting(self.definition, self.timetable.firing.anchor, clock.instant_of(self.now))
 
     @cached_property
     def skips(self) -> list[Skip]:

@@ -1,7 +1,7 @@
 """Business calendars: which days are open, and why the others are not."""
 
 from datetime import date
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
@@ -12,6 +12,7 @@ from schedules.recurrence.countries import (
     countries,
     country_code,
     last_known_year,
+    nation,
     public_year,
     subdivision_code,
     subdivisions,
@@ -57,13 +58,20 @@ class CalendarDefinition(Blankable):
     closed: Dates = ()
     open: Dates = ()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _nation_as_region(cls, data: Any) -> Any:
+        if isinstance(data, dict) and not data.get("subdivision") and (codes := nation(str(data.get("country")))):
+            return data | dict(zip(("country", "subdivision"), codes, strict=True))
+        return data
+
     @field_validator("subdivision")
     @classmethod
     def _of_the_country(cls, text: str, info: ValidationInfo) -> str:
         if "country" not in info.data:
             return text
         if info.data["country"] is None:
-            raise ValueError("Choose the country that this subdivision is in.")
+            raise ValueError("Choose the country that this region is in.")
         return subdivision_code(info.data["country"], text)
 
     @model_validator(mode="after")

@@ -40,22 +40,21 @@ def never_fires(definition: Definition, firing: Firing, now: int) -> Invalid:
     """The refusal that names the cause, which is found by lifting each limit in turn."""
     anchor, patterns, policy = firing.anchor, firing.patterns, definition.on_closed_day
     if definition.until and firing.last < now:
-        return Invalid.at("until", "Until has passed, so this schedule never fires. Choose a later date.")
-    if all(rule.kind == "once" for rule in definition.rules) and anchor.instant < now:
-        return Invalid.at("from", "From has passed, so this schedule never fires. Choose a time in the future.")
+        return Invalid.at("until", "Until has passed, so this schedule never runs. Choose a later date.")
+    if all(rule.kind == "once" for rule in definition.rules) and not fires_again(Firing(patterns, anchor), now):
+        field, what = ("rules.0.at", "This time") if getattr(definition.rules[0], "at", None) else ("from", "From")
+        return Invalid.at(field, f"{what} has passed, so this schedule never runs. Choose a time in the future.")
     if policy != "run" and fires_again(Firing(patterns, anchor, until=firing.last), now):
         moves = "" if policy == "skip" else f", with no {policy} open day between From and Until to move to"
-        return Invalid.at("on_closed_day", f"This schedule never fires: all its times fall on closed days{moves}.")
+        return Invalid.at("on_closed_day", f"This schedule never runs: all its times fall on closed days{moves}.")
     if definition.until and fires_again(Firing(patterns, anchor), now):
-        return Invalid.at(
-            "until", "Until comes before the next run, so this schedule never fires. Choose a later date."
-        )
+        return Invalid.at("until", "Until comes before the next run, so this schedule never runs. Choose a later date.")
     field = "rules" if definition.rules[1:] else "rules.0"
     field += ".expression" if field == "rules.0" and definition.rules[0].kind in ("ical", "cron") else ""
     if anchor.instant < now and fires_again(Firing(patterns, anchor, until=now), anchor.instant):
-        return Invalid.at(field, "All this schedule's times have passed, so it never fires again.")
+        return Invalid.at(field, "All this schedule's times have passed, so it never runs again.")
     return Invalid.at(
         field,
-        f"This schedule never fires: no time from its start to the year {LAST_YEAR} fits all its parts. Look for "
+        f"This schedule never runs: no time from its start to the year {LAST_YEAR} fits all its parts. Look for "
         "parts that rule each other out, such as the 30th and February, or for an end that has passed.",
     )

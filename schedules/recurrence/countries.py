@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from holidays import HolidayBase
 
 
+# People look for these among the countries, though their holidays are kept as those of regions.
+NATIONS = {"GB-ENG": "England", "GB-NIR": "Northern Ireland", "GB-SCT": "Scotland", "GB-WLS": "Wales"}
+
+
 class PublicYear(NamedTuple):
     holidays: dict[date, str]
     weekend: int
@@ -36,6 +40,12 @@ def subdivisions(country: str) -> dict[str, str]:
     return dict(sorted(names.items(), key=lambda item: _plain(item[1])))
 
 
+def nation(text: str) -> tuple[str, str] | None:
+    """The codes of the country and the region, for the name or the code of one of NATIONS."""
+    code = next((code for code, name in NATIONS.items() if _plain(text) in (_plain(code), _plain(name))), None)
+    return (code[:2], code[3:]) if code else None
+
+
 def country_code(text: str) -> str:
     from holidays.registry import COUNTRIES
 
@@ -52,7 +62,7 @@ def subdivision_code(country: str, text: str) -> str:
         if _plain(text) in map(_plain, [code, f"{country}-{code}", *names]):
             return code
     remedy = f"Use one of {', '.join(aliases)}." if aliases else "Leave it out."
-    raise ValueError(f"{countries()[country]} has no subdivision called {quoted(text)}. {remedy}")
+    raise ValueError(f"{countries()[country]} has no region called {quoted(text)}. {remedy}")
 
 
 @cache

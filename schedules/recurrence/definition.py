@@ -2,7 +2,7 @@
 
 import re
 from datetime import datetime, tzinfo
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
@@ -11,10 +11,12 @@ from console.errors import Problem
 from console.times import zone_named
 from console.validation import Code, Name, Remark
 from schedules.recurrence.closed_days import OnClosedDay
-from schedules.recurrence.days import FIRST_YEAR, LAST_YEAR
-from schedules.recurrence.fields import Blankable, any_case, fault, typed_time, within
+from schedules.recurrence.days import LAST_YEAR
+from schedules.recurrence.fields import Blankable, any_case, fault, typed_moment, within
 from schedules.recurrence.rules import AnyRule
 from schedules.recurrence.rules.base import MAX_CHARACTERS, MAX_RULES, TOO_LONG, TOO_MANY
+from schedules.recurrence.rules.ical import ICal
+from schedules.recurrence.rules.ical.reading import Recur
 from schedules.recurrence.rules.once import Once
 
 RUNTIME = "runtime"
@@ -47,6 +49,15 @@ class Definition(Blankable):
     def zone(self, runtime_zone: tzinfo) -> tzinfo:
         return runtime_zone if self.time_zone == RUNTIME else ZoneInfo(self.time_zone)
 
+    @property
+    def recurs(self) -> list[Recur]:
+        return [recur for rule in self.rules if isinstance(rule, ICal) for recur in rule.recurs]
+
+    @property
+    def timing(self) -> tuple[object, ...]:
+        """All that says when it runs."""
+        return self.rules, self.time_zone, self.from_, self.until, self.calendar, self.on_closed_day, self.run_on_start
+
     def problems(self) -> list[Problem]:
         return [
             Problem(f"rules.{number}.{field}", message)
@@ -57,9 +68,8 @@ class Definition(Blankable):
     @field_validator("from_", "until", mode="before")
     @classmethod
     def _wall_time(cls, value: object, info: ValidationInfo) -> datetime:
-        time, ends = typed_time(value).replace(microsecond=0), info.field_name == "until"
-        if time.year < FIRST_YEAR or (time.year > LAST_YEAR and not ends):
-            raise ValueError(f"The year must be from {FIRST_YEAR} to {LAST_YEAR}. A schedule never fires after that.")
+        ends = info.field_name == "until"
+        time = typed_moment(value, may_be_later=ends)
         if time.tzinfo:
             return _on_the_clock(time, info.data.get("time_zone", "UTC"))
         if ends and time.time() == time.min.time() and not _HAS_TIME_OF_DAY.search(str(value)):
@@ -81,17 +91,39 @@ class Definition(Blankable):
             for rule in rules
         ]
 
+    @field_validator("rules")
+    @classmethod
+    def _own_times(cls, rules: tuple[AnyRule, ...], info: ValidationInfo) -> tuple[AnyRule, ...]:
+        """Only Once's time is read on the schedule's clock, and would be lost outside From and Until."""
+        placed = list(rules)
+        for number, rule in enumerate(rules):
+            if isinstance(rule, Once) and rule.at:
+                try:
+                    placed[number] = rule.model_copy(update={"at": _within_effect(rule.at, info.data)})
+                except ValueError as error:
+                    raise fault(f"{number}.at", str(error)) from None
+        return tuple(placed)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if sum(rule.parts for rule in self.rules) > MAX_RULES:
             raise fault("rules", TOO_MANY)
         if sum(rule.characters for rule in self.rules) > MAX_CHARACTERS:
             raise fault("rules", TOO_LONG)
-        if self.from_ is None and any(isinstance(rule, Once) for rule in self.rules):
-            raise fault("from", "Only Once needs a start date. Set From to the date and time of the run.")
+        if self.from_ is None and any(isinstance(rule, Once) and not rule.at for rule in self.rules):
+            raise fault("from", "Only Once needs a start date. Set From, or give the rule a date of its own.")
         if self.from_ and self.until and self.until < self.from_:
-            raise fault("until", "Until is before From, so the schedule never fires. Choose a later date.")
+            raise fault("until", "Until is before From, so the schedule never runs. Choose a later date.")
         return self
+
+
+def _within_effect(time: datetime, fields: dict[str, Any]) -> datetime:
+    time = _on_the_clock(time, fields.get("time_zone", "UTC")) if time.tzinfo else time
+    if time < (fields.get("from_") or time):
+        raise ValueError("This is before From, so it never runs. Choose a later time, or an earlier From.")
+    if time > (fields.get("until") or time):
+        raise ValueError("This is after Until, so it never runs. Choose an earlier time, or a later Until.")
+    return time
 
 
 def _on_the_clock(time: datetime, zone_name: str) -> datetime:

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 from console.times import parse_time
 from console.validation import Document
 from schedules.recurrence.clock import HOUR, MINUTE
+from schedules.recurrence.days import FIRST_YEAR, LAST_YEAR
 
 WeekdayCode = Literal["MO", "TU", "WE", "TH", "FR", "SA", "SU"]
 
@@ -75,6 +76,14 @@ def typed_time(value: object) -> datetime:
     if not isinstance(value, str | date):
         raise ValueError("This must be a date, as in 2027-01-31.")
     return parse_time(str(value))
+
+
+def typed_moment(value: object, *, may_be_later: bool = False) -> datetime:
+    """To the second, and in the years in which a schedule can run."""
+    time = typed_time(value).replace(microsecond=0)
+    if time.year < FIRST_YEAR or (time.year > LAST_YEAR and not may_be_later):
+        raise ValueError(f"The year must be from {FIRST_YEAR} to {LAST_YEAR}. A schedule never runs after that.")
+    return time
 
 
 def weekday_numbers(codes: Collection[str]) -> tuple[int, ...]:

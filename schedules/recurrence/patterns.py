@@ -20,6 +20,7 @@ class Anchor(NamedTuple):
     instant: int
     zone: tzinfo
     business_days: BusinessDays
+    shared_second: int | None = None  # Given if iCal rules are aligned, and don't count from `wall` as it is.
 
     @property
     def day(self) -> int:

@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime, tzinfo
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from console.errors import Invalid
-from schedules.recurrence import clock
+from schedules.recurrence import any_start, clock
 from schedules.recurrence.business_days import BusinessDays
 from schedules.recurrence.checks import check_spacing, fires_again, never_fires
 from schedules.recurrence.definition import Definition
@@ -14,7 +14,7 @@ from schedules.recurrence.firing import Firing
 from schedules.recurrence.notes import Mark, mark_of, notes_on
 from schedules.recurrence.timetable import Timetable
 
-__all__ = ["Mark", "Preview", "check", "describe", "preview"]
+__all__ = ["Mark", "Preview", "Surroundings", "check", "describe", "preview"]
 
 
 class Preview(NamedTuple):
@@ -24,61 +24,57 @@ class Preview(NamedTuple):
     marks: list[Mark | None]  # One for each time. Not a dict, as Python finds a repeated hour's two passes equal.
 
 
-def check(
-    definition: Definition,
-    now: datetime,
-    *,
-    started_at: datetime | None = None,
-    counted_from: datetime | None = None,
-    runtime_zone: tzinfo = UTC,
-    business_days: BusinessDays | None = None,
-) -> None:
-    """Raises Invalid unless the schedule can run.
+class Surroundings(NamedTuple):
+    """All but the definition that decides its times. One that has not been started is taken to start now."""
 
-    One that has not been started is taken to start now, with `counted_from` as its anchor if it keeps an earlier one.
-    """
-    _checked(definition, now, started_at, counted_from, runtime_zone, business_days)
+    started_at: datetime | None = None
+    counted_from: datetime | None = None  # an earlier anchor that a stopped schedule keeps
+    runtime_zone: tzinfo = UTC
+    business_days: BusinessDays | None = None
+    aligned: bool = True
+    is_stored: bool = False  # If so, it need only be able to run from this start, and not from any.
+
+    def timetable(self, definition: Definition, now: datetime) -> Timetable:
+        anchor = self.started_at or self.counted_from or now
+        return Timetable(
+            definition, anchor, runtime_zone=self.runtime_zone, business_days=self.business_days, aligned=self.aligned
+        )
 
 
-def preview(
-    definition: Definition,
-    now: datetime,
-    count: int,
-    *,
-    started_at: datetime | None = None,
-    counted_from: datetime | None = None,
-    runtime_zone: tzinfo = UTC,
-    business_days: BusinessDays | None = None,
-) -> Preview:
+def check(definition: Definition, now: datetime, **surroundings: Any) -> None:
+    """Raises Invalid unless the schedule can run, whenever it is started. It takes the fields of `Surroundings`."""
+    _checked(definition, now, Surroundings(**surroundings))
+
+
+def preview(definition: Definition, now: datetime, count: int, **surroundings: Any) -> Preview:
     """The next times at or after `now`, in the schedule's zone. It refuses whatever `check` does."""
-    firing, first = _checked(definition, now, started_at, counted_from, runtime_zone, business_days)
+    around = Surroundings(**surroundings)
+    firing, first = _checked(definition, now, around)
     instants = list(islice(firing.instants(first, firing.last), count))
     marks = [mark_of(firing, instant) for instant in instants]
     notes = notes_on(definition, firing, first, instants)
-    if definition.run_on_start and not started_at and first not in instants[:1]:
+    if definition.run_on_start and not around.started_at and first not in instants[:1]:
         instants, marks = [first, *instants][:count], [None, *marks][:count]
     times = [clock.time_at(instant).astimezone(firing.anchor.zone) for instant in instants]
     return Preview(describe(definition), times, notes, marks)
 
 
-def _checked(
-    definition: Definition,
-    now: datetime,
-    started_at: datetime | None,
-    counted_from: datetime | None,
-    runtime_zone: tzinfo,
-    business_days: BusinessDays | None,
-) -> tuple[Firing, int]:
+def _checked(definition: Definition, now: datetime, around: Surroundings) -> tuple[Firing, int]:
     if problems := definition.problems():
         raise Invalid(problems[0].message, problems)
-    anchor = started_at or counted_from or now
-    firing = Timetable(definition, anchor, runtime_zone=runtime_zone, business_days=business_days).firing
+    firing = around.timetable(definition, now).firing
     # A start is in whole seconds, and its own second has not passed.
-    first = clock.rounded_up(now) if started_at else clock.instant_of(now)
-    if definition.calendar and business_days is None:
+    first = clock.rounded_up(now) if around.started_at else clock.instant_of(now)
+    if definition.calendar and around.business_days is None:
         raise Invalid.at("calendar", f"There is no calendar with the code “{definition.calendar}”.")
     check_spacing(definition, firing, first)
-    runs_at_start = definition.run_on_start and not started_at and first <= firing.last
+    runs_at_start = definition.run_on_start and not around.started_at and first <= firing.last
     if not (runs_at_start or fires_again(firing, first)):
         raise never_fires(definition, firing, first)
+    if firing.anchor.shared_second is not None and not around.is_stored:
+        afresh = around._replace(started_at=None, counted_from=None)
+        any_start.check_seconds(definition, firing.anchor.shared_second)
+        any_start.check_days(
+            definition, now.astimezone(firing.anchor.zone), lambda start: afresh.timetable(definition, start).firing
+        )
     return firing, first

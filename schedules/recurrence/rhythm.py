@@ -5,8 +5,10 @@ from datetime import timedelta
 
 from schedules.recurrence.clock import DAY
 from schedules.recurrence.definition import Definition
-from schedules.recurrence.firing import Firing
+from schedules.recurrence.patterns import Anchor
+from schedules.recurrence.rules import AnyRule
 from schedules.recurrence.rules.ical import ICal
+from schedules.recurrence.rules.ical.expansion import lacks_days
 from schedules.recurrence.rules.simple import Simple
 from schedules.recurrence.wording import words
 
@@ -19,30 +21,41 @@ def has_rhythm(definition: Definition) -> bool:
 
 
 def has_count(definition: Definition) -> bool:
-    return any(recur.total for rule in definition.rules if isinstance(rule, ICal) for recur in rule.recurs)
+    return any(recur.total for recur in definition.recurs)
 
 
-def explained(definition: Definition, firing: Firing, now: int) -> str | None:
-    """Where “every 2 weeks” counts from, and the run that comes of it. None if no rule passes over days that way."""
-    step = next(((number, unit) for number, unit in _steps(definition) if number > 1), None)
-    if not step or (first := next(firing.instants(now, firing.last), None)) is None:
+def takes_days_from_start(definition: Definition) -> bool:
+    """Whether the day of starting chooses among the days of every rule."""
+
+    def takes(rule: AnyRule) -> bool:
+        if isinstance(rule, ICal):
+            return all(recur.total or recur.interval > 1 or lacks_days(recur) for recur in rule.recurs)
+        if not isinstance(rule, Simple):
+            return False
+        counts = any(row and (row.every or 1) > 1 for row in (rule.days, rule.weeks, rule.months))
+        if rule.repeat:
+            return counts or rule.repeat.seconds > DAY
+        return counts or bool((rule.weeks or rule.months) and not rule.days)
+
+    return all(map(takes, definition.rules))
+
+
+def counting(definition: Definition, anchor: Anchor, now: int) -> str | None:
+    """Where “every 2 weeks” counts from, and why. None if no rule passes over days in that way."""
+    if not (step := next(((number, unit) for number, unit in _steps(definition) if number > 1), None)):
         return None
-    anchor, unit = firing.anchor, step[1]
-    day = anchor.wall.date()
+    day, unit = anchor.wall.date(), step[1]
     origin = {
         "day": words.day_text(day),
         "week": f"the week of {words.day_text(day - timedelta(days=(day.weekday() - _week_start(definition)) % 7))}",
         "month": f"{words.month_name(day.month)} {day.year}",
         "year": str(day.year),
     }[unit]
-    is_new = anchor.instant >= now
-    why = "which holds From" if unit != "day" else "which is From"
-    if not definition.from_:
-        why = "when the schedule starts" if is_new else "when the schedule was first started"
-    return (
-        f"“{words.every(*step).capitalize()}” counts from {origin}, {why}, so the {'first' if is_new else 'next'} run "
-        f"is on {words.day_text(anchor.date_at(first))}. To count from another {unit}, set From."
-    )
+    rule = f"“{words.every(*step).capitalize()}” counts from {origin}"
+    if definition.from_:
+        return f"{rule}, as set by From."
+    when = "starts" if anchor.instant >= now else "was first started"
+    return f"{rule}, when the schedule {when}. To count from another {unit}, set From."
 
 
 def _steps(definition: Definition) -> Iterator[tuple[int, str]]:
@@ -57,5 +70,4 @@ def _steps(definition: Definition) -> Iterator[tuple[int, str]]:
 
 
 def _week_start(definition: Definition) -> int:
-    recurs = (recur for rule in definition.rules if isinstance(rule, ICal) for recur in rule.recurs)
-    return next((recur.wkst for recur in recurs if recur.freq == "WEEKLY" and recur.interval > 1), 0)
+    return next((recur.wkst for recur in definition.recurs if recur.freq == "WEEKLY" and recur.interval > 1), 0)

@@ -22,7 +22,7 @@ def too_close(patterns: Sequence[Pattern], schedule: Firing, first: int) -> tupl
         return None
     span = range(clock.wall_at(first, anchor.zone) // DAY, clock.wall_at(schedule.last, anchor.zone) // DAY + 1)
     possible = {pattern: pattern.possible_times() for pattern in patterns}
-    near = {pattern: _just_after(times) for pattern, times in possible.items()}
+    near = {pattern: just_after(times) for pattern, times in possible.items()}
     suspects = []
     for one, other in combinations_with_replacement(patterns, 2):
         if one is not other or one.least_gap < MINUTE:
@@ -46,13 +46,13 @@ def too_close(patterns: Sequence[Pattern], schedule: Firing, first: int) -> tupl
             start = max(first, end - MINUTE if overnight else clock.midnight(day, anchor.zone))
             blocks = pair.blocks(start, end + MINUTE if overnight else end - 1)
             times = bits.union(seconds << base - start for base, seconds in blocks)
-            if clashes := times & _just_after(times):
+            if clashes := times & just_after(times):
                 second = next(bits.rising(clashes))
                 return other, (start + next(bits.falling(bits.below(times, second))), start + second)
     return None
 
 
-def _just_after(times: int) -> int:
+def just_after(times: int) -> int:
     """Every second that is 1 to 59 seconds after one of these."""
     times <<= 1
     for shift in (1, 2, 4, 8, 16, 27):

@@ -8,12 +8,14 @@ from schedules.recurrence.business_days import MONDAY_TO_FRIDAY, BusinessDays
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.firing import Firing
 from schedules.recurrence.patterns import Anchor
+from schedules.recurrence.rules.ical.alignment import shared_second
 
 
 class Timetable:
     """Cheap to make and safe to share between threads. It takes aware times, and gives them in UTC.
 
     `run_on_start` is left to the caller, as that run belongs to the act of starting and not to the rules.
+    Unless they are `aligned`, iCal rules count from the very second of the start, as they do from From.
     """
 
     __slots__ = ("firing", "zone")
@@ -25,11 +27,13 @@ class Timetable:
         *,
         runtime_zone: tzinfo = UTC,
         business_days: BusinessDays | None = None,
+        aligned: bool = True,
     ) -> None:
         self.zone = zone = definition.zone(runtime_zone)
         start = definition.from_.replace(tzinfo=zone) if definition.from_ else started_at.astimezone(zone)
         wall = start.replace(tzinfo=None, microsecond=0, fold=0)
-        anchor = Anchor(wall, clock.instant_of(start), zone, business_days or MONDAY_TO_FRIDAY)
+        second = shared_second(definition.recurs, wall) if aligned and not definition.from_ else None
+        anchor = Anchor(wall, clock.instant_of(start), zone, business_days or MONDAY_TO_FRIDAY, second)
         until = clock.instant_of(definition.until.replace(tzinfo=zone)) if definition.until else None
         patterns = [pattern for rule in definition.rules for pattern in rule.patterns(anchor)]
         self.firing = Firing(patterns, anchor, definition.on_closed_day, until)

@@ -27,7 +27,8 @@ def times_of(schedule, started_at, end, is_open):
         if rule["kind"] == "interval":
             own, all_hours = interval(rule, first, zone, days[-1])
         else:
-            walls, all_hours = KINDS[rule["kind"]](rule, wall, days, is_open)
+            origin = aligned(rule, schedule, wall) if rule["kind"] == "ical" and "from" not in schedule else wall
+            walls, all_hours = KINDS[rule["kind"]](rule, origin, days, is_open)
             own = [(at, instant) for at in walls for instant in place(at, zone, all_hours) or [None]]
             own = ended(rule, own, first, wall, zone)
         for at, instant in own:
@@ -88,7 +89,7 @@ def is_nth(day, among, positions):
 
 
 def once(rule, start, days, is_open):
-    return [start], False
+    return [datetime.fromisoformat(rule["at"]) if "at" in rule else start], False
 
 
 def simple(rule, start, days, is_open):
@@ -197,6 +198,22 @@ def cron(rule, start, days, is_open):
 
 def parts_of(rule):
     return dict(part.split("=") for part in rule["expression"].split(";"))
+
+
+def aligned(rule, schedule, start):
+    def named(rule, part):
+        return [int(number) for number in parts_of(rule).get(part, "").split(",") if number]
+
+    def seconds(rule):
+        return named(rule, "BYSECOND") or [0] * bool(named(rule, "BYHOUR") or named(rule, "BYMINUTE"))
+
+    parts, hours, minutes = parts_of(rule), named(rule, "BYHOUR"), named(rule, "BYMINUTE")
+    if int(parts.get("INTERVAL", 1)) > 1 and {"HOURLY": hours, "MINUTELY": hours or minutes}.get(parts["FREQ"]):
+        return start.replace(hour=min(hours, default=0), minute=min(minutes, default=0), second=min(seconds(rule)))
+    others = [second for other in schedule["rules"] if other["kind"] == "ical" for second in seconds(other)]
+    while others and not seconds(rule) and start.second != min(others):
+        start += timedelta(seconds=1)
+    return start
 
 
 def ical(rule, start, days, is_open):

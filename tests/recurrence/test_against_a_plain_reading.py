@@ -109,6 +109,7 @@ def test_ical_is_refused_just_when_two_times_are_under_a_minute_apart(seed):
     for _ in range(10 * ROUNDS):
         rules = [inventing.ical(random, start, dense=True) for _ in range(2)]
         schedule = {"time_zone": "UTC", "rules": rules, "on_closed_day": "run", "until": "2027-06-05T00:00:00"}
+        schedule["from"] = "2027-06-01T09:15:30"
         times = by_hand.times_of(schedule, start, start + timedelta(days=5), is_open=None)
         try:
             preview(parse(Definition, schedule), start, 1)

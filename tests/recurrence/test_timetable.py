@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from schedules.recurrence.timetable import Timetable
-from tests.recurrence.asking import calendar, cron, define, ical, refusal, shown, simple, times
+from tests.recurrence.asking import NOW, calendar, cron, define, ical, refusal, shown, simple, times
 
 START = datetime(2027, 1, 1, tzinfo=UTC)
 TEN_MINUTES = simple(repeat={"minutes": 10})
@@ -91,7 +91,7 @@ def test_a_month_short_of_business_days_takes_its_last():
         (cron("@daily"), {"on_closed_day": "next", "office": calendar(weekend=EVERY_DAY)}, "on_closed_day"),
         (ical("FREQ=DAILY;COUNT=3"), {"from": "2020-01-01"}, "rules.0.expression"),
         (ical("FREQ=DAILY;UNTIL=20200101"), {}, "rules.0.expression"),
-        (ical("FREQ=HOURLY;INTERVAL=48;BYHOUR=3"), {}, "rules.0.expression"),
+        (ical("FREQ=HOURLY;INTERVAL=48;BYHOUR=3"), {"from": NOW}, "rules.0.expression"),
         (ical("FREQ=MINUTELY;INTERVAL=10080;BYDAY=TU"), {}, "rules.0.expression"),
         (simple(weeks={"of_month": [1]}, days={"of_month": [20]}), {}, "rules.0"),
     ],
@@ -99,7 +99,7 @@ def test_a_month_short_of_business_days_takes_its_last():
 def test_a_schedule_that_never_fires_is_refused_at_the_cause(rule, fields, field):
     problem = refusal(rule, **fields)
     assert problem.field == field
-    assert "never fires" in problem.message
+    assert "never runs" in problem.message
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_a_schedule_that_never_fires_is_refused_at_the_cause(rule, fields, field
     ],
 )
 def test_times_under_a_minute_apart_are_found_however_far_off(expression):
-    assert "one minute apart" in refusal(ical(expression)).message
+    assert "one minute apart" in refusal(ical(expression), from_=NOW).message
 
 
 @pytest.mark.parametrize(

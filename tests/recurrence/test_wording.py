@@ -62,7 +62,8 @@ def test_the_sentence(rules, sentence):
 def test_the_sentence_uses_the_rest_of_the_schedule():
     assert describe(define({"kind": "once"}, from_="2027-02-01 09:30")) == "Once, on 1 February 2027 at 09:30"
     definition = define(ical("FREQ=WEEKLY"), from_="2027-02-01 09:30", until="2027-12-31", on_closed_day="skip")
-    assert describe(definition) == "Every Monday at 09:30, except on closed days, until 31 December 2027"
+    ends = "from 1 February 2027 at 09:30 until 31 December 2027"
+    assert describe(definition) == f"Every Monday at 09:30, except on closed days, {ends}"
 
 
 @pytest.mark.parametrize(
@@ -77,7 +78,7 @@ def test_the_sentence_uses_the_rest_of_the_schedule():
         (advanced(minutes=0, hours=9, days_of_week="1-5"), "is Sunday to Thursday"),
         (ical("FREQ=WEEKLY;INTERVAL=54"), "one week out of every 54"),
         (ical("FREQ=MONTHLY;BYDAY=FR"), "every Friday, not one a month"),
-        (ical("FREQ=DAILY&FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30"), "Part 2 of the expression never fires"),
+        (ical("FREQ=DAILY&FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30"), "Part 2 of the expression never runs"),
         (simple(days={"of_month": [30]}), "February has no 30th, so that run is on the month's last day"),
     ],
 )

@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 
 import pytest
+from django.utils.html import strip_tags
 
 from console.accounts.roles import Role
 from console.validation import parse
@@ -175,16 +176,26 @@ def test_stop_and_start_keeps_a_rhythm_of_days_weeks_or_months(engine, feed, sch
 def test_start_says_when_every_two_weeks_first_runs_and_why(engine, admin, pages, feed):
     feed.schedule(FORTNIGHTLY)
     start = "/integrations/FEED/schedule/start/"
-    fresh = pages.get(start).text
-    assert "the week of Monday 4 January 2027, when the schedule starts, so the first run is on Friday 8 Jan" in fresh
+    fresh = strip_tags(pages.get(start).text)
+    assert "The first run is on Fri 8 Jan 2027" in fresh
+    assert "counts from the week of Monday 4 January 2027, when the schedule starts." in fresh
     assert "Start afresh" not in fresh
     feed.post("schedule/start")
     feed.post("schedule/stop")
     engine.move_to("12:00", days=8)
     pages = signed_in(admin)
-    assert "was first started, so the next run is on Friday 22 January" in pages.get(start).text
+    again = strip_tags(pages.get(start).text)
+    assert re.findall(r"The first run is on Fri (\d+) Jan", again) == ["22", "15"]
+    assert "4 January 2027, when the schedule was first started." in again
     pages.post(start, {"afresh": "false"})
     assert feed.get("schedule/outlook")["next_run"] == "2027-01-22T17:00:00Z"
+    feed.post("schedule/stop")
+    pages.post(start, {"afresh": "true"})
+    assert [change["what"] for change in feed.get("schedule/history?limit=3")["items"]] == [
+        "Started afresh",
+        "Stopped",
+        "Started",
+    ]
 
 
 def test_a_change_reads_as_its_sentence_before_and_after(api, feed):

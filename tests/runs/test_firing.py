@@ -207,7 +207,7 @@ def test_a_schedule_that_reaches_its_end_shows_as_ended(engine, feed):
     engine.run_until("09:00")
     assert feed.history() == ["08:30 succeeded"]
     assert (feed.get("schedule")["state"], feed.future()) == ("ended", [])
-    assert "never fires" in feed.post("schedule/start", status=422)["detail"]
+    assert "never runs" in feed.post("schedule/start", status=422)["detail"]
 
 
 def test_one_bad_schedule_holds_up_no_other_and_loses_nothing(engine, api, feed):

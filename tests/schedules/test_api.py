@@ -147,5 +147,5 @@ def test_something_else_is_not_taken_for_a_boomi_object(api):
 def test_moving_the_from_of_a_started_schedule_is_not_a_start(api, feed):
     feed.start(HOURLY)
     past = {"from": "2020-01-01T00:00:00", "run_on_start": True, "rules": [{"kind": "once"}]}
-    assert "never fires" in api.put(PATH, past, status=422)["detail"]
+    assert "never runs" in api.put(PATH, past, status=422)["detail"]
     assert api.get(PATH)["state"] == "started"

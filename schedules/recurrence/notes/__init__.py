@@ -9,7 +9,7 @@ from schedules.recurrence.checks import fires_again
 from schedules.recurrence.clock import DAY
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.firing import Firing
-from schedules.recurrence.notes import clock_changes, holidays
+from schedules.recurrence.notes import clock_changes, holidays, windows
 from schedules.recurrence.wording.phrases import AT_START
 from schedules.recurrence.wording.words import date_text
 
@@ -55,8 +55,9 @@ def _about_rules(definition: Definition, firing: Firing, now: int) -> Iterator[s
         for place, part in enumerate(parts, start=1):
             if not fires_again(Firing(part, anchor, definition.on_closed_day, firing.last), now):
                 which = f"Part {place} of the expression" if parts[1:] else "This rule"
-                yield f"{label}{which} never fires from now on."
-    if counting := rhythm.explained(definition, firing, now):
+                yield f"{label}{which} never runs from now on."
+    yield from windows.notes(definition, anchor)
+    if counting := rhythm.counting(definition, anchor, now):
         yield counting
     if definition.run_on_start and anchor.instant > now:
         yield "The run on being switched on doesn't wait for From. If nothing may run before then, untick it."

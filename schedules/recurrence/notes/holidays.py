@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import date
 from itertools import groupby, islice
 
-from schedules.recurrence import clock, days
+from schedules.recurrence import bits, clock, days
 from schedules.recurrence.business_days import WEEKEND
 from schedules.recurrence.clock import DAY
 from schedules.recurrence.definition import Definition
@@ -35,7 +35,7 @@ def notes(definition: Definition, firing: Firing, ahead: range) -> Iterator[str]
     holidays = list(islice(_holidays_hit(firing, ahead), MOST_HOLIDAYS + 1))
     for day in holidays[:MOST_HOLIDAYS]:
         outcome = "it runs all the same" if policy == "run" else "nothing runs that day"
-        if (landing := firing.closed_days.landing(day)) is not None:
+        if (landing := _coming_landing(firing, day, ahead)) is not None:
             outcome = f"what is due moves to {day_text(date.fromordinal(landing))}"
         yield f"{_closed_day(firing, day)} is closed, {'but' if policy == 'run' else 'so'} {outcome}."
     if holidays[MOST_HOLIDAYS:]:
@@ -45,13 +45,30 @@ def notes(definition: Definition, firing: Firing, ahead: range) -> Iterator[str]
 
 
 def _holidays_hit(firing: Firing, ahead: range) -> Iterator[int]:
-    business_days = firing.anchor.business_days
+    """Those that still make a difference: a time on one, or a time moved off it, is yet to come."""
+    business_days, unmoved = firing.anchor.business_days, Firing(firing.patterns, firing.anchor, until=firing.last)
     first, last = firing.anchor.date_at(ahead[0]), firing.anchor.date_at(ahead[-1])
     for year in range(first.year, last.year + 1):
         wanted = firing.wanted_days(year) & days.between(first.toordinal(), last.toordinal(), year)
         for day in days.listed(year, wanted and wanted & ~business_days.open_days(year)):
-            if business_days.why_closed(date.fromordinal(day)) != WEEKEND:
+            if business_days.why_closed(date.fromordinal(day)) == WEEKEND:
+                continue
+            if _fires_on(unmoved, day, ahead) or _coming_landing(firing, day, ahead):
                 yield day
+
+
+def _fires_on(firing: Firing, day: int, ahead: range) -> bool:
+    opens, closes = (clock.midnight(edge, firing.anchor.zone) for edge in (day, day + 1))
+    return any(firing.blocks(max(opens, ahead[0]), closes - 1))
+
+
+def _coming_landing(firing: Firing, day: int, ahead: range) -> int | None:
+    """The open day to which a closed one's times move, unless they have all passed there, or come after Until."""
+    if (landing := firing.closed_days.landing(day)) is None:
+        return None
+    first, last = (clock.wall_at(end, firing.anchor.zone) - landing * DAY for end in (ahead[0], firing.last))
+    moved = bits.union(times for closed, _, times in firing.moved_to(landing) if closed == day)
+    return landing if moved & bits.span(first, min(last + 1, DAY)) else None
 
 
 def _closed_day(firing: Firing, day: int) -> str:

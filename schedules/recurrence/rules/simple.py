@@ -84,8 +84,12 @@ class WeeksRow(Row):
     def chosen(self, anchor: Anchor) -> day_sets.Days:
         if not self.of_month:
             return day_sets.every_nth_week(self.every or 1, anchor.wall)
-        weeks = (range(7 * n - 6, 7 * n + 1) if n > 0 else range(7 * n, 7 * n + 7) for n in set(self.of_month))
-        return day_sets.matching(month_days=[day for week in weeks for day in week if abs(day) <= 31])
+        return day_sets.matching(month_days=self.month_days)
+
+    @property
+    def month_days(self) -> tuple[int, ...]:
+        weeks = (range(7 * n - 6, 7 * n + 1) if n > 0 else range(7 * n, 7 * n + 7) for n in set(self.of_month or ()))
+        return tuple(day for week in weeks for day in week if abs(day) <= 31)
 
 
 class MonthsRow(Row):

@@ -86,6 +86,10 @@ def moment_text(time: datetime) -> str:
     return f"{date_text(time)} at {clock_text(wall_of(time) % DAY)}"
 
 
+def from_text(time: datetime) -> str:
+    return f"from {moment_text(time) if wall_of(time) % DAY else date_text(time)}"
+
+
 def until_text(time: datetime) -> str:
     whole_day = wall_of(time) % DAY == DAY - 1 and not time.tzinfo
     return f"until {date_text(time) if whole_day else moment_text(time)}"

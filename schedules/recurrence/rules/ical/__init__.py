@@ -7,6 +7,7 @@ from pydantic import field_validator
 
 from schedules.recurrence.patterns import Anchor, Pattern
 from schedules.recurrence.rules.base import Expression, Rule
+from schedules.recurrence.rules.ical.alignment import aligned
 from schedules.recurrence.rules.ical.expansion import pattern_of
 from schedules.recurrence.rules.ical.reading import Recur, read
 from schedules.recurrence.rules.ical.wording import notes_on, phrase_of
@@ -36,7 +37,7 @@ class ICal(Rule):
         return len(self.expression)
 
     def patterns(self, anchor: Anchor) -> list[Pattern]:
-        return [pattern_of(recur, anchor) for recur in self.recurs]
+        return [pattern_of(recur, anchor._replace(wall=aligned(recur, anchor))) for recur in self.recurs]
 
     def phrases(self, start: datetime | None) -> list[Phrase]:
         return [phrase_of(recur, start) for recur in self.recurs]

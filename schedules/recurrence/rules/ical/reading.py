@@ -100,7 +100,7 @@ def _consistent(recur: Recur) -> Recur:
     if recur.numbered and recur.freq not in ("MONTHLY", "YEARLY"):
         raise ValueError("A numbered BYDAY, such as 2MO, counts within a month or year. Use FREQ=MONTHLY or YEARLY.")
     if recur.byday and recur.counts_in_month and all(abs(position) > 5 for position, _ in recur.byday):
-        raise ValueError("BYDAY counts from 1 to 5, or -1 to -5, within a month. A higher number never fires.")
+        raise ValueError("BYDAY counts from 1 to 5, or -1 to -5, within a month. A higher number never runs.")
     return recur
 
 
