@@ -11,6 +11,7 @@ from console.validation import parse
 from schedules.calendars import pasted, saving, wording
 from schedules.models import Calendar
 from schedules.recurrence.business_days import CalendarDefinition, countries, subdivisions
+from schedules.recurrence.countries import NATIONS
 from schedules.recurrence.fields import WEEKDAY_CODES, WEEKDAY_NAMES
 
 
@@ -28,13 +29,20 @@ class DatesField(forms.CharField):
             raise forms.ValidationError([problem.message for problem in refusal.problems]) from None
 
 
+def _places() -> dict[str, str]:
+    return dict(sorted((countries() | NATIONS).items(), key=lambda item: item[1]))
+
+
 class DaysForm(Form):
     """All that decides which days are open, and so all that the year view needs."""
 
-    country = forms.ChoiceField(
-        required=False, choices=lambda: [("", "None: no public holidays"), *countries().items()]
+    country = forms.ChoiceField(required=False, choices=lambda: [("", "None: no public holidays"), *_places().items()])
+    subdivision = forms.CharField(
+        label="Region",
+        required=False,
+        widget=forms.Select,
+        help_text="Choose yours: Whole country can lack holidays that only some regions have.",
     )
-    subdivision = forms.CharField(label="Region", required=False, widget=forms.Select)
     regions_of = forms.CharField(required=False, widget=forms.HiddenInput)
     usual_weekend = forms.BooleanField(required=False)
     weekend = forms.MultipleChoiceField(
@@ -51,9 +59,10 @@ class DaysForm(Form):
     open = DatesField("Company open days", "27 Nov 2027", "Weekend days and public holidays on which you work.")
 
     def __init__(self, data: QueryDict | None, stored: CalendarDefinition, **initial: Any) -> None:
+        place = code if (code := f"{stored.country}-{stored.subdivision}") in NATIONS else stored.country
         initial |= {
-            "country": stored.country,
-            "regions_of": stored.country,
+            "country": place,
+            "regions_of": place,
             "subdivision": stored.subdivision,
             "usual_weekend": stored.weekend is None,
             "weekend": wording.weekend_days(stored),
@@ -67,8 +76,8 @@ class DaysForm(Form):
         self.country_changed = typed is not None and typed.get("regions_of") != typed.get("country")
         if typed and self.country_changed:
             typed.pop("subdivision", None)
-        country = self["country"].value() if self["country"].value() in countries() else None
-        self.regions = subdivisions(country) if country else {}
+        country = self["country"].value() if self["country"].value() in _places() else None
+        self.regions = subdivisions(country) if country and country not in NATIONS else {}
         self.fields["subdivision"].widget.choices = [("", "Whole country"), *self.regions.items()]
         region = self["subdivision"].value() if self["subdivision"].value() in self.regions else None
         usual = CalendarDefinition(country=country, subdivision=region)
@@ -106,7 +115,8 @@ class DaysForm(Form):
 class CalendarForm(DaysForm):
     name = forms.CharField(max_length=200)
     code = forms.CharField(
-        required=False, help_text="How schedule files and the API name it. Left empty, it is made from the name."
+        required=False,
+        help_text="A short name for use in files and by other programs. Left empty, it is made from the name.",
     )
 
     def __init__(self, data: QueryDict | None, calendar: Calendar | None) -> None:

@@ -17,6 +17,7 @@ from console.times import offered_zones
 from console.validation import parse
 from schedules.editor import wording
 from schedules.editor.fields import Choice, Lines, Text, moment, number
+from schedules.editor.frequent import as_ical
 from schedules.editor.parts import Fields, Part
 from schedules.editor.rules import RuleCard
 from schedules.models import Calendar
@@ -39,6 +40,10 @@ def zones() -> dict[str, str]:
     """People with one runtime never see the word."""
     names = [RUNTIME] if Runtime.objects.count() > 1 else []
     return {name: wording.zone(name) for name in (*names, *offered_zones())}
+
+
+def calendars() -> dict[str, str]:
+    return dict(Calendar.objects.order_by("name").values_list("code", "name"))
 
 
 class SettingsForm(Part):
@@ -75,14 +80,13 @@ class SettingsForm(Part):
 
     def offer(self, name: str) -> Self:
         """Looks up the lists and suggestions, which only drawing the form needs."""
-        calendars = dict(Calendar.objects.order_by("name").values_list("code", "name"))
-        self.fields["calendar"].widget.options = {"": wording.NO_CALENDAR} | calendars
+        self.fields["calendar"].widget.options = {"": wording.NO_CALENDAR} | calendars()
         self.fields["time_zone"].widget.options = zones()
         self.fields["time_zone"].initial = timezone.get_current_timezone_name()
         self.fields["name"].widget.attrs["placeholder"] = name
-        soon = timezone.localtime(timezone.now() + timedelta(minutes=90))
-        self.fields["from_date"].initial = f"{soon:%Y-%m-%dT%H}:00:00"
-        self.fields["until_date"].initial = f"{soon + timedelta(days=31):%Y}-12-31T23:59:59"
+        tomorrow = timezone.localdate() + timedelta(days=1)
+        self.fields["from_date"].initial = f"{tomorrow}T00:00:00"  # so that choosing only a date includes all of it
+        self.fields["until_date"].initial = f"{tomorrow + timedelta(days=31):%Y}-12-31T23:59:59"
         return self
 
     def shown(self, opened: Fields) -> Fields:
@@ -113,13 +117,14 @@ class Fault(NamedTuple):
     control: str
     place: str
     message: str
+    as_ical: str | None = None  # an expression to switch to, which does what the rule may not
 
 
 class Editor:
     def __init__(self, opened: Definition | None, version: str, data: QueryDict | None = None) -> None:
         document = opened.model_dump(mode="json", exclude_none=True) if opened else {}
-        rules = {str(number): rule for number, rule in enumerate(document.get("rules", ()))}
-        keys = list(rules) or [""] if data is None else data.getlist("rule")
+        rules = {str(number): rule for number, rule in enumerate(document.get("rules", [{"kind": "once"}]))}
+        keys = list(rules) if data is None else data.getlist("rule")
         if len(keys) > MAX_RULES:
             raise Invalid(TOO_MANY)
         self.version = version
@@ -127,7 +132,6 @@ class Editor:
         self.settings = SettingsForm(data, document)
         self.rules = [RuleCard(data, rules.get(key), key) for key in keys]
         self.faults: list[Fault] = []
-        self._read = self.rules
 
     @classmethod
     def posted(cls, data: QueryDict) -> Self:
@@ -137,13 +141,11 @@ class Editor:
         opened = start.cleaned_data["opened"]
         return cls(parse(Definition, opened) if opened else None, start.cleaned_data["version"], data)
 
-    def definition(self, only: str | None = None) -> Definition:
-        """What the form says, with all its rules or with only the one that has this key."""
-        self._read = [card for card in self.rules if only in (None, card.key)]
-        document = self.settings.document() | {"rules": [card.document() for card in self._read]}
+    def definition(self) -> Definition:
+        document = self.settings.document() | {"rules": [card.document() for card in self.rules]}
         blanks = [
             Problem(f"rules.{number}.{name}", message)
-            for number, card in enumerate(self._read)
+            for number, card in enumerate(self.rules)
             for name, message in card.form.blanks
         ] + self.settings.blanks
         try:
@@ -166,10 +168,11 @@ class Editor:
     def _fault(self, problem: Problem) -> Fault:
         match problem.field.split(".", 2):
             case ["rules", position, *path]:
-                card = self._read[int(position)]
+                card = self.rules[int(position)]
                 field = card.form.field_at("".join(path)) or next(iter(card.form))
-                rule = f"Rule {self.rules.index(card) + 1}, " if self.rules[1:] else ""
-                return Fault(field.html_name, f"{rule}{field.label}", problem.message)
+                rule = f"Rule {int(position) + 1}, " if self.rules[1:] else ""
+                offer = as_ical(card.document()) if path == ["repeat"] else None
+                return Fault(field.html_name, f"{rule}{field.label}", problem.message, offer)
         if setting := self.settings.field_at(problem.field):
             return Fault(setting.html_name, str(setting.label), problem.message)
         return Fault("", "", problem.message)
@@ -181,5 +184,7 @@ def _place_on_page(problem: Problem) -> int:
 
 def _explained(problem: Problem, blanks: list[Problem]) -> bool:
     """Whether the schema is only complaining of a field that is already known to be blank."""
+    if problem.field == "from" and any(blank.field.endswith(".once_at") for blank in blanks):
+        return True
     path = f"{problem.field.replace('.', '_')}_"
     return any(f"{blank.field.replace('.', '_')}_".startswith(path) for blank in blanks)

@@ -2,8 +2,10 @@
 
 import re
 
+from django import forms
+
 from schedules.editor import wording
-from schedules.editor.fields import Choice, Text, Ticks, number, time_of_day
+from schedules.editor.fields import Choice, Text, Ticks, moment, number, time_of_day
 from schedules.editor.parts import Fields, Part
 from schedules.recurrence.fields import WEEKDAY_CODES
 from schedules.recurrence.wording.words import position
@@ -32,6 +34,9 @@ class SimpleForm(Part):
         ["once"],
         look="chips frequency",
     )
+
+    once = Choice("Which date", {"own": "On a date of its own", "from": "On the start date, under From"})
+    once_at = moment("Date and time of the run")
 
     times = Choice(
         "Which times",
@@ -77,7 +82,7 @@ class SimpleForm(Part):
 
     def shown(self, opened: Fields) -> Fields:
         if opened["kind"] == "once":
-            return {}
+            return {"once_at": opened["at"]} if "at" in opened else {"once": "from"}
         rows = [row for row in DAY_ROWS if row in opened]
         values: Fields = {"rows": rows}
         for row in rows:
@@ -92,9 +97,18 @@ class SimpleForm(Part):
             values["at"] = ", ".join(opened["at"])
         return values | {f"between_{end}": time for end, time in enumerate(opened.get("between", ()))}
 
+    def field_at(self, path: str) -> forms.BoundField | None:
+        return super().field_at("once_at" if path == "at" and self._is_once else path)
+
+    @property
+    def _is_once(self) -> bool:
+        return not set(self["rows"].value() or ()) - {"once"}
+
     def entered(self) -> Fields:
-        rows = set(self.typed("rows")) - {"once"}
-        rule: Fields = {"kind": "simple" if rows else "once"}
+        if self._is_once:
+            return {"kind": "once"} | ({"at": self.typed("once_at")} if self.typed("once") == "own" else {})
+        rows = set(self.typed("rows"))
+        rule: Fields = {"kind": "simple"}
         times = self.typed("times") if "times" in rows else None
         if times in ("repeat", "between"):
             rule["repeat"] = {unit: self.typed(f"repeat_{unit}") for unit in ("hours", "minutes")}

@@ -21,7 +21,7 @@ from console.losses import Loss
 from console.pages import Request, done, download, posted
 from schedules import documents, editing, revisions, skips
 from schedules.editor.dialogs import BoomiForm, ImportForm
-from schedules.editor.forms import Editor, SettingsForm
+from schedules.editor.forms import Editor, SettingsForm, calendars
 from schedules.editor.month import month_of
 from schedules.editor.proposals import RUNS_COMPARED, YEARS_COMPARED, Proposal
 from schedules.editor.rules import RuleCard
@@ -51,7 +51,7 @@ def edit(request: Request, code: str) -> HttpResponse:
 @require_POST
 def preview(request: Request, code: str) -> HttpResponse:
     deployment, editor = deployments.requested(request, code), Editor.posted(request.POST)
-    context: dict[str, Any] = {"deployment": deployment, "editor": editor}
+    context: dict[str, Any] = {"deployment": deployment, "editor": editor, "calendars": calendars()}
     with editor.noting_faults():
         proposal, turned_to = Proposal(deployment, editor.definition()), _month_asked(request)
         context |= {"proposal": proposal, "month": month_of(proposal, turned_to), "turned": bool(turned_to)}
@@ -63,7 +63,7 @@ def preview(request: Request, code: str) -> HttpResponse:
 def validate(request: Request, code: str) -> HttpResponse:
     deployment, editor = deployments.requested(request, code), Editor.posted(request.POST)
     with editor.noting_faults():
-        Proposal(deployment, editor.definition(only=request.POST.get("only")))
+        Proposal(deployment, editor.definition())
     return render(request, "schedules/validated.html", {"editor": editor})
 
 

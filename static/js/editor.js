@@ -10,6 +10,7 @@ function showChosenParts() {
     const { when, is } = part.dataset;
     part.toggleAttribute("data-shown", is.split(" ").some((value) => chosen.has(`${when}=${value}`)));
   }
+  for (const unit of all("[data-unit]")) unit.textContent = unit.dataset.unit + (Number(unit.previousElementSibling.value) === 1 ? "" : "s");
 }
 
 function keepOnlyOnceAlone(box) {
@@ -18,19 +19,73 @@ function keepOnlyOnceAlone(box) {
   once.checked = !rows.some((row) => row.checked);
 }
 
-// Only Once needs a start date. If the person never touched it, it goes again with Only Once: it would hold back a repeat.
+const fieldOf = (rule, name) => rule.querySelector(`[name$="-${name}"]`);
+const isOnce = (rule) => rule.querySelector(".frequency [value=once]").checked && rule.querySelector(".tabs [value=simple]").checked;
+const usesFrom = (rule) => isOnce(rule) && fieldOf(rule, "simple-once").value === "from";
+
+// What the person has set stays. Anything else may be given the value that suits their latest choice.
+const touched = new WeakSet();
+
+function suggestFor(box) {
+  const rule = box.closest(".rule");
+  const [once, times] = [fieldOf(rule, "simple-once"), fieldOf(rule, "simple-times")];
+  const hasDays = all(".frequency :is([value=days], [value=weeks], [value=months]):checked", rule).length > 0;
+  if (box.value === "times" && box.checked && !box.defaultChecked && !touched.has(times.closest(".frequency-row"))) {
+    times.value = hasDays ? "at" : "repeat";
+  }
+  if (isOnce(rule) && !fieldOf(rule, "simple-once_at").value) once.value = all(".rule").length > 1 ? "own" : "from";
+}
+
+function suggestClosedDays() {
+  const policy = named("on_closed_day");
+  const wasOpenedWith = (select) => select.querySelector("[selected]")?.value;
+  if (touched.has(policy) || wasOpenedWith(named("calendar")) || wasOpenedWith(policy) !== "run") return;
+  policy.value = named("calendar").value ? "skip" : "run";
+}
+
+function offerCalendars(list) {
+  const select = named("calendar");
+  const offered = new Set([...select.options].map(({ value }) => value));
+  select.append(...[...list.options].filter(({ value }) => !offered.has(value)));
+}
+
+// From holds back every rule, so a lone Only Once takes its date with it when another rule joins it.
+function giveOwnDate(rule) {
+  if (usesFrom(rule)) {
+    fieldOf(rule, "simple-once_at").value = named("from_date").value;
+    named("from_date").value = named("from_date").value.replace(/T.*/, "T00:00");
+    startDateIsLent = true;
+  }
+  fieldOf(rule, "simple-once").value = "own";
+}
+
+function switchToICal({ dataset, value }) {
+  const rule = named(dataset.switch).closest(".rule");
+  const expression = fieldOf(rule, "ical-expression");
+  rule.querySelector(".tabs [value=ical]").checked = true;
+  expression.value = value;
+  rulesEdited();
+  expression.focus();
+}
+
+// Only Once on the start date needs one. If the person never touched it, it goes again with Only Once: it would hold back a repeat.
 let startDateIsLent = false;
 
 function lendStartDate() {
   const [whenStarted, onDate] = all("[name=from_choice]");
-  const needed = all(".frequency [value=once]:checked").some((box) => box.closest(".rule").querySelector(".tabs [value=simple]:checked"));
+  const needed = all(".rule").some(usesFrom);
   if (needed && whenStarted.checked) onDate.checked = startDateIsLent = true;
   if (!needed && startDateIsLent) [whenStarted.checked, startDateIsLent] = [true, false];
   whenStarted.disabled = needed;
 }
 
+let loneRule = null;
+
 function rulesChanged() {
-  all(".rule").forEach((rule, index) => {
+  const rules = all(".rule");
+  if (rules.length > 1 && rules.includes(loneRule)) giveOwnDate(loneRule);
+  loneRule = rules.length === 1 ? rules[0] : null;
+  rules.forEach((rule, index) => {
     rule.ariaLabel = rule.querySelector("h3").textContent = `Rule ${index + 1}`;
     rule.querySelector("[data-remove]").ariaLabel = `Remove rule ${index + 1}`;
   });
@@ -52,6 +107,8 @@ function markFaults() {
     if (!control) continue; // its rule has just been removed
     const message = Object.assign(document.createElement("p"), { className: "errorlist", id: `${control.name}-error`, ariaLive: "polite" });
     message.textContent = link.nextElementSibling.textContent;
+    const offer = link.parentElement.querySelector("[data-switch]");
+    if (offer) message.append(" ", offer.cloneNode(true));
     const field = control.closest(".field");
     field.insertBefore(message, field.querySelector(":scope > .help"));
     control.ariaInvalid = "true";
@@ -60,7 +117,12 @@ function markFaults() {
 }
 
 editor.addEventListener("input", ({ target }) => {
-  if (target.closest(".frequency")) keepOnlyOnceAlone(target);
+  touched.add(target.closest(".frequency-row") ?? target);
+  if (target.closest(".frequency")) {
+    keepOnlyOnceAlone(target);
+    suggestFor(target);
+  }
+  if (target.name === "calendar") suggestClosedDays();
   if (target.name.startsWith("from_")) startDateIsLent = false;
   editor.querySelector("#passing .good")?.remove();
   lendStartDate();
@@ -70,6 +132,7 @@ editor.addEventListener("input", ({ target }) => {
 editor.addEventListener("click", ({ target }) => {
   const link = target.closest("[data-control]");
   if (link) named(link.dataset.control)?.focus();
+  if (target.matches("[data-switch]")) switchToICal(target);
   if (target.closest("[data-remove]")) {
     target.closest(".rule").remove();
     document.getElementById("add-rule").focus();
@@ -80,5 +143,6 @@ editor.addEventListener("click", ({ target }) => {
 htmx.onLoad((root) => {
   if (root === document.body) rulesChanged();
   if (root.matches(".rule:last-child")) rulesEdited();
+  if (root.id === "calendars") offerCalendars(root);
   if (root.id === "faults") markFaults();
 });

@@ -105,10 +105,48 @@ def test_oracles_flow(page, feed):
 
     feed.schedule(ical("FREQ=DAILY;BYHOUR=5"))
     press(page, "Update & Save")
-    expect(page.get_by_role("dialog")).to_contain_text("It now says: “Every day at 05:00”")
+    expect(page.get_by_role("dialog")).to_contain_text("It now says: “Every day at 05:00 (UTC time)”")
     press(page, "Replace theirs")
     expect(page.get_by_text("Schedule Evenings saved successfully")).to_be_visible()
     assert feed.future(2) == ["08:15", "08:30"]
+
+
+def test_the_editor_suggests_what_is_meant_and_holds_nothing_back(page, feed):
+    start_date = page.get_by_label("Start date", exact=True)
+    expect(start_date).to_have_value(re.compile("T00:00"))
+    start_date.fill("2150-03-02T22:00")
+    control(page, "button", "Add rule").click()
+    first, second = (control(page, "group", f"Rule {number}") for number in (1, 2))
+    expect(first.get_by_label("Date and time of the run")).to_have_value("2150-03-02T22:00")
+    expect(control(page, "radio", "When schedule starts")).to_be_checked()
+    control(second, "checkbox", "Days").check()
+    control(second, "checkbox", "Hours and Minutes").check()
+    says(page, "Once, on 2 March 2150 at 22:00; and every weekday at 09:00")
+
+    feed.api.put("/calendars/leeds", {"name": "Leeds", "country": "England"})
+    calendar = control(page, "combobox", "Business calendar")
+    calendar.focus()
+    calendar.select_option(label="Leeds")
+    expect(page.locator("#sentence")).to_contain_text("except on closed days")
+
+    control(second, "combobox", "Which times").select_option("between")
+    control(second, "textbox", "Hours").fill("0")
+    control(second, "textbox", "Minutes").fill("5")
+    control(page, "button", "Save").click()
+    control(second, "button", "Switch this rule to iCal").click()
+    expect(page.locator("#sentence")).to_contain_text("every 5 minutes from 09:00 to 17:00, every weekday")
+    save(page)
+    saved = feed.get("schedule")
+    assert saved["rules"][0] == {"kind": "once", "at": "2150-03-02T22:00:00"}
+    assert "from" not in saved
+
+    control(page, "link", "Edit Schedule").click()
+    control(page, "button", "Add rule").click()
+    third = control(page, "group", "Rule 3")
+    control(third, "radio", "Simple").check()
+    third.get_by_label("Date and time of the run").fill("2151-01-01T08:00")
+    expect(page.locator("#sentence")).to_contain_text("1 January 2151 at 08:00")
+    expect(control(page, "radio", "When schedule starts")).to_be_checked()
 
 
 def test_boomis_four_rules_typed_and_pasted(page, feed):

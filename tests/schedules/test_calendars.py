@@ -199,7 +199,7 @@ def test_the_weekend_and_the_region_follow_the_country(pages):
         ({"closed": "24 Dec 2027\n01/02/2027"}, "Line 2: “01/02/2027” could be"),
         ({"open": "24 Dec 2027"}, "both closed and open"),
         ({"country": "XX", "regions_of": "XX"}, "Select a valid choice"),
-        ({"subdivision": "XX"}, "no subdivision"),
+        ({"subdivision": "XX"}, "no region"),
     ],
 )
 @pytest.mark.parametrize("address", ["edit/", "edit/preview/"])
@@ -223,3 +223,9 @@ def test_the_editor_does_not_overwrite_what_another_person_saved(api, pages, off
     theirs = api.put("/calendars/office", OFFICE | {"closed": ["2027-12-31"]})
     assert "Not saved yet" in pages.post("/calendars/office/edit/", typed(opened_with=opened)).text
     assert api.get("/calendars/office") == theirs
+
+
+def test_a_nation_is_a_calendars_country(api, pages):
+    saved = api.put("/calendars/leeds", {"country": "england"})
+    assert (saved["country"], saved["subdivision"]) == ("GB", "ENG")
+    assert '<option value="GB-ENG" selected>England' in pages.get("/calendars/leeds/edit/").text

@@ -74,6 +74,8 @@ def test_the_simple_tab_saves_only_the_rows_and_choices_that_show(pages, feed, f
         ({"tab": "more", "more": "advanced", "advanced__days_of_week": "0"}, {}, "days_of_week", "1 is Sunday"),
         ({}, {"from_choice": "date", "from_date": ""}, "from_date", "both a date and a time"),
         ({}, {"from_choice": "date", "from_date": "2020-01-01T00:00"}, "from_date", "From has passed"),
+        ({"simple__once": "own"}, {}, "once_at", "both a date and a time"),
+        ({"simple__once": "own", "simple__once_at": "2020-01-01T00:00"}, {}, "once_at", "This time has passed"),
         (TIMES, {"until_choice": "date", "until_date": ""}, "until_date", "both a date and a time"),
         (TIMES, {"calendar": "gone"}, "calendar", "no business calendar"),
         (TIMES, {"retries": "1", "retry_delay_minutes": "2000"}, "retry_delay_minutes", "from 0 to 1,440"),
@@ -87,11 +89,12 @@ def test_a_fault_is_shown_once_at_its_field(pages, rule, settings, control, word
     assert message in words_of(editor.post("preview"))
 
 
-def test_validate_expression_judges_only_its_own_rule(pages, feed):
+def test_validate_expression_judges_the_whole_schedule(pages, feed):
     feed.schedule({"rules": HOURLY["rules"] * 2})
-    editor = Editor(pages).rule(1, ical__expression="FREQ=SECONDLY")
-    assert words_of(editor.post("validate", only="0")) == "iCal expression is valid."
-    assert "Rule 2, iCal expression: iCal times must be" in words_of(editor.post("validate", only="1"))
+    assert words_of(Editor(pages).post("validate")) == "iCal expression is valid."
+    reply = words_of(Editor(pages).rule(1, ical__expression="FREQ=DAILY;BYHOUR=8;BYSECOND=20").post("validate"))
+    assert "Rule 2, iCal expression: iCal times must be" in reply
+    assert "is valid" not in reply
 
 
 def test_save_asks_before_it_changes_anything_and_shows_the_runs_affected(pages, feed, engine):
