@@ -51,6 +51,14 @@ def test_a_file_that_goes_when_read_outlasts_try_and_a_failed_run(serve, root, t
     assert files_in(tmp_path / "home") == {}
 
 
+def test_a_file_that_goes_while_its_end_is_in_doubt_fails_the_run(serve, root):
+    host = serve()
+    drop(root, {"a.csv": "id\n42"})
+    waits = []
+    host.control.sleep = lambda seconds: waits.append(seconds) or (len(waits) == 2 and (root / "a.csv").unlink())
+    assert "it then went from the server" in read(host).failure.message
+
+
 def test_a_mailboxs_file_is_not_kept_so_its_copy_is_not_replaced(serve, root, tmp_path):
     host = serve(removes_on="close")
     drop(root, monday := {"a.csv": "Monday\n" * 10_000})

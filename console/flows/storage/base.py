@@ -55,6 +55,8 @@ class Hidden(PermissionError):
 class Storage(ABC):
     """The files of one connection. Paths are as `paths.inside` gives them, and links are never followed."""
 
+    may_remove_when_read = False
+
     def __init__(self, code: str, name: str, location: str) -> None:
         self.code = code
         self.name = name

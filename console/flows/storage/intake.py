@@ -169,7 +169,10 @@ class Intake:
             if entry not in self._changed:
                 return
             self._changed.remove(entry)
-            if self._markers or not (now := self.storage.find(entry.path)):
+            if not (now := self.storage.find(entry.path)):
+                self._context.say(f"“{entry.path}” was removed or renamed before it could be taken.")
+                return
+            if self._markers:
                 break
             if not (still := self._still([now])):
                 return
@@ -185,7 +188,14 @@ class Intake:
         doubt = f"Nothing at the end of “{entry.path}” shows that it is complete"
         if self._context.limit:
             return self._context.say(f"{doubt}, so a run would first wait until it has been still for a minute.")
-        self._watch.outlast_a_stall(entry)
+        try:
+            self._watch.outlast_a_stall(entry)
+        except Changed:
+            if self.storage.may_remove_when_read and not self.storage.find(entry.path):
+                # A mailbox that was slow to remove it looks just like a sender that gave up.
+                fault = "and it then went from the server. Ask for it again, with a last line break or a ready_file."
+                raise StepError(f"{doubt}, {fault}") from None
+            raise
         return self._context.say(f"{doubt}, so the run waited until it had been still for a minute.")
 
     def _find(self) -> list[Entry]:

@@ -21,13 +21,16 @@ class Mailbox(SftpFolder):
     beforehand that it is of this kind, so every SFTP connection is one of these.
     """
 
+    may_remove_when_read = True
+
     def __init__(self, code: str, name: str, client: Client, server: str, folder: str, holding: Path) -> None:
         super().__init__(code, name, client, server, folder)
         self._holding = holding
         self._as_listed: dict[str, Entry] = {}
+        self._has_held = holding.exists()  # for most servers it never does, which saves a look at the disk
 
     def holds(self, entry: Entry) -> bool:
-        return (self._holding / entry.path).is_file()
+        return bool(self._held(entry.path))
 
     def move(self, entry: Entry, path: str, control: Control) -> None:
         if not self.holds(entry):
@@ -38,7 +41,7 @@ class Mailbox(SftpFolder):
         return self.delete(entry)
 
     def _held(self, path: str) -> Entry | None:
-        if not (file := self._holding / path).is_file():
+        if not (self._has_held and (file := self._holding / path).is_file()):
             return None
         status = file.stat()
         return self._as_listed.get(path) or Entry(path, stat.S_IFREG, status.st_size, status.st_mtime_ns)
@@ -74,7 +77,7 @@ class Mailbox(SftpFolder):
     def _hold(self, entry: Entry, chunks: Generator[bytes]) -> None:
         self._holding.mkdir(mode=0o700, parents=True, exist_ok=True)
         LocalFolder(self.code, self._holding).keep(entry, chunks)
-        self._as_listed[entry.path] = entry
+        self._as_listed[entry.path], self._has_held = entry, True
 
     def _remove(self, path: str) -> None:
         if not self._held(path):
