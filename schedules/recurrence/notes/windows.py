@@ -20,7 +20,7 @@ def notes(definition: Definition, anchor: Anchor) -> Iterator[str]:
             yield f"A day doesn't divide evenly by {length(step)}, so the times differ each day."
             continue
         actual, expected = (
-            next(bits.rising(endless(recur, anchor._replace(wall=aligned(recur, origin))).possible_times()), None)
+            next(bits.rising(endless(recur, aligned(recur, origin)).possible_times()), None)
             for origin in (anchor, anchor._replace(shared_second=0))
         )
         if actual is not None and expected is not None and actual // MINUTE != expected // MINUTE:

@@ -37,7 +37,7 @@ class ICal(Rule):
         return len(self.expression)
 
     def patterns(self, anchor: Anchor) -> list[Pattern]:
-        return [pattern_of(recur, anchor._replace(wall=aligned(recur, anchor))) for recur in self.recurs]
+        return [pattern_of(recur, aligned(recur, anchor)) for recur in self.recurs]
 
     def phrases(self, start: datetime | None) -> list[Phrase]:
         return [phrase_of(recur, start) for recur in self.recurs]

@@ -9,27 +9,29 @@ from schedules.recurrence.rules.ical.expansion import lacks_days, with_zeros
 from schedules.recurrence.rules.ical.reading import UNITS, Recur
 
 
-def aligned(recur: Recur, anchor: Anchor) -> datetime:
-    """The wall time that a rule takes for its start."""
+def aligned(recur: Recur, anchor: Anchor) -> Anchor:
+    """The anchor with the wall time that this rule counts from."""
     if anchor.shared_second is None:
-        return anchor.wall
+        return anchor
     recur = with_zeros(recur)
     if has_window(recur):
         hour, minute, second = (min(part, default=0) for part in (recur.byhour, recur.byminute, recur.bysecond))
-        return anchor.wall.replace(hour=hour, minute=minute, second=second)
+        return anchor._replace(wall=anchor.wall.replace(hour=hour, minute=minute, second=second))
     if recur.bysecond:
-        return anchor.wall
-    return anchor.wall + timedelta(seconds=(anchor.shared_second - anchor.wall.second) % MINUTE)
+        return anchor
+    return anchor._replace(wall=anchor.wall + timedelta(seconds=(anchor.shared_second - anchor.wall.second) % MINUTE))
 
 
 def has_window(recur: Recur) -> bool:
     """Whether it steps through the day, and runs only where a step lands on a time that it names."""
+    if recur.interval == 1:
+        return False
     limits = {
         "HOURLY": recur.byhour,
         "MINUTELY": recur.byhour or recur.byminute,
         "SECONDLY": recur.byhour or recur.byminute or recur.bysecond,
     }
-    return recur.interval > 1 and bool(limits.get(recur.freq))
+    return bool(limits.get(recur.freq))
 
 
 def shared_second(recurs: Sequence[Recur], start: datetime) -> int:
