@@ -8,7 +8,7 @@ from console.errors import Problem
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, Source, ask
-from console.flows.formats import UNKNOWN, delimiter_of, format_of
+from console.flows.formats import delimiter_of, format_to_write, name_fault
 from console.flows.formats.base import Writing
 from console.flows.formats.choices import LINE_ENDINGS, ChosenFormat, Delimiter, Encoding, LineEnding
 from console.flows.step import Group, Step
@@ -60,9 +60,8 @@ class WriteFile(Step):
 
     def problems(self) -> Iterator[Problem]:
         yield from path_problems(path=self.path)
-        name = self.path.source.strip()
-        if not name.endswith("}}") and not format_of(name, self.format):
-            yield Problem("path", UNKNOWN)
+        if fault := name_fault(self.path.source, self.format):
+            yield Problem("path", fault)
 
     def run(self, context: Context) -> None:
         source = context.source(self.source)
@@ -71,8 +70,9 @@ class WriteFile(Step):
             context.say("There were no records, so no file was written.")
             return
         path = inside(self.path.text(context, as_name))
-        if not path or not (format := format_of(path, self.format)):
-            raise StepError(UNKNOWN if path else "The file's name is empty.")
+        if not path:
+            raise StepError("The file's name is empty.")
+        format = format_to_write(path, self.format)
         storage: Storage = context.connect(self.connection)
         chunks = format.write(context.batches(self.source), source.fields, self._options(path))
         storage.write(path, chunks, context.control, if_exists=self.if_exists)
