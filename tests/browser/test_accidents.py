@@ -103,14 +103,14 @@ def test_an_expired_sign_in_and_a_server_that_goes_away(feed, installation, page
     page.goto("/integrations/FEED/schedule/")
     skip = page.locator("#results").get_by_role("button", name="Skip").nth(1)
     skip.focus()
-    poll(page, "#results")
+    poll(page, "#schedule")
     expect(skip).to_be_focused()
 
     page.context.clear_cookies(name="tickwell_session")
-    poll(page, "#results")
+    poll(page, "#schedule")
     expect(page.get_by_role("alert")).to_contain_text("Your sign-in has expired.")
     page.get_by_role("button", name="Dismiss").click()
-    poll(page, "#results")
+    poll(page, "#schedule")
     expect(page.get_by_role("alert")).to_have_count(0)
 
     skip.click()
