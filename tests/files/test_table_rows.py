@@ -61,6 +61,9 @@ def test_a_footer_is_no_record(saved, table, footer):
         (TABLE, ",,11.50"),
         (TABLE, "TRAILER,2,11.50"),
         (TABLE, "Total,,11.50\n,,\n,,"),
+        (TABLE, ",Closing balance,2"),
+        ("name,amount\nAnn,5\nBob,6\n", "Sum of amount,11"),
+        ("name,city\nAnn,Rome\nBob,Oslo\n", "Total,2 people"),
         (BY_NAME, "Total,All,11.50"),
         (BY_NAME, "Total payroll,,11.50"),
         ("name,amount\nAnn,5\nBob,6\n", ",11"),
@@ -91,6 +94,10 @@ def test_a_second_row_of_the_header_is_no_record(saved, second):
     file = saved(TABLE.replace("\n", f"\n{second}\n", 1))
     assert "line 2: This row looks like a note" in refusal(*file)
     assert read(*file, notes="skip") == read(*saved(TABLE))
+
+
+def test_an_average_beside_a_total_is_skipped_with_it(saved):
+    assert len(read(*saved("name,amount\nAnn,5\nBob,6\nTotal,11\nAverage,5.5\n"), total_row="skip")) == 2
 
 
 def test_a_subtotal_that_fills_its_row_is_known_by_its_sum(saved):
@@ -124,6 +131,7 @@ def test_what_can_only_be_furniture_is_passed_over(saved, text):
     ("text", "cause"),
     [
         ("Who,,Pay\n" + TABLE, "line 2: Column 2 holds a value, but has no name in the header. If line 1 is only"),
+        (TABLE + "name,id,amount\nCy,3,7\n", "line 4: This row looks like the header of a second table."),
         (TABLE + "\n(3 rows affected)\n", "line 5: This footer counts 3 rows, but there are 2."),
         (TABLE + "\nteam,head,budget\n7,Dee,100\n", "line 5: This row looks like the header of a second table."),
     ],
@@ -146,6 +154,7 @@ def test_a_fault_of_the_whole_table_is_not_one_bad_record(saved, text, cause):
         BY_NAME + "Page Turner,,3\nSource Ltd,,\n",
         "name,email\nAnn,a@example.com\nBob Ray,\n",
         "name,amount\nAnn,pending\nBob,5\nCy,6\n",
+        "rating,votes\nGood,5\nPoor,2\nAverage,4\n",
         "name,qty\na,1\nb,2\nc,3\n",
         "metric,value\nTotal sales,10\nTotal costs,4\nTotal visits,77\n",
         "region,2025,2026\nNorth,2020,3\nSouth,4,5\n",
@@ -172,6 +181,8 @@ def test_an_ordinary_table_is_read_whole_and_without_a_word(saved, text):
         "Ann,Lee,31-JAN-27\nBob,Ray,01-FEB-27\n",
         "Ann,Lee,ann@example.com\nBob,Ray,bob@example.com\n",
         "E001,Ann,Lee\nE002,Bob,Ray\n",
+        "Ann,Lee,(555) 123-4567\nBob,Ray,(555) 123-4568\n",
+        "Ann,Lee,12 High St\nBob,Ray,7 Low Rd\n",
         "Ann,Lee,Sales\nBob,Ray,Sales\n",
     ],
 )

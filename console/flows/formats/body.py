@@ -7,7 +7,7 @@ from itertools import chain, compress, count, islice, pairwise, takewhile, zip_l
 from console.flows.batches import Batch, Column, Origins, Table, free_name
 from console.flows.formats.base import Reading, Unreadable
 from console.flows.formats.header import MOST_COLUMNS, Header, looks_like_names, quotation
-from console.flows.formats.looks import Row, filled, text_at
+from console.flows.formats.looks import Row, filled, has_figures, text_at
 from console.flows.formats.marks import Marked, errors_in
 from console.flows.formats.merges import settle
 from console.flows.formats.screening import Screen
@@ -135,7 +135,7 @@ class Body:
                     raise Unreadable(f"This footer counts {counted(stated, 'row')}, but there are {found:,}.", line)
                 self._count = -kept_above
                 return self._pass("that count the records", line)
-            if sample.begins_another_table(row, used, place):
+            if sample.begins_another_table(row, used, place) or self._is_other_heading(row, used):
                 cause = (
                     "This row looks like the header of a second table. Give each table a file or a sheet of its own."
                 )
@@ -158,6 +158,11 @@ class Body:
         """Whether it is the header again, as where files were joined, or a line of dashes."""
         cells = (text_at(row, column).lstrip("\ufeff").strip('"').casefold() for column in self._columns)
         return all(map(str.__eq__, cells, self._heading)) or is_rule(row, used)
+
+    def _is_other_heading(self, row: Row, used: Sequence[int]) -> bool:
+        """The header of an appended file whose columns differ, or are in another order."""
+        shared = {text_at(row, column).casefold() for column in used}.intersection(self._heading)
+        return len(shared) > max(1, len(used) // 2) and not has_figures(row)
 
     def _fault(self, row: Row, used: Sequence[int], sample: Sample) -> str:
         unnamed = next((column for column in used if column not in self._names), None)

@@ -12,6 +12,7 @@ from console.flows.formats.marks import errors_in, merges_in
 
 MOST_COLUMNS = 16_384
 
+_NO_NAME = re.compile(r"[(+]?\d.*|true|false", re.IGNORECASE)  # 12 High St, or a phone number
 _EMAIL = re.compile(r"[^@\s]{1,64}@[\w-]{1,64}\.[\w.-]{1,200}")
 _PLACEHOLDER = re.compile(r"n/?a|null|none|\W+", re.IGNORECASE)
 
@@ -166,6 +167,8 @@ def _vote(cell: Any, below: Sequence[Any]) -> int:
     if look in FIGURES:
         return int(not below or look in map(look_of, below))
     if _EMAIL.fullmatch(text) or (look is Look.CODE and any(_alike(text, str(other).strip()) for other in below)):
+        return 1
+    if below and all(look_of(each) is look and _NO_NAME.fullmatch(str(each).strip()) for each in [cell, *below]):
         return 1
     if below and all(look_of(other) in FIGURES for other in below):
         return 0 if _PLACEHOLDER.fullmatch(text) else -1

@@ -82,10 +82,11 @@ class Screen:
 
     def _headings(self, rows: Sequence[Row]) -> Collection[int]:
         """Where the header may stand again, since a file was appended to another."""
-        column, name = max(self._heading.items())
-        if not name or f"\0{name}\0" not in (text := f"\0{self._labels[column]}\0"):
+        names = set(filter(None, self._heading.values()))
+        text = f"\0{self._labels[max(self._labels)]}\0"
+        if not any(f"\0{name}\0" in text for name in names):
             return ()
-        return [at for at, cell in enumerate(text[1:].split("\0")[: len(rows)]) if cell == name]
+        return [at for at, cell in enumerate(text[1:].split("\0")[: len(rows)]) if cell in names]
 
 
 def _gaps(cells: Column) -> Collection[int]:

@@ -25,6 +25,7 @@ _NAMES_TOTAL = re.compile(rf"\W*(?:{_TOTAL})(?:\W*$| (?:for|of)\b| ?[:(])|.*\b(?
 _CLOSES = re.compile(
     rf"\W*(?:{_TOTAL}|sum|summa|suma|trailer|trl|(?:record|row) count|number of (?:records|rows))\W*", re.IGNORECASE
 )
+_SUMS_UP = re.compile(r"(?:average|avg|mean|median|min|max|count|all|(?:sum|count) of .*|closing balance)\W*", re.I)
 _NOTE = re.compile(
     r"(?:notes?|source|filters?|rows|records|count|total[\w ]*|error|warning)\s?:|page \d|end of|eof$|[*©]|#\s|.*:$"
     r"|(?:report |file )?(?:generated|printed|exported|prepared|created|run)(?:$|:| (?:on|by|at|from|with|\d))"
@@ -60,7 +61,7 @@ def is_rule(row: Row, used: Sequence[int]) -> bool:
 def is_labelled(row: Row) -> bool:
     """Whether it begins as totals and notes do."""
     text = next(_labels(row), "")
-    return bool(_NOTE.match(text) or _MENTIONS_TOTAL.match(text) or _CLOSES.fullmatch(text))
+    return bool(_NOTE.match(text) or _MENTIONS_TOTAL.match(text) or _CLOSES.fullmatch(text) or _SUMS_UP.fullmatch(text))
 
 
 def _labels(row: Row) -> Iterator[str]:
@@ -119,8 +120,10 @@ class Sample:
     def is_total(self, row: Row, used: Sequence[int], place: Place) -> bool:
         texts = {at: row[at].strip()[:_LONGEST_LABEL] for at in used[:3] if type(row[at]) is str}
         closes = place.last and len(used) > 1 and _CLOSES.fullmatch(texts.get(used[0], ""))
-        if closes and all(look_of(row[at]) in FIGURES or not any(map(str.isalnum, row[at])) for at in used[1:]):
+        if closes and all(_may_be_sum(row[at]) for at in used[1:]):
             return True
+        if place.last and _SUMS_UP.fullmatch(texts.get(used[0], "")) and has_figures(row):
+            return self._sums_up(row, used, place)
         label = next((at for at, text in texts.items() if _MENTIONS_TOTAL.match(text)), None)
         if label is None:
             return place.last and self._is_bare_total(row, used, place)
@@ -131,6 +134,13 @@ class Sample:
             or (is_likely and self.lacking(row))
             or _adds_up(row, sums, place.above, least=1 if is_likely else 2)
         )
+
+    def _sums_up(self, row: Row, used: Sequence[int], place: Place) -> bool:
+        """“Average” and “All” may as well be the names of groups."""
+        above = list(islice(place.above, _LONG_TABLE))
+        is_beside_total = any(_MENTIONS_TOTAL.match(next(_labels(other), "")) for other in [*above[:1], place.below])
+        is_odd = place.apart or self.lacking(row) or self._is_word_among_figures(row, used[0])
+        return bool(is_beside_total or is_odd) or _adds_up(row, used[1:], above, least=2)
 
     def _is_bare_total(self, row: Row, used: Sequence[int], place: Place) -> bool:
         """Sums with no label, or under one that we don't know, where records have their first value."""
@@ -198,6 +208,11 @@ class Sample:
         """A delimiter in a value moves the cells after it to the right, unseen if the last of them is empty."""
         has_spare = self._is_even and len(row) > width and all(len(other) == width for other in self._rows)
         return has_spare and bool(text_at(row, self._columns[-1])) and self._columns[-1] not in self.usual
+
+
+def _may_be_sum(cell: object) -> bool:
+    """Figures, a dash, or a count such as “2 people”."""
+    return look_of(cell) in FIGURES or not next(filter(str.isalnum, str(cell)), "0").isalpha()
 
 
 def _adds_up(row: Row, columns: Sequence[int], above: Iterable[Row], *, least: int) -> bool:
