@@ -10,7 +10,7 @@ from threading import Event, Thread
 from typing import TYPE_CHECKING, Any, ClassVar
 from zoneinfo import ZoneInfo
 
-from console.connections.sql import addresses, causes, reading
+from console.connections.sql import addresses, binding, causes, comparisons, reading
 from console.connections.sql.causes import Cause, Fault
 from console.connections.sql.clocks import Clock
 from console.connections.sql.fitting import Fitter
@@ -60,7 +60,7 @@ class Driver(ABC):
     def query(self, sql: str, binds: Mapping[str, Any], control: Control) -> Iterator[Rows]:
         statement = sqltext.read(sql, self.dialect)
         self._require_query(statement)
-        with self._transaction(control), self.streaming(statement, self._values(statement, binds)) as (cursor, first):
+        with self._transaction(control), self.streaming(*self._bound(statement, binds)) as (cursor, first):
             fields = [column[0] for column in cursor.description or ()]
             if twice := [name for name, times in Counter(fields).items() if times > 1]:
                 raise StepError(f"The query gives two columns called “{twice[0]}”. Name one of them with AS.")
@@ -68,8 +68,8 @@ class Driver(ABC):
 
     def execute(self, sql: str, binds: Mapping[str, Any], control: Control) -> int:
         statement = sqltext.read(sql, self.dialect)
-        values = self._values(statement, binds)
         with self._transaction(control):
+            statement, values = self._bound(statement, binds)
             control.before_write()  # some statements commit by themselves
             changed = self.change(statement, values)
             self._commit(control)
@@ -137,6 +137,18 @@ class Driver(ABC):
     def server_zone(self) -> ZoneInfo | None:
         """The zone that the server keeps, if that can be told."""
         return None
+
+    def columns_in(self, statement: Statement) -> list[Column]:
+        """Those of the tables that the statement names."""
+        found: list[Column] = []
+        for table in comparisons.tables(statement):
+            with suppress(StepError):  # not every such name is a table's
+                found += self.outline(table)
+        return found
+
+    def outline(self, table: str) -> list[Column]:
+        """As `describe`, but without the sizes and keys that only writing needs."""
+        return self.describe(table)
 
     def escape(self, sql: str) -> str:
         """Keeps the library from taking any of this text for a mark."""
@@ -259,10 +271,10 @@ class Driver(ABC):
                 "A query only reads, so it must be a plain SELECT. To change data, use Run SQL (sql_execute)."
             )
 
-    def _values(self, statement: Statement, binds: Mapping[str, Any]) -> list[Any]:
-        if missing := [name for name in statement.binds if name not in binds]:
-            raise StepError(sqltext.unbound(missing[0]))
-        return [self.fitter.bind(binds[name]) for name in statement.binds]
+    def _bound(self, statement: Statement, binds: Mapping[str, Any]) -> tuple[Statement, list[Any]]:
+        statement, values = binding.with_values(statement, binds, self.dialect)
+        statement = binding.compared_rightly(statement, values, self.dialect, self.columns_in)
+        return statement, list(map(self.fitter.bind, values))
 
     def _marks(self, columns: int, rows: int) -> str:
         if self.mark(1) == self.mark(2):

@@ -24,9 +24,9 @@ from console.connections.sql.mysql_binary import Prepared, lose_digits_as_text
 from console.connections.sql.mysql_columns import MySQLFitter, ignored_by
 from console.connections.sql.offsets import AtOffset
 from console.connections.sql.reading import Convert
-from console.connections.sql.server import original, sever
+from console.connections.sql.server import SERVER_TIME, original, sever
 from console.flows.batches import Batch
-from console.flows.database import Column
+from console.flows.database import Column, Kind
 from console.flows.errors import StepError
 from console.flows.sqltext import Statement
 from console.flows.values import types_in
@@ -54,6 +54,7 @@ _CAUSES = {
     for number in numbers
 }
 _ABOUT_THE_SQL = {1044, 1046, 1049, 1050, 1052, 1054, 1055, 1136, 1142, 1143, 1146, 1305, 1318, 1370}
+_BAD_NAME = {1059, 1102, 1103}
 _TOO_MANY_ROWS = 1242
 _NOT_PREPARED = {1047, 1295, 1461}  # the server, or a proxy before it, prepares no statement
 _HURRIED = {"connect_timeout": 1, "read_timeout": 1}
@@ -67,6 +68,14 @@ _CALENDAR = {
 }
 _DATE_IN_STRING = re.compile(r"['\"]\d{4}-\d")
 _NO_DATE = re.compile(r"0000-00-00[ 0:.]*")
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(["tinyint", "smallint", "mediumint", "int", "bigint"], "integer"),
+    **dict.fromkeys(["char", "varchar", "tinytext", "text", "mediumtext", "longtext"], "text"),
+    **dict.fromkeys(["float", "double"], "float"),
+    **dict.fromkeys(["datetime", "timestamp"], "datetime"),
+    "decimal": "decimal",
+    "date": "date",
+}
 _BINARY = (mysql.TINYBLOB, mysql.MEDIUMBLOB, mysql.LONGBLOB)
 
 
@@ -260,6 +269,25 @@ class MySQL(AtOffset):
         return [
             column._replace(ignores=ignored_by(collations.get(column.name) or "binary"))
             for column in super().describe(table)
+        ]
+
+    def outline(self, table: str) -> list[Column]:
+        """SQLAlchemy reads a table's definition, which is denied to a user who may only select from a view."""
+        try:
+            rows = self.run(self.escape(f"SHOW COLUMNS FROM {'.'.join(map(self.quote, table.split('.')))}")).fetchall()
+        except pymysql.Error as error:
+            if error.args[0] in _ABOUT_THE_SQL | _BAD_NAME:
+                return []
+            raise
+        return [
+            Column(
+                name,
+                _KINDS.get(base, "other"),
+                zoned=base == "timestamp",
+                stamped=bool(SERVER_TIME.match(default or "")),
+            )
+            for name, declared, _, _, default, _ in rows
+            for base in re.findall(r"^\w+", declared)
         ]
 
     def column(self, name: str, declared: Any) -> Column:

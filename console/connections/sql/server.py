@@ -4,7 +4,6 @@ import re
 import socket
 from abc import abstractmethod
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import timedelta
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar
@@ -37,7 +36,7 @@ _KINDS: dict[Any, Kind] = {
     types.String: "text",
     (types.LargeBinary, types.BINARY, types.VARBINARY): "binary",
 }
-_SERVER_TIME = re.compile(r"(?!.*utc).*(now\(|timestamp\b|getdate|sysdate|current_date)", re.IGNORECASE)
+SERVER_TIME = re.compile(r"(?!.*utc).*(now\(|timestamp\b|getdate|sysdate|current_date)", re.IGNORECASE)
 _KEEPING_TABLES = {"insert", "update", "delete", "merge"}  # other statements may alter one
 
 
@@ -103,7 +102,7 @@ class Server(Driver):
         finally:
             if not _KEEPING_TABLES.intersection(sqltext.read(sql, self.dialect).words[:1]):
                 self.inspector.clear_cache()
-                self._times.clear()
+                self._columns.clear()
 
     def lags(self, sql: str) -> Mapping[str, Lag]:
         now = self.clock.now
@@ -121,15 +120,13 @@ class Server(Driver):
             if each.operator in (">", ">=") and column.name.lower() == each.name and not column.zoned
         }
 
+    def columns_in(self, statement: Statement) -> list[Column]:
+        if statement not in self._columns:
+            self._columns[statement] = super().columns_in(statement)
+        return self._columns[statement]
+
     def time_columns(self, statement: Statement) -> list[Column]:
-        """Those of the tables that the statement names."""
-        if statement not in self._times:
-            found: list[Column] = []
-            for table in comparisons.tables(statement):
-                with suppress(StepError):  # not every such name is a table's
-                    found += [column for column in self.describe(table) if column.kind in ("datetime", "date")]
-            self._times[statement] = found
-        return self._times[statement]
+        return [column for column in self.columns_in(statement) if column.kind in ("datetime", "date")]
 
     def meets_moments(self, statement: Statement) -> list[bool | None]:
         """For each bind, whether the column that it meets holds moments or clock readings. None if it may be either."""
@@ -143,7 +140,7 @@ class Server(Driver):
         return [None if len(zoned) > 1 else True in zoned for zoned in met]
 
     @cached_property
-    def _times(self) -> dict[Statement, list[Column]]:
+    def _columns(self) -> dict[Statement, list[Column]]:
         return {}
 
     def cause_of_refusal(self, said: str) -> Cause:
@@ -197,7 +194,7 @@ class Server(Driver):
         key = self.inspector.get_pk_constraint(*place)["constrained_columns"]
         return [
             self.column(found["name"], found["type"])._replace(
-                primary_key=found["name"] in key, stamped=bool(_SERVER_TIME.match(found.get("default") or ""))
+                primary_key=found["name"] in key, stamped=bool(SERVER_TIME.match(found.get("default") or ""))
             )
             for found in self.inspector.get_columns(*place)
         ]
