@@ -9,7 +9,8 @@ from django.utils import timezone
 from schedules.editor import wording
 from schedules.models import Revision
 from schedules.recurrence.definition import RUNTIME, Definition
-from schedules.recurrence.preview import Mark, Preview, describe
+from schedules.recurrence.description import describe_rule
+from schedules.recurrence.preview import Mark, Preview
 from schedules.recurrence.rules import AnyRule
 from schedules.recurrence.rules.advanced import SCALES
 from schedules.recurrence.wording import words
@@ -80,8 +81,7 @@ def clock_of(time: datetime) -> str:
 
 def _rule_facts(rule: AnyRule, definition: Definition) -> RuleFacts:
     fields = rule.model_dump()
-    alone = Definition.model_construct(rules=(rule,), from_=definition.from_)
     typed = [("", fields["expression"].strip())] if "expression" in fields else []
     if fields["kind"] == "advanced":
         typed = [(scale.label, fields[name]) for name, scale in SCALES.items()]
-    return RuleFacts(wording.KINDS[fields["kind"]], describe(alone), typed)
+    return RuleFacts(wording.KINDS[fields["kind"]], describe_rule(rule, definition.from_), typed)

@@ -232,3 +232,10 @@ def test_saving_checks_the_rules_before_it_locks_anything(pages, monkeypatch, ex
     monkeypatch.setattr("schedules.editing.check", lambda *args, **kwargs: depths.append(len(connection.atomic_blocks)))
     Editor(pages).rule(**TIMES).save(**extra)
     assert depths == [outside]
+
+
+def test_the_schedule_page_names_from_in_the_sentence_and_not_in_each_rule(pages, feed):
+    feed.schedule(ical("FREQ=DAILY;BYHOUR=6", **{"from": "2027-02-01"}))
+    page = words_of(pages.get(PAGE))
+    assert "Every day at 06:00, from 1 February 2027" in page
+    assert "Rule iCal Every day at 06:00 FREQ=DAILY" in page
