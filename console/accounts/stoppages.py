@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
 
 from django.db import transaction
 
@@ -22,4 +23,5 @@ def refused_unless(accepted: Accepted) -> Iterator[None]:
 
 
 def _blocked() -> list[Lost]:
-    return [each for _, answer in asked_for_blocked_schedules.send(None) for each in answer]
+    ((_, answer),) = asked_for_blocked_schedules.send(None)
+    return cast("list[Lost]", answer)

@@ -87,7 +87,7 @@ def blocked(schedules: QuerySet[Schedule] | None = None) -> dict[int, Obstacle]:
     faults = _faults(on)
     rows = on.filter(access__in=faults).values_list("pk", "access", "revision__run_as_name")
     worded = cache(lambda access, name: faults[access](name))
-    return {pk: worded(access, name) for pk, access, name in rows}
+    return {pk: obstacle for pk, access, name in rows if (obstacle := worded(access, name))}
 
 
 def unblocked(schedules: QuerySet[Schedule]) -> QuerySet[Schedule]:
@@ -105,7 +105,7 @@ def _with_access(schedules: QuerySet[Schedule]) -> QuerySet[Any]:
 def _faults(on: QuerySet[Any]) -> dict[str, Callable[[str], Obstacle | None]]:
     """For each pair that can't run, what says why. That takes the user's name, as a deleted one has left no other."""
     pairs = {access: access.split(" ", 1) for access in on.order_by().values_list("access", flat=True).distinct()}
-    codes = {uses: exactjson.decode(uses.encode()) if uses else [] for _, uses in pairs.values()}
+    codes = {uses: exactjson.decode(uses.encode() or b"[]") for _, uses in pairs.values()}
     users = {str(user.pk): user for user in User.objects.filter(pk__in={pk for pk, _ in pairs.values() if pk})}
     loaded = grants.load({code for some in codes.values() for code in some})
     checks = {

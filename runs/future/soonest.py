@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cache
 from itertools import chain, islice
 
@@ -12,12 +12,14 @@ from console.slices import sliced
 from console.times import SECOND
 from schedules.models import Schedule
 from schedules.recurrence import outlines
+from schedules.recurrence.days import LAST_YEAR
 from schedules.recurrence.outlines import Outline
 from schedules.recurrence.timetable import Timetable
 from schedules.timetables import timetables_of
 
 Due = tuple[datetime, int]  # with its deployment
 
+END = datetime(LAST_YEAR + 2, 1, 1, tzinfo=UTC)  # after every due time, and safer to count from than the year 9999
 READ_AT_ONCE = 20_000
 MOST_OUTLINES = 100_000
 
@@ -30,16 +32,17 @@ def after(schedules: QuerySet[Schedule], last: Due, most: int, *, once_each: boo
     A started schedule whose next due time is beyond `last` is found by that. The others are tried in the order of how
     soon their outlines allow: first a few, and then only those that could still beat what was found.
     """
-    start, last_id = last
+    start, last_id = min(last[0], END), last[1]
     is_behind = Q(next_due_at__lte=start) & (Q(next_due_at__lt=start) | Q(pk__lte=last_id))
     ahead = schedules.filter(~is_behind, next_due_at__gte=start, paused_until=None).order_by("next_due_at", "pk")[:most]
-    resumes = dict(schedules.filter(paused_until__isnull=False).values_list("pk", "paused_until"))
+    paused = schedules.filter(paused_until__isnull=False).values_list("pk", "paused_until")
+    resumes = {pk: min(until, END) for pk, until in paused if until}
     searched = is_behind | Q(paused_until__isnull=False) if resumes else is_behind
     waits = _least_waits(schedules.filter(searched), start, resumes)
 
     def firsts(some: Iterable[tuple[int, int]]) -> Iterator[tuple[int, datetime | None, Timetable]]:
         for pk, timetable in _timetables(schedules, [pk for _, pk in some]):
-            yield pk, timetable.first_from(max(start + SECOND * (pk <= last_id), resumes.get(pk) or start)), timetable
+            yield pk, timetable.first_from(max(start + SECOND * (pk <= last_id), resumes.get(pk, start))), timetable
 
     likely, others = waits[: 2 * most], waits[2 * most :]
     found = list(islice(_in_order(chain(timetables_of(ahead), firsts(likely)), once_each), most))
@@ -55,7 +58,7 @@ def forget() -> None:
 
 
 def _least_waits(
-    schedules: QuerySet[Schedule], start: datetime, resumes: Mapping[int, datetime | None]
+    schedules: QuerySet[Schedule], start: datetime, resumes: Mapping[int, datetime]
 ) -> list[tuple[int, int]]:
     """Seconds and deployments, in order."""
     if len(_outlines) > MOST_OUTLINES:
@@ -67,7 +70,7 @@ def _least_waits(
     least_wait_from = cache(outlines.least_wait_from)
 
     def least_wait(pk: int, known: Outline | None) -> int:
-        since = max(start, resumes.get(pk) or start)
+        since = max(start, resumes.get(pk, start))
         return (since - start) // SECOND + (least_wait_from(since)(known) if known else 0)
 
     return sorted((least_wait(pk, _outlines.get(revision)), pk) for pk, revision in revisions.items())

@@ -134,7 +134,7 @@ def needs(world):
         "/integrations/*/parameters/": {"parameters.p": "new"},
         "/integrations/*/parameters": {"p": "new"},
         "/integrations/*/backfill/ /integrations/*/backfills": PERIOD | stopped,
-        "PUT:/integrations/*/schedule": ical("FREQ=DAILY"),
+        "PUT:/integrations/*/schedule": HOURLY | {"retries": 1},
         "/integrations/*/schedule/edit/save/": {"form": "/integrations/STARTED/schedule/edit/", "confirmed": "yes"},
         "/integrations/*/schedule/start/ /integrations/*/schedule/start": stopped,
         "/integrations/*/schedule/delete/ DELETE:/integrations/*/schedule": stopped,

@@ -123,3 +123,12 @@ def test_a_catch_up_shows_its_outage_and_a_stretch_that_was_run_later_is_made_go
     engine.work()
     lines = api.get("/reports/due-times?since=2027-01-04&until=2027-01-04")["exceptions"]
     assert [(line["outcome"], line["times"]) for line in lines] == [("skipped", 2), ("made_good", 1), ("late", 1)]
+
+
+@pytest.mark.parametrize("paused", [FEED, "/runtimes/default"])
+def test_a_pause_until_the_year_9999_promises_no_run(api, pages, feed, paused):
+    api.post(f"{paused}/pause", {"reason": "For good", "until": "9999-12-31T23:59:59Z"})
+    assert feed.get("schedule/outlook")["next_run"] is None
+    assert all(run["obstacle"] for run in api.get("/future-runs")["items"])
+    for page in ("/", "/integrations/", "/future-runs/", "/future-runs/calendar/", f"{FEED}/"):
+        assert pages.get(page).status_code == 200
