@@ -237,7 +237,7 @@ def test_a_list_that_shifts_is_read_again(server, bench, change, fields, key, co
 
     server.on("*", living := Living(once, key=key, counts=counts))
     assert bench.records(**fields) == living.items
-    assert bench.control.slept == [1]
+    assert bench.control.slept in ([], [1])
 
 
 def test_a_list_that_will_not_keep_still_fails(server, bench):
@@ -253,7 +253,7 @@ def test_pages_that_always_overlap_fail(server, bench, path, key, method):
     server.on("*", lambda sent: {"items": [{key: id} for id in pages.get(sent.query["offset"], "")], "total": 4})
     paging = {"kind": "offset", "size": 2, "total": "total"}
     assert "came twice" in bench.failure(path=path, method=method, records="items", paging=paging).message
-    assert len(server.requests) == (6 if method == "GET" else 2)
+    assert len(server.requests) == (8 if method == "GET" else 2)
 
 
 @pytest.mark.parametrize("fields", [OFFSET, NUMBERED])
@@ -269,15 +269,65 @@ def test_growth_at_the_end_is_no_shift(server, bench, fields, counts, when):
 
 
 @pytest.mark.parametrize("key", ["id", "name"])
-def test_values_that_change_in_place_are_no_shift(server, bench, key):
+@pytest.mark.parametrize("length", [1, 4, 5])
+@pytest.mark.parametrize("fields", [OFFSET, NUMBERED])
+def test_values_that_change_in_place_are_no_shift(server, bench, key, length, fields):
     def stamp(living, call):
         living.items = [item | {"signed_link": f"{item[key]}{call}"} for item in living.items]
 
     living = Living(stamp, key=key)
-    living.items.append({key: "F"})
+    living.items = living.items[:length]
     server.on("*", living)
-    assert [record[key] for record in bench.records(**OFFSET)] == list("ABCDEF")
+    assert [record[key] for record in bench.records(**fields)] == list("ABCDE")[:length]
     assert not bench.control.slept
+
+
+def sliced(items, request, size=10):
+    query = request.query
+    start = int(query["offset"]) if "offset" in query else (int(query["page"]) - 1) * size
+    return items[start : start + size]
+
+
+@pytest.mark.parametrize(
+    ("kind", "length", "counts", "calls"),
+    [
+        ("offset", 95, True, 11),
+        ("offset", 95, False, 12),
+        ("offset", 4, True, 2),
+        ("page", 25, True, 5),
+        ("page", 25, False, 6),
+    ],
+)
+@pytest.mark.parametrize("key", ["id", "name"])
+def test_a_list_that_keeps_still_costs_few_calls(server, bench, kind, length, counts, calls, key):
+    items = [{key: number} for number in range(length)]
+    server.on("*", lambda request: {"items": sliced(items, request)} | ({"total": length} if counts else {}))
+    assert bench.records(records="items", paging={"kind": kind, "start": int(kind == "page")}) == items
+    assert len(server.requests) == calls
+
+
+@pytest.mark.parametrize("refuses", [True, False])
+def test_a_service_may_take_only_whole_pages_as_offsets(server, bench, refuses):
+    def answer(request):
+        page, rest = divmod(int(request.query["offset"]), 2)
+        return Answer(status=400) if rest and refuses else {"items": ITEMS[:6][page * 2 :][:2]}
+
+    server.on("*", answer)
+    assert (bench.records(**OFFSET), bench.control.slept) == (ITEMS[:6], [])
+
+
+@pytest.mark.parametrize("fields", [OFFSET, NUMBERED])
+def test_records_that_only_two_fields_tell_apart_may_have_one_that_always_changes(server, bench, fields):
+    items, calls = [{"who": who, "day": day} for who in "ABC" for day in (1, 2)], count()
+    server.on("*", lambda request: {"items": [item | {"at": next(calls)} for item in sliced(items, request, 4)]})
+    assert [{"who": row["who"], "day": row["day"]} for row in bench.records(**fields)] == items
+
+
+@pytest.mark.parametrize("fields", [OFFSET, NUMBERED])
+def test_a_single_page_may_come_in_any_order(server, bench, fields):
+    calls = count()
+    server.on("*", lambda request: {"items": sliced(ITEMS[(at := next(calls) % 7) :] + ITEMS[:at], request)})
+    assert sorted(record["id"] for record in bench.records(**fields)) == list(range(7))
 
 
 @pytest.mark.parametrize(

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from console import exactjson
 from console.flows.errors import RecordError, StepError
 from console.flows.host import Control
 from console.flows.spill import Spill, Ticket
+from console.flows.values import Record
 from console.flows.web import Call, Doubtful, NothingThere
 from console.flows.web.claims import Said
-from console.flows.web.paging import ByPosition, FirstPage, Numbered, Paged, Paging
+from console.flows.web.paging import ByPosition, FirstPage, Numbered, Offset, Paged, Paging
 from console.flows.web.progress import Progress
 from console.flows.web.refusals import Refused
 from console.flows.web.replies import Page, Rows, UnfitReply
@@ -25,6 +26,10 @@ _NO_PAGING = (
     "(paging: {kind: none})."
 )
 _ESTIMATE = "Check the paging. If that figure is an estimate or no count, tick “Ignore the total” (ignore_total)."
+
+
+class _NoOverlap(Exception):
+    """A page did not start where it was asked to. The list shifted, or the service takes only certain offsets."""
 
 
 def check_is_whole(page: Page, *, by_count: bool) -> None:
@@ -60,10 +65,14 @@ class Listing:
     def _read_until_still(self, paging: ByPosition) -> Iterator[Rows]:
         """Nothing is passed on until all has been read, since a reading may have to be thrown away."""
         waits = list(WAITS) if self._only_reads else []
+        overlap = isinstance(paging, Offset) and paging.check_shifts and self._only_reads
         while True:
             with closing(Spill()) as spill:
                 try:
-                    tickets = self._read_once(paging, spill)
+                    tickets = self._read_once(paging, spill, overlap=overlap)
+                except _NoOverlap:
+                    overlap = False
+                    continue
                 except Shifted:
                     if not waits:
                         raise
@@ -72,30 +81,50 @@ class Listing:
                     return
             self.control.sleep(waits.pop(0))
 
-    def _read_once(self, paging: ByPosition, spill: Spill) -> list[Ticket]:
-        """A record that is deleted early in the list leaves no sign in later pages, so pages are read twice."""
+    def _read_once(self, paging: ByPosition, spill: Spill, *, overlap: bool) -> list[Ticket]:
+        """A record that is deleted early in the list leaves no sign in later pages. So each page must start with the
+        last record of the one before, or else that one is read a second time.
+        """
         so_far, watch = Progress(), Watch(self.call.path)
-        calls, tickets = [], []
-        for call, page in self._pages(paging, so_far):
+        calls, tickets, unsure = [], [], list[int]()
+        was_last = False  # whether the page before looked like the end of the list
+        for call, page in self._pages(paging, so_far, watch if overlap else None):
             if paging.check_shifts and so_far.has_shrunk:
                 raise changed("its total fell")
+            if calls and not page.overlap and (page.listed or not was_last):
+                unsure.append(len(calls) - 1)
+            was_last = so_far.is_short or so_far.has_all
             watch.add(page.listed)
             calls.append(call)
             tickets.append(spill.put(page.rows))
-        if not paging.check_shifts:
-            return tickets
-        if watch.has_repeats:
-            raise changed("a record came twice")
-        if self._only_reads and not (so_far.filled_pages == 1 and so_far.has_all):
-            for index, call in enumerate(calls[:-1]):
-                before, now = spill.get(tickets[index]).listed, self._page(call, index + 1)
-                if not watch.is_still(before, now.listed):
-                    raise changed(f"page {index + 1:,} held other records when it was read again")
+        if paging.check_shifts and watch.has_repeats:
+            raise changed("a record came twice", "If ids do repeat in this list, set check_shifts to false.")
+        for index in unsure if paging.check_shifts and self._only_reads else ():
+            before, now = spill.get(tickets[index]).listed, self._page(calls[index], index + 1)
+            if watch.is_still(before, now.listed):
                 if isinstance(paging, Numbered) and len(now.listed) > len(before):  # it has filled up since
                     tickets[index] = spill.put(now.rows)
+            elif so_far.filled_pages == 1 and not self._page(calls[1], 2).listed:  # one page has no gaps
+                tickets[0] = spill.put(now.rows)
+            else:
+                raise changed(f"page {index + 1:,} held other records when it was read again")
         return tickets
 
-    def _pages(self, paging: Paged, so_far: Progress) -> Iterator[tuple[Call, Page]]:
+    def _overlapping(self, paging: Offset, call: Call, last: Record, watch: Watch) -> Page:
+        """The page, asked for from one record earlier, and given without that record."""
+        try:
+            page = self.fetch(paging.one_earlier(call))
+        except (Doubtful, Refused):
+            raise
+        except RecordError:
+            raise _NoOverlap from None
+        if not (page.listed and page.listed is page.records and watch.is_same(last, page.listed[0])):
+            raise _NoOverlap
+        rest = page.listed[1:]
+        return replace(page, records=rest, listed=rest, overlap=1)
+
+    def _pages(self, paging: Paged, so_far: Progress, watch: Watch | None = None) -> Iterator[tuple[Call, Page]]:
+        """With a `watch`, pages overlap wherever their last record can be told from the others."""
         call = paging.first(self.call)
         asked, received = {_place(call)}, set()
         ends: list[Page] = []
@@ -103,17 +132,22 @@ class Listing:
             # Past its end, a service may refuse the call or give its last page again.
             is_past_end = isinstance(paging, ByPosition) and so_far.seems_finished
             try:
-                page = self.fetch(call)
+                if watch and isinstance(paging, Offset) and ends and (last := _telling_end(ends[-1])):
+                    page = self._overlapping(paging, call, last, watch)
+                else:
+                    page = self.fetch(call)
             except StepError as error:
                 if is_past_end and _is_no_such_page(error, so_far):
                     break
                 raise _on_page(error, number) from None
-            if page.listed and (fingerprint := hash(exactjson.encode(page.listed))) in received:
+            fingerprint = page.listed and not page.overlap and hash(exactjson.encode(page.listed))
+            if fingerprint and fingerprint in received:
                 if is_past_end:
                     break
                 raise Shifted(f"Page {number:,} repeats an earlier page. {_ENDLESS}")
-            if page.listed:
+            if fingerprint:
                 received.add(fingerprint)
+            if page.listed:
                 ends[1:] = [page]
             so_far.add(page, paging.claims(page))
             following = paging.following(call, page, so_far)
@@ -154,6 +188,12 @@ class Listing:
             return self.fetch(call)
         except StepError as error:
             raise _on_page(error, number) from None
+
+
+def _telling_end(page: Page) -> Record | None:
+    if page.listed is page.records and len(page.listed) + page.overlap > 1 and page.listed.count(page.listed[-1]) == 1:
+        return page.listed[-1]
+    return None
 
 
 def _check_end(paging: Paged, so_far: Progress) -> None:

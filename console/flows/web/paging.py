@@ -91,7 +91,7 @@ class ByPosition(_ByQuery):
     check_shifts: bool = ask(
         Kind.BOOLEAN,
         "Check that the list kept still",
-        "Reads the pages twice. Turn it off only for a list that never changes.",
+        "Numbered pages are read twice for this. Turn it off only for a list that never changes.",
         default=True,
         advanced=True,
     )
@@ -137,6 +137,9 @@ class Offset(ByPosition):
 
     def following(self, call: Call, page: Page, so_far: Progress) -> Call | None:
         return _asking(call, self.parameter, self.start + so_far.records) if self._goes_on(page, so_far) else None
+
+    def one_earlier(self, call: Call) -> Call:
+        return _asking(call, self.parameter, int(str(call.query[self.parameter])) - 1)
 
     @property
     def _skips_some(self) -> bool:

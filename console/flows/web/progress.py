@@ -22,15 +22,16 @@ class Progress:
     def add(self, page: Page, claims: Claims) -> None:
         self.pages += 1
         self.claims = claims
+        size = len(page.listed) + page.overlap
         if page.listed:
             self.filled_pages += 1
             self.records += len(page.listed)
-            self.is_short = len(page.listed) < self._fullest
-            self._fullest = max(self._fullest, len(page.listed))
+            self.is_short = size < self._fullest
+            self._fullest = max(self._fullest, size)
         elif self.pages > 1:
             return  # past the end, some services count 0
         self.page_counts += filter(None, [claims.pages])
-        if not claims.total or claims.total.value == len(page.listed) < self.records:
+        if not claims.total or claims.total.value == size < self.records:
             return  # it counts this page alone
         self.totals.append(claims.total)
         if not claims.is_paged:

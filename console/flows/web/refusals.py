@@ -14,6 +14,7 @@ from console.wording import counted
 _SETTING = "If that is no failure, say what success looks like under “Succeeded if” (succeeded_if)."
 _SUCCESS = ("success", "issuccess", "succeeded", "successful", "ok")
 _FAILURES = re.compile("(has|is)errors?|(error|failed|failure|rejected)(records?)?count|failed|failures|rejected")
+_NAMING = re.compile("name|title|(?!request|trace|correlation|transaction|log|error).+id")
 _ALL_WELL = ("", "0", "false", "none", "null", "ok", "success", "noerror", "noerrors")
 _IN_XML = re.compile(r"<(\w+:)?Body[^<>]*>\s*<(\w+:)?Fault[\s>]|<(\w+:)?success>\s*false\s*<")
 
@@ -43,7 +44,7 @@ def check_usual_signs(page: Page, call: Call, batch_size: int) -> None:
             raise refusal
     for holder in (page.holders if call.writes else page.wrapping).values():
         fields = {name: value for name, value in holder.items() if value is not page.found}
-        if (call.writes or not is_business(holder)) and (sign := _sign(fields, call)):
+        if (call.writes or not _is_a_thing(holder, page)) and (sign := _sign(fields, call)):
             cause = f"The service answered {page.reply.status}, but its reply tells of a failure at “{sign}”."
             raise Doubtful(f"{cause} {_SETTING}", detail=f"{cause} It said: {_shown(fields)} {_SETTING}")
     if call.writes and page.reply.text.startswith("<") and not page.holders and _IN_XML.search(page.reply.text):
@@ -57,6 +58,11 @@ def check_results(results: Sequence[Record], passed: Sequence[bool], call: Call,
         raise _refusal(results, passed, batch_size, "The service refused it: its reply does not meet “Succeeded if”.")
     if call.writes and (not results or 1 < len(results) < batch_size):
         raise _unmatched(len(results), batch_size or 1)
+
+
+def _is_a_thing(holder: Record, page: Page) -> bool:
+    """Such as a job with its list of steps, whose status is its own and not the call's."""
+    return is_business(holder) or (bool(page.listed) and any(_NAMING.fullmatch(bare(name)) for name in holder))
 
 
 def _refusal(results: Sequence[Record], passed: Sequence[bool], batch_size: int, cause: str) -> StepError:

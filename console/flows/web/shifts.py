@@ -14,10 +14,10 @@ class Shifted(StepError):
     """Reading the list again may help."""
 
 
-def changed(sign: str) -> Shifted:
+def changed(sign: str, advice: str = "") -> Shifted:
     return Shifted(
         f"The list changed while it was read page by page, so records may be missed: {sign}. Ask the service to sort "
-        "it by something that never changes, such as its id, and check the first offset or page."
+        f"it by something that never changes, such as its id, and check the first offset or page. {advice}".strip()
     )
 
 
@@ -53,9 +53,13 @@ class Watch:
             return now == before
         if self._key:
             return _column(now, self._key) == _column(before, self._key)
-        names = [name for name in before[0] if not _POSITION.fullmatch(bare(name))]
-        telling = (name for name in names if len(set(_column(before, name))) == len(before) > 1)
-        return any(_column(now, name) == _column(before, name) for name in telling)
+        # The fields that kept their values must be enough to tell the records apart.
+        columns = {name: _column(before, name) for name in before[0] if not _POSITION.fullmatch(bare(name))}
+        steady = [column for name, column in columns.items() if column == _column(now, name)]
+        return len(set(zip(*steady, strict=True))) == len(before) > 1
+
+    def is_same(self, before: Record, now: Record) -> bool:
+        return before[self._key] == now.get(self._key) if self._key else before == now
 
     def _key_of(self, record: Record) -> str:
         """`id`, or in a list of suppliers `SupplierId`."""
