@@ -4,7 +4,7 @@ import io
 import logging
 import re
 import socket
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -97,7 +97,9 @@ class Session:
             raise settings.fault(f"{self.server} did not answer as an SFTP server does: {cause}.") from None
         mailbox = sha256(f"{settings.username}@{self.server}/{folder.strip('/')}".encode()).hexdigest()[:16]
         holding = Path(installation.HOME, "held", mailbox)
-        return Mailbox(settings.code, settings.name, client, self.server, folder, holding)
+        return self._opened.enter_context(
+            closing(Mailbox(settings.code, settings.name, client, self.server, folder, holding))
+        )
 
     def close(self) -> None:
         self._opened.close()

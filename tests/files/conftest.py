@@ -25,6 +25,11 @@ def connection(request, root):
     return configured(request.getfixturevalue("sshd").connection(root))
 
 
+@pytest.fixture(autouse=True)
+def no_grace(monkeypatch):
+    monkeypatch.setattr("console.flows.storage.mailbox.GRACE_SECONDS", 0)
+
+
 @pytest.fixture
 def storage(connection):
     with connection.open() as opened:

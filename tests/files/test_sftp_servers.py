@@ -1,11 +1,14 @@
 """Mailboxes, drop boxes and other servers that allow or tell less than a disk does."""
 
+import time
 from contextlib import ExitStack
+from unittest.mock import Mock
 
 import pytest
 
 from console.flows.errors import StepError
 from console.flows.program import compile_flow
+from console.flows.storage import mailbox
 from console.flows.storage.local import LocalFolder
 from console.flows.trial import try_program
 from tests.files.conftest import configured, drop, files_in
@@ -23,6 +26,7 @@ BLIND = "opendir,readdir,stat,lstat,fstat"
 def serve(root, tmp_path, settings):
     """Gives a host whose `inbox` is a vendor's server, or OpenSSH with some requests forbidden."""
     settings.HOME = tmp_path / "home"
+    settings.HOME.mkdir()
     (tmp_path / "out").mkdir()
 
     def start(forbidding="", **habits):
@@ -31,7 +35,7 @@ def serve(root, tmp_path, settings):
         else:
             document = servers.enter_context(vendor_sftp(root, **habits))
         host = FakeHost({"inbox": configured(document).open, "outbox": LocalFolder("outbox", tmp_path / "out")})
-        host.test = configured(document).test
+        host.test, host.session = configured(document).test, configured(document).open
         return host
 
     with ExitStack() as servers:
@@ -51,12 +55,36 @@ def test_a_file_that_goes_when_read_outlasts_try_and_a_failed_run(serve, root, t
     assert files_in(tmp_path / "home") == {}
 
 
-def test_a_file_that_goes_while_its_end_is_in_doubt_fails_the_run(serve, root):
+def test_a_file_that_goes_while_its_end_is_in_doubt_fails_the_run(serve, root, tmp_path):
     host = serve()
     drop(root, {"a.csv": "id\n42"})
     waits = []
     host.control.sleep = lambda seconds: waits.append(seconds) or (len(waits) == 2 and (root / "a.csv").unlink())
     assert "it then went from the server" in read(host).failure.message
+    assert list(files_in(tmp_path / "home").values()) == ["id\n42"]
+    assert ids(host) == []
+
+
+@pytest.mark.parametrize("first", ["try", "failure"])
+def test_a_file_that_goes_a_moment_after_it_is_read_is_not_lost(serve, root, tmp_path, monkeypatch, first):
+    host = serve()
+    drop(root, {"a.csv": "id\nMonday\n"})
+    with monkeypatch.context() as patch:
+        patch.setattr(mailbox, "time", Mock(time=time.time, sleep=lambda _: (root / "a.csv").unlink()))
+        flow = flow_of([{"id": "r", "type": "read_files", "connection": "inbox", "pattern": "*"}])
+        try_program(compile_flow(flow), host) if first == "try" else read(host, FAIL)
+    assert files_in(root) == {}
+    assert [ids(host) for _ in range(2)] == [["Monday"], []]
+    assert files_in(tmp_path / "home") == {}
+
+
+def test_a_file_that_another_run_delivered_meanwhile_is_not_held(serve, root):
+    host = serve()
+    drop(root, {"a.csv": "id\nMonday\n"})
+    with host.session() as storage:
+        list(storage.read(storage.find("a.csv"), GO))
+        assert ids(host, after="archive") == ["Monday"]
+    assert ids(host) == []
 
 
 def test_a_mailboxs_file_is_not_kept_so_its_copy_is_not_replaced(serve, root, tmp_path):

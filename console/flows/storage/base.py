@@ -85,6 +85,13 @@ class Storage(ABC):
         """Whether the server removed the file when it was read, so that Tickwell has the only copy."""
         return False
 
+    def recover(self, entry: Entry, path: str = "") -> Entry | None:
+        """Holds a file that was read and has gone since, under its own path or that one, if there is a copy."""
+        return None
+
+    def release(self, *entries: Entry) -> None:  # noqa: B027
+        """Drops the copies of these files, which need never be recovered."""
+
     def find(self, path: str) -> Entry | None:
         """What has that name, if anything has and the server tells."""
         with self._explaining("read", path):

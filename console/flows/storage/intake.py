@@ -138,6 +138,8 @@ class Intake:
     def took(self, entries: Collection[Entry], *, at_once: bool = False) -> None:
         if self._only_new:
             self._remember({entry.path: self._fingerprint(entry) for entry in entries}, at_once=at_once)
+        if at_once:
+            self.storage.release(*entries)
         for entry in entries:
             if self._step.after != "keep" or self.storage.holds(entry):
                 archives = self._step.after == "archive" and not self.storage.holds(entry)
@@ -169,10 +171,12 @@ class Intake:
             if entry not in self._changed:
                 return
             self._changed.remove(entry)
-            if not (now := self.storage.find(entry.path)):
+            if now := self.storage.find(entry.path):
+                self.storage.release(entry)
+            elif not (now := self.storage.recover(entry)):
                 self._context.say(f"“{entry.path}” was removed or renamed before it could be taken.")
                 return
-            if self._markers:
+            if self._markers and not self.storage.holds(now):
                 break
             if not (still := self._still([now])):
                 return
@@ -193,7 +197,11 @@ class Intake:
         except Changed:
             if self.storage.may_remove_when_read and not self.storage.find(entry.path):
                 # A mailbox that was slow to remove it looks just like a sender that gave up.
-                fault = "and it then went from the server. Ask for it again, with a last line break or a ready_file."
+                self.storage.recover(entry, f"{entry.path}.{self._context.run.id}.part")
+                fault = (
+                    "and it then went from the server. What was read is under “held” in the worker's home folder. "
+                    "Ask the sender for a last line break, or a ready_file."
+                )
                 raise StepError(f"{doubt}, {fault}") from None
             raise
         return self._context.say(f"{doubt}, so the run waited until it had been still for a minute.")
@@ -258,6 +266,7 @@ class Intake:
     def _tidy(self) -> None:
         """The records have been delivered, so a file that won't move fails nothing. It is remembered instead."""
         notes, gone = {}, set()
+        self.storage.release(*self._checksums, *self._moves)
         for entry, folder in self._moves.items():
             try:
                 self._clear_away(entry, folder)

@@ -1,17 +1,28 @@
-"""Some SFTP servers, such as IBM Sterling's mailboxes, remove a file as soon as it has been read."""
+"""Some SFTP servers, such as IBM Sterling's mailboxes, remove a file once it has been read."""
 
 import posixpath
 import stat
+import time
 from collections.abc import Generator
 from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
+from typing import NamedTuple
 
+from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.storage.base import CHUNK, Entry, chunks_of, require_whole
 from console.flows.storage.local import LocalFolder
 from console.flows.storage.sftp import SftpFolder
 from console.flows.storage.sftp_client import Client
+
+GRACE_SECONDS = 2.0  # for a server that is slow to remove a file
+
+
+class _Copy(NamedTuple):
+    start: int
+    size: int
+    made_at: float
 
 
 class Mailbox(SftpFolder):
@@ -28,11 +39,53 @@ class Mailbox(SftpFolder):
         self._holding = holding
         self._as_listed: dict[str, Entry] = {}
         self._has_held = holding.exists()  # for most servers it never does, which saves a look at the disk
+        self._copies: dict[Entry, _Copy] = {}  # of files that were read and are not yet delivered
+        self._spool = SpooledTemporaryFile(CHUNK)  # noqa: SIM115
+        self._last_removal = holding.with_suffix(".removed")  # its time is when a run last removed a file there
+
+    def close(self) -> None:
+        """After Try or a failure, holds the files that the server has removed by now.
+
+        If a run has removed any since, they are more likely delivered than lost.
+        """
+        with suppress(OSError, StepError):
+            for entry, copy in list(self._copies.items()):
+                time.sleep(max(0.0, copy.made_at + GRACE_SECONDS - time.time()))
+                if not (self._is_there(entry) or self._has_removed_since(copy.made_at)):
+                    self.recover(entry)
+        self._spool.close()
+
+    def recover(self, entry: Entry, path: str = "") -> Entry | None:
+        if not (copy := self._copies.get(entry)):
+            return None
+        with self._explaining("read", entry.path):
+            require_whole(entry, copy.size)
+            self._hold(held := entry._replace(path=path or entry.path), self._chunks(copy))
+        self.release(entry)
+        return held
+
+    def release(self, *entries: Entry) -> None:
+        for entry in entries:
+            self._copies.pop(entry, None)
+
+    def checksum(self, entry: Entry, control: Control) -> int:
+        """A file that is only compared is not taken, and so may go."""
+        was_read = entry in self._copies
+        try:
+            return super().checksum(entry, control)
+        finally:
+            if not was_read:
+                self.release(entry)
+
+    def delete(self, entry: Entry) -> None:
+        self._note_removal(entry)
+        super().delete(entry)
 
     def holds(self, entry: Entry) -> bool:
         return bool(self._held(entry.path))
 
     def move(self, entry: Entry, path: str, control: Control) -> None:
+        self._note_removal(entry)
         if not self.holds(entry):
             return super().move(entry, path, control)
         server = SftpFolder(self.code, self.name, self._client, "", self._folder)
@@ -60,14 +113,31 @@ class Mailbox(SftpFolder):
                 yield from chunks_of(file)
             return
         # Nothing is given until the file is safe, since whoever takes it may fail halfway.
-        with SpooledTemporaryFile(CHUNK) as copy, closing(super()._read(entry)) as chunks:
+        latest = next(reversed(self._copies.values()), None)
+        start = self._spool.seek(latest.start + latest.size if latest else 0)
+        with closing(super()._read(entry)) as chunks:
             for chunk in chunks:
-                copy.write(chunk)
+                self._spool.write(chunk)
                 yield b""
-            if not self._is_there(entry):
-                require_whole(entry, copy.tell())
-                self._hold(entry, chunks_of(copy))
-            yield from chunks_of(copy)
+        self.release(entry)
+        copy = self._copies[entry] = _Copy(start, self._spool.tell() - start, time.time())
+        if not self._is_there(entry):
+            self.recover(entry)
+        yield from self._chunks(copy)
+
+    def _chunks(self, copy: _Copy) -> Generator[bytes]:
+        for offset in range(0, copy.size, CHUNK):
+            self._spool.seek(copy.start + offset)
+            yield self._spool.read(min(CHUNK, copy.size - offset))
+
+    def _note_removal(self, entry: Entry) -> None:
+        if not self.holds(entry):
+            with suppress(OSError):
+                self._last_removal.parent.mkdir(mode=0o700, exist_ok=True)
+                self._last_removal.touch()
+
+    def _has_removed_since(self, moment: float) -> bool:
+        return self._last_removal.exists() and self._last_removal.stat().st_mtime >= moment
 
     def _is_there(self, entry: Entry) -> bool:
         with suppress(FileNotFoundError):
