@@ -4,7 +4,7 @@ import random
 import smtplib
 import socket
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from email.headerregistry import Address
 from functools import cache
@@ -52,8 +52,11 @@ class Mailer(Messenger):
         self._line = Line()
         self._handing_over = False
 
+    def check_recipients(self, to: Sequence[str]) -> None:
+        _recipients(to)
+
     def send(self, message: Message, control: Control = UNATTENDED) -> Sent:
-        recipients = _recipients(message)
+        recipients = _recipients(message.to)
         content = mail.compose(message, self.sender, recipients)
         waiting = {recipient.addr_spec: "" for recipient in recipients}  # each with why it has no email yet
         refused: dict[str, str] = {}
@@ -220,8 +223,8 @@ class Mailer(Messenger):
         return self._echoes.quote(f"{code} {text}" if code > 0 else text, 300)
 
 
-def _recipients(message: Message) -> list[Address]:
-    entries = mail.entries(message.to)
+def _recipients(to: Sequence[str]) -> list[Address]:
+    entries = mail.entries(to)
     if not 0 < len(entries) <= MOST_RECIPIENTS:
         raise StepError(f"An email needs from 1 to {MOST_RECIPIENTS} recipients, and this one has {len(entries):,}.")
     found: dict[str, Address] = {}

@@ -12,6 +12,7 @@ from console.flows.expressions.syntax import BadExpression
 from console.flows.fields import FormField, Kind, form_of
 from console.flows.registry import STEPS
 from console.flows.repeats import Repeats
+from console.flows.schemas import UNKNOWN, Schemas
 from console.flows.scopes import RECORD_PARTS, Scope, parts_of
 from console.flows.step import Group, RememberingStep, Step
 from console.flows.templates import Template
@@ -38,6 +39,8 @@ class Survey:
         self.sources: dict[str, list[str]] = {}  # by step id
         self.integrations: list[str] = []
         self.scopes: dict[str, Scope] = {}  # by step id: what the designer's pickers may offer there
+        self.steps: dict[str, Step] = {}  # by id, those whose shape is right
+        self._schemas = Schemas()
         self.watermarks: set[str] = set()  # the parameters that choose which records are read
         self.templates: dict[str, list[Template]] = {}  # by step id, those that compile
         self.memories: dict[str, str] = {}  # the id of the step that keeps its memory under each name
@@ -102,9 +105,13 @@ class Survey:
             self.problems += self._repeats.follow(step, path, self.templates.get(step.id, ()))
             for field, message in step.problems():
                 self._note(f"{path}.{field}".strip("."), message)
+            self.steps[id] = step
+            self._schemas |= {id: step.schema(self._schemas), f"{id}.rejected": step.rejected_schema(self._schemas)}
         if isinstance(step, RememberingStep) and (owner := self.memories.setdefault(step.memory_name, id)) != id:
             self._note(f"{path}.id", f"This step and {quoted(owner)} would share one memory. Rename one of them.")
-        inner = scope.with_step(id, ("row", *RECORD_PARTS)).with_names({"row"}) if model.loops else scope
+        inner = scope
+        if model.loops:
+            inner = scope.with_step(id, ("row", *RECORD_PARTS)).with_names({"row"}, self._schemas[id])
         for each in nested:
             steps = getattr(given, each.attribute) if isinstance(given, Step) else given.get(each.name)
             self._steps(steps, f"{path}.{each.name}", inner, depth + 1)
@@ -116,7 +123,8 @@ class Survey:
             if value is None or field.kind is Kind.STEPS:
                 continue
             self._reference(step, field, value, at, scope)
-            own_scope = scope.with_names(step.names_in(field)) if field.per_record else scope
+            source = self._schemas[vars(step).get("source") or ""]
+            own_scope = scope.with_names(step.names_in(field), source if field.per_record else UNKNOWN)
             for inner_path, item in _contents(value, at):
                 if isinstance(item, Template):
                     uses = self._template(step, item, inner_path, own_scope)
@@ -130,6 +138,11 @@ class Survey:
             case Kind.SOURCE:
                 self._note(path, scope.source_fault(value))
                 self.sources.setdefault(step.id, []).append(value)
+            case Kind.FIELD | Kind.FIELDS | Kind.FIELD_PAIRS if sources := self.sources.get(step.id):
+                for name in [value] if isinstance(value, str) else value:
+                    self._note(path, self._schemas[sources[0]].fault(name))
+                for name in value.values() if isinstance(value, dict) else ():
+                    self._note(path, self._schemas[sources[-1]].fault(name))
             case Kind.PARAMETER:
                 self._note(path, scope.fault(("params", value)))
             case Kind.INTEGRATION:
@@ -149,6 +162,8 @@ class Survey:
             return ()
         for used in uses:
             self._note(path, scope.fault(used))
+        for owner, name in template.fields:
+            self._note(path, (scope.row if owner == "row" else self._schemas[owner]).fault(name))
         for fault in template.faults:
             self._note(path, fault)
         self.templates.setdefault(step.id, []).append(template)

@@ -1,6 +1,6 @@
 """How a step declares its fields. Its form, validation, API schema and docs all come from this one declaration."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
@@ -21,6 +21,7 @@ class Kind(StrEnum):
     MAPPING = "mapping"  # names, each with a template
     FIELD = "field"  # the name of a field of the step's source
     FIELDS = "fields"
+    NAMES = "names"  # several that are typed, and are not fields of the source
     FIELD_PAIRS = "field_pairs"  # fields of the source, each with a field of a second source
     CHOICE = "choice"
     SQL = "sql"
@@ -44,10 +45,15 @@ def ask(
     per_record: bool = False,
     types: Sequence[str] = (),
     advanced: bool = False,
+    labels: Mapping[str, str] | None = None,
     **field: Any,
 ) -> Any:
-    """Declares a field. `per_record` puts `row` in scope; other options, such as `default`, are pydantic's."""
-    marks = {"x-per-record": per_record, "x-connection-types": list(types), "x-advanced": advanced}
+    """Declares a field. `per_record` puts `row` in scope; other options, such as `default`, are pydantic's.
+
+    `labels` are what people read for each choice. The one under "" says what choosing none means, which may be the
+    same as one of the choices.
+    """
+    marks = {"x-per-record": per_record, "x-connection-types": list(types), "x-advanced": advanced, "x-labels": labels}
     extra: dict[str, Any] = {"x-kind": kind.value} | {name: mark for name, mark in marks.items() if mark}
     return Field(title=title, description=help, json_schema_extra=extra, **field)
 
@@ -69,7 +75,12 @@ class FormField:
     advanced: bool
     connection_types: tuple[str, ...]
     choices: tuple[Any, ...]
+    labels: Mapping[str, str]
     parts: tuple[type[BaseModel], ...]  # what a group, or each item of a list, may be
+
+    def label_of(self, choice: Any) -> str:
+        text = "" if choice is None else str(choice)
+        return self.labels.get(text) or (text[:1].upper() + text[1:]).replace("_", " ")
 
 
 @cache
@@ -94,6 +105,7 @@ def form_of(model: type[BaseModel]) -> tuple[FormField, ...]:
                 advanced="x-advanced" in extra,
                 connection_types=tuple(extra.get("x-connection-types", ())),
                 choices=tuple(choice for each in inner if get_origin(each) is Literal for choice in get_args(each)),
+                labels=extra.get("x-labels", {}),
                 parts=tuple(each for each in inner if isinstance(each, type) and issubclass(each, BaseModel)),
             )
         )
@@ -106,6 +118,18 @@ def _within(annotation: Any) -> Iterator[Any]:
         yield from _within(argument)
 
 
+def tag_of(part: type[BaseModel]) -> dict[str, str]:
+    """The field that tells this kind of part from the others: one that is not asked for, and has one value."""
+    asked = {field.attribute for field in form_of(part)}
+    values = {name: get_args(each.annotation) for name, each in part.model_fields.items() if name not in asked}
+    return {name: value[0] for name, value in values.items() if len(value) == 1 and isinstance(value[0], str)}
+
+
+def part_in(field: FormField, data: Mapping[str, Any]) -> type[BaseModel] | None:
+    """Which of the field's kinds of part this is."""
+    return next((part for part in field.parts if tag_of(part).items() <= data.items()), None)
+
+
 def one_or_more(value: Any) -> Any:
     return [value] if isinstance(value, str | dict) else value
 
@@ -115,7 +139,13 @@ FieldNames = Annotated[list[FieldName], BeforeValidator(one_or_more)]
 SourceId = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
 
 Source = Annotated[SourceId, ask(Kind.SOURCE, "Records", "The earlier step whose records to use.", alias="from")]
+FIRST_OR_LAST = {"fail": "Treat as bad records", "first": "Use the first", "last": "Use the last"}
 OnError = Annotated[
     Literal["fail", "set_aside"],
-    ask(Kind.CHOICE, "If a record is bad", "Fail the run, or set the record aside with its cause and go on."),
+    ask(
+        Kind.CHOICE,
+        "If a record is bad",
+        "Fail the run, or set the record aside with its cause and go on.",
+        labels={"fail": "Fail the run", "set_aside": "Set it aside"},
+    ),
 ]

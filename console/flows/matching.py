@@ -8,12 +8,14 @@ from console.flows.context import Context
 from console.flows.errors import RecordError
 from console.flows.fields import Kind, ask
 
+CHOICES = {"fail": "Treat as a bad record", "keep": "Keep the record", "drop": "Drop the record"}
 IfMissing = Annotated[
     Literal["fail", "keep", "drop"] | None,
     ask(
         Kind.CHOICE,
         "If none matches",
         "The record is a bad one, unless you choose to keep it with those fields empty, or to drop it.",
+        labels={"": CHOICES["fail"], **CHOICES},
     ),
 ]
 

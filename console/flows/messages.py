@@ -67,5 +67,9 @@ class Messenger(Protocol):
         """The value, written so that it stays text among markup."""
         return value
 
+    def check_recipients(self, to: Sequence[str]) -> None:
+        """Raises the StepError that `send` would for these, and contacts nobody."""
+        return
+
     def send(self, message: Message, control: Control = UNATTENDED) -> Sent:
         """Fails by raising StepError. A message that may have arrived is never sent again."""

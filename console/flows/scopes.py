@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from console.flows.expressions.access import ORIGIN_PARTS
 from console.flows.expressions.compiler import Path
 from console.flows.host import RunFacts
+from console.flows.schemas import UNKNOWN, Schema
 from console.flows.step import Step
 from console.wording import no_such, quoted
 
@@ -24,12 +25,14 @@ class Scope:
     parameters: Collection[str]
     steps: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the earlier ones, each with its parts
     names: frozenset[str] = frozenset()  # `row`, and any that the step adds
+    row: Schema = UNKNOWN
 
     def with_step(self, id: str, parts: tuple[str, ...]) -> "Scope":
         return replace(self, steps={**self.steps, id: parts})
 
-    def with_names(self, names: Collection[str]) -> "Scope":
-        return replace(self, names=self.names.union(names))
+    def with_names(self, names: Collection[str], row: Schema) -> "Scope":
+        """`row` counts only if it is among the names. Otherwise it stays that of the loop around the step."""
+        return replace(self, names=self.names.union(names), row=row if "row" in names else self.row) if names else self
 
     @property
     def sources(self) -> list[str]:

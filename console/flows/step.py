@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, TypeAlias
 from pydantic import AfterValidator, Field
 
 from console.errors import Problem
+from console.flows.batches import free_name
 from console.flows.fields import FormField, Kind, Part, form_of
 from console.flows.records import Records
+from console.flows.schemas import UNKNOWN, FieldType, Schema, Schemas
 
 if TYPE_CHECKING:
     from console.flows.context import Context
@@ -44,6 +46,7 @@ class Step(Part):
     icon: ClassVar[str]  # a Lucide name
     group: ClassVar[Group]
     gives_records: ClassVar[bool] = False
+    keeps_fields: ClassVar[bool] = False  # its records have all the fields of its source's
     offers: ClassVar[tuple[str, ...]] = ()  # further parts of STEP in expressions, set with `context.offer`
     loops: ClassVar[bool] = False  # its inner steps see one of its source's records, as `row` and under its id
 
@@ -80,8 +83,17 @@ class Step(Part):
         return frozenset({"row"} if getattr(self, "source", None) else ())
 
     def names_in(self, field: FormField) -> frozenset[str]:
-        """Those names, for a step in which they differ from one per-record field to another."""
-        return self.record_names
+        """The names that one field may use. Unless the field is per-record, `row` there is not the source's."""
+        return self.record_names if field.per_record else frozenset()
+
+    def schema(self, earlier: Schemas) -> Schema:
+        """The fields of the records that it gives, as far as they follow from its definition."""
+        return earlier[vars(self)["source"]] if self.keeps_fields else UNKNOWN
+
+    def rejected_schema(self, earlier: Schemas) -> Schema:
+        """The fields of the records that it sets aside."""
+        source = earlier[vars(self).get("source") or ""]
+        return source.plus({free_name("cause", source.fields): FieldType("text")}) if source.is_complete else source
 
     def problems(self) -> Iterator[Problem]:
         """Faults that a field's type doesn't catch, each at a path within the step. They block activation and Try.

@@ -74,6 +74,14 @@ class Template:
         return self._compiled.notes.uses
 
     @property
+    def fields(self) -> Iterator[tuple[str, str]]:
+        """The fields that it can't do without, each after whose it is: `row`, or a source."""
+        notes = self._compiled.notes
+        forgiven = set(map(_field_in, notes.optional))
+        found = map(_field_in, [*notes.uses, *notes.attributes])
+        return (each for each in found if each and each not in forgiven)
+
+    @property
     def faults(self) -> Sequence[str]:
         """Why it can't be saved, though it compiles."""
         return self._compiled.notes.faults
@@ -189,6 +197,17 @@ class Value(Template):
         codes = [item.code for item in items]
         code = compiler.named(list(self.source), codes) if is_object else compiler.listed(codes)
         return _Compiled(code, notes, [code])
+
+
+def _field_in(path: Path) -> tuple[str, str] | None:
+    match path:
+        case ("row", name, *_):
+            return "row", name
+        case (step, "rejected", "first" | "records", name, *_) if not name.lstrip("-").isdecimal():
+            return f"{step}.rejected", name
+        case (step, "first" | "row" | "records", name, *_) if not name.lstrip("-").isdecimal():
+            return step, name
+    return None
 
 
 def values_of(templates: Mapping[str, Template], context: Surroundings) -> dict[str, Any]:

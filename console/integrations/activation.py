@@ -1,5 +1,6 @@
 """Freezing a draft as a version, and making a version the one that runs."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal
 
 from django.db import transaction
@@ -8,13 +9,14 @@ from pydantic import BeforeValidator
 
 from console.accounts.models import User
 from console.audit import trail
-from console.connections import placing
-from console.connections.models import no_settings
-from console.connections.types import accepted
-from console.errors import Conflict, Invalid, NotFound
+from console.connections import grants, placing
+from console.connections.models import Connection, no_settings
+from console.connections.types import accepted, all_types
+from console.errors import Conflict, Invalid, NotFound, Problem
 from console.flows.definition import Flow
 from console.flows.program import Program, compile_flow
-from console.integrations import access, deployments, drafts, parameters, signals, watermarks
+from console.integrations import access, deployments, drafts, parameters, recipients, signals, watermarks
+from console.integrations.designer.places import walk
 from console.integrations.models import Deployment, Integration, Runtime, Version
 from console.integrations.programs import digest_of, program_of
 from console.validation import Document, Remark, parse
@@ -44,8 +46,8 @@ def activate(deployment: Deployment, activation: Activation, *, by: User) -> Dep
     else:
         version = version_numbered(integration, activation.version)
     program = program_of(version)
-    if program.problems:
-        raise Invalid.listing(program.problems)
+    if problems := problems_of(version):
+        raise Invalid.listing(problems)
     parameters.hand_over(locked, program.flow.parameters)
     outgoing, locked.version = locked.version or locked.last_version, version
     _check_connections(program, locked.runtime)
@@ -91,6 +93,18 @@ def version_numbered(integration: Integration, number: int) -> Version:
     raise NotFound(f"“{integration.name}” has no version {number}.")
 
 
+def problems_of(version: Version) -> list[Problem]:
+    """What today's checks find in it, which those of its day may have let through."""
+    places, connections = walk(version.definition["steps"]), grants.load(version.connections)
+    return [*program_of(version).problems, *recipients.problems(places, connections)]
+
+
+def wrong_type(connection: Connection, types: Collection[str]) -> str:
+    labels = {type: declaration.label for type, declaration in all_types().items()}
+    wanted = " or ".join(labels[type] for type in accepted(types))
+    return f"“{connection.name}” is a connection of the type {labels[connection.type]}, and its step needs {wanted}."
+
+
 def _freeze(integration: Integration, notes: str, by: User) -> Version:
     latest = integration.versions.order_by("number").last()
     if latest and drafts.is_same(latest.definition, integration.draft) and notes in ("", latest.notes):
@@ -118,8 +132,7 @@ def _check_connections(program: Program, runtime: Runtime) -> None:
                 "connection", f"There is no connection with the code “{code}”. An administrator can add it."
             )
         if found[code].type not in accepted(types):
-            wanted = " or ".join(sorted(accepted(types)))
-            raise Invalid.at("connection", f"“{code}” is a {found[code].type} connection, and its step needs {wanted}.")
+            raise Invalid.at("connection", wrong_type(found[code], types))
         if found[code].lacks_settings:
             raise no_settings(found[code].name, runtime)
 

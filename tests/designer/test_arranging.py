@@ -105,7 +105,7 @@ def test_nobody_overwrites_a_change_that_they_have_not_seen(designer):
 def test_connections_that_are_missing_of_the_wrong_type_or_not_granted_block_activation(designer, erp, tmp_path):
     designer.api.put("/connections/out", {"type": "folder", "name": "Out", "path": str(tmp_path)})
     html = designer.load(READ | {"connection": "out"}, READ | {"id": "b", "connection": "gone"}, READ | {"id": "c"})
-    assert "“Out” is a folder connection, and this needs database." in html
+    assert "“Out” is a connection of the type Folder, and its step needs Database." in html
     assert "There is no connection “gone”" in html
     assert "Not ready to activate" in designer.ask("activate")
 

@@ -54,7 +54,7 @@ def test_a_filled_form_that_is_saved_unchanged_changes_nothing(designer, erp, ty
     designer.change(do="try", of="steps.0")
     designer.change()
     assert designer.status == 200
-    assert "mend the marked field" not in designer.html
+    assert "fix the marked field" not in designer.html
     assert "<i>" not in designer.html
     assert designer.stored.edition == edition
 
@@ -89,7 +89,7 @@ def test_a_field_that_cannot_be_saved_keeps_its_old_value_and_the_others_are_sav
     html = designer.change({"step.fields.1.key": "a", "step.on_error": "set_aside", "name": "read"})
     assert "Two rows are both for “a”" in html
     assert "Another step is called “read”" in html
-    assert "mend the marked field" in html
+    assert "fix the marked field" in html
     assert designer.form.values["step.fields.1.key"] == ["a"]
     assert designer.steps[1] == step | {"on_error": "set_aside"}
 

@@ -124,6 +124,8 @@ class Notes:
     """What is learnt about expressions in compiling them."""
 
     uses: list[Path] = field(default_factory=list)  # the names, to be checked against what is in scope
+    optional: set[Path] = field(default_factory=set)  # those of them that may well be missing
+    attributes: list[Path] = field(default_factory=list)  # fields that a filter takes from each item of a list
     faults: list[str] = field(default_factory=list)  # what can't be saved, though a stored version still compiles
     clocks: list[watermarks.Clock] = field(default_factory=list)
 
@@ -235,6 +237,9 @@ class Compiler:
         self._zones_named += "zone" in bound.arguments
         bound.apply_defaults()
         parts = [self._argument(function, position, each) for position, each in enumerate(bound.args)]
+        match subject, bound.arguments.get("attribute"):
+            case nodes.Getattr(attr="records"), nodes.Const(value=str(attribute)) if self._notes.uses[uses:]:
+                self._notes.attributes.append((*self._notes.uses[uses], attribute))
         if function.call is time_filters.formatted and zones == self._zones_named:
             return self._in_no_named_zone(function, parts, self._names_since(uses))
         return combined(lambda *columns: function.apply(columns), *parts)
@@ -290,6 +295,8 @@ class Compiler:
         part_of = partial(access.part_of, optional=optional)
         if isinstance(node, nodes.Name):
             self._notes.uses.append((node.name, *map(as_text, path)))
+            if optional:
+                self._notes.optional.add(self._notes.uses[-1])
             code, path = _start(node.name, path, optional)
         elif isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Slice):
             if node.arg.step:

@@ -7,6 +7,7 @@ from console.flows.context import Context
 from console.flows.fields import FieldName, Kind, Source, ask
 from console.flows.naming import find_field, spellings
 from console.flows.records import Records
+from console.flows.schemas import Schema, Schemas
 from console.flows.step import Group, Step
 from console.flows.values import Record, is_empty
 
@@ -27,8 +28,18 @@ class Expand(Step):
         "A value that is not a list counts as one item.",
     )
     if_empty: Literal["drop", "keep"] = ask(
-        Kind.CHOICE, "If the list is empty", "Drop the record, or keep it once with no item.", default="drop"
+        Kind.CHOICE,
+        "If the list is empty",
+        "Drop the record, or keep it once with no item.",
+        default="drop",
+        labels={"drop": "Drop the record", "keep": "Keep the record"},
     )
+
+    def schema(self, earlier: Schemas) -> Schema:
+        """Only the data tells which fields the items have."""
+        source = earlier[self.source]
+        own = source.find(self.field)
+        return Schema({name: each for name, each in source.fields.items() if name != own}, is_complete=False)
 
     def run(self, context: Context) -> Records:
         return context.collect(self._batches(context))

@@ -14,6 +14,7 @@ class Filter(Step):
     icon = "funnel"
     group = Group.SHAPE
     gives_records = True
+    keeps_fields = True
 
     type: Literal["filter"]
     source: Source

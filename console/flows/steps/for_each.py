@@ -16,6 +16,7 @@ class ForEach(Step):
     icon = "repeat"
     group = Group.CONTROL
     loops = True
+    keeps_fields = True
 
     type: Literal["for_each"]
     source: Source

@@ -12,9 +12,11 @@ from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
 from console.flows.fields import FieldName, FormField, Kind, OnError, SourceId, ask
 from console.flows.formats.base import Reading
+from console.flows.formats.labels import FORMATS
 from console.flows.formats.xml_lists import Lists
-from console.flows.matching import SETTING, IfMissing, settle_misses
+from console.flows.matching import CHOICES, SETTING, IfMissing, settle_misses
 from console.flows.records import Records
+from console.flows.schemas import UNKNOWN, Schema, Schemas
 from console.flows.step import Group, Step
 from console.flows.templates import Condition, Template, Value
 from console.flows.values import Record, is_empty
@@ -51,7 +53,12 @@ class Http(Step):
     connection: Code = ask(Kind.CONNECTION, "Service", "The connection to use.", types=["http"])
     method: Method = ask(Kind.CHOICE, "Method", "GET reads. The others, but for HEAD, change things.", default="GET")
     source: SourceId | None = ask(
-        Kind.SOURCE, "Call for each record of", "If empty, there is one call.", default=None, alias="from"
+        Kind.SOURCE,
+        "Call for each record of",
+        "If empty, there is one call.",
+        labels={"": "No records: call once"},
+        default=None,
+        alias="from",
     )
     batch: int | None = ask(
         Kind.NUMBER, "Records in one call", "If given, they are called rows.", default=None, ge=1, le=100_000
@@ -82,20 +89,30 @@ class Http(Step):
         "Paging",
         "How to get the pages after the first. With none, the step fails if there are more.",
         default=None,
+        labels={"": "One page is expected: fail if there are more"},
     )
     succeeded_if: Condition | None = ask(
         Kind.TEMPLATE,
         "Succeeded if",
         "A condition on each record of the reply, such as row.success. If empty, the usual signs of failure count.",
         default=None,
-        per_record=True,
         advanced=True,
     )
     format: ReplyFormat | None = ask(
-        Kind.CHOICE, "Format", "Of the reply, if the service labels it wrongly.", default=None, advanced=True
+        Kind.CHOICE,
+        "Format",
+        "Of the reply, if the service labels it wrongly.",
+        default=None,
+        advanced=True,
+        labels={"": "As the service says", **FORMATS},
     )
     reading: ReplyReading | None = ask(
-        Kind.GROUP, "Settings for CSV or XML", "Needed only if the step asks for one.", default=None, advanced=True
+        Kind.GROUP,
+        "Settings for CSV or XML",
+        "Needed only if the step asks for one.",
+        default=None,
+        advanced=True,
+        labels={"": "The usual ones", "yes": "These"},
     )
     allow_cut_lists: bool = ask(
         Kind.BOOLEAN,
@@ -112,6 +129,7 @@ class Http(Step):
         "If none matches",
         "When fields are kept and nothing comes back, the record is a bad one, unless you keep it or drop it.",
         default=None,
+        labels={"": "Bad for GET and POST, else kept", **CHOICES},
         advanced=True,
     )
     on_error: OnError = "fail"
@@ -133,7 +151,7 @@ class Http(Step):
         return frozenset({"rows"}) if self.source and self.batch else super().record_names
 
     def names_in(self, field: FormField) -> frozenset[str]:
-        return frozenset({"row"}) if field.name == "succeeded_if" else self.record_names
+        return frozenset({"row"}) if field.name == "succeeded_if" else super().names_in(field)
 
     def problems(self) -> Iterator[Problem]:
         if fault := path_fault(self.path.source.strip()):
@@ -147,6 +165,9 @@ class Http(Step):
             yield Problem("keep_fields", "This needs one call for each record, not for each batch.")
         if self.if_missing and not self.keep_fields:
             yield Problem("if_missing", "This applies only when the record's fields are kept.")
+
+    def schema(self, earlier: Schemas) -> Schema:
+        return earlier[self.source].plus({}, is_complete=False) if self.source and self.keep_fields else UNKNOWN
 
     def run(self, context: Context) -> Records:
         options = self.reading.options(context) if self.reading else Reading(lists=Lists.of_step(context))

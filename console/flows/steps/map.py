@@ -7,6 +7,7 @@ from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldName, Kind, OnError, Source, ask
 from console.flows.records import Records
+from console.flows.schemas import Schema, Schemas
 from console.flows.step import Group, Step
 from console.flows.templates import Value
 
@@ -24,6 +25,9 @@ class Map(Step):
         Kind.MAPPING, "Fields", "Each new field, in order, with its value.", per_record=True, min_length=1
     )
     on_error: OnError = "fail"
+
+    def schema(self, earlier: Schemas) -> Schema:
+        return Schema.of(self.fields)
 
     def run(self, context: Context) -> Records:
         return context.collect(self._batches(context), self.fields)

@@ -11,6 +11,7 @@ from console.flows.fields import Kind, OnError, Part, Source, ask
 from console.flows.formats import delimiter_of, format_to_write, name_fault
 from console.flows.formats.base import Writing
 from console.flows.messages import MESSENGER, Attachment, Message, Messenger
+from console.flows.schemas import Schema, Schemas
 from console.flows.step import Group, Step
 from console.flows.templates import Template
 from console.flows.values import as_text
@@ -60,6 +61,7 @@ class Notify(Step):
         "If a recipient is refused",
         "For email. The others get it either way. Then fail the run, or set that recipient aside and go on.",
         default="fail",
+        labels={"fail": "Fail the run", "set_aside": "Set them aside"},
     )
 
     def problems(self) -> Iterator[Problem]:
@@ -68,7 +70,12 @@ class Notify(Step):
         if self.attach and (fault := name_fault(self.attach.name.source)):
             yield Problem("attach.name", fault)
 
+    def rejected_schema(self, earlier: Schemas) -> Schema:
+        return Schema.of(["recipient", "cause"])
+
     def trial(self, context: Context) -> None:
+        messenger: Messenger = context.connect(self.connection)
+        messenger.check_recipients(self._recipients(context))
         text = "\n".join(filter(None, [self.subject.text(context), self.text.text(context)]))
         context.skip("Try sends nothing.")
         context.say(detail=f"It would say:\n{text}")
@@ -78,7 +85,7 @@ class Notify(Step):
         message = Message(
             self.text.text(context, messenger.escape),
             subject=self.subject.text(context),
-            to=["".join(as_text(_listed(value)) for value, _ in self.to.pieces(context))],
+            to=self._recipients(context),
             attachments=[self.attach.file(context)] if self.attach else [],
             escaped=True,
         )
@@ -92,3 +99,6 @@ class Notify(Step):
         missed = Objects({"recipient": recipient} for recipient in sent.missed)
         for index, cause in enumerate(sent.missed.values()):
             context.reject(missed, index, RecordError("The email did not reach this recipient.", detail=cause))
+
+    def _recipients(self, context: Context) -> list[str]:
+        return ["".join(as_text(_listed(value)) for value, _ in self.to.pieces(context))]

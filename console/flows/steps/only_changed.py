@@ -32,6 +32,7 @@ class OnlyChanged(RememberingStep):
     icon = "git-compare-arrows"
     group = Group.SHAPE
     gives_records = True
+    keeps_fields = True
 
     type: Literal["only_changed"]
     source: Source

@@ -8,11 +8,13 @@ from console.flows.batches import Batch, Objects, Origins, Table
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, OnError, ask
-from console.flows.formats import UNKNOWN, format_of
+from console.flows.formats import EXTENSIONS, UNKNOWN, format_of
 from console.flows.formats.base import Reading, Unreadable
 from console.flows.formats.choices import ChosenFormat, Delimiter, Encoding, Names
+from console.flows.formats.labels import QUOTES, SKIP_OR_KEEP
 from console.flows.formats.xml_lists import Lists
 from console.flows.records import Records
+from console.flows.schemas import Schema, Schemas
 from console.flows.spill import IN_MEMORY_BYTES
 from console.flows.step import Group
 from console.flows.storage.base import Changed, Entry
@@ -51,6 +53,7 @@ class ReadFiles(TakesFiles):
         Kind.CHOICE,
         "Quotation marks",
         "For CSV. They enclose values, unless they are text like any other, as in a size in inches.",
+        labels=QUOTES,
         default=None,
         advanced=True,
     )
@@ -60,18 +63,29 @@ class ReadFiles(TakesFiles):
         Kind.NUMBER, "Header row", "The line that names the columns.", default=None, ge=1, le=1000, advanced=True
     )
     columns: Names = ask(
-        Kind.FIELDS, "Columns", "Their names, in order, for a file with no header.", default=[], advanced=True
+        Kind.NAMES, "Columns", "Their names, in order, for a file with no header.", default=[], advanced=True
     )
     total_row: Literal["skip", "keep"] | None = ask(
-        Kind.CHOICE, "Total row", "What to do with a row that looks like a total.", default=None, advanced=True
+        Kind.CHOICE,
+        "Total row",
+        "What to do with a row that looks like a total.",
+        labels=SKIP_OR_KEEP,
+        default=None,
+        advanced=True,
     )
     notes: Literal["skip", "keep"] | None = ask(
-        Kind.CHOICE, "Notes", "What to do with a row that looks like a note or a footer.", default=None, advanced=True
+        Kind.CHOICE,
+        "Notes",
+        "What to do with a row that looks like a note or a footer.",
+        labels=SKIP_OR_KEEP,
+        default=None,
+        advanced=True,
     )
     merged_cells: Literal["repeat", "first"] | None = ask(
         Kind.CHOICE,
         "Merged cells",
         "Repeat the value in each cell, or leave it in the first. If not set, labels are repeated.",
+        labels={"": "Repeat labels only", "repeat": "Repeat in each cell", "first": "Leave in the first"},
         default=None,
         advanced=True,
     )
@@ -79,6 +93,7 @@ class ReadFiles(TakesFiles):
         Kind.CHOICE,
         "Error cells",
         "Whether #N/A and the like make a bad record, or are empty.",
+        labels={"bad": "Bad record", "empty": "Empty"},
         default="bad",
         advanced=True,
     )
@@ -90,12 +105,18 @@ class ReadFiles(TakesFiles):
         advanced=True,
     )
     lists: Names = ask(
-        Kind.FIELDS, "Lists", "For XML, elements that are lists even when they stand once.", default=[], advanced=True
+        Kind.NAMES, "Lists", "For XML, elements that are lists even when they stand once.", default=[], advanced=True
     )
 
     @property
     def keeps_memory(self) -> bool:
         return bool(self.only_new or self.after != "keep" or self.error_folder)
+
+    def schema(self, earlier: Schemas) -> Schema:
+        """Columns that are named here are all that a table gives. Other formats pay them no heed."""
+        is_table = format_of(self.pattern.source.strip(), self.format) in (EXTENSIONS["csv"], EXTENSIONS["xlsx"])
+        are_distinct = len(set(map(str.casefold, self.columns))) == len(self.columns)
+        return Schema.of(self.columns) if self.columns and is_table and are_distinct else super().schema(earlier)
 
     def run(self, context: Context) -> Records:
         intake = Intake(self, context, only_new=bool(self.only_new))

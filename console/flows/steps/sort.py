@@ -46,6 +46,7 @@ class Sort(Step):
     icon = "arrow-down-a-z"
     group = Group.SHAPE
     gives_records = True
+    keeps_fields = True
 
     type: Literal["sort"]
     source: Source

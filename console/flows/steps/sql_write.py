@@ -5,7 +5,7 @@ from console.flows.context import Context
 from console.flows.database import Write
 from console.flows.duplicates import Duplicates, Fate, IfDuplicate
 from console.flows.errors import RecordError
-from console.flows.fields import FieldNames, Kind, OnError, Source, ask
+from console.flows.fields import FIRST_OR_LAST, FieldNames, Kind, OnError, Source, ask
 from console.flows.sqlstep import DatabaseStep
 from console.flows.step import Group
 from console.flows.values import shown
@@ -38,6 +38,7 @@ class SqlWrite(DatabaseStep):
         "If two have one key",
         "Different records with one key in one file or query are bad ones, unless you choose the first or the last.",
         default="fail",
+        labels=FIRST_OR_LAST,
     )
     on_error: OnError = "fail"
 

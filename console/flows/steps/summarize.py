@@ -15,6 +15,7 @@ from console.flows.fields import FieldName, FieldNames, Kind, Part, Source, ask
 from console.flows.numbers import EXACT, TOO_LONG, divide
 from console.flows.ordering import mixture, sizes
 from console.flows.records import Records
+from console.flows.schemas import FieldType, Schema, Schemas
 from console.flows.step import Group, Step
 from console.flows.values import NUMBERS, is_empty, key_texts, types_in
 
@@ -23,7 +24,7 @@ MAX_GROUPS = 200_000
 
 class Total(Part):
     function: Literal["count", "sum", "min", "max", "average"] = ask(
-        Kind.CHOICE, "Total", "Empty values are passed over."
+        Kind.CHOICE, "Total", "Empty values are passed over.", labels={"min": "Least", "max": "Greatest"}
     )
     field: FieldName | None = ask(Kind.FIELD, "Of the field", "With none, `count` counts the records.", default=None)
 
@@ -37,6 +38,9 @@ class Total(Part):
             [(function, field)] = data.items()
             return {"function": function, "field": field}
         return data
+
+    def type_in(self, source: Schema) -> FieldType:
+        return source.type_of(self.field or "") if self.function in ("min", "max") else FieldType("number")
 
     def values(self, batch: Batch) -> Column:
         """What each record contributes, or None."""
@@ -115,6 +119,11 @@ class Summarize(Step):
                 yield Problem(f"totals.{name}", "A field that is grouped by has this name. Choose another.")
             if total.field is None and total.function != "count":
                 yield Problem(f"totals.{name}.field", "This is required.")
+
+    def schema(self, earlier: Schemas) -> Schema:
+        source = earlier[self.source]
+        totals = {name: total.type_in(source) for name, total in self.totals.items()}
+        return Schema({name: source.type_of(name) for name in self.by} | totals)
 
     def run(self, context: Context) -> Records:
         return context.collect(self._batches(context), [*self.by, *self.totals])

@@ -13,7 +13,9 @@ from console.errors import Invalid, NotFound, StaleEdit
 from console.flows.checks import MAX_NESTING, MAX_STEPS, Survey
 from console.flows.fields import Kind
 from console.flows.parameters import Parameter
+from console.flows.schemas import Schemas
 from console.integrations import drafts, parameters
+from console.integrations.designer import findings
 from console.integrations.designer.models import Findings
 from console.integrations.designer.places import Data, Place, walk
 from console.integrations.models import Deployment
@@ -50,6 +52,10 @@ class Draft:
         return Survey(self.document)
 
     @cached_property
+    def schemas(self) -> Schemas:
+        return findings.schemas(self)
+
+    @cached_property
     def parameters(self) -> dict[str, Parameter]:
         return {parameter.name: parameter for parameter in parameters.declared_in(self.document)}
 
@@ -76,7 +82,7 @@ class Draft:
         return placing.placed(usable, self.deployment.runtime)
 
     def changed(self) -> None:
-        for name in ("places", "by_id", "survey", "parameters"):
+        for name in ("places", "by_id", "survey", "schemas", "parameters"):
             vars(self).pop(name, None)
 
     def at(self, path: str) -> Place:

@@ -1,20 +1,21 @@
-"""Which fields the records of each step have: from Try, or failing that from the steps themselves."""
+"""Which fields the records of each step have: from the step's definition, and where that doesn't say, from Try."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from console.flows.fields import FormField, Kind
-from console.flows.step import Group
+from console.flows.schemas import UNKNOWN, FieldType, Schema, Schemas
 from console.flows.trial import Sample
 from console.flows.values import is_empty
 from console.integrations.designer import picks
 from console.integrations.designer.conversions import CONVERSIONS
-from console.integrations.designer.draft import Draft
 from console.integrations.designer.picks import Path, Pick
 from console.integrations.designer.places import Place
+
+if TYPE_CHECKING:
+    from console.integrations.designer.draft import Draft
 
 Fields = dict[Path, str]  # each with its kind: text, number, time, boolean, or empty if that is not known
 
@@ -23,29 +24,25 @@ MAX_DEPTH = 3
 _KINDS = {str: "text", int: "number", Decimal: "number", date: "time", datetime: "time", bool: "boolean"}
 
 
-def fields_of(draft: Draft, source: str) -> Fields:
-    seen: list[Place] = []
-    while (place := draft.by_id.get(source.partition(".")[0])) and place not in seen:
-        seen.append(place)
-        if source == place.id and (mapper := mapper_of(place)):
-            return _mapped(draft, place, mapper)
-        if source in draft.findings:
-            return _stored(draft, source)
-        if source == place.id and not passes_fields_on(place):
-            break
-        source = place.source
-    return {}
+def schemas(draft: "Draft", samples: Mapping[str, Sample] | None = None) -> Schemas:
+    """Of every source. With `samples`, what they add to a step's definition is noted on the way."""
+    found = Schemas()
+    for place in draft.places:
+        for source, declared in _declared(draft, place, found).items():
+            if samples and source in samples:
+                _learn(draft, source, declared, samples[source])
+            found[source] = _with_findings(declared, _stored(draft, source)) if source in draft.findings else declared
+        if mapper := place.mapper:
+            found[place.id] = _converted(found[place.id], place.step.get(mapper.name, {}))
+    return found
 
 
-def mapper_of(place: Place) -> FormField | None:
-    """The field that lists the fields of the step's records, if the step has one."""
-    shapes = place.model.group is Group.SHAPE
-    return next((field for field in place.fields(Kind.MAPPING) if shapes and field.per_record), None)
-
-
-def passes_fields_on(place: Place) -> bool:
-    """What is assumed of a step until Try shows otherwise."""
-    return not place.fields(Kind.CONNECTION) and not mapper_of(place)
+def paths_in(schema: Schema) -> Fields:
+    return {
+        (name, *path): kind
+        for name, each in schema.fields.items()
+        for path, kind in {(): each.kind, **each.parts}.items()
+    }
 
 
 def kind_after(pick: Pick, kind: str) -> str:
@@ -54,34 +51,51 @@ def kind_after(pick: Pick, kind: str) -> str:
     return kind
 
 
-def note(draft: Draft, source: str, fields: Fields) -> None:
+def note(draft: "Draft", source: str, fields: Fields) -> None:
     draft.findings[source] = [[list(path), kind] for path, kind in islice(fields.items(), MOST_FIELDS)]
 
 
-def learn(draft: Draft, samples: Mapping[str, Sample]) -> None:
-    """A step that gave just its source's fields gets no entry, and so follows later changes to that source."""
-    for source, sample in samples.items():
-        place = draft.by_id[source.partition(".")[0]]
-        before = samples.get(place.source)
-        if passes_fields_on(place) and before and before.fields == sample.fields:
-            draft.findings.pop(source, None)
-        elif sample.records:
-            note(draft, source, dict(_found(sample.fields, sample.records, ())))
-        elif sample.fields and [path[0] for path in _stored(draft, source) if len(path) == 1] != sample.fields:
-            note(draft, source, {(name,): "" for name in sample.fields})
+def learn(draft: "Draft", samples: Mapping[str, Sample]) -> None:
+    draft.schemas = schemas(draft, samples)
     draft.keep_findings()
 
 
-def _stored(draft: Draft, source: str) -> Fields:
+def _declared(draft: "Draft", place: Place, earlier: Schemas) -> dict[str, Schema]:
+    if isinstance(step := draft.survey.steps.get(place.id), place.model):
+        return {place.id: step.schema(earlier), f"{place.id}.rejected": step.rejected_schema(earlier)}
+    return {place.id: earlier[place.source] if place.model.keeps_fields else UNKNOWN}  # it is not filled in yet
+
+
+def _learn(draft: "Draft", source: str, declared: Schema, sample: Sample) -> None:
+    """Fields that a step takes over from its source are left out, and so follow later changes to that source."""
+    names = [name for name in sample.fields if declared.is_complete or name not in declared.fields]
+    if sample.records:
+        note(draft, source, dict(_found(names, sample.records, ())))
+    elif sample.fields and [path[0] for path in _stored(draft, source) if len(path) == 1] != names:
+        note(draft, source, {(name,): "" for name in names})
+
+
+def _stored(draft: "Draft", source: str) -> Fields:
     return {tuple(path): kind for path, kind in draft.findings.get(source, [])}
 
 
-def _mapped(draft: Draft, place: Place, mapper: FormField) -> Fields:
-    tried, fields = _stored(draft, place.id), {}
-    for name, value in place.step.get(mapper.name, {}).items():
-        pick = picks.from_template(value) if isinstance(value, str) else None
-        fields[name,] = kind_after(pick or Pick(), tried.get((name,), ""))
-    return fields | {path: kind for path, kind in tried.items() if path[1:] and path[:1] in fields}
+def _with_findings(declared: Schema, tried: Fields) -> Schema:
+    """Try can add a field only where the definition leaves room for one."""
+    parts: dict[str, Fields] = {}
+    for path, kind in tried.items():
+        parts.setdefault(path[0], {})[path[1:]] = kind
+    types = {name: FieldType(inner.pop((), ""), inner) for name, inner in parts.items()}
+    fields = {name: each if any(each) else types.get(name, each) for name, each in declared.fields.items()}
+    return Schema(fields if declared.is_complete else fields | types | fields)
+
+
+def _converted(schema: Schema, values: Mapping[str, Any]) -> Schema:
+    """A map's conversions say what kind each field is."""
+    fields = {}
+    for name, value in values.items():
+        pick, tried = picks.from_template(value) if isinstance(value, str) else None, schema.type_of(name)
+        fields[name] = tried._replace(kind=kind_after(pick or Pick(), tried.kind))
+    return Schema(fields)
 
 
 def _found(names: Iterable[str], records: list[dict[str, Any]], above: Path) -> Iterator[tuple[Path, str]]:

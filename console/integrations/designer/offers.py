@@ -35,8 +35,11 @@ class Offers:
     def scope(self) -> Scope:
         return self.draft.survey.scopes.get(self.place.id, Scope(()))
 
+    def fields_of(self, source: str) -> Fields:
+        return findings.paths_in(self.draft.schemas[source])
+
     def field_names(self, source: str) -> list[str]:
-        return [path[0] for path in findings.fields_of(self.draft, source) if len(path) == 1]
+        return list(self.draft.schemas[source].fields)
 
     def row_source(self, per_record: bool) -> str:
         """Whose record `row` is: the step's own source's, or else that of the loop around it."""
@@ -50,7 +53,7 @@ class Offers:
     def values(self, per_record: bool) -> dict[str, Fields]:
         """All that can be picked or inserted, by group."""
         if per_record not in self._values:
-            fields = findings.fields_of(self.draft, self.row_source(per_record))
+            fields = self.fields_of(self.row_source(per_record))
             self._values[per_record] = {
                 "Fields": {("row", *path): kind for path, kind in fields.items()},
                 "Parameters": {
@@ -107,7 +110,7 @@ class Offers:
         for place in self.draft.places:
             if place.source in carrying and place.given(Kind.TABLE):
                 return place
-            if place.source in carrying and findings.passes_fields_on(place):
+            if place.source in carrying and place.model.keeps_fields:
                 carrying.add(place.id)
         return None
 
@@ -125,5 +128,5 @@ class Offers:
                     yield (id, "rejected", "count"), "number"
                 yield from (((id, part), "") for part in parts if part not in (*RECORD_PARTS, "rejected", "row"))
         for source in () if per_record else self._recent_sources():
-            for path, kind in findings.fields_of(self.draft, source).items():
+            for path, kind in self.fields_of(source).items():
                 yield (source, "first", *path), kind

@@ -53,7 +53,7 @@ def show(request: Request, draft: Draft, panel: Panel, **more: Any) -> HttpRespo
     faults, links = problems.by_step(draft), Links(draft.deployment)
     if isinstance(panel, StepForm):
         panel.show(faults.get(panel.at, []))
-    faults = problems.with_misfits(draft, faults)  # the open form has its own notice, with the mend
+    faults = problems.with_misfits(draft, faults)  # the open form has its own notice, with the fix
     context = {
         "deployment": draft.deployment,
         "draft": draft,

@@ -6,7 +6,7 @@ from typing import Any
 
 from console.flows.fields import FormField, Kind
 from console.flows.registry import STEPS
-from console.flows.step import Step
+from console.flows.step import Group, Step
 
 Data = dict[str, Any]
 
@@ -50,6 +50,12 @@ class Place:
     @property
     def source(self) -> str:
         return self.given(Kind.SOURCE)
+
+    @property
+    def mapper(self) -> FormField | None:
+        """The field that lists the fields of the step's records, if the step has one."""
+        shapes = self.model.group is Group.SHAPE
+        return next((field for field in self.fields(Kind.MAPPING) if shapes and field.per_record), None)
 
     def fields(self, kind: Kind) -> list[FormField]:
         return [field for field in self.model.form() if field.kind is kind]

@@ -8,6 +8,8 @@ from console.connections import grants
 from console.connections.types import accepted
 from console.errors import Problem
 from console.flows.fields import Kind
+from console.integrations import recipients
+from console.integrations.activation import wrong_type
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.offers import Offers
 from console.integrations.designer.picks import NOT_CHOSEN
@@ -62,12 +64,12 @@ def every(draft: Draft) -> Iterator[Problem]:
 
 
 def of_connections(draft: Draft, place: Place) -> Iterator[Problem]:
+    yield from recipients.problems([place], draft.usable)
     for field in place.fields(Kind.CONNECTION):
         code, at = place.step.get(field.name), f"{place.path}.{field.name}"
         if connection := draft.usable.get(code or ""):
             if connection.type not in accepted(field.connection_types):
-                wanted = " or ".join(accepted(field.connection_types))
-                yield Problem(at, f"“{connection.name}” is a {connection.type} connection, and this needs {wanted}.")
+                yield Problem(at, wrong_type(connection, field.connection_types))
         elif code and (loaded := grants.load([code])):
             name = grants.name_of(code, loaded)
             yield Problem(at, f"You may not use the connection “{name}”. An administrator can grant it.")

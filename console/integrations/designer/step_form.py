@@ -77,7 +77,9 @@ class StepForm:
         sources = [self.offers.row_source(per_record=False)]
         if any(field.kind not in _BLIND for field in self.place.model.form()):
             sources += [self.place.step.get(field.name, "") for field in self.place.fields(Kind.SOURCE)]
-        unknown = [each for each in sources if each in self.offers.scope.sources and not self.offers.field_names(each)]
+        unknown = [
+            each for each in sources if each in self.offers.scope.sources and not self.draft.schemas[each].is_complete
+        ]
         return [self.draft.by_id[source.partition(".")[0]] for source in unknown[:1]]
 
     def insertions(self) -> list[tuple[str, dict[str, list[Pick]]]]:

@@ -1,4 +1,4 @@
-"""How the records of a step that writes to a table fit that table, and the mends that take one click."""
+"""How the records of a step that writes to a table fit that table, and the fixes that take one click."""
 
 from functools import cached_property
 

@@ -107,7 +107,7 @@ def query(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.BUILD)
 def activate(request: Request, code: str) -> HttpResponse:
-    """Leads on to the usual dialog, unless there are problems to mend first."""
+    """Leads on to the usual dialog, unless there are problems to fix first."""
     draft = opened(request, code)
     barring = problems.by_step(draft)
     faults = problems.with_misfits(draft, barring)

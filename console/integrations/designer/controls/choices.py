@@ -12,23 +12,31 @@ from console.integrations.designer.sentences import source_label
 from console.integrations.models import Integration
 
 ANOTHER = "\x1f"  # the option that turns a list into a box to type in
-_SPELLINGS = {name: name.upper() for name in ("csv", "json", "xml", "crlf", "lf")}
-_SPELLINGS |= {"jsonl": "JSON Lines", "xlsx": "Excel", "min": "Least", "max": "Greatest"}
 
 
 class Choice(Text):
     template = "choice"
     when_none = ""  # what to do if there is nothing to choose
 
+    def load(self, value: Any) -> None:
+        super().load(self._usual if value is None else value)
+
     def choices(self) -> dict[str, str]:
-        return {str(choice): _spelt(str(choice)) for choice in self.field.choices}
+        return {str(choice): self.field.label_of(choice) for choice in self.field.choices}
 
     def value(self) -> Any:
         return next((choice for choice in self.field.choices if str(choice) == self.text), super().value())
 
     def options(self) -> str:
-        blank = {"": "Choose…" if self.field.required else "Not set"} if self.field.default is None else {}
+        label = self.field.label_of(None) or ("Choose…" if self.field.required else "Not set")
+        blank = {"": label} if self.field.default is None and self._usual is None else {}
         return options_html({"": blank | self.choices()}, self.text)
+
+    @property
+    def _usual(self) -> Any:
+        """The choice that is the same as choosing none, and so stands in its place."""
+        field = self.field
+        return next((choice for choice in field.choices if field.label_of(choice) == field.label_of(None)), None)
 
 
 class YesOrNo(Choice):
@@ -114,7 +122,3 @@ class OtherField(Suggested):
 class TableChoice(Suggested):
     def names(self) -> list[str]:
         return self.offers.tables()
-
-
-def _spelt(choice: str) -> str:
-    return _SPELLINGS.get(choice) or (choice[:1].upper() + choice[1:]).replace("_", " ")

@@ -7,7 +7,7 @@ from typing import Any
 
 from console.flows import sqltext
 from console.flows.fields import FormField, Kind
-from console.integrations.designer import findings, picks
+from console.integrations.designer import picks
 from console.integrations.designer.controls.base import Control, Posted, options_html
 from console.integrations.designer.controls.choices import OtherField, Suggested
 from console.integrations.designer.controls.picker import ValuePicker
@@ -73,7 +73,7 @@ class Mapper(Mapping):
 
     def match_by_name(self) -> None:
         """Fills what is empty, and changes no row that has a source."""
-        fields = findings.fields_of(self.offers.draft, self.offers.row_source(per_record=True))
+        fields = self.offers.fields_of(self.offers.row_source(per_record=True))
         nested_first = sorted(fields, key=len, reverse=True)
         by_name = _without_units(nested_first) | {_plain(path[-1]): path for path in nested_first}
         by_name |= {_plain("".join(path)): path for path in nested_first}

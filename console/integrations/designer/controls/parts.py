@@ -1,14 +1,13 @@
 """The controls for all the fields of a step, or of a group within one."""
 
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import BaseModel
 
 from console.errors import Invalid
-from console.flows.fields import FormField, Kind, form_of
+from console.flows.fields import FormField, Kind, form_of, part_in, tag_of
 from console.flows.templates import Template, Value
-from console.integrations.designer import findings
 from console.integrations.designer.controls import choices, mapping, texts
 from console.integrations.designer.controls.base import Control, Posted, options_html
 from console.integrations.designer.controls.condition import ConditionControl
@@ -71,7 +70,7 @@ class PartControl(Control):
 
     @property
     def variants(self) -> dict[str, type[BaseModel]]:
-        return {"".join(_tag(part).values()) or "yes": part for part in self.field.parts}
+        return {"".join(tag_of(part).values()) or "yes": part for part in self.field.parts}
 
     @property
     def is_optional(self) -> bool:
@@ -82,8 +81,8 @@ class PartControl(Control):
         return self.is_optional or len(self.field.parts) > 1
 
     def load(self, value: Any) -> None:
-        matching = (name for name, part in self.variants.items() if value and _tag(part).items() <= value.items())
-        self._become(next(matching, ""), value or {})
+        part = None if value is None else part_in(self.field, value)
+        self._become(next((name for name, each in self.variants.items() if each is part), ""), value or {})
 
     def read(self, posted: Posted) -> None:
         self._become(posted.text(self.name), {})
@@ -98,14 +97,16 @@ class PartControl(Control):
     def value(self) -> Any:
         if not self.fieldset:
             return None
-        data: Data = dict(_tag(self.variants[self.variant]))
+        data: Data = dict(tag_of(self.variants[self.variant]))
         for control in self.fieldset.controls:
             store(data, control)
         return data
 
     def options(self) -> str:
-        titles = {name: part.model_config.get("title") or name.capitalize() for name, part in self.variants.items()}
-        return options_html({"": {"": "None" if self.is_optional else "Choose…"} | titles}, self.variant)
+        label = self.field.label_of
+        titles = {name: part.model_config.get("title") or label(name) for name, part in self.variants.items()}
+        blank = label(None) or ("None" if self.is_optional else "Choose…")
+        return options_html({"": {"": blank} | titles}, self.variant)
 
     def _become(self, variant: str, data: Data) -> None:
         self.variant = variant if self.has_choice else next(iter(self.variants))
@@ -123,6 +124,7 @@ MAKERS: dict[Kind, Make] = {
     Kind.MAPPING: mapping.Mapping,
     Kind.FIELD: choices.Suggested,
     Kind.FIELDS: partial(ListRows, item=choices.Suggested),
+    Kind.NAMES: partial(ListRows, item=texts.Text),
     Kind.FIELD_PAIRS: mapping.FieldPairs,
     Kind.CHOICE: choices.Choice,
     Kind.SQL: texts.Sql,
@@ -144,7 +146,7 @@ def _maker(model: type[BaseModel], field: FormField, offers: Offers) -> Make:
         return texts.Text if holds is str else mapping.Structure
     if field.kind is Kind.BOOLEAN and field.default is None:
         return choices.YesOrNo
-    if field is findings.mapper_of(offers.place):
+    if field is offers.place.mapper:
         return mapping.Mapper
     if field.kind is Kind.MAPPING and offers.place.fields(Kind.SQL):
         return mapping.Binds
@@ -155,10 +157,3 @@ def _default(field: FormField) -> Any:
     if isinstance(field.default, BaseModel):
         return field.default.model_dump(mode="json", exclude_defaults=True)
     return field.default.source if isinstance(field.default, Template) else field.default
-
-
-def _tag(part: type[BaseModel]) -> dict[str, str]:
-    """The field that tells this kind of part from the others: one that is not asked for, and has one value."""
-    asked = {field.attribute for field in form_of(part)}
-    values = {name: get_args(each.annotation) for name, each in part.model_fields.items() if name not in asked}
-    return {name: value[0] for name, value in values.items() if len(value) == 1 and isinstance(value[0], str)}

@@ -1,0 +1,31 @@
+"""The faults in an email's To that are certain before it is sent. Only the connection tells whether it is an email."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from console.connections import mail
+from console.connections.models import Connection
+from console.errors import Problem
+from console.integrations.designer.pieces import pieces
+from console.integrations.designer.places import Place
+from console.wording import quoted
+
+_INSERTED = "\x00"  # stands for an expression. No template can hold this
+
+
+def problems(places: Iterable[Place], connections: Mapping[str, Connection]) -> Iterator[Problem]:
+    for place in places:
+        connection = connections.get(place.step.get("connection", ""))
+        if place.step["type"] == "notify" and connection and connection.type == "smtp":
+            yield from (Problem(f"{place.path}.to", fault) for fault in _faults(place.step.get("to", "")))
+
+
+def _faults(to: str) -> Iterator[str]:
+    entries = mail.entries(["".join(_INSERTED if piece.is_expression else piece.text for piece in pieces(to))])
+    if not entries:
+        yield "This is required."
+    for entry in entries:
+        try:
+            if _INSERTED not in entry:
+                mail.address(entry)
+        except ValueError as error:
+            yield f"{quoted(entry)} is not an email address. {error}"
