@@ -25,6 +25,7 @@ ACTIONS = {
     "Integrations": {
         "integration.add": "Added an integration",
         "integration.edit": "Edited a draft",
+        "integration.restore": "Restored a version to the draft",
         "integration.try": "Tried a step",
         "integration.label": "Changed labels",
         "integration.activate": "Activated a version",

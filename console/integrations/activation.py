@@ -47,7 +47,7 @@ def activate(deployment: Deployment, activation: Activation, *, by: User) -> Dep
         version = version_numbered(integration, activation.version)
     program = program_of(version)
     if problems := problems_of(version):
-        raise Invalid.listing(problems)
+        raise Invalid.listing(problems) if activation.version is None else _outdated(version, problems)
     parameters.hand_over(locked, program.flow.parameters)
     outgoing, locked.version = locked.version or locked.last_version, version
     _check_connections(program, locked.runtime)
@@ -99,6 +99,11 @@ def problems_of(version: Version) -> list[Problem]:
     return [*program_of(version).problems, *recipients.problems(places, connections)]
 
 
+def _outdated(version: Version, problems: list[Problem]) -> Invalid:
+    advice = f"Version {version.number} doesn't pass today's checks. Restore it to the draft, and fix it there."
+    return Invalid(f"{advice} {Invalid.listing(problems).detail}", problems)
+
+
 def wrong_type(connection: Connection, types: Collection[str]) -> str:
     labels = {type: declaration.label for type, declaration in all_types().items()}
     wanted = " or ".join(labels[type] for type in accepted(types))
@@ -140,12 +145,12 @@ def _check_connections(program: Program, runtime: Runtime) -> None:
 def _check_chain(program: Program, deployment: Deployment) -> None:
     own_code = deployment.integration.code
     for code in program.chains_to:
-        if not Integration.objects.filter(code=code).exists():
+        if not (other := Integration.objects.filter(code=code).only("name").first()):
             raise Invalid.at("integration", f"A step runs “{code}”, and there is no integration with that code.")
         onward = access.chained_from([code], deployment.runtime).values()
         if code == own_code or any(own_code in version.chains_to for version in onward):
             raise Invalid.at(
-                "integration", f"Running “{code}” leads back to this integration: a cycle that never ends."
+                "integration", f"Running “{other.name}” leads back to this integration: a cycle that never ends."
             )
 
 

@@ -10,7 +10,7 @@ from console.api import Listing, Needs, Paging, etags
 from console.api.etags import IfMatch
 from console.connections import placing
 from console.flows.definition import Flow
-from console.integrations import activation, deploying, deployments, drafts, parameters
+from console.integrations import activation, cloning, deploying, deployments, drafts, importing, parameters
 from console.integrations.activation import Activation
 from console.integrations.labels import labelling
 from console.integrations.models import DEFAULT_RUNTIME, Deployment, ParameterChange, Version
@@ -102,8 +102,17 @@ def delete_integration(request: Request, code: str, if_match: IfMatch, runtime: 
 
 
 @router.post("/integrations/{code}/clone", response={201: dict[str, Any]})
-def clone_integration(request: Request, code: str, body: drafts.Naming, runtime: str = DEFAULT_RUNTIME) -> Status[Any]:
-    return Status(201, drafts.clone(deployments.find(code, runtime).integration, body, by=request.user).draft)
+def clone_integration(
+    request: Request, code: str, body: cloning.Cloning, runtime: str = DEFAULT_RUNTIME
+) -> Status[Any]:
+    """Copies the draft, or the version that is named."""
+    return Status(201, cloning.clone(deployments.find(code, runtime).integration, body, by=request.user).draft)
+
+
+@router.post("/integrations/-/import", response=dict[str, Any])
+def import_integration(request: Request, body: importing.Importing) -> Any:
+    """Unlike PUT, this takes a draft that is half finished. It gives the draft as it was stored."""
+    return importing.bring_in(body, by=request.user).draft
 
 
 @router.post("/integrations/{code}/activate", response=DeployedOut)
@@ -140,6 +149,18 @@ def list_versions(request: Request, code: str, paging: Query[Paging], runtime: s
 @router.get("/integrations/{code}/versions/{number}", auth=viewer, response=dict[str, Any])
 def get_version(request: Request, code: str, number: int, runtime: str = DEFAULT_RUNTIME) -> Any:
     return activation.version_numbered(deployments.find(code, runtime).integration, number).definition
+
+
+@router.post("/integrations/{code}/versions/{number}/restore", response=dict[str, Any])
+def restore_version(
+    request: Request, response: HttpResponse, code: str, number: int, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME
+) -> Any:
+    """Replaces the draft with this version. If-Match takes the draft's ETag."""
+    integration = deployments.find(code, runtime).integration
+    version = activation.version_numbered(integration, number)
+    integration = drafts.restore(integration, version, by=request.user, seen=etags.seen(if_match))
+    etags.tag(response, drafts.snapshot(integration))
+    return integration.draft
 
 
 @router.get("/integrations/{code}/parameters", auth=viewer, response=dict[str, Any])

@@ -15,9 +15,12 @@ from console.errors import Conflict, Invalid
 from console.flows.checks import Survey
 from console.flows.definition import Flow
 from console.integrations import deployments, signals
-from console.integrations.models import DEFAULT_RUNTIME, Deployment, Integration, Runtime
+from console.integrations.models import DEFAULT_RUNTIME, Deployment, Integration, Runtime, Version
+from console.integrations.programs import digest_of
 from console.locking import MISSING, Seen, Snapshot
 from console.validation import Code, Document, Name, parse
+
+LONGEST_NAME = 200
 
 
 class Naming(Document):
@@ -26,16 +29,12 @@ class Naming(Document):
 
 
 def add(flow: Flow, *, by: User) -> Integration:
-    """A flow without a code gets one from its name."""
-    return _add(document_of(flow, flow.code or _free_code(flow.name)), by)
+    return add_draft(flow.document(), by=by)
 
 
-def clone(original: Integration, naming: Naming, *, by: User) -> Integration:
-    """Copies the draft, even a half-finished one. The copy has no schedule, no memory and default parameters."""
-    return _add(original.draft | {"code": naming.code or _free_code(naming.name), "name": naming.name}, by)
-
-
-def _add(document: dict[str, Any], by: User) -> Integration:
+def add_draft(document: dict[str, Any], *, by: User) -> Integration:
+    """It may be half finished. One without a code gets one from its name."""
+    document = renamed(document, Naming(name=document["name"], code=document.get("code")))
     integration = Integration(code=document["code"])
     _fill(integration, document, by)
     try:
@@ -48,14 +47,38 @@ def _add(document: dict[str, Any], by: User) -> Integration:
     return integration
 
 
+def renamed(document: dict[str, Any], naming: Naming) -> dict[str, Any]:
+    names = {"code": naming.code or _free_code(naming.name), "name": naming.name}
+    return {"format": document["format"]} | names | document | names
+
+
+def copy_name(document: dict[str, Any]) -> str:
+    """One that no integration has, so that the two can be told apart wherever they are named."""
+    names = (f"Copy{f' {n}' * (n > 1)} of {document['name']}"[:LONGEST_NAME] for n in count(1))
+    return next(name for name in names if not Integration.objects.filter(name=name).exists())
+
+
 def snapshot(integration: Integration) -> Snapshot:
     """The count of saves stands for the draft, which can be long."""
-    return Snapshot([integration.pk, integration.edition], str(integration), ["integration.add", "integration.edit"])
+    actions = ["integration.add", "integration.edit", "integration.restore"]
+    return Snapshot([integration.pk, integration.edition], str(integration), actions)
 
 
 @transaction.atomic
 def save(integration: Integration, document: dict[str, Any], *, by: User, seen: Seen = None) -> Integration:
     """Replaces the draft."""
+    return _replace(integration, document, by, seen, "integration.edit", {})
+
+
+@transaction.atomic
+def restore(integration: Integration, version: Version, *, by: User, seen: Seen = None) -> Integration:
+    """Replaces the draft with one of the versions. What is active stays so."""
+    return _replace(integration, version.definition, by, seen, "integration.restore", {"version": version.number})
+
+
+def _replace(
+    integration: Integration, document: dict[str, Any], by: User, seen: Seen, action: str, facts: dict[str, Any]
+) -> Integration:
     integration = lock(integration)
     snapshot(integration).require(seen)
     before = integration.draft
@@ -63,8 +86,14 @@ def save(integration: Integration, document: dict[str, Any], *, by: User, seen: 
         _fill(integration, document, by)
         integration.edition += 1
         integration.save()
-        trail.record(by, "integration.edit", integration, before=before, after=document)
+        trail.record(by, action, integration, before=before, after=facts | document)
     return integration
+
+
+def saved_as(integration: Integration) -> Version | None:
+    """The newest version that the draft is the same as. If there is none, the draft holds work that is nowhere else."""
+    alike = integration.versions.filter(digest=digest_of(integration.draft)).order_by("-number")
+    return next((version for version in alike if is_same(version.definition, integration.draft)), None)
 
 
 def put(code: str, flow: Flow, *, by: User, seen: Seen = None) -> Integration:
@@ -73,7 +102,7 @@ def put(code: str, flow: Flow, *, by: User, seen: Seen = None) -> Integration:
     if integration := Integration.objects.filter(code=code).first():
         return save(integration, document, by=by, seen=seen)
     MISSING.require(seen)
-    return add(parse(Flow, document), by=by)
+    return add_draft(document, by=by)
 
 
 @transaction.atomic
@@ -95,9 +124,13 @@ def lock(integration: Integration) -> Integration:
 
 
 def document_of(flow: Flow, code: str) -> dict[str, Any]:
-    if flow.code and flow.code != code:
-        raise Invalid.at("code", f"The code must stay “{code}”, but is given as “{flow.code}”.")
-    return parse(Flow, flow.document() | {"code": code}).document()
+    return with_code(flow.document(), code)
+
+
+def with_code(document: dict[str, Any], code: str) -> dict[str, Any]:
+    if document.get("code", code) != code:
+        raise Invalid.at("code", f"The code must stay “{code}”, but is given as “{document['code']}”.")
+    return renamed(document, parse(Naming, {"name": document["name"], "code": code}))
 
 
 def is_same(one: dict[str, Any], other: dict[str, Any]) -> bool:

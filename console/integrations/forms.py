@@ -6,16 +6,17 @@ from django.http import QueryDict
 from django.utils import timezone
 
 from console import yamlfiles
-from console.connections import placing
+from console.connections import grants, placing
 from console.connections.placing import Source
-from console.errors import Invalid
-from console.flows.definition import Flow
 from console.flows.parameters import Parameter
 from console.flows.values import as_text
 from console.forms import Form, InstantField, described
-from console.integrations import parameters
+from console.integrations import deployments, drafts, parameters, watermarks
+from console.integrations.cloning import Cloning
 from console.integrations.drafts import Naming
+from console.integrations.importing import Importing
 from console.integrations.models import Deployment, Runtime
+from console.pages import number_in
 from console.validation import parse
 
 USES = {
@@ -35,19 +36,49 @@ class CreateForm(Form):
         return parse(Naming, {name: value for name, value in self.cleaned_data.items() if value})
 
 
+class CloneForm(CreateForm):
+    version = forms.TypedChoiceField(
+        label="What to copy", coerce=int, empty_value=None, required=False, widget=forms.RadioSelect
+    )
+    field_order = ["version"]
+
+    def __init__(self, deployment: Deployment, data: QueryDict | None) -> None:
+        """There is a choice only if the draft is not what is active."""
+        integration, active = deployment.integration, deployment.version
+        initial = {"name": drafts.copy_name(integration.draft), "version": active and active.number}
+        super().__init__(data, initial=initial)
+        if not active or (drafts.is_same(active.definition, integration.draft) and not self.data.get("version")):
+            del self.fields["version"]
+            return
+        saved = drafts.saved_as(integration)
+        self.fields["version"].choices = [  # type: ignore[attr-defined]
+            described(str(active.number), f"Version {active.number}", "The active one, which runs use."),
+            described("", "The draft", f"The same as {saved}." if saved else "It has changes that are in no version."),
+        ]
+
+    def cloning(self) -> Cloning:
+        return parse(Cloning, {name: value for name, value in self.cleaned_data.items() if value})
+
+
 class ImportForm(Form):
     file = forms.FileField(
         help_text="A YAML file, as Export gives.", widget=forms.FileInput({"accept": ".yaml,.yml,.json"})
     )
-    replace = forms.BooleanField(required=False, label="If an integration has the same code, replace its draft")
+    if_exists = forms.ChoiceField(
+        label="If that integration is already here",
+        initial="fail",
+        required=False,
+        widget=forms.RadioSelect,
+        choices=[
+            described("fail", "Tell me, and import nothing", "It is known by the code in the file."),
+            described("copy", "Import a copy", "The copy gets a name and a code of its own."),
+            described("replace", "Replace its draft", "The active version goes on running until you activate."),
+        ],
+    )
 
-    def flow(self) -> Flow:
+    def importing(self) -> Importing:
         document = yamlfiles.load(self.cleaned_data["file"].read(yamlfiles.MAX_BYTES + 1))
-        if "steps" not in document and "rules" in document:
-            raise Invalid("This is a schedule. Import it under an integration's Schedule and Future Runs.")
-        if not document.keys() & {"steps", "name"}:
-            raise Invalid("This is not an integration. Choose a file like those that Export gives.")
-        return parse(Flow, document)
+        return Importing(integration=document, if_exists=self.cleaned_data["if_exists"] or "fail")
 
 
 class YamlForm(Form):
@@ -86,25 +117,40 @@ class DeployForm(Form):
         active = str(deployment.version.number) if deployment.version else ""
         super().__init__(data, initial={"version": active, **asked.dict(), "runtimes": asked.getlist("runtimes")})
         integration = deployment.integration
-        versions = list(integration.versions.order_by("-number").values_list("number", "notes", "connections"))
+        versions = list(integration.versions.order_by("-number").values_list("number", "notes"))
         self.fields["version"].choices = [  # type: ignore[attr-defined]
             ("", "The draft"),
-            *((number, f"Version {number}{notes and ': '}{notes[:50]}") for number, notes, _ in versions),
+            *((number, f"Version {number}{notes and ': '}{notes[:50]}") for number, notes in versions),
         ]
-        codes = {str(number): used for number, _, used in versions}.get(
-            self["version"].value(), integration.connections
-        )
-        self.fields["runtimes"].choices = [  # type: ignore[attr-defined]
-            described(runtime.code, runtime.name, f"{_has(number)} {settings_used(codes, runtime)}")
-            for runtime, number in deployment.versions_by_runtime()
-        ]
+        self.chosen = chosen = integration.versions.filter(number=number_in(str(self["version"].value()))).first()
+        definition = chosen.definition if chosen else integration.draft
+        deployed = {each.runtime_id: each for each in deployments.whole().filter(integration=integration)}
+        choices = []
+        for runtime, number in deployment.versions_by_runtime():
+            uses = settings_used((chosen or integration).connections, runtime)
+            restarts = restarts_said(deployed[runtime.pk], definition) if runtime.pk in deployed else ""
+            choices.append(described(runtime.code, runtime.name, f"{_has(number)} {uses} {restarts}"))
+        self.fields["runtimes"].choices = choices  # type: ignore[attr-defined]
 
 
 def settings_used(codes: list[str], runtime: Runtime) -> str:
     """Says which settings each of these connections will use."""
-    sources = placing.sources(codes, runtime)
-    named = {source: ", ".join(f"“{code}”" for code in sources if sources[code] == source) for source in USES}
+    sources, loaded = placing.sources(codes, runtime), grants.load(codes)
+    named = {
+        source: ", ".join(f"“{grants.name_of(code, loaded)}”" for code in sources if sources[code] == source)
+        for source in USES
+    }
     return " ".join(USES[source].format(names) for source, names in named.items() if names)
+
+
+def restarts_said(deployment: Deployment, definition: dict[str, Any]) -> str:
+    """Says that activating this would restart a watermark, if it would."""
+    if not (names := [f"“{parameter.name}”" for parameter in watermarks.would_restart(deployment, definition)]):
+        return ""
+    return (
+        f"A query reads from another connection, table or column than before, so activating sets {', '.join(names)} "
+        "back to the default, and the next run reads the older rows too. Those already sent are still held back."
+    )
 
 
 def _has(number: int | None) -> str:

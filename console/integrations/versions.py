@@ -1,4 +1,4 @@
-"""The pages that list, show and compare versions."""
+"""The pages that list, show, compare, export and restore versions."""
 
 from typing import Any
 
@@ -8,13 +8,14 @@ from django.shortcuts import get_object_or_404, render
 from console import yamlfiles
 from console.accounts.access import requires
 from console.accounts.roles import Ability
-from console.connections import grants
+from console.audit import trail
+from console.errors import StaleEdit
 from console.integrations import comparing, deployments, drafts
 from console.integrations.activation import version_numbered
 from console.integrations.designer.places import walk
-from console.integrations.designer.sentences import account
+from console.integrations.designer.sentences import Names, account
 from console.integrations.models import Integration, Version
-from console.pages import Request, number_in
+from console.pages import Request, done, download, number_in
 from console.paging import page_of
 
 
@@ -22,11 +23,14 @@ from console.paging import page_of
 def index(request: Request, code: str) -> HttpResponse:
     deployment = deployments.requested(request, code)
     integration = deployment.integration
-    latest = integration.versions.order_by("number").last()
+    latest, saved = integration.versions.order_by("number").last(), drafts.saved_as(integration)
+    active = deployment.version
     context = {
         "deployment": deployment,
         "page": page_of(integration.versions.defer("definition"), "-number", cursor=request.GET.get("cursor")),
-        "behind": latest if latest and not drafts.is_same(latest.definition, integration.draft) else None,
+        "behind": None if saved else active or latest,
+        "saved": saved,
+        "is_abandoned": saved and active and not drafts.is_same(active.definition, integration.draft),
     }
     return render(request, "integrations/versions.html", context)
 
@@ -35,10 +39,42 @@ def index(request: Request, code: str) -> HttpResponse:
 def show(request: Request, version_id: int) -> HttpResponse:
     """Addressed by id, because a version outlives its integration."""
     version = get_object_or_404(Version.objects.select_related("integration"), pk=version_id)
-    usable = {connection.code: connection for connection in grants.usable(request.user)}
-    steps = [(place, account(place, usable)) for place in walk(version.definition["steps"])]
+    places = list(walk(version.definition["steps"]))
+    names = Names.used_in(places)
+    steps = [(place, account(place, names)) for place in places]
     context = {"version": version, "steps": steps, "text": yamlfiles.dump(version.definition)}
     return render(request, "integrations/version.html", context)
+
+
+@requires(Ability.VIEW)
+def export(request: Request, version_id: int) -> HttpResponse:
+    version = get_object_or_404(Version, pk=version_id)
+    code, facts = version.definition["code"], {"what": "integration", "version": version.number}
+    trail.record(request.user, "export.download", code, after=facts)
+    return download(yamlfiles.dump(version.definition), f"{code}-version-{version.number}.yaml", "application/yaml")
+
+
+@requires(Ability.BUILD)
+def restore(request: Request, code: str, number: int) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    integration = deployment.integration
+    version, is_stale = version_numbered(integration, number), False
+    if request.method == "POST":
+        try:
+            drafts.restore(integration, version, by=request.user, seen=request.POST.getlist("seen"))
+            return done(request, f"Restored {version} to the draft.", deployment.url("design"))
+        except StaleEdit:
+            integration, is_stale = deployments.integration(code), True
+    context = {
+        "integration": integration,
+        "active": deployment.version,
+        "version": version,
+        "saved": drafts.saved_as(integration),
+        "changes": list(comparing.changes(integration.draft, version.definition)),
+        "seen": drafts.snapshot(integration).version,
+        "is_stale": is_stale,
+    }
+    return render(request, "integrations/restore.html", context)
 
 
 @requires(Ability.VIEW)
@@ -53,8 +89,7 @@ def compare(request: Request, code: str) -> HttpResponse:
         "numbers": [
             str(number) for number in integration.versions.order_by("-number").values_list("number", flat=True)
         ],
-        "sentences": list(comparing.sentences(*documents)),
-        "lines": list(comparing.lines(*documents)),
+        "changes": list(comparing.changes(*documents)),
     }
     return render(request, "integrations/compare.html", context)
 

@@ -11,11 +11,22 @@ from console.accounts.access import requires
 from console.accounts.roles import Ability
 from console.audit import trail
 from console.edit_forms import edit_form
+from console.flows import checks
 from console.flows.definition import Flow
 from console.forms import Form
-from console.integrations import activation, deploying, deployments, drafts
+from console.integrations import activation, cloning, deploying, deployments, drafts, importing
 from console.integrations.activation import Activation
-from console.integrations.forms import ActivateForm, CreateForm, DeployForm, ImportForm, YamlForm, settings_used
+from console.integrations.forms import (
+    ActivateForm,
+    CloneForm,
+    CreateForm,
+    DeployForm,
+    ImportForm,
+    YamlForm,
+    restarts_said,
+    settings_used,
+)
+from console.integrations.models import Version
 from console.pages import Request, done, download, number_in, posted
 from console.validation import parse
 
@@ -32,11 +43,11 @@ def create(request: Request) -> HttpResponse:
 
 @requires(Ability.BUILD)
 def clone(request: Request, code: str) -> HttpResponse:
-    original = deployments.integration(code)
-    form = CreateForm(posted(request), initial={"name": f"Copy of {original.name}"})
+    deployment = deployments.requested(request, code)
+    original, form = deployment.integration, CloneForm(deployment, posted(request))
     if form.is_valid():
         with form.showing_refusals():
-            copy = drafts.clone(original, form.naming(), by=request.user)
+            copy = cloning.clone(original, form.cloning(), by=request.user)
             return done(request, f"Created “{copy.name}”.", reverse("design", args=[copy.code]))
     return render(request, "integrations/clone.html", {"form": form, "original": original})
 
@@ -46,11 +57,10 @@ def import_file(request: Request) -> HttpResponse:
     form = ImportForm(posted(request), request.FILES or None)
     if form.is_valid():
         with form.showing_refusals():
-            flow = form.flow()
-            if flow.code and form.cleaned_data["replace"]:
-                integration = drafts.put(flow.code, flow, by=request.user)
-            else:
-                integration = drafts.add(flow, by=request.user)
+            integration = importing.bring_in(form.importing(), by=request.user)
+            if checks.problems(integration.draft):
+                message = f"Imported “{integration.name}”. It has problems to fix before it can be activated."
+                return done(request, message, reverse("design", args=[integration.code]))
             return done(request, f"Imported “{integration.name}”.", reverse("integration", args=[integration.code]))
     return render(request, "integrations/import.html", {"form": form})
 
@@ -70,8 +80,8 @@ def edit_yaml(request: Request, code: str) -> HttpResponse:
     form = edit_form(request, make, drafts.snapshot(integration))
     if form.is_valid():
         with form.showing_refusals():
-            flow = parse(Flow, yamlfiles.load(form.cleaned_data["text"].encode()))
-            drafts.save(integration, drafts.document_of(flow, code), by=request.user, seen=form.seen)
+            document = importing.draft_in(yamlfiles.load(form.cleaned_data["text"].encode()))
+            drafts.save(integration, drafts.with_code(document, code), by=request.user, seen=form.seen)
             return done(request, "Saved the draft.", deployment.url("design"))
     return render(request, "integrations/yaml.html", {"form": form, "deployment": deployment})
 
@@ -88,7 +98,9 @@ def activate(request: Request, code: str) -> HttpResponse:
     integration, number = deployment.integration, number_in(str(form["version"].value()))
     again = None if number is None else activation.version_numbered(integration, number)
     uses = settings_used((again or integration).connections, deployment.runtime)
-    return render(request, "integrations/activate.html", {"form": form, "deployment": deployment, "uses": uses})
+    restarts = restarts_said(deployment, again.definition if again else integration.draft)
+    context = {"form": form, "deployment": deployment, "uses": uses, "restarts": restarts}
+    return render(request, "integrations/activate.html", context | _refusal_of(again))
 
 
 @requires(Ability.BUILD)
@@ -105,7 +117,13 @@ def deploy(request: Request, code: str) -> HttpResponse:
             )
             return done(request, f"Deployed {deployed[0].version} of “{integration.name}” to {places}.", onward)
     context = {"form": form, "integration": integration, "address": deployment.url("deploy")}
-    return render(request, "integrations/deploy.html", context)
+    return render(request, "integrations/deploy.html", context | _refusal_of(form.chosen))
+
+
+def _refusal_of(version: Version | None) -> dict[str, object]:
+    """So that a dialog says at once that a version would be refused, and offers the way on."""
+    problems = activation.problems_of(version) if version else []
+    return {"outdated": version, "problems": problems} if problems else {}
 
 
 @requires(Ability.BUILD)

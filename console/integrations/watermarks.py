@@ -1,35 +1,62 @@
 """A watermark says how far one source has been read. It says nothing of the source that takes that one's place."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from typing import Any
 
 from console.accounts.models import User
-from console.flows.program import Program
+from console.errors import Invalid
+from console.flows.definition import Flow
+from console.flows.parameters import Parameter
+from console.flows.program import Program, compile_stored
 from console.flows.steps.only_changed import OnlyChanged
 from console.flows.steps.sql_query import SqlQuery
 from console.integrations import parameters
 from console.integrations.models import Deployment
+from console.integrations.programs import program_of
+from console.validation import parse
 
 _NAME = r"""(?:"[^"]*"|`[^`]*`|\[[^\]]*\]|[\w$#]+)"""
 _PATH = rf"(?<![\w$#]){_NAME}(?:\.{_NAME})*"
 
 
 def restart_where_source_changed(locked: Deployment, old: Program, new: Program, *, by: User) -> None:
+    restarted = _stale(locked, old, new)
+    for parameter in restarted:
+        for name in parameter.names:  # or the next run would be one that goes back, and send everything again
+            locked.parameters_left.pop(name, None)
+    if restarted:
+        locked.save(update_fields=["parameters_left"])
+        parameters.change(locked, {parameter.name: parameter.default for parameter in restarted}, by=by)
+        locked.refresh_from_db(fields=["parameters", "parameter_edits"])
+
+
+def would_restart(deployment: Deployment, definition: Mapping[str, Any]) -> list[Parameter]:
+    """The watermarks that activating this draft or version would set back to their defaults."""
+    if not (outgoing := deployment.version or deployment.last_version):
+        return []
+    try:
+        old, new = program_of(outgoing), compile_stored(parse(Flow, definition))
+    except Invalid:
+        return []
+    afterwards = deepcopy(deployment)
+    parameters.hand_over(afterwards, new.flow.parameters)
+    return _stale(afterwards, old, new)
+
+
+def _stale(deployment: Deployment, old: Program, new: Program) -> list[Parameter]:
     """Only for queries whose rows go to `only_changed`, which makes it harmless to read everything again."""
-    before, now = list(_sources(old)), parameters.current(locked)
-    left = parameters.values(new.flow.parameters, locked.parameters_left)
-    restarted = {}
+    before = list(_sources(old))
+    now = parameters.values(new.flow.parameters, deployment.parameters)
+    left = parameters.values(new.flow.parameters, deployment.parameters_left)
+    stale = {}
     for name, source in _sources(new):
         parameter = new.parameters[name]
         earlier = [was for called, was in before if called in parameter.names]
         if earlier and source not in earlier and now[name] == left[name] != parameter.default:
-            restarted[name] = parameter.default
-            for each in parameter.names:  # or the next run would be one that goes back, and send everything again
-                locked.parameters_left.pop(each, None)
-    if restarted:
-        locked.save(update_fields=["parameters_left"])
-        parameters.change(locked, restarted, by=by)
-        locked.refresh_from_db(fields=["parameters", "parameter_edits"])
+            stale[name] = parameter
+    return list(stale.values())
 
 
 def _sources(program: Program) -> Iterator[tuple[str, list[str]]]:

@@ -42,7 +42,10 @@ def test_another_table_is_read_from_its_start(read_and_sent, database, designer,
     assert read_and_sent() == [1, 1]
     if deactivating:
         designer.api.post("/integrations/FEED/deactivate")
+    assert "back to the default" not in designer.ask("activate")
     build(designer, "customers", only_changes="on")
+    assert "sets “lastRunTime” back to the default" in designer.ask("activate")
+    assert "sets “lastRunTime” back to the default" in designer.client.get("/integrations/FEED/deploy/?version=").text
     designer.api.post("/integrations/FEED/activate")
     assert [read_and_sent(), read_and_sent()] == [[1, 1], [0, 0]]
     assert designer.api.get("/audit?action=parameters.set")["items"]

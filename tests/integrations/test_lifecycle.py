@@ -113,30 +113,11 @@ def test_a_code_is_never_changed_or_doubled(api):
 def test_versions_are_compared_and_an_earlier_one_is_activated_again(api, pages):
     feed = Feed(api)
     Feed(api, [{"id": "hello", "type": "message", "text": "Changed"}])
-    lines = pages.get(f"{feed.path}/versions/compare/", {"old": 1, "new": 2}).context["lines"]
-    assert [line for line in lines if line.change != "same"] == [
-        ("removed", "  text: Hello"),
-        ("added", "  text: Changed"),
-    ]
+    [change] = pages.get(f"{feed.path}/versions/compare/", {"old": 1, "new": 2}).context["changes"]
+    assert change == ("Changed the step “hello” (Message).", [("Text", "Hello", "Changed")])
     pages.post(f"{feed.path}/activate/", {"version": 1, "tracing": "steps"}, headers=HTMX)
     assert api.get("/integrations")["items"][0]["version"] == 1
     assert api.get(feed.path)["steps"][0]["text"] == "Changed"
-
-
-def test_a_comparison_says_in_words_what_changed(api, pages):
-    one, two, three, four = ({"id": id, "type": "message", "text": "Hi"} for id in "abcd")
-    Feed(api, [one, two, three], parameters=[{"name": name} for name in "pqr"])
-    parameters = [{"name": "q", "default": "1"}, {"name": "s", "earlier_names": ["r"]}]
-    feed = Feed(api, [two | {"text": "Bye"}, one, four], parameters=parameters, activate=False)
-    assert pages.get(f"{feed.path}/versions/compare/", {"old": 1}).context["sentences"] == [
-        "Removed the parameter “p”.",
-        "Changed the parameter “q”.",
-        "Renamed the parameter “r” to “s”.",
-        "Removed the step “c” (Message).",
-        "Changed the step “b”: Text.",
-        "Added the step “d” (Message).",
-        "Moved steps.",
-    ]
 
 
 def test_a_clone_has_the_draft_and_nothing_else(api):

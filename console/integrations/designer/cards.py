@@ -10,7 +10,7 @@ from console.integrations.designer.draft import Draft
 from console.integrations.designer.places import Place
 from console.integrations.designer.problems import Fault
 from console.integrations.designer.references import users_of
-from console.integrations.designer.sentences import account
+from console.integrations.designer.sentences import Names, account
 
 
 class Card(NamedTuple):
@@ -38,6 +38,7 @@ class Branch(NamedTuple):
 
 def canvas(draft: Draft, faults: Mapping[str, list[Fault]]) -> Branch:
     branches = {"steps": Branch("steps", "", [])}
+    names = Names.used_in(draft.places)
     for position, place in enumerate(draft.places):
         fields, model = place.fields(Kind.STEPS), place.model
         inner = [Branch(f"{place.path}.{field.name}", field.title if fields[1:] else "", []) for field in fields]
@@ -48,7 +49,7 @@ def canvas(draft: Draft, faults: Mapping[str, list[Fault]]) -> Branch:
             title=model.title,
             icon=place.icon,
             group=place.group,
-            account=account(place, draft.usable),
+            account=account(place, names),
             faults=faults.get(place.path, []),
             is_idle=model.group is Group.SHAPE and _is_passed_by(place, draft.places[position + 1 :]),
             moves=list(arranging.moves(place)),

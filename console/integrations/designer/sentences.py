@@ -1,15 +1,17 @@
 """One plain line on what a step does. A step that has no sentence here, or is not filled in, shows its summary."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from string import Formatter
-from typing import Any
+from typing import Any, NamedTuple
 
 from console.connections.models import Connection
 from console.flows.fields import FormField, Kind
+from console.flows.values import as_text
 from console.integrations.designer.conditions import rows_of
 from console.integrations.designer.pieces import pieces
 from console.integrations.designer.places import Place
+from console.integrations.models import Integration
 
 # What is between [ and ] is said only if its fields are filled in.
 SENTENCES = {
@@ -38,11 +40,26 @@ SENTENCES = {
 MOST_NAMED = 4
 
 
-def account(place: Place, connections: Mapping[str, Connection]) -> str:
-    """Those of `connections` go by their names, and any other by its code."""
+class Names(NamedTuple):
+    """What people call the things that steps know by their codes."""
+
+    connections: Mapping[str, str]
+    integrations: Mapping[str, str]
+
+    @classmethod
+    def used_in(cls, places: Collection[Place]) -> "Names":
+        def codes(kind: Kind) -> set[str]:
+            return {place.step.get(field.name, "") for place in places for field in place.fields(kind)}
+
+        return cls(
+            dict(Connection.objects.filter(code__in=codes(Kind.CONNECTION)).values_list("code", "name")),
+            dict(Integration.objects.filter(code__in=codes(Kind.INTEGRATION)).values_list("code", "name")),
+        )
+
+
+def account(place: Place, names: Names) -> str:
     words = {
-        field.name: _words(connections, field, place.step.get(field.name, field.default))
-        for field in place.model.form()
+        field.name: _in_brief(names, field, place.step.get(field.name, field.default)) for field in place.model.form()
     }
 
     def filled(sentence: str) -> bool:
@@ -52,18 +69,36 @@ def account(place: Place, connections: Mapping[str, Connection]) -> str:
     return sentence.format_map(words) if sentence and filled(sentence) else place.model.summary
 
 
-def _words(connections: Mapping[str, Connection], field: FormField, value: Any) -> str:
+def in_words(field: FormField, value: Any, names: Names) -> str:
+    """One value, whole, as the step's form shows it."""
+    if field.kind in (Kind.CHOICE, Kind.GROUP) or (value is None and field.labels):
+        return field.label_of(value)
+    if value is None or value == "":
+        return ""
+    match field.kind:
+        case Kind.CONNECTION:
+            return names.connections.get(value) or value
+        case Kind.INTEGRATION:
+            return names.integrations.get(value) or value
+        case Kind.SOURCE:
+            return source_label(value)
+        case Kind.BOOLEAN:
+            return "Yes" if value else "No"
+        case Kind.CONDITION if rows := rows_of(value):
+            return rows.words()
+        case Kind.TEMPLATE | Kind.MAPPING:
+            return "".join(f"‹{each.label}›" if each.label else each.text for each in pieces(as_text(value)))
+    return as_text(value)
+
+
+def _in_brief(names: Names, field: FormField, value: Any) -> str:
     if not value or field.kind is Kind.STEPS:
         return ""
     if isinstance(value, list | dict):
-        names = [str(next(iter(item.values()), "")) if isinstance(item, dict) else str(item) for item in value]
-        more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-        return ", ".join(names[:MOST_NAMED]) + more
+        items = [str(next(iter(item.values()), "")) if isinstance(item, dict) else str(item) for item in value]
+        more = f" and {len(items) - MOST_NAMED} more" if len(items) > MOST_NAMED else ""
+        return ", ".join(items[:MOST_NAMED]) + more
     match field.kind:
-        case Kind.CONNECTION if value in connections:
-            return connections[value].name
-        case Kind.SOURCE:
-            return source_label(value)
         case Kind.SQL:
             table = re.search(r"(?i)\bfrom\s+([^\s(),;]+)", value)
             return re.sub(r'["`\[\]]', "", table[1]) if table else "rows"
@@ -72,6 +107,8 @@ def _words(connections: Mapping[str, Connection], field: FormField, value: Any) 
         case Kind.TEMPLATE:
             text = getattr(value, "source", value)
             return "".join(f"‹{each.label or '…'}›" if each.is_expression else each.text for each in pieces(text))
+        case Kind.CONNECTION | Kind.INTEGRATION | Kind.SOURCE:
+            return in_words(field, value, names)
     return str(value)
 
 
