@@ -101,7 +101,7 @@ def problems_of(version: Version) -> list[Problem]:
 
 def _outdated(version: Version, problems: list[Problem]) -> Invalid:
     advice = f"Version {version.number} doesn't pass today's checks. Restore it to the draft, and fix it there."
-    return Invalid(f"{advice} {Invalid.listing(problems).detail}", problems)
+    return Invalid(f"{advice} {Invalid.listing(problems)}", problems)
 
 
 def wrong_type(connection: Connection, types: Collection[str]) -> str:

@@ -17,7 +17,7 @@ from console.flows.templates import Value
 from console.integrations import drafts
 from console.integrations.designer.places import Data
 from console.integrations.models import Integration
-from console.validation import WORDING, Document, Storable, parse, problems_in
+from console.validation import WORDING, Document, parse, problems_in
 from console.wording import no_such
 
 IfExists = Literal["fail", "copy", "replace"]
@@ -26,10 +26,10 @@ IfExists = Literal["fail", "copy", "replace"]
 _SHAPES: dict[Kind, Any] = {
     Kind.NUMBER: int,
     Kind.BOOLEAN: bool,
-    Kind.FIELDS: list[Storable],
-    Kind.NAMES: list[Storable],
-    Kind.FIELD_PAIRS: dict[Storable, Storable],
-    Kind.MAPPING: dict[Storable, Value],
+    Kind.FIELDS: list[str],
+    Kind.NAMES: list[str],
+    Kind.FIELD_PAIRS: dict[str, str],
+    Kind.MAPPING: dict[str, Value],
 }
 
 
@@ -120,9 +120,9 @@ class _Reader:
                 items = self._typed(list[Any], value, path) or []
                 return [self._group(field, item, f"{path}.{position}") for position, item in enumerate(items)]
             case Kind.NAMED:
-                named = self._typed(dict[Storable, Any], value, path) or {}
+                named = self._typed(dict[str, Any], value, path) or {}
                 return {name: self._group(field, item, f"{path}.{name}") for name, item in named.items()}
-        return self._typed(_SHAPES.get(field.kind, Storable), value, path)
+        return self._typed(_SHAPES.get(field.kind, str), value, path)
 
     def _group(self, field: FormField, value: Any, path: str) -> Data:
         if isinstance(value, dict) and (part := part_in(field, value)):

@@ -130,6 +130,11 @@ def needs(world):
         "PUT:/integrations/*": flow,
         "/integrations/*/labels/ /integrations/*/labels": {"labels": ["new"]},
         "/integrations/*/activate/ /integrations/*/activate /integrations/*/delete/ DELETE:/integrations/*": draft,
+        "/integrations/*/versions/*/restore/ /integrations/*/versions/*/restore": {
+            "at": ["STARTED", 1],
+            "first": lambda: world.api.put("/integrations/STARTED", flow),
+        },
+        "/integrations/-/import": {"integration": flow},
         "/integrations/*/deploy/ /integrations/*/deploy": {"runtimes": ["spare"]},
         "/integrations/*/parameters/": {"parameters.p": "new"},
         "/integrations/*/parameters": {"p": "new"},

@@ -109,7 +109,7 @@ def test_every_choice_is_listed_once_and_stays_as_it_was_made(designer):
                 name = f"step.{field.name}"
                 select = re.search(rf'(?s)<select id="{name}".*?</select>', designer.html)[0]
                 labels = re.findall(r">([^<]*)</option>", select)
-                assert all(labels) and len(set(labels)) == len(labels) and "_" not in "".join(labels), (type, labels)
+                assert labels == [label for label in dict.fromkeys(labels) if label and "_" not in label], type
                 for choice in designer.form.options[name][:2][::-1]:
                     designer.change({name: choice})
                     designer.open("steps.0")

@@ -30,7 +30,7 @@ def test_activation_names_what_is_wrong(api, tmp_path):
     feed = Feed(api, [query], activate=False)
     assert "no connection with the code “erp”" in feed.post("activate", status=422)["detail"]
     api.put("/connections/erp", {"type": "folder", "path": str(tmp_path)})
-    assert "is a folder connection" in feed.post("activate", status=422)["detail"]
+    assert "of the type Folder, and its step needs Database" in feed.post("activate", status=422)["detail"]
     Feed(api, [], activate=False)
     feed.post("activate", status=422)
     assert feed.get("versions")["items"] == []
@@ -85,7 +85,7 @@ def test_an_export_imports_as_the_same_integration(api, pages):
 
 
 def test_a_bad_import_names_the_field(pages):
-    assert "Step 1: " in upload(pages, b"name: Feed\nsteps:\n  - {id: a, type: teleport}").text
+    assert "Step 1, Type: There is no type of step called “teleport”" in upload(pages, b"name: Feed\nsteps:\n  - {id: a, type: teleport}").text
 
 
 def test_a_file_of_another_kind_is_named_as_that(pages):

@@ -68,7 +68,8 @@ def test_restoring_warns_of_lost_work_even_if_it_was_done_while_the_dialog_was_o
     assert "Nothing is lost" in opened.text
     Feed(api, [say("Three")], activate=False)
     again = pages.post(address, {"seen": opened.context["seen"]}, headers=HTMX)
-    assert "Nothing was restored" in again.text and "they will be lost" in again.text
+    assert "Nothing was restored" in again.text
+    assert "they will be lost" in again.text
     assert api.get(feed.path)["steps"] == [say("Three")]
     pages.post(address, {"seen": again.context["seen"]}, headers=HTMX)
     assert api.get(feed.path)["steps"] == [say("One")]
@@ -82,7 +83,8 @@ def test_a_version_that_todays_checks_refuse_is_offered_for_restoring(feed, page
     assert "Restore it to the draft" in feed.post("activate", {"version": 2}, status=422)["detail"]
     for dialog in ("activate", "deploy"):
         text = pages.get(f"{feed.path}/{dialog}/?version=2").text
-        assert "There is no parameter called “gone”" in text and f"{feed.path}/versions/2/restore/" in text
+        assert "There is no parameter called “gone”" in text
+        assert f"{feed.path}/versions/2/restore/" in text
 
 
 def test_a_half_finished_draft_comes_back_as_it_was(feed, api, pages):
@@ -119,7 +121,6 @@ def test_what_no_draft_can_hold_is_refused_by_its_path(api):
         ("map", "steps.0"),
         (WEB | {"pth": "x"}, "steps.0.pth"),
         (WEB | {"path": ["x"]}, "steps.0.path"),
-        (WEB | {"connection": "a\x00"}, "steps.0.connection"),
         (WEB | {"method": "FETCH"}, "steps.0.method"),
         (WEB | {"timeout": "soon"}, "steps.0.timeout"),
         (WEB | {"paging": {"kind": "magic"}}, "steps.0.paging"),

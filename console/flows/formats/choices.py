@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 from console.flows.fields import FieldName, Kind, ask
 from console.flows.formats import FormatName
 from console.flows.formats.header import MOST_COLUMNS
+from console.flows.formats.labels import FORMATS
 
 LINE_ENDINGS = {"crlf": "\r\n", "lf": "\n"}
 
@@ -51,5 +52,12 @@ Encoding = Annotated[
     ask(Kind.TEXT, "Encoding", "Such as UTF-8, Windows-1252 or UTF-16.", advanced=True),
 ]
 ChosenFormat = Annotated[
-    FormatName | None, ask(Kind.CHOICE, "Format", "Needed only if the end of the name doesn't tell.", advanced=True)
+    FormatName | None,
+    ask(
+        Kind.CHOICE,
+        "Format",
+        "Needed only if the end of the name doesn't tell.",
+        advanced=True,
+        labels={"": "As the name says", **FORMATS},
+    ),
 ]

@@ -12,6 +12,7 @@ from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, ask
 from console.flows.records import Records
+from console.flows.schemas import FieldType, Schema, Schemas
 from console.flows.step import Group
 from console.flows.storage.base import STORAGE, Changed, Entry, IfExists, Storage
 from console.flows.storage.fields import path_problems
@@ -22,7 +23,7 @@ from console.flows.values import Record
 from console.times import EPOCH
 from console.validation import Code
 
-FIELDS = ("name", "path", "copied_to", "size", "modified_at")
+FIELDS = {"name": "text", "path": "text", "copied_to": "text", "size": "number", "modified_at": "time"}
 
 
 class CopyFiles(TakesFiles):
@@ -39,6 +40,7 @@ class CopyFiles(TakesFiles):
         "If the name is taken",
         "Fail the run, replace that file, or number the new one. A kept file's own earlier copy is always replaced.",
         default="fail",
+        labels={"fail": "Fail the run", "replace": "Replace that file", "keep_both": "Keep both"},
     )
 
     @property
@@ -48,6 +50,9 @@ class CopyFiles(TakesFiles):
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         yield from path_problems(folder=self.folder)
+
+    def schema(self, earlier: Schemas) -> Schema:
+        return Schema({name: FieldType(kind) for name, kind in FIELDS.items()})
 
     def run(self, context: Context) -> Records:
         context.count(0)

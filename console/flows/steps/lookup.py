@@ -1,16 +1,17 @@
 import pickle
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Literal
 
 from console.flows.batches import Batch, Objects, Table, free_name
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
-from console.flows.fields import FieldName, Kind, OnError, Source, SourceId, ask
+from console.flows.fields import FIRST_OR_LAST, FieldName, Kind, OnError, Source, SourceId, ask
 from console.flows.keyindex import SEVERAL, IfSeveral, KeyIndex
 from console.flows.matching import SETTING, IfMissing, settle_misses
 from console.flows.naming import find_field
 from console.flows.records import Records
+from console.flows.schemas import Schema, Schemas
 from console.flows.step import Group, Step
 from console.flows.values import shown
 
@@ -23,6 +24,7 @@ class Lookup(Step):
     icon = "combine"
     group = Group.SHAPE
     gives_records = True
+    keeps_fields = True
 
     type: Literal["lookup"]
     source: Source
@@ -41,29 +43,46 @@ class Lookup(Step):
         "If several match",
         "The record is a bad one if they differ, unless you choose the first or the last.",
         default="fail",
+        labels=FIRST_OR_LAST | {"fail": "Treat as a bad record"},
     )
     on_error: OnError = "fail"
+
+    def schema(self, earlier: Schemas) -> Schema:
+        own, others = earlier[self.source], earlier[self.other]
+        if not (own.is_complete and others.is_complete):  # what an added field is called depends on both
+            return own.plus({}, is_complete=False)
+        try:
+            taken = self._taken(own.fields, others.fields)
+        except StepError:
+            return own.plus({}, is_complete=False)
+        return own.plus(dict(zip(self._named(taken, own.fields), map(others.type_of, taken), strict=True)))
 
     def run(self, context: Context) -> Records:
         if context.state.get("indexed") is not context.source(self.other):
             context.state.update(index=self._index(context), indexed=context.source(self.other))
         index: KeyIndex = context.state["index"]
         own = context.source(self.source).fields
-        prefix = self.other.replace(".", "_")
-        added = [free_name(f"{prefix}_{field}", own, index.fields) if field in own else field for field in index.fields]
+        added = self._named(index.fields, own)
         records = context.collect(self._joined(context, index, added), own + added)
         if not context.in_loop:
             context.state.clear()
         return records
 
-    def _index(self, context: Context) -> KeyIndex:
-        own, others = context.source(self.source).fields, context.source(self.other).fields
+    def _taken(self, own: Collection[str], others: Collection[str]) -> list[str]:
+        """The fields of the other step that are added: all but those that match a field of the same name."""
         shared = {  # the fields of the key that the record has already
             found
             for mine, theirs in self.match.items()
             if (found := find_field(theirs, others)) == find_field(mine, own) or mine == theirs
         }
-        fields = [field for field in others if field not in shared]
+        return [field for field in others if field not in shared]
+
+    def _named(self, taken: Collection[str], own: Collection[str]) -> list[str]:
+        prefix, both = self.other.replace(".", "_"), {*own, *taken}
+        return [free_name(f"{prefix}_{field}", both) if field in own else field for field in taken]
+
+    def _index(self, context: Context) -> KeyIndex:
+        fields = self._taken(context.source(self.source).fields, context.source(self.other).fields)
         index = KeyIndex(list(self.match.values()), fields, self.if_several)
         for batch in context.batches(self.other):
             index.add(batch)

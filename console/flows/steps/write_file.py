@@ -30,16 +30,29 @@ class WriteFile(Step):
     connection: FileConnection
     path: Template = ask(Kind.TEMPLATE, "File name", "Ends in .csv, .json, .jsonl, .xlsx or .xml. Subfolders are made.")
     if_empty: Literal["write", "skip"] = ask(
-        Kind.CHOICE, "If there are no records", "Write a file all the same, or skip it.", default="write"
+        Kind.CHOICE,
+        "If there are no records",
+        "Write a file all the same, or skip it.",
+        default="write",
+        labels={"write": "Write the file", "skip": "Skip the file"},
     )
     if_exists: Literal["fail", "replace"] = ask(
-        Kind.CHOICE, "If the file exists", "Fail the run, or replace the file.", default="fail"
+        Kind.CHOICE,
+        "If the file exists",
+        "Fail the run, or replace the file.",
+        default="fail",
+        labels={"fail": "Fail the run", "replace": "Replace the file"},
     )
     format: ChosenFormat = None
     delimiter: Delimiter = ask(Kind.TEXT, "Delimiter", "For CSV. A comma, if empty.", default="", advanced=True)
     encoding: Encoding = "UTF-8"
     line_ending: LineEnding = ask(
-        Kind.CHOICE, "Line ending", "If not chosen, CRLF for CSV and LF for the others.", default=None, advanced=True
+        Kind.CHOICE,
+        "Line ending",
+        "If not chosen, CRLF for CSV and LF for the others.",
+        default=None,
+        advanced=True,
+        labels={"": "As usual for the format", "crlf": "CRLF (Windows)", "lf": "LF"},
     )
     header: bool = ask(Kind.BOOLEAN, "Header", "Put the fields' names in the first row.", default=True, advanced=True)
     raw: bool = ask(
