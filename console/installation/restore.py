@@ -18,7 +18,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from console import environment, exactjson
-from console.audit import trail
+from console.audit import restores, trail
 from console.connections.models import Connection, RuntimeSettings
 from console.errors import Conflict, Invalid
 from console.installation import home, keyfiles, schema, scratch
@@ -58,7 +58,7 @@ def restore(file: Path, *, may_replace: Callable[[], bool]) -> Restored:
     with transaction.atomic():
         _follow_sample(manifest.home)
         facts = {"file": str(file.resolve()), "made_at": manifest.made_at}
-        trail.record(None, "installation.restore", "installation", after=facts)
+        trail.record(None, restores.RESTORE, "installation", after=facts)
     overridden = [key for key in Key if not set(keys[key]) <= set(environment.keys(key.variable, key.file))]
     return Restored(manifest, kept, overridden)
 

@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from console.accounts.access import requires
 from console.accounts.roles import Ability
-from console.audit.models import Entry
+from console.audit import restores
 from console.edit_forms import edit_form
 from console.forms import Form
 from console.installation import configuring
@@ -56,7 +56,7 @@ def edit(request: Request) -> HttpResponse:
         "installation": installation,
         "embedded": settings.EMBEDDED,
         "address": settings.PUBLIC_URL,
-        "backup": Entry.objects.filter(action="installation.backup").last() if settings.EMBEDDED else None,
+        "backup": restores.last_backup() if settings.EMBEDDED else None,
     }
     return render(request, "installation/settings.html", context)
 

@@ -43,6 +43,14 @@ def changes_since(time: datetime) -> list[str]:
     ]
 
 
+def last_changed_at() -> datetime | None:
+    """Now, if no scheduler has noted the data that is installed here yet."""
+    if any(old != installed()[name] for name, old in _last_noted().items()):
+        return timezone.now()
+    noted = Entry.objects.filter(action=NOTED).order_by("-id")
+    return next((entry.at for entry in noted if any(change["before"] for change in entry.changes.values())), None)
+
+
 def _last_noted() -> dict[str, str]:
     entries = Entry.objects.filter(action=NOTED).order_by("id")
     return {name: change["after"] for entry in entries for name, change in entry.changes.items()}

@@ -16,6 +16,8 @@ router = Router(tags=["Audit"], auth=Needs(Ability.AUDIT))
 class FaultOut(BaseModel):
     entry: int | None
     run: int | None
+    integration: str | None
+    user: str | None
     detail: str
 
 
@@ -27,11 +29,15 @@ class VerificationOut(BaseModel):
     runs: int
     unsealed_runs: int
     faults: list[FaultOut]
+    notes: list[str]
 
 
 @router.get("/audit/verify", response=VerificationOut)
 def verify_audit_trail(request: Request, head: str = "") -> dict[str, Any]:
-    """Checks every entry and every sealed row. With `head`, also that the chain still holds that earlier hash."""
+    """Checks every entry and every sealed row, and that users, grants, schedules and the like are as the trail says.
+
+    With `head`, it also checks that the chain still holds that earlier hash.
+    """
     verification = verifying.verify(Verification.expecting(head))
     return asdict(verification) | {
         "intact": verification.is_intact,

@@ -7,13 +7,13 @@ from typing import Any
 import msgspec
 from django.db.models import Q
 
-from console.audit import horizon
+from console.audit import horizon, names
 from console.slices import sliced
 from runs.seals import batches, stored
 from runs.seals.batches import Content, checksum
-from runs.seals.ledgers import RUNS, Ledger, digest_of
+from runs.seals.ledgers import RUNS, Ledger
 from runs.seals.models import Seal
-from runs.seals.verification import MOST_FAULTS, Verification
+from runs.seals.verification import MOST_FAULTS, Fault, Verification
 
 MOST_STRANGERS = 10_000
 NO_BOOKMARK = checksum("")
@@ -43,10 +43,10 @@ def check(ledger: Ledger, claims: Sequence[Claim], verification: Verification) -
     }
     start, end = claims[0].before("through"), claims[-1].after("through")
     earlier = [pk for content in contents.values() for pk, _, _ in content.sealed if pk <= start]
-    digests = {row[0]: digest_of(row) for row in ledger.rows(Q(id__gt=start, id__lte=end))}
+    digests = {row[0]: ledger.digest(row) for row in ledger.rows(Q(id__gt=start, id__lte=end))}
     unspoken = set(digests)
     for ids in sliced(earlier, batches.SIZE):
-        digests |= {row[0]: digest_of(row) for row in ledger.rows(Q(id__in=ids))}
+        digests |= {row[0]: ledger.digest(row) for row in ledger.rows(Q(id__in=ids))}
     # Read after the rows, as pruning may be going on.
     pruned_before = stored.second(horizon.current()) if ledger is RUNS else ""
 
@@ -70,7 +70,9 @@ def check(ledger: Ledger, claims: Sequence[Claim], verification: Verification) -
 def check_the_rest(ledger: Ledger, bookmark: str, verification: Verification) -> None:
     """After the last entry: the rows that no seal ever spoke of, and those that wait for the next."""
     if checksum(bookmark) != verification.bookmarks.get(ledger.name, NO_BOOKMARK):
-        verification.fault(None, f"The bookmark of sealed {ledger.name} was altered, or the newest seals are missing.")
+        verification.fault(
+            None, f"The note of which {ledger.name} are sealed was altered, or the newest seals are gone."
+        )
         return
     place = batches.place_in(bookmark)
     coming = batches.after(place, ledger)
@@ -89,7 +91,9 @@ def check_the_rest(ledger: Ledger, bookmark: str, verification: Verification) ->
 
 def _check_entry(ledger: Ledger, claim: Claim, pruned_before: str, verification: Verification) -> None:
     if claim.before("bookmark") != verification.bookmarks.get(ledger.name, NO_BOOKMARK):
-        verification.fault(claim.entry, f"The bookmark of sealed {ledger.name} was altered before entry {claim.entry}.")
+        verification.fault(
+            claim.entry, f"The note of which {ledger.name} are sealed was altered before entry {claim.entry}."
+        )
     verification.bookmarks[ledger.name] = claim.after("bookmark")
     if claim.after("ended") >= pruned_before:
         _slipped_in(ledger, claim.after("backdated") or [], claim.entry, verification)
@@ -128,4 +132,17 @@ def _vanished(ledger: Ledger, ids: Iterable[int], entry: int | None, verificatio
 
 
 def _fault(ledger: Ledger, pk: int, what: str, entry: int | None, verification: Verification) -> None:
-    verification.fault(entry, f"{ledger.noun} {pk} {what}.", pk if ledger is RUNS and pk > 0 else None)
+    if len(verification.faults) >= MOST_FAULTS:
+        return
+    code = ledger.all().filter(pk=pk).values_list(ledger.integration, flat=True).first() if ledger.integration else None
+    whose = f" It belongs to “{_name_of(code, entry)}”." if code else ""
+    verification.add(
+        Fault(entry, f"{ledger.noun} {pk} {what}.{whose}", pk if ledger is RUNS and pk > 0 else None, code)
+    )
+
+
+def _name_of(code: str, entry: int | None) -> str:
+    try:
+        return names.Names(names.INTEGRATION, [code]).of(code, entry)
+    except msgspec.DecodeError:
+        return code  # the entry of its deletion was edited too

@@ -6,7 +6,7 @@ from console.forms import Form
 class HeadForm(Form):
     head = forms.CharField(
         required=False,
-        label="An earlier head hash (optional)",
-        help_text="From an export, a printed report or your own notes. It shows whether the trail was rewritten since.",
+        label="An earlier check code (optional)",
+        help_text="From your last check, or the foot of a report. It shows whether the trail was rewritten since.",
         widget=forms.TextInput({"class": "mono", "autocomplete": "off", "spellcheck": "false"}),
     )

@@ -26,12 +26,21 @@ class Ledger:
     noun: str
     model: type[Model]
     fields: str
+    later_flag: str = ""  # a column added since. It counts only where it is set, so the older seals still hold
+    integration: str = ""  # the way from a row to the code of its integration
+
+    @property
+    def columns(self) -> list[str]:
+        return f"{self.fields} {self.later_flag}".split()
 
     def all(self) -> QuerySet[Any]:
         return self.model._default_manager.order_by("id")
 
     def rows(self, which: Q, *extra: Any) -> QuerySet[Any, Row]:
-        return self.all().filter(which).values_list(*stored.columns(self.model, self.fields.split()), *extra)
+        return self.all().filter(which).values_list(*stored.columns(self.model, self.columns), *extra)
+
+    def digest(self, row: Row) -> bytes:
+        return digest_of(row[:-1] if self.later_flag and row[-1] == "0" else row)
 
     def may_change(self) -> Any:
         return Value(False)
@@ -59,6 +68,7 @@ RUNS = RunLedger(
     run_as run_as_name submitted_by typed reprocess in_sequence moves_state due_at covers catch_up event_time
     previous_event_time previous_success_time backfill parent original_id attempt status cause reason reason_detail
     faulty_connection summary aborted_by started_at parameters_before parameters_after steps""",
+    integration="integration_code",
 )
 LEDGERS = {
     ledger.name: ledger
@@ -69,6 +79,7 @@ LEDGERS = {
             "Integration version",
             Version,
             "id created_at number definition digest connections chains_to notes created_by",
+            integration="integration__code",
         ),
         Ledger(
             "schedule revisions",
@@ -76,6 +87,8 @@ LEDGERS = {
             Revision,
             """id at integration_code runtime_code by state since definition description time_zone calendar started_at
             runs_on_start run_as_name""",
+            later_flag="aligned",
+            integration="integration_code",
         ),
         Ledger("calendar revisions", "Calendar revision", CalendarRevision, "id at code definition by"),
     ]

@@ -14,6 +14,8 @@ class Fault(msgspec.Struct):
     entry: int | None
     detail: str
     run: int | None = None
+    integration: str | None = None  # its code
+    user: str | None = None
 
 
 class Verification(msgspec.Struct):
@@ -25,6 +27,7 @@ class Verification(msgspec.Struct):
     runs: int = 0
     unsealed_runs: int = 0
     faults: list[Fault] = []
+    notes: list[str] = []  # what a reader should know, though it is no fault now
     is_done: bool = False
 
     # By ledger
@@ -35,20 +38,30 @@ class Verification(msgspec.Struct):
     def expecting(cls, head: str) -> "Verification":
         found = re.search(r"\b[0-9a-f]{64}\b", head.lower())
         if head.strip() and not found:
-            raise Invalid.at("head", "A head hash is 64 digits and letters from a to f. Paste the whole of it.")
+            raise Invalid.at("head", "A check code is 64 digits and letters from a to f. Paste the whole of it.")
         return cls(found[0] if found else "")
 
     @property
     def is_intact(self) -> bool:
         return not self.faults
 
-    def fault(self, entry: int | None, detail: str, run: int | None = None) -> None:
+    def fault(self, entry: int | None, detail: str) -> None:
+        self.add(Fault(entry, detail))
+
+    def add(self, fault: Fault) -> None:
         if len(self.faults) < MOST_FAULTS:
-            self.faults.append(Fault(entry, detail, run))
+            self.faults.append(fault)
+
+    def note(self, text: str) -> None:
+        """Keeps the newest."""
+        self.notes = [*self.notes, text][-MOST_FAULTS:]
 
     @property
     def summary(self) -> str:
         if self.faults:
             return self.faults[0].detail
-        kept = f" The head hash that you gave is that of entry {self.kept_head_entry}." if self.kept_head else ""
-        return f"The trail is intact. Entries checked: {self.number:,}. Sealed runs checked: {self.runs:,}.{kept}"
+        kept = f" The check code that you gave is that of entry {self.kept_head_entry}." if self.kept_head else ""
+        return (
+            "The trail is intact, and users, grants and schedules are as it says. "
+            f"Entries checked: {self.number:,}. Finished runs checked: {self.runs:,}.{kept}"
+        )

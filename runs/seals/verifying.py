@@ -1,15 +1,22 @@
-"""Walks the chain from its first entry, in short steps and flat memory. It only reads, and holds nothing up."""
+"""Walks the chain from its first entry, in short steps, and then compares how things stand with what it says.
+
+It only reads, and holds nothing up.
+"""
 
 import time
 from collections import defaultdict
+from datetime import datetime
 
 from console import exactjson
 from console.audit import chain
 from console.audit.models import SEAL, Entry, Head
+from console.audit.restores import RESTORE
 from runs.seals import batches, checking, stored
 from runs.seals.checking import Claim
 from runs.seals.ledgers import LEDGERS
+from runs.seals.live import comparing
 from runs.seals.verification import MOST_FAULTS, Verification
+from schedules.skips import moment
 
 ENTRIES_AT_ONCE = 1000
 ROWS_AT_ONCE = 20_000
@@ -36,6 +43,7 @@ def _step(verification: Verification) -> None:
         _check_end(marked, verification)
         for name, ledger in LEDGERS.items():
             checking.check_the_rest(ledger, bookmarks[name], verification)
+        comparing.compare(verification)
     verification.is_done = not entries or len(verification.faults) >= MOST_FAULTS
     verification.faults.sort(key=lambda fault: fault.entry or float("inf"))
 
@@ -52,6 +60,8 @@ def _check_entries(entries: list[tuple[int, str, str, str, str, str, str, str]],
         elif action == SEAL and target in LEDGERS:
             claims[target].append(claim := Claim(number, exactjson.decode(changes)))
             rows += claim.after("rows")
+        elif action == RESTORE:
+            _note_restore(Claim(number, exactjson.decode(changes)), at, verification)
         verification.number, verification.hash = number, its_hash
         if its_hash == verification.kept_head:
             verification.kept_head_entry = number
@@ -59,6 +69,14 @@ def _check_entries(entries: list[tuple[int, str, str, str, str, str, str, str]],
             break
     for name, some in claims.items():
         checking.check(LEDGERS[name], some, verification)
+
+
+def _note_restore(claim: Claim, at: str, verification: Verification) -> None:
+    restored, made = (moment(datetime.fromisoformat(text)) for text in (at, claim.after("made_at")))
+    verification.note(
+        f"This installation was restored from a backup on {restored} (entry {claim.entry}). The backup was made on "
+        f"{made}. Whatever happened between those times is in neither the trail nor the history of runs."
+    )
 
 
 def _check_end(marked: Head | None, verification: Verification) -> None:
@@ -69,8 +87,8 @@ def _check_end(marked: Head | None, verification: Verification) -> None:
     if verification.kept_head and verification.kept_head_entry is None:
         verification.fault(
             None,
-            "No entry has the head hash that you gave. If it came from this installation, "
-            "the trail has since been rewritten or shortened.",
+            "No entry has the check code that you gave. If it came from this installation, "
+            "the trail has since been rewritten or shortened, as restoring an older backup does.",
         )
 
 

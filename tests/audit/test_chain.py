@@ -60,7 +60,7 @@ def test_the_first_broken_entry_is_named_and_later_entries_do_not_mend_it(five, 
     assert faults()[0].startswith(first)
 
 
-def test_only_a_kept_head_shows_a_chain_that_was_rewritten(five, auditor):
+def test_only_a_kept_head_shows_a_chain_that_was_rewritten(auditor, five):
     head = auditor.get("/audit/head")
     trail.record(None, "user.change", "later")
     assert f"that of entry {head['number']}" in auditor.get(f"/audit/verify?head= {head['hash'].upper()}")["detail"]
@@ -90,7 +90,7 @@ def test_an_entry_goes_with_its_rolled_back_change_and_leaves_no_gap(five):
     with transaction.atomic():
         trail.record(None, "user.add", "never")
         transaction.set_rollback(True)
-    trail.record(None, "user.add", "ben")
+    trail.record(None, "user.reset", "ben")
     assert (Entry.objects.get(id=6).target, faults()) == ("ben", [])
 
 

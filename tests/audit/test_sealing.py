@@ -47,7 +47,7 @@ def copy_of(run_id, **fields):
 
 def test_every_column_is_sealed_or_known_not_to_be():
     left_out = {
-        name: {field.name for field in ledger.model._meta.concrete_fields} - set(ledger.fields.split())
+        name: {field.name for field in ledger.model._meta.concrete_fields} - set(ledger.columns)
         for name, ledger in LEDGERS.items()
     }
     assert left_out == {
@@ -64,7 +64,8 @@ def test_every_column_is_sealed_or_known_not_to_be():
 )
 def test_an_edited_run_is_named(engine, feed, runs, change):
     as_owner(f"update runs_run set {change} where id = %s", runs[2])
-    assert faults() == [f"Run {runs[2]} was edited after entry {Seal.objects.last().entry} sealed it."]
+    entry = Seal.objects.last().entry
+    assert faults() == [f"Run {runs[2]} was edited after entry {entry} sealed it. It belongs to “Feed”."]
 
 
 def test_a_deleted_run_and_edited_versions_and_revisions_are_named(runs):
@@ -92,7 +93,7 @@ def test_a_run_that_is_slipped_into_the_past_is_named(engine, feed, runs, place)
 def test_altering_seals_or_the_bookmark_hides_nothing(runs):
     as_owner("update runs_run set status = 'failed' where id = %s", runs[0])
     as_owner("delete from seals_bookmark where ledger = 'runs'")
-    assert "bookmark" in faults()[1]
+    assert "which runs are sealed was altered" in faults()[1]
     seal()
     assert faults()[0].startswith(f"Run {runs[0]} was edited")
     as_owner("delete from seals_seal where ledger = 'runs'")
@@ -197,7 +198,7 @@ def test_a_digest_is_the_same_on_every_database(db):
 
 def test_the_page_goes_in_steps_and_the_command_exits_with_1(runs, pages, monkeypatch, capsys):
     call_command("verify_audit")
-    assert "Sealed runs checked: 5." in capsys.readouterr().out
+    assert "Finished runs checked: 5." in capsys.readouterr().out
     Run.objects.filter(pk=runs[4]).update(finished_at=timezone.now())
     with pytest.raises(SystemExit, match="1"):
         call_command("verify_audit")

@@ -38,7 +38,7 @@ def test_an_installation_carries_on_after_the_move(installation, postgresql, pay
     installation.serve()
     assert api.get("/integrations/PAY/schedule") == schedule
     assert api.get("/audit")["items"][-len(trail) :] == trail
-    assert "Sealed runs checked: 0" not in installation.run("verify_audit").stdout
+    assert "Finished runs checked: 0" not in installation.run("verify_audit").stdout
     assert payroll.check_carries_on(api, first)["id"] == 501
 
 

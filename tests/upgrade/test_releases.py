@@ -40,7 +40,7 @@ def test_an_installation_opens_whole(release, tmp_path):
         run = api.post(f"{SAMPLE}/runs")["id"]
         eventually(lambda: api.get(f"/runs/{run}")["status"] == "succeeded")
         assert [step["records"] for step in api.get(f"/runs/{run}")["steps"][:2]] == [1, 0]  # read, and remembered
-        installation.run("verify_audit")
+        assert "was restored from a backup" in installation.run("verify_audit").stdout
 
 
 @each_release

@@ -8,16 +8,18 @@ from runs.seals.verifying import verify
 
 
 class Command(InstallationCommand):
-    help = "Checks the audit trail and the runs sealed into it. Prints the first broken entry and exits with 1."
+    help = "Checks the audit trail, and that history, users and schedules are as it says. Exits with 1 if they are not."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--head", default="", help="a head hash from an earlier time, which must still be there")
+        parser.add_argument(
+            "--head", default="", help="a check code (head hash) from an earlier time, which must still be there"
+        )
 
     def handle(self, *args: Any, head: str, **options: Any) -> None:
         verification = verify(Verification.expecting(head))
         self.stdout.write(verification.summary)
-        for fault in verification.faults[1:]:
-            self.stdout.write(fault.detail)
+        for line in [*(fault.detail for fault in verification.faults[1:]), *verification.notes]:
+            self.stdout.write(line)
         if verification.faults:
             sys.exit(1)
-        self.stdout.write(f"Runs not sealed yet: {verification.unsealed_runs:,}.\nHead hash: {verification.hash}")
+        self.stdout.write(f"Runs too new to check: {verification.unsealed_runs:,}.\nHead hash: {verification.hash}")

@@ -1,0 +1,22 @@
+"""What the trail says of backups, and of restores, after which it lacks all that happened since the backup."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from console.audit.models import Entry
+
+BACKUP = "installation.backup"
+RESTORE = "installation.restore"
+
+
+class Backup(NamedTuple):
+    made_at: datetime
+    restored_at: datetime | None = None
+
+
+def last_backup() -> Backup | None:
+    """A backup can't hold its own entry, so the one that was restored is known by the entry of the restore."""
+    entry = Entry.objects.filter(action__in=[BACKUP, RESTORE]).order_by("id").last()
+    if entry and entry.action == RESTORE:
+        return Backup(datetime.fromisoformat(entry.changes["made_at"]["after"]), entry.at)
+    return Backup(entry.at) if entry else None

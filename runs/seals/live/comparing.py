@@ -1,0 +1,77 @@
+"""Reads the trail and the rows that it speaks of as of one moment, so that no change can fall between them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from itertools import chain
+
+import msgspec
+from django.db import connection, transaction
+
+from console.audit.exports import in_order
+from console.audit.models import Entry, Pending
+from console.audit.names import Directory
+from runs.seals.live.connections import Connections
+from runs.seals.live.installation import AlertRules, Retention, Runtimes
+from runs.seals.live.integrations import Integrations
+from runs.seals.live.people import Users
+from runs.seals.live.replay import Event, Replay
+from runs.seals.live.schedules import Calendars, Schedules
+from runs.seals.verification import Verification
+
+KINDS: list[type[Replay]] = [Users, Connections, Integrations, Schedules, Calendars, Runtimes, AlertRules, Retention]
+NONSENSE = (msgspec.DecodeError, ValueError, TypeError, LookupError, AttributeError)  # what an edited value can raise
+
+
+def compare(verification: Verification) -> None:
+    with _at_one_moment():
+        try:
+            replays = _replayed(verification)
+        except NONSENSE:
+            verification.fault(None, "An entry can't be read, so how things stand now could not be checked.")
+            return
+        for replay in replays:
+            try:
+                for fault in replay.faults():
+                    verification.add(fault)
+            except NONSENSE:
+                noun = replay.noun.removesuffix(" of")
+                verification.fault(None, f"One {noun} was changed outside Tickwell, into something that can't be read.")
+
+
+def _replayed(verification: Verification) -> list[Replay]:
+    directory = Directory()
+    replays = [kind(verification, directory) for kind in KINDS]
+    followers = defaultdict(list)
+    for replay in replays:
+        for action in replay.actions:
+            followers[action].append(replay)
+    for event in _events(list(followers)):
+        for replay in followers[event.action]:
+            replay.follow(event)
+    return replays
+
+
+def _events(actions: Collection[str]) -> Iterator[Event]:
+    columns = ["at", "action", "target", "changes"]
+    linked = in_order(Entry.objects.filter(action__in=actions), ["id", *columns])
+    waiting = Pending.objects.filter(action__in=actions).order_by("id").values_list(*columns)
+    return chain((Event(*row) for row in linked), (Event(None, *row) for row in waiting))
+
+
+@contextmanager
+def _at_one_moment() -> Iterator[None]:
+    """A snapshot, which holds up no writer. Django's own transactions would take SQLite's one write lock."""
+    if connection.in_atomic_block:
+        yield
+    elif connection.vendor == "postgresql":
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            yield
+    else:
+        with connection.cursor() as cursor:
+            cursor.execute("BEGIN DEFERRED")
+            try:
+                yield
+            finally:
+                cursor.execute("ROLLBACK")

@@ -1,0 +1,50 @@
+"""Connections: where each leads, on every runtime, and who may use it."""
+
+from collections.abc import Iterator
+
+from console.audit import names
+from console.audit.restores import RESTORE
+from console.connections.models import Connection, RuntimeSettings
+from console.connections.own_settings import SHARED
+from runs.seals.live.replay import UNKNOWN, Event, Replay, Values
+
+
+class Connections(Replay):
+    noun = "connection"
+    actions = ["connection.add", "connection.change", "connection.delete", "user.delete", "runtime.delete", RESTORE]
+
+    def follow(self, event: Event) -> None:
+        if event.action == "user.delete":
+            self._drop_grants(event.target)
+        elif event.action == "runtime.delete":
+            self.forget_where(runtime=event.target)
+        elif event.action == RESTORE:
+            self._forget_sample_paths()
+        else:
+            self.keep_up(event)
+            if event.action == "connection.delete":
+                self.forget_where(code=event.target)
+
+    def live(self) -> Iterator[tuple[str, Values]]:
+        for connection in Connection.objects.prefetch_related("granted_users").order_by("id"):
+            yield str(connection), connection.document()
+        for own in RuntimeSettings.objects.select_related("connection", "runtime").order_by("id"):
+            yield str(own), {"code": own.connection.code, **own.settings}
+
+    def compares(self, target: str, name: str) -> bool:
+        """What all runtimes share is compared once, with the connection itself."""
+        return " on " not in target or name not in SHARED
+
+    def title(self, target: str) -> str:
+        return super().title(self.directory.target(names.CONNECTION, target))
+
+    def _drop_grants(self, username: str) -> None:
+        for connection in self.recorded.values():
+            if granted := connection.values.get("granted_to"):
+                granted["users"] = [name for name in granted["users"] if name != username]
+
+    def _forget_sample_paths(self) -> None:
+        """A restore points the sample's connections at the new home folder."""
+        for target, connection in self.recorded.items():
+            if target.startswith("sample_"):
+                connection.values |= {name: UNKNOWN for name in ("path", "url") if name in connection.values}

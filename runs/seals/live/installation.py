@@ -1,0 +1,103 @@
+"""What holds for many integrations at once: runtimes and Pause all, alert rules, and how long history is kept."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+
+from console.audit import names
+from console.installation import configuring
+from console.installation.models import Installation
+from console.integrations.models import DEFAULT_RUNTIME, Runtime
+from console.times import iso
+from runs.alerts.models import Rule
+from runs.runtimes import saving
+from runs.runtimes.models import Hold
+from runs.seals.live.replay import Event, Recorded, Replay, Values
+
+PAUSE_ALL = "Pause all until"
+UNTIL_RESUMED = "it is resumed"
+
+
+class Runtimes(Replay):
+    noun = "runtime"
+    actions = ["runtime.add", "runtime.change", "runtime.delete", "runtime.pause_all", "runtime.resume_all"]
+    fields = ["time_zone", "own_settings_only", PAUSE_ALL]
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.recorded[DEFAULT_RUNTIME] = Recorded({"own_settings_only": False})  # a migration made it
+        self.now = timezone.now()
+
+    def follow(self, event: Event) -> None:
+        if not event.action.endswith("_all"):
+            self.keep_up(event)
+        elif runtime := self.recorded.get(event.target):
+            until = event.after("until")
+            runtime.set(event, **{PAUSE_ALL: self._while_on(until and datetime.fromisoformat(until))})
+
+    def live(self) -> Iterator[tuple[str, Values]]:
+        holds = dict(Hold.objects.lasting_beyond(self.now).order_by("id").values_list("runtime", "until"))
+        for runtime in Runtime.objects.order_by("id"):
+            paused = self._while_on(holds[runtime.pk]) if runtime.pk in holds else None
+            yield runtime.code, saving.document_of(runtime) | {PAUSE_ALL: paused}
+
+    def title(self, target: str) -> str:
+        return super().title(self.directory.name(names.RUNTIME, target))
+
+    def _while_on(self, until: datetime | None) -> str | None:
+        if until is None:
+            return UNTIL_RESUMED
+        return iso(until) if until > self.now else None
+
+
+class AlertRules(Replay):
+    """The trail knows a rule by its name alone, so rules that ever shared a name are passed over."""
+
+    noun = "alert rule"
+    actions = ["alert_rule.add", "alert_rule.edit", "alert_rule.delete", "integration.delete"]
+    fields = ["enabled", "integration", "conditions", "connection", "to"]
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.shared: set[str] = set()
+
+    def follow(self, event: Event) -> None:
+        if event.action == "integration.delete":
+            others = self.recorded.items()
+            self.recorded = {name: rule for name, rule in others if rule.values.get("integration") != event.target}
+            return
+        if event.after("name"):
+            former = event.before("name")
+            if event.target in self.recorded or former in self.shared:
+                self.shared.add(event.target)
+            self.recorded[event.target] = self.recorded.pop(former, Recorded())
+        self.keep_up(event)
+
+    def live(self) -> Iterator[tuple[str, Values]]:
+        for name in self.shared:
+            self.recorded.pop(name, None)
+        rules = Rule.objects.select_related("integration", "label", "destination__connection").order_by("id")
+        return ((rule.name, rule.document()) for rule in rules if rule.name not in self.shared)
+
+    def compares(self, target: str, name: str) -> bool:
+        return target not in self.shared and super().compares(target, name)
+
+
+class Retention(Replay):
+    noun = "retention period"
+    actions = ["settings.change"]
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.recorded[str(Installation())] = Recorded(configuring.values(Installation()))
+
+    def follow(self, event: Event) -> None:
+        self.change(event)
+
+    def live(self) -> Iterator[tuple[str, Values]]:
+        yield str(Installation()), configuring.values(Installation.current())
+
+    def title(self, target: str) -> str:
+        return "the retention period in Settings"

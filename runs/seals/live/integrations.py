@@ -1,0 +1,54 @@
+"""Integrations, and the version that is active on each runtime."""
+
+from collections.abc import Iterator
+
+from console.audit import names
+from console.integrations.models import Deployment, Integration
+from runs.seals.live.replay import Event, Recorded, Replay, Values
+from runs.seals.verification import Fault
+
+
+class OfIntegrations(Replay):
+    """Of things whose target is an integration, on one runtime or another."""
+
+    def title(self, target: str) -> str:
+        return f"the {self.noun} “{self.directory.target(names.INTEGRATION, target)}”"
+
+    def fault(self, target: str, detail: str) -> Fault:
+        return Fault(None, detail, integration=target.partition(" ")[0])
+
+    def follow_deletion(self, event: Event) -> None:
+        if event.action == "integration.delete":
+            self.forget_where(code=event.target)
+        elif event.action == "runtime.delete":
+            self.forget_where(runtime=event.target)
+
+
+class Integrations(OfIntegrations):
+    noun = "integration"
+    actions = ["integration.add", "integration.delete", "integration.activate", "integration.deactivate"]
+    fields = ["active version"]
+
+    def follow(self, event: Event) -> None:
+        if event.action == "integration.add":
+            self.recorded[event.target] = Recorded()
+        elif "version" in event.changes and event.action != "integration.delete":
+            self.recorded.setdefault(event.target, Recorded())
+            self.change(event._replace(changes={"active version": event.changes["version"]}))
+            if " on " in event.target and not self.recorded[event.target].values.get("active version"):
+                del self.recorded[event.target]
+        self.follow_deletion(event)
+
+    def live(self) -> Iterator[tuple[str, Values]]:
+        found: dict[str, Values] = {code: {} for code in Integration.objects.values_list("code", flat=True)}
+        active = Deployment.objects.exclude(version=None).select_related("integration", "runtime", "version")
+        for deployment in active.defer("integration__draft", "version__definition").order_by("id"):
+            if version := deployment.version:
+                is_own = version.integration_id == deployment.integration_id
+                found[str(deployment)] = {"active version": version.number if is_own else "another integration's"}
+        # Off the default runtime, the trail knows of an integration only while it is active there.
+        for target in {*found, *self.recorded}:
+            if " on " in target:
+                found.setdefault(target, {})
+                self.recorded.setdefault(target, Recorded())
+        return iter(found.items())

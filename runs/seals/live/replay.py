@@ -1,0 +1,148 @@
+"""Works out from the trail how things of one kind should stand, and says where they stand otherwise."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, ClassVar, NamedTuple
+
+from django.utils.text import capfirst
+
+from console.audit import differences
+from console.audit.names import Directory
+from console.templatetags.components import plain
+from runs.seals.verification import Fault, Verification
+from schedules.skips import moment
+
+UNKNOWN = "(changed)"  # as the trail gives a secret. Any value matches it.
+LONGEST = 200
+
+Values = dict[str, Any]
+
+
+class Event(NamedTuple):
+    """An entry. One that is waiting to join the chain has no number yet."""
+
+    number: int | None
+    at: datetime
+    action: str
+    target: str
+    changes: Mapping[str, Mapping[str, Any]]
+
+    def before(self, name: str) -> Any:
+        return self.changes.get(name, {}).get("before")
+
+    def after(self, name: str) -> Any:
+        return self.changes.get(name, {}).get("after")
+
+
+@dataclass
+class Recorded:
+    """One thing as the trail has it."""
+
+    values: Values = field(default_factory=dict)
+    entries: dict[str, int | None] = field(default_factory=dict)  # the one that gave each value
+
+    def set(self, event: Event, **values: Any) -> None:
+        self.values |= values
+        self.entries |= dict.fromkeys(values, event.number)
+
+
+class Replay(ABC):
+    """Entries hold only the fields that changed, so a thing's values are those of all its entries, in order."""
+
+    noun: ClassVar[str]
+    actions: ClassVar[Collection[str]]  # those that `follow` needs
+    fields: ClassVar[Collection[str] | None] = None  # those that are compared, if not all
+
+    def __init__(self, verification: Verification, directory: Directory) -> None:
+        self.verification, self.directory = verification, directory
+        self.recorded: dict[str, Recorded] = {}  # by target
+
+    @abstractmethod
+    def follow(self, event: Event) -> None: ...
+
+    @abstractmethod
+    def live(self) -> Iterator[tuple[str, Values]]:
+        """Each thing in the database, by its target in the trail. This is asked after the last entry."""
+
+    def title(self, target: str) -> str:
+        return f"the {self.noun} “{target}”"
+
+    def fault(self, target: str, detail: str) -> Fault:
+        return Fault(None, detail)
+
+    def compares(self, target: str, name: str) -> bool:
+        return self.fields is None or name in self.fields
+
+    def keep_up(self, event: Event) -> None:
+        """Follows a plain add, change or delete."""
+        verb = event.action.partition(".")[2]
+        if verb == "add":
+            self.recorded[event.target] = Recorded()
+        self.change(event)
+        if verb == "delete":
+            self.recorded.pop(event.target, None)
+
+    def change(self, event: Event) -> None:
+        """A change from a value that the trail never gave doesn't count, or it would cover up the edit before it."""
+        if not (recorded := self.recorded.get(event.target)):
+            return
+        for name in filter(lambda name: self.compares(event.target, name), event.changes):
+            strays = _differences({name: recorded.values.get(name)}, {name: event.before(name)})
+            if not strays or event.after(name) == UNKNOWN:
+                recorded.set(event, **{name: event.after(name)})
+            else:
+                self.verification.note(
+                    f"Before {moment(event.at)}, {self.title(event.target)} had been changed outside Tickwell. "
+                    f"{_told(strays[0][1], 'then')}."
+                )
+
+    def forget_where(self, *, code: str | None = None, runtime: str | None = None) -> None:
+        """Drops what goes, with no entry of its own, when its integration, connection or runtime is deleted."""
+        for target in list(self.recorded):
+            its_code, _, its_runtime = target.partition(" on ")
+            if its_code == code or its_runtime == runtime:
+                del self.recorded[target]
+
+    def faults(self) -> Iterator[Fault]:
+        seen = set()
+        for target, values in self.live():
+            seen.add(target)
+            if not (recorded := self.recorded.get(target)):
+                yield self._outside(target, "added", "The trail has no entry for it.")
+                continue
+            expected, found = (
+                {name: value for name, value in each.items() if self.compares(target, name)}
+                for each in (recorded.values, values)
+            )
+            told = [
+                _told(line, "now") + (f" (entry {entry})." if (entry := recorded.entries.get(name)) else ".")
+                for name, line in _differences(expected, found)
+            ]
+            if told:
+                yield self._outside(target, "changed", " ".join(told[:3]))
+        for target in sorted(self.recorded.keys() - seen):
+            yield self._outside(target, "deleted", "By the trail it should still be there.")
+
+    def _outside(self, target: str, verb: str, detail: str) -> Fault:
+        return self.fault(target, f"{capfirst(self.title(target))} was {verb} outside Tickwell. {detail}")
+
+
+def _differences(expected: Values, found: Values) -> list[tuple[str, differences.Line]]:
+    return [
+        (name, line)
+        for name in expected | found
+        if expected.get(name) not in (found.get(name), UNKNOWN)
+        for line in differences.lines({name: {"before": expected.get(name), "after": found.get(name)}})
+    ]
+
+
+def _told(line: differences.Line, when: str) -> str:
+    return f"{capfirst(line.label)}: {_worded(line.after)} {when}, but {_worded(line.before)} in the trail"
+
+
+def _worded(value: Any) -> str:
+    if isinstance(value, datetime):
+        return moment(value)
+    return "none" if value in differences.EMPTY else plain(value)[:LONGEST]
