@@ -147,21 +147,23 @@ def parse_instant(text: str, zone: tzinfo) -> datetime:
         raise ValueError(f"“{text}” is outside the years 1 to 9999.") from None
 
 
-def _instant(value: object) -> datetime:
+def parse_period_end(text: str, zone: tzinfo) -> datetime:
+    """Reads the last moment of a period. A date alone includes the whole of that day."""
+    day = parse_time(text)
+    if has_time_of_day(text.strip()):
+        return parse_instant(text, zone)
+    end = datetime.combine(day, datetime.max.time(), day.tzinfo or zone)
+    return parse_instant(end.isoformat(), zone)
+
+
+def _text_of_time(value: object) -> str:
     if not isinstance(value, str | datetime):
         raise ValueError("This must be a time, as in 2027-01-31T18:00Z.")
-    return parse_instant(str(value), UTC)
+    return str(value)
 
 
-Instant = Annotated[datetime, BeforeValidator(_instant)]
-
-
-def _end_of_period(value: object) -> datetime:
-    """A bare date includes that day."""
-    return _instant(f"{value}T23:59:59.999999" if re.fullmatch(r"\d{4}-\d\d-\d\d", str(value)) else value)
-
-
-PeriodEnd = Annotated[datetime, BeforeValidator(_end_of_period)]
+Instant = Annotated[datetime, BeforeValidator(lambda value: parse_instant(_text_of_time(value), UTC))]
+PeriodEnd = Annotated[datetime, BeforeValidator(lambda value: parse_period_end(_text_of_time(value), UTC))]
 
 
 def _read(text: str, dayfirst: bool, default: datetime) -> datetime:

@@ -7,10 +7,11 @@ from ninja import Query, Router, Schema
 
 from console.accounts.roles import Ability
 from console.api import Listing, Needs, Paging
-from console.audit import chain, tables, tenures
+from console.api.filtered import Filtered
+from console.audit import chain, reading, tables, tenures
 from console.audit.exports import Format
 from console.audit.filters import EntryFilters
-from console.audit.models import Entry, Head
+from console.audit.models import Head
 from console.pages import Request
 from console.paging import Page, page_of
 
@@ -24,6 +25,7 @@ class EntryOut(Schema):
     address: str
     action: str
     target: str
+    target_name: str
     changes: dict[str, Any]
     hash: str
 
@@ -40,10 +42,13 @@ class Day(Schema):
         return self.on or timezone.localdate(timezone=request.user.zone)
 
 
-@router.get("/audit", response=Listing[EntryOut])
-def list_audit_entries(request: Request, filters: Query[EntryFilters], paging: Query[Paging]) -> Page[Entry]:
+@router.get("/audit", response=Filtered[EntryOut])
+def list_audit_entries(request: Request, filters: Query[EntryFilters], paging: Query[Paging]) -> dict[str, Any]:
     """Newest first. Seals are left out unless `action` asks for them."""
-    return page_of(filters.worth_reading(), "-id", **paging.dict())
+    page = page_of(filters.worth_reading(), "-id", **paging.dict())
+    named = zip(page.items, reading.targets(page.items), strict=True)
+    items = [vars(entry) | {"target_name": name} for entry, name in named]
+    return {"items": items, "next": page.next, "notes": [] if items else filters.notes()}
 
 
 @router.get("/audit/head", response=HeadOut)

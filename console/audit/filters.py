@@ -1,33 +1,92 @@
-from django.db.models import QuerySet
+from functools import cached_property
+from typing import Annotated, Any
+
+from django.db.models import Q, QuerySet, Value
+from django.db.models.functions import Concat, Left, StrIndex
+from django.db.models.lookups import In
 from ninja import Field, Schema
+from pydantic import AfterValidator
 
 from console import periods
+from console.audit import lookups, names, trail
 from console.audit.models import SEAL, Entry
+from console.errors import Invalid, Problem
 from console.fields import in_any_case
 from console.times import Instant, PeriodEnd
+from console.wording import quoted
+
+Typed = Annotated[str, AfterValidator(str.strip)]
+
+# A target's first word, with the space that ends it.
+_FIRST_WORD = Left(padded := Concat("target", Value(" ")), StrIndex(padded, Value(" ")))
 
 
-class EntryFilters(Schema):
+class Narrowing(Schema):
+    """Filters. One that names nothing finds nothing, which must not be taken to mean that nothing happened."""
+
+    def unknown(self) -> list[Problem]:
+        """The filters that name nothing."""
+        raise NotImplementedError
+
+    def notes(self) -> list[str]:
+        return [problem.message for problem in self.unknown()]
+
+    def require_known(self) -> None:
+        if problems := self.unknown():
+            raise Invalid(" ".join(problem.message for problem in problems), problems)
+
+    def asked(self) -> dict[str, Any]:
+        """For an export, which has no place to say why it is empty."""
+        self.require_known()
+        return self.dict()
+
+
+class EntryFilters(Narrowing):
     """What the trail's page, its API and its export narrow it by."""
 
-    actor: str | None = None
-    action: str | None = Field(default=None, description="One action, as in user.add, or a subject, as in user.")
-    target: str | None = Field(default=None, description="Any part of it.")
+    actor: Typed | None = Field(default=None, description="A user name or a full name.")
+    action: Typed | None = Field(default=None, description="One action, as in user.add, or a subject, as in user.")
+    target: Typed | None = Field(default=None, description="Any part of its name or code.")
     since: Instant | None = None
     until: PeriodEnd | None = None
 
     def entries(self) -> QuerySet[Entry]:
-        entries = Entry.objects.filter(periods.within(Entry, "at", self.since, self.until))
+        entries = Entry.objects.filter(periods.within(Entry, "at", self.since, self.until), self._of_target)
         if self.actor:
-            entries = entries.filter(in_any_case("actor", self.actor))
-        if self.action and "." in self.action:
-            entries = entries.filter(action=self.action)
-        elif self.action:
-            entries = entries.filter(action__startswith=f"{self.action}.")
-            if not SEAL.startswith(f"{self.action.lower()}."):
+            actors = [in_any_case("actor", actor) for actor in self._actors.codes or [self.actor]]
+            entries = entries.filter(Q(*actors, _connector=Q.OR))
+        if (action := (self.action or "").lower()) and "." in action:
+            return entries.filter(action=action)
+        if action:
+            entries = entries.filter(action__startswith=f"{action}.")
+            if not SEAL.startswith(f"{action}."):
                 entries = entries.exclude(action=SEAL)  # most entries are seals, and an index leaves them out
-        return entries.filter(target__icontains=self.target) if self.target else entries
+        return entries
 
     def worth_reading(self) -> QuerySet[Entry]:
         """Without the seals, which would bury what people did, unless they are asked for."""
         return self.entries() if self.action else self.entries().exclude(action=SEAL)
+
+    def unknown(self) -> list[Problem]:
+        problems = self._actors.problems("actor") if self.actor else []
+        of_target = Entry.objects.filter(self._of_target)
+        if self.target and not (of_target.exclude(action=SEAL).exists() or self.entries().exists()):
+            problems.append(Problem("target", f"Nothing in the trail has {quoted(self.target)} in its name or code."))
+        return problems
+
+    @cached_property
+    def _actors(self) -> lookups.Found:
+        sought = lookups.folded(self.actor or "").strip("()")
+        found = lookups.users(self.actor or "")
+        others = [name for name in trail.NOT_USERS if lookups.folded(name).strip("()") == sought]
+        return found._replace(codes=[*found.codes, *others])
+
+    @cached_property
+    def _of_target(self) -> Q:
+        if not self.target:
+            return Q()
+        found = Q(target__icontains=self.target)
+        for kind in names.KINDS.values():
+            if codes := lookups.containing(kind, self.target):
+                found |= kind.entries() & Q(In(_FIRST_WORD, [f"{code} " for code in codes]))
+        return found

@@ -8,6 +8,7 @@ from console.audit import tenures, wording
 from console.audit.filters import EntryFilters
 from console.errors import Invalid, Problem
 from console.forms import Form, InstantField
+from console.period_fields import EndField, StartField
 from console.validation import parse
 
 
@@ -21,9 +22,11 @@ def answers(form: forms.Form) -> dict[str, Any]:
 class TrailForm(Form):
     actor = forms.CharField(required=False, label="Who", widget=forms.TextInput({"placeholder": "Anyone"}))
     action = forms.CharField(required=False, widget=forms.Select(choices=wording.choices()))
-    target = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Part of its name"}))
-    since = InstantField(required=False, label="From")
-    until = InstantField(required=False)
+    target = forms.CharField(
+        required=False, label="About", widget=forms.TextInput({"placeholder": "Part of a name or code"})
+    )
+    since = StartField()
+    until = EndField()
 
     def filters(self) -> EntryFilters:
         return parse(EntryFilters, answers(self))

@@ -9,13 +9,14 @@ from console.accounts.models import User
 from console.audit import chain, tenures
 from console.audit.exports import Format, export, in_order
 from console.audit.filters import EntryFilters
+from console.audit.names import Directory
 
 
 def of_trail(filters: EntryFilters, format: Format, *, by: User) -> StreamingHttpResponse:
     """With the seals, so that an export of the whole trail can be checked without Tickwell."""
-    columns = ["id", *chain.FIELDS, "hash"]
-    rows = in_order(filters.entries(), columns)
-    return export("audit-trail", columns, rows, format=format, about=filters.dict(), by=by)
+    columns, directory = ["id", *chain.FIELDS, "hash"], Directory()
+    rows = ((*row, directory.target_of(row[0], *row[4:7])) for row in in_order(filters.entries(), columns))
+    return export("audit-trail", [*columns, "target_name"], rows, format=format, about=filters.asked(), by=by)
 
 
 def of_roles(day: date, format: Format, *, by: User) -> StreamingHttpResponse:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 COMMAND_LINE = "(command line)"
 STRANGER = "(not signed in)"
 SYSTEM = "(Tickwell)"
+NOT_USERS = [COMMAND_LINE, STRANGER, SYSTEM]
 
 LONGEST_TARGET = 300
 

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from console.accounts.access import requires
 from console.accounts.roles import Ability
-from console.audit import chain, differences, tables, tenures, wording
+from console.audit import chain, reading, tables, tenures
 from console.audit.exports import requested_format
 from console.audit.forms import DayForm, TrailForm
 from console.pages import Request, for_spreadsheets
@@ -16,9 +16,10 @@ def trail(request: Request) -> HttpResponse:
     form = TrailForm(request.GET)
     context = {"form": form, "head": chain.head()}
     if form.is_valid():
-        page = page_of(form.filters().worth_reading(), "-id", cursor=request.GET.get("cursor"))
-        rows = [(entry, wording.of(entry.action), differences.lines(entry.changes)) for entry in page.items]
-        context |= {"page": page, "rows": rows}
+        with form.showing_refusals():
+            (filters := form.filters()).require_known()
+            page = page_of(filters.worth_reading(), "-id", cursor=request.GET.get("cursor"))
+            context |= {"page": page, "rows": reading.of(page.items)}
     return render(request, "audit/trail.html", context)
 
 

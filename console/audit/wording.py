@@ -76,7 +76,7 @@ ACTIONS = {
     "The Dashboard": {"dashboard.acknowledge": "Acknowledged a problem"},
     "Exports": {"export.download": "Exported"},
     "Settings": {"settings.change": "Changed settings"},
-    "Keys": {"keys.rotate": "Rotated keys"},
+    "Keys": {"keys.rotate": "Replaced the keys"},
     "The installation": {
         "installation.backup": "Made a backup",
         "installation.restore": "Restored a backup",
@@ -84,9 +84,18 @@ ACTIONS = {
         "installation.data": "Noted holiday and time zone data",
     },
     "The sample": {"sample.add_supplier": "Added a sample supplier"},
-    "Sealing and pruning": {"history.seal": "Sealed history", "history.prune": "Pruned old runs"},
+    "Housekeeping": {"history.seal": "Protected new history against edits", "history.prune": "Deleted old runs"},
 }
 WORDS = {action: words for actions in ACTIONS.values() for action, words in actions.items()}
+
+# The fields that are shown under other words, by action.
+FIELDS = {
+    "history.prune": {"horizon": "runs from before"},
+    "history.seal": {"rows": "how many", "backdated": "slipped in", "vanished": "deleted too soon"},
+    "run.resubmit": {"of": "repeats run"},
+    "installation.data": {"holidays": "holiday data", "tzdata": "time zone data"},
+}
+OF_A_SEAL = FIELDS["history.seal"]
 
 
 def of(action: str) -> str:
@@ -94,7 +103,7 @@ def of(action: str) -> str:
 
 
 def choices() -> list[tuple[str, object]]:
-    groups: list[tuple[str, object]] = [("", "Any but seals")]
+    groups: list[tuple[str, object]] = [("", "Any")]
     for heading, actions in ACTIONS.items():
         subject = next(iter(actions)).partition(".")[0]
         whole = [(subject, f"{heading}: all")] if len(actions) > 1 else []

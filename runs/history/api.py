@@ -7,10 +7,11 @@ from pydantic import BaseModel
 
 from console.accounts.models import User
 from console.accounts.roles import Ability
-from console.api import Listing, Needs, Paging
+from console.api import Needs, Paging
+from console.api.filtered import Filtered
 from console.audit import trail
 from console.pages import Request
-from console.paging import Page, page_of
+from console.paging import page_of
 from runs.history import failures, filters, payloads
 from runs.history.visibility import Shown, shown_to
 from runs.models import Payload, Run, Status, Trigger
@@ -87,17 +88,18 @@ def run_for(user: User, run: Run) -> RunOut:
     return RunOut(**fields_of(shown_to(user, [run])[0]))
 
 
-@router.get("/runs", response=Listing[RunOut])
+@router.get("/runs", response=Filtered[RunOut])
 def list_runs(request: Request, narrowed: Query[filters.Filters], paging: Query[Paging]) -> dict[str, Any]:
     """Newest first."""
     page = page_of(narrowed.runs(), "-id", **paging.dict())
-    return {"items": [fields_of(shown) for shown in shown_to(request.user, page.items)], "next": page.next}
+    items = [fields_of(shown) for shown in shown_to(request.user, page.items)]
+    return {"items": items, "next": page.next, "notes": narrowed.notes()}
 
 
-@router.get("/runs/causes", response=Listing[CauseOut])
-def list_causes_of_failure(request: Request, narrowed: Query[filters.Filters]) -> Page[failures.Group]:
+@router.get("/runs/causes", response=Filtered[CauseOut])
+def list_causes_of_failure(request: Request, narrowed: Query[filters.Filters]) -> dict[str, Any]:
     """The newest failed and interrupted runs, grouped by cause, commonest first."""
-    return Page(failures.by_cause(narrowed), None)
+    return {"items": failures.by_cause(narrowed), "next": None, "notes": narrowed.notes()}
 
 
 @router.get("/runs/{int:run_id}", response=RunOut)

@@ -1,30 +1,34 @@
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from django.conf import settings
 from django.db.models import BooleanField, Func, Q, QuerySet
-from ninja import Field, Schema
+from ninja import Field
 
 from console import periods
-from console.errors import NotFound
+from console.audit import lookups, names
+from console.audit.filters import Narrowing, Typed
+from console.errors import NotFound, Problem
 from console.integrations.labels import labelling
 from console.integrations.models import DEFAULT_RUNTIME, Integration
 from console.times import Instant, PeriodEnd
+from console.wording import quoted
 from runs.models import ELSEWHERE, EXPLAINED, UNSCHEDULED, Run, Status, Trigger
 
 MOST_TRIED = 50_000
 
 
-class Filters(Schema):
+class Filters(Narrowing):
     """What Track Instances and the API narrow history by. The period is of when an entry was made."""
 
     id: int | None = None
-    integration: str | None = None
+    integration: Typed | None = Field(default=None, description="Its name or code.")
     label: str | None = None
     status: Status | None = None
     trigger: Trigger | None = None
-    runtime: str | None = None
-    run_as: str | None = None
+    runtime: Typed | None = Field(default=None, description="Its name or code.")
+    run_as: Typed | None = Field(default=None, description="A user name or a full name.")
     since: Instant | None = None
     until: PeriodEnd | None = None
     text: str | None = Field(default=None, description="Words in the reason. Record values are not searched.")
@@ -40,12 +44,26 @@ class Filters(Schema):
         runs = runs.filter(*indexed, *(way.rest for way in ways))
         return runs.filter(pk=self.id) if self.id else runs
 
+    def unknown(self) -> list[Problem]:
+        problems = [problem for field, found in self._named.items() for problem in found.problems(field)]
+        if (labelled := labelling.labelled(self.label)) and not Integration.objects.filter(labelled).exists():
+            problems.append(Problem("label", f"No integration has the label {quoted(self.label or '')}."))
+        return problems
+
+    @cached_property
+    def _named(self) -> dict[str, lookups.Found]:
+        found = {"run_as": lookups.users(self.run_as)} if self.run_as else {}
+        for kind, text in [(names.INTEGRATION, self.integration), (names.RUNTIME, self.runtime)]:
+            if text:
+                found[kind.noun] = lookups.named(kind, text)
+        return found
+
     def _ways(self) -> Iterator["Way"]:
         """Those that tend to be narrower come first."""
         if self.backfill:
             yield Way(Q(backfill__pk=self.backfill))
         if self.integration:
-            yield Way(_of_integration(self.integration))
+            yield Way(_of_integrations(self._named["integration"].codes))
         if labelled := labelling.labelled(self.label):
             codes = Integration.objects.filter(labelled).values_list("code", flat=True)
             # PostgreSQL can tell a rare label from a common one only if it is given the codes themselves.
@@ -56,12 +74,12 @@ class Filters(Schema):
             chosen = Q(trigger=self.trigger)
             yield Way(Q(), chosen) if self.trigger == Trigger.SCHEDULE else Way(chosen & UNSCHEDULED)
         if self.runtime:
-            chosen = Q(runtime_code=self.runtime)
-            yield Way(Q(), chosen) if self.runtime == DEFAULT_RUNTIME else Way(chosen & ELSEWHERE)
+            chosen = Q(runtime_code__in=(runtimes := self._named["runtime"].codes))
+            yield Way(Q(), chosen) if DEFAULT_RUNTIME in runtimes else Way(chosen & ELSEWHERE)
         if self.status:
             yield Way(Q(status=self.status))
         if self.run_as:
-            yield Way(Q(run_as_name=self.run_as))
+            yield Way(Q(run_as_name__in=self._named["run_as"].codes))
 
 
 class Way(NamedTuple):
@@ -92,13 +110,9 @@ def numbered(run_id: int) -> Run:
     raise NotFound(f"There is no run {run_id}.")
 
 
-def _of_integration(code: str) -> Q:
-    """Its own runs, and those of any deleted integration that had its code or its name."""
-    name = Integration.objects.filter(code=code).values_list("name", flat=True).first()
-    namesakes = Q(deployment=None, integration_name=name) & ~Q(integration_code=code)
+def _of_integrations(codes: list[str]) -> Q:
+    """Their own runs, and those of any deleted integration that had the code or the name of one."""
+    own, called = Q(integration_code__in=codes), Integration.objects.filter(code__in=codes).values_list("name")
+    namesakes = Q(deployment=None, integration_name__in=[name for (name,) in called]) & ~own
     # Asked first, because without the OR the database can read the newest runs straight from an index.
-    return (
-        Q(integration_code=code) | namesakes
-        if name and Run.objects.filter(namesakes).exists()
-        else Q(integration_code=code)
-    )
+    return own | namesakes if Run.objects.filter(namesakes).exists() else own

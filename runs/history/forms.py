@@ -2,13 +2,22 @@ import re
 from typing import Any
 
 from django import forms
+from django.db.models import QuerySet
+from django.db.models.functions import Lower
 
-from console.forms import Form, InstantField
+from console.forms import Form
 from console.integrations.labels.forms import LabelFilter
-from console.integrations.models import Runtime
+from console.integrations.models import Integration, Runtime
+from console.period_fields import EndField, StartField
 from console.validation import parse
 from runs.history.filters import Filters
 from runs.models import Status, Trigger
+
+MOST_SUGGESTED = 200
+
+
+def suggested() -> QuerySet[Integration, tuple[str, str]]:
+    return Integration.objects.order_by(Lower("name"), "id").values_list("name", "code")[:MOST_SUGGESTED]
 
 
 class RunField(forms.IntegerField):
@@ -19,7 +28,7 @@ class RunField(forms.IntegerField):
 
 class FiltersForm(Form):
     integration = forms.CharField(
-        required=False, widget=forms.TextInput({"list": "integration-codes", "placeholder": "Any"})
+        required=False, widget=forms.TextInput({"list": "integrations", "placeholder": "Any"})
     )
     status = forms.ChoiceField(required=False, choices=[("", "Any"), *Status.choices])
     trigger = forms.ChoiceField(required=False, choices=[("", "Any"), *Trigger.choices])
@@ -29,8 +38,8 @@ class FiltersForm(Form):
         required=False, label="Run", widget=forms.TextInput({"inputmode": "numeric", "placeholder": "Its number"})
     )
     text = forms.CharField(required=False, label="Cause", widget=forms.TextInput({"placeholder": "Words in it"}))
-    since = InstantField(required=False, label="From")
-    until = InstantField(required=False)
+    since = StartField()
+    until = EndField()
     backfill = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, *args: Any) -> None:
@@ -42,6 +51,9 @@ class FiltersForm(Form):
             self.fields["runtime"].widget = forms.HiddenInput()
 
     def filters(self) -> Filters:
-        """Those that are valid. The others show their errors."""
+        """Those that can be read. The others show their errors, as do those that name nothing."""
         self.is_valid()
-        return parse(Filters, {name: value for name, value in self.cleaned_data.items() if value})
+        filters = parse(Filters, {name: value for name, value in self.cleaned_data.items() if value})
+        with self.showing_refusals():
+            filters.require_known()
+        return filters

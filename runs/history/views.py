@@ -14,16 +14,15 @@ from console.errors import NotFound
 from console.integrations import deployments, parameters
 from console.integrations.designer.page import Links
 from console.integrations.designer.places import Place, walk
-from console.integrations.models import Deployment, Integration
+from console.integrations.models import Deployment
 from console.pages import Request, for_spreadsheets, number_in, streamed_download
 from console.paging import page_of
 from runs.history import failures, filters, payloads
-from runs.history.forms import FiltersForm
+from runs.history.forms import FiltersForm, suggested
 from runs.history.visibility import Shown, shown_to
 from runs.models import Run
 
 MOST_ANNOUNCED = 99
-MOST_SUGGESTED = 200
 MOST_RECORDS_SHOWN = 200
 
 
@@ -115,7 +114,7 @@ def download_records(request: Request, run_id: int, step: str, kind: str) -> Str
 
 
 def _filter_bar(form: FiltersForm) -> dict[str, Any]:
-    return {"form": form, "integrations": Integration.objects.order_by("code").values("code", "name")[:MOST_SUGGESTED]}
+    return {"form": form, "suggested": suggested()}
 
 
 def _numbers(request: Request, name: str) -> list[int]:

@@ -21,6 +21,7 @@ class LineOut(BaseModel):
     integration: str
     integration_name: str
     runtime: str
+    runtime_name: str
     due_at: datetime
     last_due_at: datetime
     times: int

@@ -20,8 +20,8 @@ class Outcome(TextChoices):
     ABORTED = "aborted", "Aborted"
     SKIPPED = "skipped", "Skipped"
     UNFINISHED = "unfinished", "Not finished yet"
-    NO_ENTRY = "no_entry", "No entry"
-    NOT_DUE = "not_due", "Entry with no due time"
+    NO_ENTRY = "no_entry", "Not in history"
+    NOT_DUE = "not_due", "Was not due"
     MISCOUNTED = "miscounted", "Wrong count"
 
     @property
@@ -50,6 +50,7 @@ class Line(NamedTuple):
     started_at: datetime | None
     detail: str
     integration_name: str
+    runtime_name: str
 
 
 def of(run: Recorded) -> tuple[Outcome, str]:

@@ -11,13 +11,18 @@ from runs.reports.expected import ExpectedTimes, Stretch
 from runs.reports.outcomes import Line, Outcome
 
 
-def lines(evidence: Evidence, name: str, since: datetime, until: datetime, noticed_by: datetime) -> Iterator[Line]:
-    """In order of time. A time after `noticed_by` that has no entry yet is left out."""
+def lines(
+    evidence: Evidence, names: tuple[str, str], since: datetime, until: datetime, noticed_by: datetime
+) -> Iterator[Line]:
+    """In order of time. `names` are the integration's and the runtime's.
+
+    A time after `noticed_by` that has no entry yet is left out.
+    """
     subject, expected, entries, next_due_at = evidence
 
     def line(stretch: Stretch, outcome: Outcome, detail: str, entry: Recorded | None = None) -> Line:
         run, started_at = (entry.id, entry.started_at) if entry else (None, None)
-        return Line(subject.integration, subject.runtime, *stretch, outcome, run, started_at, detail, name)
+        return Line(subject.integration, subject.runtime, *stretch, outcome, run, started_at, detail, *names)
 
     def missing(start: datetime, end: datetime) -> Iterator[Line]:
         if stretch := expected.stretch(start, end):

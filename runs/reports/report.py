@@ -8,7 +8,8 @@ from datetime import datetime, tzinfo
 from django.utils import timezone
 from ninja import Field, Schema
 
-from console.audit import horizon
+from console.audit import horizon, lookups, names
+from console.audit.filters import Typed
 from console.errors import Invalid
 from console.integrations.models import Deployment
 from console.times import EPOCH, Instant, PeriodEnd
@@ -22,7 +23,7 @@ MOST_LISTED = 500
 
 
 class Question(Schema):
-    integration: str | None = Field(default=None, description="Its code. A deleted one will do. Left out, all.")
+    integration: Typed | None = Field(default=None, description="Its name or code, even if deleted. Left out, all.")
     since: Instant | None = Field(default=None, description="Left out, the start of the month that `until` is in.")
     until: PeriodEnd | None = Field(default=None, description="Included. Left out, now.")
 
@@ -32,6 +33,7 @@ class ScheduleTotal:
     integration: str
     integration_name: str
     runtime: str
+    runtime_name: str
     deleted: bool
     due: int
     flagged: int
@@ -57,9 +59,12 @@ class Report:
         if (pruned_before := horizon.current()) and pruned_before > self.since:
             self.since = pruned_before
             when = f"{pruned_before.astimezone(zone):%Y-%m-%d %H:%M %Z}"
-            self.notes.append(f"Runs from before {when} have been pruned, so the report says nothing of them.")
+            self.notes.append(
+                f"Runs from before {when} have been deleted for their age, so the report says nothing of them."
+            )
         self.notes += packages.changes_since(self.since)
         self.names = self._subjects()
+        self.about = sorted({name for name, _ in self.names.values()}) if self.integration else []
 
     def lines(self) -> Iterator[Line]:
         return (line for _, lines in self._by_subject() for line in lines)
@@ -81,30 +86,38 @@ class Report:
             if counts:
                 flagged = sum(counts[outcome] for outcome in FLAGGED)
                 outcomes = {outcome.value: counts[outcome] for outcome in Outcome}
-                names = subject.integration, self.names[subject], subject.runtime
-                summary.totals.append(ScheduleTotal(*names, subject.deployment is None, due, flagged, outcomes))
+                name, runtime_name = self.names[subject]
+                whose = subject.integration, name, subject.runtime, runtime_name
+                summary.totals.append(ScheduleTotal(*whose, subject.deployment is None, due, flagged, outcomes))
         return summary
 
     def _by_subject(self) -> Iterator[tuple[Subject, Iterator[Line]]]:
         subjects = list(self.names) if self.since <= self.until else []
         for each in evidence.gather(subjects, self.since, self.until):
-            name = self.names[each.subject]
-            yield each.subject, reconciling.lines(each, name, self.since, self.until, self.now - GRACE)
+            called = self.names[each.subject]
+            yield each.subject, reconciling.lines(each, called, self.since, self.until, self.now - GRACE)
 
-    def _subjects(self) -> dict[Subject, str]:
-        """With their names. Those that never had a schedule too, as history could still claim that they were due."""
+    def _subjects(self) -> dict[Subject, tuple[str, str]]:
+        """With their own and their runtimes' names. Those with no schedule too: history could say they were due."""
         revisions, deployments = Revision.objects.all(), Deployment.objects.all()
-        if wanted := (self.integration or "").strip():
-            revisions = revisions.filter(integration_code__iexact=wanted)
-            deployments = deployments.filter(integration__code__iexact=wanted)
+        if self.integration:
+            if not (found := lookups.named(names.INTEGRATION, self.integration)).codes:
+                raise Invalid.at("integration", found.why_none)
+            revisions = revisions.filter(integration_code__in=found.codes)
+            deployments = deployments.filter(integration__code__in=found.codes)
         scheduled = revisions.values_list("integration_code", "runtime_code", "deployment").distinct()
-        deployed = deployments.values_list("integration__code", "runtime__code", "id", "integration__name")
-        names = {Subject(*each): each[0] for each in scheduled}  # a deleted one goes by its code
-        names |= {Subject(code, runtime, pk): name for code, runtime, pk, name in deployed}
-        if wanted and not names:
-            raise Invalid.at("integration", f"No integration with the code “{self.integration}” ever had a schedule.")
-        in_order = sorted(names, key=lambda each: (names[each].casefold(), *each[:2], each.deployment or 0))
-        return {subject: names[subject] for subject in in_order}
+        deployed = deployments.values_list("integration__code", "runtime__code", "id")
+        subjects = {Subject(*each) for each in [*scheduled, *deployed]}
+        if self.integration and not subjects:
+            raise Invalid.at("integration", f"“{self.integration}” has been deleted, and never had a schedule.")
+        integrations = names.Names(names.INTEGRATION, found.codes if self.integration else None)
+        runtimes = names.Names(names.RUNTIME)
+        called = {
+            each: (integrations.of(each.integration, deleted=not each.deployment), runtimes.of(each.runtime))
+            for each in subjects
+        }
+        in_order = sorted(called, key=lambda each: (called[each][0].casefold(), *each[:2], each.deployment or 0))
+        return {subject: called[subject] for subject in in_order}
 
 
 def month_of(time: datetime, zone: tzinfo) -> datetime:

@@ -27,7 +27,7 @@ STEP_FIELDS = ["id", "status", "records", "set_aside", "message"]
 
 
 def of_runs(filters: Filters, format: Format, *, by: User) -> StreamingHttpResponse:
-    return export("runs", RUN_COLUMNS, _runs(filters), format=format, about=filters.dict(), by=by)
+    return export("runs", RUN_COLUMNS, _runs(filters), format=format, about=filters.asked(), by=by)
 
 
 def of_report(report: Report, format: Format, *, by: User) -> StreamingHttpResponse:

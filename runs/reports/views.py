@@ -11,28 +11,28 @@ from console.accounts.roles import Ability
 from console.audit import chain
 from console.audit.exports import requested_format
 from console.audit.forms import answers
-from console.integrations.models import Integration
 from console.pages import Request, for_spreadsheets
 from console.paging import first_of
 from console.times import SECOND
-from runs.history.forms import FiltersForm
+from runs.history.forms import FiltersForm, suggested
 from runs.reports import tables
 from runs.reports.forms import QuestionForm
 from runs.reports.report import Report, month_of
 
-MOST_SUGGESTED = 200
 MOST_TOTALS = 500
 
 
 @requires(Ability.AUDIT)
 def due_times(request: Request) -> HttpResponse:
     this_month = month_of(timezone.now(), request.user.zone)
-    is_asked = request.GET.get("since") or request.GET.get("until")
-    form = QuestionForm(request.GET.dict() | ({} if is_asked else {"since": _typed(this_month)}))
+    asked = request.GET.copy()
+    if not any([*asked.getlist("since"), *asked.getlist("until")]):
+        asked["since"] = _typed(this_month)
+    form = QuestionForm(asked)
     context = {
         "form": form,
         "head": chain.head(),
-        "suggested": Integration.objects.order_by("code").values_list("code", "name")[:MOST_SUGGESTED],
+        "suggested": suggested(),
         "last_month": [_typed(month_of(this_month - SECOND, request.user.zone)), _typed(this_month - SECOND)],
     }
     if form.is_valid():
@@ -67,4 +67,4 @@ def _answered(report: Report) -> dict[str, Any]:
 
 
 def _typed(time: datetime) -> str:
-    return f"{time:%Y-%m-%dT%H:%M:%S}"
+    return f"{time:%Y-%m-%d}"

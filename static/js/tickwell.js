@@ -1,5 +1,6 @@
 // What every page needs: dialogs, menus and toasts. Pages ask for behaviour with data- attributes, never inline script.
 
+import "./filters.js";
 import "./requests.js";
 import { raiseToasts } from "./toasts.js";
 

@@ -1,0 +1,59 @@
+"""Entries as people read them: in plain words, and with names in place of codes."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from console.audit import differences, names, wording
+from console.audit.differences import Line
+from console.audit.models import SEAL, Entry
+from console.audit.names import Directory
+
+
+class Reading(NamedTuple):
+    entry: Entry
+    action: str
+    target: str
+    lines: list[Line]
+
+
+def of(entries: Sequence[Entry]) -> list[Reading]:
+    changed = [differences.lines(_worth_showing(entry)) for entry in entries]
+    mentioned = [value for lines in changed for line in lines if _kind_in(line) for value in line[1:]]
+    directory = Directory([*_codes_in(entries), *(value for value in mentioned if isinstance(value, str))])
+    return [
+        Reading(
+            entry, wording.of(entry.action), _target(entry, directory), [_named(x, entry, directory) for x in lines]
+        )
+        for entry, lines in zip(entries, changed, strict=True)
+    ]
+
+
+def targets(entries: Sequence[Entry]) -> list[str]:
+    directory = Directory(_codes_in(entries))
+    return [_target(entry, directory) for entry in entries]
+
+
+def _codes_in(entries: Sequence[Entry]) -> list[str]:
+    return [word for entry in entries for word in entry.target.split(" ")[:3]]
+
+
+def _target(entry: Entry, directory: Directory) -> str:
+    return directory.target_of(entry.id, entry.action, entry.target, entry.changes)
+
+
+def _worth_showing(entry: Entry) -> dict[str, Any]:
+    """The rest of a seal is for Verify to read."""
+    shown = wording.OF_A_SEAL if entry.action == SEAL else entry.changes
+    renamed = wording.FIELDS.get(entry.action, {})
+    return {renamed.get(field, field): change for field, change in entry.changes.items() if field in shown}
+
+
+def _kind_in(line: Line) -> names.Kind | None:
+    return names.KINDS.get(line.label.rpartition(" › ")[2])
+
+
+def _named(line: Line, entry: Entry, directory: Directory) -> Line:
+    if not (kind := _kind_in(line)):
+        return line
+    before, after = (directory.name(kind, value, entry.id) if isinstance(value, str) else value for value in line[1:])
+    return line if before == after else Line(line.label, before, after)
