@@ -19,10 +19,10 @@ class _Heading(Document):
 def document_of(schedule: Schedule) -> dict[str, Any]:
     """A schedule as the API gives it: what it says, and where it has got to."""
     revision = schedule.revision
-    document = revision.definition | {"state": schedule.state, "run_as": revision.run_as_name or None}
+    document = revision.document | {"state": schedule.state, "run_as": revision.run_as_name or None}
     if schedule.paused_at:
         document["pause"] = {"reason": schedule.pause_reason, "until": schedule.paused_until}
-    return document  # type: ignore[no-any-return]
+    return document
 
 
 def definition_in(document: object) -> Definition:
@@ -37,7 +37,7 @@ def definition_in(document: object) -> Definition:
 
 
 def exported(schedule: Schedule) -> str:
-    return yamlfiles.dump({"format": FORMAT} | schedule.revision.definition)
+    return yamlfiles.dump({"format": FORMAT} | schedule.revision.document)
 
 
 def imported(content: bytes) -> Definition:

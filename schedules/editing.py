@@ -27,7 +27,7 @@ from schedules.timetables import business_days_for, calendar_for, definition_of
 def snapshot(deployment: Deployment, schedule: Schedule | None) -> Snapshot:
     """Of what the schedule says. A start, pause or stop is no edit."""
     actions = ["schedule.add", "schedule.edit", "schedule.delete"]
-    return Snapshot(schedule.revision.definition if schedule else None, str(deployment), actions)
+    return Snapshot(schedule.revision.document if schedule else None, str(deployment), actions)
 
 
 def save(
@@ -96,7 +96,7 @@ def _rhythm_kept(schedule: Schedule, definition: Definition, place: dict[str, An
 def _audited(schedule: Schedule) -> dict[str, Any]:
     """The sentence comes first, as it is what a person reads."""
     revision = schedule.revision
-    return {"runs": f"{revision.description} ({revision.time_zone})", **revision.definition}
+    return {"runs": f"{revision.description} ({revision.time_zone})", **revision.document}
 
 
 @transaction.atomic

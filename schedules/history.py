@@ -40,7 +40,7 @@ def page(deployment: Deployment, *, cursor: str | None = None, limit: int = 50) 
 def _what(old: Revision | None, new: Revision) -> str:
     if old is None:
         return "Added"
-    if old.definition != new.definition:
+    if old.document != new.document:
         return "Edited"
     if old.started_at not in (None, new.started_at) and rhythm.has_rhythm(definition_of(new)):
         return "Started afresh"

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 from django.utils import timezone
 
@@ -14,6 +16,7 @@ class State(models.TextChoices):
 
 
 ON = [State.STARTED, State.PAUSED]  # its times fall due, to be run or skipped
+ALIGNED = "aligned"  # a key of a stored definition, so that it is sealed with the rules whose times it changes
 
 
 class CalendarRevision(models.Model):
@@ -57,12 +60,21 @@ class Revision(models.Model):
     time_zone = models.CharField(max_length=64)  # the definition's, or its runtime's at the time
     calendar = models.ForeignKey(CalendarRevision, models.PROTECT, null=True, related_name="+")
     started_at = models.DateTimeField(null=True)  # the anchor, unless the definition has a From
-    aligned = models.BooleanField(default=False)  # see Timetable; true from a start, or an edit of the rules, onwards
     runs_on_start = models.BooleanField(default=False)  # `since` itself is a due time
     run_as_name = models.CharField(max_length=150, blank=True)
 
     def __str__(self) -> str:
         return f"{self.integration_code}: {self.description}"
+
+    @property
+    def aligned(self) -> bool:
+        """See Timetable. It is true from a start, or an edit of the rules, onwards."""
+        return ALIGNED in self.definition
+
+    @property
+    def document(self) -> dict[str, Any]:
+        """The definition as it was entered."""
+        return {name: value for name, value in self.definition.items() if name != ALIGNED}
 
 
 class Schedule(models.Model):

@@ -16,7 +16,7 @@ from console.prepared import prepared
 from console.slices import prefetch
 from console.times import EPOCH, SECOND
 from schedules import lead, signals, skips
-from schedules.models import Revision, Schedule, State
+from schedules.models import ALIGNED, Revision, Schedule, State
 from schedules.recurrence.definition import RUNTIME, Definition
 from schedules.recurrence.preview import describe
 from schedules.skips import Skip
@@ -125,6 +125,8 @@ def _next_revision(
     old = schedule.revision if schedule.revision_id else None
     definition = edited or definition_of(schedule.revision)
     kept = old.started_at if old and definition_of(old).from_ == definition.from_ else None
+    document = edited.model_dump(mode="json", exclude_none=True) if edited else schedule.revision.document
+    aligned = starting_from is not None or is_aligned(old, definition)
     deployment = schedule.deployment
     revision = Revision(
         deployment=deployment,
@@ -132,12 +134,11 @@ def _next_revision(
         runtime_code=deployment.runtime.code,
         by=by.username if by else "",
         since=since,
-        definition=edited.model_dump(mode="json", exclude_none=True) if edited else schedule.revision.definition,
+        definition=document | {ALIGNED: True} if aligned else document,
         description=describe(edited) if edited else schedule.revision.description,
         time_zone=deployment.runtime.zone.key if definition.time_zone == RUNTIME else definition.time_zone,
         calendar=schedule.calendar.revision if schedule.calendar else None,
         started_at=starting_from or kept or (since if schedule.is_on else None),
-        aligned=starting_from is not None or is_aligned(old, definition),
         runs_on_start=starting_from is not None and definition.run_on_start,
         run_as_name=schedule.run_as.username if schedule.run_as else old.run_as_name if old else "",
     )

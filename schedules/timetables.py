@@ -10,33 +10,31 @@ from django.db.models.functions import Cast, Coalesce
 
 from console import exactjson
 from console.errors import Invalid
-from schedules.models import Calendar, CalendarRevision, Revision, Schedule
+from schedules.models import ALIGNED, Calendar, CalendarRevision, Revision, Schedule
 from schedules.recurrence.business_days import BusinessDays, CalendarDefinition
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable
 
 
 def definition_of(revision: Revision) -> Definition:
-    return _definition(exactjson.encode(revision.definition))
+    return _stored(exactjson.encode(revision.definition))[0]
 
 
 def timetable_of(revision: Revision) -> Timetable:
     """Select the revision's calendar with it, or this costs a query."""
     definition = exactjson.encode(revision.definition)
     anchor = revision.started_at or revision.since
-    return _timetable(definition, anchor, revision.aligned, revision.time_zone, business_days_of(revision.calendar))
+    return _timetable(definition, anchor, revision.time_zone, business_days_of(revision.calendar))
 
 
 def timetables_of(schedules: QuerySet[Schedule]) -> Iterator[tuple[int, datetime, Timetable]]:
     """Each one's deployment, next due time and timetable. For many, it is far quicker than loading them."""
     definition, calendar = (Cast(f"revision__{name}", TextField()) for name in ("definition", "calendar__definition"))
     anchor = Coalesce("revision__started_at", "revision__since")
-    rows = schedules.values_list(
-        "pk", "next_due_at", definition, anchor, "revision__aligned", "revision__time_zone", calendar
-    )
-    for pk, next_due_at, rules, started_at, aligned, zone, days in rows:
+    rows = schedules.values_list("pk", "next_due_at", definition, anchor, "revision__time_zone", calendar)
+    for pk, next_due_at, rules, started_at, zone, days in rows:
         business_days = days and _business_days(days.encode())
-        yield pk, next_due_at, _timetable(rules.encode(), started_at, aligned, zone, business_days)
+        yield pk, next_due_at, _timetable(rules.encode(), started_at, zone, business_days)
 
 
 def business_days_of(revision: CalendarRevision | None) -> BusinessDays | None:
@@ -58,17 +56,17 @@ def calendar_for(definition: Definition) -> Calendar | None:
 
 
 @lru_cache(maxsize=2048)
-def _definition(document: bytes) -> Definition:
-    return Definition.model_validate(exactjson.decode(document))
+def _stored(text: bytes) -> tuple[Definition, bool]:
+    """A stored definition, and whether it is aligned."""
+    document = exactjson.decode(text)
+    aligned = document.pop(ALIGNED, None) is not None
+    return Definition.model_validate(document), aligned
 
 
 @lru_cache(maxsize=2048)
-def _timetable(
-    definition: bytes, started_at: datetime, aligned: bool, zone: str, business_days: BusinessDays | None
-) -> Timetable:
-    return Timetable(
-        _definition(definition), started_at, runtime_zone=ZoneInfo(zone), business_days=business_days, aligned=aligned
-    )
+def _timetable(text: bytes, started_at: datetime, zone: str, business_days: BusinessDays | None) -> Timetable:
+    definition, aligned = _stored(text)
+    return Timetable(definition, started_at, runtime_zone=ZoneInfo(zone), business_days=business_days, aligned=aligned)
 
 
 @lru_cache(maxsize=128)

@@ -12,7 +12,7 @@ WINDOW = "FREQ=MINUTELY;INTERVAL=15;BYHOUR=10,11"
 def stored(feed):
     feed.start(ical(WINDOW))
     revision = Revision.objects.latest("id")
-    Revision.objects.update(aligned=False, started_at=revision.started_at.replace(hour=7, minute=39))
+    Revision.objects.update(definition=revision.document, started_at=revision.started_at.replace(hour=7, minute=39))
     feed.schedule(ical(WINDOW, name="Renamed"))
     return feed
 
