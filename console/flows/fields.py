@@ -146,6 +146,6 @@ OnError = Annotated[
         Kind.CHOICE,
         "If a record is bad",
         "Fail the run, or set the record aside with its cause and go on.",
-        labels={"fail": "Fail the run", "set_aside": "Set it aside"},
+        labels={"fail": "Fail the run", "set_aside": "Set aside"},
     ),
 ]

@@ -85,7 +85,8 @@ def test_an_export_imports_as_the_same_integration(api, pages):
 
 
 def test_a_bad_import_names_the_field(pages):
-    assert "Step 1, Type: There is no type of step called “teleport”" in upload(pages, b"name: Feed\nsteps:\n  - {id: a, type: teleport}").text
+    refusal = upload(pages, b"name: Feed\nsteps:\n  - {id: a, type: teleport}").text
+    assert "Step 1, Type: There is no type of step called “teleport”" in refusal
 
 
 def test_a_file_of_another_kind_is_named_as_that(pages):

@@ -38,7 +38,7 @@ def find_header(top: Sequence[Line], options: Reading) -> Header:
     if len(cells) > MOST_COLUMNS:
         raise Unreadable(f"There are more than {MOST_COLUMNS:,} columns.", line)
     if errors_in(cells) and not options.columns:
-        raise Unreadable("A column's name is an error. Mend it in the workbook.", line, quote=quotation(cells))
+        raise Unreadable("A column's name is an error. Fix it in the workbook.", line, quote=quotation(cells))
     tiers = _tiers(top[titles:])
     below = [row for row, _ in top[titles + len(tiers) :]]
     if not options.header_row and len(tiers) == 1 and looks_like_data(cells, below):

@@ -38,7 +38,7 @@ def settle(row: Marked, line: int, header: Header, options: Reading) -> None:
     elif errors:
         row.fault = (
             f"The cell {column_letters(errors[0])}{line} holds an error, such as #N/A, and no value. "
-            "Mend it, or set error cells to Empty, under More options."
+            "Fix it, or set error cells to Empty, under More options."
         )
 
 

@@ -61,7 +61,7 @@ class Notify(Step):
         "If a recipient is refused",
         "For email. The others get it either way. Then fail the run, or set that recipient aside and go on.",
         default="fail",
-        labels={"fail": "Fail the run", "set_aside": "Set them aside"},
+        labels={"fail": "Fail the run", "set_aside": "Set aside"},
     )
 
     def problems(self) -> Iterator[Problem]:

@@ -42,7 +42,11 @@ class TakesFiles(RememberingStep):
     connection: FileConnection
     pattern: Template = ask(Kind.TEMPLATE, "Files", "Such as *.csv or orders/*.xlsx. Use **/*.csv for all subfolders.")
     after: Literal["keep", "archive", "delete"] = ask(
-        Kind.CHOICE, "Afterwards", "What happens to each file once the whole run has succeeded.", default="keep"
+        Kind.CHOICE,
+        "Afterwards",
+        "What happens to each file once the whole run has succeeded.",
+        default="keep",
+        labels={"keep": "Keep the file", "archive": "Archive it", "delete": "Delete it"},
     )
     archive_folder: Subfolder = ask(
         Kind.TEXT, "Archive folder", "Where archived files go, in the same connection.", default="archive"
