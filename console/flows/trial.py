@@ -35,6 +35,7 @@ class Sample:
 class Trial:
     outcome: Outcome
     samples: dict[str, Sample]  # by the name that `from` would use, so also STEP.rejected
+    is_partial: bool  # a step left out records that a run would give
 
 
 def compile_until(draft: Mapping[str, Any], step: str) -> Program:
@@ -53,7 +54,7 @@ def try_program(program: Program, host: Host, limit: int = LIMIT) -> Trial:
     interpreter = _Trying(program, _Harmless(host), limit)
     outcome = interpreter.run()
     outcome.chained.clear()
-    return Trial(outcome, interpreter.samples)
+    return Trial(outcome, interpreter.samples, bool(interpreter.cut))
 
 
 def _until(steps: Any, id: str) -> list[Any] | None:
@@ -74,7 +75,7 @@ class _Trying(Interpreter):
     def __init__(self, program: Program, host: Host, limit: int) -> None:
         super().__init__(program, host)
         self.limit = limit
-        self._cut: dict[str, int] = {}  # the steps that gave only their first records, and how many
+        self.cut: dict[str, int] = {}  # the steps that gave only their first records, and how many
         self.samples: dict[str, Sample] = {}
 
     def perform(self, step: Step, context: Context) -> Records | None:
@@ -83,8 +84,8 @@ class _Trying(Interpreter):
         if any(map(context.is_partial, self.program.sources.get(step.id, ()))):
             context.result.partial = True
         elif context.result.partial and given is not None:
-            self._cut.setdefault(step.id, given.count)
-        for id, count in self._cut.items():
+            self.cut.setdefault(step.id, given.count)
+        for id, count in self.cut.items():
             context.say(f"Try read only {counted(count)} in “{id}”. Counts, totals and order are of those alone.")
         if given is not None:
             self._note(step.id, given)

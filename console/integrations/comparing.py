@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from console.flows.fields import FormField, Kind, form_of, part_in
 from console.flows.values import as_text
+from console.integrations.designer.parameters_form import TYPES
 from console.integrations.designer.places import Data, Place, walk
 from console.integrations.designer.sentences import Names, in_words
 
@@ -53,14 +54,18 @@ def _of_parameters(old: dict[str, Data], new: dict[str, Data]) -> Iterator[Chang
         if name is None:
             yield Change(f"Removed the parameter “{was}”.")
             continue
-        differences = _differences(_plain(parameter, _OF_PARAMETER), _plain(new[name], _OF_PARAMETER))
+        differences = _differences(_of_parameter(parameter), _of_parameter(new[name]))
         if name != was:
             yield Change(f"Renamed the parameter “{was}” to “{name}”.", differences)
         elif differences:
             yield Change(f"Changed the parameter “{name}”.", differences)
     for name in new:
         if name not in old and name not in map(renamed.get, old):
-            yield Change(f"Added the parameter “{name}”.", _differences({}, _plain(new[name], _OF_PARAMETER)))
+            yield Change(f"Added the parameter “{name}”.", _differences({}, _of_parameter(new[name])))
+
+
+def _of_parameter(parameter: Data) -> Settings:
+    return _plain(parameter | {"type": TYPES[parameter["type"]]}, _OF_PARAMETER)
 
 
 def _of_steps(old: list[Place], new: list[Place], names: Names) -> Iterator[Change]:

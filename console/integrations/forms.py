@@ -76,6 +76,12 @@ class ImportForm(Form):
         ],
     )
 
+    def add_error(self, field: str | None, error: Any) -> None:
+        """A file that was sound stays chosen, while the person decides what to do about its code."""
+        super().add_error(field, error)
+        if field == "if_exists":
+            self.fields["file"].widget.attrs["hx-preserve"] = "true"
+
     def importing(self) -> Importing:
         document = yamlfiles.load(self.cleaned_data["file"].read(yamlfiles.MAX_BYTES + 1))
         return Importing(integration=document, if_exists=self.cleaned_data["if_exists"] or "fail")

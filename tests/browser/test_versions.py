@@ -56,7 +56,6 @@ def test_a_draft_is_put_right_activated_taken_back_and_copied(installation, page
     dialog.get_by_label("File", exact=True).set_input_files(download.value.path())
     press(page, "Import")
     expect(dialog).to_contain_text("There is already an integration")
-    dialog.get_by_label("File", exact=True).set_input_files(download.value.path())
     dialog.get_by_label("Import a copy").check()
     press(page, "Import")
     expect(page.get_by_role("heading", name="Copy 2 of Feed")).to_be_visible()

@@ -30,6 +30,7 @@ class Result(NamedTuple):
     blamed: Place | None = None
     said: str = ""
     grids: tuple[Grid, ...] = ()
+    is_partial: bool = False
 
 
 def tried(draft: Draft, place: Place) -> Result:
@@ -56,7 +57,7 @@ def tried(draft: Draft, place: Place) -> Result:
         for report in trial.steps
         if (report.id in own or not any(grid.rows for grid in grids)) and (text := report.detail or report.message)
     ]
-    return Result(trial.failure, blamed, "" if trial.failure else "\n".join(lines), tuple(grids))
+    return Result(trial.failure, blamed, "" if trial.failure else "\n".join(lines), tuple(grids), trial.is_partial)
 
 
 def _grid(sample: Sample, caption: str) -> Grid:

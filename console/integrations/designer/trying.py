@@ -27,6 +27,7 @@ class Tried(NamedTuple):
     failed_step: str
     steps: list[StepReport]
     samples: dict[str, Sample]
+    is_partial: bool
 
 
 def try_until(draft: Draft, id: str) -> Tried:
@@ -50,7 +51,7 @@ def try_until(draft: Draft, id: str) -> Tried:
     elif outcome.failure:
         failure = outcome.failure.detail or outcome.failure.message
     ended = [report.id for report in outcome.steps if report.status in ("failed", "aborted")]
-    return Tried(id, failure, ended[-1] if ended else "", outcome.steps, trial.samples)
+    return Tried(id, failure, ended[-1] if ended else "", outcome.steps, trial.samples, trial.is_partial)
 
 
 class TryControl(Brake):
