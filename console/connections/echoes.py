@@ -6,7 +6,8 @@ from functools import lru_cache
 from html.entities import codepoint2name
 from typing import Any
 
-HIDDEN = "•••"
+from console.flows.web import HIDDEN
+
 # A shorter secret is hidden in messages only. In records it would match ordinary words, and spoil them.
 DISTINCTIVE = 8
 

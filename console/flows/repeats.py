@@ -13,7 +13,7 @@ from console.flows.steps.sql_write import SqlWrite
 from console.flows.templates import Template
 from console.wording import quoted
 
-_INSERT = re.compile(r"\binsert\s+into\b", re.IGNORECASE)
+_INSERT = re.compile(r"\binsert\s+into\b|^\s*insert\s+(?!\s|or\b|ignore\b)", re.IGNORECASE)
 _GUARD = re.compile(r"\b(on\s+conflict|on\s+duplicate\s+key|not\s+exists|not\s+in)\b", re.IGNORECASE)
 
 

@@ -51,6 +51,7 @@ def found(*steps):
         [QUERY, loop("files", insert("rows"))],
         [QUERY, loop("rows", insert("files"))],
         [loop("files", execute("INSERT INTO t values (:id)"))],
+        [loop("files", execute("insert t values (:id)"))],
     ],
 )
 def test_a_repeat_is_refused_until_the_author_chooses(later):

@@ -73,6 +73,7 @@ def test_a_list_that_comes_with_a_failure_is_not_an_empty_one(server, bench):
     assert "not ready" in bench.failure().message
     server.on("*", {"items": (logins := [{"success": False, "error": "Wrong password"}])})
     assert bench.records(records="items") == logins
+    assert bench.records(method="POST", records="items", paging={"kind": "link_header"}) == logins
     for reply in [logins, logins[0], {"job_id": 7, "status": "failed", "errors": 1, "items": logins}]:
         server.on("*", reply)
         assert bench.records(records="items" * ("items" in reply)) == logins

@@ -80,7 +80,7 @@ class Client:
         reply = self.call_verbatim(call, control)
         if (text := self.echoes.hide(reply.text, shortest=DISTINCTIVE)) == reply.text:
             return reply
-        return reply._replace(text=text, data=self.echoes.hide_in(reply.data))
+        return reply._replace(text=text, data=self.echoes.hide_in(reply.data), had_secrets=True)
 
     def call_verbatim(self, call: Call, control: Control) -> Reply:
         url = addresses.address_of(call, self.base)

@@ -23,6 +23,8 @@ from console.flows.values import Record, is_empty
 from console.flows.web import READING, Call, Doubtful, Web, header_name, path_fault, refusals, requests
 from console.flows.web.children import Children
 from console.flows.web.listing import Listing, check_is_whole
+from console.flows.web.masking import check_unchanged
+from console.flows.web.merging import IfDifferent, merged
 from console.flows.web.paging import Paging
 from console.flows.web.reading import ReplyReading
 from console.flows.web.replies import Page, ReplyFormat, page_of
@@ -132,6 +134,14 @@ class Http(Step):
         labels={"": "Bad for GET and POST, else kept", **CHOICES},
         advanced=True,
     )
+    if_different: IfDifferent = ask(
+        Kind.CHOICE,
+        "If both have a field",
+        "When fields are kept, and the reply has another value for one of the record's.",
+        labels={"fail": "Fail the step", "keep": "Keep the record's value", "replace": "Take the reply's value"},
+        default="fail",
+        advanced=True,
+    )
     on_error: OnError = "fail"
     timeout: int = ask(Kind.NUMBER, "Timeout", "Seconds for one whole reply.", default=60, ge=1, le=3600, advanced=True)
     safe_to_repeat: bool = ask(
@@ -145,6 +155,11 @@ class Http(Step):
     @property
     def writes(self) -> bool:
         return self.method not in READING
+
+    @property
+    def _may_search(self) -> bool:
+        """Whether it is a POST whose reply is wanted as data."""
+        return self.method == "POST" and not self.batch and bool(self.records or self.keep_fields or self.paging)
 
     @property
     def record_names(self) -> frozenset[str]:
@@ -220,12 +235,13 @@ class Http(Step):
         """Returns how many records came back."""
         rows = batch.records()
         call = self._call(context.having(rows=rows), rows) if self.batch else self._call(context.having(batch), rows[0])
-        kept, count = rows[0] if self.keep_fields else {}, 0
-        for record in self._exchange(context, call, len(rows) if self.batch and self.writes else 0):
-            count += 1
-            yield kept | record, receipts
-        if self.writes:
+        replies, count = self._exchange(context, call, len(rows) if self.batch and self.writes else 0), 0
+        if self.writes:  # it is sent, whatever becomes of the reply
+            replies = iter(list(replies))
             context.wrote(len(batch), SENT)
+        for record in replies:
+            count += 1
+            yield merged(rows[0], record, self.if_different) if self.keep_fields else record, receipts
         return count
 
     def _keeps_unmatched(self, context: Context, one: Batch) -> bool:
@@ -251,15 +267,17 @@ class Http(Step):
             pages = iter([page.rows])
         children = Children(partial(self._get, context, call), self.allow_cut_lists)
         for rows in pages:
-            if may_list and (not self.writes or self.records or self.keep_fields or self.paging):
+            if may_list and (not self.writes or self._may_search):
                 children.complete(rows)
             yield from rows.records
 
     def _fetch(self, context: Context, batch_size: int, call: Call) -> Page:
         web: Web = context.connect(self.connection)
         page = page_of(web.call(call, context.control), call, self.format, context.state["options"])
+        if page.reply.had_secrets and (not self.writes or self._may_search):
+            check_unchanged(page.records)
         if not self.succeeded_if:
-            refusals.check_usual_signs(page, call, batch_size)
+            refusals.check_usual_signs(page, call, batch_size, is_paged=bool(self.paging))
         elif not (self.succeeded_if.is_fixed and self.succeeded_if.value(context)):
             refusals.check_results(page.records, self._passed(context, page.records), call, batch_size)
         return page

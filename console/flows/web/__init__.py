@@ -11,6 +11,7 @@ from console.flows.host import Control
 from console.flows.web.links import next_link
 
 JSON = "application/json"
+HIDDEN = "•••"  # in place of a secret
 READING = ("GET", "HEAD")
 _OWN_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "upgrade", "accept-encoding")
 
@@ -41,6 +42,7 @@ class Reply(NamedTuple):
     text: str
     data: Any  # the text as JSON, or NOT_JSON
     headers: Mapping[str, str]  # by their names in lower case. They may hold secrets, so they are never shown.
+    had_secrets: bool = False
 
     @property
     def next_link(self) -> str:

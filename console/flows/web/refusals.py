@@ -30,11 +30,11 @@ class PartlyRefused(Refused):
     accepted: Sequence[Record]  # the results of the others
 
 
-def check_usual_signs(page: Page, call: Call, batch_size: int) -> None:
-    """For a step with no `succeeded_if`. What a GET lists is data, whatever it says."""
+def check_usual_signs(page: Page, call: Call, batch_size: int, *, is_paged: bool) -> None:
+    """For a step with no `succeeded_if`. What a GET or a paged search lists is data, whatever it says."""
     if call.method == "GET" and page.reply.status == 202:
         raise StepError(f"The service answered 202 Accepted: what was asked for is not ready yet. {_SETTING}")
-    if call.writes:
+    if call.writes and (batch_size or not is_paged):
         signs = [_sign_in_result(result, call, is_result=bool(batch_size)) for result in page.listed]
         if sign := next(filter(None, signs), ""):
             cause = f"The service refused it, as its reply says at “{sign}”. {_SETTING}"
