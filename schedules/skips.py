@@ -51,7 +51,7 @@ def loss(skips: Iterable[Skip]) -> Loss:
     lost = [
         Lost(
             f"{skip.schedule.pk}@{iso(skip.due_at)}",
-            skip.schedule.deployment.integration.name,
+            skip.schedule.deployment.name,
             f"{moment(skip.due_at)}, marked by {skip.by}",
         )
         for skip in skips

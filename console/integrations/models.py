@@ -108,6 +108,11 @@ class Deployment(models.Model):
     def __str__(self) -> str:
         return self.integration.code + ("" if self.runtime.is_default else f" on {self.runtime.code}")
 
+    @property
+    def name(self) -> str:
+        """What people call it."""
+        return self.integration.name + ("" if self.runtime.is_default else f" on {self.runtime.name}")
+
     def url(self, name: str) -> str:
         """The address of one of this deployment's pages."""
         return reverse(name, args=[self.integration.code], query=self.runtime.query)

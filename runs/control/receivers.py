@@ -9,7 +9,8 @@ from django.dispatch import receiver
 from console.accounts.models import User
 from console.accounts.signals import asked_for_blocked_schedules
 from console.errors import Conflict
-from console.integrations.models import DEFAULT_RUNTIME, Deployment
+from console.integrations import deployments
+from console.integrations.models import Deployment
 from console.integrations.signals import about_to_deactivate, about_to_delete, asked_for_time_zone
 from console.losses import Accepted, Lost
 from runs import status
@@ -55,8 +56,5 @@ def name_the_time_zone(deployment: Deployment, **kwargs: Any) -> str:
 @receiver(asked_for_blocked_schedules)
 def list_blocked_schedules(**kwargs: Any) -> list[Lost]:
     blocked = outlook.blocked()
-    rows = Deployment.objects.filter(pk__in=blocked).order_by(Lower("integration__name"), "pk")
-    return [
-        Lost(str(pk), name if code == DEFAULT_RUNTIME else f"{name} on {runtime}", blocked[pk].reason)
-        for pk, name, code, runtime in rows.values_list("pk", "integration__name", "runtime__code", "runtime__name")
-    ]
+    rows = deployments.brief().filter(pk__in=blocked).order_by(Lower("integration__name"), "pk")
+    return [Lost(str(each.pk), each.name, blocked[each.pk].reason) for each in rows]

@@ -81,8 +81,8 @@ def delete(code: str, *, by: User, seen: Seen = None) -> None:
     snapshot(calendar).require(seen)
     if schedules := list(usage.schedules_using(calendar)):
         raise Conflict(
-            f"The calendar “{code}” can't be deleted while a schedule uses it. "
-            f"First take it out of {usage.names(schedules)}."
+            f"The calendar “{calendar.name}” can't be deleted while a schedule uses it. "
+            f"First take it out of the schedule of {usage.names(schedules)}."
         )
     trail.record(by, "calendar.delete", calendar, before=calendar.revision.definition)
     calendar.delete()

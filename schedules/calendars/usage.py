@@ -66,7 +66,7 @@ def require_access(user: User, calendar: Calendar) -> None:
 
 
 def names(schedules: list[Schedule], most: int = 20) -> str:
-    listed = ", ".join(f"“{schedule.name}” ({schedule.deployment})" for schedule in schedules[:most])
+    listed = ", ".join(f"“{schedule.deployment.name}”" for schedule in schedules[:most])
     return f"{listed} and {len(schedules) - most:,} more" if len(schedules) > most else listed
 
 

@@ -173,6 +173,8 @@ class Editor:
                 rule = f"Rule {int(position) + 1}, " if self.rules[1:] else ""
                 offer = as_ical(card.document()) if path == ["repeat"] else None
                 return Fault(field.html_name, f"{rule}{field.label}", problem.message, offer)
+            case ["run_as"]:
+                return Fault("", "", f"{problem.message} To do so, click Save, and then Start Schedule.")
         if setting := self.settings.field_at(problem.field):
             return Fault(setting.html_name, str(setting.label), problem.message)
         return Fault("", "", problem.message)

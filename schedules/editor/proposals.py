@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import filterfalse, islice, takewhile
 from typing import NamedTuple
 
 from django.utils import timezone
@@ -58,10 +58,16 @@ class Proposal:
         """What becomes of the runs that are marked to skip."""
         return skips.follow(self.schedule, self.timetable, self.now) if self.schedule else []
 
+    @cached_property
+    def _marks(self) -> dict[str, str]:
+        return skips.marks(self.skips)
+
+    def skipped_by(self, time: datetime) -> str | None:
+        return self._marks.get(iso(time))
+
     @property
     def first_run(self) -> datetime | None:
-        marked = skips.marks(self.skips)
-        return self.extra_run or next((t for t in self.timetable.times_from(self.now) if iso(t) not in marked), None)
+        return self.extra_run or next(filterfalse(self.skipped_by, self.timetable.times_from(self.now)), None)
 
     @property
     def extra_run(self) -> datetime | None:

@@ -56,11 +56,22 @@ def _same_run(origin: int, old: Firing, new: Firing, first: int) -> int | None:
         (old_start, old_end), (start, end) = (_span(firing, period, first) for firing in (old, new))
         if not (runs := new.count(start, end)):
             continue
-        if runs != old.count(old_start, old_end) or (runs > 1 and size > MONTH):
-            return None
-        found = next(islice(new.instants(start, end), old.count(old_start, origin - 1), None))
-        return None if _is_another_run(clock.wall_at(found, new.anchor.zone), old, size) else found
+        added, found = runs - old.count(old_start, old_end), None
+        if not added and (runs == 1 or size <= MONTH):
+            found = next(islice(new.instants(start, end), old.count(old_start, origin - 1), None))
+        elif added > 0 and size == 0:
+            found = _only_near(origin, old, new, start, end)
+        return None if not found or _is_another_run(clock.wall_at(found, new.anchor.zone), old, size) else found
     return None
+
+
+def _only_near(origin: int, old: Firing, new: Firing, start: int, end: int) -> int | None:
+    """The one new run from `start` to `end` that is nearer to this old run than to any other, if there is just one."""
+    for earlier in old.newest(origin - DAY, origin - 1, 1):
+        start = max(start, (earlier + origin) // 2 + 1)
+    for later in islice(old.instants(origin + 1, origin + DAY), 1):
+        end = min(end, (origin + later) // 2)
+    return next(new.instants(start, end)) if new.count(start, end) == 1 else None
 
 
 def _is_another_run(wall: int, old: Firing, size: int) -> bool:

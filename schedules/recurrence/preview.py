@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from console.errors import Invalid
-from schedules.recurrence import any_start, clock
+from schedules.recurrence import any_start, clock, rhythm
 from schedules.recurrence.business_days import BusinessDays
 from schedules.recurrence.checks import check_spacing, fires_again, never_fires
 from schedules.recurrence.definition import Definition
@@ -72,9 +72,9 @@ def _checked(definition: Definition, now: datetime, around: Surroundings) -> tup
     if not (runs_at_start or fires_again(firing, first)):
         raise never_fires(definition, firing, first)
     if firing.anchor.shared_second is not None and not around.is_stored:
-        afresh = around._replace(started_at=None, counted_from=None)
         any_start.check_seconds(definition, firing.anchor.shared_second)
-        any_start.check_days(
-            definition, now.astimezone(firing.anchor.zone), lambda start: afresh.timetable(definition, start).firing
-        )
+        keeps_its_days = (around.started_at or around.counted_from) and rhythm.has_rhythm(definition)
+        if not keeps_its_days:
+            afresh, today = around._replace(started_at=None, counted_from=None), now.astimezone(firing.anchor.zone)
+            any_start.check_days(definition, today, lambda start: afresh.timetable(definition, start).firing)
     return firing, first

@@ -7,10 +7,11 @@ from django import template
 from django.utils import timezone
 
 from schedules.editor import wording
+from schedules.editor.proposals import Proposal
 from schedules.models import Revision
 from schedules.recurrence.definition import RUNTIME, Definition
 from schedules.recurrence.description import describe_rule
-from schedules.recurrence.preview import Mark, Preview
+from schedules.recurrence.preview import Mark
 from schedules.recurrence.rules import AnyRule
 from schedules.recurrence.rules.advanced import SCALES
 from schedules.recurrence.wording import words
@@ -30,6 +31,7 @@ class Coming(NamedTuple):
     time: datetime
     viewers: datetime | None  # only if the viewer's clock shows something else
     mark: Mark | None
+    skipped_by: str | None
 
 
 @register.simple_tag
@@ -54,11 +56,12 @@ def facts_of(revision: Revision) -> dict[str, Any]:
 
 
 @register.filter
-def coming(preview: Preview) -> list[Coming]:
+def coming(proposal: Proposal) -> list[Coming]:
+    preview = proposal.preview
     viewers = [timezone.localtime(time) for time in preview.times]
     differs = any(time.utcoffset() != seen.utcoffset() for time, seen in zip(preview.times, viewers, strict=True))
     return [
-        Coming(time, seen if differs else None, mark)
+        Coming(time, seen if differs else None, mark, proposal.skipped_by(time))
         for time, seen, mark in zip(preview.times, viewers, preview.marks, strict=True)
     ]
 

@@ -12,6 +12,7 @@ from schedules.recurrence.business_days import BusinessDays, CalendarDefinition
 from schedules.recurrence.counterparts import counterparts
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable
+from tests.schedules.editor import Editor, words_of
 from tests.support.clients import HTMX, Api, add_user, signed_in
 from tests.support.engine import at
 from tests.support.feeds import Feed, ical
@@ -47,6 +48,9 @@ def time(text):
         (timetable(DAILY), "01-06 17:00", timetable(DAILY, ["2027-01-06"], **NEXT), []),  # Thursday has its own
         (timetable(f"{DAILY},18"), "01-06 18:00", timetable(f"{DAILY},19"), ["01-06 19:00"]),
         (timetable(f"{DAILY},18"), "01-06 17:00", timetable("FREQ=DAILY;BYHOUR=18,19"), []),
+        (timetable(f"{DAILY},6"), "01-06 17:00", timetable("FREQ=DAILY;BYHOUR=6,11,18"), ["01-06 18:00"]),
+        (timetable(f"{DAILY},6"), "01-06 17:00", timetable("FREQ=DAILY;BYHOUR=6,16,18"), []),
+        (timetable(f"{DAILY},6"), "01-06 17:00", timetable("FREQ=DAILY;BYHOUR=15"), []),
         (timetable(f"{DAILY};BYDAY=FR"), "01-15 17:00", timetable(f"{DAILY};BYDAY=MO"), ["01-11 17:00"]),
         (
             timetable(f"{DAILY};BYDAY=SA,SU", **NEXT),
@@ -111,6 +115,42 @@ def test_a_calendar_change_that_loses_a_skip_asks_first(api, pages, feed):
     assert api.get("/calendars/office")["closed"] == []
     assert pages.post("/calendars/office/edit/", typed | {"accept": accept}).status_code == 302
     assert skipped(feed) == ["01-07T17:00", "01-13T17:00"]
+
+
+def test_a_skip_for_today_follows_a_repeat_that_is_started_again(engine, feed):
+    feed.start(ical("FREQ=HOURLY"))
+    engine.run_until("08:10")
+    feed.post("schedule/skip", {"due_at": "2027-01-04T12:00Z"})
+    feed.post("schedule/stop")
+    engine.run_until("08:20")
+    feed.post("schedule/start")
+    assert skipped(feed) == ["01-04T12:20"]
+
+
+def test_a_schedule_with_a_rhythm_is_not_refused_for_days_on_which_it_was_not_started(feed):
+    feed.start(ical("FREQ=WEEKLY;BYHOUR=17"))
+    feed.schedule(ical("FREQ=WEEKLY;BYHOUR=17", **SKIP))
+    feed.post("schedule/stop")
+    feed.start(ical("FREQ=WEEKLY;BYHOUR=16", **SKIP))
+    assert feed.get("future-runs")["items"][0]["due_at"] == "2027-01-04T16:00:00Z"
+
+
+def test_the_editors_preview_marks_a_skipped_run(pages, feed):
+    feed.start(ical(PAYROLL))
+    skip_first(feed)
+    edited = Editor(pages).rule(ical__expression=PAYROLL.replace("17", "16"))
+    assert "Fri 29 Jan 2027 16:00 Skipped by ada Mon 29 Mar" in words_of(edited.post("preview"))
+
+
+def test_save_and_start_blames_no_field_for_a_run_as_user_who_cannot_run(api, pages, feed):
+    add_user("robot", Role.USER)
+    feed.start(ical(PAYROLL), run_as="robot")
+    feed.post("schedule/stop")
+    api.patch("/users/robot", {"locked": True})
+    reply = Editor(pages).post("save", confirmed="yes", and_start="yes")
+    assert "robot is locked" in words_of(reply)
+    assert "and then Start Schedule" in words_of(reply)
+    assert "data-control" not in reply.text
 
 
 def test_a_stopped_schedule_shows_its_skips_and_lets_them_be_undone(pages, feed):

@@ -114,7 +114,7 @@ def test_an_edit_needs_the_use_of_the_schedules_connections(api, admin, office, 
     developer = Api(add_user("dev", Role.DEVELOPER))
 
     detail = developer.put("/calendars/office", {}, status=403)["detail"]
-    assert "“Payroll” (PAYROLL)" in detail
+    assert "changes when “Payroll” runs" in detail
     assert "“bank”" in detail
     api.put("/connections/bank", bank | {"granted_to": {"users": ["dev"]}})
     assert developer.put("/calendars/office", {})["country"] is None
@@ -127,13 +127,13 @@ def test_an_edit_that_leaves_a_schedule_no_run_is_refused_by_name(api, admin, of
     add_schedule(admin, "IDLE", state=State.STOPPED, until="2027-02-02")
 
     detail = api.put("/calendars/office", OFFICE | {"closed": ["2027-02-02"]}, status=409)["detail"]
-    assert detail.startswith("With this change, “Year_End” (YEAR_END) would never run again.")
+    assert detail.startswith("With this change, “Year_End” would never run again.")
     assert api.get("/calendars/office") == office
 
 
 def test_a_calendar_in_use_cannot_be_deleted(api, admin, office):
     schedule = add_schedule(admin, state=State.STOPPED, name="Month end")
-    assert "“Month end” (PAYROLL)" in api.delete("/calendars/office", status=409)["detail"]
+    assert "out of the schedule of “Payroll”." in api.delete("/calendars/office", status=409)["detail"]
     editing.delete(schedule.deployment, by=admin)
     api.delete("/calendars/office", status=204)
     api.delete("/calendars/office", status=404)
