@@ -15,7 +15,7 @@ from console.audit import horizon
 from console.periods import LEEWAY
 from console.slices import sliced
 from runs.seals import stored
-from runs.seals.ledgers import Ledger, Row
+from runs.seals.ledgers import Ledger, Row, digest_of
 from runs.seals.models import Bookmark
 
 SIZE = 1000
@@ -104,7 +104,7 @@ def _revisit_open(batch: Batch, ledger: Ledger) -> None:
 
 
 def _seal(batch: Batch, ledger: Ledger, row: Row) -> None:
-    batch.content.sealed.append((row[0], ledger.ended(row), ledger.digest(row)))
+    batch.content.sealed.append((row[0], ledger.ended(row), digest_of(row)))
 
 
 def _without(holes: list[tuple[int, int, str]], ids: list[int]) -> list[tuple[int, int, str]]:

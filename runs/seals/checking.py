@@ -11,7 +11,7 @@ from console.audit import horizon, names
 from console.slices import sliced
 from runs.seals import batches, stored
 from runs.seals.batches import Content, checksum
-from runs.seals.ledgers import RUNS, Ledger
+from runs.seals.ledgers import RUNS, Ledger, digest_of
 from runs.seals.models import Seal
 from runs.seals.verification import MOST_FAULTS, Fault, Verification
 
@@ -43,10 +43,10 @@ def check(ledger: Ledger, claims: Sequence[Claim], verification: Verification) -
     }
     start, end = claims[0].before("through"), claims[-1].after("through")
     earlier = [pk for content in contents.values() for pk, _, _ in content.sealed if pk <= start]
-    digests = {row[0]: ledger.digest(row) for row in ledger.rows(Q(id__gt=start, id__lte=end))}
+    digests = {row[0]: digest_of(row) for row in ledger.rows(Q(id__gt=start, id__lte=end))}
     unspoken = set(digests)
     for ids in sliced(earlier, batches.SIZE):
-        digests |= {row[0]: ledger.digest(row) for row in ledger.rows(Q(id__in=ids))}
+        digests |= {row[0]: digest_of(row) for row in ledger.rows(Q(id__in=ids))}
     # Read after the rows, as pruning may be going on.
     pruned_before = stored.second(horizon.current()) if ledger is RUNS else ""
 

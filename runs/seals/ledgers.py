@@ -26,21 +26,13 @@ class Ledger:
     noun: str
     model: type[Model]
     fields: str
-    later_flag: str = ""  # a column added since. It counts only where it is set, so the older seals still hold
     integration: str = ""  # the way from a row to the code of its integration
-
-    @property
-    def columns(self) -> list[str]:
-        return f"{self.fields} {self.later_flag}".split()
 
     def all(self) -> QuerySet[Any]:
         return self.model._default_manager.order_by("id")
 
     def rows(self, which: Q, *extra: Any) -> QuerySet[Any, Row]:
-        return self.all().filter(which).values_list(*stored.columns(self.model, self.columns), *extra)
-
-    def digest(self, row: Row) -> bytes:
-        return digest_of(row[:-1] if self.later_flag and row[-1] == "0" else row)
+        return self.all().filter(which).values_list(*stored.columns(self.model, self.fields.split()), *extra)
 
     def may_change(self) -> Any:
         return Value(False)
@@ -87,7 +79,6 @@ LEDGERS = {
             Revision,
             """id at integration_code runtime_code by state since definition description time_zone calendar started_at
             runs_on_start run_as_name""",
-            later_flag="aligned",
             integration="integration_code",
         ),
         Ledger("calendar revisions", "Calendar revision", CalendarRevision, "id at code definition by"),

@@ -100,7 +100,10 @@ EDITS = [
     (lambda: Schedule.objects.update(calendar=None), "Calendar: none now, but office"),
     (lambda: Schedule.objects.all().delete(), f"{SCHEDULE} deleted outside Tickwell."),
     (lambda: Revision.objects.update(description="x"), "sealed it. It belongs to “Payroll feed”."),
-    (lambda: Revision.objects.update(aligned=False), "sealed it. It belongs to “Payroll feed”."),
+    (
+        lambda: Revision.objects.update(definition=Revision.objects.last().document),
+        "sealed it. It belongs to “Payroll feed”.",
+    ),
     (lambda: Run.objects.update(status="failed"), "sealed it. It belongs to “Payroll feed”."),
     (reopen_christmas, f"The calendar “Office” was {CHANGED} Closed: none now, but 2027-12-24"),
     (

@@ -47,7 +47,7 @@ def copy_of(run_id, **fields):
 
 def test_every_column_is_sealed_or_known_not_to_be():
     left_out = {
-        name: {field.name for field in ledger.model._meta.concrete_fields} - set(ledger.columns)
+        name: {field.name for field in ledger.model._meta.concrete_fields} - set(ledger.fields.split())
         for name, ledger in LEDGERS.items()
     }
     assert left_out == {

@@ -158,3 +158,16 @@ def test_running_another_integration_needs_the_use_of_its_connections(api, feed,
     steps = [{"id": "next", "type": "run_integration", "integration": feed.code}]
     first = Feed(Api(add_user("eve", Role.DEVELOPER)), steps, code="FIRST", activate=False)
     assert "Finance ERP" in first.post("activate", status=403)["detail"]
+
+
+@pytest.mark.parametrize("is_chained", [False, True])
+def test_starting_as_the_kept_user_lends_none_of_their_access(api, feed, is_chained):
+    if is_chained:
+        feed = Feed(api, [{"id": "next", "type": "run_integration", "integration": feed.code}], code="FIRST")
+    feed.start(HOURLY, run_as="ben")
+    feed.post("schedule/stop")
+    eve = Api(add_user("eve", Role.DEVELOPER))
+    assert "Finance ERP" in eve.post(f"{feed.path}/schedule/start", status=403)["detail"]
+    eve.put(f"{feed.path}/schedule?start=true", HOURLY, status=403)
+    eve.post("/schedules/start", {"integrations": [feed.code]})
+    assert feed.get("schedule")["state"] == "stopped"

@@ -3,7 +3,6 @@
 import pytest
 
 from schedules.models import Revision
-from tests.audit.conftest import faults, seal
 from tests.support.feeds import ical
 
 WINDOW = "FREQ=MINUTELY;INTERVAL=15;BYHOUR=10,11"
@@ -33,13 +32,3 @@ def test_starting_again_aligns_it(stored):
 def test_changing_its_rule_aligns_it(stored):
     stored.schedule(ical(f"{WINDOW},12"))
     assert stored.future(2) == ["10:00", "10:15"]
-
-
-def test_verify_sees_a_revision_lose_its_alignment(engine, feed):
-    feed.start(ical(WINDOW))
-    engine.run_until("09:00")
-    seal()
-    assert faults() == []
-    revision = Revision.objects.latest("id")
-    Revision.objects.filter(pk=revision.pk).update(definition=revision.document)
-    assert "revision" in " ".join(faults())
