@@ -105,7 +105,7 @@ def test_a_trial_gets_a_token_reads_two_pages_and_sends_nothing():
         {"id": "accounts", **query},
         {"id": "each", **query, "from": "accounts"},
         {"id": "post", **query, "method": "POST", "safe_to_repeat": True},
-        {"id": "tell", "type": "notify", "connection": "absent", "text": "Hello"},
+        {"id": "tell", "type": "notify", "connection": "it", "text": "Hello"},
     ]
     with Salesforce(ACCOUNTS, page_size=3) as salesforce:
         trial = try_program(compile_flow(flow_of(steps)), Bench(salesforce.connection).host)

@@ -86,7 +86,7 @@ class Listing:
         last record of the one before, or else that one is read a second time.
         """
         so_far, watch = Progress(), Watch(self.call.path)
-        calls, tickets, unsure = [], [], list[int]()
+        calls, tickets, unsure = list[Call](), list[Ticket](), list[int]()
         was_last = False  # whether the page before looked like the end of the list
         for call, page in self._pages(paging, so_far, watch if overlap else None):
             if paging.check_shifts and so_far.has_shrunk:
