@@ -7,7 +7,7 @@ from console.flows.program import compile_flow
 from console.flows.trial import try_program
 from console.flows.web.vendors import PRESETS
 from tests.http.conftest import Bench, configured
-from tests.support.flows import flow_of
+from tests.support.flows import FakeHost, flow_of
 from tests.support.vendors import Fusion, Salesforce
 from tests.support.web import Answer, WebServer
 
@@ -105,10 +105,11 @@ def test_a_trial_gets_a_token_reads_two_pages_and_sends_nothing():
         {"id": "accounts", **query},
         {"id": "each", **query, "from": "accounts"},
         {"id": "post", **query, "method": "POST", "safe_to_repeat": True},
-        {"id": "tell", "type": "notify", "connection": "it", "text": "Hello"},
+        {"id": "tell", "type": "notify", "connection": "chat", "text": "Hello"},
     ]
     with Salesforce(ACCOUNTS, page_size=3) as salesforce:
-        trial = try_program(compile_flow(flow_of(steps)), Bench(salesforce.connection).host)
+        connection = configured(salesforce.connection).open
+        trial = try_program(compile_flow(flow_of(steps)), FakeHost({"it": connection, "chat": connection}))
     assert [step.status for step in trial.outcome.steps] == ["succeeded", "succeeded", "skipped", "skipped"]
     assert len(trial.samples["accounts"].records) == 6
     assert [request.method for request in salesforce.requests] == ["POST", *["GET"] * 2, *["GET"] * 2 * 5]
