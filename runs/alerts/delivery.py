@@ -4,7 +4,7 @@ import logging
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import F, Max, Min, QuerySet
+from django.db.models import F, Max, Min, Q, QuerySet
 from django.utils import timezone
 
 from console import bulk
@@ -17,6 +17,7 @@ LULL = timedelta(seconds=3)  # alerts that come closer together than this go in 
 LONGEST_GATHERING = timedelta(seconds=30)
 SUMMARY_EVERY = timedelta(minutes=15)
 BURST, AFTER_BURST = 4, timedelta(minutes=5)  # that many messages within SUMMARY_EVERY bring this pause
+HEAD_START = AFTER_BURST - LONGEST_GATHERING  # how much sooner that pause ends for a change of state
 FIRST_RETRY, SLOWEST_RETRY = timedelta(seconds=10), timedelta(minutes=15)
 GIVE_UP_AFTER, LEAST_ATTEMPTS = timedelta(days=3), 10  # longer than a weekend, and not just because Tickwell was off
 CLAIM = timedelta(seconds=2 * sending.SECONDS)  # when it lapses, whoever was sending has died
@@ -56,7 +57,9 @@ def hurry(destination: Destination) -> None:
 
 
 def _free(now: datetime) -> QuerySet[Destination]:
-    return Destination.objects.filter(claimed_until__lte=now, quiet_until__lte=now)
+    changes = Alert.objects.filter(state=State.WAITING, is_change=True).values("rule__destination")
+    has_news = Q(failures=0, quiet_until__lte=now + HEAD_START, pk__in=changes)
+    return Destination.objects.filter(Q(quiet_until__lte=now) | has_news, claimed_until__lte=now)
 
 
 def _alerts_for(destination_id: int) -> QuerySet[Alert]:

@@ -46,7 +46,7 @@ def about(alerts: QuerySet[Alert]) -> Message | None:
 
 def announcing_a_pause(message: Message, until: datetime) -> Message:
     """Lest the silence after it be taken for good news."""
-    pause = f"After so many messages, further alerts wait until {wording.moment(until)}. The Dashboard is up to date."
+    pause = f"After so many messages, alerts wait until {wording.moment(until)}, unless something fails or recovers."
     return replace(message, text=f"{message.text}\n\n{pause}")
 
 

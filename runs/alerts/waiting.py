@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from runs.alerts.delivery import BURST, LONGEST_GATHERING, LULL, SUMMARY_EVERY
+from runs.alerts.delivery import BURST, HEAD_START, LONGEST_GATHERING, LULL, SUMMARY_EVERY
 from runs.alerts.models import Alert, State
 
 
@@ -19,14 +19,15 @@ def of(alert: Alert) -> Wait | None:
     if not alert.due_at or alert.state == State.SENDING:
         return None
     destination, minutes = alert.rule.destination, SUMMARY_EVERY.seconds // 60
-    until = max(alert.due_at, alert.raised_at + LULL, destination.quiet_until)
+    quiet_until = destination.quiet_until - HEAD_START * (alert.is_change and not destination.failures)
+    until = max(alert.due_at, alert.raised_at + LULL, quiet_until)
     if max(until, destination.claimed_until) + 2 * LONGEST_GATHERING < timezone.now():
         return Wait("It is overdue, as no scheduler has sent it.", None)
     if alert.state == State.RETRYING:
         return Wait("The last attempt failed.", until)
     if alert.state == State.HELD:
         return Wait(f"The same was told less than {minutes} minutes before, so it goes in a summary.", until)
-    if until != destination.quiet_until:
+    if until != quiet_until:
         return Wait("Alerts that come within seconds of each other go in one message.", until)
     if destination.failures:
         return Wait("The message before it could not be sent.", until)

@@ -29,9 +29,13 @@ def test_failing_again_after_a_recovery_is_news_and_a_waiting_alert_says_why(des
         play(feed, engine, outcome)
         desk.send()
     assert subjects(slack)[3:] == ["2 alerts: Feed has recovered"]
-    assert "further alerts wait until 4 Jan 2027 at 08:05 UTC" in slack.messages[3]
-    assert desk.alerts()[-1]["waits_until"] == "2027-01-04T08:05:15Z"
+    assert "alerts wait until 4 Jan 2027 at 08:05 UTC" in slack.messages[3]
+    assert desk.alerts()[-1]["waits_until"] == "2027-01-04T08:00:45Z"
     assert "4 messages went to the same place" in pages.get("/alerts/").text
+    desk.send(after=30)
+    assert subjects(slack)[4:] == ["Feed failed"]
+
+    play(feed, engine, ".")
     desk.wait(600)
     assert "no scheduler" in desk.alerts()[-1]["waits_because"]
 
