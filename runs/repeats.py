@@ -4,7 +4,7 @@ That is worked out when it is asked for, since a run that has ended is sealed an
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
 from django.db.models import Q, QuerySet
@@ -47,6 +47,17 @@ def made_good_by(runs: Iterable[RunLike]) -> dict[int, int]:
         for run in unsuccessful
         if (later := next((pk for pk in successes[original_of(run)] if pk > run.pk), None))
     }
+
+
+def later_success(runs: Sequence[Run]) -> Run | None:
+    """A run in sequence that succeeded after one of these did not. It may have taken the same records."""
+    since: dict[int, int] = {}
+    for run in sorted(runs, key=lambda run: run.pk):
+        if run.deployment_id and run.moves_state and run.status != Status.SUCCEEDED:
+            since.setdefault(run.deployment_id, run.pk)
+    successes = Run.objects.filter(status=Status.SUCCEEDED, in_sequence__in=[True], moves_state=True).order_by("id")
+    later = (successes.filter(deployment=deployment, pk__gt=pk).first() for deployment, pk in since.items())
+    return next(filter(None, later), None)
 
 
 def makes_good_latest_failure(success: Run, *, moves_state: bool) -> bool:

@@ -51,6 +51,7 @@ def resubmit(request: Request) -> HttpResponse:
         "runs": runs,
         "repeated": list(intervening.already_repeated(runs).values()),
         "retries": [run for run in family if run.trigger == Trigger.RETRY and run.status in NOT_BEGUN],
+        "later": repeats.later_success(runs),
         "wrote": writes.of(family),
         "has_typed_values": any(run.typed for run in runs),
     }

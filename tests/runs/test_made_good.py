@@ -99,3 +99,12 @@ def test_only_a_run_that_never_reached_its_writes_is_all_clear(engine, api, page
     run = Feed(api, [FAIL, POST]).submit()
     engine.work()
     assert ALL_CLEAR in dialog(pages, run)
+
+
+def test_a_failure_that_a_later_run_got_past_is_not_all_clear(engine, api, pages, bank):
+    bank.on("GET /orders", Answer(status=400), [])
+    feed = Feed(api, [POST | {"id": "orders", "method": "GET", "path": "/orders"}])
+    failed, later = feed.submit(), feed.submit()
+    engine.work()
+    shown = dialog(pages, failed)
+    assert (f">run {later}</a>" in shown, ALL_CLEAR in shown) == (True, False)
