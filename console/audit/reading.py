@@ -53,6 +53,8 @@ def _kind_in(line: Line) -> names.Kind | None:
 
 
 def _named(line: Line, entry: Entry, directory: Directory) -> Line:
+    if words := wording.VALUES.get(line.label):
+        return Line(line.label, *(words.get(str(value), value) for value in line[1:]))
     if not (kind := _kind_in(line)):
         return line
     before, after = (directory.name(kind, value, entry.id) if isinstance(value, str) else value for value in line[1:])

@@ -96,6 +96,11 @@ FIELDS = {
     "installation.data": {"holidays": "holiday data", "tzdata": "time zone data"},
 }
 OF_A_SEAL = FIELDS["history.seal"]
+# The values that are shown as the pages that set them call them, by field.
+VALUES = {
+    "mode": {"adhoc": "Ad hoc request", "schedule": "As part of schedule"},
+    "tracing": {"steps": "Steps", "payloads": "Steps and payloads"},
+}
 
 
 def of(action: str) -> str:

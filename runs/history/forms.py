@@ -47,6 +47,7 @@ class FiltersForm(Form):
         self.fields["label"] = LabelFilter(self.data.get("label"))
         runtimes = list(Runtime.objects.order_by("name").values_list("code", "name"))
         self.fields["runtime"] = forms.ChoiceField(required=False, choices=[("", "Any"), *runtimes])
+        self.order_fields(["integration", "status", "trigger", "run_as", "label"])
         if len(runtimes) == 1:
             self.fields["runtime"].widget = forms.HiddenInput()
 
