@@ -1,12 +1,12 @@
 """The whole path, through real processes."""
 
 from tests.alerts.conftest import Flaky
-from tests.support.installation import Installation, eventually
+from tests.support.installation import Forked, eventually, migrated
 from tests.support.web import Answer
 
 
 def test_an_alert_that_could_not_be_sent_outlives_a_restart(tmp_path, slack):
-    with Installation(tmp_path / "home", TICKWELL_URL="http://tickwell.example.com") as installation:
+    with migrated(tmp_path / "home", Forked, embedded=True, TICKWELL_URL="http://tickwell.example.com") as installation:
         api, server = installation.administrator(), installation.serve()
         api.put("/connections/chat", slack.connection)
         api.post("/alert-rules", {"name": "Ops", "connection": "chat", "conditions": ["failed"]})

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.installation import migrated
+from tests.support.installation import Forked, migrated
 
 # The first is the same engine without a window's own toolbars and menus, which the others build for every test.
 BROWSERS = ["chromium-headless-shell", "chromium", "google-chrome"]
@@ -23,9 +23,10 @@ def browser():
 
 @pytest.fixture
 def installation(tmp_path, either_database):
-    """A real `serve`, with no user yet."""
-    with migrated(tmp_path / "home") as installation:
-        installation.serve()
+    """The two processes that `serve` starts, with no user yet."""
+    with migrated(tmp_path / "home", Forked) as installation:
+        installation.start("engine")
+        installation.serve("web")
         yield installation
 
 

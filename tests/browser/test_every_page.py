@@ -1,7 +1,10 @@
 """Every page and dialog, full of the demo's history and of names that strain a layout."""
 
 import re
+import subprocess
+import sys
 from html import unescape
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -31,8 +34,37 @@ SCROLLS = """[...document.querySelectorAll("html, dialog, .tabs, .card:not(.scro
 
 
 @pytest.fixture(scope="module")
-def installation(browser, tmp_path_factory):
-    with MailServer() as mail, demo(tmp_path_factory.mktemp("demo")) as installation:
+def fresh_demo(tmp_path_factory):
+    real = tmp_path_factory.mktemp("demo") / "real"
+    with demo(real.parent, TICKWELL_HOME=str(real), TICKWELL_DATABASE_URL=f"sqlite:///{real}.sqlite3") as installation:
+        yield installation
+
+
+def test_the_demo_has_a_whole_history_and_leaves_the_real_installation_alone(fresh_demo):
+    """It comes first, since the others add to the demo."""
+    api, folder = fresh_demo.api, fresh_demo.home.parents[1]
+    runs = api.get("/runs?limit=1000")["items"]
+
+    assert list(fresh_demo.passwords) == ["administrator", "developer", "user", "monitor", "auditor", "viewer"]
+    assert {run["integration"] for run in runs if run["status"] == "failed"} == {"ORDERS", "STOCK"}
+    assert {run["cause"] for run in runs if run["status"] == "skipped"} == {"outage", "pause", "user_locked"}
+    assert [run["status"] for run in runs if run["trigger"] == "retry"] == ["succeeded"]
+    assert any(step.get("set_aside") for run in runs for step in run["steps"])
+    assert api.get("/audit/verify")["faults"] == []
+    report = api.get(f"/reports/due-times?since={min(run['due_at'] for run in runs if run['due_at'])[:10]}")
+    assert (len(report["totals"]) >= 5, report["flagged"]) == (True, [])
+    assert list(folder.glob("real*")) == []
+
+    environment = fresh_demo.environment | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    again = subprocess.run([sys.executable, "-m", "docs.demo"], cwd=folder, env=environment, capture_output=True)
+    assert b"already running" in again.stderr
+    assert api.get("/integrations/ORDERS")["code"] == "ORDERS"
+
+
+@pytest.fixture(scope="module")
+def installation(browser, fresh_demo):
+    installation = fresh_demo
+    with MailServer() as mail:
         tour.add_awkward_things(installation.api, mail)
         with browser.new_context(base_url=installation.url) as context:
             page = context.new_page()

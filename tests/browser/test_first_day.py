@@ -3,13 +3,22 @@
 import re
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.acts import choose, press
 from tests.support.clients import PASSWORD
-from tests.support.installation import LiveApi, eventually
+from tests.support.installation import LiveApi, eventually, migrated
 
 SAMPLE = "Daily new suppliers to file"
+
+
+@pytest.fixture
+def installation(tmp_path, either_database):
+    """`serve` itself, as a new user starts it."""
+    with migrated(tmp_path / "home") as installation:
+        installation.serve()
+        yield installation
 
 
 def submit_now(page, outcome, last_run_time=None):

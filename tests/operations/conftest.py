@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.installation import Installation, eventually
+from tests.support.installation import Forked, eventually, migrated
 from tests.support.web import WebServer
 
 TOKEN = "s3cret-payroll-token"
@@ -55,7 +55,7 @@ def payroll():
 
 @pytest.fixture
 def installation(tmp_path):
-    with Installation(tmp_path / "home") as installation:
+    with migrated(tmp_path / "home", Forked, embedded=True) as installation:
         yield installation
 
 

@@ -12,15 +12,22 @@ from console.installation import home, schema, scratch
 from console.installation.backup import MANIFEST, write
 from console.installation.restore import restore
 from tests.operations.conftest import refusal, stop
-from tests.support.installation import Installation
+from tests.support.installation import Forked, migrated
+
+
+@pytest.fixture
+def installation(tmp_path):
+    """Its home does not exist yet."""
+    with Forked(tmp_path / "home") as installation:
+        yield installation
 
 
 @pytest.fixture(scope="module")
 def backup(tmp_path_factory):
     """Of an installation whose one user is `ada`."""
-    original = Installation(tmp_path_factory.mktemp("original") / "home")
-    original.run("adduser", "ada", "--role", "Auditor")
-    original.run("backup", file := original.home.with_name("ada.zip"))
+    with migrated(tmp_path_factory.mktemp("original") / "home", Forked, embedded=True) as original:
+        original.run("adduser", "ada", "--role", "Auditor")
+        original.run("backup", file := original.home.with_name("ada.zip"))
     return file
 
 
@@ -34,7 +41,7 @@ def altered(backup, target, members):
 
 def test_a_backup_of_a_running_installation_carries_on_in_another_home(tmp_path, payroll):
     file, keys = tmp_path / "backup.zip", {"TICKWELL_ENCRYPTION_KEY": "$given, older", "TICKWELL_SECRET_KEY": "also"}
-    with Installation(tmp_path / "old home ü", **keys) as old, Installation(tmp_path / "new home") as new:
+    with Forked(tmp_path / "old home ü", **keys) as old, Forked(tmp_path / "new home") as new:
         serve = old.serve()
         api = old.administrator()
         first, sample = payroll.set_up(api), payroll.run(api, "NEW_SUPPLIERS")

@@ -11,7 +11,7 @@ from runs.worker import slots
 from runs.worker.writer import Turn
 from tests.operations.conftest import TOKEN
 from tests.support.feeds import Feed
-from tests.support.installation import Installation, eventually
+from tests.support.installation import Forked, eventually, migrated
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_an_interrupted_run_gets_a_line_and_a_success_does_not(engine, api, log,
 
 
 def test_even_the_lowest_level_shows_no_record_or_secret(tmp_path, payroll):
-    with Installation(tmp_path / "home", TICKWELL_LOG_LEVEL="debug") as installation:
+    with migrated(tmp_path / "home", Forked, embedded=True, TICKWELL_LOG_LEVEL="debug") as installation:
         installation.serve()
         api = installation.administrator()
         first = payroll.set_up(api)

@@ -5,7 +5,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support.installation import Installation, LiveApi
+from tests.support.installation import LISTENING, Forked, Installation, LiveApi
 from tests.support.servers import eventually
 
 
@@ -15,9 +15,9 @@ def demo(folder, **environment):
     checkout = str(Path(__file__).parents[2])
     with Installation(folder / "home", [sys.executable, "-m", "docs.demo"], PYTHONPATH=checkout, **environment) as run:
         process = run.start("--days=2", "--port", run.port)
-        eventually(lambda: process.poll() is not None or "is running at" in run.log.read_text(), 180)
+        eventually(lambda: process.poll() is not None or LISTENING in run.log.read_text(), 180)
         eventually(run.answers)
-        installation = Installation(folder / ".demo" / "home")
+        installation = Forked(folder / ".demo" / "home")
         installation.url = run.url
         installation.passwords = dict(re.findall(r"^  (\w+) +(\S+)$", run.log.read_text(), re.MULTILINE))
         installation.api = LiveApi(run.url, installation.run("token", "administrator").stdout.strip())

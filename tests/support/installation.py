@@ -20,14 +20,17 @@ from django.contrib.auth.hashers import PBKDF2PasswordHasher
 from console import exactjson
 from console.accounts.models import Token, User
 from console.accounts.roles import Role
+from console.audit import trail
 from console.fields import JSONTextField
 from tests.support.clients import PASSWORD, Api
 from tests.support.databases import Scratch, scratch_database
+from tests.support.forks import Fork
 from tests.support.servers import eventually, free_port
 
 MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
 # The server at TEST_DATABASE_URL, if that is set. The database that it names need not exist.
 POSTGRES = re.sub(r"^\w+(://[^/]*)/[^?]*", r"postgresql\1/postgres", os.environ.get("TEST_DATABASE_URL", ""))
+LISTENING = "Tickwell is running at"
 
 
 class LiveApi(Api):
@@ -69,26 +72,34 @@ class Installation:
             process.kill()
             process.wait()
 
-    def run(self, *arguments, stdin="", check=True):
-        command = [*self.command, *map(str, arguments)]
-        done = subprocess.run(
-            command, env=self.environment, input=stdin, capture_output=True, text=True, cwd=self.home.parent
-        )
+    def run(self, *arguments, check=True):
+        with tempfile.TemporaryDirectory() as folder:
+            stdout, stderr = Path(folder, "stdout"), Path(folder, "stderr")
+            self.processes.append(process := self.launch(arguments, self.environment, stdout, stderr))
+            done = subprocess.CompletedProcess(arguments, process.wait(), stdout.read_text(), stderr.read_text())
+        self.processes.remove(process)
         assert not (check and done.returncode), done.stderr
         return done
 
     def start(self, *arguments, **environment):
-        with self.log.open("a") as log:
-            command = [*self.command, *map(str, arguments)]
-            environment = self.environment | environment
-            process = subprocess.Popen(command, env=environment, stdout=log, stderr=log, cwd=self.home.parent)
-        self.processes.append(process)
+        self.processes.append(process := self.launch(arguments, self.environment | environment, self.log, self.log))
         return process
 
+    def launch(self, arguments, environment, stdout, stderr):
+        command = [*self.command, *map(str, arguments)]
+        with stdout.open("a") as out, stderr.open("a") as errors:
+            return subprocess.Popen(
+                command, env=environment, stdin=subprocess.DEVNULL, stdout=out, stderr=errors, cwd=self.home.parent
+            )
+
     def serve(self, part="serve"):
+        """Waits until it says that it has the port. An answer alone could be another installation's."""
+        self.log.touch()
+        earlier = self.log.read_text().count(LISTENING)
         process = self.start(part, "--port", self.port)
-        eventually(lambda: self.answers() or process.poll() is not None, 60)
+        eventually(lambda: self.log.read_text().count(LISTENING) > earlier or process.poll() is not None, 60)
         assert process.poll() is None, self.log.read_text()
+        eventually(self.answers)
         return process
 
     def answers(self):
@@ -111,6 +122,9 @@ class Installation:
         password, token = PBKDF2PasswordHasher().encode(PASSWORD, "salt" * 6, iterations=1), secrets.token_hex()
         ada = self._insert(User(username="ada", roles=[Role.ADMINISTRATOR], password=password))
         self._insert(Token(user_id=ada, name="tests", digest=sha256(token.encode()).hexdigest()))
+        added = {"roles": [Role.ADMINISTRATOR], "locked": False, "name": ""}
+        self._insert(trail.event(trail.COMMAND_LINE, "user.add", "ada", after=added))  # or Verify would find her out
+        self._insert(trail.event(trail.COMMAND_LINE, "token.issue", "ada", after={"name": "tests"}))
         return LiveApi(self.url, token)
 
     @contextmanager
@@ -132,8 +146,17 @@ class Installation:
             return connection.execute(table.insert().values(typed).returning(table.c.id)).scalar()
 
 
+class Forked(Installation):
+    """Its commands start at once, as forks. Not for a test of how a process starts, of a broker or of the lease."""
+
+    def launch(self, arguments, environment, stdout, stderr):
+        stdout.touch()
+        stderr.touch()
+        return Fork(arguments, environment, self.home.parent, stdout, stderr)
+
+
 @contextmanager
-def migrated(home, *, embedded=not POSTGRES, **options):
+def migrated(home, kind=Installation, *, embedded=not POSTGRES, **options):
     """An installation with its tables and no user, on a scratch PostgreSQL database if TEST_DATABASE_URL is set."""
     template = _template(embedded)
     with ExitStack() as stack:
@@ -143,14 +166,14 @@ def migrated(home, *, embedded=not POSTGRES, **options):
         else:
             database = stack.enter_context(scratch_database("postgresql", None, POSTGRES, like=template.database))
             options["TICKWELL_DATABASE_URL"] = database.url
-        yield stack.enter_context(Installation(home, **options))
+        yield stack.enter_context(kind(home, **options))
 
 
 @cache
 def _template(embedded):
     stack = ExitStack()
     atexit.register(stack.close)
-    template = Installation(Path(stack.enter_context(tempfile.TemporaryDirectory()), "home"))
+    template = Forked(Path(stack.enter_context(tempfile.TemporaryDirectory()), "home"))
     if not embedded:
         database = stack.enter_context(scratch_database("postgresql", None, POSTGRES))
         template.environment["TICKWELL_DATABASE_URL"] = database.url

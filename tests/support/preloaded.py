@@ -1,0 +1,59 @@
+"""Tickwell with its code and templates loaded, as the fork server holds it. Only that server imports this."""
+
+import gc
+import os
+import sys
+from pathlib import Path
+
+import django
+from django.conf import global_settings, settings
+from django.contrib.auth.hashers import PBKDF2PasswordHasher
+from django.core.management import get_commands, load_command_class
+from django.db import connections
+from django.db.migrations.loader import MigrationLoader
+from django.template.loader import get_template
+from django.urls import get_resolver
+from django.utils.functional import empty
+
+from console.__main__ import main
+
+SETTINGS = os.environ["DJANGO_SETTINGS_MODULE"] = "console.settings"
+
+
+def load():
+    django.setup()
+    get_resolver().check()
+    MigrationLoader(None)
+    for name in ("engine", "web", "serve"):
+        load_command_class(get_commands()[name], name)
+    [folder] = settings.TEMPLATES[0]["DIRS"]
+    for path in Path(folder).rglob("*.html"):
+        get_template(str(path.relative_to(folder)))
+
+
+def forget_settings():
+    """So that each copy reads its own environment."""
+    # django-axes adds its defaults to the settings just once, as it is imported.
+    vars(global_settings).update({name: getattr(settings, name) for name in dir(settings) if name.startswith("AXES_")})
+    del sys.modules[SETTINGS]
+    settings._wrapped = empty
+    del connections.settings
+    connections.__init__()
+
+
+def run(arguments, environment, folder, stdout, stderr):
+    os.environ.clear()
+    os.environ.update(environment)
+    os.chdir(folder)
+    for stream, path in [(sys.stdout, stdout), (sys.stderr, stderr)]:
+        os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), stream.fileno())
+    sys.argv = ["tickwell", *arguments]
+    main()
+
+
+gc.disable()
+load()
+forget_settings()
+PBKDF2PasswordHasher.iterations = 1
+gc.freeze()
+gc.enable()
