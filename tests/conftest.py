@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -30,6 +31,10 @@ def pytest_collection_modifyitems(config, items):
         uses = {"db", "transactional_db", "either_database"}
         items[:] = [item for item in items if uses & set(item.fixturenames) or item.get_closest_marker("django_db")]
     items.sort(key=lambda item: item.path.name not in LONGEST)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # so that no later collection walks the modules and the tests
 
 
 @pytest.fixture

@@ -1,7 +1,10 @@
 import atexit
+import gc
 import os
 import shutil
 import tempfile
+
+gc.set_threshold(50_000)  # by default, a tenth of the tests' time goes on collecting garbage
 
 # Tests never touch a real installation, whatever the environment says.
 for name in [name for name in os.environ if name.startswith("TICKWELL_")]:

@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import contextmanager
+from functools import cache
 
 OUTWARD = {"socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname", "subprocess.Popen"}
 ON_FILES = {"open", "os.listdir", "os.scandir", "os.mkdir", "os.remove", "os.rename", "sqlite3.connect"}
@@ -22,12 +23,16 @@ def _check(event, arguments):
     raise PermissionError(f"The test allows no {event}.")
 
 
-sys.addaudithook(_check)  # A hook can't be removed, so it does nothing outside `fenced`.
+@cache
+def _install():
+    """A hook can't be removed, and slows every later test a little. It does nothing outside `fenced`."""
+    sys.addaudithook(_check)
 
 
 @contextmanager
 def fenced(*folders):
     """Python's own folders are open too, for imports and templates. A breach fails even if its error is caught."""
+    _install()
     breaches = []
     _fences.append((tuple(os.path.realpath(folder) for folder in [*folders, *sys.path]), breaches))
     try:
