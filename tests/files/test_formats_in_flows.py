@@ -52,6 +52,27 @@ def test_a_file_that_goes_to_the_error_folder_sets_nothing_aside(read, root):
     assert (ran.records("r"), ran.report("r").set_aside, list(files_in(root))) == ([], 0, ["bad/a.csv"])
 
 
+@pytest.mark.parametrize("broken", ['{"id": 2,', '{"id": "2', "not JSON", '{"id": 2} x', '{"id": 2, "id": 4}'])
+def test_a_broken_line_of_json_lines_is_one_bad_record(read, host, broken):
+    files = {"a.jsonl": f'{{"id": 1}}\n\n{broken}\n{{"id": 3}}\n'}
+    assert read(files).failure.message.startswith("“a.jsonl”, line 3: ")
+    assert read(files, on_error="set_aside").records("r") == [{"id": 1}, {"id": 3}]
+    assert [record["text"] for step, kind in list(host.chunks) for record in host.kept(step, kind)] == [broken]
+
+
+@pytest.mark.parametrize("text", ['{\n  "id": 1\n}\n', '[\n{"id": 1}\n]\n'])
+def test_indented_json_under_the_name_of_json_lines(read, text):
+    assert read({"a.jsonl": text}, on_error="set_aside").records("r") == [{"id": 1}]
+
+
+@pytest.mark.parametrize("error_folder", ["", "bad"])
+def test_files_with_different_columns_are_not_merged_unasked(read, error_folder):
+    files = {"a.csv": "id,pay\n1,5\n", "b.csv": "PAY,Id\n6,2\n", "c.csv": "other\n", "d.csv": "id,wage\n3,7\n"}
+    failure = read(files, error_folder=error_folder).failure
+    assert failure.message.startswith("“a.csv” has the column “pay”, which “d.csv” lacks.")
+    assert [each.get("pay") for each in read(files, different_columns="empty").records("r")] == ["5", "6", None]
+
+
 def test_files_without_records_are_mentioned(read):
     files = {"a.csv": "", "b.csv": "id,pay\n", "c.json": "[]", "d.xml": "\n", "e.csv": "id\n1\n"}
     said = read(files).report("r").message

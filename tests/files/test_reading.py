@@ -12,7 +12,7 @@ from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.utils.datetime import MAC_EPOCH
 
-from console.flows.formats import FORMATS, base, csv, json, xml
+from console.flows.formats import FORMATS, base, xml
 from console.flows.formats.base import Reading, Unreadable
 from tests.support.zones import process_zone  # noqa: F401
 
@@ -126,10 +126,12 @@ def test_broken_csv(content, cause):
     assert cause in refusal("csv", content)
 
 
-@pytest.mark.parametrize(("module", "start"), [(csv, "a\n"), (json, '["'), (xml, "<a><b>")])
-def test_an_endless_record_is_refused(module, start, monkeypatch):
-    monkeypatch.setattr(module, "LONGEST_RECORD", 10**6)
-    assert "over 1 MB" in refusal(module.__name__.rpartition(".")[2], start + "x" * 2 * 10**6)
+@pytest.mark.parametrize(
+    ("format", "module", "start"), [("csv", "lines", "a\n"), ("json", "json", '["'), ("xml", "xml", "<a><b>")]
+)
+def test_an_endless_record_is_refused(format, module, start, monkeypatch):
+    monkeypatch.setattr(f"console.flows.formats.{module}.LONGEST_RECORD", 10**6)
+    assert "over 1 MB" in refusal(format, start + "x" * 2 * 10**6)
 
 
 @pytest.mark.usefixtures("any_blocks")

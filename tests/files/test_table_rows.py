@@ -7,6 +7,7 @@ import pytest
 from tests.files.test_reading import batches, lines, read, refusal, workbook
 
 TABLE = "id,name,amount\n1,Ann,5\n2,Bob,6.50\n"
+SUPPLIERS = "supplier,city,amount\nAcme,Rome,100\nBolt Ltd,Oslo,250.55\nCog,Bern,75\n"
 BY_NAME = "name,team,amount\nAnn Lee,Sales,5\nBob,Stores,6.50\n"
 
 
@@ -39,6 +40,9 @@ def values(records):
         (BY_NAME, "All of these amounts are gross,,"),
         (BY_NAME, "Page 1 of 1,,"),
         (BY_NAME, "Total: 11.50,,"),
+        (BY_NAME, "Total,,"),
+        ("amount\n5\n6\n", "Total"),
+        ("email\na@example.com\nb@example.com\n", "End of report"),
         ("name,amount\nAnn,5\nBob,6\n", "\nPrinted on,2027-01-31"),
         ("account\nA-1\nA-2\n", "\nMade for Finance"),
     ],
@@ -65,6 +69,8 @@ def test_a_footer_is_no_record(saved, table, footer):
         ("name,amount\nAnn,5\nBob,6\n", "Sum of amount,11"),
         ("name,city\nAnn,Rome\nBob,Oslo\n", "Total,2 people"),
         (BY_NAME, "Total,All,11.50"),
+        (TABLE, "FOOTER,2,20270131"),
+        ("name,city\nAnn,Rome\nBob,Oslo\n", "Number of employees,2"),
         (BY_NAME, "Total payroll,,11.50"),
         ("name,amount\nAnn,5\nBob,6\n", ",11"),
     ],
@@ -74,6 +80,32 @@ def test_a_total_is_no_record(saved, table, total):
     assert "line 4: This row looks like a total" in refusal(*file)
     assert read(*file, total_row="skip") == read(*saved(table))
     assert len(read(*file, total_row="keep", notes="keep")) == 3
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        "Razem,,425.55",
+        "T,3,425.55",
+        "Total payroll,,425.56",
+        "Total,,425.55\nVAT,,85.11\nGross,,510.66",
+        "Subtotal,,425.55\nTax,,10\nTotal,,435.55",
+    ],
+)
+def test_the_sum_of_all_records_is_a_total_under_any_label(saved, end):
+    file = saved(f"{SUPPLIERS}{end}\n")
+    assert "line 5: This row looks like a total" in refusal(*file)
+    assert read(*file, total_row="skip") == read(*saved(SUPPLIERS))
+
+
+@pytest.mark.parametrize("name", ["Max", "Average", "Total Wine"])
+def test_the_record_above_a_total_is_not_skipped_with_it(saved, name):
+    records = read(*saved(f"name,pay\nAnn,5\nBob,6\n{name},7\nTotal,18\n"), total_row="skip")
+    assert [each["name"] for each in records] == ["Ann", "Bob", name]
+
+
+def test_a_total_in_csv_may_be_a_formula():
+    assert "looks like a total" in refusal("csv", BY_NAME + "Total,,=SUM(C2:C3)\n")
 
 
 def test_a_report_with_headings_and_subtotals(saved):
@@ -163,6 +195,20 @@ def test_a_fault_of_the_whole_table_is_not_one_bad_record(saved, text, cause):
         "name,type\nname,text\nage,number\n",
         "word\nend of it\nTotal\nNote: x\nword\n",
         "id,amount,2026\n1,5,7\n2,6,8\n",
+        "country,2024\nFR,5000\nDE,6\n",
+        "country,code,1960,1970\nFrance,FR,5.5,6.1\n",
+        "2023,2024,2025\n5,6,7\n8,9,10\n",
+        "sku,10,20,50\nA1,5.00,4.50,4.00\n",
+        SUPPLIERS + "Total,,80\nTotal,,30\nZed,Riga,1\nColgate Total,,9\nYew,Riga,2\n",
+        SUPPLIERS + "Total,Paris,75\nZed,Riga,1\n",
+        SUPPLIERS + "Total S.A.,,80\n",
+        SUPPLIERS + "Max,,7\n",
+        SUPPLIERS + "Trailer,Riga,20\n",
+        SUPPLIERS + "The Big Box Co,,\n",
+        "name,qty\na,1\nb,2\nc,3\nd,6\n",
+        "product,qty\nPaste,1\nBrush,1\nTotal Care,2\nFloss,3\n",
+        "name,qty,price\nAnn,NULL,N/A\nBob,5,6\nCy,7,8\n",
+        TABLE + "MISC,Other,\n",
     ],
 )
 def test_an_ordinary_table_is_read_whole_and_without_a_word(saved, text):
@@ -184,6 +230,10 @@ def test_an_ordinary_table_is_read_whole_and_without_a_word(saved, text):
         "Ann,Lee,(555) 123-4567\nBob,Ray,(555) 123-4568\n",
         "Ann,Lee,12 High St\nBob,Ray,7 Low Rd\n",
         "Ann,Lee,Sales\nBob,Ray,Sales\n",
+        "Ann,2025,2026\nBob,2020,2021\n",
+        "Ann,Lee,Y\nBob,Ray,N\n",
+        "Ann,Lee,https://example.com/a\nBob,Ray,https://example.org\n",
+        "Ann,Lee,GB29NWBK60161331926819\nBob,Ray,DE89370400440532013000\n",
     ],
 )
 def test_a_first_record_is_not_taken_for_a_header(saved, text):
@@ -223,6 +273,8 @@ def test_a_note_beside_a_row_is_one_bad_record(saved):
         (TABLE + "3,Cy\nRay,7\n4,Di,8\n", [4, 5]),
         (TABLE + "3,7\n4,Di,8\n", [4]),
         (TABLE + "3,C", [4]),
+        (TABLE + "3\n", [4]),
+        ("id,name,phone,note\n1,Ann,555,hi\n2,Bob,n/a\n", []),
         ("id,name,note\n1,Ann,\n2,Bob,x\n3,Ray,Cy,\n", [4]),
         (TABLE + "3,Cy\n4,Di,8,\n5,Ed,9", []),
         (TABLE + "\x1a", []),
@@ -245,7 +297,9 @@ def test_stray_quotation_marks_join_no_rows(delimiter, between):
     assert len(read("csv", text, quotes="enclose")) == 2
 
 
-@pytest.mark.parametrize("cell", ["1 High St\nTown, County", "a\nb\nc", '{""a"":1,\n""b"":2,""c"":3}'])
+@pytest.mark.parametrize(
+    "cell", ["1 High St\nTown, County", "9 Elm St\nReno,NV 89501", "a\nb\nc", '{""a"":1,\n""b"":2,""c"":3}']
+)
 def test_a_cell_of_several_lines_is_no_stray(cell):
     assert read("csv", f'id,text\n1,"{cell}"\n') == [{"id": "1", "text": cell.replace('""', '"')}]
 

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, compress, count, islice, pairwise, takewhile, zip_longest
+from functools import partial
+from itertools import compress, count, islice, pairwise, takewhile, zip_longest
 
 from console.flows.batches import Batch, Column, Origins, Table, free_name
 from console.flows.formats.base import Reading, Unreadable
@@ -10,8 +11,19 @@ from console.flows.formats.header import MOST_COLUMNS, Header, looks_like_names,
 from console.flows.formats.looks import Row, filled, has_figures, text_at
 from console.flows.formats.marks import Marked, errors_in
 from console.flows.formats.merges import settle
+from console.flows.formats.sample import Place, Sample
 from console.flows.formats.screening import Screen
-from console.flows.formats.strays import Place, Sample, is_labelled, is_rule, stated_count
+from console.flows.formats.strays import (
+    begins_another_table,
+    goes_on_with_header,
+    is_broken,
+    is_labelled,
+    is_note,
+    is_pushed_along,
+    is_rule,
+    stated_count,
+)
+from console.flows.formats.totals import is_total
 from console.wording import counted
 
 LOOK_AHEAD = 30
@@ -93,24 +105,24 @@ class Body:
         if rows and (self._apart or not self._count):
             doubtful.add(0)
         blank: list[int] = []
-        strays: list[int] = []
+        others: list[int] = []
         after_gap = 0 if self._apart else -1
         waiting = sorted(doubtful, reverse=True)
         while waiting:
             row = rows[at := waiting.pop()]
             if used := filled(row):
-                above = chain(map(rows.__getitem__, range(at - 1, -1, -1)), _upwards(self._above))
-                below, number = rows[at + 1] if at + 1 < len(rows) else (), at - len(blank) - len(strays)
-                place = Place(above, below, apart=at == after_gap, first=not self._count + number, last=at >= tail)
-                if self._is_record(row, used, lines[at], place, number):
+                above = partial(_upwards, rows, at, self._above)
+                below, number = rows[at + 1] if at + 1 < len(rows) else (), at - len(blank) - len(others)
+                place = Place(above, below, self._count + number, apart=at == after_gap, last=at >= tail)
+                if self._is_record(row, used, lines[at], place):
                     continue
-            (strays if used else blank).append(at)
+            (others if used else blank).append(at)
             if at == after_gap if used else not self._is_double_spaced:
                 after_gap = at + 1
             if (used or after_gap > at) and at + 1 < len(rows) and at + 1 not in doubtful:
                 waiting.append(at + 1)
-        self._screen.learn(blank, strays)
-        dropped = {*blank, *strays}
+        self._screen.learn(blank, others)
+        dropped = {*blank, *others}
         self._above, self._apart, self._count = columns, after_gap == len(rows), self._count + len(rows) - len(dropped)
         table = Table({name: columns[column] for column, name in self._names.items()}, Origins(lines=lines))
         return table.where([at not in dropped for at in range(len(rows))]) if dropped else table
@@ -124,30 +136,31 @@ class Body:
         )
         return max(0, end - max(1, len(list(doubtful))))
 
-    def _is_record(self, row: Row, used: Sequence[int], line: int, place: Place, kept_above: int) -> bool:
+    def _is_record(self, row: Row, used: Sequence[int], line: int, place: Place) -> bool:
         """If it is not, it is passed over or rejected here."""
         options, sample = self._options, self._sample.without(row)
-        if self._is_heading(row, used) and (len(used) > 1 or place.first):
+        if self._is_heading(row, used) and (len(used) > 1 or not place.number):
             return self._pass("that repeat or underline the header", line)
         if options.notes != "keep":
             if (stated := stated_count(row, used)) is not None:
-                if stated != (found := self._count + kept_above):
-                    raise Unreadable(f"This footer counts {counted(stated, 'row')}, but there are {found:,}.", line)
-                self._count = -kept_above
+                if stated != place.number:
+                    cause = f"This footer counts {counted(stated, 'row')}, but there are {place.number:,}."
+                    raise Unreadable(cause, line)
+                self._count -= place.number
                 return self._pass("that count the records", line)
-            if sample.begins_another_table(row, used, place) or self._is_other_heading(row, used):
+            if begins_another_table(sample, row, used, place) or self._is_other_heading(row, used):
                 cause = (
                     "This row looks like the header of a second table. Give each table a file or a sheet of its own."
                 )
                 raise Unreadable(f"{cause} {_IF_RIGHT}", line, quote=quotation(row))
-        if options.total_row != "keep" and sample.is_total(row, used, place):
+        if options.total_row != "keep" and is_total(sample, row, used, place):
             return self._pass("of totals", line) if options.total_row else self._reject(row, line, _TOTAL)
-        is_broken = options.notes != "keep" and sample.is_broken(row, place)
-        is_faulty = (is_broken and len(row) > 1) or (errors_in(row) and options.error_cells == "bad")
+        is_cut = options.notes != "keep" and is_broken(sample, row, place)
+        is_faulty = (is_cut and len(row) > 1) or (errors_in(row) and options.error_cells == "bad")
         may_be_note = options.notes != "keep" and (not is_faulty or is_labelled(row))
-        if may_be_note and (sample.is_note(row, used, place) or sample.goes_on_with_header(row, used, place)):
+        if may_be_note and (is_note(sample, row, used, place) or goes_on_with_header(sample, row, used, place)):
             return self._pass("of notes", line) if options.notes else self._reject(row, line, _NOTE)
-        if is_broken:
+        if is_cut:
             cause = f"This row has only {len(row)} of {self._span} cells, and seems to be cut or broken. {_IF_RIGHT}"
         elif not (cause := self._fault(row, used, sample)):
             return True
@@ -169,7 +182,7 @@ class Body:
         too_many = f"This row has {counted(len(row) if unnamed is None else used[-1] + 1, 'cell')}, but "
         too_many += f"the header has only {self._span}." if self._header.line else f"the step names only {self._span}."
         if unnamed is None:
-            if self._options.notes != "keep" and sample.is_pushed_along(row, self._width):
+            if self._options.notes != "keep" and is_pushed_along(sample, row, self._width):
                 return f"{too_many} {_IF_RIGHT}"
             return row.fault if isinstance(row, Marked) else ""
         if unnamed < self._span:
@@ -200,5 +213,7 @@ def end_of(rows: Sequence[Row]) -> int:
     return next((at + 1 for at in reversed(range(len(rows))) if filled(rows[at])), 0)
 
 
-def _upwards(columns: Sequence[Column]) -> Iterator[Row]:
-    yield from zip(*map(reversed, columns), strict=True)
+def _upwards(rows: Sequence[Row], at: int, earlier: Sequence[Column]) -> Iterator[Row]:
+    """The rows above one, going on into the columns of the batch before."""
+    yield from map(rows.__getitem__, range(at - 1, -1, -1))
+    yield from zip(*map(reversed, earlier), strict=True)

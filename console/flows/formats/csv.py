@@ -1,7 +1,6 @@
 """CSV. Every cell is read as text, exactly as it stands."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -10,10 +9,11 @@ from types import NoneType
 from typing import IO, Any
 
 from console.flows.batches import BATCH_SIZE, Batch, Column
-from console.flows.formats.base import LONGEST_CELL, LONGEST_RECORD, Reading, Unreadable, Writing, blocks, encoded
+from console.flows.formats.base import LONGEST_CELL, Reading, Unreadable, Writing, blocks, encoded
 from console.flows.formats.body import LOOK_AHEAD
 from console.flows.formats.header import count_titles
-from console.flows.formats.looks import filled
+from console.flows.formats.lines import Lines
+from console.flows.formats.looks import FIGURES, Look, filled, look_of
 from console.flows.formats.marks import Marked
 from console.flows.formats.table import Rows, records_of
 from console.flows.values import as_text, types_in
@@ -33,8 +33,8 @@ csv.field_size_limit(LONGEST_CELL)
 
 
 def read(file: IO[bytes], options: Reading) -> Iterator[Batch]:
-    text = _Text(blocks(file, options.encoding))
-    lines = chain.from_iterable(text.lines())
+    text = Lines(blocks(file, options.encoding))
+    lines = chain.from_iterable(text)
     top = list(islice(lines, (options.header_row or 1) + 3 * LOOK_AHEAD))
     if _OTHER_TEXT.match("".join(top[:3])):
         raise Unreadable("This is a web page, XML or an encrypted message, not CSV.", 1, quote=top[0].strip())
@@ -50,35 +50,6 @@ def read(file: IO[bytes], options: Reading) -> Iterator[Batch]:
     reader = _reader(chain(top, lines), delimiter, options, skipinitialspace=_is_spaced(sample), strict=True)
     width = 0 if options.quotes else len(options.columns) or _width(sample, options)
     return records_of(_rows(reader, text, width), options, empty="")
-
-
-class _Text:
-    def __init__(self, pieces: Iterable[str]) -> None:
-        self._pieces = pieces
-        self.unended_line = 0  # the number of the last line, if no line break follows it
-
-    def lines(self) -> Iterator[list[str]]:
-        unfinished: list[str] = []
-        count = 1
-        for piece in self._pieces:
-            end = max(piece.rfind("\n"), piece.rfind("\r")) + 1
-            if end:
-                lines = _split("".join([*unfinished, piece[:end]]))
-                unfinished, count = [], count + len(lines)
-                yield lines
-            unfinished.append(piece[end:])
-            if sum(map(len, unfinished)) > LONGEST_RECORD:
-                raise Unreadable(f"This line is over {LONGEST_RECORD // 10**6} MB long.", count)
-        if last := "".join(unfinished).removesuffix("\x1a"):  # with which DOS ended a file
-            self.unended_line = count
-            yield [last]
-
-
-def _split(text: str) -> list[str]:
-    """`splitlines` is the quicker, but also breaks at characters that end no line of CSV."""
-    if any(map(text.__contains__, "\v\f\x1c\x1d\x1e\x85\u2028\u2029")):
-        return io.StringIO(text, newline="").readlines()
-    return text.splitlines(keepends=True)
 
 
 def _reader(lines: Iterable[str], delimiter: str, options: Reading, **dialect: Any) -> Any:
@@ -111,7 +82,7 @@ def _is_spaced(rows: Sequence[list[str]]) -> bool:
     return bool(header) and all(cell.startswith(" ") for cell in header[1:])
 
 
-def _rows(reader: Any, text: _Text, width: int) -> Iterator[Rows]:
+def _rows(reader: Any, text: Lines, width: int) -> Iterator[Rows]:
     """Stray quotation marks are looked for if the rows' `width` is given."""
     while True:
         first = reader.line_num + 1
@@ -144,15 +115,23 @@ def _check_quotes(rows: Sequence[list[str]], starts: Sequence[int], dialect: Any
     for row, (line, next_line) in zip(rows, pairwise(starts), strict=True):
         if next_line == line + 1:
             continue
-        counts = [0]
+        parts: list[list[str]] = [[]]  # the cells of each line, if the marks were text
         for first, *others in map(_BREAK.split, row):
-            counts[-1] += 1 + (len(bare.findall(first)) if others else 0)
-            counts += [1 + len(bare.findall(other)) for other in others]
+            parts[-1] += bare.split(first) if others else [first]
+            parts += map(bare.split, others)
+        counts = list(map(len, parts))
         # A mark within the cell was doubled, and so written by a program that knows how to quote.
         is_deliberate = any('"' in cell and _BREAK.search(cell) for cell in row)
-        if counts[0] == counts[-1] == width and counts.count(width) * 2 > len(counts) and not is_deliberate:
+        are_whole = counts[0] == counts[-1] == width and counts.count(width) * 2 > len(counts)
+        if are_whole and not is_deliberate and not (is_prose and _differ(row, parts[0], parts[-1])):
             cause = f"A quotation mark joins this line to line {next_line - 1}, though each looks like a whole row."
             raise Unreadable(f"{cause} {_AS_TEXT} If this is one row, set them to Enclose.", line)
+
+
+def _differ(row: Sequence[str], first: Sequence[str], last: Sequence[str]) -> bool:
+    """`1,"9 Elm St` and `Reno,NV"` are no two records, since the second has a word where the first has its number."""
+    quoted = next(at for at, cell in enumerate(row) if _BREAK.search(cell))
+    return quoted > 0 and look_of(first[0]) in FIGURES and last[0].strip() != "" and look_of(last[0]) is Look.WORDS
 
 
 def _starts(rows: Sequence[Sequence[str]], first: int) -> list[int]:
@@ -185,7 +164,7 @@ def write_rows(rows: Iterable[Sequence[Any]], options: Writing = Writing()) -> I
 
 def _text(columns: Iterable[Column], options: Writing) -> str:
     # The writer quotes only the line breaks that are in its own line ending, so it must be given both.
-    lines = _Lines()
+    lines = _Written()
     writer = csv.writer(lines, delimiter=options.delimiter, lineterminator="\r\n")
     writer.writerows(zip(*(_cells(column, raw=options.raw) for column in columns), strict=True))
     return "".join([f"{line[:-2]}\n" for line in lines] if options.line_ending == "\n" else lines)
@@ -201,7 +180,7 @@ def _cells(column: Column, *, raw: bool) -> Column:
     return list(map(defused, texts))
 
 
-class _Lines(list[str]):
+class _Written(list[str]):
     write = list.append
 
 

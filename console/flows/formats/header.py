@@ -7,14 +7,18 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from console.flows.formats.base import Reading, Unreadable
-from console.flows.formats.looks import FIGURES, Look, Row, filled, has_figures, look_of, text_at
+from console.flows.formats.looks import FIGURES, Look, Row, filled, has_figures, is_placeholder, look_of, text_at
 from console.flows.formats.marks import errors_in, merges_in
 
 MOST_COLUMNS = 16_384
 
-_NO_NAME = re.compile(r"[(+]?\d.*|true|false", re.IGNORECASE)  # 12 High St, or a phone number
-_EMAIL = re.compile(r"[^@\s]{1,64}@[\w-]{1,64}\.[\w.-]{1,200}")
-_PLACEHOLDER = re.compile(r"n/?a|null|none|\W+", re.IGNORECASE)
+_NO_NAME = re.compile(r"[(+]?\d.*|true|false|y|n|yes|no", re.IGNORECASE)  # 12 High St, or a phone number
+_ADDRESS = re.compile(r"https?://\S+|[^@\s]{1,64}@[\w-]{1,64}\.[\w.-]{1,200}")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_HEADS_ROWS = re.compile(
+    r"(?:\w+[ _])?(?:id|name|code)|sku|country|region|state|city|product|account|category|department|item|size|metric",
+    re.IGNORECASE,
+)
 
 
 class Line(NamedTuple):
@@ -148,7 +152,7 @@ def _shown_at(row: Row, column: int) -> str:
 def looks_like_data(first: Row, below: Sequence[Row]) -> bool:
     """Each column votes. A record's cell is like those below it, while a name stands over figures."""
     below = [row for row in below if row != first]
-    series = _series(first)
+    series = _series(first, below)
     votes = [_vote(first[column], _cells(below, column)) for column in filled(first) if column not in series]
     return 1 in votes and sum(votes) >= 0
 
@@ -166,17 +170,19 @@ def _vote(cell: Any, below: Sequence[Any]) -> int:
     look, text = look_of(cell), str(cell).strip()
     if look in FIGURES:
         return int(not below or look in map(look_of, below))
-    if _EMAIL.fullmatch(text) or (look is Look.CODE and any(_alike(text, str(other).strip()) for other in below)):
+    if _ADDRESS.fullmatch(text) or (look is Look.CODE and any(_alike(text, str(other).strip()) for other in below)):
         return 1
     if below and all(look_of(each) is look and _NO_NAME.fullmatch(str(each).strip()) for each in [cell, *below]):
         return 1
     if below and all(look_of(other) in FIGURES for other in below):
-        return 0 if _PLACEHOLDER.fullmatch(text) else -1
+        return 0 if is_placeholder(text) else -1
     return int(not text.islower() and below.count(cell) * 4 >= len(below) > 0)
 
 
 def _alike(code: str, other: str) -> bool:
-    """E001 is like E002, and AB123 like CD456."""
+    """E001 is like E002, AB123 like CD456, and one account number like another."""
+    if all(sum(map(str.isdigit, text)) > 8 for text in (code, other)):
+        return True
     first, second = (re.sub(r"\d+", "9", text) for text in (code, other))
     if first == second:
         return True
@@ -184,10 +190,19 @@ def _alike(code: str, other: str) -> bool:
     return first == second and first.count("9") > 2
 
 
-def _series(row: Row) -> Sequence[int]:
-    """The columns that are named by years or weeks in a row, as in `region,2025,2026`."""
+def _series(row: Row, below: Sequence[Row]) -> Sequence[int]:
+    """The columns that are named by years, weeks or sizes in order, as in `region,2025,2026`."""
     columns = [column for column in filled(row) if len(text := text_at(row, column)) < 5 and text.isdecimal()]
     numbers = [int(text_at(row, column)) for column in columns]
     steps = {later - earlier for earlier, later in pairwise(numbers)}
-    is_series = steps in ({1}, {-1}) and columns[0] > 0 and (len(numbers) > 4 or 1900 < numbers[0] < 2100)
-    return columns if is_series else ()
+    if not columns or not (all(step > 0 for step in steps) or all(step < 0 for step in steps)):
+        return ()
+    label = text_at(row, filled(row)[0])
+    is_labelled = bool(_HEADS_ROWS.fullmatch(label)) and not any(label in other for other in below)
+    is_unbroken = steps in ({1}, {-1}) and columns[0] > 0
+    if not all(_YEAR.fullmatch(text_at(row, column)) for column in columns):
+        return columns if (is_unbroken and len(numbers) > 4) or (is_labelled and steps) else ()
+    cells = [str(cell) for column in columns for cell in _cells(below, column)]
+    heads_years = bool(cells) and all(map(_YEAR.fullmatch, cells))
+    is_regular = is_unbroken or (len(numbers) > 2 and steps in ({1}, {-1}, {5}, {10}))
+    return columns if is_labelled or (is_regular and not heads_years) else ()

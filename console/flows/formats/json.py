@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from itertools import islice
 from typing import IO, Any, NoReturn
 
 from console.flows.batches import BATCH_SIZE, Batch, Objects, Origins
@@ -16,19 +17,21 @@ _TOKEN = 20  # a fault this near the end of what has been read may only be a wor
 
 
 def read(file: IO[bytes], options: Reading) -> Iterator[Batch]:
-    """Takes any number of documents in a row, so that JSON Lines is read here too."""
-    text = _Text(blocks(file, options.encoding))
+    return batches_of(records_in(blocks(file, options.encoding), options))
+
+
+def records_in(pieces: Iterable[str], options: Reading, line: int = 1) -> Iterator[tuple[int, Record]]:
+    """Each with its line. Any number of documents may follow each other."""
+    text = _Text(iter(pieces), line)
     path = options.records.split(".") if options.records else []
-    records: list[Record] = []
-    lines: list[int] = []
     while text.peek():
-        for line, value in _items(text, path):
-            records.append(value if isinstance(value, dict) else {"value": value})
-            lines.append(line)
-            if len(records) == BATCH_SIZE:
-                yield Objects(records, Origins(lines=lines))
-                records, lines = [], []
-    yield Objects(records, Origins(lines=lines))
+        for start, value in _items(text, path):
+            yield start, value if isinstance(value, dict) else {"value": value}
+
+
+def batches_of(numbered: Iterator[tuple[int, Record]]) -> Iterator[Batch]:
+    while some := list(islice(numbered, BATCH_SIZE)):
+        yield Objects([record for _, record in some], Origins(lines=[line for line, _ in some]))
 
 
 def _items(text: "_Text", path: Sequence[str]) -> Iterator[tuple[int, Any]]:
@@ -72,11 +75,11 @@ def _depth(value: Any) -> int:
 class _Text:
     """A window that slides along the file, so that a list of any length is read one item at a time."""
 
-    def __init__(self, pieces: Iterator[str]) -> None:
+    def __init__(self, pieces: Iterator[str], line: int) -> None:
         self._pieces = pieces
         self._window = ""
         self._at = self._counted = 0
-        self._line = 1
+        self._line = line
 
     def peek(self) -> str:
         """The next character that is not white space, or nothing at the end."""

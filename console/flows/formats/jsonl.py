@@ -1,13 +1,38 @@
 """JSON Lines: a record on each line."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import IO
 
 from console.flows.batches import Batch
-from console.flows.formats.base import Writing, encoded
-from console.flows.formats.json import read
-from console.flows.values import as_json
+from console.flows.formats.base import Reading, Unreadable, Writing, blocks, encoded
+from console.flows.formats.json import batches_of, records_in
+from console.flows.formats.lines import Lines
+from console.flows.values import Record, as_json
 
-__all__ = ["read", "write"]
+_INDENTED = re.compile(r"\s*(?:\[|\{[ \t]*[\r\n])")  # plain JSON, under the wrong name
+
+
+def read(file: IO[bytes], options: Reading) -> Iterator[Batch]:
+    pieces = blocks(file, options.encoding)
+    text = chain([start := next(pieces)], pieces)
+    return batches_of(records_in(text, options) if _INDENTED.match(start) else _records(Lines(text), options))
+
+
+def _records(text: Lines, options: Reading) -> Iterator[tuple[int, Record]]:
+    """Lines are parsed together, which is quicker, and one by one only where that fails."""
+    first = 1
+    for lines in text:
+        try:
+            yield from list(records_in(["".join(lines)], options, first))
+        except Unreadable:
+            for number, line in enumerate(lines, first):
+                try:
+                    yield from list(records_in([line.rstrip()], options, number))
+                except Unreadable as fault:
+                    options.reject({"text": line.strip()}, fault)
+        first += len(lines)
 
 
 def write(batches: Iterable[Batch], fields: Sequence[str], options: Writing) -> Iterator[bytes]:

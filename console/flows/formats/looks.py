@@ -1,7 +1,7 @@
 """What a cell or a row looks like. This tells headers, notes and totals from records, and never converts a value."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from decimal import Decimal
 from enum import Enum, auto
@@ -30,7 +30,9 @@ _DAY = (
 _CLOCK = r"\d\d?:\d\d[\d:.]*(?: ?[AaPp][Mm])? ?(?:Z|[+-][\d:]+)?"
 _TIME = re.compile(rf"(?:{_DAY})(?:[T ]{_CLOCK})?|{_CLOCK}")
 _CODE = re.compile(r"[^\s\d]*\d\S*")
+_PLACEHOLDER = re.compile(r"\W*(?:n[/.]?a|nan|null|nil|none|tb[acd]|unknown|pending|missing|blank)?\W*", re.IGNORECASE)
 _LONGEST = 64
+_LONGEST_LABEL = 200
 
 
 def filled(row: Row) -> list[int]:
@@ -52,6 +54,20 @@ def look_of(cell: Any) -> Look:
     if _TIME.fullmatch(text):
         return Look.TIME
     return Look.NUMBER if _NUMBER.fullmatch(text) else Look.CODE if _CODE.fullmatch(text) else Look.WORDS
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether it is what people and programs write where a value is missing."""
+    return len(text) <= _LONGEST and bool(_PLACEHOLDER.fullmatch(text))
+
+
+def label_at(row: Row, column: int) -> str:
+    """The start of a cell's text. A cell of another type has none."""
+    return row[column].strip()[:_LONGEST_LABEL] if type(row[column]) is str else ""
+
+
+def labels(row: Row) -> Iterator[str]:
+    return filter(None, (label_at(row, column) for column in range(len(row))))
 
 
 def has_figures(row: Row) -> bool:

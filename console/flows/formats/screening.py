@@ -10,7 +10,7 @@ from console.flows.batches import Column
 from console.flows.formats.header import Header
 from console.flows.formats.looks import Row, filled, text_at
 from console.flows.formats.marks import Marked
-from console.flows.formats.strays import TOTAL_WORDS
+from console.flows.formats.totals import TOTAL_WORDS
 
 ORDINARY = 100  # a sign that this many records have shown, and nothing else has, means nothing in this table
 

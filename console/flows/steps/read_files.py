@@ -81,6 +81,14 @@ class ReadFiles(TakesFiles):
         default=None,
         advanced=True,
     )
+    different_columns: Literal["fail", "empty"] = ask(
+        Kind.CHOICE,
+        "Different columns",
+        "What to do if one file of a run has a column that another lacks.",
+        labels={"fail": "Fail the run", "empty": "Leave empty"},
+        default="fail",
+        advanced=True,
+    )
     merged_cells: Literal["repeat", "first"] | None = ask(
         Kind.CHOICE,
         "Merged cells",
@@ -124,12 +132,27 @@ class ReadFiles(TakesFiles):
             intake.leave_out(self.error_folder, "error")
         taken: list[Entry] = []
         lists = Lists.of_step(context, self.lists)
-        records = lists.settled(context.collect(_spelt_alike(self._batches(context, intake, taken, lists))), context)
+        records = lists.settled(context.collect(self._alike(self._batches(context, intake, taken, lists))), context)
         intake.took(taken)
         context.offer(files=[entry.path for entry in taken])
         if taken:
             context.say(f"Read “{taken[0].path}”." if len(taken) == 1 else f"Read {counted(len(taken), 'file')}.")
         return records
+
+    def _alike(self, batches: Iterator[Batch]) -> Iterator[Batch]:
+        """A column that one file lacks would be empty in its records, and so be missing from sums or erase values."""
+        first: Table | None = None
+        for batch in _spelt_alike(batches):
+            if isinstance(batch, Table) and batch and self.different_columns == "fail":
+                first = first or batch
+                if odd := sorted(first.columns.keys() ^ batch.columns.keys()):
+                    files = [first.origins.files[0], batch.origins.files[0]]
+                    has, lacks = files if odd[0] in first.columns else reversed(files)
+                    raise StepError(
+                        f"“{has}” has the column “{odd[0]}”, which “{lacks}” lacks. If that is right, set different "
+                        "columns to Leave empty, under More options."
+                    )
+            yield batch
 
     def _batches(self, context: Context, intake: Intake, taken: list[Entry], lists: Lists) -> Iterator[Batch]:
         for entry in intake.ready():
