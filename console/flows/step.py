@@ -86,7 +86,7 @@ class Step(Part):
         """The names that one field may use. Unless the field is per-record, `row` there is not the source's."""
         return self.record_names if field.per_record else frozenset()
 
-    def schema(self, earlier: Schemas) -> Schema:
+    def output_schema(self, earlier: Schemas) -> Schema:
         """The fields of the records that it gives, as far as they follow from its definition."""
         return earlier[vars(self)["source"]] if self.keeps_fields else UNKNOWN
 

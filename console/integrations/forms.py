@@ -128,7 +128,8 @@ class DeployForm(Form):
             ("", "The draft"),
             *((number, f"Version {number}{notes and ': '}{notes[:50]}") for number, notes in versions),
         ]
-        self.chosen = chosen = integration.versions.filter(number=number_in(str(self["version"].value()))).first()
+        asked_for = number_in(str(self["version"].value()))
+        self.chosen = chosen = integration.versions.filter(number=asked_for).first() if asked_for else None
         definition = chosen.definition if chosen else integration.draft
         deployed = {each.runtime_id: each for each in deployments.whole().filter(integration=integration)}
         choices = []

@@ -51,7 +51,7 @@ class CopyFiles(TakesFiles):
         yield from super().problems()
         yield from path_problems(folder=self.folder)
 
-    def schema(self, earlier: Schemas) -> Schema:
+    def output_schema(self, earlier: Schemas) -> Schema:
         return Schema({name: FieldType(kind) for name, kind in FIELDS.items()})
 
     def run(self, context: Context) -> Records:

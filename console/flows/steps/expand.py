@@ -35,7 +35,7 @@ class Expand(Step):
         labels={"drop": "Drop the record", "keep": "Keep the record"},
     )
 
-    def schema(self, earlier: Schemas) -> Schema:
+    def output_schema(self, earlier: Schemas) -> Schema:
         """Only the data tells which fields the items have."""
         source = earlier[self.source]
         own = source.find(self.field)

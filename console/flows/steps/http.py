@@ -181,7 +181,7 @@ class Http(Step):
         if self.if_missing and not self.keep_fields:
             yield Problem("if_missing", "This applies only when the record's fields are kept.")
 
-    def schema(self, earlier: Schemas) -> Schema:
+    def output_schema(self, earlier: Schemas) -> Schema:
         return earlier[self.source].plus({}, is_complete=False) if self.source and self.keep_fields else UNKNOWN
 
     def run(self, context: Context) -> Records:

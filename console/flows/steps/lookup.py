@@ -47,7 +47,7 @@ class Lookup(Step):
     )
     on_error: OnError = "fail"
 
-    def schema(self, earlier: Schemas) -> Schema:
+    def output_schema(self, earlier: Schemas) -> Schema:
         own, others = earlier[self.source], earlier[self.other]
         if not (own.is_complete and others.is_complete):  # what an added field is called depends on both
             return own.plus({}, is_complete=False)

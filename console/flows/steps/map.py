@@ -26,7 +26,7 @@ class Map(Step):
     )
     on_error: OnError = "fail"
 
-    def schema(self, earlier: Schemas) -> Schema:
+    def output_schema(self, earlier: Schemas) -> Schema:
         return Schema.of(self.fields)
 
     def run(self, context: Context) -> Records:

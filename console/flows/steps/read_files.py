@@ -120,11 +120,11 @@ class ReadFiles(TakesFiles):
     def keeps_memory(self) -> bool:
         return bool(self.only_new or self.after != "keep" or self.error_folder)
 
-    def schema(self, earlier: Schemas) -> Schema:
+    def output_schema(self, earlier: Schemas) -> Schema:
         """Columns that are named here are all that a table gives. Other formats pay them no heed."""
         is_table = format_of(self.pattern.source.strip(), self.format) in (EXTENSIONS["csv"], EXTENSIONS["xlsx"])
         are_distinct = len(set(map(str.casefold, self.columns))) == len(self.columns)
-        return Schema.of(self.columns) if self.columns and is_table and are_distinct else super().schema(earlier)
+        return Schema.of(self.columns) if self.columns and is_table and are_distinct else super().output_schema(earlier)
 
     def run(self, context: Context) -> Records:
         intake = Intake(self, context, only_new=bool(self.only_new))

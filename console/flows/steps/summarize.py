@@ -120,7 +120,7 @@ class Summarize(Step):
             if total.field is None and total.function != "count":
                 yield Problem(f"totals.{name}.field", "This is required.")
 
-    def schema(self, earlier: Schemas) -> Schema:
+    def output_schema(self, earlier: Schemas) -> Schema:
         source = earlier[self.source]
         totals = {name: total.type_in(source) for name, total in self.totals.items()}
         return Schema({name: source.type_of(name) for name in self.by} | totals)

@@ -62,7 +62,7 @@ def learn(draft: "Draft", samples: Mapping[str, Sample]) -> None:
 
 def _declared(draft: "Draft", place: Place, earlier: Schemas) -> dict[str, Schema]:
     if isinstance(step := draft.survey.steps.get(place.id), place.model):
-        return {place.id: step.schema(earlier), f"{place.id}.rejected": step.rejected_schema(earlier)}
+        return {place.id: step.output_schema(earlier), f"{place.id}.rejected": step.rejected_schema(earlier)}
     return {place.id: earlier[place.source] if place.model.keeps_fields else UNKNOWN}  # it is not filled in yet
 
 
