@@ -66,8 +66,8 @@ def with_findings() -> tuple[list[Review], int]:
 def _unreviewed() -> QuerySet[Deployment]:
     """A sound schedule stays sound, since the same checks guard saving and starting it."""
     same_schedule = Q(review__of_schedule="") | Q(review__revision_id=Coalesce("schedule__revision", 0))
-    current = Deployment.objects.filter(same_schedule, review__release=_release(), review__version_id=F("version"))
-    return Deployment.objects.exclude(version=None).exclude(pk__in=current).order_by("pk")
+    is_current = same_schedule & Q(review__release=_release(), review__version_id=F("version"))
+    return Deployment.objects.exclude(version=None).filter(Q(review=None) | ~is_current).order_by("pk")
 
 
 def _review(ids: Iterable[int]) -> list[Review]:

@@ -34,10 +34,11 @@ def after(schedules: QuerySet[Schedule], last: Due, most: int, *, once_each: boo
     """
     start, last_id = min(last[0], END), last[1]
     is_behind = Q(next_due_at__lte=start) & (Q(next_due_at__lt=start) | Q(pk__lte=last_id))
-    ahead = schedules.filter(~is_behind, next_due_at__gte=start, paused_until=None).order_by("next_due_at", "pk")[:most]
-    paused = schedules.filter(paused_until__isnull=False).values_list("pk", "paused_until")
+    is_paused = Q(paused_until__isnull=False)  # negated below, or SQLite would take its index and sort every schedule
+    ahead = schedules.filter(~is_behind, ~is_paused, next_due_at__gte=start).order_by("next_due_at", "pk")[:most]
+    paused = schedules.filter(is_paused).values_list("pk", "paused_until")
     resumes = {pk: min(until, END) for pk, until in paused if until}
-    searched = is_behind | Q(paused_until__isnull=False) if resumes else is_behind
+    searched = is_behind | is_paused if resumes else is_behind
     waits = _least_waits(schedules.filter(searched), start, resumes)
 
     def firsts(some: Iterable[tuple[int, int]]) -> Iterator[tuple[int, datetime | None, Timetable]]:
