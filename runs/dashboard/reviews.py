@@ -13,10 +13,9 @@ from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from console.errors import Invalid, Problem
-from console.integrations import deployments
+from console.integrations import activation, deployments
 from console.integrations.designer.places import walk
 from console.integrations.models import Deployment, Version
-from console.integrations.programs import programs_of
 from console.slices import sliced
 from runs import outages
 from runs.dashboard.models import Review
@@ -73,14 +72,10 @@ def _unreviewed() -> QuerySet[Deployment]:
 def _review(ids: Iterable[int]) -> list[Review]:
     chosen = Deployment.objects.filter(pk__in=list(ids))
     versions = {each.pk: each.version for each in chosen.select_related("version") if each.version}
-    programs = programs_of(versions.values())
     schedules = Schedule.objects.select_related("revision").in_bulk(versions)
     reviews = []
     for pk, version in versions.items():
-        program, schedule = programs[version.pk], schedules.get(pk)
-        problems = (
-            (program.problems or [Problem("", program.detail)]) if isinstance(program, Invalid) else program.problems
-        )
+        problems, schedule = _problems_of(version), schedules.get(pk)
         faults = definition_of(schedule.revision).problems() if schedule and schedule.is_on else []
         reviews.append(
             Review(
@@ -93,6 +88,13 @@ def _review(ids: Iterable[int]) -> list[Review]:
             )
         )
     return reviews
+
+
+def _problems_of(version: Version) -> list[Problem]:
+    try:
+        return activation.problems_of(version)
+    except Invalid as refusal:  # it does not even compile
+        return refusal.problems or [Problem("", refusal.detail)]
 
 
 def _with_its_step(problem: Problem, version: Version) -> str:

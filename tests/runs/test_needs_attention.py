@@ -171,3 +171,13 @@ def test_there_is_no_all_clear_until_every_version_is_checked(engine, api, pages
     assert (api.get("/dashboard")["unchecked"], ALL_CLEAR in pages.get("/").text) == (1, False)
     list(reviews.review_all())
     assert (api.get("/dashboard")["unchecked"], ALL_CLEAR in pages.get("/").text) == (0, True)
+
+
+def test_an_active_version_with_a_bad_address_needs_correcting(engine, api, monkeypatch):
+    api.put("/connections/mail", {"type": "smtp", "host": "127.0.0.1", "sender": "t@example.com"})
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("console.integrations.recipients.problems", lambda *_: [])
+        Feed(api, [{"id": "send", "type": "notify", "connection": "mail", "to": "ann.example.com", "text": "Hi"}])
+    [group] = api.get("/dashboard")["attention"]
+    assert group["kind"] == "outdated"
+    assert "Step “send”: “ann.example.com” is not an email address" in group["first"][0]["text"]
