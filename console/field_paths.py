@@ -20,11 +20,12 @@ NAMED = {
     "query": "Query parameter",
 }
 TERMS = {"id": "Name", "sql": "SQL", "url": "URL", "base_url": "Base URL", "auth": "Sign-in", "username": "User name"}
+TERMS_IN_A_STEP = TERMS | {"id": "Step name", "from": "Records", "in": "Look in"}  # as the designer labels them
 
 
 def path_in_words(path: str) -> str:
     words: list[str] = []
-    parent = ""
+    parent, terms = "", TERMS_IN_A_STEP if path.startswith("steps.") else TERMS
     for part in path.split("."):
         if part.isdecimal() and len(part) < 10 and parent:
             words[-1] = f"{ITEMS.get(parent) or words[-1] + ', item'} {int(part) + 1}"
@@ -33,6 +34,6 @@ def path_in_words(path: str) -> str:
             words[-1] = f"{NAMED[parent]} “{part}”"
             parent = ""
         else:
-            words.append(TERMS.get(part) or (part[:1].upper() + part[1:]).replace("_", " "))
+            words.append(terms.get(part) or (part[:1].upper() + part[1:]).replace("_", " "))
             parent = part
     return ", ".join(words)

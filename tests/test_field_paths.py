@@ -17,6 +17,8 @@ from tests.support.feeds import Feed
         ("rules.1.at.2", "Rule 2, At, item 3"),
         ("steps.2.then.0.sql", "Step 3, Then, Step 1, SQL"),
         ("steps.0.fields.first_name", "Step 1, Field “first_name”"),
+        ("steps.1.from", "Step 2, Records"),
+        ("steps.1.in", "Step 2, Look in"),
         ("parameters.lastRun", "Parameter “lastRun”"),
         ("parameters.0.default", "Parameter 1, Default"),
         ("0", "0"),

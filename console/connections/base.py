@@ -80,7 +80,7 @@ class ConnectionType(Document):
         return document
 
     def fault(self, message: str, *, detail: str = "") -> StepError:
-        """An error that is mended in this connection's settings."""
+        """An error that is fixed in this connection's settings."""
         return StepError(self.redact(message), detail=self.redact(detail), connection=self.code)
 
     def redact(self, text: str) -> str:

@@ -163,19 +163,19 @@ class Mailer(Messenger):
         smtp.sock = self._line.dial(self.settings.host, self.port)
         if self.settings.security == "tls":
             self._encrypt(smtp)
-        self._expect(smtp.getreply(), "did not answer as a mail server does", mend=True)
+        self._expect(smtp.getreply(), "did not answer as a mail server does", of_connection=True)
         self._introduce(smtp)
         if self.settings.security == "starttls":
             if not smtp.has_extn("starttls"):
                 cause = f"{self.server} does not offer STARTTLS, so nothing was sent. Check the port and encryption."
                 raise StepError(cause, connection=self.settings.code)
-            self._expect(smtp.docmd("STARTTLS"), "would not start encryption", mend=True)
+            self._expect(smtp.docmd("STARTTLS"), "would not start encryption", of_connection=True)
             self._encrypt(smtp)
             self._introduce(smtp)
 
     def _introduce(self, smtp: smtplib.SMTP) -> None:
         answer = smtp.ehlo()
-        self._expect(smtp.helo() if answer[0] >= 500 else answer, "refused the session", mend=True)
+        self._expect(smtp.helo() if answer[0] >= 500 else answer, "refused the session", of_connection=True)
 
     def _encrypt(self, smtp: smtplib.SMTP) -> None:
         """In place of smtplib's own, whose handshake could not be cut."""
@@ -196,27 +196,29 @@ class Mailer(Messenger):
         for line in [f"AUTH PLAIN {self._plain}"] if "PLAIN" in ways else lines:
             if (answer := smtp.docmd(line))[0] != 334:
                 break
-        self._expect(answer, f"did not accept the user name {self.settings.username} with this password", mend=True)
+        self._expect(
+            answer, f"did not accept the user name {self.settings.username} with this password", of_connection=True
+        )
 
     def _name_sender(self, smtp: smtplib.SMTP, size: int) -> None:
         answer = smtp.mail(self.sender.addr_spec, [f"SIZE={size}"] if size and smtp.has_extn("size") else [])
         if answer[0] == 552:
             raise self._refusal(f"refused the email as too large, at {size / 1e6:,.1f} MB", *answer)
-        self._expect(answer, f"did not accept {self.sender.addr_spec} as sender", mend=True)
+        self._expect(answer, f"did not accept {self.sender.addr_spec} as sender", of_connection=True)
 
-    def _expect(self, answer: tuple[int, bytes], otherwise: str, *, mend: bool = False) -> None:
+    def _expect(self, answer: tuple[int, bytes], otherwise: str, *, of_connection: bool = False) -> None:
         if not 200 <= answer[0] < 300:
             if self._line.expired:
                 raise TimeoutError
-            raise self._refusal(otherwise, *answer, mend=mend)
+            raise self._refusal(otherwise, *answer, of_connection=of_connection)
 
-    def _refusal(self, what: str, code: int, said: bytes | str, *, mend: bool = False) -> StepError:
+    def _refusal(self, what: str, code: int, said: bytes | str, *, of_connection: bool = False) -> StepError:
         temporary = 400 <= code < 500
         cause = f"{self.server} can't take email for now ({code})." if temporary else f"{self.server} {what}."
         detail = f"{cause} It said: {self._quote(code, said)}"
         if temporary:
             return _Temporary(cause, detail=detail)
-        return StepError(cause, detail=detail, connection=self.settings.code if mend else "")
+        return StepError(cause, detail=detail, connection=self.settings.code if of_connection else "")
 
     def _quote(self, code: int, said: bytes | str) -> str:
         text = said if isinstance(said, str) else said.decode(errors="replace")

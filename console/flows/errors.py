@@ -12,7 +12,7 @@ class StepError(Exception):
         super().__init__(message)
         self.message = message
         self.detail = detail
-        self.connection = connection  # its code, when the connection's settings are where to mend this
+        self.connection = connection  # its code, when the connection's settings are where to fix this
 
     def within(self, place: str) -> Self:
         """The same fault, saying where it lies: a record, a field, a turn of a loop."""

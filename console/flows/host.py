@@ -44,7 +44,7 @@ class Failure:
     step: str
     message: str
     detail: str = ""
-    connection: str = ""  # the connection's code, when that is where the fault is mended
+    connection: str = ""  # the connection's code, when that is where the fault is fixed
 
 
 @dataclass(slots=True)

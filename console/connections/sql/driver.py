@@ -241,8 +241,8 @@ class Driver(ABC):
         return int(self.run(*self.updating(table, rows, key)).rowcount)
 
     def failure(self, error: Exception, cause: Cause) -> StepError:
-        mended_in = self.settings.code if cause.of_connection else ""
-        return StepError(cause.words, detail=self._detail(cause, error), connection=mended_in)
+        at_fault = self.settings.code if cause.of_connection else ""
+        return StepError(cause.words, detail=self._detail(cause, error), connection=at_fault)
 
     # What those are built on
 

@@ -272,8 +272,8 @@ def _number(value: Any) -> Decimal:
     try:
         return Decimal(read_number(text := as_text(value)))
     except RecordError:
-        mend = ". Convert it to a number in a Map step, where you can choose the decimal mark" * ("," in text)
-        raise Unfit(f"is not a number{mend}") from None
+        advice = ". Convert it to a number in a Map step, where you can choose the decimal mark" * ("," in text)
+        raise Unfit(f"is not a number{advice}") from None
 
 
 def _time(value: Any) -> datetime:
