@@ -108,6 +108,18 @@ def test_a_total_in_csv_may_be_a_formula():
     assert "looks like a total" in refusal("csv", BY_NAME + "Total,,=SUM(C2:C3)\n")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "team,pay\nAnn,7\nEast Total,7\nBob,5\n",
+        "team,name,pay\nEast,Ann,0\nEast Total,,0\nWest,Bob,5\n",
+        "team,name,hours\nEast,Ann,7:30\nEast Total,,7:30\nWest,Bob,5:00\n",
+    ],
+)
+def test_the_subtotal_of_one_record(saved, text):
+    assert len(read(*saved(text), total_row="skip")) == 2
+
+
 def test_a_report_with_headings_and_subtotals(saved):
     file = saved(
         "id,name,amount\nNorth,,\n1,Ann,5\n2,Bob,6\n,Subtotal,11\n\nSouth,,\n3,Cy,7\nSouth Total,,7\n"

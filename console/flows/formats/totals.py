@@ -69,14 +69,18 @@ def _is_labelled_total(sample: Sample, row: Row, used: Sequence[int], place: Pla
         return False
     if sample.is_word_among_figures(row, label) or _NO_NAME.match(text):
         return True
+    says_little = len(figures) == len(used) - used.index(label) - 1
     if _NAMES.match(text):
-        is_nested = _follows_total(place) and text not in labels(next(iter(place.above())))
+        above = list(labels(next(filter(filled, place.above()), ())))
+        if text.rpartition(" ")[0] in above and (lacking or says_little):  # East Total, below a row of East
+            return True
+        is_nested = _follows_total(place) and text not in above
         is_at_edge = place.last or place.apart or not place.number or not filled(place.below) or is_nested
         if lacking and (is_at_edge or lacking[0] < label):
             return True
         # One row's amount again is a subtotal only if the row says little else.
-        return _adds_up(row, figures, place, least=1 if lacking else 2)
-    is_bare = label == used[0] and len(figures) == len(used) - 1
+        return _adds_up(row, figures, place, least=1 if lacking or says_little else 2)
+    is_bare = label == used[0] and says_little
     if is_bare and place.last and (place.apart or _follows_total(place) or _counts(row, figures, place)):
         return True
     return bool(lacking or (is_bare and place.last)) and _adds_up(row, figures, place, least=2)
