@@ -35,7 +35,7 @@ class OutlookOut(Schema):
     blocked: str | None = Field(None, alias="blocked.reason", description="Why its run-as user can't run it.")
 
 
-class LineOut(Schema):
+class ChangedFieldOut(Schema):
     label: str
     before: str | None
     after: str | None
@@ -45,7 +45,7 @@ class ScheduleChangeOut(Schema):
     at: datetime = Field(alias="revision.at")
     by: str = Field(alias="revision.by", description="Empty if Tickwell made it.")
     what: str
-    lines: list[LineOut]
+    lines: list[ChangedFieldOut]
 
 
 @router.get("/integrations/{code}/schedule/outlook", response=OutlookOut)
