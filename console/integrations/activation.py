@@ -18,7 +18,7 @@ from console.flows.program import Program, compile_flow
 from console.integrations import access, deployments, drafts, parameters, recipients, signals, watermarks
 from console.integrations.designer.places import walk
 from console.integrations.models import Deployment, Integration, Runtime, Version
-from console.integrations.programs import digest_of, program_of
+from console.integrations.programs import digest_of, program_of, programs_of
 from console.validation import Document, Remark, parse
 
 SWAPPED = ["version", "last_version", "tracing_since", "parameters", "parameters_left"]
@@ -94,9 +94,20 @@ def version_numbered(integration: Integration, number: int) -> Version:
 
 
 def problems_of(version: Version) -> list[Problem]:
-    """What today's checks find in it, which those of its day may have let through."""
-    places, connections = walk(version.definition["steps"]), grants.load(version.connections)
-    return [*program_of(version).problems, *recipients.problems(places, connections)]
+    return problems_of_all([version])[version.pk]
+
+
+def problems_of_all(versions: Collection[Version]) -> dict[int, list[Problem]]:
+    """By version, what today's checks find in it, which those of its day may have let through."""
+    programs = programs_of(versions)
+    connections = grants.load({code for version in versions for code in version.connections})
+
+    def found_in(version: Version) -> list[Problem]:
+        if isinstance(program := programs[version.pk], Invalid):
+            return program.problems or [Problem("", program.detail)]
+        return [*program.problems, *recipients.problems(walk(version.definition["steps"]), connections)]
+
+    return {version.pk: found_in(version) for version in versions}
 
 
 def _outdated(version: Version, problems: list[Problem]) -> Invalid:

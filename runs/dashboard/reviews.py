@@ -12,7 +12,7 @@ from django.db import connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Coalesce
 
-from console.errors import Invalid, Problem
+from console.errors import Problem
 from console.integrations import activation, deployments
 from console.integrations.designer.places import walk
 from console.integrations.models import Deployment, Version
@@ -72,10 +72,11 @@ def _unreviewed() -> QuerySet[Deployment]:
 def _review(ids: Iterable[int]) -> list[Review]:
     chosen = Deployment.objects.filter(pk__in=list(ids))
     versions = {each.pk: each.version for each in chosen.select_related("version") if each.version}
+    found = activation.problems_of_all(versions.values())
     schedules = Schedule.objects.select_related("revision").in_bulk(versions)
     reviews = []
     for pk, version in versions.items():
-        problems, schedule = _problems_of(version), schedules.get(pk)
+        problems, schedule = found[version.pk], schedules.get(pk)
         faults = definition_of(schedule.revision).problems() if schedule and schedule.is_on else []
         reviews.append(
             Review(
@@ -88,13 +89,6 @@ def _review(ids: Iterable[int]) -> list[Review]:
             )
         )
     return reviews
-
-
-def _problems_of(version: Version) -> list[Problem]:
-    try:
-        return activation.problems_of(version)
-    except Invalid as refusal:  # it does not even compile
-        return refusal.problems or [Problem("", refusal.detail)]
 
 
 def _with_its_step(problem: Problem, version: Version) -> str:
