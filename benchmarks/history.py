@@ -25,18 +25,19 @@ from django.utils import timezone
 
 from benchmarks import seeding
 from benchmarks.contenders import MESSAGE
-from console import bulk, exactjson
 from console.accounts.models import User
 from console.accounts.roles import Role
 from console.audit import chain
 from console.audit.models import Entry, Head
+from console.common import exactjson
+from console.common.times import iso
+from console.common.validation import parse
 from console.connections import saving as connections
+from console.db import bulk
 from console.flows.definition import Flow
 from console.integrations import activation, deployments, drafts
 from console.integrations.labels import labelling
 from console.integrations.models import Deployment, Integration, Runtime, Version
-from console.times import iso
-from console.validation import parse
 from runs.alerts import rules
 from runs.alerts.models import Alert
 from runs.dashboard.counting import BANDS, quarter_of
@@ -44,8 +45,8 @@ from runs.dashboard.models import Streak, Tally
 from runs.models import Backfill, Payload, Run
 from runs.runtimes.models import Hold
 from runs.seals.batches import Place
-from runs.seals.ledgers import LEDGERS
 from runs.seals.models import Bookmark
+from runs.seals.sealed_tables import LEDGERS
 from schedules.calendars import saving as calendars
 from schedules.models import Revision, Schedule
 from schedules.recurrence.business_days import CalendarDefinition

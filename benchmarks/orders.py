@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from console.flows.storage.settling import STILL_SECONDS
+from console.flows.storage.file_stability import STILL_SECONDS
 from tests.support.installation import Installation
 
 STEPS = [

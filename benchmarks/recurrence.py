@@ -16,8 +16,8 @@ from typing import Any
 
 from dateutil.rrule import rrulestr
 
-from console.errors import Invalid
-from console.validation import parse
+from console.common.errors import Invalid
+from console.common.validation import parse
 from schedules.recurrence.business_days import BusinessDays, CalendarDefinition
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.preview import preview

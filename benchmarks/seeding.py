@@ -34,12 +34,12 @@ def daily_at(due: datetime) -> dict[str, Any]:
 
 
 def seed(steps: list[dict[str, Any]], due_times: list[datetime]) -> None:
-    from console import bulk
     from console.accounts.models import User
+    from console.common.validation import parse
+    from console.db import bulk
     from console.flows.definition import Flow
     from console.integrations import activation, deployments, drafts, programs
-    from console.validation import parse
-    from runs.control import scheduling
+    from runs.operations import scheduling
     from schedules import editing
     from schedules.models import Schedule
     from schedules.recurrence.definition import Definition

@@ -94,7 +94,7 @@ def _keeping_house(site: Site) -> Jobs:
         yield "Backup, command", partial(site.installation.run, "backup", file)
         yield "Restore, command", partial(Installation(site.folder / "restored").run, "restore", file)
     site.client.patch("/api/v1/settings", json={"run_days": DAYS // 2, "payload_days": 1}).raise_for_status()
-    yield "Pruning half of history, without rests", partial(_exhaust, site, "runs.retention", "prune")
+    yield "Pruning half of history, without rests", partial(_exhaust, site, "runs.processes.retention", "prune")
     site.python("-c", "import django; django.setup(); from benchmarks import history; history.forget_a_day()")
     yield "Starting, and catching up after a day's outage", partial(_catch_up, site)
 

@@ -7,7 +7,7 @@ from celery import Celery
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
-from console.errors import Conflict
+from console.common.errors import Conflict
 
 WAKE_UP = "tickwell.wake_up"
 TIMEOUT_SECONDS = max(2, round(settings.LEASE_SECONDS / 6))  # how long a broker may be silent
@@ -40,6 +40,8 @@ app.conf.update(
     },
 )
 
+SALT = "console.celery"  # a stored format, which must not follow this module if it moves
+
 
 def require_broker() -> None:
     if not settings.BROKER_URL:
@@ -51,7 +53,7 @@ def require_broker() -> None:
 
 def queue_of(runtime_code: str, secret_key: str | None = None) -> str:
     """Named after the installation's secret key too, so that several installations can share one broker."""
-    return f"tickwell.{salted_hmac(__name__, 'queue', secret_key, algorithm='sha256').hexdigest()[:8]}.{runtime_code}"
+    return f"tickwell.{salted_hmac(SALT, 'queue', secret_key, algorithm='sha256').hexdigest()[:8]}.{runtime_code}"
 
 
 def queues_of(runtime_code: str) -> list[str]:

@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.db.models.lookups import Exact
 
-from console import exactjson
+from console.common import exactjson
 
 
 def in_any_case(field: str, text: str) -> Exact:

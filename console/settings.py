@@ -86,9 +86,9 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "console.proxy.ProxyMiddleware",
+    "console.pages.shared.proxy.ProxyMiddleware",
     "console.audit.trail.AddressMiddleware",
-    "console.health.ProbeMiddleware",
+    "console.pages.shared.probes.ProbeMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -99,8 +99,8 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "console.refusals.RefusalMiddleware",
-    "console.accounts.access.AccessMiddleware",
+    "console.pages.shared.refusals.RefusalMiddleware",
+    "console.pages.shared.access.AccessMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 
@@ -127,9 +127,12 @@ TEMPLATES = [
         "APP_DIRS": True,
         "OPTIONS": {
             "builtins": [
-                "console.templatetags.components",
-                "runs.templatetags.statuses",
-                "runs.runtimes.templatetags.runtime_tags",
+                "console.pages.shared.components",
+                "console.pages.shared.statuses",
+                "console.pages.shared.schedule_words",
+                "console.pages.gallery.tags",
+                "console.pages.integrations.tags",
+                "console.pages.runtimes.tags",
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
             ],
@@ -137,13 +140,13 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "console.accounts.access.abilities",
-                "runs.runtimes.context.runtimes",
+                "console.pages.shared.access.abilities",
+                "console.pages.runtimes.context.runtimes",
             ],
         },
     }
 ]
-FORM_RENDERER = "console.forms.Renderer"
+FORM_RENDERER = "console.pages.shared.forms.Renderer"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
@@ -173,14 +176,14 @@ LOGIN_REDIRECT_URL = "home"
 SESSION_COOKIE_NAME = "tickwell_session"
 SESSION_COOKIE_AGE = 12 * 60 * 60
 CSRF_COOKIE_NAME = "tickwell_csrf"
-CSRF_FAILURE_VIEW = "console.refusals.stale_page"
+CSRF_FAILURE_VIEW = "console.pages.shared.refusals.stale_page"
 
 # Throttling holds back one name at one address. It never locks the user, whose schedules keep running.
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
-AXES_USERNAME_CALLABLE = "console.accounts.signin.attempted_name"
-AXES_LOCKOUT_CALLABLE = "console.accounts.signin.throttled"
+AXES_USERNAME_CALLABLE = "console.pages.users.signin.attempted_name"
+AXES_LOCKOUT_CALLABLE = "console.pages.users.signin.throttled"
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_DISABLE_ACCESS_LOG = True

@@ -1,27 +1,29 @@
 from django.urls import include, path
 
+from console.api.metrics import metrics
 from console.api.root import api
-from console.health import healthz
+from console.pages.shared.probes import healthz
 
 urlpatterns = [
-    path("", include("console.accounts.urls")),
-    path("", include("console.audit.urls")),
-    path("", include("console.connections.urls")),
-    path("", include("console.installation.urls")),
-    path("", include("console.integrations.urls")),
-    path("", include("schedules.editor.urls")),
-    path("", include("runs.urls")),
-    path("", include("runs.alerts.urls")),
-    path("", include("runs.reports.urls")),
-    path("", include("runs.seals.urls")),
-    path("", include("runs.runtimes.urls")),
-    path("", include("runs.people.urls")),
-    path("", include("schedules.calendars.urls")),
-    path("", include("schedules.starters.urls")),
+    path("", include("console.pages.dashboard.urls")),
+    path("", include("console.pages.integrations.urls")),
+    path("", include("console.pages.gallery.urls")),
+    path("", include("console.pages.schedules.urls")),
+    path("", include("console.pages.history.urls")),
+    path("", include("console.pages.upcoming.urls")),
+    path("", include("console.pages.alerts.urls")),
+    path("", include("console.pages.calendars.urls")),
+    path("", include("console.pages.connections.urls")),
+    path("", include("console.pages.runtimes.urls")),
+    path("", include("console.pages.audit.urls")),
+    path("", include("console.pages.reports.urls")),
+    path("", include("console.pages.users.urls")),
+    path("", include("console.pages.settings.urls")),
     path("api/v1/", api.urls),
+    path("metrics", metrics),
     path("healthz", healthz),
 ]
 
-handler400 = "console.refusals.bad_request"
-handler404 = "console.refusals.not_found"
-handler500 = "console.refusals.server_error"
+handler400 = "console.pages.shared.refusals.bad_request"
+handler404 = "console.pages.shared.refusals.not_found"
+handler500 = "console.pages.shared.refusals.server_error"

@@ -8,7 +8,7 @@ from django.urls import get_resolver
 from waitress.server import create_server
 
 from console.accounts import setup
-from console.errors import Conflict
+from console.common.errors import Conflict
 
 THREADS = 8
 MAX_BODY_BYTES = 50_000_000  # a backstop: Django refuses far smaller bodies, with a sentence

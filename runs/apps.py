@@ -5,6 +5,8 @@ class RunsConfig(AppConfig):
     name = "runs"
 
     def ready(self) -> None:
-        from runs import logs  # noqa: F401
-        from runs.control import receivers  # noqa: F401
-        from runs.people import handover  # noqa: F401
+        from runs.lifecycle import logs  # noqa: F401
+        from runs.operations import (
+            handover,  # noqa: F401
+            receivers,  # noqa: F401
+        )

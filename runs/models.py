@@ -85,7 +85,7 @@ class Backfill(models.Model):
 
 
 class Run(models.Model):
-    """One execution, or one entry for a stretch of due times that did not run. Only `runs.status` changes its status.
+    """One execution, or one entry for a stretch of due times that did not run. Only `lifecycle` changes its status.
 
     It keeps its own copy of the names that it refers to, so history outlives a deleted integration or user.
     """

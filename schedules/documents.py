@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any
 
-from console import yamlfiles
-from console.errors import Invalid
-from console.validation import Document, known_format, parse
+from console.common import yamlfiles
+from console.common.errors import Invalid
+from console.common.validation import Document, known_format, parse
 from schedules.models import Schedule
 from schedules.recurrence.definition import Definition
 

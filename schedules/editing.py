@@ -9,12 +9,12 @@ from django.utils import timezone
 
 from console.accounts.models import User
 from console.audit import trail
-from console.errors import Conflict
+from console.common.errors import Conflict
+from console.common.losses import Accepted
+from console.common.times import SECOND
+from console.db.optimistic_locking import Seen, Snapshot
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
-from console.locking import Seen, Snapshot
-from console.losses import Accepted
-from console.times import SECOND
 from schedules import revisions, signals
 from schedules.models import Calendar, Schedule, State
 from schedules.recurrence import rhythm

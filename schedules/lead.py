@@ -9,7 +9,7 @@ from typing import TypeGuard
 
 from django.utils import timezone
 
-from console.times import SECOND
+from console.common.times import SECOND
 
 LEAD = timedelta(milliseconds=250)
 

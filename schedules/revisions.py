@@ -7,14 +7,14 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from console import bulk
 from console.accounts.models import User
-from console.errors import NotFound
+from console.common.errors import NotFound
+from console.common.losses import Accepted
+from console.common.times import EPOCH, SECOND
+from console.db import bulk
+from console.db.compiled_query import prepared
+from console.db.slices import prefetch
 from console.integrations.models import Deployment
-from console.losses import Accepted
-from console.prepared import prepared
-from console.slices import prefetch
-from console.times import EPOCH, SECOND
 from schedules import lead, signals, skips
 from schedules.models import ALIGNED, Revision, Schedule, State
 from schedules.recurrence.definition import RUNTIME, Definition

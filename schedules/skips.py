@@ -8,10 +8,10 @@ from django.utils.html import strip_tags
 
 from console.accounts.models import User
 from console.audit import trail
-from console.losses import Loss, Lost
-from console.templatetags.components import when
-from console.times import iso
-from console.wording import counted
+from console.common.losses import Loss, Lost
+from console.common.times import iso
+from console.common.wording import counted
+from console.pages.shared.components import when
 from schedules.models import Schedule
 from schedules.recurrence.counterparts import counterparts
 from schedules.recurrence.timetable import Timetable

@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast, Coalesce
 
-from console import exactjson
-from console.errors import Invalid
+from console.common import exactjson
+from console.common.errors import Invalid
 from schedules.models import ALIGNED, Calendar, CalendarRevision, Revision, Schedule
 from schedules.recurrence.business_days import BusinessDays, CalendarDefinition
 from schedules.recurrence.definition import Definition

@@ -7,8 +7,8 @@ from django.db.backends.sqlite3.base import DatabaseOperations
 from hypothesis import settings
 
 from console.accounts.roles import Role
-from runs.future import soonest
 from runs.runtimes import health
+from runs.upcoming import soonest
 from tests.support.clients import Api, add_user
 from tests.support.engine import Engine, at
 

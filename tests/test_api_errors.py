@@ -2,7 +2,7 @@ import pytest
 from django.db import OperationalError, connection
 from ninja.openapi.schema import OpenAPISchema
 
-from console import exactjson
+from console.common import exactjson
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from django.db import connection
 from django.forms import model_to_dict
 from django.test.utils import CaptureQueriesContext
 
-from console import bulk
+from console.db import bulk
+from console.db.compiled_query import prepared
 from console.integrations.models import Deployment, ParameterChange
-from console.prepared import prepared
 from tests.support.engine import at
 from tests.support.feeds import Feed
 

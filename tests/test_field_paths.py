@@ -3,7 +3,7 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from console.field_paths import path_in_words
+from console.common.field_paths import path_in_words
 from tests.support.clients import HTMX
 from tests.support.feeds import Feed
 

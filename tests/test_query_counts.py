@@ -6,8 +6,8 @@ from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from benchmarks import history
-from runs.future import soonest
 from runs.runtimes import health
+from runs.upcoming import soonest
 from tests.support.addresses import addresses
 
 DAYS = 2

@@ -8,10 +8,10 @@ import pytest
 from django.db import connections
 from django.urls import reverse
 
-from console import exactjson
 from console.accounts.roles import Role
 from console.api.root import api as the_api
-from console.forms import Form
+from console.common import exactjson
+from console.pages.shared.forms import Form
 from tests.bad_input.world import CALENDAR, FLOW, RULE, SCHEDULE, World
 from tests.browser.tour import routes
 from tests.designer.conftest import FormValues

@@ -2,9 +2,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from console import yamlfiles
-from console.errors import Invalid, TooLarge
-from console.times import parse_instant, zone_named
+from console.common import yamlfiles
+from console.common.errors import Invalid, TooLarge
+from console.common.times import parse_instant, zone_named
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from django.utils import timezone
 from console.accounts import users
 from console.accounts.models import Link, User, digest_of
 from console.audit import trail
-from console.errors import Conflict, NotFound
+from console.common.errors import Conflict, NotFound
 
 INVITATION_LASTS = timedelta(days=7)
 RESET_LASTS = timedelta(days=1)

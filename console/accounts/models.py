@@ -12,8 +12,10 @@ from django.utils.crypto import salted_hmac
 
 from console.accounts import throttling
 from console.accounts.roles import Ability, allows
-from console.errors import Forbidden
+from console.common.errors import Forbidden
 from console.fields import JSONTextField, in_any_case
+
+SALT = "console.accounts.models"  # a stored format, which must not follow this module if it moves
 
 
 def digest_of(secret: str) -> str:
@@ -62,7 +64,7 @@ class User(AbstractBaseUser):
 
     def _get_session_auth_hash(self, secret: str | None = None) -> str:
         """A sign-in holds while this stays the same, so none comes back when a locked user is unlocked."""
-        return salted_hmac(__name__, f"{self.password} {self.times_locked}", secret, algorithm="sha256").hexdigest()
+        return salted_hmac(SALT, f"{self.password} {self.times_locked}", secret, algorithm="sha256").hexdigest()
 
     @property
     def can_sign_in(self) -> bool:

@@ -7,7 +7,9 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from console.accounts import users
 from console.accounts.models import User
 from console.accounts.roles import Role
-from console.errors import NotFound
+from console.common.errors import NotFound
+
+SALT = "console.accounts.setup"  # a stored format, which must not follow this module if it moves
 
 
 def path() -> str | None:
@@ -30,4 +32,4 @@ def add_first_administrator(key: str, new: users.NewUser) -> User:
 
 
 def _key() -> str:
-    return salted_hmac(__name__, "first administrator", algorithm="sha256").hexdigest()[:32]
+    return salted_hmac(SALT, "first administrator", algorithm="sha256").hexdigest()[:32]

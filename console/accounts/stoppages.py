@@ -7,8 +7,8 @@ from typing import cast
 from django.db import transaction
 
 from console.accounts.signals import asked_for_blocked_schedules
-from console.losses import Accepted, Loss, Lost
-from console.wording import counted
+from console.common.losses import Accepted, Loss, Lost
+from console.common.wording import counted
 
 
 @contextmanager

@@ -13,8 +13,8 @@ from console.accounts import users
 from console.accounts.models import Token, User, digest_of
 from console.accounts.roles import Ability
 from console.audit import trail
-from console.errors import Conflict, Forbidden, NotFound
-from console.validation import Document, Name
+from console.common.errors import Conflict, Forbidden, NotFound
+from console.common.validation import Document, Name
 
 USE_NOTED_EVERY = timedelta(minutes=5)
 

@@ -15,10 +15,10 @@ from console.accounts import signals, throttling
 from console.accounts.models import Link, User
 from console.accounts.roles import Ability, Role
 from console.audit import trail
-from console.errors import Conflict, Invalid, NotFound
-from console.locking import Seen, Snapshot
-from console.times import ZoneName
-from console.validation import Document
+from console.common.errors import Conflict, Invalid, NotFound
+from console.common.times import ZoneName
+from console.common.validation import Document
+from console.db.optimistic_locking import Seen, Snapshot
 
 AUDITED = ["name", "roles", "locked", "time_zone", "theme"]
 NO_PASSWORD = "A service account can't sign in, so it has no password. Give it a token instead."

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from django.http import HttpResponse
 from ninja import Header
 
-from console.locking import Seen, Snapshot
+from console.db.optimistic_locking import Seen, Snapshot
 
 if TYPE_CHECKING:
     IfMatch = str | None

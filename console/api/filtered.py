@@ -2,7 +2,7 @@ from typing import Generic
 
 from ninja import Field
 
-from console.api import Item, Listing
+from console.api.base import Item, Listing
 
 
 class Filtered(Listing[Item], Generic[Item]):

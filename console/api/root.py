@@ -9,38 +9,40 @@ from django.http import Http404, HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.openapi.schema import OpenAPISchema
+from ninja.operation import Operation
 from ninja.parser import Parser
 from ninja.renderers import BaseRenderer
 
-from console import exactjson, refusals
 from console.api import etags
-from console.errors import Invalid, Refusal
-from console.validation import problems_in
+from console.common import exactjson
+from console.common.errors import Invalid, Refusal
+from console.common.validation import problems_in
+from console.pages.shared import refusals
 
 ROUTERS = [
-    "console.accounts.api.router",
-    "console.audit.api.router",
-    "console.connections.api.router",
-    "console.installation.api.router",
-    "console.integrations.api.router",
-    "console.integrations.labels.api.router",
-    "console.integrations.designer.api.router",
-    "console.integrations.sample.api.router",
-    "runs.alerts.api.router",
-    "runs.reports.api.router",
-    "runs.seals.api.router",
-    "runs.backfills.api.router",
-    "runs.control.api.router",
-    "runs.dashboard.api.router",
-    "runs.control.several.api.router",
-    "runs.people.api.router",
-    "runs.future.api.router",
-    "runs.history.api.router",
-    "schedules.api.router",
-    "runs.memory.api.router",
-    "runs.runtimes.api.router",
-    "schedules.calendars.api.router",
-    "schedules.starters.api.router",
+    "console.api.users.router",
+    "console.api.audit.router",
+    "console.api.connections.router",
+    "console.api.settings.router",
+    "console.api.integrations.router",
+    "console.api.labels.router",
+    "console.api.dry_run.router",
+    "console.api.sample.router",
+    "console.api.alerts.router",
+    "console.api.reports.router",
+    "console.api.verify.router",
+    "console.api.backfills.router",
+    "console.api.control.router",
+    "console.api.dashboard.router",
+    "console.api.bulk_actions.router",
+    "console.api.handover.router",
+    "console.api.upcoming.router",
+    "console.api.runs.router",
+    "console.api.schedules.router",
+    "console.api.memory.router",
+    "console.api.runtimes.router",
+    "console.api.calendars.router",
+    "console.api.gallery.router",
 ]
 
 _NULL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
@@ -77,6 +79,10 @@ def refuse_everyone(request: HttpRequest) -> None:
 
 
 class Api(NinjaAPI):
+    def get_openapi_operation_id(self, operation: Operation) -> str:
+        """Without the module's name, so that moving code renames nothing in a generated client."""
+        return operation.view_func.__name__
+
     def get_openapi_schema(self, **kwargs: Any) -> OpenAPISchema:
         schema = super().get_openapi_schema(**kwargs)
         etags.describe(schema["paths"])

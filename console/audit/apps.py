@@ -6,6 +6,9 @@ class AuditConfig(AppConfig):
     name = "console.audit"
 
     def ready(self) -> None:
-        from console.audit import attempts, triggers  # noqa: F401
+        from console.audit import (
+            auth_events,  # noqa: F401
+            triggers,
+        )
 
         post_migrate.connect(triggers.install, sender=self)

@@ -10,9 +10,9 @@ import hashlib
 from django.db import connection, transaction
 from msgspec import Raw
 
-from console import exactjson
 from console.audit.models import Entry, Event, Head, Pending
-from console.times import iso
+from console.common import exactjson
+from console.common.times import iso
 
 ORIGIN = "0" * 64  # what comes before the first entry
 LOCK = int.from_bytes(b"tw-chain")

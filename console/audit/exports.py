@@ -9,13 +9,13 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils import timezone
 
-from console import exactjson
 from console.accounts.models import User
 from console.audit import chain, trail
-from console.errors import Invalid
+from console.common import exactjson
+from console.common.errors import Invalid
+from console.db.paging import resumed
 from console.flows.formats import csv
-from console.pages import streamed_download
-from console.paging import resumed
+from console.pages.shared.responses import streamed_download
 
 Format = Literal["csv", "json"]
 CHUNK = 2000

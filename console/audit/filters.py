@@ -7,13 +7,13 @@ from django.db.models.lookups import In
 from ninja import Field, Schema
 from pydantic import AfterValidator
 
-from console import periods
 from console.audit import lookups, names, trail
 from console.audit.models import SEAL, Entry
-from console.errors import Invalid, Problem
+from console.common.errors import Invalid, Problem
+from console.common.times import Instant, PeriodEnd
+from console.common.wording import quoted
+from console.db import periods
 from console.fields import in_any_case
-from console.times import Instant, PeriodEnd
-from console.wording import quoted
 
 Typed = Annotated[str, AfterValidator(str.strip)]
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from console.accounts.models import User
 from console.audit import names
 from console.audit.models import Entry
-from console.errors import Problem
-from console.wording import quoted
+from console.common.errors import Problem
+from console.common.wording import quoted
 
 MOST_COMPARED = 1000
 

@@ -6,7 +6,7 @@ from datetime import date
 from django.http import StreamingHttpResponse
 
 from console.accounts.models import User
-from console.audit import chain, tenures
+from console.audit import chain, role_history
 from console.audit.exports import Format, export, in_order
 from console.audit.filters import EntryFilters
 from console.audit.names import Directory
@@ -20,6 +20,6 @@ def of_trail(filters: EntryFilters, format: Format, *, by: User) -> StreamingHtt
 
 
 def of_roles(day: date, format: Format, *, by: User) -> StreamingHttpResponse:
-    columns = [field.name for field in fields(tenures.Tenure)]
-    rows = map(astuple, tenures.on(day, by.zone))
+    columns = [field.name for field in fields(role_history.Tenure)]
+    rows = map(astuple, role_history.on(day, by.zone))
     return export("roles", columns, rows, format=format, about={"on": day, "time_zone": by.time_zone}, by=by)

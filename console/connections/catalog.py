@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from django.core.cache import cache
 
-from console import exactjson
+from console.common import exactjson
 from console.connections.models import Connection
 from console.flows.database import Column, Database
 from console.flows.errors import StepError

@@ -8,7 +8,7 @@ from hashlib import scrypt
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
 
-from console import exactjson
+from console.common import exactjson
 
 
 class WrongKey(Exception):

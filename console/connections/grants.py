@@ -8,9 +8,9 @@ from django.db.models.functions import Lower
 
 from console.accounts.models import User
 from console.accounts.roles import Ability
+from console.common.errors import Forbidden
 from console.connections.models import Connection
-from console.errors import Forbidden
-from console.prepared import prepared
+from console.db.compiled_query import prepared
 
 
 def load(codes: Collection[str]) -> dict[str, Connection]:

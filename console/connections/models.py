@@ -7,16 +7,16 @@ from typing import Any, Self
 from django.db import models
 
 from console.accounts.models import User
-from console.connections.base import ConnectionType
+from console.common.errors import Invalid
+from console.common.validation import parse
 from console.connections.encryption import WrongKey, decrypt
-from console.connections.guards import OffLimits
-from console.connections.outline import updated
-from console.connections.types import all_types
-from console.errors import Invalid
+from console.connectors.base import ConnectionType
+from console.connectors.egress_policy import OffLimits
+from console.connectors.registry import all_types
+from console.connectors.schema import updated
 from console.fields import EncryptedField, JSONTextField
 from console.flows.errors import StepError
 from console.integrations.models import Runtime
-from console.validation import parse
 
 Declaration = type[ConnectionType]
 

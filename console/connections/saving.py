@@ -11,12 +11,12 @@ from console.accounts import users
 from console.accounts.models import User
 from console.accounts.roles import Role
 from console.audit import trail
-from console.connections.filling import fill, stored_secrets
+from console.common.errors import Conflict, Invalid, NotFound
 from console.connections.models import Connection
 from console.connections.usage import uses
-from console.errors import Conflict, Invalid, NotFound
+from console.connectors.settings_merge import fill, stored_secrets
+from console.db.optimistic_locking import MISSING, Seen, Snapshot
 from console.fields import in_any_case
-from console.locking import MISSING, Seen, Snapshot
 
 
 def named(code: str) -> Connection:

@@ -8,15 +8,15 @@ from django.db import transaction
 from console.accounts import stoppages
 from console.accounts.models import User
 from console.audit import trail
-from console.connections import own_settings, placing, saving
-from console.connections.base import Tested
+from console.common.errors import Invalid
+from console.common.losses import Accepted
+from console.connections import runtime_overrides, runtime_settings, saving
 from console.connections.models import Connection
-from console.connections.outline import updated
-from console.errors import Invalid
+from console.connectors.base import Tested
+from console.connectors.schema import updated
+from console.db.optimistic_locking import Seen
 from console.flows.errors import StepError
 from console.integrations.models import Runtime
-from console.locking import Seen
-from console.losses import Accepted
 
 
 class Verdict(NamedTuple):
@@ -40,7 +40,7 @@ def test(connection: Connection, *, by: User | None) -> Verdict:
 
 def test_on(code: str, runtime: Runtime, *, by: User | None) -> Verdict:
     """Tries the settings that runs on this runtime would use."""
-    return test(placing.placed({code: saving.named(code)}, runtime)[code], by=by)
+    return test(runtime_overrides.placed({code: saving.named(code)}, runtime)[code], by=by)
 
 
 def save_if_it_passes(
@@ -59,7 +59,7 @@ def save_if_it_passes(
         if runtime.is_default:
             with stoppages.refused_unless(accepted):
                 return saving.save(code, document, by=by, replace=replace, seen=seen)
-        return own_settings.save(code, runtime, document, by=by, seen=seen)
+        return runtime_settings.save(code, runtime, document, by=by, seen=seen)
 
     # Saved and rolled back, so that what is tested has passed every check and is just what would be stored.
     with transaction.atomic():
@@ -90,10 +90,10 @@ def _learn(tested: Connection, learnt: Mapping[str, Any], by: User | None) -> bo
     """Stores what a test found, such as a server's key, but only with the settings that were tested."""
     code, runtime = tested.code, tested.runtime
     saving.lock(code)
-    current = own_settings.named(code, runtime) if runtime else saving.named(code)
+    current = runtime_settings.named(code, runtime) if runtime else saving.named(code)
     if current.settings != tested.settings:
         return False
     document = updated(current.document(), learnt)
-    saved = own_settings.save(code, runtime, document, by=by) if runtime else saving.save(code, document, by=by)
+    saved = runtime_settings.save(code, runtime, document, by=by) if runtime else saving.save(code, document, by=by)
     tested.settings = saved.settings
     return True

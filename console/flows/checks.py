@@ -5,7 +5,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from console.errors import Invalid, Problem
+from console.common.errors import Invalid, Problem
+from console.common.validation import parse
+from console.common.wording import no_such, quoted
 from console.flows.definition import Flow
 from console.flows.expressions.compiler import Path
 from console.flows.expressions.syntax import BadExpression
@@ -16,8 +18,6 @@ from console.flows.schemas import UNKNOWN, Schemas
 from console.flows.scopes import RECORD_PARTS, Scope, parts_of
 from console.flows.step import Group, RememberingStep, Step
 from console.flows.templates import Template
-from console.validation import parse
-from console.wording import no_such, quoted
 
 MAX_STEPS = 500
 MAX_NESTING = 10

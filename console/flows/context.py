@@ -6,16 +6,16 @@ from datetime import tzinfo
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from console.flows.batches import Batch
 from console.flows.errors import RecordError, StepError
 from console.flows.host import Control, Memory, Outcome, RunFacts
 from console.flows.parameters import Parameter
-from console.flows.records import Records
+from console.flows.records.batches import Batch
+from console.flows.records.spill import Spill
+from console.flows.records.store import Records
+from console.flows.records.values import Record
 from console.flows.rejects import Rejects
 from console.flows.results import MAX_LISTED_BYTES, Result
-from console.flows.spill import Spill
 from console.flows.step import Step
-from console.flows.values import Record
 
 if TYPE_CHECKING:
     from console.flows.interpreter import Interpreter, Tally

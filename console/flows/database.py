@@ -5,9 +5,9 @@ from contextlib import AbstractContextManager
 from datetime import timedelta, tzinfo
 from typing import Any, Literal, NamedTuple, Protocol
 
-from console.flows.batches import Batch
 from console.flows.host import Control
-from console.flows.values import Record
+from console.flows.records.batches import Batch
+from console.flows.records.values import Record
 
 Kind = Literal[
     "text", "integer", "decimal", "float", "boolean", "datetime", "date", "time", "uuid", "json", "binary", "other"

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
+from console.common.validation import Code, Name, Remark, known_format
 from console.flows.fields import Part
 from console.flows.parameters import Parameter
 from console.flows.registry import ANY_STEP
-from console.validation import Code, Name, Remark, known_format
 
 if TYPE_CHECKING:
     from console.flows.step import AnyStep

@@ -7,11 +7,11 @@ from hashlib import blake2b
 from itertools import compress
 from typing import Literal, NamedTuple
 
-from console.flows.batches import Batch
 from console.flows.context import Context
 from console.flows.database import Write
-from console.flows.partitions import partitioned, repeated
-from console.flows.values import canonical, plain
+from console.flows.records.batches import Batch
+from console.flows.records.partitions import partitioned, repeated
+from console.flows.records.values import canonical, plain
 
 IfDuplicate = Literal["fail", "first", "last"]
 

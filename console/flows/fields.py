@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints
 
-from console.validation import Document
+from console.common.validation import Document
 
 
 class Kind(StrEnum):

@@ -10,18 +10,18 @@ from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Protocol
 
-from console.flows.batches import Batch
+from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.errors import StepError, Stopped
 from console.flows.expressions.syntax import BadExpression
 from console.flows.expressions.watermarks import HANDS_OVER, check_ahead
 from console.flows.host import Failure, Halted, Host, Outcome, StepReport
-from console.flows.keeping import SAMPLE_RECORDS, Direction, Keeper
 from console.flows.own_times import own_names
-from console.flows.records import Records
+from console.flows.payloads import SAMPLE_RECORDS, Direction, Keeper
+from console.flows.records.batches import Batch
+from console.flows.records.store import Records
 from console.flows.results import Result
 from console.flows.step import Step
-from console.wording import counted
 
 if TYPE_CHECKING:
     from console.flows.program import Program

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Annotated, Literal
 
-from console.flows.batches import Batch
 from console.flows.context import Context
 from console.flows.errors import RecordError
 from console.flows.fields import Kind, ask
+from console.flows.records.batches import Batch
 
 CHOICES = {"fail": "Treat as a bad record", "keep": "Keep the record", "drop": "Drop the record"}
 IfMissing = Annotated[

@@ -6,8 +6,8 @@ from datetime import datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from console.common.times import EPOCH, in_zone
 from console.flows.host import RunFacts
-from console.times import EPOCH, in_zone
 
 OWN_NAMES = frozenset({"run", "params"})
 

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_serializer, field_validator
 
+from console.common.times import EPOCH, parse_instant
+from console.common.validation import Remark
 from console.flows.errors import RecordError
 from console.flows.fields import Part
-from console.flows.numbers import Number, read_number
-from console.flows.values import as_text, plain, read_boolean
-from console.times import EPOCH, parse_instant
-from console.validation import Remark
+from console.flows.records.numbers import Number, read_number
+from console.flows.records.values import as_text, plain, read_boolean
 
 MAX_TEXT = 10_000
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from console.errors import Invalid, Problem
+from console.common.errors import Invalid, Problem
 from console.flows.checks import Survey
 from console.flows.definition import Flow
 from console.flows.handover import Handover, handovers, taken_from_records

@@ -11,17 +11,17 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 
-from console.flows.batches import Objects
 from console.flows.expressions.compiler import DECLARING
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS, Function, Library
 from console.flows.fields import FormField, Kind, form_of
 from console.flows.host import RunFacts
-from console.flows.records import Records
+from console.flows.records.batches import Objects
+from console.flows.records.store import Records
+from console.flows.records.values import as_json, as_text
 from console.flows.registry import STEPS
 from console.flows.results import Result
 from console.flows.scopes import parts_of
 from console.flows.templates import Template
-from console.flows.values import as_json, as_text
 
 _GENERATED = re.compile(r"(<!-- Made by python -m console.flows.reference -->\n).*(<!-- End -->)", re.DOTALL)
 

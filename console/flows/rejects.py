@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-from console.flows.batches import BATCH_SIZE, Batch, Objects, Receipts, free_name, joined
 from console.flows.host import Memory
-from console.flows.records import Records
-from console.flows.values import Record
+from console.flows.records.batches import BATCH_SIZE, Batch, Objects, Receipts, free_name, joined
+from console.flows.records.store import Records
+from console.flows.records.values import Record
 
 
 class Rejects:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from console.errors import Problem
+from console.common.errors import Problem
+from console.common.wording import quoted
 from console.flows.step import Step
 from console.flows.steps.http import Http
 from console.flows.steps.only_changed import OnlyChanged
@@ -11,7 +12,6 @@ from console.flows.steps.read_files import ReadFiles
 from console.flows.steps.sql_execute import SqlExecute
 from console.flows.steps.sql_write import SqlWrite
 from console.flows.templates import Template
-from console.wording import quoted
 
 _INSERT = re.compile(r"\binsert\s+into\b|^\s*insert\s+(?!\s|or\b|ignore\b)", re.IGNORECASE)
 _GUARD = re.compile(r"\b(on\s+conflict|on\s+duplicate\s+key|not\s+exists|not\s+in)\b", re.IGNORECASE)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from console.flows.errors import StepError
-from console.flows.records import Records
+from console.flows.records.store import Records
 
 MAX_LISTED = 100_000
 MAX_LISTED_BYTES = 30_000_000

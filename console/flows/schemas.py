@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from console.wording import no_such
+from console.common.wording import no_such
 
 MOST_FIELDS = 5000  # a lookup can double them, and so a row of lookups could make millions
 

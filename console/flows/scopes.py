@@ -3,12 +3,12 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
 
+from console.common.wording import no_such, quoted
 from console.flows.expressions.access import ORIGIN_PARTS
 from console.flows.expressions.compiler import Path
 from console.flows.host import RunFacts
 from console.flows.schemas import UNKNOWN, Schema
 from console.flows.step import Step
-from console.wording import no_such, quoted
 
 RUN_PARTS = tuple(each.name for each in fields(RunFacts))
 RECORD_PARTS = ("count", "first", "records")

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, StringConstraints
 
-from console.errors import Problem
+from console.common.errors import Problem
+from console.common.validation import Code
 from console.flows import sqltext
 from console.flows.context import Context
 from console.flows.database import Database
 from console.flows.fields import FieldName, Kind, ask
 from console.flows.step import Step
 from console.flows.templates import Value, values_of
-from console.validation import Code
 
 
 def _whole(sql: str) -> str:

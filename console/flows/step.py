@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, TypeAlias
 
 from pydantic import AfterValidator, Field
 
-from console.errors import Problem
-from console.flows.batches import free_name
+from console.common.errors import Problem
 from console.flows.fields import FormField, Kind, Part, form_of
-from console.flows.records import Records
+from console.flows.records.batches import free_name
+from console.flows.records.store import Records
 from console.flows.schemas import UNKNOWN, FieldType, Schema, Schemas
 
 if TYPE_CHECKING:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Protocol, Self
 
 from pydantic_core import core_schema
 
-from console.flows.batches import Batch, Column
 from console.flows.expressions import compiler, syntax
 from console.flows.expressions.access import Frame
 from console.flows.expressions.compiler import Code, Compiler, Notes, Path
@@ -15,7 +14,8 @@ from console.flows.expressions.limits import MAX_DEPTH, check_size
 from console.flows.expressions.operators import concatenate
 from console.flows.expressions.syntax import TOO_DEEP, BadExpression
 from console.flows.expressions.watermarks import Clock
-from console.flows.values import as_text
+from console.flows.records.batches import Batch, Column
+from console.flows.records.values import as_text
 
 Escape = Callable[[str], str]
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from console.audit import trail
-from console.errors import Conflict
+from console.common.errors import Conflict
 from console.installation import home, schema, scratch
 from console.installation.keys import Key
 from console.integrations.sample import suppliers

@@ -7,10 +7,10 @@ from pydantic import Field
 
 from console.accounts.models import User
 from console.audit import trail
-from console.errors import Invalid
+from console.common.errors import Invalid
+from console.common.validation import Document
+from console.db.optimistic_locking import Seen, Snapshot
 from console.installation.models import Installation
-from console.locking import Seen, Snapshot
-from console.validation import Document
 
 MOST_DAYS = 36_500
 

@@ -9,7 +9,7 @@ from typing import IO
 from django.conf import settings
 from django.core.files import locks
 
-from console.errors import Conflict
+from console.common.errors import Conflict
 
 
 def database_file() -> Path:

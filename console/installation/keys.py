@@ -13,7 +13,7 @@ from django.conf import settings
 from django.db import transaction
 
 from console import environment
-from console.errors import Conflict
+from console.common.errors import Conflict
 from console.installation import scratch
 from console.installation.models import Installation
 

@@ -3,7 +3,7 @@ from typing import Self
 
 from django.db import models
 
-from console.audit import horizon
+from console.audit import retention_cutoff
 from console.fields import JSONTextField
 
 
@@ -23,7 +23,7 @@ class Installation(models.Model):
 
     @property
     def pruned_before(self) -> datetime | None:
-        return horizon.current()
+        return retention_cutoff.current()
 
     @classmethod
     def current(cls) -> Self:

@@ -13,7 +13,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from console import environment
 from console.audit import trail
-from console.errors import Conflict, Invalid
+from console.common.errors import Conflict, Invalid
 from console.installation import home, schema, scratch
 
 BATCH = 100  # a row of payloads can be half a megabyte

@@ -17,10 +17,11 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.utils import timezone
 
-from console import environment, exactjson
+from console import environment
 from console.audit import restores, trail
+from console.common import exactjson
+from console.common.errors import Conflict, Invalid
 from console.connections.models import Connection, RuntimeSettings
-from console.errors import Conflict, Invalid
 from console.installation import home, keyfiles, schema, scratch
 from console.installation.backup import DATABASE, FORMAT, MANIFEST, Manifest
 from console.installation.keys import Key

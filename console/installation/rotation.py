@@ -7,8 +7,8 @@ from django.conf import settings
 from django.db import transaction
 
 from console.audit import trail
+from console.common.errors import Conflict
 from console.connections.encryption import WrongKey, decrypt, encrypt
-from console.errors import Conflict
 from console.fields import EncryptedField
 from console.installation import keyfiles, keys
 from console.installation.keys import Key

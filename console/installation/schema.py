@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from console.accounts.models import User
 from console.audit.models import Entry
-from console.errors import Conflict
+from console.common.errors import Conflict
 from console.installation import home
 
 

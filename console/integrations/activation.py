@@ -9,17 +9,17 @@ from pydantic import BeforeValidator
 
 from console.accounts.models import User
 from console.audit import trail
-from console.connections import grants, placing
+from console.common.errors import Conflict, Invalid, NotFound, Problem
+from console.common.validation import Document, Remark, parse
+from console.connections import grants, runtime_overrides
 from console.connections.models import Connection, no_settings
-from console.connections.types import accepted, all_types
-from console.errors import Conflict, Invalid, NotFound, Problem
+from console.connectors.registry import accepted, all_types
 from console.flows.definition import Flow
 from console.flows.program import Program, compile_flow
 from console.integrations import access, deployments, drafts, parameters, recipients, signals, watermarks
-from console.integrations.designer.places import walk
+from console.integrations.designer.step_paths import walk
 from console.integrations.models import Deployment, Integration, Runtime, Version
 from console.integrations.programs import digest_of, program_of, programs_of
-from console.validation import Document, Remark, parse
 
 SWAPPED = ["version", "last_version", "tracing_since", "parameters", "parameters_left"]
 
@@ -141,7 +141,7 @@ def _freeze(integration: Integration, notes: str, by: User) -> Version:
 
 
 def _check_connections(program: Program, runtime: Runtime) -> None:
-    found = placing.load(list(program.connections), runtime)
+    found = runtime_overrides.load(list(program.connections), runtime)
     for code, types in program.connections.items():
         if code not in found:
             raise Invalid.at(

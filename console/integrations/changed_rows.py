@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from console.common.times import EPOCH, iso
 from console.connections.catalog import Table
-from console.times import EPOCH, iso
 
 LATE_MINUTES = 5
 PARAMETER = "lastRunTime"

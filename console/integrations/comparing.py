@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from console.flows.fields import FormField, Kind, form_of, part_in
-from console.flows.values import as_text
-from console.integrations.designer.parameters_form import TYPES
-from console.integrations.designer.places import Data, Place, walk
+from console.flows.records.values import as_text
 from console.integrations.designer.sentences import Names, in_words
+from console.integrations.designer.step_paths import Data, Place, walk
+from console.pages.designer.parameters_form import TYPES
 
 _ABOUT = {"name": "Name", "description": "Description"}
 _OF_PARAMETER = {"type": "Type", "default": "Default", "description": "Description"}

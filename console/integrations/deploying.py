@@ -6,11 +6,11 @@ from django.db import transaction
 from pydantic import Field
 
 from console.accounts.models import User
-from console.errors import Invalid, NotFound
+from console.common.errors import Invalid, NotFound
+from console.common.validation import Code
 from console.integrations import deployments, drafts
 from console.integrations.activation import Activation, activate
 from console.integrations.models import Deployment, Integration
-from console.validation import Code
 
 
 class Deploying(Activation):

@@ -7,9 +7,9 @@ from django.db import connection
 from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
 
-from console.errors import NotFound
+from console.common.errors import NotFound
+from console.db.compiled_query import prepared
 from console.integrations.models import DEFAULT_RUNTIME, Deployment, Integration, Runtime
-from console.prepared import prepared
 
 M = TypeVar("M", bound=Model)
 

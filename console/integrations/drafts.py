@@ -8,17 +8,17 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from console import exactjson
 from console.accounts.models import User
 from console.audit import trail
-from console.errors import Conflict, Invalid
+from console.common import exactjson
+from console.common.errors import Conflict, Invalid
+from console.common.validation import Code, Document, Name, parse
+from console.db.optimistic_locking import MISSING, Seen, Snapshot
 from console.flows.checks import Survey
 from console.flows.definition import Flow
 from console.integrations import deployments, signals
 from console.integrations.models import DEFAULT_RUNTIME, Deployment, Integration, Runtime, Version
 from console.integrations.programs import digest_of
-from console.locking import MISSING, Seen, Snapshot
-from console.validation import Code, Document, Name, parse
 
 LONGEST_NAME = 200
 

@@ -8,17 +8,17 @@ from django.db import transaction
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from console.accounts.models import User
-from console.errors import Conflict, Invalid, Problem
+from console.common.errors import Conflict, Invalid, Problem
+from console.common.validation import WORDING, Document, parse, problems_in
+from console.common.wording import no_such
 from console.flows.checks import MAX_NESTING
 from console.flows.definition import Flow
 from console.flows.fields import FormField, Kind, form_of, part_in
 from console.flows.registry import STEPS
 from console.flows.templates import Value
 from console.integrations import drafts
-from console.integrations.designer.places import Data
+from console.integrations.designer.step_paths import Data
 from console.integrations.models import Integration
-from console.validation import WORDING, Document, parse, problems_in
-from console.wording import no_such
 
 IfExists = Literal["fail", "copy", "replace"]
 

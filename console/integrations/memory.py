@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.db import connection
 from django.db.models import F
 
-from console import exactjson
+from console.common import exactjson
 from console.integrations.models import Fingerprint
 
 CHUNK = 5000

@@ -5,8 +5,8 @@ from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils import timezone
 
+from console.common.times import EPOCH
 from console.fields import JSONTextField
-from console.times import EPOCH
 
 DEFAULT_RUNTIME = "default"
 SAMPLE_CODE = "NEW_SUPPLIERS"

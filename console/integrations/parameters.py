@@ -8,16 +8,16 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from console import bulk
 from console.accounts.models import User
 from console.audit import trail
-from console.errors import Invalid, NotFound, Problem
+from console.common.errors import Invalid, NotFound, Problem
+from console.common.validation import parse
+from console.db import bulk
+from console.db.optimistic_locking import Seen, Snapshot
 from console.flows.parameters import Parameter
-from console.flows.values import as_text
+from console.flows.records.values import as_text
 from console.integrations import access, deployments
 from console.integrations.models import Deployment, ParameterChange
-from console.locking import Seen, Snapshot
-from console.validation import parse
 
 
 def declared(deployment: Deployment) -> Sequence[Parameter]:

@@ -8,13 +8,13 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from console import exactjson
-from console.errors import Invalid
+from console.common import exactjson
+from console.common.errors import Invalid
+from console.common.validation import parse
+from console.db.compiled_query import prepared
 from console.flows.definition import Flow
 from console.flows.program import Program, compile_stored
 from console.integrations.models import Version
-from console.prepared import prepared
-from console.validation import parse
 
 MOST_KEPT = 2000
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from console.connections import mail
+from console.common.errors import Problem
+from console.common.wording import quoted
 from console.connections.models import Connection
-from console.errors import Problem
+from console.connectors.smtp import messages
 from console.integrations.designer.pieces import pieces
-from console.integrations.designer.places import Place
-from console.wording import quoted
+from console.integrations.designer.step_paths import Place
 
 _INSERTED = "\x00"  # stands for an expression. No template can hold this
 
@@ -20,12 +20,12 @@ def problems(places: Iterable[Place], connections: Mapping[str, Connection]) -> 
 
 
 def _faults(to: str) -> Iterator[str]:
-    entries = mail.entries(["".join(_INSERTED if piece.is_expression else piece.text for piece in pieces(to))])
+    entries = messages.entries(["".join(_INSERTED if piece.is_expression else piece.text for piece in pieces(to))])
     if not entries:
         yield "This is required."
     for entry in entries:
         try:
             if _INSERTED not in entry:
-                mail.address(entry)
+                messages.address(entry)
         except ValueError as error:
             yield f"{quoted(entry)} is not an email address. {error}"

@@ -6,7 +6,8 @@ from copy import deepcopy
 from typing import Any
 
 from console.accounts.models import User
-from console.errors import Invalid
+from console.common.errors import Invalid
+from console.common.validation import parse
 from console.flows.definition import Flow
 from console.flows.parameters import Parameter
 from console.flows.program import Program, compile_stored
@@ -15,7 +16,6 @@ from console.flows.steps.sql_query import SqlQuery
 from console.integrations import parameters
 from console.integrations.models import Deployment
 from console.integrations.programs import program_of
-from console.validation import parse
 
 _NAME = r"""(?:"[^"]*"|`[^`]*`|\[[^\]]*\]|[\w$#]+)"""
 _PATH = rf"(?<![\w$#]){_NAME}(?:\.{_NAME})*"

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError
 
-from console.errors import Refusal
+from console.common.errors import Refusal
 from console.installation import home, keys, schema
 
 

@@ -9,8 +9,8 @@ import time_machine
 from django.db.models import Min
 from django.utils import timezone
 
-from runs import leases
 from runs.dashboard import counting
+from runs.lifecycle import leases
 from runs.seals import sealing
 from runs.worker.control import RunControl
 from schedules.models import Schedule

@@ -7,11 +7,11 @@ from django.db import transaction
 from django.db.models import F, Max, Min, Q, QuerySet
 from django.utils import timezone
 
-from console import bulk
+from console.db import bulk
 from runs.alerts import messages, sending
 from runs.alerts.models import Alert, Destination, State
 from runs.alerts.sending import Attempt
-from runs.outages import is_outage
+from runs.processes.recovery import is_outage
 
 LULL = timedelta(seconds=3)  # alerts that come closer together than this go in one message
 LONGEST_GATHERING = timedelta(seconds=30)

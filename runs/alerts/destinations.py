@@ -8,11 +8,12 @@ from django.db.models.signals import pre_delete, pre_save
 from django.dispatch import receiver
 
 from console.accounts.models import User
-from console.connections import grants, mail
+from console.common.errors import Conflict, Invalid
+from console.connections import grants
 from console.connections.models import Connection
 from console.connections.signals import asked_for_alert_rules
-from console.connections.types import accepted
-from console.errors import Conflict, Invalid
+from console.connectors.registry import accepted
+from console.connectors.smtp import messages
 from console.flows.messages import MESSENGER
 from runs.alerts.models import Destination, Rule
 
@@ -42,7 +43,7 @@ def chosen(code: str, to: Sequence[str], *, by: User) -> Destination:
 
 def _recipients(to: Sequence[str], *, is_email: bool) -> list[str]:
     """In one spelling and order, so that the same people make the same destination."""
-    entries = mail.entries(to)
+    entries = messages.entries(to)
     if entries and not is_email:
         raise Invalid.at("to", "Only email has recipients. Leave this empty.")
     if is_email and not 0 < len(entries) <= MOST_RECIPIENTS:
@@ -50,7 +51,7 @@ def _recipients(to: Sequence[str], *, is_email: bool) -> list[str]:
     found = {}
     for entry in entries:
         try:
-            address = mail.address(entry).addr_spec
+            address = messages.address(entry).addr_spec
         except ValueError as error:
             raise Invalid.at("to", f"“{entry[:80]}” is not an email address. {error}") from None
         found[address.lower()] = address

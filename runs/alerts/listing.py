@@ -2,7 +2,7 @@
 
 from django.db.models import QuerySet
 
-from console.validation import Code, Document, Id
+from console.common.validation import Code, Document, Id
 from runs.alerts.models import Alert, Condition, State
 
 

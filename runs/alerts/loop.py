@@ -6,10 +6,10 @@ from threading import Event
 
 from django.db import connection
 
-from runs import outages
 from runs.alerts import delivery, pruning
 from runs.alerts.models import Condition
 from runs.alerts.watching import LASTING, Watcher
+from runs.processes import recovery
 
 TURN_SECONDS = 1
 WATCH_SECONDS = 10
@@ -24,7 +24,7 @@ def keep_alerting(stopping: Event) -> None:
             try:
                 loop.turn()
             except Exception as error:
-                outages.recover_from(error)
+                recovery.recover_from(error)
         senders.shutdown(cancel_futures=True)
     connection.close()
 
@@ -54,5 +54,5 @@ def _deliver(destination_id: int) -> None:
     try:
         delivery.deliver(destination_id)
     except Exception as error:
-        outages.recover_from(error)
+        recovery.recover_from(error)
     connection.close()

@@ -6,11 +6,11 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
+from console.common.times import EPOCH
 from console.connections.models import Connection
 from console.fields import JSONTextField
 from console.integrations.labels.models import Label
 from console.integrations.models import DEFAULT_RUNTIME, Integration
-from console.times import EPOCH
 
 
 class Condition(models.TextChoices):

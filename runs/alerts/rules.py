@@ -8,16 +8,16 @@ from pydantic import BeforeValidator, Field
 
 from console.accounts.models import User
 from console.audit import trail
+from console.common.errors import Invalid, NotFound
+from console.common.validation import Code, Document, Name, Remark
 from console.connections import grants
 from console.connections.testing import Verdict
-from console.errors import Invalid, NotFound
+from console.db.optimistic_locking import Seen, Snapshot
 from console.integrations import deployments, drafts
 from console.integrations.labels.models import Label, key_of
 from console.integrations.models import Integration
-from console.locking import Seen, Snapshot
-from console.validation import Code, Document, Name, Remark
 from runs.alerts import delivery, destinations, messages, sending, streaks
-from runs.alerts.findings import MOST_ENDING_DAYS
+from runs.alerts.conditions import MOST_ENDING_DAYS
 from runs.alerts.models import NUMBERS, USUAL, Condition, Destination, Rule, State
 
 WEEK_MINUTES = 7 * 24 * 60

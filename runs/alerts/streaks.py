@@ -5,12 +5,12 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from console import bulk
-from console.prepared import prepared
-from runs import repeats
-from runs.alerts import episodes, wording
+from console.db import bulk
+from console.db.compiled_query import prepared
+from runs.alerts import incidents, wording
 from runs.alerts.models import Condition, Episode, Rule
 from runs.alerts.wording import News
+from runs.lifecycle import repeats
 from runs.models import Run, Status
 
 # Ad hoc and backfill runs are counted apart, or their success would hide that the schedule's runs keep failing.
@@ -57,7 +57,7 @@ class RuleStreaks:
 
     def save(self) -> None:
         changed = [self.open[place] for place in self.changed if place in self.open]
-        episodes.clear(self.ended)
+        incidents.clear(self.ended)
         bulk.update([streak for streak in changed if streak.pk], ["failures", "is_alarming"])
         bulk.insert([streak for streak in changed if not streak.pk])
 

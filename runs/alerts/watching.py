@@ -5,18 +5,18 @@ from collections.abc import Iterable, Sequence
 
 from django.utils import timezone
 
-from runs.alerts import episodes, findings, scopes
-from runs.alerts.findings import Finding
+from runs.alerts import conditions, incidents, scopes
+from runs.alerts.conditions import Finding
 from runs.alerts.models import Condition, Episode, Rule
 from runs.alerts.wording import News
-from runs.outages import contained
+from runs.processes.recovery import contained
 
 LASTING = [Condition.TOO_LONG, Condition.LATE, Condition.USER_LOCKED, Condition.NO_WORKERS, Condition.ENDING]
 
 
 class Watcher:
     def __init__(self) -> None:
-        self.ends, self.workers = findings.Ends(), findings.Workers()
+        self.ends, self.workers = conditions.Ends(), conditions.Workers()
 
     def look(self, conditions: Iterable[Condition] = LASTING) -> None:
         enabled = list(scopes.enabled())
@@ -41,18 +41,18 @@ class Watcher:
             holding: dict[int, News] = {}
             for finding in (each for code in codes for each in by_code[code] if each.excess >= allowance):
                 holding.setdefault(finding.key, finding.news)
-            episodes.begin(rule, condition, {key: news for key, news in holding.items() if key not in old})
-            episodes.clear([pk for key, pk in old.items() if key not in holding])
+            incidents.begin(rule, condition, {key: news for key, news in holding.items() if key not in old})
+            incidents.clear([pk for key, pk in old.items() if key not in holding])
 
     def _find(self, condition: Condition, rules: Sequence[Rule], known: set[int]) -> Iterable[Finding]:
         now, least = timezone.now(), min(rule.allowance(condition) for rule in rules)
         match condition:
             case Condition.TOO_LONG:
-                return findings.too_long(now, least)
+                return conditions.too_long(now, least)
             case Condition.LATE:
-                return findings.late(now, least)
+                return conditions.late(now, least)
             case Condition.USER_LOCKED:
-                return findings.blocked()
+                return conditions.blocked()
             case Condition.ENDING:
                 return self.ends.find(now, least)
         return self.workers.find(now, known)

@@ -3,9 +3,9 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from console.common.wording import counted
 from console.integrations.models import DEFAULT_RUNTIME
-from console.templatetags.components import duration
-from console.wording import counted
+from console.pages.shared.components import duration
 from runs.alerts.models import Alert, Condition, Rule
 from runs.models import Run, Trigger
 

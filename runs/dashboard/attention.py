@@ -12,10 +12,10 @@ from pydantic import Field
 
 from console.accounts.models import User
 from console.audit import trail
-from console.errors import Conflict
-from console.slices import sliced
-from console.validation import Document, Remark
-from console.wording import counted
+from console.common.errors import Conflict
+from console.common.validation import Document, Remark
+from console.common.wording import counted
+from console.db.slices import sliced
 from runs.dashboard import concerns, reviews
 from runs.dashboard.concerns import KINDS, Concern, Kind
 from runs.dashboard.models import Acknowledgement, Incident

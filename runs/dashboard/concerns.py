@@ -10,15 +10,15 @@ from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils import timezone
 
+from console.common.wording import counted
 from console.integrations.models import DEFAULT_RUNTIME, Deployment
-from console.wording import counted
-from runs import overdue
 from runs.alerts import destinations
 from runs.alerts.models import Alert
 from runs.dashboard.models import Incident, Review, Streak
-from runs.future import outlook
 from runs.models import NOT_BEGUN, Cause, Run, Status
+from runs.runtimes import overdue
 from runs.scheduler.policies import GRACE
+from runs.upcoming import outlook
 from schedules.models import Schedule
 
 LONG_PAUSE = timedelta(days=3)

@@ -10,11 +10,11 @@ from django.db.models import Count, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
-from console import bulk
-from console.prepared import prepared
-from console.wording import counted
-from runs import repeats, status
+from console.common.wording import counted
+from console.db import bulk
+from console.db.compiled_query import prepared
 from runs.dashboard.models import Streak, Tally
+from runs.lifecycle import repeats, status
 from runs.models import Run, Status, Trigger
 
 # Each band of lateness: its kind, the most seconds that it holds, and its name on the page.

@@ -12,13 +12,13 @@ from django.db import connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Coalesce
 
-from console.errors import Problem
+from console.common.errors import Problem
+from console.db.slices import sliced
 from console.integrations import activation, deployments
-from console.integrations.designer.places import walk
+from console.integrations.designer.step_paths import walk
 from console.integrations.models import Deployment, Version
-from console.slices import sliced
-from runs import outages
 from runs.dashboard.models import Review
+from runs.processes import recovery
 from schedules.models import Schedule
 from schedules.timetables import definition_of
 
@@ -34,7 +34,7 @@ def keep_reviewing(stopping: Event) -> None:
                 if stopping.wait(REST_SECONDS):
                     break
         except Exception as error:
-            outages.recover_from(error)
+            recovery.recover_from(error)
         connection.close()
 
 

@@ -6,14 +6,14 @@ from django.conf import settings
 from django.db.models import BooleanField, Func, Q, QuerySet
 from ninja import Field
 
-from console import periods
 from console.audit import lookups, names
 from console.audit.filters import Narrowing, Typed
-from console.errors import NotFound, Problem
+from console.common.errors import NotFound, Problem
+from console.common.times import Instant, PeriodEnd
+from console.common.wording import quoted
+from console.db import periods
 from console.integrations.labels import labelling
 from console.integrations.models import DEFAULT_RUNTIME, Integration
-from console.times import Instant, PeriodEnd
-from console.wording import quoted
 from runs.models import ELSEWHERE, EXPLAINED, UNSCHEDULED, Run, Status, Trigger
 
 MOST_TRIED = 50_000

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from console import exactjson
 from console.accounts.models import User
-from console.errors import Forbidden, NotFound
+from console.common import exactjson
+from console.common.errors import Forbidden, NotFound
 from console.flows.formats import csv
 from runs.history.visibility import shown_to
 from runs.models import Payload, Run

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from console.errors import Invalid
+from console.common.errors import Invalid
 from console.flows.program import Program
 from console.integrations.programs import programs_of
 from runs.models import Run, Status

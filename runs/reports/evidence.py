@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 
+from console.db.paging import resumed
+from console.db.slices import sliced
 from console.integrations.models import Deployment
-from console.paging import resumed
-from console.slices import sliced
-from runs import repeats
+from runs.lifecycle import repeats
 from runs.models import Run, Status, Trigger
 from runs.reports.expected import ExpectedTimes
 from schedules.models import Revision, Schedule

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from itertools import takewhile
 from typing import NamedTuple
 
-from console.times import MICROSECOND
+from console.common.times import MICROSECOND
 from schedules.models import ON, Revision
 from schedules.timetables import timetable_of
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from django.db.models import TextChoices
 
-from console.templatetags.components import duration
+from console.pages.shared.components import duration
+from console.pages.shared.statuses import LOOKS
 from runs.models import LIVE, Status
 from runs.reports.evidence import Recorded
 from runs.scheduler.policies import GRACE
-from runs.templatetags.statuses import LOOKS
 
 
 class Outcome(TextChoices):

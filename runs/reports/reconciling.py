@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from console.times import MICROSECOND
+from console.common.times import MICROSECOND
 from runs.models import Status
 from runs.reports import outcomes
 from runs.reports.evidence import Evidence, Recorded

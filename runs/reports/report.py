@@ -8,11 +8,11 @@ from datetime import datetime, tzinfo
 from django.utils import timezone
 from ninja import Field, Schema
 
-from console.audit import horizon, lookups, names
+from console.audit import lookups, names, retention_cutoff
 from console.audit.filters import Typed
-from console.errors import Invalid
+from console.common.errors import Invalid
+from console.common.times import EPOCH, Instant, PeriodEnd
 from console.integrations.models import Deployment
-from console.times import EPOCH, Instant, PeriodEnd
 from runs.reports import evidence, packages, reconciling
 from runs.reports.evidence import Subject
 from runs.reports.outcomes import FLAGGED, Line, Outcome
@@ -56,7 +56,7 @@ class Report:
         if self.since > self.until:
             raise Invalid.at("since", "The period must start before it ends, and can't start in the future.")
         self.notes = []
-        if (pruned_before := horizon.current()) and pruned_before > self.since:
+        if (pruned_before := retention_cutoff.current()) and pruned_before > self.since:
             self.since = pruned_before
             when = f"{pruned_before.astimezone(zone):%Y-%m-%d %H:%M %Z}"
             self.notes.append(

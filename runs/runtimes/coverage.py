@@ -7,12 +7,12 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from console.prepared import prepared
-from console.times import MICROSECOND
+from console.common.times import MICROSECOND
+from console.db.compiled_query import prepared
+from runs.lifecycle.run_as import Obstacle
 from runs.models import Cause
-from runs.runas import Obstacle
 from runs.runtimes.models import Hold
-from runs.scheduler.accounting import DueTimes
+from runs.scheduler.due_times import DueTimes
 
 
 def holds_beyond(time: datetime) -> dict[int | None, list[Hold]]:

@@ -10,12 +10,12 @@ from pydantic import StringConstraints
 
 from console.accounts.models import User
 from console.audit import trail
-from console.errors import Conflict, Invalid, NotFound
+from console.common.errors import Conflict, Invalid, NotFound
+from console.common.times import Instant
+from console.common.validation import Document, Remark
 from console.integrations import deployments
 from console.integrations.models import Runtime
-from console.times import Instant
-from console.validation import Document, Remark
-from runs import retries, status
+from runs.lifecycle import retries, status
 from runs.models import Cause, Run, Status, Trigger
 from runs.runtimes import health
 from runs.runtimes.models import Hold

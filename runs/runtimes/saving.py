@@ -7,14 +7,14 @@ from django.utils import timezone
 
 from console.accounts.models import User
 from console.audit import trail
-from console.errors import Conflict, Invalid
+from console.common.errors import Conflict, Invalid
+from console.common.times import ZoneName
+from console.common.validation import Code, Document, Name, parse
+from console.common.wording import counted
+from console.db.optimistic_locking import MISSING, Seen, Snapshot
 from console.integrations import deployments
 from console.integrations.models import Runtime
-from console.locking import MISSING, Seen, Snapshot
-from console.times import ZoneName
-from console.validation import Code, Document, Name, parse
-from console.wording import counted
-from runs import leases
+from runs.lifecycle import leases
 from runs.models import LIVE, Run
 from runs.runtimes import health, zones
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from django.db.models import Count, Min, Sum
 
 from console.integrations.models import Runtime
-from runs import leases
+from runs.lifecycle import leases
 from runs.models import Run, Status
 from runs.runtimes.models import Hold
 

@@ -7,9 +7,9 @@ from django.db import transaction
 
 from console.accounts.models import User
 from console.audit import trail
+from console.common.times import zone_named
 from console.integrations import deployments
 from console.integrations.models import Runtime
-from console.times import zone_named
 from schedules import editing
 from schedules.models import Schedule
 from schedules.recurrence.definition import RUNTIME

@@ -8,17 +8,17 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from console import bulk
+from console.common.times import SECOND, iso
 from console.connections import grants
+from console.db import bulk
+from console.db.compiled_query import prepared
 from console.integrations import deployments
-from console.prepared import prepared
-from console.times import SECOND, iso
-from runs import runas, status, transactions
+from runs.lifecycle import run_as, status, transactions
+from runs.lifecycle.run_as import Obstacle
 from runs.models import LIVE, Cause, Run, Status, Trigger
-from runs.runas import Obstacle
 from runs.runtimes import coverage
 from runs.runtimes.models import Hold
-from runs.scheduler.accounting import DueTimes, Entry, account
+from runs.scheduler.due_times import DueTimes, Entry, account
 from runs.scheduler.policies import Ahead
 from schedules import revisions
 from schedules.lead import LEAD
@@ -54,12 +54,12 @@ def _account(schedules: Sequence[Schedule], through: datetime, now: datetime) ->
         return
     ahead = _ahead(schedules)
     holds = coverage.holds_beyond(min(schedule.next_due_at or through for schedule in schedules))
-    connections = grants.load({code for schedule in schedules for code in runas.connections_of(schedule)})
+    connections = grants.load({code for schedule in schedules for code in run_as.connections_of(schedule)})
     open_entries = Run.objects.in_bulk([schedule.open_entry for schedule in schedules if schedule.open_entry])
     added, extended, newest = [], [], {}
     for schedule in schedules:
         due = DueTimes(timetable_of(schedule.revision), schedule.next_due_at or through, through)
-        obstacle = paused(schedule) if schedule.state == State.PAUSED else runas.obstacle_to(schedule, connections)
+        obstacle = paused(schedule) if schedule.state == State.PAUSED else run_as.obstacle_to(schedule, connections)
         # A schedule that would not have run anyway keeps its own reason.
         parts = list(coverage.cut(due, [] if obstacle else holds[schedule.deployment.runtime_id]))
         run = open_entries.get(schedule.open_entry)

@@ -11,10 +11,11 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from console.prepared import prepared
-from runs import leases, outages, retries
+from console.db.compiled_query import prepared
 from runs.dashboard import counting
-from runs.runtimes.pulse import Pulse
+from runs.lifecycle import leases, retries
+from runs.processes import recovery
+from runs.runtimes.heartbeat import Pulse
 from runs.scheduler.firing import fire
 from runs.scheduler.waking import Waker
 from schedules.lead import LEAD
@@ -43,7 +44,7 @@ class Scheduler:
             try:
                 pause = self.turn()
             except Exception as error:
-                outages.recover_from(error)
+                recovery.recover_from(error)
                 pause, self.watch = CHORE_SECONDS, leases.Watch()
             stopping.wait(pause)
         connection.close()
@@ -73,7 +74,7 @@ class Scheduler:
         try:
             return fire(deployment_ids)
         except Exception as error:
-            if outages.is_outage(error):
+            if recovery.is_outage(error):
                 raise
             # One bad schedule must not hold up the others. Its times stay due, so none is lost.
             if len(deployment_ids) > 1:
@@ -88,15 +89,15 @@ class Scheduler:
         self.set_aside = {deployment: until for deployment, until in self.set_aside.items() if until > now}
         if deployment_ids := [pk for (pk,) in _paused_no_longer(timezone.now()) if pk not in self.set_aside]:
             self._fire(deployment_ids[:BATCH])
-        with outages.contained("Retries could not be released."):
+        with recovery.contained("Retries could not be released."):
             retries.release_due()
-        with outages.contained("The scheduler's heartbeat could not be saved."):
+        with recovery.contained("The scheduler's heartbeat could not be saved."):
             self.pulse.beat()
         if self.watch.keep() > settings.LEASE_SECONDS:
             leases.reap()
         if now >= self.merge_at:
             self.merge_at = now + MERGE_SECONDS
-            with outages.contained("The dashboard's totals could not be merged."):
+            with recovery.contained("The dashboard's totals could not be merged."):
                 counting.merge()
 
 

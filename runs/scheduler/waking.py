@@ -12,8 +12,8 @@ from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from console.celery import WAKE_UP, app, queue_of
-from console.prepared import prepared
-from runs import leases
+from console.db.compiled_query import prepared
+from runs.lifecycle import leases
 from runs.models import Run, Status, Worker
 from runs.runtimes.models import Hold
 

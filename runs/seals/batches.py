@@ -11,12 +11,12 @@ import msgspec
 from django.db.models import Q
 from django.utils import timezone
 
-from console.audit import horizon
-from console.periods import LEEWAY
-from console.slices import sliced
-from runs.seals import stored
-from runs.seals.ledgers import Ledger, Row, digest_of
+from console.audit import retention_cutoff
+from console.db.periods import LEEWAY
+from console.db.slices import sliced
+from runs.seals import canonical_values
 from runs.seals.models import Bookmark
+from runs.seals.sealed_tables import Ledger, Row, digest_of
 
 SIZE = 1000
 MOST_HOLES = 200
@@ -62,13 +62,13 @@ def checksum(content: str | bytes) -> str:
 def after(old: Place, ledger: Ledger) -> Batch:
     """The next batch. This only reads."""
     now = timezone.now()
-    long_ago = stored.second(now - LEEWAY)
+    long_ago = canonical_values.second(now - LEEWAY)
     batch = Batch(Place(old.through, dict(old.open), nothing_before=old.nothing_before))
     _revisit_open(batch, ledger)
 
     in_holes = Q(*(Q(id__range=hole[:2]) for hole in old.holes), _connector=Q.OR)
     late = list(ledger.rows(in_holes, ledger.may_change())) if old.holes else []
-    beyond = Q(id__gt=old.through, id__lte=stored.highest_id_given(ledger.model))
+    beyond = Q(id__gt=old.through, id__lte=canonical_values.highest_id_given(ledger.model))
     new = list(ledger.rows(beyond, ledger.may_change())[:SIZE])
     earliest = min(old.nothing_before, long_ago)  # the clock may have been put back
     for *row, may_change in [*late, *new]:
@@ -83,7 +83,7 @@ def after(old: Place, ledger: Ledger) -> Batch:
     holes = [hole for hole in old.holes if hole[2] > long_ago]
     if new:
         batch.place.through = new[-1][0]
-        holes.append((old.through + 1, new[-1][0], stored.second(now)))
+        holes.append((old.through + 1, new[-1][0], canonical_values.second(now)))
     batch.place.holes = _without(holes, [row[0] for row in [*late, *new]])[-MOST_HOLES:]
     if len(new) == SIZE:
         batch.is_full = True
@@ -99,7 +99,7 @@ def _revisit_open(batch: Batch, ledger: Ledger) -> None:
             del batch.place.open[row[0]]
             _seal(batch, ledger, row)
         if gone := {pk: batch.place.open.pop(pk) for pk in chunk if pk not in present}:
-            pruned_before = stored.second(horizon.current())
+            pruned_before = canonical_values.second(retention_cutoff.current())
             batch.vanished += [pk for pk, made in gone.items() if made >= pruned_before]
 
 

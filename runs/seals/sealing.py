@@ -11,15 +11,15 @@ from django.db import connection, transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from console.audit import chain, horizon, trail
+from console.audit import chain, retention_cutoff, trail
 from console.audit.models import SEAL
-from runs import outages
 from runs.models import Run
+from runs.processes import recovery
 from runs.reports import packages
-from runs.seals import batches, stored
+from runs.seals import batches, canonical_values
 from runs.seals.batches import Batch, checksum
-from runs.seals.ledgers import LEDGERS, RUNS, Ledger
 from runs.seals.models import Bookmark, Seal
+from runs.seals.sealed_tables import LEDGERS, RUNS, Ledger
 
 FIRST_SECONDS = 2  # what fell due during a restart goes first
 EVERY_SECONDS = 15  # each seal is an entry, and entries are kept for good
@@ -41,7 +41,7 @@ def keep_sealing(stopping: Event) -> None:
                 if stopping.wait(REST_SECONDS):
                     break
         except Exception as error:
-            outages.recover_from(error)
+            recovery.recover_from(error)
     connection.close()
 
 
@@ -55,9 +55,9 @@ def seal() -> Iterator[None]:
 
 def drop_spent_seals() -> Iterator[None]:
     """Deletes the digests of runs that are all gone, and yields after each batch. The entries stay."""
-    if pruned_before := horizon.current():
+    if pruned_before := retention_cutoff.current():
         left = Run.objects.filter(id__gte=OuterRef("first"), id__lte=OuterRef("last"))
-        spent = Seal.objects.filter(~Exists(left), ledger=RUNS.name, ended__lt=stored.second(pruned_before))
+        spent = Seal.objects.filter(~Exists(left), ledger=RUNS.name, ended__lt=canonical_values.second(pruned_before))
         while entries := list(spent.values_list("pk", flat=True)[:DROPPED_AT_ONCE]):
             Seal.objects.filter(pk__in=entries).delete()
             yield
@@ -87,7 +87,7 @@ def _write(ledger: Ledger, batch: Batch, old_bookmark: str, was_through: int) ->
         ledger.name,
         after={
             "rows": len(sealed),
-            "ended": max((ended for _, ended, _ in sealed), default=stored.second(now)),
+            "ended": max((ended for _, ended, _ in sealed), default=canonical_values.second(now)),
             "digest": checksum(content),
             "backdated": batch.backdated[:MOST_NAMED] or None,
             "vanished": batch.vanished[:MOST_NAMED] or None,

@@ -7,17 +7,17 @@ from typing import Any
 from django.db.models import Exists, QuerySet
 from django.utils import timezone
 
-from console import bulk
 from console.accounts.models import User
-from console.connections import placing
+from console.common.errors import Invalid
+from console.connections import runtime_overrides
 from console.connections.models import Connection
-from console.errors import Invalid
+from console.db import bulk
+from console.db.compiled_query import prepared
 from console.flows.program import Program
 from console.integrations import deployments, parameters
 from console.integrations.models import Deployment
 from console.integrations.programs import programs_of
-from console.prepared import prepared
-from runs import runas, status
+from runs.lifecycle import run_as, status
 from runs.models import Cause, Run, Status, Trigger
 from runs.runtimes.models import Hold
 from runs.worker.control import Lease, RunControl
@@ -40,7 +40,7 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Jo
     runtime = next(iter(locked.values())).runtime
     versions = [deployment.version for deployment in locked.values() if deployment.version]
     programs = programs_of(versions)
-    connections = placing.load({code for version in versions for code in version.connections}, runtime)
+    connections = runtime_overrides.load({code for version in versions for code in version.connections}, runtime)
     users = {user.pk: user for user in _users({run.run_as_id for run in runs})}
     schedules = {pk: (definition, zone) for pk, definition, zone in _schedules(locked)}
 
@@ -49,7 +49,7 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Jo
         # Deactivating aborts the runs that have not begun, so a queued run's deployment has a version.
         if not (deployment := locked.get(run.deployment_id or 0)) or not (version := deployment.version):
             continue
-        obstacle = runas.obstacle(users.get(run.run_as_id or 0), run.run_as_name, version.connections, connections)
+        obstacle = run_as.obstacle(users.get(run.run_as_id or 0), run.run_as_name, version.connections, connections)
         if not obstacle:
             definition, zone = schedules.get(deployment.pk) or ({}, runtime.zone.key)
             limit = definition.get("time_limit_minutes", DEFAULT_LIMIT_MINUTES)
@@ -57,10 +57,10 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Jo
                 jobs.append(_job(run, deployment, programs[version.pk], connections, limit, zone, lease))
                 continue
             except Invalid as refusal:
-                obstacle = runas.Obstacle(Cause.NOT_RUNNABLE, f"It could not be started. {refusal.detail}")
+                obstacle = run_as.Obstacle(Cause.NOT_RUNNABLE, f"It could not be started. {refusal.detail}")
             except Exception:  # left queued, it would hold up every run behind it
                 logger.exception("Run %s could not be started.", run.pk)
-                obstacle = runas.Obstacle(Cause.NOT_RUNNABLE, UNSTARTABLE)
+                obstacle = run_as.Obstacle(Cause.NOT_RUNNABLE, UNSTARTABLE)
         run.cause, run.reason = obstacle
         skipped.append(run)
 

@@ -4,8 +4,8 @@ import math
 
 from django.conf import settings
 
-from console.flows.halting import Brake
-from runs.leases import Stopwatch
+from console.flows.cancellation import Brake
+from runs.lifecycle.leases import Stopwatch
 
 
 class Lease:

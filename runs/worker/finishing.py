@@ -8,14 +8,14 @@ import msgspec
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from console import bulk
-from console.flows.halting import Halt
+from console.db import bulk
+from console.db.compiled_query import prepared
+from console.db.slices import prefetch
+from console.flows.cancellation import Halt
 from console.flows.host import StepReport
 from console.integrations import deployments, parameters
 from console.integrations.models import Deployment, ParameterChange
-from console.prepared import prepared
-from console.slices import prefetch
-from runs import retries, status
+from runs.lifecycle import retries, status
 from runs.models import Cause, Run, Status, Trigger
 from runs.worker.job import Job
 

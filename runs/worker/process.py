@@ -7,7 +7,7 @@ from typing import Any
 from celery.worker import consumer, state
 
 from console.celery import WAKE_UP, app, queues_of
-from console.errors import NotFound
+from console.common.errors import NotFound
 from console.integrations.models import Runtime
 from runs.runtimes import zones
 from runs.worker import slots

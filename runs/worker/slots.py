@@ -4,7 +4,7 @@ import logging
 
 from django.utils import timezone
 
-from console.flows.halting import Halt
+from console.flows.cancellation import Halt
 from console.flows.host import Failure, Outcome
 from console.logs import about_run
 from runs.worker.host import JobHost

@@ -16,13 +16,14 @@ from django.conf import settings
 from django.db import Error, connection
 from django.db.models.functions import Now
 
-from console import bulk
-from console.flows.halting import Halt
+from console.db import bulk
+from console.flows.cancellation import Halt
 from console.flows.host import Halted
 from console.integrations.models import Runtime
 from console.logs import about_run
-from runs import leases, outages, transactions
+from runs.lifecycle import leases, transactions
 from runs.models import Run, Worker
+from runs.processes import recovery
 from runs.worker import claiming, finishing
 from runs.worker.control import Lease
 from runs.worker.job import Job
@@ -96,7 +97,7 @@ class Writer:
                 self._take_requests(waiting)
                 self._answer(waiting)
             except Exception as error:
-                outages.recover_from(error)
+                recovery.recover_from(error)
                 self._must_reconcile = True
                 time.sleep(RETRY_SECONDS)
             waiting = [request for request in waiting if not request.reply.done()]
@@ -122,7 +123,7 @@ class Writer:
             try:
                 call.reply.set_result(self._call(call))
             except (Exception, Halted) as error:
-                if not outages.is_outage(error):
+                if not recovery.is_outage(error):
                     call.reply.set_exception(error)
                     continue
                 call.failures += 1
@@ -134,7 +135,7 @@ class Writer:
         try:
             self._turn(turns)
         except Exception as error:
-            if outages.is_outage(error):
+            if recovery.is_outage(error):
                 raise  # no fault of any one run, so all of them wait for the database
             self._must_reconcile = True
             if len(turns) > 1:
@@ -199,7 +200,7 @@ class Writer:
     def _keep_house(self) -> None:
         if self._must_reconcile:
             # A commit can succeed and still report an error, leaving runs that are ours but in no slot.
-            with outages.contained("Runs that are in no slot could not be ended."):
+            with recovery.contained("Runs that are in no slot could not be ended."):
                 with self._owning():
                     leases.interrupt(self.worker_id, sparing=list(self.jobs))
                 self._must_reconcile = False
@@ -208,7 +209,7 @@ class Writer:
                 pass
         if self.jobs and time.monotonic() - self._watched_at > WATCH_SECONDS:
             self._watched_at = time.monotonic()
-            with outages.contained("The runs' progress could not be saved."):
+            with recovery.contained("The runs' progress could not be saved."):
                 self._watch()
 
     def _watch(self) -> None:

@@ -6,11 +6,11 @@ from django.db import IntegrityError, transaction
 
 from console.accounts.models import User
 from console.audit import trail
-from console.errors import Conflict, Invalid, NotFound
+from console.common.errors import Conflict, Invalid, NotFound
+from console.common.losses import Accepted
+from console.common.validation import Code, Document, parse
+from console.db.optimistic_locking import MISSING, Seen, Snapshot
 from console.integrations import deployments
-from console.locking import MISSING, Seen, Snapshot
-from console.losses import Accepted
-from console.validation import Code, Document, parse
 from schedules import editing
 from schedules.calendars import usage
 from schedules.models import Calendar, CalendarRevision

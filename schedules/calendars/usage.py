@@ -9,10 +9,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from console.accounts.models import User
-from console.errors import Forbidden
+from console.common.errors import Forbidden
+from console.db.paging import Some, first_of
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
-from console.paging import Some, first_of
 from schedules import revisions
 from schedules.models import Calendar, Schedule
 from schedules.recurrence.business_days import BusinessDays

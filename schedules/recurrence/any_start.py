@@ -6,12 +6,12 @@ from itertools import combinations
 
 from dateutil.relativedelta import relativedelta
 
-from console.errors import Invalid
+from console.common.errors import Invalid
 from schedules.recurrence import bits, rhythm
 from schedules.recurrence.checks import fires_again
 from schedules.recurrence.clock import DAY
 from schedules.recurrence.definition import Definition
-from schedules.recurrence.firing import Firing
+from schedules.recurrence.occurrences import Firing
 from schedules.recurrence.rules.ical import ICal, alignment
 from schedules.recurrence.spacing import just_after
 from schedules.recurrence.wording.words import day_text

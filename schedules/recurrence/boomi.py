@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from console.errors import Invalid, Problem
-from console.validation import parse
+from console.common.errors import Invalid, Problem
+from console.common.validation import parse
 from schedules.recurrence.fields import quoted
 from schedules.recurrence.rules.advanced import SCALES, Advanced
 from schedules.recurrence.rules.base import MAX_RULES, TOO_MANY

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from console.validation import Code, Name
+from console.common.validation import Code, Name
 from schedules.recurrence import bits, days
 from schedules.recurrence.countries import (
     PublicYear,

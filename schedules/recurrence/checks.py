@@ -1,11 +1,11 @@
 """The refusals that need more than the schema: they depend on the date, the zone or the calendar."""
 
-from console.errors import Invalid
-from console.wording import counted
+from console.common.errors import Invalid
+from console.common.wording import counted
 from schedules.recurrence import clock
 from schedules.recurrence.days import LAST_YEAR
 from schedules.recurrence.definition import Definition
-from schedules.recurrence.firing import Firing
+from schedules.recurrence.occurrences import Firing
 from schedules.recurrence.spacing import too_close
 from schedules.recurrence.wording.words import moment_text
 

@@ -12,7 +12,7 @@ from dateutil.relativedelta import MO, relativedelta
 
 from schedules.recurrence import clock
 from schedules.recurrence.clock import DAY
-from schedules.recurrence.firing import Firing
+from schedules.recurrence.occurrences import Firing
 from schedules.recurrence.timetable import Timetable
 
 MONTH = 2  # its place among the periods. Beyond it, equal counts of several runs are mere chance.

@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
-from console.errors import Problem
-from console.times import zone_named
-from console.validation import Code, Name, Remark
+from console.common.errors import Problem
+from console.common.times import zone_named
+from console.common.validation import Code, Name, Remark
 from schedules.recurrence.closed_days import OnClosedDay
 from schedules.recurrence.days import LAST_YEAR
 from schedules.recurrence.fields import Blankable, any_case, fault, typed_moment, within

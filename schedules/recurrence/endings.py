@@ -5,7 +5,7 @@ from itertools import islice
 
 from schedules.recurrence import bits, clock, days
 from schedules.recurrence.clock import DAY, Change
-from schedules.recurrence.firing import Firing
+from schedules.recurrence.occurrences import Firing
 from schedules.recurrence.patterns import Anchor, Pattern
 
 

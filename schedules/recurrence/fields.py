@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
-from console.times import parse_time
-from console.validation import Document
+from console.common.times import parse_time
+from console.common.validation import Document
 from schedules.recurrence.clock import HOUR, MINUTE
 from schedules.recurrence.days import FIRST_YEAR, LAST_YEAR
 

@@ -4,14 +4,14 @@ from datetime import UTC, datetime, tzinfo
 from itertools import islice
 from typing import Any, NamedTuple
 
-from console.errors import Invalid
+from console.common.errors import Invalid
 from schedules.recurrence import any_start, clock, rhythm
 from schedules.recurrence.business_days import BusinessDays
 from schedules.recurrence.checks import check_spacing, fires_again, never_fires
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.description import describe
-from schedules.recurrence.firing import Firing
 from schedules.recurrence.notes import Mark, mark_of, notes_on
+from schedules.recurrence.occurrences import Firing
 from schedules.recurrence.timetable import Timetable
 
 __all__ = ["Mark", "Preview", "Surroundings", "check", "describe", "preview"]

@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement, islice
 
 from schedules.recurrence import bits, clock, days
 from schedules.recurrence.clock import DAY, MINUTE
-from schedules.recurrence.firing import Firing
+from schedules.recurrence.occurrences import Firing
 from schedules.recurrence.patterns import Pattern
 
 # Fixed times that can clash do so on the first day that they share. Only steps that drift against each other need

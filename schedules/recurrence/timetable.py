@@ -6,7 +6,7 @@ from datetime import UTC, datetime, tzinfo
 from schedules.recurrence import clock
 from schedules.recurrence.business_days import MONDAY_TO_FRIDAY, BusinessDays
 from schedules.recurrence.definition import Definition
-from schedules.recurrence.firing import Firing
+from schedules.recurrence.occurrences import Firing
 from schedules.recurrence.patterns import Anchor
 from schedules.recurrence.rules.ical.alignment import shared_second
 

@@ -3,7 +3,7 @@
 import pytest
 from django.db.models import F
 
-from console import bulk
+from console.db import bulk
 from runs.alerts import delivery, pruning, sending, wording
 from runs.alerts.models import Alert, Episode, Rule
 from runs.alerts.watching import Watcher

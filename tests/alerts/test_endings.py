@@ -6,8 +6,8 @@ import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from runs import leases, status
-from runs.alerts import endings
+from runs.alerts import run_events
+from runs.lifecycle import leases, status
 from runs.models import Run, Worker
 from tests.alerts.conftest import Flaky
 from tests.support.feeds import Feed, ical
@@ -112,7 +112,7 @@ def test_with_no_rule_that_cares_a_batch_costs_one_query(desk, api, feed, engine
     play(feed, engine, "xx")
     runs = list(Run.objects.all())
     with CaptureQueriesContext(connection) as queries:
-        endings.note(runs)
+        run_events.note(runs)
     assert len(queries) == 1
 
 

@@ -5,8 +5,8 @@ from django.conf import settings
 from django.db import connection
 
 from console.accounts.roles import Role
-from runs.seals import sealing, verifying
-from runs.seals.verification import Verification
+from runs.seals import chain_walk, sealing
+from runs.seals.result import Verification
 from tests.support.clients import Api, add_user
 
 
@@ -20,7 +20,7 @@ def seal():
 
 
 def faults(head=""):
-    return [fault.detail for fault in verifying.verify(Verification.expecting(head)).faults]
+    return [fault.detail for fault in chain_walk.verify(Verification.expecting(head)).faults]
 
 
 def as_owner(sql, *values):

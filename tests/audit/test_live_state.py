@@ -12,9 +12,9 @@ from console.audit.models import Pending
 from console.connections.models import Connection, RuntimeSettings
 from console.installation.models import Installation
 from console.integrations.models import Deployment, Runtime, Version
-from runs import retention
 from runs.alerts.models import Rule
 from runs.models import Run
+from runs.processes import retention
 from runs.runtimes.models import Hold
 from schedules.models import Calendar, CalendarRevision, Revision, Schedule
 from tests.audit.conftest import as_owner, faults, in_threads, seal

@@ -14,13 +14,13 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
 from django.urls import URLPattern, get_resolver
 
-from console import exactjson
 from console.accounts import setup
 from console.accounts.models import Token, User
 from console.accounts.roles import Ability
 from console.api.root import api as root
 from console.audit import chain, wording
 from console.audit.models import Entry
+from console.common import exactjson
 from console.integrations.models import Deployment, Version
 from runs.runtimes.models import Hold
 from tests.schedules.editor import Controls

@@ -5,12 +5,13 @@ from django.utils import timezone
 
 from console.accounts.roles import Role
 from console.audit.models import Entry
-from runs import retention
+from console.pages.audit import verify_views
 from runs.models import Run
-from runs.seals import batches, verifying, views
-from runs.seals.ledgers import LEDGERS, RUNS, digest_of
+from runs.processes import retention
+from runs.seals import batches, chain_walk
 from runs.seals.models import Seal
-from runs.seals.verification import Verification
+from runs.seals.result import Verification
+from runs.seals.sealed_tables import LEDGERS, RUNS, digest_of
 from tests.audit.conftest import as_owner, faults, in_threads, seal
 from tests.support.clients import add_user
 from tests.support.engine import Engine, at
@@ -33,7 +34,7 @@ def runs(engine, feed):
 
 
 def checked():
-    verification = verifying.verify(Verification())
+    verification = chain_walk.verify(Verification())
     assert verification.faults == []
     return verification.runs, verification.unsealed_runs
 
@@ -204,8 +205,8 @@ def test_the_page_goes_in_steps_and_the_command_exits_with_1(runs, pages, monkey
         call_command("verify_audit")
     assert capsys.readouterr().out.startswith(f"Run {runs[4]} was edited")
 
-    monkeypatch.setattr(views, "STEP_SECONDS", -1)
-    monkeypatch.setattr(verifying, "ENTRIES_AT_ONCE", 3)
+    monkeypatch.setattr(verify_views, "STEP_SECONDS", -1)
+    monkeypatch.setattr(chain_walk, "ENTRIES_AT_ONCE", 3)
     steps = [pages.post("/audit/verify/")]
     while "<progress" in steps[-1].text:
         steps.append(pages.post("/audit/verify/", {"carried": steps[-1].context["carried"]}))

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Raw
 
-from console import yamlfiles
+from console.common import yamlfiles
 
 NUMBERS = [
     *["0", "-1", "1.5", "32768", "2147483648", "9223372036854775807", "9223372036854775808", "-9223372036854775809"],

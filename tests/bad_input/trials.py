@@ -14,7 +14,7 @@ from urllib.parse import quote, urlencode
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
 
-from console import exactjson
+from console.common import exactjson
 from tests.bad_input import junk
 from tests.support.clients import HTMX
 

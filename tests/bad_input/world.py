@@ -5,7 +5,7 @@ from contextlib import closing
 
 from console.integrations.models import Integration, Version
 from runs.models import Payload
-from schedules.starters.gallery.changed_rows import ChangedRows
+from schedules.gallery.templates.changed_rows import ChangedRows
 from tests.support.clients import PASSWORD
 from tests.support.feeds import Feed
 

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 import pytest
 from pydantic import ConfigDict, Field, SecretStr
 
-from console.connections import base
-from console.connections.base import ConnectionType, Host, LongSecret, Mark, Secret
-from console.connections.types import all_types
-from console.validation import Document
+from console.common.validation import Document
+from console.connectors import base
+from console.connectors.base import ConnectionType, Host, LongSecret, Mark, Secret
+from console.connectors.registry import all_types
 
 
 class Anonymous(Document):

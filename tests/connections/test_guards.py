@@ -1,6 +1,6 @@
 import pytest
 
-from console.connections.guards import is_link_local, is_own
+from console.connectors.egress_policy import is_link_local, is_own
 
 
 @pytest.mark.parametrize(

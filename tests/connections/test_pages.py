@@ -3,7 +3,7 @@ from django.urls import reverse
 
 from console.accounts.roles import Role
 from console.connections import saving
-from console.connections.types import all_types
+from console.connectors.registry import all_types
 from tests.connections.test_api import used_by
 from tests.support.clients import add_user, signed_in
 

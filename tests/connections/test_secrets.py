@@ -1,9 +1,9 @@
 import pytest
 
 from console.audit.models import Entry
+from console.common.errors import Invalid
 from console.connections import saving, testing
 from console.connections.models import Connection
-from console.errors import Invalid
 from console.flows.errors import StepError
 
 

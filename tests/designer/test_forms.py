@@ -3,7 +3,7 @@ import pytest
 from console.flows.fields import Kind
 from console.flows.registry import STEPS
 from console.integrations.designer import arranging
-from console.integrations.designer.controls.parts import MAKERS
+from console.pages.designer.controls.parts import MAKERS
 from tests.designer.conftest import READ
 
 ODD = 'a "b" <i>\\ &amp;\nc'

@@ -3,17 +3,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from console.flows.templates import Condition, Template
-from console.integrations.designer import conditions, picks
-from console.integrations.designer.conditions import COMPARISONS, Rows, rows_of
+from console.integrations.designer import field_refs
 from console.integrations.designer.conversions import CONVERSIONS
-from console.integrations.designer.picks import Pick
+from console.integrations.designer.field_refs import Pick
+from console.pages.designer import conditions
+from console.pages.designer.conditions import COMPARISONS, Rows, rows_of
 
 texts = st.text(st.sampled_from("ab é\"'\\{}%\n.😀"), min_size=1, max_size=8)
 conversions = st.sampled_from([(key, each.default) for key, each in CONVERSIONS.items()])
 fields = st.builds(
     Pick,
     st.lists(texts | st.sampled_from(["items", "if", "none"]), min_size=1, max_size=2).map(
-        lambda path: picks.reference("row", *path)
+        lambda path: field_refs.reference("row", *path)
     ),
     st.just(""),
     st.lists(conversions | st.tuples(st.just("default"), texts), max_size=3).map(tuple),
@@ -27,7 +28,7 @@ tests = st.builds(conditions.Test, fields, st.sampled_from(list(COMPARISONS)), v
 @given(fields)
 def test_a_pick_compiles_and_is_read_back_as_it_was(pick):
     assert Template(pick.template()).uses == [pick.path]
-    assert picks.from_template(pick.template()) == pick
+    assert field_refs.from_template(pick.template()) == pick
 
 
 @given(st.lists(tests, min_size=2, max_size=3), st.sampled_from(["and", "or"]))

@@ -3,10 +3,10 @@ import time
 import pytest
 
 from console.accounts.roles import Role
-from console.integrations.designer import trying
+from console.integrations.designer import dry_run
 from console.integrations.designer.conversions import CONVERSIONS
+from console.integrations.designer.field_refs import Pick
 from console.integrations.designer.models import Findings
-from console.integrations.designer.picks import Pick
 from tests.designer.conftest import READ
 from tests.support.clients import Api, add_user
 from tests.support.feeds import ical
@@ -68,7 +68,7 @@ def test_try_needs_the_use_of_the_connections_that_it_reaches(designer, erp):
 
 @pytest.mark.parametrize("slow", ["query", "reply"])
 def test_a_slow_try_is_cancelled(designer, erp, monkeypatch, slow):
-    monkeypatch.setattr(trying, "SECONDS", 0.3)
+    monkeypatch.setattr(dry_run, "SECONDS", 0.3)
     endless = "with recursive n(i) as (select 1 union all select i + 1 from n) select count(*) from n"
     with WebServer() as server:
         server.on("*", Answer([], delay=40))

@@ -7,15 +7,15 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from console import exactjson, yamlfiles
-from console.errors import Invalid
+from console.common import exactjson, yamlfiles
+from console.common.errors import Invalid
+from console.common.validation import parse
 from console.flows import reference
 from console.flows.checks import problems
 from console.flows.definition import Flow
 from console.flows.parameters import Parameter
 from console.flows.program import compile_flow
 from console.flows.registry import STEPS
-from console.validation import parse
 from tests.support.flows import flow_of
 
 ROOT = Path(__file__).parents[2]

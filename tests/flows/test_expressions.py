@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from console.flows.batches import Objects
 from console.flows.errors import StepError
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS
 from console.flows.expressions.syntax import BadExpression
+from console.flows.records.batches import Objects
+from console.flows.records.values import KINDS, as_json, as_text
 from console.flows.templates import Condition, Template, Value
-from console.flows.values import KINDS, as_json, as_text
 
 
 class Around:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from console.flows.batches import Origins, Table
+from console.flows.records.batches import Origins, Table
 from tests.support.flows import FakeHost, run
 
 

@@ -4,12 +4,12 @@ from typing import Any
 
 import pytest
 
-from console.errors import Invalid
-from console.flows.batches import Origins, Table, batched
+from console.common.errors import Invalid
+from console.flows.dry_run import Sample, compile_until, try_program
 from console.flows.host import Failure
 from console.flows.program import Program, compile_flow
+from console.flows.records.batches import Origins, Table, batched
 from console.flows.step import Group, Step
-from console.flows.trial import Sample, compile_until, try_program
 from tests.support.flows import NOW, FakeControl, FakeHost, flow_of, run
 
 SUPPLIERS = [

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from console.flows.batches import Table
+from console.flows.records.batches import Table
 from tests.support.flows import FakeHost, run
 
 STEP = {"id": "changed", "type": "only_changed", "from": "given", "key": "id"}
@@ -82,7 +82,7 @@ def test_going_back_sends_again_and_still_remembers():
 
 
 def test_more_keys_than_fit_in_memory(monkeypatch):
-    monkeypatch.setattr("console.flows.partitions.ENTRIES_AT_ONCE", 700)
+    monkeypatch.setattr("console.flows.records.partitions.ENTRIES_AT_ONCE", 700)
     host, records = FakeHost(), [{"id": number % 3000, "v": number} for number in range(3500)]
     assert passed(host, *records) == records
     records[3400]["v"] = -1

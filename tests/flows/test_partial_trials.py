@@ -2,8 +2,8 @@
 
 import pytest
 
+from console.flows.dry_run import try_program
 from console.flows.program import compile_flow
-from console.flows.trial import try_program
 from tests.support.flows import FakeHost, _Given, flow_of
 
 STEPS = [

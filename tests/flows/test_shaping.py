@@ -8,8 +8,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from console.flows.batches import Origins, Table
-from console.flows.records import Records
+from console.flows.records.batches import Origins, Table
+from console.flows.records.store import Records
 from console.flows.steps import lookup, sort, summarize
 from tests.support.flows import run
 

@@ -8,7 +8,7 @@ import pytest
 from console.flows.checks import problems
 from console.flows.errors import RecordError
 from console.flows.program import compile_stored
-from console.flows.values import as_text
+from console.flows.records.values import as_text
 from tests.flows.test_expressions import value
 from tests.support.flows import FakeHost, flow_of
 

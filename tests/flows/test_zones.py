@@ -5,9 +5,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from console.flows.dry_run import try_program
 from console.flows.host import RunFacts
 from console.flows.program import compile_flow
-from console.flows.trial import try_program
 from tests.support.flows import FakeHost, flow_of, run
 
 SYDNEY, NEW_YORK, BERLIN = "Australia/Sydney", "America/New_York", ZoneInfo("Europe/Berlin")

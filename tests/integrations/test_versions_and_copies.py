@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from console import yamlfiles
 from console.accounts.roles import Role
+from console.common import yamlfiles
 from console.integrations.models import Integration, Version
 from console.integrations.programs import digest_of
 from tests.integrations.test_lifecycle import upload

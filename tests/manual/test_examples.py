@@ -9,7 +9,7 @@ import subprocess
 import openpyxl
 import pytest
 
-from console import yamlfiles
+from console.common import yamlfiles
 from tests.manual.pages import blocks
 from tests.support.databases import scratch_database
 from tests.support.feeds import Feed

@@ -4,8 +4,8 @@ from datetime import datetime
 
 import pytest
 
-from console.errors import Invalid
-from console.validation import parse
+from console.common.errors import Invalid
+from console.common.validation import parse
 from schedules.recurrence.business_days import BusinessDays, CalendarDefinition
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.preview import preview

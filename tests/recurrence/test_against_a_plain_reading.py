@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from console.errors import Invalid
-from console.validation import parse
+from console.common.errors import Invalid
+from console.common.validation import parse
 from schedules.recurrence import outlines
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.preview import describe, preview

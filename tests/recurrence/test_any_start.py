@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from console.errors import Invalid
+from console.common.errors import Invalid
 from schedules.recurrence.timetable import Timetable
 from tests.recurrence import inventing
 from tests.recurrence.asking import calendar, cron, define, ical, refusal, shown, simple, times

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from console.errors import Invalid
+from console.common.errors import Invalid
 from schedules.recurrence.boomi import rules_from
 from tests.recurrence.asking import advanced, define
 

@@ -3,7 +3,7 @@ from datetime import date, timedelta
 import holidays
 import pytest
 
-from console.errors import Invalid
+from console.common.errors import Invalid
 from schedules.recurrence.business_days import countries, subdivisions
 from tests.recurrence.asking import calendar
 

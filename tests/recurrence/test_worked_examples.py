@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from console import yamlfiles
-from console.errors import Invalid
-from console.validation import parse
+from console.common import yamlfiles
+from console.common.errors import Invalid
+from console.common.validation import parse
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.preview import preview
 from tests.recurrence.asking import calendar

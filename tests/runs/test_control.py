@@ -3,7 +3,7 @@
 import pytest
 
 from console.accounts.roles import Role
-from runs import leases
+from runs.lifecycle import leases
 from runs.worker import slots
 from tests.support.clients import add_user
 from tests.support.engine import at

@@ -7,7 +7,7 @@ import pytest
 from django.utils.html import strip_tags
 
 from console.accounts.roles import Role
-from console.validation import parse
+from console.common.validation import parse
 from schedules.recurrence.business_days import BusinessDays, CalendarDefinition
 from schedules.recurrence.counterparts import counterparts
 from schedules.recurrence.definition import Definition

@@ -11,13 +11,14 @@ from django.db import connection
 from django.db.models import F
 
 from benchmarks import history
-from console import periods
 from console.accounts.models import User
 from console.audit import exports
-from console.paging import page_of
-from runs.future import listing, month
+from console.db import periods
+from console.db.paging import page_of
+from console.pages.upcoming import month
 from runs.history.filters import Filters
 from runs.models import Run
+from runs.upcoming import listing
 from schedules.models import Revision, Schedule
 from schedules.recurrence.fields import WEEKDAY_CODES
 from schedules.timetables import timetable_of

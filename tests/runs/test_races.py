@@ -9,8 +9,8 @@ from django.db import connection, transaction
 from console.accounts import users
 from console.accounts.roles import Role
 from console.integrations import deployments
-from runs.control.submitting import Submission, submit
 from runs.models import Run
+from runs.operations.submission import Submission, submit
 from runs.runtimes import holds
 from runs.runtimes.models import Hold
 from runs.scheduler.firing import fire

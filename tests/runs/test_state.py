@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from runs import leases
+from runs.lifecycle import leases
 from tests.support.feeds import Feed, ical
 
 COUNTER = {

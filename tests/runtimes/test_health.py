@@ -6,8 +6,8 @@ from django.db.models import F
 from console.accounts.roles import Role
 from runs.models import Worker
 from runs.runtimes import health
+from runs.runtimes.heartbeat import Pulse
 from runs.runtimes.models import Heartbeat
-from runs.runtimes.pulse import Pulse
 from runs.scheduler.loop import Scheduler
 from tests.support.clients import add_user, signed_in
 from tests.support.feeds import Feed

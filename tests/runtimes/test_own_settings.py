@@ -2,10 +2,10 @@ import os
 
 import pytest
 
-from console.connections import own_settings
-from console.connections.base import Tested as Passed
+from console.connections import runtime_settings
 from console.connections.models import Connection, RuntimeSettings
-from console.connections.types.folder import Folder
+from console.connectors.base import Tested as Passed
+from console.connectors.folder.declaration import Folder
 from console.integrations.models import Runtime
 from tests.support.clients import HTMX
 from tests.support.engine import Engine
@@ -74,7 +74,7 @@ def test_try_uses_the_settings_of_its_runtime(api, on_test, folders):
 
 def test_secrets_are_its_own_and_never_come_out(api, pages, on_test):
     def password():
-        return own_settings.named("erp", Runtime.objects.get(code="test")).configured().password.get_secret_value()
+        return runtime_settings.named("erp", Runtime.objects.get(code="test")).configured().password.get_secret_value()
 
     api.put("/connections/erp", ERP | {"password": "live-secret"})
     api.put("/connections/erp?runtime=test", ERP)

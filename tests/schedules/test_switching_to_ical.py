@@ -1,6 +1,6 @@
 import pytest
 
-from schedules.editor.frequent import as_ical
+from console.pages.schedules.editor.frequent import as_ical
 from tests.recurrence.asking import ical, simple, times
 
 

@@ -2,8 +2,8 @@ from functools import partialmethod
 
 from django.test import Client
 
-from console import exactjson
 from console.accounts import tokens, users
+from console.common import exactjson
 
 PASSWORD = "correct horse battery"
 HTMX = {"HX-Request": "true"}

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from django.utils import timezone
 
 from console.integrations.models import Runtime
-from runs import retries
+from runs.lifecycle import retries
 from runs.scheduler.firing import fire
 from runs.worker import slots
 from runs.worker.writer import Call, Turn, Writer

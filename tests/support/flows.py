@@ -11,16 +11,16 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from console import exactjson
-from console.flows.batches import Batch, batched
+from console.common import exactjson
+from console.common.times import EPOCH
+from console.common.validation import parse
 from console.flows.definition import Flow
 from console.flows.errors import StepError
 from console.flows.host import Halted, Outcome, RunFacts
 from console.flows.interpreter import Interpreter
 from console.flows.program import compile_flow
+from console.flows.records.batches import Batch, batched
 from console.flows.step import Group, Step
-from console.times import EPOCH
-from console.validation import parse
 
 NOW = datetime(2027, 1, 31, 9, 30, tzinfo=UTC)
 

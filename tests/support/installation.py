@@ -17,10 +17,10 @@ import httpx2
 import sqlalchemy
 from django.contrib.auth.hashers import PBKDF2PasswordHasher
 
-from console import exactjson
 from console.accounts.models import Token, User
 from console.accounts.roles import Role
 from console.audit import trail
+from console.common import exactjson
 from console.fields import JSONTextField
 from tests.support.clients import PASSWORD, Api
 from tests.support.databases import Scratch, scratch_database

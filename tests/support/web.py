@@ -16,7 +16,7 @@ from threading import Event, Lock, Thread
 from typing import Any
 from urllib.parse import parse_qsl
 
-from console import exactjson
+from console.common import exactjson
 
 
 @dataclass

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from openpyxl import Workbook
 
-from console.flows.storage.local import LocalFolder
-from tests.connections.databases.conftest import opened
+from console.connectors.folder.driver import LocalFolder
+from tests.connectors.database.conftest import opened
 from tests.support.flows import FakeHost, run
 
 # What `remembering` left in the memory when the code of 0.1.0 ran it.

@@ -10,7 +10,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 
-from console import yamlfiles
+from console.common import yamlfiles
 from tests.support.clients import HTMX
 from tests.support.installation import Installation, LiveApi
 from tests.support.servers import eventually

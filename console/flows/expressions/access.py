@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from console.flows.batches import Batch, Column
+from console.common.wording import no_such, quoted
 from console.flows.errors import MissingField, MissingPart, RecordError
-from console.flows.naming import find_field
-from console.flows.values import TIMES, as_clock, as_text, kind_of
-from console.wording import no_such, quoted
+from console.flows.records.batches import Batch, Column
+from console.flows.records.field_names import find_field
+from console.flows.records.values import TIMES, as_clock, as_text, kind_of
 
 ORIGIN_PARTS = ("number", "file", "line")
 _TIME_PARTS = ("year", "month", "day", "hour", "minute", "second")

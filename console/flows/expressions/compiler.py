@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from jinja2 import nodes
 
-from console.flows.batches import Column
+from console.common.wording import no_such
 from console.flows.errors import RecordError, StepError
 from console.flows.expressions import (
     access,
@@ -24,9 +24,9 @@ from console.flows.expressions.limits import MAX_DEPTH
 from console.flows.expressions.spans import Span, not_a_value
 from console.flows.expressions.syntax import TOO_DEEP, BadExpression
 from console.flows.own_times import OWN_NAMES
+from console.flows.records.batches import Column
+from console.flows.records.values import as_text, types_in
 from console.flows.results import Result
-from console.flows.values import as_text, types_in
-from console.wording import no_such
 
 DECLARING = {"Text": text_filters, "Numbers": number_filters, "Times": time_filters, "Lists": list_filters}
 

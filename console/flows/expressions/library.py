@@ -9,13 +9,13 @@ from types import NoneType
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 from zoneinfo import ZoneInfo
 
-from console.flows.batches import Column
+from console.common.times import zone_named
 from console.flows.errors import RecordError
 from console.flows.expressions.limits import bounded
 from console.flows.expressions.spans import Span
-from console.flows.numbers import TOO_LONG, Number
-from console.flows.values import NUMBERS, TIMES, as_text, kind_of, shown, types_in
-from console.times import zone_named
+from console.flows.records.batches import Column
+from console.flows.records.numbers import TOO_LONG, Number
+from console.flows.records.values import NUMBERS, TIMES, as_text, kind_of, shown, types_in
 
 F = TypeVar("F", bound=Callable[..., Any])
 

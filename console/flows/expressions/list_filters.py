@@ -4,15 +4,15 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
-from console.flows.batches import Column, Objects
 from console.flows.errors import MissingField, MissingPart, RecordError
 from console.flows.expressions.library import FILTERS
 from console.flows.expressions.limits import bounded, check_size
 from console.flows.expressions.operators import holds
 from console.flows.expressions.spans import Span, not_a_value
-from console.flows.numbers import EXACT, Number, divide
-from console.flows.ordering import in_order, kinds_of, mixture, ordered, sizes
-from console.flows.values import NUMBERS, as_text, is_empty, key_texts, kind_of, shown, types_in
+from console.flows.records.batches import Column, Objects
+from console.flows.records.numbers import EXACT, Number, divide
+from console.flows.records.ordering import in_order, kinds_of, mixture, ordered, sizes
+from console.flows.records.values import NUMBERS, as_text, is_empty, key_texts, kind_of, shown, types_in
 
 
 def _check_records(items: list[Any]) -> None:

@@ -5,12 +5,12 @@ from functools import lru_cache
 from itertools import repeat
 from typing import Any, Literal
 
-from console.flows.batches import Column
-from console.flows.columns import read_numbers
 from console.flows.errors import RecordError
 from console.flows.expressions.library import FILTERS, TESTS
-from console.flows.numbers import MAX_DIGITS, ROUNDING, TOO_LONG, Number, number_text, read_number
-from console.flows.values import NUMBERS, is_empty, kind_of, shown, types_in
+from console.flows.records.batches import Column
+from console.flows.records.columns import read_numbers
+from console.flows.records.numbers import MAX_DIGITS, ROUNDING, TOO_LONG, Number, number_text, read_number
+from console.flows.records.values import NUMBERS, is_empty, kind_of, shown, types_in
 
 Mark = Literal[".", ","]
 Method = Literal["common", "even", "floor", "ceil", "down"]

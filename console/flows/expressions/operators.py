@@ -8,15 +8,15 @@ from decimal import Decimal, DecimalException, localcontext
 from types import NoneType
 from typing import Any
 
-from console.flows.batches import Column
-from console.flows.columns import read_numbers, read_times
 from console.flows.errors import RecordError, StepError
 from console.flows.expressions.limits import bounded, check_size
 from console.flows.expressions.spans import Span, between
-from console.flows.naming import spellings
-from console.flows.numbers import EXACT, MAX_DIGITS, TOO_LONG, Number, divide
-from console.flows.ordering import are_in_text_order, are_mere_text, is_amount, size_of
-from console.flows.values import (
+from console.flows.records.batches import Column
+from console.flows.records.columns import read_numbers, read_times
+from console.flows.records.field_names import spellings
+from console.flows.records.numbers import EXACT, MAX_DIGITS, TOO_LONG, Number, divide
+from console.flows.records.ordering import are_in_text_order, are_mere_text, is_amount, size_of
+from console.flows.records.values import (
     NUMBERS,
     TIMES,
     as_text,

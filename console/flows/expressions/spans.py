@@ -6,9 +6,9 @@ from typing import NoReturn
 
 from dateutil.relativedelta import relativedelta
 
+from console.common.times import in_zone
 from console.flows.errors import RecordError
-from console.flows.values import as_clock, in_utc
-from console.times import in_zone
+from console.flows.records.values import as_clock, in_utc
 
 
 @dataclass(frozen=True, slots=True)

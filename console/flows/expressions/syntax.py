@@ -10,9 +10,9 @@ from jinja2 import Environment, TemplateSyntaxError, nodes
 from jinja2.lexer import Lexer, Token
 from jinja2.parser import Parser
 
+from console.common.wording import quoted
 from console.flows.expressions.limits import MAX_DEPTH, MAX_EXPRESSION, MAX_TEMPLATE
-from console.flows.numbers import MAX_DIGITS, TOO_LONG
-from console.wording import quoted
+from console.flows.records.numbers import MAX_DIGITS, TOO_LONG
 
 TOO_DEEP = f"This is nested more than {MAX_DEPTH} deep. Spread it over two steps."
 

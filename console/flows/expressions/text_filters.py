@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from console import exactjson
-from console.flows.batches import Column
+from console.common import exactjson
 from console.flows.errors import RecordError
 from console.flows.expressions.library import FILTERS, TESTS
 from console.flows.expressions.limits import check_size
-from console.flows.values import as_json, as_text, is_empty, read_boolean, shown
+from console.flows.records.batches import Column
+from console.flows.records.values import as_json, as_text, is_empty, read_boolean, shown
 
 _WORD = re.compile(r"[^\s\-(/]+")
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
 
-from console.times import MONTHS, WEEKDAYS, zone_named
+from console.common.times import MONTHS, WEEKDAYS, zone_named
 
 
 class Code(NamedTuple):

@@ -4,15 +4,15 @@ from datetime import date, datetime, timedelta
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
-from console.flows.batches import Column
-from console.flows.columns import read_times
+from console.common.times import EPOCH, MICROSECOND, has_time_of_day, parse_time
 from console.flows.errors import RecordError, StepError
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS
 from console.flows.expressions.spans import Span
 from console.flows.expressions.time_formats import time_format
-from console.flows.numbers import ROUNDING, Number, divide, shortest
-from console.flows.values import TIMES, as_clock, as_moment, as_text, is_bare_time, is_empty, shown
-from console.times import EPOCH, MICROSECOND, has_time_of_day, parse_time
+from console.flows.records.batches import Column
+from console.flows.records.columns import read_times
+from console.flows.records.numbers import ROUNDING, Number, divide, shortest
+from console.flows.records.values import TIMES, as_clock, as_moment, as_text, is_bare_time, is_empty, shown
 
 Period = Literal["hour", "day", "week", "month", "quarter", "year"]
 

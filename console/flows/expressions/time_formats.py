@@ -7,10 +7,10 @@ from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import Any
 
+from console.common.times import in_zone
 from console.flows.expressions.time_codes import CODES, Code, read_zone
 from console.flows.expressions.time_letters import BadFormat, Part, parts_of, unknown
-from console.flows.values import as_moment
-from console.times import in_zone
+from console.flows.records.values import as_moment
 
 MAX_LENGTH = 200
 CENTURY = (

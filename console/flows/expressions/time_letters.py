@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from console.common.wording import quoted
 from console.flows.errors import StepError
 from console.flows.expressions.time_codes import CODES
-from console.wording import quoted
 
 EXAMPLES = 'Write one such as "DD/MM/YYYY HH:mm" or "%d/%m/%Y %H:%M".'
 QUOTE_IT = "Put other text between quotation marks: DD MMM 'at' HH:mm."

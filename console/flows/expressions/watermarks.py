@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
-from console.flows.batches import Column
 from console.flows.errors import StepError
 from console.flows.expressions.access import Frame
 from console.flows.expressions.time_formats import time_format
 from console.flows.own_times import is_utc
-from console.flows.values import as_text
+from console.flows.records.batches import Column
+from console.flows.records.values import as_text
 
 # Among the names of a step that hands its values to another system or a later run. No expression can spell it.
 HANDS_OVER = "hands over"

@@ -9,11 +9,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, Literal, NamedTuple
 
-from console.flows.batches import Batch
 from console.flows.errors import StepError
 from console.flows.formats import csv, json, jsonl, workbooks, xml
 from console.flows.formats.base import Reading, Writing
 from console.flows.formats.xlsx import writing
+from console.flows.records.batches import Batch
 
 FormatName = Literal["csv", "json", "jsonl", "xlsx", "xml"]
 

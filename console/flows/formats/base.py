@@ -10,7 +10,7 @@ from typing import IO, Literal, NoReturn
 from console.flows.errors import StepError
 from console.flows.formats.marks import column_letters
 from console.flows.formats.xml_lists import Lists
-from console.flows.values import Record
+from console.flows.records.values import Record
 
 BLOCK = 1 << 18
 LONGEST_CELL = 1_000_000

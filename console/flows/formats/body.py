@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import compress, count, islice, pairwise, takewhile, zip_longest
 
-from console.flows.batches import Batch, Column, Origins, Table, free_name
+from console.common.wording import counted
 from console.flows.formats.base import Reading, Unreadable
 from console.flows.formats.header import MOST_COLUMNS, Header, looks_like_names, quotation
 from console.flows.formats.looks import Row, filled, has_figures, text_at
@@ -24,7 +24,7 @@ from console.flows.formats.strays import (
     stated_count,
 )
 from console.flows.formats.totals import is_total
-from console.wording import counted
+from console.flows.records.batches import Batch, Column, Origins, Table, free_name
 
 LOOK_AHEAD = 30
 

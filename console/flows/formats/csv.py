@@ -8,7 +8,6 @@ from itertools import accumulate, chain, islice, pairwise
 from types import NoneType
 from typing import IO, Any
 
-from console.flows.batches import BATCH_SIZE, Batch, Column
 from console.flows.formats.base import LONGEST_CELL, Reading, Unreadable, Writing, blocks, encoded
 from console.flows.formats.body import LOOK_AHEAD
 from console.flows.formats.header import count_titles
@@ -16,7 +15,8 @@ from console.flows.formats.lines import Lines
 from console.flows.formats.looks import FIGURES, Look, filled, look_of
 from console.flows.formats.marks import Marked
 from console.flows.formats.table import Rows, records_of
-from console.flows.values import as_text, types_in
+from console.flows.records.batches import BATCH_SIZE, Batch, Column
+from console.flows.records.values import as_text, types_in
 
 # In a tie the earlier wins: a comma is the likeliest to be part of a name or a number.
 DELIMITERS = "\t;|,"

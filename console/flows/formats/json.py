@@ -7,9 +7,9 @@ from decimal import Decimal
 from itertools import islice
 from typing import IO, Any, NoReturn
 
-from console.flows.batches import BATCH_SIZE, Batch, Objects, Origins
 from console.flows.formats.base import DEEPEST, LONGEST_RECORD, Reading, Unreadable, Writing, blocks, encoded
-from console.flows.values import Record, as_json
+from console.flows.records.batches import BATCH_SIZE, Batch, Objects, Origins
+from console.flows.records.values import Record, as_json
 
 _SPACE = re.compile(r"\s*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import IO
 
-from console.flows.batches import Batch
 from console.flows.formats.base import Reading, Unreadable, Writing, blocks, encoded
 from console.flows.formats.json import batches_of, records_in
 from console.flows.formats.lines import Lines
-from console.flows.values import Record, as_json
+from console.flows.records.batches import Batch
+from console.flows.records.values import Record, as_json
 
 _INDENTED = re.compile(r"\s*(?:\[|\{[ \t]*[\r\n])")  # plain JSON, under the wrong name
 

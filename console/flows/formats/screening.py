@@ -6,11 +6,11 @@ from contextlib import suppress
 from itertools import compress, count
 from operator import not_
 
-from console.flows.batches import Column
 from console.flows.formats.header import Header
 from console.flows.formats.looks import Row, filled, text_at
 from console.flows.formats.marks import Marked
 from console.flows.formats.totals import TOTAL_WORDS
+from console.flows.records.batches import Column
 
 ORDINARY = 100  # a sign that this many records have shown, and nothing else has, means nothing in this table
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
-from console.flows.batches import BATCH_SIZE, Batch
 from console.flows.formats.base import Reading, Unreadable
 from console.flows.formats.body import LOOK_AHEAD
 from console.flows.formats.looks import Row, filled, text_at
 from console.flows.formats.marks import Marked, Merge, errors_in
 from console.flows.formats.table import Rows, records_of
+from console.flows.records.batches import BATCH_SIZE, Batch
 
 Lines = Iterator[tuple[list[Any], int]]  # the rows that hold anything, up to their last value, each with its number
 

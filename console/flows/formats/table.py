@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from console.flows.batches import BATCH_SIZE, Batch
 from console.flows.formats.base import Reading, Unreadable
 from console.flows.formats.body import LOOK_AHEAD, Body, end_of
 from console.flows.formats.header import Line, find_header
 from console.flows.formats.looks import Row, filled
+from console.flows.records.batches import BATCH_SIZE, Batch
 
 Rows = tuple[Sequence[Row], Sequence[int]]  # and the line on which each starts
 

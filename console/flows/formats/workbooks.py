@@ -6,10 +6,10 @@ import zlib
 from collections.abc import Iterator
 from typing import IO
 
-from console.flows.batches import Batch
 from console.flows.formats.base import Reading, Unreadable
 from console.flows.formats.sheets import Workbook, records_in
 from console.flows.formats.xlsx.workbook import Package
+from console.flows.records.batches import Batch
 
 _XLS = b"\xd0\xcf\x11\xe0"
 _DAMAGE = (

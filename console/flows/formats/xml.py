@@ -8,7 +8,6 @@ from functools import lru_cache, partial
 from typing import IO, Any
 from xml.parsers import expat
 
-from console.flows.batches import Batch, Objects, Origins
 from console.flows.errors import StepError
 from console.flows.formats.base import (
     BLOCK,
@@ -23,7 +22,8 @@ from console.flows.formats.base import (
 )
 from console.flows.formats.markup import ILLEGAL, escape, from_codes, to_codes
 from console.flows.formats.xml_lists import is_plural
-from console.flows.values import Record, as_text
+from console.flows.records.batches import Batch, Objects, Origins
+from console.flows.records.values import Record, as_text
 
 _SCHEMA = "http://www.w3.org/2001/XMLSchema-instance "
 _LETTER = "A-Za-z_À-ÖØ-öø-ıΑ-ΡΣ-Ωα-ωА-я一-龥"  # those that every edition of XML allows in a name

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from console.flows.batches import Batch, Objects
 from console.flows.errors import StepError
-from console.flows.records import Records
-from console.flows.values import Record
+from console.flows.records.batches import Batch, Objects
+from console.flows.records.store import Records
+from console.flows.records.values import Record
 
 if TYPE_CHECKING:
     from console.flows.context import Context

@@ -4,14 +4,14 @@ from datetime import UTC, datetime, timedelta, timezone
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
+from console.common.times import parse_instant
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, ask
 from console.flows.parameters import ParameterName
+from console.flows.records.values import as_text, is_empty
 from console.flows.step import Group, Step
 from console.flows.templates import Template
-from console.flows.values import as_text, is_empty
-from console.times import parse_instant
 
 CLOCKS_DIFFER_BY = timedelta(minutes=5)
 _EARLIEST_ZONE = timezone(timedelta(hours=14))

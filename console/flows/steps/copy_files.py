@@ -6,22 +6,22 @@ from datetime import timedelta
 from pathlib import PurePosixPath
 from typing import Literal
 
-from console.errors import Problem
-from console.flows.batches import batched
+from console.common.errors import Problem
+from console.common.times import EPOCH
+from console.common.validation import Code
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, ask
-from console.flows.records import Records
+from console.flows.records.batches import batched
+from console.flows.records.store import Records
+from console.flows.records.values import Record
 from console.flows.schemas import FieldType, Schema, Schemas
 from console.flows.step import Group
 from console.flows.storage.base import STORAGE, Changed, Entry, IfExists, Storage
 from console.flows.storage.fields import path_problems
-from console.flows.storage.intake import Intake, TakesFiles
+from console.flows.storage.file_selection import Intake, TakesFiles
 from console.flows.storage.paths import as_name, inside
 from console.flows.templates import Template
-from console.flows.values import Record
-from console.times import EPOCH
-from console.validation import Code
 
 FIELDS = {"name": "text", "path": "text", "copied_to": "text", "size": "number", "modified_at": "time"}
 

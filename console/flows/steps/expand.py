@@ -2,14 +2,14 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import Any, Literal
 
-from console.flows.batches import BATCH_SIZE, Batch, Objects, free_name
 from console.flows.context import Context
 from console.flows.fields import FieldName, Kind, Source, ask
-from console.flows.naming import find_field, spellings
-from console.flows.records import Records
+from console.flows.records.batches import BATCH_SIZE, Batch, Objects, free_name
+from console.flows.records.field_names import find_field, spellings
+from console.flows.records.store import Records
+from console.flows.records.values import Record, is_empty
 from console.flows.schemas import Schema, Schemas
 from console.flows.step import Group, Step
-from console.flows.values import Record, is_empty
 
 
 class Expand(Step):

@@ -3,7 +3,7 @@ from typing import Literal
 
 from console.flows.context import Context
 from console.flows.fields import Kind, Source, ask
-from console.flows.records import Records
+from console.flows.records.store import Records
 from console.flows.step import Group, Step
 from console.flows.templates import Condition
 

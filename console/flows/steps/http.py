@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator
 
-from console.errors import Problem
-from console.flows.batches import BATCH_SIZE, Batch, Column, Objects, Origins, Receipts, batched
+from console.common.errors import Problem
+from console.common.validation import Code
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
 from console.flows.fields import FieldName, FormField, Kind, OnError, SourceId, ask
@@ -15,11 +15,12 @@ from console.flows.formats.base import Reading
 from console.flows.formats.labels import FORMATS
 from console.flows.formats.xml_lists import Lists
 from console.flows.matching import CHOICES, SETTING, IfMissing, settle_misses
-from console.flows.records import Records
+from console.flows.records.batches import BATCH_SIZE, Batch, Column, Objects, Origins, Receipts, batched
+from console.flows.records.store import Records
+from console.flows.records.values import Record, is_empty
 from console.flows.schemas import UNKNOWN, Schema, Schemas
 from console.flows.step import Group, Step
 from console.flows.templates import Condition, Template, Value
-from console.flows.values import Record, is_empty
 from console.flows.web import READING, Call, Doubtful, Web, header_name, path_fault, refusals, requests
 from console.flows.web.children import Children
 from console.flows.web.listing import Listing, check_is_whole
@@ -29,7 +30,6 @@ from console.flows.web.paging import Paging
 from console.flows.web.reading import ReplyReading
 from console.flows.web.replies import Page, ReplyFormat, page_of
 from console.flows.web.vendors import PRESETS
-from console.validation import Code
 
 TRIAL_CALLS = 5
 TRIAL_PAGES = 2  # the second shows whether the paging works

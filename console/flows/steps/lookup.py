@@ -3,17 +3,17 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Literal
 
-from console.flows.batches import Batch, Objects, Table, free_name
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
 from console.flows.fields import FIRST_OR_LAST, FieldName, Kind, OnError, Source, SourceId, ask
-from console.flows.keyindex import SEVERAL, IfSeveral, KeyIndex
 from console.flows.matching import SETTING, IfMissing, settle_misses
-from console.flows.naming import find_field
-from console.flows.records import Records
+from console.flows.records.batches import Batch, Objects, Table, free_name
+from console.flows.records.field_names import find_field
+from console.flows.records.key_index import SEVERAL, IfSeveral, KeyIndex
+from console.flows.records.store import Records
+from console.flows.records.values import shown
 from console.flows.schemas import Schema, Schemas
 from console.flows.step import Group, Step
-from console.flows.values import shown
 
 MAX_BYTES = 100_000_000
 

@@ -2,11 +2,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Literal
 
-from console.flows.batches import Batch, Table, joined
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldName, Kind, OnError, Source, ask
-from console.flows.records import Records
+from console.flows.records.batches import Batch, Table, joined
+from console.flows.records.store import Records
 from console.flows.schemas import Schema, Schemas
 from console.flows.step import Group, Step
 from console.flows.templates import Value

@@ -3,19 +3,19 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
-from console.errors import Problem
-from console.flows.batches import Objects
+from console.common.errors import Problem
+from console.common.validation import Code
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
 from console.flows.fields import Kind, OnError, Part, Source, ask
 from console.flows.formats import delimiter_of, format_to_write, name_fault
 from console.flows.formats.base import Writing
 from console.flows.messages import MESSENGER, Attachment, Message, Messenger
+from console.flows.records.batches import Objects
+from console.flows.records.values import as_text
 from console.flows.schemas import Schema, Schemas
 from console.flows.step import Group, Step
 from console.flows.templates import Template
-from console.flows.values import as_text
-from console.validation import Code
 
 LARGEST_ATTACHMENT = 25_000_000
 

@@ -5,16 +5,16 @@ from itertools import count
 from types import NoneType
 from typing import Literal
 
-from console import exactjson
-from console.flows.batches import Batch, Table
+from console.common import exactjson
+from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldNames, Kind, Source, ask
-from console.flows.partitions import partitioned
-from console.flows.records import Records
+from console.flows.records.batches import Batch, Table
+from console.flows.records.partitions import partitioned
+from console.flows.records.store import Records
+from console.flows.records.values import canonical, key_texts, types_in
 from console.flows.step import Group, RememberingStep
-from console.flows.values import canonical, key_texts, types_in
-from console.wording import counted
 
 KEYS_PER_QUERY = 5000
 MAX_KEYS_IN_LOOP = 500_000

@@ -4,7 +4,7 @@ from io import SEEK_END
 from tempfile import SpooledTemporaryFile
 from typing import IO, Literal
 
-from console.flows.batches import Batch, Objects, Origins, Table
+from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, OnError, ask
@@ -13,15 +13,15 @@ from console.flows.formats.base import Reading, Unreadable
 from console.flows.formats.choices import ChosenFormat, Delimiter, Encoding, Names
 from console.flows.formats.labels import QUOTES, SKIP_OR_KEEP
 from console.flows.formats.xml_lists import Lists
-from console.flows.records import Records
+from console.flows.records.batches import Batch, Objects, Origins, Table
+from console.flows.records.spill import IN_MEMORY_BYTES
+from console.flows.records.store import Records
+from console.flows.records.values import Record
 from console.flows.schemas import Schema, Schemas
-from console.flows.spill import IN_MEMORY_BYTES
 from console.flows.step import Group
 from console.flows.storage.base import Changed, Entry
 from console.flows.storage.fields import Subfolder
-from console.flows.storage.intake import Intake, TakesFiles
-from console.flows.values import Record
-from console.wording import counted
+from console.flows.storage.file_selection import Intake, TakesFiles
 
 
 class ReadFiles(TakesFiles):

@@ -1,12 +1,12 @@
 from typing import Literal
 
+from console.common.validation import Code
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, ask
 from console.flows.parameters import ParameterName
 from console.flows.step import Group, Step
 from console.flows.templates import Template, values_of
-from console.validation import Code
 
 MAX_CHAINED = 1000
 

@@ -4,13 +4,13 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, model_validator
 
-from console.flows.batches import Batch, Column, joined
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldName, Kind, Part, Source, ask, one_or_more
-from console.flows.ordering import in_order, kinds_of, ordered
-from console.flows.records import Records
-from console.flows.spill import Spill, Ticket
+from console.flows.records.batches import Batch, Column, joined
+from console.flows.records.ordering import in_order, kinds_of, ordered
+from console.flows.records.spill import Spill, Ticket
+from console.flows.records.store import Records
 from console.flows.step import Group, Step
 
 RECORDS_AT_ONCE = 25_000

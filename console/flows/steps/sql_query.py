@@ -3,12 +3,12 @@ from typing import Any, Literal
 
 from console.flows.context import Context
 from console.flows.errors import StepError
-from console.flows.records import Records
+from console.flows.records.store import Records
+from console.flows.records.values import as_moment
 from console.flows.sqlstep import SqlStep
 from console.flows.step import Group
 from console.flows.steps.assign import Assign
 from console.flows.steps.only_changed import OnlyChanged
-from console.flows.values import as_moment
 
 _CLOCK_CHANGE = timedelta(hours=1)
 _RECORD_BY_RECORD = {"filter", "map", "sort"}

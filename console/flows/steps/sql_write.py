@@ -1,16 +1,16 @@
 from typing import Literal
 
-from console.flows.batches import Batch
+from console.common.validation import Name
+from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.database import Write
 from console.flows.duplicates import Duplicates, Fate, IfDuplicate
 from console.flows.errors import RecordError
 from console.flows.fields import FIRST_OR_LAST, FieldNames, Kind, OnError, Source, ask
+from console.flows.records.batches import Batch
+from console.flows.records.values import shown
 from console.flows.sqlstep import DatabaseStep
 from console.flows.step import Group
-from console.flows.values import shown
-from console.validation import Name
-from console.wording import counted
 
 _LATER_FILE = "A later file replaced {records}."
 _LINES = {

@@ -6,18 +6,18 @@ from typing import Any, Literal
 
 from pydantic import model_validator
 
-from console.errors import Problem
-from console.flows.batches import Batch, Column, Table
+from console.common.errors import Problem
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
 from console.flows.expressions.list_filters import check_numbers
 from console.flows.fields import FieldName, FieldNames, Kind, Part, Source, ask
-from console.flows.numbers import EXACT, TOO_LONG, divide
-from console.flows.ordering import mixture, sizes
-from console.flows.records import Records
+from console.flows.records.batches import Batch, Column, Table
+from console.flows.records.numbers import EXACT, TOO_LONG, divide
+from console.flows.records.ordering import mixture, sizes
+from console.flows.records.store import Records
+from console.flows.records.values import NUMBERS, is_empty, key_texts, types_in
 from console.flows.schemas import FieldType, Schema, Schemas
 from console.flows.step import Group, Step
-from console.flows.values import NUMBERS, is_empty, key_texts, types_in
 
 MAX_GROUPS = 200_000
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import field_validator
 
-from console.errors import Problem
+from console.common.errors import Problem
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, Source, ask

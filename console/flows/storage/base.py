@@ -10,10 +10,10 @@ from contextlib import closing, contextmanager, suppress
 from itertools import accumulate
 from typing import IO, Literal, NamedTuple
 
+from console.common.wording import counted
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.storage.paths import draft_beside
-from console.wording import counted
 
 STORAGE = "storage"  # the family of the connection types whose driver is a Storage
 

@@ -6,13 +6,13 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from console.errors import Problem
+from console.common.errors import Problem
+from console.common.validation import Code
 from console.flows.errors import StepError
 from console.flows.fields import Kind, ask
 from console.flows.storage.base import STORAGE
 from console.flows.storage.paths import inside
 from console.flows.templates import Template
-from console.validation import Code
 
 
 def _subfolder(path: str) -> str:

@@ -6,12 +6,12 @@ from functools import lru_cache, partial
 from itertools import chain, compress
 from typing import Any
 
+from console.common.wording import quoted
 from console.flows.errors import StepError
-from console.flows.values import Record
+from console.flows.records.values import Record
 from console.flows.web import resolved
 from console.flows.web.claims import Said, claims_in, is_list_of_records, meaning, speaks_of_pages
 from console.flows.web.replies import Rows
-from console.wording import quoted
 
 MOST_PAGES = 10_000
 _NESTED = frozenset({list, dict})

@@ -12,7 +12,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from console.flows.values import Record
+from console.flows.records.values import Record
 from console.flows.web.links import next_link
 
 _THINGS = "(records?|results?|items?|elements|entries|rows?|hits|objects|data)"

@@ -3,7 +3,7 @@
 from typing import Any
 from xml.etree.ElementTree import Element, fromstring
 
-from console.flows.values import Record
+from console.flows.records.values import Record
 
 
 def envelope_of(text: str, records: str) -> tuple[Record, list[str]]:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from console import exactjson
+from console.common import exactjson
+from console.common.wording import quoted
 from console.flows.errors import RecordError, StepError
 from console.flows.host import Control
-from console.flows.spill import Spill, Ticket
-from console.flows.values import Record
+from console.flows.records.spill import Spill, Ticket
+from console.flows.records.values import Record
 from console.flows.web import Call, Doubtful, NothingThere
 from console.flows.web.claims import Said
 from console.flows.web.paging import ByPosition, FirstPage, Numbered, Offset, Paged, Paging
@@ -16,7 +17,6 @@ from console.flows.web.progress import Progress
 from console.flows.web.refusals import Refused
 from console.flows.web.replies import Page, Rows, UnfitReply
 from console.flows.web.shifts import Shifted, Watch, changed
-from console.wording import quoted
 
 WAITS = (1, 4)  # seconds before each further reading of a list that shifted
 

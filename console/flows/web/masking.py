@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from console.common.wording import quoted
 from console.flows.errors import StepError
-from console.flows.values import Record
+from console.flows.records.values import Record
 from console.flows.web import HIDDEN
-from console.wording import quoted
 
 _FOR_A_SECRET = re.compile("(?i)key$|token|secret|passw|auth|credential")
 _IN_DATA = re.compile(rf"(?<![=•])(?<!%3D)(?<!Basic )(?<!Bearer ){HIDDEN}(?!•)")

@@ -3,9 +3,9 @@
 from decimal import Decimal, InvalidOperation
 from typing import Any, Literal
 
+from console.common.wording import quoted
 from console.flows.errors import StepError
-from console.flows.values import Record, as_text, canonical, is_empty
-from console.wording import quoted
+from console.flows.records.values import Record, as_text, canonical, is_empty
 
 IfDifferent = Literal["fail", "keep", "replace"]
 

@@ -9,14 +9,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
+from console.common.wording import quoted
 from console.flows.errors import StepError
 from console.flows.fields import FieldName, Kind, Part, ask
-from console.flows.values import as_text, is_empty, kind_of
+from console.flows.records.values import as_text, is_empty, kind_of
 from console.flows.web import NOT_JSON, Call, resolved
 from console.flows.web.claims import Claims, Said, bare, meaning
 from console.flows.web.progress import Progress
 from console.flows.web.replies import ABSENT, Page, follow, require
-from console.wording import quoted
 
 _USUAL_POINTER = re.compile("(odata)?next(page|records)?(url|uri|link|href|token|cursor)?")
 

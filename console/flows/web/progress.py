@@ -3,10 +3,10 @@
 from collections import defaultdict
 from decimal import Decimal
 
+from console.common.wording import counted, quoted
 from console.flows.errors import StepError
 from console.flows.web.claims import Claims, Said, is_list_of_records, sums
 from console.flows.web.replies import Page
-from console.wording import counted, quoted
 
 
 class Progress:

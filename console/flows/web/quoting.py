@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from console.flows.errors import RecordError
 from console.flows.expressions import syntax
+from console.flows.records.values import as_json, as_text
 from console.flows.templates import Piece, Surroundings, Template
-from console.flows.values import as_json, as_text
 
 _VALUE = "\x00"  # no template holds one
 _LITERAL = re.compile(

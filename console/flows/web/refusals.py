@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from console.common.wording import counted
 from console.flows.errors import RecordError, StepError
-from console.flows.values import Record, as_json
+from console.flows.records.values import Record, as_json
 from console.flows.web import Call, Doubtful
 from console.flows.web.claims import bare, flag, is_business
 from console.flows.web.replies import Page
-from console.wording import counted
 
 _SETTING = "If that is no failure, say what success looks like under “Succeeded if” (succeeded_if)."
 _SUCCESS = ("success", "issuccess", "succeeded", "successful", "ok")

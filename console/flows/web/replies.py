@@ -6,14 +6,14 @@ from io import BytesIO
 from typing import Any, Literal, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
+from console.common.wording import no_such, quoted
 from console.flows.errors import StepError
 from console.flows.formats import FORMATS
 from console.flows.formats.base import Reading, Unreadable
-from console.flows.values import Record, kind_of
+from console.flows.records.values import Record, kind_of
 from console.flows.web import NOT_JSON, Call, Reply
 from console.flows.web.claims import Claims, Said, bare, claims_in, is_business, is_list_of_records, meaning
 from console.flows.web.envelopes import envelope_of
-from console.wording import no_such, quoted
 
 ABSENT = object()
 

@@ -7,8 +7,8 @@ from typing import Any
 from urllib.parse import quote, quote_plus, urlencode
 
 from console.flows.errors import RecordError
+from console.flows.records.values import as_json, as_text
 from console.flows.templates import Piece, Surroundings, Template
-from console.flows.values import as_json, as_text
 from console.flows.web import JSON, quoting
 
 FORM = "application/x-www-form-urlencoded"

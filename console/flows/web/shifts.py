@@ -2,9 +2,9 @@
 
 import re
 
-from console import exactjson
+from console.common import exactjson
 from console.flows.errors import StepError
-from console.flows.values import Record
+from console.flows.records.values import Record
 from console.flows.web.claims import bare
 
 _POSITION = re.compile("(row|seq(uence)?)(num(ber)?|no|index)?|rank|index|position")

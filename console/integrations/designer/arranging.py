@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from typing import NamedTuple
 
-from console.connections.types import accepted
-from console.errors import Invalid
+from console.common.errors import Invalid
+from console.connectors.registry import accepted
 from console.flows.fields import Kind
 from console.flows.registry import STEPS
 from console.flows.step import Group
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.naming import free_name, name_for
-from console.integrations.designer.places import Data, Place, walk
 from console.integrations.designer.references import Renaming, users_of
+from console.integrations.designer.step_paths import Data, Place, walk
 
 
 class Move(NamedTuple):

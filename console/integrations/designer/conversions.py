@@ -4,7 +4,7 @@ import json
 import re
 from typing import NamedTuple
 
-from console.errors import Invalid
+from console.common.errors import Invalid
 
 DATE_FORMATS = ("DD/MM/YYYY", "MM/DD/YYYY", "DD.MM.YYYY", "YYYY-MM-DD", "YYYYMMDD", "YYYY-MM-DD HH:mm:ss")
 SHORT_FORMATS = ("DD/MM/YY", "MM/DD/YY", "DD.MM.YY", "DD-MON-YY", "YYMMDD")

@@ -7,17 +7,17 @@ from django.db import transaction
 from django.db.models import Q
 
 from console.accounts.models import User
-from console.connections import grants, placing
+from console.common.errors import Invalid, NotFound, StaleEdit
+from console.connections import grants, runtime_overrides
 from console.connections.models import Connection
-from console.errors import Invalid, NotFound, StaleEdit
 from console.flows.checks import MAX_NESTING, MAX_STEPS, Survey
 from console.flows.fields import Kind
 from console.flows.parameters import Parameter
 from console.flows.schemas import Schemas
 from console.integrations import drafts, parameters
-from console.integrations.designer import findings
+from console.integrations.designer import inferred_fields
 from console.integrations.designer.models import Findings
-from console.integrations.designer.places import Data, Place, walk
+from console.integrations.designer.step_paths import Data, Place, walk
 from console.integrations.models import Deployment
 
 
@@ -53,7 +53,7 @@ class Draft:
 
     @cached_property
     def schemas(self) -> Schemas:
-        return findings.schemas(self)
+        return inferred_fields.schemas(self)
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
@@ -79,7 +79,7 @@ class Draft:
     @cached_property
     def usable(self) -> dict[str, Connection]:
         usable = {connection.code: connection for connection in grants.usable(self.user)}
-        return placing.placed(usable, self.deployment.runtime)
+        return runtime_overrides.placed(usable, self.deployment.runtime)
 
     def changed(self) -> None:
         for name in ("places", "by_id", "survey", "schemas", "parameters"):

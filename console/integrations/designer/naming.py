@@ -4,12 +4,12 @@ import re
 from collections.abc import Container
 from itertools import count
 
-from console.errors import Invalid
+from console.common.errors import Invalid
 from console.flows.fields import Kind
 from console.flows.step import RESERVED, RememberingStep
 from console.integrations.designer.draft import Draft
-from console.integrations.designer.places import Place, walk
 from console.integrations.designer.references import Renaming
+from console.integrations.designer.step_paths import Place, walk
 
 KEYWORDS = RESERVED | {"if", "else", "and", "or", "not", "in", "is"}
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from console.flows.expressions import syntax
-from console.integrations.designer import picks
+from console.integrations.designer import field_refs
 
 
 class Piece(NamedTuple):
@@ -15,7 +15,7 @@ class Piece(NamedTuple):
     @property
     def label(self) -> str:
         """What the chip that stands for it says. An expression that the pickers can't make has none."""
-        pick = picks.from_template(self.text) if self.is_expression else None
+        pick = field_refs.from_template(self.text) if self.is_expression else None
         return pick.label() if pick and pick.path else ""
 
 

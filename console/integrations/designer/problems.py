@@ -4,18 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from console.common.errors import Problem
 from console.connections import grants
-from console.connections.types import accepted
-from console.errors import Problem
+from console.connectors.registry import accepted
 from console.flows.fields import Kind
 from console.integrations import recipients
 from console.integrations.activation import wrong_type
 from console.integrations.designer.draft import Draft
-from console.integrations.designer.offers import Offers
-from console.integrations.designer.picks import NOT_CHOSEN
-from console.integrations.designer.places import Place
-from console.integrations.designer.table_fit import TableFit
+from console.integrations.designer.field_refs import NOT_CHOSEN
+from console.integrations.designer.step_paths import Place
 from console.integrations.models import Integration
+from console.pages.designer.suggestions import Offers
+from console.pages.designer.table_fit import TableFit
 
 
 class Fault(NamedTuple):

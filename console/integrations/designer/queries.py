@@ -3,11 +3,11 @@
 from console.connections.catalog import Table
 from console.flows.fields import Kind
 from console.integrations.changed_rows import PARAMETER, Changes, last_run_parameter, remembering_step, select
-from console.integrations.designer import arranging, findings, picks
+from console.integrations.designer import arranging, field_refs, inferred_fields
 from console.integrations.designer.draft import Draft
+from console.integrations.designer.field_refs import Pick
 from console.integrations.designer.naming import free_name, name_for, rename_step
-from console.integrations.designer.picks import Pick
-from console.integrations.designer.places import Place
+from console.integrations.designer.step_paths import Place
 
 _KINDS = {"text": "text", "boolean": "boolean", "datetime": "time", "date": "time"}
 _KINDS |= dict.fromkeys(["integer", "decimal", "float"], "number")
@@ -29,14 +29,14 @@ def build(draft: Draft, place: Place, name: str, table: Table, columns: list[str
         _read_changes(draft, place, table, changes)
     else:
         _read_everything(draft, place)
-    findings.note(draft, place.id, {(column.name,): _KINDS.get(column.kind, "") for column in chosen})
+    inferred_fields.note(draft, place.id, {(column.name,): _KINDS.get(column.kind, "") for column in chosen})
     draft.save()
     return draft.holding(step)
 
 
 def since(place: Place) -> Pick | None:
     """The parameter and look-back that the query reads from, if it reads only changes."""
-    pick = picks.from_template(str(place.step.get("bind", {}).get("since", "")))
+    pick = field_refs.from_template(str(place.step.get("bind", {}).get("since", "")))
     return pick if pick and pick.path[:1] == ("params",) else None
 
 

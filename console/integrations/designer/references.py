@@ -8,7 +8,7 @@ from typing import Any
 
 from console.flows.fields import FormField, Kind, form_of
 from console.integrations.designer.pieces import pieces
-from console.integrations.designer.places import Data, Place
+from console.integrations.designer.step_paths import Data, Place
 
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from console.connections.models import Connection
 from console.flows.fields import FormField, Kind
-from console.flows.values import as_text
-from console.integrations.designer.conditions import rows_of
+from console.flows.records.values import as_text
 from console.integrations.designer.pieces import pieces
-from console.integrations.designer.places import Place
+from console.integrations.designer.step_paths import Place
 from console.integrations.models import Integration
+from console.pages.designer.conditions import rows_of
 
 # What is between [ and ] is said only if its fields are filled in.
 SENTENCES = {

@@ -8,11 +8,11 @@ from pydantic import AfterValidator, Field
 
 from console.accounts.models import User
 from console.audit import trail
+from console.common.validation import Document, Name
+from console.db.optimistic_locking import Seen, Snapshot
 from console.integrations import drafts
 from console.integrations.labels.models import Label, key_of
 from console.integrations.models import Integration
-from console.locking import Seen, Snapshot
-from console.validation import Document, Name
 
 LONGEST = 40
 MOST = 20

@@ -4,15 +4,15 @@ from importlib.resources import files
 
 from django.db import transaction
 
-from console import yamlfiles
 from console.accounts.models import User
 from console.accounts.roles import HOLDERS, Ability
+from console.common import yamlfiles
+from console.common.validation import parse
 from console.connections import saving
 from console.flows.definition import Flow
 from console.integrations import activation, deployments, drafts
 from console.integrations.models import Deployment
 from console.integrations.sample import outbox, suppliers
-from console.validation import parse
 
 
 @transaction.atomic

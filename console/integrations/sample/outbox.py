@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from console.errors import NotFound
+from console.common.errors import NotFound
 from console.installation import home
 
 SHOWN = 50

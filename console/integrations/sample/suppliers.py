@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from console.accounts.models import User
 from console.audit import trail
-from console.errors import Conflict
+from console.common.errors import Conflict
 from console.installation import home
 
 FIRST = [

@@ -2,9 +2,9 @@ from typing import Any
 
 from console.integrations.models import DEFAULT_RUNTIME
 from console.management.base import InstallationCommand
-from runs.planner import keep_to_indexes
-from runs.processes import run_until_stopped
-from runs.scheduler.duties import duties
+from runs.processes.background_jobs import duties
+from runs.processes.pg_settings import keep_to_indexes
+from runs.processes.shutdown import run_until_stopped
 from runs.worker.process import DEFAULT_SLOTS, WorkerProcess
 
 

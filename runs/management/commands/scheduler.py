@@ -2,9 +2,9 @@ from typing import Any
 
 from console.celery import require_broker
 from console.management.base import InstallationCommand
-from runs.planner import keep_to_indexes
-from runs.processes import run_until_stopped
-from runs.scheduler.duties import duties
+from runs.processes.background_jobs import duties
+from runs.processes.pg_settings import keep_to_indexes
+from runs.processes.shutdown import run_until_stopped
 
 
 class Command(InstallationCommand):

@@ -7,7 +7,7 @@ from django.db import connection
 from console import webserver
 from console.installation import home
 from console.management.base import InstallationCommand
-from runs import supervisor
+from runs.processes import supervisor
 
 
 class Command(InstallationCommand):

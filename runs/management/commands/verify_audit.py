@@ -3,8 +3,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from console.management.base import InstallationCommand
-from runs.seals.verification import Verification
-from runs.seals.verifying import verify
+from runs.seals.chain_walk import verify
+from runs.seals.result import Verification
 
 
 class Command(InstallationCommand):

@@ -3,7 +3,7 @@ from typing import Any
 
 from console import webserver
 from console.management.base import InstallationCommand
-from runs.processes import end_with_supervisor
+from runs.processes.shutdown import end_with_supervisor
 
 
 class Command(InstallationCommand):

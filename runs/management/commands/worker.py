@@ -2,11 +2,11 @@ from argparse import ArgumentParser
 from typing import Any
 
 from console.celery import require_broker
-from console.errors import Invalid
+from console.common.errors import Invalid
 from console.integrations.models import DEFAULT_RUNTIME
 from console.management.base import InstallationCommand
-from runs.planner import keep_to_indexes
-from runs.processes import run_until_stopped
+from runs.processes.pg_settings import keep_to_indexes
+from runs.processes.shutdown import run_until_stopped
 from runs.worker.process import DEFAULT_SLOTS, MOST_SLOTS, WorkerProcess
 
 

@@ -17,7 +17,7 @@ from runs.seals.live.integrations import Integrations
 from runs.seals.live.people import Users
 from runs.seals.live.replay import Event, Replay
 from runs.seals.live.schedules import Calendars, Schedules
-from runs.seals.verification import Verification
+from runs.seals.result import Verification
 
 KINDS: list[type[Replay]] = [Users, Connections, Integrations, Schedules, Calendars, Runtimes, AlertRules, Retention]
 NONSENSE = (msgspec.DecodeError, ValueError, TypeError, LookupError, AttributeError)  # what an edited value can raise

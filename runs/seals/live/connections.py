@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from console.audit import names
 from console.audit.restores import RESTORE
 from console.connections.models import Connection, RuntimeSettings
-from console.connections.own_settings import SHARED
+from console.connections.runtime_settings import SHARED
 from runs.seals.live.replay import UNKNOWN, Event, Replay, Values
 
 

@@ -7,10 +7,10 @@ from typing import Any
 from django.utils import timezone
 
 from console.audit import names
+from console.common.times import iso
 from console.installation import configuring
 from console.installation.models import Installation
 from console.integrations.models import DEFAULT_RUNTIME, Runtime
-from console.times import iso
 from runs.alerts.models import Rule
 from runs.runtimes import saving
 from runs.runtimes.models import Hold

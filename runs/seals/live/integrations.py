@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from console.audit import names
 from console.integrations.models import Deployment, Integration
 from runs.seals.live.replay import Event, Recorded, Replay, Values
-from runs.seals.verification import Fault
+from runs.seals.result import Fault
 
 
 class OfIntegrations(Replay):

@@ -8,7 +8,7 @@ from typing import Any
 
 from console.accounts.models import Token, User
 from runs.seals.live.replay import Event, Replay, Values
-from runs.seals.verification import Fault
+from runs.seals.result import Fault
 
 TOKENS = "API tokens"
 

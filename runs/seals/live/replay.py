@@ -10,8 +10,8 @@ from django.utils.text import capfirst
 
 from console.audit import differences
 from console.audit.names import Directory
-from console.templatetags.components import plain
-from runs.seals.verification import Fault, Verification
+from console.pages.shared.components import plain
+from runs.seals.result import Fault, Verification
 from schedules.skips import moment
 
 UNKNOWN = "(changed)"  # as the trail gives a secret. Any value matches it.

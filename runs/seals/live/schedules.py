@@ -10,7 +10,7 @@ from typing import Any
 
 from django.db.models import Max
 
-from console.times import EPOCH, SECOND, iso
+from console.common.times import EPOCH, SECOND, iso
 from runs.reports import packages
 from runs.seals.live.integrations import OfIntegrations
 from runs.seals.live.replay import UNKNOWN, Event, Recorded, Replay, Values

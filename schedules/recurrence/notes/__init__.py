@@ -8,8 +8,8 @@ from schedules.recurrence import rhythm
 from schedules.recurrence.checks import fires_again
 from schedules.recurrence.clock import DAY
 from schedules.recurrence.definition import Definition
-from schedules.recurrence.firing import Firing
 from schedules.recurrence.notes import clock_changes, holidays, windows
+from schedules.recurrence.occurrences import Firing
 from schedules.recurrence.wording.phrases import AT_START
 from schedules.recurrence.wording.words import date_text
 

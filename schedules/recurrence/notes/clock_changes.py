@@ -6,7 +6,7 @@ from datetime import date
 from schedules.recurrence import bits, clock
 from schedules.recurrence.clock import DAY, Change
 from schedules.recurrence.fields import clock_text
-from schedules.recurrence.firing import Firing
+from schedules.recurrence.occurrences import Firing
 from schedules.recurrence.patterns import Pattern
 from schedules.recurrence.wording.words import date_text, length
 

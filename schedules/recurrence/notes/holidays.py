@@ -8,7 +8,7 @@ from schedules.recurrence import bits, clock, days
 from schedules.recurrence.business_days import WEEKEND
 from schedules.recurrence.clock import DAY
 from schedules.recurrence.definition import Definition
-from schedules.recurrence.firing import Firing
+from schedules.recurrence.occurrences import Firing
 from schedules.recurrence.wording.words import day_text, joined
 
 MOST_HOLIDAYS = 3

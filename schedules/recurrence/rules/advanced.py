@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import ValidationInfo, field_validator
 
-from console.errors import Problem
+from console.common.errors import Problem
 from schedules.recurrence import days
 from schedules.recurrence.fields import WEEKDAYS, quoted
 from schedules.recurrence.patterns import Anchor, Fixed, Grid, Pattern

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from console.errors import Problem
+from console.common.errors import Problem
 from schedules.recurrence.fields import Blankable
 from schedules.recurrence.patterns import Anchor, Pattern
 from schedules.recurrence.wording.phrases import Phrase

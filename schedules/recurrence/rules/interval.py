@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from console.times import EPOCH
+from console.common.times import EPOCH
 from schedules.recurrence import bits, clock, days
 from schedules.recurrence.clock import DAY, HOUR, MINUTE, Change
 from schedules.recurrence.fields import WEEKDAY_CODES, Several, Weekday, any_case, weekday_numbers, within

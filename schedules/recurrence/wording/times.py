@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from console.wording import counted
+from console.common.wording import counted
 from schedules.recurrence.clock import DAY, HOUR, MINUTE
 from schedules.recurrence.fields import clock_text
 from schedules.recurrence.wording.words import common_step, consecutive, each, every_nth, joined, spans

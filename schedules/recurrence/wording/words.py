@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from itertools import groupby, pairwise
 
-from console.wording import counted
+from console.common.wording import counted
 from schedules.recurrence.clock import DAY, HOUR, MINUTE, wall_of
 from schedules.recurrence.fields import MONTH_NAMES, WEEKDAY_NAMES, clock_text
 

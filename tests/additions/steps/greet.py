@@ -1,9 +1,9 @@
 from typing import Literal
 
-from console.flows.batches import Objects
+from console.common.validation import Code, Name
 from console.flows.fields import Kind, ask
+from console.flows.records.batches import Objects
 from console.flows.step import Group, Step
-from console.validation import Code, Name
 
 
 class Greet(Step):

@@ -5,8 +5,8 @@ from typing import Any
 
 from console.accounts import users
 from console.accounts.roles import Role
+from console.common.validation import parse
 from console.management.base import InstallationCommand
-from console.validation import parse
 
 
 class Command(InstallationCommand):

@@ -4,8 +4,8 @@ from typing import Any
 from django.db import transaction
 
 from console.accounts import links, users
+from console.common.times import iso
 from console.management.base import InstallationCommand
-from console.times import iso
 
 
 class Command(InstallationCommand):

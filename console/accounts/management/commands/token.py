@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from console.accounts import tokens, users
+from console.common.validation import parse
 from console.management.base import InstallationCommand
-from console.validation import parse
 
 
 class Command(InstallationCommand):

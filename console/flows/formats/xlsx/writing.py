@@ -7,7 +7,6 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from console.flows.batches import Batch
 from console.flows.errors import StepError
 from console.flows.formats.base import Writing
 from console.flows.formats.header import MOST_COLUMNS
@@ -15,7 +14,8 @@ from console.flows.formats.marks import column_letters
 from console.flows.formats.markup import ILLEGAL, escape, to_codes
 from console.flows.formats.number_formats import MOST_DIGITS
 from console.flows.formats.xlsx.parts import DATE, DECLARATION, HEADING, MAIN, TIME, TWO_PLACES, WHOLE, parts
-from console.flows.values import as_text
+from console.flows.records.batches import Batch
+from console.flows.records.values import as_text
 
 MOST_ROWS = 1_048_576
 LONGEST_TEXT = 32_767

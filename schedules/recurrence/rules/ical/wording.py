@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from console.wording import counted
+from console.common.wording import counted
 from schedules.recurrence import bits, clock
 from schedules.recurrence.business_days import MONDAY_TO_FRIDAY
 from schedules.recurrence.clock import MINUTE

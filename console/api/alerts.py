@@ -1,0 +1,97 @@
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpResponse
+from ninja import Field, Query, Router, Schema, Status
+
+from console.accounts.roles import Ability
+from console.api import etags
+from console.api.base import Listing, Needs, Paging
+from console.api.connections import VerdictOut
+from console.api.etags import IfMatch
+from console.db.paging import page_of
+from console.pages.shared.responses import Request
+from runs.alerts import rules, waiting
+from runs.alerts.listing import AlertFilters
+from runs.alerts.models import Alert, Condition, Rule, State
+from runs.alerts.rules import RuleDocument
+
+router = Router(tags=["Alerts"], auth=Needs(Ability.VIEW))
+
+
+class AlertOut(Schema):
+    id: int
+    rule: int = Field(validation_alias="rule_id")
+    condition: Condition
+    raised_at: datetime
+    integration: str = Field(validation_alias="integration_code")
+    runtime: str = Field(validation_alias="runtime_code")
+    run: int | None = Field(validation_alias="run_id")
+    subject: str
+    text: str
+    state: State
+    attempts: int
+    due_at: datetime | None
+    sent_at: datetime | None
+    outcome: str
+    waits_because: str | None
+    waits_until: datetime | None
+
+    @staticmethod
+    def resolve_waits_because(alert: Alert) -> str | None:
+        return wait.reason if (wait := waiting.of(alert)) else None
+
+    @staticmethod
+    def resolve_waits_until(alert: Alert) -> datetime | None:
+        return wait.until if (wait := waiting.of(alert)) else None
+
+
+@router.get("/alerts", response=Listing[AlertOut])
+def list_alerts(request: Request, filters: Query[AlertFilters], paging: Query[Paging]) -> Any:
+    """Newest first. `outcome` is that of the last attempt to send it."""
+    return page_of(filters.alerts(), "-id", **paging.dict())
+
+
+@router.get("/alert-rules", response=Listing[RuleDocument])
+def list_rules(request: Request, paging: Query[Paging]) -> dict[str, Any]:
+    page = page_of(rules.whole(), "id", **paging.dict())
+    return {"items": [_shown(rule) for rule in page.items], "next": page.next}
+
+
+@router.post("/alert-rules", auth=Needs(Ability.BUILD), response={201: RuleDocument})
+def add_rule(request: Request, body: RuleDocument) -> Status[RuleDocument]:
+    return Status(201, _shown(rules.save(None, body, by=request.user)))
+
+
+@router.get("/alert-rules/{int:rule_id}", response=RuleDocument)
+def get_rule(request: Request, response: HttpResponse, rule_id: int) -> RuleDocument:
+    return _tagged(response, rules.numbered(rule_id))
+
+
+@router.put("/alert-rules/{int:rule_id}", auth=Needs(Ability.BUILD), response=RuleDocument)
+def replace_rule(
+    request: Request, response: HttpResponse, rule_id: int, body: RuleDocument, if_match: IfMatch
+) -> RuleDocument:
+    return _tagged(response, rules.save(rule_id, body, by=request.user, seen=etags.seen(if_match)))
+
+
+@router.delete("/alert-rules/{int:rule_id}", auth=Needs(Ability.BUILD), response={204: None})
+def delete_rule(request: Request, rule_id: int, if_match: IfMatch) -> Status[None]:
+    """Its alerts go with it."""
+    rules.delete(rule_id, by=request.user, seen=etags.seen(if_match))
+    return Status(204, None)
+
+
+@router.post("/alert-rules/{int:rule_id}/test", auth=Needs(Ability.BUILD), response=VerdictOut)
+def test_rule(request: Request, rule_id: int) -> Any:
+    """Sends a test message now. If that fails, the reply is still 200, with `ok` false and the cause."""
+    return rules.test(rules.numbered(rule_id), by=request.user)._asdict()
+
+
+def _tagged(response: HttpResponse, rule: Rule) -> RuleDocument:
+    etags.tag(response, rules.snapshot(rule))
+    return _shown(rule)
+
+
+def _shown(rule: Rule) -> RuleDocument:
+    return RuleDocument(id=rule.pk, **rule.document())

@@ -1,0 +1,37 @@
+"""What API operations are written with. The API itself is put together in `root`."""
+
+from typing import Annotated, Generic, TypeVar
+
+from django.http import HttpRequest
+from ninja import Field, Schema
+from ninja.security import HttpBearer
+
+from console.accounts import tokens
+from console.accounts.models import User
+from console.accounts.roles import Ability
+
+Item = TypeVar("Item")
+
+
+class Needs(HttpBearer):
+    """An operation's `auth`: a valid token, of a user whose roles give the ability."""
+
+    def __init__(self, ability: Ability) -> None:
+        super().__init__()
+        self.ability = ability
+
+    def authenticate(self, request: HttpRequest, token: str) -> User | None:
+        if user := tokens.owner(token):
+            request.user = user
+            user.require(self.ability)
+        return user
+
+
+class Paging(Schema):
+    limit: Annotated[int, Field(ge=1, le=1000)] = 100
+    cursor: str | None = None
+
+
+class Listing(Schema, Generic[Item]):
+    items: list[Item]
+    next: str | None

@@ -1,0 +1,118 @@
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Any
+
+from django.http import HttpResponse
+from ninja import Body, Query, Router, Schema, Status
+from pydantic import BaseModel, SkipValidation
+
+from console.accounts.roles import Ability
+from console.api import etags
+from console.api.base import Listing, Needs, Paging
+from console.api.etags import IfMatch
+from console.common.errors import Invalid
+from console.connections import grants, runtime_settings, saving, testing
+from console.connections.models import Connection
+from console.connections.usage import uses
+from console.connectors.registry import all_types
+from console.db.paging import page_of
+from console.integrations.deployments import runtime_named
+from console.integrations.models import DEFAULT_RUNTIME
+from console.pages.shared.responses import Request
+
+router = Router(tags=["Connections"], auth=Needs(Ability.ADMINISTER))
+
+if TYPE_CHECKING:
+    Sent = Any
+else:
+    # Shown in the API's schema, but checked only once the stored secrets have been filled in.
+    Sent = SkipValidation[reduce(or_, all_types().values())]
+
+
+class UseOut(BaseModel):
+    code: str
+    name: str
+    active: bool
+
+
+class VerdictOut(Schema):
+    ok: bool
+    message: str
+
+
+@router.get("/connections", auth=Needs(Ability.BUILD), response=Listing[dict[str, Any]])
+def list_connections(request: Request, paging: Query[Paging]) -> dict[str, Any]:
+    """Administrators get all but the secrets. Builders get the code, name and type of those that they may use."""
+    rows = Connection.objects.prefetch_related("granted_users")
+    if request.user.may(Ability.ADMINISTER):
+        page = page_of(rows, "code", **paging.dict())
+        return {"items": [row.document() for row in page.items], "next": page.next}
+    page = page_of(rows.filter(pk__in=[row.pk for row in grants.usable(request.user)]), "code", **paging.dict())
+    return {"items": [{"code": row.code, "name": row.name, "type": row.type} for row in page.items], "next": page.next}
+
+
+@router.put("/connections/{code}", response=dict[str, Any])
+def save_connection(
+    request: Request,
+    response: HttpResponse,
+    code: str,
+    body: Body[Sent],
+    if_match: IfMatch,
+    runtime: str = DEFAULT_RUNTIME,
+    test: bool = False,
+) -> dict[str, Any]:
+    """A secret that is left out is kept, unless the address has changed. An empty one is removed.
+
+    With `runtime`, these are the settings that an existing connection has on that runtime alone.
+    With `test`, they are saved only if they pass the test. If not, the reply is 422 with the cause.
+    """
+    if not isinstance(body, dict):
+        raise Invalid("The body must be a set of named fields.")
+    place, seen = runtime_named(runtime), etags.seen(if_match)
+    if test:
+        saved, _ = testing.save_if_it_passes(code, place, body, by=request.user, seen=seen)
+    elif place.is_default:
+        saved = saving.save(code, body, by=request.user, seen=seen)
+    else:
+        saved = runtime_settings.save(code, place, body, by=request.user, seen=seen)
+    return _tagged(response, saved)
+
+
+@router.get("/connections/{code}", response=dict[str, Any])
+def get_connection(
+    request: Request, response: HttpResponse, code: str, runtime: str = DEFAULT_RUNTIME
+) -> dict[str, Any]:
+    """What PUT takes, without the secrets."""
+    if runtime != DEFAULT_RUNTIME:
+        return _tagged(response, runtime_settings.required(code, runtime_named(runtime)))
+    return _tagged(response, saving.named(code))
+
+
+@router.delete("/connections/{code}", response={204: None})
+def delete_connection(request: Request, code: str, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
+    """With `runtime`, only its settings for that runtime."""
+    if runtime != DEFAULT_RUNTIME:
+        runtime_settings.remove(code, runtime_named(runtime), by=request.user, seen=etags.seen(if_match))
+    else:
+        saving.delete(saving.named(code), by=request.user, seen=etags.seen(if_match))
+    return Status(204, None)
+
+
+@router.post("/connections/{code}/test", response=VerdictOut)
+def try_connection(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> VerdictOut:
+    """Says what was found, or answers 422 with the cause."""
+    verdict = testing.test_on(code, runtime_named(runtime), by=request.user)
+    if not verdict.ok:
+        raise Invalid(verdict.message)
+    return VerdictOut(**verdict._asdict())
+
+
+@router.get("/connections/{code}/uses", response=Listing[UseOut])
+def list_uses(request: Request, code: str) -> dict[str, Any]:
+    """The integrations that use it, in an active version or only in their draft."""
+    return {"items": [UseOut(**use._asdict()) for use in uses([saving.named(code).code])[code]], "next": None}
+
+
+def _tagged(response: HttpResponse, connection: Connection) -> dict[str, Any]:
+    etags.tag(response, saving.snapshot(connection))
+    return connection.document()

@@ -1,0 +1,55 @@
+from typing import Any
+
+from ninja import Body, Router, Schema, Status
+
+from console.accounts.roles import Ability
+from console.api.base import Listing, Needs
+from console.common.validation import parse
+from console.pages.shared.responses import Request
+from schedules import documents, revisions
+from schedules.gallery import templates, using
+from schedules.gallery.base import Starter
+
+router = Router(tags=["Templates"], auth=Needs(Ability.BUILD))
+
+
+class TemplateOut(Schema):
+    code: str
+    name: str
+    description: str
+    schedule: str | None
+    blanks: dict[str, Any]  # a JSON Schema
+
+    @staticmethod
+    def of(starter: type[Starter]) -> "TemplateOut":
+        return TemplateOut(
+            code=starter.slug,
+            name=starter.title,
+            description=starter.summary,
+            schedule=starter.when or None,
+            blanks=starter.model_json_schema(),
+        )
+
+
+class UsedOut(Schema):
+    integration: dict[str, Any]
+    schedule: dict[str, Any] | None
+
+
+@router.get("/templates", response=Listing[TemplateOut])
+def list_templates(request: Request) -> dict[str, Any]:
+    return {"items": [TemplateOut.of(starter) for starter in templates.STARTERS], "next": None}
+
+
+@router.get("/templates/{code}", response=TemplateOut)
+def get_template(request: Request, code: str) -> TemplateOut:
+    return TemplateOut.of(templates.named(code))
+
+
+@router.post("/templates/{code}/use", response={201: UsedOut})
+def use_template(request: Request, code: str, body: Body[dict[str, Any]] = {}) -> Status[UsedOut]:  # noqa: B006
+    """Takes the template's blanks, and adds a draft integration and any schedule. Nothing is activated or started."""
+    deployment = using.use(parse(templates.named(code), body), by=request.user)
+    schedule = revisions.schedule_of(deployment)
+    document = documents.document_of(schedule) if schedule else None
+    return Status(201, UsedOut(integration=deployment.integration.draft, schedule=document))

@@ -1,0 +1,202 @@
+from datetime import datetime
+from typing import Any
+
+from django.db.models import F
+from django.http import HttpResponse
+from ninja import Body, Query, Router, Schema, Status
+
+from console.accounts.roles import Ability
+from console.api import etags
+from console.api.base import Listing, Needs, Paging
+from console.api.etags import IfMatch
+from console.connections import runtime_overrides
+from console.db.paging import Page, page_of
+from console.flows.definition import Flow
+from console.integrations import activation, cloning, deploying, deployments, drafts, importing, parameters
+from console.integrations.activation import Activation
+from console.integrations.labels import labelling
+from console.integrations.models import DEFAULT_RUNTIME, Deployment, ParameterChange, Version
+from console.pages.shared.responses import Request
+
+router = Router(tags=["Integrations"], auth=Needs(Ability.BUILD))
+viewer = Needs(Ability.VIEW)
+
+
+class DeploymentOut(Schema):
+    code: str
+    name: str
+    runtime: str
+    active: bool
+    version: int | None
+    tracing: str
+    labels: list[str]
+
+    @staticmethod
+    def of(deployment: Deployment) -> "DeploymentOut":
+        return DeploymentOut(
+            code=deployment.integration.code,
+            name=deployment.integration.name,
+            runtime=deployment.runtime.code,
+            active=deployment.version is not None,
+            version=deployment.version.number if deployment.version else None,
+            tracing="payloads" if deployment.tracing_since else "steps",
+            labels=labelling.names_of(deployment.integration),
+        )
+
+
+class ParameterChangeOut(Schema):
+    value: Any
+    at: datetime
+    by: str
+    run_id: int | None
+
+
+class DeployedOut(DeploymentOut):
+    connection_settings: dict[
+        str, runtime_overrides.Source
+    ]  # by connection: whether it uses the runtime's own, or the main ones
+
+    @staticmethod
+    def of(deployment: Deployment) -> "DeployedOut":
+        sources = runtime_overrides.sources(
+            deployment.version.connections if deployment.version else [], deployment.runtime
+        )
+        return DeployedOut(**DeploymentOut.of(deployment).dict(), connection_settings=sources)
+
+
+class VersionOut(Schema):
+    number: int
+    notes: str
+    created_at: datetime
+    created_by: str
+
+
+@router.get("/integrations", auth=viewer, response=Listing[DeploymentOut])
+def list_integrations(
+    request: Request, paging: Query[Paging], runtime: str = DEFAULT_RUNTIME, label: str = ""
+) -> dict[str, Any]:
+    rows = deployments.brief().filter(runtime=deployments.runtime_named(runtime)).annotate(code=F("integration__code"))
+    rows = rows.filter(labelling.labelled(label, "integration")).prefetch_related("integration__labels")
+    page = page_of(rows, "code", **paging.dict())
+    return {"items": [DeploymentOut.of(deployment) for deployment in page.items], "next": page.next}
+
+
+@router.get("/integrations/{code}", auth=viewer, response=dict[str, Any])
+def get_integration(request: Request, response: HttpResponse, code: str, runtime: str = DEFAULT_RUNTIME) -> Any:
+    """The draft, in the shape that PUT takes."""
+    integration = deployments.find(code, runtime).integration
+    etags.tag(response, drafts.snapshot(integration))
+    return integration.draft
+
+
+@router.put("/integrations/{code}", response=dict[str, Any])
+def save_integration(
+    request: Request, response: HttpResponse, code: str, body: Flow, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME
+) -> Any:
+    """Saves a draft. What is running changes only when the draft is activated."""
+    deployments.runtime_named(runtime)
+    integration = drafts.put(code, body, by=request.user, seen=etags.seen(if_match))
+    etags.tag(response, drafts.snapshot(integration))
+    return integration.draft
+
+
+@router.delete("/integrations/{code}", response={204: None})
+def delete_integration(request: Request, code: str, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
+    drafts.delete(deployments.find(code, runtime).integration, by=request.user, seen=etags.seen(if_match))
+    return Status(204, None)
+
+
+@router.post("/integrations/{code}/clone", response={201: dict[str, Any]})
+def clone_integration(
+    request: Request, code: str, body: cloning.Cloning, runtime: str = DEFAULT_RUNTIME
+) -> Status[Any]:
+    """Copies the draft, or the version that is named."""
+    return Status(201, cloning.clone(deployments.find(code, runtime).integration, body, by=request.user).draft)
+
+
+@router.post("/integrations/-/import", response=dict[str, Any])
+def import_integration(request: Request, body: importing.Importing) -> Any:
+    """Unlike PUT, this takes a draft that is half finished. It gives the draft as it was stored."""
+    return importing.bring_in(body, by=request.user).draft
+
+
+@router.post("/integrations/{code}/activate", response=DeployedOut)
+def activate(
+    request: Request, code: str, body: Activation = Activation(), runtime: str = DEFAULT_RUNTIME
+) -> DeployedOut:
+    return DeployedOut.of(activation.activate(deployments.find(code, runtime), body, by=request.user))
+
+
+@router.post("/integrations/{code}/deploy", response=Listing[DeployedOut])
+def deploy(request: Request, code: str, body: deploying.Deploying, runtime: str = DEFAULT_RUNTIME) -> Page[DeployedOut]:
+    """Activates the draft, or a version, on all of these runtimes or on none. Deactivating takes it off one."""
+    deployed = deploying.deploy(deployments.find(code, runtime).integration, body, by=request.user)
+    return Page([DeployedOut.of(deployment) for deployment in deployed], None)
+
+
+@router.get("/integrations/{code}/deployments", auth=viewer, response=Listing[DeployedOut])
+def list_deployments(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> Page[DeployedOut]:
+    """The runtimes on which it is active."""
+    active = deployments.brief().filter(integration=deployments.find(code, runtime).integration).exclude(version=None)
+    return Page([DeployedOut.of(deployment) for deployment in active.order_by("runtime")], None)
+
+
+@router.post("/integrations/{code}/deactivate", response=DeploymentOut)
+def deactivate(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> DeploymentOut:
+    return DeploymentOut.of(activation.deactivate(deployments.find(code, runtime), by=request.user))
+
+
+@router.get("/integrations/{code}/versions", auth=viewer, response=Listing[VersionOut])
+def list_versions(request: Request, code: str, paging: Query[Paging], runtime: str = DEFAULT_RUNTIME) -> Page[Version]:
+    return page_of(deployments.find(code, runtime).integration.versions.defer("definition"), "-number", **paging.dict())
+
+
+@router.get("/integrations/{code}/versions/{number}", auth=viewer, response=dict[str, Any])
+def get_version(request: Request, code: str, number: int, runtime: str = DEFAULT_RUNTIME) -> Any:
+    return activation.version_numbered(deployments.find(code, runtime).integration, number).definition
+
+
+@router.post("/integrations/{code}/versions/{number}/restore", response=dict[str, Any])
+def restore_version(
+    request: Request, response: HttpResponse, code: str, number: int, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME
+) -> Any:
+    """Replaces the draft with this version. If-Match takes the draft's ETag."""
+    integration = deployments.find(code, runtime).integration
+    version = activation.version_numbered(integration, number)
+    integration = drafts.restore(integration, version, by=request.user, seen=etags.seen(if_match))
+    etags.tag(response, drafts.snapshot(integration))
+    return integration.draft
+
+
+@router.get("/integrations/{code}/parameters", auth=viewer, response=dict[str, Any])
+def get_parameters(
+    request: Request, response: HttpResponse, code: str, runtime: str = DEFAULT_RUNTIME
+) -> dict[str, Any]:
+    deployment = deployments.find(code, runtime)
+    values = parameters.current(deployment)
+    etags.tag(response, parameters.snapshot(deployment, values))
+    return values
+
+
+@router.patch("/integrations/{code}/parameters", auth=Needs(Ability.OPERATE), response=dict[str, Any])
+def set_parameters(
+    request: Request,
+    response: HttpResponse,
+    code: str,
+    body: Body[dict[str, Any]],
+    if_match: IfMatch,
+    runtime: str = DEFAULT_RUNTIME,
+) -> dict[str, Any]:
+    deployment = deployments.find(code, runtime)
+    values = parameters.change(deployment, body, by=request.user, seen=etags.seen(if_match))
+    etags.tag(response, parameters.snapshot(deployment, values))
+    return values
+
+
+@router.get("/integrations/{code}/parameters/{name}/history", auth=viewer, response=Listing[ParameterChangeOut])
+def list_parameter_changes(
+    request: Request, code: str, name: str, paging: Query[Paging], runtime: str = DEFAULT_RUNTIME
+) -> Page[ParameterChange]:
+    """Newest first. To put a value back, PATCH it."""
+    _, changes = parameters.history(deployments.find(code, runtime), name)
+    return page_of(changes, "-id", **paging.dict())

@@ -1,0 +1,115 @@
+from datetime import datetime
+from typing import Any
+
+from django.http import StreamingHttpResponse
+from ninja import Query, Router, Schema
+from pydantic import BaseModel
+
+from console.accounts.models import User
+from console.accounts.roles import Ability
+from console.api.base import Needs, Paging
+from console.api.filtered import Filtered
+from console.audit import trail
+from console.db.paging import page_of
+from console.pages.shared.responses import Request
+from runs.history import failures, filters, payloads
+from runs.history.visibility import Shown, shown_to
+from runs.models import Payload, Run, Status, Trigger
+
+router = Router(tags=["Runs"], auth=Needs(Ability.VIEW))
+
+
+class StepOut(BaseModel):
+    id: str
+    type: str
+    status: str
+    records: int | None
+    set_aside: int
+    seconds: float
+    message: str
+
+
+class RunOut(BaseModel):
+    id: int
+    integration: str
+    integration_deleted: bool
+    version: int | None
+    runtime: str
+    trigger: Trigger
+    status: Status
+    cause: str | None
+    reason: str | None
+    due_at: datetime | None
+    last_due_at: datetime | None
+    covers: int
+    event_time: datetime
+    created_at: datetime
+    not_before: datetime | None
+    started_at: datetime | None
+    finished_at: datetime | None
+    run_as: str
+    submitted_by: str | None
+    parent: int | None
+    original_id: int
+    made_good_by: int | None
+    attempt: int
+    parameters_before: dict[str, Any] | None
+    parameters_after: dict[str, Any] | None
+    steps: list[StepOut]
+
+
+class CauseOut(Schema):
+    reason: str
+    runs: int
+    integrations: list[str]
+    latest_run: int
+    latest_at: datetime
+
+
+def fields_of(shown: Shown) -> dict[str, Any]:
+    run = shown.run
+    return vars(run) | {
+        "integration": run.integration_code,
+        "integration_deleted": run.deployment_id is None,
+        "version": run.version.number if run.version else None,
+        "runtime": run.runtime_code,
+        "cause": run.cause or None,
+        "reason": shown.reason or None,
+        "run_as": run.run_as_name,
+        "submitted_by": run.submitted_by or None,
+        "parent": run.parent_id,
+        "original_id": run.original_id or run.pk,
+        "made_good_by": shown.made_good_by,
+        "steps": shown.steps,
+    }
+
+
+def run_for(user: User, run: Run) -> RunOut:
+    return RunOut(**fields_of(shown_to(user, [run])[0]))
+
+
+@router.get("/runs", response=Filtered[RunOut])
+def list_runs(request: Request, narrowed: Query[filters.Filters], paging: Query[Paging]) -> dict[str, Any]:
+    """Newest first."""
+    page = page_of(narrowed.runs(), "-id", **paging.dict())
+    items = [fields_of(shown) for shown in shown_to(request.user, page.items)]
+    return {"items": items, "next": page.next, "notes": narrowed.notes()}
+
+
+@router.get("/runs/causes", response=Filtered[CauseOut])
+def list_causes_of_failure(request: Request, narrowed: Query[filters.Filters]) -> dict[str, Any]:
+    """The newest failed and interrupted runs, grouped by cause, commonest first."""
+    return {"items": failures.by_cause(narrowed), "next": None, "notes": narrowed.notes()}
+
+
+@router.get("/runs/{int:run_id}", response=RunOut)
+def get_run(request: Request, run_id: int) -> RunOut:
+    return run_for(request.user, filters.numbered(run_id))
+
+
+@router.get("/runs/{int:run_id}/steps/{step}/{kind}", auth=Needs(Ability.SEE_VALUES))
+def get_records(request: Request, run_id: int, step: str, kind: Payload.Kind) -> StreamingHttpResponse:
+    """The records that a step set aside, or its traced sample, as JSON Lines."""
+    kept = payloads.Kept(filters.numbered(run_id), step, kind, by=request.user)
+    trail.record(request.user, "export.download", kept.run, after={"what": kept.kind.label, "step": step})
+    return StreamingHttpResponse(kept.chunks(), content_type="application/x-ndjson")

@@ -1,0 +1,154 @@
+from datetime import datetime
+from typing import Any
+
+from django.db.models import F
+from django.http import HttpResponse
+from ninja import Query, Router, Schema, Status
+
+from console.accounts.roles import Ability
+from console.api import etags
+from console.api.base import Listing, Needs, Paging
+from console.api.etags import IfMatch
+from console.api.integrations import DeploymentOut
+from console.db.paging import Page, page_of
+from console.integrations import deployments
+from console.integrations.deployments import runtime_named
+from console.integrations.models import Runtime
+from console.pages.shared.responses import Request
+from runs.runtimes import health, holds, parts, saving
+from runs.runtimes.holds import Answer, PauseAll, ResumeAll
+from runs.runtimes.models import Hold
+from runs.runtimes.saving import RuntimeDocument
+
+router = Router(tags=["Runtimes"], auth=Needs(Ability.ADMINISTER))
+viewer, monitor = Needs(Ability.VIEW), Needs(Ability.MONITOR)
+
+
+class HoldOut(Schema):
+    id: int
+    runtime_code: str
+    reason: str
+    by: str
+    since: datetime
+    until: datetime | None
+    is_on: bool
+    ended_by: str
+    answered_by: str
+    runs_made: int
+
+
+class SkippedOut(Schema):
+    times: int
+    to_run: int
+
+
+class SchedulerOut(Schema):
+    name: str
+    alive: bool
+    started_at: datetime
+    heartbeat_at: datetime
+
+
+class WorkerOut(SchedulerOut):
+    slots: int
+    busy: int
+
+
+class WorkloadOut(Schema):
+    code: str
+    workers: list[WorkerOut]
+    slots: int
+    busy: int
+    queued: int
+    unserved: bool
+    hold: HoldOut | None
+
+
+class HealthOut(Schema):
+    scheduler_is_silent: bool
+    schedulers: list[SchedulerOut]
+    runtimes: list[WorkloadOut]
+
+
+@router.get("/runtimes", auth=viewer, response=Listing[RuntimeDocument])
+def list_runtimes(request: Request, paging: Query[Paging]) -> dict[str, Any]:
+    page = page_of(Runtime.objects.all(), "code", **paging.dict())
+    return {"items": [saving.document_of(runtime) for runtime in page.items], "next": page.next}
+
+
+@router.put("/runtimes/{code}", response=RuntimeDocument)
+def save_runtime(
+    request: Request, response: HttpResponse, code: str, if_match: IfMatch, body: RuntimeDocument = RuntimeDocument()
+) -> dict[str, Any]:
+    """A new runtime never falls back on a connection's main settings, unless `own_settings_only` is false."""
+    return _tagged(response, saving.save(code, body, by=request.user, seen=etags.seen(if_match)))
+
+
+@router.get("/runtimes/{code}", auth=viewer, response=RuntimeDocument)
+def get_runtime(request: Request, response: HttpResponse, code: str) -> dict[str, Any]:
+    """`time_zone` is null until one is chosen or the first worker starts."""
+    return _tagged(response, runtime_named(code))
+
+
+@router.delete("/runtimes/{code}", response={204: None})
+def delete_runtime(request: Request, code: str, if_match: IfMatch) -> Status[None]:
+    saving.delete(runtime_named(code), by=request.user, seen=etags.seen(if_match))
+    return Status(204, None)
+
+
+@router.get("/runtimes/{code}/integrations", auth=viewer, response=Listing[DeploymentOut])
+def list_deployed_integrations(request: Request, code: str, paging: Query[Paging]) -> dict[str, Any]:
+    rows = deployments.brief().filter(runtime=runtime_named(code)).exclude(version=None)
+    rows = rows.prefetch_related("integration__labels")
+    page = page_of(rows.annotate(code=F("integration__code")), "code", **paging.dict())
+    return {"items": [DeploymentOut.of(deployment) for deployment in page.items], "next": page.next}
+
+
+@router.post("/runtimes/{code}/pause", response=HoldOut)
+def pause_all(request: Request, code: str, body: PauseAll) -> Hold:
+    """Due times are skipped. Running runs finish. Queued and submitted ones wait for the end."""
+    return holds.pause_all(runtime_named(code), body, by=request.user)
+
+
+@router.post("/runtimes/{code}/resume", response=HoldOut)
+def resume_all(request: Request, code: str, body: ResumeAll = ResumeAll()) -> Hold:
+    return holds.resume_all(runtime_named(code), body, by=request.user)
+
+
+@router.get("/runtimes/{code}/holds", auth=monitor, response=Listing[HoldOut])
+def list_holds(request: Request, code: str, paging: Query[Paging]) -> Page[Hold]:
+    """Each use of Pause all, newest first."""
+    return page_of(runtime_named(code).holds.all(), "-id", **paging.dict())
+
+
+@router.get("/runtimes/{code}/holds/{int:hold_id}/skipped", auth=monitor, response=SkippedOut)
+def get_skipped(request: Request, code: str, hold_id: int) -> dict[str, int]:
+    return holds.skipped_by(holds.numbered(runtime_named(code), hold_id))._asdict()
+
+
+@router.post("/runtimes/{code}/holds/{int:hold_id}/skipped", response=HoldOut)
+def run_skipped(request: Request, code: str, hold_id: int, body: Answer = Answer()) -> Hold:
+    """Runs the latest time that each schedule skipped or, with `run_latest: false`, leaves them skipped."""
+    return holds.answer(holds.numbered(runtime_named(code), hold_id), body, by=request.user)
+
+
+@router.get("/health", auth=monitor, response=HealthOut)
+def get_health(request: Request) -> dict[str, Any]:
+    """What the Runtimes page shows. `unserved` means that queued runs have no worker that takes them."""
+    found, workers = health.check(), parts.workers()
+    unserved = {fault.runtime for fault in found.unserved}
+    runtimes = [
+        vars(load)
+        | {
+            "code": load.runtime.code,
+            "workers": [worker for worker in workers if worker.runtime == load.runtime.code],
+            "unserved": load.runtime in unserved,
+        }
+        for load in found.workloads
+    ]
+    return {"scheduler_is_silent": found.scheduler_is_silent, "schedulers": parts.schedulers(), "runtimes": runtimes}
+
+
+def _tagged(response: HttpResponse, runtime: Runtime) -> dict[str, Any]:
+    etags.tag(response, saving.snapshot(runtime))
+    return saving.document_of(runtime)

@@ -1,0 +1,25 @@
+from ninja import Router, Status
+
+from console.accounts.roles import Ability
+from console.api.base import Needs
+from console.api.integrations import DeploymentOut
+from console.common.validation import Document, Name
+from console.integrations.sample import installing, suppliers
+from console.pages.shared.responses import Request
+
+router = Router(tags=["Sample"], auth=Needs(Ability.ADMINISTER))
+
+
+class NewSupplier(Document):
+    name: Name
+
+
+@router.post("/sample", response={201: DeploymentOut})
+def add_sample(request: Request) -> Status[DeploymentOut]:
+    return Status(201, DeploymentOut.of(installing.install(by=request.user)))
+
+
+@router.post("/sample/suppliers", response={204: None})
+def add_supplier(request: Request, body: NewSupplier) -> Status[None]:
+    suppliers.add(body.name, by=request.user)
+    return Status(204, None)

@@ -1,0 +1,143 @@
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, Any
+
+from django.http import HttpResponse
+from django.utils import timezone
+from ninja import Body, Router, Schema, Status
+from pydantic import AfterValidator, Field, SkipValidation
+
+from console.accounts.roles import Ability
+from console.api import etags
+from console.api.base import Needs
+from console.api.etags import IfMatch
+from console.common import exactjson
+from console.common.times import Instant
+from console.common.validation import Document
+from console.integrations import deployments
+from console.integrations.models import DEFAULT_RUNTIME
+from console.pages.schedules.editor.proposals import Proposal
+from console.pages.shared.responses import Request
+from schedules import editing, revisions
+from schedules.documents import definition_in, document_of
+from schedules.recurrence import boomi
+from schedules.recurrence.days import FIRST_YEAR, LAST_YEAR
+from schedules.recurrence.definition import Definition
+from schedules.recurrence.fields import within
+from schedules.recurrence.preview import preview
+from schedules.timetables import business_days_for
+
+router = Router(tags=["Schedules"], auth=Needs(Ability.VIEW))
+
+MOST_TIMES = 1000
+
+if TYPE_CHECKING:
+    Sent = Any
+else:
+    # Shown in the API's schema, but read by `definition_in`, so that a fault has the same field in every call.
+    Sent = SkipValidation[Definition]
+
+
+def _in_known_years(time: datetime) -> datetime:
+    if not FIRST_YEAR <= time.year <= LAST_YEAR:
+        raise ValueError(f"The year must be from {FIRST_YEAR} to {LAST_YEAR}.")
+    return time
+
+
+class PreviewIn(Document):
+    schedule: Sent
+    now: Annotated[Instant, AfterValidator(_in_known_years)] | None = None
+    count: Annotated[int, within(1, MOST_TIMES)] = 10
+
+
+class PreviewOut(Schema):
+    description: str
+    times: list[str]
+    notes: list[str]
+    marks: list[str | None] = Field(description="For each time, why a clock change or a closed day has shifted it.")
+
+
+class SkipOut(Schema):
+    due_at: datetime
+    to: list[datetime] = Field(description="Where its run will be. Empty if the skip will be lost.")
+
+
+class ChangesOut(Schema):
+    added: list[datetime]
+    dropped: list[datetime]
+    more_added: bool
+    more_dropped: bool
+    skips: list[SkipOut]
+
+
+class RulesOut(Schema):
+    rules: list[dict[str, str]]
+
+
+@router.put("/integrations/{code}/schedule", auth=Needs(Ability.OPERATE), response=dict[str, Any])
+def save_schedule(
+    request: Request,
+    response: HttpResponse,
+    code: str,
+    body: Body[Sent],
+    if_match: IfMatch,
+    runtime: str = DEFAULT_RUNTIME,
+    start: bool = False,
+    drop_skips: bool = False,
+) -> dict[str, Any]:
+    """A started schedule stays started. `state`, `run_as` and `pause` are passed over: start and pause set those.
+
+    With `start`, it is saved and started, or neither. A skip follows its run, and losing one takes `drop_skips`.
+    """
+    deployment = deployments.find(code, runtime)
+    saved = editing.save(
+        deployment, definition_in(body), by=request.user, seen=etags.seen(if_match), start=start, accepted=drop_skips
+    )
+    etags.tag(response, editing.snapshot(deployment, saved))
+    return document_of(saved)
+
+
+@router.get("/integrations/{code}/schedule", response=dict[str, Any])
+def get_schedule(request: Request, response: HttpResponse, code: str, runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
+    """What PUT takes, with `state`, `run_as` and, while it is paused, `pause`."""
+    deployment = deployments.find(code, runtime)
+    schedule = revisions.required(revisions.schedule_of(deployment))
+    etags.tag(response, editing.snapshot(deployment, schedule))
+    return document_of(schedule)
+
+
+@router.delete("/integrations/{code}/schedule", auth=Needs(Ability.OPERATE), response={204: None})
+def delete_schedule(request: Request, code: str, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
+    editing.delete(deployments.find(code, runtime), by=request.user, seen=etags.seen(if_match))
+    return Status(204, None)
+
+
+@router.post("/integrations/{code}/schedule/changes", response=ChangesOut)
+def compare_schedule(
+    request: Request,
+    code: str,
+    body: Body[Sent],
+    runtime: str = DEFAULT_RUNTIME,
+    limit: Annotated[int, Field(ge=1, le=MOST_TIMES)] = 100,
+) -> dict[str, Any]:
+    """The runs that a PUT of this would add and drop, looking up to 10,000 runs or 3 years ahead. It saves nothing."""
+    proposal = Proposal(deployments.find(code, runtime), definition_in(body))
+    return proposal.changes(limit)._asdict() | {"skips": proposal.skips}
+
+
+@router.post("/preview", response=PreviewOut)
+def preview_schedule(request: Request, body: PreviewIn, runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
+    """The times at or after `now` if the schedule were started at `now`, each with its zone's offset."""
+    definition = definition_in(body.schedule)
+    place = deployments.runtime_named(runtime)
+    business_days = business_days_for(definition)
+    now = body.now or timezone.now()
+    seen = preview(definition, now, body.count, runtime_zone=place.zone, business_days=business_days)
+    times, marks = [time.isoformat() for time in seen.times], [mark and mark.text for mark in seen.marks]
+    return {"description": seen.description, "times": times, "notes": seen.notes, "marks": marks}
+
+
+@router.post("/rules/from-boomi", response=RulesOut)
+def read_boomi(request: Request, body: Body[Any]) -> dict[str, Any]:
+    """Takes a ProcessSchedules object, or its text as a string. Use the rules with the Atom's time zone."""
+    text = body if isinstance(body, str) else exactjson.encode(body).decode()
+    return {"rules": [rule.model_dump() for rule in boomi.rules_from(text)]}

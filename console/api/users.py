@@ -1,0 +1,173 @@
+from datetime import datetime
+
+from django.http import HttpResponse
+from ninja import Field, Query, Router, Schema, Status
+
+from console.accounts import links, tokens, users
+from console.accounts.models import Token, User
+from console.accounts.roles import Ability, Role, allows
+from console.accounts.tokens import NewToken
+from console.api import etags
+from console.api.base import Listing, Needs, Paging
+from console.api.etags import IfMatch
+from console.common.times import ZoneName
+from console.common.validation import Document, parse
+from console.db.paging import Page, page_of
+from console.pages.shared.responses import Request
+
+router = Router(tags=["People"], auth=Needs(Ability.ADMINISTER))
+oneself = Needs(Ability.OWN_ACCOUNT)
+
+
+class UserOut(Schema):
+    username: str
+    name: str
+    roles: list[str]
+    locked: bool
+    service: bool
+    time_zone: str
+
+
+class ListedUser(UserOut):
+    held_back_until: datetime | None = Field(description="After wrong passwords, at the address that they came from.")
+
+
+class Preferences(Document):
+    name: users.FullName | None = None
+    time_zone: ZoneName | None = None
+
+
+class RoleOut(Schema):
+    name: Role
+    description: str
+    abilities: list[Ability]
+
+
+class LinkOut(Schema):
+    username: str
+    url: str
+    expires_at: datetime
+
+
+class TokenOut(Schema):
+    id: int
+    name: str
+    created_at: datetime
+    expires_at: datetime | None
+    last_used_at: datetime | None
+
+
+class IssuedToken(Schema):
+    token: str
+    expires_at: datetime | None
+
+
+@router.get("/users", response=Listing[ListedUser])
+def list_users(request: Request, paging: Query[Paging]) -> Page[User]:
+    page = page_of(User.objects.all(), "username", **paging.dict())
+    users.note_held_back(page.items)
+    return page
+
+
+@router.post("/users", response={201: UserOut})
+def add_user(request: Request, body: users.NewUser) -> Status[User]:
+    return Status(201, users.add(body, by=request.user))
+
+
+@router.get("/users/{username}", response=UserOut)
+def get_user(request: Request, response: HttpResponse, username: str) -> User:
+    return _tagged(response, users.named(username))
+
+
+@router.patch("/users/{username}", response=UserOut)
+def change_user(
+    request: Request, response: HttpResponse, username: str, body: users.UserChange, if_match: IfMatch
+) -> User:
+    return _tagged(response, users.change(users.named(username), body, by=request.user, seen=etags.seen(if_match)))
+
+
+@router.delete("/users/{username}", response={204: None})
+def delete_user(
+    request: Request,
+    username: str,
+    if_match: IfMatch,
+    hand_over_to: str | None = None,
+    body: users.Leaving = users.Leaving(),
+) -> Status[None]:
+    """`hand_over_to` may be in the address or in the body."""
+    heir = hand_over_to or body.hand_over_to
+    users.delete(users.named(username), hand_over_to=heir, by=request.user, seen=etags.seen(if_match))
+    return Status(204, None)
+
+
+@router.post("/invitations", response={201: LinkOut})
+def invite_user(request: Request, body: users.Person) -> Status[links.Issued]:
+    """Adds a user with no password, and returns the one-time link with which they choose one."""
+    return Status(201, links.invite(body, request.build_absolute_uri("/"), by=request.user))
+
+
+@router.post("/users/{username}/link", response={201: LinkOut})
+def issue_link(request: Request, username: str) -> Status[links.Issued]:
+    """A one-time link with which the user chooses a new password. It replaces any earlier link."""
+    return Status(201, links.issue(users.named(username), request.build_absolute_uri("/"), by=request.user))
+
+
+@router.get("/users/{username}/tokens", response=Listing[TokenOut])
+def list_tokens_of_user(request: Request, username: str, paging: Query[Paging]) -> Page[Token]:
+    return page_of(users.named(username).tokens.all(), "-id", **paging.dict())
+
+
+@router.post("/users/{username}/tokens", response={201: IssuedToken})
+def issue_token_to_service_account(request: Request, username: str, body: NewToken) -> Status[IssuedToken]:
+    return _issue(users.named(username), body, request.user)
+
+
+@router.delete("/users/{username}/tokens/{token_id}", response={204: None})
+def revoke_token_of_user(request: Request, username: str, token_id: int) -> Status[None]:
+    tokens.revoke(tokens.numbered(users.named(username), token_id), by=request.user)
+    return Status(204, None)
+
+
+@router.get("/roles", auth=oneself, response=Listing[RoleOut])
+def list_roles(request: Request) -> Page[RoleOut]:
+    abilities = {role: [ability for ability in Ability if allows([role], ability)] for role in Role}
+    return Page([RoleOut(name=role, description=role.label, abilities=abilities[role]) for role in Role], None)
+
+
+@router.get("/preferences", auth=oneself, response=UserOut)
+def get_preferences(request: Request, response: HttpResponse) -> User:
+    return _tagged(response, request.user)
+
+
+@router.patch("/preferences", auth=oneself, response=UserOut)
+def change_preferences(request: Request, response: HttpResponse, body: Preferences, if_match: IfMatch) -> User:
+    change = parse(users.UserChange, body.model_dump())
+    return _tagged(response, users.change(request.user, change, by=request.user, seen=etags.seen(if_match)))
+
+
+@router.get("/tokens", auth=oneself, response=Listing[TokenOut])
+def list_tokens(request: Request, paging: Query[Paging]) -> Page[Token]:
+    return page_of(request.user.tokens.all(), "-id", **paging.dict())
+
+
+@router.post("/tokens", auth=oneself, response={201: IssuedToken})
+def issue_token(request: Request, body: NewToken) -> Status[IssuedToken]:
+    """The new token expires no later than the one that asks for it."""
+    return _issue(request.user, body, request.user)
+
+
+@router.delete("/tokens/{token_id}", auth=oneself, response={204: None})
+def revoke_token(request: Request, token_id: int) -> Status[None]:
+    tokens.revoke(tokens.numbered(request.user, token_id), by=request.user)
+    return Status(204, None)
+
+
+def _tagged(response: HttpResponse, user: User) -> User:
+    etags.tag(response, users.snapshot(user))
+    return user
+
+
+def _issue(user: User, new: NewToken, by: User) -> Status[IssuedToken]:
+    expires_at = new.expiry(by.access_ends_at if user == by else None)
+    text = tokens.issue(user, new.name, expires_at=expires_at, by=by)
+    return Status(201, IssuedToken(token=text, expires_at=expires_at))

@@ -1,0 +1,62 @@
+"""Records who came and went, and who was turned away.
+
+Entries are never deleted, so those that someone can cause at will are limited by the hour.
+"""
+
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.auth.signals import user_logged_in, user_logged_out, user_login_failed
+from django.dispatch import receiver
+from django.http import HttpRequest
+from django.utils import timezone
+
+from console.accounts.models import User
+from console.audit import chain, trail
+from console.audit.models import Entry, Pending
+from console.common.errors import Forbidden, Refusal
+
+UNKNOWN_NAME = "(unknown name)"
+MOST_FAILURES = 10  # in an hour, for one user name
+MOST_REFUSALS = 200  # in an hour, of one user
+
+
+@receiver(user_logged_in)
+def signed_in(user: User, **kwargs: Any) -> None:
+    trail.record(user, "access.sign_in", user)
+
+
+@receiver(user_logged_out)
+def signed_out(user: User | None, **kwargs: Any) -> None:
+    if user:
+        trail.record(user, "access.sign_out", user)
+
+
+@receiver(user_login_failed)
+def failed(credentials: dict[str, Any], request: HttpRequest | None = None, **kwargs: Any) -> None:
+    """What was typed is never kept: a name that is nobody's is often a password in the wrong box."""
+    user = User.objects.filter(username__iexact=credentials.get("username") or "").first()
+    action = "access.throttled" if getattr(request, "axes_locked_out", False) else "access.failed"
+    event = trail.event(trail.STRANGER, action, user or UNKNOWN_NAME)
+    _add_up_to(MOST_FAILURES, event, target=event.target)
+
+
+def refused(refusal: Refusal) -> None:
+    """Call this where a refusal is shown, which is after its transaction has been rolled back."""
+    request = trail.current_request.get()
+    if isinstance(refusal, Forbidden) and request and isinstance(request.user, User):
+        match = request.resolver_match
+        # The address of a public page can hold a one-time key.
+        path = f"/{match.route}" if match and getattr(match.func, "public", False) else request.path
+        event = trail.event(
+            request.user.username, "access.refused", f"{request.method} {path}", after={"reason": refusal.detail}
+        )
+        _add_up_to(MOST_REFUSALS, event, actor=event.actor)
+
+
+def _add_up_to(most: int, event: Pending, **alike: str) -> None:
+    count = Entry.objects.filter(action=event.action, at__gt=timezone.now() - timedelta(hours=1), **alike).count()
+    if count == most - 1:
+        event.changes["note"] = {"before": None, "after": f"That makes {most} in an hour. Any more are not listed."}
+    if count < most:
+        chain.add(event)

@@ -1,0 +1,79 @@
+"""The YAML files that people import and export."""
+
+import re
+from typing import Any
+
+import yaml
+
+from console.common.errors import Invalid, TooLarge
+
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 60
+
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")  # which an escape in quotes can give
+
+
+class _Loader(yaml.BaseLoader):
+    """Keeps every scalar as text for the schema to type: YAML alone reads 0123 as 83, 17:30 as 1050 and no as false."""
+
+    depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        mark = self.peek_event().start_mark
+        if self.check_event(yaml.AliasEvent):
+            raise yaml.MarkedYAMLError(problem="text that starts with * needs quotes around it", problem_mark=mark)
+        if self.depth >= MAX_DEPTH:
+            raise yaml.MarkedYAMLError(problem=f"it is nested more than {MAX_DEPTH} deep", problem_mark=mark)
+        self.depth += 1
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
+
+    def construct_scalar(self, node: Any) -> Any:
+        if _UNSTORABLE.search(node.value):
+            raise yaml.MarkedYAMLError(
+                problem="it holds a null character or half a character", problem_mark=node.start_mark
+            )
+        return node.value
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise yaml.MarkedYAMLError(problem="put quotes around {{ … }}", problem_mark=key.start_mark)
+            if key.value in mapping:
+                raise yaml.MarkedYAMLError(problem=f"“{key.value}” is given twice", problem_mark=key.start_mark)
+            is_null = isinstance(value, yaml.ScalarNode) and not value.style and value.value in ("", "~", "null")
+            mapping[self.construct_scalar(key)] = None if is_null else self.construct_object(value, deep=deep)
+        return mapping
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+_Dumper.add_representer(
+    str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
+)
+
+
+def load(content: bytes) -> dict[str, Any]:
+    if len(content) > MAX_BYTES:
+        raise TooLarge(f"The file is larger than {MAX_BYTES // 1_000_000} MB.")
+    try:
+        document = yaml.load(content, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise Invalid(f"The file can't be read{line}: {error.problem}.") from None
+    except (ValueError, OverflowError):
+        raise Invalid("The file can't be read: a character code or a version number in it is out of range.") from None
+    except yaml.YAMLError:
+        raise Invalid("The file is not text. Choose a YAML file, saved as UTF-8.") from None
+    if not isinstance(document, dict):
+        raise Invalid("The file holds no named fields. Choose a YAML file like those that Export gives.")
+    return document
+
+
+def dump(document: dict[str, Any]) -> str:
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)

@@ -1,0 +1,365 @@
+"""MySQL and MariaDB."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, date, datetime
+from functools import cached_property
+from types import NoneType
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import msgspec
+import pymysql
+from pymysql.constants import FIELD_TYPE
+from sqlalchemy import types
+from sqlalchemy.dialects import mysql
+
+from console.common import exactjson
+from console.common.times import in_zone
+from console.connectors.database import clocks, comparisons, errors
+from console.connectors.database.clocks import Clock
+from console.connectors.database.driver import CONNECT_SECONDS, changing
+from console.connectors.database.errors import Cause, Fault
+from console.connectors.database.mysql.binary_protocol import Prepared, lose_digits_as_text
+from console.connectors.database.mysql.columns import MySQLFitter, ignored_by
+from console.connectors.database.offsets import AtOffset
+from console.connectors.database.reading import Convert
+from console.connectors.database.server import SERVER_TIME, original, sever
+from console.flows.database import Column, Kind
+from console.flows.errors import StepError
+from console.flows.records.batches import Batch
+from console.flows.records.values import types_in
+from console.flows.sqltext import Statement
+
+_CAUSES = {
+    number: cause
+    for cause, numbers in {
+        errors.DUPLICATE: [1062, 1586],
+        errors.REQUIRED: [1048, 1364],
+        errors.REFERENCE: [1216, 1217, 1451, 1452],
+        errors.RULE: [1369, 1644, 3819, 4025],
+        errors.TOO_LONG: [1153, 1406],
+        errors.TOO_BIG: [1264, 1690],
+        errors.BAD_VALUE: [1265, 1292, 1366, 1367, 1411, 3140],
+        errors.BAD_TEXT: [1977],
+        errors.GENERATED: [1906, 3105],
+        errors.SYNTAX: [1064],
+        errors.READ_ONLY: [1290, 1792],
+        errors.LOCKED: [1205, 1213],
+        errors.STOPPED: [1317, 1969, 3024],
+        errors.FULL: [1021, 1114],
+        errors.LOST: [0, 1053, 1927, 2006, 2013],
+    }.items()
+    for number in numbers
+}
+_ABOUT_THE_SQL = {1044, 1046, 1049, 1050, 1052, 1054, 1055, 1136, 1142, 1143, 1146, 1305, 1318, 1370}
+_BAD_NAME = {1059, 1102, 1103}
+_TOO_MANY_ROWS = 1242
+_NOT_PREPARED = {1047, 1295, 1461}  # the server, or a proxy before it, prepares no statement
+_HURRIED = {"connect_timeout": 1, "read_timeout": 1}
+_MOST_CHARACTERS = 1_000_000  # in one statement, which keeps it under the smallest usual max_allowed_packet
+# With these, or with a date in a string, the server works out a time's date or hour in the session's zone.
+_CALENDAR = {
+    *("adddate", "cast", "concat", "convert", "convert_tz", "date", "date_add", "date_format", "date_sub", "datediff"),
+    *("day", "dayname", "dayofmonth", "dayofweek", "dayofyear", "extract", "hour", "interval"),
+    *("last_day", "month", "monthname", "quarter", "str_to_date", "subdate", "time", "timediff", "timestampadd"),
+    *("timestampdiff", "to_days", "week", "weekday", "weekofyear", "year", "yearweek"),
+}
+_DATE_IN_STRING = re.compile(r"['\"]\d{4}-\d")
+_NO_DATE = re.compile(r"0000-00-00[ 0:.]*")
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(["tinyint", "smallint", "mediumint", "int", "bigint"], "integer"),
+    **dict.fromkeys(["char", "varchar", "tinytext", "text", "mediumtext", "longtext"], "text"),
+    **dict.fromkeys(["float", "double"], "float"),
+    **dict.fromkeys(["datetime", "timestamp"], "datetime"),
+    "decimal": "decimal",
+    "date": "date",
+}
+_BINARY = (mysql.TINYBLOB, mysql.MEDIUMBLOB, mysql.LONGBLOB)
+
+
+class MySQL(AtOffset):
+    dialect = "mysql"
+    fitter_class = MySQLFitter
+    fitter: MySQLFitter
+    upserting = False
+    begin_reading = "START TRANSACTION READ ONLY"
+    # The library's connect_timeout ends at the TCP handshake, so reads have a timeout until the session is set up.
+    options = {"connect_timeout": CONNECT_SECONDS, "read_timeout": CONNECT_SECONDS, "charset": "utf8mb4"}
+
+    def read_clock(self) -> Clock:
+        now, offset, zone, system = self.run(
+            "SELECT NOW(), TIME_FORMAT(TIMEDIFF(NOW(), UTC_TIMESTAMP()), '%%H:%%i'), @@time_zone, @@system_time_zone"
+        ).fetchone()
+        return Clock(datetime.fromisoformat(f"{now}{'+' * (offset[0] != '-')}{offset}"), zone, system)
+
+    def server_zone(self) -> ZoneInfo | None:
+        return clocks.named(self.clock.zone, self.clock) or clocks.matching(self._offsets, self.clock)
+
+    def _offsets(self, moments: Sequence[datetime]) -> list[int]:
+        given = " UNION ALL ".join(f"SELECT TIMESTAMP '{moment:%F %T}' AS at" for moment in moments)
+        sql = f"SELECT at, TIMESTAMPDIFF(SECOND, at, CONVERT_TZ(at, '+00:00', %s)) FROM ({given}) AS given"
+        found = dict(self.run(sql, [self.clock.zone]).fetchall())
+        return [found[moment.replace(tzinfo=None)] for moment in moments]
+
+    def prepare(self) -> None:
+        self.raw.decoders.pop(FIELD_TYPE.TIME, None)
+        # At each of the last three limits the server would cut a result short, and at most warn of it.
+        self.run(
+            "SET sql_mode = CONCAT(REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', ''),"
+            " ',STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'), net_write_timeout = 3600,"
+            " sql_select_limit = 18446744073709551615, group_concat_max_len = 1073741824"
+            " /*M!100202 , max_recursive_iterations = 4294967295 */"
+        )
+        self._zone_set = self.clock.zone
+        self.use_present_offset()
+        self.raw._read_timeout = None
+
+    def set_zone(self, zone: str) -> None:
+        if zone != self._zone_set:
+            self.run("SET time_zone = %s", [zone])
+            self._zone_set = zone
+
+    def product(self) -> str:
+        return f"{'MariaDB' if 'MariaDB' in self.raw.get_server_info() else 'MySQL'} {self.version()}"
+
+    def cancel(self) -> None:
+        arguments, options = self.engine.dialect.create_connect_args(self.engine.url)
+        try:
+            with closing(pymysql.connect(*arguments, **{**options, **_HURRIED})) as other:
+                other.cursor().execute("KILL QUERY %s", [self.raw.thread_id()])
+        except pymysql.Error:
+            if link := self.raw._sock:
+                sever(link.fileno())
+
+    def cause(self, error: Any) -> Cause:
+        number = next(iter(original(error).args), None)
+        if number in _ABOUT_THE_SQL:
+            return errors.quoting(self.said(error))
+        if number == _TOO_MANY_ROWS and self.upserting:
+            return errors.DUPLICATE
+        return _CAUSES.get(number or 0, errors.OTHER)
+
+    def said(self, error: Any) -> str:
+        number, *rest = original(error).args or [None]
+        if number == _TOO_MANY_ROWS and self.upserting:
+            return errors.DUPLICATE.words
+        return " ".join(str(rest[0]).split()) if rest else super().said(error)
+
+    def mark(self, number: int) -> str:
+        return "%s"
+
+    def escape(self, sql: str) -> str:
+        return sql.replace("%", "%%")
+
+    @contextmanager
+    def streaming(self, statement: Statement, values: list[Any]) -> Iterator[tuple[Any, list[Convert | None]]]:
+        values = self._in_session(statement, values)
+        self.run(self.begin_reading)
+        sql = self.render(statement)
+        with self._opened(sql, values) as cursor:
+            readers: dict[int, Convert] = {
+                FIELD_TYPE.JSON: exactjson.decode,
+                FIELD_TYPE.BIT: int.from_bytes,
+                FIELD_TYPE.DATE: _dated,
+                FIELD_TYPE.DATETIME: _dated,
+                FIELD_TYPE.TIMESTAMP: self._moment,
+            }
+            try:
+                yield cursor, [readers.get(column[1]) for column in cursor.description or ()]
+            finally:
+                self._leave(cursor)
+
+    def _leave(self, cursor: Any) -> None:
+        with suppress(pymysql.Error, OSError):
+            if self.raw.open and self.raw._result and self.raw._result.unbuffered_active:
+                self.cancel()  # or closing would read all the remaining rows
+            cursor.close()
+
+    @contextmanager
+    def _opened(self, sql: str, values: list[Any]) -> Iterator[Any]:
+        """An unbuffered cursor on a query's rows, through whichever protocol keeps their digits."""
+        try:
+            prepared = Prepared(self.raw, self.cursor().mogrify(sql, values))
+        except pymysql.Error as error:
+            if error.args[0] not in _NOT_PREPARED:
+                raise
+            cursor = self.run(sql, values, self.raw.cursor(pymysql.cursors.SSCursor))
+            if lose_digits_as_text(cursor._result.fields):
+                self._leave(cursor)
+                raise StepError(
+                    "This server can't send a FLOAT with all its digits. Add + 0e0 to the column."
+                ) from None
+            yield cursor
+            return
+        with closing(prepared):
+            if lose_digits_as_text(prepared.fields):
+                yield prepared.execute()
+            else:
+                yield self.run(sql, values, self.raw.cursor(pymysql.cursors.SSCursor))
+
+    def change(self, statement: Statement, values: list[Any]) -> int:
+        values = self._in_session(statement, values)
+        # Closing reads a procedure's further results, among which its error may be.
+        with closing(self.run(self.render(statement), values)) as cursor:
+            return 0 if cursor.description else int(cursor.rowcount)
+
+    def check_target(self, table: str, key: list[str]) -> None:
+        super().check_target(table, key)
+        self.use_present_offset()
+        self.fitter.session_zone = self.session_zone
+        self._texts = {column.name for column in self.describe(table) if column.kind == "text"}
+        engine = self.inspector.get_table_options(*self.locate(table)).get("mysql_engine", "")
+        if engine.lower() in ("myisam", "aria", "memory", "csv", "archive"):
+            raise StepError(f"The table “{table}” is stored by {engine}, which can't undo half a write. Use InnoDB.")
+
+    def insert(self, table: str, rows: Batch, key: list[str]) -> Fault | None:
+        if _is_too_long(rows):
+            return Fault(errors.TOO_LONG)
+        self.upserting = True
+        try:
+            return super().insert(table, rows, key)
+        finally:
+            self.upserting = False
+
+    def update(self, table: str, rows: Batch, key: list[str]) -> Fault | None:
+        return Fault(errors.TOO_LONG) if _is_too_long(rows) else super().update(table, rows, key)
+
+    def updating(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
+        """The first SELECT finds no row, but gives a key's text its column's collation."""
+        target, quoted = self.quote_table(table), {name: self.quote(name) for name in rows.fields}
+        typed = ", ".join(
+            quoted[name] if name in key and name in self._texts else f"NULL AS {quoted[name]}" for name in quoted
+        )
+        literals = zip(*(self._literals(rows.column(name)) for name in quoted), strict=True)
+        given = " UNION ALL SELECT ".join([f"SELECT {typed} FROM {target} WHERE FALSE", *map(",".join, literals)])
+        same = " AND ".join(f"target.{quoted[name]} = given.{quoted[name]}" for name in key)
+        changes = ", ".join(f"target.{quoted[name]} = given.{quoted[name]}" for name in changing(rows, key))
+        return self.escape(f"UPDATE {target} AS target JOIN ({given}) AS given ON {same} SET {changes}"), ()
+
+    def source_of(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
+        """The library binds a value by writing it into the statement, which is much quicker a column at a time."""
+        literals = zip(*(self._literals(rows.column(name)) for name in rows.fields), strict=True)
+        return self.escape(f"VALUES ({'),('.join(map(','.join, literals))})"), ()
+
+    def _literals(self, values: Sequence[Any]) -> Iterable[str]:
+        types = types_in(values) - {NoneType}
+        if types == {date}:
+            values, types = msgspec.to_builtins(values), {str}
+        if types == {str} and self.raw.escape(together := "".join(filter(None, values))) == f"'{together}'":
+            return ["NULL" if text is None else f"'{text}'" for text in values]  # nothing in them needs escaping
+        if types == {int}:
+            return ["NULL" if number is None else str(number) for number in values]
+        return map(self.raw.escape, values)
+
+    def on_conflict(self, names: list[str], key: list[str]) -> str:
+        """MySQL would update whichever row clashes on any unique index. A subquery of two rows makes that fail."""
+        same = " AND ".join(f"{name} <=> VALUES({name})" for name in map(self.quote, key))
+        first = self.quote(key[0])
+        guard = f"{first} = IF(IF({same}, 1, (SELECT 1 UNION ALL SELECT 2)), {first}, {first})"
+        changes = [f"{self.quote(name)} = VALUES({self.quote(name)})" for name in names if name not in key]
+        return f"ON DUPLICATE KEY UPDATE {', '.join([guard, *changes])}"
+
+    def describe(self, table: str) -> list[Column]:
+        """SQLAlchemy gives a column's collation only where it is not the table's."""
+        collations = {
+            row[0]: row[2] for row in self.run(self.escape(f"SHOW FULL COLUMNS FROM {self.quote_table(table)}"))
+        }
+        return [
+            column._replace(ignores=ignored_by(collations.get(column.name) or "binary"))
+            for column in super().describe(table)
+        ]
+
+    def outline(self, table: str) -> list[Column]:
+        """SQLAlchemy reads a table's definition, which is denied to a user who may only select from a view."""
+        try:
+            rows = self.run(self.escape(f"SHOW COLUMNS FROM {'.'.join(map(self.quote, table.split('.')))}")).fetchall()
+        except pymysql.Error as error:
+            if error.args[0] in _ABOUT_THE_SQL | _BAD_NAME:
+                return []
+            raise
+        return [
+            Column(
+                name,
+                _KINDS.get(base, "other"),
+                zoned=base == "timestamp",
+                stamped=bool(SERVER_TIME.match(default or "")),
+            )
+            for name, declared, _, _, default, _ in rows
+            for base in re.findall(r"^\w+", declared)
+        ]
+
+    def column(self, name: str, declared: Any) -> Column:
+        column = super().column(name, declared)
+        if isinstance(declared, types.DateTime | types.Time):
+            return column._replace(scale=declared.fsp or 0, zoned=isinstance(declared, types.TIMESTAMP))  # type: ignore[union-attr]
+        if isinstance(declared, mysql.SET | mysql.ENUM):
+            choices = declared.values if isinstance(declared, mysql.SET) else declared.enums
+            return column._replace(kind="text", length=None, choices=tuple(choices))
+        if isinstance(declared, mysql.YEAR | mysql.BIT):
+            return column._replace(kind="integer")
+        if isinstance(declared, mysql.TINYINT) and declared.display_width == 1:
+            return column._replace(declared="BOOLEAN")
+        if column.kind == "float":
+            return column._replace(scale=declared.scale, single=isinstance(declared, mysql.FLOAT))
+        return column._replace(kind="binary") if isinstance(declared, _BINARY) else column
+
+    def _moment(self, value: Any) -> Any:
+        if not isinstance(value, datetime):
+            return _dated(value)
+        if self.zone is UTC:
+            return value
+        moment = value.replace(tzinfo=self.session_zone)
+        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+            raise StepError(
+                "A TIMESTAMP lies in the hour that repeats when clocks go back, and in a query that also does calendar "
+                "work the server doesn't say which of the two it is. Do that work in a Map step instead."
+            )
+        return in_zone(moment, self.zone)
+
+    def _in_session(self, statement: Statement, values: list[Any]) -> list[Any]:
+        """Sets the session's zone for a statement, and returns its values as they must then be bound.
+
+        Only a fixed offset tells apart the hour that repeats when clocks go back, so the zone itself is used just
+        where the server does calendar work.
+        """
+        if self.zone is not UTC and self._needs_calendar(statement) and self._name_for_zone:
+            self.set_zone(self._name_for_zone)
+            self.session_zone = self.zone
+            return values
+        return self.at_one_offset(statement, values)
+
+    def _needs_calendar(self, statement: Statement) -> bool:
+        words = statement.words
+        if {"call", "from_unixtime", "unix_timestamp"}.intersection(words):
+            return True
+        if _CALENDAR.isdisjoint(words) and not any(map(_DATE_IN_STRING.search, statement.pieces)):
+            return False
+        if words[0] != "select" or words.count("select") > 1:  # a column may then go by another name
+            return True
+        moments = {column.name.lower() for column in self.time_columns(statement) if column.zoned}
+        return not moments.isdisjoint(comparisons.worked_on(statement, _CALENDAR))
+
+    @cached_property
+    def _name_for_zone(self) -> str:
+        """A server without its zone tables knows no zone but that of its own machine."""
+        if self.run("SELECT CONVERT_TZ('2020-01-01', '+00:00', %s)", [self.zone_name]).fetchone()[0]:
+            return self.zone_name
+        return self.clock.zone if clocks.keeps(self._offsets, self.clock, ZoneInfo(self.zone_name)) else ""
+
+
+def _dated(value: Any) -> Any:
+    """MySQL's date of zeros stands for no date."""
+    return None if type(value) is str and _NO_DATE.fullmatch(value) else value
+
+
+def _is_too_long(rows: Batch) -> bool:
+    """Such rows are refused together, so that they come again in halves."""
+    return len(rows) > 1 and sum(_characters(rows.column(name)) for name in rows.fields) > _MOST_CHARACTERS
+
+
+def _characters(values: Sequence[Any]) -> int:
+    if types_in(values).isdisjoint({str, bytes}):
+        return 0
+    return sum([len(value) for value in values if type(value) is str or type(value) is bytes])

@@ -1,0 +1,267 @@
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import msgspec
+import psycopg
+from sqlalchemy import types
+from sqlalchemy.dialects import postgresql
+
+from console.connectors import egress_policy
+from console.connectors.database import clocks, errors
+from console.connectors.database.clocks import Clock
+from console.connectors.database.coercion import Fitter, Unfit, sized
+from console.connectors.database.driver import CONNECT_SECONDS
+from console.connectors.database.errors import Cause
+from console.connectors.database.postgresql import loaders
+from console.connectors.database.reading import Convert
+from console.connectors.database.server import Server, original, sever
+from console.flows.database import Column
+from console.flows.records.batches import Batch
+from console.flows.records.values import types_in
+from console.flows.sqltext import Statement
+
+# By SQLSTATE, or by its class.
+_CAUSES = {
+    "23505": errors.DUPLICATE,
+    "21000": errors.DUPLICATE,  # two keys that only the database knows to be equal, which go in one by one
+    "23502": errors.REQUIRED,
+    "23503": errors.REFERENCE,
+    "428C9": errors.GENERATED,
+    "23": errors.RULE,
+    "44": errors.RULE,
+    "P0001": errors.RULE,
+    "22001": errors.TOO_LONG,
+    "22003": errors.TOO_BIG,
+    "22012": Cause("The SQL divides by zero.", of_record=True),
+    "22": errors.BAD_VALUE,
+    "25006": errors.READ_ONLY,
+    "40": errors.LOCKED,
+    "55P03": errors.LOCKED,
+    "57014": errors.STOPPED,
+    "53": errors.FULL,
+    "57": errors.LOST,
+    "08": errors.LOST,
+    "42P18": Cause("The database can't tell the type of a bound value. Give it one, as in :name::text."),
+}
+_IS_NULL = re.compile(r"\s+is\s+(not\s+)?null\b", re.IGNORECASE)
+_ENDLESS = ("infinity", "-infinity")
+
+FEWEST_LISTED = 20
+# The columns whose values mean the same as text, each with its type. That has no length, to which a cast would cut.
+# A user may be allowed to fill a column, and yet not to name its type.
+_LIST_TYPES = """
+    SELECT attname, format_type(atttypid, -1) FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type t ON t.oid = atttypid
+    WHERE attrelid = $1::regclass AND attnum > 0 AND has_schema_privilege(typnamespace, 'USAGE') AND (
+        typtype = 'e' OR atttypid = ANY(
+            '{bool,int2,int4,int8,numeric,float8,text,varchar,bpchar,uuid,date,timestamp,timestamptz}'::regtype[]
+        )
+    )
+"""
+# For each column of a domain, the type that it stands for, whose sizes SQLAlchemy leaves out.
+_DOMAINS = """
+    WITH RECURSIVE typed (name, type, size) AS (
+        SELECT attname, atttypid, -1 FROM pg_catalog.pg_attribute WHERE attrelid = $1::regclass AND attnum > 0
+        UNION ALL
+        SELECT name, typbasetype, typtypmod FROM typed JOIN pg_catalog.pg_type t ON t.oid = type WHERE typtype = 'd'
+    )
+    SELECT name, format_type(type, size) FROM typed WHERE size >= 0
+"""
+
+
+class PostgreSQLFitter(Fitter):
+    def bind(self, value: Any) -> Any:
+        """A time goes with its zone, and a list of plain values as an array, for `= ANY(:list)`."""
+        is_array = isinstance(value, list) and not any(isinstance(item, dict) for item in value)
+        return value if is_array or isinstance(value, datetime) else super().bind(value)
+
+    def fit_at_once(self, values: Sequence[Any], column: Column) -> Sequence[Any] | None:
+        return None if column.declared == "MONEY" else super().fit_at_once(values, column)  # it takes no smallint
+
+    def to_datetime(self, value: Any, column: Column) -> Any:
+        return value if value in _ENDLESS else super().to_datetime(value, column)
+
+    def to_date(self, value: Any, column: Column) -> Any:
+        return value if value in _ENDLESS else super().to_date(value, column)
+
+    def to_other(self, value: Any, column: Column) -> Any:
+        if column.item and isinstance(value, list):
+            return self._array(value, column.item)
+        return super().to_other(value, column)
+
+    def _array(self, items: list[Any], column: Column) -> list[Any]:
+        """As text, which the server reads as whatever the array holds."""
+        if column.kind != "json" and any(isinstance(item, list) for item in items):
+            if not all(isinstance(item, list) for item in items):
+                raise Unfit("holds both lists and other values")
+            return [self._array(item, column) for item in items]
+        fitted, faults = self.fit_all(items, column)
+        if faults:
+            raise Unfit(f"holds an item that {next(iter(faults.values()))}")
+        return [item if item is None or type(item) is bytes else str(item) for item in fitted]
+
+
+class PostgreSQL(Server):
+    dialect = "postgresql"
+    fitter_class = PostgreSQLFitter
+    upserts_in_order = False
+    _list_types: dict[str, str]  # of the table that is being written
+    options = {
+        "connect_timeout": CONNECT_SECONDS,
+        "application_name": "Tickwell",
+        "client_encoding": "utf8",
+        "keepalives_idle": 60,
+        "keepalives_interval": 10,
+        "keepalives_count": 6,
+        "prepare_threshold": None,
+    }
+
+    def read_clock(self) -> Clock:
+        now, zone, abbreviation = self.run(
+            "SELECT to_json(now()) #>> '{}', current_setting('TimeZone'), to_char(now(), 'TZ')"
+        ).fetchone()
+        return Clock(datetime.fromisoformat(now), zone, abbreviation)
+
+    def server_zone(self) -> ZoneInfo | None:
+        return clocks.named(self.clock.zone, self.clock) or clocks.matching(self._offsets, self.clock)
+
+    def _offsets(self, moments: Sequence[datetime]) -> list[int]:
+        rows = self.run(
+            "SELECT extract(epoch FROM (at AT TIME ZONE $1) - (at AT TIME ZONE 'UTC'))::int"
+            " FROM unnest($2) WITH ORDINALITY AS given(at, place) ORDER BY place",
+            [self.clock.zone, list(moments)],
+        )
+        return [offset for (offset,) in rows]
+
+    def prepare(self) -> None:
+        *_, self._money_scale, own = self.run(
+            "SELECT set_config('TimeZone', $1, false), set_config('DateStyle', 'ISO', false),"
+            " set_config('standard_conforming_strings', 'on', false), set_config('cursor_tuple_fraction', '1', false),"
+            " set_config('extra_float_digits', '3', false), scale(0::money::numeric),"
+            " array(SELECT relname::text FROM pg_catalog.pg_class WHERE relname = ANY($2))",
+            [self.zone_name, list(egress_policy.OWN_TABLES)],
+        ).fetchone()
+        loaders.register(self.raw, self._money_scale)
+        egress_policy.check_tables(own)
+
+    def product(self) -> str:
+        return f"PostgreSQL {self.version()}"
+
+    def cancel(self) -> None:
+        try:
+            self.raw.cancel_safe(timeout=1.5)
+        except psycopg.Error:
+            sever(self.raw.fileno())
+
+    def cause(self, error: Any) -> Cause:
+        error = original(error)
+        if not (state := error.sqlstate):
+            by_class = {psycopg.DataError: errors.BAD_VALUE, psycopg.OperationalError: errors.LOST}
+            return by_class.get(type(error), errors.OTHER)
+        if cause := _CAUSES.get(state) or _CAUSES.get(state[:2]):
+            return cause
+        # Inside a function, the SQL may have been put together from values.
+        about_the_sql = state[:2] in ("42", "0A", "3F") and not error.diag.context
+        return errors.quoting(error.diag.message_primary) if about_the_sql else errors.OTHER
+
+    def said(self, error: Any) -> str:
+        diagnosis = getattr(original(error), "diag", None)
+        if not diagnosis or not diagnosis.message_primary:
+            return super().said(error)
+        return ". ".join(filter(None, [diagnosis.message_primary, diagnosis.message_detail]))
+
+    def cursor(self) -> Any:
+        return psycopg.RawCursor(self.raw)
+
+    def mark(self, number: int) -> str:
+        return f"${number}"
+
+    def render(self, statement: Statement) -> str:
+        """In `:name IS NULL` the server has nothing to tell the value's type by, and any type will do."""
+        return statement.render(lambda n: self.mark(n) + "::text" * bool(_IS_NULL.match(statement.pieces[n])))
+
+    @contextmanager
+    def streaming(self, statement: Statement, values: list[Any]) -> Iterator[tuple[Any, list[Convert | None]]]:
+        self.run(self.begin_reading)
+        cursor = psycopg.RawServerCursor(self.raw, "tickwell")
+        try:
+            self.run(self.render(statement), values, cursor)
+            loaders.register_unknown(cursor)
+            yield cursor, [None] * len(cursor.description or ())
+        finally:
+            with suppress(psycopg.Error):
+                cursor.close()
+
+    def fetch(self, cursor: Any) -> Sequence[Sequence[Any]]:
+        try:
+            return super().fetch(cursor)
+        except psycopg.DataError as error:
+            if error.sqlstate:
+                raise
+            return loaders.load_leniently(cursor)
+
+    def change(self, statement: Statement, values: list[Any]) -> int:
+        # A procedure may commit, which it can do only outside a transaction.
+        self.raw.rollback()
+        self.raw.autocommit = statement.words[:1] in [("call",), ("vacuum",)]
+        try:
+            return super().change(statement, values)
+        finally:
+            if self.raw.autocommit and not self.raw.closed:
+                self.raw.autocommit = False
+
+    def check_target(self, table: str, key: list[str]) -> None:
+        super().check_target(table, key)
+        self._list_types = dict(self.run(_LIST_TYPES, [self.quote_table(table)]).fetchall())
+
+    def source_of(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
+        """Sends a column as one JSON list: both the library and the server are slow with thousands of values.
+
+        COPY would be no use for an upsert, a view, or a table with row security.
+        """
+        held = [self._list_types.get(name) for name in rows.fields]
+        if len(rows) < FEWEST_LISTED or None in held:
+            return super().source_of(table, rows)
+        numbers = range(1, len(held) + 1)
+        casts = ", ".join(f"c{number}::{type} AS column{number}" for number, type in zip(numbers, held, strict=True))
+        lists = ", ".join(f"json_array_elements_text({self.mark(number)}::json)" for number in numbers)
+        source = f"SELECT {casts} FROM ROWS FROM ({lists}) AS given({', '.join(f'c{number}' for number in numbers)})"
+        return source, [_listed(rows.column(name)) for name in rows.fields]
+
+    def source_of_update(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
+        """Outside an INSERT, VALUES needs a first row to give it the columns' types. Its empty key matches nothing."""
+        source, values = self.source_of(table, rows)
+        if source.startswith("VALUES"):
+            typed = (f"(SELECT {self.quote(name)} FROM {self.quote_table(table)} LIMIT 0)" for name in rows.fields)
+            source = f"VALUES ({', '.join(typed)}),{source.removeprefix('VALUES')}"
+        return source, values
+
+    def other_schemas(self) -> list[str]:
+        return [name for name in self.inspector.get_schema_names() if name != "information_schema"]
+
+    def describe(self, table: str) -> list[Column]:
+        domains = dict(self.run(_DOMAINS, [self.quote_table(table)]).fetchall())
+        return [sized(column, domains.get(column.name, "")) for column in super().describe(table)]
+
+    def column(self, name: str, declared: Any) -> Column:
+        if isinstance(declared, postgresql.DOMAIN):
+            return self.column(name, declared.data_type)
+        column = super().column(name, declared)
+        if isinstance(declared, types.ARRAY):
+            return column._replace(item=self.column(name, declared.item_type))
+        if isinstance(declared, postgresql.MONEY):
+            return column._replace(kind="decimal", scale=self._money_scale)
+        if isinstance(declared, postgresql.CITEXT):
+            return column._replace(ignores=frozenset({"case"}))
+        if isinstance(declared, types.CHAR):
+            return column._replace(ignores=frozenset({"padding"}))
+        return column._replace(single=isinstance(declared, types.REAL))
+
+
+def _listed(values: Sequence[Any]) -> str:
+    if datetime in types_in(values):  # JSON would round an offset that has seconds, as old local times do
+        values = [None if time is None else str(time) for time in values]
+    return msgspec.json.encode(values).decode()

@@ -1,0 +1,198 @@
+"""SQLite, straight through Python's own library: there is no server, and a run should not wait for an engine."""
+
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from console.connectors import egress_policy
+from console.connectors.database import errors
+from console.connectors.database.driver import Driver
+from console.connectors.database.errors import Cause
+from console.connectors.database.reading import Convert
+from console.connectors.database.sqlite import times
+from console.connectors.database.sqlite.columns import READERS, SQLiteFitter, declared_column, declared_kind
+from console.flows.database import Column, Difference, Kind
+from console.flows.errors import StepError
+from console.flows.records.batches import Batch
+from console.flows.sqltext import Statement
+
+LOCK_SECONDS = 60
+
+_LENIENT = re.compile(r"\bon\s+conflict\s+(ignore|replace)\b", re.IGNORECASE)
+_COLLATIONS: dict[str, Difference] = {"NOCASE": "case", "RTRIM": "padding"}
+_CAUSES = {
+    "SQLITE_CONSTRAINT_UNIQUE": errors.DUPLICATE,
+    "SQLITE_CONSTRAINT_PRIMARYKEY": errors.DUPLICATE,
+    "SQLITE_CONSTRAINT_NOTNULL": errors.REQUIRED,
+    "SQLITE_CONSTRAINT_FOREIGNKEY": errors.REFERENCE,
+    "SQLITE_CONSTRAINT": errors.RULE,
+    "SQLITE_MISMATCH": errors.BAD_VALUE,
+    "SQLITE_TOOBIG": errors.TOO_LONG,
+    "SQLITE_READONLY": errors.READ_ONLY,
+    "SQLITE_BUSY": errors.LOCKED,
+    "SQLITE_INTERRUPT": errors.STOPPED,
+    "SQLITE_FULL": errors.FULL,
+    "SQLITE_CANTOPEN": Cause("The database's file can't be opened. Check its permissions.", of_connection=True),
+    "SQLITE_NOTADB": Cause("The file is not a SQLite database.", of_connection=True),
+    "SQLITE_CORRUPT": Cause("The database's file is damaged.", of_connection=True),
+}
+_ABOUT_THE_SQL = re.compile(r"no such|near |ambiguous|incomplete|table |You can only|not authorized|wrong number")
+# These would act on Tickwell's own database too, which is open in the same process.
+_PROCESS_PRAGMAS = {"hard_heap_limit", "soft_heap_limit", "temp_store_directory", "data_store_directory"}
+
+
+class SQLite(Driver):
+    dialect = "sqlite"
+    fitter_class = SQLiteFitter
+    begin_reading = ""
+    begin_writing = "BEGIN IMMEDIATE"
+
+    def connect(self) -> None:
+        self.errors = (sqlite3.Error, OverflowError, UnicodeError)
+        path = Path(self.url.database or "")
+        egress_policy.check_path(path)
+        if not path.is_file():
+            raise self.settings.fault("The database's file doesn't exist.", detail=f"There is no file {path}.")
+        with self._explaining():
+            self.raw = sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=0.25, isolation_level=None)
+            self._times = times.Comparer(self)
+            self.raw.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+            self.most_binds = min(self.most_binds, self.raw.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER))
+            # A locked file is waited for by the step, where a halt can end the wait. This only finds copies.
+            with suppress(sqlite3.OperationalError):
+                egress_policy.check_tables([name for (name,) in self.raw.execute("SELECT name FROM sqlite_master")])
+
+    def close(self) -> None:
+        if self.raw:
+            self.raw.close()
+
+    def product(self) -> str:
+        return "the SQLite file"
+
+    def cancel(self) -> None:
+        self.raw.interrupt()
+
+    def cause(self, error: Any) -> Cause:
+        if isinstance(error, OverflowError):
+            return errors.TOO_BIG
+        if "user-defined function" in str(error):
+            return times.NOT_A_TIME
+        if "too many attached" in str(error):
+            return Cause("A connection reaches one SQLite file, so ATTACH and VACUUM are not allowed.")
+        name = getattr(error, "sqlite_errorname", "")
+        if cause := _CAUSES.get(name) or _CAUSES.get(name.rpartition("_")[0]):
+            return cause
+        return errors.quoting(str(error)) if _ABOUT_THE_SQL.match(str(error)) else errors.OTHER
+
+    def run(self, sql: str, values: Sequence[Any] = (), cursor: Any = None) -> Any:
+        """Waits for another program's lock in short turns, because SQLite's own wait can't be interrupted."""
+        deadline = monotonic() + LOCK_SECONDS
+        while True:
+            try:
+                return super().run(sql, values, cursor)
+            except sqlite3.OperationalError as error:
+                if self.cause(error) is not errors.LOCKED or monotonic() > deadline:
+                    raise
+
+    @contextmanager
+    def streaming(self, statement: Statement, values: list[Any]) -> Iterator[tuple[Any, list[Convert | None]]]:
+        kinds = self._kinds_of(statement)
+        self.run("PRAGMA query_only = ON")
+        try:
+            with super().streaming(*self._times.rewritten(statement, values)) as (cursor, first):
+                yield cursor, [READERS.get(kind) for kind in kinds] or first
+        finally:
+            self.raw.execute("PRAGMA query_only = OFF")
+
+    def change(self, statement: Statement, values: list[Any]) -> int:
+        statement, values = self._times.rewritten(statement, values)
+        self.run(self.begin_writing)
+        self.raw.set_authorizer(_authorise)
+        try:
+            with closing(self.run(self.render(statement), values)) as cursor:
+                for _ in cursor:  # a statement that returns rows is done, and counted, only once they are read
+                    pass
+                return int(cursor.rowcount)
+        finally:
+            self.raw.set_authorizer(None)
+
+    def check_target(self, table: str, key: list[str]) -> None:
+        super().check_target(table, key)
+        found = self.run("SELECT sql FROM sqlite_master WHERE name = ? COLLATE NOCASE", [table]).fetchall()
+        self._is_lenient = any(_LENIENT.search(sql or "") for (sql,) in found)
+
+    def insertion(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
+        sql, values = super().insertion(table, rows, key)
+        return self._strict(sql) if key else sql, values
+
+    def updating(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
+        sql, values = super().updating(table, rows, key)
+        return self._strict(sql), values
+
+    def _strict(self, sql: str) -> str:
+        """A table may say to drop a record that breaks a rule, or the row that is in its way.
+
+        Others are left alone, since OR ABORT also overrules what their triggers say.
+        """
+        return sql.replace(" ", " OR ABORT ", 1) if self._is_lenient else sql
+
+    def commit(self) -> None:
+        if self.raw.in_transaction:
+            self.run("COMMIT")
+
+    def mark(self, number: int) -> str:
+        return "?"
+
+    def quote(self, name: str) -> str:
+        return '"{}"'.format(name.replace('"', '""'))
+
+    def quote_table(self, table: str) -> str:
+        return self.quote(table)
+
+    def list_tables(self) -> list[str]:
+        rows = self.run("SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'")
+        return [name for (name,) in rows]
+
+    def describe(self, table: str) -> list[Column]:
+        if not (rows := self.run("SELECT name, type, pk FROM pragma_table_info(?)", [table]).fetchall()):
+            raise StepError(f"There is no table called “{table}”.")
+        collations = self.run(
+            "SELECT key.name, upper(key.coll) FROM pragma_index_list(?) list, pragma_index_xinfo(list.name) key"
+            ' WHERE list."unique" AND key.key AND upper(key.coll) IN (?, ?)',
+            [table, *_COLLATIONS],
+        )
+        ignored = {name: frozenset({_COLLATIONS[collation]}) for name, collation in collations}
+        return [
+            declared_column(name, declared.upper())._replace(
+                primary_key=bool(pk), ignores=ignored.get(name, frozenset())
+            )
+            for name, declared, pk in rows
+        ]
+
+    def unique_keys(self, table: str) -> list[list[str]]:
+        indexes = self.run('SELECT name FROM pragma_index_list(?) WHERE "unique" AND NOT partial', [table]).fetchall()
+        keys = [[name for (name,) in self.run("SELECT name FROM pragma_index_info(?)", index)] for index in indexes]
+        return [[column.name for column in self.describe(table) if column.primary_key], *keys]
+
+    def _kinds_of(self, statement: Statement) -> list[Kind]:
+        """Python's library hides the declared types of a query's columns, but those of a view can be read."""
+        try:
+            self.run(f"CREATE TEMP VIEW tickwell_query AS {statement.render(lambda _: 'NULL')}")
+        except sqlite3.OperationalError as error:
+            if self.cause(error) is errors.LOCKED:
+                raise
+            return []  # the query itself will say what is wrong
+        try:
+            rows = self.run("SELECT upper(type) FROM pragma_table_info('tickwell_query')").fetchall()
+            return [declared_kind(declared) for (declared,) in rows]
+        finally:
+            self.raw.execute("DROP VIEW temp.tickwell_query")
+
+
+def _authorise(action: int, name: str | None, *_: object) -> int:
+    denied = action == sqlite3.SQLITE_PRAGMA and str(name).lower() in _PROCESS_PRAGMAS
+    return sqlite3.SQLITE_DENY if denied else sqlite3.SQLITE_OK

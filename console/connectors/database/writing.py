@@ -1,0 +1,165 @@
+"""Writes batches of records to one table, and finds the records that it won't take."""
+
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from decimal import Decimal
+from itertools import chain, count, groupby
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+from unicodedata import normalize
+
+from console.common.wording import no_such
+from console.connectors.database import errors
+from console.connectors.database.errors import Fault
+from console.flows.database import Column, Refused
+from console.flows.errors import StepError
+from console.flows.records.batches import Batch, Origins, Table
+from console.flows.records.values import Record, canonical, shown, types_in
+
+if TYPE_CHECKING:
+    from console.connectors.database.driver import Driver
+
+# Databases check an upsert's record as a new row before they look for its key.
+_OF_NEW_ROWS = {errors.REQUIRED, errors.RULE, errors.GENERATED}
+_LATIN_ACCENTS = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
+
+
+class Writer:
+    def __init__(self, driver: "Driver", table: str, key: Sequence[str]) -> None:
+        self.driver, self.table = driver, table
+        self.columns = {column.name: column for column in driver.columns(table)}
+        self.key = [self._column(name) for name in key]
+        driver.check_target(table, [column.name for column in self.key])
+        self._updating = False  # whether the last rows could only be updated, as the next are then likely to be
+
+    def __call__(self, batch: Batch) -> list[Refused]:
+        refused: list[Refused] = []
+        start = 0
+        for group in _tables(batch):
+            refused += self._write(group, range(start, start + len(group)))
+            start += len(group)
+        return sorted(refused)
+
+    def keys(self, batch: Batch) -> Sequence[Hashable]:
+        keys: list[Hashable] = []
+        for records in _tables(batch):
+            given = dict(zip(self._columns_for(records.fields), records.fields, strict=True))
+            parts = [
+                _compared(self.driver.fitter.fit_all(records.column(given[column]), column)[0], column)
+                if column in given
+                else [None] * len(records)
+                for column in self.key
+            ]
+            keys += parts[0] if len(parts) == 1 else [None if None in key else key for key in zip(*parts, strict=True)]
+        return keys
+
+    def fitted(self, batch: Batch) -> list[Record]:
+        found: list[Record] = []
+        for records in _tables(batch):
+            held = {}
+            for given, column in zip(records.columns.values(), self._columns_for(records.fields), strict=True):
+                fitted, faults = self.driver.fitter.fit_all(given, column)
+                held[column.name] = [given[at] if at in faults else value for at, value in enumerate(fitted)]
+            found += Table(held).records()
+        return found
+
+    def _write(self, records: Table, positions: Sequence[int]) -> list[Refused]:
+        columns = self._columns_for(records.fields)
+        refused: dict[int, Refused] = {}
+        values = []
+        for given, column in zip(records.columns.values(), columns, strict=True):
+            fitted, faults = self.driver.fitter.fit_all(given, column)
+            if column in self.key and not all(fitted):
+                empty = [index for index, value in enumerate(fitted) if value is None]
+                faults = dict.fromkeys(empty, "is missing, and it is part of the key") | faults
+            for index, fault in faults.items():
+                cause = f"The value for “{column.name}” {fault}."
+                detail = cause if given[index] is None else f"{cause} It is {shown(given[index])}."
+                refused.setdefault(index, Refused(positions[index], cause, detail))
+            values.append(fitted)
+        if missing := [column.name for column in self.key if column not in columns]:
+            cause = f"It has no field “{missing[0]}”, which is part of the key."
+            return [Refused(position, cause, cause) for position in positions]
+        names = [column.name for column in columns]
+        rows = Table(dict(zip(names, values, strict=True)), Origins(positions))
+        ready = rows.where([index not in refused for index in range(len(rows))]) if refused else rows
+        size = max(self.driver.most_binds // len(columns), 1)
+        return [*refused.values(), *chain.from_iterable(map(self._send, ready.pieces(size)))]
+
+    def _send(self, rows: Batch) -> list[Refused]:
+        """Halves a batch that is refused until the records at fault stand alone. The others go in their order.
+
+        Its fields are the columns' names, and its records are numbered by their positions.
+        """
+        if not (fault := self._put(rows)):
+            return []
+        if len(rows) == 1:
+            return [Refused(rows.origins.numbers[0], fault.cause.words, fault.detail)]
+        half = len(rows) // 2
+        return self._send(rows.slice(0, half)) + self._send(rows.slice(half, len(rows)))
+
+    def _put(self, rows: Batch) -> Fault | None:
+        """Records that would not do as new rows, say for lack of a required column, may still update old ones."""
+        driver, key = self.driver, [column.name for column in self.key]
+        if self._updating and not driver.update(self.table, _latest(rows, key), key):
+            return None
+        fault = driver.insert(self.table, rows if driver.upserts_in_order or not key else _latest(rows, key), key)
+        self._updating = False
+        if not (key and fault and fault.cause in _OF_NEW_ROWS):
+            return fault
+        second = driver.update(self.table, _latest(rows, key), key)
+        self._updating = not second
+        return fault if second is errors.NO_ROW else second
+
+    def _columns_for(self, fields: Iterable[str]) -> list[Column]:
+        columns = [self._column(field) for field in fields]
+        if not columns:
+            raise StepError("A record has no fields, so there is nothing to write.")
+        if twice := [column.name for column in columns if columns.count(column) > 1]:
+            raise StepError(f"Two fields would go to the column “{twice[0]}”. Leave one out with a Map step.")
+        return columns
+
+    def _column(self, field: str) -> Column:
+        if field in self.columns:
+            return self.columns[field]
+        alike = [column for name, column in self.columns.items() if name.casefold() == field.strip().casefold()]
+        if len(alike) != 1:
+            hint = " A Map step can rename the field, or leave it out."
+            raise StepError(no_such(f"column in “{self.table}”", field, self.columns) + hint)
+        return alike[0]
+
+
+class Checker(Writer):
+    def _send(self, rows: Batch) -> list[Refused]:
+        return []
+
+
+def _compared(fitted: Sequence[Any], column: Column) -> Sequence[Any]:
+    """A key column's values in one form for all that the column takes to be equal."""
+    if column.kind != "text":
+        plain = types_in(fitted) <= {int, str}
+        return fitted if plain else [_hashable(value) for value in fitted]
+    if "padding" in column.ignores:
+        fitted = [text and text.rstrip(" ") for text in fitted]
+    if "accents" in column.ignores and not "".join(filter(None, fitted)).isascii():
+        fitted = [text and _LATIN_ACCENTS.sub("", normalize("NFD", text)) for text in fitted]
+    return [text and text.lower() for text in fitted] if "case" in column.ignores else fitted
+
+
+def _hashable(value: Any) -> Hashable:
+    value = canonical(Decimal(repr(value)) if type(value) is float else value)
+    return repr(value) if type(value) is list else value
+
+
+def _latest(rows: Batch, key: list[str]) -> Batch:
+    """Of the rows that have one key, only the last."""
+    last = dict(zip(rows.tuples(key), count(), strict=False))
+    return rows if len(last) == len(rows) else rows.take(list(last.values()))
+
+
+def _tables(batch: Batch) -> list[Table]:
+    """Stretches of records with the same fields, since a field that a record lacks must leave its column alone."""
+    if isinstance(batch, Table):
+        return [batch] if batch else []
+    groups = [list(group) for _, group in groupby(batch.records(), frozenset)]
+    return [Table({field: list(map(itemgetter(field), group)) for field in group[0]}) for group in groups]

@@ -1,0 +1,54 @@
+"""The driver of an HTTP connection."""
+
+from typing import TYPE_CHECKING
+
+from console.common import exactjson
+from console.connectors.http.auth import OAuth2
+from console.connectors.http.client import Client, Status
+from console.connectors.http.retry import AT_ONCE, Limits
+from console.connectors.http.tokens import Tokens
+from console.connectors.redaction import Echoes
+from console.connectors.schema import secrets_in
+from console.flows.errors import StepError
+from console.flows.host import Control
+from console.flows.messages import UNATTENDED, Message, Messenger, Sent
+from console.flows.web import JSON, NOT_JSON, Call
+
+if TYPE_CHECKING:
+    from console.connectors.http.declaration import HttpConnection
+
+
+class Service(Client, Messenger):
+    def __init__(self, settings: "HttpConnection", *, testing: bool = False) -> None:
+        limits = AT_ONCE if testing else Limits(longest_wait=settings.longest_wait)
+        limits = limits._replace(largest_reply=settings.largest_reply)
+        echoes = Echoes(secrets_in(settings).values())
+        super().__init__(settings.code, settings.base_url, echoes, limits, certificate=settings.certificate)
+        if isinstance(settings.auth, OAuth2):
+            self.tokens = Tokens(settings.auth, self, fresh=testing)
+        else:
+            self.sign_in(settings.auth.proof())
+
+    def send(self, message: Message, control: Control = UNATTENDED) -> Sent:
+        if message.attachments:
+            raise StepError("Only email can carry an attachment.")
+        body = exactjson.encode({"subject": message.subject, "text": message.text, "link": message.link})
+        self.call(Call("POST", headers={"Content-Type": JSON}, body=body, timeout=30), control)
+        return Sent(f"Sent a message to {self.server}")
+
+    def describe(self, path: str) -> str:
+        """What a GET finds. Many services have nothing at their bare address, which is no fault."""
+        signed_in = "Got a token. " if self.tokens else ""
+        try:
+            reply = self.call(Call(path=path, timeout=20), UNATTENDED)
+        except Status as error:
+            if path or error.status not in (400, 404, 405):
+                raise
+            return (
+                f"{signed_in}{self.server} answers, but has nothing to read at this very address ({error.status}). "
+                "To be sure that it accepts the sign-in, give a path to test with."
+            )
+        if reply.data is not NOT_JSON:
+            return f"{signed_in}{self.server} accepted the call, and answered with JSON."
+        found = "a web page" if reply.media_type == "text/html" else "text" if reply.text else "nothing"
+        return f"{signed_in}{self.server} accepted the call, and answered with {found}, not JSON."

@@ -1,0 +1,103 @@
+"""OAuth 2.0 access tokens. The runs of one process share them, since services limit how many they hand out."""
+
+import math
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from threading import Lock
+from time import monotonic
+from typing import Any, Literal
+from urllib.parse import quote_plus, urlencode
+
+from console.connectors.http import auth
+from console.connectors.http.client import Client, Status
+from console.flows.errors import StepError
+from console.flows.host import Control
+from console.flows.web import Call
+
+MARGIN = 30  # seconds before its expiry at which a token is no longer used
+
+# How the client's id and secret are sent. RFC 6749, 2.3.1, has them form-encoded in Basic, but not all services decode.
+Way = Literal["basic", "body", "basic_unencoded"]
+
+
+@dataclass
+class _Shared:
+    proof: auth.Proof | None = None
+    until: float = 0
+    lock: Lock = field(default_factory=Lock)
+    way: Way = "basic"  # the one that the service last took
+
+
+@lru_cache(maxsize=1024)
+def _shared(settings: auth.OAuth2, certificate: str) -> _Shared:
+    return _Shared()
+
+
+class Tokens:
+    def __init__(self, settings: auth.OAuth2, client: Client, *, fresh: bool = False) -> None:
+        self.settings, self.client = settings, client
+        self.shared = _Shared() if fresh else _shared(settings, client.certificate)
+
+    def __call__(self, control: Control, rejected: auth.Proof | None) -> auth.Proof:
+        shared = self.shared
+        while not shared.lock.acquire(timeout=0.2):
+            control.check()
+        try:
+            if not shared.proof or shared.proof is rejected or monotonic() >= shared.until:
+                asked_at = monotonic()
+                shared.proof, seconds = self._read(self._fetch(control))
+                shared.until = asked_at + max(seconds - MARGIN, seconds / 2)
+            return shared.proof
+        finally:
+            shared.lock.release()
+
+    def _fetch(self, control: Control) -> Any:
+        """The standard lets a service take the secret in a header or in the body, and nothing says which it does."""
+        try:
+            *others, last = self._ways()
+            for way in others:
+                try:
+                    return self._ask(control, way)
+                except Status as refusal:
+                    if refusal.status not in (400, 401, 403):
+                        raise
+            return self._ask(control, last)
+        except StepError as error:
+            cause = f"Tickwell could not get a token. {error.message}"
+            if isinstance(error, Status) and error.status < 500:
+                cause = f"The token address answered {error.status}. Check it, the client ID, the secret and the scope."
+            said = f"{cause} It said: {error.said}" if isinstance(error, Status) and error.said else ""
+            raise StepError(cause, detail=said, connection=self.client.code) from None
+
+    def _ways(self) -> list[Way]:
+        ways: list[Way] = [self.shared.way, "basic", "body"]
+        if self._proof("basic") != self._proof("basic_unencoded"):
+            ways.append("basic_unencoded")
+        return list(dict.fromkeys(ways))
+
+    def _proof(self, way: Way) -> auth.Proof | None:
+        pair = self.settings.client_id, self.settings.client_secret.get_secret_value()
+        return None if way == "body" else auth.basic(*map(quote_plus, pair) if way == "basic" else pair)
+
+    def _ask(self, control: Control, way: Way) -> Any:
+        settings, secret = self.settings, self.settings.client_secret.get_secret_value()
+        form = {"grant_type": "client_credentials", "scope": settings.scope, "audience": settings.audience}
+        if way == "body":
+            form |= {"client_id": settings.client_id, "client_secret": secret}
+        body = urlencode({name: value for name, value in form.items() if value}).encode()
+        headers = {"Content-Type": "application/x-www-form-urlencoded"}
+        call = Call("POST", headers=headers, body=body, timeout=30, safe_to_repeat=True, changes_nothing=True)
+        with closing(self.client.beside(settings.token_url, self._proof(way))) as issuer:
+            data = issuer.call_verbatim(call, control).data
+        self.shared.way = way
+        return data
+
+    def _read(self, data: Any) -> tuple[auth.Proof, float]:
+        token = data.get("access_token") if isinstance(data, dict) else None
+        if not (isinstance(token, str) and token.strip() and token.isprintable()):
+            raise StepError("The token address answered, but with no token. Check it.", connection=self.client.code)
+        seconds = math.inf  # Salesforce states none, and answers 401 when the time has come
+        with suppress(KeyError, TypeError, ValueError):
+            seconds = float(data["expires_in"])
+        return auth.bearer(token.strip()), seconds if seconds > 0 else math.inf

@@ -1,0 +1,126 @@
+"""One request and its whole reply, within a deadline and a size."""
+
+import json
+import logging
+import re
+import socket
+import ssl
+from collections.abc import Mapping
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import httpcore2
+import httpx2
+
+from console.connectors.http import addresses
+from console.connectors.network import Line, tls_context
+from console.flows.host import Control
+
+# Servers drop idle sockets, some after 2 s, and a POST that crosses with the drop has an unknown outcome.
+IDLE_SECONDS = 1.5
+
+_XML_ENCODING = re.compile(rb"""<\?xml[^>]{0,100}encoding\s*=\s*["'](?!(?i:utf-16))([\w-]+)""")
+
+# At its lowest level it logs the headers of replies, which can hold secrets.
+logging.getLogger("httpcore2").setLevel(logging.INFO)
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: httpx2.Headers
+    text: str | None  # None if it is not text in the encoding that it claims
+
+
+class Oversized(Exception):
+    pass
+
+
+class Wire(httpcore2.NetworkBackend):
+    """Stands below httpx2's client, whose timeouts start afresh with each byte, and which looks names up unguarded."""
+
+    def __init__(self, url: str, certificate: str, largest: int) -> None:
+        self.largest = largest
+        self.line = Line()
+        self.written = False  # whether any of the last request has left
+        context = tls_context("http", certificate) if addresses.origin(url)[0] == "https" else None
+        self._pool = httpcore2.ConnectionPool(context, keepalive_expiry=IDLE_SECONDS, network_backend=self)
+
+    def exchange(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes, seconds: float, control: Control
+    ) -> Answer:
+        """Raises OSError when the line fails or what comes back is not HTTP."""
+        scheme, host, port = addresses.origin(url)
+        where = httpcore2.URL(scheme=scheme, host=host, port=port, target=addresses.target(url))
+        name = b"[%b]" % host if b":" in host else host
+        lines = [(b"Host", name if port == {"http": 80, "https": 443}[scheme] else b"%b:%d" % (name, port))]
+        lines += [(name.encode(), value.encode()) for name, value in headers.items()]
+        content = body if body or method in ("POST", "PUT", "PATCH") else None
+        self.written = False
+        try:
+            with (
+                self.line.within(seconds, control),
+                self._pool.stream(method, where, headers=lines, content=content) as raw,
+            ):
+                return self._read(httpx2.Response(raw.status, headers=raw.headers, content=raw.iter_stream()))
+        except (httpcore2.ProtocolError, httpx2.DecodingError):
+            raise ConnectionError(0, "the reply was missing, cut short or garbled") from None
+
+    def connect_tcp(self, host: str, port: int, *args: Any, **kwargs: Any) -> httpcore2.NetworkStream:
+        return _Stream(self, self.line.dial(host, port))
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _read(self, response: httpx2.Response) -> Answer:
+        body = bytearray()
+        with closing(response):
+            for chunk in response.iter_bytes():  # unpacked, a megabyte at most
+                body += chunk
+                if len(body) > self.largest:
+                    raise Oversized
+        declared = _XML_ENCODING.match(body)
+        response.default_encoding = declared[1].decode() if declared else json.detect_encoding(body)
+        try:
+            text = body.decode(response.encoding or "utf-8", "strict" if response.is_success else "replace")
+        except (UnicodeError, LookupError):
+            return Answer(response.status_code, response.headers, None)
+        return Answer(response.status_code, response.headers, text.removeprefix("\ufeff"))
+
+
+class _Stream(httpcore2.NetworkStream):
+    def __init__(self, wire: Wire, link: socket.socket) -> None:
+        self.wire, self.link = wire, link
+
+    def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        self.link.settimeout(self.wire.line.remaining())
+        return self.link.recv(max_bytes)
+
+    def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        rest = memoryview(buffer)
+        while rest:
+            self.link.settimeout(self.wire.line.remaining())
+            self.wire.written = True
+            try:
+                rest = rest[self.link.send(rest) :]
+            except (ConnectionError, ssl.SSLEOFError):
+                raise httpcore2.WriteError from None  # the library then reads the reply, which may say why
+
+    def start_tls(
+        self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
+    ) -> httpcore2.NetworkStream:
+        return _Stream(self.wire, self.wire.line.secure(self.link, ssl_context, server_hostname))
+
+    def get_extra_info(self, info: str) -> Any:
+        return self._dropped() if info == "is_readable" else None
+
+    def close(self) -> None:
+        self.link.close()
+
+    def _dropped(self) -> bool:
+        """An idle socket has something to read only when the server has closed it."""
+        try:
+            self.link.settimeout(0)
+            self.link.recv(1)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError | ssl.SSLWantReadError)
+        return True

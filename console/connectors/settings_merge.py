@@ -1,0 +1,70 @@
+"""Turns what was sent into a connection's settings and secrets. No stored secret follows a change of address."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from console.common.errors import Invalid, Problem
+from console.common.validation import parse
+from console.connections.encryption import WrongKey, decrypt, encrypt
+from console.connections.models import Connection
+from console.connectors.base import ConnectionType
+from console.connectors.registry import all_types
+from console.connectors.schema import COMMON, Mark, outline, read, secrets_in, updated
+
+
+def fill(connection: Connection, document: Mapping[str, Any]) -> tuple[ConnectionType, list[str]]:
+    """Sets, but doesn't save, the settings and secrets. Returns all that was read, and which secrets changed."""
+    before, new = stored_secrets(connection), _read(connection, document)
+    secrets = secrets_in(new)
+    connection.settings, connection.secrets = _settings(new), encrypt(secrets)
+    return new, [path for path in secrets | before if secrets.get(path) != before.get(path)]
+
+
+def stored_secrets(connection: Connection) -> dict[str, str]:
+    """Secrets under a lost key count as absent, so that they can be entered again."""
+    with suppress(WrongKey):
+        return decrypt(connection.secrets)
+    return {}
+
+
+def _read(old: Connection, sent: Mapping[str, Any]) -> ConnectionType:
+    """What was sent, with what it leaves out taken from the stored connection, unless the address has changed."""
+    declaration = all_types().get(str(sent.get("type")))
+    if not declaration:
+        raise Invalid.listing([Problem("type", f"This must be one of {', '.join(sorted(all_types()))}.")])
+    if sent.get("code", old.code) != old.code:
+        raise Invalid.at("code", f"The code in the body differs from “{old.code}”. A code can't be changed.")
+    document = declaration.tidy({"code": old.code, "name": old.name or old.code, **sent})
+    settings = [setting for setting in outline(declaration) if setting.applies_to(document)]
+    absent = [setting for setting in settings if read(document, setting.path) is None]
+    # An empty secret counts as left out, though with nothing kept in its place, so that a required one is missed.
+    emptied = [setting for setting in settings if setting.secret and read(document, setting.path) == ""]
+    document = updated(document, {setting.path: None for setting in absent + emptied})
+    if old.type != document["type"] or old.lacks_settings:
+        return parse(declaration, document)
+
+    stored = updated(old.settings, stored_secrets(old))
+    document = updated(document, {each.path: read(stored, each.path) for each in absent if each.marked(Mark.KEPT)})
+    kept = {
+        setting.path: value
+        for setting in absent
+        if (setting.secret or setting.marked(Mark.LEARNT))
+        and setting.applies_to(stored)
+        and (value := read(stored, setting.path))
+    }
+    new = parse(declaration, updated(document, kept))
+    addresses = [setting.path for setting in settings if setting.marked(Mark.ADDRESS)]
+    if all(read(_settings(new), path) == read(stored, path) for path in addresses):
+        return new
+    if again := [setting.path for setting in settings if setting.secret and setting.path in kept]:
+        raise Invalid.listing(Problem(path, "The address has changed, so enter this again.") for path in again)
+    learnt = [setting.path for setting in settings if setting.marked(Mark.LEARNT)]
+    outdated = [path for path in learnt if read(document, path) == read(stored, path)]
+    return parse(declaration, updated(document, dict.fromkeys(outdated)))
+
+
+def _settings(new: ConnectionType) -> dict[str, Any]:
+    document = new.model_dump(mode="json", exclude=COMMON)
+    secret = [setting.path for setting in outline(type(new)) if setting.secret and setting.applies_to(document)]
+    return updated(document, dict.fromkeys(secret))

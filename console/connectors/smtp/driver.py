@@ -1,0 +1,244 @@
+"""The driver of an SMTP connection."""
+
+import random
+import smtplib
+import socket
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from email.headerregistry import Address
+from functools import cache
+from threading import Semaphore, Timer
+from typing import TYPE_CHECKING
+
+from console.common.wording import counted
+from console.connectors.egress_policy import OffLimits
+from console.connectors.network import Line, tls_context, trouble
+from console.connectors.redaction import Echoes
+from console.connectors.smtp import messages
+from console.flows.errors import StepError
+from console.flows.host import Control
+from console.flows.messages import UNATTENDED, Message, Messenger, Sent
+
+if TYPE_CHECKING:
+    from console.connectors.smtp.declaration import Smtp
+
+MOST_RECIPIENTS = 500
+MOST_SESSIONS = 3  # at once with one server, which is all that Exchange Online allows
+WAITS = (1, 2, 4, 8, 15)  # seconds, at most, after each temporary refusal. Together they fit into an alert's attempt.
+CLOSING = 421
+TOO_MANY_RECIPIENTS = (452, 552)  # RFC 5321, 4.5.3.1.10
+UNKNOWN = "The outcome is unknown: it may have taken the email, so Tickwell did not send it again."
+
+_own_name = cache(socket.getfqdn)
+_sessions: dict[str, Semaphore] = {}  # by server
+
+
+class _Temporary(StepError):
+    """A 4xx reply: the server has taken nothing, and asks to be tried again."""
+
+
+class Mailer(Messenger):
+    """Each message has a session of its own, so none is left to go stale while other steps run."""
+
+    def __init__(self, settings: "Smtp") -> None:
+        self.settings = settings
+        self.port = settings.port or {"starttls": 587, "tls": 465, "none": 25}[settings.security]
+        self.server = f"{settings.host}:{self.port}"
+        self.sender = messages.address(settings.sender)
+        self._password = password = settings.password.get_secret_value()
+        self._plain = _base64(f"\0{settings.username}\0{password}")
+        self._echoes = Echoes([password, _base64(password), self._plain] if password else [])
+        self._line = Line()
+        self._handing_over = False
+
+    def check_recipients(self, to: Sequence[str]) -> None:
+        _recipients(to)
+
+    def send(self, message: Message, control: Control = UNATTENDED) -> Sent:
+        recipients = _recipients(message.to)
+        content = messages.compose(message, self.sender, recipients)
+        waiting = {recipient.addr_spec: "" for recipient in recipients}  # each with why it has no email yet
+        refused: dict[str, str] = {}
+        try:
+            self._deliver(content, waiting, refused, control)
+        except StepError as error:
+            if len(waiting) + len(refused) == len(recipients):
+                raise
+            waiting = dict.fromkeys(waiting, error.detail or error.message)
+        if not (missed := refused | waiting):
+            return Sent(f"Sent an email to {counted(len(recipients), 'recipient')}")
+        causes = ", ".join(f"{to} ({cause})" for to, cause in missed.items())
+        if len(missed) == len(recipients):
+            cause = f"{self.server} refused every recipient, so the email was not sent."
+            raise StepError(cause, detail=f"{cause} It refused {causes}.")
+        summary = (
+            f"Sent an email to {len(recipients) - len(missed)} of {len(recipients)} recipients; the server refused"
+        )
+        return Sent(f"{summary} {len(missed)}", f"{summary} {causes}", missed)
+
+    def describe(self) -> str:
+        with self._session(UNATTENDED) as smtp:
+            self._name_sender(smtp, 0)
+            smtp.rset()
+        how = "without encryption" if self.settings.security == "none" else "with encryption"
+        who = f", and signed in as {self.settings.username}" if self._password else ""
+        return f"Connected to {self.server} {how}{who}. It accepts {self.sender.addr_spec} as sender. Nothing was sent."
+
+    def _deliver(self, content: bytes, waiting: dict[str, str], refused: dict[str, str], control: Control) -> None:
+        """Takes recipients off `waiting` as they get the email or are refused for good."""
+        waits = list(WAITS)
+        while waiting:
+            try:
+                if self._hand_over(content, waiting, refused, control) or not waiting:
+                    continue
+            except _Temporary:
+                if not waits:
+                    raise
+            if not waits:
+                return
+            control.sleep(waits.pop(0) * random.uniform(0.5, 1))  # so that runs don't all come back together
+
+    def _hand_over(self, content: bytes, waiting: dict[str, str], refused: dict[str, str], control: Control) -> bool:
+        """One session, for as many recipients as the server takes. Returns whether there were any."""
+        taken: list[str] = []
+        with self._turn(control), self._session(control) as smtp:
+            self._name_sender(smtp, len(content))
+            for to in list(waiting):
+                code, said = smtp.rcpt(to)
+                if code == CLOSING or code < 200:
+                    self._expect((code, said), "broke off the session")
+                if code < 300:
+                    taken.append(to)
+                elif taken and code in TOO_MANY_RECIPIENTS:
+                    break
+                elif 400 <= code < 500:
+                    waiting[to] = self._quote(code, said)
+                else:
+                    refused[to] = self._quote(code, said)
+                    del waiting[to]
+            if taken:
+                control.before_write()
+                self._handing_over = True
+                self._expect(smtp.data(content), "refused the email")
+        for to in taken:
+            del waiting[to]
+        return bool(taken)
+
+    @contextmanager
+    def _turn(self, control: Control) -> Iterator[None]:
+        sessions = _sessions.setdefault(self.server, Semaphore(MOST_SESSIONS))
+        while not sessions.acquire(timeout=0.2):
+            control.check()
+        try:
+            yield
+        finally:
+            sessions.release()
+
+    @contextmanager
+    def _session(self, control: Control) -> Iterator[smtplib.SMTP]:
+        seconds, self._handing_over = self.settings.timeout, False
+        timer = Timer(seconds, self._line.cut)  # smtplib's own timeout starts afresh with each byte
+        try:
+            with self._line.within(seconds, control), closing(smtplib.SMTP(local_hostname=_own_name())) as smtp:
+                timer.start()
+                self._greet(smtp)
+                self._sign_in(smtp)
+                yield smtp
+                with suppress(OSError):
+                    smtp.putcmd("QUIT")
+        except OffLimits as error:
+            raise self.settings.fault(str(error)) from None
+        except OSError as error:
+            if isinstance(error, smtplib.SMTPResponseException) and not self._line.expired:
+                raise self._refusal("refused the email", error.smtp_code, error.smtp_error) from None
+            cause = trouble(TimeoutError() if self._line.expired else error, self.server, seconds)
+            if self._handing_over:
+                raise StepError(f"{cause} {UNKNOWN}") from None
+            raise StepError(cause, connection=self.settings.code) from None
+        finally:
+            timer.cancel()
+
+    def _greet(self, smtp: smtplib.SMTP) -> None:
+        smtp.sock = self._line.dial(self.settings.host, self.port)
+        if self.settings.security == "tls":
+            self._encrypt(smtp)
+        self._expect(smtp.getreply(), "did not answer as a mail server does", of_connection=True)
+        self._introduce(smtp)
+        if self.settings.security == "starttls":
+            if not smtp.has_extn("starttls"):
+                cause = f"{self.server} does not offer STARTTLS, so nothing was sent. Check the port and encryption."
+                raise StepError(cause, connection=self.settings.code)
+            self._expect(smtp.docmd("STARTTLS"), "would not start encryption", of_connection=True)
+            self._encrypt(smtp)
+            self._introduce(smtp)
+
+    def _introduce(self, smtp: smtplib.SMTP) -> None:
+        answer = smtp.ehlo()
+        self._expect(smtp.helo() if answer[0] >= 500 else answer, "refused the session", of_connection=True)
+
+    def _encrypt(self, smtp: smtplib.SMTP) -> None:
+        """In place of smtplib's own, whose handshake could not be cut."""
+        assert smtp.sock
+        if smtp.file:
+            smtp.file.close()  # whatever came unencrypted and is still unread goes with it
+        context = tls_context("smtp", self.settings.certificate)
+        smtp.sock, smtp.file = self._line.secure(smtp.sock, context, self.settings.host), None
+
+    def _sign_in(self, smtp: smtplib.SMTP) -> None:
+        if not self._password:
+            return
+        if not (ways := {"PLAIN", "LOGIN"} & set(smtp.esmtp_features.get("auth", "").upper().split())):
+            cause = f"{self.server} does not offer signing in with a password. Check the port and encryption."
+            raise StepError(cause, connection=self.settings.code)
+        # smtplib's own login takes only ASCII, and tries a wrong password once for each way, which locks accounts.
+        lines = ["AUTH LOGIN", _base64(self.settings.username), _base64(self._password)]
+        for line in [f"AUTH PLAIN {self._plain}"] if "PLAIN" in ways else lines:
+            if (answer := smtp.docmd(line))[0] != 334:
+                break
+        self._expect(
+            answer, f"did not accept the user name {self.settings.username} with this password", of_connection=True
+        )
+
+    def _name_sender(self, smtp: smtplib.SMTP, size: int) -> None:
+        answer = smtp.mail(self.sender.addr_spec, [f"SIZE={size}"] if size and smtp.has_extn("size") else [])
+        if answer[0] == 552:
+            raise self._refusal(f"refused the email as too large, at {size / 1e6:,.1f} MB", *answer)
+        self._expect(answer, f"did not accept {self.sender.addr_spec} as sender", of_connection=True)
+
+    def _expect(self, answer: tuple[int, bytes], otherwise: str, *, of_connection: bool = False) -> None:
+        if not 200 <= answer[0] < 300:
+            if self._line.expired:
+                raise TimeoutError
+            raise self._refusal(otherwise, *answer, of_connection=of_connection)
+
+    def _refusal(self, what: str, code: int, said: bytes | str, *, of_connection: bool = False) -> StepError:
+        temporary = 400 <= code < 500
+        cause = f"{self.server} can't take email for now ({code})." if temporary else f"{self.server} {what}."
+        detail = f"{cause} It said: {self._quote(code, said)}"
+        if temporary:
+            return _Temporary(cause, detail=detail)
+        return StepError(cause, detail=detail, connection=self.settings.code if of_connection else "")
+
+    def _quote(self, code: int, said: bytes | str) -> str:
+        text = said if isinstance(said, str) else said.decode(errors="replace")
+        return self._echoes.quote(f"{code} {text}" if code > 0 else text, 300)
+
+
+def _recipients(to: Sequence[str]) -> list[Address]:
+    entries = messages.entries(to)
+    if not 0 < len(entries) <= MOST_RECIPIENTS:
+        raise StepError(f"An email needs from 1 to {MOST_RECIPIENTS} recipients, and this one has {len(entries):,}.")
+    found: dict[str, Address] = {}
+    for entry in entries:
+        try:
+            address = messages.address(entry)
+        except ValueError:
+            cause = "A recipient is not an email address, so the email was not sent."
+            raise StepError(cause, detail=f"{cause} It reads: {entry[:200]}") from None
+        found.setdefault(address.addr_spec.lower(), address)
+    return list(found.values())
+
+
+def _base64(text: str) -> str:
+    return b64encode(text.encode()).decode()

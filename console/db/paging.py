@@ -1,0 +1,80 @@
+"""Long lists are paged by cursor, so that no page needs an OFFSET, or a COUNT of history."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from django.core import signing
+from django.db.models import Model, Q, QuerySet
+
+from console.common.errors import Invalid
+
+M = TypeVar("M", bound=Model)
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: list[T]
+    next: str | None
+
+
+@dataclass(frozen=True)
+class Some(Generic[T]):
+    """The start of a list that is a part of a page, and has no pages of its own."""
+
+    items: list[T]
+    total: int
+
+    def __bool__(self) -> bool:
+        return bool(self.total)
+
+    @property
+    def more(self) -> int:
+        return self.total - len(self.items)
+
+
+def first_of(rows: "QuerySet[Any, T] | list[T]", most: int = 50) -> Some[T]:
+    return Some(list(rows[:most]), len(rows) if isinstance(rows, list) else rows.count())
+
+
+def page_of(rows: QuerySet[M], *order: str, cursor: str | None = None, limit: int = 50) -> Page[M]:
+    """One page in the given order, whose fields hold text or numbers and together are unique."""
+    name = f"{rows.model._meta.label}{order}"
+    if cursor:
+        rows = resumed(rows, _beyond(order, place_in(name, cursor)))
+    items = list(rows.order_by(*order)[: limit + 1])
+    return cut(name, items, limit, lambda last: [getattr(last, field.lstrip("-")) for field in order])
+
+
+def resumed(rows: "QuerySet[M, T]", beyond: Q) -> "QuerySet[M, T]":
+    """The rows beyond a place, with that condition first.
+
+    Of two bounds on one column SQLite seeks by the first, and would read from the edge of a period for every page.
+    """
+    rest = rows.filter(beyond)
+    rest.query.where.children.reverse()
+    return rest
+
+
+def cut(name: str, items: list[T], limit: int, place_of: Callable[[T], list[Any]]) -> Page[T]:
+    """A page of the list with this name. Give it one item more than the limit, if there is one."""
+    if len(items) <= limit:
+        return Page(items, None)
+    return Page(items[:limit], signing.Signer(salt=name).sign_object(place_of(items[limit - 1])))
+
+
+def place_in(name: str, cursor: str) -> list[Any]:
+    """The place of the last item on the page before."""
+    try:
+        return signing.Signer(salt=name).unsign_object(cursor)  # type: ignore[no-any-return]
+    except signing.BadSignature:
+        raise Invalid.at("cursor", "That cursor is not one that this list gave out.") from None
+
+
+def _beyond(order: tuple[str, ...], last: list[Any]) -> Q:
+    field, past = order[0].lstrip("-"), "lt" if order[0].startswith("-") else "gt"
+    beyond = Q(**{f"{field}__{past}": last[0]})
+    if len(order) == 1:
+        return beyond
+    return Q(**{f"{field}__{past}e": last[0]}) & (beyond | _beyond(order[1:], last[1:]))

@@ -1,0 +1,136 @@
+"""Try: runs the steps up to a given one, on the first records only, without writing or sending anything."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any
+
+from console.common.errors import Invalid, NotFound
+from console.common.validation import parse
+from console.common.wording import counted
+from console.flows.checks import problems
+from console.flows.context import Context
+from console.flows.definition import Flow
+from console.flows.errors import StepError
+from console.flows.fields import Kind
+from console.flows.host import Host, Outcome, StepReport
+from console.flows.interpreter import Interpreter
+from console.flows.program import Program, compile_flow
+from console.flows.records.store import Records
+from console.flows.records.values import Record
+from console.flows.registry import STEPS
+from console.flows.step import Step
+
+LIMIT = 20_000  # enough that most feeds are tried whole, to their last line and their true totals
+SAMPLE_SIZE = 50
+
+
+@dataclass(slots=True)
+class Sample:
+    fields: list[str] = field(default_factory=list)
+    records: list[Record] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    outcome: Outcome
+    samples: dict[str, Sample]  # by the name that `from` would use, so also STEP.rejected
+    is_partial: bool  # a step left out records that a run would give
+
+
+def compile_until(draft: Mapping[str, Any], step: str) -> Program:
+    """The draft as far as that step and those inside it. Faults in later steps are no obstacle."""
+    steps = _until(draft.get("steps"), step)
+    if steps is None:
+        raise NotFound(f"There is no step with the id “{step}”.")
+    shortened = {**draft, "steps": steps}
+    if found := problems(shortened):
+        raise Invalid.listing(found)
+    return compile_flow(parse(Flow, shortened))
+
+
+def try_program(program: Program, host: Host, limit: int = LIMIT) -> Trial:
+    """Of the host, only `run`, `parameters`, `connect`, `control` and the memory's `recall` are used."""
+    interpreter = _Trying(program, _Harmless(host), limit)
+    outcome = interpreter.run()
+    outcome.chained.clear()
+    return Trial(outcome, interpreter.samples, bool(interpreter.cut))
+
+
+def _until(steps: Any, id: str) -> list[Any] | None:
+    for position, step in enumerate(steps if isinstance(steps, list) else []):
+        if not isinstance(step, dict):
+            continue
+        if step.get("id") == id:
+            return [*steps[:position], step]
+        model = STEPS.get(str(step.get("type")))
+        nested = [each.name for each in model.form() if each.kind is Kind.STEPS] if model else []
+        for name in nested:
+            if (inner := _until(step.get(name), id)) is not None:
+                return [*steps[:position], {**step, **{each: [] for each in nested}, name: inner}]
+    return None
+
+
+class _Trying(Interpreter):
+    def __init__(self, program: Program, host: Host, limit: int) -> None:
+        super().__init__(program, host)
+        self.limit = limit
+        self.cut: dict[str, int] = {}  # the steps that gave only their first records, and how many
+        self.samples: dict[str, Sample] = {}
+
+    def perform(self, step: Step, context: Context) -> Records | None:
+        given = step.trial(context)
+        self.last_acts.clear()
+        if any(map(context.is_partial, self.program.sources.get(step.id, ()))):
+            context.result.partial = True
+        elif context.result.partial and given is not None:
+            self.cut.setdefault(step.id, given.count)
+        for id, count in self.cut.items():
+            context.say(f"Try read only {counted(count)} in “{id}”. Counts, totals and order are of those alone.")
+        if given is not None:
+            self._note(step.id, given)
+        if context.rejects:
+            self._note(f"{step.id}.rejected", context.rejects.records())
+        return given
+
+    def _note(self, name: str, records: Records) -> None:
+        sample = self.samples.setdefault(name, Sample())
+        sample.fields = list(dict.fromkeys(sample.fields + records.fields))
+        sample.records += records.head(SAMPLE_SIZE)[: SAMPLE_SIZE - len(sample.records)]
+
+
+class _Harmless:
+    """A host, its memory and its control in one, through which even a step that forgot about trials leaves no mark."""
+
+    traces = False
+    writable = False
+    going_back = False
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self.run, self.parameters = host.run, host.parameters
+        self.memory = self.control = self
+
+    def connect(self, code: str) -> AbstractContextManager[Any]:
+        return self._host.connect(code)
+
+    def progress(self, steps: Sequence[StepReport]) -> None: ...
+
+    def keep(self, step: str, kind: str, records: str) -> None: ...
+
+    def recall(self, step: str, keys: Sequence[str]) -> dict[str, str]:
+        return self._host.memory.recall(step, keys)
+
+    def remember(self, step: str, fingerprints: Mapping[str, str], *, at_once: bool = False) -> None: ...
+
+    def check(self) -> None:
+        self._host.control.check()
+
+    def before_write(self) -> None:
+        raise StepError("Try writes and sends nothing.")
+
+    def sleep(self, seconds: float) -> None:
+        self._host.control.sleep(seconds)
+
+    def cancelling(self, cancel: Callable[[], None]) -> AbstractContextManager[None]:
+        return self._host.control.cancelling(cancel)

@@ -1,0 +1,60 @@
+"""The records that are stored with a run: samples for tracing, and all that were set aside."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal
+
+from console.flows.host import Host
+from console.flows.records.values import Record, as_json, as_text
+
+SAMPLE_RECORDS = 20
+SAMPLE_SIZE = 64_000
+LONGEST_SAMPLED_VALUE = 1_000
+CHUNK_SIZE = 500_000
+
+Direction = Literal["received", "sent"]
+
+
+class Keeper:
+    """Holds lines back until there is a chunk's worth, so that a loop doesn't store one record at a time."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._lines: dict[tuple[str, Direction | Literal["set_aside"]], list[str]] = {}
+        self._held = 0
+        self._sampled: Counter[tuple[str, Direction]] = Counter()
+        self._sampled_size: Counter[tuple[str, Direction]] = Counter()
+
+    def wants(self, step: str, direction: Direction) -> bool:
+        key = step, direction
+        return self._sampled[key] < SAMPLE_RECORDS and self._sampled_size[key] < SAMPLE_SIZE
+
+    def sample(self, step: str, direction: Direction, records: Iterable[Record]) -> None:
+        """The caps are for the whole run, however often a loop comes by."""
+        for record in records:
+            if not self.wants(step, direction):
+                return
+            line = as_json({field: _shortened(value) for field, value in record.items()})
+            self._sampled[step, direction] += 1
+            self._sampled_size[step, direction] += len(line)
+            if self._sampled_size[step, direction] <= SAMPLE_SIZE:
+                self._hold(step, direction, line)
+
+    def set_aside(self, step: str, record: Record) -> None:
+        self._hold(step, "set_aside", as_json(record))
+
+    def _hold(self, step: str, kind: Direction | Literal["set_aside"], line: str) -> None:
+        self._lines.setdefault((step, kind), []).append(f"{line}\n")
+        self._held += len(line)
+        if self._held >= CHUNK_SIZE:
+            self.flush()
+
+    def flush(self) -> None:
+        held, self._lines, self._held = self._lines, {}, 0
+        for (step, kind), lines in held.items():
+            self._host.keep(step, kind, "".join(lines))
+
+
+def _shortened(value: object) -> object:
+    text = as_text(value)
+    return f"{text[:LONGEST_SAMPLED_VALUE]}…" if len(text) > LONGEST_SAMPLED_VALUE else value

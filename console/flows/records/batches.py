@@ -1,0 +1,252 @@
+"""A batch: some records, held so that a field of all of them can be worked on at once."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import chain, compress, islice, repeat
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from console.common.wording import no_such
+from console.flows.errors import MissingField
+from console.flows.records.field_names import real_name, spellings, value_in
+from console.flows.records.values import Record
+
+BATCH_SIZE = 1000
+
+Column = Sequence[Any]
+Pick = Callable[[Column], Column]
+Receipts = tuple[tuple[str, str], ...]  # each step that remembers a record as sent, with the key that it is under
+
+
+class Deferred(Sequence[Any]):
+    """A list that is made only if it is read, and is spilled as the way to make it. Origins seldom are read."""
+
+    def __init__(self, make: Callable[[], Iterable[Any]], size: int) -> None:
+        self._make, self._size = make, size
+
+    @cached_property
+    def _items(self) -> list[Any]:
+        return list(self._make())
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._items)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._items[index]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Deferred, (self._make, self._size)
+
+
+class Origins(NamedTuple):
+    """Where each record of a batch came from: its number in the step that first gave it, its file and its line."""
+
+    numbers: Sequence[int] = ()
+    files: Sequence[str] = ()
+    lines: Sequence[int] = ()
+    receipts: Sequence[Receipts] = ()
+
+    @classmethod
+    def in_file(cls, name: str, lines: Sequence[int]) -> "Origins":
+        """For records read from a file. Use 0 for a line that is not known."""
+        return cls((), Deferred(partial(repeat, name, len(lines)), len(lines)), lines)
+
+    def picked(self, pick: Pick) -> "Origins":
+        return Origins(*[pick(part) if part else () for part in self])
+
+    def take(self, indexes: Sequence[int]) -> "Origins":
+        return self.picked(_at(indexes))
+
+
+def _at(indexes: Sequence[int]) -> Pick:
+    return lambda column: [column[index] for index in indexes]
+
+
+NOWHERE = Origins()
+
+
+class Batch(ABC):
+    """Never change a batch, its columns or its records: later steps read the same ones."""
+
+    __slots__ = ("known", "origins", "size")
+
+    def __init__(self, size: int, origins: Origins) -> None:
+        self.size = size
+        self.origins = origins
+        self.known: Collection[str] = ()  # the fields of all its step's records, some of which this batch may lack
+
+    def __len__(self) -> int:
+        return self.size
+
+    @property
+    @abstractmethod
+    def fields(self) -> Collection[str]: ...
+
+    @abstractmethod
+    def records(self) -> list[Record]: ...
+
+    @abstractmethod
+    def _column(self, field: str) -> Column: ...
+
+    @abstractmethod
+    def _spelt(self, name: str, found: list[str]) -> Column:
+        """The column that `name` means, of the known fields that were `found` to match it but for letter case."""
+
+    @abstractmethod
+    def _picked(self, pick: Pick, origins: Origins) -> "Batch": ...
+
+    def column(self, field: str) -> Column:
+        """Each record's value of a field, or of a path such as address.city; None where a record lacks it."""
+        return self._column(field) if field in (self.known or self.fields) else self.named(field)
+
+    def named(self, name: str) -> Column:
+        """`column`, for a name that a person wrote: each file or record may spell it in a letter case of its own."""
+        known = self.known or self.fields
+        if found := spellings(name, known):
+            return self._spelt(name, found)
+        first, *rest = name.split(".")
+        if not (found := spellings(first, known)):
+            raise MissingField(no_such("field", name, known))
+        column = self._spelt(first, found)
+        for part in rest:
+            column = [value_in(value, part) for value in column]
+        return column
+
+    def tuples(self, fields: Iterable[str]) -> list[tuple[Any, ...]]:
+        return list(zip(*map(self.column, fields), strict=True))
+
+    def where(self, wanted: Sequence[Any]) -> "Batch":
+        return self if all(wanted) else self._pick(lambda column: list(compress(column, wanted)))
+
+    def take(self, indexes: Sequence[int]) -> "Batch":
+        return self._pick(_at(indexes))
+
+    def slice(self, start: int, stop: int) -> "Batch":
+        return self._pick(itemgetter(slice(start, stop)))
+
+    def coming_from(self, origins: Origins) -> "Batch":
+        """The same records as another batch, which may have origins and known fields of its own."""
+        batch = self._picked(lambda column: column, origins)
+        batch.known = self.known
+        return batch
+
+    def pieces(self, size: int) -> Iterable["Batch"]:
+        """Its records, at most `size` at a time."""
+        if 0 < self.size <= size:
+            return [self]
+        return (self.slice(start, start + size) for start in range(0, self.size, size))
+
+    def place(self, index: int) -> str:
+        """How errors name a record: “Record 17 (orders.csv, line 18)”."""
+        numbers, files, lines, _ = self.origins
+        if files and not numbers:  # a row that never became a record
+            return f"“{files[index]}”, line {lines[index]}"
+        name = f"Record {numbers[index] if numbers else index + 1}"
+        if not files:
+            return name
+        return f"{name} ({files[index]}, line {lines[index]})" if lines[index] else f"{name} ({files[index]})"
+
+    def receipts(self, index: int) -> Receipts:
+        return self.origins.receipts[index] if self.origins.receipts else ()
+
+    def _pick(self, pick: Pick) -> "Batch":
+        batch = self._picked(pick, self.origins.picked(pick))
+        batch.known = self.known or self.fields
+        return batch
+
+
+class Table(Batch):
+    """Records that all have the same fields, held by column. Much the faster kind."""
+
+    __slots__ = ("columns",)
+
+    def __init__(self, columns: Mapping[str, Column], origins: Origins = NOWHERE) -> None:
+        super().__init__(len(next(iter(columns.values()), ())), origins)
+        self.columns = columns
+
+    @classmethod
+    def of_rows(cls, fields: Sequence[str], rows: Sequence[Sequence[Any]], origins: Origins = NOWHERE) -> "Table":
+        """From rows as a CSV reader or a database cursor gives them, each as long as `fields`."""
+        columns = zip(*rows, strict=True) if rows else [()] * len(fields)
+        return cls(dict(zip(fields, columns, strict=True)), origins)
+
+    @property
+    def fields(self) -> Collection[str]:
+        return self.columns.keys()
+
+    def records(self) -> list[Record]:
+        return list(map(dict, map(zip, repeat(tuple(self.columns)), zip(*self.columns.values(), strict=True))))
+
+    def _column(self, field: str) -> Column:
+        return self.columns[field] if field in self.fields else [None] * self.size
+
+    def _spelt(self, name: str, found: list[str]) -> Column:
+        if own := [field for field in found if field in self.fields]:
+            return self.columns[real_name(name, own)]
+        if self.origins.files:  # one whose column was renamed must fail as it would alone, and not pass for empty
+            raise MissingField(f"“{self.origins.files[0]}”: {no_such('field', name, self.fields)}")
+        return [None] * self.size
+
+    def _picked(self, pick: Pick, origins: Origins) -> Batch:
+        return Table({field: pick(column) for field, column in self.columns.items()}, origins)
+
+
+class Objects(Batch):
+    """Records that may each have fields of their own, as in JSON."""
+
+    __slots__ = ("items",)
+
+    def __init__(self, items: Iterable[Record], origins: Origins = NOWHERE) -> None:
+        self.items = list(items)
+        super().__init__(len(self.items), origins)
+
+    @property
+    def fields(self) -> Collection[str]:
+        return dict.fromkeys(chain.from_iterable(self.items))
+
+    def records(self) -> list[Record]:
+        return self.items
+
+    def _column(self, field: str) -> Column:
+        return [item.get(field) for item in self.items]
+
+    def _spelt(self, name: str, found: list[str]) -> Column:
+        if len(found) == 1:
+            return self._column(found[0])
+        owned = ([field for field in found if field in item] for item in self.items)
+        return [item[real_name(name, own)] if own else None for item, own in zip(self.items, owned, strict=True)]
+
+    def _picked(self, pick: Pick, origins: Origins) -> Batch:
+        return Objects(pick(self.items), origins)
+
+
+def free_name(name: str, *taken: Collection[str]) -> str:
+    """The name for an added field, with as many _ in front as it takes not to overwrite another."""
+    while any(name in names for names in taken):
+        name = f"_{name}"
+    return name
+
+
+def batched(records: Iterable[Record], size: int = BATCH_SIZE) -> Iterator[Batch]:
+    records = iter(records)
+    while batch := Objects(islice(records, size)):
+        yield batch
+
+
+def joined(batches: Sequence[Batch]) -> Batch:
+    """One batch of the records of several, which come from the same step."""
+    if len(batches) == 1:
+        return batches[0]
+    origins = Origins(*(list(chain(*parts)) for parts in zip(*(batch.origins for batch in batches), strict=True)))
+    fields = list(batches[0].fields)
+    whole: Batch
+    if all(isinstance(batch, Table) and list(batch.fields) == fields for batch in batches):
+        whole = Table({field: list(chain(*(batch.column(field) for batch in batches))) for field in fields}, origins)
+    else:
+        whole = Objects(chain(*(batch.records() for batch in batches)), origins)
+    whole.known = batches[0].known
+    return whole

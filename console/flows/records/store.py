@@ -1,0 +1,85 @@
+"""All the records that a step gave, which later steps may read any number of times."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from console.flows.records.batches import BATCH_SIZE, Batch, joined
+from console.flows.records.spill import Spill, Ticket
+from console.flows.records.values import Record
+
+
+class Records:
+    """The first batch stays as it is, so a small flow packs nothing. The others go to a spill."""
+
+    def __init__(self, fields: Iterable[str] = ()) -> None:
+        self.count = 0
+        self._fields = dict.fromkeys(fields)
+        self._first: Batch | None = None
+        self._spill: Spill | None = None
+        self._tickets: list[Ticket] = []
+
+    @property
+    def fields(self) -> list[str]:
+        """Every field that any record has, in the order in which they first came."""
+        return list(self._fields)
+
+    @property
+    def spilled_bytes(self) -> int:
+        return self._spill.size if self._spill else 0
+
+    def add(self, batch: Batch) -> None:
+        """An empty batch still tells its fields. Records that have no numbers yet are numbered here."""
+        self._fields.update(dict.fromkeys(batch.fields))
+        for piece in batch.pieces(BATCH_SIZE):
+            self._store(piece)
+
+    def _store(self, batch: Batch) -> None:
+        if not batch.origins.numbers:
+            batch.origins = batch.origins._replace(numbers=range(self.count + 1, self.count + len(batch) + 1))
+        self.count += len(batch)
+        if self._first is None:
+            self._first = batch.coming_from(batch.origins)  # a copy, since `known` is about to be set on it
+        else:
+            self._spill = self._spill or Spill()
+            self._tickets.append(self._spill.put_batch(batch))
+
+    def batches(self, size: int | None = None) -> Iterator[Batch]:
+        """With `size`, each batch but the last has exactly that many records."""
+        return self._stored() if size is None else _resized(self._stored(), size)
+
+    def _stored(self) -> Iterator[Batch]:
+        if self._first:
+            self._first.known = self._fields
+            yield self._first
+        if self._spill:
+            for ticket in self._tickets:
+                batch = self._spill.get_batch(ticket)
+                batch.known = self._fields
+                yield batch
+
+    def __iter__(self) -> Iterator[Record]:
+        for batch in self.batches():
+            yield from batch.records()
+
+    def head(self, count: int) -> list[Record]:
+        return list(islice((record for batch in self.batches(count) for record in batch.records()), count))
+
+    def close(self) -> None:
+        if self._spill:
+            self._spill.close()
+
+
+def _resized(batches: Iterable[Batch], size: int) -> Iterator[Batch]:
+    parts: list[Batch] = []
+    held = 0
+    for batch in batches:
+        start = 0
+        while start < len(batch):
+            parts.append(part := batch.slice(start, start + size - held))
+            start += len(part)
+            held += len(part)
+            if held == size:
+                yield joined(parts)
+                parts, held = [], 0
+    if parts:
+        yield joined(parts)

@@ -1,0 +1,307 @@
+"""Which files a step takes, what it remembers of them, and what becomes of them when the run has succeeded."""
+
+import glob
+import posixpath
+import random
+import re
+import stat
+import zlib
+from collections.abc import Collection, Generator, Iterator
+from contextlib import suppress
+from typing import Literal
+
+from console.common.errors import Problem
+from console.common.wording import counted
+from console.flows.context import Context
+from console.flows.errors import StepError
+from console.flows.fields import Kind, ask
+from console.flows.records.batches import BATCH_SIZE
+from console.flows.step import RememberingStep
+from console.flows.storage.base import Changed, Entry, Storage
+from console.flows.storage.endings import EDGE, is_finished
+from console.flows.storage.fields import FileConnection, Subfolder, path_problems
+from console.flows.storage.file_stability import Watch
+from console.flows.storage.fingerprints import FORGOTTEN, Fingerprint
+from console.flows.storage.markers import Markers, marker_fault
+from console.flows.storage.paths import as_name
+from console.flows.storage.pattern import Pattern, as_literal
+from console.flows.templates import Template
+
+NO_MATCH = "No file matches the pattern."
+MOST_NAMED = 10
+MOST_READINGS = 10  # of one file whose sender keeps going on after a stall
+
+# With no change time, only its content shows that a known file was replaced by one of the same size and time.
+RECHECKED_BYTES = 4_000_000  # in each run, on average
+RECHECKED_FILES = 20
+
+
+class TakesFiles(RememberingStep):
+    gives_records = True
+
+    connection: FileConnection
+    pattern: Template = ask(Kind.TEMPLATE, "Files", "Such as *.csv or orders/*.xlsx. Use **/*.csv for all subfolders.")
+    after: Literal["keep", "archive", "delete"] = ask(
+        Kind.CHOICE,
+        "Afterwards",
+        "What happens to each file once the whole run has succeeded.",
+        default="keep",
+        labels={"keep": "Keep the file", "archive": "Archive it", "delete": "Delete it"},
+    )
+    archive_folder: Subfolder = ask(
+        Kind.TEXT, "Archive folder", "Where archived files go, in the same connection.", default="archive"
+    )
+    ready_file: Template = ask(
+        Kind.TEMPLATE,
+        "Wait for a marker",
+        "If the sender writes one when it has finished: a name such as READY, or *.done for one beside each file.",
+        default=Template(""),
+        advanced=True,
+    )
+
+    def problems(self) -> Iterator[Problem]:
+        yield from path_problems(pattern=self.pattern)
+        if fault := marker_fault(re.sub(r"(?s)\{\{.*?\}\}", "x", self.ready_file.source)):
+            yield Problem("ready_file", fault)
+
+
+class Intake:
+    """One step's files in one run."""
+
+    def __init__(self, step: TakesFiles, context: Context, *, only_new: bool) -> None:
+        self.storage: Storage = context.connect(step.connection)
+        self.pattern = Pattern(step.pattern.text(context, as_literal))
+        self._step = step
+        self._context = context
+        self._only_new = only_new
+        self._may_mark = context.limit is None and context.memory.writable
+        self._own_folders: set[str] = set()
+        self._checksums: dict[Entry, int] = {}
+        self._recalled: dict[str, Fingerprint] = {}
+        self._watch = Watch(self.storage, context.control)
+        self._changed: set[Entry] = set()
+        marker = step.ready_file.text(context, as_name).strip()
+        self._markers = Markers(marker, self.storage) if marker else None
+        self._marked: dict[Entry, list[Entry]] = {}  # the files that each marker is there for
+        self._moves: dict[Entry, str | None] = {}  # the folder that each file goes to, or None to delete it
+        if step.after == "archive":
+            self.leave_out(step.archive_folder, "archive")
+        if self._may_mark:
+            context.at_end(self._tidy)
+
+    def leave_out(self, folder: str, noun: str) -> None:
+        """The step puts files in this folder, so it must never take any from there."""
+        if self.pattern.base.casefold() == folder.casefold():
+            raise StepError(f"The {noun} folder is where the files are taken from. Choose another.")
+        self._own_folders.add(folder)
+
+    def ready(self) -> Iterator[Entry]:
+        """The files to take: new, if that is asked, and no longer changing. One that is put off may come again."""
+        found = [entry for entry in self._find() if not (self._markers and self._markers.is_marker(entry))]
+        files = [entry for entry in found if stat.S_ISREG(entry.mode)]
+        if odd := next((entry.path for entry in files if not _is_text(entry.path)), ""):
+            fault = "can't be taken, as its name is not UTF-8 text. Rename it."
+            raise StepError(f"A file {fault}", detail=f"“{odd.encode(errors='replace').decode()}” {fault}")
+        if links := len(found) - len(files):
+            self._context.say(f"Passed over {counted(links, 'link')}, since links are not followed.")
+        if not found:
+            self.pattern.require_same_case(self.storage)
+            self._context.say(NO_MATCH, detail=self._what_is_there() if self._context.limit else "")
+        new = self._new(files)
+        if known := len(files) - len(new):
+            self._context.say(f"Passed over {counted(known, 'file')} that an earlier run took.")
+        for entry in self._with_markers(self._markers, files, new) if self._markers else self._still(new):
+            yield from self._until_taken(entry)
+
+    def read(self, entry: Entry, format: str | None = None) -> Generator[bytes]:
+        """Ends with `Changed` if the sender turns out not to have finished.
+
+        The file's end is judged from this one reading, since some servers allow no other.
+        """
+        checksum, size, head, tail = 0, 0, b"", b""
+        for chunk in self.storage.read(entry, self._context.control):
+            checksum, size = zlib.crc32(chunk, checksum), size + len(chunk)
+            head, tail = head + chunk[: EDGE - len(head)], (tail + chunk[-EDGE:])[-EDGE:]
+            yield chunk
+        if self.storage.holds(entry):
+            self._context.say("The server removes each file that is read, so Tickwell holds it until a run succeeds.")
+        elif not self._markers:
+            if not is_finished(head, tail, size, format or posixpath.splitext(entry.path)[1][1:].lower()):
+                self._outlast_a_stall(entry)
+            if size != entry.size and self.storage.checksum(entry, self._context.control) != checksum:
+                raise Changed  # which the server, telling no true size, could not show
+        self._checksums[entry] = checksum
+
+    def put_off(self, entry: Entry) -> None:
+        self._changed.add(entry)
+
+    def last_taken(self, entry: Entry) -> Fingerprint | None:
+        """What was at the file's path when an earlier run took from there."""
+        return self._recalled.get(entry.path)
+
+    def took(self, entries: Collection[Entry], *, at_once: bool = False) -> None:
+        if self._only_new:
+            self._remember({entry.path: self._fingerprint(entry) for entry in entries}, at_once=at_once)
+        if at_once:
+            self.storage.release(*entries)
+        for entry in entries:
+            if self._step.after != "keep" or self.storage.holds(entry):
+                archives = self._step.after == "archive" and not self.storage.holds(entry)
+                self._moves[entry] = self._step.archive_folder if archives else None
+
+    def turn_away(self, entry: Entry, folder: str) -> None:
+        self._moves[entry] = folder
+        del self._checksums[entry]
+
+    def _with_markers(self, markers: Markers, files: list[Entry], new: list[Entry]) -> Iterator[Entry]:
+        for entry in files:
+            if marker := markers.of(entry):
+                self._marked.setdefault(marker, []).append(entry)
+        for entry in new:
+            if not self.storage.holds(entry) and (objection := markers.objection(entry)):
+                self._context.say(f"{objection}, and is left for a later run.")
+            else:
+                yield entry
+
+    def _still(self, files: list[Entry]) -> list[Entry]:
+        still, changing = self._watch.settle(files, self._find)
+        for entry in changing:
+            self._leave(entry)
+        return still
+
+    def _until_taken(self, entry: Entry) -> Iterator[Entry]:
+        for _ in range(MOST_READINGS):
+            yield entry
+            if entry not in self._changed:
+                return
+            self._changed.remove(entry)
+            if now := self.storage.find(entry.path):
+                self.storage.release(entry)
+            elif not (now := self.storage.recover(entry)):
+                self._context.say(f"“{entry.path}” was removed or renamed before it could be taken.")
+                return
+            if self._markers and not self.storage.holds(now):
+                break
+            if not (still := self._still([now])):
+                return
+            (entry,) = still
+        self._leave(entry)
+
+    def _leave(self, entry: Entry) -> None:
+        self._context.say(f"“{entry.path}” was still changing, and is left for the next run.")
+
+    def _outlast_a_stall(self, entry: Entry) -> None:
+        if self._watch.is_beyond_doubt(entry):
+            return None
+        doubt = f"Nothing at the end of “{entry.path}” shows that it is complete"
+        if self._context.limit:
+            return self._context.say(f"{doubt}, so a run would first wait until it has been still for a minute.")
+        try:
+            self._watch.outlast_a_stall(entry)
+        except Changed:
+            if self.storage.may_remove_when_read and not self.storage.find(entry.path):
+                # A mailbox that was slow to remove it looks just like a sender that gave up.
+                self.storage.recover(entry, f"{entry.path}.{self._context.run.id}.part")
+                fault = (
+                    "and it then went from the server. What was read is under “held” in the worker's home folder. "
+                    "Ask the sender for a last line break, or a ready_file."
+                )
+                raise StepError(f"{doubt}, {fault}") from None
+            raise
+        return self._context.say(f"{doubt}, so the run waited until it had been still for a minute.")
+
+    def _find(self) -> list[Entry]:
+        return self.pattern.find(self.storage, self._context.control, leaving_out=self._own_folders)
+
+    def _what_is_there(self) -> str:
+        """For Try, since the pattern is typed without a sight of the folder."""
+        found = Pattern(posixpath.join(glob.escape(self.pattern.base), "*")).find(self.storage, self._context.control)
+        names = ", ".join(f"“{entry.path}”" for entry in found[:MOST_NAMED] if _is_text(entry.path))
+        return f"{NO_MATCH} The folder holds {counted(len(found), 'file')}{names and ', such as '}{names}."
+
+    def _new(self, files: list[Entry]) -> list[Entry]:
+        if not self._only_new and self._step.after == "keep":
+            return files
+        for start in range(0, len(files), BATCH_SIZE):
+            paths = [entry.path for entry in files[start : start + BATCH_SIZE]]
+            recalled = self._context.memory.recall(self._step.memory_name, paths)
+            self._recalled |= {path: Fingerprint.parse(text) for path, text in recalled.items() if text}
+        alike = [entry for entry in files if self._looks_known(entry)]
+        doubted = self._in_doubt(alike)
+        confirmed = [entry for entry in doubted if self._has_known_content(entry)]
+        self.took(confirmed)
+        known = set(alike).difference(doubted).union(confirmed)
+        return [entry for entry in files if entry not in known]
+
+    def _looks_known(self, entry: Entry) -> bool:
+        last = self.last_taken(entry)
+        return last is not None and (last.size, last.modified_ns) == (entry.size, entry.modified_ns)
+
+    def _in_doubt(self, files: list[Entry]) -> list[Entry]:
+        """A copy can preserve both size and time, so the content decides after any touch, and before any deleting.
+
+        Where touches can't be seen, files take turns by lot, so that a large folder isn't fetched by every run.
+        """
+        if self._step.after != "keep":
+            return files
+        work = max(sum(entry.size for entry in files) / RECHECKED_BYTES, len(files) / RECHECKED_FILES)
+        lot = random.Random(self._context.run.id)
+
+        def is_doubted(entry: Entry, last: Fingerprint) -> bool:
+            if entry.changed_ns:
+                return entry.changed_ns != last.changed_ns
+            return not (entry.size and entry.modified_ns and last.is_kept) or lot.random() * work < 1
+
+        return [entry for entry in files if is_doubted(entry, self._recalled[entry.path])]
+
+    def _has_known_content(self, entry: Entry) -> bool:
+        with suppress(Changed):
+            self._checksums[entry] = self.storage.checksum(entry, self._context.control)
+        return self._checksums.get(entry) == self._recalled[entry.path].checksum
+
+    def _fingerprint(self, entry: Entry) -> str:
+        is_kept = self._step.after == "keep" and not self.storage.holds(entry)
+        return str(Fingerprint(entry.size, entry.modified_ns, entry.changed_ns, self._checksums[entry], is_kept))
+
+    def _remember(self, fingerprints: dict[str, str], *, at_once: bool = False) -> None:
+        if fingerprints and self._may_mark:
+            self._context.memory.remember(self._step.memory_name, fingerprints, at_once=at_once)
+
+    def _tidy(self) -> None:
+        """The records have been delivered, so a file that won't move fails nothing. It is remembered instead."""
+        notes, gone = {}, set()
+        self.storage.release(*self._checksums, *self._moves)
+        for entry, folder in self._moves.items():
+            try:
+                self._clear_away(entry, folder)
+            except Changed:
+                self._context.say(f"“{entry.path}” changed after it was taken, so it was left where it is.")
+            except StepError as error:
+                self._context.say(f"“{entry.path}” stays where it is until a later run can remove it. {error.message}")
+                if entry in self._checksums:
+                    notes[entry.path] = self._fingerprint(entry)
+            else:
+                gone.add(entry)
+                if entry.path in self._recalled and not self._only_new:
+                    notes[entry.path] = FORGOTTEN
+        self._remember(notes)
+        for marker, files in self._marked.items():
+            if gone.issuperset(files):
+                with suppress(Changed, StepError):  # one that stays is too old to vouch for a later file
+                    self._clear_away(marker, self._moves[files[0]])
+
+    def _clear_away(self, entry: Entry, folder: str | None) -> None:
+        control = self._context.control
+        control.before_write()
+        try:
+            if folder is None:
+                self.storage.delete(entry)
+            else:
+                self.storage.move(entry, posixpath.join(folder, self.pattern.below_base(entry.path)), control)
+        except Changed:
+            if self.storage.find(entry.path):
+                raise
+
+
+def _is_text(path: str) -> bool:
+    return path.isascii() or path == path.encode(errors="replace").decode()

@@ -1,0 +1,90 @@
+"""Try: runs the draft as far as one step, as the next run would, and leaves no mark."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from threading import Timer
+from typing import Any, NamedTuple
+
+from django.utils import timezone
+
+from console.audit import trail
+from console.common.errors import Invalid
+from console.connections import grants
+from console.flows.cancellation import Brake, Halt
+from console.flows.dry_run import Sample, compile_until, try_program
+from console.flows.host import Halted, RunFacts, StepReport
+from console.flows.program import Program
+from console.integrations import memory, parameters, signals
+from console.integrations.designer import inferred_fields, problems
+from console.integrations.designer.draft import Draft
+
+SECONDS = 15
+
+
+class Tried(NamedTuple):
+    step: str
+    failure: str  # empty if every step succeeded
+    failed_step: str
+    steps: list[StepReport]
+    samples: dict[str, Sample]
+    is_partial: bool
+
+
+def try_until(draft: Draft, id: str) -> Tried:
+    """Call it outside any transaction, since it waits on other systems."""
+    program = compile_until(draft.document, id)
+    grants.require_use(draft.user, program.connections)
+    reached = [draft.by_id[step.id] for step, _ in program.outline]
+    if faults := [problem for place in reached for problem in problems.of_connections(draft, place)]:
+        raise Invalid.listing(faults)
+    trail.record(draft.user, "integration.try", draft.deployment, after={"step": id})
+    host = TryHost(draft, program)
+    (timer := Timer(SECONDS, host.control.stop, [Halt.OUT_OF_TIME])).start()
+    try:
+        trial = try_program(program, host)
+    finally:
+        timer.cancel()
+    inferred_fields.learn(draft, trial.samples)
+    outcome, failure = trial.outcome, ""
+    if outcome.halted:
+        failure = f"Try stopped after {SECONDS} seconds. A real run has longer."
+    elif outcome.failure:
+        failure = outcome.failure.detail or outcome.failure.message
+    ended = [report.id for report in outcome.steps if report.status in ("failed", "aborted")]
+    return Tried(id, failure, ended[-1] if ended else "", outcome.steps, trial.samples, trial.is_partial)
+
+
+class TryControl(Brake):
+    def before_write(self) -> None:
+        raise Halted
+
+
+class TryHost:
+    """The host and its memory in one. It reads what earlier runs left, and stores nothing."""
+
+    traces = False
+    writable = False
+    going_back = False
+
+    def __init__(self, draft: Draft, program: Program) -> None:
+        now = timezone.now().replace(microsecond=0)
+        self._deployment = deployment = draft.deployment
+        self._connections = {code: draft.usable[code] for code in program.connections}
+        [zone] = (str(answer) for _, answer in signals.asked_for_time_zone.send(TryHost, deployment=deployment))
+        self.run = RunFacts(0, 0, now, now, deployment.previous_event_time, deployment.previous_success_time, zone)
+        self.parameters = parameters.values(program.flow.parameters, deployment.parameters)
+        self.control = TryControl()
+        self.memory = self
+
+    def connect(self, code: str) -> AbstractContextManager[Any]:
+        return self._connections[code].open()
+
+    def recall(self, step: str, keys: Sequence[str]) -> dict[str, str]:
+        deployment = self._deployment
+        return memory.recall(deployment.pk, deployment.memory_generation, step, keys) if keys else {}
+
+    def remember(self, step: str, fingerprints: Mapping[str, str], *, at_once: bool = False) -> None: ...
+
+    def progress(self, steps: Sequence[StepReport]) -> None: ...
+
+    def keep(self, step: str, kind: str, records: str) -> None: ...

@@ -1,0 +1,12 @@
+from django.urls import path
+
+from console.pages.connections import views
+
+urlpatterns = [
+    path("connections/", views.index, name="connections"),
+    path("connections/-/new/", views.choose_type, name="connection-types"),
+    path("connections/-/new/<type_name>/", views.add, name="connection-add"),
+    path("connections/<code>/", views.edit, name="connection"),
+    path("connections/<code>/test/", views.test, name="connection-test"),
+    path("connections/<code>/delete/", views.delete, name="connection-delete"),
+]

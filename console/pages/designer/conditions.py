@@ -1,0 +1,114 @@
+"""A condition as rows of field, comparison and value, of which all or any must hold."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from jinja2 import nodes
+
+from console.flows.expressions import syntax
+from console.integrations.designer import field_refs
+from console.integrations.designer.field_refs import Pick
+
+
+class Comparison(NamedTuple):
+    label: str
+    pattern: str
+    for_times: str = ""  # its label when times are compared
+
+    @property
+    def takes_value(self) -> bool:
+        return "{right}" in self.pattern
+
+    @property
+    def is_test(self) -> bool:
+        return " is " in self.pattern
+
+
+COMPARISONS = {
+    "eq": Comparison("is", "{left} == {right}"),
+    "ne": Comparison("is not", "{left} != {right}"),
+    "gt": Comparison("is more than", "{left} > {right}", "is after"),
+    "gteq": Comparison("is at least", "{left} >= {right}", "is on or after"),
+    "lt": Comparison("is less than", "{left} < {right}", "is before"),
+    "lteq": Comparison("is at most", "{left} <= {right}", "is on or before"),
+    "containing": Comparison("contains", "{left} is containing({right})"),
+    "not containing": Comparison("does not contain", "{left} is not containing({right})"),
+    "starting_with": Comparison("starts with", "{left} is starting_with({right})"),
+    "ending_with": Comparison("ends with", "{left} is ending_with({right})"),
+    "empty": Comparison("is empty", "{left} is empty"),
+    "not empty": Comparison("is not empty", "{left} is not empty"),
+    "true": Comparison("is yes", "{left} == true"),
+    "false": Comparison("is no", "{left} == false"),
+}
+
+
+class Test(NamedTuple):
+    left: Pick = Pick()
+    comparison: str = "eq"
+    right: Pick = Pick("text")
+
+    def expression(self) -> str:
+        comparison, left = COMPARISONS[self.comparison], self.left.expression()
+        left = f"({left})" if comparison.is_test and self.left.is_arithmetic else left
+        return comparison.pattern.format(left=left, right=self.right.expression())
+
+    def words(self) -> str:
+        comparison = COMPARISONS[self.comparison]
+        label = (self.right.source == "time" and comparison.for_times) or comparison.label
+        return f"{self.left.label()} {label}" + (f" {self.right.label()}" if comparison.takes_value else "")
+
+
+class Rows(NamedTuple):
+    tests: tuple[Test, ...] = (Test(),)
+    joiner: str = "and"
+
+    def template(self) -> str:
+        """Empty if nothing has been chosen yet. A row that is not begun is left out."""
+        begun = [test.expression() for test in self.tests if test.left.source or test.right.typed]
+        return f"{{{{ {f' {self.joiner} '.join(begun)} }}}}" if begun else ""
+
+    def words(self) -> str:
+        return f" {self.joiner} ".join(test.words() for test in self.tests)
+
+
+def rows_of(condition: str) -> Rows | None:
+    """None if the condition can't be shown as rows."""
+    if not (text := condition.strip()):
+        return Rows()
+    try:
+        node, *others = syntax.split(text) if "{{" in text else [syntax.parse(text)]
+        joined = nodes.Or if isinstance(node, nodes.Or) else nodes.And
+        tests = [_test(each) for each in _sides(node, joined)]
+    except (syntax.BadExpression, RecursionError):
+        return None
+    if others or None in tests:
+        return None
+    return Rows(tuple(filter(None, tests)), "or" if joined is nodes.Or else "and")
+
+
+def _sides(node: Any, joined: Any) -> Iterator[Any]:
+    if isinstance(node, joined):
+        yield from _sides(node.left, joined)
+        yield from _sides(node.right, joined)
+    else:
+        yield node
+
+
+def _test(node: Any) -> Test | None:
+    denied, node = ("not ", node.node) if isinstance(node, nodes.Not) else ("", node)
+    match node:
+        case nodes.Compare(expr=subject, ops=[nodes.Operand(op="eq", expr=nodes.Const(value=bool(truth)))]):
+            name, values = str(truth).lower(), []
+        case nodes.Compare(expr=subject, ops=[operand]):
+            name, values = operand.op, [operand.expr]
+        case nodes.Test(node=subject, name=name, args=values, kwargs=[]):
+            pass
+        case _:
+            return None
+    comparison = COMPARISONS.get(key := denied + name)
+    if not comparison or len(values) != comparison.takes_value or comparison.is_test != isinstance(node, nodes.Test):
+        return None
+    left, right = field_refs.from_node(subject), field_refs.from_node(values[0]) if values else Pick("text")
+    if left is None or right is None or left.source in field_refs.LITERALS:
+        return None
+    return Test(left, key, right if right.source else Pick("text"))

@@ -1,0 +1,157 @@
+"""Names, each with a value: the mapper, the values of a query, a request's body."""
+
+import re
+from collections import Counter
+from functools import partial
+from typing import Any
+
+from console.flows import sqltext
+from console.flows.fields import FormField, Kind
+from console.integrations.designer import field_refs
+from console.integrations.designer.field_refs import Path, Pick
+from console.pages.designer.controls.base import Control, Posted, options_html
+from console.pages.designer.controls.choices import OtherField, Suggested
+from console.pages.designer.controls.picker import ValuePicker
+from console.pages.designer.controls.rows import NamedRows, Row
+from console.pages.designer.controls.texts import Box, Text
+from console.pages.designer.suggestions import Offers
+
+_NO_FIELDS = "There are no fields to match yet. Press “Find its fields” first."
+
+
+class Mapping(NamedRows):
+    def __init__(self, field: FormField, name: str, offers: Offers) -> None:
+        typed = field.kind is Kind.MAPPING and not field.required and not offers.place.fields(Kind.SQL)
+        super().__init__(field, name, offers, item=partial(ValuePicker, starts_typed=typed))
+
+    def is_begun(self, row: Row) -> bool:
+        return bool((row.key and row.key.text.strip()) or _pick(row).path or _pick(row).typed)
+
+    def name_for(self, row: Row) -> str:
+        return "".join(_pick(row).path[-1:])
+
+    def names(self) -> list[str]:
+        return [row.key.text for row in self.rows if row.key]
+
+
+class Binds(Mapping):
+    def ask_for(self, sql: str) -> None:
+        """Gives each :name of the statement a row."""
+        for name in sorted(sqltext.certain_binds(sql) - set(self.names())):
+            self.append(name, None)
+
+
+class Mapper(Mapping):
+    template = "mapper"
+    headings = ("Target", "Source")
+    unmatched = ""  # why Match by name has just done nothing
+
+    def read(self, posted: Posted) -> None:
+        super().read(posted)
+        if posted.asks("match", self.name):
+            self.match_by_name()
+
+    def make_key(self, name: str) -> Text:
+        key = super().make_key(name)
+        key.suggestions = f"{self.name}.targets"
+        return key
+
+    def targets(self) -> list[str]:
+        return self.offers.table(self.offers.destination).names if self.offers.destination else []
+
+    @property
+    def table(self) -> str:
+        return self.offers.destination.given(Kind.TABLE) if self.offers.destination else ""
+
+    def unfilled(self) -> list[str]:
+        named = set(map(str.casefold, self.names()))
+        return [target for target in self.targets() if target.casefold() not in named]
+
+    def strays(self) -> list[str]:
+        columns = set(map(str.casefold, self.targets()))
+        return [name for name in self.names() if columns and name and name.casefold() not in columns]
+
+    def match_by_name(self) -> None:
+        """Fills what is empty, and changes no row that has a source."""
+        fields = self.offers.fields_of(self.offers.row_source(per_record=True))
+        nested_first = sorted(fields, key=len, reverse=True)
+        by_name = _without_units(nested_first) | {_plain(path[-1]): path for path in nested_first}
+        by_name |= {_plain("".join(path)): path for path in nested_first}
+
+        def source_for(name: str) -> Path | None:
+            return (name,) if (name,) in fields else by_name.get(_plain(name))
+
+        self.rows = [row for row in self.rows if self.is_begun(row)]
+        before = self.state()
+        for row in self.rows:
+            if row.key and not _pick(row).source and (path := source_for(row.key.text)):
+                row.item.load(_template(path))
+        used = {_pick(row).path[1:2] for row in self.rows} | {(name,) for name in self.names()}
+        for name in self.unfilled() if self.targets() else [p[0] for p in fields if len(p) == 1 and p not in used]:
+            if path := source_for(name):
+                self.append(name, _template(path))
+        if self.state() == before:
+            self.unmatched = "No more names match. Add a row for each field that you need." if fields else _NO_FIELDS
+
+
+class FieldPairs(NamedRows):
+    headings = ("Field", "Equals")
+    arrow = "equal"
+    key_class = Suggested
+
+    def __init__(self, field: FormField, name: str, offers: Offers) -> None:
+        super().__init__(field, name, offers, item=OtherField)
+
+    def name_for(self, row: Row) -> str:
+        return str(row.item.value())
+
+
+class Structure(Control):
+    """A field that takes text, or named values that are sent as an object."""
+
+    template = "structure"
+    is_group = True
+    inner: Control
+
+    def load(self, value: Any) -> None:
+        self._become("fields" if isinstance(value, dict) else "list" if isinstance(value, list) else "text")
+        self.inner.load(value)
+
+    def read(self, posted: Posted) -> None:
+        self._become(posted.text(self.name))
+        self.inner.read(posted)
+
+    def state(self) -> object:
+        return self.form, self.inner.state()
+
+    def value(self) -> Any:
+        return self.inner.value()
+
+    def options(self) -> str:
+        return options_html({"": {"text": "Text", "fields": "Named fields, as JSON"}}, self.form, "A list")
+
+    def _become(self, form: str) -> None:
+        makers: dict[str, Any] = {"fields": Mapping, "list": partial(ValuePicker, starts_typed=True), "text": Box}
+        self.form = form if form in makers else "text"
+        self.inner = makers[self.form](self.field, f"{self.name}.{self.form}", self.offers)
+
+
+def _pick(row: Row) -> Pick:
+    assert isinstance(row.item, ValuePicker)
+    return row.item.pick
+
+
+def _plain(name: str) -> str:
+    """One spelling for supplier_id, SupplierId and “Supplier ID”."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _without_units(paths: list[Path]) -> dict[str, Path]:
+    """“Amount (EUR)” answers to amount, unless there is an “Amount (USD)” too."""
+    names = {path: _plain(re.sub(r"\(.*\)", "", path[-1])) for path in paths}
+    counts = Counter(names.values())
+    return {name: path for path, name in names.items() if name and counts[name] == 1}
+
+
+def _template(path: Path) -> str:
+    return Pick(field_refs.reference("row", *path)).template()

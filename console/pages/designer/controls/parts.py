@@ -1,0 +1,159 @@
+"""The controls for all the fields of a step, or of a group within one."""
+
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel
+
+from console.common.errors import Invalid
+from console.flows.fields import FormField, Kind, form_of, part_in, tag_of
+from console.flows.templates import Template, Value
+from console.integrations.designer.step_paths import Data
+from console.pages.designer.controls import choices, mapping, texts
+from console.pages.designer.controls.base import Control, Posted, options_html
+from console.pages.designer.controls.condition import ConditionControl
+from console.pages.designer.controls.rows import ListRows, Make, PartRows
+from console.pages.designer.suggestions import Offers
+
+
+class Fieldset:
+    def __init__(self, model: type[BaseModel], name: str, offers: Offers) -> None:
+        fields = [field for field in form_of(model) if field.kind is not Kind.STEPS]
+        self.controls = [_maker(model, field, offers)(field, f"{name}.{field.name}", offers) for field in fields]
+
+    @property
+    def usual(self) -> list[Control]:
+        return [control for control in self.controls if not control.field.advanced]
+
+    @property
+    def advanced(self) -> list[Control]:
+        return [control for control in self.controls if control.field.advanced]
+
+    def advanced_has_errors(self) -> bool:
+        return any(control.errors for control in self.advanced)
+
+    def load(self, data: Data) -> None:
+        for control in self.controls:
+            control.load(data.get(control.field.name, _default(control.field)))
+
+    def state(self) -> object:
+        return [control.state() for control in self.controls]
+
+    def edit(self, data: Data, posted: Posted) -> bool:
+        """Changes the fields that were touched, and returns whether all could be. Any other keeps its old value."""
+        self.load(data)
+        for control in self.controls:
+            before = control.state()
+            try:
+                control.read(posted)
+                if control.state() != before:
+                    store(data, control)
+            except Invalid as error:
+                control.errors.append(error.detail)
+        return not any(control.errors for control in self.controls)
+
+
+def store(data: Data, control: Control) -> None:
+    if (value := control.value()) in (None, _default(control.field)):
+        data.pop(control.field.name, None)
+    else:
+        data[control.field.name] = value
+
+
+class PartControl(Control):
+    """A group of fields. If it may be left out, or may be one of several kinds, that is chosen first."""
+
+    template = "part"
+    is_group = True
+    fieldset: Fieldset | None = None
+    variant = ""
+
+    @property
+    def variants(self) -> dict[str, type[BaseModel]]:
+        return {"".join(tag_of(part).values()) or "yes": part for part in self.field.parts}
+
+    @property
+    def is_optional(self) -> bool:
+        return self.field.kind is Kind.GROUP and not self.field.required
+
+    @property
+    def has_choice(self) -> bool:
+        return self.is_optional or len(self.field.parts) > 1
+
+    def load(self, value: Any) -> None:
+        part = None if value is None else part_in(self.field, value)
+        self._become(next((name for name, each in self.variants.items() if each is part), ""), value or {})
+
+    def read(self, posted: Posted) -> None:
+        self._become(posted.text(self.name), {})
+        # A group that has only just been chosen has sent nothing, and keeps its defaults.
+        if self.fieldset and posted.text(f"{self.name}.shown") == self.variant:
+            for control in self.fieldset.controls:
+                control.read(posted)
+
+    def state(self) -> object:
+        return self.variant, self.fieldset and self.fieldset.state()
+
+    def value(self) -> Any:
+        if not self.fieldset:
+            return None
+        data: Data = dict(tag_of(self.variants[self.variant]))
+        for control in self.fieldset.controls:
+            store(data, control)
+        return data
+
+    def options(self) -> str:
+        label = self.field.label_of
+        titles = {name: part.model_config.get("title") or label(name) for name, part in self.variants.items()}
+        blank = label(None) or ("None" if self.is_optional else "Choose…")
+        return options_html({"": {"": blank} | titles}, self.variant)
+
+    def _become(self, variant: str, data: Data) -> None:
+        self.variant = variant if self.has_choice else next(iter(self.variants))
+        part = self.variants.get(self.variant)
+        self.fieldset = Fieldset(part, f"{self.name}.{self.variant}", self.offers) if part else None
+        if self.fieldset:
+            self.fieldset.load(data)
+
+
+MAKERS: dict[Kind, Make] = {
+    Kind.SOURCE: choices.SourceChoice,
+    Kind.CONNECTION: choices.ConnectionChoice,
+    Kind.TEMPLATE: texts.Box,
+    Kind.CONDITION: ConditionControl,
+    Kind.MAPPING: mapping.Mapping,
+    Kind.FIELD: choices.Suggested,
+    Kind.FIELDS: partial(ListRows, item=choices.Suggested),
+    Kind.NAMES: partial(ListRows, item=texts.Text),
+    Kind.FIELD_PAIRS: mapping.FieldPairs,
+    Kind.CHOICE: choices.Choice,
+    Kind.SQL: texts.Sql,
+    Kind.TABLE: choices.TableChoice,
+    Kind.PARAMETER: choices.ParameterChoice,
+    Kind.INTEGRATION: choices.IntegrationChoice,
+    Kind.TEXT: texts.Text,
+    Kind.NUMBER: texts.Number,
+    Kind.BOOLEAN: texts.Tick,
+    Kind.GROUP: PartControl,
+    Kind.LIST: partial(ListRows, item=PartControl),
+    Kind.NAMED: partial(PartRows, item=PartControl),
+}
+
+
+def _maker(model: type[BaseModel], field: FormField, offers: Offers) -> Make:
+    holds: Any = model.model_fields[field.attribute].annotation
+    if field.kind is Kind.TEMPLATE and holds in (str, Value):
+        return texts.Text if holds is str else mapping.Structure
+    if field.kind is Kind.BOOLEAN and field.default is None:
+        return choices.YesOrNo
+    if field is offers.place.mapper:
+        return mapping.Mapper
+    if field.kind is Kind.MAPPING and offers.place.fields(Kind.SQL):
+        return mapping.Binds
+    return MAKERS[field.kind]
+
+
+def _default(field: FormField) -> Any:
+    if isinstance(field.default, BaseModel):
+        return field.default.model_dump(mode="json", exclude_defaults=True)
+    return field.default.source if isinstance(field.default, Template) else field.default

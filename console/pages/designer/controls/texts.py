@@ -1,0 +1,79 @@
+"""Controls that are typed in, and the tick box."""
+
+import re
+from typing import Any
+
+from console.common.errors import Invalid
+from console.flows.records.values import as_text
+from console.integrations.designer.pieces import Piece, pieces
+from console.pages.designer.controls.base import Control, Posted, same_lines
+
+
+class Text(Control):
+    template = "text"
+    is_short = True
+    text = ""
+    suggestions = ""  # the id of a datalist
+
+    def load(self, value: Any) -> None:
+        self.text = same_lines(as_text(value))
+
+    def read(self, posted: Posted) -> None:
+        self.text = posted.text(self.name)
+
+    def state(self) -> object:
+        return self.text
+
+    def value(self) -> Any:
+        return self.text or None
+
+    @property
+    def has_lines(self) -> bool:
+        return "\n" in self.text
+
+
+class Sql(Text):
+    template = "sql"
+    is_short = False
+
+
+class Number(Text):
+    def value(self) -> int | None:
+        if not (text := self.text.strip()):
+            return None
+        if not re.fullmatch(r"-?(\d{1,15}|\d{1,3}([, ]\d{3}){1,4})", text):
+            raise Invalid("This must be a whole number.")
+        return int(re.sub("[, ]", "", text))
+
+
+class Box(Text):
+    """Text into which values are inserted, each of which shows as a chip."""
+
+    template = "box"
+    is_short = False
+    is_bare = False  # it holds one expression, with no braces around what is inserted
+
+    @property
+    def pieces(self) -> list[Piece]:
+        return [Piece(self.text, False)] if self.is_bare else list(pieces(self.text))
+
+    @property
+    def has_lines(self) -> bool:
+        return super().has_lines or self.field.name in ("text", "body")
+
+
+class Tick(Control):
+    template = "tick"
+    ticked = False
+
+    def load(self, value: Any) -> None:
+        self.ticked = bool(value)
+
+    def read(self, posted: Posted) -> None:
+        self.ticked = bool(posted.text(self.name))
+
+    def state(self) -> object:
+        return self.ticked
+
+    def value(self) -> bool:
+        return self.ticked

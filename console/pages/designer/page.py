@@ -1,0 +1,71 @@
+"""The designer's page: the canvas, and beside it the form of whatever is open."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.http import urlencode
+from django_htmx.http import replace_url
+
+from console.common.errors import Invalid
+from console.integrations import deployments, drafts
+from console.integrations.designer import problems
+from console.integrations.designer.draft import Draft
+from console.integrations.models import Deployment
+from console.pages.designer import cards
+from console.pages.designer.about_form import AboutForm
+from console.pages.designer.parameters_form import ParametersForm
+from console.pages.designer.step_form import StepForm
+from console.pages.shared.responses import Request, number_in
+
+Panel = StepForm | ParametersForm | AboutForm
+
+
+class Links(dict[str, str]):
+    """The designer's addresses by name, each ready for a query to be added: `{{ links.add }}at=steps.0`."""
+
+    def __init__(self, deployment: Deployment) -> None:
+        self.deployment = deployment
+
+    def __missing__(self, name: str) -> str:
+        address = self.deployment.url("design" if name == "open" else f"design-{name}")
+        self[name] = address + ("&" if "?" in address else "?")
+        return self[name]
+
+    def to(self, at: str) -> str:
+        return self["open"] + urlencode({"at": at}) if at else self.deployment.url("design")
+
+
+def opened(request: Request, code: str) -> Draft:
+    """Whatever changes the draft must say which edition it was looking at."""
+    edition = number_in(request.POST.get("edition") or request.GET.get("edition", ""))
+    if request.method == "POST" and edition is None:
+        raise Invalid("This page is out of date. Reload it and try again.")
+    return Draft(deployments.requested(request, code), request.user, edition)
+
+
+def panel_at(draft: Draft, at: str) -> Panel:
+    if at == ParametersForm.at:
+        return ParametersForm(draft)
+    return StepForm(draft, draft.at(at)) if at else AboutForm(draft)
+
+
+def show(request: Request, draft: Draft, panel: Panel, **more: Any) -> HttpResponse:
+    faults, links = problems.by_step(draft), Links(draft.deployment)
+    if isinstance(panel, StepForm):
+        panel.show(faults.get(panel.at, []))
+    faults = problems.with_misfits(draft, faults)  # the open form has its own notice, with the fix
+    context = {
+        "deployment": draft.deployment,
+        "draft": draft,
+        "links": links,
+        "panel": panel,
+        "canvas": cards.canvas(draft, faults),
+        "general_faults": faults.get("", []),
+        "fault_count": sum(map(len, faults.values())),
+        "is_active": (version := draft.deployment.version) and drafts.is_same(version.definition, draft.document),
+        **more,
+    }
+    if not request.htmx:
+        return render(request, "designer/designer.html", context)
+    return replace_url(render(request, "designer/workspace.html", context), links.to(panel.at))

@@ -1,0 +1,132 @@
+"""What the pickers of one step offer."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from console.connections import catalog
+from console.flows.errors import StepError
+from console.flows.fields import Kind
+from console.flows.scopes import RECORD_PARTS, Scope
+from console.integrations.designer import inferred_fields
+from console.integrations.designer.draft import Draft
+from console.integrations.designer.field_refs import RUN_LABELS, Path, Pick, label_of, reference
+from console.integrations.designer.inferred_fields import Fields
+from console.integrations.designer.step_paths import Place
+
+Options = dict[str, dict[str, str]]  # by group, each value with its label
+
+RECENT_SOURCES = 3  # how many earlier steps offer their records' fields one by one
+_PARAMETER_KINDS = {"datetime": "time"}
+
+
+class Offers:
+    def __init__(self, draft: Draft, place: Place) -> None:
+        self.draft, self.place = draft, place
+        self.fault = ""  # why the database's tables or columns are not offered
+        self._values: dict[bool, dict[str, Fields]] = {}
+        self._options: dict[bool, Options] = {}
+
+    def forget(self) -> None:
+        """For when the draft has changed."""
+        self._values, self._options, self.fault = {}, {}, ""
+        vars(self).pop("destination", None)
+
+    @property
+    def scope(self) -> Scope:
+        return self.draft.survey.scopes.get(self.place.id, Scope(()))
+
+    def fields_of(self, source: str) -> Fields:
+        return inferred_fields.paths_in(self.draft.schemas[source])
+
+    def field_names(self, source: str) -> list[str]:
+        return list(self.draft.schemas[source].fields)
+
+    def row_source(self, per_record: bool) -> str:
+        """Whose record `row` is: the step's own source's, or else that of the loop around it."""
+        if per_record and self.place.source:
+            return self.place.source
+        around = self.place.parent
+        while around and not around.model.loops:
+            around = around.parent
+        return around.source if around else ""
+
+    def values(self, per_record: bool) -> dict[str, Fields]:
+        """All that can be picked or inserted, by group."""
+        if per_record not in self._values:
+            fields = self.fields_of(self.row_source(per_record))
+            self._values[per_record] = {
+                "Fields": {("row", *path): kind for path, kind in fields.items()},
+                "Parameters": {
+                    ("params", name): _PARAMETER_KINDS.get(each.type, each.type)
+                    for name, each in self.draft.parameters.items()
+                },
+                "This run": {("run", name): "number" if name.endswith("id") else "time" for name in RUN_LABELS},
+                "Earlier steps": dict(self._earlier(per_record)),
+            }
+        return self._values[per_record]
+
+    def options(self, per_record: bool) -> Options:
+        if per_record not in self._options:
+            groups = self.values(per_record).items()
+            self._options[per_record] = {name: {reference(*p): label_of(p) for p in group} for name, group in groups}
+        return self._options[per_record]
+
+    def kind_of(self, pick: Pick, per_record: bool) -> str:
+        kinds = (group[pick.path] for group in self.values(per_record).values() if pick.path in group)
+        return inferred_fields.kind_after(pick, next(kinds, ""))
+
+    def insertions(self, per_record: bool) -> dict[str, list[Pick]]:
+        """As `values`, with some that are converted already, since a text box has no place to choose that."""
+        groups = {name: list(map(Pick, options)) for name, options in self.options(per_record).items()}
+        formats = ("YYYY-MM-DD", "YYYYMMDD-HHmmss")
+        groups["This run"] += [Pick("run.event_time", "", (("format", format),)) for format in formats]
+        if not per_record:
+            for source in self._recent_sources():
+                lists = [(("join", name),) for name in self.field_names(source)]
+                groups["Earlier steps"] += [Pick(f"{source}.records", "", each) for each in lists]
+        return {name: group for name, group in groups.items() if group}
+
+    def tables(self) -> list[str]:
+        try:
+            connection = self.draft.usable.get(self.place.given(Kind.CONNECTION))
+            return catalog.tables(connection) if connection else []
+        except StepError as error:
+            self.fault = error.message
+            return []
+
+    def table(self, writer: Place) -> catalog.Table:
+        """The table that a step writes to. It has no columns if it is not known."""
+        connection, table = self.draft.usable.get(writer.given(Kind.CONNECTION)), writer.given(Kind.TABLE)
+        try:
+            return catalog.table(connection, table) if connection and table else catalog.Table()
+        except StepError as error:
+            self.fault = error.message
+            return catalog.Table()
+
+    @cached_property
+    def destination(self) -> Place | None:
+        """The later step that writes this one's records to a table, with their fields as they are."""
+        carrying = {self.place.id}
+        for place in self.draft.places:
+            if place.source in carrying and place.given(Kind.TABLE):
+                return place
+            if place.source in carrying and place.model.keeps_fields:
+                carrying.add(place.id)
+        return None
+
+    def _recent_sources(self) -> list[str]:
+        return [id for id, parts in self.scope.steps.items() if "first" in parts and id.isidentifier()][
+            -RECENT_SOURCES:
+        ]
+
+    def _earlier(self, per_record: bool) -> Iterator[tuple[Path, str]]:
+        for id, parts in self.scope.steps.items():
+            if id.isidentifier() and (place := self.draft.by_id.get(id)):
+                if place.model.gives_records or place.source:
+                    yield (id, "count"), "number"
+                if place.step.get("on_error") == "set_aside":
+                    yield (id, "rejected", "count"), "number"
+                yield from (((id, part), "") for part in parts if part not in (*RECORD_PARTS, "rejected", "row"))
+        for source in () if per_record else self._recent_sources():
+            for path, kind in self.fields_of(source).items():
+                yield (source, "first", *path), kind

@@ -1,0 +1,15 @@
+from django.urls import path
+
+from console.pages.designer import views
+
+urlpatterns = [
+    path("", views.design, name="design"),
+    path("save/", views.save, name="design-save"),
+    path("add/", views.add, name="design-add"),
+    path("move/", views.move, name="design-move"),
+    path("duplicate/", views.duplicate, name="design-duplicate"),
+    path("remove/", views.remove, name="design-remove"),
+    path("remove-parameter/", views.remove_parameter, name="design-forget"),
+    path("query/", views.query, name="design-query"),
+    path("activate/", views.activate, name="design-activate"),
+]

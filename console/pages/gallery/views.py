@@ -1,0 +1,29 @@
+"""The gallery of templates, and each one's form."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from console.accounts.roles import Ability
+from console.pages.gallery.forms import StarterForm
+from console.pages.shared.access import requires
+from console.pages.shared.responses import Request, done, posted
+from schedules.gallery import templates, using
+
+
+@requires(Ability.BUILD)
+def index(request: Request) -> HttpResponse:
+    return render(request, "gallery/gallery.html")
+
+
+@requires(Ability.BUILD)
+def use(request: Request, slug: str) -> HttpResponse:
+    """Choosing a database or a table gets the page again, with that choice in the query."""
+    starter = templates.named(slug)
+    form = StarterForm(starter, request.user, posted(request), chosen=request.POST or request.GET)
+    if form.is_valid():
+        with form.showing_refusals():
+            deployment = using.use(form.filled(), by=request.user)
+            then = "start its schedule" if starter.when else "add a schedule or Submit Now"
+            message = f"Created “{deployment.integration.name}” as a draft. Activate it, then {then}."
+            return done(request, message, deployment.url("integration"))
+    return render(request, "gallery/use.html", {"form": form, "starter": templates.card(starter)})

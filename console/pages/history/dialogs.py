@@ -1,0 +1,85 @@
+"""The dialogs that abort and resubmit runs, one or many."""
+
+from collections.abc import Callable
+from functools import partial
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from console.accounts.roles import Ability
+from console.common.errors import Invalid
+from console.common.validation import parse
+from console.common.wording import counted
+from console.integrations import access, deployments
+from console.integrations.activation import is_behind_draft
+from console.pages.schedules.control_forms import ResubmitForm
+from console.pages.shared.access import requires
+from console.pages.shared.forms import Form
+from console.pages.shared.responses import Request, done, posted
+from runs.history import writes
+from runs.lifecycle import repeats
+from runs.models import NOT_BEGUN, Run, Trigger
+from runs.operations import resubmission
+from runs.operations.bulk_actions import each
+
+NOT_RESUBMITTED = "were already run again, have not finished, are not active, or use connections that you may not"
+
+
+@requires(Ability.INTERVENE)
+def abort(request: Request) -> HttpResponse:
+    runs = _chosen(request)
+    form = Form(posted(request))
+    if form.is_valid() and (aborted := _each(form, runs, partial(resubmission.abort, by=request.user))):
+        return done(request, f"Asked to abort {_of(aborted, runs, 'had already finished')}.")
+    return render(
+        request, "history/abort.html", {"form": form, "runs": runs, "live": [run for run in runs if run.is_live]}
+    )
+
+
+@requires(Ability.INTERVENE)
+def resubmit(request: Request) -> HttpResponse:
+    runs = _chosen(request)
+    form = ResubmitForm(posted(request))
+    if form.is_valid():
+        asked = parse(resubmission.Resubmission, form.cleaned_data)
+        if new := _each(form, runs, partial(resubmission.resubmit, resubmission=asked, by=request.user)):
+            message = f"Resubmitted {_of(new, runs, NOT_RESUBMITTED)}."
+            return done(request, message, new[0].get_absolute_url() if len(runs) == 1 else None)
+    family = list(repeats.family(runs).prefetch_related("version"))
+    context = {
+        "form": form,
+        "runs": runs,
+        "repeated": list(resubmission.already_repeated(runs).values()),
+        "retries": [run for run in family if run.trigger == Trigger.RETRY and run.status in NOT_BEGUN],
+        "later": repeats.later_success(runs),
+        "wrote": writes.of(family),
+        "has_typed_values": any(run.typed for run in runs),
+    }
+    backfilled = any(resubmission.is_of_backfill(run) for run in runs)
+    used = deployments.whole().filter(pk__in={run.deployment_id or 0 for run in runs})
+    behind = next(filter(is_behind_draft, used), None) if len(used) == 1 else None
+    is_barred = used and len(access.barred(request.user, used)) == len(used)
+    barred = access.why_barred(request.user, used[0]) if is_barred else ""
+    more = {"backfilled": backfilled, "behind": behind, "barred": barred}
+    return render(request, "history/resubmit.html", context | more)
+
+
+def _chosen(request: Request) -> list[Run]:
+    """The runs are in the dialog's address, so they stay the same when it is posted."""
+    if "run" not in request.GET:
+        raise Invalid("Tick the runs first.")
+    chosen = parse(resubmission.ChosenRuns, {"runs": request.GET.getlist("run")})
+    return list(Run.objects.filter(pk__in=chosen.runs).order_by("id"))
+
+
+def _each(form: Form, runs: list[Run], action: Callable[[Run], Run]) -> list[Run]:
+    outcomes = each(runs, action)
+    for detail in list(dict.fromkeys(outcomes.refused.values()))[:3]:
+        form.add_error(None, detail)
+    return list(outcomes.done.values())
+
+
+def _of(some: list[Run], runs: list[Run], why_not: str) -> str:
+    if len(some) == len(runs):
+        return counted(len(runs), "run")
+    return f"{len(some)} of {len(runs)} runs. The others {why_not}"

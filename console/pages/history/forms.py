@@ -1,0 +1,60 @@
+import re
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+from django.db.models.functions import Lower
+
+from console.common.validation import parse
+from console.integrations.models import Integration, Runtime
+from console.pages.integrations.label_forms import LabelFilter
+from console.pages.shared.forms import Form
+from console.pages.shared.period_fields import EndField, StartField
+from runs.history.filters import Filters
+from runs.models import Status, Trigger
+
+MOST_SUGGESTED = 200
+
+
+def suggested() -> QuerySet[Integration, tuple[str, str]]:
+    return Integration.objects.order_by(Lower("name"), "id").values_list("name", "code")[:MOST_SUGGESTED]
+
+
+class RunField(forms.IntegerField):
+    def to_python(self, value: Any) -> int | None:
+        """Takes the number as pages show it: Run 1,204."""
+        return super().to_python(re.sub(r"(?i)run|[#,\s]", "", value or ""))
+
+
+class FiltersForm(Form):
+    integration = forms.CharField(
+        required=False, widget=forms.TextInput({"list": "integrations", "placeholder": "Any"})
+    )
+    status = forms.ChoiceField(required=False, choices=[("", "Any"), *Status.choices])
+    trigger = forms.ChoiceField(required=False, choices=[("", "Any"), *Trigger.choices])
+    run_as = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Anyone"}))
+    runtime = forms.ChoiceField(required=False)
+    id = RunField(
+        required=False, label="Run", widget=forms.TextInput({"inputmode": "numeric", "placeholder": "Its number"})
+    )
+    text = forms.CharField(required=False, label="Cause", widget=forms.TextInput({"placeholder": "Words in it"}))
+    since = StartField()
+    until = EndField()
+    backfill = forms.IntegerField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.fields["label"] = LabelFilter(self.data.get("label"))
+        runtimes = list(Runtime.objects.order_by("name").values_list("code", "name"))
+        self.fields["runtime"] = forms.ChoiceField(required=False, choices=[("", "Any"), *runtimes])
+        self.order_fields(["integration", "status", "trigger", "run_as", "label"])
+        if len(runtimes) == 1:
+            self.fields["runtime"].widget = forms.HiddenInput()
+
+    def filters(self) -> Filters:
+        """Those that can be read. The others show their errors, as do those that name nothing."""
+        self.is_valid()
+        filters = parse(Filters, {name: value for name, value in self.cleaned_data.items() if value})
+        with self.showing_refusals():
+            filters.require_known()
+        return filters

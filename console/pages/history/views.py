@@ -1,0 +1,153 @@
+"""Track Instances, and the page of one run."""
+
+from itertools import islice
+from typing import Any
+
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+
+from console.accounts.roles import Ability
+from console.audit import trail
+from console.common.errors import NotFound
+from console.connections import grants
+from console.db.paging import page_of
+from console.integrations import deployments, parameters
+from console.integrations.designer.step_paths import Place, walk
+from console.integrations.models import Deployment
+from console.pages.designer.page import Links
+from console.pages.history.forms import FiltersForm, suggested
+from console.pages.shared.access import requires
+from console.pages.shared.responses import Request, for_spreadsheets, number_in, streamed_download
+from runs.history import failures, filters, payloads
+from runs.history.visibility import Shown, shown_to
+from runs.models import Run
+
+MOST_ANNOUNCED = 99
+MOST_RECORDS_SHOWN = 200
+
+
+@requires(Ability.VIEW)
+def track(request: Request) -> HttpResponse:
+    form = FiltersForm(request.GET)
+    page = page_of(form.filters().runs(), "-id", cursor=request.GET.get("cursor"))
+    context = {
+        **_filter_bar(form),
+        "page": page,
+        "rows": shown_to(request.user, page.items),
+        "newest": page.items[0].pk if page.items else 0,
+        "live": [run.pk for run in page.items if run.is_live],
+    }
+    return render(request, "history/track.html", context)
+
+
+@requires(Ability.VIEW)
+def causes(request: Request) -> HttpResponse:
+    form = FiltersForm(request.GET)
+    return render(
+        request,
+        "history/causes.html",
+        {**_filter_bar(form), "groups": failures.by_cause(form.filters()), "most": failures.MOST_READ},
+    )
+
+
+@requires(Ability.VIEW)
+def news(request: Request) -> HttpResponse:
+    """Brings the live rows of Track Instances up to date, and counts the newer runs without adding them."""
+    newest, watched = (_numbers(request, name) for name in ("newest", "live"))
+    runs = list(filters.whole().filter(pk__in=watched[:100]))
+    newer = FiltersForm(request.GET).filters().runs().filter(pk__gt=max(newest, default=0))
+    context = {
+        "changed": shown_to(request.user, runs),
+        "newest": max(newest, default=0),
+        "live": [run.pk for run in runs if run.is_live],
+        "newer": 0 if request.GET.get("cursor") else newer[: MOST_ANNOUNCED + 1].count(),
+    }
+    return render(request, "history/news.html", context)
+
+
+@requires(Ability.VIEW)
+def run(request: Request, run_id: int) -> HttpResponse:
+    run = filters.numbered(run_id)
+    [shown] = shown_to(request.user, [run])
+    deployment = deployments.whole().filter(pk=run.deployment_id).first() if run.deployment_id else None
+    failed_at = _failed_at(run, deployment) if deployment else None
+    context = {
+        "run": run,
+        "shown": shown,
+        "deployment": deployment,
+        "failed_at": failed_at,
+        "faulty_connection": grants.name_of(run.faulty_connection, grants.load([run.faulty_connection])),
+        "in_designer": deployment and Links(deployment).to(failed_at.path if failed_at else ""),
+        "steps": _with_bars(shown),
+        "parameters": _parameters(run),
+        "children": run.children.order_by("id")[:50],
+    }
+    return render(request, "history/run.html", context)
+
+
+@requires(Ability.VIEW)
+def schedule(request: Request, run_id: int) -> HttpResponse:
+    """The schedule exactly as it stood for this run."""
+    run = filters.numbered(run_id)
+    if not run.revision:
+        raise NotFound(f"There was no schedule when run {run_id} was made.")
+    return render(request, "history/revision.html", {"run": run, "revision": run.revision})
+
+
+@requires(Ability.SEE_VALUES)
+def records(request: Request, run_id: int, step: str, kind: str) -> HttpResponse:
+    """The first of the records that a step received, sent or set aside."""
+    kept = payloads.Kept(filters.numbered(run_id), step, kind, by=request.user)
+    first = list(islice(kept.records(), MOST_RECORDS_SHOWN + 1))
+    fields = payloads.fields_of(first)
+    rows = [[record.get(field) for field in fields] for record in first[:MOST_RECORDS_SHOWN]]
+    context = {"kept": kept, "fields": fields, "rows": rows, "has_more": len(first) > len(rows)}
+    return render(request, "history/records.html", context)
+
+
+@requires(Ability.SEE_VALUES)
+@for_spreadsheets
+def download_records(request: Request, run_id: int, step: str, kind: str) -> StreamingHttpResponse:
+    kept = payloads.Kept(filters.numbered(run_id), step, kind, by=request.user)
+    trail.record(request.user, "export.download", kept.run, after={"what": kept.kind.label, "step": step})
+    return streamed_download(kept.as_csv(), f"run-{run_id}-{step}-{kind}.csv", "text/csv")
+
+
+def _filter_bar(form: FiltersForm) -> dict[str, Any]:
+    return {"form": form, "suggested": suggested()}
+
+
+def _numbers(request: Request, name: str) -> list[int]:
+    return [number for text in request.GET.getlist(name) if (number := number_in(text)) is not None]
+
+
+def _failed_at(run: Run, deployment: Deployment) -> Place | None:
+    """Where the draft has the innermost step that failed, if it still does."""
+    failed = [step["id"] for step in run.steps if step["status"] == "failed"]
+    if not failed:
+        return None
+    return next((place for place in walk(deployment.integration.draft["steps"]) if place.id == failed[-1]), None)
+
+
+def _with_bars(shown: Shown) -> list[dict[str, Any]]:
+    """Each step with where its bar starts and how long it is, in hundredths of the run."""
+    steps = shown.steps
+    kept = payloads.kinds_by_step(shown.run) if shown.has_values else {}
+    total = sum(float(step["seconds"]) for step in steps if not step["depth"]) or 1
+    ends = {0: 0.0}  # by depth
+    for step in steps:
+        start, length = ends.get(step["depth"], 0.0), float(step["seconds"]) / total * 99
+        ends |= {step["depth"]: start + length, step["depth"] + 1: start}
+        step |= {"start": f"{start:.1f}", "length": f"{max(length, 1):.1f}", "kept": kept.get(step["id"])}
+    return steps
+
+
+def _parameters(run: Run) -> list[dict[str, Any]]:
+    if not (run.version and run.parameters_before):
+        return []
+    declared = parameters.declared_in(run.version.definition)
+    before = parameters.values(declared, run.parameters_before)
+    after = parameters.values(declared, run.parameters_after) if run.parameters_after else {}
+    return [
+        {"name": name, "before": before[name], "after": after.get(name), "typed": name in run.typed} for name in before
+    ]

@@ -1,0 +1,203 @@
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from django import forms
+from django.http import QueryDict
+from django.utils import timezone
+
+from console.common import yamlfiles
+from console.common.validation import parse
+from console.connections import grants, runtime_overrides
+from console.connections.runtime_overrides import Source
+from console.flows.parameters import Parameter
+from console.flows.records.values import as_text
+from console.integrations import deployments, drafts, parameters, watermarks
+from console.integrations.cloning import Cloning
+from console.integrations.drafts import Naming
+from console.integrations.importing import Importing
+from console.integrations.models import Deployment, Runtime
+from console.pages.shared.forms import Form, InstantField, described
+from console.pages.shared.responses import number_in
+
+USES = {
+    Source.OWN: "Uses this runtime's own settings of {}.",
+    Source.MAIN: "Uses the main settings of {}.",
+    Source.NONE: "Can't be deployed until an administrator adds this runtime's own settings of {}.",
+}
+
+
+class CreateForm(Form):
+    name = forms.CharField(widget=forms.TextInput({"placeholder": "Daily new suppliers to file"}))
+    code = forms.CharField(
+        required=False, help_text="Programs know the integration by this. Leave it empty to make one from the name."
+    )
+
+    def naming(self) -> Naming:
+        return parse(Naming, {name: value for name, value in self.cleaned_data.items() if value})
+
+
+class CloneForm(CreateForm):
+    version = forms.TypedChoiceField(
+        label="What to copy", coerce=int, empty_value=None, required=False, widget=forms.RadioSelect
+    )
+    field_order = ["version"]
+
+    def __init__(self, deployment: Deployment, data: QueryDict | None) -> None:
+        """There is a choice only if the draft is not what is active."""
+        integration, active = deployment.integration, deployment.version
+        initial = {"name": drafts.copy_name(integration.draft), "version": active and active.number}
+        super().__init__(data, initial=initial)
+        if not active or (drafts.is_same(active.definition, integration.draft) and not self.data.get("version")):
+            del self.fields["version"]
+            return
+        saved = drafts.saved_as(integration)
+        self.fields["version"].choices = [  # type: ignore[attr-defined]
+            described(str(active.number), f"Version {active.number}", "The active one, which runs use."),
+            described("", "The draft", f"The same as {saved}." if saved else "It has changes that are in no version."),
+        ]
+
+    def cloning(self) -> Cloning:
+        return parse(Cloning, {name: value for name, value in self.cleaned_data.items() if value})
+
+
+class ImportForm(Form):
+    file = forms.FileField(
+        help_text="A YAML file, as Export gives.", widget=forms.FileInput({"accept": ".yaml,.yml,.json"})
+    )
+    if_exists = forms.ChoiceField(
+        label="If that integration is already here",
+        initial="fail",
+        required=False,
+        widget=forms.RadioSelect,
+        choices=[
+            described("fail", "Tell me, and import nothing", "It is known by the code in the file."),
+            described("copy", "Import a copy", "The copy gets a name and a code of its own."),
+            described("replace", "Replace its draft", "The active version goes on running until you activate."),
+        ],
+    )
+
+    def add_error(self, field: str | None, error: Any) -> None:
+        """A file that was sound stays chosen, while the person decides what to do about its code."""
+        super().add_error(field, error)
+        if field == "if_exists":
+            self.fields["file"].widget.attrs["hx-preserve"] = "true"
+
+    def importing(self) -> Importing:
+        document = yamlfiles.load(self.cleaned_data["file"].read(yamlfiles.MAX_BYTES + 1))
+        return Importing(integration=document, if_exists=self.cleaned_data["if_exists"] or "fail")
+
+
+class YamlForm(Form):
+    text = forms.CharField(
+        label="YAML", strip=False, widget=forms.Textarea({"class": "mono", "rows": 28, "spellcheck": "false"})
+    )
+
+
+class ActivateForm(Form):
+    version = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    notes = forms.CharField(label="Version notes", required=False, widget=forms.Textarea({"rows": 2}))
+    tracing = forms.ChoiceField(
+        initial="steps",
+        widget=forms.RadioSelect,
+        choices=[
+            described("steps", "Steps only", "Each step's status, record count and duration."),
+            described(
+                "payloads",
+                "Steps and payloads",
+                "Also keeps a sample of what each step received and sent. "
+                "Turns itself off once a day and a scheduled run have passed.",
+            ),
+        ],
+    )
+
+
+class DeployForm(Form):
+    version = forms.TypedChoiceField(coerce=int, empty_value=None, required=False)
+    runtimes = forms.MultipleChoiceField(
+        widget=forms.CheckboxSelectMultiple, error_messages={"required": "Choose at least one runtime."}
+    )
+    notes = forms.CharField(label="Version notes", required=False, widget=forms.Textarea({"rows": 2}))
+
+    def __init__(self, deployment: Deployment, data: QueryDict | None, asked: QueryDict) -> None:
+        """`asked` is what has been chosen so far. At first, the version is the one active in `deployment`."""
+        active = str(deployment.version.number) if deployment.version else ""
+        super().__init__(data, initial={"version": active, **asked.dict(), "runtimes": asked.getlist("runtimes")})
+        integration = deployment.integration
+        versions = list(integration.versions.order_by("-number").values_list("number", "notes"))
+        self.fields["version"].choices = [  # type: ignore[attr-defined]
+            ("", "The draft"),
+            *((number, f"Version {number}{notes and ': '}{notes[:50]}") for number, notes in versions),
+        ]
+        asked_for = number_in(str(self["version"].value()))
+        self.chosen = chosen = integration.versions.filter(number=asked_for).first() if asked_for else None
+        definition = chosen.definition if chosen else integration.draft
+        deployed = {each.runtime_id: each for each in deployments.whole().filter(integration=integration)}
+        choices = []
+        for runtime, number in deployment.versions_by_runtime():
+            uses = settings_used((chosen or integration).connections, runtime)
+            restarts = restarts_said(deployed[runtime.pk], definition) if runtime.pk in deployed else ""
+            choices.append(described(runtime.code, runtime.name, f"{_has(number)} {uses} {restarts}"))
+        self.fields["runtimes"].choices = choices  # type: ignore[attr-defined]
+
+
+def settings_used(codes: list[str], runtime: Runtime) -> str:
+    """Says which settings each of these connections will use."""
+    sources, loaded = runtime_overrides.sources(codes, runtime), grants.load(codes)
+    named = {
+        source: ", ".join(f"“{grants.name_of(code, loaded)}”" for code in sources if sources[code] == source)
+        for source in USES
+    }
+    return " ".join(USES[source].format(names) for source, names in named.items() if names)
+
+
+def restarts_said(deployment: Deployment, definition: dict[str, Any]) -> str:
+    """Says that activating this would restart a watermark, if it would."""
+    if not (names := [f"“{parameter.name}”" for parameter in watermarks.would_restart(deployment, definition)]):
+        return ""
+    return (
+        f"A query reads from another connection, table or column than before, so activating sets {', '.join(names)} "
+        "back to the default, and the next run reads the older rows too. Those already sent are still held back."
+    )
+
+
+def _has(number: int | None) -> str:
+    return f"Has version {number}." if number else "Not deployed."
+
+
+class ParameterRow(NamedTuple):
+    parameter: Parameter
+    current: Any
+    field: forms.BoundField
+
+
+class ParametersForm(Form):
+    """A box for a new value of each of a deployment's parameters. One that is left empty is not typed."""
+
+    def __init__(self, deployment: Deployment, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.deployment = deployment
+        self.declared = parameters.declared(deployment)
+        self.current = parameters.values(self.declared, deployment.parameters)
+        for parameter in self.declared:
+            field = self.fields[f"parameters.{parameter.name}"] = _field_for(parameter)
+            field.label = parameter.name
+            field.widget.attrs["aria-label"] = f"New value of {parameter.name}"
+
+    def kept_values(self) -> dict[str, str]:
+        return {f"parameters.{name}": as_text(value) for name, value in self.current.items()}
+
+    def rows(self) -> Iterator[ParameterRow]:
+        return (ParameterRow(p, self.current[p.name], self[f"parameters.{p.name}"]) for p in self.declared)
+
+    def typed(self) -> dict[str, Any]:
+        values = {parameter.name: self.cleaned_data.get(f"parameters.{parameter.name}") for parameter in self.declared}
+        typed = {name: value for name, value in values.items() if value not in (None, "")}
+        return parameters.read(self.declared, typed, timezone.get_current_timezone())
+
+
+def _field_for(parameter: Parameter) -> forms.Field:
+    if parameter.type == "datetime":
+        return InstantField(required=False)
+    if parameter.type == "boolean":
+        return forms.ChoiceField(required=False, choices=[("", ""), ("true", "true"), ("false", "false")])
+    return forms.CharField(required=False)

@@ -1,0 +1,99 @@
+"""The pages that list, show, compare, export and restore versions."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from console.accounts.roles import Ability
+from console.audit import trail
+from console.common import yamlfiles
+from console.common.errors import StaleEdit
+from console.db.paging import page_of
+from console.integrations import comparing, deployments, drafts
+from console.integrations.activation import version_numbered
+from console.integrations.designer.sentences import Names, account
+from console.integrations.designer.step_paths import walk
+from console.integrations.models import Integration, Version
+from console.pages.shared.access import requires
+from console.pages.shared.responses import Request, done, download, number_in
+
+
+@requires(Ability.VIEW)
+def index(request: Request, code: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    integration = deployment.integration
+    latest, saved = integration.versions.order_by("number").last(), drafts.saved_as(integration)
+    active = deployment.version
+    context = {
+        "deployment": deployment,
+        "page": page_of(integration.versions.defer("definition"), "-number", cursor=request.GET.get("cursor")),
+        "behind": None if saved else active or latest,
+        "saved": saved,
+        "is_abandoned": saved and active and not drafts.is_same(active.definition, integration.draft),
+    }
+    return render(request, "integrations/versions.html", context)
+
+
+@requires(Ability.VIEW)
+def show(request: Request, version_id: int) -> HttpResponse:
+    """Addressed by id, because a version outlives its integration."""
+    version = get_object_or_404(Version.objects.select_related("integration"), pk=version_id)
+    places = list(walk(version.definition["steps"]))
+    names = Names.used_in(places)
+    steps = [(place, account(place, names)) for place in places]
+    context = {"version": version, "steps": steps, "text": yamlfiles.dump(version.definition)}
+    return render(request, "integrations/version.html", context)
+
+
+@requires(Ability.VIEW)
+def export(request: Request, version_id: int) -> HttpResponse:
+    version = get_object_or_404(Version, pk=version_id)
+    code, facts = version.definition["code"], {"what": "integration", "version": version.number}
+    trail.record(request.user, "export.download", code, after=facts)
+    return download(yamlfiles.dump(version.definition), f"{code}-version-{version.number}.yaml", "application/yaml")
+
+
+@requires(Ability.BUILD)
+def restore(request: Request, code: str, number: int) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    integration = deployment.integration
+    version, is_stale = version_numbered(integration, number), False
+    if request.method == "POST":
+        try:
+            drafts.restore(integration, version, by=request.user, seen=request.POST.getlist("seen"))
+            return done(request, f"Restored {version} to the draft.", deployment.url("design"))
+        except StaleEdit:
+            integration, is_stale = deployments.integration(code), True
+    context = {
+        "integration": integration,
+        "active": deployment.version,
+        "version": version,
+        "saved": drafts.saved_as(integration),
+        "changes": list(comparing.changes(integration.draft, version.definition)),
+        "seen": drafts.snapshot(integration).version,
+        "is_stale": is_stale,
+    }
+    return render(request, "integrations/restore.html", context)
+
+
+@requires(Ability.VIEW)
+def compare(request: Request, code: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    integration = deployment.integration
+    old, new = (request.GET.get(side, "") for side in ("old", "new"))
+    documents = _document(integration, old), _document(integration, new)
+    context = {
+        "deployment": deployment,
+        "sides": [("old", "From", old), ("new", "To", new)],
+        "numbers": [
+            str(number) for number in integration.versions.order_by("-number").values_list("number", flat=True)
+        ],
+        "changes": list(comparing.changes(*documents)),
+    }
+    return render(request, "integrations/compare.html", context)
+
+
+def _document(integration: Integration, choice: str) -> Any:
+    number = number_in(choice)
+    return integration.draft if number is None else version_numbered(integration, number).definition

@@ -1,0 +1,148 @@
+"""Creating, importing, exporting, activating and deleting integrations."""
+
+from functools import partial
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from console.accounts.roles import Ability
+from console.audit import trail
+from console.common import yamlfiles
+from console.common.validation import parse
+from console.flows import checks
+from console.flows.definition import Flow
+from console.integrations import activation, cloning, deploying, deployments, drafts, importing
+from console.integrations.activation import Activation
+from console.integrations.models import Version
+from console.pages.integrations.forms import (
+    ActivateForm,
+    CloneForm,
+    CreateForm,
+    DeployForm,
+    ImportForm,
+    YamlForm,
+    restarts_said,
+    settings_used,
+)
+from console.pages.shared.access import requires
+from console.pages.shared.edit_forms import edit_form
+from console.pages.shared.forms import Form
+from console.pages.shared.responses import Request, done, download, number_in, posted
+
+
+@requires(Ability.BUILD)
+def create(request: Request) -> HttpResponse:
+    form = CreateForm(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            integration = drafts.add(parse(Flow, form.naming().model_dump()), by=request.user)
+            return done(request, f"Created “{integration.name}”.", reverse("design", args=[integration.code]))
+    return render(request, "integrations/create.html", {"form": form})
+
+
+@requires(Ability.BUILD)
+def clone(request: Request, code: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    original, form = deployment.integration, CloneForm(deployment, posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            copy = cloning.clone(original, form.cloning(), by=request.user)
+            return done(request, f"Created “{copy.name}”.", reverse("design", args=[copy.code]))
+    return render(request, "integrations/clone.html", {"form": form, "original": original})
+
+
+@requires(Ability.BUILD)
+def import_file(request: Request) -> HttpResponse:
+    form = ImportForm(posted(request), request.FILES or None)
+    if form.is_valid():
+        with form.showing_refusals():
+            integration = importing.bring_in(form.importing(), by=request.user)
+            if checks.problems(integration.draft):
+                message = f"Imported “{integration.name}”. It has problems to fix before it can be activated."
+                return done(request, message, reverse("design", args=[integration.code]))
+            return done(request, f"Imported “{integration.name}”.", reverse("integration", args=[integration.code]))
+    return render(request, "integrations/import.html", {"form": form})
+
+
+@requires(Ability.VIEW)
+def export(request: Request, code: str) -> HttpResponse:
+    integration = deployments.integration(code)
+    trail.record(request.user, "export.download", integration, after={"what": "integration"})
+    return download(yamlfiles.dump(integration.draft), f"{code}.yaml", "application/yaml")
+
+
+@requires(Ability.BUILD)
+def edit_yaml(request: Request, code: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    integration = deployment.integration
+    make = partial(YamlForm, initial={"text": yamlfiles.dump(integration.draft)})
+    form = edit_form(request, make, drafts.snapshot(integration))
+    if form.is_valid():
+        with form.showing_refusals():
+            document = importing.draft_in(yamlfiles.load(form.cleaned_data["text"].encode()))
+            drafts.save(integration, drafts.with_code(document, code), by=request.user, seen=form.seen)
+            return done(request, "Saved the draft.", deployment.url("design"))
+    return render(request, "integrations/yaml.html", {"form": form, "deployment": deployment})
+
+
+@requires(Ability.BUILD)
+def activate(request: Request, code: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    form = ActivateForm(posted(request), initial={"version": request.GET.get("version")})
+    if form.is_valid():
+        with form.showing_refusals():
+            active = activation.activate(deployment, parse(Activation, form.cleaned_data), by=request.user)
+            onward = active.url("schedule-edit") if "and_schedule" in request.POST else None
+            return done(request, f"Activated {active.version} of “{active.integration.name}”.", onward)
+    integration, number = deployment.integration, number_in(str(form["version"].value()))
+    again = None if number is None else activation.version_numbered(integration, number)
+    uses = settings_used((again or integration).connections, deployment.runtime)
+    restarts = restarts_said(deployment, again.definition if again else integration.draft)
+    context = {"form": form, "deployment": deployment, "uses": uses, "restarts": restarts}
+    return render(request, "integrations/activate.html", context | _refusal_of(again))
+
+
+@requires(Ability.BUILD)
+def deploy(request: Request, code: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    integration, form = deployment.integration, DeployForm(deployment, posted(request), request.GET)
+    if form.is_valid():
+        with form.showing_refusals():
+            deployed = deploying.deploy(integration, parse(deploying.Deploying, form.cleaned_data), by=request.user)
+            places = ", ".join(active.runtime.name for active in deployed)
+            # This page would go on saying “Not active”, of a runtime that was not chosen.
+            onward = (
+                None if deployment.runtime in [each.runtime for each in deployed] else deployed[0].url("integration")
+            )
+            return done(request, f"Deployed {deployed[0].version} of “{integration.name}” to {places}.", onward)
+    context = {"form": form, "integration": integration, "address": deployment.url("deploy")}
+    return render(request, "integrations/deploy.html", context | _refusal_of(form.chosen))
+
+
+def _refusal_of(version: Version | None) -> dict[str, object]:
+    """So that a dialog says at once that a version would be refused, and offers the way on."""
+    problems = activation.problems_of(version) if version else []
+    return {"outdated": version, "problems": problems} if problems else {}
+
+
+@requires(Ability.BUILD)
+def deactivate(request: Request, code: str) -> HttpResponse:
+    deployment = deployments.requested(request, code)
+    form = Form(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            activation.deactivate(deployment, by=request.user)
+            return done(request, f"Deactivated “{deployment.integration.name}”.")
+    return render(request, "integrations/deactivate.html", {"form": form, "deployment": deployment})
+
+
+@requires(Ability.BUILD)
+def delete(request: Request, code: str) -> HttpResponse:
+    integration = deployments.integration(code)
+    form = Form(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            drafts.delete(integration, by=request.user)
+            return done(request, f"Deleted “{integration.name}”.", reverse("integrations"))
+    return render(request, "integrations/delete.html", {"form": form, "integration": integration})

@@ -1,0 +1,70 @@
+from collections import Counter
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from console.accounts.roles import Ability
+from console.audit import chain
+from console.audit.exports import requested_format
+from console.common.times import SECOND
+from console.db.paging import first_of
+from console.pages.audit.forms import answers
+from console.pages.history.forms import FiltersForm, suggested
+from console.pages.reports.forms import QuestionForm
+from console.pages.shared.access import requires
+from console.pages.shared.responses import Request, for_spreadsheets
+from runs.reports import tables
+from runs.reports.report import Report, month_of
+
+MOST_TOTALS = 500
+
+
+@requires(Ability.AUDIT)
+def due_times(request: Request) -> HttpResponse:
+    this_month = month_of(timezone.now(), request.user.zone)
+    asked = request.GET.copy()
+    if not any([*asked.getlist("since"), *asked.getlist("until")]):
+        asked["since"] = _typed(this_month)
+    form = QuestionForm(asked)
+    context = {
+        "form": form,
+        "head": chain.head(),
+        "suggested": suggested(),
+        "last_month": [_typed(month_of(this_month - SECOND, request.user.zone)), _typed(this_month - SECOND)],
+    }
+    if form.is_valid():
+        with form.showing_refusals():
+            context |= _answered(form.report())
+    return render(request, "reports/due_times.html", context)
+
+
+@requires(Ability.AUDIT)
+@for_spreadsheets
+def export_due_times(request: Request) -> StreamingHttpResponse:
+    return tables.of_report(QuestionForm(request.GET).report(), requested_format(request), by=request.user)
+
+
+@requires(Ability.AUDIT)
+@for_spreadsheets
+def export_runs(request: Request) -> StreamingHttpResponse:
+    form = FiltersForm(request.GET)
+    answers(form)
+    return tables.of_runs(form.filters(), requested_format(request), by=request.user)
+
+
+def _answered(report: Report) -> dict[str, Any]:
+    summary = report.summary()
+    overall: Counter[str] = Counter()
+    for total in summary.totals:
+        overall.update(total.outcomes, due=total.due, flagged=total.flagged)
+    shown = summary.totals
+    if len(shown) > MOST_TOTALS:
+        shown = sorted(shown, key=lambda total: (-total.flagged, total.outcomes["on_time"] - total.due))
+    return {"report": report, "totals": first_of(shown, MOST_TOTALS), "summary": summary, "overall": dict(overall)}
+
+
+def _typed(time: datetime) -> str:
+    return f"{time:%Y-%m-%d}"

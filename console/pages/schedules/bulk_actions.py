@@ -1,0 +1,96 @@
+"""The dialogs for the ticked rows of the Integrations page."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from django import forms
+from django.db.models.functions import Lower
+from django.http import HttpResponse
+from django.shortcuts import render
+from pydantic import Field
+
+from console.accounts.roles import Ability
+from console.common.errors import Invalid
+from console.common.validation import Document, Id, parse
+from console.common.wording import counted
+from console.integrations import deployments
+from console.integrations.models import Deployment
+from console.pages.schedules.control_forms import PauseForm, ResumeForm
+from console.pages.shared.access import requires
+from console.pages.shared.forms import Form
+from console.pages.shared.responses import Request, done, posted
+from runs.operations import bulk_start, scheduling
+from runs.operations.bulk_actions import MOST_AT_ONCE, each
+from schedules.models import Schedule, State
+
+
+class Ticked(Document):
+    schedule: list[Id] = Field(max_length=MOST_AT_ONCE)
+
+
+class KeepRunAsForm(Form):
+    keep_run_as = forms.BooleanField(
+        required=False,
+        initial=True,
+        label="Keep each schedule's last run-as user",
+        help_text="Otherwise, and where there is none, it runs as you.",
+    )
+
+
+@requires(Ability.OPERATE)
+def start(request: Request) -> HttpResponse:
+    form = KeepRunAsForm(posted(request))
+    return _dialog(request, "start", "Started", [State.STOPPED, State.ENDED], form, bulk_start.start, bulk_start.Starts)
+
+
+@requires(Ability.OPERATE)
+def stop(request: Request) -> HttpResponse:
+    states = [State.STARTED, State.PAUSED, State.ENDED]
+    return _dialog(request, "stop", "Stopped", states, Form(posted(request)), scheduling.stop)
+
+
+@requires(Ability.OPERATE)
+def pause(request: Request) -> HttpResponse:
+    form = PauseForm(posted(request))
+    return _dialog(request, "pause", "Paused", [State.STARTED], form, scheduling.pause, scheduling.Pause)
+
+
+@requires(Ability.OPERATE)
+def resume(request: Request) -> HttpResponse:
+    form = ResumeForm(posted(request))
+    return _dialog(request, "resume", "Resumed", [State.PAUSED], form, scheduling.resume, scheduling.Resume)
+
+
+def _dialog(
+    request: Request,
+    verb: str,
+    did: str,
+    states: list[State],
+    form: Form,
+    action: Callable[..., Schedule],
+    schema: type[Document] | None = None,
+) -> HttpResponse:
+    """`states` only foretell what will happen. The action decides."""
+    chosen = _chosen(request)
+    context: dict[str, Any] = {"form": form, "verb": verb}
+    if form.is_valid():
+        with form.showing_refusals():
+            asked = {"request": parse(schema, form.cleaned_data)} if schema else {}
+            outcomes = each(chosen, partial(action, **asked, by=request.user))
+            if not outcomes.refused:
+                return done(request, f"{did} {counted(len(chosen), 'schedule')}.")
+            title = f"{did} {len(outcomes.done)} of {counted(len(chosen), 'schedule')}"
+            return render(request, "schedules/bulk_outcomes.html", {"title": title, "outcomes": outcomes})
+    context["ready"] = [deployment for deployment in chosen if deployment.schedule.state in states]
+    context["others"] = [deployment for deployment in chosen if deployment.schedule.state not in states]
+    return render(request, "schedules/bulk_confirm.html", context)
+
+
+def _chosen(request: Request) -> list[Deployment]:
+    """The schedules are in the dialog's address, so they stay the same when it is posted."""
+    ticked = parse(Ticked, {"schedule": request.GET.getlist("schedule")}).schedule
+    rows = deployments.brief().filter(schedule__in=ticked).select_related("schedule__run_as")
+    if chosen := list(rows.order_by(Lower("integration__name"), "pk")):
+        return chosen
+    raise Invalid("Tick the integrations first. Only one with a schedule can be ticked.")

@@ -1,0 +1,100 @@
+"""What a definition would do if it were saved, worked out before it is."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from itertools import filterfalse, islice, takewhile
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from console.common.times import SECOND, iso
+from console.integrations.models import Deployment
+from schedules import editing, revisions, skips
+from schedules.recurrence import clock, rhythm
+from schedules.recurrence.definition import Definition
+from schedules.recurrence.preview import Preview, Surroundings, preview
+from schedules.recurrence.timetable import Timetable
+from schedules.skips import Skip
+from schedules.timetables import timetable_of
+
+RUNS_COMPARED = 10_000
+YEARS_COMPARED = 3
+
+
+class Changes(NamedTuple):
+    """The first of the coming runs that a change adds and drops, and whether there are more of each."""
+
+    added: list[datetime]
+    dropped: list[datetime]
+    more_added: bool
+    more_dropped: bool
+
+
+class Proposal:
+    """Raises Invalid unless the definition could be saved."""
+
+    def __init__(self, deployment: Deployment, definition: Definition, count: int = 5, *, afresh: bool = False) -> None:
+        self.definition = definition
+        self.now = timezone.now().replace(microsecond=0)
+        self.schedule = schedule = revisions.schedule_of(deployment)
+        self.running = schedule if schedule and schedule.is_on else None
+        self._surroundings = editing.surroundings(deployment, definition, afresh=afresh)
+        self.business_days = self._surroundings["business_days"]
+        if self.running:
+            self.now += SECOND  # this second belongs to the old definition
+        self.preview: Preview = preview(definition, self.now, count, **self._surroundings)
+
+    @cached_property
+    def timetable(self) -> Timetable:
+        return Surroundings(**self._surroundings).timetable(self.definition, self.now)
+
+    @property
+    def counting(self) -> str | None:
+        return rhythm.counting(self.definition, self.timetable.firing.anchor, clock.instant_of(self.now))
+
+    @cached_property
+    def skips(self) -> list[Skip]:
+        """What becomes of the runs that are marked to skip."""
+        return skips.follow(self.schedule, self.timetable, self.now) if self.schedule else []
+
+    @cached_property
+    def _marks(self) -> dict[str, str]:
+        return skips.marks(self.skips)
+
+    def skipped_by(self, time: datetime) -> str | None:
+        return self._marks.get(iso(time))
+
+    @property
+    def first_run(self) -> datetime | None:
+        return self.extra_run or next(filterfalse(self.skipped_by, self.timetable.times_from(self.now)), None)
+
+    @property
+    def extra_run(self) -> datetime | None:
+        """The run on being switched on, unless the rules give that moment too."""
+        is_extra = self.definition.run_on_start and not self.running and self.timetable.first_from(self.now) != self.now
+        return self.now if is_extra else None
+
+    def changes(self, most: int) -> Changes:
+        """A schedule that is not on has no coming runs, so nothing changes."""
+        if not self.running:
+            return Changes([], [], more_added=False, more_dropped=False)
+        old, since = timetable_of(self.running.revision), max(self.now, self.running.paused_until or self.now)
+        added = list(islice(_only_in(self.timetable, old, since), most + 1))
+        dropped = list(islice(_only_in(old, self.timetable, since), most + 1))
+        return Changes(added[:most], dropped[:most], len(added) > most, len(dropped) > most)
+
+
+def _only_in(one: Timetable, other: Timetable, since: datetime) -> Iterator[datetime]:
+    never = datetime.max.replace(tzinfo=UTC)
+    horizon = (one.first_from(since) or since) + timedelta(days=366 * YEARS_COMPARED)
+    others = other.times_from(since)
+    match = next(others, never)
+    for time in takewhile(lambda time: time < horizon, islice(one.times_from(since), RUNS_COMPARED)):
+        if match < time:  # The other may fire far more often, so it is asked afresh and not stepped through.
+            others = other.times_from(time)
+            match = next(others, never)
+        if match == time:
+            match = next(others, never)
+        else:
+            yield time

@@ -1,0 +1,60 @@
+"""Lets a request through to a page only if the page says which ability it needs, and the user has it."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.utils.cache import add_never_cache_headers
+from django.utils.deprecation import MiddlewareMixin
+
+from console.accounts.models import User
+from console.accounts.roles import Ability
+from console.common.errors import Forbidden, Refusal
+from console.pages.shared import refusals
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+
+def requires(ability: Ability) -> Callable[[View], View]:
+    def mark(view: View) -> View:
+        view.ability = ability  # type: ignore[attr-defined]
+        return view
+
+    return mark
+
+
+def public(view: View) -> View:
+    view.public = True  # type: ignore[attr-defined]
+    return view
+
+
+class AccessMiddleware(MiddlewareMixin):
+    def process_view(self, request: HttpRequest, view: Callable[..., Any], *_: object) -> HttpResponse | None:
+        # The API checks its own tokens against the same table.
+        if getattr(view, "public", False) or (request.resolver_match and request.resolver_match.namespace == "api"):
+            return None
+        if not isinstance(request.user, User):
+            if "HX-Request" in request.headers:
+                return refusals.reply(request, refusals.Unauthenticated("Your sign-in has expired."))
+            return redirect_to_login(request.get_full_path())
+        timezone.activate(request.user.zone)
+        try:
+            if not hasattr(view, "ability"):
+                raise Forbidden("No role may open this page.")
+            request.user.require(view.ability)
+        except Refusal as refusal:
+            return refusals.reply(request, refusal)
+        return None
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        timezone.deactivate()
+        add_never_cache_headers(response)
+        return response
+
+
+def abilities(request: HttpRequest) -> dict[str, dict[str, bool]]:
+    """Gives templates `can.build` and its kin, so that they show only the controls that a person can use."""
+    user = request.user
+    return {"can": {ability.value: isinstance(user, User) and user.may(ability) for ability in Ability}}

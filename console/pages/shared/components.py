@@ -1,0 +1,142 @@
+"""The small parts that every page is made of. These tags need no `load`."""
+
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from django import template
+from django.template.loader_tags import BLOCK_CONTEXT_KEY
+from django.templatetags.static import static
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from django.utils.timesince import timeuntil
+
+from console.common import exactjson
+from console.common.times import in_zone, iso
+from console.integrations.models import Deployment
+from console.pages.shared.responses import page_above
+
+register = template.Library()
+register.filter(page_above)
+
+TONE_ICONS = {"good": "circle-check", "bad": "circle-x", "warn": "triangle-alert", "busy": "loader", "info": "info"}
+
+
+@register.simple_tag
+@cache
+def icon(name: str) -> SafeString:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name)
+
+
+@register.simple_tag
+def badge(label: str, tone: str = "quiet", symbol: str = "") -> SafeString:
+    """A status. It has words and a shape as well as a colour."""
+    return format_html(
+        '<span class="badge {}">{}{}</span>', tone, icon(symbol or TONE_ICONS.get(tone, "circle")), label
+    )
+
+
+@register.simple_block_tag
+def notice(content: str, tone: str = "info") -> SafeString:
+    role = "alert" if tone == "bad" else "status"
+    return format_html(
+        '<div class="notice {}" role="{}">{}<div>{}</div></div>', tone, role, icon(TONE_ICONS[tone]), content
+    )
+
+
+@register.simple_block_tag
+def menu(content: str, *key: object, label: str = "Actions") -> SafeString:
+    """A button that opens a list of actions. `key` sets it apart from the other menus on the page."""
+    return format_html(
+        '<button type="button" class="button ghost square" popovertarget="menu-{key}" aria-label="{label}"'
+        ' title="Actions">{icon}</button><div class="menu" id="menu-{key}" popover>{content}</div>',
+        key="-".join(map(str, key)),
+        label=label,
+        icon=icon("ellipsis"),
+        content=content,
+    )
+
+
+@register.simple_tag
+def opens(address: str) -> SafeString:
+    """The attributes of a button that opens the dialog at `address`."""
+    return format_html('type="button" hx-get="{}" hx-target="#dialog" hx-swap="innerHTML" hx-push-url="false"', address)
+
+
+@register.filter
+def url_of(deployment: Deployment, name: str) -> str:
+    return deployment.url(name)
+
+
+@register.filter
+def when(time: datetime | None) -> str:
+    """A time in the viewer's zone, which it names."""
+    if time is None:
+        return "–"
+    local = in_zone(time, timezone.get_current_timezone())
+    zone = local.tzname() or ""
+    return format_html(
+        '<time datetime="{}" title="{}">{} <span class="zone">{}</span></time>',
+        iso(time),
+        f"{local:%A}, {local.tzinfo}",
+        f"{local.day} {local:%b %Y, %H:%M:%S}",
+        zone if zone.isalpha() else f"UTC{zone}",
+    )
+
+
+@register.filter
+def from_now(time: datetime) -> str:
+    return "under a minute" if (time - timezone.now()).total_seconds() < 60 else timeuntil(time)
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "–"
+    if seconds < 0.9995:
+        return f"{max(seconds * 1000, 1):.0f} ms"
+    if seconds < 59.95:
+        return f"{seconds:.1f} s"
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min {seconds} s"
+
+
+@register.filter
+def plain(value: Any) -> str:
+    """Any stored value as a line of text."""
+    if value in (None, "", [], {}):
+        return "–"
+    if isinstance(value, datetime):
+        return when(value)
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return ", ".join(value)
+    return value if isinstance(value, str) else exactjson.encode(value).decode()
+
+
+@register.simple_tag(takes_context=True)
+def repeat_block(context: template.Context, name: str) -> str:
+    """A block's content once more, so that a page states its title only once."""
+    return context.render_context[BLOCK_CONTEXT_KEY].get_block(name).render(context)  # type: ignore[no-any-return]
+
+
+@register.simple_tag(takes_context=True)
+def nav(context: template.Context, url_name: str, label: str, symbol: str, also: str = "") -> SafeString:
+    """A link in the sidebar, which is marked while the person is at or under its address, or under `also`."""
+    address, path = reverse(url_name), context["request"].path
+    is_under = address != "/" and path.startswith((address, also or address))
+    return _link(address, icon(symbol), label, is_current=path == address or is_under)
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: template.Context, deployment: Deployment, url_name: str, label: str) -> SafeString:
+    """It is marked on the pages under it too: `versions` on `versions-compare`."""
+    section = context["request"].resolver_match.url_name.partition("-")[0]
+    return _link(deployment.url(url_name), "", label, is_current=section == url_name)
+
+
+def _link(address: str, symbol: str, label: str, *, is_current: bool) -> SafeString:
+    current = SafeString(' aria-current="page"' if is_current else "")
+    return format_html('<a href="{}"{}>{}{}</a>', address, current, symbol, label)

@@ -1,0 +1,109 @@
+"""A worker owns its runs for as long as its heartbeat is fresh, by the database's clock."""
+
+import time
+from collections.abc import Collection
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from console.db.compiled_query import prepared
+from console.integrations import deployments
+from runs.lifecycle import retries, status
+from runs.models import Run, Status, Worker
+from runs.processes import recovery
+
+INTERRUPTED = "Its worker stopped before the run had finished. Steps that had begun may have written or sent something."
+
+
+class Stopwatch:
+    """On two clocks: the monotonic one stands still while a machine sleeps, and the wall clock can be set back."""
+
+    def __init__(self) -> None:
+        self.started = time.monotonic(), time.time()
+
+    def seconds(self) -> float:
+        return max(time.monotonic() - self.started[0], time.time() - self.started[1])
+
+
+class Watch:
+    """A scheduler's unbroken contact with the database.
+
+    Whatever broke it may have kept workers from renewing too, so they get a whole lease before any is judged.
+    """
+
+    def __init__(self) -> None:
+        self._since = 0.0
+        self._last: Stopwatch | None = None
+
+    def keep(self) -> float:
+        """Call when the database has answered. Returns for how many seconds it has done so without a break."""
+        if not self._last or self._last.seconds() > settings.LEASE_SECONDS / 2:
+            self._since = time.monotonic()
+        self._last = Stopwatch()
+        return time.monotonic() - self._since
+
+
+def renew(worker_id: int) -> bool:
+    """False if the lease was lost. Otherwise nobody can take it until this transaction ends."""
+    return bool(Worker.objects.filter(pk=worker_id).update(heartbeat_at=Now()))
+
+
+def living() -> QuerySet[Worker]:
+    return Worker.objects.filter(heartbeat_at__gte=Now() - timedelta(seconds=settings.LEASE_SECONDS))
+
+
+def reap() -> None:
+    """Ends the runs of every worker whose heartbeat has lapsed, or whose lease is gone."""
+    for (worker_id,) in _lapsed_ids(lease=settings.LEASE_SECONDS):
+        with recovery.contained("A lapsed worker's runs could not be ended."), transaction.atomic():
+            if _lapsed(settings.LEASE_SECONDS).filter(pk=worker_id).select_for_update(skip_locked=True).first():
+                give_up(worker_id)
+    for (worker_id,) in _gone_with_runs():
+        with recovery.contained("Runs that have no worker could not be ended."):
+            give_up(worker_id)
+
+
+def _lapsed(lease: float) -> QuerySet[Worker]:
+    return Worker.objects.filter(heartbeat_at__lt=Now() - timedelta(seconds=lease))
+
+
+@prepared
+def _lapsed_ids(*, lease: float) -> QuerySet[Worker, tuple[int]]:
+    return _lapsed(lease).values_list("id")
+
+
+@prepared
+def _gone_with_runs() -> QuerySet[Run, tuple[Any]]:
+    orphans = Run.objects.filter(status=Status.RUNNING).exclude(worker__in=Worker.objects.all())
+    return orphans.values_list("worker").distinct()
+
+
+@transaction.atomic
+def give_up(worker_id: int) -> None:
+    Worker.objects.filter(pk=worker_id).delete()
+    interrupt(worker_id)
+
+
+def running_on(worker_id: int) -> QuerySet[Run]:
+    return Run.objects.filter(status=Status.RUNNING, worker=worker_id)
+
+
+@prepared
+def owned(worker_id: Any) -> QuerySet[Run, tuple[int, str]]:
+    """Each of the worker's runs, and who has asked to abort it."""
+    return running_on(worker_id).values_list("pk", "aborted_by")
+
+
+def interrupt(worker_id: int, *, sparing: Collection[int] = ()) -> None:
+    abandoned = running_on(worker_id).exclude(pk__in=sparing)
+    locked = deployments.lock_all(abandoned.values_list("deployment", flat=True))
+    runs = list(abandoned)
+    for run in runs:
+        run.deployment, run.reason = locked[run.deployment_id or 0], INTERRUPTED
+        run.steps = [step | {"status": "interrupted"} if step["status"] == "running" else step for step in run.steps]
+    status.end((run, Status.INTERRUPTED) for run in runs)
+    retries.arrange(runs)

@@ -1,0 +1,67 @@
+"""A run uses the access of its run-as user."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from console.accounts import users
+from console.accounts.models import User
+from console.accounts.roles import Ability
+from console.common.errors import Invalid, NotFound
+from console.connections import grants
+from console.connections.models import Connection
+from runs.models import Cause
+from schedules.models import Schedule
+
+
+class Obstacle(NamedTuple):
+    cause: Cause
+    reason: str
+
+
+def obstacle(user: User | None, name: str, codes: Iterable[str], loaded: Mapping[str, Connection]) -> Obstacle | None:
+    """Why nothing that uses these connections can run as this user, who is None once deleted."""
+    if user is None:
+        return Obstacle(Cause.USER_DELETED, f"The run-as user {name} was deleted.")
+    if user.locked:
+        return Obstacle(Cause.USER_LOCKED, f"The run-as user {name} is locked.")
+    if not user.may(Ability.OPERATE):
+        return Obstacle(Cause.LOST_ACCESS, f"The run-as user {name} has no role with access to run integrations.")
+    if lacking := grants.denied(user, codes, loaded):
+        connection = grants.name_of(lacking[0], loaded)
+        return Obstacle(Cause.LOST_ACCESS, f"The run-as user {name} has no access to the connection “{connection}”.")
+    return None
+
+
+def obstacle_to(schedule: Schedule, loaded: Mapping[str, Connection] | None = None) -> Obstacle | None:
+    codes = connections_of(schedule)
+    return obstacle(
+        schedule.run_as, schedule.revision.run_as_name, codes, grants.load(codes) if loaded is None else loaded
+    )
+
+
+def connections_of(schedule: Schedule) -> list[str]:
+    return version.connections if (version := schedule.deployment.version) else []
+
+
+def chosen(name: str | None, codes: list[str], *, by: User, kept: User | None = None) -> User:
+    """The user that `by` asked to run as, or else the one that is `kept`, or else `by`.
+
+    Only an administrator may bring in someone else. Anyone may leave a schedule with the user that it has.
+    """
+    name = name or (kept or by).username
+    if name.lower() == by.username.lower():
+        return by
+    is_kept = kept is not None and name.lower() == kept.username.lower()
+    if not is_kept:
+        by.require(Ability.ADMINISTER)
+    try:
+        user = users.named(name)
+    except NotFound as refusal:
+        raise Invalid.at("run_as", refusal.detail) from None
+    if found := obstacle(user, user.username, codes, grants.load(codes)):
+        raise Invalid.at("run_as", found.reason + (" Choose another user to run as." if is_kept else ""))
+    return user
+
+
+def candidates() -> list[User]:
+    return [user for user in User.objects.filter(locked=False).order_by("username") if user.may(Ability.OPERATE)]

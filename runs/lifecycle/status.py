@@ -1,0 +1,141 @@
+"""Every change of a run's status. Each function takes a list, with the runs' deployments locked.
+
+    waiting → queued → running → succeeded, failed, aborted or interrupted
+    A run that has not begun may also end as aborted or skipped.
+
+Each deployment has two lanes: its sequence, and its backfill runs. In a lane one run has the turn (it is queued or
+running), and the others wait in order of id. An ad hoc run that is in neither never waits.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.dispatch import Signal
+from django.utils import timezone
+
+from console.db import bulk
+from console.db.compiled_query import prepared
+from console.integrations.models import Deployment
+from runs.models import HAS_TURN, Cause, Run, Status, Trigger
+from schedules import lead
+
+# Both are sent inside the transaction that makes the change, which a receiver must not slow down.
+ended = Signal()  # runs
+extended = Signal()  # entries, which are skipped; times: how many more due times were added to them
+
+STARTING = [
+    "status",
+    "worker",
+    "version",
+    "started_at",
+    "previous_event_time",
+    "previous_success_time",
+    "parameters_before",
+]
+ENDING = [
+    *("status", "started_at", "finished_at", "not_before", "cause", "reason", "reason_detail", "faulty_connection"),
+    *("summary", "aborted_by", "parameters_after", "steps"),
+]
+
+
+def add(runs: Sequence[Run]) -> None:
+    """Saves new runs. One that has a `cause` is a skipped entry."""
+    taken = set(_lanes_taken({run.deployment_id for run in runs if not run.cause}))
+    for run in runs:
+        lane = _lane(run)
+        if run.cause:
+            run.status, run.finished_at = Status.SKIPPED, run.created_at
+        elif run.not_before or lane in taken:
+            run.status = Status.WAITING
+        else:
+            run.status = Status.QUEUED
+            if lane:
+                taken.add(lane)
+    bulk.insert(runs)
+    _announce([run for run in runs if run.cause])
+
+
+def extend(entries: Sequence[Run], times: int) -> None:
+    """Saves skipped entries that now cover this many more due times between them."""
+    if entries:
+        bulk.update(entries, ["last_due_at", "event_time", "covers"])
+        extended.send(Run, entries=entries, times=times)
+
+
+def start(runs: Sequence[Run], worker_id: int) -> None:
+    now = timezone.now()
+    for run in runs:
+        run.status, run.worker_id = Status.RUNNING, worker_id
+        run.started_at = run.due_at if lead.is_ahead(run.due_at, now) else now
+    bulk.update(runs, STARTING)
+
+
+def end(endings: Iterable[tuple[Run, Status]]) -> None:
+    """Ends the runs, with what the caller has put on them, and gives the turn to those that waited."""
+    now, runs = timezone.now(), []
+    for run, status in endings:
+        run.status, run.finished_at, run.not_before = status, now, None
+        runs.append(run)
+    bulk.update(runs, ENDING)
+    _advance(runs)
+    _announce(runs)
+
+
+def skip(runs: Iterable[Run], cause: Cause, reason: str) -> None:
+    runs = list(runs)
+    for run in runs:
+        run.cause, run.reason = cause, reason
+    end((run, Status.SKIPPED) for run in runs)
+
+
+def abort(runs: Iterable[Run], reason: str, *, by: str) -> None:
+    """A run that has not begun ends at once. A running one ends when its worker sees who asked."""
+    runs = list(runs)
+    for run in runs:
+        run.aborted_by, run.reason = by, reason
+    bulk.update([run for run in runs if run.status == Status.RUNNING], ["aborted_by", "reason"])
+    end((run, Status.ABORTED) for run in runs if run.status != Status.RUNNING)
+
+
+def release(retries: Sequence[Run]) -> None:
+    """Lets retries whose time has come into their sequences."""
+    Run.objects.filter(pk__in=[run.pk for run in retries]).update(not_before=None)
+    _advance(retries)
+
+
+def _announce(runs: Sequence[Run]) -> None:
+    if runs:
+        ended.send(Run, runs=runs)
+
+
+def _advance(runs: Iterable[Run]) -> None:
+    """Gives the turn to the first in line, in each of these runs' lanes where nobody has it."""
+    lanes = {lane for run in runs if (lane := _lane(run))}
+    firsts: dict[tuple[int, bool], int] = {}
+    for in_sequence in {in_sequence for _, in_sequence in lanes}:
+        found = _first_in_line([pk for pk, kind in lanes if kind == in_sequence], in_sequence=in_sequence)
+        firsts |= {(deployment, in_sequence): run for deployment, run in found if run}
+    # Asked apart: as one query, PostgreSQL compares each deployment with every queued run of a burst.
+    taken = set(_lanes_taken({deployment for deployment, _ in firsts}))
+    if ids := [run for lane, run in firsts.items() if lane not in taken]:
+        Run.objects.filter(pk__in=ids).update(status=Status.QUEUED)
+
+
+@prepared
+def _first_in_line(deployment_ids: Any, *, in_sequence: bool) -> QuerySet[Deployment, tuple[int, int | None]]:
+    # `__in`, because a bare boolean column is not a comparison that SQLite can look up in an index.
+    lane = Run.objects.filter(deployment=OuterRef("pk"), in_sequence__in=[in_sequence])
+    first = lane.filter(status=Status.WAITING, not_before=None).order_by("id").values("id")[:1]
+    return Deployment.objects.filter(pk__in=deployment_ids).values_list("pk", Subquery(first))
+
+
+@prepared
+def _lanes_taken(deployment_ids: Any) -> QuerySet[Run, tuple[int | None, bool]]:
+    in_lanes = Run.objects.filter(Q(in_sequence=True) | Q(trigger=Trigger.BACKFILL), deployment__in=deployment_ids)
+    return in_lanes.filter(status__in=HAS_TURN).values_list("deployment", "in_sequence")
+
+
+def _lane(run: Run) -> tuple[int, bool] | None:
+    is_in_lane = run.in_sequence or run.trigger == Trigger.BACKFILL
+    return (run.deployment_id, run.in_sequence) if is_in_lane and run.deployment_id else None

@@ -1,0 +1,146 @@
+"""Runs each due time of a past period, with its own event times, and leaves the live parameters alone."""
+
+import re
+from collections import Counter
+from datetime import datetime, timedelta
+from itertools import islice, takewhile
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from django.db import transaction
+from django.db.models import Count
+from django.utils import timezone
+
+from console.accounts.models import User
+from console.audit import trail
+from console.common import exactjson
+from console.common.errors import Conflict, Invalid, NotFound
+from console.common.times import EPOCH, SECOND, Instant
+from console.common.validation import Document
+from console.integrations import access, deployments
+from console.integrations.activation import require_active
+from console.integrations.models import Deployment
+from runs.lifecycle import status
+from runs.models import LIVE, Backfill, Run, Trigger
+from runs.operations.backfill_times import reaching_back
+from schedules import revisions
+from schedules.models import Revision
+from schedules.recurrence.timetable import Timetable
+from schedules.timetables import business_days_of, definition_of
+
+MOST_TIMES = 10_000
+LOOK_BACK = timedelta(days=370)  # for the due time before the period's first
+
+_EVENT_TIMES = re.compile(rb"event_time|previous_success_time")
+
+
+class Period(Document):
+    since: Instant
+    until: Instant
+    reprocess: bool = False
+
+
+class Plan(NamedTuple):
+    previous: datetime  # the first run's previous event time
+    times: list[datetime]
+    revision: Revision
+
+
+def plan(deployment: Deployment, period: Period) -> Plan:
+    """The period's due times, by the schedule as it is now."""
+    if not _EVENT_TIMES.search(exactjson.encode(require_active(deployment).definition)):
+        raise Conflict(
+            "No step uses an event time, so every run of a backfill would do the same thing. "
+            "To send records again, use Submit Now with an earlier parameter, or with Reprocess."
+        )
+    revision = revisions.required(revisions.schedule_of(deployment)).revision
+    if period.since < EPOCH:
+        raise Invalid.at("since", "This can't be before 1970.")
+    if not period.since <= period.until <= timezone.now():
+        raise Invalid.at("until", "This must be in the past, and not before the period's start.")
+    timetable = _timetable(revision, period.since)
+    times = list(
+        islice(takewhile(lambda time: time <= period.until, timetable.times_from(period.since)), MOST_TIMES + 1)
+    )
+    if not times:
+        raise Invalid.at("until", "The schedule has no due time in this period.")
+    if len(times) > MOST_TIMES:
+        raise Invalid.at("until", f"The period holds more than {MOST_TIMES:,} due times. Backfill it in parts.")
+    [previous] = timetable.latest(period.since - LOOK_BACK, times[0] - SECOND, 1) or [period.since]
+    return Plan(previous, times, revision)
+
+
+def start(deployment: Deployment, period: Period, *, by: User) -> Backfill:
+    access.require(by, deployment)
+    previous, times, revision = plan(deployment, period)
+    with transaction.atomic():
+        locked = deployments.lock(deployment)
+        require_active(locked)
+        if going := locked.runs.filter(status__in=LIVE, trigger=Trigger.BACKFILL).first():
+            raise Conflict(f"Backfill {going.backfill_id} is still going. Wait for it, or abort the rest of it.")
+        backfill = Backfill.objects.create(since=period.since, until=period.until)
+        shared = {
+            "backfill": backfill,
+            "revision": revision,
+            "run_as": by,
+            "run_as_name": by.username,
+            "submitted_by": by.username,
+        }
+        shared |= {"in_sequence": False, "moves_state": False, "reprocess": period.reprocess}
+        status.add(
+            [
+                Run.of(
+                    locked,
+                    Trigger.BACKFILL,
+                    due_at=time,
+                    event_time=time,
+                    previous_event_time=before,
+                    previous_success_time=before,
+                    **shared,
+                )
+                for before, time in zip([previous, *times], times, strict=False)
+            ]
+        )
+        trail.record(
+            by, "backfill.start", locked, after=period.model_dump() | {"backfill": backfill.pk, "runs": len(times)}
+        )
+    return backfill
+
+
+@transaction.atomic
+def abort(backfill: Backfill, *, by: User) -> None:
+    live = backfill.runs.filter(status__in=LIVE)
+    locked = deployments.lock_all(live.values_list("deployment", flat=True)[:1])
+    if not (runs := list(live)):
+        raise Conflict(f"Backfill {backfill.pk} has finished.")
+    status.abort(runs, f"{by} aborted the backfill.", by=by.username)
+    trail.record(by, "backfill.abort", *locked.values(), after={"backfill": backfill.pk, "runs": len(runs)})
+
+
+def numbered(backfill_id: int) -> Backfill:
+    if backfill := Backfill.objects.filter(pk=backfill_id).first():
+        return backfill
+    raise NotFound(f"There is no backfill {backfill_id}.")
+
+
+def progress(backfill: Backfill) -> Counter[str]:
+    """How many of its runs have each status."""
+    return Counter(dict(backfill.runs.values_list("status").annotate(Count("id"))))
+
+
+def _timetable(revision: Revision, since: datetime) -> Timetable:
+    """The revision's rules, without its From and Until."""
+    definition, zone = definition_of(revision), ZoneInfo(revision.time_zone)
+    rules = definition.model_copy(update={"from_": None, "until": None})
+    aligned = revision.aligned and not definition.from_
+
+    def anchored_at(anchor: datetime) -> Timetable:
+        return Timetable(
+            rules, anchor, runtime_zone=zone, business_days=business_days_of(revision.calendar), aligned=aligned
+        )
+
+    anchor = definition.from_.replace(tzinfo=zone) if definition.from_ else revision.started_at or revision.since
+    real = anchored_at(anchor)
+    return reaching_back(real, anchor, anchored_at, since - LOOK_BACK) or (
+        real if anchor <= since else anchored_at(since)
+    )

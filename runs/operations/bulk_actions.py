@@ -1,0 +1,29 @@
+"""Acting on many runs or schedules. Each goes through the same function as a single one, in its own transaction."""
+
+from collections.abc import Callable, Iterable
+from typing import Generic, NamedTuple, TypeVar
+
+from console.audit import auth_events
+from console.common.errors import Refusal
+
+MOST_AT_ONCE = 1000
+
+Target = TypeVar("Target")
+Result = TypeVar("Result")
+
+
+class Outcomes(NamedTuple, Generic[Target, Result]):
+    done: dict[Target, Result]
+    refused: dict[Target, str]  # with the cause
+
+
+def each(targets: Iterable[Target], action: Callable[[Target], Result]) -> Outcomes[Target, Result]:
+    """One that is refused doesn't stop the others."""
+    outcomes: Outcomes[Target, Result] = Outcomes({}, {})
+    for target in dict.fromkeys(targets):
+        try:
+            outcomes.done[target] = action(target)
+        except Refusal as refusal:
+            auth_events.refused(refusal)
+            outcomes.refused[target] = refusal.detail
+    return outcomes

@@ -1,0 +1,127 @@
+"""Giving schedules another run-as user while they go on: no due time is lost, and intervals keep their rhythm."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Lower
+from django.db.models.signals import pre_delete
+from django.dispatch import receiver
+
+from console.accounts import users
+from console.accounts.models import User
+from console.accounts.signals import handing_over
+from console.audit import trail
+from console.common.errors import Conflict, Invalid
+from console.connections import grants
+from console.db.paging import Some, first_of
+from console.integrations import access, deployments
+from console.integrations.models import Deployment
+from runs.lifecycle import run_as
+from runs.models import NOT_BEGUN, Run
+from schedules import revisions
+from schedules.models import ON, Schedule
+
+
+class Work(NamedTuple):
+    """What would not run without a user."""
+
+    schedules: Some[Schedule]
+    runs_not_begun: int
+    heirs: list[User]  # those who could take all of it
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.schedules or self.runs_not_begun)
+
+
+def work_of(user: User) -> Work:
+    involved = [one for one, _ in access.alike(Deployment.objects.filter(_involving(user)))]
+    heirs = [other for other in able_to_run(involved) if other != user] if involved else []
+    return Work(first_of(schedules_of(user)), _not_begun(user).count(), heirs)
+
+
+def schedules_of(user: User) -> QuerySet[Schedule]:
+    listed = deployments.joined(revisions.whole().filter(run_as=user, state__in=ON))
+    return listed.annotate(sort_name=Lower("deployment__integration__name")).order_by("sort_name", "pk")
+
+
+def able_to_run(some: Iterable[Deployment]) -> list[User]:
+    codes = {code for deployment in some for code in access.connections_of(deployment)}
+    loaded = grants.load(codes)
+    return [user for user in run_as.candidates() if not grants.denied(user, codes, loaded)]
+
+
+@receiver(handing_over)
+def hand_over(user: User, heir: User, by: User | None, **kwargs: Any) -> None:
+    locked = deployments.lock_all(Deployment.objects.filter(_involving(user)).values_list("pk", flat=True))
+    _require_able(heir, locked.values(), "hand_over_to")
+    settled = revisions.all_settled(locked)
+    theirs = [(schedule, since) for schedule, since in settled if schedule.is_on and schedule.run_as_id == user.pk]
+    _move(locked, theirs, _not_begun(user).filter(deployment__in=locked), user.username, heir, by)
+
+
+@receiver(pre_delete, sender=User)
+def lock_their_schedules(instance: User, **kwargs: Any) -> None:
+    """Deleting a user changes their schedules, which a scheduler may be about to write back."""
+    deployments.lock_rows(Deployment.objects.filter(pk__in=_on(instance)))
+
+
+@transaction.atomic
+def change_run_as(deployment: Deployment, name: str, *, by: User) -> Schedule:
+    """The schedule's own runs and retries go along. What a person submitted stays theirs."""
+    heir = users.lock_row(run_as.chosen(name, [], by=by))
+    locked = deployments.lock(deployment)
+    found, since = revisions.settled(locked)
+    schedule = revisions.required(found)
+    if not schedule.is_on:
+        raise Conflict(f"The schedule is {schedule.state}. Its run-as user is chosen when it is started.")
+    _require_able(heir, [locked], "run_as")
+    if heir != schedule.run_as:
+        runs = locked.runs.filter(status__in=NOT_BEGUN, due_at__isnull=False, submitted_by="")
+        _move({locked.pk: locked}, [(schedule, since)], runs, schedule.revision.run_as_name, heir, by)
+    return schedule
+
+
+def _move(
+    locked: Mapping[int, Deployment],
+    changes: Sequence[tuple[Schedule, datetime]],
+    runs: QuerySet[Run],
+    former: str,
+    heir: User,
+    by: User | None,
+) -> None:
+    for schedule, _ in changes:
+        schedule.run_as = heir
+    revisions.revise_all(changes, by=by)
+    scheduled = {schedule.pk for schedule, _ in changes}
+    Schedule.objects.filter(pk__in=scheduled).update(run_as=heir)
+    moved = Counter(runs.values_list("deployment", flat=True))
+    runs.update(run_as=heir, run_as_name=heir.username)
+    for pk in sorted(scheduled | set(moved)):
+        action = "schedule.run_as" if pk in scheduled else "run.run_as"
+        after = {"run_as": heir.username, "runs_handed_over": moved[pk] or None}
+        trail.record(by, action, locked[pk], before={"run_as": former}, after=after)
+
+
+def _require_able(heir: User, some: Iterable[Deployment], field: str) -> None:
+    used = [(deployment, access.connections_of(deployment)) for deployment in some]
+    loaded = grants.load({code for _, codes in used for code in codes})
+    for deployment, codes in used:
+        if found := run_as.obstacle(heir, heir.username, codes, loaded):
+            raise Invalid.at(field, f"{heir} can't take over “{deployment.integration.name}”. {found.reason}")
+
+
+def _involving(user: User) -> Q:
+    return Q(pk__in=_on(user)) | Q(pk__in=_not_begun(user).values("deployment"))
+
+
+def _on(user: User) -> QuerySet[Schedule, Any]:
+    return schedules_of(user).values("pk")
+
+
+def _not_begun(user: User) -> QuerySet[Run]:
+    return Run.objects.filter(status__in=NOT_BEGUN, run_as=user)

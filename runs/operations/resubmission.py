@@ -1,0 +1,95 @@
+"""What a person can do to a run: resubmit it, or abort it."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from django.db import transaction
+from pydantic import Field
+
+from console.accounts.models import User
+from console.audit import trail
+from console.common.errors import Conflict
+from console.common.validation import Document, Id
+from console.integrations import access, deployments, parameters
+from console.integrations.activation import require_active
+from console.integrations.models import Deployment
+from runs.lifecycle import repeats, retries, status
+from runs.models import LIVE, NOT_BEGUN, Run, Trigger
+from runs.operations import submission
+from runs.operations.bulk_actions import MOST_AT_ONCE
+from schedules.models import Schedule
+
+
+class Resubmission(Document):
+    """`schedule` takes its turn with the current parameters. `adhoc` replays the values that the run had."""
+
+    mode: Literal["schedule", "adhoc"] = "schedule"
+    again: bool = Field(False, description="Resubmit it even if it was made good, or is being run again.")
+
+
+class ChosenRuns(Document):
+    runs: list[Id] = Field(min_length=1, max_length=MOST_AT_ONCE)
+
+
+@transaction.atomic
+def resubmit(original: Run, resubmission: Resubmission, *, by: User, run_as: User | None = None) -> Run:
+    """Runs the same event again, by default as `by`. For a skipped stretch, that is its latest time."""
+    locked, original = _locked(original)
+    require_active(locked)
+    access.require(by, locked)
+    if original.is_live:
+        raise Conflict(f"Run {original.pk} has not finished, so it can't be resubmitted yet.")
+    if not resubmission.again and (reason := already_repeated([original]).get(original.pk)):
+        raise Conflict(f"{reason} To run it once more, choose “Run it again anyway” (in the API, again: true).")
+    # Later skips get an entry of their own, or this run would seem to have made up for them too.
+    Schedule.objects.filter(pk=locked.pk, open_entry=original.pk).update(open_entry=None)
+    mode = "adhoc" if is_of_backfill(original) else resubmission.mode
+    replays = mode == "adhoc"
+    replayed = (original.parameters_before or original.typed) if replays else {}
+    names = {name: parameter.name for parameter in parameters.declared(locked) for name in parameter.names}
+    run = retries.repeat_of(
+        original,
+        locked,
+        Trigger.RESUBMIT,
+        due_at=original.last_due_at or original.due_at,
+        run_as_id=(run_as or by).pk,
+        run_as_name=(run_as or by).username,
+        typed={names[name]: value for name, value in replayed.items() if name in names},
+        previous_success_time=original.previous_success_time if replays else None,
+        reprocess=False,
+    )
+    retries.give_way_to(run, by=by.username)
+    return submission.add(run, locked, mode, "run.resubmit", by)
+
+
+def already_repeated(runs: Sequence[Run]) -> dict[int, str]:
+    """By id, the runs whose work another run has done or is doing, each with a sentence that says which."""
+    live = repeats.family(runs).filter(status__in=LIVE).exclude(trigger=Trigger.RETRY, status__in=NOT_BEGUN)
+    going = dict(live.values_list("original_id", "pk"))
+    return {
+        run.pk: f"Run {run.pk} is already being run again, by run {other}."
+        for run in runs
+        if not run.is_live and (other := going.get(repeats.original_of(run)))
+    } | {pk: f"Run {pk} was already made good by run {other}." for pk, other in repeats.made_good_by(runs).items()}
+
+
+def is_of_backfill(run: Run) -> bool:
+    """Such a run is only ever replayed. In the sequence it would miss its own period, and move the live parameters."""
+    return Run.objects.filter(pk=repeats.original_of(run), trigger=Trigger.BACKFILL).exists()
+
+
+@transaction.atomic
+def abort(run: Run, *, by: User) -> Run:
+    _, run = _locked(run)
+    if not run.is_live:
+        raise Conflict(f"Run {run.pk} has already ended as {run.status}.")
+    before = {"status": run.status}
+    status.abort([run], f"{by} aborted this run.", by=by.username)
+    trail.record(by, "run.abort", run, before=before, after={"status": "aborting" if run.is_live else run.status})
+    return run
+
+
+def _locked(run: Run) -> tuple[Deployment, Run]:
+    if not (locked := deployments.lock_all([run.deployment_id or 0])):
+        raise Conflict(f"Run {run.pk} is of an integration that was deleted.")
+    return locked[run.deployment_id or 0], Run.objects.get(pk=run.pk)

@@ -1,0 +1,33 @@
+"""How the scheduler's and worker's loops outlive a database that goes away."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import connection
+
+from console.db.errors import is_outage
+
+__all__ = ["contained", "is_outage", "recover_from"]
+
+logger = logging.getLogger(__name__)
+
+
+def recover_from(error: Exception) -> None:
+    """Drops this thread's connection, which may be dead, so that the next query opens another."""
+    if is_outage(error):
+        logger.error("Waiting for the database: %s", error)
+    else:
+        logger.error("Trying again after a fault.", exc_info=error)
+    connection.close()
+
+
+@contextmanager
+def contained(failure: str) -> Iterator[None]:
+    """For a chore whose fault must hold up no other work. An outage still ends the turn."""
+    try:
+        yield
+    except Exception as error:
+        if is_outage(error):
+            raise
+        logger.exception(failure)

@@ -1,0 +1,120 @@
+"""Deletes what has outlived its period, a small batch at a time, in a thread beside the scheduler's.
+
+Rows are chosen outside the transaction that deletes them, so a batch holds SQLite's one write lock only briefly.
+"""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import chain
+from threading import Event
+from typing import Any
+
+from axes.models import AccessAttempt
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.db import connection, transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from console.audit import retention_cutoff
+from console.installation.models import Installation
+from console.integrations.models import ParameterChange
+from runs.models import Backfill, Payload, Run
+from runs.processes import recovery
+from runs.seals import sealing
+from schedules.models import Schedule
+
+BATCH = 500
+PAYLOAD_BATCH = 20  # each can be half a megabyte
+PAGES = 500  # given back to the disk at a time
+REST_SECONDS = 0.1  # the longest that SQLite lets a waiting writer sleep, so each one gets its turn
+FIRST_SECONDS = 5  # what fell due during a restart goes first
+EVERY_SECONDS = 300
+
+
+def keep_pruning(stopping: Event) -> None:
+    pause = FIRST_SECONDS
+    while not stopping.wait(pause):
+        try:
+            for _ in chain(prune(), give_back_disk()):
+                if stopping.wait(REST_SECONDS):
+                    break
+        except Exception as error:
+            recovery.recover_from(error)
+        connection.close()
+        pause = EVERY_SECONDS
+
+
+def prune() -> Iterator[None]:
+    """Yields after each batch."""
+    now = timezone.now()
+    yield from _prune_payloads()
+    yield from _prune_runs()
+    yield from sealing.drop_spent_seals()
+    yield from _in_batches(Backfill.objects.exclude(Exists(Run.objects.filter(backfill=OuterRef("pk")))))
+    yield from _in_batches(Session.objects.filter(expire_date__lt=now))
+    yield from _in_batches(AccessAttempt.objects.filter(attempt_time__lt=now - settings.AXES_COOLOFF_TIME))
+
+
+@transaction.atomic
+def delete_runs(ids: Sequence[int], before: datetime) -> None:
+    """The one way that a run leaves history. None of these reaches `before`, to which the horizon moves with them."""
+    retention_cutoff.move_to(before)  # which also makes several schedulers take turns
+    Run.objects.filter(pk__in=ids).only("pk").delete()
+    ParameterChange.objects.filter(run_id__in=ids).delete()  # a part of each run's history; the values stay
+
+
+def _days_ago(period: str) -> datetime:
+    """Read afresh for each batch, so that putting a mistyped period right stops the deleting at once."""
+    return timezone.now() - timedelta(days=getattr(Installation.current(), period))
+
+
+def _prune_payloads() -> Iterator[None]:
+    after = 0
+    while True:
+        is_old = Exists(Run.objects.filter(pk=OuterRef("run"), finished_at__lt=_days_ago("payload_days")))
+        if not (ids := _first_ids(Payload.objects.filter(is_old, pk__gt=after), PAYLOAD_BATCH)):
+            return
+        Payload.objects.filter(pk__in=ids).delete()
+        after = ids[-1]
+        yield
+
+
+def _prune_runs() -> Iterator[None]:
+    """Ids rise with time, so this walks up from the oldest until it meets a stretch that is all too young."""
+    after = 0
+    while ids := _first_ids(Run.objects.filter(pk__gt=after), BATCH):
+        # Whole days, because each move of the horizon is an entry in the audit trail.
+        before = _days_ago("run_days").replace(hour=0, minute=0, second=0, microsecond=0)
+        stretch = Run.objects.filter(pk__range=(ids[0], ids[-1]))
+        if not stretch.filter(created_at__lt=before).exists():
+            return
+        # A skipped entry "finishes" when it is made, and goes on growing for as long as it is open.
+        over = stretch.filter(finished_at__lt=before).exclude(last_due_at__gte=before)
+        open_entries = Schedule.objects.exclude(open_entry=None).values("open_entry")
+        if old := _first_ids(over.exclude(pk__in=open_entries), BATCH):
+            delete_runs(old, before)
+        after = ids[-1]
+        yield
+
+
+def _in_batches(rows: QuerySet[Any]) -> Iterator[None]:
+    while ids := _first_ids(rows, BATCH):
+        rows.filter(pk__in=ids).delete()
+        yield
+
+
+def _first_ids(rows: QuerySet[Any], most: int) -> list[Any]:
+    return list(rows.order_by("pk").values_list("pk", flat=True)[:most])
+
+
+def give_back_disk() -> Iterator[None]:
+    if not settings.EMBEDDED:  # PostgreSQL's autovacuum sees to it
+        return
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        [(free,)] = cursor.execute("PRAGMA freelist_count").fetchall()
+        for _ in range(0, free, PAGES):
+            # `execute` would free one page only.
+            connection.connection.executescript(f"PRAGMA incremental_vacuum({PAGES})")
+            yield
+        cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")  # the file shrinks here; no writer is held up

@@ -1,9 +1,0 @@
-from django.urls import path
-
-from runs.reports import views
-
-urlpatterns = [
-    path("reports/due-times/", views.due_times, name="due-times"),
-    path("reports/due-times/export/", views.export_due_times, name="due-times-export"),
-    path("runs/export/", views.export_runs, name="runs-export"),
-]

@@ -1,0 +1,99 @@
+"""Walks the chain from its first entry, in short steps, and then compares how things stand with what it says.
+
+It only reads, and holds nothing up.
+"""
+
+import time
+from collections import defaultdict
+from datetime import datetime
+
+from console.audit import chain
+from console.audit.models import SEAL, Entry, Head
+from console.audit.restores import RESTORE
+from console.common import exactjson
+from runs.seals import batches, canonical_values, row_checks
+from runs.seals.live import comparing
+from runs.seals.result import MOST_FAULTS, Verification
+from runs.seals.row_checks import Claim
+from runs.seals.sealed_tables import LEDGERS
+from schedules.skips import moment
+
+ENTRIES_AT_ONCE = 1000
+ROWS_AT_ONCE = 20_000
+
+
+def verify(verification: Verification, seconds: float = float("inf")) -> Verification:
+    """Carries on from where the verification has got to, until it is done or has taken about that long."""
+    deadline = time.monotonic() + seconds
+    while not verification.is_done:
+        _step(verification)
+        if time.monotonic() > deadline:
+            break
+    return verification
+
+
+def _step(verification: Verification) -> None:
+    # Read before the entries: if no entry follows, then these belong to the last one.
+    marked, bookmarks = Head.objects.first(), {name: batches.bookmark_of(ledger) for name, ledger in LEDGERS.items()}
+    columns = canonical_values.columns(Entry, ["id", *chain.FIELDS, "hash"])
+    following = Entry.objects.filter(id__gt=verification.number).order_by("id").values_list(*columns)
+    if entries := list(following[:ENTRIES_AT_ONCE]):
+        _check_entries(entries, verification)
+    else:
+        _check_end(marked, verification)
+        for name, ledger in LEDGERS.items():
+            row_checks.check_the_rest(ledger, bookmarks[name], verification)
+        comparing.compare(verification)
+    verification.is_done = not entries or len(verification.faults) >= MOST_FAULTS
+    verification.faults.sort(key=lambda fault: fault.entry or float("inf"))
+
+
+def _check_entries(entries: list[tuple[int, str, str, str, str, str, str, str]], verification: Verification) -> None:
+    claims: dict[str, list[Claim]] = defaultdict(list)
+    rows = 0
+    for number, at, actor, address, action, target, changes, its_hash in entries:
+        at = f"{at.replace(' ', 'T')}Z"
+        if number != verification.number + 1:
+            _missing(verification, number - 1)
+        elif its_hash != chain.hash_of(verification.hash, number, at, actor, address, action, target, changes):
+            verification.fault(number, f"Entry {number} was altered, or the hash of the one before it was.")
+        elif action == SEAL and target in LEDGERS:
+            claims[target].append(claim := Claim(number, exactjson.decode(changes)))
+            rows += claim.after("rows")
+        elif action == RESTORE:
+            _note_restore(Claim(number, exactjson.decode(changes)), at, verification)
+        verification.number, verification.hash = number, its_hash
+        if its_hash == verification.kept_head:
+            verification.kept_head_entry = number
+        if rows >= ROWS_AT_ONCE:
+            break
+    for name, some in claims.items():
+        row_checks.check(LEDGERS[name], some, verification)
+
+
+def _note_restore(claim: Claim, at: str, verification: Verification) -> None:
+    restored, made = (moment(datetime.fromisoformat(text)) for text in (at, claim.after("made_at")))
+    verification.note(
+        f"This installation was restored from a backup on {restored} (entry {claim.entry}). The backup was made on "
+        f"{made}. Whatever happened between those times is in neither the trail nor the history of runs."
+    )
+
+
+def _check_end(marked: Head | None, verification: Verification) -> None:
+    if marked and marked.number > verification.number:
+        _missing(verification, marked.number)
+    for number in Entry.objects.filter(id__lte=0).values_list("id", flat=True)[:MOST_FAULTS]:
+        verification.fault(number, f"Entry {number} was slipped in before the first.")
+    if verification.kept_head and verification.kept_head_entry is None:
+        verification.fault(
+            None,
+            "No entry has the check code that you gave. If it came from this installation, "
+            "the trail has since been rewritten or shortened, as restoring an older backup does.",
+        )
+
+
+def _missing(verification: Verification, last: int) -> None:
+    first = verification.number + 1
+    verification.fault(
+        first, f"Entry {first} is missing." if first == last else f"Entries {first} to {last} are missing."
+    )

@@ -1,7 +1,0 @@
-from django.urls import path
-
-from runs.seals import views
-
-urlpatterns = [
-    path("audit/verify/", views.verify, name="audit-verify"),
-]

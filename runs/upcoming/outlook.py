@@ -1,0 +1,119 @@
+"""The one answer to "will this run?", for every page, API call and alert.
+
+It weighs what the scheduler will, in the same order: a skip, a pause, the run-as user's access, and Pause all.
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache, partial
+from typing import Any
+
+from django.db.models import QuerySet, TextField, Value
+from django.db.models.functions import Cast, Concat
+
+from console.accounts.models import User
+from console.common import exactjson
+from console.common.times import SECOND, iso
+from console.connections import grants
+from console.integrations.models import Deployment
+from runs.lifecycle import run_as
+from runs.lifecycle.run_as import Obstacle
+from runs.runtimes import coverage
+from runs.runtimes.models import Hold
+from runs.scheduler import due_times, firing
+from schedules import revisions
+from schedules.models import ON, Schedule, State
+from schedules.timetables import timetable_of
+
+
+@dataclass(frozen=True, slots=True)
+class Outlook:
+    """What will become of a schedule's due times, if nobody changes anything."""
+
+    schedule: Schedule
+    blocked: Obstacle | None  # why its run-as user can't run it
+    hold: Hold | None  # Pause all
+
+    def obstacle_at(self, due_at: datetime) -> Obstacle | None:
+        """Why this due time will be skipped. None if it will run."""
+        schedule = self.schedule
+        if who := schedule.skips.get(iso(due_at)):
+            return due_times.requested(who)
+        if schedule.state == State.PAUSED and _lasts(schedule.paused_until, due_at):
+            return firing.paused(schedule)
+        if self.blocked:
+            return self.blocked
+        return coverage.obstacle_of(self.hold) if self.hold and _lasts(self.hold.until, due_at) else None
+
+    @property
+    def runs_from(self) -> datetime | None:
+        """The moment from which only a skip keeps a due time from running. None if that needs someone to act."""
+        ends = [self.schedule.next_due_at]
+        ends += [self.schedule.paused_until] if self.schedule.state == State.PAUSED else []
+        ends += [self.hold.until] if self.hold else []
+        return None if self.blocked or None in ends else max(filter(None, ends))
+
+    @property
+    def next_run(self) -> datetime | None:
+        time = self.runs_from
+        # The next due time is one whether or not a rule gives it.
+        if time and time != self.schedule.next_due_at:
+            time = timetable_of(self.schedule.revision).first_from(time)
+        while time and iso(time) in self.schedule.skips:
+            time = timetable_of(self.schedule.revision).first_from(time + SECOND)
+        return time
+
+
+def of(deployment: Deployment) -> Outlook | None:
+    """None if it has no schedule."""
+    schedule = revisions.schedule_of(deployment)
+    return of_all([schedule])[schedule.pk] if schedule else None
+
+
+def of_all(schedules: Collection[Schedule]) -> dict[int, Outlook]:
+    """By deployment, which each schedule should have been selected with. The queries don't grow with their number."""
+    obstacles = blocked(Schedule.objects.filter(pk__in=[schedule.pk for schedule in schedules]))
+    holds = {hold.runtime_id: hold for hold in Hold.objects.on()}
+    return {
+        schedule.pk: Outlook(schedule, obstacles.get(schedule.pk), holds.get(schedule.deployment.runtime_id))
+        for schedule in schedules
+    }
+
+
+def blocked(schedules: QuerySet[Schedule] | None = None) -> dict[int, Obstacle]:
+    """Why the run-as user can't run it, by deployment, for each started or paused schedule of which that is so."""
+    on = _with_access(Schedule.objects.all() if schedules is None else schedules)
+    faults = _faults(on)
+    rows = on.filter(access__in=faults).values_list("pk", "access", "revision__run_as_name")
+    worded = cache(lambda access, name: faults[access](name))
+    return {pk: obstacle for pk, access, name in rows if (obstacle := worded(access, name))}
+
+
+def unblocked(schedules: QuerySet[Schedule]) -> QuerySet[Schedule]:
+    """Those that are started or paused, and that their run-as user can run."""
+    on = _with_access(schedules)
+    return on.exclude(access__in=faults) if (faults := _faults(on)) else schedules.filter(state__in=ON)
+
+
+def _with_access(schedules: QuerySet[Schedule]) -> QuerySet[Any]:
+    """Schedules that have the same user and connections fare alike, so each such pair is looked into only once."""
+    user, uses = (Cast(name, TextField()) for name in ("run_as", "deployment__version__connections"))
+    return schedules.filter(state__in=ON).annotate(access=Concat(user, Value(" "), uses, output_field=TextField()))
+
+
+def _faults(on: QuerySet[Any]) -> dict[str, Callable[[str], Obstacle | None]]:
+    """For each pair that can't run, what says why. That takes the user's name, as a deleted one has left no other."""
+    pairs = {access: access.split(" ", 1) for access in on.order_by().values_list("access", flat=True).distinct()}
+    codes = {uses: exactjson.decode(uses.encode() or b"[]") for _, uses in pairs.values()}
+    users = {str(user.pk): user for user in User.objects.filter(pk__in={pk for pk, _ in pairs.values() if pk})}
+    loaded = grants.load({code for some in codes.values() for code in some})
+    checks = {
+        access: partial(run_as.obstacle, users.get(pk), codes=codes[uses], loaded=loaded)
+        for access, (pk, uses) in pairs.items()
+    }
+    return {access: check for access, check in checks.items() if check("")}
+
+
+def _lasts(until: datetime | None, due_at: datetime) -> bool:
+    return until is None or due_at < until

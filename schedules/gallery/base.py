@@ -1,0 +1,84 @@
+"""What a template is declared with. Its form, validation and API schema all come from its blanks."""
+
+import json
+from abc import abstractmethod
+from datetime import datetime
+from typing import Annotated, Any, ClassVar, NamedTuple
+from zoneinfo import ZoneInfo
+
+from pydantic import StringConstraints
+
+from console.common.errors import Invalid
+from console.common.validation import Code, Name
+from console.connections.catalog import Table
+from console.flows.errors import StepError
+from console.flows.fields import FieldNames, Kind, Part, ask
+
+Data = dict[str, Any]
+
+ABOUT_COLUMNS = (Kind.FIELD, Kind.FIELDS, Kind.MAPPING)
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+OptionalText = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000)]
+Columns = Annotated[FieldNames, ask(Kind.FIELDS, "Columns", "If none is chosen, all are taken.")]
+Key = Annotated[
+    FieldNames,
+    ask(Kind.FIELDS, "Key", "The columns that tell one row from another. If none is chosen, the primary key."),
+]
+
+
+class Surroundings(NamedTuple):
+    """What a template knows besides its blanks."""
+
+    zone: ZoneInfo
+    first_due: datetime | None  # if its schedule were started now
+    table: Table
+
+
+class Starter(Part):
+    """Blanks are declared with `ask`. One that has the name of a step's field shows that field's problems."""
+
+    slug: ClassVar[str]
+    title: ClassVar[str]
+    summary: ClassVar[str]
+    icon: ClassVar[str]
+    when: ClassVar[str] = ""  # its schedule, in a few words
+    promise: ClassVar[str]  # what becomes of the work of a run that fails
+    labels: ClassVar[dict[str, str]] = {}  # for the choices of its blanks
+
+    name: Name | None = None
+    code: Code | None = None
+
+    @abstractmethod
+    def flow(self, surroundings: Surroundings) -> Data:
+        """The steps and any parameters."""
+
+    def schedule(self) -> Data | None:
+        """All but its time zone."""
+        return None
+
+
+class TableStarter(Starter):
+    """A blank of the kind FIELD names a column of times. FIELDS, and the keys of a MAPPING, name any columns."""
+
+    database: Code = ask(Kind.CONNECTION, "Database", "", types=["database"])
+    table: Name = ask(Kind.TABLE, "Table", "")
+
+
+def key_of(table: Table, chosen: list[str]) -> list[str]:
+    if key := chosen or table.primary_key:
+        return key
+    raise Invalid.at("key", "The table has no primary key. Choose the columns that tell one row from another.")
+
+
+def unreadable(error: StepError) -> str:
+    return f"Its tables can't be read. {error.message}"
+
+
+def literal(text: str) -> str:
+    """What someone typed, for a field that takes expressions. No brace is left that could start one."""
+    return text.replace("{", '{{ "{" }}')
+
+
+def field_of_row(name: str) -> str:
+    return f"{{{{ row[{json.dumps(name, ensure_ascii=False)}] }}}}"

@@ -1,0 +1,81 @@
+from typing import Literal
+
+from console.common.errors import Invalid
+from console.common.validation import Code
+from console.common.wording import quoted
+from console.flows.fields import FieldName, Kind, ask
+from schedules.gallery.base import (
+    Data,
+    Key,
+    OptionalText,
+    Starter,
+    Surroundings,
+    TableStarter,
+    field_of_row,
+    key_of,
+    literal,
+)
+
+Paging = Literal["link_header", "next_url", "cursor", "offset", "page"]
+
+
+class _Reading(Starter):
+    """A class of its own, so that these blanks come before the database's."""
+
+    service: Code = ask(Kind.CONNECTION, "Web service", "", types=["http"])
+    path: OptionalText = ask(Kind.TEXT, "Path", "What follows the service's address, such as /customers.", default="")
+    records: OptionalText = ask(
+        Kind.TEXT, "Records are at", "The list's place in the reply, such as items. If empty, the reply.", default=""
+    )
+    # There is no default, since a wrong one could pass off the first page as the whole.
+    paging: Paging = ask(Kind.CHOICE, "Pages", "The service's guide says how it hands out a long list.")
+    next_at: OptionalText = ask(
+        Kind.TEXT, "Next address or cursor is at", "Only if the reply holds one. Such as links.next.", default=""
+    )
+
+
+class ApiToDatabase(TableStarter, _Reading):
+    slug = "api-to-database"
+    title = "REST API to a database"
+    summary = "Reads every page of a list from a web service, and adds or updates a row of a table for each record."
+    icon = "globe"
+    promise = "It writes nothing, and the next run reads the whole list again. No row is ever added twice."
+    labels = {
+        "link_header": "There is one page, or a Link header leads to the next",
+        "next_url": "The reply holds the next page's address",
+        "cursor": "The reply holds a cursor, which is sent back as ?cursor=",
+        "offset": "By how many records to skip: ?offset=100",
+        "page": "By page number: ?page=2",
+    }
+
+    key: Key = []
+    fields: dict[FieldName, FieldName] | None = ask(
+        Kind.MAPPING,
+        "Fields",
+        "The service's field for each column. Empty a box to leave its column alone.",
+        default=None,
+    )
+
+    def flow(self, surroundings: Surroundings) -> Data:
+        table = surroundings.table
+        key, fields = key_of(table, self.key), self.fields or {name: name for name in table.names}
+        if unfilled := [name for name in key if name not in fields]:
+            raise Invalid.at("fields", f"The column {quoted(unfilled[0])} is part of the key, so it needs a field.")
+        call = {"connection": self.service, "path": literal(self.path), "records": self.records}
+        mapped = {column: field_of_row(field) for column, field in fields.items()}
+        target = {"connection": self.database, "table": self.table, "key": key}
+        return {
+            "steps": [
+                {"id": "received", "type": "http", **call, "paging": self._paging()},
+                {"id": "mapped", "type": "map", "from": "received", "fields": mapped},
+                {"id": "written", "type": "sql_write", "from": "mapped", **target},
+            ]
+        }
+
+    def _paging(self) -> Data:
+        is_in_reply = self.paging in ("next_url", "cursor")
+        if is_in_reply and not self.next_at:
+            raise Invalid.at("next_at", "Say where the reply holds the next page's address or cursor.")
+        if self.next_at and not is_in_reply:
+            raise Invalid.at("next_at", "This is only for a reply that holds the way on. Choose that, or empty this.")
+        return {"kind": self.paging, "field": self.next_at or None}

@@ -1,0 +1,46 @@
+from console.common.validation import Code
+from console.flows.fields import Kind, ask
+from console.flows.storage.base import STORAGE
+from schedules.gallery.base import Data, Key, Starter, Surroundings, TableStarter, Text, key_of, literal
+
+NONE_FITS = "The table refused every row, so the files stay where they are. The rows that were set aside say why."
+
+
+class _Reading(Starter):
+    """A class of its own, so that these blanks come before the database's."""
+
+    source: Code = ask(Kind.CONNECTION, "Read from", "An SFTP server, or a folder.", types=[STORAGE])
+    pattern: Text = ask(
+        Kind.TEXT,
+        "Files",
+        "Such as orders/*.csv. Their headers name the table's columns, and must include the key.",
+        default="*.csv",
+    )
+
+
+class CsvToDatabase(TableStarter, _Reading):
+    slug = "csv-to-database"
+    title = "CSV files from SFTP into a database"
+    summary = "Loads CSV files into a table, sets bad rows aside with their cause, and moves the files to an archive."
+    icon = "file-input"
+    promise = "The files stay where they are, and the next run loads them. No row is ever added twice."
+
+    # With no key, a run that died between writing the rows and archiving the files would have them added again.
+    key: Key = []
+
+    def flow(self, surroundings: Surroundings) -> Data:
+        files = {"connection": self.source, "pattern": literal(self.pattern), "error_folder": "unreadable"}
+        target = {"connection": self.database, "table": self.table, "key": key_of(surroundings.table, self.key)}
+        return {
+            "steps": [
+                {"id": "files", "type": "read_files", **files, "after": "archive"},
+                {"id": "loaded", "type": "sql_write", "from": "files", **target, "on_error": "set_aside"},
+                # When not one row fits, the fault is likely to be in the set-up, and must not pass for a success.
+                {
+                    "id": "all_refused",
+                    "type": "if",
+                    "condition": "{{ files.count > 0 and loaded.count == 0 }}",
+                    "then": [{"id": "give_up", "type": "stop", "outcome": "failed", "text": NONE_FITS}],
+                },
+            ]
+        }

@@ -1,0 +1,95 @@
+"""Turns a template with its blanks filled in into a draft integration and, if it has one, a stopped schedule."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from django.db import transaction
+from django.utils import timezone
+
+from console.accounts.models import User
+from console.common.errors import Forbidden, Invalid, Problem
+from console.common.validation import parse
+from console.common.wording import no_such, quoted
+from console.connections import catalog, grants
+from console.connections.catalog import Table
+from console.connections.models import Connection
+from console.connectors.registry import accepted
+from console.flows.definition import Flow
+from console.flows.errors import StepError
+from console.flows.fields import FormField, Kind, form_of
+from console.flows.program import compile_flow
+from console.integrations import deployments, drafts
+from console.integrations.models import Deployment
+from schedules import editing
+from schedules.gallery.base import ABOUT_COLUMNS, Starter, Surroundings, TableStarter, unreadable
+from schedules.recurrence.definition import Definition
+from schedules.recurrence.timetable import Timetable
+from schedules.timetables import business_days_for
+
+
+def use(starter: Starter, *, by: User) -> Deployment:
+    blanks = form_of(type(starter))
+    connections = {blank.name: _connection(starter, blank, by) for blank in blanks if blank.kind is Kind.CONNECTION}
+    # The user's database is asked before the transaction begins, since it may be slow to answer.
+    table = _table(connections["database"], starter.table) if isinstance(starter, TableStarter) else Table()
+    if problems := [problem for blank in blanks for problem in _column_problems(starter, blank, table)]:
+        raise Invalid.listing(problems)
+    schedule = starter.schedule()
+    definition = parse(Definition, schedule | {"time_zone": by.time_zone}) if schedule else None
+    flow = _flow(starter, Surroundings(by.zone, _first_due(definition) if definition else None, table))
+    with transaction.atomic():
+        deployment = deployments.find(drafts.add(flow, by=by).code)
+        if definition:
+            editing.save(deployment, definition, by=by)
+    return deployment
+
+
+def _connection(starter: Starter, blank: FormField, user: User) -> Connection:
+    code = getattr(starter, blank.attribute)
+    found = grants.load([code])
+    try:
+        grants.require_use(user, [code])
+    except Forbidden as refusal:
+        raise Forbidden.at(blank.name, refusal.detail) from None
+    if code not in found:
+        raise Invalid.at(blank.name, f"There is no connection with the code “{code}”.")
+    if found[code].type not in (types := accepted(blank.connection_types)):
+        wanted = " or ".join(types)
+        raise Invalid.at(blank.name, f"The type of “{code}” is {found[code].type}, and this needs {wanted}.")
+    return found[code]
+
+
+def _table(connection: Connection, name: str) -> Table:
+    try:
+        if name not in (real := catalog.tables(connection, afresh=True)):
+            raise Invalid.at("table", no_such("table", name, real))
+        return catalog.table(connection, name, afresh=True)
+    except StepError as error:
+        raise Invalid.at("database", unreadable(error)) from None
+
+
+def _column_problems(starter: Starter, blank: FormField, table: Table) -> Iterator[Problem]:
+    if blank.kind not in ABOUT_COLUMNS or not (value := getattr(starter, blank.attribute)):
+        return
+    for name in [value] if blank.kind is Kind.FIELD else value:
+        if name not in table.quoted_columns:
+            yield Problem(blank.name, no_such("column", name, table.names))
+        elif blank.kind is Kind.FIELD and name not in table.times:
+            yield Problem(blank.name, f"The column {quoted(name)} holds neither dates nor times.")
+
+
+def _first_due(definition: Definition) -> datetime | None:
+    now = timezone.now()
+    return Timetable(definition, now, business_days=business_days_for(definition)).first_from(now)
+
+
+def _flow(starter: Starter, surroundings: Surroundings) -> Flow:
+    """It is checked as activation would check it, so that a fault shows beside the blank that caused it."""
+    about = {"code": starter.code, "name": starter.name or starter.title, "description": starter.summary}
+    document = about | starter.flow(surroundings)
+    try:
+        return compile_flow(parse(Flow, document)).flow
+    except Invalid as refusal:
+        blanks = {name: name for name in type(starter).model_fields}
+        problems = [Problem(blanks.get(field.rpartition(".")[2], ""), message) for field, message in refusal.problems]
+        raise Invalid.listing(problems) from None

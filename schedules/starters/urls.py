@@ -1,8 +1,0 @@
-from django.urls import path
-
-from schedules.starters import views
-
-urlpatterns = [
-    path("integrations/-/templates/", views.index, name="starters"),
-    path("integrations/-/templates/<slug>/", views.use, name="starter"),
-]

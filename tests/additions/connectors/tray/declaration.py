@@ -1,0 +1,24 @@
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Literal
+
+from console.connectors.base import ConnectionType, Tested
+from console.connectors.egress_policy import is_own
+from console.connectors.folder.driver import LocalFolder
+from console.flows.storage.base import STORAGE
+
+
+class Tray(ConnectionType):
+    label = "In tray"
+    summary = "Holds files."
+    icon = "folder"
+    family = STORAGE
+
+    type: Literal["tray"] = "tray"
+    place: str
+
+    def open(self):
+        return nullcontext(LocalFolder(self.code, Path(self.place), off_limits=is_own))
+
+    def test(self):
+        return Tested("It is there.")

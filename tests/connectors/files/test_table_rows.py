@@ -1,0 +1,335 @@
+"""Which rows of a table are records. Each table is read both as CSV and as a worksheet."""
+
+import csv
+
+import pytest
+
+from tests.connectors.files.test_reading import batches, lines, read, refusal, workbook
+
+TABLE = "id,name,amount\n1,Ann,5\n2,Bob,6.50\n"
+SUPPLIERS = "supplier,city,amount\nAcme,Rome,100\nBolt Ltd,Oslo,250.55\nCog,Bern,75\n"
+BY_NAME = "name,team,amount\nAnn Lee,Sales,5\nBob,Stores,6.50\n"
+
+
+@pytest.fixture(params=["csv", "xlsx"])
+def saved(request):
+    def save(text):
+        rows = [[cell or None for cell in row] for row in csv.reader(text.splitlines())]
+        return request.param, text if request.param == "csv" else workbook(s=rows)
+
+    return save
+
+
+def values(records):
+    return [[value or "" for value in record.values()] for record in records]
+
+
+@pytest.mark.parametrize(
+    ("table", "footer"),
+    [
+        (TABLE, "Printed for Finance"),
+        (TABLE, "Confidential,,"),
+        (TABLE, "\n2"),
+        (TABLE, "Report generated on Jan 1, 2027"),
+        (TABLE, "Checked by,Dee"),
+        (TABLE, "Rows:,2\nSource:,ERP"),
+        (TABLE, ",,all amounts in euros"),
+        (TABLE, "\n*** Output cut at 2 rows ***\nFinance"),
+        (BY_NAME, "\nFinance,,"),
+        (BY_NAME, "Source: ERP,,"),
+        (BY_NAME, "All of these amounts are gross,,"),
+        (BY_NAME, "Page 1 of 1,,"),
+        (BY_NAME, "Total: 11.50,,"),
+        (BY_NAME, "Total,,"),
+        ("amount\n5\n6\n", "Total"),
+        ("email\na@example.com\nb@example.com\n", "End of report"),
+        ("name,amount\nAnn,5\nBob,6\n", "\nPrinted on,2027-01-31"),
+        ("account\nA-1\nA-2\n", "\nMade for Finance"),
+    ],
+)
+def test_a_footer_is_no_record(saved, table, footer):
+    file = saved(f"{table}{footer}\n")
+    assert "looks like a note or a footer" in refusal(*file)
+    assert read(*file, notes="skip") == read(*saved(table))
+    assert len(read(*file, notes="keep")) > 2
+
+
+@pytest.mark.parametrize(
+    ("table", "total"),
+    [
+        (TABLE, "Total,,11.50"),
+        (TABLE, ",Grand Total:,$11.50"),
+        (TABLE, "Total (2 people),,11.50"),
+        (TABLE, "合計,,11.50"),
+        (TABLE, "Yhteensä,,11.50"),
+        (TABLE, ",,11.50"),
+        (TABLE, "TRAILER,2,11.50"),
+        (TABLE, "Total,,11.50\n,,\n,,"),
+        (TABLE, ",Closing balance,2"),
+        ("name,amount\nAnn,5\nBob,6\n", "Sum of amount,11"),
+        ("name,city\nAnn,Rome\nBob,Oslo\n", "Total,2 people"),
+        (BY_NAME, "Total,All,11.50"),
+        (TABLE, "FOOTER,2,20270131"),
+        ("name,city\nAnn,Rome\nBob,Oslo\n", "Number of employees,2"),
+        (BY_NAME, "Total payroll,,11.50"),
+        ("name,amount\nAnn,5\nBob,6\n", ",11"),
+    ],
+)
+def test_a_total_is_no_record(saved, table, total):
+    file = saved(f"{table}{total}\n")
+    assert "line 4: This row looks like a total" in refusal(*file)
+    assert read(*file, total_row="skip") == read(*saved(table))
+    assert len(read(*file, total_row="keep", notes="keep")) == 3
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        "Razem,,425.55",
+        "T,3,425.55",
+        "Total payroll,,425.56",
+        "Total,,425.55\nVAT,,85.11\nGross,,510.66",
+        "Subtotal,,425.55\nTax,,10\nTotal,,435.55",
+    ],
+)
+def test_the_sum_of_all_records_is_a_total_under_any_label(saved, end):
+    file = saved(f"{SUPPLIERS}{end}\n")
+    assert "line 5: This row looks like a total" in refusal(*file)
+    assert read(*file, total_row="skip") == read(*saved(SUPPLIERS))
+
+
+@pytest.mark.parametrize("name", ["Max", "Average", "Total Wine"])
+def test_the_record_above_a_total_is_not_skipped_with_it(saved, name):
+    records = read(*saved(f"name,pay\nAnn,5\nBob,6\n{name},7\nTotal,18\n"), total_row="skip")
+    assert [each["name"] for each in records] == ["Ann", "Bob", name]
+
+
+def test_a_total_in_csv_may_be_a_formula():
+    assert "looks like a total" in refusal("csv", BY_NAME + "Total,,=SUM(C2:C3)\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "team,pay\nAnn,7\nEast Total,7\nBob,5\n",
+        "team,name,pay\nEast,Ann,0\nEast Total,,0\nWest,Bob,5\n",
+        "team,name,hours\nEast,Ann,7:30\nEast Total,,7:30\nWest,Bob,5:00\n",
+    ],
+)
+def test_the_subtotal_of_one_record(saved, text):
+    assert len(read(*saved(text), total_row="skip")) == 2
+
+
+def test_a_report_with_headings_and_subtotals(saved):
+    file = saved(
+        "id,name,amount\nNorth,,\n1,Ann,5\n2,Bob,6\n,Subtotal,11\n\nSouth,,\n3,Cy,7\nSouth Total,,7\n"
+        "Total,,18\n\nPrinted on Monday\n"
+    )
+    told = []
+    assert [each["id"] for each in read(*file, total_row="skip", notes="skip", tell=told.append)] == ["1", "2", "3"]
+    assert told == [
+        "Rows of notes were passed over: line 2 and 2 more.",
+        "Rows of totals were passed over: line 5 and 2 more.",
+    ]
+
+
+@pytest.mark.parametrize("second", [",,EUR", "No.,Full name,Gross pay", ",as in passport,(EUR)"])
+def test_a_second_row_of_the_header_is_no_record(saved, second):
+    file = saved(TABLE.replace("\n", f"\n{second}\n", 1))
+    assert "line 2: This row looks like a note" in refusal(*file)
+    assert read(*file, notes="skip") == read(*saved(TABLE))
+
+
+def test_an_average_beside_a_total_is_skipped_with_it(saved):
+    assert len(read(*saved("name,amount\nAnn,5\nBob,6\nTotal,11\nAverage,5.5\n"), total_row="skip")) == 2
+
+
+def test_a_subtotal_that_fills_its_row_is_known_by_its_sum(saved):
+    file = saved("team,name,amount\nA,Ann,5\nA,Bob,6\nA,Total,11\nB,Cy,7\n")
+    assert "line 4: This row looks like a total" in refusal(*file)
+
+
+@pytest.mark.parametrize("count", [998, 999, 1000, 1999])
+def test_the_end_is_found_wherever_a_batch_ends(count):
+    table = "n,amount\n" + "".join(f"x{n},2\n" for n in range(count))
+    text = f"{table}Total,1\n\nMade for Finance\n" + ",\n" * 2500
+    assert lines("csv", text, total_row="skip", notes="skip") == list(range(2, count + 2))
+    assert "looks like a total" in refusal("csv", f"{table},{2 * count}\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,name,amount\n--,----,------\n1,Ann,5\n2,Bob,6.50\n\n(2 rows affected)\n",
+        TABLE + "(2 rows)\n",
+        TABLE + "\n2 rows selected.\n",
+        "id,name,amount\n1,Ann,5\n\ufeffID,Name,Amount\n2,Bob,6.50\n",
+        "id,name,amount\n\n1,Ann,5\n\n2,Bob,6.50\n\n",
+    ],
+)
+def test_what_can_only_be_furniture_is_passed_over(saved, text):
+    assert read(*saved(text)) == read(*saved(TABLE))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Who,,Pay\n" + TABLE, "line 2: Column 2 holds a value, but has no name in the header. If line 1 is only"),
+        (TABLE + "name,id,amount\nCy,3,7\n", "line 4: This row looks like the header of a second table."),
+        (TABLE + "\n(3 rows affected)\n", "line 5: This footer counts 3 rows, but there are 2."),
+        (TABLE + "\nteam,head,budget\n7,Dee,100\n", "line 5: This row looks like the header of a second table."),
+    ],
+)
+def test_a_fault_of_the_whole_table_is_not_one_bad_record(saved, text, cause):
+    assert cause in refusal(*saved(text), notes="skip", reject=lambda *_: None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TABLE + "3,,\n",
+        TABLE + "3,,3\n",
+        TABLE + ",Cy,11.50\n",
+        TABLE + "X9,Cy,\n",
+        TABLE + "\n3,Cy,7\n",
+        TABLE + "3,Total Wine,\n4,Total,8\n",
+        BY_NAME + "Cy,,\n",
+        BY_NAME + "Total Wine,,3\nTotalEnergies,Oil,11.50\n",
+        BY_NAME + "Page Turner,,3\nSource Ltd,,\n",
+        "name,email\nAnn,a@example.com\nBob Ray,\n",
+        "name,amount\nAnn,pending\nBob,5\nCy,6\n",
+        "rating,votes\nGood,5\nPoor,2\nAverage,4\n",
+        "name,qty\na,1\nb,2\nc,3\n",
+        "metric,value\nTotal sales,10\nTotal costs,4\nTotal visits,77\n",
+        "region,2025,2026\nNorth,2020,3\nSouth,4,5\n",
+        "product,2027-01,2027-02\nBolt,1,2\n",
+        "id,Q1,address1\n1,5,B2\n",
+        "name,type\nname,text\nage,number\n",
+        "word\nend of it\nTotal\nNote: x\nword\n",
+        "id,amount,2026\n1,5,7\n2,6,8\n",
+        "country,2024\nFR,5000\nDE,6\n",
+        "country,code,1960,1970\nFrance,FR,5.5,6.1\n",
+        "2023,2024,2025\n5,6,7\n8,9,10\n",
+        "sku,10,20,50\nA1,5.00,4.50,4.00\n",
+        SUPPLIERS + "Total,,80\nTotal,,30\nZed,Riga,1\nColgate Total,,9\nYew,Riga,2\n",
+        SUPPLIERS + "Total,Paris,75\nZed,Riga,1\n",
+        SUPPLIERS + "Total S.A.,,80\n",
+        SUPPLIERS + "Max,,7\n",
+        SUPPLIERS + "Trailer,Riga,20\n",
+        SUPPLIERS + "The Big Box Co,,\n",
+        "name,qty\na,1\nb,2\nc,3\nd,6\n",
+        "product,qty\nPaste,1\nBrush,1\nTotal Care,2\nFloss,3\n",
+        "name,qty,price\nAnn,NULL,N/A\nBob,5,6\nCy,7,8\n",
+        TABLE + "MISC,Other,\n",
+    ],
+)
+def test_an_ordinary_table_is_read_whole_and_without_a_word(saved, text):
+    told = []
+    assert values(read(*saved(text), tell=told.append)) == list(filter(None, csv.reader(text.splitlines())))[1:]
+    assert told == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1001,Ann,12.50\n1002,Bob,7.00\n1003,Cy,3.25\n",
+        "1001,Ann,12.50\n",
+        "1001,Ann,pending\n1002,Bob,7.00\n",
+        "Ann,Lee,2000\nBob,Ray,3500\n",
+        "Ann,Lee,31-JAN-27\nBob,Ray,01-FEB-27\n",
+        "Ann,Lee,ann@example.com\nBob,Ray,bob@example.com\n",
+        "E001,Ann,Lee\nE002,Bob,Ray\n",
+        "Ann,Lee,(555) 123-4567\nBob,Ray,(555) 123-4568\n",
+        "Ann,Lee,12 High St\nBob,Ray,7 Low Rd\n",
+        "Ann,Lee,Sales\nBob,Ray,Sales\n",
+        "Ann,2025,2026\nBob,2020,2021\n",
+        "Ann,Lee,Y\nBob,Ray,N\n",
+        "Ann,Lee,https://example.com/a\nBob,Ray,https://example.org\n",
+        "Ann,Lee,GB29NWBK60161331926819\nBob,Ray,DE89370400440532013000\n",
+    ],
+)
+def test_a_first_record_is_not_taken_for_a_header(saved, text):
+    assert "line 1: This row looks like a record, not a header." in refusal(*saved(text))
+    rows = list(csv.reader(text.splitlines()))
+    assert read(*saved(text), columns=["a", "b", "c"]) == [dict(zip("abc", row, strict=True)) for row in rows]
+    assert len(read(*saved(text), header_row=1)) == len(rows) - 1
+
+
+def test_named_columns_and_a_header(saved):
+    file, names = saved(TABLE), ["a", "b", "c"]
+    assert read(*file, columns=["id", "name", "amount"]) == read(*file)
+    assert "line 1: This row looks like a header." in refusal(*file, columns=names)
+    assert read(*file, columns=names, header_row=1)[0] == {"a": "1", "b": "Ann", "c": "5"}
+    assert "has 3 cells, but the step names only 2" in refusal(*saved("1,2,3\n"), columns=["a", "b"])
+    assert "names 3 columns, but the file has 2" in refusal("csv", "1,2\n", columns=names)
+    assert read("csv", "1,50;2,00\n", columns=["a", "b"]) == [{"a": "1,50", "b": "2,00"}]
+
+
+def test_columns_with_one_name_get_their_own(saved):
+    [batch] = batches(*saved("phone,phone,Phone_2,phone\n1,2,3,4\n"))
+    assert batch.records() == [{"phone": "1", "phone_3": "2", "Phone_2": "3", "phone_4": "4"}]
+
+
+def test_a_note_beside_a_row_is_one_bad_record(saved):
+    bad = []
+    good = read(
+        *saved(TABLE + "3,Cy,7,,ask Dee\n4,Di,8\n"), reject=lambda record, fault: bad.append((record, fault.line))
+    )
+    assert [each["id"] for each in good] == ["1", "2", "4"]
+    assert bad == [({"id": "3", "name": "Cy", "amount": "7", "column_5": "ask Dee"}, 4)]
+
+
+@pytest.mark.parametrize(
+    ("text", "bad_lines"),
+    [
+        (TABLE + "3,Cy\nRay,7\n4,Di,8\n", [4, 5]),
+        (TABLE + "3,7\n4,Di,8\n", [4]),
+        (TABLE + "3,C", [4]),
+        (TABLE + "3\n", [4]),
+        ("id,name,phone,note\n1,Ann,555,hi\n2,Bob,n/a\n", []),
+        ("id,name,note\n1,Ann,\n2,Bob,x\n3,Ray,Cy,\n", [4]),
+        (TABLE + "3,Cy\n4,Di,8,\n5,Ed,9", []),
+        (TABLE + "\x1a", []),
+        (TABLE + "3,Cy\u2028Ray\x85,7\n", []),
+    ],
+)
+def test_a_line_that_has_lost_or_gained_a_delimiter(text, bad_lines):
+    found = []
+    read("csv", text, notes="skip", reject=lambda record, fault: found.append(fault.line))
+    assert found == bad_lines
+
+
+@pytest.mark.parametrize("delimiter", "\t,;|")
+@pytest.mark.parametrize("between", [[], [["9", "bolt", "1"]]])
+def test_stray_quotation_marks_join_no_rows(delimiter, between):
+    rows = [["id", "name", "qty"], ["1", '"A grade', "5"], *between, ["2", 'pipe 12"', "6"], ["3", "nut", "7"]]
+    text = "".join(delimiter.join(row) + "\n" for row in rows)
+    assert "line 2: A quotation mark joins this line" in refusal("csv", text)
+    assert values(read("csv", text, quotes="text")) == rows[1:]
+    assert len(read("csv", text, quotes="enclose")) == 2
+
+
+@pytest.mark.parametrize(
+    "cell", ["1 High St\nTown, County", "9 Elm St\nReno,NV 89501", "a\nb\nc", '{""a"":1,\n""b"":2,""c"":3}']
+)
+def test_a_cell_of_several_lines_is_no_stray(cell):
+    assert read("csv", f'id,text\n1,"{cell}"\n') == [{"id": "1", "text": cell.replace('""', '"')}]
+
+
+@pytest.mark.parametrize("text", ["<!DOCTYPE html>\n<p>Sign in", "-----BEGIN PGP MESSAGE-----\n\nhQEM\n"])
+def test_other_text_is_not_a_table_of_one_column(text):
+    assert "not CSV" in refusal("csv", text)
+
+
+@pytest.mark.parametrize("mark", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+@pytest.mark.parametrize("setting", ["UTF-8", "Windows-1252", "UTF-16"])
+@pytest.mark.parametrize(
+    ("format", "text"),
+    [
+        ("csv", "name\r\nZoë\r\n"),
+        ("json", '{"name": "Zoë"}'),
+        ("xml", '<?xml version="1.0" encoding="utf-16"?><a><b name="Zoë"/></a>'),
+    ],
+)
+def test_a_byte_order_mark_decides_the_encoding(format, text, setting, mark):
+    assert read(format, f"\ufeff{text}".encode(mark), encoding=setting) == [{"name": "Zoë"}]

@@ -1,0 +1,132 @@
+from io import BytesIO
+from time import monotonic
+
+import openpyxl
+import pytest
+
+from console.common.errors import Invalid
+from console.flows.errors import StepError
+from tests.connectors.http.conftest import Bench, configured
+from tests.support.smtp import MailServer
+
+HELLO = {"to": "ada@example.com", "subject": "Hello", "text": "Good morning."}
+
+
+@pytest.fixture
+def server():
+    with MailServer() as server:
+        yield server
+
+
+@pytest.fixture
+def bench(server):
+    return Bench(server.connection, "notify")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"security": "starttls"},
+        {"security": "tls", "password": "pässwörd"},
+        {"security": "none", "password": ""},
+        {"auth_exclude_mechanism": ["PLAIN"]},
+    ],
+)
+def test_an_email_is_sent(options):
+    with MailServer(**options) as server:
+        bench = Bench(server.connection, "notify")
+        assert "Nothing was sent." in bench.settings.test().message
+        assert not bench.run(**HELLO | {"subject": "Grüße", "text": "Zoë\n.\nend"}).failure
+    [email] = server.emails
+    assert (email["From"], email["To"]) == ("Tickwell <tickwell@example.com>", "ada@example.com")
+    assert (email["Subject"], email.get_content().splitlines()) == ("Grüße", ["Zoë", ".", "end"])
+    assert bench.control.writes == 1
+
+
+@pytest.mark.parametrize("security", ["starttls", "tls"])
+def test_no_password_goes_to_a_server_that_is_not_trusted(security):
+    with MailServer(security) as server:
+        for change in [{"certificate": ""}, {"host": "localhost"}]:
+            assert "can't be trusted" in Bench(server.connection, "notify", **change).failure(**HELLO).message
+    assert not server.sign_ins
+
+
+def test_no_password_goes_in_the_clear_unless_asked():
+    with MailServer("none") as server:
+        with pytest.raises(Invalid, match="could read the password"):
+            configured(server.connection)
+        failure = Bench(server.connection, "notify", security="starttls").failure(**HELLO)
+        assert "does not offer STARTTLS" in failure.message
+        assert not server.sign_ins
+        assert "without encryption" in configured(server.connection, password_in_clear=True).test().message
+
+
+def test_a_wrong_password_is_tried_once_and_never_shown(server):
+    bench = Bench(server.connection, "notify", password="zebra-crossing")
+    assert "did not accept the user name tickwell" in bench.failure(**HELLO).message
+    assert "zebra" not in bench.everything_said
+    assert len(server.sign_ins) == 1
+
+
+@pytest.mark.parametrize(
+    "to",
+    [
+        ["ada@example.com", "bo@example.com"],
+        'ada@example.com; "Berg, Bo" <bo@example.com>,\nADA@example.com',
+        "{{ given.first.to }}",
+    ],
+)
+def test_recipients_as_people_list_them(server, bench, to):
+    bench.run([{"to": ["ada@example.com", "bo@example.com"]}], **HELLO | {"to": to})
+    assert server.envelopes[0].rcpt_tos == ["ada@example.com", "bo@example.com"]
+
+
+@pytest.mark.parametrize("value", ["a\r\nBcc: eve@example.com", "a\u2028b\x85c", "=?utf-8?q?a=0D=0ABcc:_eve?=", "../a"])
+def test_values_stay_text_in_headers(server, bench, value):
+    attach = {"from": "given", "name": "{{ given.first.v }}.csv"}
+    assert not bench.run([{"v": value}], **HELLO | {"subject": "{{ given.first.v }}", "attach": attach}).failure
+    [email] = server.emails
+    [file] = email.iter_attachments()
+    assert email["Subject"].replace("\u2060", "").split() == value.split()
+    assert "Bcc" not in [*email, *file]
+    assert not set("/\r\n") & set(file.get_filename())
+
+
+@pytest.mark.parametrize("to", ["", "ada", "ada@example.com\r\nBcc: eve@example.com", "a@example.com b@example.com"])
+def test_a_bad_recipient_stops_the_email(server, bench, to):
+    assert "recipient" in bench.failure([{"to": to}], **HELLO | {"to": "{{ given.first.to }}"}).message
+    assert not server.emails
+
+
+def test_records_are_attached_and_formulas_stay_text(server, bench):
+    for name in "May.xlsx", "May.csv":
+        bench.run([{"name": "=1+1", "city": "Zürich"}], **HELLO, attach={"from": "given", "name": name})
+    sheet, csv = (next(email.iter_attachments()) for email in server.emails)
+    cell = openpyxl.load_workbook(BytesIO(sheet.get_content())).active["A2"]
+    assert (sheet.get_filename(), cell.value, cell.data_type) == ("May.xlsx", "=1+1", "s")
+    assert csv.get_content().splitlines() == ["name,city", "'=1+1,Zürich"]
+
+
+def test_a_refused_email_fails_the_step(server, bench):
+    server.verdict = "554 5.7.1 Looks like spam"
+    assert "Looks like spam" in bench.failure(**HELLO).detail
+    with MailServer(data_size_limit=100) as small:
+        assert "too large" in Bench(small.connection, "notify").failure(**HELLO).message
+
+
+def test_an_email_that_timed_out_is_not_sent_again(server):
+    server.delay = 60
+    assert "outcome is unknown" in Bench(server.connection, "notify", timeout=2).failure(**HELLO).message
+    assert len(server.emails) == 1
+
+
+def test_an_abort_breaks_off_a_slow_server(server, bench):
+    server.delay, started = 60, monotonic()
+    bench.halt_soon()
+    assert bench.run(**HELLO).outcome.halted
+    assert monotonic() - started < 20
+
+
+def test_the_wrong_encryption_is_named(server):
+    with pytest.raises(StepError, match="did not agree on encryption"):
+        configured(server.connection, security="tls").test()
