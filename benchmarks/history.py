@@ -44,9 +44,9 @@ from runs.dashboard.counting import BANDS, quarter_of
 from runs.dashboard.models import Streak, Tally
 from runs.models import Backfill, Payload, Run
 from runs.runtimes.models import Hold
-from runs.seals.batches import Place
+from runs.seals.batches import Position
 from runs.seals.models import Bookmark
-from runs.seals.sealed_tables import LEDGERS
+from runs.seals.sealed_tables import SEALED_TABLES
 from schedules.calendars import saving as calendars
 from schedules.models import Revision, Schedule
 from schedules.recurrence.business_days import CalendarDefinition
@@ -226,8 +226,8 @@ def _add_trail(start: datetime, now: datetime, count: int) -> None:
 
 def pass_for_sealed() -> None:
     """Spares a scheduler the minutes of sealing it all, which would have been done as it happened."""
-    for ledger in LEDGERS.values():
-        place = Place(through=ledger.all().aggregate(id=Max("id"))["id"] or 0)
+    for ledger in SEALED_TABLES.values():
+        place = Position(through=ledger.all().aggregate(id=Max("id"))["id"] or 0)
         Bookmark(ledger=ledger.name, place=msgspec.json.encode(place).decode()).save()
 
 

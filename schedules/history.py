@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from console.audit.differences import Line
+from console.audit.differences import ChangedValue
 from console.db.paging import Page, page_of
 from console.integrations.models import Deployment
 from console.pages.shared.schedule_words import facts_of
@@ -22,19 +22,19 @@ LABELS = {
 }
 
 
-class Change(NamedTuple):
+class ScheduleChange(NamedTuple):
     revision: Revision
     what: str
-    lines: list[Line]
+    lines: list[ChangedValue]
 
 
-def page(deployment: Deployment, *, cursor: str | None = None, limit: int = 50) -> Page[Change]:
+def page(deployment: Deployment, *, cursor: str | None = None, limit: int = 50) -> Page[ScheduleChange]:
     """Newest first."""
     made = Revision.objects.filter(deployment=deployment.pk or 0).select_related("calendar")
     found = page_of(made, "-id", cursor=cursor, limit=limit)
     earlier = made.filter(pk__lt=found.items[-1].pk).order_by("id").last() if found.next else None
     pairs = zip(found.items, [*found.items[1:], earlier], strict=False)
-    return Page([Change(new, _what(old, new), _lines(old, new)) for new, old in pairs], found.next)
+    return Page([ScheduleChange(new, _what(old, new), _lines(old, new)) for new, old in pairs], found.next)
 
 
 def _what(old: Revision | None, new: Revision) -> str:
@@ -53,11 +53,11 @@ def _what(old: Revision | None, new: Revision) -> str:
     return "Handed over" if old.run_as_name != new.run_as_name else "Saved with no change"
 
 
-def _lines(old: Revision | None, new: Revision) -> list[Line]:
+def _lines(old: Revision | None, new: Revision) -> list[ChangedValue]:
     if old is None:
-        return [Line("Runs", None, new.description), Line("Time zone", None, new.time_zone)]
+        return [ChangedValue("Runs", None, new.description), ChangedValue("Time zone", None, new.time_zone)]
     before, after = _worded(old), _worded(new)
-    return [Line(label, before[label], after[label]) for label in after if before[label] != after[label]]
+    return [ChangedValue(label, before[label], after[label]) for label in after if before[label] != after[label]]
 
 
 def _worded(revision: Revision) -> dict[str, str | None]:

@@ -12,25 +12,25 @@ from console.common.errors import NotFound
 from console.common.losses import Accepted
 from console.common.times import EPOCH, SECOND
 from console.db import bulk
-from console.db.compiled_query import prepared
+from console.db.compiled_query import compiled_query
 from console.db.slices import prefetch
 from console.integrations.models import Deployment
 from schedules import lead, signals, skips
 from schedules.models import ALIGNED, Revision, Schedule, State
 from schedules.recurrence.definition import RUNTIME, Definition
 from schedules.recurrence.preview import describe
-from schedules.skips import Skip
+from schedules.skips import MovedSkip
 from schedules.timetables import definition_of, timetable_of
 
 REVISED = ["revision", "state", "next_due_at", "open_entry", "skips", "paused_at", "paused_until", "pause_reason"]
 
 
-def whole() -> QuerySet[Schedule]:
+def with_related() -> QuerySet[Schedule]:
     return Schedule.objects.select_related("revision__calendar", "run_as")
 
 
 def schedule_of(deployment: Deployment) -> Schedule | None:
-    if schedule := whole().filter(pk=deployment.pk).first():
+    if schedule := with_related().filter(pk=deployment.pk).first():
         schedule.deployment = deployment
     return schedule
 
@@ -48,9 +48,9 @@ def schedules_of(locked: Mapping[int, Deployment]) -> list[Schedule]:
     return schedules
 
 
-@prepared
+@compiled_query
 def _soonest_first(ids: Any) -> QuerySet[Schedule]:
-    return whole().filter(pk__in=ids).defer("revision__at").order_by("next_due_at", "pk")
+    return with_related().filter(pk__in=ids).defer("revision__at").order_by("next_due_at", "pk")
 
 
 def settled(locked: Deployment) -> tuple[Schedule | None, datetime]:
@@ -120,7 +120,7 @@ def is_aligned(old: Revision | None, definition: Definition) -> bool:
 
 def _next_revision(
     schedule: Schedule, since: datetime, by: User | None, edited: Definition | None, starting_from: datetime | None
-) -> tuple[Revision, list[Skip]]:
+) -> tuple[Revision, list[MovedSkip]]:
     """Also brings the schedule into line with it. Saves neither. A stopped schedule keeps its anchor and its skips."""
     old = schedule.revision if schedule.revision_id else None
     definition = edited or definition_of(schedule.revision)

@@ -18,7 +18,7 @@ from schedules.recurrence.timetable import Timetable
 from schedules.timetables import timetable_of
 
 
-class Skip(NamedTuple):
+class MovedSkip(NamedTuple):
     """A coming run that is marked to skip, and where a change puts it: nowhere, if the skip is lost."""
 
     schedule: Schedule
@@ -31,22 +31,22 @@ class Skip(NamedTuple):
         return self.to == [self.due_at]
 
 
-def follow(schedule: Schedule, new: Timetable, since: datetime) -> list[Skip]:
+def follow(schedule: Schedule, new: Timetable, since: datetime) -> list[MovedSkip]:
     """What becomes of the schedule's coming skips if it has this timetable from `since`. It changes nothing."""
     marked = sorted((datetime.fromisoformat(text), who) for text, who in schedule.skips.items())
     return [
-        Skip(schedule, time, who, counterparts(time, timetable_of(schedule.revision), new, since))
+        MovedSkip(schedule, time, who, counterparts(time, timetable_of(schedule.revision), new, since))
         for time, who in marked
         if time >= since
     ]
 
 
-def marks(skips: Iterable[Skip]) -> dict[str, str]:
+def marks(skips: Iterable[MovedSkip]) -> dict[str, str]:
     """As a schedule stores them."""
     return {iso(time): skip.by for skip in skips for time in skip.to}
 
 
-def loss(skips: Iterable[Skip]) -> Loss:
+def loss(skips: Iterable[MovedSkip]) -> Loss:
     """It has no keys if every skip finds its run."""
     lost = [
         Lost(
@@ -62,7 +62,7 @@ def loss(skips: Iterable[Skip]) -> Loss:
     return Loss(lost, heading, agreement, "Undo the skip first, or agree to lose it (in the API, drop_skips).")
 
 
-def record(skips: Iterable[Skip], by: User | None) -> None:
+def record(skips: Iterable[MovedSkip], by: User | None) -> None:
     for skip in skips:
         if not skip.stays:
             action, after = "schedule.skip" if skip.to else "schedule.unskip", ", ".join(map(iso, skip.to)) or None

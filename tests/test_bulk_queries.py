@@ -9,7 +9,7 @@ from django.forms import model_to_dict
 from django.test.utils import CaptureQueriesContext
 
 from console.db import bulk
-from console.db.compiled_query import prepared
+from console.db.compiled_query import compiled_query
 from console.integrations.models import Deployment, ParameterChange
 from tests.support.engine import at
 from tests.support.feeds import Feed
@@ -57,7 +57,7 @@ def test_a_prepared_query_gives_what_the_orm_gives_in_one_statement(changes):
         return [(repr(row.value), row.at, row.run_id, row.deployment.version.definition) for row in rows]
 
     bulk.insert(changes)
-    fast, ids = prepared(query), [change.pk for change in changes]
+    fast, ids = compiled_query(query), [change.pk for change in changes]
     for arguments, most in [((ids, at("08:00")), 9), ((ids[:3], at("07:00")), 9), ((ids, at("07:00")), 2)]:
         with CaptureQueriesContext(connection) as queries:
             got = seen(fast(*arguments, most=most))

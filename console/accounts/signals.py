@@ -2,7 +2,7 @@
 
 from django.dispatch import Signal
 
-# user, heir, by. Sent inside the transaction, with both rows locked and before `user` changes; a receiver may refuse.
+# user, successor, by. Sent in the transaction, with both rows locked and before `user` changes; a receiver may refuse.
 handing_over = Signal()
 
 # The receiver returns a `Lost` for each schedule whose run-as user can't run it.

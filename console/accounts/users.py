@@ -172,24 +172,24 @@ def _among(rows: list[User], user: User) -> User:
 
 def _begin(user: User, hand_over_to: str | None, by: User | None, seen: Seen) -> list[User]:
     """Locks the row of a user who is to change, rereads it, and hands over if asked. Returns the administrators."""
-    heir = _heir(user, hand_over_to) if hand_over_to else None
-    rows = _lock_rows(user, heir or user)
+    successor = _heir(user, hand_over_to) if hand_over_to else None
+    rows = _lock_rows(user, successor or user)
     _among(rows, user)
     user.refresh_from_db()
     snapshot(user).require(seen)
-    if heir:
-        signals.handing_over.send(User, user=user, heir=_among(rows, heir), by=by)
+    if successor:
+        signals.handing_over.send(User, user=user, successor=_among(rows, successor), by=by)
     return [other for other in rows if _administers(other)]
 
 
 def _heir(user: User, name: str) -> User:
     try:
-        heir = named(name)
+        successor = named(name)
     except NotFound as refusal:
         raise Invalid.at("hand_over_to", refusal.detail) from None
-    if heir == user:
+    if successor == user:
         raise Invalid.at("hand_over_to", f"Choose someone other than {user}.")
-    return heir
+    return successor
 
 
 def _administers(user: User) -> bool:

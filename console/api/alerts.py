@@ -54,7 +54,7 @@ def list_alerts(request: Request, filters: Query[AlertFilters], paging: Query[Pa
 
 @router.get("/alert-rules", response=Listing[RuleDocument])
 def list_rules(request: Request, paging: Query[Paging]) -> dict[str, Any]:
-    page = page_of(rules.whole(), "id", **paging.dict())
+    page = page_of(rules.with_related(), "id", **paging.dict())
     return {"items": [_shown(rule) for rule in page.items], "next": page.next}
 
 

@@ -62,8 +62,8 @@ def export_audit_trail(request: Request, filters: Query[EntryFilters], format: F
     return tables.of_trail(filters, format, by=request.user)
 
 
-@router.get("/reports/roles", response=Listing[role_history.Tenure])
-def list_roles_held(request: Request, day: Query[Day]) -> Page[role_history.Tenure]:
+@router.get("/reports/roles", response=Listing[role_history.RoleAssignment])
+def list_roles_held(request: Request, day: Query[Day]) -> Page[role_history.RoleAssignment]:
     """Who had which role on that day in your time zone, or today. A day that is yet to come is refused."""
     return Page(role_history.on(day.of(request), request.user.zone), None)
 

@@ -12,13 +12,13 @@ from console.integrations import deployments
 from console.integrations.models import DEFAULT_RUNTIME, Deployment
 from console.pages.shared.responses import Request
 from runs.operations import bulk_start, scheduling
-from runs.operations.bulk_actions import MOST_AT_ONCE, each
+from runs.operations.bulk_actions import MAX_AT_ONCE, each
 
 router = Router(tags=["Running"], auth=Needs(Ability.OPERATE))
 
 
 class Chosen(Document):
-    integrations: Annotated[list[Code], Field(min_length=1, max_length=MOST_AT_ONCE)]
+    integrations: Annotated[list[Code], Field(min_length=1, max_length=MAX_AT_ONCE)]
 
 
 class ChosenToStart(Chosen, bulk_start.Starts):

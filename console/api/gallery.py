@@ -8,7 +8,7 @@ from console.common.validation import parse
 from console.pages.shared.responses import Request
 from schedules import documents, revisions
 from schedules.gallery import templates, using
-from schedules.gallery.base import Starter
+from schedules.gallery.base import GalleryTemplate
 
 router = Router(tags=["Templates"], auth=Needs(Ability.BUILD))
 
@@ -21,7 +21,7 @@ class TemplateOut(Schema):
     blanks: dict[str, Any]  # a JSON Schema
 
     @staticmethod
-    def of(starter: type[Starter]) -> "TemplateOut":
+    def of(starter: type[GalleryTemplate]) -> "TemplateOut":
         return TemplateOut(
             code=starter.slug,
             name=starter.title,

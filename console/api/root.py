@@ -46,15 +46,15 @@ ROUTERS = [
 ]
 
 _NULL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
-MOST_EXPONENT = 1000
+MAX_EXPONENT = 1000
 
 
 def _number(text: str) -> Decimal:
     """Written out, 1e999999999 takes minutes and gigabytes, and checking that it is a whole number writes it out."""
     with suppress(InvalidOperation):
-        if abs((number := Decimal(text)).adjusted()) <= MOST_EXPONENT:
+        if abs((number := Decimal(text)).adjusted()) <= MAX_EXPONENT:
             return number
-    raise msgspec.DecodeError(f"a number in it would have more than {MOST_EXPONENT:,} digits")
+    raise msgspec.DecodeError(f"a number in it would have more than {MAX_EXPONENT:,} digits")
 
 
 _decode = msgspec.json.Decoder(float_hook=_number).decode

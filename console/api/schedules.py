@@ -28,7 +28,7 @@ from schedules.timetables import business_days_for
 
 router = Router(tags=["Schedules"], auth=Needs(Ability.VIEW))
 
-MOST_TIMES = 1000
+MAX_TIMES = 1000
 
 if TYPE_CHECKING:
     Sent = Any
@@ -46,7 +46,7 @@ def _in_known_years(time: datetime) -> datetime:
 class PreviewIn(Document):
     schedule: Sent
     now: Annotated[Instant, AfterValidator(_in_known_years)] | None = None
-    count: Annotated[int, within(1, MOST_TIMES)] = 10
+    count: Annotated[int, within(1, MAX_TIMES)] = 10
 
 
 class PreviewOut(Schema):
@@ -117,7 +117,7 @@ def compare_schedule(
     code: str,
     body: Body[Sent],
     runtime: str = DEFAULT_RUNTIME,
-    limit: Annotated[int, Field(ge=1, le=MOST_TIMES)] = 100,
+    limit: Annotated[int, Field(ge=1, le=MAX_TIMES)] = 100,
 ) -> dict[str, Any]:
     """The runs that a PUT of this would add and drop, looking up to 10,000 runs or 3 years ahead. It saves nothing."""
     proposal = Proposal(deployments.find(code, runtime), definition_in(body))

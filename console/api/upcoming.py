@@ -58,7 +58,7 @@ def get_outlook(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> 
 @router.get("/integrations/{code}/schedule/history", response=Listing[ScheduleChangeOut])
 def list_schedule_changes(
     request: Request, code: str, paging: Query[Paging], runtime: str = DEFAULT_RUNTIME
-) -> Page[history.Change]:
+) -> Page[history.ScheduleChange]:
     """Newest first."""
     return history.page(deployments.find(code, runtime), **paging.dict())
 

@@ -95,8 +95,8 @@ def delete_user(
     body: users.Leaving = users.Leaving(),
 ) -> Status[None]:
     """`hand_over_to` may be in the address or in the body."""
-    heir = hand_over_to or body.hand_over_to
-    users.delete(users.named(username), hand_over_to=heir, by=request.user, seen=etags.seen(if_match))
+    successor = hand_over_to or body.hand_over_to
+    users.delete(users.named(username), hand_over_to=successor, by=request.user, seen=etags.seen(if_match))
     return Status(204, None)
 
 

@@ -17,8 +17,8 @@ from console.audit.models import Entry, Pending
 from console.common.errors import Forbidden, Refusal
 
 UNKNOWN_NAME = "(unknown name)"
-MOST_FAILURES = 10  # in an hour, for one user name
-MOST_REFUSALS = 200  # in an hour, of one user
+MAX_FAILURES = 10  # in an hour, for one user name
+MAX_REFUSALS = 200  # in an hour, of one user
 
 
 @receiver(user_logged_in)
@@ -38,7 +38,7 @@ def failed(credentials: dict[str, Any], request: HttpRequest | None = None, **kw
     user = User.objects.filter(username__iexact=credentials.get("username") or "").first()
     action = "access.throttled" if getattr(request, "axes_locked_out", False) else "access.failed"
     event = trail.event(trail.STRANGER, action, user or UNKNOWN_NAME)
-    _add_up_to(MOST_FAILURES, event, target=event.target)
+    _add_up_to(MAX_FAILURES, event, target=event.target)
 
 
 def refused(refusal: Refusal) -> None:
@@ -51,7 +51,7 @@ def refused(refusal: Refusal) -> None:
         event = trail.event(
             request.user.username, "access.refused", f"{request.method} {path}", after={"reason": refusal.detail}
         )
-        _add_up_to(MOST_REFUSALS, event, actor=event.actor)
+        _add_up_to(MAX_REFUSALS, event, actor=event.actor)
 
 
 def _add_up_to(most: int, event: Pending, **alike: str) -> None:

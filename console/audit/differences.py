@@ -10,13 +10,13 @@ EMPTY: list[Any] = [None, "", []]
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d[\d:.]*(Z|[+-]\d\d:\d\d)?")
 
 
-class Line(NamedTuple):
+class ChangedValue(NamedTuple):
     label: str
     before: Any
     after: Any
 
 
-def lines(changes: Mapping[str, Mapping[str, Any]]) -> list[Line]:
+def lines(changes: Mapping[str, Mapping[str, Any]]) -> list[ChangedValue]:
     return [
         line
         for field, change in changes.items()
@@ -24,14 +24,14 @@ def lines(changes: Mapping[str, Mapping[str, Any]]) -> list[Line]:
     ]
 
 
-def _between(label: str, before: Any, after: Any) -> Iterator[Line]:
+def _between(label: str, before: Any, after: Any) -> Iterator[ChangedValue]:
     old, new = _parts(before), _parts(after)
     if old is None or new is None:
         if before != after and not (before in EMPTY and after in EMPTY):
-            yield Line(label, _worded(before), _worded(after))
+            yield ChangedValue(label, _worded(before), _worded(after))
         return
     if isinstance(after, list) and [name for name in old if name in new] != [name for name in new if name in old]:
-        yield Line(f"{label} › order", list(old), list(new))
+        yield ChangedValue(f"{label} › order", list(old), list(new))
     for name in old | new:
         yield from _between(f"{label} › {name}", old.get(name), new.get(name))
 

@@ -10,7 +10,7 @@ from console.audit.models import Entry
 from console.common.errors import Problem
 from console.common.wording import quoted
 
-MOST_COMPARED = 1000
+MAX_COMPARED = 1000
 
 
 class Found(NamedTuple):
@@ -21,7 +21,7 @@ class Found(NamedTuple):
         return [] if self.codes else [Problem(field, self.why_none)]
 
 
-def named(kind: names.Kind, text: str) -> Found:
+def named(kind: names.SubjectKind, text: str) -> Found:
     """Deleted ones too. A code, spelt exactly, means that one alone."""
     if kind.model._default_manager.filter(code=text).exists():
         return Found([text])
@@ -38,7 +38,7 @@ def users(text: str) -> Found:
     return _among(known, text, f"Nobody has ever had the name or user name {quoted(text)}.")
 
 
-def containing(kind: names.Kind, text: str) -> list[str]:
+def containing(kind: names.SubjectKind, text: str) -> list[str]:
     """The codes of those that have had the text in their name, and don't have it in their code."""
     part = folded(text)
     return [
@@ -58,5 +58,5 @@ def _among(known: Mapping[str, Sequence[str]], text: str, why_none: str) -> Foun
     if codes := [code for code, called in known.items() if sought in map(folded, filter(None, [code, *called]))]:
         return Found([text] if text in codes else codes)
     meant = {folded(each): called[0] or code for code, called in known.items() for each in (code, *called) if each}
-    close = [each for each in meant if sought in each] or get_close_matches(sought[:80], list(meant)[:MOST_COMPARED])
+    close = [each for each in meant if sought in each] or get_close_matches(sought[:80], list(meant)[:MAX_COMPARED])
     return Found([], f"{why_none} Did you mean {quoted(meant[close[0]])}?" if close else why_none)

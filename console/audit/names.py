@@ -15,7 +15,7 @@ RENAMES = Q(changes__contains='"name":{"before":')
 
 
 @dataclass(frozen=True)
-class Kind:
+class SubjectKind:
     noun: str
     model: type[Model]
     edit: str  # the action that can rename one
@@ -34,22 +34,22 @@ class Kind:
         return Q(*(Q(action__startswith=f"{subject}.") for subject in self.subjects), _connector=Q.OR)
 
 
-INTEGRATION = Kind(
+INTEGRATION = SubjectKind(
     "integration",
     Integration,
     "integration.edit",
     ("integration", "parameters", "memory", "schedule", "run", "backfill", "dashboard", "export"),
 )
-CONNECTION = Kind("connection", Connection, "connection.change", ("connection",))
-RUNTIME = Kind("runtime", Runtime, "runtime.change", ("runtime",))
+CONNECTION = SubjectKind("connection", Connection, "connection.change", ("connection",))
+RUNTIME = SubjectKind("runtime", Runtime, "runtime.change", ("runtime",))
 KINDS = {kind.noun: kind for kind in (INTEGRATION, CONNECTION, RUNTIME)}
 _BY_SUBJECT = {subject: kind for kind in KINDS.values() for subject in kind.subjects}
 
 
-class Names:
+class NameHistory:
     """The names of some codes of one kind. A code that was given out again keeps its old name in older entries."""
 
-    def __init__(self, kind: Kind, codes: Collection[str] | None = None) -> None:
+    def __init__(self, kind: SubjectKind, codes: Collection[str] | None = None) -> None:
         rows, deletions = kind.model._default_manager.all(), Entry.objects.filter(action=f"{kind.noun}.delete")
         if codes is not None:
             rows, deletions = rows.filter(code__in=codes), deletions.filter(target__in=codes)
@@ -71,12 +71,12 @@ class Directory:
 
     def __init__(self, codes: Iterable[str] | None = None) -> None:
         wanted = None if codes is None else set(codes)
-        self._names = {kind: Names(kind, wanted) for kind in KINDS.values()}
+        self._names = {kind: NameHistory(kind, wanted) for kind in KINDS.values()}
 
-    def name(self, kind: Kind, code: str, entry: int | None = None) -> str:
+    def name(self, kind: SubjectKind, code: str, entry: int | None = None) -> str:
         return self._names[kind].of(code, entry)
 
-    def target(self, kind: Kind, target: str, entry: int | None = None) -> str:
+    def target(self, kind: SubjectKind, target: str, entry: int | None = None) -> str:
         """`PAYROLL on eu` reads “Payroll feed on Europe”, and `PAYROLL run 7` reads “Payroll feed, run 7”."""
         match target.split(" "):
             case [code]:

@@ -4,24 +4,24 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from console.audit import differences, names, wording
-from console.audit.differences import Line
+from console.audit.differences import ChangedValue
 from console.audit.models import SEAL, Entry
 from console.audit.names import Directory
 
 
-class Reading(NamedTuple):
+class DescribedEntry(NamedTuple):
     entry: Entry
     action: str
     target: str
-    lines: list[Line]
+    lines: list[ChangedValue]
 
 
-def of(entries: Sequence[Entry]) -> list[Reading]:
+def of(entries: Sequence[Entry]) -> list[DescribedEntry]:
     changed = [differences.lines(_worth_showing(entry)) for entry in entries]
     mentioned = [value for lines in changed for line in lines if _kind_in(line) for value in line[1:]]
     directory = Directory([*_codes_in(entries), *(value for value in mentioned if isinstance(value, str))])
     return [
-        Reading(
+        DescribedEntry(
             entry, wording.of(entry.action), _target(entry, directory), [_named(x, entry, directory) for x in lines]
         )
         for entry, lines in zip(entries, changed, strict=True)
@@ -48,14 +48,14 @@ def _worth_showing(entry: Entry) -> dict[str, Any]:
     return {renamed.get(field, field): change for field, change in entry.changes.items() if field in shown}
 
 
-def _kind_in(line: Line) -> names.Kind | None:
+def _kind_in(line: ChangedValue) -> names.SubjectKind | None:
     return names.KINDS.get(line.label.rpartition(" › ")[2])
 
 
-def _named(line: Line, entry: Entry, directory: Directory) -> Line:
+def _named(line: ChangedValue, entry: Entry, directory: Directory) -> ChangedValue:
     if words := wording.VALUES.get(line.label):
-        return Line(line.label, *(words.get(str(value), value) for value in line[1:]))
+        return ChangedValue(line.label, *(words.get(str(value), value) for value in line[1:]))
     if not (kind := _kind_in(line)):
         return line
     before, after = (directory.name(kind, value, entry.id) if isinstance(value, str) else value for value in line[1:])
-    return line if before == after else Line(line.label, before, after)
+    return line if before == after else ChangedValue(line.label, before, after)

@@ -16,7 +16,7 @@ FIRST_DAY = date(1970, 1, 2)  # the first that can be asked about in every zone
 
 
 @dataclass
-class Tenure:
+class RoleAssignment:
     """One user's unbroken time in one role, and the user as they were when it or the day ended."""
 
     username: str
@@ -43,7 +43,7 @@ class _Account:
     added_at: datetime
     deleted_at: datetime | None = None
     facts: dict[str, Any] = field(default_factory=dict)  # by the name of a tenure's field
-    tenures: list[Tenure] = field(default_factory=list)
+    tenures: list[RoleAssignment] = field(default_factory=list)
 
     def follow(self, entry: Entry) -> None:
         after = {name: change["after"] for name, change in entry.changes.items()}
@@ -51,7 +51,7 @@ class _Account:
         roles = set(after.get("roles", held) or [])
         for role in held.keys() - roles:
             held[role].until, held[role].ended_by = entry.at, entry.actor
-        self.tenures += [Tenure(entry.target, role, entry.at, entry.actor) for role in roles - held.keys()]
+        self.tenures += [RoleAssignment(entry.target, role, entry.at, entry.actor) for role in roles - held.keys()]
         self.facts |= {name: after[name] for name in ("locked", "name", "service") if after.get(name) is not None}
         if entry.action == "user.invite" or "password" in after:
             self.facts["invitation_unused"] = entry.action == "user.invite"
@@ -66,7 +66,7 @@ def require_known(day: date, zone: tzinfo) -> None:
         raise Invalid.at("on", f"Choose a day from {FIRST_DAY} to today, {today}. The trail tells only of the past.")
 
 
-def on(day: date, zone: tzinfo) -> list[Tenure]:
+def on(day: date, zone: tzinfo) -> list[RoleAssignment]:
     """Every role that was held at any moment of that day, however briefly."""
     require_known(day, zone)
     start, end = (datetime.combine(day, moment, zone) for moment in (time.min, time.max))

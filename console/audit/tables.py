@@ -20,6 +20,6 @@ def of_trail(filters: EntryFilters, format: Format, *, by: User) -> StreamingHtt
 
 
 def of_roles(day: date, format: Format, *, by: User) -> StreamingHttpResponse:
-    columns = [field.name for field in fields(role_history.Tenure)]
+    columns = [field.name for field in fields(role_history.RoleAssignment)]
     rows = map(astuple, role_history.on(day, by.zone))
     return export("roles", columns, rows, format=format, about={"on": day, "time_zone": by.time_zone}, by=by)

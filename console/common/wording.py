@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-MOST_LISTED = 30
+MAX_LISTED = 30
 
 
 def counted(count: int, noun: str = "record") -> str:
@@ -23,5 +23,5 @@ def no_such(noun: str, name: str, real: Iterable[str]) -> str:
         sentence += f" Did you mean {quoted(by_spelling[close[0]])}?"
     if not names:
         return sentence
-    more = f" and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
-    return f"{sentence} The choices are: {', '.join(each[:80] for each in names[:MOST_LISTED])}{more}."
+    more = f" and {len(names) - MAX_LISTED:,} more" if len(names) > MAX_LISTED else ""
+    return f"{sentence} The choices are: {', '.join(each[:80] for each in names[:MAX_LISTED])}{more}."

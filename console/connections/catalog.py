@@ -14,7 +14,7 @@ from console.flows.errors import StepError
 KEPT_SECONDS = 30
 
 
-class Table(NamedTuple):
+class TableDescription(NamedTuple):
     quoted: str = ""
     columns: Sequence[Column] = ()
     quoted_columns: dict[str, str] = {}
@@ -46,13 +46,15 @@ def tables(connection: Connection, *, afresh: bool = False) -> list[str]:
     return list(_asked(connection, None, lambda database: database.tables(), afresh))
 
 
-def table(connection: Connection, name: str, *, afresh: bool = False) -> Table:
-    def describe(database: Database) -> Table:
+def table(connection: Connection, name: str, *, afresh: bool = False) -> TableDescription:
+    def describe(database: Database) -> TableDescription:
         columns = database.columns(name)
         quoted = {each.name: database.quote(each.name) for each in columns}
-        return Table(database.quote_table(name), columns, quoted, connection.settings["url"].startswith("sqlite"))
+        return TableDescription(
+            database.quote_table(name), columns, quoted, connection.settings["url"].startswith("sqlite")
+        )
 
-    return Table(*_asked(connection, name, describe, afresh))
+    return TableDescription(*_asked(connection, name, describe, afresh))
 
 
 def _asked(connection: Connection, about: str | None, question: Callable[[Database], Any], afresh: bool) -> Any:

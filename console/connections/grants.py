@@ -10,7 +10,7 @@ from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.common.errors import Forbidden
 from console.connections.models import Connection
-from console.db.compiled_query import prepared
+from console.db.compiled_query import compiled_query
 
 
 def load(codes: Collection[str]) -> dict[str, Connection]:
@@ -23,12 +23,12 @@ def load(codes: Collection[str]) -> dict[str, Connection]:
     return {connection.code: connection for connection in found.values()}
 
 
-@prepared
+@compiled_query
 def _with_codes(codes: Any) -> QuerySet[Connection]:
     return Connection.objects.filter(code__in=codes)
 
 
-@prepared
+@compiled_query
 def _grants_of(connection_ids: Any) -> QuerySet[Any, tuple[int, int]]:
     return Connection.granted_users.through.objects.filter(connection__in=connection_ids).values_list(
         "connection", "user"

@@ -64,7 +64,7 @@ Certificate = Annotated[
 ]
 
 
-class Line:
+class DeadlineSocket:
     """The way to one server, one socket at a time. Whatever fails raises OSError, or the guard's OffLimits."""
 
     def __init__(self) -> None:

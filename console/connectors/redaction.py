@@ -12,7 +12,7 @@ from console.flows.web import HIDDEN
 DISTINCTIVE = 8
 
 
-class Echoes:
+class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._secrets: list[str] = []
         self.add(*secrets)

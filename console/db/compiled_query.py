@@ -135,7 +135,7 @@ def _read_times_natively(cursor: Any, psycopg: Any) -> None:
     cursor.adapters.register_loader(times, psycopg.adapters.get_loader(times, psycopg.pq.Format.TEXT))
 
 
-def prepared(query: Callable[..., "models.QuerySet[Any, T]"]) -> Callable[..., list[T]]:
+def compiled_query(query: Callable[..., "models.QuerySet[Any, T]"]) -> Callable[..., list[T]]:
     @lru_cache(maxsize=256)
     def statement(are_keys: tuple[bool, ...], **shape: Any) -> _Statement:
         return _Statement(query(*(_Keys(n) if is_keys else _Value(n) for n, is_keys in enumerate(are_keys)), **shape))

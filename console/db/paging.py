@@ -20,7 +20,7 @@ class Page(Generic[T]):
 
 
 @dataclass(frozen=True)
-class Some(Generic[T]):
+class TruncatedList(Generic[T]):
     """The start of a list that is a part of a page, and has no pages of its own."""
 
     items: list[T]
@@ -34,8 +34,8 @@ class Some(Generic[T]):
         return self.total - len(self.items)
 
 
-def first_of(rows: "QuerySet[Any, T] | list[T]", most: int = 50) -> Some[T]:
-    return Some(list(rows[:most]), len(rows) if isinstance(rows, list) else rows.count())
+def first_of(rows: "QuerySet[Any, T] | list[T]", most: int = 50) -> TruncatedList[T]:
+    return TruncatedList(list(rows[:most]), len(rows) if isinstance(rows, list) else rows.count())
 
 
 def page_of(rows: QuerySet[M], *order: str, cursor: str | None = None, limit: int = 50) -> Page[M]:

@@ -18,7 +18,7 @@ class Halt(Enum):
     LEASE_LOST = auto()
 
 
-class Brake:
+class CancelToken:
     """A flow's `Control`, but for `before_write`, which is each host's own."""
 
     def __init__(self) -> None:

@@ -16,7 +16,7 @@ from console.flows.registry import STEPS
 from console.flows.repeats import Repeats
 from console.flows.schemas import UNKNOWN, Schemas
 from console.flows.scopes import RECORD_PARTS, Scope, parts_of
-from console.flows.step import Group, RememberingStep, Step
+from console.flows.step import Category, RememberingStep, Step
 from console.flows.templates import Template
 
 MAX_STEPS = 500
@@ -131,7 +131,7 @@ class Survey:
             for inner_path, item in _contents(value, at):
                 if isinstance(item, Template):
                     uses = self._template(step, item, inner_path, own_scope)
-                    if step.group is Group.READ or (field.kind is Kind.CONDITION and field.per_record):
+                    if step.group is Category.READ or (field.kind is Kind.CONDITION and field.per_record):
                         self.watermarks.update(str(used[1]) for used in uses if used[0] == "params" and used[1:])
                 elif isinstance(item, BaseModel):
                     self._fields(step, item, inner_path, own_scope)

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from console.flows.errors import RecordError, StepError
-from console.flows.host import Control, Memory, Outcome, RunFacts
+from console.flows.host import Control, FlowOutcome, Memory, RunFacts
 from console.flows.parameters import Parameter
 from console.flows.records.batches import Batch
 from console.flows.records.spill import Spill
@@ -18,7 +18,7 @@ from console.flows.results import MAX_LISTED_BYTES, Result
 from console.flows.step import Step
 
 if TYPE_CHECKING:
-    from console.flows.interpreter import Interpreter, Tally
+    from console.flows.interpreter import Interpreter, StepTally
 
 T = TypeVar("T")
 
@@ -27,7 +27,7 @@ class Context:
     """Made afresh each time that a step runs. Templates take it, to find the names that are in scope."""
 
     def __init__(
-        self, run: "Interpreter", step: Step, tally: "Tally", names: dict[str, Any], row: Batch | None
+        self, run: "Interpreter", step: Step, tally: "StepTally", names: dict[str, Any], row: Batch | None
     ) -> None:
         self._run = run
         self._step = step
@@ -56,7 +56,7 @@ class Context:
         return self._run.host.memory
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> FlowOutcome:
         return self._run.outcome
 
     @property

@@ -32,12 +32,12 @@ class Column(NamedTuple):
     declared: str = ""  # the database's own name for its type, in capitals
 
 
-class Rows(NamedTuple):
+class QueryResult(NamedTuple):
     fields: list[str]
     batches: Iterator[Batch]
 
 
-class Refused(NamedTuple):
+class RefusedRecord(NamedTuple):
     """A record that the table would not take. `cause` quotes no value, and `detail` may."""
 
     position: int  # in its batch
@@ -53,7 +53,7 @@ class Lag(NamedTuple):
 
 
 class Write(Protocol):
-    def __call__(self, batch: Batch) -> list[Refused]:
+    def __call__(self, batch: Batch) -> list[RefusedRecord]:
         """Of two records with one key, the later wins."""
 
     def keys(self, batch: Batch) -> Sequence[Hashable]:
@@ -66,7 +66,7 @@ class Write(Protocol):
 class Database(Protocol):
     zone: tzinfo  # of the times that it stores without one
 
-    def query(self, sql: str, binds: Mapping[str, Any], control: Control) -> AbstractContextManager[Rows]:
+    def query(self, sql: str, binds: Mapping[str, Any], control: Control) -> AbstractContextManager[QueryResult]:
         """Streams the rows of a statement that can change nothing."""
 
     def execute(self, sql: str, binds: Mapping[str, Any], control: Control) -> int:

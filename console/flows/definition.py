@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Field
 
 from console.common.validation import Code, Name, Remark, known_format
-from console.flows.fields import Part
+from console.flows.fields import FieldGroup
 from console.flows.parameters import Parameter
 from console.flows.registry import ANY_STEP
 
@@ -17,7 +17,7 @@ else:
 FORMAT = 1
 
 
-class Flow(Part):
+class Flow(FieldGroup):
     """Has the right shape. Whether its expressions and references hold is for `compile_flow` to say."""
 
     format: Annotated[int, known_format(FORMAT)] = FORMAT

@@ -13,7 +13,7 @@ from console.flows.context import Context
 from console.flows.definition import Flow
 from console.flows.errors import StepError
 from console.flows.fields import Kind
-from console.flows.host import Host, Outcome, StepReport
+from console.flows.host import FlowOutcome, Host, StepReport
 from console.flows.interpreter import Interpreter
 from console.flows.program import Program, compile_flow
 from console.flows.records.store import Records
@@ -32,8 +32,8 @@ class Sample:
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
-    outcome: Outcome
+class DryRun:
+    outcome: FlowOutcome
     samples: dict[str, Sample]  # by the name that `from` would use, so also STEP.rejected
     is_partial: bool  # a step left out records that a run would give
 
@@ -49,12 +49,12 @@ def compile_until(draft: Mapping[str, Any], step: str) -> Program:
     return compile_flow(parse(Flow, shortened))
 
 
-def try_program(program: Program, host: Host, limit: int = LIMIT) -> Trial:
+def try_program(program: Program, host: Host, limit: int = LIMIT) -> DryRun:
     """Of the host, only `run`, `parameters`, `connect`, `control` and the memory's `recall` are used."""
     interpreter = _Trying(program, _Harmless(host), limit)
     outcome = interpreter.run()
     outcome.chained.clear()
-    return Trial(outcome, interpreter.samples, bool(interpreter.cut))
+    return DryRun(outcome, interpreter.samples, bool(interpreter.cut))
 
 
 def _until(steps: Any, id: str) -> list[Any] | None:

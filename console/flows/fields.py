@@ -37,7 +37,7 @@ class Kind(StrEnum):
     NAMED = "named"  # names, each with a Part
 
 
-def ask(
+def setting(
     kind: Kind,
     title: str,
     help: str,
@@ -58,7 +58,7 @@ def ask(
     return Field(title=title, description=help, json_schema_extra=extra, **field)
 
 
-class Part(Document):
+class FieldGroup(Document):
     """A step, or a group of fields within one."""
 
 
@@ -85,7 +85,7 @@ class FormField:
 
 @cache
 def form_of(model: type[BaseModel]) -> tuple[FormField, ...]:
-    """The fields that were declared with `ask`, in order."""
+    """The fields that were declared with `setting`, in order."""
     form = []
     for attribute, field in model.model_fields.items():
         extra: Any = field.json_schema_extra or {}
@@ -138,11 +138,11 @@ FieldName = Annotated[str, StringConstraints(min_length=1, max_length=500, patte
 FieldNames = Annotated[list[FieldName], BeforeValidator(one_or_more)]
 SourceId = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
 
-Source = Annotated[SourceId, ask(Kind.SOURCE, "Records", "The earlier step whose records to use.", alias="from")]
+Source = Annotated[SourceId, setting(Kind.SOURCE, "Records", "The earlier step whose records to use.", alias="from")]
 FIRST_OR_LAST = {"fail": "Treat as bad records", "first": "Use the first", "last": "Use the last"}
 OnError = Annotated[
     Literal["fail", "set_aside"],
-    ask(
+    setting(
         Kind.CHOICE,
         "If a record is bad",
         "Fail the run, or set the record aside with its cause and go on.",

@@ -48,7 +48,7 @@ class Failure:
 
 
 @dataclass(slots=True)
-class Outcome:
+class FlowOutcome:
     """How a flow ended. The host applies `assigned` and `chained` only if it succeeded."""
 
     steps: list[StepReport]

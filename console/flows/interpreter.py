@@ -15,9 +15,9 @@ from console.flows.context import Context
 from console.flows.errors import StepError, Stopped
 from console.flows.expressions.syntax import BadExpression
 from console.flows.expressions.watermarks import HANDS_OVER, check_ahead
-from console.flows.host import Failure, Halted, Host, Outcome, StepReport
+from console.flows.host import Failure, FlowOutcome, Halted, Host, StepReport
 from console.flows.own_times import own_names
-from console.flows.payloads import SAMPLE_RECORDS, Direction, Keeper
+from console.flows.payloads import SAMPLE_RECORDS, Direction, PayloadRecorder
 from console.flows.records.batches import Batch
 from console.flows.records.store import Records
 from console.flows.results import Result
@@ -36,7 +36,7 @@ class Closable(Protocol):
 
 
 @dataclass(slots=True)
-class Tally:
+class StepTally:
     """All that one step has done in a run, over every turn of the loops around it."""
 
     report: StepReport
@@ -84,21 +84,21 @@ class Interpreter:
         self.program = program
         self.host = host
         self.tallies = {
-            step.id: Tally(StepReport(step.id, step.type, "skipped", depth)) for step, depth in program.outline
+            step.id: StepTally(StepReport(step.id, step.type, "skipped", depth)) for step, depth in program.outline
         }
-        self.outcome = Outcome([tally.report for tally in self.tallies.values()])
+        self.outcome = FlowOutcome([tally.report for tally in self.tallies.values()])
         self.loops = 0
         self.bound_zones: dict[str, tzinfo] = {}
         self.temporary: list[Closable] = []
-        self.last_acts: list[tuple[Tally, Callable[[], None]]] = []
-        self._keeper: Keeper | None = None
+        self.last_acts: list[tuple[StepTally, Callable[[], None]]] = []
+        self._keeper: PayloadRecorder | None = None
         self._begun: dict[str, StepReport] = {}
         self._connections: dict[str, tuple[AbstractContextManager[Any], Any]] = {}
-        self._blamed: Tally | None = None
+        self._blamed: StepTally | None = None
 
     @property
-    def keeper(self) -> Keeper:
-        self._keeper = self._keeper or Keeper(self.host)
+    def keeper(self) -> PayloadRecorder:
+        self._keeper = self._keeper or PayloadRecorder(self.host)
         return self._keeper
 
     def connect(self, code: str) -> Any:
@@ -107,7 +107,7 @@ class Interpreter:
             self._connections[code] = opener, opener.__enter__()
         return self._connections[code][1]
 
-    def run(self) -> Outcome:
+    def run(self) -> FlowOutcome:
         try:
             self._run()
         except Halted:
@@ -187,7 +187,7 @@ class Interpreter:
         if self.keeper.wants(step.id, direction):
             self.keeper.sample(step.id, direction, records.head(SAMPLE_RECORDS))
 
-    def _account(self, tally: Tally, work: Callable[..., None], *arguments: Any) -> None:
+    def _account(self, tally: StepTally, work: Callable[..., None], *arguments: Any) -> None:
         """Does some of a step's work, and puts its time and its ending in the step's report."""
         report = tally.report
         report.status = "running"

@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 
 from console.flows.context import Context
 from console.flows.errors import RecordError
-from console.flows.fields import Kind, ask
+from console.flows.fields import Kind, setting
 from console.flows.records.batches import Batch
 
 CHOICES = {"fail": "Treat as a bad record", "keep": "Keep the record", "drop": "Drop the record"}
 IfMissing = Annotated[
     Literal["fail", "keep", "drop"] | None,
-    ask(
+    setting(
         Kind.CHOICE,
         "If none matches",
         "The record is a bad one, unless you choose to keep it with those fields empty, or to drop it.",

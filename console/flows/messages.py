@@ -23,7 +23,7 @@ class Attachment(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
+class Notification:
     text: str
     subject: str = ""
     to: Sequence[str] = ()  # for email. An item may hold several addresses.
@@ -71,5 +71,5 @@ class Messenger(Protocol):
         """Raises the StepError that `send` would for these, and contacts nobody."""
         return
 
-    def send(self, message: Message, control: Control = UNATTENDED) -> Sent:
+    def send(self, message: Notification, control: Control = UNATTENDED) -> Sent:
         """Fails by raising StepError. A message that may have arrived is never sent again."""

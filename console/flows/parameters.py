@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_serializer, fi
 from console.common.times import EPOCH, parse_instant
 from console.common.validation import Remark
 from console.flows.errors import RecordError
-from console.flows.fields import Part
+from console.flows.fields import FieldGroup
 from console.flows.records.numbers import Number, read_number
 from console.flows.records.values import as_text, plain, read_boolean
 
@@ -31,7 +31,7 @@ def _name(text: str) -> str:
 ParameterName = Annotated[str, AfterValidator(_name)]
 
 
-class Parameter(Part):
+class Parameter(FieldGroup):
     """A parameter always has a value. With no default it starts as empty text, 0, false or the start of 1970."""
 
     name: ParameterName

@@ -15,7 +15,7 @@ CHUNK_SIZE = 500_000
 Direction = Literal["received", "sent"]
 
 
-class Keeper:
+class PayloadRecorder:
     """Holds lines back until there is a chunk's worth, so that a loop doesn't store one record at a time."""
 
     def __init__(self, host: Host) -> None:

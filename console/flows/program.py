@@ -7,7 +7,7 @@ from console.common.errors import Invalid, Problem
 from console.flows.checks import Survey
 from console.flows.definition import Flow
 from console.flows.handover import Handover, handovers, taken_from_records
-from console.flows.host import Host, Outcome
+from console.flows.host import FlowOutcome, Host
 from console.flows.interpreter import Interpreter
 from console.flows.parameters import Parameter
 from console.flows.step import Step
@@ -29,7 +29,7 @@ class Program:
     outline: tuple[tuple[Step, int], ...]  # every step in order, with how deep it is nested
     problems: tuple[Problem, ...]  # what today's checks find in a version that an earlier release let through
 
-    def run(self, host: Host) -> Outcome:
+    def run(self, host: Host) -> FlowOutcome:
         """Never raises for a fault in the flow, its data or its connections."""
         return Interpreter(self, host).run()
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, get_args
 from pydantic import Field
 
 from console.flows import steps
-from console.flows.step import Group, Step
+from console.flows.step import Category, Step
 
 
 def _discover() -> dict[str, type[Step]]:
@@ -18,7 +18,7 @@ def _discover() -> dict[str, type[Step]]:
         for thing in vars(import_module(entry.name)).values():
             if isinstance(thing, type) and issubclass(thing, Step):
                 found.update(dict.fromkeys(get_args(thing.model_fields["type"].annotation), thing))
-    return dict(sorted(found.items(), key=lambda item: (list(Group).index(item[1].group), item[0])))
+    return dict(sorted(found.items(), key=lambda item: (list(Category).index(item[1].group), item[0])))
 
 
 STEPS = _discover()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from console.common.wording import no_such
 
-MOST_FIELDS = 5000  # a lookup can double them, and so a row of lookups could make millions
+MAX_FIELDS = 5000  # a lookup can double them, and so a row of lookups could make millions
 
 
 class FieldType(NamedTuple):
@@ -25,7 +25,7 @@ class Schema:
         return cls(dict.fromkeys(names, FieldType()))
 
     def plus(self, more: Mapping[str, FieldType], *, is_complete: bool = True) -> "Schema":
-        if len(self.fields) + len(more) > MOST_FIELDS:
+        if len(self.fields) + len(more) > MAX_FIELDS:
             return Schema(self.fields, is_complete=False)
         return Schema({**self.fields, **more}, self.is_complete and is_complete)
 

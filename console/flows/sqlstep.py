@@ -11,7 +11,7 @@ from console.common.validation import Code
 from console.flows import sqltext
 from console.flows.context import Context
 from console.flows.database import Database
-from console.flows.fields import FieldName, Kind, ask
+from console.flows.fields import FieldName, Kind, setting
 from console.flows.step import Step
 from console.flows.templates import Value, values_of
 
@@ -26,15 +26,15 @@ Sql = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_
 
 
 class DatabaseStep(Step):
-    connection: Code = ask(Kind.CONNECTION, "Database", "The connection to use.", types=["database"])
+    connection: Code = setting(Kind.CONNECTION, "Database", "The connection to use.", types=["database"])
 
     def database(self, context: Context) -> Database:
         return context.connect(self.connection)  # type: ignore[no-any-return]
 
 
 class SqlStep(DatabaseStep):
-    sql: Sql = ask(Kind.SQL, "SQL", "Write :name where a value goes, and give that value below.")
-    bind: dict[FieldName, Value] = ask(Kind.MAPPING, "Values", "The value for each :name in the SQL.", default={})
+    sql: Sql = setting(Kind.SQL, "SQL", "Write :name where a value goes, and give that value below.")
+    bind: dict[FieldName, Value] = setting(Kind.MAPPING, "Values", "The value for each :name in the SQL.", default={})
 
     def binds(self, context: Context) -> dict[str, Any]:
         values = values_of(self.bind, context)

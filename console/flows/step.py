@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, TypeAlias
 from pydantic import AfterValidator, Field
 
 from console.common.errors import Problem
-from console.flows.fields import FormField, Kind, Part, form_of
+from console.flows.fields import FieldGroup, FormField, Kind, form_of
 from console.flows.records.batches import free_name
 from console.flows.records.store import Records
 from console.flows.schemas import UNKNOWN, FieldType, Schema, Schemas
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 RESERVED = frozenset({"params", "run", "row", "origin", "true", "false", "none", "null", "True", "False", "None"})
 
 
-class Group(StrEnum):
+class Category(StrEnum):
     READ = "Read"
     SHAPE = "Shape"
     WRITE = "Write and send"
@@ -38,13 +38,13 @@ def _id(text: str) -> str:
     return text
 
 
-class Step(Part):
+class Step(FieldGroup):
     """A step is shared between threads, so all that belongs to one run lives in its Context."""
 
     title: ClassVar[str]
     summary: ClassVar[str]
     icon: ClassVar[str]  # a Lucide name
-    group: ClassVar[Group]
+    group: ClassVar[Category]
     gives_records: ClassVar[bool] = False
     keeps_fields: ClassVar[bool] = False  # its records have all the fields of its source's
     offers: ClassVar[tuple[str, ...]] = ()  # further parts of STEP in expressions, set with `context.offer`
@@ -67,7 +67,7 @@ class Step(Part):
     @property
     def writes(self) -> bool:
         """Whether it changes anything outside Tickwell."""
-        return self.group is Group.WRITE
+        return self.group is Category.WRITE
 
     @property
     def keeps_memory(self) -> bool:

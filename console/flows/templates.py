@@ -20,7 +20,7 @@ from console.flows.records.values import as_text
 Escape = Callable[[str], str]
 
 
-class Surroundings(Protocol):
+class TemplateContext(Protocol):
     """A step's context, as far as expressions need it."""
 
     @property
@@ -90,14 +90,14 @@ class Template:
     def clocks(self) -> Sequence[Clock]:
         return self._compiled.notes.clocks
 
-    def value(self, context: Surroundings) -> Any:
+    def value(self, context: TemplateContext) -> Any:
         return self._compiled.code.evaluate(Frame(context.names, context.row))[0]
 
-    def column(self, context: Surroundings, batch: Batch) -> Column:
+    def column(self, context: TemplateContext, batch: Batch) -> Column:
         """Its value for each record of the batch, which is `row`."""
         return self._batched.evaluate(Frame(context.names, batch, len(batch)))
 
-    def text(self, context: Surroundings, escape: Escape | None = None) -> str:
+    def text(self, context: TemplateContext, escape: Escape | None = None) -> str:
         """`escape` is applied to what expressions insert, and never to the template's own text."""
         if escape is None:
             return as_text(self.value(context))
@@ -105,7 +105,7 @@ class Template:
         check_size(sum(map(len, texts)))
         return "".join(texts)
 
-    def pieces(self, context: Surroundings) -> Iterator[Piece]:
+    def pieces(self, context: TemplateContext) -> Iterator[Piece]:
         """For a step whose escaping depends on where a value stands, or on its type."""
         frame = Frame(context.names, context.row)
         for piece in self._compiled.pieces:
@@ -156,7 +156,7 @@ class Template:
         return dict(cls.json_schema)
 
 
-class Condition(Template):
+class Predicate(Template):
     """One expression that is true or false. The braces around it may be left out."""
 
     def _compile(self, notes: Notes) -> _Compiled:
@@ -210,5 +210,5 @@ def _field_in(path: Path) -> tuple[str, str] | None:
     return None
 
 
-def values_of(templates: Mapping[str, Template], context: Surroundings) -> dict[str, Any]:
+def values_of(templates: Mapping[str, Template], context: TemplateContext) -> dict[str, Any]:
     return {name: template.value(context) for name, template in templates.items()}

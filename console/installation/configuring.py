@@ -12,9 +12,9 @@ from console.common.validation import Document
 from console.db.optimistic_locking import Seen, Snapshot
 from console.installation.models import Installation
 
-MOST_DAYS = 36_500
+MAX_DAYS = 36_500
 
-Days = Annotated[int, Field(ge=1, le=MOST_DAYS, strict=True)]
+Days = Annotated[int, Field(ge=1, le=MAX_DAYS, strict=True)]
 
 
 class SettingsChange(Document):

@@ -4,18 +4,18 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from console.common.times import EPOCH, iso
-from console.connections.catalog import Table
+from console.connections.catalog import TableDescription
 
 LATE_MINUTES = 5
 PARAMETER = "lastRunTime"
 
 
-class Changes(NamedTuple):
+class ChangedRowsQuery(NamedTuple):
     stamp: str  # the column that says when a row was last changed
     key: list[str]
     minutes: int = LATE_MINUTES  # how long after it was stamped a row may be committed
 
-    def bind(self, table: Table, parameter: str) -> dict[str, str]:
+    def bind(self, table: TableDescription, parameter: str) -> dict[str, str]:
         """A stamp with no zone is on the clock of whichever program wrote it, and may hold no time of day.
 
         One with a zone can still be read an hour out, by a MySQL server that knows only fixed offsets.
@@ -28,7 +28,7 @@ class Changes(NamedTuple):
         return {"id": id, "type": "only_changed", "from": source, "key": self.key}
 
 
-def select(table: Table, columns: Iterable[str], changes: Changes | None) -> str:
+def select(table: TableDescription, columns: Iterable[str], changes: ChangedRowsQuery | None) -> str:
     wanted = {*columns, *(changes.key if changes else ())}
     lines = [f"select {table.listed(name for name in table.names if name in wanted)}", f"from {table.quoted}"]
     if changes:

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from console.flows.fields import FormField, Kind, form_of, part_in
 from console.flows.records.values import as_text
 from console.integrations.designer.sentences import Names, in_words
-from console.integrations.designer.step_paths import Data, Place, walk
+from console.integrations.designer.step_paths import Data, StepPath, walk
 from console.pages.designer.parameters_form import TYPES
 
 _ABOUT = {"name": "Name", "description": "Description"}
@@ -22,7 +22,7 @@ class Difference(NamedTuple):
     after: str
 
 
-class Change(NamedTuple):
+class VersionChange(NamedTuple):
     sentence: str
     differences: Sequence[Difference] = ()
 
@@ -36,15 +36,15 @@ class _Setting(NamedTuple):
 Settings = dict[str, _Setting]  # by label
 
 
-def changes(old: Data, new: Data) -> Iterator[Change]:
+def changes(old: Data, new: Data) -> Iterator[VersionChange]:
     if differences := _differences(_plain(old, _ABOUT), _plain(new, _ABOUT)):
-        yield Change("Changed the integration's details.", differences)
+        yield VersionChange("Changed the integration's details.", differences)
     yield from _of_parameters(*({each["name"]: each for each in flow["parameters"]} for flow in (old, new)))
     before, after = (list(walk(flow["steps"])) for flow in (old, new))
     yield from _of_steps(before, after, Names.used_in([*before, *after]))
 
 
-def _of_parameters(old: dict[str, Data], new: dict[str, Data]) -> Iterator[Change]:
+def _of_parameters(old: dict[str, Data], new: dict[str, Data]) -> Iterator[VersionChange]:
     renamed = {was: name for name in new if name not in old for was in new[name].get("earlier_names", [])}
     renamed |= {
         name: was for name in old if name not in new for was in old[name].get("earlier_names", []) if was in new
@@ -52,45 +52,45 @@ def _of_parameters(old: dict[str, Data], new: dict[str, Data]) -> Iterator[Chang
     for was, parameter in old.items():
         name = was if was in new else renamed.get(was)
         if name is None:
-            yield Change(f"Removed the parameter “{was}”.")
+            yield VersionChange(f"Removed the parameter “{was}”.")
             continue
         differences = _differences(_of_parameter(parameter), _of_parameter(new[name]))
         if name != was:
-            yield Change(f"Renamed the parameter “{was}” to “{name}”.", differences)
+            yield VersionChange(f"Renamed the parameter “{was}” to “{name}”.", differences)
         elif differences:
-            yield Change(f"Changed the parameter “{name}”.", differences)
+            yield VersionChange(f"Changed the parameter “{name}”.", differences)
     for name in new:
         if name not in old and name not in map(renamed.get, old):
-            yield Change(f"Added the parameter “{name}”.", _differences({}, _of_parameter(new[name])))
+            yield VersionChange(f"Added the parameter “{name}”.", _differences({}, _of_parameter(new[name])))
 
 
 def _of_parameter(parameter: Data) -> Settings:
     return _plain(parameter | {"type": TYPES[parameter["type"]]}, _OF_PARAMETER)
 
 
-def _of_steps(old: list[Place], new: list[Place], names: Names) -> Iterator[Change]:
+def _of_steps(old: list[StepPath], new: list[StepPath], names: Names) -> Iterator[VersionChange]:
     earlier = _paired(old, new)
     kept, moved = set(earlier.values()), _moved(old, earlier)
-    yield from (Change(f"Removed the step {_called(place)}.") for place in old if place not in kept)
+    yield from (VersionChange(f"Removed the step {_called(place)}.") for place in old if place not in kept)
     for place in new:
         settings = _of_step(place, names)
         if not (was := earlier.get(place)):
             blank = dict(_of_part(place.model, {}, "", names))
             given = {label: each for label, each in settings.items() if each != blank.get(label)}
-            yield Change(f"Added the step {_called(place)}.", _differences({}, given))
+            yield VersionChange(f"Added the step {_called(place)}.", _differences({}, given))
             continue
         differences = _differences(_of_step(was, names), settings)
         if place in moved:
             differences.append(Difference("Place", _where(was), _where(place)))
         if was.id != place.id:
-            yield Change(f"Renamed the step “{was.id}” to {_called(place)}.", differences)
+            yield VersionChange(f"Renamed the step “{was.id}” to {_called(place)}.", differences)
         elif differences:
-            yield Change(f"Changed the step {_called(place)}.", differences)
+            yield VersionChange(f"Changed the step {_called(place)}.", differences)
 
 
-def _paired(old: list[Place], new: list[Place]) -> dict[Place, Place]:
+def _paired(old: list[StepPath], new: list[StepPath]) -> dict[StepPath, StepPath]:
     """Each new step's earlier self: one of its type that had its id or, failing that, stood where it stands."""
-    pairs: dict[Place, Place] = {}
+    pairs: dict[StepPath, StepPath] = {}
     for known_by in ("id", "path"):
         taken = set(pairs.values())
         free = {(getattr(place, known_by), place.model): place for place in old if place not in taken}
@@ -100,36 +100,36 @@ def _paired(old: list[Place], new: list[Place]) -> dict[Place, Place]:
     return {place: pairs[place] for place in new if place in pairs}
 
 
-def _moved(old: list[Place], earlier: dict[Place, Place]) -> set[Place]:
+def _moved(old: list[StepPath], earlier: dict[StepPath, StepPath]) -> set[StepPath]:
     """The fewest steps whose moving explains the new order, and any that is in another branch."""
     order = list(earlier.values())
     blocks = SequenceMatcher(None, old, order, autojunk=False).get_matching_blocks()
     stayed = {was for start, _, size in blocks for was in old[start : start + size]}
 
-    def is_in_another_branch(place: Place, was: Place) -> bool:
+    def is_in_another_branch(place: StepPath, was: StepPath) -> bool:
         parent = earlier.get(place.parent, place.parent) if place.parent else None
         return parent is not was.parent or _branch_of(place) != _branch_of(was)
 
     return {place for place, was in earlier.items() if was not in stayed or is_in_another_branch(place, was)}
 
 
-def _branch_of(place: Place) -> str:
+def _branch_of(place: StepPath) -> str:
     """Its title, if the step around it has more than one."""
     fields = place.parent.fields(Kind.STEPS) if place.parent else []
     return next((field.title for field in fields if fields[1:] and place.branch.endswith(f".{field.name}")), "")
 
 
-def _where(place: Place) -> str:
+def _where(place: StepPath) -> str:
     position = f"After “{place.siblings[place.index - 1]['id']}”" if place.index else "First"
     branch = f", under {title}" if (title := _branch_of(place)) else ""
     return f"{position} in “{place.parent.id}”{branch}" if place.parent else position
 
 
-def _called(place: Place) -> str:
+def _called(place: StepPath) -> str:
     return f"“{place.id}” ({place.title})"
 
 
-def _of_step(place: Place, names: Names) -> Settings:
+def _of_step(place: StepPath, names: Names) -> Settings:
     settings = dict(_of_part(place.model, place.step, "", names))
     return settings | _plain(place.step, {"remembered_as": "Keeps the memory of"})
 

@@ -8,7 +8,7 @@ from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
 
 from console.common.errors import NotFound
-from console.db.compiled_query import prepared
+from console.db.compiled_query import compiled_query
 from console.integrations.models import DEFAULT_RUNTIME, Deployment, Integration, Runtime
 
 M = TypeVar("M", bound=Model)
@@ -36,7 +36,7 @@ def searched(text: str) -> QuerySet[Integration]:
 
 def find(code: str, runtime: str = DEFAULT_RUNTIME) -> Deployment:
     """The integration on that runtime. One that was never put there comes back unsaved, until `lock` saves it."""
-    if found := whole().filter(integration__code=code, runtime__code=runtime).first():
+    if found := with_related().filter(integration__code=code, runtime__code=runtime).first():
         return found
     return Deployment(integration=integration(code), runtime=runtime_named(runtime))
 
@@ -50,13 +50,13 @@ def requested_runtime(request: HttpRequest) -> Runtime:
     return runtime_named(request.GET.get("runtime") or DEFAULT_RUNTIME)
 
 
-def whole() -> QuerySet[Deployment]:
+def with_related() -> QuerySet[Deployment]:
     return Deployment.objects.select_related("integration", "runtime", "version")
 
 
 def brief() -> QuerySet[Deployment]:
     """For many at a time: without the definitions, which can be long."""
-    return whole().defer("integration__draft", "version__definition")
+    return with_related().defer("integration__draft", "version__definition")
 
 
 def joined(rows: QuerySet[M]) -> QuerySet[M]:
@@ -96,17 +96,17 @@ def _locking(rows: QuerySet[Deployment], skip_locked: bool) -> QuerySet[Deployme
     return rows.order_by("id").select_for_update(no_key=True, skip_locked=skip_locked)
 
 
-@prepared
+@compiled_query
 def _lock_these(ids: Any, *, skip_locked: bool) -> QuerySet[Deployment, tuple[int]]:
     return _locking(Deployment.objects.filter(pk__in=ids), skip_locked).values_list("id")
 
 
-@prepared
+@compiled_query
 def _lock_bare(ids: Any) -> QuerySet[Deployment]:
     return _locking(Deployment.objects.filter(pk__in=ids), skip_locked=False)
 
 
-@prepared
+@compiled_query
 def _for_runs(ids: Any) -> QuerySet[Deployment]:
     return (
         brief().defer("integration__connections", "integration__updated_at", "version__created_at").filter(pk__in=ids)

@@ -11,12 +11,12 @@ from django.db.models import QuerySet
 from console.common import exactjson
 from console.common.errors import Invalid
 from console.common.validation import parse
-from console.db.compiled_query import prepared
+from console.db.compiled_query import compiled_query
 from console.flows.definition import Flow
 from console.flows.program import Program, compile_stored
 from console.integrations.models import Version
 
-MOST_KEPT = 2000
+MAX_KEPT = 2000
 
 _kept: OrderedDict[str, Program | Invalid] = OrderedDict()  # by digest
 _lock = Lock()
@@ -38,7 +38,7 @@ def programs_of(versions: Iterable[Version]) -> dict[int, Program | Invalid]:
     found |= {digest: _compile(definition) for digest, definition in _definitions(missing.values())}
     with _lock:
         _kept.update(found)
-        while len(_kept) > MOST_KEPT:
+        while len(_kept) > MAX_KEPT:
             _kept.popitem(last=False)
     return {pk: found[digest] for pk, digest in digests.items()}
 
@@ -48,7 +48,7 @@ def digest_of(definition: dict[str, Any]) -> str:
     return hashlib.sha256(exactjson.encode([definition.get("parameters"), definition.get("steps")])).hexdigest()
 
 
-@prepared
+@compiled_query
 def _definitions(version_ids: Any) -> QuerySet[Version, tuple[str, Any]]:
     return Version.objects.filter(pk__in=version_ids).values_list("digest", "definition")
 

@@ -7,12 +7,12 @@ from console.common.wording import quoted
 from console.connections.models import Connection
 from console.connectors.smtp import messages
 from console.integrations.designer.pieces import pieces
-from console.integrations.designer.step_paths import Place
+from console.integrations.designer.step_paths import StepPath
 
 _INSERTED = "\x00"  # stands for an expression. No template can hold this
 
 
-def problems(places: Iterable[Place], connections: Mapping[str, Connection]) -> Iterator[Problem]:
+def problems(places: Iterable[StepPath], connections: Mapping[str, Connection]) -> Iterator[Problem]:
     for place in places:
         connection = connections.get(place.step.get("connection", ""))
         if place.step["type"] == "notify" and connection and connection.type == "smtp":

@@ -18,7 +18,7 @@ from runs.upcoming import outlook
 from schedules.models import ON, Revision, Schedule, State
 from schedules.timetables import timetable_of
 
-MOST_ENDING_DAYS = 90
+MAX_ENDING_DAYS = 90
 OF_RUN = ["integration_code", "integration_name", "runtime_code", "pk"]
 OF_SCHEDULE = ["deployment__integration__code", "deployment__integration__name", "deployment__runtime__code"]
 
@@ -55,7 +55,7 @@ def blocked() -> Iterator[Finding]:
 class Ends:
     """A revision never changes, so where it ends is worked out once, and again only when the horizon draws near."""
 
-    HORIZON = timedelta(days=4 * MOST_ENDING_DAYS)
+    HORIZON = timedelta(days=4 * MAX_ENDING_DAYS)
     BATCH = 500
 
     def __init__(self) -> None:
@@ -63,7 +63,7 @@ class Ends:
         self.horizon: datetime | None = None
 
     def find(self, now: datetime, allowance: timedelta) -> Iterator[Finding]:
-        if not self.horizon or self.horizon <= now + timedelta(days=MOST_ENDING_DAYS):
+        if not self.horizon or self.horizon <= now + timedelta(days=MAX_ENDING_DAYS):
             self.last_runs, self.horizon = {}, now + self.HORIZON
         current = set(_on().values_list("revision", flat=True))
         self.last_runs = {pk: last for pk, last in self.last_runs.items() if pk in current}

@@ -17,7 +17,7 @@ from console.connectors.smtp import messages
 from console.flows.messages import MESSENGER
 from runs.alerts.models import Destination, Rule
 
-MOST_RECIPIENTS = 50
+MAX_RECIPIENTS = 50
 
 
 def types() -> list[str]:
@@ -46,8 +46,8 @@ def _recipients(to: Sequence[str], *, is_email: bool) -> list[str]:
     entries = messages.entries(to)
     if entries and not is_email:
         raise Invalid.at("to", "Only email has recipients. Leave this empty.")
-    if is_email and not 0 < len(entries) <= MOST_RECIPIENTS:
-        raise Invalid.at("to", f"Give from 1 to {MOST_RECIPIENTS} email addresses, with commas between them.")
+    if is_email and not 0 < len(entries) <= MAX_RECIPIENTS:
+        raise Invalid.at("to", f"Give from 1 to {MAX_RECIPIENTS} email addresses, with commas between them.")
     found = {}
     for entry in entries:
         try:

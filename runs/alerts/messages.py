@@ -10,16 +10,16 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.urls import reverse
 
-from console.flows.messages import Message
+from console.flows.messages import Notification
 from runs.alerts import streaks, wording
 from runs.alerts.models import Alert, Condition, Rule
 
 TOPIC = ["condition", "integration_code", "runtime_code"]  # alerts that agree in these repeat each other
-MOST_LINES = 15
+MAX_LINES = 15
 LONGEST_LINE = 300
 
 
-def about(alerts: QuerySet[Alert]) -> Message | None:
+def about(alerts: QuerySet[Alert]) -> Notification | None:
     # By topic, the newest alert of each event, since two rules may have raised the same one.
     topics: dict[tuple[str, ...], dict[int | None, int]] = defaultdict(dict)
     for pk, run_id, *topic in alerts.order_by("id").values_list("pk", "run_id", *TOPIC).iterator():
@@ -29,7 +29,7 @@ def about(alerts: QuerySet[Alert]) -> Message | None:
         totals[condition] += len(events)
     current = [events for topic, events in topics.items() if not _has_failed_since(topic, topics)]
     # The rarest are listed, so that one new failure is not lost among those that repeat.
-    counts = {max(events.values()): len(events) for events in sorted(current, key=len)[:MOST_LINES]}
+    counts = {max(events.values()): len(events) for events in sorted(current, key=len)[:MAX_LINES]}
     if not (listed := list(Alert.objects.filter(pk__in=counts).order_by("id"))):
         return None
     if totals.total() == 1:
@@ -41,18 +41,18 @@ def about(alerts: QuerySet[Alert]) -> Message | None:
     # Where they tell one integration's story, the subject is how it stands now.
     is_one_story = len(topics) == 1 or (len({topic[1:] for topic in topics}) == 1 and set(totals) <= streaks.CONDITIONS)
     subject, path = (listed[-1].subject, listed[-1].path) if is_one_story else (kinds, reverse("alerts"))
-    return Message("\n\n".join(lines), f"{totals.total():,} alerts: {subject}", link=_link(path))
+    return Notification("\n\n".join(lines), f"{totals.total():,} alerts: {subject}", link=_link(path))
 
 
-def announcing_a_pause(message: Message, until: datetime) -> Message:
+def announcing_a_pause(message: Notification, until: datetime) -> Notification:
     """Lest the silence after it be taken for good news."""
     pause = f"After so many messages, alerts wait until {wording.moment(until)}, unless something fails or recovers."
     return replace(message, text=f"{message.text}\n\n{pause}")
 
 
-def test_of(rule: Rule, username: str) -> Message:
+def test_of(rule: Rule, username: str) -> Notification:
     text = f"{username} sent this to test the alert rule “{rule.name}”. Nothing is wrong."
-    return Message(text, "A test of Tickwell's alerts", link=_link(reverse("alert-rules")))
+    return Notification(text, "A test of Tickwell's alerts", link=_link(reverse("alert-rules")))
 
 
 def _has_failed_since(topic: tuple[str, ...], topics: Mapping[tuple[str, ...], dict[int | None, int]]) -> bool:
@@ -64,9 +64,9 @@ def _has_failed_since(topic: tuple[str, ...], topics: Mapping[tuple[str, ...], d
     return max((pk for events in failures for pk in events.values()), default=0) > max(topics[topic].values())
 
 
-def _single(alert: Alert) -> Message:
+def _single(alert: Alert) -> Notification:
     run = f"\n\nThis is run {alert.run_id} in Track Instances." if alert.run_id else ""
-    return Message(alert.text + run, alert.subject, link=_link(alert.path))
+    return Notification(alert.text + run, alert.subject, link=_link(alert.path))
 
 
 def _line(alert: Alert, count: int) -> str:

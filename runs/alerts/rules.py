@@ -17,7 +17,7 @@ from console.integrations import deployments, drafts
 from console.integrations.labels.models import Label, key_of
 from console.integrations.models import Integration
 from runs.alerts import delivery, destinations, messages, sending, streaks
-from runs.alerts.conditions import MOST_ENDING_DAYS
+from runs.alerts.conditions import MAX_ENDING_DAYS
 from runs.alerts.models import NUMBERS, USUAL, Condition, Destination, Rule, State
 
 WEEK_MINUTES = 7 * 24 * 60
@@ -39,17 +39,17 @@ class RuleDocument(Document):
     failures_in_a_row: int = Field(1, ge=1, le=1000)
     running_minutes: int = Field(60, ge=1, le=WEEK_MINUTES)
     late_minutes: int = Field(10, ge=1, le=WEEK_MINUTES)
-    ending_days: int = Field(7, ge=1, le=MOST_ENDING_DAYS)
+    ending_days: int = Field(7, ge=1, le=MAX_ENDING_DAYS)
     connection: Code
     to: Annotated[list[Remark], BeforeValidator(_listed)] = Field([], max_length=100)
 
 
-def whole() -> QuerySet[Rule]:
+def with_related() -> QuerySet[Rule]:
     return Rule.objects.select_related("integration", "label", "destination__connection").defer("integration__draft")
 
 
 def numbered(rule_id: int) -> Rule:
-    if rule := whole().filter(pk=rule_id).first():
+    if rule := with_related().filter(pk=rule_id).first():
         return rule
     raise NotFound(f"There is no alert rule with the id {rule_id}.")
 

@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from django.dispatch import receiver
 
 from console.db import bulk
-from console.db.compiled_query import prepared
+from console.db.compiled_query import compiled_query
 from console.integrations.labels.models import Label
 from console.integrations.models import Deployment
 from runs.alerts import incidents, scopes, streaks, wording
@@ -39,7 +39,7 @@ def note(runs: Sequence[Run], **kwargs: Any) -> None:
         logger.exception("No alerts could be raised about the runs %s.", [run.pk for run in runs])
 
 
-@prepared
+@compiled_query
 def _rules_about(deployment_ids: Any) -> QuerySet[Rule]:
     integrations = Deployment.objects.filter(pk__in=deployment_ids).values("integration")
     labels = Label.integrations.through.objects.filter(integration__in=integrations).values("label")

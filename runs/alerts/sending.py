@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from console.flows.errors import StepError
 from console.flows.host import Halted
-from console.flows.messages import Message
+from console.flows.messages import Notification
 from runs.alerts.models import Destination
 
 SECONDS = 45.0
@@ -56,7 +56,7 @@ class Deadline:
             timer.cancel()
 
 
-def attempt(destination: Destination, message: Message) -> Attempt:
+def attempt(destination: Destination, message: Notification) -> Attempt:
     deadline = Deadline(SECONDS)
     try:
         with destination.connection.open() as messenger:

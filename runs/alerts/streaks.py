@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from console.db import bulk
-from console.db.compiled_query import prepared
+from console.db.compiled_query import compiled_query
 from runs.alerts import incidents, wording
 from runs.alerts.models import Condition, Episode, Rule
 from runs.alerts.wording import News
@@ -66,6 +66,6 @@ def _place(rule: Rule, run: Run, moves_state: bool) -> tuple[int, str, int]:
     return rule.pk, IN_SEQUENCE if moves_state else APART, run.deployment_id or 0
 
 
-@prepared
+@compiled_query
 def _stored(deployment_ids: Any) -> QuerySet[Episode]:
     return Episode.objects.filter(kind__in=KINDS, key__in=deployment_ids)

@@ -17,18 +17,18 @@ from console.common.validation import Document, Remark
 from console.common.wording import counted
 from console.db.slices import sliced
 from runs.dashboard import concerns, reviews
-from runs.dashboard.concerns import KINDS, Concern, Kind
+from runs.dashboard.concerns import KINDS, Concern, ConcernKind
 from runs.dashboard.models import Acknowledgement, Incident
 
-SHOWN, MOST_SHOWN = 5, 1000  # of each kind; of the one kind that is asked for
-MOST_ENTRIES = 200  # in the audit trail, for one acknowledgement
+SHOWN, MAX_SHOWN = 5, 1000  # of each kind; of the one kind that is asked for
+MAX_ENTRIES = 200  # in the audit trail, for one acknowledgement
 ACKNOWLEDGED_FOR = timedelta(days=30)
 NOTE_SHOWN_FOR = timedelta(days=1)  # once its item has gone
 CHANGED = "That has cleared, happened again or been acknowledged meanwhile. Look at the Dashboard as it is now."
 
 
 @dataclass(frozen=True)
-class Group:
+class ConcernGroup:
     kind: str
     concerns: list[Concern]
     shown: int
@@ -39,7 +39,7 @@ class Group:
         return f"{self.kind}-all-{crc32(' '.join(sorted(each.id for each in self.concerns)).encode())}"
 
     @property
-    def look(self) -> Kind:
+    def look(self) -> ConcernKind:
         return KINDS[self.kind]
 
     @property
@@ -57,7 +57,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Attention:
-    groups: list[Group]
+    groups: list[ConcernGroup]
     acknowledged: list[Acknowledgement]  # the newest
     more_acknowledged: int
     still_holding: int  # of those acknowledged
@@ -86,10 +86,12 @@ def current(show: str = "") -> Attention:
             holding.add(concern.id)
         else:
             by_kind[concern.kind].append(concern)
-    groups = [Group(kind, by_kind[kind], MOST_SHOWN if show == kind else SHOWN) for kind in KINDS if by_kind[kind]]
+    groups = [
+        ConcernGroup(kind, by_kind[kind], MAX_SHOWN if show == kind else SHOWN) for kind in KINDS if by_kind[kind]
+    ]
     lately = timezone.now() - NOTE_SHOWN_FOR
     listed = [item for item, at in acknowledged.items() if item in holding or at > lately]
-    first = listed[: MOST_SHOWN if show == "acknowledged" else SHOWN]
+    first = listed[: MAX_SHOWN if show == "acknowledged" else SHOWN]
     notes = list(Acknowledgement.objects.filter(pk__in=first).order_by("-at", "item"))
     return Attention(groups, notes, len(listed) - len(first), len(holding), unchecked)
 
@@ -107,7 +109,7 @@ def acknowledge(request: Acknowledging, *, by: User) -> list[Concern]:
         unique_fields=["item"],
         update_fields=["text", *said],
     )
-    for some in sliced([concern for concern in chosen if concern.is_incident], MOST_SHOWN):
+    for some in sliced([concern for concern in chosen if concern.is_incident], MAX_SHOWN):
         seen = {"deployment__in": [each.subject.key for each in some], "run__lte": max(int(each.page) for each in some)}
         Incident.objects.filter(kind=some[0].kind, **seen).delete()
     _audit(chosen, request.note, by)
@@ -118,7 +120,7 @@ def _audit(chosen: list[Concern], note: str, by: User) -> None:
     """An entry for each of thousands would keep workers from the database for seconds, so they share one."""
     label = KINDS[chosen[0].kind].label
     entries: list[tuple[str, dict[str, object]]] = [(str(c.subject), {"item": f"{label}: {c.text}"}) for c in chosen]
-    if len(entries) > MOST_ENTRIES:
+    if len(entries) > MAX_ENTRIES:
         entries = [(counted(len(chosen), "item"), {"item": label, "of": [target for target, _ in entries]})]
     for target, what in entries:
         trail.record(by, "dashboard.acknowledge", target, after=what | {"note": note})

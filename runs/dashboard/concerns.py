@@ -26,26 +26,26 @@ NAMES = ["integration__code", "integration__name", "runtime__code"]
 OF_DEPLOYMENT = ["deployment", *(f"deployment__{name}" for name in NAMES)]
 
 
-class Kind(NamedTuple):
+class ConcernKind(NamedTuple):
     label: str
     tone: str
     icon: str = ""
 
 
 KINDS = {
-    "alerts": Kind("Alerts not sent", "bad", "bell-off"),
-    "failing": Kind("Failing", "bad"),
-    "blocked": Kind("Blocked", "bad", "lock"),
-    "failed_ad_hoc": Kind("Ad hoc run failed", "bad"),
-    "missed": Kind("Missed", "warn", "skip-forward"),
-    "set_aside": Kind("Set aside", "warn"),
-    "late": Kind("Late", "warn", "hourglass"),
-    "outdated": Kind("Needs correcting", "warn", "pencil"),
-    "paused": Kind("Long paused", "warn", "pause"),
+    "alerts": ConcernKind("Alerts not sent", "bad", "bell-off"),
+    "failing": ConcernKind("Failing", "bad"),
+    "blocked": ConcernKind("Blocked", "bad", "lock"),
+    "failed_ad_hoc": ConcernKind("Ad hoc run failed", "bad"),
+    "missed": ConcernKind("Missed", "warn", "skip-forward"),
+    "set_aside": ConcernKind("Set aside", "warn"),
+    "late": ConcernKind("Late", "warn", "hourglass"),
+    "outdated": ConcernKind("Needs correcting", "warn", "pencil"),
+    "paused": ConcernKind("Long paused", "warn", "pause"),
 }
 
 
-class Subject(NamedTuple):
+class ConcernSubject(NamedTuple):
     """A deployment, or for alerts a destination."""
 
     key: int
@@ -61,7 +61,7 @@ class Subject(NamedTuple):
 
 class Concern(NamedTuple):
     kind: str
-    subject: Subject
+    subject: ConcernSubject
     occurrence: object  # differs when it happens again, which an acknowledgement must not hide
     since: datetime | None
     text: str
@@ -108,7 +108,7 @@ def _alerts() -> Iterator[Concern]:
     newest = Alert.objects.filter(rule__destination=OuterRef("pk"), attempts__gt=0).order_by("-id").values("id")[:1]
     failing = destinations.in_trouble()
     for pk, name, problem, alert in failing.values_list("pk", "connection__name", "problem", Subquery(newest)):
-        yield Concern("alerts", Subject(pk, None, name, None), alert, None, problem, "alerts")
+        yield Concern("alerts", ConcernSubject(pk, None, name, None), alert, None, problem, "alerts")
 
 
 def _streaks() -> Iterator[Concern]:
@@ -117,7 +117,7 @@ def _streaks() -> Iterator[Concern]:
         "runs", "since", "latest_run", "reason", *OF_DEPLOYMENT
     ):
         text = f"{counted(runs, 'run')} in a row. {reason}" if runs > 1 else reason
-        yield Concern("failing" if runs else "set_aside", Subject(*subject), run, since, text, run)
+        yield Concern("failing" if runs else "set_aside", ConcernSubject(*subject), run, since, text, run)
 
 
 def blocked() -> Iterator[Concern]:
@@ -127,7 +127,7 @@ def blocked() -> Iterator[Concern]:
     for revision, last_due_at, *subject in rows:
         if obstacle := obstacles.get(subject[0]):
             occurrence = crc32(f"{revision} {last_due_at} {obstacle.reason}".encode())
-            yield Concern("blocked", Subject(*subject), occurrence, None, obstacle.reason, "schedule")
+            yield Concern("blocked", ConcernSubject(*subject), occurrence, None, obstacle.reason, "schedule")
 
 
 def _were_blocked(now_blocked: list[Concern]) -> Iterator[Concern]:
@@ -138,7 +138,7 @@ def _were_blocked(now_blocked: list[Concern]) -> Iterator[Concern]:
     for run, since, times, *subject in lost.values_list("pk", "due_at", "covers", *OF_DEPLOYMENT):
         if subject[0] not in still:
             text = f"{counted(times, 'run')} did not take place while the schedule was blocked."
-            yield Concern("missed", Subject(*subject), f"{run}.{times}", since, text, run)
+            yield Concern("missed", ConcernSubject(*subject), f"{run}.{times}", since, text, run)
 
 
 def _incidents() -> Iterator[Concern]:
@@ -153,25 +153,25 @@ def _incidents() -> Iterator[Concern]:
             text = f"{counted(times, 'run')} did not take place. {reasons.get(run, '')}"
         else:
             text = f"{counted(times, 'run')} failed. The latest: " * (times > 1) + reasons.get(run, "")
-        yield Concern(kind, Subject(*subject), f"{run}.{times}", since, text, run, is_incident=True)
+        yield Concern(kind, ConcernSubject(*subject), f"{run}.{times}", since, text, run, is_incident=True)
 
 
 def _late(now: datetime) -> Iterator[Concern]:
     runs = overdue.runs(now - GRACE).filter(status__in=NOT_BEGUN).order_by("id")
     for run, state, due_at, *subject in runs.values_list("pk", "status", "due_at", *OF_DEPLOYMENT):
         why = "an earlier run is still going" if state == Status.WAITING else "no worker has taken it"
-        yield Concern("late", Subject(*subject), run, due_at, f"A run is overdue: {why}.", run)
+        yield Concern("late", ConcernSubject(*subject), run, due_at, f"A run is overdue: {why}.", run)
     unfired = overdue.schedules(now - GRACE).order_by("next_due_at")
     for due_at, *subject in unfired.values_list("next_due_at", *OF_DEPLOYMENT):
         text = "A run is overdue: no scheduler has dealt with it."
-        yield Concern("late", Subject(*subject), int(due_at.timestamp()), due_at, text, "schedule")
+        yield Concern("late", ConcernSubject(*subject), int(due_at.timestamp()), due_at, text, "schedule")
 
 
 def _outdated(reviews: list[Review]) -> Iterator[Concern]:
     if not (found := {review.pk: review for review in reviews}):
         return
     for subject in map(
-        Subject._make, Deployment.objects.order_by(Lower("integration__name")).values_list("pk", *NAMES)
+        ConcernSubject._make, Deployment.objects.order_by(Lower("integration__name")).values_list("pk", *NAMES)
     ):
         if (review := found.get(subject.key)) and review.of_version:
             text = f"Its active version no longer passes Tickwell's checks. {review.of_version}"
@@ -185,4 +185,4 @@ def _paused(now: datetime) -> Iterator[Concern]:
     paused = Schedule.objects.filter(paused_at__lt=now - LONG_PAUSE).order_by("paused_at")
     for since, reason, *subject in paused.values_list("paused_at", "pause_reason", *OF_DEPLOYMENT):
         text = reason or "No reason was given."
-        yield Concern("paused", Subject(*subject), int(since.timestamp()), since, text, "schedule")
+        yield Concern("paused", ConcernSubject(*subject), int(since.timestamp()), since, text, "schedule")

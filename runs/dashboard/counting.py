@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from console.common.wording import counted
 from console.db import bulk
-from console.db.compiled_query import prepared
+from console.db.compiled_query import compiled_query
 from runs.dashboard.models import Streak, Tally
 from runs.lifecycle import repeats, status
 from runs.models import Run, Status, Trigger
@@ -98,6 +98,6 @@ def _follow_streaks(runs: Sequence[Run]) -> None:
         Streak.objects.bulk_create(streaks, update_conflicts=True, unique_fields=["pk"], update_fields=changed)
 
 
-@prepared
+@compiled_query
 def _streaks(deployment_ids: Any) -> QuerySet[Streak]:
     return Streak.objects.filter(pk__in=deployment_ids)

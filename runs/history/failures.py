@@ -7,13 +7,13 @@ from datetime import datetime
 from runs.history.filters import Filters
 from runs.models import Status
 
-MOST_READ = 2000
+MAX_READ = 2000
 
 _NUMBERS = re.compile(r"\d+(?:[,.:-]\d+)*")
 
 
 @dataclass(slots=True)
-class Group:
+class FailureGroup:
     """Reasons that differ only in their numbers, such as which record was at fault, are one cause."""
 
     reason: str  # the latest run's
@@ -32,14 +32,14 @@ class Group:
         return max(_NUMBERS.split(self.reason), key=len).strip()[:200]
 
 
-def by_cause(filters: Filters) -> list[Group]:
+def by_cause(filters: Filters) -> list[FailureGroup]:
     columns = ["id", "reason", "finished_at", "integration_code", "integration_name"]
     statuses = [status for status in (Status.FAILED, Status.INTERRUPTED) if filters.status in (None, status)]
     each = [filters.model_copy(update={"status": status}).runs() for status in statuses]
-    newest = [row for runs in each for row in runs.order_by("-id").values_list(*columns)[:MOST_READ]]
-    groups: dict[str, Group] = {}
-    for run_id, reason, finished_at, code, name in sorted(newest, reverse=True)[:MOST_READ]:
-        group = groups.setdefault(_NUMBERS.sub("#", reason), Group(reason, run_id, finished_at))
+    newest = [row for runs in each for row in runs.order_by("-id").values_list(*columns)[:MAX_READ]]
+    groups: dict[str, FailureGroup] = {}
+    for run_id, reason, finished_at, code, name in sorted(newest, reverse=True)[:MAX_READ]:
+        group = groups.setdefault(_NUMBERS.sub("#", reason), FailureGroup(reason, run_id, finished_at))
         group.runs += 1
         group.names[code] = name
     return sorted(groups.values(), key=lambda group: -group.runs)

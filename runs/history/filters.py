@@ -16,7 +16,7 @@ from console.integrations.labels import labelling
 from console.integrations.models import DEFAULT_RUNTIME, Integration
 from runs.models import ELSEWHERE, EXPLAINED, UNSCHEDULED, Run, Status, Trigger
 
-MOST_TRIED = 50_000
+MAX_TRIED = 50_000
 
 
 class Filters(Narrowing):
@@ -35,7 +35,7 @@ class Filters(Narrowing):
     backfill: int | None = None
 
     def runs(self) -> QuerySet[Run]:
-        runs = whole().filter(periods.within(Run, "created_at", self.since, self.until))
+        runs = with_related().filter(periods.within(Run, "created_at", self.since, self.until))
         ways = list(self._ways())
         indexed = [way.indexed for way in ways if way.indexed]
         # PostgreSQL chooses well from a label's codes, and trying each of them would take longer than the page.
@@ -95,11 +95,11 @@ def _narrowest_first(indexed: list[Q]) -> list[Q]:
 
     So each index is tried for a short way, and all but the shortest are hidden behind `(…) IS TRUE`.
     """
-    first, *others = sorted(indexed, key=lambda part: Run.objects.filter(part)[:MOST_TRIED].count())
+    first, *others = sorted(indexed, key=lambda part: Run.objects.filter(part)[:MAX_TRIED].count())
     return [first, Q(Func(Q(*others), template="(%(expressions)s) IS TRUE", output_field=BooleanField()))]
 
 
-def whole() -> QuerySet[Run]:
+def with_related() -> QuerySet[Run]:
     """Joined, since Django prefetches a foreign key with an OR for each row, and SQLite takes fewer than 1,000."""
     return Run.objects.select_related("version").defer("version__definition")
 

@@ -8,25 +8,25 @@ from console.integrations.programs import programs_of
 from runs.models import Run, Status
 
 
-class Write(NamedTuple):
+class StepWrite(NamedTuple):
     step: str
     records: int | None
     is_certain: bool
 
 
-def of(runs: list[Run]) -> list[tuple[Run, list[Write]]]:
+def of(runs: list[Run]) -> list[tuple[Run, list[StepWrite]]]:
     """Those of the runs that have any, with their writes."""
     begun = [(run, run.version) for run in runs if run.started_at and run.version]
     programs = programs_of(version for _, version in begun)
     return [(run, writes) for run, version in begun if (writes := _writes(run, programs[version.pk]))]
 
 
-def _writes(run: Run, program: Program | Invalid) -> list[Write]:
+def _writes(run: Run, program: Program | Invalid) -> list[StepWrite]:
     reports = {report["id"]: report for report in run.steps}
     writing = [*reports] if isinstance(program, Invalid) else [step.id for step, _ in program.outline if step.writes]
-    certain = [Write(id, report["records"], True) for id, report in reports.items() if report["wrote"]]
+    certain = [StepWrite(id, report["records"], True) for id, report in reports.items() if report["wrote"]]
     unsure = [id for id in writing if not reports.get(id, {}).get("wrote") and _may_have_written(run, reports.get(id))]
-    return certain + [Write(id, None, False) for id in unsure]
+    return certain + [StepWrite(id, None, False) for id in unsure]
 
 
 def _may_have_written(run: Run, report: dict[str, Any] | None) -> bool:

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from console.db.compiled_query import prepared
+from console.db.compiled_query import compiled_query
 from console.integrations import deployments
 from runs.lifecycle import retries, status
 from runs.models import Run, Status, Worker
@@ -29,7 +29,7 @@ class Stopwatch:
         return max(time.monotonic() - self.started[0], time.time() - self.started[1])
 
 
-class Watch:
+class LeaseMonitor:
     """A scheduler's unbroken contact with the database.
 
     Whatever broke it may have kept workers from renewing too, so they get a whole lease before any is judged.
@@ -71,12 +71,12 @@ def _lapsed(lease: float) -> QuerySet[Worker]:
     return Worker.objects.filter(heartbeat_at__lt=Now() - timedelta(seconds=lease))
 
 
-@prepared
+@compiled_query
 def _lapsed_ids(*, lease: float) -> QuerySet[Worker, tuple[int]]:
     return _lapsed(lease).values_list("id")
 
 
-@prepared
+@compiled_query
 def _gone_with_runs() -> QuerySet[Run, tuple[Any]]:
     orphans = Run.objects.filter(status=Status.RUNNING).exclude(worker__in=Worker.objects.all())
     return orphans.values_list("worker").distinct()
@@ -92,7 +92,7 @@ def running_on(worker_id: int) -> QuerySet[Run]:
     return Run.objects.filter(status=Status.RUNNING, worker=worker_id)
 
 
-@prepared
+@compiled_query
 def owned(worker_id: Any) -> QuerySet[Run, tuple[int, str]]:
     """Each of the worker's runs, and who has asked to abort it."""
     return running_on(worker_id).values_list("pk", "aborted_by")

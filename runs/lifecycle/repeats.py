@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from django.db.models import Q, QuerySet
 
-from console.db.compiled_query import prepared
+from console.db.compiled_query import compiled_query
 from runs.models import LIVE, Run, Status
 
 
@@ -71,7 +71,7 @@ def makes_good_latest_failure(success: Run, *, moves_state: bool) -> bool:
     return latest is not None and original_of(latest) == success.original_id
 
 
-@prepared
+@compiled_query
 def _repeats(original_ids: Any) -> QuerySet[Run, tuple[Any, ...]]:
     """Of any status, or SQLite might read every success by that index instead."""
     return Run.objects.filter(original_id__in=original_ids).values_list("pk", "original_id", "status")

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from console.db.compiled_query import prepared
+from console.db.compiled_query import compiled_query
 from console.integrations import deployments
 from console.integrations.models import Deployment
 from runs.lifecycle import status
@@ -46,7 +46,7 @@ def pending() -> QuerySet[Run]:
     return Run.objects.filter(status=Status.WAITING, not_before__isnull=False)
 
 
-@prepared
+@compiled_query
 def _not_begun(deployment_ids: Any) -> QuerySet[Run]:
     """A retry whose time has come may be in line, or have just been given the turn."""
     in_sequence = Run.objects.filter(deployment__in=deployment_ids, status__in=NOT_BEGUN, in_sequence__in=[True])
@@ -58,7 +58,7 @@ def _makes_good(success: Run, retry: Run) -> bool:
     return success.event_time >= retry.event_time and retry.typed in ({}, success.typed)
 
 
-@prepared
+@compiled_query
 def _deployments_due(now: Any) -> QuerySet[Run, tuple[int | None]]:
     return pending().filter(not_before__lte=now).values_list("deployment")[:500]
 

@@ -13,26 +13,26 @@ from runs.models import Cause
 from schedules.models import Schedule
 
 
-class Obstacle(NamedTuple):
+class SkipReason(NamedTuple):
     cause: Cause
     reason: str
 
 
-def obstacle(user: User | None, name: str, codes: Iterable[str], loaded: Mapping[str, Connection]) -> Obstacle | None:
+def obstacle(user: User | None, name: str, codes: Iterable[str], loaded: Mapping[str, Connection]) -> SkipReason | None:
     """Why nothing that uses these connections can run as this user, who is None once deleted."""
     if user is None:
-        return Obstacle(Cause.USER_DELETED, f"The run-as user {name} was deleted.")
+        return SkipReason(Cause.USER_DELETED, f"The run-as user {name} was deleted.")
     if user.locked:
-        return Obstacle(Cause.USER_LOCKED, f"The run-as user {name} is locked.")
+        return SkipReason(Cause.USER_LOCKED, f"The run-as user {name} is locked.")
     if not user.may(Ability.OPERATE):
-        return Obstacle(Cause.LOST_ACCESS, f"The run-as user {name} has no role with access to run integrations.")
+        return SkipReason(Cause.LOST_ACCESS, f"The run-as user {name} has no role with access to run integrations.")
     if lacking := grants.denied(user, codes, loaded):
         connection = grants.name_of(lacking[0], loaded)
-        return Obstacle(Cause.LOST_ACCESS, f"The run-as user {name} has no access to the connection “{connection}”.")
+        return SkipReason(Cause.LOST_ACCESS, f"The run-as user {name} has no access to the connection “{connection}”.")
     return None
 
 
-def obstacle_to(schedule: Schedule, loaded: Mapping[str, Connection] | None = None) -> Obstacle | None:
+def obstacle_to(schedule: Schedule, loaded: Mapping[str, Connection] | None = None) -> SkipReason | None:
     codes = connections_of(schedule)
     return obstacle(
         schedule.run_as, schedule.revision.run_as_name, codes, grants.load(codes) if loaded is None else loaded

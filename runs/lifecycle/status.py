@@ -15,7 +15,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from console.db import bulk
-from console.db.compiled_query import prepared
+from console.db.compiled_query import compiled_query
 from console.integrations.models import Deployment
 from runs.models import HAS_TURN, Cause, Run, Status, Trigger
 from schedules import lead
@@ -122,7 +122,7 @@ def _advance(runs: Iterable[Run]) -> None:
         Run.objects.filter(pk__in=ids).update(status=Status.QUEUED)
 
 
-@prepared
+@compiled_query
 def _first_in_line(deployment_ids: Any, *, in_sequence: bool) -> QuerySet[Deployment, tuple[int, int | None]]:
     # `__in`, because a bare boolean column is not a comparison that SQLite can look up in an index.
     lane = Run.objects.filter(deployment=OuterRef("pk"), in_sequence__in=[in_sequence])
@@ -130,7 +130,7 @@ def _first_in_line(deployment_ids: Any, *, in_sequence: bool) -> QuerySet[Deploy
     return Deployment.objects.filter(pk__in=deployment_ids).values_list("pk", Subquery(first))
 
 
-@prepared
+@compiled_query
 def _lanes_taken(deployment_ids: Any) -> QuerySet[Run, tuple[int | None, bool]]:
     in_lanes = Run.objects.filter(Q(in_sequence=True) | Q(trigger=Trigger.BACKFILL), deployment__in=deployment_ids)
     return in_lanes.filter(status__in=HAS_TURN).values_list("deployment", "in_sequence")

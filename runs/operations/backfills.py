@@ -28,7 +28,7 @@ from schedules.models import Revision
 from schedules.recurrence.timetable import Timetable
 from schedules.timetables import business_days_of, definition_of
 
-MOST_TIMES = 10_000
+MAX_TIMES = 10_000
 LOOK_BACK = timedelta(days=370)  # for the due time before the period's first
 
 _EVENT_TIMES = re.compile(rb"event_time|previous_success_time")
@@ -60,12 +60,12 @@ def plan(deployment: Deployment, period: Period) -> Plan:
         raise Invalid.at("until", "This must be in the past, and not before the period's start.")
     timetable = _timetable(revision, period.since)
     times = list(
-        islice(takewhile(lambda time: time <= period.until, timetable.times_from(period.since)), MOST_TIMES + 1)
+        islice(takewhile(lambda time: time <= period.until, timetable.times_from(period.since)), MAX_TIMES + 1)
     )
     if not times:
         raise Invalid.at("until", "The schedule has no due time in this period.")
-    if len(times) > MOST_TIMES:
-        raise Invalid.at("until", f"The period holds more than {MOST_TIMES:,} due times. Backfill it in parts.")
+    if len(times) > MAX_TIMES:
+        raise Invalid.at("until", f"The period holds more than {MAX_TIMES:,} due times. Backfill it in parts.")
     [previous] = timetable.latest(period.since - LOOK_BACK, times[0] - SECOND, 1) or [period.since]
     return Plan(previous, times, revision)
 

@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 from console.audit import auth_events
 from console.common.errors import Refusal
 
-MOST_AT_ONCE = 1000
+MAX_AT_ONCE = 1000
 
 Target = TypeVar("Target")
 Result = TypeVar("Result")

@@ -26,7 +26,7 @@ class Granted(NamedTuple):
     why: list[str]
 
 
-class Reach(NamedTuple):
+class EffectiveAccess(NamedTuple):
     """For a locked user, the first three are what unlocking would give back."""
 
     abilities: list[Allowed]
@@ -37,8 +37,8 @@ class Reach(NamedTuple):
     tokens: list[Token]
 
 
-def of(user: User) -> Reach:
-    return Reach(
+def of(user: User) -> EffectiveAccess:
+    return EffectiveAccess(
         [Allowed(ability, [r for r in user.roles if allows([r], ability)]) for ability in Ability if user.may(ability)],
         [Granted(connection, _why(user, connection)) for connection in grants.usable(user)],
         _runnable(user),

@@ -17,7 +17,7 @@ from console.accounts.signals import handing_over
 from console.audit import trail
 from console.common.errors import Conflict, Invalid
 from console.connections import grants
-from console.db.paging import Some, first_of
+from console.db.paging import TruncatedList, first_of
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
 from runs.lifecycle import run_as
@@ -29,7 +29,7 @@ from schedules.models import ON, Schedule
 class Work(NamedTuple):
     """What would not run without a user."""
 
-    schedules: Some[Schedule]
+    schedules: TruncatedList[Schedule]
     runs_not_begun: int
     heirs: list[User]  # those who could take all of it
 
@@ -45,7 +45,7 @@ def work_of(user: User) -> Work:
 
 
 def schedules_of(user: User) -> QuerySet[Schedule]:
-    listed = deployments.joined(revisions.whole().filter(run_as=user, state__in=ON))
+    listed = deployments.joined(revisions.with_related().filter(run_as=user, state__in=ON))
     return listed.annotate(sort_name=Lower("deployment__integration__name")).order_by("sort_name", "pk")
 
 
@@ -56,12 +56,12 @@ def able_to_run(some: Iterable[Deployment]) -> list[User]:
 
 
 @receiver(handing_over)
-def hand_over(user: User, heir: User, by: User | None, **kwargs: Any) -> None:
+def hand_over(user: User, successor: User, by: User | None, **kwargs: Any) -> None:
     locked = deployments.lock_all(Deployment.objects.filter(_involving(user)).values_list("pk", flat=True))
-    _require_able(heir, locked.values(), "hand_over_to")
+    _require_able(successor, locked.values(), "hand_over_to")
     settled = revisions.all_settled(locked)
     theirs = [(schedule, since) for schedule, since in settled if schedule.is_on and schedule.run_as_id == user.pk]
-    _move(locked, theirs, _not_begun(user).filter(deployment__in=locked), user.username, heir, by)
+    _move(locked, theirs, _not_begun(user).filter(deployment__in=locked), user.username, successor, by)
 
 
 @receiver(pre_delete, sender=User)
@@ -73,16 +73,16 @@ def lock_their_schedules(instance: User, **kwargs: Any) -> None:
 @transaction.atomic
 def change_run_as(deployment: Deployment, name: str, *, by: User) -> Schedule:
     """The schedule's own runs and retries go along. What a person submitted stays theirs."""
-    heir = users.lock_row(run_as.chosen(name, [], by=by))
+    successor = users.lock_row(run_as.chosen(name, [], by=by))
     locked = deployments.lock(deployment)
     found, since = revisions.settled(locked)
     schedule = revisions.required(found)
     if not schedule.is_on:
         raise Conflict(f"The schedule is {schedule.state}. Its run-as user is chosen when it is started.")
-    _require_able(heir, [locked], "run_as")
-    if heir != schedule.run_as:
+    _require_able(successor, [locked], "run_as")
+    if successor != schedule.run_as:
         runs = locked.runs.filter(status__in=NOT_BEGUN, due_at__isnull=False, submitted_by="")
-        _move({locked.pk: locked}, [(schedule, since)], runs, schedule.revision.run_as_name, heir, by)
+        _move({locked.pk: locked}, [(schedule, since)], runs, schedule.revision.run_as_name, successor, by)
     return schedule
 
 
@@ -91,28 +91,28 @@ def _move(
     changes: Sequence[tuple[Schedule, datetime]],
     runs: QuerySet[Run],
     former: str,
-    heir: User,
+    successor: User,
     by: User | None,
 ) -> None:
     for schedule, _ in changes:
-        schedule.run_as = heir
+        schedule.run_as = successor
     revisions.revise_all(changes, by=by)
     scheduled = {schedule.pk for schedule, _ in changes}
-    Schedule.objects.filter(pk__in=scheduled).update(run_as=heir)
+    Schedule.objects.filter(pk__in=scheduled).update(run_as=successor)
     moved = Counter(runs.values_list("deployment", flat=True))
-    runs.update(run_as=heir, run_as_name=heir.username)
+    runs.update(run_as=successor, run_as_name=successor.username)
     for pk in sorted(scheduled | set(moved)):
         action = "schedule.run_as" if pk in scheduled else "run.run_as"
-        after = {"run_as": heir.username, "runs_handed_over": moved[pk] or None}
+        after = {"run_as": successor.username, "runs_handed_over": moved[pk] or None}
         trail.record(by, action, locked[pk], before={"run_as": former}, after=after)
 
 
-def _require_able(heir: User, some: Iterable[Deployment], field: str) -> None:
+def _require_able(successor: User, some: Iterable[Deployment], field: str) -> None:
     used = [(deployment, access.connections_of(deployment)) for deployment in some]
     loaded = grants.load({code for _, codes in used for code in codes})
     for deployment, codes in used:
-        if found := run_as.obstacle(heir, heir.username, codes, loaded):
-            raise Invalid.at(field, f"{heir} can't take over “{deployment.integration.name}”. {found.reason}")
+        if found := run_as.obstacle(successor, successor.username, codes, loaded):
+            raise Invalid.at(field, f"{successor} can't take over “{deployment.integration.name}”. {found.reason}")
 
 
 def _involving(user: User) -> Q:

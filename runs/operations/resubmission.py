@@ -16,7 +16,7 @@ from console.integrations.models import Deployment
 from runs.lifecycle import repeats, retries, status
 from runs.models import LIVE, NOT_BEGUN, Run, Trigger
 from runs.operations import submission
-from runs.operations.bulk_actions import MOST_AT_ONCE
+from runs.operations.bulk_actions import MAX_AT_ONCE
 from schedules.models import Schedule
 
 
@@ -28,7 +28,7 @@ class Resubmission(Document):
 
 
 class ChosenRuns(Document):
-    runs: list[Id] = Field(min_length=1, max_length=MOST_AT_ONCE)
+    runs: list[Id] = Field(min_length=1, max_length=MAX_AT_ONCE)
 
 
 @transaction.atomic

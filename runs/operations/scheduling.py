@@ -25,7 +25,7 @@ from schedules.models import Schedule, State
 from schedules.recurrence.preview import check
 from schedules.timetables import definition_of, timetable_of
 
-MOST_SKIPS = 1000
+MAX_SKIPS = 1000
 
 
 class Start(Document):
@@ -135,8 +135,8 @@ def skip(deployment: Deployment, due_at: datetime, *, by: User) -> None:
     is_coming = schedule.next_due_at and due_at >= schedule.next_due_at
     if not is_coming or timetable_of(schedule.revision).first_from(due_at) != due_at:
         raise Conflict(f"{skips.moment(due_at)} is not one of this schedule's future runs, so nothing was skipped.")
-    if len(schedule.skips) >= MOST_SKIPS:
-        raise Conflict(f"At most {MOST_SKIPS:,} runs can be marked to skip. Pause the schedule instead.")
+    if len(schedule.skips) >= MAX_SKIPS:
+        raise Conflict(f"At most {MAX_SKIPS:,} runs can be marked to skip. Pause the schedule instead.")
     schedule.skips[iso(due_at)] = by.username
     schedule.save(update_fields=["skips"])
     trail.record(by, "schedule.skip", schedule, after={"skipped": iso(due_at)})

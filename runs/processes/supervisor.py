@@ -15,12 +15,12 @@ from typing import NoReturn
 from runs.processes import shutdown
 
 STEADY_SECONDS = 10  # a part that has lived this long is started again at once
-MOST_DELAY_SECONDS = 10
+MAX_DELAY_SECONDS = 10
 
 logger = logging.getLogger(__name__)
 
 
-class Part:
+class ChildProcess:
     def __init__(self, *arguments: str) -> None:
         self.arguments = arguments
         self.delay = 0.0
@@ -31,7 +31,7 @@ class Part:
         now = time.monotonic()
         if self.restart_at is None and self.process.poll() is not None:
             was_steady = now - self.started_at > STEADY_SECONDS
-            self.delay = 0 if was_steady else min(self.delay * 2 or 0.5, MOST_DELAY_SECONDS)
+            self.delay = 0 if was_steady else min(self.delay * 2 or 0.5, MAX_DELAY_SECONDS)
             self.restart_at = now + self.delay
             logger.error("The %s ended with code %s, and will start again.", self.arguments[0], self.process.returncode)
         if self.restart_at is not None and now >= self.restart_at:
@@ -48,7 +48,7 @@ class Part:
 
 
 def supervise(*commands: list[str]) -> None:
-    parts = [Part(*command) for command in commands]
+    parts = [ChildProcess(*command) for command in commands]
 
     def kill() -> None:
         for part in parts:

@@ -16,8 +16,8 @@ from runs.models import Run, Status, Trigger
 from runs.reports.expected import ExpectedTimes
 from schedules.models import Revision, Schedule
 
-MOST_SUBJECTS = 2000
-MOST_ENTRIES = 20_000
+MAX_SUBJECTS = 2000
+MAX_ENTRIES = 20_000
 
 
 class Subject(NamedTuple):
@@ -58,7 +58,7 @@ class Evidence(NamedTuple):
 
 def gather(subjects: list[Subject], since: datetime, until: datetime) -> Iterator[Evidence]:
     """In the subjects' order."""
-    for some in sliced(subjects, MOST_SUBJECTS):
+    for some in sliced(subjects, MAX_SUBJECTS):
         revisions, early = _revisions(some, since, until), _across(some, since)
         coming = dict(Schedule.objects.filter(_living(some)).values_list("pk", "next_due_at"))
         for subject, entries in _entries(some, _scheduled().filter(due_at__range=(since, until))):
@@ -105,7 +105,7 @@ def _grouped(subjects: list[Subject], runs: QuerySet[Run]) -> Iterator[list[Subj
     total = 0
     for subject in subjects:
         size = sizes.get(subject.deployment or subject.integration, 0)
-        if group and total + size > MOST_ENTRIES:
+        if group and total + size > MAX_ENTRIES:
             yield group
             group, total = [], 0
         group.append(subject)
@@ -115,7 +115,7 @@ def _grouped(subjects: list[Subject], runs: QuerySet[Run]) -> Iterator[list[Subj
 
 def _in_chunks(runs: QuerySet[Run], subject: Subject) -> Iterator[Recorded]:
     rest = runs = runs.order_by("due_at", "id")
-    while chunk := _read(rest[:MOST_ENTRIES]):
+    while chunk := _read(rest[:MAX_ENTRIES]):
         yield from (entry for whose, entry in chunk if whose == subject)
         last = chunk[-1][1]
         rest = resumed(runs, Q(due_at__gte=last.due_at) & (Q(due_at__gt=last.due_at) | Q(id__gt=last.id)))

@@ -11,7 +11,7 @@ from schedules.models import ON, Revision
 from schedules.timetables import timetable_of
 
 
-class Span(NamedTuple):
+class RevisionPeriod(NamedTuple):
     """The part of the period that one revision answers for, with both ends included."""
 
     revision: Revision
@@ -50,7 +50,7 @@ class ExpectedTimes:
     def __init__(self, revisions: Sequence[Revision]) -> None:
         ends = [*(revision.since - MICROSECOND for revision in revisions[1:]), datetime.max.replace(tzinfo=UTC)]
         self._spans = [
-            Span(revision, revision.since, end)
+            RevisionPeriod(revision, revision.since, end)
             for revision, end in zip(revisions, ends, strict=False)
             if revision.state in ON and revision.since <= end
         ]
@@ -66,8 +66,8 @@ class ExpectedTimes:
         last = next(time for span in reversed(spans) for time in span.newest())
         return Stretch(first, last, sum(span.total() for span in spans))
 
-    def _within(self, start: datetime, end: datetime) -> Iterator[Span]:
+    def _within(self, start: datetime, end: datetime) -> Iterator[RevisionPeriod]:
         for span in self._spans[bisect_left(self._spans, start, key=lambda span: span.end) :]:
             if max(span.start, start) > end:
                 return
-            yield Span(span.revision, max(span.start, start), min(span.end, end))
+            yield RevisionPeriod(span.revision, max(span.start, start), min(span.end, end))

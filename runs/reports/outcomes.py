@@ -37,7 +37,7 @@ class Outcome(TextChoices):
 FLAGGED = {Outcome.NO_ENTRY, Outcome.NOT_DUE, Outcome.MISCOUNTED}
 
 
-class Line(NamedTuple):
+class ReportLine(NamedTuple):
     """One due time, or a stretch of them that fared alike."""
 
     integration: str

@@ -8,23 +8,23 @@ from runs.models import Status
 from runs.reports import outcomes
 from runs.reports.evidence import Evidence, Recorded
 from runs.reports.expected import ExpectedTimes, Stretch
-from runs.reports.outcomes import Line, Outcome
+from runs.reports.outcomes import Outcome, ReportLine
 
 
 def lines(
     evidence: Evidence, names: tuple[str, str], since: datetime, until: datetime, noticed_by: datetime
-) -> Iterator[Line]:
+) -> Iterator[ReportLine]:
     """In order of time. `names` are the integration's and the runtime's.
 
     A time after `noticed_by` that has no entry yet is left out.
     """
     subject, expected, entries, next_due_at = evidence
 
-    def line(stretch: Stretch, outcome: Outcome, detail: str, entry: Recorded | None = None) -> Line:
+    def line(stretch: Stretch, outcome: Outcome, detail: str, entry: Recorded | None = None) -> ReportLine:
         run, started_at = (entry.id, entry.started_at) if entry else (None, None)
-        return Line(subject.integration, subject.runtime, *stretch, outcome, run, started_at, detail, *names)
+        return ReportLine(subject.integration, subject.runtime, *stretch, outcome, run, started_at, detail, *names)
 
-    def missing(start: datetime, end: datetime) -> Iterator[Line]:
+    def missing(start: datetime, end: datetime) -> Iterator[ReportLine]:
         if stretch := expected.stretch(start, end):
             is_waiting = next_due_at and next_due_at <= stretch.first
             detail = "No scheduler has dealt with this yet." if is_waiting else "History has no run and no skip."

@@ -15,11 +15,11 @@ from console.common.times import EPOCH, Instant, PeriodEnd
 from console.integrations.models import Deployment
 from runs.reports import evidence, packages, reconciling
 from runs.reports.evidence import Subject
-from runs.reports.outcomes import FLAGGED, Line, Outcome
+from runs.reports.outcomes import FLAGGED, Outcome, ReportLine
 from runs.scheduler.policies import GRACE
 from schedules.models import Revision
 
-MOST_LISTED = 500
+MAX_LISTED = 500
 
 
 class Question(Schema):
@@ -43,8 +43,8 @@ class ScheduleTotal:
 @dataclass
 class Summary:
     totals: list[ScheduleTotal] = field(default_factory=list)
-    flagged: list[Line] = field(default_factory=list)
-    exceptions: list[Line] = field(default_factory=list)  # whatever else was not simply on time
+    flagged: list[ReportLine] = field(default_factory=list)
+    exceptions: list[ReportLine] = field(default_factory=list)  # whatever else was not simply on time
     unlisted: int = 0  # lines beyond the most that either list holds
 
 
@@ -66,7 +66,7 @@ class Report:
         self.names = self._subjects()
         self.about = sorted({name for name, _ in self.names.values()}) if self.integration else []
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[ReportLine]:
         return (line for _, lines in self._by_subject() for line in lines)
 
     def summary(self) -> Summary:
@@ -79,7 +79,7 @@ class Report:
                 counts[line.outcome] += line.times or 1
                 if line.outcome is not Outcome.ON_TIME:
                     listed = summary.flagged if line.outcome in FLAGGED else summary.exceptions
-                    if len(listed) < MOST_LISTED:
+                    if len(listed) < MAX_LISTED:
                         listed.append(line)
                     else:
                         summary.unlisted += 1
@@ -91,7 +91,7 @@ class Report:
                 summary.totals.append(ScheduleTotal(*whose, subject.deployment is None, due, flagged, outcomes))
         return summary
 
-    def _by_subject(self) -> Iterator[tuple[Subject, Iterator[Line]]]:
+    def _by_subject(self) -> Iterator[tuple[Subject, Iterator[ReportLine]]]:
         subjects = list(self.names) if self.since <= self.until else []
         for each in evidence.gather(subjects, self.since, self.until):
             called = self.names[each.subject]
@@ -110,8 +110,8 @@ class Report:
         subjects = {Subject(*each) for each in [*scheduled, *deployed]}
         if self.integration and not subjects:
             raise Invalid.at("integration", f"“{self.integration}” has been deleted, and never had a schedule.")
-        integrations = names.Names(names.INTEGRATION, found.codes if self.integration else None)
-        runtimes = names.Names(names.RUNTIME)
+        integrations = names.NameHistory(names.INTEGRATION, found.codes if self.integration else None)
+        runtimes = names.NameHistory(names.RUNTIME)
         called = {
             each: (integrations.of(each.integration, deleted=not each.deployment), runtimes.of(each.runtime))
             for each in subjects

@@ -8,7 +8,7 @@ from django.http import StreamingHttpResponse
 from console.accounts.models import User
 from console.audit.exports import Format, export, in_order
 from runs.history.filters import Filters
-from runs.reports.outcomes import Line
+from runs.reports.outcomes import ReportLine
 from runs.reports.report import Report
 
 # Named as in the API. No column holds a record's values, whoever exports: a file travels beyond its maker's roles.
@@ -32,7 +32,7 @@ def of_runs(filters: Filters, format: Format, *, by: User) -> StreamingHttpRespo
 
 def of_report(report: Report, format: Format, *, by: User) -> StreamingHttpResponse:
     about = {"integration": report.integration, "since": report.since, "until": report.until, "notes": report.notes}
-    return export("due-times", Line._fields, report.lines(), format=format, about=about, by=by)
+    return export("due-times", ReportLine._fields, report.lines(), format=format, about=about, by=by)
 
 
 def _runs(filters: Filters) -> Iterator[list[Any]]:

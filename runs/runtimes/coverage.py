@@ -8,8 +8,8 @@ from typing import Any
 from django.db.models import QuerySet
 
 from console.common.times import MICROSECOND
-from console.db.compiled_query import prepared
-from runs.lifecycle.run_as import Obstacle
+from console.db.compiled_query import compiled_query
+from runs.lifecycle.run_as import SkipReason
 from runs.models import Cause
 from runs.runtimes.models import Hold
 from runs.scheduler.due_times import DueTimes
@@ -23,7 +23,7 @@ def holds_beyond(time: datetime) -> dict[int | None, list[Hold]]:
     return found
 
 
-@prepared
+@compiled_query
 def _lasting_beyond(time: Any) -> QuerySet[Hold]:
     return Hold.objects.lasting_beyond(time).order_by("id")
 
@@ -41,5 +41,5 @@ def cut(due: DueTimes, holds: Sequence[Hold]) -> Iterator[tuple[DueTimes, Hold |
         first = part.following
 
 
-def obstacle_of(hold: Hold) -> Obstacle:
-    return Obstacle(Cause.HOLD, f"All schedules were paused: {hold.reason}")
+def obstacle_of(hold: Hold) -> SkipReason:
+    return SkipReason(Cause.HOLD, f"All schedules were paused: {hold.reason}")

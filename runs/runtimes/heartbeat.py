@@ -13,7 +13,7 @@ from runs.runtimes.models import Heartbeat
 EVERY = timedelta(seconds=5)  # each beat is a write to disk, even on an idle installation
 
 
-class Pulse:
+class HeartbeatSender:
     def __init__(self) -> None:
         self.heartbeat_id = 0
         self.beaten_at: datetime | None = None

@@ -5,28 +5,28 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from console.common.times import SECOND, iso
-from runs.lifecycle.run_as import Obstacle
+from runs.lifecycle.run_as import SkipReason
 from runs.models import Cause
 from runs.scheduler import policies
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable
 
-OUTAGE = Obstacle(Cause.OUTAGE, "Missed during an outage: Tickwell was not running when this fell due.")
-OVERLAP = Obstacle(Cause.OVERLAP, "Skipped to avoid an overlap: an earlier run had not finished.")
+OUTAGE = SkipReason(Cause.OUTAGE, "Missed during an outage: Tickwell was not running when this fell due.")
+OVERLAP = SkipReason(Cause.OVERLAP, "Skipped to avoid an overlap: an earlier run had not finished.")
 
 
-def requested(who: str) -> Obstacle:
-    return Obstacle(Cause.REQUEST, f"{who} asked to skip this run.")
+def requested(who: str) -> SkipReason:
+    return SkipReason(Cause.REQUEST, f"{who} asked to skip this run.")
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class HistoryEntry:
     """One due time to run, or with an obstacle, a stretch that is skipped."""
 
     first: datetime
     last: datetime
     covers: int = 1
-    obstacle: Obstacle | None = None
+    obstacle: SkipReason | None = None
     catch_up: bool = False
 
 
@@ -44,7 +44,7 @@ class DueTimes:
             return [self.first]
         return [self.first, *self.timetable.latest(self.first + SECOND, self.through, most)][-most:]
 
-    def stretch(self, start: datetime, end: datetime, obstacle: Obstacle) -> Iterator[Entry]:
+    def stretch(self, start: datetime, end: datetime, obstacle: SkipReason) -> Iterator[HistoryEntry]:
         """The one entry for the due times from `start` to `end`, if there are any."""
         if start > end or (self.is_single and start > self.first):
             return
@@ -53,18 +53,18 @@ class DueTimes:
         count = 0 if self.is_single or start > end else self.timetable.count(start, end)
         rest = [self.timetable.first_from(start) or start, *self.timetable.latest(start, end, 1)] if count else []
         if ends := opening + rest:
-            yield Entry(ends[0], ends[-1], len(opening) + count, obstacle)
+            yield HistoryEntry(ends[0], ends[-1], len(opening) + count, obstacle)
 
 
 def account(
     due: DueTimes,
     definition: Definition,
     *,
-    obstacle: Obstacle | None,
+    obstacle: SkipReason | None,
     skips: Mapping[str, str],
     ahead: policies.Ahead,
     now: datetime,
-) -> list[Entry]:
+) -> list[HistoryEntry]:
     """Entries, in order, that cover each due time once. With an obstacle, such as a pause, none of them runs.
 
     A time that someone asked to skip is never part of another stretch, whose latest time may yet be run.
@@ -72,7 +72,7 @@ def account(
     singles = list(_asked_to_skip(due, skips))
     if not obstacle:
         singles += _not_missed(due, definition, skips, ahead, now)
-    entries: list[Entry] = []
+    entries: list[HistoryEntry] = []
     start = due.first
     for single in sorted(singles, key=lambda entry: entry.first):
         entries += due.stretch(start, single.first - SECOND, obstacle or OUTAGE)
@@ -84,7 +84,7 @@ def account(
     return [*entries, *due.stretch(start, due.through, obstacle or OUTAGE)]
 
 
-def _asked_to_skip(due: DueTimes, skips: Mapping[str, str]) -> Iterator[Entry]:
+def _asked_to_skip(due: DueTimes, skips: Mapping[str, str]) -> Iterator[HistoryEntry]:
     for text, who in skips.items():
         if due.first <= (time := datetime.fromisoformat(text)) <= due.through:
             yield from due.stretch(time, time, requested(who))
@@ -92,7 +92,7 @@ def _asked_to_skip(due: DueTimes, skips: Mapping[str, str]) -> Iterator[Entry]:
 
 def _not_missed(
     due: DueTimes, definition: Definition, skips: Mapping[str, str], ahead: policies.Ahead, now: datetime
-) -> Iterator[Entry]:
+) -> Iterator[HistoryEntry]:
     """The due times that run, or that would but for an overlap."""
     times = due.newest(policies.horizon(definition.missed) + len(skips))
     if skips:
@@ -100,10 +100,10 @@ def _not_missed(
     catch_ups, on_time = policies.split_missed(definition.missed, times, now)
     for time in catch_ups:
         ahead = ahead.with_one_more(catch_up=True)
-        yield Entry(time, time, catch_up=True)
+        yield HistoryEntry(time, time, catch_up=True)
     for time in on_time:
         if policies.admits(definition.overlap, ahead):
             ahead = ahead.with_one_more(catch_up=False)
-            yield Entry(time, time)
+            yield HistoryEntry(time, time)
         else:
-            yield Entry(time, time, obstacle=OVERLAP)
+            yield HistoryEntry(time, time, obstacle=OVERLAP)

@@ -11,14 +11,14 @@ from django.utils import timezone
 from console.common.times import SECOND, iso
 from console.connections import grants
 from console.db import bulk
-from console.db.compiled_query import prepared
+from console.db.compiled_query import compiled_query
 from console.integrations import deployments
 from runs.lifecycle import run_as, status, transactions
-from runs.lifecycle.run_as import Obstacle
+from runs.lifecycle.run_as import SkipReason
 from runs.models import LIVE, Cause, Run, Status, Trigger
 from runs.runtimes import coverage
 from runs.runtimes.models import Hold
-from runs.scheduler.due_times import DueTimes, Entry, account
+from runs.scheduler.due_times import DueTimes, HistoryEntry, account
 from runs.scheduler.policies import Ahead
 from schedules import revisions
 from schedules.lead import LEAD
@@ -95,10 +95,10 @@ def _due(schedules: Sequence[Schedule], through: datetime) -> list[Schedule]:
 def _entries(
     schedule: Schedule,
     parts: Sequence[tuple[DueTimes, Hold | None]],
-    obstacle: Obstacle | None,
+    obstacle: SkipReason | None,
     ahead: Ahead,
     now: datetime,
-) -> Iterator[tuple[Entry, Hold | None]]:
+) -> Iterator[tuple[HistoryEntry, Hold | None]]:
     for number, (part, hold) in enumerate(parts, start=1):
         definition = definition_of(schedule.revision)
         # An outage with a hold in the middle is still one outage, with one latest time.
@@ -118,18 +118,18 @@ def _ahead(schedules: Sequence[Schedule]) -> dict[int, Ahead]:
     return ahead
 
 
-@prepared
+@compiled_query
 def _in_sequence(deployment_ids: Any) -> QuerySet[Run, tuple[Any, ...]]:
     live = Run.objects.filter(deployment__in=deployment_ids, status__in=LIVE, in_sequence__in=[True], not_before=None)
     return live.values_list("deployment", "status", "trigger", "catch_up").distinct()
 
 
-def paused(schedule: Schedule) -> Obstacle:
+def paused(schedule: Schedule) -> SkipReason:
     why = f": {schedule.pause_reason}" if schedule.pause_reason else "."
-    return Obstacle(Cause.PAUSE, f"The schedule was paused{why}")
+    return SkipReason(Cause.PAUSE, f"The schedule was paused{why}")
 
 
-def _run_for(entry: Entry, schedule: Schedule, now: datetime) -> Run:
+def _run_for(entry: HistoryEntry, schedule: Schedule, now: datetime) -> Run:
     cause, reason = entry.obstacle or ("", "")
     return Run.of(
         schedule.deployment,

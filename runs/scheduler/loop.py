@@ -11,11 +11,11 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from console.db.compiled_query import prepared
+from console.db.compiled_query import compiled_query
 from runs.dashboard import counting
 from runs.lifecycle import leases, retries
 from runs.processes import recovery
-from runs.runtimes.heartbeat import Pulse
+from runs.runtimes.heartbeat import HeartbeatSender
 from runs.scheduler.firing import fire
 from runs.scheduler.waking import Waker
 from schedules.lead import LEAD
@@ -33,8 +33,8 @@ logger = logging.getLogger(__name__)
 class Scheduler:
     def __init__(self) -> None:
         self.waker = Waker()
-        self.pulse = Pulse()
-        self.watch = leases.Watch()
+        self.pulse = HeartbeatSender()
+        self.watch = leases.LeaseMonitor()
         self.passed_over = 0  # due schedules that someone else has locked
         self.chores_at = self.merge_at = 0.0
         self.set_aside: dict[int, float] = {}
@@ -45,7 +45,7 @@ class Scheduler:
                 pause = self.turn()
             except Exception as error:
                 recovery.recover_from(error)
-                pause, self.watch = CHORE_SECONDS, leases.Watch()
+                pause, self.watch = CHORE_SECONDS, leases.LeaseMonitor()
             stopping.wait(pause)
         connection.close()
 
@@ -101,7 +101,7 @@ class Scheduler:
                 counting.merge()
 
 
-@prepared
+@compiled_query
 def _soonest(*, most: int) -> QuerySet[Schedule, tuple[int, datetime | None]]:
     return (
         Schedule.objects.filter(next_due_at__isnull=False)
@@ -110,11 +110,11 @@ def _soonest(*, most: int) -> QuerySet[Schedule, tuple[int, datetime | None]]:
     )
 
 
-@prepared
+@compiled_query
 def _due_by(now: Any, *, most: int) -> QuerySet[Schedule, tuple[int]]:
     return Schedule.objects.filter(next_due_at__lte=now).order_by("next_due_at").values_list("pk")[:most]
 
 
-@prepared
+@compiled_query
 def _paused_no_longer(now: Any) -> QuerySet[Schedule, tuple[int]]:
     return Schedule.objects.filter(paused_until__lte=now).values_list("pk")

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 GRACE = timedelta(minutes=1)  # a time noticed later than this was missed
-MOST_CATCH_UPS = 1000
+MAX_CATCH_UPS = 1000
 
 
 class Ahead(NamedTuple):
@@ -20,7 +20,7 @@ class Ahead(NamedTuple):
 
 def horizon(missed: str) -> int:
     """How many of the newest due times `split_missed` needs to see: its catch-ups, and one for each second of grace."""
-    return (MOST_CATCH_UPS if missed == "all" else 1) + GRACE.seconds + 1
+    return (MAX_CATCH_UPS if missed == "all" else 1) + GRACE.seconds + 1
 
 
 def split_missed(
@@ -30,7 +30,7 @@ def split_missed(
     late = [time for time in times if now - time > GRACE]
     on_time = times[len(late) :]
     if missed == "all":
-        return late[-MOST_CATCH_UPS:], on_time
+        return late[-MAX_CATCH_UPS:], on_time
     if missed == "latest" and late:
         return times[-1:], []
     return [], on_time

@@ -12,7 +12,7 @@ from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from console.celery import WAKE_UP, app, queue_of
-from console.db.compiled_query import prepared
+from console.db.compiled_query import compiled_query
 from runs.lifecycle import leases
 from runs.models import Run, Status, Worker
 from runs.runtimes.models import Hold
@@ -67,22 +67,22 @@ def _free_slots() -> dict[str, list[int]]:
     return free
 
 
-@prepared
+@compiled_query
 def _any_queued() -> QuerySet[Run, tuple[int]]:
     return Run.objects.filter(status=Status.QUEUED).values_list("id")[:1]
 
 
-@prepared
+@compiled_query
 def _oldest_queued(runtime_code: Any, *, most: int) -> QuerySet[Run, tuple[int]]:
     return Run.objects.filter(status=Status.QUEUED, runtime_code=runtime_code).order_by("id").values_list("id")[:most]
 
 
-@prepared
+@compiled_query
 def _busy_slots() -> QuerySet[Run, tuple[Any, ...]]:
     return Run.objects.filter(status=Status.RUNNING).values_list("worker").annotate(Count("id"))
 
 
-@prepared
+@compiled_query
 def _able_workers(now: Any) -> QuerySet[Worker, tuple[int, str, int]]:
     held = Hold.objects.lasting_beyond(now).values("runtime_code")
     return leases.living().exclude(runtime__code__in=held).values_list("pk", "runtime__code", "slots")

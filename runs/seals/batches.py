@@ -16,13 +16,13 @@ from console.db.periods import LEEWAY
 from console.db.slices import sliced
 from runs.seals import canonical_values
 from runs.seals.models import Bookmark
-from runs.seals.sealed_tables import Ledger, Row, digest_of
+from runs.seals.sealed_tables import Row, SealedTable, digest_of
 
 SIZE = 1000
-MOST_HOLES = 200
+MAX_HOLES = 200
 
 
-class Place(msgspec.Struct):
+class Position(msgspec.Struct):
     """What a bookmark says. Times are as stored, so that they compare as text."""
 
     through: int = 0
@@ -39,31 +39,31 @@ class Content(msgspec.Struct, array_like=True):
 
 
 @dataclass
-class Batch:
-    place: Place
+class SealBatch:
+    place: Position
     content: Content = field(default_factory=Content)
     backdated: list[int] = field(default_factory=list)
     vanished: list[int] = field(default_factory=list)
     is_full: bool = False
 
 
-def bookmark_of(ledger: Ledger) -> str:
+def bookmark_of(ledger: SealedTable) -> str:
     return Bookmark.objects.filter(ledger=ledger.name).values_list("place", flat=True).first() or ""
 
 
-def place_in(bookmark: str) -> Place:
-    return msgspec.json.decode(bookmark, type=Place) if bookmark else Place()
+def place_in(bookmark: str) -> Position:
+    return msgspec.json.decode(bookmark, type=Position) if bookmark else Position()
 
 
 def checksum(content: str | bytes) -> str:
     return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()
 
 
-def after(old: Place, ledger: Ledger) -> Batch:
+def after(old: Position, ledger: SealedTable) -> SealBatch:
     """The next batch. This only reads."""
     now = timezone.now()
     long_ago = canonical_values.second(now - LEEWAY)
-    batch = Batch(Place(old.through, dict(old.open), nothing_before=old.nothing_before))
+    batch = SealBatch(Position(old.through, dict(old.open), nothing_before=old.nothing_before))
     _revisit_open(batch, ledger)
 
     in_holes = Q(*(Q(id__range=hole[:2]) for hole in old.holes), _connector=Q.OR)
@@ -84,7 +84,7 @@ def after(old: Place, ledger: Ledger) -> Batch:
     if new:
         batch.place.through = new[-1][0]
         holes.append((old.through + 1, new[-1][0], canonical_values.second(now)))
-    batch.place.holes = _without(holes, [row[0] for row in [*late, *new]])[-MOST_HOLES:]
+    batch.place.holes = _without(holes, [row[0] for row in [*late, *new]])[-MAX_HOLES:]
     if len(new) == SIZE:
         batch.is_full = True
     else:
@@ -92,7 +92,7 @@ def after(old: Place, ledger: Ledger) -> Batch:
     return batch
 
 
-def _revisit_open(batch: Batch, ledger: Ledger) -> None:
+def _revisit_open(batch: SealBatch, ledger: SealedTable) -> None:
     for chunk in sliced(sorted(batch.place.open), SIZE):
         present = dict(ledger.all().filter(id__in=chunk).values_list("id", ledger.may_change()))
         for row in ledger.rows(Q(id__in=[pk for pk, may_change in present.items() if not may_change])):
@@ -103,7 +103,7 @@ def _revisit_open(batch: Batch, ledger: Ledger) -> None:
             batch.vanished += [pk for pk, made in gone.items() if made >= pruned_before]
 
 
-def _seal(batch: Batch, ledger: Ledger, row: Row) -> None:
+def _seal(batch: SealBatch, ledger: SealedTable, row: Row) -> None:
     batch.content.sealed.append((row[0], ledger.ended(row), digest_of(row)))
 
 

@@ -13,9 +13,9 @@ from console.audit.restores import RESTORE
 from console.common import exactjson
 from runs.seals import batches, canonical_values, row_checks
 from runs.seals.live import comparing
-from runs.seals.result import MOST_FAULTS, Verification
+from runs.seals.result import MAX_FAULTS, Verification
 from runs.seals.row_checks import Claim
-from runs.seals.sealed_tables import LEDGERS
+from runs.seals.sealed_tables import SEALED_TABLES
 from schedules.skips import moment
 
 ENTRIES_AT_ONCE = 1000
@@ -34,17 +34,20 @@ def verify(verification: Verification, seconds: float = float("inf")) -> Verific
 
 def _step(verification: Verification) -> None:
     # Read before the entries: if no entry follows, then these belong to the last one.
-    marked, bookmarks = Head.objects.first(), {name: batches.bookmark_of(ledger) for name, ledger in LEDGERS.items()}
+    marked, bookmarks = (
+        Head.objects.first(),
+        {name: batches.bookmark_of(ledger) for name, ledger in SEALED_TABLES.items()},
+    )
     columns = canonical_values.columns(Entry, ["id", *chain.FIELDS, "hash"])
     following = Entry.objects.filter(id__gt=verification.number).order_by("id").values_list(*columns)
     if entries := list(following[:ENTRIES_AT_ONCE]):
         _check_entries(entries, verification)
     else:
         _check_end(marked, verification)
-        for name, ledger in LEDGERS.items():
+        for name, ledger in SEALED_TABLES.items():
             row_checks.check_the_rest(ledger, bookmarks[name], verification)
         comparing.compare(verification)
-    verification.is_done = not entries or len(verification.faults) >= MOST_FAULTS
+    verification.is_done = not entries or len(verification.faults) >= MAX_FAULTS
     verification.faults.sort(key=lambda fault: fault.entry or float("inf"))
 
 
@@ -57,7 +60,7 @@ def _check_entries(entries: list[tuple[int, str, str, str, str, str, str, str]],
             _missing(verification, number - 1)
         elif its_hash != chain.hash_of(verification.hash, number, at, actor, address, action, target, changes):
             verification.fault(number, f"Entry {number} was altered, or the hash of the one before it was.")
-        elif action == SEAL and target in LEDGERS:
+        elif action == SEAL and target in SEALED_TABLES:
             claims[target].append(claim := Claim(number, exactjson.decode(changes)))
             rows += claim.after("rows")
         elif action == RESTORE:
@@ -68,7 +71,7 @@ def _check_entries(entries: list[tuple[int, str, str, str, str, str, str, str]],
         if rows >= ROWS_AT_ONCE:
             break
     for name, some in claims.items():
-        row_checks.check(LEDGERS[name], some, verification)
+        row_checks.check(SEALED_TABLES[name], some, verification)
 
 
 def _note_restore(claim: Claim, at: str, verification: Verification) -> None:
@@ -82,7 +85,7 @@ def _note_restore(claim: Claim, at: str, verification: Verification) -> None:
 def _check_end(marked: Head | None, verification: Verification) -> None:
     if marked and marked.number > verification.number:
         _missing(verification, marked.number)
-    for number in Entry.objects.filter(id__lte=0).values_list("id", flat=True)[:MOST_FAULTS]:
+    for number in Entry.objects.filter(id__lte=0).values_list("id", flat=True)[:MAX_FAULTS]:
         verification.fault(number, f"Entry {number} was slipped in before the first.")
     if verification.kept_head and verification.kept_head_entry is None:
         verification.fault(

@@ -7,7 +7,7 @@ import msgspec
 from console.audit.chain import ORIGIN
 from console.common.errors import Invalid
 
-MOST_FAULTS = 20
+MAX_FAULTS = 20
 
 
 class Fault(msgspec.Struct):
@@ -49,12 +49,12 @@ class Verification(msgspec.Struct):
         self.add(Fault(entry, detail))
 
     def add(self, fault: Fault) -> None:
-        if len(self.faults) < MOST_FAULTS:
+        if len(self.faults) < MAX_FAULTS:
             self.faults.append(fault)
 
     def note(self, text: str) -> None:
         """Keeps the newest."""
-        self.notes = [*self.notes, text][-MOST_FAULTS:]
+        self.notes = [*self.notes, text][-MAX_FAULTS:]
 
     @property
     def summary(self) -> str:

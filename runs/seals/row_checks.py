@@ -12,10 +12,10 @@ from console.db.slices import sliced
 from runs.seals import batches, canonical_values
 from runs.seals.batches import Content, checksum
 from runs.seals.models import Seal
-from runs.seals.result import MOST_FAULTS, Fault, Verification
-from runs.seals.sealed_tables import RUNS, Ledger, digest_of
+from runs.seals.result import MAX_FAULTS, Fault, Verification
+from runs.seals.sealed_tables import RUNS, SealedTable, digest_of
 
-MOST_STRANGERS = 10_000
+MAX_STRANGERS = 10_000
 NO_BOOKMARK = checksum("")
 
 
@@ -33,7 +33,7 @@ class Claim:
         return self.changes.get(field, {}).get("after")
 
 
-def check(ledger: Ledger, claims: Sequence[Claim], verification: Verification) -> None:
+def check(ledger: SealedTable, claims: Sequence[Claim], verification: Verification) -> None:
     """Takes consecutive seals of one ledger, so that many small ones cost no more queries than one large one."""
     stored_seals = dict(Seal.objects.filter(pk__in=[claim.entry for claim in claims]).values_list("pk", "content"))
     contents = {
@@ -63,11 +63,11 @@ def check(ledger: Ledger, claims: Sequence[Claim], verification: Verification) -
             unspoken = {pk for pk in unspoken if not claim.before("through") < pk <= claim.after("through")}
             if claim.entry in stored_seals or claim.after("ended") >= pruned_before:
                 verification.fault(claim.entry, f"The seal of entry {claim.entry} was altered or deleted.")
-    for pk in sorted(unspoken)[: MOST_STRANGERS - len(strangers)]:
+    for pk in sorted(unspoken)[: MAX_STRANGERS - len(strangers)]:
         strangers[pk] = next(claim.entry for claim in claims if pk <= claim.after("through"))
 
 
-def check_the_rest(ledger: Ledger, bookmark: str, verification: Verification) -> None:
+def check_the_rest(ledger: SealedTable, bookmark: str, verification: Verification) -> None:
     """After the last entry: the rows that no seal ever spoke of, and those that wait for the next."""
     if checksum(bookmark) != verification.bookmarks.get(ledger.name, NO_BOOKMARK):
         verification.fault(
@@ -80,16 +80,16 @@ def check_the_rest(ledger: Ledger, bookmark: str, verification: Verification) ->
         if not any(first <= pk <= last for first, last, _ in place.holes):
             _slipped_in(ledger, [pk], entry, verification)
     ids = ledger.all().values_list("id", flat=True)
-    newest = list(ids.reverse()[:MOST_FAULTS])  # first, so that the sequence has given out the honest ones
+    newest = list(ids.reverse()[:MAX_FAULTS])  # first, so that the sequence has given out the honest ones
     highest = canonical_values.highest_id_given(ledger.model)
-    impossible = [*ids.filter(id__lte=0)[:MOST_FAULTS], *(pk for pk in newest if pk > highest)]
+    impossible = [*ids.filter(id__lte=0)[:MAX_FAULTS], *(pk for pk in newest if pk > highest)]
     _slipped_in(ledger, [*impossible, *coming.backdated], None, verification)
     _vanished(ledger, coming.vanished, None, verification)
     if ledger is RUNS:
         verification.unsealed_runs = len(place.open) + ledger.all().filter(id__gt=place.through).count()
 
 
-def _check_entry(ledger: Ledger, claim: Claim, pruned_before: str, verification: Verification) -> None:
+def _check_entry(ledger: SealedTable, claim: Claim, pruned_before: str, verification: Verification) -> None:
     if claim.before("bookmark") != verification.bookmarks.get(ledger.name, NO_BOOKMARK):
         verification.fault(
             claim.entry, f"The note of which {ledger.name} are sealed was altered before entry {claim.entry}."
@@ -101,7 +101,7 @@ def _check_entry(ledger: Ledger, claim: Claim, pruned_before: str, verification:
 
 
 def _check_rows(
-    ledger: Ledger,
+    ledger: SealedTable,
     entry: int,
     content: Content,
     digests: dict[int, bytes],
@@ -119,20 +119,20 @@ def _check_rows(
             )
 
 
-def _slipped_in(ledger: Ledger, ids: Iterable[int], entry: int | None, verification: Verification) -> None:
+def _slipped_in(ledger: SealedTable, ids: Iterable[int], entry: int | None, verification: Verification) -> None:
     for pk in ids:
         _fault(
             ledger, pk, "was slipped in: it was not there when the rows of its time were sealed", entry, verification
         )
 
 
-def _vanished(ledger: Ledger, ids: Iterable[int], entry: int | None, verification: Verification) -> None:
+def _vanished(ledger: SealedTable, ids: Iterable[int], entry: int | None, verification: Verification) -> None:
     for pk in ids:
         verification.fault(entry, f"{ledger.noun} {pk} was deleted before it could be sealed, and not by pruning.")
 
 
-def _fault(ledger: Ledger, pk: int, what: str, entry: int | None, verification: Verification) -> None:
-    if len(verification.faults) >= MOST_FAULTS:
+def _fault(ledger: SealedTable, pk: int, what: str, entry: int | None, verification: Verification) -> None:
+    if len(verification.faults) >= MAX_FAULTS:
         return
     code = ledger.all().filter(pk=pk).values_list(ledger.integration, flat=True).first() if ledger.integration else None
     whose = f" It belongs to “{_name_of(code, entry)}”." if code else ""
@@ -143,6 +143,6 @@ def _fault(ledger: Ledger, pk: int, what: str, entry: int | None, verification: 
 
 def _name_of(code: str, entry: int | None) -> str:
     try:
-        return names.Names(names.INTEGRATION, [code]).of(code, entry)
+        return names.NameHistory(names.INTEGRATION, [code]).of(code, entry)
     except msgspec.DecodeError:
         return code  # the entry of its deletion was edited too

@@ -21,7 +21,7 @@ Row = Sequence[Any]  # id, when it was made, then the other columns, as stored
 
 
 @dataclass(frozen=True)
-class Ledger:
+class SealedTable:
     name: str
     noun: str
     model: type[Model]
@@ -42,7 +42,7 @@ class Ledger:
         return str(row[1])[:19]
 
 
-class RunLedger(Ledger):
+class SealedRuns(SealedTable):
     def may_change(self) -> Any:
         is_open = Exists(Schedule.objects.filter(pk=OuterRef("deployment"), open_entry=OuterRef("pk")))
         return Q(finished_at=None) | Q(is_open)
@@ -52,7 +52,7 @@ class RunLedger(Ledger):
         return max(str(row[2]), row[3] or "")[:19]
 
 
-RUNS = RunLedger(
+RUNS = SealedRuns(
     "runs",
     "Run",
     Run,
@@ -62,18 +62,18 @@ RUNS = RunLedger(
     faulty_connection summary aborted_by started_at parameters_before parameters_after steps""",
     integration="integration_code",
 )
-LEDGERS = {
+SEALED_TABLES = {
     ledger.name: ledger
     for ledger in [
         RUNS,
-        Ledger(
+        SealedTable(
             "versions",
             "Integration version",
             Version,
             "id created_at number definition digest connections chains_to notes created_by",
             integration="integration__code",
         ),
-        Ledger(
+        SealedTable(
             "schedule revisions",
             "Schedule revision",
             Revision,
@@ -81,7 +81,7 @@ LEDGERS = {
             runs_on_start run_as_name""",
             integration="integration_code",
         ),
-        Ledger("calendar revisions", "Calendar revision", CalendarRevision, "id at code definition by"),
+        SealedTable("calendar revisions", "Calendar revision", CalendarRevision, "id at code definition by"),
     ]
 }
 

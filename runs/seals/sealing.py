@@ -17,14 +17,14 @@ from runs.models import Run
 from runs.processes import recovery
 from runs.reports import packages
 from runs.seals import batches, canonical_values
-from runs.seals.batches import Batch, checksum
+from runs.seals.batches import SealBatch, checksum
 from runs.seals.models import Bookmark, Seal
-from runs.seals.sealed_tables import LEDGERS, RUNS, Ledger
+from runs.seals.sealed_tables import RUNS, SEALED_TABLES, SealedTable
 
 FIRST_SECONDS = 2  # what fell due during a restart goes first
 EVERY_SECONDS = 15  # each seal is an entry, and entries are kept for good
 REST_SECONDS = 0.05
-MOST_NAMED = 20
+MAX_NAMED = 20
 DROPPED_AT_ONCE = 50
 
 
@@ -48,7 +48,7 @@ def keep_sealing(stopping: Event) -> None:
 def seal() -> Iterator[None]:
     """Seals all that is ready, and yields between batches while there is a backlog."""
     chain.link_pending()  # in case a process died just after committing one
-    for ledger in reversed(LEDGERS.values()):
+    for ledger in reversed(SEALED_TABLES.values()):
         while _seal_one(ledger):
             yield
 
@@ -63,7 +63,7 @@ def drop_spent_seals() -> Iterator[None]:
             yield
 
 
-def _seal_one(ledger: Ledger) -> bool:
+def _seal_one(ledger: SealedTable) -> bool:
     """Returns whether more is waiting."""
     bookmark = batches.bookmark_of(ledger)
     place = batches.place_in(bookmark)
@@ -78,7 +78,7 @@ def _seal_one(ledger: Ledger) -> bool:
     return batch.is_full
 
 
-def _write(ledger: Ledger, batch: Batch, old_bookmark: str, was_through: int) -> None:
+def _write(ledger: SealedTable, batch: SealBatch, old_bookmark: str, was_through: int) -> None:
     bookmark, content = msgspec.json.encode(batch.place).decode(), msgspec.msgpack.encode(batch.content)
     sealed, now = batch.content.sealed, timezone.now()
     event = trail.event(
@@ -89,8 +89,8 @@ def _write(ledger: Ledger, batch: Batch, old_bookmark: str, was_through: int) ->
             "rows": len(sealed),
             "ended": max((ended for _, ended, _ in sealed), default=canonical_values.second(now)),
             "digest": checksum(content),
-            "backdated": batch.backdated[:MOST_NAMED] or None,
-            "vanished": batch.vanished[:MOST_NAMED] or None,
+            "backdated": batch.backdated[:MAX_NAMED] or None,
+            "vanished": batch.vanished[:MAX_NAMED] or None,
         },
     )
     event.changes["through"] = {"before": was_through, "after": batch.place.through}

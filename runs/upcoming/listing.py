@@ -10,7 +10,7 @@ from django.utils import timezone
 from console.common.times import EPOCH, iso
 from console.db.paging import Page, cut, place_in
 from console.integrations import deployments
-from runs.lifecycle.run_as import Obstacle
+from runs.lifecycle.run_as import SkipReason
 from runs.runtimes.models import Hold
 from runs.upcoming import outlook, soonest
 from runs.upcoming.outlook import Outlook
@@ -33,7 +33,7 @@ class FutureRun:
         return self.outlook.schedule
 
     @property
-    def obstacle(self) -> Obstacle | None:
+    def obstacle(self) -> SkipReason | None:
         """Why it will be skipped."""
         return self.outlook.obstacle_at(self.due_at)
 
@@ -65,7 +65,7 @@ class FutureRun:
 def listed() -> QuerySet[Schedule]:
     """The schedules that are started, or will resume by themselves."""
     goes_on = Q(state=State.STARTED) | Q(paused_until__isnull=False)
-    return deployments.joined(revisions.whole().filter(goes_on, next_due_at__isnull=False))
+    return deployments.joined(revisions.with_related().filter(goes_on, next_due_at__isnull=False))
 
 
 def page(

@@ -18,7 +18,7 @@ from console.common.times import SECOND, iso
 from console.connections import grants
 from console.integrations.models import Deployment
 from runs.lifecycle import run_as
-from runs.lifecycle.run_as import Obstacle
+from runs.lifecycle.run_as import SkipReason
 from runs.runtimes import coverage
 from runs.runtimes.models import Hold
 from runs.scheduler import due_times, firing
@@ -32,10 +32,10 @@ class Outlook:
     """What will become of a schedule's due times, if nobody changes anything."""
 
     schedule: Schedule
-    blocked: Obstacle | None  # why its run-as user can't run it
+    blocked: SkipReason | None  # why its run-as user can't run it
     hold: Hold | None  # Pause all
 
-    def obstacle_at(self, due_at: datetime) -> Obstacle | None:
+    def obstacle_at(self, due_at: datetime) -> SkipReason | None:
         """Why this due time will be skipped. None if it will run."""
         schedule = self.schedule
         if who := schedule.skips.get(iso(due_at)):
@@ -81,7 +81,7 @@ def of_all(schedules: Collection[Schedule]) -> dict[int, Outlook]:
     }
 
 
-def blocked(schedules: QuerySet[Schedule] | None = None) -> dict[int, Obstacle]:
+def blocked(schedules: QuerySet[Schedule] | None = None) -> dict[int, SkipReason]:
     """Why the run-as user can't run it, by deployment, for each started or paused schedule of which that is so."""
     on = _with_access(Schedule.objects.all() if schedules is None else schedules)
     faults = _faults(on)
@@ -102,7 +102,7 @@ def _with_access(schedules: QuerySet[Schedule]) -> QuerySet[Any]:
     return schedules.filter(state__in=ON).annotate(access=Concat(user, Value(" "), uses, output_field=TextField()))
 
 
-def _faults(on: QuerySet[Any]) -> dict[str, Callable[[str], Obstacle | None]]:
+def _faults(on: QuerySet[Any]) -> dict[str, Callable[[str], SkipReason | None]]:
     """For each pair that can't run, what says why. That takes the user's name, as a deleted one has left no other."""
     pairs = {access: access.split(" ", 1) for access in on.order_by().values_list("access", flat=True).distinct()}
     codes = {uses: exactjson.decode(uses.encode() or b"[]") for _, uses in pairs.values()}

@@ -21,7 +21,7 @@ Due = tuple[datetime, int]  # with its deployment
 
 END = datetime(LAST_YEAR + 2, 1, 1, tzinfo=UTC)  # after every due time, and safer to count from than the year 9999
 READ_AT_ONCE = 20_000
-MOST_OUTLINES = 100_000
+MAX_OUTLINES = 100_000
 
 _outlines: dict[int, Outline] = {}  # by revision, which never changes
 
@@ -62,7 +62,7 @@ def _least_waits(
     schedules: QuerySet[Schedule], start: datetime, resumes: Mapping[int, datetime]
 ) -> list[tuple[int, int]]:
     """Seconds and deployments, in order."""
-    if len(_outlines) > MOST_OUTLINES:
+    if len(_outlines) > MAX_OUTLINES:
         forget()
     revisions = dict(schedules.values_list("pk", "revision"))
     unknown = [pk for pk, revision in revisions.items() if revision not in _outlines]

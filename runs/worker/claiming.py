@@ -12,7 +12,7 @@ from console.common.errors import Invalid
 from console.connections import runtime_overrides
 from console.connections.models import Connection
 from console.db import bulk
-from console.db.compiled_query import prepared
+from console.db.compiled_query import compiled_query
 from console.flows.program import Program
 from console.integrations import deployments, parameters
 from console.integrations.models import Deployment
@@ -57,10 +57,10 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Jo
                 jobs.append(_job(run, deployment, programs[version.pk], connections, limit, zone, lease))
                 continue
             except Invalid as refusal:
-                obstacle = run_as.Obstacle(Cause.NOT_RUNNABLE, f"It could not be started. {refusal.detail}")
+                obstacle = run_as.SkipReason(Cause.NOT_RUNNABLE, f"It could not be started. {refusal.detail}")
             except Exception:  # left queued, it would hold up every run behind it
                 logger.exception("Run %s could not be started.", run.pk)
-                obstacle = run_as.Obstacle(Cause.NOT_RUNNABLE, UNSTARTABLE)
+                obstacle = run_as.SkipReason(Cause.NOT_RUNNABLE, UNSTARTABLE)
         run.cause, run.reason = obstacle
         skipped.append(run)
 
@@ -85,19 +85,19 @@ def _take(runtime_code: str, most: int) -> tuple[list[Run], dict[int, Deployment
     return runs, locked
 
 
-@prepared
+@compiled_query
 def _oldest_queued(runtime_code: Any, now: Any, after: Any, *, most: int) -> QuerySet[Run]:
     is_held = Exists(Hold.objects.lasting_beyond(now).filter(runtime_code=runtime_code))
     queued = Run.objects.filter(~is_held, status=Status.QUEUED, runtime_code=runtime_code, id__gt=after)
     return queued.order_by("id").select_for_update(no_key=True, skip_locked=True)[:most]
 
 
-@prepared
+@compiled_query
 def _users(ids: Any) -> QuerySet[User]:
     return User.objects.filter(pk__in=ids)
 
 
-@prepared
+@compiled_query
 def _schedules(deployment_ids: Any) -> QuerySet[Schedule, tuple[int, Any, str]]:
     return Schedule.objects.filter(pk__in=deployment_ids).values_list(
         "pk", "revision__definition", "revision__time_zone"

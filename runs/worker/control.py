@@ -4,7 +4,7 @@ import math
 
 from django.conf import settings
 
-from console.flows.cancellation import Brake
+from console.flows.cancellation import CancelToken
 from runs.lifecycle.leases import Stopwatch
 
 
@@ -21,7 +21,7 @@ class Lease:
         return self.age() < float(settings.LEASE_SECONDS) * 2 / 3
 
 
-class RunControl(Brake):
+class RunControl(CancelToken):
     def __init__(self, lease: Lease) -> None:
         super().__init__()
         self.lease = lease

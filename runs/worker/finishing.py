@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from console.db import bulk
-from console.db.compiled_query import prepared
+from console.db.compiled_query import compiled_query
 from console.db.slices import prefetch
 from console.flows.cancellation import Halt
 from console.flows.host import StepReport
@@ -61,7 +61,7 @@ def reported(steps: Sequence[StepReport]) -> list[dict[str, object]]:
     return msgspec.to_builtins(list(steps))  # type: ignore[no-any-return]
 
 
-@prepared
+@compiled_query
 def _as_they_are(run_ids: Any) -> QuerySet[Run, tuple[Any, ...]]:
     return Run.objects.filter(pk__in=run_ids).values_list("pk", "status", "worker", "aborted_by", "reason")
 

@@ -3,7 +3,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from console.connections.models import Connection
-from console.flows.host import Outcome, StepReport
+from console.flows.host import FlowOutcome, StepReport
 from console.flows.program import Program
 from console.integrations.models import Deployment
 from runs.models import Run
@@ -28,4 +28,4 @@ class Job:
     # Written by the slot, and read by the writer
     steps: Sequence[StepReport] = ()
     has_staged: bool = False
-    outcome: Outcome = field(default_factory=lambda: Outcome([]))
+    outcome: FlowOutcome = field(default_factory=lambda: FlowOutcome([]))

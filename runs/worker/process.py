@@ -14,7 +14,7 @@ from runs.worker import slots
 from runs.worker.writer import Writer
 
 DEFAULT_SLOTS = 64  # runs mostly wait on other systems
-MOST_SLOTS = 1000
+MAX_SLOTS = 1000
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import logging
 from django.utils import timezone
 
 from console.flows.cancellation import Halt
-from console.flows.host import Failure, Outcome
+from console.flows.host import Failure, FlowOutcome
 from console.logs import about_run
 from runs.worker.host import JobHost
 from runs.worker.job import Job
@@ -31,7 +31,7 @@ def execute(job: Job, writer: Writer) -> None:
         job.outcome = job.program.run(JobHost(job, writer))
     except Exception:
         logger.exception("Run %s met a fault in Tickwell.", job.run.pk)
-        job.outcome = Outcome(
+        job.outcome = FlowOutcome(
             list(job.steps), failure=Failure("", "Something went wrong in Tickwell. The worker's log has the cause.")
         )
 

@@ -37,7 +37,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(eq=False, slots=True)
-class Turn:
+class ClaimRequest:
     """A slot hands back the job that it has done, if any, and may ask for another."""
 
     done: Job | None
@@ -46,7 +46,7 @@ class Turn:
 
 
 @dataclass(eq=False, slots=True)
-class Call:
+class QueryRequest:
     """A query on behalf of a job."""
 
     job: Job
@@ -63,7 +63,7 @@ class Writer:
         self.worker_id = 0
         self.jobs: dict[int, Job] = {}  # by run; only the writer's thread changes it
         self.is_stopping = False
-        self._requests: SimpleQueue[Turn | Call | None] = SimpleQueue()
+        self._requests: SimpleQueue[ClaimRequest | QueryRequest | None] = SimpleQueue()
         self._watched_at = 0.0
         self._watched: set[int] = set()
         self._must_reconcile = False
@@ -71,14 +71,14 @@ class Writer:
     # What slots call
 
     def turn(self, done: Job | None) -> Job | None:
-        request = Turn(done, wants_next=not self.is_stopping)
+        request = ClaimRequest(done, wants_next=not self.is_stopping)
         if not (done or request.wants_next):
             return None
         self._requests.put(request)
         return request.reply.result()
 
     def call(self, job: Job, function: Callable[[], T], *, writes: bool) -> T:
-        request = Call(job, function, writes)
+        request = QueryRequest(job, function, writes)
         self._requests.put(request)
         return request.reply.result()  # type: ignore[no-any-return]
 
@@ -90,7 +90,7 @@ class Writer:
     # The writer's thread
 
     def run(self) -> None:
-        waiting: list[Turn | Call] = []
+        waiting: list[ClaimRequest | QueryRequest] = []
         while self.jobs or not self.is_stopping:
             try:
                 self._keep_house()
@@ -103,23 +103,25 @@ class Writer:
             waiting = [request for request in waiting if not request.reply.done()]
         self._retire()
 
-    def _take_requests(self, waiting: list[Turn | Call]) -> None:
+    def _take_requests(self, waiting: list[ClaimRequest | QueryRequest]) -> None:
         try:
             request = self._requests.get(block=not waiting, timeout=min(WATCH_SECONDS, settings.LEASE_SECONDS / 12))
             while True:
                 if request:
                     waiting.append(request)
                 # In a burst the other slots are about to finish too, and a commit costs more than the wait.
-                more_coming = isinstance(request, Turn) and len(waiting) < len(self.jobs)
+                more_coming = isinstance(request, ClaimRequest) and len(waiting) < len(self.jobs)
                 request = self._requests.get(block=more_coming, timeout=GATHER_SECONDS)
         except Empty:
             pass
 
-    def _answer(self, requests: list[Turn | Call]) -> None:
-        if turns := [request for request in requests if isinstance(request, Turn)]:
+    def _answer(self, requests: list[ClaimRequest | QueryRequest]) -> None:
+        if turns := [request for request in requests if isinstance(request, ClaimRequest)]:
             self._answer_turns(turns)
         # Those that have failed least go first, so that one which always fails holds up no other.
-        for call in sorted((request for request in requests if isinstance(request, Call)), key=attrgetter("failures")):
+        for call in sorted(
+            (request for request in requests if isinstance(request, QueryRequest)), key=attrgetter("failures")
+        ):
             try:
                 call.reply.set_result(self._call(call))
             except (Exception, Halted) as error:
@@ -131,7 +133,7 @@ class Writer:
                     call.reply.set_exception(Halted())
                 raise
 
-    def _answer_turns(self, turns: list[Turn]) -> None:
+    def _answer_turns(self, turns: list[ClaimRequest]) -> None:
         try:
             self._turn(turns)
         except Exception as error:
@@ -153,7 +155,7 @@ class Writer:
                     logger.exception("A run could not be claimed.")
                 turns[0].reply.set_result(None)
 
-    def _turn(self, turns: list[Turn]) -> None:
+    def _turn(self, turns: list[ClaimRequest]) -> None:
         done = [turn.done for turn in turns if turn.done]
         asking = [] if self.is_stopping else [turn for turn in turns if turn.wants_next]
         with self._owning():
@@ -167,7 +169,7 @@ class Writer:
         for turn in turns:
             turn.reply.set_result(given.get(turn))
 
-    def _call(self, call: Call) -> Any:
+    def _call(self, call: QueryRequest) -> Any:
         with self._owning() if call.writes else nullcontext():
             if call.job.run.worker_id == self.worker_id:
                 return call.function()

@@ -10,14 +10,14 @@ from django.utils import timezone
 
 from console.accounts.models import User
 from console.common.errors import Forbidden
-from console.db.paging import Some, first_of
+from console.db.paging import TruncatedList, first_of
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
 from schedules import revisions
 from schedules.models import Calendar, Schedule
 from schedules.recurrence.business_days import BusinessDays
 from schedules.recurrence.timetable import Timetable
-from schedules.skips import Skip, follow
+from schedules.skips import MovedSkip, follow
 from schedules.timetables import definition_of, timetable_of
 
 
@@ -27,7 +27,7 @@ class Effect(NamedTuple):
     schedule: Schedule
     before: datetime | None = None
     after: datetime | None = None
-    skips: Sequence[Skip] = ()
+    skips: Sequence[MovedSkip] = ()
 
     @property
     def ends_it(self) -> bool:
@@ -35,7 +35,7 @@ class Effect(NamedTuple):
 
 
 def schedules_using(calendar: Calendar) -> QuerySet[Schedule]:
-    return deployments.joined(revisions.whole().filter(calendar=calendar)).order_by(
+    return deployments.joined(revisions.with_related().filter(calendar=calendar)).order_by(
         "deployment__integration__name", "pk"
     )
 
@@ -45,12 +45,12 @@ def effects(schedules: Iterable[Schedule], business_days: BusinessDays) -> list[
     return [_effect(schedule, business_days, now) if schedule.is_on else Effect(schedule) for schedule in schedules]
 
 
-def preview(calendar: Calendar, edited: BusinessDays) -> Some[Effect]:
+def preview(calendar: Calendar, edited: BusinessDays) -> TruncatedList[Effect]:
     """The effects that matter most. When the editor opens nothing has changed, so there is none to look for."""
     schedules = schedules_using(calendar)
     if edited.definition.model_dump(mode="json") == calendar.revision.definition:
         listed = first_of(schedules)
-        return Some(effects(listed.items, edited), listed.total)
+        return TruncatedList(effects(listed.items, edited), listed.total)
     found = effects(schedules, edited)
     return first_of(sorted(found, key=lambda effect: (not effect.ends_it, effect.before == effect.after)))
 

@@ -10,9 +10,9 @@ from pydantic import StringConstraints
 
 from console.common.errors import Invalid
 from console.common.validation import Code, Name
-from console.connections.catalog import Table
+from console.connections.catalog import TableDescription
 from console.flows.errors import StepError
-from console.flows.fields import FieldNames, Kind, Part, ask
+from console.flows.fields import FieldGroup, FieldNames, Kind, setting
 
 Data = dict[str, Any]
 
@@ -20,22 +20,22 @@ ABOUT_COLUMNS = (Kind.FIELD, Kind.FIELDS, Kind.MAPPING)
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
 OptionalText = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000)]
-Columns = Annotated[FieldNames, ask(Kind.FIELDS, "Columns", "If none is chosen, all are taken.")]
+Columns = Annotated[FieldNames, setting(Kind.FIELDS, "Columns", "If none is chosen, all are taken.")]
 Key = Annotated[
     FieldNames,
-    ask(Kind.FIELDS, "Key", "The columns that tell one row from another. If none is chosen, the primary key."),
+    setting(Kind.FIELDS, "Key", "The columns that tell one row from another. If none is chosen, the primary key."),
 ]
 
 
-class Surroundings(NamedTuple):
+class TemplateInputs(NamedTuple):
     """What a template knows besides its blanks."""
 
     zone: ZoneInfo
     first_due: datetime | None  # if its schedule were started now
-    table: Table
+    table: TableDescription
 
 
-class Starter(Part):
+class GalleryTemplate(FieldGroup):
     """Blanks are declared with `ask`. One that has the name of a step's field shows that field's problems."""
 
     slug: ClassVar[str]
@@ -50,7 +50,7 @@ class Starter(Part):
     code: Code | None = None
 
     @abstractmethod
-    def flow(self, surroundings: Surroundings) -> Data:
+    def flow(self, surroundings: TemplateInputs) -> Data:
         """The steps and any parameters."""
 
     def schedule(self) -> Data | None:
@@ -58,14 +58,14 @@ class Starter(Part):
         return None
 
 
-class TableStarter(Starter):
+class TableTemplate(GalleryTemplate):
     """A blank of the kind FIELD names a column of times. FIELDS, and the keys of a MAPPING, name any columns."""
 
-    database: Code = ask(Kind.CONNECTION, "Database", "", types=["database"])
-    table: Name = ask(Kind.TABLE, "Table", "")
+    database: Code = setting(Kind.CONNECTION, "Database", "", types=["database"])
+    table: Name = setting(Kind.TABLE, "Table", "")
 
 
-def key_of(table: Table, chosen: list[str]) -> list[str]:
+def key_of(table: TableDescription, chosen: list[str]) -> list[str]:
     if key := chosen or table.primary_key:
         return key
     raise Invalid.at("key", "The table has no primary key. Choose the columns that tell one row from another.")

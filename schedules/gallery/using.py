@@ -11,7 +11,7 @@ from console.common.errors import Forbidden, Invalid, Problem
 from console.common.validation import parse
 from console.common.wording import no_such, quoted
 from console.connections import catalog, grants
-from console.connections.catalog import Table
+from console.connections.catalog import TableDescription
 from console.connections.models import Connection
 from console.connectors.registry import accepted
 from console.flows.definition import Flow
@@ -21,22 +21,22 @@ from console.flows.program import compile_flow
 from console.integrations import deployments, drafts
 from console.integrations.models import Deployment
 from schedules import editing
-from schedules.gallery.base import ABOUT_COLUMNS, Starter, Surroundings, TableStarter, unreadable
+from schedules.gallery.base import ABOUT_COLUMNS, GalleryTemplate, TableTemplate, TemplateInputs, unreadable
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable
 from schedules.timetables import business_days_for
 
 
-def use(starter: Starter, *, by: User) -> Deployment:
+def use(starter: GalleryTemplate, *, by: User) -> Deployment:
     blanks = form_of(type(starter))
     connections = {blank.name: _connection(starter, blank, by) for blank in blanks if blank.kind is Kind.CONNECTION}
     # The user's database is asked before the transaction begins, since it may be slow to answer.
-    table = _table(connections["database"], starter.table) if isinstance(starter, TableStarter) else Table()
+    table = _table(connections["database"], starter.table) if isinstance(starter, TableTemplate) else TableDescription()
     if problems := [problem for blank in blanks for problem in _column_problems(starter, blank, table)]:
         raise Invalid.listing(problems)
     schedule = starter.schedule()
     definition = parse(Definition, schedule | {"time_zone": by.time_zone}) if schedule else None
-    flow = _flow(starter, Surroundings(by.zone, _first_due(definition) if definition else None, table))
+    flow = _flow(starter, TemplateInputs(by.zone, _first_due(definition) if definition else None, table))
     with transaction.atomic():
         deployment = deployments.find(drafts.add(flow, by=by).code)
         if definition:
@@ -44,7 +44,7 @@ def use(starter: Starter, *, by: User) -> Deployment:
     return deployment
 
 
-def _connection(starter: Starter, blank: FormField, user: User) -> Connection:
+def _connection(starter: GalleryTemplate, blank: FormField, user: User) -> Connection:
     code = getattr(starter, blank.attribute)
     found = grants.load([code])
     try:
@@ -59,7 +59,7 @@ def _connection(starter: Starter, blank: FormField, user: User) -> Connection:
     return found[code]
 
 
-def _table(connection: Connection, name: str) -> Table:
+def _table(connection: Connection, name: str) -> TableDescription:
     try:
         if name not in (real := catalog.tables(connection, afresh=True)):
             raise Invalid.at("table", no_such("table", name, real))
@@ -68,7 +68,7 @@ def _table(connection: Connection, name: str) -> Table:
         raise Invalid.at("database", unreadable(error)) from None
 
 
-def _column_problems(starter: Starter, blank: FormField, table: Table) -> Iterator[Problem]:
+def _column_problems(starter: GalleryTemplate, blank: FormField, table: TableDescription) -> Iterator[Problem]:
     if blank.kind not in ABOUT_COLUMNS or not (value := getattr(starter, blank.attribute)):
         return
     for name in [value] if blank.kind is Kind.FIELD else value:
@@ -83,7 +83,7 @@ def _first_due(definition: Definition) -> datetime | None:
     return Timetable(definition, now, business_days=business_days_for(definition)).first_from(now)
 
 
-def _flow(starter: Starter, surroundings: Surroundings) -> Flow:
+def _flow(starter: GalleryTemplate, surroundings: TemplateInputs) -> Flow:
     """It is checked as activation would check it, so that a fault shows beside the blank that caused it."""
     about = {"code": starter.code, "name": starter.name or starter.title, "description": starter.summary}
     document = about | starter.flow(surroundings)

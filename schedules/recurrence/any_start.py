@@ -11,7 +11,7 @@ from schedules.recurrence import bits, rhythm
 from schedules.recurrence.checks import fires_again
 from schedules.recurrence.clock import DAY
 from schedules.recurrence.definition import Definition
-from schedules.recurrence.occurrences import Firing
+from schedules.recurrence.occurrences import Occurrences
 from schedules.recurrence.rules.ical import ICal, alignment
 from schedules.recurrence.spacing import just_after
 from schedules.recurrence.wording.words import day_text
@@ -40,12 +40,14 @@ def check_seconds(definition: Definition, second: int) -> None:
             )
 
 
-def check_days(definition: Definition, today: datetime, firing_from: Callable[[datetime], Firing]) -> None:
+def check_days(definition: Definition, today: datetime, firing_from: Callable[[datetime], Occurrences]) -> None:
     if definition.run_on_start or not rhythm.takes_days_from_start(definition):
         return
     for start in _every_kind_of_day(today):
         firing = firing_from(start)
-        if not fires_again(Firing(firing.patterns, firing.anchor, definition.on_closed_day), firing.anchor.instant):
+        if not fires_again(
+            Occurrences(firing.patterns, firing.anchor, definition.on_closed_day), firing.anchor.instant
+        ):
             raise Invalid.at(
                 "from",
                 f"This schedule takes its days from the day it is started. Started on a day like {day_text(start)}, "

@@ -5,12 +5,12 @@ from console.common.wording import counted
 from schedules.recurrence import clock
 from schedules.recurrence.days import LAST_YEAR
 from schedules.recurrence.definition import Definition
-from schedules.recurrence.occurrences import Firing
+from schedules.recurrence.occurrences import Occurrences
 from schedules.recurrence.spacing import too_close
 from schedules.recurrence.wording.words import moment_text
 
 
-def check_spacing(definition: Definition, firing: Firing, now: int) -> None:
+def check_spacing(definition: Definition, firing: Occurrences, now: int) -> None:
     anchor, rules = firing.anchor, enumerate(definition.rules)
     numbers = {pattern: number for number, rule in rules if rule.kind == "ical" for pattern in rule.patterns(anchor)}
     if not (found := too_close(list(numbers), firing, now)):
@@ -25,7 +25,7 @@ def check_spacing(definition: Definition, firing: Firing, now: int) -> None:
     )
 
 
-def fires_again(firing: Firing, now: int) -> bool:
+def fires_again(firing: Occurrences, now: int) -> bool:
     first = next(firing.instants(now, firing.last), None)
     if first is None or firing.closed_days.policy != "skip":
         return first is not None
@@ -33,25 +33,27 @@ def fires_again(firing: Firing, now: int) -> bool:
     known = firing.anchor.business_days.last_known_year
     if clock.time_at(first).year <= known:
         return True
-    return clock.time_at(next(Firing(firing.patterns, firing.anchor).instants(now, firing.last), first)).year > known
+    return (
+        clock.time_at(next(Occurrences(firing.patterns, firing.anchor).instants(now, firing.last), first)).year > known
+    )
 
 
-def never_fires(definition: Definition, firing: Firing, now: int) -> Invalid:
+def never_fires(definition: Definition, firing: Occurrences, now: int) -> Invalid:
     """The refusal that names the cause, which is found by lifting each limit in turn."""
     anchor, patterns, policy = firing.anchor, firing.patterns, definition.on_closed_day
     if definition.until and firing.last < now:
         return Invalid.at("until", "Until has passed, so this schedule never runs. Choose a later date.")
-    if all(rule.kind == "once" for rule in definition.rules) and not fires_again(Firing(patterns, anchor), now):
+    if all(rule.kind == "once" for rule in definition.rules) and not fires_again(Occurrences(patterns, anchor), now):
         field, what = ("rules.0.at", "This time") if getattr(definition.rules[0], "at", None) else ("from", "From")
         return Invalid.at(field, f"{what} has passed, so this schedule never runs. Choose a time in the future.")
-    if policy != "run" and fires_again(Firing(patterns, anchor, until=firing.last), now):
+    if policy != "run" and fires_again(Occurrences(patterns, anchor, until=firing.last), now):
         moves = "" if policy == "skip" else f", with no {policy} open day between From and Until to move to"
         return Invalid.at("on_closed_day", f"This schedule never runs: all its times fall on closed days{moves}.")
-    if definition.until and fires_again(Firing(patterns, anchor), now):
+    if definition.until and fires_again(Occurrences(patterns, anchor), now):
         return Invalid.at("until", "Until comes before the next run, so this schedule never runs. Choose a later date.")
     field = "rules" if definition.rules[1:] else "rules.0"
     field += ".expression" if field == "rules.0" and definition.rules[0].kind in ("ical", "cron") else ""
-    if anchor.instant < now and fires_again(Firing(patterns, anchor, until=now), anchor.instant):
+    if anchor.instant < now and fires_again(Occurrences(patterns, anchor, until=now), anchor.instant):
         return Invalid.at(field, "All this schedule's times have passed, so it never runs again.")
     return Invalid.at(
         field,

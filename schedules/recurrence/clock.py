@@ -52,7 +52,7 @@ def end_of_time(zone: tzinfo) -> int:
     return midnight(days.of_year(days.LAST_YEAR).stop, zone) - 1
 
 
-class Change(NamedTuple):
+class Transition(NamedTuple):
     """The instant at which a zone's offset changes, with the offset on each side."""
 
     at: int
@@ -89,16 +89,16 @@ class Change(NamedTuple):
 
 
 @lru_cache(maxsize=8192)
-def changes(zone: tzinfo, year: int) -> dict[int, Change]:
+def changes(zone: tzinfo, year: int) -> dict[int, Transition]:
     """The days of the year that a change touches. On every other day, the zone keeps one offset throughout."""
 
     def offset(instant: int) -> timedelta | None:
         return time_at(instant).astimezone(zone).utcoffset()
 
-    def change_in(start: int) -> Change:
+    def change_in(start: int) -> Transition:
         before = offset(start)
         at = start + bisect_left(range(start, start + _PROBE), True, key=lambda instant: offset(instant) != before)
-        return Change(at, wall_at(start, zone) - start, wall_at(at, zone) - at)
+        return Transition(at, wall_at(start, zone) - start, wall_at(at, zone) - at)
 
     whole = days.of_year(year)
     probes = [(at, offset(at)) for at in range((whole.start - 3) * DAY, (whole.stop + 3) * DAY + _PROBE, _PROBE)]
@@ -106,7 +106,7 @@ def changes(zone: tzinfo, year: int) -> dict[int, Change]:
     return {day: change for change in found for day in change.days if day in whole}
 
 
-def change_on(day: int, zone: tzinfo) -> Change | None:
+def change_on(day: int, zone: tzinfo) -> Transition | None:
     return changes(zone, days.year_of(day)).get(day)
 
 

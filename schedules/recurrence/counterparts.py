@@ -12,7 +12,7 @@ from dateutil.relativedelta import MO, relativedelta
 
 from schedules.recurrence import clock
 from schedules.recurrence.clock import DAY
-from schedules.recurrence.occurrences import Firing
+from schedules.recurrence.occurrences import Occurrences
 from schedules.recurrence.timetable import Timetable
 
 MONTH = 2  # its place among the periods. Beyond it, equal counts of several runs are mere chance.
@@ -30,25 +30,25 @@ def counterparts(time: datetime, old: Timetable, new: Timetable, since: datetime
     return [clock.time_at(instant) for instant in sorted(landed) if _origins(new.firing, instant) <= same]
 
 
-def _unmoved(firing: Firing) -> Firing:
-    return Firing(firing.patterns, firing.anchor, "run", firing.last)
+def _unmoved(firing: Occurrences) -> Occurrences:
+    return Occurrences(firing.patterns, firing.anchor, "run", firing.last)
 
 
-def _origins(firing: Firing, instant: int) -> set[int]:
+def _origins(firing: Occurrences, instant: int) -> set[int]:
     """The times by the rules that a run stands for."""
     day, time = divmod(clock.wall_at(instant, firing.anchor.zone), DAY)
     moved = {_instant(firing, closed * DAY + time) for closed, _, times in firing.moved_to(day) if times >> time & 1}
     return moved | {instant} if _gives(_unmoved(firing), instant) else moved
 
 
-def _landing(firing: Firing, origin: int) -> int | None:
+def _landing(firing: Occurrences, origin: int) -> int | None:
     day, time = divmod(clock.wall_at(origin, firing.anchor.zone), DAY)
     landing = None if firing.closed_days.keeps(day) else firing.closed_days.landing(day)
     instant = _instant(firing, landing * DAY + time) if landing else origin
     return instant if _gives(firing, instant) else None
 
 
-def _same_run(origin: int, old: Firing, new: Firing, first: int) -> int | None:
+def _same_run(origin: int, old: Occurrences, new: Occurrences, first: int) -> int | None:
     wall = clock.wall_at(origin, old.anchor.zone)
     if _gives(new, unchanged := _instant(new, wall)):
         return unchanged
@@ -65,7 +65,7 @@ def _same_run(origin: int, old: Firing, new: Firing, first: int) -> int | None:
     return None
 
 
-def _only_near(origin: int, old: Firing, new: Firing, start: int, end: int) -> int | None:
+def _only_near(origin: int, old: Occurrences, new: Occurrences, start: int, end: int) -> int | None:
     """The one new run from `start` to `end` that is nearer to this old run than to any other, if there is just one."""
     for earlier in old.newest(origin - DAY, origin - 1, 1):
         start = max(start, (earlier + origin) // 2 + 1)
@@ -74,7 +74,7 @@ def _only_near(origin: int, old: Firing, new: Firing, start: int, end: int) -> i
     return next(new.instants(start, end)) if new.count(start, end) == 1 else None
 
 
-def _is_another_run(wall: int, old: Firing, size: int) -> bool:
+def _is_another_run(wall: int, old: Occurrences, size: int) -> bool:
     """Whether the old rules had a run at that very time, or closer to it than the one that is sought."""
     closer = islice(_periods_around(wall), size)
     return _gives(old, _instant(old, wall)) or any(old.count(*_span(old, period, 0)) for period in closer)
@@ -90,14 +90,14 @@ def _periods_around(wall: int) -> Iterator[tuple[date, date]]:
         yield start, start + relativedelta(months=months)
 
 
-def _span(firing: Firing, period: tuple[date, date], first: int) -> tuple[int, int]:
+def _span(firing: Occurrences, period: tuple[date, date], first: int) -> tuple[int, int]:
     start, stop = (clock.midnight(day.toordinal(), firing.anchor.zone) for day in period)
     return max(start, first), stop - 1
 
 
-def _gives(firing: Firing, instant: int) -> bool:
+def _gives(firing: Occurrences, instant: int) -> bool:
     return bool(firing.count(instant, instant))
 
 
-def _instant(firing: Firing, wall: int) -> int:
+def _instant(firing: Occurrences, wall: int) -> int:
     return clock.instant_of(clock.time_at(wall).replace(tzinfo=firing.anchor.zone))

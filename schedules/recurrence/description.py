@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from schedules.recurrence.definition import Definition
-from schedules.recurrence.rules.base import Rule
+from schedules.recurrence.rules.base import RecurrenceRule
 from schedules.recurrence.wording.phrases import merged
 from schedules.recurrence.wording.words import from_text, until_text
 
@@ -29,11 +29,11 @@ def describe(definition: Definition) -> str:
     return _sentence(("; " if rules[1:] else ", ").join(clauses))
 
 
-def describe_rule(rule: Rule, start: datetime | None) -> str:
+def describe_rule(rule: RecurrenceRule, start: datetime | None) -> str:
     return _sentence(_listed(_in_words([rule], start)))
 
 
-def _in_words(rules: Iterable[Rule], start: datetime | None) -> list[str]:
+def _in_words(rules: Iterable[RecurrenceRule], start: datetime | None) -> list[str]:
     return merged(phrase for rule in rules for phrase in rule.phrases(start))
 
 

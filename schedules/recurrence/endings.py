@@ -4,8 +4,8 @@ from abc import abstractmethod
 from itertools import islice
 
 from schedules.recurrence import bits, clock, days
-from schedules.recurrence.clock import DAY, Change
-from schedules.recurrence.occurrences import Firing
+from schedules.recurrence.clock import DAY, Transition
+from schedules.recurrence.occurrences import Occurrences
 from schedules.recurrence.patterns import Anchor, Pattern
 
 
@@ -45,7 +45,7 @@ class Ending(Pattern):
     def possible_times(self) -> int:
         return self._inner.possible_times()
 
-    def placed(self, day: int, change: Change) -> int:
+    def placed(self, day: int, change: Transition) -> int:
         return bits.below(self._inner.placed(day, change), self._last(days.year_of(change.days[-1])) - change.base + 1)
 
     def tally(self, year: int, chosen: int) -> int:
@@ -71,7 +71,7 @@ class Counted(Ending):
 
     def __init__(self, inner: Pattern, anchor: Anchor, count: int) -> None:
         super().__init__(inner, anchor)
-        self._firing = Firing([inner], anchor)
+        self._firing = Occurrences([inner], anchor)
         self._progress = (anchor.instant - 1, count)  # Counted up to this instant, with so many left.
 
     def _last(self, year: int) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from schedules.recurrence import bits, clock, days
-from schedules.recurrence.clock import DAY, Change
+from schedules.recurrence.clock import DAY, Transition
 from schedules.recurrence.closed_days import ClosedDays, OnClosedDay
 from schedules.recurrence.days import Days
 from schedules.recurrence.patterns import Anchor, Pattern
@@ -13,7 +13,7 @@ from schedules.recurrence.patterns import Anchor, Pattern
 Block = tuple[int, int]  # An instant, and the seconds after it at which something fires.
 
 
-class Firing:
+class Occurrences:
     """The instants that some patterns give, from the anchor on. Every range includes both its ends."""
 
     __slots__ = ("anchor", "closed_days", "last", "patterns")
@@ -117,7 +117,7 @@ class Firing:
             times |= bits.union(moved for _, _, moved in self.moved_to(day))
         return times
 
-    def _across(self, change: Change) -> int:
+    def _across(self, change: Transition) -> int:
         seconds = 0
         for day in filter(self.closed_days.keeps, change.days):
             for pattern in self.own(day):

@@ -10,7 +10,7 @@ from schedules.recurrence import bits, clock
 from schedules.recurrence.clock import DAY
 from schedules.recurrence.timetable import Timetable
 
-MOST_TIMES = 96  # with more, it is never far from firing
+MAX_TIMES = 96  # with more, it is never far from firing
 
 
 class Outline(NamedTuple):
@@ -20,7 +20,7 @@ class Outline(NamedTuple):
 
 def of(timetable: Timetable) -> Outline:
     times = bits.union(pattern.possible_times() for pattern in timetable.firing.patterns)
-    return Outline(timetable.zone, tuple(bits.rising(times)) if times.bit_count() <= MOST_TIMES else ())
+    return Outline(timetable.zone, tuple(bits.rising(times)) if times.bit_count() <= MAX_TIMES else ())
 
 
 def least_wait_from(start: datetime) -> Callable[[Outline], int]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from schedules.recurrence import bits, days
 from schedules.recurrence.business_days import BusinessDays
-from schedules.recurrence.clock import DAY, HOUR, MINUTE, WHOLE_DAY, Change, time_at, wall_of
+from schedules.recurrence.clock import DAY, HOUR, MINUTE, WHOLE_DAY, Transition, time_at, wall_of
 from schedules.recurrence.days import Days
 
 
@@ -111,7 +111,7 @@ class Pattern(ABC):
         """Every time of day at which it might ever fire."""
         return WHOLE_DAY
 
-    def placed(self, day: int, change: Change) -> int:
+    def placed(self, day: int, change: Transition) -> int:
         """Its instants on one of its days that a clock change touches, as seconds after `change.base`."""
         return change.place(day, self.times(day), all_hours=self.all_hours)
 
@@ -200,7 +200,7 @@ class Stepped(Pattern):
         stride = gcd(self._stride, DAY)
         return self._from_phase(self._origin % stride, stride)
 
-    def placed(self, day: int, change: Change) -> int:
+    def placed(self, day: int, change: Transition) -> int:
         # A skipped time from before the first step must not be pushed past it.
         times = self.times(day) if self.all_hours else bits.at_least(self.times(day), self._origin - day * DAY)
         return change.place(day, times, all_hours=self.all_hours)

@@ -10,21 +10,21 @@ from schedules.recurrence.business_days import BusinessDays
 from schedules.recurrence.checks import check_spacing, fires_again, never_fires
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.description import describe
-from schedules.recurrence.notes import Mark, mark_of, notes_on
-from schedules.recurrence.occurrences import Firing
+from schedules.recurrence.notes import TimeNote, mark_of, notes_on
+from schedules.recurrence.occurrences import Occurrences
 from schedules.recurrence.timetable import Timetable
 
-__all__ = ["Mark", "Preview", "Surroundings", "check", "describe", "preview"]
+__all__ = ["Preview", "ScheduleContext", "TimeNote", "check", "describe", "preview"]
 
 
 class Preview(NamedTuple):
     description: str
     times: list[datetime]
     notes: list[str]
-    marks: list[Mark | None]  # One for each time. Not a dict, as Python finds a repeated hour's two passes equal.
+    marks: list[TimeNote | None]  # One for each time. Not a dict, as Python finds a repeated hour's two passes equal.
 
 
-class Surroundings(NamedTuple):
+class ScheduleContext(NamedTuple):
     """All but the definition that decides its times. One that has not been started is taken to start now."""
 
     started_at: datetime | None = None
@@ -43,12 +43,12 @@ class Surroundings(NamedTuple):
 
 def check(definition: Definition, now: datetime, **surroundings: Any) -> None:
     """Raises Invalid unless the schedule can run, whenever it is started. It takes the fields of `Surroundings`."""
-    _checked(definition, now, Surroundings(**surroundings))
+    _checked(definition, now, ScheduleContext(**surroundings))
 
 
 def preview(definition: Definition, now: datetime, count: int, **surroundings: Any) -> Preview:
     """The next times at or after `now`, in the schedule's zone. It refuses whatever `check` does."""
-    around = Surroundings(**surroundings)
+    around = ScheduleContext(**surroundings)
     firing, first = _checked(definition, now, around)
     instants = list(islice(firing.instants(first, firing.last), count))
     marks = [mark_of(firing, instant) for instant in instants]
@@ -59,7 +59,7 @@ def preview(definition: Definition, now: datetime, count: int, **surroundings: A
     return Preview(describe(definition), times, notes, marks)
 
 
-def _checked(definition: Definition, now: datetime, around: Surroundings) -> tuple[Firing, int]:
+def _checked(definition: Definition, now: datetime, around: ScheduleContext) -> tuple[Occurrences, int]:
     if problems := definition.problems():
         raise Invalid(problems[0].message, problems)
     firing = around.timetable(definition, now).firing

@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement, islice
 
 from schedules.recurrence import bits, clock, days
 from schedules.recurrence.clock import DAY, MINUTE
-from schedules.recurrence.occurrences import Firing
+from schedules.recurrence.occurrences import Occurrences
 from schedules.recurrence.patterns import Pattern
 
 # Fixed times that can clash do so on the first day that they share. Only steps that drift against each other need
@@ -14,7 +14,7 @@ from schedules.recurrence.patterns import Pattern
 DAYS_PER_PATTERN = 400
 
 
-def too_close(patterns: Sequence[Pattern], schedule: Firing, first: int) -> tuple[Pattern, tuple[int, int]] | None:
+def too_close(patterns: Sequence[Pattern], schedule: Occurrences, first: int) -> tuple[Pattern, tuple[int, int]] | None:
     """A pattern to blame, and two such instants from `first` to the end of the schedule."""
     anchor = schedule.anchor
     first = max(first, anchor.instant)
@@ -40,7 +40,7 @@ def too_close(patterns: Sequence[Pattern], schedule: Firing, first: int) -> tupl
                     yield from days.listed(year, both & days.between(span[0], span[-1], year))
 
     for one, other, overnight in suspects:
-        pair = Firing([one] if one is other else [one, other], anchor, until=schedule.last)
+        pair = Occurrences([one] if one is other else [one, other], anchor, until=schedule.last)
         for day in islice(shared_days(one, other, overnight), DAYS_PER_PATTERN * len(patterns) // len(suspects) + 1):
             end = clock.midnight(day + 1, anchor.zone)
             start = max(first, end - MINUTE if overnight else clock.midnight(day, anchor.zone))

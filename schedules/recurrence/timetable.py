@@ -6,7 +6,7 @@ from datetime import UTC, datetime, tzinfo
 from schedules.recurrence import clock
 from schedules.recurrence.business_days import MONDAY_TO_FRIDAY, BusinessDays
 from schedules.recurrence.definition import Definition
-from schedules.recurrence.occurrences import Firing
+from schedules.recurrence.occurrences import Occurrences
 from schedules.recurrence.patterns import Anchor
 from schedules.recurrence.rules.ical.alignment import shared_second
 
@@ -36,7 +36,7 @@ class Timetable:
         anchor = Anchor(wall, clock.instant_of(start), zone, business_days or MONDAY_TO_FRIDAY, second)
         until = clock.instant_of(definition.until.replace(tzinfo=zone)) if definition.until else None
         patterns = [pattern for rule in definition.rules for pattern in rule.patterns(anchor)]
-        self.firing = Firing(patterns, anchor, definition.on_closed_day, until)
+        self.firing = Occurrences(patterns, anchor, definition.on_closed_day, until)
 
     def first_from(self, time: datetime) -> datetime | None:
         """The first time at or after this one."""

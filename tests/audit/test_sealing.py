@@ -11,7 +11,7 @@ from runs.processes import retention
 from runs.seals import batches, chain_walk
 from runs.seals.models import Seal
 from runs.seals.result import Verification
-from runs.seals.sealed_tables import LEDGERS, RUNS, digest_of
+from runs.seals.sealed_tables import RUNS, SEALED_TABLES, digest_of
 from tests.audit.conftest import as_owner, faults, in_threads, seal
 from tests.support.clients import add_user
 from tests.support.engine import Engine, at
@@ -49,7 +49,7 @@ def copy_of(run_id, **fields):
 def test_every_column_is_sealed_or_known_not_to_be():
     left_out = {
         name: {field.name for field in ledger.model._meta.concrete_fields} - set(ledger.fields.split())
-        for name, ledger in LEDGERS.items()
+        for name, ledger in SEALED_TABLES.items()
     }
     assert left_out == {
         "runs": {"deployment", "worker", "not_before"},

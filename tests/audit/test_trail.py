@@ -35,7 +35,7 @@ def test_sign_ins_are_recorded_and_what_was_typed_is_not(admin, client):
 
 
 def test_a_stranger_cannot_flood_the_trail(engine, admin, monkeypatch):
-    monkeypatch.setattr(auth_events, "MOST_FAILURES", 6)
+    monkeypatch.setattr(auth_events, "MAX_FAILURES", 6)
     stranger = Client()
     for number in range(13):
         stranger.post("/sign-in/", {"username": "ada", "password": "guess"})

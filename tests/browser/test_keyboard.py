@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from tests.support.clients import PASSWORD
 from tests.support.feeds import Feed
 
-MOST_STOPS = 60
+MAX_STOPS = 60
 
 
 def reach(page, control, key="Tab"):
@@ -13,7 +13,7 @@ def reach(page, control, key="Tab"):
     control.wait_for(state="attached")
     page.wait_for_load_state()
     with_focus = control.element_handle()
-    for _ in range(MOST_STOPS):
+    for _ in range(MAX_STOPS):
         if with_focus.evaluate("control => control.matches(':focus-visible')"):
             return
         page.keyboard.press(key)

@@ -99,7 +99,7 @@ def test_an_acknowledgement_is_audited_and_hides_only_what_was_seen(engine, api,
 
 @pytest.mark.parametrize(("most", "entries"), [(7, 7), (6, 1)])
 def test_a_whole_kind_is_shown_and_acknowledged_unless_it_has_grown(engine, api, monkeypatch, most, entries):
-    monkeypatch.setattr(attention, "MOST_ENTRIES", most)
+    monkeypatch.setattr(attention, "MAX_ENTRIES", most)
     ids = []
     for number in range(7):
         Flaky(api, f"F{number}").fail()

@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from console.flows.templates import Condition, Template
+from console.flows.templates import Predicate, Template
 from console.integrations.designer import field_refs
 from console.integrations.designer.conversions import CONVERSIONS
 from console.integrations.designer.field_refs import Pick
 from console.pages.designer import conditions
-from console.pages.designer.conditions import COMPARISONS, Rows, rows_of
+from console.pages.designer.conditions import COMPARISONS, ConditionRows, rows_of
 
 texts = st.text(st.sampled_from("ab é\"'\\{}%\n.😀"), min_size=1, max_size=8)
 conversions = st.sampled_from([(key, each.default) for key, each in CONVERSIONS.items()])
@@ -33,8 +33,8 @@ def test_a_pick_compiles_and_is_read_back_as_it_was(pick):
 
 @given(st.lists(tests, min_size=2, max_size=3), st.sampled_from(["and", "or"]))
 def test_rows_compile_and_reopen_as_they_were(tests, joiner):
-    rows = Rows(tuple(tests), joiner)
-    assert Condition(rows.template()).uses
+    rows = ConditionRows(tuple(tests), joiner)
+    assert Predicate(rows.template()).uses
     assert rows_of(rows.template()) == rows
 
 

@@ -12,7 +12,7 @@ from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS
 from console.flows.expressions.syntax import BadExpression
 from console.flows.records.batches import Objects
 from console.flows.records.values import KINDS, as_json, as_text
-from console.flows.templates import Condition, Template, Value
+from console.flows.templates import Predicate, Template, Value
 
 
 class Around:
@@ -200,9 +200,9 @@ def test_a_structure_of_templates_keeps_its_types():
 
 
 def test_a_condition_is_one_expression():
-    assert Condition("row.a and not row.b").value(Around(a="x", b=" ")) is True
+    assert Predicate("row.a and not row.b").value(Around(a="x", b=" ")) is True
     with pytest.raises(BadExpression, match="one pair of braces"):
-        Condition("{{ row.a }} > 5").value(Around(a=1))
+        Predicate("{{ row.a }} > 5").value(Around(a=1))
 
 
 numbers = st.integers(-(10**40), 10**40) | st.decimals(-(10**30), 10**30, places=12)

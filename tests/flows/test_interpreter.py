@@ -9,7 +9,7 @@ from console.flows.dry_run import Sample, compile_until, try_program
 from console.flows.host import Failure
 from console.flows.program import Program, compile_flow
 from console.flows.records.batches import Origins, Table, batched
-from console.flows.step import Group, Step
+from console.flows.step import Category, Step
 from tests.support.flows import NOW, FakeControl, FakeHost, flow_of, run
 
 SUPPLIERS = [
@@ -58,7 +58,7 @@ def statuses(ran):
 class Own(Step):
     """Does what a test says, with the context that any step gets."""
 
-    group = Group.READ
+    group = Category.READ
 
     work: Any
 

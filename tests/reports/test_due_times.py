@@ -42,7 +42,7 @@ def lines(api, since=None, until=None):
 
 
 def test_each_due_time_has_its_outcome(engine, api, feed, monkeypatch):
-    monkeypatch.setattr(evidence, "MOST_ENTRIES", 2)
+    monkeypatch.setattr(evidence, "MAX_ENTRIES", 2)
     feed.start(HOURLY | {"retries": 1, "retry_delay_minutes": 5})
     engine.run_until("09:00")
     engine.look("11:40")
@@ -124,8 +124,8 @@ def test_a_deleted_integration_stays_apart_from_its_namesake(engine, api, feed):
 
 @pytest.mark.parametrize(("subjects", "entries"), [(100, 100), (100, 5), (2, 100), (3, 1)])
 def test_schedules_that_are_read_together_stay_apart(engine, api, pages, monkeypatch, subjects, entries):
-    monkeypatch.setattr(evidence, "MOST_SUBJECTS", subjects)
-    monkeypatch.setattr(evidence, "MOST_ENTRIES", entries)
+    monkeypatch.setattr(evidence, "MAX_SUBJECTS", subjects)
+    monkeypatch.setattr(evidence, "MAX_ENTRIES", entries)
     feeds = [Feed(api, code=code) for code in "ABCD"]
     for feed in feeds:
         feed.start(HOURLY)

@@ -126,7 +126,7 @@ def test_a_run_that_its_user_cannot_do_comes_with_a_warning(past, pages, api):
 
 
 def test_the_calendar_says_when_it_leaves_schedules_out(past, pages, monkeypatch):
-    monkeypatch.setattr(month, "MOST_AT_FIRST", 10)
+    monkeypatch.setattr(month, "MAX_AT_FIRST", 10)
     some, every = (pages.get(f"/future-runs/calendar/?day=2027-02-01{more}") for more in ("", "&all=1"))
     assert "only 10 of the 60 schedules" in some.text
     assert "This shows only" not in every.text

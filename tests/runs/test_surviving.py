@@ -16,7 +16,7 @@ from runs.processes import recovery
 from runs.scheduler import loop
 from runs.scheduler.waking import Sender, WakeUps
 from runs.worker import claiming, slots
-from runs.worker.writer import Turn
+from runs.worker.writer import ClaimRequest
 from tests.support.feeds import Feed, ical
 
 
@@ -63,7 +63,7 @@ def test_a_fault_in_the_next_claim_does_not_undo_a_success(engine, api, monkeypa
     job = engine.claim()
     slots.execute(job, engine.writer)
     monkeypatch.setattr(claiming, "claim", lambda *_: 1 / 0)
-    engine.writer.ask(Turn(job, wants_next=True))
+    engine.writer.ask(ClaimRequest(job, wants_next=True))
     assert feed.history() == ["submit succeeded"]
 
 
@@ -99,7 +99,7 @@ def test_a_run_whose_worker_has_no_lease_at_all_ends_as_interrupted(engine, api)
 
 
 def test_a_scheduler_that_was_out_of_touch_starts_its_watch_afresh(engine):
-    watch = leases.Watch()
+    watch = leases.LeaseMonitor()
     watch.keep()
     watch._since -= 100
     engine.move_to("08:00:10")

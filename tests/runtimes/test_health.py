@@ -6,7 +6,7 @@ from django.db.models import F
 from console.accounts.roles import Role
 from runs.models import Worker
 from runs.runtimes import health
-from runs.runtimes.heartbeat import Pulse
+from runs.runtimes.heartbeat import HeartbeatSender
 from runs.runtimes.models import Heartbeat
 from runs.scheduler.loop import Scheduler
 from tests.support.clients import add_user, signed_in
@@ -44,7 +44,7 @@ def test_pages_warn_while_no_scheduler_is_heard(settled, api, pages):
 
 
 def test_a_scheduler_writes_only_every_few_seconds(engine, django_assert_num_queries):
-    pulse = Pulse()
+    pulse = HeartbeatSender()
     pulse.beat()
     engine.move_to("08:00:04")
     with django_assert_num_queries(0):
@@ -68,7 +68,7 @@ def test_pages_warn_of_queued_runs_whose_worker_is_gone(settled, api, engine):
 
 
 def test_a_worker_that_is_alive_but_takes_nothing(api, engine):
-    pulse = Pulse()
+    pulse = HeartbeatSender()
     engine.work()
     Feed(api).submit()
     for clock, faults in [("08:00", []), ("08:00:20", []), ("08:00:40", [("default", 1, True)])]:
@@ -80,7 +80,7 @@ def test_a_worker_that_is_alive_but_takes_nothing(api, engine):
 
 
 def test_a_long_queue_is_no_fault_while_it_moves_or_every_slot_is_busy(api, engine):
-    feed, pulse = Feed(api), Pulse()
+    feed, pulse = Feed(api), HeartbeatSender()
     for _ in range(6):
         feed.submit(mode="adhoc")
     for minute in range(1, 8):

@@ -8,7 +8,7 @@ from console.integrations.models import Runtime
 from runs.lifecycle import retries
 from runs.scheduler.firing import fire
 from runs.worker import slots
-from runs.worker.writer import Call, Turn, Writer
+from runs.worker.writer import ClaimRequest, QueryRequest, Writer
 from schedules.models import Schedule
 
 MONDAY = datetime(2027, 1, 4, tzinfo=UTC)
@@ -26,7 +26,7 @@ class InlineWriter(Writer):
         return request.reply.result(timeout=0)
 
     def call(self, job, function, *, writes):
-        return self.ask(Call(job, function, writes))
+        return self.ask(QueryRequest(job, function, writes))
 
 
 class Engine:
@@ -46,12 +46,12 @@ class Engine:
         retries.release_due()
 
     def claim(self):
-        return self.writer.ask(Turn(None, wants_next=True))
+        return self.writer.ask(ClaimRequest(None, wants_next=True))
 
     def finish(self, job):
         self.writer._keep_house()
         slots.execute(job, self.writer)
-        self.writer.ask(Turn(job, wants_next=False))
+        self.writer.ask(ClaimRequest(job, wants_next=False))
 
     def work(self):
         """Runs all that is queued, and all that this lets through."""

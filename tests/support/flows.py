@@ -16,11 +16,11 @@ from console.common.times import EPOCH
 from console.common.validation import parse
 from console.flows.definition import Flow
 from console.flows.errors import StepError
-from console.flows.host import Halted, Outcome, RunFacts
+from console.flows.host import FlowOutcome, Halted, RunFacts
 from console.flows.interpreter import Interpreter
 from console.flows.program import compile_flow
 from console.flows.records.batches import Batch, batched
-from console.flows.step import Group, Step
+from console.flows.step import Category, Step
 
 NOW = datetime(2027, 1, 31, 9, 30, tzinfo=UTC)
 
@@ -134,7 +134,7 @@ class FakeHost:
 
 @dataclass
 class Ran:
-    outcome: Outcome
+    outcome: FlowOutcome
     given: dict
     fields: dict
 
@@ -152,7 +152,7 @@ class Ran:
 
 
 class _Given(Step):
-    group = Group.READ
+    group = Category.READ
     gives_records = True
 
     items: Any

@@ -54,13 +54,13 @@ def test_a_handover_loses_no_due_time_and_keeps_the_rhythm(engine, api, feed, le
 
 @pytest.mark.parametrize("leave", LEAVINGS.values(), ids=LEAVINGS)
 @pytest.mark.parametrize(
-    ("heir", "why"),
+    ("successor", "why"),
     [("di", "no access to the connection “erp”"), ("vi", "no role"), ("ben", "someone other"), ("zed", "no user")],
 )
-def test_nothing_changes_unless_the_heir_can_run_everything(api, feed, leave, heir, why):
+def test_nothing_changes_unless_the_heir_can_run_everything(api, feed, leave, successor, why):
     Feed(api, code="EASY").start(EVERY_25, run_as="ben")
     before = api.get("/users/ben/reach")
-    [error] = leave(api, heir, status=422)["errors"]
+    [error] = leave(api, successor, status=422)["errors"]
     assert error["field"] == "hand_over_to"
     assert why in error["message"]
     assert api.get("/users/ben/reach") == before

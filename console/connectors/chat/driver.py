@@ -9,15 +9,15 @@ from urllib.parse import unquote
 from console.common import exactjson
 from console.connectors.chat.webhook import Webhook
 from console.connectors.http import addresses
-from console.connectors.http.client import Client, Status
+from console.connectors.http.client import Client, StatusError
 from console.connectors.http.retry import Limits
-from console.connectors.redaction import DISTINCTIVE, Echoes
+from console.connectors.redaction import DISTINCTIVE, Redactor
 from console.flows.errors import StepError
 from console.flows.host import Control
-from console.flows.messages import LONGEST_SUBJECT, UNATTENDED, Message, Messenger, Sent
+from console.flows.messages import LONGEST_SUBJECT, UNATTENDED, Messenger, Notification, Sent
 from console.flows.web import JSON, Call
 
-MOST_PARTS = 100
+MAX_PARTS = 100
 
 
 class Chat(Messenger):
@@ -26,12 +26,12 @@ class Chat(Messenger):
         url = webhook.webhook_url.get_secret_value()
         target = addresses.target(url)
         pieces = [unquote(piece) for piece in re.split("[/?&=]", target) if len(piece) >= DISTINCTIVE]
-        self.client = Client(webhook.code, url, Echoes([url, target.lstrip("/"), *pieces]), limits, name=self.name)
+        self.client = Client(webhook.code, url, Redactor([url, target.lstrip("/"), *pieces]), limits, name=self.name)
 
     def escape(self, value: str) -> str:
         return self.webhook.escape(value)
 
-    def send(self, message: Message, control: Control = UNATTENDED) -> Sent:
+    def send(self, message: Notification, control: Control = UNATTENDED) -> Sent:
         if message.attachments:
             raise StepError(f"{self.name} takes no attachments. Send the file by email.")
         if not (message.text.strip() or message.subject.strip()):
@@ -49,8 +49,8 @@ class Chat(Messenger):
     def close(self) -> None:
         self.client.close()
 
-    def _parts(self, message: Message) -> Iterator[Message]:
-        for _ in range(MOST_PARTS):
+    def _parts(self, message: Notification) -> Iterator[Notification]:
+        for _ in range(MAX_PARTS):
             if len(message.text) < self.largest and len(self._body(message)) <= self.largest:
                 yield message
                 return
@@ -58,11 +58,11 @@ class Chat(Messenger):
             yield replace(message, text=message.text[:end])
             message = replace(message, text=message.text[end:], subject="")
         raise StepError(
-            f"The message needs more than {MOST_PARTS} posts in {self.name}, so none was sent. "
+            f"The message needs more than {MAX_PARTS} posts in {self.name}, so none was sent. "
             "Shorten it, or send the records as a file by email."
         )
 
-    def _longest_start(self, message: Message) -> int:
+    def _longest_start(self, message: Notification) -> int:
         """How much of the text fits into one post, ending with a line or a word if it can."""
         text = message.text[: self.largest]
 
@@ -72,15 +72,15 @@ class Chat(Messenger):
         most = bisect_right(range(1, len(text) + 1), self.largest, key=size)
         return next((at + 1 for gap in "\n ;" if (at := text.rfind(gap, most // 2, most)) >= 0), most)
 
-    def _body(self, message: Message) -> bytes:
+    def _body(self, message: Notification) -> bytes:
         return exactjson.encode(self.webhook.payload(message))
 
-    def _post(self, message: Message, control: Control) -> None:
+    def _post(self, message: Notification, control: Control) -> None:
         try:
             self.client.call(
                 Call("POST", headers={"Content-Type": JSON}, body=self._body(message), timeout=30), control
             )
-        except Status as error:
+        except StatusError as error:
             if error.status not in self.webhook.advice:
                 raise
             cause = f"{self.name} refused the message ({error.status}). {self.webhook.advice[error.status]}"

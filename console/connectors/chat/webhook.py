@@ -9,7 +9,7 @@ from pydantic import AfterValidator, SecretStr
 from console.connectors.base import ConnectionType, Secret, Tested
 from console.connectors.http import addresses
 from console.connectors.http.retry import AT_ONCE, Limits
-from console.flows.messages import MESSENGER, Message
+from console.flows.messages import MESSENGER, Notification
 
 if TYPE_CHECKING:
     from console.connectors.chat.driver import Chat
@@ -39,7 +39,7 @@ class Webhook(ConnectionType):
         """The value, written so that it stays text among the service's markup."""
 
     @abstractmethod
-    def payload(self, message: Message) -> dict[str, Any]:
+    def payload(self, message: Notification) -> dict[str, Any]:
         """What to post, for a message whose subject and text are escaped."""
 
     def open(self, *, testing: bool = False) -> "closing[Chat]":
@@ -49,5 +49,5 @@ class Webhook(ConnectionType):
 
     def test(self) -> Tested:
         with self.open(testing=True) as chat:
-            chat.send(Message(f"This is a test of the connection “{self.name}” in Tickwell."))
+            chat.send(Notification(f"This is a test of the connection “{self.name}” in Tickwell."))
         return Tested(self.passed)

@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from console.connectors.database.comparisons import Comparison, comparisons
+from console.connectors.database.comparisons import BindComparison, comparisons
 from console.flows import sqltext
 from console.flows.database import Column
 from console.flows.errors import StepError
@@ -81,7 +81,7 @@ def _doubtful_beside(value: Any, operator: str, dialect: str) -> set[str]:
     return {"number"} if isinstance(value, date) else {"text"} if isinstance(value, int | Decimal) else set()
 
 
-def _matching_numerals(statement: Statement, found: list[Comparison]) -> Statement:
+def _matching_numerals(statement: Statement, found: list[BindComparison]) -> Statement:
     """Has MySQL compare a number only with text that reads as one."""
     sql = "\0".join(statement.pieces)
     for (start, end), column in sorted({each.span: each.column for each in found}.items(), reverse=True):

@@ -31,7 +31,7 @@ _BESIDE = {*"+-<>=!", "between", "in", "like"}
 _BEFORE_TABLE = {"from", "join", "update", "into", "using", "insert", "merge"}
 
 
-class Comparison(NamedTuple):
+class BindComparison(NamedTuple):
     """Such as `column >= :bind`, however it was written. BETWEEN is two."""
 
     column: str  # as it is written
@@ -46,14 +46,16 @@ class Comparison(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def comparisons(statement: Statement) -> list[Comparison]:
+def comparisons(statement: Statement) -> list[BindComparison]:
     code, found = _BIND.join(statement.code), []
     for match in sorted((match for form in _FORMS for match in form.finditer(code)), key=re.Match.start):
         before = code[: match.start("whole")]
         operator = match["operator"].translate(_MIRRORED) if "reversed" in match.re.groupindex else match["operator"]
         assigns = operator == "=" and match["after"].strip().lower() in ("set", ",")
         for later, each in enumerate([">=", "<="] if operator.isalpha() else [operator]):
-            found.append(Comparison(match["column"], each, before.count(_BIND) + later, match.span("whole"), assigns))
+            found.append(
+                BindComparison(match["column"], each, before.count(_BIND) + later, match.span("whole"), assigns)
+            )
     return found
 
 

@@ -13,10 +13,10 @@ from zoneinfo import ZoneInfo
 from console.connectors.database import addresses, binding, comparisons, errors, reading
 from console.connectors.database.clocks import Clock
 from console.connectors.database.coercion import Fitter
-from console.connectors.database.errors import Cause, Fault
-from console.connectors.database.writing import Checker, Writer
+from console.connectors.database.errors import Diagnosis, WriteFault
+from console.connectors.database.writing import Checker, TableWriter
 from console.flows import sqltext
-from console.flows.database import Column, Lag, Rows, Write
+from console.flows.database import Column, Lag, QueryResult, Write
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.records.batches import BATCH_SIZE, Batch
@@ -57,14 +57,14 @@ class Driver(ABC):
     # What steps call
 
     @contextmanager
-    def query(self, sql: str, binds: Mapping[str, Any], control: Control) -> Iterator[Rows]:
+    def query(self, sql: str, binds: Mapping[str, Any], control: Control) -> Iterator[QueryResult]:
         statement = sqltext.read(sql, self.dialect)
         self._require_query(statement)
         with self._transaction(control), self.streaming(*self._bound(statement, binds)) as (cursor, first):
             fields = [column[0] for column in cursor.description or ()]
             if twice := [name for name, times in Counter(fields).items() if times > 1]:
                 raise StepError(f"The query gives two columns called “{twice[0]}”. Name one of them with AS.")
-            yield Rows(fields, self._batches(cursor, fields, first, control))
+            yield QueryResult(fields, self._batches(cursor, fields, first, control))
 
     def execute(self, sql: str, binds: Mapping[str, Any], control: Control) -> int:
         statement = sqltext.read(sql, self.dialect)
@@ -79,7 +79,7 @@ class Driver(ABC):
     def writing(self, table: str, key: Sequence[str], control: Control) -> Iterator[Write]:
         with self._transaction(control):
             self.run(self.begin_writing)
-            yield Writer(self, table, key)
+            yield TableWriter(self, table, key)
             self._commit(control)
 
     def checking(self, table: str, key: Sequence[str]) -> Write:
@@ -119,7 +119,7 @@ class Driver(ABC):
         """Breaks off the running statement. It is called from another thread."""
 
     @abstractmethod
-    def cause(self, error: Any) -> Cause: ...
+    def cause(self, error: Any) -> Diagnosis: ...
 
     @abstractmethod
     def list_tables(self) -> list[str]: ...
@@ -226,11 +226,11 @@ class Driver(ABC):
         """As `source_of`, for columns called column1, column2 and so on."""
         return self.source_of(table, rows)
 
-    def insert(self, table: str, rows: Batch, key: list[str]) -> Fault | None:
+    def insert(self, table: str, rows: Batch, key: list[str]) -> WriteFault | None:
         """Writes all the rows, or none of them."""
         return self._all_or_none(lambda: self.insert_rows(table, rows, key))
 
-    def update(self, table: str, rows: Batch, key: list[str]) -> Fault | None:
+    def update(self, table: str, rows: Batch, key: list[str]) -> WriteFault | None:
         """Updates a row for each of these, or none."""
         return self._all_or_none(lambda: errors.NO_ROW if self.update_rows(table, rows, key) < len(rows) else None)
 
@@ -240,13 +240,13 @@ class Driver(ABC):
     def update_rows(self, table: str, rows: Batch, key: list[str]) -> int:
         return int(self.run(*self.updating(table, rows, key)).rowcount)
 
-    def failure(self, error: Exception, cause: Cause) -> StepError:
+    def failure(self, error: Exception, cause: Diagnosis) -> StepError:
         at_fault = self.settings.code if cause.of_connection else ""
         return StepError(cause.words, detail=self._detail(cause, error), connection=at_fault)
 
     # What those are built on
 
-    def _all_or_none(self, write: Callable[[], Fault | None]) -> Fault | None:
+    def _all_or_none(self, write: Callable[[], WriteFault | None]) -> WriteFault | None:
         save, undo, release = self.savepoint
         self.run(save)
         try:
@@ -255,7 +255,7 @@ class Driver(ABC):
         except self.errors as error:
             if not (cause := self._cause(error)).of_record:
                 raise
-            fault = Fault(cause, self._detail(cause, error))
+            fault = WriteFault(cause, self._detail(cause, error))
             try:
                 self.run(undo)
             except self.errors:
@@ -297,7 +297,7 @@ class Driver(ABC):
             if self._cause(error) is not errors.LOST:
                 raise
             unknown = f"{errors.LOST.words} It is not known whether the changes were saved."
-            raise self.failure(error, Cause(unknown, of_connection=True)) from None
+            raise self.failure(error, Diagnosis(unknown, of_connection=True)) from None
 
     @contextmanager
     def _transaction(self, control: Control) -> Iterator[None]:
@@ -338,10 +338,10 @@ class Driver(ABC):
         except self.errors as error:
             raise self.failure(error, self._cause(error)) from None
 
-    def _cause(self, error: Exception) -> Cause:
+    def _cause(self, error: Exception) -> Diagnosis:
         return errors.BAD_TEXT if isinstance(error, UnicodeError) else self.cause(error)
 
-    def _detail(self, cause: Cause, error: Exception) -> str:
+    def _detail(self, cause: Diagnosis, error: Exception) -> str:
         said = "" if isinstance(error, UnicodeError) else self.settings.redact(self.said(error))[:1000].rstrip(".")
         return "" if said in cause.words else f"{cause.words} {errors.quoting(said).words}"
 

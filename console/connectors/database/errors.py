@@ -3,46 +3,46 @@
 from typing import NamedTuple
 
 
-class Cause(NamedTuple):
+class Diagnosis(NamedTuple):
     words: str
     of_record: bool = False  # one record is at fault, and the others may be written
     of_connection: bool = False
 
 
-DUPLICATE = Cause("Another row already has a value that must be unique.", of_record=True)
-REQUIRED = Cause("A column that needs a value got none.", of_record=True)
-REFERENCE = Cause("It would leave a row that refers to one that doesn't exist.", of_record=True)
-RULE = Cause("It breaks one of the table's rules.", of_record=True)
-GENERATED = Cause("It gives a value to a column whose values the database makes itself.", of_record=True)
-TOO_LONG = Cause("A value is too long for its column.", of_record=True)
-TOO_BIG = Cause("A number is too large for its column.", of_record=True)
-BAD_VALUE = Cause("A value is not of the kind that the database expects.", of_record=True)
-BAD_TEXT = Cause("A value holds a character that the database can't store.", of_record=True)
+DUPLICATE = Diagnosis("Another row already has a value that must be unique.", of_record=True)
+REQUIRED = Diagnosis("A column that needs a value got none.", of_record=True)
+REFERENCE = Diagnosis("It would leave a row that refers to one that doesn't exist.", of_record=True)
+RULE = Diagnosis("It breaks one of the table's rules.", of_record=True)
+GENERATED = Diagnosis("It gives a value to a column whose values the database makes itself.", of_record=True)
+TOO_LONG = Diagnosis("A value is too long for its column.", of_record=True)
+TOO_BIG = Diagnosis("A number is too large for its column.", of_record=True)
+BAD_VALUE = Diagnosis("A value is not of the kind that the database expects.", of_record=True)
+BAD_TEXT = Diagnosis("A value holds a character that the database can't store.", of_record=True)
 
-SYNTAX = Cause("The SQL has a syntax error.")
-READ_ONLY = Cause("This would change the database, but only reading is allowed.")
-LOCKED = Cause("Another program is holding a lock in the database. Try again later.")
-STOPPED = Cause("The database stopped the statement before it finished.")
-FULL = Cause("The database has run out of space or memory.")
-OTHER = Cause("The database refused the statement.")
+SYNTAX = Diagnosis("The SQL has a syntax error.")
+READ_ONLY = Diagnosis("This would change the database, but only reading is allowed.")
+LOCKED = Diagnosis("Another program is holding a lock in the database. Try again later.")
+STOPPED = Diagnosis("The database stopped the statement before it finished.")
+FULL = Diagnosis("The database has run out of space or memory.")
+OTHER = Diagnosis("The database refused the statement.")
 
-SIGN_IN = Cause("The database refused the user name or password.", of_connection=True)
-NO_DATABASE = Cause("The server has no such database, or the user may not open it.", of_connection=True)
-UNREACHABLE = Cause("The database server can't be reached.", of_connection=True)
-SILENT = Cause("The database server did not answer in time.", of_connection=True)
-LOST = Cause("The connection to the database was lost.", of_connection=True)
+SIGN_IN = Diagnosis("The database refused the user name or password.", of_connection=True)
+NO_DATABASE = Diagnosis("The server has no such database, or the user may not open it.", of_connection=True)
+UNREACHABLE = Diagnosis("The database server can't be reached.", of_connection=True)
+SILENT = Diagnosis("The database server did not answer in time.", of_connection=True)
+LOST = Diagnosis("The connection to the database was lost.", of_connection=True)
 
 
-class Fault(NamedTuple):
+class WriteFault(NamedTuple):
     """Why some rows were not written."""
 
-    cause: Cause
+    cause: Diagnosis
     detail: str = ""
 
 
-NO_ROW = Fault(Cause("No row has that key.", of_record=True))
+NO_ROW = WriteFault(Diagnosis("No row has that key.", of_record=True))
 
 
-def quoting(said: str) -> Cause:
+def quoting(said: str) -> Diagnosis:
     """For faults that the database words with names from the SQL alone."""
-    return Cause(f"The database says: {said.rstrip('.')}.")
+    return Diagnosis(f"The database says: {said.rstrip('.')}.")

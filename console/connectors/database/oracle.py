@@ -20,7 +20,7 @@ from console.connectors.database import clocks, errors
 from console.connectors.database.clocks import Clock, with_whole_offset
 from console.connectors.database.coercion import Fitter
 from console.connectors.database.driver import CONNECT_SECONDS, changing
-from console.connectors.database.errors import Cause
+from console.connectors.database.errors import Diagnosis
 from console.connectors.database.merge_upsert import Merging
 from console.connectors.database.offsets import AtOffset
 from console.connectors.database.reading import Convert, shortest_single
@@ -75,7 +75,7 @@ class Oracle(Merging, AtOffset):
         errors.LOCKED: [54, 60],
         errors.STOPPED: [1013],
         errors.LOST: [28, 3113, 3114, 3135, "DPY-1001", "DPY-4011"],
-        Cause("The SQL names a table or column that doesn't exist."): [904, 942],
+        Diagnosis("The SQL names a table or column that doesn't exist."): [904, 942],
     }
     _zone_set = ""
 

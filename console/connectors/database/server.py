@@ -16,7 +16,7 @@ from console.connectors import egress_policy
 from console.connectors.database import addresses, clocks, comparisons, errors
 from console.connectors.database.clocks import Clock
 from console.connectors.database.driver import Driver
-from console.connectors.database.errors import Cause
+from console.connectors.database.errors import Diagnosis
 from console.flows import sqltext
 from console.flows.database import Column, Kind, Lag
 from console.flows.errors import StepError
@@ -143,7 +143,7 @@ class Server(Driver):
     def _columns(self) -> dict[Statement, list[Column]]:
         return {}
 
-    def cause_of_refusal(self, said: str) -> Cause:
+    def cause_of_refusal(self, said: str) -> Diagnosis:
         """Libraries give no code for most failures to connect."""
         for words, cause in [
             (("unknown database", "to database '", 'database "'), errors.NO_DATABASE),

@@ -14,7 +14,7 @@ from console.connectors.database import clocks, errors
 from console.connectors.database.clocks import Clock, with_whole_offset
 from console.connectors.database.coercion import Fitter, Unfit
 from console.connectors.database.driver import CONNECT_SECONDS, changing, row_by_row
-from console.connectors.database.errors import Cause
+from console.connectors.database.errors import Diagnosis
 from console.connectors.database.merge_upsert import Merging
 from console.connectors.database.reading import Convert, shortest_single
 from console.connectors.database.server import original
@@ -68,7 +68,7 @@ class SQLServer(Merging):
         errors.SYNTAX: [102, 156],
         errors.LOCKED: [1205, 1222],
         errors.LOST: [20004, 20006, 20017, 20047],
-        Cause("The SQL names a table or column that doesn't exist."): [207, 208],
+        Diagnosis("The SQL names a table or column that doesn't exist."): [207, 208],
     }
 
     def connect(self) -> None:

@@ -10,8 +10,8 @@ from unicodedata import normalize
 
 from console.common.wording import no_such
 from console.connectors.database import errors
-from console.connectors.database.errors import Fault
-from console.flows.database import Column, Refused
+from console.connectors.database.errors import WriteFault
+from console.flows.database import Column, RefusedRecord
 from console.flows.errors import StepError
 from console.flows.records.batches import Batch, Origins, Table
 from console.flows.records.values import Record, canonical, shown, types_in
@@ -24,7 +24,7 @@ _OF_NEW_ROWS = {errors.REQUIRED, errors.RULE, errors.GENERATED}
 _LATIN_ACCENTS = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
 
 
-class Writer:
+class TableWriter:
     def __init__(self, driver: "Driver", table: str, key: Sequence[str]) -> None:
         self.driver, self.table = driver, table
         self.columns = {column.name: column for column in driver.columns(table)}
@@ -32,8 +32,8 @@ class Writer:
         driver.check_target(table, [column.name for column in self.key])
         self._updating = False  # whether the last rows could only be updated, as the next are then likely to be
 
-    def __call__(self, batch: Batch) -> list[Refused]:
-        refused: list[Refused] = []
+    def __call__(self, batch: Batch) -> list[RefusedRecord]:
+        refused: list[RefusedRecord] = []
         start = 0
         for group in _tables(batch):
             refused += self._write(group, range(start, start + len(group)))
@@ -63,9 +63,9 @@ class Writer:
             found += Table(held).records()
         return found
 
-    def _write(self, records: Table, positions: Sequence[int]) -> list[Refused]:
+    def _write(self, records: Table, positions: Sequence[int]) -> list[RefusedRecord]:
         columns = self._columns_for(records.fields)
-        refused: dict[int, Refused] = {}
+        refused: dict[int, RefusedRecord] = {}
         values = []
         for given, column in zip(records.columns.values(), columns, strict=True):
             fitted, faults = self.driver.fitter.fit_all(given, column)
@@ -75,18 +75,18 @@ class Writer:
             for index, fault in faults.items():
                 cause = f"The value for “{column.name}” {fault}."
                 detail = cause if given[index] is None else f"{cause} It is {shown(given[index])}."
-                refused.setdefault(index, Refused(positions[index], cause, detail))
+                refused.setdefault(index, RefusedRecord(positions[index], cause, detail))
             values.append(fitted)
         if missing := [column.name for column in self.key if column not in columns]:
             cause = f"It has no field “{missing[0]}”, which is part of the key."
-            return [Refused(position, cause, cause) for position in positions]
+            return [RefusedRecord(position, cause, cause) for position in positions]
         names = [column.name for column in columns]
         rows = Table(dict(zip(names, values, strict=True)), Origins(positions))
         ready = rows.where([index not in refused for index in range(len(rows))]) if refused else rows
         size = max(self.driver.most_binds // len(columns), 1)
         return [*refused.values(), *chain.from_iterable(map(self._send, ready.pieces(size)))]
 
-    def _send(self, rows: Batch) -> list[Refused]:
+    def _send(self, rows: Batch) -> list[RefusedRecord]:
         """Halves a batch that is refused until the records at fault stand alone. The others go in their order.
 
         Its fields are the columns' names, and its records are numbered by their positions.
@@ -94,11 +94,11 @@ class Writer:
         if not (fault := self._put(rows)):
             return []
         if len(rows) == 1:
-            return [Refused(rows.origins.numbers[0], fault.cause.words, fault.detail)]
+            return [RefusedRecord(rows.origins.numbers[0], fault.cause.words, fault.detail)]
         half = len(rows) // 2
         return self._send(rows.slice(0, half)) + self._send(rows.slice(half, len(rows)))
 
-    def _put(self, rows: Batch) -> Fault | None:
+    def _put(self, rows: Batch) -> WriteFault | None:
         """Records that would not do as new rows, say for lack of a required column, may still update old ones."""
         driver, key = self.driver, [column.name for column in self.key]
         if self._updating and not driver.update(self.table, _latest(rows, key), key):
@@ -129,8 +129,8 @@ class Writer:
         return alike[0]
 
 
-class Checker(Writer):
-    def _send(self, rows: Batch) -> list[Refused]:
+class Checker(TableWriter):
+    def _send(self, rows: Batch) -> list[RefusedRecord]:
         return []
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
-from console.flows.storage.base import CHUNK, Entry, Storage
+from console.flows.storage.base import CHUNK, FileEntry, Storage
 from console.flows.storage.paths import draft_beside
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
@@ -26,10 +26,10 @@ class LocalFolder(Storage):
         super().__init__(code, name or code, os.path.realpath(path))
         self._off_limits = off_limits
 
-    def still_for(self, entry: Entry) -> float:
+    def still_for(self, entry: FileEntry) -> float:
         return max(0.0, (time.time_ns() - entry.changed_ns) / 1e9) if self._shares_our_clock else 0.0
 
-    def keep(self, entry: Entry, chunks: Iterable[bytes]) -> None:
+    def keep(self, entry: FileEntry, chunks: Iterable[bytes]) -> None:
         """Writes the only copy of a file, with its time. Nothing halts this, as the file would be lost."""
         self._enter(posixpath.dirname(entry.path), make=True)
         self._create(draft := draft_beside(entry.path), chunks)
@@ -65,13 +65,13 @@ class LocalFolder(Storage):
         with self._at(path) as (folder, name):
             return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o666, dir_fd=folder)
 
-    def _stat(self, path: str) -> Entry:
+    def _stat(self, path: str) -> FileEntry:
         if not path:
             return _entry(path, Path(self.location).stat())
         with self._opened(posixpath.dirname(path)) as folder:
             return _entry(path, os.lstat(posixpath.basename(path), dir_fd=folder))
 
-    def _list(self, folder: str) -> list[Entry]:
+    def _list(self, folder: str) -> list[FileEntry]:
         entries = []
         with self._opened(folder) as descriptor, os.scandir(descriptor) as items:
             for item in items:
@@ -79,7 +79,7 @@ class LocalFolder(Storage):
                     entries.append(_entry(posixpath.join(folder, item.name), item.stat(follow_symlinks=False)))
         return entries
 
-    def _read(self, entry: Entry) -> Generator[bytes]:
+    def _read(self, entry: FileEntry) -> Generator[bytes]:
         with open(entry.path, "rb", buffering=0, opener=self._open) as file:
             for offset in range(0, entry.size, CHUNK):
                 yield file.read(min(CHUNK, entry.size - offset))
@@ -108,8 +108,8 @@ class LocalFolder(Storage):
             os.unlink(name, dir_fd=folder)
 
 
-def _entry(path: str, status: os.stat_result) -> Entry:
-    return Entry(path, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+def _entry(path: str, status: os.stat_result) -> FileEntry:
+    return FileEntry(path, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def _rename_unless_taken(source: int, old: str, target: int, new: str) -> None:

@@ -12,7 +12,7 @@ from console.connectors.schema import ChoiceLabels
 from console.flows.web import header_name
 
 
-class Proof(NamedTuple):
+class Credentials(NamedTuple):
     """What a request carries to show who sends it."""
 
     place: Literal["header", "query"]
@@ -30,12 +30,12 @@ def one_line(secret: SecretStr) -> SecretStr:
 Key = Annotated[Secret, AfterValidator(one_line)]
 
 
-def basic(username: str, password: str) -> Proof:
-    return Proof("header", "Authorization", "Basic " + b64encode(f"{username}:{password}".encode()).decode())
+def basic(username: str, password: str) -> Credentials:
+    return Credentials("header", "Authorization", "Basic " + b64encode(f"{username}:{password}".encode()).decode())
 
 
-def bearer(token: str) -> Proof:
-    return Proof("header", "Authorization", f"Bearer {token.removeprefix('Bearer ')}")
+def bearer(token: str) -> Credentials:
+    return Credentials("header", "Authorization", f"Bearer {token.removeprefix('Bearer ')}")
 
 
 class Anonymous(Document):
@@ -52,7 +52,7 @@ class Basic(Document):
     username: Name = Field(title="User name")
     password: Secret = Field(title="Password")
 
-    def proof(self) -> Proof:
+    def proof(self) -> Credentials:
         return basic(self.username, self.password.get_secret_value())
 
 
@@ -61,7 +61,7 @@ class Bearer(Document):
     kind: Literal["bearer"] = "bearer"
     token: Key = Field(title="Token")
 
-    def proof(self) -> Proof:
+    def proof(self) -> Credentials:
         return bearer(self.token.get_secret_value())
 
 
@@ -74,8 +74,8 @@ class ApiKey(Document):
     name: Annotated[Name, AfterValidator(header_name)] = Field(title="Name of the key", examples=["X-API-Key"])
     value: Key = Field(title="Key")
 
-    def proof(self) -> Proof:
-        return Proof(self.place, self.name, self.value.get_secret_value())
+    def proof(self) -> Credentials:
+        return Credentials(self.place, self.name, self.value.get_secret_value())
 
 
 class OAuth2(Document):

@@ -13,11 +13,11 @@ import msgspec
 from console.common import exactjson
 from console.connectors.egress_policy import OffLimits
 from console.connectors.http import addresses
-from console.connectors.http.auth import Proof
-from console.connectors.http.retry import Limits, Patience, retry_after
-from console.connectors.http.transport import Answer, Oversized, Wire
+from console.connectors.http.auth import Credentials
+from console.connectors.http.retry import Limits, RetryPolicy, retry_after
+from console.connectors.http.transport import Oversized, RawResponse, Wire
 from console.connectors.network import trouble
-from console.connectors.redaction import DISTINCTIVE, Echoes
+from console.connectors.redaction import DISTINCTIVE, Redactor
 from console.flows.errors import RecordError, StepError
 from console.flows.host import Control
 from console.flows.web import NOT_JSON, Call, Doubtful, NothingThere, Reply, resolved
@@ -25,7 +25,7 @@ from console.flows.web import NOT_JSON, Call, Doubtful, NothingThere, Reply, res
 HEADERS = {"User-Agent": "Tickwell", "Accept": "application/json, */*;q=0.5", "Accept-Encoding": "gzip"}
 IDEMPOTENT = ("GET", "HEAD", "PUT", "DELETE")
 PASSING = (408, 500, 502, 503, 504)
-MOST_REDIRECTS = 5
+MAX_REDIRECTS = 5
 UNKNOWN = "The outcome is unknown: it may have acted on the request, so Tickwell did not send it again."
 USED_UP = "The account has used up its allowance of calls. Try again later, or call less often."
 ADVICE = {
@@ -39,39 +39,41 @@ ADVICE = {
 _ALLOWANCE = re.compile(r"(?i)request_limit_exceeded|rate.?limit|quota.?exceeded|daily.?limit.?exceeded")
 
 
-class Status(StepError):
+class StatusError(StepError):
     """A reply that is not a success."""
 
     status: int
     said: str
 
 
-class _RejectedStatus(Status, RecordError): ...
+class _RejectedStatus(StatusError, RecordError): ...
 
 
-class _DoubtfulStatus(Status, Doubtful): ...
+class _DoubtfulStatus(StatusError, Doubtful): ...
 
 
-class _MissingStatus(Status, NothingThere): ...
+class _MissingStatus(StatusError, NothingThere): ...
 
 
 class Client:
     def __init__(
-        self, code: str, base: str, echoes: Echoes, limits: Limits, *, certificate: str = "", name: str = ""
+        self, code: str, base: str, echoes: Redactor, limits: Limits, *, certificate: str = "", name: str = ""
     ) -> None:
         """`name` stands for the server in messages, where its address is a secret."""
         self.code, self.base, self.echoes, self.limits, self.certificate = code, base, echoes, limits, certificate
         self.server = name or urlsplit(base).netloc
-        self.proof: Proof | None = None
-        self.tokens: Callable[[Control, Proof | None], Proof] | None = None  # gives one, other than the rejected one
+        self.proof: Credentials | None = None
+        self.tokens: Callable[[Control, Credentials | None], Credentials] | None = (
+            None  # gives one, other than the rejected one
+        )
         self._wire = Wire(base, certificate, limits.largest_reply * 1_000_000)
 
-    def beside(self, base: str, proof: Proof | None) -> "Client":
+    def beside(self, base: str, proof: Credentials | None) -> "Client":
         client = Client(self.code, base, self.echoes, self.limits, certificate=self.certificate)
         client.sign_in(proof)
         return client
 
-    def sign_in(self, proof: Proof | None) -> None:
+    def sign_in(self, proof: Credentials | None) -> None:
         self.proof = proof
         if proof:
             self.echoes.add(proof.value, proof.value.removeprefix("Basic ").removeprefix("Bearer "))
@@ -88,7 +90,7 @@ class Client:
             if call.link:
                 raise self._outside("The link to the next page", url)
             raise RecordError("The path leads outside the connection's address.")
-        for _ in range(MOST_REDIRECTS + 1):
+        for _ in range(MAX_REDIRECTS + 1):
             answer = self._persist(call, url, control)
             if answer.status < 300:
                 return self._reply(call, url, answer)
@@ -104,14 +106,14 @@ class Client:
             if not inside:
                 raise self._outside(f"A redirect from {self.server}", following)
             url = following
-        raise StepError(f"{self.server} redirected the call more than {MOST_REDIRECTS} times.")
+        raise StepError(f"{self.server} redirected the call more than {MAX_REDIRECTS} times.")
 
     def close(self) -> None:
         self._wire.close()
 
-    def _persist(self, call: Call, url: str, control: Control) -> Answer:
+    def _persist(self, call: Call, url: str, control: Control) -> RawResponse:
         """The first answer that is a success or a redirect."""
-        patience = Patience(self.server, self.limits, control)
+        patience = RetryPolicy(self.server, self.limits, control)
         repeatable = call.method in IDEMPOTENT or call.safe_to_repeat
         rejected, perhaps_done = None, False
         while True:
@@ -139,7 +141,7 @@ class Client:
             else:
                 raise self._status(call, answer, unknown=answer.status >= 500 and not repeatable)
 
-    def _exchange(self, call: Call, url: str, control: Control) -> Answer:
+    def _exchange(self, call: Call, url: str, control: Control) -> RawResponse:
         given = [*HEADERS.items(), *call.headers.items()]
         if self.proof and self.proof.place == "query":
             url = addresses.with_value(url, self.proof.name, self.proof.value)
@@ -161,7 +163,7 @@ class Client:
                 f"or raise the connection's limit.{' It may have acted on the request.' * call.writes}"
             ) from None
 
-    def _reply(self, call: Call, url: str, answer: Answer) -> Reply:
+    def _reply(self, call: Call, url: str, answer: RawResponse) -> Reply:
         if answer.text is None and not call.writes:
             raise StepError(f"The reply from {self.server} is not text, or not in the encoding that it states.")
         headers = dict(answer.headers.items())
@@ -174,11 +176,11 @@ class Client:
             return StepError(cause, connection=self.code)
         return StepError(cause) if repeatable else Doubtful(f"{cause} {UNKNOWN}")
 
-    def _status(self, call: Call, answer: Answer, *, unknown: bool = False) -> Status:
+    def _status(self, call: Call, answer: RawResponse, *, unknown: bool = False) -> StatusError:
         status = answer.status
         phrase = next((f" {known.phrase}" for known in HTTPStatus if known == status), "")
         advice = UNKNOWN if unknown else ADVICE.get(status, "Check the address." if status < 400 else "")
-        kind = Status
+        kind = StatusError
         if status == 403 and _ALLOWANCE.search(answer.text or ""):
             advice = USED_UP
         elif status in (403, 500):
@@ -199,7 +201,7 @@ class Client:
         return StepError(message, detail=f"{message} It leads to {where}", connection=self.code)
 
 
-def _asks_to_wait(answer: Answer, *, repeatable: bool) -> bool:
+def _asks_to_wait(answer: RawResponse, *, repeatable: bool) -> bool:
     if answer.status == 403 or (answer.status == 503 and repeatable):
         return bool(retry_after(answer.headers))
     return answer.status == 429

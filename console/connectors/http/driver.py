@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING
 
 from console.common import exactjson
 from console.connectors.http.auth import OAuth2
-from console.connectors.http.client import Client, Status
+from console.connectors.http.client import Client, StatusError
 from console.connectors.http.retry import AT_ONCE, Limits
 from console.connectors.http.tokens import Tokens
-from console.connectors.redaction import Echoes
+from console.connectors.redaction import Redactor
 from console.connectors.schema import secrets_in
 from console.flows.errors import StepError
 from console.flows.host import Control
-from console.flows.messages import UNATTENDED, Message, Messenger, Sent
+from console.flows.messages import UNATTENDED, Messenger, Notification, Sent
 from console.flows.web import JSON, NOT_JSON, Call
 
 if TYPE_CHECKING:
@@ -22,14 +22,14 @@ class Service(Client, Messenger):
     def __init__(self, settings: "HttpConnection", *, testing: bool = False) -> None:
         limits = AT_ONCE if testing else Limits(longest_wait=settings.longest_wait)
         limits = limits._replace(largest_reply=settings.largest_reply)
-        echoes = Echoes(secrets_in(settings).values())
+        echoes = Redactor(secrets_in(settings).values())
         super().__init__(settings.code, settings.base_url, echoes, limits, certificate=settings.certificate)
         if isinstance(settings.auth, OAuth2):
             self.tokens = Tokens(settings.auth, self, fresh=testing)
         else:
             self.sign_in(settings.auth.proof())
 
-    def send(self, message: Message, control: Control = UNATTENDED) -> Sent:
+    def send(self, message: Notification, control: Control = UNATTENDED) -> Sent:
         if message.attachments:
             raise StepError("Only email can carry an attachment.")
         body = exactjson.encode({"subject": message.subject, "text": message.text, "link": message.link})
@@ -41,7 +41,7 @@ class Service(Client, Messenger):
         signed_in = "Got a token. " if self.tokens else ""
         try:
             reply = self.call(Call(path=path, timeout=20), UNATTENDED)
-        except Status as error:
+        except StatusError as error:
             if path or error.status not in (400, 404, 405):
                 raise
             return (

@@ -16,10 +16,10 @@ class Limits(NamedTuple):
 
 
 AT_ONCE = Limits(tries=1, longest_wait=0)  # for a person who is waiting
-MOST_WAITS = 10
+MAX_WAITS = 10
 
 
-class Patience:
+class RetryPolicy:
     def __init__(self, server: str, limits: Limits, control: Control) -> None:
         self.server, self.limits, self.control = server, limits, control
         self.failures = self.waits = 0
@@ -41,8 +41,8 @@ class Patience:
             wish = "" if asked is None else f" and asked Tickwell to wait {asked:,.0f} s (Retry-After)"
             limit = f"Tickwell waits at most {self.limits.longest_wait:,} s in all for one call."
             raise StepError(f"{busy}{wish}. {limit if self.limits.longest_wait else 'Try again later.'}")
-        if self.waits == MOST_WAITS:
-            raise StepError(f"{busy}, even after Tickwell waited and tried again {MOST_WAITS} times.")
+        if self.waits == MAX_WAITS:
+            raise StepError(f"{busy}, even after Tickwell waited and tried again {MAX_WAITS} times.")
         self.waits += 1
         self.waited += seconds
         self.control.sleep(seconds)

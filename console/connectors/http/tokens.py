@@ -10,7 +10,7 @@ from typing import Any, Literal
 from urllib.parse import quote_plus, urlencode
 
 from console.connectors.http import auth
-from console.connectors.http.client import Client, Status
+from console.connectors.http.client import Client, StatusError
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.web import Call
@@ -23,7 +23,7 @@ Way = Literal["basic", "body", "basic_unencoded"]
 
 @dataclass
 class _Shared:
-    proof: auth.Proof | None = None
+    proof: auth.Credentials | None = None
     until: float = 0
     lock: Lock = field(default_factory=Lock)
     way: Way = "basic"  # the one that the service last took
@@ -39,7 +39,7 @@ class Tokens:
         self.settings, self.client = settings, client
         self.shared = _Shared() if fresh else _shared(settings, client.certificate)
 
-    def __call__(self, control: Control, rejected: auth.Proof | None) -> auth.Proof:
+    def __call__(self, control: Control, rejected: auth.Credentials | None) -> auth.Credentials:
         shared = self.shared
         while not shared.lock.acquire(timeout=0.2):
             control.check()
@@ -59,15 +59,15 @@ class Tokens:
             for way in others:
                 try:
                     return self._ask(control, way)
-                except Status as refusal:
+                except StatusError as refusal:
                     if refusal.status not in (400, 401, 403):
                         raise
             return self._ask(control, last)
         except StepError as error:
             cause = f"Tickwell could not get a token. {error.message}"
-            if isinstance(error, Status) and error.status < 500:
+            if isinstance(error, StatusError) and error.status < 500:
                 cause = f"The token address answered {error.status}. Check it, the client ID, the secret and the scope."
-            said = f"{cause} It said: {error.said}" if isinstance(error, Status) and error.said else ""
+            said = f"{cause} It said: {error.said}" if isinstance(error, StatusError) and error.said else ""
             raise StepError(cause, detail=said, connection=self.client.code) from None
 
     def _ways(self) -> list[Way]:
@@ -76,7 +76,7 @@ class Tokens:
             ways.append("basic_unencoded")
         return list(dict.fromkeys(ways))
 
-    def _proof(self, way: Way) -> auth.Proof | None:
+    def _proof(self, way: Way) -> auth.Credentials | None:
         pair = self.settings.client_id, self.settings.client_secret.get_secret_value()
         return None if way == "body" else auth.basic(*map(quote_plus, pair) if way == "basic" else pair)
 
@@ -93,7 +93,7 @@ class Tokens:
         self.shared.way = way
         return data
 
-    def _read(self, data: Any) -> tuple[auth.Proof, float]:
+    def _read(self, data: Any) -> tuple[auth.Credentials, float]:
         token = data.get("access_token") if isinstance(data, dict) else None
         if not (isinstance(token, str) and token.strip() and token.isprintable()):
             raise StepError("The token address answered, but with no token. Check it.", connection=self.client.code)

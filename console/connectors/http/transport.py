@@ -13,7 +13,7 @@ import httpcore2
 import httpx2
 
 from console.connectors.http import addresses
-from console.connectors.network import Line, tls_context
+from console.connectors.network import DeadlineSocket, tls_context
 from console.flows.host import Control
 
 # Servers drop idle sockets, some after 2 s, and a POST that crosses with the drop has an unknown outcome.
@@ -25,7 +25,7 @@ _XML_ENCODING = re.compile(rb"""<\?xml[^>]{0,100}encoding\s*=\s*["'](?!(?i:utf-1
 logging.getLogger("httpcore2").setLevel(logging.INFO)
 
 
-class Answer(NamedTuple):
+class RawResponse(NamedTuple):
     status: int
     headers: httpx2.Headers
     text: str | None  # None if it is not text in the encoding that it claims
@@ -40,14 +40,14 @@ class Wire(httpcore2.NetworkBackend):
 
     def __init__(self, url: str, certificate: str, largest: int) -> None:
         self.largest = largest
-        self.line = Line()
+        self.line = DeadlineSocket()
         self.written = False  # whether any of the last request has left
         context = tls_context("http", certificate) if addresses.origin(url)[0] == "https" else None
         self._pool = httpcore2.ConnectionPool(context, keepalive_expiry=IDLE_SECONDS, network_backend=self)
 
     def exchange(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes, seconds: float, control: Control
-    ) -> Answer:
+    ) -> RawResponse:
         """Raises OSError when the line fails or what comes back is not HTTP."""
         scheme, host, port = addresses.origin(url)
         where = httpcore2.URL(scheme=scheme, host=host, port=port, target=addresses.target(url))
@@ -71,7 +71,7 @@ class Wire(httpcore2.NetworkBackend):
     def close(self) -> None:
         self._pool.close()
 
-    def _read(self, response: httpx2.Response) -> Answer:
+    def _read(self, response: httpx2.Response) -> RawResponse:
         body = bytearray()
         with closing(response):
             for chunk in response.iter_bytes():  # unpacked, a megabyte at most
@@ -83,8 +83,8 @@ class Wire(httpcore2.NetworkBackend):
         try:
             text = body.decode(response.encoding or "utf-8", "strict" if response.is_success else "replace")
         except (UnicodeError, LookupError):
-            return Answer(response.status_code, response.headers, None)
-        return Answer(response.status_code, response.headers, text.removeprefix("\ufeff"))
+            return RawResponse(response.status_code, response.headers, None)
+        return RawResponse(response.status_code, response.headers, text.removeprefix("\ufeff"))
 
 
 class _Stream(httpcore2.NetworkStream):

@@ -19,7 +19,7 @@ class _Answers(dict[int, tuple[int, Message]]):
         self[number] = kind, message
 
 
-class Client(SFTPClient):
+class SftpClient(SFTPClient):
     def _convert_status(self, msg: Message) -> None:
         """Paramiko gives “unsupported” no error number, which leaves only the server's own wording to go by."""
         if Message(msg.get_remainder()).get_int() == SFTP_OP_UNSUPPORTED:

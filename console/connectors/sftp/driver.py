@@ -12,9 +12,9 @@ from typing import IO
 
 from paramiko import SFTPAttributes
 
-from console.connectors.sftp.client import Client, is_forbidden
+from console.connectors.sftp.client import SftpClient, is_forbidden
 from console.flows.host import Control
-from console.flows.storage.base import CHUNK, Entry, Hidden, IfExists, Storage, cause_of, chunks_of
+from console.flows.storage.base import CHUNK, FileEntry, Hidden, IfExists, Storage, cause_of, chunks_of
 from console.flows.storage.paths import draft_beside, is_draft
 
 
@@ -23,7 +23,7 @@ class _Forbidden(PermissionError):
 
 
 class SftpFolder(Storage):
-    def __init__(self, code: str, name: str, client: Client, server: str, folder: str) -> None:
+    def __init__(self, code: str, name: str, client: SftpClient, server: str, folder: str) -> None:
         super().__init__(code, name, f"{server}/{folder.lstrip('/')}")
         self._client = client
         self._folder = folder
@@ -42,31 +42,35 @@ class SftpFolder(Storage):
 
     # Looking
 
-    def _stat(self, path: str) -> Entry:
+    def _stat(self, path: str) -> FileEntry:
         with self._client.unless_refused():
             return _entry(path, self._client.lstat(self._at(path)) if path else self._client.stat(self._folder))
         with self._client.unless_refused():
             listed = SftpFolder._list(self, posixpath.dirname(path))
-            if found := [entry for entry in listed if entry.path == path] if path else [Entry("", stat.S_IFDIR, 0, 0)]:
+            if (
+                found := [entry for entry in listed if entry.path == path]
+                if path
+                else [FileEntry("", stat.S_IFDIR, 0, 0)]
+            ):
                 return found[0]
             raise FileNotFoundError(errno.ENOENT, "")
         with self._client.unless_refused():
             return _entry(path, self._client.stat(self._at(path)))
         raise Hidden(errno.EACCES, "")
 
-    def _list(self, folder: str) -> list[Entry]:
+    def _list(self, folder: str) -> list[FileEntry]:
         with self._client.talking():
             found = [item for item in self._client.listdir_attr(self._at(folder)) if "/" not in item.filename]
         return [self._completed(posixpath.join(folder, item.filename), item) for item in found]
 
-    def _completed(self, path: str, listed: SFTPAttributes) -> Entry:
+    def _completed(self, path: str, listed: SFTPAttributes) -> FileEntry:
         """Every attribute is optional, and some servers give them only for one file at a time."""
         if not listed.st_size or None in (listed.st_mode, listed.st_mtime):
             with suppress(FileNotFoundError), self._client.unless_refused():
                 return _entry(path, self._client.lstat(self._at(path)))
         return _entry(path, listed)
 
-    def _is_unchanged(self, entry: Entry) -> bool:
+    def _is_unchanged(self, entry: FileEntry) -> bool:
         """Some servers round the times in a listing, so another time counts only if the listing shows it too."""
         if not (now := self._look(entry.path)) or now.size != entry.size:
             return False
@@ -74,7 +78,7 @@ class SftpFolder(Storage):
 
     # Reading and writing
 
-    def _read(self, entry: Entry) -> Generator[bytes]:
+    def _read(self, entry: FileEntry) -> Generator[bytes]:
         with self._client.talking(), self._client.open(self._at(entry.path), "rb") as file:
             yield from self._client.download(file, entry.size)
 
@@ -203,6 +207,6 @@ def _copying(chunks: Iterable[bytes], copy: IO[bytes]) -> Iterator[bytes]:
         yield chunk
 
 
-def _entry(path: str, status: SFTPAttributes) -> Entry:
+def _entry(path: str, status: SFTPAttributes) -> FileEntry:
     kind = stat.S_IFMT(status.st_mode or 0) or stat.S_IFREG
-    return Entry(path, kind, status.st_size or 0, (status.st_mtime or 0) * 10**9)
+    return FileEntry(path, kind, status.st_size or 0, (status.st_mtime or 0) * 10**9)

@@ -10,11 +10,11 @@ from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
 
 from console.connectors.folder.driver import LocalFolder
-from console.connectors.sftp.client import Client
+from console.connectors.sftp.client import SftpClient
 from console.connectors.sftp.driver import SftpFolder
 from console.flows.errors import StepError
 from console.flows.host import Control
-from console.flows.storage.base import CHUNK, Entry, chunks_of, require_whole
+from console.flows.storage.base import CHUNK, FileEntry, chunks_of, require_whole
 
 GRACE_SECONDS = 2.0  # for a server that is slow to remove a file
 
@@ -34,12 +34,12 @@ class Mailbox(SftpFolder):
 
     may_remove_when_read = True
 
-    def __init__(self, code: str, name: str, client: Client, server: str, folder: str, holding: Path) -> None:
+    def __init__(self, code: str, name: str, client: SftpClient, server: str, folder: str, holding: Path) -> None:
         super().__init__(code, name, client, server, folder)
         self._holding = holding
-        self._as_listed: dict[str, Entry] = {}
+        self._as_listed: dict[str, FileEntry] = {}
         self._has_held = holding.exists()  # for most servers it never does, which saves a look at the disk
-        self._copies: dict[Entry, _Copy] = {}  # of files that were read and are not yet delivered
+        self._copies: dict[FileEntry, _Copy] = {}  # of files that were read and are not yet delivered
         self._spool = SpooledTemporaryFile(CHUNK)  # noqa: SIM115
         self._last_removal = holding.with_suffix(".removed")  # its time is when a run last removed a file there
 
@@ -55,7 +55,7 @@ class Mailbox(SftpFolder):
                     self.recover(entry)
         self._spool.close()
 
-    def recover(self, entry: Entry, path: str = "") -> Entry | None:
+    def recover(self, entry: FileEntry, path: str = "") -> FileEntry | None:
         if not (copy := self._copies.get(entry)):
             return None
         with self._explaining("read", entry.path):
@@ -64,11 +64,11 @@ class Mailbox(SftpFolder):
         self.release(entry)
         return held
 
-    def release(self, *entries: Entry) -> None:
+    def release(self, *entries: FileEntry) -> None:
         for entry in entries:
             self._copies.pop(entry, None)
 
-    def checksum(self, entry: Entry, control: Control) -> int:
+    def checksum(self, entry: FileEntry, control: Control) -> int:
         """A file that is only compared is not taken, and so may go."""
         was_read = entry in self._copies
         try:
@@ -77,14 +77,14 @@ class Mailbox(SftpFolder):
             if not was_read:
                 self.release(entry)
 
-    def delete(self, entry: Entry) -> None:
+    def delete(self, entry: FileEntry) -> None:
         self._note_removal(entry)
         super().delete(entry)
 
-    def holds(self, entry: Entry) -> bool:
+    def holds(self, entry: FileEntry) -> bool:
         return bool(self._held(entry.path))
 
-    def move(self, entry: Entry, path: str, control: Control) -> None:
+    def move(self, entry: FileEntry, path: str, control: Control) -> None:
         self._note_removal(entry)
         if not self.holds(entry):
             return super().move(entry, path, control)
@@ -93,21 +93,21 @@ class Mailbox(SftpFolder):
             server.write(path, chunks, control, if_exists="keep_both")
         return self.delete(entry)
 
-    def _held(self, path: str) -> Entry | None:
+    def _held(self, path: str) -> FileEntry | None:
         if not (self._has_held and (file := self._holding / path).is_file()):
             return None
         status = file.stat()
-        return self._as_listed.get(path) or Entry(path, stat.S_IFREG, status.st_size, status.st_mtime_ns)
+        return self._as_listed.get(path) or FileEntry(path, stat.S_IFREG, status.st_size, status.st_mtime_ns)
 
-    def _stat(self, path: str) -> Entry:
+    def _stat(self, path: str) -> FileEntry:
         return self._held(path) or super()._stat(path)
 
-    def _list(self, folder: str) -> list[Entry]:
+    def _list(self, folder: str) -> list[FileEntry]:
         names = [file.name for file in (self._holding / folder).glob("*")]
         held = filter(None, (self._held(posixpath.join(folder, name)) for name in names))
         return list({entry.path: entry for entry in [*super()._list(folder), *held]}.values())
 
-    def _read(self, entry: Entry) -> Generator[bytes]:
+    def _read(self, entry: FileEntry) -> Generator[bytes]:
         if self.holds(entry):
             with (self._holding / entry.path).open("rb") as file:
                 yield from chunks_of(file)
@@ -130,7 +130,7 @@ class Mailbox(SftpFolder):
             self._spool.seek(copy.start + offset)
             yield self._spool.read(min(CHUNK, copy.size - offset))
 
-    def _note_removal(self, entry: Entry) -> None:
+    def _note_removal(self, entry: FileEntry) -> None:
         if not self.holds(entry):
             with suppress(OSError):
                 self._last_removal.parent.mkdir(mode=0o700, exist_ok=True)
@@ -139,12 +139,12 @@ class Mailbox(SftpFolder):
     def _has_removed_since(self, moment: float) -> bool:
         return self._last_removal.exists() and self._last_removal.stat().st_mtime >= moment
 
-    def _is_there(self, entry: Entry) -> bool:
+    def _is_there(self, entry: FileEntry) -> bool:
         with suppress(FileNotFoundError):
             return bool(super()._stat(entry.path))
         return False
 
-    def _hold(self, entry: Entry, chunks: Generator[bytes]) -> None:
+    def _hold(self, entry: FileEntry, chunks: Generator[bytes]) -> None:
         self._holding.mkdir(mode=0o700, parents=True, exist_ok=True)
         LocalFolder(self.code, self._holding).keep(entry, chunks)
         self._as_listed[entry.path], self._has_held = entry, True

@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from django.conf import settings as installation
 
 from console.connectors.egress_policy import resolve
-from console.connectors.sftp.client import Client
+from console.connectors.sftp.client import SftpClient
 from console.connectors.sftp.mailbox import Mailbox
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class Session:
             channel = transport.open_session(timeout=settings.timeout)
             channel.settimeout(settings.timeout)
             channel.invoke_subsystem("sftp")
-            client = Client(channel)
+            client = SftpClient(channel)
             folder = settings.path or "."
             if not folder.startswith("/"):
                 with suppress(FileNotFoundError), client.unless_refused():

@@ -5,7 +5,7 @@ from urllib.parse import quote
 from pydantic import Field
 
 from console.connectors.chat.webhook import LINK_TITLE, Webhook, WebhookUrl
-from console.flows.messages import Message
+from console.flows.messages import Notification
 
 
 class Slack(Webhook):
@@ -31,7 +31,7 @@ class Slack(Webhook):
     def escape(self, value: str) -> str:
         return html.escape(value, quote=False)
 
-    def payload(self, message: Message) -> dict[str, Any]:
+    def payload(self, message: Notification) -> dict[str, Any]:
         link = message.link and f"<{self.escape(quote(message.link, '%/:?&=#[]'))}|{LINK_TITLE}>"
         lines = [message.subject and f"*{message.subject}*", message.text, link]
         return {"text": "\n".join(filter(None, lines)), "unfurl_links": False, "unfurl_media": False}

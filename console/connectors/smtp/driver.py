@@ -13,18 +13,18 @@ from typing import TYPE_CHECKING
 
 from console.common.wording import counted
 from console.connectors.egress_policy import OffLimits
-from console.connectors.network import Line, tls_context, trouble
-from console.connectors.redaction import Echoes
+from console.connectors.network import DeadlineSocket, tls_context, trouble
+from console.connectors.redaction import Redactor
 from console.connectors.smtp import messages
 from console.flows.errors import StepError
 from console.flows.host import Control
-from console.flows.messages import UNATTENDED, Message, Messenger, Sent
+from console.flows.messages import UNATTENDED, Messenger, Notification, Sent
 
 if TYPE_CHECKING:
     from console.connectors.smtp.declaration import Smtp
 
-MOST_RECIPIENTS = 500
-MOST_SESSIONS = 3  # at once with one server, which is all that Exchange Online allows
+MAX_RECIPIENTS = 500
+MAX_SESSIONS = 3  # at once with one server, which is all that Exchange Online allows
 WAITS = (1, 2, 4, 8, 15)  # seconds, at most, after each temporary refusal. Together they fit into an alert's attempt.
 CLOSING = 421
 TOO_MANY_RECIPIENTS = (452, 552)  # RFC 5321, 4.5.3.1.10
@@ -48,14 +48,14 @@ class Mailer(Messenger):
         self.sender = messages.address(settings.sender)
         self._password = password = settings.password.get_secret_value()
         self._plain = _base64(f"\0{settings.username}\0{password}")
-        self._echoes = Echoes([password, _base64(password), self._plain] if password else [])
-        self._line = Line()
+        self._echoes = Redactor([password, _base64(password), self._plain] if password else [])
+        self._line = DeadlineSocket()
         self._handing_over = False
 
     def check_recipients(self, to: Sequence[str]) -> None:
         _recipients(to)
 
-    def send(self, message: Message, control: Control = UNATTENDED) -> Sent:
+    def send(self, message: Notification, control: Control = UNATTENDED) -> Sent:
         recipients = _recipients(message.to)
         content = messages.compose(message, self.sender, recipients)
         waiting = {recipient.addr_spec: "" for recipient in recipients}  # each with why it has no email yet
@@ -127,7 +127,7 @@ class Mailer(Messenger):
 
     @contextmanager
     def _turn(self, control: Control) -> Iterator[None]:
-        sessions = _sessions.setdefault(self.server, Semaphore(MOST_SESSIONS))
+        sessions = _sessions.setdefault(self.server, Semaphore(MAX_SESSIONS))
         while not sessions.acquire(timeout=0.2):
             control.check()
         try:
@@ -227,8 +227,8 @@ class Mailer(Messenger):
 
 def _recipients(to: Sequence[str]) -> list[Address]:
     entries = messages.entries(to)
-    if not 0 < len(entries) <= MOST_RECIPIENTS:
-        raise StepError(f"An email needs from 1 to {MOST_RECIPIENTS} recipients, and this one has {len(entries):,}.")
+    if not 0 < len(entries) <= MAX_RECIPIENTS:
+        raise StepError(f"An email needs from 1 to {MAX_RECIPIENTS} recipients, and this one has {len(entries):,}.")
     found: dict[str, Address] = {}
     for entry in entries:
         try:

@@ -8,7 +8,7 @@ from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 
-from console.flows.messages import LONGEST_SUBJECT, Message
+from console.flows.messages import LONGEST_SUBJECT, Notification
 
 _MAILBOX = r"[\w!#$%&'*+/=?^`{|}~-]+(\.[\w!#$%&'*+/=?^`{|}~-]+)*@[a-zA-Z0-9-]+(\.[a-zA-Z0-9-]+)*"
 _ENTRY = re.compile(r'(?:"[^"\r\n]*"|[^,;\r\n])+')
@@ -32,7 +32,7 @@ def entries(texts: Iterable[str]) -> list[str]:
     return [entry.strip() for text in texts for entry in _ENTRY.findall(text) if entry.strip()]
 
 
-def compose(message: Message, sender: Address, recipients: list[Address]) -> bytes:
+def compose(message: Notification, sender: Address, recipients: list[Address]) -> bytes:
     email = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
     email["From"], email["To"] = sender, recipients
     email["Subject"] = _header_text(message.subject or message.text.strip().partition("\n")[0])

@@ -4,7 +4,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from console.connectors.chat.webhook import LINK_TITLE, Webhook, WebhookUrl
-from console.flows.messages import Message
+from console.flows.messages import Notification
 
 
 class Teams(Webhook):
@@ -33,7 +33,7 @@ class Teams(Webhook):
         """Teams has no sure way to escape Markdown, so all text goes into TextRuns, in which it reads none."""
         return value
 
-    def payload(self, message: Message) -> dict[str, Any]:
+    def payload(self, message: Notification) -> dict[str, Any]:
         body = [_line(message.subject, "none", weight="bolder", size="medium")] if message.subject else []
         for paragraph in re.split(r"\n\s*\n", message.text):
             lines = filter(str.strip, paragraph.splitlines())

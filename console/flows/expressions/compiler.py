@@ -21,7 +21,7 @@ from console.flows.expressions import (
 from console.flows.expressions.access import ORIGIN_PARTS, Frame
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS, Function, Library
 from console.flows.expressions.limits import MAX_DEPTH
-from console.flows.expressions.spans import Span, not_a_value
+from console.flows.expressions.spans import Duration, not_a_value
 from console.flows.expressions.syntax import TOO_DEEP, BadExpression
 from console.flows.own_times import OWN_NAMES
 from console.flows.records.batches import Column
@@ -72,7 +72,7 @@ def for_batches(code: Code) -> Code:
 
 def storable(code: Code) -> Code:
     def check(values: Column) -> Column:
-        if Span in types_in(values):
+        if Duration in types_in(values):
             raise not_a_value()
         return values
 

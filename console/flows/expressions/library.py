@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from console.common.times import zone_named
 from console.flows.errors import RecordError
 from console.flows.expressions.limits import bounded
-from console.flows.expressions.spans import Span
+from console.flows.expressions.spans import Duration
 from console.flows.records.batches import Column
 from console.flows.records.numbers import TOO_LONG, Number
 from console.flows.records.values import NUMBERS, TIMES, as_text, kind_of, shown, types_in
@@ -110,7 +110,7 @@ def _takes(name: str, annotation: Any, *, may_be_empty: bool) -> Takes:
             if may_be_empty and type(value) is str and not value.strip():
                 return
             start, end = f"“{name}” needs {wanted}, not", hint if type(value) is str else ""
-            detail = "" if type(value) is Span else f"{start} {kind_of(value)} ({shown(value)}).{end}"
+            detail = "" if type(value) is Duration else f"{start} {kind_of(value)} ({shown(value)}).{end}"
             raise RecordError(f"{start} {kind_of(value)}.{end}", detail=detail)
 
         return convert
@@ -131,7 +131,7 @@ def _takes(name: str, annotation: Any, *, may_be_empty: bool) -> Takes:
         bool: ({bool}, refuse("true or false")),
         Number: (NUMBERS, refuse("a number", " Convert it with | number.")),
         date: (TIMES, refuse("a time", " Convert it with | date.")),
-        Span: ({Span}, refuse("a length of time")),
+        Duration: ({Duration}, refuse("a length of time")),
         list[Any]: ({list}, refuse("a list")),
         ZoneInfo: (set(), _zone),
     }

@@ -8,7 +8,7 @@ from console.flows.errors import MissingField, MissingPart, RecordError
 from console.flows.expressions.library import FILTERS
 from console.flows.expressions.limits import bounded, check_size
 from console.flows.expressions.operators import holds
-from console.flows.expressions.spans import Span, not_a_value
+from console.flows.expressions.spans import Duration, not_a_value
 from console.flows.records.batches import Column, Objects
 from console.flows.records.numbers import EXACT, Number, divide
 from console.flows.records.ordering import in_order, kinds_of, mixture, ordered, sizes
@@ -89,7 +89,7 @@ def where(items: list[Any], attribute: str, value: Any) -> list[Any]:
 def with_field(items: list[Any], name: str, value: Any) -> list[Any]:
     """The records, with that field added in front where they lack it."""
     _check_records(items)
-    if type(value) is Span:
+    if type(value) is Duration:
         raise not_a_value()
     return [{name: value} | item for item in items]
 

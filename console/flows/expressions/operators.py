@@ -10,7 +10,7 @@ from typing import Any
 
 from console.flows.errors import RecordError, StepError
 from console.flows.expressions.limits import bounded, check_size
-from console.flows.expressions.spans import Span, between
+from console.flows.expressions.spans import Duration, between
 from console.flows.records.batches import Column
 from console.flows.records.columns import read_numbers, read_times
 from console.flows.records.field_names import spellings
@@ -101,10 +101,10 @@ def _calculate(sign: str, left: Any, right: Any, *, wary: bool) -> Any:
     types = type(left), type(right)
     if NUMBERS.issuperset(types):
         return ARITHMETIC[sign](left, right)
-    if sign in ("+", "-") and types[1] is Span and (types[0] is Span or types[0] in TIMES):
+    if sign in ("+", "-") and types[1] is Duration and (types[0] is Duration or types[0] in TIMES):
         span = right if sign == "+" else -right
-        return left + span if types[0] is Span else span.after(left)
-    if sign == "+" and types[0] is Span and types[1] in TIMES:
+        return left + span if types[0] is Duration else span.after(left)
+    if sign == "+" and types[0] is Duration and types[1] in TIMES:
         return left.after(right)
     if sign == "-" and TIMES.issuperset(types):
         return between(left, right, _on_times(operator.sub, left, right, wary=wary))
@@ -112,13 +112,13 @@ def _calculate(sign: str, left: Any, right: Any, *, wary: bool) -> Any:
         return left + right
     if sign == "+" and types == (str, str) and not (is_amount(left) and is_amount(right)):
         return left + right
-    converter = "date" if Span in types or TIMES.intersection(types) else "number"
+    converter = "date" if Duration in types or TIMES.intersection(types) else "number"
     hint = f" Convert text with | {converter}{', or join it with ~' if sign == '+' else ''}." if str in types else ""
     raise _mismatch(f"“{sign}” can't be used on", left, right, hint)
 
 
 def negate(values: Column) -> Column:
-    if types_in(values) == {Span}:
+    if types_in(values) == {Duration}:
         return [-span for span in values]
     return calculate("-", [0] * len(values), values)
 
@@ -159,7 +159,7 @@ def holds(name: str, left: Any, right: Any, *, wary: bool = False) -> bool:
         raise _mismatch("There is no comparing", left, right, hint)
     if not equality and type(left) in (list, dict):
         raise RecordError("Lists and objects can't be put in order.")
-    if type(left) is Span:
+    if type(left) is Duration:
         days = left.whole_days, right.whole_days
         left, right = (left.length, right.length) if None in days else days
     return bool(COMPARISONS[name](left, right))
@@ -214,7 +214,7 @@ def contains(whole: Any, part: Any) -> bool:
 
 def _mismatch(start: str, left: Any, right: Any, hint: str) -> RecordError:
     def named(value: Any) -> str:
-        return kind_of(value) if type(value) is Span else f"{kind_of(value)} ({shown(value)})"
+        return kind_of(value) if type(value) is Duration else f"{kind_of(value)} ({shown(value)})"
 
     return RecordError(
         f"{start} {kind_of(left)} and {kind_of(right)}.{hint}",

@@ -12,7 +12,7 @@ from console.flows.records.values import as_clock, in_utc
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class Duration:
     """Months and days follow the calendar in a time's own zone. The rest is time as it passes."""
 
     months: int = 0
@@ -20,11 +20,11 @@ class Span:
     elapsed: timedelta = timedelta()
     on_calendar: int | None = None  # between two like times of day: the days, whatever the clocks did
 
-    def __add__(self, other: "Span") -> "Span":
-        return Span(self.months + other.months, self.days + other.days, self.elapsed + other.elapsed)
+    def __add__(self, other: "Duration") -> "Duration":
+        return Duration(self.months + other.months, self.days + other.days, self.elapsed + other.elapsed)
 
-    def __neg__(self) -> "Span":
-        return Span(-self.months, -self.days, -self.elapsed)
+    def __neg__(self) -> "Duration":
+        return Duration(-self.months, -self.days, -self.elapsed)
 
     def __str__(self) -> NoReturn:
         raise not_a_value()
@@ -47,13 +47,13 @@ class Span:
         return in_zone(in_utc(time) + self.elapsed, time.tzinfo)
 
 
-def between(later: date, earlier: date, elapsed: timedelta) -> Span:
+def between(later: date, earlier: date, elapsed: timedelta) -> Duration:
     if elapsed.seconds % 1800:  # clocks change by whole half hours
-        return Span(elapsed=elapsed)
+        return Duration(elapsed=elapsed)
     zones = {as_clock(later).tzinfo, as_clock(earlier).tzinfo} - {None}
     on_clock = as_clock(later).replace(tzinfo=None) - as_clock(earlier).replace(tzinfo=None)
     is_whole = len(zones) < 2 and on_clock and not on_clock % timedelta(1)
-    return Span(elapsed=elapsed, on_calendar=on_clock.days if is_whole else None)
+    return Duration(elapsed=elapsed, on_calendar=on_clock.days if is_whole else None)
 
 
 def not_a_value() -> RecordError:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from console.common.times import MONTHS, WEEKDAYS, zone_named
 
 
-class Code(NamedTuple):
+class FormatCode(NamedTuple):
     field: str
     write: Callable[[datetime], str]
     digits: int = 0  # the most that it has, if it is a number
@@ -16,22 +16,22 @@ class Code(NamedTuple):
     read: Callable[[str], Any] = int
 
 
-def _number(field: str, digits: int, of: Callable[[datetime], int], *, padded: bool = True) -> Code:
+def _number(field: str, digits: int, of: Callable[[datetime], int], *, padded: bool = True) -> FormatCode:
     width = digits if padded else 0
-    return Code(field, lambda time: str(of(time)).zfill(width), digits, padded)
+    return FormatCode(field, lambda time: str(of(time)).zfill(width), digits, padded)
 
 
-def _name(field: str, names: tuple[str, ...], of: Callable[[datetime], int], length: int | None) -> Code:
+def _name(field: str, names: tuple[str, ...], of: Callable[[datetime], int], length: int | None) -> FormatCode:
     """It is read long or short, whichever the format has."""
     numbers = {name[:size].lower(): at for at, name in enumerate(names, 1) for size in (None, 4, 3)}
     pattern = "|".join(sorted(numbers, key=len, reverse=True))
-    return Code(
+    return FormatCode(
         field, lambda time: names[of(time) - 1][:length], pattern=pattern, read=lambda text: numbers[text.lower()]
     )
 
 
-def _zone(write: Callable[[datetime], str]) -> Code:
-    return Code("zone", write, pattern=r"Z|UTC|GMT|[+-]\d\d(?::?\d\d)?|[a-z]+(?:/[a-z_-]+)+", read=read_zone)
+def _zone(write: Callable[[datetime], str]) -> FormatCode:
+    return FormatCode("zone", write, pattern=r"Z|UTC|GMT|[+-]\d\d(?::?\d\d)?|[a-z]+(?:/[a-z_-]+)+", read=read_zone)
 
 
 def read_zone(text: str) -> tzinfo:
@@ -45,8 +45,8 @@ def _offset(time: datetime, between: str = "") -> str:
     return f"{offset[:3]}{between}{offset[3:5]}"
 
 
-def _half(morning: str, afternoon: str) -> Code:
-    return Code(
+def _half(morning: str, afternoon: str) -> FormatCode:
+    return FormatCode(
         "afternoon",
         lambda time: afternoon if time.hour >= 12 else morning,
         pattern=r"[ap](?:\.m\.|m)?",
@@ -54,8 +54,8 @@ def _half(morning: str, afternoon: str) -> Code:
     )
 
 
-def _fraction(digits: int) -> Code:
-    return Code(
+def _fraction(digits: int) -> FormatCode:
+    return FormatCode(
         "microsecond",
         lambda time: f"{time.microsecond:06}000"[:digits],
         pattern=r"\d{1,9}",
@@ -63,7 +63,7 @@ def _fraction(digits: int) -> Code:
     )
 
 
-def _cased(code: Code, case: Callable[[str], str]) -> Code:
+def _cased(code: FormatCode, case: Callable[[str], str]) -> FormatCode:
     return code._replace(write=lambda time: case(code.write(time)))
 
 
@@ -81,7 +81,7 @@ _NAMES = {
     "a": _name("weekday", WEEKDAYS, datetime.isoweekday, 3),
     "A": _name("weekday", WEEKDAYS, datetime.isoweekday, None),
 }
-CODES: dict[str, Code] = {
+CODES: dict[str, FormatCode] = {
     "Y": _number("year", 4, lambda time: time.year),
     "y": _number("short year", 2, lambda time: time.year % 100),
     "G": _number("week's year", 4, lambda time: time.isocalendar().year),

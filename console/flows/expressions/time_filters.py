@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from console.common.times import EPOCH, MICROSECOND, has_time_of_day, parse_time
 from console.flows.errors import RecordError, StepError
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS
-from console.flows.expressions.spans import Span
+from console.flows.expressions.spans import Duration
 from console.flows.expressions.time_formats import time_format
 from console.flows.records.batches import Column
 from console.flows.records.columns import read_times
@@ -140,23 +140,23 @@ def _elapsed(count: Number, unit: str) -> timedelta:
 
 
 def _declare_elapsed(unit: str) -> None:
-    def span(count: Number) -> Span:
-        return Span(elapsed=_elapsed(count, unit))
+    def span(count: Number) -> Duration:
+        return Duration(elapsed=_elapsed(count, unit))
 
     span.__doc__ = f"That many {unit}, as they pass."
     FUNCTIONS.add(unit, f"run.event_time - {unit}(5)")(span)
 
 
 def _declare_calendar(unit: str, months: int, days: int) -> None:
-    def span(count: int) -> Span:
-        return Span(count * months, count * days)
+    def span(count: int) -> Duration:
+        return Duration(count * months, count * days)
 
     span.__doc__ = f"That many {unit} on the calendar, at the same time of day."
     FUNCTIONS.add(unit, f"run.event_time + {unit}(1)")(span)
 
 
 def _declare_measure(unit: str) -> None:
-    def measure(span: Span) -> Number:
+    def measure(span: Duration) -> Number:
         if unit == "days" and span.whole_days is not None:
             return span.whole_days
         return shortest(divide(span.length // MICROSECOND, timedelta(**{unit: 1}) // MICROSECOND))

@@ -8,8 +8,8 @@ from itertools import groupby
 from typing import Any
 
 from console.common.times import in_zone
-from console.flows.expressions.time_codes import CODES, Code, read_zone
-from console.flows.expressions.time_letters import BadFormat, Part, parts_of, unknown
+from console.flows.expressions.time_codes import CODES, FormatCode, read_zone
+from console.flows.expressions.time_letters import BadFormat, FormatToken, parts_of, unknown
 from console.flows.records.values import as_moment
 
 MAX_LENGTH = 200
@@ -122,7 +122,7 @@ class TimeFormat:
 time_format = lru_cache(maxsize=256)(TimeFormat)
 
 
-def _fixed_zone(parts: list[Part]) -> tzinfo | None:
+def _fixed_zone(parts: list[FormatToken]) -> tzinfo | None:
     """The zone that the format's own text names, as a Z at its end does."""
     text = "".join("0" if part.code else part.text for part in parts)
     named = _FIXED_ZONE.search(text)
@@ -133,7 +133,7 @@ def _fixed_zone(parts: list[Part]) -> tzinfo | None:
         return None
 
 
-def _numbers(codes: list[Code]) -> str:
+def _numbers(codes: list[FormatCode]) -> str:
     """Numbers that touch must have all their digits, or 2027111 could be 11 January or 1 November."""
     if len(codes) > 1 and sum(not code.padded for code in codes) > 1:
         raise BadFormat("In a format for reading dates, numbers that touch need all their digits, as in YYYYMMDD.")
@@ -143,7 +143,7 @@ def _numbers(codes: list[Code]) -> str:
     )
 
 
-def _others(parts: list[Part]) -> str:
+def _others(parts: list[FormatToken]) -> str:
     pattern = ""
     for is_code, run in groupby(parts, lambda part: bool(part.code)):
         if is_code:

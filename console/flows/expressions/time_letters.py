@@ -17,7 +17,7 @@ class BadFormat(StepError):
     """No record is to blame, so none is set aside for it."""
 
 
-class Part(NamedTuple):
+class FormatToken(NamedTuple):
     text: str  # as it was typed, without any quotation marks
     code: str = ""  # a key of CODES; none for text that stays as it is
     unquoted: bool = False  # a word that can only be text, but is not marked as text
@@ -91,7 +91,7 @@ _PIECE = re.compile(
 _PLAIN_WORD = re.compile(r"(?!.*(?:YY|yy|MM|mm|DD|dd|HH|hh|ss)|TZ|(?i:fm)|(.)\1*$)(?:\D{3,}|at|of|on|to|de)")
 
 
-def parts_of(format: str) -> list[Part]:
+def parts_of(format: str) -> list[FormatToken]:
     parts = list(_strftime(format)) if "%" in format else _settled(list(_letters(format)))
     if not any(part.code for part in parts):
         raise BadFormat(f"That is not a format for times. {EXAMPLES}")
@@ -103,36 +103,36 @@ def unknown(text: str) -> BadFormat:
     return BadFormat(f"Something {end}", detail=f"{quoted(text)} {end}")
 
 
-def _strftime(format: str) -> Iterator[Part]:
+def _strftime(format: str) -> Iterator[FormatToken]:
     for piece in re.findall(r"%[-:^\d]?.?|[^%]+", format, re.DOTALL):
         if piece == "%%":
-            yield Part("%")
+            yield FormatToken("%")
         elif piece[0] != "%":
             if letters := re.search(r"(?<![a-zA-Z])(?:YY|yy|MM|mm|DD|dd|HH|hh|SS|ss)+(?![a-zA-Z])", piece):
                 raise unknown(letters[0])
-            yield Part(piece)
+            yield FormatToken(piece)
         elif piece[1:] in CODES:
-            yield Part(piece, piece[1:])
+            yield FormatToken(piece, piece[1:])
         else:
             raise unknown(piece)
 
 
-def _letters(format: str) -> Iterator[Part]:
+def _letters(format: str) -> Iterator[FormatToken]:
     for piece in _PIECE.finditer(format):
         match piece.lastgroup:
             case "quoted":
-                yield Part(piece["quoted"].replace("''", "'") or "'")
+                yield FormatToken(piece["quoted"].replace("''", "'") or "'")
             case "zeros":
-                yield Part(piece[0], f"{len(piece[0])}f")
+                yield FormatToken(piece[0], f"{len(piece[0])}f")
             case "excel":
                 raise unknown(piece[0])
             case "word":
                 yield from _word(piece[0])
             case group:
-                yield Part(piece[group or 0])
+                yield FormatToken(piece[group or 0])
 
 
-def _word(word: str) -> list[Part]:
+def _word(word: str) -> list[FormatToken]:
     """Codes may touch, as in YYYYMMDD, but neither a word such as “days” nor a slip such as YYYYY passes for codes."""
     tokens: list[str] = _TOKEN.findall(word)
     coded = [token for token in tokens if _LETTERS[token]]
@@ -143,13 +143,13 @@ def _word(word: str) -> list[Part]:
         and all(one[0].lower() != other[0].lower() for one, other in pairwise(coded))
         and not (single and len(coded) > 1 and _PLAIN_WORD.fullmatch(word))
     ):
-        return [Part(token, _LETTERS[token]) for token in tokens]
+        return [FormatToken(token, _LETTERS[token]) for token in tokens]
     if _PLAIN_WORD.fullmatch(word):
-        return [Part(word, unquoted=True)]
+        return [FormatToken(word, unquoted=True)]
     raise unknown(word)
 
 
-def _settled(parts: list[Part]) -> list[Part]:
+def _settled(parts: list[FormatToken]) -> list[FormatToken]:
     """Decides what the letters mean that differ from one program to another."""
     places = [at for at, part in enumerate(parts) if part.code]
     codes = [parts[at].code for at in places]
@@ -171,7 +171,7 @@ def _settled(parts: list[Part]) -> list[Part]:
             code[-1] in "pP" and not {"H?", "-H?", "I"}.intersection(codes)
         ):
             raise unknown(text)
-        parts[at], before = Part(text, code), code
+        parts[at], before = FormatToken(text, code), code
     return parts
 
 

@@ -11,7 +11,7 @@ from typing import IO, Literal, NamedTuple
 
 from console.flows.errors import StepError
 from console.flows.formats import csv, json, jsonl, workbooks, xml
-from console.flows.formats.base import Reading, Writing
+from console.flows.formats.base import ReadOptions, WriteOptions
 from console.flows.formats.xlsx import writing
 from console.flows.records.batches import Batch
 
@@ -19,8 +19,8 @@ FormatName = Literal["csv", "json", "jsonl", "xlsx", "xml"]
 
 
 class Format(NamedTuple):
-    read: Callable[[IO[bytes], Reading], Iterator[Batch]]
-    write: Callable[[Iterable[Batch], Sequence[str], Writing], Iterator[bytes]]
+    read: Callable[[IO[bytes], ReadOptions], Iterator[Batch]]
+    write: Callable[[Iterable[Batch], Sequence[str], WriteOptions], Iterator[bytes]]
     media_type: str
 
 

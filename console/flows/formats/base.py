@@ -23,7 +23,7 @@ def _fail(record: Record, fault: "Unreadable") -> NoReturn:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ReadOptions:
     delimiter: str = ""  # empty: found from the file
     encoding: str = "utf-8"
     sheet: str = ""
@@ -41,7 +41,7 @@ class Reading:
 
 
 @dataclass(frozen=True, slots=True)
-class Writing:
+class WriteOptions:
     delimiter: str = ","
     encoding: str = "utf-8"
     line_ending: str = ""  # empty: the format's own

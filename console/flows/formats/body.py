@@ -6,12 +6,12 @@ from functools import partial
 from itertools import compress, count, islice, pairwise, takewhile, zip_longest
 
 from console.common.wording import counted
-from console.flows.formats.base import Reading, Unreadable
-from console.flows.formats.header import MOST_COLUMNS, Header, looks_like_names, quotation
+from console.flows.formats.base import ReadOptions, Unreadable
+from console.flows.formats.header import MAX_COLUMNS, Header, looks_like_names, quotation
 from console.flows.formats.looks import Row, filled, has_figures, text_at
 from console.flows.formats.marks import Marked, errors_in
 from console.flows.formats.merges import settle
-from console.flows.formats.sample import Place, Sample
+from console.flows.formats.sample import RowPosition, RowSample
 from console.flows.formats.screening import Screen
 from console.flows.formats.strays import (
     begins_another_table,
@@ -37,7 +37,7 @@ class Body:
     """The rows below the header."""
 
     def __init__(
-        self, header: Header, rows: Sequence[Row], lines: Sequence[int], options: Reading, empty: str | None
+        self, header: Header, rows: Sequence[Row], lines: Sequence[int], options: ReadOptions, empty: str | None
     ) -> None:
         self._header, self._options, self._empty = header, options, empty
         self._names, self._columns = header.names, list(header.names)
@@ -47,8 +47,8 @@ class Body:
         widths = [len(filled(row)) for row in top]
         self._is_double_spaced = sum(map(bool, widths)) > 1 and not any(map(all, pairwise(widths)))
         records = self._first_records(top, widths)
-        self._sample = Sample(records, self._columns, is_text=empty is not None)
-        lengths = [min(len(row), MOST_COLUMNS) for row in records if empty is not None]
+        self._sample = RowSample(records, self._columns, is_text=empty is not None)
+        lengths = [min(len(row), MAX_COLUMNS) for row in records if empty is not None]
         self._width = max(self._span, max(set(lengths), key=lengths.count, default=0))  # with any trailing delimiters
         self._screen = Screen(header, self._sample.usual, empty=empty, for_totals=options.total_row != "keep")
         self._above: Sequence[Column] = []  # the batch before
@@ -113,7 +113,7 @@ class Body:
             if used := filled(row):
                 above = partial(_upwards, rows, at, self._above)
                 below, number = rows[at + 1] if at + 1 < len(rows) else (), at - len(blank) - len(others)
-                place = Place(above, below, self._count + number, apart=at == after_gap, last=at >= tail)
+                place = RowPosition(above, below, self._count + number, apart=at == after_gap, last=at >= tail)
                 if self._is_record(row, used, lines[at], place):
                     continue
             (others if used else blank).append(at)
@@ -136,7 +136,7 @@ class Body:
         )
         return max(0, end - max(1, len(list(doubtful))))
 
-    def _is_record(self, row: Row, used: Sequence[int], line: int, place: Place) -> bool:
+    def _is_record(self, row: Row, used: Sequence[int], line: int, place: RowPosition) -> bool:
         """If it is not, it is passed over or rejected here."""
         options, sample = self._options, self._sample.without(row)
         if self._is_heading(row, used) and (len(used) > 1 or not place.number):
@@ -177,7 +177,7 @@ class Body:
         shared = {text_at(row, column).casefold() for column in used}.intersection(self._heading)
         return len(shared) > max(1, len(used) // 2) and not has_figures(row)
 
-    def _fault(self, row: Row, used: Sequence[int], sample: Sample) -> str:
+    def _fault(self, row: Row, used: Sequence[int], sample: RowSample) -> str:
         unnamed = next((column for column in used if column not in self._names), None)
         too_many = f"This row has {counted(len(row) if unnamed is None else used[-1] + 1, 'cell')}, but "
         too_many += f"the header has only {self._span}." if self._header.line else f"the step names only {self._span}."

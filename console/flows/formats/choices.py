@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
-from console.flows.fields import FieldName, Kind, ask
+from console.flows.fields import FieldName, Kind, setting
 from console.flows.formats import FormatName
-from console.flows.formats.header import MOST_COLUMNS
+from console.flows.formats.header import MAX_COLUMNS
 from console.flows.formats.labels import FORMATS
 
 LINE_ENDINGS = {"crlf": "\r\n", "lf": "\n"}
@@ -42,18 +42,18 @@ def _names(given: Any) -> Any:
     return [str(item).strip() if type(item) in (str, int) else item for item in items]
 
 
-Names = Annotated[list[FieldName], BeforeValidator(_names), Field(max_length=MOST_COLUMNS)]
+Names = Annotated[list[FieldName], BeforeValidator(_names), Field(max_length=MAX_COLUMNS)]
 Delimiter = Annotated[str, AfterValidator(_delimiter)]
 LineEnding = Annotated[Literal["crlf", "lf"] | None, BeforeValidator(_line_ending)]
 Encoding = Annotated[
     str,
     StringConstraints(strip_whitespace=True, max_length=40),
     AfterValidator(_encoding),
-    ask(Kind.TEXT, "Encoding", "Such as UTF-8, Windows-1252 or UTF-16.", advanced=True),
+    setting(Kind.TEXT, "Encoding", "Such as UTF-8, Windows-1252 or UTF-16.", advanced=True),
 ]
 ChosenFormat = Annotated[
     FormatName | None,
-    ask(
+    setting(
         Kind.CHOICE,
         "Format",
         "Needed only if the end of the name doesn't tell.",

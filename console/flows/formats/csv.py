@@ -8,7 +8,7 @@ from itertools import accumulate, chain, islice, pairwise
 from types import NoneType
 from typing import IO, Any
 
-from console.flows.formats.base import LONGEST_CELL, Reading, Unreadable, Writing, blocks, encoded
+from console.flows.formats.base import LONGEST_CELL, ReadOptions, Unreadable, WriteOptions, blocks, encoded
 from console.flows.formats.body import LOOK_AHEAD
 from console.flows.formats.header import count_titles
 from console.flows.formats.lines import Lines
@@ -32,7 +32,7 @@ _MAY_HOLD_FORMULA = re.compile(r"\x00[\s=@+-]")
 csv.field_size_limit(LONGEST_CELL)
 
 
-def read(file: IO[bytes], options: Reading) -> Iterator[Batch]:
+def read(file: IO[bytes], options: ReadOptions) -> Iterator[Batch]:
     text = Lines(blocks(file, options.encoding))
     lines = chain.from_iterable(text)
     top = list(islice(lines, (options.header_row or 1) + 3 * LOOK_AHEAD))
@@ -52,23 +52,23 @@ def read(file: IO[bytes], options: Reading) -> Iterator[Batch]:
     return records_of(_rows(reader, text, width), options, empty="")
 
 
-def _reader(lines: Iterable[str], delimiter: str, options: Reading, **dialect: Any) -> Any:
+def _reader(lines: Iterable[str], delimiter: str, options: ReadOptions, **dialect: Any) -> Any:
     quoting = csv.QUOTE_NONE if options.quotes == "text" else csv.QUOTE_MINIMAL
     return csv.reader(lines, delimiter=delimiter, quoting=quoting, **dialect)  # type: ignore[arg-type]
 
 
-def _sample(lines: Sequence[str], delimiter: str, options: Reading) -> list[list[str]]:
+def _sample(lines: Sequence[str], delimiter: str, options: ReadOptions) -> list[list[str]]:
     rows: list[list[str]] = []
     with suppress(csv.Error):  # reading the file itself reports it
         rows.extend(islice(filter(filled, _reader(lines, delimiter, options)), LOOK_AHEAD))
     return rows
 
 
-def _width(rows: Sequence[list[str]], options: Reading) -> int:
+def _width(rows: Sequence[list[str]], options: ReadOptions) -> int:
     return len(rows[0 if options.header_row else count_titles(rows)]) if rows else 0
 
 
-def _fit(rows: Sequence[list[str]], delimiter: str, options: Reading) -> tuple[bool, float, int]:
+def _fit(rows: Sequence[list[str]], delimiter: str, options: ReadOptions) -> tuple[bool, float, int]:
     width = _width(rows, options)
     is_as_named = width == len(options.columns)
     if width < 2:
@@ -149,20 +149,20 @@ def _cause(error: csv.Error) -> str:
     return f"A quotation mark in this row is never closed, or text follows it. {_AS_TEXT}"
 
 
-def write(batches: Iterable[Batch], fields: Sequence[str], options: Writing) -> Iterator[bytes]:
+def write(batches: Iterable[Batch], fields: Sequence[str], options: WriteOptions) -> Iterator[bytes]:
     header: list[list[Column]] = [[[name] for name in fields]] if options.header and fields else []
     tables = chain(header, ([batch.column(name) for name in fields] for batch in batches))
     return encoded((_text(table, options) for table in tables), options.encoding)
 
 
-def write_rows(rows: Iterable[Sequence[Any]], options: Writing = Writing()) -> Iterator[bytes]:
+def write_rows(rows: Iterable[Sequence[Any]], options: WriteOptions = WriteOptions()) -> Iterator[bytes]:
     """For a page that streams an export. The rows are equally long, and the first is the header."""
     rows = iter(rows)
     tables = iter(lambda: list(zip(*islice(rows, BATCH_SIZE), strict=True)), [])
     return encoded((_text(table, options) for table in tables), options.encoding)
 
 
-def _text(columns: Iterable[Column], options: Writing) -> str:
+def _text(columns: Iterable[Column], options: WriteOptions) -> str:
     # The writer quotes only the line breaks that are in its own line ending, so it must be given both.
     lines = _Written()
     writer = csv.writer(lines, delimiter=options.delimiter, lineterminator="\r\n")

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from console.flows.formats.base import Reading, Unreadable
+from console.flows.formats.base import ReadOptions, Unreadable
 from console.flows.formats.looks import FIGURES, Look, Row, filled, has_figures, is_placeholder, look_of, text_at
 from console.flows.formats.marks import errors_in, merges_in
 
-MOST_COLUMNS = 16_384
+MAX_COLUMNS = 16_384
 
 _NO_NAME = re.compile(r"[(+]?\d.*|true|false|y|n|yes|no", re.IGNORECASE)  # 12 High St, or a phone number
 _ADDRESS = re.compile(r"https?://\S+|[^@\s]{1,64}@[\w-]{1,64}\.[\w.-]{1,200}")
@@ -21,7 +21,7 @@ _HEADS_ROWS = re.compile(
 )
 
 
-class Line(NamedTuple):
+class NumberedRow(NamedTuple):
     row: Row
     number: int
 
@@ -33,14 +33,14 @@ class Header(NamedTuple):
     height: int  # how many filled rows it takes up, with the titles above it
 
 
-def find_header(top: Sequence[Line], options: Reading) -> Header:
+def find_header(top: Sequence[NumberedRow], options: ReadOptions) -> Header:
     """`top` holds the first filled rows, from the header row on if that is set."""
     if options.columns and not options.header_row:
         return Header(_distinct(dict(enumerate(options.columns))), options.columns, 0, 0)
     titles = 0 if options.header_row else _titles(top)
     cells, line = top[titles]
-    if len(cells) > MOST_COLUMNS:
-        raise Unreadable(f"There are more than {MOST_COLUMNS:,} columns.", line)
+    if len(cells) > MAX_COLUMNS:
+        raise Unreadable(f"There are more than {MAX_COLUMNS:,} columns.", line)
     if errors_in(cells) and not options.columns:
         raise Unreadable("A column's name is an error. Fix it in the workbook.", line, quote=quotation(cells))
     tiers = _tiers(top[titles:])
@@ -87,7 +87,7 @@ def count_titles(rows: Sequence[Row]) -> int:
     return position if sum(len(row) > 1 for row in table) * 2 > len(table) else 0
 
 
-def _titles(top: Sequence[Line]) -> int:
+def _titles(top: Sequence[NumberedRow]) -> int:
     titles = count_titles([row for row, _ in top])
     if titles and not _is_surely_header(top, titles):
         doubt = f"This may be a title above line {top[titles].number}, or the header of one column."
@@ -98,7 +98,7 @@ def _titles(top: Sequence[Line]) -> int:
     raise Unreadable(f"{doubt} Set the header row, under More options.", top[0].number, quote=quotation(top[0].row))
 
 
-def _may_be_wide_title(top: Sequence[Line]) -> bool:
+def _may_be_wide_title(top: Sequence[NumberedRow]) -> bool:
     """“Prices, January” has as many cells as `sku,price`. It stands apart, over a row of words that heads figures."""
     if len(top) < 3 or top[1].number - top[0].number == 1 or top[2].number - top[1].number > 1:
         return False
@@ -106,7 +106,7 @@ def _may_be_wide_title(top: Sequence[Line]) -> bool:
     return len(filled(second)) >= len(filled(third)) and not has_figures(second) and has_figures(third)
 
 
-def _is_surely_header(top: Sequence[Line], position: int) -> bool:
+def _is_surely_header(top: Sequence[NumberedRow], position: int) -> bool:
     """What looks like a title may be the header of a single column, whose first record must not be lost."""
     (title, title_line), (header, line) = top[position - 1], top[position]
     below = [row for row, _ in top[position + 1 :]]
@@ -118,7 +118,7 @@ def _is_surely_header(top: Sequence[Line], position: int) -> bool:
 # Headers in merged cells
 
 
-def _tiers(top: Sequence[Line]) -> list[Row]:
+def _tiers(top: Sequence[NumberedRow]) -> list[Row]:
     """The header's rows. It has several where merged cells group its columns: Q1 over Units and Amount."""
     tiers = [top[0].row]
     for (upper, line), (lower, next_line) in pairwise(top):

@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import IO, Any, NoReturn
 
-from console.flows.formats.base import DEEPEST, LONGEST_RECORD, Reading, Unreadable, Writing, blocks, encoded
+from console.flows.formats.base import DEEPEST, LONGEST_RECORD, ReadOptions, Unreadable, WriteOptions, blocks, encoded
 from console.flows.records.batches import BATCH_SIZE, Batch, Objects, Origins
 from console.flows.records.values import Record, as_json
 
@@ -16,11 +16,11 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _TOKEN = 20  # a fault this near the end of what has been read may only be a word or an escape cut in two
 
 
-def read(file: IO[bytes], options: Reading) -> Iterator[Batch]:
+def read(file: IO[bytes], options: ReadOptions) -> Iterator[Batch]:
     return batches_of(records_in(blocks(file, options.encoding), options))
 
 
-def records_in(pieces: Iterable[str], options: Reading, line: int = 1) -> Iterator[tuple[int, Record]]:
+def records_in(pieces: Iterable[str], options: ReadOptions, line: int = 1) -> Iterator[tuple[int, Record]]:
     """Each with its line. Any number of documents may follow each other."""
     text = _Text(iter(pieces), line)
     path = options.records.split(".") if options.records else []
@@ -168,7 +168,7 @@ class _Text:
         return Unreadable(cause, self.line(), quote=self._window[self._at : self._at + 80].partition("\n")[0])
 
 
-def write(batches: Iterable[Batch], fields: Sequence[str], options: Writing) -> Iterator[bytes]:
+def write(batches: Iterable[Batch], fields: Sequence[str], options: WriteOptions) -> Iterator[bytes]:
     return encoded(_array(batches, options.line_ending or "\n"), options.encoding)
 
 

@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from console.flows.formats.base import Reading
+from console.flows.formats.base import ReadOptions
 from console.flows.formats.header import Header
 from console.flows.formats.looks import filled, text_at
 from console.flows.formats.marks import Marked, Merge, column_letters
@@ -12,7 +12,7 @@ _IDENTIFIES = re.compile(r"(?:\b|_)(?i:id|no|nr|number|code|year)\W*$|[a-z]I[Dd]
 _CHOOSE = "Set merged cells to Repeat or First, under More options."
 
 
-def settle(row: Marked, line: int, header: Header, options: Reading) -> None:
+def settle(row: Marked, line: int, header: Header, options: ReadOptions) -> None:
     """Changes the row in place, and sets its `fault` where a choice is needed. Doing so twice changes nothing."""
     if not filled(row):
         return

@@ -6,7 +6,7 @@ from decimal import Decimal
 from math import isfinite
 from typing import Any
 
-MOST_DIGITS = 15
+MAX_DIGITS = 15
 
 # East Asian and Thai dates and times have built-in formats, whose spelling depends on the reader's country.
 BY_COUNTRY = dict.fromkeys([*range(27, 37), *range(50, 59), *range(71, 75), 81], "yyyy-mm-dd")
@@ -52,7 +52,7 @@ def exact(number: float) -> Decimal:
     """A spreadsheet keeps 15 digits. The rest are noise from binary fractions."""
     if not isfinite(number):
         raise ValueError
-    digits = f"{number:.{MOST_DIGITS}g}"
+    digits = f"{number:.{MAX_DIGITS}g}"
     return Decimal(f"{Decimal(digits):f}" if "e" in digits else digits)
 
 

@@ -18,12 +18,12 @@ import xlrd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from console.flows.formats.base import LONGEST_CELL, Unreadable, without_result
-from console.flows.formats.header import MOST_COLUMNS
+from console.flows.formats.header import MAX_COLUMNS
 from console.flows.formats.marks import Merge, with_errors
-from console.flows.formats.number_formats import MOST_DIGITS, clock_text, exact, padded, zeros_in
+from console.flows.formats.number_formats import MAX_DIGITS, clock_text, exact, padded, zeros_in
 from console.flows.formats.sheets import Lines, Sheet
 from console.flows.formats.xlsx.workbook import LARGEST_IN_MEMORY, Package
-from console.flows.formats.xlsx.writing import MOST_ROWS
+from console.flows.formats.xlsx.writing import MAX_ROWS
 
 Layouts = dict[int, dict[int, str]]  # by line and column, for the cells that show leading zeros
 
@@ -94,7 +94,7 @@ class _Calamine:
             case str() if len(cell) > LONGEST_CELL:
                 raise Unreadable(f"A cell holds over {LONGEST_CELL:,} characters.", line)
             case float():
-                return int(cell) if cell.is_integer() and abs(cell) < 10**MOST_DIGITS else exact(cell)
+                return int(cell) if cell.is_integer() and abs(cell) < 10**MAX_DIGITS else exact(cell)
             case time() | timedelta():
                 return clock_text(cell)
             case CellError():
@@ -213,8 +213,8 @@ class Ods(_Calamine):
             column, zeros = 0, dict[int, str]()
             for cell in row:
                 columns = range(column, column + int(cell.get(f"{_TABLE}number-columns-repeated", 1)))
-                if len(cell) and (lines.stop > MOST_ROWS + 1 or columns.stop > MOST_COLUMNS):
-                    raise Unreadable(f"This sheet has more than {MOST_ROWS:,} rows or {MOST_COLUMNS:,} columns.")
+                if len(cell) and (lines.stop > MAX_ROWS + 1 or columns.stop > MAX_COLUMNS):
+                    raise Unreadable(f"This sheet has more than {MAX_ROWS:,} rows or {MAX_COLUMNS:,} columns.")
                 down, across = (int(cell.get(f"{_TABLE}number-{way}-spanned", 1)) - 1 for way in ("rows", "columns"))
                 if down or across:
                     merges += [Merge(line, column, line + down, column + across) for line in lines if len(cell)]

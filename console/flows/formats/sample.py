@@ -7,7 +7,7 @@ from typing import NamedTuple
 from console.flows.formats.looks import FIGURES, Look, Row, labels, look_of, text_at
 
 
-class Place(NamedTuple):
+class RowPosition(NamedTuple):
     """Where a row stands."""
 
     above: Callable[[], Iterable[Row]]  # the nearest first
@@ -17,18 +17,18 @@ class Place(NamedTuple):
     last: bool  # no plain record follows it
 
 
-class Sample:
+class RowSample:
     def __init__(self, rows: Sequence[Row], columns: Sequence[int], *, is_text: bool) -> None:
         self.rows, self.columns, self.is_text = rows, columns, is_text
         self.width = columns[-1] + 1
         self._ids = set(map(id, rows))
         self._looks: dict[int, Collection[Look]] = {}
 
-    def without(self, row: Row) -> "Sample":
+    def without(self, row: Row) -> "RowSample":
         """No row may vouch for itself."""
         if id(row) not in self._ids:
             return self
-        others = Sample([other for other in self.rows if other is not row], self.columns, is_text=self.is_text)
+        others = RowSample([other for other in self.rows if other is not row], self.columns, is_text=self.is_text)
         if len(self.usual) == len(self.columns) and len(self.rows) > 1:
             others.usual = self.usual
         return others

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
-from console.flows.formats.base import Reading, Unreadable
+from console.flows.formats.base import ReadOptions, Unreadable
 from console.flows.formats.body import LOOK_AHEAD
 from console.flows.formats.looks import Row, filled, text_at
 from console.flows.formats.marks import Marked, Merge, errors_in
@@ -32,7 +32,7 @@ class Workbook(Protocol):
     def merges(self, sheet: Sheet) -> Iterable[Merge]: ...
 
 
-def records_in(workbook: Workbook, options: Reading) -> Iterator[Batch]:
+def records_in(workbook: Workbook, options: ReadOptions) -> Iterator[Batch]:
     sheet = _named(workbook.sheets, options.sheet) if options.sheet else _only_table(workbook)
     rows, merges = workbook.rows(sheet), sorted(workbook.merges(sheet), reverse=True)
     return records_of(_batched(_with_merges(rows, merges) if merges else rows), options, empty=None)

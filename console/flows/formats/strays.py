@@ -7,7 +7,7 @@ from console.flows.formats import totals
 from console.flows.formats.header import looks_like_names
 from console.flows.formats.looks import Look, Row, has_figures, is_placeholder, label_at, labels, look_of, text_at
 from console.flows.formats.marks import Marked, merges_in
-from console.flows.formats.sample import Place, Sample
+from console.flows.formats.sample import RowPosition, RowSample
 
 _NOTE = re.compile(
     r"(?:notes?|source|filters?|rows|records|count|total[\w ]*|error|warning)\s?:|page \d|end of|eof$|[*©]|#\s|.*:$"
@@ -35,7 +35,7 @@ def is_labelled(row: Row) -> bool:
     return bool(_NOTE.match(text)) or totals.is_label(text)
 
 
-def is_note(sample: Sample, row: Row, used: Sequence[int], place: Place) -> bool:
+def is_note(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
     first, text = used[0], label_at(row, used[0])
     is_alone = len(used) == 1 < len(sample.columns)
     is_bare = sample.is_even and len(row) == 1 < sample.width
@@ -59,14 +59,14 @@ def is_note(sample: Sample, row: Row, used: Sequence[int], place: Place) -> bool
     return is_out and is_brief and is_prose
 
 
-def _is_sentence(text: str, sample: Sample, least: int = 3) -> bool:
+def _is_sentence(text: str, sample: RowSample, least: int = 3) -> bool:
     """A name may be longer than the others too, but has capitals."""
     words = text.split()
     more = len(words) - max(sample.most_words, least - 1)
     return more > 4 or (more > 0 and sum(map(str.islower, words)) * 2 >= len(words))
 
 
-def goes_on_with_header(sample: Sample, row: Row, used: Sequence[int], place: Place) -> bool:
+def goes_on_with_header(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
     """Units, or other names for the columns, right below the header."""
     if place.number or not sample.rows or any(look_of(row[at]) is not Look.WORDS for at in used):
         return False
@@ -75,12 +75,12 @@ def goes_on_with_header(sample: Sample, row: Row, used: Sequence[int], place: Pl
     return len(unlike) > 1 or any(text[0] in "([" for text in unlike)
 
 
-def begins_another_table(sample: Sample, row: Row, used: Sequence[int], place: Place) -> bool:
+def begins_another_table(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
     is_heading = place.apart and len(used) > 1 and has_figures(place.below) and not is_labelled(row)
     return is_heading and looks_like_names(row, sample.rows)
 
 
-def is_broken(sample: Sample, row: Row, place: Place) -> bool:
+def is_broken(sample: RowSample, row: Row, place: RowPosition) -> bool:
     """Some programs leave out the delimiters of empty last cells. A short line may also have lost a part."""
     if not sample.is_text or len(row) >= sample.width:
         return False
@@ -91,7 +91,7 @@ def is_broken(sample: Sample, row: Row, place: Place) -> bool:
     return goes_on or _ends_early(sample, row)
 
 
-def _ends_early(sample: Sample, row: Row) -> bool:
+def _ends_early(sample: RowSample, row: Row) -> bool:
     """Whether its last cell is unlike the column that it is in, but like the table's last."""
     if not 1 < len(row) < sample.width or len(sample.whole) * 2 <= len(sample.rows) or is_placeholder(row[-1]):
         return False
@@ -99,7 +99,7 @@ def _ends_early(sample: Sample, row: Row) -> bool:
     return bool(own) and look not in own and look is not Look.CODE and look in sample.looks(sample.columns[-1])
 
 
-def is_pushed_along(sample: Sample, row: Row, width: int) -> bool:
+def is_pushed_along(sample: RowSample, row: Row, width: int) -> bool:
     """A delimiter in a value moves the cells after it to the right, unseen if the last of them is empty."""
     has_spare = sample.is_even and len(row) > width and all(len(other) == width for other in sample.rows)
     return has_spare and bool(text_at(row, sample.columns[-1])) and sample.columns[-1] not in sample.usual

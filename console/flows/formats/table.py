@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from console.flows.formats.base import Reading, Unreadable
+from console.flows.formats.base import ReadOptions, Unreadable
 from console.flows.formats.body import LOOK_AHEAD, Body, end_of
-from console.flows.formats.header import Line, find_header
+from console.flows.formats.header import NumberedRow, find_header
 from console.flows.formats.looks import Row, filled
 from console.flows.records.batches import BATCH_SIZE, Batch
 
 Rows = tuple[Sequence[Row], Sequence[int]]  # and the line on which each starts
 
 
-def records_of(batches: Iterable[Rows], options: Reading, *, empty: str | None) -> Iterator[Batch]:
+def records_of(batches: Iterable[Rows], options: ReadOptions, *, empty: str | None) -> Iterator[Batch]:
     """`empty` is what an empty cell holds: "" in text, and None in a worksheet. A gap must come as an empty row."""
     batches = iter(batches)
     rows, lines, positions = _top(batches, options.header_row or 1)
@@ -20,7 +20,7 @@ def records_of(batches: Iterable[Rows], options: Reading, *, empty: str | None) 
         raise Unreadable("The header row is set to this line, which is empty.", options.header_row)
     if not positions:
         return
-    header = find_header([Line(rows[at], lines[at]) for at in positions], options)
+    header = find_header([NumberedRow(rows[at], lines[at]) for at in positions], options)
     start = positions[header.height - 1] + 1 if header.height else 0
     rows, lines = rows[start:], lines[start:]
     body = Body(header, rows, lines, options, empty)

@@ -20,7 +20,7 @@ from console.flows.formats.looks import (
     rough_amount,
     text_at,
 )
-from console.flows.formats.sample import Place, Sample
+from console.flows.formats.sample import RowPosition, RowSample
 
 TOTAL_WORDS = ("total", "totaal", "summe", "gesamt", "итого", "合計", "小計", "総計", "合计", "小计", "总计", "합계")
 
@@ -38,7 +38,7 @@ _SUMS_UP = re.compile(
     re.IGNORECASE,
 )
 _FOLLOWS = re.compile(r"(?:min|max|(?:tax|vat|gst)\b.*|gross|net|balance|discount|shipping)\W*", re.IGNORECASE)
-_MOST_MENTIONS = 3  # looking up past any number of rows such as Total Wine would take quadratic time
+_MAX_MENTIONS = 3  # looking up past any number of rows such as Total Wine would take quadratic time
 _LONG_TABLE = 900  # rows above a total, beyond which not all of them may be at hand
 
 
@@ -51,7 +51,7 @@ def closes(text: str) -> bool:
     return bool(_CLOSES.fullmatch(text))
 
 
-def is_total(sample: Sample, row: Row, used: Sequence[int], place: Place) -> bool:
+def is_total(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
     if place.last and len(used) > 1 and closes(label_at(row, used[0])) and all(_may_be_sum(row[at]) for at in used[1:]):
         return True
     label = next((at for at in used[:3] if _MENTIONS.match(label_at(row, at))), None)
@@ -62,7 +62,7 @@ def is_total(sample: Sample, row: Row, used: Sequence[int], place: Place) -> boo
     return _is_summary(sample, row, used, place) or _is_bare_total(sample, row, used, place)
 
 
-def _is_labelled_total(sample: Sample, row: Row, used: Sequence[int], place: Place, label: int) -> bool:
+def _is_labelled_total(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition, label: int) -> bool:
     text, lacking = label_at(row, label), sample.lacking(row)
     figures = [at for at in used if at > label and look_of(row[at]) in FIGURES]
     if not figures:
@@ -86,7 +86,7 @@ def _is_labelled_total(sample: Sample, row: Row, used: Sequence[int], place: Pla
     return bool(lacking or (is_bare and place.last)) and _adds_up(row, figures, place, least=2)
 
 
-def _is_summary(sample: Sample, row: Row, used: Sequence[int], place: Place) -> bool:
+def _is_summary(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
     """An average, a trailer, or the tax below a subtotal."""
     text = label_at(row, used[0])
     if not is_label(text) or not has_figures(row):
@@ -97,7 +97,7 @@ def _is_summary(sample: Sample, row: Row, used: Sequence[int], place: Place) -> 
     return bool(agrees and _SUMS_UP.fullmatch(text))
 
 
-def _is_bare_total(sample: Sample, row: Row, used: Sequence[int], place: Place) -> bool:
+def _is_bare_total(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
     """Sums with no label, or under one that we don't know, where records have their first value."""
     first, lacking = sample.columns[0], sample.lacking(row)
     sums = [at for at in used if at != first]
@@ -115,7 +115,7 @@ def _is_bare_total(sample: Sample, row: Row, used: Sequence[int], place: Place) 
     return bool(is_odd or is_named) and _adds_up(row, sums if is_odd else exact, place, least=least)
 
 
-def _follows_total(place: Place) -> bool:
+def _follows_total(place: RowPosition) -> bool:
     """Whether only rows such as VAT stand between it and a total."""
     for other in filter(filled, place.above()):
         if _is_named_total(other):
@@ -135,11 +135,11 @@ def _may_be_sum(cell: object) -> bool:
     return look_of(cell) in FIGURES or text[0] == "=" or not next(filter(str.isalnum, text), "0").isalpha()
 
 
-def _counts(row: Row, columns: Sequence[int], place: Place) -> bool:
+def _counts(row: Row, columns: Sequence[int], place: RowPosition) -> bool:
     return any(rough_amount(text_at(row, column)) == place.number for column in columns)
 
 
-def _adds_up(row: Row, columns: Sequence[int], place: Place, *, least: int) -> bool:
+def _adds_up(row: Row, columns: Sequence[int], place: RowPosition, *, least: int) -> bool:
     """Whether one of these cells is the sum of at least so many above it, but for rounding."""
     for column in columns:
         if not (stated := rough_amount(text_at(row, column))):
@@ -148,7 +148,7 @@ def _adds_up(row: Row, columns: Sequence[int], place: Place, *, least: int) -> b
         total, count, mentions = Decimal(), 0, 0
         for other in filter(filled, place.above()):
             mentions += any(map(_MENTIONS.match, islice(labels(other), 3)))
-            if mentions > _MOST_MENTIONS or (mentions and _is_named_total(other)):
+            if mentions > _MAX_MENTIONS or (mentions and _is_named_total(other)):
                 break
             amount = rough_amount(text_at(other, column)) or 0
             total, count = total + amount, count + bool(amount)

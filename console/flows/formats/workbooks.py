@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from typing import IO
 
-from console.flows.formats.base import Reading, Unreadable
+from console.flows.formats.base import ReadOptions, Unreadable
 from console.flows.formats.sheets import Workbook, records_in
 from console.flows.formats.xlsx.workbook import Package
 from console.flows.records.batches import Batch
@@ -18,7 +18,7 @@ _DAMAGE = (
 )  # fmt: skip
 
 
-def read(file: IO[bytes], options: Reading) -> Iterator[Batch]:
+def read(file: IO[bytes], options: ReadOptions) -> Iterator[Batch]:
     try:
         yield from records_in(_opened(file), options)
     except _DAMAGE:

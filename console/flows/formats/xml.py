@@ -13,9 +13,9 @@ from console.flows.formats.base import (
     BLOCK,
     DEEPEST,
     LONGEST_RECORD,
-    Reading,
+    ReadOptions,
     Unreadable,
-    Writing,
+    WriteOptions,
     blocks,
     encoded,
     marked_encoding,
@@ -30,7 +30,7 @@ _LETTER = "A-Za-z_À-ÖØ-öø-ıΑ-ΡΣ-Ωα-ωА-я一-龥"  # those that ever
 _NOT_IN_NAMES = re.compile(rf"^[^{_LETTER}]|[^{_LETTER}0-9.-]|_(?=x[0-9A-Fa-f]{{4}})")
 
 
-def read(file: IO[bytes], options: Reading) -> Iterator[Batch]:
+def read(file: IO[bytes], options: ReadOptions) -> Iterator[Batch]:
     # UTF-8 is the step's default, and leaves it to the file to declare another.
     is_told = marked_encoding(file) or _official(options.encoding) != "UTF-8"
     pieces: Iterator[str | bytes] = blocks(file, options.encoding) if is_told else iter(partial(file.read, BLOCK), b"")
@@ -59,7 +59,7 @@ def _field_name(name: str) -> str:
 class _Parser:
     """Uses expat itself, since only that tells the line of an element. It fetches nothing, and allows no entities."""
 
-    def __init__(self, options: Reading) -> None:
+    def __init__(self, options: ReadOptions) -> None:
         self._wanted = options.records.rpartition(":")[2]
         self._lists = options.lists
         self._expat = expat.ParserCreate(None, " ")
@@ -180,11 +180,11 @@ class _Parser:
         return Unreadable(cause, self._expat.CurrentLineNumber, quote=quote)
 
 
-def write(batches: Iterable[Batch], fields: Sequence[str], options: Writing) -> Iterator[bytes]:
+def write(batches: Iterable[Batch], fields: Sequence[str], options: WriteOptions) -> Iterator[bytes]:
     return encoded(_document(batches, options), options.encoding)
 
 
-def _document(batches: Iterable[Batch], options: Writing) -> Iterator[str]:
+def _document(batches: Iterable[Batch], options: WriteOptions) -> Iterator[str]:
     end, number = options.line_ending or "\n", 0
     yield f'<?xml version="1.0" encoding="{_official(options.encoding)}"?>{end}<records>{end}'
     for batch in batches:

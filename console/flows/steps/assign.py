@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 from console.common.times import parse_instant
 from console.flows.context import Context
 from console.flows.errors import StepError
-from console.flows.fields import Kind, ask
+from console.flows.fields import Kind, setting
 from console.flows.parameters import ParameterName
 from console.flows.records.values import as_text, is_empty
-from console.flows.step import Group, Step
+from console.flows.step import Category, Step
 from console.flows.templates import Template
 
 CLOCKS_DIFFER_BY = timedelta(minutes=5)
@@ -22,14 +22,14 @@ class Assign(Step):
     title = "Set a parameter"
     summary = "Gives a parameter a new value for later runs, if this run succeeds."
     icon = "variable"
-    group = Group.CONTROL
+    group = Category.CONTROL
 
     type: Literal["assign"]
-    parameter: ParameterName = ask(Kind.PARAMETER, "Parameter", "The steps of this run still see its old value.")
-    value: Template = ask(
+    parameter: ParameterName = setting(Kind.PARAMETER, "Parameter", "The steps of this run still see its old value.")
+    value: Template = setting(
         Kind.TEMPLATE, "New value", "If this is empty, a parameter that is not text keeps the value that it has."
     )
-    allow_future: bool = ask(
+    allow_future: bool = setting(
         Kind.BOOLEAN,
         "Allow a time in the future",
         "Otherwise that fails if a step reads from this parameter, since changes until then would never be read.",
@@ -62,7 +62,7 @@ class Assign(Step):
             with suppress(ValueError):
                 stored = parse_instant(stored, _EARLIEST_ZONE)
         elif isinstance(stored, datetime) and all(
-            step.group is not Group.READ for step in context.users(self.parameter)
+            step.group is not Category.READ for step in context.users(self.parameter)
         ):
             # It meets only records' times, so if it has no zone it is on their clock, which may be the local one.
             stored = min(stored, context.parameters[self.parameter].read(given, ZoneInfo(context.run.time_zone)))

@@ -1,9 +1,9 @@
 from typing import TYPE_CHECKING, Literal
 
 from console.flows.context import Context
-from console.flows.fields import Kind, ask
-from console.flows.step import Group, Step
-from console.flows.templates import Condition
+from console.flows.fields import Kind, setting
+from console.flows.step import Category, Step
+from console.flows.templates import Predicate
 
 if TYPE_CHECKING:
     from console.flows.step import AnyStep
@@ -13,12 +13,12 @@ class If(Step):
     title = "If"
     summary = "Runs some steps if a condition holds, and others if it doesn't."
     icon = "split"
-    group = Group.CONTROL
+    group = Category.CONTROL
 
     type: Literal["if"]
-    condition: Condition = ask(Kind.CONDITION, "Condition", "It is tested once, not for each record.")
-    then: list["AnyStep"] = ask(Kind.STEPS, "Then", "The steps to run if it holds.", default=[])
-    otherwise: list["AnyStep"] = ask(Kind.STEPS, "Otherwise", "The steps to run if not.", default=[], alias="else")
+    condition: Predicate = setting(Kind.CONDITION, "Condition", "It is tested once, not for each record.")
+    then: list["AnyStep"] = setting(Kind.STEPS, "Then", "The steps to run if it holds.", default=[])
+    otherwise: list["AnyStep"] = setting(Kind.STEPS, "Otherwise", "The steps to run if not.", default=[], alias="else")
 
     def run(self, context: Context) -> None:
         holds = self.condition.value(context)

@@ -11,15 +11,15 @@ from console.common.times import EPOCH
 from console.common.validation import Code
 from console.flows.context import Context
 from console.flows.errors import StepError
-from console.flows.fields import Kind, ask
+from console.flows.fields import Kind, setting
 from console.flows.records.batches import batched
 from console.flows.records.store import Records
 from console.flows.records.values import Record
 from console.flows.schemas import FieldType, Schema, Schemas
-from console.flows.step import Group
-from console.flows.storage.base import STORAGE, Changed, Entry, IfExists, Storage
+from console.flows.step import Category
+from console.flows.storage.base import STORAGE, Changed, FileEntry, IfExists, Storage
 from console.flows.storage.fields import path_problems
-from console.flows.storage.file_selection import Intake, TakesFiles
+from console.flows.storage.file_selection import FileSelection, TakesFiles
 from console.flows.storage.paths import as_name, inside
 from console.flows.templates import Template
 
@@ -30,12 +30,12 @@ class CopyFiles(TakesFiles):
     title = "Copy files"
     summary = "Copies each new or changed file once, even if the copy is deleted later."
     icon = "files"
-    group = Group.WRITE
+    group = Category.WRITE
 
     type: Literal["copy_files"]
-    to: Code = ask(Kind.CONNECTION, "Copy to", "A folder, or an SFTP server.", types=[STORAGE])
-    folder: Template = ask(Kind.TEMPLATE, "Into folder", "If empty, that connection's top.", default=Template(""))
-    if_exists: IfExists = ask(
+    to: Code = setting(Kind.CONNECTION, "Copy to", "A folder, or an SFTP server.", types=[STORAGE])
+    folder: Template = setting(Kind.TEMPLATE, "Into folder", "If empty, that connection's top.", default=Template(""))
+    if_exists: IfExists = setting(
         Kind.CHOICE,
         "If the name is taken",
         "Fail the run, replace that file, or number the new one. A kept file's own earlier copy is always replaced.",
@@ -63,7 +63,7 @@ class CopyFiles(TakesFiles):
         return context.collect(batched(self._files(context, copying=False)), FIELDS)
 
     def _files(self, context: Context, *, copying: bool) -> Iterator[Record]:
-        intake = Intake(self, context, only_new=True)
+        intake = FileSelection(self, context, only_new=True)
         target: Storage = context.connect(self.to)
         folder = inside(self.folder.text(context, as_name))
         self._leave_copies_out(intake, target, folder)
@@ -83,7 +83,9 @@ class CopyFiles(TakesFiles):
             modified = EPOCH + timedelta(microseconds=entry.modified_ns // 1000)
             yield dict(zip(FIELDS, [posixpath.basename(path), entry.path, path, entry.size, modified], strict=True))
 
-    def _if_taken(self, context: Context, intake: Intake, entry: Entry, target: Storage, path: str) -> IfExists:
+    def _if_taken(
+        self, context: Context, intake: FileSelection, entry: FileEntry, target: Storage, path: str
+    ) -> IfExists:
         """Decided before the file is read, and so in Try too."""
         there = None if self.if_exists == "replace" else target.find(path)
         if not there or stat.S_ISDIR(there.mode):
@@ -98,7 +100,9 @@ class CopyFiles(TakesFiles):
         )
         raise StepError(f"A file of the same name as “{entry.path}” {fault}", detail=f"“{path}” {fault}")
 
-    def _is_own_copy(self, context: Context, intake: Intake, entry: Entry, target: Storage, there: Entry) -> bool:
+    def _is_own_copy(
+        self, context: Context, intake: FileSelection, entry: FileEntry, target: Storage, there: FileEntry
+    ) -> bool:
         """Whether it is the last copy of a file that is kept, or a copy of this very file that was never remembered."""
         last = intake.last_taken(entry)
         if there.size not in (entry.size, last and last.size):
@@ -116,7 +120,7 @@ class CopyFiles(TakesFiles):
             return is_kept
         return there.size == entry.size and checksum == intake.storage.checksum(entry, context.control)
 
-    def _leave_copies_out(self, intake: Intake, target: Storage, folder: str) -> None:
+    def _leave_copies_out(self, intake: FileSelection, target: Storage, folder: str) -> None:
         """Where the target lies inside the source, copies must not be copied again."""
         folders = [folder]
         if intake.pattern.has_wild_folders and not self.folder.is_fixed:

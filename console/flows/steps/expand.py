@@ -3,31 +3,31 @@ from itertools import islice
 from typing import Any, Literal
 
 from console.flows.context import Context
-from console.flows.fields import FieldName, Kind, Source, ask
+from console.flows.fields import FieldName, Kind, Source, setting
 from console.flows.records.batches import BATCH_SIZE, Batch, Objects, free_name
 from console.flows.records.field_names import find_field, spellings
 from console.flows.records.store import Records
 from console.flows.records.values import Record, is_empty
 from console.flows.schemas import Schema, Schemas
-from console.flows.step import Group, Step
+from console.flows.step import Category, Step
 
 
 class Expand(Step):
     title = "Expand a list"
     summary = "Makes a record for each item of a list, with the other fields of the record that held it."
     icon = "list-tree"
-    group = Group.SHAPE
+    group = Category.SHAPE
     gives_records = True
 
     type: Literal["expand"]
     source: Source
-    field: FieldName = ask(
+    field: FieldName = setting(
         Kind.FIELD,
         "List",
         "An item's field whose name is taken gets the list's name in front: `lines_id`. "
         "A value that is not a list counts as one item.",
     )
-    if_empty: Literal["drop", "keep"] = ask(
+    if_empty: Literal["drop", "keep"] = setting(
         Kind.CHOICE,
         "If the list is empty",
         "Drop the record, or keep it once with no item.",

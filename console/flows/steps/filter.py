@@ -2,23 +2,23 @@ from functools import partial
 from typing import Literal
 
 from console.flows.context import Context
-from console.flows.fields import Kind, Source, ask
+from console.flows.fields import Kind, Source, setting
 from console.flows.records.store import Records
-from console.flows.step import Group, Step
-from console.flows.templates import Condition
+from console.flows.step import Category, Step
+from console.flows.templates import Predicate
 
 
 class Filter(Step):
     title = "Filter"
     summary = "Keeps only the records that meet a condition."
     icon = "funnel"
-    group = Group.SHAPE
+    group = Category.SHAPE
     gives_records = True
     keeps_fields = True
 
     type: Literal["filter"]
     source: Source
-    where: Condition = ask(Kind.CONDITION, "Keep a record if", "A condition on `row`.", per_record=True)
+    where: Predicate = setting(Kind.CONDITION, "Keep a record if", "A condition on `row`.", per_record=True)
 
     def run(self, context: Context) -> Records:
         tested = context.attempt_all(self.source, partial(self.where.column, context))

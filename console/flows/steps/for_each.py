@@ -1,8 +1,8 @@
 from typing import TYPE_CHECKING, Literal
 
 from console.flows.context import Context
-from console.flows.fields import Kind, Source, ask
-from console.flows.step import Group, Step
+from console.flows.fields import Kind, Source, setting
+from console.flows.step import Category, Step
 
 if TYPE_CHECKING:
     from console.flows.step import AnyStep
@@ -14,13 +14,13 @@ class ForEach(Step):
     title = "For each"
     summary = "Runs some steps once for each record."
     icon = "repeat"
-    group = Group.CONTROL
+    group = Category.CONTROL
     loops = True
     keeps_fields = True
 
     type: Literal["for_each"]
     source: Source
-    steps: list["AnyStep"] = ask(
+    steps: list["AnyStep"] = setting(
         Kind.STEPS, "Steps", "In them the record is `row`, and the loop's id is a source of that one record."
     )
 

@@ -10,8 +10,8 @@ from console.common.errors import Problem
 from console.common.validation import Code
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
-from console.flows.fields import FieldName, FormField, Kind, OnError, SourceId, ask
-from console.flows.formats.base import Reading
+from console.flows.fields import FieldName, FormField, Kind, OnError, SourceId, setting
+from console.flows.formats.base import ReadOptions
 from console.flows.formats.labels import FORMATS
 from console.flows.formats.xml_lists import Lists
 from console.flows.matching import CHOICES, SETTING, IfMissing, settle_misses
@@ -19,21 +19,21 @@ from console.flows.records.batches import BATCH_SIZE, Batch, Column, Objects, Or
 from console.flows.records.store import Records
 from console.flows.records.values import Record, is_empty
 from console.flows.schemas import UNKNOWN, Schema, Schemas
-from console.flows.step import Group, Step
-from console.flows.templates import Condition, Template, Value
+from console.flows.step import Category, Step
+from console.flows.templates import Predicate, Template, Value
 from console.flows.web import READING, Call, Doubtful, Web, header_name, path_fault, refusals, requests
 from console.flows.web.children import Children
-from console.flows.web.listing import Listing, check_is_whole
+from console.flows.web.listing import ListReader, check_is_whole
 from console.flows.web.masking import check_unchanged
 from console.flows.web.merging import IfDifferent, merged
 from console.flows.web.paging import Paging
 from console.flows.web.reading import ReplyReading
-from console.flows.web.replies import Page, ReplyFormat, page_of
+from console.flows.web.replies import ReplyFormat, ReplyPage, page_of
 from console.flows.web.vendors import PRESETS
 
 TRIAL_CALLS = 5
 TRIAL_PAGES = 2  # the second shows whether the paging works
-MOST_DOUBTS = 5  # calls in a row that fail in a way that may be the server's fault
+MAX_DOUBTS = 5  # calls in a row that fail in a way that may be the server's fault
 SENT = "Sent {records} to a web service"
 
 Method = Annotated[
@@ -47,14 +47,16 @@ class Http(Step):
     title = "Call a web service"
     summary = "Reads records from a REST API, page by page, or sends records to one."
     icon = "globe"
-    group = Group.READ
+    group = Category.READ
     gives_records = True
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = PRESETS
 
     type: Literal["http"]
-    connection: Code = ask(Kind.CONNECTION, "Service", "The connection to use.", types=["http"])
-    method: Method = ask(Kind.CHOICE, "Method", "GET reads. The others, but for HEAD, change things.", default="GET")
-    source: SourceId | None = ask(
+    connection: Code = setting(Kind.CONNECTION, "Service", "The connection to use.", types=["http"])
+    method: Method = setting(
+        Kind.CHOICE, "Method", "GET reads. The others, but for HEAD, change things.", default="GET"
+    )
+    source: SourceId | None = setting(
         Kind.SOURCE,
         "Call for each record of",
         "If empty, there is one call.",
@@ -62,14 +64,16 @@ class Http(Step):
         default=None,
         alias="from",
     )
-    batch: int | None = ask(
+    batch: int | None = setting(
         Kind.NUMBER, "Records in one call", "If given, they are called rows.", default=None, ge=1, le=100_000
     )
-    path: Template = ask(
+    path: Template = setting(
         Kind.TEMPLATE, "Path", "What follows the connection's address.", default=Template(""), per_record=True
     )
-    query: dict[FieldName, Value] = ask(Kind.MAPPING, "Query", "The values after the ?.", default={}, per_record=True)
-    headers: dict[HeaderName, Template] = ask(
+    query: dict[FieldName, Value] = setting(
+        Kind.MAPPING, "Query", "The values after the ?.", default={}, per_record=True
+    )
+    headers: dict[HeaderName, Template] = setting(
         Kind.MAPPING,
         "Headers",
         "Keys and passwords belong in the connection.",
@@ -77,30 +81,30 @@ class Http(Step):
         per_record=True,
         advanced=True,
     )
-    body: Value = ask(
+    body: Value = setting(
         Kind.TEMPLATE, "Body", "If empty, the record or the batch is sent as JSON.", default=Value(""), per_record=True
     )
-    records: str = ask(
+    records: str = setting(
         Kind.TEXT,
         "Records are at",
         "The list's place in the reply, such as data.items. If empty, the reply.",
         default="",
     )
-    paging: Paging | None = ask(
+    paging: Paging | None = setting(
         Kind.GROUP,
         "Paging",
         "How to get the pages after the first. With none, the step fails if there are more.",
         default=None,
         labels={"": "One page is expected: fail if there are more"},
     )
-    succeeded_if: Condition | None = ask(
+    succeeded_if: Predicate | None = setting(
         Kind.TEMPLATE,
         "Succeeded if",
         "A condition on each record of the reply, such as row.success. If empty, the usual signs of failure count.",
         default=None,
         advanced=True,
     )
-    format: ReplyFormat | None = ask(
+    format: ReplyFormat | None = setting(
         Kind.CHOICE,
         "Format",
         "Of the reply, if the service labels it wrongly.",
@@ -108,7 +112,7 @@ class Http(Step):
         advanced=True,
         labels={"": "As the service says", **FORMATS},
     )
-    reading: ReplyReading | None = ask(
+    reading: ReplyReading | None = setting(
         Kind.GROUP,
         "Settings for CSV or XML",
         "Needed only if the step asks for one.",
@@ -116,17 +120,17 @@ class Http(Step):
         advanced=True,
         labels={"": "The usual ones", "yes": "These"},
     )
-    allow_cut_lists: bool = ask(
+    allow_cut_lists: bool = setting(
         Kind.BOOLEAN,
         "Allow inner lists that are cut short",
         "For lists within records, of which the service gives only the start, if you have no use for the rest.",
         default=False,
         advanced=True,
     )
-    keep_fields: bool = ask(
+    keep_fields: bool = setting(
         Kind.BOOLEAN, "Keep the record's fields", "Add what comes back to the record.", default=False, advanced=True
     )
-    if_missing: IfMissing = ask(
+    if_missing: IfMissing = setting(
         Kind.CHOICE,
         "If none matches",
         "When fields are kept and nothing comes back, the record is a bad one, unless you keep it or drop it.",
@@ -134,7 +138,7 @@ class Http(Step):
         labels={"": "Bad for GET and POST, else kept", **CHOICES},
         advanced=True,
     )
-    if_different: IfDifferent = ask(
+    if_different: IfDifferent = setting(
         Kind.CHOICE,
         "If both have a field",
         "When fields are kept, and the reply has another value for one of the record's.",
@@ -143,8 +147,10 @@ class Http(Step):
         advanced=True,
     )
     on_error: OnError = "fail"
-    timeout: int = ask(Kind.NUMBER, "Timeout", "Seconds for one whole reply.", default=60, ge=1, le=3600, advanced=True)
-    safe_to_repeat: bool = ask(
+    timeout: int = setting(
+        Kind.NUMBER, "Timeout", "Seconds for one whole reply.", default=60, ge=1, le=3600, advanced=True
+    )
+    safe_to_repeat: bool = setting(
         Kind.BOOLEAN,
         "Safe to repeat",
         "For a POST or PATCH that does no harm if it arrives twice, so that it can be tried again.",
@@ -185,7 +191,7 @@ class Http(Step):
         return earlier[self.source].plus({}, is_complete=False) if self.source and self.keep_fields else UNKNOWN
 
     def run(self, context: Context) -> Records:
-        options = self.reading.options(context) if self.reading else Reading(lists=Lists.of_step(context))
+        options = self.reading.options(context) if self.reading else ReadOptions(lists=Lists.of_step(context))
         context.state["options"] = replace(options, records=self.records.strip(), tell=context.say)
         records = context.collect(
             _batches(self._for_each(context)) if self.source else batched(self._exchange(context, self._call(context)))
@@ -216,7 +222,7 @@ class Http(Step):
             except RecordError as error:
                 if isinstance(error, Doubtful):
                     doubts.append(error)
-                if not self.sets_aside or len(doubts) == MOST_DOUBTS:
+                if not self.sets_aside or len(doubts) == MAX_DOUBTS:
                     raise error.within(_place(batch)) from None
                 for index in range(len(batch)):
                     context.reject(batch, index, error)
@@ -255,7 +261,7 @@ class Http(Step):
         fetch = partial(self._fetch, context, batch_size)
         may_list = self.method in ("GET", "POST") and not batch_size
         if self.paging:
-            listing = Listing(call, fetch, context.control, context.limit and TRIAL_PAGES)
+            listing = ListReader(call, fetch, context.control, context.limit and TRIAL_PAGES)
             pages = listing.read(self.paging)
             if context.limit:  # a trial stops taking records when it has enough, and must have met every refusal
                 pages = iter(list(pages))
@@ -271,7 +277,7 @@ class Http(Step):
                 children.complete(rows)
             yield from rows.records
 
-    def _fetch(self, context: Context, batch_size: int, call: Call) -> Page:
+    def _fetch(self, context: Context, batch_size: int, call: Call) -> ReplyPage:
         web: Web = context.connect(self.connection)
         page = page_of(web.call(call, context.control), call, self.format, context.state["options"])
         if page.reply.had_secrets and (not self.writes or self._may_search):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
-from console.flows.fields import FIRST_OR_LAST, FieldName, Kind, OnError, Source, SourceId, ask
+from console.flows.fields import FIRST_OR_LAST, FieldName, Kind, OnError, Source, SourceId, setting
 from console.flows.matching import SETTING, IfMissing, settle_misses
 from console.flows.records.batches import Batch, Objects, Table, free_name
 from console.flows.records.field_names import find_field
@@ -13,7 +13,7 @@ from console.flows.records.key_index import SEVERAL, IfSeveral, KeyIndex
 from console.flows.records.store import Records
 from console.flows.records.values import shown
 from console.flows.schemas import Schema, Schemas
-from console.flows.step import Group, Step
+from console.flows.step import Category, Step
 
 MAX_BYTES = 100_000_000
 
@@ -22,23 +22,23 @@ class Lookup(Step):
     title = "Look up"
     summary = "Adds to each record the fields of the matching record from another step."
     icon = "combine"
-    group = Group.SHAPE
+    group = Category.SHAPE
     gives_records = True
     keeps_fields = True
 
     type: Literal["lookup"]
     source: Source
-    other: SourceId = ask(
+    other: SourceId = setting(
         Kind.SOURCE,
         "Look in",
         "If a field's name is taken, it gets that step's id in front: `customers_name`.",
         alias="in",
     )
-    match: dict[FieldName, FieldName] = ask(
+    match: dict[FieldName, FieldName] = setting(
         Kind.FIELD_PAIRS, "Match", "Each field of the record, with the field there that must equal it.", min_length=1
     )
     if_missing: IfMissing = None
-    if_several: IfSeveral = ask(
+    if_several: IfSeveral = setting(
         Kind.CHOICE,
         "If several match",
         "The record is a bad one if they differ, unless you choose the first or the last.",

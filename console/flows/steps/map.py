@@ -4,11 +4,11 @@ from typing import Literal
 
 from console.flows.context import Context
 from console.flows.errors import StepError
-from console.flows.fields import FieldName, Kind, OnError, Source, ask
+from console.flows.fields import FieldName, Kind, OnError, Source, setting
 from console.flows.records.batches import Batch, Table, joined
 from console.flows.records.store import Records
 from console.flows.schemas import Schema, Schemas
-from console.flows.step import Group, Step
+from console.flows.step import Category, Step
 from console.flows.templates import Value
 
 
@@ -16,12 +16,12 @@ class Map(Step):
     title = "Map"
     summary = "Makes a new record from each record, with the fields that you list."
     icon = "arrow-right-left"
-    group = Group.SHAPE
+    group = Category.SHAPE
     gives_records = True
 
     type: Literal["map"]
     source: Source
-    fields: dict[FieldName, Value] = ask(
+    fields: dict[FieldName, Value] = setting(
         Kind.MAPPING, "Fields", "Each new field, in order, with its value.", per_record=True, min_length=1
     )
     on_error: OnError = "fail"

@@ -7,14 +7,14 @@ from console.common.errors import Problem
 from console.common.validation import Code
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
-from console.flows.fields import Kind, OnError, Part, Source, ask
+from console.flows.fields import FieldGroup, Kind, OnError, Source, setting
 from console.flows.formats import delimiter_of, format_to_write, name_fault
-from console.flows.formats.base import Writing
-from console.flows.messages import MESSENGER, Attachment, Message, Messenger
+from console.flows.formats.base import WriteOptions
+from console.flows.messages import MESSENGER, Attachment, Messenger, Notification
 from console.flows.records.batches import Objects
 from console.flows.records.values import as_text
 from console.flows.schemas import Schema, Schemas
-from console.flows.step import Group, Step
+from console.flows.step import Category, Step
 from console.flows.templates import Template
 
 LARGEST_ATTACHMENT = 25_000_000
@@ -27,14 +27,14 @@ def _listed(value: Any) -> Any:
 Recipients = Annotated[Template, BeforeValidator(_listed)]
 
 
-class Attach(Part):
+class Attach(FieldGroup):
     source: Source
-    name: Template = ask(Kind.TEMPLATE, "File name", "Ends in .csv, .xlsx, .json, .jsonl or .xml.")
+    name: Template = setting(Kind.TEMPLATE, "File name", "Ends in .csv, .xlsx, .json, .jsonl or .xml.")
 
     def file(self, context: Context) -> Attachment:
         name = self.name.text(context).strip()
         format = format_to_write(name)
-        options = Writing(delimiter=delimiter_of(name))
+        options = WriteOptions(delimiter=delimiter_of(name))
         content = bytearray()
         for chunk in format.write(context.batches(self.source), context.source(self.source).fields, options):
             content += chunk
@@ -48,15 +48,15 @@ class Notify(Step):
     title = "Send a message"
     summary = "Posts in Slack or Teams, or sends an email, to which records can be attached as a file."
     icon = "send"
-    group = Group.WRITE
+    group = Category.WRITE
 
     type: Literal["notify"]
-    connection: Code = ask(Kind.CONNECTION, "Send by", "A connection to Slack, Teams or email.", types=[MESSENGER])
-    to: Recipients = ask(Kind.TEMPLATE, "To", "For email. Put commas between addresses.", default=Template(""))
-    subject: Template = ask(Kind.TEMPLATE, "Subject", "In Slack and Teams, a heading.", default=Template(""))
-    text: Template = ask(Kind.TEMPLATE, "Text", "The message.", default=Template(""))
-    attach: Attach | None = ask(Kind.GROUP, "Attachment", "For email: records, as a file.", default=None)
-    on_error: OnError = ask(
+    connection: Code = setting(Kind.CONNECTION, "Send by", "A connection to Slack, Teams or email.", types=[MESSENGER])
+    to: Recipients = setting(Kind.TEMPLATE, "To", "For email. Put commas between addresses.", default=Template(""))
+    subject: Template = setting(Kind.TEMPLATE, "Subject", "In Slack and Teams, a heading.", default=Template(""))
+    text: Template = setting(Kind.TEMPLATE, "Text", "The message.", default=Template(""))
+    attach: Attach | None = setting(Kind.GROUP, "Attachment", "For email: records, as a file.", default=None)
+    on_error: OnError = setting(
         Kind.CHOICE,
         "If a recipient is refused",
         "For email. The others get it either way. Then fail the run, or set that recipient aside and go on.",
@@ -82,7 +82,7 @@ class Notify(Step):
 
     def run(self, context: Context) -> None:
         messenger: Messenger = context.connect(self.connection)
-        message = Message(
+        message = Notification(
             self.text.text(context, messenger.escape),
             subject=self.subject.text(context),
             to=self._recipients(context),

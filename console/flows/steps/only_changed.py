@@ -9,12 +9,12 @@ from console.common import exactjson
 from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.errors import StepError
-from console.flows.fields import FieldNames, Kind, Source, ask
+from console.flows.fields import FieldNames, Kind, Source, setting
 from console.flows.records.batches import Batch, Table
 from console.flows.records.partitions import partitioned
 from console.flows.records.store import Records
 from console.flows.records.values import canonical, key_texts, types_in
-from console.flows.step import Group, RememberingStep
+from console.flows.step import Category, RememberingStep
 
 KEYS_PER_QUERY = 5000
 MAX_KEYS_IN_LOOP = 500_000
@@ -30,13 +30,13 @@ class OnlyChanged(RememberingStep):
     title = "Only new or changed"
     summary = "Holds back records that an earlier successful run passed unchanged."
     icon = "git-compare-arrows"
-    group = Group.SHAPE
+    group = Category.SHAPE
     gives_records = True
     keeps_fields = True
 
     type: Literal["only_changed"]
     source: Source
-    key: FieldNames = ask(Kind.FIELDS, "Key", "The fields that tell one record from another.", min_length=1)
+    key: FieldNames = setting(Kind.FIELDS, "Key", "The fields that tell one record from another.", min_length=1)
 
     @property
     def keeps_memory(self) -> bool:

@@ -7,9 +7,9 @@ from typing import IO, Literal
 from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.errors import StepError
-from console.flows.fields import Kind, OnError, ask
+from console.flows.fields import Kind, OnError, setting
 from console.flows.formats import EXTENSIONS, UNKNOWN, format_of
-from console.flows.formats.base import Reading, Unreadable
+from console.flows.formats.base import ReadOptions, Unreadable
 from console.flows.formats.choices import ChosenFormat, Delimiter, Encoding, Names
 from console.flows.formats.labels import QUOTES, SKIP_OR_KEEP
 from console.flows.formats.xml_lists import Lists
@@ -18,27 +18,27 @@ from console.flows.records.spill import IN_MEMORY_BYTES
 from console.flows.records.store import Records
 from console.flows.records.values import Record
 from console.flows.schemas import Schema, Schemas
-from console.flows.step import Group
-from console.flows.storage.base import Changed, Entry
+from console.flows.step import Category
+from console.flows.storage.base import Changed, FileEntry
 from console.flows.storage.fields import Subfolder
-from console.flows.storage.file_selection import Intake, TakesFiles
+from console.flows.storage.file_selection import FileSelection, TakesFiles
 
 
 class ReadFiles(TakesFiles):
     title = "Read files"
     summary = "Reads the records in CSV, JSON, Excel or XML files, once each file has stopped changing."
     icon = "file-input"
-    group = Group.READ
+    group = Category.READ
     offers = ("files",)
 
     type: Literal["read_files"]
-    only_new: bool | None = ask(
+    only_new: bool | None = setting(
         Kind.BOOLEAN,
         "Only new or changed files",
         "Pass over files that a successful run has read. If not set, files that are kept are read by every run.",
         default=None,
     )
-    error_folder: Subfolder = ask(
+    error_folder: Subfolder = setting(
         Kind.TEMPLATE,
         "Folder for unreadable files",
         "They are moved there, and the others are read. If this is empty, such a file fails the run.",
@@ -46,10 +46,10 @@ class ReadFiles(TakesFiles):
     )
     on_error: OnError = "fail"
     format: ChosenFormat = None
-    delimiter: Delimiter = ask(
+    delimiter: Delimiter = setting(
         Kind.TEXT, "Delimiter", "For CSV. If empty, a comma, semicolon, tab or bar is found.", default="", advanced=True
     )
-    quotes: Literal["enclose", "text"] | None = ask(
+    quotes: Literal["enclose", "text"] | None = setting(
         Kind.CHOICE,
         "Quotation marks",
         "For CSV. They enclose values, unless they are text like any other, as in a size in inches.",
@@ -58,14 +58,16 @@ class ReadFiles(TakesFiles):
         advanced=True,
     )
     encoding: Encoding = "UTF-8"
-    sheet: str = ask(Kind.TEXT, "Sheet", "For a workbook, if several sheets hold records.", default="", advanced=True)
-    header_row: int | None = ask(
+    sheet: str = setting(
+        Kind.TEXT, "Sheet", "For a workbook, if several sheets hold records.", default="", advanced=True
+    )
+    header_row: int | None = setting(
         Kind.NUMBER, "Header row", "The line that names the columns.", default=None, ge=1, le=1000, advanced=True
     )
-    columns: Names = ask(
+    columns: Names = setting(
         Kind.NAMES, "Columns", "Their names, in order, for a file with no header.", default=[], advanced=True
     )
-    total_row: Literal["skip", "keep"] | None = ask(
+    total_row: Literal["skip", "keep"] | None = setting(
         Kind.CHOICE,
         "Total row",
         "What to do with a row that looks like a total.",
@@ -73,7 +75,7 @@ class ReadFiles(TakesFiles):
         default=None,
         advanced=True,
     )
-    notes: Literal["skip", "keep"] | None = ask(
+    notes: Literal["skip", "keep"] | None = setting(
         Kind.CHOICE,
         "Notes",
         "What to do with a row that looks like a note or a footer.",
@@ -81,7 +83,7 @@ class ReadFiles(TakesFiles):
         default=None,
         advanced=True,
     )
-    different_columns: Literal["fail", "empty"] = ask(
+    different_columns: Literal["fail", "empty"] = setting(
         Kind.CHOICE,
         "Different columns",
         "What to do if one file of a run has a column that another lacks.",
@@ -89,7 +91,7 @@ class ReadFiles(TakesFiles):
         default="fail",
         advanced=True,
     )
-    merged_cells: Literal["repeat", "first"] | None = ask(
+    merged_cells: Literal["repeat", "first"] | None = setting(
         Kind.CHOICE,
         "Merged cells",
         "Repeat the value in each cell, or leave it in the first. If not set, labels are repeated.",
@@ -97,7 +99,7 @@ class ReadFiles(TakesFiles):
         default=None,
         advanced=True,
     )
-    error_cells: Literal["bad", "empty"] = ask(
+    error_cells: Literal["bad", "empty"] = setting(
         Kind.CHOICE,
         "Error cells",
         "Whether #N/A and the like make a bad record, or are empty.",
@@ -105,14 +107,14 @@ class ReadFiles(TakesFiles):
         default="bad",
         advanced=True,
     )
-    records: str = ask(
+    records: str = setting(
         Kind.TEXT,
         "Records",
         "For JSON, the field that holds the list, such as data.items. For XML, the name of a record's element.",
         default="",
         advanced=True,
     )
-    lists: Names = ask(
+    lists: Names = setting(
         Kind.NAMES, "Lists", "For XML, elements that are lists even when they stand once.", default=[], advanced=True
     )
 
@@ -127,10 +129,10 @@ class ReadFiles(TakesFiles):
         return Schema.of(self.columns) if self.columns and is_table and are_distinct else super().output_schema(earlier)
 
     def run(self, context: Context) -> Records:
-        intake = Intake(self, context, only_new=bool(self.only_new))
+        intake = FileSelection(self, context, only_new=bool(self.only_new))
         if self.error_folder:
             intake.leave_out(self.error_folder, "error")
-        taken: list[Entry] = []
+        taken: list[FileEntry] = []
         lists = Lists.of_step(context, self.lists)
         records = lists.settled(context.collect(self._alike(self._batches(context, intake, taken, lists))), context)
         intake.took(taken)
@@ -154,7 +156,9 @@ class ReadFiles(TakesFiles):
                     )
             yield batch
 
-    def _batches(self, context: Context, intake: Intake, taken: list[Entry], lists: Lists) -> Iterator[Batch]:
+    def _batches(
+        self, context: Context, intake: FileSelection, taken: list[FileEntry], lists: Lists
+    ) -> Iterator[Batch]:
         for entry in intake.ready():
             # Reading a copy means that no record is given before the file is known to have stayed the same.
             with SpooledTemporaryFile(IN_MEMORY_BYTES) as copy:
@@ -202,7 +206,7 @@ class ReadFiles(TakesFiles):
     ) -> Iterator[Batch]:
         if not (format := format_of(path, self.format)):
             raise Unreadable(UNKNOWN)
-        options = Reading(
+        options = ReadOptions(
             delimiter=self.delimiter,
             quotes=self.quotes,
             encoding=self.encoding,

@@ -3,9 +3,9 @@ from typing import Literal
 from console.common.validation import Code
 from console.flows.context import Context
 from console.flows.errors import StepError
-from console.flows.fields import Kind, ask
+from console.flows.fields import Kind, setting
 from console.flows.parameters import ParameterName
-from console.flows.step import Group, Step
+from console.flows.step import Category, Step
 from console.flows.templates import Template, values_of
 
 MAX_CHAINED = 1000
@@ -15,11 +15,11 @@ class RunIntegration(Step):
     title = "Run another integration"
     summary = "Queues a run of another integration, as the same user, if this run succeeds."
     icon = "workflow"
-    group = Group.CONTROL
+    group = Category.CONTROL
 
     type: Literal["run_integration"]
-    integration: Code = ask(Kind.INTEGRATION, "Integration", "It must not lead back to this one.")
-    parameters: dict[ParameterName, Template] = ask(
+    integration: Code = setting(Kind.INTEGRATION, "Integration", "It must not lead back to this one.")
+    parameters: dict[ParameterName, Template] = setting(
         Kind.MAPPING, "Parameters", "Values for its parameters, for that run only.", default={}
     )
 

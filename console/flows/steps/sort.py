@@ -6,21 +6,23 @@ from pydantic import BeforeValidator, model_validator
 
 from console.flows.context import Context
 from console.flows.errors import StepError
-from console.flows.fields import FieldName, Kind, Part, Source, ask, one_or_more
+from console.flows.fields import FieldGroup, FieldName, Kind, Source, one_or_more, setting
 from console.flows.records.batches import Batch, Column, joined
 from console.flows.records.ordering import in_order, kinds_of, ordered
 from console.flows.records.spill import Spill, Ticket
 from console.flows.records.store import Records
-from console.flows.step import Group, Step
+from console.flows.step import Category, Step
 
 RECORDS_AT_ONCE = 25_000
 PACKED_BYTES_AT_ONCE = 3_000_000
 CHUNKS_PER_STRETCH = 100
 
 
-class Order(Part):
-    field: FieldName = ask(Kind.FIELD, "Field", "Numerals come first, by size, then other text, and empty values last.")
-    descending: bool = ask(Kind.BOOLEAN, "Descending", "Puts the greatest or latest first.", default=False)
+class Order(FieldGroup):
+    field: FieldName = setting(
+        Kind.FIELD, "Field", "Numerals come first, by size, then other text, and empty values last."
+    )
+    descending: bool = setting(Kind.BOOLEAN, "Descending", "Puts the greatest or latest first.", default=False)
 
     @model_validator(mode="before")
     @classmethod
@@ -44,13 +46,13 @@ class Sort(Step):
     title = "Sort"
     summary = "Puts records in order. Those that tie keep the order that they had."
     icon = "arrow-down-a-z"
-    group = Group.SHAPE
+    group = Category.SHAPE
     gives_records = True
     keeps_fields = True
 
     type: Literal["sort"]
     source: Source
-    by: Annotated[list[Order], BeforeValidator(one_or_more)] = ask(
+    by: Annotated[list[Order], BeforeValidator(one_or_more)] = setting(
         Kind.LIST, "Sort by", "The first field decides, and later ones break ties.", min_length=1
     )
 

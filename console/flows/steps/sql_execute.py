@@ -2,14 +2,14 @@ from typing import Literal
 
 from console.flows.context import Context
 from console.flows.sqlstep import SqlStep
-from console.flows.step import Group
+from console.flows.step import Category
 
 
 class SqlExecute(SqlStep):
     title = "Run SQL"
     summary = "Runs a statement or a stored procedure that changes a database."
     icon = "database-zap"
-    group = Group.WRITE
+    group = Category.WRITE
 
     type: Literal["sql_execute"]
 

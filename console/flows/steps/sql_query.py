@@ -6,7 +6,7 @@ from console.flows.errors import StepError
 from console.flows.records.store import Records
 from console.flows.records.values import as_moment
 from console.flows.sqlstep import SqlStep
-from console.flows.step import Group
+from console.flows.step import Category
 from console.flows.steps.assign import Assign
 from console.flows.steps.only_changed import OnlyChanged
 
@@ -18,7 +18,7 @@ class SqlQuery(SqlStep):
     title = "Read from a database"
     summary = "Gives a record for each row that a query finds. It can change nothing."
     icon = "database"
-    group = Group.READ
+    group = Category.READ
     gives_records = True
 
     type: Literal["sql_query"]

@@ -6,11 +6,11 @@ from console.flows.context import Context
 from console.flows.database import Write
 from console.flows.duplicates import Duplicates, Fate, IfDuplicate
 from console.flows.errors import RecordError
-from console.flows.fields import FIRST_OR_LAST, FieldNames, Kind, OnError, Source, ask
+from console.flows.fields import FIRST_OR_LAST, FieldNames, Kind, OnError, Source, setting
 from console.flows.records.batches import Batch
 from console.flows.records.values import shown
 from console.flows.sqlstep import DatabaseStep
-from console.flows.step import Group
+from console.flows.step import Category
 
 _LATER_FILE = "A later file replaced {records}."
 _LINES = {
@@ -25,15 +25,15 @@ class SqlWrite(DatabaseStep):
     title = "Write to a database"
     summary = "Adds records to a table, or updates the rows that are there. It writes all of them or none."
     icon = "table"
-    group = Group.WRITE
+    group = Category.WRITE
 
     type: Literal["sql_write"]
     source: Source
-    table: Name = ask(Kind.TABLE, "Table", "Each field goes to the column of the same name.")
-    key: FieldNames = ask(
+    table: Name = setting(Kind.TABLE, "Table", "Each field goes to the column of the same name.")
+    key: FieldNames = setting(
         Kind.FIELDS, "Key", "A row that matches on these is updated. With no key, every record is added.", default=[]
     )
-    if_duplicate: IfDuplicate = ask(
+    if_duplicate: IfDuplicate = setting(
         Kind.CHOICE,
         "If two have one key",
         "Different records with one key in one file or query are bad ones, unless you choose the first or the last.",

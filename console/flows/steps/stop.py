@@ -2,8 +2,8 @@ from typing import Literal
 
 from console.flows.context import Context
 from console.flows.errors import StepError, Stopped
-from console.flows.fields import Kind, ask
-from console.flows.step import Group, Step
+from console.flows.fields import Kind, setting
+from console.flows.step import Category, Step
 from console.flows.templates import Template
 
 
@@ -11,13 +11,13 @@ class Stop(Step):
     title = "Stop"
     summary = "Ends the run here, as a success or a failure."
     icon = "octagon-x"
-    group = Group.CONTROL
+    group = Category.CONTROL
 
     type: Literal["stop"]
-    outcome: Literal["succeeded", "failed"] = ask(
+    outcome: Literal["succeeded", "failed"] = setting(
         Kind.CHOICE, "End as", "Only a success keeps what earlier steps assigned and remembered.", default="succeeded"
     )
-    text: Template = ask(
+    text: Template = setting(
         Kind.TEMPLATE,
         "Reason",
         "If it inserts a value, only people who may see record values can read it.",

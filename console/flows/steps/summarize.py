@@ -10,23 +10,25 @@ from console.common.errors import Problem
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
 from console.flows.expressions.list_filters import check_numbers
-from console.flows.fields import FieldName, FieldNames, Kind, Part, Source, ask
+from console.flows.fields import FieldGroup, FieldName, FieldNames, Kind, Source, setting
 from console.flows.records.batches import Batch, Column, Table
 from console.flows.records.numbers import EXACT, TOO_LONG, divide
 from console.flows.records.ordering import mixture, sizes
 from console.flows.records.store import Records
 from console.flows.records.values import NUMBERS, is_empty, key_texts, types_in
 from console.flows.schemas import FieldType, Schema, Schemas
-from console.flows.step import Group, Step
+from console.flows.step import Category, Step
 
 MAX_GROUPS = 200_000
 
 
-class Total(Part):
-    function: Literal["count", "sum", "min", "max", "average"] = ask(
+class Total(FieldGroup):
+    function: Literal["count", "sum", "min", "max", "average"] = setting(
         Kind.CHOICE, "Total", "Empty values are passed over.", labels={"min": "Least", "max": "Greatest"}
     )
-    field: FieldName | None = ask(Kind.FIELD, "Of the field", "With none, `count` counts the records.", default=None)
+    field: FieldName | None = setting(
+        Kind.FIELD, "Of the field", "With none, `count` counts the records.", default=None
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -101,13 +103,13 @@ class Summarize(Step):
     title = "Summarize"
     summary = "Gives one record for each group of records, with its counts and totals."
     icon = "sigma"
-    group = Group.SHAPE
+    group = Category.SHAPE
     gives_records = True
 
     type: Literal["summarize"]
     source: Source
-    by: FieldNames = ask(Kind.FIELDS, "Group by", "With none, all the records are one group.", default=[])
-    totals: dict[FieldName, Total] = ask(
+    by: FieldNames = setting(Kind.FIELDS, "Group by", "With none, all the records are one group.", default=[])
+    totals: dict[FieldName, Total] = setting(
         Kind.NAMED, "Totals", "Each new field, with what it adds up: `count`, or `sum(amount)`.", default={}
     )
 

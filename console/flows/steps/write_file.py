@@ -7,11 +7,11 @@ from pydantic import field_validator
 from console.common.errors import Problem
 from console.flows.context import Context
 from console.flows.errors import StepError
-from console.flows.fields import Kind, Source, ask
+from console.flows.fields import Kind, Source, setting
 from console.flows.formats import delimiter_of, format_to_write, name_fault
-from console.flows.formats.base import Writing
+from console.flows.formats.base import WriteOptions
 from console.flows.formats.choices import LINE_ENDINGS, ChosenFormat, Delimiter, Encoding, LineEnding
-from console.flows.step import Group, Step
+from console.flows.step import Category, Step
 from console.flows.storage.base import Storage
 from console.flows.storage.fields import FileConnection, path_problems
 from console.flows.storage.paths import as_name, inside
@@ -22,21 +22,23 @@ class WriteFile(Step):
     title = "Write a file"
     summary = "Writes records to a CSV, JSON, Excel or XML file, which appears whole or not at all."
     icon = "file-output"
-    group = Group.WRITE
+    group = Category.WRITE
     offers = ("path",)
 
     type: Literal["write_file"]
     source: Source
     connection: FileConnection
-    path: Template = ask(Kind.TEMPLATE, "File name", "Ends in .csv, .json, .jsonl, .xlsx or .xml. Subfolders are made.")
-    if_empty: Literal["write", "skip"] = ask(
+    path: Template = setting(
+        Kind.TEMPLATE, "File name", "Ends in .csv, .json, .jsonl, .xlsx or .xml. Subfolders are made."
+    )
+    if_empty: Literal["write", "skip"] = setting(
         Kind.CHOICE,
         "If there are no records",
         "Write a file all the same, or skip it.",
         default="write",
         labels={"write": "Write the file", "skip": "Skip the file"},
     )
-    if_exists: Literal["fail", "replace"] = ask(
+    if_exists: Literal["fail", "replace"] = setting(
         Kind.CHOICE,
         "If the file exists",
         "Fail the run, or replace the file.",
@@ -44,9 +46,9 @@ class WriteFile(Step):
         labels={"fail": "Fail the run", "replace": "Replace the file"},
     )
     format: ChosenFormat = None
-    delimiter: Delimiter = ask(Kind.TEXT, "Delimiter", "For CSV. A comma, if empty.", default="", advanced=True)
+    delimiter: Delimiter = setting(Kind.TEXT, "Delimiter", "For CSV. A comma, if empty.", default="", advanced=True)
     encoding: Encoding = "UTF-8"
-    line_ending: LineEnding = ask(
+    line_ending: LineEnding = setting(
         Kind.CHOICE,
         "Line ending",
         "If not chosen, CRLF for CSV and LF for the others.",
@@ -54,15 +56,17 @@ class WriteFile(Step):
         advanced=True,
         labels={"": "As usual for the format", "crlf": "CRLF (Windows)", "lf": "LF"},
     )
-    header: bool = ask(Kind.BOOLEAN, "Header", "Put the fields' names in the first row.", default=True, advanced=True)
-    raw: bool = ask(
+    header: bool = setting(
+        Kind.BOOLEAN, "Header", "Put the fields' names in the first row.", default=True, advanced=True
+    )
+    raw: bool = setting(
         Kind.BOOLEAN,
         "Leave formulas as they are",
         "For CSV that no spreadsheet will open. Otherwise text such as =1+1 gets an apostrophe before it.",
         default=False,
         advanced=True,
     )
-    sheet: str = ask(Kind.TEXT, "Sheet", "For Excel, the sheet's name.", default="Records", advanced=True)
+    sheet: str = setting(Kind.TEXT, "Sheet", "For Excel, the sheet's name.", default="Records", advanced=True)
 
     @field_validator("sheet")
     @classmethod
@@ -96,8 +100,8 @@ class WriteFile(Step):
         else:
             context.say(detail=f"Wrote “{path}”.")
 
-    def _options(self, path: str) -> Writing:
-        return Writing(
+    def _options(self, path: str) -> WriteOptions:
+        return WriteOptions(
             delimiter=self.delimiter or delimiter_of(path),
             encoding=self.encoding,
             line_ending=LINE_ENDINGS.get(self.line_ending or "", ""),

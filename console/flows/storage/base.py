@@ -18,7 +18,7 @@ from console.flows.storage.paths import draft_beside
 STORAGE = "storage"  # the family of the connection types whose driver is a Storage
 
 CHUNK = 1 << 20
-MOST_TRIES_FOR_A_NAME = 100
+MAX_TRIES_FOR_A_NAME = 100
 
 IfExists = Literal["fail", "replace", "keep_both"]
 
@@ -33,7 +33,7 @@ _CAUSES: dict[int | None, str] = {
 }
 
 
-class Entry(NamedTuple):
+class FileEntry(NamedTuple):
     """A name in a folder, at the moment it was looked at."""
 
     path: str
@@ -72,36 +72,36 @@ class Storage(ABC):
         files = sum(stat.S_ISREG(entry.mode) for entry in self.entries())
         return f"The folder holds {counted(files, 'file')}."
 
-    def entries(self, folder: str = "") -> list[Entry]:
+    def entries(self, folder: str = "") -> list[FileEntry]:
         """What is in a folder. A subfolder that doesn't exist is empty."""
         with self._explaining("listed", folder):
             return self._list(folder) if self._enter(folder) else []
 
-    def still_for(self, entry: Entry) -> float:
+    def still_for(self, entry: FileEntry) -> float:
         """For how many seconds the file is known not to have changed, without watching it."""
         return 0.0
 
-    def holds(self, entry: Entry) -> bool:
+    def holds(self, entry: FileEntry) -> bool:
         """Whether the server removed the file when it was read, so that Tickwell has the only copy."""
         return False
 
-    def recover(self, entry: Entry, path: str = "") -> Entry | None:
+    def recover(self, entry: FileEntry, path: str = "") -> FileEntry | None:
         """Holds a file that was read and has gone since, under its own path or that one, if there is a copy."""
         return None
 
-    def release(self, *entries: Entry) -> None:  # noqa: B027
+    def release(self, *entries: FileEntry) -> None:  # noqa: B027
         """Drops the copies of these files, which need never be recovered."""
 
-    def find(self, path: str) -> Entry | None:
+    def find(self, path: str) -> FileEntry | None:
         """What has that name, if anything has and the server tells."""
         with self._explaining("read", path):
             return self._peek(path) if self._enter(posixpath.dirname(path)) else None
 
-    def require_unchanged(self, entry: Entry) -> None:
+    def require_unchanged(self, entry: FileEntry) -> None:
         with self._explaining("read", entry.path):
             self._expect(entry)
 
-    def read(self, entry: Entry, control: Control) -> Generator[bytes]:
+    def read(self, entry: FileEntry, control: Control) -> Generator[bytes]:
         """The file's bytes. Ends with an error, or `Changed`, unless they are the whole of the file that was listed."""
         with self._explaining("read", entry.path):
             size = 0
@@ -114,7 +114,7 @@ class Storage(ABC):
                 raise Changed from None
             require_whole(self._expect(entry), size)
 
-    def checksum(self, entry: Entry, control: Control) -> int:
+    def checksum(self, entry: FileEntry, control: Control) -> int:
         checksum = 0
         for chunk in self.read(entry, control):
             checksum = zlib.crc32(chunk, checksum)
@@ -127,7 +127,7 @@ class Storage(ABC):
             self._enter(posixpath.dirname(path), make=True)
             return self._put(path, checked(chunks, control), control, if_exists)
 
-    def move(self, entry: Entry, path: str, control: Control) -> None:
+    def move(self, entry: FileEntry, path: str, control: Control) -> None:
         """If the name is taken, both files are kept: the newcomer gets a number."""
         with self._explaining("moved", entry.path):
             self._enter(posixpath.dirname(path), make=True)
@@ -135,7 +135,7 @@ class Storage(ABC):
             control.before_write()
             self._place(path, "keep_both", lambda name: self._rename(entry.path, name, replace=False))
 
-    def delete(self, entry: Entry) -> None:
+    def delete(self, entry: FileEntry) -> None:
         with self._explaining("deleted", entry.path):
             self._remove(self._expect(entry).path)
 
@@ -153,7 +153,7 @@ class Storage(ABC):
     def _place(self, path: str, if_exists: IfExists, take: Callable[[str], None]) -> str:
         """`take` gives a file that name, or raises FileExistsError."""
         (stem, extension), number = posixpath.splitext(path), 1
-        for _ in range(MOST_TRIES_FOR_A_NAME if if_exists == "keep_both" else 0):
+        for _ in range(MAX_TRIES_FOR_A_NAME if if_exists == "keep_both" else 0):
             with suppress(FileExistsError):
                 take(path)
                 return path
@@ -171,21 +171,21 @@ class Storage(ABC):
             taken, free = (middle, free) if self._peek(f"{stem} ({middle}){extension}") else (taken, middle)
         return free
 
-    def _expect(self, entry: Entry) -> Entry:
+    def _expect(self, entry: FileEntry) -> FileEntry:
         if not self._is_unchanged(entry):
             raise Changed
         return entry
 
-    def _is_unchanged(self, entry: Entry) -> bool:
+    def _is_unchanged(self, entry: FileEntry) -> bool:
         return self._look(entry.path) == entry
 
-    def _look(self, path: str) -> Entry | None:
+    def _look(self, path: str) -> FileEntry | None:
         try:
             return self._stat(path)
         except FileNotFoundError:
             return None
 
-    def _peek(self, path: str) -> Entry | None:
+    def _peek(self, path: str) -> FileEntry | None:
         try:
             return self._look(path)
         except Hidden:
@@ -249,13 +249,13 @@ class Storage(ABC):
     # Each of these raises OSError when it fails.
 
     @abstractmethod
-    def _stat(self, path: str) -> Entry: ...
+    def _stat(self, path: str) -> FileEntry: ...
 
     @abstractmethod
-    def _list(self, folder: str) -> list[Entry]: ...
+    def _list(self, folder: str) -> list[FileEntry]: ...
 
     @abstractmethod
-    def _read(self, entry: Entry) -> Generator[bytes]: ...
+    def _read(self, entry: FileEntry) -> Generator[bytes]: ...
 
     @abstractmethod
     def _create(self, path: str, chunks: Iterable[bytes]) -> None: ...
@@ -288,6 +288,6 @@ def chunks_of(file: IO[bytes]) -> Generator[bytes]:
         yield chunk
 
 
-def require_whole(entry: Entry, size: int) -> None:
+def require_whole(entry: FileEntry, size: int) -> None:
     if size < entry.size:
         raise OSError(None, f"only {size:,} of its {entry.size:,} bytes came")

@@ -9,7 +9,7 @@ from pydantic import AfterValidator
 from console.common.errors import Problem
 from console.common.validation import Code
 from console.flows.errors import StepError
-from console.flows.fields import Kind, ask
+from console.flows.fields import Kind, setting
 from console.flows.storage.base import STORAGE
 from console.flows.storage.paths import inside
 from console.flows.templates import Template
@@ -26,7 +26,9 @@ def _subfolder(path: str) -> str:
 
 
 Subfolder = Annotated[str, AfterValidator(_subfolder)]
-FileConnection = Annotated[Code, ask(Kind.CONNECTION, "Connection", "A folder, or an SFTP server.", types=[STORAGE])]
+FileConnection = Annotated[
+    Code, setting(Kind.CONNECTION, "Connection", "A folder, or an SFTP server.", types=[STORAGE])
+]
 
 
 def path_problems(**paths: Template) -> Iterator[Problem]:

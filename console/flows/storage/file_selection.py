@@ -14,22 +14,22 @@ from console.common.errors import Problem
 from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.errors import StepError
-from console.flows.fields import Kind, ask
+from console.flows.fields import Kind, setting
 from console.flows.records.batches import BATCH_SIZE
 from console.flows.step import RememberingStep
-from console.flows.storage.base import Changed, Entry, Storage
+from console.flows.storage.base import Changed, FileEntry, Storage
 from console.flows.storage.endings import EDGE, is_finished
 from console.flows.storage.fields import FileConnection, Subfolder, path_problems
-from console.flows.storage.file_stability import Watch
-from console.flows.storage.fingerprints import FORGOTTEN, Fingerprint
+from console.flows.storage.file_stability import StabilityWatch
+from console.flows.storage.fingerprints import FORGOTTEN, FileFingerprint
 from console.flows.storage.markers import Markers, marker_fault
 from console.flows.storage.paths import as_name
-from console.flows.storage.pattern import Pattern, as_literal
+from console.flows.storage.pattern import Glob, as_literal
 from console.flows.templates import Template
 
 NO_MATCH = "No file matches the pattern."
-MOST_NAMED = 10
-MOST_READINGS = 10  # of one file whose sender keeps going on after a stall
+MAX_NAMED = 10
+MAX_READINGS = 10  # of one file whose sender keeps going on after a stall
 
 # With no change time, only its content shows that a known file was replaced by one of the same size and time.
 RECHECKED_BYTES = 4_000_000  # in each run, on average
@@ -40,18 +40,20 @@ class TakesFiles(RememberingStep):
     gives_records = True
 
     connection: FileConnection
-    pattern: Template = ask(Kind.TEMPLATE, "Files", "Such as *.csv or orders/*.xlsx. Use **/*.csv for all subfolders.")
-    after: Literal["keep", "archive", "delete"] = ask(
+    pattern: Template = setting(
+        Kind.TEMPLATE, "Files", "Such as *.csv or orders/*.xlsx. Use **/*.csv for all subfolders."
+    )
+    after: Literal["keep", "archive", "delete"] = setting(
         Kind.CHOICE,
         "Afterwards",
         "What happens to each file once the whole run has succeeded.",
         default="keep",
         labels={"keep": "Keep the file", "archive": "Archive it", "delete": "Delete it"},
     )
-    archive_folder: Subfolder = ask(
+    archive_folder: Subfolder = setting(
         Kind.TEXT, "Archive folder", "Where archived files go, in the same connection.", default="archive"
     )
-    ready_file: Template = ask(
+    ready_file: Template = setting(
         Kind.TEMPLATE,
         "Wait for a marker",
         "If the sender writes one when it has finished: a name such as READY, or *.done for one beside each file.",
@@ -65,25 +67,25 @@ class TakesFiles(RememberingStep):
             yield Problem("ready_file", fault)
 
 
-class Intake:
+class FileSelection:
     """One step's files in one run."""
 
     def __init__(self, step: TakesFiles, context: Context, *, only_new: bool) -> None:
         self.storage: Storage = context.connect(step.connection)
-        self.pattern = Pattern(step.pattern.text(context, as_literal))
+        self.pattern = Glob(step.pattern.text(context, as_literal))
         self._step = step
         self._context = context
         self._only_new = only_new
         self._may_mark = context.limit is None and context.memory.writable
         self._own_folders: set[str] = set()
-        self._checksums: dict[Entry, int] = {}
-        self._recalled: dict[str, Fingerprint] = {}
-        self._watch = Watch(self.storage, context.control)
-        self._changed: set[Entry] = set()
+        self._checksums: dict[FileEntry, int] = {}
+        self._recalled: dict[str, FileFingerprint] = {}
+        self._watch = StabilityWatch(self.storage, context.control)
+        self._changed: set[FileEntry] = set()
         marker = step.ready_file.text(context, as_name).strip()
         self._markers = Markers(marker, self.storage) if marker else None
-        self._marked: dict[Entry, list[Entry]] = {}  # the files that each marker is there for
-        self._moves: dict[Entry, str | None] = {}  # the folder that each file goes to, or None to delete it
+        self._marked: dict[FileEntry, list[FileEntry]] = {}  # the files that each marker is there for
+        self._moves: dict[FileEntry, str | None] = {}  # the folder that each file goes to, or None to delete it
         if step.after == "archive":
             self.leave_out(step.archive_folder, "archive")
         if self._may_mark:
@@ -95,7 +97,7 @@ class Intake:
             raise StepError(f"The {noun} folder is where the files are taken from. Choose another.")
         self._own_folders.add(folder)
 
-    def ready(self) -> Iterator[Entry]:
+    def ready(self) -> Iterator[FileEntry]:
         """The files to take: new, if that is asked, and no longer changing. One that is put off may come again."""
         found = [entry for entry in self._find() if not (self._markers and self._markers.is_marker(entry))]
         files = [entry for entry in found if stat.S_ISREG(entry.mode)]
@@ -113,7 +115,7 @@ class Intake:
         for entry in self._with_markers(self._markers, files, new) if self._markers else self._still(new):
             yield from self._until_taken(entry)
 
-    def read(self, entry: Entry, format: str | None = None) -> Generator[bytes]:
+    def read(self, entry: FileEntry, format: str | None = None) -> Generator[bytes]:
         """Ends with `Changed` if the sender turns out not to have finished.
 
         The file's end is judged from this one reading, since some servers allow no other.
@@ -132,14 +134,14 @@ class Intake:
                 raise Changed  # which the server, telling no true size, could not show
         self._checksums[entry] = checksum
 
-    def put_off(self, entry: Entry) -> None:
+    def put_off(self, entry: FileEntry) -> None:
         self._changed.add(entry)
 
-    def last_taken(self, entry: Entry) -> Fingerprint | None:
+    def last_taken(self, entry: FileEntry) -> FileFingerprint | None:
         """What was at the file's path when an earlier run took from there."""
         return self._recalled.get(entry.path)
 
-    def took(self, entries: Collection[Entry], *, at_once: bool = False) -> None:
+    def took(self, entries: Collection[FileEntry], *, at_once: bool = False) -> None:
         if self._only_new:
             self._remember({entry.path: self._fingerprint(entry) for entry in entries}, at_once=at_once)
         if at_once:
@@ -149,11 +151,11 @@ class Intake:
                 archives = self._step.after == "archive" and not self.storage.holds(entry)
                 self._moves[entry] = self._step.archive_folder if archives else None
 
-    def turn_away(self, entry: Entry, folder: str) -> None:
+    def turn_away(self, entry: FileEntry, folder: str) -> None:
         self._moves[entry] = folder
         del self._checksums[entry]
 
-    def _with_markers(self, markers: Markers, files: list[Entry], new: list[Entry]) -> Iterator[Entry]:
+    def _with_markers(self, markers: Markers, files: list[FileEntry], new: list[FileEntry]) -> Iterator[FileEntry]:
         for entry in files:
             if marker := markers.of(entry):
                 self._marked.setdefault(marker, []).append(entry)
@@ -163,14 +165,14 @@ class Intake:
             else:
                 yield entry
 
-    def _still(self, files: list[Entry]) -> list[Entry]:
+    def _still(self, files: list[FileEntry]) -> list[FileEntry]:
         still, changing = self._watch.settle(files, self._find)
         for entry in changing:
             self._leave(entry)
         return still
 
-    def _until_taken(self, entry: Entry) -> Iterator[Entry]:
-        for _ in range(MOST_READINGS):
+    def _until_taken(self, entry: FileEntry) -> Iterator[FileEntry]:
+        for _ in range(MAX_READINGS):
             yield entry
             if entry not in self._changed:
                 return
@@ -187,10 +189,10 @@ class Intake:
             (entry,) = still
         self._leave(entry)
 
-    def _leave(self, entry: Entry) -> None:
+    def _leave(self, entry: FileEntry) -> None:
         self._context.say(f"“{entry.path}” was still changing, and is left for the next run.")
 
-    def _outlast_a_stall(self, entry: Entry) -> None:
+    def _outlast_a_stall(self, entry: FileEntry) -> None:
         if self._watch.is_beyond_doubt(entry):
             return None
         doubt = f"Nothing at the end of “{entry.path}” shows that it is complete"
@@ -210,22 +212,22 @@ class Intake:
             raise
         return self._context.say(f"{doubt}, so the run waited until it had been still for a minute.")
 
-    def _find(self) -> list[Entry]:
+    def _find(self) -> list[FileEntry]:
         return self.pattern.find(self.storage, self._context.control, leaving_out=self._own_folders)
 
     def _what_is_there(self) -> str:
         """For Try, since the pattern is typed without a sight of the folder."""
-        found = Pattern(posixpath.join(glob.escape(self.pattern.base), "*")).find(self.storage, self._context.control)
-        names = ", ".join(f"“{entry.path}”" for entry in found[:MOST_NAMED] if _is_text(entry.path))
+        found = Glob(posixpath.join(glob.escape(self.pattern.base), "*")).find(self.storage, self._context.control)
+        names = ", ".join(f"“{entry.path}”" for entry in found[:MAX_NAMED] if _is_text(entry.path))
         return f"{NO_MATCH} The folder holds {counted(len(found), 'file')}{names and ', such as '}{names}."
 
-    def _new(self, files: list[Entry]) -> list[Entry]:
+    def _new(self, files: list[FileEntry]) -> list[FileEntry]:
         if not self._only_new and self._step.after == "keep":
             return files
         for start in range(0, len(files), BATCH_SIZE):
             paths = [entry.path for entry in files[start : start + BATCH_SIZE]]
             recalled = self._context.memory.recall(self._step.memory_name, paths)
-            self._recalled |= {path: Fingerprint.parse(text) for path, text in recalled.items() if text}
+            self._recalled |= {path: FileFingerprint.parse(text) for path, text in recalled.items() if text}
         alike = [entry for entry in files if self._looks_known(entry)]
         doubted = self._in_doubt(alike)
         confirmed = [entry for entry in doubted if self._has_known_content(entry)]
@@ -233,11 +235,11 @@ class Intake:
         known = set(alike).difference(doubted).union(confirmed)
         return [entry for entry in files if entry not in known]
 
-    def _looks_known(self, entry: Entry) -> bool:
+    def _looks_known(self, entry: FileEntry) -> bool:
         last = self.last_taken(entry)
         return last is not None and (last.size, last.modified_ns) == (entry.size, entry.modified_ns)
 
-    def _in_doubt(self, files: list[Entry]) -> list[Entry]:
+    def _in_doubt(self, files: list[FileEntry]) -> list[FileEntry]:
         """A copy can preserve both size and time, so the content decides after any touch, and before any deleting.
 
         Where touches can't be seen, files take turns by lot, so that a large folder isn't fetched by every run.
@@ -247,21 +249,21 @@ class Intake:
         work = max(sum(entry.size for entry in files) / RECHECKED_BYTES, len(files) / RECHECKED_FILES)
         lot = random.Random(self._context.run.id)
 
-        def is_doubted(entry: Entry, last: Fingerprint) -> bool:
+        def is_doubted(entry: FileEntry, last: FileFingerprint) -> bool:
             if entry.changed_ns:
                 return entry.changed_ns != last.changed_ns
             return not (entry.size and entry.modified_ns and last.is_kept) or lot.random() * work < 1
 
         return [entry for entry in files if is_doubted(entry, self._recalled[entry.path])]
 
-    def _has_known_content(self, entry: Entry) -> bool:
+    def _has_known_content(self, entry: FileEntry) -> bool:
         with suppress(Changed):
             self._checksums[entry] = self.storage.checksum(entry, self._context.control)
         return self._checksums.get(entry) == self._recalled[entry.path].checksum
 
-    def _fingerprint(self, entry: Entry) -> str:
+    def _fingerprint(self, entry: FileEntry) -> str:
         is_kept = self._step.after == "keep" and not self.storage.holds(entry)
-        return str(Fingerprint(entry.size, entry.modified_ns, entry.changed_ns, self._checksums[entry], is_kept))
+        return str(FileFingerprint(entry.size, entry.modified_ns, entry.changed_ns, self._checksums[entry], is_kept))
 
     def _remember(self, fingerprints: dict[str, str], *, at_once: bool = False) -> None:
         if fingerprints and self._may_mark:
@@ -290,7 +292,7 @@ class Intake:
                 with suppress(Changed, StepError):  # one that stays is too old to vouch for a later file
                     self._clear_away(marker, self._moves[files[0]])
 
-    def _clear_away(self, entry: Entry, folder: str | None) -> None:
+    def _clear_away(self, entry: FileEntry, folder: str | None) -> None:
         control = self._context.control
         control.before_write()
         try:

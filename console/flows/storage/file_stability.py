@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 from console.flows.host import Control
-from console.flows.storage.base import Entry, Storage
+from console.flows.storage.base import FileEntry, Storage
 
 STILL_SECONDS = 3.0
 STILL_SECONDS_IN_DOUBT = 60.0  # for a file that may end in mid-line
-MOST_LOOKS = 3
+MAX_LOOKS = 3
 
 
-class Watch:
+class StabilityWatch:
     """All files are watched together, so a wait for one counts for the others.
 
     A modification time proves nothing, since it may be preserved from elsewhere or come from another clock.
@@ -20,12 +20,14 @@ class Watch:
         self._storage = storage
         self._control = control
         self._waited = 0.0
-        self._still_since: dict[Entry, float] = {}  # on the scale of `_waited`
+        self._still_since: dict[FileEntry, float] = {}  # on the scale of `_waited`
 
-    def settle(self, files: list[Entry], look_again: Callable[[], list[Entry]]) -> tuple[list[Entry], list[Entry]]:
+    def settle(
+        self, files: list[FileEntry], look_again: Callable[[], list[FileEntry]]
+    ) -> tuple[list[FileEntry], list[FileEntry]]:
         """Those of the files that have been still for some seconds, and those that keep changing."""
         paths = {file.path for file in files}
-        for _ in range(MOST_LOOKS):
+        for _ in range(MAX_LOOKS):
             if not (wait := max((self._lacks(file, STILL_SECONDS) for file in files), default=0)):
                 break
             self._wait(wait)
@@ -33,16 +35,16 @@ class Watch:
         changing = {file for file in files if self._lacks(file, STILL_SECONDS)}
         return [file for file in files if file not in changing], sorted(changing)
 
-    def is_beyond_doubt(self, file: Entry) -> bool:
+    def is_beyond_doubt(self, file: FileEntry) -> bool:
         return not self._lacks(file, STILL_SECONDS_IN_DOUBT)
 
-    def outlast_a_stall(self, file: Entry) -> None:
+    def outlast_a_stall(self, file: FileEntry) -> None:
         """Returns once the file has been still for a minute. Raises `Changed` as soon as it is not."""
         while wait := self._lacks(file, STILL_SECONDS_IN_DOUBT):
             self._wait(min(wait, STILL_SECONDS or wait))
             self._storage.require_unchanged(file)
 
-    def _lacks(self, file: Entry, seconds: float) -> float:
+    def _lacks(self, file: FileEntry, seconds: float) -> float:
         """How much longer the file must stay as it is, to have been still for that long."""
         since = min(self._waited - self._storage.still_for(file), self._still_since.get(file, self._waited))
         self._still_since[file] = since

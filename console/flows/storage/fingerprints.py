@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 FORGOTTEN = ""
 
 
-class Fingerprint(NamedTuple):
+class FileFingerprint(NamedTuple):
     size: int
     modified_ns: int
     changed_ns: int

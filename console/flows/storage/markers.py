@@ -5,7 +5,7 @@ import re
 import stat
 
 from console.flows.errors import StepError
-from console.flows.storage.base import Entry, Storage
+from console.flows.storage.base import FileEntry, Storage
 
 
 def marker_fault(name: str) -> str:
@@ -24,12 +24,12 @@ class Markers:
         self._forms = [f"*{name}", name] if name.startswith(".") and "*" not in name else [name]
         self._is_marker = re.compile("|".join(re.escape(form).replace(r"\*", ".+") for form in self._forms)).fullmatch
         self._storage = storage
-        self._folders: dict[str, dict[str, Entry]] = {}
+        self._folders: dict[str, dict[str, FileEntry]] = {}
 
-    def is_marker(self, file: Entry) -> bool:
+    def is_marker(self, file: FileEntry) -> bool:
         return bool(self._is_marker(posixpath.basename(file.path).casefold()))
 
-    def of(self, file: Entry) -> Entry | None:
+    def of(self, file: FileEntry) -> FileEntry | None:
         folder, name = posixpath.split(file.path)
         if folder not in self._folders:
             files = (entry for entry in self._storage.entries(folder) if stat.S_ISREG(entry.mode))
@@ -38,7 +38,7 @@ class Markers:
         found = (self._folders[folder].get(form.replace("*", stem)) for form in self._forms for stem in stems)
         return next(filter(None, found), None)
 
-    def objection(self, file: Entry) -> str:
+    def objection(self, file: FileEntry) -> str:
         """Why the file is not ready, if it isn't. A marker that is older was meant for an earlier file of its name."""
         if not (marker := self.of(file)):
             return f"“{file.path}” has no marker yet"

@@ -11,7 +11,7 @@ from itertools import accumulate, takewhile
 
 from console.flows.errors import StepError
 from console.flows.host import Control
-from console.flows.storage.base import Entry, Storage
+from console.flows.storage.base import FileEntry, Storage
 from console.flows.storage.paths import as_name, inside, is_draft
 
 DEEPEST = 50
@@ -29,7 +29,7 @@ def as_literal(value: str) -> str:
     return glob.escape(as_name(value))
 
 
-class Pattern:
+class Glob:
     """`*`, `?` and `[0-9]` match within a name, in any letter case; a folder called `**` is any depth of folders."""
 
     def __init__(self, text: str) -> None:
@@ -50,11 +50,11 @@ class Pattern:
     def below_base(self, path: str) -> str:
         return path[len(self.base) :].lstrip("/")
 
-    def find(self, storage: Storage, control: Control, *, leaving_out: Collection[str] = ()) -> list[Entry]:
+    def find(self, storage: Storage, control: Control, *, leaving_out: Collection[str] = ()) -> list[FileEntry]:
         """All that matches and is not a folder, in the order of the paths."""
         closed = {folder.casefold() for folder in leaving_out}
 
-        def walk(folder: str, places: set[int]) -> Iterator[Entry]:
+        def walk(folder: str, places: set[int]) -> Iterator[FileEntry]:
             control.check()
             if folder.count("/") > DEEPEST:
                 raise StepError(f"The folders are nested more than {DEEPEST} deep.")

@@ -11,9 +11,9 @@ from console.flows.errors import StepError
 from console.flows.records.values import Record
 from console.flows.web import resolved
 from console.flows.web.claims import Said, claims_in, is_list_of_records, meaning, speaks_of_pages
-from console.flows.web.replies import Rows
+from console.flows.web.replies import PageRecords
 
-MOST_PAGES = 10_000
+MAX_PAGES = 10_000
 _NESTED = frozenset({list, dict})
 _ODATA_LINK = "@odata.nextLink"  # follows the name of its list
 _LINKS = ("nextRecordsUrl", "__next")  # stand beside it, at Salesforce and in OData 2
@@ -24,7 +24,7 @@ class Children:
     get: Callable[[str], Any]  # the JSON at a link
     allow_cut: bool
 
-    def complete(self, rows: Rows) -> None:
+    def complete(self, rows: PageRecords) -> None:
         """Adds the rest of each list that has a link to it. The list that is being read is left to paging."""
         skipped = set(map(id, rows.paged))
         outer: list[Record] = []
@@ -54,7 +54,7 @@ class Children:
     def _extend(self, items: list[Any], link: Any, place: str, url: str) -> None:
         followed: set[str] = set()
         while link:
-            if type(link) is not str or link in followed or len(followed) == MOST_PAGES:
+            if type(link) is not str or link in followed or len(followed) == MAX_PAGES:
                 raise StepError(f"The links to the rest of {quoted(place)} would never end.")
             followed.add(link)
             data = self.get(url := resolved(url, link))

@@ -15,8 +15,8 @@ from console.flows.web.claims import Said
 from console.flows.web.paging import ByPosition, FirstPage, Numbered, Offset, Paged, Paging
 from console.flows.web.progress import Progress
 from console.flows.web.refusals import Refused
-from console.flows.web.replies import Page, Rows, UnfitReply
-from console.flows.web.shifts import Shifted, Watch, changed
+from console.flows.web.replies import PageRecords, ReplyPage, UnfitReply
+from console.flows.web.shifts import ShiftDetector, Shifted, changed
 
 WAITS = (1, 4)  # seconds before each further reading of a list that shifted
 
@@ -32,7 +32,7 @@ class _NoOverlap(Exception):
     """A page did not start where it was asked to. The list shifted, or the service takes only certain offsets."""
 
 
-def check_is_whole(page: Page, *, by_count: bool) -> None:
+def check_is_whole(page: ReplyPage, *, by_count: bool) -> None:
     """For a step with no paging."""
     so_far = Progress()
     so_far.add(page, page.claims())
@@ -43,14 +43,14 @@ def check_is_whole(page: Page, *, by_count: bool) -> None:
 
 
 @dataclass(slots=True)
-class Listing:
+class ListReader:
     call: Call
-    fetch: Callable[[Call], Page]
+    fetch: Callable[[Call], ReplyPage]
     control: Control
     enough: int | None = None  # pages, in a trial
     stopped_early: bool = False
 
-    def read(self, paging: Paging) -> Iterator[Rows]:
+    def read(self, paging: Paging) -> Iterator[PageRecords]:
         if isinstance(paging, FirstPage):
             yield self.fetch(self.call).rows
         elif isinstance(paging, ByPosition):
@@ -62,7 +62,7 @@ class Listing:
     def _only_reads(self) -> bool:
         return not self.call.writes or (self.call.method == "POST" and self.call.safe_to_repeat)
 
-    def _read_until_still(self, paging: ByPosition) -> Iterator[Rows]:
+    def _read_until_still(self, paging: ByPosition) -> Iterator[PageRecords]:
         """Nothing is passed on until all has been read, since a reading may have to be thrown away."""
         waits = list(WAITS) if self._only_reads else []
         overlap = isinstance(paging, Offset) and paging.check_shifts and self._only_reads
@@ -85,7 +85,7 @@ class Listing:
         """A record that is deleted early in the list leaves no sign in later pages. So each page must start with the
         last record of the one before, or else that one is read a second time.
         """
-        so_far, watch = Progress(), Watch(self.call.path)
+        so_far, watch = Progress(), ShiftDetector(self.call.path)
         calls, tickets, unsure = list[Call](), list[Ticket](), list[int]()
         was_last = False  # whether the page before looked like the end of the list
         for call, page in self._pages(paging, so_far, watch if overlap else None):
@@ -110,7 +110,7 @@ class Listing:
                 raise changed(f"page {index + 1:,} held other records when it was read again")
         return tickets
 
-    def _overlapping(self, paging: Offset, call: Call, last: Record, watch: Watch) -> Page:
+    def _overlapping(self, paging: Offset, call: Call, last: Record, watch: ShiftDetector) -> ReplyPage:
         """The page, asked for from one record earlier, and given without that record."""
         try:
             page = self.fetch(paging.one_earlier(call))
@@ -123,11 +123,13 @@ class Listing:
         rest = page.listed[1:]
         return replace(page, records=rest, listed=rest, overlap=1)
 
-    def _pages(self, paging: Paged, so_far: Progress, watch: Watch | None = None) -> Iterator[tuple[Call, Page]]:
+    def _pages(
+        self, paging: Paged, so_far: Progress, watch: ShiftDetector | None = None
+    ) -> Iterator[tuple[Call, ReplyPage]]:
         """With a `watch`, pages overlap wherever their last record can be told from the others."""
         call = paging.first(self.call)
         asked, received = {_place(call)}, set()
-        ends: list[Page] = []
+        ends: list[ReplyPage] = []
         for number in range(1, paging.most_pages + 1):
             # Past its end, a service may refuse the call or give its last page again.
             is_past_end = isinstance(paging, ByPosition) and so_far.seems_finished
@@ -167,7 +169,7 @@ class Listing:
         self._check_start(paging, ends, so_far)
         return _check_end(paging, so_far)
 
-    def _check_start(self, paging: Paged, ends: list[Page], so_far: Progress) -> None:
+    def _check_start(self, paging: Paged, ends: list[ReplyPage], so_far: Progress) -> None:
         """A service that counts from 1 answers for page 0 with a refusal, nothing, or its first or last page."""
         if not (isinstance(paging, Numbered) and paging.start is None and self._only_reads):
             return
@@ -178,19 +180,19 @@ class Listing:
         except (RecordError, UnfitReply):
             return
         if records and not any(record in end.listed for end in ends for record in records):
-            watch = Watch(self.call.path)
+            watch = ShiftDetector(self.call.path)
             watch.add(records)
             if not any(len(end.listed) == len(records) and watch.is_still(records, end.listed) for end in ends):
                 raise StepError("The service has a page 0, whose records would be missed. Set “First page” to 0.")
 
-    def _page(self, call: Call, number: int) -> Page:
+    def _page(self, call: Call, number: int) -> ReplyPage:
         try:
             return self.fetch(call)
         except StepError as error:
             raise _on_page(error, number) from None
 
 
-def _telling_end(page: Page) -> Record | None:
+def _telling_end(page: ReplyPage) -> Record | None:
     if page.listed is page.records and len(page.listed) + page.overlap > 1 and page.listed.count(page.listed[-1]) == 1:
         return page.listed[-1]
     return None

@@ -11,26 +11,26 @@ from pydantic import ConfigDict, Field
 
 from console.common.wording import quoted
 from console.flows.errors import StepError
-from console.flows.fields import FieldName, Kind, Part, ask
+from console.flows.fields import FieldGroup, FieldName, Kind, setting
 from console.flows.records.values import as_text, is_empty, kind_of
 from console.flows.web import NOT_JSON, Call, resolved
 from console.flows.web.claims import Claims, Said, bare, meaning
 from console.flows.web.progress import Progress
-from console.flows.web.replies import ABSENT, Page, follow, require
+from console.flows.web.replies import ABSENT, ReplyPage, follow, require
 
 _USUAL_POINTER = re.compile("(odata)?next(page|records)?(url|uri|link|href|token|cursor)?")
 
 
-class FirstPage(Part):
+class FirstPage(FieldGroup):
     model_config = ConfigDict(title="Only the first page, even if there are more")
     kind: Literal["none"]
 
 
-class Paged(Part):
-    most_pages: int = ask(
+class Paged(FieldGroup):
+    most_pages: int = setting(
         Kind.NUMBER, "Most pages", "The step fails if there are more.", default=10_000, ge=1, advanced=True
     )
-    ignore_total: bool = ask(
+    ignore_total: bool = setting(
         Kind.BOOLEAN,
         "Ignore the total",
         "For a service that only estimates how many records it has, or counts some that it does not give.",
@@ -42,9 +42,9 @@ class Paged(Part):
         return call
 
     @abstractmethod
-    def following(self, call: Call, page: Page, so_far: Progress) -> Call | None: ...
+    def following(self, call: Call, page: ReplyPage, so_far: Progress) -> Call | None: ...
 
-    def claims(self, page: Page) -> Claims:
+    def claims(self, page: ReplyPage) -> Claims:
         claims = page.claims()
         return replace(claims, total=None, pages=None) if self.ignore_total else claims
 
@@ -53,30 +53,30 @@ class LinkHeader(Paged):
     model_config = ConfigDict(title="A Link header leads to the next page")
     kind: Literal["link_header"]
 
-    def following(self, call: Call, page: Page, so_far: Progress) -> Call | None:
+    def following(self, call: Call, page: ReplyPage, so_far: Progress) -> Call | None:
         return _linked(call, page, page.reply.next_link)
 
 
 class NextUrl(Paged):
     model_config = ConfigDict(title="The reply holds the next page's address")
     kind: Literal["next_url"]
-    field: FieldName = ask(Kind.TEXT, "Next address is at", "Its place in the reply, such as links.next.")
+    field: FieldName = setting(Kind.TEXT, "Next address is at", "Its place in the reply, such as links.next.")
 
-    def following(self, call: Call, page: Page, so_far: Progress) -> Call | None:
+    def following(self, call: Call, page: ReplyPage, so_far: Progress) -> Call | None:
         return _linked(call, page, _pointer(page, self.field, so_far))
 
 
 class _ByQuery(Paged):
-    size: int | None = ask(Kind.NUMBER, "Page size", "If empty, the service decides.", default=None, ge=1)
-    size_parameter: FieldName = ask(Kind.TEXT, "Name for the size", "In the query.", default="limit", advanced=True)
-    more: str = ask(
+    size: int | None = setting(Kind.NUMBER, "Page size", "If empty, the service decides.", default=None, ge=1)
+    size_parameter: FieldName = setting(Kind.TEXT, "Name for the size", "In the query.", default="limit", advanced=True)
+    more: str = setting(
         Kind.TEXT, "More pages flag", "A field of the reply that is false or empty on the last page.", default=""
     )
 
     def first(self, call: Call) -> Call:
         return _asking(call, self.size_parameter, self.size) if self.size else call
 
-    def claims(self, page: Page) -> Claims:
+    def claims(self, page: ReplyPage) -> Claims:
         claims = super().claims(page)
         if self.more and page.reply.status != 204:
             flag = require(page.data, self.more)
@@ -85,10 +85,10 @@ class _ByQuery(Paged):
 
 
 class ByPosition(_ByQuery):
-    total: str = ask(
+    total: str = setting(
         Kind.TEXT, "Total is at", "A field of the reply that counts all the records.", default="", advanced=True
     )
-    check_shifts: bool = ask(
+    check_shifts: bool = setting(
         Kind.BOOLEAN,
         "Check that the list kept still",
         "Numbered pages are read twice for this. Turn it off only for a list that never changes.",
@@ -96,7 +96,7 @@ class ByPosition(_ByQuery):
         advanced=True,
     )
 
-    def claims(self, page: Page) -> Claims:
+    def claims(self, page: ReplyPage) -> Claims:
         claims = super().claims(page)
         if self.total and not self.ignore_total and page.reply.status != 204:
             if not (total := as_text(require(page.data, self.total))).isdecimal():
@@ -114,7 +114,7 @@ class ByPosition(_ByQuery):
     def _total_means(self) -> str:
         return meaning(self.total.rpartition(".")[2])
 
-    def _goes_on(self, page: Page, so_far: Progress) -> bool:
+    def _goes_on(self, page: ReplyPage, so_far: Progress) -> bool:
         """A short page is not the end, since services cap the size without saying so. Nor is a total that is passed,
         or one that the first page meets, as it may count pages or this page's records.
         """
@@ -129,13 +129,13 @@ class ByPosition(_ByQuery):
 class Offset(ByPosition):
     model_config = ConfigDict(title="By how many records to skip")
     kind: Literal["offset"]
-    parameter: FieldName = ask(Kind.TEXT, "Name for the offset", "In the query.", default="offset")
-    start: int = ask(Kind.NUMBER, "First offset", "Usually 0.", default=0, ge=0, advanced=True)
+    parameter: FieldName = setting(Kind.TEXT, "Name for the offset", "In the query.", default="offset")
+    start: int = setting(Kind.NUMBER, "First offset", "Usually 0.", default=0, ge=0, advanced=True)
 
     def first(self, call: Call) -> Call:
         return _asking(super().first(call), self.parameter, self.start)
 
-    def following(self, call: Call, page: Page, so_far: Progress) -> Call | None:
+    def following(self, call: Call, page: ReplyPage, so_far: Progress) -> Call | None:
         return _asking(call, self.parameter, self.start + so_far.records) if self._goes_on(page, so_far) else None
 
     def one_earlier(self, call: Call) -> Call:
@@ -149,16 +149,18 @@ class Offset(ByPosition):
 class Numbered(ByPosition):
     model_config = ConfigDict(title="By page number")
     kind: Literal["page"]
-    parameter: FieldName = ask(Kind.TEXT, "Name for the page number", "In the query.", default="page")
-    start: int | None = ask(
+    parameter: FieldName = setting(Kind.TEXT, "Name for the page number", "In the query.", default="page")
+    start: int | None = setting(
         Kind.NUMBER, "First page", "If empty, 1, and the step checks that there is no page 0.", default=None, ge=0
     )
-    size_parameter: FieldName = ask(Kind.TEXT, "Name for the size", "In the query.", default="per_page", advanced=True)
+    size_parameter: FieldName = setting(
+        Kind.TEXT, "Name for the size", "In the query.", default="per_page", advanced=True
+    )
 
     def first(self, call: Call) -> Call:
         return _asking(super().first(call), self.parameter, self._number(0))
 
-    def following(self, call: Call, page: Page, so_far: Progress) -> Call | None:
+    def following(self, call: Call, page: ReplyPage, so_far: Progress) -> Call | None:
         return _asking(call, self.parameter, self._number(so_far.pages)) if self._goes_on(page, so_far) else None
 
     def page_zero(self, call: Call) -> Call:
@@ -175,10 +177,10 @@ class Numbered(ByPosition):
 class Cursor(_ByQuery):
     model_config = ConfigDict(title="The reply holds a cursor for the next page")
     kind: Literal["cursor"]
-    field: FieldName = ask(Kind.TEXT, "Cursor is at", "Its place in the reply, such as meta.next_cursor.")
-    parameter: FieldName = ask(Kind.TEXT, "Name for the cursor", "In the query.", default="cursor")
+    field: FieldName = setting(Kind.TEXT, "Cursor is at", "Its place in the reply, such as meta.next_cursor.")
+    parameter: FieldName = setting(Kind.TEXT, "Name for the cursor", "In the query.", default="cursor")
 
-    def following(self, call: Call, page: Page, so_far: Progress) -> Call | None:
+    def following(self, call: Call, page: ReplyPage, so_far: Progress) -> Call | None:
         if self.more and not so_far.claims.says_more:
             return None
         if cursor := _pointer(page, self.field, so_far):
@@ -195,11 +197,11 @@ def _asking(call: Call, name: str, value: object) -> Call:
     return replace(call, query={**call.query, name: str(value)})
 
 
-def _linked(call: Call, page: Page, link: str) -> Call | None:
+def _linked(call: Call, page: ReplyPage, link: str) -> Call | None:
     return replace(call, link=resolved(page.reply.url, link)) if link else None
 
 
-def _pointer(page: Page, path: str, so_far: Progress) -> str:
+def _pointer(page: ReplyPage, path: str, so_far: Progress) -> str:
     """A last page may just leave the field out, so a misspelt name would silently give the first page alone."""
     if (data := page.data) is NOT_JSON and page.records:
         raise StepError(f"The reply has nothing at {quoted(path)}, since it is neither JSON nor XML. Check the paging.")

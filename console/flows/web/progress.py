@@ -6,7 +6,7 @@ from decimal import Decimal
 from console.common.wording import counted, quoted
 from console.flows.errors import StepError
 from console.flows.web.claims import Claims, Said, is_list_of_records, sums
-from console.flows.web.replies import Page
+from console.flows.web.replies import ReplyPage
 
 
 class Progress:
@@ -19,7 +19,7 @@ class Progress:
         self._fullest = 0
         self._sums: defaultdict[tuple[str, ...], Decimal] = defaultdict(Decimal)
 
-    def add(self, page: Page, claims: Claims) -> None:
+    def add(self, page: ReplyPage, claims: Claims) -> None:
         self.pages += 1
         self.claims = claims
         size = len(page.listed) + page.overlap
@@ -84,7 +84,7 @@ class Progress:
                 )
         return None
 
-    def _add_up(self, page: Page) -> None:
+    def _add_up(self, page: ReplyPage) -> None:
         for fields, amount in sums(page.listed).items():
             self._sums[fields] += amount
         for holder in list(page.holders.values())[-1:]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from console.flows.errors import RecordError
 from console.flows.expressions import syntax
 from console.flows.records.values import as_json, as_text
-from console.flows.templates import Piece, Surroundings, Template
+from console.flows.templates import Piece, Template, TemplateContext
 
 _VALUE = "\x00"  # no template holds one
 _LITERAL = re.compile(
@@ -27,7 +27,7 @@ def _needs_care(source: str) -> bool:
     return ("'" in own_text or '"' in own_text) and not _OWN_ESCAPING.search(source)
 
 
-def pieces_of(template: Template, context: Surroundings, where: str) -> Iterator[Piece]:
+def pieces_of(template: Template, context: TemplateContext, where: str) -> Iterator[Piece]:
     """`where` is the path, and the name of the query's value, which tell the language."""
     pieces = list(template.pieces(context))
     outline = "".join(_VALUE if inserted else value for value, inserted in pieces)

@@ -9,7 +9,7 @@ from console.flows.errors import RecordError, StepError
 from console.flows.records.values import Record, as_json
 from console.flows.web import Call, Doubtful
 from console.flows.web.claims import bare, flag, is_business
-from console.flows.web.replies import Page
+from console.flows.web.replies import ReplyPage
 
 _SETTING = "If that is no failure, say what success looks like under “Succeeded if” (succeeded_if)."
 _SUCCESS = ("success", "issuccess", "succeeded", "successful", "ok")
@@ -30,7 +30,7 @@ class PartlyRefused(Refused):
     accepted: Sequence[Record]  # the results of the others
 
 
-def check_usual_signs(page: Page, call: Call, batch_size: int, *, is_paged: bool) -> None:
+def check_usual_signs(page: ReplyPage, call: Call, batch_size: int, *, is_paged: bool) -> None:
     """For a step with no `succeeded_if`. What a GET or a paged search lists is data, whatever it says."""
     if call.method == "GET" and page.reply.status == 202:
         raise StepError(f"The service answered 202 Accepted: what was asked for is not ready yet. {_SETTING}")
@@ -60,7 +60,7 @@ def check_results(results: Sequence[Record], passed: Sequence[bool], call: Call,
         raise _unmatched(len(results), batch_size or 1)
 
 
-def _is_a_thing(holder: Record, page: Page) -> bool:
+def _is_a_thing(holder: Record, page: ReplyPage) -> bool:
     """Such as a job with its list of steps, whose status is its own and not the call's."""
     return is_business(holder) or (bool(page.listed) and any(_NAMING.fullmatch(bare(name)) for name in holder))
 

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 from console.common.wording import no_such, quoted
 from console.flows.errors import StepError
 from console.flows.formats import FORMATS
-from console.flows.formats.base import Reading, Unreadable
+from console.flows.formats.base import ReadOptions, Unreadable
 from console.flows.records.values import Record, kind_of
 from console.flows.web import NOT_JSON, Call, Reply
 from console.flows.web.claims import Claims, Said, bare, claims_in, is_business, is_list_of_records, meaning
@@ -32,7 +32,7 @@ class UnfitReply(StepError):
     """The reply does not hold what the step looks for."""
 
 
-class Rows(NamedTuple):
+class PageRecords(NamedTuple):
     """What is kept of a page."""
 
     records: list[Record]
@@ -42,7 +42,7 @@ class Rows(NamedTuple):
 
 
 @dataclass(slots=True)
-class Page:
+class ReplyPage:
     reply: Reply
     data: Any  # the reply as JSON, or what XML holds besides its records
     records: list[Record]
@@ -55,9 +55,9 @@ class Page:
     overlap: int = 0  # how many records were taken off its start, as the page before ended with them
 
     @property
-    def rows(self) -> Rows:
+    def rows(self) -> PageRecords:
         inner = self.holders.values() if self.listed is not self.records else ()
-        return Rows(self.records, self.listed, list(inner), self.reply.url)
+        return PageRecords(self.records, self.listed, list(inner), self.reply.url)
 
     def claims(self) -> Claims:
         claims = claims_in(self.holders if self.is_list else self.wrapping, self.reply.headers)
@@ -94,21 +94,21 @@ def require(data: Any, path: str) -> Any:
     return value
 
 
-def page_of(reply: Reply, call: Call, format: ReplyFormat | None, options: Reading) -> Page:
+def page_of(reply: Reply, call: Call, format: ReplyFormat | None, options: ReadOptions) -> ReplyPage:
     path = options.records
     if reply.data is not NOT_JSON and format in (None, "json"):
         return _json_page(reply, path)
     is_text = [{"status": reply.status, "text": reply.text}]
     if call.method != "GET" and not path and not (format and reply.text.strip()):
-        return Page(reply, NOT_JSON, is_text, is_text, is_list=False)
+        return ReplyPage(reply, NOT_JSON, is_text, is_text, is_list=False)
     if reply.status == 204 or not (reply.text.strip() or path):
         nothing: list[Record] = []
-        return Page(reply, NOT_JSON, nothing, nothing)
+        return ReplyPage(reply, NOT_JSON, nothing, nothing)
     named = format or next((name for name, types in _MEDIA_TYPES.items() if types.fullmatch(reply.media_type)), None)
     if named and named != "json":
         return _file_page(reply, named, options)
     if reply.media_type == "text/plain" and not (path or format or reply.text.lstrip().startswith(("{", "["))):
-        return Page(reply, NOT_JSON, is_text, is_text, is_list=False)
+        return ReplyPage(reply, NOT_JSON, is_text, is_text, is_list=False)
     cause = "The reply is not valid JSON. If it is CSV, XML or JSON Lines, choose that under “Format” (format)."
     if "html" in reply.media_type:
         cause = "The reply is a web page, not JSON. Check the path and the connection's sign-in."
@@ -120,14 +120,16 @@ def _echoes(count: Said, url: str) -> bool:
     return (count.place.rpartition(".")[2], str(count.value)) in parse_qsl(urlsplit(url).query)
 
 
-def _json_page(reply: Reply, path: str) -> Page:
+def _json_page(reply: Reply, path: str) -> ReplyPage:
     found = require(reply.data, path) if path else reply.data
     if path and found is not None and type(found) not in (list, dict):
         raise UnfitReply(f"At {quoted(path)} the reply has {kind_of(found)}, not a list of records.")
     items = found if type(found) is list else [] if found is None else [found]
     records = [item if type(item) is dict else {"value": item} for item in items]
     wrapping = _around(reply.data, path)
-    page = Page(reply, reply.data, records, records, found, found is None or items is found, wrapping, dict(wrapping))
+    page = ReplyPage(
+        reply, reply.data, records, records, found, found is None or items is found, wrapping, dict(wrapping)
+    )
     if type(found) is dict:
         _look_inside(page, found, f"{path}." if path else "")
     return page
@@ -144,7 +146,7 @@ def _around(data: Any, path: str) -> dict[str, Record]:
     return holders
 
 
-def _look_inside(page: Page, holder: Record, prefix: str) -> None:
+def _look_inside(page: ReplyPage, holder: Record, prefix: str) -> None:
     """A step that takes the wrapping for its one record must still not take the first page for the whole list."""
     page.holders[prefix] = holder
     if is_business(holder):
@@ -159,7 +161,7 @@ def _look_inside(page: Page, holder: Record, prefix: str) -> None:
         _look_inside(page, holder[name], f"{prefix}{name}.")
 
 
-def _file_page(reply: Reply, format: str, options: Reading) -> Page:
+def _file_page(reply: Reply, format: str, options: ReadOptions) -> ReplyPage:
     text = _DECLARATION.sub("", reply.text)  # it is text by now, whatever encoding it declares
     try:
         batches = FORMATS[format].read(BytesIO(text.encode()), options)
@@ -168,9 +170,9 @@ def _file_page(reply: Reply, format: str, options: Reading) -> Page:
         error = fault.naming("The reply")
         raise UnfitReply(error.message, detail=error.detail) from None
     if format != "xml":
-        return Page(reply, NOT_JSON, records, records)
+        return ReplyPage(reply, NOT_JSON, records, records)
     if not text:
         raise UnfitReply("The reply is empty, where XML was expected.")
     data, way = envelope_of(text, options.records)
     holders = _around(data, ".".join([*way, "records"]))
-    return Page(reply, data, records, records, wrapping=holders, holders=holders)
+    return ReplyPage(reply, data, records, records, wrapping=holders, holders=holders)

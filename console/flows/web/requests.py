@@ -8,14 +8,14 @@ from urllib.parse import quote, quote_plus, urlencode
 
 from console.flows.errors import RecordError
 from console.flows.records.values import as_json, as_text
-from console.flows.templates import Piece, Surroundings, Template
+from console.flows.templates import Piece, Template, TemplateContext
 from console.flows.web import JSON, quoting
 
 FORM = "application/x-www-form-urlencoded"
 TEXT = "text/plain; charset=utf-8"
 
 
-def path_of(template: Template, context: Surroundings) -> str:
+def path_of(template: Template, context: TemplateContext) -> str:
     path = ""
     for value, inserted in _pieces(template, context, template.source):
         text = as_text(value)
@@ -25,7 +25,7 @@ def path_of(template: Template, context: Surroundings) -> str:
     return path.strip()
 
 
-def query_values(templates: Mapping[str, Template], context: Surroundings, path: str) -> dict[str, Any]:
+def query_values(templates: Mapping[str, Template], context: TemplateContext, path: str) -> dict[str, Any]:
     return {
         name: "".join(as_text(value) for value, _ in quoting.pieces_of(template, context, f"{path} {name}"))
         if quoting.applies_to(template)
@@ -41,7 +41,7 @@ def query_of(values: Mapping[str, Any]) -> dict[str, str | list[str]]:
     }
 
 
-def headers_of(templates: Mapping[str, Template], context: Surroundings) -> dict[str, str]:
+def headers_of(templates: Mapping[str, Template], context: TemplateContext) -> dict[str, str]:
     headers = {name: template.text(context).strip() for name, template in templates.items()}
     for name, text in headers.items():
         if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", text):
@@ -49,7 +49,7 @@ def headers_of(templates: Mapping[str, Template], context: Surroundings) -> dict
     return headers
 
 
-def body_of(template: Template, context: Surroundings, media_type: str) -> tuple[str, str]:
+def body_of(template: Template, context: TemplateContext, media_type: str) -> tuple[str, str]:
     """The body and its media type, which follows from the body if the step has no Content-Type header."""
     pieces = list(template.pieces(context))
     if pieces[0].inserted and pieces[1:] in ([], [Piece("\n", False)]):
@@ -70,7 +70,7 @@ def whole_body(value: Any, media_type: str) -> tuple[str, str]:
     return as_json(value), media_type or JSON
 
 
-def _pieces(template: Template, context: Surroundings, where: str) -> Iterator[Piece]:
+def _pieces(template: Template, context: TemplateContext, where: str) -> Iterator[Piece]:
     return quoting.pieces_of(template, context, where) if quoting.applies_to(template) else template.pieces(context)
 
 

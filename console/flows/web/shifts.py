@@ -21,7 +21,7 @@ def changed(sign: str, advice: str = "") -> Shifted:
     )
 
 
-class Watch:
+class ShiftDetector:
     """Records are told apart by their id, if they have one. Equal records without one may both be real."""
 
     def __init__(self, path: str) -> None:

@@ -8,11 +8,11 @@ from console.common.errors import Invalid
 from console.connectors.registry import accepted
 from console.flows.fields import Kind
 from console.flows.registry import STEPS
-from console.flows.step import Group
+from console.flows.step import Category
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.naming import free_name, name_for
 from console.integrations.designer.references import Renaming, users_of
-from console.integrations.designer.step_paths import Data, Place, walk
+from console.integrations.designer.step_paths import Data, StepPath, walk
 
 
 class Move(NamedTuple):
@@ -29,7 +29,7 @@ class NewStep(NamedTuple):
     title: str
     summary: str
     icon: str
-    group: Group
+    group: Category
     fields: Data
 
 
@@ -41,13 +41,13 @@ def new_steps() -> Iterator[NewStep]:
             yield NewStep(f"{type}:{label}", type, label, summary, model.icon, model.group, fields)
 
 
-def add(draft: Draft, path: str, key: str) -> Place:
+def add(draft: Draft, path: str, key: str) -> StepPath:
     if not (new := next((each for each in new_steps() if each.key == key), None)):
         raise Invalid("Choose a step to add.")
     step: Data = {"id": free_name(name_for(new.title), draft.step_names), "type": new.type, **deepcopy(new.fields)}
     place = insert(draft, path, step)
     _choose_the_obvious(draft, place)
-    if place.model.group is Group.SHAPE and place.source:
+    if place.model.group is Category.SHAPE and place.source:
         # Put between a step and its source, it is meant to stand in the way of those records.
         redirect(
             [each for each in draft.places if each.path == f"{place.branch}.{place.index + 1}"], place.source, place.id
@@ -56,20 +56,20 @@ def add(draft: Draft, path: str, key: str) -> Place:
     return draft.holding(step)
 
 
-def insert(draft: Draft, path: str, step: Data) -> Place:
+def insert(draft: Draft, path: str, step: Data) -> StepPath:
     steps, index = draft.gap(path)
     steps.insert(index, step)
     draft.changed()
     return draft.holding(step)
 
 
-def moves(place: Place) -> Iterator[Move]:
+def moves(place: StepPath) -> Iterator[Move]:
     if place.index:
         yield Move("Move up", "arrow-up", f"{place.branch}.{place.index - 1}")
     if place.index + 1 < len(place.siblings):
         yield Move("Move down", "arrow-down", f"{place.branch}.{place.index + 2}")
     if place.index:
-        above = Place(place.siblings[place.index - 1], place.siblings, place.branch, place.index - 1, place.parent)
+        above = StepPath(place.siblings[place.index - 1], place.siblings, place.branch, place.index - 1, place.parent)
         for field in (branches := above.fields(Kind.STEPS)):
             label = f"Move into {above.id}" + (f": {field.title}" if len(branches) > 1 else "")
             yield Move(label, "indent-increase", f"{above.path}.{field.name}.{len(above.step.get(field.name, []))}")
@@ -77,7 +77,7 @@ def moves(place: Place) -> Iterator[Move]:
         yield Move(f"Move out of {parent.id}", "indent-decrease", f"{parent.branch}.{parent.index + 1}")
 
 
-def move(draft: Draft, place: Place, to: str) -> Place:
+def move(draft: Draft, place: StepPath, to: str) -> StepPath:
     if to.startswith(f"{place.path}."):
         raise Invalid("A step can't go inside itself.")
     steps, index = draft.gap(to)
@@ -87,7 +87,7 @@ def move(draft: Draft, place: Place, to: str) -> Place:
     return draft.holding(place.step)
 
 
-def duplicate(draft: Draft, place: Place) -> Place:
+def duplicate(draft: Draft, place: StepPath) -> StepPath:
     """Steps inside the copy refer to each other, and not to their originals."""
     step = deepcopy(place.step)
     copies, taken = list(walk([step])), draft.step_names
@@ -103,30 +103,30 @@ def duplicate(draft: Draft, place: Place) -> Place:
     return draft.holding(step)
 
 
-def dependents(draft: Draft, place: Place) -> list[Place]:
+def dependents(draft: Draft, place: StepPath) -> list[StepPath]:
     """The steps outside this one that use what it gives."""
     others = [each for each in draft.places if not f"{each.path}.".startswith(f"{place.path}.")]
     return users_of(Kind.SOURCE, place.id, others)
 
 
-def heir(place: Place) -> str:
+def successor(place: StepPath) -> str:
     """The source that takes over the readers of a step that is removed, if any does."""
-    return place.source if place.model.group is Group.SHAPE else ""
+    return place.source if place.model.group is Category.SHAPE else ""
 
 
-def take_out(draft: Draft, place: Place) -> None:
-    if successor := heir(place):
-        redirect(dependents(draft, place), place.id, successor)
+def take_out(draft: Draft, place: StepPath) -> None:
+    if source := successor(place):
+        redirect(dependents(draft, place), place.id, source)
     del place.siblings[place.index]
     draft.changed()
 
 
-def remove(draft: Draft, place: Place) -> None:
+def remove(draft: Draft, place: StepPath) -> None:
     take_out(draft, place)
     draft.save()
 
 
-def redirect(places: Iterable[Place], old: str, new: str) -> None:
+def redirect(places: Iterable[StepPath], old: str, new: str) -> None:
     """Has the steps that read the records of `old` read those of `new`."""
     for place in places:
         for field in place.fields(Kind.SOURCE):
@@ -134,7 +134,7 @@ def redirect(places: Iterable[Place], old: str, new: str) -> None:
                 place.step[field.name] = new
 
 
-def _choose_the_obvious(draft: Draft, place: Place) -> None:
+def _choose_the_obvious(draft: Draft, place: StepPath) -> None:
     sources = [name for name in draft.survey.scopes[place.id].sources if "." not in name]
     for field in place.model.form():
         choices: list[str] = []
@@ -148,5 +148,5 @@ def _choose_the_obvious(draft: Draft, place: Place) -> None:
             place.step[field.name] = choices[0]
 
 
-def _chosen(place: Place) -> list[tuple[Kind, object]]:
+def _chosen(place: StepPath) -> list[tuple[Kind, object]]:
     return [(field.kind, place.step.get(field.name)) for field in place.model.form()]

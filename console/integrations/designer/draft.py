@@ -17,7 +17,7 @@ from console.flows.schemas import Schemas
 from console.integrations import drafts, parameters
 from console.integrations.designer import inferred_fields
 from console.integrations.designer.models import Findings
-from console.integrations.designer.step_paths import Data, Place, walk
+from console.integrations.designer.step_paths import Data, StepPath, walk
 from console.integrations.models import Deployment
 
 
@@ -40,11 +40,11 @@ class Draft:
         self.findings: Data = dict(self._stored_findings or {})
 
     @cached_property
-    def places(self) -> list[Place]:
+    def places(self) -> list[StepPath]:
         return list(walk(self.document["steps"]))
 
     @cached_property
-    def by_id(self) -> dict[str, Place]:
+    def by_id(self) -> dict[str, StepPath]:
         return {place.id: place for place in reversed(self.places)}
 
     @cached_property
@@ -85,12 +85,12 @@ class Draft:
         for name in ("places", "by_id", "survey", "schemas", "parameters"):
             vars(self).pop(name, None)
 
-    def at(self, path: str) -> Place:
+    def at(self, path: str) -> StepPath:
         if found := next((place for place in self.places if place.path == path), None):
             return found
         raise NotFound("That step is no longer there. Reload the page.")
 
-    def holding(self, step: Data) -> Place:
+    def holding(self, step: Data) -> StepPath:
         return next(place for place in self.places if place.step is step)
 
     def gap(self, path: str) -> tuple[list[Data], int]:

@@ -10,7 +10,7 @@ from django.utils import timezone
 from console.audit import trail
 from console.common.errors import Invalid
 from console.connections import grants
-from console.flows.cancellation import Brake, Halt
+from console.flows.cancellation import CancelToken, Halt
 from console.flows.dry_run import Sample, compile_until, try_program
 from console.flows.host import Halted, RunFacts, StepReport
 from console.flows.program import Program
@@ -54,7 +54,7 @@ def try_until(draft: Draft, id: str) -> Tried:
     return Tried(id, failure, ended[-1] if ended else "", outcome.steps, trial.samples, trial.is_partial)
 
 
-class TryControl(Brake):
+class TryControl(CancelToken):
     def before_write(self) -> None:
         raise Halted
 

@@ -12,14 +12,14 @@ from console.flows.schemas import UNKNOWN, FieldType, Schema, Schemas
 from console.integrations.designer import field_refs
 from console.integrations.designer.conversions import CONVERSIONS
 from console.integrations.designer.field_refs import Path, Pick
-from console.integrations.designer.step_paths import Place
+from console.integrations.designer.step_paths import StepPath
 
 if TYPE_CHECKING:
     from console.integrations.designer.draft import Draft
 
 Fields = dict[Path, str]  # each with its kind: text, number, time, boolean, or empty if that is not known
 
-MOST_FIELDS = 1000
+MAX_FIELDS = 1000
 MAX_DEPTH = 3
 _KINDS = {str: "text", int: "number", Decimal: "number", date: "time", datetime: "time", bool: "boolean"}
 
@@ -52,7 +52,7 @@ def kind_after(pick: Pick, kind: str) -> str:
 
 
 def note(draft: "Draft", source: str, fields: Fields) -> None:
-    draft.findings[source] = [[list(path), kind] for path, kind in islice(fields.items(), MOST_FIELDS)]
+    draft.findings[source] = [[list(path), kind] for path, kind in islice(fields.items(), MAX_FIELDS)]
 
 
 def learn(draft: "Draft", samples: Mapping[str, Sample]) -> None:
@@ -60,7 +60,7 @@ def learn(draft: "Draft", samples: Mapping[str, Sample]) -> None:
     draft.keep_findings()
 
 
-def _declared(draft: "Draft", place: Place, earlier: Schemas) -> dict[str, Schema]:
+def _declared(draft: "Draft", place: StepPath, earlier: Schemas) -> dict[str, Schema]:
     if isinstance(step := draft.survey.steps.get(place.id), place.model):
         return {place.id: step.output_schema(earlier), f"{place.id}.rejected": step.rejected_schema(earlier)}
     return {place.id: earlier[place.source] if place.model.keeps_fields else UNKNOWN}  # it is not filled in yet
@@ -99,12 +99,12 @@ def _converted(schema: Schema, values: Mapping[str, Any]) -> Schema:
 
 
 def _found(names: Iterable[str], records: list[dict[str, Any]], above: Path) -> Iterator[tuple[Path, str]]:
-    for name in islice(names, MOST_FIELDS):
+    for name in islice(names, MAX_FIELDS):
         values = [record[name] for record in records if not is_empty(record.get(name))]
         kinds = {_KINDS.get(type(value), "") for value in values}
         yield (*above, name), kinds.pop() if len(kinds) == 1 else ""
         if len(above) + 1 < MAX_DEPTH and (objects := [value for value in values if type(value) is dict]):
             # Only names that most of the objects share: others may be values, such as addresses used as keys.
-            inner = dict.fromkeys(key for each in objects for key in islice(each, MOST_FIELDS))
+            inner = dict.fromkeys(key for each in objects for key in islice(each, MAX_FIELDS))
             shared = [key for key in inner if sum(key in each for each in objects) * 2 > len(objects)]
             yield from _found(shared, objects, (*above, name))

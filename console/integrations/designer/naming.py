@@ -9,7 +9,7 @@ from console.flows.fields import Kind
 from console.flows.step import RESERVED, RememberingStep
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.references import Renaming
-from console.integrations.designer.step_paths import Place, walk
+from console.integrations.designer.step_paths import StepPath, walk
 
 KEYWORDS = RESERVED | {"if", "else", "and", "or", "not", "in", "is"}
 
@@ -30,7 +30,7 @@ def free_name(wanted: str, taken: Container[str]) -> str:
     return next(name for name in names if name not in taken)
 
 
-def rename_step(draft: Draft, place: Place, typed: str) -> None:
+def rename_step(draft: Draft, place: StepPath, typed: str) -> None:
     old, new = place.id, as_name(typed)
     if old in (typed, new):
         return
@@ -56,7 +56,7 @@ def rename_step(draft: Draft, place: Place, typed: str) -> None:
     draft.changed()
 
 
-def _may_have_memory(draft: Draft, place: Place) -> bool:
+def _may_have_memory(draft: Draft, place: StepPath) -> bool:
     if not issubclass(place.model, RememberingStep):
         return False
     is_anothers = any(each.step.get("remembered_as") == place.id for each in draft.places)

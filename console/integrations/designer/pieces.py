@@ -8,7 +8,7 @@ from console.flows.expressions import syntax
 from console.integrations.designer import field_refs
 
 
-class Piece(NamedTuple):
+class TemplatePiece(NamedTuple):
     text: str
     is_expression: bool
 
@@ -19,13 +19,13 @@ class Piece(NamedTuple):
         return pick.label() if pick and pick.path else ""
 
 
-def pieces(template: str) -> Iterator[Piece]:
+def pieces(template: str) -> Iterator[TemplatePiece]:
     """Joined, they are the template again, even if it has a fault."""
     position = 0
     with suppress(syntax.BadExpression):
         while (start := template.find("{{", position)) >= 0:
             end = syntax.end_of_expression(template, start + 2) + 2
-            yield Piece(template[position:start], False)
-            yield Piece(template[start:end], True)
+            yield TemplatePiece(template[position:start], False)
+            yield TemplatePiece(template[start:end], True)
             position = end
-    yield Piece(template[position:], False)
+    yield TemplatePiece(template[position:], False)

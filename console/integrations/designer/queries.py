@@ -1,23 +1,30 @@
 """Writes a query from a table and its columns, with all that it takes to read only what has changed."""
 
-from console.connections.catalog import Table
+from console.connections.catalog import TableDescription
 from console.flows.fields import Kind
-from console.integrations.changed_rows import PARAMETER, Changes, last_run_parameter, remembering_step, select
+from console.integrations.changed_rows import PARAMETER, ChangedRowsQuery, last_run_parameter, remembering_step, select
 from console.integrations.designer import arranging, field_refs, inferred_fields
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.field_refs import Pick
 from console.integrations.designer.naming import free_name, name_for, rename_step
-from console.integrations.designer.step_paths import Place
+from console.integrations.designer.step_paths import StepPath
 
 _KINDS = {"text": "text", "boolean": "boolean", "datetime": "time", "date": "time"}
 _KINDS |= dict.fromkeys(["integer", "decimal", "float"], "number")
 
 
-def can_build(place: Place) -> bool:
+def can_build(place: StepPath) -> bool:
     return place.model.gives_records and bool(place.fields(Kind.SQL))
 
 
-def build(draft: Draft, place: Place, name: str, table: Table, columns: list[str], changes: Changes | None) -> Place:
+def build(
+    draft: Draft,
+    place: StepPath,
+    name: str,
+    table: TableDescription,
+    columns: list[str],
+    changes: ChangedRowsQuery | None,
+) -> StepPath:
     """Doing it again replaces what it made before."""
     step = place.step
     if "sql" not in step and place.id.startswith(name_for(place.model.title)):
@@ -34,24 +41,24 @@ def build(draft: Draft, place: Place, name: str, table: Table, columns: list[str
     return draft.holding(step)
 
 
-def since(place: Place) -> Pick | None:
+def since(place: StepPath) -> Pick | None:
     """The parameter and look-back that the query reads from, if it reads only changes."""
     pick = field_refs.from_template(str(place.step.get("bind", {}).get("since", "")))
     return pick if pick and pick.path[:1] == ("params",) else None
 
 
-def holder(draft: Draft, place: Place) -> Place | None:
+def holder(draft: Draft, place: StepPath) -> StepPath | None:
     """The step that holds back what the look-back reads for a second time."""
     return next(
         (each for each in draft.places if each.step["type"] == "only_changed" and each.source == place.id), None
     )
 
 
-def _assigner(draft: Draft, parameter: str) -> Place | None:
+def _assigner(draft: Draft, parameter: str) -> StepPath | None:
     return next((each for each in draft.places if each.given(Kind.PARAMETER) == parameter), None)
 
 
-def _read_changes(draft: Draft, place: Place, table: Table, changes: Changes) -> None:
+def _read_changes(draft: Draft, place: StepPath, table: TableDescription, changes: ChangedRowsQuery) -> None:
     earlier = since(place)
     name = earlier.path[1] if earlier else free_name(PARAMETER, draft.parameter_names)
     if name not in draft.parameters:
@@ -67,7 +74,7 @@ def _read_changes(draft: Draft, place: Place, table: Table, changes: Changes) ->
         place.siblings.append(remembering_step(free_name("remember", draft.step_names), name))
 
 
-def _read_everything(draft: Draft, place: Place) -> None:
+def _read_everything(draft: Draft, place: StepPath) -> None:
     if earlier := since(place):
         if holding := holder(draft, place):
             arranging.take_out(draft, holding)

@@ -8,7 +8,7 @@ from typing import Any
 
 from console.flows.fields import FormField, Kind, form_of
 from console.integrations.designer.pieces import pieces
-from console.integrations.designer.step_paths import Data, Place
+from console.integrations.designer.step_paths import Data, StepPath
 
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 
@@ -19,7 +19,7 @@ class Renaming:
     old: str
     new: str
 
-    def apply(self, places: Iterable[Place]) -> None:
+    def apply(self, places: Iterable[StepPath]) -> None:
         for place in places:
             place.step.update(self.changes(place.model.form(), place.step))
 
@@ -61,7 +61,7 @@ class Renaming:
         return re.sub(pattern, lambda found: new if found["name"] else found[0], text)
 
 
-def users_of(kind: Kind, name: str, places: Iterable[Place]) -> list[Place]:
+def users_of(kind: Kind, name: str, places: Iterable[StepPath]) -> list[StepPath]:
     """The steps that name this step or parameter: those that renaming it would change."""
     renaming = Renaming(kind, name, f"{name}_")
     return [place for place in places if renaming.changes(place.model.form(), place.step)]

@@ -9,7 +9,7 @@ from console.connections.models import Connection
 from console.flows.fields import FormField, Kind
 from console.flows.records.values import as_text
 from console.integrations.designer.pieces import pieces
-from console.integrations.designer.step_paths import Place
+from console.integrations.designer.step_paths import StepPath
 from console.integrations.models import Integration
 from console.pages.designer.conditions import rows_of
 
@@ -37,7 +37,7 @@ SENTENCES = {
     "run_integration": "Runs {integration} afterwards",
     "stop": "Ends the run as {outcome}[: {text}]",
 }
-MOST_NAMED = 4
+MAX_NAMED = 4
 
 
 class Names(NamedTuple):
@@ -47,7 +47,7 @@ class Names(NamedTuple):
     integrations: Mapping[str, str]
 
     @classmethod
-    def used_in(cls, places: Collection[Place]) -> "Names":
+    def used_in(cls, places: Collection[StepPath]) -> "Names":
         def codes(kind: Kind) -> set[str]:
             return {place.step.get(field.name, "") for place in places for field in place.fields(kind)}
 
@@ -57,7 +57,7 @@ class Names(NamedTuple):
         )
 
 
-def account(place: Place, names: Names) -> str:
+def account(place: StepPath, names: Names) -> str:
     words = {
         field.name: _in_brief(names, field, place.step.get(field.name, field.default)) for field in place.model.form()
     }
@@ -96,8 +96,8 @@ def _in_brief(names: Names, field: FormField, value: Any) -> str:
         return ""
     if isinstance(value, list | dict):
         items = [str(next(iter(item.values()), "")) if isinstance(item, dict) else str(item) for item in value]
-        more = f" and {len(items) - MOST_NAMED} more" if len(items) > MOST_NAMED else ""
-        return ", ".join(items[:MOST_NAMED]) + more
+        more = f" and {len(items) - MAX_NAMED} more" if len(items) > MAX_NAMED else ""
+        return ", ".join(items[:MAX_NAMED]) + more
     match field.kind:
         case Kind.SQL:
             table = re.search(r"(?i)\bfrom\s+([^\s(),;]+)", value)

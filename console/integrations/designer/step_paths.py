@@ -6,18 +6,18 @@ from typing import Any
 
 from console.flows.fields import FormField, Kind
 from console.flows.registry import STEPS
-from console.flows.step import Group, Step
+from console.flows.step import Category, Step
 
 Data = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class StepPath:
     step: Data
     siblings: list[Data]
     branch: str  # the path of `siblings`
     index: int
-    parent: "Place | None"
+    parent: "StepPath | None"
 
     @property
     def path(self) -> str:
@@ -54,7 +54,7 @@ class Place:
     @property
     def mapper(self) -> FormField | None:
         """The field that lists the fields of the step's records, if the step has one."""
-        shapes = self.model.group is Group.SHAPE
+        shapes = self.model.group is Category.SHAPE
         return next((field for field in self.fields(Kind.MAPPING) if shapes and field.per_record), None)
 
     def fields(self, kind: Kind) -> list[FormField]:
@@ -64,13 +64,13 @@ class Place:
         """What the step's first field of this kind holds."""
         return next((self.step.get(field.name, "") for field in self.fields(kind)), "")
 
-    def inside(self) -> Iterator["Place"]:
+    def inside(self) -> Iterator["StepPath"]:
         for field in self.fields(Kind.STEPS):
             yield from walk(self.step.get(field.name, []), f"{self.path}.{field.name}", self)
 
 
-def walk(steps: list[Data], branch: str = "steps", parent: Place | None = None) -> Iterator[Place]:
+def walk(steps: list[Data], branch: str = "steps", parent: StepPath | None = None) -> Iterator[StepPath]:
     """Every step, in the order in which they are read."""
     for index, step in enumerate(steps):
-        yield (place := Place(step, steps, branch, index, parent))
+        yield (place := StepPath(step, steps, branch, index, parent))
         yield from place.inside()

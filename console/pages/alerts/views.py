@@ -43,7 +43,7 @@ def raised(request: Request) -> HttpResponse:
 
 @requires(Ability.VIEW)
 def list_rules(request: Request) -> HttpResponse:
-    page = page_of(rules.whole().annotate(order=Lower("name")), "order", "id", cursor=request.GET.get("cursor"))
+    page = page_of(rules.with_related().annotate(order=Lower("name")), "order", "id", cursor=request.GET.get("cursor"))
     usable = grants.usable(request.user, destinations.types()) if request.user.may(Ability.BUILD) else []
     rows = [(rule, _in_words(rule), rule.destination.connection in usable) for rule in page.items]
     return _page(request, "alerts/rules.html", {"page": page, "rows": rows, "has_links": bool(settings.PUBLIC_URL)})

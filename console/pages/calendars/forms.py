@@ -23,7 +23,7 @@ class DatesField(forms.CharField):
         widget = forms.Textarea({"rows": 5, "placeholder": example, "spellcheck": "false"})
         super().__init__(label=label, help_text=help_text, widget=widget, required=False, strip=False)
 
-    def clean(self, value: Any) -> pasted.Reading:
+    def clean(self, value: Any) -> pasted.PastedDates:
         try:
             return pasted.read(super().clean(value), "")
         except Invalid as refusal:
@@ -105,7 +105,7 @@ class DaysForm(Form):
         }
         return parse(CalendarDefinition, document)
 
-    def date_lists(self) -> list[tuple[forms.BoundField, pasted.Reading | None]]:
+    def date_lists(self) -> list[tuple[forms.BoundField, pasted.PastedDates | None]]:
         return [(self[name], self.cleaned_data.get(name) if self.is_bound else None) for name in ("closed", "open")]
 
     @property

@@ -62,7 +62,7 @@ _LOOK_ALIKES = str.maketrans(
 )
 
 
-class Span(NamedTuple):
+class DateRange(NamedTuple):
     first: date
     last: date
 
@@ -73,12 +73,12 @@ class Span(NamedTuple):
         return " to ".join(f"{day.day} {MONTH_NAMES[day.month - 1][:3]} {day.year}" for day in sorted(set(self)))
 
 
-class Reading(NamedTuple):
+class PastedDates(NamedTuple):
     dates: list[date]
     headings: list[str]  # the lines that were passed over
 
 
-def read(text: str, field: str) -> Reading:
+def read(text: str, field: str) -> PastedDates:
     """Every date in the text. A refusal names each line that is at fault, as a problem with `field`."""
     if len(text) > MAX_CHARACTERS or len(lines := text.splitlines()) > MAX_LINES:
         raise Invalid.at(field, f"This can hold at most {MAX_LINES:,} lines and {MAX_CHARACTERS:,} characters.")
@@ -105,13 +105,13 @@ def read(text: str, field: str) -> Reading:
         raise Invalid.listing(problems)
     if headings and not dates:
         raise Invalid.at(field, _no_date(headings[-1]))
-    return Reading(sorted(set(dates)), headings)
+    return PastedDates(sorted(set(dates)), headings)
 
 
-def spans_of(dates: Iterable[date]) -> list[Span]:
+def spans_of(dates: Iterable[date]) -> list[DateRange]:
     """Dates in order, with those that follow one another joined. `read` takes these back."""
     runs = ([day for _, day in run] for _, run in groupby(enumerate(dates), lambda item: item[1].toordinal() - item[0]))
-    return [Span(run[0], run[-1]) for run in runs]
+    return [DateRange(run[0], run[-1]) for run in runs]
 
 
 def _is_heading(line: str) -> bool:
@@ -120,7 +120,7 @@ def _is_heading(line: str) -> bool:
     return not (_DATE.search(line) or _PART_OF_A_DATE.search(line) or re.match(r"\W*(?!\d{4}(?:\s|$))\d|.*\d{5}", line))
 
 
-def _spans_in(line: str, header: str) -> list[Span]:
+def _spans_in(line: str, header: str) -> list[DateRange]:
     for short, full in _SHORT_RANGES:
         line = short.sub(full, line)
     parts = _DATE.split(line)
@@ -142,16 +142,16 @@ def _spans_in(line: str, header: str) -> list[Span]:
     ):
         return [_range(*(days if first.start() < last.start() else reversed(days)))]
 
-    spans = [Span(days[0], days[0])]
+    spans = [DateRange(days[0], days[0])]
     for before, between, day in zip(words, words[1:], days[1:], strict=False):
         if _joins(before, between):
             spans[-1] = _range(spans[-1].first, day)
         elif _parts(between, words, in_table) or 0 <= (day - spans[-1].last).days <= 1:
-            spans.append(Span(day, day))
+            spans.append(DateRange(day, day))
         else:
             raise ValueError(
                 f"{quoted(line.strip())} could be two days or a range. "
-                f"Write {Span(spans[-1].last, day)}, or put each date on a line of its own."
+                f"Write {DateRange(spans[-1].last, day)}, or put each date on a line of its own."
             )
     return spans
 
@@ -170,10 +170,10 @@ def _parts(between: str, words: list[str], in_table: bool) -> bool:
     return bool(_SEPARATOR.search(between)) or between.strip() in ("and", "&")
 
 
-def _range(first: date, last: date) -> Span:
-    span = Span(first, last)
+def _range(first: date, last: date) -> DateRange:
+    span = DateRange(first, last)
     if last < first:
-        raise ValueError(f"the range from {Span(first, first)} to {Span(last, last)} ends before it starts.")
+        raise ValueError(f"the range from {DateRange(first, first)} to {DateRange(last, last)} ends before it starts.")
     return span
 
 

@@ -21,7 +21,7 @@ KINDS = {
 }
 
 
-class Day(NamedTuple):
+class CalendarDay(NamedTuple):
     date: date
     is_open: bool
     kind: str  # one of KINDS, or empty for an ordinary open day
@@ -38,9 +38,9 @@ class Day(NamedTuple):
         return self.holiday or KINDS[self.kind]
 
 
-class Month(NamedTuple):
+class CalendarMonth(NamedTuple):
     name: str
-    weeks: list[list[Day | None]]
+    weeks: list[list[CalendarDay | None]]
 
 
 class Year:
@@ -56,10 +56,10 @@ class Year:
         self.key = {kind: label for kind, label in KINDS.items() if any(day.kind == kind for day in self.days)}
         self.lacks_holidays = bool(business_days.definition.country) and not any(day.holiday for day in self.days)
 
-    def months(self) -> list[Month]:
-        return [Month(name, self._weeks(month)) for month, name in enumerate(MONTH_NAMES, start=1)]
+    def months(self) -> list[CalendarMonth]:
+        return [CalendarMonth(name, self._weeks(month)) for month, name in enumerate(MONTH_NAMES, start=1)]
 
-    def _weeks(self, month: int) -> list[list[Day | None]]:
+    def _weeks(self, month: int) -> list[list[CalendarDay | None]]:
         before, length = monthrange(self.number, month)
         days = (day for day in self.days if day.date.month == month)
         cells = [*[None] * before, *days, *[None] * (-(before + length) % 7)]
@@ -75,17 +75,17 @@ def requested(text: str | None) -> int:
     raise Invalid(f"The year must be from {FIRST_YEAR} to {LAST_YEAR}.")
 
 
-def _days(business_days: BusinessDays, year: int) -> list[Day]:
+def _days(business_days: BusinessDays, year: int) -> list[CalendarDay]:
     own = business_days.definition
     closed, opened = set(own.closed), set(own.open)
     in_lieu = public_year(own.country, own.subdivision, year).worked if own.country else frozenset()
 
-    def described(day: date) -> Day:
+    def described(day: date) -> CalendarDay:
         is_open, holiday = business_days.is_open(day), business_days.holiday(day)
         if is_open:
             kind = "opened" if day in opened else "in-lieu" if day in in_lieu else ""
         else:
             kind = "holiday" if holiday else "closed" if day in closed else "weekend"
-        return Day(day, is_open, kind, holiday)
+        return CalendarDay(day, is_open, kind, holiday)
 
     return [described(date.fromordinal(day)) for day in of_year(year)]

@@ -8,7 +8,7 @@ from django.utils import timezone
 from console.accounts.roles import Ability
 from console.integrations.models import Integration
 from console.pages.shared.access import requires
-from console.pages.shared.charts import Column, chart
+from console.pages.shared.charts import ChartColumn, chart
 from console.pages.shared.responses import Request
 from console.pages.shared.statuses import tone
 from runs.dashboard import attention, trends
@@ -47,11 +47,13 @@ def home(request: Request) -> HttpResponse:
     return render(request, "dashboard/home.html", context)
 
 
-def _column(piece: Slice, span: Span) -> Column:
+def _column(piece: Slice, span: Span) -> ChartColumn:
     start = timezone.localtime(piece.start)
     numbers = ", ".join(f"{piece.numbers[status]:,} {status}" for status in STACKED if piece.numbers[status])
     title = f"{start:%a %H:%M}" if span == "day" else f"{start:%a %d %b}"
-    return Column(f"{title}: {numbers or 'nothing'}", [(tone(status), piece.numbers[status]) for status in STACKED])
+    return ChartColumn(
+        f"{title}: {numbers or 'nothing'}", [(tone(status), piece.numbers[status]) for status in STACKED]
+    )
 
 
 def _lateness(totals: Counter[str]) -> list[dict[str, Any]]:

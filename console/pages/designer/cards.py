@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from console.flows.fields import Kind
-from console.flows.step import Group
+from console.flows.step import Category
 from console.integrations.designer import arranging
 from console.integrations.designer.draft import Draft
-from console.integrations.designer.problems import Fault
+from console.integrations.designer.problems import StepProblem
 from console.integrations.designer.references import users_of
 from console.integrations.designer.sentences import Names, account
-from console.integrations.designer.step_paths import Place
+from console.integrations.designer.step_paths import StepPath
 
 
 class Card(NamedTuple):
@@ -20,7 +20,7 @@ class Card(NamedTuple):
     icon: str
     group: str
     account: str
-    faults: list[Fault]
+    faults: list[StepProblem]
     is_idle: bool  # it reshapes records, yet the steps after it pass it by
     moves: list[arranging.Move]
     branches: list["Branch"]
@@ -36,7 +36,7 @@ class Branch(NamedTuple):
         return f"{self.path}.{len(self.cards)}"
 
 
-def canvas(draft: Draft, faults: Mapping[str, list[Fault]]) -> Branch:
+def canvas(draft: Draft, faults: Mapping[str, list[StepProblem]]) -> Branch:
     branches = {"steps": Branch("steps", "", [])}
     names = Names.used_in(draft.places)
     for position, place in enumerate(draft.places):
@@ -51,7 +51,7 @@ def canvas(draft: Draft, faults: Mapping[str, list[Fault]]) -> Branch:
             group=place.group,
             account=account(place, names),
             faults=faults.get(place.path, []),
-            is_idle=model.group is Group.SHAPE and _is_passed_by(place, draft.places[position + 1 :]),
+            is_idle=model.group is Category.SHAPE and _is_passed_by(place, draft.places[position + 1 :]),
             moves=list(arranging.moves(place)),
             branches=inner,
         )
@@ -59,7 +59,7 @@ def canvas(draft: Draft, faults: Mapping[str, list[Fault]]) -> Branch:
     return branches["steps"]
 
 
-def _is_passed_by(place: Place, later: list[Place]) -> bool:
+def _is_passed_by(place: StepPath, later: list[StepPath]) -> bool:
     if any(each.source == place.id for each in later) or not any(each.source for each in later):
         return False
     return not users_of(Kind.SOURCE, place.id, later)

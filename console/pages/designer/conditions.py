@@ -58,7 +58,7 @@ class Test(NamedTuple):
         return f"{self.left.label()} {label}" + (f" {self.right.label()}" if comparison.takes_value else "")
 
 
-class Rows(NamedTuple):
+class ConditionRows(NamedTuple):
     tests: tuple[Test, ...] = (Test(),)
     joiner: str = "and"
 
@@ -71,10 +71,10 @@ class Rows(NamedTuple):
         return f" {self.joiner} ".join(test.words() for test in self.tests)
 
 
-def rows_of(condition: str) -> Rows | None:
+def rows_of(condition: str) -> ConditionRows | None:
     """None if the condition can't be shown as rows."""
     if not (text := condition.strip()):
-        return Rows()
+        return ConditionRows()
     try:
         node, *others = syntax.split(text) if "{{" in text else [syntax.parse(text)]
         joined = nodes.Or if isinstance(node, nodes.Or) else nodes.And
@@ -83,7 +83,7 @@ def rows_of(condition: str) -> Rows | None:
         return None
     if others or None in tests:
         return None
-    return Rows(tuple(filter(None, tests)), "or" if joined is nodes.Or else "and")
+    return ConditionRows(tuple(filter(None, tests)), "or" if joined is nodes.Or else "and")
 
 
 def _sides(node: Any, joined: Any) -> Iterator[Any]:

@@ -14,11 +14,11 @@ from console.integrations.designer.draft import Draft
 from console.integrations.models import Deployment
 from console.pages.designer import cards
 from console.pages.designer.about_form import AboutForm
-from console.pages.designer.parameters_form import ParametersForm
+from console.pages.designer.parameters_form import ParameterListForm
 from console.pages.designer.step_form import StepForm
 from console.pages.shared.responses import Request, number_in
 
-Panel = StepForm | ParametersForm | AboutForm
+Panel = StepForm | ParameterListForm | AboutForm
 
 
 class Links(dict[str, str]):
@@ -45,8 +45,8 @@ def opened(request: Request, code: str) -> Draft:
 
 
 def panel_at(draft: Draft, at: str) -> Panel:
-    if at == ParametersForm.at:
-        return ParametersForm(draft)
+    if at == ParameterListForm.at:
+        return ParameterListForm(draft)
     return StepForm(draft, draft.at(at)) if at else AboutForm(draft)
 
 

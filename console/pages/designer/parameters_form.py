@@ -25,7 +25,7 @@ _TYPED = ("name", "type", "default", "description")
 
 
 @dataclass
-class Row:
+class ParameterFormRow:
     key: str
     saved_name: str
     name: str
@@ -38,7 +38,7 @@ class Row:
         return options_html({"": TYPES}, self.type)
 
 
-class ParametersForm:
+class ParameterListForm:
     template = "designer/parameters.html"
     at = "parameters"
 
@@ -70,7 +70,7 @@ class ParametersForm:
         self.rows.append(row := _row(len(self.rows), parameter))
         posted.focus = row.key
 
-    def _changed(self, before: Row, row: Row) -> Data:
+    def _changed(self, before: ParameterFormRow, row: ParameterFormRow) -> Data:
         data: Data = {"name": as_name(row.name), "type": row.type, "description": row.description}
         parameter = parse(Parameter, data)
         if parameter.name != before.name and any(parameter.name == other.saved_name for other in self.rows):
@@ -110,10 +110,12 @@ def remove(draft: Draft, name: str) -> None:
     draft.save()
 
 
-def _row(position: int, parameter: Parameter) -> Row:
+def _row(position: int, parameter: Parameter) -> ParameterFormRow:
     default = parameter.default
     if isinstance(default, datetime):
         local = in_zone(default, zone := timezone.get_current_timezone())
         default = (local.replace(tzinfo=None) if local.tzinfo is zone else local).isoformat(" ", "seconds")
     name = parameter.name
-    return Row(f"parameter.{position}", name, name, parameter.type, as_text(default), parameter.description)
+    return ParameterFormRow(
+        f"parameter.{position}", name, name, parameter.type, as_text(default), parameter.description
+    )

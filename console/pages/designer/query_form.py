@@ -8,13 +8,13 @@ from django.http import QueryDict
 
 from console.common.errors import Invalid
 from console.connections import catalog
-from console.connections.catalog import Table
+from console.connections.catalog import TableDescription
 from console.flows.errors import StepError
 from console.flows.fields import Kind
-from console.integrations.changed_rows import LATE_MINUTES, Changes
+from console.integrations.changed_rows import LATE_MINUTES, ChangedRowsQuery
 from console.integrations.designer import queries
 from console.integrations.designer.draft import Draft
-from console.integrations.designer.step_paths import Place
+from console.integrations.designer.step_paths import StepPath
 from console.pages.shared.forms import Form
 
 _LIKELY_STAMP = re.compile("updat|modif|chang|edit", re.IGNORECASE)
@@ -42,7 +42,7 @@ class QueryForm(Form):
         "Up to two days are added, for clocks in other zones.",
     )
 
-    def __init__(self, draft: Draft, place: Place, data: QueryDict | None, chosen: str | None) -> None:
+    def __init__(self, draft: Draft, place: StepPath, data: QueryDict | None, chosen: str | None) -> None:
         """`chosen` is a table that has just been picked. Raises Invalid if the database can't be asked."""
         self.draft, self.place = draft, place
         if not queries.can_build(place) or not (connection := draft.usable.get(place.given(Kind.CONNECTION))):
@@ -54,7 +54,7 @@ class QueryForm(Form):
         except StepError as error:
             raise Invalid(error.message) from None
         super().__init__(data, initial={"table": name} | (self._initial(self.described) if self.described else {}))
-        table = self.described or Table()
+        table = self.described or TableDescription()
         self._offer("table", ["", *names])
         self._offer("stamp", ["", *table.times])
         for field in ("columns", "key"):
@@ -65,10 +65,10 @@ class QueryForm(Form):
             if name not in self.errors and self.cleaned_data.get(name) in (None, "", []):
                 self.add_error(name, "This is required.")
 
-    def save(self) -> Place:
+    def save(self) -> StepPath:
         data = self.cleaned_data
         assert self.described
-        changes = Changes(data["stamp"], data["key"], data["minutes"]) if data["only_changes"] else None
+        changes = ChangedRowsQuery(data["stamp"], data["key"], data["minutes"]) if data["only_changes"] else None
         return queries.build(self.draft, self.place, data["table"], self.described, data["columns"], changes)
 
     def _offer(self, name: str, choices: list[str]) -> None:
@@ -81,7 +81,7 @@ class QueryForm(Form):
         name = re.sub(r'["`\[\]]', "", line[1]) if line else ""
         return name if name in names else names[0] if len(names) == 1 else ""
 
-    def _initial(self, table: Table) -> dict[str, Any]:
+    def _initial(self, table: TableDescription) -> dict[str, Any]:
         """As the query was built before, if it was built from this table; otherwise the likeliest choices."""
         likely = filter(_LIKELY_STAMP.search, table.times)
         since = queries.since(self.place)

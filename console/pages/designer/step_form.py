@@ -6,12 +6,12 @@ from console.integrations.designer import queries
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.field_refs import Pick
 from console.integrations.designer.naming import rename_step
-from console.integrations.designer.problems import Fault
-from console.integrations.designer.step_paths import Place
+from console.integrations.designer.problems import StepProblem
+from console.integrations.designer.step_paths import StepPath
 from console.pages.designer.controls.base import Posted
 from console.pages.designer.controls.mapping import Binds
 from console.pages.designer.controls.parts import Fieldset
-from console.pages.designer.suggestions import Offers
+from console.pages.designer.suggestions import Suggestions
 from console.pages.designer.table_fit import TableFit
 
 # These have no need to know the fields of the records that they read.
@@ -21,9 +21,9 @@ _BLIND = {Kind.SOURCE, Kind.CONNECTION, Kind.CHOICE, Kind.TEXT, Kind.NUMBER, Kin
 class StepForm:
     template = "designer/step.html"
 
-    def __init__(self, draft: Draft, place: Place) -> None:
+    def __init__(self, draft: Draft, place: StepPath) -> None:
         self.draft, self.place, self.at = draft, place, place.path
-        self.offers = Offers(draft, place)
+        self.offers = Suggestions(draft, place)
         self.fieldset = Fieldset(place.model, "step", self.offers)
         self.fieldset.load(place.step)
         self.title, self.summary, self.icon = place.model.title, place.model.summary, place.model.icon
@@ -44,7 +44,7 @@ class StepForm:
             self.name, self.name_errors, self.is_saved = typed, [error.detail], False
         self.draft.save()
 
-    def show(self, faults: list[Fault]) -> None:
+    def show(self, faults: list[StepProblem]) -> None:
         """Puts each problem beside its field. A blank is an error there only when it has just been emptied."""
         self.offers.forget()
         controls = {control.field.name: control for control in self.fieldset.controls}
@@ -72,7 +72,7 @@ class StepForm:
         return TableFit(self.offers)
 
     @property
-    def untried(self) -> list[Place]:
+    def untried(self) -> list[StepPath]:
         """The sources whose fields the pickers would offer, if Try had found them."""
         sources = [self.offers.row_source(per_record=False)]
         if any(field.kind not in _BLIND for field in self.place.model.form()):

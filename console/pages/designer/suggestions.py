@@ -11,7 +11,7 @@ from console.integrations.designer import inferred_fields
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.field_refs import RUN_LABELS, Path, Pick, label_of, reference
 from console.integrations.designer.inferred_fields import Fields
-from console.integrations.designer.step_paths import Place
+from console.integrations.designer.step_paths import StepPath
 
 Options = dict[str, dict[str, str]]  # by group, each value with its label
 
@@ -19,8 +19,8 @@ RECENT_SOURCES = 3  # how many earlier steps offer their records' fields one by 
 _PARAMETER_KINDS = {"datetime": "time"}
 
 
-class Offers:
-    def __init__(self, draft: Draft, place: Place) -> None:
+class Suggestions:
+    def __init__(self, draft: Draft, place: StepPath) -> None:
         self.draft, self.place = draft, place
         self.fault = ""  # why the database's tables or columns are not offered
         self._values: dict[bool, dict[str, Fields]] = {}
@@ -94,17 +94,17 @@ class Offers:
             self.fault = error.message
             return []
 
-    def table(self, writer: Place) -> catalog.Table:
+    def table(self, writer: StepPath) -> catalog.TableDescription:
         """The table that a step writes to. It has no columns if it is not known."""
         connection, table = self.draft.usable.get(writer.given(Kind.CONNECTION)), writer.given(Kind.TABLE)
         try:
-            return catalog.table(connection, table) if connection and table else catalog.Table()
+            return catalog.table(connection, table) if connection and table else catalog.TableDescription()
         except StepError as error:
             self.fault = error.message
-            return catalog.Table()
+            return catalog.TableDescription()
 
     @cached_property
-    def destination(self) -> Place | None:
+    def destination(self) -> StepPath | None:
         """The later step that writes this one's records to a table, with their fields as they are."""
         carrying = {self.place.id}
         for place in self.draft.places:

@@ -79,7 +79,7 @@ def remove(request: Request, code: str) -> HttpResponse:
     if request.method == "POST":
         arranging.remove(draft, place)
         return done(request, f"Removed “{place.id}”.", Links(draft.deployment).to(""))
-    context = {"name": place.id, "inside": list(place.inside()), "heir": arranging.heir(place)}
+    context = {"name": place.id, "inside": list(place.inside()), "successor": arranging.successor(place)}
     return render(request, "designer/remove.html", context | {"users": arranging.dependents(draft, place)})
 
 

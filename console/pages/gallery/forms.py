@@ -10,12 +10,12 @@ from django.http import QueryDict
 from console.accounts.models import User
 from console.common.validation import parse
 from console.connections import catalog, grants
-from console.connections.catalog import Table
+from console.connections.catalog import TableDescription
 from console.connectors.registry import accepted, all_types
 from console.flows.errors import StepError
 from console.flows.fields import FormField, Kind, form_of
 from console.pages.shared.forms import Form
-from schedules.gallery.base import ABOUT_COLUMNS, Starter, unreadable
+from schedules.gallery.base import ABOUT_COLUMNS, GalleryTemplate, unreadable
 from schedules.models import Calendar
 
 REDRAWS = {
@@ -64,12 +64,14 @@ class ColumnMapping(forms.Field):
 class StarterForm(Form):
     name = forms.CharField()
 
-    def __init__(self, starter: type[Starter], user: User, data: QueryDict | None, chosen: Mapping[str, Any]) -> None:
+    def __init__(
+        self, starter: type[GalleryTemplate], user: User, data: QueryDict | None, chosen: Mapping[str, Any]
+    ) -> None:
         super().__init__(data, initial={"name": starter.title})
         self.starter, self.blanks = starter, form_of(starter)
         self.usable = {connection.code: connection for connection in grants.usable(user)}
         self.tables: list[str] = []
-        self.table, self.fault = Table(), ""
+        self.table, self.fault = TableDescription(), ""
         for blank in self.blanks:
             if blank.kind is Kind.TABLE:
                 self._look_into(chosen.get("database", self["database"].initial), chosen.get("table"))
@@ -81,7 +83,7 @@ class StarterForm(Form):
             for name in ("database", "table"):
                 self.fields[name].widget.attrs |= REDRAWS
 
-    def filled(self) -> Starter:
+    def filled(self) -> GalleryTemplate:
         return parse(self.starter, {name: value for name, value in self.cleaned_data.items() if value})
 
     def lacks(self) -> list[Lack]:
@@ -105,7 +107,7 @@ class StarterForm(Form):
             self.initial["database"] = code
             try:
                 self.tables = catalog.tables(connection)
-                self.table = catalog.table(connection, table) if table and table in self.tables else Table()
+                self.table = catalog.table(connection, table) if table and table in self.tables else TableDescription()
             except StepError as error:
                 self.fault = unreadable(error)
             else:

@@ -55,7 +55,7 @@ def preview(request: Request, code: str) -> HttpResponse:
 def show(request: Request, backfill_id: int) -> HttpResponse:
     backfill = backfills.numbered(backfill_id)
     counts = backfills.progress(backfill)
-    begun = filters.whole().filter(backfill=backfill).exclude(status=Status.WAITING).order_by("-id")[:SHOWN]
+    begun = filters.with_related().filter(backfill=backfill).exclude(status=Status.WAITING).order_by("-id")[:SHOWN]
     context = {
         "backfill": backfill,
         "first": backfill.runs.order_by("id").first(),

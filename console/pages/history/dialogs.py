@@ -56,7 +56,7 @@ def resubmit(request: Request) -> HttpResponse:
         "has_typed_values": any(run.typed for run in runs),
     }
     backfilled = any(resubmission.is_of_backfill(run) for run in runs)
-    used = deployments.whole().filter(pk__in={run.deployment_id or 0 for run in runs})
+    used = deployments.with_related().filter(pk__in={run.deployment_id or 0 for run in runs})
     behind = next(filter(is_behind_draft, used), None) if len(used) == 1 else None
     is_barred = used and len(access.barred(request.user, used)) == len(used)
     barred = access.why_barred(request.user, used[0]) if is_barred else ""

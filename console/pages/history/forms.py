@@ -13,11 +13,11 @@ from console.pages.shared.period_fields import EndField, StartField
 from runs.history.filters import Filters
 from runs.models import Status, Trigger
 
-MOST_SUGGESTED = 200
+MAX_SUGGESTED = 200
 
 
 def suggested() -> QuerySet[Integration, tuple[str, str]]:
-    return Integration.objects.order_by(Lower("name"), "id").values_list("name", "code")[:MOST_SUGGESTED]
+    return Integration.objects.order_by(Lower("name"), "id").values_list("name", "code")[:MAX_SUGGESTED]
 
 
 class RunField(forms.IntegerField):

@@ -12,7 +12,7 @@ from console.common.errors import NotFound
 from console.connections import grants
 from console.db.paging import page_of
 from console.integrations import deployments, parameters
-from console.integrations.designer.step_paths import Place, walk
+from console.integrations.designer.step_paths import StepPath, walk
 from console.integrations.models import Deployment
 from console.pages.designer.page import Links
 from console.pages.history.forms import FiltersForm, suggested
@@ -22,8 +22,8 @@ from runs.history import failures, filters, payloads
 from runs.history.visibility import Shown, shown_to
 from runs.models import Run
 
-MOST_ANNOUNCED = 99
-MOST_RECORDS_SHOWN = 200
+MAX_ANNOUNCED = 99
+MAX_RECORDS_SHOWN = 200
 
 
 @requires(Ability.VIEW)
@@ -46,7 +46,7 @@ def causes(request: Request) -> HttpResponse:
     return render(
         request,
         "history/causes.html",
-        {**_filter_bar(form), "groups": failures.by_cause(form.filters()), "most": failures.MOST_READ},
+        {**_filter_bar(form), "groups": failures.by_cause(form.filters()), "most": failures.MAX_READ},
     )
 
 
@@ -54,13 +54,13 @@ def causes(request: Request) -> HttpResponse:
 def news(request: Request) -> HttpResponse:
     """Brings the live rows of Track Instances up to date, and counts the newer runs without adding them."""
     newest, watched = (_numbers(request, name) for name in ("newest", "live"))
-    runs = list(filters.whole().filter(pk__in=watched[:100]))
+    runs = list(filters.with_related().filter(pk__in=watched[:100]))
     newer = FiltersForm(request.GET).filters().runs().filter(pk__gt=max(newest, default=0))
     context = {
         "changed": shown_to(request.user, runs),
         "newest": max(newest, default=0),
         "live": [run.pk for run in runs if run.is_live],
-        "newer": 0 if request.GET.get("cursor") else newer[: MOST_ANNOUNCED + 1].count(),
+        "newer": 0 if request.GET.get("cursor") else newer[: MAX_ANNOUNCED + 1].count(),
     }
     return render(request, "history/news.html", context)
 
@@ -69,7 +69,7 @@ def news(request: Request) -> HttpResponse:
 def run(request: Request, run_id: int) -> HttpResponse:
     run = filters.numbered(run_id)
     [shown] = shown_to(request.user, [run])
-    deployment = deployments.whole().filter(pk=run.deployment_id).first() if run.deployment_id else None
+    deployment = deployments.with_related().filter(pk=run.deployment_id).first() if run.deployment_id else None
     failed_at = _failed_at(run, deployment) if deployment else None
     context = {
         "run": run,
@@ -98,9 +98,9 @@ def schedule(request: Request, run_id: int) -> HttpResponse:
 def records(request: Request, run_id: int, step: str, kind: str) -> HttpResponse:
     """The first of the records that a step received, sent or set aside."""
     kept = payloads.Kept(filters.numbered(run_id), step, kind, by=request.user)
-    first = list(islice(kept.records(), MOST_RECORDS_SHOWN + 1))
+    first = list(islice(kept.records(), MAX_RECORDS_SHOWN + 1))
     fields = payloads.fields_of(first)
-    rows = [[record.get(field) for field in fields] for record in first[:MOST_RECORDS_SHOWN]]
+    rows = [[record.get(field) for field in fields] for record in first[:MAX_RECORDS_SHOWN]]
     context = {"kept": kept, "fields": fields, "rows": rows, "has_more": len(first) > len(rows)}
     return render(request, "history/records.html", context)
 
@@ -121,7 +121,7 @@ def _numbers(request: Request, name: str) -> list[int]:
     return [number for text in request.GET.getlist(name) if (number := number_in(text)) is not None]
 
 
-def _failed_at(run: Run, deployment: Deployment) -> Place | None:
+def _failed_at(run: Run, deployment: Deployment) -> StepPath | None:
     """Where the draft has the innermost step that failed, if it still does."""
     failed = [step["id"] for step in run.steps if step["status"] == "failed"]
     if not failed:

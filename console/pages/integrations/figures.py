@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from django.utils import timezone
 
 from console.common.wording import counted
-from console.pages.shared.charts import Chart, Column, chart
+from console.pages.shared.charts import Chart, ChartColumn, chart
 from console.pages.shared.components import duration
 from console.pages.shared.statuses import tone
 from runs.models import Run
@@ -29,6 +29,6 @@ def _records(run: Run) -> int:
     return chosen[-1]["records"] if chosen else 0
 
 
-def _column(run: Run, amount: float, words: str) -> Column:
+def _column(run: Run, amount: float, words: str) -> ChartColumn:
     title = f"Run {run.pk}, {timezone.localtime(run.started_at):%d %b %H:%M}: {run.status}, {words}"
-    return Column(title, [(tone(run.status), amount)], run.get_absolute_url())
+    return ChartColumn(title, [(tone(run.status), amount)], run.get_absolute_url())

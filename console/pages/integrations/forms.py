@@ -131,7 +131,7 @@ class DeployForm(Form):
         asked_for = number_in(str(self["version"].value()))
         self.chosen = chosen = integration.versions.filter(number=asked_for).first() if asked_for else None
         definition = chosen.definition if chosen else integration.draft
-        deployed = {each.runtime_id: each for each in deployments.whole().filter(integration=integration)}
+        deployed = {each.runtime_id: each for each in deployments.with_related().filter(integration=integration)}
         choices = []
         for runtime, number in deployment.versions_by_runtime():
             uses = settings_used((chosen or integration).connections, runtime)

@@ -19,7 +19,7 @@ from console.pages.shared.responses import Request, for_spreadsheets
 from runs.reports import tables
 from runs.reports.report import Report, month_of
 
-MOST_TOTALS = 500
+MAX_TOTALS = 500
 
 
 @requires(Ability.AUDIT)
@@ -61,9 +61,9 @@ def _answered(report: Report) -> dict[str, Any]:
     for total in summary.totals:
         overall.update(total.outcomes, due=total.due, flagged=total.flagged)
     shown = summary.totals
-    if len(shown) > MOST_TOTALS:
+    if len(shown) > MAX_TOTALS:
         shown = sorted(shown, key=lambda total: (-total.flagged, total.outcomes["on_time"] - total.due))
-    return {"report": report, "totals": first_of(shown, MOST_TOTALS), "summary": summary, "overall": dict(overall)}
+    return {"report": report, "totals": first_of(shown, MAX_TOTALS), "summary": summary, "overall": dict(overall)}
 
 
 def _typed(time: datetime) -> str:

@@ -21,12 +21,12 @@ from console.pages.shared.access import requires
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
 from runs.operations import bulk_start, scheduling
-from runs.operations.bulk_actions import MOST_AT_ONCE, each
+from runs.operations.bulk_actions import MAX_AT_ONCE, each
 from schedules.models import Schedule, State
 
 
 class Ticked(Document):
-    schedule: list[Id] = Field(max_length=MOST_AT_ONCE)
+    schedule: list[Id] = Field(max_length=MAX_AT_ONCE)
 
 
 class KeepRunAsForm(Form):

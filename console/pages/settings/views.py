@@ -12,7 +12,7 @@ from console.accounts.roles import Ability
 from console.audit import restores
 from console.common.validation import parse
 from console.installation import configuring
-from console.installation.configuring import MOST_DAYS, SettingsChange
+from console.installation.configuring import MAX_DAYS, SettingsChange
 from console.installation.models import Installation
 from console.pages.shared.access import requires
 from console.pages.shared.edit_forms import edit_form
@@ -25,13 +25,13 @@ class SettingsForm(Form):
         label="Days to keep payloads",
         help_text="Traced records, and records that a run set aside.",
         min_value=1,
-        max_value=MOST_DAYS,
+        max_value=MAX_DAYS,
     )
     run_days = forms.IntegerField(
         label="Days to keep runs",
         help_text="The history in Track Instances, and how far back auditors can check it.",
         min_value=1,
-        max_value=MOST_DAYS,
+        max_value=MAX_DAYS,
     )
 
 

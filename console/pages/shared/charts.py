@@ -6,7 +6,7 @@ from typing import NamedTuple
 THINNEST = 1.5  # so that one failure among thousands still shows
 
 
-class Column(NamedTuple):
+class ChartColumn(NamedTuple):
     title: str
     parts: Sequence[tuple[str, float]]  # from the bottom up: a tone, and an amount
     url: str = ""
@@ -19,7 +19,7 @@ class Block(NamedTuple):
 
 
 class Placed(NamedTuple):
-    column: Column
+    column: ChartColumn
     x: str
     blocks: list[Block]
 
@@ -34,7 +34,7 @@ class Chart(NamedTuple):
         return not any(placed.blocks for placed in self.columns)
 
 
-def chart(columns: Sequence[Column], label: Callable[[float], str], *, least_columns: int = 1) -> Chart:
+def chart(columns: Sequence[ChartColumn], label: Callable[[float], str], *, least_columns: int = 1) -> Chart:
     most = max((sum(amount for _, amount in column.parts) for column in columns), default=0) or 1
     pitch = 100 / max(len(columns), least_columns)
     placed = []

@@ -26,7 +26,7 @@ F = TypeVar("F", bound=Form)
 Values = list[str]  # of one field, as a browser sends them
 
 
-class Change(NamedTuple):
+class FieldChange(NamedTuple):
     """What someone else did to one field."""
 
     label: str
@@ -36,7 +36,7 @@ class Change(NamedTuple):
 
 
 class EditConflict(NamedTuple):
-    changes: list[Change]
+    changes: list[FieldChange]
     edit: Entry | None
 
 
@@ -70,7 +70,7 @@ def _read(signed: str) -> tuple[datetime, dict[str, Values]]:
     return datetime.fromisoformat(at), values
 
 
-def _merge(fresh: Form, data: QueryDict, opened: dict[str, Values], stored: dict[str, Values]) -> list[Change]:
+def _merge(fresh: Form, data: QueryDict, opened: dict[str, Values], stored: dict[str, Values]) -> list[FieldChange]:
     """Brings into `data` what was changed since the form was opened. Returns the changes that saving would undo."""
     changes, kept = [], fresh.kept_values()
     for field in fresh:
@@ -110,9 +110,9 @@ def _values(field: forms.BoundField, value: Any) -> Values:
     return sorted(str(item).replace("\r\n", "\n") for item in items if item not in (None, ""))
 
 
-def _change(field: forms.BoundField, was: Values, now: Values, *, overruled: bool) -> Change:
+def _change(field: forms.BoundField, was: Values, now: Values, *, overruled: bool) -> FieldChange:
     before, after = _in_words(field, was), _in_words(field, now)
-    return Change(str(field.label), _without(before, after), _without(after, before), overruled)
+    return FieldChange(str(field.label), _without(before, after), _without(after, before), overruled)
 
 
 def _in_words(field: forms.BoundField, values: Values) -> list[str]:

@@ -11,7 +11,7 @@ from console.pages.schedules.editor.proposals import Proposal
 from schedules.models import Revision
 from schedules.recurrence.definition import RUNTIME, Definition
 from schedules.recurrence.description import describe_rule
-from schedules.recurrence.preview import Mark
+from schedules.recurrence.preview import TimeNote
 from schedules.recurrence.rules import AnyRule
 from schedules.recurrence.rules.advanced import SCALES
 from schedules.recurrence.wording import words
@@ -30,7 +30,7 @@ class RuleFacts(NamedTuple):
 class Coming(NamedTuple):
     time: datetime
     viewers: datetime | None  # only if the viewer's clock shows something else
-    mark: Mark | None
+    mark: TimeNote | None
     skipped_by: str | None
 
 

@@ -11,7 +11,7 @@ from console.flows.registry import STEPS
 from console.pages.schedules.editor import wording
 from console.pages.shared.components import badge, icon
 from runs.models import Cause, Run, Trigger
-from runs.scheduler.policies import MOST_CATCH_UPS
+from runs.scheduler.policies import MAX_CATCH_UPS
 from schedules.models import Revision
 
 register = template.Library()
@@ -72,7 +72,7 @@ def first_missed(catch_up: Run) -> datetime | None:
     """The earliest due time that was lost to the same outage. All of them were found missing at one moment."""
     earlier = Run.objects.filter(deployment=catch_up.deployment_id or 0, trigger=Trigger.SCHEDULE)
     rows = earlier.filter(due_at__lt=catch_up.due_at).order_by("-due_at").values_list("due_at", "created_at")
-    missed = [due_at for due_at, _ in takewhile(lambda row: row[1] == catch_up.created_at, rows[: 2 * MOST_CATCH_UPS])]
+    missed = [due_at for due_at, _ in takewhile(lambda row: row[1] == catch_up.created_at, rows[: 2 * MAX_CATCH_UPS])]
     return missed[-1] if missed else catch_up.due_at
 
 

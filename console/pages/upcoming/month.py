@@ -20,7 +20,7 @@ from schedules.recurrence.timetable import Timetable
 from schedules.timetables import timetables_of
 
 SHOWN_A_DAY = 3
-MOST_AT_FIRST = 200  # schedules. Each is worked out for every day, so more are only on request.
+MAX_AT_FIRST = 200  # schedules. Each is worked out for every day, so more are only on request.
 
 
 class Share(NamedTuple):
@@ -32,7 +32,7 @@ class Share(NamedTuple):
 
 
 @dataclass(slots=True)
-class Day:
+class UpcomingDay:
     date: date
     runs: int = 0
     shown: list[Share] = field(default_factory=list)
@@ -45,9 +45,11 @@ def outlooks_of(schedules: QuerySet[Schedule]) -> dict[int, Outlook]:
     return outlook.of_all(schedules.select_related(None).select_related("deployment").only(*needed))
 
 
-def weeks_of(month: date, outlooks: Mapping[int, Outlook], zone: tzinfo) -> list[list[Day]]:
+def weeks_of(month: date, outlooks: Mapping[int, Outlook], zone: tzinfo) -> list[list[UpcomingDay]]:
     """Only the due times that will run are counted."""
-    weeks = [[Day(day) for day in week] for week in calendar.Calendar().monthdatescalendar(month.year, month.month)]
+    weeks = [
+        [UpcomingDay(day) for day in week] for week in calendar.Calendar().monthdatescalendar(month.year, month.month)
+    ]
     days = [day for week in weeks for day in week if day.date.month == month.month]
     edges = [midnight(days[0].date + timedelta(days=n), zone) for n in range(len(days) + 1)]
     shares: list[list[tuple[datetime, int, int]]] = [[] for _ in days]

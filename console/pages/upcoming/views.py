@@ -61,7 +61,7 @@ def as_list(request: Request) -> HttpResponse:
 def as_calendar(request: Request) -> HttpResponse:
     first, today = _day(request).replace(day=1), timezone.localdate()
     found = _searched(request).order_by("pk")
-    schedules = None if "all" in request.GET else first_of(found.values_list("pk", flat=True), month.MOST_AT_FIRST)
+    schedules = None if "all" in request.GET else first_of(found.values_list("pk", flat=True), month.MAX_AT_FIRST)
     if schedules is not None:
         found = listing.listed().filter(pk__in=schedules.items)
     outlooks = month.outlooks_of(found)

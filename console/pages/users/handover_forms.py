@@ -45,8 +45,8 @@ class LeavingForm(Form):
         return self.cleaned_data.get("hand_over_to") == NOBODY
 
     def answers(self) -> dict[str, Any]:
-        heir = None if self.lets_them_stop else self.cleaned_data.get("hand_over_to") or None
-        return self.cleaned_data | {"hand_over_to": heir}
+        successor = None if self.lets_them_stop else self.cleaned_data.get("hand_over_to") or None
+        return self.cleaned_data | {"hand_over_to": successor}
 
 
 class EditForm(LeavingForm, UserForm):
@@ -60,7 +60,7 @@ class HandoverForm(LeavingForm):
         return user_field("Hand over to", work.heirs, "Choose someone", required=True)
 
 
-class RunAsForm(Form):
+class ChangeRunAsForm(Form):
     def __init__(self, able: Iterable[User], *args: Any) -> None:
         super().__init__(*args)
         self.fields["run_as"] = user_field("Run as", able, "Choose someone", required=True)

@@ -15,7 +15,7 @@ from console.integrations import deployments
 from console.pages.shared.access import requires
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.responses import Request, done, posted
-from console.pages.users.handover_forms import EditForm, HandoverForm, LeavingForm, RunAsForm
+from console.pages.users.handover_forms import ChangeRunAsForm, EditForm, HandoverForm, LeavingForm
 from runs.operations import effective_access, handover
 
 
@@ -56,17 +56,17 @@ def delete(request: Request, username: str) -> HttpResponse:
     form = LeavingForm(work, posted(request))
     if form.is_valid():
         with form.showing_refusals():
-            heir = parse(users.Leaving, form.answers()).hand_over_to
+            successor = parse(users.Leaving, form.answers()).hand_over_to
             with stoppages.refused_unless(form.lets_them_stop or form.accepted):
-                users.delete(user, hand_over_to=heir, by=request.user)
-            return done(request, _noting(heir, f"Deleted {user}."), reverse("users"))
+                users.delete(user, hand_over_to=successor, by=request.user)
+            return done(request, _noting(successor, f"Deleted {user}."), reverse("users"))
     return render(request, "users/delete.html", {"form": form, "person": user, "work": work})
 
 
 @requires(Ability.ADMINISTER)
 def change_run_as(request: Request, code: str) -> HttpResponse:
     deployment = deployments.requested(request, code)
-    form = RunAsForm(handover.able_to_run([deployment]), posted(request))
+    form = ChangeRunAsForm(handover.able_to_run([deployment]), posted(request))
     if form.is_valid():
         with form.showing_refusals():
             schedule = handover.change_run_as(deployment, form.cleaned_data["run_as"], by=request.user)
@@ -92,5 +92,5 @@ def _change(
     return render(request, template, {"form": form, "person": user, "work": work})
 
 
-def _noting(heir: str | None, message: str) -> str:
-    return f"{message} Their schedules now run as {heir}.".strip() if heir else message
+def _noting(successor: str | None, message: str) -> str:
+    return f"{message} Their schedules now run as {successor}.".strip() if successor else message

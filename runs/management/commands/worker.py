@@ -7,7 +7,7 @@ from console.integrations.models import DEFAULT_RUNTIME
 from console.management.base import InstallationCommand
 from runs.processes.pg_settings import keep_to_indexes
 from runs.processes.shutdown import run_until_stopped
-from runs.worker.process import DEFAULT_SLOTS, MOST_SLOTS, WorkerProcess
+from runs.worker.process import DEFAULT_SLOTS, MAX_SLOTS, WorkerProcess
 
 
 class Command(InstallationCommand):
@@ -18,8 +18,8 @@ class Command(InstallationCommand):
         parser.add_argument("--slots", default=DEFAULT_SLOTS, type=int, metavar="N", help="how many runs at a time")
 
     def handle(self, *args: Any, runtime: str, slots: int, **options: Any) -> None:
-        if not 1 <= slots <= MOST_SLOTS:
-            raise Invalid(f"--slots must be from 1 to {MOST_SLOTS:,}.")
+        if not 1 <= slots <= MAX_SLOTS:
+            raise Invalid(f"--slots must be from 1 to {MAX_SLOTS:,}.")
         require_broker()
         keep_to_indexes()
         run_until_stopped(WorkerProcess(runtime, slots).run)

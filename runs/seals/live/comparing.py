@@ -15,7 +15,7 @@ from runs.seals.live.connections import Connections
 from runs.seals.live.installation import AlertRules, Retention, Runtimes
 from runs.seals.live.integrations import Integrations
 from runs.seals.live.people import Users
-from runs.seals.live.replay import Event, Replay
+from runs.seals.live.replay import Replay, TrailEvent
 from runs.seals.live.schedules import Calendars, Schedules
 from runs.seals.result import Verification
 
@@ -52,11 +52,11 @@ def _replayed(verification: Verification) -> list[Replay]:
     return replays
 
 
-def _events(actions: Collection[str]) -> Iterator[Event]:
+def _events(actions: Collection[str]) -> Iterator[TrailEvent]:
     columns = ["at", "action", "target", "changes"]
     linked = in_order(Entry.objects.filter(action__in=actions), ["id", *columns])
     waiting = Pending.objects.filter(action__in=actions).order_by("id").values_list(*columns)
-    return chain((Event(*row) for row in linked), (Event(None, *row) for row in waiting))
+    return chain((TrailEvent(*row) for row in linked), (TrailEvent(None, *row) for row in waiting))
 
 
 @contextmanager

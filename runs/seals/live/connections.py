@@ -6,14 +6,14 @@ from console.audit import names
 from console.audit.restores import RESTORE
 from console.connections.models import Connection, RuntimeSettings
 from console.connections.runtime_settings import SHARED
-from runs.seals.live.replay import UNKNOWN, Event, Replay, Values
+from runs.seals.live.replay import UNKNOWN, Replay, TrailEvent, Values
 
 
 class Connections(Replay):
     noun = "connection"
     actions = ["connection.add", "connection.change", "connection.delete", "user.delete", "runtime.delete", RESTORE]
 
-    def follow(self, event: Event) -> None:
+    def follow(self, event: TrailEvent) -> None:
         if event.action == "user.delete":
             self._drop_grants(event.target)
         elif event.action == "runtime.delete":

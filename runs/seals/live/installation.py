@@ -14,7 +14,7 @@ from console.integrations.models import DEFAULT_RUNTIME, Runtime
 from runs.alerts.models import Rule
 from runs.runtimes import saving
 from runs.runtimes.models import Hold
-from runs.seals.live.replay import Event, Recorded, Replay, Values
+from runs.seals.live.replay import ExpectedState, Replay, TrailEvent, Values
 
 PAUSE_ALL = "Pause all until"
 UNTIL_RESUMED = "it is resumed"
@@ -27,10 +27,10 @@ class Runtimes(Replay):
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self.recorded[DEFAULT_RUNTIME] = Recorded({"own_settings_only": False})  # a migration made it
+        self.recorded[DEFAULT_RUNTIME] = ExpectedState({"own_settings_only": False})  # a migration made it
         self.now = timezone.now()
 
-    def follow(self, event: Event) -> None:
+    def follow(self, event: TrailEvent) -> None:
         if not event.action.endswith("_all"):
             self.keep_up(event)
         elif runtime := self.recorded.get(event.target):
@@ -63,7 +63,7 @@ class AlertRules(Replay):
         super().__init__(*args)
         self.shared: set[str] = set()
 
-    def follow(self, event: Event) -> None:
+    def follow(self, event: TrailEvent) -> None:
         if event.action == "integration.delete":
             others = self.recorded.items()
             self.recorded = {name: rule for name, rule in others if rule.values.get("integration") != event.target}
@@ -72,7 +72,7 @@ class AlertRules(Replay):
             former = event.before("name")
             if event.target in self.recorded or former in self.shared:
                 self.shared.add(event.target)
-            self.recorded[event.target] = self.recorded.pop(former, Recorded())
+            self.recorded[event.target] = self.recorded.pop(former, ExpectedState())
         self.keep_up(event)
 
     def live(self) -> Iterator[tuple[str, Values]]:
@@ -91,9 +91,9 @@ class Retention(Replay):
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self.recorded[str(Installation())] = Recorded(configuring.values(Installation()))
+        self.recorded[str(Installation())] = ExpectedState(configuring.values(Installation()))
 
-    def follow(self, event: Event) -> None:
+    def follow(self, event: TrailEvent) -> None:
         self.change(event)
 
     def live(self) -> Iterator[tuple[str, Values]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from console.audit import names
 from console.integrations.models import Deployment, Integration
-from runs.seals.live.replay import Event, Recorded, Replay, Values
+from runs.seals.live.replay import ExpectedState, Replay, TrailEvent, Values
 from runs.seals.result import Fault
 
 
@@ -17,7 +17,7 @@ class OfIntegrations(Replay):
     def fault(self, target: str, detail: str) -> Fault:
         return Fault(None, detail, integration=target.partition(" ")[0])
 
-    def follow_deletion(self, event: Event) -> None:
+    def follow_deletion(self, event: TrailEvent) -> None:
         if event.action == "integration.delete":
             self.forget_where(code=event.target)
         elif event.action == "runtime.delete":
@@ -29,11 +29,11 @@ class Integrations(OfIntegrations):
     actions = ["integration.add", "integration.delete", "integration.activate", "integration.deactivate"]
     fields = ["active version"]
 
-    def follow(self, event: Event) -> None:
+    def follow(self, event: TrailEvent) -> None:
         if event.action == "integration.add":
-            self.recorded[event.target] = Recorded()
+            self.recorded[event.target] = ExpectedState()
         elif "version" in event.changes and event.action != "integration.delete":
-            self.recorded.setdefault(event.target, Recorded())
+            self.recorded.setdefault(event.target, ExpectedState())
             self.change(event._replace(changes={"active version": event.changes["version"]}))
             if " on " in event.target and not self.recorded[event.target].values.get("active version"):
                 del self.recorded[event.target]
@@ -50,5 +50,5 @@ class Integrations(OfIntegrations):
         for target in {*found, *self.recorded}:
             if " on " in target:
                 found.setdefault(target, {})
-                self.recorded.setdefault(target, Recorded())
+                self.recorded.setdefault(target, ExpectedState())
         return iter(found.items())

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from console.accounts.models import Token, User
-from runs.seals.live.replay import Event, Replay, Values
+from runs.seals.live.replay import Replay, TrailEvent, Values
 from runs.seals.result import Fault
 
 TOKENS = "API tokens"
@@ -22,7 +22,7 @@ class Users(Replay):
         super().__init__(*args)
         self.issued: set[tuple[str, str, datetime | None]] = set()  # to whom, its name and its expiry
 
-    def follow(self, event: Event) -> None:
+    def follow(self, event: TrailEvent) -> None:
         if event.action.startswith("user."):
             self.keep_up(event)
             if event.action == "user.add":

@@ -20,7 +20,7 @@ LONGEST = 200
 Values = dict[str, Any]
 
 
-class Event(NamedTuple):
+class TrailEvent(NamedTuple):
     """An entry. One that is waiting to join the chain has no number yet."""
 
     number: int | None
@@ -37,13 +37,13 @@ class Event(NamedTuple):
 
 
 @dataclass
-class Recorded:
+class ExpectedState:
     """One thing as the trail has it."""
 
     values: Values = field(default_factory=dict)
     entries: dict[str, int | None] = field(default_factory=dict)  # the one that gave each value
 
-    def set(self, event: Event, **values: Any) -> None:
+    def set(self, event: TrailEvent, **values: Any) -> None:
         self.values |= values
         self.entries |= dict.fromkeys(values, event.number)
 
@@ -57,10 +57,10 @@ class Replay(ABC):
 
     def __init__(self, verification: Verification, directory: Directory) -> None:
         self.verification, self.directory = verification, directory
-        self.recorded: dict[str, Recorded] = {}  # by target
+        self.recorded: dict[str, ExpectedState] = {}  # by target
 
     @abstractmethod
-    def follow(self, event: Event) -> None: ...
+    def follow(self, event: TrailEvent) -> None: ...
 
     @abstractmethod
     def live(self) -> Iterator[tuple[str, Values]]:
@@ -75,16 +75,16 @@ class Replay(ABC):
     def compares(self, target: str, name: str) -> bool:
         return self.fields is None or name in self.fields
 
-    def keep_up(self, event: Event) -> None:
+    def keep_up(self, event: TrailEvent) -> None:
         """Follows a plain add, change or delete."""
         verb = event.action.partition(".")[2]
         if verb == "add":
-            self.recorded[event.target] = Recorded()
+            self.recorded[event.target] = ExpectedState()
         self.change(event)
         if verb == "delete":
             self.recorded.pop(event.target, None)
 
-    def change(self, event: Event) -> None:
+    def change(self, event: TrailEvent) -> None:
         """A change from a value that the trail never gave doesn't count, or it would cover up the edit before it."""
         if not (recorded := self.recorded.get(event.target)):
             return
@@ -129,7 +129,7 @@ class Replay(ABC):
         return self.fault(target, f"{capfirst(self.title(target))} was {verb} outside Tickwell. {detail}")
 
 
-def _differences(expected: Values, found: Values) -> list[tuple[str, differences.Line]]:
+def _differences(expected: Values, found: Values) -> list[tuple[str, differences.ChangedValue]]:
     return [
         (name, line)
         for name in expected | found
@@ -138,7 +138,7 @@ def _differences(expected: Values, found: Values) -> list[tuple[str, differences
     ]
 
 
-def _told(line: differences.Line, when: str) -> str:
+def _told(line: differences.ChangedValue, when: str) -> str:
     return f"{capfirst(line.label)}: {_worded(line.after)} {when}, but {_worded(line.before)} in the trail"
 
 

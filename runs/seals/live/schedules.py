@@ -13,7 +13,7 @@ from django.db.models import Max
 from console.common.times import EPOCH, SECOND, iso
 from runs.reports import packages
 from runs.seals.live.integrations import OfIntegrations
-from runs.seals.live.replay import UNKNOWN, Event, Recorded, Replay, Values
+from runs.seals.live.replay import UNKNOWN, ExpectedState, Replay, TrailEvent, Values
 from schedules import revisions
 from schedules.models import Calendar, Revision, Schedule, State
 from schedules.timetables import timetable_of
@@ -33,12 +33,12 @@ class Schedules(OfIntegrations):
         # By target and due time: when it was marked to skip, or None if the trail can't tell whether it still is.
         self.skips: dict[str, dict[str, datetime | None]] = defaultdict(dict)
 
-    def follow(self, event: Event) -> None:
+    def follow(self, event: TrailEvent) -> None:
         self.follow_deletion(event)
         if event.action == "user.delete":
             self.deleted_users.add(event.target)
         elif event.action == "schedule.add":
-            self.recorded[event.target] = Recorded()
+            self.recorded[event.target] = ExpectedState()
             self.recorded[event.target].set(event, state=State.STOPPED.value)
             self.skips.pop(event.target, None)
         elif event.action == "schedule.delete":
@@ -59,7 +59,9 @@ class Schedules(OfIntegrations):
         newest = {row[:2]: row[2] for row in Revision.objects.values_list(*whose).annotate(Max("id"))}
         ever_ended = set(Revision.objects.filter(state=State.ENDED).values_list("deployment", flat=True))
         data_changed_at = packages.last_changed_at()
-        schedules = revisions.whole().select_related("calendar", "deployment__integration", "deployment__runtime")
+        schedules = revisions.with_related().select_related(
+            "calendar", "deployment__integration", "deployment__runtime"
+        )
         for schedule in schedules.defer("deployment__integration__draft").order_by("pk").iterator():
             target, revision, deployment = str(schedule), schedule.revision, schedule.deployment
             if recorded := self.recorded.get(target):
@@ -77,7 +79,7 @@ class Schedules(OfIntegrations):
                     recorded.values["runs_as"] = None
             yield target, _values(schedule)
 
-    def _follow_skip(self, event: Event) -> None:
+    def _follow_skip(self, event: TrailEvent) -> None:
         marked, is_move = self.skips[event.target], event.before("skipped") and event.after("skipped")
         if (old := event.before("skipped")) and marked.get(old):
             del marked[old]
@@ -85,7 +87,7 @@ class Schedules(OfIntegrations):
             # A skip can move onto one that is itself about to move, and then their entries can't be told apart.
             marked[time] = None if is_move and time in marked else event.at
 
-    def _follow_scheduler(self, recorded: Recorded, schedule: Schedule, *, has_ended: bool) -> None:
+    def _follow_scheduler(self, recorded: ExpectedState, schedule: Schedule, *, has_ended: bool) -> None:
         """Takes the revision's state, if a schedule that was left as the trail says can come to that by itself."""
         state, until = recorded.values["state"], recorded.values.get("paused_until")
         if state == State.STOPPED or (state == State.PAUSED and not until):
@@ -135,11 +137,11 @@ class Calendars(Replay):
     noun = "calendar"
     actions = ["calendar.add", "calendar.edit", "calendar.delete"]
 
-    def follow(self, event: Event) -> None:
+    def follow(self, event: TrailEvent) -> None:
         self.keep_up(event)
 
     def live(self) -> Iterator[tuple[str, Values]]:
         return iter(Calendar.objects.order_by("id").values_list("code", "revision__definition"))
 
     def title(self, target: str) -> str:
-        return super().title(self.recorded.get(target, Recorded()).values.get("name") or target)
+        return super().title(self.recorded.get(target, ExpectedState()).values.get("name") or target)

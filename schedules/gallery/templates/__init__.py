@@ -2,7 +2,7 @@
 
 from console.common.errors import NotFound
 from console.common.wording import no_such
-from schedules.gallery.base import Starter
+from schedules.gallery.base import GalleryTemplate
 from schedules.gallery.templates.api_to_database import ApiToDatabase
 from schedules.gallery.templates.changed_rows import ChangedRows
 from schedules.gallery.templates.copy_new_files import CopyNewFiles
@@ -11,7 +11,7 @@ from schedules.gallery.templates.message_and_stop import MessageAndStop
 from schedules.gallery.templates.monthly_email import MonthlyEmail
 from schedules.gallery.templates.new_accounts import NewAccounts
 
-STARTERS: list[type[Starter]] = [
+STARTERS: list[type[GalleryTemplate]] = [
     ChangedRows,
     ApiToDatabase,
     CsvToDatabase,
@@ -22,13 +22,13 @@ STARTERS: list[type[Starter]] = [
 ]
 
 
-def named(slug: str) -> type[Starter]:
+def named(slug: str) -> type[GalleryTemplate]:
     by_slug = {starter.slug: starter for starter in STARTERS}
     if slug not in by_slug:
         raise NotFound(no_such("template", slug, by_slug))
     return by_slug[slug]
 
 
-def card(starter: type[Starter]) -> dict[str, str]:
+def card(starter: type[GalleryTemplate]) -> dict[str, str]:
     """A page would call a class, so it gets what it needs from it."""
     return {name: getattr(starter, name) for name in ("slug", "title", "summary", "icon", "when", "promise")}

@@ -3,14 +3,14 @@ from typing import Literal
 from console.common.errors import Invalid
 from console.common.validation import Code
 from console.common.wording import quoted
-from console.flows.fields import FieldName, Kind, ask
+from console.flows.fields import FieldName, Kind, setting
 from schedules.gallery.base import (
     Data,
+    GalleryTemplate,
     Key,
     OptionalText,
-    Starter,
-    Surroundings,
-    TableStarter,
+    TableTemplate,
+    TemplateInputs,
     field_of_row,
     key_of,
     literal,
@@ -19,22 +19,24 @@ from schedules.gallery.base import (
 Paging = Literal["link_header", "next_url", "cursor", "offset", "page"]
 
 
-class _Reading(Starter):
+class _Reading(GalleryTemplate):
     """A class of its own, so that these blanks come before the database's."""
 
-    service: Code = ask(Kind.CONNECTION, "Web service", "", types=["http"])
-    path: OptionalText = ask(Kind.TEXT, "Path", "What follows the service's address, such as /customers.", default="")
-    records: OptionalText = ask(
+    service: Code = setting(Kind.CONNECTION, "Web service", "", types=["http"])
+    path: OptionalText = setting(
+        Kind.TEXT, "Path", "What follows the service's address, such as /customers.", default=""
+    )
+    records: OptionalText = setting(
         Kind.TEXT, "Records are at", "The list's place in the reply, such as items. If empty, the reply.", default=""
     )
     # There is no default, since a wrong one could pass off the first page as the whole.
-    paging: Paging = ask(Kind.CHOICE, "Pages", "The service's guide says how it hands out a long list.")
-    next_at: OptionalText = ask(
+    paging: Paging = setting(Kind.CHOICE, "Pages", "The service's guide says how it hands out a long list.")
+    next_at: OptionalText = setting(
         Kind.TEXT, "Next address or cursor is at", "Only if the reply holds one. Such as links.next.", default=""
     )
 
 
-class ApiToDatabase(TableStarter, _Reading):
+class ApiToDatabase(TableTemplate, _Reading):
     slug = "api-to-database"
     title = "REST API to a database"
     summary = "Reads every page of a list from a web service, and adds or updates a row of a table for each record."
@@ -49,14 +51,14 @@ class ApiToDatabase(TableStarter, _Reading):
     }
 
     key: Key = []
-    fields: dict[FieldName, FieldName] | None = ask(
+    fields: dict[FieldName, FieldName] | None = setting(
         Kind.MAPPING,
         "Fields",
         "The service's field for each column. Empty a box to leave its column alone.",
         default=None,
     )
 
-    def flow(self, surroundings: Surroundings) -> Data:
+    def flow(self, surroundings: TemplateInputs) -> Data:
         table = surroundings.table
         key, fields = key_of(table, self.key), self.fields or {name: name for name in table.names}
         if unfilled := [name for name in key if name not in fields]:

@@ -1,17 +1,17 @@
 from typing import Literal
 
 from console.common.validation import Code, Name
-from console.flows.fields import FieldName, Kind, ask
+from console.flows.fields import FieldName, Kind, setting
 from console.flows.storage.base import STORAGE
 from console.flows.storage.paths import as_name
-from console.integrations.changed_rows import PARAMETER, Changes, last_run_parameter, remembering_step, select
-from schedules.gallery.base import Columns, Data, Key, Surroundings, TableStarter, key_of, literal
+from console.integrations.changed_rows import PARAMETER, ChangedRowsQuery, last_run_parameter, remembering_step, select
+from schedules.gallery.base import Columns, Data, Key, TableTemplate, TemplateInputs, key_of, literal
 
 # UTC keeps the files in order when clocks go back, and the run's number sets a retry's file apart from its original's.
 SUFFIX = '{{ run.started_at | format("YYYYMMDD-HHmmss", zone="UTC") }}-{{ run.id }}'
 
 
-class ChangedRows(TableStarter):
+class ChangedRows(TableTemplate):
     slug = "changed-rows-to-file"
     title = "Changed rows to a file"
     summary = "Writes the rows of a table that were added or changed since the last successful run to a new file."
@@ -19,18 +19,20 @@ class ChangedRows(TableStarter):
     promise = "The next run's file holds the rows that it missed. The first file holds every row."
     labels = {"csv": "CSV", "xlsx": "Excel", "json": "JSON"}
 
-    changed_at: FieldName = ask(Kind.FIELD, "Time of the last change", "The column that is set whenever a row changes.")
+    changed_at: FieldName = setting(
+        Kind.FIELD, "Time of the last change", "The column that is set whenever a row changes."
+    )
     key: Key = []
     columns: Columns = []
-    to: Code = ask(Kind.CONNECTION, "Write to", "A folder, or an SFTP server.", types=[STORAGE])
-    file_name: Name | None = ask(
+    to: Code = setting(Kind.CONNECTION, "Write to", "A folder, or an SFTP server.", types=[STORAGE])
+    file_name: Name | None = setting(
         Kind.TEXT, "File name", "The time and the run's number are added. If empty, the table's name.", default=None
     )
-    format: Literal["csv", "xlsx", "json"] = ask(Kind.CHOICE, "Format", "", default="csv")
+    format: Literal["csv", "xlsx", "json"] = setting(Kind.CHOICE, "Format", "", default="csv")
 
-    def flow(self, surroundings: Surroundings) -> Data:
+    def flow(self, surroundings: TemplateInputs) -> Data:
         table = surroundings.table
-        changes = Changes(self.changed_at, key_of(table, self.key))
+        changes = ChangedRowsQuery(self.changed_at, key_of(table, self.key))
         sql = select(table, self.columns or table.names, changes)
         stem = literal(as_name(self.file_name or self.table).removesuffix(f".{self.format}"))
         path = f"{stem}-{SUFFIX}.{self.format}"

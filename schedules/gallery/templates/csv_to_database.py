@@ -1,16 +1,16 @@
 from console.common.validation import Code
-from console.flows.fields import Kind, ask
+from console.flows.fields import Kind, setting
 from console.flows.storage.base import STORAGE
-from schedules.gallery.base import Data, Key, Starter, Surroundings, TableStarter, Text, key_of, literal
+from schedules.gallery.base import Data, GalleryTemplate, Key, TableTemplate, TemplateInputs, Text, key_of, literal
 
 NONE_FITS = "The table refused every row, so the files stay where they are. The rows that were set aside say why."
 
 
-class _Reading(Starter):
+class _Reading(GalleryTemplate):
     """A class of its own, so that these blanks come before the database's."""
 
-    source: Code = ask(Kind.CONNECTION, "Read from", "An SFTP server, or a folder.", types=[STORAGE])
-    pattern: Text = ask(
+    source: Code = setting(Kind.CONNECTION, "Read from", "An SFTP server, or a folder.", types=[STORAGE])
+    pattern: Text = setting(
         Kind.TEXT,
         "Files",
         "Such as orders/*.csv. Their headers name the table's columns, and must include the key.",
@@ -18,7 +18,7 @@ class _Reading(Starter):
     )
 
 
-class CsvToDatabase(TableStarter, _Reading):
+class CsvToDatabase(TableTemplate, _Reading):
     slug = "csv-to-database"
     title = "CSV files from SFTP into a database"
     summary = "Loads CSV files into a table, sets bad rows aside with their cause, and moves the files to an archive."
@@ -28,7 +28,7 @@ class CsvToDatabase(TableStarter, _Reading):
     # With no key, a run that died between writing the rows and archiving the files would have them added again.
     key: Key = []
 
-    def flow(self, surroundings: Surroundings) -> Data:
+    def flow(self, surroundings: TemplateInputs) -> Data:
         files = {"connection": self.source, "pattern": literal(self.pattern), "error_folder": "unreadable"}
         target = {"connection": self.database, "table": self.table, "key": key_of(surroundings.table, self.key)}
         return {

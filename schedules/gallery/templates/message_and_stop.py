@@ -1,8 +1,8 @@
-from console.flows.fields import Kind, ask
-from schedules.gallery.base import Data, Starter, Surroundings, Text, literal
+from console.flows.fields import Kind, setting
+from schedules.gallery.base import Data, GalleryTemplate, TemplateInputs, Text, literal
 
 
-class MessageAndStop(Starter):
+class MessageAndStop(GalleryTemplate):
     slug = "message-and-stop"
     title = "Message and stop"
     summary = "Shows a message in the run's log, and stops. It needs no connection, so it suits a first try."
@@ -10,9 +10,9 @@ class MessageAndStop(Starter):
     when = "Every 45 minutes"
     promise = "The next run goes ahead at its own time."
 
-    text: Text = ask(Kind.TEXT, "Message", "", default="Hello from Tickwell")
+    text: Text = setting(Kind.TEXT, "Message", "", default="Hello from Tickwell")
 
-    def flow(self, surroundings: Surroundings) -> Data:
+    def flow(self, surroundings: TemplateInputs) -> Data:
         return {
             "steps": [{"id": "message", "type": "message", "text": literal(self.text)}, {"id": "stop", "type": "stop"}]
         }

@@ -7,10 +7,10 @@ from console.common.errors import Invalid
 from console.common.times import iso
 from console.common.validation import Code
 from console.common.wording import quoted
-from console.connections.catalog import Table
+from console.connections.catalog import TableDescription
 from console.connectors.smtp import messages
-from console.flows.fields import FieldName, Kind, ask
-from schedules.gallery.base import Columns, Data, Surroundings, TableStarter, Text, literal
+from console.flows.fields import FieldName, Kind, setting
+from schedules.gallery.base import Columns, Data, TableTemplate, TemplateInputs, Text, literal
 
 UNTIL = 'run.event_time | start_of("month", zone=run.time_zone)'
 LAST_MONTH = f"({UNTIL} - months(1))"
@@ -37,7 +37,7 @@ def _addresses(text: str) -> str:
     return text
 
 
-class MonthlyEmail(TableStarter):
+class MonthlyEmail(TableTemplate):
     slug = "monthly-email"
     title = "Email last month's rows"
     summary = "Emails the rows of a table that are dated last month, as an Excel spreadsheet."
@@ -45,13 +45,13 @@ class MonthlyEmail(TableStarter):
     when = "Monthly, on the first business day"
     promise = "It is tried five more times, an hour apart. If it never goes, the next email holds that month too."
 
-    dated_by: FieldName = ask(Kind.FIELD, "Date", "The column that says which month a row belongs to.")
+    dated_by: FieldName = setting(Kind.FIELD, "Date", "The column that says which month a row belongs to.")
     columns: Columns = []
-    mail_server: Code = ask(Kind.CONNECTION, "Mail server", "", types=["smtp"])
-    to: Annotated[Text, AfterValidator(_addresses)] = ask(Kind.TEXT, "To", "Put commas between addresses.")
-    calendar: Code | None = ask(Kind.CHOICE, "Business calendar", "It says which days are open.", default=None)
+    mail_server: Code = setting(Kind.CONNECTION, "Mail server", "", types=["smtp"])
+    to: Annotated[Text, AfterValidator(_addresses)] = setting(Kind.TEXT, "To", "Put commas between addresses.")
+    calendar: Code | None = setting(Kind.CHOICE, "Business calendar", "It says which days are open.", default=None)
 
-    def flow(self, surroundings: Surroundings) -> Data:
+    def flow(self, surroundings: TemplateInputs) -> Data:
         if not surroundings.first_due:
             raise Invalid.at("calendar", "That calendar has no business day to come.")
         first_due = surroundings.first_due.astimezone(surroundings.zone)
@@ -87,7 +87,7 @@ class MonthlyEmail(TableStarter):
         rule = {"kind": "simple", "days": {"business": [1]}, "at": ["08:00"]}
         return {"rules": [rule], "calendar": self.calendar, "retries": 5, "retry_delay_minutes": 60}
 
-    def _condition(self, table: Table) -> tuple[str, Data]:
+    def _condition(self, table: TableDescription) -> tuple[str, Data]:
         """A bare date belongs to its month in every zone, so it is compared with dates and never with moments."""
         column = table.quoted_columns[self.dated_by]
         by_day = f"{column} >= :first_day and {column} < :end_day"

@@ -1,7 +1,7 @@
 from console.common.validation import Code
-from console.flows.fields import Kind, ask
+from console.flows.fields import Kind, setting
 from console.flows.web.vendors import PRESETS
-from schedules.gallery.base import Data, Starter, Surroundings
+from schedules.gallery.base import Data, GalleryTemplate, TemplateInputs
 
 # Looking back finds accounts that were committed late, and only_changed then drops the ones already announced.
 QUERY = (
@@ -9,12 +9,12 @@ QUERY = (
     " WHERE CreatedDate >= {{ run.previous_success_time - minutes(5) }} AND CreatedDate < {{ run.event_time }}"
     " ORDER BY CreatedDate, Id"
 )
-MOST_NAMED = 10_000  # even with the longest names, these fit into the posts that one message may take
+MAX_NAMED = 10_000  # even with the longest names, these fit into the posts that one message may take
 HEADING = "New accounts in Salesforce: {{ new.count }}"
 NAMES = '{{ named.records | join("\\n", attribute="Name") }}'
 
 
-class NewAccounts(Starter):
+class NewAccounts(GalleryTemplate):
     slug = "salesforce-to-slack"
     title = "New Salesforce accounts to Slack"
     summary = "Posts the number and the names of the accounts that were created since the last successful run."
@@ -22,10 +22,10 @@ class NewAccounts(Starter):
     when = "On starting, then hourly on Thursdays"
     promise = "The next message covers its hour too. The first message covers every account that there is."
 
-    salesforce: Code = ask(Kind.CONNECTION, "Salesforce", "An HTTP connection to your Salesforce.", types=["http"])
-    slack: Code = ask(Kind.CONNECTION, "Slack channel", "", types=["slack"])
+    salesforce: Code = setting(Kind.CONNECTION, "Salesforce", "An HTTP connection to your Salesforce.", types=["http"])
+    slack: Code = setting(Kind.CONNECTION, "Slack channel", "", types=["slack"])
 
-    def flow(self, surroundings: Surroundings) -> Data:
+    def flow(self, surroundings: TemplateInputs) -> Data:
         query = PRESETS["Salesforce: a query"] | {"connection": self.salesforce, "query": {"q": QUERY}}
         post = {"type": "notify", "connection": self.slack, "subject": HEADING}
         return {
@@ -37,7 +37,7 @@ class NewAccounts(Starter):
                 {
                     "id": "few_enough",
                     "type": "if",
-                    "condition": f"{{{{ new.count <= {MOST_NAMED} }}}}",
+                    "condition": f"{{{{ new.count <= {MAX_NAMED} }}}}",
                     "then": [
                         {"id": "named", "type": "lookup", "from": "new", "in": "accounts", "match": {"Id": "Id"}},
                         {"id": "post_names", **post, "text": NAMES},

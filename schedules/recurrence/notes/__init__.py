@@ -9,35 +9,35 @@ from schedules.recurrence.checks import fires_again
 from schedules.recurrence.clock import DAY
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.notes import clock_changes, holidays, windows
-from schedules.recurrence.occurrences import Firing
+from schedules.recurrence.occurrences import Occurrences
 from schedules.recurrence.wording.phrases import AT_START
 from schedules.recurrence.wording.words import date_text
 
 YEAR = 366 * DAY
-MOST_CHANGES = 2
+MAX_CHANGES = 2
 
 
-class Mark(NamedTuple):
+class TimeNote(NamedTuple):
     """Why one time is not quite what its rule says."""
 
     kind: Literal["clock", "moved"]
     text: str
 
 
-def mark_of(firing: Firing, instant: int) -> Mark | None:
+def mark_of(firing: Occurrences, instant: int) -> TimeNote | None:
     if text := holidays.mark(firing, instant):
-        return Mark("moved", text)
+        return TimeNote("moved", text)
     text = clock_changes.mark(firing, instant)
-    return Mark("clock", text) if text else None
+    return TimeNote("clock", text) if text else None
 
 
-def notes_on(definition: Definition, firing: Firing, now: int, shown: list[int]) -> list[str]:
+def notes_on(definition: Definition, firing: Occurrences, now: int, shown: list[int]) -> list[str]:
     """Looks a year ahead, or as far as the times shown if that is further."""
     first = max(now, firing.anchor.instant)
     ahead = range(first, min(firing.last, max([first + YEAR, *shown])) + 1)
     notes = list(_about_rules(definition, firing, now))
     if ahead:
-        notes += islice(clock_changes.notes(firing, ahead), MOST_CHANGES)
+        notes += islice(clock_changes.notes(firing, ahead), MAX_CHANGES)
         notes += holidays.notes(definition, firing, ahead)
     upcoming = next(firing.instants(now, firing.last), now)
     if upcoming > first + YEAR:
@@ -45,7 +45,7 @@ def notes_on(definition: Definition, firing: Firing, now: int, shown: list[int])
     return list(dict.fromkeys(notes))
 
 
-def _about_rules(definition: Definition, firing: Firing, now: int) -> Iterator[str]:
+def _about_rules(definition: Definition, firing: Occurrences, now: int) -> Iterator[str]:
     anchor, several = firing.anchor, len(definition.rules) > 1
     for number, rule in enumerate(definition.rules, start=1):
         label = f"Rule {number}: " if several else ""
@@ -53,7 +53,7 @@ def _about_rules(definition: Definition, firing: Firing, now: int) -> Iterator[s
         patterns = rule.patterns(anchor)
         parts = [[pattern] for pattern in patterns] if rule.parts > 1 else [patterns]
         for place, part in enumerate(parts, start=1):
-            if not fires_again(Firing(part, anchor, definition.on_closed_day, firing.last), now):
+            if not fires_again(Occurrences(part, anchor, definition.on_closed_day, firing.last), now):
                 which = f"Part {place} of the expression" if parts[1:] else "This rule"
                 yield f"{label}{which} never runs from now on."
     yield from windows.notes(definition, anchor)

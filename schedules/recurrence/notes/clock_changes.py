@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from datetime import date
 
 from schedules.recurrence import bits, clock
-from schedules.recurrence.clock import DAY, Change
+from schedules.recurrence.clock import DAY, Transition
 from schedules.recurrence.fields import clock_text
-from schedules.recurrence.occurrences import Firing
+from schedules.recurrence.occurrences import Occurrences
 from schedules.recurrence.patterns import Pattern
 from schedules.recurrence.wording.words import date_text, length
 
 
-def mark(firing: Firing, instant: int) -> str | None:
+def mark(firing: Occurrences, instant: int) -> str | None:
     zone = firing.anchor.zone
     day, time = divmod(clock.wall_at(instant, zone), DAY)
     for change in _changes(firing, range(instant - 7 * DAY, instant + DAY)):
@@ -34,7 +34,7 @@ def mark(firing: Firing, instant: int) -> str | None:
     return None
 
 
-def notes(firing: Firing, ahead: range) -> Iterator[str]:
+def notes(firing: Occurrences, ahead: range) -> Iterator[str]:
     for change in _changes(firing, ahead):
         effects = [
             _effect(change, pattern, times) for pattern, times in _hit(firing, change) if not pattern.elapsed_step
@@ -50,7 +50,7 @@ def notes(firing: Firing, ahead: range) -> Iterator[str]:
             yield f"On {day} the clocks {moves}: {'; '.join(list(dict.fromkeys(effects))[:3])}."
 
 
-def _changes(firing: Firing, instants: range) -> Iterator[Change]:
+def _changes(firing: Occurrences, instants: range) -> Iterator[Transition]:
     """Those whose skipped or repeated times could move one of these instants."""
     anchor = firing.anchor
     years = range(anchor.date_at(instants[0]).year, anchor.date_at(instants[-1]).year + 1)
@@ -59,7 +59,7 @@ def _changes(firing: Firing, instants: range) -> Iterator[Change]:
             yield change
 
 
-def _hit(firing: Firing, change: Change) -> Iterator[tuple[Pattern, int]]:
+def _hit(firing: Occurrences, change: Transition) -> Iterator[tuple[Pattern, int]]:
     """Each pattern's times among those skipped or repeated, as seconds after the first of them."""
     for day in filter(firing.closed_days.keeps, change.days):
         wanted = [(pattern, pattern.times(day)) for pattern in firing.own(day)]
@@ -69,7 +69,7 @@ def _hit(firing: Firing, change: Change) -> Iterator[tuple[Pattern, int]]:
                 yield pattern, hit
 
 
-def _effect(change: Change, pattern: Pattern, times: int) -> str:
+def _effect(change: Transition, pattern: Pattern, times: int) -> str:
     first, last = (change.walls.start + next(ends(times)) for ends in (bits.rising, bits.falling))
     one = first == last
     runs = (

@@ -11,7 +11,7 @@ from console.common.errors import Problem
 from schedules.recurrence import days
 from schedules.recurrence.fields import WEEKDAYS, quoted
 from schedules.recurrence.patterns import Anchor, Fixed, Grid, Pattern
-from schedules.recurrence.rules.base import Expression, Rule
+from schedules.recurrence.rules.base import Expression, RecurrenceRule
 from schedules.recurrence.rules.ranges import DAYS_OF_MONTH, HOURS, MINUTES, MONTHS_OF_YEAR, Scale, field_notes
 from schedules.recurrence.wording.days import on_days, weekday_names
 from schedules.recurrence.wording.phrases import Phrase
@@ -39,7 +39,7 @@ SCALES = {
 _MISSING_COMMA = re.compile(r"(?<=\w)\s+(?=\w)")
 
 
-class Advanced(Rule):
+class Advanced(RecurrenceRule):
     kind: Literal["advanced"]
     minutes: Expression = "*"
     hours: Expression = "*"

@@ -32,7 +32,7 @@ def _literal(text: str) -> str:
 Expression = Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(_literal)]
 
 
-class Rule(Blankable):
+class RecurrenceRule(Blankable):
     @property
     def parts(self) -> int:
         """How many rules this counts as."""

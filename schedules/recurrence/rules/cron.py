@@ -10,7 +10,7 @@ from pydantic import field_validator
 from schedules.recurrence import days
 from schedules.recurrence.fields import WEEKDAYS, quoted
 from schedules.recurrence.patterns import Anchor, Fixed, Grid, Pattern
-from schedules.recurrence.rules.base import Expression, Rule
+from schedules.recurrence.rules.base import Expression, RecurrenceRule
 from schedules.recurrence.rules.ranges import DAYS_OF_MONTH, HOURS, MINUTES, MONTHS_OF_YEAR, Scale, field_notes
 from schedules.recurrence.wording.days import on_days
 from schedules.recurrence.wording.phrases import Phrase
@@ -29,7 +29,7 @@ SHORTHANDS = {
 }
 
 
-class Reading(NamedTuple):
+class CronFields(NamedTuple):
     """A day part that lets every day through is empty."""
 
     fields: list[str]
@@ -57,7 +57,7 @@ def _fields(expression: str) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def _read(expression: str) -> Reading:
+def _read(expression: str) -> CronFields:
     fields = minute, hour, month_day, month, weekday = _fields(expression)
     grid = Grid(minutes=MINUTES.read(minute), hours=HOURS.read(hour), seconds=(0,))
     month_days, months = DAYS_OF_MONTH.narrowed(month_day), MONTHS_OF_YEAR.narrowed(month)
@@ -65,11 +65,11 @@ def _read(expression: str) -> Reading:
     weekdays = weekdays if len(weekdays) < 7 else ()
     either_day = not (month_day.startswith("*") or weekday.startswith("*"))
     if either_day and not (month_days and weekdays):
-        return Reading(fields, grid, (), months, (), either_day=False)
-    return Reading(fields, grid, month_days, months, weekdays, either_day)
+        return CronFields(fields, grid, (), months, (), either_day=False)
+    return CronFields(fields, grid, month_days, months, weekdays, either_day)
 
 
-class Cron(Rule):
+class Cron(RecurrenceRule):
     kind: Literal["cron"]
     expression: Expression
 

@@ -9,7 +9,7 @@ from pydantic import model_validator
 from schedules.recurrence import days
 from schedules.recurrence.fields import WEEKDAY_CODES, DayOfMonth, Month, Weekday, any_case, fault, within
 from schedules.recurrence.patterns import Anchor, Fixed, Grid, Pattern
-from schedules.recurrence.rules.base import Rule
+from schedules.recurrence.rules.base import RecurrenceRule
 from schedules.recurrence.wording.days import on_days, short_month_notes
 from schedules.recurrence.wording.phrases import Phrase
 
@@ -22,7 +22,7 @@ FIELDS = {
 }
 
 
-class FixedTimes(Rule):
+class FixedTimes(RecurrenceRule):
     kind: Literal["calendar"]
     every: Annotated[Literal["hour", "day", "week", "month", "year"], any_case]
     minute: Annotated[int, within(0, 59)] | None = None

@@ -8,10 +8,10 @@ from pydantic import BeforeValidator
 
 from console.common.times import EPOCH
 from schedules.recurrence import bits, clock, days
-from schedules.recurrence.clock import DAY, HOUR, MINUTE, Change
+from schedules.recurrence.clock import DAY, HOUR, MINUTE, Transition
 from schedules.recurrence.fields import WEEKDAY_CODES, Several, Weekday, any_case, weekday_numbers, within
 from schedules.recurrence.patterns import Anchor, Pattern, all_day
-from schedules.recurrence.rules.base import Rule
+from schedules.recurrence.rules.base import RecurrenceRule
 from schedules.recurrence.wording import words
 from schedules.recurrence.wording.days import every_weekday
 from schedules.recurrence.wording.phrases import Phrase
@@ -62,7 +62,7 @@ class Elapsed(Pattern):
             for stretch, offset in clock.stretches(day, self._anchor.zone)
         )
 
-    def placed(self, day: int, change: Change) -> int:
+    def placed(self, day: int, change: Transition) -> int:
         stretches = clock.stretches(day, self._anchor.zone)
         return bits.union(self._seconds(day, stretch, change.base) for stretch, _ in stretches)
 
@@ -102,7 +102,7 @@ class Elapsed(Pattern):
         return days.weekday_of(day) in self._weekdays
 
 
-class Interval(Rule):
+class Interval(RecurrenceRule):
     kind: Literal["interval"]
     every: Annotated[int, within(1, 100_000)]
     unit: Annotated[Literal["minute", "hour"], _singular, any_case]

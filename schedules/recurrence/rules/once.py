@@ -10,13 +10,13 @@ from schedules.recurrence import days
 from schedules.recurrence.clock import DAY, wall_of
 from schedules.recurrence.fields import typed_moment
 from schedules.recurrence.patterns import Anchor, Fixed, Pattern
-from schedules.recurrence.rules.base import Rule
+from schedules.recurrence.rules.base import RecurrenceRule
 from schedules.recurrence.wording.phrases import AT_START, Phrase
 from schedules.recurrence.wording.times import TimesText
 from schedules.recurrence.wording.words import moment_text
 
 
-class Once(Rule):
+class Once(RecurrenceRule):
     kind: Literal["once"]
     at: Annotated[datetime, BeforeValidator(typed_moment)] | None = None
 

@@ -27,7 +27,7 @@ from schedules.recurrence.fields import (
     within,
 )
 from schedules.recurrence.patterns import Anchor, Fixed, Pattern, Stepped, all_day, in_all_hours
-from schedules.recurrence.rules.base import Rule
+from schedules.recurrence.rules.base import RecurrenceRule
 from schedules.recurrence.wording import days as day_words
 from schedules.recurrence.wording import words
 from schedules.recurrence.wording.phrases import AT_START, Phrase
@@ -106,7 +106,7 @@ def _window_times(window: range) -> int:
     return bits.below(all_day(1, window.step) << window.start, window.stop)
 
 
-class Simple(Rule):
+class Simple(RecurrenceRule):
     kind: Literal["simple"]
     repeat: Repeat | None = None
     between: Several[TimeOfDay] | None = None

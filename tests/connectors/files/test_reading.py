@@ -13,7 +13,7 @@ from openpyxl.cell.text import InlineFont
 from openpyxl.utils.datetime import MAC_EPOCH
 
 from console.flows.formats import FORMATS, base, xml
-from console.flows.formats.base import Reading, Unreadable
+from console.flows.formats.base import ReadOptions, Unreadable
 from tests.support.zones import process_zone  # noqa: F401
 
 CLEAN = [{"sku": "0123", "price": "1,50"}, {"sku": "Müller", "price": "2,00"}]
@@ -21,7 +21,7 @@ CLEAN = [{"sku": "0123", "price": "1,50"}, {"sku": "Müller", "price": "2,00"}]
 
 def batches(name, content, **options):
     file = io.BytesIO(content.encode() if isinstance(content, str) else content)
-    return list(FORMATS[name].read(file, Reading(**options)))
+    return list(FORMATS[name].read(file, ReadOptions(**options)))
 
 
 def read(name, content, **options):

@@ -3,7 +3,7 @@ import logging
 import pytest
 
 from console.flows.errors import StepError
-from console.flows.messages import Message
+from console.flows.messages import Notification
 from tests.connectors.http.conftest import Bench, configured
 from tests.support.vendors import Slack, Teams
 from tests.support.web import HANG_UP, Answer
@@ -34,7 +34,7 @@ def test_values_stay_text_in_teams():
 
 
 def test_a_message_is_sent_outside_any_flow(server):
-    message = Message("<!channel> failed", subject="Payroll", link="https://tickwell.example/runs/1?a=1&b=2")
+    message = Notification("<!channel> failed", subject="Payroll", link="https://tickwell.example/runs/1?a=1&b=2")
     server.on("POST /hook", {})
     with Slack() as slack, Teams() as teams:
         for document in slack.connection, teams.connection, {"type": "http", "base_url": f"{server.url}/hook"}:
@@ -55,7 +55,7 @@ def test_a_long_message_comes_in_parts_and_loses_nothing(chat):
 
 
 def test_an_endless_message_is_refused_whole(chat, monkeypatch):
-    monkeypatch.setattr("console.connectors.chat.driver.MOST_PARTS", 3)
+    monkeypatch.setattr("console.connectors.chat.driver.MAX_PARTS", 3)
     failure = Bench(chat.connection, "notify").failure([{"text": "x" * 150_000}], text="{{ given.first.text }}")
     assert "more than 3 posts" in failure.message
     assert not chat.messages

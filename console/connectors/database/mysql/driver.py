@@ -20,7 +20,7 @@ from console.common.times import in_zone
 from console.connectors.database import clocks, comparisons, errors
 from console.connectors.database.clocks import Clock
 from console.connectors.database.driver import CONNECT_SECONDS, changing
-from console.connectors.database.errors import Cause, Fault
+from console.connectors.database.errors import Diagnosis, WriteFault
 from console.connectors.database.mysql.binary_protocol import Prepared, lose_digits_as_text
 from console.connectors.database.mysql.columns import MySQLFitter, ignored_by
 from console.connectors.database.offsets import AtOffset
@@ -58,7 +58,7 @@ _BAD_NAME = {1059, 1102, 1103}
 _TOO_MANY_ROWS = 1242
 _NOT_PREPARED = {1047, 1295, 1461}  # the server, or a proxy before it, prepares no statement
 _HURRIED = {"connect_timeout": 1, "read_timeout": 1}
-_MOST_CHARACTERS = 1_000_000  # in one statement, which keeps it under the smallest usual max_allowed_packet
+_MAX_CHARACTERS = 1_000_000  # in one statement, which keeps it under the smallest usual max_allowed_packet
 # With these, or with a date in a string, the server works out a time's date or hour in the session's zone.
 _CALENDAR = {
     *("adddate", "cast", "concat", "convert", "convert_tz", "date", "date_add", "date_format", "date_sub", "datediff"),
@@ -133,7 +133,7 @@ class MySQL(AtOffset):
             if link := self.raw._sock:
                 sever(link.fileno())
 
-    def cause(self, error: Any) -> Cause:
+    def cause(self, error: Any) -> Diagnosis:
         number = next(iter(original(error).args), None)
         if number in _ABOUT_THE_SQL:
             return errors.quoting(self.said(error))
@@ -214,17 +214,17 @@ class MySQL(AtOffset):
         if engine.lower() in ("myisam", "aria", "memory", "csv", "archive"):
             raise StepError(f"The table “{table}” is stored by {engine}, which can't undo half a write. Use InnoDB.")
 
-    def insert(self, table: str, rows: Batch, key: list[str]) -> Fault | None:
+    def insert(self, table: str, rows: Batch, key: list[str]) -> WriteFault | None:
         if _is_too_long(rows):
-            return Fault(errors.TOO_LONG)
+            return WriteFault(errors.TOO_LONG)
         self.upserting = True
         try:
             return super().insert(table, rows, key)
         finally:
             self.upserting = False
 
-    def update(self, table: str, rows: Batch, key: list[str]) -> Fault | None:
-        return Fault(errors.TOO_LONG) if _is_too_long(rows) else super().update(table, rows, key)
+    def update(self, table: str, rows: Batch, key: list[str]) -> WriteFault | None:
+        return WriteFault(errors.TOO_LONG) if _is_too_long(rows) else super().update(table, rows, key)
 
     def updating(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
         """The first SELECT finds no row, but gives a key's text its column's collation."""
@@ -356,7 +356,7 @@ def _dated(value: Any) -> Any:
 
 def _is_too_long(rows: Batch) -> bool:
     """Such rows are refused together, so that they come again in halves."""
-    return len(rows) > 1 and sum(_characters(rows.column(name)) for name in rows.fields) > _MOST_CHARACTERS
+    return len(rows) > 1 and sum(_characters(rows.column(name)) for name in rows.fields) > _MAX_CHARACTERS
 
 
 def _characters(values: Sequence[Any]) -> int:

@@ -15,7 +15,7 @@ from console.connectors.database import clocks, errors
 from console.connectors.database.clocks import Clock
 from console.connectors.database.coercion import Fitter, Unfit, sized
 from console.connectors.database.driver import CONNECT_SECONDS
-from console.connectors.database.errors import Cause
+from console.connectors.database.errors import Diagnosis
 from console.connectors.database.postgresql import loaders
 from console.connectors.database.reading import Convert
 from console.connectors.database.server import Server, original, sever
@@ -36,7 +36,7 @@ _CAUSES = {
     "P0001": errors.RULE,
     "22001": errors.TOO_LONG,
     "22003": errors.TOO_BIG,
-    "22012": Cause("The SQL divides by zero.", of_record=True),
+    "22012": Diagnosis("The SQL divides by zero.", of_record=True),
     "22": errors.BAD_VALUE,
     "25006": errors.READ_ONLY,
     "40": errors.LOCKED,
@@ -45,7 +45,7 @@ _CAUSES = {
     "53": errors.FULL,
     "57": errors.LOST,
     "08": errors.LOST,
-    "42P18": Cause("The database can't tell the type of a bound value. Give it one, as in :name::text."),
+    "42P18": Diagnosis("The database can't tell the type of a bound value. Give it one, as in :name::text."),
 }
 _IS_NULL = re.compile(r"\s+is\s+(not\s+)?null\b", re.IGNORECASE)
 _ENDLESS = ("infinity", "-infinity")
@@ -156,7 +156,7 @@ class PostgreSQL(Server):
         except psycopg.Error:
             sever(self.raw.fileno())
 
-    def cause(self, error: Any) -> Cause:
+    def cause(self, error: Any) -> Diagnosis:
         error = original(error)
         if not (state := error.sqlstate):
             by_class = {psycopg.DataError: errors.BAD_VALUE, psycopg.OperationalError: errors.LOST}

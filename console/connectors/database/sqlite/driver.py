@@ -11,7 +11,7 @@ from typing import Any
 from console.connectors import egress_policy
 from console.connectors.database import errors
 from console.connectors.database.driver import Driver
-from console.connectors.database.errors import Cause
+from console.connectors.database.errors import Diagnosis
 from console.connectors.database.reading import Convert
 from console.connectors.database.sqlite import times
 from console.connectors.database.sqlite.columns import READERS, SQLiteFitter, declared_column, declared_kind
@@ -36,9 +36,9 @@ _CAUSES = {
     "SQLITE_BUSY": errors.LOCKED,
     "SQLITE_INTERRUPT": errors.STOPPED,
     "SQLITE_FULL": errors.FULL,
-    "SQLITE_CANTOPEN": Cause("The database's file can't be opened. Check its permissions.", of_connection=True),
-    "SQLITE_NOTADB": Cause("The file is not a SQLite database.", of_connection=True),
-    "SQLITE_CORRUPT": Cause("The database's file is damaged.", of_connection=True),
+    "SQLITE_CANTOPEN": Diagnosis("The database's file can't be opened. Check its permissions.", of_connection=True),
+    "SQLITE_NOTADB": Diagnosis("The file is not a SQLite database.", of_connection=True),
+    "SQLITE_CORRUPT": Diagnosis("The database's file is damaged.", of_connection=True),
 }
 _ABOUT_THE_SQL = re.compile(r"no such|near |ambiguous|incomplete|table |You can only|not authorized|wrong number")
 # These would act on Tickwell's own database too, which is open in the same process.
@@ -76,13 +76,13 @@ class SQLite(Driver):
     def cancel(self) -> None:
         self.raw.interrupt()
 
-    def cause(self, error: Any) -> Cause:
+    def cause(self, error: Any) -> Diagnosis:
         if isinstance(error, OverflowError):
             return errors.TOO_BIG
         if "user-defined function" in str(error):
             return times.NOT_A_TIME
         if "too many attached" in str(error):
-            return Cause("A connection reaches one SQLite file, so ATTACH and VACUUM are not allowed.")
+            return Diagnosis("A connection reaches one SQLite file, so ATTACH and VACUUM are not allowed.")
         name = getattr(error, "sqlite_errorname", "")
         if cause := _CAUSES.get(name) or _CAUSES.get(name.rpartition("_")[0]):
             return cause

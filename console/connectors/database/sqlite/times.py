@@ -11,15 +11,15 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from console.connectors.database import errors
-from console.connectors.database.comparisons import Comparison, comparisons, tables
-from console.connectors.database.errors import Cause
+from console.connectors.database.comparisons import BindComparison, comparisons, tables
+from console.connectors.database.errors import Diagnosis
 from console.flows.errors import StepError
 from console.flows.sqltext import Statement
 
 if TYPE_CHECKING:
     from console.connectors.database.driver import Driver
 
-NOT_A_TIME = Cause(
+NOT_A_TIME = Diagnosis(
     "The SQL compares a time with a column that holds a number, or a date that is not written as 2027-01-31. "
     "For seconds since 1970, compare with unixepoch(:name)."
 )
@@ -78,7 +78,7 @@ class Comparer:
         return self._driver.fitter.clock(datetime.fromisoformat(value.strip())).isoformat(" ")
 
 
-def _condition(comparison: Comparison, bound: str) -> str:
+def _condition(comparison: BindComparison, bound: str) -> str:
     """Text decides wherever it can, which keeps an index useful."""
     column, operator, day = comparison.column, comparison.operator, date.fromisoformat(bound[:10])
     early = f"'{max(day, date.min + _FURTHEST) - _FURTHEST}'"

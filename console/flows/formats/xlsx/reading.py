@@ -17,7 +17,7 @@ from console.flows.formats.number_formats import BY_COUNTRY
 from console.flows.formats.sheets import Lines, Sheet
 from console.flows.formats.xlsx.cells import Cells, text_of
 from console.flows.formats.xlsx.workbook import Package
-from console.flows.formats.xlsx.writing import MOST_ROWS
+from console.flows.formats.xlsx.writing import MAX_ROWS
 
 _MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref\s*=\s*["']\$?([A-Z]+)\$?(\d+):\$?([A-Z]+)\$?(\d+)["']""")
 _LONGEST_TAG = 200
@@ -43,8 +43,8 @@ class Xlsx:
         line = 0
         for count, row in enumerate(self._package.items(sheet.part, "{*}sheetData"), 1):
             line = int(float(row.get("r", line + 1)))
-            if line > MOST_ROWS or count > MOST_ROWS:
-                raise Unreadable(f"This sheet has more than {MOST_ROWS:,} rows.")
+            if line > MAX_ROWS or count > MAX_ROWS:
+                raise Unreadable(f"This sheet has more than {MAX_ROWS:,} rows.")
             if values := self._cells.of_row(row, line, strict=strict):
                 yield values, line
 
@@ -55,8 +55,8 @@ class Xlsx:
             while block := source.read(BLOCK):
                 data, end = rest + block, 0
                 for found in _MERGE.finditer(data) if b"mergeCell" in data else ():
-                    if (count := count + 1) > MOST_ROWS:
-                        raise Unreadable(f"This sheet has more than {MOST_ROWS:,} merged cells.")
+                    if (count := count + 1) > MAX_ROWS:
+                        raise Unreadable(f"This sheet has more than {MAX_ROWS:,} merged cells.")
                     left, right = (column_index_from_string(found[group].decode()) - 1 for group in (1, 3))
                     yield Merge(int(found[2]), left, int(found[4]), right)
                     end = found.end()

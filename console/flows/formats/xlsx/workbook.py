@@ -14,7 +14,7 @@ from console.flows.formats.base import LONGEST_RECORD, Unreadable
 
 LARGEST = 2 * 10**9
 LARGEST_IN_MEMORY = 200 * 10**6
-MOST_PACKED = 200
+MAX_PACKED = 200
 
 _BLOCK = 1 << 14  # as elements, a block takes some twenty times as much memory
 
@@ -97,6 +97,6 @@ def _check_size(archive: ZipFile) -> None:
     if (
         sum(part.file_size for part in parts) > LARGEST
         or sum(part.file_size for part in parts if "worksheets/" not in part.filename) > LARGEST_IN_MEMORY
-        or sum(part.file_size for part in parts if part.file_size > MOST_PACKED * part.compress_size) > 10**7
+        or sum(part.file_size for part in parts if part.file_size > MAX_PACKED * part.compress_size) > 10**7
     ):
         raise Unreadable("This workbook unpacks to more than can be read safely. Save its sheet as CSV.")

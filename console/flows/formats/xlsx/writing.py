@@ -8,25 +8,25 @@ from decimal import Decimal
 from typing import Any
 
 from console.flows.errors import StepError
-from console.flows.formats.base import Writing
-from console.flows.formats.header import MOST_COLUMNS
+from console.flows.formats.base import WriteOptions
+from console.flows.formats.header import MAX_COLUMNS
 from console.flows.formats.marks import column_letters
 from console.flows.formats.markup import ILLEGAL, escape, to_codes
-from console.flows.formats.number_formats import MOST_DIGITS
+from console.flows.formats.number_formats import MAX_DIGITS
 from console.flows.formats.xlsx.parts import DATE, DECLARATION, HEADING, MAIN, TIME, TWO_PLACES, WHOLE, parts
 from console.flows.records.batches import Batch
 from console.flows.records.values import as_text
 
-MOST_ROWS = 1_048_576
+MAX_ROWS = 1_048_576
 LONGEST_TEXT = 32_767
 
 _UNWRITABLE = re.compile(rf"{ILLEGAL.pattern}|_(?=x[0-9A-Fa-f]{{4}}_)")
 _DAY_ZERO, _FIRST_DAY = datetime(1899, 12, 30), datetime(1900, 3, 1)
 
 
-def write(batches: Iterable[Batch], fields: Sequence[str], options: Writing) -> Iterator[bytes]:
-    if len(fields) > MOST_COLUMNS:
-        raise StepError(f"A worksheet holds at most {MOST_COLUMNS:,} columns. Write CSV instead.")
+def write(batches: Iterable[Batch], fields: Sequence[str], options: WriteOptions) -> Iterator[bytes]:
+    if len(fields) > MAX_COLUMNS:
+        raise StepError(f"A worksheet holds at most {MAX_COLUMNS:,} columns. Write CSV instead.")
     outlet, size = _Outlet(), 0
     with zipfile.ZipFile(outlet, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
         for name, part in parts(options.sheet).items():
@@ -72,8 +72,8 @@ def _sheet(batches: Iterable[Batch], fields: Sequence[str], *, header: bool) -> 
         yield f'<row r="1">{"".join(names)}</row>'
     row = int(header)
     for batch in batches:
-        if row + len(batch) > MOST_ROWS:
-            raise StepError(f"A worksheet holds at most {MOST_ROWS:,} rows. Write CSV instead.")
+        if row + len(batch) > MAX_ROWS:
+            raise StepError(f"A worksheet holds at most {MAX_ROWS:,} rows. Write CSV instead.")
         rows = []
         for record in batch.tuples(fields):
             row += 1
@@ -94,11 +94,11 @@ def _content(value: Any) -> str:
             return _text(value)
         case bool():
             return f' t="b"><v>{value:d}</v>'
-        case int() if abs(value) < 10**MOST_DIGITS:
+        case int() if abs(value) < 10**MAX_DIGITS:
             return f' s="{WHOLE}"><v>{value}</v>'
-        case Decimal() if value.is_finite() and abs(value.adjusted()) < MOST_DIGITS:
+        case Decimal() if value.is_finite() and abs(value.adjusted()) < MAX_DIGITS:
             digits = f"{value:f}"
-            if len(digits.replace(".", "").strip("-0")) <= MOST_DIGITS:
+            if len(digits.replace(".", "").strip("-0")) <= MAX_DIGITS:
                 return f' s="{TWO_PLACES if digits[-3:-2] == "." else 0}"><v>{digits}</v>'
         case datetime():
             if (

@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString
 
 from console.common.errors import Invalid
 from console.flows.fields import FormField
-from console.pages.designer.suggestions import Offers
+from console.pages.designer.suggestions import Suggestions
 
 
 class Posted:
@@ -54,14 +54,14 @@ def same_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-class Control(ABC):
+class Widget(ABC):
     """Holds what is on the page, which may be more than a draft can: a row that is still empty, say."""
 
     template: ClassVar[str]
     is_group: ClassVar[bool] = False  # it has several inputs, and so a legend and not a label
     is_short: ClassVar[bool] = False  # two fit side by side
 
-    def __init__(self, field: FormField, name: str, offers: Offers) -> None:
+    def __init__(self, field: FormField, name: str, offers: Suggestions) -> None:
         self.field, self.name, self.offers = field, name, offers
         self.label = field.title
         self.errors: list[str] = []

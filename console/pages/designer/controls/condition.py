@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from console.common.times import has_time_of_day
 from console.flows.fields import FormField
 from console.integrations.designer.field_refs import LITERALS, Pick
-from console.pages.designer.conditions import COMPARISONS, Rows, Test, rows_of
-from console.pages.designer.controls.base import Control, Posted, options_html, same_lines
+from console.pages.designer.conditions import COMPARISONS, ConditionRows, Test, rows_of
+from console.pages.designer.controls.base import Posted, Widget, options_html, same_lines
 from console.pages.designer.controls.picker import Picker
 from console.pages.designer.controls.texts import Box
-from console.pages.designer.suggestions import Offers, Options
+from console.pages.designer.suggestions import Options, Suggestions
 
 ANY_VALUE = "value"
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)*")
@@ -20,7 +20,7 @@ _DAYS = ("date_only", "day", "week", "month")  # the conversions that leave no t
 _CONVERTERS = {"number": "number", "time": "date", "boolean": "boolean"}
 
 
-class Subject(Picker):
+class LeftOperand(Picker):
     literals = {}
 
 
@@ -59,7 +59,7 @@ class Compared(Picker):
 
 class TestRow(NamedTuple):
     name: str
-    left: Subject
+    left: LeftOperand
     right: Compared
 
     @property
@@ -99,11 +99,11 @@ class TestRow(NamedTuple):
         )
 
 
-class ConditionControl(Control):
+class ConditionControl(Widget):
     template = "condition"
     is_group = True
 
-    def __init__(self, field: FormField, name: str, offers: Offers) -> None:
+    def __init__(self, field: FormField, name: str, offers: Suggestions) -> None:
         super().__init__(field, name, offers)
         self.rows: list[TestRow] = []
         self.joiner = "and"
@@ -154,8 +154,8 @@ class ConditionControl(Control):
     def fits_rows(self) -> bool:
         return bool(self.expression and rows_of(self.expression.text))
 
-    def _tests(self) -> Rows:
-        return Rows(tuple(row.test() for row in self.rows), self.joiner)
+    def _tests(self) -> ConditionRows:
+        return ConditionRows(tuple(row.test() for row in self.rows), self.joiner)
 
     def _read_rows(self, posted: Posted) -> Iterator[TestRow]:
         for position, name in enumerate(posted.rows(self.name) or [f"{self.name}.0"]):
@@ -170,7 +170,7 @@ class ConditionControl(Control):
 
     def _row(self, name: str, position: int) -> TestRow:
         left, right = (
-            Subject(self.field, f"{name}.left", self.offers),
+            LeftOperand(self.field, f"{name}.left", self.offers),
             Compared(self.field, f"{name}.right", self.offers),
         )
         left.label, right.label = f"Field {position + 1}", f"Value {position + 1}"

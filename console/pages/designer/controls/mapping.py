@@ -9,25 +9,25 @@ from console.flows import sqltext
 from console.flows.fields import FormField, Kind
 from console.integrations.designer import field_refs
 from console.integrations.designer.field_refs import Path, Pick
-from console.pages.designer.controls.base import Control, Posted, options_html
+from console.pages.designer.controls.base import Posted, Widget, options_html
 from console.pages.designer.controls.choices import OtherField, Suggested
 from console.pages.designer.controls.picker import ValuePicker
-from console.pages.designer.controls.rows import NamedRows, Row
+from console.pages.designer.controls.rows import ListItem, NamedRows
 from console.pages.designer.controls.texts import Box, Text
-from console.pages.designer.suggestions import Offers
+from console.pages.designer.suggestions import Suggestions
 
 _NO_FIELDS = "There are no fields to match yet. Press “Find its fields” first."
 
 
 class Mapping(NamedRows):
-    def __init__(self, field: FormField, name: str, offers: Offers) -> None:
+    def __init__(self, field: FormField, name: str, offers: Suggestions) -> None:
         typed = field.kind is Kind.MAPPING and not field.required and not offers.place.fields(Kind.SQL)
         super().__init__(field, name, offers, item=partial(ValuePicker, starts_typed=typed))
 
-    def is_begun(self, row: Row) -> bool:
+    def is_begun(self, row: ListItem) -> bool:
         return bool((row.key and row.key.text.strip()) or _pick(row).path or _pick(row).typed)
 
-    def name_for(self, row: Row) -> str:
+    def name_for(self, row: ListItem) -> str:
         return "".join(_pick(row).path[-1:])
 
     def names(self) -> list[str]:
@@ -99,19 +99,19 @@ class FieldPairs(NamedRows):
     arrow = "equal"
     key_class = Suggested
 
-    def __init__(self, field: FormField, name: str, offers: Offers) -> None:
+    def __init__(self, field: FormField, name: str, offers: Suggestions) -> None:
         super().__init__(field, name, offers, item=OtherField)
 
-    def name_for(self, row: Row) -> str:
+    def name_for(self, row: ListItem) -> str:
         return str(row.item.value())
 
 
-class Structure(Control):
+class Structure(Widget):
     """A field that takes text, or named values that are sent as an object."""
 
     template = "structure"
     is_group = True
-    inner: Control
+    inner: Widget
 
     def load(self, value: Any) -> None:
         self._become("fields" if isinstance(value, dict) else "list" if isinstance(value, list) else "text")
@@ -136,7 +136,7 @@ class Structure(Control):
         self.inner = makers[self.form](self.field, f"{self.name}.{self.form}", self.offers)
 
 
-def _pick(row: Row) -> Pick:
+def _pick(row: ListItem) -> Pick:
     assert isinstance(row.item, ValuePicker)
     return row.item.pick
 

@@ -10,23 +10,23 @@ from console.flows.fields import FormField, Kind, form_of, part_in, tag_of
 from console.flows.templates import Template, Value
 from console.integrations.designer.step_paths import Data
 from console.pages.designer.controls import choices, mapping, texts
-from console.pages.designer.controls.base import Control, Posted, options_html
+from console.pages.designer.controls.base import Posted, Widget, options_html
 from console.pages.designer.controls.condition import ConditionControl
 from console.pages.designer.controls.rows import ListRows, Make, PartRows
-from console.pages.designer.suggestions import Offers
+from console.pages.designer.suggestions import Suggestions
 
 
 class Fieldset:
-    def __init__(self, model: type[BaseModel], name: str, offers: Offers) -> None:
+    def __init__(self, model: type[BaseModel], name: str, offers: Suggestions) -> None:
         fields = [field for field in form_of(model) if field.kind is not Kind.STEPS]
         self.controls = [_maker(model, field, offers)(field, f"{name}.{field.name}", offers) for field in fields]
 
     @property
-    def usual(self) -> list[Control]:
+    def usual(self) -> list[Widget]:
         return [control for control in self.controls if not control.field.advanced]
 
     @property
-    def advanced(self) -> list[Control]:
+    def advanced(self) -> list[Widget]:
         return [control for control in self.controls if control.field.advanced]
 
     def advanced_has_errors(self) -> bool:
@@ -53,14 +53,14 @@ class Fieldset:
         return not any(control.errors for control in self.controls)
 
 
-def store(data: Data, control: Control) -> None:
+def store(data: Data, control: Widget) -> None:
     if (value := control.value()) in (None, _default(control.field)):
         data.pop(control.field.name, None)
     else:
         data[control.field.name] = value
 
 
-class PartControl(Control):
+class PartControl(Widget):
     """A group of fields. If it may be left out, or may be one of several kinds, that is chosen first."""
 
     template = "part"
@@ -140,7 +140,7 @@ MAKERS: dict[Kind, Make] = {
 }
 
 
-def _maker(model: type[BaseModel], field: FormField, offers: Offers) -> Make:
+def _maker(model: type[BaseModel], field: FormField, offers: Suggestions) -> Make:
     holds: Any = model.model_fields[field.attribute].annotation
     if field.kind is Kind.TEMPLATE and holds in (str, Value):
         return texts.Text if holds is str else mapping.Structure

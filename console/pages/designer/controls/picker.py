@@ -12,9 +12,9 @@ from console.flows.fields import FormField
 from console.integrations.designer import field_refs
 from console.integrations.designer.conversions import CONVERSIONS, Conversion
 from console.integrations.designer.field_refs import LITERALS, Pick
-from console.pages.designer.controls.base import Control, Posted, options_html, same_lines
+from console.pages.designer.controls.base import Posted, Widget, options_html, same_lines
 from console.pages.designer.controls.texts import Box
-from console.pages.designer.suggestions import Offers, Options
+from console.pages.designer.suggestions import Options, Suggestions
 
 NAMED_FIELD, STRUCTURE = "field", "json"
 
@@ -32,7 +32,7 @@ class Converting(NamedTuple):
     argument: str
 
 
-class Picker(Control):
+class Picker(Widget):
     template = "picker"
     literals = LITERALS
     pick = Pick()
@@ -91,7 +91,7 @@ class Picker(Control):
 class ValuePicker(Picker):
     """The value in a row of a mapping. Its text is a template, so it can hold whatever a pick can't."""
 
-    def __init__(self, field: FormField, name: str, offers: Offers, *, starts_typed: bool) -> None:
+    def __init__(self, field: FormField, name: str, offers: Suggestions, *, starts_typed: bool) -> None:
         super().__init__(field, name, offers)
         self.pick = Pick("text" if starts_typed else "")
 

@@ -5,29 +5,29 @@ from typing import Any, NamedTuple
 
 from console.common.errors import Invalid
 from console.flows.fields import FormField
-from console.pages.designer.controls.base import Control, Posted, next_row
+from console.pages.designer.controls.base import Posted, Widget, next_row
 from console.pages.designer.controls.texts import Text
-from console.pages.designer.suggestions import Offers
+from console.pages.designer.suggestions import Suggestions
 
-Make = Callable[[FormField, str, Offers], Control]
+Make = Callable[[FormField, str, Suggestions], Widget]
 
 
-class Row(NamedTuple):
+class ListItem(NamedTuple):
     name: str
     key: Text | None
-    item: Control
+    item: Widget
 
 
-class ListRows(Control):
+class ListRows(Widget):
     template = "rows"
     is_group = True
     headings: tuple[str, ...] = ()
     arrow = ""
 
-    def __init__(self, field: FormField, name: str, offers: Offers, *, item: Make) -> None:
+    def __init__(self, field: FormField, name: str, offers: Suggestions, *, item: Make) -> None:
         super().__init__(field, name, offers)
         self.make_item = item
-        self.rows: list[Row] = []
+        self.rows: list[ListItem] = []
 
     def load(self, value: Any) -> None:
         self.rows = []
@@ -62,9 +62,9 @@ class ListRows(Control):
     def make_key(self, name: str) -> Text | None:
         return None
 
-    def _add(self, name: str) -> Row:
+    def _add(self, name: str) -> ListItem:
         number, key = len(self.rows) + 1, self.make_key(f"{name}.key")
-        self.rows.append(row := Row(name, key, self.make_item(self.field, f"{name}.item", self.offers)))
+        self.rows.append(row := ListItem(name, key, self.make_item(self.field, f"{name}.item", self.offers)))
         row.item.label = f"{self.label} {number}"
         if key:
             key.label, row.item.label = (f"{row.item.label}: {heading.lower()}" for heading in self.headings)
@@ -94,10 +94,10 @@ class NamedRows(ListRows):
             values[name] = row.item.value() or self.missing()
         return values or None
 
-    def is_begun(self, row: Row) -> bool:
+    def is_begun(self, row: ListItem) -> bool:
         return bool((row.key and row.key.text.strip()) or row.item.value())
 
-    def name_for(self, row: Row) -> str:
+    def name_for(self, row: ListItem) -> str:
         """For a row that has a value and no name yet."""
         return ""
 
@@ -107,7 +107,7 @@ class NamedRows(ListRows):
 
 
 class PartRows(NamedRows):
-    def name_for(self, row: Row) -> str:
+    def name_for(self, row: ListItem) -> str:
         return "_".join(map(str, row.item.value().values()))
 
     def missing(self) -> Any:

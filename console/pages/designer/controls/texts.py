@@ -5,11 +5,11 @@ from typing import Any
 
 from console.common.errors import Invalid
 from console.flows.records.values import as_text
-from console.integrations.designer.pieces import Piece, pieces
-from console.pages.designer.controls.base import Control, Posted, same_lines
+from console.integrations.designer.pieces import TemplatePiece, pieces
+from console.pages.designer.controls.base import Posted, Widget, same_lines
 
 
-class Text(Control):
+class Text(Widget):
     template = "text"
     is_short = True
     text = ""
@@ -54,15 +54,15 @@ class Box(Text):
     is_bare = False  # it holds one expression, with no braces around what is inserted
 
     @property
-    def pieces(self) -> list[Piece]:
-        return [Piece(self.text, False)] if self.is_bare else list(pieces(self.text))
+    def pieces(self) -> list[TemplatePiece]:
+        return [TemplatePiece(self.text, False)] if self.is_bare else list(pieces(self.text))
 
     @property
     def has_lines(self) -> bool:
         return super().has_lines or self.field.name in ("text", "body")
 
 
-class Tick(Control):
+class Tick(Widget):
     template = "tick"
     ticked = False
 

@@ -32,7 +32,7 @@ class BoomiForm(Form):
         return "text"
 
 
-class ImportForm(Form):
+class ImportScheduleForm(Form):
     file = forms.FileField(
         label="Schedule file",
         widget=forms.FileInput({"accept": ".yaml,.yml,.json"}),

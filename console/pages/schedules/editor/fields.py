@@ -12,7 +12,7 @@ from django.utils.safestring import SafeString
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 
 
-class Text(forms.CharField):
+class TextField(forms.CharField):
     """One line. A browser would drop a line break from it, and so run two values together."""
 
     line_break = " "
@@ -40,22 +40,22 @@ class Text(forms.CharField):
         return self.to_python(initial) != self.to_python(data)
 
 
-class Lines(Text):
+class TextAreaField(TextField):
     control = forms.Textarea
     line_break = "\n"
 
 
-def number(label: str, initial: str, *, required: bool = True) -> Text:
+def number(label: str, initial: str, *, required: bool = True) -> TextField:
     """Not of the browser's number type, which sends nothing at all when it can't read what was typed."""
-    return Text(label, initial, if_blank="Enter a number." if required else "", attrs={"inputmode": "numeric"})
+    return TextField(label, initial, if_blank="Enter a number." if required else "", attrs={"inputmode": "numeric"})
 
 
-def time_of_day(label: str, initial: str) -> Text:
-    return Text(label, initial, if_blank="Enter a time.", attrs={"type": "time"})
+def time_of_day(label: str, initial: str) -> TextField:
+    return TextField(label, initial, if_blank="Enter a time.", attrs={"type": "time"})
 
 
-def moment(label: str) -> Text:
-    return Text(label, if_blank="Choose both a date and a time.", attrs={"type": "datetime-local", "step": 1})
+def moment(label: str) -> TextField:
+    return TextField(label, if_blank="Choose both a date and a time.", attrs={"type": "datetime-local", "step": 1})
 
 
 class Options(forms.Widget):
@@ -88,7 +88,7 @@ class Options(forms.Widget):
         )
 
 
-class Choice(forms.Field):
+class ChoiceField(forms.Field):
     """A drop-down list or, given a `look`, radio buttons. It starts on its first option, unless told otherwise."""
 
     def __init__(

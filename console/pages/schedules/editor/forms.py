@@ -15,9 +15,9 @@ from console.common.times import offered_zones
 from console.common.validation import parse
 from console.integrations.models import Runtime
 from console.pages.schedules.editor import wording
-from console.pages.schedules.editor.fields import Choice, Lines, Text, moment, number
+from console.pages.schedules.editor.fields import ChoiceField, TextAreaField, TextField, moment, number
 from console.pages.schedules.editor.frequent import as_ical
-from console.pages.schedules.editor.parts import Fields, Part
+from console.pages.schedules.editor.parts import Fields, SectionForm
 from console.pages.schedules.editor.rules import RuleCard
 from console.pages.shared.forms import described
 from schedules.models import Calendar
@@ -32,8 +32,8 @@ def _default(name: str) -> str:
     return str(Definition.model_fields[name].default)
 
 
-def _policy(label: str, options: dict[str, tuple[str, str]]) -> Choice:
-    return Choice(label, dict(described(value, *words) for value, words in options.items()), look="options")
+def _policy(label: str, options: dict[str, tuple[str, str]]) -> ChoiceField:
+    return ChoiceField(label, dict(described(value, *words) for value, words in options.items()), look="options")
 
 
 def zones() -> dict[str, str]:
@@ -46,32 +46,32 @@ def calendars() -> dict[str, str]:
     return dict(Calendar.objects.order_by("name").values_list("code", "name"))
 
 
-class SettingsForm(Part):
+class ScheduleSettingsForm(SectionForm):
     """All that a definition says apart from its rules."""
 
-    name = Text("Schedule name")
-    description = Lines("Description", attrs={"rows": 2})
+    name = TextField("Schedule name")
+    description = TextAreaField("Description", attrs={"rows": 2})
     run_on_start = forms.BooleanField(label="Also run when first switched on", required=False)
 
     from_date = moment("Start date")
-    from_choice = Choice("From", {"open": wording.FROM_START, "date": "Modify start date"}, look="options")
+    from_choice = ChoiceField("From", {"open": wording.FROM_START, "date": "Modify start date"}, look="options")
     until_date = moment("Expiry date")
-    until_choice = Choice("Until", {"open": wording.NO_END, "date": "Choose expiry date"}, look="options")
-    time_zone = Choice(
+    until_choice = ChoiceField("Until", {"open": wording.NO_END, "date": "Choose expiry date"}, look="options")
+    time_zone = ChoiceField(
         "Time zone",
         {"UTC": "UTC"},
         naming=wording.zone,
         help_text="For every date and time in the schedule.",
     )
 
-    calendar = Choice("Business calendar", {"": wording.NO_CALENDAR})
-    on_closed_day = Choice("When a run falls on a closed day", wording.ON_CLOSED_DAY)
+    calendar = ChoiceField("Business calendar", {"": wording.NO_CALENDAR})
+    on_closed_day = ChoiceField("When a run falls on a closed day", wording.ON_CLOSED_DAY)
 
     overlap = _policy("If the last run is still going", wording.OVERLAP)
     missed = _policy("If times are missed while Tickwell is down", wording.MISSED)
-    retries = Choice("If a run fails or is interrupted", wording.RETRIES)
+    retries = ChoiceField("If a run fails or is interrupted", wording.RETRIES)
     retry_delay_minutes = number("Minutes before each new try", _default("retry_delay_minutes"))
-    time_limit_minutes = Choice(
+    time_limit_minutes = ChoiceField(
         "Stop a run that takes longer than",
         {minutes: wording.length(minutes) for minutes in TIME_LIMITS},
         _default("time_limit_minutes"),
@@ -104,14 +104,14 @@ class SettingsForm(Part):
         return (self.opened or {}) | typed | ends
 
 
-class StartForm(forms.Form):
+class OpenedWithForm(forms.Form):
     """What the editor was opened with."""
 
     opened = forms.JSONField(required=False, widget=forms.HiddenInput)
     version = forms.CharField(widget=forms.HiddenInput)
 
 
-class Fault(NamedTuple):
+class FormProblem(NamedTuple):
     """A problem, with the name of the control that shows it and the words that lead a person there."""
 
     control: str
@@ -128,14 +128,14 @@ class Editor:
         if len(keys) > MAX_RULES:
             raise Invalid(TOO_MANY)
         self.version = version
-        self.start = StartForm(initial={"opened": document, "version": version})
-        self.settings = SettingsForm(data, document)
+        self.start = OpenedWithForm(initial={"opened": document, "version": version})
+        self.settings = ScheduleSettingsForm(data, document)
         self.rules = [RuleCard(data, rules.get(key), key) for key in keys]
-        self.faults: list[Fault] = []
+        self.faults: list[FormProblem] = []
 
     @classmethod
     def posted(cls, data: QueryDict) -> Self:
-        start = StartForm(data)
+        start = OpenedWithForm(data)
         if not start.is_valid():
             raise BadRequest
         opened = start.cleaned_data["opened"]
@@ -165,19 +165,19 @@ class Editor:
             problems = sorted(refusal.problems or [Problem("", refusal.detail)], key=_place_on_page)
             self.faults = list(dict.fromkeys(map(self._fault, problems)))
 
-    def _fault(self, problem: Problem) -> Fault:
+    def _fault(self, problem: Problem) -> FormProblem:
         match problem.field.split(".", 2):
             case ["rules", position, *path]:
                 card = self.rules[int(position)]
                 field = card.form.field_at("".join(path)) or next(iter(card.form))
                 rule = f"Rule {int(position) + 1}, " if self.rules[1:] else ""
                 offer = as_ical(card.document()) if path == ["repeat"] else None
-                return Fault(field.html_name, f"{rule}{field.label}", problem.message, offer)
+                return FormProblem(field.html_name, f"{rule}{field.label}", problem.message, offer)
             case ["run_as"]:
-                return Fault("", "", f"{problem.message} To do so, click Save, and then Start Schedule.")
+                return FormProblem("", "", f"{problem.message} To do so, click Save, and then Start Schedule.")
         if setting := self.settings.field_at(problem.field):
-            return Fault(setting.html_name, str(setting.label), problem.message)
-        return Fault("", "", problem.message)
+            return FormProblem(setting.html_name, str(setting.label), problem.message)
+        return FormProblem("", "", problem.message)
 
 
 def _place_on_page(problem: Problem) -> int:

@@ -13,7 +13,7 @@ from schedules.recurrence.days import LAST_YEAR
 TIMES_NAMED = 4
 
 
-class Day(NamedTuple):
+class PreviewDay(NamedTuple):
     date: date
     runs: int
     first_times: list[str]
@@ -25,18 +25,18 @@ class Day(NamedTuple):
         return self.closed not in (None, WEEKEND)
 
 
-class Month(NamedTuple):
+class PreviewMonth(NamedTuple):
     first: date
     earlier: date
     later: date
-    weeks: list[list[Day | None]]
+    weeks: list[list[PreviewDay | None]]
 
     @property
     def runs(self) -> int:
         return sum(day.runs for week in self.weeks for day in week if day)
 
 
-def month_of(proposal: Proposal, wanted: date | None) -> Month:
+def month_of(proposal: Proposal, wanted: date | None) -> PreviewMonth:
     """The month asked for, or else that of the next run. Its days are those of the schedule's zone."""
     today = proposal.now.astimezone(proposal.timetable.zone).date()
 
@@ -48,10 +48,12 @@ def month_of(proposal: Proposal, wanted: date | None) -> Month:
         [_day(proposal, day, today) if day.month == first.month else None for day in week]
         for week in Calendar().monthdatescalendar(first.year, first.month)
     ]
-    return Month(first, month_holding(first - timedelta(days=1)), month_holding(first + timedelta(days=31)), weeks)
+    return PreviewMonth(
+        first, month_holding(first - timedelta(days=1)), month_holding(first + timedelta(days=31)), weeks
+    )
 
 
-def _day(proposal: Proposal, day: date, today: date) -> Day:
+def _day(proposal: Proposal, day: date, today: date) -> PreviewDay:
     timetable, extra = proposal.timetable, proposal.extra_run if day == today else None
     start, end = (datetime.combine(day + timedelta(n), time.min, timetable.zone).astimezone(UTC) for n in (0, 1))
     start = max(start, proposal.now)
@@ -60,4 +62,4 @@ def _day(proposal: Proposal, day: date, today: date) -> Day:
     times += islice(timetable.times_from(start), min(runs, TIMES_NAMED - len(times)))
     named = [f"{run.astimezone(timetable.zone):%H:%M}" for run in times]
     closed = (proposal.business_days or MONDAY_TO_FRIDAY).why_closed(day)
-    return Day(day, runs + bool(extra), named, closed, day == today)
+    return PreviewDay(day, runs + bool(extra), named, closed, day == today)

@@ -9,7 +9,7 @@ from console.common.errors import Problem
 Fields = dict[str, Any]
 
 
-class Part(forms.Form):
+class SectionForm(forms.Form):
     """The fields for one part of a definition. Each is named for its path there: `days_every` for `days.every`."""
 
     use_required_attribute = False

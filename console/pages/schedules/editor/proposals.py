@@ -13,16 +13,16 @@ from console.integrations.models import Deployment
 from schedules import editing, revisions, skips
 from schedules.recurrence import clock, rhythm
 from schedules.recurrence.definition import Definition
-from schedules.recurrence.preview import Preview, Surroundings, preview
+from schedules.recurrence.preview import Preview, ScheduleContext, preview
 from schedules.recurrence.timetable import Timetable
-from schedules.skips import Skip
+from schedules.skips import MovedSkip
 from schedules.timetables import timetable_of
 
 RUNS_COMPARED = 10_000
 YEARS_COMPARED = 3
 
 
-class Changes(NamedTuple):
+class ChangedTimes(NamedTuple):
     """The first of the coming runs that a change adds and drops, and whether there are more of each."""
 
     added: list[datetime]
@@ -47,14 +47,14 @@ class Proposal:
 
     @cached_property
     def timetable(self) -> Timetable:
-        return Surroundings(**self._surroundings).timetable(self.definition, self.now)
+        return ScheduleContext(**self._surroundings).timetable(self.definition, self.now)
 
     @property
     def counting(self) -> str | None:
         return rhythm.counting(self.definition, self.timetable.firing.anchor, clock.instant_of(self.now))
 
     @cached_property
-    def skips(self) -> list[Skip]:
+    def skips(self) -> list[MovedSkip]:
         """What becomes of the runs that are marked to skip."""
         return skips.follow(self.schedule, self.timetable, self.now) if self.schedule else []
 
@@ -75,14 +75,14 @@ class Proposal:
         is_extra = self.definition.run_on_start and not self.running and self.timetable.first_from(self.now) != self.now
         return self.now if is_extra else None
 
-    def changes(self, most: int) -> Changes:
+    def changes(self, most: int) -> ChangedTimes:
         """A schedule that is not on has no coming runs, so nothing changes."""
         if not self.running:
-            return Changes([], [], more_added=False, more_dropped=False)
+            return ChangedTimes([], [], more_added=False, more_dropped=False)
         old, since = timetable_of(self.running.revision), max(self.now, self.running.paused_until or self.now)
         added = list(islice(_only_in(self.timetable, old, since), most + 1))
         dropped = list(islice(_only_in(old, self.timetable, since), most + 1))
-        return Changes(added[:most], dropped[:most], len(added) > most, len(dropped) > most)
+        return ChangedTimes(added[:most], dropped[:most], len(added) > most, len(dropped) > most)
 
 
 def _only_in(one: Timetable, other: Timetable, since: datetime) -> Iterator[datetime]:

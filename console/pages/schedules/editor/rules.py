@@ -6,8 +6,8 @@ from functools import cached_property
 from django.http import QueryDict
 
 from console.pages.schedules.editor import wording
-from console.pages.schedules.editor.fields import Choice, Lines, Text, Ticks, number
-from console.pages.schedules.editor.parts import Fields, Part
+from console.pages.schedules.editor.fields import ChoiceField, TextAreaField, TextField, Ticks, number
+from console.pages.schedules.editor.parts import Fields, SectionForm
 from console.pages.schedules.editor.simple import SimpleForm
 from schedules.recurrence.fields import WEEKDAY_CODES
 from schedules.recurrence.rules.advanced import SCALES
@@ -16,8 +16,8 @@ from schedules.recurrence.rules.fixed_times import FIELDS
 CODE = {"class": "mono", "spellcheck": "false", "autocapitalize": "off"}
 
 
-class ICalForm(Part):
-    expression = Lines(
+class ICalForm(SectionForm):
+    expression = TextAreaField(
         "iCal expression",
         if_blank="Enter an expression.",
         attrs=CODE | {"rows": 4},
@@ -25,21 +25,21 @@ class ICalForm(Part):
     )
 
 
-class IntervalForm(Part):
+class IntervalForm(SectionForm):
     template_name = "schedules/rules/interval.html"
 
     every = number("Run every", "1")
-    unit = Choice("Unit", {"hour": "hours", "minute": "minutes"})
+    unit = ChoiceField("Unit", {"hour": "hours", "minute": "minutes"})
     weekdays = Ticks("On these days", wording.short(wording.WEEKDAYS), WEEKDAY_CODES)
 
 
-class FixedTimesForm(Part):
+class FixedTimesForm(SectionForm):
     template_name = "schedules/rules/calendar.html"
 
-    every = Choice("Run every", {period: period for period in FIELDS}, "day")
-    month = Choice("Month", wording.MONTHS)
-    day = Choice("Day of the month", wording.places(31, 3), naming=wording.place)
-    weekday = Choice("Day of the week", wording.WEEKDAYS)
+    every = ChoiceField("Run every", {period: period for period in FIELDS}, "day")
+    month = ChoiceField("Month", wording.MONTHS)
+    day = ChoiceField("Day of the month", wording.places(31, 3), naming=wording.place)
+    weekday = ChoiceField("Day of the week", wording.WEEKDAYS)
     hour = number("Hour", "09")
     minute = number("Minute", "00")
 
@@ -50,12 +50,12 @@ class FixedTimesForm(Part):
         return {name: self.typed(name) for name in ("every", *FIELDS.get(self.typed("every"), ()))}
 
 
-def _advanced(name: str, initial: str = "*") -> Text:
+def _advanced(name: str, initial: str = "*") -> TextField:
     scale = SCALES[name]
-    return Text(scale.label, initial, attrs=CODE, help_text=f"{scale.low} to {scale.high}{scale.legend}")
+    return TextField(scale.label, initial, attrs=CODE, help_text=f"{scale.low} to {scale.high}{scale.legend}")
 
 
-class AdvancedForm(Part):
+class AdvancedForm(SectionForm):
     template_name = "schedules/rules/advanced.html"
 
     minutes = _advanced("minutes", "0")
@@ -66,8 +66,8 @@ class AdvancedForm(Part):
     years = _advanced("years")
 
 
-class CronForm(Part):
-    expression = Text(
+class CronForm(SectionForm):
+    expression = TextField(
         "cron expression",
         if_blank="Enter an expression.",
         attrs=CODE,
@@ -75,7 +75,7 @@ class CronForm(Part):
     )
 
 
-FORMS: dict[str, type[Part]] = {
+FORMS: dict[str, type[SectionForm]] = {
     "simple": SimpleForm,
     "ical": ICalForm,
     "interval": IntervalForm,
@@ -87,9 +87,9 @@ TABS = ("simple", "ical")
 MORE = tuple(kind for kind in FORMS if kind not in TABS)
 
 
-class KindForm(Part):
-    tab = Choice("Type of rule", {kind: wording.KINDS[kind] for kind in TABS} | {"more": "More"}, look="tabs")
-    more = Choice("More types", {kind: wording.KINDS[kind] for kind in MORE}, look="segments")
+class KindForm(SectionForm):
+    tab = ChoiceField("Type of rule", {kind: wording.KINDS[kind] for kind in TABS} | {"more": "More"}, look="tabs")
+    more = ChoiceField("More types", {kind: wording.KINDS[kind] for kind in MORE}, look="segments")
 
     def shown(self, opened: Fields) -> Fields:
         kind = opened["kind"]
@@ -115,17 +115,17 @@ class RuleCard:
         return card
 
     @property
-    def panels(self) -> dict[str, Part]:
+    def panels(self) -> dict[str, SectionForm]:
         return {kind: self._panel(kind) for kind in FORMS}
 
     @cached_property
-    def form(self) -> Part:
+    def form(self) -> SectionForm:
         return self._panel(self.kind.chosen)
 
     def document(self) -> Fields:
         return {"kind": self.kind.chosen} | self.form.document()
 
-    def _panel(self, kind: str) -> Part:
+    def _panel(self, kind: str) -> SectionForm:
         opened = self.opened if self.opened and _panel_of(self.opened["kind"]) == kind else None
         return FORMS[kind](self.data, opened, f"rule-{self.key}-{kind}")
 

@@ -5,8 +5,8 @@ import re
 from django import forms
 
 from console.pages.schedules.editor import wording
-from console.pages.schedules.editor.fields import Choice, Text, Ticks, moment, number, time_of_day
-from console.pages.schedules.editor.parts import Fields, Part
+from console.pages.schedules.editor.fields import ChoiceField, TextField, Ticks, moment, number, time_of_day
+from console.pages.schedules.editor.parts import Fields, SectionForm
 from schedules.recurrence.fields import WEEKDAY_CODES
 from schedules.recurrence.wording.words import position
 
@@ -19,7 +19,7 @@ def _week(number: int | str) -> str:
     return position(int(number)).capitalize()
 
 
-class SimpleForm(Part):
+class SimpleForm(SectionForm):
     template_name = "schedules/rules/simple.html"
 
     rows = Ticks(
@@ -35,10 +35,10 @@ class SimpleForm(Part):
         look="chips frequency",
     )
 
-    once = Choice("Which date", {"own": "On a date of its own", "from": "On the start date, under From"})
+    once = ChoiceField("Which date", {"own": "On a date of its own", "from": "On the start date, under From"})
     once_at = moment("Date and time of the run")
 
-    times = Choice(
+    times = ChoiceField(
         "Which times",
         {
             "repeat": "Repeat around the clock",
@@ -51,14 +51,14 @@ class SimpleForm(Part):
     repeat_hours = number("Hours", "1", required=False)
     between_0 = time_of_day("First time", "09:00")
     between_1 = time_of_day("Last time", "17:00")
-    at = Text(
+    at = TextField(
         "Times of day",
         "09:00",
         if_blank="Enter at least one time, such as 06:00.",
         help_text="Put commas between several, as in 06:00, 12:30, 6 pm.",
     )
 
-    days = Choice(
+    days = ChoiceField(
         "Which days",
         {
             "weekdays": "On days of the week",
@@ -72,11 +72,11 @@ class SimpleForm(Part):
     days_business = Ticks("Business days", wording.places(23, 3), look="chips numbers", naming=wording.place)
     days_every = number("Number of days", "1")
 
-    weeks = Choice("Which weeks", {"every": "Every so many weeks", "of_month": "In weeks of the month"})
+    weeks = ChoiceField("Which weeks", {"every": "Every so many weeks", "of_month": "In weeks of the month"})
     weeks_every = number("Number of weeks", "1")
     weeks_of_month = Ticks("Weeks of the month", {week: _week(week) for week in (1, 2, 3, 4, 5, -1)}, naming=_week)
 
-    months = Choice("Which months", {"every": "Every so many months", "of_year": "In months of the year"})
+    months = ChoiceField("Which months", {"every": "Every so many months", "of_year": "In months of the year"})
     months_every = number("Number of months", "1")
     months_of_year = Ticks("Months of the year", wording.short(wording.MONTHS), look="chips months")
 

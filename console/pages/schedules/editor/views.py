@@ -16,8 +16,8 @@ from console.common.losses import Loss
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
 from console.pages.integrations.run_access import render_needing_access
-from console.pages.schedules.editor.dialogs import BoomiForm, ImportForm
-from console.pages.schedules.editor.forms import Editor, SettingsForm, calendars
+from console.pages.schedules.editor.dialogs import BoomiForm, ImportScheduleForm
+from console.pages.schedules.editor.forms import Editor, ScheduleSettingsForm, calendars
 from console.pages.schedules.editor.month import month_of
 from console.pages.schedules.editor.proposals import RUNS_COMPARED, YEARS_COMPARED, Proposal
 from console.pages.schedules.editor.rules import RuleCard
@@ -85,7 +85,7 @@ def paste_boomi(request: Request, code: str) -> HttpResponse:
             cards = [RuleCard(opened=rule.model_dump()) for rule in boomi.rules_from(form.cleaned_data["text"])]
             if form.cleaned_data["keep"] and len(request.POST.getlist("rule")) + len(cards) > MAX_RULES:
                 raise Invalid(TOO_MANY)
-            settings = SettingsForm(None, {"time_zone": form.cleaned_data["atom_zone"]}).offer("")
+            settings = ScheduleSettingsForm(None, {"time_zone": form.cleaned_data["atom_zone"]}).offer("")
             context = {"deployment": deployment, "cards": cards, "settings": settings, "form": form}
             return render(request, "schedules/pasted.html", context)
     return render(request, "schedules/paste_boomi.html", {"form": form})
@@ -145,7 +145,7 @@ def export(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.OPERATE)
 def import_file(request: Request, code: str) -> HttpResponse:
-    deployment, form = deployments.requested(request, code), ImportForm(posted(request), request.FILES or None)
+    deployment, form = deployments.requested(request, code), ImportScheduleForm(posted(request), request.FILES or None)
     if form.is_valid():
         with form.showing_refusals():
             definition = documents.imported(form.cleaned_data["file"].read(yamlfiles.MAX_BYTES + 1))

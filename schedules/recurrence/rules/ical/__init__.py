@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import field_validator
 
 from schedules.recurrence.patterns import Anchor, Pattern
-from schedules.recurrence.rules.base import Expression, Rule
+from schedules.recurrence.rules.base import Expression, RecurrenceRule
 from schedules.recurrence.rules.ical.alignment import aligned
 from schedules.recurrence.rules.ical.expansion import pattern_of
 from schedules.recurrence.rules.ical.reading import Recur, read
@@ -14,7 +14,7 @@ from schedules.recurrence.rules.ical.wording import notes_on, phrase_of
 from schedules.recurrence.wording.phrases import Phrase
 
 
-class ICal(Rule):
+class ICal(RecurrenceRule):
     kind: Literal["ical"]
     expression: Expression
 
