@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run demo test bench chaos lint install
+.PHONY: run demo test quick bench chaos lint install
 
 run: install
 	$(BIN)/tickwell serve --port $(PORT)
@@ -14,6 +14,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest -n auto --dist loadgroup $(ARGS)
+
+quick: install
+	$(BIN)/pytest -n auto --quick $(ARGS)
 
 bench: install
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -17,9 +17,12 @@ settings.load_profile("seeded")
 
 # These go first, so that the run doesn't end with one worker on a long test and the others idle.
 LONGEST = {"test_chaos.py", "test_never_breaks.py", "test_first_day.py", "test_routes.py", "test_query_counts.py"}
+# Fixtures that start a process, or need a server.
+SLOW_FIXTURES = {"installation", "either_database", "browser", "fresh_demo", "backup", "sites", "sshd", "scratch"}
 
 
 def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="run only the tests of `make quick`")
     parser.addoption("--fail-on-skip", action="store_true", help="count a skipped test as a failure")
     parser.addoption("--database-tests", action="store_true", help="run only the tests that TEST_DATABASE_URL bears on")
 
@@ -28,9 +31,29 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--database-tests"):
         # The others use no database, or set up the one that they are about, so a second run would only repeat them.
-        uses = {"db", "transactional_db", "either_database"}
-        items[:] = [item for item in items if uses & set(item.fixturenames) or item.get_closest_marker("django_db")]
+        items[:] = filter(uses_database, items)
+    if config.getoption("--quick"):
+        items[:] = quick(items)
     items.sort(key=lambda item: item.path.name not in LONGEST)
+
+
+def uses_database(item):
+    return {"db", "transactional_db", "either_database"} & set(item.fixturenames) or item.get_closest_marker(
+        "django_db"
+    )
+
+
+def quick(items):
+    """None that is slow, and of those that use the database, only the first in each file."""
+    sampled = set()
+    for item in items:
+        if item.get_closest_marker("slow") or SLOW_FIXTURES & set(item.fixturenames):
+            continue
+        if uses_database(item):
+            if item.path in sampled:
+                continue
+            sampled.add(item.path)
+        yield item
 
 
 def pytest_collection_finish():

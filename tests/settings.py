@@ -19,5 +19,6 @@ from console.settings import DATABASES, EMBEDDED, HOME  # noqa: E402
 if EMBEDDED:
     # A file, because locking and threads behave differently in memory.
     DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
+    DATABASES["default"]["OPTIONS"]["cached_statements"] = 2000  # or savepoints' unique names push the queries out
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True  # or each test client would list every static file as it starts

@@ -1,5 +1,6 @@
 """No page or list asks the database more often because there is more in it."""
 
+import pytest
 from django.apps import apps
 from django.core.management.color import no_style
 from django.db import connection, transaction
@@ -32,6 +33,7 @@ def counts(pages, api, integrations):
     return found
 
 
+@pytest.mark.slow
 def test_query_counts_do_not_grow_with_the_data(engine, pages, api):
     few, many = counts(pages, api, 6), counts(pages, api, 30)
     assert {address: (few[address], many[address]) for address in many if many[address] > few[address]} == {}

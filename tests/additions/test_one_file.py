@@ -1,11 +1,14 @@
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.feeds import Feed
 from tests.support.installation import migrated
 from tests.support.web import WebServer
 
 
+@pytest.mark.slow
 def test_a_step_and_a_type_of_connection_each_take_one_file(tmp_path):
     command, root = [sys.executable, "-m", "tests.additions"], str(Path(__file__).parents[2])
     with migrated(tmp_path / "home", command=command, PYTHONPATH=root) as installation:

@@ -28,6 +28,8 @@ from tests.support.clients import HTMX, PASSWORD, Api, signed_in
 from tests.support.feeds import HELLO, Feed, ical
 from tests.support.web import WebServer
 
+pytestmark = pytest.mark.slow
+
 LOOKING = {Ability.VIEW, Ability.SEE_VALUES, Ability.MONITOR, Ability.AUDIT}
 CHANGES_NOTHING = """
     / /healthz /metrics /roles/ /users/ /users/*/reach/ /connections/ /connections/-/new/ /connections/*/test/

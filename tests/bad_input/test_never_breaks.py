@@ -12,6 +12,8 @@ from tests.bad_input.operations import operations
 from tests.bad_input.trials import Call, Trials
 from tests.bad_input.world import FLOW, PARAMETERS, SCHEDULE, World
 
+pytestmark = pytest.mark.slow
+
 READERS_EACH = 2
 
 

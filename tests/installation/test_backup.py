@@ -39,6 +39,7 @@ def altered(backup, target, members):
     return target
 
 
+@pytest.mark.slow
 def test_a_backup_of_a_running_installation_carries_on_in_another_home(tmp_path, payroll):
     file, keys = tmp_path / "backup.zip", {"TICKWELL_ENCRYPTION_KEY": "$given, older", "TICKWELL_SECRET_KEY": "also"}
     with Forked(tmp_path / "old home ü", **keys) as old, Forked(tmp_path / "new home") as new:

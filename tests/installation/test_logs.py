@@ -48,6 +48,7 @@ def test_an_interrupted_run_gets_a_line_and_a_success_does_not(engine, api, log,
     assert f"WARNING runs run={run}: FEED on default: interrupted. Its worker stopped" in line
 
 
+@pytest.mark.slow
 def test_even_the_lowest_level_shows_no_record_or_secret(tmp_path, payroll):
     with migrated(tmp_path / "home", Forked, embedded=True, TICKWELL_LOG_LEVEL="debug") as installation:
         installation.serve()

@@ -13,7 +13,7 @@ from console.common import yamlfiles
 from tests.manual.pages import blocks
 from tests.support.databases import scratch_database
 from tests.support.feeds import Feed
-from tests.support.installation import MANAGE, migrated
+from tests.support.installation import MANAGE, Forked, migrated
 from tests.support.servers import eventually
 from tests.support.smtp import MailServer
 from tests.support.web import WebServer
@@ -108,6 +108,7 @@ def test_the_bodies_are_accepted(engine, api, erp, folder, mail):
     assert api.put("/connections/other", example("connections.md", "json"))["name"] == "ERP"
 
 
+@pytest.mark.slow
 def test_the_backup_commands(tmp_path):
     [script] = [text for text in blocks("running.md", "sh") if text.startswith("tickwell backup")]
     backup, restore = script.replace("/backups", str(tmp_path)).splitlines()
@@ -122,7 +123,7 @@ def test_the_backup_commands(tmp_path):
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed.")
 def test_the_api_example_runs(tmp_path, either_database):
     [script] = blocks("api.md", "sh")
-    with migrated(tmp_path / "home") as installation:
+    with migrated(tmp_path / "home", Forked) as installation:
         api = installation.administrator()
         installation.serve()
         given = {"URL": installation.url, "TOKEN": installation.run("token", "ada").stdout.strip(), "no_proxy": "*"}

@@ -30,6 +30,7 @@ def is_alive(pid):
         return False
 
 
+@pytest.mark.slow
 def test_the_first_start_prints_the_setup_link_and_keeps_its_keys_private(tmp_path):
     with Installation(tmp_path / "home") as installation:
         installation.serve()
@@ -79,6 +80,7 @@ def test_one_ctrl_c_waits_for_runs_and_a_second_does_not(installation, outside, 
     assert installation.database("select status from runs_run") == [(status,)]
 
 
+@pytest.mark.slow
 def test_only_serve_upgrades_a_database_and_it_takes_a_copy_first(tmp_path):
     with migrated(tmp_path / "home", embedded=True) as installation:
         installation.run("adduser", "ada", "--role", "ServiceAdministrator")

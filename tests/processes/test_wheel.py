@@ -6,12 +6,14 @@ import venv
 from pathlib import Path
 
 import httpx2
+import pytest
 
 from tests.support.installation import Installation, eventually
 
 CHECKOUT = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_the_sample_outside_the_checkout(tmp_path):
     pip = [sys.executable, "-m", "pip", "--quiet"]
     subprocess.run(

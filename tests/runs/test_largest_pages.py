@@ -1,5 +1,7 @@
 """Every list of the API gives a full page at its largest limit."""
 
+import pytest
+
 from benchmarks import history
 from console.accounts.models import User
 from console.connections.models import Connection
@@ -17,6 +19,7 @@ def copies(model, *unique):
     return model.objects.bulk_create(model(**first | dict.fromkeys(unique, f"n{n}")) for n in range(MOST))
 
 
+@pytest.mark.slow
 def test_each_list_answers_when_its_items_have_nothing_in_common(engine, api):
     history.seed(MOST + 50, 1)
     for schedule, user in zip(Schedule.objects.order_by("pk"), copies(User, "username"), strict=False):

@@ -12,7 +12,7 @@ from django.core.management import call_command
 
 from console.common import yamlfiles
 from tests.support.clients import HTMX
-from tests.support.installation import Installation, LiveApi
+from tests.support.installation import Forked, LiveApi
 from tests.support.servers import eventually
 
 SAMPLE = "/integrations/NEW_SUPPLIERS"
@@ -21,9 +21,10 @@ each_release = pytest.mark.parametrize(
 )
 
 
+@pytest.mark.slow
 @each_release
 def test_an_installation_opens_whole(release, tmp_path):
-    with Installation(tmp_path / "home") as installation:
+    with Forked(tmp_path / "home") as installation:
         installation.run("restore", release / "backup.zip")
         installation.serve()
         api = LiveApi(installation.url, (release / "token.txt").read_text().strip())
