@@ -66,9 +66,9 @@ def either_database():
 
 
 @pytest.hookimpl(optionalhook=True)
-def pytest_xdist_auto_num_workers():
-    """Twice the cores, because the tests on real processes mostly wait."""
-    return min(2 * (os.cpu_count() or 1), 8)
+def pytest_xdist_auto_num_workers(config):
+    """Twice the cores, because the tests on real processes mostly wait. The quick ones don't."""
+    return min((1 if config.getoption("--quick") else 2) * (os.cpu_count() or 1), 8)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -75,7 +75,7 @@ def test_the_sample_from_the_first_link_to_a_schedule(page, installation):
     outbox = installation.home / "sample" / "outbox"
     away = outbox.rename(outbox.with_name("away"))
     submit_now(page, re.compile("Step “file” failed.*folder"))
-    expect(page.get_by_role("link", name="Check the connection sample_outbox")).to_be_visible()
+    expect(page.get_by_role("link", name="Check the connection “Sample output folder”")).to_be_visible()
     expect(page.get_by_role("row", name="lastRunTime")).to_contain_text("Unchanged")
     assert api.get("/integrations/NEW_SUPPLIERS/parameters") == before
     away.rename(outbox)
