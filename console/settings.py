@@ -87,7 +87,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "console.pages.shared.proxy.ProxyMiddleware",
-    "console.audit.trail.AddressMiddleware",
+    "console.pages.shared.access.audit_middleware",
     "console.pages.shared.probes.ProbeMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from console.audit.differences import ChangedValue
 from console.db.paging import Page, page_of
 from console.integrations.models import Deployment
-from console.pages.shared.schedule_words import facts_of
 from schedules.models import Revision, State
 from schedules.recurrence import rhythm
 from schedules.timetables import definition_of
+from schedules.wording import facts_of
 
 MOVES = {State.STOPPED: "Stopped", State.STARTED: "Started", State.PAUSED: "Paused", State.ENDED: "Reached its end"}
 LABELS = {

@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from django.utils.html import strip_tags
+from django.utils import timezone
 
 from console.accounts.models import User
 from console.audit import trail
 from console.common.losses import Loss, Lost
-from console.common.times import iso
-from console.common.wording import counted
-from console.pages.shared.components import when
+from console.common.times import in_zone, iso
+from console.common.wording import clock_and_zone, counted
 from schedules.models import Schedule
 from schedules.recurrence.counterparts import counterparts
 from schedules.recurrence.timetable import Timetable
@@ -70,4 +69,5 @@ def record(skips: Iterable[MovedSkip], by: User | None) -> None:
 
 
 def moment(time: datetime) -> str:
-    return strip_tags(when(time))
+    """A time for a message, in the viewer's zone."""
+    return " ".join(clock_and_zone(in_zone(time, timezone.get_current_timezone())))

@@ -8,12 +8,12 @@ from ninja import Query, Router, Schema
 from console.accounts.roles import Ability
 from console.api.base import Listing, Needs, Paging
 from console.api.filtered import Filtered
-from console.audit import chain, reading, role_history, tables
+from console.audit import chain, exports, reading, role_history
 from console.audit.exports import Format
 from console.audit.filters import EntryFilters
 from console.audit.models import Head
 from console.db.paging import Page, page_of
-from console.pages.shared.responses import Request
+from console.pages.shared.responses import Request, export_download
 
 router = Router(tags=["Audit"], auth=Needs(Ability.AUDIT))
 
@@ -59,7 +59,7 @@ def get_audit_head(request: Request) -> Head:
 
 @router.get("/audit/export")
 def export_audit_trail(request: Request, filters: Query[EntryFilters], format: Format = "csv") -> StreamingHttpResponse:
-    return tables.of_trail(filters, format, by=request.user)
+    return export_download(exports.of_trail(filters, format, by=request.user))
 
 
 @router.get("/reports/roles", response=Listing[role_history.RoleAssignment])
@@ -70,4 +70,4 @@ def list_roles_held(request: Request, day: Query[Day]) -> Page[role_history.Role
 
 @router.get("/reports/roles/export")
 def export_roles_held(request: Request, day: Query[Day], format: Format = "csv") -> StreamingHttpResponse:
-    return tables.of_roles(day.of(request), format, by=request.user)
+    return export_download(exports.of_roles(day.of(request), format, by=request.user))

@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from console.accounts.roles import Ability
 from console.api.base import Needs
 from console.audit.exports import Format
-from console.pages.shared.responses import Request
+from console.pages.shared.responses import Request, export_download
 from runs.history.filters import Filters
-from runs.reports import tables
+from runs.reports import exports
 from runs.reports.outcomes import Outcome
 from runs.reports.report import Question, Report, ScheduleTotal
 
@@ -52,10 +52,10 @@ def did_everything_run(request: Request, question: Query[Question]) -> dict[str,
 
 @router.get("/reports/due-times/export")
 def export_due_times(request: Request, question: Query[Question], format: Format = "csv") -> StreamingHttpResponse:
-    return tables.of_report(Report(question, request.user.zone), format, by=request.user)
+    return export_download(exports.of_report(Report(question, request.user.zone), format, by=request.user))
 
 
 @router.get("/runs/export")
 def export_runs(request: Request, narrowed: Query[Filters], format: Format = "csv") -> StreamingHttpResponse:
     """Oldest first, with no limit."""
-    return tables.of_runs(narrowed, format, by=request.user)
+    return export_download(exports.of_runs(narrowed, format, by=request.user))

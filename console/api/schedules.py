@@ -15,10 +15,10 @@ from console.common.times import Instant
 from console.common.validation import Document
 from console.integrations import deployments
 from console.integrations.models import DEFAULT_RUNTIME
-from console.pages.schedules.editor.proposals import Proposal
 from console.pages.shared.responses import Request
 from schedules import editing, revisions
 from schedules.documents import definition_in, document_of
+from schedules.proposals import Proposal
 from schedules.recurrence import boomi
 from schedules.recurrence.days import FIRST_YEAR, LAST_YEAR
 from schedules.recurrence.definition import Definition

@@ -1,4 +1,4 @@
-"""Records who came and went, and who was turned away.
+"""Audits sign-ins, sign-outs, failed sign-ins and refused requests.
 
 Entries are never deleted, so those that someone can cause at will are limited by the hour.
 """
@@ -8,7 +8,6 @@ from typing import Any
 
 from django.contrib.auth.signals import user_logged_in, user_logged_out, user_login_failed
 from django.dispatch import receiver
-from django.http import HttpRequest
 from django.utils import timezone
 
 from console.accounts.models import User
@@ -33,7 +32,7 @@ def signed_out(user: User | None, **kwargs: Any) -> None:
 
 
 @receiver(user_login_failed)
-def failed(credentials: dict[str, Any], request: HttpRequest | None = None, **kwargs: Any) -> None:
+def failed(credentials: dict[str, Any], request: object = None, **kwargs: Any) -> None:
     """What was typed is never kept: a name that is nobody's is often a password in the wrong box."""
     user = User.objects.filter(username__iexact=credentials.get("username") or "").first()
     action = "access.throttled" if getattr(request, "axes_locked_out", False) else "access.failed"
@@ -43,14 +42,10 @@ def failed(credentials: dict[str, Any], request: HttpRequest | None = None, **kw
 
 def refused(refusal: Refusal) -> None:
     """Call this where a refusal is shown, which is after its transaction has been rolled back."""
-    request = trail.current_request.get()
-    if isinstance(refusal, Forbidden) and request and isinstance(request.user, User):
-        match = request.resolver_match
-        # The address of a public page can hold a one-time key.
-        path = f"/{match.route}" if match and getattr(match.func, "public", False) else request.path
-        event = trail.event(
-            request.user.username, "access.refused", f"{request.method} {path}", after={"reason": refusal.detail}
-        )
+    origin = trail.current_origin.get()
+    if isinstance(refusal, Forbidden) and origin and (caller := origin.caller()):
+        username, asked = caller
+        event = trail.event(username, "access.refused", asked, after={"reason": refusal.detail})
         _add_up_to(MAX_REFUSALS, event, actor=event.actor)
 
 

@@ -6,6 +6,8 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from console.common import exactjson
+
 EMPTY: list[Any] = [None, "", []]
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d[\d:.]*(Z|[+-]\d\d:\d\d)?")
 
@@ -22,6 +24,15 @@ def lines(changes: Mapping[str, Mapping[str, Any]]) -> list[ChangedValue]:
         for field, change in changes.items()
         for line in _between(field.replace("_", " "), change["before"], change["after"])
     ]
+
+
+def as_line(value: Any) -> str:
+    """A stored value as one line of text."""
+    if value in (None, "", [], {}):
+        return "–"
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return ", ".join(value)
+    return value if isinstance(value, str) else exactjson.encode(value).decode()
 
 
 def _between(label: str, before: Any, after: Any) -> Iterator[ChangedValue]:

@@ -1,33 +1,45 @@
 """Streams any table as CSV or JSON, in flat memory, and records who took it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import astuple, fields
+from datetime import date
 from itertools import chain as joined
 from itertools import islice
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest, StreamingHttpResponse
 from django.utils import timezone
 
 from console.accounts.models import User
-from console.audit import chain, trail
+from console.audit import chain, role_history, trail
+from console.audit.filters import EntryFilters
+from console.audit.names import Directory
 from console.common import exactjson
-from console.common.errors import Invalid
 from console.db.paging import resumed
 from console.flows.formats import csv
-from console.pages.shared.responses import streamed_download
 
 Format = Literal["csv", "json"]
 CHUNK = 2000
 
 
-def requested_format(request: HttpRequest) -> Format:
-    match request.GET.get("format", "csv").lower():
-        case "csv":
-            return "csv"
-        case "json":
-            return "json"
-    raise Invalid.at("format", "The format must be csv or json.")
+class Export(NamedTuple):
+    name: str
+    content_type: str
+    chunks: Iterable[bytes]
+    audit_head: str  # the hash of the trail's newest entry
+
+
+def of_trail(filters: EntryFilters, format: Format, *, by: User) -> Export:
+    """With the seals, so that an export of the whole trail can be checked without Tickwell."""
+    columns, directory = ["id", *chain.FIELDS, "hash"], Directory()
+    rows = ((*row, directory.target_of(row[0], *row[4:7])) for row in in_order(filters.entries(), columns))
+    return export("audit-trail", [*columns, "target_name"], rows, format=format, about=filters.asked(), by=by)
+
+
+def of_roles(day: date, format: Format, *, by: User) -> Export:
+    columns = [field.name for field in fields(role_history.RoleAssignment)]
+    rows = map(astuple, role_history.on(day, by.zone))
+    return export("roles", columns, rows, format=format, about={"on": day, "time_zone": by.time_zone}, by=by)
 
 
 def export(
@@ -38,19 +50,16 @@ def export(
     format: Format,
     about: Mapping[str, Any],
     by: User,
-) -> StreamingHttpResponse:
+) -> Export:
     """`about` says what was asked for. Give the rows lazily: they are read while the reply is sent."""
     about = {field: value for field, value in about.items() if value}
     trail.record(by, "export.download", name, after={"format": format, **about})
     head, now = chain.head(), timezone.now()
     file = f"{name}-{now:%Y%m%dT%H%M%SZ}.{format}"
     if format == "csv":
-        response = streamed_download(csv.write_rows(joined([columns], rows)), file, "text/csv; charset=utf-8")
-    else:
-        top = {"exported_at": now, "exported_by": by.username, "head": head.hash, **about}
-        response = streamed_download(_json(top, columns, iter(rows)), file, "application/json")
-    response["Tickwell-Audit-Head"] = head.hash
-    return response
+        return Export(file, "text/csv; charset=utf-8", csv.write_rows(joined([columns], rows)), head.hash)
+    top = {"exported_at": now, "exported_by": by.username, "head": head.hash, **about}
+    return Export(file, "application/json", _json(top, columns, iter(rows)), head.hash)
 
 
 def in_order(rows: QuerySet[Any], columns: Iterable[Any]) -> Iterator[tuple[Any, ...]]:

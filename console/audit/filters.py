@@ -4,8 +4,7 @@ from typing import Annotated, Any
 from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Concat, Left, StrIndex
 from django.db.models.lookups import In
-from ninja import Field, Schema
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BaseModel, Field
 
 from console.audit import lookups, names, trail
 from console.audit.models import SEAL, Entry
@@ -21,7 +20,7 @@ Typed = Annotated[str, AfterValidator(str.strip)]
 _FIRST_WORD = Left(padded := Concat("target", Value(" ")), StrIndex(padded, Value(" ")))
 
 
-class Narrowing(Schema):
+class Narrowing(BaseModel):
     """Filters. One that names nothing finds nothing, which must not be taken to mean that nothing happened."""
 
     def unknown(self) -> list[Problem]:
@@ -38,7 +37,7 @@ class Narrowing(Schema):
     def asked(self) -> dict[str, Any]:
         """For an export, which has no place to say why it is empty."""
         self.require_known()
-        return self.dict()
+        return self.model_dump()
 
 
 class EntryFilters(Narrowing):

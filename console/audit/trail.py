@@ -1,10 +1,8 @@
 """Writes the audit trail. Record a change inside its own transaction, so that neither stands without the other."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
-
-from django.http import HttpRequest, HttpResponse
+from typing import TYPE_CHECKING, Any, Protocol
 
 from console.audit import chain
 from console.audit.models import Pending
@@ -20,7 +18,17 @@ NOT_USERS = [COMMAND_LINE, STRANGER, SYSTEM]
 
 LONGEST_TARGET = 300
 
-current_request: ContextVar[HttpRequest | None] = ContextVar("current_request", default=None)
+
+class Origin(Protocol):
+    """The request being served, which entries name without every function passing it along."""
+
+    address: str
+
+    def caller(self) -> tuple[str, str] | None:
+        """The signed-in user's name, and the method and path that they asked for."""
+
+
+current_origin: ContextVar[Origin | None] = ContextVar("current_origin", default=None)
 
 
 def record(
@@ -43,10 +51,10 @@ def event(
     before: Mapping[str, Any] | None = None,
     after: Mapping[str, Any] | None = None,
 ) -> Pending:
-    before, after, request = before or {}, after or {}, current_request.get()
+    before, after, origin = before or {}, after or {}, current_origin.get()
     return Pending(
         actor=actor,
-        address=request.META.get("REMOTE_ADDR", "")[:45] if request else "",
+        address=origin.address[:45] if origin else "",
         action=action,
         target=str(target)[:LONGEST_TARGET],
         changes={
@@ -55,17 +63,3 @@ def event(
             if before.get(field) != after.get(field)
         },
     )
-
-
-class AddressMiddleware:
-    """Lets entries name the address that a request came from, without every function passing it along."""
-
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
-        self.get_response = get_response
-
-    def __call__(self, request: HttpRequest) -> HttpResponse:
-        token = current_request.set(request)
-        try:
-            return self.get_response(request)
-        finally:
-            current_request.reset(token)

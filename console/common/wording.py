@@ -1,6 +1,7 @@
 """Small pieces of sentences. Flows use them too, so nothing here knows of Django."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from difflib import get_close_matches
 
 MAX_LISTED = 30
@@ -25,3 +26,21 @@ def no_such(noun: str, name: str, real: Iterable[str]) -> str:
         return sentence
     more = f" and {len(names) - MAX_LISTED:,} more" if len(names) > MAX_LISTED else ""
     return f"{sentence} The choices are: {', '.join(each[:80] for each in names[:MAX_LISTED])}{more}."
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "–"
+    if seconds < 0.9995:
+        return f"{max(seconds * 1000, 1):.0f} ms"
+    if seconds < 59.95:
+        return f"{seconds:.1f} s"
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min {seconds} s"
+
+
+def clock_and_zone(local: datetime) -> tuple[str, str]:
+    """A time and its zone's short name, as in “1 Jan 2027, 09:00:00” and “CET”."""
+    zone = local.tzname() or ""
+    return f"{local.day} {local:%b %Y, %H:%M:%S}", zone if zone.isalpha() else f"UTC{zone}"

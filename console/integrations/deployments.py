@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 
 from django.db import connection
 from django.db.models import Model, Q, QuerySet
-from django.http import HttpRequest
 
 from console.common.errors import NotFound
 from console.db.compiled_query import compiled_query
@@ -41,13 +40,8 @@ def find(code: str, runtime: str = DEFAULT_RUNTIME) -> Deployment:
     return Deployment(integration=integration(code), runtime=runtime_named(runtime))
 
 
-def requested(request: HttpRequest, code: str) -> Deployment:
-    """The deployment that a page is about."""
+def requested(request: Any, code: str) -> Deployment:
     return find(code, request.GET.get("runtime") or DEFAULT_RUNTIME)
-
-
-def requested_runtime(request: HttpRequest) -> Runtime:
-    return runtime_named(request.GET.get("runtime") or DEFAULT_RUNTIME)
 
 
 def with_related() -> QuerySet[Deployment]:

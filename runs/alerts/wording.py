@@ -3,9 +3,8 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from console.common.wording import counted
+from console.common.wording import counted, duration
 from console.integrations.models import DEFAULT_RUNTIME
-from console.pages.shared.components import duration
 from runs.alerts.models import Alert, Condition, Rule
 from runs.models import Run, Trigger
 

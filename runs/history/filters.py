@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from django.conf import settings
 from django.db.models import BooleanField, Func, Q, QuerySet
-from ninja import Field
+from pydantic import Field
 
 from console.audit import lookups, names
 from console.audit.filters import Narrowing, Typed

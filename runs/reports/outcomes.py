@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from django.db.models import TextChoices
 
-from console.pages.shared.components import duration
-from console.pages.shared.statuses import LOOKS
+from console.common.wording import duration
 from runs.models import LIVE, Status
 from runs.reports.evidence import Recorded
 from runs.scheduler.policies import GRACE
@@ -23,15 +22,6 @@ class Outcome(TextChoices):
     NO_ENTRY = "no_entry", "Not in history"
     NOT_DUE = "not_due", "Was not due"
     MISCOUNTED = "miscounted", "Wrong count"
-
-    @property
-    def look(self) -> tuple[str, str]:
-        """Its badge's tone and icon."""
-        return {
-            "late": ("warn", "clock"),
-            "made_good": ("good", "rotate-ccw"),
-            "unfinished": LOOKS["waiting"],
-        }.get(self) or LOOKS.get(self, ("bad", "triangle-alert"))
 
 
 FLAGGED = {Outcome.NO_ENTRY, Outcome.NOT_DUE, Outcome.MISCOUNTED}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 
 from django.utils import timezone
-from ninja import Field, Schema
+from pydantic import BaseModel, Field
 
 from console.audit import lookups, names, retention_cutoff
 from console.audit.filters import Typed
@@ -22,7 +22,7 @@ from schedules.models import Revision
 MAX_LISTED = 500
 
 
-class Question(Schema):
+class Question(BaseModel):
     integration: Typed | None = Field(default=None, description="Its name or code, even if deleted. Left out, all.")
     since: Instant | None = Field(default=None, description="Left out, the start of the month that `until` is in.")
     until: PeriodEnd | None = Field(default=None, description="Included. Left out, now.")

@@ -3,12 +3,12 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from console.accounts.roles import Ability
-from console.audit import chain, reading, role_history, tables
-from console.audit.exports import requested_format
+from console.audit import chain, exports, reading, role_history
 from console.db.paging import page_of
 from console.pages.audit.forms import DayForm, TrailForm
+from console.pages.shared import requested
 from console.pages.shared.access import requires
-from console.pages.shared.responses import Request, for_spreadsheets
+from console.pages.shared.responses import Request, export_download
 
 
 @requires(Ability.AUDIT)
@@ -24,9 +24,10 @@ def trail(request: Request) -> HttpResponse:
 
 
 @requires(Ability.AUDIT)
-@for_spreadsheets
 def export_trail(request: Request) -> StreamingHttpResponse:
-    return tables.of_trail(TrailForm(request.GET).filters(), requested_format(request), by=request.user)
+    return export_download(
+        exports.of_trail(TrailForm(request.GET).filters(), requested.export_format(request), by=request.user), bom=True
+    )
 
 
 @requires(Ability.AUDIT)
@@ -39,6 +40,7 @@ def roles(request: Request) -> HttpResponse:
 
 
 @requires(Ability.AUDIT)
-@for_spreadsheets
 def export_roles(request: Request) -> StreamingHttpResponse:
-    return tables.of_roles(DayForm(request.GET).day(), requested_format(request), by=request.user)
+    return export_download(
+        exports.of_roles(DayForm(request.GET).day(), requested.export_format(request), by=request.user), bom=True
+    )

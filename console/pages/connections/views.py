@@ -25,6 +25,7 @@ from console.db.paging import first_of, page_of
 from console.integrations import deployments
 from console.integrations.models import DEFAULT_RUNTIME, Runtime
 from console.pages.connections.forms import ConnectionForm, OwnSettingsForm
+from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.forms import Form
@@ -59,7 +60,7 @@ def add(request: Request, type_name: str) -> HttpResponse:
 
 @requires(Ability.ADMINISTER)
 def edit(request: Request, code: str) -> HttpResponse:
-    if not (runtime := deployments.requested_runtime(request)).is_default:
+    if not (runtime := requested.runtime(request)).is_default:
         return _edit_on(request, code, runtime)
     connection = saving.named(code)
     form = _form_for(request, ConnectionForm, connection)
@@ -82,7 +83,7 @@ def test(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.ADMINISTER)
 def delete(request: Request, code: str) -> HttpResponse:
-    if not (runtime := deployments.requested_runtime(request)).is_default:
+    if not (runtime := requested.runtime(request)).is_default:
         return _remove_from(request, code, runtime)
     connection = saving.named(code)
     form = Form(posted(request))

@@ -7,9 +7,9 @@ from django.views.decorators.http import require_GET
 
 from console.accounts.roles import Ability
 from console.common.validation import parse
-from console.integrations import deployments
 from console.integrations.models import Deployment
 from console.pages.integrations.run_access import render_needing_access
+from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.forms import Form, InstantField
 from console.pages.shared.responses import Request, done, posted
@@ -31,7 +31,7 @@ class PeriodForm(Form):
 
 @requires(Ability.INTERVENE)
 def start(request: Request, code: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     form = PeriodForm(posted(request))
     if form.is_valid():
         with form.showing_refusals():
@@ -46,7 +46,7 @@ def preview(request: Request, code: str) -> HttpResponse:
     form, context = PeriodForm(request.GET), {}
     if form.is_valid():
         with form.showing_refusals():
-            context = _preview(deployments.requested(request, code), form)
+            context = _preview(requested.deployment(request, code), form)
         context["causes"] = [error for errors in form.errors.values() for error in errors]
     return render(request, "history/backfill_preview.html", context)
 

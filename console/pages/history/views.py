@@ -17,7 +17,7 @@ from console.integrations.models import Deployment
 from console.pages.designer.page import Links
 from console.pages.history.forms import FiltersForm, suggested
 from console.pages.shared.access import requires
-from console.pages.shared.responses import Request, for_spreadsheets, number_in, streamed_download
+from console.pages.shared.responses import Request, number_in, streamed_download
 from runs.history import failures, filters, payloads
 from runs.history.visibility import Shown, shown_to
 from runs.models import Run
@@ -106,11 +106,10 @@ def records(request: Request, run_id: int, step: str, kind: str) -> HttpResponse
 
 
 @requires(Ability.SEE_VALUES)
-@for_spreadsheets
 def download_records(request: Request, run_id: int, step: str, kind: str) -> StreamingHttpResponse:
     kept = payloads.Kept(filters.numbered(run_id), step, kind, by=request.user)
     trail.record(request.user, "export.download", kept.run, after={"what": kept.kind.label, "step": step})
-    return streamed_download(kept.as_csv(), f"run-{run_id}-{step}-{kind}.csv", "text/csv")
+    return streamed_download(kept.as_csv(), f"run-{run_id}-{step}-{kind}.csv", "text/csv", bom=True)
 
 
 def _filter_bar(form: FiltersForm) -> dict[str, Any]:

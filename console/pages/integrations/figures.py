@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
-from console.common.wording import counted
+from console.common.wording import counted, duration
 from console.pages.shared.charts import Chart, ChartColumn, chart
-from console.pages.shared.components import duration
 from console.pages.shared.statuses import tone
 from runs.models import Run
 

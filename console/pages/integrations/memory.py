@@ -8,8 +8,8 @@ from console.common.errors import Forbidden
 from console.common.validation import parse
 from console.common.wording import counted
 from console.db.paging import page_of
-from console.integrations import deployments
 from console.pages.integrations.run_access import render_needing_access
+from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
@@ -18,7 +18,7 @@ from runs.operations import memory_reset
 
 @requires(Ability.VIEW)
 def taken(request: Request, code: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     steps, page = memory_reset.by_step(deployment), None
     if any(step.kind == "files" and step.number for step in steps):
         with suppress(Forbidden):
@@ -30,7 +30,7 @@ def taken(request: Request, code: str) -> HttpResponse:
 @requires(Ability.INTERVENE)
 def reset(request: Request, code: str) -> HttpResponse:
     scope = parse(memory_reset.Reset, {name: request.GET.get(name) for name in ("step", "file")})
-    deployment, form = deployments.requested(request, code), Form(posted(request))
+    deployment, form = requested.deployment(request, code), Form(posted(request))
     if form.is_valid():
         with form.showing_refusals():
             forgotten = memory_reset.reset(deployment, scope, by=request.user)

@@ -9,6 +9,7 @@ from console.db.paging import page_of
 from console.integrations import deployments, parameters
 from console.integrations.labels import labelling
 from console.pages.integrations import figures, recent_runs
+from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.responses import Request
 from runs.history.filters import Filters
@@ -22,7 +23,7 @@ def integrations(request: Request) -> HttpResponse:
     found = found.filter(labelling.labelled(request.GET.get("label")))
     listed = deployments.brief().select_related("schedule__revision__calendar")
     listed = listed.prefetch_related("integration__labels")
-    if runtime := deployments.requested_runtime(request) if request.GET.get("runtime") else None:
+    if runtime := requested.runtime(request) if request.GET.get("runtime") else None:
         listed = listed.filter(runtime=runtime).exclude(version=None)
         found = found.filter(pk__in=listed.values("integration"))
     page = page_of(found.only("name"), "sort_name", "id", cursor=request.GET.get("cursor"), limit=25)
@@ -43,7 +44,7 @@ def integrations(request: Request) -> HttpResponse:
 
 @requires(Ability.VIEW)
 def integration(request: Request, code: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     values = parameters.current(deployment)
     runs = Filters(integration=code, runtime=deployment.runtime.code).runs().order_by("-id")
     recent_runs = list(runs[: figures.RUNS])
@@ -61,7 +62,7 @@ def integration(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.VIEW)
 def parameter(request: Request, code: str, name: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     parameter, changes = parameters.history(deployment, name)
     page = page_of(changes, "-id", cursor=request.GET.get("cursor"))
     context = {

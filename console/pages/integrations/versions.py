@@ -15,13 +15,14 @@ from console.integrations.activation import version_numbered
 from console.integrations.designer.sentences import Names, account
 from console.integrations.designer.step_paths import walk
 from console.integrations.models import Integration, Version
+from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.responses import Request, done, download, number_in
 
 
 @requires(Ability.VIEW)
 def index(request: Request, code: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     integration = deployment.integration
     latest, saved = integration.versions.order_by("number").last(), drafts.saved_as(integration)
     active = deployment.version
@@ -56,7 +57,7 @@ def export(request: Request, version_id: int) -> HttpResponse:
 
 @requires(Ability.BUILD)
 def restore(request: Request, code: str, number: int) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     integration = deployment.integration
     version, is_stale = version_numbered(integration, number), False
     if request.method == "POST":
@@ -79,7 +80,7 @@ def restore(request: Request, code: str, number: int) -> HttpResponse:
 
 @requires(Ability.VIEW)
 def compare(request: Request, code: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     integration = deployment.integration
     old, new = (request.GET.get(side, "") for side in ("old", "new"))
     documents = _document(integration, old), _document(integration, new)

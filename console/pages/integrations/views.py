@@ -25,6 +25,7 @@ from console.pages.integrations.forms import (
     restarts_said,
     settings_used,
 )
+from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.forms import Form
@@ -43,7 +44,7 @@ def create(request: Request) -> HttpResponse:
 
 @requires(Ability.BUILD)
 def clone(request: Request, code: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     original, form = deployment.integration, CloneForm(deployment, posted(request))
     if form.is_valid():
         with form.showing_refusals():
@@ -74,7 +75,7 @@ def export(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.BUILD)
 def edit_yaml(request: Request, code: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     integration = deployment.integration
     make = partial(YamlForm, initial={"text": yamlfiles.dump(integration.draft)})
     form = edit_form(request, make, drafts.snapshot(integration))
@@ -88,7 +89,7 @@ def edit_yaml(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.BUILD)
 def activate(request: Request, code: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     form = ActivateForm(posted(request), initial={"version": request.GET.get("version")})
     if form.is_valid():
         with form.showing_refusals():
@@ -105,7 +106,7 @@ def activate(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.BUILD)
 def deploy(request: Request, code: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     integration, form = deployment.integration, DeployForm(deployment, posted(request), request.GET)
     if form.is_valid():
         with form.showing_refusals():
@@ -128,7 +129,7 @@ def _refusal_of(version: Version | None) -> dict[str, object]:
 
 @requires(Ability.BUILD)
 def deactivate(request: Request, code: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     form = Form(posted(request))
     if form.is_valid():
         with form.showing_refusals():

@@ -8,15 +8,15 @@ from django.utils import timezone
 
 from console.accounts.roles import Ability
 from console.audit import chain
-from console.audit.exports import requested_format
 from console.common.times import SECOND
 from console.db.paging import first_of
 from console.pages.audit.forms import answers
 from console.pages.history.forms import FiltersForm, suggested
 from console.pages.reports.forms import QuestionForm
+from console.pages.shared import requested
 from console.pages.shared.access import requires
-from console.pages.shared.responses import Request, for_spreadsheets
-from runs.reports import tables
+from console.pages.shared.responses import Request, export_download
+from runs.reports import exports
 from runs.reports.report import Report, month_of
 
 MAX_TOTALS = 500
@@ -42,17 +42,18 @@ def due_times(request: Request) -> HttpResponse:
 
 
 @requires(Ability.AUDIT)
-@for_spreadsheets
 def export_due_times(request: Request) -> StreamingHttpResponse:
-    return tables.of_report(QuestionForm(request.GET).report(), requested_format(request), by=request.user)
+    return export_download(
+        exports.of_report(QuestionForm(request.GET).report(), requested.export_format(request), by=request.user),
+        bom=True,
+    )
 
 
 @requires(Ability.AUDIT)
-@for_spreadsheets
 def export_runs(request: Request) -> StreamingHttpResponse:
     form = FiltersForm(request.GET)
     answers(form)
-    return tables.of_runs(form.filters(), requested_format(request), by=request.user)
+    return export_download(exports.of_runs(form.filters(), requested.export_format(request), by=request.user), bom=True)
 
 
 def _answered(report: Report) -> dict[str, Any]:

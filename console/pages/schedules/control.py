@@ -11,11 +11,11 @@ from django_htmx.http import trigger_client_event
 from console.accounts.roles import Ability
 from console.common.errors import Refusal
 from console.common.validation import parse
-from console.integrations import deployments, parameters
+from console.integrations import parameters
 from console.integrations.activation import is_behind_draft
 from console.pages.integrations.run_access import render_needing_access
 from console.pages.schedules.control_forms import PauseForm, ResumeForm, SetParametersForm, StartForm, SubmitForm
-from console.pages.schedules.editor.proposals import Proposal
+from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.forms import Form
@@ -23,12 +23,13 @@ from console.pages.shared.responses import Request, done, posted
 from runs.operations import scheduling, submission
 from runs.upcoming import outlook
 from schedules import revisions
+from schedules.proposals import Proposal
 from schedules.timetables import definition_of
 
 
 @requires(Ability.OPERATE)
 def submit(request: Request, code: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     form = SubmitForm(deployment, request.user, posted(request))
     if form.is_valid():
         with form.showing_refusals():
@@ -47,7 +48,7 @@ def submit(request: Request, code: str) -> HttpResponse:
 @require_GET
 def consequences(request: Request, code: str) -> HttpResponse:
     """What the values typed into a dialog so far will bring about."""
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     if "mode" in request.GET:
         form: SetParametersForm = SubmitForm(deployment, request.user, request.GET)
     else:
@@ -57,7 +58,7 @@ def consequences(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.OPERATE)
 def set_parameters(request: Request, code: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     # Putting a value back opens this dialog with that value filled in.
     make = partial(SetParametersForm, deployment, earlier=request.GET.get("change", ""))
     form = edit_form(request, make, parameters.snapshot(deployment, parameters.current(deployment)))
@@ -70,7 +71,7 @@ def set_parameters(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.OPERATE)
 def start(request: Request, code: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     stored = revisions.schedule_of(deployment)
     form = StartForm(deployment, request.user, posted(request), kept=stored.run_as if stored else None)
     if form.is_valid():
@@ -89,7 +90,7 @@ def start(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.OPERATE)
 def stop(request: Request, code: str) -> HttpResponse:
-    deployment, form = deployments.requested(request, code), Form(posted(request))
+    deployment, form = requested.deployment(request, code), Form(posted(request))
     if form.is_valid():
         with form.showing_refusals():
             schedule = scheduling.stop(deployment, by=request.user)
@@ -99,7 +100,7 @@ def stop(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.OPERATE)
 def pause(request: Request, code: str) -> HttpResponse:
-    deployment, form = deployments.requested(request, code), PauseForm(posted(request))
+    deployment, form = requested.deployment(request, code), PauseForm(posted(request))
     if form.is_valid():
         with form.showing_refusals():
             schedule = scheduling.pause(deployment, parse(scheduling.Pause, form.cleaned_data), by=request.user)
@@ -109,7 +110,7 @@ def pause(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.OPERATE)
 def resume(request: Request, code: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     schedule = revisions.required(revisions.schedule_of(deployment))
     form = ResumeForm(posted(request))
     if form.is_valid():
@@ -134,7 +135,7 @@ def unskip(request: Request, code: str) -> HttpResponse:
 
 def _mark(request: Request, code: str, *, is_skipped: bool) -> HttpResponse:
     """The page is not reloaded, as its rows would move under the pointer. It is told to bring them up to date."""
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     due_at = parse(scheduling.Skip, {"due_at": request.POST.get("due_at")}).due_at
     (scheduling.skip if is_skipped else scheduling.unskip)(deployment, due_at, by=request.user)
     context = {"deployment": deployment, "due_at": due_at, "is_skipped": is_skipped}

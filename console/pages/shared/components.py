@@ -13,13 +13,15 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.timesince import timeuntil
 
-from console.common import exactjson
+from console.audit.differences import as_line
 from console.common.times import in_zone, iso
+from console.common.wording import clock_and_zone, duration
 from console.integrations.models import Deployment
 from console.pages.shared.responses import page_above
 
 register = template.Library()
 register.filter(page_above)
+register.filter(duration)
 
 TONE_ICONS = {"good": "circle-check", "bad": "circle-x", "warn": "triangle-alert", "busy": "loader", "info": "info"}
 
@@ -76,13 +78,11 @@ def when(time: datetime | None) -> str:
     if time is None:
         return "–"
     local = in_zone(time, timezone.get_current_timezone())
-    zone = local.tzname() or ""
     return format_html(
         '<time datetime="{}" title="{}">{} <span class="zone">{}</span></time>',
         iso(time),
         f"{local:%A}, {local.tzinfo}",
-        f"{local.day} {local:%b %Y, %H:%M:%S}",
-        zone if zone.isalpha() else f"UTC{zone}",
+        *clock_and_zone(local),
     )
 
 
@@ -92,28 +92,9 @@ def from_now(time: datetime) -> str:
 
 
 @register.filter
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return "–"
-    if seconds < 0.9995:
-        return f"{max(seconds * 1000, 1):.0f} ms"
-    if seconds < 59.95:
-        return f"{seconds:.1f} s"
-    minutes, seconds = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    return f"{hours} h {minutes} min" if hours else f"{minutes} min {seconds} s"
-
-
-@register.filter
 def plain(value: Any) -> str:
     """Any stored value as a line of text."""
-    if value in (None, "", [], {}):
-        return "–"
-    if isinstance(value, datetime):
-        return when(value)
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return ", ".join(value)
-    return value if isinstance(value, str) else exactjson.encode(value).decode()
+    return when(value) if isinstance(value, datetime) else as_line(value)
 
 
 @register.simple_tag(takes_context=True)

@@ -1,10 +1,8 @@
 """What views have in common."""
 
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterable
-from functools import wraps
+from collections.abc import Iterable
 from itertools import chain
-from typing import ParamSpec
 from urllib.parse import quote, urlsplit
 
 from django.contrib import messages
@@ -16,8 +14,7 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 from django_htmx.middleware import HtmxDetails
 
 from console.accounts.models import User
-
-P = ParamSpec("P")
+from console.audit.exports import Export
 
 
 class Request(HttpRequest):
@@ -57,21 +54,17 @@ def download(content: str | bytes, name: str, content_type: str) -> HttpResponse
     return HttpResponse(content, content_type=content_type, headers=_attachment(name))
 
 
-def streamed_download(chunks: Iterable[bytes], name: str, content_type: str) -> StreamingHttpResponse:
+def streamed_download(chunks: Iterable[bytes], name: str, content_type: str, *, bom: bool) -> StreamingHttpResponse:
+    """`bom` starts a CSV file with a byte order mark, without which Excel garbles all but plain Latin letters."""
+    if bom and content_type.startswith("text/csv"):
+        chunks = chain([BOM_UTF8], chunks)
     return StreamingHttpResponse(chunks, content_type=content_type, headers=_attachment(name))
 
 
-def for_spreadsheets(view: Callable[P, StreamingHttpResponse]) -> Callable[P, StreamingHttpResponse]:
-    """Starts a view's CSV with a byte order mark, without which Excel garbles all but plain Latin letters."""
-
-    @wraps(view)
-    def marked(*args: P.args, **kwargs: P.kwargs) -> StreamingHttpResponse:
-        response = view(*args, **kwargs)
-        if response["Content-Type"].startswith("text/csv"):
-            response.streaming_content = chain([BOM_UTF8], iter(response))
-        return response
-
-    return marked
+def export_download(export: Export, *, bom: bool = False) -> StreamingHttpResponse:
+    response = streamed_download(export.chunks, export.name, export.content_type, bom=bom)
+    response["Tickwell-Audit-Head"] = export.audit_head
+    return response
 
 
 def _attachment(name: str) -> dict[str, str | None]:

@@ -8,10 +8,11 @@ from django.utils import timezone
 from django.utils.safestring import SafeString
 
 from console.flows.registry import STEPS
-from console.pages.schedules.editor import wording
 from console.pages.shared.components import badge, icon
 from runs.models import Cause, Run, Trigger
+from runs.reports.outcomes import Outcome
 from runs.scheduler.policies import MAX_CATCH_UPS
+from schedules import wording
 from schedules.models import Revision
 
 register = template.Library()
@@ -31,12 +32,18 @@ LOOKS = {
     "paused": ("warn", "pause"),
     "ended": ("quiet", "check"),
 }
+OUTCOME_LOOKS = LOOKS | {"late": ("warn", "clock"), "unfinished": LOOKS["waiting"]}
 FORETOLD = {Cause.PAUSE: "Paused", Cause.HOLD: "Paused with all", Cause.LOST_ACCESS: "Run-as user has no access"}
 
 
 @register.simple_tag
 def status(name: str) -> SafeString:
     return badge(status_name(name), *LOOKS[name])
+
+
+@register.simple_tag
+def outcome_badge(outcome: Outcome) -> SafeString:
+    return badge(outcome.label, *OUTCOME_LOOKS.get(outcome, ("bad", "triangle-alert")))
 
 
 @register.filter

@@ -12,6 +12,7 @@ from console.common.errors import Invalid
 from console.db.paging import first_of
 from console.integrations import deployments
 from console.integrations.labels import labelling
+from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.responses import Request
 from console.pages.upcoming import month
@@ -26,7 +27,7 @@ BLOCKED_SHOWN = 3
 
 @requires(Ability.VIEW)
 def schedule(request: Request, code: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     ahead = outlook.of(deployment)
     found = ahead.schedule if ahead else None
     page = listing.page(listing.listed().filter(pk=deployment.pk), cursor=request.GET.get("cursor"), limit=20)
@@ -43,7 +44,7 @@ def schedule(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.VIEW)
 def changes(request: Request, code: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     page = history.page(deployment, cursor=request.GET.get("cursor"), limit=25)
     return render(request, "upcoming/schedule_changes.html", {"deployment": deployment, "page": page})
 

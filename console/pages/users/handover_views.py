@@ -11,7 +11,7 @@ from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.common.validation import parse
 from console.db.paging import first_of, page_of
-from console.integrations import deployments
+from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.responses import Request, done, posted
@@ -65,7 +65,7 @@ def delete(request: Request, username: str) -> HttpResponse:
 
 @requires(Ability.ADMINISTER)
 def change_run_as(request: Request, code: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     form = ChangeRunAsForm(handover.able_to_run([deployment]), posted(request))
     if form.is_valid():
         with form.showing_refusals():

@@ -10,7 +10,6 @@ from django.utils.text import capfirst
 
 from console.audit import differences
 from console.audit.names import Directory
-from console.pages.shared.components import plain
 from runs.seals.result import Fault, Verification
 from schedules.skips import moment
 
@@ -145,4 +144,4 @@ def _told(line: differences.ChangedValue, when: str) -> str:
 def _worded(value: Any) -> str:
     if isinstance(value, datetime):
         return moment(value)
-    return "none" if value in differences.EMPTY else plain(value)[:LONGEST]
+    return "none" if value in differences.EMPTY else differences.as_line(value)[:LONGEST]

@@ -14,12 +14,12 @@ from console.common.errors import Invalid, Problem
 from console.common.times import offered_zones
 from console.common.validation import parse
 from console.integrations.models import Runtime
-from console.pages.schedules.editor import wording
 from console.pages.schedules.editor.fields import ChoiceField, TextAreaField, TextField, moment, number
 from console.pages.schedules.editor.frequent import as_ical
 from console.pages.schedules.editor.parts import Fields, SectionForm
 from console.pages.schedules.editor.rules import RuleCard
 from console.pages.shared.forms import described
+from schedules import wording
 from schedules.models import Calendar
 from schedules.recurrence.definition import RUNTIME, Definition
 from schedules.recurrence.rules.base import MAX_RULES, TOO_MANY

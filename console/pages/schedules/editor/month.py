@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from console.common.times import SECOND
-from console.pages.schedules.editor.proposals import Proposal
+from schedules.proposals import Proposal
 from schedules.recurrence.business_days import MONDAY_TO_FRIDAY, WEEKEND
 from schedules.recurrence.days import LAST_YEAR
 

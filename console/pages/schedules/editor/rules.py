@@ -5,10 +5,10 @@ from functools import cached_property
 
 from django.http import QueryDict
 
-from console.pages.schedules.editor import wording
 from console.pages.schedules.editor.fields import ChoiceField, TextAreaField, TextField, Ticks, number
 from console.pages.schedules.editor.parts import Fields, SectionForm
 from console.pages.schedules.editor.simple import SimpleForm
+from schedules import wording
 from schedules.recurrence.fields import WEEKDAY_CODES
 from schedules.recurrence.rules.advanced import SCALES
 from schedules.recurrence.rules.fixed_times import FIELDS

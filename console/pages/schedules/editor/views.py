@@ -13,19 +13,20 @@ from console.audit import trail
 from console.common import yamlfiles
 from console.common.errors import Invalid, StaleEdit
 from console.common.losses import Loss
-from console.integrations import access, deployments
+from console.integrations import access
 from console.integrations.models import Deployment
 from console.pages.integrations.run_access import render_needing_access
 from console.pages.schedules.editor.dialogs import BoomiForm, ImportScheduleForm
 from console.pages.schedules.editor.forms import Editor, ScheduleSettingsForm, calendars
 from console.pages.schedules.editor.month import month_of
-from console.pages.schedules.editor.proposals import RUNS_COMPARED, YEARS_COMPARED, Proposal
 from console.pages.schedules.editor.rules import RuleCard
+from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, download, posted
 from schedules import documents, editing, revisions, skips
 from schedules.models import State
+from schedules.proposals import RUNS_COMPARED, YEARS_COMPARED, Proposal
 from schedules.recurrence import boomi
 from schedules.recurrence.rules.base import MAX_RULES, TOO_MANY
 from schedules.timetables import definition_of
@@ -35,7 +36,7 @@ CHANGES_SHOWN = 6
 
 @requires(Ability.OPERATE)
 def edit(request: Request, code: str) -> HttpResponse:
-    deployment = deployments.requested(request, code)
+    deployment = requested.deployment(request, code)
     schedule = revisions.schedule_of(deployment)
     seen = editing.snapshot(deployment, schedule).version
     if imported := request.session.pop(_import_key(deployment), None):
@@ -50,7 +51,7 @@ def edit(request: Request, code: str) -> HttpResponse:
 @requires(Ability.OPERATE)
 @require_POST
 def preview(request: Request, code: str) -> HttpResponse:
-    deployment, editor = deployments.requested(request, code), Editor.posted(request.POST)
+    deployment, editor = requested.deployment(request, code), Editor.posted(request.POST)
     context: dict[str, Any] = {"deployment": deployment, "editor": editor, "calendars": calendars()}
     with editor.noting_faults():
         proposal, turned_to = Proposal(deployment, editor.definition()), _month_asked(request)
@@ -61,7 +62,7 @@ def preview(request: Request, code: str) -> HttpResponse:
 @requires(Ability.OPERATE)
 @require_POST
 def validate(request: Request, code: str) -> HttpResponse:
-    deployment, editor = deployments.requested(request, code), Editor.posted(request.POST)
+    deployment, editor = requested.deployment(request, code), Editor.posted(request.POST)
     with editor.noting_faults():
         Proposal(deployment, editor.definition())
     return render(request, "schedules/validated.html", {"editor": editor})
@@ -70,7 +71,7 @@ def validate(request: Request, code: str) -> HttpResponse:
 @requires(Ability.OPERATE)
 @require_POST
 def add_rule(request: Request, code: str) -> HttpResponse:
-    deployment, cards = deployments.requested(request, code), Editor.posted(request.POST).rules
+    deployment, cards = requested.deployment(request, code), Editor.posted(request.POST).rules
     if len(cards) >= MAX_RULES:
         raise Invalid(TOO_MANY)
     card = cards[-1].another() if cards else RuleCard()
@@ -79,7 +80,7 @@ def add_rule(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.OPERATE)
 def paste_boomi(request: Request, code: str) -> HttpResponse:
-    deployment, form = deployments.requested(request, code), BoomiForm(posted(request))
+    deployment, form = requested.deployment(request, code), BoomiForm(posted(request))
     if form.is_valid():
         with form.showing_refusals():
             cards = [RuleCard(opened=rule.model_dump()) for rule in boomi.rules_from(form.cleaned_data["text"])]
@@ -95,7 +96,7 @@ def paste_boomi(request: Request, code: str) -> HttpResponse:
 @require_POST
 def save(request: Request, code: str) -> HttpResponse:
     """Save asks first. The prompt posts the same form again, with the version that it showed."""
-    deployment, editor = deployments.requested(request, code), Editor.posted(request.POST)
+    deployment, editor = requested.deployment(request, code), Editor.posted(request.POST)
     access.require(request.user, deployment)
     start = "and_start" in request.POST
     with editor.noting_faults():
@@ -138,14 +139,14 @@ def save(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.VIEW)
 def export(request: Request, code: str) -> HttpResponse:
-    schedule = revisions.required(revisions.schedule_of(deployments.requested(request, code)))
+    schedule = revisions.required(revisions.schedule_of(requested.deployment(request, code)))
     trail.record(request.user, "export.download", schedule, after={"what": "schedule"})
     return download(documents.exported(schedule), f"{code}-schedule.yaml", "application/yaml")
 
 
 @requires(Ability.OPERATE)
 def import_file(request: Request, code: str) -> HttpResponse:
-    deployment, form = deployments.requested(request, code), ImportScheduleForm(posted(request), request.FILES or None)
+    deployment, form = requested.deployment(request, code), ImportScheduleForm(posted(request), request.FILES or None)
     if form.is_valid():
         with form.showing_refusals():
             definition = documents.imported(form.cleaned_data["file"].read(yamlfiles.MAX_BYTES + 1))
@@ -156,7 +157,7 @@ def import_file(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.OPERATE)
 def delete(request: Request, code: str) -> HttpResponse:
-    deployment, form = deployments.requested(request, code), Form(posted(request))
+    deployment, form = requested.deployment(request, code), Form(posted(request))
     schedule = revisions.required(revisions.schedule_of(deployment))
     if form.is_valid():
         with form.showing_refusals():

@@ -1,10 +1,17 @@
-"""What the editor calls each choice. A saved schedule is shown in the same words."""
+"""A schedule's settings in words, for the editor, the schedule's page and its history."""
+
+from typing import Any, NamedTuple
 
 from console.common.wording import counted
+from schedules.models import Revision
 from schedules.recurrence.clock import DAY, MINUTE
-from schedules.recurrence.definition import RUNTIME
+from schedules.recurrence.definition import RUNTIME, Definition
+from schedules.recurrence.description import describe_rule
 from schedules.recurrence.fields import MONTH_NAMES, WEEKDAY_CODES, WEEKDAY_NAMES
+from schedules.recurrence.rules import AnyRule
+from schedules.recurrence.rules.advanced import SCALES
 from schedules.recurrence.wording import words
+from schedules.timetables import definition_of
 
 KINDS = {
     "once": "Only Once",
@@ -60,3 +67,35 @@ def length(minutes: int | str) -> str:
 
 def zone(name: str) -> str:
     return "The runtime's zone" if name == RUNTIME else name.replace("_", " ")
+
+
+class RuleFacts(NamedTuple):
+    kind: str
+    sentence: str
+    typed: list[tuple[str, str]]
+
+
+def facts_of(revision: Revision) -> dict[str, Any]:
+    definition, calendar = definition_of(revision), revision.calendar
+    delay = f", {length(definition.retry_delay_minutes)} later" if definition.retry_delay_minutes else " at once"
+    return {
+        "description": definition.description,
+        "rules": [_rule_facts(rule, definition) for rule in definition.rules],
+        "from": words.moment_text(definition.from_) if definition.from_ else FROM_START,
+        "until": words.moment_text(definition.until) if definition.until else NO_END,
+        "follows_runtime": definition.time_zone == RUNTIME,
+        "calendar": calendar.definition.get("name") or calendar.code if calendar else NO_CALENDAR,
+        "on_closed_day": ON_CLOSED_DAY[definition.on_closed_day],
+        "overlap": OVERLAP[definition.overlap],
+        "missed": MISSED[definition.missed],
+        "retries": RETRIES[definition.retries] + (delay if definition.retries else ""),
+        "time_limit": length(definition.time_limit_minutes),
+    }
+
+
+def _rule_facts(rule: AnyRule, definition: Definition) -> RuleFacts:
+    fields = rule.model_dump()
+    typed = [("", fields["expression"].strip())] if "expression" in fields else []
+    if fields["kind"] == "advanced":
+        typed = [(scale.label, fields[name]) for name, scale in SCALES.items()]
+    return RuleFacts(KINDS[fields["kind"]], describe_rule(rule, definition.from_), typed)

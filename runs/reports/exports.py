@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.http import StreamingHttpResponse
-
 from console.accounts.models import User
-from console.audit.exports import Format, export, in_order
+from console.audit.exports import Export, Format, export, in_order
 from runs.history.filters import Filters
 from runs.reports.outcomes import ReportLine
 from runs.reports.report import Report
@@ -26,11 +24,11 @@ RUN_COLUMNS = [
 STEP_FIELDS = ["id", "status", "records", "set_aside", "message"]
 
 
-def of_runs(filters: Filters, format: Format, *, by: User) -> StreamingHttpResponse:
+def of_runs(filters: Filters, format: Format, *, by: User) -> Export:
     return export("runs", RUN_COLUMNS, _runs(filters), format=format, about=filters.asked(), by=by)
 
 
-def of_report(report: Report, format: Format, *, by: User) -> StreamingHttpResponse:
+def of_report(report: Report, format: Format, *, by: User) -> Export:
     about = {"integration": report.integration, "since": report.since, "until": report.until, "notes": report.notes}
     return export("due-times", ReportLine._fields, report.lines(), format=format, about=about, by=by)
 
