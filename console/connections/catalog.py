@@ -8,8 +8,8 @@ from django.core.cache import cache
 
 from console.common import exactjson
 from console.connections.models import Connection
-from console.flows.database import Column, Database
 from console.flows.errors import StepError
+from console.flows.sql.database import Column, Database
 
 KEPT_SECONDS = 30
 

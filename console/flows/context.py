@@ -7,18 +7,18 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from console.flows.errors import RecordError, StepError
+from console.flows.execution.rejects import Rejects
 from console.flows.host import Control, FlowOutcome, Memory, RunFacts
 from console.flows.parameters import Parameter
 from console.flows.records.batches import Batch
+from console.flows.records.results import MAX_LISTED_BYTES, Result
 from console.flows.records.spill import Spill
 from console.flows.records.store import Records
 from console.flows.records.values import Record
-from console.flows.rejects import Rejects
-from console.flows.results import MAX_LISTED_BYTES, Result
 from console.flows.step import Step
 
 if TYPE_CHECKING:
-    from console.flows.interpreter import Interpreter, StepTally
+    from console.flows.execution.interpreter import Interpreter, StepTally
 
 T = TypeVar("T")
 

@@ -12,9 +12,9 @@ from console.flows.checks import problems
 from console.flows.context import Context
 from console.flows.definition import Flow
 from console.flows.errors import StepError
+from console.flows.execution.interpreter import Interpreter
 from console.flows.fields import Kind
 from console.flows.host import FlowOutcome, Host, StepReport
-from console.flows.interpreter import Interpreter
 from console.flows.program import Program, compile_flow
 from console.flows.records.store import Records
 from console.flows.records.values import Record

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from console.flows.expressions.own_times import OWN_NAMES
 from console.flows.expressions.watermarks import Clock
 from console.flows.fields import Kind
-from console.flows.own_times import OWN_NAMES
 from console.flows.step import Step
 from console.flows.templates import Template
 

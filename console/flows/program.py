@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from console.common.errors import Invalid, Problem
 from console.flows.checks import Survey
 from console.flows.definition import Flow
+from console.flows.execution.interpreter import Interpreter
 from console.flows.handover import Handover, handovers, taken_from_records
 from console.flows.host import FlowOutcome, Host
-from console.flows.interpreter import Interpreter
 from console.flows.parameters import Parameter
 from console.flows.step import Step
 from console.flows.templates import Template

@@ -16,10 +16,10 @@ from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS, Functio
 from console.flows.fields import FormField, Kind, form_of
 from console.flows.host import RunFacts
 from console.flows.records.batches import Objects
+from console.flows.records.results import Result
 from console.flows.records.store import Records
 from console.flows.records.values import as_json, as_text
 from console.flows.registry import STEPS
-from console.flows.results import Result
 from console.flows.scopes import parts_of
 from console.flows.templates import Template
 

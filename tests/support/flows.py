@@ -16,8 +16,8 @@ from console.common.times import EPOCH
 from console.common.validation import parse
 from console.flows.definition import Flow
 from console.flows.errors import StepError
+from console.flows.execution.interpreter import Interpreter
 from console.flows.host import FlowOutcome, Halted, RunFacts
-from console.flows.interpreter import Interpreter
 from console.flows.program import compile_flow
 from console.flows.records.batches import Batch, batched
 from console.flows.step import Category, Step

@@ -8,9 +8,9 @@ from typing import Any
 
 from console.connectors.database.comparisons import BindComparison, comparisons
 from console.flows import sqltext
-from console.flows.database import Column
 from console.flows.errors import StepError
 from console.flows.records.values import shown
+from console.flows.sql.database import Column
 from console.flows.sqltext import Statement
 
 _BEFORE_LIST = re.compile(r"(?P<negated>\bnot\s+)?\bin\s*\(\s*\Z", re.IGNORECASE)

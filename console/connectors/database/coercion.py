@@ -14,11 +14,11 @@ from uuid import UUID
 
 from console.common.times import ISO_TIME, in_zone, parse_time
 from console.connectors.database.reading import shortest_single
-from console.flows.database import Column, Kind
 from console.flows.errors import RecordError
 from console.flows.records.columns import on_filled, read_numbers, read_times
 from console.flows.records.numbers import EXACT, MAX_DIGITS, read_number
 from console.flows.records.values import NUMBERS, as_json, as_text, read_boolean, types_in
+from console.flows.sql.database import Column, Kind
 
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,40}(\.[0-9]{1,40})?")  # most are, and need no closer look
 _HELD: dict[Kind, Set[type]] = {

@@ -1,4 +1,4 @@
-"""What all databases have in common. It gives `console.flows.database.Database`."""
+"""What all databases have in common. It gives `console.flows.sql.database.Database`."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -16,10 +16,10 @@ from console.connectors.database.coercion import Fitter
 from console.connectors.database.errors import Diagnosis, WriteFault
 from console.connectors.database.writing import Checker, TableWriter
 from console.flows import sqltext
-from console.flows.database import Column, Lag, QueryResult, Write
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.records.batches import BATCH_SIZE, Batch
+from console.flows.sql.database import Column, Lag, QueryResult, Write
 from console.flows.sqltext import Statement
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from console.connectors.database import errors
 from console.connectors.database.errors import Diagnosis
 from console.connectors.database.server import Server, original
-from console.flows.database import Column
+from console.flows.sql.database import Column
 
 
 class Merging(Server):

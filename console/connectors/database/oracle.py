@@ -24,10 +24,10 @@ from console.connectors.database.errors import Diagnosis
 from console.connectors.database.merge_upsert import Merging
 from console.connectors.database.offsets import AtOffset
 from console.connectors.database.reading import Convert, shortest_single
-from console.flows.database import Column
 from console.flows.errors import StepError
 from console.flows.records import values as plain_values
 from console.flows.records.batches import BATCH_SIZE, Batch
+from console.flows.sql.database import Column
 from console.flows.sqltext import Statement
 
 # The library drops a time's offset in both directions, and can't read one in a named zone, so these go as text.

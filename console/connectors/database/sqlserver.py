@@ -18,8 +18,8 @@ from console.connectors.database.errors import Diagnosis
 from console.connectors.database.merge_upsert import Merging
 from console.connectors.database.reading import Convert, shortest_single
 from console.connectors.database.server import original
-from console.flows.database import Column, Difference
 from console.flows.records.batches import Batch
+from console.flows.sql.database import Column, Difference
 from console.flows.sqltext import Statement
 
 _MARK = "\0"  # which no SQL holds

@@ -11,10 +11,10 @@ from unicodedata import normalize
 from console.common.wording import no_such
 from console.connectors.database import errors
 from console.connectors.database.errors import WriteFault
-from console.flows.database import Column, RefusedRecord
 from console.flows.errors import StepError
 from console.flows.records.batches import Batch, Origins, Table
 from console.flows.records.values import Record, canonical, shown, types_in
+from console.flows.sql.database import Column, RefusedRecord
 
 if TYPE_CHECKING:
     from console.connectors.database.driver import Driver

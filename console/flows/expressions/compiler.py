@@ -9,29 +9,22 @@ from jinja2 import nodes
 
 from console.common.wording import no_such
 from console.flows.errors import RecordError, StepError
-from console.flows.expressions import (
-    access,
-    list_filters,
-    number_filters,
-    operators,
-    text_filters,
-    time_filters,
-    watermarks,
-)
+from console.flows.expressions import access, operators, watermarks
 from console.flows.expressions.access import ORIGIN_PARTS, Frame
+from console.flows.expressions.durations import Duration, not_a_value
+from console.flows.expressions.filters import lists, numbers, text, times
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS, Function, Library
 from console.flows.expressions.limits import MAX_DEPTH
-from console.flows.expressions.spans import Duration, not_a_value
+from console.flows.expressions.own_times import OWN_NAMES
 from console.flows.expressions.syntax import TOO_DEEP, BadExpression
-from console.flows.own_times import OWN_NAMES
 from console.flows.records.batches import Column
+from console.flows.records.results import Result
 from console.flows.records.values import as_text, types_in
-from console.flows.results import Result
 
-DECLARING = {"Text": text_filters, "Numbers": number_filters, "Times": time_filters, "Lists": list_filters}
+DECLARING = {"Text": text, "Numbers": numbers, "Times": times, "Lists": lists}
 
 # These are asked about fields that may well be missing.
-_FORGIVING = (text_filters.default, text_filters.defined)
+_FORGIVING = (text.default, text.defined)
 
 Path = tuple[str, ...]
 
@@ -240,7 +233,7 @@ class Compiler:
         match subject, bound.arguments.get("attribute"):
             case nodes.Getattr(attr="records"), nodes.Const(value=str(attribute)) if self._notes.uses[uses:]:
                 self._notes.attributes.append((*self._notes.uses[uses], attribute))
-        if function.call is time_filters.formatted and zones == self._zones_named:
+        if function.call is times.formatted and zones == self._zones_named:
             return self._in_no_named_zone(function, parts, self._names_since(uses))
         return combined(lambda *columns: function.apply(columns), *parts)
 

@@ -11,8 +11,8 @@ from zoneinfo import ZoneInfo
 
 from console.common.times import zone_named
 from console.flows.errors import RecordError
+from console.flows.expressions.durations import Duration
 from console.flows.expressions.limits import bounded
-from console.flows.expressions.spans import Duration
 from console.flows.records.batches import Column
 from console.flows.records.numbers import TOO_LONG, Number
 from console.flows.records.values import NUMBERS, TIMES, as_text, kind_of, shown, types_in

@@ -9,8 +9,8 @@ from types import NoneType
 from typing import Any
 
 from console.flows.errors import RecordError, StepError
+from console.flows.expressions.durations import Duration, between
 from console.flows.expressions.limits import bounded, check_size
-from console.flows.expressions.spans import Duration, between
 from console.flows.records.batches import Column
 from console.flows.records.columns import read_numbers, read_times
 from console.flows.records.field_names import spellings

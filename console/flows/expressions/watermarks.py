@@ -8,8 +8,8 @@ from typing import Any
 
 from console.flows.errors import StepError
 from console.flows.expressions.access import Frame
-from console.flows.expressions.time_formats import time_format
-from console.flows.own_times import is_utc
+from console.flows.expressions.own_times import is_utc
+from console.flows.expressions.time_formats.formats import time_format
 from console.flows.records.batches import Column
 from console.flows.records.values import as_text
 

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, Literal, NamedTuple
 
 from console.flows.errors import StepError
-from console.flows.formats import csv, json, jsonl, workbooks, xml
+from console.flows.formats import csv, json, jsonl, workbook, xml
 from console.flows.formats.base import ReadOptions, WriteOptions
-from console.flows.formats.xlsx import writing
+from console.flows.formats.workbook import xlsx_writer
 from console.flows.records.batches import Batch
 
 FormatName = Literal["csv", "json", "jsonl", "xlsx", "xml"]
@@ -28,7 +28,9 @@ FORMATS = {
     "csv": Format(csv.read, csv.write, "text/csv"),
     "json": Format(json.read, json.write, "application/json"),
     "jsonl": Format(jsonl.read, jsonl.write, "application/x-ndjson"),
-    "xlsx": Format(workbooks.read, writing.write, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
+    "xlsx": Format(
+        workbook.read, xlsx_writer.write, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+    ),
     "xml": Format(xml.read, xml.write, "application/xml"),
 }
 _READ_ONLY = ("xlsm", "xls", "xlsb", "ods")

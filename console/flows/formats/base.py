@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import IO, Literal, NoReturn
 
 from console.flows.errors import StepError
-from console.flows.formats.marks import column_letters
+from console.flows.formats.tables.marks import column_letters
 from console.flows.formats.xml_lists import Lists
 from console.flows.records.values import Record
 

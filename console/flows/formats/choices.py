@@ -6,8 +6,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from console.flows.fields import FieldName, Kind, setting
 from console.flows.formats import FormatName
-from console.flows.formats.header import MAX_COLUMNS
 from console.flows.formats.labels import FORMATS
+from console.flows.formats.tables.header import MAX_COLUMNS
 
 LINE_ENDINGS = {"crlf": "\r\n", "lf": "\n"}
 

@@ -9,12 +9,12 @@ from types import NoneType
 from typing import IO, Any
 
 from console.flows.formats.base import LONGEST_CELL, ReadOptions, Unreadable, WriteOptions, blocks, encoded
-from console.flows.formats.body import LOOK_AHEAD
-from console.flows.formats.header import count_titles
-from console.flows.formats.lines import Lines
-from console.flows.formats.looks import FIGURES, Look, filled, look_of
-from console.flows.formats.marks import Marked
-from console.flows.formats.table import Rows, records_of
+from console.flows.formats.tables.body import LOOK_AHEAD
+from console.flows.formats.tables.cells import FIGURES, Look, filled, look_of
+from console.flows.formats.tables.header import count_titles
+from console.flows.formats.tables.marks import Marked
+from console.flows.formats.tables.reader import Rows, records_of
+from console.flows.formats.text import Lines
 from console.flows.records.batches import BATCH_SIZE, Batch, Column
 from console.flows.records.values import as_text, types_in
 

@@ -7,7 +7,7 @@ from typing import IO
 
 from console.flows.formats.base import ReadOptions, Unreadable, WriteOptions, blocks, encoded
 from console.flows.formats.json import batches_of, records_in
-from console.flows.formats.lines import Lines
+from console.flows.formats.text import Lines
 from console.flows.records.batches import Batch
 from console.flows.records.values import Record, as_json
 

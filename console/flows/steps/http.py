@@ -10,11 +10,11 @@ from console.common.errors import Problem
 from console.common.validation import Code
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
+from console.flows.execution.unmatched import CHOICES, SETTING, IfMissing, settle_misses
 from console.flows.fields import FieldName, FormField, Kind, OnError, SourceId, setting
 from console.flows.formats.base import ReadOptions
 from console.flows.formats.labels import FORMATS
 from console.flows.formats.xml_lists import Lists
-from console.flows.matching import CHOICES, SETTING, IfMissing, settle_misses
 from console.flows.records.batches import BATCH_SIZE, Batch, Column, Objects, Origins, Receipts, batched
 from console.flows.records.store import Records
 from console.flows.records.values import Record, is_empty
@@ -22,11 +22,11 @@ from console.flows.schemas import UNKNOWN, Schema, Schemas
 from console.flows.step import Category, Step
 from console.flows.templates import Predicate, Template, Value
 from console.flows.web import READING, Call, Doubtful, Web, header_name, path_fault, refusals, requests
-from console.flows.web.children import Children
-from console.flows.web.listing import ListReader, check_is_whole
 from console.flows.web.masking import check_unchanged
 from console.flows.web.merging import IfDifferent, merged
-from console.flows.web.paging import Paging
+from console.flows.web.paging.inner_lists import Children
+from console.flows.web.paging.reader import ListReader, check_is_whole
+from console.flows.web.paging.styles import Paging
 from console.flows.web.reading import ReplyReading
 from console.flows.web.replies import ReplyFormat, ReplyPage, page_of
 from console.flows.web.vendors import PRESETS

@@ -5,8 +5,8 @@ from typing import Literal
 
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
+from console.flows.execution.unmatched import SETTING, IfMissing, settle_misses
 from console.flows.fields import FIRST_OR_LAST, FieldName, Kind, OnError, Source, SourceId, setting
-from console.flows.matching import SETTING, IfMissing, settle_misses
 from console.flows.records.batches import Batch, Objects, Table, free_name
 from console.flows.records.field_names import find_field
 from console.flows.records.key_index import SEVERAL, IfSeveral, KeyIndex

@@ -1,7 +1,7 @@
 from typing import Literal
 
 from console.flows.context import Context
-from console.flows.sqlstep import SqlStep
+from console.flows.sql.steps import SqlStep
 from console.flows.step import Category
 
 

@@ -5,7 +5,7 @@ from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.records.store import Records
 from console.flows.records.values import as_moment
-from console.flows.sqlstep import SqlStep
+from console.flows.sql.steps import SqlStep
 from console.flows.step import Category
 from console.flows.steps.assign import Assign
 from console.flows.steps.only_changed import OnlyChanged

@@ -3,13 +3,13 @@ from typing import Literal
 from console.common.validation import Name
 from console.common.wording import counted
 from console.flows.context import Context
-from console.flows.database import Write
-from console.flows.duplicates import Duplicates, Fate, IfDuplicate
 from console.flows.errors import RecordError
 from console.flows.fields import FIRST_OR_LAST, FieldNames, Kind, OnError, Source, setting
 from console.flows.records.batches import Batch
 from console.flows.records.values import shown
-from console.flows.sqlstep import DatabaseStep
+from console.flows.sql.database import Write
+from console.flows.sql.duplicates import Duplicates, Fate, IfDuplicate
+from console.flows.sql.steps import DatabaseStep
 from console.flows.step import Category
 
 _LATER_FILE = "A later file replaced {records}."

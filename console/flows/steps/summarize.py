@@ -9,7 +9,7 @@ from pydantic import model_validator
 from console.common.errors import Problem
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
-from console.flows.expressions.list_filters import check_numbers
+from console.flows.expressions.filters.lists import check_numbers
 from console.flows.fields import FieldGroup, FieldName, FieldNames, Kind, Source, setting
 from console.flows.records.batches import Batch, Column, Table
 from console.flows.records.numbers import EXACT, TOO_LONG, divide

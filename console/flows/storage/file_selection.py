@@ -18,13 +18,13 @@ from console.flows.fields import Kind, setting
 from console.flows.records.batches import BATCH_SIZE
 from console.flows.step import RememberingStep
 from console.flows.storage.base import Changed, FileEntry, Storage
-from console.flows.storage.endings import EDGE, is_finished
 from console.flows.storage.fields import FileConnection, Subfolder, path_problems
 from console.flows.storage.file_stability import StabilityWatch
 from console.flows.storage.fingerprints import FORGOTTEN, FileFingerprint
 from console.flows.storage.markers import Markers, marker_fault
 from console.flows.storage.paths import as_name
 from console.flows.storage.pattern import Glob, as_literal
+from console.flows.storage.truncation import EDGE, is_finished
 from console.flows.templates import Template
 
 NO_MATCH = "No file matches the pattern."

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 from console.flows.errors import RecordError
 from console.flows.host import Control
-from console.flows.web.links import next_link
+from console.flows.web.link_header import next_link
 
 JSON = "application/json"
 HIDDEN = "•••"  # in place of a secret

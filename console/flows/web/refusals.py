@@ -8,7 +8,7 @@ from console.common.wording import counted
 from console.flows.errors import RecordError, StepError
 from console.flows.records.values import Record, as_json
 from console.flows.web import Call, Doubtful
-from console.flows.web.claims import bare, flag, is_business
+from console.flows.web.paging.hints import bare, flag, is_business
 from console.flows.web.replies import ReplyPage
 
 _SETTING = "If that is no failure, say what success looks like under “Succeeded if” (succeeded_if)."

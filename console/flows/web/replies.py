@@ -12,8 +12,8 @@ from console.flows.formats import FORMATS
 from console.flows.formats.base import ReadOptions, Unreadable
 from console.flows.records.values import Record, kind_of
 from console.flows.web import NOT_JSON, Call, Reply
-from console.flows.web.claims import Claims, Said, bare, claims_in, is_business, is_list_of_records, meaning
 from console.flows.web.envelopes import envelope_of
+from console.flows.web.paging.hints import Claims, Said, bare, claims_in, is_business, is_list_of_records, meaning
 
 ABSENT = object()
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from console.connectors.database.coercion import Fitter
 from console.connectors.database.sqlite.columns import SQLiteFitter
-from console.flows.database import Column
 from console.flows.errors import StepError
 from console.flows.host import Halted
 from console.flows.records.batches import Objects
+from console.flows.sql.database import Column
 from tests.connectors.database.conftest import only
 
 CENTS = Column("v", "decimal", scale=2)

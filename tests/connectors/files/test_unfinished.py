@@ -10,7 +10,7 @@ import pytest
 from console.flows.checks import problems
 from console.flows.dry_run import try_program
 from console.flows.program import compile_flow
-from console.flows.storage.endings import is_finished
+from console.flows.storage.truncation import is_finished
 from tests.connectors.files.conftest import drop, files_in, only_in_a_folder
 from tests.connectors.files.test_taking import append, copied, copy, ids, named, read
 from tests.support.flows import flow_of

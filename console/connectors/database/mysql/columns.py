@@ -7,8 +7,8 @@ from typing import Any
 
 from console.common.times import in_zone
 from console.connectors.database.coercion import Fitter, Unfit
-from console.flows.database import Column, Difference
 from console.flows.records.values import as_text
+from console.flows.sql.database import Column, Difference
 
 _YEARS = range(1901, 2156)
 _WITHOUT_ACCENTS = re.compile(r"utf.*_(general|unicode|520|ai)(_nopad)?_c[is]")

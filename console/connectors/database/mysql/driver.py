@@ -26,10 +26,10 @@ from console.connectors.database.mysql.columns import MySQLFitter, ignored_by
 from console.connectors.database.offsets import AtOffset
 from console.connectors.database.reading import Convert
 from console.connectors.database.server import SERVER_TIME, original, sever
-from console.flows.database import Column, Kind
 from console.flows.errors import StepError
 from console.flows.records.batches import Batch
 from console.flows.records.values import types_in
+from console.flows.sql.database import Column, Kind
 from console.flows.sqltext import Statement
 
 _CAUSES = {

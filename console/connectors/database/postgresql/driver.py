@@ -19,9 +19,9 @@ from console.connectors.database.errors import Diagnosis
 from console.connectors.database.postgresql import loaders
 from console.connectors.database.reading import Convert
 from console.connectors.database.server import Server, original, sever
-from console.flows.database import Column
 from console.flows.records.batches import Batch
 from console.flows.records.values import types_in
+from console.flows.sql.database import Column
 from console.flows.sqltext import Statement
 
 # By SQLSTATE, or by its class.

@@ -12,10 +12,10 @@ import msgspec
 from console.connectors.database.coercion import Fitter, Unfit, sized
 from console.connectors.database.reading import Convert
 from console.connectors.database.sqlite import times
-from console.flows.database import Column, Kind
 from console.flows.records.columns import on_filled
 from console.flows.records.numbers import shortest
 from console.flows.records.values import as_text
+from console.flows.sql.database import Column, Kind
 
 # A column's declared type is free text. The first of these that it contains decides, much as in SQLite itself.
 _KINDS: dict[str, Kind] = {

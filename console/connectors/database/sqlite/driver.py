@@ -15,9 +15,9 @@ from console.connectors.database.errors import Diagnosis
 from console.connectors.database.reading import Convert
 from console.connectors.database.sqlite import times
 from console.connectors.database.sqlite.columns import READERS, SQLiteFitter, declared_column, declared_kind
-from console.flows.database import Column, Difference, Kind
 from console.flows.errors import StepError
 from console.flows.records.batches import Batch
+from console.flows.sql.database import Column, Difference, Kind
 from console.flows.sqltext import Statement
 
 LOCK_SECONDS = 60

@@ -1,0 +1,219 @@
+"""Holds each row below a table's header against it, and gives those that are records."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import compress, count, islice, pairwise, takewhile, zip_longest
+
+from console.common.wording import counted
+from console.flows.formats.base import ReadOptions, Unreadable
+from console.flows.formats.tables.cells import Row, filled, has_figures, text_at
+from console.flows.formats.tables.header import MAX_COLUMNS, Header, looks_like_names, quotation
+from console.flows.formats.tables.marks import Marked, errors_in
+from console.flows.formats.tables.merges import settle
+from console.flows.formats.tables.notes import (
+    begins_another_table,
+    goes_on_with_header,
+    is_broken,
+    is_labelled,
+    is_note,
+    is_pushed_along,
+    is_rule,
+    stated_count,
+)
+from console.flows.formats.tables.sample import RowPosition, RowSample
+from console.flows.formats.tables.screening import Screen
+from console.flows.formats.tables.totals import is_total
+from console.flows.records.batches import Batch, Column, Origins, Table, free_name
+
+LOOK_AHEAD = 30
+
+_TOTAL = "This row looks like a total. Set the total row to Skip or Keep, under More options."
+_NOTE = "This row looks like a note or a footer, not a record. Set notes to Skip or Keep, under More options."
+_IF_RIGHT = "If it is right as it stands, set notes to Keep, under More options."
+
+
+class Body:
+    """The rows below the header."""
+
+    def __init__(
+        self, header: Header, rows: Sequence[Row], lines: Sequence[int], options: ReadOptions, empty: str | None
+    ) -> None:
+        self._header, self._options, self._empty = header, options, empty
+        self._names, self._columns = header.names, list(header.names)
+        self._span = self._columns[-1] + 1
+        self._heading = [text_at(header.cells, column).casefold() for column in self._columns]
+        top = self._settled(rows[:LOOK_AHEAD], lines)
+        widths = [len(filled(row)) for row in top]
+        self._is_double_spaced = sum(map(bool, widths)) > 1 and not any(map(all, pairwise(widths)))
+        records = self._first_records(top, widths)
+        self._sample = RowSample(records, self._columns, is_text=empty is not None)
+        lengths = [min(len(row), MAX_COLUMNS) for row in records if empty is not None]
+        self._width = max(self._span, max(set(lengths), key=lengths.count, default=0))  # with any trailing delimiters
+        self._screen = Screen(header, self._sample.usual, empty=empty, for_totals=options.total_row != "keep")
+        self._above: Sequence[Column] = []  # the batch before
+        self._apart = False
+        self._count = 0  # records, good or bad, since the last line that counted them
+        self._passed: Counter[str] = Counter()
+        self._first_passed: dict[str, int] = {}
+        if len(records) > 1 and all(not self._names.keys() >= set(filled(row)) for row in records):
+            self._refuse_header(records[0], lines[top.index(records[0])])
+        if options.columns and any(widths):
+            first = next(compress(count(), widths))
+            self._check_columns(top[first], lines[first], records)
+
+    def _first_records(self, top: Sequence[Row], widths: Sequence[int]) -> list[Row]:
+        """Those of the first unbroken run of rows that are not plainly something else."""
+        records: list[Row] = []
+        for row, width in zip(top, widths, strict=True):
+            if not width and len(records) > 1 and not self._is_double_spaced:
+                break
+            if width >= min(2, len(self._names)) and not (is_labelled(row) or self._is_heading(row, filled(row))):
+                records.append(row)
+        return records
+
+    def _refuse_header(self, first: Row, line: int) -> None:
+        """When no row fits it, setting them all aside would only hide that."""
+        cause = self._fault(first, filled(first), self._sample)
+        if self._header.line and not self._options.header_row:
+            cause += f" If line {self._header.line} is only a title, set the header row, under More options."
+        raise Unreadable(cause, line, quote=quotation(first))
+
+    def _check_columns(self, first: Row, line: int, records: Sequence[Row]) -> None:
+        if self._empty is not None and (widest := max(map(len, [first, *records]))) < self._span:
+            raise Unreadable(f"The step names {self._span} columns, but the file has {widest}.", line)
+        if self._header.line or self._options.notes == "keep" or len(filled(first)) < min(2, self._span):
+            return
+        if not self._is_heading(first, filled(first)) and looks_like_names(first, [r for r in records if r != first]):
+            cause = f"This row looks like a header. To replace its names with the step's, set the header row to {line}."
+            raise Unreadable(f"{cause} {_IF_RIGHT}", line, quote=quotation(first))
+
+    def _settled(self, rows: Sequence[Row], lines: Sequence[int]) -> Sequence[Row]:
+        if self._empty is None and Marked in set(map(type, rows)):
+            for row, line in zip(rows, lines, strict=False):
+                if isinstance(row, Marked):
+                    settle(row, line, self._header, self._options)
+        return rows
+
+    def records(self, rows: Sequence[Row], lines: Sequence[int], *, ends: bool) -> Batch:
+        columns: list[Column] = list(
+            islice(zip_longest(*self._settled(rows, lines), fillvalue=self._empty), self._width)
+        )
+        columns += [[self._empty] * len(rows)] * (self._width - len(columns))
+        tail = self._tail(rows) if ends else len(rows)
+        doubtful = self._screen.doubtful(rows, columns).union(range(tail, len(rows)))
+        if rows and (self._apart or not self._count):
+            doubtful.add(0)
+        blank: list[int] = []
+        others: list[int] = []
+        after_gap = 0 if self._apart else -1
+        waiting = sorted(doubtful, reverse=True)
+        while waiting:
+            row = rows[at := waiting.pop()]
+            if used := filled(row):
+                above = partial(_upwards, rows, at, self._above)
+                below, number = rows[at + 1] if at + 1 < len(rows) else (), at - len(blank) - len(others)
+                place = RowPosition(above, below, self._count + number, apart=at == after_gap, last=at >= tail)
+                if self._is_record(row, used, lines[at], place):
+                    continue
+            (others if used else blank).append(at)
+            if at == after_gap if used else not self._is_double_spaced:
+                after_gap = at + 1
+            if (used or after_gap > at) and at + 1 < len(rows) and at + 1 not in doubtful:
+                waiting.append(at + 1)
+        self._screen.learn(blank, others)
+        dropped = {*blank, *others}
+        self._above, self._apart, self._count = columns, after_gap == len(rows), self._count + len(rows) - len(dropped)
+        table = Table({name: columns[column] for column, name in self._names.items()}, Origins(lines=lines))
+        return table.where([at not in dropped for at in range(len(rows))]) if dropped else table
+
+    def _tail(self, rows: Sequence[Row]) -> int:
+        """Where the rows begin that may be a footer. The last always may."""
+        end = end_of(rows)
+        doubtful = takewhile(
+            lambda row: len(filled(row)) < min(2, len(self._names)) or is_labelled(row) or self._sample.lacking(row),
+            reversed(rows[max(0, end - LOOK_AHEAD) : end]),
+        )
+        return max(0, end - max(1, len(list(doubtful))))
+
+    def _is_record(self, row: Row, used: Sequence[int], line: int, place: RowPosition) -> bool:
+        """If it is not, it is passed over or rejected here."""
+        options, sample = self._options, self._sample.without(row)
+        if self._is_heading(row, used) and (len(used) > 1 or not place.number):
+            return self._pass("that repeat or underline the header", line)
+        if options.notes != "keep":
+            if (stated := stated_count(row, used)) is not None:
+                if stated != place.number:
+                    cause = f"This footer counts {counted(stated, 'row')}, but there are {place.number:,}."
+                    raise Unreadable(cause, line)
+                self._count -= place.number
+                return self._pass("that count the records", line)
+            if begins_another_table(sample, row, used, place) or self._is_other_heading(row, used):
+                cause = (
+                    "This row looks like the header of a second table. Give each table a file or a sheet of its own."
+                )
+                raise Unreadable(f"{cause} {_IF_RIGHT}", line, quote=quotation(row))
+        if options.total_row != "keep" and is_total(sample, row, used, place):
+            return self._pass("of totals", line) if options.total_row else self._reject(row, line, _TOTAL)
+        is_cut = options.notes != "keep" and is_broken(sample, row, place)
+        is_faulty = (is_cut and len(row) > 1) or (errors_in(row) and options.error_cells == "bad")
+        may_be_note = options.notes != "keep" and (not is_faulty or is_labelled(row))
+        if may_be_note and (is_note(sample, row, used, place) or goes_on_with_header(sample, row, used, place)):
+            return self._pass("of notes", line) if options.notes else self._reject(row, line, _NOTE)
+        if is_cut:
+            cause = f"This row has only {len(row)} of {self._span} cells, and seems to be cut or broken. {_IF_RIGHT}"
+        elif not (cause := self._fault(row, used, sample)):
+            return True
+        self._count += 1
+        return self._reject(row, line, cause)
+
+    def _is_heading(self, row: Row, used: Sequence[int]) -> bool:
+        """Whether it is the header again, as where files were joined, or a line of dashes."""
+        cells = (text_at(row, column).lstrip("\ufeff").strip('"').casefold() for column in self._columns)
+        return all(map(str.__eq__, cells, self._heading)) or is_rule(row, used)
+
+    def _is_other_heading(self, row: Row, used: Sequence[int]) -> bool:
+        """The header of an appended file whose columns differ, or are in another order."""
+        shared = {text_at(row, column).casefold() for column in used}.intersection(self._heading)
+        return len(shared) > max(1, len(used) // 2) and not has_figures(row)
+
+    def _fault(self, row: Row, used: Sequence[int], sample: RowSample) -> str:
+        unnamed = next((column for column in used if column not in self._names), None)
+        too_many = f"This row has {counted(len(row) if unnamed is None else used[-1] + 1, 'cell')}, but "
+        too_many += f"the header has only {self._span}." if self._header.line else f"the step names only {self._span}."
+        if unnamed is None:
+            if self._options.notes != "keep" and is_pushed_along(sample, row, self._width):
+                return f"{too_many} {_IF_RIGHT}"
+            return row.fault if isinstance(row, Marked) else ""
+        if unnamed < self._span:
+            return f"Column {unnamed + 1} holds a value, but has no name in the header."
+        return too_many
+
+    def _reject(self, row: Row, line: int, cause: str) -> bool:
+        record = {name: row[column] if column < len(row) else self._empty for column, name in self._names.items()}
+        for column in filled(row):
+            if column not in self._names:
+                record[free_name(f"column_{column + 1}", record)] = row[column]
+        self._options.reject(record, Unreadable(cause, line, quote=quotation(row)))
+        return False
+
+    def _pass(self, what: str, line: int) -> bool:
+        self._passed[what] += 1
+        self._first_passed.setdefault(what, line)
+        return False
+
+    def report(self) -> None:
+        for what, line in self._first_passed.items():
+            more = self._passed[what] - 1
+            self._options.tell(f"Rows {what} were passed over: line {line}{f' and {more:,} more' if more else ''}.")
+
+
+def end_of(rows: Sequence[Row]) -> int:
+    """The position after the last row that holds anything."""
+    return next((at + 1 for at in reversed(range(len(rows))) if filled(rows[at])), 0)
+
+
+def _upwards(rows: Sequence[Row], at: int, earlier: Sequence[Column]) -> Iterator[Row]:
+    """The rows above one, going on into the columns of the batch before."""
+    yield from map(rows.__getitem__, range(at - 1, -1, -1))
+    yield from zip(*map(reversed, earlier), strict=True)

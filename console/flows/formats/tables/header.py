@@ -1,0 +1,208 @@
+"""Finds the header among a table's first rows, and names the columns."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from console.flows.formats.base import ReadOptions, Unreadable
+from console.flows.formats.tables.cells import FIGURES, Look, Row, filled, has_figures, is_placeholder, look_of, text_at
+from console.flows.formats.tables.marks import errors_in, merges_in
+
+MAX_COLUMNS = 16_384
+
+_NO_NAME = re.compile(r"[(+]?\d.*|true|false|y|n|yes|no", re.IGNORECASE)  # 12 High St, or a phone number
+_ADDRESS = re.compile(r"https?://\S+|[^@\s]{1,64}@[\w-]{1,64}\.[\w.-]{1,200}")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_HEADS_ROWS = re.compile(
+    r"(?:\w+[ _])?(?:id|name|code)|sku|country|region|state|city|product|account|category|department|item|size|metric",
+    re.IGNORECASE,
+)
+
+
+class NumberedRow(NamedTuple):
+    row: Row
+    number: int
+
+
+class Header(NamedTuple):
+    names: dict[int, str]  # by column
+    cells: Row  # as the file has them
+    line: int  # 0 if the file has none
+    height: int  # how many filled rows it takes up, with the titles above it
+
+
+def find_header(top: Sequence[NumberedRow], options: ReadOptions) -> Header:
+    """`top` holds the first filled rows, from the header row on if that is set."""
+    if options.columns and not options.header_row:
+        return Header(_distinct(dict(enumerate(options.columns))), options.columns, 0, 0)
+    titles = 0 if options.header_row else _titles(top)
+    cells, line = top[titles]
+    if len(cells) > MAX_COLUMNS:
+        raise Unreadable(f"There are more than {MAX_COLUMNS:,} columns.", line)
+    if errors_in(cells) and not options.columns:
+        raise Unreadable("A column's name is an error. Fix it in the workbook.", line, quote=quotation(cells))
+    tiers = _tiers(top[titles:])
+    below = [row for row, _ in top[titles + len(tiers) :]]
+    if not options.header_row and len(tiers) == 1 and looks_like_data(cells, below):
+        cause = (
+            "This row looks like a record, not a header. If the file has no header, name its columns under More "
+            f"options. If this is the header, set the header row to {line}."
+        )
+        raise Unreadable(cause, line, quote=quotation(cells))
+    if titles:
+        options.tell(f"The title above line {line} was passed over.")
+    names = dict(enumerate(options.columns)) or _names(tiers)
+    if below and len(names) > 1 and list(names) == list(range(1, len(names) + 1)) and text_at(below[0], 0):
+        names = {0: "column_1"} | names  # row labels, which statistics programs save without a name
+    return Header(_distinct(names), tiers[-1], top[titles + len(tiers) - 1].number, titles + len(tiers))
+
+
+def quotation(row: Row) -> str:
+    return " | ".join(str(row[column]) for column in filled(row))
+
+
+def _distinct(names: dict[int, str]) -> dict[int, str]:
+    """A second `phone` is `phone_2`, or the next that no column has."""
+    taken, counts, distinct = {name.casefold() for name in names.values()}, dict[str, int](), {}
+    for column, name in names.items():
+        distinct[column] = name
+        if name in counts:
+            while distinct[column].casefold() in taken:
+                counts[name] += 1
+                distinct[column] = f"{name}_{counts[name]}"
+            taken.add(distinct[column].casefold())
+        counts.setdefault(name, 1)
+    return distinct
+
+
+# Titles
+
+
+def count_titles(rows: Sequence[Row]) -> int:
+    """How many rows of one cell stand above what looks like a table."""
+    position = next((position for position, row in enumerate(rows) if len(filled(row)) > 1), 0)
+    table = rows[position:]
+    return position if sum(len(row) > 1 for row in table) * 2 > len(table) else 0
+
+
+def _titles(top: Sequence[NumberedRow]) -> int:
+    titles = count_titles([row for row, _ in top])
+    if titles and not _is_surely_header(top, titles):
+        doubt = f"This may be a title above line {top[titles].number}, or the header of one column."
+    elif not titles and _may_be_wide_title(top):
+        doubt = f"This may be a title above line {top[1].number}, or the header."
+    else:
+        return titles
+    raise Unreadable(f"{doubt} Set the header row, under More options.", top[0].number, quote=quotation(top[0].row))
+
+
+def _may_be_wide_title(top: Sequence[NumberedRow]) -> bool:
+    """“Prices, January” has as many cells as `sku,price`. It stands apart, over a row of words that heads figures."""
+    if len(top) < 3 or top[1].number - top[0].number == 1 or top[2].number - top[1].number > 1:
+        return False
+    (second, _), (third, _) = top[1:3]
+    return len(filled(second)) >= len(filled(third)) and not has_figures(second) and has_figures(third)
+
+
+def _is_surely_header(top: Sequence[NumberedRow], position: int) -> bool:
+    """What looks like a title may be the header of a single column, whose first record must not be lost."""
+    (title, title_line), (header, line) = top[position - 1], top[position]
+    below = [row for row, _ in top[position + 1 :]]
+    if looks_like_data(header, below):
+        return False
+    return any(map(has_figures, below)) or line > title_line + 1 or len(title) > 1 or bool(merges_in(title))
+
+
+# Headers in merged cells
+
+
+def _tiers(top: Sequence[NumberedRow]) -> list[Row]:
+    """The header's rows. It has several where merged cells group its columns: Q1 over Units and Amount."""
+    tiers = [top[0].row]
+    for (upper, line), (lower, next_line) in pairwise(top):
+        merges = merges_in(upper)
+        reaches_down = any(merge.bottom >= next_line for merge in merges)
+        groups = {merge.left for merge in merges if len(filled(lower[merge.left : merge.right + 1])) > 1}
+        only_groups = bool(groups) and all(at in groups or not text_at(lower, at) for at in filled(upper))
+        if not (reaches_down or (only_groups and next_line == line + 1 and not has_figures(lower))):
+            break
+        tiers.append(lower)
+    return tiers
+
+
+def _names(tiers: Sequence[Row]) -> dict[int, str]:
+    """The lowest row names a column. Those above it go in front of a name that several columns have."""
+    columns = {column for row in tiers for column in filled(row)}
+    columns |= {merge.left for merge in merges_in(tiers[0]) if merge.value is not None}
+    parts = {at: list(dict.fromkeys(filter(None, (_shown_at(row, at) for row in tiers)))) for at in sorted(columns)}
+    uses = Counter(words[-1] for words in parts.values() if words)
+    return {at: words[-1] if uses[words[-1]] == 1 else " ".join(words) for at, words in parts.items() if words}
+
+
+def _shown_at(row: Row, column: int) -> str:
+    merged = [merge.value for merge in merges_in(row) if merge.left <= column <= merge.right]
+    return text_at(row, column) or text_at(merged, 0)
+
+
+# Files with no header
+
+
+def looks_like_data(first: Row, below: Sequence[Row]) -> bool:
+    """Each column votes. A record's cell is like those below it, while a name stands over figures."""
+    below = [row for row in below if row != first]
+    series = _series(first, below)
+    votes = [_vote(first[column], _cells(below, column)) for column in filled(first) if column not in series]
+    return 1 in votes and sum(votes) >= 0
+
+
+def looks_like_names(first: Row, below: Sequence[Row]) -> bool:
+    return not has_figures(first) and -1 in (_vote(first[column], _cells(below, column)) for column in filled(first))
+
+
+def _cells(rows: Sequence[Row], column: int) -> list[Any]:
+    return [row[column] for row in rows if text_at(row, column)]
+
+
+def _vote(cell: Any, below: Sequence[Any]) -> int:
+    """1 for a value, -1 for a name, and 0 if it could be either."""
+    look, text = look_of(cell), str(cell).strip()
+    if look in FIGURES:
+        return int(not below or look in map(look_of, below))
+    if _ADDRESS.fullmatch(text) or (look is Look.CODE and any(_alike(text, str(other).strip()) for other in below)):
+        return 1
+    if below and all(look_of(each) is look and _NO_NAME.fullmatch(str(each).strip()) for each in [cell, *below]):
+        return 1
+    if below and all(look_of(other) in FIGURES for other in below):
+        return 0 if is_placeholder(text) else -1
+    return int(not text.islower() and below.count(cell) * 4 >= len(below) > 0)
+
+
+def _alike(code: str, other: str) -> bool:
+    """E001 is like E002, AB123 like CD456, and one account number like another."""
+    if all(sum(map(str.isdigit, text)) > 8 for text in (code, other)):
+        return True
+    first, second = (re.sub(r"\d+", "9", text) for text in (code, other))
+    if first == second:
+        return True
+    first, second = (re.sub(r"[^\W\d]", "A", re.sub(r"\d", "9", text)) for text in (code, other))
+    return first == second and first.count("9") > 2
+
+
+def _series(row: Row, below: Sequence[Row]) -> Sequence[int]:
+    """The columns that are named by years, weeks or sizes in order, as in `region,2025,2026`."""
+    columns = [column for column in filled(row) if len(text := text_at(row, column)) < 5 and text.isdecimal()]
+    numbers = [int(text_at(row, column)) for column in columns]
+    steps = {later - earlier for earlier, later in pairwise(numbers)}
+    if not columns or not (all(step > 0 for step in steps) or all(step < 0 for step in steps)):
+        return ()
+    label = text_at(row, filled(row)[0])
+    is_labelled = bool(_HEADS_ROWS.fullmatch(label)) and not any(label in other for other in below)
+    is_unbroken = steps in ({1}, {-1}) and columns[0] > 0
+    if not all(_YEAR.fullmatch(text_at(row, column)) for column in columns):
+        return columns if (is_unbroken and len(numbers) > 4) or (is_labelled and steps) else ()
+    cells = [str(cell) for column in columns for cell in _cells(below, column)]
+    heads_years = bool(cells) and all(map(_YEAR.fullmatch, cells))
+    is_regular = is_unbroken or (len(numbers) > 2 and steps in ({1}, {-1}, {5}, {10}))
+    return columns if is_labelled or (is_regular and not heads_years) else ()

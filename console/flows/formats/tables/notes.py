@@ -1,0 +1,114 @@
+"""Tells notes, footers and broken lines from records. One sign is seldom enough, since a record may lack values."""
+
+import re
+from collections.abc import Sequence
+
+from console.flows.formats.tables import totals
+from console.flows.formats.tables.cells import (
+    Look,
+    Row,
+    has_figures,
+    is_placeholder,
+    label_at,
+    labels,
+    look_of,
+    text_at,
+)
+from console.flows.formats.tables.header import looks_like_names
+from console.flows.formats.tables.marks import Marked, merges_in
+from console.flows.formats.tables.sample import RowPosition, RowSample
+
+_NOTE = re.compile(
+    r"(?:notes?|source|filters?|rows|records|count|total[\w ]*|error|warning)\s?:|page \d|end of|eof$|[*©]|#\s|.*:$"
+    r"|(?:report |file )?(?:generated|printed|exported|prepared|created|run)(?:$|:| (?:on|by|at|from|with|\d))"
+    r"|confidential|copyright|\(?\d+ (?:rows?|records?)\b",
+    re.IGNORECASE,
+)
+_COUNT = re.compile(r"\((\d{1,12}) (?:rows?|row\(s\))(?: affected)?\)|(\d{1,12}) rows? selected\.")
+_RULE = re.compile(r"[-=]{2}[-=+| ]*")
+
+
+def stated_count(row: Row, used: Sequence[int]) -> int | None:
+    """The number in a line such as “(2 rows affected)”, with which a database's client ends its output."""
+    found = _COUNT.fullmatch(text_at(row, used[0])) if len(used) == 1 else None
+    return int(found[1] or found[2]) if found else None
+
+
+def is_rule(row: Row, used: Sequence[int]) -> bool:
+    return all(_RULE.fullmatch(text_at(row, column)) for column in used)
+
+
+def is_labelled(row: Row) -> bool:
+    """Whether it begins as totals and notes do."""
+    text = next(labels(row), "")
+    return bool(_NOTE.match(text)) or totals.is_label(text)
+
+
+def is_note(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
+    first, text = used[0], label_at(row, used[0])
+    is_alone = len(used) == 1 < len(sample.columns)
+    is_bare = sample.is_even and len(row) == 1 < sample.width
+    if (look := look_of(row[first])) is not Look.WORDS:
+        is_no_record = look not in sample.looks(first) or text.lstrip("0") == str(place.number)
+        return is_alone and place.last and (place.apart or (is_bare and is_no_record))
+    is_unlike = bool(sample.rows) and Look.WORDS not in sample.looks(first)
+    is_worded = bool(_NOTE.match(text)) or (place.last and totals.closes(text))
+    if is_alone:
+        is_banner = any(merge.left == first and merge.right >= sample.columns[-1] for merge in merges_in(row))
+        is_loose = is_bare and (place.last or sample.width > 2)
+        return is_unlike or is_worded or place.apart or is_banner or is_loose or _is_sentence(text, sample)
+    if len(sample.columns) == 1:
+        return place.last and is_worded + (is_unlike or _is_sentence(text, sample, least=2)) + place.apart > 1
+    is_out = (place.apart and place.last) or bool(sample.lacking(row))
+    if _NOTE.match(text):
+        return is_unlike or (is_out and (place.last or place.apart))
+    is_brief = len(used) <= max(2, len(sample.columns) // 2)
+    is_code = text.isupper() and (" " not in text or any(map(str.isdigit, text)))  # MISC, among part numbers
+    is_prose = first == sample.columns[0] and sample.is_word_among_figures(row, first) and not is_code
+    return is_out and is_brief and is_prose
+
+
+def _is_sentence(text: str, sample: RowSample, least: int = 3) -> bool:
+    """A name may be longer than the others too, but has capitals."""
+    words = text.split()
+    more = len(words) - max(sample.most_words, least - 1)
+    return more > 4 or (more > 0 and sum(map(str.islower, words)) * 2 >= len(words))
+
+
+def goes_on_with_header(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
+    """Units, or other names for the columns, right below the header."""
+    if place.number or not sample.rows or any(look_of(row[at]) is not Look.WORDS for at in used):
+        return False
+    unlike = {row[at].strip() for at in used if (looks := sample.looks(at)) and Look.WORDS not in looks}
+    unlike = {text for text in unlike if not (is_placeholder(text) and any(map(str.isalpha, text)))}
+    return len(unlike) > 1 or any(text[0] in "([" for text in unlike)
+
+
+def begins_another_table(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
+    is_heading = place.apart and len(used) > 1 and has_figures(place.below) and not is_labelled(row)
+    return is_heading and looks_like_names(row, sample.rows)
+
+
+def is_broken(sample: RowSample, row: Row, place: RowPosition) -> bool:
+    """Some programs leave out the delimiters of empty last cells. A short line may also have lost a part."""
+    if not sample.is_text or len(row) >= sample.width:
+        return False
+    is_cut = (isinstance(row, Marked) and row.unended) or (len(row) == 1 and sample.width > 2)
+    if is_cut and sample.is_even and sample.columns[-1] in sample.usual:
+        return True
+    goes_on = len(row) + len(place.below) == sample.width + 1 and _ends_early(sample, place.below)
+    return goes_on or _ends_early(sample, row)
+
+
+def _ends_early(sample: RowSample, row: Row) -> bool:
+    """Whether its last cell is unlike the column that it is in, but like the table's last."""
+    if not 1 < len(row) < sample.width or len(sample.whole) * 2 <= len(sample.rows) or is_placeholder(row[-1]):
+        return False
+    look, own = look_of(row[-1]), sample.looks(len(row) - 1)
+    return bool(own) and look not in own and look is not Look.CODE and look in sample.looks(sample.columns[-1])
+
+
+def is_pushed_along(sample: RowSample, row: Row, width: int) -> bool:
+    """A delimiter in a value moves the cells after it to the right, unseen if the last of them is empty."""
+    has_spare = sample.is_even and len(row) > width and all(len(other) == width for other in sample.rows)
+    return has_spare and bool(text_at(row, sample.columns[-1])) and sample.columns[-1] not in sample.usual

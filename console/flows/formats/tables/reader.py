@@ -1,0 +1,64 @@
+"""Turns the rows of a CSV file or a worksheet into records, a batch at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from console.flows.formats.base import ReadOptions, Unreadable
+from console.flows.formats.tables.body import LOOK_AHEAD, Body, end_of
+from console.flows.formats.tables.cells import Row, filled
+from console.flows.formats.tables.header import NumberedRow, find_header
+from console.flows.records.batches import BATCH_SIZE, Batch
+
+Rows = tuple[Sequence[Row], Sequence[int]]  # and the line on which each starts
+
+
+def records_of(batches: Iterable[Rows], options: ReadOptions, *, empty: str | None) -> Iterator[Batch]:
+    """`empty` is what an empty cell holds: "" in text, and None in a worksheet. A gap must come as an empty row."""
+    batches = iter(batches)
+    rows, lines, positions = _top(batches, options.header_row or 1)
+    if options.header_row and (not positions or lines[positions[0]] != options.header_row):
+        raise Unreadable("The header row is set to this line, which is empty.", options.header_row)
+    if not positions:
+        return
+    header = find_header([NumberedRow(rows[at], lines[at]) for at in positions], options)
+    start = positions[header.height - 1] + 1 if header.height else 0
+    rows, lines = rows[start:], lines[start:]
+    body = Body(header, rows, lines, options, empty)
+    while True:
+        if len(rows) > BATCH_SIZE - LOOK_AHEAD:
+            # The last rows wait for the next batch, which shows whether they end the table.
+            end = end_of(rows)
+            if cut := max(0, end - LOOK_AHEAD):
+                yield body.records(rows[:cut], lines[:cut], ends=False)
+            rows, lines = rows[cut : end + 1], lines[cut : end + 1]
+        if (more := next(batches, None)) is None:
+            break
+        rows, lines = _joined((rows, lines), more)
+        del more
+    yield body.records(rows, lines, ends=True)
+    body.report()
+
+
+def _top(batches: Iterator[Rows], first_line: int) -> tuple[Sequence[Row], Sequence[int], list[int]]:
+    """Enough rows to find the header in, with the positions of the first that hold anything."""
+    rows: Sequence[Row] = []
+    lines: Sequence[int] = range(0)
+    positions: list[int] = []
+    for more in batches:
+        end = end_of(rows) + 1
+        rows, lines = _joined((rows[:end], lines[:end]), more)
+        positions = list(
+            islice((at for at, row in enumerate(rows) if lines[at] >= first_line and filled(row)), LOOK_AHEAD)
+        )
+        if len(positions) == LOOK_AHEAD:
+            break
+    return rows, lines, positions
+
+
+def _joined(first: Rows, second: Rows) -> Rows:
+    (rows, lines), (more, later) = first, second
+    if not rows:
+        return second
+    if isinstance(lines, range) and isinstance(later, range) and lines.stop == later.start:
+        return [*rows, *more], range(lines.start, later.stop)
+    return [*rows, *more], [*lines, *later]

@@ -1,0 +1,64 @@
+"""A table's first records, which show what the others should be like."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from console.flows.formats.tables.cells import FIGURES, Look, Row, labels, look_of, text_at
+
+
+class RowPosition(NamedTuple):
+    """Where a row stands."""
+
+    above: Callable[[], Iterable[Row]]  # the nearest first
+    below: Row
+    number: int  # of the records above it
+    apart: bool  # it follows an empty row or a note
+    last: bool  # no plain record follows it
+
+
+class RowSample:
+    def __init__(self, rows: Sequence[Row], columns: Sequence[int], *, is_text: bool) -> None:
+        self.rows, self.columns, self.is_text = rows, columns, is_text
+        self.width = columns[-1] + 1
+        self._ids = set(map(id, rows))
+        self._looks: dict[int, Collection[Look]] = {}
+
+    def without(self, row: Row) -> "RowSample":
+        """No row may vouch for itself."""
+        if id(row) not in self._ids:
+            return self
+        others = RowSample([other for other in self.rows if other is not row], self.columns, is_text=self.is_text)
+        if len(self.usual) == len(self.columns) and len(self.rows) > 1:
+            others.usual = self.usual
+        return others
+
+    @cached_property
+    def usual(self) -> list[int]:
+        """The columns that every record fills."""
+        return [at for at in self.columns if self.rows and all(text_at(row, at) for row in self.rows)]
+
+    @cached_property
+    def whole(self) -> Sequence[Row]:
+        return [row for row in self.rows if not self.is_text or len(row) >= self.width]
+
+    @cached_property
+    def is_even(self) -> bool:
+        """Whether this is text in which every line has all its delimiters."""
+        return self.is_text and len(self.whole) == len(self.rows) > 0
+
+    @cached_property
+    def most_words(self) -> float:
+        """In a record's first text."""
+        return max((len(next(labels(row), "").split()) for row in self.rows), default=float("inf"))
+
+    def looks(self, column: int) -> Collection[Look]:
+        if column not in self._looks:
+            self._looks[column] = {look_of(row[column]) for row in self.whole or self.rows if text_at(row, column)}
+        return self._looks[column]
+
+    def lacking(self, row: Row) -> list[int]:
+        return [column for column in self.usual if not text_at(row, column)]
+
+    def is_word_among_figures(self, row: Row, column: int) -> bool:
+        return look_of(row[column]) is Look.WORDS and bool(looks := self.looks(column)) and FIGURES.issuperset(looks)

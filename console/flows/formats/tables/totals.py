@@ -1,0 +1,159 @@
+"""Tells totals, subtotals and trailers from records.
+
+A label alone is seldom enough, since a supplier may be called Total and an employee Max. The figures must agree.
+"""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from itertools import islice
+
+from console.flows.formats.tables.cells import (
+    FIGURES,
+    Look,
+    Row,
+    filled,
+    has_figures,
+    label_at,
+    labels,
+    look_of,
+    rough_amount,
+    text_at,
+)
+from console.flows.formats.tables.sample import RowPosition, RowSample
+
+TOTAL_WORDS = ("total", "totaal", "summe", "gesamt", "итого", "合計", "小計", "総計", "合计", "小计", "总计", "합계")
+
+_KIND = r"(?:grand|sub|sous|net|overall)[ -]?"
+_TOTAL = (
+    rf"(?:{_KIND})?(?:totals?|totaal|totale|totalt)(?: g[eé]n[eé]ral)?"
+    r"|(?:zwischen|gesamt|end)?summe|gesamt(?:ergebnis|betrag)?|" + "|".join(TOTAL_WORDS[4:])
+)
+_MENTIONS = re.compile(rf"\W*(?:{_TOTAL})\b|.*\b(?:{_TOTAL})\W*$", re.IGNORECASE)  # Total Wine
+_NAMES = re.compile(rf"\W*(?:{_TOTAL})(?:\W*$| (?:for|of)\b| ?[:(])|.*\b(?:{_TOTAL})\W*$", re.IGNORECASE)  # East Total
+_NO_NAME = re.compile(rf"\W*(?:{_KIND}total|(?:{_TOTAL}) ?:|(?:{_TOTAL}) (?:for|of)\b)", re.IGNORECASE)  # Subtotal
+_CLOSES = re.compile(rf"\W*(?:{_TOTAL}|sum|(?:record|row) count|number of (?:records|rows))\W*", re.IGNORECASE)
+_SUMS_UP = re.compile(
+    r"(?:average|avg|mean|median|count|all|summ?a|trailer|trl|footer|(?:sum|count|number) of .*|closing balance)\W*",
+    re.IGNORECASE,
+)
+_FOLLOWS = re.compile(r"(?:min|max|(?:tax|vat|gst)\b.*|gross|net|balance|discount|shipping)\W*", re.IGNORECASE)
+_MAX_MENTIONS = 3  # looking up past any number of rows such as Total Wine would take quadratic time
+_LONG_TABLE = 900  # rows above a total, beyond which not all of them may be at hand
+
+
+def is_label(text: str) -> bool:
+    """Whether a total might have it."""
+    return bool(_MENTIONS.match(text) or closes(text) or _SUMS_UP.fullmatch(text) or _FOLLOWS.fullmatch(text))
+
+
+def closes(text: str) -> bool:
+    return bool(_CLOSES.fullmatch(text))
+
+
+def is_total(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
+    if place.last and len(used) > 1 and closes(label_at(row, used[0])) and all(_may_be_sum(row[at]) for at in used[1:]):
+        return True
+    label = next((at for at in used[:3] if _MENTIONS.match(label_at(row, at))), None)
+    if label is None and not place.last:
+        return False
+    if label is not None:
+        return _is_labelled_total(sample, row, used, place, label)
+    return _is_summary(sample, row, used, place) or _is_bare_total(sample, row, used, place)
+
+
+def _is_labelled_total(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition, label: int) -> bool:
+    text, lacking = label_at(row, label), sample.lacking(row)
+    figures = [at for at in used if at > label and look_of(row[at]) in FIGURES]
+    if not figures:
+        return False
+    if sample.is_word_among_figures(row, label) or _NO_NAME.match(text):
+        return True
+    says_little = len(figures) == len(used) - used.index(label) - 1
+    if _NAMES.match(text):
+        above = list(labels(next(filter(filled, place.above()), ())))
+        if text.rpartition(" ")[0] in above and (lacking or says_little):  # East Total, below a row of East
+            return True
+        is_nested = _follows_total(place) and text not in above
+        is_at_edge = place.last or place.apart or not place.number or not filled(place.below) or is_nested
+        if lacking and (is_at_edge or lacking[0] < label):
+            return True
+        # One row's amount again is a subtotal only if the row says little else.
+        return _adds_up(row, figures, place, least=1 if lacking or says_little else 2)
+    is_bare = label == used[0] and says_little
+    if is_bare and place.last and (place.apart or _follows_total(place) or _counts(row, figures, place)):
+        return True
+    return bool(lacking or (is_bare and place.last)) and _adds_up(row, figures, place, least=2)
+
+
+def _is_summary(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
+    """An average, a trailer, or the tax below a subtotal."""
+    text = label_at(row, used[0])
+    if not is_label(text) or not has_figures(row):
+        return False
+    if place.apart or sample.is_word_among_figures(row, used[0]) or _follows_total(place):
+        return True
+    agrees = sample.lacking(row) or _counts(row, used[1:], place) or _adds_up(row, used[1:], place, least=2)
+    return bool(agrees and _SUMS_UP.fullmatch(text))
+
+
+def _is_bare_total(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
+    """Sums with no label, or under one that we don't know, where records have their first value."""
+    first, lacking = sample.columns[0], sample.lacking(row)
+    sums = [at for at in used if at != first]
+    if not sums or any(look_of(row[at]) is not Look.NUMBER for at in sums):
+        return False
+    if first in lacking and place.apart:
+        return True
+    if first in lacking or (first in used and sample.is_word_among_figures(row, first)):
+        return _adds_up(row, sums, place, least=2)
+    # A record may be the sum of all the others by chance, if they are few and round.
+    is_odd = lacking or any(sample.looks(at) == {Look.WORDS} for at in sums)
+    exact = [at for at in sums if len(re.sub(r"\D", "", text_at(row, at)).strip("0")) > 3]
+    is_named = first in used and look_of(row[first]) is Look.WORDS
+    least = min(max(place.number, 3), _LONG_TABLE)
+    return bool(is_odd or is_named) and _adds_up(row, sums if is_odd else exact, place, least=least)
+
+
+def _follows_total(place: RowPosition) -> bool:
+    """Whether only rows such as VAT stand between it and a total."""
+    for other in filter(filled, place.above()):
+        if _is_named_total(other):
+            return True
+        if not is_label(next(labels(other), "")):
+            break
+    return False
+
+
+def _is_named_total(row: Row) -> bool:
+    return any(map(_NAMES.match, islice(labels(row), 3)))
+
+
+def _may_be_sum(cell: object) -> bool:
+    """Figures, a dash, a formula, or a count such as “2 people”."""
+    text = str(cell)
+    return look_of(cell) in FIGURES or text[0] == "=" or not next(filter(str.isalnum, text), "0").isalpha()
+
+
+def _counts(row: Row, columns: Sequence[int], place: RowPosition) -> bool:
+    return any(rough_amount(text_at(row, column)) == place.number for column in columns)
+
+
+def _adds_up(row: Row, columns: Sequence[int], place: RowPosition, *, least: int) -> bool:
+    """Whether one of these cells is the sum of at least so many above it, but for rounding."""
+    for column in columns:
+        if not (stated := rough_amount(text_at(row, column))):
+            continue
+        rounding = min(Decimal("0.005") * bool(stated % 1), abs(stated) / 10_000)
+        total, count, mentions = Decimal(), 0, 0
+        for other in filter(filled, place.above()):
+            mentions += any(map(_MENTIONS.match, islice(labels(other), 3)))
+            if mentions > _MAX_MENTIONS or (mentions and _is_named_total(other)):
+                break
+            amount = rough_amount(text_at(other, column)) or 0
+            total, count = total + amount, count + bool(amount)
+            if count >= least and abs(total - stated) <= rounding * count:
+                return True
+        if count > _LONG_TABLE and 0 < total < stated:
+            return True
+    return False

@@ -1,0 +1,49 @@
+"""Reads a workbook of any kind. Its content tells which, since many an xlsx is named .xls."""
+
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterator
+from typing import IO
+
+from console.flows.formats.base import ReadOptions, Unreadable
+from console.flows.formats.workbook.package import Package
+from console.flows.formats.workbook.sheets import Workbook, records_in
+from console.flows.records.batches import Batch
+
+_XLS = b"\xd0\xcf\x11\xe0"
+_DAMAGE = (
+    zipfile.BadZipFile, zlib.error, struct.error, OSError, EOFError, SyntaxError, LookupError, ValueError, TypeError,
+    AttributeError, ArithmeticError, RuntimeError,
+)  # fmt: skip
+
+
+def read(file: IO[bytes], options: ReadOptions) -> Iterator[Batch]:
+    try:
+        yield from records_in(_opened(file), options)
+    except _DAMAGE:
+        raise Unreadable(
+            "This workbook is damaged or has a password. Open it, and save it again without one."
+        ) from None
+
+
+def _opened(file: IO[bytes]) -> Workbook:
+    # The libraries are large, and most processes never read a workbook.
+    start = file.read(len(_XLS))
+    if start == _XLS:
+        from console.flows.formats.workbook.calamine import Xls
+
+        return Xls(file)
+    if not start.startswith(b"PK"):
+        advice = "If it is text with delimiters, set the format to CSV, under More options."
+        raise Unreadable(
+            f"This is not a workbook, though it is read as one. {advice}" if start else "This file is empty."
+        )
+    package = Package(zipfile.ZipFile(file))
+    if "content.xml" not in package and not package.main.endswith(".bin"):
+        from console.flows.formats.workbook.xlsx_reader import Xlsx
+
+        return Xlsx(package)
+    from console.flows.formats.workbook.calamine import Ods, Xlsb
+
+    return Ods(file, package) if "content.xml" in package else Xlsb(file, package)

@@ -1,0 +1,109 @@
+"""What all kinds of workbook share: which sheet is read, and how its rows become a table's."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple, Protocol
+
+from console.flows.formats.base import ReadOptions, Unreadable
+from console.flows.formats.tables.body import LOOK_AHEAD
+from console.flows.formats.tables.cells import Row, filled, text_at
+from console.flows.formats.tables.marks import Marked, Merge, errors_in
+from console.flows.formats.tables.reader import Rows, records_of
+from console.flows.records.batches import BATCH_SIZE, Batch
+
+Lines = Iterator[tuple[list[Any], int]]  # the rows that hold anything, up to their last value, each with its number
+
+_COVER = re.compile(r"\b(about|cover|notes?|read ?me|info|information|instructions?|help|title)\b", re.IGNORECASE)
+
+
+class Sheet(NamedTuple):
+    title: str
+    visible: bool
+    part: str = ""
+
+
+class Workbook(Protocol):
+    sheets: list[Sheet]
+
+    def rows(self, sheet: Sheet, *, strict: bool = True) -> Lines:
+        """Without `strict` no cell is refused, for a look at a sheet that may not be the one to read."""
+
+    def merges(self, sheet: Sheet) -> Iterable[Merge]: ...
+
+
+def records_in(workbook: Workbook, options: ReadOptions) -> Iterator[Batch]:
+    sheet = _named(workbook.sheets, options.sheet) if options.sheet else _only_table(workbook)
+    rows, merges = workbook.rows(sheet), sorted(workbook.merges(sheet), reverse=True)
+    return records_of(_batched(_with_merges(rows, merges) if merges else rows), options, empty=None)
+
+
+def _named(sheets: Sequence[Sheet], name: str) -> Sheet:
+    for sheet in sheets:
+        if sheet.title.strip().casefold() == name.strip().casefold():
+            return sheet
+    raise Unreadable(f"There is no sheet called “{name}”.", quote=", ".join(sheet.title for sheet in sheets))
+
+
+def _only_table(workbook: Workbook) -> Sheet:
+    """A hidden sheet is never read unasked. It counts only where no visible one holds a table."""
+    if len(workbook.sheets) == 1:
+        return workbook.sheets[0]
+    visible = _tops(workbook, visible=True)
+    found = [sheet for sheet, rows in visible.items() if not _is_cover(sheet, rows)]
+    found = found or [*visible, *_tops(workbook, visible=False)] or workbook.sheets[:1]
+    if len(found) > 1 or not found[0].visible:
+        cause = "Several sheets hold records." if len(found) > 1 else "Only a hidden sheet holds records."
+        quote = ", ".join(sheet.title for sheet in found)
+        raise Unreadable(f"{cause} Set the sheet to read, under More options.", quote=quote)
+    return found[0]
+
+
+def _tops(workbook: Workbook, *, visible: bool) -> dict[Sheet, list[Row]]:
+    """The first rows of each sheet that holds anything."""
+    return {
+        sheet: rows
+        for sheet in workbook.sheets
+        if sheet.visible == visible
+        and (
+            rows := list[Row](islice((row for row, _ in workbook.rows(sheet, strict=False) if filled(row)), LOOK_AHEAD))
+        )
+    }
+
+
+def _is_cover(sheet: Sheet, rows: Sequence[Row]) -> bool:
+    """One column may be a list of accounts, so it must also be short, and be named or read like a page of notes."""
+    if len(rows) == LOOK_AHEAD or any(len(filled(row)) > 1 for row in rows):
+        return False
+    words = [len(text_at(row, filled(row)[0]).split()) for row in rows]
+    return bool(_COVER.search(sheet.title)) or (min(words) > 1 and sum(words) > 3 * len(words))
+
+
+def _with_merges(rows: Lines, waiting: list[Merge]) -> Lines:
+    """`waiting` has the topmost last."""
+    current: dict[int, Merge] = {}
+    for row, line in rows:
+        while waiting and waiting[-1].top <= line:
+            merge = waiting.pop()
+            value = row[merge.left] if merge.top == line and merge.left < len(row) else None
+            current[merge.left] = merge._replace(value=value, is_error=merge.left in errors_in(row))
+        if current := {left: merge for left, merge in current.items() if merge.bottom >= line}:
+            row = row if isinstance(row, Marked) else Marked(row)
+            row.merges = list(current.values())
+        yield row, line
+
+
+def _batched(numbered: Lines) -> Iterator[Rows]:
+    rows: list[Row] = []
+    lines: list[int] = []
+    last = 0
+    for row, line in numbered:
+        if line > last + 1:
+            rows.append([])
+            lines.append(line - 1)
+        rows.append(row)
+        lines.append(last := line)
+        if len(rows) >= BATCH_SIZE:
+            yield rows, lines
+            rows, lines = [], []
+    yield rows, lines
