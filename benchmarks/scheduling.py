@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import orders
 from benchmarks.contenders import TITLES, Timing, running
-from runs.worker.process import DEFAULT_SLOTS
+from runs.processes.worker import DEFAULT_SLOTS
 from tests.support.databases import scratch_database
 from tests.support.servers import eventually
 from tests.support.web import Answer, WebServer

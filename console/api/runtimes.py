@@ -15,10 +15,11 @@ from console.integrations import deployments
 from console.integrations.deployments import runtime_named
 from console.integrations.models import Runtime
 from console.pages.shared.responses import Request
-from runs.runtimes import health, holds, parts, saving
-from runs.runtimes.holds import Answer, PauseAll, ResumeAll
+from runs.operations import holds, runtimes
+from runs.operations.holds import Answer, PauseAll, ResumeAll
+from runs.operations.runtimes import RuntimeDocument
+from runs.runtimes import health, liveness
 from runs.runtimes.models import Hold
-from runs.runtimes.saving import RuntimeDocument
 
 router = Router(tags=["Runtimes"], auth=Needs(Ability.ADMINISTER))
 viewer, monitor = Needs(Ability.VIEW), Needs(Ability.MONITOR)
@@ -73,7 +74,7 @@ class HealthOut(Schema):
 @router.get("/runtimes", auth=viewer, response=Listing[RuntimeDocument])
 def list_runtimes(request: Request, paging: Query[Paging]) -> dict[str, Any]:
     page = page_of(Runtime.objects.all(), "code", **paging.dict())
-    return {"items": [saving.document_of(runtime) for runtime in page.items], "next": page.next}
+    return {"items": [runtimes.document_of(runtime) for runtime in page.items], "next": page.next}
 
 
 @router.put("/runtimes/{code}", response=RuntimeDocument)
@@ -81,7 +82,7 @@ def save_runtime(
     request: Request, response: HttpResponse, code: str, if_match: IfMatch, body: RuntimeDocument = RuntimeDocument()
 ) -> dict[str, Any]:
     """A new runtime never falls back on a connection's main settings, unless `own_settings_only` is false."""
-    return _tagged(response, saving.save(code, body, by=request.user, seen=etags.seen(if_match)))
+    return _tagged(response, runtimes.save(code, body, by=request.user, seen=etags.seen(if_match)))
 
 
 @router.get("/runtimes/{code}", auth=viewer, response=RuntimeDocument)
@@ -92,7 +93,7 @@ def get_runtime(request: Request, response: HttpResponse, code: str) -> dict[str
 
 @router.delete("/runtimes/{code}", response={204: None})
 def delete_runtime(request: Request, code: str, if_match: IfMatch) -> Status[None]:
-    saving.delete(runtime_named(code), by=request.user, seen=etags.seen(if_match))
+    runtimes.delete(runtime_named(code), by=request.user, seen=etags.seen(if_match))
     return Status(204, None)
 
 
@@ -135,7 +136,7 @@ def run_skipped(request: Request, code: str, hold_id: int, body: Answer = Answer
 @router.get("/health", auth=monitor, response=HealthOut)
 def get_health(request: Request) -> dict[str, Any]:
     """What the Runtimes page shows. `unserved` means that queued runs have no worker that takes them."""
-    found, workers = health.check(), parts.workers()
+    found, workers = health.check(), liveness.workers()
     unserved = {fault.runtime for fault in found.unserved}
     runtimes = [
         vars(load)
@@ -146,9 +147,9 @@ def get_health(request: Request) -> dict[str, Any]:
         }
         for load in found.workloads
     ]
-    return {"scheduler_is_silent": found.scheduler_is_silent, "schedulers": parts.schedulers(), "runtimes": runtimes}
+    return {"scheduler_is_silent": found.scheduler_is_silent, "schedulers": liveness.schedulers(), "runtimes": runtimes}
 
 
 def _tagged(response: HttpResponse, runtime: Runtime) -> dict[str, Any]:
-    etags.tag(response, saving.snapshot(runtime))
-    return saving.document_of(runtime)
+    etags.tag(response, runtimes.snapshot(runtime))
+    return runtimes.document_of(runtime)

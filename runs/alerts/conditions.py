@@ -52,7 +52,7 @@ def blocked() -> Iterator[Finding]:
                 yield Finding(key, wording.blocked(About(*about), obstacles[key].reason))
 
 
-class Ends:
+class EndingSchedules:
     """A revision never changes, so where it ends is worked out once, and again only when the horizon draws near."""
 
     HORIZON = timedelta(days=4 * MAX_ENDING_DAYS)
@@ -78,7 +78,7 @@ class Ends:
                 yield Finding(key, wording.ending(About(*about), near[pk]), now - near[pk])
 
 
-class Workers:
+class MissingWorkers:
     """A worker that is only being restarted is no news, so a runtime must have been without one for a while."""
 
     def __init__(self) -> None:
@@ -94,7 +94,7 @@ class Workers:
             runtime = load.runtime
             is_missed = (
                 not load.hold
-                and now - self.missed_since.get(runtime.pk, now) > health.patience()
+                and now - self.missed_since.get(runtime.pk, now) > health.heartbeat_timeout()
                 and Schedule.objects.filter(state=State.STARTED, deployment__runtime=runtime).exists()
             )
             if is_missed or runtime.pk in unserved or (runtime.pk in known and not load.workers):

@@ -8,10 +8,10 @@ from django.db.models import F, Max, Min, Q, QuerySet
 from django.utils import timezone
 
 from console.db import bulk
+from console.db.errors import is_outage
 from runs.alerts import messages, sending
 from runs.alerts.models import Alert, Destination, State
-from runs.alerts.sending import Attempt
-from runs.processes.recovery import is_outage
+from runs.alerts.sending import SendResult
 
 LULL = timedelta(seconds=3)  # alerts that come closer together than this go in one message
 LONGEST_GATHERING = timedelta(seconds=30)
@@ -40,12 +40,12 @@ def deliver(destination_id: int) -> None:
         message, now = messages.about(claimed), timezone.now()
         if message and _sent_lately(destination_id, now) + 1 >= BURST:
             message = messages.announcing_a_pause(message, now + AFTER_BURST)
-        attempt = sending.attempt(destination, message) if message else Attempt(True, "")
+        attempt = sending.attempt(destination, message) if message else SendResult(True, "")
     except Exception as error:
         if is_outage(error):
             raise
         logger.exception("Alerts can't be sent by the connection %s.", destination)
-        attempt = Attempt(False, "Tickwell met a fault of its own, which the scheduler's log describes.")
+        attempt = SendResult(False, "Tickwell met a fault of its own, which the scheduler's log describes.")
     _record(destination, claimed, attempt)
 
 
@@ -102,7 +102,7 @@ def _hold_repeats(alerts: QuerySet[Alert], now: datetime) -> None:
 
 
 @transaction.atomic
-def _record(destination: Destination, claimed: QuerySet[Alert], attempt: Attempt) -> None:
+def _record(destination: Destination, claimed: QuerySet[Alert], attempt: SendResult) -> None:
     now = timezone.now()
     own = Destination.objects.filter(pk=destination.pk, claimed_until=destination.claimed_until)
     if not own.update(claimed_until=now):

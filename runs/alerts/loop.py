@@ -6,10 +6,10 @@ from threading import Event
 
 from django.db import connection
 
+from console.db import recovery
 from runs.alerts import delivery, pruning
 from runs.alerts.models import Condition
-from runs.alerts.watching import LASTING, Watcher
-from runs.processes import recovery
+from runs.alerts.watching import LASTING, ConditionMonitor
 
 TURN_SECONDS = 1
 WATCH_SECONDS = 10
@@ -31,7 +31,7 @@ def keep_alerting(stopping: Event) -> None:
 
 class Loop:
     def __init__(self, senders: ThreadPoolExecutor) -> None:
-        self.senders, self.watcher = senders, Watcher()
+        self.senders, self.watcher = senders, ConditionMonitor()
         self.sending: dict[int, Future[None]] = {}  # by destination
         self.watch_at = self.ends_at = self.prune_at = 0.0
 

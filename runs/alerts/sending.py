@@ -15,7 +15,7 @@ from runs.alerts.models import Destination
 SECONDS = 45.0
 
 
-class Attempt(NamedTuple):
+class SendResult(NamedTuple):
     ok: bool
     outcome: str  # for everyone
     detail: str = ""  # with what the other system said, for those who may use the connection
@@ -56,18 +56,18 @@ class Deadline:
             timer.cancel()
 
 
-def attempt(destination: Destination, message: Notification) -> Attempt:
+def attempt(destination: Destination, message: Notification) -> SendResult:
     deadline = Deadline(SECONDS)
     try:
         with destination.connection.open() as messenger:
             sent = messenger.send(replace(message, to=destination.to), deadline)
     except StepError as error:
-        return Attempt(False, _cause(error.message), _cause(error.detail))
+        return SendResult(False, _cause(error.message), _cause(error.detail))
     except Halted:
         wait = deadline.asked_to_wait
         what = f"is too busy, and asked for a wait of {wait:,.0f} s" if wait else f"did not answer in {SECONDS:.0f} s"
-        return Attempt(False, f"{destination.connection.name} {what}.", asked_to_wait=wait)
-    return Attempt(True, f"{sent.summary}.", sent.detail and f"{sent.detail}.", missed_some=bool(sent.missed))
+        return SendResult(False, f"{destination.connection.name} {what}.", asked_to_wait=wait)
+    return SendResult(True, f"{sent.summary}.", sent.detail and f"{sent.detail}.", missed_some=bool(sent.missed))
 
 
 def _cause(text: str) -> str:

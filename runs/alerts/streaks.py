@@ -7,10 +7,10 @@ from django.db.models import QuerySet
 
 from console.db import bulk
 from console.db.compiled_query import compiled_query
+from runs import repeats
 from runs.alerts import incidents, wording
 from runs.alerts.models import Condition, Episode, Rule
 from runs.alerts.wording import News
-from runs.lifecycle import repeats
 from runs.models import Run, Status
 
 # Ad hoc and backfill runs are counted apart, or their success would hide that the schedule's runs keep failing.

@@ -5,23 +5,23 @@ from collections.abc import Iterable, Sequence
 
 from django.utils import timezone
 
+from console.db.recovery import log_and_continue
 from runs.alerts import conditions, incidents, scopes
 from runs.alerts.conditions import Finding
 from runs.alerts.models import Condition, Episode, Rule
 from runs.alerts.wording import News
-from runs.processes.recovery import contained
 
 LASTING = [Condition.TOO_LONG, Condition.LATE, Condition.USER_LOCKED, Condition.NO_WORKERS, Condition.ENDING]
 
 
-class Watcher:
+class ConditionMonitor:
     def __init__(self) -> None:
-        self.ends, self.workers = conditions.Ends(), conditions.Workers()
+        self.ends, self.workers = conditions.EndingSchedules(), conditions.MissingWorkers()
 
     def look(self, conditions: Iterable[Condition] = LASTING) -> None:
         enabled = list(scopes.enabled())
         for condition in conditions:
-            with contained(f"The condition “{condition.label}” can't be checked."):
+            with log_and_continue(f"The condition “{condition.label}” can't be checked."):
                 if rules := [rule for rule in enabled if condition in rule.conditions]:
                     self._look_for(condition, rules)
 

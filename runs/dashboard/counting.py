@@ -13,8 +13,9 @@ from django.utils import timezone
 from console.common.wording import counted
 from console.db import bulk
 from console.db.compiled_query import compiled_query
+from runs import repeats
 from runs.dashboard.models import Streak, Tally
-from runs.lifecycle import repeats, status
+from runs.lifecycle import status
 from runs.models import Run, Status, Trigger
 
 # Each band of lateness: its kind, the most seconds that it holds, and its name on the page.

@@ -5,8 +5,9 @@ from typing import Any
 
 from django.dispatch import receiver
 
+from runs import repeats
 from runs.dashboard.models import Incident
-from runs.lifecycle import repeats, status
+from runs.lifecycle import status
 from runs.models import Cause, Run, Status
 
 LOST = {Cause.OUTAGE, Cause.NOT_RUNNABLE}

@@ -13,12 +13,12 @@ from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from console.common.errors import Problem
+from console.db import recovery
 from console.db.slices import sliced
 from console.integrations import activation, deployments
 from console.integrations.designer.step_paths import walk
 from console.integrations.models import Deployment, Version
 from runs.dashboard.models import Review
-from runs.processes import recovery
 from schedules.models import Schedule
 from schedules.timetables import definition_of
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.connections import grants
-from runs.lifecycle import repeats
+from runs import repeats
 from runs.models import Run
 
 

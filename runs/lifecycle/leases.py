@@ -10,11 +10,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
+from console.db import recovery
 from console.db.compiled_query import compiled_query
 from console.integrations import deployments
 from runs.lifecycle import retries, status
 from runs.models import Run, Status, Worker
-from runs.processes import recovery
 
 INTERRUPTED = "Its worker stopped before the run had finished. Steps that had begun may have written or sent something."
 
@@ -59,11 +59,11 @@ def living() -> QuerySet[Worker]:
 def reap() -> None:
     """Ends the runs of every worker whose heartbeat has lapsed, or whose lease is gone."""
     for (worker_id,) in _lapsed_ids(lease=settings.LEASE_SECONDS):
-        with recovery.contained("A lapsed worker's runs could not be ended."), transaction.atomic():
+        with recovery.log_and_continue("A lapsed worker's runs could not be ended."), transaction.atomic():
             if _lapsed(settings.LEASE_SECONDS).filter(pk=worker_id).select_for_update(skip_locked=True).first():
                 give_up(worker_id)
     for (worker_id,) in _gone_with_runs():
-        with recovery.contained("Runs that have no worker could not be ended."):
+        with recovery.log_and_continue("Runs that have no worker could not be ended."):
             give_up(worker_id)
 
 
@@ -106,4 +106,4 @@ def interrupt(worker_id: int, *, sparing: Collection[int] = ()) -> None:
         run.deployment, run.reason = locked[run.deployment_id or 0], INTERRUPTED
         run.steps = [step | {"status": "interrupted"} if step["status"] == "running" else step for step in run.steps]
     status.end((run, Status.INTERRUPTED) for run in runs)
-    retries.arrange(runs)
+    retries.follow_up(runs)

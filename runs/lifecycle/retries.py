@@ -19,7 +19,7 @@ from schedules.models import Schedule, State
 from schedules.timetables import definition_of
 
 
-def arrange(ended: Sequence[Run]) -> None:
+def follow_up(ended: Sequence[Run]) -> None:
     """Follows up runs that have just ended. Their deployments are locked, and set on them."""
     succeeded = {run.deployment_id: run for run in ended if run.status == Status.SUCCEEDED and run.moves_state}
     needless = [retry for retry in _not_begun(succeeded) if _makes_good(succeeded[retry.deployment_id], retry)]
@@ -32,7 +32,7 @@ def arrange(ended: Sequence[Run]) -> None:
     status.add([retry for run in failed if (retry := _retry_of(run, schedules.get(run.deployment_id or 0)))])
 
 
-def give_way_to(resubmitted: Run, *, by: str) -> None:
+def drop_duplicates_of(resubmitted: Run, *, by: str) -> None:
     """Drops the retries that would do the same work a second time. The run's deployment is locked."""
     same = [
         retry

@@ -14,7 +14,7 @@ _writing = Lock()
 
 
 @contextmanager
-def in_turn() -> Iterator[None]:
+def serialized() -> Iterator[None]:
     """A transaction, which must be the outermost."""
     with _writing if settings.EMBEDDED else nullcontext(), transaction.atomic():
         yield

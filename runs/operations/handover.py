@@ -20,8 +20,8 @@ from console.connections import grants
 from console.db.paging import TruncatedList, first_of
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
-from runs.lifecycle import run_as
 from runs.models import NOT_BEGUN, Run
+from runs.policies import run_as
 from schedules import revisions
 from schedules.models import ON, Schedule
 
@@ -111,7 +111,7 @@ def _require_able(successor: User, some: Iterable[Deployment], field: str) -> No
     used = [(deployment, access.connections_of(deployment)) for deployment in some]
     loaded = grants.load({code for _, codes in used for code in codes})
     for deployment, codes in used:
-        if found := run_as.obstacle(successor, successor.username, codes, loaded):
+        if found := run_as.skip_reason(successor, successor.username, codes, loaded):
             raise Invalid.at(field, f"{successor} can't take over “{deployment.integration.name}”. {found.reason}")
 
 

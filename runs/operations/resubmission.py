@@ -13,7 +13,8 @@ from console.common.validation import Document, Id
 from console.integrations import access, deployments, parameters
 from console.integrations.activation import require_active
 from console.integrations.models import Deployment
-from runs.lifecycle import repeats, retries, status
+from runs import repeats
+from runs.lifecycle import retries, status
 from runs.models import LIVE, NOT_BEGUN, Run, Trigger
 from runs.operations import submission
 from runs.operations.bulk_actions import MAX_AT_ONCE
@@ -58,7 +59,7 @@ def resubmit(original: Run, resubmission: Resubmission, *, by: User, run_as: Use
         previous_success_time=original.previous_success_time if replays else None,
         reprocess=False,
     )
-    retries.give_way_to(run, by=by.username)
+    retries.drop_duplicates_of(run, by=by.username)
     return submission.add(run, locked, mode, "run.resubmit", by)
 
 

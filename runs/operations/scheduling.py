@@ -17,9 +17,10 @@ from console.common.validation import Document, Remark
 from console.integrations import access, deployments, parameters
 from console.integrations.activation import require_active
 from console.integrations.models import Deployment
-from runs.lifecycle import run_as, status
+from runs.lifecycle import status
 from runs.models import NOT_BEGUN, Cause, Run, Trigger
 from runs.operations import resubmission
+from runs.policies import run_as
 from schedules import editing, revisions, skips
 from schedules.models import Schedule, State
 from schedules.recurrence.preview import check
@@ -109,7 +110,7 @@ def resume(deployment: Deployment, request: Resume, *, by: User) -> Schedule:
     before = _audited(schedule)
     access.require(by, schedule.deployment)
     if request.run_latest and (skipped := skipped_by_pause(schedule)) and not skipped.already_run:
-        if obstacle := run_as.obstacle_to(schedule):
+        if obstacle := run_as.skip_reason_for(schedule):
             raise Conflict.at("run_latest", f"The latest skipped time can't be run. {obstacle.reason}")
         resubmission.resubmit(skipped.latest_entry, resubmission.Resubmission(), by=by, run_as=schedule.run_as)
     schedule.state = State.STARTED

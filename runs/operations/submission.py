@@ -12,8 +12,9 @@ from console.integrations import access, deployments, parameters
 from console.integrations.activation import require_active
 from console.integrations.models import Deployment
 from console.integrations.programs import program_of
-from runs.lifecycle import run_as, status
+from runs.lifecycle import status
 from runs.models import Run, Trigger
+from runs.policies import run_as
 from schedules.models import Schedule
 
 

@@ -17,10 +17,10 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from console.audit import retention_cutoff
+from console.db import recovery
 from console.installation.models import Installation
 from console.integrations.models import ParameterChange
 from runs.models import Backfill, Payload, Run
-from runs.processes import recovery
 from runs.seals import sealing
 from schedules.models import Schedule
 

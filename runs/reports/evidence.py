@@ -11,7 +11,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 from console.db.paging import resumed
 from console.db.slices import sliced
 from console.integrations.models import Deployment
-from runs.lifecycle import repeats
+from runs import repeats
 from runs.models import Run, Status, Trigger
 from runs.reports.expected import ExpectedTimes
 from schedules.models import Revision, Schedule

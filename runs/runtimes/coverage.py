@@ -9,10 +9,10 @@ from django.db.models import QuerySet
 
 from console.common.times import MICROSECOND
 from console.db.compiled_query import compiled_query
-from runs.lifecycle.run_as import SkipReason
 from runs.models import Cause
+from runs.policies.due_times import DueTimes
+from runs.policies.run_as import SkipReason
 from runs.runtimes.models import Hold
-from runs.scheduler.due_times import DueTimes
 
 
 def holds_beyond(time: datetime) -> dict[int | None, list[Hold]]:

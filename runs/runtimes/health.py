@@ -51,9 +51,9 @@ class Health:
 
 def check() -> Health:
     """Six queries. The parts of an installation start together, so a process that has just started misses none."""
-    has_settled = time.monotonic() - _started_at > patience().total_seconds()
+    has_settled = time.monotonic() - _started_at > heartbeat_timeout().total_seconds()
     schedulers = list(Heartbeat.objects.annotate(age=Now() - F("heartbeat_at")))
-    living = [scheduler for scheduler in schedulers if scheduler.age <= patience()]
+    living = [scheduler for scheduler in schedulers if scheduler.age <= heartbeat_timeout()]
     stalled = {code for scheduler in living for code in scheduler.stalled}
     loads = list(workload.of_all().values())
     return Health(
@@ -91,10 +91,12 @@ def start_afresh() -> None:
     forget()
 
 
-def patience() -> timedelta:
+def heartbeat_timeout() -> timedelta:
     """How long a part may be silent, or a queued run be left lying, before that counts as a fault."""
     return timedelta(seconds=max(settings.LEASE_SECONDS, LEAST_PATIENCE_SECONDS))
 
 
 def _is_overdue(load: Workload) -> bool:
-    return bool(not load.hold and load.oldest_queued_at and timezone.now() - load.oldest_queued_at > patience())
+    return bool(
+        not load.hold and load.oldest_queued_at and timezone.now() - load.oldest_queued_at > heartbeat_timeout()
+    )

@@ -27,7 +27,7 @@ class HeartbeatSender:
         self.beaten_at = now
         news = {"heartbeat_at": Now(), "stalled": self._stalled(now)}
         if not Heartbeat.objects.filter(pk=self.heartbeat_id).update(**news):
-            Heartbeat.objects.filter(heartbeat_at__lt=Now() - health.patience()).delete()
+            Heartbeat.objects.filter(heartbeat_at__lt=Now() - health.heartbeat_timeout()).delete()
             self.heartbeat_id = Heartbeat.objects.create(name=f"{socket.gethostname()}:{os.getpid()}", **news).pk
 
     def _stalled(self, now: datetime) -> list[str]:
@@ -38,4 +38,4 @@ class HeartbeatSender:
             if load.first_queued and load.busy < load.slots and not load.hold
         }
         self.lying_since = {run: self.lying_since.get(run, now) for run in heads.values()}
-        return [code for code, run in heads.items() if now - self.lying_since[run] >= health.patience()]
+        return [code for code, run in heads.items() if now - self.lying_since[run] >= health.heartbeat_timeout()]

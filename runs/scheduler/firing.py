@@ -13,12 +13,13 @@ from console.connections import grants
 from console.db import bulk
 from console.db.compiled_query import compiled_query
 from console.integrations import deployments
-from runs.lifecycle import run_as, status, transactions
-from runs.lifecycle.run_as import SkipReason
+from runs.lifecycle import status, transactions
 from runs.models import LIVE, Cause, Run, Status, Trigger
+from runs.policies import run_as
+from runs.policies.due_times import DueTimes, HistoryEntry, divide
+from runs.policies.run_as import SkipReason
 from runs.runtimes import coverage
 from runs.runtimes.models import Hold
-from runs.scheduler.due_times import DueTimes, HistoryEntry, account
 from runs.scheduler.policies import Ahead
 from schedules import revisions
 from schedules.lead import LEAD
@@ -26,7 +27,7 @@ from schedules.models import Schedule, State
 from schedules.timetables import definition_of, timetable_of
 
 
-@transactions.in_turn()
+@transactions.serialized()
 def fire(deployment_ids: Iterable[int]) -> int:
     """Settles these schedules, and queues the runs that are about to fall due. Returns how many it is done with.
 
@@ -59,7 +60,7 @@ def _account(schedules: Sequence[Schedule], through: datetime, now: datetime) ->
     added, extended, newest = [], [], {}
     for schedule in schedules:
         due = DueTimes(timetable_of(schedule.revision), schedule.next_due_at or through, through)
-        obstacle = paused(schedule) if schedule.state == State.PAUSED else run_as.obstacle_to(schedule, connections)
+        obstacle = paused(schedule) if schedule.state == State.PAUSED else run_as.skip_reason_for(schedule, connections)
         # A schedule that would not have run anyway keeps its own reason.
         parts = list(coverage.cut(due, [] if obstacle else holds[schedule.deployment.runtime_id]))
         run = open_entries.get(schedule.open_entry)
@@ -105,7 +106,7 @@ def _entries(
         if definition.missed == "latest" and not all(later for _, later in parts[number:]):
             definition = definition.model_copy(update={"missed": "skip"})
         in_the_way = coverage.obstacle_of(hold) if hold else obstacle
-        for entry in account(part, definition, obstacle=in_the_way, skips=schedule.skips, ahead=ahead, now=now):
+        for entry in divide(part, definition, obstacle=in_the_way, skips=schedule.skips, ahead=ahead, now=now):
             ahead = ahead if entry.obstacle else ahead.with_one_more(catch_up=entry.catch_up)
             yield entry, hold
 

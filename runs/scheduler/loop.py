@@ -11,10 +11,10 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from console.db import errors, recovery
 from console.db.compiled_query import compiled_query
 from runs.dashboard import counting
 from runs.lifecycle import leases, retries
-from runs.processes import recovery
 from runs.runtimes.heartbeat import HeartbeatSender
 from runs.scheduler.firing import fire
 from runs.scheduler.waking import Waker
@@ -74,7 +74,7 @@ class Scheduler:
         try:
             return fire(deployment_ids)
         except Exception as error:
-            if recovery.is_outage(error):
+            if errors.is_outage(error):
                 raise
             # One bad schedule must not hold up the others. Its times stay due, so none is lost.
             if len(deployment_ids) > 1:
@@ -89,15 +89,15 @@ class Scheduler:
         self.set_aside = {deployment: until for deployment, until in self.set_aside.items() if until > now}
         if deployment_ids := [pk for (pk,) in _paused_no_longer(timezone.now()) if pk not in self.set_aside]:
             self._fire(deployment_ids[:BATCH])
-        with recovery.contained("Retries could not be released."):
+        with recovery.log_and_continue("Retries could not be released."):
             retries.release_due()
-        with recovery.contained("The scheduler's heartbeat could not be saved."):
+        with recovery.log_and_continue("The scheduler's heartbeat could not be saved."):
             self.pulse.beat()
         if self.watch.keep() > settings.LEASE_SECONDS:
             leases.reap()
         if now >= self.merge_at:
             self.merge_at = now + MERGE_SECONDS
-            with recovery.contained("The dashboard's totals could not be merged."):
+            with recovery.log_and_continue("The dashboard's totals could not be merged."):
                 counting.merge()
 
 

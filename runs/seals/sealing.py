@@ -13,8 +13,8 @@ from django.utils import timezone
 
 from console.audit import chain, retention_cutoff, trail
 from console.audit.models import SEAL
+from console.db import recovery
 from runs.models import Run
-from runs.processes import recovery
 from runs.reports import packages
 from runs.seals import batches, canonical_values
 from runs.seals.batches import SealBatch, checksum

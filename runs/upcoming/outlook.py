@@ -17,11 +17,11 @@ from console.common import exactjson
 from console.common.times import SECOND, iso
 from console.connections import grants
 from console.integrations.models import Deployment
-from runs.lifecycle import run_as
-from runs.lifecycle.run_as import SkipReason
+from runs.policies import due_times, run_as
+from runs.policies.run_as import SkipReason
 from runs.runtimes import coverage
 from runs.runtimes.models import Hold
-from runs.scheduler import due_times, firing
+from runs.scheduler import firing
 from schedules import revisions
 from schedules.models import ON, Schedule, State
 from schedules.timetables import timetable_of
@@ -109,7 +109,7 @@ def _faults(on: QuerySet[Any]) -> dict[str, Callable[[str], SkipReason | None]]:
     users = {str(user.pk): user for user in User.objects.filter(pk__in={pk for pk, _ in pairs.values() if pk})}
     loaded = grants.load({code for some in codes.values() for code in some})
     checks = {
-        access: partial(run_as.obstacle, users.get(pk), codes=codes[uses], loaded=loaded)
+        access: partial(run_as.skip_reason, users.get(pk), codes=codes[uses], loaded=loaded)
         for access, (pk, uses) in pairs.items()
     }
     return {access: check for access, check in checks.items() if check("")}

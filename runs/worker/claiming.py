@@ -17,8 +17,9 @@ from console.flows.program import Program
 from console.integrations import deployments, parameters
 from console.integrations.models import Deployment
 from console.integrations.programs import programs_of
-from runs.lifecycle import run_as, status
+from runs.lifecycle import status
 from runs.models import Cause, Run, Status, Trigger
+from runs.policies import run_as
 from runs.runtimes.models import Hold
 from runs.worker.control import Lease, RunControl
 from runs.worker.job import Job
@@ -49,7 +50,7 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Jo
         # Deactivating aborts the runs that have not begun, so a queued run's deployment has a version.
         if not (deployment := locked.get(run.deployment_id or 0)) or not (version := deployment.version):
             continue
-        obstacle = run_as.obstacle(users.get(run.run_as_id or 0), run.run_as_name, version.connections, connections)
+        obstacle = run_as.skip_reason(users.get(run.run_as_id or 0), run.run_as_name, version.connections, connections)
         if not obstacle:
             definition, zone = schedules.get(deployment.pk) or ({}, runtime.zone.key)
             limit = definition.get("time_limit_minutes", DEFAULT_LIMIT_MINUTES)

@@ -53,7 +53,7 @@ def finish(jobs: Sequence[Job], worker_id: int) -> None:
     status.end(endings)
     bulk.update(list({job.deployment.pk: locked[job.deployment.pk] for job in jobs}.values()), STATE)
     bulk.insert(changes)
-    retries.arrange([job.run for job in jobs])
+    retries.follow_up([job.run for job in jobs])
     status.add(chained)
 
 

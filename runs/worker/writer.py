@@ -16,14 +16,13 @@ from django.conf import settings
 from django.db import Error, connection
 from django.db.models.functions import Now
 
-from console.db import bulk
+from console.db import bulk, errors, recovery
 from console.flows.cancellation import Halt
 from console.flows.host import Halted
 from console.integrations.models import Runtime
 from console.logs import about_run
 from runs.lifecycle import leases, transactions
 from runs.models import Run, Worker
-from runs.processes import recovery
 from runs.worker import claiming, finishing
 from runs.worker.control import Lease
 from runs.worker.job import Job
@@ -125,7 +124,7 @@ class Writer:
             try:
                 call.reply.set_result(self._call(call))
             except (Exception, Halted) as error:
-                if not recovery.is_outage(error):
+                if not errors.is_outage(error):
                     call.reply.set_exception(error)
                     continue
                 call.failures += 1
@@ -137,7 +136,7 @@ class Writer:
         try:
             self._turn(turns)
         except Exception as error:
-            if recovery.is_outage(error):
+            if errors.is_outage(error):
                 raise  # no fault of any one run, so all of them wait for the database
             self._must_reconcile = True
             if len(turns) > 1:
@@ -180,7 +179,7 @@ class Writer:
         """A transaction in which this worker holds a lease, and so still owns the runs claimed under it."""
         began, worker_id = leases.Stopwatch(), self.worker_id
         try:
-            with transactions.in_turn():
+            with transactions.serialized():
                 if not leases.renew(worker_id):
                     self._register()
                 yield
@@ -202,7 +201,7 @@ class Writer:
     def _keep_house(self) -> None:
         if self._must_reconcile:
             # A commit can succeed and still report an error, leaving runs that are ours but in no slot.
-            with recovery.contained("Runs that are in no slot could not be ended."):
+            with recovery.log_and_continue("Runs that are in no slot could not be ended."):
                 with self._owning():
                     leases.interrupt(self.worker_id, sparing=list(self.jobs))
                 self._must_reconcile = False
@@ -211,7 +210,7 @@ class Writer:
                 pass
         if self.jobs and time.monotonic() - self._watched_at > WATCH_SECONDS:
             self._watched_at = time.monotonic()
-            with recovery.contained("The runs' progress could not be saved."):
+            with recovery.log_and_continue("The runs' progress could not be saved."):
                 self._watch()
 
     def _watch(self) -> None:

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from runs.alerts import delivery
-from runs.alerts.watching import Watcher
+from runs.alerts.watching import ConditionMonitor
 from tests.support.feeds import Feed
 from tests.support.vendors import Slack
 
@@ -29,7 +29,7 @@ class Desk:
     """Rules, and the alerts' own work stepped by hand on the engine's clock."""
 
     def __init__(self, api, engine):
-        self.api, self.engine, self.watcher = api, engine, Watcher()
+        self.api, self.engine, self.watcher = api, engine, ConditionMonitor()
 
     def rule(self, *conditions, status=None, **fields):
         body = {"name": "Ops", "connection": "chat", "conditions": conditions or ["failed"], **fields}

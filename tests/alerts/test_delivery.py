@@ -6,7 +6,7 @@ from django.db.models import F
 from console.db import bulk
 from runs.alerts import delivery, pruning, sending, wording
 from runs.alerts.models import Alert, Episode, Rule
-from runs.alerts.watching import Watcher
+from runs.alerts.watching import ConditionMonitor
 from runs.models import Run
 from tests.alerts.conftest import Flaky
 from tests.runs.test_races import together
@@ -182,7 +182,7 @@ def test_several_schedulers_double_nothing(desk, slack, feed, engine):
     feed.succeed()
     engine.claim()
     engine.move_to("10:00")
-    together(*[Watcher().look for _ in range(4)])
+    together(*[ConditionMonitor().look for _ in range(4)])
     desk.wait(3)
     [destination] = delivery.due()
     together(*[lambda: delivery.deliver(destination)] * 4)

@@ -5,7 +5,7 @@ from django.db.models.functions import Now
 
 from console.accounts.roles import Role
 from console.integrations.models import Runtime
-from runs.alerts.watching import Watcher
+from runs.alerts.watching import ConditionMonitor
 from runs.models import Worker
 from tests.alerts.conftest import Flaky
 from tests.support.clients import add_user
@@ -92,7 +92,7 @@ def test_a_runtime_without_workers(desk, api, feed):
     feed.start(ical(NINE))
     assert desk.look("08:00") == desk.look("08:00:20") == []  # as when one is being restarted
     assert desk.look("08:01") == ["Tickwell has no workers"]
-    desk.watcher = Watcher()  # a scheduler that has just started
+    desk.watcher = ConditionMonitor()  # a scheduler that has just started
     desk.look("08:02")
     assert len(desk.look("08:03")) == 1
     worker = Worker.objects.create(name="one", runtime=Runtime.objects.get(), slots=1, heartbeat_at=Now())

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from console.common.times import iso
 from console.common.validation import parse
 from runs.models import Cause
-from runs.scheduler.due_times import DueTimes, account
+from runs.policies.due_times import DueTimes, divide
 from runs.scheduler.policies import GRACE, Ahead
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable
@@ -33,7 +33,7 @@ def test_entries_cover_each_due_time_exactly_once(minutes, missed, overlap, seco
     skips = {iso(at("08:00") + timedelta(minutes=minutes * n)): "ada" for n in skipped}
 
     due = DueTimes(timetable, first, now)
-    entries = account(due, definition, obstacle=None, skips=skips, ahead=ahead, now=now)
+    entries = divide(due, definition, obstacle=None, skips=skips, ahead=ahead, now=now)
 
     left = times
     for entry in entries:

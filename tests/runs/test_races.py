@@ -10,8 +10,8 @@ from console.accounts import users
 from console.accounts.roles import Role
 from console.integrations import deployments
 from runs.models import Run
+from runs.operations import holds
 from runs.operations.submission import Submission, submit
-from runs.runtimes import holds
 from runs.runtimes.models import Hold
 from runs.scheduler.firing import fire
 from schedules import revisions

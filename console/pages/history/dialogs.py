@@ -16,8 +16,8 @@ from console.pages.schedules.control_forms import ResubmitForm
 from console.pages.shared.access import requires
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
+from runs import repeats
 from runs.history import writes
-from runs.lifecycle import repeats
 from runs.models import NOT_BEGUN, Run, Trigger
 from runs.operations import resubmission
 from runs.operations.bulk_actions import each

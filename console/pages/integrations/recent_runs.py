@@ -5,7 +5,7 @@ from typing import NamedTuple
 from django.db import connection
 
 from console.integrations.models import Deployment
-from runs.lifecycle import repeats
+from runs import repeats
 from runs.models import Run
 
 SHOWN = 10

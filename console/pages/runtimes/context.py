@@ -6,7 +6,8 @@ from typing import Any
 from django.http import HttpRequest
 
 from console.integrations.models import Runtime
-from runs.runtimes import health, holds
+from runs.operations import holds
+from runs.runtimes import health
 
 
 def runtimes(request: HttpRequest) -> dict[str, Any]:

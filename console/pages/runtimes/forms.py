@@ -5,7 +5,7 @@ from django.utils.text import slugify
 from console.common.validation import parse
 from console.integrations.models import Runtime
 from console.pages.shared.forms import Form, InstantField, ZoneField, described
-from runs.runtimes.saving import RuntimeDocument
+from runs.operations.runtimes import RuntimeDocument
 
 
 class RuntimeForm(Form):

@@ -17,7 +17,8 @@ from console.pages.shared.access import requires
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
-from runs.runtimes import health, holds, parts, saving, workload
+from runs.operations import holds, runtimes
+from runs.runtimes import health, liveness, workload
 from runs.runtimes.models import Hold
 
 HOLDS_SHOWN = 10
@@ -26,14 +27,14 @@ HOLDS_SHOWN = 10
 @requires(Ability.MONITOR)
 def index(request: Request) -> HttpResponse:
     health.forget()  # so that the warnings at the top agree with the figures below them
-    workers = parts.workers()
+    workers = liveness.workers()
     deployed = dict(Deployment.objects.exclude(version=None).values_list("runtime").annotate(Count("id")))
     context = {
         "rows": [
             (load, deployed.get(load.runtime.pk, 0), [w for w in workers if w.runtime == load.runtime.code])
             for load in health.recent().workloads
         ],
-        "schedulers": parts.schedulers(),
+        "schedulers": liveness.schedulers(),
         "holds": Hold.objects.order_by("-id")[:HOLDS_SHOWN],
         "has_broker": bool(settings.BROKER_URL),
     }
@@ -46,17 +47,17 @@ def add(request: Request) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             document = form.document()
-            return done(request, f"Added {saving.add(document.code or '', document, by=request.user).name}.")
+            return done(request, f"Added {runtimes.add(document.code or '', document, by=request.user).name}.")
     return render(request, "runtimes/edit.html", {"form": form})
 
 
 @requires(Ability.ADMINISTER)
 def edit(request: Request, code: str) -> HttpResponse:
     runtime = runtime_named(code)
-    form = edit_form(request, partial(RuntimeForm, runtime), saving.snapshot(runtime))
+    form = edit_form(request, partial(RuntimeForm, runtime), runtimes.snapshot(runtime))
     if form.is_valid():
         with form.showing_refusals():
-            saved = saving.save(code, form.document(), by=request.user, seen=form.seen)
+            saved = runtimes.save(code, form.document(), by=request.user, seen=form.seen)
             return done(request, f"Saved {saved.name}.")
     return render(request, "runtimes/edit.html", {"form": form, "runtime": runtime})
 
@@ -66,9 +67,9 @@ def delete(request: Request, code: str) -> HttpResponse:
     runtime, form = runtime_named(code), Form(posted(request))
     if form.is_valid():
         with form.showing_refusals():
-            saving.delete(runtime, by=request.user)
+            runtimes.delete(runtime, by=request.user)
             return done(request, f"Deleted {runtime.name}.")
-    context = {"form": form, "runtime": runtime, "refusal": saving.why_it_stays(runtime)}
+    context = {"form": form, "runtime": runtime, "refusal": runtimes.why_it_stays(runtime)}
     return render(request, "runtimes/delete.html", context)
 
 

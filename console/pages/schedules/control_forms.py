@@ -14,8 +14,8 @@ from console.integrations.programs import program_of
 from console.pages.integrations.forms import ParametersForm
 from console.pages.shared.forms import Form, InstantField, described
 from console.pages.shared.responses import number_in
-from runs.lifecycle import run_as
 from runs.operations.submission import takes_its_turn
+from runs.policies import run_as
 
 
 class SetParametersForm(ParametersForm):

@@ -5,7 +5,7 @@ from console.management.base import InstallationCommand
 from runs.processes.background_jobs import duties
 from runs.processes.pg_settings import keep_to_indexes
 from runs.processes.shutdown import run_until_stopped
-from runs.worker.process import DEFAULT_SLOTS, WorkerProcess
+from runs.processes.worker import DEFAULT_SLOTS, WorkerProcess
 
 
 class Command(InstallationCommand):

@@ -7,7 +7,7 @@ from console.integrations.models import DEFAULT_RUNTIME
 from console.management.base import InstallationCommand
 from runs.processes.pg_settings import keep_to_indexes
 from runs.processes.shutdown import run_until_stopped
-from runs.worker.process import DEFAULT_SLOTS, MAX_SLOTS, WorkerProcess
+from runs.processes.worker import DEFAULT_SLOTS, MAX_SLOTS, WorkerProcess
 
 
 class Command(InstallationCommand):

@@ -18,7 +18,9 @@ class SkipReason(NamedTuple):
     reason: str
 
 
-def obstacle(user: User | None, name: str, codes: Iterable[str], loaded: Mapping[str, Connection]) -> SkipReason | None:
+def skip_reason(
+    user: User | None, name: str, codes: Iterable[str], loaded: Mapping[str, Connection]
+) -> SkipReason | None:
     """Why nothing that uses these connections can run as this user, who is None once deleted."""
     if user is None:
         return SkipReason(Cause.USER_DELETED, f"The run-as user {name} was deleted.")
@@ -32,9 +34,9 @@ def obstacle(user: User | None, name: str, codes: Iterable[str], loaded: Mapping
     return None
 
 
-def obstacle_to(schedule: Schedule, loaded: Mapping[str, Connection] | None = None) -> SkipReason | None:
+def skip_reason_for(schedule: Schedule, loaded: Mapping[str, Connection] | None = None) -> SkipReason | None:
     codes = connections_of(schedule)
-    return obstacle(
+    return skip_reason(
         schedule.run_as, schedule.revision.run_as_name, codes, grants.load(codes) if loaded is None else loaded
     )
 
@@ -58,7 +60,7 @@ def chosen(name: str | None, codes: list[str], *, by: User, kept: User | None = 
         user = users.named(name)
     except NotFound as refusal:
         raise Invalid.at("run_as", refusal.detail) from None
-    if found := obstacle(user, user.username, codes, grants.load(codes)):
+    if found := skip_reason(user, user.username, codes, grants.load(codes)):
         raise Invalid.at("run_as", found.reason + (" Choose another user to run as." if is_kept else ""))
     return user
 

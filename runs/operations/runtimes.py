@@ -16,7 +16,8 @@ from console.integrations import deployments
 from console.integrations.models import Runtime
 from runs.lifecycle import leases
 from runs.models import LIVE, Run
-from runs.runtimes import health, zones
+from runs.operations import runtime_zones
+from runs.runtimes import health
 
 
 class RuntimeDocument(Document):
@@ -56,7 +57,7 @@ def save(code: str, document: RuntimeDocument, *, by: User, seen: Seen = None) -
     if document_of(runtime) != before:
         runtime.save()
         if runtime.zone.key != zone:
-            zones.revise_followers(runtime, by=by)
+            runtime_zones.revise_followers(runtime, by=by)
         trail.record(by, "runtime.change", runtime, before=before, after=document_of(runtime))
     return runtime
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from console.common.times import SECOND, iso
-from runs.lifecycle.run_as import SkipReason
 from runs.models import Cause
+from runs.policies.run_as import SkipReason
 from runs.scheduler import policies
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable
@@ -56,7 +56,7 @@ class DueTimes:
             yield HistoryEntry(ends[0], ends[-1], len(opening) + count, obstacle)
 
 
-def account(
+def divide(
     due: DueTimes,
     definition: Definition,
     *,

@@ -34,7 +34,7 @@ class WorkerState(NamedTuple):
 
 def schedulers() -> list[SchedulerState]:
     rows = Heartbeat.objects.annotate(age=Now() - F("heartbeat_at")).order_by("id")
-    return [SchedulerState(*_state(row, row.age, health.patience())) for row in rows]
+    return [SchedulerState(*_state(row, row.age, health.heartbeat_timeout())) for row in rows]
 
 
 def workers() -> list[WorkerState]:

@@ -8,8 +8,6 @@ from django.db import connection
 
 from console.db.errors import is_outage
 
-__all__ = ["contained", "is_outage", "recover_from"]
-
 logger = logging.getLogger(__name__)
 
 
@@ -23,7 +21,7 @@ def recover_from(error: Exception) -> None:
 
 
 @contextmanager
-def contained(failure: str) -> Iterator[None]:
+def log_and_continue(failure: str) -> Iterator[None]:
     """For a chore whose fault must hold up no other work. An outage still ends the turn."""
     try:
         yield
