@@ -8,6 +8,8 @@ from tests.support.installation import Forked, migrated
 
 # The first is the same engine without a window's own toolbars and menus, which the others build for every test.
 BROWSERS = ["chromium-headless-shell", "chromium", "google-chrome"]
+# A page is left before the optimising compilers could repay their work.
+FLAGS = ["--disable-quic", "--js-flags=--no-opt --no-maglev"]
 
 
 @pytest.fixture(scope="package")
@@ -18,9 +20,7 @@ def browser():
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         # Playwright keeps an event loop in this thread, which Django would take for async code.
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
-        yield playwright.chromium.launch(
-            executable_path=path, args=["--disable-quic", "--disable-gpu", "--disable-software-rasterizer"]
-        )
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 
 @pytest.fixture
