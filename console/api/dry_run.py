@@ -39,7 +39,7 @@ class TriedOut(Schema):
 def try_draft(request: Request, code: str, body: TryIn = TryIn(), runtime: str = DEFAULT_RUNTIME) -> TriedOut:
     """Runs the draft as far as a step, on the first records only. It writes, sends and remembers nothing."""
     draft = Draft(deployments.find(code, runtime), request.user)
-    if not draft.places:
+    if not draft.nodes:
         raise Invalid.at("steps", "There are no steps to try. Add one first.")
     tried = dry_run.try_until(draft, body.step or draft.document["steps"][-1]["id"])
     steps = [

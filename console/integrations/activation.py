@@ -17,7 +17,7 @@ from console.connectors.registry import accepted, all_types
 from console.flows.definition import Flow
 from console.flows.program import Program, compile_flow
 from console.integrations import access, deployments, drafts, parameters, recipients, signals, watermarks
-from console.integrations.designer.step_paths import walk
+from console.integrations.designer.step_tree import walk
 from console.integrations.models import Deployment, Integration, Runtime, Version
 from console.integrations.programs import digest_of, program_of, programs_of
 

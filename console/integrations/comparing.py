@@ -1,4 +1,4 @@
-"""What differs between two of an integration's files, field by field and in the designer's words."""
+"""A diff of two versions of an integration, field by field and in the designer's words."""
 
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
@@ -8,9 +8,8 @@ from pydantic import BaseModel
 
 from console.flows.fields import FormField, Kind, form_of, part_in
 from console.flows.records.values import as_text
-from console.integrations.designer.sentences import Names, in_words
-from console.integrations.designer.step_paths import Data, StepPath, walk
-from console.pages.designer.parameters_form import TYPES
+from console.integrations.designer.sentences import PARAMETER_TYPES, DisplayNames, in_words
+from console.integrations.designer.step_tree import Data, StepNode, walk
 
 _ABOUT = {"name": "Name", "description": "Description"}
 _OF_PARAMETER = {"type": "Type", "default": "Default", "description": "Description"}
@@ -41,7 +40,7 @@ def changes(old: Data, new: Data) -> Iterator[VersionChange]:
         yield VersionChange("Changed the integration's details.", differences)
     yield from _of_parameters(*({each["name"]: each for each in flow["parameters"]} for flow in (old, new)))
     before, after = (list(walk(flow["steps"])) for flow in (old, new))
-    yield from _of_steps(before, after, Names.used_in([*before, *after]))
+    yield from _of_steps(before, after, DisplayNames.used_in([*before, *after]))
 
 
 def _of_parameters(old: dict[str, Data], new: dict[str, Data]) -> Iterator[VersionChange]:
@@ -65,82 +64,82 @@ def _of_parameters(old: dict[str, Data], new: dict[str, Data]) -> Iterator[Versi
 
 
 def _of_parameter(parameter: Data) -> Settings:
-    return _plain(parameter | {"type": TYPES[parameter["type"]]}, _OF_PARAMETER)
+    return _plain(parameter | {"type": PARAMETER_TYPES[parameter["type"]]}, _OF_PARAMETER)
 
 
-def _of_steps(old: list[StepPath], new: list[StepPath], names: Names) -> Iterator[VersionChange]:
+def _of_steps(old: list[StepNode], new: list[StepNode], names: DisplayNames) -> Iterator[VersionChange]:
     earlier = _paired(old, new)
     kept, moved = set(earlier.values()), _moved(old, earlier)
-    yield from (VersionChange(f"Removed the step {_called(place)}.") for place in old if place not in kept)
-    for place in new:
-        settings = _of_step(place, names)
-        if not (was := earlier.get(place)):
-            blank = dict(_of_part(place.model, {}, "", names))
+    yield from (VersionChange(f"Removed the step {_called(node)}.") for node in old if node not in kept)
+    for node in new:
+        settings = _of_step(node, names)
+        if not (was := earlier.get(node)):
+            blank = dict(_of_part(node.model, {}, "", names))
             given = {label: each for label, each in settings.items() if each != blank.get(label)}
-            yield VersionChange(f"Added the step {_called(place)}.", _differences({}, given))
+            yield VersionChange(f"Added the step {_called(node)}.", _differences({}, given))
             continue
         differences = _differences(_of_step(was, names), settings)
-        if place in moved:
-            differences.append(Difference("Place", _where(was), _where(place)))
-        if was.id != place.id:
-            yield VersionChange(f"Renamed the step “{was.id}” to {_called(place)}.", differences)
+        if node in moved:
+            differences.append(Difference("Place", _where(was), _where(node)))
+        if was.id != node.id:
+            yield VersionChange(f"Renamed the step “{was.id}” to {_called(node)}.", differences)
         elif differences:
-            yield VersionChange(f"Changed the step {_called(place)}.", differences)
+            yield VersionChange(f"Changed the step {_called(node)}.", differences)
 
 
-def _paired(old: list[StepPath], new: list[StepPath]) -> dict[StepPath, StepPath]:
-    """Each new step's earlier self: one of its type that had its id or, failing that, stood where it stands."""
-    pairs: dict[StepPath, StepPath] = {}
+def _paired(old: list[StepNode], new: list[StepNode]) -> dict[StepNode, StepNode]:
+    """Matches each new step with an old one of the same type: by id or, failing that, by path."""
+    pairs: dict[StepNode, StepNode] = {}
     for known_by in ("id", "path"):
         taken = set(pairs.values())
-        free = {(getattr(place, known_by), place.model): place for place in old if place not in taken}
-        for place in new:
-            if place not in pairs and (was := free.pop((getattr(place, known_by), place.model), None)):
-                pairs[place] = was
-    return {place: pairs[place] for place in new if place in pairs}
+        free = {(getattr(node, known_by), node.model): node for node in old if node not in taken}
+        for node in new:
+            if node not in pairs and (was := free.pop((getattr(node, known_by), node.model), None)):
+                pairs[node] = was
+    return {node: pairs[node] for node in new if node in pairs}
 
 
-def _moved(old: list[StepPath], earlier: dict[StepPath, StepPath]) -> set[StepPath]:
+def _moved(old: list[StepNode], earlier: dict[StepNode, StepNode]) -> set[StepNode]:
     """The fewest steps whose moving explains the new order, and any that is in another branch."""
     order = list(earlier.values())
     blocks = SequenceMatcher(None, old, order, autojunk=False).get_matching_blocks()
     stayed = {was for start, _, size in blocks for was in old[start : start + size]}
 
-    def is_in_another_branch(place: StepPath, was: StepPath) -> bool:
-        parent = earlier.get(place.parent, place.parent) if place.parent else None
-        return parent is not was.parent or _branch_of(place) != _branch_of(was)
+    def is_in_another_branch(node: StepNode, was: StepNode) -> bool:
+        parent = earlier.get(node.parent, node.parent) if node.parent else None
+        return parent is not was.parent or _branch_of(node) != _branch_of(was)
 
-    return {place for place, was in earlier.items() if was not in stayed or is_in_another_branch(place, was)}
-
-
-def _branch_of(place: StepPath) -> str:
-    """Its title, if the step around it has more than one."""
-    fields = place.parent.fields(Kind.STEPS) if place.parent else []
-    return next((field.title for field in fields if fields[1:] and place.branch.endswith(f".{field.name}")), "")
+    return {node for node, was in earlier.items() if was not in stayed or is_in_another_branch(node, was)}
 
 
-def _where(place: StepPath) -> str:
-    position = f"After “{place.siblings[place.index - 1]['id']}”" if place.index else "First"
-    branch = f", under {title}" if (title := _branch_of(place)) else ""
-    return f"{position} in “{place.parent.id}”{branch}" if place.parent else position
+def _branch_of(node: StepNode) -> str:
+    """The title of the step's branch, if its parent has more than one."""
+    fields = node.parent.fields(Kind.STEPS) if node.parent else []
+    return next((field.title for field in fields if fields[1:] and node.branch.endswith(f".{field.name}")), "")
 
 
-def _called(place: StepPath) -> str:
-    return f"“{place.id}” ({place.title})"
+def _where(node: StepNode) -> str:
+    position = f"After “{node.siblings[node.index - 1]['id']}”" if node.index else "First"
+    branch = f", under {title}" if (title := _branch_of(node)) else ""
+    return f"{position} in “{node.parent.id}”{branch}" if node.parent else position
 
 
-def _of_step(place: StepPath, names: Names) -> Settings:
-    settings = dict(_of_part(place.model, place.step, "", names))
-    return settings | _plain(place.step, {"remembered_as": "Keeps the memory of"})
+def _called(node: StepNode) -> str:
+    return f"“{node.id}” ({node.title})"
 
 
-def _of_part(model: type[BaseModel], data: Data, above: str, names: Names) -> Iterator[tuple[str, _Setting]]:
+def _of_step(node: StepNode, names: DisplayNames) -> Settings:
+    settings = dict(_of_part(node.model, node.step, "", names))
+    return settings | _plain(node.step, {"remembered_as": "Keeps the memory of"})
+
+
+def _of_part(model: type[BaseModel], data: Data, above: str, names: DisplayNames) -> Iterator[tuple[str, _Setting]]:
     for field in form_of(model):
         if field.kind is not Kind.STEPS:
             yield from _of_field(field, data.get(field.name, field.default), above + field.title, names)
 
 
-def _of_field(field: FormField, value: Any, label: str, names: Names) -> Iterator[tuple[str, _Setting]]:
+def _of_field(field: FormField, value: Any, label: str, names: DisplayNames) -> Iterator[tuple[str, _Setting]]:
     if field.kind is Kind.GROUP and value is not None and (part := part_in(field, value)):
         yield label, _as_is(part.model_config.get("title") or field.label_of("yes"))
         yield from _of_part(part, value, f"{label} › ", names)

@@ -17,7 +17,7 @@ from console.flows.fields import FormField, Kind, form_of, part_in
 from console.flows.registry import STEPS
 from console.flows.templates import Value
 from console.integrations import drafts
-from console.integrations.designer.step_paths import Data
+from console.integrations.designer.step_tree import Data
 from console.integrations.models import Integration
 
 IfExists = Literal["fail", "copy", "replace"]

@@ -6,17 +6,17 @@ from console.common.errors import Problem
 from console.common.wording import quoted
 from console.connections.models import Connection
 from console.connectors.smtp import messages
-from console.integrations.designer.pieces import pieces
-from console.integrations.designer.step_paths import StepPath
+from console.integrations.designer.field_refs import pieces
+from console.integrations.designer.step_tree import StepNode
 
 _INSERTED = "\x00"  # stands for an expression. No template can hold this
 
 
-def problems(places: Iterable[StepPath], connections: Mapping[str, Connection]) -> Iterator[Problem]:
-    for place in places:
-        connection = connections.get(place.step.get("connection", ""))
-        if place.step["type"] == "notify" and connection and connection.type == "smtp":
-            yield from (Problem(f"{place.path}.to", fault) for fault in _faults(place.step.get("to", "")))
+def problems(nodes: Iterable[StepNode], connections: Mapping[str, Connection]) -> Iterator[Problem]:
+    for node in nodes:
+        connection = connections.get(node.step.get("connection", ""))
+        if node.step["type"] == "notify" and connection and connection.type == "smtp":
+            yield from (Problem(f"{node.path}.to", fault) for fault in _faults(node.step.get("to", "")))
 
 
 def _faults(to: str) -> Iterator[str]:

@@ -16,7 +16,7 @@ from console.common.errors import Problem
 from console.db import recovery
 from console.db.slices import sliced
 from console.integrations import activation, deployments
-from console.integrations.designer.step_paths import walk
+from console.integrations.designer.step_tree import walk
 from console.integrations.models import Deployment, Version
 from runs.dashboard.models import Review
 from schedules.models import Schedule

@@ -3,7 +3,7 @@ import pytest
 from console.flows.fields import Kind
 from console.flows.registry import STEPS
 from console.integrations.designer import arranging
-from console.pages.designer.controls.parts import MAKERS
+from console.pages.designer.controls.fieldset import CONTROLS
 from tests.designer.conftest import READ
 
 ODD = 'a "b" <i>\\ &amp;\nc'
@@ -42,7 +42,7 @@ FILLED = {
 
 
 def test_every_kind_of_field_has_a_control():
-    assert set(MAKERS) == set(Kind) - {Kind.STEPS}
+    assert set(CONTROLS) == set(Kind) - {Kind.STEPS}
 
 
 @pytest.mark.parametrize("type", STEPS)

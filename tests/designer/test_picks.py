@@ -3,25 +3,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from console.flows.templates import Predicate, Template
-from console.integrations.designer import field_refs
+from console.integrations.designer import conditions, field_refs
+from console.integrations.designer.conditions import COMPARISONS, ConditionRows, rows_of
 from console.integrations.designer.conversions import CONVERSIONS
-from console.integrations.designer.field_refs import Pick
-from console.pages.designer import conditions
-from console.pages.designer.conditions import COMPARISONS, ConditionRows, rows_of
+from console.integrations.designer.field_refs import FieldRef
 
 texts = st.text(st.sampled_from("ab é\"'\\{}%\n.😀"), min_size=1, max_size=8)
 conversions = st.sampled_from([(key, each.default) for key, each in CONVERSIONS.items()])
 fields = st.builds(
-    Pick,
+    FieldRef,
     st.lists(texts | st.sampled_from(["items", "if", "none"]), min_size=1, max_size=2).map(
         lambda path: field_refs.reference("row", *path)
     ),
     st.just(""),
     st.lists(conversions | st.tuples(st.just("default"), texts), max_size=3).map(tuple),
 )
-values = fields | texts.map(lambda text: Pick("text", text)) | st.sampled_from([Pick("number", "-1.50")])
-tests = st.builds(conditions.Test, fields, st.sampled_from(list(COMPARISONS)), values).map(
-    lambda test: test if COMPARISONS[test.comparison].takes_value else test._replace(right=Pick("text"))
+values = fields | texts.map(lambda text: FieldRef("text", text)) | st.sampled_from([FieldRef("number", "-1.50")])
+tests = st.builds(conditions.Clause, fields, st.sampled_from(list(COMPARISONS)), values).map(
+    lambda test: test if COMPARISONS[test.comparison].takes_value else test._replace(right=FieldRef("text"))
 )
 
 

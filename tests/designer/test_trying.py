@@ -5,7 +5,7 @@ import pytest
 from console.accounts.roles import Role
 from console.integrations.designer import dry_run
 from console.integrations.designer.conversions import CONVERSIONS
-from console.integrations.designer.field_refs import Pick
+from console.integrations.designer.field_refs import FieldRef
 from console.integrations.designer.models import Findings
 from tests.designer.conftest import READ
 from tests.support.clients import Api, add_user
@@ -68,7 +68,7 @@ def test_try_needs_the_use_of_the_connections_that_it_reaches(designer, erp):
 
 @pytest.mark.parametrize("slow", ["query", "reply"])
 def test_a_slow_try_is_cancelled(designer, erp, monkeypatch, slow):
-    monkeypatch.setattr(dry_run, "SECONDS", 0.3)
+    monkeypatch.setattr(dry_run, "TIMEOUT_SECONDS", 0.3)
     endless = "with recursive n(i) as (select 1 union all select i + 1 from n) select count(*) from n"
     with WebServer() as server:
         server.on("*", Answer([], delay=40))
@@ -101,7 +101,7 @@ def test_an_amount_with_a_currency_sign_leads_to_the_conversion_that_reads_it(de
     rows = {"id": "rows", "type": "map", "from": "read", "fields": {"pay": "{{ row.amount | number }}"}}
     designer.load(READ, rows, at="steps.1")
     assert CONVERSIONS["without"].label in designer.change(do="try", of="steps.1").partition('id="tried"')[2]
-    pick = Pick("row.amount", "", (("without", "£"), ("number", "")))
+    pick = FieldRef("row.amount", "", (("without", "£"), ("number", "")))
     designer.load(READ, rows | {"fields": {"pay": pick.template()}}, at="steps.1")
     assert '<td class="number">2500.00</td>' in designer.change(do="try", of="steps.1")
 

@@ -1,4 +1,4 @@
-"""What a picked value can be turned into, offered as choices."""
+"""The conversions that a picker offers for a field, each with the filter or arithmetic that it writes."""
 
 import json
 import re
@@ -15,20 +15,20 @@ class Conversion(NamedTuple):
     group: str
     label: str
     pattern: str  # what follows the value, with {} for the argument
-    gives: str = ""  # the kind of the result; empty if it stays as it was
-    asks: str = ""  # the argument's label
+    result_kind: str = ""  # the kind of the result; empty if it stays as it was
+    argument_label: str = ""  # the argument's label
     default: str = ""
     examples: tuple[str, ...] = ()
-    counts: bool = False  # the argument is a whole number
+    whole: bool = False  # the argument is a whole number
 
     @property
     def is_arithmetic(self) -> bool:
         return not self.pattern.startswith("|")
 
     def suffix(self, argument: str) -> str:
-        if self.counts and not re.fullmatch(r"[0-9]{1,6}", argument):
-            raise Invalid(f"{self.asks} must be a whole number, such as {self.default}.")
-        return self.pattern.format(int(argument) if self.counts else quote(argument))
+        if self.whole and not re.fullmatch(r"[0-9]{1,6}", argument):
+            raise Invalid(f"{self.argument_label} must be a whole number, such as {self.default}.")
+        return self.pattern.format(int(argument) if self.whole else quote(argument))
 
 
 def quote(text: str) -> str:
@@ -41,14 +41,14 @@ CONVERSIONS = {
     "title": Conversion("Text", "Capital first letters", "| title", "text"),
     "trim": Conversion("Text", "No spaces at the ends", "| trim", "text"),
     "without": Conversion("Text", "Without the text", '| replace({}, "")', "text", "Text to leave out", "$", SIGNS),
-    "left": Conversion("Text", "First characters", "| left({})", "text", "How many", "10", counts=True),
-    "right": Conversion("Text", "Last characters", "| right({})", "text", "How many", "4", counts=True),
+    "left": Conversion("Text", "First characters", "| left({})", "text", "How many", "10", whole=True),
+    "right": Conversion("Text", "Last characters", "| right({})", "text", "How many", "4", whole=True),
     "text": Conversion("Text", "As text", "| text", "text"),
     "number": Conversion("Numbers", "Number", "| number", "number"),
     "point": Conversion("Numbers", "Number: 1,234.50", '| number(decimal=".")', "number"),
     "comma": Conversion("Numbers", "Number: 1.234,50", '| number(decimal=",")', "number"),
     "int": Conversion("Numbers", "Whole number", "| int", "number"),
-    "round": Conversion("Numbers", "Rounded", "| round({})", "number", "Decimal places", "2", counts=True),
+    "round": Conversion("Numbers", "Rounded", "| round({})", "number", "Decimal places", "2", whole=True),
     "date": Conversion("Dates", "Date", "| date", "time"),
     "read": Conversion("Dates", "Date written as", "| date({})", "time", "Format", "DD/MM/YYYY", DATE_FORMATS),
     **{
@@ -70,10 +70,10 @@ CONVERSIONS = {
     "day": Conversion("Dates", "Start of its day", '| start_of("day")', "time"),
     "week": Conversion("Dates", "Start of its week", '| start_of("week")', "time"),
     "month": Conversion("Dates", "Start of its month", '| start_of("month")', "time"),
-    "minutes": Conversion("Dates", "Minutes earlier", "- minutes({})", "time", "Minutes", "5", counts=True),
-    "hours": Conversion("Dates", "Hours earlier", "- hours({})", "time", "Hours", "1", counts=True),
-    "days": Conversion("Dates", "Days earlier", "- days({})", "time", "Days", "1", counts=True),
-    "months": Conversion("Dates", "Months earlier", "- months({})", "time", "Months", "1", counts=True),
+    "minutes": Conversion("Dates", "Minutes earlier", "- minutes({})", "time", "Minutes", "5", whole=True),
+    "hours": Conversion("Dates", "Hours earlier", "- hours({})", "time", "Hours", "1", whole=True),
+    "days": Conversion("Dates", "Days earlier", "- days({})", "time", "Days", "1", whole=True),
+    "months": Conversion("Dates", "Months earlier", "- months({})", "time", "Months", "1", whole=True),
     "boolean": Conversion("Other", "Yes or no", "| boolean", "boolean"),
     "default": Conversion("Other", "If empty, use", "| default({})", "", "Text to use"),
     "required": Conversion("Other", "Must not be empty", "| required"),

@@ -15,9 +15,8 @@ from console.flows.fields import Kind
 from console.flows.parameters import Parameter
 from console.flows.schemas import Schemas
 from console.integrations import drafts, parameters
-from console.integrations.designer import inferred_fields
-from console.integrations.designer.models import Findings
-from console.integrations.designer.step_paths import Data, StepPath, walk
+from console.integrations.designer.inferred_fields import InferredFields
+from console.integrations.designer.step_tree import Data, StepNode, walk
 from console.integrations.models import Deployment
 
 
@@ -36,16 +35,15 @@ class Draft:
             )
             raise StaleEdit(f"{who} since you opened it, so this change was not saved. Reload to see how.")
         self.document: Data = deepcopy(self.integration.draft)
-        self._stored_findings = Findings.objects.filter(pk=self.integration.pk).values_list("fields", flat=True).first()
-        self.findings: Data = dict(self._stored_findings or {})
+        self.inferred = InferredFields(self.integration)
 
     @cached_property
-    def places(self) -> list[StepPath]:
+    def nodes(self) -> list[StepNode]:
         return list(walk(self.document["steps"]))
 
     @cached_property
-    def by_id(self) -> dict[str, StepPath]:
-        return {place.id: place for place in reversed(self.places)}
+    def by_id(self) -> dict[str, StepNode]:
+        return {node.id: node for node in reversed(self.nodes)}
 
     @cached_property
     def survey(self) -> Survey:
@@ -53,7 +51,7 @@ class Draft:
 
     @cached_property
     def schemas(self) -> Schemas:
-        return inferred_fields.schemas(self)
+        return self.inferred.schemas(self.nodes, self.survey, {})
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
@@ -61,8 +59,8 @@ class Draft:
 
     @property
     def step_names(self) -> set[str]:
-        """Those that are taken: the ids, and the earlier ids under which renamed steps keep their memory."""
-        return {*self.by_id, *(place.step.get("remembered_as", place.id) for place in self.places)}
+        """The names that are taken: the ids, and the earlier ids under which renamed steps keep their memory."""
+        return {*self.by_id, *(node.step.get("remembered_as", node.id) for node in self.nodes)}
 
     @property
     def parameter_names(self) -> set[str]:
@@ -82,18 +80,18 @@ class Draft:
         return runtime_overrides.placed(usable, self.deployment.runtime)
 
     def changed(self) -> None:
-        for name in ("places", "by_id", "survey", "schemas", "parameters"):
+        for name in ("nodes", "by_id", "survey", "schemas", "parameters"):
             vars(self).pop(name, None)
 
-    def at(self, path: str) -> StepPath:
-        if found := next((place for place in self.places if place.path == path), None):
+    def at(self, path: str) -> StepNode:
+        if found := next((node for node in self.nodes if node.path == path), None):
             return found
         raise NotFound("That step is no longer there. Reload the page.")
 
-    def holding(self, step: Data) -> StepPath:
-        return next(place for place in self.places if place.step is step)
+    def node_of(self, step: Data) -> StepNode:
+        return next(node for node in self.nodes if node.step is step)
 
-    def gap(self, path: str) -> tuple[list[Data], int]:
+    def slot(self, path: str) -> tuple[list[Data], int]:
         """The list and the position in it at which a step would have this path."""
         branch, _, index = path.rpartition(".")
         owner, _, name = branch.rpartition(".")
@@ -106,15 +104,9 @@ class Draft:
     @transaction.atomic
     def save(self) -> None:
         self.changed()
-        if len(self.places) > MAX_STEPS or any(place.depth > MAX_NESTING for place in self.places):
+        if len(self.nodes) > MAX_STEPS or any(node.depth > MAX_NESTING for node in self.nodes):
             raise Invalid(f"An integration can have at most {MAX_STEPS} steps, nested at most {MAX_NESTING} deep.")
         document, seen = deepcopy(self.document), [drafts.snapshot(self.integration).version]
         self.integration = drafts.save(self.integration, document, by=self.user, seen=seen)
         self.deployment.integration = self.integration
-        self.keep_findings()
-
-    def keep_findings(self) -> None:
-        self.findings = {name: found for name, found in self.findings.items() if name.partition(".")[0] in self.by_id}
-        if self.findings != (self._stored_findings or {}):
-            Findings.objects.update_or_create(integration=self.integration, defaults={"fields": self.findings})
-            self._stored_findings = dict(self.findings)
+        self.inferred.save(self.by_id)

@@ -1,4 +1,4 @@
-"""Try: runs the draft as far as one step, as the next run would, and leaves no mark."""
+"""Try: a dry run of the draft as far as one step. It reads as the next run would, and writes nothing."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -15,14 +15,13 @@ from console.flows.dry_run import Sample, compile_until, try_program
 from console.flows.host import Halted, RunFacts, StepReport
 from console.flows.program import Program
 from console.integrations import memory, parameters, signals
-from console.integrations.designer import inferred_fields, problems
+from console.integrations.designer import problems
 from console.integrations.designer.draft import Draft
 
-SECONDS = 15
+TIMEOUT_SECONDS = 15
 
 
-class Tried(NamedTuple):
-    step: str
+class DryRunResult(NamedTuple):
     failure: str  # empty if every step succeeded
     failed_step: str
     steps: list[StepReport]
@@ -30,28 +29,29 @@ class Tried(NamedTuple):
     is_partial: bool
 
 
-def try_until(draft: Draft, id: str) -> Tried:
+def try_until(draft: Draft, id: str) -> DryRunResult:
     """Call it outside any transaction, since it waits on other systems."""
     program = compile_until(draft.document, id)
     grants.require_use(draft.user, program.connections)
     reached = [draft.by_id[step.id] for step, _ in program.outline]
-    if faults := [problem for place in reached for problem in problems.of_connections(draft, place)]:
+    if faults := [problem for node in reached for problem in problems.of_connections(draft, node)]:
         raise Invalid.listing(faults)
     trail.record(draft.user, "integration.try", draft.deployment, after={"step": id})
     host = TryHost(draft, program)
-    (timer := Timer(SECONDS, host.control.stop, [Halt.OUT_OF_TIME])).start()
+    (timer := Timer(TIMEOUT_SECONDS, host.control.stop, [Halt.OUT_OF_TIME])).start()
     try:
-        trial = try_program(program, host)
+        result = try_program(program, host)
     finally:
         timer.cancel()
-    inferred_fields.learn(draft, trial.samples)
-    outcome, failure = trial.outcome, ""
+    draft.schemas = draft.inferred.schemas(draft.nodes, draft.survey, result.samples)
+    draft.inferred.save(draft.by_id)
+    outcome, failure = result.outcome, ""
     if outcome.halted:
-        failure = f"Try stopped after {SECONDS} seconds. A real run has longer."
+        failure = f"Try stopped after {TIMEOUT_SECONDS} seconds. A real run has longer."
     elif outcome.failure:
         failure = outcome.failure.detail or outcome.failure.message
     ended = [report.id for report in outcome.steps if report.status in ("failed", "aborted")]
-    return Tried(id, failure, ended[-1] if ended else "", outcome.steps, trial.samples, trial.is_partial)
+    return DryRunResult(failure, ended[-1] if ended else "", outcome.steps, result.samples, result.is_partial)
 
 
 class TryControl(CancelToken):
@@ -60,7 +60,7 @@ class TryControl(CancelToken):
 
 
 class TryHost:
-    """The host and its memory in one. It reads what earlier runs left, and stores nothing."""
+    """The `Host` of a dry run, which is its own `Memory` too. It reads what earlier runs stored, and stores nothing."""
 
     traces = False
     writable = False

@@ -1,9 +1,9 @@
-"""A value that was picked from a list, and perhaps converted: the expressions that need no typing.
+"""The expressions that the designer's pickers can show: a field with any conversions, or a literal.
 
-Each is written as an expression and read back from one. What can't be read back exactly is not a pick.
+A `FieldRef` is written as an expression and parsed back from one. An expression that doesn't round-trip stays as text.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from functools import lru_cache
@@ -36,7 +36,7 @@ RUN_LABELS = {
 parsed = lru_cache(maxsize=4096)(syntax.parse)
 
 
-class Pick(NamedTuple):
+class FieldRef(NamedTuple):
     source: str = ""  # a reference such as row.name, or one of LITERALS
     typed: str = ""  # a literal's text
     conversions: tuple[tuple[str, str], ...] = ()  # each one's key and argument
@@ -73,6 +73,29 @@ class Pick(NamedTuple):
         return label_of(self.path) + (f" ({', '.join(notes)})" if notes else "")
 
 
+class TemplatePiece(NamedTuple):
+    text: str
+    is_expression: bool
+
+    @property
+    def label(self) -> str:
+        """The text of its chip. An expression that the pickers can't make has none."""
+        ref = from_template(self.text) if self.is_expression else None
+        return ref.label() if ref and ref.path else ""
+
+
+def pieces(template: str) -> Iterator[TemplatePiece]:
+    """Splits a template into text and expressions. Joined, they give it back, even if it has a syntax error."""
+    position = 0
+    with suppress(syntax.BadExpression):
+        while (start := template.find("{{", position)) >= 0:
+            end = syntax.end_of_expression(template, start + 2) + 2
+            yield TemplatePiece(template[position:start], False)
+            yield TemplatePiece(template[start:end], True)
+            position = end
+    yield TemplatePiece(template[position:], False)
+
+
 def reference(*path: str) -> str:
     return path[0] + "".join(
         f".{part}" if part.isascii() and part.isidentifier() else f"[{quote(part)}]" for part in path[1:]
@@ -96,8 +119,8 @@ def label_of(path: Sequence[str]) -> str:
     return f"{' › '.join(path[1:]).capitalize()} of {path[0]}"
 
 
-def from_template(text: str) -> Pick | None:
-    """The pick that this whole template is, if it is one."""
+def from_template(text: str) -> FieldRef | None:
+    """None unless the whole template is one expression that a picker can show."""
     with suppress(syntax.BadExpression):
         match syntax.split(text):
             case [nodes.Expr() as node]:
@@ -105,29 +128,25 @@ def from_template(text: str) -> Pick | None:
     return None
 
 
-def from_node(node: Any) -> Pick | None:
+def from_node(node: Any) -> FieldRef | None:
     match node:
         case nodes.Name(name=name) if name == NOT_CHOSEN:
-            return Pick()
+            return FieldRef()
         case nodes.Const(value=str(text)):
-            return Pick("text", text) if text else None
+            return FieldRef("text", text) if text else None
         case nodes.Const(value=number) if number is not None and not isinstance(number, bool):
-            return Pick("number", as_text(number))
-        case nodes.Neg(node=nodes.Const()) if (pick := from_node(node.node)) and pick.source == "number":
-            return Pick("number", f"-{pick.typed}")
+            return FieldRef("number", as_text(number))
+        case nodes.Neg(node=nodes.Const()) if (ref := from_node(node.node)) and ref.source == "number":
+            return FieldRef("number", f"-{ref.typed}")
         case nodes.Filter(node=nodes.Const(value=str(text)), name="date", args=[], kwargs=[]):
-            return Pick("time", text)
+            return FieldRef("time", text)
     conversions: list[tuple[str, str]] = []
     while not (path := _path(node)):
-        if len(conversions) > 8 or not (peeled := _peel(node)):
+        if len(conversions) > 8 or not (stripped := _strip_conversion(node)):
             return None
-        node, conversion = peeled
+        node, conversion = stripped
         conversions.insert(0, conversion)
-    return Pick(reference(*path), "", tuple(conversions))
-
-
-def read_number(typed: str) -> str:
-    return as_text(Parameter(name="number", type="number").read(typed))
+    return FieldRef(reference(*path), "", tuple(conversions))
 
 
 def _literal(kind: str, typed: str) -> str:
@@ -135,7 +154,7 @@ def _literal(kind: str, typed: str) -> str:
         if kind == "time":
             parse_time(typed)
             return f"{quote(typed)} | date"
-        return read_number(typed) if kind == "number" else quote(typed)
+        return as_text(Parameter(name="number", type="number").read(typed)) if kind == "number" else quote(typed)
     except ValueError as error:
         raise Invalid(str(error)) from None
 
@@ -161,7 +180,7 @@ def _path(node: Any) -> Path:
     return (node.name, *names) if names else ()
 
 
-def _peel(node: Any) -> tuple[nodes.Node, tuple[str, str]] | None:
+def _strip_conversion(node: Any) -> tuple[nodes.Node, tuple[str, str]] | None:
     """Takes off the last conversion, which is known by writing each one and comparing the trees."""
     side = "node" if isinstance(node, nodes.Filter) else "left"
     if not isinstance(node, nodes.Filter | nodes.Sub):
@@ -172,5 +191,5 @@ def _peel(node: Any) -> tuple[nodes.Node, tuple[str, str]] | None:
     for argument, (key, conversion) in product(texts[:2] or [""], CONVERSIONS.items()):
         with suppress(Invalid, syntax.BadExpression):
             if parsed(f"x {conversion.suffix(argument)}") == shell:
-                return getattr(node, side), (key, argument if conversion.asks else "")
+                return getattr(node, side), (key, argument if conversion.argument_label else "")
     return None

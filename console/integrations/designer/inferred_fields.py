@@ -1,21 +1,21 @@
 """Which fields the records of each step have: from the step's definition, and where that doesn't say, from Try."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from console.flows.checks import Survey
 from console.flows.dry_run import Sample
 from console.flows.records.values import is_empty
 from console.flows.schemas import UNKNOWN, FieldType, Schema, Schemas
 from console.integrations.designer import field_refs
 from console.integrations.designer.conversions import CONVERSIONS
-from console.integrations.designer.field_refs import Path, Pick
-from console.integrations.designer.step_paths import StepPath
-
-if TYPE_CHECKING:
-    from console.integrations.designer.draft import Draft
+from console.integrations.designer.field_refs import FieldRef, Path
+from console.integrations.designer.models import Findings
+from console.integrations.designer.step_tree import Data, StepNode
+from console.integrations.models import Integration
 
 Fields = dict[Path, str]  # each with its kind: text, number, time, boolean, or empty if that is not known
 
@@ -24,17 +24,54 @@ MAX_DEPTH = 3
 _KINDS = {str: "text", int: "number", Decimal: "number", date: "time", datetime: "time", bool: "boolean"}
 
 
-def schemas(draft: "Draft", samples: Mapping[str, Sample] | None = None) -> Schemas:
-    """Of every source. With `samples`, what they add to a step's definition is noted on the way."""
-    found = Schemas()
-    for place in draft.places:
-        for source, declared in _declared(draft, place, found).items():
-            if samples and source in samples:
-                _learn(draft, source, declared, samples[source])
-            found[source] = _with_findings(declared, _stored(draft, source)) if source in draft.findings else declared
-        if mapper := place.mapper:
-            found[place.id] = _converted(found[place.id], place.step.get(mapper.name, {}))
-    return found
+class InferredFields:
+    """The names and kinds of the fields that dry runs have seen, by source."""
+
+    def __init__(self, integration: Integration) -> None:
+        self._id = integration.pk
+        self._stored: Data = Findings.objects.filter(pk=self._id).values_list("fields", flat=True).first() or {}
+        self._by_source = dict(self._stored)
+
+    def schemas(self, nodes: Iterable[StepNode], survey: Survey, samples: Mapping[str, Sample]) -> Schemas:
+        """The schema of every source. Fields that `samples` add to a step's definition are noted on the way."""
+        found = Schemas()
+        for node in nodes:
+            for source, declared in _declared(survey, node, found).items():
+                if source in samples:
+                    self._infer(source, declared, samples[source])
+                found[source] = _with_inferred(declared, self._of(source)) if source in self._by_source else declared
+            if mapper := node.mapper:
+                found[node.id] = _converted(found[node.id], node.step.get(mapper.name, {}))
+        return found
+
+    def note(self, source: str, fields: Fields) -> None:
+        self._by_source[source] = [[list(path), kind] for path, kind in islice(fields.items(), MAX_FIELDS)]
+
+    def copy(self, old: str, new: str) -> None:
+        if old in self._by_source:
+            self._by_source[new] = self._by_source[old]
+
+    def rename(self, old: str, new: str) -> None:
+        for part in ("", ".rejected"):
+            if old + part in self._by_source:
+                self._by_source[new + part] = self._by_source.pop(old + part)
+
+    def save(self, step_ids: Container[str]) -> None:
+        self._by_source = {name: each for name, each in self._by_source.items() if name.partition(".")[0] in step_ids}
+        if self._by_source != self._stored:
+            Findings.objects.update_or_create(integration_id=self._id, defaults={"fields": self._by_source})
+            self._stored = dict(self._by_source)
+
+    def _of(self, source: str) -> Fields:
+        return {tuple(path): kind for path, kind in self._by_source.get(source, [])}
+
+    def _infer(self, source: str, declared: Schema, sample: Sample) -> None:
+        """Fields that a step takes over from its source are left out, and so follow later changes to that source."""
+        names = [name for name in sample.fields if declared.is_complete or name not in declared.fields]
+        if sample.records:
+            self.note(source, dict(_found(names, sample.records, ())))
+        elif sample.fields and [path[0] for path in self._of(source) if len(path) == 1] != names:
+            self.note(source, {(name,): "" for name in names})
 
 
 def paths_in(schema: Schema) -> Fields:
@@ -45,41 +82,19 @@ def paths_in(schema: Schema) -> Fields:
     }
 
 
-def kind_after(pick: Pick, kind: str) -> str:
-    for key, _ in pick.conversions:
-        kind = CONVERSIONS[key].gives or kind
+def kind_after(ref: FieldRef, kind: str) -> str:
+    for key, _ in ref.conversions:
+        kind = CONVERSIONS[key].result_kind or kind
     return kind
 
 
-def note(draft: "Draft", source: str, fields: Fields) -> None:
-    draft.findings[source] = [[list(path), kind] for path, kind in islice(fields.items(), MAX_FIELDS)]
+def _declared(survey: Survey, node: StepNode, earlier: Schemas) -> dict[str, Schema]:
+    if isinstance(step := survey.steps.get(node.id), node.model):
+        return {node.id: step.output_schema(earlier), f"{node.id}.rejected": step.rejected_schema(earlier)}
+    return {node.id: earlier[node.source] if node.model.keeps_fields else UNKNOWN}  # it is not filled in yet
 
 
-def learn(draft: "Draft", samples: Mapping[str, Sample]) -> None:
-    draft.schemas = schemas(draft, samples)
-    draft.keep_findings()
-
-
-def _declared(draft: "Draft", place: StepPath, earlier: Schemas) -> dict[str, Schema]:
-    if isinstance(step := draft.survey.steps.get(place.id), place.model):
-        return {place.id: step.output_schema(earlier), f"{place.id}.rejected": step.rejected_schema(earlier)}
-    return {place.id: earlier[place.source] if place.model.keeps_fields else UNKNOWN}  # it is not filled in yet
-
-
-def _learn(draft: "Draft", source: str, declared: Schema, sample: Sample) -> None:
-    """Fields that a step takes over from its source are left out, and so follow later changes to that source."""
-    names = [name for name in sample.fields if declared.is_complete or name not in declared.fields]
-    if sample.records:
-        note(draft, source, dict(_found(names, sample.records, ())))
-    elif sample.fields and [path[0] for path in _stored(draft, source) if len(path) == 1] != names:
-        note(draft, source, {(name,): "" for name in names})
-
-
-def _stored(draft: "Draft", source: str) -> Fields:
-    return {tuple(path): kind for path, kind in draft.findings.get(source, [])}
-
-
-def _with_findings(declared: Schema, tried: Fields) -> Schema:
+def _with_inferred(declared: Schema, tried: Fields) -> Schema:
     """Try can add a field only where the definition leaves room for one."""
     parts: dict[str, Fields] = {}
     for path, kind in tried.items():
@@ -93,8 +108,8 @@ def _converted(schema: Schema, values: Mapping[str, Any]) -> Schema:
     """A map's conversions say what kind each field is."""
     fields = {}
     for name, value in values.items():
-        pick, tried = field_refs.from_template(value) if isinstance(value, str) else None, schema.type_of(name)
-        fields[name] = tried._replace(kind=kind_after(pick or Pick(), tried.kind))
+        ref, tried = field_refs.from_template(value) if isinstance(value, str) else None, schema.type_of(name)
+        fields[name] = tried._replace(kind=kind_after(ref or FieldRef(), tried.kind))
     return Schema(fields)
 
 

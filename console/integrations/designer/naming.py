@@ -1,17 +1,82 @@
-"""The names of steps and parameters, which expressions must be able to use."""
+"""Naming and renaming steps and parameters. A rename rewrites every field and expression that refers to the name."""
 
 import re
-from collections.abc import Container
+from collections.abc import Callable, Container, Iterable
+from dataclasses import dataclass
 from itertools import count
+from typing import Any
 
 from console.common.errors import Invalid
-from console.flows.fields import Kind
+from console.flows.fields import FormField, Kind, form_of
 from console.flows.step import RESERVED, RememberingStep
 from console.integrations.designer.draft import Draft
-from console.integrations.designer.references import Renaming
-from console.integrations.designer.step_paths import StepPath, walk
+from console.integrations.designer.field_refs import pieces
+from console.integrations.designer.step_tree import Data, StepNode, walk
 
 KEYWORDS = RESERVED | {"if", "else", "and", "or", "not", "in", "is"}
+_STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+
+
+@dataclass(frozen=True)
+class Renaming:
+    kind: Kind  # SOURCE for a step, or PARAMETER
+    old: str
+    new: str
+
+    def apply(self, nodes: Iterable[StepNode]) -> None:
+        for node in nodes:
+            node.step.update(self.changes(node.model.form(), node.step))
+
+    def changes(self, form: Iterable[FormField], data: Data) -> Data:
+        renamed = {field.name: self._value(field, data[field.name]) for field in form if field.name in data}
+        return {name: value for name, value in renamed.items() if value != data[name]}
+
+    def _value(self, field: FormField, value: Any) -> Any:
+        match field.kind:
+            case self.kind:
+                name, dot, part = value.partition(".")
+                return f"{self.new}{dot}{part}" if name == self.old else value
+            case Kind.CONDITION if "{{" not in value:
+                return self._expression(value)
+            case Kind.TEMPLATE | Kind.CONDITION | Kind.MAPPING:
+                return _each_text(value, self._template)
+            case Kind.GROUP:
+                return self._part(field, value)
+            case Kind.LIST:
+                return [self._part(field, item) for item in value]
+            case Kind.NAMED:
+                return {name: self._part(field, item) for name, item in value.items()}
+        return value
+
+    def _part(self, field: FormField, data: Data) -> Data:
+        return data | self.changes([each for part in field.parts for each in form_of(part)], data)
+
+    def _template(self, text: str) -> str:
+        return "".join(self._expression(piece) if is_expression else piece for piece, is_expression in pieces(text))
+
+    def _expression(self, text: str) -> str:
+        """Strings are matched too, so that what is inside them is passed over."""
+        old = re.escape(self.old)
+        if self.kind is Kind.PARAMETER:
+            name, new = rf"""params\s*(?:\.\s*{old}\b|\[\s*(?:"{old}"|'{old}')\s*\])""", f"params.{self.new}"
+        else:
+            name, new = rf"{old}(?=\s*[.\[])", self.new
+        pattern = rf"(?s)(?P<name>(?<![\w.]){name})|{_STRING}"
+        return re.sub(pattern, lambda found: new if found["name"] else found[0], text)
+
+
+def users_of(kind: Kind, name: str, nodes: Iterable[StepNode]) -> list[StepNode]:
+    """The steps that name this step or parameter: those that renaming it would change."""
+    renaming = Renaming(kind, name, f"{name}_")
+    return [node for node in nodes if renaming.changes(node.model.form(), node.step)]
+
+
+def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {name: _each_text(item, change) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_each_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def as_name(text: str) -> str:
@@ -30,8 +95,8 @@ def free_name(wanted: str, taken: Container[str]) -> str:
     return next(name for name in names if name not in taken)
 
 
-def rename_step(draft: Draft, place: StepPath, typed: str) -> None:
-    old, new = place.id, as_name(typed)
+def rename_step(draft: Draft, node: StepNode, typed: str) -> None:
+    old, new = node.id, as_name(typed)
     if old in (typed, new):
         return
     if not new.isidentifier() or len(new) > 64:
@@ -40,24 +105,22 @@ def rename_step(draft: Draft, place: StepPath, typed: str) -> None:
         raise Invalid(f"“{new}” has a meaning of its own. Choose another name.")
     if new in draft.by_id:
         raise Invalid(f"Another step is called “{new}”.")
-    remembered_as = place.step.get("remembered_as")
+    remembered_as = node.step.get("remembered_as")
     if new in draft.step_names - {remembered_as}:
         raise Invalid(f"Another step was called “{new}”, and keeps its memory under that name.")
     if remembered_as == new:
-        del place.step["remembered_as"]
-    if draft.by_id[old].step is place.step:  # of two steps with one id, others are taken to mean the first
-        if not remembered_as and _may_have_memory(draft, place):
-            place.step["remembered_as"] = old
-        Renaming(Kind.SOURCE, old, new).apply(draft.places)
-        for part in ("", ".rejected"):
-            if old + part in draft.findings:
-                draft.findings[new + part] = draft.findings.pop(old + part)
-    place.step["id"] = new
+        del node.step["remembered_as"]
+    if draft.by_id[old].step is node.step:  # of two steps with one id, others are taken to mean the first
+        if not remembered_as and _may_have_memory(draft, node):
+            node.step["remembered_as"] = old
+        Renaming(Kind.SOURCE, old, new).apply(draft.nodes)
+        draft.inferred.rename(old, new)
+    node.step["id"] = new
     draft.changed()
 
 
-def _may_have_memory(draft: Draft, place: StepPath) -> bool:
-    if not issubclass(place.model, RememberingStep):
+def _may_have_memory(draft: Draft, node: StepNode) -> bool:
+    if not issubclass(node.model, RememberingStep):
         return False
-    is_anothers = any(each.step.get("remembered_as") == place.id for each in draft.places)
-    return not is_anothers and any(each.id == place.id for flow in draft.activated for each in walk(flow["steps"]))
+    is_anothers = any(each.step.get("remembered_as") == node.id for each in draft.nodes)
+    return not is_anothers and any(each.id == node.id for flow in draft.activated for each in walk(flow["steps"]))

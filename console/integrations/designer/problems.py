@@ -1,4 +1,4 @@
-"""What stands in the way of activating a draft, step by step."""
+"""The validation problems that block activating a draft, grouped by step."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,10 +12,8 @@ from console.integrations import recipients
 from console.integrations.activation import wrong_type
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.field_refs import NOT_CHOSEN
-from console.integrations.designer.step_paths import StepPath
+from console.integrations.designer.step_tree import StepNode
 from console.integrations.models import Integration
-from console.pages.designer.suggestions import Suggestions
-from console.pages.designer.table_fit import TableFit
 
 
 class StepProblem(NamedTuple):
@@ -35,38 +33,31 @@ class StepProblem(NamedTuple):
 
 def by_step(draft: Draft) -> dict[str, list[StepProblem]]:
     """By each step's path. Those that belong to no step are under the empty path."""
-    places = {place.path: place for place in draft.places}
+    nodes = {node.path: node for node in draft.nodes}
     found: dict[str, list[StepProblem]] = defaultdict(list)
-    for at, message in every(draft):
+    for at, message in _all(draft):
         path = at
-        while path and path not in places:
+        while path and path not in nodes:
             path = path.rpartition(".")[0]
-        fault = _fault(places[path], at[len(path) + 1 :], message) if path else StepProblem("", "", message)
-        if fault not in found[path]:
-            found[path].append(fault)
+        problem = _step_problem(nodes[path], at[len(path) + 1 :], message) if path else StepProblem("", "", message)
+        if problem not in found[path]:
+            found[path].append(problem)
     return dict(found)
 
 
-def with_misfits(draft: Draft, faults: dict[str, list[StepProblem]]) -> dict[str, list[StepProblem]]:
-    """Adds fields that a table has no column for. These don't bar activating, as the table or the file may change."""
-    fits = [TableFit(Suggestions(draft, place)) for place in draft.places if place.given(Kind.TABLE)]
-    misfits = {fit.place.path: StepProblem("", "", fit.misfit) for fit in fits if fit.misfit}
-    return faults | {path: [*faults.get(path, []), misfit] for path, misfit in misfits.items()}
-
-
-def every(draft: Draft) -> Iterator[Problem]:
+def _all(draft: Draft) -> Iterator[Problem]:
     yield from draft.survey.problems
-    for place in draft.places:
-        yield from of_connections(draft, place)
-        for field in place.fields(Kind.INTEGRATION):
-            if (code := place.step.get(field.name)) and not Integration.objects.filter(code=code).exists():
-                yield Problem(f"{place.path}.{field.name}", f"There is no integration with the code “{code}”.")
+    for node in draft.nodes:
+        yield from of_connections(draft, node)
+        for field in node.fields(Kind.INTEGRATION):
+            if (code := node.step.get(field.name)) and not Integration.objects.filter(code=code).exists():
+                yield Problem(f"{node.path}.{field.name}", f"There is no integration with the code “{code}”.")
 
 
-def of_connections(draft: Draft, place: StepPath) -> Iterator[Problem]:
-    yield from recipients.problems([place], draft.usable)
-    for field in place.fields(Kind.CONNECTION):
-        code, at = place.step.get(field.name), f"{place.path}.{field.name}"
+def of_connections(draft: Draft, node: StepNode) -> Iterator[Problem]:
+    yield from recipients.problems([node], draft.usable)
+    for field in node.fields(Kind.CONNECTION):
+        code, at = node.step.get(field.name), f"{node.path}.{field.name}"
         if connection := draft.usable.get(code or ""):
             if connection.type not in accepted(field.connection_types):
                 yield Problem(at, wrong_type(connection, field.connection_types))
@@ -77,12 +68,12 @@ def of_connections(draft: Draft, place: StepPath) -> Iterator[Problem]:
             yield Problem(at, f"There is no connection “{code}”. Choose another, or ask an administrator to add it.")
 
 
-def _fault(place: StepPath, at: str, message: str) -> StepProblem:
+def _step_problem(node: StepNode, at: str, message: str) -> StepProblem:
     name, _, within = at.partition(".")
     if f"“{NOT_CHOSEN}”" in message:
         message = "Choose a value." if within else "A row is not finished."
     if within:
         parts = [f"Row {int(part) + 1}" if part.isdecimal() else part for part in within.split(".")]
         message = f"{', '.join(parts)}: {message}"
-    titles = {"id": "Name"} | {field.name: field.title for field in place.model.form()}
+    titles = {"id": "Name"} | {field.name: field.title for field in node.model.form()}
     return StepProblem(name, titles[name], message) if name in titles else StepProblem("", name, message)

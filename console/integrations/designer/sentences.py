@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from console.connections.models import Connection
 from console.flows.fields import FormField, Kind
 from console.flows.records.values import as_text
-from console.integrations.designer.pieces import pieces
-from console.integrations.designer.step_paths import StepPath
+from console.integrations.designer.conditions import rows_of
+from console.integrations.designer.field_refs import pieces
+from console.integrations.designer.step_tree import StepNode
 from console.integrations.models import Integration
-from console.pages.designer.conditions import rows_of
 
 # What is between [ and ] is said only if its fields are filled in.
 SENTENCES = {
@@ -37,19 +37,20 @@ SENTENCES = {
     "run_integration": "Runs {integration} afterwards",
     "stop": "Ends the run as {outcome}[: {text}]",
 }
+PARAMETER_TYPES = {"text": "Text", "number": "Number", "boolean": "Yes or no", "datetime": "Date and time"}
 MAX_NAMED = 4
 
 
-class Names(NamedTuple):
-    """What people call the things that steps know by their codes."""
+class DisplayNames(NamedTuple):
+    """The names of connections and integrations, by the codes that steps hold."""
 
     connections: Mapping[str, str]
     integrations: Mapping[str, str]
 
     @classmethod
-    def used_in(cls, places: Collection[StepPath]) -> "Names":
+    def used_in(cls, nodes: Collection[StepNode]) -> "DisplayNames":
         def codes(kind: Kind) -> set[str]:
-            return {place.step.get(field.name, "") for place in places for field in place.fields(kind)}
+            return {node.step.get(field.name, "") for node in nodes for field in node.fields(kind)}
 
         return cls(
             dict(Connection.objects.filter(code__in=codes(Kind.CONNECTION)).values_list("code", "name")),
@@ -57,19 +58,19 @@ class Names(NamedTuple):
         )
 
 
-def account(place: StepPath, names: Names) -> str:
+def describe(node: StepNode, names: DisplayNames) -> str:
     words = {
-        field.name: _in_brief(names, field, place.step.get(field.name, field.default)) for field in place.model.form()
+        field.name: _in_brief(names, field, node.step.get(field.name, field.default)) for field in node.model.form()
     }
 
     def filled(sentence: str) -> bool:
         return all(words.get(name) for _, name, _, _ in Formatter().parse(sentence) if name)
 
-    sentence = re.sub(r"\[(.*?)\]", lambda part: part[1] * filled(part[1]), SENTENCES.get(place.step["type"], ""))
-    return sentence.format_map(words) if sentence and filled(sentence) else place.model.summary
+    sentence = re.sub(r"\[(.*?)\]", lambda part: part[1] * filled(part[1]), SENTENCES.get(node.step["type"], ""))
+    return sentence.format_map(words) if sentence and filled(sentence) else node.model.summary
 
 
-def in_words(field: FormField, value: Any, names: Names) -> str:
+def in_words(field: FormField, value: Any, names: DisplayNames) -> str:
     """One value, whole, as the step's form shows it."""
     if field.kind in (Kind.CHOICE, Kind.GROUP) or (value is None and field.labels):
         return field.label_of(value)
@@ -91,7 +92,7 @@ def in_words(field: FormField, value: Any, names: Names) -> str:
     return as_text(value)
 
 
-def _in_brief(names: Names, field: FormField, value: Any) -> str:
+def _in_brief(names: DisplayNames, field: FormField, value: Any) -> str:
     if not value or field.kind is Kind.STEPS:
         return ""
     if isinstance(value, list | dict):

@@ -7,10 +7,10 @@ from console.flows.fields import Kind
 from console.flows.step import Category
 from console.integrations.designer import arranging
 from console.integrations.designer.draft import Draft
+from console.integrations.designer.naming import users_of
 from console.integrations.designer.problems import StepProblem
-from console.integrations.designer.references import users_of
-from console.integrations.designer.sentences import Names, account
-from console.integrations.designer.step_paths import StepPath
+from console.integrations.designer.sentences import DisplayNames, describe
+from console.integrations.designer.step_tree import StepNode
 
 
 class Card(NamedTuple):
@@ -19,9 +19,9 @@ class Card(NamedTuple):
     title: str
     icon: str
     group: str
-    account: str
+    sentence: str
     faults: list[StepProblem]
-    is_idle: bool  # it reshapes records, yet the steps after it pass it by
+    is_unused: bool  # it reshapes records, but later steps read from elsewhere
     moves: list[arranging.Move]
     branches: list["Branch"]
 
@@ -38,28 +38,28 @@ class Branch(NamedTuple):
 
 def canvas(draft: Draft, faults: Mapping[str, list[StepProblem]]) -> Branch:
     branches = {"steps": Branch("steps", "", [])}
-    names = Names.used_in(draft.places)
-    for position, place in enumerate(draft.places):
-        fields, model = place.fields(Kind.STEPS), place.model
-        inner = [Branch(f"{place.path}.{field.name}", field.title if fields[1:] else "", []) for field in fields]
+    names = DisplayNames.used_in(draft.nodes)
+    for position, node in enumerate(draft.nodes):
+        fields, model = node.fields(Kind.STEPS), node.model
+        inner = [Branch(f"{node.path}.{field.name}", field.title if fields[1:] else "", []) for field in fields]
         branches |= {branch.path: branch for branch in inner}
         card = Card(
-            path=place.path,
-            id=place.id,
+            path=node.path,
+            id=node.id,
             title=model.title,
-            icon=place.icon,
-            group=place.group,
-            account=account(place, names),
-            faults=faults.get(place.path, []),
-            is_idle=model.group is Category.SHAPE and _is_passed_by(place, draft.places[position + 1 :]),
-            moves=list(arranging.moves(place)),
+            icon=node.icon,
+            group=node.group,
+            sentence=describe(node, names),
+            faults=faults.get(node.path, []),
+            is_unused=model.group is Category.SHAPE and _is_unused(node, draft.nodes[position + 1 :]),
+            moves=list(arranging.moves(node)),
             branches=inner,
         )
-        branches[place.branch].cards.append(card)
+        branches[node.branch].cards.append(card)
     return branches["steps"]
 
 
-def _is_passed_by(place: StepPath, later: list[StepPath]) -> bool:
-    if any(each.source == place.id for each in later) or not any(each.source for each in later):
+def _is_unused(node: StepNode, later: list[StepNode]) -> bool:
+    if any(each.source == node.id for each in later) or not any(each.source for each in later):
         return False
-    return not users_of(Kind.SOURCE, place.id, later)
+    return not users_of(Kind.SOURCE, node.id, later)

@@ -8,14 +8,15 @@ from django.utils.http import urlencode
 from django_htmx.http import replace_url
 
 from console.common.errors import Invalid
-from console.integrations import deployments, drafts
+from console.integrations import drafts
 from console.integrations.designer import problems
 from console.integrations.designer.draft import Draft
 from console.integrations.models import Deployment
-from console.pages.designer import cards
+from console.pages.designer import cards, table_fit
 from console.pages.designer.about_form import AboutForm
 from console.pages.designer.parameters_form import ParameterListForm
 from console.pages.designer.step_form import StepForm
+from console.pages.shared import requested
 from console.pages.shared.responses import Request, number_in
 
 Panel = StepForm | ParameterListForm | AboutForm
@@ -37,11 +38,11 @@ class Links(dict[str, str]):
 
 
 def opened(request: Request, code: str) -> Draft:
-    """Whatever changes the draft must say which edition it was looking at."""
+    """The draft that a request is about. A POST must name the edition that its page showed (optimistic locking)."""
     edition = number_in(request.POST.get("edition") or request.GET.get("edition", ""))
     if request.method == "POST" and edition is None:
         raise Invalid("This page is out of date. Reload it and try again.")
-    return Draft(deployments.requested(request, code), request.user, edition)
+    return Draft(requested.deployment(request, code), request.user, edition)
 
 
 def panel_at(draft: Draft, at: str) -> Panel:
@@ -54,7 +55,7 @@ def show(request: Request, draft: Draft, panel: Panel, **more: Any) -> HttpRespo
     faults, links = problems.by_step(draft), Links(draft.deployment)
     if isinstance(panel, StepForm):
         panel.show(faults.get(panel.at, []))
-    faults = problems.with_misfits(draft, faults)  # the open form has its own notice, with the fix
+    faults = table_fit.with_warnings(draft, faults)  # the open form has its own notice, with the fix
     context = {
         "deployment": draft.deployment,
         "draft": draft,

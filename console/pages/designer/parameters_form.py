@@ -14,13 +14,12 @@ from console.flows.parameters import Parameter
 from console.flows.records.values import as_text
 from console.integrations import parameters
 from console.integrations.designer.draft import Draft
-from console.integrations.designer.naming import as_name, free_name
-from console.integrations.designer.references import Renaming
-from console.integrations.designer.step_paths import Data
+from console.integrations.designer.naming import Renaming, as_name, free_name
+from console.integrations.designer.sentences import PARAMETER_TYPES
+from console.integrations.designer.step_tree import Data
 from console.pages.designer.controls.base import Posted, options_html
 
-MOST = 100
-TYPES = {"text": "Text", "number": "Number", "boolean": "Yes or no", "datetime": "Date and time"}
+MAX_PARAMETERS = 100
 _TYPED = ("name", "type", "default", "description")
 
 
@@ -35,7 +34,7 @@ class ParameterFormRow:
     errors: list[str] = field(default_factory=list)
 
     def options(self) -> str:
-        return options_html({"": TYPES}, self.type)
+        return options_html({"": PARAMETER_TYPES}, self.type)
 
 
 class ParameterListForm:
@@ -63,8 +62,8 @@ class ParameterListForm:
         self.draft.save()
 
     def _add(self, posted: Posted) -> None:
-        if len(self.rows) >= MOST:
-            raise Invalid(f"An integration can have at most {MOST} parameters.")
+        if len(self.rows) >= MAX_PARAMETERS:
+            raise Invalid(f"An integration can have at most {MAX_PARAMETERS} parameters.")
         parameter = Parameter(name=free_name("parameter", self.draft.parameter_names))
         self.draft.document["parameters"].append(parameter.document())
         self.rows.append(row := _row(len(self.rows), parameter))
@@ -91,15 +90,15 @@ class ParameterListForm:
             default = None  # it suited the old type only
         parameter = parse(Parameter, data | {"default": default})
         if parameter.name != before.name:
-            Renaming(Kind.PARAMETER, before.name, parameter.name).apply(self.draft.places)
+            Renaming(Kind.PARAMETER, before.name, parameter.name).apply(self.draft.nodes)
         return parameter.document()
 
     def _has_leftover(self, name: str) -> bool:
-        """Where a version is active, the next activation clears it. Elsewhere nothing would say whose it is."""
+        """Whether a deployment with no active version stores a value under this name. Activation clears the others."""
         return any(name in each.parameters for each in self.draft.integration.deployments.filter(version=None))
 
     def _names_in_use(self, parameter: Parameter) -> Sequence[str]:
-        """Those under which it may have a value. A name that was never activated is not worth keeping."""
+        """The names under which it may have a stored value. One that was never activated or set is dropped."""
         activated = {each["name"] for flow in self.draft.activated for each in flow["parameters"]}
         is_set = any(parameter.name in each.parameters for each in self.draft.integration.deployments.all())
         return parameter.names if is_set or parameter.name in activated else parameter.earlier_names

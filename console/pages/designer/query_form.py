@@ -14,7 +14,7 @@ from console.flows.fields import Kind
 from console.integrations.changed_rows import LATE_MINUTES, ChangedRowsQuery
 from console.integrations.designer import queries
 from console.integrations.designer.draft import Draft
-from console.integrations.designer.step_paths import StepPath
+from console.integrations.designer.step_tree import StepNode
 from console.pages.shared.forms import Form
 
 _LIKELY_STAMP = re.compile("updat|modif|chang|edit", re.IGNORECASE)
@@ -42,10 +42,10 @@ class QueryForm(Form):
         "Up to two days are added, for clocks in other zones.",
     )
 
-    def __init__(self, draft: Draft, place: StepPath, data: QueryDict | None, chosen: str | None) -> None:
+    def __init__(self, draft: Draft, node: StepNode, data: QueryDict | None, chosen: str | None) -> None:
         """`chosen` is a table that has just been picked. Raises Invalid if the database can't be asked."""
-        self.draft, self.place = draft, place
-        if not queries.can_build(place) or not (connection := draft.usable.get(place.given(Kind.CONNECTION))):
+        self.draft, self.node = draft, node
+        if not queries.can_build(node) or not (connection := draft.usable.get(node.given(Kind.CONNECTION))):
             raise Invalid("Choose a database that you may use first.")
         try:
             names = catalog.tables(connection)
@@ -65,11 +65,11 @@ class QueryForm(Form):
             if name not in self.errors and self.cleaned_data.get(name) in (None, "", []):
                 self.add_error(name, "This is required.")
 
-    def save(self) -> StepPath:
+    def save(self) -> StepNode:
         data = self.cleaned_data
         assert self.described
         changes = ChangedRowsQuery(data["stamp"], data["key"], data["minutes"]) if data["only_changes"] else None
-        return queries.build(self.draft, self.place, data["table"], self.described, data["columns"], changes)
+        return queries.build(self.draft, self.node, data["table"], self.described, data["columns"], changes)
 
     def _offer(self, name: str, choices: list[str]) -> None:
         field = self.fields[name]
@@ -77,14 +77,14 @@ class QueryForm(Form):
         field.choices = [(choice, choice or "Choose…") for choice in choices]
 
     def _table_in_use(self, names: list[str]) -> str:
-        line = re.search(r"(?m)^from (.+)$", self.place.given(Kind.SQL))
+        line = re.search(r"(?m)^from (.+)$", self.node.given(Kind.SQL))
         name = re.sub(r'["`\[\]]', "", line[1]) if line else ""
         return name if name in names else names[0] if len(names) == 1 else ""
 
     def _initial(self, table: TableDescription) -> dict[str, Any]:
         """As the query was built before, if it was built from this table; otherwise the likeliest choices."""
         likely = filter(_LIKELY_STAMP.search, table.times)
-        since = queries.since(self.place)
+        since = queries.since(self.node)
         initial = {
             "columns": list(table.quoted_columns),
             "only_changes": bool(since),
@@ -92,11 +92,11 @@ class QueryForm(Form):
             "key": table.primary_key,
             "minutes": dict(since.conversions if since else ()).get("minutes", LATE_MINUTES),
         }
-        sql = self.place.given(Kind.SQL)
+        sql = self.node.given(Kind.SQL)
         if f"from {table.quoted}" in sql.split("\n"):
             selected, quoted = sql.partition("\n")[0].removeprefix("select "), table.quoted_columns.items()
             initial["columns"] = [name for name, each in quoted if f", {each}," in f", {selected},"]
             initial["stamp"] = next((name for name, each in quoted if f"where {each} >=" in sql), initial["stamp"])
-            if holder := queries.holder(self.draft, self.place):
-                initial["key"] = holder.step.get("key", [])
+            if only_changed_step := queries.only_changed_step(self.draft, self.node):
+                initial["key"] = only_changed_step.step.get("key", [])
         return initial

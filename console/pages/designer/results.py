@@ -1,4 +1,4 @@
-"""What a Try found, as the panel shows it."""
+"""The result of Try, as the panel shows it."""
 
 from typing import NamedTuple
 
@@ -7,11 +7,11 @@ from console.flows.dry_run import Sample
 from console.flows.records.values import NUMBERS, as_text
 from console.integrations.designer import dry_run, problems
 from console.integrations.designer.draft import Draft
-from console.integrations.designer.step_paths import StepPath
+from console.integrations.designer.step_tree import StepNode
 
 MAX_ROWS = 20
 MAX_COLUMNS = 60
-LONGEST_CELL = 200
+MAX_CELL_LENGTH = 200
 
 
 class Cell(NamedTuple):
@@ -27,37 +27,41 @@ class RecordGrid(NamedTuple):
 
 class TryResult(NamedTuple):
     failure: str = ""
-    blamed: StepPath | None = None
-    said: str = ""
+    failed_node: StepNode | None = None
+    log: str = ""
     grids: tuple[RecordGrid, ...] = ()
     is_partial: bool = False
 
 
-def tried(draft: Draft, place: StepPath) -> TryResult:
+def try_step(draft: Draft, node: StepNode) -> TryResult:
     """The step's own records or, if it gives none, those that it was given."""
     try:
-        trial = dry_run.try_until(draft, place.id)
+        result = dry_run.try_until(draft, node.id)
     except (Invalid, Forbidden) as refusal:
         faults = problems.by_step(draft)
-        if blamed := next((each for each in draft.places if each.path in faults), None):
-            return TryResult(str(faults[blamed.path][0]), blamed)
+        if failed_node := next((each for each in draft.nodes if each.path in faults), None):
+            return TryResult(str(faults[failed_node.path][0]), failed_node)
         return TryResult(refusal.detail)
-    blamed = draft.by_id.get(trial.failed_step)
-    shown = blamed or place
-    captions = {shown.id: f"from {shown.id}"} if shown.id in trial.samples else {shown.source: f"going into {shown.id}"}
+    failed_node = draft.by_id.get(result.failed_step)
+    shown = failed_node or node
+    captions = (
+        {shown.id: f"from {shown.id}"} if shown.id in result.samples else {shown.source: f"going into {shown.id}"}
+    )
     captions[f"{shown.id}.rejected"] = "set aside"
     grids = [
         _grid(sample, caption)
         for name, caption in captions.items()
-        if (sample := trial.samples.get(name)) and (sample.records or not name.endswith(".rejected"))
+        if (sample := result.samples.get(name)) and (sample.records or not name.endswith(".rejected"))
     ]
-    own = {place.id, *(each.id for each in place.inside())}
+    own = {node.id, *(each.id for each in node.inside())}
     lines = [
-        f"{report.id}: {text}" if report.id != place.id else text
-        for report in trial.steps
+        f"{report.id}: {text}" if report.id != node.id else text
+        for report in result.steps
         if (report.id in own or not any(grid.rows for grid in grids)) and (text := report.detail or report.message)
     ]
-    return TryResult(trial.failure, blamed, "" if trial.failure else "\n".join(lines), tuple(grids), trial.is_partial)
+    return TryResult(
+        result.failure, failed_node, "" if result.failure else "\n".join(lines), tuple(grids), result.is_partial
+    )
 
 
 def _grid(sample: Sample, caption: str) -> RecordGrid:
@@ -78,4 +82,4 @@ def _are_numbers(values: list[object]) -> bool:
 
 def _shortened(value: object) -> str:
     text = as_text(value)
-    return f"{text[:LONGEST_CELL]}…" if len(text) > LONGEST_CELL else text
+    return f"{text[:MAX_CELL_LENGTH]}…" if len(text) > MAX_CELL_LENGTH else text

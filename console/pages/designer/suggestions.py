@@ -1,4 +1,4 @@
-"""What the pickers of one step offer."""
+"""The fields, parameters, tables and other values that one step's pickers suggest."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -9,9 +9,9 @@ from console.flows.fields import Kind
 from console.flows.scopes import RECORD_PARTS, Scope
 from console.integrations.designer import inferred_fields
 from console.integrations.designer.draft import Draft
-from console.integrations.designer.field_refs import RUN_LABELS, Path, Pick, label_of, reference
+from console.integrations.designer.field_refs import RUN_LABELS, FieldRef, Path, label_of, reference
 from console.integrations.designer.inferred_fields import Fields
-from console.integrations.designer.step_paths import StepPath
+from console.integrations.designer.step_tree import StepNode
 
 Options = dict[str, dict[str, str]]  # by group, each value with its label
 
@@ -20,20 +20,19 @@ _PARAMETER_KINDS = {"datetime": "time"}
 
 
 class Suggestions:
-    def __init__(self, draft: Draft, place: StepPath) -> None:
-        self.draft, self.place = draft, place
+    def __init__(self, draft: Draft, node: StepNode) -> None:
+        self.draft, self.node = draft, node
         self.fault = ""  # why the database's tables or columns are not offered
         self._values: dict[bool, dict[str, Fields]] = {}
         self._options: dict[bool, Options] = {}
 
-    def forget(self) -> None:
-        """For when the draft has changed."""
+    def clear_cache(self) -> None:
         self._values, self._options, self.fault = {}, {}, ""
         vars(self).pop("destination", None)
 
     @property
     def scope(self) -> Scope:
-        return self.draft.survey.scopes.get(self.place.id, Scope(()))
+        return self.draft.survey.scopes.get(self.node.id, Scope(()))
 
     def fields_of(self, source: str) -> Fields:
         return inferred_fields.paths_in(self.draft.schemas[source])
@@ -42,10 +41,10 @@ class Suggestions:
         return list(self.draft.schemas[source].fields)
 
     def row_source(self, per_record: bool) -> str:
-        """Whose record `row` is: the step's own source's, or else that of the loop around it."""
-        if per_record and self.place.source:
-            return self.place.source
-        around = self.place.parent
+        """The source that `row` comes from: the step's own, or else that of the loop around it."""
+        if per_record and self.node.source:
+            return self.node.source
+        around = self.node.parent
         while around and not around.model.loops:
             around = around.parent
         return around.source if around else ""
@@ -71,30 +70,30 @@ class Suggestions:
             self._options[per_record] = {name: {reference(*p): label_of(p) for p in group} for name, group in groups}
         return self._options[per_record]
 
-    def kind_of(self, pick: Pick, per_record: bool) -> str:
-        kinds = (group[pick.path] for group in self.values(per_record).values() if pick.path in group)
-        return inferred_fields.kind_after(pick, next(kinds, ""))
+    def kind_of(self, ref: FieldRef, per_record: bool) -> str:
+        kinds = (group[ref.path] for group in self.values(per_record).values() if ref.path in group)
+        return inferred_fields.kind_after(ref, next(kinds, ""))
 
-    def insertions(self, per_record: bool) -> dict[str, list[Pick]]:
+    def insertions(self, per_record: bool) -> dict[str, list[FieldRef]]:
         """As `values`, with some that are converted already, since a text box has no place to choose that."""
-        groups = {name: list(map(Pick, options)) for name, options in self.options(per_record).items()}
+        groups = {name: list(map(FieldRef, options)) for name, options in self.options(per_record).items()}
         formats = ("YYYY-MM-DD", "YYYYMMDD-HHmmss")
-        groups["This run"] += [Pick("run.event_time", "", (("format", format),)) for format in formats]
+        groups["This run"] += [FieldRef("run.event_time", "", (("format", format),)) for format in formats]
         if not per_record:
             for source in self._recent_sources():
                 lists = [(("join", name),) for name in self.field_names(source)]
-                groups["Earlier steps"] += [Pick(f"{source}.records", "", each) for each in lists]
+                groups["Earlier steps"] += [FieldRef(f"{source}.records", "", each) for each in lists]
         return {name: group for name, group in groups.items() if group}
 
     def tables(self) -> list[str]:
         try:
-            connection = self.draft.usable.get(self.place.given(Kind.CONNECTION))
+            connection = self.draft.usable.get(self.node.given(Kind.CONNECTION))
             return catalog.tables(connection) if connection else []
         except StepError as error:
             self.fault = error.message
             return []
 
-    def table(self, writer: StepPath) -> catalog.TableDescription:
+    def table(self, writer: StepNode) -> catalog.TableDescription:
         """The table that a step writes to. It has no columns if it is not known."""
         connection, table = self.draft.usable.get(writer.given(Kind.CONNECTION)), writer.given(Kind.TABLE)
         try:
@@ -104,14 +103,14 @@ class Suggestions:
             return catalog.TableDescription()
 
     @cached_property
-    def destination(self) -> StepPath | None:
+    def destination(self) -> StepNode | None:
         """The later step that writes this one's records to a table, with their fields as they are."""
-        carrying = {self.place.id}
-        for place in self.draft.places:
-            if place.source in carrying and place.given(Kind.TABLE):
-                return place
-            if place.source in carrying and place.model.keeps_fields:
-                carrying.add(place.id)
+        carrying = {self.node.id}
+        for node in self.draft.nodes:
+            if node.source in carrying and node.given(Kind.TABLE):
+                return node
+            if node.source in carrying and node.model.keeps_fields:
+                carrying.add(node.id)
         return None
 
     def _recent_sources(self) -> list[str]:
@@ -121,10 +120,10 @@ class Suggestions:
 
     def _earlier(self, per_record: bool) -> Iterator[tuple[Path, str]]:
         for id, parts in self.scope.steps.items():
-            if id.isidentifier() and (place := self.draft.by_id.get(id)):
-                if place.model.gives_records or place.source:
+            if id.isidentifier() and (node := self.draft.by_id.get(id)):
+                if node.model.gives_records or node.source:
                     yield (id, "count"), "number"
-                if place.step.get("on_error") == "set_aside":
+                if node.step.get("on_error") == "set_aside":
                     yield (id, "rejected", "count"), "number"
                 yield from (((id, part), "") for part in parts if part not in (*RECORD_PARTS, "rejected", "row"))
         for source in () if per_record else self._recent_sources():

@@ -8,15 +8,15 @@ from django_htmx.http import HttpResponseClientRedirect
 from console.accounts.roles import Ability
 from console.common.errors import NotFound
 from console.flows.fields import Kind
-from console.integrations import deployments
 from console.integrations.designer import arranging, problems
 from console.integrations.designer.draft import Draft
-from console.integrations.designer.references import users_of
-from console.pages.designer import parameters_form, results
+from console.integrations.designer.naming import users_of
+from console.pages.designer import parameters_form, results, table_fit
 from console.pages.designer.controls.base import Posted
 from console.pages.designer.page import Links, opened, panel_at, show
 from console.pages.designer.query_form import QueryForm
 from console.pages.designer.step_form import StepForm
+from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.responses import Request, done, posted
 
@@ -24,25 +24,25 @@ from console.pages.shared.responses import Request, done, posted
 @requires(Ability.BUILD)
 def design(request: Request, code: str) -> HttpResponse:
     """Shows the draft as it now is, whichever edition the page had."""
-    draft, at = Draft(deployments.requested(request, code), request.user), request.GET.get("at", "")
-    at = at if at == "parameters" or any(place.path == at for place in draft.places) else ""
+    draft, at = Draft(requested.deployment(request, code), request.user), request.GET.get("at", "")
+    at = at if at == "parameters" or any(node.path == at for node in draft.nodes) else ""
     return show(request, draft, panel_at(draft, at), focus="panel-title" if at else "")
 
 
 @requires(Ability.BUILD)
 @require_POST
 def save(request: Request, code: str) -> HttpResponse:
-    """Every change in the open form comes here, and so does every button in it, with the form as it stands."""
+    """Autosaves the open form, which is posted whole on each change, and then acts on any button that was pressed."""
     draft = opened(request, code)
     form = Posted(request.POST, request.GET.get("do", ""), request.GET.get("of", ""))
     panel = panel_at(draft, form.text("at"))
     panel.save(form)
     if form.do == "try":
-        result = results.tried(draft, draft.at(form.of))
+        result = results.try_step(draft, draft.at(form.of))
         return show(request, draft, panel, result=result, focus="tried")
     if isinstance(panel, StepForm) and form.do in ("map", "key"):
-        place = panel.table_fit.add_map() if form.do == "map" else panel.table_fit.use_key()
-        return show(request, draft, StepForm(draft, place), focus="panel-title")
+        node = panel.table_fit.add_map() if form.do == "map" else panel.table_fit.use_key()
+        return show(request, draft, StepForm(draft, node), focus="panel-title")
     return show(request, draft, panel, focus=form.focus)
 
 
@@ -50,8 +50,8 @@ def save(request: Request, code: str) -> HttpResponse:
 def add(request: Request, code: str) -> HttpResponse:
     draft = opened(request, code)
     if request.method == "POST":
-        place = arranging.add(draft, request.GET.get("to", ""), request.POST.get("step", ""))
-        return HttpResponseClientRedirect(Links(draft.deployment).to(place.path))
+        node = arranging.add(draft, request.GET.get("to", ""), request.POST.get("step", ""))
+        return HttpResponseClientRedirect(Links(draft.deployment).to(node.path))
     groups = [(group, list(steps)) for group, steps in groupby(arranging.new_steps(), lambda each: each.group)]
     return render(request, "designer/add.html", {"groups": groups})
 
@@ -60,27 +60,27 @@ def add(request: Request, code: str) -> HttpResponse:
 @require_POST
 def move(request: Request, code: str) -> HttpResponse:
     draft = opened(request, code)
-    place = arranging.move(draft, draft.at(request.GET.get("step", "")), request.GET.get("to", ""))
-    return show(request, draft, panel_at(draft, ""), focus=f"card-{place.path}")
+    node = arranging.move(draft, draft.at(request.GET.get("step", "")), request.GET.get("to", ""))
+    return show(request, draft, panel_at(draft, ""), focus=f"card-{node.path}")
 
 
 @requires(Ability.BUILD)
 @require_POST
 def duplicate(request: Request, code: str) -> HttpResponse:
     draft = opened(request, code)
-    place = arranging.duplicate(draft, draft.at(request.GET.get("step", "")))
-    return show(request, draft, panel_at(draft, place.path), focus="panel-title")
+    node = arranging.duplicate(draft, draft.at(request.GET.get("step", "")))
+    return show(request, draft, panel_at(draft, node.path), focus="panel-title")
 
 
 @requires(Ability.BUILD)
 def remove(request: Request, code: str) -> HttpResponse:
     draft = opened(request, code)
-    place = draft.at(request.GET.get("step", ""))
+    node = draft.at(request.GET.get("step", ""))
     if request.method == "POST":
-        arranging.remove(draft, place)
-        return done(request, f"Removed “{place.id}”.", Links(draft.deployment).to(""))
-    context = {"name": place.id, "inside": list(place.inside()), "successor": arranging.successor(place)}
-    return render(request, "designer/remove.html", context | {"users": arranging.dependents(draft, place)})
+        arranging.remove(draft, node)
+        return done(request, f"Removed “{node.id}”.", Links(draft.deployment).to(""))
+    context = {"name": node.id, "inside": list(node.inside()), "successor": arranging.successor(node)}
+    return render(request, "designer/remove.html", context | {"users": arranging.dependents(draft, node)})
 
 
 @requires(Ability.BUILD)
@@ -91,29 +91,27 @@ def remove_parameter(request: Request, code: str) -> HttpResponse:
     if request.method == "POST":
         parameters_form.remove(draft, name)
         return done(request, f"Removed “{name}”.", Links(draft.deployment).to("parameters"))
-    return render(
-        request, "designer/remove.html", {"name": name, "users": users_of(Kind.PARAMETER, name, draft.places)}
-    )
+    return render(request, "designer/remove.html", {"name": name, "users": users_of(Kind.PARAMETER, name, draft.nodes)})
 
 
 @requires(Ability.BUILD)
 def query(request: Request, code: str) -> HttpResponse:
     draft = opened(request, code)
-    place, links = draft.at(request.GET.get("step", "")), Links(draft.deployment)
-    form = QueryForm(draft, place, posted(request), request.GET.get("table"))
+    node, links = draft.at(request.GET.get("step", "")), Links(draft.deployment)
+    form = QueryForm(draft, node, posted(request), request.GET.get("table"))
     if form.is_valid():
         return done(request, "Built the query.", links.to(form.save().path))
-    return render(request, "designer/query.html", {"form": form, "links": links, "place": place, "draft": draft})
+    return render(request, "designer/query.html", {"form": form, "links": links, "node": node, "draft": draft})
 
 
 @requires(Ability.BUILD)
 def activate(request: Request, code: str) -> HttpResponse:
     """Leads on to the usual dialog, unless there are problems to fix first."""
     draft = opened(request, code)
-    barring = problems.by_step(draft)
-    faults = problems.with_misfits(draft, barring)
-    if draft.places and not faults:
+    blocking = problems.by_step(draft)
+    faults = table_fit.with_warnings(draft, blocking)
+    if draft.nodes and not faults:
         return redirect(draft.deployment.url("activate"))
-    steps = [(place, faults[place.path]) for place in draft.places if place.path in faults]
+    steps = [(node, faults[node.path]) for node in draft.nodes if node.path in faults]
     context = {"steps": steps, "general_faults": faults.get("", []), "links": Links(draft.deployment), "draft": draft}
-    return render(request, "designer/problems.html", context | {"may_go_on": faults and not barring})
+    return render(request, "designer/problems.html", context | {"may_go_on": faults and not blocking})

@@ -12,7 +12,7 @@ from console.common.errors import NotFound
 from console.connections import grants
 from console.db.paging import page_of
 from console.integrations import deployments, parameters
-from console.integrations.designer.step_paths import StepPath, walk
+from console.integrations.designer.step_tree import StepNode, walk
 from console.integrations.models import Deployment
 from console.pages.designer.page import Links
 from console.pages.history.forms import FiltersForm, suggested
@@ -120,12 +120,12 @@ def _numbers(request: Request, name: str) -> list[int]:
     return [number for text in request.GET.getlist(name) if (number := number_in(text)) is not None]
 
 
-def _failed_at(run: Run, deployment: Deployment) -> StepPath | None:
+def _failed_at(run: Run, deployment: Deployment) -> StepNode | None:
     """Where the draft has the innermost step that failed, if it still does."""
     failed = [step["id"] for step in run.steps if step["status"] == "failed"]
     if not failed:
         return None
-    return next((place for place in walk(deployment.integration.draft["steps"]) if place.id == failed[-1]), None)
+    return next((node for node in walk(deployment.integration.draft["steps"]) if node.id == failed[-1]), None)
 
 
 def _with_bars(shown: Shown) -> list[dict[str, Any]]:

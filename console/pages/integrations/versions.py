@@ -12,8 +12,8 @@ from console.common.errors import StaleEdit
 from console.db.paging import page_of
 from console.integrations import comparing, deployments, drafts
 from console.integrations.activation import version_numbered
-from console.integrations.designer.sentences import Names, account
-from console.integrations.designer.step_paths import walk
+from console.integrations.designer.sentences import DisplayNames, describe
+from console.integrations.designer.step_tree import walk
 from console.integrations.models import Integration, Version
 from console.pages.shared import requested
 from console.pages.shared.access import requires
@@ -40,9 +40,9 @@ def index(request: Request, code: str) -> HttpResponse:
 def show(request: Request, version_id: int) -> HttpResponse:
     """Addressed by id, because a version outlives its integration."""
     version = get_object_or_404(Version.objects.select_related("integration"), pk=version_id)
-    places = list(walk(version.definition["steps"]))
-    names = Names.used_in(places)
-    steps = [(place, account(place, names)) for place in places]
+    nodes = list(walk(version.definition["steps"]))
+    names = DisplayNames.used_in(nodes)
+    steps = [(node, describe(node, names)) for node in nodes]
     context = {"version": version, "steps": steps, "text": yamlfiles.dump(version.definition)}
     return render(request, "integrations/version.html", context)
 

@@ -14,7 +14,7 @@ from console.pages.designer.suggestions import Suggestions
 
 
 class Posted:
-    """A form as it was sent, and the button in it that was pressed: `do` something `of` one control or row."""
+    """A posted form and the button that was pressed: `do` is its action, and `of` the control or row to act on."""
 
     def __init__(self, data: QueryDict, do: str = "", of: str = "") -> None:
         if any("\x00" in text for _, texts in data.lists() for text in texts):
@@ -25,13 +25,13 @@ class Posted:
     def text(self, name: str, default: str = "") -> str:
         return same_lines(self.data.get(name, default))
 
-    def asks(self, do: str, of: str) -> bool:
+    def pressed(self, do: str, of: str) -> bool:
         return (self.do, self.of) == (do, of)
 
     def rows(self, name: str) -> list[str]:
         """The names of a control's rows, once any that is to be added, raised or removed has been."""
         rows = list(dict.fromkeys(self.data.getlist(name)))
-        if self.asks("add", name):
+        if self.pressed("add", name):
             rows.append(new := next_row(name, rows))
             self.focus = new
         elif self.of in rows and self.do == "remove":
@@ -55,17 +55,17 @@ def same_lines(text: str) -> str:
 
 
 class Widget(ABC):
-    """Holds what is on the page, which may be more than a draft can: a row that is still empty, say."""
+    """The control for one field. Unlike a Django field, it keeps unfinished input, such as an empty row."""
 
     template: ClassVar[str]
     is_group: ClassVar[bool] = False  # it has several inputs, and so a legend and not a label
     is_short: ClassVar[bool] = False  # two fit side by side
 
-    def __init__(self, field: FormField, name: str, offers: Suggestions) -> None:
-        self.field, self.name, self.offers = field, name, offers
+    def __init__(self, field: FormField, name: str, suggestions: Suggestions) -> None:
+        self.field, self.name, self.suggestions = field, name, suggestions
         self.label = field.title
         self.errors: list[str] = []
-        self.is_awaited = False  # required, and not filled in yet
+        self.is_missing = False  # required, and not filled in yet
 
     @abstractmethod
     def load(self, value: Any) -> None:

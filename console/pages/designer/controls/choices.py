@@ -56,10 +56,10 @@ class SourceChoice(Choice):
     when_none = "No step above this one gives records. Add one that reads some."
 
     def choices(self) -> dict[str, str]:
-        steps = self.offers.draft.by_id
+        steps = self.suggestions.draft.by_id
         return {
             source: source_label(source)
-            for source in self.offers.scope.sources
+            for source in self.suggestions.scope.sources
             if source in steps or steps[source.partition(".")[0]].step.get("on_error") == "set_aside"
         }
 
@@ -68,7 +68,7 @@ class ConnectionChoice(Choice):
     when_none = "You have the use of no connection of this kind. An administrator can add or grant one."
 
     def choices(self) -> dict[str, str]:
-        usable = self.offers.draft.usable.values()
+        usable = self.suggestions.draft.usable.values()
         types = accepted(self.field.connection_types)
         return {each.code: each.name for each in usable if each.type in types}
 
@@ -77,24 +77,24 @@ class ParameterChoice(Choice):
     when_none = "There is no parameter yet. Open Schedule, at the top, to add one."
 
     def choices(self) -> dict[str, str]:
-        return {name: name for name in self.offers.draft.parameters}
+        return {name: name for name in self.suggestions.draft.parameters}
 
 
 class IntegrationChoice(Choice):
     when_none = "There is no other integration yet."
 
     def choices(self) -> dict[str, str]:
-        others = Integration.objects.exclude(pk=self.offers.draft.integration.pk)
+        others = Integration.objects.exclude(pk=self.suggestions.draft.integration.pk)
         return dict(others.order_by(Lower("name")).values_list("code", "name"))
 
 
-class Suggested(Choice):
+class NameChoice(Choice):
     """A name that is chosen where some are known, and can always be typed."""
 
     is_typed = False
 
     def names(self) -> list[str]:
-        return self.offers.field_names(self.offers.place.source)
+        return self.suggestions.field_names(self.suggestions.node.source)
 
     def read(self, posted: Posted) -> None:
         super().read(posted)
@@ -111,14 +111,14 @@ class Suggested(Choice):
         return "designer/controls/text.html" if self.is_typed or not self.names() else super().path
 
 
-class OtherField(Suggested):
+class OtherField(NameChoice):
     """A field of the step's second source."""
 
     def names(self) -> list[str]:
-        place = self.offers.place
-        return self.offers.field_names(place.step.get(place.fields(Kind.SOURCE)[-1].name, ""))
+        node = self.suggestions.node
+        return self.suggestions.field_names(node.step.get(node.fields(Kind.SOURCE)[-1].name, ""))
 
 
-class TableChoice(Suggested):
+class TableChoice(NameChoice):
     def names(self) -> list[str]:
-        return self.offers.tables()
+        return self.suggestions.tables()

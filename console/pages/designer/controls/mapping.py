@@ -8,47 +8,47 @@ from typing import Any
 from console.flows import sqltext
 from console.flows.fields import FormField, Kind
 from console.integrations.designer import field_refs
-from console.integrations.designer.field_refs import Path, Pick
+from console.integrations.designer.field_refs import FieldRef, Path
 from console.pages.designer.controls.base import Posted, Widget, options_html
-from console.pages.designer.controls.choices import OtherField, Suggested
+from console.pages.designer.controls.choices import NameChoice, OtherField
 from console.pages.designer.controls.picker import ValuePicker
 from console.pages.designer.controls.rows import ListItem, NamedRows
-from console.pages.designer.controls.texts import Box, Text
+from console.pages.designer.controls.texts import TemplateBox, Text
 from console.pages.designer.suggestions import Suggestions
 
 _NO_FIELDS = "There are no fields to match yet. Press “Find its fields” first."
 
 
-class Mapping(NamedRows):
-    def __init__(self, field: FormField, name: str, offers: Suggestions) -> None:
-        typed = field.kind is Kind.MAPPING and not field.required and not offers.place.fields(Kind.SQL)
-        super().__init__(field, name, offers, item=partial(ValuePicker, starts_typed=typed))
+class MappingRows(NamedRows):
+    def __init__(self, field: FormField, name: str, suggestions: Suggestions) -> None:
+        typed = field.kind is Kind.MAPPING and not field.required and not suggestions.node.fields(Kind.SQL)
+        super().__init__(field, name, suggestions, item=partial(ValuePicker, starts_typed=typed))
 
     def is_begun(self, row: ListItem) -> bool:
-        return bool((row.key and row.key.text.strip()) or _pick(row).path or _pick(row).typed)
+        return bool((row.key and row.key.text.strip()) or _ref(row).path or _ref(row).typed)
 
     def name_for(self, row: ListItem) -> str:
-        return "".join(_pick(row).path[-1:])
+        return "".join(_ref(row).path[-1:])
 
     def names(self) -> list[str]:
         return [row.key.text for row in self.rows if row.key]
 
 
-class Binds(Mapping):
+class Binds(MappingRows):
     def ask_for(self, sql: str) -> None:
         """Gives each :name of the statement a row."""
         for name in sorted(sqltext.certain_binds(sql) - set(self.names())):
             self.append(name, None)
 
 
-class Mapper(Mapping):
+class Mapper(MappingRows):
     template = "mapper"
     headings = ("Target", "Source")
     unmatched = ""  # why Match by name has just done nothing
 
     def read(self, posted: Posted) -> None:
         super().read(posted)
-        if posted.asks("match", self.name):
+        if posted.pressed("match", self.name):
             self.match_by_name()
 
     def make_key(self, name: str) -> Text:
@@ -57,23 +57,23 @@ class Mapper(Mapping):
         return key
 
     def targets(self) -> list[str]:
-        return self.offers.table(self.offers.destination).names if self.offers.destination else []
+        return self.suggestions.table(self.suggestions.destination).names if self.suggestions.destination else []
 
     @property
     def table(self) -> str:
-        return self.offers.destination.given(Kind.TABLE) if self.offers.destination else ""
+        return self.suggestions.destination.given(Kind.TABLE) if self.suggestions.destination else ""
 
     def unfilled(self) -> list[str]:
         named = set(map(str.casefold, self.names()))
         return [target for target in self.targets() if target.casefold() not in named]
 
-    def strays(self) -> list[str]:
+    def unknown_fields(self) -> list[str]:
         columns = set(map(str.casefold, self.targets()))
         return [name for name in self.names() if columns and name and name.casefold() not in columns]
 
     def match_by_name(self) -> None:
         """Fills what is empty, and changes no row that has a source."""
-        fields = self.offers.fields_of(self.offers.row_source(per_record=True))
+        fields = self.suggestions.fields_of(self.suggestions.row_source(per_record=True))
         nested_first = sorted(fields, key=len, reverse=True)
         by_name = _without_units(nested_first) | {_plain(path[-1]): path for path in nested_first}
         by_name |= {_plain("".join(path)): path for path in nested_first}
@@ -84,9 +84,9 @@ class Mapper(Mapping):
         self.rows = [row for row in self.rows if self.is_begun(row)]
         before = self.state()
         for row in self.rows:
-            if row.key and not _pick(row).source and (path := source_for(row.key.text)):
+            if row.key and not _ref(row).source and (path := source_for(row.key.text)):
                 row.item.load(_template(path))
-        used = {_pick(row).path[1:2] for row in self.rows} | {(name,) for name in self.names()}
+        used = {_ref(row).path[1:2] for row in self.rows} | {(name,) for name in self.names()}
         for name in self.unfilled() if self.targets() else [p[0] for p in fields if len(p) == 1 and p not in used]:
             if path := source_for(name):
                 self.append(name, _template(path))
@@ -97,10 +97,10 @@ class Mapper(Mapping):
 class FieldPairs(NamedRows):
     headings = ("Field", "Equals")
     arrow = "equal"
-    key_class = Suggested
+    key_class = NameChoice
 
-    def __init__(self, field: FormField, name: str, offers: Suggestions) -> None:
-        super().__init__(field, name, offers, item=OtherField)
+    def __init__(self, field: FormField, name: str, suggestions: Suggestions) -> None:
+        super().__init__(field, name, suggestions, item=OtherField)
 
     def name_for(self, row: ListItem) -> str:
         return str(row.item.value())
@@ -114,11 +114,11 @@ class Structure(Widget):
     inner: Widget
 
     def load(self, value: Any) -> None:
-        self._become("fields" if isinstance(value, dict) else "list" if isinstance(value, list) else "text")
+        self._select("fields" if isinstance(value, dict) else "list" if isinstance(value, list) else "text")
         self.inner.load(value)
 
     def read(self, posted: Posted) -> None:
-        self._become(posted.text(self.name))
+        self._select(posted.text(self.name))
         self.inner.read(posted)
 
     def state(self) -> object:
@@ -130,15 +130,19 @@ class Structure(Widget):
     def options(self) -> str:
         return options_html({"": {"text": "Text", "fields": "Named fields, as JSON"}}, self.form, "A list")
 
-    def _become(self, form: str) -> None:
-        makers: dict[str, Any] = {"fields": Mapping, "list": partial(ValuePicker, starts_typed=True), "text": Box}
+    def _select(self, form: str) -> None:
+        makers: dict[str, Any] = {
+            "fields": MappingRows,
+            "list": partial(ValuePicker, starts_typed=True),
+            "text": TemplateBox,
+        }
         self.form = form if form in makers else "text"
-        self.inner = makers[self.form](self.field, f"{self.name}.{self.form}", self.offers)
+        self.inner = makers[self.form](self.field, f"{self.name}.{self.form}", self.suggestions)
 
 
-def _pick(row: ListItem) -> Pick:
+def _ref(row: ListItem) -> FieldRef:
     assert isinstance(row.item, ValuePicker)
-    return row.item.pick
+    return row.item.ref
 
 
 def _plain(name: str) -> str:
@@ -147,11 +151,11 @@ def _plain(name: str) -> str:
 
 
 def _without_units(paths: list[Path]) -> dict[str, Path]:
-    """“Amount (EUR)” answers to amount, unless there is an “Amount (USD)” too."""
+    """“Amount (EUR)” matches amount, unless there is an “Amount (USD)” too."""
     names = {path: _plain(re.sub(r"\(.*\)", "", path[-1])) for path in paths}
     counts = Counter(names.values())
     return {name: path for path, name in names.items() if name and counts[name] == 1}
 
 
 def _template(path: Path) -> str:
-    return Pick(field_refs.reference("row", *path)).template()
+    return FieldRef(field_refs.reference("row", *path)).template()

@@ -11,9 +11,9 @@ from console.common.errors import Invalid
 from console.flows.fields import FormField
 from console.integrations.designer import field_refs
 from console.integrations.designer.conversions import CONVERSIONS, Conversion
-from console.integrations.designer.field_refs import LITERALS, Pick
+from console.integrations.designer.field_refs import LITERALS, FieldRef
 from console.pages.designer.controls.base import Posted, Widget, options_html, same_lines
-from console.pages.designer.controls.texts import Box
+from console.pages.designer.controls.texts import TemplateBox
 from console.pages.designer.suggestions import Options, Suggestions
 
 NAMED_FIELD, STRUCTURE = "field", "json"
@@ -24,7 +24,7 @@ _CONVERSION_OPTIONS = {
 }
 
 
-class Converting(NamedTuple):
+class ConversionRow(NamedTuple):
     name: str
     options: str
     key: str
@@ -35,52 +35,52 @@ class Converting(NamedTuple):
 class Picker(Widget):
     template = "picker"
     literals = LITERALS
-    pick = Pick()
+    ref = FieldRef()
 
-    def load(self, value: Pick) -> None:
-        self.pick = value
+    def load(self, value: FieldRef) -> None:
+        self.ref = value
 
     def read(self, posted: Posted) -> None:
-        source = posted.text(self.name, self.pick.source)
+        source = posted.text(self.name, self.ref.source)
         if source == NAMED_FIELD and (name := posted.text(f"{self.name}.field").strip()):
             source = field_refs.reference("row", name)
-        self.pick = Pick(source)
-        if self.pick.path:
-            self.pick = Pick(source, "", tuple(self._conversions(posted)))
+        self.ref = FieldRef(source)
+        if self.ref.path:
+            self.ref = FieldRef(source, "", tuple(self._conversions(posted)))
         elif source in self.literals or source == STRUCTURE:
-            self.pick = Pick(source, posted.text(f"{self.name}.typed"))
+            self.ref = FieldRef(source, posted.text(f"{self.name}.typed"))
 
     def state(self) -> object:
-        return self.pick._replace(typed=same_lines(self.pick.typed))
+        return self.ref._replace(typed=same_lines(self.ref.typed))
 
     def value(self) -> Any:
-        return self.pick
+        return self.ref
 
     @property
     def source(self) -> str:
         """The option that shows as chosen."""
-        return self.pick.source
+        return self.ref.source
 
     @property
     def is_typed(self) -> bool:
         return self.source in self.literals or self.source == STRUCTURE
 
     def groups(self) -> Options:
-        groups = dict(self.offers.options(self.field.per_record))
-        if self.offers.row_source(self.field.per_record):
+        groups = dict(self.suggestions.options(self.field.per_record))
+        if self.suggestions.row_source(self.field.per_record):
             groups["Fields"] = groups["Fields"] | {NAMED_FIELD: "Type a field's name…"}
         return {"": {"": "Choose…"}, **groups, "Typed": dict(self.literals)}
 
     def options(self) -> str:
-        label = "JSON" if self.source == STRUCTURE else Pick(self.source).label()
+        label = "JSON" if self.source == STRUCTURE else FieldRef(self.source).label()
         return options_html(self.groups(), self.source, label)
 
-    def convertings(self) -> Iterator[Converting]:
+    def conversion_rows(self) -> Iterator[ConversionRow]:
         """Each conversion, and an empty one with which to add the next."""
-        for position, (key, argument) in enumerate([*self.pick.conversions, ("", "")] if self.pick.path else []):
+        for position, (key, argument) in enumerate([*self.ref.conversions, ("", "")] if self.ref.path else []):
             blank = "+" if position and not key else "As it is"
             options = options_html({"": {"": blank}, **_CONVERSION_OPTIONS}, key)
-            yield Converting(f"{self.name}.as{position}", options, key, CONVERSIONS.get(key), argument)
+            yield ConversionRow(f"{self.name}.as{position}", options, key, CONVERSIONS.get(key), argument)
 
     def _conversions(self, posted: Posted) -> Iterator[tuple[str, str]]:
         for name in takewhile(posted.data.__contains__, (f"{self.name}.as{position}" for position in count())):
@@ -89,32 +89,32 @@ class Picker(Widget):
 
 
 class ValuePicker(Picker):
-    """The value in a row of a mapping. Its text is a template, so it can hold whatever a pick can't."""
+    """The value in a row of a mapping. Its text is a template, so it can hold what a `FieldRef` can't."""
 
-    def __init__(self, field: FormField, name: str, offers: Suggestions, *, starts_typed: bool) -> None:
-        super().__init__(field, name, offers)
-        self.pick = Pick("text" if starts_typed else "")
+    def __init__(self, field: FormField, name: str, suggestions: Suggestions, *, starts_typed: bool) -> None:
+        super().__init__(field, name, suggestions)
+        self.ref = FieldRef("text" if starts_typed else "")
 
     def load(self, value: Any) -> None:
         if isinstance(value, str):
-            pick = field_refs.from_template(value)
-            self.pick = pick if pick and pick.source != "text" else Pick("text", value)
+            ref = field_refs.from_template(value)
+            self.ref = ref if ref and ref.source != "text" else FieldRef("text", value)
         elif value is not None:
-            self.pick = Pick(STRUCTURE, msgspec.json.format(exactjson.encode(value), indent=2).decode())
+            self.ref = FieldRef(STRUCTURE, msgspec.json.format(exactjson.encode(value), indent=2).decode())
 
     def value(self) -> Any:
-        if self.pick.source == STRUCTURE:
+        if self.ref.source == STRUCTURE:
             try:
-                return exactjson.decode(self.pick.typed)
+                return exactjson.decode(self.ref.typed)
             except (msgspec.DecodeError, RecursionError):
                 raise Invalid("This is not JSON. Check its brackets, commas and quotation marks.") from None
-        return self.pick.typed if self.pick.source == "text" else self.pick.template()
+        return self.ref.typed if self.ref.source == "text" else self.ref.template()
 
     @property
-    def box(self) -> Box | None:
-        if self.pick.source != "text":
+    def box(self) -> TemplateBox | None:
+        if self.ref.source != "text":
             return None
-        box = Box(self.field, f"{self.name}.typed", self.offers)
+        box = TemplateBox(self.field, f"{self.name}.typed", self.suggestions)
         box.label = f"{self.label}: text"
-        box.load(self.pick.typed)
+        box.load(self.ref.typed)
         return box

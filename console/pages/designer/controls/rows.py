@@ -9,7 +9,7 @@ from console.pages.designer.controls.base import Posted, Widget, next_row
 from console.pages.designer.controls.texts import Text
 from console.pages.designer.suggestions import Suggestions
 
-Make = Callable[[FormField, str, Suggestions], Widget]
+WidgetFactory = Callable[[FormField, str, Suggestions], Widget]
 
 
 class ListItem(NamedTuple):
@@ -24,8 +24,8 @@ class ListRows(Widget):
     headings: tuple[str, ...] = ()
     arrow = ""
 
-    def __init__(self, field: FormField, name: str, offers: Suggestions, *, item: Make) -> None:
-        super().__init__(field, name, offers)
+    def __init__(self, field: FormField, name: str, suggestions: Suggestions, *, item: WidgetFactory) -> None:
+        super().__init__(field, name, suggestions)
         self.make_item = item
         self.rows: list[ListItem] = []
 
@@ -64,7 +64,7 @@ class ListRows(Widget):
 
     def _add(self, name: str) -> ListItem:
         number, key = len(self.rows) + 1, self.make_key(f"{name}.key")
-        self.rows.append(row := ListItem(name, key, self.make_item(self.field, f"{name}.item", self.offers)))
+        self.rows.append(row := ListItem(name, key, self.make_item(self.field, f"{name}.item", self.suggestions)))
         row.item.label = f"{self.label} {number}"
         if key:
             key.label, row.item.label = (f"{row.item.label}: {heading.lower()}" for heading in self.headings)
@@ -77,7 +77,7 @@ class NamedRows(ListRows):
     key_class: type[Text] = Text
 
     def make_key(self, name: str) -> Text:
-        return self.key_class(self.field, name, self.offers)
+        return self.key_class(self.field, name, self.suggestions)
 
     def value(self) -> Any:
         values: dict[str, Any] = {}
@@ -106,7 +106,7 @@ class NamedRows(ListRows):
         return ""
 
 
-class PartRows(NamedRows):
+class NamedGroupRows(NamedRows):
     def name_for(self, row: ListItem) -> str:
         return "_".join(map(str, row.item.value().values()))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from console.common.errors import Invalid
 from console.flows.records.values import as_text
-from console.integrations.designer.pieces import TemplatePiece, pieces
+from console.integrations.designer.field_refs import TemplatePiece, pieces
 from console.pages.designer.controls.base import Posted, Widget, same_lines
 
 
@@ -46,7 +46,7 @@ class Number(Text):
         return int(re.sub("[, ]", "", text))
 
 
-class Box(Text):
+class TemplateBox(Text):
     """Text into which values are inserted, each of which shows as a chip."""
 
     template = "box"
@@ -62,7 +62,7 @@ class Box(Text):
         return super().has_lines or self.field.name in ("text", "body")
 
 
-class Tick(Widget):
+class Checkbox(Widget):
     template = "tick"
     ticked = False
 

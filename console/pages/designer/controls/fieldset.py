@@ -8,18 +8,20 @@ from pydantic import BaseModel
 from console.common.errors import Invalid
 from console.flows.fields import FormField, Kind, form_of, part_in, tag_of
 from console.flows.templates import Template, Value
-from console.integrations.designer.step_paths import Data
+from console.integrations.designer.step_tree import Data
 from console.pages.designer.controls import choices, mapping, texts
 from console.pages.designer.controls.base import Posted, Widget, options_html
 from console.pages.designer.controls.condition import ConditionControl
-from console.pages.designer.controls.rows import ListRows, Make, PartRows
+from console.pages.designer.controls.rows import ListRows, NamedGroupRows, WidgetFactory
 from console.pages.designer.suggestions import Suggestions
 
 
 class Fieldset:
-    def __init__(self, model: type[BaseModel], name: str, offers: Suggestions) -> None:
+    def __init__(self, model: type[BaseModel], name: str, suggestions: Suggestions) -> None:
         fields = [field for field in form_of(model) if field.kind is not Kind.STEPS]
-        self.controls = [_maker(model, field, offers)(field, f"{name}.{field.name}", offers) for field in fields]
+        self.controls = [
+            _control_for(model, field, suggestions)(field, f"{name}.{field.name}", suggestions) for field in fields
+        ]
 
     @property
     def usual(self) -> list[Widget]:
@@ -60,7 +62,7 @@ def store(data: Data, control: Widget) -> None:
         data[control.field.name] = value
 
 
-class PartControl(Widget):
+class GroupControl(Widget):
     """A group of fields. If it may be left out, or may be one of several kinds, that is chosen first."""
 
     template = "part"
@@ -82,10 +84,10 @@ class PartControl(Widget):
 
     def load(self, value: Any) -> None:
         part = None if value is None else part_in(self.field, value)
-        self._become(next((name for name, each in self.variants.items() if each is part), ""), value or {})
+        self._select(next((name for name, each in self.variants.items() if each is part), ""), value or {})
 
     def read(self, posted: Posted) -> None:
-        self._become(posted.text(self.name), {})
+        self._select(posted.text(self.name), {})
         # A group that has only just been chosen has sent nothing, and keeps its defaults.
         if self.fieldset and posted.text(f"{self.name}.shown") == self.variant:
             for control in self.fieldset.controls:
@@ -108,22 +110,22 @@ class PartControl(Widget):
         blank = label(None) or ("None" if self.is_optional else "Choose…")
         return options_html({"": {"": blank} | titles}, self.variant)
 
-    def _become(self, variant: str, data: Data) -> None:
+    def _select(self, variant: str, data: Data) -> None:
         self.variant = variant if self.has_choice else next(iter(self.variants))
         part = self.variants.get(self.variant)
-        self.fieldset = Fieldset(part, f"{self.name}.{self.variant}", self.offers) if part else None
+        self.fieldset = Fieldset(part, f"{self.name}.{self.variant}", self.suggestions) if part else None
         if self.fieldset:
             self.fieldset.load(data)
 
 
-MAKERS: dict[Kind, Make] = {
+CONTROLS: dict[Kind, WidgetFactory] = {
     Kind.SOURCE: choices.SourceChoice,
     Kind.CONNECTION: choices.ConnectionChoice,
-    Kind.TEMPLATE: texts.Box,
+    Kind.TEMPLATE: texts.TemplateBox,
     Kind.CONDITION: ConditionControl,
-    Kind.MAPPING: mapping.Mapping,
-    Kind.FIELD: choices.Suggested,
-    Kind.FIELDS: partial(ListRows, item=choices.Suggested),
+    Kind.MAPPING: mapping.MappingRows,
+    Kind.FIELD: choices.NameChoice,
+    Kind.FIELDS: partial(ListRows, item=choices.NameChoice),
     Kind.NAMES: partial(ListRows, item=texts.Text),
     Kind.FIELD_PAIRS: mapping.FieldPairs,
     Kind.CHOICE: choices.Choice,
@@ -133,24 +135,24 @@ MAKERS: dict[Kind, Make] = {
     Kind.INTEGRATION: choices.IntegrationChoice,
     Kind.TEXT: texts.Text,
     Kind.NUMBER: texts.Number,
-    Kind.BOOLEAN: texts.Tick,
-    Kind.GROUP: PartControl,
-    Kind.LIST: partial(ListRows, item=PartControl),
-    Kind.NAMED: partial(PartRows, item=PartControl),
+    Kind.BOOLEAN: texts.Checkbox,
+    Kind.GROUP: GroupControl,
+    Kind.LIST: partial(ListRows, item=GroupControl),
+    Kind.NAMED: partial(NamedGroupRows, item=GroupControl),
 }
 
 
-def _maker(model: type[BaseModel], field: FormField, offers: Suggestions) -> Make:
+def _control_for(model: type[BaseModel], field: FormField, suggestions: Suggestions) -> WidgetFactory:
     holds: Any = model.model_fields[field.attribute].annotation
     if field.kind is Kind.TEMPLATE and holds in (str, Value):
         return texts.Text if holds is str else mapping.Structure
     if field.kind is Kind.BOOLEAN and field.default is None:
         return choices.YesOrNo
-    if field is offers.place.mapper:
+    if field is suggestions.node.mapper:
         return mapping.Mapper
-    if field.kind is Kind.MAPPING and offers.place.fields(Kind.SQL):
+    if field.kind is Kind.MAPPING and suggestions.node.fields(Kind.SQL):
         return mapping.Binds
-    return MAKERS[field.kind]
+    return CONTROLS[field.kind]
 
 
 def _default(field: FormField) -> Any:

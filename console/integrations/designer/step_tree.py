@@ -1,4 +1,4 @@
-"""Where steps stand in a draft. A place's path is the one that problems use: `steps.2.then.0`."""
+"""A draft's steps as a tree. A node's path, such as `steps.2.then.0`, is the one that problems use."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,12 +12,12 @@ Data = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
-class StepPath:
+class StepNode:
     step: Data
     siblings: list[Data]
     branch: str  # the path of `siblings`
     index: int
-    parent: "StepPath | None"
+    parent: "StepNode | None"
 
     @property
     def path(self) -> str:
@@ -64,13 +64,13 @@ class StepPath:
         """What the step's first field of this kind holds."""
         return next((self.step.get(field.name, "") for field in self.fields(kind)), "")
 
-    def inside(self) -> Iterator["StepPath"]:
+    def inside(self) -> Iterator["StepNode"]:
         for field in self.fields(Kind.STEPS):
             yield from walk(self.step.get(field.name, []), f"{self.path}.{field.name}", self)
 
 
-def walk(steps: list[Data], branch: str = "steps", parent: StepPath | None = None) -> Iterator[StepPath]:
-    """Every step, in the order in which they are read."""
+def walk(steps: list[Data], branch: str = "steps", parent: StepNode | None = None) -> Iterator[StepNode]:
+    """Every step, depth first."""
     for index, step in enumerate(steps):
-        yield (place := StepPath(step, steps, branch, index, parent))
-        yield from place.inside()
+        yield (node := StepNode(step, steps, branch, index, parent))
+        yield from node.inside()

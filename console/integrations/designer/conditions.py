@@ -7,7 +7,7 @@ from jinja2 import nodes
 
 from console.flows.expressions import syntax
 from console.integrations.designer import field_refs
-from console.integrations.designer.field_refs import Pick
+from console.integrations.designer.field_refs import FieldRef
 
 
 class Comparison(NamedTuple):
@@ -42,10 +42,10 @@ COMPARISONS = {
 }
 
 
-class Test(NamedTuple):
-    left: Pick = Pick()
+class Clause(NamedTuple):
+    left: FieldRef = FieldRef()
     comparison: str = "eq"
-    right: Pick = Pick("text")
+    right: FieldRef = FieldRef("text")
 
     def expression(self) -> str:
         comparison, left = COMPARISONS[self.comparison], self.left.expression()
@@ -59,16 +59,16 @@ class Test(NamedTuple):
 
 
 class ConditionRows(NamedTuple):
-    tests: tuple[Test, ...] = (Test(),)
+    clauses: tuple[Clause, ...] = (Clause(),)
     joiner: str = "and"
 
     def template(self) -> str:
         """Empty if nothing has been chosen yet. A row that is not begun is left out."""
-        begun = [test.expression() for test in self.tests if test.left.source or test.right.typed]
+        begun = [clause.expression() for clause in self.clauses if clause.left.source or clause.right.typed]
         return f"{{{{ {f' {self.joiner} '.join(begun)} }}}}" if begun else ""
 
     def words(self) -> str:
-        return f" {self.joiner} ".join(test.words() for test in self.tests)
+        return f" {self.joiner} ".join(clause.words() for clause in self.clauses)
 
 
 def rows_of(condition: str) -> ConditionRows | None:
@@ -78,12 +78,12 @@ def rows_of(condition: str) -> ConditionRows | None:
     try:
         node, *others = syntax.split(text) if "{{" in text else [syntax.parse(text)]
         joined = nodes.Or if isinstance(node, nodes.Or) else nodes.And
-        tests = [_test(each) for each in _sides(node, joined)]
+        clauses = [_clause(each) for each in _sides(node, joined)]
     except (syntax.BadExpression, RecursionError):
         return None
-    if others or None in tests:
+    if others or None in clauses:
         return None
-    return ConditionRows(tuple(filter(None, tests)), "or" if joined is nodes.Or else "and")
+    return ConditionRows(tuple(filter(None, clauses)), "or" if joined is nodes.Or else "and")
 
 
 def _sides(node: Any, joined: Any) -> Iterator[Any]:
@@ -94,8 +94,8 @@ def _sides(node: Any, joined: Any) -> Iterator[Any]:
         yield node
 
 
-def _test(node: Any) -> Test | None:
-    denied, node = ("not ", node.node) if isinstance(node, nodes.Not) else ("", node)
+def _clause(node: Any) -> Clause | None:
+    negation, node = ("not ", node.node) if isinstance(node, nodes.Not) else ("", node)
     match node:
         case nodes.Compare(expr=subject, ops=[nodes.Operand(op="eq", expr=nodes.Const(value=bool(truth)))]):
             name, values = str(truth).lower(), []
@@ -105,10 +105,10 @@ def _test(node: Any) -> Test | None:
             pass
         case _:
             return None
-    comparison = COMPARISONS.get(key := denied + name)
+    comparison = COMPARISONS.get(key := negation + name)
     if not comparison or len(values) != comparison.takes_value or comparison.is_test != isinstance(node, nodes.Test):
         return None
-    left, right = field_refs.from_node(subject), field_refs.from_node(values[0]) if values else Pick("text")
+    left, right = field_refs.from_node(subject), field_refs.from_node(values[0]) if values else FieldRef("text")
     if left is None or right is None or left.source in field_refs.LITERALS:
         return None
-    return Test(left, key, right if right.source else Pick("text"))
+    return Clause(left, key, right if right.source else FieldRef("text"))
