@@ -12,6 +12,7 @@ from console.api.base import Listing, Needs, Paging
 from console.api.etags import IfMatch
 from console.common.errors import Invalid
 from console.connections import grants, runtime_settings, saving, testing
+from console.connections.declarations import with_grants
 from console.connections.models import Connection
 from console.connections.usage import uses
 from console.connectors.registry import all_types
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     Sent = Any
 else:
     # Shown in the API's schema, but checked only once the stored secrets have been filled in.
-    Sent = SkipValidation[reduce(or_, all_types().values())]
+    Sent = SkipValidation[reduce(or_, map(with_grants, all_types().values()))]
 
 
 class UseOut(BaseModel):

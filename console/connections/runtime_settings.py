@@ -10,7 +10,7 @@ from console.audit import trail
 from console.common.errors import Invalid, NotFound
 from console.connections import saving
 from console.connections.models import Connection
-from console.connectors.settings_merge import fill
+from console.connections.settings_merge import fill
 from console.db.optimistic_locking import Seen
 from console.integrations.models import Runtime
 

@@ -13,8 +13,8 @@ from console.accounts.roles import Role
 from console.audit import trail
 from console.common.errors import Conflict, Invalid, NotFound
 from console.connections.models import Connection
+from console.connections.settings_merge import fill, stored_secrets
 from console.connections.usage import uses
-from console.connectors.settings_merge import fill, stored_secrets
 from console.db.optimistic_locking import MISSING, Seen, Snapshot
 from console.fields import in_any_case
 

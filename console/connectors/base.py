@@ -11,25 +11,28 @@
 
 A field may hold text, a number, a boolean, a `Literal`, a list or dict of text, a nested `Document`, or a union of
 those with `Field(discriminator="kind")`, whose members are named by `model_config = ConfigDict(title=…)`.
-Every process imports every type, so a type imports its heavy libraries inside `open` and `test`.
+
+The work is done by `connect(settings)` and `test(settings)` in the `driver.py` beside the declaration. Every process
+imports every declaration, but a driver, with its heavy libraries, is imported only when it is first used.
 """
 
-import re
-from abc import abstractmethod
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated, Any, ClassVar, Protocol
 
 from pydantic import AfterValidator, Field, SecretStr, StringConstraints
 
-from console.accounts.roles import Role
 from console.common.validation import Code, Document, Name
 from console.connectors.egress_policy import check_host
 from console.connectors.schema import Mark, secrets_in
 from console.flows.errors import StepError
+from console.flows.redaction import Redactor
 
-__all__ = ["ConnectionType", "Grants", "Host", "LongSecret", "Mark", "Secret", "Tested"]
+__all__ = ["ConnectionType", "Host", "LongSecret", "Mark", "Secret", "Tested"]
 
 # Any SecretStr is stored encrypted and never shown. One that may be left out has the default `SecretStr("")`.
 Secret = Annotated[SecretStr, Field(max_length=20_000)]
@@ -37,13 +40,6 @@ LongSecret = Annotated[Secret, Mark.MULTILINE]
 Host = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=253), AfterValidator(check_host)
 ]
-
-
-class Grants(Document):
-    """Who may use a connection, besides administrators."""
-
-    roles: list[Role] = []
-    users: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -64,15 +60,14 @@ class ConnectionType(Document):
     type: str
     code: Code
     name: Name
-    granted_to: Grants = Grants()
 
-    @abstractmethod
     def open(self) -> AbstractContextManager[Any]:
         """Gives the driver that steps use. Worker threads call it, so it makes no query on Tickwell's database."""
+        return _driver_of(type(self)).connect(self)
 
-    @abstractmethod
     def test(self) -> Tested:
         """Tries the connection. Like `open`, it fails by raising `self.fault(…)`, or what a guard raises."""
+        return _driver_of(type(self)).test(self)
 
     @classmethod
     def tidy(cls, document: dict[str, Any]) -> dict[str, Any]:
@@ -81,11 +76,22 @@ class ConnectionType(Document):
 
     def fault(self, message: str, *, detail: str = "") -> StepError:
         """An error that is fixed in this connection's settings."""
-        return StepError(self.redact(message), detail=self.redact(detail), connection=self.code)
+        redact = self.redactor().redact_sentence
+        return StepError(redact(message), detail=redact(detail), connection=self.code)
 
-    def redact(self, text: str) -> str:
-        """Takes this connection's secrets out of what a library or another system said."""
-        for secret in sorted(secrets_in(self).values(), key=len, reverse=True):
-            # A short one is taken out only as a word of its own, or the gaps in other words would spell it.
-            text = re.sub(re.escape(secret) if len(secret) > 5 else rf"(?<!\w){re.escape(secret)}(?!\w)", "•••", text)
-        return text
+    def redactor(self) -> Redactor:
+        return Redactor(secrets_in(self).values())
+
+
+class DriverModule(Protocol):
+    def connect(self, settings: Any) -> AbstractContextManager[Any]: ...
+
+    def test(self, settings: Any) -> Tested: ...
+
+
+@cache
+def _driver_of(declaration: type) -> DriverModule:
+    """The `driver.py` beside the declaration, or beside the nearest base class that has one."""
+    folders = [base.__module__.rpartition(".")[0] for base in declaration.__mro__ if issubclass(base, ConnectionType)]
+    names = [f"{folder}.driver" for folder in folders]
+    return import_module(next(filter(find_spec, names), names[0]))

@@ -8,7 +8,7 @@ from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from pathlib import Path
 
-from django.conf import settings
+from console.connectors import own_files
 
 # A database that has all of these is Tickwell's, however its address is spelt.
 OWN_TABLES = ("connections_connection", "accounts_token", "audit_entry")
@@ -58,14 +58,15 @@ def is_own(path: str | Path) -> bool:
     Folders inside the home folder, such as the sample's, are ordinary. /proc is not, since it shows keys that are
     held in the environment. No file is opened: closing the database's file would drop this process's locks on it.
     """
-    real = Path(os.path.realpath(path))
-    if real.is_relative_to("/proc") or _same(real, settings.HOME) or real in _database_files():
+    home, database = own_files.locate()
+    real, database_files = Path(os.path.realpath(path)), _files_of(database)
+    if real.is_relative_to("/proc") or _same(real, home) or real in database_files:
         return True
-    if _same(real.parent, settings.HOME):
+    if _same(real.parent, home):
         return real.name != "sample" and not real.is_dir()
     with suppress(OSError):
         if real.is_file() and real.stat().st_nlink > 1:
-            return any(_same(real, own) for own in [*settings.HOME.iterdir(), *_database_files()])
+            return any(_same(real, own) for own in [*home.iterdir(), *database_files])
     return False
 
 
@@ -80,13 +81,10 @@ def check_tables(tables: Collection[str]) -> None:
         raise OffLimits("That is Tickwell's own database, which no connection may reach.")
 
 
-def _database_files() -> frozenset[Path]:
-    return _files_of(str(settings.DATABASES["default"]["NAME"])) if settings.EMBEDDED else frozenset()
-
-
 @cache
 def _files_of(database: str) -> frozenset[Path]:
-    return frozenset(Path(os.path.realpath(database) + ending) for ending in ("", "-wal", "-shm", "-journal"))
+    endings = ("", "-wal", "-shm", "-journal") if database else ()
+    return frozenset(Path(os.path.realpath(database) + ending) for ending in endings)
 
 
 def _same(one: Path, other: Path) -> bool:

@@ -3,18 +3,20 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 from urllib.parse import unquote
 
 from console.common import exactjson
+from console.connectors.base import Tested
 from console.connectors.chat.webhook import Webhook
 from console.connectors.http import addresses
 from console.connectors.http.client import Client, StatusError
-from console.connectors.http.retry import Limits
-from console.connectors.redaction import DISTINCTIVE, Redactor
+from console.connectors.http.retry import AT_ONCE, Limits
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.messages import LONGEST_SUBJECT, UNATTENDED, Messenger, Notification, Sent
+from console.flows.redaction import DISTINCTIVE, Redactor
 from console.flows.web import JSON, Call
 
 MAX_PARTS = 100
@@ -86,3 +88,13 @@ class Chat(Messenger):
             cause = f"{self.name} refused the message ({error.status}). {self.webhook.advice[error.status]}"
             detail = f"{cause} It said: {error.said}" if error.said else ""
             raise StepError(cause, detail=detail, connection=self.client.code) from None
+
+
+def connect(settings: Webhook) -> closing[Chat]:
+    return closing(Chat(settings, Limits()))
+
+
+def test(settings: Webhook) -> Tested:
+    with closing(Chat(settings, AT_ONCE)) as chat:
+        chat.send(Notification(f"This is a test of the connection “{settings.name}” in Tickwell."))
+    return Tested(settings.passed)

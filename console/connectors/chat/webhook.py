@@ -1,18 +1,13 @@
 """What the types of connection share that post in a chat, at an address that is itself the secret."""
 
 from abc import abstractmethod
-from contextlib import closing
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, SecretStr
 
-from console.connectors.base import ConnectionType, Secret, Tested
+from console.connectors.base import ConnectionType, Secret
 from console.connectors.http import addresses
-from console.connectors.http.retry import AT_ONCE, Limits
 from console.flows.messages import MESSENGER, Notification
-
-if TYPE_CHECKING:
-    from console.connectors.chat.driver import Chat
 
 LINK_TITLE = "Open in Tickwell"
 
@@ -41,13 +36,3 @@ class Webhook(ConnectionType):
     @abstractmethod
     def payload(self, message: Notification) -> dict[str, Any]:
         """What to post, for a message whose subject and text are escaped."""
-
-    def open(self, *, testing: bool = False) -> "closing[Chat]":
-        from console.connectors.chat.driver import Chat
-
-        return closing(Chat(self, AT_ONCE if testing else Limits()))
-
-    def test(self) -> Tested:
-        with self.open(testing=True) as chat:
-            chat.send(Notification(f"This is a test of the connection “{self.name}” in Tickwell."))
-        return Tested(self.passed)

@@ -5,14 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote, unquote_plus
 
-from django.utils.module_loading import import_string
-
 from console.connectors import egress_policy
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
-
-    from console.connectors.database.driver import Driver
 
 
 class Backend(NamedTuple):
@@ -23,23 +19,23 @@ class Backend(NamedTuple):
 
 _POSTGRESQL = Backend(
     "postgresql+psycopg",
-    "postgresql.driver.PostgreSQL",
+    "postgresql.driver:PostgreSQL",
     "application_name channel_binding client_encoding connect_timeout dbname host hostaddr options port sslcert sslkey "
     "sslmode sslrootcert target_session_attrs user",
 )
 _MYSQL = Backend(
     "mysql+pymysql",
-    "mysql.driver.MySQL",
+    "mysql.driver:MySQL",
     "charset connect_timeout ssl_ca ssl_cert ssl_check_hostname ssl_key unix_socket user",
 )
-_SQL_SERVER = Backend("mssql+pymssql", "sqlserver.SQLServer", "charset encryption tds_version")
+_SQL_SERVER = Backend("mssql+pymssql", "sqlserver:SQLServer", "charset encryption tds_version")
 BACKENDS = {
     "postgresql": _POSTGRESQL,
     "postgres": _POSTGRESQL,
     "mysql": _MYSQL,
     "mariadb": _MYSQL,
-    "sqlite": Backend("sqlite", "sqlite.driver.SQLite", ""),
-    "oracle": Backend("oracle+oracledb", "oracle.Oracle", "protocol service_name"),
+    "sqlite": Backend("sqlite", "sqlite.driver:SQLite", ""),
+    "oracle": Backend("oracle+oracledb", "oracle:Oracle", "protocol service_name"),
     "mssql": _SQL_SERVER,
     "sqlserver": _SQL_SERVER,
 }
@@ -63,7 +59,7 @@ def without_password(text: str) -> tuple[str, str]:
 
 def checked(text: str) -> str:
     url = parsed(text)
-    allowed = _backend(text).options.split()
+    allowed = backend_of(text).options.split()
     if any(option not in allowed for option in url.query):
         raise ValueError(f"After “?” this address takes {'only ' + ', '.join(allowed) if allowed else 'nothing'}.")
     if url.drivername == "sqlite":
@@ -81,7 +77,7 @@ def parsed(text: str) -> "URL":
     from sqlalchemy import make_url
     from sqlalchemy.exc import ArgumentError
 
-    scheme = _backend(text).scheme
+    scheme = backend_of(text).scheme
     try:
         url = make_url(text).set(drivername=scheme)
         if "\x00" not in unquote(text) and (url.port or 0) in range(65536):
@@ -98,11 +94,7 @@ def hosts(url: "URL") -> list[str]:
     return [name for name in names if name and not name.startswith("/")]
 
 
-def driver_for(text: str) -> type["Driver"]:
-    return import_string(f"{__package__}.{_backend(text).driver}")  # type: ignore[no-any-return]
-
-
-def _backend(text: str) -> Backend:
+def backend_of(text: str) -> Backend:
     scheme = re.match(r"(\w+)(\+\w+)?://", text)
     if not scheme or scheme[1].lower() not in BACKENDS:
         raise ValueError("Start with postgresql://, mysql://, mariadb://, sqlite://, oracle:// or mssql://.")

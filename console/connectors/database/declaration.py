@@ -1,17 +1,11 @@
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, SecretStr, StringConstraints, ValidationInfo, field_validator
 
 from console.common.times import zone_named
-from console.common.wording import counted
-from console.connectors.base import ConnectionType, Mark, Secret, Tested
+from console.connectors.base import ConnectionType, Mark, Secret
 from console.connectors.database import addresses
 from console.connectors.schema import ChoiceLabels
-
-if TYPE_CHECKING:
-    from console.connectors.database.driver import Driver
 
 Url = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(addresses.checked)]
 
@@ -53,18 +47,3 @@ class DatabaseConnection(ConnectionType):
             return document
         url, password = addresses.without_password(document["url"])
         return document | {"url": url} | ({"password": password} if password and not document.get("password") else {})
-
-    @contextmanager
-    def open(self) -> Iterator["Driver"]:
-        with closing(addresses.driver_for(self.url)(self)) as driver:
-            driver.connect()
-            yield driver
-
-    def test(self) -> Tested:
-        with self.open() as driver:
-            found = f"Connected to {driver.product()}, and found {counted(len(driver.tables()), 'table')}."
-            if not driver.clock:
-                return Tested(found)
-            own = driver.server_zone()
-            learnt = {"time_zone": own.key} if own and not self.time_zone else {}
-            return Tested(f"{found} {driver.clock.beside(driver.zone_name, own)}", learnt)

@@ -3,16 +3,20 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, tzinfo
 from itertools import count
+from pkgutil import resolve_name
 from threading import Event, Thread
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 from zoneinfo import ZoneInfo
 
+from console.common.wording import counted
+from console.connectors.base import Tested
 from console.connectors.database import addresses, binding, comparisons, errors, reading
 from console.connectors.database.clocks import Clock
 from console.connectors.database.coercion import Fitter
+from console.connectors.database.declaration import DatabaseConnection
 from console.connectors.database.errors import Diagnosis, WriteFault
 from console.connectors.database.writing import Checker, TableWriter
 from console.flows import sqltext
@@ -21,9 +25,6 @@ from console.flows.host import Control
 from console.flows.records.batches import BATCH_SIZE, Batch
 from console.flows.sql.database import Column, Lag, QueryResult, Write
 from console.flows.sqltext import Statement
-
-if TYPE_CHECKING:
-    from console.connectors.database.declaration import DatabaseConnection
 
 CONNECT_SECONDS = 10
 
@@ -40,7 +41,7 @@ class Driver(ABC):
     begin_writing: ClassVar[str] = ""
     savepoint = ("SAVEPOINT batch", "ROLLBACK TO SAVEPOINT batch", "RELEASE SAVEPOINT batch")
 
-    def __init__(self, settings: "DatabaseConnection") -> None:
+    def __init__(self, settings: DatabaseConnection) -> None:
         self.settings = settings
         self.url = addresses.parsed(settings.url)
         self.use_zone(settings.time_zone or "UTC")
@@ -342,8 +343,30 @@ class Driver(ABC):
         return errors.BAD_TEXT if isinstance(error, UnicodeError) else self.cause(error)
 
     def _detail(self, cause: Diagnosis, error: Exception) -> str:
-        said = "" if isinstance(error, UnicodeError) else self.settings.redact(self.said(error))[:1000].rstrip(".")
+        said = "" if isinstance(error, UnicodeError) else self.said(error)
+        said = self.settings.redactor().redact_sentence(said)[:1000].rstrip(".")
         return "" if said in cause.words else f"{cause.words} {errors.quoting(said).words}"
+
+
+def driver_for(url: str) -> type[Driver]:
+    return resolve_name(f"{__package__}.{addresses.backend_of(url).driver}")  # type: ignore[no-any-return]
+
+
+@contextmanager
+def connect(settings: DatabaseConnection) -> Iterator[Driver]:
+    with closing(driver_for(settings.url)(settings)) as driver:
+        driver.connect()
+        yield driver
+
+
+def test(settings: DatabaseConnection) -> Tested:
+    with connect(settings) as driver:
+        found = f"Connected to {driver.product()}, and found {counted(len(driver.tables()), 'table')}."
+        if not driver.clock:
+            return Tested(found)
+        own = driver.server_zone()
+        learnt = {"time_zone": own.key} if own and not settings.time_zone else {}
+        return Tested(f"{found} {driver.clock.beside(driver.zone_name, own)}", learnt)
 
 
 def changing(rows: Batch, key: list[str]) -> list[str]:

@@ -1,14 +1,10 @@
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, StringConstraints
 
-from console.connectors.base import ConnectionType, Tested
-from console.connectors.egress_policy import check_path, is_own
-from console.connectors.folder.driver import LocalFolder
+from console.connectors.base import ConnectionType
+from console.connectors.egress_policy import check_path
 from console.flows.storage.base import STORAGE
 
 
@@ -34,14 +30,3 @@ class Folder(ConnectionType):
         description="It must exist already. Steps can reach everything inside it, and nothing outside.",
         examples=["/srv/exchange/outbox"],
     )
-
-    @contextmanager
-    def open(self) -> Iterator[LocalFolder]:
-        folder = LocalFolder(self.code, Path(self.path), name=self.name, off_limits=is_own)
-        folder.require_folder()
-        yield folder
-
-    def test(self) -> Tested:
-        with self.open() as folder:
-            may = "read and write" if os.access(self.path, os.W_OK) else "read, but not write,"
-            return Tested(f"{folder.describe()} Tickwell may {may} there.")

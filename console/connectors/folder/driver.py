@@ -6,10 +6,13 @@ import os
 import posixpath
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 
+from console.connectors.base import Tested
+from console.connectors.egress_policy import is_own
+from console.connectors.folder.declaration import Folder
 from console.flows.storage.base import CHUNK, FileEntry, Storage
 from console.flows.storage.paths import draft_beside
 
@@ -139,3 +142,15 @@ def _sync(folder: int) -> None:
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.ENOTSUP):
             raise
+
+
+def connect(settings: Folder) -> nullcontext[LocalFolder]:
+    folder = LocalFolder(settings.code, Path(settings.path), name=settings.name, off_limits=is_own)
+    folder.require_folder()
+    return nullcontext(folder)
+
+
+def test(settings: Folder) -> Tested:
+    with connect(settings) as folder:
+        may = "read and write" if os.access(settings.path, os.W_OK) else "read, but not write,"
+        return Tested(f"{folder.describe()} Tickwell may {may} there.")

@@ -42,7 +42,7 @@ class Anonymous(Document):
     model_config = ConfigDict(title="None")
     kind: Literal["none"] = "none"
 
-    def proof(self) -> None:
+    def credentials(self) -> None:
         return None
 
 
@@ -52,7 +52,7 @@ class Basic(Document):
     username: Name = Field(title="User name")
     password: Secret = Field(title="Password")
 
-    def proof(self) -> Credentials:
+    def credentials(self) -> Credentials:
         return basic(self.username, self.password.get_secret_value())
 
 
@@ -61,7 +61,7 @@ class Bearer(Document):
     kind: Literal["bearer"] = "bearer"
     token: Key = Field(title="Token")
 
-    def proof(self) -> Credentials:
+    def credentials(self) -> Credentials:
         return bearer(self.token.get_secret_value())
 
 
@@ -74,7 +74,7 @@ class ApiKey(Document):
     name: Annotated[Name, AfterValidator(header_name)] = Field(title="Name of the key", examples=["X-API-Key"])
     value: Key = Field(title="Key")
 
-    def proof(self) -> Credentials:
+    def credentials(self) -> Credentials:
         return Credentials(self.place, self.name, self.value.get_secret_value())
 
 

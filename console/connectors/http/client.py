@@ -17,9 +17,9 @@ from console.connectors.http.auth import Credentials
 from console.connectors.http.retry import Limits, RetryPolicy, retry_after
 from console.connectors.http.transport import Oversized, RawResponse, Wire
 from console.connectors.network import trouble
-from console.connectors.redaction import DISTINCTIVE, Redactor
 from console.flows.errors import RecordError, StepError
 from console.flows.host import Control
+from console.flows.redaction import DISTINCTIVE, Redactor
 from console.flows.web import NOT_JSON, Call, Doubtful, NothingThere, Reply, resolved
 
 HEADERS = {"User-Agent": "Tickwell", "Accept": "application/json, */*;q=0.5", "Accept-Encoding": "gzip"}
@@ -57,10 +57,10 @@ class _MissingStatus(StatusError, NothingThere): ...
 
 class Client:
     def __init__(
-        self, code: str, base: str, echoes: Redactor, limits: Limits, *, certificate: str = "", name: str = ""
+        self, code: str, base: str, redactor: Redactor, limits: Limits, *, certificate: str = "", name: str = ""
     ) -> None:
         """`name` stands for the server in messages, where its address is a secret."""
-        self.code, self.base, self.echoes, self.limits, self.certificate = code, base, echoes, limits, certificate
+        self.code, self.base, self.redactor, self.limits, self.certificate = code, base, redactor, limits, certificate
         self.server = name or urlsplit(base).netloc
         self.proof: Credentials | None = None
         self.tokens: Callable[[Control, Credentials | None], Credentials] | None = (
@@ -69,20 +69,20 @@ class Client:
         self._wire = Wire(base, certificate, limits.largest_reply * 1_000_000)
 
     def beside(self, base: str, proof: Credentials | None) -> "Client":
-        client = Client(self.code, base, self.echoes, self.limits, certificate=self.certificate)
+        client = Client(self.code, base, self.redactor, self.limits, certificate=self.certificate)
         client.sign_in(proof)
         return client
 
     def sign_in(self, proof: Credentials | None) -> None:
         self.proof = proof
         if proof:
-            self.echoes.add(proof.value, proof.value.removeprefix("Basic ").removeprefix("Bearer "))
+            self.redactor.add(proof.value, proof.value.removeprefix("Basic ").removeprefix("Bearer "))
 
     def call(self, call: Call, control: Control) -> Reply:
         reply = self.call_verbatim(call, control)
-        if (text := self.echoes.hide(reply.text, shortest=DISTINCTIVE)) == reply.text:
+        if (text := self.redactor.redact(reply.text, shortest=DISTINCTIVE)) == reply.text:
             return reply
-        return reply._replace(text=text, data=self.echoes.hide_in(reply.data), had_secrets=True)
+        return reply._replace(text=text, data=self.redactor.redact_data(reply.data), had_secrets=True)
 
     def call_verbatim(self, call: Call, control: Control) -> Reply:
         url = addresses.address_of(call, self.base)
@@ -190,14 +190,14 @@ class Client:
         elif status == 300 or (400 <= status < 500 and status not in (401, 405, 407, 408)):
             kind = _RejectedStatus
         message = f"{self.server} answered {status}{phrase}. {advice}".strip()
-        said = self.echoes.quote(answer.text or "")
+        said = self.redactor.quote(answer.text or "")
         error = kind(message, detail=f"{message} It said: {said}" if said else "")
         error.status, error.said, error.connection = status, said, self.code if status == 401 else ""
         return error
 
     def _outside(self, what: str, url: str) -> StepError:
         message = f"{what} leads outside the connection's address, so Tickwell did not follow it."
-        where = self.echoes.quote(url, 200).partition("?")[0]
+        where = self.redactor.quote(url, 200).partition("?")[0]
         return StepError(message, detail=f"{message} It leads to {where}", connection=self.code)
 
 

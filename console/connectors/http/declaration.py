@@ -1,17 +1,13 @@
-from contextlib import closing
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from console.connectors.base import ConnectionType, Mark, Tested
+from console.connectors.base import ConnectionType, Mark
 from console.connectors.http.addresses import BaseUrl
 from console.connectors.http.auth import Anonymous, Auth
 from console.connectors.http.retry import Limits
 from console.connectors.network import Certificate
 from console.flows.web.vendors import FUSION, SALESFORCE
-
-if TYPE_CHECKING:
-    from console.connectors.http.driver import Service
 
 
 class HttpConnection(ConnectionType):
@@ -52,12 +48,3 @@ class HttpConnection(ConnectionType):
         Limits().largest_reply, ge=1, le=1000, title="Largest reply", description="Megabytes in one reply or page."
     )
     certificate: Certificate = ""
-
-    def open(self, *, testing: bool = False) -> "closing[Service]":
-        from console.connectors.http.driver import Service
-
-        return closing(Service(self, testing=testing))
-
-    def test(self) -> Tested:
-        with self.open(testing=True) as service:
-            return Tested(service.describe(self.test_path))

@@ -1,33 +1,31 @@
 """The driver of an HTTP connection."""
 
-from typing import TYPE_CHECKING
+from contextlib import closing
 
 from console.common import exactjson
+from console.connectors.base import Tested
 from console.connectors.http.auth import OAuth2
 from console.connectors.http.client import Client, StatusError
+from console.connectors.http.declaration import HttpConnection
 from console.connectors.http.retry import AT_ONCE, Limits
 from console.connectors.http.tokens import Tokens
-from console.connectors.redaction import Redactor
-from console.connectors.schema import secrets_in
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.messages import UNATTENDED, Messenger, Notification, Sent
 from console.flows.web import JSON, NOT_JSON, Call
 
-if TYPE_CHECKING:
-    from console.connectors.http.declaration import HttpConnection
-
 
 class Service(Client, Messenger):
-    def __init__(self, settings: "HttpConnection", *, testing: bool = False) -> None:
+    def __init__(self, settings: HttpConnection, *, testing: bool = False) -> None:
         limits = AT_ONCE if testing else Limits(longest_wait=settings.longest_wait)
         limits = limits._replace(largest_reply=settings.largest_reply)
-        echoes = Redactor(secrets_in(settings).values())
-        super().__init__(settings.code, settings.base_url, echoes, limits, certificate=settings.certificate)
+        super().__init__(
+            settings.code, settings.base_url, settings.redactor(), limits, certificate=settings.certificate
+        )
         if isinstance(settings.auth, OAuth2):
             self.tokens = Tokens(settings.auth, self, fresh=testing)
         else:
-            self.sign_in(settings.auth.proof())
+            self.sign_in(settings.auth.credentials())
 
     def send(self, message: Notification, control: Control = UNATTENDED) -> Sent:
         if message.attachments:
@@ -52,3 +50,12 @@ class Service(Client, Messenger):
             return f"{signed_in}{self.server} accepted the call, and answered with JSON."
         found = "a web page" if reply.media_type == "text/html" else "text" if reply.text else "nothing"
         return f"{signed_in}{self.server} accepted the call, and answered with {found}, not JSON."
+
+
+def connect(settings: HttpConnection) -> closing[Service]:
+    return closing(Service(settings))
+
+
+def test(settings: HttpConnection) -> Tested:
+    with closing(Service(settings, testing=True)) as service:
+        return Tested(service.describe(settings.test_path))

@@ -1,13 +1,11 @@
 import re
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, StringConstraints, model_validator
 
 from console.common.validation import Name
-from console.connectors.base import ConnectionType, Host, LongSecret, Mark, Secret, Tested
-from console.flows.storage.base import STORAGE, Storage
+from console.connectors.base import ConnectionType, Host, LongSecret, Mark, Secret
+from console.flows.storage.base import STORAGE
 
 _HOST_KEY = re.compile(r"([\w@.-]+ )?SHA256:[A-Za-z0-9+/]{43}")
 
@@ -48,26 +46,3 @@ class Sftp(ConnectionType):
         if not (self.password or self.private_key):
             raise ValueError("Give a password or a private key.")
         return self
-
-    @contextmanager
-    def open(self) -> Iterator[Storage]:
-        if not self.host_key:
-            raise self.fault(f"Test the connection “{self.name}” first, so that Tickwell learns the server's host key.")
-        with self._session() as (folder, _):
-            yield folder
-
-    def test(self) -> Tested:
-        with self._session() as (folder, host_key):
-            found = f"Signed in. {folder.describe()}"
-        if self.host_key:
-            return Tested(found)
-        return Tested(f"{found} From now on only this host key is trusted: {host_key}.", {"host_key": host_key})
-
-    @contextmanager
-    def _session(self) -> Iterator[tuple[Storage, str]]:
-        from console.connectors.sftp.ssh import Session
-
-        with closing(Session(self)) as session:
-            folder = session.start()
-            folder.require_folder()
-            yield folder, session.host_key

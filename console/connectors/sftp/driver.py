@@ -1,212 +1,194 @@
-"""A folder on an SFTP server, which may be a drop box that allows no renaming, listing or looking at a file."""
+"""Reaching an SFTP server, checking that it is the right one, and signing in."""
 
-import errno
-import posixpath
-import stat
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cached_property
-from tempfile import SpooledTemporaryFile
-from typing import IO
+import io
+import logging
+import re
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from hashlib import sha256
+from typing import Any
 
-from paramiko import SFTPAttributes
+import paramiko
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from console.connectors.sftp.client import SftpClient, is_forbidden
-from console.flows.host import Control
-from console.flows.storage.base import CHUNK, FileEntry, Hidden, IfExists, Storage, cause_of, chunks_of
-from console.flows.storage.paths import draft_beside, is_draft
+from console.connectors import own_files
+from console.connectors.base import Tested
+from console.connectors.egress_policy import resolve
+from console.connectors.sftp.client import SftpClient
+from console.connectors.sftp.declaration import Sftp
+from console.connectors.sftp.mailbox import Mailbox
+
+_KEY_READERS: dict[type, type[paramiko.PKey]] = {
+    rsa.RSAPrivateKey: paramiko.RSAKey,
+    ec.EllipticCurvePrivateKey: paramiko.ECDSAKey,
+    ed25519.Ed25519PrivateKey: paramiko.Ed25519Key,
+}
+
+# Paramiko logs a traceback for each failure that it also raises.
+logging.getLogger("paramiko").setLevel(logging.CRITICAL)
 
 
-class _Forbidden(PermissionError):
-    """The server would not make a file, or rename one."""
+class _Transport(paramiko.Transport):
+    """Keeps the server's list of algorithms, since paramiko's error names none of them."""
+
+    offered: dict[str, Any] | None = None
+
+    def _really_parse_kex_init(self, *arguments: Any, **options: Any) -> Any:
+        parsed = super()._really_parse_kex_init(*arguments, **options)  # type: ignore[misc]
+        self.offered = self.offered or parsed
+        return parsed
+
+    def mismatch(self) -> str:
+        """What the server offers for the first purpose on which the two can't agree."""
+        ours = self.get_security_options()
+        for purpose, field, known, example in [
+            ("key exchange", "kex_algo_list", ours.kex, "ecdh-sha2-nistp256"),
+            ("its host key", "server_key_algo_list", ours.key_types, "rsa-sha2-256"),
+            ("encryption", "client_encrypt_algo_list", ours.ciphers, "aes256-ctr"),
+            ("message checks", "client_mac_algo_list", ours.digests, "hmac-sha2-256"),
+        ]:
+            names = [name for name in (self.offered or {}).get(field, []) if not re.match("ext-info|kex-strict", name)]
+            if names and set(known).isdisjoint(names):
+                old = all(re.search("sha1|^ssh-(rsa|dss)", name) for name in names)
+                kind = "SHA-1 algorithms, which are no longer safe" if old else "algorithms that Tickwell lacks"
+                listed = ", ".join(names)[:300]
+                return f"For {purpose} it offers only {kind} ({listed}). Ask its owner to turn on {example}."
+        return ""
 
 
-class SftpFolder(Storage):
-    def __init__(self, code: str, name: str, client: SftpClient, server: str, folder: str) -> None:
-        super().__init__(code, name, f"{server}/{folder.lstrip('/')}")
-        self._client = client
-        self._folder = folder
+class Session:
+    """Uses the connection's own secrets and no others: no agent, no key files, no known_hosts."""
 
-    def describe(self) -> str:
-        found = "The server does not let the folder be listed, so files can be sent there but not taken."
-        with self._explaining("listed", ""):
-            with self._client.unless_refused():
-                self._list("")
-                found = super().describe()
-            renames = self._allows(self._client.rename, self._client.posix_rename)
-        return found if renames else f"{found} It allows no renaming, so files are written under their own names."
+    def __init__(self, settings: Sftp) -> None:
+        self.settings = settings
+        self.server = f"{settings.host}:{settings.port}"
+        self.host_key = ""
+        self._opened = ExitStack()
 
-    def _at(self, path: str) -> str:
-        return posixpath.join(self._folder, path)
-
-    # Looking
-
-    def _stat(self, path: str) -> FileEntry:
-        with self._client.unless_refused():
-            return _entry(path, self._client.lstat(self._at(path)) if path else self._client.stat(self._folder))
-        with self._client.unless_refused():
-            listed = SftpFolder._list(self, posixpath.dirname(path))
-            if (
-                found := [entry for entry in listed if entry.path == path]
-                if path
-                else [FileEntry("", stat.S_IFDIR, 0, 0)]
-            ):
-                return found[0]
-            raise FileNotFoundError(errno.ENOENT, "")
-        with self._client.unless_refused():
-            return _entry(path, self._client.stat(self._at(path)))
-        raise Hidden(errno.EACCES, "")
-
-    def _list(self, folder: str) -> list[FileEntry]:
-        with self._client.talking():
-            found = [item for item in self._client.listdir_attr(self._at(folder)) if "/" not in item.filename]
-        return [self._completed(posixpath.join(folder, item.filename), item) for item in found]
-
-    def _completed(self, path: str, listed: SFTPAttributes) -> FileEntry:
-        """Every attribute is optional, and some servers give them only for one file at a time."""
-        if not listed.st_size or None in (listed.st_mode, listed.st_mtime):
-            with suppress(FileNotFoundError), self._client.unless_refused():
-                return _entry(path, self._client.lstat(self._at(path)))
-        return _entry(path, listed)
-
-    def _is_unchanged(self, entry: FileEntry) -> bool:
-        """Some servers round the times in a listing, so another time counts only if the listing shows it too."""
-        if not (now := self._look(entry.path)) or now.size != entry.size:
-            return False
-        return now == entry or entry in self._list(posixpath.dirname(entry.path))
-
-    # Reading and writing
-
-    def _read(self, entry: FileEntry) -> Generator[bytes]:
-        with self._client.talking(), self._client.open(self._at(entry.path), "rb") as file:
-            yield from self._client.download(file, entry.size)
-
-    def _put(self, path: str, chunks: Iterable[bytes], control: Control, if_exists: IfExists) -> str:
-        """Where a draft can't be made or renamed, the file gets its own name, but not before all of it is at hand."""
-        with SpooledTemporaryFile(CHUNK) as copy:
-            copied = _copying(chunks, copy)
-            if self._may_draft:
-                with suppress(_Forbidden):
-                    return super()._put(path, copied, control, if_exists)
-            deque(copied, maxlen=0)
-            control.before_write()
-            replace = if_exists == "replace"
-            return self._place(path, if_exists, lambda name: self._create(name, chunks_of(copy), replace=replace))
-
-    @cached_property
-    def _may_draft(self) -> bool:
-        """A draft that could be neither renamed nor removed would stay in the partner's folder for good."""
-        if self._allows(self._client.rename, lambda path, _: self._client.remove(path)):
-            return True
-        with suppress(Hidden):
-            return self._allows(self._client.posix_rename) and not self._look(draft_beside(""))
-        return False
-
-    def _allows(self, *requests: Callable[[str, str], None]) -> bool:
-        """Asked of a file that doesn't exist, a server says either that, or that the request is forbidden."""
-        for request in requests:
-            try:
-                with self._client.talking():
-                    request(self._at(draft_beside("")), self._at(draft_beside("")))
-            except OSError as error:
-                if is_forbidden(error):
-                    continue
-                if error.errno not in (None, errno.ENOENT):
-                    raise
-            return True
-        return False
-
-    def _create(self, path: str, chunks: Iterable[bytes], *, replace: bool = True) -> None:
-        with self._as_forbidden(), self._unless_taken(path, replace=replace):
-            file = self._client.open(self._at(path), "wb" if replace else "wxb", bufsize=0)
+    def start(self) -> Mailbox:
+        settings = self.settings
+        key = self._private_key() if settings.private_key else None
         try:
-            with self._client.talking(), file:
-                self._client.upload(file, chunks)
-        except OSError as error:
-            if not is_draft(posixpath.basename(path)):
-                self._withdraw(path, error)
+            transport = self._opened.enter_context(_Transport(self._dial()))
+            self._identify(transport)
+            self._sign_in(transport, key)
+            transport.set_keepalive(30)
+            channel = transport.open_session(timeout=settings.timeout)
+            channel.settimeout(settings.timeout)
+            channel.invoke_subsystem("sftp")
+            client = SftpClient(channel)
+            folder = settings.path or "."
+            if not folder.startswith("/"):
+                with suppress(FileNotFoundError), client.unless_refused():
+                    folder = f"{client.normalize('.')}/{settings.path}"
+        except socket.gaierror:
+            raise settings.fault(f"There is no server called {settings.host}. Check the spelling.") from None
+        except ConnectionRefusedError:
+            raise settings.fault(f"{self.server} refused the connection. Check the server and the port.") from None
+        except TimeoutError:
+            raise settings.fault(f"{self.server} did not answer within {settings.timeout} s.") from None
+        except (OSError, EOFError, paramiko.SSHException, paramiko.SFTPError) as error:
+            cause = str(error).rstrip(".") or "it hung up"
+            raise settings.fault(f"{self.server} did not answer as an SFTP server does: {cause}.") from None
+        digest = sha256(f"{settings.username}@{self.server}/{folder.strip('/')}".encode()).hexdigest()[:16]
+        holding = own_files.locate().home / "held" / digest
+        mailbox = Mailbox(settings.code, settings.name, client, self.server, folder, holding)
+        self._opened.callback(mailbox.close)
+        mailbox.require_folder()
+        return mailbox
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def _dial(self) -> socket.socket:
+        *others, last = resolve(self.settings.host, self.settings.port)
+        for address in others:
+            with suppress(OSError):
+                return self._connect(address)
+        return self._connect(last)
+
+    def _connect(self, address: str) -> socket.socket:
+        link = socket.create_connection((address, self.settings.port), self.settings.timeout)
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        return self._opened.enter_context(link)
+
+    def _identify(self, transport: _Transport) -> None:
+        """Comes before signing in, so that an impostor is sent no secret."""
+        kind, _, pinned = self.settings.host_key.rpartition(" ")
+        # A server has several keys and may gain more, so ask for the kind that was pinned.
+        options, wanted = transport.get_security_options(), "rsa-" if kind == "ssh-rsa" else kind
+        options.key_types = sorted(options.key_types, key=lambda name: not name.startswith(wanted))
+        transport.auth_timeout = self.settings.timeout
+        # Longer than our own wait, so that silence is always reported as silence.
+        transport.banner_timeout = transport.handshake_timeout = self.settings.timeout + 5
+        try:
+            transport.start_client(timeout=self.settings.timeout)
+        except (OSError, EOFError, paramiko.SSHException):
+            if mismatch := transport.mismatch():
+                raise self.settings.fault(f"{self.server} can't be used. {mismatch}") from None
             raise
+        if not transport.initial_kex_done:
+            raise TimeoutError
+        key = transport.get_remote_server_key()
+        self.host_key = f"{key.get_name()} {key.fingerprint}"
+        if pinned and key.fingerprint != pinned:
+            raise self.settings.fault(
+                f"The host key of {self.server} is now {self.host_key}, not the one that is trusted, so this may be "
+                "an impostor. If the server's owner confirms the new key, enter it as the connection's host key."
+            )
 
-    def _withdraw(self, path: str, error: OSError) -> None:
-        try:
-            with suppress(FileNotFoundError):
-                SftpFolder._remove(self, path)
-        except OSError:
-            raise OSError(None, f"{cause_of(error)}. Part of it may be there, and could not be removed") from None
+    def _sign_in(self, transport: paramiko.Transport, key: paramiko.PKey | None) -> None:
+        name, password = self.settings.username, self.settings.password.get_secret_value()
+        if key:
+            with suppress(paramiko.AuthenticationException):
+                transport.auth_publickey(name, key)
+        if password and not transport.is_authenticated():
+            with suppress(paramiko.AuthenticationException):
+                transport.auth_password(name, password)
+        if not transport.is_authenticated():
+            tried = " and ".join(word for word, given in [("private key", key), ("password", password)] if given)
+            fault = f"{self.server} did not accept the user name {name} with this {tried}."
+            signatures = getattr(transport, "server_extensions", {}).get("server-sig-algs", b"")
+            if isinstance(key, paramiko.RSAKey) and b"rsa-sha2" not in signatures:
+                fault += " It seems to check RSA keys only with SHA-1, which is no longer safe. Try an ECDSA key."
+            raise self.settings.fault(fault)
 
-    def _make_folder(self, path: str) -> None:
-        with self._unless_taken(path):
-            self._client.mkdir(self._at(path))
-
-    def _rename(self, path: str, to: str, *, replace: bool) -> None:
-        with self._as_forbidden():
-            try:
-                with self._unless_taken(to):
-                    self._client.rename(self._at(path), self._at(to))
-            except FileExistsError:
-                if not replace:
-                    raise
-                self._replace(path, to)
-            except OSError as error:
-                # The other way to rename overwrites, so the name must be known to be free.
-                if not is_forbidden(error) or (not replace and self._look(to)):
-                    raise
-                self._client.posix_rename(self._at(path), self._at(to))
-
-    def _replace(self, path: str, to: str) -> None:
-        if (old := self._peek(to)) and stat.S_ISDIR(old.mode):
-            raise IsADirectoryError(errno.EISDIR, "")
-        with self._client.unless_refused():
-            return self._client.posix_rename(self._at(path), self._at(to))
-        # This server can't swap in one act, so the old file stands aside until the new one is in place.
-        aside = self._at(draft_beside(to))
-        self._client.rename(self._at(to), aside)
-        try:
-            self._client.rename(self._at(path), self._at(to))
-        except OSError:
-            self._client.rename(aside, self._at(to))
-            raise
-        with self._client.unless_refused():
-            self._client.remove(aside)
-        return None
-
-    def _remove(self, path: str) -> None:
-        with self._client.talking():
-            self._client.remove(self._at(path))
-
-    @contextmanager
-    def _unless_taken(self, path: str, *, replace: bool = False) -> Iterator[None]:
-        """SFTP has no code for a name that is taken, only for a failure of some kind."""
-        if not replace and self._peek(path):
-            raise FileExistsError  # some servers overwrite, although the protocol says that they mustn't
-        try:
-            with self._client.talking():
-                yield
-        except OSError as error:
-            if error.errno is not None or replace:
-                raise
-            try:
-                taken = bool(self._look(path))
-            except Hidden:
-                taken = error.args == ("Failure",) or "exist" in str(error)
-            raise (FileExistsError() if taken else error) from None
-
-    @contextmanager
-    def _as_forbidden(self) -> Iterator[None]:
-        try:
-            with self._client.talking():
-                yield
-        except OSError as error:
-            raise (_Forbidden(*error.args) if is_forbidden(error) else error) from None
+    def _private_key(self) -> paramiko.PKey:
+        """Paramiko can't read PKCS #8, nor tell a key's kind from its text, so cryptography reads it first."""
+        text = self.settings.private_key.get_secret_value().strip().encode()
+        passphrase = self.settings.passphrase.get_secret_value().encode() or None
+        openssh = b"BEGIN OPENSSH" in text
+        load = serialization.load_ssh_private_key if openssh else serialization.load_pem_private_key
+        with suppress(ValueError, TypeError, UnsupportedAlgorithm):
+            key = load(text, passphrase)
+            plain = key.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption()).decode()
+            for kind, reader in _KEY_READERS.items():
+                if isinstance(key, kind):
+                    return reader.from_private_key(io.StringIO(plain))
+        raise self.settings.fault(
+            "The private key can't be read. Paste the whole file, from its BEGIN line to its END line, and check the "
+            "passphrase. A PuTTY key must first be exported in OpenSSH format."
+        )
 
 
-def _copying(chunks: Iterable[bytes], copy: IO[bytes]) -> Iterator[bytes]:
-    for chunk in chunks:
-        copy.write(chunk)
-        yield chunk
+@contextmanager
+def connect(settings: Sftp) -> Iterator[Mailbox]:
+    if not settings.host_key:
+        raise settings.fault(
+            f"Test the connection “{settings.name}” first, so that Tickwell learns the server's host key."
+        )
+    with closing(Session(settings)) as session:
+        yield session.start()
 
 
-def _entry(path: str, status: SFTPAttributes) -> FileEntry:
-    kind = stat.S_IFMT(status.st_mode or 0) or stat.S_IFREG
-    return FileEntry(path, kind, status.st_size or 0, (status.st_mtime or 0) * 10**9)
+def test(settings: Sftp) -> Tested:
+    with closing(Session(settings)) as session:
+        found = f"Signed in. {session.start().describe()}"
+    if settings.host_key:
+        return Tested(found)
+    learnt = {"host_key": session.host_key}
+    return Tested(f"{found} From now on only this host key is trusted: {session.host_key}.", learnt)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from console.connectors.folder.driver import LocalFolder
 from console.connectors.sftp.client import SftpClient
-from console.connectors.sftp.driver import SftpFolder
+from console.connectors.sftp.folder import SftpFolder
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.storage.base import CHUNK, FileEntry, chunks_of, require_whole

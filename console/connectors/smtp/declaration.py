@@ -1,17 +1,13 @@
-from contextlib import nullcontext
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, SecretStr, StringConstraints, ValidationInfo, field_validator
 
 from console.common.validation import Name
-from console.connectors.base import ConnectionType, Host, Mark, Secret, Tested
+from console.connectors.base import ConnectionType, Host, Mark, Secret
 from console.connectors.network import Certificate
 from console.connectors.schema import ChoiceLabels
 from console.connectors.smtp import messages
 from console.flows.messages import MESSENGER
-
-if TYPE_CHECKING:
-    from console.connectors.smtp.driver import Mailer
 
 _ENCRYPTIONS = ChoiceLabels(starttls="STARTTLS", tls="SSL/TLS", none="No encryption")
 
@@ -65,12 +61,3 @@ class Smtp(ConnectionType):
         if given.data.get("password") and given.data.get("security") == "none" and not allowed:
             raise ValueError("Others on the network could read the password. Choose an encryption, or allow this.")
         return allowed
-
-    def open(self) -> "nullcontext[Mailer]":
-        from console.connectors.smtp.driver import Mailer
-
-        return nullcontext(Mailer(self))
-
-    def test(self) -> Tested:
-        with self.open() as mailer:
-            return Tested(mailer.describe())

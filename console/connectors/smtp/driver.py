@@ -5,23 +5,21 @@ import smtplib
 import socket
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from email.headerregistry import Address
 from functools import cache
 from threading import Semaphore, Timer
-from typing import TYPE_CHECKING
 
 from console.common.wording import counted
+from console.connectors.base import Tested
 from console.connectors.egress_policy import OffLimits
 from console.connectors.network import DeadlineSocket, tls_context, trouble
-from console.connectors.redaction import Redactor
 from console.connectors.smtp import messages
+from console.connectors.smtp.declaration import Smtp
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.messages import UNATTENDED, Messenger, Notification, Sent
-
-if TYPE_CHECKING:
-    from console.connectors.smtp.declaration import Smtp
+from console.flows.redaction import Redactor
 
 MAX_RECIPIENTS = 500
 MAX_SESSIONS = 3  # at once with one server, which is all that Exchange Online allows
@@ -41,14 +39,14 @@ class _Temporary(StepError):
 class Mailer(Messenger):
     """Each message has a session of its own, so none is left to go stale while other steps run."""
 
-    def __init__(self, settings: "Smtp") -> None:
+    def __init__(self, settings: Smtp) -> None:
         self.settings = settings
         self.port = settings.port or {"starttls": 587, "tls": 465, "none": 25}[settings.security]
         self.server = f"{settings.host}:{self.port}"
         self.sender = messages.address(settings.sender)
         self._password = password = settings.password.get_secret_value()
         self._plain = _base64(f"\0{settings.username}\0{password}")
-        self._echoes = Redactor([password, _base64(password), self._plain] if password else [])
+        self._redactor = Redactor([password, _base64(password), self._plain] if password else [])
         self._line = DeadlineSocket()
         self._handing_over = False
 
@@ -222,7 +220,15 @@ class Mailer(Messenger):
 
     def _quote(self, code: int, said: bytes | str) -> str:
         text = said if isinstance(said, str) else said.decode(errors="replace")
-        return self._echoes.quote(f"{code} {text}" if code > 0 else text, 300)
+        return self._redactor.quote(f"{code} {text}" if code > 0 else text, 300)
+
+
+def connect(settings: Smtp) -> nullcontext[Mailer]:
+    return nullcontext(Mailer(settings))
+
+
+def test(settings: Smtp) -> Tested:
+    return Tested(Mailer(settings).describe())
 
 
 def _recipients(to: Sequence[str]) -> list[Address]:

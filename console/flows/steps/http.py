@@ -18,11 +18,11 @@ from console.flows.formats.xml_lists import Lists
 from console.flows.records.batches import BATCH_SIZE, Batch, Column, Objects, Origins, Receipts, batched
 from console.flows.records.store import Records
 from console.flows.records.values import Record, is_empty
+from console.flows.redaction import require_data_intact
 from console.flows.schemas import UNKNOWN, Schema, Schemas
 from console.flows.step import Category, Step
 from console.flows.templates import Predicate, Template, Value
 from console.flows.web import READING, Call, Doubtful, Web, header_name, path_fault, refusals, requests
-from console.flows.web.masking import check_unchanged
 from console.flows.web.merging import IfDifferent, merged
 from console.flows.web.paging.inner_lists import Children
 from console.flows.web.paging.reader import ListReader, check_is_whole
@@ -281,7 +281,7 @@ class Http(Step):
         web: Web = context.connect(self.connection)
         page = page_of(web.call(call, context.control), call, self.format, context.state["options"])
         if page.reply.had_secrets and (not self.writes or self._may_search):
-            check_unchanged(page.records)
+            require_data_intact(page.records)
         if not self.succeeded_if:
             refusals.check_usual_signs(page, call, batch_size, is_paged=bool(self.paging))
         elif not (self.succeeded_if.is_fixed and self.succeeded_if.value(context)):

@@ -11,7 +11,6 @@ from console.flows.host import Control
 from console.flows.web.link_header import next_link
 
 JSON = "application/json"
-HIDDEN = "•••"  # in place of a secret
 READING = ("GET", "HEAD")
 _OWN_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "upgrade", "accept-encoding")
 

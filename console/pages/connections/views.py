@@ -17,10 +17,10 @@ from console.accounts.roles import Ability
 from console.common.errors import NotFound
 from console.connections import runtime_overrides, runtime_settings, saving, testing
 from console.connections.models import Connection
+from console.connections.settings_merge import stored_secrets
 from console.connections.usage import alert_rules, uses
 from console.connectors.base import ConnectionType
 from console.connectors.registry import all_types
-from console.connectors.settings_merge import stored_secrets
 from console.db.paging import first_of, page_of
 from console.integrations import deployments
 from console.integrations.models import DEFAULT_RUNTIME, Runtime

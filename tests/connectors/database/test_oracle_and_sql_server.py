@@ -16,8 +16,9 @@ from oracledb.errors import _Error
 from pymssql._mssql import substitute_params
 from sqlalchemy.dialects import mssql, oracle
 
-from console.connectors.database import addresses, errors
+from console.connectors.database import errors
 from console.connectors.database.declaration import DatabaseConnection
+from console.connectors.database.driver import driver_for
 from console.flows.errors import StepError
 from tests.connectors.database.conftest import Session, opened
 
@@ -69,7 +70,7 @@ class Recorded(Session):
     def __init__(self, scheme, columns, answers):
         url = f"{scheme}://user@127.0.0.1/erp"
         settings = DatabaseConnection(code="erp", name="ERP", url=url, time_zone="America/New_York")
-        super().__init__(driver := addresses.driver_for(url)(settings))
+        super().__init__(driver := driver_for(url)(settings))
         self.is_mssql, self.answers, self.sent, self.description = scheme == "mssql", answers, [], None
         driver.engine = sqlalchemy.create_engine(driver.url)
         driver.errors = (driver.engine.dialect.loaded_dbapi.Error, UnicodeError)

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from console.connectors.http import tokens
-from console.connectors.redaction import Redactor
+from console.flows.redaction import Redactor
 from tests.support.vendors import basic
 from tests.support.web import Answer, Raw
 
@@ -133,4 +133,4 @@ def test_a_short_password_spoils_no_record(server, bench_with):
 def test_a_secret_is_hidden_in_every_spelling(middle):
     secret = f"zebra{middle}end"
     spellings = [secret, quote(secret), quote_plus(secret), json.dumps(secret)[1:-1], html.escape(secret)]
-    assert {Redactor([secret]).hide(spelling) for spelling in spellings} == {"•••"}
+    assert {Redactor([secret]).redact(spelling) for spelling in spellings} == {"•••"}

@@ -6,14 +6,14 @@ from typing import Any
 
 from console.common.errors import Invalid, Problem
 from console.common.validation import parse
+from console.connections.declarations import GrantedConnection, with_grants
 from console.connections.encryption import WrongKey, decrypt, encrypt
 from console.connections.models import Connection
-from console.connectors.base import ConnectionType
 from console.connectors.registry import all_types
 from console.connectors.schema import COMMON, Mark, outline, read, secrets_in, updated
 
 
-def fill(connection: Connection, document: Mapping[str, Any]) -> tuple[ConnectionType, list[str]]:
+def fill(connection: Connection, document: Mapping[str, Any]) -> tuple[GrantedConnection, list[str]]:
     """Sets, but doesn't save, the settings and secrets. Returns all that was read, and which secrets changed."""
     before, new = stored_secrets(connection), _read(connection, document)
     secrets = secrets_in(new)
@@ -28,13 +28,14 @@ def stored_secrets(connection: Connection) -> dict[str, str]:
     return {}
 
 
-def _read(old: Connection, sent: Mapping[str, Any]) -> ConnectionType:
+def _read(old: Connection, sent: Mapping[str, Any]) -> GrantedConnection:
     """What was sent, with what it leaves out taken from the stored connection, unless the address has changed."""
-    declaration = all_types().get(str(sent.get("type")))
-    if not declaration:
+    connector = all_types().get(str(sent.get("type")))
+    if not connector:
         raise Invalid.listing([Problem("type", f"This must be one of {', '.join(sorted(all_types()))}.")])
     if sent.get("code", old.code) != old.code:
         raise Invalid.at("code", f"The code in the body differs from “{old.code}”. A code can't be changed.")
+    declaration = with_grants(connector)
     document = declaration.tidy({"code": old.code, "name": old.name or old.code, **sent})
     settings = [setting for setting in outline(declaration) if setting.applies_to(document)]
     absent = [setting for setting in settings if read(document, setting.path) is None]
@@ -64,7 +65,7 @@ def _read(old: Connection, sent: Mapping[str, Any]) -> ConnectionType:
     return parse(declaration, updated(document, dict.fromkeys(outdated)))
 
 
-def _settings(new: ConnectionType) -> dict[str, Any]:
+def _settings(new: GrantedConnection) -> dict[str, Any]:
     document = new.model_dump(mode="json", exclude=COMMON)
     secret = [setting.path for setting in outline(type(new)) if setting.secret and setting.applies_to(document)]
     return updated(document, dict.fromkeys(secret))
