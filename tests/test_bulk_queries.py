@@ -4,12 +4,15 @@ from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+from django.core.exceptions import FieldDoesNotExist
 from django.db import connection
+from django.db.models import Exists, F, Q
 from django.forms import model_to_dict
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from console.db import bulk
-from console.db.compiled_query import compiled_query
+from console.db.compiled_query import NotCompilable, compiled_query, use_compiled_queries
 from console.integrations.models import Deployment, ParameterChange
 from tests.support.engine import at
 from tests.support.feeds import Feed
@@ -48,18 +51,93 @@ def test_rows_are_inserted_and_updated_exactly(changes, monkeypatch, most_values
     assert stored() == [repr(model_to_dict(change)) for change in changes]
 
 
-def test_a_prepared_query_gives_what_the_orm_gives_in_one_statement(changes):
-    def query(ids, since, *, most):
-        rows = ParameterChange.objects.filter(pk__in=ids, at__gt=since).order_by("-id")
-        return rows.select_related("deployment__version").defer("by")[:most]
+@pytest.mark.parametrize("names", [["valeu"], ["value", "valeu"]])
+def test_an_unknown_field_is_refused_and_nothing_is_written(changes, names):
+    bulk.insert(changes)
+    before, changes[0].value = stored(), "changed"
+    with pytest.raises(FieldDoesNotExist, match="valeu"):
+        bulk.update(changes, names)
+    assert stored() == before
 
+
+def test_a_foreign_key_is_updated_by_either_of_its_names(changes, api):
+    bulk.insert(changes)
+    Feed(api, code="OTHER")
+    for name, deployment in zip(["deployment_id", "deployment"], Deployment.objects.order_by("-id"), strict=True):
+        changes[0].deployment = deployment
+        bulk.update(changes, [name])
+        assert ParameterChange.objects.get(pk=changes[0].pk).deployment == deployment
+
+
+def limited(ids, since, *, most):
+    rows = ParameterChange.objects.filter(pk__in=ids, at__gt=since).order_by("-id")
+    return rows.select_related("deployment__version").defer("by")[:most]
+
+
+def test_a_compiled_query_gives_what_the_orm_gives_in_one_statement(changes):
     def seen(rows):
         return [(repr(row.value), row.at, row.run_id, row.deployment.version.definition) for row in rows]
 
     bulk.insert(changes)
-    fast, ids = compiled_query(query), [change.pk for change in changes]
+    fast, ids = use_compiled_queries()(compiled_query(limited)), [change.pk for change in changes]
     for arguments, most in [((ids, at("08:00")), 9), ((ids[:3], at("07:00")), 9), ((ids, at("07:00")), 2)]:
         with CaptureQueriesContext(connection) as queries:
             got = seen(fast(*arguments, most=most))
-        assert (got, len(queries)) == (seen(query(*arguments, most=most)), 1)
-    assert fast([], at("07:00"), most=9) == []
+        assert (got, len(queries)) == (seen(limited(*arguments, most=most)), 1)
+    with CaptureQueriesContext(connection) as queries:
+        assert (fast([], at("07:00"), most=9), len(queries)) == ([], 0)
+
+
+ROWS = ParameterChange.objects.order_by("id")
+
+
+@pytest.mark.parametrize("keys", [[], [None], [1, None], {2, 3}, {1: "a"}, [99]])
+@pytest.mark.parametrize(
+    "query",
+    [
+        lambda keys: ROWS.filter(run_id__in=keys),
+        lambda keys: ROWS.exclude(run_id__in=keys),
+        lambda keys: ROWS.filter(Q(run_id__in=keys) | Q(run_id=None)),
+        lambda keys: ROWS.values_list("id", Exists(ROWS.filter(run_id__in=keys))),
+    ],
+)
+def test_an_empty_list_and_none_among_the_keys_mean_what_they_mean_to_the_orm(changes, query, keys):
+    bulk.insert(changes)
+    with use_compiled_queries():
+        assert compiled_query(query)(keys) == list(query(keys))
+
+
+def test_what_can_not_be_compiled_is_refused(changes):
+    refused = [
+        (lambda run: ROWS.filter(run_id=run), None),
+        (lambda run: ROWS.filter(run_id=run), Decimal(1)),
+        (lambda deployment: ROWS.filter(deployment=deployment), changes[0].deployment),
+        (lambda time: ROWS.filter(at=time), at("08:00").replace(tzinfo=None)),
+        (lambda times: ROWS.filter(at__in=times), [at("08:00")]),
+        (lambda run: ROWS.filter(run_id=run) if run else ROWS, 0),
+        (lambda run: ROWS if run == 1 else ROWS.none(), 1),
+        (lambda run: ROWS if run != 1 else ROWS.none(), 1),
+        (lambda run: ROWS if run in (1, 2) else ROWS.none(), 1),
+        (lambda run: {1: ROWS}.get(run, ROWS.none()), 1),
+        (lambda name: ROWS.filter(name=f"{name}e"), "sam"),
+        (lambda name: ROWS.filter(name=name, at__lt=timezone.now()), "same"),
+        (lambda name: ROWS.filter(name=name).values_list("id", flat=True), "same"),
+        (lambda name: ROWS.filter(name=name).values_list("id", named=True), "same"),
+        (lambda name: ROWS.filter(name=name).values("id"), "same"),
+        (lambda name: ROWS.filter(name=name).annotate(other=F("id")), "same"),
+        (lambda name: ROWS.filter(name=name).prefetch_related("deployment"), "same"),
+        (lambda pk: Deployment.objects.filter(pk=pk).select_related("schedule"), 1),
+    ]
+    limits = [
+        (lambda most: ROWS[:most], -1),
+        (lambda most: ROWS[1:most], 2),
+        (lambda most: ROWS[: most + 1], 2),
+        (lambda most: ROWS.filter(pk__in=ROWS.values("id")[:most]), 2),
+    ]
+    with use_compiled_queries():
+        for query, argument in refused:
+            with pytest.raises(NotCompilable):
+                compiled_query(query)(argument)
+        for query, most in limits:
+            with pytest.raises(NotCompilable):
+                compiled_query(query)(most=most)

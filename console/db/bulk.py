@@ -42,10 +42,11 @@ def insert(rows: Sequence[Model]) -> None:
 
 
 def update(rows: Sequence[Model], names: Sequence[str]) -> None:
+    """Saves the named fields of each row. An unknown name raises FieldDoesNotExist."""
     if not rows:
         return
     meta = rows[0]._meta
-    fields = [field for field in meta.concrete_fields if field.name in names]
+    fields: list[Any] = [meta.get_field(name) for name in names]
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
         for cells, table, parameters in _chunks(rows, list(map(attrgetter(meta.pk.attname), rows)), fields):
             changes = ", ".join(f'"{field.column}" = {cell}' for field, cell in zip(fields, cells, strict=True))

@@ -1,26 +1,33 @@
-"""Queries that the scheduler and worker repeat all day, built and compiled only once.
+"""The scheduler's and worker's hot queries, compiled to SQL only once.
 
 Building a QuerySet takes longer than the database takes to answer it, and `Model.__init__` takes longer than reading
 the row. The query is still written with the ORM, in a function that is called once with placeholders:
 
-    @prepared
+    @compiled_query
     def waiting(deployment_ids):
         return Run.objects.filter(deployment__in=deployment_ids, status=Status.WAITING)
 
-Its positional arguments are values or collections of keys. Keyword arguments shape the query, and it is compiled for
-each set of them, but for `most`, which is its limit. A call returns a list: of tuples after `values_list`, and
-otherwise of instances.
+Its positional arguments are numbers, texts, times or collections of keys, which it may only pass on to the ORM. Keyword
+arguments shape the query, and it is compiled for each set of them, but for `most`, which is its limit. A call returns a
+list of instances, or of tuples after `values_list`. Whatever else is asked of it raises NotCompilable.
+
+Only the scheduler's and worker's own threads, inside `use_compiled_queries`, get the compiled SQL. For every other
+caller, such as a page or an API call, the function is an ordinary ORM query.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache, wraps
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
+from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models.base import ModelState
-from django.db.models.query import ModelIterable
+from django.db.models.query import ModelIterable, ValuesListIterable
 
 from console.common import exactjson
 from console.fields import JSONTextField
@@ -32,6 +39,75 @@ LIMIT = 987_654_321
 T = TypeVar("T")
 Row = Sequence[Any]
 Builder = Callable[[Row, dict[Any, Any]], Any]
+
+_is_enabled = ContextVar("compiled_queries", default=False)
+
+
+class NotCompilable(Exception):
+    """The compiled SQL might not give what the ORM gives."""
+
+
+@contextmanager
+def use_compiled_queries() -> Iterator[None]:
+    token = _is_enabled.set(True)
+    try:
+        yield
+    finally:
+        _is_enabled.reset(token)
+
+
+def compiled_query(query: Callable[..., "models.QuerySet[Any, T]"]) -> Callable[..., list[T]]:
+    @lru_cache(maxsize=256)
+    def statement(kinds: tuple[Any, ...], **shape: Any) -> _Statement | None:
+        arguments = [_Placeholder(kind(position)) if kind else [] for position, kind in enumerate(kinds)]
+        try:
+            first, second = (_Statement(query(*arguments, **shape), has_limit="most" in shape) for _ in range(2))
+        except EmptyResultSet:
+            return None
+        if first.parameters != second.parameters:
+            raise NotCompilable("A value that changes, such as the time, must be an argument.")
+        return first
+
+    @wraps(query)
+    def run(*arguments: Any, **shape: Any) -> list[T]:
+        if not _is_enabled.get():
+            return list(query(*arguments, **shape))
+        values, limit = list(map(_checked, arguments)), []
+        if "most" in shape:
+            limit, shape["most"] = [shape["most"]], LIMIT
+            if limit[0] < 0:
+                raise NotCompilable("`most` can't be negative.")
+        # An empty list is compiled as it is, so that the ORM decides whether any row can match.
+        kinds = tuple((_Keys if value else None) if isinstance(value, list) else _Value for value in values)
+        return found.run(values, limit) if (found := statement(kinds, **shape)) else []
+
+    return run
+
+
+def _checked(argument: Any) -> Any:
+    """Only what a field need not convert. Like the ORM, it leaves None out of a collection."""
+    if isinstance(argument, int | str) or (isinstance(argument, datetime) and argument.tzinfo):
+        return argument
+    if isinstance(argument, Collection):
+        keys = [key for key in argument if key is not None]
+        if set(map(type, keys)) <= {int, str}:
+            return keys
+    raise NotCompilable(f"This {type(argument).__name__} is no number, text, aware time or collection of keys.")
+
+
+@dataclass(eq=False)
+class _Placeholder:
+    """What the query's function gets for an argument. The ORM can resolve it, but nothing can branch on it."""
+
+    parameter: "_Value"
+
+    def resolve_expression(self, *args: Any, **kwargs: Any) -> "_Value":
+        return self.parameter
+
+    def _refuse(self, *_: Any) -> NoReturn:
+        raise NotCompilable("A query can't look at a positional argument. Make it a keyword argument.")
+
+    __bool__ = __eq__ = __hash__ = __str__ = _refuse
 
 
 class _Value(models.Expression):
@@ -55,21 +131,26 @@ class _Keys(_Value):
         return "(SELECT value FROM json_each(%s))" if connection.vendor == "sqlite" else ARRAY, [self]
 
     def bound(self, value: Any, database: Any) -> Any:
-        return exactjson.encode(list(value)).decode() if database.vendor == "sqlite" else list(value)
+        return exactjson.encode(value).decode() if database.vendor == "sqlite" else value
 
 
 class _Statement:
-    def __init__(self, rows: "models.QuerySet[Any]") -> None:
+    def __init__(self, rows: Any, *, has_limit: bool) -> None:
         compiler: Any = rows.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, self.parameters = compiler.as_sql()
+        if has_limit and (sql.count(f"LIMIT {LIMIT}") != 1 or rows.query.high_mark != LIMIT):
+            raise NotCompilable("`most` may only slice the whole query, as [:most].")
         self.sql = sql.replace(f"IN {ARRAY}", "= ANY(%s)").replace(f"LIMIT {LIMIT}", "LIMIT %s")
         self.columns = [column for column, _, _ in compiler.select]
         self.converters = compiler.get_converters(self.columns)
-        if rows._iterable_class is ModelIterable:
+        is_plain = not (rows._prefetch_related_lookups or rows.query.annotation_select or rows.query.extra_select)
+        if rows._iterable_class is ModelIterable and is_plain:
             self.build = self._instances(compiler.klass_info)
-        else:
+        elif rows._iterable_class is ValuesListIterable:
             read = self._reader(range(len(self.columns)))
             self.build = lambda row, _: tuple(read(row))
+        else:
+            raise NotCompilable("A query gives tuples, or instances with nothing annotated or prefetched.")
 
     def run(self, arguments: Sequence[Any], limit: Sequence[int]) -> list[Any]:
         database: Any = connections[DEFAULT_DB_ALIAS]
@@ -109,6 +190,8 @@ class _Statement:
 
     def _instances(self, info: dict[str, Any]) -> Builder:
         """Makes an instance, with those that `select_related` brought. Rows with the same key share one."""
+        if info.get("reverse"):
+            raise NotCompilable("`select_related` may only follow foreign keys forwards.")
         model, positions = info["model"], info["select_fields"]
         names = [self.columns[position].target.attname for position in positions]
         key, read = positions[names.index(model._meta.pk.attname)], self._reader(positions)
@@ -133,20 +216,3 @@ def _read_times_natively(cursor: Any, psycopg: Any) -> None:
     """Django's loader is written in Python, to set a zone that the connection, being in UTC, gives anyway."""
     times = psycopg.adapters.types["timestamptz"].oid
     cursor.adapters.register_loader(times, psycopg.adapters.get_loader(times, psycopg.pq.Format.TEXT))
-
-
-def compiled_query(query: Callable[..., "models.QuerySet[Any, T]"]) -> Callable[..., list[T]]:
-    @lru_cache(maxsize=256)
-    def statement(are_keys: tuple[bool, ...], **shape: Any) -> _Statement:
-        return _Statement(query(*(_Keys(n) if is_keys else _Value(n) for n, is_keys in enumerate(are_keys)), **shape))
-
-    @wraps(query)
-    def run(*arguments: Any, **shape: Any) -> list[T]:
-        are_keys = tuple(isinstance(argument, Collection) and not isinstance(argument, str) for argument in arguments)
-        if any(is_keys and not argument for is_keys, argument in zip(are_keys, arguments, strict=True)):
-            return []
-        if "most" in shape:
-            return statement(are_keys, **shape | {"most": LIMIT}).run(arguments, [shape["most"]])
-        return statement(are_keys, **shape).run(arguments, [])
-
-    return run

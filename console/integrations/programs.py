@@ -6,12 +6,9 @@ from collections.abc import Iterable
 from threading import Lock
 from typing import Any
 
-from django.db.models import QuerySet
-
 from console.common import exactjson
 from console.common.errors import Invalid
 from console.common.validation import parse
-from console.db.compiled_query import compiled_query
 from console.flows.definition import Flow
 from console.flows.program import Program, compile_stored
 from console.integrations.models import Version
@@ -34,8 +31,9 @@ def programs_of(versions: Iterable[Version]) -> dict[int, Program | Invalid]:
     digests = {version.pk: version.digest for version in versions}
     with _lock:
         found = {digest: _kept.pop(digest) for digest in set(digests.values()) if digest in _kept}
-    missing = {digest: pk for pk, digest in digests.items() if digest not in found}
-    found |= {digest: _compile(definition) for digest, definition in _definitions(missing.values())}
+    if missing := {digest: pk for pk, digest in digests.items() if digest not in found}:
+        definitions = Version.objects.filter(pk__in=missing.values()).values_list("digest", "definition")
+        found |= {digest: _compile(definition) for digest, definition in definitions}
     with _lock:
         _kept.update(found)
         while len(_kept) > MAX_KEPT:
@@ -46,11 +44,6 @@ def programs_of(versions: Iterable[Version]) -> dict[int, Program | Invalid]:
 def digest_of(definition: dict[str, Any]) -> str:
     """Versions with the same parameters and steps, such as a clone's, have the same digest and share a program."""
     return hashlib.sha256(exactjson.encode([definition.get("parameters"), definition.get("steps")])).hexdigest()
-
-
-@compiled_query
-def _definitions(version_ids: Any) -> QuerySet[Version, tuple[str, Any]]:
-    return Version.objects.filter(pk__in=version_ids).values_list("digest", "definition")
 
 
 def _compile(definition: object) -> Program | Invalid:

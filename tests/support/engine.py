@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from django.utils import timezone
 
+from console.db.compiled_query import use_compiled_queries
 from console.integrations.models import Runtime
 from runs.lifecycle import retries
 from runs.scheduler.firing import fire
@@ -21,6 +22,7 @@ def at(clock, days=0):
 
 
 class InlineWriter(Writer):
+    @use_compiled_queries()
     def ask(self, request):
         self._answer([request])
         return request.reply.result(timeout=0)
@@ -38,6 +40,7 @@ class Engine:
         """Time passes with no scheduler looking."""
         self.traveller.move_to(at(clock, days), tick=False)
 
+    @use_compiled_queries()
     def look(self, clock=None, days=0):
         """The scheduler looks, at that time."""
         if clock:
@@ -48,6 +51,7 @@ class Engine:
     def claim(self):
         return self.writer.ask(ClaimRequest(None, wants_next=True))
 
+    @use_compiled_queries()
     def finish(self, job):
         self.writer._keep_house()
         slots.execute(job, self.writer)
