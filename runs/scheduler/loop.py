@@ -7,12 +7,12 @@ from threading import Event
 from typing import Any
 
 from django.conf import settings
-from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from console.db import errors, recovery
-from console.db.compiled_query import compiled_query
+from console.db.compiled_query import compiled_query, use_compiled_queries
+from console.db.pg_settings import keep_to_indexes
 from runs.dashboard import counting
 from runs.lifecycle import leases, retries
 from runs.runtimes.heartbeat import HeartbeatSender
@@ -39,6 +39,7 @@ class Scheduler:
         self.chores_at = self.merge_at = 0.0
         self.set_aside: dict[int, float] = {}
 
+    @keep_to_indexes()
     def run(self, stopping: Event) -> None:
         while not stopping.is_set():
             try:
@@ -47,8 +48,8 @@ class Scheduler:
                 recovery.recover_from(error)
                 pause, self.watch = CHORE_SECONDS, leases.LeaseMonitor()
             stopping.wait(pause)
-        connection.close()
 
+    @use_compiled_queries()
     def turn(self) -> float:
         """Does what is due, and returns how many seconds to sleep."""
         coming = [row for row in _soonest(most=len(self.set_aside) + 1) if row[0] not in self.set_aside]

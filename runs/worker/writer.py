@@ -13,10 +13,12 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from django.conf import settings
-from django.db import Error, connection
+from django.db import Error
 from django.db.models.functions import Now
 
 from console.db import bulk, errors, recovery
+from console.db.compiled_query import use_compiled_queries
+from console.db.pg_settings import keep_to_indexes
 from console.flows.cancellation import Halt
 from console.flows.host import Halted
 from console.integrations.models import Runtime
@@ -88,6 +90,8 @@ class Writer:
 
     # The writer's thread
 
+    @keep_to_indexes()
+    @use_compiled_queries()
     def run(self) -> None:
         waiting: list[ClaimRequest | QueryRequest] = []
         while self.jobs or not self.is_stopping:
@@ -234,4 +238,3 @@ class Writer:
             leases.give_up(self.worker_id)
         except Error:
             logger.warning("The worker could not give up its lease, which will lapse instead.")
-        connection.close()

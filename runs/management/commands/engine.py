@@ -3,7 +3,6 @@ from typing import Any
 from console.integrations.models import DEFAULT_RUNTIME
 from console.management.base import InstallationCommand
 from runs.processes.background_jobs import duties
-from runs.processes.pg_settings import keep_to_indexes
 from runs.processes.shutdown import run_until_stopped
 from runs.processes.worker import DEFAULT_SLOTS, WorkerProcess
 
@@ -12,5 +11,4 @@ class Command(InstallationCommand):
     help = "Runs a scheduler and a worker in one process, where they need no broker. `serve` starts this."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        keep_to_indexes()
         run_until_stopped(WorkerProcess(DEFAULT_RUNTIME, DEFAULT_SLOTS).run, *duties())

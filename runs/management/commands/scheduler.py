@@ -3,7 +3,6 @@ from typing import Any
 from console.celery import require_broker
 from console.management.base import InstallationCommand
 from runs.processes.background_jobs import duties
-from runs.processes.pg_settings import keep_to_indexes
 from runs.processes.shutdown import run_until_stopped
 
 
@@ -12,5 +11,4 @@ class Command(InstallationCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         require_broker()
-        keep_to_indexes()
         run_until_stopped(*duties())

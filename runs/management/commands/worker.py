@@ -5,7 +5,6 @@ from console.celery import require_broker
 from console.common.errors import Invalid
 from console.integrations.models import DEFAULT_RUNTIME
 from console.management.base import InstallationCommand
-from runs.processes.pg_settings import keep_to_indexes
 from runs.processes.shutdown import run_until_stopped
 from runs.processes.worker import DEFAULT_SLOTS, MAX_SLOTS, WorkerProcess
 
@@ -21,5 +20,4 @@ class Command(InstallationCommand):
         if not 1 <= slots <= MAX_SLOTS:
             raise Invalid(f"--slots must be from 1 to {MAX_SLOTS:,}.")
         require_broker()
-        keep_to_indexes()
         run_until_stopped(WorkerProcess(runtime, slots).run)
