@@ -5,11 +5,10 @@ That is worked out when it is asked for, since a run that has ended is sealed an
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, Protocol
+from typing import Protocol
 
 from django.db.models import Q, QuerySet
 
-from console.db.compiled_query import compiled_query
 from runs.models import LIVE, Run, Status
 
 
@@ -39,7 +38,9 @@ def made_good_by(runs: Iterable[RunLike]) -> dict[int, int]:
     runs = list(runs)
     unsuccessful = [run for run in runs if run.status not in (Status.SUCCEEDED, *LIVE)]
     successes = defaultdict(list)
-    for pk, original, status in sorted(_repeats({original_of(run) for run in runs})):
+    # Of any status, or SQLite might read every success by that index instead.
+    repeats = Run.objects.filter(original_id__in={original_of(run) for run in runs})
+    for pk, original, status in sorted(repeats.values_list("pk", "original_id", "status")):
         if status == Status.SUCCEEDED:
             successes[original].append(pk)
     return {
@@ -69,9 +70,3 @@ def makes_good_latest_failure(success: Run, *, moves_state: bool) -> bool:
     )
     latest = failures.only("original_id").order_by("finished_at", "id").last()
     return latest is not None and original_of(latest) == success.original_id
-
-
-@compiled_query
-def _repeats(original_ids: Any) -> QuerySet[Run, tuple[Any, ...]]:
-    """Of any status, or SQLite might read every success by that index instead."""
-    return Run.objects.filter(original_id__in=original_ids).values_list("pk", "original_id", "status")
