@@ -1,7 +1,9 @@
-from typing import Any, Self
+from datetime import timedelta
 
+from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
 
@@ -58,6 +60,11 @@ ELSEWHERE = ~Q(runtime_code=DEFAULT_RUNTIME)
 EXPLAINED = ~Q(reason="")
 
 
+class WorkerQuerySet(models.QuerySet["Worker"]):
+    def living(self) -> "WorkerQuerySet":
+        return self.filter(heartbeat_at__gte=Now() - timedelta(seconds=settings.LEASE_SECONDS))
+
+
 class Worker(models.Model):
     """A living worker's lease. When the heartbeat lapses, a scheduler interrupts its runs and deletes this row."""
 
@@ -66,6 +73,8 @@ class Worker(models.Model):
     slots = models.PositiveIntegerField()
     started_at = models.DateTimeField(default=timezone.now)
     heartbeat_at = models.DateTimeField()  # by the database's clock
+
+    objects = WorkerQuerySet.as_manager()
 
     def __str__(self) -> str:
         return self.name
@@ -85,9 +94,10 @@ class Backfill(models.Model):
 
 
 class Run(models.Model):
-    """One execution, or one entry for a stretch of due times that did not run. Only `lifecycle` changes its status.
+    """One execution, or one entry for a stretch of due times that did not run.
 
-    It keeps its own copy of the names that it refers to, so history outlives a deleted integration or user.
+    Only `runs.lifecycle` creates one or changes its status. It keeps its own copy of the names that it refers to, so
+    history outlives a deleted integration or user.
     """
 
     deployment = models.ForeignKey(Deployment, models.SET_NULL, null=True, db_index=False, related_name="runs")
@@ -184,19 +194,6 @@ class Run(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
-
-    @classmethod
-    def of(cls, deployment: Deployment, trigger: Trigger, **fields: Any) -> Self:
-        """A new, unsaved run of the deployment's active version."""
-        return cls(
-            deployment=deployment,
-            integration_code=deployment.integration.code,
-            integration_name=deployment.integration.name,
-            runtime_code=deployment.runtime.code,
-            version_id=deployment.version_id,
-            trigger=trigger,
-            **fields,
-        )
 
     @property
     def is_live(self) -> bool:

@@ -7,7 +7,6 @@ from typing import Any
 
 from django.db import connection, transaction
 from django.db.models import Q, QuerySet
-from django.dispatch import receiver
 
 from console.db import bulk
 from console.db.compiled_query import compiled_query
@@ -16,7 +15,6 @@ from console.integrations.models import Deployment
 from runs.alerts import incidents, scopes, streaks, wording
 from runs.alerts.models import Alert, Condition, Rule
 from runs.alerts.wording import About, News
-from runs.lifecycle import status
 from runs.models import Cause, Run, Status, Trigger
 
 INTENDED = {Cause.PAUSE, Cause.HOLD, Cause.REQUEST, Cause.NOT_NEEDED}  # nobody needs telling of these skips
@@ -25,8 +23,7 @@ CONDITIONS = {*streaks.CONDITIONS, Condition.SKIPPED, Condition.SET_ASIDE, Condi
 logger = logging.getLogger(__name__)
 
 
-@receiver(status.ended)
-def note(runs: Sequence[Run], **kwargs: Any) -> None:
+def raise_alerts(runs: Sequence[Run]) -> None:
     # The one query when no rule cares. It fails only if the database does, so it needs no savepoint.
     rules = _rules_about({run.deployment_id or 0 for run in runs})
     try:

@@ -16,8 +16,8 @@ from runs.alerts import destinations
 from runs.alerts.models import Alert
 from runs.dashboard.models import Incident, Review, Streak
 from runs.models import NOT_BEGUN, Cause, Run, Status
+from runs.policies.timing import GRACE
 from runs.runtimes import overdue
-from runs.scheduler.policies import GRACE
 from runs.upcoming import outlook
 from schedules.models import Schedule
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, QuerySet
-from django.dispatch import receiver
 from django.utils import timezone
 
 from console.common.wording import counted
@@ -15,7 +14,6 @@ from console.db import bulk
 from console.db.compiled_query import compiled_query
 from runs import repeats
 from runs.dashboard.models import Streak, Tally
-from runs.lifecycle import status
 from runs.models import Run, Status, Trigger
 
 # Each band of lateness: its kind, the most seconds that it holds, and its name on the page.
@@ -30,8 +28,7 @@ KEPT = timedelta(days=32)
 MERGED_AT_ONCE = 5000
 
 
-@receiver(status.ended)
-def count_endings(runs: Sequence[Run], **kwargs: Any) -> None:
+def count_endings(runs: Sequence[Run]) -> None:
     numbers: Counter[str] = Counter()
     for run in runs:
         numbers[run.status] += run.covers
@@ -42,8 +39,7 @@ def count_endings(runs: Sequence[Run], **kwargs: Any) -> None:
     _follow_streaks([run for run in runs if run.moves_state or _makes_good(run)])
 
 
-@receiver(status.extended)
-def count_further_skips(times: int, **kwargs: Any) -> None:
+def count_further_skips(times: int) -> None:
     _add(Counter({Status.SKIPPED: times}))
 
 

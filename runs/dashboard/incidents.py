@@ -1,21 +1,15 @@
-"""Notes failed ad hoc runs and lost due times, in the transaction that records them."""
+"""Records failed ad hoc runs and lost due times, for the Dashboard, in the transaction that ends them."""
 
 from collections.abc import Sequence
-from typing import Any
-
-from django.dispatch import receiver
 
 from runs import repeats
 from runs.dashboard.models import Incident
-from runs.lifecycle import status
 from runs.models import Cause, Run, Status
 
 LOST = {Cause.OUTAGE, Cause.NOT_RUNNABLE}
 
 
-@receiver(status.ended)
-def note_endings(runs: Sequence[Run], **kwargs: Any) -> None:
-    _note(runs)
+def clear_made_good(runs: Sequence[Run]) -> None:
     if originals := [run.original_id for run in runs if run.original_id and run.status == Status.SUCCEEDED]:
         for incident in Incident.objects.filter(original_id__in=originals).select_related("run"):
             incident.times = incident.run.covers - 1  # of a stretch, only the last time was run
@@ -25,12 +19,7 @@ def note_endings(runs: Sequence[Run], **kwargs: Any) -> None:
                 incident.delete()
 
 
-@receiver(status.extended)
-def note_further_skips(entries: Sequence[Run], **kwargs: Any) -> None:
-    _note(entries)
-
-
-def _note(runs: Sequence[Run]) -> None:
+def record(runs: Sequence[Run]) -> None:
     incidents = {
         run.pk: Incident(
             run=run,

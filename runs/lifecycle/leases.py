@@ -1,4 +1,4 @@
-"""A worker owns its runs for as long as its heartbeat is fresh, by the database's clock."""
+"""Leases: a worker owns its runs for as long as its heartbeat is fresh, by the database's clock."""
 
 import time
 from collections.abc import Collection
@@ -20,7 +20,7 @@ INTERRUPTED = "Its worker stopped before the run had finished. Steps that had be
 
 
 class Stopwatch:
-    """On two clocks: the monotonic one stands still while a machine sleeps, and the wall clock can be set back."""
+    """Uses two clocks: the monotonic one stands still while a machine sleeps, and the wall clock can be set back."""
 
     def __init__(self) -> None:
         self.started = time.monotonic(), time.time()
@@ -30,9 +30,9 @@ class Stopwatch:
 
 
 class LeaseMonitor:
-    """A scheduler's unbroken contact with the database.
+    """Times how long a scheduler has reached the database without a break.
 
-    Whatever broke it may have kept workers from renewing too, so they get a whole lease before any is judged.
+    An outage may have kept workers from renewing too, so after one they get a whole lease before any is reaped.
     """
 
     def __init__(self) -> None:
@@ -50,10 +50,6 @@ class LeaseMonitor:
 def renew(worker_id: int) -> bool:
     """False if the lease was lost. Otherwise nobody can take it until this transaction ends."""
     return bool(Worker.objects.filter(pk=worker_id).update(heartbeat_at=Now()))
-
-
-def living() -> QuerySet[Worker]:
-    return Worker.objects.filter(heartbeat_at__gte=Now() - timedelta(seconds=settings.LEASE_SECONDS))
 
 
 def reap() -> None:
@@ -84,6 +80,7 @@ def _gone_with_runs() -> QuerySet[Run, tuple[Any]]:
 
 @transaction.atomic
 def give_up(worker_id: int) -> None:
+    """Ends the worker's lease, and interrupts its runs."""
     Worker.objects.filter(pk=worker_id).delete()
     interrupt(worker_id)
 

@@ -3,13 +3,10 @@
 import logging
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 from django.db import transaction
-from django.dispatch import receiver
 
 from console.logs import about_run
-from runs.lifecycle import status
 from runs.models import Run, Status
 
 LEVELS: dict[str, int] = {Status.FAILED: logging.WARNING, Status.INTERRUPTED: logging.WARNING}
@@ -17,8 +14,7 @@ LEVELS: dict[str, int] = {Status.FAILED: logging.WARNING, Status.INTERRUPTED: lo
 logger = logging.getLogger("runs")
 
 
-@receiver(status.ended)
-def log_once_committed(runs: Sequence[Run], **kwargs: Any) -> None:
+def log_once_committed(runs: Sequence[Run]) -> None:
     if worth_a_line := [run for run in runs if logger.isEnabledFor(_level(run))]:
         transaction.on_commit(partial(_log, worth_a_line))
 

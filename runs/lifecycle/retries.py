@@ -10,17 +10,16 @@ from django.utils import timezone
 
 from console.db.compiled_query import compiled_query
 from console.integrations import deployments
-from console.integrations.models import Deployment
-from runs.lifecycle import status
+from runs.lifecycle import creation, status
 from runs.models import NOT_BEGUN, Cause, Run, Status, Trigger
-from runs.scheduler.firing import paused
+from runs.policies.skip_reasons import paused
 from schedules import revisions
 from schedules.models import Schedule, State
 from schedules.timetables import definition_of
 
 
 def follow_up(ended: Sequence[Run]) -> None:
-    """Follows up runs that have just ended. Their deployments are locked, and set on them."""
+    """Adds a retry for each failure, and drops those that a success makes needless. The deployments are locked."""
     succeeded = {run.deployment_id: run for run in ended if run.status == Status.SUCCEEDED and run.moves_state}
     needless = [retry for retry in _not_begun(succeeded) if _makes_good(succeeded[retry.deployment_id], retry)]
     status.skip(needless, Cause.NOT_NEEDED, "Not needed: a later run succeeded.")
@@ -64,6 +63,7 @@ def _deployments_due(now: Any) -> QuerySet[Run, tuple[int | None]]:
 
 
 def release_due() -> None:
+    """Puts the retries whose delay is over in line."""
     if deployment_ids := [pk for (pk,) in _deployments_due(timezone.now()) if pk]:
         due = pending().filter(not_before__lte=timezone.now())
         with transaction.atomic():
@@ -74,28 +74,10 @@ def release_due() -> None:
             status.release(list(due.filter(deployment__in=locked)))
 
 
-def repeat_of(run: Run, deployment: Deployment, trigger: Trigger, **fields: Any) -> Run:
-    """A new run for the same event, with the same typed values."""
-    same = ["due_at", "event_time", "previous_event_time", "typed", "reprocess", "run_as_id", "run_as_name"]
-    fields = {name: getattr(run, name) for name in same} | fields
-    return Run.of(deployment, trigger, parent=run, original_id=run.original_id or run.pk, **fields)
-
-
 def _retry_of(run: Run, schedule: Schedule | None) -> Run | None:
     if not (schedule and run.deployment and run.deployment.version_id) or run.aborted_by:
         return None
     definition = definition_of(schedule.revision)
     if run.attempt > definition.retries or (run.due_at and schedule.state == State.STOPPED):
         return None
-    # The schedule may have been handed to someone else while the run was going.
-    owner = {"run_as_id": schedule.run_as_id, "run_as_name": schedule.revision.run_as_name}
-    return repeat_of(
-        run,
-        run.deployment,
-        Trigger.RETRY,
-        **(owner if run.due_at and not run.submitted_by else {}),
-        revision_id=schedule.revision_id,
-        submitted_by=run.submitted_by,
-        attempt=run.attempt + 1,
-        not_before=timezone.now() + timedelta(minutes=definition.retry_delay_minutes),
-    )
+    return creation.retry(run, schedule, timezone.now() + timedelta(minutes=definition.retry_delay_minutes))

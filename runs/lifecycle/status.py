@@ -11,18 +11,16 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery
-from django.dispatch import Signal
 from django.utils import timezone
 
 from console.db import bulk
 from console.db.compiled_query import compiled_query
 from console.integrations.models import Deployment
+from runs.alerts import run_events
+from runs.dashboard import counting, incidents
+from runs.lifecycle import logs
 from runs.models import HAS_TURN, Cause, Run, Status, Trigger
 from schedules import lead
-
-# Both are sent inside the transaction that makes the change, which a receiver must not slow down.
-ended = Signal()  # runs
-extended = Signal()  # entries, which are skipped; times: how many more due times were added to them
 
 STARTING = [
     "status",
@@ -40,7 +38,7 @@ ENDING = [
 
 
 def add(runs: Sequence[Run]) -> None:
-    """Saves new runs. One that has a `cause` is a skipped entry."""
+    """Saves new runs, which come from `creation`. One that has a `cause` is a skipped entry."""
     taken = set(_lanes_taken({run.deployment_id for run in runs if not run.cause}))
     for run in runs:
         lane = _lane(run)
@@ -53,14 +51,15 @@ def add(runs: Sequence[Run]) -> None:
             if lane:
                 taken.add(lane)
     bulk.insert(runs)
-    _announce([run for run in runs if run.cause])
+    _after_ending([run for run in runs if run.cause])
 
 
 def extend(entries: Sequence[Run], times: int) -> None:
     """Saves skipped entries that now cover this many more due times between them."""
     if entries:
         bulk.update(entries, ["last_due_at", "event_time", "covers"])
-        extended.send(Run, entries=entries, times=times)
+        counting.count_further_skips(times)
+        incidents.record(entries)
 
 
 def start(runs: Sequence[Run], worker_id: int) -> None:
@@ -79,7 +78,7 @@ def end(endings: Iterable[tuple[Run, Status]]) -> None:
         runs.append(run)
     bulk.update(runs, ENDING)
     _advance(runs)
-    _announce(runs)
+    _after_ending(runs)
 
 
 def skip(runs: Iterable[Run], cause: Cause, reason: str) -> None:
@@ -104,9 +103,14 @@ def release(retries: Sequence[Run]) -> None:
     _advance(retries)
 
 
-def _announce(runs: Sequence[Run]) -> None:
+def _after_ending(runs: Sequence[Run]) -> None:
+    """All that follows from the end of a run. It is in the same transaction, so none of it may be slow."""
     if runs:
-        ended.send(Run, runs=runs)
+        logs.log_once_committed(runs)
+        run_events.raise_alerts(runs)
+        counting.count_endings(runs)
+        incidents.record(runs)
+        incidents.clear_made_good(runs)
 
 
 def _advance(runs: Iterable[Run]) -> None:

@@ -20,8 +20,8 @@ from console.common.validation import Document
 from console.integrations import access, deployments
 from console.integrations.activation import require_active
 from console.integrations.models import Deployment
-from runs.lifecycle import status
-from runs.models import LIVE, Backfill, Run, Trigger
+from runs.lifecycle import creation, status
+from runs.models import LIVE, Backfill, Trigger
 from runs.operations.backfill_times import reaching_back
 from schedules import revisions
 from schedules.models import Revision
@@ -79,28 +79,8 @@ def start(deployment: Deployment, period: Period, *, by: User) -> Backfill:
         if going := locked.runs.filter(status__in=LIVE, trigger=Trigger.BACKFILL).first():
             raise Conflict(f"Backfill {going.backfill_id} is still going. Wait for it, or abort the rest of it.")
         backfill = Backfill.objects.create(since=period.since, until=period.until)
-        shared = {
-            "backfill": backfill,
-            "revision": revision,
-            "run_as": by,
-            "run_as_name": by.username,
-            "submitted_by": by.username,
-        }
-        shared |= {"in_sequence": False, "moves_state": False, "reprocess": period.reprocess}
-        status.add(
-            [
-                Run.of(
-                    locked,
-                    Trigger.BACKFILL,
-                    due_at=time,
-                    event_time=time,
-                    previous_event_time=before,
-                    previous_success_time=before,
-                    **shared,
-                )
-                for before, time in zip([previous, *times], times, strict=False)
-            ]
-        )
+        runs = creation.backfilled(backfill, locked, revision.pk, [previous, *times], reprocess=period.reprocess, by=by)
+        status.add(runs)
         trail.record(
             by, "backfill.start", locked, after=period.model_dump() | {"backfill": backfill.pk, "runs": len(times)}
         )

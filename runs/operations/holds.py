@@ -1,4 +1,4 @@
-"""Pause all: holding a runtime, letting it go, and running what was skipped meanwhile."""
+"""Pause all: pausing and resuming a whole runtime, and running what was skipped meanwhile. Each use is a `Hold`."""
 
 from datetime import timedelta
 from typing import Annotated, NamedTuple
@@ -15,7 +15,7 @@ from console.common.times import Instant
 from console.common.validation import Document, Remark
 from console.integrations import deployments
 from console.integrations.models import Runtime
-from runs.lifecycle import retries, status
+from runs.lifecycle import creation, status
 from runs.models import Cause, Run, Status, Trigger
 from runs.runtimes import health
 from runs.runtimes.models import Hold
@@ -155,20 +155,9 @@ def _run_latest(hold: Hold, by: User) -> int:
     due = schedules.filter(next_due_at__lte=now).values_list("pk", flat=True)
     firing.settle(revisions.schedules_of({pk: locked[pk] for pk in due if pk in locked}), now)
     # It may have been handed to someone else since the entry was made.
-    owners = {
-        pk: {"run_as_id": user_id, "run_as_name": name}
-        for pk, user_id, name in schedules.values_list("pk", "run_as", "revision__run_as_name")
-    }
+    owners = {pk: (user, name) for pk, user, name in schedules.values_list("pk", "run_as", "revision__run_as_name")}
     runs = [
-        retries.repeat_of(
-            entry,
-            locked[entry.deployment_id],
-            Trigger.RESUBMIT,
-            due_at=entry.last_due_at,
-            revision_id=entry.revision_id,
-            submitted_by=by.username,
-            **owners[entry.deployment_id],
-        )
+        creation.after_pause_all(entry, locked[entry.deployment_id], owners[entry.deployment_id], by=by)
         for entry in _worth_running(entries(hold)).order_by("last_due_at", "id")
         if entry.deployment_id in locked
     ]

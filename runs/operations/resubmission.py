@@ -14,7 +14,7 @@ from console.integrations import access, deployments, parameters
 from console.integrations.activation import require_active
 from console.integrations.models import Deployment
 from runs import repeats
-from runs.lifecycle import retries, status
+from runs.lifecycle import creation, retries, status
 from runs.models import LIVE, NOT_BEGUN, Run, Trigger
 from runs.operations import submission
 from runs.operations.bulk_actions import MAX_AT_ONCE
@@ -45,22 +45,12 @@ def resubmit(original: Run, resubmission: Resubmission, *, by: User, run_as: Use
     # Later skips get an entry of their own, or this run would seem to have made up for them too.
     Schedule.objects.filter(pk=locked.pk, open_entry=original.pk).update(open_entry=None)
     mode = "adhoc" if is_of_backfill(original) else resubmission.mode
-    replays = mode == "adhoc"
-    replayed = (original.parameters_before or original.typed) if replays else {}
+    replayed = (original.parameters_before or original.typed) if mode == "adhoc" else {}
     names = {name: parameter.name for parameter in parameters.declared(locked) for name in parameter.names}
-    run = retries.repeat_of(
-        original,
-        locked,
-        Trigger.RESUBMIT,
-        due_at=original.last_due_at or original.due_at,
-        run_as_id=(run_as or by).pk,
-        run_as_name=(run_as or by).username,
-        typed={names[name]: value for name, value in replayed.items() if name in names},
-        previous_success_time=original.previous_success_time if replays else None,
-        reprocess=False,
-    )
+    typed = {names[name]: value for name, value in replayed.items() if name in names}
+    run = creation.resubmitted(original, locked, mode, typed, run_as=run_as or by, by=by)
     retries.drop_duplicates_of(run, by=by.username)
-    return submission.add(run, locked, mode, "run.resubmit", by)
+    return submission.add(run, mode, "run.resubmit", by)
 
 
 def already_repeated(runs: Sequence[Run]) -> dict[int, str]:

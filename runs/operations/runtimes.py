@@ -14,8 +14,7 @@ from console.common.wording import counted
 from console.db.optimistic_locking import MISSING, Seen, Snapshot
 from console.integrations import deployments
 from console.integrations.models import Runtime
-from runs.lifecycle import leases
-from runs.models import LIVE, Run
+from runs.models import LIVE, Run, Worker
 from runs.operations import runtime_zones
 from runs.runtimes import health
 
@@ -84,7 +83,7 @@ def why_it_stays(runtime: Runtime) -> str | None:
         return f"“{runtime.name}” still has {counted(active, 'deployed integration')}. Take each off it first."
     if run := Run.objects.filter(status__in=LIVE, runtime_code=runtime.code).first():
         return f"Run {run.pk} on “{runtime.name}” has not finished. Wait for it, or abort it."
-    if worker := leases.living().filter(runtime=runtime).first():
+    if worker := Worker.objects.living().filter(runtime=runtime).first():
         return f"The worker {worker} still serves “{runtime.name}”. Stop it first."
     return None
 

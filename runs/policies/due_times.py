@@ -5,28 +5,20 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from console.common.times import SECOND, iso
-from runs.models import Cause
-from runs.policies.run_as import SkipReason
-from runs.scheduler import policies
+from runs.policies import timing
+from runs.policies.skip_reasons import OUTAGE, OVERLAP, SkipReason, requested
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable
-
-OUTAGE = SkipReason(Cause.OUTAGE, "Missed during an outage: Tickwell was not running when this fell due.")
-OVERLAP = SkipReason(Cause.OVERLAP, "Skipped to avoid an overlap: an earlier run had not finished.")
-
-
-def requested(who: str) -> SkipReason:
-    return SkipReason(Cause.REQUEST, f"{who} asked to skip this run.")
 
 
 @dataclass(frozen=True, slots=True)
 class HistoryEntry:
-    """One due time to run, or with an obstacle, a stretch that is skipped."""
+    """One due time to run, or with a skip reason, a stretch that is skipped."""
 
     first: datetime
     last: datetime
     covers: int = 1
-    obstacle: SkipReason | None = None
+    skip_reason: SkipReason | None = None
     catch_up: bool = False
 
 
@@ -44,7 +36,7 @@ class DueTimes:
             return [self.first]
         return [self.first, *self.timetable.latest(self.first + SECOND, self.through, most)][-most:]
 
-    def stretch(self, start: datetime, end: datetime, obstacle: SkipReason) -> Iterator[HistoryEntry]:
+    def stretch(self, start: datetime, end: datetime, skip_reason: SkipReason) -> Iterator[HistoryEntry]:
         """The one entry for the due times from `start` to `end`, if there are any."""
         if start > end or (self.is_single and start > self.first):
             return
@@ -53,35 +45,35 @@ class DueTimes:
         count = 0 if self.is_single or start > end else self.timetable.count(start, end)
         rest = [self.timetable.first_from(start) or start, *self.timetable.latest(start, end, 1)] if count else []
         if ends := opening + rest:
-            yield HistoryEntry(ends[0], ends[-1], len(opening) + count, obstacle)
+            yield HistoryEntry(ends[0], ends[-1], len(opening) + count, skip_reason)
 
 
 def divide(
     due: DueTimes,
     definition: Definition,
     *,
-    obstacle: SkipReason | None,
+    skip_reason: SkipReason | None,
     skips: Mapping[str, str],
-    ahead: policies.Ahead,
+    ahead: timing.Ahead,
     now: datetime,
 ) -> list[HistoryEntry]:
-    """Entries, in order, that cover each due time once. With an obstacle, such as a pause, none of them runs.
+    """Entries, in order, that cover each due time once. With a reason, such as a pause, none of them runs.
 
     A time that someone asked to skip is never part of another stretch, whose latest time may yet be run.
     """
     singles = list(_asked_to_skip(due, skips))
-    if not obstacle:
+    if not skip_reason:
         singles += _not_missed(due, definition, skips, ahead, now)
     entries: list[HistoryEntry] = []
     start = due.first
     for single in sorted(singles, key=lambda entry: entry.first):
-        entries += due.stretch(start, single.first - SECOND, obstacle or OUTAGE)
-        if single.obstacle and entries and entries[-1].obstacle == single.obstacle:
+        entries += due.stretch(start, single.first - SECOND, skip_reason or OUTAGE)
+        if single.skip_reason and entries and entries[-1].skip_reason == single.skip_reason:
             entries[-1] = replace(entries[-1], last=single.last, covers=entries[-1].covers + 1)
         else:
             entries.append(single)
         start = single.first + SECOND
-    return [*entries, *due.stretch(start, due.through, obstacle or OUTAGE)]
+    return [*entries, *due.stretch(start, due.through, skip_reason or OUTAGE)]
 
 
 def _asked_to_skip(due: DueTimes, skips: Mapping[str, str]) -> Iterator[HistoryEntry]:
@@ -91,19 +83,19 @@ def _asked_to_skip(due: DueTimes, skips: Mapping[str, str]) -> Iterator[HistoryE
 
 
 def _not_missed(
-    due: DueTimes, definition: Definition, skips: Mapping[str, str], ahead: policies.Ahead, now: datetime
+    due: DueTimes, definition: Definition, skips: Mapping[str, str], ahead: timing.Ahead, now: datetime
 ) -> Iterator[HistoryEntry]:
     """The due times that run, or that would but for an overlap."""
-    times = due.newest(policies.horizon(definition.missed) + len(skips))
+    times = due.newest(timing.horizon(definition.missed) + len(skips))
     if skips:
         times = [time for time in times if iso(time) not in skips]
-    catch_ups, on_time = policies.split_missed(definition.missed, times, now)
+    catch_ups, on_time = timing.split_missed(definition.missed, times, now)
     for time in catch_ups:
         ahead = ahead.with_one_more(catch_up=True)
         yield HistoryEntry(time, time, catch_up=True)
     for time in on_time:
-        if policies.admits(definition.overlap, ahead):
+        if timing.admits(definition.overlap, ahead):
             ahead = ahead.with_one_more(catch_up=False)
             yield HistoryEntry(time, time)
         else:
-            yield HistoryEntry(time, time, obstacle=OVERLAP)
+            yield HistoryEntry(time, time, skip_reason=OVERLAP)

@@ -1,7 +1,6 @@
-"""A run uses the access of its run-as user."""
+"""A run uses the access of its run-as user: who may be chosen as one, and what keeps a user from running."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
 from console.accounts import users
 from console.accounts.models import User
@@ -10,12 +9,8 @@ from console.common.errors import Invalid, NotFound
 from console.connections import grants
 from console.connections.models import Connection
 from runs.models import Cause
+from runs.policies.skip_reasons import SkipReason
 from schedules.models import Schedule
-
-
-class SkipReason(NamedTuple):
-    cause: Cause
-    reason: str
 
 
 def skip_reason(
@@ -60,8 +55,8 @@ def chosen(name: str | None, codes: list[str], *, by: User, kept: User | None = 
         user = users.named(name)
     except NotFound as refusal:
         raise Invalid.at("run_as", refusal.detail) from None
-    if found := skip_reason(user, user.username, codes, grants.load(codes)):
-        raise Invalid.at("run_as", found.reason + (" Choose another user to run as." if is_kept else ""))
+    if lack := skip_reason(user, user.username, codes, grants.load(codes)):
+        raise Invalid.at("run_as", lack.reason + (" Choose another user to run as." if is_kept else ""))
     return user
 
 

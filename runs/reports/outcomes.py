@@ -7,8 +7,8 @@ from django.db.models import TextChoices
 
 from console.common.wording import duration
 from runs.models import LIVE, Status
+from runs.policies.timing import GRACE
 from runs.reports.evidence import Recorded
-from runs.scheduler.policies import GRACE
 
 
 class Outcome(TextChoices):

@@ -13,10 +13,10 @@ from console.audit.filters import Typed
 from console.common.errors import Invalid
 from console.common.times import EPOCH, Instant, PeriodEnd
 from console.integrations.models import Deployment
+from runs.policies.timing import GRACE
 from runs.reports import evidence, packages, reconciling
 from runs.reports.evidence import Subject
 from runs.reports.outcomes import FLAGGED, Outcome, ReportLine
-from runs.scheduler.policies import GRACE
 from schedules.models import Revision
 
 MAX_LISTED = 500

@@ -1,4 +1,4 @@
-"""Which due times a hold covers. That depends on the time alone, and not on when a scheduler gets to it."""
+"""Which due times Pause all covers. That depends on the time alone, and not on when a scheduler gets to it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,14 +9,12 @@ from django.db.models import QuerySet
 
 from console.common.times import MICROSECOND
 from console.db.compiled_query import compiled_query
-from runs.models import Cause
 from runs.policies.due_times import DueTimes
-from runs.policies.run_as import SkipReason
 from runs.runtimes.models import Hold
 
 
 def holds_beyond(time: datetime) -> dict[int | None, list[Hold]]:
-    """By runtime, in order."""
+    """The holds that last beyond this time, by runtime and in order."""
     found: dict[int | None, list[Hold]] = defaultdict(list)
     for hold in _lasting_beyond(time):
         found[hold.runtime_id].append(hold)
@@ -39,7 +37,3 @@ def cut(due: DueTimes, holds: Sequence[Hold]) -> Iterator[tuple[DueTimes, Hold |
         part = due if (first, through) == (due.first, due.through) else DueTimes(due.timetable, first, through)
         yield part, covering
         first = part.following
-
-
-def obstacle_of(hold: Hold) -> SkipReason:
-    return SkipReason(Cause.HOLD, f"All schedules were paused: {hold.reason}")

@@ -6,8 +6,7 @@ from datetime import datetime
 from django.db.models import Count, Min, Sum
 
 from console.integrations.models import Runtime
-from runs.lifecycle import leases
-from runs.models import Run, Status
+from runs.models import Run, Status, Worker
 from runs.runtimes.models import Hold
 
 
@@ -27,9 +26,9 @@ def of_all() -> dict[str, Workload]:
     """By the runtime's code. Five queries, however many runtimes and runs there are."""
     found = {runtime.code: Workload(runtime) for runtime in Runtime.objects.order_by("id")}
     holds = {hold.runtime_id: hold for hold in Hold.objects.on().select_related("runtime")}
-    workers = leases.living().values("runtime__code").annotate(count=Count("id"), total=Sum("slots"))
+    workers = Worker.objects.living().values("runtime__code").annotate(count=Count("id"), total=Sum("slots"))
     staffing = {row["runtime__code"]: (row["count"], row["total"]) for row in workers}
-    running = Run.objects.filter(status=Status.RUNNING, worker__in=leases.living())
+    running = Run.objects.filter(status=Status.RUNNING, worker__in=Worker.objects.living())
     busy = dict(running.values_list("runtime_code").annotate(Count("id")))
     queued = Run.objects.filter(status=Status.QUEUED).values_list("runtime_code")
     backlogs = {row[0]: row[1:] for row in queued.annotate(Count("id"), Min("id"), Min("created_at"))}

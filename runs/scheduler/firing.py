@@ -13,14 +13,14 @@ from console.connections import grants
 from console.db import bulk
 from console.db.compiled_query import compiled_query
 from console.integrations import deployments
-from runs.lifecycle import status, transactions
-from runs.models import LIVE, Cause, Run, Status, Trigger
+from runs.lifecycle import creation, status, transactions
+from runs.models import LIVE, Run, Status, Trigger
 from runs.policies import run_as
 from runs.policies.due_times import DueTimes, HistoryEntry, divide
-from runs.policies.run_as import SkipReason
+from runs.policies.skip_reasons import SkipReason, all_paused, paused
+from runs.policies.timing import Ahead
 from runs.runtimes import coverage
 from runs.runtimes.models import Hold
-from runs.scheduler.policies import Ahead
 from schedules import revisions
 from schedules.lead import LEAD
 from schedules.models import Schedule, State
@@ -36,21 +36,22 @@ def fire(deployment_ids: Iterable[int]) -> int:
     schedules = revisions.schedules_of(deployments.lock_all(deployment_ids, skip_locked=True))
     now = timezone.now()
     settle(schedules, now)
-    _account(schedules, now + LEAD, now)
+    _record(schedules, now + LEAD, now)
     return len(schedules) - len(_due(schedules, now + LEAD))
 
 
 def settle(schedules: Sequence[Schedule], now: datetime) -> None:
-    """Accounts for every time that is due by `now`. The schedules' deployments are locked."""
+    """Records every time that is due by `now` as a run or a skip. The schedules' deployments are locked."""
     for schedule in schedules:
         if (until := schedule.paused_until) and until <= now:
-            _account([schedule], until - SECOND, now)
+            _record([schedule], until - SECOND, now)
             schedule.state = State.STARTED
             revisions.revise(schedule, max(until, schedule.revision.since), by=None)
-    _account(schedules, now, now)
+    _record(schedules, now, now)
 
 
-def _account(schedules: Sequence[Schedule], through: datetime, now: datetime) -> None:
+def _record(schedules: Sequence[Schedule], through: datetime, now: datetime) -> None:
+    """A skip for the same reason as the one before extends that entry, so a long pause is one row of history."""
     if not (schedules := _due(schedules, through)):
         return
     ahead = _ahead(schedules)
@@ -60,19 +61,19 @@ def _account(schedules: Sequence[Schedule], through: datetime, now: datetime) ->
     added, extended, newest = [], [], {}
     for schedule in schedules:
         due = DueTimes(timetable_of(schedule.revision), schedule.next_due_at or through, through)
-        obstacle = paused(schedule) if schedule.state == State.PAUSED else run_as.skip_reason_for(schedule, connections)
+        why_not = paused(schedule) if schedule.state == State.PAUSED else run_as.skip_reason_for(schedule, connections)
         # A schedule that would not have run anyway keeps its own reason.
-        parts = list(coverage.cut(due, [] if obstacle else holds[schedule.deployment.runtime_id]))
+        parts = list(coverage.cut(due, [] if why_not else holds[schedule.deployment.runtime_id]))
         run = open_entries.get(schedule.open_entry)
-        entries = list(_entries(schedule, parts, obstacle, ahead[schedule.pk], now))
-        if due.first > now and (ahead[schedule.pk].busy or any(entry.obstacle for entry, _ in entries)):
+        entries = list(_entries(schedule, parts, why_not, ahead[schedule.pk], now))
+        if due.first > now and (ahead[schedule.pk].busy or any(entry.skip_reason for entry, _ in entries)):
             continue  # what is in its way may be gone when its time comes
         for entry, hold in entries:
-            if run and entry.obstacle == (run.cause, run.reason) and not (hold and run.event_time < hold.since):
+            if run and entry.skip_reason == (run.cause, run.reason) and not (hold and run.event_time < hold.since):
                 run.last_due_at, run.event_time, run.covers = entry.last, entry.last, run.covers + entry.covers
                 extended += [(run, entry.covers)] if run.pk else []  # one that is new is saved as it ends up
             else:
-                run = _run_for(entry, schedule, now)
+                run = creation.scheduled(schedule, entry, now)
                 added.append(run)
             newest[schedule.pk] = run
         schedule.last_due_at, schedule.next_due_at = entry.last, due.following
@@ -96,7 +97,7 @@ def _due(schedules: Sequence[Schedule], through: datetime) -> list[Schedule]:
 def _entries(
     schedule: Schedule,
     parts: Sequence[tuple[DueTimes, Hold | None]],
-    obstacle: SkipReason | None,
+    why_not: SkipReason | None,
     ahead: Ahead,
     now: datetime,
 ) -> Iterator[tuple[HistoryEntry, Hold | None]]:
@@ -105,9 +106,9 @@ def _entries(
         # An outage with a hold in the middle is still one outage, with one latest time.
         if definition.missed == "latest" and not all(later for _, later in parts[number:]):
             definition = definition.model_copy(update={"missed": "skip"})
-        in_the_way = coverage.obstacle_of(hold) if hold else obstacle
-        for entry in divide(part, definition, obstacle=in_the_way, skips=schedule.skips, ahead=ahead, now=now):
-            ahead = ahead if entry.obstacle else ahead.with_one_more(catch_up=entry.catch_up)
+        reason = all_paused(hold.reason) if hold else why_not
+        for entry in divide(part, definition, skip_reason=reason, skips=schedule.skips, ahead=ahead, now=now):
+            ahead = ahead if entry.skip_reason else ahead.with_one_more(catch_up=entry.catch_up)
             yield entry, hold
 
 
@@ -123,27 +124,3 @@ def _ahead(schedules: Sequence[Schedule]) -> dict[int, Ahead]:
 def _in_sequence(deployment_ids: Any) -> QuerySet[Run, tuple[Any, ...]]:
     live = Run.objects.filter(deployment__in=deployment_ids, status__in=LIVE, in_sequence__in=[True], not_before=None)
     return live.values_list("deployment", "status", "trigger", "catch_up").distinct()
-
-
-def paused(schedule: Schedule) -> SkipReason:
-    why = f": {schedule.pause_reason}" if schedule.pause_reason else "."
-    return SkipReason(Cause.PAUSE, f"The schedule was paused{why}")
-
-
-def _run_for(entry: HistoryEntry, schedule: Schedule, now: datetime) -> Run:
-    cause, reason = entry.obstacle or ("", "")
-    return Run.of(
-        schedule.deployment,
-        Trigger.SCHEDULE,
-        revision_id=schedule.revision_id,
-        created_at=now,
-        run_as_id=schedule.run_as_id,
-        run_as_name=schedule.revision.run_as_name,
-        due_at=entry.first,
-        last_due_at=entry.last,
-        event_time=entry.last,
-        covers=entry.covers,
-        catch_up=entry.catch_up,
-        cause=cause,
-        reason=reason,
-    )

@@ -13,7 +13,6 @@ from django.utils import timezone
 
 from console.celery import WAKE_UP, app, queue_of
 from console.db.compiled_query import compiled_query
-from runs.lifecycle import leases
 from runs.models import Run, Status, Worker
 from runs.runtimes.models import Hold
 
@@ -85,7 +84,7 @@ def _busy_slots() -> QuerySet[Run, tuple[Any, ...]]:
 @compiled_query
 def _able_workers(now: Any) -> QuerySet[Worker, tuple[int, str, int]]:
     held = Hold.objects.lasting_beyond(now).values("runtime_code")
-    return leases.living().exclude(runtime__code__in=held).values_list("pk", "runtime__code", "slots")
+    return Worker.objects.living().exclude(runtime__code__in=held).values_list("pk", "runtime__code", "slots")
 
 
 class Sender:

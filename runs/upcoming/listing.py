@@ -10,7 +10,7 @@ from django.utils import timezone
 from console.common.times import EPOCH, iso
 from console.db.paging import Page, cut, place_in
 from console.integrations import deployments
-from runs.policies.run_as import SkipReason
+from runs.policies.skip_reasons import SkipReason
 from runs.runtimes.models import Hold
 from runs.upcoming import outlook, soonest
 from runs.upcoming.outlook import Outlook

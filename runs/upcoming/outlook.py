@@ -17,11 +17,9 @@ from console.common import exactjson
 from console.common.times import SECOND, iso
 from console.connections import grants
 from console.integrations.models import Deployment
-from runs.policies import due_times, run_as
-from runs.policies.run_as import SkipReason
-from runs.runtimes import coverage
+from runs.policies import run_as, skip_reasons
+from runs.policies.skip_reasons import SkipReason
 from runs.runtimes.models import Hold
-from runs.scheduler import firing
 from schedules import revisions
 from schedules.models import ON, Schedule, State
 from schedules.timetables import timetable_of
@@ -39,12 +37,12 @@ class Outlook:
         """Why this due time will be skipped. None if it will run."""
         schedule = self.schedule
         if who := schedule.skips.get(iso(due_at)):
-            return due_times.requested(who)
+            return skip_reasons.requested(who)
         if schedule.state == State.PAUSED and _lasts(schedule.paused_until, due_at):
-            return firing.paused(schedule)
+            return skip_reasons.paused(schedule)
         if self.blocked:
             return self.blocked
-        return coverage.obstacle_of(self.hold) if self.hold and _lasts(self.hold.until, due_at) else None
+        return skip_reasons.all_paused(self.hold.reason) if self.hold and _lasts(self.hold.until, due_at) else None
 
     @property
     def runs_from(self) -> datetime | None:

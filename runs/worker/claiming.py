@@ -20,6 +20,7 @@ from console.integrations.programs import programs_of
 from runs.lifecycle import status
 from runs.models import Cause, Run, Status, Trigger
 from runs.policies import run_as
+from runs.policies.skip_reasons import SkipReason
 from runs.runtimes.models import Hold
 from runs.worker.control import Lease, RunControl
 from runs.worker.job import Job
@@ -50,19 +51,19 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Jo
         # Deactivating aborts the runs that have not begun, so a queued run's deployment has a version.
         if not (deployment := locked.get(run.deployment_id or 0)) or not (version := deployment.version):
             continue
-        obstacle = run_as.skip_reason(users.get(run.run_as_id or 0), run.run_as_name, version.connections, connections)
-        if not obstacle:
+        why_not = run_as.skip_reason(users.get(run.run_as_id or 0), run.run_as_name, version.connections, connections)
+        if not why_not:
             definition, zone = schedules.get(deployment.pk) or ({}, runtime.zone.key)
             limit = definition.get("time_limit_minutes", DEFAULT_LIMIT_MINUTES)
             try:
                 jobs.append(_job(run, deployment, programs[version.pk], connections, limit, zone, lease))
                 continue
             except Invalid as refusal:
-                obstacle = run_as.SkipReason(Cause.NOT_RUNNABLE, f"It could not be started. {refusal.detail}")
+                why_not = SkipReason(Cause.NOT_RUNNABLE, f"It could not be started. {refusal.detail}")
             except Exception:  # left queued, it would hold up every run behind it
                 logger.exception("Run %s could not be started.", run.pk)
-                obstacle = run_as.SkipReason(Cause.NOT_RUNNABLE, UNSTARTABLE)
-        run.cause, run.reason = obstacle
+                why_not = SkipReason(Cause.NOT_RUNNABLE, UNSTARTABLE)
+        run.cause, run.reason = why_not
         skipped.append(run)
 
     status.start([job.run for job in jobs], worker_id)

@@ -1,6 +1,6 @@
 """Ending runs. State moves only with success, and in the transaction that records the success."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -15,8 +15,8 @@ from console.flows.cancellation import Halt
 from console.flows.host import StepReport
 from console.integrations import deployments, parameters
 from console.integrations.models import Deployment, ParameterChange
-from runs.lifecycle import retries, status
-from runs.models import Cause, Run, Status, Trigger
+from runs.lifecycle import creation, retries, status
+from runs.models import Run, Status, Trigger
 from runs.worker.job import Job
 
 STATE = ["parameters", "parameters_left", "previous_success_time", "memory_generation", "tracing_since"]
@@ -43,7 +43,7 @@ def finish(jobs: Sequence[Job], worker_id: int) -> None:
         ending, names = _ending(job), _stored_names(job, deployment)
         if ending == Status.SUCCEEDED:
             changes += _move_state(job, deployment, names)
-            chained += _chained(job, targets)
+            chained += [creation.chained(run, code, targets.get(code), typed) for code, typed in job.outcome.chained]
         stored = deployment.parameters
         stored = stored | {name: stored[kept_as] for name, kept_as in names.items() if kept_as in stored}
         run.parameters_after = parameters.values(job.program.flow.parameters, stored)
@@ -131,27 +131,3 @@ def _end_tracing(job: Job, deployment: Deployment) -> None:
         scheduled = deployment.runs.filter(trigger=Trigger.SCHEDULE, due_at__gte=since, started_at__isnull=False)
         if scheduled.exists():
             deployment.tracing_since = None
-
-
-def _chained(job: Job, targets: Mapping[str, Deployment]) -> Iterator[Run]:
-    parent = job.run
-    for code, typed in job.outcome.chained:
-        fields = {
-            "parent": parent,
-            "typed": typed,
-            # Values from an ad hoc run or a backfill are not live ones, so nothing may be built on them.
-            "moves_state": parent.moves_state or not typed,
-            "run_as_id": parent.run_as_id,
-            "run_as_name": parent.run_as_name,
-            "submitted_by": parent.submitted_by,
-            "event_time": timezone.now().replace(microsecond=0),
-        }
-        target = targets.get(code)
-        if not (target and target.version_id):
-            name = target.integration.name if target else code
-            fields |= {"cause": Cause.NOT_RUNNABLE, "reason": f"“{name}” is not active, so it could not be run."}
-        if target:
-            yield Run.of(target, Trigger.CHAIN, **fields)
-        else:
-            names = {"integration_code": code, "integration_name": code, "runtime_code": parent.runtime_code}
-            yield Run(trigger=Trigger.CHAIN, **names, **fields)

@@ -112,7 +112,7 @@ def test_with_no_rule_that_cares_a_batch_costs_one_query(desk, api, feed, engine
     play(feed, engine, "xx")
     runs = list(Run.objects.all())
     with CaptureQueriesContext(connection) as queries:
-        run_events.note(runs)
+        run_events.raise_alerts(runs)
     assert len(queries) == 1
 
 

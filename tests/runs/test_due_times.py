@@ -8,7 +8,7 @@ from console.common.times import iso
 from console.common.validation import parse
 from runs.models import Cause
 from runs.policies.due_times import DueTimes, divide
-from runs.scheduler.policies import GRACE, Ahead
+from runs.policies.timing import GRACE, Ahead
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable
 from tests.support.engine import at
@@ -33,13 +33,13 @@ def test_entries_cover_each_due_time_exactly_once(minutes, missed, overlap, seco
     skips = {iso(at("08:00") + timedelta(minutes=minutes * n)): "ada" for n in skipped}
 
     due = DueTimes(timetable, first, now)
-    entries = divide(due, definition, obstacle=None, skips=skips, ahead=ahead, now=now)
+    entries = divide(due, definition, skip_reason=None, skips=skips, ahead=ahead, now=now)
 
     left = times
     for entry in entries:
         covered, left = left[: entry.covers], left[entry.covers :]
         assert (entry.first, entry.last, entry.covers) == (covered[0], covered[-1], len(covered))
-        cause = entry.obstacle and entry.obstacle.cause
+        cause = entry.skip_reason and entry.skip_reason.cause
         assert all((iso(time) in skips) == (cause == Cause.REQUEST) for time in covered)
         assert cause or entry.catch_up or now - entry.first <= GRACE
     assert left == []

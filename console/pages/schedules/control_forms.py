@@ -14,7 +14,7 @@ from console.integrations.programs import program_of
 from console.pages.integrations.forms import ParametersForm
 from console.pages.shared.forms import Form, InstantField, described
 from console.pages.shared.responses import number_in
-from runs.operations.submission import takes_its_turn
+from runs.lifecycle.creation import joins_sequence
 from runs.policies import run_as
 
 
@@ -94,7 +94,7 @@ class SubmitForm(RunAsForm):
         return self.data.get("mode") == "adhoc"
 
     def waits(self) -> bool:
-        return takes_its_turn(self.deployment, "adhoc" if self.is_ad_hoc() else "schedule", self.typed_so_far())
+        return joins_sequence(self.deployment, "adhoc" if self.is_ad_hoc() else "schedule", self.typed_so_far())
 
 
 class PauseForm(Form):

@@ -10,8 +10,8 @@ from django.utils.safestring import SafeString
 from console.flows.registry import STEPS
 from console.pages.shared.components import badge, icon
 from runs.models import Cause, Run, Trigger
+from runs.policies.timing import MAX_CATCH_UPS
 from runs.reports.outcomes import Outcome
-from runs.scheduler.policies import MAX_CATCH_UPS
 from schedules import wording
 from schedules.models import Revision
 

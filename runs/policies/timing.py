@@ -1,4 +1,4 @@
-"""What to do about due times that come late or come too soon. Pure functions of `now`."""
+"""The catch-up and overlap policies: what to do about a due time that was missed, or that finds a run still going."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -9,7 +9,7 @@ MAX_CATCH_UPS = 1000
 
 
 class Ahead(NamedTuple):
-    """What a new due time finds in its deployment's sequence."""
+    """What is ahead of a new due time in its deployment's sequence."""
 
     busy: bool = False
     due_time_waiting: bool = False
