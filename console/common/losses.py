@@ -1,13 +1,14 @@
-"""A change that would undo what someone decided, or stop what runs, is refused until that loss is accepted.
+"""A change that would undo what someone decided, or stop what runs, is refused until the user confirms that loss.
 
-A form accepts the very things that it showed, so whatever is added to them meanwhile is asked about again.
+A form confirms only the items that it showed, so any that are added meanwhile need a new confirmation.
 """
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from console.common.errors import Conflict
-from console.db.paging import first_of
+
+MAX_SHOWN = 50
 
 Accepted = bool | Collection[str]  # all, nothing, or the things with these keys
 
@@ -24,7 +25,8 @@ class Loss(Conflict):
         named = "; ".join(f"{each.name}, {each.note}" for each in lost[:3])
         super().__init__(f"{heading}: {named}{' and more' if lost[3:] else ''}. {remedy}".strip())
         self.heading, self.agreement = heading, agreement
-        self.shown, self.keys = first_of(list(lost)), [each.key for each in lost]
+        self.shown, self.more = lost[:MAX_SHOWN], len(lost[MAX_SHOWN:])
+        self.keys = [each.key for each in lost]
 
     def raise_unless(self, accepted: Accepted) -> None:
         if accepted is not True and not set(self.keys) <= set(accepted or ()):
