@@ -74,7 +74,7 @@ class HealthOut(Schema):
 @router.get("/runtimes", auth=viewer, response=Listing[RuntimeDocument])
 def list_runtimes(request: Request, paging: Query[Paging]) -> dict[str, Any]:
     page = page_of(Runtime.objects.all(), "code", **paging.dict())
-    return {"items": [runtimes.document_of(runtime) for runtime in page.items], "next": page.next}
+    return {"items": [runtime.document() for runtime in page.items], "next": page.next}
 
 
 @router.put("/runtimes/{code}", response=RuntimeDocument)
@@ -152,4 +152,4 @@ def get_health(request: Request) -> dict[str, Any]:
 
 def _tagged(response: HttpResponse, runtime: Runtime) -> dict[str, Any]:
     etags.tag(response, runtimes.snapshot(runtime))
-    return runtimes.document_of(runtime)
+    return runtime.document()

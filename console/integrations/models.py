@@ -1,3 +1,4 @@
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.db import models
@@ -79,6 +80,14 @@ class Runtime(models.Model):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone or "UTC")
+
+    def document(self) -> dict[str, Any]:
+        return {
+            "code": self.code,
+            "name": self.name,
+            "time_zone": self.time_zone or None,
+            "own_settings_only": self.own_settings_only,
+        }
 
 
 class Deployment(models.Model):

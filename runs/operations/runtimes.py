@@ -1,7 +1,5 @@
 """Adding, changing and deleting runtimes."""
 
-from typing import Any
-
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
@@ -40,7 +38,7 @@ def add(code: str, document: RuntimeDocument, *, by: User) -> Runtime:
         raise Conflict.at(
             "code", f"There is already a runtime with the code “{code}”. Letter case makes no difference."
         ) from None
-    trail.record(by, "runtime.add", runtime, after=document_of(runtime))
+    trail.record(by, "runtime.add", runtime, after=runtime.document())
     return runtime
 
 
@@ -51,13 +49,13 @@ def save(code: str, document: RuntimeDocument, *, by: User, seen: Seen = None) -
         MISSING.require(seen)
         return add(code, document, by=by)
     snapshot(runtime).require(seen)
-    before, zone = document_of(runtime), runtime.zone.key
+    before, zone = runtime.document(), runtime.zone.key
     _fill(runtime, document)
-    if document_of(runtime) != before:
+    if runtime.document() != before:
         runtime.save()
         if runtime.zone.key != zone:
             runtime_zones.revise_followers(runtime, by=by)
-        trail.record(by, "runtime.change", runtime, before=before, after=document_of(runtime))
+        trail.record(by, "runtime.change", runtime, before=before, after=runtime.document())
     return runtime
 
 
@@ -69,7 +67,7 @@ def delete(runtime: Runtime, *, by: User, seen: Seen = None) -> None:
     deployments.lock_rows(runtime.deployments.all())
     if reason := why_it_stays(runtime):
         raise Conflict(reason)
-    trail.record(by, "runtime.delete", runtime, before=document_of(runtime))
+    trail.record(by, "runtime.delete", runtime, before=runtime.document())
     runtime.holds.on().update(until=timezone.now(), ended_by=by.username)
     runtime.deployments.all().delete()
     runtime.delete()
@@ -89,16 +87,7 @@ def why_it_stays(runtime: Runtime) -> str | None:
 
 
 def snapshot(runtime: Runtime) -> Snapshot:
-    return Snapshot(document_of(runtime), str(runtime), ["runtime.add", "runtime.change"])
-
-
-def document_of(runtime: Runtime) -> dict[str, Any]:
-    return {
-        "code": runtime.code,
-        "name": runtime.name,
-        "time_zone": runtime.time_zone or None,
-        "own_settings_only": runtime.own_settings_only,
-    }
+    return Snapshot(runtime.document(), str(runtime), ["runtime.add", "runtime.change"])
 
 
 def _fill(runtime: Runtime, document: RuntimeDocument) -> None:

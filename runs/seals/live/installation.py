@@ -12,7 +12,6 @@ from console.installation import configuring
 from console.installation.models import Installation
 from console.integrations.models import DEFAULT_RUNTIME, Runtime
 from runs.alerts.models import Rule
-from runs.operations import runtimes
 from runs.runtimes.models import Hold
 from runs.seals.live.replay import ExpectedState, Replay, TrailEvent, Values
 
@@ -41,7 +40,7 @@ class Runtimes(Replay):
         holds = dict(Hold.objects.lasting_beyond(self.now).order_by("id").values_list("runtime", "until"))
         for runtime in Runtime.objects.order_by("id"):
             paused = self._while_on(holds[runtime.pk]) if runtime.pk in holds else None
-            yield runtime.code, runtimes.document_of(runtime) | {PAUSE_ALL: paused}
+            yield runtime.code, runtime.document() | {PAUSE_ALL: paused}
 
     def title(self, target: str) -> str:
         return super().title(self.directory.name(names.RUNTIME, target))
