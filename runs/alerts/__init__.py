@@ -1,4 +1,1 @@
-"""Telling someone when things go wrong.
-
-`endings` and `watching` store alerts, `delivery` sends them, and `loop` runs the last two beside the scheduler.
-"""
+"""Telling someone when things go wrong: `run_events` and `watching` store alerts, and `delivery` sends them."""

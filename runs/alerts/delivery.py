@@ -1,13 +1,14 @@
-"""Sends stored alerts: news within seconds, repeats in a summary, and whatever failed again later."""
+"""Sends stored alerts: new ones within seconds, repeats in a summary, and retries of those that could not be sent."""
 
 import logging
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime, timedelta
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F, Max, Min, Q, QuerySet
 from django.utils import timezone
 
-from console.db import bulk
+from console.db import bulk, recovery
 from console.db.errors import is_outage
 from runs.alerts import messages, sending
 from runs.alerts.models import Alert, Destination, State
@@ -21,8 +22,33 @@ HEAD_START = AFTER_BURST - LONGEST_GATHERING  # how much sooner that pause ends 
 FIRST_RETRY, SLOWEST_RETRY = timedelta(seconds=10), timedelta(minutes=15)
 GIVE_UP_AFTER, LEAST_ATTEMPTS = timedelta(days=3), 10  # longer than a weekend, and not just because Tickwell was off
 CLAIM = timedelta(seconds=2 * sending.SECONDS)  # when it lapses, whoever was sending has died
+SENDERS = 8
 
 logger = logging.getLogger(__name__)
+
+
+class Dispatcher:
+    """Sends to each destination in a thread of a pool, so that a server that doesn't answer holds up no other."""
+
+    def __init__(self) -> None:
+        self._pool = ThreadPoolExecutor(SENDERS, "alerts")
+        self._sending: dict[int, Future[None]] = {}  # by destination
+
+    def send_due(self) -> None:
+        self._sending = {pk: future for pk, future in self._sending.items() if not future.done()}
+        for pk in set(due()) - self._sending.keys():
+            self._sending[pk] = self._pool.submit(self._send, pk)
+
+    def close(self) -> None:
+        """Waits for the messages that are on their way, so that they are recorded as sent."""
+        self._pool.shutdown(cancel_futures=True)
+
+    def _send(self, destination_id: int) -> None:
+        try:
+            deliver(destination_id)
+        except Exception as error:
+            recovery.recover_from(error)
+        connection.close()
 
 
 def due() -> list[int]:

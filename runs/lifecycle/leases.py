@@ -39,7 +39,7 @@ class LeaseMonitor:
         self._since = 0.0
         self._last: Stopwatch | None = None
 
-    def keep(self) -> float:
+    def seconds_connected(self) -> float:
         """Call when the database has answered. Returns for how many seconds it has done so without a break."""
         if not self._last or self._last.seconds() > settings.LEASE_SECONDS / 2:
             self._since = time.monotonic()

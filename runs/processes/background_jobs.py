@@ -1,13 +1,73 @@
-from collections.abc import Callable
+"""What a scheduler's process does besides firing schedules. Any number of schedulers may do all of it at once."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import chain
 from threading import Event
 
-from runs.alerts.loop import keep_alerting
-from runs.dashboard.reviews import keep_reviewing
-from runs.processes.retention import keep_pruning
-from runs.scheduler.loop import Scheduler
-from runs.seals.sealing import keep_sealing
+from django.db import connection
+
+from console.db import recovery
+from runs.alerts import delivery, pruning
+from runs.alerts.models import Condition
+from runs.alerts.watching import LASTING, ConditionMonitor
+from runs.dashboard import counting, reviews
+from runs.processes import retention
+from runs.reports import packages
+from runs.seals import sealing
+
+Work = Callable[[], Iterator[None] | None]  # long work yields after each batch
 
 
-def duties() -> list[Callable[[Event], None]]:
-    """All that a scheduler's process does. Each gets a thread, so that none delays a due time."""
-    return [Scheduler().run, keep_alerting, keep_sealing, keep_pruning, keep_reviewing]
+@dataclass(frozen=True)
+class BackgroundJob:
+    """A function that is called again and again. Each has a thread, so that it delays no due time and no other job."""
+
+    work: Work
+    every: float  # seconds, from the end of one call to the start of the next
+    first: float = 1  # seconds until the first call, so that what fell due during a restart goes ahead
+    rest: float = 0.1  # between batches: the longest that SQLite lets a waiting writer sleep, so each gets its turn
+    on_stop: Work | None = None
+
+    def run(self, stopping: Event) -> None:
+        delay = self.first
+        while not stopping.wait(delay):
+            self._call(self.work, stopping)
+            delay = self.every
+            if delay >= 60:  # too long to hold on to a connection
+                connection.close()
+        if self.on_stop:
+            self._call(self.on_stop, stopping)
+        connection.close()
+
+    def _call(self, work: Work, stopping: Event) -> None:
+        try:
+            for _ in work() or ():
+                if stopping.wait(self.rest):
+                    break
+        except Exception as error:
+            recovery.recover_from(error)
+
+
+def all_jobs() -> list[BackgroundJob]:
+    dispatcher = delivery.Dispatcher()
+    return [
+        BackgroundJob(dispatcher.send_due, every=1, on_stop=dispatcher.close),
+        BackgroundJob(partial(ConditionMonitor().look, [c for c in LASTING if c != Condition.ENDING]), every=10),
+        BackgroundJob(partial(ConditionMonitor().look, [Condition.ENDING]), every=120),  # ends are days away
+        BackgroundJob(pruning.prune, every=120, rest=1),
+        # No more often, as each seal is an entry that is kept for good. Nothing lies unsealed while Tickwell is down.
+        BackgroundJob(_seal, every=15, first=2, rest=0.05, on_stop=_seal),
+        BackgroundJob(lambda: chain(retention.prune(), retention.give_back_disk()), every=300, first=5),
+        BackgroundJob(counting.merge, every=60),
+        BackgroundJob(reviews.review_all, every=60, first=60, rest=0.25),
+    ]
+
+
+def _seal() -> Iterator[None]:
+    _note_packages_once()
+    return sealing.seal()
+
+
+_note_packages_once = cache(packages.note)

@@ -1,12 +1,10 @@
-"""Deletes what has outlived its period, a small batch at a time, in a thread beside the scheduler's.
+"""Deletes what has outlived its period, a small batch at a time.
 
 Rows are chosen outside the transaction that deletes them, so a batch holds SQLite's one write lock only briefly.
 """
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import chain
-from threading import Event
 from typing import Any
 
 from axes.models import AccessAttempt
@@ -17,7 +15,6 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from console.audit import retention_cutoff
-from console.db import recovery
 from console.installation.models import Installation
 from console.integrations.models import ParameterChange
 from runs.models import Backfill, Payload, Run
@@ -27,22 +24,6 @@ from schedules.models import Schedule
 BATCH = 500
 PAYLOAD_BATCH = 20  # each can be half a megabyte
 PAGES = 500  # given back to the disk at a time
-REST_SECONDS = 0.1  # the longest that SQLite lets a waiting writer sleep, so each one gets its turn
-FIRST_SECONDS = 5  # what fell due during a restart goes first
-EVERY_SECONDS = 300
-
-
-def keep_pruning(stopping: Event) -> None:
-    pause = FIRST_SECONDS
-    while not stopping.wait(pause):
-        try:
-            for _ in chain(prune(), give_back_disk()):
-                if stopping.wait(REST_SECONDS):
-                    break
-        except Exception as error:
-            recovery.recover_from(error)
-        connection.close()
-        pause = EVERY_SECONDS
 
 
 def prune() -> Iterator[None]:
@@ -58,7 +39,7 @@ def prune() -> Iterator[None]:
 
 @transaction.atomic
 def delete_runs(ids: Sequence[int], before: datetime) -> None:
-    """The one way that a run leaves history. None of these reaches `before`, to which the horizon moves with them."""
+    """The only way that a run leaves history. These all ended before `before`, which becomes the retention cutoff."""
     retention_cutoff.move_to(before)  # which also makes several schedulers take turns
     Run.objects.filter(pk__in=ids).only("pk").delete()
     ParameterChange.objects.filter(run_id__in=ids).delete()  # a part of each run's history; the values stay
@@ -84,7 +65,7 @@ def _prune_runs() -> Iterator[None]:
     """Ids rise with time, so this walks up from the oldest until it meets a stretch that is all too young."""
     after = 0
     while ids := _first_ids(Run.objects.filter(pk__gt=after), BATCH):
-        # Whole days, because each move of the horizon is an entry in the audit trail.
+        # Whole days, because each move of the cutoff is an entry in the audit trail.
         before = _days_ago("run_days").replace(hour=0, minute=0, second=0, microsecond=0)
         stretch = Run.objects.filter(pk__range=(ids[0], ids[-1]))
         if not stretch.filter(created_at__lt=before).exists():

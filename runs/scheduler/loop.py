@@ -13,7 +13,6 @@ from django.utils import timezone
 from console.db import errors, recovery
 from console.db.compiled_query import compiled_query, use_compiled_queries
 from console.db.pg_settings import keep_to_indexes
-from runs.dashboard import counting
 from runs.lifecycle import leases, retries
 from runs.runtimes.heartbeat import HeartbeatSender
 from runs.scheduler.firing import fire
@@ -22,10 +21,9 @@ from schedules.lead import LEAD
 from schedules.models import Schedule
 
 BATCH = 250
-LOOK_SECONDS = 0.2  # how soon work that the web process queued is noticed
-CHORE_SECONDS = 1.0
-MERGE_SECONDS = 60.0
-SET_ASIDE_SECONDS = 30.0
+POLL_SECONDS = 0.2  # how soon work that the web process queued is noticed
+HOUSEKEEPING_SECONDS = 1.0
+BACKOFF_SECONDS = 30.0  # before a schedule that could not be fired is tried again
 
 logger = logging.getLogger(__name__)
 
@@ -33,11 +31,11 @@ logger = logging.getLogger(__name__)
 class Scheduler:
     def __init__(self) -> None:
         self.waker = Waker()
-        self.pulse = HeartbeatSender()
-        self.watch = leases.LeaseMonitor()
+        self.heartbeat = HeartbeatSender()
+        self.lease_monitor = leases.LeaseMonitor()
         self.passed_over = 0  # due schedules that someone else has locked
-        self.chores_at = self.merge_at = 0.0
-        self.set_aside: dict[int, float] = {}
+        self.housekeeping_at = 0.0
+        self.broken: dict[int, float] = {}  # by deployment: until when it is left alone
 
     @keep_to_indexes()
     def run(self, stopping: Event) -> None:
@@ -46,29 +44,29 @@ class Scheduler:
                 pause = self.turn()
             except Exception as error:
                 recovery.recover_from(error)
-                pause, self.watch = CHORE_SECONDS, leases.LeaseMonitor()
+                pause, self.lease_monitor = HOUSEKEEPING_SECONDS, leases.LeaseMonitor()
             stopping.wait(pause)
 
     @use_compiled_queries()
     def turn(self) -> float:
         """Does what is due, and returns how many seconds to sleep."""
-        coming = [row for row in _soonest(most=len(self.set_aside) + 1) if row[0] not in self.set_aside]
+        coming = [row for row in _soonest(most=len(self.broken) + 1) if row[0] not in self.broken]
         soonest = coming[0][1] if coming else None
-        self.watch.keep()
+        self.lease_monitor.seconds_connected()  # which notes that the database has answered
         now = timezone.now()
         if soonest and soonest <= now + LEAD:
-            rows = _due_by(now + LEAD, most=len(self.set_aside) + self.passed_over + BATCH)
-            due = [pk for (pk,) in rows if pk not in self.set_aside][self.passed_over :][:BATCH]
+            rows = _due_by(now + LEAD, most=len(self.broken) + self.passed_over + BATCH)
+            due = [pk for (pk,) in rows if pk not in self.broken][self.passed_over :][:BATCH]
             taken = self._fire(due)
             # Look past the others: they must wait for their time, or another scheduler has them and may have frozen.
             self.passed_over = self.passed_over + BATCH - taken if len(due) == BATCH else 0
             pause = 0.0 if self.passed_over or (taken and len(due) == BATCH) else 0.02
         else:
-            pause = min(LOOK_SECONDS, (soonest - LEAD - now).total_seconds()) if soonest else LOOK_SECONDS
+            pause = min(POLL_SECONDS, (soonest - LEAD - now).total_seconds()) if soonest else POLL_SECONDS
         self.waker.wake()
         # Not around a due time, when a worker in this process needs the interpreter, unless they are overdue.
-        if time.monotonic() >= self.chores_at + (0 if pause == LOOK_SECONDS else CHORE_SECONDS):
-            self._do_chores()
+        if time.monotonic() >= self.housekeeping_at + (0 if pause == POLL_SECONDS else HOUSEKEEPING_SECONDS):
+            self._do_housekeeping()
         return max(0.0, pause - (timezone.now() - now).total_seconds())
 
     def _fire(self, deployment_ids: list[int]) -> int:
@@ -81,25 +79,22 @@ class Scheduler:
             if len(deployment_ids) > 1:
                 return sum(self._fire([deployment_id]) for deployment_id in deployment_ids)
             logger.exception("The schedule of deployment %s can't be fired.", deployment_ids[0])
-            self.set_aside[deployment_ids[0]] = time.monotonic() + SET_ASIDE_SECONDS
+            self.broken[deployment_ids[0]] = time.monotonic() + BACKOFF_SECONDS
             return 0
 
-    def _do_chores(self) -> None:
+    def _do_housekeeping(self) -> None:
+        """Not background jobs: these start runs or end them, and the heartbeat must prove that this loop is alive."""
         now = time.monotonic()
-        self.chores_at = now + CHORE_SECONDS
-        self.set_aside = {deployment: until for deployment, until in self.set_aside.items() if until > now}
-        if deployment_ids := [pk for (pk,) in _paused_no_longer(timezone.now()) if pk not in self.set_aside]:
+        self.housekeeping_at = now + HOUSEKEEPING_SECONDS
+        self.broken = {deployment: until for deployment, until in self.broken.items() if until > now}
+        if deployment_ids := [pk for (pk,) in _paused_no_longer(timezone.now()) if pk not in self.broken]:
             self._fire(deployment_ids[:BATCH])
         with recovery.log_and_continue("Retries could not be released."):
             retries.release_due()
         with recovery.log_and_continue("The scheduler's heartbeat could not be saved."):
-            self.pulse.beat()
-        if self.watch.keep() > settings.LEASE_SECONDS:
+            self.heartbeat.beat()
+        if self.lease_monitor.seconds_connected() > settings.LEASE_SECONDS:
             leases.reap()
-        if now >= self.merge_at:
-            self.merge_at = now + MERGE_SECONDS
-            with recovery.log_and_continue("The dashboard's totals could not be merged."):
-                counting.merge()
 
 
 @compiled_query

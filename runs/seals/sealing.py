@@ -1,48 +1,25 @@
-"""Seals finished rows into the chain, in a thread beside the scheduler's. Any number may do so at once.
+"""Seals finished rows into the chain. Any number of schedulers may do so at once.
 
 A batch is read and digested outside any transaction, so the write that follows is a few small rows.
 """
 
 from collections.abc import Iterator
-from threading import Event
 
 import msgspec
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from console.audit import chain, retention_cutoff, trail
 from console.audit.models import SEAL
-from console.db import recovery
 from runs.models import Run
-from runs.reports import packages
 from runs.seals import batches, canonical_values
 from runs.seals.batches import SealBatch, checksum
 from runs.seals.models import Bookmark, Seal
 from runs.seals.sealed_tables import RUNS, SEALED_TABLES, SealedTable
 
-FIRST_SECONDS = 2  # what fell due during a restart goes first
-EVERY_SECONDS = 15  # each seal is an entry, and entries are kept for good
-REST_SECONDS = 0.05
 MAX_NAMED = 20
 DROPPED_AT_ONCE = 50
-
-
-def keep_sealing(stopping: Event) -> None:
-    pause, has_noted = FIRST_SECONDS, False
-    while not stopping.is_set():
-        stopping.wait(pause)  # and once more on stopping, so that nothing lies unsealed while Tickwell is down
-        pause = EVERY_SECONDS
-        try:
-            if not has_noted:
-                packages.note()
-                has_noted = True
-            for _ in seal():
-                if stopping.wait(REST_SECONDS):
-                    break
-        except Exception as error:
-            recovery.recover_from(error)
-    connection.close()
 
 
 def seal() -> Iterator[None]:

@@ -197,5 +197,5 @@ def test_old_alerts_are_pruned_unless_they_are_still_to_be_sent(desk, api, feed,
     feed.post("deactivate")
     api.delete(feed.path)
     assert Episode.objects.exists()
-    assert not pruning.prune()
+    list(pruning.prune())
     assert (desk.subjects(), Episode.objects.exists()) == (["Feed 2 failed", "Feed 3 failed"], False)

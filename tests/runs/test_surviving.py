@@ -100,12 +100,12 @@ def test_a_run_whose_worker_has_no_lease_at_all_ends_as_interrupted(engine, api)
 
 def test_a_scheduler_that_was_out_of_touch_starts_its_watch_afresh(engine):
     watch = leases.LeaseMonitor()
-    watch.keep()
+    watch.seconds_connected()
     watch._since -= 100
     engine.move_to("08:00:10")
-    assert watch.keep() >= 100
+    assert watch.seconds_connected() >= 100
     engine.move_to("08:00:30")
-    assert watch.keep() < 100
+    assert watch.seconds_connected() < 100
 
 
 @pytest.mark.parametrize(

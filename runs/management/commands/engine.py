@@ -2,13 +2,15 @@ from typing import Any
 
 from console.integrations.models import DEFAULT_RUNTIME
 from console.management.base import InstallationCommand
-from runs.processes.background_jobs import duties
+from runs.processes.background_jobs import all_jobs
 from runs.processes.shutdown import run_until_stopped
 from runs.processes.worker import DEFAULT_SLOTS, WorkerProcess
+from runs.scheduler.loop import Scheduler
 
 
 class Command(InstallationCommand):
     help = "Runs a scheduler and a worker in one process, where they need no broker. `serve` starts this."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        run_until_stopped(WorkerProcess(DEFAULT_RUNTIME, DEFAULT_SLOTS).run, *duties())
+        worker = WorkerProcess(DEFAULT_RUNTIME, DEFAULT_SLOTS)
+        run_until_stopped(worker.run, Scheduler().run, *(job.run for job in all_jobs()))

@@ -2,8 +2,9 @@ from typing import Any
 
 from console.celery import require_broker
 from console.management.base import InstallationCommand
-from runs.processes.background_jobs import duties
+from runs.processes.background_jobs import all_jobs
 from runs.processes.shutdown import run_until_stopped
+from runs.scheduler.loop import Scheduler
 
 
 class Command(InstallationCommand):
@@ -11,4 +12,4 @@ class Command(InstallationCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         require_broker()
-        run_until_stopped(*duties())
+        run_until_stopped(Scheduler().run, *(job.run for job in all_jobs()))
