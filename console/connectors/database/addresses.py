@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 class Backend(NamedTuple):
     scheme: str  # SQLAlchemy's name for the library that is shipped, whichever the URL asks for
-    driver: str
+    driver: str  # module:class, which is imported only when it is used
     options: str  # only these: others hold secrets, or make the library read files and send them
 
 
@@ -28,14 +28,14 @@ _MYSQL = Backend(
     "mysql.driver:MySQL",
     "charset connect_timeout ssl_ca ssl_cert ssl_check_hostname ssl_key unix_socket user",
 )
-_SQL_SERVER = Backend("mssql+pymssql", "sqlserver:SQLServer", "charset encryption tds_version")
+_SQL_SERVER = Backend("mssql+pymssql", "sqlserver.driver:SQLServer", "charset encryption tds_version")
 BACKENDS = {
     "postgresql": _POSTGRESQL,
     "postgres": _POSTGRESQL,
     "mysql": _MYSQL,
     "mariadb": _MYSQL,
     "sqlite": Backend("sqlite", "sqlite.driver:SQLite", ""),
-    "oracle": Backend("oracle+oracledb", "oracle:Oracle", "protocol service_name"),
+    "oracle": Backend("oracle+oracledb", "oracle.driver:Oracle", "protocol service_name"),
     "mssql": _SQL_SERVER,
     "sqlserver": _SQL_SERVER,
 }

@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from console.connectors.database.comparisons import BindComparison, comparisons
+from console.connectors.database.comparisons import BIND, BindComparison, comparisons
 from console.flows import sqltext
 from console.flows.errors import StepError
 from console.flows.records.values import shown
@@ -19,7 +19,7 @@ _YEAR_LAST = re.compile(r"\s*\d\d?[-/.] ?\d\d?[-/.] ?\d\d")
 _KINDS = {"integer": "number", "decimal": "number", "float": "number", "date": "date", "datetime": "date"}
 
 
-def with_values(statement: Statement, binds: Mapping[str, Any], dialect: str) -> tuple[Statement, list[Any]]:
+def bind_values(statement: Statement, binds: Mapping[str, Any], dialect: str) -> tuple[Statement, list[Any]]:
     """The value for each bind in turn. A list in `IN (:name)` becomes its items, or it would equal nothing."""
     if missing := [name for name in statement.binds if name not in binds]:
         raise StepError(sqltext.unbound(missing[0]))
@@ -41,10 +41,10 @@ def with_values(statement: Statement, binds: Mapping[str, Any], dialect: str) ->
     return statement, [value for group in groups for value in group]
 
 
-def compared_rightly(
+def guard_comparisons(
     statement: Statement, values: list[Any], dialect: str, columns: Callable[[Statement], Sequence[Column]]
 ) -> Statement:
-    """For values of another kind than the column that they are compared with.
+    """Refuses, or rewrites, the comparison of a column with a value of another kind.
 
     Every database guesses at 02/03/2027. SQLite puts any text after every number, and MySQL takes text for whatever
     number it starts with, or for 0, so that `code = 0` matches nearly every row.
@@ -52,7 +52,7 @@ def compared_rightly(
     numerals_only = []
     for each in comparisons(statement):
         value = values[each.bind]
-        if each.assigns or not (doubts := _doubtful_beside(value, each.operator, dialect)):
+        if each.assigns or not (doubts := _misread_against(value, each.operator, dialect)):
             continue
         kinds = {_KINDS.get(one.kind, one.kind) for one in columns(statement) if one.name.lower() == each.name}
         if len(kinds) != 1 or not kinds <= doubts:
@@ -68,7 +68,7 @@ def compared_rightly(
     return _matching_numerals(statement, numerals_only) if numerals_only else statement
 
 
-def _doubtful_beside(value: Any, operator: str, dialect: str) -> set[str]:
+def _misread_against(value: Any, operator: str, dialect: str) -> set[str]:
     """The kinds of column beside which this database would misread the value. Few values have any."""
     if isinstance(value, str):
         if dialect == "sqlite" and operator == "=":
@@ -83,8 +83,8 @@ def _doubtful_beside(value: Any, operator: str, dialect: str) -> set[str]:
 
 def _matching_numerals(statement: Statement, found: list[BindComparison]) -> Statement:
     """Has MySQL compare a number only with text that reads as one."""
-    sql = "\0".join(statement.pieces)
+    sql = BIND.join(statement.pieces)
     for (start, end), column in sorted({each.span: each.column for each in found}.items(), reverse=True):
         sql = f"{sql[:start]}({column} REGEXP '{_NUMERAL}' AND {sql[start:end]}){sql[end:]}"
-    first, *rest = sql.split("\0")
+    first, *rest = sql.split(BIND)
     return sqltext.read(first + "".join(map(":{}{}".format, statement.binds, rest)), "mysql")

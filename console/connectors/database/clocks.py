@@ -1,4 +1,4 @@
-"""Which time zone a database server keeps. Many give no name for it, or only one such as EST or "localtime"."""
+"""Identifies a database server's time zone. Many give no name for it, or only one such as EST or "localtime"."""
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
@@ -18,16 +18,16 @@ _WEEKS_SAMPLED = 5 * 52
 
 
 class Clock(NamedTuple):
-    """A server's clock, as its sessions have it unless they choose a zone."""
+    """A server's time, in the default zone of its sessions."""
 
     now: datetime  # with its offset
-    zone: str = ""  # the server's own words for that
+    zone: str = ""  # the server's own name for its zone
     abbreviation: str = ""
 
     def agrees_with(self, zone: ZoneInfo) -> bool:
         return self.now.astimezone(zone).utcoffset() == self.now.utcoffset()
 
-    def beside(self, chosen: str, own: ZoneInfo | None) -> str:
+    def describe(self, chosen: str, own: ZoneInfo | None) -> str:
         """Both clocks, for someone who tests a connection. `own` is the server's zone, if that is known."""
         zone, name = ZoneInfo(chosen), own.key if own else f"UTC{offset_text(self.now)}"
         both = (
@@ -51,12 +51,12 @@ def named(name: str, clock: Clock) -> ZoneInfo | None:
 
 
 def matching(offsets: Offsets, clock: Clock) -> ZoneInfo | None:
-    """The best known zone whose offsets have been the same for some years, and last changed at the same hours."""
+    """The best-known zone that has had the server's offsets for five years, and last changed at the same hour."""
     alike = _alike(offsets, clock)
     return min(alike, key=lambda zone: clock.now.astimezone(zone).tzname() != clock.abbreviation, default=None)
 
 
-def keeps(offsets: Offsets, clock: Clock, zone: ZoneInfo) -> bool:
+def matches(offsets: Offsets, clock: Clock, zone: ZoneInfo) -> bool:
     return clock.agrees_with(zone) and zone in _alike(offsets, clock)
 
 

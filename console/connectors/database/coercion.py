@@ -20,6 +20,8 @@ from console.flows.records.numbers import EXACT, MAX_DIGITS, read_number
 from console.flows.records.values import NUMBERS, as_json, as_text, read_boolean, types_in
 from console.flows.sql.database import Column, Kind
 
+TOO_PRECISE = "has a finer fraction of a second than the column holds"
+
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,40}(\.[0-9]{1,40})?")  # most are, and need no closer look
 _HELD: dict[Kind, Set[type]] = {
     "text": {str},
@@ -42,37 +44,37 @@ _SIZES = re.compile(r"\(\s*(\d+)\s*(?:,\s*(-?\d+)\s*)?\)")
 _NEVER = datetime.max.replace(second=0, microsecond=0)
 
 
-class Unfit(Exception):
+class CoercionError(Exception):
     """Ends the sentence "The value for “price” …", and never quotes the value."""
 
 
-class Fitter:
+class Coercer:
     """Has a method for each kind of column, and `bind` for a value whose column is not known."""
 
     # In other columns empty text is no value, since a file has no other way to say so.
-    holding_blanks: tuple[Kind, ...] = ("text", "binary")
+    kinds_keeping_blanks: tuple[Kind, ...] = ("text", "binary")
 
     def __init__(self, zone: tzinfo) -> None:
         self.zone = zone
 
-    def fit_all(self, values: Sequence[Any], column: Column) -> tuple[Sequence[Any], dict[int, str]]:
+    def coerce(self, values: Sequence[Any], column: Column) -> tuple[Sequence[Any], dict[int, str]]:
         """The values as they are sent, and by position the reasons why some can't be."""
-        if (at_once := self.fit_at_once(values, column)) is not None:
+        if (at_once := self.coerce_at_once(values, column)) is not None:
             return at_once, {}
         fit: Callable[[Any, Column], Any] = getattr(self, f"to_{column.kind}")
-        blank = column.kind not in self.holding_blanks
+        blank = column.kind not in self.kinds_keeping_blanks
         fitted: list[Any] = []
         faults = {}
         for value in values:
             try:
                 empty = value is None or (blank and type(value) is str and not value.strip())
                 fitted.append(None if empty else fit(value, column))
-            except Unfit as fault:
+            except CoercionError as fault:
                 faults[len(fitted)] = str(fault)
                 fitted.append(None)
         return fitted, faults
 
-    def fit_at_once(self, values: Sequence[Any], column: Column) -> Sequence[Any] | None:
+    def coerce_at_once(self, values: Sequence[Any], column: Column) -> Sequence[Any] | None:
         """What the column's method would make of each value, if they all plainly fit. Most batches do."""
         types = types_in(values) - {NoneType}
         if column.kind == "datetime":
@@ -100,7 +102,7 @@ class Fitter:
                     return None
                 given = list(map(datetime.fromisoformat, given))
             return list(map(self.to_datetime, given, repeat(column)))
-        except (ValueError, Unfit):
+        except (ValueError, CoercionError):
             return None
 
     def bind(self, value: Any) -> Any:
@@ -120,11 +122,11 @@ class Fitter:
     def to_text(self, value: Any, column: Column) -> Any:
         value = as_text(value)
         if column.length and len(value) > column.length:
-            raise Unfit(f"is longer than the {column.length:,} characters that the column holds")
+            raise CoercionError(f"is longer than the {column.length:,} characters that the column holds")
         if column.choices:
             return _choice(value, column)
         if column.encoding and not _encodable(value, column.encoding):
-            raise Unfit("has a character that the column can't store")
+            raise CoercionError("has a character that the column can't store")
         return value
 
     def to_integer(self, value: Any, column: Column) -> Any:
@@ -132,7 +134,7 @@ class Fitter:
             return int(value)
         number = _number(value)
         if number != number.to_integral_value():
-            raise Unfit("is not a whole number")
+            raise CoercionError("is not a whole number")
         return int(number)
 
     def to_decimal(self, value: Any, column: Column) -> Any:
@@ -145,19 +147,19 @@ class Fitter:
         if abs(near) >= (_EXACT_IN_SINGLE if column.single else _EXACT_IN_FLOAT):
             held = shortest_single(near) if column.single else near
             if not (isfinite(held) and Decimal(repr(held)) == number):
-                raise Unfit("has more digits than the column holds")
+                raise CoercionError("has more digits than the column holds")
         return near
 
     def to_boolean(self, value: Any, column: Column) -> Any:
         try:
             return read_boolean(value)
         except RecordError:
-            raise Unfit("is neither true nor false") from None
+            raise CoercionError("is neither true nor false") from None
 
     def to_datetime(self, value: Any, column: Column) -> Any:
         moment = _time(value)
         if column.scale is not None and moment.microsecond % 10 ** max(6 - column.scale, 0):
-            raise Unfit("has a finer fraction of a second than the column holds")
+            raise CoercionError(TOO_PRECISE)
         if column.zoned:
             return moment if moment.tzinfo else moment.replace(tzinfo=self.zone)
         return self.clock(moment)
@@ -169,27 +171,27 @@ class Fitter:
         for reading in (moment, self.clock(moment)):
             if reading.time() == time():
                 return reading.date()
-        raise Unfit("has a time of day, and the column holds only a date")
+        raise CoercionError("has a time of day, and the column holds only a date")
 
     def to_time(self, value: Any, column: Column) -> Any:
         """Databases would take 830 for 00:08:30, and drop a date, an offset or a fraction."""
         if not (parts := _TIME_OF_DAY.fullmatch(text := as_text(value).strip())):
-            raise Unfit("is not a time of day, such as 08:30")
+            raise CoercionError("is not a time of day, such as 08:30")
         if column.scale is not None and len((parts["fraction"] or "").rstrip("0")) > column.scale:
-            raise Unfit("has a finer fraction of a second than the column holds")
+            raise CoercionError(TOO_PRECISE)
         if half := re.fullmatch(r"\s*([ap])\.?m\.?", parts["rest"], re.IGNORECASE):
             hour, _, rest = text[: parts.start("rest")].partition(":")
             if 1 <= int(hour) <= 12:
                 return f"{int(hour) % 12 + 12 * (half[1] in 'pP'):02}:{rest}"
         if parts["rest"] and not column.zoned:
-            raise Unfit("has more than a time of day, which is all that the column holds")
+            raise CoercionError("has more than a time of day, which is all that the column holds")
         return text.zfill(len(text) + (text[1] == ":"))
 
     def to_uuid(self, value: Any, column: Column) -> Any:
         try:
             return str(UUID(as_text(value).strip()))
         except ValueError:
-            raise Unfit("is not a UUID") from None
+            raise CoercionError("is not a UUID") from None
 
     def to_json(self, value: Any, column: Column) -> Any:
         """Text that holds a JSON object or list is that object or list. Other text is a JSON string."""
@@ -200,7 +202,7 @@ class Fitter:
         try:
             return b64decode(value, validate=True)
         except (ValueError, TypeError):
-            raise Unfit("is not Base64 text, which is how records hold bytes") from None
+            raise CoercionError("is not Base64 text, which is how records hold bytes") from None
 
     def to_other(self, value: Any, column: Column) -> Any:
         return self.bind(value)
@@ -225,7 +227,7 @@ def _choice(text: str, column: Column) -> str:
         for choice in column.choices:
             if choice.lower() == text.rstrip(" ").lower():
                 return choice
-    raise Unfit("is not one of the choices that the column has")
+    raise CoercionError("is not one of the choices that the column has")
 
 
 def _encodable(text: str, encoding: str) -> bool:
@@ -240,10 +242,10 @@ def _scaled(number: Decimal, column: Column) -> Decimal:
     if column.scale is None or _within_scale([number], column.scale, column.digits):
         return number
     if number and number.adjusted() >= (column.digits or MAX_DIGITS) - column.scale:
-        raise Unfit("is too large for the column")
+        raise CoercionError("is too large for the column")
     if column.scale < 0:
-        raise Unfit(f"is not a multiple of {10**-column.scale:,}, as the column requires, so round it first")
-    raise Unfit(f"has more than the {column.scale} decimal places that the column holds, so round it first")
+        raise CoercionError(f"is not a multiple of {10**-column.scale:,}, as the column requires, so round it first")
+    raise CoercionError(f"has more than the {column.scale} decimal places that the column holds, so round it first")
 
 
 def _within_scale(numbers: Sequence[Any], scale: int, digits: int | None) -> bool:
@@ -273,7 +275,7 @@ def _number(value: Any) -> Decimal:
         return Decimal(read_number(text := as_text(value)))
     except RecordError:
         advice = ". Convert it to a number in a Map step, where you can choose the decimal mark" * ("," in text)
-        raise Unfit(f"is not a number{advice}") from None
+        raise CoercionError(f"is not a number{advice}") from None
 
 
 def _time(value: Any) -> datetime:
@@ -284,6 +286,6 @@ def _time(value: Any) -> datetime:
     try:
         return parse_time(value if isinstance(value, str) else "")
     except ValueError:
-        raise Unfit(
+        raise CoercionError(
             "is not a date, or could be read as two different ones. A Map step can say how it is written"
         ) from None

@@ -1,4 +1,4 @@
-"""What a statement's text shows of the tables that it uses, and of the column that each bound value meets.
+"""What a statement's text shows of the tables that it uses, and of the column that each bound value is for.
 
 It knows only the plain forms, and says nothing of the others.
 """
@@ -12,16 +12,16 @@ from console.flows.sqltext import Statement
 
 _PART = r"""(?:[^\W\d][\w$#]*+|"[^"]++"|`[^`]++`|\[[^\]]++\])"""
 _NAME = rf"{_PART}(?:\.{_PART})*+"
-_BIND = "\0"
+BIND = "\0"  # stands for each bind in a statement's text, as no SQL holds it
 _OPERATOR = r"<=|>=|(?<![<!])[>=]|<(?!>)"
 _STARTS = r"(?:[(,]|\b(?:where|and|or|not|on|when|having|set)\b)\s*+"
 _ENDS = r"(?=\s*+(?:[),;]|\Z|(?!collate\b|at\b)[a-z]))"
 _FORMS = [
     re.compile(rf"(?P<after>{_STARTS})(?P<whole>{form}){_ENDS}", re.IGNORECASE)
     for form in [
-        rf"(?P<column>{_NAME})\s*(?P<operator>{_OPERATOR})\s*{_BIND}",
-        rf"(?P<reversed>{_BIND})\s*(?P<operator>{_OPERATOR})\s*(?!case\b|not\b)(?P<column>{_NAME})",
-        rf"(?P<column>{_NAME})\s+(?P<operator>between)\s+{_BIND}\s+and\s+{_BIND}",
+        rf"(?P<column>{_NAME})\s*(?P<operator>{_OPERATOR})\s*{BIND}",
+        rf"(?P<reversed>{BIND})\s*(?P<operator>{_OPERATOR})\s*(?!case\b|not\b)(?P<column>{_NAME})",
+        rf"(?P<column>{_NAME})\s+(?P<operator>between)\s+{BIND}\s+and\s+{BIND}",
     ]
 ]
 _INSERT = re.compile(rf"\binto\s+{_NAME}\s*\((?P<columns>[^()]*)\)\s*values\s*\(", re.IGNORECASE)
@@ -47,43 +47,43 @@ class BindComparison(NamedTuple):
 
 @lru_cache(maxsize=256)
 def comparisons(statement: Statement) -> list[BindComparison]:
-    code, found = _BIND.join(statement.code), []
+    code, found = BIND.join(statement.code), []
     for match in sorted((match for form in _FORMS for match in form.finditer(code)), key=re.Match.start):
         before = code[: match.start("whole")]
         operator = match["operator"].translate(_MIRRORED) if "reversed" in match.re.groupindex else match["operator"]
         assigns = operator == "=" and match["after"].strip().lower() in ("set", ",")
         for later, each in enumerate([">=", "<="] if operator.isalpha() else [operator]):
             found.append(
-                BindComparison(match["column"], each, before.count(_BIND) + later, match.span("whole"), assigns)
+                BindComparison(match["column"], each, before.count(BIND) + later, match.span("whole"), assigns)
             )
     return found
 
 
-def columns_met(statement: Statement) -> dict[int, str]:
+def columns_by_bind(statement: Statement) -> dict[int, str]:
     """By a bind's position, the column in lower case that it is compared with, assigned to or inserted in."""
     met = {each.bind: each.name for each in comparisons(statement)}
-    code = _BIND.join(statement.code)
+    code = BIND.join(statement.code)
     if insert := _INSERT.search(code):
-        columns, bind, place, depth = _parts(insert["columns"].lower()), code.count(_BIND, 0, insert.end()), 0, 1
-        for mark in re.findall(f"[(),{_BIND}]", code[insert.end() :]):
+        columns, bind, place, depth = _parts(insert["columns"].lower()), code.count(BIND, 0, insert.end()), 0, 1
+        for mark in re.findall(f"[(),{BIND}]", code[insert.end() :]):
             depth += (mark == "(") - (mark == ")")
             place += mark == "," and depth == 1
             if not depth or place >= len(columns):
                 break
-            if mark == _BIND:
+            if mark == BIND:
                 met.setdefault(bind, columns[place])
                 bind += 1
     return met
 
 
 def names(statement: Statement) -> set[str]:
-    """In lower case."""
+    """Every name in the statement, in lower case."""
     return {part.lower() for part in _parts(" ".join(statement.code))}
 
 
 def worked_on(statement: Statement, functions: Set[str]) -> set[str]:
     """The names, in lower case, that stand inside one of those functions, or beside an operator that has no bind."""
-    code = _BIND.join(statement.code).lower()
+    code = BIND.join(statement.code).lower()
     for start, end in {each.span for each in comparisons(statement)}:
         code = code[:start] + " " * (end - start) + code[end:]
     tokens = ["", *re.findall(rf"{_NAME}|\S", code), ""]
@@ -99,7 +99,7 @@ def worked_on(statement: Statement, functions: Set[str]) -> set[str]:
 
 
 def tables(statement: Statement) -> set[str]:
-    """The names that stand where a table's may."""
+    """The names that stand where SQL expects a table."""
     found, clause, previous = set(), "", ""
     for token in re.findall(rf"{_NAME}|\S", " ".join(statement.code)):
         if previous in _BEFORE_TABLE or (previous, clause) == (",", "from"):

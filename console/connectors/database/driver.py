@@ -1,4 +1,4 @@
-"""What all databases have in common. It gives `console.flows.sql.database.Database`."""
+"""Connects to a database, and has what all databases share. To steps, a `Driver` is a `Database`."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -15,10 +15,10 @@ from console.common.wording import counted
 from console.connectors.base import Tested
 from console.connectors.database import addresses, binding, comparisons, errors, reading
 from console.connectors.database.clocks import Clock
-from console.connectors.database.coercion import Fitter
+from console.connectors.database.coercion import Coercer
 from console.connectors.database.declaration import DatabaseConnection
 from console.connectors.database.errors import Diagnosis, WriteFault
-from console.connectors.database.writing import Checker, TableWriter
+from console.connectors.database.writing import DryRunWriter, TableWriter
 from console.flows import sqltext
 from console.flows.errors import StepError
 from console.flows.host import Control
@@ -33,9 +33,13 @@ _QUERIES = {"select", "with", "values", "table"}
 
 class Driver(ABC):
     dialect: ClassVar[str]
-    fitter_class: ClassVar[type[Fitter]] = Fitter
-    most_binds = 30_000
+    placeholder_format: ClassVar[str]  # for a bound value, with {} for its number
+    coercer_class: ClassVar[type[Coercer]] = Coercer
+    causes: ClassVar[dict[Diagnosis, Sequence[Any]]]  # the database's error codes for each cause
+    quotes = ('"', '"')  # around a name
+    max_binds = 30_000
     upserts_in_order = True  # whether one statement may hold a key twice
+    needs_unique_key = True  # to upsert. MERGE doesn't: it matches by any columns
     not_in_queries: ClassVar[set[str]] = {"into"}  # words with which even a read-only transaction could write
     begin_reading: ClassVar[str] = "SET TRANSACTION READ ONLY"
     begin_writing: ClassVar[str] = ""
@@ -49,11 +53,12 @@ class Driver(ABC):
         self.raw: Any = None  # the library's own connection
         self.errors: tuple[type[Exception], ...] = ()
         self.cancelled = False
+        self.target: dict[str, Column] = {}  # the columns of the table that is being written
 
     def use_zone(self, name: str) -> None:
         self.zone_name = name
         self.zone: tzinfo = UTC if name == "UTC" else ZoneInfo(name)
-        self.fitter = self.fitter_class(self.zone)
+        self.coercer = self.coercer_class(self.zone)
 
     # What steps call
 
@@ -61,11 +66,11 @@ class Driver(ABC):
     def query(self, sql: str, binds: Mapping[str, Any], control: Control) -> Iterator[QueryResult]:
         statement = sqltext.read(sql, self.dialect)
         self._require_query(statement)
-        with self._transaction(control), self.streaming(*self._bound(statement, binds)) as (cursor, first):
+        with self._transaction(control), self.streaming(*self._bound(statement, binds)) as (cursor, converters):
             fields = [column[0] for column in cursor.description or ()]
             if twice := [name for name, times in Counter(fields).items() if times > 1]:
                 raise StepError(f"The query gives two columns called “{twice[0]}”. Name one of them with AS.")
-            yield QueryResult(fields, self._batches(cursor, fields, first, control))
+            yield QueryResult(fields, self._batches(cursor, fields, converters, control))
 
     def execute(self, sql: str, binds: Mapping[str, Any], control: Control) -> int:
         statement = sqltext.read(sql, self.dialect)
@@ -80,29 +85,30 @@ class Driver(ABC):
     def writing(self, table: str, key: Sequence[str], control: Control) -> Iterator[Write]:
         with self._transaction(control):
             self.run(self.begin_writing)
-            yield TableWriter(self, table, key)
+            yield self._writer(TableWriter, table, key)
             self._commit(control)
 
     def checking(self, table: str, key: Sequence[str]) -> Write:
-        with self._explaining():
-            return Checker(self, table, key)
+        with self._translating_errors():
+            return self._writer(DryRunWriter, table, key)
 
     def lags(self, sql: str) -> Mapping[str, Lag]:
         return {}
 
     def tables(self) -> list[str]:
-        with self._explaining():
+        with self._translating_errors():
             return sorted(self.list_tables(), key=lambda name: ("." in name, name.casefold()))
 
     def columns(self, table: str) -> list[Column]:
-        with self._explaining():
+        with self._translating_errors():
             return self.describe(table)
 
-    @abstractmethod
-    def quote(self, name: str) -> str: ...
+    def quote(self, name: str) -> str:
+        opening, closing = self.quotes
+        return opening + name.replace(closing, closing * 2) + closing
 
-    @abstractmethod
-    def quote_table(self, table: str) -> str: ...
+    def quote_table(self, table: str) -> str:
+        return self.quote(table)
 
     # What each database does in its own way
 
@@ -120,7 +126,8 @@ class Driver(ABC):
         """Breaks off the running statement. It is called from another thread."""
 
     @abstractmethod
-    def cause(self, error: Any) -> Diagnosis: ...
+    def error_codes(self, error: Any) -> Sequence[Any]:
+        """The codes to look up in `causes`, the most exact first."""
 
     @abstractmethod
     def list_tables(self) -> list[str]: ...
@@ -131,31 +138,34 @@ class Driver(ABC):
     @abstractmethod
     def unique_keys(self, table: str) -> list[list[str]]: ...
 
-    @abstractmethod
-    def mark(self, number: int) -> str:
-        """What stands for a statement's nth value."""
+    def placeholder(self, number: int) -> str:
+        return self.placeholder_format.format(number)
+
+    def diagnose_other(self, error: Any) -> Diagnosis:
+        """For an error whose code is not in `causes`."""
+        return errors.OTHER
 
     def server_zone(self) -> ZoneInfo | None:
-        """The zone that the server keeps, if that can be told."""
+        """The server's own time zone, if it can be identified."""
         return None
 
     def columns_in(self, statement: Statement) -> list[Column]:
-        """Those of the tables that the statement names."""
+        """The columns of the tables that the statement names."""
         found: list[Column] = []
         for table in comparisons.tables(statement):
             with suppress(StepError):  # not every such name is a table's
-                found += self.outline(table)
+                found += self.describe_briefly(table)
         return found
 
-    def outline(self, table: str) -> list[Column]:
+    def describe_briefly(self, table: str) -> list[Column]:
         """As `describe`, but without the sizes and keys that only writing needs."""
         return self.describe(table)
 
     def escape(self, sql: str) -> str:
-        """Keeps the library from taking any of this text for a mark."""
+        """Keeps the library from taking any of this text for a placeholder."""
         return sql
 
-    def said(self, error: Any) -> str:
+    def error_text(self, error: Any) -> str:
         return " ".join(str(error).split())
 
     def cursor(self) -> Any:
@@ -163,7 +173,7 @@ class Driver(ABC):
 
     def run(self, sql: str, values: Sequence[Any] = (), cursor: Any = None) -> Any:
         if self.cancelled:
-            raise StepError(errors.STOPPED.words)
+            raise StepError(errors.STOPPED.message)
         cursor = cursor or self.cursor()
         if sql:
             cursor.execute(sql, values)
@@ -171,7 +181,7 @@ class Driver(ABC):
 
     @contextmanager
     def streaming(self, statement: Statement, values: list[Any]) -> Iterator[tuple[Any, list[reading.Convert | None]]]:
-        """A read-only cursor on the query's rows, and what each of its columns needs done first."""
+        """A read-only cursor on the query's rows, and each column's own converter, if it needs one."""
         self.run(self.begin_reading)
         cursor = self.run(self.render(statement), values)
         try:
@@ -190,16 +200,17 @@ class Driver(ABC):
         self.raw.commit()
 
     def render(self, statement: Statement) -> str:
-        return statement.render(self.mark, self.escape)
+        return statement.render(self.placeholder, self.escape)
 
-    def check_target(self, table: str, key: list[str]) -> None:
-        if key and set(key) not in map(set, self.unique_keys(table)):
+    def prepare_target(self, table: str, key: list[str]) -> None:
+        """Checks that the table can be written by this key, and learns what else writing it needs."""
+        if key and self.needs_unique_key and set(key) not in map(set, self.unique_keys(table)):
             raise StepError(
                 f"The table “{table}” has no primary key or unique index on {', '.join(key)}, so its rows can't be "
                 "matched by that key. Choose its primary key, or have such an index added."
             )
 
-    def insertion(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
+    def insert_sql(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
         """One statement for all the rows: `executemany` gives up the GIL for each, while it holds the table's lock."""
         names = list(rows.fields)
         target = self.escape(f"{self.quote_table(table)} ({', '.join(map(self.quote, names))})")
@@ -209,16 +220,16 @@ class Driver(ABC):
 
     def source_of(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
         """The SQL that gives the rows to an INSERT, and its values."""
-        return f"VALUES {self._marks(len(rows.fields), len(rows))}", row_by_row(rows)
+        return f"VALUES {self._placeholders(len(rows.fields), len(rows))}", row_by_row(rows)
 
     def on_conflict(self, names: list[str], key: list[str]) -> str:
         changes = ", ".join(f"{self.quote(name)} = excluded.{self.quote(name)}" for name in names if name not in key)
         return f"ON CONFLICT ({', '.join(map(self.quote, key))}) DO {f'UPDATE SET {changes}' if changes else 'NOTHING'}"
 
-    def updating(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
+    def update_sql(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
         """One statement that updates the row with each of the keys, and adds none."""
         given = {name: f"given.column{number}" for number, name in enumerate(rows.fields, 1)}
-        changes = ", ".join(f"{self.quote(name)} = {given[name]}" for name in changing(rows, key))
+        changes = ", ".join(f"{self.quote(name)} = {given[name]}" for name in columns_to_set(rows, key))
         same = " AND ".join(f"target.{self.quote(name)} = {given[name]}" for name in key)
         source, values = self.source_of_update(table, rows)
         return f"UPDATE {self.quote_table(table)} AS target SET {changes} FROM ({source}) AS given WHERE {same}", values
@@ -228,24 +239,32 @@ class Driver(ABC):
         return self.source_of(table, rows)
 
     def insert(self, table: str, rows: Batch, key: list[str]) -> WriteFault | None:
-        """Writes all the rows, or none of them."""
         return self._all_or_none(lambda: self.insert_rows(table, rows, key))
 
     def update(self, table: str, rows: Batch, key: list[str]) -> WriteFault | None:
-        """Updates a row for each of these, or none."""
         return self._all_or_none(lambda: errors.NO_ROW if self.update_rows(table, rows, key) < len(rows) else None)
 
     def insert_rows(self, table: str, rows: Batch, key: list[str]) -> None:
-        self.run(*self.insertion(table, rows, key))
+        self.run(*self.insert_sql(table, rows, key))
 
     def update_rows(self, table: str, rows: Batch, key: list[str]) -> int:
-        return int(self.run(*self.updating(table, rows, key)).rowcount)
+        return int(self.run(*self.update_sql(table, rows, key)).rowcount)
+
+    def diagnose(self, error: Any) -> Diagnosis:
+        if isinstance(error, UnicodeError):
+            return errors.BAD_TEXT
+        found = (cause for code in self.error_codes(error) for cause, codes in self.causes.items() if code in codes)
+        return next(found, None) or self.diagnose_other(error)
 
     def failure(self, error: Exception, cause: Diagnosis) -> StepError:
         at_fault = self.settings.code if cause.of_connection else ""
-        return StepError(cause.words, detail=self._detail(cause, error), connection=at_fault)
+        return StepError(cause.message, detail=self._detail(cause, error), connection=at_fault)
 
-    # What those are built on
+    def _writer(self, kind: type[TableWriter], table: str, key: Sequence[str]) -> TableWriter:
+        self.target = {column.name: column for column in self.describe(table)}
+        writer = kind(self, table, self.target, key)
+        self.prepare_target(table, [column.name for column in writer.key])
+        return writer
 
     def _all_or_none(self, write: Callable[[], WriteFault | None]) -> WriteFault | None:
         save, undo, release = self.savepoint
@@ -254,7 +273,7 @@ class Driver(ABC):
             if fault := write():
                 self.run(undo)
         except self.errors as error:
-            if not (cause := self._cause(error)).of_record:
+            if not (cause := self.diagnose(error)).of_record:
                 raise
             fault = WriteFault(cause, self._detail(cause, error))
             try:
@@ -273,31 +292,31 @@ class Driver(ABC):
             )
 
     def _bound(self, statement: Statement, binds: Mapping[str, Any]) -> tuple[Statement, list[Any]]:
-        statement, values = binding.with_values(statement, binds, self.dialect)
-        statement = binding.compared_rightly(statement, values, self.dialect, self.columns_in)
-        return statement, list(map(self.fitter.bind, values))
+        statement, values = binding.bind_values(statement, binds, self.dialect)
+        statement = binding.guard_comparisons(statement, values, self.dialect, self.columns_in)
+        return statement, list(map(self.coercer.bind, values))
 
-    def _marks(self, columns: int, rows: int) -> str:
-        if self.mark(1) == self.mark(2):
-            return ",".join([f"({','.join([self.mark(1)] * columns)})"] * rows)
-        marks = map(self.mark, count(1))
-        return ",".join(f"({','.join([next(marks) for _ in range(columns)])})" for _ in range(rows))
+    def _placeholders(self, columns: int, rows: int) -> str:
+        if "{}" not in self.placeholder_format:
+            return ",".join([f"({','.join([self.placeholder_format] * columns)})"] * rows)
+        numbered = map(self.placeholder, count(1))
+        return ",".join(f"({','.join([next(numbered) for _ in range(columns)])})" for _ in range(rows))
 
     def _batches(
-        self, cursor: Any, fields: list[str], first: list[reading.Convert | None], control: Control
+        self, cursor: Any, fields: list[str], converters: list[reading.Convert | None], control: Control
     ) -> Iterator[Batch]:
         while rows := self.fetch(cursor):
             control.check()
-            yield reading.table(fields, rows, first, self.zone)
+            yield reading.table(fields, rows, converters, self.zone)
 
     def _commit(self, control: Control) -> None:
         control.before_write()
         try:
             self.commit()
         except self.errors as error:
-            if self._cause(error) is not errors.LOST:
+            if self.diagnose(error) is not errors.LOST:
                 raise
-            unknown = f"{errors.LOST.words} It is not known whether the changes were saved."
+            unknown = f"{errors.LOST.message} It is not known whether the changes were saved."
             raise self.failure(error, Diagnosis(unknown, of_connection=True)) from None
 
     @contextmanager
@@ -312,7 +331,7 @@ class Driver(ABC):
                 self.cancelled = True
 
         try:
-            with self._explaining(), control.cancelling(cancel):
+            with self._translating_errors(), control.cancelling(cancel):
                 yield
         except StepError:
             control.check()
@@ -326,26 +345,23 @@ class Driver(ABC):
                 self.raw.rollback()
 
     def _cancel_until(self, over: Event) -> None:
-        """Again and again, because a cancellation that arrives just before its statement does nothing."""
+        """Repeats, because a cancellation that arrives just before its statement does nothing."""
         while not over.is_set():
             with suppress(OSError, *self.errors):
                 self.cancel()
             over.wait(0.25)
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except self.errors as error:
-            raise self.failure(error, self._cause(error)) from None
-
-    def _cause(self, error: Exception) -> Diagnosis:
-        return errors.BAD_TEXT if isinstance(error, UnicodeError) else self.cause(error)
+            raise self.failure(error, self.diagnose(error)) from None
 
     def _detail(self, cause: Diagnosis, error: Exception) -> str:
-        said = "" if isinstance(error, UnicodeError) else self.said(error)
+        said = "" if isinstance(error, UnicodeError) else self.error_text(error)
         said = self.settings.redactor().redact_sentence(said)[:1000].rstrip(".")
-        return "" if said in cause.words else f"{cause.words} {errors.quoting(said).words}"
+        return "" if said in cause.message else f"{cause.message} {errors.quoting(said).message}"
 
 
 def driver_for(url: str) -> type[Driver]:
@@ -366,10 +382,10 @@ def test(settings: DatabaseConnection) -> Tested:
             return Tested(found)
         own = driver.server_zone()
         learnt = {"time_zone": own.key} if own and not settings.time_zone else {}
-        return Tested(f"{found} {driver.clock.beside(driver.zone_name, own)}", learnt)
+        return Tested(f"{found} {driver.clock.describe(driver.zone_name, own)}", learnt)
 
 
-def changing(rows: Batch, key: list[str]) -> list[str]:
+def columns_to_set(rows: Batch, key: list[str]) -> list[str]:
     """The columns that an UPDATE sets. It needs one, even when records hold nothing but their key."""
     return [name for name in rows.fields if name not in key] or key[:1]
 

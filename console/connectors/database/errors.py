@@ -1,10 +1,10 @@
-"""Why a database said no, in words that quote no value. What it said itself often does, so that goes in `detail`."""
+"""The causes of database errors, in messages that quote no value. The database's own text goes in `detail`."""
 
 from typing import NamedTuple
 
 
 class Diagnosis(NamedTuple):
-    words: str
+    message: str
     of_record: bool = False  # one record is at fault, and the others may be written
     of_connection: bool = False
 
@@ -20,6 +20,7 @@ BAD_VALUE = Diagnosis("A value is not of the kind that the database expects.", o
 BAD_TEXT = Diagnosis("A value holds a character that the database can't store.", of_record=True)
 
 SYNTAX = Diagnosis("The SQL has a syntax error.")
+NO_SUCH_NAME = Diagnosis("The SQL names a table or column that doesn't exist.")
 READ_ONLY = Diagnosis("This would change the database, but only reading is allowed.")
 LOCKED = Diagnosis("Another program is holding a lock in the database. Try again later.")
 STOPPED = Diagnosis("The database stopped the statement before it finished.")
@@ -44,5 +45,5 @@ NO_ROW = WriteFault(Diagnosis("No row has that key.", of_record=True))
 
 
 def quoting(said: str) -> Diagnosis:
-    """For faults that the database words with names from the SQL alone."""
+    """For an error whose text holds only names from the SQL, so that every role may see it."""
     return Diagnosis(f"The database says: {said.rstrip('.')}.")

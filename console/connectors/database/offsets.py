@@ -2,12 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from datetime import UTC, datetime, timezone, tzinfo
+from datetime import datetime, timezone, tzinfo
 from typing import Any
 
 from console.common.times import in_zone
 from console.connectors.database.clocks import offset_text
-from console.connectors.database.server import Server
+from console.connectors.database.server import ServerDriver
 from console.flows.errors import StepError
 from console.flows.sqltext import Statement
 
@@ -18,34 +18,44 @@ _CLOCKS = {
 _WRITES = {"insert", "merge", "replace", "update"}  # which may reach the clock through a default or a trigger
 
 
-class AtOffset(Server):
-    session_zone: tzinfo  # in which the server reads and shows the columns that hold moments
+class FixedOffsetDriver(ServerDriver):
+    session_zone: tzinfo  # in which the server reads and shows the columns that have a zone
+    session_zone_name = ""
 
     @abstractmethod
-    def set_zone(self, zone: str) -> None: ...
+    def alter_zone(self, zone: str) -> None: ...
+
+    def set_zone(self, zone: str) -> None:
+        if zone != self.session_zone_name:
+            self.alter_zone(zone)
+            self.session_zone_name = zone
+
+    def prepare(self) -> None:
+        self.use_offset_of(datetime.now(self.zone))
+
+    def prepare_target(self, table: str, key: list[str]) -> None:
+        super().prepare_target(table, key)
+        self.use_offset_of(datetime.now(self.zone))
 
     def use_offset_of(self, moment: datetime) -> None:
         offset = offset_text(moment)
         self.set_zone(offset)
         self.session_zone = timezone(datetime.strptime(offset, "%z").utcoffset())  # type: ignore[arg-type]
 
-    def use_present_offset(self) -> None:
-        self.use_offset_of(datetime.now(UTC).astimezone(self.zone))
-
     def at_one_offset(self, statement: Statement, values: Sequence[Any]) -> list[Any]:
         """Gives the session the offset that the statement needs, and returns its values as that session must get them.
 
-        A time from the other side of a clock change goes as it is to a column of clock readings, but must be shifted
-        for a column of moments.
+        A time from the other side of a clock change goes as it is to a column without a zone, but must be shifted
+        for a column with one.
         """
         times = {at: value.replace(tzinfo=self.zone) for at, value in enumerate(values) if isinstance(value, datetime)}
-        present = datetime.now(UTC).astimezone(self.zone)
+        present = datetime.now(self.zone)
         now = [present] if _CLOCKS.intersection(statement.words) else []
         needed = [*now, *[present] * (not times or not _WRITES.isdisjoint(statement.words[:1])), *times.values()]
         if len({time.utcoffset() for time in needed}) == 1:
             self.use_offset_of(needed[0])
             return list(values)
-        moments = self.meets_moments(statement)
+        moments = self.binds_zoned(statement)
         unsure = [time for at, time in times.items() if moments[at] is None]
         if len({time.utcoffset() for time in now + unsure}) > 1:
             raise StepError(

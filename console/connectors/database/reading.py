@@ -18,10 +18,12 @@ _AS_THEY_ARE = {str, int, bool, date, dict, NoneType}
 _SINGLE = struct.Struct("f")
 
 
-def table(fields: Sequence[str], rows: Sequence[Sequence[Any]], first: Sequence[Convert | None], zone: tzinfo) -> Table:
-    """`first` holds, for each column, what its values need before the conversions that all databases share."""
+def table(
+    fields: Sequence[str], rows: Sequence[Sequence[Any]], converters: Sequence[Convert | None], zone: tzinfo
+) -> Table:
+    """A column's own converter runs before the conversions that all databases share."""
     columns: dict[str, Sequence[Any]] = dict(zip(fields, zip(*rows, strict=True), strict=True))
-    for field, convert in zip(fields, first, strict=True):
+    for field, convert in zip(fields, converters, strict=True):
         if convert:
             columns[field] = [None if value is None else convert(value) for value in columns[field]]
         if not values.types_in(columns[field]) <= _AS_THEY_ARE:

@@ -3,7 +3,7 @@
 import re
 import socket
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar
@@ -37,10 +37,11 @@ _KINDS: dict[Any, Kind] = {
     (types.LargeBinary, types.BINARY, types.VARBINARY): "binary",
 }
 SERVER_TIME = re.compile(r"(?!.*utc).*(now\(|timestamp\b|getdate|sysdate|current_date)", re.IGNORECASE)
-_KEEPING_TABLES = {"insert", "update", "delete", "merge"}  # other statements may alter one
+_DML = {"insert", "update", "delete", "merge"}  # other statements may alter one
 
 
-class Server(Driver):
+class ServerDriver(Driver):
+    brand: str
     extra: ClassVar[str] = ""  # the package's extra that installs the library
     options: ClassVar[dict[str, Any]]  # for the library's `connect`, unless the URL says otherwise
 
@@ -67,9 +68,9 @@ class Server(Driver):
         except socket.gaierror:
             raise self.settings.fault("The database server's name is not known. Check its spelling.") from None
         except (OSError, *self.errors) as error:
-            raise self.failure(error, self.cause_of_refusal(self.said(error).lower())) from None
+            raise self.failure(error, self.diagnose_connect(self.error_text(error).lower())) from None
         self.raw = self.connection.connection.dbapi_connection
-        with self._explaining():
+        with self._translating_errors():
             self.clock = self.read_clock()
             if not self.settings.time_zone:
                 self._follow_server()
@@ -100,7 +101,7 @@ class Server(Driver):
         try:
             return super().execute(sql, binds, control)
         finally:
-            if not _KEEPING_TABLES.intersection(sqltext.read(sql, self.dialect).words[:1]):
+            if not _DML.intersection(sqltext.read(sql, self.dialect).words[:1]):
                 self.inspector.clear_cache()
                 self._columns.clear()
 
@@ -110,7 +111,7 @@ class Server(Driver):
         if behind <= timedelta():
             return {}
         statement = sqltext.read(sql, self.dialect)
-        with self._explaining():
+        with self._translating_errors():
             times = self.time_columns(statement)
             self.raw.rollback()
         return {
@@ -128,11 +129,11 @@ class Server(Driver):
     def time_columns(self, statement: Statement) -> list[Column]:
         return [column for column in self.columns_in(statement) if column.kind in ("datetime", "date")]
 
-    def meets_moments(self, statement: Statement) -> list[bool | None]:
-        """For each bind, whether the column that it meets holds moments or clock readings. None if it may be either."""
+    def binds_zoned(self, statement: Statement) -> list[bool | None]:
+        """For each bind, whether its column holds times with a zone. None if it may be either."""
         columns, names = self.time_columns(statement), comparisons.names(statement)
         named = [column for column in columns if column.name.lower() in names] or columns
-        compared = comparisons.columns_met(statement)
+        compared = comparisons.columns_by_bind(statement)
         met = [
             {column.zoned for column in [each for each in named if each.name.lower() == compared.get(bind)] or named}
             for bind in range(len(statement.binds))
@@ -143,8 +144,8 @@ class Server(Driver):
     def _columns(self) -> dict[Statement, list[Column]]:
         return {}
 
-    def cause_of_refusal(self, said: str) -> Diagnosis:
-        """Libraries give no code for most failures to connect."""
+    def diagnose_connect(self, said: str) -> Diagnosis:
+        """Goes by the error's text, as libraries give no code for most failures to connect."""
         for words, cause in [
             (("unknown database", "to database '", 'database "'), errors.NO_DATABASE),
             (("password", "access denied", "login failed", 'role "'), errors.SIGN_IN),
@@ -154,16 +155,15 @@ class Server(Driver):
                 return cause
         return errors.UNREACHABLE
 
-    def said(self, error: Any) -> str:
-        return super().said(original(error))
+    def error_codes(self, error: Any) -> Sequence[Any]:
+        first = next(iter(unwrap(error).args), None)
+        return [first[0] if isinstance(first, tuple) else first]
 
-    def version(self) -> str:
-        return ".".join(map(str, (self.engine.dialect.server_version_info or ())[:2]))
+    def error_text(self, error: Any) -> str:
+        return super().error_text(unwrap(error))
 
-    def quote(self, name: str) -> str:
-        preparer = self.engine.dialect.identifier_preparer
-        closing = preparer.final_quote
-        return preparer.initial_quote + name.replace(closing, closing * 2) + closing
+    def product(self) -> str:
+        return f"{self.brand} {'.'.join(map(str, (self.engine.dialect.server_version_info or ())[:2]))}"
 
     def quote_table(self, table: str) -> str:
         return ".".join(self.quote(part) for part in reversed(self.locate(table)) if part)
@@ -219,19 +219,19 @@ class Server(Driver):
         return self.inspector.get_table_names(schema) + self.inspector.get_view_names(schema)
 
 
-def original(error: Any) -> Any:
+def unwrap(error: Any) -> Any:
     """The library's own error. SQLAlchemy's wrapper would add the statement and its values."""
     return error.orig if isinstance(error, DBAPIError) else error
 
 
-def sever(descriptor: int) -> None:
+def shut_down_socket(descriptor: int) -> None:
     """Ends a wait on a server that no longer answers, not even to a cancellation."""
     with socket.socket(fileno=socket.dup(descriptor)) as link:
         link.shutdown(socket.SHUT_RDWR)
 
 
 @lru_cache(maxsize=64)
-def _engine(server: type[Server], url: sqlalchemy.URL) -> sqlalchemy.Engine:
+def _engine(server: type[ServerDriver], url: sqlalchemy.URL) -> sqlalchemy.Engine:
     """An engine remembers what it learnt about its server. It has no pool, so no run inherits another's session."""
     options = server.arguments(url)
     return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, hide_parameters=True, connect_args=options)

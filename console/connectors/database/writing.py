@@ -5,47 +5,55 @@ from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
 from itertools import chain, count, groupby
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 from unicodedata import normalize
 
 from console.common.wording import no_such
 from console.connectors.database import errors
+from console.connectors.database.coercion import Coercer
 from console.connectors.database.errors import WriteFault
 from console.flows.errors import StepError
 from console.flows.records.batches import Batch, Origins, Table
 from console.flows.records.values import Record, canonical, shown, types_in
 from console.flows.sql.database import Column, RefusedRecord
 
-if TYPE_CHECKING:
-    from console.connectors.database.driver import Driver
-
 # Databases check an upsert's record as a new row before they look for its key.
 _OF_NEW_ROWS = {errors.REQUIRED, errors.RULE, errors.GENERATED}
 _LATIN_ACCENTS = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
 
 
+class RowWriter(Protocol):
+    """What a `TableWriter` needs of a driver. Each method writes all the rows, or none."""
+
+    coercer: Coercer
+    max_binds: int
+    upserts_in_order: bool
+
+    def insert(self, table: str, rows: Batch, key: list[str]) -> WriteFault | None: ...
+
+    def update(self, table: str, rows: Batch, key: list[str]) -> WriteFault | None: ...
+
+
 class TableWriter:
-    def __init__(self, driver: "Driver", table: str, key: Sequence[str]) -> None:
-        self.driver, self.table = driver, table
-        self.columns = {column.name: column for column in driver.columns(table)}
+    def __init__(self, driver: RowWriter, table: str, columns: dict[str, Column], key: Sequence[str]) -> None:
+        self.driver, self.table, self.columns = driver, table, columns
         self.key = [self._column(name) for name in key]
-        driver.check_target(table, [column.name for column in self.key])
         self._updating = False  # whether the last rows could only be updated, as the next are then likely to be
 
     def __call__(self, batch: Batch) -> list[RefusedRecord]:
         refused: list[RefusedRecord] = []
         start = 0
-        for group in _tables(batch):
+        for group in _by_fields(batch):
             refused += self._write(group, range(start, start + len(group)))
             start += len(group)
         return sorted(refused)
 
     def keys(self, batch: Batch) -> Sequence[Hashable]:
         keys: list[Hashable] = []
-        for records in _tables(batch):
+        for records in _by_fields(batch):
             given = dict(zip(self._columns_for(records.fields), records.fields, strict=True))
             parts = [
-                _compared(self.driver.fitter.fit_all(records.column(given[column]), column)[0], column)
+                _normalised(self.driver.coercer.coerce(records.column(given[column]), column)[0], column)
                 if column in given
                 else [None] * len(records)
                 for column in self.key
@@ -55,10 +63,10 @@ class TableWriter:
 
     def fitted(self, batch: Batch) -> list[Record]:
         found: list[Record] = []
-        for records in _tables(batch):
+        for records in _by_fields(batch):
             held = {}
             for given, column in zip(records.columns.values(), self._columns_for(records.fields), strict=True):
-                fitted, faults = self.driver.fitter.fit_all(given, column)
+                fitted, faults = self.driver.coercer.coerce(given, column)
                 held[column.name] = [given[at] if at in faults else value for at, value in enumerate(fitted)]
             found += Table(held).records()
         return found
@@ -68,7 +76,7 @@ class TableWriter:
         refused: dict[int, RefusedRecord] = {}
         values = []
         for given, column in zip(records.columns.values(), columns, strict=True):
-            fitted, faults = self.driver.fitter.fit_all(given, column)
+            fitted, faults = self.driver.coercer.coerce(given, column)
             if column in self.key and not all(fitted):
                 empty = [index for index, value in enumerate(fitted) if value is None]
                 faults = dict.fromkeys(empty, "is missing, and it is part of the key") | faults
@@ -83,7 +91,7 @@ class TableWriter:
         names = [column.name for column in columns]
         rows = Table(dict(zip(names, values, strict=True)), Origins(positions))
         ready = rows.where([index not in refused for index in range(len(rows))]) if refused else rows
-        size = max(self.driver.most_binds // len(columns), 1)
+        size = max(self.driver.max_binds // len(columns), 1)
         return [*refused.values(), *chain.from_iterable(map(self._send, ready.pieces(size)))]
 
     def _send(self, rows: Batch) -> list[RefusedRecord]:
@@ -94,20 +102,20 @@ class TableWriter:
         if not (fault := self._put(rows)):
             return []
         if len(rows) == 1:
-            return [RefusedRecord(rows.origins.numbers[0], fault.cause.words, fault.detail)]
+            return [RefusedRecord(rows.origins.numbers[0], fault.cause.message, fault.detail)]
         half = len(rows) // 2
         return self._send(rows.slice(0, half)) + self._send(rows.slice(half, len(rows)))
 
     def _put(self, rows: Batch) -> WriteFault | None:
         """Records that would not do as new rows, say for lack of a required column, may still update old ones."""
         driver, key = self.driver, [column.name for column in self.key]
-        if self._updating and not driver.update(self.table, _latest(rows, key), key):
+        if self._updating and not driver.update(self.table, _last_by_key(rows, key), key):
             return None
-        fault = driver.insert(self.table, rows if driver.upserts_in_order or not key else _latest(rows, key), key)
+        fault = driver.insert(self.table, rows if driver.upserts_in_order or not key else _last_by_key(rows, key), key)
         self._updating = False
         if not (key and fault and fault.cause in _OF_NEW_ROWS):
             return fault
-        second = driver.update(self.table, _latest(rows, key), key)
+        second = driver.update(self.table, _last_by_key(rows, key), key)
         self._updating = not second
         return fault if second is errors.NO_ROW else second
 
@@ -129,13 +137,15 @@ class TableWriter:
         return alike[0]
 
 
-class Checker(TableWriter):
+class DryRunWriter(TableWriter):
+    """Sends nothing, and so refuses only the records whose values don't fit their columns."""
+
     def _send(self, rows: Batch) -> list[RefusedRecord]:
         return []
 
 
-def _compared(fitted: Sequence[Any], column: Column) -> Sequence[Any]:
-    """A key column's values in one form for all that the column takes to be equal."""
+def _normalised(fitted: Sequence[Any], column: Column) -> Sequence[Any]:
+    """Normalises a key column's values, so that those which its collation holds equal are equal."""
     if column.kind != "text":
         plain = types_in(fitted) <= {int, str}
         return fitted if plain else [_hashable(value) for value in fitted]
@@ -151,13 +161,12 @@ def _hashable(value: Any) -> Hashable:
     return repr(value) if type(value) is list else value
 
 
-def _latest(rows: Batch, key: list[str]) -> Batch:
-    """Of the rows that have one key, only the last."""
+def _last_by_key(rows: Batch, key: list[str]) -> Batch:
     last = dict(zip(rows.tuples(key), count(), strict=False))
     return rows if len(last) == len(rows) else rows.take(list(last.values()))
 
 
-def _tables(batch: Batch) -> list[Table]:
+def _by_fields(batch: Batch) -> list[Table]:
     """Stretches of records with the same fields, since a field that a record lacks must leave its column alone."""
     if isinstance(batch, Table):
         return [batch] if batch else []

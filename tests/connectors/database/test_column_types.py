@@ -224,7 +224,7 @@ def test_a_statement_writes_both_kinds_of_time_in_any_season(sql, month):
 @only("mysql")
 def test_a_server_that_prepares_nothing_is_still_read(erp, sql, monkeypatch):
     sql("create table t as select 1 as id, cast(1.5 as float) as v")
-    monkeypatch.setattr(driver, "Prepared", Mock(side_effect=pymysql.OperationalError(1461, "Too many")))
+    monkeypatch.setattr(driver, "PreparedStatement", Mock(side_effect=pymysql.OperationalError(1461, "Too many")))
     assert erp.query("select id from t") == [{"id": 1}]
     with pytest.raises(StepError, match="FLOAT with all its digits"):
         erp.query("select v from t")

@@ -245,7 +245,7 @@ def test_oracle_values_are_read_as_they_are(ora):
 )
 def test_oracle_errors_have_their_causes(ora, said, cause):
     error = _Error(said, code=int(said[4:9]) if said.startswith("ORA") else 0)
-    assert ora.driver.cause(oracledb.DatabaseError(error)) is cause
+    assert ora.driver.diagnose(oracledb.DatabaseError(error)) is cause
 
 
 @pytest.mark.parametrize(

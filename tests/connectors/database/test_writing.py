@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from console.connectors.database.coercion import Fitter
-from console.connectors.database.sqlite.columns import SQLiteFitter
+from console.connectors.database.coercion import Coercer
+from console.connectors.database.sqlite.columns import SQLiteCoercer
 from console.flows.errors import StepError
 from console.flows.host import Halted
 from console.flows.records.batches import Objects
@@ -173,7 +173,7 @@ def test_postgresql_takes_labels_of_a_type_that_the_user_may_not_name(erp, sql):
     assert sql("select a::text from t") == [("big",)] * 40
 
 
-@pytest.mark.parametrize("fitter", [Fitter(UTC), SQLiteFitter(UTC)], ids=["server", "sqlite"])
+@pytest.mark.parametrize("coercer", [Coercer(UTC), SQLiteCoercer(UTC)], ids=["server", "sqlite"])
 @given(
     st.sampled_from([Column("v", kind) for kind in ["integer", "decimal", "float", "date", "datetime"]] + [CENTS]),
     st.one_of(
@@ -187,10 +187,10 @@ def test_postgresql_takes_labels_of_a_type_that_the_user_may_not_name(erp, sql):
         ]
     ),
 )
-def test_fitting_a_column_at_once_agrees_with_fitting_each_value(fitter, column, values):
-    fitted, faults = fitter.fit_all(values, column)
-    with patch.object(fitter, "fit_at_once", return_value=None):
-        assert (list(fitted), faults) == fitter.fit_all(values, column)
+def test_fitting_a_column_at_once_agrees_with_fitting_each_value(coercer, column, values):
+    fitted, faults = coercer.coerce(values, column)
+    with patch.object(coercer, "coerce_at_once", return_value=None):
+        assert (list(fitted), faults) == coercer.coerce(values, column)
 
 
 @only("postgresql")

@@ -33,7 +33,7 @@ def lose_digits_as_text(fields: list[Any]) -> bool:
     return any(field.type_code == FIELD_TYPE.FLOAT and field.scale >= _ANY_DECIMALS for field in fields)
 
 
-class Prepared:
+class PreparedStatement:
     """A query that the server has described, and not yet run."""
 
     def __init__(self, connection: Any, sql: str) -> None:

@@ -6,7 +6,7 @@ from datetime import tzinfo
 from typing import Any
 
 from console.common.times import in_zone
-from console.connectors.database.coercion import Fitter, Unfit
+from console.connectors.database.coercion import Coercer, CoercionError
 from console.flows.records.values import as_text
 from console.flows.sql.database import Column, Difference
 
@@ -14,11 +14,11 @@ _YEARS = range(1901, 2156)
 _WITHOUT_ACCENTS = re.compile(r"utf.*_(general|unicode|520|ai)(_nopad)?_c[is]")
 
 
-class MySQLFitter(Fitter):
+class MySQLCoercer(Coercer):
     session_zone: tzinfo  # in which the server reads and shows TIMESTAMP columns
 
-    def fit_at_once(self, values: Sequence[Any], column: Column) -> Sequence[Any] | None:
-        return None if column.declared in ("YEAR", "SET") else super().fit_at_once(values, column)
+    def coerce_at_once(self, values: Sequence[Any], column: Column) -> Sequence[Any] | None:
+        return None if column.declared in ("YEAR", "SET") else super().coerce_at_once(values, column)
 
     def to_datetime(self, value: Any, column: Column) -> Any:
         moment = super().to_datetime(value, column)
@@ -29,14 +29,14 @@ class MySQLFitter(Fitter):
             return int(self.to_boolean(value, column))
         number = super().to_integer(value, column)
         if column.declared == "YEAR" and number and number not in _YEARS:
-            raise Unfit("is not a year from 1901 to 2155, written in full")
+            raise CoercionError("is not a year from 1901 to 2155, written in full")
         return number
 
     def to_text(self, value: Any, column: Column) -> Any:
         if column.declared != "SET":
             return super().to_text(value, column)
         members = value if isinstance(value, list) else filter(None, as_text(value).split(","))
-        return ",".join([Fitter.to_text(self, member, column) for member in members])
+        return ",".join([Coercer.to_text(self, member, column) for member in members])
 
 
 def ignored_by(collation: str) -> frozenset[Difference]:

@@ -19,45 +19,24 @@ from console.common import exactjson
 from console.common.times import in_zone
 from console.connectors.database import clocks, comparisons, errors
 from console.connectors.database.clocks import Clock
-from console.connectors.database.driver import CONNECT_SECONDS, changing
+from console.connectors.database.driver import CONNECT_SECONDS, columns_to_set
 from console.connectors.database.errors import Diagnosis, WriteFault
-from console.connectors.database.mysql.binary_protocol import Prepared, lose_digits_as_text
-from console.connectors.database.mysql.columns import MySQLFitter, ignored_by
-from console.connectors.database.offsets import AtOffset
+from console.connectors.database.mysql.binary_protocol import PreparedStatement, lose_digits_as_text
+from console.connectors.database.mysql.columns import MySQLCoercer, ignored_by
+from console.connectors.database.offsets import FixedOffsetDriver
 from console.connectors.database.reading import Convert
-from console.connectors.database.server import SERVER_TIME, original, sever
+from console.connectors.database.server import SERVER_TIME, shut_down_socket, unwrap
 from console.flows.errors import StepError
 from console.flows.records.batches import Batch
 from console.flows.records.values import types_in
 from console.flows.sql.database import Column, Kind
 from console.flows.sqltext import Statement
 
-_CAUSES = {
-    number: cause
-    for cause, numbers in {
-        errors.DUPLICATE: [1062, 1586],
-        errors.REQUIRED: [1048, 1364],
-        errors.REFERENCE: [1216, 1217, 1451, 1452],
-        errors.RULE: [1369, 1644, 3819, 4025],
-        errors.TOO_LONG: [1153, 1406],
-        errors.TOO_BIG: [1264, 1690],
-        errors.BAD_VALUE: [1265, 1292, 1366, 1367, 1411, 3140],
-        errors.BAD_TEXT: [1977],
-        errors.GENERATED: [1906, 3105],
-        errors.SYNTAX: [1064],
-        errors.READ_ONLY: [1290, 1792],
-        errors.LOCKED: [1205, 1213],
-        errors.STOPPED: [1317, 1969, 3024],
-        errors.FULL: [1021, 1114],
-        errors.LOST: [0, 1053, 1927, 2006, 2013],
-    }.items()
-    for number in numbers
-}
 _ABOUT_THE_SQL = {1044, 1046, 1049, 1050, 1052, 1054, 1055, 1136, 1142, 1143, 1146, 1305, 1318, 1370}
 _BAD_NAME = {1059, 1102, 1103}
 _TOO_MANY_ROWS = 1242
 _NOT_PREPARED = {1047, 1295, 1461}  # the server, or a proxy before it, prepares no statement
-_HURRIED = {"connect_timeout": 1, "read_timeout": 1}
+_SHORT_TIMEOUTS = {"connect_timeout": 1, "read_timeout": 1}
 _MAX_CHARACTERS = 1_000_000  # in one statement, which keeps it under the smallest usual max_allowed_packet
 # With these, or with a date in a string, the server works out a time's date or hour in the session's zone.
 _CALENDAR = {
@@ -79,14 +58,32 @@ _KINDS: dict[str, Kind] = {
 _BINARY = (mysql.TINYBLOB, mysql.MEDIUMBLOB, mysql.LONGBLOB)
 
 
-class MySQL(AtOffset):
+class MySQL(FixedOffsetDriver):
     dialect = "mysql"
-    fitter_class = MySQLFitter
-    fitter: MySQLFitter
+    placeholder_format = "%s"
+    coercer_class = MySQLCoercer
+    coercer: MySQLCoercer
     upserting = False
     begin_reading = "START TRANSACTION READ ONLY"
     # The library's connect_timeout ends at the TCP handshake, so reads have a timeout until the session is set up.
     options = {"connect_timeout": CONNECT_SECONDS, "read_timeout": CONNECT_SECONDS, "charset": "utf8mb4"}
+    causes = {
+        errors.DUPLICATE: [1062, 1586],
+        errors.REQUIRED: [1048, 1364],
+        errors.REFERENCE: [1216, 1217, 1451, 1452],
+        errors.RULE: [1369, 1644, 3819, 4025],
+        errors.TOO_LONG: [1153, 1406],
+        errors.TOO_BIG: [1264, 1690],
+        errors.BAD_VALUE: [1265, 1292, 1366, 1367, 1411, 3140],
+        errors.BAD_TEXT: [1977],
+        errors.GENERATED: [1906, 3105],
+        errors.SYNTAX: [1064],
+        errors.READ_ONLY: [1290, 1792],
+        errors.LOCKED: [1205, 1213],
+        errors.STOPPED: [1317, 1969, 3024],
+        errors.FULL: [1021, 1114],
+        errors.LOST: [1053, 1927, 2006, 2013],
+    }
 
     def read_clock(self) -> Clock:
         now, offset, zone, system = self.run(
@@ -104,6 +101,8 @@ class MySQL(AtOffset):
         return [found[moment.replace(tzinfo=None)] for moment in moments]
 
     def prepare(self) -> None:
+        self.brand = "MariaDB" if "MariaDB" in self.raw.get_server_info() else "MySQL"
+        self.quotes = (self.engine.dialect.identifier_preparer.initial_quote,) * 2  # which depends on ANSI_QUOTES
         self.raw.decoders.pop(FIELD_TYPE.TIME, None)
         # At each of the last three limits the server would cut a result short, and at most warn of it.
         self.run(
@@ -112,43 +111,35 @@ class MySQL(AtOffset):
             " sql_select_limit = 18446744073709551615, group_concat_max_len = 1073741824"
             " /*M!100202 , max_recursive_iterations = 4294967295 */"
         )
-        self._zone_set = self.clock.zone
-        self.use_present_offset()
+        self.session_zone_name = self.clock.zone
+        super().prepare()
         self.raw._read_timeout = None
 
-    def set_zone(self, zone: str) -> None:
-        if zone != self._zone_set:
-            self.run("SET time_zone = %s", [zone])
-            self._zone_set = zone
-
-    def product(self) -> str:
-        return f"{'MariaDB' if 'MariaDB' in self.raw.get_server_info() else 'MySQL'} {self.version()}"
+    def alter_zone(self, zone: str) -> None:
+        self.run("SET time_zone = %s", [zone])
 
     def cancel(self) -> None:
         arguments, options = self.engine.dialect.create_connect_args(self.engine.url)
         try:
-            with closing(pymysql.connect(*arguments, **{**options, **_HURRIED})) as other:
+            with closing(pymysql.connect(*arguments, **{**options, **_SHORT_TIMEOUTS})) as other:
                 other.cursor().execute("KILL QUERY %s", [self.raw.thread_id()])
         except pymysql.Error:
             if link := self.raw._sock:
-                sever(link.fileno())
+                shut_down_socket(link.fileno())
 
-    def cause(self, error: Any) -> Diagnosis:
-        number = next(iter(original(error).args), None)
+    def diagnose_other(self, error: Any) -> Diagnosis:
+        (number,) = self.error_codes(error)
         if number in _ABOUT_THE_SQL:
-            return errors.quoting(self.said(error))
+            return errors.quoting(self.error_text(error))
         if number == _TOO_MANY_ROWS and self.upserting:
             return errors.DUPLICATE
-        return _CAUSES.get(number or 0, errors.OTHER)
+        return errors.OTHER if number else errors.LOST
 
-    def said(self, error: Any) -> str:
-        number, *rest = original(error).args or [None]
+    def error_text(self, error: Any) -> str:
+        number, *rest = unwrap(error).args or [None]
         if number == _TOO_MANY_ROWS and self.upserting:
-            return errors.DUPLICATE.words
-        return " ".join(str(rest[0]).split()) if rest else super().said(error)
-
-    def mark(self, number: int) -> str:
-        return "%s"
+            return errors.DUPLICATE.message
+        return " ".join(str(rest[0]).split()) if rest else super().error_text(error)
 
     def escape(self, sql: str) -> str:
         return sql.replace("%", "%%")
@@ -169,9 +160,9 @@ class MySQL(AtOffset):
             try:
                 yield cursor, [readers.get(column[1]) for column in cursor.description or ()]
             finally:
-                self._leave(cursor)
+                self._abandon(cursor)
 
-    def _leave(self, cursor: Any) -> None:
+    def _abandon(self, cursor: Any) -> None:
         with suppress(pymysql.Error, OSError):
             if self.raw.open and self.raw._result and self.raw._result.unbuffered_active:
                 self.cancel()  # or closing would read all the remaining rows
@@ -181,13 +172,13 @@ class MySQL(AtOffset):
     def _opened(self, sql: str, values: list[Any]) -> Iterator[Any]:
         """An unbuffered cursor on a query's rows, through whichever protocol keeps their digits."""
         try:
-            prepared = Prepared(self.raw, self.cursor().mogrify(sql, values))
+            prepared = PreparedStatement(self.raw, self.cursor().mogrify(sql, values))
         except pymysql.Error as error:
             if error.args[0] not in _NOT_PREPARED:
                 raise
             cursor = self.run(sql, values, self.raw.cursor(pymysql.cursors.SSCursor))
             if lose_digits_as_text(cursor._result.fields):
-                self._leave(cursor)
+                self._abandon(cursor)
                 raise StepError(
                     "This server can't send a FLOAT with all its digits. Add + 0e0 to the column."
                 ) from None
@@ -205,11 +196,9 @@ class MySQL(AtOffset):
         with closing(self.run(self.render(statement), values)) as cursor:
             return 0 if cursor.description else int(cursor.rowcount)
 
-    def check_target(self, table: str, key: list[str]) -> None:
-        super().check_target(table, key)
-        self.use_present_offset()
-        self.fitter.session_zone = self.session_zone
-        self._texts = {column.name for column in self.describe(table) if column.kind == "text"}
+    def prepare_target(self, table: str, key: list[str]) -> None:
+        super().prepare_target(table, key)
+        self.coercer.session_zone = self.session_zone
         engine = self.inspector.get_table_options(*self.locate(table)).get("mysql_engine", "")
         if engine.lower() in ("myisam", "aria", "memory", "csv", "archive"):
             raise StepError(f"The table “{table}” is stored by {engine}, which can't undo half a write. Use InnoDB.")
@@ -226,16 +215,17 @@ class MySQL(AtOffset):
     def update(self, table: str, rows: Batch, key: list[str]) -> WriteFault | None:
         return WriteFault(errors.TOO_LONG) if _is_too_long(rows) else super().update(table, rows, key)
 
-    def updating(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
+    def update_sql(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
         """The first SELECT finds no row, but gives a key's text its column's collation."""
         target, quoted = self.quote_table(table), {name: self.quote(name) for name in rows.fields}
         typed = ", ".join(
-            quoted[name] if name in key and name in self._texts else f"NULL AS {quoted[name]}" for name in quoted
+            quoted[name] if name in key and self.target[name].kind == "text" else f"NULL AS {quoted[name]}"
+            for name in quoted
         )
         literals = zip(*(self._literals(rows.column(name)) for name in quoted), strict=True)
         given = " UNION ALL SELECT ".join([f"SELECT {typed} FROM {target} WHERE FALSE", *map(",".join, literals)])
         same = " AND ".join(f"target.{quoted[name]} = given.{quoted[name]}" for name in key)
-        changes = ", ".join(f"target.{quoted[name]} = given.{quoted[name]}" for name in changing(rows, key))
+        changes = ", ".join(f"target.{quoted[name]} = given.{quoted[name]}" for name in columns_to_set(rows, key))
         return self.escape(f"UPDATE {target} AS target JOIN ({given}) AS given ON {same} SET {changes}"), ()
 
     def source_of(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
@@ -271,7 +261,7 @@ class MySQL(AtOffset):
             for column in super().describe(table)
         ]
 
-    def outline(self, table: str) -> list[Column]:
+    def describe_briefly(self, table: str) -> list[Column]:
         """SQLAlchemy reads a table's definition, which is denied to a user who may only select from a view."""
         try:
             rows = self.run(self.escape(f"SHOW COLUMNS FROM {'.'.join(map(self.quote, table.split('.')))}")).fetchall()
@@ -346,7 +336,7 @@ class MySQL(AtOffset):
         """A server without its zone tables knows no zone but that of its own machine."""
         if self.run("SELECT CONVERT_TZ('2020-01-01', '+00:00', %s)", [self.zone_name]).fetchone()[0]:
             return self.zone_name
-        return self.clock.zone if clocks.keeps(self._offsets, self.clock, ZoneInfo(self.zone_name)) else ""
+        return self.clock.zone if clocks.matches(self._offsets, self.clock, ZoneInfo(self.zone_name)) else ""
 
 
 def _dated(value: Any) -> Any:
@@ -355,7 +345,7 @@ def _dated(value: Any) -> Any:
 
 
 def _is_too_long(rows: Batch) -> bool:
-    """Such rows are refused together, so that they come again in halves."""
+    """Whether the statement could exceed the server's packet size. The writer then sends the rows in halves."""
     return len(rows) > 1 and sum(_characters(rows.column(name)) for name in rows.fields) > _MAX_CHARACTERS
 
 

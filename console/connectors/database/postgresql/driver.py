@@ -13,44 +13,21 @@ from sqlalchemy.dialects import postgresql
 from console.connectors import egress_policy
 from console.connectors.database import clocks, errors
 from console.connectors.database.clocks import Clock
-from console.connectors.database.coercion import Fitter, Unfit, sized
+from console.connectors.database.coercion import Coercer, CoercionError, sized
 from console.connectors.database.driver import CONNECT_SECONDS
 from console.connectors.database.errors import Diagnosis
 from console.connectors.database.postgresql import loaders
 from console.connectors.database.reading import Convert
-from console.connectors.database.server import Server, original, sever
+from console.connectors.database.server import ServerDriver, shut_down_socket, unwrap
 from console.flows.records.batches import Batch
 from console.flows.records.values import types_in
 from console.flows.sql.database import Column
 from console.flows.sqltext import Statement
 
-# By SQLSTATE, or by its class.
-_CAUSES = {
-    "23505": errors.DUPLICATE,
-    "21000": errors.DUPLICATE,  # two keys that only the database knows to be equal, which go in one by one
-    "23502": errors.REQUIRED,
-    "23503": errors.REFERENCE,
-    "428C9": errors.GENERATED,
-    "23": errors.RULE,
-    "44": errors.RULE,
-    "P0001": errors.RULE,
-    "22001": errors.TOO_LONG,
-    "22003": errors.TOO_BIG,
-    "22012": Diagnosis("The SQL divides by zero.", of_record=True),
-    "22": errors.BAD_VALUE,
-    "25006": errors.READ_ONLY,
-    "40": errors.LOCKED,
-    "55P03": errors.LOCKED,
-    "57014": errors.STOPPED,
-    "53": errors.FULL,
-    "57": errors.LOST,
-    "08": errors.LOST,
-    "42P18": Diagnosis("The database can't tell the type of a bound value. Give it one, as in :name::text."),
-}
 _IS_NULL = re.compile(r"\s+is\s+(not\s+)?null\b", re.IGNORECASE)
 _ENDLESS = ("infinity", "-infinity")
 
-FEWEST_LISTED = 20
+MIN_JSON_ROWS = 20
 # The columns whose values mean the same as text, each with its type. That has no length, to which a cast would cut.
 # A user may be allowed to fill a column, and yet not to name its type.
 _LIST_TYPES = """
@@ -72,14 +49,14 @@ _DOMAINS = """
 """
 
 
-class PostgreSQLFitter(Fitter):
+class PostgreSQLCoercer(Coercer):
     def bind(self, value: Any) -> Any:
         """A time goes with its zone, and a list of plain values as an array, for `= ANY(:list)`."""
         is_array = isinstance(value, list) and not any(isinstance(item, dict) for item in value)
         return value if is_array or isinstance(value, datetime) else super().bind(value)
 
-    def fit_at_once(self, values: Sequence[Any], column: Column) -> Sequence[Any] | None:
-        return None if column.declared == "MONEY" else super().fit_at_once(values, column)  # it takes no smallint
+    def coerce_at_once(self, values: Sequence[Any], column: Column) -> Sequence[Any] | None:
+        return None if column.declared == "MONEY" else super().coerce_at_once(values, column)  # it takes no smallint
 
     def to_datetime(self, value: Any, column: Column) -> Any:
         return value if value in _ENDLESS else super().to_datetime(value, column)
@@ -96,17 +73,19 @@ class PostgreSQLFitter(Fitter):
         """As text, which the server reads as whatever the array holds."""
         if column.kind != "json" and any(isinstance(item, list) for item in items):
             if not all(isinstance(item, list) for item in items):
-                raise Unfit("holds both lists and other values")
+                raise CoercionError("holds both lists and other values")
             return [self._array(item, column) for item in items]
-        fitted, faults = self.fit_all(items, column)
+        fitted, faults = self.coerce(items, column)
         if faults:
-            raise Unfit(f"holds an item that {next(iter(faults.values()))}")
+            raise CoercionError(f"holds an item that {next(iter(faults.values()))}")
         return [item if item is None or type(item) is bytes else str(item) for item in fitted]
 
 
-class PostgreSQL(Server):
+class PostgreSQL(ServerDriver):
+    brand = "PostgreSQL"
     dialect = "postgresql"
-    fitter_class = PostgreSQLFitter
+    placeholder_format = "${}"
+    coercer_class = PostgreSQLCoercer
     upserts_in_order = False
     _list_types: dict[str, str]  # of the table that is being written
     options = {
@@ -117,6 +96,24 @@ class PostgreSQL(Server):
         "keepalives_interval": 10,
         "keepalives_count": 6,
         "prepare_threshold": None,
+    }
+    causes = {  # by SQLSTATE, or by its class
+        # 21000 is for two keys that only the database knows to be equal, which then go in one by one.
+        errors.DUPLICATE: ["23505", "21000"],
+        errors.REQUIRED: ["23502"],
+        errors.REFERENCE: ["23503"],
+        errors.GENERATED: ["428C9"],
+        errors.RULE: ["23", "44", "P0001"],
+        errors.TOO_LONG: ["22001"],
+        errors.TOO_BIG: ["22003"],
+        Diagnosis("The SQL divides by zero.", of_record=True): ["22012"],
+        errors.BAD_VALUE: ["22", psycopg.DataError],
+        errors.READ_ONLY: ["25006"],
+        errors.LOCKED: ["40", "55P03"],
+        errors.STOPPED: ["57014"],
+        errors.FULL: ["53"],
+        errors.LOST: ["57", "08", psycopg.OperationalError],
+        Diagnosis("The database can't tell the type of a bound value. Give it one, as in :name::text."): ["42P18"],
     }
 
     def read_clock(self) -> Clock:
@@ -147,41 +144,35 @@ class PostgreSQL(Server):
         loaders.register(self.raw, self._money_scale)
         egress_policy.check_tables(own)
 
-    def product(self) -> str:
-        return f"PostgreSQL {self.version()}"
-
     def cancel(self) -> None:
         try:
             self.raw.cancel_safe(timeout=1.5)
         except psycopg.Error:
-            sever(self.raw.fileno())
+            shut_down_socket(self.raw.fileno())
 
-    def cause(self, error: Any) -> Diagnosis:
-        error = original(error)
-        if not (state := error.sqlstate):
-            by_class = {psycopg.DataError: errors.BAD_VALUE, psycopg.OperationalError: errors.LOST}
-            return by_class.get(type(error), errors.OTHER)
-        if cause := _CAUSES.get(state) or _CAUSES.get(state[:2]):
-            return cause
+    def error_codes(self, error: Any) -> Sequence[Any]:
+        """The library's own errors have no SQLSTATE."""
+        error = unwrap(error)
+        return [error.sqlstate, error.sqlstate[:2]] if error.sqlstate else [type(error)]
+
+    def diagnose_other(self, error: Any) -> Diagnosis:
+        error = unwrap(error)
         # Inside a function, the SQL may have been put together from values.
-        about_the_sql = state[:2] in ("42", "0A", "3F") and not error.diag.context
+        about_the_sql = (error.sqlstate or "")[:2] in ("42", "0A", "3F") and not error.diag.context
         return errors.quoting(error.diag.message_primary) if about_the_sql else errors.OTHER
 
-    def said(self, error: Any) -> str:
-        diagnosis = getattr(original(error), "diag", None)
+    def error_text(self, error: Any) -> str:
+        diagnosis = getattr(unwrap(error), "diag", None)
         if not diagnosis or not diagnosis.message_primary:
-            return super().said(error)
+            return super().error_text(error)
         return ". ".join(filter(None, [diagnosis.message_primary, diagnosis.message_detail]))
 
     def cursor(self) -> Any:
         return psycopg.RawCursor(self.raw)
 
-    def mark(self, number: int) -> str:
-        return f"${number}"
-
     def render(self, statement: Statement) -> str:
         """In `:name IS NULL` the server has nothing to tell the value's type by, and any type will do."""
-        return statement.render(lambda n: self.mark(n) + "::text" * bool(_IS_NULL.match(statement.pieces[n])))
+        return statement.render(lambda n: self.placeholder(n) + "::text" * bool(_IS_NULL.match(statement.pieces[n])))
 
     @contextmanager
     def streaming(self, statement: Statement, values: list[Any]) -> Iterator[tuple[Any, list[Convert | None]]]:
@@ -213,8 +204,8 @@ class PostgreSQL(Server):
             if self.raw.autocommit and not self.raw.closed:
                 self.raw.autocommit = False
 
-    def check_target(self, table: str, key: list[str]) -> None:
-        super().check_target(table, key)
+    def prepare_target(self, table: str, key: list[str]) -> None:
+        super().prepare_target(table, key)
         self._list_types = dict(self.run(_LIST_TYPES, [self.quote_table(table)]).fetchall())
 
     def source_of(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
@@ -223,11 +214,11 @@ class PostgreSQL(Server):
         COPY would be no use for an upsert, a view, or a table with row security.
         """
         held = [self._list_types.get(name) for name in rows.fields]
-        if len(rows) < FEWEST_LISTED or None in held:
+        if len(rows) < MIN_JSON_ROWS or None in held:
             return super().source_of(table, rows)
         numbers = range(1, len(held) + 1)
         casts = ", ".join(f"c{number}::{type} AS column{number}" for number, type in zip(numbers, held, strict=True))
-        lists = ", ".join(f"json_array_elements_text({self.mark(number)}::json)" for number in numbers)
+        lists = ", ".join(f"json_array_elements_text({self.placeholder(number)}::json)" for number in numbers)
         source = f"SELECT {casts} FROM ROWS FROM ({lists}) AS given({', '.join(f'c{number}' for number in numbers)})"
         return source, [_listed(rows.column(name)) for name in rows.fields]
 

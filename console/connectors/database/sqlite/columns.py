@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from console.connectors.database.coercion import Fitter, Unfit, sized
+from console.connectors.database.coercion import Coercer, CoercionError, sized
 from console.connectors.database.reading import Convert
 from console.connectors.database.sqlite import times
 from console.flows.records.columns import on_filled
@@ -38,15 +38,15 @@ _INTEGERS = range(-(2**63), 2**63)
 _DIGITS_IN_FLOAT = 15
 
 
-class SQLiteFitter(Fitter):
+class SQLiteCoercer(Coercer):
     """SQLite has only 64-bit integers, floats and text, so times and longer numbers go as text."""
 
-    holding_blanks = ("text", "binary", "other")
+    kinds_keeping_blanks = ("text", "binary", "other")
 
-    def fit_at_once(self, values: Sequence[Any], column: Column) -> Sequence[Any] | None:
+    def coerce_at_once(self, values: Sequence[Any], column: Column) -> Sequence[Any] | None:
         if column.kind == "text" and not _KEEPS_TEXT.match(column.declared):
             return None
-        fitted = super().fit_at_once(values, column)
+        fitted = super().coerce_at_once(values, column)
         if fitted is not None and column.kind == "decimal":
             return on_filled(_short_numbers, fitted)
         return msgspec.to_builtins(fitted) if column.kind == "date" else fitted
@@ -66,7 +66,7 @@ class SQLiteFitter(Fitter):
 
     def to_decimal(self, value: Any, column: Column) -> Any:
         if (number := _exact(super().to_decimal(value, column))) is None:
-            raise Unfit("has more digits than SQLite keeps in a number, so round it first or use a text column")
+            raise CoercionError("has more digits than SQLite keeps in a number, so round it first or use a text column")
         return number
 
     def to_datetime(self, value: Any, column: Column) -> Any:
@@ -93,7 +93,9 @@ def _unchanged(text: str, column: Column) -> str:
     if not _KEEPS_TEXT.match(column.declared) and _NUMERAL.fullmatch(text):
         number = _exact(Decimal(text))
         if number is None or as_text(shortest(Decimal(repr(number)))) != text:
-            raise Unfit(f"would change, as SQLite stores numerals as numbers in a column declared {column.declared}")
+            raise CoercionError(
+                f"would change, as SQLite stores numerals as numbers in a column declared {column.declared}"
+            )
     return text
 
 

@@ -14,7 +14,7 @@ from console.connectors.database.driver import Driver
 from console.connectors.database.errors import Diagnosis
 from console.connectors.database.reading import Convert
 from console.connectors.database.sqlite import times
-from console.connectors.database.sqlite.columns import READERS, SQLiteFitter, declared_column, declared_kind
+from console.connectors.database.sqlite.columns import READERS, SQLiteCoercer, declared_column, declared_kind
 from console.flows.errors import StepError
 from console.flows.records.batches import Batch
 from console.flows.sql.database import Column, Difference, Kind
@@ -24,22 +24,6 @@ LOCK_SECONDS = 60
 
 _LENIENT = re.compile(r"\bon\s+conflict\s+(ignore|replace)\b", re.IGNORECASE)
 _COLLATIONS: dict[str, Difference] = {"NOCASE": "case", "RTRIM": "padding"}
-_CAUSES = {
-    "SQLITE_CONSTRAINT_UNIQUE": errors.DUPLICATE,
-    "SQLITE_CONSTRAINT_PRIMARYKEY": errors.DUPLICATE,
-    "SQLITE_CONSTRAINT_NOTNULL": errors.REQUIRED,
-    "SQLITE_CONSTRAINT_FOREIGNKEY": errors.REFERENCE,
-    "SQLITE_CONSTRAINT": errors.RULE,
-    "SQLITE_MISMATCH": errors.BAD_VALUE,
-    "SQLITE_TOOBIG": errors.TOO_LONG,
-    "SQLITE_READONLY": errors.READ_ONLY,
-    "SQLITE_BUSY": errors.LOCKED,
-    "SQLITE_INTERRUPT": errors.STOPPED,
-    "SQLITE_FULL": errors.FULL,
-    "SQLITE_CANTOPEN": Diagnosis("The database's file can't be opened. Check its permissions.", of_connection=True),
-    "SQLITE_NOTADB": Diagnosis("The file is not a SQLite database.", of_connection=True),
-    "SQLITE_CORRUPT": Diagnosis("The database's file is damaged.", of_connection=True),
-}
 _ABOUT_THE_SQL = re.compile(r"no such|near |ambiguous|incomplete|table |You can only|not authorized|wrong number")
 # These would act on Tickwell's own database too, which is open in the same process.
 _PROCESS_PRAGMAS = {"hard_heap_limit", "soft_heap_limit", "temp_store_directory", "data_store_directory"}
@@ -47,9 +31,25 @@ _PROCESS_PRAGMAS = {"hard_heap_limit", "soft_heap_limit", "temp_store_directory"
 
 class SQLite(Driver):
     dialect = "sqlite"
-    fitter_class = SQLiteFitter
+    placeholder_format = "?"
+    coercer_class = SQLiteCoercer
     begin_reading = ""
     begin_writing = "BEGIN IMMEDIATE"
+    causes = {
+        errors.DUPLICATE: ["CONSTRAINT_UNIQUE", "CONSTRAINT_PRIMARYKEY"],
+        errors.REQUIRED: ["CONSTRAINT_NOTNULL"],
+        errors.REFERENCE: ["CONSTRAINT_FOREIGNKEY"],
+        errors.RULE: ["CONSTRAINT"],
+        errors.BAD_VALUE: ["MISMATCH"],
+        errors.TOO_LONG: ["TOOBIG"],
+        errors.READ_ONLY: ["READONLY"],
+        errors.LOCKED: ["BUSY"],
+        errors.STOPPED: ["INTERRUPT"],
+        errors.FULL: ["FULL"],
+        Diagnosis("The database's file can't be opened. Check its permissions.", of_connection=True): ["CANTOPEN"],
+        Diagnosis("The file is not a SQLite database.", of_connection=True): ["NOTADB"],
+        Diagnosis("The database's file is damaged.", of_connection=True): ["CORRUPT"],
+    }
 
     def connect(self) -> None:
         self.errors = (sqlite3.Error, OverflowError, UnicodeError)
@@ -57,11 +57,11 @@ class SQLite(Driver):
         egress_policy.check_path(path)
         if not path.is_file():
             raise self.settings.fault("The database's file doesn't exist.", detail=f"There is no file {path}.")
-        with self._explaining():
+        with self._translating_errors():
             self.raw = sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=0.25, isolation_level=None)
-            self._times = times.Comparer(self)
+            self._times = times.TimeComparer(self)
             self.raw.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-            self.most_binds = min(self.most_binds, self.raw.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER))
+            self.max_binds = min(self.max_binds, self.raw.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER))
             # A locked file is waited for by the step, where a halt can end the wait. This only finds copies.
             with suppress(sqlite3.OperationalError):
                 egress_policy.check_tables([name for (name,) in self.raw.execute("SELECT name FROM sqlite_master")])
@@ -76,16 +76,17 @@ class SQLite(Driver):
     def cancel(self) -> None:
         self.raw.interrupt()
 
-    def cause(self, error: Any) -> Diagnosis:
+    def error_codes(self, error: Any) -> Sequence[Any]:
+        name = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
+        return [name, name.rpartition("_")[0]]
+
+    def diagnose_other(self, error: Any) -> Diagnosis:
         if isinstance(error, OverflowError):
             return errors.TOO_BIG
         if "user-defined function" in str(error):
             return times.NOT_A_TIME
         if "too many attached" in str(error):
             return Diagnosis("A connection reaches one SQLite file, so ATTACH and VACUUM are not allowed.")
-        name = getattr(error, "sqlite_errorname", "")
-        if cause := _CAUSES.get(name) or _CAUSES.get(name.rpartition("_")[0]):
-            return cause
         return errors.quoting(str(error)) if _ABOUT_THE_SQL.match(str(error)) else errors.OTHER
 
     def run(self, sql: str, values: Sequence[Any] = (), cursor: Any = None) -> Any:
@@ -95,7 +96,7 @@ class SQLite(Driver):
             try:
                 return super().run(sql, values, cursor)
             except sqlite3.OperationalError as error:
-                if self.cause(error) is not errors.LOCKED or monotonic() > deadline:
+                if self.diagnose(error) is not errors.LOCKED or monotonic() > deadline:
                     raise
 
     @contextmanager
@@ -103,8 +104,8 @@ class SQLite(Driver):
         kinds = self._kinds_of(statement)
         self.run("PRAGMA query_only = ON")
         try:
-            with super().streaming(*self._times.rewritten(statement, values)) as (cursor, first):
-                yield cursor, [READERS.get(kind) for kind in kinds] or first
+            with super().streaming(*self._times.rewritten(statement, values)) as (cursor, converters):
+                yield cursor, [READERS.get(kind) for kind in kinds] or converters
         finally:
             self.raw.execute("PRAGMA query_only = OFF")
 
@@ -120,17 +121,17 @@ class SQLite(Driver):
         finally:
             self.raw.set_authorizer(None)
 
-    def check_target(self, table: str, key: list[str]) -> None:
-        super().check_target(table, key)
+    def prepare_target(self, table: str, key: list[str]) -> None:
+        super().prepare_target(table, key)
         found = self.run("SELECT sql FROM sqlite_master WHERE name = ? COLLATE NOCASE", [table]).fetchall()
         self._is_lenient = any(_LENIENT.search(sql or "") for (sql,) in found)
 
-    def insertion(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
-        sql, values = super().insertion(table, rows, key)
+    def insert_sql(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
+        sql, values = super().insert_sql(table, rows, key)
         return self._strict(sql) if key else sql, values
 
-    def updating(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
-        sql, values = super().updating(table, rows, key)
+    def update_sql(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
+        sql, values = super().update_sql(table, rows, key)
         return self._strict(sql), values
 
     def _strict(self, sql: str) -> str:
@@ -143,15 +144,6 @@ class SQLite(Driver):
     def commit(self) -> None:
         if self.raw.in_transaction:
             self.run("COMMIT")
-
-    def mark(self, number: int) -> str:
-        return "?"
-
-    def quote(self, name: str) -> str:
-        return '"{}"'.format(name.replace('"', '""'))
-
-    def quote_table(self, table: str) -> str:
-        return self.quote(table)
 
     def list_tables(self) -> list[str]:
         rows = self.run("SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'")
@@ -183,7 +175,7 @@ class SQLite(Driver):
         try:
             self.run(f"CREATE TEMP VIEW tickwell_query AS {statement.render(lambda _: 'NULL')}")
         except sqlite3.OperationalError as error:
-            if self.cause(error) is errors.LOCKED:
+            if self.diagnose(error) is errors.LOCKED:
                 raise
             return []  # the query itself will say what is wrong
         try:

@@ -8,32 +8,29 @@ import sqlite3
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from console.connectors.database import errors
-from console.connectors.database.comparisons import BindComparison, comparisons, tables
+from console.connectors.database.comparisons import BIND, BindComparison, comparisons, tables
+from console.connectors.database.driver import Driver
 from console.connectors.database.errors import Diagnosis
 from console.flows.errors import StepError
 from console.flows.sqltext import Statement
-
-if TYPE_CHECKING:
-    from console.connectors.database.driver import Driver
 
 NOT_A_TIME = Diagnosis(
     "The SQL compares a time with a column that holds a number, or a date that is not written as 2027-01-31. "
     "For seconds since 1970, compare with unixepoch(:name)."
 )
 
-_BIND = "\0"
 _FURTHEST = timedelta(days=2)  # whatever its offset, a time that is dated further off sorts rightly as text
 
 
 class TimeText(str):
-    """A bound time."""
+    """A time that is bound as text, marked so that its comparisons can be rewritten."""
 
 
-class Comparer:
-    def __init__(self, driver: "Driver") -> None:
+class TimeComparer:
+    def __init__(self, driver: Driver) -> None:
         self._driver = driver
         driver.raw.create_function("tickwell_time", 1, self._standard, deterministic=True)
 
@@ -41,7 +38,7 @@ class Comparer:
         is_stored = statement.words[:1] == ("create",) and "table" not in statement.words[:3]
         if is_stored or not any(type(value) is TimeText for value in values):
             return statement, values
-        sql, parts, done, used = _BIND.join(statement.pieces), [], 0, set()
+        sql, parts, done, used = BIND.join(statement.pieces), [], 0, set()
         for (start, end), group in groupby(comparisons(statement), lambda each: each.span):
             found = list(group)
             if all(type(values[each.bind]) is TimeText and not each.assigns for each in found):
@@ -49,7 +46,7 @@ class Comparer:
                 parts += [sql[done:start], f"({' AND '.join(_condition(each, values[each.bind]) for each in found)})"]
                 done = end
                 used |= {each.bind for each in found}
-        pieces = tuple("".join([*parts, sql[done:]]).split(_BIND))
+        pieces = tuple("".join([*parts, sql[done:]]).split(BIND))
         kept = [at for at in range(len(values)) if at not in used]
         binds = tuple(statement.binds[at] for at in kept)
         return Statement(pieces, binds, statement.words, pieces), [values[at] for at in kept]
@@ -62,20 +59,20 @@ class Comparer:
             try:
                 samples += self._driver.run(sql).fetchall()
             except sqlite3.OperationalError as error:  # not every such name is a table with that column
-                if self._driver.cause(error) is errors.LOCKED:
+                if self._driver.diagnose(error) is errors.LOCKED:
                     raise
         for (sample,) in samples:
             with suppress(AttributeError, TypeError, ValueError):
                 self._standard(sample)
                 return
         if samples:
-            raise StepError(NOT_A_TIME.words)
+            raise StepError(NOT_A_TIME.message)
 
     def _standard(self, value: Any) -> str | None:
         """Blank text is no time."""
         if value is None or value == "":
             return None
-        return self._driver.fitter.clock(datetime.fromisoformat(value.strip())).isoformat(" ")
+        return self._driver.coercer.clock(datetime.fromisoformat(value.strip())).isoformat(" ")
 
 
 def _condition(comparison: BindComparison, bound: str) -> str:

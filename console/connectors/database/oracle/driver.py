@@ -18,11 +18,9 @@ from console.common import exactjson
 from console.common.times import in_zone
 from console.connectors.database import clocks, errors
 from console.connectors.database.clocks import Clock, with_whole_offset
-from console.connectors.database.coercion import Fitter
-from console.connectors.database.driver import CONNECT_SECONDS, changing
-from console.connectors.database.errors import Diagnosis
-from console.connectors.database.merge_upsert import Merging
-from console.connectors.database.offsets import AtOffset
+from console.connectors.database.coercion import Coercer
+from console.connectors.database.driver import CONNECT_SECONDS, columns_to_set
+from console.connectors.database.offsets import FixedOffsetDriver
 from console.connectors.database.reading import Convert, shortest_single
 from console.flows.errors import StepError
 from console.flows.records import values as plain_values
@@ -32,8 +30,8 @@ from console.flows.sqltext import Statement
 
 # The library drops a time's offset in both directions, and can't read one in a named zone, so these go as text.
 _MOMENT = """\'YYYY-MM-DD"T"HH24:MI:SS.FF6TZH:TZM\'"""
-_LONGEST_VARCHAR = 1000  # characters, which may be the 4,000 bytes that SQL takes without a LOB
-_LONGEST_RAW = 2000
+_MAX_VARCHAR = 1000  # characters, which may be the 4,000 bytes that SQL takes without a LOB
+_MAX_RAW = 2000
 _UNREADABLE = {"DB_TYPE_OBJECT", "DB_TYPE_CURSOR", "DB_TYPE_BFILE"}
 # The library's type for a column's binds. A CHAR is matched only by a CHAR, since it is padded.
 _BOUND_AS = {
@@ -49,19 +47,22 @@ _BOUND_AS = {
 _CHARACTER_SETS = {r".*MSWIN(\d+)": r"cp\1", r".*ISO8859P(\d+)": r"iso8859-\1", "US7ASCII": "ascii"}
 
 
-class OracleFitter(Fitter):
+class OracleCoercer(Coercer):
     def bind(self, value: Any) -> Any:
         """Before version 23, SQL has no true and false."""
         return int(value) if type(value) is bool else super().bind(value)
 
 
-class Oracle(Merging, AtOffset):
+class Oracle(FixedOffsetDriver):
+    brand = "Oracle"
     dialect = "oracle"
+    placeholder_format = ":{}"
     extra = "oracle"
-    fitter_class = OracleFitter
+    coercer_class = OracleCoercer
     options = {"tcp_connect_timeout": CONNECT_SECONDS, "expire_time": 1}
+    needs_unique_key = False
     savepoint = ("SAVEPOINT batch", "ROLLBACK TO SAVEPOINT batch", "")
-    numbers = {
+    causes = {
         errors.DUPLICATE: [1, 30926],
         errors.REQUIRED: [1400, 1407],
         errors.REFERENCE: [2291, 2292],
@@ -75,9 +76,8 @@ class Oracle(Merging, AtOffset):
         errors.LOCKED: [54, 60],
         errors.STOPPED: [1013],
         errors.LOST: [28, 3113, 3114, 3135, "DPY-1001", "DPY-4011"],
-        Diagnosis("The SQL names a table or column that doesn't exist."): [904, 942],
+        errors.NO_SUCH_NAME: [904, 942],
     }
-    _zone_set = ""
 
     @classmethod
     def arguments(cls, url: URL) -> dict[str, Any]:
@@ -106,28 +106,17 @@ class Oracle(Merging, AtOffset):
                     return zone
         return None
 
-    def prepare(self) -> None:
-        self.use_present_offset()
-
-    def set_zone(self, zone: str) -> None:
-        if zone != self._zone_set:
-            self.run(f"ALTER SESSION SET TIME_ZONE = '{zone}'")
-            self._zone_set = zone
-
-    def product(self) -> str:
-        return f"Oracle {self.version()}"
+    def alter_zone(self, zone: str) -> None:
+        self.run(f"ALTER SESSION SET TIME_ZONE = '{zone}'")
 
     def cancel(self) -> None:
         self.raw.cancel()
 
-    def error_number(self, error: Any) -> Any:
+    def error_codes(self, error: Any) -> Sequence[Any]:
         """The library's own errors have no number, but a code such as DPY-4011."""
-        first = super().error_number(error)
+        (first,) = super().error_codes(error)
         code = getattr(first, "full_code", "")
-        return code if code.startswith("DPY") else getattr(first, "code", None)
-
-    def mark(self, number: int) -> str:
-        return f":{number}"
+        return [code if code.startswith("DPY") else getattr(first, "code", None)]
 
     def render(self, statement: Statement) -> str:
         """Oracle refuses a closing semicolon, except after a PL/SQL block."""
@@ -137,7 +126,7 @@ class Oracle(Merging, AtOffset):
         return sql if ";" in statement.words else sql[: len(sql) - end]
 
     def quote_table(self, table: str) -> str:
-        return ".".join(self.quote(self._spelt(part)) for part in reversed(self.locate(table)) if part)
+        return ".".join(self.quote(self._denormalized(part)) for part in reversed(self.locate(table)) if part)
 
     def run(self, sql: str, values: Sequence[Any] = (), cursor: Any = None) -> Any:
         """Left to itself the library binds a time as a DATE, which has whole seconds."""
@@ -159,7 +148,7 @@ class Oracle(Merging, AtOffset):
         if odd := [column.name for column in columns if column.type_code.name in _UNREADABLE]:
             raise StepError(f"The column “{odd[0]}” holds objects that can't be read. Select their parts instead.")
         with closing(self.cursor()) as cursor:
-            cursor.arraysize, cursor.outputtypehandler = BATCH_SIZE, self._exactly
+            cursor.arraysize, cursor.outputtypehandler = BATCH_SIZE, self._exact_output_type
             with _within_calendar():
                 self.run(self._with_offsets(sql, columns), values, cursor)
             yield cursor, list(map(self._reader, columns))
@@ -176,7 +165,7 @@ class Oracle(Merging, AtOffset):
         ]
         return sql if listed == names or len(set(names)) < len(names) else f"SELECT {', '.join(listed)} FROM ({sql}\n)"
 
-    def _exactly(self, cursor: Any, column: Any) -> Any:
+    def _exact_output_type(self, cursor: Any, column: Any) -> Any:
         """The library would give floats for numbers, also inside JSON, and make a call for each LOB."""
         wanted = {
             "DB_TYPE_NUMBER": int if column.scale == 0 and column.precision else Decimal,
@@ -205,10 +194,6 @@ class Oracle(Merging, AtOffset):
     def change(self, statement: Statement, values: list[Any]) -> int:
         return super().change(statement, self.at_one_offset(statement, values))
 
-    def check_target(self, table: str, key: list[str]) -> None:
-        super().check_target(table, key)
-        self.use_present_offset()
-
     def insert_rows(self, table: str, rows: Batch, key: list[str]) -> None:
         names, others = list(rows.fields), [name for name in rows.fields if name not in key]
         target, marks = self.quote_table(table), count(1)
@@ -217,12 +202,12 @@ class Oracle(Merging, AtOffset):
             sql = f"MERGE INTO {target} t USING dual ON ({self._equal(key, marks, ' AND ')})"
             sql += f" WHEN MATCHED THEN UPDATE SET {self._equal(others, marks, ', ')}" if others else ""
             sql += " WHEN NOT MATCHED THEN INSERT"
-        given = ", ".join(self._mark_for(name, marks) for name in names)
+        given = ", ".join(self._placeholder_for(name, marks) for name in names)
         sql += f" ({', '.join(map(self.quote, names))}) VALUES ({given})"
         self._for_each(sql, rows, [*key, *others, *names] if key else names)
 
     def update_rows(self, table: str, rows: Batch, key: list[str]) -> int:
-        names, marks = changing(rows, key), count(1)
+        names, marks = columns_to_set(rows, key), count(1)
         sql = f"UPDATE {self.quote_table(table)} t SET {self._equal(names, marks, ', ')}"
         cursor = self._for_each(f"{sql} WHERE {self._equal(key, marks, ' AND ')}", rows, [*names, *key])
         return sum(map(bool, cursor.getarraydmlrowcounts()))
@@ -241,16 +226,16 @@ class Oracle(Merging, AtOffset):
         return cursor
 
     def _equal(self, names: list[str], marks: Iterator[int], between: str) -> str:
-        return between.join(f"t.{self.quote(name)} = {self._mark_for(name, marks)}" for name in names)
+        return between.join(f"t.{self.quote(name)} = {self._placeholder_for(name, marks)}" for name in names)
 
-    def _mark_for(self, name: str, marks: Iterator[int]) -> str:
-        mark = self.mark(next(marks))
+    def _placeholder_for(self, name: str, marks: Iterator[int]) -> str:
+        mark = self.placeholder(next(marks))
         return f"TO_TIMESTAMP_TZ({mark}, {_MOMENT})" if self.target[name].zoned else mark
 
     def _bound_as(self, column: Column, values: Sequence[Any]) -> Any:
         if column.declared in ("CLOB", "NCLOB", "BLOB", "JSON"):
             longest = max(map(len, filter(None, values)), default=0)
-            if longest > (_LONGEST_RAW if column.kind == "binary" else _LONGEST_VARCHAR):
+            if longest > (_MAX_RAW if column.kind == "binary" else _MAX_VARCHAR):
                 return self._type(column.declared.replace("JSON", "CLOB"))
         by_kind = {"integer": "NUMBER", "decimal": "NUMBER", "binary": "RAW", "boolean": "BOOLEAN"}
         name = _BOUND_AS.get(column.declared) or by_kind.get(column.kind)
@@ -264,10 +249,10 @@ class Oracle(Merging, AtOffset):
         scales = self.run(
             "SELECT column_name, data_scale FROM all_tab_columns WHERE table_name = :1"
             " AND owner = NVL(:2, SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA')) AND data_type LIKE 'TIMESTAMP%'",
-            [self._spelt(name), schema and self._spelt(schema)],
+            [self._denormalized(name), schema and self._denormalized(schema)],
         )
         fractions = {column: int(scale) for column, scale in scales.fetchall()}
-        columns = [column._replace(name=self._spelt(column.name)) for column in super().describe(table)]
+        columns = [column._replace(name=self._denormalized(column.name)) for column in super().describe(table)]
         return [
             column._replace(
                 scale=fractions.get(column.name, column.scale),
@@ -300,7 +285,7 @@ class Oracle(Merging, AtOffset):
         matches = ((re.fullmatch(pattern, name), codec) for pattern, codec in _CHARACTER_SETS.items())
         return next((match.expand(codec) for match, codec in matches if match), "")
 
-    def _spelt(self, name: str) -> str:
+    def _denormalized(self, name: str) -> str:
         """SQLAlchemy shows Oracle's upper-case names in lower case."""
         return "".join(self.engine.dialect.denormalize_name(name))  # as plain text
 

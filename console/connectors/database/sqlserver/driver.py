@@ -12,17 +12,15 @@ from sqlalchemy.dialects import mssql
 
 from console.connectors.database import clocks, errors
 from console.connectors.database.clocks import Clock, with_whole_offset
-from console.connectors.database.coercion import Fitter, Unfit
-from console.connectors.database.driver import CONNECT_SECONDS, changing, row_by_row
-from console.connectors.database.errors import Diagnosis
-from console.connectors.database.merge_upsert import Merging
+from console.connectors.database.coercion import TOO_PRECISE, Coercer, CoercionError
+from console.connectors.database.comparisons import BIND
+from console.connectors.database.driver import CONNECT_SECONDS, columns_to_set, row_by_row
 from console.connectors.database.reading import Convert, shortest_single
-from console.connectors.database.server import original
+from console.connectors.database.server import ServerDriver, unwrap
 from console.flows.records.batches import Batch
 from console.flows.sql.database import Column, Difference
 from console.flows.sqltext import Statement
 
-_MARK = "\0"  # which no SQL holds
 _CONTINUED = re.compile(r"\\(\r?\n)")  # in a string, the server drops a backslash and the line break after it
 _DETAILS = """
     SELECT name, scale, collation_name, CAST(COLLATIONPROPERTY(collation_name, 'CodePage') AS int)
@@ -31,23 +29,27 @@ _DETAILS = """
 _RESULT_TYPES = "SELECT column_ordinal, system_type_name FROM sys.dm_exec_describe_first_result_set(\0, NULL, 0)"
 
 
-class SQLServerFitter(Fitter):
+class SQLServerCoercer(Coercer):
     def to_datetime(self, value: Any, column: Column) -> Any:
         moment = super().to_datetime(value, column)
         if column.declared == "SMALLDATETIME" and moment.second:
-            raise Unfit("has seconds, and the column holds only whole minutes")
+            raise CoercionError("has seconds, and the column holds only whole minutes")
         if column.declared == "DATETIME" and moment.microsecond // 1000 % 10 not in (0, 3, 7):
-            raise Unfit("has a finer fraction of a second than the column holds")  # which counts in 300ths
+            raise CoercionError(TOO_PRECISE)  # which counts in 300ths
         return moment
 
 
-class SQLServer(Merging):
+class SQLServer(ServerDriver):
+    brand = "SQL Server"
     dialect = "mssql"
+    placeholder_format = BIND
     extra = "sqlserver"
     options = {"login_timeout": CONNECT_SECONDS}
-    fitter_class = SQLServerFitter
-    most_binds = 2000
+    coercer_class = SQLServerCoercer
+    quotes = ("[", "]")
+    max_binds = 2000
     upserts_in_order = False
+    needs_unique_key = False
     savepoint = ("SAVE TRANSACTION batch", "ROLLBACK TRANSACTION batch", "")
     # It has no read-only transaction, and needs no semicolon between statements.
     begin_reading = ""
@@ -57,7 +59,7 @@ class SQLServer(Merging):
         *("openrowset", "reconfigure", "restore", "revoke", "rollback", "set", "shutdown", "truncate", "update"),
         *("updatetext", "use", "writetext"),
     }
-    numbers = {
+    causes = {
         errors.DUPLICATE: [2601, 2627, 8672],
         errors.REQUIRED: [515],
         errors.RULE: [547, 550, 50000],
@@ -68,7 +70,7 @@ class SQLServer(Merging):
         errors.SYNTAX: [102, 156],
         errors.LOCKED: [1205, 1222],
         errors.LOST: [20004, 20006, 20017, 20047],
-        Diagnosis("The SQL names a table or column that doesn't exist."): [207, 208],
+        errors.NO_SUCH_NAME: [207, 208],
     }
 
     def connect(self) -> None:
@@ -85,29 +87,27 @@ class SQLServer(Merging):
             return clocks.named(self.run("SELECT CURRENT_TIMEZONE_ID()").fetchone()[0], self.clock)
         return None
 
-    def product(self) -> str:
-        return f"SQL Server {self.version()}"
-
     def cancel(self) -> None:
         self.raw._conn.cancel()
 
-    def error_number(self, error: Any) -> Any:
+    def error_codes(self, error: Any) -> Sequence[Any]:
         """When a commit fails, the number is inside a sentence."""
-        number = super().error_number(error)
-        return int(found[0]) if isinstance(number, str) and (found := re.search(r"\b\d+\b", number)) else number
+        (number,) = super().error_codes(error)
+        return [int(found[0]) if isinstance(number, str) and (found := re.search(r"\b\d+\b", number)) else number]
 
-    def said(self, error: Any) -> str:
-        parts = original(error).args
+    def error_text(self, error: Any) -> str:
+        parts = unwrap(error).args
         parts = parts[0] if parts and isinstance(parts[0], tuple) else parts
         texts = [part.decode(errors="replace") for part in parts if isinstance(part, bytes)]
-        return " ".join(texts[0].partition("DB-Lib error message 20018")[0].split()) if texts else super().said(error)
-
-    def mark(self, number: int) -> str:
-        return _MARK
+        return (
+            " ".join(texts[0].partition("DB-Lib error message 20018")[0].split())
+            if texts
+            else super().error_text(error)
+        )
 
     def run(self, sql: str, values: Sequence[Any] = (), cursor: Any = None) -> Any:
         """The library binds by writing values into the statement. Given any, even None, it takes %d in a string for
-        a mark, and it has no escape. So it quotes each value, and gets the finished statement alone.
+        a placeholder, and it has no escape. So it quotes each value, and gets the finished statement alone.
         """
         cursor = super().run("", (), cursor)
         if sql:
@@ -125,14 +125,14 @@ class SQLServer(Merging):
 
     def change(self, statement: Statement, values: list[Any]) -> int:
         if not {"exec", "execute"}.intersection(statement.words):
-            return _finished(self.run(self.render(statement), self._timed(statement, values)))
+            return _drain(self.run(self.render(statement), self._timed(statement, values)))
         # A procedure takes no CAST. A datetimeoffset suits each type of parameter that holds a time.
         times = {at: value for at, value in enumerate(values, 1) if isinstance(value, datetime)}
-        declared = "".join(f"DECLARE @tickwell{at} datetimeoffset = {_MARK}; " for at in times)
-        sql = statement.render(lambda at: f"@tickwell{at}" if at in times else _MARK)
+        declared = "".join(f"DECLARE @tickwell{at} datetimeoffset = {BIND}; " for at in times)
+        sql = statement.render(lambda at: f"@tickwell{at}" if at in times else BIND)
         moments = [time.replace(tzinfo=self.zone) for time in times.values()]
         others = [value for at, value in enumerate(values, 1) if at not in times]
-        return _finished(self.run(declared + sql, moments + others))
+        return _drain(self.run(declared + sql, moments + others))
 
     def insert_rows(self, table: str, rows: Batch, key: list[str]) -> None:
         listed = ", ".join(map(self.quote, rows.fields))
@@ -144,7 +144,7 @@ class SQLServer(Merging):
             )
         else:
             sql = f"INSERT INTO {self.quote_table(table)} ({listed}) SELECT {given} FROM {self._source(rows)}"
-        _finished(self.run(sql, row_by_row(rows)))
+        _drain(self.run(sql, row_by_row(rows)))
 
     def update_rows(self, table: str, rows: Batch, key: list[str]) -> int:
         """It counts the keys that are there, since a trigger's rows would be in the library's count."""
@@ -152,23 +152,23 @@ class SQLServer(Merging):
         there = f"SELECT 1 FROM {self.quote_table(table)} AS t WITH (UPDLOCK) WHERE {self._same(key)}"
         (found,) = self.run(f"SELECT COUNT(*) FROM {self._source(rows)} WHERE EXISTS ({there})", values).fetchone()
         if found == len(rows) and len(rows.fields) > len(key):
-            _finished(self.run(f"{self._merging(table, rows, key)} {self._when_matched(rows, key)};", values))
+            _drain(self.run(f"{self._merging(table, rows, key)} {self._when_matched(rows, key)};", values))
         return int(found)
 
     def _merging(self, table: str, rows: Batch, key: list[str]) -> str:
         """Without the lock, two statements could each find a key missing, and both add it."""
-        return (
-            f"MERGE INTO {self.quote_table(table)} WITH (HOLDLOCK) AS t USING {self._source(rows)} ON {self._same(key)}"
-        )
+        target = self.quote_table(table)
+        return f"MERGE INTO {target} WITH (HOLDLOCK) AS t USING {self._source(rows)} ON {self._same(key)}"
 
     def _source(self, rows: Batch) -> str:
-        return f"(VALUES {self._marks(len(rows.fields), len(rows))}) AS s ({', '.join(map(self.quote, rows.fields))})"
+        names = ", ".join(map(self.quote, rows.fields))
+        return f"(VALUES {self._placeholders(len(rows.fields), len(rows))}) AS s ({names})"
 
     def _same(self, key: list[str]) -> str:
         return " AND ".join(f"t.{name} = s.{name}" for name in map(self.quote, key))
 
     def _when_matched(self, rows: Batch, key: list[str]) -> str:
-        changes = (f"t.{self.quote(name)} = {self._given(rows, name)}" for name in changing(rows, key))
+        changes = (f"t.{self.quote(name)} = {self._given(rows, name)}" for name in columns_to_set(rows, key))
         return f"WHEN MATCHED THEN UPDATE SET {', '.join(changes)}"
 
     def _given(self, rows: Batch, name: str) -> str:
@@ -181,13 +181,13 @@ class SQLServer(Merging):
             return values
         return [
             value.replace(tzinfo=self.zone) if isinstance(value, datetime) and zoned is not False else value
-            for value, zoned in zip(values, self.meets_moments(statement), strict=True)
+            for value, zoned in zip(values, self.binds_zoned(statement), strict=True)
         ]
 
     def _filled(self, sql: str, values: Sequence[Any]) -> str:
         if not values:
             return sql
-        first, *pieces = sql.split(_MARK)
+        first, *pieces = sql.split(BIND)
         # The space keeps 1-:n from becoming a comment when n is negative.
         return first + "".join([f" {self._literal(value)}{piece}" for value, piece in zip(values, pieces, strict=True)])
 
@@ -202,14 +202,14 @@ class SQLServer(Merging):
         if isinstance(value, date):
             return f"'{value.isoformat().replace('-', '')}'"
         if isinstance(value, str):
-            if _MARK in value:
+            if BIND in value:
                 raise UnicodeError  # the library would end the statement there
             value = _CONTINUED.sub(r"\\\\\1\1", value)
         quote = self.engine.dialect.loaded_dbapi._mssql.quote_simple_value
         return str(quote(bytearray(value) if isinstance(value, bytes) else value), "utf-8")  # or it may go as text
 
     def describe(self, table: str) -> list[Column]:
-        """With what SQLAlchemy leaves out of a type."""
+        """Adds the scale, collation and code page, which SQLAlchemy leaves out."""
         details = {name: rest for name, *rest in self.run(_DETAILS, [self.quote_table(table)]).fetchall()}
         return [_detailed(column, *details[column.name]) for column in super().describe(table)]
 
@@ -241,7 +241,7 @@ def _detailed(column: Column, scale: int, collation: str | None, code_page: int 
     return column
 
 
-def _finished(cursor: Any) -> int:
+def _drain(cursor: Any) -> int:
     """Reads a statement's further results, among which a procedure's or a trigger's error may be."""
     changed = 0 if cursor.description else int(cursor.rowcount)
     while cursor.description and cursor.nextset():
