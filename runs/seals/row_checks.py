@@ -1,8 +1,7 @@
-"""Checks rows against the seals that speak of them."""
+"""Finds the rows that were edited, deleted or inserted outside Tickwell, by comparing them with their seals."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from django.db.models import Q
@@ -15,15 +14,15 @@ from runs.seals.models import Seal
 from runs.seals.result import MAX_FAULTS, Fault, Verification
 from runs.seals.sealed_tables import RUNS, SealedTable, digest_of
 
-MAX_STRANGERS = 10_000
+MAX_UNLISTED = 10_000
 NO_BOOKMARK = checksum("")
+SLIPPED_IN = "was slipped in: it was not there when the rows of its time were sealed"
 
 
-@dataclass(frozen=True)
-class Claim:
-    """A seal's entry, whose hash has been checked."""
+class VerifiedEntry(NamedTuple):
+    """An audit entry whose hash has been checked."""
 
-    entry: int
+    number: int
     changes: dict[str, Any]
 
     def before(self, field: str) -> Any:
@@ -33,112 +32,98 @@ class Claim:
         return self.changes.get(field, {}).get("after")
 
 
-def check(ledger: SealedTable, claims: Sequence[Claim], verification: Verification) -> None:
-    """Takes consecutive seals of one ledger, so that many small ones cost no more queries than one large one."""
-    stored_seals = dict(Seal.objects.filter(pk__in=[claim.entry for claim in claims]).values_list("pk", "content"))
-    contents = {
-        claim.entry: msgspec.msgpack.decode(packed, type=Content)
-        for claim in claims
-        if isinstance(packed := stored_seals.get(claim.entry), bytes) and checksum(packed) == claim.after("digest")
-    }
-    start, end = claims[0].before("through"), claims[-1].after("through")
-    earlier = [pk for content in contents.values() for pk, _, _ in content.sealed if pk <= start]
-    digests = {row[0]: digest_of(row) for row in ledger.rows(Q(id__gt=start, id__lte=end))}
-    unspoken = set(digests)
-    for ids in sliced(earlier, batches.SIZE):
-        digests |= {row[0]: digest_of(row) for row in ledger.rows(Q(id__in=ids))}
-    # Read after the rows, as pruning may be going on.
-    pruned_before = canonical_values.second(retention_cutoff.current()) if ledger is RUNS else ""
+class RowChecker:
+    """Checks one table, and adds the faults that it finds to the verification."""
 
-    strangers = verification.strangers.setdefault(ledger.name, {})
-    for claim in claims:
-        _check_entry(ledger, claim, pruned_before, verification)
-        if content := contents.get(claim.entry):
-            _check_rows(ledger, claim.entry, content, digests, pruned_before, verification)
-            spoken = {*(row[0] for row in content.sealed), *content.opened}
-            unspoken -= spoken
-            for pk in spoken.intersection(strangers):
-                del strangers[pk]
-        else:
-            unspoken = {pk for pk in unspoken if not claim.before("through") < pk <= claim.after("through")}
-            if claim.entry in stored_seals or claim.after("ended") >= pruned_before:
-                verification.fault(claim.entry, f"The seal of entry {claim.entry} was altered or deleted.")
-    for pk in sorted(unspoken)[: MAX_STRANGERS - len(strangers)]:
-        strangers[pk] = next(claim.entry for claim in claims if pk <= claim.after("through"))
+    def __init__(self, table: SealedTable, verification: Verification) -> None:
+        self.table, self.verification = table, verification
+        self.unlisted = verification.unlisted.setdefault(table.name, {})
 
+    def check_seals(self, entries: Sequence[VerifiedEntry]) -> None:
+        """Takes the entries of consecutive seals, so that many small ones cost no more queries than one large one."""
+        stored = dict(Seal.objects.filter(pk__in=[entry.number for entry in entries]).values_list("pk", "content"))
+        contents = {
+            entry.number: msgspec.msgpack.decode(packed, type=Content)
+            for entry in entries
+            if isinstance(packed := stored.get(entry.number), bytes) and checksum(packed) == entry.after("digest")
+        }
+        start, end = entries[0].before("through"), entries[-1].after("through")
+        earlier = [pk for content in contents.values() for pk, _, _ in content.sealed if pk <= start]
+        digests = {row[0]: digest_of(row) for row in self.table.rows(Q(id__gt=start, id__lte=end))}
+        unlisted = set(digests)
+        for ids in sliced(earlier, batches.SIZE):
+            digests |= {row[0]: digest_of(row) for row in self.table.rows(Q(id__in=ids))}
+        # Read after the rows, as pruning may be going on.
+        pruned_before = canonical_values.second(retention_cutoff.current()) if self.table is RUNS else ""
 
-def check_the_rest(ledger: SealedTable, bookmark: str, verification: Verification) -> None:
-    """After the last entry: the rows that no seal ever spoke of, and those that wait for the next."""
-    if checksum(bookmark) != verification.bookmarks.get(ledger.name, NO_BOOKMARK):
-        verification.fault(
-            None, f"The note of which {ledger.name} are sealed was altered, or the newest seals are gone."
-        )
-        return
-    place = batches.place_in(bookmark)
-    coming = batches.after(place, ledger)
-    for pk, entry in verification.strangers.get(ledger.name, {}).items():
-        if not any(first <= pk <= last for first, last, _ in place.holes):
-            _slipped_in(ledger, [pk], entry, verification)
-    ids = ledger.all().values_list("id", flat=True)
-    newest = list(ids.reverse()[:MAX_FAULTS])  # first, so that the sequence has given out the honest ones
-    highest = canonical_values.highest_id_given(ledger.model)
-    impossible = [*ids.filter(id__lte=0)[:MAX_FAULTS], *(pk for pk in newest if pk > highest)]
-    _slipped_in(ledger, [*impossible, *coming.backdated], None, verification)
-    _vanished(ledger, coming.vanished, None, verification)
-    if ledger is RUNS:
-        verification.unsealed_runs = len(place.open) + ledger.all().filter(id__gt=place.through).count()
+        for entry in entries:
+            self._check_entry(entry, pruned_before)
+            if content := contents.get(entry.number):
+                self._check_digests(entry.number, content, digests, pruned_before)
+                listed = {*(row[0] for row in content.sealed), *content.opened}
+                unlisted -= listed
+                for pk in listed.intersection(self.unlisted):
+                    del self.unlisted[pk]
+            else:
+                unlisted = {pk for pk in unlisted if not entry.before("through") < pk <= entry.after("through")}
+                if entry.number in stored or entry.after("ended") >= pruned_before:
+                    self.verification.fault(entry.number, f"The seal of entry {entry.number} was altered or deleted.")
+        for pk in sorted(unlisted)[: MAX_UNLISTED - len(self.unlisted)]:
+            self.unlisted[pk] = next(entry.number for entry in entries if pk <= entry.after("through"))
 
+    def check_unsealed(self, bookmark: str) -> None:
+        """After the last entry: the rows that no seal lists, and those that wait for the next one."""
+        table, verification = self.table, self.verification
+        if checksum(bookmark) != verification.bookmarks.get(table.name, NO_BOOKMARK):
+            detail = f"The note of which {table.name} are sealed was altered, or the newest seals are gone."
+            verification.fault(None, detail)
+            return
+        position = batches.position_in(bookmark)
+        coming = batches.next_batch(position, table)
+        for pk, entry in self.unlisted.items():
+            if not any(first <= pk <= last for first, last, _ in position.holes):
+                self._report([pk], SLIPPED_IN, entry)
+        ids = table.all().values_list("id", flat=True)
+        newest = list(ids.reverse()[:MAX_FAULTS])  # first, so that the sequence has given out the genuine ones
+        highest = canonical_values.highest_id_given(table.model)
+        impossible = [*ids.filter(id__lte=0)[:MAX_FAULTS], *(pk for pk in newest if pk > highest)]
+        self._report([*impossible, *coming.backdated], SLIPPED_IN, None)
+        self._report_deleted(coming.vanished, None)
+        if table is RUNS:
+            verification.unsealed_runs = len(position.open) + table.all().filter(id__gt=position.through).count()
 
-def _check_entry(ledger: SealedTable, claim: Claim, pruned_before: str, verification: Verification) -> None:
-    if claim.before("bookmark") != verification.bookmarks.get(ledger.name, NO_BOOKMARK):
-        verification.fault(
-            claim.entry, f"The note of which {ledger.name} are sealed was altered before entry {claim.entry}."
-        )
-    verification.bookmarks[ledger.name] = claim.after("bookmark")
-    if claim.after("ended") >= pruned_before:
-        _slipped_in(ledger, claim.after("backdated") or [], claim.entry, verification)
-        _vanished(ledger, claim.after("vanished") or [], claim.entry, verification)
+    def _check_entry(self, entry: VerifiedEntry, pruned_before: str) -> None:
+        name, number, bookmarks = self.table.name, entry.number, self.verification.bookmarks
+        if entry.before("bookmark") != bookmarks.get(name, NO_BOOKMARK):
+            self.verification.fault(number, f"The note of which {name} are sealed was altered before entry {number}.")
+        bookmarks[name] = entry.after("bookmark")
+        if entry.after("ended") >= pruned_before:
+            self._report(entry.after("backdated") or [], SLIPPED_IN, number)
+            self._report_deleted(entry.after("vanished") or [], number)
 
+    def _check_digests(self, entry: int, content: Content, digests: dict[int, bytes], pruned_before: str) -> None:
+        for pk, ended, digest in content.sealed:
+            if (found := digests.get(pk)) == digest:
+                self.verification.runs += self.table is RUNS
+            elif found:
+                self._report([pk], f"was edited after entry {entry} sealed it", entry)
+            elif ended >= pruned_before:
+                self._report_deleted([pk], entry, f"after entry {entry} sealed it")
 
-def _check_rows(
-    ledger: SealedTable,
-    entry: int,
-    content: Content,
-    digests: dict[int, bytes],
-    pruned_before: str,
-    verification: Verification,
-) -> None:
-    for pk, ended, digest in content.sealed:
-        if (found := digests.get(pk)) == digest:
-            verification.runs += ledger is RUNS
-        elif found:
-            _fault(ledger, pk, f"was edited after entry {entry} sealed it", entry, verification)
-        elif ended >= pruned_before:
-            verification.fault(
-                entry, f"{ledger.noun} {pk} was deleted after entry {entry} sealed it, and not by pruning."
-            )
+    def _report_deleted(self, ids: Iterable[int], entry: int | None, when: str = "before it could be sealed") -> None:
+        for pk in ids:
+            self.verification.fault(entry, f"{self.table.noun} {pk} was deleted {when}, and not by pruning.")
 
-
-def _slipped_in(ledger: SealedTable, ids: Iterable[int], entry: int | None, verification: Verification) -> None:
-    for pk in ids:
-        _fault(
-            ledger, pk, "was slipped in: it was not there when the rows of its time were sealed", entry, verification
-        )
-
-
-def _vanished(ledger: SealedTable, ids: Iterable[int], entry: int | None, verification: Verification) -> None:
-    for pk in ids:
-        verification.fault(entry, f"{ledger.noun} {pk} was deleted before it could be sealed, and not by pruning.")
-
-
-def _fault(ledger: SealedTable, pk: int, what: str, entry: int | None, verification: Verification) -> None:
-    if len(verification.faults) >= MAX_FAULTS:
-        return
-    code = ledger.all().filter(pk=pk).values_list(ledger.integration, flat=True).first() if ledger.integration else None
-    whose = f" It belongs to “{_name_of(code, entry)}”." if code else ""
-    verification.add(
-        Fault(entry, f"{ledger.noun} {pk} {what}.{whose}", pk if ledger is RUNS and pk > 0 else None, code)
-    )
+    def _report(self, ids: Iterable[int], what: str, entry: int | None) -> None:
+        """For rows that are still there, whose integration can be named."""
+        table, path = self.table, self.table.integration
+        for pk in ids:
+            if len(self.verification.faults) >= MAX_FAULTS:
+                return
+            code = table.all().filter(pk=pk).values_list(path, flat=True).first() if path else None
+            whose = f" It belongs to “{_name_of(code, entry)}”." if code else ""
+            run = pk if table is RUNS and pk > 0 else None
+            self.verification.add(Fault(entry, f"{table.noun} {pk} {what}.{whose}", run, code))
 
 
 def _name_of(code: str, entry: int | None) -> str:
