@@ -28,7 +28,7 @@ class Subject(NamedTuple):
     deployment: int | None
 
 
-class Recorded(NamedTuple):
+class DueTimeEntry(NamedTuple):
     """An entry in history for one due time, or for a stretch of them."""
 
     id: int
@@ -42,7 +42,7 @@ class Recorded(NamedTuple):
 
 
 class _Original(NamedTuple):
-    """A due time's own entry, which repeats no other."""
+    """The first run for a due time, as opposed to a retry or resubmit."""
 
     pk: int
     status: str
@@ -52,33 +52,33 @@ class _Original(NamedTuple):
 class Evidence(NamedTuple):
     subject: Subject
     expected: ExpectedTimes
-    entries: Iterable[Recorded]  # in order of time, from any that began before the period and reaches into it
+    entries: Iterable[DueTimeEntry]  # in order of time, from any that began before the period and reaches into it
     next_due_at: datetime | None
 
 
 def gather(subjects: list[Subject], since: datetime, until: datetime) -> Iterator[Evidence]:
     """In the subjects' order."""
     for some in sliced(subjects, MAX_SUBJECTS):
-        revisions, early = _revisions(some, since, until), _across(some, since)
-        coming = dict(Schedule.objects.filter(_living(some)).values_list("pk", "next_due_at"))
+        revisions, early = _revisions(some, since, until), _spanning(some, since)
+        coming = dict(Schedule.objects.filter(_existing(some)).values_list("pk", "next_due_at"))
         for subject, entries in _entries(some, _scheduled().filter(due_at__range=(since, until))):
             expected = ExpectedTimes(revisions[subject])
             yield Evidence(subject, expected, chain(early[subject], entries), coming.get(subject.deployment or 0))
 
 
 def _revisions(subjects: list[Subject], since: datetime, until: datetime) -> dict[Subject, list[Revision]]:
-    """Those in force during the period. They do for an entry that reaches beyond it, as a revision closes each."""
+    """Those in force during the period. An entry that reaches beyond it needs no other, as none spans two revisions."""
     newer = Revision.objects.filter(id__gt=OuterRef("id"), since__lte=since)
     alike = Q(deployment=None, integration_code=OuterRef("integration_code"), runtime_code=OuterRef("runtime_code"))
     found = defaultdict(list)
-    for whose, own in [(_living(subjects), Q(deployment=OuterRef("deployment"))), (_deleted(subjects), alike)]:
+    for whose, own in [(_existing(subjects), Q(deployment=OuterRef("deployment"))), (_deleted(subjects), alike)]:
         in_force = Revision.objects.filter(whose, ~Exists(newer.filter(own)), since__lte=until)
         for revision in in_force.select_related("calendar").defer("at", "calendar__at").order_by("id"):
             found[Subject(revision.integration_code, revision.runtime_code, revision.deployment_id)].append(revision)
     return found
 
 
-def _across(subjects: list[Subject], time: datetime) -> dict[Subject, list[Recorded]]:
+def _spanning(subjects: list[Subject], time: datetime) -> dict[Subject, list[DueTimeEntry]]:
     """The entries that began before this time and reach it."""
     earlier = _scheduled().filter(due_at__lt=time)
     newest = earlier.filter(deployment=OuterRef("pk")).order_by("-due_at").values("id")[:1]
@@ -87,19 +87,19 @@ def _across(subjects: list[Subject], time: datetime) -> dict[Subject, list[Recor
     return _by_subject(runs.filter(last_due_at__gte=time) for runs in candidates)
 
 
-def _entries(subjects: list[Subject], runs: QuerySet[Run]) -> Iterator[tuple[Subject, Iterable[Recorded]]]:
+def _entries(subjects: list[Subject], runs: QuerySet[Run]) -> Iterator[tuple[Subject, Iterable[DueTimeEntry]]]:
     for group in _grouped(subjects, runs):
         if len(group) == 1:
-            yield group[0], _in_chunks(runs.filter(_living(group) | _deleted(group)), group[0])
+            yield group[0], _in_chunks(runs.filter(_existing(group) | _deleted(group)), group[0])
         else:
-            found = _by_subject(runs.filter(whose) for whose in (_living(group), _deleted(group)))
+            found = _by_subject(runs.filter(whose) for whose in (_existing(group), _deleted(group)))
             yield from ((subject, found[subject]) for subject in group)
 
 
 def _grouped(subjects: list[Subject], runs: QuerySet[Run]) -> Iterator[list[Subject]]:
-    """As many as have few enough entries to be read at once, or one alone."""
+    """Groups that have at most MAX_ENTRIES entries in all. A subject with more is a group of its own."""
     sizes: dict[Any, int] = {}
-    for whose, key in [(_living(subjects), "deployment"), (_deleted(subjects), "integration_code")]:
+    for whose, key in [(_existing(subjects), "deployment"), (_deleted(subjects), "integration_code")]:
         sizes.update(runs.filter(whose).values_list(key).annotate(entries=Count("*")))
     group: list[Subject] = []
     total = 0
@@ -113,7 +113,7 @@ def _grouped(subjects: list[Subject], runs: QuerySet[Run]) -> Iterator[list[Subj
     yield group
 
 
-def _in_chunks(runs: QuerySet[Run], subject: Subject) -> Iterator[Recorded]:
+def _in_chunks(runs: QuerySet[Run], subject: Subject) -> Iterator[DueTimeEntry]:
     rest = runs = runs.order_by("due_at", "id")
     while chunk := _read(rest[:MAX_ENTRIES]):
         yield from (entry for whose, entry in chunk if whose == subject)
@@ -121,7 +121,7 @@ def _in_chunks(runs: QuerySet[Run], subject: Subject) -> Iterator[Recorded]:
         rest = resumed(runs, Q(due_at__gte=last.due_at) & (Q(due_at__gt=last.due_at) | Q(id__gt=last.id)))
 
 
-def _by_subject(parts: Iterable[QuerySet[Run]]) -> dict[Subject, list[Recorded]]:
+def _by_subject(parts: Iterable[QuerySet[Run]]) -> dict[Subject, list[DueTimeEntry]]:
     found = defaultdict(list)
     for runs in parts:
         for subject, entry in _read(runs.order_by("deployment", "due_at", "id")):
@@ -129,12 +129,12 @@ def _by_subject(parts: Iterable[QuerySet[Run]]) -> dict[Subject, list[Recorded]]
     return found
 
 
-def _read(runs: QuerySet[Run]) -> list[tuple[Subject, Recorded]]:
+def _read(runs: QuerySet[Run]) -> list[tuple[Subject, DueTimeEntry]]:
     whose = ["integration_code", "runtime_code", "deployment"]
     rows = list(runs.values_list(*whose, "id", "status", "due_at", "last_due_at", "covers", "reason", "started_at"))
     made_good = repeats.made_good_by(_Original(row[3], row[4]) for row in rows if row[4] != Status.SUCCEEDED)
     return [
-        (Subject(code, runtime, deployment), Recorded(pk, made_good.get(pk), status, due_at, last or due_at, *rest))
+        (Subject(code, runtime, deployment), DueTimeEntry(pk, made_good.get(pk), status, due_at, last or due_at, *rest))
         for code, runtime, deployment, pk, status, due_at, last, *rest in rows
     ]
 
@@ -147,7 +147,7 @@ def _deployments(subjects: list[Subject]) -> list[int]:
     return [subject.deployment for subject in subjects if subject.deployment]
 
 
-def _living(subjects: list[Subject]) -> Q:
+def _existing(subjects: list[Subject]) -> Q:
     return Q(deployment__in=_deployments(subjects))
 
 

@@ -1,4 +1,4 @@
-"""The times at which a schedule was due, worked out afresh from its revisions and from nothing that ran."""
+"""The times at which a schedule was due, computed from its revisions alone, independently of run history."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -12,26 +12,26 @@ from schedules.timetables import timetable_of
 
 
 class RevisionPeriod(NamedTuple):
-    """The part of the period that one revision answers for, with both ends included."""
+    """The part of the period in which one revision is in force, with both ends included."""
 
     revision: Revision
     start: datetime
     end: datetime
 
     def times(self) -> Iterator[datetime]:
-        opening, start = self._opening()
+        opening, start = self._run_on_start()
         yield from opening
         yield from takewhile(lambda time: time <= self.end, timetable_of(self.revision).times_from(start))
 
     def total(self) -> int:
-        opening, start = self._opening()
+        opening, start = self._run_on_start()
         return len(opening) + (timetable_of(self.revision).count(start, self.end) if start <= self.end else 0)
 
     def newest(self) -> list[datetime]:
-        opening, start = self._opening()
+        opening, start = self._run_on_start()
         return (timetable_of(self.revision).latest(start, self.end, 1) if start <= self.end else []) or opening
 
-    def _opening(self) -> tuple[list[datetime], datetime]:
+    def _run_on_start(self) -> tuple[list[datetime], datetime]:
         """The run on start, if it falls here, and the time from which the rules take over."""
         if self.revision.runs_on_start and self.start == self.revision.since:
             return [self.start], self.start + MICROSECOND
@@ -39,13 +39,15 @@ class RevisionPeriod(NamedTuple):
 
 
 class Stretch(NamedTuple):
+    """Consecutive due times."""
+
     first: datetime
     last: datetime
     times: int
 
 
 class ExpectedTimes:
-    """Of one integration on one runtime. The revisions are in order, and the last has no end."""
+    """The due times of one integration on one runtime. The revisions are in order, and the last has no end."""
 
     def __init__(self, revisions: Sequence[Revision]) -> None:
         ends = [*(revision.since - MICROSECOND for revision in revisions[1:]), datetime.max.replace(tzinfo=UTC)]

@@ -8,7 +8,7 @@ from django.db.models import TextChoices
 from console.common.wording import duration
 from runs.models import LIVE, Status
 from runs.policies.timing import GRACE
-from runs.reports.evidence import Recorded
+from runs.reports.evidence import DueTimeEntry
 
 
 class Outcome(TextChoices):
@@ -28,7 +28,7 @@ FLAGGED = {Outcome.NO_ENTRY, Outcome.NOT_DUE, Outcome.MISCOUNTED}
 
 
 class ReportLine(NamedTuple):
-    """One due time, or a stretch of them that fared alike."""
+    """One due time, or a stretch of them with the same outcome."""
 
     integration: str
     runtime: str
@@ -43,11 +43,13 @@ class ReportLine(NamedTuple):
     runtime_name: str
 
 
-def of(run: Recorded) -> tuple[Outcome, str]:
+def of(run: DueTimeEntry) -> tuple[Outcome, str]:
     made_good_by = run.made_good_by
     if run.status == Status.SUCCEEDED:
         delay = (run.started_at or run.due_at) - run.due_at
-        return (Outcome.LATE, f"Started {duration(delay.total_seconds())} late.") if delay > GRACE else _ON_TIME
+        if delay > GRACE:
+            return Outcome.LATE, f"Started {duration(delay.total_seconds())} late."
+        return Outcome.ON_TIME, ""
     if run.status in LIVE:
         return Outcome.UNFINISHED, f"It is {run.status}."
     if run.status == Status.SKIPPED:
@@ -57,6 +59,3 @@ def of(run: Recorded) -> tuple[Outcome, str]:
     if made_good_by:
         return Outcome.MADE_GOOD, f"{run.reason} Run {made_good_by} ran it again and succeeded."
     return Outcome.ABORTED if run.status == Status.ABORTED else Outcome.FAILED, run.reason
-
-
-_ON_TIME = (Outcome.ON_TIME, "")

@@ -1,4 +1,4 @@
-"""Sets one schedule's due times against its entries in history."""
+"""Reconciles one schedule's expected due times with its entries in run history."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -6,7 +6,7 @@ from datetime import datetime
 from console.common.times import MICROSECOND
 from runs.models import Status
 from runs.reports import outcomes
-from runs.reports.evidence import Evidence, Recorded
+from runs.reports.evidence import DueTimeEntry, Evidence
 from runs.reports.expected import ExpectedTimes, Stretch
 from runs.reports.outcomes import Outcome, ReportLine
 
@@ -20,7 +20,7 @@ def lines(
     """
     subject, expected, entries, next_due_at = evidence
 
-    def line(stretch: Stretch, outcome: Outcome, detail: str, entry: Recorded | None = None) -> ReportLine:
+    def line(stretch: Stretch, outcome: Outcome, detail: str, entry: DueTimeEntry | None = None) -> ReportLine:
         run, started_at = (entry.id, entry.started_at) if entry else (None, None)
         return ReportLine(subject.integration, subject.runtime, *stretch, outcome, run, started_at, detail, *names)
 
@@ -43,13 +43,13 @@ def lines(
             adds_up = _adds_up(entry, expected)
             if is_cut and adds_up and not stretch:
                 continue  # it spans the period, or one end of it, between two due times
-            yield from (line(*part, entry) for part in _judged(entry, stretch, adds_up, expected))
+            yield from (line(*part, entry) for part in _classify(entry, stretch, adds_up, expected))
         start = max(start, last + MICROSECOND)
     yield from missing(start, min(until, noticed_by))
 
 
-def _judged(
-    entry: Recorded, stretch: Stretch | None, adds_up: bool, expected: ExpectedTimes
+def _classify(
+    entry: DueTimeEntry, stretch: Stretch | None, adds_up: bool, expected: ExpectedTimes
 ) -> Iterator[tuple[Stretch, Outcome, str]]:
     if not stretch:
         detail = "The schedule was not due then, or another entry stands for that time."
@@ -67,7 +67,7 @@ def _judged(
         yield stretch, *outcomes.of(entry)
 
 
-def _adds_up(entry: Recorded, expected: ExpectedTimes) -> bool:
-    """Only a skipped entry stands for several times."""
+def _adds_up(entry: DueTimeEntry, expected: ExpectedTimes) -> bool:
+    """Whether the entry covers just the expected due times. Only a skipped entry may cover several."""
     matches = expected.stretch(entry.due_at, entry.last_due_at) == (entry.due_at, entry.last_due_at, entry.covers)
     return matches and (entry.covers == 1 or entry.status == Status.SKIPPED)

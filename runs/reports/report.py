@@ -14,7 +14,7 @@ from console.common.errors import Invalid
 from console.common.times import EPOCH, Instant, PeriodEnd
 from console.integrations.models import Deployment
 from runs.policies.timing import GRACE
-from runs.reports import evidence, packages, reconciling
+from runs.reports import data_versions, evidence, reconciling
 from runs.reports.evidence import Subject
 from runs.reports.outcomes import FLAGGED, Outcome, ReportLine
 from schedules.models import Revision
@@ -62,7 +62,7 @@ class Report:
             self.notes.append(
                 f"Runs from before {when} have been deleted for their age, so the report says nothing of them."
             )
-        self.notes += packages.changes_since(self.since)
+        self.notes += data_versions.changes_since(self.since)
         self.names = self._subjects()
         self.about = sorted({name for name, _ in self.names.values()}) if self.integration else []
 
@@ -94,11 +94,11 @@ class Report:
     def _by_subject(self) -> Iterator[tuple[Subject, Iterator[ReportLine]]]:
         subjects = list(self.names) if self.since <= self.until else []
         for each in evidence.gather(subjects, self.since, self.until):
-            called = self.names[each.subject]
-            yield each.subject, reconciling.lines(each, called, self.since, self.until, self.now - GRACE)
+            titles = self.names[each.subject]
+            yield each.subject, reconciling.lines(each, titles, self.since, self.until, self.now - GRACE)
 
     def _subjects(self) -> dict[Subject, tuple[str, str]]:
-        """With their own and their runtimes' names. Those with no schedule too: history could say they were due."""
+        """Each with its name and its runtime's. One with no schedule counts too, as history may show it as due."""
         revisions, deployments = Revision.objects.all(), Deployment.objects.all()
         if self.integration:
             if not (found := lookups.named(names.INTEGRATION, self.integration)).codes:
@@ -112,12 +112,12 @@ class Report:
             raise Invalid.at("integration", f"“{self.integration}” has been deleted, and never had a schedule.")
         integrations = names.NameHistory(names.INTEGRATION, found.codes if self.integration else None)
         runtimes = names.NameHistory(names.RUNTIME)
-        called = {
+        titles = {
             each: (integrations.of(each.integration, deleted=not each.deployment), runtimes.of(each.runtime))
             for each in subjects
         }
-        in_order = sorted(called, key=lambda each: (called[each][0].casefold(), *each[:2], each.deployment or 0))
-        return {subject: called[subject] for subject in in_order}
+        in_order = sorted(titles, key=lambda each: (titles[each][0].casefold(), *each[:2], each.deployment or 0))
+        return {subject: titles[subject] for subject in in_order}
 
 
 def month_of(time: datetime, zone: tzinfo) -> datetime:

@@ -1,1 +1,1 @@
-"""Seals history into the audit trail, and verifies both."""
+"""Tamper evidence: digests of finished rows go into the audit trail's hash chain, and Verify checks both."""

@@ -23,16 +23,16 @@ MAX_HOLES = 200
 
 
 class Position(msgspec.Struct):
-    """What a bookmark says. Times are as stored, so that they compare as text."""
+    """How far sealing has got, as a Bookmark stores it. Times are as stored, so that they compare as text."""
 
-    through: int = 0
-    open: dict[int, str] = {}  # when each was made
-    holes: list[tuple[int, int, str]] = []  # first, last, when noticed
+    through: int = 0  # the highest id seen
+    open: dict[int, str] = {}  # the rows that may still change, and when each was made
+    holes: list[tuple[int, int, str]] = []  # gaps in the ids: first, last, when noticed
     nothing_before: str = ""  # a row that turns up with an earlier date was not made by Tickwell
 
 
 class Content(msgspec.Struct, array_like=True):
-    """What a seal says."""
+    """The rows that a Seal lists."""
 
     sealed: list[tuple[int, str, bytes]] = []  # id, when it ended, digest
     opened: list[int] = []  # seen for the first time, and left for a later seal
@@ -40,18 +40,18 @@ class Content(msgspec.Struct, array_like=True):
 
 @dataclass
 class SealBatch:
-    place: Position
+    position: Position
     content: Content = field(default_factory=Content)
     backdated: list[int] = field(default_factory=list)
     vanished: list[int] = field(default_factory=list)
     is_full: bool = False
 
 
-def bookmark_of(ledger: SealedTable) -> str:
-    return Bookmark.objects.filter(ledger=ledger.name).values_list("place", flat=True).first() or ""
+def bookmark_of(table: SealedTable) -> str:
+    return Bookmark.objects.filter(ledger=table.name).values_list("place", flat=True).first() or ""
 
 
-def place_in(bookmark: str) -> Position:
+def position_in(bookmark: str) -> Position:
     return msgspec.json.decode(bookmark, type=Position) if bookmark else Position()
 
 
@@ -59,52 +59,52 @@ def checksum(content: str | bytes) -> str:
     return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()
 
 
-def after(old: Position, ledger: SealedTable) -> SealBatch:
-    """The next batch. This only reads."""
+def next_batch(old: Position, table: SealedTable) -> SealBatch:
+    """This only reads."""
     now = timezone.now()
     long_ago = canonical_values.second(now - LEEWAY)
     batch = SealBatch(Position(old.through, dict(old.open), nothing_before=old.nothing_before))
-    _revisit_open(batch, ledger)
+    _revisit_open(batch, table)
 
     in_holes = Q(*(Q(id__range=hole[:2]) for hole in old.holes), _connector=Q.OR)
-    late = list(ledger.rows(in_holes, ledger.may_change())) if old.holes else []
-    beyond = Q(id__gt=old.through, id__lte=canonical_values.highest_id_given(ledger.model))
-    new = list(ledger.rows(beyond, ledger.may_change())[:SIZE])
+    late = list(table.rows(in_holes, table.may_change())) if old.holes else []
+    beyond = Q(id__gt=old.through, id__lte=canonical_values.highest_id_given(table.model))
+    new = list(table.rows(beyond, table.may_change())[:SIZE])
     earliest = min(old.nothing_before, long_ago)  # the clock may have been put back
     for *row, may_change in [*late, *new]:
         if str(row[1]) < earliest:
             batch.backdated.append(row[0])
         if may_change:
-            batch.place.open[row[0]] = str(row[1])
+            batch.position.open[row[0]] = str(row[1])
             batch.content.opened.append(row[0])
         else:
-            _seal(batch, ledger, row)
+            _seal(batch, table, row)
 
     holes = [hole for hole in old.holes if hole[2] > long_ago]
     if new:
-        batch.place.through = new[-1][0]
+        batch.position.through = new[-1][0]
         holes.append((old.through + 1, new[-1][0], canonical_values.second(now)))
-    batch.place.holes = _without(holes, [row[0] for row in [*late, *new]])[-MAX_HOLES:]
+    batch.position.holes = _without(holes, [row[0] for row in [*late, *new]])[-MAX_HOLES:]
     if len(new) == SIZE:
         batch.is_full = True
     else:
-        batch.place.nothing_before = long_ago
+        batch.position.nothing_before = long_ago
     return batch
 
 
-def _revisit_open(batch: SealBatch, ledger: SealedTable) -> None:
-    for chunk in sliced(sorted(batch.place.open), SIZE):
-        present = dict(ledger.all().filter(id__in=chunk).values_list("id", ledger.may_change()))
-        for row in ledger.rows(Q(id__in=[pk for pk, may_change in present.items() if not may_change])):
-            del batch.place.open[row[0]]
-            _seal(batch, ledger, row)
-        if gone := {pk: batch.place.open.pop(pk) for pk in chunk if pk not in present}:
+def _revisit_open(batch: SealBatch, table: SealedTable) -> None:
+    for chunk in sliced(sorted(batch.position.open), SIZE):
+        present = dict(table.all().filter(id__in=chunk).values_list("id", table.may_change()))
+        for row in table.rows(Q(id__in=[pk for pk, may_change in present.items() if not may_change])):
+            del batch.position.open[row[0]]
+            _seal(batch, table, row)
+        if gone := {pk: batch.position.open.pop(pk) for pk in chunk if pk not in present}:
             pruned_before = canonical_values.second(retention_cutoff.current())
             batch.vanished += [pk for pk, made in gone.items() if made >= pruned_before]
 
 
-def _seal(batch: SealBatch, ledger: SealedTable, row: Row) -> None:
-    batch.content.sealed.append((row[0], ledger.ended(row), digest_of(row)))
+def _seal(batch: SealBatch, table: SealedTable, row: Row) -> None:
+    batch.content.sealed.append((row[0], table.ended(row), digest_of(row)))
 
 
 def _without(holes: list[tuple[int, int, str]], ids: list[int]) -> list[tuple[int, int, str]]:

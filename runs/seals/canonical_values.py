@@ -34,12 +34,12 @@ def columns(model: type[Model], names: list[str]) -> list[Combinable]:
 
 
 def second(time: datetime | None) -> str:
-    """For comparing with the times in seals. With no time, nothing is before it."""
+    """The time as seals spell it, to the second. None gives empty text, which sorts before every time."""
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S}" if time else ""
 
 
 def highest_id_given(model: type[Model]) -> int:
-    """No honest row has a higher one."""
+    """A row with a higher id was not inserted by Tickwell."""
     if connection.vendor != "postgresql":
         return 2**63 - 1  # SQLite counts on from whatever is inserted
     with connection.cursor() as cursor:

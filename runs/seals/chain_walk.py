@@ -1,6 +1,6 @@
-"""Walks the chain from its first entry, in short steps, and then compares how things stand with what it says.
+"""Verify: checks each hash of the audit trail and each sealed row, and then compares the live state with the trail.
 
-It only reads, and holds nothing up.
+It only reads, takes no lock, and works in short steps, so that a page can show its progress.
 """
 
 import time
@@ -11,10 +11,10 @@ from console.audit import chain
 from console.audit.models import SEAL, Entry, Head
 from console.audit.restores import RESTORE
 from console.common import exactjson
-from runs.seals import batches, canonical_values, row_checks
+from runs.seals import batches, canonical_values
 from runs.seals.live import comparing
 from runs.seals.result import MAX_FAULTS, Verification
-from runs.seals.row_checks import Claim
+from runs.seals.row_checks import RowChecker, VerifiedEntry
 from runs.seals.sealed_tables import SEALED_TABLES
 from schedules.skips import moment
 
@@ -34,25 +34,22 @@ def verify(verification: Verification, seconds: float = float("inf")) -> Verific
 
 def _step(verification: Verification) -> None:
     # Read before the entries: if no entry follows, then these belong to the last one.
-    marked, bookmarks = (
-        Head.objects.first(),
-        {name: batches.bookmark_of(ledger) for name, ledger in SEALED_TABLES.items()},
-    )
+    head, bookmarks = Head.objects.first(), {name: batches.bookmark_of(table) for name, table in SEALED_TABLES.items()}
     columns = canonical_values.columns(Entry, ["id", *chain.FIELDS, "hash"])
     following = Entry.objects.filter(id__gt=verification.number).order_by("id").values_list(*columns)
     if entries := list(following[:ENTRIES_AT_ONCE]):
         _check_entries(entries, verification)
     else:
-        _check_end(marked, verification)
-        for name, ledger in SEALED_TABLES.items():
-            row_checks.check_the_rest(ledger, bookmarks[name], verification)
+        _check_end(head, verification)
+        for name, table in SEALED_TABLES.items():
+            RowChecker(table, verification).check_unsealed(bookmarks[name])
         comparing.compare(verification)
     verification.is_done = not entries or len(verification.faults) >= MAX_FAULTS
     verification.faults.sort(key=lambda fault: fault.entry or float("inf"))
 
 
 def _check_entries(entries: list[tuple[int, str, str, str, str, str, str, str]], verification: Verification) -> None:
-    claims: dict[str, list[Claim]] = defaultdict(list)
+    seals: dict[str, list[VerifiedEntry]] = defaultdict(list)
     rows = 0
     for number, at, actor, address, action, target, changes, its_hash in entries:
         at = f"{at.replace(' ', 'T')}Z"
@@ -61,30 +58,30 @@ def _check_entries(entries: list[tuple[int, str, str, str, str, str, str, str]],
         elif its_hash != chain.hash_of(verification.hash, number, at, actor, address, action, target, changes):
             verification.fault(number, f"Entry {number} was altered, or the hash of the one before it was.")
         elif action == SEAL and target in SEALED_TABLES:
-            claims[target].append(claim := Claim(number, exactjson.decode(changes)))
-            rows += claim.after("rows")
+            seals[target].append(entry := VerifiedEntry(number, exactjson.decode(changes)))
+            rows += entry.after("rows")
         elif action == RESTORE:
-            _note_restore(Claim(number, exactjson.decode(changes)), at, verification)
+            _note_restore(VerifiedEntry(number, exactjson.decode(changes)), at, verification)
         verification.number, verification.hash = number, its_hash
         if its_hash == verification.kept_head:
             verification.kept_head_entry = number
         if rows >= ROWS_AT_ONCE:
             break
-    for name, some in claims.items():
-        row_checks.check(SEALED_TABLES[name], some, verification)
+    for name, of_table in seals.items():
+        RowChecker(SEALED_TABLES[name], verification).check_seals(of_table)
 
 
-def _note_restore(claim: Claim, at: str, verification: Verification) -> None:
-    restored, made = (moment(datetime.fromisoformat(text)) for text in (at, claim.after("made_at")))
+def _note_restore(entry: VerifiedEntry, at: str, verification: Verification) -> None:
+    restored, made = (moment(datetime.fromisoformat(text)) for text in (at, entry.after("made_at")))
     verification.note(
-        f"This installation was restored from a backup on {restored} (entry {claim.entry}). The backup was made on "
+        f"This installation was restored from a backup on {restored} (entry {entry.number}). The backup was made on "
         f"{made}. Whatever happened between those times is in neither the trail nor the history of runs."
     )
 
 
-def _check_end(marked: Head | None, verification: Verification) -> None:
-    if marked and marked.number > verification.number:
-        _missing(verification, marked.number)
+def _check_end(head: Head | None, verification: Verification) -> None:
+    if head and head.number > verification.number:
+        _missing(verification, head.number)
     for number in Entry.objects.filter(id__lte=0).values_list("id", flat=True)[:MAX_FAULTS]:
         verification.fault(number, f"Entry {number} was slipped in before the first.")
     if verification.kept_head and verification.kept_head_entry is None:

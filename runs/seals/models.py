@@ -7,7 +7,7 @@ class Seal(models.Model):
     entry = models.BigIntegerField(primary_key=True)
     ledger = models.CharField(max_length=20)
     ended = models.CharField(max_length=19, db_index=True)  # the latest of its rows, as stored
-    first = models.BigIntegerField()  # the ids that it speaks of lie between these two
+    first = models.BigIntegerField()  # the ids that it lists lie between these two
     last = models.BigIntegerField()
     content = models.BinaryField()
 
@@ -16,7 +16,7 @@ class Seal(models.Model):
 
 
 class Bookmark(models.Model):
-    """How far sealing has got in one ledger. Each seal's entry holds its digest, before and after."""
+    """How far sealing has got in one table. Each seal's entry holds its digest, before and after."""
 
     ledger = models.CharField(max_length=20, primary_key=True)
     place = models.TextField()

@@ -30,9 +30,9 @@ class Verification(msgspec.Struct):
     notes: list[str] = []  # what a reader should know, though it is no fault now
     is_done: bool = False
 
-    # By ledger
+    # By sealed table
     bookmarks: dict[str, str] = {}
-    strangers: dict[str, dict[int, int]] = {}  # rows that no seal has spoken of yet, and the entry that should have
+    unlisted: dict[str, dict[int, int]] = {}  # rows that no seal so far lists, each with the entry that should have
 
     @classmethod
     def expecting(cls, head: str) -> "Verification":

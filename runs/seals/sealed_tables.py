@@ -26,7 +26,7 @@ class SealedTable:
     noun: str
     model: type[Model]
     fields: str
-    integration: str = ""  # the way from a row to the code of its integration
+    integration: str = ""  # the lookup from a row to the code of its integration
 
     def all(self) -> QuerySet[Any]:
         return self.model._default_manager.order_by("id")
@@ -63,8 +63,8 @@ RUNS = SealedRuns(
     integration="integration_code",
 )
 SEALED_TABLES = {
-    ledger.name: ledger
-    for ledger in [
+    table.name: table
+    for table in [
         RUNS,
         SealedTable(
             "versions",

@@ -25,8 +25,8 @@ DROPPED_AT_ONCE = 50
 def seal() -> Iterator[None]:
     """Seals all that is ready, and yields between batches while there is a backlog."""
     chain.link_pending()  # in case a process died just after committing one
-    for ledger in reversed(SEALED_TABLES.values()):
-        while _seal_one(ledger):
+    for table in reversed(SEALED_TABLES.values()):
+        while _seal_one(table):
             yield
 
 
@@ -40,28 +40,28 @@ def drop_spent_seals() -> Iterator[None]:
             yield
 
 
-def _seal_one(ledger: SealedTable) -> bool:
+def _seal_one(table: SealedTable) -> bool:
     """Returns whether more is waiting."""
-    bookmark = batches.bookmark_of(ledger)
-    place = batches.place_in(bookmark)
-    batch = batches.after(place, ledger)
+    bookmark = batches.bookmark_of(table)
+    position = batches.position_in(bookmark)
+    batch = batches.next_batch(position, table)
     if not (batch.content.sealed or batch.backdated or batch.vanished or batch.is_full):
         return False
     with transaction.atomic():
         chain.lock()
-        if batches.bookmark_of(ledger) != bookmark:
-            return False  # another scheduler is at it
-        _write(ledger, batch, bookmark, place.through)
+        if batches.bookmark_of(table) != bookmark:
+            return False  # another scheduler has just sealed it
+        _write(table, batch, bookmark, position.through)
     return batch.is_full
 
 
-def _write(ledger: SealedTable, batch: SealBatch, old_bookmark: str, was_through: int) -> None:
-    bookmark, content = msgspec.json.encode(batch.place).decode(), msgspec.msgpack.encode(batch.content)
+def _write(table: SealedTable, batch: SealBatch, old_bookmark: str, was_through: int) -> None:
+    bookmark, content = msgspec.json.encode(batch.position).decode(), msgspec.msgpack.encode(batch.content)
     sealed, now = batch.content.sealed, timezone.now()
     event = trail.event(
         trail.SYSTEM,
         SEAL,
-        ledger.name,
+        table.name,
         after={
             "rows": len(sealed),
             "ended": max((ended for _, ended, _ in sealed), default=canonical_values.second(now)),
@@ -70,10 +70,10 @@ def _write(ledger: SealedTable, batch: SealBatch, old_bookmark: str, was_through
             "vanished": batch.vanished[:MAX_NAMED] or None,
         },
     )
-    event.changes["through"] = {"before": was_through, "after": batch.place.through}
+    event.changes["through"] = {"before": was_through, "after": batch.position.through}
     event.changes["bookmark"] = {"before": checksum(old_bookmark), "after": checksum(bookmark)}
     entry = chain.append(event)
     ids = [*(row[0] for row in sealed), *batch.content.opened] or [0]
     ended = event.changes["ended"]["after"]
-    Seal.objects.create(entry=entry.id, ledger=ledger.name, ended=ended, first=min(ids), last=max(ids), content=content)
-    Bookmark(ledger=ledger.name, place=bookmark).save()
+    Seal.objects.create(entry=entry.id, ledger=table.name, ended=ended, first=min(ids), last=max(ids), content=content)
+    Bookmark(ledger=table.name, place=bookmark).save()

@@ -9,7 +9,7 @@ from django.utils import timezone
 from console.common.times import iso
 from runs.models import Run
 from runs.processes import retention
-from runs.reports import evidence, packages
+from runs.reports import data_versions, evidence
 from tests.audit.conftest import faults, seal
 from tests.support.engine import at
 from tests.support.feeds import HELLO, Feed, ical
@@ -151,7 +151,7 @@ def test_schedules_that_are_read_together_stay_apart(engine, api, pages, monkeyp
 
 
 def test_it_stops_at_the_horizon_and_notes_new_data(engine, api, feed, monkeypatch):
-    packages.note()
+    data_versions.record()
     api.patch("/settings", {"payload_days": 1, "run_days": 1})
     feed.start(ical("FREQ=DAILY;BYHOUR=9"))
     engine.run_until("10:00", days=3)
@@ -161,10 +161,10 @@ def test_it_stops_at_the_horizon_and_notes_new_data(engine, api, feed, monkeypat
     assert len(report["notes"]) == 1
     assert api.get("/reports/due-times?until=2027-01-05")["totals"] == []
 
-    newer = packages.installed() | {"tzdata": "2099.1"}
-    monkeypatch.setattr(packages, "installed", lambda: newer)
+    newer = data_versions.installed() | {"tzdata": "2099.1"}
+    monkeypatch.setattr(data_versions, "installed", lambda: newer)
     assert "to 2099.1 on this web server" in api.get("/reports/due-times")["notes"][1]
-    packages.note()
+    data_versions.record()
     [_, note] = api.get("/reports/due-times")["notes"]
     assert "time zone data changed" in note
     assert "to 2099.1 on 2027-01-07" in note

@@ -1,1 +1,1 @@
-"""Compares how things stand now with how the trail says that they were left."""
+"""Finds changes made outside Tickwell, by replaying the audit trail and comparing the result with the live rows."""

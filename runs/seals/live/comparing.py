@@ -1,4 +1,4 @@
-"""Reads the trail and the rows that it speaks of as of one moment, so that no change can fall between them."""
+"""Runs every replay. The trail and the live rows are read in one snapshot, so no change can fall between them."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -20,21 +20,21 @@ from runs.seals.live.schedules import Calendars, Schedules
 from runs.seals.result import Verification
 
 KINDS: list[type[Replay]] = [Users, Connections, Integrations, Schedules, Calendars, Runtimes, AlertRules, Retention]
-NONSENSE = (msgspec.DecodeError, ValueError, TypeError, LookupError, AttributeError)  # what an edited value can raise
+UNREADABLE = (msgspec.DecodeError, ValueError, TypeError, LookupError, AttributeError)  # what an edited value can raise
 
 
 def compare(verification: Verification) -> None:
-    with _at_one_moment():
+    with _read_only_snapshot():
         try:
             replays = _replayed(verification)
-        except NONSENSE:
+        except UNREADABLE:
             verification.fault(None, "An entry can't be read, so how things stand now could not be checked.")
             return
         for replay in replays:
             try:
                 for fault in replay.faults():
                     verification.add(fault)
-            except NONSENSE:
+            except UNREADABLE:
                 noun = replay.noun.removesuffix(" of")
                 verification.fault(None, f"One {noun} was changed outside Tickwell, into something that can't be read.")
 
@@ -60,8 +60,8 @@ def _events(actions: Collection[str]) -> Iterator[TrailEvent]:
 
 
 @contextmanager
-def _at_one_moment() -> Iterator[None]:
-    """A snapshot, which holds up no writer. Django's own transactions would take SQLite's one write lock."""
+def _read_only_snapshot() -> Iterator[None]:
+    """It blocks no writer. Django's own transactions would take SQLite's one write lock."""
     if connection.in_atomic_block:
         yield
     elif connection.vendor == "postgresql":

@@ -21,7 +21,7 @@ class Connections(Replay):
         elif event.action == RESTORE:
             self._forget_sample_paths()
         else:
-            self.keep_up(event)
+            super().follow(event)
             if event.action == "connection.delete":
                 self.forget_where(code=event.target)
 
@@ -39,12 +39,12 @@ class Connections(Replay):
         return super().title(self.directory.target(names.CONNECTION, target))
 
     def _drop_grants(self, username: str) -> None:
-        for connection in self.recorded.values():
+        for connection in self.expected.values():
             if granted := connection.values.get("granted_to"):
                 granted["users"] = [name for name in granted["users"] if name != username]
 
     def _forget_sample_paths(self) -> None:
         """A restore points the sample's connections at the new home folder."""
-        for target, connection in self.recorded.items():
+        for target, connection in self.expected.items():
             if target.startswith("sample_"):
                 connection.values |= {name: UNKNOWN for name in ("path", "url") if name in connection.values}

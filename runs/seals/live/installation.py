@@ -1,4 +1,4 @@
-"""What holds for many integrations at once: runtimes and Pause all, alert rules, and how long history is kept."""
+"""Settings that bear on many integrations: runtimes and Pause all, alert rules, and how long history is kept."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -26,26 +26,26 @@ class Runtimes(Replay):
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self.recorded[DEFAULT_RUNTIME] = ExpectedState({"own_settings_only": False})  # a migration made it
+        self.expected[DEFAULT_RUNTIME] = ExpectedState({"own_settings_only": False})  # a migration made it
         self.now = timezone.now()
 
     def follow(self, event: TrailEvent) -> None:
         if not event.action.endswith("_all"):
-            self.keep_up(event)
-        elif runtime := self.recorded.get(event.target):
+            super().follow(event)
+        elif runtime := self.expected.get(event.target):
             until = event.after("until")
-            runtime.set(event, **{PAUSE_ALL: self._while_on(until and datetime.fromisoformat(until))})
+            runtime.set(event, **{PAUSE_ALL: self._pause_text(until and datetime.fromisoformat(until))})
 
     def live(self) -> Iterator[tuple[str, Values]]:
         holds = dict(Hold.objects.lasting_beyond(self.now).order_by("id").values_list("runtime", "until"))
         for runtime in Runtime.objects.order_by("id"):
-            paused = self._while_on(holds[runtime.pk]) if runtime.pk in holds else None
+            paused = self._pause_text(holds[runtime.pk]) if runtime.pk in holds else None
             yield runtime.code, runtime.document() | {PAUSE_ALL: paused}
 
     def title(self, target: str) -> str:
         return super().title(self.directory.name(names.RUNTIME, target))
 
-    def _while_on(self, until: datetime | None) -> str | None:
+    def _pause_text(self, until: datetime | None) -> str | None:
         if until is None:
             return UNTIL_RESUMED
         return iso(until) if until > self.now else None
@@ -60,28 +60,28 @@ class AlertRules(Replay):
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self.shared: set[str] = set()
+        self.ambiguous: set[str] = set()
 
     def follow(self, event: TrailEvent) -> None:
         if event.action == "integration.delete":
-            others = self.recorded.items()
-            self.recorded = {name: rule for name, rule in others if rule.values.get("integration") != event.target}
+            others = self.expected.items()
+            self.expected = {name: rule for name, rule in others if rule.values.get("integration") != event.target}
             return
         if event.after("name"):
             former = event.before("name")
-            if event.target in self.recorded or former in self.shared:
-                self.shared.add(event.target)
-            self.recorded[event.target] = self.recorded.pop(former, ExpectedState())
-        self.keep_up(event)
+            if event.target in self.expected or former in self.ambiguous:
+                self.ambiguous.add(event.target)
+            self.expected[event.target] = self.expected.pop(former, ExpectedState())
+        super().follow(event)
 
     def live(self) -> Iterator[tuple[str, Values]]:
-        for name in self.shared:
-            self.recorded.pop(name, None)
+        for name in self.ambiguous:
+            self.expected.pop(name, None)
         rules = Rule.objects.select_related("integration", "label", "destination__connection").order_by("id")
-        return ((rule.name, rule.document()) for rule in rules if rule.name not in self.shared)
+        return ((rule.name, rule.document()) for rule in rules if rule.name not in self.ambiguous)
 
     def compares(self, target: str, name: str) -> bool:
-        return target not in self.shared and super().compares(target, name)
+        return target not in self.ambiguous and super().compares(target, name)
 
 
 class Retention(Replay):
@@ -90,10 +90,7 @@ class Retention(Replay):
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self.recorded[str(Installation())] = ExpectedState(configuring.values(Installation()))
-
-    def follow(self, event: TrailEvent) -> None:
-        self.change(event)
+        self.expected[str(Installation())] = ExpectedState(configuring.values(Installation()))
 
     def live(self) -> Iterator[tuple[str, Values]]:
         yield str(Installation()), configuring.values(Installation.current())

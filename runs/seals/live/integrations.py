@@ -8,8 +8,8 @@ from runs.seals.live.replay import ExpectedState, Replay, TrailEvent, Values
 from runs.seals.result import Fault
 
 
-class OfIntegrations(Replay):
-    """Of things whose target is an integration, on one runtime or another."""
+class IntegrationReplay(Replay):
+    """The base for kinds whose audit target is an integration on a runtime."""
 
     def title(self, target: str) -> str:
         return f"the {self.noun} “{self.directory.target(names.INTEGRATION, target)}”"
@@ -24,19 +24,19 @@ class OfIntegrations(Replay):
             self.forget_where(runtime=event.target)
 
 
-class Integrations(OfIntegrations):
+class Integrations(IntegrationReplay):
     noun = "integration"
     actions = ["integration.add", "integration.delete", "integration.activate", "integration.deactivate"]
     fields = ["active version"]
 
     def follow(self, event: TrailEvent) -> None:
         if event.action == "integration.add":
-            self.recorded[event.target] = ExpectedState()
+            self.expected[event.target] = ExpectedState()
         elif "version" in event.changes and event.action != "integration.delete":
-            self.recorded.setdefault(event.target, ExpectedState())
-            self.change(event._replace(changes={"active version": event.changes["version"]}))
-            if " on " in event.target and not self.recorded[event.target].values.get("active version"):
-                del self.recorded[event.target]
+            self.expected.setdefault(event.target, ExpectedState())
+            self.apply_changes(event._replace(changes={"active version": event.changes["version"]}))
+            if " on " in event.target and not self.expected[event.target].values.get("active version"):
+                del self.expected[event.target]
         self.follow_deletion(event)
 
     def live(self) -> Iterator[tuple[str, Values]]:
@@ -47,8 +47,8 @@ class Integrations(OfIntegrations):
                 is_own = version.integration_id == deployment.integration_id
                 found[str(deployment)] = {"active version": version.number if is_own else "another integration's"}
         # Off the default runtime, the trail knows of an integration only while it is active there.
-        for target in {*found, *self.recorded}:
+        for target in {*found, *self.expected}:
             if " on " in target:
                 found.setdefault(target, {})
-                self.recorded.setdefault(target, ExpectedState())
+                self.expected.setdefault(target, ExpectedState())
         return iter(found.items())

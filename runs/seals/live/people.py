@@ -24,10 +24,10 @@ class Users(Replay):
 
     def follow(self, event: TrailEvent) -> None:
         if event.action.startswith("user."):
-            self.keep_up(event)
+            super().follow(event)
             if event.action == "user.add":
-                self.recorded[event.target].set(event, service=bool(event.after("service")))
-        if not (user := self.recorded.get(event.target)):
+                self.expected[event.target].set(event, service=bool(event.after("service")))
+        if not (user := self.expected.get(event.target)):
             return
         tokens = list(user.values.get(TOKENS, []))
         if event.action == "token.issue":
@@ -50,7 +50,7 @@ class Users(Replay):
             yield user.username, values | {TOKENS: sorted(tokens[user.username])}
 
     def title(self, target: str) -> str:
-        name = self.recorded[target].values.get("name") if target in self.recorded else None
+        name = self.expected[target].values.get("name") if target in self.expected else None
         return super().title(target) + (f" ({name})" if name else "")
 
     def fault(self, target: str, detail: str) -> Fault:

@@ -1,4 +1,4 @@
-"""Works out from the trail how things of one kind should stand, and says where they stand otherwise."""
+"""Rebuilds the expected state of one kind of thing from the audit trail, and reports where the database differs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
@@ -14,7 +14,7 @@ from runs.seals.result import Fault, Verification
 from schedules.skips import moment
 
 UNKNOWN = "(changed)"  # as the trail gives a secret. Any value matches it.
-LONGEST = 200
+MAX_VALUE_LENGTH = 200
 
 Values = dict[str, Any]
 
@@ -37,7 +37,7 @@ class TrailEvent(NamedTuple):
 
 @dataclass
 class ExpectedState:
-    """One thing as the trail has it."""
+    """One thing's values, according to the trail."""
 
     values: Values = field(default_factory=dict)
     entries: dict[str, int | None] = field(default_factory=dict)  # the one that gave each value
@@ -56,10 +56,7 @@ class Replay(ABC):
 
     def __init__(self, verification: Verification, directory: Directory) -> None:
         self.verification, self.directory = verification, directory
-        self.recorded: dict[str, ExpectedState] = {}  # by target
-
-    @abstractmethod
-    def follow(self, event: TrailEvent) -> None: ...
+        self.expected: dict[str, ExpectedState] = {}  # by target
 
     @abstractmethod
     def live(self) -> Iterator[tuple[str, Values]]:
@@ -74,57 +71,57 @@ class Replay(ABC):
     def compares(self, target: str, name: str) -> bool:
         return self.fields is None or name in self.fields
 
-    def keep_up(self, event: TrailEvent) -> None:
-        """Follows a plain add, change or delete."""
+    def follow(self, event: TrailEvent) -> None:
+        """Applies an add, a change or a delete. A kind with other actions extends this."""
         verb = event.action.partition(".")[2]
         if verb == "add":
-            self.recorded[event.target] = ExpectedState()
-        self.change(event)
+            self.expected[event.target] = ExpectedState()
+        self.apply_changes(event)
         if verb == "delete":
-            self.recorded.pop(event.target, None)
+            self.expected.pop(event.target, None)
 
-    def change(self, event: TrailEvent) -> None:
-        """A change from a value that the trail never gave doesn't count, or it would cover up the edit before it."""
-        if not (recorded := self.recorded.get(event.target)):
+    def apply_changes(self, event: TrailEvent) -> None:
+        """Ignores a change whose old value is not the expected one, or it would hide the tampering before it."""
+        if not (expected := self.expected.get(event.target)):
             return
         for name in filter(lambda name: self.compares(event.target, name), event.changes):
-            strays = _differences({name: recorded.values.get(name)}, {name: event.before(name)})
-            if not strays or event.after(name) == UNKNOWN:
-                recorded.set(event, **{name: event.after(name)})
+            mismatches = _differences({name: expected.values.get(name)}, {name: event.before(name)})
+            if not mismatches or event.after(name) == UNKNOWN:
+                expected.set(event, **{name: event.after(name)})
             else:
                 self.verification.note(
                     f"Before {moment(event.at)}, {self.title(event.target)} had been changed outside Tickwell. "
-                    f"{_told(strays[0][1], 'then')}."
+                    f"{_difference_text(mismatches[0][1], 'then')}."
                 )
 
     def forget_where(self, *, code: str | None = None, runtime: str | None = None) -> None:
-        """Drops what goes, with no entry of its own, when its integration, connection or runtime is deleted."""
-        for target in list(self.recorded):
+        """Deleting an integration, connection or runtime cascades to these, with no entries of their own."""
+        for target in list(self.expected):
             its_code, _, its_runtime = target.partition(" on ")
             if its_code == code or its_runtime == runtime:
-                del self.recorded[target]
+                del self.expected[target]
 
     def faults(self) -> Iterator[Fault]:
         seen = set()
         for target, values in self.live():
             seen.add(target)
-            if not (recorded := self.recorded.get(target)):
-                yield self._outside(target, "added", "The trail has no entry for it.")
+            if not (expected := self.expected.get(target)):
+                yield self._tampered(target, "added", "The trail has no entry for it.")
                 continue
-            expected, found = (
+            wanted, found = (
                 {name: value for name, value in each.items() if self.compares(target, name)}
-                for each in (recorded.values, values)
+                for each in (expected.values, values)
             )
-            told = [
-                _told(line, "now") + (f" (entry {entry})." if (entry := recorded.entries.get(name)) else ".")
-                for name, line in _differences(expected, found)
+            sentences = [
+                _difference_text(line, "now") + (f" (entry {entry})." if (entry := expected.entries.get(name)) else ".")
+                for name, line in _differences(wanted, found)
             ]
-            if told:
-                yield self._outside(target, "changed", " ".join(told[:3]))
-        for target in sorted(self.recorded.keys() - seen):
-            yield self._outside(target, "deleted", "By the trail it should still be there.")
+            if sentences:
+                yield self._tampered(target, "changed", " ".join(sentences[:3]))
+        for target in sorted(self.expected.keys() - seen):
+            yield self._tampered(target, "deleted", "By the trail it should still be there.")
 
-    def _outside(self, target: str, verb: str, detail: str) -> Fault:
+    def _tampered(self, target: str, verb: str, detail: str) -> Fault:
         return self.fault(target, f"{capfirst(self.title(target))} was {verb} outside Tickwell. {detail}")
 
 
@@ -137,11 +134,11 @@ def _differences(expected: Values, found: Values) -> list[tuple[str, differences
     ]
 
 
-def _told(line: differences.ChangedValue, when: str) -> str:
-    return f"{capfirst(line.label)}: {_worded(line.after)} {when}, but {_worded(line.before)} in the trail"
+def _difference_text(line: differences.ChangedValue, when: str) -> str:
+    return f"{capfirst(line.label)}: {_value_text(line.after)} {when}, but {_value_text(line.before)} in the trail"
 
 
-def _worded(value: Any) -> str:
+def _value_text(value: Any) -> str:
     if isinstance(value, datetime):
         return moment(value)
-    return "none" if value in differences.EMPTY else differences.as_line(value)[:LONGEST]
+    return "none" if value in differences.EMPTY else differences.as_line(value)[:MAX_VALUE_LENGTH]

@@ -11,15 +11,15 @@ from typing import Any
 from django.db.models import Max
 
 from console.common.times import EPOCH, SECOND, iso
-from runs.reports import packages
-from runs.seals.live.integrations import OfIntegrations
+from runs.reports import data_versions
+from runs.seals.live.integrations import IntegrationReplay
 from runs.seals.live.replay import UNKNOWN, ExpectedState, Replay, TrailEvent, Values
 from schedules import revisions
 from schedules.models import Calendar, Revision, Schedule, State
 from schedules.timetables import timetable_of
 
 
-class Schedules(OfIntegrations):
+class Schedules(IntegrationReplay):
     noun = "schedule of"
     actions = [
         *(f"schedule.{verb}" for verb in ("add", "edit", "delete", "start", "stop", "pause", "resume", "run_as")),
@@ -38,45 +38,45 @@ class Schedules(OfIntegrations):
         if event.action == "user.delete":
             self.deleted_users.add(event.target)
         elif event.action == "schedule.add":
-            self.recorded[event.target] = ExpectedState()
-            self.recorded[event.target].set(event, state=State.STOPPED.value)
+            self.expected[event.target] = ExpectedState()
+            self.expected[event.target].set(event, state=State.STOPPED.value)
             self.skips.pop(event.target, None)
         elif event.action == "schedule.delete":
-            self.recorded.pop(event.target, None)
+            self.expected.pop(event.target, None)
         elif event.action == "schedule.edit":
             self.edited_while_on.add(event.target)
         elif "skipped" in event.changes:
             self._follow_skip(event)
-        elif event.action.startswith("schedule.") and (recorded := self.recorded.get(event.target)):
+        elif event.action.startswith("schedule.") and (expected := self.expected.get(event.target)):
             if state := event.after("state"):
-                recorded.set(event, state=state, paused_until=event.after("until"))
+                expected.set(event, state=state, paused_until=event.after("until"))
                 self.edited_while_on.discard(event.target)
             if run_as := event.after("run_as"):
-                recorded.set(event, runs_as=run_as)
+                expected.set(event, runs_as=run_as)
 
     def live(self) -> Iterator[tuple[str, Values]]:
         whose = ("integration_code", "runtime_code")
         newest = {row[:2]: row[2] for row in Revision.objects.values_list(*whose).annotate(Max("id"))}
         ever_ended = set(Revision.objects.filter(state=State.ENDED).values_list("deployment", flat=True))
-        data_changed_at = packages.last_changed_at()
+        data_changed_at = data_versions.last_changed_at()
         schedules = revisions.with_related().select_related(
             "calendar", "deployment__integration", "deployment__runtime"
         )
         for schedule in schedules.defer("deployment__integration__draft").order_by("pk").iterator():
             target, revision, deployment = str(schedule), schedule.revision, schedule.deployment
-            if recorded := self.recorded.get(target):
-                self._follow_scheduler(recorded, schedule, has_ended=schedule.pk in ever_ended)
-                recorded.values |= {
+            if expected := self.expected.get(target):
+                self._follow_scheduler(expected, schedule, has_ended=schedule.pk in ever_ended)
+                expected.values |= {
                     "revision": newest.get((deployment.integration.code, deployment.runtime.code)),
                     "calendar": revision.definition.get("calendar"),
                     "skipped_runs": self._skips_expected(schedule),
                 }
-                if schedule.state == recorded.values["state"]:  # or that is the fault, and this would only repeat it
-                    recorded.values["next_run"] = _next_run(schedule, data_changed_at)
+                if schedule.state == expected.values["state"]:  # or that is the fault, and this would only repeat it
+                    expected.values["next_run"] = _next_run(schedule, data_changed_at)
                 else:
-                    recorded.values["next_run"] = UNKNOWN
-                if not schedule.run_as and (not schedule.is_on or recorded.values.get("runs_as") in self.deleted_users):
-                    recorded.values["runs_as"] = None
+                    expected.values["next_run"] = UNKNOWN
+                if not schedule.run_as and (not schedule.is_on or expected.values.get("runs_as") in self.deleted_users):
+                    expected.values["runs_as"] = None
             yield target, _values(schedule)
 
     def _follow_skip(self, event: TrailEvent) -> None:
@@ -87,19 +87,19 @@ class Schedules(OfIntegrations):
             # A skip can move onto one that is itself about to move, and then their entries can't be told apart.
             marked[time] = None if is_move and time in marked else event.at
 
-    def _follow_scheduler(self, recorded: ExpectedState, schedule: Schedule, *, has_ended: bool) -> None:
-        """Takes the revision's state, if a schedule that was left as the trail says can come to that by itself."""
-        state, until = recorded.values["state"], recorded.values.get("paused_until")
+    def _follow_scheduler(self, expected: ExpectedState, schedule: Schedule, *, has_ended: bool) -> None:
+        """Accepts the revision's state, if the scheduler alone could have reached it from the state in the trail."""
+        state, until = expected.values["state"], expected.values.get("paused_until")
         if state == State.STOPPED or (state == State.PAUSED and not until):
             return
         reachable = {State.STARTED, State.ENDED}
         if has_ended and str(schedule) in self.edited_while_on:
             reachable.add(State.STOPPED)  # as editing one that has ended leaves it
         if schedule.revision.state in reachable:
-            recorded.values |= {"state": schedule.revision.state, "paused_until": None}
+            expected.values |= {"state": schedule.revision.state, "paused_until": None}
 
     def _skips_expected(self, schedule: Schedule) -> list[str]:
-        """One that is gone is missed only if it is still to come, and no later revision can have dropped it."""
+        """A skip that is gone is expected only if it is yet to come, and no later revision can have dropped it."""
         coming = iso(schedule.next_due_at) if schedule.next_due_at else None
         return sorted(
             time
@@ -137,11 +137,8 @@ class Calendars(Replay):
     noun = "calendar"
     actions = ["calendar.add", "calendar.edit", "calendar.delete"]
 
-    def follow(self, event: TrailEvent) -> None:
-        self.keep_up(event)
-
     def live(self) -> Iterator[tuple[str, Values]]:
         return iter(Calendar.objects.order_by("id").values_list("code", "revision__definition"))
 
     def title(self, target: str) -> str:
-        return super().title(self.recorded.get(target, ExpectedState()).values.get("name") or target)
+        return super().title(self.expected.get(target, ExpectedState()).values.get("name") or target)

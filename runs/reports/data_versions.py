@@ -10,7 +10,7 @@ from django.utils import timezone
 from console.audit import chain, trail
 from console.audit.models import Entry
 
-NOTED = "installation.data"
+ACTION = "installation.data"
 PACKAGES = {"holidays": "holiday", "tzdata": "time zone"}
 
 
@@ -20,22 +20,22 @@ def installed() -> dict[str, str]:
 
 
 @transaction.atomic
-def note() -> None:
+def record() -> None:
     chain.lock()
-    if (known := _last_noted()) != installed():
-        chain.append(trail.event(trail.SYSTEM, NOTED, "holiday and time zone data", before=known, after=installed()))
+    if (known := _recorded()) != installed():
+        chain.append(trail.event(trail.SYSTEM, ACTION, "holiday and time zone data", before=known, after=installed()))
 
 
 def changes_since(time: datetime) -> list[str]:
     """Any later change counts, even after the period: the report works with the data that is installed now."""
     changes = [
         (name, change["before"], change["after"], f"on {timezone.localdate(entry.at):%Y-%m-%d}")
-        for entry in Entry.objects.filter(action=NOTED, at__gte=time).order_by("id")
+        for entry in Entry.objects.filter(action=ACTION, at__gte=time).order_by("id")
         for name, change in entry.changes.items()
         if change["before"]
     ]
     now = installed()
-    changes += [(name, old, now[name], "on this web server") for name, old in _last_noted().items() if old != now[name]]
+    changes += [(name, old, now[name], "on this web server") for name, old in _recorded().items() if old != now[name]]
     return [
         f"The {PACKAGES[name]} data changed from version {old} to {new} {when}. Due times are worked out with "
         f"version {now[name]}, so some may differ from those that the scheduler followed."
@@ -45,12 +45,12 @@ def changes_since(time: datetime) -> list[str]:
 
 def last_changed_at() -> datetime | None:
     """Now, if no scheduler has noted the data that is installed here yet."""
-    if any(old != installed()[name] for name, old in _last_noted().items()):
+    if any(old != installed()[name] for name, old in _recorded().items()):
         return timezone.now()
-    noted = Entry.objects.filter(action=NOTED).order_by("-id")
+    noted = Entry.objects.filter(action=ACTION).order_by("-id")
     return next((entry.at for entry in noted if any(change["before"] for change in entry.changes.values())), None)
 
 
-def _last_noted() -> dict[str, str]:
-    entries = Entry.objects.filter(action=NOTED).order_by("id")
+def _recorded() -> dict[str, str]:
+    entries = Entry.objects.filter(action=ACTION).order_by("id")
     return {name: change["after"] for entry in entries for name, change in entry.changes.items()}
