@@ -32,7 +32,6 @@ from console.audit.models import Entry, Head
 from console.common import exactjson
 from console.common.times import iso
 from console.common.validation import parse
-from console.connections import saving as connections
 from console.db import bulk
 from console.flows.definition import Flow
 from console.integrations import activation, deployments, drafts
@@ -43,6 +42,7 @@ from runs.alerts.models import Alert
 from runs.dashboard.counting import BANDS, quarter_of
 from runs.dashboard.models import Streak, Tally
 from runs.models import Backfill, Payload, Run
+from runs.operations.connections import editing as connections
 from runs.runtimes.models import Hold
 from runs.seals.batches import Position
 from runs.seals.models import Bookmark

@@ -39,8 +39,7 @@ def seed(steps: list[dict[str, Any]], due_times: list[datetime]) -> None:
     from console.db import bulk
     from console.flows.definition import Flow
     from console.integrations import activation, deployments, drafts, programs
-    from runs.operations import scheduling
-    from schedules import editing
+    from runs.operations.schedules import editing, scheduling
     from schedules.models import Schedule
     from schedules.recurrence.definition import Definition
     from schedules.recurrence.preview import describe

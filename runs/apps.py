@@ -6,7 +6,3 @@ class RunsConfig(AppConfig):
 
     def ready(self) -> None:
         from runs.lifecycle import logs  # noqa: F401
-        from runs.operations import (
-            handover,  # noqa: F401
-            receivers,  # noqa: F401
-        )

@@ -10,13 +10,14 @@ from django.utils import timezone
 
 from console.common.times import SECOND, iso
 from console.integrations.models import Deployment
-from schedules import editing, revisions, skips
+from schedules import revisions, skips
 from schedules.recurrence import clock, rhythm
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.preview import Preview, ScheduleContext, preview
 from schedules.recurrence.timetable import Timetable
 from schedules.skips import MovedSkip
 from schedules.timetables import timetable_of
+from schedules.timing_context import timing_context
 
 RUNS_COMPARED = 10_000
 YEARS_COMPARED = 3
@@ -39,15 +40,15 @@ class Proposal:
         self.now = timezone.now().replace(microsecond=0)
         self.schedule = schedule = revisions.schedule_of(deployment)
         self.running = schedule if schedule and schedule.is_on else None
-        self._surroundings = editing.surroundings(deployment, definition, afresh=afresh)
-        self.business_days = self._surroundings["business_days"]
+        self._context = timing_context(deployment, definition, afresh=afresh)
+        self.business_days = self._context["business_days"]
         if self.running:
             self.now += SECOND  # this second belongs to the old definition
-        self.preview: Preview = preview(definition, self.now, count, **self._surroundings)
+        self.preview: Preview = preview(definition, self.now, count, **self._context)
 
     @cached_property
     def timetable(self) -> Timetable:
-        return ScheduleContext(**self._surroundings).timetable(self.definition, self.now)
+        return ScheduleContext(**self._context).timetable(self.definition, self.now)
 
     @property
     def counting(self) -> str | None:

@@ -1,21 +1,19 @@
-"""Every change to a schedule goes the same way: lock it, settle what is already due, change it, `revise`."""
+"""Reading schedules and writing their revisions. Before a change, runs.operations settles what is already due."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from console.accounts.models import User
 from console.common.errors import NotFound
 from console.common.losses import Accepted
-from console.common.times import EPOCH, SECOND
 from console.db import bulk
 from console.db.compiled_query import compiled_query
 from console.db.slices import prefetch
 from console.integrations.models import Deployment
-from schedules import lead, signals, skips
+from schedules import skips
 from schedules.models import ALIGNED, Revision, Schedule, State
 from schedules.recurrence.definition import RUNTIME, Definition
 from schedules.recurrence.preview import describe
@@ -35,6 +33,12 @@ def schedule_of(deployment: Deployment) -> Schedule | None:
     return schedule
 
 
+def time_zone_of(deployment: Deployment) -> str:
+    """The zone that its runs have: the schedule's, or without one the runtime's."""
+    schedule = schedule_of(deployment)
+    return schedule.revision.time_zone if schedule else deployment.runtime.zone.key
+
+
 def required(schedule: Schedule | None) -> Schedule:
     if schedule is None:
         raise NotFound("This integration has no schedule. Add one first.")
@@ -51,29 +55,6 @@ def schedules_of(locked: Mapping[int, Deployment]) -> list[Schedule]:
 @compiled_query
 def _soonest_first(ids: Any) -> QuerySet[Schedule]:
     return with_related().filter(pk__in=ids).defer("revision__at").order_by("next_due_at", "pk")
-
-
-def settled(locked: Deployment) -> tuple[Schedule | None, datetime]:
-    """A locked deployment's schedule, with every due time settled, and the first second that a change can touch."""
-    if found := all_settled({locked.pk: locked}):
-        return found[0]
-    since, latest = timezone.now().replace(microsecond=0), locked.revisions.order_by("id").last()
-    return None, max(since, latest.since) if latest else since
-
-
-def all_settled(locked: Mapping[int, Deployment]) -> list[tuple[Schedule, datetime]]:
-    schedules = schedules_of(locked)
-    lead.wait_for(*(schedule.last_due_at for schedule in schedules))
-    now = timezone.now()  # read after the locks were taken
-    second = now.replace(microsecond=0)
-    earliest = {schedule.pk: second + SECOND if schedule.is_on else second for schedule in schedules}
-    if on := [schedule for schedule in schedules if schedule.is_on]:
-        signals.about_to_change.send(Schedule, schedules=on, now=now)
-    # Another machine's clock may be ahead of ours, and no second may be given out twice.
-    return [
-        (schedule, max(earliest[schedule.pk], schedule.revision.since, (schedule.last_due_at or EPOCH) + SECOND))
-        for schedule in schedules
-    ]
 
 
 def revise(

@@ -61,7 +61,7 @@ def use(link: str, password: str) -> User:
     user = owner(link)
     hashed = users.hashed(user, password)
     with transaction.atomic():
-        users.lock_row(user)
+        user = users.lock_row(user)
         owner(link)  # again, for it may have been used while we waited
         users.apply(user, {"password": hashed}, by=user)
         forget_attempts(username=user.username.lower())

@@ -70,6 +70,10 @@ class User(AbstractBaseUser):
     def can_sign_in(self) -> bool:
         return self.has_usable_password() and not self.locked
 
+    @property
+    def administers(self) -> bool:
+        return self.may(Ability.ADMINISTER) and not self.locked
+
     @cached_property
     def held_back_until(self) -> datetime | None:
         return throttling.held_back([self.username]).get(self.username)

@@ -1,4 +1,4 @@
-"""Adding, changing and deleting users."""
+"""Adding and saving users. Changing or deleting one can affect schedules, so it starts in runs.operations.users."""
 
 import re
 from collections.abc import Sequence
@@ -11,14 +11,14 @@ from django.db import IntegrityError, transaction
 from django.db.models import Q
 from pydantic import AfterValidator, Field, StringConstraints
 
-from console.accounts import signals, throttling
+from console.accounts import throttling
 from console.accounts.models import Link, User
-from console.accounts.roles import Ability, Role
+from console.accounts.roles import Role
 from console.audit import trail
 from console.common.errors import Conflict, Invalid, NotFound
 from console.common.times import ZoneName
 from console.common.validation import Document
-from console.db.optimistic_locking import Seen, Snapshot
+from console.db.optimistic_locking import Snapshot
 
 AUDITED = ["name", "roles", "locked", "time_zone", "theme"]
 NO_PASSWORD = "A service account can't sign in, so it has no password. Give it a token instead."
@@ -97,28 +97,12 @@ def add(new: NewUser, *, by: User | None) -> User:
     return user
 
 
-def change(user: User, changes: UserChange, *, by: User | None, seen: Seen = None) -> User:
-    if changes.username and changes.username.lower() != user.username.lower():
-        raise Invalid.at("username", "A user name can't be changed, because history refers to it.")
-    if changes.service not in (None, user.service):
-        raise Invalid.at("service", "A person can't become a service account, nor the other way round. Add a new user.")
-    fields = changes.model_dump(mode="json", exclude_none=True, include={*AUDITED, "password"})
-    if changes.password is not None:
-        fields["password"] = hashed(user, changes.password)
-    return apply(user, fields, hand_over_to=changes.hand_over_to, by=by, seen=seen)
-
-
-@transaction.atomic
-def apply(
-    user: User, fields: dict[str, Any], *, hand_over_to: str | None = None, by: User | None, seen: Seen = None
-) -> User:
-    """Saves fields that have been checked, and ends whatever they take away."""
-    administrators = _begin(user, hand_over_to, by, seen)
+def apply(user: User, fields: dict[str, Any], *, by: User | None) -> None:
+    """Saves checked fields to a locked row, and revokes the links and tokens that they rule out."""
     before = _audited(user)
     for field, value in fields.items():
         setattr(user, field, value)
-    if not _administers(user):
-        _require_another(user, administrators)
+    if not user.administers:
         user.links_made.all().delete()  # they have seen these, and could take over the accounts
     after = _audited(user) | ({"password": "(changed)"} if "password" in fields else {})
     if user.locked or "password" in fields:
@@ -129,12 +113,9 @@ def apply(
     user.save(update_fields=[*fields, "times_locked"])
     if after != before:
         trail.record(by, "user.change", user, before=before, after=after)
-    return user
 
 
-@transaction.atomic
-def delete(user: User, *, hand_over_to: str | None = None, by: User, seen: Seen = None) -> None:
-    _require_another(user, _begin(user, hand_over_to, by, seen))
+def remove(user: User, *, by: User) -> None:
     trail.record(by, "user.delete", user, before=_audited(user) | _end_tokens(user))
     user.delete()
 
@@ -156,54 +137,18 @@ def lock_row(user: User) -> User:
 
     Every administrator's row is locked with it, so that two of them can't remove each other at the same moment.
     """
-    return _among(_lock_rows(user), user)
+    return among(lock_rows(user), user)
 
 
-def _lock_rows(*some: User) -> list[User]:
+def lock_rows(*some: User) -> list[User]:
     wanted = Q(roles__contains=Role.ADMINISTRATOR) | Q(pk__in=[user.pk for user in some])
     return list(User.objects.filter(wanted).order_by("id").select_for_update(no_key=True))
 
 
-def _among(rows: list[User], user: User) -> User:
+def among(rows: list[User], user: User) -> User:
     if user not in rows:
         raise NotFound(f"{user} has just been deleted.")
     return rows[rows.index(user)]
-
-
-def _begin(user: User, hand_over_to: str | None, by: User | None, seen: Seen) -> list[User]:
-    """Locks the row of a user who is to change, rereads it, and hands over if asked. Returns the administrators."""
-    successor = _heir(user, hand_over_to) if hand_over_to else None
-    rows = _lock_rows(user, successor or user)
-    _among(rows, user)
-    user.refresh_from_db()
-    snapshot(user).require(seen)
-    if successor:
-        signals.handing_over.send(User, user=user, successor=_among(rows, successor), by=by)
-    return [other for other in rows if _administers(other)]
-
-
-def _heir(user: User, name: str) -> User:
-    try:
-        successor = named(name)
-    except NotFound as refusal:
-        raise Invalid.at("hand_over_to", refusal.detail) from None
-    if successor == user:
-        raise Invalid.at("hand_over_to", f"Choose someone other than {user}.")
-    return successor
-
-
-def _administers(user: User) -> bool:
-    return user.may(Ability.ADMINISTER) and not user.locked
-
-
-def _require_another(user: User, administrators: list[User]) -> None:
-    if administrators == [user]:
-        raise Conflict(f"{user} is the last administrator. Make someone else a ServiceAdministrator first.")
-    if [other for other in administrators if other.can_sign_in] == [user]:
-        raise Conflict(
-            f"{user} is the last administrator who can sign in: the others are service accounts, or have no password "
-            "yet. Make someone else a ServiceAdministrator first."
-        )
 
 
 def _end_tokens(user: User) -> dict[str, list[str]]:

@@ -11,8 +11,8 @@ from console.common.validation import Code, Document
 from console.integrations import deployments
 from console.integrations.models import DEFAULT_RUNTIME, Deployment
 from console.pages.shared.responses import Request
-from runs.operations import bulk_start, scheduling
 from runs.operations.bulk_actions import MAX_AT_ONCE, each
+from runs.operations.schedules import scheduling
 
 router = Router(tags=["Running"], auth=Needs(Ability.OPERATE))
 
@@ -21,7 +21,7 @@ class Chosen(Document):
     integrations: Annotated[list[Code], Field(min_length=1, max_length=MAX_AT_ONCE)]
 
 
-class ChosenToStart(Chosen, bulk_start.Starts):
+class ChosenToStart(Chosen, scheduling.BulkStart):
     pass
 
 
@@ -45,7 +45,7 @@ class SchedulesOut(Schema):
 
 @router.post("/schedules/start", response=SchedulesOut)
 def start_schedules(request: Request, body: ChosenToStart, runtime: str = DEFAULT_RUNTIME) -> SchedulesOut:
-    return _each(body, runtime, partial(bulk_start.start, request=body, by=request.user))
+    return _each(body, runtime, partial(scheduling.start_in_bulk, request=body, by=request.user))
 
 
 @router.post("/schedules/stop", response=SchedulesOut)

@@ -9,6 +9,7 @@ from console.api.base import Listing, Needs, Paging
 from console.api.etags import IfMatch
 from console.db.paging import page_of
 from console.pages.shared.responses import Request
+from runs.operations.schedules import calendar_editing
 from schedules.calendars import saving
 from schedules.models import Calendar
 from schedules.recurrence.business_days import CalendarDefinition
@@ -32,7 +33,9 @@ def save_calendar(
     drop_skips: bool = False,
 ) -> Any:
     """The schedules that use it follow from now. A `weekend` that is absent or null is the country's."""
-    return _tagged(response, saving.save(code, body, by=request.user, seen=etags.seen(if_match), accepted=drop_skips))
+    return _tagged(
+        response, calendar_editing.save(code, body, by=request.user, seen=etags.seen(if_match), accepted=drop_skips)
+    )
 
 
 @router.get("/calendars/{code}", response=dict[str, Any])

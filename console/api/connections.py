@@ -11,15 +11,16 @@ from console.api import etags
 from console.api.base import Listing, Needs, Paging
 from console.api.etags import IfMatch
 from console.common.errors import Invalid
-from console.connections import grants, runtime_settings, saving, testing
+from console.connections import grants, runtime_settings, saving
 from console.connections.declarations import with_grants
 from console.connections.models import Connection
-from console.connections.usage import uses
 from console.connectors.registry import all_types
 from console.db.paging import page_of
 from console.integrations.deployments import runtime_named
 from console.integrations.models import DEFAULT_RUNTIME
 from console.pages.shared.responses import Request
+from runs.operations.connections import editing, testing
+from runs.operations.connections.usage import uses
 
 router = Router(tags=["Connections"], auth=Needs(Ability.ADMINISTER))
 
@@ -73,7 +74,7 @@ def save_connection(
     if test:
         saved, _ = testing.save_if_it_passes(code, place, body, by=request.user, seen=seen)
     elif place.is_default:
-        saved = saving.save(code, body, by=request.user, seen=seen)
+        saved = editing.save(code, body, by=request.user, seen=seen)
     else:
         saved = runtime_settings.save(code, place, body, by=request.user, seen=seen)
     return _tagged(response, saved)
@@ -95,7 +96,7 @@ def delete_connection(request: Request, code: str, if_match: IfMatch, runtime: s
     if runtime != DEFAULT_RUNTIME:
         runtime_settings.remove(code, runtime_named(runtime), by=request.user, seen=etags.seen(if_match))
     else:
-        saving.delete(saving.named(code), by=request.user, seen=etags.seen(if_match))
+        editing.delete(saving.named(code), by=request.user, seen=etags.seen(if_match))
     return Status(204, None)
 
 

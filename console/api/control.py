@@ -12,10 +12,11 @@ from console.integrations.models import DEFAULT_RUNTIME
 from console.pages.shared.responses import Request
 from runs.history import filters
 from runs.models import Run
-from runs.operations import resubmission, scheduling, submission
+from runs.operations import resubmission, submission
 from runs.operations.bulk_actions import each
 from runs.operations.resubmission import ChosenRuns, Resubmission
-from runs.operations.scheduling import Pause, Resume, Skip, Start
+from runs.operations.schedules import scheduling
+from runs.operations.schedules.scheduling import Pause, Resume, Skip, Start
 from runs.operations.submission import Submission
 from schedules.documents import document_of
 

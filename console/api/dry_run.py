@@ -13,6 +13,7 @@ from console.integrations.designer import dry_run
 from console.integrations.designer.draft import Draft
 from console.integrations.models import DEFAULT_RUNTIME
 from console.pages.shared.responses import Request
+from schedules.revisions import time_zone_of
 
 router = Router(tags=["Integrations"], auth=Needs(Ability.BUILD))
 
@@ -41,7 +42,7 @@ def try_draft(request: Request, code: str, body: TryIn = TryIn(), runtime: str =
     draft = Draft(deployments.find(code, runtime), request.user)
     if not draft.nodes:
         raise Invalid.at("steps", "There are no steps to try. Add one first.")
-    tried = dry_run.try_until(draft, body.step or draft.document["steps"][-1]["id"])
+    tried = dry_run.try_until(draft, body.step or draft.document["steps"][-1]["id"], time_zone_of(draft.deployment))
     steps = [
         TriedStep(
             id=report.id,

@@ -6,8 +6,9 @@ from console.accounts.roles import Ability
 from console.api.base import Listing, Needs
 from console.common.validation import parse
 from console.pages.shared.responses import Request
+from runs.operations.integrations import gallery
 from schedules import documents, revisions
-from schedules.gallery import templates, using
+from schedules.gallery import templates
 from schedules.gallery.base import GalleryTemplate
 
 router = Router(tags=["Templates"], auth=Needs(Ability.BUILD))
@@ -49,7 +50,7 @@ def get_template(request: Request, code: str) -> TemplateOut:
 @router.post("/templates/{code}/use", response={201: UsedOut})
 def use_template(request: Request, code: str, body: Body[dict[str, Any]] = {}) -> Status[UsedOut]:  # noqa: B006
     """Takes the template's blanks, and adds a draft integration and any schedule. Nothing is activated or started."""
-    deployment = using.use(parse(templates.named(code), body), by=request.user)
+    deployment = gallery.use(parse(templates.named(code), body), by=request.user)
     schedule = revisions.schedule_of(deployment)
     document = documents.document_of(schedule) if schedule else None
     return Status(201, UsedOut(integration=deployment.integration.draft, schedule=document))

@@ -11,7 +11,7 @@ from console.common.validation import Document
 from console.integrations import deployments
 from console.integrations.models import DEFAULT_RUNTIME
 from console.pages.shared.responses import Request
-from runs.operations import effective_access, handover
+from runs.operations.users import effective_access, handover
 from schedules.documents import document_of
 
 router = Router(tags=["People"], auth=Needs(Ability.ADMINISTER))

@@ -17,6 +17,7 @@ from console.integrations.activation import Activation
 from console.integrations.labels import labelling
 from console.integrations.models import DEFAULT_RUNTIME, Deployment, ParameterChange, Version
 from console.pages.shared.responses import Request
+from runs.operations.integrations import removal
 
 router = Router(tags=["Integrations"], auth=Needs(Ability.BUILD))
 viewer = Needs(Ability.VIEW)
@@ -102,7 +103,7 @@ def save_integration(
 
 @router.delete("/integrations/{code}", response={204: None})
 def delete_integration(request: Request, code: str, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
-    drafts.delete(deployments.find(code, runtime).integration, by=request.user, seen=etags.seen(if_match))
+    removal.delete(deployments.find(code, runtime).integration, by=request.user, seen=etags.seen(if_match))
     return Status(204, None)
 
 
@@ -143,7 +144,7 @@ def list_deployments(request: Request, code: str, runtime: str = DEFAULT_RUNTIME
 
 @router.post("/integrations/{code}/deactivate", response=DeploymentOut)
 def deactivate(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> DeploymentOut:
-    return DeploymentOut.of(activation.deactivate(deployments.find(code, runtime), by=request.user))
+    return DeploymentOut.of(removal.deactivate(deployments.find(code, runtime), by=request.user))
 
 
 @router.get("/integrations/{code}/versions", auth=viewer, response=Listing[VersionOut])

@@ -4,8 +4,9 @@ from console.accounts.roles import Ability
 from console.api.base import Needs
 from console.api.integrations import DeploymentOut
 from console.common.validation import Document, Name
-from console.integrations.sample import installing, suppliers
+from console.integrations.sample import suppliers
 from console.pages.shared.responses import Request
+from runs.operations.integrations import sample
 
 router = Router(tags=["Sample"], auth=Needs(Ability.ADMINISTER))
 
@@ -16,7 +17,7 @@ class NewSupplier(Document):
 
 @router.post("/sample", response={201: DeploymentOut})
 def add_sample(request: Request) -> Status[DeploymentOut]:
-    return Status(201, DeploymentOut.of(installing.install(by=request.user)))
+    return Status(201, DeploymentOut.of(sample.install(by=request.user)))
 
 
 @router.post("/sample/suppliers", response={204: None})

@@ -16,7 +16,8 @@ from console.common.validation import Document
 from console.integrations import deployments
 from console.integrations.models import DEFAULT_RUNTIME
 from console.pages.shared.responses import Request
-from schedules import editing, revisions
+from runs.operations.schedules import editing
+from schedules import revisions
 from schedules.documents import definition_in, document_of
 from schedules.proposals import Proposal
 from schedules.recurrence import boomi

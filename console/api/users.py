@@ -14,6 +14,7 @@ from console.common.times import ZoneName
 from console.common.validation import Document, parse
 from console.db.paging import Page, page_of
 from console.pages.shared.responses import Request
+from runs.operations.users import editing
 
 router = Router(tags=["People"], auth=Needs(Ability.ADMINISTER))
 oneself = Needs(Ability.OWN_ACCOUNT)
@@ -83,7 +84,7 @@ def get_user(request: Request, response: HttpResponse, username: str) -> User:
 def change_user(
     request: Request, response: HttpResponse, username: str, body: users.UserChange, if_match: IfMatch
 ) -> User:
-    return _tagged(response, users.change(users.named(username), body, by=request.user, seen=etags.seen(if_match)))
+    return _tagged(response, editing.change(users.named(username), body, by=request.user, seen=etags.seen(if_match)))
 
 
 @router.delete("/users/{username}", response={204: None})
@@ -96,7 +97,7 @@ def delete_user(
 ) -> Status[None]:
     """`hand_over_to` may be in the address or in the body."""
     successor = hand_over_to or body.hand_over_to
-    users.delete(users.named(username), hand_over_to=successor, by=request.user, seen=etags.seen(if_match))
+    editing.delete(users.named(username), hand_over_to=successor, by=request.user, seen=etags.seen(if_match))
     return Status(204, None)
 
 
@@ -142,7 +143,7 @@ def get_preferences(request: Request, response: HttpResponse) -> User:
 @router.patch("/preferences", auth=oneself, response=UserOut)
 def change_preferences(request: Request, response: HttpResponse, body: Preferences, if_match: IfMatch) -> User:
     change = parse(users.UserChange, body.model_dump())
-    return _tagged(response, users.change(request.user, change, by=request.user, seen=etags.seen(if_match)))
+    return _tagged(response, editing.change(request.user, change, by=request.user, seen=etags.seen(if_match)))
 
 
 @router.get("/tokens", auth=oneself, response=Listing[TokenOut])

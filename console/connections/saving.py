@@ -1,22 +1,17 @@
-"""Saving and deleting connections."""
+"""Finding, locking and auditing a connection. Saving and deleting one are in runs.operations.connections."""
 
 from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
-from django.db import IntegrityError, transaction
 from django.utils.text import slugify
 
-from console.accounts import users
 from console.accounts.models import User
-from console.accounts.roles import Role
 from console.audit import trail
-from console.common.errors import Conflict, Invalid, NotFound
+from console.common.errors import NotFound
 from console.connections.models import Connection
-from console.connections.settings_merge import fill, stored_secrets
-from console.connections.usage import uses
-from console.db.optimistic_locking import MISSING, Seen, Snapshot
-from console.fields import in_any_case
+from console.connections.settings_merge import stored_secrets
+from console.db.optimistic_locking import MISSING, Snapshot
 
 
 def named(code: str) -> Connection:
@@ -39,33 +34,6 @@ def snapshot(connection: Connection) -> Snapshot:
     return Snapshot(content, str(connection), ["connection.add", "connection.change"])
 
 
-@transaction.atomic
-def save(
-    code: str, document: Mapping[str, Any], *, by: User | None, replace: bool = True, seen: Seen = None
-) -> Connection:
-    """Adds or replaces a connection. A secret that is left out stays as it is, and an empty one is removed."""
-    stored = Connection.objects.select_for_update().filter(in_any_case("code", code)).first()
-    connection = stored or Connection(code=code)
-    if connection.pk and (connection.code != code or not replace):
-        raise _taken(connection.code)
-    snapshot(connection).require(seen)
-    before = connection.document() if connection.pk else {}
-    new, new_secrets = fill(connection, document)
-    if connection.pk and new.type != connection.type:
-        _require_unused(connection, "change its type")
-        if own := connection.runtime_settings.first():
-            raise Conflict(f"The connection can't change its type. First remove its settings for “{own.runtime.name}”.")
-    connection.name, connection.type = new.name, new.type
-    connection.granted_roles = [role.value for role in Role if role in new.granted_to.roles]
-    try:
-        connection.save()
-    except IntegrityError:
-        raise _taken(code) from None
-    connection.granted_users.set([_user(name) for name in new.granted_to.users])
-    record(connection, before, new_secrets, by=by)
-    return connection
-
-
 def lock(code: str) -> None:
     """Locks the connection, and so its settings on every runtime, until the transaction ends."""
     Connection.objects.select_for_update().filter(code=code).exists()
@@ -75,32 +43,3 @@ def record(connection: Connection, before: Mapping[str, Any], new_secrets: list[
     after = connection.document() | dict.fromkeys(new_secrets, "(changed)")
     if after != before:
         trail.record(by, "connection.change" if before else "connection.add", connection, before=before, after=after)
-
-
-@transaction.atomic
-def delete(connection: Connection, *, by: User | None, seen: Seen = None) -> None:
-    lock(connection.code)
-    connection = named(connection.code)
-    snapshot(connection).require(seen)
-    _require_unused(connection, "be deleted")
-    trail.record(by, "connection.delete", connection, before=connection.document())
-    connection.delete()
-
-
-def _user(name: str) -> User:
-    try:
-        return users.named(name)
-    except NotFound as missing:
-        raise Invalid.at("granted_to.users", missing.detail) from None
-
-
-def _require_unused(connection: Connection, change: str) -> None:
-    if active := [f"“{use.name}” ({use.code})" for use in uses([connection.code])[connection.code] if use.active]:
-        raise Conflict(
-            f"The connection “{connection.code}” can't {change} while an active integration uses it. "
-            f"First deactivate {', '.join(active)}."
-        )
-
-
-def _taken(code: str) -> Conflict:
-    return Conflict.at("code", f"There is already a connection with the code “{code}”.")

@@ -16,7 +16,7 @@ from console.connections.models import Connection, no_settings
 from console.connectors.registry import accepted, all_types
 from console.flows.definition import Flow
 from console.flows.program import Program, compile_flow
-from console.integrations import access, deployments, drafts, parameters, recipients, signals, watermarks
+from console.integrations import access, deployments, drafts, parameters, recipients, watermarks
 from console.integrations.designer.step_tree import walk
 from console.integrations.models import Deployment, Integration, Runtime, Version
 from console.integrations.programs import digest_of, program_of, programs_of
@@ -40,7 +40,7 @@ def activate(deployment: Deployment, activation: Activation, *, by: User) -> Dep
     """Swaps the version in. A schedule that is on stays on, and its next run uses the new version."""
     integration = drafts.lock(deployment.integration)
     locked = deployments.lock(deployment)
-    before = _audited(locked)
+    before = audited(locked)
     if activation.version is None:
         version = _freeze(integration, activation.notes, by)
     else:
@@ -55,23 +55,9 @@ def activate(deployment: Deployment, activation: Activation, *, by: User) -> Dep
     access.require(by, locked)
     locked.tracing_since = timezone.now() if activation.tracing == "payloads" else None
     locked.save(update_fields=SWAPPED)
-    trail.record(by, "integration.activate", locked, before=before, after=_audited(locked))
+    trail.record(by, "integration.activate", locked, before=before, after=audited(locked))
     if outgoing:
         watermarks.restart_where_source_changed(locked, program_of(outgoing), program, by=by)
-    return locked
-
-
-@transaction.atomic
-def deactivate(deployment: Deployment, *, by: User) -> Deployment:
-    """Stops the schedule, and aborts the runs that have not begun."""
-    locked = deployments.lock(deployment)
-    require_active(locked)
-    signals.about_to_deactivate.send(Deployment, deployment=locked, by=by)
-    before = _audited(locked)
-    parameters.hand_over(locked, parameters.declared_in(locked.integration.draft))
-    locked.last_version, locked.version, locked.tracing_since = locked.version, None, None
-    locked.save(update_fields=SWAPPED)
-    trail.record(by, "integration.deactivate", locked, before=before)
     return locked
 
 
@@ -165,7 +151,7 @@ def _check_chain(program: Program, deployment: Deployment) -> None:
             )
 
 
-def _audited(deployment: Deployment) -> dict[str, object]:
+def audited(deployment: Deployment) -> dict[str, object]:
     if not (version := deployment.version):
         return {}
     tracing = "payloads" if deployment.tracing_since else "steps"

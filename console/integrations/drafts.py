@@ -1,4 +1,4 @@
-"""Adding, saving and deleting integrations. Saving changes the draft, and never what is running."""
+"""Adding and saving integrations. Saving changes the draft, and never what is running."""
 
 import re
 import unicodedata
@@ -16,7 +16,7 @@ from console.common.validation import Code, Document, Name, parse
 from console.db.optimistic_locking import MISSING, Seen, Snapshot
 from console.flows.checks import Survey
 from console.flows.definition import Flow
-from console.integrations import deployments, signals
+from console.integrations import deployments
 from console.integrations.models import DEFAULT_RUNTIME, Deployment, Integration, Runtime, Version
 from console.integrations.programs import digest_of
 
@@ -103,18 +103,6 @@ def put(code: str, flow: Flow, *, by: User, seen: Seen = None) -> Integration:
         return save(integration, document, by=by, seen=seen)
     MISSING.require(seen)
     return add_draft(document, by=by)
-
-
-@transaction.atomic
-def delete(integration: Integration, *, by: User, seen: Seen = None) -> None:
-    integration = lock(integration)
-    snapshot(integration).require(seen)
-    for locked in deployments.lock_all(integration.deployments.values_list("pk", flat=True)).values():
-        if locked.version:
-            raise Conflict(f"{locked} is active. Deactivate it before you delete it.")
-        signals.about_to_delete.send(Deployment, deployment=locked, by=by)
-    trail.record(by, "integration.delete", integration, before=integration.draft)
-    integration.delete()
 
 
 def lock(integration: Integration) -> Integration:

@@ -5,7 +5,4 @@ class AlertsConfig(AppConfig):
     name = "runs.alerts"
 
     def ready(self) -> None:
-        from runs.alerts import (
-            destinations,  # noqa: F401
-            run_events,  # noqa: F401
-        )
+        from runs.alerts import run_events  # noqa: F401

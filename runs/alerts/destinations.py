@@ -1,21 +1,17 @@
-"""The connection and recipients that a rule sends to. A connection can't be taken from under a rule."""
+"""The connection and recipients that a rule sends to."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from django.db.models import QuerySet
-from django.db.models.signals import pre_delete, pre_save
-from django.dispatch import receiver
 
 from console.accounts.models import User
-from console.common.errors import Conflict, Invalid
+from console.common.errors import Invalid
 from console.connections import grants
 from console.connections.models import Connection
-from console.connections.signals import asked_for_alert_rules
 from console.connectors.registry import accepted
 from console.connectors.smtp import messages
 from console.flows.messages import MESSENGER
-from runs.alerts.models import Destination, Rule
+from runs.alerts.models import Destination
 
 MAX_RECIPIENTS = 50
 
@@ -56,33 +52,3 @@ def _recipients(to: Sequence[str], *, is_email: bool) -> list[str]:
             raise Invalid.at("to", f"“{entry[:80]}” is not an email address. {error}") from None
         found[address.lower()] = address
     return [found[key] for key in sorted(found)]
-
-
-@receiver(asked_for_alert_rules)
-def name_the_rules(codes: Collection[str], **kwargs: Any) -> dict[str, list[str]]:
-    rules = Rule.objects.filter(destination__connection__code__in=codes).order_by("name")
-    names: dict[str, list[str]] = {code: [] for code in codes}
-    for code, name in rules.values_list("destination__connection__code", "name"):
-        names[code].append(name)
-    return names
-
-
-@receiver(pre_delete, sender=Connection)
-def refuse_deletion(instance: Connection, **kwargs: Any) -> None:
-    _refuse_for(Rule.objects.filter(destination__connection=instance), instance, "be deleted")
-
-
-@receiver(pre_save, sender=Connection)
-def refuse_another_type(instance: Connection, **kwargs: Any) -> None:
-    if instance.pk:
-        rules = Rule.objects.filter(destination__connection=instance)
-        _refuse_for(rules.exclude(destination__connection__type=instance.type), instance, "change its type")
-
-
-def _refuse_for(rules: QuerySet[Rule], connection: Connection, change: str) -> None:
-    if names := [f"“{rule}”" for rule in rules.order_by("name")]:
-        more = f" and {len(names) - 5:,} more" * (len(names) > 5)
-        raise Conflict(
-            f"The connection “{connection.name}” can't {change} while an alert rule uses it. "
-            f"First change or delete {', '.join(names[:5])}{more}, under Alerts."
-        )

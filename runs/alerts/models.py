@@ -58,7 +58,7 @@ class Rule(models.Model):
     running_minutes = models.PositiveSmallIntegerField()
     late_minutes = models.PositiveSmallIntegerField()
     ending_days = models.PositiveSmallIntegerField()
-    # Not PROTECT, which would refuse to delete the connection before `destinations` could say why.
+    # Deleting the connection of a rule is refused by runs.operations.connections, which names the rules.
     destination = models.ForeignKey(Destination, models.DO_NOTHING, related_name="rules")
 
     class Meta:

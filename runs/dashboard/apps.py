@@ -5,4 +5,4 @@ class DashboardConfig(AppConfig):
     name = "runs.dashboard"
 
     def ready(self) -> None:
-        from runs.dashboard import counting, expiry, incidents  # noqa: F401
+        from runs.dashboard import counting, incidents  # noqa: F401

@@ -116,6 +116,12 @@ def acknowledge(request: Acknowledging, *, by: User) -> list[Concern]:
     return chosen
 
 
+def expire_cleared_blocks() -> None:
+    """Call before access changes. A block that was lifted and comes back looks the same, and must be shown again."""
+    if acknowledged := set(Acknowledgement.objects.filter(kind="blocked").values_list("item", flat=True)):
+        Acknowledgement.objects.filter(pk__in=acknowledged - {each.id for each in concerns.blocked()}).delete()
+
+
 def _audit(chosen: list[Concern], note: str, by: User) -> None:
     """An entry for each of thousands would keep workers from the database for seconds, so they share one."""
     label = KINDS[chosen[0].kind].label

@@ -10,7 +10,7 @@ from console.audit import trail
 from console.common.times import zone_named
 from console.integrations import deployments
 from console.integrations.models import Runtime
-from schedules import editing
+from runs.operations.schedules import settling
 from schedules.models import Schedule
 from schedules.recurrence.definition import RUNTIME
 
@@ -36,7 +36,7 @@ def revise_followers(runtime: Runtime, *, by: User | None) -> None:
     """After a change of zone, already saved in this transaction."""
     # All are locked, or one that is being edited to follow the runtime could be missed.
     deployments.lock_rows(runtime.deployments.all())
-    editing.refresh(followers(runtime), by=by)
+    settling.refresh(followers(runtime), by=by)
 
 
 def followers(runtime: Runtime) -> list[int]:

@@ -1,4 +1,4 @@
-"""Saving and deleting business calendars."""
+"""Adding and deleting business calendars. An edit moves schedules, so it is in runs.operations."""
 
 from typing import Any
 
@@ -7,14 +7,11 @@ from django.db import IntegrityError, transaction
 from console.accounts.models import User
 from console.audit import trail
 from console.common.errors import Conflict, Invalid, NotFound
-from console.common.losses import Accepted
 from console.common.validation import Code, Document, parse
-from console.db.optimistic_locking import MISSING, Seen, Snapshot
-from console.integrations import deployments
-from schedules import editing
+from console.db.optimistic_locking import Seen, Snapshot
 from schedules.calendars import usage
 from schedules.models import Calendar, CalendarRevision
-from schedules.recurrence.business_days import BusinessDays, CalendarDefinition
+from schedules.recurrence.business_days import CalendarDefinition
 from schedules.recurrence.fields import WEEKDAY_CODES
 
 
@@ -38,46 +35,19 @@ def definition_of(calendar: Calendar) -> CalendarDefinition:
 
 @transaction.atomic
 def add(code: str, definition: CalendarDefinition, *, by: User) -> Calendar:
-    document = _document(code, definition)
+    document = canonical(code, definition)
     taken = Conflict.at("code", f"There is already a calendar with the code “{code}”. Letter case makes no difference.")
     if Calendar.objects.filter(code__iexact=document["code"]).exists():
         raise taken
     try:
-        return _revise(Calendar(code=document["code"]), document, by)
+        return revise(Calendar(code=document["code"]), document, by)
     except IntegrityError:
         raise taken from None
 
 
 @transaction.atomic
-def save(
-    code: str, definition: CalendarDefinition, *, by: User, seen: Seen = None, accepted: Accepted = False
-) -> Calendar:
-    """Adds or replaces a calendar, and its schedules follow from now."""
-    calendar = _locked(code)
-    if calendar is None:
-        MISSING.require(seen)
-        return add(code, definition, by=by)
-    snapshot(calendar).require(seen)
-    document = _document(code, definition)
-    if document == calendar.revision.definition:
-        return calendar
-    # Locked before they are read, so that none is started or activated between the checks and the change.
-    deployments.lock_all(calendar.schedules.values_list("pk", flat=True))
-    schedules = list(usage.schedules_using(calendar))
-    usage.require_access(by, calendar)
-    if ended := [effect.schedule for effect in usage.effects(schedules, BusinessDays(definition)) if effect.ends_it]:
-        raise Conflict(
-            f"With this change, {usage.names(ended)} would never run again. "
-            "Leave a day open for each, or first stop or edit its schedule."
-        )
-    _revise(calendar, document, by)
-    editing.refresh([schedule.pk for schedule in schedules], by=by, accepted=accepted)
-    return calendar
-
-
-@transaction.atomic
 def delete(code: str, *, by: User, seen: Seen = None) -> None:
-    calendar = _locked(code) or named(code)
+    calendar = lock(code) or named(code)
     snapshot(calendar).require(seen)
     if schedules := list(usage.schedules_using(calendar)):
         raise Conflict(
@@ -88,12 +58,12 @@ def delete(code: str, *, by: User, seen: Seen = None) -> None:
     calendar.delete()
 
 
-def _locked(code: str) -> Calendar | None:
+def lock(code: str) -> Calendar | None:
     """Saving a schedule takes the same lock first, so the schedules that use a locked calendar can't grow in number."""
     return Calendar.objects.select_for_update(no_key=True).filter(code=code).first()
 
 
-def _document(code: str, definition: CalendarDefinition) -> dict[str, Any]:
+def canonical(code: str, definition: CalendarDefinition) -> dict[str, Any]:
     """The one spelling in which a calendar is stored, so that equal calendars compare equal."""
     code = parse(_Address, {"code": code}).code
     if definition.code not in (None, code):
@@ -103,7 +73,7 @@ def _document(code: str, definition: CalendarDefinition) -> dict[str, Any]:
     return tidied.model_dump(mode="json")
 
 
-def _revise(calendar: Calendar, document: dict[str, Any], by: User) -> Calendar:
+def revise(calendar: Calendar, document: dict[str, Any], by: User) -> Calendar:
     before = calendar.revision.definition if calendar.pk else None
     calendar.name = document["name"]
     calendar.revision = CalendarRevision.objects.create(code=calendar.code, definition=document, by=by.username)

@@ -8,7 +8,9 @@ from console.accounts.roles import Role
 from console.audit.models import Entry
 from console.integrations import deployments
 from console.integrations.models import Integration, Runtime
-from schedules import editing, revisions, signals
+from runs.operations.schedules import editing, settling
+from runs.scheduler import firing
+from schedules import revisions
 from schedules.models import CalendarRevision, Schedule, State
 from schedules.recurrence.definition import Definition
 from tests.support.clients import Api, add_user, signed_in
@@ -34,7 +36,7 @@ def add_schedule(by, code="PAYROLL", *, state=State.STARTED, connections=(), **f
     definition = Definition.model_validate({"rules": [DAILY], "calendar": "office", "on_closed_day": "skip"} | fields)
     deployment = editing.save(deployments.find(code), definition, by=by).deployment
     with transaction.atomic():
-        schedule, since = revisions.settled(deployments.lock(deployment))
+        schedule, since = settling.settle(deployments.lock(deployment))
         schedule.state, schedule.run_as = state, by
         revisions.revise(schedule, since, by=by, starting_from=since)
     return schedule
@@ -91,15 +93,15 @@ def test_every_change_is_audited_with_before_and_after(api, office):
     ]
 
 
-def test_an_edit_settles_under_the_old_calendar_and_then_moves_the_next_run(api, admin, office):
-    old, settled_under = add_schedule(admin), []
+def test_an_edit_settles_under_the_old_calendar_and_then_moves_the_next_run(api, admin, office, monkeypatch):
+    old, settled_under, settle = add_schedule(admin), [], firing.settle
 
-    def note(schedules, **_):
+    def note(schedules, now):
         settled_under.extend(schedule.revision.calendar.definition["closed"] for schedule in schedules)
+        settle(schedules, now)
 
-    signals.about_to_change.connect(note)
+    monkeypatch.setattr(firing, "settle", note)
     api.put("/calendars/office", OFFICE | {"closed": ["2027-02-02"]})
-    signals.about_to_change.disconnect(note)
 
     new = Schedule.objects.get()
     assert settled_under == [["2027-12-24"]]

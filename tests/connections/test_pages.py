@@ -4,6 +4,7 @@ from django.urls import reverse
 from console.accounts.roles import Role
 from console.connections import saving
 from console.connectors.registry import all_types
+from runs.operations.connections import editing
 from tests.connections.test_api import used_by
 from tests.support.clients import add_user, signed_in
 
@@ -62,7 +63,7 @@ def test_every_type_has_a_form_with_its_presets(pages, name):
 
 
 def test_the_list_is_searched_and_one_is_tested_and_deleted(pages, gadget):
-    saving.save("g", gadget | {"host": "down.example"}, by=None)
+    editing.save("g", gadget | {"host": "down.example"}, by=None)
     assert "A gadget" in pages.get("/connections/?q=GADG").text
     assert "No connection matches" in pages.get("/connections/?q=zz").text
     assert "The test failed." in pages.post("/connections/g/test/").text
@@ -70,14 +71,14 @@ def test_the_list_is_searched_and_one_is_tested_and_deleted(pages, gadget):
 
 
 def test_one_in_use_shows_by_what_and_is_not_deleted(pages, gadget):
-    saving.save("g", gadget, by=None)
+    editing.save("g", gadget, by=None)
     used_by("PAY", "Payroll", active=True)
     assert '<a href="/integrations/PAY/">Payroll</a>' in pages.get("/connections/g/").text
     assert "First deactivate “Payroll”" in pages.post("/connections/g/delete/").text
 
 
 def test_only_administrators_see_the_pages(gadget):
-    saving.save("g", gadget | {"granted_to": {"roles": [Role.DEVELOPER]}}, by=None)
+    editing.save("g", gadget | {"granted_to": {"roles": [Role.DEVELOPER]}}, by=None)
     builder = signed_in(add_user("bo", Role.DEVELOPER))
     for path in ["", "-/new/", "-/new/gadget/", "g/", "g/test/", "g/delete/"]:
         assert builder.post(f"/connections/{path}").status_code == 403

@@ -2,13 +2,14 @@ import pytest
 
 from console.audit.models import Entry
 from console.common.errors import Invalid
-from console.connections import saving, testing
+from console.connections import saving
 from console.connections.models import Connection
 from console.flows.errors import StepError
+from runs.operations.connections import editing, testing
 
 
 def save(document, **changes):
-    return saving.save("g", document | changes, by=None)
+    return editing.save("g", document | changes, by=None)
 
 
 def key_of(connection):

@@ -6,12 +6,13 @@ from threading import Barrier
 import pytest
 from django.db import connection, transaction
 
-from console.accounts import users
 from console.accounts.roles import Role
 from console.integrations import deployments
 from runs.models import Run
 from runs.operations import holds
+from runs.operations.schedules import settling
 from runs.operations.submission import Submission, submit
+from runs.operations.users import editing
 from runs.runtimes.models import Hold
 from runs.scheduler.firing import fire
 from schedules import revisions
@@ -71,8 +72,8 @@ def test_deleting_a_user_waits_for_whoever_is_changing_their_schedule(engine, ad
     feed.start(ical("FREQ=HOURLY;BYMINUTE=30"), run_as="ben")
     with ThreadPoolExecutor(1) as pool:
         with transaction.atomic():
-            schedule, since = revisions.settled(deployments.lock(deployments.find("FEED")))
-            deleting = pool.submit(together, lambda: users.delete(ben, by=admin))
+            schedule, since = settling.settle(deployments.lock(deployments.find("FEED")))
+            deleting = pool.submit(together, lambda: editing.delete(ben, by=admin))
             wait([deleting], timeout=1)
             revisions.revise(schedule, since, by=admin)
         deleting.result()

@@ -229,7 +229,9 @@ def test_a_viewer_may_only_export(feed):
 @pytest.mark.parametrize("extra", [{}, {"and_start": "yes"}])
 def test_saving_checks_the_rules_before_it_locks_anything(pages, monkeypatch, extra):
     depths, outside = [], len(connection.atomic_blocks)
-    monkeypatch.setattr("schedules.editing.check", lambda *args, **kwargs: depths.append(len(connection.atomic_blocks)))
+    monkeypatch.setattr(
+        "runs.operations.schedules.editing.check", lambda *args, **kwargs: depths.append(len(connection.atomic_blocks))
+    )
     Editor(pages).rule(**TIMES).save(**extra)
     assert depths == [outside]
 

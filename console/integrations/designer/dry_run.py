@@ -14,7 +14,7 @@ from console.flows.cancellation import CancelToken, Halt
 from console.flows.dry_run import Sample, compile_until, try_program
 from console.flows.host import Halted, RunFacts, StepReport
 from console.flows.program import Program
-from console.integrations import memory, parameters, signals
+from console.integrations import memory, parameters
 from console.integrations.designer import problems
 from console.integrations.designer.draft import Draft
 
@@ -29,7 +29,7 @@ class DryRunResult(NamedTuple):
     is_partial: bool
 
 
-def try_until(draft: Draft, id: str) -> DryRunResult:
+def try_until(draft: Draft, id: str, zone: str) -> DryRunResult:
     """Call it outside any transaction, since it waits on other systems."""
     program = compile_until(draft.document, id)
     grants.require_use(draft.user, program.connections)
@@ -37,7 +37,7 @@ def try_until(draft: Draft, id: str) -> DryRunResult:
     if faults := [problem for node in reached for problem in problems.of_connections(draft, node)]:
         raise Invalid.listing(faults)
     trail.record(draft.user, "integration.try", draft.deployment, after={"step": id})
-    host = TryHost(draft, program)
+    host = TryHost(draft, program, zone)
     (timer := Timer(TIMEOUT_SECONDS, host.control.stop, [Halt.OUT_OF_TIME])).start()
     try:
         result = try_program(program, host)
@@ -66,11 +66,10 @@ class TryHost:
     writable = False
     going_back = False
 
-    def __init__(self, draft: Draft, program: Program) -> None:
+    def __init__(self, draft: Draft, program: Program, zone: str) -> None:
         now = timezone.now().replace(microsecond=0)
         self._deployment = deployment = draft.deployment
         self._connections = {code: draft.usable[code] for code in program.connections}
-        [zone] = (str(answer) for _, answer in signals.asked_for_time_zone.send(TryHost, deployment=deployment))
         self.run = RunFacts(0, 0, now, now, deployment.previous_event_time, deployment.previous_success_time, zone)
         self.parameters = parameters.values(program.flow.parameters, deployment.parameters)
         self.control = TryControl()

@@ -19,6 +19,7 @@ from console.pages.shared.access import requires
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
+from runs.operations.schedules import calendar_editing
 from schedules.calendars import saving, usage
 from schedules.models import Calendar
 from schedules.recurrence.business_days import BusinessDays, CalendarDefinition
@@ -48,7 +49,7 @@ def edit(request: Request, code: str | None = None) -> HttpResponse:
         with form.showing_refusals():
             definition = form.definition(name=form.cleaned_data["name"])
             if code:
-                saved = saving.save(code, definition, by=request.user, seen=form.seen, accepted=form.accepted)
+                saved = calendar_editing.save(code, definition, by=request.user, seen=form.seen, accepted=form.accepted)
             else:
                 saved = saving.add(form.new_code(), definition, by=request.user)
             return done(request, f"Saved {saved.name}.", reverse("calendar", args=[saved.code]))

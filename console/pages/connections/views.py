@@ -12,13 +12,11 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from console.accounts import stoppages
 from console.accounts.roles import Ability
 from console.common.errors import NotFound
-from console.connections import runtime_overrides, runtime_settings, saving, testing
+from console.connections import runtime_overrides, runtime_settings, saving
 from console.connections.models import Connection
 from console.connections.settings_merge import stored_secrets
-from console.connections.usage import alert_rules, uses
 from console.connectors.base import ConnectionType
 from console.connectors.registry import all_types
 from console.db.paging import first_of, page_of
@@ -30,6 +28,9 @@ from console.pages.shared.access import requires
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
+from runs.operations import stoppages
+from runs.operations.connections import editing, testing
+from runs.operations.connections.usage import alert_rules, uses
 
 
 @requires(Ability.ADMINISTER)
@@ -89,7 +90,7 @@ def delete(request: Request, code: str) -> HttpResponse:
     form = Form(posted(request))
     if form.is_valid():
         with form.showing_refusals():
-            saving.delete(connection, by=request.user)
+            editing.delete(connection, by=request.user)
             return done(request, f"Deleted {connection.name}.", reverse("connections"))
     used, rules = uses([code])[code], alert_rules([code])[code]
     blocking = [use for use in used if use.active]
@@ -111,7 +112,7 @@ def _edit(request: Request, form: ConnectionForm, context: dict[str, Any]) -> Ht
             code, replace = document["code"], "connection" in context
             if "test" not in request.POST:
                 with stoppages.refused_unless(form.accepted):
-                    saved = saving.save(code, document, by=request.user, replace=replace, seen=form.seen)
+                    saved = editing.save(code, document, by=request.user, replace=replace, seen=form.seen)
                 return done(request, f"Saved {saved.name}.", reverse("connections"))
             main = deployments.runtime_named(DEFAULT_RUNTIME)
             saved, verdict = testing.save_if_it_passes(

@@ -8,6 +8,7 @@ from console.flows.records.values import NUMBERS, as_text
 from console.integrations.designer import dry_run, problems
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.step_tree import StepNode
+from schedules.revisions import time_zone_of
 
 MAX_ROWS = 20
 MAX_COLUMNS = 60
@@ -36,7 +37,7 @@ class TryResult(NamedTuple):
 def try_step(draft: Draft, node: StepNode) -> TryResult:
     """The step's own records or, if it gives none, those that it was given."""
     try:
-        result = dry_run.try_until(draft, node.id)
+        result = dry_run.try_until(draft, node.id, time_zone_of(draft.deployment))
     except (Invalid, Forbidden) as refusal:
         faults = problems.by_step(draft)
         if failed_node := next((each for each in draft.nodes if each.path in faults), None):

@@ -7,7 +7,8 @@ from console.accounts.roles import Ability
 from console.pages.gallery.forms import StarterForm
 from console.pages.shared.access import requires
 from console.pages.shared.responses import Request, done, posted
-from schedules.gallery import templates, using
+from runs.operations.integrations import gallery
+from schedules.gallery import templates
 
 
 @requires(Ability.BUILD)
@@ -22,7 +23,7 @@ def use(request: Request, slug: str) -> HttpResponse:
     form = StarterForm(starter, request.user, posted(request), chosen=request.POST or request.GET)
     if form.is_valid():
         with form.showing_refusals():
-            deployment = using.use(form.filled(), by=request.user)
+            deployment = gallery.use(form.filled(), by=request.user)
             then = "start its schedule" if starter.when else "add a schedule or Submit Now"
             message = f"Created “{deployment.integration.name}” as a draft. Activate it, then {then}."
             return done(request, message, deployment.url("integration"))

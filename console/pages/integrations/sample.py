@@ -7,10 +7,11 @@ from django.views.decorators.http import require_POST
 from console.accounts.roles import Ability
 from console.integrations import deployments
 from console.integrations.models import SAMPLE_CODE
-from console.integrations.sample import installing, outbox, suppliers
+from console.integrations.sample import outbox, suppliers
 from console.pages.shared.access import requires
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
+from runs.operations.integrations import sample as integration_sample
 
 
 class SupplierForm(Form):
@@ -20,7 +21,7 @@ class SupplierForm(Form):
 @requires(Ability.ADMINISTER)
 @require_POST
 def add(request: Request) -> HttpResponse:
-    installing.install(by=request.user)
+    integration_sample.install(by=request.user)
     return done(request, "Added the sample. It is active, so you can Submit Now.", reverse("sample"))
 
 

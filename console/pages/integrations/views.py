@@ -30,6 +30,7 @@ from console.pages.shared.access import requires
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, download, number_in, posted
+from runs.operations.integrations import removal
 
 
 @requires(Ability.BUILD)
@@ -133,7 +134,7 @@ def deactivate(request: Request, code: str) -> HttpResponse:
     form = Form(posted(request))
     if form.is_valid():
         with form.showing_refusals():
-            activation.deactivate(deployment, by=request.user)
+            removal.deactivate(deployment, by=request.user)
             return done(request, f"Deactivated “{deployment.integration.name}”.")
     return render(request, "integrations/deactivate.html", {"form": form, "deployment": deployment})
 
@@ -144,6 +145,6 @@ def delete(request: Request, code: str) -> HttpResponse:
     form = Form(posted(request))
     if form.is_valid():
         with form.showing_refusals():
-            drafts.delete(integration, by=request.user)
+            removal.delete(integration, by=request.user)
             return done(request, f"Deleted “{integration.name}”.", reverse("integrations"))
     return render(request, "integrations/delete.html", {"form": form, "integration": integration})

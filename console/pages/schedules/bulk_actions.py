@@ -20,8 +20,8 @@ from console.pages.schedules.control_forms import PauseForm, ResumeForm
 from console.pages.shared.access import requires
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
-from runs.operations import bulk_start, scheduling
 from runs.operations.bulk_actions import MAX_AT_ONCE, each
+from runs.operations.schedules import scheduling
 from schedules.models import Schedule, State
 
 
@@ -41,7 +41,9 @@ class KeepRunAsForm(Form):
 @requires(Ability.OPERATE)
 def start(request: Request) -> HttpResponse:
     form = KeepRunAsForm(posted(request))
-    return _dialog(request, "start", "Started", [State.STOPPED, State.ENDED], form, bulk_start.start, bulk_start.Starts)
+    return _dialog(
+        request, "start", "Started", [State.STOPPED, State.ENDED], form, scheduling.start_in_bulk, scheduling.BulkStart
+    )
 
 
 @requires(Ability.OPERATE)

@@ -20,7 +20,8 @@ from console.pages.shared.access import requires
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
-from runs.operations import scheduling, submission
+from runs.operations import submission
+from runs.operations.schedules import scheduling
 from runs.upcoming import outlook
 from schedules import revisions
 from schedules.proposals import Proposal

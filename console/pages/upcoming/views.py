@@ -16,7 +16,7 @@ from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.responses import Request
 from console.pages.upcoming import month
-from runs.operations.scheduling import runs_to_stop
+from runs.operations.schedules.scheduling import runs_to_stop
 from runs.upcoming import listing, outlook
 from schedules import history
 from schedules.models import Schedule, State

@@ -6,7 +6,7 @@ from django import forms
 from console.accounts.models import User
 from console.pages.shared.forms import Form
 from console.pages.users.forms import UserForm
-from runs.operations.handover import Work
+from runs.operations.users.handover import Work
 
 ONLY_THE_ABLE = "Only those who may use every connection involved are offered."
 NOBODY = "(nobody)"  # no user name starts with a bracket

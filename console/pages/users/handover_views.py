@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from console.accounts import stoppages, users
+from console.accounts import users
 from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.common.validation import parse
@@ -16,7 +16,8 @@ from console.pages.shared.access import requires
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.responses import Request, done, posted
 from console.pages.users.handover_forms import ChangeRunAsForm, EditForm, HandoverForm, LeavingForm
-from runs.operations import effective_access, handover
+from runs.operations import stoppages
+from runs.operations.users import editing, effective_access, handover
 
 
 @requires(Ability.ADMINISTER)
@@ -58,7 +59,7 @@ def delete(request: Request, username: str) -> HttpResponse:
         with form.showing_refusals():
             successor = parse(users.Leaving, form.answers()).hand_over_to
             with stoppages.refused_unless(form.lets_them_stop or form.accepted):
-                users.delete(user, hand_over_to=successor, by=request.user)
+                editing.delete(user, hand_over_to=successor, by=request.user)
             return done(request, _noting(successor, f"Deleted {user}."), reverse("users"))
     return render(request, "users/delete.html", {"form": form, "person": user, "work": work})
 
@@ -85,7 +86,7 @@ def _change(
         with form.showing_refusals():
             change = parse(users.UserChange, form.answers() | fields)
             with stoppages.refused_unless(form.lets_them_stop or form.accepted):
-                users.change(user, change, by=request.user, seen=form.seen)
+                editing.change(user, change, by=request.user, seen=form.seen)
             if user == request.user and not user.may(Ability.ADMINISTER):
                 return done(request, "Saved. You are no longer an administrator.", reverse("preferences"))
             return done(request, _noting(change.hand_over_to, message.format(user)))

@@ -15,6 +15,7 @@ from console.pages.shared.access import requires
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.responses import Request, done, posted
 from console.pages.users.forms import PasswordForm, PreferencesForm
+from runs.operations.users import editing
 
 
 @requires(Ability.OWN_ACCOUNT)
@@ -23,7 +24,7 @@ def preferences(request: Request) -> HttpResponse:
     form = edit_form(request, partial(PreferencesForm, initial=initial), users.snapshot(request.user))
     if form.is_valid():
         with form.showing_refusals():
-            users.change(request.user, parse(users.UserChange, form.cleaned_data), by=request.user, seen=form.seen)
+            editing.change(request.user, parse(users.UserChange, form.cleaned_data), by=request.user, seen=form.seen)
             return done(request, "Saved your preferences.", reverse("preferences"))
     return render(request, "users/preferences.html", {"form": form})
 
@@ -34,6 +35,6 @@ def change_password(request: Request) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             change = parse(users.UserChange, {"password": form.cleaned_data["password"]})
-            update_session_auth_hash(request, users.change(request.user, change, by=request.user))
+            update_session_auth_hash(request, editing.change(request.user, change, by=request.user))
             return done(request, "Changed your password. Your other sign-ins have ended.")
     return render(request, "users/change_password.html", {"form": form})

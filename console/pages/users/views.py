@@ -14,6 +14,7 @@ from console.pages.shared.access import requires
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
 from console.pages.users.forms import InvitationForm, NewUserForm, ServiceAccountForm
+from runs.operations.users import editing
 
 
 @requires(Ability.ADMINISTER)
@@ -75,5 +76,5 @@ def issue_link(request: Request, username: str) -> HttpResponse:
 @requires(Ability.ADMINISTER)
 @require_POST
 def unlock(request: Request, username: str) -> HttpResponse:
-    user = users.change(users.named(username), users.UserChange(locked=False), by=request.user)
+    user = editing.change(users.named(username), users.UserChange(locked=False), by=request.user)
     return done(request, f"Unlocked {user}.")

@@ -6,17 +6,18 @@ from django.db import connection as own_database
 from sqlalchemy import make_url
 
 from console.common.errors import Invalid
-from console.connections import saving, testing
+from console.connections import saving
 from console.connectors import egress_policy
 from console.connectors.database import addresses
 from console.connectors.database.mysql.driver import MySQL
 from console.connectors.database.postgresql.driver import PostgreSQL
 from console.flows.errors import StepError
+from runs.operations.connections import editing, testing
 from tests.connectors.database.conftest import only, opened
 
 
 def save(url, **settings):
-    return saving.save("erp", {"type": "database", "url": url, **settings}, by=None)
+    return editing.save("erp", {"type": "database", "url": url, **settings}, by=None)
 
 
 def verdict(url, **settings):
@@ -84,7 +85,7 @@ def test_a_wrong_user_or_database_is_named(db, sql):
     stranger = verdict(changed(sql.url, username="nobody_here"), password="s3cret")
     assert stranger.message.startswith("The database refused the user name or password.")
     assert "s3cret" not in stranger.message
-    saving.delete(saving.named("erp"), by=None)
+    editing.delete(saving.named("erp"), by=None)
     assert verdict(changed(sql.url, database="none_such")).message.startswith("The server has no such database")
 
 

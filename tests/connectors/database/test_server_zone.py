@@ -5,9 +5,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from console.connections import saving, testing
+from console.connections import saving
 from console.connectors.database import clocks
 from console.flows.host import RunFacts
+from runs.operations.connections import editing, testing
 from tests.connectors.database.conftest import only, opened
 from tests.support.flows import FakeHost, run
 
@@ -26,14 +27,14 @@ def keep(sql):
 @pytest.mark.parametrize(("own", "taken"), [(NEW_YORK, NEW_YORK), ("Etc/UTC", "UTC"), ("JST-9", "Asia/Tokyo")])
 def test_a_new_connection_takes_the_zone_of_its_server(db, sql, keep, own, taken):
     keep(own)
-    connection = saving.save("erp", sql.document(), by=None)
+    connection = editing.save("erp", sql.document(), by=None)
     with connection.open() as driver:
         assert driver.zone_name == taken
     message = testing.test(connection, by=None).message
     assert (message.count(f"({taken})"), "change the" in message) == (2, False)
     keep("Europe/Berlin")
     moved = sql.document(url=f"{sql.url}?sslmode=prefer")
-    assert saving.save("erp", moved, by=None).document()["time_zone"] == taken
+    assert editing.save("erp", moved, by=None).document()["time_zone"] == taken
 
 
 @only("postgresql")
@@ -51,7 +52,7 @@ def test_a_zone_that_is_given_is_kept_and_both_clocks_are_shown(pages, sql, keep
 
 @only("mysql", "sqlite")
 def test_every_database_has_a_zone_once_it_is_tested(db, sql):
-    assert testing.test(saving.save("erp", sql.document(), by=None), by=None).ok
+    assert testing.test(editing.save("erp", sql.document(), by=None), by=None).ok
     zone = ZoneInfo(saving.named("erp").settings["time_zone"])
     [(now,)] = sql("select current_timestamp")
     assert abs((datetime.fromisoformat(str(now)).replace(tzinfo=zone) - datetime.now(UTC)).total_seconds()) < 60

@@ -6,8 +6,9 @@ import paramiko
 import pytest
 
 from console.common.errors import Invalid
-from console.connections import saving, testing
+from console.connections import saving
 from console.flows.errors import StepError
+from runs.operations.connections import editing, testing
 from tests.connectors.files.conftest import configured, files_in
 from tests.connectors.files.test_storage import GO, only
 from tests.support.sshd import make_key, running_sshd
@@ -43,7 +44,7 @@ def test_no_folder_reaches_tickwells_own_files(settings, root):
 
 
 def test_the_first_test_pins_the_host_key(sshd, root, admin):
-    saved = saving.save("partner", sshd.connection(root, host_key=""), by=admin)
+    saved = editing.save("partner", sshd.connection(root, host_key=""), by=admin)
     with pytest.raises(StepError, match="Test the connection “Partner” first"), saved.open():
         pass
     assert sshd.host_key in testing.test(saved, by=admin).message

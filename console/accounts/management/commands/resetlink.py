@@ -21,7 +21,7 @@ class Command(InstallationCommand):
         user = users.named(name)
         with transaction.atomic():
             if unlock:
-                users.change(user, users.UserChange(locked=False), by=None)
+                users.apply(users.lock_row(user), {"locked": False}, by=None)
             link = links.issue(user, f"http://127.0.0.1:{port}", by=None)
         self.stdout.write(link.url)
         self.stderr.write(f"It works once, until {iso(link.expires_at)}.", style_func=str)

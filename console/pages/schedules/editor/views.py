@@ -24,7 +24,8 @@ from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, download, posted
-from schedules import documents, editing, revisions, skips
+from runs.operations.schedules import editing
+from schedules import documents, revisions, skips
 from schedules.models import State
 from schedules.proposals import RUNS_COMPARED, YEARS_COMPARED, Proposal
 from schedules.recurrence import boomi

@@ -8,17 +8,17 @@ from console.accounts.models import User
 from console.accounts.roles import HOLDERS, Ability
 from console.common import yamlfiles
 from console.common.validation import parse
-from console.connections import saving
 from console.flows.definition import Flow
-from console.integrations import activation, deployments, drafts
+from console.integrations import activation, deployments, drafts, sample
 from console.integrations.models import Deployment
 from console.integrations.sample import outbox, suppliers
+from runs.operations.connections import editing
 
 
 @transaction.atomic
 def install(*, by: User) -> Deployment:
     """Adds the sample, active and ready for Submit Now."""
-    integration = drafts.add(parse(Flow, yamlfiles.load((files(__package__) / "integration.yaml").read_bytes())), by=by)
+    integration = drafts.add(parse(Flow, yamlfiles.load((files(sample) / "integration.yaml").read_bytes())), by=by)
     outbox.folder().mkdir(parents=True, exist_ok=True)
     suppliers.create()
     connections = {
@@ -26,5 +26,5 @@ def install(*, by: User) -> Deployment:
         "sample_outbox": {"type": "folder", "name": "Sample output folder", "path": str(outbox.folder())},
     }
     for code, settings in connections.items():
-        saving.save(code, settings | {"granted_to": {"roles": sorted(HOLDERS[Ability.OPERATE])}}, by=by)
+        editing.save(code, settings | {"granted_to": {"roles": sorted(HOLDERS[Ability.OPERATE])}}, by=by)
     return activation.activate(deployments.find(integration.code), activation.Activation(notes="The sample"), by=by)

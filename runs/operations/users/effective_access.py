@@ -11,7 +11,7 @@ from console.connections import grants
 from console.connections.models import Connection
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
-from runs.operations import handover
+from runs.operations.users import handover
 from runs.upcoming import outlook
 from schedules.models import Schedule
 

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from console.connections.models import Connection
-from console.connections.signals import asked_for_alert_rules
 from console.integrations.models import Deployment, Integration
+from runs.alerts.models import Rule
 
 
 class Use(NamedTuple):
@@ -34,5 +33,8 @@ def uses(codes: Collection[str]) -> dict[str, list[Use]]:
 
 def alert_rules(codes: Collection[str]) -> dict[str, list[str]]:
     """The names of the alert rules that send through each of these connections."""
-    [(_, names)] = asked_for_alert_rules.send(Connection, codes=codes)
-    return cast(dict[str, list[str]], names)
+    rules = Rule.objects.filter(destination__connection__code__in=codes).order_by("name")
+    names: dict[str, list[str]] = {code: [] for code in codes}
+    for code, name in rules.values_list("destination__connection__code", "name"):
+        names[code].append(name)
+    return names

@@ -8,12 +8,9 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Lower
-from django.db.models.signals import pre_delete
-from django.dispatch import receiver
 
 from console.accounts import users
 from console.accounts.models import User
-from console.accounts.signals import handing_over
 from console.audit import trail
 from console.common.errors import Conflict, Invalid
 from console.connections import grants
@@ -21,6 +18,7 @@ from console.db.paging import TruncatedList, first_of
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
 from runs.models import NOT_BEGUN, Run
+from runs.operations.schedules import settling
 from runs.policies import run_as
 from schedules import revisions
 from schedules.models import ON, Schedule
@@ -55,19 +53,17 @@ def able_to_run(some: Iterable[Deployment]) -> list[User]:
     return [user for user in run_as.candidates() if not grants.denied(user, codes, loaded)]
 
 
-@receiver(handing_over)
-def hand_over(user: User, successor: User, by: User | None, **kwargs: Any) -> None:
+def hand_over(user: User, successor: User, *, by: User | None) -> None:
+    """Moves all their schedules and waiting runs. Both users' rows are locked."""
     locked = deployments.lock_all(Deployment.objects.filter(_involving(user)).values_list("pk", flat=True))
     _require_able(successor, locked.values(), "hand_over_to")
-    settled = revisions.all_settled(locked)
+    settled = settling.settle_all(locked)
     theirs = [(schedule, since) for schedule, since in settled if schedule.is_on and schedule.run_as_id == user.pk]
     _move(locked, theirs, _not_begun(user).filter(deployment__in=locked), user.username, successor, by)
 
 
-@receiver(pre_delete, sender=User)
-def lock_their_schedules(instance: User, **kwargs: Any) -> None:
-    """Deleting a user changes their schedules, which a scheduler may be about to write back."""
-    deployments.lock_rows(Deployment.objects.filter(pk__in=_on(instance)))
+def lock_schedules_of(user: User) -> None:
+    deployments.lock_rows(Deployment.objects.filter(pk__in=_on(user)))
 
 
 @transaction.atomic
@@ -75,7 +71,7 @@ def change_run_as(deployment: Deployment, name: str, *, by: User) -> Schedule:
     """The schedule's own runs and retries go along. What a person submitted stays theirs."""
     successor = users.lock_row(run_as.chosen(name, [], by=by))
     locked = deployments.lock(deployment)
-    found, since = revisions.settled(locked)
+    found, since = settling.settle(locked)
     schedule = revisions.required(found)
     if not schedule.is_on:
         raise Conflict(f"The schedule is {schedule.state}. Its run-as user is chosen when it is started.")

@@ -20,11 +20,13 @@ from console.integrations.models import Deployment
 from runs.lifecycle import status
 from runs.models import NOT_BEGUN, Cause, Run, Trigger
 from runs.operations import resubmission
+from runs.operations.schedules import settling
 from runs.policies import run_as
-from schedules import editing, revisions, skips
+from schedules import revisions, skips
 from schedules.models import Schedule, State
 from schedules.recurrence.preview import check
 from schedules.timetables import definition_of, timetable_of
+from schedules.timing_context import timing_context
 
 MAX_SKIPS = 1000
 
@@ -34,6 +36,15 @@ class Start(Document):
     parameters: dict[str, Any] = {}
     afresh: bool = Field(False, description="Count days, weeks and months from now, and not from the first start.")
     drop_skips: bool = Field(False, description="Start even if a skip is lost by it.")
+
+
+class BulkStart(Document):
+    run_as: str | None = None
+    keep_run_as: bool | None = Field(
+        None, description="A schedule that has had a run-as user keeps that one. It does unless run_as is given."
+    )
+    afresh: bool = False
+    drop_skips: bool = False
 
 
 class Pause(Document):
@@ -64,16 +75,25 @@ def start(deployment: Deployment, request: Start, *, by: User, accepted: Accepte
     access.require(by, locked)
     schedule.run_as = run_as.chosen(request.run_as, version.connections, by=by, kept=schedule.run_as)
     definition = definition_of(schedule.revision)
-    surroundings = editing.surroundings(locked, definition, afresh=request.afresh)
-    check(definition, since, **surroundings)
+    context = timing_context(locked, definition, afresh=request.afresh)
+    check(definition, since, **context)
     parameters.change(locked, request.parameters, by=by)
     schedule.state = State.STARTED
-    anchor = surroundings["counted_from"] or since
+    anchor = context["counted_from"] or since
     revisions.revise(schedule, since, by=by, starting_from=anchor, accepted=request.drop_skips or accepted)
     trail.record(
         by, "schedule.start", schedule, before=before, after=_audited(schedule) | {"afresh": request.afresh or None}
     )
     return schedule
+
+
+def start_in_bulk(deployment: Deployment, request: BulkStart, *, by: User) -> Schedule:
+    """One of many that are started at once, which may each have a run-as user of their own."""
+    keeps = not request.run_as if request.keep_run_as is None else request.keep_run_as
+    has_one = keeps and Schedule.objects.filter(pk=deployment.pk).exclude(run_as=None).exists()
+    name = None if has_one else request.run_as or by.username
+    asked = Start(run_as=name, afresh=request.afresh, drop_skips=request.drop_skips)
+    return start(deployment, asked, by=by)
 
 
 @transaction.atomic
@@ -154,7 +174,7 @@ def unskip(deployment: Deployment, due_at: datetime, *, by: User) -> None:
 
 
 def _locked(deployment: Deployment, *states: State) -> tuple[Schedule, datetime]:
-    found, since = revisions.settled(deployments.lock(deployment))
+    found, since = settling.settle(deployments.lock(deployment))
     schedule = revisions.required(found)
     if schedule.state not in states:
         raise Conflict(f"The schedule is {schedule.state}, and must be {' or '.join(states[:2])} for that.")

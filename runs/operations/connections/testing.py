@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from django.db import transaction
 
-from console.accounts import stoppages
 from console.accounts.models import User
 from console.audit import trail
 from console.common.errors import Invalid
@@ -17,6 +16,8 @@ from console.connectors.schema import updated
 from console.db.optimistic_locking import Seen
 from console.flows.errors import StepError
 from console.integrations.models import Runtime
+from runs.operations import stoppages
+from runs.operations.connections import editing
 
 
 class Verdict(NamedTuple):
@@ -58,7 +59,7 @@ def save_if_it_passes(
     def save() -> Connection:
         if runtime.is_default:
             with stoppages.refused_unless(accepted):
-                return saving.save(code, document, by=by, replace=replace, seen=seen)
+                return editing.save(code, document, by=by, replace=replace, seen=seen)
         return runtime_settings.save(code, runtime, document, by=by, seen=seen)
 
     # Saved and rolled back, so that what is tested has passed every check and is just what would be stored.
@@ -94,6 +95,6 @@ def _learn(tested: Connection, learnt: Mapping[str, Any], by: User | None) -> bo
     if current.settings != tested.settings:
         return False
     document = updated(current.document(), learnt)
-    saved = runtime_settings.save(code, runtime, document, by=by) if runtime else saving.save(code, document, by=by)
+    saved = runtime_settings.save(code, runtime, document, by=by) if runtime else editing.save(code, document, by=by)
     tested.settings = saved.settings
     return True

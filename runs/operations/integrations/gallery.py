@@ -20,7 +20,7 @@ from console.flows.fields import FormField, Kind, form_of
 from console.flows.program import compile_flow
 from console.integrations import deployments, drafts
 from console.integrations.models import Deployment
-from schedules import editing
+from runs.operations.schedules import editing
 from schedules.gallery.base import ABOUT_COLUMNS, GalleryTemplate, TableTemplate, TemplateInputs, unreadable
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable

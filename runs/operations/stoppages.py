@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import cast
 
 from django.db import transaction
+from django.db.models.functions import Lower
 
-from console.accounts.signals import asked_for_blocked_schedules
 from console.common.losses import Accepted, Loss, Lost
 from console.common.wording import counted
+from console.integrations import deployments
+from runs.upcoming import outlook
 
 
 @contextmanager
@@ -23,5 +24,6 @@ def refused_unless(accepted: Accepted) -> Iterator[None]:
 
 
 def _blocked() -> list[Lost]:
-    ((_, answer),) = asked_for_blocked_schedules.send(None)
-    return cast("list[Lost]", answer)
+    blocked = outlook.blocked()
+    rows = deployments.brief().filter(pk__in=blocked).order_by(Lower("integration__name"), "pk")
+    return [Lost(str(each.pk), each.name, blocked[each.pk].reason) for each in rows]
