@@ -1,4 +1,4 @@
-"""Where no connection may go: link-local addresses, and Tickwell's own database and keys."""
+"""The egress policy. No connection may reach link-local addresses, or Tickwell's own database and keys."""
 
 import os
 import socket

@@ -12,7 +12,7 @@ from console.connectors.base import Tested
 from console.connectors.chat.webhook import Webhook
 from console.connectors.http import addresses
 from console.connectors.http.client import Client, StatusError
-from console.connectors.http.retry import AT_ONCE, Limits
+from console.connectors.http.retry import NO_RETRIES, Limits
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.messages import LONGEST_SUBJECT, UNATTENDED, Messenger, Notification, Sent
@@ -22,7 +22,7 @@ from console.flows.web import JSON, Call
 MAX_PARTS = 100
 
 
-class Chat(Messenger):
+class WebhookDriver(Messenger):
     def __init__(self, webhook: Webhook, limits: Limits) -> None:
         self.webhook, self.name, self.largest = webhook, webhook.service, webhook.largest
         url = webhook.webhook_url.get_secret_value()
@@ -90,11 +90,11 @@ class Chat(Messenger):
             raise StepError(cause, detail=detail, connection=self.client.code) from None
 
 
-def connect(settings: Webhook) -> closing[Chat]:
-    return closing(Chat(settings, Limits()))
+def connect(settings: Webhook) -> closing[WebhookDriver]:
+    return closing(WebhookDriver(settings, Limits()))
 
 
 def test(settings: Webhook) -> Tested:
-    with closing(Chat(settings, AT_ONCE)) as chat:
+    with closing(WebhookDriver(settings, NO_RETRIES)) as chat:
         chat.send(Notification(f"This is a test of the connection “{settings.name}” in Tickwell."))
     return Tested(settings.passed)

@@ -1,4 +1,4 @@
-"""The addresses that a connection may be given, and those that it then reaches."""
+"""Validates a connection's base URL, builds the URLs of calls, and keeps them below that base."""
 
 import posixpath
 import re
@@ -18,10 +18,10 @@ _KEPT = "%/:?@!$&'()*+,;=[]|"
 def checked(url: str) -> str:
     try:
         parts = urlsplit(url)
-        sound = parts.scheme in ("http", "https") and parts.port != 0 and (parts.hostname or "").encode("idna")
+        valid = parts.scheme in ("http", "https") and parts.port != 0 and (parts.hostname or "").encode("idna")
     except ValueError:
-        sound = False
-    if not sound or " " in url or not url.isprintable():
+        valid = False
+    if not valid or " " in url or not url.isprintable():
         raise ValueError("Give a whole address that starts with https:// or http://, without spaces.")
     if "@" in parts.netloc:
         raise ValueError("Take the user name and password out of the address.")
@@ -57,8 +57,8 @@ def is_inside(url: str, base: str) -> bool:
             return False
     except ValueError:
         return False
-    readings = zip(_readings(urlsplit(url).path), _readings(urlsplit(base).path), strict=True)
-    return all(path.startswith(top) for path, top in readings)
+    forms = zip(_normal_forms(urlsplit(url).path), _normal_forms(urlsplit(base).path), strict=True)
+    return all(path.startswith(top) for path, top in forms)
 
 
 @lru_cache(maxsize=256)
@@ -82,7 +82,7 @@ def with_value(url: str, name: str, value: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def _readings(path: str) -> list[str]:
+def _normal_forms(path: str) -> list[str]:
     sent = quote(path, _KEPT)
     decoded = unquote(unquote(path)).replace("\\", "/")
     ways = [sent, unquote(path), decoded, re.sub(r";[^/]*", "", decoded)]

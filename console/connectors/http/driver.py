@@ -7,23 +7,23 @@ from console.connectors.base import Tested
 from console.connectors.http.auth import OAuth2
 from console.connectors.http.client import Client, StatusError
 from console.connectors.http.declaration import HttpConnection
-from console.connectors.http.retry import AT_ONCE, Limits
-from console.connectors.http.tokens import Tokens
+from console.connectors.http.retry import NO_RETRIES, Limits
+from console.connectors.http.tokens import TokenSource
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.messages import UNATTENDED, Messenger, Notification, Sent
 from console.flows.web import JSON, NOT_JSON, Call
 
 
-class Service(Client, Messenger):
+class HttpDriver(Client, Messenger):
     def __init__(self, settings: HttpConnection, *, testing: bool = False) -> None:
-        limits = AT_ONCE if testing else Limits(longest_wait=settings.longest_wait)
+        limits = NO_RETRIES if testing else Limits(longest_wait=settings.longest_wait)
         limits = limits._replace(largest_reply=settings.largest_reply)
         super().__init__(
             settings.code, settings.base_url, settings.redactor(), limits, certificate=settings.certificate
         )
         if isinstance(settings.auth, OAuth2):
-            self.tokens = Tokens(settings.auth, self, fresh=testing)
+            self.tokens = TokenSource(settings.auth, self, fresh=testing)
         else:
             self.sign_in(settings.auth.credentials())
 
@@ -52,10 +52,10 @@ class Service(Client, Messenger):
         return f"{signed_in}{self.server} accepted the call, and answered with {found}, not JSON."
 
 
-def connect(settings: HttpConnection) -> closing[Service]:
-    return closing(Service(settings))
+def connect(settings: HttpConnection) -> closing[HttpDriver]:
+    return closing(HttpDriver(settings))
 
 
 def test(settings: HttpConnection) -> Tested:
-    with closing(Service(settings, testing=True)) as service:
+    with closing(HttpDriver(settings, testing=True)) as service:
         return Tested(service.describe(settings.test_path))

@@ -1,10 +1,11 @@
-"""Whether, and after how long, a call is tried again."""
+"""Whether, and after how long, an HTTP call is retried."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
+from console.connectors.waiting import back_off
 from console.flows.errors import StepError
 from console.flows.host import Control
 
@@ -15,25 +16,23 @@ class Limits(NamedTuple):
     largest_reply: int = 50  # megabytes, unpacked
 
 
-AT_ONCE = Limits(tries=1, longest_wait=0)  # for a person who is waiting
+NO_RETRIES = Limits(tries=1, longest_wait=0)  # for a person who is waiting
 MAX_WAITS = 10
 
 
 class RetryPolicy:
     def __init__(self, server: str, limits: Limits, control: Control) -> None:
         self.server, self.limits, self.control = server, limits, control
-        self.failures = self.waits = 0
+        self._delays = (0.5 * 4**failures for failures in range(limits.tries - 1))
+        self.waits = 0
         self.waited = 0.0
 
-    def after_failure(self) -> bool:
-        """Waits and says yes, unless the call has been tried often enough."""
-        self.failures += 1
-        if self.failures >= self.limits.tries:
-            return False
-        self.control.sleep(0.5 * 4 ** (self.failures - 1))
-        return True
+    def back_off(self) -> bool:
+        """Waits after a failure, and returns whether to retry."""
+        return back_off(self._delays, self.control)
 
-    def as_told(self, status: int, headers: Mapping[str, str]) -> None:
+    def wait_while_busy(self, status: int, headers: Mapping[str, str]) -> None:
+        """Honours Retry-After, or else backs off exponentially. Raises once the limits are used up."""
         asked = retry_after(headers)
         seconds = 2**self.waits if asked is None else max(asked, 0.1)
         busy = f"{self.server} is too busy (status {status})"

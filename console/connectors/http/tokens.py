@@ -11,6 +11,7 @@ from urllib.parse import quote_plus, urlencode
 
 from console.connectors.http import auth
 from console.connectors.http.client import Client, StatusError
+from console.connectors.waiting import acquired
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.web import Call
@@ -18,51 +19,47 @@ from console.flows.web import Call
 MARGIN = 30  # seconds before its expiry at which a token is no longer used
 
 # How the client's id and secret are sent. RFC 6749, 2.3.1, has them form-encoded in Basic, but not all services decode.
-Way = Literal["basic", "body", "basic_unencoded"]
+AuthMethod = Literal["basic", "body", "basic_unencoded"]
 
 
 @dataclass
-class _Shared:
-    proof: auth.Credentials | None = None
+class _CachedToken:
+    credentials: auth.Credentials | None = None
     until: float = 0
     lock: Lock = field(default_factory=Lock)
-    way: Way = "basic"  # the one that the service last took
+    method: AuthMethod = "basic"  # the one that the service last took
 
 
 @lru_cache(maxsize=1024)
-def _shared(settings: auth.OAuth2, certificate: str) -> _Shared:
-    return _Shared()
+def _shared(settings: auth.OAuth2, certificate: str) -> _CachedToken:
+    return _CachedToken()
 
 
-class Tokens:
+class TokenSource:
     def __init__(self, settings: auth.OAuth2, client: Client, *, fresh: bool = False) -> None:
         self.settings, self.client = settings, client
-        self.shared = _Shared() if fresh else _shared(settings, client.certificate)
+        self.shared = _CachedToken() if fresh else _shared(settings, client.certificate)
 
     def __call__(self, control: Control, rejected: auth.Credentials | None) -> auth.Credentials:
         shared = self.shared
-        while not shared.lock.acquire(timeout=0.2):
-            control.check()
-        try:
-            if not shared.proof or shared.proof is rejected or monotonic() >= shared.until:
+        with acquired(shared.lock, control):
+            if not shared.credentials or shared.credentials is rejected or monotonic() >= shared.until:
                 asked_at = monotonic()
-                shared.proof, seconds = self._read(self._fetch(control))
+                shared.credentials, seconds = self._read(self._fetch(control))
                 shared.until = asked_at + max(seconds - MARGIN, seconds / 2)
-            return shared.proof
-        finally:
-            shared.lock.release()
+            return shared.credentials
 
     def _fetch(self, control: Control) -> Any:
         """The standard lets a service take the secret in a header or in the body, and nothing says which it does."""
         try:
-            *others, last = self._ways()
-            for way in others:
+            *others, last = self._methods()
+            for method in others:
                 try:
-                    return self._ask(control, way)
+                    return self._request(control, method)
                 except StatusError as refusal:
                     if refusal.status not in (400, 401, 403):
                         raise
-            return self._ask(control, last)
+            return self._request(control, last)
         except StepError as error:
             cause = f"Tickwell could not get a token. {error.message}"
             if isinstance(error, StatusError) and error.status < 500:
@@ -70,27 +67,27 @@ class Tokens:
             said = f"{cause} It said: {error.said}" if isinstance(error, StatusError) and error.said else ""
             raise StepError(cause, detail=said, connection=self.client.code) from None
 
-    def _ways(self) -> list[Way]:
-        ways: list[Way] = [self.shared.way, "basic", "body"]
-        if self._proof("basic") != self._proof("basic_unencoded"):
-            ways.append("basic_unencoded")
-        return list(dict.fromkeys(ways))
+    def _methods(self) -> list[AuthMethod]:
+        methods: list[AuthMethod] = [self.shared.method, "basic", "body"]
+        if self._credentials("basic") != self._credentials("basic_unencoded"):
+            methods.append("basic_unencoded")
+        return list(dict.fromkeys(methods))
 
-    def _proof(self, way: Way) -> auth.Credentials | None:
+    def _credentials(self, method: AuthMethod) -> auth.Credentials | None:
         pair = self.settings.client_id, self.settings.client_secret.get_secret_value()
-        return None if way == "body" else auth.basic(*map(quote_plus, pair) if way == "basic" else pair)
+        return None if method == "body" else auth.basic(*map(quote_plus, pair) if method == "basic" else pair)
 
-    def _ask(self, control: Control, way: Way) -> Any:
+    def _request(self, control: Control, method: AuthMethod) -> Any:
         settings, secret = self.settings, self.settings.client_secret.get_secret_value()
         form = {"grant_type": "client_credentials", "scope": settings.scope, "audience": settings.audience}
-        if way == "body":
+        if method == "body":
             form |= {"client_id": settings.client_id, "client_secret": secret}
         body = urlencode({name: value for name, value in form.items() if value}).encode()
         headers = {"Content-Type": "application/x-www-form-urlencoded"}
         call = Call("POST", headers=headers, body=body, timeout=30, safe_to_repeat=True, changes_nothing=True)
-        with closing(self.client.beside(settings.token_url, self._proof(way))) as issuer:
-            data = issuer.call_verbatim(call, control).data
-        self.shared.way = way
+        with closing(self.client.for_address(settings.token_url, self._credentials(method))) as issuer:
+            data = issuer.call_unredacted(call, control).data
+        self.shared.method = method
         return data
 
     def _read(self, data: Any) -> tuple[auth.Credentials, float]:

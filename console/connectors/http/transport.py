@@ -31,16 +31,16 @@ class RawResponse(NamedTuple):
     text: str | None  # None if it is not text in the encoding that it claims
 
 
-class Oversized(Exception):
+class ReplyTooLarge(Exception):
     pass
 
 
-class Wire(httpcore2.NetworkBackend):
-    """Stands below httpx2's client, whose timeouts start afresh with each byte, and which looks names up unguarded."""
+class HttpTransport(httpcore2.NetworkBackend):
+    """Replaces httpx2's client, whose timeouts restart with each byte, and whose look-ups skip the egress policy."""
 
     def __init__(self, url: str, certificate: str, largest: int) -> None:
         self.largest = largest
-        self.line = DeadlineSocket()
+        self.socket = DeadlineSocket()
         self.written = False  # whether any of the last request has left
         context = tls_context("http", certificate) if addresses.origin(url)[0] == "https" else None
         self._pool = httpcore2.ConnectionPool(context, keepalive_expiry=IDLE_SECONDS, network_backend=self)
@@ -48,7 +48,7 @@ class Wire(httpcore2.NetworkBackend):
     def exchange(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes, seconds: float, control: Control
     ) -> RawResponse:
-        """Raises OSError when the line fails or what comes back is not HTTP."""
+        """Raises OSError when the connection fails or what comes back is not HTTP."""
         scheme, host, port = addresses.origin(url)
         where = httpcore2.URL(scheme=scheme, host=host, port=port, target=addresses.target(url))
         name = b"[%b]" % host if b":" in host else host
@@ -58,7 +58,7 @@ class Wire(httpcore2.NetworkBackend):
         self.written = False
         try:
             with (
-                self.line.within(seconds, control),
+                self.socket.within(seconds, control),
                 self._pool.stream(method, where, headers=lines, content=content) as raw,
             ):
                 return self._read(httpx2.Response(raw.status, headers=raw.headers, content=raw.iter_stream()))
@@ -66,7 +66,7 @@ class Wire(httpcore2.NetworkBackend):
             raise ConnectionError(0, "the reply was missing, cut short or garbled") from None
 
     def connect_tcp(self, host: str, port: int, *args: Any, **kwargs: Any) -> httpcore2.NetworkStream:
-        return _Stream(self, self.line.dial(host, port))
+        return _Stream(self, self.socket.dial(host, port))
 
     def close(self) -> None:
         self._pool.close()
@@ -77,7 +77,7 @@ class Wire(httpcore2.NetworkBackend):
             for chunk in response.iter_bytes():  # unpacked, a megabyte at most
                 body += chunk
                 if len(body) > self.largest:
-                    raise Oversized
+                    raise ReplyTooLarge
         declared = _XML_ENCODING.match(body)
         response.default_encoding = declared[1].decode() if declared else json.detect_encoding(body)
         try:
@@ -88,18 +88,18 @@ class Wire(httpcore2.NetworkBackend):
 
 
 class _Stream(httpcore2.NetworkStream):
-    def __init__(self, wire: Wire, link: socket.socket) -> None:
-        self.wire, self.link = wire, link
+    def __init__(self, transport: HttpTransport, link: socket.socket) -> None:
+        self.transport, self.link = transport, link
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        self.link.settimeout(self.wire.line.remaining())
+        self.link.settimeout(self.transport.socket.remaining())
         return self.link.recv(max_bytes)
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
         rest = memoryview(buffer)
         while rest:
-            self.link.settimeout(self.wire.line.remaining())
-            self.wire.written = True
+            self.link.settimeout(self.transport.socket.remaining())
+            self.transport.written = True
             try:
                 rest = rest[self.link.send(rest) :]
             except (ConnectionError, ssl.SSLEOFError):
@@ -108,7 +108,7 @@ class _Stream(httpcore2.NetworkStream):
     def start_tls(
         self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
     ) -> httpcore2.NetworkStream:
-        return _Stream(self.wire, self.wire.line.secure(self.link, ssl_context, server_hostname))
+        return _Stream(self.transport, self.transport.socket.secure(self.link, ssl_context, server_hostname))
 
     def get_extra_info(self, info: str) -> Any:
         return self._dropped() if info == "is_readable" else None

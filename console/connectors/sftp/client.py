@@ -1,4 +1,4 @@
-"""Paramiko's SFTP client, made to report what it passes over."""
+"""Paramiko's SFTP client, made to report the errors that it ignores."""
 
 import errno
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,7 @@ _PACKET = SFTPFile.MAX_REQUEST_SIZE
 _PACKETS_AT_ONCE = 32
 
 
-class _Answers(dict[int, tuple[int, Message]]):
+class _Responses(dict[int, tuple[int, Message]]):
     """The kind and content of each answer, by the number of its request."""
 
     def _async_response(self, kind: int, message: Message, number: int) -> None:
@@ -27,9 +27,9 @@ class SftpClient(SFTPClient):
         super()._convert_status(msg)  # type: ignore[misc]
 
     def download(self, file: SFTPFile, size: int) -> Iterator[bytes]:
-        """Only the server's word ends the file, since its size may be missing or wrong.
+        """Reads until the server reports the end of the file, since its size may be missing or wrong.
 
-        Paramiko's own ways to ask ahead trust the size, and wait for ever if the file is shorter.
+        Paramiko's own prefetching trusts the size, and waits for ever if the file is shorter.
         """
         offset, packet, ended = 0, _PACKET, False
         while not ended:
@@ -37,7 +37,7 @@ class SftpClient(SFTPClient):
             if offset >= size:
                 starts = [*range(offset, offset + (_PACKETS_AT_ONCE + 1) * packet, packet)]
             spans, pieces = list(pairwise(starts[: _PACKETS_AT_ONCE + 1])), []
-            for (start, end), (kind, message) in zip(spans, self._ask_for(file, spans), strict=True):
+            for (start, end), (kind, message) in zip(spans, self._read_spans(file, spans), strict=True):
                 if ended := kind != CMD_DATA:
                     with suppress(EOFError):
                         self._convert_status(message)
@@ -49,8 +49,8 @@ class SftpClient(SFTPClient):
             yield (chunk := b"".join(pieces))
             offset += len(chunk)
 
-    def _ask_for(self, file: SFTPFile, spans: list[tuple[int, int]]) -> list[tuple[int, Message]]:
-        answers, ask = _Answers(), self._async_request  # type: ignore[attr-defined]
+    def _read_spans(self, file: SFTPFile, spans: list[tuple[int, int]]) -> list[tuple[int, Message]]:
+        answers, ask = _Responses(), self._async_request  # type: ignore[attr-defined]
         numbers = [ask(answers, CMD_READ, file.handle, int64(start), end - start) for start, end in spans]
         while len(answers) < len(numbers):
             self._read_response()  # type: ignore[attr-defined]
@@ -73,8 +73,8 @@ class SftpClient(SFTPClient):
         self._request(CMD_CLOSE, file.handle)  # type: ignore[attr-defined]
 
     @contextmanager
-    def talking(self) -> Iterator[None]:
-        """Makes every failure an OSError. One of the link has an error number."""
+    def as_os_errors(self) -> Iterator[None]:
+        """Makes every failure an OSError. A failure of the connection itself has an errno."""
         try:
             yield
         except TimeoutError:
@@ -90,10 +90,10 @@ class SftpClient(SFTPClient):
             raise OSError(errno.EILSEQ, "the name of a file in it is not UTF-8 text") from None
 
     @contextmanager
-    def unless_refused(self) -> Iterator[None]:
-        """Passes over a request that the server won't serve, but not a missing file or a broken link."""
+    def suppress_refusal(self) -> Iterator[None]:
+        """Ignores a request that the server refuses, but not a missing file or a lost connection."""
         try:
-            with self.talking():
+            with self.as_os_errors():
                 yield
         except OSError as error:
             if not (error.errno is None or is_forbidden(error)) or isinstance(error, FileExistsError):

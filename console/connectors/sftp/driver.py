@@ -1,4 +1,4 @@
-"""Reaching an SFTP server, checking that it is the right one, and signing in."""
+"""Connects to an SFTP server, verifies its host key, and signs in."""
 
 import io
 import logging
@@ -74,7 +74,7 @@ class Session:
         key = self._private_key() if settings.private_key else None
         try:
             transport = self._opened.enter_context(_Transport(self._dial()))
-            self._identify(transport)
+            self._verify_host_key(transport)
             self._sign_in(transport, key)
             transport.set_keepalive(30)
             channel = transport.open_session(timeout=settings.timeout)
@@ -83,7 +83,7 @@ class Session:
             client = SftpClient(channel)
             folder = settings.path or "."
             if not folder.startswith("/"):
-                with suppress(FileNotFoundError), client.unless_refused():
+                with suppress(FileNotFoundError), client.suppress_refusal():
                     folder = f"{client.normalize('.')}/{settings.path}"
         except socket.gaierror:
             raise settings.fault(f"There is no server called {settings.host}. Check the spelling.") from None
@@ -116,7 +116,7 @@ class Session:
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         return self._opened.enter_context(link)
 
-    def _identify(self, transport: _Transport) -> None:
+    def _verify_host_key(self, transport: _Transport) -> None:
         """Comes before signing in, so that an impostor is sent no secret."""
         kind, _, pinned = self.settings.host_key.rpartition(" ")
         # A server has several keys and may gain more, so ask for the kind that was pinned.

@@ -31,7 +31,7 @@ class SftpFolder(Storage):
     def describe(self) -> str:
         found = "The server does not let the folder be listed, so files can be sent there but not taken."
         with self._explaining("listed", ""):
-            with self._client.unless_refused():
+            with self._client.suppress_refusal():
                 self._list("")
                 found = super().describe()
             renames = self._allows(self._client.rename, self._client.posix_rename)
@@ -43,30 +43,28 @@ class SftpFolder(Storage):
     # Looking
 
     def _stat(self, path: str) -> FileEntry:
-        with self._client.unless_refused():
+        with self._client.suppress_refusal():
             return _entry(path, self._client.lstat(self._at(path)) if path else self._client.stat(self._folder))
-        with self._client.unless_refused():
+        with self._client.suppress_refusal():
             listed = SftpFolder._list(self, posixpath.dirname(path))
-            if (
-                found := [entry for entry in listed if entry.path == path]
-                if path
-                else [FileEntry("", stat.S_IFDIR, 0, 0)]
-            ):
+            if not path:
+                return FileEntry("", stat.S_IFDIR, 0, 0)
+            if found := [entry for entry in listed if entry.path == path]:
                 return found[0]
             raise FileNotFoundError(errno.ENOENT, "")
-        with self._client.unless_refused():
+        with self._client.suppress_refusal():
             return _entry(path, self._client.stat(self._at(path)))
         raise Hidden(errno.EACCES, "")
 
     def _list(self, folder: str) -> list[FileEntry]:
-        with self._client.talking():
+        with self._client.as_os_errors():
             found = [item for item in self._client.listdir_attr(self._at(folder)) if "/" not in item.filename]
         return [self._completed(posixpath.join(folder, item.filename), item) for item in found]
 
     def _completed(self, path: str, listed: SFTPAttributes) -> FileEntry:
         """Every attribute is optional, and some servers give them only for one file at a time."""
         if not listed.st_size or None in (listed.st_mode, listed.st_mtime):
-            with suppress(FileNotFoundError), self._client.unless_refused():
+            with suppress(FileNotFoundError), self._client.suppress_refusal():
                 return _entry(path, self._client.lstat(self._at(path)))
         return _entry(path, listed)
 
@@ -79,7 +77,7 @@ class SftpFolder(Storage):
     # Reading and writing
 
     def _read(self, entry: FileEntry) -> Generator[bytes]:
-        with self._client.talking(), self._client.open(self._at(entry.path), "rb") as file:
+        with self._client.as_os_errors(), self._client.open(self._at(entry.path), "rb") as file:
             yield from self._client.download(file, entry.size)
 
     def _put(self, path: str, chunks: Iterable[bytes], control: Control, if_exists: IfExists) -> str:
@@ -104,10 +102,10 @@ class SftpFolder(Storage):
         return False
 
     def _allows(self, *requests: Callable[[str, str], None]) -> bool:
-        """Asked of a file that doesn't exist, a server says either that, or that the request is forbidden."""
+        """Probes with a file that doesn't exist: the server says either that, or that the request is forbidden."""
         for request in requests:
             try:
-                with self._client.talking():
+                with self._client.as_os_errors():
                     request(self._at(draft_beside("")), self._at(draft_beside("")))
             except OSError as error:
                 if is_forbidden(error):
@@ -121,14 +119,14 @@ class SftpFolder(Storage):
         with self._as_forbidden(), self._unless_taken(path, replace=replace):
             file = self._client.open(self._at(path), "wb" if replace else "wxb", bufsize=0)
         try:
-            with self._client.talking(), file:
+            with self._client.as_os_errors(), file:
                 self._client.upload(file, chunks)
         except OSError as error:
             if not is_draft(posixpath.basename(path)):
-                self._withdraw(path, error)
+                self._remove_partial(path, error)
             raise
 
-    def _withdraw(self, path: str, error: OSError) -> None:
+    def _remove_partial(self, path: str, error: OSError) -> None:
         try:
             with suppress(FileNotFoundError):
                 SftpFolder._remove(self, path)
@@ -157,9 +155,9 @@ class SftpFolder(Storage):
     def _replace(self, path: str, to: str) -> None:
         if (old := self._peek(to)) and stat.S_ISDIR(old.mode):
             raise IsADirectoryError(errno.EISDIR, "")
-        with self._client.unless_refused():
+        with self._client.suppress_refusal():
             return self._client.posix_rename(self._at(path), self._at(to))
-        # This server can't swap in one act, so the old file stands aside until the new one is in place.
+        # This server can't swap atomically, so the old file stands aside until the new one is in place.
         aside = self._at(draft_beside(to))
         self._client.rename(self._at(to), aside)
         try:
@@ -167,12 +165,12 @@ class SftpFolder(Storage):
         except OSError:
             self._client.rename(aside, self._at(to))
             raise
-        with self._client.unless_refused():
+        with self._client.suppress_refusal():
             self._client.remove(aside)
         return None
 
     def _remove(self, path: str) -> None:
-        with self._client.talking():
+        with self._client.as_os_errors():
             self._client.remove(self._at(path))
 
     @contextmanager
@@ -181,7 +179,7 @@ class SftpFolder(Storage):
         if not replace and self._peek(path):
             raise FileExistsError  # some servers overwrite, although the protocol says that they mustn't
         try:
-            with self._client.talking():
+            with self._client.as_os_errors():
                 yield
         except OSError as error:
             if error.errno is not None or replace:
@@ -195,7 +193,7 @@ class SftpFolder(Storage):
     @contextmanager
     def _as_forbidden(self) -> Iterator[None]:
         try:
-            with self._client.talking():
+            with self._client.as_os_errors():
                 yield
         except OSError as error:
             raise (_Forbidden(*error.args) if is_forbidden(error) else error) from None

@@ -112,7 +112,7 @@ class Mailbox(SftpFolder):
             with (self._holding / entry.path).open("rb") as file:
                 yield from chunks_of(file)
             return
-        # Nothing is given until the file is safe, since whoever takes it may fail halfway.
+        # Nothing is yielded until the whole file is spooled, since the reader may fail halfway.
         latest = next(reversed(self._copies.values()), None)
         start = self._spool.seek(latest.start + latest.size if latest else 0)
         with closing(super()._read(entry)) as chunks:

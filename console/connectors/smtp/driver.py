@@ -16,6 +16,7 @@ from console.connectors.egress_policy import OffLimits
 from console.connectors.network import DeadlineSocket, tls_context, trouble
 from console.connectors.smtp import messages
 from console.connectors.smtp.declaration import Smtp
+from console.connectors.waiting import acquired, back_off
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.messages import UNATTENDED, Messenger, Notification, Sent
@@ -23,7 +24,7 @@ from console.flows.redaction import Redactor
 
 MAX_RECIPIENTS = 500
 MAX_SESSIONS = 3  # at once with one server, which is all that Exchange Online allows
-WAITS = (1, 2, 4, 8, 15)  # seconds, at most, after each temporary refusal. Together they fit into an alert's attempt.
+RETRY_DELAYS = (1, 2, 4, 8, 15)  # seconds, at most, after each temporary refusal. All fit into one attempt of an alert.
 CLOSING = 421
 TOO_MANY_RECIPIENTS = (452, 552)  # RFC 5321, 4.5.3.1.10
 UNKNOWN = "The outcome is unknown: it may have taken the email, so Tickwell did not send it again."
@@ -47,8 +48,8 @@ class Mailer(Messenger):
         self._password = password = settings.password.get_secret_value()
         self._plain = _base64(f"\0{settings.username}\0{password}")
         self._redactor = Redactor([password, _base64(password), self._plain] if password else [])
-        self._line = DeadlineSocket()
-        self._handing_over = False
+        self._socket = DeadlineSocket()
+        self._sending_data = False
 
     def check_recipients(self, to: Sequence[str]) -> None:
         _recipients(to)
@@ -77,7 +78,7 @@ class Mailer(Messenger):
 
     def describe(self) -> str:
         with self._session(UNATTENDED) as smtp:
-            self._name_sender(smtp, 0)
+            self._mail_from(smtp, 0)
             smtp.rset()
         how = "without encryption" if self.settings.security == "none" else "with encryption"
         who = f", and signed in as {self.settings.username}" if self._password else ""
@@ -85,23 +86,22 @@ class Mailer(Messenger):
 
     def _deliver(self, content: bytes, waiting: dict[str, str], refused: dict[str, str], control: Control) -> None:
         """Takes recipients off `waiting` as they get the email or are refused for good."""
-        waits = list(WAITS)
+        delays = (most * random.uniform(0.5, 1) for most in RETRY_DELAYS)  # jitter, so that runs don't return together
         while waiting:
             try:
-                if self._hand_over(content, waiting, refused, control) or not waiting:
-                    continue
+                sent_some = self._send_once(content, waiting, refused, control)
+                if waiting and not sent_some and not back_off(delays, control):
+                    return
             except _Temporary:
-                if not waits:
+                if not back_off(delays, control):
                     raise
-            if not waits:
-                return
-            control.sleep(waits.pop(0) * random.uniform(0.5, 1))  # so that runs don't all come back together
 
-    def _hand_over(self, content: bytes, waiting: dict[str, str], refused: dict[str, str], control: Control) -> bool:
-        """One session, for as many recipients as the server takes. Returns whether there were any."""
+    def _send_once(self, content: bytes, waiting: dict[str, str], refused: dict[str, str], control: Control) -> bool:
+        """One session, for as many recipients as the server takes. Returns whether it took any."""
         taken: list[str] = []
-        with self._turn(control), self._session(control) as smtp:
-            self._name_sender(smtp, len(content))
+        sessions = _sessions.setdefault(self.server, Semaphore(MAX_SESSIONS))
+        with acquired(sessions, control), self._session(control) as smtp:
+            self._mail_from(smtp, len(content))
             for to in list(waiting):
                 code, said = smtp.rcpt(to)
                 if code == CLOSING or code < 200:
@@ -117,28 +117,18 @@ class Mailer(Messenger):
                     del waiting[to]
             if taken:
                 control.before_write()
-                self._handing_over = True
+                self._sending_data = True
                 self._expect(smtp.data(content), "refused the email")
         for to in taken:
             del waiting[to]
         return bool(taken)
 
     @contextmanager
-    def _turn(self, control: Control) -> Iterator[None]:
-        sessions = _sessions.setdefault(self.server, Semaphore(MAX_SESSIONS))
-        while not sessions.acquire(timeout=0.2):
-            control.check()
-        try:
-            yield
-        finally:
-            sessions.release()
-
-    @contextmanager
     def _session(self, control: Control) -> Iterator[smtplib.SMTP]:
-        seconds, self._handing_over = self.settings.timeout, False
-        timer = Timer(seconds, self._line.cut)  # smtplib's own timeout starts afresh with each byte
+        seconds, self._sending_data = self.settings.timeout, False
+        timer = Timer(seconds, self._socket.cut)  # smtplib's own timeout starts afresh with each byte
         try:
-            with self._line.within(seconds, control), closing(smtplib.SMTP(local_hostname=_own_name())) as smtp:
+            with self._socket.within(seconds, control), closing(smtplib.SMTP(local_hostname=_own_name())) as smtp:
                 timer.start()
                 self._greet(smtp)
                 self._sign_in(smtp)
@@ -148,30 +138,30 @@ class Mailer(Messenger):
         except OffLimits as error:
             raise self.settings.fault(str(error)) from None
         except OSError as error:
-            if isinstance(error, smtplib.SMTPResponseException) and not self._line.expired:
+            if isinstance(error, smtplib.SMTPResponseException) and not self._socket.expired:
                 raise self._refusal("refused the email", error.smtp_code, error.smtp_error) from None
-            cause = trouble(TimeoutError() if self._line.expired else error, self.server, seconds)
-            if self._handing_over:
+            cause = trouble(TimeoutError() if self._socket.expired else error, self.server, seconds)
+            if self._sending_data:
                 raise StepError(f"{cause} {UNKNOWN}") from None
             raise StepError(cause, connection=self.settings.code) from None
         finally:
             timer.cancel()
 
     def _greet(self, smtp: smtplib.SMTP) -> None:
-        smtp.sock = self._line.dial(self.settings.host, self.port)
+        smtp.sock = self._socket.dial(self.settings.host, self.port)
         if self.settings.security == "tls":
             self._encrypt(smtp)
         self._expect(smtp.getreply(), "did not answer as a mail server does", of_connection=True)
-        self._introduce(smtp)
+        self._hello(smtp)
         if self.settings.security == "starttls":
             if not smtp.has_extn("starttls"):
                 cause = f"{self.server} does not offer STARTTLS, so nothing was sent. Check the port and encryption."
                 raise StepError(cause, connection=self.settings.code)
             self._expect(smtp.docmd("STARTTLS"), "would not start encryption", of_connection=True)
             self._encrypt(smtp)
-            self._introduce(smtp)
+            self._hello(smtp)
 
-    def _introduce(self, smtp: smtplib.SMTP) -> None:
+    def _hello(self, smtp: smtplib.SMTP) -> None:
         answer = smtp.ehlo()
         self._expect(smtp.helo() if answer[0] >= 500 else answer, "refused the session", of_connection=True)
 
@@ -181,24 +171,24 @@ class Mailer(Messenger):
         if smtp.file:
             smtp.file.close()  # whatever came unencrypted and is still unread goes with it
         context = tls_context("smtp", self.settings.certificate)
-        smtp.sock, smtp.file = self._line.secure(smtp.sock, context, self.settings.host), None
+        smtp.sock, smtp.file = self._socket.secure(smtp.sock, context, self.settings.host), None
 
     def _sign_in(self, smtp: smtplib.SMTP) -> None:
         if not self._password:
             return
-        if not (ways := {"PLAIN", "LOGIN"} & set(smtp.esmtp_features.get("auth", "").upper().split())):
+        if not (methods := {"PLAIN", "LOGIN"} & set(smtp.esmtp_features.get("auth", "").upper().split())):
             cause = f"{self.server} does not offer signing in with a password. Check the port and encryption."
             raise StepError(cause, connection=self.settings.code)
-        # smtplib's own login takes only ASCII, and tries a wrong password once for each way, which locks accounts.
+        # smtplib's own login takes only ASCII, and tries a wrong password once for each method, which locks accounts.
         lines = ["AUTH LOGIN", _base64(self.settings.username), _base64(self._password)]
-        for line in [f"AUTH PLAIN {self._plain}"] if "PLAIN" in ways else lines:
+        for line in [f"AUTH PLAIN {self._plain}"] if "PLAIN" in methods else lines:
             if (answer := smtp.docmd(line))[0] != 334:
                 break
         self._expect(
             answer, f"did not accept the user name {self.settings.username} with this password", of_connection=True
         )
 
-    def _name_sender(self, smtp: smtplib.SMTP, size: int) -> None:
+    def _mail_from(self, smtp: smtplib.SMTP, size: int) -> None:
         answer = smtp.mail(self.sender.addr_spec, [f"SIZE={size}"] if size and smtp.has_extn("size") else [])
         if answer[0] == 552:
             raise self._refusal(f"refused the email as too large, at {size / 1e6:,.1f} MB", *answer)
@@ -206,7 +196,7 @@ class Mailer(Messenger):
 
     def _expect(self, answer: tuple[int, bytes], otherwise: str, *, of_connection: bool = False) -> None:
         if not 200 <= answer[0] < 300:
-            if self._line.expired:
+            if self._socket.expired:
                 raise TimeoutError
             raise self._refusal(otherwise, *answer, of_connection=of_connection)
 
