@@ -1,24 +1,20 @@
 """All that a step can see and do while it runs."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from copy import copy
 from datetime import tzinfo
-from itertools import pairwise
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from console.flows.errors import RecordError, StepError
+from console.flows.execution.dataflow import Dataflow, StepLike
 from console.flows.execution.rejects import Rejects
+from console.flows.execution.state import RunState, StepTally
 from console.flows.host import Control, FlowOutcome, Memory, RunFacts
-from console.flows.parameters import Parameter
 from console.flows.records.batches import Batch
 from console.flows.records.results import MAX_LISTED_BYTES, Result
 from console.flows.records.spill import Spill
 from console.flows.records.store import Records
 from console.flows.records.values import Record
-from console.flows.step import Step
-
-if TYPE_CHECKING:
-    from console.flows.execution.interpreter import Interpreter, StepTally
 
 T = TypeVar("T")
 
@@ -27,10 +23,10 @@ class Context:
     """Made afresh each time that a step runs. Templates take it, to find the names that are in scope."""
 
     def __init__(
-        self, run: "Interpreter", step: Step, tally: "StepTally", names: dict[str, Any], row: Batch | None
+        self, run: RunState, step: StepLike, tally: StepTally, names: dict[str, Any], row: Batch | None
     ) -> None:
         self._run = run
-        self._step = step
+        self.step_id = step.id
         self._tally = tally
         self.names = names
         self.row = row
@@ -60,12 +56,8 @@ class Context:
         return self._run.outcome
 
     @property
-    def parameters(self) -> Mapping[str, Parameter]:
-        return self._run.program.parameters
-
-    @property
-    def watermarks(self) -> frozenset[str]:
-        return self._run.program.watermarks
+    def flow(self) -> Dataflow[Any]:
+        return self._run.flow
 
     @property
     def bound_zones(self) -> dict[str, tzinfo]:
@@ -80,41 +72,6 @@ class Context:
     @property
     def in_loop(self) -> bool:
         return self._run.loops > 0
-
-    @property
-    def steps(self) -> list[Step]:
-        """Every step of the flow, however deep."""
-        return [step for step, _ in self._run.program.outline]
-
-    def readers(self, id: str) -> list[Step]:
-        """The steps that take that step's records."""
-        return [step for step in self.steps if id in self._run.program.sources.get(step.id, ())]
-
-    def users(self, parameter: str) -> list[Step]:
-        """The steps whose expressions use that parameter."""
-        templates, name = self._run.program.templates, ("params", parameter)
-        return [
-            step
-            for step in self.steps
-            if any(path[:2] == name for template in templates.get(step.id, ()) for path in template.uses)
-        ]
-
-    @property
-    def indexed_fields(self) -> set[str]:
-        """The fields of this step's records that later steps take an item of, as in row.tag[0]."""
-        program, carrying, found = self._run.program, {self._step.id}, set[str]()
-        for step in self.steps:
-            takes = not carrying.isdisjoint(program.sources.get(step.id, ()))
-            for name, *path in (used for template in program.templates.get(step.id, ()) for used in template.uses):
-                if name in carrying or (takes and name == "row"):
-                    found.update(field for field, key in pairwise(path) if key.lstrip("-").isdecimal())
-            if takes and step.type not in ("map", "summarize", "http"):  # whose records have fields of their own
-                carrying.add(step.id)
-        return found
-
-    @property
-    def any_step_sets_aside(self) -> bool:
-        return any(step.sets_aside for step in self.steps)
 
     @property
     def state(self) -> dict[str, Any]:
@@ -186,7 +143,7 @@ class Context:
         record = self.rejects.add(batch.slice(index, index + 1), error.detail or error.message)
         self.rejects.forget(batch.receipts(index) + (self.row.receipts(0) if self.row else ()))
         self._tally.report.set_aside += 1
-        self._run.keeper.set_aside(self._step.id, record)
+        self._run.keeper.set_aside(self.step_id, record)
 
     def attempt(self, batch: Batch, work: Callable[[Batch], T]) -> Iterator[tuple[Batch, T]]:
         """Gives the batch with what `work` made of it. On a RecordError the batch is halved, again and again, until
@@ -247,14 +204,14 @@ class Context:
         """Adds to the sample of what the step sent, for one that sends something other than records. No secrets."""
         if self._run.host.traces:
             self.traced = True
-            self._run.keeper.sample(self._step.id, "sent", [sent])
+            self._run.keeper.sample(self.step_id, "sent", [sent])
 
     # Inner steps
 
-    def run_steps(self, steps: Sequence[Step]) -> None:
+    def run_steps(self, steps: Sequence[StepLike]) -> None:
         self._run.run_steps(steps, self.names, self.row)
 
-    def run_turn(self, steps: Sequence[Step], one: Batch) -> None:
+    def run_turn(self, steps: Sequence[StepLike], one: Batch) -> None:
         """One turn of a loop, on a batch of one record."""
         self.count(1)
-        self._run.run_turn(self._step, steps, self.names, one)
+        self._run.run_turn(self.step_id, steps, self.names, one)

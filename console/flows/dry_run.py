@@ -81,7 +81,7 @@ class _Trying(Interpreter):
     def perform(self, step: Step, context: Context) -> Records | None:
         given = step.trial(context)
         self.last_acts.clear()
-        if any(map(context.is_partial, self.program.sources.get(step.id, ()))):
+        if any(map(context.is_partial, self.flow.sources.get(step.id, ()))):
             context.result.partial = True
         elif context.result.partial and given is not None:
             self.cut.setdefault(step.id, given.count)

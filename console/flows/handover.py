@@ -1,18 +1,11 @@
 """What a flow hands to another system or a later run, where a time must not shift unseen."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
-from console.flows.expressions.own_times import OWN_NAMES
-from console.flows.expressions.watermarks import Clock
+from console.flows.expressions.watermarks import OWN_NAMES, Handover
 from console.flows.fields import Kind
 from console.flows.step import Step
 from console.flows.templates import Template
-
-
-class Handover(NamedTuple):
-    directly: bool  # otherwise it only gives records to a step that does
-    clocks: Sequence[Clock]
 
 
 def handovers(

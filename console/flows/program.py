@@ -1,32 +1,24 @@
 """A flow that has been checked and compiled, ready to run any number of times, on any number of threads."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from console.common.errors import Invalid, Problem
 from console.flows.checks import Survey
 from console.flows.definition import Flow
+from console.flows.execution.dataflow import Dataflow
 from console.flows.execution.interpreter import Interpreter
-from console.flows.handover import Handover, handovers, taken_from_records
+from console.flows.handover import handovers, taken_from_records
 from console.flows.host import FlowOutcome, Host
-from console.flows.parameters import Parameter
 from console.flows.step import Step
-from console.flows.templates import Template
 
 
-@dataclass(frozen=True, slots=True)
-class Program:
+@dataclass(frozen=True)
+class Program(Dataflow[Step]):
     flow: Flow
     connections: Mapping[str, frozenset[str]]  # by code, the types of connection that all its steps accept
     keeps_memory: bool
     chains_to: tuple[str, ...]
-    parameters: Mapping[str, Parameter]
-    watermarks: frozenset[str]  # the parameters that choose which records are read
-    from_records: frozenset[str]  # the parameters that are set from records
-    handovers: Mapping[str, Handover]  # by step id
-    sources: Mapping[str, list[str]]  # by step id
-    templates: Mapping[str, Sequence[Template]]  # by step id
-    outline: tuple[tuple[Step, int], ...]  # every step in order, with how deep it is nested
     problems: tuple[Problem, ...]  # what today's checks find in a version that an earlier release let through
 
     def run(self, host: Host) -> FlowOutcome:

@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, TypeAlias
 from pydantic import AfterValidator, Field
 
 from console.common.errors import Problem
+from console.flows.context import Context
 from console.flows.fields import FieldGroup, FormField, Kind, form_of
 from console.flows.records.batches import free_name
 from console.flows.records.store import Records
 from console.flows.schemas import UNKNOWN, FieldType, Schema, Schemas
 
 if TYPE_CHECKING:
-    from console.flows.context import Context
-
     # When the program runs this is the union of all steps, which the registry supplies once it has found them.
     AnyStep: TypeAlias = "Step"
 
@@ -54,10 +53,10 @@ class Step(FieldGroup):
     type: str  # each step narrows this to a Literal
 
     @abstractmethod
-    def run(self, context: "Context") -> Records | None:
+    def run(self, context: Context) -> Records | None:
         """Does the work, and returns the records that it gives, made with `context.collect`. Raises StepError."""
 
-    def trial(self, context: "Context") -> Records | None:
+    def trial(self, context: Context) -> Records | None:
         """What Try does instead of `run`."""
         if self.writes:
             context.skip("Try writes and sends nothing.")

@@ -1,0 +1,1 @@
+"""Running a compiled flow: the interpreter, its state, and what becomes of bad and sampled records."""

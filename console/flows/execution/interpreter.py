@@ -3,109 +3,32 @@
 import logging
 import traceback
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
-from datetime import tzinfo
 from functools import partial
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any
 
 from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.errors import StepError, Stopped
-from console.flows.execution.payloads import SAMPLE_RECORDS, Direction, PayloadRecorder
-from console.flows.expressions.own_times import own_names
+from console.flows.execution.dataflow import Dataflow
+from console.flows.execution.payloads import SAMPLE_RECORDS, Direction
+from console.flows.execution.state import RunState, StepTally, with_count
 from console.flows.expressions.syntax import BadExpression
-from console.flows.expressions.watermarks import HANDS_OVER, check_ahead
+from console.flows.expressions.watermarks import HANDS_OVER, check_ahead, own_names
 from console.flows.host import Failure, FlowOutcome, Halted, Host, StepReport
 from console.flows.records.batches import Batch
 from console.flows.records.results import Result
 from console.flows.records.store import Records
 from console.flows.step import Step
 
-if TYPE_CHECKING:
-    from console.flows.program import Program
-
 logger = logging.getLogger(__name__)
 
-MAX_SAID = 20_000
 
-
-class Closable(Protocol):
-    def close(self) -> None: ...
-
-
-@dataclass(slots=True)
-class StepTally:
-    """All that one step has done in a run, over every turn of the loops around it."""
-
-    report: StepReport
-    written: int = 0
-    summary: str = ""
-    state: dict[str, Any] = field(default_factory=dict)
-    counts: dict[str, int] = field(default_factory=dict)  # by the line that tells of them
-
-    def say(self, message: str, detail: str) -> None:
-        report = self.report
-        if detail or report.detail:
-            report.detail = _added(report.detail or report.message, detail or message)
-        if message not in report.message.split("\n"):
-            report.message = _added(report.message, message)
-
-    def say_count(self, line: str, count: int) -> None:
-        before = self.counts.get(line, 0)
-        self.counts[line] = before + count
-        old, new = _filled(line, before), _filled(line, before + count)
-        report = self.report
-        if before:
-            report.message, report.detail = (
-                "\n".join(new if said == old else said for said in text.split("\n"))
-                for text in (report.message, report.detail)
-            )
-        elif count:
-            self.say(new, "")
-
-
-def _filled(phrase: str, count: int) -> str:
-    return phrase.format(records=counted(count), count=f"{count:,}", s="" if count == 1 else "s")
-
-
-def _added(said: str, line: str) -> str:
-    if len(said) > MAX_SAID:
-        return said
-    said = f"{said}\n{line}" if said else line
-    return f"{said[:MAX_SAID]}…" if len(said) > MAX_SAID else said
-
-
-class Interpreter:
-    limit: int | None = None
-
-    def __init__(self, program: "Program", host: Host) -> None:
-        self.program = program
-        self.host = host
-        self.tallies = {
-            step.id: StepTally(StepReport(step.id, step.type, "skipped", depth)) for step, depth in program.outline
-        }
-        self.outcome = FlowOutcome([tally.report for tally in self.tallies.values()])
-        self.loops = 0
-        self.bound_zones: dict[str, tzinfo] = {}
-        self.temporary: list[Closable] = []
-        self.last_acts: list[tuple[StepTally, Callable[[], None]]] = []
-        self._keeper: PayloadRecorder | None = None
+class Interpreter(RunState):
+    def __init__(self, flow: Dataflow[Step], host: Host) -> None:
+        super().__init__(flow, host)
         self._begun: dict[str, StepReport] = {}
-        self._connections: dict[str, tuple[AbstractContextManager[Any], Any]] = {}
         self._blamed: StepTally | None = None
-
-    @property
-    def keeper(self) -> PayloadRecorder:
-        self._keeper = self._keeper or PayloadRecorder(self.host)
-        return self._keeper
-
-    def connect(self, code: str) -> Any:
-        if code not in self._connections:
-            opener = self.host.connect(code)
-            self._connections[code] = opener, opener.__enter__()
-        return self._connections[code][1]
 
     def run(self) -> FlowOutcome:
         try:
@@ -121,15 +44,14 @@ class Interpreter:
         return self.outcome
 
     def _run(self) -> None:
-        defaults = {name: parameter.default for name, parameter in self.program.parameters.items()}
-        names = own_names(self.host.run, defaults | dict(self.host.parameters), self.program.from_records)
+        defaults = {name: parameter.default for name, parameter in self.flow.parameters.items()}
+        names = own_names(self.host.run, defaults | dict(self.host.parameters), self.flow.from_records)
         summary = ""
         try:
-            self.run_steps(self.program.flow.steps, names, None)
+            self.run_steps([step for step, depth in self.flow.outline if not depth], names, None)
         except Stopped as stop:
             summary = stop.summary
-        if self._keeper:
-            self._keeper.flush()  # before files are archived, lest the records set aside be kept nowhere
+        self.keeper.flush()  # before files are archived, lest the records set aside be kept nowhere
         for tally, work in self.last_acts:
             self._account(tally, work)
         self.outcome.summary = self._summary(summary)
@@ -139,22 +61,22 @@ class Interpreter:
         for step in steps:
             self.host.control.check()
             tally = self.tallies[step.id]
-            handover = self.program.handovers.get(step.id)
+            handover = self.flow.handovers.get(step.id)
             seen = names | {HANDS_OVER: True} if handover and handover.directly else names
             context = Context(self, step, tally, seen, row)
             self._begun[step.id] = tally.report
             self._account(tally, self._run_step, step, context)
             names[step.id] = context.result
 
-    def run_turn(self, loop: Step, steps: Sequence[Step], names: dict[str, Any], one: Batch) -> None:
+    def run_turn(self, loop_id: str, steps: Sequence[Step], names: dict[str, Any], one: Batch) -> None:
         before = len(self.temporary)
         records = Records(one.known)
         records.add(one)
         self.loops += 1
         try:
-            self.run_steps(steps, {**names, loop.id: Result.of(records)}, one)
+            self.run_steps(steps, {**names, loop_id: Result.of(records)}, one)
         except StepError as error:
-            raise error.within(f"{one.place(0)} of the loop “{loop.id}”") from None
+            raise error.within(f"{one.place(0)} of the loop “{loop_id}”") from None
         finally:
             self.loops -= 1
         while len(self.temporary) > before:
@@ -166,10 +88,10 @@ class Interpreter:
     def _run_step(self, step: Step, context: Context) -> None:
         self.host.progress(list(self._begun.values()))
         traces = self.host.traces
-        sources = [context.source(name) for name in self.program.sources.get(step.id, ())] if traces else []
+        sources = [context.source(name) for name in self.flow.sources.get(step.id, ())] if traces else []
         for source in sources:
             self._sample(step, "received", source)
-        if handover := self.program.handovers.get(step.id):
+        if handover := self.flow.handovers.get(step.id):
             check_ahead(handover.clocks, context.names)
         given = self.perform(step, context)
         if given is not None:
@@ -218,7 +140,7 @@ class Interpreter:
         for tally in self.tallies.values():
             if tally.summary:
                 written[tally.summary] = written.get(tally.summary, 0) + tally.written
-        phrases = [_filled(summary, count) for summary, count in written.items()][:3]
+        phrases = [with_count(summary, count) for summary, count in written.items()][:3]
         if set_aside := sum(report.set_aside for report in self.outcome.steps):
             phrases.append(f"Set {counted(set_aside)} aside")
         if not phrases:
@@ -230,9 +152,7 @@ class Interpreter:
         """By now the run's ending is settled, and nothing that goes wrong here may change it."""
         chores: list[Callable[[], Any]] = [each.close for each in self.temporary]
         chores += [partial(opener.__exit__, None, None, None) for opener, _ in reversed(self._connections.values())]
-        if self._keeper:
-            chores.append(self._keeper.flush)
-        for chore in chores:
+        for chore in [*chores, self.keeper.flush]:
             try:
                 chore()
             except (Exception, Halted) as error:

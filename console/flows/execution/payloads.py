@@ -1,11 +1,11 @@
 """The records that are stored with a run: samples for tracing, and all that were set aside."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
 from console.flows.host import Host
-from console.flows.records.values import Record, as_json, as_text
+from console.flows.records.values import Record, as_json, as_text, clipped
 
 SAMPLE_RECORDS = 20
 SAMPLE_SIZE = 64_000
@@ -22,8 +22,8 @@ class PayloadRecorder:
         self._host = host
         self._lines: dict[tuple[str, Direction | Literal["set_aside"]], list[str]] = {}
         self._held = 0
-        self._sampled: Counter[tuple[str, Direction]] = Counter()
-        self._sampled_size: Counter[tuple[str, Direction]] = Counter()
+        self._sampled: dict[tuple[str, Direction], int] = defaultdict(int)
+        self._sampled_size: dict[tuple[str, Direction], int] = defaultdict(int)
 
     def wants(self, step: str, direction: Direction) -> bool:
         key = step, direction
@@ -56,5 +56,4 @@ class PayloadRecorder:
 
 
 def _shortened(value: object) -> object:
-    text = as_text(value)
-    return f"{text[:LONGEST_SAMPLED_VALUE]}…" if len(text) > LONGEST_SAMPLED_VALUE else value
+    return clipped(text, LONGEST_SAMPLED_VALUE) if len(text := as_text(value)) > LONGEST_SAMPLED_VALUE else value

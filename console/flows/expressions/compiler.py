@@ -15,8 +15,8 @@ from console.flows.expressions.durations import Duration, not_a_value
 from console.flows.expressions.filters import lists, numbers, text, times
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS, Function, Library
 from console.flows.expressions.limits import MAX_DEPTH
-from console.flows.expressions.own_times import OWN_NAMES
 from console.flows.expressions.syntax import TOO_DEEP, BadExpression
+from console.flows.expressions.watermarks import OWN_NAMES
 from console.flows.records.batches import Column
 from console.flows.records.results import Result
 from console.flows.records.values import as_text, types_in

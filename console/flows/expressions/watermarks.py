@@ -1,26 +1,66 @@
-"""A time of day with no offset means nothing without its zone. If another system takes it to be in the wrong one, each
-run misses some hours of records, and nobody sees it. So outside UTC such a time must name its zone.
+"""The time zone of the run's own times, which flows use as watermarks.
+
+If another system takes a time with no offset to be in the wrong zone, each run misses some hours of records, and nobody
+sees it. So outside UTC such a time must name its zone.
 """
 
-from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, time, timedelta
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
+from console.common.times import EPOCH, in_zone
 from console.flows.errors import StepError
 from console.flows.expressions.access import Frame
-from console.flows.expressions.own_times import is_utc
 from console.flows.expressions.time_formats.formats import time_format
+from console.flows.host import RunFacts
 from console.flows.records.batches import Column
 from console.flows.records.values import as_text
 
+OWN_NAMES = frozenset({"run", "params"})
 # Among the names of a step that hands its values to another system or a later run. No expression can spell it.
 HANDS_OVER = "hands over"
 
 Clock = Callable[[Frame], Column]  # a use of `format` that names no zone, on the run's own times
+_TIMES = ("started_at", "event_time", "previous_event_time", "previous_success_time")
+
+
+class Handover(NamedTuple):
+    """A step whose values reach another system or a later run."""
+
+    directly: bool  # otherwise it only gives records to a step that does
+    clocks: Sequence[Clock]
 
 
 class UnnamedZone(StepError):
     pass
+
+
+def is_utc(zone: str) -> bool:
+    return zone == "UTC" or ZoneInfo(zone).utcoffset(None) == timedelta()
+
+
+def own_names(run: RunFacts, parameters: Mapping[str, Any], from_records: Collection[str]) -> dict[str, Any]:
+    """`run` and `params` as expressions see them: with their times in the schedule's zone, for calendar work.
+
+    The parameters named in `from_records` stay in UTC, which is how a record's time with no zone is stored.
+    """
+    if is_utc(run.time_zone):
+        return {"params": parameters, "run": run}
+    zone = ZoneInfo(run.time_zone)
+    times = {name: getattr(run, name) for name in _TIMES}
+
+    def local(value: Any) -> Any:
+        """A parameter that was given a bare date holds its midnight in UTC, and must stay that date."""
+        if type(value) is not datetime or value == EPOCH or (value.time() == time() and value not in times.values()):
+            return value
+        return in_zone(value, zone)
+
+    return {
+        "params": {name: value if name in from_records else local(value) for name, value in parameters.items()},
+        "run": replace(run, **{name: local(value) for name, value in times.items()}),
+    }
 
 
 def check(frame: Frame, times: Column, formats: Column, *, compared: bool) -> None:
@@ -28,8 +68,8 @@ def check(frame: Frame, times: Column, formats: Column, *, compared: bool) -> No
     hands_over = HANDS_OVER in frame.names
     if not (hands_over or compared) or "run" not in frame.names or is_utc(zone := frame.names["run"].time_zone):
         return
-    for time, text in zip(times, formats, strict=True):
-        if type(time) is datetime and time.tzinfo and text is not None:
+    for moment, text in zip(times, formats, strict=True):
+        if type(moment) is datetime and moment.tzinfo and text is not None:
             format = time_format(as_text(text))
             if format.is_bare_clock and (hands_over or format.has_date):
                 raise UnnamedZone(

@@ -6,21 +6,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, chain, islice, pairwise
 from types import NoneType
-from typing import IO, Any
+from typing import IO, Annotated, Any, Literal
 
-from console.flows.formats.base import LONGEST_CELL, ReadOptions, Unreadable, WriteOptions, blocks, encoded
+from pydantic import AfterValidator
+
+from console.flows.fields import Kind, setting
+from console.flows.formats.base import LONGEST_CELL, Format, Unreadable
 from console.flows.formats.tables.body import LOOK_AHEAD
 from console.flows.formats.tables.cells import FIGURES, Look, filled, look_of
 from console.flows.formats.tables.header import count_titles
 from console.flows.formats.tables.marks import Marked
+from console.flows.formats.tables.options import TableReadOptions, TableWriteOptions
 from console.flows.formats.tables.reader import Rows, records_of
-from console.flows.formats.text import Lines
+from console.flows.formats.text import Lines, TextReadOptions, TextWriteOptions, blocks, encoded
 from console.flows.records.batches import BATCH_SIZE, Batch, Column
 from console.flows.records.values import as_text, types_in
 
 # In a tie the earlier wins: a comma is the likeliest to be part of a name or a number.
 DELIMITERS = "\t;|,"
+QUOTES = {"": "Fail if in doubt", "enclose": "They enclose values", "text": "They are text"}
 
+_NAMED = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "pipe": "|", "space": " "}
 _HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _OTHER_TEXT = re.compile(r"\s*(?:<\?xml|<!doctype|<html|-----BEGIN PGP)", re.IGNORECASE)
 _AS_TEXT = "If the file's quotation marks are part of its values, set quotation marks to Text, under More options."
@@ -32,7 +38,42 @@ _MAY_HOLD_FORMULA = re.compile(r"\x00[\s=@+-]")
 csv.field_size_limit(LONGEST_CELL)
 
 
-def read(file: IO[bytes], options: ReadOptions) -> Iterator[Batch]:
+def _delimiter(text: str) -> str:
+    text = _NAMED.get(text.strip().lower(), text)
+    if len(text) > 1 or text in ('"', "\r", "\n", "\x00"):
+        raise ValueError("Give one character, such as ; or |, or the word tab.")
+    return text
+
+
+Delimiter = Annotated[str, AfterValidator(_delimiter)]
+
+
+class CsvReadOptions(TextReadOptions, TableReadOptions):
+    delimiter: Delimiter = setting(
+        Kind.TEXT, "Delimiter", "For CSV. If empty, a comma, semicolon, tab or bar is found.", default="", advanced=True
+    )
+    quotes: Literal["enclose", "text"] | None = setting(
+        Kind.CHOICE,
+        "Quotation marks",
+        "For CSV. They enclose values, unless they are text like any other, as in a size in inches.",
+        labels=QUOTES,
+        default=None,
+        advanced=True,
+    )
+
+
+class CsvWriteOptions(TextWriteOptions, TableWriteOptions):
+    delimiter: Delimiter = setting(Kind.TEXT, "Delimiter", "For CSV. A comma, if empty.", default="", advanced=True)
+    raw: bool = setting(
+        Kind.BOOLEAN,
+        "Leave formulas as they are",
+        "For CSV that no spreadsheet will open. Otherwise text such as =1+1 gets an apostrophe before it.",
+        default=False,
+        advanced=True,
+    )
+
+
+def read(file: IO[bytes], options: CsvReadOptions) -> Iterator[Batch]:
     text = Lines(blocks(file, options.encoding))
     lines = chain.from_iterable(text)
     top = list(islice(lines, (options.header_row or 1) + 3 * LOOK_AHEAD))
@@ -52,23 +93,23 @@ def read(file: IO[bytes], options: ReadOptions) -> Iterator[Batch]:
     return records_of(_rows(reader, text, width), options, empty="")
 
 
-def _reader(lines: Iterable[str], delimiter: str, options: ReadOptions, **dialect: Any) -> Any:
+def _reader(lines: Iterable[str], delimiter: str, options: CsvReadOptions, **dialect: Any) -> Any:
     quoting = csv.QUOTE_NONE if options.quotes == "text" else csv.QUOTE_MINIMAL
     return csv.reader(lines, delimiter=delimiter, quoting=quoting, **dialect)  # type: ignore[arg-type]
 
 
-def _sample(lines: Sequence[str], delimiter: str, options: ReadOptions) -> list[list[str]]:
+def _sample(lines: Sequence[str], delimiter: str, options: CsvReadOptions) -> list[list[str]]:
     rows: list[list[str]] = []
     with suppress(csv.Error):  # reading the file itself reports it
         rows.extend(islice(filter(filled, _reader(lines, delimiter, options)), LOOK_AHEAD))
     return rows
 
 
-def _width(rows: Sequence[list[str]], options: ReadOptions) -> int:
+def _width(rows: Sequence[list[str]], options: CsvReadOptions) -> int:
     return len(rows[0 if options.header_row else count_titles(rows)]) if rows else 0
 
 
-def _fit(rows: Sequence[list[str]], delimiter: str, options: ReadOptions) -> tuple[bool, float, int]:
+def _fit(rows: Sequence[list[str]], delimiter: str, options: CsvReadOptions) -> tuple[bool, float, int]:
     width = _width(rows, options)
     is_as_named = width == len(options.columns)
     if width < 2:
@@ -149,25 +190,26 @@ def _cause(error: csv.Error) -> str:
     return f"A quotation mark in this row is never closed, or text follows it. {_AS_TEXT}"
 
 
-def write(batches: Iterable[Batch], fields: Sequence[str], options: WriteOptions) -> Iterator[bytes]:
+def write(batches: Iterable[Batch], fields: Sequence[str], options: CsvWriteOptions) -> Iterator[bytes]:
     header: list[list[Column]] = [[[name] for name in fields]] if options.header and fields else []
     tables = chain(header, ([batch.column(name) for name in fields] for batch in batches))
     return encoded((_text(table, options) for table in tables), options.encoding)
 
 
-def write_rows(rows: Iterable[Sequence[Any]], options: WriteOptions = WriteOptions()) -> Iterator[bytes]:
+def write_rows(rows: Iterable[Sequence[Any]]) -> Iterator[bytes]:
     """For a page that streams an export. The rows are equally long, and the first is the header."""
-    rows = iter(rows)
+    rows, options = iter(rows), CsvWriteOptions()
     tables = iter(lambda: list(zip(*islice(rows, BATCH_SIZE), strict=True)), [])
     return encoded((_text(table, options) for table in tables), options.encoding)
 
 
-def _text(columns: Iterable[Column], options: WriteOptions) -> str:
+def _text(columns: Iterable[Column], options: CsvWriteOptions) -> str:
     # The writer quotes only the line breaks that are in its own line ending, so it must be given both.
     lines = _Written()
-    writer = csv.writer(lines, delimiter=options.delimiter, lineterminator="\r\n")
+    delimiter = options.delimiter or ("\t" if options.file_name.lower().endswith(".tsv") else ",")
+    writer = csv.writer(lines, delimiter=delimiter, lineterminator="\r\n")
     writer.writerows(zip(*(_cells(column, raw=options.raw) for column in columns), strict=True))
-    return "".join([f"{line[:-2]}\n" for line in lines] if options.line_ending == "\n" else lines)
+    return "".join([f"{line[:-2]}\n" for line in lines] if options.line_ending == "lf" else lines)
 
 
 def _cells(column: Column, *, raw: bool) -> Column:
@@ -187,3 +229,16 @@ class _Written(list[str]):
 def defused(text: str) -> str:
     """Puts an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER_OR_PHONE.fullmatch(text) else text
+
+
+FORMAT = Format(
+    name="csv",
+    label="CSV",
+    media_type="text/csv",
+    extensions=(".tsv", ".txt"),
+    reply_types=r".*/(x-)?(csv|(comma|tab)-separated-values)",
+    read=read,
+    read_options=CsvReadOptions,
+    write=write,
+    write_options=CsvWriteOptions,
+)

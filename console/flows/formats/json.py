@@ -7,7 +7,8 @@ from decimal import Decimal
 from itertools import islice
 from typing import IO, Any, NoReturn
 
-from console.flows.formats.base import DEEPEST, LONGEST_RECORD, ReadOptions, Unreadable, WriteOptions, blocks, encoded
+from console.flows.formats.base import DEEPEST, LONGEST_RECORD, Format, Unreadable
+from console.flows.formats.text import NestedReadOptions, TextWriteOptions, blocks, encoded
 from console.flows.records.batches import BATCH_SIZE, Batch, Objects, Origins
 from console.flows.records.values import Record, as_json
 
@@ -16,14 +17,14 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _TOKEN = 20  # a fault this near the end of what has been read may only be a word or an escape cut in two
 
 
-def read(file: IO[bytes], options: ReadOptions) -> Iterator[Batch]:
+def read(file: IO[bytes], options: NestedReadOptions) -> Iterator[Batch]:
     return batches_of(records_in(blocks(file, options.encoding), options))
 
 
-def records_in(pieces: Iterable[str], options: ReadOptions, line: int = 1) -> Iterator[tuple[int, Record]]:
+def records_in(pieces: Iterable[str], options: NestedReadOptions, line: int = 1) -> Iterator[tuple[int, Record]]:
     """Each with its line. Any number of documents may follow each other."""
     text = _Text(iter(pieces), line)
-    path = options.records.split(".") if options.records else []
+    path = options.path.split(".") if options.path else []
     while text.peek():
         for start, value in _items(text, path):
             yield start, value if isinstance(value, dict) else {"value": value}
@@ -168,8 +169,8 @@ class _Text:
         return Unreadable(cause, self.line(), quote=self._window[self._at : self._at + 80].partition("\n")[0])
 
 
-def write(batches: Iterable[Batch], fields: Sequence[str], options: WriteOptions) -> Iterator[bytes]:
-    return encoded(_array(batches, options.line_ending or "\n"), options.encoding)
+def write(batches: Iterable[Batch], fields: Sequence[str], options: TextWriteOptions) -> Iterator[bytes]:
+    return encoded(_array(batches, options.newline), options.encoding)
 
 
 def _array(batches: Iterable[Batch], end: str) -> Iterator[str]:
@@ -178,3 +179,14 @@ def _array(batches: Iterable[Batch], end: str) -> Iterator[str]:
         yield before + f",{end}".join(map(as_json, batch.records()))
         before = f",{end}"
     yield f"[]{end}" if before[0] == "[" else f"{end}]{end}"
+
+
+FORMAT = Format(
+    name="json",
+    label="JSON",
+    media_type="application/json",
+    read=read,
+    read_options=NestedReadOptions,
+    write=write,
+    write_options=TextWriteOptions,
+)

@@ -5,22 +5,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import IO
 
-from console.flows.formats.base import ReadOptions, Unreadable, WriteOptions, blocks, encoded
+from console.flows.formats.base import Format, Unreadable
 from console.flows.formats.json import batches_of, records_in
-from console.flows.formats.text import Lines
+from console.flows.formats.text import Lines, NestedReadOptions, TextWriteOptions, blocks, encoded
 from console.flows.records.batches import Batch
 from console.flows.records.values import Record, as_json
 
 _INDENTED = re.compile(r"\s*(?:\[|\{[ \t]*[\r\n])")  # plain JSON, under the wrong name
 
 
-def read(file: IO[bytes], options: ReadOptions) -> Iterator[Batch]:
+def read(file: IO[bytes], options: NestedReadOptions) -> Iterator[Batch]:
     pieces = blocks(file, options.encoding)
     text = chain([start := next(pieces)], pieces)
     return batches_of(records_in(text, options) if _INDENTED.match(start) else _records(Lines(text), options))
 
 
-def _records(text: Lines, options: ReadOptions) -> Iterator[tuple[int, Record]]:
+def _records(text: Lines, options: NestedReadOptions) -> Iterator[tuple[int, Record]]:
     """Lines are parsed together, which is quicker, and one by one only where that fails."""
     first = 1
     for lines in text:
@@ -35,7 +35,20 @@ def _records(text: Lines, options: ReadOptions) -> Iterator[tuple[int, Record]]:
         first += len(lines)
 
 
-def write(batches: Iterable[Batch], fields: Sequence[str], options: WriteOptions) -> Iterator[bytes]:
-    end = options.line_ending or "\n"
+def write(batches: Iterable[Batch], fields: Sequence[str], options: TextWriteOptions) -> Iterator[bytes]:
+    end = options.newline
     texts = ("".join([as_json(record) + end for record in batch.records()]) for batch in batches)
     return encoded(texts, options.encoding)
+
+
+FORMAT = Format(
+    name="jsonl",
+    label="JSON Lines",
+    media_type="application/x-ndjson",
+    extensions=(".ndjson",),
+    reply_types=r".*[/+](x-)?(ndjson|jsonl|json-?lines)",
+    read=read,
+    read_options=NestedReadOptions,
+    write=write,
+    write_options=TextWriteOptions,
+)

@@ -4,25 +4,21 @@ import codecs
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from typing import IO, Any
+from typing import IO, Any, Self
 from xml.parsers import expat
 
+from pydantic import Field, InstanceOf
+
+from console.flows.context import Context
 from console.flows.errors import StepError
-from console.flows.formats.base import (
-    BLOCK,
-    DEEPEST,
-    LONGEST_RECORD,
-    ReadOptions,
-    Unreadable,
-    WriteOptions,
-    blocks,
-    encoded,
-    marked_encoding,
-)
+from console.flows.fields import Kind, setting
+from console.flows.formats.base import BLOCK, DEEPEST, LONGEST_RECORD, Format, Names, Unreadable
 from console.flows.formats.markup import ILLEGAL, escape, from_codes, to_codes
-from console.flows.formats.xml_lists import is_plural
+from console.flows.formats.text import NestedReadOptions, TextWriteOptions, blocks, encoded, marked_encoding
 from console.flows.records.batches import Batch, Objects, Origins
+from console.flows.records.store import Records
 from console.flows.records.values import Record, as_text
 
 _SCHEMA = "http://www.w3.org/2001/XMLSchema-instance "
@@ -30,7 +26,105 @@ _LETTER = "A-Za-z_À-ÖØ-öø-ıΑ-ΡΣ-Ωα-ωА-я一-龥"  # those that ever
 _NOT_IN_NAMES = re.compile(rf"^[^{_LETTER}]|[^{_LETTER}0-9.-]|_(?=x[0-9A-Fa-f]{{4}})")
 
 
-def read(file: IO[bytes], options: ReadOptions) -> Iterator[Batch]:
+@dataclass(slots=True)
+class _Node:
+    is_list: bool = False
+    inner: dict[str, "_Node"] = field(default_factory=dict)
+
+
+class ListTracker:
+    """XML does not say which elements are lists, so one that repeats in any of a step's files is a list in all."""
+
+    def __init__(self, named: Iterable[str] = (), indexed: Iterable[str] = ()) -> None:
+        """Elements may be lists though they never repeat: those that the step names, and those that the flow takes an
+        item of, as in row.tag[0].
+        """
+        self._named = {re.split("[.:/]", name)[-1].casefold() for name in named}
+        self.expected = self._named.union(map(str.casefold, indexed))
+        self._doubtful: set[tuple[str, ...]] = set()
+        self._paths: set[tuple[str, ...]] = set()
+        self._root = _Node()
+        self._applied = self._applied_too_soon = False
+
+    def learn(self, path: Sequence[str]) -> None:
+        """The path leads from a record to the element."""
+        if tuple(path) in self._paths:
+            return
+        self._paths.add(tuple(path))
+        node = self._root
+        for name in path:
+            node = node.inner.setdefault(name, _Node())
+        node.is_list, self._applied_too_soon = True, self._applied
+
+    def meet(self, path: Sequence[str], value: Any) -> None:
+        """Notes an expected element. If it is text, `row.tag[0]` may as well mean its first character."""
+        if path[-1].casefold() in self._named or type(value) is dict:
+            self.learn(path)
+        else:
+            self._doubtful.add(tuple(path))
+
+    def apply(self, records: Sequence[Record]) -> None:
+        """Changes the records in place."""
+        self._applied |= bool(records)
+        for record in records if self._root.inner else ():
+            _make_lists(record, self._root)
+
+    def finish(self, records: Records, context: Context) -> Records:
+        """A step's records, gone over again if an element first repeated after some of them had been given."""
+        if doubtful := sorted(self._doubtful - self._paths):
+            raise StepError(
+                f"A later step takes an item of “{doubtful[0][-1]}”, which never repeats here. If it is a list, name "
+                "it under Lists, in More options. For the first characters of a text, use the filter left."
+            )
+        if not self._applied_too_soon:
+            return records
+        return context.collect(map(self._again, records.batches()), records.fields)
+
+    def _again(self, batch: Batch) -> Batch:
+        if isinstance(batch, Objects):
+            self.apply(batch.items)
+        return batch
+
+
+@lru_cache(maxsize=4096)
+def _is_plural(outer: str, inner: str) -> bool:
+    """Whether one name is that of a list of the other, as `lines` and `LineList` are of `line`."""
+    outer, inner = outer.casefold(), inner.casefold()
+    return outer in (f"{inner}s", f"{inner}es", f"{inner[:-1]}ies", f"{inner}list", f"{inner}_list", f"listof{inner}")
+
+
+def _make_lists(fields: Record, node: _Node) -> None:
+    for name, inner in node.inner.items():
+        value: Any = fields.get(name)
+        if value is None:
+            continue
+        if inner.is_list and type(value) is not list:
+            value = fields[name] = [value]
+        if not inner.inner:
+            continue
+        if type(value) is str and not value.strip():  # <lines/>
+            fields[name] = {each: [] for each, below in inner.inner.items() if below.is_list} or value
+        for item in value if type(value) is list else [value]:
+            if type(item) is dict:
+                _make_lists(item, inner)
+
+
+class XmlReadOptions(NestedReadOptions):
+    lists: Names = setting(
+        Kind.NAMES, "Lists", "For XML, elements that are lists even when they stand once.", default=[], advanced=True
+    )
+    tracker: InstanceOf[ListTracker] = Field(default_factory=ListTracker)
+
+    def start(self, context: Context) -> Self:
+        return self.model_copy(
+            update={"tracker": ListTracker(self.lists, context.flow.indexed_fields(context.step_id))}
+        )
+
+    def finish(self, records: Records, context: Context) -> Records:
+        return self.tracker.finish(records, context)
+
+
+def read(file: IO[bytes], options: XmlReadOptions) -> Iterator[Batch]:
     # UTF-8 is the step's default, and leaves it to the file to declare another.
     is_told = marked_encoding(file) or _official(options.encoding) != "UTF-8"
     pieces: Iterator[str | bytes] = blocks(file, options.encoding) if is_told else iter(partial(file.read, BLOCK), b"")
@@ -59,9 +153,9 @@ def _field_name(name: str) -> str:
 class _Parser:
     """Uses expat itself, since only that tells the line of an element. It fetches nothing, and allows no entities."""
 
-    def __init__(self, options: ReadOptions) -> None:
-        self._wanted = options.records.rpartition(":")[2]
-        self._lists = options.lists
+    def __init__(self, options: XmlReadOptions) -> None:
+        self._wanted = options.path.rpartition(":")[2]
+        self._lists = options.tracker
         self._expat = expat.ParserCreate(None, " ")
         self._expat.buffer_text = True
         self._expat.StartElementHandler = self._start
@@ -140,7 +234,7 @@ class _Parser:
             if value.strip():
                 self._add(element, "value", value)
             value = element.fields
-            if len(self._open) > 1 and is_plural(element.name, item := next(reversed(value))):
+            if len(self._open) > 1 and _is_plural(element.name, item := next(reversed(value))):
                 self._learn(item)
         elif element.nil:
             value = None
@@ -180,12 +274,12 @@ class _Parser:
         return Unreadable(cause, self._expat.CurrentLineNumber, quote=quote)
 
 
-def write(batches: Iterable[Batch], fields: Sequence[str], options: WriteOptions) -> Iterator[bytes]:
+def write(batches: Iterable[Batch], fields: Sequence[str], options: TextWriteOptions) -> Iterator[bytes]:
     return encoded(_document(batches, options), options.encoding)
 
 
-def _document(batches: Iterable[Batch], options: WriteOptions) -> Iterator[str]:
-    end, number = options.line_ending or "\n", 0
+def _document(batches: Iterable[Batch], options: TextWriteOptions) -> Iterator[str]:
+    end, number = options.newline, 0
     yield f'<?xml version="1.0" encoding="{_official(options.encoding)}"?>{end}<records>{end}'
     for batch in batches:
         elements = []
@@ -214,3 +308,15 @@ def _element(tag: str, value: Any) -> str:
 @lru_cache(maxsize=4096)
 def _tag(name: str) -> str:
     return to_codes(_NOT_IN_NAMES, name) or "_"
+
+
+FORMAT = Format(
+    name="xml",
+    label="XML",
+    media_type="application/xml",
+    reply_types=r"(?!.*xhtml).*[/+]xml",
+    read=read,
+    read_options=XmlReadOptions,
+    write=write,
+    write_options=TextWriteOptions,
+)

@@ -98,6 +98,10 @@ def shown(value: Any) -> str:
     return "an empty value" if value is None else quoted(as_text(value))
 
 
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[:length]}…"
+
+
 def as_moment(value: date, zone: tzinfo = UTC) -> datetime:
     """A date stands for its midnight, and a time without a zone is taken to be in `zone`."""
     if not isinstance(value, datetime):

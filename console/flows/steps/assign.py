@@ -38,7 +38,7 @@ class Assign(Step):
     )
 
     def run(self, context: Context) -> None:
-        parameter, value = context.parameters[self.parameter], self.value.value(context)
+        parameter, value = context.flow.parameters[self.parameter], self.value.value(context)
         if parameter.type != "text" and is_empty(value):
             context.say(f"The value is empty, so {parameter.name} stays as it is.")
             return
@@ -48,7 +48,11 @@ class Assign(Step):
         except ValueError as error:
             message = f"The value doesn't suit the {parameter.type} parameter {parameter.name}."
             raise StepError(message, detail=f"{message} {error}") from None
-        if parameter.name in context.watermarks and not self.allow_future and self._is_future(value, stored, context):
+        if (
+            parameter.name in context.flow.watermarks
+            and not self.allow_future
+            and self._is_future(value, stored, context)
+        ):
             harm = (
                 f"would move {parameter.name} into the future, and later runs would miss what changes until then. "
                 "Correct the record that has that time, or use the run's start. "
@@ -62,9 +66,9 @@ class Assign(Step):
             with suppress(ValueError):
                 stored = parse_instant(stored, _EARLIEST_ZONE)
         elif isinstance(stored, datetime) and all(
-            step.group is not Category.READ for step in context.users(self.parameter)
+            step.group is not Category.READ for step in context.flow.users(self.parameter)
         ):
             # It meets only records' times, so if it has no zone it is on their clock, which may be the local one.
-            stored = min(stored, context.parameters[self.parameter].read(given, ZoneInfo(context.run.time_zone)))
+            stored = min(stored, context.flow.parameters[self.parameter].read(given, ZoneInfo(context.run.time_zone)))
         now = max(datetime.now(UTC), context.run.started_at)
         return isinstance(stored, datetime) and stored > now + CLOCKS_DIFFER_BY

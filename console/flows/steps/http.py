@@ -12,9 +12,7 @@ from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
 from console.flows.execution.unmatched import CHOICES, SETTING, IfMissing, settle_misses
 from console.flows.fields import FieldName, FormField, Kind, OnError, SourceId, setting
-from console.flows.formats.base import ReadOptions
-from console.flows.formats.labels import FORMATS
-from console.flows.formats.xml_lists import Lists
+from console.flows.formats.registry import LABELS, FormatReader, ReplyFormat
 from console.flows.records.batches import BATCH_SIZE, Batch, Column, Objects, Origins, Receipts, batched
 from console.flows.records.store import Records
 from console.flows.records.values import Record, is_empty
@@ -28,7 +26,7 @@ from console.flows.web.paging.inner_lists import Children
 from console.flows.web.paging.reader import ListReader, check_is_whole
 from console.flows.web.paging.styles import Paging
 from console.flows.web.reading import ReplyReading
-from console.flows.web.replies import ReplyFormat, ReplyPage, page_of
+from console.flows.web.replies import ReplyPage, page_of
 from console.flows.web.vendors import PRESETS
 
 TRIAL_CALLS = 5
@@ -110,7 +108,7 @@ class Http(Step):
         "Of the reply, if the service labels it wrongly.",
         default=None,
         advanced=True,
-        labels={"": "As the service says", **FORMATS},
+        labels={"": "As the service says", **LABELS},
     )
     reading: ReplyReading | None = setting(
         Kind.GROUP,
@@ -191,14 +189,14 @@ class Http(Step):
         return earlier[self.source].plus({}, is_complete=False) if self.source and self.keep_fields else UNKNOWN
 
     def run(self, context: Context) -> Records:
-        options = self.reading.options(context) if self.reading else ReadOptions(lists=Lists.of_step(context))
-        context.state["options"] = replace(options, records=self.records.strip(), tell=context.say)
+        values = (vars(self.reading) if self.reading else {}) | {"records": self.records, "tell": context.say}
+        reader = context.state["reader"] = FormatReader(context, values)
         records = context.collect(
             _batches(self._for_each(context)) if self.source else batched(self._exchange(context, self._call(context)))
         )
         if self.writes and not self.source:
             context.wrote(records.count, "Sent a request to a web service")
-        return options.lists.settled(records, context)
+        return reader.finish(records)
 
     def _for_each(self, context: Context) -> Iterator[tuple[Record, Receipts]]:
         """A fault that may be the server's is blamed on the record only while other records get through."""
@@ -279,7 +277,8 @@ class Http(Step):
 
     def _fetch(self, context: Context, batch_size: int, call: Call) -> ReplyPage:
         web: Web = context.connect(self.connection)
-        page = page_of(web.call(call, context.control), call, self.format, context.state["options"])
+        reply = web.call(call, context.control)
+        page = page_of(reply, call, self.format, self.records.strip(), context.state["reader"])
         if page.reply.had_secrets and (not self.writes or self._may_search):
             require_data_intact(page.records)
         if not self.succeeded_if:

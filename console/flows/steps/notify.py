@@ -8,8 +8,7 @@ from console.common.validation import Code
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
 from console.flows.fields import FieldGroup, Kind, OnError, Source, setting
-from console.flows.formats import delimiter_of, format_to_write, name_fault
-from console.flows.formats.base import WriteOptions
+from console.flows.formats.registry import ENDINGS, format_to_write, name_fault
 from console.flows.messages import MESSENGER, Attachment, Messenger, Notification
 from console.flows.records.batches import Objects
 from console.flows.records.values import as_text
@@ -29,12 +28,12 @@ Recipients = Annotated[Template, BeforeValidator(_listed)]
 
 class Attach(FieldGroup):
     source: Source
-    name: Template = setting(Kind.TEMPLATE, "File name", "Ends in .csv, .xlsx, .json, .jsonl or .xml.")
+    name: Template = setting(Kind.TEMPLATE, "File name", f"Ends in {ENDINGS}.")
 
     def file(self, context: Context) -> Attachment:
         name = self.name.text(context).strip()
         format = format_to_write(name)
-        options = WriteOptions(delimiter=delimiter_of(name))
+        options = format.write_options.of({"file_name": name})
         content = bytearray()
         for chunk in format.write(context.batches(self.source), context.source(self.source).fields, options):
             content += chunk

@@ -108,10 +108,10 @@ class OnlyChanged(RememberingStep):
             )
 
     def _passing(self, context: Context, passes: bytearray) -> Iterator[Batch]:
-        position = 0
+        position, may_be_set_aside = 0, any(step.sets_aside for step in context.flow.steps)
         for batch in context.batches(self.source):
             passing = batch.where(passes[position : position + len(batch)])
-            yield self._with_receipts(passing) if passing and context.any_step_sets_aside else passing
+            yield self._with_receipts(passing) if passing and may_be_set_aside else passing
             position += len(batch)
 
     def _with_receipts(self, batch: Batch) -> Batch:

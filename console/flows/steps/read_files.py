@@ -8,11 +8,9 @@ from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, OnError, setting
-from console.flows.formats import EXTENSIONS, UNKNOWN, format_of
-from console.flows.formats.base import ReadOptions, Unreadable
-from console.flows.formats.choices import ChosenFormat, Delimiter, Encoding, Names
-from console.flows.formats.labels import QUOTES, SKIP_OR_KEEP
-from console.flows.formats.xml_lists import Lists
+from console.flows.formats.base import Unreadable
+from console.flows.formats.registry import FORMATS, UNKNOWN, ChosenFormat, FormatReader, format_of, with_options
+from console.flows.formats.tables.options import TableReadOptions
 from console.flows.records.batches import Batch, Objects, Origins, Table
 from console.flows.records.spill import IN_MEMORY_BYTES
 from console.flows.records.store import Records
@@ -24,6 +22,11 @@ from console.flows.storage.fields import Subfolder
 from console.flows.storage.file_selection import FileSelection, TakesFiles
 
 
+@with_options(
+    [format.read_options for format in FORMATS.values()],
+    first="delimiter quotes encoding sheet header_row columns total_row notes different_columns "
+    "merged_cells error_cells",
+)
 class ReadFiles(TakesFiles):
     title = "Read files"
     summary = "Reads the records in CSV, JSON, Excel or XML files, once each file has stopped changing."
@@ -46,77 +49,6 @@ class ReadFiles(TakesFiles):
     )
     on_error: OnError = "fail"
     format: ChosenFormat = None
-    delimiter: Delimiter = setting(
-        Kind.TEXT, "Delimiter", "For CSV. If empty, a comma, semicolon, tab or bar is found.", default="", advanced=True
-    )
-    quotes: Literal["enclose", "text"] | None = setting(
-        Kind.CHOICE,
-        "Quotation marks",
-        "For CSV. They enclose values, unless they are text like any other, as in a size in inches.",
-        labels=QUOTES,
-        default=None,
-        advanced=True,
-    )
-    encoding: Encoding = "UTF-8"
-    sheet: str = setting(
-        Kind.TEXT, "Sheet", "For a workbook, if several sheets hold records.", default="", advanced=True
-    )
-    header_row: int | None = setting(
-        Kind.NUMBER, "Header row", "The line that names the columns.", default=None, ge=1, le=1000, advanced=True
-    )
-    columns: Names = setting(
-        Kind.NAMES, "Columns", "Their names, in order, for a file with no header.", default=[], advanced=True
-    )
-    total_row: Literal["skip", "keep"] | None = setting(
-        Kind.CHOICE,
-        "Total row",
-        "What to do with a row that looks like a total.",
-        labels=SKIP_OR_KEEP,
-        default=None,
-        advanced=True,
-    )
-    notes: Literal["skip", "keep"] | None = setting(
-        Kind.CHOICE,
-        "Notes",
-        "What to do with a row that looks like a note or a footer.",
-        labels=SKIP_OR_KEEP,
-        default=None,
-        advanced=True,
-    )
-    different_columns: Literal["fail", "empty"] = setting(
-        Kind.CHOICE,
-        "Different columns",
-        "What to do if one file of a run has a column that another lacks.",
-        labels={"fail": "Fail the run", "empty": "Leave empty"},
-        default="fail",
-        advanced=True,
-    )
-    merged_cells: Literal["repeat", "first"] | None = setting(
-        Kind.CHOICE,
-        "Merged cells",
-        "Repeat the value in each cell, or leave it in the first. If not set, labels are repeated.",
-        labels={"": "Repeat labels only", "repeat": "Repeat in each cell", "first": "Leave in the first"},
-        default=None,
-        advanced=True,
-    )
-    error_cells: Literal["bad", "empty"] = setting(
-        Kind.CHOICE,
-        "Error cells",
-        "Whether #N/A and the like make a bad record, or are empty.",
-        labels={"bad": "Bad record", "empty": "Empty"},
-        default="bad",
-        advanced=True,
-    )
-    records: str = setting(
-        Kind.TEXT,
-        "Records",
-        "For JSON, the field that holds the list, such as data.items. For XML, the name of a record's element.",
-        default="",
-        advanced=True,
-    )
-    lists: Names = setting(
-        Kind.NAMES, "Lists", "For XML, elements that are lists even when they stand once.", default=[], advanced=True
-    )
 
     @property
     def keeps_memory(self) -> bool:
@@ -124,17 +56,18 @@ class ReadFiles(TakesFiles):
 
     def output_schema(self, earlier: Schemas) -> Schema:
         """Columns that are named here are all that a table gives. Other formats pay them no heed."""
-        is_table = format_of(self.pattern.source.strip(), self.format) in (EXTENSIONS["csv"], EXTENSIONS["xlsx"])
-        are_distinct = len(set(map(str.casefold, self.columns))) == len(self.columns)
-        return Schema.of(self.columns) if self.columns and is_table and are_distinct else super().output_schema(earlier)
+        format, columns = format_of(self.pattern.source.strip(), self.format), TableReadOptions.of(vars(self)).columns
+        is_table = format and issubclass(format.read_options, TableReadOptions)
+        are_distinct = len(set(map(str.casefold, columns))) == len(columns)
+        return Schema.of(columns) if columns and is_table and are_distinct else super().output_schema(earlier)
 
     def run(self, context: Context) -> Records:
         intake = FileSelection(self, context, only_new=bool(self.only_new))
         if self.error_folder:
             intake.leave_out(self.error_folder, "error")
         taken: list[FileEntry] = []
-        lists = Lists.of_step(context, self.lists)
-        records = lists.settled(context.collect(self._alike(self._batches(context, intake, taken, lists))), context)
+        reader = FormatReader(context, vars(self))
+        records = reader.finish(context.collect(self._alike(self._batches(context, intake, taken, reader))))
         intake.took(taken)
         context.offer(files=[entry.path for entry in taken])
         if taken:
@@ -144,8 +77,9 @@ class ReadFiles(TakesFiles):
     def _alike(self, batches: Iterator[Batch]) -> Iterator[Batch]:
         """A column that one file lacks would be empty in its records, and so be missing from sums or erase values."""
         first: Table | None = None
+        must_match = TableReadOptions.of(vars(self)).different_columns == "fail"
         for batch in _spelt_alike(batches):
-            if isinstance(batch, Table) and batch and self.different_columns == "fail":
+            if isinstance(batch, Table) and batch and must_match:
                 first = first or batch
                 if odd := sorted(first.columns.keys() ^ batch.columns.keys()):
                     files = [first.origins.files[0], batch.origins.files[0]]
@@ -157,7 +91,7 @@ class ReadFiles(TakesFiles):
             yield batch
 
     def _batches(
-        self, context: Context, intake: FileSelection, taken: list[FileEntry], lists: Lists
+        self, context: Context, intake: FileSelection, taken: list[FileEntry], reader: FormatReader
     ) -> Iterator[Batch]:
         for entry in intake.ready():
             # Reading a copy means that no record is given before the file is known to have stayed the same.
@@ -165,7 +99,7 @@ class ReadFiles(TakesFiles):
                 try:
                     for chunk in intake.read(entry, self.format):
                         copy.write(chunk)
-                    yield from self._read(context, entry.path, copy, lists)
+                    yield from self._read(context, entry.path, copy, reader)
                 except Changed:
                     intake.put_off(entry)
                 except Unreadable as fault:
@@ -179,7 +113,7 @@ class ReadFiles(TakesFiles):
                 else:
                     taken.append(entry)
 
-    def _read(self, context: Context, path: str, file: IO[bytes], lists: Lists) -> Iterator[Batch]:
+    def _read(self, context: Context, path: str, file: IO[bytes], reader: FormatReader) -> Iterator[Batch]:
         """A file that may go to the error folder gives no record, good or bad, until all of it has been read."""
         held, tickets = context.spill() if self.error_folder and self.sets_aside else None, []
 
@@ -194,7 +128,7 @@ class ReadFiles(TakesFiles):
             else:
                 set_aside(record, fault.line or 0, fault.error())
 
-        batches = self._parsed(context, path, file, lists, reject)
+        batches = self._parsed(context, path, file, reader, reject)
         yield from _all_or_none(batches) if self.error_folder else batches
         if held:
             for ticket in tickets:
@@ -202,29 +136,18 @@ class ReadFiles(TakesFiles):
             held.close()
 
     def _parsed(
-        self, context: Context, path: str, file: IO[bytes], lists: Lists, reject: Callable[[Record, Unreadable], None]
+        self,
+        context: Context,
+        path: str,
+        file: IO[bytes],
+        reader: FormatReader,
+        reject: Callable[[Record, Unreadable], None],
     ) -> Iterator[Batch]:
         if not (format := format_of(path, self.format)):
             raise Unreadable(UNKNOWN)
-        options = ReadOptions(
-            delimiter=self.delimiter,
-            quotes=self.quotes,
-            encoding=self.encoding,
-            sheet=self.sheet,
-            header_row=self.header_row,
-            columns=self.columns,
-            total_row=self.total_row,
-            notes=self.notes,
-            merged_cells=self.merged_cells,
-            error_cells=self.error_cells,
-            records=self.records.strip(),
-            lists=lists,
-            tell=lambda note: context.say(f"“{path}”: {note}"),
-            reject=reject,
-        )
         count = 0
         file.seek(0)
-        for batch in format.read(file, options):
+        for batch in reader.read(format, file, tell=lambda note: context.say(f"“{path}”: {note}"), reject=reject):
             context.control.check()
             batch.origins = Origins.in_file(path, batch.origins.lines)
             count += len(batch)

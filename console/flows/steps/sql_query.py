@@ -62,7 +62,7 @@ def _last_run_times(context: Context) -> dict[tuple[str, ...], datetime]:
     own = [("run", "previous_success_time"), ("run", "previous_event_time")]
     kept = [
         step.parameter
-        for step in context.steps
+        for step in context.flow.steps
         if isinstance(step, Assign) and any(path[0] == "run" for path in step.value.uses)
     ]
     times = {path: getattr(context.run, path[1]) for path in own}
@@ -71,7 +71,7 @@ def _last_run_times(context: Context) -> dict[tuple[str, ...], datetime]:
 
 
 def _only_changes_pass(id: str, context: Context) -> bool:
-    readers = context.readers(id)
+    readers = context.flow.readers(id)
     return bool(readers) and all(
         isinstance(step, OnlyChanged) or (step.type in _RECORD_BY_RECORD and _only_changes_pass(step.id, context))
         for step in readers

@@ -1,17 +1,19 @@
-"""The settings that settle doubts about a CSV or XML reply, as those of `read_files` do for a file."""
+"""The formats' options for a reply. Those declared here are worded for a reply; any others are as for a file."""
 
 from typing import Literal
 
-from console.flows.context import Context
 from console.flows.fields import FieldGroup, FieldNames, Kind, setting
-from console.flows.formats.base import ReadOptions
-from console.flows.formats.choices import Delimiter
-from console.flows.formats.labels import QUOTES, SKIP_OR_KEEP
-from console.flows.formats.xml_lists import Lists
+from console.flows.formats.csv import QUOTES, Delimiter
+from console.flows.formats.registry import FORMATS, with_options
+from console.flows.formats.tables.options import SKIP_OR_KEEP
 
 SkipOrKeep = Literal["skip", "keep"] | None
 
 
+@with_options(
+    [format.read_options for format in FORMATS.values() if format.is_text],
+    without=("encoding", "records", "different_columns"),  # the reply and the step itself settle these
+)
 class ReplyReading(FieldGroup):
     delimiter: Delimiter = setting(Kind.TEXT, "Delimiter", "If empty, it is found.", default="")
     header_row: int | None = setting(Kind.NUMBER, "Header row", "Its line.", default=None, ge=1, le=1000)
@@ -28,6 +30,3 @@ class ReplyReading(FieldGroup):
     lists: FieldNames = setting(
         Kind.NAMES, "Lists", "XML elements that are lists even when they stand once.", default=[]
     )
-
-    def options(self, context: Context) -> ReadOptions:
-        return ReadOptions(**self.model_dump(exclude={"lists"}), lists=Lists.of_step(context, self.lists))

@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, field
 from io import BytesIO
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from console.common.wording import no_such, quoted
 from console.flows.errors import StepError
-from console.flows.formats import FORMATS
-from console.flows.formats.base import ReadOptions, Unreadable
+from console.flows.formats.base import Unreadable
+from console.flows.formats.registry import FORMATS, FormatReader
 from console.flows.records.values import Record, kind_of
 from console.flows.web import NOT_JSON, Call, Reply
 from console.flows.web.envelopes import envelope_of
@@ -17,12 +17,10 @@ from console.flows.web.paging.hints import Claims, Said, bare, claims_in, is_bus
 
 ABSENT = object()
 
-ReplyFormat = Literal["json", "csv", "jsonl", "xml"]
-
-_MEDIA_TYPES: dict[ReplyFormat, re.Pattern[str]] = {
-    "csv": re.compile(r".*/(x-)?(csv|(comma|tab)-separated-values)"),
-    "jsonl": re.compile(r".*[/+](x-)?(ndjson|jsonl|json-?lines)"),
-    "xml": re.compile(r"(?!.*xhtml).*[/+]xml"),
+_MEDIA_TYPES = {
+    name: re.compile(format.reply_types or re.escape(format.media_type))
+    for name, format in FORMATS.items()
+    if format.is_text
 }
 _DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*>")
 _WRAPPING_WORDS = re.compile("data|items|results?|records|rows|value|entries|elements|content|list|response|d")
@@ -94,8 +92,7 @@ def require(data: Any, path: str) -> Any:
     return value
 
 
-def page_of(reply: Reply, call: Call, format: ReplyFormat | None, options: ReadOptions) -> ReplyPage:
-    path = options.records
+def page_of(reply: Reply, call: Call, format: str | None, path: str, reader: FormatReader) -> ReplyPage:
     if reply.data is not NOT_JSON and format in (None, "json"):
         return _json_page(reply, path)
     is_text = [{"status": reply.status, "text": reply.text}]
@@ -106,7 +103,7 @@ def page_of(reply: Reply, call: Call, format: ReplyFormat | None, options: ReadO
         return ReplyPage(reply, NOT_JSON, nothing, nothing)
     named = format or next((name for name, types in _MEDIA_TYPES.items() if types.fullmatch(reply.media_type)), None)
     if named and named != "json":
-        return _file_page(reply, named, options)
+        return _file_page(reply, named, path, reader)
     if reply.media_type == "text/plain" and not (path or format or reply.text.lstrip().startswith(("{", "["))):
         return ReplyPage(reply, NOT_JSON, is_text, is_text, is_list=False)
     cause = "The reply is not valid JSON. If it is CSV, XML or JSON Lines, choose that under “Format” (format)."
@@ -161,10 +158,10 @@ def _look_inside(page: ReplyPage, holder: Record, prefix: str) -> None:
         _look_inside(page, holder[name], f"{prefix}{name}.")
 
 
-def _file_page(reply: Reply, format: str, options: ReadOptions) -> ReplyPage:
+def _file_page(reply: Reply, format: str, path: str, reader: FormatReader) -> ReplyPage:
     text = _DECLARATION.sub("", reply.text)  # it is text by now, whatever encoding it declares
     try:
-        batches = FORMATS[format].read(BytesIO(text.encode()), options)
+        batches = reader.read(FORMATS[format], BytesIO(text.encode()))
         records = [record for batch in batches for record in batch.records()]
     except Unreadable as fault:
         error = fault.naming("The reply")
@@ -173,6 +170,6 @@ def _file_page(reply: Reply, format: str, options: ReadOptions) -> ReplyPage:
         return ReplyPage(reply, NOT_JSON, records, records)
     if not text:
         raise UnfitReply("The reply is empty, where XML was expected.")
-    data, way = envelope_of(text, options.records)
+    data, way = envelope_of(text, path)
     holders = _around(data, ".".join([*way, "records"]))
     return ReplyPage(reply, data, records, records, wrapping=holders, holders=holders)

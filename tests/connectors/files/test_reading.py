@@ -12,8 +12,9 @@ from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.utils.datetime import MAC_EPOCH
 
-from console.flows.formats import FORMATS, base, xml
-from console.flows.formats.base import ReadOptions, Unreadable
+from console.flows.formats import text, xml
+from console.flows.formats.base import BLOCK, Unreadable
+from console.flows.formats.registry import FORMATS
 from tests.support.zones import process_zone  # noqa: F401
 
 CLEAN = [{"sku": "0123", "price": "1,50"}, {"sku": "Müller", "price": "2,00"}]
@@ -21,7 +22,7 @@ CLEAN = [{"sku": "0123", "price": "1,50"}, {"sku": "Müller", "price": "2,00"}]
 
 def batches(name, content, **options):
     file = io.BytesIO(content.encode() if isinstance(content, str) else content)
-    return list(FORMATS[name].read(file, ReadOptions(**options)))
+    return list(FORMATS[name].read(file, FORMATS[name].read_options.of(options)))
 
 
 def read(name, content, **options):
@@ -40,9 +41,9 @@ def refusal(name, content, **options):
     return error.message
 
 
-@pytest.fixture(params=[4, base.BLOCK], ids=["tiny blocks", "whole"])
+@pytest.fixture(params=[4, BLOCK], ids=["tiny blocks", "whole"])
 def any_blocks(request, monkeypatch):
-    monkeypatch.setattr(base, "BLOCK", request.param)
+    monkeypatch.setattr(text, "BLOCK", request.param)
     monkeypatch.setattr(xml, "BLOCK", request.param)
 
 

@@ -8,8 +8,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from console.flows.formats import FORMATS
-from console.flows.formats.base import WriteOptions
+from console.flows.formats.registry import FORMATS
 from console.flows.records.batches import Table
 from tests.connectors.files import test_reading
 from tests.support.workbooks import NA, saved_as
@@ -142,5 +141,5 @@ def test_a_workbook_that_is_cut_short(book):
 def test_a_time_is_written_as_its_own_clock_shows_it():
     sydney, plain = datetime(2027, 3, 1, 8, tzinfo=ZoneInfo("Australia/Sydney")), datetime(2027, 3, 28, 2, 30)
     file = io.BytesIO()
-    file.writelines(FORMATS["xlsx"].write([Table({"at": [sydney, plain]})], ["at"], WriteOptions()))
+    file.writelines(FORMATS["xlsx"].write([Table({"at": [sydney, plain]})], ["at"], FORMATS["xlsx"].write_options()))
     assert read(file.getvalue()) == [{"at": datetime(2027, 3, 1, 8)}, {"at": plain}]

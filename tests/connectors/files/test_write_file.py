@@ -8,9 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from console.common.errors import Invalid
-from console.flows.formats import FORMATS
-from console.flows.formats.base import ReadOptions, WriteOptions
 from console.flows.formats.csv import write_rows
+from console.flows.formats.registry import FORMATS
 from console.flows.records.batches import Objects, Table
 from tests.connectors.files.conftest import files_in, only_in_a_folder
 from tests.support.flows import run
@@ -159,6 +158,8 @@ TEXT = st.text(st.characters(exclude_categories=["Cs", "Cc", "Cn"], include_char
 @given(rows=st.lists(st.tuples(TEXT, TEXT), min_size=1, max_size=4))
 def test_text_comes_back_as_it_was_written(name, rows):
     records = [{"id": f"r{number}", "Order date": one, "2 𝒳_x0020_": two} for number, (one, two) in enumerate(rows)]
-    written = b"".join(FORMATS[name].write([Objects(records)], list(records[0]), WriteOptions(raw=True)))
-    batches = FORMATS[name].read(io.BytesIO(written), ReadOptions())
+    written = b"".join(
+        FORMATS[name].write([Objects(records)], list(records[0]), FORMATS[name].write_options.of({"raw": True}))
+    )
+    batches = FORMATS[name].read(io.BytesIO(written), FORMATS[name].read_options())
     assert [record for batch in batches for record in batch.records()] == records

@@ -1,16 +1,15 @@
 """Holds each row below a table's header against it, and gives those that are records."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import compress, count, islice, pairwise, takewhile, zip_longest
 
 from console.common.wording import counted
-from console.flows.formats.base import ReadOptions, Unreadable
+from console.flows.formats.base import MAX_COLUMNS, Unreadable
 from console.flows.formats.tables.cells import Row, filled, has_figures, text_at
-from console.flows.formats.tables.header import MAX_COLUMNS, Header, looks_like_names, quotation
+from console.flows.formats.tables.header import Header, looks_like_names, quotation
 from console.flows.formats.tables.marks import Marked, errors_in
-from console.flows.formats.tables.merges import settle
 from console.flows.formats.tables.notes import (
     begins_another_table,
     goes_on_with_header,
@@ -21,12 +20,15 @@ from console.flows.formats.tables.notes import (
     is_rule,
     stated_count,
 )
+from console.flows.formats.tables.options import TableReadOptions
 from console.flows.formats.tables.sample import RowPosition, RowSample
 from console.flows.formats.tables.screening import Screen
 from console.flows.formats.tables.totals import is_total
 from console.flows.records.batches import Batch, Column, Origins, Table, free_name
 
 LOOK_AHEAD = 30
+
+Resolve = Callable[[Marked, int, Header], None]  # fills in a row's merged cells and error cells, given its line
 
 _TOTAL = "This row looks like a total. Set the total row to Skip or Keep, under More options."
 _NOTE = "This row looks like a note or a footer, not a record. Set notes to Skip or Keep, under More options."
@@ -37,13 +39,19 @@ class Body:
     """The rows below the header."""
 
     def __init__(
-        self, header: Header, rows: Sequence[Row], lines: Sequence[int], options: ReadOptions, empty: str | None
+        self,
+        header: Header,
+        rows: Sequence[Row],
+        lines: Sequence[int],
+        options: TableReadOptions,
+        empty: str | None,
+        resolve: Resolve | None,
     ) -> None:
-        self._header, self._options, self._empty = header, options, empty
+        self._header, self._options, self._empty, self._resolve = header, options, empty, resolve
         self._names, self._columns = header.names, list(header.names)
         self._span = self._columns[-1] + 1
         self._heading = [text_at(header.cells, column).casefold() for column in self._columns]
-        top = self._settled(rows[:LOOK_AHEAD], lines)
+        top = self._resolved(rows[:LOOK_AHEAD], lines)
         widths = [len(filled(row)) for row in top]
         self._is_double_spaced = sum(map(bool, widths)) > 1 and not any(map(all, pairwise(widths)))
         records = self._first_records(top, widths)
@@ -88,16 +96,16 @@ class Body:
             cause = f"This row looks like a header. To replace its names with the step's, set the header row to {line}."
             raise Unreadable(f"{cause} {_IF_RIGHT}", line, quote=quotation(first))
 
-    def _settled(self, rows: Sequence[Row], lines: Sequence[int]) -> Sequence[Row]:
-        if self._empty is None and Marked in set(map(type, rows)):
+    def _resolved(self, rows: Sequence[Row], lines: Sequence[int]) -> Sequence[Row]:
+        if self._resolve and Marked in set(map(type, rows)):
             for row, line in zip(rows, lines, strict=False):
                 if isinstance(row, Marked):
-                    settle(row, line, self._header, self._options)
+                    self._resolve(row, line, self._header)
         return rows
 
     def records(self, rows: Sequence[Row], lines: Sequence[int], *, ends: bool) -> Batch:
         columns: list[Column] = list(
-            islice(zip_longest(*self._settled(rows, lines), fillvalue=self._empty), self._width)
+            islice(zip_longest(*self._resolved(rows, lines), fillvalue=self._empty), self._width)
         )
         columns += [[self._empty] * len(rows)] * (self._width - len(columns))
         tail = self._tail(rows) if ends else len(rows)
@@ -156,7 +164,7 @@ class Body:
         if options.total_row != "keep" and is_total(sample, row, used, place):
             return self._pass("of totals", line) if options.total_row else self._reject(row, line, _TOTAL)
         is_cut = options.notes != "keep" and is_broken(sample, row, place)
-        is_faulty = (is_cut and len(row) > 1) or (errors_in(row) and options.error_cells == "bad")
+        is_faulty = (is_cut and len(row) > 1) or errors_in(row)
         may_be_note = options.notes != "keep" and (not is_faulty or is_labelled(row))
         if may_be_note and (is_note(sample, row, used, place) or goes_on_with_header(sample, row, used, place)):
             return self._pass("of notes", line) if options.notes else self._reject(row, line, _NOTE)

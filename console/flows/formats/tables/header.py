@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from console.flows.formats.base import ReadOptions, Unreadable
+from console.flows.formats.base import MAX_COLUMNS, Unreadable
 from console.flows.formats.tables.cells import FIGURES, Look, Row, filled, has_figures, is_placeholder, look_of, text_at
 from console.flows.formats.tables.marks import errors_in, merges_in
-
-MAX_COLUMNS = 16_384
+from console.flows.formats.tables.options import TableReadOptions
 
 _NO_NAME = re.compile(r"[(+]?\d.*|true|false|y|n|yes|no", re.IGNORECASE)  # 12 High St, or a phone number
 _ADDRESS = re.compile(r"https?://\S+|[^@\s]{1,64}@[\w-]{1,64}\.[\w.-]{1,200}")
@@ -33,7 +32,7 @@ class Header(NamedTuple):
     height: int  # how many filled rows it takes up, with the titles above it
 
 
-def find_header(top: Sequence[NumberedRow], options: ReadOptions) -> Header:
+def find_header(top: Sequence[NumberedRow], options: TableReadOptions) -> Header:
     """`top` holds the first filled rows, from the header row on if that is set."""
     if options.columns and not options.header_row:
         return Header(_distinct(dict(enumerate(options.columns))), options.columns, 0, 0)

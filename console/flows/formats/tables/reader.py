@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from console.flows.formats.base import ReadOptions, Unreadable
-from console.flows.formats.tables.body import LOOK_AHEAD, Body, end_of
+from console.flows.formats.base import Unreadable
+from console.flows.formats.tables.body import LOOK_AHEAD, Body, Resolve, end_of
 from console.flows.formats.tables.cells import Row, filled
 from console.flows.formats.tables.header import NumberedRow, find_header
+from console.flows.formats.tables.options import TableReadOptions
 from console.flows.records.batches import BATCH_SIZE, Batch
 
 Rows = tuple[Sequence[Row], Sequence[int]]  # and the line on which each starts
 
 
-def records_of(batches: Iterable[Rows], options: ReadOptions, *, empty: str | None) -> Iterator[Batch]:
+def records_of(
+    batches: Iterable[Rows], options: TableReadOptions, *, empty: str | None, resolve: Resolve | None = None
+) -> Iterator[Batch]:
     """`empty` is what an empty cell holds: "" in text, and None in a worksheet. A gap must come as an empty row."""
     batches = iter(batches)
     rows, lines, positions = _top(batches, options.header_row or 1)
@@ -23,7 +26,7 @@ def records_of(batches: Iterable[Rows], options: ReadOptions, *, empty: str | No
     header = find_header([NumberedRow(rows[at], lines[at]) for at in positions], options)
     start = positions[header.height - 1] + 1 if header.height else 0
     rows, lines = rows[start:], lines[start:]
-    body = Body(header, rows, lines, options, empty)
+    body = Body(header, rows, lines, options, empty, resolve)
     while True:
         if len(rows) > BATCH_SIZE - LOOK_AHEAD:
             # The last rows wait for the next batch, which shows whether they end the table.

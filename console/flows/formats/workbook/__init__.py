@@ -1,4 +1,4 @@
-"""Reads a workbook of any kind. Its content tells which, since many an xlsx is named .xls."""
+"""Workbooks. Any kind is read, as its content tells, since many an xlsx is named .xls. Only xlsx is written."""
 
 import struct
 import zipfile
@@ -6,9 +6,11 @@ import zlib
 from collections.abc import Iterator
 from typing import IO
 
-from console.flows.formats.base import ReadOptions, Unreadable
+from console.flows.formats.base import Format, Unreadable
+from console.flows.formats.workbook.options import WorkbookReadOptions, WorkbookWriteOptions
 from console.flows.formats.workbook.package import Package
 from console.flows.formats.workbook.sheets import Workbook, records_in
+from console.flows.formats.workbook.xlsx_writer import write
 from console.flows.records.batches import Batch
 
 _XLS = b"\xd0\xcf\x11\xe0"
@@ -18,7 +20,7 @@ _DAMAGE = (
 )  # fmt: skip
 
 
-def read(file: IO[bytes], options: ReadOptions) -> Iterator[Batch]:
+def read(file: IO[bytes], options: WorkbookReadOptions) -> Iterator[Batch]:
     try:
         yield from records_in(_opened(file), options)
     except _DAMAGE:
@@ -47,3 +49,16 @@ def _opened(file: IO[bytes]) -> Workbook:
     from console.flows.formats.workbook.calamine import Ods, Xlsb
 
     return Ods(file, package) if "content.xml" in package else Xlsb(file, package)
+
+
+FORMAT = Format(
+    name="xlsx",
+    label="Excel",
+    media_type="application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    extensions=(".xlsm", ".xls", ".xlsb", ".ods"),
+    is_text=False,
+    read=read,
+    read_options=WorkbookReadOptions,
+    write=write,
+    write_options=WorkbookWriteOptions,
+)

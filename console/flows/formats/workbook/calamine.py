@@ -17,13 +17,11 @@ from xml.etree.ElementTree import Element, iterparse
 import xlrd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from console.flows.formats.base import LONGEST_CELL, Unreadable, without_result
-from console.flows.formats.tables.header import MAX_COLUMNS
+from console.flows.formats.base import LONGEST_CELL, MAX_COLUMNS, Unreadable
 from console.flows.formats.tables.marks import Merge, with_errors
 from console.flows.formats.workbook.number_formats import MAX_DIGITS, clock_text, exact, padded, zeros_in
 from console.flows.formats.workbook.package import LARGEST_IN_MEMORY, Package
-from console.flows.formats.workbook.sheets import Lines, Sheet
-from console.flows.formats.workbook.xlsx_writer import MAX_ROWS
+from console.flows.formats.workbook.sheets import MAX_ROWS, Lines, Sheet, cell_too_long, without_result
 
 Layouts = dict[int, dict[int, str]]  # by line and column, for the cells that show leading zeros
 
@@ -92,7 +90,7 @@ class _Calamine:
     def _value(self, cell: Any, line: int) -> Any:
         match cell:
             case str() if len(cell) > LONGEST_CELL:
-                raise Unreadable(f"A cell holds over {LONGEST_CELL:,} characters.", line)
+                raise cell_too_long(line)
             case float():
                 return int(cell) if cell.is_integer() and abs(cell) < 10**MAX_DIGITS else exact(cell)
             case time() | timedelta():

@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
-from console.flows.formats.base import ReadOptions, Unreadable
+from console.flows.formats.base import LONGEST_CELL, Unreadable
 from console.flows.formats.tables.body import LOOK_AHEAD
 from console.flows.formats.tables.cells import Row, filled, text_at
-from console.flows.formats.tables.marks import Marked, Merge, errors_in
+from console.flows.formats.tables.marks import Marked, Merge, column_letters, errors_in
 from console.flows.formats.tables.reader import Rows, records_of
+from console.flows.formats.workbook.options import WorkbookReadOptions, resolve_cells
 from console.flows.records.batches import BATCH_SIZE, Batch
 
 Lines = Iterator[tuple[list[Any], int]]  # the rows that hold anything, up to their last value, each with its number
+
+MAX_ROWS = 1_048_576
 
 _COVER = re.compile(r"\b(about|cover|notes?|read ?me|info|information|instructions?|help|title)\b", re.IGNORECASE)
 
@@ -32,10 +36,20 @@ class Workbook(Protocol):
     def merges(self, sheet: Sheet) -> Iterable[Merge]: ...
 
 
-def records_in(workbook: Workbook, options: ReadOptions) -> Iterator[Batch]:
+def records_in(workbook: Workbook, options: WorkbookReadOptions) -> Iterator[Batch]:
     sheet = _named(workbook.sheets, options.sheet) if options.sheet else _only_table(workbook)
     rows, merges = workbook.rows(sheet), sorted(workbook.merges(sheet), reverse=True)
-    return records_of(_batched(_with_merges(rows, merges) if merges else rows), options, empty=None)
+    batches = _batched(_with_merges(rows, merges) if merges else rows)
+    return records_of(batches, options, empty=None, resolve=partial(resolve_cells, options))
+
+
+def without_result(column: int, line: int) -> Unreadable:
+    cause = f"The formula in column {column_letters(column)} has no result yet. Open the workbook and save it."
+    return Unreadable(cause, line)
+
+
+def cell_too_long(line: int) -> Unreadable:
+    return Unreadable(f"A cell holds over {LONGEST_CELL:,} characters.", line)
 
 
 def _named(sheets: Sequence[Sheet], name: str) -> Sheet:

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 from openpyxl.utils.cell import column_index_from_string
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, from_ISO8601
 
-from console.flows.formats.base import LONGEST_CELL, Unreadable, without_result
+from console.flows.formats.base import LONGEST_CELL
 from console.flows.formats.markup import from_codes
 from console.flows.formats.tables.marks import with_errors
 from console.flows.formats.workbook.number_formats import (
@@ -22,6 +22,7 @@ from console.flows.formats.workbook.number_formats import (
     shows_clock,
     zeros_in,
 )
+from console.flows.formats.workbook.sheets import cell_too_long, without_result
 
 
 class _NoSuchDate(Exception):
@@ -92,7 +93,7 @@ def text_of(item: Element) -> str:
 
 def _text(text: str, line: int, strict: bool) -> str:
     if len(text) > LONGEST_CELL and strict:
-        raise Unreadable(f"A cell holds over {LONGEST_CELL:,} characters.", line)
+        raise cell_too_long(line)
     return from_codes(text) if "_x" in text else text
 
 

@@ -15,9 +15,8 @@ from console.flows.formats.markup import from_codes
 from console.flows.formats.tables.marks import Merge
 from console.flows.formats.workbook.number_formats import BY_COUNTRY
 from console.flows.formats.workbook.package import Package
-from console.flows.formats.workbook.sheets import Lines, Sheet
+from console.flows.formats.workbook.sheets import MAX_ROWS, Lines, Sheet
 from console.flows.formats.workbook.xlsx_cells import Cells, text_of
-from console.flows.formats.workbook.xlsx_writer import MAX_ROWS
 
 _MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref\s*=\s*["']\$?([A-Z]+)\$?(\d+):\$?([A-Z]+)\$?(\d+)["']""")
 _LONGEST_TAG = 200

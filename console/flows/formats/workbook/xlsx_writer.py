@@ -8,23 +8,23 @@ from decimal import Decimal
 from typing import Any
 
 from console.flows.errors import StepError
-from console.flows.formats.base import WriteOptions
+from console.flows.formats.base import MAX_COLUMNS
 from console.flows.formats.markup import ILLEGAL, escape, to_codes
-from console.flows.formats.tables.header import MAX_COLUMNS
 from console.flows.formats.tables.marks import column_letters
 from console.flows.formats.workbook.number_formats import MAX_DIGITS
+from console.flows.formats.workbook.options import WorkbookWriteOptions
+from console.flows.formats.workbook.sheets import MAX_ROWS
 from console.flows.formats.workbook.xlsx_parts import DATE, DECLARATION, HEADING, MAIN, TIME, TWO_PLACES, WHOLE, parts
 from console.flows.records.batches import Batch
 from console.flows.records.values import as_text
 
-MAX_ROWS = 1_048_576
 LONGEST_TEXT = 32_767
 
 _UNWRITABLE = re.compile(rf"{ILLEGAL.pattern}|_(?=x[0-9A-Fa-f]{{4}}_)")
 _DAY_ZERO, _FIRST_DAY = datetime(1899, 12, 30), datetime(1900, 3, 1)
 
 
-def write(batches: Iterable[Batch], fields: Sequence[str], options: WriteOptions) -> Iterator[bytes]:
+def write(batches: Iterable[Batch], fields: Sequence[str], options: WorkbookWriteOptions) -> Iterator[bytes]:
     if len(fields) > MAX_COLUMNS:
         raise StepError(f"A worksheet holds at most {MAX_COLUMNS:,} columns. Write CSV instead.")
     outlet, size = _Outlet(), 0
@@ -101,9 +101,8 @@ def _content(value: Any) -> str:
             if len(digits.replace(".", "").strip("-0")) <= MAX_DIGITS:
                 return f' s="{TWO_PLACES if digits[-3:-2] == "." else 0}"><v>{digits}</v>'
         case datetime():
-            if (
-                moment := value.replace(tzinfo=None)
-            ) >= _FIRST_DAY:  # a cell has no zone, so it shows the time's own clock
+            moment = value.replace(tzinfo=None)  # a cell has no zone, so it shows the time's own clock
+            if moment >= _FIRST_DAY:
                 return f' s="{TIME}"><v>{(moment - _DAY_ZERO) / timedelta(days=1)}</v>'
         case date() if value >= _FIRST_DAY.date():
             return f' s="{DATE}"><v>{(value - _DAY_ZERO.date()).days}</v>'

@@ -1,18 +1,56 @@
-"""Gives the merged cells and error cells of a worksheet's row the values that its record is to have."""
+"""A workbook's options, and what they make of merged cells and error cells."""
 
 import re
 from decimal import Decimal
+from typing import Annotated, Literal
 
-from console.flows.formats.base import ReadOptions
+from pydantic import AfterValidator
+
+from console.flows.fields import Kind, setting
 from console.flows.formats.tables.cells import filled, text_at
 from console.flows.formats.tables.header import Header
 from console.flows.formats.tables.marks import Marked, Merge, column_letters
+from console.flows.formats.tables.options import TableReadOptions, TableWriteOptions
 
 _IDENTIFIES = re.compile(r"(?:\b|_)(?i:id|no|nr|number|code|year)\W*$|[a-z]I[Dd]$|#")
 _CHOOSE = "Set merged cells to Repeat or First, under More options."
 
 
-def settle(row: Marked, line: int, header: Header, options: ReadOptions) -> None:
+def _sheet_name(name: str) -> str:
+    if not re.fullmatch(r"(?!')[^\\/?*:\[\]\x00-\x1f]{1,31}(?<!')", name):
+        raise ValueError("A sheet's name has 1 to 31 characters, and none of \\ / ? * : [ ].")
+    return name
+
+
+class WorkbookReadOptions(TableReadOptions):
+    sheet: str = setting(
+        Kind.TEXT, "Sheet", "For a workbook, if several sheets hold records.", default="", advanced=True
+    )
+    merged_cells: Literal["repeat", "first"] | None = setting(
+        Kind.CHOICE,
+        "Merged cells",
+        "Repeat the value in each cell, or leave it in the first. If not set, labels are repeated.",
+        labels={"": "Repeat labels only", "repeat": "Repeat in each cell", "first": "Leave in the first"},
+        default=None,
+        advanced=True,
+    )
+    error_cells: Literal["bad", "empty"] = setting(
+        Kind.CHOICE,
+        "Error cells",
+        "Whether #N/A and the like make a bad record, or are empty.",
+        labels={"bad": "Bad record", "empty": "Empty"},
+        default="bad",
+        advanced=True,
+    )
+
+
+class WorkbookWriteOptions(TableWriteOptions):
+    sheet: Annotated[str, AfterValidator(_sheet_name)] = setting(
+        Kind.TEXT, "Sheet", "For Excel, the sheet's name.", default="Records", advanced=True
+    )
+
+
+def resolve_cells(options: WorkbookReadOptions, row: Marked, line: int, header: Header) -> None:
     """Changes the row in place, and sets its `fault` where a choice is needed. Doing so twice changes nothing."""
     if not filled(row):
         return
@@ -35,6 +73,7 @@ def settle(row: Marked, line: int, header: Header, options: ReadOptions) -> None
     if options.error_cells == "empty":
         for column in errors:
             row[column] = None
+        row.errors = ()
     elif errors:
         row.fault = (
             f"The cell {column_letters(errors[0])}{line} holds an error, such as #N/A, and no value. "

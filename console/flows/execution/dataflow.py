@@ -1,0 +1,63 @@
+"""Which steps of a compiled flow use which records and parameters."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Generic, Protocol, TypeVar
+
+from console.flows.expressions.compiler import Path
+from console.flows.expressions.watermarks import Handover
+from console.flows.parameters import Parameter
+from console.flows.templates import Template
+
+
+class StepLike(Protocol):
+    """As much of a Step as is needed here. Step itself can't be imported, since its `run` takes a Context."""
+
+    id: str
+    type: str
+
+    @property
+    def sets_aside(self) -> bool: ...
+
+
+S = TypeVar("S", bound=StepLike)
+
+
+@dataclass(frozen=True)
+class Dataflow(Generic[S]):
+    outline: tuple[tuple[S, int], ...]  # every step in order, with how deep it is nested
+    parameters: Mapping[str, Parameter]
+    watermarks: frozenset[str]  # the parameters that choose which records are read
+    from_records: frozenset[str]  # the parameters that are set from records
+    handovers: Mapping[str, Handover]  # by step id
+    sources: Mapping[str, list[str]]  # by step id
+    templates: Mapping[str, Sequence[Template]]  # by step id
+
+    @cached_property
+    def steps(self) -> list[S]:
+        return [step for step, _ in self.outline]
+
+    def readers(self, id: str) -> list[S]:
+        """The steps that take that step's records."""
+        return [step for step in self.steps if id in self.sources.get(step.id, ())]
+
+    def users(self, parameter: str) -> list[S]:
+        """The steps whose expressions use that parameter."""
+        return [step for step in self.steps if any(path[:2] == ("params", parameter) for path in self._uses(step))]
+
+    def indexed_fields(self, id: str) -> set[str]:
+        """The fields of that step's records that later steps take an item of, as in row.tag[0]."""
+        carrying, found = {id}, set[str]()
+        for step in self.steps:
+            takes = not carrying.isdisjoint(self.sources.get(step.id, ()))
+            for name, *path in self._uses(step):
+                if name in carrying or (takes and name == "row"):
+                    found.update(field for field, key in pairwise(path) if key.lstrip("-").isdecimal())
+            if takes and step.type not in ("map", "summarize", "http"):  # whose records have fields of their own
+                carrying.add(step.id)
+        return found
+
+    def _uses(self, step: S) -> list[Path]:
+        return [path for template in self.templates.get(step.id, ()) for path in template.uses]

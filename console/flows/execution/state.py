@@ -1,0 +1,90 @@
+"""The state of one run, which the interpreter shares with each step's Context."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from typing import Any, Protocol
+
+from console.common.wording import counted
+from console.flows.execution.dataflow import Dataflow
+from console.flows.execution.payloads import PayloadRecorder
+from console.flows.host import FlowOutcome, Host, StepReport
+from console.flows.records.batches import Batch
+from console.flows.records.values import clipped
+
+MAX_SAID = 20_000
+
+
+class Closable(Protocol):
+    def close(self) -> None: ...
+
+
+@dataclass(slots=True)
+class StepTally:
+    """All that one step has done in a run, over every turn of the loops around it."""
+
+    report: StepReport
+    written: int = 0
+    summary: str = ""
+    state: dict[str, Any] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)  # by the line that tells of them
+
+    def say(self, message: str, detail: str) -> None:
+        report = self.report
+        if detail or report.detail:
+            report.detail = _added(report.detail or report.message, detail or message)
+        if message not in report.message.split("\n"):
+            report.message = _added(report.message, message)
+
+    def say_count(self, line: str, count: int) -> None:
+        before = self.counts.get(line, 0)
+        self.counts[line] = before + count
+        old, new = with_count(line, before), with_count(line, before + count)
+        report = self.report
+        if before:
+            report.message, report.detail = (
+                "\n".join(new if said == old else said for said in text.split("\n"))
+                for text in (report.message, report.detail)
+            )
+        elif count:
+            self.say(new, "")
+
+
+def with_count(phrase: str, count: int) -> str:
+    return phrase.format(records=counted(count), count=f"{count:,}", s="" if count == 1 else "s")
+
+
+def _added(said: str, line: str) -> str:
+    return said if len(said) > MAX_SAID else clipped(f"{said}\n{line}" if said else line, MAX_SAID)
+
+
+class RunState(ABC):
+    limit: int | None = None  # in a dry run, how many records a step need give
+
+    def __init__(self, flow: Dataflow[Any], host: Host) -> None:
+        self.flow = flow
+        self.host = host
+        self.tallies = {
+            step.id: StepTally(StepReport(step.id, step.type, "skipped", depth)) for step, depth in flow.outline
+        }
+        self.outcome = FlowOutcome([tally.report for tally in self.tallies.values()])
+        self.loops = 0
+        self.bound_zones: dict[str, tzinfo] = {}
+        self.temporary: list[Closable] = []
+        self.last_acts: list[tuple[StepTally, Callable[[], None]]] = []
+        self.keeper = PayloadRecorder(host)
+        self._connections: dict[str, tuple[AbstractContextManager[Any], Any]] = {}
+
+    def connect(self, code: str) -> Any:
+        if code not in self._connections:
+            opener = self.host.connect(code)
+            self._connections[code] = opener, opener.__enter__()
+        return self._connections[code][1]
+
+    @abstractmethod
+    def run_steps(self, steps: Sequence[Any], names: dict[str, Any], row: Batch | None) -> None: ...
+
+    @abstractmethod
+    def run_turn(self, loop_id: str, steps: Sequence[Any], names: dict[str, Any], one: Batch) -> None: ...

@@ -1,0 +1,47 @@
+"""The options that all formats with rows and columns share."""
+
+from typing import Literal
+
+from console.flows.fields import Kind, setting
+from console.flows.formats.base import Names, ReadOptions, WriteOptions
+
+SKIP_OR_KEEP = {"": "Fail if in doubt", "skip": "Skip", "keep": "Keep as records"}
+
+
+class TableReadOptions(ReadOptions):
+    header_row: int | None = setting(
+        Kind.NUMBER, "Header row", "The line that names the columns.", default=None, ge=1, le=1000, advanced=True
+    )
+    columns: Names = setting(
+        Kind.NAMES, "Columns", "Their names, in order, for a file with no header.", default=[], advanced=True
+    )
+    total_row: Literal["skip", "keep"] | None = setting(
+        Kind.CHOICE,
+        "Total row",
+        "What to do with a row that looks like a total.",
+        labels=SKIP_OR_KEEP,
+        default=None,
+        advanced=True,
+    )
+    notes: Literal["skip", "keep"] | None = setting(
+        Kind.CHOICE,
+        "Notes",
+        "What to do with a row that looks like a note or a footer.",
+        labels=SKIP_OR_KEEP,
+        default=None,
+        advanced=True,
+    )
+    different_columns: Literal["fail", "empty"] = setting(
+        Kind.CHOICE,
+        "Different columns",
+        "What to do if one file of a run has a column that another lacks.",
+        labels={"fail": "Fail the run", "empty": "Leave empty"},
+        default="fail",
+        advanced=True,
+    )
+
+
+class TableWriteOptions(WriteOptions):
+    header: bool = setting(
+        Kind.BOOLEAN, "Header", "Put the fields' names in the first row.", default=True, advanced=True
+    )
