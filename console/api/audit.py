@@ -1,19 +1,21 @@
-from datetime import date, datetime
+from datetime import datetime
 from typing import Any
 
 from django.http import StreamingHttpResponse
-from django.utils import timezone
+from msgspec.structs import asdict
 from ninja import Query, Router, Schema
+from pydantic import BaseModel
 
 from console.accounts.roles import Ability
-from console.api.base import Listing, Needs, Paging
-from console.api.filtered import Filtered
-from console.audit import chain, exports, reading, role_history
+from console.api.base import Filtered, Needs, Paging
+from console.audit import chain, exports, reading
 from console.audit.exports import Format
 from console.audit.filters import EntryFilters
 from console.audit.models import Head
-from console.db.paging import Page, page_of
+from console.db.paging import page_of
 from console.pages.shared.responses import Request, export_download
+from runs.seals import chain_walk
+from runs.seals.result import Verification
 
 router = Router(tags=["Audit"], auth=Needs(Ability.AUDIT))
 
@@ -35,11 +37,23 @@ class HeadOut(Schema):
     hash: str
 
 
-class Day(Schema):
-    on: date | None = None
+class FaultOut(BaseModel):
+    entry: int | None
+    run: int | None
+    integration: str | None
+    user: str | None
+    detail: str
 
-    def of(self, request: Request) -> date:
-        return self.on or timezone.localdate(timezone=request.user.zone)
+
+class VerificationOut(BaseModel):
+    intact: bool
+    detail: str
+    entries: int
+    head: str
+    runs: int
+    unsealed_runs: int
+    faults: list[FaultOut]
+    notes: list[str]
 
 
 @router.get("/audit", response=Filtered[EntryOut])
@@ -62,12 +76,17 @@ def export_audit_trail(request: Request, filters: Query[EntryFilters], format: F
     return export_download(exports.of_trail(filters, format, by=request.user))
 
 
-@router.get("/reports/roles", response=Listing[role_history.RoleAssignment])
-def list_roles_held(request: Request, day: Query[Day]) -> Page[role_history.RoleAssignment]:
-    """Who had which role on that day in your time zone, or today. A day that is yet to come is refused."""
-    return Page(role_history.on(day.of(request), request.user.zone), None)
+@router.get("/audit/verify", response=VerificationOut)
+def verify_audit_trail(request: Request, head: str = "") -> dict[str, Any]:
+    """Checks every entry and every sealed row, and that users, grants, schedules and the like are as the trail says.
 
-
-@router.get("/reports/roles/export")
-def export_roles_held(request: Request, day: Query[Day], format: Format = "csv") -> StreamingHttpResponse:
-    return export_download(exports.of_roles(day.of(request), format, by=request.user))
+    With `head`, it also checks that the chain still holds that earlier hash.
+    """
+    verification = chain_walk.verify(Verification.expecting(head))
+    return asdict(verification) | {
+        "intact": verification.is_intact,
+        "detail": verification.summary,
+        "entries": verification.number,
+        "head": verification.hash,
+        "faults": [asdict(fault) for fault in verification.faults],
+    }

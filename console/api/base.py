@@ -1,4 +1,4 @@
-"""What API operations are written with. The API itself is put together in `root`."""
+"""The authentication, paging and list shapes that every resource shares."""
 
 from typing import Annotated, Generic, TypeVar
 
@@ -35,3 +35,9 @@ class Paging(Schema):
 class Listing(Schema, Generic[Item]):
     items: list[Item]
     next: str | None
+
+
+class Filtered(Listing[Item], Generic[Item]):
+    """A list that filters narrow."""
+
+    notes: list[str] = Field(description="Says so if a filter names nothing, which is then why the list is empty.")

@@ -1,15 +1,17 @@
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from django.http import StreamingHttpResponse
-from ninja import Query, Router
+from django.utils import timezone
+from ninja import Query, Router, Schema
 from pydantic import BaseModel
 
 from console.accounts.roles import Ability
-from console.api.base import Needs
-from console.audit.exports import Format
+from console.api.base import Listing, Needs
+from console.audit import role_history
+from console.audit.exports import Format, of_roles
+from console.db.paging import Page
 from console.pages.shared.responses import Request, export_download
-from runs.history.filters import Filters
 from runs.reports import exports
 from runs.reports.outcomes import Outcome
 from runs.reports.report import Question, Report, ScheduleTotal
@@ -41,6 +43,13 @@ class ReportOut(BaseModel):
     unlisted: int
 
 
+class Day(Schema):
+    on: date | None = None
+
+    def of(self, request: Request) -> date:
+        return self.on or timezone.localdate(timezone=request.user.zone)
+
+
 @router.get("/reports/due-times", response=ReportOut)
 def did_everything_run(request: Request, question: Query[Question]) -> dict[str, Any]:
     """Totals, and the due times that were not simply on time. The export has every one."""
@@ -55,7 +64,12 @@ def export_due_times(request: Request, question: Query[Question], format: Format
     return export_download(exports.of_report(Report(question, request.user.zone), format, by=request.user))
 
 
-@router.get("/runs/export")
-def export_runs(request: Request, narrowed: Query[Filters], format: Format = "csv") -> StreamingHttpResponse:
-    """Oldest first, with no limit."""
-    return export_download(exports.of_runs(narrowed, format, by=request.user))
+@router.get("/reports/roles", response=Listing[role_history.RoleAssignment])
+def list_roles_held(request: Request, day: Query[Day]) -> Page[role_history.RoleAssignment]:
+    """Who had which role on that day in your time zone, or today. A day that is yet to come is refused."""
+    return Page(role_history.on(day.of(request), request.user.zone), None)
+
+
+@router.get("/reports/roles/export")
+def export_roles_held(request: Request, day: Query[Day], format: Format = "csv") -> StreamingHttpResponse:
+    return export_download(of_roles(day.of(request), format, by=request.user))

@@ -1,3 +1,5 @@
+"""The API as a whole: its routers, exact JSON, and error replies."""
+
 import re
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
@@ -30,13 +32,10 @@ ROUTERS = [
     "console.api.sample.router",
     "console.api.alerts.router",
     "console.api.reports.router",
-    "console.api.verify.router",
     "console.api.backfills.router",
-    "console.api.control.router",
+    "console.api.schedule_actions.router",
     "console.api.dashboard.router",
-    "console.api.bulk_actions.router",
-    "console.api.handover.router",
-    "console.api.upcoming.router",
+    "console.api.future_runs.router",
     "console.api.runs.router",
     "console.api.schedules.router",
     "console.api.memory.router",

@@ -1,20 +1,30 @@
+from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django.http import StreamingHttpResponse
 from ninja import Query, Router, Schema
+from ninja import Status as Reply
 from pydantic import BaseModel
 
 from console.accounts.models import User
 from console.accounts.roles import Ability
-from console.api.base import Needs, Paging
-from console.api.filtered import Filtered
+from console.api.base import Filtered, Needs, Paging
 from console.audit import trail
+from console.audit.exports import Format
 from console.db.paging import page_of
-from console.pages.shared.responses import Request
+from console.integrations import deployments
+from console.integrations.models import DEFAULT_RUNTIME
+from console.pages.shared.responses import Request, export_download
 from runs.history import failures, filters, payloads
 from runs.history.visibility import Shown, shown_to
 from runs.models import Payload, Run, Status, Trigger
+from runs.operations import resubmission, submission
+from runs.operations.bulk_actions import each
+from runs.operations.resubmission import ChosenRuns, Resubmission
+from runs.operations.submission import Submission
+from runs.reports import exports
 
 router = Router(tags=["Runs"], auth=Needs(Ability.VIEW))
 
@@ -88,6 +98,20 @@ def run_for(user: User, run: Run) -> RunOut:
     return RunOut(**fields_of(shown_to(user, [run])[0]))
 
 
+class ChosenToResubmit(ChosenRuns, Resubmission):
+    pass
+
+
+class RefusedRun(Schema):
+    run: int
+    detail: str
+
+
+class RunsOut(Schema):
+    done: list[int]
+    refused: list[RefusedRun]
+
+
 @router.get("/runs", response=Filtered[RunOut])
 def list_runs(request: Request, narrowed: Query[filters.Filters], paging: Query[Paging]) -> dict[str, Any]:
     """Newest first."""
@@ -113,3 +137,44 @@ def get_records(request: Request, run_id: int, step: str, kind: Payload.Kind) ->
     kept = payloads.Kept(filters.numbered(run_id), step, kind, by=request.user)
     trail.record(request.user, "export.download", kept.run, after={"what": kept.kind.label, "step": step})
     return StreamingHttpResponse(kept.chunks(), content_type="application/x-ndjson")
+
+
+@router.get("/runs/export", auth=Needs(Ability.AUDIT), tags=["Audit"])
+def export_runs(request: Request, narrowed: Query[filters.Filters], format: Format = "csv") -> StreamingHttpResponse:
+    """Oldest first, with no limit."""
+    return export_download(exports.of_runs(narrowed, format, by=request.user))
+
+
+@router.post("/integrations/{code}/runs", auth=Needs(Ability.OPERATE), tags=["Running"], response={201: RunOut})
+def submit_now(
+    request: Request, code: str, body: Submission = Submission(), runtime: str = DEFAULT_RUNTIME
+) -> Reply[RunOut]:
+    return Reply(201, run_for(request.user, submission.submit(deployments.find(code, runtime), body, by=request.user)))
+
+
+@router.post("/runs/{int:run_id}/abort", tags=["Running"], auth=Needs(Ability.INTERVENE), response=RunOut)
+def abort_run(request: Request, run_id: int) -> RunOut:
+    """A run that has begun is still `running` in the reply, and ends within about two seconds."""
+    return run_for(request.user, resubmission.abort(filters.numbered(run_id), by=request.user))
+
+
+@router.post("/runs/{int:run_id}/resubmit", tags=["Running"], auth=Needs(Ability.INTERVENE), response={201: RunOut})
+def resubmit_run(request: Request, run_id: int, body: Resubmission = Resubmission()) -> Reply[RunOut]:
+    return Reply(201, run_for(request.user, resubmission.resubmit(filters.numbered(run_id), body, by=request.user)))
+
+
+@router.post("/runs/abort", tags=["Running"], auth=Needs(Ability.INTERVENE), response=RunsOut)
+def abort_runs(request: Request, body: ChosenRuns) -> RunsOut:
+    return _each(body, partial(resubmission.abort, by=request.user))
+
+
+@router.post("/runs/resubmit", tags=["Running"], auth=Needs(Ability.INTERVENE), response=RunsOut)
+def resubmit_runs(request: Request, body: ChosenToResubmit) -> RunsOut:
+    """`done` lists the new runs."""
+    return _each(body, partial(resubmission.resubmit, resubmission=body, by=request.user))
+
+
+def _each(chosen: ChosenRuns, action: Callable[[Run], Run]) -> RunsOut:
+    outcomes = each(sorted(chosen.runs), lambda run_id: action(filters.numbered(run_id)))
+    refused = [RefusedRun(run=run_id, detail=detail) for run_id, detail in outcomes.refused.items()]
+    return RunsOut(done=[run.pk for run in outcomes.done.values()], refused=refused)

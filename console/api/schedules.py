@@ -3,21 +3,24 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from django.http import HttpResponse
 from django.utils import timezone
-from ninja import Body, Router, Schema, Status
+from ninja import Body, Query, Router, Schema, Status
 from pydantic import AfterValidator, Field, SkipValidation
 
 from console.accounts.roles import Ability
 from console.api import etags
-from console.api.base import Needs
+from console.api.base import Listing, Needs, Paging
 from console.api.etags import IfMatch
 from console.common import exactjson
 from console.common.times import Instant
 from console.common.validation import Document
+from console.db.paging import Page
 from console.integrations import deployments
 from console.integrations.models import DEFAULT_RUNTIME
 from console.pages.shared.responses import Request
 from runs.operations.schedules import editing
-from schedules import revisions
+from runs.upcoming import outlook
+from runs.upcoming.outlook import Outlook
+from schedules import history, revisions
 from schedules.documents import definition_in, document_of
 from schedules.proposals import Proposal
 from schedules.recurrence import boomi
@@ -72,6 +75,25 @@ class ChangesOut(Schema):
 
 class RulesOut(Schema):
     rules: list[dict[str, str]]
+
+
+class OutlookOut(Schema):
+    state: str = Field(alias="schedule.state")
+    next_run: datetime | None = Field(description="The first due time that nothing is in the way of.")
+    blocked: str | None = Field(None, alias="blocked.reason", description="Why its run-as user can't run it.")
+
+
+class ChangedFieldOut(Schema):
+    label: str
+    before: str | None
+    after: str | None
+
+
+class ScheduleChangeOut(Schema):
+    at: datetime = Field(alias="revision.at")
+    by: str = Field(alias="revision.by", description="Empty if Tickwell made it.")
+    what: str
+    lines: list[ChangedFieldOut]
 
 
 @router.put("/integrations/{code}/schedule", auth=Needs(Ability.OPERATE), response=dict[str, Any])
@@ -142,3 +164,18 @@ def read_boomi(request: Request, body: Body[Any]) -> dict[str, Any]:
     """Takes a ProcessSchedules object, or its text as a string. Use the rules with the Atom's time zone."""
     text = body if isinstance(body, str) else exactjson.encode(body).decode()
     return {"rules": [rule.model_dump() for rule in boomi.rules_from(text)]}
+
+
+@router.get("/integrations/{code}/schedule/outlook", tags=["Running"], response=OutlookOut)
+def get_outlook(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> Outlook:
+    """Whether, and when, the schedule will next run."""
+    schedule = revisions.required(revisions.schedule_of(deployments.find(code, runtime)))
+    return outlook.of_all([schedule])[schedule.pk]
+
+
+@router.get("/integrations/{code}/schedule/history", tags=["Running"], response=Listing[ScheduleChangeOut])
+def list_schedule_changes(
+    request: Request, code: str, paging: Query[Paging], runtime: str = DEFAULT_RUNTIME
+) -> Page[history.ScheduleChange]:
+    """Newest first."""
+    return history.page(deployments.find(code, runtime), **paging.dict())

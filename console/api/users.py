@@ -1,4 +1,6 @@
+from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from django.http import HttpResponse
 from ninja import Field, Query, Router, Schema, Status
@@ -14,7 +16,7 @@ from console.common.times import ZoneName
 from console.common.validation import Document, parse
 from console.db.paging import Page, page_of
 from console.pages.shared.responses import Request
-from runs.operations.users import editing
+from runs.operations.users import editing, effective_access
 
 router = Router(tags=["People"], auth=Needs(Ability.ADMINISTER))
 oneself = Needs(Ability.OWN_ACCOUNT)
@@ -61,6 +63,36 @@ class TokenOut(Schema):
 class IssuedToken(Schema):
     token: str
     expires_at: datetime | None
+
+
+class AllowedOut(Schema):
+    ability: Ability
+    roles: list[str]
+
+
+class GrantedOut(Schema):
+    code: str = Field(alias="connection.code")
+    why: list[str]
+
+
+@dataclass  # there can be thousands, and a Schema takes far longer to make
+class RunnableOut:
+    integration: str
+    runtime: str
+
+
+@dataclass
+class OwnedOut(RunnableOut):
+    state: str
+    obstacle: str | None
+
+
+class ReachOut(Schema):
+    abilities: list[AllowedOut]
+    connections: list[GrantedOut]
+    integrations: list[RunnableOut]
+    schedules: list[OwnedOut]
+    tokens: list[TokenOut]
 
 
 @router.get("/users", response=Listing[ListedUser])
@@ -161,6 +193,21 @@ def issue_token(request: Request, body: NewToken) -> Status[IssuedToken]:
 def revoke_token(request: Request, token_id: int) -> Status[None]:
     tokens.revoke(tokens.numbered(request.user, token_id), by=request.user)
     return Status(204, None)
+
+
+@router.get("/users/{username}/reach", response=ReachOut)
+def get_reach(request: Request, username: str) -> dict[str, Any]:
+    """What the user may do and use, and the schedules that would stop without them."""
+    reached = effective_access.of(users.named(username))
+    runnable = reached.integrations.values_list("integration__code", "runtime__code")
+    owned = reached.schedules.values_list("deployment__integration__code", "deployment__runtime__code", "state", "pk")
+    return reached._asdict() | {
+        "integrations": [RunnableOut(integration=code, runtime=runtime) for code, runtime in runnable],
+        "schedules": [
+            OwnedOut(integration=code, runtime=runtime, state=state, obstacle=reached.obstacles.get(pk))
+            for code, runtime, state, pk in owned
+        ],
+    }
 
 
 def _tagged(response: HttpResponse, user: User) -> User:
