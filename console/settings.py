@@ -131,7 +131,7 @@ TEMPLATES = [
                 "console.pages.shared.statuses",
                 "console.pages.shared.schedule_words",
                 "console.pages.gallery.tags",
-                "console.pages.integrations.tags",
+                "console.pages.integrations.labels",
                 "console.pages.runtimes.tags",
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
@@ -141,7 +141,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "console.pages.shared.access.abilities",
-                "console.pages.runtimes.context.runtimes",
+                "console.pages.runtimes.tags.runtimes",
             ],
         },
     }
@@ -182,8 +182,8 @@ CSRF_FAILURE_VIEW = "console.pages.shared.refusals.stale_page"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
-AXES_USERNAME_CALLABLE = "console.pages.users.signin.attempted_name"
-AXES_LOCKOUT_CALLABLE = "console.pages.users.signin.throttled"
+AXES_USERNAME_CALLABLE = "console.pages.signin.views.attempted_name"
+AXES_LOCKOUT_CALLABLE = "console.pages.signin.views.throttled"
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_DISABLE_ACCESS_LOG = True

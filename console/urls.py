@@ -17,6 +17,8 @@ urlpatterns = [
     path("", include("console.pages.runtimes.urls")),
     path("", include("console.pages.audit.urls")),
     path("", include("console.pages.reports.urls")),
+    path("", include("console.pages.signin.urls")),
+    path("", include("console.pages.preferences.urls")),
     path("", include("console.pages.users.urls")),
     path("", include("console.pages.settings.urls")),
     path("api/v1/", api.urls),

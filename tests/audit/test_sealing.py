@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from console.accounts.roles import Role
 from console.audit.models import Entry
-from console.pages.audit import verify_views
+from console.pages.audit import views as audit_views
 from runs.models import Run
 from runs.processes import retention
 from runs.seals import batches, chain_walk
@@ -205,7 +205,7 @@ def test_the_page_goes_in_steps_and_the_command_exits_with_1(runs, pages, monkey
         call_command("verify_audit")
     assert capsys.readouterr().out.startswith(f"Run {runs[4]} was edited")
 
-    monkeypatch.setattr(verify_views, "STEP_SECONDS", -1)
+    monkeypatch.setattr(audit_views, "STEP_SECONDS", -1)
     monkeypatch.setattr(chain_walk, "ENTRIES_AT_ONCE", 3)
     steps = [pages.post("/audit/verify/")]
     while "<progress" in steps[-1].text:

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from console.common.errors import Invalid
-from console.pages.calendars import pasted
+from console.pages.calendars import pasted_dates
 
 
 def december(text):
-    dates = pasted.read(text, "closed").dates
+    dates = pasted_dates.read(text, "closed").dates
     assert {(day.year, day.month) for day in dates} == {(2027, 12)}
     return [day.day for day in dates]
 
@@ -56,7 +56,10 @@ def test_ranges_as_people_shorten_them(text):
 
 
 def test_a_label_may_repeat_its_date():
-    assert pasted.read("4th of July\t2027-07-04\n1 May, 2027-05-01", "").dates == [date(2027, 5, 1), date(2027, 7, 4)]
+    assert pasted_dates.read("4th of July\t2027-07-04\n1 May, 2027-05-01", "").dates == [
+        date(2027, 5, 1),
+        date(2027, 7, 4),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -88,7 +91,7 @@ def test_a_label_may_repeat_its_date():
 @pytest.mark.parametrize("above", ["", "2027-01-04"])
 def test_what_is_not_certain_is_refused_by_line(above, line, cause):
     with pytest.raises(Invalid) as refusal:
-        pasted.read(f"{above}\n{line}\n2027-01-05", "closed")
+        pasted_dates.read(f"{above}\n{line}\n2027-01-05", "closed")
     [(field, message)] = refusal.value.problems
     assert (field, message[:8]) == ("closed", "Line 2: ")
     assert cause in message
@@ -97,9 +100,9 @@ def test_what_is_not_certain_is_refused_by_line(above, line, cause):
 @pytest.mark.parametrize("text", ["Christmas Eve", "2027-12-24\tChristmas Eve\n\tNew Year's Eve"])
 def test_a_label_without_its_date_is_refused(text):
     with pytest.raises(Invalid, match="Eve” holds no date"):
-        pasted.read(text, "closed")
+        pasted_dates.read(text, "closed")
 
 
 @given(st.sets(st.dates(date(2027, 12, 1), date(2028, 3, 5))).map(sorted))
 def test_the_editor_reads_back_what_it_shows(dates):
-    assert pasted.read("\n".join(map(str, pasted.spans_of(dates))), "closed").dates == dates
+    assert pasted_dates.read("\n".join(map(str, pasted_dates.spans_of(dates))), "closed").dates == dates

@@ -1,6 +1,6 @@
 import pytest
 
-from console.pages.schedules.editor.frequent import as_ical
+from console.pages.schedules.editor.simple_to_ical import as_ical
 from tests.recurrence.asking import ical, simple, times
 
 

@@ -16,8 +16,8 @@ from console.connections import grants
 from console.db.paging import page_of
 from console.pages.alerts.forms import RuleForm
 from console.pages.shared.access import requires
+from console.pages.shared.dialogs import confirm
 from console.pages.shared.edit_forms import edit_form
-from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
 from runs.alerts import destinations, rules, waiting
 from runs.alerts.listing import AlertFilters
@@ -70,12 +70,20 @@ def test(request: Request, rule_id: int) -> HttpResponse:
 
 @requires(Ability.BUILD)
 def delete(request: Request, rule_id: int) -> HttpResponse:
-    rule, form = rules.editable(rule_id, request.user), Form(posted(request))
-    if form.is_valid():
-        with form.showing_refusals():
-            rules.delete(rule_id, by=request.user)
-            return done(request, f"Deleted {rule.name}.", reverse("alert-rules"))
-    return render(request, "alerts/delete.html", {"form": form, "rule": rule})
+    rule = rules.editable(rule_id, request.user)
+
+    def act() -> HttpResponse:
+        rules.delete(rule_id, by=request.user)
+        return done(request, f"Deleted {rule.name}.", reverse("alert-rules"))
+
+    return confirm(
+        request,
+        act,
+        f"Delete “{rule.name}”?",
+        "The alerts that it raised are deleted too, even those not yet sent. This can't be undone. To keep them, "
+        "edit the rule and turn it off instead.",
+        button="Delete",
+    )
 
 
 def _page(request: Request, template: str, context: dict[str, object]) -> HttpResponse:

@@ -1,14 +1,23 @@
+from typing import Any
+
+import msgspec
+from django.core import signing
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
-from django.utils import timezone
 
 from console.accounts.roles import Ability
-from console.audit import chain, exports, reading, role_history
+from console.audit import chain, exports, reading, retention_cutoff
+from console.common.errors import Invalid
 from console.db.paging import page_of
-from console.pages.audit.forms import DayForm, TrailForm
+from console.pages.audit.forms import HeadForm, TrailForm
 from console.pages.shared import requested
 from console.pages.shared.access import requires
-from console.pages.shared.responses import Request, export_download
+from console.pages.shared.responses import Request, export_download, posted
+from runs.seals import chain_walk
+from runs.seals.result import Verification
+
+STEP_SECONDS = 1.5
+SALT = "runs.seals.views"
 
 
 @requires(Ability.AUDIT)
@@ -31,16 +40,23 @@ def export_trail(request: Request) -> StreamingHttpResponse:
 
 
 @requires(Ability.AUDIT)
-def roles(request: Request) -> HttpResponse:
-    form = DayForm({"on": request.GET.get("on") or str(timezone.localdate())})
-    context = {"form": form, "head": chain.head(), "now": timezone.now()}
+def verify(request: Request) -> HttpResponse:
+    """Each reply asks for the next step, so that a long history shows its progress and hits no proxy's timeout."""
+    form = HeadForm(posted(request))
+    context: dict[str, Any] = {"form": form, "head": chain.head()}
     if form.is_valid():
-        context |= {"day": form.day(), "tenures": role_history.on(form.day(), request.user.zone)}
-    return render(request, "reports/roles.html", context)
+        with form.showing_refusals():
+            verification = _verification_so_far(request) or Verification.expecting(form.cleaned_data["head"])
+            chain_walk.verify(verification, STEP_SECONDS)
+            carried = signing.dumps(msgspec.json.encode(verification).decode(), salt=SALT, compress=True)
+            context |= {"verification": verification, "carried": carried, "pruned_before": retention_cutoff.current()}
+    return render(request, "audit/verify.html", context)
 
 
-@requires(Ability.AUDIT)
-def export_roles(request: Request) -> StreamingHttpResponse:
-    return export_download(
-        exports.of_roles(DayForm(request.GET).day(), requested.export_format(request), by=request.user), bom=True
-    )
+def _verification_so_far(request: Request) -> Verification | None:
+    if not (text := request.POST.get("carried")):
+        return None
+    try:
+        return msgspec.json.decode(signing.loads(text, salt=SALT), type=Verification)
+    except signing.BadSignature:
+        raise Invalid("This check can't be carried on. Start it again.") from None

@@ -7,7 +7,7 @@ from django.utils.text import slugify
 
 from console.common.errors import Invalid
 from console.common.validation import parse
-from console.pages.calendars import pasted, wording
+from console.pages.calendars import pasted_dates, wording
 from console.pages.shared.forms import Form
 from schedules.calendars import saving
 from schedules.models import Calendar
@@ -23,9 +23,9 @@ class DatesField(forms.CharField):
         widget = forms.Textarea({"rows": 5, "placeholder": example, "spellcheck": "false"})
         super().__init__(label=label, help_text=help_text, widget=widget, required=False, strip=False)
 
-    def clean(self, value: Any) -> pasted.PastedDates:
+    def clean(self, value: Any) -> pasted_dates.PastedDates:
         try:
-            return pasted.read(super().clean(value), "")
+            return pasted_dates.read(super().clean(value), "")
         except Invalid as refusal:
             raise forms.ValidationError([problem.message for problem in refusal.problems]) from None
 
@@ -105,7 +105,7 @@ class DaysForm(Form):
         }
         return parse(CalendarDefinition, document)
 
-    def date_lists(self) -> list[tuple[forms.BoundField, pasted.PastedDates | None]]:
+    def date_lists(self) -> list[tuple[forms.BoundField, pasted_dates.PastedDates | None]]:
         return [(self[name], self.cleaned_data.get(name) if self.is_bound else None) for name in ("closed", "open")]
 
     @property
@@ -140,4 +140,4 @@ class CalendarForm(DaysForm):
 
 
 def _as_text(dates: tuple[date, ...]) -> str:
-    return "\n".join(map(str, pasted.spans_of(dates)))
+    return "\n".join(map(str, pasted_dates.spans_of(dates)))

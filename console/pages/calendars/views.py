@@ -7,6 +7,7 @@ from django.db.models import Count
 from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
@@ -16,8 +17,8 @@ from console.db.paging import first_of, page_of
 from console.pages.calendars import wording, years
 from console.pages.calendars.forms import CalendarForm, DaysForm
 from console.pages.shared.access import requires
+from console.pages.shared.dialogs import confirm
 from console.pages.shared.edit_forms import edit_form
-from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
 from runs.operations.schedules import calendar_editing
 from schedules.calendars import saving, usage
@@ -72,13 +73,26 @@ def preview(request: Request, code: str | None = None) -> HttpResponse:
 @requires(Ability.BUILD)
 def delete(request: Request, code: str) -> HttpResponse:
     calendar = saving.named(code)
-    form = Form(posted(request))
-    if form.is_valid():
-        with form.showing_refusals():
-            saving.delete(code, by=request.user)
-            return done(request, f"Deleted {calendar.name}.", reverse("calendars"))
-    context = {"form": form, "calendar": calendar, "schedules": first_of(usage.schedules_using(calendar))}
-    return render(request, "calendars/delete.html", context)
+
+    def act() -> HttpResponse:
+        saving.delete(code, by=request.user)
+        return done(request, f"Deleted {calendar.name}.", reverse("calendars"))
+
+    if schedules := first_of(usage.schedules_using(calendar)):
+        these = pluralize(schedules.total, "this one,these")
+        title, text = (
+            f"“{calendar.name}” is in use",
+            f"It can't be deleted while a schedule uses it. First take it out of {these}:",
+        )
+        return confirm(request, act, title, text, button="", details="calendars/schedules.html", schedules=schedules)
+    return confirm(
+        request,
+        act,
+        f"Delete “{calendar.name}”?",
+        "No schedule uses it. Its closed and open days are deleted, and past runs stay as they are. This can't be "
+        "undone.",
+        button="Delete",
+    )
 
 
 def _about(calendar: Calendar) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from console.accounts.roles import Ability
@@ -25,8 +26,9 @@ from console.integrations.models import DEFAULT_RUNTIME, Runtime
 from console.pages.connections.forms import ConnectionForm, OwnSettingsForm
 from console.pages.shared import requested
 from console.pages.shared.access import requires
+from console.pages.shared.components import notice
+from console.pages.shared.dialogs import confirm
 from console.pages.shared.edit_forms import edit_form
-from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
 from runs.operations import stoppages
 from runs.operations.connections import editing, testing
@@ -87,22 +89,35 @@ def delete(request: Request, code: str) -> HttpResponse:
     if not (runtime := requested.runtime(request)).is_default:
         return _remove_from(request, code, runtime)
     connection = saving.named(code)
-    form = Form(posted(request))
-    if form.is_valid():
-        with form.showing_refusals():
-            editing.delete(connection, by=request.user)
-            return done(request, f"Deleted {connection.name}.", reverse("connections"))
+
+    def act() -> HttpResponse:
+        editing.delete(connection, by=request.user)
+        return done(request, f"Deleted {connection.name}.", reverse("connections"))
+
     used, rules = uses([code])[code], alert_rules([code])[code]
-    blocking = [use for use in used if use.active]
-    blocked = bool(blocking or rules)
-    context = {
-        "form": form,
-        "connection": connection,
-        "uses": first_of(blocking if blocked else used),
-        "alert_rules": rules,
-        "blocked": blocked,
-    }
-    return render(request, "connections/delete.html", context)
+    details = "connections/uses.html" if used or rules else ""
+    if (blocking := [use for use in used if use.active]) or rules:
+        return confirm(
+            request,
+            act,
+            f"“{connection.name}” is in use",
+            "It can't be deleted while an active integration or an alert rule uses it. Give these another "
+            "connection, or deactivate the integrations and delete the rules.",
+            button="",
+            details=details,
+            uses=first_of(blocking),
+            alert_rules=rules,
+        )
+    return confirm(
+        request,
+        act,
+        f"Delete “{connection.name}”?",
+        "Its settings and secrets are deleted, and nothing changes in the system that it leads to. "
+        f"This can't be undone.{' These drafts will need another connection:' if used else ''}",
+        button="Delete",
+        details=details,
+        uses=first_of(used),
+    )
 
 
 def _edit(request: Request, form: ConnectionForm, context: dict[str, Any]) -> HttpResponse:
@@ -160,12 +175,25 @@ def _noting_failed_test(context: dict[str, Any]) -> Iterator[None]:
 
 
 def _remove_from(request: Request, code: str, runtime: Runtime) -> HttpResponse:
-    placed, form = runtime_settings.required(code, runtime), Form(posted(request))
-    if form.is_valid():
-        with form.showing_refusals():
-            runtime_settings.remove(code, runtime, by=request.user)
-            return done(request, f"Removed the settings of {placed.name} for {runtime.name}.")
-    return render(request, "connections/remove_settings.html", {"form": form, "connection": placed, "runtime": runtime})
+    placed = runtime_settings.required(code, runtime)
+
+    def act() -> HttpResponse:
+        runtime_settings.remove(code, runtime, by=request.user)
+        return done(request, f"Removed the settings of {placed.name} for {runtime.name}.")
+
+    fails = f"Runs on {runtime.name} that use {placed.name} will fail until it has settings there again."
+    falls_back = (
+        "Runs on {} will use the <strong>main settings</strong> of {}, and so reach what the default runtime reaches."
+    )
+    note = "" if runtime.own_settings_only else notice(format_html(falls_back, runtime.name, placed.name), "warn")
+    return confirm(
+        request,
+        act,
+        f"Remove the settings for {runtime.name}?",
+        fails if runtime.own_settings_only else "",
+        button="Remove",
+        note=note,
+    )
 
 
 def _last_verdict(request: Request, connection: Connection) -> testing.Verdict | None:

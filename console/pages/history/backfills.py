@@ -8,9 +8,9 @@ from django.views.decorators.http import require_GET
 from console.accounts.roles import Ability
 from console.common.validation import parse
 from console.integrations.models import Deployment
-from console.pages.integrations.run_access import render_needing_access
 from console.pages.shared import requested
-from console.pages.shared.access import requires
+from console.pages.shared.access import render_needing_access, requires
+from console.pages.shared.dialogs import confirm
 from console.pages.shared.forms import Form, InstantField
 from console.pages.shared.responses import Request, done, posted
 from runs.history import filters
@@ -70,12 +70,19 @@ def show(request: Request, backfill_id: int) -> HttpResponse:
 @requires(Ability.INTERVENE)
 def abort(request: Request, backfill_id: int) -> HttpResponse:
     backfill = backfills.numbered(backfill_id)
-    form = Form(posted(request))
-    if form.is_valid():
-        with form.showing_refusals():
-            backfills.abort(backfill, by=request.user)
-            return done(request, f"Aborted the rest of {backfill}.")
-    return render(request, "history/backfill_abort.html", {"form": form, "backfill": backfill})
+
+    def act() -> HttpResponse:
+        backfills.abort(backfill, by=request.user)
+        return done(request, f"Aborted the rest of {backfill}.")
+
+    return confirm(
+        request,
+        act,
+        f"Abort the rest of {backfill}?",
+        "The run that is going stops where it is, and the others don't begin. What has been written or sent is not "
+        "taken back.",
+        button="Abort the rest",
+    )
 
 
 def _preview(deployment: Deployment, form: PeriodForm) -> dict[str, Any]:

@@ -12,8 +12,10 @@ from console.common.validation import parse
 from console.common.wording import counted
 from console.integrations import access, deployments
 from console.integrations.activation import is_behind_draft
-from console.pages.schedules.control_forms import ResubmitForm
+from console.pages.history.forms import ResubmitForm
 from console.pages.shared.access import requires
+from console.pages.shared.components import notice
+from console.pages.shared.dialogs import form_dialog
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
 from runs import repeats
@@ -30,9 +32,19 @@ def abort(request: Request) -> HttpResponse:
     runs = _chosen(request)
     form = Form(posted(request))
     if form.is_valid() and (aborted := _each(form, runs, partial(resubmission.abort, by=request.user))):
-        return done(request, f"Asked to abort {_of(aborted, runs, 'had already finished')}.")
-    return render(
-        request, "history/abort.html", {"form": form, "runs": runs, "live": [run for run in runs if run.is_live]}
+        return done(request, f"Asked to abort {_some_of(aborted, runs, 'had already finished')}.")
+    live = sum(run.is_live for run in runs)
+    finished = "The other chosen runs have already finished." if live else "What you chose has already finished."
+    return form_dialog(
+        request,
+        form,
+        f"Abort run {runs[0].pk}?" if len(runs) == 1 else f"Abort {counted(live, 'run')}?",
+        "A run that has not begun runs none of its steps. One that is going stops where it is: what it has already "
+        "written or sent is not taken back, and its parameters stay as they were.",
+        "An aborted run is not retried.",
+        button="Abort" if live else "",
+        danger=True,
+        note=notice(finished) if live < len(runs) else "",
     )
 
 
@@ -43,7 +55,7 @@ def resubmit(request: Request) -> HttpResponse:
     if form.is_valid():
         asked = parse(resubmission.Resubmission, form.cleaned_data)
         if new := _each(form, runs, partial(resubmission.resubmit, resubmission=asked, by=request.user)):
-            message = f"Resubmitted {_of(new, runs, NOT_RESUBMITTED)}."
+            message = f"Resubmitted {_some_of(new, runs, NOT_RESUBMITTED)}."
             return done(request, message, new[0].get_absolute_url() if len(runs) == 1 else None)
     family = list(repeats.family(runs).prefetch_related("version"))
     context = {
@@ -73,13 +85,14 @@ def _chosen(request: Request) -> list[Run]:
 
 
 def _each(form: Form, runs: list[Run], action: Callable[[Run], Run]) -> list[Run]:
+    """The runs that it worked for. The first few refusals become errors on the form."""
     outcomes = each(runs, action)
     for detail in list(dict.fromkeys(outcomes.refused.values()))[:3]:
         form.add_error(None, detail)
     return list(outcomes.done.values())
 
 
-def _of(some: list[Run], runs: list[Run], why_not: str) -> str:
+def _some_of(some: list[Run], runs: list[Run], why_not: str) -> str:
     if len(some) == len(runs):
         return counted(len(runs), "run")
     return f"{len(some)} of {len(runs)} runs. The others {why_not}"

@@ -7,8 +7,8 @@ from django.db.models.functions import Lower
 
 from console.common.validation import parse
 from console.integrations.models import Integration, Runtime
-from console.pages.integrations.label_forms import LabelFilter
-from console.pages.shared.forms import Form
+from console.pages.integrations.labels import LabelFilter
+from console.pages.shared.forms import Form, described
 from console.pages.shared.period_fields import EndField, StartField
 from runs.history.filters import Filters
 from runs.models import Status, Trigger
@@ -58,3 +58,27 @@ class FiltersForm(Form):
         with self.showing_refusals():
             filters.require_known()
         return filters
+
+
+class ResubmitForm(Form):
+    mode = forms.ChoiceField(
+        label="How to run it again",
+        initial="schedule",
+        widget=forms.RadioSelect,
+        choices=[
+            described(
+                "schedule",
+                "In sequence, with the current parameters",
+                "It takes its turn behind other runs, and what it assigns is kept. This is how to get past a fault.",
+            ),
+            described(
+                "adhoc",
+                "Ad hoc, with the original values",
+                "It replays the parameters and event times that the run had, and changes none of them. "
+                "So the next run may take the same records.",
+            ),
+        ],
+    )
+    again = forms.BooleanField(
+        required=False, label="Run it again anyway", help_text="What was written or sent may then arrive twice."
+    )

@@ -16,4 +16,5 @@ urlpatterns = [
     path("integrations/<code>/backfill/preview/", backfills.preview, name="backfill-preview"),
     path("backfills/<int:backfill_id>/", backfills.show, name="backfill"),
     path("backfills/<int:backfill_id>/abort/", backfills.abort, name="backfill-abort"),
+    path("runs/export/", views.export_runs, name="runs-export"),
 ]

@@ -16,11 +16,13 @@ from console.integrations.designer.step_tree import StepNode, walk
 from console.integrations.models import Deployment
 from console.pages.designer.page import Links
 from console.pages.history.forms import FiltersForm, suggested
+from console.pages.shared import requested
 from console.pages.shared.access import requires
-from console.pages.shared.responses import Request, number_in, streamed_download
+from console.pages.shared.responses import Request, export_download, number_in, streamed_download
 from runs.history import failures, filters, payloads
 from runs.history.visibility import Shown, shown_to
 from runs.models import Run
+from runs.reports import exports
 
 MAX_ANNOUNCED = 99
 MAX_RECORDS_SHOWN = 200
@@ -110,6 +112,13 @@ def download_records(request: Request, run_id: int, step: str, kind: str) -> Str
     kept = payloads.Kept(filters.numbered(run_id), step, kind, by=request.user)
     trail.record(request.user, "export.download", kept.run, after={"what": kept.kind.label, "step": step})
     return streamed_download(kept.as_csv(), f"run-{run_id}-{step}-{kind}.csv", "text/csv", bom=True)
+
+
+@requires(Ability.AUDIT)
+def export_runs(request: Request) -> StreamingHttpResponse:
+    form = FiltersForm(request.GET)
+    form.require_valid()
+    return export_download(exports.of_runs(form.filters(), requested.export_format(request), by=request.user), bom=True)
 
 
 def _filter_bar(form: FiltersForm) -> dict[str, Any]:

@@ -135,7 +135,7 @@ class DeployForm(Form):
         choices = []
         for runtime, number in deployment.versions_by_runtime():
             uses = settings_used((chosen or integration).connections, runtime)
-            restarts = restarts_said(deployed[runtime.pk], definition) if runtime.pk in deployed else ""
+            restarts = watermark_warning(deployed[runtime.pk], definition) if runtime.pk in deployed else ""
             choices.append(described(runtime.code, runtime.name, f"{_has(number)} {uses} {restarts}"))
         self.fields["runtimes"].choices = choices  # type: ignore[attr-defined]
 
@@ -150,7 +150,7 @@ def settings_used(codes: list[str], runtime: Runtime) -> str:
     return " ".join(USES[source].format(names) for source, names in named.items() if names)
 
 
-def restarts_said(deployment: Deployment, definition: dict[str, Any]) -> str:
+def watermark_warning(deployment: Deployment, definition: dict[str, Any]) -> str:
     """Says that activating this would restart a watermark, if it would."""
     if not (names := [f"“{parameter.name}”" for parameter in watermarks.would_restart(deployment, definition)]):
         return ""

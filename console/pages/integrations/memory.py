@@ -1,18 +1,21 @@
+"""The page of what an integration has already taken, and the dialog that resets it."""
+
 from contextlib import suppress
 
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.utils.html import format_html
 
 from console.accounts.roles import Ability
 from console.common.errors import Forbidden
 from console.common.validation import parse
 from console.common.wording import counted
 from console.db.paging import page_of
-from console.pages.integrations.run_access import render_needing_access
+from console.integrations import access
 from console.pages.shared import requested
 from console.pages.shared.access import requires
-from console.pages.shared.forms import Form
-from console.pages.shared.responses import Request, done, posted
+from console.pages.shared.dialogs import confirm
+from console.pages.shared.responses import Request, done
 from runs.operations import memory_reset
 
 
@@ -30,9 +33,17 @@ def taken(request: Request, code: str) -> HttpResponse:
 @requires(Ability.INTERVENE)
 def reset(request: Request, code: str) -> HttpResponse:
     scope = parse(memory_reset.Reset, {name: request.GET.get(name) for name in ("step", "file")})
-    deployment, form = requested.deployment(request, code), Form(posted(request))
-    if form.is_valid():
-        with form.showing_refusals():
-            forgotten = memory_reset.reset(deployment, scope, by=request.user)
-            return done(request, f"Forgot {counted(forgotten, 'item')}.")
-    return render_needing_access(request, "integrations/reset_memory.html", deployment, {"form": form, "scope": scope})
+    deployment = requested.deployment(request, code)
+
+    def act() -> HttpResponse:
+        forgotten = memory_reset.reset(deployment, scope, by=request.user)
+        return done(request, f"Forgot {counted(forgotten, 'item')}.")
+
+    if scope.file:
+        title, what, button = f"Take “{scope.file}” again?", "this file", "Take again"
+    else:
+        taker = f"“{scope.step}”" if scope.step else "this integration"
+        title, what, button = f"Reset what {taker} has taken?", "all that it finds", "Reset"
+    text = "The next run treats {} as new, and <strong>sends it again</strong>. This can't be undone."
+    barred = access.why_barred(request.user, deployment)
+    return confirm(request, act, title, format_html(text, what), button=button, deployment=deployment, barred=barred)

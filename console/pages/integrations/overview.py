@@ -8,7 +8,7 @@ from console.accounts.roles import Ability
 from console.db.paging import page_of
 from console.integrations import deployments, parameters
 from console.integrations.labels import labelling
-from console.pages.integrations import figures, recent_runs
+from console.pages.integrations import charts, recent_runs
 from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.responses import Request
@@ -47,14 +47,14 @@ def integration(request: Request, code: str) -> HttpResponse:
     deployment = requested.deployment(request, code)
     values = parameters.current(deployment)
     runs = Filters(integration=code, runtime=deployment.runtime.code).runs().order_by("-id")
-    recent_runs = list(runs[: figures.RUNS])
+    recent_runs = list(runs[: charts.RUNS])
     charted = [run for run in reversed(recent_runs) if run.started_at and run.finished_at]
     context = {
         "deployment": deployment,
         "outlook": outlook.of(deployment),
         "parameters": [(parameter, values[parameter.name]) for parameter in parameters.declared(deployment)],
         "rows": shown_to(request.user, recent_runs[:8]),
-        "charts": {"Duration": figures.durations(charted), "Records": figures.records(charted)} if charted else {},
+        "charts": {"Duration": charts.durations(charted), "Records": charts.records(charted)} if charted else {},
         "charted": charted,
     }
     return render(request, "integrations/overview.html", context)

@@ -1,3 +1,5 @@
+"""The strip of recent outcomes beside each row of the Integrations page."""
+
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -17,6 +17,8 @@ from console.integrations.designer.step_tree import walk
 from console.integrations.models import Integration, Version
 from console.pages.shared import requested
 from console.pages.shared.access import requires
+from console.pages.shared.dialogs import form_dialog
+from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, download, number_in
 
 
@@ -66,16 +68,19 @@ def restore(request: Request, code: str, number: int) -> HttpResponse:
             return done(request, f"Restored {version} to the draft.", deployment.url("design"))
         except StaleEdit:
             integration, is_stale = deployments.integration(code), True
-    context = {
+    context: dict[str, Any] = {
+        "details": "integrations/restore_details.html",
         "integration": integration,
         "active": deployment.version,
         "version": version,
-        "saved": drafts.saved_as(integration),
+        "saved": (saved := drafts.saved_as(integration)),
         "changes": list(comparing.changes(integration.draft, version.definition)),
         "seen": drafts.snapshot(integration).version,
         "is_stale": is_stale,
     }
-    return render(request, "integrations/restore.html", context)
+    return form_dialog(
+        request, Form(), f"Restore {version} to the draft?", button="Restore", danger=not saved, **context
+    )
 
 
 @requires(Ability.VIEW)

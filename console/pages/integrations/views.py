@@ -4,6 +4,7 @@ from functools import partial
 
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from console.accounts.roles import Ability
@@ -14,7 +15,7 @@ from console.flows import checks
 from console.flows.definition import Flow
 from console.integrations import activation, cloning, deploying, deployments, drafts, importing
 from console.integrations.activation import Activation
-from console.integrations.models import Version
+from console.integrations.models import Runtime, Version
 from console.pages.integrations.forms import (
     ActivateForm,
     CloneForm,
@@ -22,13 +23,13 @@ from console.pages.integrations.forms import (
     DeployForm,
     ImportForm,
     YamlForm,
-    restarts_said,
     settings_used,
+    watermark_warning,
 )
 from console.pages.shared import requested
 from console.pages.shared.access import requires
+from console.pages.shared.dialogs import confirm, form_dialog
 from console.pages.shared.edit_forms import edit_form
-from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, download, number_in, posted
 from runs.operations.integrations import removal
 
@@ -64,7 +65,7 @@ def import_file(request: Request) -> HttpResponse:
                 message = f"Imported “{integration.name}”. It has problems to fix before it can be activated."
                 return done(request, message, reverse("design", args=[integration.code]))
             return done(request, f"Imported “{integration.name}”.", reverse("integration", args=[integration.code]))
-    return render(request, "integrations/import.html", {"form": form})
+    return form_dialog(request, form, "Import an integration", button="Import")
 
 
 @requires(Ability.VIEW)
@@ -100,9 +101,9 @@ def activate(request: Request, code: str) -> HttpResponse:
     integration, number = deployment.integration, number_in(str(form["version"].value()))
     again = None if number is None else activation.version_numbered(integration, number)
     uses = settings_used((again or integration).connections, deployment.runtime)
-    restarts = restarts_said(deployment, again.definition if again else integration.draft)
+    restarts = watermark_warning(deployment, again.definition if again else integration.draft)
     context = {"form": form, "deployment": deployment, "uses": uses, "restarts": restarts}
-    return render(request, "integrations/activate.html", context | _refusal_of(again))
+    return render(request, "integrations/activate.html", context | _outdated_context(again))
 
 
 @requires(Ability.BUILD)
@@ -119,10 +120,10 @@ def deploy(request: Request, code: str) -> HttpResponse:
             )
             return done(request, f"Deployed {deployed[0].version} of “{integration.name}” to {places}.", onward)
     context = {"form": form, "integration": integration, "address": deployment.url("deploy")}
-    return render(request, "integrations/deploy.html", context | _refusal_of(form.chosen))
+    return render(request, "integrations/deploy.html", context | _outdated_context(form.chosen))
 
 
-def _refusal_of(version: Version | None) -> dict[str, object]:
+def _outdated_context(version: Version | None) -> dict[str, object]:
     """So that a dialog says at once that a version would be refused, and offers the way on."""
     problems = activation.problems_of(version) if version else []
     return {"outdated": version, "problems": problems} if problems else {}
@@ -131,20 +132,40 @@ def _refusal_of(version: Version | None) -> dict[str, object]:
 @requires(Ability.BUILD)
 def deactivate(request: Request, code: str) -> HttpResponse:
     deployment = requested.deployment(request, code)
-    form = Form(posted(request))
-    if form.is_valid():
-        with form.showing_refusals():
-            removal.deactivate(deployment, by=request.user)
-            return done(request, f"Deactivated “{deployment.integration.name}”.")
-    return render(request, "integrations/deactivate.html", {"form": form, "deployment": deployment})
+
+    def act() -> HttpResponse:
+        removal.deactivate(deployment, by=request.user)
+        return done(request, f"Deactivated “{deployment.integration.name}”.")
+
+    only_here = f" This takes it off {deployment.runtime.name}, and leaves the other runtimes as they are."
+    return confirm(
+        request,
+        act,
+        f"Deactivate “{deployment.integration.name}”?",
+        "Its schedule stops, and runs that have not begun are aborted. A run that is going will finish.",
+        "The schedule, the parameters and the history are kept for when you activate it again."
+        + (only_here if Runtime.objects.count() > 1 else ""),
+        button="Deactivate",
+        deployment=deployment,
+    )
 
 
 @requires(Ability.BUILD)
 def delete(request: Request, code: str) -> HttpResponse:
     integration = deployments.integration(code)
-    form = Form(posted(request))
-    if form.is_valid():
-        with form.showing_refusals():
-            removal.delete(integration, by=request.user)
-            return done(request, f"Deleted “{integration.name}”.", reverse("integrations"))
-    return render(request, "integrations/delete.html", {"form": form, "integration": integration})
+
+    def act() -> HttpResponse:
+        removal.delete(integration, by=request.user)
+        return done(request, f"Deleted “{integration.name}”.", reverse("integrations"))
+
+    rules = [f"“{rule}”" for rule in integration.alert_rules.all()]
+    return confirm(
+        request,
+        act,
+        f"Delete “{integration.name}”?",
+        "Its design, schedule and parameters are deleted, and so is the memory of what it has already sent. This "
+        "can't be undone.",
+        f"Its alert {pluralize(rules, 'rule is,rules are')} deleted too: {'; '.join(rules)}." if rules else "",
+        "Its runs stay in Track Instances, and will show under a new integration of the same name.",
+        button="Delete",
+    )

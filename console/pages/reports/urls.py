@@ -5,5 +5,6 @@ from console.pages.reports import views
 urlpatterns = [
     path("reports/due-times/", views.due_times, name="due-times"),
     path("reports/due-times/export/", views.export_due_times, name="due-times-export"),
-    path("runs/export/", views.export_runs, name="runs-export"),
+    path("reports/roles/", views.roles, name="roles-report"),
+    path("reports/roles/export/", views.export_roles, name="roles-report-export"),
 ]

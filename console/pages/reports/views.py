@@ -7,12 +7,12 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from console.accounts.roles import Ability
-from console.audit import chain
+from console.audit import chain, role_history
+from console.audit.exports import of_roles
 from console.common.times import SECOND
 from console.db.paging import first_of
-from console.pages.audit.forms import answers
-from console.pages.history.forms import FiltersForm, suggested
-from console.pages.reports.forms import QuestionForm
+from console.pages.history.forms import suggested
+from console.pages.reports.forms import DayForm, QuestionForm
 from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.responses import Request, export_download
@@ -27,17 +27,17 @@ def due_times(request: Request) -> HttpResponse:
     this_month = month_of(timezone.now(), request.user.zone)
     asked = request.GET.copy()
     if not any([*asked.getlist("since"), *asked.getlist("until")]):
-        asked["since"] = _typed(this_month)
+        asked["since"] = _date_text(this_month)
     form = QuestionForm(asked)
     context = {
         "form": form,
         "head": chain.head(),
         "suggested": suggested(),
-        "last_month": [_typed(month_of(this_month - SECOND, request.user.zone)), _typed(this_month - SECOND)],
+        "last_month": [_date_text(month_of(this_month - SECOND, request.user.zone)), _date_text(this_month - SECOND)],
     }
     if form.is_valid():
         with form.showing_refusals():
-            context |= _answered(form.report())
+            context |= _report_context(form.report())
     return render(request, "reports/due_times.html", context)
 
 
@@ -50,13 +50,22 @@ def export_due_times(request: Request) -> StreamingHttpResponse:
 
 
 @requires(Ability.AUDIT)
-def export_runs(request: Request) -> StreamingHttpResponse:
-    form = FiltersForm(request.GET)
-    answers(form)
-    return export_download(exports.of_runs(form.filters(), requested.export_format(request), by=request.user), bom=True)
+def roles(request: Request) -> HttpResponse:
+    form = DayForm({"on": request.GET.get("on") or str(timezone.localdate())})
+    context = {"form": form, "head": chain.head(), "now": timezone.now()}
+    if form.is_valid():
+        context |= {"day": form.day(), "assignments": role_history.on(form.day(), request.user.zone)}
+    return render(request, "reports/roles.html", context)
 
 
-def _answered(report: Report) -> dict[str, Any]:
+@requires(Ability.AUDIT)
+def export_roles(request: Request) -> StreamingHttpResponse:
+    return export_download(
+        of_roles(DayForm(request.GET).day(), requested.export_format(request), by=request.user), bom=True
+    )
+
+
+def _report_context(report: Report) -> dict[str, Any]:
     summary = report.summary()
     overall: Counter[str] = Counter()
     for total in summary.totals:
@@ -67,5 +76,5 @@ def _answered(report: Report) -> dict[str, Any]:
     return {"report": report, "totals": first_of(shown, MAX_TOTALS), "summary": summary, "overall": dict(overall)}
 
 
-def _typed(time: datetime) -> str:
+def _date_text(time: datetime) -> str:
     return f"{time:%Y-%m-%d}"

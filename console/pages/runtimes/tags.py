@@ -1,8 +1,16 @@
+"""What every page may show of runtimes. Each part of the context is looked up only if the page uses it."""
+
+from functools import cache
+from typing import Any
+
 from django import template
+from django.http import HttpRequest
 from django.utils.html import format_html
 
-from console.integrations.models import DEFAULT_RUNTIME
+from console.integrations.models import DEFAULT_RUNTIME, Runtime
 from console.pages.shared.components import icon
+from runs.operations import holds
+from runs.runtimes import health
 
 register = template.Library()
 
@@ -14,3 +22,17 @@ def runtime_tag(context: template.Context, code: str) -> str:
     if not names and code == DEFAULT_RUNTIME:
         return ""
     return format_html('<span class="tag runtime" title="Runtime">{}{}</span>', icon("server"), names.get(code, code))
+
+
+def runtimes(request: HttpRequest) -> dict[str, Any]:
+    return {
+        "runtimes": cache(_all_if_several),
+        "health": health.recent,
+        "hold_offers": lambda: health.lately(holds.offers),
+    }
+
+
+def _all_if_several() -> list[Runtime]:
+    """Empty where there is only one, since those people never see the word."""
+    found = list(Runtime.objects.order_by("id"))
+    return found if len(found) > 1 else []

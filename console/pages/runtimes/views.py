@@ -14,6 +14,7 @@ from console.integrations.deployments import runtime_named
 from console.integrations.models import Deployment
 from console.pages.runtimes.forms import PauseAllForm, ResumeAllForm, RuntimeForm
 from console.pages.shared.access import requires
+from console.pages.shared.dialogs import confirm, form_dialog
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
@@ -48,7 +49,7 @@ def add(request: Request) -> HttpResponse:
         with form.showing_refusals():
             document = form.document()
             return done(request, f"Added {runtimes.add(document.code or '', document, by=request.user).name}.")
-    return render(request, "runtimes/edit.html", {"form": form})
+    return form_dialog(request, form, "Add a runtime", button="Add")
 
 
 @requires(Ability.ADMINISTER)
@@ -59,18 +60,28 @@ def edit(request: Request, code: str) -> HttpResponse:
         with form.showing_refusals():
             saved = runtimes.save(code, form.document(), by=request.user, seen=form.seen)
             return done(request, f"Saved {saved.name}.")
-    return render(request, "runtimes/edit.html", {"form": form, "runtime": runtime})
+    return form_dialog(request, form, f"Edit “{runtime.name}”", button="Save")
 
 
 @requires(Ability.ADMINISTER)
 def delete(request: Request, code: str) -> HttpResponse:
-    runtime, form = runtime_named(code), Form(posted(request))
-    if form.is_valid():
-        with form.showing_refusals():
-            runtimes.delete(runtime, by=request.user)
-            return done(request, f"Deleted {runtime.name}.")
-    context = {"form": form, "runtime": runtime, "refusal": runtimes.why_it_stays(runtime)}
-    return render(request, "runtimes/delete.html", context)
+    runtime = runtime_named(code)
+
+    def act() -> HttpResponse:
+        runtimes.delete(runtime, by=request.user)
+        return done(request, f"Deleted {runtime.name}.")
+
+    barred = runtimes.why_it_stays(runtime)
+    return confirm(
+        request,
+        act,
+        f"Delete “{runtime.name}”?",
+        "The settings and secrets that connections have for it are deleted. So are the schedules, parameters and "
+        "memory that integrations left on it.",
+        "The history of its runs is kept.",
+        button="" if barred else "Delete",
+        barred=barred,
+    )
 
 
 @requires(Ability.ADMINISTER)

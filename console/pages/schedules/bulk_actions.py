@@ -16,8 +16,9 @@ from console.common.validation import Document, Id, parse
 from console.common.wording import counted
 from console.integrations import deployments
 from console.integrations.models import Deployment
-from console.pages.schedules.control_forms import PauseForm, ResumeForm
+from console.pages.schedules.forms import PauseForm, ResumeForm
 from console.pages.shared.access import requires
+from console.pages.shared.dialogs import form_dialog
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
 from runs.operations.bulk_actions import MAX_AT_ONCE, each
@@ -73,9 +74,8 @@ def _dialog(
     action: Callable[..., Schedule],
     schema: type[Document] | None = None,
 ) -> HttpResponse:
-    """`states` only foretell what will happen. The action decides."""
+    """`states` only sort the schedules for the dialog. Each is still sent to `action`, which may refuse it."""
     chosen = _chosen(request)
-    context: dict[str, Any] = {"form": form, "verb": verb}
     if form.is_valid():
         with form.showing_refusals():
             asked = {"request": parse(schema, form.cleaned_data)} if schema else {}
@@ -84,9 +84,11 @@ def _dialog(
                 return done(request, f"{did} {counted(len(chosen), 'schedule')}.")
             title = f"{did} {len(outcomes.done)} of {counted(len(chosen), 'schedule')}"
             return render(request, "schedules/bulk_outcomes.html", {"title": title, "outcomes": outcomes})
-    context["ready"] = [deployment for deployment in chosen if deployment.schedule.state in states]
-    context["others"] = [deployment for deployment in chosen if deployment.schedule.state not in states]
-    return render(request, "schedules/bulk_confirm.html", context)
+    ready = [deployment for deployment in chosen if deployment.schedule.state in states]
+    others = [deployment for deployment in chosen if deployment.schedule.state not in states]
+    title, button = f"{verb.title()} {counted(len(ready), 'schedule')}?", verb.title() if ready else ""
+    context: dict[str, Any] = {"details": "schedules/bulk_details.html", "verb": verb, "ready": ready, "others": others}
+    return form_dialog(request, form, title, button=button, danger=verb == "stop", **context)
 
 
 def _chosen(request: Request) -> list[Deployment]:

@@ -44,7 +44,7 @@ def edit(request: Request) -> HttpResponse:
     if form.is_valid():
         typed = {name: form.cleaned_data[name] for name in stored}
         shorter = {name: days for name, days in typed.items() if days < stored[name]}
-        if not shorter or request.POST.get("confirmed") == _receipt(shorter):
+        if not shorter or request.POST.get("confirmed") == _confirmation(shorter):
             with form.showing_refusals():
                 configuring.change(parse(SettingsChange, typed), by=request.user, seen=form.seen)
                 return done(request, "Saved the settings.", reverse("settings"))
@@ -52,7 +52,7 @@ def edit(request: Request) -> HttpResponse:
     context = {
         "form": form,
         "shorter": shorter,
-        "receipt": _receipt(shorter),
+        "receipt": _confirmation(shorter),
         "installation": installation,
         "embedded": settings.EMBEDDED,
         "address": settings.PUBLIC_URL,
@@ -61,6 +61,6 @@ def edit(request: Request) -> HttpResponse:
     return render(request, "settings/settings.html", context)
 
 
-def _receipt(shorter: dict[str, int]) -> str:
+def _confirmation(shorter: dict[str, int]) -> str:
     """Ties a confirmation to the very periods that the warning named."""
     return " ".join(f"{name}={days}" for name, days in shorter.items())

@@ -1,10 +1,11 @@
 """Lets a request through to a page only if the page says which ability it needs, and the user has it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
@@ -13,7 +14,10 @@ from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.audit import trail
 from console.common.errors import Forbidden, Refusal
+from console.integrations.access import why_barred
+from console.integrations.models import Deployment
 from console.pages.shared import refusals
+from console.pages.shared.responses import Request
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -82,6 +86,14 @@ def audit_middleware(get_response: Callable[[HttpRequest], HttpResponse]) -> Cal
 
 
 def abilities(request: HttpRequest) -> dict[str, dict[str, bool]]:
-    """Gives templates `can.build` and its kin, so that they show only the controls that a person can use."""
+    """Gives templates `can.build` and the like, so that they show only the controls that a person can use."""
     user = request.user
     return {"can": {ability.value: isinstance(user, User) and user.may(ability) for ability in Ability}}
+
+
+def render_needing_access(
+    request: Request, template: str, deployment: Deployment, context: Mapping[str, object]
+) -> HttpResponse:
+    """For a page that causes or shapes runs: `barred` tells a user without access so before they fill anything in."""
+    barred = why_barred(request.user, deployment)
+    return render(request, template, {**context, "deployment": deployment, "barred": barred})

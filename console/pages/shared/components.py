@@ -16,12 +16,14 @@ from django.utils.timesince import timeuntil
 from console.audit.differences import as_line
 from console.common.times import in_zone, iso
 from console.common.wording import clock_and_zone, duration
+from console.db.paging import Page, first_of
 from console.integrations.models import Deployment
 from console.pages.shared.responses import page_above
 
 register = template.Library()
 register.filter(page_above)
 register.filter(duration)
+register.filter(first_of)
 
 TONE_ICONS = {"good": "circle-check", "bad": "circle-x", "warn": "triangle-alert", "busy": "loader", "info": "info"}
 
@@ -65,6 +67,14 @@ def menu(content: str, *key: object, label: str = "Actions") -> SafeString:
 def opens(address: str) -> SafeString:
     """The attributes of a button that opens the dialog at `address`."""
     return format_html('type="button" hx-get="{}" hx-target="#dialog" hx-swap="innerHTML" hx-push-url="false"', address)
+
+
+@register.inclusion_tag("components/table_footer.html", takes_context=True)
+def table_footer(context: template.Context, rows: Any, tag: str = "p", note: str = "") -> dict[str, Any]:
+    """Ends a table or list: the pager of a `Page`, or "and N more" in a `tag` element for one that was cut short."""
+    if isinstance(rows, Page):
+        return {"page": rows, "request": context["request"]}
+    return {"more": rows and rows.more, "tag": tag, "note": note}
 
 
 @register.filter

@@ -1,4 +1,4 @@
-"""Keeps a form that was left open from undoing what changed meanwhile.
+"""Optimistic locking for forms, so that one that was left open can't undo what changed meanwhile.
 
 The page carries the values that the form was opened with. If others are stored by the time it is sent, nothing is
 saved: the form comes back with both people's changes merged, and says what the other's were.
@@ -7,37 +7,23 @@ saved: the form comes back with both people's changes merged, and says what the 
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from html import unescape
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from django import forms
 from django.core import signing
 from django.http import QueryDict
 from django.utils import timezone
 
-from console.audit.models import Entry
 from console.common.errors import Invalid
 from console.db.optimistic_locking import Snapshot
-from console.pages.shared.forms import Form
+from console.pages.shared.forms import EditConflict, FieldChange, Form
 from console.pages.shared.responses import Request, posted
 
 FIELD = "opened_with"
+SALT = "edit form"
 
 F = TypeVar("F", bound=Form)
 Values = list[str]  # of one field, as a browser sends them
-
-
-class FieldChange(NamedTuple):
-    """What someone else did to one field."""
-
-    label: str
-    removed: list[str]
-    added: list[str]
-    overruled: bool  # the person changed it too, and the form keeps what they typed
-
-
-class EditConflict(NamedTuple):
-    changes: list[FieldChange]
-    edit: Entry | None
 
 
 def edit_form(request: Request, make: Callable[[QueryDict | None], F], snapshot: Snapshot) -> F:
@@ -58,13 +44,13 @@ def edit_form(request: Request, make: Callable[[QueryDict | None], F], snapshot:
         form = make(data)
         form.conflict = conflict
     form.seen = [snapshot.version]
-    form.opened_with = signing.dumps([timezone.now().isoformat(), stored], salt=__name__, compress=True)
+    form.opened_with = signing.dumps([timezone.now().isoformat(), stored], salt=SALT, compress=True)
     return form
 
 
 def _read(signed: str) -> tuple[datetime, dict[str, Values]]:
     try:
-        at, values = signing.loads(signed, salt=__name__)
+        at, values = signing.loads(signed, salt=SALT)
     except signing.BadSignature:
         raise Invalid("This page is out of date. Reload it and try again.") from None
     return datetime.fromisoformat(at), values

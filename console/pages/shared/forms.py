@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from django import forms
 from django.forms.renderers import TemplatesSetting
@@ -11,13 +11,11 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from console.audit import auth_events
-from console.common.errors import Problem, Refusal, StaleEdit
+from console.audit.models import Entry
+from console.common.errors import Invalid, Problem, Refusal, StaleEdit
 from console.common.losses import Loss
 from console.common.times import in_zone, offered_zones, parse_instant, zone_names
 from console.db.optimistic_locking import Seen
-
-if TYPE_CHECKING:
-    from console.pages.shared.edit_forms import EditConflict
 
 
 class Renderer(TemplatesSetting):
@@ -25,12 +23,26 @@ class Renderer(TemplatesSetting):
     field_template_name = "components/field.html"
 
 
+class FieldChange(NamedTuple):
+    """What someone else did to one field."""
+
+    label: str
+    removed: list[str]
+    added: list[str]
+    overruled: bool  # the person changed it too, and the form keeps what they typed
+
+
+class EditConflict(NamedTuple):
+    changes: list[FieldChange]
+    edit: Entry | None
+
+
 class Form(forms.Form):
     # `edit_form` sets these on a form that edits something stored.
     opened_with = ""
     seen: Seen = None
-    conflict: "EditConflict | None" = None
-    loss: Loss | None = None  # what it asks about
+    conflict: EditConflict | None = None
+    loss: Loss | None = None  # what saving would lose, which the person must first agree to
 
     @property
     def accepted(self) -> list[str]:
@@ -39,6 +51,12 @@ class Form(forms.Form):
 
     def is_valid(self) -> bool:
         return super().is_valid() and not self.conflict
+
+    def require_valid(self) -> dict[str, Any]:
+        """The fields that are filled in, or else Invalid: an export must not drop a filter that can't be read."""
+        if not self.is_valid():
+            raise Invalid.listing(Problem(field, str(errors[0])) for field, errors in self.errors.items())
+        return {name: value for name, value in self.cleaned_data.items() if value}
 
     def kept_values(self) -> dict[str, str]:
         """The stored values of the fields that start empty, and keep what is stored if they are left so."""

@@ -1,4 +1,4 @@
-"""What load balancers and monitors ask."""
+"""The health check and metrics probes of load balancers and monitors."""
 
 from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse

@@ -1,4 +1,4 @@
-"""What views have in common."""
+"""The request that views get, and the responses that they end with."""
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable

@@ -15,7 +15,7 @@ register.filter("zone_name", wording.zone)
 register.simple_tag(wording.facts_of)
 
 
-class Coming(NamedTuple):
+class PreviewTime(NamedTuple):
     time: datetime
     viewers: datetime | None  # only if the viewer's clock shows something else
     mark: TimeNote | None
@@ -23,12 +23,12 @@ class Coming(NamedTuple):
 
 
 @register.filter
-def coming(proposal: Proposal) -> list[Coming]:
+def coming(proposal: Proposal) -> list[PreviewTime]:
     preview = proposal.preview
     viewers = [timezone.localtime(time) for time in preview.times]
     differs = any(time.utcoffset() != seen.utcoffset() for time, seen in zip(preview.times, viewers, strict=True))
     return [
-        Coming(time, seen if differs else None, mark, proposal.skipped_by(time))
+        PreviewTime(time, seen if differs else None, mark, proposal.skipped_by(time))
         for time, seen, mark in zip(preview.times, viewers, preview.marks, strict=True)
     ]
 

@@ -33,7 +33,11 @@ LOOKS = {
     "ended": ("quiet", "check"),
 }
 OUTCOME_LOOKS = LOOKS | {"late": ("warn", "clock"), "unfinished": LOOKS["waiting"]}
-FORETOLD = {Cause.PAUSE: "Paused", Cause.HOLD: "Paused with all", Cause.LOST_ACCESS: "Run-as user has no access"}
+UPCOMING_CAUSE_NAMES = {
+    Cause.PAUSE: "Paused",
+    Cause.HOLD: "Paused with all",
+    Cause.LOST_ACCESS: "Run-as user has no access",
+}
 
 
 @register.simple_tag
@@ -59,7 +63,7 @@ def status_icon(name: str) -> SafeString:
 @register.filter
 def cause_name(cause: Cause) -> str:
     """Why a due time will be skipped, in a few words."""
-    return FORETOLD.get(cause) or cause.label
+    return UPCOMING_CAUSE_NAMES.get(cause) or cause.label
 
 
 @register.filter

@@ -1,11 +1,15 @@
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
-from django.contrib.auth.forms import AuthenticationForm
 
 from console.accounts.models import User
 from console.accounts.roles import Role
-from console.pages.shared.forms import Form, ZoneField, ZoneSelect, described
+from console.pages.shared.forms import Form, ZoneField, described
+from runs.operations.users.handover import Work
+
+SUCCESSOR_HELP = "Only those who may use every connection involved are offered."
+NOBODY = "(nobody)"  # no user name starts with a bracket
 
 
 def _new_password(label: str, **kwargs: Any) -> forms.CharField:
@@ -13,65 +17,13 @@ def _new_password(label: str, **kwargs: Any) -> forms.CharField:
     return forms.CharField(label=label, strip=False, max_length=1000, widget=widget, **kwargs)
 
 
-class SignInForm(AuthenticationForm):
-    error_messages = AuthenticationForm.error_messages | {
-        "invalid_login": "That user name and password don't match, or the user is locked."
-    }
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["username"].label = "User name"
-
-
-class RepeatedPassword(Form):
+class RepeatedPasswordForm(Form):
     password = _new_password("Password", help_text="At least 8 characters.")
     again = _new_password("Password again")
 
     def clean_again(self) -> None:
         if self.cleaned_data["again"] != self.data.get("password"):
             raise forms.ValidationError("The two passwords differ.")
-
-
-class SetupForm(RepeatedPassword):
-    username = forms.CharField(
-        label="User name", widget=forms.TextInput({"autofocus": True, "autocomplete": "username"})
-    )
-    time_zone = ZoneField(initial="UTC", widget=ZoneSelect({"data-device-zone": True}))
-
-    field_order = ["username", "password", "again", "time_zone"]
-
-    def answers(self) -> dict[str, Any]:
-        return {name: value for name, value in self.cleaned_data.items() if name != "again"}
-
-
-class LinkForm(Form):
-    link = forms.CharField(label="Your link", help_text="Paste the whole link that you were given.")
-
-
-class WelcomeForm(RepeatedPassword):
-    link = forms.CharField(widget=forms.HiddenInput)
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["password"].widget.attrs["autofocus"] = True
-
-
-class PasswordForm(RepeatedPassword):
-    current = forms.CharField(
-        label="Current password", strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
-    )
-
-    field_order = ["current", "password", "again"]
-
-    def __init__(self, user: User, *args: Any) -> None:
-        super().__init__(*args)
-        self.user = user
-        self.fields["password"].label = "New password"
-        self.fields["again"].label = "New password again"
-
-    def clean_current(self) -> None:
-        if not self.user.check_password(self.cleaned_data["current"]):
-            raise forms.ValidationError("That is not your current password.")
 
 
 class UserForm(Form):
@@ -107,12 +59,6 @@ class NewUserForm(InvitationForm):
     password = _new_password("Password", help_text="At least 8 characters. They can change it in Preferences.")
 
 
-class PreferencesForm(Form):
-    name = forms.CharField(label="Full name", required=False)
-    time_zone = ZoneField(help_text="Times are shown in this zone, and new schedules start with it.")
-    theme = forms.ChoiceField(label="Appearance", choices=User.Theme.choices)
-
-
 class TokenForm(Form):
     name = forms.CharField(label="What is it for?", max_length=200)
     days = forms.TypedChoiceField(
@@ -123,3 +69,51 @@ class TokenForm(Form):
         initial=90,
         required=False,
     )
+
+
+def user_field(
+    label: str, offered: Iterable[User], nobody: str, *more: tuple[str, str], required: bool
+) -> forms.CharField:
+    """Any name is passed on, so that one who can no longer be chosen is refused with the reason."""
+    choices = [("", nobody), *((user.username, _described(user)) for user in offered), *more]
+    return forms.CharField(
+        label=label, widget=forms.Select(choices=choices), required=required, help_text=SUCCESSOR_HELP
+    )
+
+
+def _described(user: User) -> str:
+    note = "service account" if user.service else user.name
+    return f"{user} ({note})" if note else user.username
+
+
+class LeavingForm(Form):
+    """Offers to hand a user's work to someone else, if there is any."""
+
+    def __init__(self, work: Work, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if field := self.successor_field(work):
+            self.fields["hand_over_to"] = field
+
+    def successor_field(self, work: Work) -> forms.Field | None:
+        field = user_field("Hand over to", work.heirs, "Choose", (NOBODY, "Nobody: let them stop"), required=True)
+        field.error_messages["required"] = "Choose who takes over, or choose to let them stop."
+        return field if work.exists else None
+
+    @property
+    def lets_them_stop(self) -> bool:
+        return self.cleaned_data.get("hand_over_to") == NOBODY
+
+    def answers(self) -> dict[str, Any]:
+        successor = None if self.lets_them_stop else self.cleaned_data.get("hand_over_to") or None
+        return self.cleaned_data | {"hand_over_to": successor}
+
+
+class EditForm(LeavingForm, UserForm):
+    def successor_field(self, work: Work) -> forms.Field | None:
+        nobody = "Nobody: leave them as they are"
+        return user_field("Hand over to", work.heirs, nobody, required=False) if work.exists else None
+
+
+class HandoverForm(LeavingForm):
+    def successor_field(self, work: Work) -> forms.Field:
+        return user_field("Hand over to", work.heirs, "Choose someone", required=True)

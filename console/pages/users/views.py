@@ -1,20 +1,34 @@
-"""The Users and Roles pages. What can stop a user's schedules is in `runs.people`."""
+"""The Users and Roles pages, a user's page, and the dialogs that add, change and delete users."""
+
+from functools import partial
+from typing import Any
 
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from console.accounts import links, users
 from console.accounts.models import User
 from console.accounts.roles import Ability, Role, allows
 from console.common.validation import parse
-from console.db.paging import page_of
+from console.db.paging import first_of, page_of
 from console.pages.shared.access import requires
+from console.pages.shared.dialogs import confirm, form_dialog
+from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
-from console.pages.users.forms import InvitationForm, NewUserForm, ServiceAccountForm
-from runs.operations.users import editing
+from console.pages.users.forms import (
+    EditForm,
+    HandoverForm,
+    InvitationForm,
+    LeavingForm,
+    NewUserForm,
+    ServiceAccountForm,
+)
+from runs.operations import stoppages
+from runs.operations.users import editing, effective_access, handover
 
 
 @requires(Ability.ADMINISTER)
@@ -39,7 +53,7 @@ def add(request: Request) -> HttpResponse:
         with form.showing_refusals():
             user = users.add(parse(users.NewUser, form.cleaned_data), by=request.user)
             return done(request, f"Added {user}.")
-    return render(request, "users/add_user.html", {"form": form})
+    return _new_user_dialog(request, form, title="Add a user", button="Add user")
 
 
 @requires(Ability.ADMINISTER)
@@ -49,7 +63,8 @@ def add_service_account(request: Request) -> HttpResponse:
         with form.showing_refusals():
             user = users.add(parse(users.NewUser, form.cleaned_data | {"service": True}), by=request.user)
             return done(request, f"Added the service account {user}.", user.get_absolute_url())
-    return render(request, "users/add_service_account.html", {"form": form})
+    text = "It owns schedules and API tokens, so that they don't depend on one person. It can't sign in."
+    return _new_user_dialog(request, form, title="Add a service account", text=text, button="Add")
 
 
 @requires(Ability.ADMINISTER)
@@ -60,17 +75,28 @@ def invite(request: Request) -> HttpResponse:
             person = parse(users.Person, form.cleaned_data)
             link = links.invite(person, request.build_absolute_uri("/"), by=request.user)
             return render(request, "users/link_issued.html", {"link": link})
-    return render(request, "users/invite.html", {"form": form})
+    text = "You get a link to pass on, with which they choose their own password."
+    return _new_user_dialog(request, form, title="Invite a user", text=text, button="Create link")
 
 
 @requires(Ability.ADMINISTER)
 def issue_link(request: Request, username: str) -> HttpResponse:
-    user, form = users.named(username), Form(posted(request))
-    if form.is_valid():
-        with form.showing_refusals():
-            link = links.issue(user, request.build_absolute_uri("/"), by=request.user)
-            return render(request, "users/link_issued.html", {"link": link})
-    return render(request, "users/issue_link.html", {"form": form, "person": user})
+    user = users.named(username)
+
+    def act() -> HttpResponse:
+        link = links.issue(user, request.build_absolute_uri("/"), by=request.user)
+        return render(request, "users/link_issued.html", {"link": link})
+
+    meanwhile = "Their password and sign-ins work until the link is used. To shut them out now, lock them instead."
+    return confirm(
+        request,
+        act,
+        f"Reset the password of {user}?" if user.can_sign_in else f"Invite {user} again?",
+        "You get a link to pass on, with which they choose a password. Any earlier link of theirs stops working.",
+        meanwhile if user.can_sign_in else "",
+        button="Create link",
+        danger=False,
+    )
 
 
 @requires(Ability.ADMINISTER)
@@ -78,3 +104,102 @@ def issue_link(request: Request, username: str) -> HttpResponse:
 def unlock(request: Request, username: str) -> HttpResponse:
     user = editing.change(users.named(username), users.UserChange(locked=False), by=request.user)
     return done(request, f"Unlocked {user}.")
+
+
+@requires(Ability.ADMINISTER)
+def show(request: Request, username: str) -> HttpResponse:
+    user = users.named(username)
+    reached = effective_access.of(user)
+    page = page_of(reached.schedules, "sort_name", "deployment_id", cursor=request.GET.get("cursor"), limit=25)
+    context = {
+        "person": user,
+        "reach": reached,
+        "page": page,
+        "schedules": [(schedule, reached.obstacles.get(schedule.pk)) for schedule in page.items],
+        "runnable": first_of(reached.integrations),
+    }
+    return render(request, "users/user.html", context)
+
+
+@requires(Ability.ADMINISTER)
+def edit(request: Request, username: str) -> HttpResponse:
+    user = users.named(username)
+    return _change(
+        request, user, EditForm, "Saved {}.", f"Edit {user}", button="Save", details="users/role_warning.html"
+    )
+
+
+@requires(Ability.ADMINISTER)
+def lock(request: Request, username: str) -> HttpResponse:
+    user = users.named(username)
+    text = "Their sign-ins, API tokens and one-time link end at once. Unlocking brings none of these back."
+    options: dict[str, Any] = {"button": "Lock", "danger": True, "details": "users/leaving.html"}
+    return _change(request, user, LeavingForm, "Locked {}.", f"Lock {user}?", text, fields={"locked": True}, **options)
+
+
+@requires(Ability.ADMINISTER)
+def hand_over(request: Request, username: str) -> HttpResponse:
+    user = users.named(username)
+    title = f"Hand over the schedules of {user}"
+    text = (
+        "From their next due time they run with the other user's access. They keep their rhythm and their parameters."
+    )
+    return _change(request, user, HandoverForm, "", title, text, button="Hand over", details="users/work.html")
+
+
+@requires(Ability.ADMINISTER)
+def delete(request: Request, username: str) -> HttpResponse:
+    user = users.named(username)
+    work = handover.work_of(user)
+    form = LeavingForm(work, posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            successor = parse(users.Leaving, form.answers()).hand_over_to
+            with stoppages.refused_unless(form.lets_them_stop or form.accepted):
+                editing.delete(user, hand_over_to=successor, by=request.user)
+            return done(request, _with_handover(successor, f"Deleted {user}."), reverse("users"))
+    return form_dialog(
+        request,
+        form,
+        f"Delete {user}?",
+        "Their sign-ins and API tokens end at once. Run history and the audit trail keep their name. This can't be "
+        "undone.",
+        button="Delete",
+        danger=True,
+        details="users/leaving.html",
+        person=user,
+        work=work,
+    )
+
+
+def _new_user_dialog(request: Request, form: Form, **words: str) -> HttpResponse:
+    return render(request, "users/new_user.html", {"form": form, **words})
+
+
+def _change(
+    request: Request,
+    user: User,
+    kind: type[LeavingForm],
+    message: str,
+    *words: str,
+    fields: dict[str, bool] | None = None,
+    **options: Any,
+) -> HttpResponse:
+    """`fields` are changed besides the form's. `words` and `options` are for `form_dialog`."""
+    work = handover.work_of(user)
+    form = edit_form(
+        request, partial(kind, work, initial={"name": user.name, "roles": user.roles}), users.snapshot(user)
+    )
+    if form.is_valid():
+        with form.showing_refusals():
+            change = parse(users.UserChange, form.answers() | (fields or {}))
+            with stoppages.refused_unless(form.lets_them_stop or form.accepted):
+                editing.change(user, change, by=request.user, seen=form.seen)
+            if user == request.user and not user.may(Ability.ADMINISTER):
+                return done(request, "Saved. You are no longer an administrator.", reverse("preferences"))
+            return done(request, _with_handover(change.hand_over_to, message.format(user)))
+    return form_dialog(request, form, *words, person=user, work=work, **options)
+
+
+def _with_handover(successor: str | None, message: str) -> str:
+    return f"{message} Their schedules now run as {successor}.".strip() if successor else message

@@ -15,9 +15,9 @@ from console.common.times import offered_zones
 from console.common.validation import parse
 from console.integrations.models import Runtime
 from console.pages.schedules.editor.fields import ChoiceField, TextAreaField, TextField, moment, number
-from console.pages.schedules.editor.frequent import as_ical
-from console.pages.schedules.editor.parts import Fields, SectionForm
 from console.pages.schedules.editor.rules import RuleCard
+from console.pages.schedules.editor.section_form import Fields, SectionForm
+from console.pages.schedules.editor.simple_to_ical import as_ical
 from console.pages.shared.forms import described
 from schedules import wording
 from schedules.models import Calendar

@@ -6,7 +6,7 @@ from functools import cached_property
 from django.http import QueryDict
 
 from console.pages.schedules.editor.fields import ChoiceField, TextAreaField, TextField, Ticks, number
-from console.pages.schedules.editor.parts import Fields, SectionForm
+from console.pages.schedules.editor.section_form import Fields, SectionForm
 from console.pages.schedules.editor.simple import SimpleForm
 from schedules import wording
 from schedules.recurrence.fields import WEEKDAY_CODES

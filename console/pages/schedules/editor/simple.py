@@ -5,7 +5,7 @@ import re
 from django import forms
 
 from console.pages.schedules.editor.fields import ChoiceField, TextField, Ticks, moment, number, time_of_day
-from console.pages.schedules.editor.parts import Fields, SectionForm
+from console.pages.schedules.editor.section_form import Fields, SectionForm
 from schedules import wording
 from schedules.recurrence.fields import WEEKDAY_CODES
 from schedules.recurrence.wording.words import position

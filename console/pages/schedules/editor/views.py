@@ -5,6 +5,7 @@ from typing import Any
 
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
@@ -15,15 +16,16 @@ from console.common.errors import Invalid, StaleEdit
 from console.common.losses import Loss
 from console.integrations import access
 from console.integrations.models import Deployment
-from console.pages.integrations.run_access import render_needing_access
-from console.pages.schedules.editor.dialogs import BoomiForm, ImportScheduleForm
 from console.pages.schedules.editor.forms import Editor, ScheduleSettingsForm, calendars
+from console.pages.schedules.editor.import_forms import BoomiForm, ImportScheduleForm
 from console.pages.schedules.editor.month import month_of
 from console.pages.schedules.editor.rules import RuleCard
 from console.pages.shared import requested
-from console.pages.shared.access import requires
+from console.pages.shared.access import render_needing_access, requires
+from console.pages.shared.dialogs import confirm, form_dialog
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, download, posted
+from console.pages.shared.statuses import sentence
 from runs.operations.schedules import editing
 from schedules import documents, revisions, skips
 from schedules.models import State
@@ -153,18 +155,26 @@ def import_file(request: Request, code: str) -> HttpResponse:
             definition = documents.imported(form.cleaned_data["file"].read(yamlfiles.MAX_BYTES + 1))
             request.session[_import_key(deployment)] = definition.model_dump(mode="json", exclude_none=True)
             return HttpResponseClientRedirect(deployment.url("schedule-edit"))
-    return render(request, "schedules/import.html", {"form": form})
+    text = "The file opens in the editor, where you can see when it would run. Nothing changes until you save it."
+    return form_dialog(request, form, "Import a schedule", text, button="Open in the editor")
 
 
 @requires(Ability.OPERATE)
 def delete(request: Request, code: str) -> HttpResponse:
-    deployment, form = requested.deployment(request, code), Form(posted(request))
+    deployment = requested.deployment(request, code)
     schedule = revisions.required(revisions.schedule_of(deployment))
-    if form.is_valid():
-        with form.showing_refusals():
-            editing.delete(deployment, by=request.user)
-            return done(request, f"Deleted the schedule {schedule.name}.", deployment.url("schedule"))
-    return render(request, "schedules/delete.html", {"form": form, "schedule": schedule})
+
+    def act() -> HttpResponse:
+        editing.delete(deployment, by=request.user)
+        return done(request, f"Deleted the schedule {schedule.name}.", deployment.url("schedule"))
+
+    title, says = f"Delete the schedule “{schedule.name}”?", f"It says: “{sentence(schedule.revision)}”."
+    text = format_html(
+        "The integration will then run only when someone submits it. Its parameters and past runs are kept. This can't "
+        'be undone, so <a href="{}" download>export the schedule</a> first if you may want it again.',
+        deployment.url("schedule-export"),
+    )
+    return confirm(request, act, title, says, text, button="Delete")
 
 
 def _import_key(deployment: Deployment) -> str:

@@ -1,0 +1,118 @@
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from django import forms
+
+from console.accounts.models import User
+from console.accounts.roles import Ability
+from console.common.errors import Invalid
+from console.flows.records.values import as_text
+from console.integrations import parameters
+from console.integrations.activation import require_active
+from console.integrations.models import Deployment
+from console.integrations.programs import program_of
+from console.pages.integrations.forms import ParametersForm
+from console.pages.shared.forms import Form, InstantField, described
+from console.pages.shared.responses import number_in
+from console.pages.users.forms import user_field
+from runs.lifecycle.creation import joins_sequence
+from runs.policies import run_as
+
+
+class SetParametersForm(ParametersForm):
+    """Says, before it is sent, what the values in it will bring about."""
+
+    def __init__(self, deployment: Deployment, *args: Any, earlier: str = "") -> None:
+        super().__init__(deployment, *args)
+        self.earlier = {}
+        if deployment.pk and (change := deployment.parameter_changes.filter(pk=number_in(earlier) or 0).first()):
+            self.earlier = parameters.values(
+                [p for p in self.declared if change.name in p.names], {change.name: change.value}
+            )
+        for name, value in self.earlier.items():
+            self.initial[f"parameters.{name}"] = value if isinstance(value, datetime) else as_text(value)
+
+    def typed_so_far(self) -> dict[str, Any]:
+        self.is_valid()
+        try:
+            return self.typed() if self.is_bound else self.earlier
+        except Invalid:
+            return {}
+
+    def keeps_memory(self) -> bool:
+        return bool(self.deployment.version and program_of(self.deployment.version).keeps_memory)
+
+    def set_back(self) -> list[str]:
+        return parameters.set_back(self.deployment, self.declared, self.current | self.typed_so_far())
+
+
+class RunAsForm(SetParametersForm):
+    def __init__(self, deployment: Deployment, user: User, *args: Any, kept: User | None = None) -> None:
+        require_active(deployment)
+        super().__init__(deployment, *args)
+        others = run_as.candidates() if user.may(Ability.ADMINISTER) else []
+        names = sorted({each.username for each in [*others, user, kept or user]})
+        if others or names[1:]:
+            self.fields["run_as"] = forms.ChoiceField(
+                choices=[(name, name) for name in names],
+                initial=(kept or user).username,
+                required=False,
+                help_text="Runs use this user's access to connections, and don't happen while the user is locked.",
+            )
+
+    def request(self) -> dict[str, Any]:
+        # A run-as user is passed on even where no such field is shown, so that asking for one is refused, not ignored.
+        return {"parameters": self.typed(), "run_as": self.data.get("run_as")}
+
+
+class StartForm(RunAsForm):
+    afresh = forms.BooleanField(required=False)
+
+    def request(self) -> dict[str, Any]:
+        return super().request() | {"afresh": self.cleaned_data["afresh"]}
+
+
+class SubmitForm(RunAsForm):
+    mode = forms.ChoiceField(
+        label="How to run it",
+        initial="schedule",
+        widget=forms.RadioSelect,
+        choices=[
+            described(
+                "schedule", "As part of schedule", "Runs in sequence with scheduled runs, and shares their parameters."
+            ),
+            described("adhoc", "Ad hoc request", "Runs apart from the schedule, and changes no parameter."),
+        ],
+    )
+    reprocess = forms.BooleanField(
+        required=False, label="Reprocess", help_text="Take records and files again, even those that earlier runs took."
+    )
+
+    def request(self) -> dict[str, Any]:
+        return super().request() | {name: self.cleaned_data[name] for name in ("mode", "reprocess")}
+
+    def is_ad_hoc(self) -> bool:
+        return self.data.get("mode") == "adhoc"
+
+    def waits(self) -> bool:
+        return joins_sequence(self.deployment, "adhoc" if self.is_ad_hoc() else "schedule", self.typed_so_far())
+
+
+class PauseForm(Form):
+    reason = forms.CharField(help_text="Shown on the schedule, and in the history of what it skips.")
+    until = InstantField(required=False, label="Resume by itself at", help_text="Leave it empty to resume by hand.")
+
+
+class ResumeForm(Form):
+    run_latest = forms.BooleanField(
+        required=False,
+        label="Run the latest skipped time now",
+        help_text="It runs as the schedule's run-as user. A time that was marked Skip is never run.",
+    )
+
+
+class ChangeRunAsForm(Form):
+    def __init__(self, able: Iterable[User], *args: Any) -> None:
+        super().__init__(*args)
+        self.fields["run_as"] = user_field("Run as", able, "Choose someone", required=True)

@@ -1,0 +1,31 @@
+"""The confirm dialog, which also serves any dialog that is only a few sentences and a form."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from console.pages.shared.forms import Form
+from console.pages.shared.responses import Request, posted
+
+
+def confirm(request: Request, act: Callable[[], HttpResponse], title: str, *text: str, **options: Any) -> HttpResponse:
+    """Asks "are you sure?", and calls `act` on a yes. A refusal shows in the dialog. Options are `form_dialog`'s."""
+    form = Form(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            return act()
+    return form_dialog(request, form, title, *text, **{"danger": True, **options})
+
+
+def form_dialog(
+    request: Request, form: Form, title: str, *text: str, button: str, danger: bool = False, **context: Any
+) -> HttpResponse:
+    """`text` is its paragraphs, of which empty ones are left out. With an empty `button`, it can only be closed.
+
+    In `context`, `note` is a notice above the text, `details` names a template to show below it, and `deployment` puts
+    its runtime beside the title.
+    """
+    context |= {"form": form, "title": title, "text": text, "button": button, "danger": danger}
+    return render(request, "components/confirm.html", context)

@@ -1,0 +1,70 @@
+"""Signing in and out, and the first visit."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth import login
+from django.contrib.auth.views import LoginView, LogoutView
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from console.accounts import links, setup, users
+from console.accounts.models import User
+from console.common.validation import parse
+from console.pages.shared.access import public
+from console.pages.shared.responses import Request, done, posted
+from console.pages.signin.forms import LinkForm, SetupForm, SignInForm, WelcomeForm
+
+sign_in = public(
+    LoginView.as_view(
+        template_name="signin/sign_in.html",
+        form_class=SignInForm,
+        redirect_authenticated_user=True,
+        extra_context={"anyone_exists": lambda: User.objects.exists()},
+    )
+)
+sign_out = public(LogoutView.as_view())
+
+
+@public
+def set_up(request: Request, key: str) -> HttpResponse:
+    setup.check(key)
+    form = SetupForm(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            user = setup.add_first_administrator(key, parse(users.NewUser, form.answers()))
+            login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+            return done(request, f"Welcome, {user}. You are this installation's administrator.")
+    return render(request, "signin/setup.html", {"form": form})
+
+
+@public
+def welcome(request: Request) -> HttpResponse:
+    """Where a one-time link leads. The page first posts the link's key, and then the password."""
+    asking = LinkForm(posted(request))
+    if asking.is_valid():
+        with asking.showing_refusals():
+            return _choose_password(request, asking.cleaned_data["link"])
+    return render(request, "signin/open_link.html", {"form": asking})
+
+
+def _choose_password(request: Request, link: str) -> HttpResponse:
+    person = links.owner(link)
+    form = WelcomeForm(request.POST if "password" in request.POST else None, initial={"link": link})
+    if form.is_valid():
+        with form.showing_refusals():
+            user = links.use(link, form.cleaned_data["password"])
+            login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+            return done(request, f"Welcome, {user}. Your password is set.")
+    return render(request, "signin/welcome.html", {"form": form, "person": person})
+
+
+def attempted_name(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
+    """Names match in any letter case, so attempts must be counted in one."""
+    name = (credentials or {}).get("username") or request.POST.get("username", "")
+    return User.normalize_username(str(name).strip()).lower()[:150]
+
+
+def throttled(request: HttpRequest, *_: object) -> HttpResponse:
+    minutes = settings.AXES_COOLOFF_TIME.seconds // 60
+    return render(request, "signin/throttled.html", {"minutes": minutes}, status=429)
