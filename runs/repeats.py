@@ -1,4 +1,4 @@
-"""A run's repeats are the retries and resubmits of the same original. One that succeeds makes good those before it.
+"""A run's repeats are the retries and resubmits of the same original. A failure is made good by a repeat's success.
 
 That is worked out when it is asked for, since a run that has ended is sealed and never changes.
 """
@@ -38,7 +38,7 @@ def made_good_by(runs: Iterable[RunLike]) -> dict[int, int]:
     runs = list(runs)
     unsuccessful = [run for run in runs if run.status not in (Status.SUCCEEDED, *LIVE)]
     successes = defaultdict(list)
-    # Of any status, or SQLite might read every success by that index instead.
+    # Not filtered by status, or SQLite might use the index on status and read every success.
     repeats = Run.objects.filter(original_id__in={original_of(run) for run in runs})
     for pk, original, status in sorted(repeats.values_list("pk", "original_id", "status")):
         if status == Status.SUCCEEDED:

@@ -1,4 +1,4 @@
-"""How the scheduler's and worker's loops outlive a database that goes away."""
+"""How long-running loops survive a fault, or an outage of the database."""
 
 import logging
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ def recover_from(error: Exception) -> None:
 
 @contextmanager
 def log_and_continue(failure: str) -> Iterator[None]:
-    """For a chore whose fault must hold up no other work. An outage still ends the turn."""
+    """For work whose fault must hold up no other. An outage of the database is still raised."""
     try:
         yield
     except Exception as error:

@@ -20,8 +20,8 @@ SUMMARY_EVERY = timedelta(minutes=15)
 BURST, AFTER_BURST = 4, timedelta(minutes=5)  # that many messages within SUMMARY_EVERY bring this pause
 HEAD_START = AFTER_BURST - LONGEST_GATHERING  # how much sooner that pause ends for a change of state
 FIRST_RETRY, SLOWEST_RETRY = timedelta(seconds=10), timedelta(minutes=15)
-GIVE_UP_AFTER, LEAST_ATTEMPTS = timedelta(days=3), 10  # longer than a weekend, and not just because Tickwell was off
-CLAIM = timedelta(seconds=2 * sending.SECONDS)  # when it lapses, whoever was sending has died
+GIVE_UP_AFTER, MIN_ATTEMPTS = timedelta(days=3), 10  # longer than a weekend, and not just because Tickwell was off
+LEASE = timedelta(seconds=2 * sending.SECONDS)  # when it lapses, whoever was sending has died
 SENDERS = 8
 
 logger = logging.getLogger(__name__)
@@ -75,7 +75,7 @@ def deliver(destination_id: int) -> None:
     _record(destination, claimed, attempt)
 
 
-def hurry(destination: Destination) -> None:
+def retry_now(destination: Destination) -> None:
     """Something may have been fixed, so what has failed is tried again at once."""
     now = timezone.now()
     Destination.objects.filter(pk=destination.pk, failures__gt=0).update(quiet_until=now, failures=0, problem="")
@@ -83,9 +83,10 @@ def hurry(destination: Destination) -> None:
 
 
 def _free(now: datetime) -> QuerySet[Destination]:
+    """Those that no scheduler is sending to, and that are not backing off or rate limited."""
     changes = Alert.objects.filter(state=State.WAITING, is_change=True).values("rule__destination")
-    has_news = Q(failures=0, quiet_until__lte=now + HEAD_START, pk__in=changes)
-    return Destination.objects.filter(Q(quiet_until__lte=now) | has_news, claimed_until__lte=now)
+    has_change = Q(failures=0, quiet_until__lte=now + HEAD_START, pk__in=changes)
+    return Destination.objects.filter(Q(quiet_until__lte=now) | has_change, claimed_until__lte=now)
 
 
 def _alerts_for(destination_id: int) -> QuerySet[Alert]:
@@ -93,13 +94,13 @@ def _alerts_for(destination_id: int) -> QuerySet[Alert]:
 
 
 def _sent_lately(destination_id: int, now: datetime) -> int:
-    """How many messages."""
+    """How many messages went there within SUMMARY_EVERY."""
     return _alerts_for(destination_id).filter(sent_at__gt=now - SUMMARY_EVERY).values("sent_at").distinct().count()
 
 
 @transaction.atomic
 def _claim(destination_id: int) -> Destination | None:
-    """If it is time for a message, it takes all that is unsent. No other scheduler sends there meanwhile."""
+    """If it is time for a message, leases the destination to this scheduler and marks its unsent alerts as sending."""
     now, alerts = timezone.now(), _alerts_for(destination_id)
     free = _free(now).select_related("connection").select_for_update(of=["self"], no_key=True, skip_locked=True)
     if not (destination := free.filter(pk=destination_id).first()):
@@ -108,14 +109,14 @@ def _claim(destination_id: int) -> Destination | None:
     raised = alerts.filter(due_at__lte=now).aggregate(first=Min("raised_at"), last=Max("raised_at"))
     if not raised["first"] or (now - raised["last"] < LULL and now - raised["first"] < LONGEST_GATHERING):
         return None
-    destination.claimed_until = now + CLAIM
+    destination.claimed_until = now + LEASE
     destination.save(update_fields=["claimed_until"])
     alerts.filter(due_at__isnull=False).update(state=State.SENDING, due_at=now, attempts=F("attempts") + 1)
     return destination
 
 
 def _hold_repeats(alerts: QuerySet[Alert], now: datetime) -> None:
-    """What was told lately waits for the next summary, unless the state has changed since."""
+    """An alert that repeats a recent one waits for the next summary, unless the state has changed since."""
     fresh = list(alerts.filter(state=State.WAITING, is_change=False).values_list("pk", *messages.TOPIC))
     lately = alerts.filter(sent_at__gt=now - SUMMARY_EVERY).values_list(*messages.TOPIC).annotate(Max("sent_at"))
     told = {tuple(topic): sent_at for *topic, sent_at in lately} if fresh else {}
@@ -141,7 +142,7 @@ def _record(destination: Destination, claimed: QuerySet[Alert], attempt: SendRes
     else:
         wait = min(FIRST_RETRY * 2 ** min(destination.failures, 10), SLOWEST_RETRY)
         again = now + max(wait, timedelta(seconds=attempt.asked_to_wait))
-        too_old = claimed.filter(raised_at__lt=now - GIVE_UP_AFTER, attempts__gte=LEAST_ATTEMPTS)
+        too_old = claimed.filter(raised_at__lt=now - GIVE_UP_AFTER, attempts__gte=MIN_ATTEMPTS)
         too_old.update(state=State.NOT_SENT, due_at=None, outcome=attempt.outcome)
         claimed.update(state=State.RETRYING, due_at=again, outcome=attempt.outcome)
         after = {"quiet_until": again, "failures": destination.failures + 1, "problem": attempt.outcome}

@@ -45,7 +45,7 @@ def about(alerts: QuerySet[Alert]) -> Notification | None:
 
 
 def announcing_a_pause(message: Notification, until: datetime) -> Notification:
-    """Lest the silence after it be taken for good news."""
+    """Says that rate limiting begins, so that nobody takes the silence for good news."""
     pause = f"After so many messages, alerts wait until {wording.moment(until)}, unless something fails or recovers."
     return replace(message, text=f"{message.text}\n\n{pause}")
 
@@ -56,7 +56,7 @@ def test_of(rule: Rule, username: str) -> Notification:
 
 
 def _has_failed_since(topic: tuple[str, ...], topics: Mapping[tuple[str, ...], dict[int | None, int]]) -> bool:
-    """A recovery that a failure has overtaken is not told."""
+    """Whether this is a recovery after which the integration has failed again. Such a one is left out."""
     condition, *where = topic
     if condition != Condition.RECOVERED:
         return False

@@ -47,7 +47,10 @@ class Destination(models.Model):
 
 
 class Rule(models.Model):
-    """What to tell, about which integrations, and where. With neither integration nor label it is about all."""
+    """Which conditions raise an alert, for which integrations, and where it goes.
+
+    With neither integration nor label it is about all.
+    """
 
     name = models.CharField(max_length=200)
     enabled = models.BooleanField(default=True)
@@ -82,7 +85,7 @@ class Rule(models.Model):
         }
 
     def allowance(self, condition: Condition) -> timedelta:
-        """How long after its moment a lasting condition counts. An end counts beforehand."""
+        """How long a condition must have held to raise an alert. Negative for an end, which alerts in advance."""
         match condition:
             case Condition.TOO_LONG:
                 return timedelta(minutes=self.running_minutes)
@@ -154,7 +157,7 @@ class Alert(models.Model):
 
 
 class Episode(models.Model):
-    """Something that a rule has noticed and that has not cleared: a lasting condition, or failures in a row."""
+    """An open incident of a rule: a lasting condition, or failures in a row."""
 
     rule = models.ForeignKey(Rule, models.CASCADE, db_constraint=False, related_name="episodes")
     kind = models.CharField(max_length=12)  # a condition, or one of `streaks.KINDS`

@@ -76,7 +76,7 @@ def save(rule_id: int | None, document: RuleDocument, *, by: User, seen: Seen = 
     for name in ["name", "enabled", *NUMBERS.values()]:
         setattr(rule, name, getattr(document, name))
     rule.save()
-    delivery.hurry(rule.destination)
+    delivery.retry_now(rule.destination)
     if (after := rule.document()) != before:
         _forget_unwatched(rule)
         trail.record(by, "alert_rule.edit" if before else "alert_rule.add", rule, before=before, after=after)
@@ -96,7 +96,7 @@ def test(rule: Rule, *, by: User) -> Verdict:
     trail.record(by, "alert_rule.test", rule)
     attempt = sending.attempt(rule.destination, messages.test_of(rule, by.username))
     if passed := attempt.ok and not attempt.missed_some:
-        delivery.hurry(rule.destination)
+        delivery.retry_now(rule.destination)
         Destination.objects.filter(pk=rule.destination_id).update(problem="")
     return Verdict(passed, attempt.detail or attempt.outcome)
 

@@ -24,7 +24,7 @@ class SendResult(NamedTuple):
 
 
 class Deadline:
-    """The control of one attempt."""
+    """Takes the place of a run's `Control` for a driver, and halts it when the time is up."""
 
     def __init__(self, seconds: float) -> None:
         self.at = time.monotonic() + seconds
@@ -71,5 +71,5 @@ def attempt(destination: Destination, message: Notification) -> SendResult:
 
 
 def _cause(text: str) -> str:
-    """Without a driver's word that it won't send again what may have arrived. An alert is better twice than never."""
+    """Drops a driver's remark that it won't retry what may have arrived. Alerts do retry: better twice than never."""
     return text.partition(" The outcome is unknown")[0]

@@ -32,19 +32,21 @@ class RuleStreaks:
             yield from self._failed(rule, run)
 
     def _succeeded(self, rule: Rule, run: Run) -> Iterator[News]:
-        """It ends its own kind of streak, and the other kind if it makes good that one's latest failure."""
-        own, other = _place(rule, run, run.moves_state), _place(rule, run, not run.moves_state)
+        """A success ends its own kind of streak, and the other kind too if it repeats that one's latest failure."""
+        own, other = _key(rule, run, run.moves_state), _key(rule, run, not run.moves_state)
         ends_both = other in self.open and repeats.makes_good_latest_failure(run, moves_state=not run.moves_state)
-        ended = [self.open.pop(place) for place in ([own, other] if ends_both else [own]) if place in self.open]
+        ended = [self.open.pop(key) for key in ([own, other] if ends_both else [own]) if key in self.open]
         self.ended += [streak.pk for streak in ended if streak.pk]
-        still_fails = (sequence := self.open.get(_place(rule, run, moves_state=True))) and sequence.is_alarming
+        still_fails = (sequence := self.open.get(_key(rule, run, moves_state=True))) and sequence.is_alarming
         if any(streak.is_alarming for streak in ended) and not still_fails:
             yield wording.recovered(run, sum(streak.failures for streak in ended))._replace(is_change=True)
 
     def _failed(self, rule: Rule, run: Run) -> Iterator[News]:
-        _, kind, key = place = _place(rule, run, run.moves_state)
-        streak = self.open.setdefault(place, Episode(rule=rule, kind=kind, key=key, failures=0, is_alarming=False))
-        self.changed.add(place)
+        _, kind, deployment_id = key = _key(rule, run, run.moves_state)
+        streak = self.open.setdefault(
+            key, Episode(rule=rule, kind=kind, key=deployment_id, failures=0, is_alarming=False)
+        )
+        self.changed.add(key)
         is_change = not streak.is_alarming
         if run.status == Status.INTERRUPTED:
             streak.is_alarming |= Condition.INTERRUPTED in rule.conditions
@@ -56,13 +58,13 @@ class RuleStreaks:
             yield wording.failed(run, streak.failures)._replace(is_change=is_change)
 
     def save(self) -> None:
-        changed = [self.open[place] for place in self.changed if place in self.open]
+        changed = [self.open[key] for key in self.changed if key in self.open]
         incidents.clear(self.ended)
         bulk.update([streak for streak in changed if streak.pk], ["failures", "is_alarming"])
         bulk.insert([streak for streak in changed if not streak.pk])
 
 
-def _place(rule: Rule, run: Run, moves_state: bool) -> tuple[int, str, int]:
+def _key(rule: Rule, run: Run, moves_state: bool) -> tuple[int, str, int]:
     return rule.pk, IN_SEQUENCE if moves_state else APART, run.deployment_id or 0
 
 

@@ -86,7 +86,7 @@ def _not_missed(
     due: DueTimes, definition: Definition, skips: Mapping[str, str], ahead: timing.Ahead, now: datetime
 ) -> Iterator[HistoryEntry]:
     """The due times that run, or that would but for an overlap."""
-    times = due.newest(timing.horizon(definition.missed) + len(skips))
+    times = due.newest(timing.lookback(definition.missed) + len(skips))
     if skips:
         times = [time for time in times if iso(time) not in skips]
     catch_ups, on_time = timing.split_missed(definition.missed, times, now)

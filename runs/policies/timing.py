@@ -18,7 +18,7 @@ class Ahead(NamedTuple):
         return Ahead(busy=True, due_time_waiting=self.due_time_waiting or (self.busy and not catch_up))
 
 
-def horizon(missed: str) -> int:
+def lookback(missed: str) -> int:
     """How many of the newest due times `split_missed` needs to see: its catch-ups, and one for each second of grace."""
     return (MAX_CATCH_UPS if missed == "all" else 1) + GRACE.seconds + 1
 

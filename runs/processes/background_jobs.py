@@ -9,7 +9,7 @@ from threading import Event
 from django.db import connection
 
 from console.db import recovery
-from runs.alerts import delivery, pruning
+from runs.alerts import delivery
 from runs.alerts.models import Condition
 from runs.alerts.watching import LASTING, ConditionMonitor
 from runs.dashboard import counting, reviews
@@ -56,7 +56,6 @@ def all_jobs() -> list[BackgroundJob]:
         BackgroundJob(dispatcher.send_due, every=1, on_stop=dispatcher.close),
         BackgroundJob(partial(ConditionMonitor().look, [c for c in LASTING if c != Condition.ENDING]), every=10),
         BackgroundJob(partial(ConditionMonitor().look, [Condition.ENDING]), every=120),  # ends are days away
-        BackgroundJob(pruning.prune, every=120, rest=1),
         # No more often, as each seal is an entry that is kept for good. Nothing lies unsealed while Tickwell is down.
         BackgroundJob(_seal, every=15, first=2, rest=0.05, on_stop=_seal),
         BackgroundJob(lambda: chain(retention.prune(), retention.give_back_disk()), every=300, first=5),

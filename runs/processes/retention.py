@@ -11,16 +11,19 @@ from axes.models import AccessAttempt
 from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import connection, transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from console.audit import retention_cutoff
 from console.installation.models import Installation
-from console.integrations.models import ParameterChange
+from console.integrations.models import Deployment, ParameterChange
+from runs.alerts import streaks
+from runs.alerts.models import Alert, Episode, Rule
 from runs.models import Backfill, Payload, Run
 from runs.seals import sealing
 from schedules.models import Schedule
 
+ALERTS_KEPT_FOR = timedelta(days=30)
 BATCH = 500
 PAYLOAD_BATCH = 20  # each can be half a megabyte
 PAGES = 500  # given back to the disk at a time
@@ -31,6 +34,7 @@ def prune() -> Iterator[None]:
     now = timezone.now()
     yield from _prune_payloads()
     yield from _prune_runs()
+    yield from _prune_alerts()
     yield from sealing.drop_spent_seals()
     yield from _in_batches(Backfill.objects.exclude(Exists(Run.objects.filter(backfill=OuterRef("pk")))))
     yield from _in_batches(Session.objects.filter(expire_date__lt=now))
@@ -77,6 +81,15 @@ def _prune_runs() -> Iterator[None]:
             delete_runs(old, before)
         after = ids[-1]
         yield
+
+
+def _prune_alerts() -> Iterator[None]:
+    """An alert that may still be sent stays, however old. An incident goes with its rule or deployment."""
+    rules, deployments = Rule.objects.values("pk"), Deployment.objects.values("pk")
+    old = Alert.objects.filter(raised_at__lt=timezone.now() - ALERTS_KEPT_FOR)
+    yield from _in_batches(old.exclude(due_at__isnull=False, rule__in=rules))
+    is_orphan = ~Q(rule__in=rules) | Q(kind__in=streaks.KINDS) & ~Q(key__in=deployments)
+    yield from _in_batches(Episode.objects.filter(is_orphan))
 
 
 def _in_batches(rows: QuerySet[Any]) -> Iterator[None]:

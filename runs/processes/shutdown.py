@@ -1,4 +1,4 @@
-"""The life of a long-running part: the first Ctrl-C lets runs finish, and the second doesn't."""
+"""Graceful shutdown of a process: the first Ctrl-C lets runs finish, and the second doesn't."""
 
 import gc
 import os
@@ -11,22 +11,22 @@ from typing import NoReturn
 SUPERVISED = "TICKWELL_SUPERVISED"
 
 
-def run_until_stopped(*parts: Callable[[Event], None]) -> NoReturn:
-    """Runs each part in a thread. If one ends unasked, the others are asked to, and the exit code is 1."""
+def run_until_stopped(*loops: Callable[[Event], None]) -> NoReturn:
+    """Runs each loop in a thread. If one ends unasked, the others are asked to, and the exit code is 1."""
     stopping = on_signals(second=lambda: os._exit(1))
     end_with_supervisor()
     _tune_interpreter()
     broken = Event()
 
-    def run(part: Callable[[Event], None]) -> None:
+    def run(loop: Callable[[Event], None]) -> None:
         try:
-            part(stopping)
+            loop(stopping)
         finally:
             if not stopping.is_set():
                 broken.set()
             stopping.set()
 
-    threads = [Thread(target=run, args=[part], daemon=True) for part in parts]
+    threads = [Thread(target=run, args=[loop], daemon=True) for loop in loops]
     for thread in threads:
         thread.start()
     for thread in threads:

@@ -14,7 +14,7 @@ from typing import NoReturn
 
 from runs.processes import shutdown
 
-STEADY_SECONDS = 10  # a part that has lived this long is started again at once
+STEADY_SECONDS = 10  # a child that has lived this long is started again at once
 MAX_DELAY_SECONDS = 10
 
 logger = logging.getLogger(__name__)
@@ -43,28 +43,28 @@ class ChildProcess:
             [sys.executable, "-P", "-m", "console", *self.arguments],
             env=os.environ | {shutdown.SUPERVISED: "1"},
             stdin=subprocess.PIPE,
-            start_new_session=True,  # so that Ctrl-C reaches each part once, through us
+            start_new_session=True,  # so that Ctrl-C reaches each child once, through us
         )
 
 
 def supervise(*commands: list[str]) -> None:
-    parts = [ChildProcess(*command) for command in commands]
+    children = [ChildProcess(*command) for command in commands]
 
     def kill() -> None:
-        for part in parts:
-            part.process.kill()
+        for child in children:
+            child.process.kill()
 
     stopping = shutdown.on_signals(second=kill)
     while not stopping.is_set():
-        for part in parts:
-            part.keep_alive()
+        for child in children:
+            child.keep_alive()
         time.sleep(0.2)
     with suppress(OSError):  # the same Ctrl-C may have ended whatever reads our output
         print("Stopping once the runs in hand have finished. Press Ctrl-C again to interrupt them.", flush=True)
-    for part in parts:
-        part.process.terminate()
-    for part in parts:
-        part.process.wait()
+    for child in children:
+        child.process.terminate()
+    for child in children:
+        child.process.wait()
 
 
 def take_over(host: str, port: int) -> NoReturn:

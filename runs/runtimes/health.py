@@ -1,4 +1,4 @@
-"""Whether anything keeps runs from happening. Pages, alerts and metrics all ask here."""
+"""Health checks: whether anything keeps runs from happening. Pages, alerts and metrics all ask here."""
 
 import time
 from collections.abc import Callable
@@ -16,13 +16,13 @@ from runs.runtimes import workload
 from runs.runtimes.models import Heartbeat, Hold
 from runs.runtimes.workload import Workload
 
-LEAST_PATIENCE_SECONDS = 15  # three of a scheduler's heartbeats
-FRESH_SECONDS = 3
+MIN_TIMEOUT_SECONDS = 15  # three of a scheduler's heartbeats
+CACHE_SECONDS = 3
 
 T = TypeVar("T")
 
 _started_at = 0.0
-_answers: dict[Callable[[], Any], tuple[float, Any]] = {}
+_cache: dict[Callable[[], Any], tuple[float, Any]] = {}
 
 
 class Unserved(NamedTuple):
@@ -50,7 +50,7 @@ class Health:
 
 
 def check() -> Health:
-    """Six queries. The parts of an installation start together, so a process that has just started misses none."""
+    """Six queries. An installation's processes start together, so none counts as missing just after this one starts."""
     has_settled = time.monotonic() - _started_at > heartbeat_timeout().total_seconds()
     schedulers = list(Heartbeat.objects.annotate(age=Now() - F("heartbeat_at")))
     living = [scheduler for scheduler in schedulers if scheduler.age <= heartbeat_timeout()]
@@ -73,16 +73,17 @@ def recent() -> Health:
     return lately(check)
 
 
-def lately(question: Callable[[], T]) -> T:
-    known, now = _answers.get(question), time.monotonic()
-    if not known or now - known[0] >= FRESH_SECONDS:
-        known = _answers[question] = now, question()
+def lately(query: Callable[[], T]) -> T:
+    """Its result, cached in this process for a few seconds."""
+    known, now = _cache.get(query), time.monotonic()
+    if not known or now - known[0] >= CACHE_SECONDS:
+        known = _cache[query] = now, query()
     return known[1]
 
 
 def forget() -> None:
-    """After a change that the next page must show."""
-    _answers.clear()
+    """Clears the cache, after a change that the next page must show."""
+    _cache.clear()
 
 
 def start_afresh() -> None:
@@ -92,8 +93,8 @@ def start_afresh() -> None:
 
 
 def heartbeat_timeout() -> timedelta:
-    """How long a part may be silent, or a queued run be left lying, before that counts as a fault."""
-    return timedelta(seconds=max(settings.LEASE_SECONDS, LEAST_PATIENCE_SECONDS))
+    """How long a process may be silent, or a queued run go unclaimed, before that counts as a fault."""
+    return timedelta(seconds=max(settings.LEASE_SECONDS, MIN_TIMEOUT_SECONDS))
 
 
 def _is_overdue(load: Workload) -> bool:

@@ -1,4 +1,4 @@
-"""A scheduler's heartbeat, with what only a watcher can tell: that workers are alive and yet take nothing."""
+"""A scheduler's heartbeat. It also names the stalled runtimes, whose workers are alive but claim no runs."""
 
 import os
 import socket
@@ -16,19 +16,19 @@ EVERY = timedelta(seconds=5)  # each beat is a write to disk, even on an idle in
 class HeartbeatSender:
     def __init__(self) -> None:
         self.heartbeat_id = 0
-        self.beaten_at: datetime | None = None
-        self.lying_since: dict[int, datetime] = {}  # by run: since when a free slot could have taken it
+        self.sent_at: datetime | None = None
+        self.unclaimed_since: dict[int, datetime] = {}  # by run: since when a free slot could have taken it
 
     def beat(self) -> None:
-        """Call it as often as you like."""
+        """Does nothing if the last one is recent."""
         now = timezone.now()
-        if self.beaten_at and abs(now - self.beaten_at) < EVERY:  # the clock may have been set back
+        if self.sent_at and abs(now - self.sent_at) < EVERY:  # the clock may have been set back
             return
-        self.beaten_at = now
-        news = {"heartbeat_at": Now(), "stalled": self._stalled(now)}
-        if not Heartbeat.objects.filter(pk=self.heartbeat_id).update(**news):
+        self.sent_at = now
+        fields = {"heartbeat_at": Now(), "stalled": self._stalled(now)}
+        if not Heartbeat.objects.filter(pk=self.heartbeat_id).update(**fields):
             Heartbeat.objects.filter(heartbeat_at__lt=Now() - health.heartbeat_timeout()).delete()
-            self.heartbeat_id = Heartbeat.objects.create(name=f"{socket.gethostname()}:{os.getpid()}", **news).pk
+            self.heartbeat_id = Heartbeat.objects.create(name=f"{socket.gethostname()}:{os.getpid()}", **fields).pk
 
     def _stalled(self, now: datetime) -> list[str]:
         """Workers take the oldest run first, so however long the queue is, its head changes while they are at work."""
@@ -37,5 +37,5 @@ class HeartbeatSender:
             for code, load in workload.of_all().items()
             if load.first_queued and load.busy < load.slots and not load.hold
         }
-        self.lying_since = {run: self.lying_since.get(run, now) for run in heads.values()}
-        return [code for code, run in heads.items() if now - self.lying_since[run] >= health.heartbeat_timeout()]
+        self.unclaimed_since = {run: self.unclaimed_since.get(run, now) for run in heads.values()}
+        return [code for code, run in heads.items() if now - self.unclaimed_since[run] >= health.heartbeat_timeout()]

@@ -19,7 +19,7 @@ class HoldQuerySet(models.QuerySet["Hold"]):
 class Hold(models.Model):
     """One use of Pause all. It covers the due times from `since` up to, but not including, `until`.
 
-    No schedule is changed by it, so it takes as long for ten thousand as for one, and its end needs nobody awake.
+    No schedule is changed by it, so it is as quick for ten thousand as for one, and no process has to end it on time.
     """
 
     runtime = models.ForeignKey(Runtime, models.SET_NULL, null=True, related_name="holds")
@@ -46,7 +46,7 @@ class Hold(models.Model):
 
 
 class Heartbeat(models.Model):
-    """A scheduler's sign of life. Nothing depends on it but the warnings."""
+    """A scheduler's latest heartbeat. Only health checks read it."""
 
     name = models.CharField(max_length=200)
     started_at = models.DateTimeField(default=timezone.now)

@@ -1,4 +1,4 @@
-"""What each runtime has to do, and what it has to do it with."""
+"""Each runtime's queued and running runs, workers and slots."""
 
 from dataclasses import dataclass
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""The scheduler. It needs no leader, so any number may run."""
+"""The scheduler's loop: fire what is due, wake workers, sleep. It needs no leader, so any number may run."""
 
 import logging
 import time
@@ -41,14 +41,14 @@ class Scheduler:
     def run(self, stopping: Event) -> None:
         while not stopping.is_set():
             try:
-                pause = self.turn()
+                pause = self.tick()
             except Exception as error:
                 recovery.recover_from(error)
                 pause, self.lease_monitor = HOUSEKEEPING_SECONDS, leases.LeaseMonitor()
             stopping.wait(pause)
 
     @use_compiled_queries()
-    def turn(self) -> float:
+    def tick(self) -> float:
         """Does what is due, and returns how many seconds to sleep."""
         coming = [row for row in _soonest(most=len(self.broken) + 1) if row[0] not in self.broken]
         soonest = coming[0][1] if coming else None

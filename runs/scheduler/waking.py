@@ -1,4 +1,4 @@
-"""Tells workers that there are queued runs. Saying so again and again is all the recovery that a broker needs."""
+"""Tells workers that there are queued runs. It repeats that until they are claimed, so a lost message is harmless."""
 
 import logging
 import math
@@ -59,7 +59,7 @@ class Waker:
 
 
 def _free_slots() -> dict[str, list[int]]:
-    """Each living worker's, by runtime. One that is held for maintenance has none."""
+    """How many each living worker has, by runtime. A runtime under Pause all has none."""
     busy, free = dict(_busy_slots()), defaultdict(list)
     for worker, runtime, slots in _able_workers(timezone.now()):
         free[runtime].append(max(slots - busy.get(worker, 0), 0))

@@ -1,4 +1,4 @@
-"""A run writes to the outside only while its worker is sure of still owning it."""
+"""Fencing: a run writes to the outside only while its worker is sure that it still holds its lease."""
 
 import math
 

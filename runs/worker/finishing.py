@@ -1,4 +1,4 @@
-"""Ending runs. State moves only with success, and in the transaction that records the success."""
+"""Ending runs. Parameters and memory change only with success, and in the transaction that records it."""
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
@@ -8,6 +8,7 @@ import msgspec
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from console.common.wording import counted
 from console.db import bulk
 from console.db.compiled_query import compiled_query
 from console.db.slices import prefetch
@@ -29,8 +30,8 @@ def finish(jobs: Sequence[Job], worker_id: int) -> None:
     targets = {code: locked[pk] for code, pk in target_ids.items() if pk in locked}
     may_get_a_run = [*targets.values(), *(locked[job.deployment.pk] for job in jobs if job.outcome.failure)]
     prefetch(may_get_a_run, "integration", "runtime")
-    now_is = _as_they_are([job.run.pk for job in jobs])
-    asked = {pk: (who, why) for pk, state, owner, who, why in now_is if (state, owner) == (Status.RUNNING, worker_id)}
+    states = _stored_states([job.run.pk for job in jobs])
+    asked = {pk: (who, why) for pk, state, owner, who, why in states if (state, owner) == (Status.RUNNING, worker_id)}
     jobs = [job for job in jobs if job.run.pk in asked]
 
     endings: list[tuple[Run, Status]] = []
@@ -62,7 +63,7 @@ def reported(steps: Sequence[StepReport]) -> list[dict[str, object]]:
 
 
 @compiled_query
-def _as_they_are(run_ids: Any) -> QuerySet[Run, tuple[Any, ...]]:
+def _stored_states(run_ids: Any) -> QuerySet[Run, tuple[Any, ...]]:
     return Run.objects.filter(pk__in=run_ids).values_list("pk", "status", "worker", "aborted_by", "reason")
 
 
@@ -79,7 +80,7 @@ def _ending(job: Job) -> Status:
     if outcome.halted and job.control.halt == Halt.ABORTED:
         return Status.ABORTED
     if outcome.halted:
-        run.reason = f"It was stopped at its time limit of {job.limit_minutes:,} minute{'s' * (job.limit_minutes > 1)}."
+        run.reason = f"It was stopped at its time limit of {counted(job.limit_minutes, 'minute')}."
         return Status.FAILED
     if failure := outcome.failure:
         where = f"Step “{failure.step}” failed. " if failure.step else ""

@@ -1,18 +1,18 @@
-"""What a flow sees of the worker."""
+"""The worker's side of `console.flows.host`: a flow's connections, memory and payloads."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
+from console.db.slices import sliced
 from console.flows.errors import StepError
 from console.flows.host import RunFacts, StepReport
 from console.integrations import memory
+from runs import repeats
 from runs.models import Payload
 from runs.worker.job import Job
 from runs.worker.writer import Writer
-
-T = TypeVar("T")
 
 
 class JobHost:
@@ -21,7 +21,7 @@ class JobHost:
         run = job.run
         self.run = RunFacts(
             id=run.pk,
-            original_id=run.original_id or run.pk,
+            original_id=repeats.original_of(run),
             started_at=(run.started_at or run.created_at).replace(microsecond=0),
             event_time=run.event_time,
             previous_event_time=run.previous_event_time or job.deployment.previous_event_time,
@@ -61,7 +61,7 @@ class JobMemory:
 
     def recall(self, step: str, keys: Sequence[str]) -> dict[str, str]:
         found: dict[str, str] = {}
-        for chunk in _chunks([] if self.job.run.reprocess else keys):
+        for chunk in sliced([] if self.job.run.reprocess else list(keys), memory.CHUNK):
             query = partial(memory.recall, self.deployment_id, self.generation, step, chunk)
             found |= self.writer.call(self.job, query, writes=False)
         return found
@@ -73,9 +73,5 @@ class JobMemory:
             self.writer.call(self.job, partial(memory.discard_staged, self.deployment_id, self.generation), writes=True)
             self.job.has_staged = True
         generation = memory.AT_ONCE if at_once else self.generation + 1
-        for chunk in _chunks(list(fingerprints.items())):
+        for chunk in sliced(list(fingerprints.items()), memory.CHUNK):
             self.writer.call(self.job, partial(memory.stage, self.deployment_id, generation, step, chunk), writes=True)
-
-
-def _chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (items[start : start + memory.CHUNK] for start in range(0, len(items), memory.CHUNK))

@@ -16,11 +16,11 @@ logger = logging.getLogger(__name__)
 
 
 def work(writer: Writer) -> None:
-    job = writer.turn(None)
+    job = writer.next_job(None)
     while job:
         with about_run(job.run.pk):
             execute(job, writer)
-        job = writer.turn(job)
+        job = writer.next_job(job)
 
 
 def execute(job: Job, writer: Writer) -> None:

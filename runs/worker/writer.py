@@ -1,4 +1,4 @@
-"""A worker's one database connection. What its slots ask for at about the same time becomes one transaction."""
+"""The thread with a worker's one database connection. It batches its slots' requests into one transaction."""
 
 import logging
 import os
@@ -29,7 +29,7 @@ from runs.worker import claiming, finishing
 from runs.worker.control import Lease
 from runs.worker.job import Job
 
-WATCH_SECONDS = 0.4  # how often progress is saved and aborts are looked for
+POLL_SECONDS = 0.4  # how often progress is saved and aborts are looked for
 GATHER_SECONDS = 0.001
 RETRY_SECONDS = 0.5
 
@@ -65,13 +65,14 @@ class Writer:
         self.jobs: dict[int, Job] = {}  # by run; only the writer's thread changes it
         self.is_stopping = False
         self._requests: SimpleQueue[ClaimRequest | QueryRequest | None] = SimpleQueue()
-        self._watched_at = 0.0
-        self._watched: set[int] = set()
+        self._polled_at = 0.0
+        self._polled: set[int] = set()
         self._must_reconcile = False
 
     # What slots call
 
-    def turn(self, done: Job | None) -> Job | None:
+    def next_job(self, done: Job | None) -> Job | None:
+        """Records the end of `done`, and claims a queued run if there is one."""
         request = ClaimRequest(done, wants_next=not self.is_stopping)
         if not (done or request.wants_next):
             return None
@@ -108,7 +109,7 @@ class Writer:
 
     def _take_requests(self, waiting: list[ClaimRequest | QueryRequest]) -> None:
         try:
-            request = self._requests.get(block=not waiting, timeout=min(WATCH_SECONDS, settings.LEASE_SECONDS / 12))
+            request = self._requests.get(block=not waiting, timeout=min(POLL_SECONDS, settings.LEASE_SECONDS / 12))
             while True:
                 if request:
                     waiting.append(request)
@@ -119,8 +120,8 @@ class Writer:
             pass
 
     def _answer(self, requests: list[ClaimRequest | QueryRequest]) -> None:
-        if turns := [request for request in requests if isinstance(request, ClaimRequest)]:
-            self._answer_turns(turns)
+        if claims := [request for request in requests if isinstance(request, ClaimRequest)]:
+            self._answer_claims(claims)
         # Those that have failed least go first, so that one which always fails holds up no other.
         for call in sorted(
             (request for request in requests if isinstance(request, QueryRequest)), key=attrgetter("failures")
@@ -136,32 +137,32 @@ class Writer:
                     call.reply.set_exception(Halted())
                 raise
 
-    def _answer_turns(self, turns: list[ClaimRequest]) -> None:
+    def _answer_claims(self, claims: list[ClaimRequest]) -> None:
         try:
-            self._turn(turns)
+            self._finish_and_claim(claims)
         except Exception as error:
             if errors.is_outage(error):
                 raise  # no fault of any one run, so all of them wait for the database
             self._must_reconcile = True
-            if len(turns) > 1:
-                for turn in turns:
-                    self._answer_turns([turn])
-            elif turns[0].done and turns[0].wants_next:  # the fault may be the next run's
-                turns[0].wants_next = False
-                self._answer_turns(turns)
+            if len(claims) > 1:
+                for claim in claims:
+                    self._answer_claims([claim])
+            elif claims[0].done and claims[0].wants_next:  # the fault may be the next run's
+                claims[0].wants_next = False
+                self._answer_claims(claims)
             else:
-                if done := turns[0].done:
+                if done := claims[0].done:
                     with about_run(done.run.pk):
                         logger.exception("The run could not be recorded, and will end as interrupted.")
                     self.jobs.pop(done.run.pk, None)
                 else:
                     logger.exception("A run could not be claimed.")
-                turns[0].reply.set_result(None)
+                claims[0].reply.set_result(None)
 
-    def _turn(self, turns: list[ClaimRequest]) -> None:
-        done = [turn.done for turn in turns if turn.done]
-        asking = [] if self.is_stopping else [turn for turn in turns if turn.wants_next]
-        with self._owning():
+    def _finish_and_claim(self, claims: list[ClaimRequest]) -> None:
+        done = [claim.done for claim in claims if claim.done]
+        asking = [] if self.is_stopping else [claim for claim in claims if claim.wants_next]
+        with self._under_lease():
             if done:
                 finishing.finish(done, self.worker_id)
             claimed = claiming.claim(self.runtime.code, self.worker_id, self.lease, len(asking)) if asking else []
@@ -169,17 +170,17 @@ class Writer:
             self.jobs.pop(job.run.pk, None)
         self.jobs |= {job.run.pk: job for job in claimed}
         given = dict(zip(asking, claimed, strict=False))
-        for turn in turns:
-            turn.reply.set_result(given.get(turn))
+        for claim in claims:
+            claim.reply.set_result(given.get(claim))
 
     def _call(self, call: QueryRequest) -> Any:
-        with self._owning() if call.writes else nullcontext():
+        with self._under_lease() if call.writes else nullcontext():
             if call.job.run.worker_id == self.worker_id:
                 return call.function()
         raise Halted
 
     @contextmanager
-    def _owning(self) -> Iterator[None]:
+    def _under_lease(self) -> Iterator[None]:
         """A transaction in which this worker holds a lease, and so still owns the runs claimed under it."""
         began, worker_id = leases.Stopwatch(), self.worker_id
         try:
@@ -206,26 +207,27 @@ class Writer:
         if self._must_reconcile:
             # A commit can succeed and still report an error, leaving runs that are ours but in no slot.
             with recovery.log_and_continue("Runs that are in no slot could not be ended."):
-                with self._owning():
+                with self._under_lease():
                     leases.interrupt(self.worker_id, sparing=list(self.jobs))
                 self._must_reconcile = False
         if self.lease.age() > settings.LEASE_SECONDS / 6:
-            with self._owning():
+            with self._under_lease():
                 pass
-        if self.jobs and time.monotonic() - self._watched_at > WATCH_SECONDS:
-            self._watched_at = time.monotonic()
+        if self.jobs and time.monotonic() - self._polled_at > POLL_SECONDS:
+            self._polled_at = time.monotonic()
             with recovery.log_and_continue("The runs' progress could not be saved."):
-                self._watch()
+                self._poll()
 
-    def _watch(self) -> None:
+    def _poll(self) -> None:
+        """Looks for aborts, and saves the runs' progress."""
         for run_id, aborted_by in leases.owned(self.worker_id):
             if aborted_by and (job := self.jobs.get(run_id)):
                 job.control.stop(Halt.ABORTED)
         # Most runs are over before anyone could look, so only those that were here last time are worth saving.
-        lasting, self._watched = self._watched.intersection(self.jobs), set(self.jobs)
+        lasting, self._polled = self._polled.intersection(self.jobs), set(self.jobs)
         progress = {job: finishing.reported(job.steps) for job in map(self.jobs.__getitem__, lasting)}
         if moved := [job for job, steps in progress.items() if steps != job.run.steps]:
-            with self._owning():
+            with self._under_lease():
                 # Asked afresh, because a commit that reported an error may have ended one of them.
                 owned = dict(leases.owned(self.worker_id))
                 saved = [Run(pk=job.run.pk, steps=progress[job]) for job in moved if job.run.pk in owned]

@@ -4,10 +4,11 @@ import pytest
 from django.db.models import F
 
 from console.db import bulk
-from runs.alerts import delivery, pruning, sending, wording
+from runs.alerts import delivery, sending, wording
 from runs.alerts.models import Alert, Episode, Rule
 from runs.alerts.watching import ConditionMonitor
 from runs.models import Run
+from runs.processes import retention
 from tests.alerts.conftest import Flaky
 from tests.runs.test_races import together
 from tests.support.smtp import MailServer
@@ -197,5 +198,5 @@ def test_old_alerts_are_pruned_unless_they_are_still_to_be_sent(desk, api, feed,
     feed.post("deactivate")
     api.delete(feed.path)
     assert Episode.objects.exists()
-    list(pruning.prune())
+    list(retention.prune())
     assert (desk.subjects(), Episode.objects.exists()) == (["Feed 2 failed", "Feed 3 failed"], False)

@@ -26,7 +26,7 @@ def log():
 def test_a_fault_in_a_run_has_the_id_on_every_line_and_not_the_errors_text(engine, api, log, monkeypatch):
     salary = "91234"
     monkeypatch.setattr(Program, "run", lambda *_: int(f"{salary} EUR"))
-    monkeypatch.setattr(engine.writer, "turn", lambda done: engine.writer.ask(ClaimRequest(done, wants_next=True)))
+    monkeypatch.setattr(engine.writer, "next_job", lambda done: engine.writer.ask(ClaimRequest(done, wants_next=True)))
     run = Feed(api).submit()
     slots.work(engine.writer)
     lines = log.getvalue().splitlines()

@@ -111,11 +111,11 @@ def test_every_compiled_query_gives_what_the_orm_gives(compared, engine, api, gr
     job = engine.claim()
     granted.submit()
     flaky.submit()
-    engine.writer._watch()
+    engine.writer._poll()
     engine.move_to("08:30")
     granted.post("schedule/pause", {"until": at("08:31")})
     engine.move_to("08:32")
-    Scheduler().turn()
+    Scheduler().tick()
     engine.finish(job)
 
     with compiler.use_compiled_queries():

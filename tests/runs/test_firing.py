@@ -216,10 +216,10 @@ def test_one_bad_schedule_holds_up_no_other_and_loses_nothing(engine, api, feed)
     other.start(DAILY_AT_NINE)
     Revision.objects.filter(integration_code="FEED").update(definition={"rules": "damaged"})
     engine.move_to("09:00")
-    Scheduler().turn()
+    Scheduler().tick()
     assert (feed.history(), other.history()) == ([], ["09:00 queued"])
     Revision.objects.filter(integration_code="FEED").update(definition=DAILY_AT_NINE)
-    Scheduler().turn()
+    Scheduler().tick()
     assert feed.history() == ["09:00 queued"]
 
 

@@ -142,6 +142,6 @@ def test_the_scheduler_wakes_in_time_and_does_not_spin_on_what_must_wait(engine,
     feed.start(DAILY_AT_NINE)
     feed.post("schedule/pause")
     engine.move_to("08:59:59.7")
-    assert Scheduler().turn() == pytest.approx(0.05)
+    assert Scheduler().tick() == pytest.approx(0.05)
     engine.move_to("08:59:59.8")
-    assert Scheduler().turn() > 0
+    assert Scheduler().tick() > 0

@@ -34,8 +34,8 @@ def test_a_schedule_that_a_frozen_part_holds_delays_no_other(engine, api, monkey
     monkeypatch.setattr(loop, "BATCH", 1)
     engine.move_to("09:01")
     scheduler = loop.Scheduler()
-    scheduler.turn()
-    scheduler.turn()
+    scheduler.tick()
+    scheduler.tick()
     assert (first.history(), second.history()) == ([], ["09:01 queued"])
 
 
@@ -71,7 +71,7 @@ def test_a_claim_that_was_committed_but_reported_an_error_ends_as_interrupted(en
     feed, writer = Feed(api), engine.writer
     writer._keep_house()
     feed.submit()
-    owning = writer._owning
+    owning = writer._under_lease
 
     @contextmanager
     def in_doubt():
@@ -80,7 +80,7 @@ def test_a_claim_that_was_committed_but_reported_an_error_ends_as_interrupted(en
         monkeypatch.undo()
         raise OperationalError
 
-    monkeypatch.setattr(writer, "_owning", in_doubt)
+    monkeypatch.setattr(writer, "_under_lease", in_doubt)
     with pytest.raises(OperationalError):
         engine.claim()
     assert feed.history() == ["submit running"]

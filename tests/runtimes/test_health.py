@@ -34,12 +34,12 @@ def test_nothing_is_missed_just_after_starting(api, engine):
 
 def test_pages_warn_while_no_scheduler_is_heard(settled, api, pages):
     assert "The scheduler is silent" in pages.get("/users/").text
-    Scheduler().turn()
+    Scheduler().tick()
     assert "is silent" not in pages.get("/users/").text
     fall_silent(Heartbeat)
     assert "The scheduler is silent since" in pages.get("/users/").text
     assert api.get("/health")["scheduler_is_silent"]
-    Scheduler().turn()
+    Scheduler().tick()
     assert [scheduler["alive"] for scheduler in api.get("/health")["schedulers"]] == [True]
 
 
