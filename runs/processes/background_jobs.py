@@ -14,7 +14,7 @@ from runs.alerts.models import Condition
 from runs.alerts.watching import LASTING, ConditionMonitor
 from runs.dashboard import counting, reviews
 from runs.processes import retention
-from runs.reports import packages
+from runs.reports import data_versions
 from runs.seals import sealing
 
 Work = Callable[[], Iterator[None] | None]  # long work yields after each batch
@@ -65,8 +65,8 @@ def all_jobs() -> list[BackgroundJob]:
 
 
 def _seal() -> Iterator[None]:
-    _note_packages_once()
+    _record_versions_once()
     return sealing.seal()
 
 
-_note_packages_once = cache(packages.note)
+_record_versions_once = cache(data_versions.record)
