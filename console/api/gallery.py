@@ -22,13 +22,13 @@ class TemplateOut(Schema):
     blanks: dict[str, Any]  # a JSON Schema
 
     @staticmethod
-    def of(starter: type[GalleryTemplate]) -> "TemplateOut":
+    def of(template: type[GalleryTemplate]) -> "TemplateOut":
         return TemplateOut(
-            code=starter.slug,
-            name=starter.title,
-            description=starter.summary,
-            schedule=starter.when or None,
-            blanks=starter.model_json_schema(),
+            code=template.slug,
+            name=template.title,
+            description=template.summary,
+            schedule=template.when or None,
+            blanks=template.model_json_schema(),
         )
 
 
@@ -39,7 +39,7 @@ class UsedOut(Schema):
 
 @router.get("/templates", response=Listing[TemplateOut])
 def list_templates(request: Request) -> dict[str, Any]:
-    return {"items": [TemplateOut.of(starter) for starter in templates.STARTERS], "next": None}
+    return {"items": [TemplateOut.of(template) for template in templates.TEMPLATES], "next": None}
 
 
 @router.get("/templates/{code}", response=TemplateOut)

@@ -10,7 +10,7 @@ from console.connections.declarations import GrantedConnection, with_grants
 from console.connections.encryption import WrongKey, decrypt, encrypt
 from console.connections.models import Connection
 from console.connectors.registry import all_types
-from console.connectors.schema import COMMON, Mark, outline, read, secrets_in, updated
+from console.connectors.schema import COMMON, applies, flat_form, read, secrets_in, updated
 
 
 def fill(connection: Connection, document: Mapping[str, Any]) -> tuple[GrantedConnection, list[str]]:
@@ -37,35 +37,33 @@ def _read(old: Connection, sent: Mapping[str, Any]) -> GrantedConnection:
         raise Invalid.at("code", f"The code in the body differs from “{old.code}”. A code can't be changed.")
     declaration = with_grants(connector)
     document = declaration.tidy({"code": old.code, "name": old.name or old.code, **sent})
-    settings = [setting for setting in outline(declaration) if setting.applies_to(document)]
-    absent = [setting for setting in settings if read(document, setting.path) is None]
+    settings = [setting for setting in flat_form(declaration) if applies(setting, document)]
+    absent = [setting for setting in settings if read(document, setting.name) is None]
     # An empty secret counts as left out, though with nothing kept in its place, so that a required one is missed.
-    emptied = [setting for setting in settings if setting.secret and read(document, setting.path) == ""]
-    document = updated(document, {setting.path: None for setting in absent + emptied})
+    emptied = [setting for setting in settings if setting.is_secret and read(document, setting.name) == ""]
+    document = updated(document, {setting.name: None for setting in absent + emptied})
     if old.type != document["type"] or old.lacks_settings:
         return parse(declaration, document)
 
     stored = updated(old.settings, stored_secrets(old))
-    document = updated(document, {each.path: read(stored, each.path) for each in absent if each.marked(Mark.KEPT)})
+    document = updated(document, {each.name: read(stored, each.name) for each in absent if each.kept})
     kept = {
-        setting.path: value
+        setting.name: value
         for setting in absent
-        if (setting.secret or setting.marked(Mark.LEARNT))
-        and setting.applies_to(stored)
-        and (value := read(stored, setting.path))
+        if (setting.is_secret or setting.learnt) and applies(setting, stored) and (value := read(stored, setting.name))
     }
     new = parse(declaration, updated(document, kept))
-    addresses = [setting.path for setting in settings if setting.marked(Mark.ADDRESS)]
+    addresses = [setting.name for setting in settings if setting.address]
     if all(read(_settings(new), path) == read(stored, path) for path in addresses):
         return new
-    if again := [setting.path for setting in settings if setting.secret and setting.path in kept]:
+    if again := [setting.name for setting in settings if setting.is_secret and setting.name in kept]:
         raise Invalid.listing(Problem(path, "The address has changed, so enter this again.") for path in again)
-    learnt = [setting.path for setting in settings if setting.marked(Mark.LEARNT)]
+    learnt = [setting.name for setting in settings if setting.learnt]
     outdated = [path for path in learnt if read(document, path) == read(stored, path)]
     return parse(declaration, updated(document, dict.fromkeys(outdated)))
 
 
 def _settings(new: GrantedConnection) -> dict[str, Any]:
     document = new.model_dump(mode="json", exclude=COMMON)
-    secret = [setting.path for setting in outline(type(new)) if setting.secret and setting.applies_to(document)]
+    secret = [setting.name for setting in flat_form(type(new)) if setting.is_secret and applies(setting, document)]
     return updated(document, dict.fromkeys(secret))

@@ -6,11 +6,12 @@
         icon = "ticket"
 
         type: Literal["tracker"] = "tracker"
-        host: Annotated[Host, Mark.ADDRESS] = Field(title="Server", examples=["tracker.example.com"])
-        token: Secret = Field(title="Token", description="Shown under the field.")
+        host: Host = setting(Kind.TEXT, "Server", examples=["tracker.example.com"], address=True)
+        token: Secret = setting(Kind.TEXT, "Token", "Shown under the field.")
 
-A field may hold text, a number, a boolean, a `Literal`, a list or dict of text, a nested `Document`, or a union of
-those with `Field(discriminator="kind")`, whose members are named by `model_config = ConfigDict(title=…)`.
+Every field is declared with `setting`, as TEXT, NUMBER, BOOLEAN, CHOICE, TIME_ZONE, NAMES (a list of text), MAPPING (a
+dict of text) or GROUP: a nested `Document`, or a union of them with `discriminator="kind"`, whose members are named by
+`model_config = ConfigDict(title=…)`.
 
 The work is done by `connect(settings)` and `test(settings)` in the `driver.py` beside the declaration. Every process
 imports every declaration, but a driver, with its heavy libraries, is imported only when it is first used.
@@ -28,15 +29,12 @@ from pydantic import AfterValidator, Field, SecretStr, StringConstraints
 
 from console.common.validation import Code, Document, Name
 from console.connectors.egress_policy import check_host
-from console.connectors.schema import Mark, secrets_in
+from console.connectors.schema import secrets_in
 from console.flows.errors import StepError
 from console.flows.redaction import Redactor
 
-__all__ = ["ConnectionType", "Host", "LongSecret", "Mark", "Secret", "Tested"]
-
 # Any SecretStr is stored encrypted and never shown. One that may be left out has the default `SecretStr("")`.
 Secret = Annotated[SecretStr, Field(max_length=20_000)]
-LongSecret = Annotated[Secret, Mark.MULTILINE]
 Host = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=253), AfterValidator(check_host)
 ]
@@ -44,7 +42,7 @@ Host = Annotated[
 
 @dataclass(frozen=True)
 class Tested:
-    """A Test that passed: a sentence on what it found, and values to store in fields marked `Mark.LEARNT`."""
+    """A Test that passed: a sentence on what it found, and values to store in fields declared with `learnt=True`."""
 
     message: str
     learnt: Mapping[str, Any] = field(default_factory=dict)

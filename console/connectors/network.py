@@ -11,10 +11,10 @@ from threading import Lock
 from time import monotonic
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, StringConstraints
 
 from console.connectors.egress_policy import check_host, resolve
-from console.connectors.schema import Mark
+from console.flows.fields import Kind, setting
 from console.flows.host import Control
 
 SECONDS_TO_CONNECT = 10  # to one address, before the host's next one is tried
@@ -54,12 +54,13 @@ Certificate = Annotated[
     str,
     StringConstraints(strip_whitespace=True, max_length=50_000),
     AfterValidator(_readable),
-    Mark.MULTILINE,
-    Mark.RARE,
-    Mark.ADDRESS,
-    Field(
-        title="Trusted certificate",
-        description="Only for a server whose certificate is your company's own: that certificate, or its issuer's.",
+    setting(
+        Kind.TEXT,
+        "Trusted certificate",
+        "Only for a server whose certificate is your company's own: that certificate, or its issuer's.",
+        multiline=True,
+        advanced=True,
+        address=True,
     ),
 ]
 

@@ -1,4 +1,7 @@
-"""How a step declares its fields. Its form, validation, API schema and docs all come from this one declaration."""
+"""How steps, connection types and gallery templates declare their settings.
+
+The form, the validation, the API's schema and the reference all come from this one declaration.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,13 +9,13 @@ from enum import StrEnum
 from functools import cache
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, Field, StringConstraints
+from pydantic import BaseModel, BeforeValidator, Field, SecretStr, StringConstraints
 
 from console.common.validation import Document
 
 
 class Kind(StrEnum):
-    """What a field holds, and so which control the designer shows for it."""
+    """What a field holds, and so which control a form shows for it."""
 
     SOURCE = "source"  # the id of an earlier step that gives records, or STEP.rejected
     CONNECTION = "connection"  # the code of a connection of one of `types`, which may name a family of them
@@ -30,30 +33,32 @@ class Kind(StrEnum):
     INTEGRATION = "integration"
     STEPS = "steps"
     TEXT = "text"  # with no expressions
+    TIME_ZONE = "time_zone"
     NUMBER = "number"
     BOOLEAN = "boolean"
-    GROUP = "group"  # a Part, with fields of its own
-    LIST = "list"  # several Parts
-    NAMED = "named"  # names, each with a Part
+    GROUP = "group"  # a nested model, with fields of its own
+    LIST = "list"  # several groups
+    NAMED = "named"  # names, each with a group
 
 
 def setting(
     kind: Kind,
     title: str,
-    help: str,
+    help: str | None = None,
     *,
-    per_record: bool = False,
-    types: Sequence[str] = (),
-    advanced: bool = False,
-    labels: Mapping[str, str] | None = None,
+    labels: Mapping[str, str] | None = None,  # by choice; the one under "" says what choosing none means
+    advanced: bool = False,  # folded away under More options
+    multiline: bool = False,
+    types: Sequence[str] = (),  # of connection
+    per_record: bool = False,  # in a step: its expressions can use `row`
+    address: bool = False,  # in a connection: it decides where secrets go, so changing it means typing them again
+    learnt: bool = False,  # in a connection: Test fills it in, and a change of address clears it
+    kept: bool = False,  # in a connection: the stored value stays when it is left out
     **field: Any,
 ) -> Any:
-    """Declares a field. `per_record` puts `row` in scope; other options, such as `default`, are pydantic's.
-
-    `labels` are what people read for each choice. The one under "" says what choosing none means, which may be the
-    same as one of the choices.
-    """
-    marks = {"x-per-record": per_record, "x-connection-types": list(types), "x-advanced": advanced, "x-labels": labels}
+    """Declares a field. Other options, such as `default` and `examples`, are those of pydantic's `Field`."""
+    marks = {"x-per-record": per_record, "x-connection-types": tuple(types), "x-advanced": advanced}
+    marks |= {"x-labels": labels, "x-multiline": multiline, "x-address": address, "x-learnt": learnt, "x-kept": kept}
     extra: dict[str, Any] = {"x-kind": kind.value} | {name: mark for name, mark in marks.items() if mark}
     return Field(title=title, description=help, json_schema_extra=extra, **field)
 
@@ -64,6 +69,8 @@ class FieldGroup(Document):
 
 @dataclass(frozen=True, slots=True)
 class FormField:
+    """One field that was declared with `setting`."""
+
     name: str  # as in the file
     attribute: str  # as in Python
     kind: Kind
@@ -71,12 +78,24 @@ class FormField:
     help: str
     required: bool
     default: Any
-    per_record: bool
-    advanced: bool
-    connection_types: tuple[str, ...]
+    example: str
+    is_secret: bool
     choices: tuple[Any, ...]
-    labels: Mapping[str, str]
     parts: tuple[type[BaseModel], ...]  # what a group, or each item of a list, may be
+    labels: Mapping[str, str]
+    advanced: bool = False
+    multiline: bool = False
+    connection_types: tuple[str, ...] = ()
+    per_record: bool = False
+    address: bool = False
+    learnt: bool = False
+    kept: bool = False
+    when: tuple[str, str] | None = None  # if flattened out of a union: the path of its tag, and the tag that it needs
+
+    @property
+    def variants(self) -> dict[str, type[BaseModel]]:
+        """`parts` by their tags. One with no tag is under "yes"."""
+        return {"".join(tag_of(part).values()) or "yes": part for part in self.parts}
 
     def label_of(self, choice: Any) -> str:
         text = "" if choice is None else str(choice)
@@ -89,24 +108,25 @@ def form_of(model: type[BaseModel]) -> tuple[FormField, ...]:
     form = []
     for attribute, field in model.model_fields.items():
         extra: Any = field.json_schema_extra or {}
-        if "x-kind" not in extra:
+        marks = {name.removeprefix("x-").replace("-", "_"): mark for name, mark in extra.items()}
+        if "kind" not in marks:
             continue
-        inner = [] if extra["x-kind"] == Kind.STEPS else list(_within(field.annotation))
+        inner = [] if marks["kind"] == Kind.STEPS else list(_within(field.annotation))
         form.append(
             FormField(
                 name=field.alias or attribute,
                 attribute=attribute,
-                kind=Kind(extra["x-kind"]),
+                kind=Kind(marks.pop("kind")),
                 title=field.title or "",
                 help=field.description or "",
                 required=field.is_required(),
                 default=None if field.is_required() else field.get_default(call_default_factory=True),
-                per_record="x-per-record" in extra,
-                advanced="x-advanced" in extra,
-                connection_types=tuple(extra.get("x-connection-types", ())),
+                example=next(iter(field.examples or ()), ""),
+                is_secret=SecretStr in inner,
                 choices=tuple(choice for each in inner if get_origin(each) is Literal for choice in get_args(each)),
-                labels=extra.get("x-labels", {}),
                 parts=tuple(each for each in inner if isinstance(each, type) and issubclass(each, BaseModel)),
+                labels=marks.pop("labels", {}),
+                **marks,
             )
         )
     return tuple(form)
@@ -119,14 +139,14 @@ def _within(annotation: Any) -> Iterator[Any]:
 
 
 def tag_of(part: type[BaseModel]) -> dict[str, str]:
-    """The field that tells this kind of part from the others: one that is not asked for, and has one value."""
-    asked = {field.attribute for field in form_of(part)}
-    values = {name: get_args(each.annotation) for name, each in part.model_fields.items() if name not in asked}
+    """The discriminator of a union's member, with its value: a field that is not a setting, and has one value."""
+    declared = {field.attribute for field in form_of(part)}
+    values = {name: get_args(each.annotation) for name, each in part.model_fields.items() if name not in declared}
     return {name: value[0] for name, value in values.items() if len(value) == 1 and isinstance(value[0], str)}
 
 
 def part_in(field: FormField, data: Mapping[str, Any]) -> type[BaseModel] | None:
-    """Which of the field's kinds of part this is."""
+    """The member of the field's union that this data is for."""
     return next((part for part in field.parts if tag_of(part).items() <= data.items()), None)
 
 

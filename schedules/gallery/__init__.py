@@ -1,1 +1,1 @@
-"""Ready-made integrations. People know them as templates, a word that in code means Django's and flows' own."""
+"""The gallery: ready-made integrations, called templates, whose blanks the user fills in."""

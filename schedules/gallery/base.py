@@ -1,4 +1,4 @@
-"""What a template is declared with. Its form, validation and API schema all come from its blanks."""
+"""The base classes of gallery templates. A template's form, validation and API schema come from its blanks."""
 
 import json
 from abc import abstractmethod
@@ -36,7 +36,7 @@ class TemplateInputs(NamedTuple):
 
 
 class GalleryTemplate(FieldGroup):
-    """Blanks are declared with `ask`. One that has the name of a step's field shows that field's problems."""
+    """Blanks are declared with `setting`. One that has the name of a step's field shows that field's problems."""
 
     slug: ClassVar[str]
     title: ClassVar[str]
@@ -44,17 +44,17 @@ class GalleryTemplate(FieldGroup):
     icon: ClassVar[str]
     when: ClassVar[str] = ""  # its schedule, in a few words
     promise: ClassVar[str]  # what becomes of the work of a run that fails
-    labels: ClassVar[dict[str, str]] = {}  # for the choices of its blanks
+    do_not_call_in_templates: ClassVar[bool] = True  # so that a page can read these from the class
 
     name: Name | None = None
     code: Code | None = None
 
     @abstractmethod
-    def flow(self, surroundings: TemplateInputs) -> Data:
-        """The steps and any parameters."""
+    def flow(self, inputs: TemplateInputs) -> Data:
+        """The `steps` and any `parameters` of the integration's file."""
 
     def schedule(self) -> Data | None:
-        """All but its time zone."""
+        """The schedule's definition without its time zone, which is the user's."""
         return None
 
 
@@ -76,7 +76,7 @@ def unreadable(error: StepError) -> str:
 
 
 def literal(text: str) -> str:
-    """What someone typed, for a field that takes expressions. No brace is left that could start one."""
+    """Escapes typed text for a field that takes expressions, so that no brace in it starts one."""
     return text.replace("{", '{{ "{" }}')
 
 

@@ -1,13 +1,14 @@
 from contextlib import contextmanager
-from typing import Annotated, Literal
+from typing import Literal
 
 import pytest
-from pydantic import ConfigDict, Field, SecretStr
+from pydantic import ConfigDict, SecretStr
 
 from console.common.validation import Document
 from console.connectors import base
-from console.connectors.base import ConnectionType, Host, LongSecret, Mark, Secret
+from console.connectors.base import ConnectionType, Host, Secret
 from console.connectors.registry import all_types
+from console.flows.fields import Kind, setting
 
 
 class Anonymous(Document):
@@ -18,8 +19,8 @@ class Anonymous(Document):
 class ByKey(Document):
     model_config = ConfigDict(title="A key")
     kind: Literal["key"] = "key"
-    place: Literal["header", "query"] = Field("header", alias="in", title="Sent in")
-    value: Secret = Field(title="Key")
+    place: Literal["header", "query"] = setting(Kind.CHOICE, "Sent in", default="header", alias="in")
+    value: Secret = setting(Kind.TEXT, "Key")
 
 
 class Gadget(ConnectionType):
@@ -31,13 +32,13 @@ class Gadget(ConnectionType):
     presets = {"Acme": {"host": "acme.example", "auth": {"kind": "key", "in": "query"}}}
 
     type: Literal["gadget"] = "gadget"
-    host: Annotated[Host, Mark.ADDRESS]
-    port: int = 22
-    verify: bool = True
-    headers: dict[str, str] = {}
-    certificate: LongSecret = SecretStr("")
-    fingerprint: Annotated[str, Mark.LEARNT] = ""
-    auth: Anonymous | ByKey = Field(Anonymous(), discriminator="kind")
+    host: Host = setting(Kind.TEXT, "Host", address=True)
+    port: int = setting(Kind.NUMBER, "Port", default=22)
+    verify: bool = setting(Kind.BOOLEAN, "Verify", default=True)
+    headers: dict[str, str] = setting(Kind.MAPPING, "Headers", default={})
+    certificate: Secret = setting(Kind.TEXT, "Certificate", default=SecretStr(""), multiline=True)
+    fingerprint: str = setting(Kind.TEXT, "Fingerprint", default="", learnt=True)
+    auth: Anonymous | ByKey = setting(Kind.GROUP, "Auth", default=Anonymous(), discriminator="kind")
 
     @contextmanager
     def open(self):

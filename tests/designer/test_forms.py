@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from console.flows.fields import Kind
@@ -123,6 +125,7 @@ def test_match_by_name_takes_its_targets_from_the_table_and_keeps_what_was_chose
     )
     designer.change(do="try", of="steps.0")
     assert "not filled: city." in designer.change(do="match", of="step.fields")
+    assert set(re.findall(r' list="(.*?)"', designer.html)) == {"step.fields.targets"}
     assert designer.steps[1]["fields"] == {"Name": "fixed", "ID": "{{ row.id }}", "UpdatedAt": "{{ row.updated_at }}"}
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from console.accounts.roles import Role
-from schedules.gallery.templates import STARTERS
+from schedules.gallery.templates import TEMPLATES
 from tests.gallery.conftest import only
 from tests.support.clients import Api, add_user, signed_in
 
@@ -71,7 +71,7 @@ def test_a_connection_that_is_not_granted_is_neither_offered_nor_opened(api, sql
 
 def test_every_template_is_reached_from_the_empty_list_and_from_create(pages):
     assert PAGE in pages.get("/integrations/-/create/").text
-    for address in [f"{PAGE}{starter.slug}/" for starter in STARTERS]:
+    for address in [f"{PAGE}{template.slug}/" for template in TEMPLATES]:
         assert address in pages.get("/integrations/").text
         assert address in pages.get(PAGE).text
         assert pages.get(address).status_code == 200

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, SecretStr
 
 from console.connectors.base import ConnectionType, Secret
 from console.connectors.http import addresses
+from console.flows.fields import Kind, setting
 from console.flows.messages import MESSENGER, Notification
 
 LINK_TITLE = "Open in Tickwell"
@@ -27,7 +28,7 @@ class Webhook(ConnectionType):
     pause: ClassVar[float] = 1  # seconds between two posts
     advice: ClassVar[dict[int, str]] = {}  # by the status of a refusal
 
-    webhook_url: WebhookUrl
+    webhook_url: WebhookUrl = setting(Kind.TEXT, "Webhook address")
 
     @abstractmethod
     def escape(self, value: str) -> str:

@@ -1,11 +1,11 @@
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, SecretStr, StringConstraints, ValidationInfo, field_validator
+from pydantic import AfterValidator, SecretStr, StringConstraints, ValidationInfo, field_validator
 
 from console.common.times import zone_named
-from console.connectors.base import ConnectionType, Mark, Secret
+from console.connectors.base import ConnectionType, Secret
 from console.connectors.database import addresses
-from console.connectors.schema import ChoiceLabels
+from console.flows.fields import Kind, setting
 
 Url = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(addresses.checked)]
 
@@ -23,14 +23,22 @@ class DatabaseConnection(ConnectionType):
     }
 
     type: Literal["database"] = "database"
-    url: Annotated[Url, Mark.ADDRESS] = Field(
-        title="Address",
-        description="The kind of database, the user, the server and the database's name.",
+    url: Url = setting(
+        Kind.TEXT,
+        "Address",
+        "The kind of database, the user, the server and the database's name.",
         examples=["postgresql://reports@db.example.com:5432/erp"],
+        address=True,
     )
-    password: Secret = Field(SecretStr(""), title="Password")
-    time_zone: Annotated[str, Mark.KEPT, ChoiceLabels(**{"": "Take it from the server"})] = Field(
-        "", title="Time zone", description="The zone of times that it stores without one.", validate_default=True
+    password: Secret = setting(Kind.TEXT, "Password", default=SecretStr(""))
+    time_zone: str = setting(
+        Kind.TIME_ZONE,
+        "Time zone",
+        "The zone of times that it stores without one.",
+        default="",
+        validate_default=True,
+        kept=True,
+        labels={"": "Take it from the server"},
     )
 
     @field_validator("time_zone")

@@ -1,10 +1,11 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, StringConstraints
 
 from console.connectors.base import ConnectionType
 from console.connectors.egress_policy import check_path
+from console.flows.fields import Kind, setting
 from console.flows.storage.base import STORAGE
 
 
@@ -25,8 +26,9 @@ class Folder(ConnectionType):
     type: Literal["folder"] = "folder"
     path: Annotated[
         str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000), AfterValidator(_full_path)
-    ] = Field(
-        title="Folder",
-        description="It must exist already. Steps can reach everything inside it, and nothing outside.",
+    ] = setting(
+        Kind.TEXT,
+        "Folder",
+        "It must exist already. Steps can reach everything inside it, and nothing outside.",
         examples=["/srv/exchange/outbox"],
     )

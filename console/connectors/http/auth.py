@@ -3,12 +3,12 @@
 from base64 import b64encode
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import AfterValidator, ConfigDict, Field, SecretStr, StringConstraints
+from pydantic import AfterValidator, ConfigDict, SecretStr, StringConstraints
 
 from console.common.validation import Document, Name
-from console.connectors.base import Mark, Secret
+from console.connectors.base import Secret
 from console.connectors.http.addresses import Url
-from console.connectors.schema import ChoiceLabels
+from console.flows.fields import Kind, setting
 from console.flows.web import header_name
 
 
@@ -49,8 +49,8 @@ class Anonymous(Document):
 class Basic(Document):
     model_config = ConfigDict(title="User name and password")
     kind: Literal["basic"] = "basic"
-    username: Name = Field(title="User name")
-    password: Secret = Field(title="Password")
+    username: Name = setting(Kind.TEXT, "User name")
+    password: Secret = setting(Kind.TEXT, "Password")
 
     def credentials(self) -> Credentials:
         return basic(self.username, self.password.get_secret_value())
@@ -59,7 +59,7 @@ class Basic(Document):
 class Bearer(Document):
     model_config = ConfigDict(title="Bearer token")
     kind: Literal["bearer"] = "bearer"
-    token: Key = Field(title="Token")
+    token: Key = setting(Kind.TEXT, "Token")
 
     def credentials(self) -> Credentials:
         return bearer(self.token.get_secret_value())
@@ -68,11 +68,15 @@ class Bearer(Document):
 class ApiKey(Document):
     model_config = ConfigDict(title="API key")
     kind: Literal["api_key"] = "api_key"
-    place: Annotated[Literal["header", "query"], ChoiceLabels(header="A header", query="The address, after the ?")] = (
-        Field("header", alias="in", title="Sent in")
+    place: Literal["header", "query"] = setting(
+        Kind.CHOICE,
+        "Sent in",
+        default="header",
+        alias="in",
+        labels={"header": "A header", "query": "The address, after the ?"},
     )
-    name: Annotated[Name, AfterValidator(header_name)] = Field(title="Name of the key", examples=["X-API-Key"])
-    value: Key = Field(title="Key")
+    name: Annotated[Name, AfterValidator(header_name)] = setting(Kind.TEXT, "Name of the key", examples=["X-API-Key"])
+    value: Key = setting(Kind.TEXT, "Key")
 
     def credentials(self) -> Credentials:
         return Credentials(self.place, self.name, self.value.get_secret_value())
@@ -81,15 +85,15 @@ class ApiKey(Document):
 class OAuth2(Document):
     model_config = ConfigDict(title="OAuth 2.0 client credentials")
     kind: Literal["oauth2"] = "oauth2"
-    token_url: Annotated[Url, Mark.ADDRESS] = Field(
-        title="Token address", examples=["https://login.example.com/oauth2/token"]
+    token_url: Url = setting(
+        Kind.TEXT, "Token address", examples=["https://login.example.com/oauth2/token"], address=True
     )
-    client_id: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)] = Field(
-        title="Client ID"
+    client_id: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)] = setting(
+        Kind.TEXT, "Client ID"
     )
-    client_secret: Key = Field(title="Client secret")
-    scope: str = Field("", max_length=2000, title="Scope", description="If the service asks for one.")
-    audience: str = Field("", max_length=2000, title="Audience", description="If the service asks for one.")
+    client_secret: Key = setting(Kind.TEXT, "Client secret")
+    scope: str = setting(Kind.TEXT, "Scope", "If the service asks for one.", default="", max_length=2000)
+    audience: str = setting(Kind.TEXT, "Audience", "If the service asks for one.", default="", max_length=2000)
 
 
 Auth = Anonymous | Basic | Bearer | ApiKey | OAuth2

@@ -1,12 +1,13 @@
 from typing import Annotated, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import StringConstraints
 
-from console.connectors.base import ConnectionType, Mark
+from console.connectors.base import ConnectionType
 from console.connectors.http.addresses import BaseUrl
 from console.connectors.http.auth import Anonymous, Auth
 from console.connectors.http.retry import Limits
 from console.connectors.network import Certificate
+from console.flows.fields import Kind, setting
 from console.flows.web.vendors import FUSION, SALESFORCE
 
 
@@ -28,23 +29,33 @@ class HttpConnection(ConnectionType):
     }
 
     type: Literal["http"] = "http"
-    base_url: Annotated[BaseUrl, Mark.ADDRESS] = Field(
-        title="Address",
-        description="Steps can call everything below this address, and nothing else.",
+    base_url: BaseUrl = setting(
+        Kind.TEXT,
+        "Address",
+        "Steps can call everything below this address, and nothing else.",
         examples=["https://api.example.com/v2"],
+        address=True,
     )
-    auth: Auth = Field(Anonymous(), discriminator="kind", title="Sign-in")
-    test_path: Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)] = Field(
-        "", title="Path to test with", description="Something that Test can read.", examples=["/customers?limit=1"]
+    auth: Auth = setting(Kind.GROUP, "Sign-in", default=Anonymous(), discriminator="kind")
+    test_path: Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)] = setting(
+        Kind.TEXT, "Path to test with", "Something that Test can read.", default="", examples=["/customers?limit=1"]
     )
-    longest_wait: Annotated[int, Mark.RARE] = Field(
-        Limits().longest_wait,
+    longest_wait: int = setting(
+        Kind.NUMBER,
+        "Longest wait",
+        "Seconds that one call may wait in all, when the service says that it is too busy.",
+        default=Limits().longest_wait,
         ge=0,
         le=3600,
-        title="Longest wait",
-        description="Seconds that one call may wait in all, when the service says that it is too busy.",
+        advanced=True,
     )
-    largest_reply: Annotated[int, Mark.RARE] = Field(
-        Limits().largest_reply, ge=1, le=1000, title="Largest reply", description="Megabytes in one reply or page."
+    largest_reply: int = setting(
+        Kind.NUMBER,
+        "Largest reply",
+        "Megabytes in one reply or page.",
+        default=Limits().largest_reply,
+        ge=1,
+        le=1000,
+        advanced=True,
     )
     certificate: Certificate = ""

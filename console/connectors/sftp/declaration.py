@@ -1,10 +1,11 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, SecretStr, StringConstraints, model_validator
+from pydantic import AfterValidator, SecretStr, StringConstraints, model_validator
 
 from console.common.validation import Name
-from console.connectors.base import ConnectionType, Host, LongSecret, Mark, Secret
+from console.connectors.base import ConnectionType, Host, Secret
+from console.flows.fields import Kind, setting
 from console.flows.storage.base import STORAGE
 
 _HOST_KEY = re.compile(r"([\w@.-]+ )?SHA256:[A-Za-z0-9+/]{43}")
@@ -23,22 +24,30 @@ class Sftp(ConnectionType):
     family = STORAGE
 
     type: Literal["sftp"] = "sftp"
-    host: Annotated[Host, Mark.ADDRESS] = Field(title="Server", examples=["sftp.example.com"])
-    port: Annotated[int, Mark.ADDRESS] = Field(22, ge=1, le=65535, title="Port")
-    username: Name = Field(title="User name")
-    password: Secret = Field(SecretStr(""), title="Password", description="Give a password, a private key, or both.")
-    private_key: LongSecret = Field(
-        SecretStr(""), title="Private key", description="The whole text of the key file, in OpenSSH or PEM format."
+    host: Host = setting(Kind.TEXT, "Server", examples=["sftp.example.com"], address=True)
+    port: int = setting(Kind.NUMBER, "Port", default=22, ge=1, le=65535, address=True)
+    username: Name = setting(Kind.TEXT, "User name")
+    password: Secret = setting(Kind.TEXT, "Password", "Give a password, a private key, or both.", default=SecretStr(""))
+    private_key: Secret = setting(
+        Kind.TEXT,
+        "Private key",
+        "The whole text of the key file, in OpenSSH or PEM format.",
+        default=SecretStr(""),
+        multiline=True,
     )
-    passphrase: Secret = Field(SecretStr(""), title="Passphrase", description="If the private key has one.")
-    path: Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000)] = Field(
-        "", title="Folder", description="If empty, the folder that the user starts in.", examples=["/outbox"]
+    passphrase: Secret = setting(Kind.TEXT, "Passphrase", "If the private key has one.", default=SecretStr(""))
+    path: Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000)] = setting(
+        Kind.TEXT, "Folder", "If empty, the folder that the user starts in.", default="", examples=["/outbox"]
     )
-    host_key: Annotated[str, StringConstraints(strip_whitespace=True), AfterValidator(_fingerprint), Mark.LEARNT] = (
-        Field("", title="Host key", description="The first Test fills this in. From then on, no other key is trusted.")
+    host_key: Annotated[str, StringConstraints(strip_whitespace=True), AfterValidator(_fingerprint)] = setting(
+        Kind.TEXT,
+        "Host key",
+        "The first Test fills this in. From then on, no other key is trusted.",
+        default="",
+        learnt=True,
     )
-    timeout: Annotated[int, Mark.RARE] = Field(
-        30, ge=1, le=600, title="Timeout", description="Seconds to wait for each answer."
+    timeout: int = setting(
+        Kind.NUMBER, "Timeout", "Seconds to wait for each answer.", default=30, ge=1, le=600, advanced=True
     )
 
     @model_validator(mode="after")

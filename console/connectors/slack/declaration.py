@@ -2,9 +2,8 @@ import html
 from typing import Any, Literal
 from urllib.parse import quote
 
-from pydantic import Field
-
 from console.connectors.chat.webhook import LINK_TITLE, Webhook, WebhookUrl
+from console.flows.fields import Kind, setting
 from console.flows.messages import Notification
 
 
@@ -22,9 +21,10 @@ class Slack(Webhook):
     }
 
     type: Literal["slack"] = "slack"
-    webhook_url: WebhookUrl = Field(
-        title="Webhook address",
-        description="In your Slack app's settings, add one under Incoming Webhooks. Test posts a message there.",
+    webhook_url: WebhookUrl = setting(
+        Kind.TEXT,
+        "Webhook address",
+        "In your Slack app's settings, add one under Incoming Webhooks. Test posts a message there.",
         examples=["https://hooks.slack.com/services/…"],
     )
 

@@ -1,15 +1,15 @@
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, SecretStr, StringConstraints, ValidationInfo, field_validator
+from pydantic import AfterValidator, SecretStr, StringConstraints, ValidationInfo, field_validator
 
 from console.common.validation import Name
-from console.connectors.base import ConnectionType, Host, Mark, Secret
+from console.connectors.base import ConnectionType, Host, Secret
 from console.connectors.network import Certificate
-from console.connectors.schema import ChoiceLabels
 from console.connectors.smtp import messages
+from console.flows.fields import Kind, setting
 from console.flows.messages import MESSENGER
 
-_ENCRYPTIONS = ChoiceLabels(starttls="STARTTLS", tls="SSL/TLS", none="No encryption")
+_ENCRYPTIONS = {"starttls": "STARTTLS", "tls": "SSL/TLS", "none": "No encryption"}
 
 
 def _sender(text: str) -> str:
@@ -24,27 +24,36 @@ class Smtp(ConnectionType):
     family = MESSENGER
 
     type: Literal["smtp"] = "smtp"
-    host: Annotated[Host, Mark.ADDRESS] = Field(title="Server", examples=["smtp.example.com"])
-    security: Annotated[Literal["starttls", "tls", "none"], Mark.ADDRESS, _ENCRYPTIONS] = Field(
-        "starttls", title="Encryption", description="Your email provider says which. Most use STARTTLS."
+    host: Host = setting(Kind.TEXT, "Server", examples=["smtp.example.com"], address=True)
+    security: Literal["starttls", "tls", "none"] = setting(
+        Kind.CHOICE,
+        "Encryption",
+        "Your email provider says which. Most use STARTTLS.",
+        default="starttls",
+        address=True,
+        labels=_ENCRYPTIONS,
     )
-    port: Annotated[int | None, Mark.ADDRESS] = Field(
-        None,
+    port: int | None = setting(
+        Kind.NUMBER,
+        "Port",
+        "If empty, 587 for STARTTLS, 465 for SSL/TLS and 25 with no encryption.",
+        default=None,
         ge=1,
         le=65535,
-        title="Port",
-        description="If empty, 587 for STARTTLS, 465 for SSL/TLS and 25 with no encryption.",
+        address=True,
     )
-    sender: Annotated[Name, AfterValidator(_sender)] = Field(title="From", examples=["Tickwell <reports@example.com>"])
-    username: Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)] = Field(
-        "", title="User name", description="Empty if the server needs no sign-in."
+    sender: Annotated[Name, AfterValidator(_sender)] = setting(
+        Kind.TEXT, "From", examples=["Tickwell <reports@example.com>"]
     )
-    password: Secret = Field(SecretStr(""), title="Password", validate_default=True)
-    password_in_clear: Annotated[bool, Mark.RARE] = Field(
-        False, title="Send the password even without encryption", validate_default=True
+    username: Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)] = setting(
+        Kind.TEXT, "User name", "Empty if the server needs no sign-in.", default=""
     )
-    timeout: Annotated[int, Mark.RARE] = Field(
-        60, ge=1, le=600, title="Timeout", description="Seconds to send one email."
+    password: Secret = setting(Kind.TEXT, "Password", default=SecretStr(""), validate_default=True)
+    password_in_clear: bool = setting(
+        Kind.BOOLEAN, "Send the password even without encryption", default=False, validate_default=True, advanced=True
+    )
+    timeout: int = setting(
+        Kind.NUMBER, "Timeout", "Seconds to send one email.", default=60, ge=1, le=600, advanced=True
     )
     certificate: Certificate = ""
 

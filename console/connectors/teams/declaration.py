@@ -1,9 +1,8 @@
 import re
 from typing import Any, Literal
 
-from pydantic import Field
-
 from console.connectors.chat.webhook import LINK_TITLE, Webhook, WebhookUrl
+from console.flows.fields import Kind, setting
 from console.flows.messages import Notification
 
 
@@ -23,9 +22,10 @@ class Teams(Webhook):
     }
 
     type: Literal["teams"] = "teams"
-    webhook_url: WebhookUrl = Field(
-        title="Webhook address",
-        description="In Teams, open the channel's Workflows and add one that posts when a webhook request is received. "
+    webhook_url: WebhookUrl = setting(
+        Kind.TEXT,
+        "Webhook address",
+        "In Teams, open the channel's Workflows and add one that posts when a webhook request is received. "
         "Test posts a message there.",
     )
 

@@ -63,6 +63,12 @@ class FieldRef(NamedTuple):
             text, loose = f"{text} {conversion.suffix(argument)}", conversion.is_arithmetic
         return text
 
+    def kind_after(self, kind: str) -> str:
+        """The kind of value that the conversions make of a field of this kind."""
+        for key, _ in self.conversions:
+            kind = CONVERSIONS[key].result_kind or kind
+        return kind
+
     def template(self) -> str:
         return f"{{{{ {self.expression()} }}}}"
 

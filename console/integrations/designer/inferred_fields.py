@@ -11,8 +11,7 @@ from console.flows.dry_run import Sample
 from console.flows.records.values import is_empty
 from console.flows.schemas import UNKNOWN, FieldType, Schema, Schemas
 from console.integrations.designer import field_refs
-from console.integrations.designer.conversions import CONVERSIONS
-from console.integrations.designer.field_refs import FieldRef, Path
+from console.integrations.designer.field_refs import Path
 from console.integrations.designer.models import Findings
 from console.integrations.designer.step_tree import Data, StepNode
 from console.integrations.models import Integration
@@ -74,20 +73,6 @@ class InferredFields:
             self.note(source, {(name,): "" for name in names})
 
 
-def paths_in(schema: Schema) -> Fields:
-    return {
-        (name, *path): kind
-        for name, each in schema.fields.items()
-        for path, kind in {(): each.kind, **each.parts}.items()
-    }
-
-
-def kind_after(ref: FieldRef, kind: str) -> str:
-    for key, _ in ref.conversions:
-        kind = CONVERSIONS[key].result_kind or kind
-    return kind
-
-
 def _declared(survey: Survey, node: StepNode, earlier: Schemas) -> dict[str, Schema]:
     if isinstance(step := survey.steps.get(node.id), node.model):
         return {node.id: step.output_schema(earlier), f"{node.id}.rejected": step.rejected_schema(earlier)}
@@ -109,7 +94,7 @@ def _converted(schema: Schema, values: Mapping[str, Any]) -> Schema:
     fields = {}
     for name, value in values.items():
         ref, tried = field_refs.from_template(value) if isinstance(value, str) else None, schema.type_of(name)
-        fields[name] = tried._replace(kind=kind_after(ref or FieldRef(), tried.kind))
+        fields[name] = tried._replace(kind=ref.kind_after(tried.kind)) if ref else tried
     return Schema(fields)
 
 

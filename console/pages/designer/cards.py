@@ -14,11 +14,7 @@ from console.integrations.designer.step_tree import StepNode
 
 
 class Card(NamedTuple):
-    path: str
-    id: str
-    title: str
-    icon: str
-    group: str
+    node: StepNode
     sentence: str
     faults: list[StepProblem]
     is_unused: bool  # it reshapes records, but later steps read from elsewhere
@@ -40,18 +36,14 @@ def canvas(draft: Draft, faults: Mapping[str, list[StepProblem]]) -> Branch:
     branches = {"steps": Branch("steps", "", [])}
     names = DisplayNames.used_in(draft.nodes)
     for position, node in enumerate(draft.nodes):
-        fields, model = node.fields(Kind.STEPS), node.model
+        fields = node.fields(Kind.STEPS)
         inner = [Branch(f"{node.path}.{field.name}", field.title if fields[1:] else "", []) for field in fields]
         branches |= {branch.path: branch for branch in inner}
         card = Card(
-            path=node.path,
-            id=node.id,
-            title=model.title,
-            icon=node.icon,
-            group=node.group,
+            node=node,
             sentence=describe(node, names),
             faults=faults.get(node.path, []),
-            is_unused=model.group is Category.SHAPE and _is_unused(node, draft.nodes[position + 1 :]),
+            is_unused=node.model.group is Category.SHAPE and _is_unused(node, draft.nodes[position + 1 :]),
             moves=list(arranging.moves(node)),
             branches=inner,
         )

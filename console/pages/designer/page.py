@@ -8,16 +8,45 @@ from django.utils.http import urlencode
 from django_htmx.http import replace_url
 
 from console.common.errors import Invalid
+from console.common.validation import parse
+from console.flows.definition import Flow
 from console.integrations import drafts
 from console.integrations.designer import problems
 from console.integrations.designer.draft import Draft
 from console.integrations.models import Deployment
 from console.pages.designer import cards, table_fit
-from console.pages.designer.about_form import AboutForm
+from console.pages.designer.controls.base import Posted, same_lines
 from console.pages.designer.parameters_form import ParameterListForm
 from console.pages.designer.step_form import StepForm
 from console.pages.shared import requested
 from console.pages.shared.responses import Request, number_in
+
+
+class AboutForm:
+    """Shows while no step is open: the integration's name and description."""
+
+    template = "designer/about.html"
+    at = ""
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+        self.typed = {name: same_lines(draft.document.get(name, "")) for name in ("name", "description")}
+        self.errors: dict[str, str] = {}
+        self.is_saved = True
+
+    def save(self, posted: Posted) -> None:
+        before, self.typed = self.typed, {name: posted.text(name, text) for name, text in self.typed.items()}
+        try:
+            flow = parse(Flow, self.typed)
+        except Invalid as error:
+            self.errors, self.is_saved = dict(error.problems), False
+            return
+        if self.typed != before:
+            document = self.draft.document
+            start = flow.model_copy(update={"code": document["code"]}).document()
+            self.draft.document = start | {name: document[name] for name in ("parameters", "steps")}
+            self.draft.save()
+
 
 Panel = StepForm | ParameterListForm | AboutForm
 

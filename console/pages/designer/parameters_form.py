@@ -114,7 +114,5 @@ def _row(position: int, parameter: Parameter) -> ParameterFormRow:
     if isinstance(default, datetime):
         local = in_zone(default, zone := timezone.get_current_timezone())
         default = (local.replace(tzinfo=None) if local.tzinfo is zone else local).isoformat(" ", "seconds")
-    name = parameter.name
-    return ParameterFormRow(
-        f"parameter.{position}", name, name, parameter.type, as_text(default), parameter.description
-    )
+    key, name = f"parameter.{position}", parameter.name
+    return ParameterFormRow(key, name, name, parameter.type, as_text(default), parameter.description)

@@ -35,9 +35,7 @@ class StepForm:
         self.suggestions = Suggestions(draft, node)
         self.fieldset = Fieldset(node.model, "step", self.suggestions)
         self.fieldset.load(node.step)
-        self.title, self.summary, self.icon = node.model.title, node.model.summary, node.model.icon
-        self.group = node.group
-        self.name = node.id
+        self.summary, self.name = node.model.summary, node.id
         self.name_errors: list[str] = []
         self.errors: list[str] = []
         self.is_saved = True
@@ -86,11 +84,8 @@ class StepForm:
         sources = [self.suggestions.row_source(per_record=False)]
         if any(field.kind not in _PICKERLESS for field in self.node.model.form()):
             sources += [self.node.step.get(field.name, "") for field in self.node.fields(Kind.SOURCE)]
-        unknown = [
-            each
-            for each in sources
-            if each in self.suggestions.scope.sources and not self.draft.schemas[each].is_complete
-        ]
+        in_scope = self.suggestions.scope.sources
+        unknown = [each for each in sources if each in in_scope and not self.draft.schemas[each].is_complete]
         return [self.draft.by_id[source.partition(".")[0]] for source in unknown[:1]]
 
     def insertions(self) -> list[tuple[str, dict[str, list[FieldRef]]]]:

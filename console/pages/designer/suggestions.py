@@ -7,7 +7,6 @@ from console.connections import catalog
 from console.flows.errors import StepError
 from console.flows.fields import Kind
 from console.flows.scopes import RECORD_PARTS, Scope
-from console.integrations.designer import inferred_fields
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.field_refs import RUN_LABELS, FieldRef, Path, label_of, reference
 from console.integrations.designer.inferred_fields import Fields
@@ -35,7 +34,8 @@ class Suggestions:
         return self.draft.survey.scopes.get(self.node.id, Scope(()))
 
     def fields_of(self, source: str) -> Fields:
-        return inferred_fields.paths_in(self.draft.schemas[source])
+        fields = self.draft.schemas[source].fields.items()
+        return {(name, *path): kind for name, each in fields for path, kind in {(): each.kind, **each.parts}.items()}
 
     def field_names(self, source: str) -> list[str]:
         return list(self.draft.schemas[source].fields)
@@ -72,7 +72,7 @@ class Suggestions:
 
     def kind_of(self, ref: FieldRef, per_record: bool) -> str:
         kinds = (group[ref.path] for group in self.values(per_record).values() if ref.path in group)
-        return inferred_fields.kind_after(ref, next(kinds, ""))
+        return ref.kind_after(next(kinds, ""))
 
     def insertions(self, per_record: bool) -> dict[str, list[FieldRef]]:
         """As `values`, with some that are converted already, since a text box has no place to choose that."""
@@ -114,9 +114,8 @@ class Suggestions:
         return None
 
     def _recent_sources(self) -> list[str]:
-        return [id for id, parts in self.scope.steps.items() if "first" in parts and id.isidentifier()][
-            -RECENT_SOURCES:
-        ]
+        sources = [id for id, parts in self.scope.steps.items() if "first" in parts and id.isidentifier()]
+        return sources[-RECENT_SOURCES:]
 
     def _earlier(self, per_record: bool) -> Iterator[tuple[Path, str]]:
         for id, parts in self.scope.steps.items():

@@ -1,4 +1,4 @@
-"""A template's blanks as a form."""
+"""The form for a gallery template's blanks."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from console.connectors.registry import accepted, all_types
 from console.flows.errors import StepError
 from console.flows.fields import FormField, Kind, form_of
 from console.pages.shared.forms import Form
+from console.pages.shared.schema_fields import choices_of, form_field
 from schedules.gallery.base import ABOUT_COLUMNS, GalleryTemplate, unreadable
 from schedules.models import Calendar
 
@@ -28,7 +29,7 @@ REDRAWS = {
 }
 
 
-class Lack(NamedTuple):
+class MissingConnection(NamedTuple):
     """A blank for which the user has no connection, and the types that would do, each with its label."""
 
     title: str
@@ -61,20 +62,20 @@ class ColumnMapping(forms.Field):
         return {column: text.strip() for column, text in zip(self.columns, value, strict=True) if (text or "").strip()}
 
 
-class StarterForm(Form):
+class TemplateForm(Form):
     name = forms.CharField()
 
     def __init__(
-        self, starter: type[GalleryTemplate], user: User, data: QueryDict | None, chosen: Mapping[str, Any]
+        self, template: type[GalleryTemplate], user: User, data: QueryDict | None, chosen: Mapping[str, Any]
     ) -> None:
-        super().__init__(data, initial={"name": starter.title})
-        self.starter, self.blanks = starter, form_of(starter)
+        super().__init__(data, initial={"name": template.title})
+        self.template, self.blanks = template, form_of(template)
         self.usable = {connection.code: connection for connection in grants.usable(user)}
         self.tables: list[str] = []
         self.table, self.fault = TableDescription(), ""
         for blank in self.blanks:
             if blank.kind is Kind.TABLE:
-                self._look_into(chosen.get("database", self["database"].initial), chosen.get("table"))
+                self._read_catalog(chosen.get("database", self["database"].initial), chosen.get("table"))
             if field := self._field_for(blank):
                 self.fields[blank.name] = field
         if "table" in self.fields:
@@ -84,13 +85,15 @@ class StarterForm(Form):
                 self.fields[name].widget.attrs |= REDRAWS
 
     def filled(self) -> GalleryTemplate:
-        return parse(self.starter, {name: value for name, value in self.cleaned_data.items() if value})
+        return parse(self.template, {name: value for name, value in self.cleaned_data.items() if value})
 
-    def lacks(self) -> list[Lack]:
+    def missing_connections(self) -> list[MissingConnection]:
         return [
-            Lack(blank.title, [(name, all_types()[name].label) for name in accepted(blank.connection_types)])
+            MissingConnection(
+                blank.title, [(name, all_types()[name].label) for name in accepted(blank.connection_types)]
+            )
             for blank in self.blanks
-            if blank.kind is Kind.CONNECTION and not self._connections(blank)
+            if blank.kind is Kind.CONNECTION and not choices_of(blank, self.usable.values())
         ]
 
     def sections(self) -> tuple[list[forms.BoundField], ...]:
@@ -101,7 +104,7 @@ class StarterForm(Form):
         after = [name for name in names if name not in (*before, *redrawn)]
         return tuple([self[name] for name in section] for section in (before, redrawn, after))
 
-    def _look_into(self, code: str | None, table: str | None) -> None:
+    def _read_catalog(self, code: str | None, table: str | None) -> None:
         connection = self.usable.get(code or "")
         if connection and connection.type == "database":
             self.initial["database"] = code
@@ -113,41 +116,28 @@ class StarterForm(Form):
             else:
                 self.fault = "" if self.tables else f"“{connection.name}” has no tables."
 
-    def _connections(self, blank: FormField) -> list[tuple[str, str]]:
-        return [
-            (code, each.name) for code, each in self.usable.items() if each.type in accepted(blank.connection_types)
-        ]
-
     def _field_for(self, blank: FormField) -> forms.Field | None:
-        options = {"label": blank.title, "help_text": blank.help, "required": blank.required, "initial": blank.default}
         match blank.kind:
             case Kind.CONNECTION:
-                found = self._connections(blank)
-                return _select(found, "Choose…", **options | {"initial": found[0][0] if len(found) == 1 else None})
+                found = choices_of(blank, self.usable.values())
+                return form_field(blank, found, initial=next(iter(found)) if len(found) == 1 else None)
             case Kind.TABLE:
-                return _select(_pairs(self.tables), "Choose…" if self.tables else "Choose a database first", **options)
+                return form_field(blank, _by_name(self.tables), "" if self.tables else "Choose a database first")
             case kind if kind in ABOUT_COLUMNS and not self.table.columns:
                 return None
             case Kind.FIELD:
                 times = self.table.times
-                return _select(_pairs(times), "Choose…" if times else "No column holds dates or times", **options)
+                return form_field(blank, _by_name(times), "" if times else "No column holds dates or times")
             case Kind.FIELDS:
-                columns = _pairs(self.table.names)
-                return forms.MultipleChoiceField(choices=columns, widget=forms.CheckboxSelectMultiple, **options)
+                return form_field(blank, _by_name(self.table.names))
             case Kind.MAPPING:
                 return ColumnMapping(self.table.names, blank.title, blank.help)
             case Kind.CHOICE if blank.name == "calendar":
-                calendars = Calendar.objects.order_by(Lower("name")).values_list("code", "name")
-                return _select(calendars, "Monday to Friday, with no holidays", **options)
+                return form_field(blank, dict(Calendar.objects.order_by(Lower("name")).values_list("code", "name")))
             case Kind.CHOICE:
-                labelled = [(choice, self.starter.labels[choice]) for choice in blank.choices]
-                return forms.ChoiceField(choices=labelled, widget=forms.RadioSelect, **options)
-        return forms.CharField(**options)
+                return form_field(blank, widget=forms.RadioSelect)
+        return form_field(blank)
 
 
-def _select(choices: Iterable[tuple[str, str]], prompt: str, **options: Any) -> forms.ChoiceField:
-    return forms.ChoiceField(choices=[("", prompt), *choices], **options)
-
-
-def _pairs(names: Iterable[str]) -> list[tuple[str, str]]:
-    return [(name, name) for name in names]
+def _by_name(names: Iterable[str]) -> dict[str, str]:
+    return {name: name for name in names}

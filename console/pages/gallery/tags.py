@@ -8,5 +8,5 @@ register = template.Library()
 
 
 @register.inclusion_tag("gallery/cards.html")
-def starter_cards() -> dict[str, Any]:
-    return {"starters": [templates.card(starter) for starter in templates.STARTERS]}
+def gallery_cards() -> dict[str, Any]:
+    return {"templates": templates.TEMPLATES}

@@ -27,16 +27,18 @@ from schedules.recurrence.timetable import Timetable
 from schedules.timetables import business_days_for
 
 
-def use(starter: GalleryTemplate, *, by: User) -> Deployment:
-    blanks = form_of(type(starter))
-    connections = {blank.name: _connection(starter, blank, by) for blank in blanks if blank.kind is Kind.CONNECTION}
+def use(template: GalleryTemplate, *, by: User) -> Deployment:
+    blanks = form_of(type(template))
+    connections = {blank.name: _connection(template, blank, by) for blank in blanks if blank.kind is Kind.CONNECTION}
     # The user's database is asked before the transaction begins, since it may be slow to answer.
-    table = _table(connections["database"], starter.table) if isinstance(starter, TableTemplate) else TableDescription()
-    if problems := [problem for blank in blanks for problem in _column_problems(starter, blank, table)]:
+    table = (
+        _table(connections["database"], template.table) if isinstance(template, TableTemplate) else TableDescription()
+    )
+    if problems := [problem for blank in blanks for problem in _column_problems(template, blank, table)]:
         raise Invalid.listing(problems)
-    schedule = starter.schedule()
+    schedule = template.schedule()
     definition = parse(Definition, schedule | {"time_zone": by.time_zone}) if schedule else None
-    flow = _flow(starter, TemplateInputs(by.zone, _first_due(definition) if definition else None, table))
+    flow = _flow(template, TemplateInputs(by.zone, _first_due(definition) if definition else None, table))
     with transaction.atomic():
         deployment = deployments.find(drafts.add(flow, by=by).code)
         if definition:
@@ -44,8 +46,8 @@ def use(starter: GalleryTemplate, *, by: User) -> Deployment:
     return deployment
 
 
-def _connection(starter: GalleryTemplate, blank: FormField, user: User) -> Connection:
-    code = getattr(starter, blank.attribute)
+def _connection(template: GalleryTemplate, blank: FormField, user: User) -> Connection:
+    code = getattr(template, blank.attribute)
     found = grants.load([code])
     try:
         grants.require_use(user, [code])
@@ -68,8 +70,8 @@ def _table(connection: Connection, name: str) -> TableDescription:
         raise Invalid.at("database", unreadable(error)) from None
 
 
-def _column_problems(starter: GalleryTemplate, blank: FormField, table: TableDescription) -> Iterator[Problem]:
-    if blank.kind not in ABOUT_COLUMNS or not (value := getattr(starter, blank.attribute)):
+def _column_problems(template: GalleryTemplate, blank: FormField, table: TableDescription) -> Iterator[Problem]:
+    if blank.kind not in ABOUT_COLUMNS or not (value := getattr(template, blank.attribute)):
         return
     for name in [value] if blank.kind is Kind.FIELD else value:
         if name not in table.quoted_columns:
@@ -83,13 +85,13 @@ def _first_due(definition: Definition) -> datetime | None:
     return Timetable(definition, now, business_days=business_days_for(definition)).first_from(now)
 
 
-def _flow(starter: GalleryTemplate, surroundings: TemplateInputs) -> Flow:
-    """It is checked as activation would check it, so that a fault shows beside the blank that caused it."""
-    about = {"code": starter.code, "name": starter.name or starter.title, "description": starter.summary}
-    document = about | starter.flow(surroundings)
+def _flow(template: GalleryTemplate, inputs: TemplateInputs) -> Flow:
+    """The flow is checked as activation would check it, so that a fault shows beside the blank that caused it."""
+    about = {"code": template.code, "name": template.name or template.title, "description": template.summary}
+    document = about | template.flow(inputs)
     try:
         return compile_flow(parse(Flow, document)).flow
     except Invalid as refusal:
-        blanks = {name: name for name in type(starter).model_fields}
+        blanks = {name: name for name in type(template).model_fields}
         problems = [Problem(blanks.get(field.rpartition(".")[2], ""), message) for field, message in refusal.problems]
         raise Invalid.listing(problems) from None

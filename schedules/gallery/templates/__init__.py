@@ -11,7 +11,7 @@ from schedules.gallery.templates.message_and_stop import MessageAndStop
 from schedules.gallery.templates.monthly_email import MonthlyEmail
 from schedules.gallery.templates.new_accounts import NewAccounts
 
-STARTERS: list[type[GalleryTemplate]] = [
+TEMPLATES: list[type[GalleryTemplate]] = [
     ChangedRows,
     ApiToDatabase,
     CsvToDatabase,
@@ -23,12 +23,7 @@ STARTERS: list[type[GalleryTemplate]] = [
 
 
 def named(slug: str) -> type[GalleryTemplate]:
-    by_slug = {starter.slug: starter for starter in STARTERS}
+    by_slug = {template.slug: template for template in TEMPLATES}
     if slug not in by_slug:
         raise NotFound(no_such("template", slug, by_slug))
     return by_slug[slug]
-
-
-def card(starter: type[GalleryTemplate]) -> dict[str, str]:
-    """A page would call a class, so it gets what it needs from it."""
-    return {name: getattr(starter, name) for name in ("slug", "title", "summary", "icon", "when", "promise")}

@@ -17,9 +17,16 @@ from schedules.gallery.base import (
 )
 
 Paging = Literal["link_header", "next_url", "cursor", "offset", "page"]
+PAGING_LABELS = {
+    "link_header": "There is one page, or a Link header leads to the next",
+    "next_url": "The reply holds the next page's address",
+    "cursor": "The reply holds a cursor, which is sent back as ?cursor=",
+    "offset": "By how many records to skip: ?offset=100",
+    "page": "By page number: ?page=2",
+}
 
 
-class _Reading(GalleryTemplate):
+class _SourceBlanks(GalleryTemplate):
     """A class of its own, so that these blanks come before the database's."""
 
     service: Code = setting(Kind.CONNECTION, "Web service", "", types=["http"])
@@ -30,25 +37,20 @@ class _Reading(GalleryTemplate):
         Kind.TEXT, "Records are at", "The list's place in the reply, such as items. If empty, the reply.", default=""
     )
     # There is no default, since a wrong one could pass off the first page as the whole.
-    paging: Paging = setting(Kind.CHOICE, "Pages", "The service's guide says how it hands out a long list.")
+    paging: Paging = setting(
+        Kind.CHOICE, "Pages", "The service's guide says how it hands out a long list.", labels=PAGING_LABELS
+    )
     next_at: OptionalText = setting(
         Kind.TEXT, "Next address or cursor is at", "Only if the reply holds one. Such as links.next.", default=""
     )
 
 
-class ApiToDatabase(TableTemplate, _Reading):
+class ApiToDatabase(TableTemplate, _SourceBlanks):
     slug = "api-to-database"
     title = "REST API to a database"
     summary = "Reads every page of a list from a web service, and adds or updates a row of a table for each record."
     icon = "globe"
     promise = "It writes nothing, and the next run reads the whole list again. No row is ever added twice."
-    labels = {
-        "link_header": "There is one page, or a Link header leads to the next",
-        "next_url": "The reply holds the next page's address",
-        "cursor": "The reply holds a cursor, which is sent back as ?cursor=",
-        "offset": "By how many records to skip: ?offset=100",
-        "page": "By page number: ?page=2",
-    }
 
     key: Key = []
     fields: dict[FieldName, FieldName] | None = setting(
@@ -58,8 +60,8 @@ class ApiToDatabase(TableTemplate, _Reading):
         default=None,
     )
 
-    def flow(self, surroundings: TemplateInputs) -> Data:
-        table = surroundings.table
+    def flow(self, inputs: TemplateInputs) -> Data:
+        table = inputs.table
         key, fields = key_of(table, self.key), self.fields or {name: name for name in table.names}
         if unfilled := [name for name in key if name not in fields]:
             raise Invalid.at("fields", f"The column {quoted(unfilled[0])} is part of the key, so it needs a field.")

@@ -17,7 +17,6 @@ class ChangedRows(TableTemplate):
     summary = "Writes the rows of a table that were added or changed since the last successful run to a new file."
     icon = "file-output"
     promise = "The next run's file holds the rows that it missed. The first file holds every row."
-    labels = {"csv": "CSV", "xlsx": "Excel", "json": "JSON"}
 
     changed_at: FieldName = setting(
         Kind.FIELD, "Time of the last change", "The column that is set whenever a row changes."
@@ -28,10 +27,12 @@ class ChangedRows(TableTemplate):
     file_name: Name | None = setting(
         Kind.TEXT, "File name", "The time and the run's number are added. If empty, the table's name.", default=None
     )
-    format: Literal["csv", "xlsx", "json"] = setting(Kind.CHOICE, "Format", "", default="csv")
+    format: Literal["csv", "xlsx", "json"] = setting(
+        Kind.CHOICE, "Format", "", default="csv", labels={"csv": "CSV", "xlsx": "Excel", "json": "JSON"}
+    )
 
-    def flow(self, surroundings: TemplateInputs) -> Data:
-        table = surroundings.table
+    def flow(self, inputs: TemplateInputs) -> Data:
+        table = inputs.table
         changes = ChangedRowsQuery(self.changed_at, key_of(table, self.key))
         sql = select(table, self.columns or table.names, changes)
         stem = literal(as_name(self.file_name or self.table).removesuffix(f".{self.format}"))

@@ -17,7 +17,7 @@ class CopyNewFiles(GalleryTemplate):
     to: Code = setting(Kind.CONNECTION, "Copy to", "A folder, or an SFTP server.", types=[STORAGE])
     folder: OptionalText = setting(Kind.TEXT, "Into folder", "If empty, that connection's top.", default="")
 
-    def flow(self, surroundings: TemplateInputs) -> Data:
+    def flow(self, inputs: TemplateInputs) -> Data:
         if self.source == self.to and not self.folder and "/" not in self.pattern.replace("**/", ""):
             raise Invalid.at("folder", "The files would be copied onto themselves. Name a folder, or copy elsewhere.")
         files = {"connection": self.source, "pattern": literal(self.pattern)}

@@ -3,10 +3,10 @@ from console.flows.fields import Kind, setting
 from console.flows.storage.base import STORAGE
 from schedules.gallery.base import Data, GalleryTemplate, Key, TableTemplate, TemplateInputs, Text, key_of, literal
 
-NONE_FITS = "The table refused every row, so the files stay where they are. The rows that were set aside say why."
+ALL_REFUSED = "The table refused every row, so the files stay where they are. The rows that were set aside say why."
 
 
-class _Reading(GalleryTemplate):
+class _SourceBlanks(GalleryTemplate):
     """A class of its own, so that these blanks come before the database's."""
 
     source: Code = setting(Kind.CONNECTION, "Read from", "An SFTP server, or a folder.", types=[STORAGE])
@@ -18,7 +18,7 @@ class _Reading(GalleryTemplate):
     )
 
 
-class CsvToDatabase(TableTemplate, _Reading):
+class CsvToDatabase(TableTemplate, _SourceBlanks):
     slug = "csv-to-database"
     title = "CSV files from SFTP into a database"
     summary = "Loads CSV files into a table, sets bad rows aside with their cause, and moves the files to an archive."
@@ -28,9 +28,9 @@ class CsvToDatabase(TableTemplate, _Reading):
     # With no key, a run that died between writing the rows and archiving the files would have them added again.
     key: Key = []
 
-    def flow(self, surroundings: TemplateInputs) -> Data:
+    def flow(self, inputs: TemplateInputs) -> Data:
         files = {"connection": self.source, "pattern": literal(self.pattern), "error_folder": "unreadable"}
-        target = {"connection": self.database, "table": self.table, "key": key_of(surroundings.table, self.key)}
+        target = {"connection": self.database, "table": self.table, "key": key_of(inputs.table, self.key)}
         return {
             "steps": [
                 {"id": "files", "type": "read_files", **files, "after": "archive"},
@@ -40,7 +40,7 @@ class CsvToDatabase(TableTemplate, _Reading):
                     "id": "all_refused",
                     "type": "if",
                     "condition": "{{ files.count > 0 and loaded.count == 0 }}",
-                    "then": [{"id": "give_up", "type": "stop", "outcome": "failed", "text": NONE_FITS}],
+                    "then": [{"id": "give_up", "type": "stop", "outcome": "failed", "text": ALL_REFUSED}],
                 },
             ]
         }

@@ -12,7 +12,7 @@ class MessageAndStop(GalleryTemplate):
 
     text: Text = setting(Kind.TEXT, "Message", "", default="Hello from Tickwell")
 
-    def flow(self, surroundings: TemplateInputs) -> Data:
+    def flow(self, inputs: TemplateInputs) -> Data:
         return {
             "steps": [{"id": "message", "type": "message", "text": literal(self.text)}, {"id": "stop", "type": "stop"}]
         }

@@ -49,14 +49,20 @@ class MonthlyEmail(TableTemplate):
     columns: Columns = []
     mail_server: Code = setting(Kind.CONNECTION, "Mail server", "", types=["smtp"])
     to: Annotated[Text, AfterValidator(_addresses)] = setting(Kind.TEXT, "To", "Put commas between addresses.")
-    calendar: Code | None = setting(Kind.CHOICE, "Business calendar", "It says which days are open.", default=None)
+    calendar: Code | None = setting(
+        Kind.CHOICE,
+        "Business calendar",
+        "It says which days are open.",
+        default=None,
+        labels={"": "Monday to Friday, with no holidays"},
+    )
 
-    def flow(self, surroundings: TemplateInputs) -> Data:
-        if not surroundings.first_due:
+    def flow(self, inputs: TemplateInputs) -> Data:
+        if not inputs.first_due:
             raise Invalid.at("calendar", "That calendar has no business day to come.")
-        first_due = surroundings.first_due.astimezone(surroundings.zone)
+        first_due = inputs.first_due.astimezone(inputs.zone)
         month = first_due + relativedelta(months=-1, day=1, hour=0, minute=0, second=0)
-        table = surroundings.table
+        table = inputs.table
         where, bind = self._condition(table)
         order = table.listed([self.dated_by, *table.primary_key])
         sql = (

@@ -25,7 +25,7 @@ class NewAccounts(GalleryTemplate):
     salesforce: Code = setting(Kind.CONNECTION, "Salesforce", "An HTTP connection to your Salesforce.", types=["http"])
     slack: Code = setting(Kind.CONNECTION, "Slack channel", "", types=["slack"])
 
-    def flow(self, surroundings: TemplateInputs) -> Data:
+    def flow(self, inputs: TemplateInputs) -> Data:
         query = PRESETS["Salesforce: a query"] | {"connection": self.salesforce, "query": {"q": QUERY}}
         post = {"type": "notify", "connection": self.slack, "subject": HEADING}
         return {

@@ -4,12 +4,12 @@ from typing import Any
 
 from django.db.models.functions import Lower
 
-from console.connectors.registry import accepted
 from console.flows.fields import Kind
 from console.integrations.designer.sentences import source_label
 from console.integrations.models import Integration
 from console.pages.designer.controls.base import Posted, options_html
 from console.pages.designer.controls.texts import Text
+from console.pages.shared.schema_fields import blank_label, choices_of
 
 ANOTHER = "\x1f"  # the option that turns a list into a box to type in
 
@@ -22,14 +22,13 @@ class Choice(Text):
         super().load(self._usual if value is None else value)
 
     def choices(self) -> dict[str, str]:
-        return {str(choice): self.field.label_of(choice) for choice in self.field.choices}
+        return choices_of(self.field)
 
     def value(self) -> Any:
         return next((choice for choice in self.field.choices if str(choice) == self.text), super().value())
 
     def options(self) -> str:
-        label = self.field.label_of(None) or ("Choose…" if self.field.required else "Not set")
-        blank = {"": label} if self.field.default is None and self._usual is None else {}
+        blank = {"": blank_label(self.field)} if self.field.default is None and self._usual is None else {}
         return options_html({"": blank | self.choices()}, self.text)
 
     @property
@@ -68,9 +67,7 @@ class ConnectionChoice(Choice):
     when_none = "You have the use of no connection of this kind. An administrator can add or grant one."
 
     def choices(self) -> dict[str, str]:
-        usable = self.suggestions.draft.usable.values()
-        types = accepted(self.field.connection_types)
-        return {each.code: each.name for each in usable if each.type in types}
+        return choices_of(self.field, self.suggestions.draft.usable.values())
 
 
 class ParameterChoice(Choice):
@@ -102,9 +99,8 @@ class NameChoice(Choice):
             self.text, self.is_typed, posted.focus = "", True, self.name
 
     def options(self) -> str:
-        return options_html(
-            {"": {"": "Choose…"} | {name: name for name in self.names()} | {ANOTHER: "Type a name…"}}, self.text
-        )
+        names = {name: name for name in self.names()}
+        return options_html({"": {"": "Choose…", **names, ANOTHER: "Type a name…"}}, self.text)
 
     @property
     def path(self) -> str:

@@ -142,14 +142,9 @@ class ConditionControl(Widget):
 
     @property
     def help(self) -> str:
-        hint = "Write dates as 2027-01-31. A time that names no zone is on the same clock as the field."
-        return (
-            hint
-            if any(row.right.against == "time" for row in self.rows)
-            else ""
-            if self.field.per_record
-            else super().help
-        )
+        if any(row.right.against == "time" for row in self.rows):
+            return "Write dates as 2027-01-31. A time that names no zone is on the same clock as the field."
+        return "" if self.field.per_record else super().help
 
     def fits_rows(self) -> bool:
         return bool(self.expression and rows_of(self.expression.text))

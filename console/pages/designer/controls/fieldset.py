@@ -14,6 +14,7 @@ from console.pages.designer.controls.base import Posted, Widget, options_html
 from console.pages.designer.controls.condition import ConditionControl
 from console.pages.designer.controls.rows import ListRows, NamedGroupRows, WidgetFactory
 from console.pages.designer.suggestions import Suggestions
+from console.pages.shared.schema_fields import choices_of
 
 
 class Fieldset:
@@ -71,10 +72,6 @@ class GroupControl(Widget):
     variant = ""
 
     @property
-    def variants(self) -> dict[str, type[BaseModel]]:
-        return {"".join(tag_of(part).values()) or "yes": part for part in self.field.parts}
-
-    @property
     def is_optional(self) -> bool:
         return self.field.kind is Kind.GROUP and not self.field.required
 
@@ -84,7 +81,7 @@ class GroupControl(Widget):
 
     def load(self, value: Any) -> None:
         part = None if value is None else part_in(self.field, value)
-        self._select(next((name for name, each in self.variants.items() if each is part), ""), value or {})
+        self._select(next((name for name, each in self.field.variants.items() if each is part), ""), value or {})
 
     def read(self, posted: Posted) -> None:
         self._select(posted.text(self.name), {})
@@ -99,20 +96,18 @@ class GroupControl(Widget):
     def value(self) -> Any:
         if not self.fieldset:
             return None
-        data: Data = dict(tag_of(self.variants[self.variant]))
+        data: Data = dict(tag_of(self.field.variants[self.variant]))
         for control in self.fieldset.controls:
             store(data, control)
         return data
 
     def options(self) -> str:
-        label = self.field.label_of
-        titles = {name: part.model_config.get("title") or label(name) for name, part in self.variants.items()}
-        blank = label(None) or ("None" if self.is_optional else "Choose…")
-        return options_html({"": {"": blank} | titles}, self.variant)
+        blank = self.field.label_of(None) or ("None" if self.is_optional else "Choose…")
+        return options_html({"": {"": blank} | choices_of(self.field)}, self.variant)
 
     def _select(self, variant: str, data: Data) -> None:
-        self.variant = variant if self.has_choice else next(iter(self.variants))
-        part = self.variants.get(self.variant)
+        self.variant = variant if self.has_choice else next(iter(self.field.variants))
+        part = self.field.variants.get(self.variant)
         self.fieldset = Fieldset(part, f"{self.name}.{self.variant}", self.suggestions) if part else None
         if self.fieldset:
             self.fieldset.load(data)
@@ -127,13 +122,14 @@ CONTROLS: dict[Kind, WidgetFactory] = {
     Kind.FIELD: choices.NameChoice,
     Kind.FIELDS: partial(ListRows, item=choices.NameChoice),
     Kind.NAMES: partial(ListRows, item=texts.Text),
-    Kind.FIELD_PAIRS: mapping.FieldPairs,
+    Kind.FIELD_PAIRS: partial(mapping.FieldPairs, item=choices.OtherField),
     Kind.CHOICE: choices.Choice,
     Kind.SQL: texts.Sql,
     Kind.TABLE: choices.TableChoice,
     Kind.PARAMETER: choices.ParameterChoice,
     Kind.INTEGRATION: choices.IntegrationChoice,
     Kind.TEXT: texts.Text,
+    Kind.TIME_ZONE: texts.Text,
     Kind.NUMBER: texts.Number,
     Kind.BOOLEAN: texts.Checkbox,
     Kind.GROUP: GroupControl,

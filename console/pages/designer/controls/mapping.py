@@ -10,7 +10,7 @@ from console.flows.fields import FormField, Kind
 from console.integrations.designer import field_refs
 from console.integrations.designer.field_refs import FieldRef, Path
 from console.pages.designer.controls.base import Posted, Widget, options_html
-from console.pages.designer.controls.choices import NameChoice, OtherField
+from console.pages.designer.controls.choices import NameChoice
 from console.pages.designer.controls.picker import ValuePicker
 from console.pages.designer.controls.rows import ListItem, NamedRows
 from console.pages.designer.controls.texts import TemplateBox, Text
@@ -53,7 +53,7 @@ class Mapper(MappingRows):
 
     def make_key(self, name: str) -> Text:
         key = super().make_key(name)
-        key.suggestions = f"{self.name}.targets"
+        key.datalist = f"{self.name}.targets"
         return key
 
     def targets(self) -> list[str]:
@@ -98,9 +98,6 @@ class FieldPairs(NamedRows):
     headings = ("Field", "Equals")
     arrow = "equal"
     key_class = NameChoice
-
-    def __init__(self, field: FormField, name: str, suggestions: Suggestions) -> None:
-        super().__init__(field, name, suggestions, item=OtherField)
 
     def name_for(self, row: ListItem) -> str:
         return str(row.item.value())

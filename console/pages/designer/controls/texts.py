@@ -13,7 +13,7 @@ class Text(Widget):
     template = "text"
     is_short = True
     text = ""
-    suggestions = ""  # the id of a datalist
+    datalist = ""  # its id
 
     def load(self, value: Any) -> None:
         self.text = same_lines(as_text(value))

@@ -1,9 +1,8 @@
 from contextlib import nullcontext
 from typing import Literal
 
-from pydantic import Field
-
 from console.connectors.base import ConnectionType, Secret, Tested
+from console.flows.fields import Kind, setting
 
 
 class GuestBook(ConnectionType):
@@ -12,8 +11,8 @@ class GuestBook(ConnectionType):
     icon = "users"
 
     type: Literal["guest_book"] = "guest_book"
-    guests: list[str] = Field(title="Who came")
-    key: Secret = Field(title="Key to the book")
+    guests: list[str] = setting(Kind.NAMES, "Who came")
+    key: Secret = setting(Kind.TEXT, "Key to the book")
 
     def open(self):
         return nullcontext(self.guests)

@@ -5,6 +5,7 @@ from typing import Literal
 from console.connectors.base import ConnectionType, Tested
 from console.connectors.egress_policy import is_own
 from console.connectors.folder.driver import LocalFolder
+from console.flows.fields import Kind, setting
 from console.flows.storage.base import STORAGE
 
 
@@ -15,7 +16,7 @@ class Tray(ConnectionType):
     family = STORAGE
 
     type: Literal["tray"] = "tray"
-    place: str
+    place: str = setting(Kind.TEXT, "Place")
 
     def open(self):
         return nullcontext(LocalFolder(self.code, Path(self.place), off_limits=is_own))
