@@ -1,6 +1,6 @@
 from datetime import datetime
 
-from ninja import Query, Router, Schema, Status
+from ninja import Query, Router, Schema
 
 from console.accounts.roles import Ability
 from console.api.base import Needs
@@ -44,8 +44,8 @@ def preview_backfill(request: Request, code: str, span: Query[Span], runtime: st
 
 
 @router.post("/integrations/{code}/backfills", response={201: BackfillOut})
-def start_backfill(request: Request, code: str, body: Period, runtime: str = DEFAULT_RUNTIME) -> Status[Backfill]:
-    return Status(201, backfills.start(deployments.find(code, runtime), body, by=request.user))
+def start_backfill(request: Request, code: str, body: Period, runtime: str = DEFAULT_RUNTIME) -> Backfill:
+    return backfills.start(deployments.find(code, runtime), body, by=request.user)
 
 
 @router.get("/backfills/{int:backfill_id}", auth=Needs(Ability.VIEW), response=BackfillOut)

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.http import HttpResponse
-from ninja import Query, Router, Status
+from ninja import Query, Router
 
 from console.accounts.roles import Ability
 from console.api import etags
@@ -45,10 +45,9 @@ def get_calendar(request: Request, response: HttpResponse, code: str) -> Any:
 
 
 @router.delete("/calendars/{code}", auth=Needs(Ability.BUILD), response={204: None})
-def delete_calendar(request: Request, code: str, if_match: IfMatch) -> Status[None]:
+def delete_calendar(request: Request, code: str, if_match: IfMatch) -> None:
     """Refused while a schedule uses it."""
     saving.delete(code, by=request.user, seen=etags.seen(if_match))
-    return Status(204, None)
 
 
 def _tagged(response: HttpResponse, calendar: Calendar) -> Any:

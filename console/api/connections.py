@@ -3,7 +3,7 @@ from operator import or_
 from typing import TYPE_CHECKING, Any
 
 from django.http import HttpResponse
-from ninja import Body, Query, Router, Schema, Status
+from ninja import Body, Query, Router, Schema
 from pydantic import BaseModel, SkipValidation
 
 from console.accounts.roles import Ability
@@ -91,13 +91,12 @@ def get_connection(
 
 
 @router.delete("/connections/{code}", response={204: None})
-def delete_connection(request: Request, code: str, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
+def delete_connection(request: Request, code: str, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME) -> None:
     """With `runtime`, only its settings for that runtime."""
     if runtime != DEFAULT_RUNTIME:
         runtime_settings.remove(code, runtime_named(runtime), by=request.user, seen=etags.seen(if_match))
     else:
         editing.delete(saving.named(code), by=request.user, seen=etags.seen(if_match))
-    return Status(204, None)
 
 
 @router.post("/connections/{code}/test", response=VerdictOut)

@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from ninja import Field, Router, Schema, Status
+from ninja import Field, Router, Schema
 
 from console.accounts.roles import Ability
 from console.api.base import Needs
@@ -63,7 +63,6 @@ def get_dashboard(request: Request, span: trends.Span = "day", show: str = "") -
 
 
 @router.post("/dashboard/acknowledge", auth=Needs(Ability.INTERVENE), response={204: None})
-def acknowledge(request: Request, body: attention.Acknowledging) -> Status[None]:
+def acknowledge(request: Request, body: attention.Acknowledging) -> None:
     """The reply is 409 if it has cleared or happened again since it had that id."""
     attention.acknowledge(body, by=request.user)
-    return Status(204, None)

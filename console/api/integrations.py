@@ -3,7 +3,7 @@ from typing import Any
 
 from django.db.models import F
 from django.http import HttpResponse
-from ninja import Body, Query, Router, Schema, Status
+from ninja import Body, Query, Router, Schema
 
 from console.accounts.roles import Ability
 from console.api import etags
@@ -102,17 +102,14 @@ def save_integration(
 
 
 @router.delete("/integrations/{code}", response={204: None})
-def delete_integration(request: Request, code: str, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
+def delete_integration(request: Request, code: str, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME) -> None:
     removal.delete(deployments.find(code, runtime).integration, by=request.user, seen=etags.seen(if_match))
-    return Status(204, None)
 
 
 @router.post("/integrations/{code}/clone", response={201: dict[str, Any]})
-def clone_integration(
-    request: Request, code: str, body: cloning.Cloning, runtime: str = DEFAULT_RUNTIME
-) -> Status[Any]:
+def clone_integration(request: Request, code: str, body: cloning.Cloning, runtime: str = DEFAULT_RUNTIME) -> Any:
     """Copies the draft, or the version that is named."""
-    return Status(201, cloning.clone(deployments.find(code, runtime).integration, body, by=request.user).draft)
+    return cloning.clone(deployments.find(code, runtime).integration, body, by=request.user).draft
 
 
 @router.post("/integrations/-/import", response=dict[str, Any])

@@ -5,7 +5,6 @@ from typing import Any
 
 from django.http import StreamingHttpResponse
 from ninja import Query, Router, Schema
-from ninja import Status as Reply
 from pydantic import BaseModel
 
 from console.accounts.models import User
@@ -146,10 +145,8 @@ def export_runs(request: Request, narrowed: Query[filters.Filters], format: Form
 
 
 @router.post("/integrations/{code}/runs", auth=Needs(Ability.OPERATE), tags=["Running"], response={201: RunOut})
-def submit_now(
-    request: Request, code: str, body: Submission = Submission(), runtime: str = DEFAULT_RUNTIME
-) -> Reply[RunOut]:
-    return Reply(201, run_for(request.user, submission.submit(deployments.find(code, runtime), body, by=request.user)))
+def submit_now(request: Request, code: str, body: Submission = Submission(), runtime: str = DEFAULT_RUNTIME) -> RunOut:
+    return run_for(request.user, submission.submit(deployments.find(code, runtime), body, by=request.user))
 
 
 @router.post("/runs/{int:run_id}/abort", tags=["Running"], auth=Needs(Ability.INTERVENE), response=RunOut)
@@ -159,8 +156,8 @@ def abort_run(request: Request, run_id: int) -> RunOut:
 
 
 @router.post("/runs/{int:run_id}/resubmit", tags=["Running"], auth=Needs(Ability.INTERVENE), response={201: RunOut})
-def resubmit_run(request: Request, run_id: int, body: Resubmission = Resubmission()) -> Reply[RunOut]:
-    return Reply(201, run_for(request.user, resubmission.resubmit(filters.numbered(run_id), body, by=request.user)))
+def resubmit_run(request: Request, run_id: int, body: Resubmission = Resubmission()) -> RunOut:
+    return run_for(request.user, resubmission.resubmit(filters.numbered(run_id), body, by=request.user))
 
 
 @router.post("/runs/abort", tags=["Running"], auth=Needs(Ability.INTERVENE), response=RunsOut)

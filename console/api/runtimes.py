@@ -3,7 +3,7 @@ from typing import Any
 
 from django.db.models import F
 from django.http import HttpResponse
-from ninja import Query, Router, Schema, Status
+from ninja import Query, Router, Schema
 
 from console.accounts.roles import Ability
 from console.api import etags
@@ -92,9 +92,8 @@ def get_runtime(request: Request, response: HttpResponse, code: str) -> dict[str
 
 
 @router.delete("/runtimes/{code}", response={204: None})
-def delete_runtime(request: Request, code: str, if_match: IfMatch) -> Status[None]:
+def delete_runtime(request: Request, code: str, if_match: IfMatch) -> None:
     runtimes.delete(runtime_named(code), by=request.user, seen=etags.seen(if_match))
-    return Status(204, None)
 
 
 @router.get("/runtimes/{code}/integrations", auth=viewer, response=Listing[DeploymentOut])

@@ -1,4 +1,4 @@
-from ninja import Router, Status
+from ninja import Router
 
 from console.accounts.roles import Ability
 from console.api.base import Needs
@@ -16,11 +16,10 @@ class NewSupplier(Document):
 
 
 @router.post("/sample", response={201: DeploymentOut})
-def add_sample(request: Request) -> Status[DeploymentOut]:
-    return Status(201, DeploymentOut.of(sample.install(by=request.user)))
+def add_sample(request: Request) -> DeploymentOut:
+    return DeploymentOut.of(sample.install(by=request.user))
 
 
 @router.post("/sample/suppliers", response={204: None})
-def add_supplier(request: Request, body: NewSupplier) -> Status[None]:
+def add_supplier(request: Request, body: NewSupplier) -> None:
     suppliers.add(body.name, by=request.user)
-    return Status(204, None)

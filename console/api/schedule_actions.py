@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
-from ninja import Router, Schema, Status
+from ninja import Router, Schema
 from pydantic import Field
 
 from console.accounts import users
@@ -77,15 +77,13 @@ def resume_schedule(
 
 
 @router.post("/integrations/{code}/schedule/skip", response={204: None})
-def skip_future_run(request: Request, code: str, body: Skip, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
+def skip_future_run(request: Request, code: str, body: Skip, runtime: str = DEFAULT_RUNTIME) -> None:
     scheduling.skip(deployments.find(code, runtime), body.due_at, by=request.user)
-    return Status(204, None)
 
 
 @router.post("/integrations/{code}/schedule/unskip", response={204: None})
-def undo_skip(request: Request, code: str, body: Skip, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
+def undo_skip(request: Request, code: str, body: Skip, runtime: str = DEFAULT_RUNTIME) -> None:
     scheduling.unskip(deployments.find(code, runtime), body.due_at, by=request.user)
-    return Status(204, None)
 
 
 @router.post("/schedules/start", response=SchedulesOut)

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from django.http import HttpResponse
 from django.utils import timezone
-from ninja import Body, Query, Router, Schema, Status
+from ninja import Body, Query, Router, Schema
 from pydantic import AfterValidator, Field, SkipValidation
 
 from console.accounts.roles import Ability
@@ -129,9 +129,8 @@ def get_schedule(request: Request, response: HttpResponse, code: str, runtime: s
 
 
 @router.delete("/integrations/{code}/schedule", auth=Needs(Ability.OPERATE), response={204: None})
-def delete_schedule(request: Request, code: str, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME) -> Status[None]:
+def delete_schedule(request: Request, code: str, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME) -> None:
     editing.delete(deployments.find(code, runtime), by=request.user, seen=etags.seen(if_match))
-    return Status(204, None)
 
 
 @router.post("/integrations/{code}/schedule/changes", response=ChangesOut)

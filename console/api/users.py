@@ -3,7 +3,7 @@ from datetime import datetime
 from typing import Any
 
 from django.http import HttpResponse
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Query, Router, Schema
 
 from console.accounts import links, tokens, users
 from console.accounts.models import Token, User
@@ -103,8 +103,8 @@ def list_users(request: Request, paging: Query[Paging]) -> Page[User]:
 
 
 @router.post("/users", response={201: UserOut})
-def add_user(request: Request, body: users.NewUser) -> Status[User]:
-    return Status(201, users.add(body, by=request.user))
+def add_user(request: Request, body: users.NewUser) -> User:
+    return users.add(body, by=request.user)
 
 
 @router.get("/users/{username}", response=UserOut)
@@ -126,23 +126,22 @@ def delete_user(
     if_match: IfMatch,
     hand_over_to: str | None = None,
     body: users.Leaving = users.Leaving(),
-) -> Status[None]:
+) -> None:
     """`hand_over_to` may be in the address or in the body."""
     successor = hand_over_to or body.hand_over_to
     editing.delete(users.named(username), hand_over_to=successor, by=request.user, seen=etags.seen(if_match))
-    return Status(204, None)
 
 
 @router.post("/invitations", response={201: LinkOut})
-def invite_user(request: Request, body: users.Person) -> Status[links.Issued]:
+def invite_user(request: Request, body: users.Person) -> links.Issued:
     """Adds a user with no password, and returns the one-time link with which they choose one."""
-    return Status(201, links.invite(body, request.build_absolute_uri("/"), by=request.user))
+    return links.invite(body, request.build_absolute_uri("/"), by=request.user)
 
 
 @router.post("/users/{username}/link", response={201: LinkOut})
-def issue_link(request: Request, username: str) -> Status[links.Issued]:
+def issue_link(request: Request, username: str) -> links.Issued:
     """A one-time link with which the user chooses a new password. It replaces any earlier link."""
-    return Status(201, links.issue(users.named(username), request.build_absolute_uri("/"), by=request.user))
+    return links.issue(users.named(username), request.build_absolute_uri("/"), by=request.user)
 
 
 @router.get("/users/{username}/tokens", response=Listing[TokenOut])
@@ -151,14 +150,13 @@ def list_tokens_of_user(request: Request, username: str, paging: Query[Paging]) 
 
 
 @router.post("/users/{username}/tokens", response={201: IssuedToken})
-def issue_token_to_service_account(request: Request, username: str, body: NewToken) -> Status[IssuedToken]:
+def issue_token_to_service_account(request: Request, username: str, body: NewToken) -> IssuedToken:
     return _issue(users.named(username), body, request.user)
 
 
 @router.delete("/users/{username}/tokens/{token_id}", response={204: None})
-def revoke_token_of_user(request: Request, username: str, token_id: int) -> Status[None]:
+def revoke_token_of_user(request: Request, username: str, token_id: int) -> None:
     tokens.revoke(tokens.numbered(users.named(username), token_id), by=request.user)
-    return Status(204, None)
 
 
 @router.get("/roles", auth=oneself, response=Listing[RoleOut])
@@ -184,15 +182,14 @@ def list_tokens(request: Request, paging: Query[Paging]) -> Page[Token]:
 
 
 @router.post("/tokens", auth=oneself, response={201: IssuedToken})
-def issue_token(request: Request, body: NewToken) -> Status[IssuedToken]:
+def issue_token(request: Request, body: NewToken) -> IssuedToken:
     """The new token expires no later than the one that asks for it."""
     return _issue(request.user, body, request.user)
 
 
 @router.delete("/tokens/{token_id}", auth=oneself, response={204: None})
-def revoke_token(request: Request, token_id: int) -> Status[None]:
+def revoke_token(request: Request, token_id: int) -> None:
     tokens.revoke(tokens.numbered(request.user, token_id), by=request.user)
-    return Status(204, None)
 
 
 @router.get("/users/{username}/reach", response=ReachOut)
@@ -215,7 +212,7 @@ def _tagged(response: HttpResponse, user: User) -> User:
     return user
 
 
-def _issue(user: User, new: NewToken, by: User) -> Status[IssuedToken]:
+def _issue(user: User, new: NewToken, by: User) -> IssuedToken:
     expires_at = new.expiry(by.access_ends_at if user == by else None)
     text = tokens.issue(user, new.name, expires_at=expires_at, by=by)
-    return Status(201, IssuedToken(token=text, expires_at=expires_at))
+    return IssuedToken(token=text, expires_at=expires_at)

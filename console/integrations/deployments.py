@@ -40,10 +40,6 @@ def find(code: str, runtime: str = DEFAULT_RUNTIME) -> Deployment:
     return Deployment(integration=integration(code), runtime=runtime_named(runtime))
 
 
-def requested(request: Any, code: str) -> Deployment:
-    return find(code, request.GET.get("runtime") or DEFAULT_RUNTIME)
-
-
 def with_related() -> QuerySet[Deployment]:
     return Deployment.objects.select_related("integration", "runtime", "version")
 

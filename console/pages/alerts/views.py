@@ -76,14 +76,11 @@ def delete(request: Request, rule_id: int) -> HttpResponse:
         rules.delete(rule_id, by=request.user)
         return done(request, f"Deleted {rule.name}.", reverse("alert-rules"))
 
-    return confirm(
-        request,
-        act,
-        f"Delete “{rule.name}”?",
+    text = (
         "The alerts that it raised are deleted too, even those not yet sent. This can't be undone. To keep them, "
-        "edit the rule and turn it off instead.",
-        button="Delete",
+        "edit the rule and turn it off instead."
     )
+    return confirm(request, act, f"Delete “{rule.name}”?", text, button="Delete")
 
 
 def _page(request: Request, template: str, context: dict[str, object]) -> HttpResponse:

@@ -85,14 +85,11 @@ def delete(request: Request, code: str) -> HttpResponse:
             f"It can't be deleted while a schedule uses it. First take it out of {these}:",
         )
         return confirm(request, act, title, text, button="", details="calendars/schedules.html", schedules=schedules)
-    return confirm(
-        request,
-        act,
-        f"Delete “{calendar.name}”?",
+    text = (
         "No schedule uses it. Its closed and open days are deleted, and past runs stay as they are. This can't be "
-        "undone.",
-        button="Delete",
+        "undone."
     )
+    return confirm(request, act, f"Delete “{calendar.name}”?", text, button="Delete")
 
 
 def _about(calendar: Calendar) -> dict[str, Any]:

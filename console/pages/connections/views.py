@@ -95,29 +95,18 @@ def delete(request: Request, code: str) -> HttpResponse:
         return done(request, f"Deleted {connection.name}.", reverse("connections"))
 
     used, rules = uses([code])[code], alert_rules([code])[code]
-    details = "connections/uses.html" if used or rules else ""
-    if (blocking := [use for use in used if use.active]) or rules:
-        return confirm(
-            request,
-            act,
-            f"“{connection.name}” is in use",
+    blocking = [use for use in used if use.active]
+    shown: dict[str, Any] = {"details": "connections/uses.html" if used or rules else "", "alert_rules": rules}
+    if blocking or rules:
+        text = (
             "It can't be deleted while an active integration or an alert rule uses it. Give these another "
-            "connection, or deactivate the integrations and delete the rules.",
-            button="",
-            details=details,
-            uses=first_of(blocking),
-            alert_rules=rules,
+            "connection, or deactivate the integrations and delete the rules."
         )
-    return confirm(
-        request,
-        act,
-        f"Delete “{connection.name}”?",
-        "Its settings and secrets are deleted, and nothing changes in the system that it leads to. "
-        f"This can't be undone.{' These drafts will need another connection:' if used else ''}",
-        button="Delete",
-        details=details,
-        uses=first_of(used),
-    )
+        title = f"“{connection.name}” is in use"
+        return confirm(request, act, title, text, button="", uses=first_of(blocking), **shown)
+    text = "Its settings and secrets are deleted, and nothing changes in the system that it leads to. "
+    text += "This can't be undone. These drafts will need another connection:" if used else "This can't be undone."
+    return confirm(request, act, f"Delete “{connection.name}”?", text, button="Delete", uses=first_of(used), **shown)
 
 
 def _edit(request: Request, form: ConnectionForm, context: dict[str, Any]) -> HttpResponse:
@@ -181,19 +170,15 @@ def _remove_from(request: Request, code: str, runtime: Runtime) -> HttpResponse:
         runtime_settings.remove(code, runtime, by=request.user)
         return done(request, f"Removed the settings of {placed.name} for {runtime.name}.")
 
-    fails = f"Runs on {runtime.name} that use {placed.name} will fail until it has settings there again."
-    falls_back = (
+    title = f"Remove the settings for {runtime.name}?"
+    if runtime.own_settings_only:
+        text = f"Runs on {runtime.name} that use {placed.name} will fail until it has settings there again."
+        return confirm(request, act, title, text, button="Remove")
+    text = (
         "Runs on {} will use the <strong>main settings</strong> of {}, and so reach what the default runtime reaches."
     )
-    note = "" if runtime.own_settings_only else notice(format_html(falls_back, runtime.name, placed.name), "warn")
-    return confirm(
-        request,
-        act,
-        f"Remove the settings for {runtime.name}?",
-        fails if runtime.own_settings_only else "",
-        button="Remove",
-        note=note,
-    )
+    warning = notice(format_html(text, runtime.name, placed.name), "warn")
+    return confirm(request, act, title, button="Remove", note=warning)
 
 
 def _last_verdict(request: Request, connection: Connection) -> testing.Verdict | None:

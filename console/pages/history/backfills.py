@@ -75,14 +75,11 @@ def abort(request: Request, backfill_id: int) -> HttpResponse:
         backfills.abort(backfill, by=request.user)
         return done(request, f"Aborted the rest of {backfill}.")
 
-    return confirm(
-        request,
-        act,
-        f"Abort the rest of {backfill}?",
+    text = (
         "The run that is going stops where it is, and the others don't begin. What has been written or sent is not "
-        "taken back.",
-        button="Abort the rest",
+        "taken back."
     )
+    return confirm(request, act, f"Abort the rest of {backfill}?", text, button="Abort the rest")
 
 
 def _preview(deployment: Deployment, form: PeriodForm) -> dict[str, Any]:

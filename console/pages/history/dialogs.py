@@ -35,17 +35,14 @@ def abort(request: Request) -> HttpResponse:
         return done(request, f"Asked to abort {_some_of(aborted, runs, 'had already finished')}.")
     live = sum(run.is_live for run in runs)
     finished = "The other chosen runs have already finished." if live else "What you chose has already finished."
-    return form_dialog(
-        request,
-        form,
-        f"Abort run {runs[0].pk}?" if len(runs) == 1 else f"Abort {counted(live, 'run')}?",
+    title = f"Abort run {runs[0].pk}?" if len(runs) == 1 else f"Abort {counted(live, 'run')}?"
+    text = (
         "A run that has not begun runs none of its steps. One that is going stops where it is: what it has already "
-        "written or sent is not taken back, and its parameters stay as they were.",
-        "An aborted run is not retried.",
-        button="Abort" if live else "",
-        danger=True,
-        note=notice(finished) if live < len(runs) else "",
+        "written or sent is not taken back, and its parameters stay as they were.\n\n"
+        "An aborted run is not retried."
     )
+    note = notice(finished) if live < len(runs) else ""
+    return form_dialog(request, form, title, text, button="Abort" if live else "", danger=True, note=note)
 
 
 @requires(Ability.INTERVENE)

@@ -137,17 +137,14 @@ def deactivate(request: Request, code: str) -> HttpResponse:
         removal.deactivate(deployment, by=request.user)
         return done(request, f"Deactivated “{deployment.integration.name}”.")
 
-    only_here = f" This takes it off {deployment.runtime.name}, and leaves the other runtimes as they are."
-    return confirm(
-        request,
-        act,
-        f"Deactivate “{deployment.integration.name}”?",
-        "Its schedule stops, and runs that have not begun are aborted. A run that is going will finish.",
+    text = (
+        "Its schedule stops, and runs that have not begun are aborted. A run that is going will finish.\n\n"
         "The schedule, the parameters and the history are kept for when you activate it again."
-        + (only_here if Runtime.objects.count() > 1 else ""),
-        button="Deactivate",
-        deployment=deployment,
     )
+    if Runtime.objects.count() > 1:
+        text += f" This takes it off {deployment.runtime.name}, and leaves the other runtimes as they are."
+    title = f"Deactivate “{deployment.integration.name}”?"
+    return confirm(request, act, title, text, button="Deactivate", deployment=deployment)
 
 
 @requires(Ability.BUILD)
@@ -158,14 +155,9 @@ def delete(request: Request, code: str) -> HttpResponse:
         removal.delete(integration, by=request.user)
         return done(request, f"Deleted “{integration.name}”.", reverse("integrations"))
 
-    rules = [f"“{rule}”" for rule in integration.alert_rules.all()]
-    return confirm(
-        request,
-        act,
-        f"Delete “{integration.name}”?",
-        "Its design, schedule and parameters are deleted, and so is the memory of what it has already sent. This "
-        "can't be undone.",
-        f"Its alert {pluralize(rules, 'rule is,rules are')} deleted too: {'; '.join(rules)}." if rules else "",
-        "Its runs stay in Track Instances, and will show under a new integration of the same name.",
-        button="Delete",
-    )
+    text = "Its design, schedule and parameters are deleted, and so is the memory of what it has already sent. "
+    text += "This can't be undone.\n\n"
+    if rules := [f"“{rule}”" for rule in integration.alert_rules.all()]:
+        text += f"Its alert {pluralize(rules, 'rule is,rules are')} deleted too: {'; '.join(rules)}.\n\n"
+    text += "Its runs stay in Track Instances, and will show under a new integration of the same name."
+    return confirm(request, act, f"Delete “{integration.name}”?", text, button="Delete")

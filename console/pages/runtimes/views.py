@@ -72,16 +72,13 @@ def delete(request: Request, code: str) -> HttpResponse:
         return done(request, f"Deleted {runtime.name}.")
 
     barred = runtimes.why_it_stays(runtime)
-    return confirm(
-        request,
-        act,
-        f"Delete “{runtime.name}”?",
+    title, button = f"Delete “{runtime.name}”?", "" if barred else "Delete"
+    text = (
         "The settings and secrets that connections have for it are deleted. So are the schedules, parameters and "
-        "memory that integrations left on it.",
-        "The history of its runs is kept.",
-        button="" if barred else "Delete",
-        barred=barred,
+        "memory that integrations left on it.\n\n"
+        "The history of its runs is kept."
     )
+    return confirm(request, act, title, text, button=button, barred=barred)
 
 
 @requires(Ability.ADMINISTER)

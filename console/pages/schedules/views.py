@@ -104,16 +104,12 @@ def stop(request: Request, code: str) -> HttpResponse:
         schedule = scheduling.stop(deployment, by=request.user)
         return done(request, f"Stopped the schedule {schedule.name}.")
 
-    return confirm(
-        request,
-        act,
-        "Stop the schedule?",
+    text = (
         "Nothing more falls due until it is started again. It keeps its run-as user, its skips, and any rhythm of "
-        "days, weeks or months. Minutes and hours count from the new start.",
-        "Scheduled runs and retries that have not begun are aborted. A run that is going will finish.",
-        button="Stop",
-        deployment=deployment,
+        "days, weeks or months. Minutes and hours count from the new start.\n\n"
+        "Scheduled runs and retries that have not begun are aborted. A run that is going will finish."
     )
+    return confirm(request, act, "Stop the schedule?", text, button="Stop", deployment=deployment)
 
 
 @requires(Ability.OPERATE)

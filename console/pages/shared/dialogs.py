@@ -10,19 +10,19 @@ from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, posted
 
 
-def confirm(request: Request, act: Callable[[], HttpResponse], title: str, *text: str, **options: Any) -> HttpResponse:
-    """Asks "are you sure?", and calls `act` on a yes. A refusal shows in the dialog. Options are `form_dialog`'s."""
+def confirm(request: Request, act: Callable[[], HttpResponse], *words: str, **options: Any) -> HttpResponse:
+    """Asks "are you sure?", and calls `act` on a yes. A refusal shows in the dialog. The rest is for `form_dialog`."""
     form = Form(posted(request))
     if form.is_valid():
         with form.showing_refusals():
             return act()
-    return form_dialog(request, form, title, *text, **{"danger": True, **options})
+    return form_dialog(request, form, *words, **{"danger": True, **options})
 
 
 def form_dialog(
-    request: Request, form: Form, title: str, *text: str, button: str, danger: bool = False, **context: Any
+    request: Request, form: Form, title: str, text: str = "", *, button: str, danger: bool = False, **context: Any
 ) -> HttpResponse:
-    """`text` is its paragraphs, of which empty ones are left out. With an empty `button`, it can only be closed.
+    """A blank line in `text` starts a paragraph. With an empty `button`, it can only be closed.
 
     In `context`, `note` is a notice above the text, `details` names a template to show below it, and `deployment` puts
     its runtime beside the title.

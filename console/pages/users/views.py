@@ -30,6 +30,8 @@ from console.pages.users.forms import (
 from runs.operations import stoppages
 from runs.operations.users import editing, effective_access, handover
 
+LEAVING: dict[str, Any] = {"danger": True, "details": "users/leaving.html"}
+
 
 @requires(Ability.ADMINISTER)
 def index(request: Request) -> HttpResponse:
@@ -87,16 +89,11 @@ def issue_link(request: Request, username: str) -> HttpResponse:
         link = links.issue(user, request.build_absolute_uri("/"), by=request.user)
         return render(request, "users/link_issued.html", {"link": link})
 
-    meanwhile = "Their password and sign-ins work until the link is used. To shut them out now, lock them instead."
-    return confirm(
-        request,
-        act,
-        f"Reset the password of {user}?" if user.can_sign_in else f"Invite {user} again?",
-        "You get a link to pass on, with which they choose a password. Any earlier link of theirs stops working.",
-        meanwhile if user.can_sign_in else "",
-        button="Create link",
-        danger=False,
-    )
+    title = f"Reset the password of {user}?" if user.can_sign_in else f"Invite {user} again?"
+    text = "You get a link to pass on, with which they choose a password. Any earlier link of theirs stops working."
+    if user.can_sign_in:
+        text += "\n\nTheir password and sign-ins work until the link is used. To shut them out now, lock them instead."
+    return confirm(request, act, title, text, button="Create link", danger=False)
 
 
 @requires(Ability.ADMINISTER)
@@ -124,17 +121,16 @@ def show(request: Request, username: str) -> HttpResponse:
 @requires(Ability.ADMINISTER)
 def edit(request: Request, username: str) -> HttpResponse:
     user = users.named(username)
-    return _change(
-        request, user, EditForm, "Saved {}.", f"Edit {user}", button="Save", details="users/role_warning.html"
-    )
+    dialog = partial(form_dialog, title=f"Edit {user}", button="Save", details="users/role_warning.html")
+    return _change(request, user, EditForm, dialog, "Saved {}.")
 
 
 @requires(Ability.ADMINISTER)
 def lock(request: Request, username: str) -> HttpResponse:
     user = users.named(username)
     text = "Their sign-ins, API tokens and one-time link end at once. Unlocking brings none of these back."
-    options: dict[str, Any] = {"button": "Lock", "danger": True, "details": "users/leaving.html"}
-    return _change(request, user, LeavingForm, "Locked {}.", f"Lock {user}?", text, fields={"locked": True}, **options)
+    dialog = partial(form_dialog, title=f"Lock {user}?", text=text, button="Lock", **LEAVING)
+    return _change(request, user, LeavingForm, dialog, "Locked {}.", locked=True)
 
 
 @requires(Ability.ADMINISTER)
@@ -144,7 +140,8 @@ def hand_over(request: Request, username: str) -> HttpResponse:
     text = (
         "From their next due time they run with the other user's access. They keep their rhythm and their parameters."
     )
-    return _change(request, user, HandoverForm, "", title, text, button="Hand over", details="users/work.html")
+    dialog = partial(form_dialog, title=title, text=text, button="Hand over", details="users/work.html")
+    return _change(request, user, HandoverForm, dialog, "")
 
 
 @requires(Ability.ADMINISTER)
@@ -158,18 +155,9 @@ def delete(request: Request, username: str) -> HttpResponse:
             with stoppages.refused_unless(form.lets_them_stop or form.accepted):
                 editing.delete(user, hand_over_to=successor, by=request.user)
             return done(request, _with_handover(successor, f"Deleted {user}."), reverse("users"))
-    return form_dialog(
-        request,
-        form,
-        f"Delete {user}?",
-        "Their sign-ins and API tokens end at once. Run history and the audit trail keep their name. This can't be "
-        "undone.",
-        button="Delete",
-        danger=True,
-        details="users/leaving.html",
-        person=user,
-        work=work,
-    )
+    text = "Their sign-ins and API tokens end at once. Run history and the audit trail keep their name. "
+    text += "This can't be undone."
+    return form_dialog(request, form, f"Delete {user}?", text, button="Delete", person=user, work=work, **LEAVING)
 
 
 def _new_user_dialog(request: Request, form: Form, **words: str) -> HttpResponse:
@@ -177,28 +165,21 @@ def _new_user_dialog(request: Request, form: Form, **words: str) -> HttpResponse
 
 
 def _change(
-    request: Request,
-    user: User,
-    kind: type[LeavingForm],
-    message: str,
-    *words: str,
-    fields: dict[str, bool] | None = None,
-    **options: Any,
+    request: Request, user: User, kind: type[LeavingForm], dialog: partial[HttpResponse], message: str, **fields: bool
 ) -> HttpResponse:
-    """`fields` are changed besides the form's. `words` and `options` are for `form_dialog`."""
     work = handover.work_of(user)
     form = edit_form(
         request, partial(kind, work, initial={"name": user.name, "roles": user.roles}), users.snapshot(user)
     )
     if form.is_valid():
         with form.showing_refusals():
-            change = parse(users.UserChange, form.answers() | (fields or {}))
+            change = parse(users.UserChange, form.answers() | fields)
             with stoppages.refused_unless(form.lets_them_stop or form.accepted):
                 editing.change(user, change, by=request.user, seen=form.seen)
             if user == request.user and not user.may(Ability.ADMINISTER):
                 return done(request, "Saved. You are no longer an administrator.", reverse("preferences"))
             return done(request, _with_handover(change.hand_over_to, message.format(user)))
-    return form_dialog(request, form, *words, person=user, work=work, **options)
+    return dialog(request, form, person=user, work=work)
 
 
 def _with_handover(successor: str | None, message: str) -> str:

@@ -168,13 +168,14 @@ def delete(request: Request, code: str) -> HttpResponse:
         editing.delete(deployment, by=request.user)
         return done(request, f"Deleted the schedule {schedule.name}.", deployment.url("schedule"))
 
-    title, says = f"Delete the schedule “{schedule.name}”?", f"It says: “{sentence(schedule.revision)}”."
     text = format_html(
-        "The integration will then run only when someone submits it. Its parameters and past runs are kept. This can't "
-        'be undone, so <a href="{}" download>export the schedule</a> first if you may want it again.',
+        "It says: “{}”.\n\nThe integration will then run only when someone submits it. Its parameters and past runs "
+        """are kept. This can't be undone, so <a href="{}" download>export the schedule</a> first if you may want it """
+        "again.",
+        sentence(schedule.revision),
         deployment.url("schedule-export"),
     )
-    return confirm(request, act, title, says, text, button="Delete")
+    return confirm(request, act, f"Delete the schedule “{schedule.name}”?", text, button="Delete")
 
 
 def _import_key(deployment: Deployment) -> str:
