@@ -1,4 +1,4 @@
-"""What needs attention: the concerns that hold, less those that someone has acknowledged."""
+"""The Dashboard's Needs attention list: the current concerns, less those that someone has acknowledged."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -64,7 +64,7 @@ class Attention:
     unchecked: int  # active versions that this release has yet to review
 
     def named(self, id: str) -> list[Concern]:
-        """One concern, or a whole group. None, if it has changed since it had this id."""
+        """The concern or the whole group with this id. Empty if it has changed since it had that id."""
         for group in self.groups:
             if found := (group.concerns if group.id == id else [each for each in group.concerns if each.id == id]):
                 return found
@@ -123,7 +123,7 @@ def expire_cleared_blocks() -> None:
 
 
 def _audit(chosen: list[Concern], note: str, by: User) -> None:
-    """An entry for each of thousands would keep workers from the database for seconds, so they share one."""
+    """Thousands of audit entries would lock workers out of the database for seconds, so that many share one."""
     label = KINDS[chosen[0].kind].label
     entries: list[tuple[str, dict[str, object]]] = [(str(c.subject), {"item": f"{label}: {c.text}"}) for c in chosen]
     if len(entries) > MAX_ENTRIES:

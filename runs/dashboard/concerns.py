@@ -1,4 +1,4 @@
-"""Each kind of thing that somebody should look at, and how to find all that hold now."""
+"""A concern is an item of the Dashboard's Needs attention list. These are the kinds, and the query for each."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta

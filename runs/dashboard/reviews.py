@@ -6,14 +6,12 @@ Compiling every version takes too long for a page, so a scheduler stores what it
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import metadata
-from threading import Event
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from console.common.errors import Problem
-from console.db import recovery
 from console.db.slices import sliced
 from console.integrations import activation, deployments
 from console.integrations.designer.step_tree import walk
@@ -23,23 +21,10 @@ from schedules.models import Schedule
 from schedules.timetables import definition_of
 
 BATCH = 25
-REST_SECONDS = 0.25
-EVERY_SECONDS = 60
-
-
-def keep_reviewing(stopping: Event) -> None:
-    while not stopping.wait(EVERY_SECONDS):
-        try:
-            for _ in review_all():
-                if stopping.wait(REST_SECONDS):
-                    break
-        except Exception as error:
-            recovery.recover_from(error)
-        connection.close()
 
 
 def review_all() -> Iterator[None]:
-    """Yields after each batch."""
+    """A background job, which yields after each batch."""
     fields = ["release", "version_id", "revision_id", "of_version", "of_schedule"]
     for ids in sliced(list(_unreviewed().values_list("pk", flat=True)), BATCH):
         reviews = _review(ids)

@@ -26,9 +26,9 @@ def over(span: Span, zone: tzinfo) -> list[Bucket]:
         starts = [
             (now.replace(hour=0) - timedelta(days=back)).astimezone(UTC) for back in range(7 if span == "week" else 30)
         ]
-    slices = [Bucket(start, Counter()) for start in starts]
+    buckets = [Bucket(start, Counter()) for start in starts]
     index = Case(*(When(quarter__gte=start, then=n) for n, start in enumerate(starts)))
     tallies = Tally.objects.filter(quarter__gte=starts[-1]).values_list(index, "kind")
     for n, kind, number in tallies.annotate(Sum("number")):
-        slices[n].numbers[kind] = number
-    return slices[::-1]
+        buckets[n].numbers[kind] = number
+    return buckets[::-1]

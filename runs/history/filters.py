@@ -36,12 +36,12 @@ class Filters(Narrowing):
 
     def runs(self) -> QuerySet[Run]:
         runs = with_related().filter(periods.within(Run, "created_at", self.since, self.until))
-        ways = list(self._ways())
-        indexed = [way.indexed for way in ways if way.indexed]
+        terms = list(self._terms())
+        indexed = [term.indexed for term in terms if term.indexed]
         # PostgreSQL chooses well from a label's codes, and trying each of them would take longer than the page.
         if len(indexed) > 1 and (settings.EMBEDDED or not self.label):
             indexed = _narrowest_first(indexed)
-        runs = runs.filter(*indexed, *(way.rest for way in ways))
+        runs = runs.filter(*indexed, *(term.rest for term in terms))
         return runs.filter(pk=self.id) if self.id else runs
 
     def unknown(self) -> list[Problem]:
@@ -58,31 +58,33 @@ class Filters(Narrowing):
                 found[kind.noun] = lookups.named(kind, text)
         return found
 
-    def _ways(self) -> Iterator["Way"]:
+    def _terms(self) -> Iterator["FilterTerm"]:
         """Those that tend to be narrower come first."""
         if self.backfill:
-            yield Way(Q(backfill__pk=self.backfill))
+            yield FilterTerm(Q(backfill__pk=self.backfill))
         if self.integration:
-            yield Way(_of_integrations(self._named["integration"].codes))
+            yield FilterTerm(_of_integrations(self._named["integration"].codes))
         if labelled := labelling.labelled(self.label):
             codes = Integration.objects.filter(labelled).values_list("code", flat=True)
             # PostgreSQL can tell a rare label from a common one only if it is given the codes themselves.
-            yield Way(Q(integration_code__in=codes if settings.EMBEDDED else list(codes)), Q(deployment__isnull=False))
+            yield FilterTerm(
+                Q(integration_code__in=codes if settings.EMBEDDED else list(codes)), Q(deployment__isnull=False)
+            )
         if self.text:
-            yield Way(EXPLAINED, Q(reason__icontains=self.text))
+            yield FilterTerm(EXPLAINED, Q(reason__icontains=self.text))
         if self.trigger:
             chosen = Q(trigger=self.trigger)
-            yield Way(Q(), chosen) if self.trigger == Trigger.SCHEDULE else Way(chosen & UNSCHEDULED)
+            yield FilterTerm(Q(), chosen) if self.trigger == Trigger.SCHEDULE else FilterTerm(chosen & UNSCHEDULED)
         if self.runtime:
             chosen = Q(runtime_code__in=(runtimes := self._named["runtime"].codes))
-            yield Way(Q(), chosen) if DEFAULT_RUNTIME in runtimes else Way(chosen & ELSEWHERE)
+            yield FilterTerm(Q(), chosen) if DEFAULT_RUNTIME in runtimes else FilterTerm(chosen & ELSEWHERE)
         if self.status:
-            yield Way(Q(status=self.status))
+            yield FilterTerm(Q(status=self.status))
         if self.run_as:
-            yield Way(Q(run_as_name__in=self._named["run_as"].codes))
+            yield FilterTerm(Q(run_as_name__in=self._named["run_as"].codes))
 
 
-class Way(NamedTuple):
+class FilterTerm(NamedTuple):
     """One filter: the part that an index answers, and the rest."""
 
     indexed: Q

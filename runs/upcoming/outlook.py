@@ -1,6 +1,6 @@
 """The one answer to "will this run?", for every page, API call and alert.
 
-It weighs what the scheduler will, in the same order: a skip, a pause, the run-as user's access, and Pause all.
+It applies the scheduler's checks in the same order: a skip, a pause, the run-as user's access, and Pause all.
 """
 
 from collections.abc import Callable, Collection
@@ -70,7 +70,7 @@ def of(deployment: Deployment) -> Outlook | None:
 
 
 def of_all(schedules: Collection[Schedule]) -> dict[int, Outlook]:
-    """By deployment, which each schedule should have been selected with. The queries don't grow with their number."""
+    """By deployment id, in a fixed number of queries. Select each schedule with its deployment."""
     obstacles = blocked(Schedule.objects.filter(pk__in=[schedule.pk for schedule in schedules]))
     holds = {hold.runtime_id: hold for hold in Hold.objects.on()}
     return {
@@ -101,7 +101,7 @@ def _with_access(schedules: QuerySet[Schedule]) -> QuerySet[Any]:
 
 
 def _faults(on: QuerySet[Any]) -> dict[str, Callable[[str], SkipReason | None]]:
-    """For each pair that can't run, what says why. That takes the user's name, as a deleted one has left no other."""
+    """For each pair that can't run, a function that words why. It takes the user's name, as the user may be deleted."""
     pairs = {access: access.split(" ", 1) for access in on.order_by().values_list("access", flat=True).distinct()}
     codes = {uses: exactjson.decode(uses.encode() or b"[]") for _, uses in pairs.values()}
     users = {str(user.pk): user for user in User.objects.filter(pk__in={pk for pk, _ in pairs.values() if pk})}
