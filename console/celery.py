@@ -57,5 +57,5 @@ def queue_of(runtime_code: str, secret_key: str | None = None) -> str:
 
 
 def queues_of(runtime_code: str) -> list[str]:
-    """What a worker listens to. While the key is being changed, a scheduler may have any of them first."""
+    """What a worker listens to. During a key rotation, a scheduler may be using any of the keys."""
     return [queue_of(runtime_code, key) for key in dict.fromkeys([settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS])]

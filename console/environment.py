@@ -1,4 +1,4 @@
-"""Reads the environment variables. A value that can't be right gets a sentence, which never quotes a password."""
+"""Reads the environment variables. A bad value raises ImproperlyConfigured, whose message never quotes a password."""
 
 import os
 from contextlib import suppress

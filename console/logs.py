@@ -24,12 +24,12 @@ class Formatter(logging.Formatter):
         run_id, text = _run.get(), record.getMessage()
         if record.exc_info and (error := record.exc_info[1]):
             handles_records = run_id or record.name.startswith("runs.worker")
-            text += "\n" + "".join(_without_text(error) if handles_records else traceback.format_exception(error))
+            text += "\n" + "".join(_redacted(error) if handles_records else traceback.format_exception(error))
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         start = f"{time} {record.levelname} {record.name}{f' run={run_id}' if run_id else ''}: "
         return "\n".join(start + line for line in text.splitlines())
 
 
-def _without_text(error: BaseException) -> list[str]:
-    """Where it happened and of what kind it is. An error's own text may quote a record or a secret."""
+def _redacted(error: BaseException) -> list[str]:
+    """The stack and the error's type, without its message, which may quote a record or a secret."""
     return [*traceback.format_tb(error.__traceback__), type(error).__name__]

@@ -52,7 +52,7 @@ class Proposal:
 
     @property
     def counting(self) -> str | None:
-        return rhythm.counting(self.definition, self.timetable.firing.anchor, clock.instant_of(self.now))
+        return rhythm.counting(self.definition, self.timetable.occurrences.anchor, clock.instant_of(self.now))
 
     @cached_property
     def skips(self) -> list[MovedSkip]:

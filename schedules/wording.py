@@ -6,11 +6,11 @@ from console.common.wording import counted
 from schedules.models import Revision
 from schedules.recurrence.clock import DAY, MINUTE
 from schedules.recurrence.definition import RUNTIME, Definition
-from schedules.recurrence.description import describe_rule
 from schedules.recurrence.fields import MONTH_NAMES, WEEKDAY_CODES, WEEKDAY_NAMES
 from schedules.recurrence.rules import AnyRule
 from schedules.recurrence.rules.advanced import SCALES
 from schedules.recurrence.wording import words
+from schedules.recurrence.wording.description import describe_rule
 from schedules.timetables import definition_of
 
 KINDS = {

@@ -1,4 +1,4 @@
-"""The ways in which Tickwell says no. Pages, the API and the commands all show these same sentences."""
+"""The errors that users see. Pages, the API and the commands all show these same messages."""
 
 from collections.abc import Iterable
 from typing import ClassVar, NamedTuple, Self
@@ -47,13 +47,13 @@ class NotFound(Refusal):
 
 
 class Conflict(Refusal):
-    """The request is sound, but not in the state that things are in."""
+    """The request is valid, but not in the current state."""
 
     status = 409
 
 
 class StaleEdit(Refusal):
-    """The change was made from a version that is no longer the stored one."""
+    """Optimistic locking: the change was made from a version that is no longer the stored one."""
 
     status = 412
 

@@ -33,7 +33,7 @@ _TIME_OF_DAY = re.compile(
     r"(?:\s*(?:UTC|GMT)?\s*[+-]\d\d?(?::?\d\d)?)?",
     re.IGNORECASE,
 )
-_LONGEST = 100
+_MAX_LENGTH = 100
 _YEAR_FIRST = re.compile(r"\d{4}\D")
 _DOTTED = re.compile(r"\d{1,2}\.\d{1,2}\.\d{4}")
 
@@ -85,7 +85,7 @@ def parse_time(text: str) -> datetime:
     No part of the text is ignored or guessed.
     """
     text = text.strip()
-    if len(text) > _LONGEST:
+    if len(text) > _MAX_LENGTH:
         raise _not_a_date(text)
     if ISO_TIME.fullmatch(text):
         with suppress(ValueError):
@@ -111,7 +111,7 @@ def parse_time(text: str) -> datetime:
             f"“{text}” could be {first:%d %B %Y} or {others[0]:%d %B %Y}. "
             f"Write {first:%Y-%m-%d} or {others[0]:%Y-%m-%d}."
         )
-    _check_whole(text, first)
+    _check_nothing_guessed(text, first)
     return first
 
 
@@ -120,7 +120,7 @@ def has_time_of_day(text: str) -> bool:
     return bool(_TIME_OF_DAY.search(text)) or (len(text) > len("2027-01-31") and bool(ISO_TIME.fullmatch(text)))
 
 
-def _check_whole(text: str, time: datetime) -> None:
+def _check_nothing_guessed(text: str, time: datetime) -> None:
     """dateutil guesses the century, passes over the day's name, and finds some place for every number."""
     rest = _TIME_OF_DAY.sub(" ", text, count=1)
     numbers = re.findall(r"\d+", rest)

@@ -59,14 +59,8 @@ def parse(schema: type[D], data: object) -> D:
 
 
 def problems_in(faults: Iterable[Mapping[str, Any]], data: object) -> list[Problem]:
-    """Pydantic's faults in our words. They never quote the value, which may be a secret."""
-    return [
-        Problem(
-            _field(fault["loc"], data),
-            _message(fault),
-        )
-        for fault in faults
-    ]
+    """Pydantic's validation errors in our words. They never quote the value, which may be a secret."""
+    return [Problem(_field(fault["loc"], data), _message(fault)) for fault in faults]
 
 
 def _message(fault: Mapping[str, Any]) -> str:
@@ -89,7 +83,7 @@ def _field(location: Sequence[Any], data: Any) -> str:
 
 
 def known_format(known: int) -> AfterValidator:
-    """For the number with which a file says what it follows."""
+    """Validates a file's `format` number."""
 
     def check(format: int) -> int:
         if format != known:

@@ -1,4 +1,4 @@
-"""Small pieces of sentences. Flows use them too, so nothing here knows of Django."""
+"""Counts, quotations, durations and times, as messages spell them."""
 
 from collections.abc import Iterable
 from datetime import datetime

@@ -4,7 +4,7 @@ import sqlite3
 
 from django.db import Error, InterfaceError, OperationalError
 
-# What the drivers' classes put on the wrong side
+# Errors that the drivers' exception classes would misclassify
 _SESSION_ENDED, _READ_ONLY, _PAST_A_LIMIT = "25P03", "25006", "54"
 _BAD_STATEMENT = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_TOOBIG)
 

@@ -1,4 +1,4 @@
-"""Long lists are paged by cursor, so that no page needs an OFFSET, or a COUNT of history."""
+"""Keyset pagination by signed cursor, so that no page needs an OFFSET, or a COUNT of history."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Page(Generic[T]):
 
 @dataclass(frozen=True)
 class TruncatedList(Generic[T]):
-    """The start of a list that is a part of a page, and has no pages of its own."""
+    """The first items of a list that is not paginated, and how many there are in all."""
 
     items: list[T]
     total: int
@@ -48,7 +48,7 @@ def page_of(rows: QuerySet[M], *order: str, cursor: str | None = None, limit: in
 
 
 def resumed(rows: "QuerySet[M, T]", beyond: Q) -> "QuerySet[M, T]":
-    """The rows beyond a place, with that condition first.
+    """The rows beyond a position, with that condition first.
 
     Of two bounds on one column SQLite seeks by the first, and would read from the edge of a period for every page.
     """
@@ -58,14 +58,14 @@ def resumed(rows: "QuerySet[M, T]", beyond: Q) -> "QuerySet[M, T]":
 
 
 def cut(name: str, items: list[T], limit: int, place_of: Callable[[T], list[Any]]) -> Page[T]:
-    """A page of the list with this name. Give it one item more than the limit, if there is one."""
+    """Makes a page and its cursor, which `name` salts. Pass one item more than the limit, if there is one."""
     if len(items) <= limit:
         return Page(items, None)
     return Page(items[:limit], signing.Signer(salt=name).sign_object(place_of(items[limit - 1])))
 
 
 def place_in(name: str, cursor: str) -> list[Any]:
-    """The place of the last item on the page before."""
+    """The sort key of the last item on the page before."""
     try:
         return signing.Signer(salt=name).unsign_object(cursor)  # type: ignore[no-any-return]
     except signing.BadSignature:

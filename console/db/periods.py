@@ -11,8 +11,8 @@ LEEWAY = timedelta(hours=1)  # far more than a transaction lasts, or than clocks
 NEAR_ENOUGH = 2000  # rows
 _FAR_OFF = datetime(9000, 1, 1, tzinfo=UTC)
 
-# Halves a range of ids until it is short. The rows up to `low` were made before the time, and those from `high` not.
-_HALVING = """
+# A binary search over ids. The rows up to `low` were made before the time, and those from `high` were not.
+_SEARCH = """
 WITH RECURSIVE halving (low, high) AS (
     SELECT (SELECT MIN(id) - 1 FROM {table}), (SELECT MAX(id) + 1 FROM {table})
     UNION ALL
@@ -37,7 +37,7 @@ def within(model: type[Model], field: str, since: datetime | None, until: dateti
 
 def _ids_around(model: type[Model], field: str, time: datetime) -> tuple[int, int]:
     table = model._meta.db_table
-    query = _HALVING.format(table=table, is_early=_IS_EARLY.format(table=table, field=field), near_enough=NEAR_ENOUGH)
+    query = _SEARCH.format(table=table, is_early=_IS_EARLY.format(table=table, field=field), near_enough=NEAR_ENOUGH)
     with connection.cursor() as cursor:
         cursor.execute(query, [connection.ops.adapt_datetimefield_value(time)] * 2)
         return cursor.fetchone()  # type: ignore[no-any-return]

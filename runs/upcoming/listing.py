@@ -17,7 +17,7 @@ from runs.upcoming.outlook import Outlook
 from schedules import revisions
 from schedules.models import Schedule, State
 from schedules.recurrence import clock
-from schedules.recurrence.notes import mark_of
+from schedules.recurrence.notes import note_for
 from schedules.timetables import timetable_of
 
 CURSOR_SALT = "runs.future.listing"  # cursors that were given out are signed with it
@@ -54,7 +54,7 @@ class FutureRun:
     @property
     def moved(self) -> str | None:
         """Why a closed day or a clock change has put it where its rule would not."""
-        mark = mark_of(timetable_of(self.schedule.revision).firing, clock.instant_of(self.due_at))
+        mark = note_for(timetable_of(self.schedule.revision).occurrences, clock.instant_of(self.due_at))
         return mark.text if mark else None
 
     @property

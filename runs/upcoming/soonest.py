@@ -11,9 +11,9 @@ from django.db.models import Q, QuerySet
 from console.common.times import SECOND
 from console.db.slices import sliced
 from schedules.models import Schedule
-from schedules.recurrence import outlines
+from schedules.recurrence import daily_times
+from schedules.recurrence.daily_times import DailyTimes
 from schedules.recurrence.days import LAST_YEAR
-from schedules.recurrence.outlines import Outline
 from schedules.recurrence.timetable import Timetable
 from schedules.timetables import timetables_of
 
@@ -21,16 +21,16 @@ Due = tuple[datetime, int]  # with its deployment
 
 END = datetime(LAST_YEAR + 2, 1, 1, tzinfo=UTC)  # after every due time, and safer to count from than the year 9999
 READ_AT_ONCE = 20_000
-MAX_OUTLINES = 100_000
+MAX_CACHED = 100_000
 
-_outlines: dict[int, Outline] = {}  # by revision, which never changes
+_daily_times: dict[int, DailyTimes] = {}  # by revision, which never changes
 
 
 def after(schedules: QuerySet[Schedule], last: Due, most: int, *, once_each: bool = False) -> list[Due]:
     """In order. A paused schedule's times begin where its pause ends.
 
     A started schedule whose next due time is beyond `last` is found by that. The others are tried in the order of how
-    soon their outlines allow: first a few, and then only those that could still beat what was found.
+    soon their times of day allow: first a few, and then only those that could still beat what was found.
     """
     start, last_id = min(last[0], END), last[1]
     is_behind = Q(next_due_at__lte=start) & (Q(next_due_at__lt=start) | Q(pk__lte=last_id))
@@ -55,26 +55,26 @@ def after(schedules: QuerySet[Schedule], last: Due, most: int, *, once_each: boo
 
 
 def forget() -> None:
-    _outlines.clear()
+    _daily_times.clear()
 
 
 def _least_waits(
     schedules: QuerySet[Schedule], start: datetime, resumes: Mapping[int, datetime]
 ) -> list[tuple[int, int]]:
     """Seconds and deployments, in order."""
-    if len(_outlines) > MAX_OUTLINES:
+    if len(_daily_times) > MAX_CACHED:
         forget()
     revisions = dict(schedules.values_list("pk", "revision"))
-    unknown = [pk for pk, revision in revisions.items() if revision not in _outlines]
+    unknown = [pk for pk, revision in revisions.items() if revision not in _daily_times]
     for pk, timetable in _timetables(schedules, unknown):
-        _outlines[revisions[pk]] = outlines.of(timetable)
-    least_wait_from = cache(outlines.least_wait_from)
+        _daily_times[revisions[pk]] = daily_times.of(timetable)
+    least_wait_from = cache(daily_times.least_wait_from)
 
-    def least_wait(pk: int, known: Outline | None) -> int:
+    def least_wait(pk: int, known: DailyTimes | None) -> int:
         since = max(start, resumes.get(pk, start))
         return (since - start) // SECOND + (least_wait_from(since)(known) if known else 0)
 
-    return sorted((least_wait(pk, _outlines.get(revision)), pk) for pk, revision in revisions.items())
+    return sorted((least_wait(pk, _daily_times.get(revision)), pk) for pk, revision in revisions.items())
 
 
 def _timetables(schedules: QuerySet[Schedule], ids: list[int]) -> Iterator[tuple[int, Timetable]]:

@@ -1,5 +1,5 @@
 """Rules in, times and sentences out.
 
-Every kind of rule compiles to patterns: days, with the times of day on each. `firing` applies the business calendar
-and places those wall times in the zone, once for all kinds, and `timetable` is what the rest of Tickwell asks.
+Every kind of rule compiles to patterns: days, with the times of day on each. `occurrences` applies the business
+calendar and the time zone to them, once for all kinds. The rest of Tickwell uses `timetable` and `preview`.
 """

@@ -109,10 +109,10 @@ class BusinessDays:
 
     def open_days(self, year: int) -> int:
         if year not in self._open_days:
-            self._open_days[year] = self._work_out(year)
+            self._open_days[year] = self._compute(year)
         return self._open_days[year]
 
-    def _work_out(self, year: int) -> int:
+    def _compute(self, year: int) -> int:
         def among(dates: tuple[date, ...]) -> int:
             return bits.of(day.toordinal() - days.of_year(year).start for day in dates if day.year == year)
 

@@ -23,7 +23,7 @@ class ClosedDays(NamedTuple):
         return self.policy == "run" or days.holds(self.business_days.open_days, day)
 
     def firing_days(self, wanted: Days, year: int) -> int:
-        """Where the days that the rules want end up."""
+        """The days on which it fires, once those that are closed have been skipped or moved."""
         if self.policy == "run":
             return wanted(year)
         if self.policy == "skip":

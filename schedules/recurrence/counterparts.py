@@ -1,4 +1,4 @@
-"""Which run of a changed schedule is the same run as one from before the change.
+"""Matches a run of a schedule to the same run after an edit, so that a skip can follow it.
 
 A run is known by the time that its rules give, before a closed day moves it. If the new rules don't give that time,
 it is known by its place in its day, week, month, quarter or year: January's one run is still January's one run.
@@ -15,7 +15,7 @@ from schedules.recurrence.clock import DAY
 from schedules.recurrence.occurrences import Occurrences
 from schedules.recurrence.timetable import Timetable
 
-MONTH = 2  # its place among the periods. Beyond it, equal counts of several runs are mere chance.
+MONTH = 2  # its index in `_periods_around`. In a longer period, equal counts of several runs are mere chance.
 
 
 def counterparts(time: datetime, old: Timetable, new: Timetable, since: datetime) -> list[datetime]:
@@ -23,29 +23,29 @@ def counterparts(time: datetime, old: Timetable, new: Timetable, since: datetime
     if new.first_from(time) == time:
         return [time]
     first = clock.rounded_up(since)
-    origins = _origins(old.firing, clock.instant_of(time))
-    before, after = _unmoved(old.firing), _unmoved(new.firing)
+    origins = _origins(old.occurrences, clock.instant_of(time))
+    before, after = old.occurrences.without_calendar(), new.occurrences.without_calendar()
     same = {found for origin in origins if (found := _same_run(origin, before, after, min(first, origin)))}
-    landed = {instant for origin in same if (instant := _landing(new.firing, origin)) and instant >= first}
-    return [clock.time_at(instant) for instant in sorted(landed) if _origins(new.firing, instant) <= same]
+    landed = {instant for origin in same if (instant := _landing(new.occurrences, origin)) and instant >= first}
+    return [clock.time_at(instant) for instant in sorted(landed) if _origins(new.occurrences, instant) <= same]
 
 
-def _unmoved(firing: Occurrences) -> Occurrences:
-    return Occurrences(firing.patterns, firing.anchor, "run", firing.last)
+def _origins(occurrences: Occurrences, instant: int) -> set[int]:
+    """The times that the rules gave for this run, before closed days moved them."""
+    day, time = divmod(clock.wall_at(instant, occurrences.anchor.zone), DAY)
+    moved = {
+        _instant(occurrences, closed * DAY + time)
+        for closed, _, times in occurrences.moved_to(day)
+        if times >> time & 1
+    }
+    return moved | {instant} if _gives(occurrences.without_calendar(), instant) else moved
 
 
-def _origins(firing: Occurrences, instant: int) -> set[int]:
-    """The times by the rules that a run stands for."""
-    day, time = divmod(clock.wall_at(instant, firing.anchor.zone), DAY)
-    moved = {_instant(firing, closed * DAY + time) for closed, _, times in firing.moved_to(day) if times >> time & 1}
-    return moved | {instant} if _gives(_unmoved(firing), instant) else moved
-
-
-def _landing(firing: Occurrences, origin: int) -> int | None:
-    day, time = divmod(clock.wall_at(origin, firing.anchor.zone), DAY)
-    landing = None if firing.closed_days.keeps(day) else firing.closed_days.landing(day)
-    instant = _instant(firing, landing * DAY + time) if landing else origin
-    return instant if _gives(firing, instant) else None
+def _landing(occurrences: Occurrences, origin: int) -> int | None:
+    day, time = divmod(clock.wall_at(origin, occurrences.anchor.zone), DAY)
+    landing = None if occurrences.closed_days.keeps(day) else occurrences.closed_days.landing(day)
+    instant = _instant(occurrences, landing * DAY + time) if landing else origin
+    return instant if _gives(occurrences, instant) else None
 
 
 def _same_run(origin: int, old: Occurrences, new: Occurrences, first: int) -> int | None:
@@ -53,7 +53,7 @@ def _same_run(origin: int, old: Occurrences, new: Occurrences, first: int) -> in
     if _gives(new, unchanged := _instant(new, wall)):
         return unchanged
     for size, period in enumerate(_periods_around(wall)):
-        (old_start, old_end), (start, end) = (_span(firing, period, first) for firing in (old, new))
+        (old_start, old_end), (start, end) = (_span(occurrences, period, first) for occurrences in (old, new))
         if not (runs := new.count(start, end)):
             continue
         added, found = runs - old.count(old_start, old_end), None
@@ -90,14 +90,14 @@ def _periods_around(wall: int) -> Iterator[tuple[date, date]]:
         yield start, start + relativedelta(months=months)
 
 
-def _span(firing: Occurrences, period: tuple[date, date], first: int) -> tuple[int, int]:
-    start, stop = (clock.midnight(day.toordinal(), firing.anchor.zone) for day in period)
+def _span(occurrences: Occurrences, period: tuple[date, date], first: int) -> tuple[int, int]:
+    start, stop = (clock.midnight(day.toordinal(), occurrences.anchor.zone) for day in period)
     return max(start, first), stop - 1
 
 
-def _gives(firing: Occurrences, instant: int) -> bool:
-    return bool(firing.count(instant, instant))
+def _gives(occurrences: Occurrences, instant: int) -> bool:
+    return bool(occurrences.count(instant, instant))
 
 
-def _instant(firing: Occurrences, wall: int) -> int:
-    return clock.instant_of(clock.time_at(wall).replace(tzinfo=firing.anchor.zone))
+def _instant(occurrences: Occurrences, wall: int) -> int:
+    return clock.instant_of(clock.time_at(wall).replace(tzinfo=occurrences.anchor.zone))

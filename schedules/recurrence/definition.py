@@ -55,7 +55,7 @@ class Definition(Blankable):
 
     @property
     def timing(self) -> tuple[object, ...]:
-        """All that says when it runs."""
+        """The fields that decide its due times."""
         return self.rules, self.time_zone, self.from_, self.until, self.calendar, self.on_closed_day, self.run_on_start
 
     def problems(self) -> list[Problem]:

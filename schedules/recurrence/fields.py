@@ -43,7 +43,7 @@ class Blankable(Document):
 
 
 def fault(field: str, message: str) -> ValidationError:
-    """Lets a check of several fields lay the blame on one of them."""
+    """An error at one field, for a validator of the whole model to raise."""
     return ValidationError.from_exception_data(
         "Schedule", [{"type": "value_error", "loc": (field,), "input": None, "ctx": {"error": ValueError(message)}}]
     )
@@ -127,7 +127,7 @@ def _not_empty(values: tuple[T, ...]) -> tuple[T, ...]:
     return values
 
 
-Several = Annotated[tuple[T, ...], Field(max_length=1440), listed, AfterValidator(_not_empty)]
+OneOrMore = Annotated[tuple[T, ...], Field(max_length=1440), listed, AfterValidator(_not_empty)]
 TimeOfDay = Annotated[str, BeforeValidator(_time_of_day)]
 Weekday = Annotated[WeekdayCode, BeforeValidator(_weekday)]
 Month = Annotated[int, BeforeValidator(lambda value: MONTHS.get(str(value).strip().upper(), value)), within(1, 12)]

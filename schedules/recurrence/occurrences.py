@@ -14,7 +14,7 @@ Block = tuple[int, int]  # An instant, and the seconds after it at which somethi
 
 
 class Occurrences:
-    """The instants that some patterns give, from the anchor on. Every range includes both its ends."""
+    """The instants at which some patterns fire, from the anchor on. Every range includes both its ends."""
 
     __slots__ = ("anchor", "closed_days", "last", "patterns")
 
@@ -26,6 +26,10 @@ class Occurrences:
         self.closed_days = ClosedDays(policy, anchor.business_days)
         end = clock.end_of_time(anchor.zone)
         self.last = end if until is None else min(until, end)
+
+    def without_calendar(self) -> "Occurrences":
+        """The times that the rules give, before closed days skip or move any."""
+        return Occurrences(self.patterns, self.anchor, "run", self.last)
 
     def instants(self, first: int, last: int) -> Iterator[int]:
         for base, seconds in self.blocks(first, last):
@@ -57,9 +61,9 @@ class Occurrences:
                 touched = bits.of(day - days.of_year(year).start for day in clock.changes(self.anchor.zone, year))
                 bulk[year] = days.between(inner[0], inner[-1], year) & ~touched
         rest = self.blocks(first, last, leave_out=lambda year: bulk.get(year, 0))
-        return sum(seconds.bit_count() for _, seconds in rest) + sum(self._tally(*item) for item in bulk.items())
+        return sum(seconds.bit_count() for _, seconds in rest) + sum(self._count_on(*item) for item in bulk.items())
 
-    def shares(self, edges: Sequence[int]) -> dict[int, tuple[int, int]]:
+    def counts_between(self, edges: Sequence[int]) -> dict[int, tuple[int, int]]:
         """The first instant and the count in each stretch that has any, by the number of its opening edge."""
         found: dict[int, tuple[int, int]] = {}
         known = offset = size = 0  # most days have the same times, which are costly to go through
@@ -96,8 +100,8 @@ class Occurrences:
                 if seconds := bits.below(seconds, last - base + 1):
                     yield base, seconds
 
-    def own(self, day: int) -> list[Pattern]:
-        """The patterns that want this day, before the calendar has its say."""
+    def patterns_on(self, day: int) -> list[Pattern]:
+        """The patterns that fire on this day, before the calendar skips or moves it."""
         return [pattern for pattern in self.patterns if days.holds(pattern.days, day)]
 
     def moved_to(self, day: int) -> Iterator[tuple[int, Pattern, int]]:
@@ -105,14 +109,14 @@ class Occurrences:
         for closed in self.closed_days.moved_to(day):
             if closed >= self.anchor.day:
                 start = self.anchor.time_of_day if closed == self.anchor.day else 0
-                for pattern in self.own(closed):
+                for pattern in self.patterns_on(closed):
                     yield closed, pattern, bits.at_least(pattern.times(closed), start)
 
     def _ordinary(self, day: int) -> int:
         """The times of a day on which something fires, and which no clock change touches."""
         if len(self.patterns) == 1 and not self.closed_days.direction:
             return self.patterns[0].times(day)
-        times = bits.union(pattern.times(day) for pattern in self.own(day))
+        times = bits.union(pattern.times(day) for pattern in self.patterns_on(day))
         if self.closed_days.direction:
             times |= bits.union(moved for _, _, moved in self.moved_to(day))
         return times
@@ -120,16 +124,16 @@ class Occurrences:
     def _across(self, change: Transition) -> int:
         seconds = 0
         for day in filter(self.closed_days.keeps, change.days):
-            for pattern in self.own(day):
+            for pattern in self.patterns_on(day):
                 seconds |= pattern.placed(day, change)
             for _, pattern, times in self.moved_to(day):
                 seconds |= change.place(day, times, all_hours=pattern.all_hours)
         return seconds
 
-    def _tally(self, year: int, chosen: int) -> int:
+    def _count_on(self, year: int, chosen: int) -> int:
         chosen &= self._firing_days(year)
         if len(self.patterns) == 1:
-            return self.patterns[0].tally(year, chosen)
+            return self.patterns[0].count_on(year, chosen)
         groups = [(chosen, 0)]  # Days that share their patterns, and so their times.
         for pattern in self.patterns:
             own, more = pattern.days(year), pattern.possible_times()

@@ -20,7 +20,7 @@ class Anchor(NamedTuple):
     instant: int
     zone: tzinfo
     business_days: BusinessDays
-    shared_second: int | None = None  # Given if iCal rules are aligned, and don't count from `wall` as it is.
+    shared_second: int | None = None  # Set for aligned iCal rules: see rules/ical/alignment.py.
 
     @property
     def day(self) -> int:
@@ -70,12 +70,12 @@ def all_day(times: int, stride: int) -> int:
 
 
 class Pattern(ABC):
-    """Holds no day's times itself, which take 11 kB, and only ever swaps whole values, so threads can share it."""
+    """Stores no day's times, which take 11 kB. Its cache is replaced in one assignment, so threads can share it."""
 
     __slots__ = ("_latest", "all_hours")
 
     def __init__(self, *, all_hours: bool) -> None:
-        self.all_hours = all_hours  # Whether it leaves out no hour of the day, which decides its clock changes.
+        self.all_hours = all_hours  # Whether it fires in every hour, and so runs on through a clock change.
         self._latest = (0, 0)
 
     def days(self, year: int) -> int:
@@ -115,7 +115,7 @@ class Pattern(ABC):
         """Its instants on one of its days that a clock change touches, as seconds after `change.base`."""
         return change.place(day, self.times(day), all_hours=self.all_hours)
 
-    def tally(self, year: int, chosen: int) -> int:
+    def count_on(self, year: int, chosen: int) -> int:
         """How often it fires on some of its days, none of them touched by a clock change."""
         return sum(self.times(day).bit_count() for day in days.listed(year, chosen))
 
@@ -151,7 +151,7 @@ class Fixed(Pattern):
     def possible_times(self) -> int:
         return self._times()
 
-    def tally(self, year: int, chosen: int) -> int:
+    def count_on(self, year: int, chosen: int) -> int:
         return chosen.bit_count() * self._times().bit_count()
 
 
@@ -205,7 +205,7 @@ class Stepped(Pattern):
         times = self.times(day) if self.all_hours else bits.at_least(self.times(day), self._origin - day * DAY)
         return change.place(day, times, all_hours=self.all_hours)
 
-    def tally(self, year: int, chosen: int) -> int:
+    def count_on(self, year: int, chosen: int) -> int:
         if self.uniform:
             return chosen.bit_count() * self.possible_times().bit_count()
         flags = f"{chosen:b}"[::-1]

@@ -1,4 +1,4 @@
-"""Rules that are counted in days, weeks, months or years, and so have a rhythm that a new anchor would shift."""
+"""Rules whose days depend on the anchor, such as “every 2 weeks”. Pages call this a schedule's rhythm."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -16,7 +16,7 @@ UNITS = {"DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"}
 
 
 def has_rhythm(definition: Definition) -> bool:
-    """With From there is nothing to keep, as From is the anchor however often the schedule is started."""
+    """Whether a new anchor would shift its days. Never with From, which is the anchor at every start."""
     return not definition.from_ and any(_steps(definition))
 
 
@@ -25,7 +25,7 @@ def has_count(definition: Definition) -> bool:
 
 
 def takes_days_from_start(definition: Definition) -> bool:
-    """Whether the day of starting chooses among the days of every rule."""
+    """Whether every rule's days depend on the day on which the schedule is started."""
 
     def takes(rule: AnyRule) -> bool:
         if isinstance(rule, ICal):

@@ -18,7 +18,7 @@ class Timetable:
     Unless they are `aligned`, iCal rules count from the very second of the start, as they do from From.
     """
 
-    __slots__ = ("firing", "zone")
+    __slots__ = ("occurrences", "zone")
 
     def __init__(
         self,
@@ -36,25 +36,25 @@ class Timetable:
         anchor = Anchor(wall, clock.instant_of(start), zone, business_days or MONDAY_TO_FRIDAY, second)
         until = clock.instant_of(definition.until.replace(tzinfo=zone)) if definition.until else None
         patterns = [pattern for rule in definition.rules for pattern in rule.patterns(anchor)]
-        self.firing = Occurrences(patterns, anchor, definition.on_closed_day, until)
+        self.occurrences = Occurrences(patterns, anchor, definition.on_closed_day, until)
 
     def first_from(self, time: datetime) -> datetime | None:
         """The first time at or after this one."""
         return next(self.times_from(time), None)
 
     def times_from(self, time: datetime) -> Iterator[datetime]:
-        return map(clock.time_at, self.firing.instants(clock.rounded_up(time), self.firing.last))
+        return map(clock.time_at, self.occurrences.instants(clock.rounded_up(time), self.occurrences.last))
 
     def count(self, start: datetime, end: datetime) -> int:
         """How many times fall from `start` to `end`, both included."""
-        return self.firing.count(clock.rounded_up(start), clock.instant_of(end))
+        return self.occurrences.count(clock.rounded_up(start), clock.instant_of(end))
 
-    def shares(self, edges: Sequence[datetime]) -> dict[int, tuple[datetime, int]]:
+    def counts_between(self, edges: Sequence[datetime]) -> dict[int, tuple[datetime, int]]:
         """The first time and the count from each edge up to the next, by the edge's index, where there are any."""
-        found = self.firing.shares([clock.rounded_up(edge) for edge in edges])
+        found = self.occurrences.counts_between([clock.rounded_up(edge) for edge in edges])
         return {index: (clock.time_at(first), count) for index, (first, count) in found.items()}
 
     def latest(self, start: datetime, end: datetime, n: int) -> list[datetime]:
         """The newest `n` of those times, oldest first."""
-        newest = self.firing.newest(clock.rounded_up(start), clock.instant_of(end), n)
+        newest = self.occurrences.newest(clock.rounded_up(start), clock.instant_of(end), n)
         return [clock.time_at(instant) for instant in reversed(newest)]

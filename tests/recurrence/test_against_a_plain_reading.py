@@ -11,7 +11,7 @@ import pytest
 
 from console.common.errors import Invalid
 from console.common.validation import parse
-from schedules.recurrence import outlines
+from schedules.recurrence import daily_times
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.preview import describe, preview
 from schedules.recurrence.timetable import Timetable
@@ -73,7 +73,7 @@ def compare(random, schedule, start, end):
         assert timetable.count(first, last) == len(inside), (schedule, start, first, last)
         assert timetable.latest(first, last, 5) == inside[-5:], (schedule, start, first, last)
         assert not inside or Timetable(definition, start, business_days=office).first_from(first) == inside[0]
-        wait = timedelta(seconds=outlines.least_wait_from(first)(outlines.of(timetable)))
+        wait = timedelta(seconds=daily_times.least_wait_from(first)(daily_times.of(timetable)))
         assert not inside or first.replace(microsecond=0) + wait <= inside[0], (schedule, start, first)
 
     assert describe(definition)[0].isupper()

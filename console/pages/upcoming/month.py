@@ -72,7 +72,7 @@ def _by_day(timetable: Timetable, ahead: Outlook, edges: list[datetime]) -> Iter
         return
     is_due = start == ahead.schedule.next_due_at
     by_rule = start + SECOND if is_due else start
-    shares = timetable.shares([max(edge, by_rule) for edge in edges])
+    shares = timetable.counts_between([max(edge, by_rule) for edge in edges])
     if is_due and edges[0] <= start < edges[-1]:
         index = bisect_right(edges, start) - 1
         shares[index] = start, 1 + shares.get(index, (start, 0))[1]

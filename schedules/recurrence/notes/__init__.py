@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from schedules.recurrence import rhythm
-from schedules.recurrence.checks import fires_again
+from schedules.recurrence.checks.refusals import fires_again
 from schedules.recurrence.clock import DAY
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.notes import clock_changes, holidays, windows
@@ -24,36 +24,36 @@ class TimeNote(NamedTuple):
     text: str
 
 
-def mark_of(firing: Occurrences, instant: int) -> TimeNote | None:
-    if text := holidays.mark(firing, instant):
+def note_for(occurrences: Occurrences, instant: int) -> TimeNote | None:
+    if text := holidays.mark(occurrences, instant):
         return TimeNote("moved", text)
-    text = clock_changes.mark(firing, instant)
+    text = clock_changes.mark(occurrences, instant)
     return TimeNote("clock", text) if text else None
 
 
-def notes_on(definition: Definition, firing: Occurrences, now: int, shown: list[int]) -> list[str]:
+def notes_on(definition: Definition, occurrences: Occurrences, now: int, shown: list[int]) -> list[str]:
     """Looks a year ahead, or as far as the times shown if that is further."""
-    first = max(now, firing.anchor.instant)
-    ahead = range(first, min(firing.last, max([first + YEAR, *shown])) + 1)
-    notes = list(_about_rules(definition, firing, now))
+    first = max(now, occurrences.anchor.instant)
+    ahead = range(first, min(occurrences.last, max([first + YEAR, *shown])) + 1)
+    notes = list(_about_rules(definition, occurrences, now))
     if ahead:
-        notes += islice(clock_changes.notes(firing, ahead), MAX_CHANGES)
-        notes += holidays.notes(definition, firing, ahead)
-    upcoming = next(firing.instants(now, firing.last), now)
+        notes += islice(clock_changes.notes(occurrences, ahead), MAX_CHANGES)
+        notes += holidays.notes(definition, occurrences, ahead)
+    upcoming = next(occurrences.instants(now, occurrences.last), now)
     if upcoming > first + YEAR:
-        notes.append(f"The next run by these rules is not until {date_text(firing.anchor.date_at(upcoming))}.")
+        notes.append(f"The next run by these rules is not until {date_text(occurrences.anchor.date_at(upcoming))}.")
     return list(dict.fromkeys(notes))
 
 
-def _about_rules(definition: Definition, firing: Occurrences, now: int) -> Iterator[str]:
-    anchor, several = firing.anchor, len(definition.rules) > 1
+def _about_rules(definition: Definition, occurrences: Occurrences, now: int) -> Iterator[str]:
+    anchor, several = occurrences.anchor, len(definition.rules) > 1
     for number, rule in enumerate(definition.rules, start=1):
         label = f"Rule {number}: " if several else ""
         yield from (label + note for note in rule.notes(anchor.wall))
         patterns = rule.patterns(anchor)
         parts = [[pattern] for pattern in patterns] if rule.parts > 1 else [patterns]
         for place, part in enumerate(parts, start=1):
-            if not fires_again(Occurrences(part, anchor, definition.on_closed_day, firing.last), now):
+            if not fires_again(Occurrences(part, anchor, definition.on_closed_day, occurrences.last), now):
                 which = f"Part {place} of the expression" if parts[1:] else "This rule"
                 yield f"{label}{which} never runs from now on."
     yield from windows.notes(definition, anchor)

@@ -1,4 +1,4 @@
-"""The ways of saying when, one to a file."""
+"""The kinds of recurrence rule, one to a file."""
 
 from typing import Annotated
 

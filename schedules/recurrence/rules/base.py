@@ -51,7 +51,7 @@ class RecurrenceRule(Blankable):
         """The rule in words. `start` is From, if the schedule has one."""
 
     def problems(self) -> Iterable[Problem]:
-        """Faults that block saving and starting. A stored rule that has one still gives the times that it gave."""
+        """Faults that block saving and starting. A stored rule that has one keeps firing as before."""
         return ()
 
     def notes(self, start: datetime) -> Iterable[str]:

@@ -30,7 +30,7 @@ SHORTHANDS = {
 
 
 class CronFields(NamedTuple):
-    """A day part that lets every day through is empty."""
+    """The parsed fields. A day field that matches every day is empty."""
 
     fields: list[str]
     grid: Grid

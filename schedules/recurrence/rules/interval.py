@@ -9,7 +9,7 @@ from pydantic import BeforeValidator
 from console.common.times import EPOCH
 from schedules.recurrence import bits, clock, days
 from schedules.recurrence.clock import DAY, HOUR, MINUTE, Transition
-from schedules.recurrence.fields import WEEKDAY_CODES, Several, Weekday, any_case, weekday_numbers, within
+from schedules.recurrence.fields import WEEKDAY_CODES, OneOrMore, Weekday, any_case, weekday_numbers, within
 from schedules.recurrence.patterns import Anchor, Pattern, all_day
 from schedules.recurrence.rules.base import RecurrenceRule
 from schedules.recurrence.wording import words
@@ -66,7 +66,7 @@ class Elapsed(Pattern):
         stretches = clock.stretches(day, self._anchor.zone)
         return bits.union(self._seconds(day, stretch, change.base) for stretch, _ in stretches)
 
-    def tally(self, year: int, chosen: int) -> int:
+    def count_on(self, year: int, chosen: int) -> int:
         return sum(len(self._steps(run)) for run in self._runs(year, chosen))
 
     def _runs(self, year: int, chosen: int) -> Iterator[range]:
@@ -106,7 +106,7 @@ class Interval(RecurrenceRule):
     kind: Literal["interval"]
     every: Annotated[int, within(1, 100_000)]
     unit: Annotated[Literal["minute", "hour"], _singular, any_case]
-    weekdays: Several[Weekday] | None = None
+    weekdays: OneOrMore[Weekday] | None = None
 
     @property
     def seconds(self) -> int:

@@ -26,7 +26,7 @@ class Scale:
         return _read(self, text)
 
     def narrowed(self, text: str) -> tuple[int, ...]:
-        """The values, or none if the field lets all of them through."""
+        """The values, or none if the field matches all of them."""
         values = self.read(text)
         return values if len(values) <= self.high - self.low else ()
 

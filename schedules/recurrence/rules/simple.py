@@ -16,7 +16,7 @@ from schedules.recurrence.fields import (
     Blankable,
     DayOfMonth,
     Month,
-    Several,
+    OneOrMore,
     TimeOfDay,
     Weekday,
     clock_text,
@@ -63,9 +63,9 @@ class Row(Blankable):
 
 class DaysRow(Row):
     every: Every | None = None
-    weekdays: Several[Weekday] | None = None
-    of_month: Several[DayOfMonth] | None = None
-    business: Several[DayOfMonth] | None = None
+    weekdays: OneOrMore[Weekday] | None = None
+    of_month: OneOrMore[DayOfMonth] | None = None
+    business: OneOrMore[DayOfMonth] | None = None
 
     def chosen(self, anchor: Anchor) -> day_sets.Days:
         if self.weekdays:
@@ -79,7 +79,7 @@ class DaysRow(Row):
 
 class WeeksRow(Row):
     every: Every | None = None
-    of_month: Several[Annotated[int, from_either_end(5)]] | None = None
+    of_month: OneOrMore[Annotated[int, from_either_end(5)]] | None = None
 
     def chosen(self, anchor: Anchor) -> day_sets.Days:
         if not self.of_month:
@@ -94,7 +94,7 @@ class WeeksRow(Row):
 
 class MonthsRow(Row):
     every: Every | None = None
-    of_year: Several[Month] | None = None
+    of_year: OneOrMore[Month] | None = None
 
     def chosen(self, anchor: Anchor) -> day_sets.Days:
         if self.of_year:
@@ -109,8 +109,8 @@ def _window_times(window: range) -> int:
 class Simple(RecurrenceRule):
     kind: Literal["simple"]
     repeat: Repeat | None = None
-    between: Several[TimeOfDay] | None = None
-    at: Several[TimeOfDay] | None = None
+    between: OneOrMore[TimeOfDay] | None = None
+    at: OneOrMore[TimeOfDay] | None = None
     days: DaysRow | None = None
     weeks: WeeksRow | None = None
     months: MonthsRow | None = None

@@ -1,4 +1,4 @@
-"""What one rule says about itself, and how several such sayings become one."""
+"""One rule's description, and the merging of several into one."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -32,7 +32,7 @@ class Phrase(NamedTuple):
 
 
 def merged(phrases: Iterable[Phrase]) -> list[str]:
-    """Rules for the same days are told as one, which is how four of Boomi's become “every 45 minutes”."""
+    """Rules for the same days are described as one, which is how four of Boomi's become “every 45 minutes”."""
     groups: dict[tuple[object, ...], Phrase] = {}
     for phrase in phrases:
         key = (phrase.days, phrase.worded, phrase.ending, phrase.counted and tuple(phrase.times))

@@ -1,4 +1,4 @@
-"""Times of day in words, finding the rhythm in them where there is one."""
+"""Times of day in words, as a regular interval where they form one."""
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
@@ -20,7 +20,7 @@ class TimesText(NamedTuple):
 
 
 def times_text(times: Collection[int], *, daily: bool) -> TimesText:
-    """If the rule is `daily`, a rhythm may run on past midnight."""
+    """If the rule is `daily`, an interval may run on past midnight."""
     ordered = sorted(times)
     if len(ordered) < FEW or (len(ordered) == FEW and ordered[1] - ordered[0] >= HOUR):
         return TimesText(_at(ordered))

@@ -1,4 +1,4 @@
-"""Where iCal rules count from in a schedule without From, so that the minute of starting can't set them at odds."""
+"""Where iCal rules count from in a schedule without From, so that the minute of starting can't make them clash."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -40,7 +40,7 @@ def shared_second(recurs: Sequence[Recur], start: datetime) -> int:
 
 
 def follows_start(recur: Recur) -> bool:
-    """Whether the moment of starting has any say in its times."""
+    """Whether the moment of starting affects its times."""
     return bool(recur.total or recur.interval > 1 or lacks_days(recur)) or not _names_its_times(with_zeros(recur))
 
 

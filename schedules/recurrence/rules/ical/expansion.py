@@ -7,8 +7,8 @@ from functools import lru_cache
 from schedules.recurrence import bits, clock, days
 from schedules.recurrence.clock import DAY, HOUR, MINUTE
 from schedules.recurrence.days import Days
-from schedules.recurrence.endings import Counted, Until
 from schedules.recurrence.patterns import Anchor, Fixed, Grid, Pattern, Stepped, in_all_hours
+from schedules.recurrence.rules.ical.endings import Counted, Until
 from schedules.recurrence.rules.ical.reading import UNITS, Recur
 
 
@@ -128,7 +128,7 @@ class Picked(Pattern):
     def possible_times(self) -> int:
         return bits.of(self._possible())
 
-    def tally(self, year: int, chosen: int) -> int:
+    def count_on(self, year: int, chosen: int) -> int:
         times = self._times_by_day(year)
         return sum(len(times[day]) for day in days.listed(year, chosen))
 

@@ -1,22 +1,22 @@
-"""The refusals that need more than the schema: they depend on the date, the zone or the calendar."""
+"""Refuses a schedule that never runs, or whose times are too close, and names the cause."""
 
 from console.common.errors import Invalid
 from console.common.wording import counted
 from schedules.recurrence import clock
+from schedules.recurrence.checks.spacing import too_close
 from schedules.recurrence.days import LAST_YEAR
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.occurrences import Occurrences
-from schedules.recurrence.spacing import too_close
 from schedules.recurrence.wording.words import moment_text
 
 
-def check_spacing(definition: Definition, firing: Occurrences, now: int) -> None:
-    anchor, rules = firing.anchor, enumerate(definition.rules)
+def check_spacing(definition: Definition, occurrences: Occurrences, now: int) -> None:
+    anchor, rules = occurrences.anchor, enumerate(definition.rules)
     numbers = {pattern: number for number, rule in rules if rule.kind == "ical" for pattern in rule.patterns(anchor)}
-    if not (found := too_close(list(numbers), firing, now)):
+    if not (found := too_close(list(numbers), occurrences, now)):
         return
     culprit, clash = found
-    first, second = (clock.time_at(instant).astimezone(firing.anchor.zone) for instant in clash)
+    first, second = (clock.time_at(instant).astimezone(occurrences.anchor.zone) for instant in clash)
     raise Invalid.at(
         f"rules.{numbers[culprit]}.expression",
         f"iCal times must be at least one minute apart, but {moment_text(first)} is followed "
@@ -25,28 +25,26 @@ def check_spacing(definition: Definition, firing: Occurrences, now: int) -> None
     )
 
 
-def fires_again(firing: Occurrences, now: int) -> bool:
-    first = next(firing.instants(now, firing.last), None)
-    if first is None or firing.closed_days.policy != "skip":
+def fires_again(occurrences: Occurrences, now: int) -> bool:
+    first = next(occurrences.instants(now, occurrences.last), None)
+    if first is None or occurrences.closed_days.policy != "skip":
         return first is not None
     # Christmas Day does not become an open day just because the list of public holidays has run out.
-    known = firing.anchor.business_days.last_known_year
+    known = occurrences.anchor.business_days.last_known_year
     if clock.time_at(first).year <= known:
         return True
-    return (
-        clock.time_at(next(Occurrences(firing.patterns, firing.anchor).instants(now, firing.last), first)).year > known
-    )
+    return clock.time_at(next(occurrences.without_calendar().instants(now, occurrences.last), first)).year > known
 
 
-def never_fires(definition: Definition, firing: Occurrences, now: int) -> Invalid:
+def never_fires(definition: Definition, occurrences: Occurrences, now: int) -> Invalid:
     """The refusal that names the cause, which is found by lifting each limit in turn."""
-    anchor, patterns, policy = firing.anchor, firing.patterns, definition.on_closed_day
-    if definition.until and firing.last < now:
+    anchor, patterns, policy = occurrences.anchor, occurrences.patterns, definition.on_closed_day
+    if definition.until and occurrences.last < now:
         return Invalid.at("until", "Until has passed, so this schedule never runs. Choose a later date.")
     if all(rule.kind == "once" for rule in definition.rules) and not fires_again(Occurrences(patterns, anchor), now):
         field, what = ("rules.0.at", "This time") if getattr(definition.rules[0], "at", None) else ("from", "From")
         return Invalid.at(field, f"{what} has passed, so this schedule never runs. Choose a time in the future.")
-    if policy != "run" and fires_again(Occurrences(patterns, anchor, until=firing.last), now):
+    if policy != "run" and fires_again(occurrences.without_calendar(), now):
         moves = "" if policy == "skip" else f", with no {policy} open day between From and Until to move to"
         return Invalid.at("on_closed_day", f"This schedule never runs: all its times fall on closed days{moves}.")
     if definition.until and fires_again(Occurrences(patterns, anchor), now):

@@ -1,4 +1,4 @@
-"""Refuses a schedule without From that could be started at some moments and not at others."""
+"""Refuses a schedule without From that would be valid or not depending on when it is started."""
 
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
@@ -8,17 +8,17 @@ from dateutil.relativedelta import relativedelta
 
 from console.common.errors import Invalid
 from schedules.recurrence import bits, rhythm
-from schedules.recurrence.checks import fires_again
+from schedules.recurrence.checks.refusals import fires_again
+from schedules.recurrence.checks.spacing import just_after
 from schedules.recurrence.clock import DAY
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.occurrences import Occurrences
 from schedules.recurrence.rules.ical import ICal, alignment
-from schedules.recurrence.spacing import just_after
 from schedules.recurrence.wording.words import day_text
 
 
 def check_seconds(definition: Definition, second: int) -> None:
-    """Rules on different seconds come too close or not by where the start puts them."""
+    """Refuses rules on different seconds whose times the moment of starting could put under a minute apart."""
     parts = [
         (number, recur)
         for number, rule in enumerate(definition.rules)
@@ -40,14 +40,12 @@ def check_seconds(definition: Definition, second: int) -> None:
             )
 
 
-def check_days(definition: Definition, today: datetime, firing_from: Callable[[datetime], Occurrences]) -> None:
+def check_days(definition: Definition, today: datetime, occurrences_from: Callable[[datetime], Occurrences]) -> None:
     if definition.run_on_start or not rhythm.takes_days_from_start(definition):
         return
     for start in _every_kind_of_day(today):
-        firing = firing_from(start)
-        if not fires_again(
-            Occurrences(firing.patterns, firing.anchor, definition.on_closed_day), firing.anchor.instant
-        ):
+        found = occurrences_from(start)
+        if not fires_again(Occurrences(found.patterns, found.anchor, definition.on_closed_day), found.anchor.instant):
             raise Invalid.at(
                 "from",
                 f"This schedule takes its days from the day it is started. Started on a day like {day_text(start)}, "

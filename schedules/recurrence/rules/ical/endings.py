@@ -48,9 +48,9 @@ class Ending(Pattern):
     def placed(self, day: int, change: Transition) -> int:
         return bits.below(self._inner.placed(day, change), self._last(days.year_of(change.days[-1])) - change.base + 1)
 
-    def tally(self, year: int, chosen: int) -> int:
+    def count_on(self, year: int, chosen: int) -> int:
         whole = chosen & days.between(0, self._last_wall(year) // DAY - 1, year)
-        return self._inner.tally(year, whole) + super().tally(year, chosen & ~whole)
+        return self._inner.count_on(year, whole) + super().count_on(year, chosen & ~whole)
 
 
 class Until(Ending):
@@ -67,11 +67,11 @@ class Until(Ending):
 class Counted(Ending):
     """Counts only as far as it is asked about, and remembers where it got to."""
 
-    __slots__ = ("_firing", "_progress")
+    __slots__ = ("_occurrences", "_progress")
 
     def __init__(self, inner: Pattern, anchor: Anchor, count: int) -> None:
         super().__init__(inner, anchor)
-        self._firing = Occurrences([inner], anchor)
+        self._occurrences = Occurrences([inner], anchor)
         self._progress = (anchor.instant - 1, count)  # Counted up to this instant, with so many left.
 
     def _last(self, year: int) -> int:
@@ -81,7 +81,7 @@ class Counted(Ending):
             return goal
         while left and reached < goal:
             stop = min(goal, reached + 3660 * DAY)
-            if (found := self._firing.count(reached + 1, stop)) < left:
+            if (found := self._occurrences.count(reached + 1, stop)) < left:
                 reached, left = stop, left - found
             else:
                 reached, left = self._nth(reached + 1, stop, left), 0
@@ -89,15 +89,15 @@ class Counted(Ending):
         return reached
 
     def _most_in(self, seconds: int) -> int:
-        """More than it can fire in so long, found without counting. Clock changes add under two days a year."""
+        """An upper bound on its count in so long, found without counting. Clock changes add under two days a year."""
         per_day = min(self._inner.possible_times().bit_count(), DAY // self._inner.least_gap + 1)
         return per_day * (seconds // DAY * 101 // 100 + 5)
 
     def _nth(self, first: int, last: int, n: int) -> int:
         while n > 8 and last - first > DAY // 24:
             middle = (first + last) // 2
-            if (found := self._firing.count(first, middle)) < n:
+            if (found := self._occurrences.count(first, middle)) < n:
                 first, n = middle + 1, n - found
             else:
                 last = middle
-        return next(islice(self._firing.instants(first, last), n - 1, None))
+        return next(islice(self._occurrences.instants(first, last), n - 1, None))
