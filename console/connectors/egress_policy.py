@@ -2,19 +2,31 @@
 
 import os
 import socket
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from pathlib import Path
-
-from console.connectors import own_files
 
 # A database that has all of these is Tickwell's, however its address is spelt.
 OWN_TABLES = ("connections_connection", "accounts_token", "audit_entry")
 
 _EC2_METADATA = ip_network("fd00:ec2::/32")
 _CARRYING_IPV4 = [ip_network(prefix) for prefix in ("::/96", "::ffff:0:0/96", "64:ff9b::/96")]
+_locate: Callable[[], tuple[Path, str]] | None = None
+
+
+def configure(locate: Callable[[], tuple[Path, str]]) -> None:
+    """`locate` gives Tickwell's home folder, and its SQLite file if it has one. This library reads no settings."""
+    global _locate
+    _locate = locate
+
+
+def own_files() -> tuple[Path, str]:
+    """Raises until it is configured, so that no path is allowed for want of knowing which ones to protect."""
+    if _locate is None:
+        raise RuntimeError("Call egress_policy.configure() before using a connection that reaches files.")
+    return _locate()
 
 
 class OffLimits(ValueError):
@@ -58,7 +70,7 @@ def is_own(path: str | Path) -> bool:
     Folders inside the home folder, such as the sample's, are ordinary. /proc is not, since it shows keys that are
     held in the environment. No file is opened: closing the database's file would drop this process's locks on it.
     """
-    home, database = own_files.locate()
+    home, database = own_files()
     real, database_files = Path(os.path.realpath(path)), _files_of(database)
     if real.is_relative_to("/proc") or _same(real, home) or real in database_files:
         return True

@@ -1,7 +1,7 @@
 import pytest
 
 from console.common.validation import parse
-from console.connectors import own_files
+from console.connectors import egress_policy
 from console.connectors.registry import all_types
 from console.flows.messages import UNATTENDED
 from console.flows.redaction import Redactor
@@ -11,7 +11,7 @@ from console.flows.redaction import Redactor
 def test_no_file_is_reached_until_the_guard_is_configured(monkeypatch, tmp_path, type, field, value):
     document = {"code": "it", "name": "It", field: value.format(tmp_path)}
     settings = parse(all_types()[type], document)
-    monkeypatch.setattr(own_files, "_locate", None)
+    monkeypatch.setattr(egress_policy, "_locate", None)
     with pytest.raises(RuntimeError, match="configure"):
         parse(all_types()[type], document)
     with pytest.raises(RuntimeError, match="configure"), settings.open() as driver:

@@ -40,6 +40,7 @@ class Driver(ABC):
     max_binds = 30_000
     upserts_in_order = True  # whether one statement may hold a key twice
     needs_unique_key = True  # to upsert. MERGE doesn't: it matches by any columns
+    strictly = ""  # after INSERT or UPDATE, to fail on a broken rule where the table says to go on
     not_in_queries: ClassVar[set[str]] = {"into"}  # words with which even a read-only transaction could write
     begin_reading: ClassVar[str] = "SET TRANSACTION READ ONLY"
     begin_writing: ClassVar[str] = ""
@@ -183,11 +184,8 @@ class Driver(ABC):
     def streaming(self, statement: Statement, values: list[Any]) -> Iterator[tuple[Any, list[reading.Convert | None]]]:
         """A read-only cursor on the query's rows, and each column's own converter, if it needs one."""
         self.run(self.begin_reading)
-        cursor = self.run(self.render(statement), values)
-        try:
+        with closing(self.run(self.render(statement), values)) as cursor:
             yield cursor, [None] * len(cursor.description or ())
-        finally:
-            cursor.close()
 
     def fetch(self, cursor: Any) -> Sequence[Sequence[Any]]:
         return cursor.fetchmany(BATCH_SIZE)  # type: ignore[no-any-return]
@@ -210,13 +208,13 @@ class Driver(ABC):
                 "matched by that key. Choose its primary key, or have such an index added."
             )
 
-    def insert_sql(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
+    def insert_rows(self, table: str, rows: Batch, key: list[str]) -> None:
         """One statement for all the rows: `executemany` gives up the GIL for each, while it holds the table's lock."""
         names = list(rows.fields)
         target = self.escape(f"{self.quote_table(table)} ({', '.join(map(self.quote, names))})")
         upsert = self.escape(self.on_conflict(names, key)) if key else ""
         source, values = self.source_of(table, rows)
-        return f"INSERT INTO {target} {source} {upsert}", values
+        self.run(f"INSERT{self.strictly if key else ''} INTO {target} {source} {upsert}", values)
 
     def source_of(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
         """The SQL that gives the rows to an INSERT, and its values."""
@@ -226,13 +224,14 @@ class Driver(ABC):
         changes = ", ".join(f"{self.quote(name)} = excluded.{self.quote(name)}" for name in names if name not in key)
         return f"ON CONFLICT ({', '.join(map(self.quote, key))}) DO {f'UPDATE SET {changes}' if changes else 'NOTHING'}"
 
-    def update_sql(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
-        """One statement that updates the row with each of the keys, and adds none."""
+    def update_rows(self, table: str, rows: Batch, key: list[str]) -> int:
+        """One statement that updates the row with each of the keys, adds none, and returns how many it found."""
         given = {name: f"given.column{number}" for number, name in enumerate(rows.fields, 1)}
         changes = ", ".join(f"{self.quote(name)} = {given[name]}" for name in columns_to_set(rows, key))
         same = " AND ".join(f"target.{self.quote(name)} = {given[name]}" for name in key)
         source, values = self.source_of_update(table, rows)
-        return f"UPDATE {self.quote_table(table)} AS target SET {changes} FROM ({source}) AS given WHERE {same}", values
+        update = f"UPDATE{self.strictly} {self.quote_table(table)} AS target"
+        return int(self.run(f"{update} SET {changes} FROM ({source}) AS given WHERE {same}", values).rowcount)
 
     def source_of_update(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
         """As `source_of`, for columns called column1, column2 and so on."""
@@ -243,12 +242,6 @@ class Driver(ABC):
 
     def update(self, table: str, rows: Batch, key: list[str]) -> WriteFault | None:
         return self._all_or_none(lambda: errors.NO_ROW if self.update_rows(table, rows, key) < len(rows) else None)
-
-    def insert_rows(self, table: str, rows: Batch, key: list[str]) -> None:
-        self.run(*self.insert_sql(table, rows, key))
-
-    def update_rows(self, table: str, rows: Batch, key: list[str]) -> int:
-        return int(self.run(*self.update_sql(table, rows, key)).rowcount)
 
     def diagnose(self, error: Any) -> Diagnosis:
         if isinstance(error, UnicodeError):

@@ -15,9 +15,8 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from console.connectors import own_files
 from console.connectors.base import Tested
-from console.connectors.egress_policy import resolve
+from console.connectors.egress_policy import own_files, resolve
 from console.connectors.sftp.client import SftpClient
 from console.connectors.sftp.declaration import Sftp
 from console.connectors.sftp.mailbox import Mailbox
@@ -95,8 +94,8 @@ class Session:
             cause = str(error).rstrip(".") or "it hung up"
             raise settings.fault(f"{self.server} did not answer as an SFTP server does: {cause}.") from None
         digest = sha256(f"{settings.username}@{self.server}/{folder.strip('/')}".encode()).hexdigest()[:16]
-        holding = own_files.locate().home / "held" / digest
-        mailbox = Mailbox(settings.code, settings.name, client, self.server, folder, holding)
+        home, _ = own_files()
+        mailbox = Mailbox(settings.code, settings.name, client, self.server, folder, home / "held" / digest)
         self._opened.callback(mailbox.close)
         mailbox.require_folder()
         return mailbox

@@ -215,7 +215,7 @@ class MySQL(FixedOffsetDriver):
     def update(self, table: str, rows: Batch, key: list[str]) -> WriteFault | None:
         return WriteFault(errors.TOO_LONG) if _is_too_long(rows) else super().update(table, rows, key)
 
-    def update_sql(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
+    def update_rows(self, table: str, rows: Batch, key: list[str]) -> int:
         """The first SELECT finds no row, but gives a key's text its column's collation."""
         target, quoted = self.quote_table(table), {name: self.quote(name) for name in rows.fields}
         typed = ", ".join(
@@ -226,7 +226,8 @@ class MySQL(FixedOffsetDriver):
         given = " UNION ALL SELECT ".join([f"SELECT {typed} FROM {target} WHERE FALSE", *map(",".join, literals)])
         same = " AND ".join(f"target.{quoted[name]} = given.{quoted[name]}" for name in key)
         changes = ", ".join(f"target.{quoted[name]} = given.{quoted[name]}" for name in columns_to_set(rows, key))
-        return self.escape(f"UPDATE {target} AS target JOIN ({given}) AS given ON {same} SET {changes}"), ()
+        sql = f"UPDATE {target} AS target JOIN ({given}) AS given ON {same} SET {changes}"
+        return int(self.run(self.escape(sql)).rowcount)
 
     def source_of(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
         """The library binds a value by writing it into the statement, which is much quicker a column at a time."""

@@ -16,7 +16,6 @@ from console.connectors.database.reading import Convert
 from console.connectors.database.sqlite import times
 from console.connectors.database.sqlite.columns import READERS, SQLiteCoercer, declared_column, declared_kind
 from console.flows.errors import StepError
-from console.flows.records.batches import Batch
 from console.flows.sql.database import Column, Difference, Kind
 from console.flows.sqltext import Statement
 
@@ -124,22 +123,9 @@ class SQLite(Driver):
     def prepare_target(self, table: str, key: list[str]) -> None:
         super().prepare_target(table, key)
         found = self.run("SELECT sql FROM sqlite_master WHERE name = ? COLLATE NOCASE", [table]).fetchall()
-        self._is_lenient = any(_LENIENT.search(sql or "") for (sql,) in found)
-
-    def insert_sql(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
-        sql, values = super().insert_sql(table, rows, key)
-        return self._strict(sql) if key else sql, values
-
-    def update_sql(self, table: str, rows: Batch, key: list[str]) -> tuple[str, Sequence[Any]]:
-        sql, values = super().update_sql(table, rows, key)
-        return self._strict(sql), values
-
-    def _strict(self, sql: str) -> str:
-        """A table may say to drop a record that breaks a rule, or the row that is in its way.
-
-        Others are left alone, since OR ABORT also overrules what their triggers say.
-        """
-        return sql.replace(" ", " OR ABORT ", 1) if self._is_lenient else sql
+        # A table may say to drop a record that breaks a rule, or the row that is in its way. Others are left alone,
+        # since OR ABORT also overrules what their triggers say.
+        self.strictly = " OR ABORT" if any(_LENIENT.search(sql or "") for (sql,) in found) else ""
 
     def commit(self) -> None:
         if self.raw.in_transaction:
