@@ -70,7 +70,7 @@ def supervise(*commands: list[str]) -> None:
 def take_over(host: str, port: int) -> NoReturn:
     """Replaces this process with a supervisor, which inherits its locks on the home folder."""
     # -P keeps the current folder, which may hold anything, off the import path.
-    os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parents[1])
+    os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parents[2])
     os.execv(sys.executable, [sys.executable, "-P", "-m", __name__, "serve", host, str(port)])
 
 
