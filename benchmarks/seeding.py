@@ -42,7 +42,7 @@ def seed(steps: list[dict[str, Any]], due_times: list[datetime]) -> None:
     from runs.operations.schedules import editing, scheduling
     from schedules.models import Schedule
     from schedules.recurrence.definition import Definition
-    from schedules.recurrence.preview import describe
+    from schedules.recurrence.wording.description import describe
 
     by = User.objects.earliest("id")
     first = drafts.put("FEED_0", parse(Flow, {"name": "Feed 0", "steps": steps}), by=by)

@@ -16,7 +16,7 @@ from console.integrations.models import Deployment
 from schedules import skips
 from schedules.models import ALIGNED, Revision, Schedule, State
 from schedules.recurrence.definition import RUNTIME, Definition
-from schedules.recurrence.preview import describe
+from schedules.recurrence.wording.description import describe
 from schedules.skips import MovedSkip
 from schedules.timetables import definition_of, timetable_of
 

@@ -9,17 +9,13 @@ from console.common.validation import Code, Name
 from schedules.recurrence import bits, days
 from schedules.recurrence.countries import (
     PublicYear,
-    countries,
     country_code,
     last_known_year,
     nation,
     public_year,
     subdivision_code,
-    subdivisions,
 )
 from schedules.recurrence.fields import Blankable, Weekday, fault, listed, typed_time, weekday_numbers
-
-__all__ = ["MONDAY_TO_FRIDAY", "WEEKEND", "BusinessDays", "CalendarDefinition", "countries", "subdivisions"]
 
 MAX_DATES = 10_000
 WEEKEND = "Weekend"

@@ -15,8 +15,6 @@ from schedules.recurrence.occurrences import Occurrences
 from schedules.recurrence.timetable import Timetable
 from schedules.recurrence.wording.description import describe
 
-__all__ = ["Preview", "ScheduleContext", "TimeNote", "check", "describe", "preview"]
-
 
 class Preview(NamedTuple):
     description: str

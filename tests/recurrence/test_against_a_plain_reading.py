@@ -13,8 +13,9 @@ from console.common.errors import Invalid
 from console.common.validation import parse
 from schedules.recurrence import daily_times
 from schedules.recurrence.definition import Definition
-from schedules.recurrence.preview import describe, preview
+from schedules.recurrence.preview import preview
 from schedules.recurrence.timetable import Timetable
+from schedules.recurrence.wording.description import describe
 from tests.recurrence import asking, by_hand, inventing
 
 ROUNDS = int(os.environ.get("RECURRENCE_ROUNDS", "1"))

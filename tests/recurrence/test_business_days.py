@@ -4,7 +4,7 @@ import holidays
 import pytest
 
 from console.common.errors import Invalid
-from schedules.recurrence.business_days import countries, subdivisions
+from schedules.recurrence.countries import countries, subdivisions
 from tests.recurrence.asking import calendar
 
 

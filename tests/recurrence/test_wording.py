@@ -2,7 +2,7 @@
 
 import pytest
 
-from schedules.recurrence.preview import describe
+from schedules.recurrence.wording.description import describe
 from tests.recurrence.asking import advanced, calendar, cron, define, ical, shown, simple
 
 ORACLE = ical(

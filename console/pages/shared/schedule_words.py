@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from schedules import wording
 from schedules.proposals import Proposal
-from schedules.recurrence.preview import TimeNote
+from schedules.recurrence.notes import TimeNote
 
 register = template.Library()
 register.filter("zone_name", wording.zone)
