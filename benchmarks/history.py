@@ -49,7 +49,7 @@ from runs.seals.models import Bookmark
 from runs.seals.sealed_tables import SEALED_TABLES
 from schedules.calendars import saving as calendars
 from schedules.models import Revision, Schedule
-from schedules.recurrence.business_days import CalendarDefinition
+from schedules.recurrence.calendars.business_days import CalendarDefinition
 
 DAY = 86_400
 STEP = {"id": "hello", "type": "message", "status": "succeeded", "depth": 0, "records": None, "set_aside": 0}

@@ -18,7 +18,7 @@ from dateutil.rrule import rrulestr
 
 from console.common.errors import Invalid
 from console.common.validation import parse
-from schedules.recurrence.business_days import BusinessDays, CalendarDefinition
+from schedules.recurrence.calendars.business_days import BusinessDays, CalendarDefinition
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.preview import preview
 from schedules.recurrence.timetable import Timetable

@@ -11,7 +11,7 @@ from django.db.models.functions import Cast, Coalesce
 from console.common import exactjson
 from console.common.errors import Invalid
 from schedules.models import ALIGNED, Calendar, CalendarRevision, Revision, Schedule
-from schedules.recurrence.business_days import BusinessDays, CalendarDefinition
+from schedules.recurrence.calendars.business_days import BusinessDays, CalendarDefinition
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable
 

@@ -12,7 +12,7 @@ from console.pages.shared.responses import Request
 from runs.operations.schedules import calendar_editing
 from schedules.calendars import saving
 from schedules.models import Calendar
-from schedules.recurrence.business_days import CalendarDefinition
+from schedules.recurrence.calendars.business_days import CalendarDefinition
 
 router = Router(tags=["Calendars"], auth=Needs(Ability.VIEW))
 

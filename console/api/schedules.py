@@ -23,11 +23,11 @@ from runs.upcoming.outlook import Outlook
 from schedules import history, revisions
 from schedules.documents import definition_in, document_of
 from schedules.proposals import Proposal
-from schedules.recurrence import boomi
 from schedules.recurrence.days import FIRST_YEAR, LAST_YEAR
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.fields import within
 from schedules.recurrence.preview import preview
+from schedules.recurrence.rules import boomi
 from schedules.timetables import business_days_for
 
 router = Router(tags=["Schedules"], auth=Needs(Ability.VIEW))

@@ -11,7 +11,7 @@ from console.common.validation import Code, Document, parse
 from console.db.optimistic_locking import Seen, Snapshot
 from schedules.calendars import usage
 from schedules.models import Calendar, CalendarRevision
-from schedules.recurrence.business_days import CalendarDefinition
+from schedules.recurrence.calendars.business_days import CalendarDefinition
 from schedules.recurrence.fields import WEEKDAY_CODES
 
 

@@ -15,7 +15,7 @@ from console.integrations import access, deployments
 from console.integrations.models import Deployment
 from schedules import revisions
 from schedules.models import Calendar, Schedule
-from schedules.recurrence.business_days import BusinessDays
+from schedules.recurrence.calendars.business_days import BusinessDays
 from schedules.recurrence.timetable import Timetable
 from schedules.skips import MovedSkip, follow
 from schedules.timetables import definition_of, timetable_of

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 from console.common.errors import Problem
 from console.common.times import zone_named
 from console.common.validation import Code, Name, Remark
-from schedules.recurrence.closed_days import OnClosedDay
+from schedules.recurrence.calendars.closed_days import OnClosedDay
 from schedules.recurrence.days import LAST_YEAR
 from schedules.recurrence.fields import Blankable, any_case, fault, typed_moment, within
 from schedules.recurrence.rules import AnyRule

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from schedules.recurrence import bits, clock, days
+from schedules.recurrence.calendars.closed_days import ClosedDays, OnClosedDay
 from schedules.recurrence.clock import DAY, Transition
-from schedules.recurrence.closed_days import ClosedDays, OnClosedDay
 from schedules.recurrence.days import Days
 from schedules.recurrence.patterns import Anchor, Pattern
 

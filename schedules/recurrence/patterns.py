@@ -8,7 +8,7 @@ from math import gcd
 from typing import NamedTuple
 
 from schedules.recurrence import bits, days
-from schedules.recurrence.business_days import BusinessDays
+from schedules.recurrence.calendars.business_days import BusinessDays
 from schedules.recurrence.clock import DAY, HOUR, MINUTE, WHOLE_DAY, Transition, time_at, wall_of
 from schedules.recurrence.days import Days
 

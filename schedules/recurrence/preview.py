@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from console.common.errors import Invalid
 from schedules.recurrence import clock, rhythm
-from schedules.recurrence.business_days import BusinessDays
+from schedules.recurrence.calendars.business_days import BusinessDays
 from schedules.recurrence.checks import any_start
 from schedules.recurrence.checks.refusals import check_spacing, fires_again, never_fires
 from schedules.recurrence.definition import Definition

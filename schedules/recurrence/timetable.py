@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, tzinfo
 
 from schedules.recurrence import clock
-from schedules.recurrence.business_days import MONDAY_TO_FRIDAY, BusinessDays
+from schedules.recurrence.calendars.business_days import MONDAY_TO_FRIDAY, BusinessDays
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.occurrences import Occurrences
 from schedules.recurrence.patterns import Anchor

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from console.common.errors import Invalid
-from schedules.recurrence.boomi import rules_from
+from schedules.recurrence.rules.boomi import rules_from
 from tests.recurrence.asking import advanced, define
 
 ENTRY = {"@type": "Schedule", "minutes": "0,30", "hours": "8-17", "daysOfWeek": "2-6", "daysOfMonth": "*"}

@@ -4,7 +4,7 @@ import holidays
 import pytest
 
 from console.common.errors import Invalid
-from schedules.recurrence.countries import countries, subdivisions
+from schedules.recurrence.calendars.countries import countries, subdivisions
 from tests.recurrence.asking import calendar
 
 

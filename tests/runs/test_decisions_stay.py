@@ -8,7 +8,7 @@ from django.utils.html import strip_tags
 
 from console.accounts.roles import Role
 from console.common.validation import parse
-from schedules.recurrence.business_days import BusinessDays, CalendarDefinition
+from schedules.recurrence.calendars.business_days import BusinessDays, CalendarDefinition
 from schedules.recurrence.counterparts import counterparts
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable

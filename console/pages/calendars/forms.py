@@ -11,8 +11,8 @@ from console.pages.calendars import pasted_dates, wording
 from console.pages.shared.forms import Form
 from schedules.calendars import saving
 from schedules.models import Calendar
-from schedules.recurrence.business_days import CalendarDefinition
-from schedules.recurrence.countries import NATIONS, countries, subdivisions
+from schedules.recurrence.calendars.business_days import CalendarDefinition
+from schedules.recurrence.calendars.countries import NATIONS, countries, subdivisions
 from schedules.recurrence.fields import WEEKDAY_CODES, WEEKDAY_NAMES
 
 

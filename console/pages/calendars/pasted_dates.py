@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from console.common.errors import Invalid, Problem
 from console.common.times import parse_time
-from schedules.recurrence.business_days import MAX_DATES
+from schedules.recurrence.calendars.business_days import MAX_DATES
 from schedules.recurrence.days import FIRST_YEAR, LAST_YEAR
 from schedules.recurrence.fields import MONTH_NAMES, MONTHS, WEEKDAYS, quoted
 

@@ -23,7 +23,7 @@ from console.pages.shared.responses import Request, done, posted
 from runs.operations.schedules import calendar_editing
 from schedules.calendars import saving, usage
 from schedules.models import Calendar
-from schedules.recurrence.business_days import BusinessDays, CalendarDefinition
+from schedules.recurrence.calendars.business_days import BusinessDays, CalendarDefinition
 
 
 @requires(Ability.VIEW)

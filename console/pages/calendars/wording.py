@@ -5,8 +5,8 @@ from datetime import date
 from django.utils import timezone
 from django.utils.text import get_text_list
 
-from schedules.recurrence.business_days import CalendarDefinition
-from schedules.recurrence.countries import countries, public_year, subdivisions
+from schedules.recurrence.calendars.business_days import CalendarDefinition
+from schedules.recurrence.calendars.countries import countries, public_year, subdivisions
 from schedules.recurrence.days import of_year
 from schedules.recurrence.fields import WEEKDAY_CODES, WEEKDAY_NAMES, WeekdayCode
 

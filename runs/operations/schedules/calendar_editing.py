@@ -10,7 +10,7 @@ from console.integrations import deployments
 from runs.operations.schedules import settling
 from schedules.calendars import saving, usage
 from schedules.models import Calendar
-from schedules.recurrence.business_days import BusinessDays, CalendarDefinition
+from schedules.recurrence.calendars.business_days import BusinessDays, CalendarDefinition
 
 
 @transaction.atomic

@@ -5,7 +5,7 @@ from datetime import date
 from itertools import groupby, islice
 
 from schedules.recurrence import bits, clock, days
-from schedules.recurrence.business_days import WEEKEND
+from schedules.recurrence.calendars.business_days import WEEKEND
 from schedules.recurrence.clock import DAY
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.occurrences import Occurrences

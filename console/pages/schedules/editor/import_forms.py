@@ -7,7 +7,7 @@ from django import forms
 from console.pages.schedules.editor.forms import zones
 from console.pages.schedules.editor.rules import CODE
 from console.pages.shared.forms import Form
-from schedules.recurrence.boomi import EXAMPLE
+from schedules.recurrence.rules.boomi import EXAMPLE
 
 
 class BoomiForm(Form):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from console.common.times import SECOND
 from schedules.proposals import Proposal
-from schedules.recurrence.business_days import MONDAY_TO_FRIDAY, WEEKEND
+from schedules.recurrence.calendars.business_days import MONDAY_TO_FRIDAY, WEEKEND
 from schedules.recurrence.days import LAST_YEAR
 
 TIMES_NAMED = 4

@@ -30,7 +30,7 @@ from runs.operations.schedules import editing
 from schedules import documents, revisions, skips
 from schedules.models import State
 from schedules.proposals import RUNS_COMPARED, YEARS_COMPARED, Proposal
-from schedules.recurrence import boomi
+from schedules.recurrence.rules import boomi
 from schedules.recurrence.rules.base import MAX_RULES, TOO_MANY
 from schedules.timetables import definition_of
 

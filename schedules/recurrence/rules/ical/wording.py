@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from console.common.wording import counted
 from schedules.recurrence import bits, clock
-from schedules.recurrence.business_days import MONDAY_TO_FRIDAY
+from schedules.recurrence.calendars.business_days import MONDAY_TO_FRIDAY
 from schedules.recurrence.clock import MINUTE
 from schedules.recurrence.patterns import Anchor, Grid
 from schedules.recurrence.rules.ical.expansion import endless, lacks_days, picked_times, with_start, with_zeros

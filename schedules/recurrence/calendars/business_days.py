@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 
 from console.common.validation import Code, Name
 from schedules.recurrence import bits, days
-from schedules.recurrence.countries import (
+from schedules.recurrence.calendars.countries import (
     PublicYear,
     country_code,
     last_known_year,

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from schedules.recurrence import days
-from schedules.recurrence.business_days import BusinessDays
+from schedules.recurrence.calendars.business_days import BusinessDays
 from schedules.recurrence.days import Days
 
 OnClosedDay = Literal["run", "skip", "next", "previous"]
