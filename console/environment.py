@@ -6,16 +6,19 @@ from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfoNotFoundError
 
 import environ
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 from django.http.request import split_domain_port
+from tzlocal import get_localzone_name
 
 from console.installation import keyfiles
 
 BROKERS = ("redis", "rediss", "redis+socket", "amqp", "amqps", "pyamqp")
 LOG_LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR")
+SYSTEM_ZONE = "TICKWELL_SYSTEM_ZONE"
 POSTGRESQL, SQLITE = "django.db.backends.postgresql", "django.db.backends.sqlite3"
 POSTGRESQL_EXAMPLE = "postgres://user:password@host/database, with any @ : / ? # in the password percent-encoded"
 
@@ -56,6 +59,16 @@ def log_level() -> str:
     if (level := text("TICKWELL_LOG_LEVEL").upper() or "WARNING") not in LOG_LEVELS:
         raise ImproperlyConfigured(f"TICKWELL_LOG_LEVEL must be one of {', '.join(LOG_LEVELS)}.")
     return level
+
+
+def system_zone() -> str:
+    """Empty if the machine doesn't say. Django goes on to overwrite TZ, so child processes inherit the answer."""
+    if SYSTEM_ZONE not in os.environ:
+        try:
+            os.environ[SYSTEM_ZONE] = get_localzone_name() or "UTC"
+        except (ZoneInfoNotFoundError, ValueError):
+            os.environ[SYSTEM_ZONE] = ""
+    return os.environ[SYSTEM_ZONE]
 
 
 def public_url() -> str:

@@ -9,7 +9,6 @@ from csp.constants import NONE, SELF
 from django.http.request import split_domain_port
 
 from console import environment
-from console.machine import system_zone
 
 HOME = environment.home()
 SECRET_KEY, *SECRET_KEY_FALLBACKS = environment.keys("TICKWELL_SECRET_KEY", HOME / "secret.key")
@@ -110,7 +109,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 2_000_000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000
 
 TIME_ZONE = "UTC"
-SYSTEM_ZONE = system_zone()
+SYSTEM_ZONE = environment.system_zone()
 USE_I18N = False
 # Every machine reads zones from the tzdata package, so that all of them agree on when a schedule fires.
 zoneinfo.reset_tzpath([])
