@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from contextvars import ContextVar
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
 
 from console.audit import chain
-from console.audit.models import Pending
+from console.audit.models import Entry, Pending
+from console.db.optimistic_locking import Snapshot
 
 if TYPE_CHECKING:
     from console.accounts.models import User
@@ -63,3 +65,8 @@ def event(
             if before.get(field) != after.get(field)
         },
     )
+
+
+def last_edit(snapshot: Snapshot, since: datetime | None = None) -> Entry | None:
+    entries = Entry.objects.filter(action__in=snapshot.actions, target=snapshot.target)
+    return (entries.filter(at__gte=since) if since else entries).last()

@@ -1,16 +1,15 @@
 """Optimistic locking: a change names the version that it was made from, and is refused if another is stored."""
 
 from collections.abc import Collection
-from datetime import datetime
 from typing import Any, NamedTuple, TypeAlias
 
 from django.utils.crypto import salted_hmac
 
-from console.audit.models import Entry
 from console.common import exactjson
 from console.common.errors import StaleEdit
 
 ANY_VERSION = "*"
+SALT = "console.locking"  # clients hold ETags, which must not follow this module if it moves
 
 # The versions that a change may replace. With None, it replaces whatever is there.
 Seen: TypeAlias = Collection[str] | None
@@ -18,7 +17,7 @@ Seen: TypeAlias = Collection[str] | None
 
 def digest(content: Any) -> str:
     """Keyed, so that it gives away nothing of a secret in the content."""
-    return salted_hmac(__name__, exactjson.encode(content), algorithm="sha256").hexdigest()[:32]
+    return salted_hmac(SALT, exactjson.encode(content), algorithm="sha256").hexdigest()[:32]
 
 
 class Snapshot(NamedTuple):
@@ -26,7 +25,7 @@ class Snapshot(NamedTuple):
 
     content: Any  # None if there is no such thing
     target: str = ""  # its name in the audit trail
-    actions: Collection[str] = ()  # those of the trail that change it
+    actions: Collection[str] = ()  # the audit actions that change it
 
     @property
     def version(self) -> str:
@@ -37,10 +36,6 @@ class Snapshot(NamedTuple):
         if seen is None or self.version in seen or (ANY_VERSION in seen and self.content is not None):
             return
         raise StaleEdit(f"This has been {'deleted' if self.content is None else 'changed'} since it was read.")
-
-    def last_edit(self, since: datetime | None = None) -> Entry | None:
-        entries = Entry.objects.filter(action__in=self.actions, target=self.target)
-        return (entries.filter(at__gte=since) if since else entries).last()
 
 
 MISSING = Snapshot(None)

@@ -14,6 +14,7 @@ from django.core import signing
 from django.http import QueryDict
 from django.utils import timezone
 
+from console.audit import trail
 from console.common.errors import Invalid
 from console.db.optimistic_locking import Snapshot
 from console.pages.shared.forms import EditConflict, FieldChange, Form
@@ -40,7 +41,7 @@ def edit_form(request: Request, make: Callable[[QueryDict | None], F], snapshot:
         if FIELD in data:
             opened_at, opened = _read(data.get(FIELD, ""))
             if changes := _merge(fresh, data, opened, stored):
-                conflict = EditConflict(changes, snapshot.last_edit(opened_at))
+                conflict = EditConflict(changes, trail.last_edit(snapshot, opened_at))
         form = make(data)
         form.conflict = conflict
     form.seen = [snapshot.version]
