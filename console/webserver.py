@@ -1,9 +1,10 @@
 import gc
 import socket
 from argparse import ArgumentParser
+from typing import Any
 
 from django.conf import settings
-from django.core.wsgi import get_wsgi_application
+from django.core.handlers.wsgi import WSGIHandler
 from django.urls import get_resolver
 from waitress.server import create_server
 
@@ -12,6 +13,17 @@ from console.common.errors import Conflict
 
 THREADS = 8
 MAX_BODY_BYTES = 50_000_000  # a backstop: Django refuses far smaller bodies, with a sentence
+
+
+class Application(WSGIHandler):
+    """Leaves the body out of a reply to HEAD. Waitress would send it, and a browser take it for the next reply."""
+
+    def __call__(self, environ: Any, start_response: Any) -> Any:
+        response = super().__call__(environ, start_response)
+        if environ["REQUEST_METHOD"] != "HEAD":
+            return response
+        response.close()
+        return []
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,7 +39,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def run(host: str, port: int) -> None:
-    application = get_wsgi_application()
+    application = Application()
     get_resolver().check()  # loads every view now, and not during the first request
     gc.freeze()  # or every so often a request would wait while the collector walked all that was imported
     server = create_server(
