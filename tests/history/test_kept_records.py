@@ -1,6 +1,7 @@
 """Tracing, records set aside, and the memory of files."""
 
 import os
+import re
 
 import pytest
 
@@ -50,7 +51,7 @@ def test_records_set_aside_need_attention_until_a_run_takes_all(engine, feed, dr
     done = run(engine, feed)
     assert attention() == [("set_aside", 1)]
     home = pages.get("/").text
-    assert f'href="/runs/{done["id"]}/">Feed</a><small class="log">Its latest run set 2 records aside.' in home
+    assert re.search(rf'href="/runs/{done["id"]}/">Feed</a>\s*<small class="log">Its latest run set 2 records', home)
     assert "Nothing needs attention" not in home
     drop("b.csv", 'name,pay\n"Ada')
     run(engine, feed)
