@@ -1,4 +1,4 @@
-"""How a run, which is a thread that can't be killed, learns that it must stop."""
+"""Cooperative cancellation: a run is a thread, which can't be killed, so it checks a token."""
 
 import logging
 import time
@@ -19,7 +19,7 @@ class Halt(Enum):
 
 
 class CancelToken:
-    """A flow's `Control`, but for `before_write`, which is each host's own."""
+    """Implements `Control`. Each host adds its own `before_write`."""
 
     def __init__(self) -> None:
         self.halt: Halt | None = None

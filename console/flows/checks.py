@@ -13,7 +13,7 @@ from console.flows.expressions.compiler import Path
 from console.flows.expressions.syntax import BadExpression
 from console.flows.fields import FormField, Kind, form_of
 from console.flows.registry import STEPS
-from console.flows.repeats import Repeats
+from console.flows.repeats import RereadCheck
 from console.flows.schemas import UNKNOWN, Schemas
 from console.flows.scopes import RECORD_PARTS, Scope, parts_of
 from console.flows.step import Category, RememberingStep, Step
@@ -44,7 +44,7 @@ class Survey:
         self.watermarks: set[str] = set()  # the parameters that choose which records are read
         self.templates: dict[str, list[Template]] = {}  # by step id, those that compile
         self.memories: dict[str, str] = {}  # the id of the step that keeps its memory under each name
-        self._repeats = Repeats()
+        self._rereads = RereadCheck()
         if not isinstance(flow, Flow):
             self._parse(Flow, {**flow, "steps": []}, "")
         self._steps(_get(flow, "steps"), "steps", Scope(self._parameters(_get(flow, "parameters"))), 0)
@@ -102,7 +102,7 @@ class Survey:
             step = self._parse(model, {**given, **{field.name: [] for field in nested}}, path)
         if step:
             self._fields(step, step, path, scope)
-            self.problems += self._repeats.follow(step, path, self.templates.get(step.id, ()))
+            self.problems += self._rereads.follow(step, path, self.templates.get(step.id, ()))
             for field, message in step.problems():
                 self._note(f"{path}.{field}".strip("."), message)
             self.steps[id] = step

@@ -66,7 +66,7 @@ class Context:
 
     @property
     def limit(self) -> int | None:
-        """In a trial, how many records a step need give. None in a real run."""
+        """In a dry run, how many records a step need give. None in a real run."""
         return self._run.limit
 
     @property
@@ -75,7 +75,7 @@ class Context:
 
     @property
     def state(self) -> dict[str, Any]:
-        """This step's own notes, which last from one turn of a loop to the next."""
+        """This step's own state, which lasts from one turn of a loop to the next."""
         return self._tally.state
 
     def connect(self, code: str) -> Any:
@@ -83,8 +83,8 @@ class Context:
         return self._run.connect(code)
 
     def at_end(self, work: Callable[[], None]) -> None:
-        """Does `work` as the run's last act, if every step has succeeded. If it raises, this step fails."""
-        self._run.last_acts.append((self._tally, work))
+        """Runs `work` at the end of the run, if every step has succeeded. If it raises, this step fails."""
+        self._run.finalizers.append((self._tally, work))
 
     # Records in and out
 
@@ -100,13 +100,13 @@ class Context:
         return result.partial
 
     def batches(self, name: str, size: int | None = None) -> Iterator[Batch]:
-        """A source's batches, asking before each whether to go on."""
+        """A source's batches, checking for cancellation before each."""
         for batch in self.source(name).batches(size):
             self.control.check()
             yield batch
 
     def collect(self, batches: Iterable[Batch], fields: Iterable[str] = ()) -> Records:
-        """Stores what a step gives. Pass a generator: a trial closes it as soon as it has enough."""
+        """Stores what a step gives. Pass a generator: a dry run closes it as soon as it has enough."""
         records = Records(fields)
         self._run.temporary.append(records)
         try:
@@ -141,13 +141,13 @@ class Context:
         if self.rejects is None:
             raise error from None
         record = self.rejects.add(batch.slice(index, index + 1), error.detail or error.message)
-        self.rejects.forget(batch.receipts(index) + (self.row.receipts(0) if self.row else ()))
+        self.rejects.forget(batch.memory_keys(index) + (self.row.memory_keys(0) if self.row else ()))
         self._tally.report.set_aside += 1
-        self._run.keeper.set_aside(self.step_id, record)
+        self._run.recorder.set_aside(self.step_id, record)
 
     def attempt(self, batch: Batch, work: Callable[[Batch], T]) -> Iterator[tuple[Batch, T]]:
         """Gives the batch with what `work` made of it. On a RecordError the batch is halved, again and again, until
-        the records to blame are found and rejected; so `work` must leave no mark when it raises.
+        the records to blame are found and rejected; so `work` must have no side effect when it raises.
         """
         try:
             result = work(batch)
@@ -204,7 +204,7 @@ class Context:
         """Adds to the sample of what the step sent, for one that sends something other than records. No secrets."""
         if self._run.host.traces:
             self.traced = True
-            self._run.keeper.sample(self.step_id, "sent", [sent])
+            self._run.recorder.sample(self.step_id, "sent", [sent])
 
     # Inner steps
 

@@ -1,4 +1,4 @@
-"""Try: runs the steps up to a given one, on the first records only, without writing or sending anything."""
+"""A dry run (Try): the steps up to a given one, on the first records only, with nothing written or sent."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -39,7 +39,7 @@ class DryRun:
 
 
 def compile_until(draft: Mapping[str, Any], step: str) -> Program:
-    """The draft as far as that step and those inside it. Faults in later steps are no obstacle."""
+    """The draft as far as that step and those inside it. Faults in later steps are ignored."""
     steps = _until(draft.get("steps"), step)
     if steps is None:
         raise NotFound(f"There is no step with the id “{step}”.")
@@ -51,7 +51,7 @@ def compile_until(draft: Mapping[str, Any], step: str) -> Program:
 
 def try_program(program: Program, host: Host, limit: int = LIMIT) -> DryRun:
     """Of the host, only `run`, `parameters`, `connect`, `control` and the memory's `recall` are used."""
-    interpreter = _Trying(program, _Harmless(host), limit)
+    interpreter = _DryRunInterpreter(program, _ReadOnlyHost(host), limit)
     outcome = interpreter.run()
     outcome.chained.clear()
     return DryRun(outcome, interpreter.samples, bool(interpreter.cut))
@@ -71,7 +71,7 @@ def _until(steps: Any, id: str) -> list[Any] | None:
     return None
 
 
-class _Trying(Interpreter):
+class _DryRunInterpreter(Interpreter):
     def __init__(self, program: Program, host: Host, limit: int) -> None:
         super().__init__(program, host)
         self.limit = limit
@@ -79,8 +79,8 @@ class _Trying(Interpreter):
         self.samples: dict[str, Sample] = {}
 
     def perform(self, step: Step, context: Context) -> Records | None:
-        given = step.trial(context)
-        self.last_acts.clear()
+        given = step.dry_run(context)
+        self.finalizers.clear()
         if any(map(context.is_partial, self.flow.sources.get(step.id, ()))):
             context.result.partial = True
         elif context.result.partial and given is not None:
@@ -99,8 +99,8 @@ class _Trying(Interpreter):
         sample.records += records.head(SAMPLE_SIZE)[: SAMPLE_SIZE - len(sample.records)]
 
 
-class _Harmless:
-    """A host, its memory and its control in one, through which even a step that forgot about trials leaves no mark."""
+class _ReadOnlyHost:
+    """A host, memory and control that refuse writes, so that even a step with no `dry_run` changes nothing."""
 
     traces = False
     writable = False

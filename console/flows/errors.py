@@ -1,3 +1,5 @@
+"""The errors with which a step fails."""
+
 from typing import Self
 
 
@@ -18,6 +20,10 @@ class StepError(Exception):
         """The same fault, saying where it lies: a record, a field, a turn of a loop."""
         detail = self.detail and f"{place}: {self.detail}"
         return type(self)(f"{place}: {self.message}", detail=detail, connection=self.connection)
+
+    def as_step_error(self) -> "StepError":
+        """The same words, as a fault for which no record can be set aside."""
+        return StepError(self.message, detail=self.detail)
 
 
 class RecordError(StepError):

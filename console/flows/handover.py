@@ -1,4 +1,4 @@
-"""What a flow hands to another system or a later run, where a time must not shift unseen."""
+"""Finds the steps whose values reach another system or a later run, where a time must name its zone."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -38,7 +38,7 @@ def taken_from_records(steps: Iterable[Step], templates: Mapping[str, Sequence[T
 
 
 def _hands_over(step: Step) -> bool:
-    """It binds values, calls a web service, or sets a parameter."""
+    """Whether it binds values, calls a web service, or sets a parameter."""
     return any(
         field.kind in (Kind.SQL, Kind.PARAMETER, Kind.INTEGRATION) or field.connection_types == ("http",)
         for field in step.form()

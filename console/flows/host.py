@@ -64,7 +64,7 @@ class Memory(Protocol):
 
     @property
     def writable(self) -> bool:
-        """False for a run that must leave no mark: nothing is remembered, and no file may be archived or deleted."""
+        """False for a run that must change nothing: nothing is remembered, and no file may be archived or deleted."""
 
     @property
     def going_back(self) -> bool:
@@ -78,7 +78,7 @@ class Memory(Protocol):
 
 
 class Control(Protocol):
-    """Threads can't be killed, so a flow asks whether to go on. Each of these may raise `Halted`."""
+    """Cancellation. Threads can't be killed, so a flow checks for it. Each of these may raise `Halted`."""
 
     def check(self) -> None:
         """Call between steps and batches."""

@@ -11,7 +11,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 
-from console.flows.expressions.compiler import DECLARING
+from console.flows.expressions.compiler import FILTER_MODULES
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS, Function, Library
 from console.flows.fields import FormField, Kind, form_of
 from console.flows.host import RunFacts
@@ -86,7 +86,7 @@ def _written(value: Any) -> str:
 
 
 def expressions() -> Iterator[str]:
-    for title, module in DECLARING.items():
+    for title, module in FILTER_MODULES.items():
         yield f"### {title}"
         yield _functions(FILTERS, lambda function, name=module.__name__: function.call.__module__ == name)
     yield "### Tests"

@@ -17,8 +17,8 @@ _INSERT = re.compile(r"\binsert\s+into\b|^\s*insert\s+(?!\s|or\b|ignore\b)", re.
 _GUARD = re.compile(r"\b(on\s+conflict|on\s+duplicate\s+key|not\s+exists|not\s+in)\b", re.IGNORECASE)
 
 
-class Repeats:
-    """Is shown a flow's steps in order, and follows the records of each such `read_files` through them."""
+class RereadCheck:
+    """Given a flow's steps in order, traces the records of each `read_files` that keeps and rereads its files."""
 
     def __init__(self) -> None:
         self._readers: dict[str, set[str]] = {}  # by step id, the paths of those that its records come from
@@ -45,7 +45,7 @@ class Repeats:
                 )
 
     def _feeding(self, step: Step, templates: Iterable[Template], loop: str) -> set[str]:
-        """A list that is only looked things up in repeats nothing, and nor does a count of records."""
+        """The readers whose records reach this step. A lookup's table and a count of records don't count."""
         source = str(getattr(step, "source", None) or "").partition(".")[0]
         ids = [source] if source else []
         for name, *parts in (used for template in templates for used in template.uses):

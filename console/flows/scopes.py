@@ -1,4 +1,4 @@
-"""Which names a step may use, known before anything runs."""
+"""Which names are in scope for a step's expressions, known before anything runs."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields, replace

@@ -56,7 +56,7 @@ class Step(FieldGroup):
     def run(self, context: Context) -> Records | None:
         """Does the work, and returns the records that it gives, made with `context.collect`. Raises StepError."""
 
-    def trial(self, context: Context) -> Records | None:
+    def dry_run(self, context: Context) -> Records | None:
         """What Try does instead of `run`."""
         if self.writes:
             context.skip("Try writes and sends nothing.")

@@ -75,7 +75,7 @@ class Template:
 
     @property
     def fields(self) -> Iterator[tuple[str, str]]:
-        """The fields that it can't do without, each after whose it is: `row`, or a source."""
+        """The fields that it requires, each as (owner, name). The owner is `row` or a source."""
         notes = self._compiled.notes
         forgiven = set(map(_field_in, notes.optional))
         found = map(_field_in, [*notes.uses, *notes.attributes])

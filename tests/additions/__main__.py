@@ -1,11 +1,7 @@
-"""The `tickwell` command, as if `steps` and `connectors` here had been added to the packages of those names."""
+"""The `tickwell` command, with the additions."""
 
-from pathlib import Path
-
-from console import connectors
 from console.__main__ import main
-from console.flows import steps
+from tests.additions import install
 
-for package in (steps, connectors):
-    package.__path__.append(str(Path(__file__).parent / package.__name__.rpartition(".")[2]))
+install()
 main()

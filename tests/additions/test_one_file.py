@@ -9,13 +9,15 @@ from tests.support.web import WebServer
 
 
 @pytest.mark.slow
-def test_a_step_and_a_type_of_connection_each_take_one_file(tmp_path):
+def test_additions_reach_the_pages_and_the_api(tmp_path):
     command, root = [sys.executable, "-m", "tests.additions"], str(Path(__file__).parents[2])
     with migrated(tmp_path / "home", command=command, PYTHONPATH=root) as installation:
         api = installation.administrator()
         installation.serve("web")
 
-        assert {"Greet", "GuestBook"} <= set(api.get("/openapi.json")["components"]["schemas"])
+        schemas = api.get("/openapi.json")["components"]["schemas"]
+        assert {"Greet", "GuestBook"} <= set(schemas)
+        assert all("pair_sign" in schemas[name]["properties"] for name in ("ReadFiles", "WriteFile", "ReplyReading"))
         book = {"type": "guest_book", "guests": ["Ada", "Grace"]}
         assert api.put("/connections/book", book, status=422)["detail"] == "key: This is required."
         assert "key" not in api.put("/connections/book", book | {"key": "under the mat"})
@@ -36,9 +38,15 @@ def test_a_step_and_a_type_of_connection_each_take_one_file(tmp_path):
         copying = api.post("/templates/copy-new-files/use", {"source": "tray", "to": "tray", "folder": "copies"})
         assert api.post(f"/integrations/{copying['integration']['code']}/activate")["active"]
 
+        reading = {"id": "read", "type": "read_files", "connection": "tray", "pattern": "*", "format": "pairs"}
+        Feed(api, [reading | {"pair_sign": ":"}], code="PAIRS")
+
         with installation.signed_in() as browser:
             assert "Guest book" in browser.get("/connections/-/new/").text
             assert "Key to the book" in browser.get("/connections/book/").text
             designer = browser.get("/integrations/FEED/design/", params={"at": "steps.0"}).text
             assert "Greet the guests" in designer
             assert "What to say" in designer
+            designer = browser.get("/integrations/PAIRS/design/", params={"at": "steps.0"}).text
+            assert "Name and value pairs" in designer
+            assert "Sign in a pair" in designer

@@ -15,8 +15,11 @@ from console.flows.templates import Template
 class StepLike(Protocol):
     """As much of a Step as is needed here. Step itself can't be imported, since its `run` takes a Context."""
 
-    id: str
-    type: str
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def type(self) -> str: ...
 
     @property
     def sets_aside(self) -> bool: ...

@@ -51,9 +51,9 @@ class Interpreter(RunState):
             self.run_steps([step for step, depth in self.flow.outline if not depth], names, None)
         except Stopped as stop:
             summary = stop.summary
-        self.keeper.flush()  # before files are archived, lest the records set aside be kept nowhere
-        for tally, work in self.last_acts:
-            self._account(tally, work)
+        self.recorder.flush()  # before files are archived, lest the records set aside be kept nowhere
+        for tally, work in self.finalizers:
+            self._tracked(tally, work)
         self.outcome.summary = self._summary(summary)
 
     def run_steps(self, steps: Sequence[Step], names: dict[str, Any], row: Batch | None) -> None:
@@ -65,7 +65,7 @@ class Interpreter(RunState):
             seen = names | {HANDS_OVER: True} if handover and handover.directly else names
             context = Context(self, step, tally, seen, row)
             self._begun[step.id] = tally.report
-            self._account(tally, self._run_step, step, context)
+            self._tracked(tally, self._run_step, step, context)
             names[step.id] = context.result
 
     def run_turn(self, loop_id: str, steps: Sequence[Step], names: dict[str, Any], one: Batch) -> None:
@@ -106,10 +106,10 @@ class Interpreter(RunState):
                 self._sample(step, "sent", sent)
 
     def _sample(self, step: Step, direction: Direction, records: Records) -> None:
-        if self.keeper.wants(step.id, direction):
-            self.keeper.sample(step.id, direction, records.head(SAMPLE_RECORDS))
+        if self.recorder.wants(step.id, direction):
+            self.recorder.sample(step.id, direction, records.head(SAMPLE_RECORDS))
 
-    def _account(self, tally: StepTally, work: Callable[..., None], *arguments: Any) -> None:
+    def _tracked(self, tally: StepTally, work: Callable[..., None], *arguments: Any) -> None:
         """Does some of a step's work, and puts its time and its ending in the step's report."""
         report = tally.report
         report.status = "running"
@@ -150,11 +150,11 @@ class Interpreter(RunState):
 
     def _clean_up(self) -> None:
         """By now the run's ending is settled, and nothing that goes wrong here may change it."""
-        chores: list[Callable[[], Any]] = [each.close for each in self.temporary]
-        chores += [partial(opener.__exit__, None, None, None) for opener, _ in reversed(self._connections.values())]
-        for chore in [*chores, self.keeper.flush]:
+        cleanups: list[Callable[[], Any]] = [each.close for each in self.temporary]
+        cleanups += [partial(opener.__exit__, None, None, None) for opener, _ in reversed(self._connections.values())]
+        for cleanup in [*cleanups, self.recorder.flush]:
             try:
-                chore()
+                cleanup()
             except (Exception, Halted) as error:
                 _log(error)
 

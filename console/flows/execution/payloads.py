@@ -9,7 +9,7 @@ from console.flows.records.values import Record, as_json, as_text, clipped
 
 SAMPLE_RECORDS = 20
 SAMPLE_SIZE = 64_000
-LONGEST_SAMPLED_VALUE = 1_000
+MAX_SAMPLED_LENGTH = 1_000
 CHUNK_SIZE = 500_000
 
 Direction = Literal["received", "sent"]
@@ -56,4 +56,4 @@ class PayloadRecorder:
 
 
 def _shortened(value: object) -> object:
-    return clipped(text, LONGEST_SAMPLED_VALUE) if len(text := as_text(value)) > LONGEST_SAMPLED_VALUE else value
+    return clipped(text, MAX_SAMPLED_LENGTH) if len(text := as_text(value)) > MAX_SAMPLED_LENGTH else value

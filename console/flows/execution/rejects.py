@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from console.flows.host import Memory
-from console.flows.records.batches import BATCH_SIZE, Batch, Objects, Receipts, free_name, joined
+from console.flows.records.batches import BATCH_SIZE, Batch, MemoryKeys, Objects, free_name, joined
 from console.flows.records.store import Records
 from console.flows.records.values import Record
 
@@ -25,13 +25,13 @@ class Rejects:
             self.records()
         return record
 
-    def forget(self, receipts: Receipts) -> None:
+    def forget(self, memory_keys: MemoryKeys) -> None:
         """A record that was set aside was not sent, so `only_changed` must not hold it back next time."""
-        for step, key in receipts:
+        for step, key in memory_keys:
             self._unsent[step][key] = ""
 
     def records(self) -> Records:
-        """Also settles what is waiting, so it is called when the step ends."""
+        """Also flushes what is buffered, so it must be called when the step ends."""
         while self._unsent:
             self._memory.remember(*self._unsent.popitem())
         if self._waiting:

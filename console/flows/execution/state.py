@@ -14,7 +14,7 @@ from console.flows.host import FlowOutcome, Host, StepReport
 from console.flows.records.batches import Batch
 from console.flows.records.values import clipped
 
-MAX_SAID = 20_000
+MAX_REPORT_LENGTH = 20_000
 
 
 class Closable(Protocol):
@@ -29,7 +29,7 @@ class StepTally:
     written: int = 0
     summary: str = ""
     state: dict[str, Any] = field(default_factory=dict)
-    counts: dict[str, int] = field(default_factory=dict)  # by the line that tells of them
+    counts: dict[str, int] = field(default_factory=dict)  # by the line of the report that shows them
 
     def say(self, message: str, detail: str) -> None:
         report = self.report
@@ -57,7 +57,7 @@ def with_count(phrase: str, count: int) -> str:
 
 
 def _added(said: str, line: str) -> str:
-    return said if len(said) > MAX_SAID else clipped(f"{said}\n{line}" if said else line, MAX_SAID)
+    return said if len(said) > MAX_REPORT_LENGTH else clipped(f"{said}\n{line}" if said else line, MAX_REPORT_LENGTH)
 
 
 class RunState(ABC):
@@ -73,8 +73,8 @@ class RunState(ABC):
         self.loops = 0
         self.bound_zones: dict[str, tzinfo] = {}
         self.temporary: list[Closable] = []
-        self.last_acts: list[tuple[StepTally, Callable[[], None]]] = []
-        self.keeper = PayloadRecorder(host)
+        self.finalizers: list[tuple[StepTally, Callable[[], None]]] = []
+        self.recorder = PayloadRecorder(host)
         self._connections: dict[str, tuple[AbstractContextManager[Any], Any]] = {}
 
     def connect(self, code: str) -> Any:

@@ -27,7 +27,7 @@ _LINES = {
 }
 
 
-def settle_misses(
+def handle_unmatched(
     context: Context, if_missing: IfMissing, batch: Batch, missed: Sequence[int], fault: Callable[[int], RecordError]
 ) -> bool:
     """Counts the records at those positions, and rejects them if they are bad ones. Returns whether they go on."""

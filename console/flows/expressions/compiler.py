@@ -21,10 +21,10 @@ from console.flows.records.batches import Column
 from console.flows.records.results import Result
 from console.flows.records.values import as_text, types_in
 
-DECLARING = {"Text": text, "Numbers": numbers, "Times": times, "Lists": lists}
+FILTER_MODULES = {"Text": text, "Numbers": numbers, "Times": times, "Lists": lists}
 
 # These are asked about fields that may well be missing.
-_FORGIVING = (text.default, text.defined)
+_ALLOW_MISSING = (text.default, text.defined)
 
 Path = tuple[str, ...]
 
@@ -54,7 +54,7 @@ def _once(code: Code) -> Callable[[Frame], Column]:
         try:
             return [code.evaluate(Frame(frame.names))[0]] * frame.size
         except RecordError as error:
-            raise StepError(error.message, detail=error.detail) from None
+            raise error.as_step_error() from None
 
     return evaluate
 
@@ -94,7 +94,7 @@ def _chosen(test: Code, then: Code | None, otherwise: Code | None, holds: Callab
 
     def evaluate(frame: Frame) -> Column:
         results = list(tested(frame))
-        answers = list(holds(results))
+        answers = holds(results)
         for branch, wanted in zip(branches, (True, False), strict=True):
             if branch and (indexes := [at for at, answer in enumerate(answers) if answer is wanted]):
                 for at, value in zip(indexes, branch(frame.take(indexes)), strict=True):
@@ -102,10 +102,6 @@ def _chosen(test: Code, then: Code | None, otherwise: Code | None, holds: Callab
         return results
 
     return Code(evaluate, per_record)
-
-
-def _as_they_are(answers: Column) -> Column:
-    return answers
 
 
 def _present(values: Column) -> Column:
@@ -156,7 +152,7 @@ class Compiler:
 
     def _logic(self, node: nodes.And | nodes.Or, as_condition: bool) -> Code:
         left, right = (self.value(side, as_condition=as_condition) for side in (node.left, node.right))
-        holds = _as_they_are if as_condition else _present
+        holds = list if as_condition else _present
         return _chosen(left, right, None, holds) if isinstance(node, nodes.And) else _chosen(left, None, right, holds)
 
     def _compile(self, node: nodes.Node, optional: bool) -> Code:
@@ -173,7 +169,11 @@ class Compiler:
                 return self._object(node)
             case nodes.BinExpr():
                 (left, ours), (right, theirs) = self._traced(node.left), self._traced(node.right)
-                return combined(partial(operators.calculate, node.operator, wary=_wary(ours, theirs)), left, right)
+                return combined(
+                    partial(operators.calculate, node.operator, check_zone=_mixes_own_and_record_times(ours, theirs)),
+                    left,
+                    right,
+                )
             case nodes.Neg():
                 return combined(operators.negate, self.value(node.node))
             case nodes.Not():
@@ -184,7 +184,7 @@ class Compiler:
                 return self._comparison(node)
             case nodes.CondExpr():
                 otherwise = self.value(node.expr2) if node.expr2 else constant(None)
-                return _chosen(self.condition(node.test), self.value(node.expr1), otherwise, _as_they_are)
+                return _chosen(self.condition(node.test), self.value(node.expr1), otherwise, list)
             case nodes.Filter() | nodes.Test():
                 return self._call(FILTERS if isinstance(node, nodes.Filter) else TESTS, node.name, node, node.node)
             case nodes.Call(node=nodes.Name(name=name)):
@@ -208,8 +208,12 @@ class Compiler:
         (left, ours), code = self._traced(node.expr), None
         for operand in node.ops:
             right, theirs = self._traced(operand.expr)
-            link = combined(partial(operators.compare, operand.op, wary=_wary(ours, theirs)), left, right)
-            code, left, ours = _chosen(code, link, None, _as_they_are) if code else link, right, theirs
+            link = combined(
+                partial(operators.compare, operand.op, check_zone=_mixes_own_and_record_times(ours, theirs)),
+                left,
+                right,
+            )
+            code, left, ours = _chosen(code, link, None, list) if code else link, right, theirs
         self._sizing = outer
         assert code
         return code
@@ -276,7 +280,7 @@ class Compiler:
                 takes.convert(argument.value)
             except RecordError as error:
                 raise BadExpression(error.detail or error.message) from None
-        return self.value(argument, optional=not position and function.call in _FORGIVING)
+        return self.value(argument, optional=not position and function.call in _ALLOW_MISSING)
 
     def _access(self, node: nodes.Node, optional: bool) -> Code:
         path: list[Any] = []
@@ -305,7 +309,7 @@ class Compiler:
         return code
 
 
-def _wary(ours: set[str], theirs: set[str]) -> bool:
+def _mixes_own_and_record_times(ours: set[str], theirs: set[str]) -> bool:
     """Whether one of the run's own times may meet a time from a record, as a watermark does."""
     return any(one and one <= OWN_NAMES and other - OWN_NAMES for one, other in [(ours, theirs), (theirs, ours)])
 

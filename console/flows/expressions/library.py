@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from console.common.times import zone_named
 from console.flows.errors import RecordError
 from console.flows.expressions.durations import Duration
-from console.flows.expressions.limits import bounded
+from console.flows.expressions.limits import OUT_OF_RANGE, bounded
 from console.flows.records.batches import Column
 from console.flows.records.numbers import TOO_LONG, Number
 from console.flows.records.values import NUMBERS, TIMES, as_text, kind_of, shown, types_in
@@ -20,7 +20,7 @@ from console.flows.records.values import NUMBERS, TIMES, as_text, kind_of, shown
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class Takes(NamedTuple):
+class ArgumentType(NamedTuple):
     """Values of these types pass as they are. Others go through `convert`, which may refuse them."""
 
     types: frozenset[type] | None
@@ -32,7 +32,7 @@ class Function:
     name: str
     call: Callable[..., Any]
     signature: inspect.Signature
-    takes: tuple[Takes, ...]
+    takes: tuple[ArgumentType, ...]
     example: str
     sees_empty: bool  # otherwise an empty first value gives an empty result
     grows: bool
@@ -49,7 +49,7 @@ class Function:
         except DecimalException:
             raise RecordError(TOO_LONG) from None
         except OverflowError:
-            raise RecordError("The time falls outside the years 1 to 9999.") from None
+            raise RecordError(OUT_OF_RANGE) from None
 
     def _unless_empty(self, value: Any, *arguments: Any) -> Any:
         return None if value is None else self.call(value, *arguments)
@@ -91,7 +91,7 @@ TESTS = Library("test")
 FUNCTIONS = Library("function")
 
 
-def _converted(takes: Takes, column: Column) -> Column:
+def _converted(takes: ArgumentType, column: Column) -> Column:
     if takes.types is None or types_in(column) <= takes.types:
         return column
     if column[0] is column[-1] and len(set(map(id, column))) == 1:
@@ -99,9 +99,9 @@ def _converted(takes: Takes, column: Column) -> Column:
     return [value if type(value) in takes.types else takes.convert(value) for value in column]
 
 
-def _takes(name: str, annotation: Any, *, may_be_empty: bool) -> Takes:
+def _takes(name: str, annotation: Any, *, may_be_empty: bool) -> ArgumentType:
     if annotation is Any:
-        return Takes(None, lambda value: value)
+        return ArgumentType(None, lambda value: value)
     if NoneType in get_args(annotation):
         annotation, may_be_empty = get_args(annotation)[0], True
 
@@ -136,7 +136,7 @@ def _takes(name: str, annotation: Any, *, may_be_empty: bool) -> Takes:
         ZoneInfo: (set(), _zone),
     }
     types, convert = (set(), chosen) if get_origin(annotation) is Literal else table[annotation]
-    return Takes(frozenset(types) | ({NoneType} if may_be_empty else set()), convert)
+    return ArgumentType(frozenset(types) | ({NoneType} if may_be_empty else set()), convert)
 
 
 def _zone(name: Any) -> ZoneInfo:

@@ -10,6 +10,8 @@ MAX_EXPRESSION = 4_000
 MAX_DEPTH = 50
 MAX_SIZE = 10_000_000
 
+OUT_OF_RANGE = "The time falls outside the years 1 to 9999."
+
 
 def check_size(size: int) -> None:
     """Applied to a batch's results together. One that is refused is halved until it fits, or one record is to blame."""

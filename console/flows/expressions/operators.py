@@ -10,12 +10,12 @@ from typing import Any
 
 from console.flows.errors import RecordError, StepError
 from console.flows.expressions.durations import Duration, between
-from console.flows.expressions.limits import bounded, check_size
+from console.flows.expressions.limits import OUT_OF_RANGE, bounded, check_size
 from console.flows.records.batches import Column
 from console.flows.records.columns import read_numbers, read_times
 from console.flows.records.field_names import spellings
-from console.flows.records.numbers import EXACT, MAX_DIGITS, TOO_LONG, Number, divide
-from console.flows.records.ordering import are_in_text_order, are_mere_text, is_amount, size_of
+from console.flows.records.numbers import BY_ZERO, EXACT, MAX_DIGITS, TOO_LONG, Number, divide
+from console.flows.records.ordering import NO_ORDER, are_in_text_order, are_plain_text, is_amount, size_of
 from console.flows.records.values import (
     NUMBERS,
     TIMES,
@@ -42,7 +42,7 @@ def _floor_divide(left: Number, right: Number) -> int:
 def _remainder(left: Any, right: Any) -> Any:
     """With the divisor's sign, for decimals as for whole numbers."""
     if not right:
-        raise RecordError("A number can't be divided by zero.")
+        raise RecordError(BY_ZERO)
     rest = left % right
     return rest + right if rest and (rest < 0) != (right < 0) else rest
 
@@ -74,7 +74,7 @@ COMPARISONS = {
 SIZING = frozenset({"lt", "lteq", "gt", "gteq"})
 
 
-def calculate(sign: str, left: Column, right: Column, *, wary: bool = False) -> Column:
+def calculate(sign: str, left: Column, right: Column, *, check_zone: bool = False) -> Column:
     left_types, right_types = types_in(left), types_in(right)
     try:
         with localcontext(EXACT):
@@ -85,17 +85,17 @@ def calculate(sign: str, left: Column, right: Column, *, wary: bool = False) -> 
                 results = [None if a is None or b is None else work(a, b) for a, b in zip(left, right, strict=True)]
             else:
                 check_size(sum(len(each) for each in (*left, *right) if type(each) in (str, list)))
-                results = [_calculate(sign, *pair, wary=wary) for pair in zip(left, right, strict=True)]
+                results = [_calculate(sign, *pair, check_zone=check_zone) for pair in zip(left, right, strict=True)]
     except DecimalException:
         raise RecordError(TOO_LONG) from None
     except (OverflowError, ValueError):
-        raise RecordError("The time falls outside the years 1 to 9999.") from None
+        raise RecordError(OUT_OF_RANGE) from None
     if sign == "*" and int in left_types & right_types and any(abs(each) >= _LARGEST for each in results if each):
         raise RecordError(TOO_LONG)
     return results
 
 
-def _calculate(sign: str, left: Any, right: Any, *, wary: bool) -> Any:
+def _calculate(sign: str, left: Any, right: Any, *, check_zone: bool) -> Any:
     if left is None or right is None:
         return None
     types = type(left), type(right)
@@ -107,7 +107,7 @@ def _calculate(sign: str, left: Any, right: Any, *, wary: bool) -> Any:
     if sign == "+" and types[0] is Duration and types[1] in TIMES:
         return left.after(right)
     if sign == "-" and TIMES.issuperset(types):
-        return between(left, right, _on_times(operator.sub, left, right, wary=wary))
+        return between(left, right, _on_times(operator.sub, left, right, check_zone=check_zone))
     if sign == "+" and types == (list, list):
         return left + right
     if sign == "+" and types == (str, str) and not (is_amount(left) and is_amount(right)):
@@ -123,7 +123,7 @@ def negate(values: Column) -> Column:
     return calculate("-", [0] * len(values), values)
 
 
-def compare(name: str, left: Column, right: Column, *, wary: bool = False) -> list[bool]:
+def compare(name: str, left: Column, right: Column, *, check_zone: bool = False) -> list[bool]:
     if name in ("in", "notin"):
         return [found == (name == "in") for found in _found(left, right)]
     test, types = COMPARISONS[name], types_in(left) | types_in(right)
@@ -134,14 +134,14 @@ def compare(name: str, left: Column, right: Column, *, wary: bool = False) -> li
             return [a is not None and b is not None and test(a, b) for a, b in zip(ours, theirs, strict=True)]
         if (ours := read_times(left)) and (theirs := read_times(right)):
             return compare(name, ours, theirs)
-        if are_mere_text(left) and are_mere_text(right):
+        if are_plain_text(left) and are_plain_text(right):
             return list(map(test, left, right))
     if types == {date} or (types == {datetime} and all(time.tzinfo is UTC for time in (*left, *right))):
         return list(map(test, left, right))
-    return [holds(name, *pair, wary=wary) for pair in zip(left, right, strict=True)]
+    return [holds(name, *pair, check_zone=check_zone) for pair in zip(left, right, strict=True)]
 
 
-def holds(name: str, left: Any, right: Any, *, wary: bool = False) -> bool:
+def holds(name: str, left: Any, right: Any, *, check_zone: bool = False) -> bool:
     """Values of different kinds are never just unequal: a filter would drop every record, and nobody would know."""
     equality = name not in SIZING
     if left is None or right is None or left == "" or right == "":
@@ -151,14 +151,14 @@ def holds(name: str, left: Any, right: Any, *, wary: bool = False) -> bool:
             return False
         left, right = _sizes(left, right)
     if type(left) in TIMES and type(right) in TIMES:
-        return bool(_on_times(COMPARISONS[name], left, right, wary=wary))
+        return bool(_on_times(COMPARISONS[name], left, right, check_zone=check_zone))
     kinds = {kind_of(left), kind_of(right)}
     if len(kinds) > 1 and not (equality and kinds == {"a number", "true or false"}):
         converter = _CONVERTERS.get((kinds - {"text"}).pop()) if "text" in kinds else None
         hint = f" Convert the text with | {converter}." if converter else ""
         raise _mismatch("There is no comparing", left, right, hint)
     if not equality and type(left) in (list, dict):
-        raise RecordError("Lists and objects can't be put in order.")
+        raise RecordError(NO_ORDER)
     if type(left) is Duration:
         days = left.whole_days, right.whole_days
         left, right = (left.length, right.length) if None in days else days
@@ -177,10 +177,10 @@ def _sizes(left: str, right: str) -> tuple[Any, Any]:
     raise RecordError(f"{start}. {hint}", detail=f"{start} ({shown(left)} and {shown(right)}). {hint}")
 
 
-def _on_times(work: Callable[[datetime, datetime], Any], left: date, right: date, *, wary: bool) -> Any:
-    """`wary` is for one of the run's own times: a record's time with no zone may be in UTC, and not on its clock."""
+def _on_times(work: Callable[[datetime, datetime], Any], left: date, right: date, *, check_zone: bool) -> Any:
+    """`check_zone` is for the run's own times: a record's time with no zone may be in UTC or in the schedule's."""
     result = work(*on_one_clock(left, right))
-    if wary and (is_bare_time(left) or is_bare_time(right)) and result != work(in_utc(left), in_utc(right)):
+    if check_zone and (is_bare_time(left) or is_bare_time(right)) and result != work(in_utc(left), in_utc(right)):
         raise StepError(
             "A time has no zone, and the result depends on whether it is in UTC or in the schedule's zone. "
             'Say which, with date(zone="UTC"), date(zone=run.time_zone) or the conversion '

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import IO, Annotated, Any, Generic, NoReturn, Self, TypeVar
+from typing import IO, Annotated, Any, Generic, NoReturn, Self, TypeVar, cast
 
 from pydantic import BeforeValidator, Field
 
@@ -15,9 +15,9 @@ from console.flows.records.values import Record, clipped
 
 BLOCK = 1 << 18
 MAX_COLUMNS = 16_384
-LONGEST_CELL = 1_000_000
-LONGEST_RECORD = 50_000_000
-DEEPEST = 100  # lists, objects or elements within each other
+MAX_CELL_LENGTH = 1_000_000
+MAX_RECORD_SIZE = 50_000_000
+MAX_DEPTH = 100  # lists, objects or elements within each other
 
 
 def _names(given: Any) -> Any:
@@ -57,7 +57,8 @@ class FormatOptions(FieldGroup):
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
         """Picks its own from a step's values, which are valid already."""
-        return cls.model_construct(**{name: values[name] for name in cls.model_fields if name in values})
+        own = {name: values[name] for name in cls.model_fields if name in values}
+        return cast(Self, cls.model_construct(**own))
 
 
 class ReadOptions(FormatOptions):

@@ -11,11 +11,11 @@ from typing import IO, Annotated, Any, Literal
 from pydantic import AfterValidator
 
 from console.flows.fields import Kind, setting
-from console.flows.formats.base import LONGEST_CELL, Format, Unreadable
+from console.flows.formats.base import MAX_CELL_LENGTH, Format, Unreadable
 from console.flows.formats.tables.body import LOOK_AHEAD
-from console.flows.formats.tables.cells import FIGURES, Look, filled, look_of
+from console.flows.formats.tables.cells import FIGURES, CellKind, cell_kind, filled
 from console.flows.formats.tables.header import count_titles
-from console.flows.formats.tables.marks import Marked
+from console.flows.formats.tables.marks import AnnotatedRow
 from console.flows.formats.tables.options import TableReadOptions, TableWriteOptions
 from console.flows.formats.tables.reader import Rows, records_of
 from console.flows.formats.text import Lines, TextReadOptions, TextWriteOptions, blocks, encoded
@@ -35,7 +35,7 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=@+-]")
 _NUMBER_OR_PHONE = re.compile(r"\s*[+-][\d\s.,'()/-]*(?:(?<=\d)[eE][+-]?\d+|%|(?:x|ext\.?) ?\d+)?")
 _MAY_HOLD_FORMULA = re.compile(r"\x00[\s=@+-]")
 
-csv.field_size_limit(LONGEST_CELL)
+csv.field_size_limit(MAX_CELL_LENGTH)
 
 
 def _delimiter(text: str) -> str:
@@ -124,7 +124,7 @@ def _is_spaced(rows: Sequence[list[str]]) -> bool:
 
 
 def _rows(reader: Any, text: Lines, width: int) -> Iterator[Rows]:
-    """Stray quotation marks are looked for if the rows' `width` is given."""
+    """Batches of rows with their lines. If `width` is given, it also checks for stray quotation marks."""
     while True:
         first = reader.line_num + 1
         rows: list[list[str]] = []
@@ -135,7 +135,7 @@ def _rows(reader: Any, text: Lines, width: int) -> Iterator[Rows]:
         if not rows:
             return
         if reader.line_num == text.unended_line:
-            rows[-1] = last = Marked(rows[-1])
+            rows[-1] = last = AnnotatedRow(rows[-1])
             last.unended = True
         if reader.line_num + 1 == first + len(rows):
             yield rows, range(first, first + len(rows))
@@ -172,7 +172,9 @@ def _check_quotes(rows: Sequence[list[str]], starts: Sequence[int], dialect: Any
 def _differ(row: Sequence[str], first: Sequence[str], last: Sequence[str]) -> bool:
     """`1,"9 Elm St` and `Reno,NV"` are no two records, since the second has a word where the first has its number."""
     quoted = next(at for at, cell in enumerate(row) if _BREAK.search(cell))
-    return quoted > 0 and look_of(first[0]) in FIGURES and last[0].strip() != "" and look_of(last[0]) is Look.WORDS
+    return (
+        quoted > 0 and cell_kind(first[0]) in FIGURES and last[0].strip() != "" and cell_kind(last[0]) is CellKind.WORDS
+    )
 
 
 def _starts(rows: Sequence[Sequence[str]], first: int) -> list[int]:
@@ -184,7 +186,7 @@ def _starts(rows: Sequence[Sequence[str]], first: int) -> list[int]:
 
 def _cause(error: csv.Error) -> str:
     if "field limit" in str(error):
-        return f"A cell holds over {LONGEST_CELL:,} characters, or a quotation mark is never closed. {_AS_TEXT}"
+        return f"A cell holds over {MAX_CELL_LENGTH:,} characters, or a quotation mark is never closed. {_AS_TEXT}"
     if "end of data" in str(error):
         return f"A quotation mark is opened in this row and never closed. {_AS_TEXT}"
     return f"A quotation mark in this row is never closed, or text follows it. {_AS_TEXT}"
@@ -219,14 +221,14 @@ def _cells(column: Column, *, raw: bool) -> Column:
     texts = column if types == {str} else list(map(as_text, column))
     if raw or str not in types or not _MAY_HOLD_FORMULA.search("\x00" + "\x00".join(texts)):
         return texts
-    return list(map(defused, texts))
+    return list(map(escape_formula, texts))
 
 
 class _Written(list[str]):
     write = list.append
 
 
-def defused(text: str) -> str:
+def escape_formula(text: str) -> str:
     """Puts an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER_OR_PHONE.fullmatch(text) else text
 

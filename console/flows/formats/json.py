@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import IO, Any, NoReturn
 
-from console.flows.formats.base import DEEPEST, LONGEST_RECORD, Format, Unreadable
+from console.flows.formats.base import MAX_DEPTH, MAX_RECORD_SIZE, Format, Unreadable
 from console.flows.formats.text import NestedReadOptions, TextWriteOptions, blocks, encoded
 from console.flows.records.batches import BATCH_SIZE, Batch, Objects, Origins
 from console.flows.records.values import Record, as_json
@@ -129,7 +129,7 @@ class _Text:
                 fault.line = fault.line or self.line()
                 raise
             except RecursionError:
-                raise self._fault(f"Lists and objects are nested more than {DEEPEST} deep.") from None
+                raise self._fault(f"Lists and objects are nested more than {MAX_DEPTH} deep.") from None
             except UnicodeError:
                 raise self._fault("A \\u escape in this record is only half of a character.") from None
             except (ValueError, ArithmeticError):
@@ -139,7 +139,7 @@ class _Text:
 
     def _check(self, value: Any, end: int) -> None:
         """Refuses here, where the line is known, what no later step could store."""
-        if end - self._at > 2 * DEEPEST and isinstance(value, dict | list) and _depth(value) > DEEPEST:
+        if end - self._at > 2 * MAX_DEPTH and isinstance(value, dict | list) and _depth(value) > MAX_DEPTH:
             raise RecursionError
         if _SURROGATE.search(self._window, self._at, end):
             as_json(value)
@@ -152,11 +152,11 @@ class _Text:
     def _widen(self) -> bool:
         """Doubles what is unread, so that a long value is parsed again only a few times."""
         unread = len(self._window) - self._at
-        if unread > LONGEST_RECORD:
-            cause = f"A record is over {LONGEST_RECORD // 10**6} MB. If it holds a list, set “records” to that field."
+        if unread > MAX_RECORD_SIZE:
+            cause = f"A record is over {MAX_RECORD_SIZE // 10**6} MB. If it holds a list, set “records” to that field."
             raise Unreadable(cause, self.line())
         more, size = [], 0
-        while size <= min(unread, LONGEST_RECORD - unread) and (piece := next(self._pieces, None)) is not None:
+        while size <= min(unread, MAX_RECORD_SIZE - unread) and (piece := next(self._pieces, None)) is not None:
             more.append(piece)
             size += len(piece)
         if size:

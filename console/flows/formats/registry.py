@@ -33,7 +33,8 @@ UNKNOWN = f"The name does not end in {ENDINGS}, so its format is not known."
 _BY_EXTENSION = {each.lstrip("."): format for format in FORMATS.values() for each in (format.name, *format.extensions)}
 
 if TYPE_CHECKING:
-    FormatName = ReplyFormat = str
+    FormatName = str
+    ReplyFormat = str
 else:
     FormatName = Literal[*FORMATS]
     ReplyFormat = Literal["json", *(name for name, format in FORMATS.items() if format.is_text)]

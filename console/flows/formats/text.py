@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
 from console.flows.errors import StepError
 from console.flows.fields import Kind, setting
-from console.flows.formats.base import BLOCK, LONGEST_RECORD, ReadOptions, Unreadable, WriteOptions
+from console.flows.formats.base import BLOCK, MAX_RECORD_SIZE, ReadOptions, Unreadable, WriteOptions
 
 LINE_ENDINGS = {"crlf": "\r\n", "lf": "\n"}
 
@@ -134,8 +134,8 @@ class Lines:
                 unfinished, count = [], count + len(lines)
                 yield lines
             unfinished.append(piece[end:])
-            if sum(map(len, unfinished)) > LONGEST_RECORD:
-                raise Unreadable(f"This line is over {LONGEST_RECORD // 10**6} MB long.", count)
+            if sum(map(len, unfinished)) > MAX_RECORD_SIZE:
+                raise Unreadable(f"This line is over {MAX_RECORD_SIZE // 10**6} MB long.", count)
         if last := "".join(unfinished).removesuffix("\x1a"):  # with which DOS ended a file
             self.unended_line = count
             yield [last]

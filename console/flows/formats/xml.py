@@ -14,7 +14,7 @@ from pydantic import Field, InstanceOf
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, setting
-from console.flows.formats.base import BLOCK, DEEPEST, LONGEST_RECORD, Format, Names, Unreadable
+from console.flows.formats.base import BLOCK, MAX_DEPTH, MAX_RECORD_SIZE, Format, Names, Unreadable
 from console.flows.formats.markup import ILLEGAL, escape, from_codes, to_codes
 from console.flows.formats.text import NestedReadOptions, TextWriteOptions, blocks, encoded, marked_encoding
 from console.flows.records.batches import Batch, Objects, Origins
@@ -178,8 +178,8 @@ class _Parser:
                 "This XML is in an encoding that can't be read unasked. Set the step's encoding.", 1
             ) from None
         self._unfinished += len(data)
-        if self._unfinished > LONGEST_RECORD:
-            raise self._fault(f"A record is over {LONGEST_RECORD // 10**6} MB. Set “records” to a smaller element.")
+        if self._unfinished > MAX_RECORD_SIZE:
+            raise self._fault(f"A record is over {MAX_RECORD_SIZE // 10**6} MB. Set “records” to a smaller element.")
         if not data and self._wanted and self._seems_misspelt():
             raise Unreadable(f"No element is called “{self._wanted}”.", quote=", ".join(self._kinds))
         done = len(self._records)
@@ -194,8 +194,8 @@ class _Parser:
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         self._depth += 1
-        if self._depth > DEEPEST:
-            raise self._fault(f"Elements are nested more than {DEEPEST} deep.")
+        if self._depth > MAX_DEPTH:
+            raise self._fault(f"Elements are nested more than {MAX_DEPTH} deep.")
         name = _field_name(name)
         if not self._open and not self._begins_record(name):
             return
@@ -235,7 +235,7 @@ class _Parser:
                 self._add(element, "value", value)
             value = element.fields
             if len(self._open) > 1 and _is_plural(element.name, item := next(reversed(value))):
-                self._learn(item)
+                self._lists.learn(self._path(item))
         elif element.nil:
             value = None
         self._open.pop()
@@ -251,7 +251,7 @@ class _Parser:
                 self._lists.meet(self._path(element.name), value)
 
     def _add(self, element: _Element, name: str, value: Any) -> None:
-        """To the innermost open element."""
+        """Adds a field to the innermost open element, making a list if the name repeats."""
         fields = element.fields
         if name not in fields:
             fields[name] = value
@@ -259,10 +259,7 @@ class _Parser:
             fields[name].append(value)
         else:
             fields[name] = [fields[name], value]
-            self._learn(name)
-
-    def _learn(self, name: str) -> None:
-        self._lists.learn(self._path(name))
+            self._lists.learn(self._path(name))
 
     def _path(self, name: str) -> list[str]:
         return [element.name for element in self._open[1:]] + [name]

@@ -1,0 +1,1 @@
+"""Records and their values: batches, storage, spilling to disk, ordering and keys."""

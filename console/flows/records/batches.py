@@ -16,10 +16,10 @@ BATCH_SIZE = 1000
 
 Column = Sequence[Any]
 Pick = Callable[[Column], Column]
-Receipts = tuple[tuple[str, str], ...]  # each step that remembers a record as sent, with the key that it is under
+MemoryKeys = tuple[tuple[str, str], ...]  # each step that remembers a record as sent, with the key that it is under
 
 
-class Deferred(Sequence[Any]):
+class LazyList(Sequence[Any]):
     """A list that is made only if it is read, and is spilled as the way to make it. Origins seldom are read."""
 
     def __init__(self, make: Callable[[], Iterable[Any]], size: int) -> None:
@@ -39,21 +39,21 @@ class Deferred(Sequence[Any]):
         return self._items[index]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Deferred, (self._make, self._size)
+        return LazyList, (self._make, self._size)
 
 
 class Origins(NamedTuple):
-    """Where each record of a batch came from: its number in the step that first gave it, its file and its line."""
+    """Each record's lineage: its number in the step that first gave it, its file and its line."""
 
     numbers: Sequence[int] = ()
     files: Sequence[str] = ()
     lines: Sequence[int] = ()
-    receipts: Sequence[Receipts] = ()
+    memory_keys: Sequence[MemoryKeys] = ()
 
     @classmethod
     def in_file(cls, name: str, lines: Sequence[int]) -> "Origins":
         """For records read from a file. Use 0 for a line that is not known."""
-        return cls((), Deferred(partial(repeat, name, len(lines)), len(lines)), lines)
+        return cls((), LazyList(partial(repeat, name, len(lines)), len(lines)), lines)
 
     def picked(self, pick: Pick) -> "Origins":
         return Origins(*[pick(part) if part else () for part in self])
@@ -150,8 +150,8 @@ class Batch(ABC):
             return name
         return f"{name} ({files[index]}, line {lines[index]})" if lines[index] else f"{name} ({files[index]})"
 
-    def receipts(self, index: int) -> Receipts:
-        return self.origins.receipts[index] if self.origins.receipts else ()
+    def memory_keys(self, index: int) -> MemoryKeys:
+        return self.origins.memory_keys[index] if self.origins.memory_keys else ()
 
     def _pick(self, pick: Pick) -> "Batch":
         batch = self._picked(pick, self.origins.picked(pick))

@@ -1,4 +1,4 @@
-"""Records to be found by key.
+"""A hash index of records by key, for lookups.
 
 Two texts match only if they are the same. A number or a time matches text that reads as it. Two times match as moments,
 or by what the clock shows if one has no zone.

@@ -10,6 +10,7 @@ Number = int | Decimal
 
 MAX_DIGITS = 200
 TOO_LONG = f"A number can have at most {MAX_DIGITS} digits."
+BY_ZERO = "A number can't be divided by zero."
 
 _FAULTS = [InvalidOperation, DivisionByZero, Overflow]
 EXACT = Context(MAX_DIGITS, Emin=-MAX_DIGITS, Emax=MAX_DIGITS, traps=[*_FAULTS, Inexact])
@@ -70,7 +71,7 @@ def _read(text: str, mark: str) -> Number | None:
 def divide(dividend: Number, divisor: Number) -> Decimal:
     """Exact if the quotient ends; otherwise to 34 significant digits."""
     if not divisor:
-        raise RecordError("A number can't be divided by zero.")
+        raise RecordError(BY_ZERO)
     try:
         quotient = EXACT.divide(dividend, divisor)
     except Inexact:

@@ -14,6 +14,8 @@ from console.flows.records.columns import read_numbers
 from console.flows.records.numbers import MAX_DIGITS
 from console.flows.records.values import KINDS, NUMBERS, TIMES, in_utc, shown, types_in
 
+NO_ORDER = "Lists and objects can't be put in order."
+
 _NUMERAL = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]\d{1,3})?|[-+]?\d\.\d+e\d{1,3}"
 _DIGITS = "|".join(
     rf"(?:\d{{1,3}}(?:[{gap}]\d{{2,3}})*[{gap}]\d{{3}}|\d+)(?:[{mark}]\d+)?|,\d+"
@@ -68,7 +70,7 @@ def _kind(text: str) -> str:
     return "date" if _DOUBTFUL_DATE.fullmatch(text) else ""
 
 
-def are_mere_text(texts: Sequence[str]) -> bool:
+def are_plain_text(texts: Sequence[str]) -> bool:
     """Whether none is empty or has a size."""
     return all(map(str.strip, texts)) and not _kinds_in(texts)
 
@@ -157,7 +159,7 @@ def _ranked(size: Decimal | date | str) -> tuple[int, Any] | None:
 
 def _key(value: Any) -> Any:
     if type(value) in (list, dict):
-        raise RecordError("Lists and objects can't be put in order.")
+        raise RecordError(NO_ORDER)
     return in_utc(value) if type(value) in TIMES else value
 
 
@@ -169,7 +171,7 @@ def sizes(column: Sequence[Any]) -> Sequence[Any]:
         return column
     if (numbers := read_numbers(column)) is not None:
         return numbers
-    if types_in(column) == {str} and are_mere_text(column):
+    if types_in(column) == {str} and are_plain_text(column):
         return list(map(str.casefold, column))
     found = (size_of(value) if type(value) is str else value for value in column)
     return [(size.casefold() if size.strip() else None) if type(size) is str else _key(size) for size in found]
@@ -183,7 +185,7 @@ def kinds_of(column: Sequence[Any]) -> set[str]:
     return {KINDS[each] for each in types}
 
 
-def mixture(start: str) -> RecordError:
+def mixed_kinds(start: str) -> RecordError:
     return RecordError(
         f"{start} compares values of different kinds, such as numerals and other text. "
         "Convert them with number or date first, or leave the others out."

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 from msgspec import msgpack
 
-from console.flows.records.batches import Batch, Column, Deferred, Origins, Table
+from console.flows.records.batches import Batch, Column, LazyList, Origins, Table
 from console.flows.records.values import types_in
 
-LONGEST_TEXTS = 1_000_000  # beyond this a column may be one long text many times over, which pickle keeps once
+MAX_TEXTS_LENGTH = 1_000_000  # beyond this a column may be one long text many times over, which pickle keeps once
 _SAMPLED = 16  # one text in so many is measured
 
 # Pickle takes any column. MessagePack is several times quicker, and is exact for one that holds only these types.
@@ -42,7 +42,7 @@ def pack(table: Table) -> Packed:
 def _pack(column: Column) -> tuple[str, bytes]:
     found = types_in(column) - {NoneType}
     name = next((name for name, (types, _) in _DECODERS.items() if found <= types), "")
-    if name == "text" and sum(map(len, filter(None, column[::_SAMPLED]))) * _SAMPLED > LONGEST_TEXTS:
+    if name == "text" and sum(map(len, filter(None, column[::_SAMPLED]))) * _SAMPLED > MAX_TEXTS_LENGTH:
         name = ""
     if name == "time" and any(time.tzinfo is not UTC and time.tzinfo for time in filter(None, column)):
         name = ""
@@ -89,7 +89,7 @@ class PackedTable(Table):
         if self.packed.kept or not self.size * 0.75 < size < self.size:
             return super().where(wanted)
         kept = bytes(wanted)
-        origins = self.origins.picked(lambda part: Deferred(partial(compress, part, kept), size))
+        origins = self.origins.picked(lambda part: LazyList(partial(compress, part, kept), size))
         batch = PackedTable(self.packed._replace(kept=kept), origins, size)
         batch.known = self.known
         return batch

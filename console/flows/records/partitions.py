@@ -1,4 +1,4 @@
-"""Brings together the entries that have one key, when there may be too many to hold at once."""
+"""Hash partitioning: groups entries by key when there may be too many to hold in memory."""
 
 from array import array
 from bisect import bisect_left
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import TypeVar
 
-from console.flows.records.spill import Spill, Ticket
+from console.flows.records.spill import Spill, SpillRef
 
 T = TypeVar("T")
 
@@ -18,19 +18,19 @@ def partitioned(chunks: Iterable[Iterable[T]], total: int, rank: Callable[[T], i
     """Lists that each fit in memory and cover one range of `rank`, which must spread evenly from 0 to 0xFFFF."""
     count = total // ENTRIES_AT_ONCE + 1
     waiting: list[list[T]] = [[] for _ in range(count)]
-    tickets: list[list[Ticket]] = [[] for _ in range(count)]
+    refs: list[list[SpillRef]] = [[] for _ in range(count)]
     for chunk in chunks:
         if count == 1:
             waiting[0] += chunk
             continue
         for entry in chunk:
             waiting[rank(entry) * count >> 16].append(entry)
-        for spilled, entries in zip(tickets, waiting, strict=True):
+        for spilled, entries in zip(refs, waiting, strict=True):
             if len(entries) > ENTRIES_AT_ONCE // count:
                 spilled.append(spill.put(entries))
                 entries.clear()
-    for spilled, rest in zip(tickets, waiting, strict=True):
-        yield [entry for ticket in spilled for entry in spill.get(ticket)] + rest
+    for spilled, rest in zip(refs, waiting, strict=True):
+        yield [entry for ref in spilled for entry in spill.get(ref)] + rest
 
 
 def repeated(chunks: Iterable[Iterable[int]]) -> dict[int, int]:

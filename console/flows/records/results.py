@@ -32,7 +32,7 @@ class Result:
             case "count":
                 return self.count
             case "first" | "row":
-                return next(map(self._whole, self.records.head(1)), None)
+                return next(map(self._with_all_fields, self.records.head(1)), None)
             case "records":
                 if self.count > MAX_LISTED or self.records.spilled_bytes > MAX_LISTED_BYTES:
                     raise StepError(
@@ -42,7 +42,7 @@ class Result:
                 return list(self.records)
         return self.offered.get(name)
 
-    def _whole(self, record: dict[str, Any]) -> dict[str, Any]:
+    def _with_all_fields(self, record: dict[str, Any]) -> dict[str, Any]:
         """With the fields that only other records have, empty, just as `row` gives them."""
         own = set(map(str.casefold, record))
         return {

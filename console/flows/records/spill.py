@@ -10,7 +10,7 @@ from console.flows.records.packing import Packed, PackedTable, pack
 
 IN_MEMORY_BYTES = 1_000_000
 
-Ticket = tuple[int, int]  # where something starts, and its length
+SpillRef = tuple[int, int]  # where something starts, and its length
 
 
 class Spill:
@@ -20,7 +20,7 @@ class Spill:
         self._file = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115 (closed by `close`)
         self.size = 0
 
-    def put(self, thing: Any) -> Ticket:
+    def put(self, thing: Any) -> SpillRef:
         data = pickle.dumps(thing, pickle.HIGHEST_PROTOCOL)
         try:
             self._file.seek(self.size)
@@ -31,15 +31,15 @@ class Spill:
         self.size += len(data)
         return self.size - len(data), len(data)
 
-    def get(self, ticket: Ticket) -> Any:
-        self._file.seek(ticket[0])
-        return pickle.loads(self._file.read(ticket[1]))
+    def get(self, ref: SpillRef) -> Any:
+        self._file.seek(ref[0])
+        return pickle.loads(self._file.read(ref[1]))
 
-    def put_batch(self, batch: Batch) -> Ticket:
+    def put_batch(self, batch: Batch) -> SpillRef:
         return self.put((pack(batch) if isinstance(batch, Table) else batch.records(), batch.origins, len(batch)))
 
-    def get_batch(self, ticket: Ticket) -> Batch:
-        content, origins, size = self.get(ticket)
+    def get_batch(self, ref: SpillRef) -> Batch:
+        content, origins, size = self.get(ref)
         return PackedTable(content, origins, size) if isinstance(content, Packed) else Objects(content, origins)
 
     def close(self) -> None:

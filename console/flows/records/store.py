@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from console.flows.records.batches import BATCH_SIZE, Batch, joined
-from console.flows.records.spill import Spill, Ticket
+from console.flows.records.spill import Spill, SpillRef
 from console.flows.records.values import Record
 
 
@@ -16,7 +16,7 @@ class Records:
         self._fields = dict.fromkeys(fields)
         self._first: Batch | None = None
         self._spill: Spill | None = None
-        self._tickets: list[Ticket] = []
+        self._refs: list[SpillRef] = []
 
     @property
     def fields(self) -> list[str]:
@@ -41,7 +41,7 @@ class Records:
             self._first = batch.coming_from(batch.origins)  # a copy, since `known` is about to be set on it
         else:
             self._spill = self._spill or Spill()
-            self._tickets.append(self._spill.put_batch(batch))
+            self._refs.append(self._spill.put_batch(batch))
 
     def batches(self, size: int | None = None) -> Iterator[Batch]:
         """With `size`, each batch but the last has exactly that many records."""
@@ -52,8 +52,8 @@ class Records:
             self._first.known = self._fields
             yield self._first
         if self._spill:
-            for ticket in self._tickets:
-                batch = self._spill.get_batch(ticket)
+            for ref in self._refs:
+                batch = self._spill.get_batch(ref)
                 batch.known = self._fields
                 yield batch
 

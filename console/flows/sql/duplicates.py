@@ -16,13 +16,13 @@ from console.flows.sql.database import Write
 IfDuplicate = Literal["fail", "first", "last"]
 
 
-class Fate(IntEnum):
+class Disposition(IntEnum):
     WRITTEN = 0
     REPLACED = 1  # written, and then written over from a later file
     OUTDATED = 2  # not written, because a later file's record has been sorted ahead of it
     REPEATED = 3  # equal to one that is written
     PASSED_OVER = 4  # by `if_duplicate`
-    CLASHES = 5
+    CONFLICTS = 5
 
 
 class _Entry(NamedTuple):
@@ -38,8 +38,8 @@ class Duplicates:
     def __init__(self, context: Context, source: str, write: Write, choice: IfDuplicate) -> None:
         self._context, self._source, self._write, self._choice = context, source, write, choice
         self._count = context.source(source).count
-        self.fates = bytearray(self._count)  # by position
-        self.rivals: dict[int, str] = {}  # for each record that clashes, where the other one is
+        self.dispositions = bytearray(self._count)  # by position
+        self.conflicts: dict[int, str] = {}  # for each record that clashes, where the other one is
         if self._count > 1:
             self._compare_all()
         elif self._count and context.row:
@@ -62,7 +62,7 @@ class Duplicates:
                 self._across_files([kept for group in by_file.values() if (kept := self._within_a_file(group))])
 
     def _hashes(self, batch: Batch) -> Iterator[int]:
-        """Of its keys, each in a tuple, since a whole number is its own hash and those don't spread evenly."""
+        """The keys' hashes. Each is put in a tuple, since an integer is its own hash and would not spread evenly."""
         return map(hash, zip(self._write.keys(batch)))
 
     def _batches(self) -> Iterator[tuple[Batch, range]]:
@@ -88,11 +88,13 @@ class Duplicates:
         different = next((entry for entry in entries if entry.digest != kept.digest), None)
         if different and self._choice == "fail":
             for entry in entries:
-                self._clash(entry, different if entry.digest == kept.digest else kept)
+                self._conflict(entry, different if entry.digest == kept.digest else kept)
             return None
         for entry in entries:
             if entry is not kept:
-                self.fates[entry.position] = Fate.REPEATED if entry.digest == kept.digest else Fate.PASSED_OVER
+                self.dispositions[entry.position] = (
+                    Disposition.REPEATED if entry.digest == kept.digest else Disposition.PASSED_OVER
+                )
         return kept
 
     def _across_files(self, entries: Iterable[_Entry]) -> None:
@@ -100,11 +102,11 @@ class Duplicates:
         later = None
         for entry in sorted(entries, key=lambda entry: entry.number, reverse=True):
             if later and entry.digest == later.digest:
-                self.fates[entry.position] = Fate.REPEATED
+                self.dispositions[entry.position] = Disposition.REPEATED
             elif later and entry.position > later.position:
-                self.fates[entry.position] = Fate.OUTDATED
+                self.dispositions[entry.position] = Disposition.OUTDATED
             else:
-                self.fates[entry.position] = Fate.REPLACED if later else Fate.WRITTEN
+                self.dispositions[entry.position] = Disposition.REPLACED if later else Disposition.WRITTEN
                 later = entry
 
     def _compare_with_earlier_turns(self, row: Batch) -> None:
@@ -122,10 +124,10 @@ class Duplicates:
             if earlier.digest == entry.digest or earlier.file != entry.file or self._choice == "last":
                 written[entry.key] = entry
             elif self._choice == "first":
-                self.fates[0] = Fate.PASSED_OVER
+                self.dispositions[0] = Disposition.PASSED_OVER
             else:
-                self._clash(entry, earlier)
+                self._conflict(entry, earlier)
 
-    def _clash(self, entry: _Entry, rival: _Entry) -> None:
-        self.fates[entry.position] = Fate.CLASHES
-        self.rivals[entry.position] = rival.place
+    def _conflict(self, entry: _Entry, other: _Entry) -> None:
+        self.dispositions[entry.position] = Disposition.CONFLICTS
+        self.conflicts[entry.position] = other.place

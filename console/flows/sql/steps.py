@@ -16,13 +16,15 @@ from console.flows.step import Step
 from console.flows.templates import Value, values_of
 
 
-def _whole(sql: str) -> str:
+def _without_nulls(sql: str) -> str:
     if "\x00" in sql:
         raise ValueError("This holds a null character, at which a database would stop reading.")
     return sql
 
 
-Sql = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100_000), AfterValidator(_whole)]
+Sql = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100_000), AfterValidator(_without_nulls)
+]
 
 
 class DatabaseStep(Step):

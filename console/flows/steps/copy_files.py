@@ -58,39 +58,39 @@ class CopyFiles(TakesFiles):
         context.count(0)
         return context.collect(batched(self._files(context, copying=True)), FIELDS)
 
-    def trial(self, context: Context) -> Records:
+    def dry_run(self, context: Context) -> Records:
         context.say("Try copies nothing. These are the files that a run would copy.")
         return context.collect(batched(self._files(context, copying=False)), FIELDS)
 
     def _files(self, context: Context, *, copying: bool) -> Iterator[Record]:
-        intake = FileSelection(self, context, only_new=True)
+        selection = FileSelection(self, context, only_new=True)
         target: Storage = context.connect(self.to)
         folder = inside(self.folder.text(context, as_name))
-        self._leave_copies_out(intake, target, folder)
-        for entry in intake.ready():
-            path = posixpath.join(folder, intake.pattern.below_base(entry.path))
+        self._leave_copies_out(selection, target, folder)
+        for entry in selection.ready():
+            path = posixpath.join(folder, selection.pattern.below_base(entry.path))
             try:
-                if_exists = self._if_taken(context, intake, entry, target, path)
+                if_exists = self._if_taken(context, selection, entry, target, path)
                 if copying:
-                    with closing(intake.read(entry)) as chunks:
+                    with closing(selection.read(entry)) as chunks:
                         path = target.write(path, chunks, context.control, if_exists=if_exists)
             except Changed:
-                intake.put_off(entry)
+                selection.defer(entry)
                 continue
             if copying:
-                intake.took([entry], at_once=True)
+                selection.mark_taken([entry], at_once=True)
                 context.wrote(1, "Copied {count} file{s}")
             modified = EPOCH + timedelta(microseconds=entry.modified_ns // 1000)
             yield dict(zip(FIELDS, [posixpath.basename(path), entry.path, path, entry.size, modified], strict=True))
 
     def _if_taken(
-        self, context: Context, intake: FileSelection, entry: FileEntry, target: Storage, path: str
+        self, context: Context, selection: FileSelection, entry: FileEntry, target: Storage, path: str
     ) -> IfExists:
-        """Decided before the file is read, and so in Try too."""
+        """What to do if the target's name is taken. It is decided before the file is read, and so in Try too."""
         there = None if self.if_exists == "replace" else target.find(path)
         if not there or stat.S_ISDIR(there.mode):
             return self.if_exists
-        if stat.S_ISREG(there.mode) and self._is_own_copy(context, intake, entry, target, there):
+        if stat.S_ISREG(there.mode) and self._is_own_copy(context, selection, entry, target, there):
             return "replace"
         if self.if_exists == "keep_both":
             return "keep_both"
@@ -101,10 +101,10 @@ class CopyFiles(TakesFiles):
         raise StepError(f"A file of the same name as “{entry.path}” {fault}", detail=f"“{path}” {fault}")
 
     def _is_own_copy(
-        self, context: Context, intake: FileSelection, entry: FileEntry, target: Storage, there: FileEntry
+        self, context: Context, selection: FileSelection, entry: FileEntry, target: Storage, there: FileEntry
     ) -> bool:
         """Whether it is the last copy of a file that is kept, or a copy of this very file that was never remembered."""
-        last = intake.last_taken(entry)
+        last = selection.last_taken(entry)
         if there.size not in (entry.size, last and last.size):
             return False
         is_kept = self.after == "keep" and (not last or last.is_kept)
@@ -118,15 +118,15 @@ class CopyFiles(TakesFiles):
             target.move(there, there.path, context.control)
         if last and (there.size, checksum) == (last.size, last.checksum):
             return is_kept
-        return there.size == entry.size and checksum == intake.storage.checksum(entry, context.control)
+        return there.size == entry.size and checksum == selection.storage.checksum(entry, context.control)
 
-    def _leave_copies_out(self, intake: FileSelection, target: Storage, folder: str) -> None:
+    def _leave_copies_out(self, selection: FileSelection, target: Storage, folder: str) -> None:
         """Where the target lies inside the source, copies must not be copied again."""
         folders = [folder]
-        if intake.pattern.has_wild_folders and not self.folder.is_fixed:
+        if selection.pattern.has_wild_folders and not self.folder.is_fixed:
             # Earlier runs may have filled any folder beside this one.
             folders.append(inside(posixpath.dirname(self.folder.source.partition("{{")[0])))
         for each in folders:
             with suppress(ValueError):
-                path = PurePosixPath(target.location, each).relative_to(intake.storage.location)
-                intake.leave_out(inside(str(path)), "target")
+                path = PurePosixPath(target.location, each).relative_to(selection.storage.location)
+                selection.leave_out(inside(str(path)), "target")

@@ -7,7 +7,7 @@ from console.flows.step import Category, Step
 if TYPE_CHECKING:
     from console.flows.step import AnyStep
 
-TURNS_IN_TRIAL = 3
+DRY_RUN_TURNS = 3
 
 
 class ForEach(Step):
@@ -28,5 +28,5 @@ class ForEach(Step):
         context.count(0)
         for one in context.batches(self.source, 1):
             context.run_turn(self.steps, one)
-            if context.limit and context.result.count == TURNS_IN_TRIAL:
+            if context.limit and context.result.count == DRY_RUN_TURNS:
                 break

@@ -10,10 +10,10 @@ from console.common.errors import Problem
 from console.common.validation import Code
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
-from console.flows.execution.unmatched import CHOICES, SETTING, IfMissing, settle_misses
+from console.flows.execution.unmatched import CHOICES, SETTING, IfMissing, handle_unmatched
 from console.flows.fields import FieldName, FormField, Kind, OnError, SourceId, setting
 from console.flows.formats.registry import LABELS, FormatReader, ReplyFormat
-from console.flows.records.batches import BATCH_SIZE, Batch, Column, Objects, Origins, Receipts, batched
+from console.flows.records.batches import BATCH_SIZE, Batch, Column, MemoryKeys, Objects, Origins, batched
 from console.flows.records.store import Records
 from console.flows.records.values import Record, is_empty
 from console.flows.redaction import require_data_intact
@@ -22,15 +22,15 @@ from console.flows.step import Category, Step
 from console.flows.templates import Predicate, Template, Value
 from console.flows.web import READING, Call, Doubtful, Web, header_name, path_fault, refusals, requests
 from console.flows.web.merging import IfDifferent, merged
-from console.flows.web.paging.inner_lists import Children
+from console.flows.web.paging.inner_lists import InnerLists
 from console.flows.web.paging.reader import ListReader, check_is_whole
 from console.flows.web.paging.styles import Paging
 from console.flows.web.reading import ReplyReading
 from console.flows.web.replies import ReplyPage, page_of
 from console.flows.web.vendors import PRESETS
 
-TRIAL_CALLS = 5
-TRIAL_PAGES = 2  # the second shows whether the paging works
+DRY_RUN_CALLS = 5
+DRY_RUN_PAGES = 2  # the second shows whether the paging works
 MAX_DOUBTS = 5  # calls in a row that fail in a way that may be the server's fault
 SENT = "Sent {records} to a web service"
 
@@ -198,19 +198,19 @@ class Http(Step):
             context.wrote(records.count, "Sent a request to a web service")
         return reader.finish(records)
 
-    def _for_each(self, context: Context) -> Iterator[tuple[Record, Receipts]]:
+    def _for_each(self, context: Context) -> Iterator[tuple[Record, MemoryKeys]]:
         """A fault that may be the server's is blamed on the record only while other records get through."""
         assert self.source
         doubts: list[StepError] = []
         any_passed = False
         if self.writes:
             context.count(0)
-        if context.limit and context.source(self.source).count > TRIAL_CALLS * (self.batch or 1):
+        if context.limit and context.source(self.source).count > DRY_RUN_CALLS * (self.batch or 1):
             context.result.partial = True
-        for batch in islice(context.batches(self.source, self.batch or 1), context.limit and TRIAL_CALLS):
-            receipts = () if self.batch else batch.receipts(0)
+        for batch in islice(context.batches(self.source, self.batch or 1), context.limit and DRY_RUN_CALLS):
+            memory_keys = () if self.batch else batch.memory_keys(0)
             try:
-                count = yield from self._for_one(context, batch, receipts)
+                count = yield from self._for_one(context, batch, memory_keys)
             except refusals.PartlyRefused as refusal:
                 yield from ((record, ()) for record in refusal.accepted)
                 context.wrote(len(batch) - len(refusal.errors), SENT)
@@ -229,13 +229,13 @@ class Http(Step):
             else:
                 doubts, any_passed = [], True
                 if self.keep_fields and not count and self._keeps_unmatched(context, batch):
-                    yield batch.records()[0], receipts
+                    yield batch.records()[0], memory_keys
         if doubts and not any_passed:
             raise doubts[0].within("No call succeeded")
 
     def _for_one(
-        self, context: Context, batch: Batch, receipts: Receipts
-    ) -> Generator[tuple[Record, Receipts], None, int]:
+        self, context: Context, batch: Batch, memory_keys: MemoryKeys
+    ) -> Generator[tuple[Record, MemoryKeys], None, int]:
         """Returns how many records came back."""
         rows = batch.records()
         call = self._call(context.having(rows=rows), rows) if self.batch else self._call(context.having(batch), rows[0])
@@ -245,7 +245,7 @@ class Http(Step):
             context.wrote(len(batch), SENT)
         for record in replies:
             count += 1
-            yield merged(rows[0], record, self.if_different) if self.keep_fields else record, receipts
+            yield merged(rows[0], record, self.if_different) if self.keep_fields else record, memory_keys
         return count
 
     def _keeps_unmatched(self, context: Context, one: Batch) -> bool:
@@ -253,15 +253,15 @@ class Http(Step):
         if self.method not in ("GET", "POST") and not self.if_missing:
             return True
         fault = RecordError(f"The service found nothing for it. {SETTING}")
-        return settle_misses(context, self.if_missing, one, [0], lambda _: fault)
+        return handle_unmatched(context, self.if_missing, one, [0], lambda _: fault)
 
     def _exchange(self, context: Context, call: Call, batch_size: int = 0) -> Iterator[Record]:
         fetch = partial(self._fetch, context, batch_size)
         may_list = self.method in ("GET", "POST") and not batch_size
         if self.paging:
-            listing = ListReader(call, fetch, context.control, context.limit and TRIAL_PAGES)
+            listing = ListReader(call, fetch, context.control, context.limit and DRY_RUN_PAGES)
             pages = listing.read(self.paging)
-            if context.limit:  # a trial stops taking records when it has enough, and must have met every refusal
+            if context.limit:  # a dry run stops taking records when it has enough, and must have met every refusal
                 pages = iter(list(pages))
                 context.result.partial |= listing.stopped_early
         else:
@@ -269,10 +269,10 @@ class Http(Step):
             if may_list:
                 check_is_whole(page, by_count=not self.writes or bool(self.records))
             pages = iter([page.rows])
-        children = Children(partial(self._get, context, call), self.allow_cut_lists)
+        inner_lists = InnerLists(partial(self._get, context, call), self.allow_cut_lists)
         for rows in pages:
             if may_list and (not self.writes or self._may_search):
-                children.complete(rows)
+                inner_lists.complete(rows)
             yield from rows.records
 
     def _fetch(self, context: Context, batch_size: int, call: Call) -> ReplyPage:
@@ -292,16 +292,14 @@ class Http(Step):
         try:
             return self.succeeded_if.column(context, Objects(results)) if results else []
         except StepError as error:  # no record's fault, and it may have been taken
-            raise StepError(error.message, detail=error.detail).within(
-                "“Succeeded if” does not fit the reply"
-            ) from None
+            raise error.as_step_error().within("“Succeeded if” does not fit the reply") from None
 
     def _get(self, context: Context, first: Call, link: str) -> Any:
         web: Web = context.connect(self.connection)
         try:
             return web.call(replace(first, method="GET", body=b"", link=link), context.control).data
         except StepError as error:
-            raise StepError(error.message, detail=error.detail).within("The rest of a list within a record") from None
+            raise error.as_step_error().within("The rest of a list within a record") from None
 
     def _call(self, context: Context, subject: Record | list[Record] | None = None) -> Call:
         path = requests.path_of(self.path, context)
@@ -320,10 +318,10 @@ class Http(Step):
         return Call(self.method, path, query, headers, body.encode(), self.timeout, self.safe_to_repeat)
 
 
-def _batches(replies: Iterator[tuple[Record, Receipts]]) -> Iterator[Batch]:
+def _batches(replies: Iterator[tuple[Record, MemoryKeys]]) -> Iterator[Batch]:
     while some := list(islice(replies, BATCH_SIZE)):
-        records, receipts = zip(*some, strict=True)
-        yield Objects(records, Origins(receipts=receipts))
+        records, memory_keys = zip(*some, strict=True)
+        yield Objects(records, Origins(memory_keys=memory_keys))
 
 
 def _place(batch: Batch) -> str:

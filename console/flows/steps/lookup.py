@@ -5,7 +5,7 @@ from typing import Literal
 
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
-from console.flows.execution.unmatched import SETTING, IfMissing, settle_misses
+from console.flows.execution.unmatched import SETTING, IfMissing, handle_unmatched
 from console.flows.fields import FIRST_OR_LAST, FieldName, Kind, OnError, Source, SourceId, setting
 from console.flows.records.batches import Batch, Objects, Table, free_name
 from console.flows.records.field_names import find_field
@@ -115,7 +115,9 @@ class Lookup(Step):
         if keeps := context.is_partial(self.other):
             context.say_count(len(missed), "Try can't tell whether {records} would find a match in a run.")
         else:
-            keeps = settle_misses(context, self.if_missing, batch, missed, partial(self._miss, context, index, batch))
+            keeps = handle_unmatched(
+                context, self.if_missing, batch, missed, partial(self._miss, context, index, batch)
+            )
         return [keeps if packed is None else packed != SEVERAL for packed in found]
 
     def _miss(self, context: Context, index: KeyIndex, batch: Batch, position: int) -> RecordError:

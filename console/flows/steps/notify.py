@@ -16,7 +16,7 @@ from console.flows.schemas import Schema, Schemas
 from console.flows.step import Category, Step
 from console.flows.templates import Template
 
-LARGEST_ATTACHMENT = 25_000_000
+MAX_ATTACHMENT_BYTES = 25_000_000
 
 
 def _listed(value: Any) -> Any:
@@ -37,8 +37,8 @@ class Attach(FieldGroup):
         content = bytearray()
         for chunk in format.write(context.batches(self.source), context.source(self.source).fields, options):
             content += chunk
-            if len(content) > LARGEST_ATTACHMENT:
-                limit = LARGEST_ATTACHMENT // 10**6
+            if len(content) > MAX_ATTACHMENT_BYTES:
+                limit = MAX_ATTACHMENT_BYTES // 10**6
                 raise StepError(f"The attachment is larger than {limit} MB. Write the records to a file instead.")
         return Attachment(name, format.media_type, bytes(content))
 
@@ -72,7 +72,7 @@ class Notify(Step):
     def rejected_schema(self, earlier: Schemas) -> Schema:
         return Schema.of(["recipient", "cause"])
 
-    def trial(self, context: Context) -> None:
+    def dry_run(self, context: Context) -> None:
         messenger: Messenger = context.connect(self.connection)
         messenger.check_recipients(self._recipients(context))
         text = "\n".join(filter(None, [self.subject.text(context), self.text.text(context)]))

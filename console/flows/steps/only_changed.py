@@ -111,14 +111,14 @@ class OnlyChanged(RememberingStep):
         position, may_be_set_aside = 0, any(step.sets_aside for step in context.flow.steps)
         for batch in context.batches(self.source):
             passing = batch.where(passes[position : position + len(batch)])
-            yield self._with_receipts(passing) if passing and may_be_set_aside else passing
+            yield self._with_memory_keys(passing) if passing and may_be_set_aside else passing
             position += len(batch)
 
-    def _with_receipts(self, batch: Batch) -> Batch:
-        """So that a later step which sets a record aside can have it forgotten."""
+    def _with_memory_keys(self, batch: Batch) -> Batch:
+        """Tags each record with its key in the memory, so that a step which sets it aside can have it forgotten."""
         name = self.memory_name
-        receipts = [(*batch.receipts(index), (name, key)) for index, (key, _) in enumerate(self._digests(batch))]
-        return batch.coming_from(batch.origins._replace(receipts=receipts))
+        memory_keys = [(*batch.memory_keys(index), (name, key)) for index, (key, _) in enumerate(self._digests(batch))]
+        return batch.coming_from(batch.origins._replace(memory_keys=memory_keys))
 
 
 def _rank(entry: Entry) -> int:

@@ -62,23 +62,25 @@ class ReadFiles(TakesFiles):
         return Schema.of(columns) if columns and is_table and are_distinct else super().output_schema(earlier)
 
     def run(self, context: Context) -> Records:
-        intake = FileSelection(self, context, only_new=bool(self.only_new))
+        selection = FileSelection(self, context, only_new=bool(self.only_new))
         if self.error_folder:
-            intake.leave_out(self.error_folder, "error")
+            selection.leave_out(self.error_folder, "error")
         taken: list[FileEntry] = []
         reader = FormatReader(context, vars(self))
-        records = reader.finish(context.collect(self._alike(self._batches(context, intake, taken, reader))))
-        intake.took(taken)
+        records = reader.finish(
+            context.collect(self._with_same_columns(self._batches(context, selection, taken, reader)))
+        )
+        selection.mark_taken(taken)
         context.offer(files=[entry.path for entry in taken])
         if taken:
             context.say(f"Read “{taken[0].path}”." if len(taken) == 1 else f"Read {counted(len(taken), 'file')}.")
         return records
 
-    def _alike(self, batches: Iterator[Batch]) -> Iterator[Batch]:
-        """A column that one file lacks would be empty in its records, and so be missing from sums or erase values."""
+    def _with_same_columns(self, batches: Iterator[Batch]) -> Iterator[Batch]:
+        """Fails if files' columns differ. A missing one would be empty, and so spoil sums or erase values."""
         first: Table | None = None
         must_match = TableReadOptions.of(vars(self)).different_columns == "fail"
-        for batch in _spelt_alike(batches):
+        for batch in _with_one_spelling(batches):
             if isinstance(batch, Table) and batch and must_match:
                 first = first or batch
                 if odd := sorted(first.columns.keys() ^ batch.columns.keys()):
@@ -91,23 +93,23 @@ class ReadFiles(TakesFiles):
             yield batch
 
     def _batches(
-        self, context: Context, intake: FileSelection, taken: list[FileEntry], reader: FormatReader
+        self, context: Context, selection: FileSelection, taken: list[FileEntry], reader: FormatReader
     ) -> Iterator[Batch]:
-        for entry in intake.ready():
+        for entry in selection.ready():
             # Reading a copy means that no record is given before the file is known to have stayed the same.
             with SpooledTemporaryFile(IN_MEMORY_BYTES) as copy:
                 try:
-                    for chunk in intake.read(entry, self.format):
+                    for chunk in selection.read(entry, self.format):
                         copy.write(chunk)
                     yield from self._read(context, entry.path, copy, reader)
                 except Changed:
-                    intake.put_off(entry)
+                    selection.defer(entry)
                 except Unreadable as fault:
                     error = fault.naming(entry.path)
                     if not self.error_folder:
                         raise error from None
                     context.say(f"Not read: {error.message}", detail=error.detail and f"Not read: {error.detail}")
-                    intake.turn_away(entry, self.error_folder)
+                    selection.quarantine(entry, self.error_folder)
                 except OSError as error:
                     raise StepError(f"The worker's temporary folder can't hold a file: {error.strerror}.") from None
                 else:
@@ -115,7 +117,7 @@ class ReadFiles(TakesFiles):
 
     def _read(self, context: Context, path: str, file: IO[bytes], reader: FormatReader) -> Iterator[Batch]:
         """A file that may go to the error folder gives no record, good or bad, until all of it has been read."""
-        held, tickets = context.spill() if self.error_folder and self.sets_aside else None, []
+        held, refs = context.spill() if self.error_folder and self.sets_aside else None, []
 
         def set_aside(record: Record, line: int, error: StepError) -> None:
             context.reject(Objects([record], Origins.in_file(path, [line])), 0, error)
@@ -124,15 +126,15 @@ class ReadFiles(TakesFiles):
             if not self.sets_aside:
                 raise fault
             if held:
-                tickets.append(held.put((record, fault.line, fault.error())))
+                refs.append(held.put((record, fault.line, fault.error())))
             else:
                 set_aside(record, fault.line or 0, fault.error())
 
         batches = self._parsed(context, path, file, reader, reject)
         yield from _all_or_none(batches) if self.error_folder else batches
         if held:
-            for ticket in tickets:
-                set_aside(*held.get(ticket))
+            for ref in refs:
+                set_aside(*held.get(ref))
             held.close()
 
     def _parsed(
@@ -166,7 +168,7 @@ def _all_or_none(batches: Iterator[Batch]) -> Iterator[Batch]:
             yield batch
 
 
-def _spelt_alike(batches: Iterator[Batch]) -> Iterator[Batch]:
+def _with_one_spelling(batches: Iterator[Batch]) -> Iterator[Batch]:
     """If one file's header says ID and another's says Id, both are the field that came first."""
     spellings: dict[str, str] = {}
     for batch in batches:

@@ -9,13 +9,13 @@ from console.flows.errors import StepError
 from console.flows.fields import FieldGroup, FieldName, Kind, Source, one_or_more, setting
 from console.flows.records.batches import Batch, Column, joined
 from console.flows.records.ordering import in_order, kinds_of, ordered
-from console.flows.records.spill import Spill, Ticket
+from console.flows.records.spill import Spill, SpillRef
 from console.flows.records.store import Records
 from console.flows.step import Category, Step
 
 RECORDS_AT_ONCE = 25_000
 PACKED_BYTES_AT_ONCE = 3_000_000
-CHUNKS_PER_STRETCH = 100
+CHUNKS_PER_RUN = 100
 
 
 class Order(FieldGroup):
@@ -37,7 +37,7 @@ class Order(FieldGroup):
 class _Chunk(NamedTuple):
     """Some records in order, which have been spilled."""
 
-    ticket: Ticket
+    ref: SpillRef
     first_values: list[Any]
     places: range  # they break ties: of two equal records, the one that came first has the lower place
 
@@ -60,26 +60,26 @@ class Sort(Step):
         return context.collect(self._batches(context), context.source(self.source).fields)
 
     def _batches(self, context: Context) -> Iterator[Batch]:
-        """Sorts stretches that fit in memory, spills them in chunks, and merges those."""
+        """An external merge sort: sorts runs that fit in memory, spills them in chunks, and merges those."""
         source, spill = context.source(self.source), context.spill()
         size = max(10, min(RECORDS_AT_ONCE, PACKED_BYTES_AT_ONCE * source.count // (source.spilled_bytes + 1)))
         kinds: dict[str, set[str]] = {order.field: set() for order in self.by}
         chunks: list[_Chunk] = []
-        for stretch in context.batches(self.source, size):
-            columns = self._columns(stretch)
+        for run in context.batches(self.source, size):
+            columns = self._columns(run)
             _require_one_kind(kinds, self.by, columns)
-            indexes = self._in_order(columns, range(len(stretch)), check=True)
+            indexes = self._in_order(columns, range(len(run)), check=True)
             if source.count <= size:
-                yield stretch.take(indexes)
+                yield run.take(indexes)
                 return
-            step, place = size // CHUNKS_PER_STRETCH + 1, chunks[-1].places.stop if chunks else 0
+            step, place = size // CHUNKS_PER_RUN + 1, chunks[-1].places.stop if chunks else 0
             for start in range(0, len(indexes), step):
                 some = indexes[start : start + step]
                 places = range(place + start, place + start + len(some))
                 firsts = [column[some[0]] for column in columns]
-                chunks.append(_Chunk(spill.put_batch(stretch.take(some)), firsts, places))
+                chunks.append(_Chunk(spill.put_batch(run.take(some)), firsts, places))
         if chunks:
-            yield from self._merged(chunks, spill, source.fields, max(CHUNKS_PER_STRETCH, source.count // size))
+            yield from self._merged(chunks, spill, source.fields, max(CHUNKS_PER_RUN, source.count // size))
 
     def _merged(self, chunks: list[_Chunk], spill: Spill, fields: list[str], at_once: int) -> Iterator[Batch]:
         """Loads the chunks in the order of their first records. None that is still to come can then hold a record
@@ -91,7 +91,7 @@ class Sort(Step):
         places: list[int] = []
         for start in range(0, len(chunks), at_once):
             for chunk in chunks[start : start + at_once]:
-                waiting.append(spill.get_batch(chunk.ticket))
+                waiting.append(spill.get_batch(chunk.ref))
                 latest = len(places)
                 places += chunk.places
             loaded = joined(waiting)

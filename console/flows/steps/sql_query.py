@@ -58,7 +58,7 @@ class SqlQuery(SqlStep):
 
 
 def _last_run_times(context: Context) -> dict[tuple[str, ...], datetime]:
-    """By the names that expressions know them by."""
+    """The times of the last run, and the parameters that keep them, by their paths in expressions."""
     own = [("run", "previous_success_time"), ("run", "previous_event_time")]
     kept = [
         step.parameter

@@ -8,16 +8,16 @@ from console.flows.fields import FIRST_OR_LAST, FieldNames, Kind, OnError, Sourc
 from console.flows.records.batches import Batch
 from console.flows.records.values import shown
 from console.flows.sql.database import Write
-from console.flows.sql.duplicates import Duplicates, Fate, IfDuplicate
+from console.flows.sql.duplicates import Disposition, Duplicates, IfDuplicate
 from console.flows.sql.steps import DatabaseStep
 from console.flows.step import Category
 
 _LATER_FILE = "A later file replaced {records}."
 _LINES = {
-    Fate.REPLACED: _LATER_FILE,
-    Fate.OUTDATED: _LATER_FILE,
-    Fate.REPEATED: "Left out {records} that repeated another exactly.",
-    Fate.PASSED_OVER: "Left out {records} that had another's key.",
+    Disposition.REPLACED: _LATER_FILE,
+    Disposition.OUTDATED: _LATER_FILE,
+    Disposition.REPEATED: "Left out {records} that repeated another exactly.",
+    Disposition.PASSED_OVER: "Left out {records} that had another's key.",
 }
 
 
@@ -47,7 +47,7 @@ class SqlWrite(DatabaseStep):
             written = self._feed(context, write)
         context.wrote(written, "Wrote {records} to a database")
 
-    def trial(self, context: Context) -> None:
+    def dry_run(self, context: Context) -> None:
         database = self.database(context)
         if self.table not in database.tables():  # a step that Try passed over may make it
             context.skip(f"Try writes nothing, and found no table “{self.table}” to check the records against.")
@@ -59,27 +59,31 @@ class SqlWrite(DatabaseStep):
         duplicates = Duplicates(context, self.source, write, self.if_duplicate) if self.key else None
         taken = start = 0
         for batch in context.batches(self.source):
-            fates = duplicates.fates[start : start + len(batch)] if duplicates else b""
+            dispositions = duplicates.dispositions[start : start + len(batch)] if duplicates else b""
             first, start = start, start + len(batch)
-            if duplicates and any(fates):
-                for index in (index for index, fate in enumerate(fates) if fate == Fate.CLASHES):
-                    context.reject(batch, index, self._clash(batch, index, duplicates.rivals[first + index]))
-                for fate, line in _LINES.items():
-                    context.say_count(fates.count(fate), line)
-                batch = batch.where([fate <= Fate.REPLACED for fate in fates])
-                fates = bytes(fate for fate in fates if fate <= Fate.REPLACED)
+            if duplicates and any(dispositions):
+                for index in (
+                    index for index, disposition in enumerate(dispositions) if disposition == Disposition.CONFLICTS
+                ):
+                    context.reject(batch, index, self._conflict(batch, index, duplicates.conflicts[first + index]))
+                for disposition, line in _LINES.items():
+                    context.say_count(dispositions.count(disposition), line)
+                batch = batch.where([disposition <= Disposition.REPLACED for disposition in dispositions])
+                dispositions = bytes(disposition for disposition in dispositions if disposition <= Disposition.REPLACED)
             refused = write(batch)
             for position, cause, detail in refused:
                 context.reject(batch, position, RecordError(cause, detail=detail))
-            replaced = {index for index, fate in enumerate(fates) if fate} if any(fates) else set()
+            replaced = (
+                {index for index, disposition in enumerate(dispositions) if disposition} if any(dispositions) else set()
+            )
             taken += len(batch) - len(replaced.union(each.position for each in refused))
         return taken
 
-    def _clash(self, batch: Batch, index: int, rival: str) -> RecordError:
+    def _conflict(self, batch: Batch, index: int, other: str) -> RecordError:
         one = batch.slice(index, index + 1)
         values = ", ".join(shown(one.named(field)[0]) for field in self.key)
         advice = "To keep the first or the last, choose that under “If two have one key” (if_duplicate)."
         return RecordError(
-            f"{rival} has the same key, and other values. {advice}",
-            detail=f"{rival} has the same key, {values}, and other values. {advice}",
+            f"{other} has the same key, and other values. {advice}",
+            detail=f"{other} has the same key, {values}, and other values. {advice}",
         )

@@ -13,7 +13,7 @@ from console.flows.expressions.filters.lists import check_numbers
 from console.flows.fields import FieldGroup, FieldName, FieldNames, Kind, Source, setting
 from console.flows.records.batches import Batch, Column, Table
 from console.flows.records.numbers import EXACT, TOO_LONG, divide
-from console.flows.records.ordering import mixture, sizes
+from console.flows.records.ordering import mixed_kinds, sizes
 from console.flows.records.store import Records
 from console.flows.records.values import NUMBERS, is_empty, key_texts, types_in
 from console.flows.schemas import FieldType, Schema, Schemas
@@ -141,7 +141,7 @@ class Summarize(Step):
                 try:
                     running.add(groups, column)
                 except TypeError:
-                    raise mixture(f"The total “{name}”") from None
+                    raise mixed_kinds(f"The total “{name}”") from None
                 except RecordError as error:
                     raise error.within(f"Total “{name}”") from None
                 except DecimalException:

@@ -1,4 +1,4 @@
-"""What a step can do with files. The promises are kept here, once, on top of a few plain operations."""
+"""What a step can do with files. Atomic writes and checked reads are built here, on a few plain operations."""
 
 import errno
 import posixpath
@@ -34,7 +34,7 @@ _CAUSES: dict[int | None, str] = {
 
 
 class FileEntry(NamedTuple):
-    """A name in a folder, at the moment it was looked at."""
+    """A directory entry, as it was when it was listed."""
 
     path: str
     mode: int

@@ -31,10 +31,15 @@ FileConnection = Annotated[
 ]
 
 
+def with_placeholders(template: Template) -> str:
+    """Its text with an x for each expression, for checks that are made before a run."""
+    return re.sub(r"(?s)\{\{.*?\}\}", "x", template.source)
+
+
 def path_problems(**paths: Template) -> Iterator[Problem]:
     """The faults that paths have whatever their expressions give."""
     for field, path in paths.items():
         try:
-            inside(re.sub(r"(?s)\{\{.*?\}\}", "x", path.source))
+            inside(with_placeholders(path))
         except StepError as error:
             yield Problem(field, error.message)

@@ -1,14 +1,13 @@
-"""Which files a step takes, what it remembers of them, and what becomes of them when the run has succeeded."""
+"""Which files a step takes, what it remembers of them, and how they are archived or deleted afterwards."""
 
 import glob
 import posixpath
 import random
-import re
 import stat
 import zlib
 from collections.abc import Collection, Generator, Iterator
 from contextlib import suppress
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 from console.common.errors import Problem
 from console.common.wording import counted
@@ -18,9 +17,8 @@ from console.flows.fields import Kind, setting
 from console.flows.records.batches import BATCH_SIZE
 from console.flows.step import RememberingStep
 from console.flows.storage.base import Changed, FileEntry, Storage
-from console.flows.storage.fields import FileConnection, Subfolder, path_problems
+from console.flows.storage.fields import FileConnection, Subfolder, path_problems, with_placeholders
 from console.flows.storage.file_stability import StabilityWatch
-from console.flows.storage.fingerprints import FORGOTTEN, FileFingerprint
 from console.flows.storage.markers import Markers, marker_fault
 from console.flows.storage.paths import as_name
 from console.flows.storage.pattern import Glob, as_literal
@@ -34,6 +32,24 @@ MAX_READINGS = 10  # of one file whose sender keeps going on after a stall
 # With no change time, only its content shows that a known file was replaced by one of the same size and time.
 RECHECKED_BYTES = 4_000_000  # in each run, on average
 RECHECKED_FILES = 20
+
+
+class FileFingerprint(NamedTuple):
+    """What is remembered of a file, under its path. It is stored, so its spelling must not change."""
+
+    size: int
+    modified_ns: int
+    changed_ns: int
+    checksum: int
+    is_kept: bool = True  # the file was left where it was
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        size, modified_ns, changed_ns, checksum, *gone = text.split()
+        return cls(int(size), int(modified_ns), int(changed_ns), int(checksum), not gone)
+
+    def __str__(self) -> str:
+        return f"{self.size} {self.modified_ns} {self.changed_ns} {self.checksum}{'' if self.is_kept else ' gone'}"
 
 
 class TakesFiles(RememberingStep):
@@ -63,7 +79,7 @@ class TakesFiles(RememberingStep):
 
     def problems(self) -> Iterator[Problem]:
         yield from path_problems(pattern=self.pattern)
-        if fault := marker_fault(re.sub(r"(?s)\{\{.*?\}\}", "x", self.ready_file.source)):
+        if fault := marker_fault(with_placeholders(self.ready_file)):
             yield Problem("ready_file", fault)
 
 
@@ -89,7 +105,7 @@ class FileSelection:
         if step.after == "archive":
             self.leave_out(step.archive_folder, "archive")
         if self._may_mark:
-            context.at_end(self._tidy)
+            context.at_end(self._dispose_all)
 
     def leave_out(self, folder: str, noun: str) -> None:
         """The step puts files in this folder, so it must never take any from there."""
@@ -129,19 +145,19 @@ class FileSelection:
             self._context.say("The server removes each file that is read, so Tickwell holds it until a run succeeds.")
         elif not self._markers:
             if not is_finished(head, tail, size, format or posixpath.splitext(entry.path)[1][1:].lower()):
-                self._outlast_a_stall(entry)
+                self._wait_out_stall(entry)
             if size != entry.size and self.storage.checksum(entry, self._context.control) != checksum:
                 raise Changed  # which the server, telling no true size, could not show
         self._checksums[entry] = checksum
 
-    def put_off(self, entry: FileEntry) -> None:
+    def defer(self, entry: FileEntry) -> None:
         self._changed.add(entry)
 
     def last_taken(self, entry: FileEntry) -> FileFingerprint | None:
         """What was at the file's path when an earlier run took from there."""
         return self._recalled.get(entry.path)
 
-    def took(self, entries: Collection[FileEntry], *, at_once: bool = False) -> None:
+    def mark_taken(self, entries: Collection[FileEntry], *, at_once: bool = False) -> None:
         if self._only_new:
             self._remember({entry.path: self._fingerprint(entry) for entry in entries}, at_once=at_once)
         if at_once:
@@ -151,7 +167,7 @@ class FileSelection:
                 archives = self._step.after == "archive" and not self.storage.holds(entry)
                 self._moves[entry] = self._step.archive_folder if archives else None
 
-    def turn_away(self, entry: FileEntry, folder: str) -> None:
+    def quarantine(self, entry: FileEntry, folder: str) -> None:
         self._moves[entry] = folder
         del self._checksums[entry]
 
@@ -160,8 +176,8 @@ class FileSelection:
             if marker := markers.of(entry):
                 self._marked.setdefault(marker, []).append(entry)
         for entry in new:
-            if not self.storage.holds(entry) and (objection := markers.objection(entry)):
-                self._context.say(f"{objection}, and is left for a later run.")
+            if not self.storage.holds(entry) and (why_not_ready := markers.why_not_ready(entry)):
+                self._context.say(f"{why_not_ready}, and is left for a later run.")
             else:
                 yield entry
 
@@ -192,14 +208,14 @@ class FileSelection:
     def _leave(self, entry: FileEntry) -> None:
         self._context.say(f"“{entry.path}” was still changing, and is left for the next run.")
 
-    def _outlast_a_stall(self, entry: FileEntry) -> None:
-        if self._watch.is_beyond_doubt(entry):
+    def _wait_out_stall(self, entry: FileEntry) -> None:
+        if self._watch.is_surely_stable(entry):
             return None
         doubt = f"Nothing at the end of “{entry.path}” shows that it is complete"
         if self._context.limit:
             return self._context.say(f"{doubt}, so a run would first wait until it has been still for a minute.")
         try:
-            self._watch.outlast_a_stall(entry)
+            self._watch.wait_out_stall(entry)
         except Changed:
             if self.storage.may_remove_when_read and not self.storage.find(entry.path):
                 # A mailbox that was slow to remove it looks just like a sender that gave up.
@@ -231,7 +247,7 @@ class FileSelection:
         alike = [entry for entry in files if self._looks_known(entry)]
         doubted = self._in_doubt(alike)
         confirmed = [entry for entry in doubted if self._has_known_content(entry)]
-        self.took(confirmed)
+        self.mark_taken(confirmed)
         known = set(alike).difference(doubted).union(confirmed)
         return [entry for entry in files if entry not in known]
 
@@ -242,7 +258,7 @@ class FileSelection:
     def _in_doubt(self, files: list[FileEntry]) -> list[FileEntry]:
         """A copy can preserve both size and time, so the content decides after any touch, and before any deleting.
 
-        Where touches can't be seen, files take turns by lot, so that a large folder isn't fetched by every run.
+        Where touches can't be seen, a random sample is checked, so that a large folder isn't fetched by every run.
         """
         if self._step.after != "keep":
             return files
@@ -269,13 +285,13 @@ class FileSelection:
         if fingerprints and self._may_mark:
             self._context.memory.remember(self._step.memory_name, fingerprints, at_once=at_once)
 
-    def _tidy(self) -> None:
+    def _dispose_all(self) -> None:
         """The records have been delivered, so a file that won't move fails nothing. It is remembered instead."""
         notes, gone = {}, set()
         self.storage.release(*self._checksums, *self._moves)
         for entry, folder in self._moves.items():
             try:
-                self._clear_away(entry, folder)
+                self._dispose(entry, folder)
             except Changed:
                 self._context.say(f"“{entry.path}” changed after it was taken, so it was left where it is.")
             except StepError as error:
@@ -285,14 +301,14 @@ class FileSelection:
             else:
                 gone.add(entry)
                 if entry.path in self._recalled and not self._only_new:
-                    notes[entry.path] = FORGOTTEN
+                    notes[entry.path] = ""  # which the memory forgets
         self._remember(notes)
         for marker, files in self._marked.items():
             if gone.issuperset(files):
                 with suppress(Changed, StepError):  # one that stays is too old to vouch for a later file
-                    self._clear_away(marker, self._moves[files[0]])
+                    self._dispose(marker, self._moves[files[0]])
 
-    def _clear_away(self, entry: FileEntry, folder: str | None) -> None:
+    def _dispose(self, entry: FileEntry, folder: str | None) -> None:
         control = self._context.control
         control.before_write()
         try:

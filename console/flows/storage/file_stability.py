@@ -28,23 +28,23 @@ class StabilityWatch:
         """Those of the files that have been still for some seconds, and those that keep changing."""
         paths = {file.path for file in files}
         for _ in range(MAX_LOOKS):
-            if not (wait := max((self._lacks(file, STILL_SECONDS) for file in files), default=0)):
+            if not (wait := max((self._remaining(file, STILL_SECONDS) for file in files), default=0)):
                 break
             self._wait(wait)
             files = [file for file in look_again() if file.path in paths]
-        changing = {file for file in files if self._lacks(file, STILL_SECONDS)}
+        changing = {file for file in files if self._remaining(file, STILL_SECONDS)}
         return [file for file in files if file not in changing], sorted(changing)
 
-    def is_beyond_doubt(self, file: FileEntry) -> bool:
-        return not self._lacks(file, STILL_SECONDS_IN_DOUBT)
+    def is_surely_stable(self, file: FileEntry) -> bool:
+        return not self._remaining(file, STILL_SECONDS_IN_DOUBT)
 
-    def outlast_a_stall(self, file: FileEntry) -> None:
+    def wait_out_stall(self, file: FileEntry) -> None:
         """Returns once the file has been still for a minute. Raises `Changed` as soon as it is not."""
-        while wait := self._lacks(file, STILL_SECONDS_IN_DOUBT):
+        while wait := self._remaining(file, STILL_SECONDS_IN_DOUBT):
             self._wait(min(wait, STILL_SECONDS or wait))
             self._storage.require_unchanged(file)
 
-    def _lacks(self, file: FileEntry, seconds: float) -> float:
+    def _remaining(self, file: FileEntry, seconds: float) -> float:
         """How much longer the file must stay as it is, to have been still for that long."""
         since = min(self._waited - self._storage.still_for(file), self._still_since.get(file, self._waited))
         self._still_since[file] = since

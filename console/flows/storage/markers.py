@@ -38,7 +38,7 @@ class Markers:
         found = (self._folders[folder].get(form.replace("*", stem)) for form in self._forms for stem in stems)
         return next(filter(None, found), None)
 
-    def objection(self, file: FileEntry) -> str:
+    def why_not_ready(self, file: FileEntry) -> str:
         """Why the file is not ready, if it isn't. A marker that is older was meant for an earlier file of its name."""
         if not (marker := self.of(file)):
             return f"“{file.path}” has no marker yet"

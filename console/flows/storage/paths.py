@@ -6,7 +6,7 @@ import secrets
 
 from console.flows.errors import StepError
 
-LONGEST_NAME = 255
+MAX_NAME_BYTES = 255
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _STRUCTURE = re.compile(r"[/\\\x00-\x1f\x7f]|\.(?=\.*[/\\])")
@@ -21,8 +21,8 @@ def inside(path: str) -> str:
         fault = "A path can't leave the connection's folder with “..”."
     elif _CONTROL.search(path.strip()):
         fault = "A path can't hold a line break or another control character."
-    elif any(len(name.encode(errors="replace")) > LONGEST_NAME for name in names):
-        fault = f"The name of a file or folder can be at most {LONGEST_NAME} bytes long."
+    elif any(len(name.encode(errors="replace")) > MAX_NAME_BYTES for name in names):
+        fault = f"The name of a file or folder can be at most {MAX_NAME_BYTES} bytes long."
     else:
         return "/".join(names)
     raise StepError(fault, detail=f"{fault} The path is {path[:300]!r}.")
@@ -34,7 +34,7 @@ def as_name(value: str) -> str:
 
 
 def draft_beside(path: str) -> str:
-    """A name in the same folder that programs which watch it pass over."""
+    """A temporary name in the same folder, which programs that watch the folder ignore."""
     return posixpath.join(posixpath.dirname(path), f".tickwell-{secrets.token_hex(8)}.part")
 
 

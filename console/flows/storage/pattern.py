@@ -14,7 +14,7 @@ from console.flows.host import Control
 from console.flows.storage.base import FileEntry, Storage
 from console.flows.storage.paths import as_name, inside, is_draft
 
-DEEPEST = 50
+MAX_DEPTH = 50
 
 # Hidden files, Office's lock and temporary files, Windows' own, and names given to a file until it is complete.
 # Only a pattern that is itself spelt so, such as *.tmp, matches them.
@@ -56,8 +56,8 @@ class Glob:
 
         def walk(folder: str, places: set[int]) -> Iterator[FileEntry]:
             control.check()
-            if folder.count("/") > DEEPEST:
-                raise StepError(f"The folders are nested more than {DEEPEST} deep.")
+            if folder.count("/") > MAX_DEPTH:
+                raise StepError(f"The folders are nested more than {MAX_DEPTH} deep.")
             for entry in storage.entries(folder):
                 name = posixpath.basename(entry.path)
                 after = self._advance(places, name)

@@ -1,4 +1,4 @@
-"""Whether a file's bytes show that its sender has finished it."""
+"""Detects a truncated file: whether its last bytes show that its sender has finished it."""
 
 import codecs
 import re

@@ -24,7 +24,7 @@ class Call:
     body: bytes = b""
     timeout: float = 60
     safe_to_repeat: bool = False  # even though it is a POST or a PATCH
-    changes_nothing: bool = False  # as when asking for a token, which even a trial may do
+    changes_nothing: bool = False  # as when asking for a token, which even a dry run may do
     link: str = ""  # a whole address that a reply gave, to be requested as it is in place of the path and the query
 
     @property
@@ -61,7 +61,7 @@ class NothingThere(RecordError):
 
 class Web(Protocol):
     def call(self, call: Call, control: Control) -> Reply:
-        """Signs in, follows redirects, waits when told to, and tries again where that is safe."""
+        """Authenticates, follows redirects, obeys Retry-After, and retries where that is safe."""
 
 
 def header_name(name: str) -> str:

@@ -11,7 +11,7 @@ IfDifferent = Literal["fail", "keep", "replace"]
 
 
 def merged(own: Record, reply: Record, if_different: IfDifferent) -> Record:
-    """An order's `id` must not become its customer's unless someone has chosen that."""
+    """Fails on a conflict unless told otherwise, so that an order's `id` never silently becomes its customer's."""
     if if_different == "replace":
         return own | reply
     different = {name: own[name] for name in reply if not (is_empty(own.get(name)) or _agree(own[name], reply[name]))}

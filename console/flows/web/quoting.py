@@ -1,4 +1,4 @@
-"""Keeps a value a value between the quotation marks of a language inside an address, such as SOQL or OData."""
+"""Escapes values between the quotation marks of a query language in an address, such as SOQL or OData."""
 
 import re
 from collections.abc import Iterator

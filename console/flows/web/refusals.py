@@ -1,4 +1,4 @@
-"""Finds refusals inside a reply whose status is a success."""
+"""Finds errors that a service reports in the body of a reply whose status is a success."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,9 +6,9 @@ from typing import Any
 
 from console.common.wording import counted
 from console.flows.errors import RecordError, StepError
-from console.flows.records.values import Record, as_json
+from console.flows.records.values import Record, as_text, clipped
 from console.flows.web import Call, Doubtful
-from console.flows.web.paging.hints import bare, flag, is_business
+from console.flows.web.paging.hints import bare, flag, is_entity
 from console.flows.web.replies import ReplyPage
 
 _SETTING = "If that is no failure, say what success looks like under “Succeeded if” (succeeded_if)."
@@ -44,7 +44,7 @@ def check_usual_signs(page: ReplyPage, call: Call, batch_size: int, *, is_paged:
             raise refusal
     for holder in (page.holders if call.writes else page.wrapping).values():
         fields = {name: value for name, value in holder.items() if value is not page.found}
-        if (call.writes or not _is_a_thing(holder, page)) and (sign := _sign(fields, call)):
+        if (call.writes or not _has_own_status(holder, page)) and (sign := _sign(fields, call)):
             cause = f"The service answered {page.reply.status}, but its reply tells of a failure at “{sign}”."
             raise Doubtful(f"{cause} {_SETTING}", detail=f"{cause} It said: {_shown(fields)} {_SETTING}")
     if call.writes and page.reply.text.startswith("<") and not page.holders and _IN_XML.search(page.reply.text):
@@ -60,9 +60,9 @@ def check_results(results: Sequence[Record], passed: Sequence[bool], call: Call,
         raise _unmatched(len(results), batch_size or 1)
 
 
-def _is_a_thing(holder: Record, page: ReplyPage) -> bool:
-    """Such as a job with its list of steps, whose status is its own and not the call's."""
-    return is_business(holder) or (bool(page.listed) and any(_NAMING.fullmatch(bare(name)) for name in holder))
+def _has_own_status(holder: Record, page: ReplyPage) -> bool:
+    """Whether its status is its own and not the call's, as with a job that has a list of steps."""
+    return is_entity(holder) or (bool(page.listed) and any(_NAMING.fullmatch(bare(name)) for name in holder))
 
 
 def _refusal(results: Sequence[Record], passed: Sequence[bool], batch_size: int, cause: str) -> StepError:
@@ -123,5 +123,4 @@ def _tells_of_failure(name: str, value: Any, call: Call) -> bool:
 
 
 def _shown(value: Any) -> str:
-    text = value if type(value) is str else as_json(value)
-    return text if len(text) <= 500 else f"{text[:500]}…"
+    return clipped(as_text(value), 500)

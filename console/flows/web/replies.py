@@ -13,7 +13,7 @@ from console.flows.formats.registry import FORMATS, FormatReader
 from console.flows.records.values import Record, kind_of
 from console.flows.web import NOT_JSON, Call, Reply
 from console.flows.web.envelopes import envelope_of
-from console.flows.web.paging.hints import Claims, Said, bare, claims_in, is_business, is_list_of_records, meaning
+from console.flows.web.paging.hints import Hint, PagingHints, bare, hints_in, is_entity, is_list_of_records, meaning
 
 ABSENT = object()
 
@@ -57,13 +57,13 @@ class ReplyPage:
         inner = self.holders.values() if self.listed is not self.records else ()
         return PageRecords(self.records, self.listed, list(inner), self.reply.url)
 
-    def claims(self) -> Claims:
-        claims = claims_in(self.holders if self.is_list else self.wrapping, self.reply.headers)
+    def hints(self) -> PagingHints:
+        hints = hints_in(self.holders if self.is_list else self.wrapping, self.reply.headers)
         if not (self.is_list and (self.listed or self.listed is self.records)):
-            claims.total = claims.pages = None  # a count by itself may be all that was asked for
-        if claims.total and _echoes(claims.total, self.reply.url):
-            claims.total = None
-        return claims
+            hints.total = hints.pages = None  # a count by itself may be all that was asked for
+        if hints.total and _repeats_page_size(hints.total, self.reply.url):
+            hints.total = None
+        return hints
 
 
 def follow(data: Any, path: str) -> tuple[Any, Any, str]:
@@ -112,7 +112,7 @@ def page_of(reply: Reply, call: Call, format: str | None, path: str, reader: For
     raise UnfitReply(cause, detail=f"{cause} It begins: {quoted(reply.text)}")
 
 
-def _echoes(count: Said, url: str) -> bool:
+def _repeats_page_size(count: Hint, url: str) -> bool:
     """Whether it only repeats the size of page that was asked for."""
     return (count.place.rpartition(".")[2], str(count.value)) in parse_qsl(urlsplit(url).query)
 
@@ -133,7 +133,7 @@ def _json_page(reply: Reply, path: str) -> ReplyPage:
 
 
 def _around(data: Any, path: str) -> dict[str, Record]:
-    """What stands around a list further out speaks of that list, and is left out."""
+    """The objects on the path to the list. Those outside an outer list describe that one, and are left out."""
     holders: dict[str, Record] = {}
     prefix = ""
     while path:
@@ -144,15 +144,15 @@ def _around(data: Any, path: str) -> dict[str, Record]:
 
 
 def _look_inside(page: ReplyPage, holder: Record, prefix: str) -> None:
-    """A step that takes the wrapping for its one record must still not take the first page for the whole list."""
+    """Finds the list in an envelope that the step takes as its one record, so that paging is still checked."""
     page.holders[prefix] = holder
-    if is_business(holder):
+    if is_entity(holder):
         return
     lists = {name: held for name, held in holder.items() if held == [] or is_list_of_records(name, held)}
     if lists:
         name = max(lists, key=lambda name: len(lists[name]))
         has_own_fields = any(type(held) is str and not meaning(other) for other, held in holder.items())
-        if _WRAPPING_WORDS.fullmatch(bare(name)) or not has_own_fields or claims_in({"": holder}, {}).is_paged:
+        if _WRAPPING_WORDS.fullmatch(bare(name)) or not has_own_fields or hints_in({"": holder}, {}).is_paged:
             page.listed, page.is_list = [item for item in lists[name] if type(item) is dict], True
     elif name := next((name for name in holder if _WRAPPING_WORDS.fullmatch(name) and type(holder[name]) is dict), ""):
         _look_inside(page, holder[name], f"{prefix}{name}.")

@@ -1,4 +1,4 @@
-"""Puts values into a request so that each stays a value: in the path, the query, a header or the body."""
+"""Builds a request's path, query, headers and body from templates, escaping each value for its place."""
 
 import html
 import re

@@ -131,7 +131,7 @@ def test_broken_csv(content, cause):
     ("format", "module", "start"), [("csv", "text", "a\n"), ("json", "json", '["'), ("xml", "xml", "<a><b>")]
 )
 def test_an_endless_record_is_refused(format, module, start, monkeypatch):
-    monkeypatch.setattr(f"console.flows.formats.{module}.LONGEST_RECORD", 10**6)
+    monkeypatch.setattr(f"console.flows.formats.{module}.MAX_RECORD_SIZE", 10**6)
     assert "over 1 MB" in refusal(format, start + "x" * 2 * 10**6)
 
 
@@ -293,7 +293,7 @@ def test_rows_beyond_the_declared_size_are_not_lost():
 
 
 def test_what_follows_the_rows_is_not_held_as_one_long_row(monkeypatch):
-    monkeypatch.setattr("console.flows.formats.workbook.package.LONGEST_RECORD", 50_000)
+    monkeypatch.setattr("console.flows.formats.workbook.package.MAX_RECORD_SIZE", 50_000)
     rules = b'<conditionalFormatting sqref="A1"><cfRule priority="1"/></conditionalFormatting>' * 2000
     content = workbook(s=[["a", "b"], [1, 2], [3, 4]])
     content = altered(content, lambda part: part.replace(b"</sheetData>", b"</sheetData>" + rules))

@@ -1,0 +1,1 @@
+"""Filters, tests and functions, by the kind of value that they work on."""

@@ -11,7 +11,7 @@ from console.flows.expressions.limits import bounded, check_size
 from console.flows.expressions.operators import holds
 from console.flows.records.batches import Column, Objects
 from console.flows.records.numbers import EXACT, Number, divide
-from console.flows.records.ordering import in_order, kinds_of, mixture, ordered, sizes
+from console.flows.records.ordering import in_order, kinds_of, mixed_kinds, ordered, sizes
 from console.flows.records.values import NUMBERS, as_text, is_empty, key_texts, kind_of, shown, types_in
 
 
@@ -51,7 +51,7 @@ def _extreme(choose: Callable[..., int], values: list[Any]) -> Any:
     try:
         return values[choose(range(len(keys)), key=keys.__getitem__)] if values else None
     except TypeError:
-        raise mixture(f"“{choose.__name__}”") from None
+        raise mixed_kinds(f"“{choose.__name__}”") from None
 
 
 @FILTERS.add("length count", '"Acme" | length', sees_empty=True)

@@ -1,0 +1,1 @@
+"""Formats such as DD/MM/YYYY and %d/%m/%Y, for reading and writing times."""

@@ -1,4 +1,4 @@
-"""Holds each row below a table's header against it, and gives those that are records."""
+"""Checks each row below a table's header, and gives those that are records."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -9,15 +9,15 @@ from console.common.wording import counted
 from console.flows.formats.base import MAX_COLUMNS, Unreadable
 from console.flows.formats.tables.cells import Row, filled, has_figures, text_at
 from console.flows.formats.tables.header import Header, looks_like_names, quotation
-from console.flows.formats.tables.marks import Marked, errors_in
+from console.flows.formats.tables.marks import AnnotatedRow, errors_in
 from console.flows.formats.tables.notes import (
     begins_another_table,
-    goes_on_with_header,
+    continues_header,
     is_broken,
     is_labelled,
     is_note,
-    is_pushed_along,
     is_rule,
+    is_shifted_right,
     stated_count,
 )
 from console.flows.formats.tables.options import TableReadOptions
@@ -28,7 +28,7 @@ from console.flows.records.batches import Batch, Column, Origins, Table, free_na
 
 LOOK_AHEAD = 30
 
-Resolve = Callable[[Marked, int, Header], None]  # fills in a row's merged cells and error cells, given its line
+Resolve = Callable[[AnnotatedRow, int, Header], None]  # fills in a row's merged cells and error cells, given its line
 
 _TOTAL = "This row looks like a total. Set the total row to Skip or Keep, under More options."
 _NOTE = "This row looks like a note or a footer, not a record. Set notes to Skip or Keep, under More options."
@@ -71,7 +71,7 @@ class Body:
             self._check_columns(top[first], lines[first], records)
 
     def _first_records(self, top: Sequence[Row], widths: Sequence[int]) -> list[Row]:
-        """Those of the first unbroken run of rows that are not plainly something else."""
+        """A sample of records: the first unbroken run of rows, without headings, totals and notes."""
         records: list[Row] = []
         for row, width in zip(top, widths, strict=True):
             if not width and len(records) > 1 and not self._is_double_spaced:
@@ -81,7 +81,7 @@ class Body:
         return records
 
     def _refuse_header(self, first: Row, line: int) -> None:
-        """When no row fits it, setting them all aside would only hide that."""
+        """Fails the file when no row fits the header, since setting them all aside would hide the cause."""
         cause = self._fault(first, filled(first), self._sample)
         if self._header.line and not self._options.header_row:
             cause += f" If line {self._header.line} is only a title, set the header row, under More options."
@@ -97,9 +97,9 @@ class Body:
             raise Unreadable(f"{cause} {_IF_RIGHT}", line, quote=quotation(first))
 
     def _resolved(self, rows: Sequence[Row], lines: Sequence[int]) -> Sequence[Row]:
-        if self._resolve and Marked in set(map(type, rows)):
+        if self._resolve and AnnotatedRow in set(map(type, rows)):
             for row, line in zip(rows, lines, strict=False):
-                if isinstance(row, Marked):
+                if isinstance(row, AnnotatedRow):
                     self._resolve(row, line, self._header)
         return rows
 
@@ -145,7 +145,7 @@ class Body:
         return max(0, end - max(1, len(list(doubtful))))
 
     def _is_record(self, row: Row, used: Sequence[int], line: int, place: RowPosition) -> bool:
-        """If it is not, it is passed over or rejected here."""
+        """Whether the row is a record. If not, this also skips or rejects it."""
         options, sample = self._options, self._sample.without(row)
         if self._is_heading(row, used) and (len(used) > 1 or not place.number):
             return self._pass("that repeat or underline the header", line)
@@ -166,7 +166,7 @@ class Body:
         is_cut = options.notes != "keep" and is_broken(sample, row, place)
         is_faulty = (is_cut and len(row) > 1) or errors_in(row)
         may_be_note = options.notes != "keep" and (not is_faulty or is_labelled(row))
-        if may_be_note and (is_note(sample, row, used, place) or goes_on_with_header(sample, row, used, place)):
+        if may_be_note and (is_note(sample, row, used, place) or continues_header(sample, row, used, place)):
             return self._pass("of notes", line) if options.notes else self._reject(row, line, _NOTE)
         if is_cut:
             cause = f"This row has only {len(row)} of {self._span} cells, and seems to be cut or broken. {_IF_RIGHT}"
@@ -190,9 +190,9 @@ class Body:
         too_many = f"This row has {counted(len(row) if unnamed is None else used[-1] + 1, 'cell')}, but "
         too_many += f"the header has only {self._span}." if self._header.line else f"the step names only {self._span}."
         if unnamed is None:
-            if self._options.notes != "keep" and is_pushed_along(sample, row, self._width):
+            if self._options.notes != "keep" and is_shifted_right(sample, row, self._width):
                 return f"{too_many} {_IF_RIGHT}"
-            return row.fault if isinstance(row, Marked) else ""
+            return row.fault if isinstance(row, AnnotatedRow) else ""
         if unnamed < self._span:
             return f"Column {unnamed + 1} holds a value, but has no name in the header."
         return too_many

@@ -10,14 +10,14 @@ from typing import Any
 Row = Sequence[Any]
 
 
-class Look(Enum):
+class CellKind(Enum):
     NUMBER = auto()
     TIME = auto()
     CODE = auto()  # one word with a digit in it
     WORDS = auto()
 
 
-FIGURES = frozenset({Look.NUMBER, Look.TIME})
+FIGURES = frozenset({CellKind.NUMBER, CellKind.TIME})
 
 _CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr)"
 _NUMBER = re.compile(
@@ -31,8 +31,8 @@ _CLOCK = r"\d\d?:\d\d[\d:.]*(?: ?[AaPp][Mm])? ?(?:Z|[+-][\d:]+)?"
 _TIME = re.compile(rf"(?:{_DAY})(?:[T ]{_CLOCK})?|{_CLOCK}")
 _CODE = re.compile(r"[^\s\d]*\d\S*")
 _PLACEHOLDER = re.compile(r"\W*(?:n[/.]?a|nan|null|nil|none|tb[acd]|unknown|pending|missing|blank)?\W*", re.IGNORECASE)
-_LONGEST = 64
-_LONGEST_LABEL = 200
+_MAX_LENGTH = 64
+_MAX_LABEL_LENGTH = 200
 
 
 def filled(row: Row) -> list[int]:
@@ -44,26 +44,26 @@ def text_at(row: Row, column: int) -> str:
     return "" if column >= len(row) or row[column] is None else str(row[column]).strip()
 
 
-def look_of(cell: Any) -> Look:
+def cell_kind(cell: Any) -> CellKind:
     if type(cell) is not str:
-        return Look.TIME if isinstance(cell, date) else Look.NUMBER
+        return CellKind.TIME if isinstance(cell, date) else CellKind.NUMBER
     if (text := cell.strip()).isdecimal():
-        return Look.NUMBER
-    if len(text) > _LONGEST or text.isalpha():
-        return Look.WORDS
+        return CellKind.NUMBER
+    if len(text) > _MAX_LENGTH or text.isalpha():
+        return CellKind.WORDS
     if _TIME.fullmatch(text):
-        return Look.TIME
-    return Look.NUMBER if _NUMBER.fullmatch(text) else Look.CODE if _CODE.fullmatch(text) else Look.WORDS
+        return CellKind.TIME
+    return CellKind.NUMBER if _NUMBER.fullmatch(text) else CellKind.CODE if _CODE.fullmatch(text) else CellKind.WORDS
 
 
 def is_placeholder(text: str) -> bool:
     """Whether it is what people and programs write where a value is missing."""
-    return len(text) <= _LONGEST and bool(_PLACEHOLDER.fullmatch(text))
+    return len(text) <= _MAX_LENGTH and bool(_PLACEHOLDER.fullmatch(text))
 
 
 def label_at(row: Row, column: int) -> str:
     """The start of a cell's text. A cell of another type has none."""
-    return row[column].strip()[:_LONGEST_LABEL] if type(row[column]) is str else ""
+    return row[column].strip()[:_MAX_LABEL_LENGTH] if type(row[column]) is str else ""
 
 
 def labels(row: Row) -> Iterator[str]:
@@ -71,12 +71,12 @@ def labels(row: Row) -> Iterator[str]:
 
 
 def has_figures(row: Row) -> bool:
-    return any(look_of(row[column]) in FIGURES for column in filled(row))
+    return any(cell_kind(row[column]) in FIGURES for column in filled(row))
 
 
 def rough_amount(text: str) -> Decimal | None:
     """The amount that is most likely meant, which is good enough to see whether a row adds up those above it."""
-    if len(text) > _LONGEST or not _NUMBER.fullmatch(text):
+    if len(text) > _MAX_LENGTH or not _NUMBER.fullmatch(text):
         return None
     whole, *fraction = re.split(r"[.,](?=\d\d?\D*$|\d{4,}\D*$)", text, maxsplit=1)
     amount = Decimal(".".join(re.sub(r"\D", "", part) or "0" for part in [whole, *fraction]))

@@ -7,7 +7,16 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from console.flows.formats.base import MAX_COLUMNS, Unreadable
-from console.flows.formats.tables.cells import FIGURES, Look, Row, filled, has_figures, is_placeholder, look_of, text_at
+from console.flows.formats.tables.cells import (
+    FIGURES,
+    CellKind,
+    Row,
+    cell_kind,
+    filled,
+    has_figures,
+    is_placeholder,
+    text_at,
+)
 from console.flows.formats.tables.marks import errors_in, merges_in
 from console.flows.formats.tables.options import TableReadOptions
 
@@ -149,7 +158,7 @@ def _shown_at(row: Row, column: int) -> str:
 
 
 def looks_like_data(first: Row, below: Sequence[Row]) -> bool:
-    """Each column votes. A record's cell is like those below it, while a name stands over figures."""
+    """Whether a first row is a record. Each column votes: a value is like those below it, and a name is not."""
     below = [row for row in below if row != first]
     series = _series(first, below)
     votes = [_vote(first[column], _cells(below, column)) for column in filled(first) if column not in series]
@@ -166,14 +175,14 @@ def _cells(rows: Sequence[Row], column: int) -> list[Any]:
 
 def _vote(cell: Any, below: Sequence[Any]) -> int:
     """1 for a value, -1 for a name, and 0 if it could be either."""
-    look, text = look_of(cell), str(cell).strip()
-    if look in FIGURES:
-        return int(not below or look in map(look_of, below))
-    if _ADDRESS.fullmatch(text) or (look is Look.CODE and any(_alike(text, str(other).strip()) for other in below)):
+    kind, text = cell_kind(cell), str(cell).strip()
+    if kind in FIGURES:
+        return int(not below or kind in map(cell_kind, below))
+    if _ADDRESS.fullmatch(text) or (kind is CellKind.CODE and any(_alike(text, str(other).strip()) for other in below)):
         return 1
-    if below and all(look_of(each) is look and _NO_NAME.fullmatch(str(each).strip()) for each in [cell, *below]):
+    if below and all(cell_kind(each) is kind and _NO_NAME.fullmatch(str(each).strip()) for each in [cell, *below]):
         return 1
-    if below and all(look_of(other) in FIGURES for other in below):
+    if below and all(cell_kind(other) in FIGURES for other in below):
         return 0 if is_placeholder(text) else -1
     return int(not text.islower() and below.count(cell) * 4 >= len(below) > 0)
 

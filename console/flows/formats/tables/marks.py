@@ -1,4 +1,4 @@
-"""What a reader knows of a row besides its cells."""
+"""Annotations on a row: its merged cells, its error cells, and whether its line is unfinished."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ class Merge(NamedTuple):
     is_error: bool = False
 
 
-class Marked(list[Any]):
+class AnnotatedRow(list[Any]):
     """A row with something out of the ordinary. The others are plain lists, which need no closer look."""
 
     errors: Sequence[int] = ()  # the columns whose text stands for an error, such as #N/A
@@ -27,15 +27,15 @@ class Marked(list[Any]):
 
 
 def errors_in(row: Row) -> Sequence[int]:
-    return row.errors if isinstance(row, Marked) else ()
+    return row.errors if isinstance(row, AnnotatedRow) else ()
 
 
 def merges_in(row: Row) -> Sequence[Merge]:
-    return row.merges if isinstance(row, Marked) else ()
+    return row.merges if isinstance(row, AnnotatedRow) else ()
 
 
-def with_errors(cells: list[Any], columns: Iterable[int]) -> Marked:
-    row = Marked(cells)
+def with_errors(cells: list[Any], columns: Iterable[int]) -> AnnotatedRow:
+    row = AnnotatedRow(cells)
     row.errors = list(columns)
     return row
 

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 from console.flows.formats.tables import totals
 from console.flows.formats.tables.cells import (
-    Look,
+    CellKind,
     Row,
+    cell_kind,
     has_figures,
     is_placeholder,
     label_at,
     labels,
-    look_of,
     text_at,
 )
 from console.flows.formats.tables.header import looks_like_names
-from console.flows.formats.tables.marks import Marked, merges_in
+from console.flows.formats.tables.marks import AnnotatedRow, merges_in
 from console.flows.formats.tables.sample import RowPosition, RowSample
 
 _NOTE = re.compile(
@@ -48,10 +48,10 @@ def is_note(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition
     first, text = used[0], label_at(row, used[0])
     is_alone = len(used) == 1 < len(sample.columns)
     is_bare = sample.is_even and len(row) == 1 < sample.width
-    if (look := look_of(row[first])) is not Look.WORDS:
-        is_no_record = look not in sample.looks(first) or text.lstrip("0") == str(place.number)
+    if (kind := cell_kind(row[first])) is not CellKind.WORDS:
+        is_no_record = kind not in sample.kinds_in(first) or text.lstrip("0") == str(place.number)
         return is_alone and place.last and (place.apart or (is_bare and is_no_record))
-    is_unlike = bool(sample.rows) and Look.WORDS not in sample.looks(first)
+    is_unlike = bool(sample.rows) and CellKind.WORDS not in sample.kinds_in(first)
     is_worded = bool(_NOTE.match(text)) or (place.last and totals.closes(text))
     if is_alone:
         is_banner = any(merge.left == first and merge.right >= sample.columns[-1] for merge in merges_in(row))
@@ -69,17 +69,17 @@ def is_note(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition
 
 
 def _is_sentence(text: str, sample: RowSample, least: int = 3) -> bool:
-    """A name may be longer than the others too, but has capitals."""
+    """Whether it has more words than any record's text, and is not capitalized as a long name is."""
     words = text.split()
     more = len(words) - max(sample.most_words, least - 1)
     return more > 4 or (more > 0 and sum(map(str.islower, words)) * 2 >= len(words))
 
 
-def goes_on_with_header(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
+def continues_header(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
     """Units, or other names for the columns, right below the header."""
-    if place.number or not sample.rows or any(look_of(row[at]) is not Look.WORDS for at in used):
+    if place.number or not sample.rows or any(cell_kind(row[at]) is not CellKind.WORDS for at in used):
         return False
-    unlike = {row[at].strip() for at in used if (looks := sample.looks(at)) and Look.WORDS not in looks}
+    unlike = {row[at].strip() for at in used if (kinds_in := sample.kinds_in(at)) and CellKind.WORDS not in kinds_in}
     unlike = {text for text in unlike if not (is_placeholder(text) and any(map(str.isalpha, text)))}
     return len(unlike) > 1 or any(text[0] in "([" for text in unlike)
 
@@ -93,7 +93,7 @@ def is_broken(sample: RowSample, row: Row, place: RowPosition) -> bool:
     """Some programs leave out the delimiters of empty last cells. A short line may also have lost a part."""
     if not sample.is_text or len(row) >= sample.width:
         return False
-    is_cut = (isinstance(row, Marked) and row.unended) or (len(row) == 1 and sample.width > 2)
+    is_cut = (isinstance(row, AnnotatedRow) and row.unended) or (len(row) == 1 and sample.width > 2)
     if is_cut and sample.is_even and sample.columns[-1] in sample.usual:
         return True
     goes_on = len(row) + len(place.below) == sample.width + 1 and _ends_early(sample, place.below)
@@ -104,11 +104,11 @@ def _ends_early(sample: RowSample, row: Row) -> bool:
     """Whether its last cell is unlike the column that it is in, but like the table's last."""
     if not 1 < len(row) < sample.width or len(sample.whole) * 2 <= len(sample.rows) or is_placeholder(row[-1]):
         return False
-    look, own = look_of(row[-1]), sample.looks(len(row) - 1)
-    return bool(own) and look not in own and look is not Look.CODE and look in sample.looks(sample.columns[-1])
+    kind, own = cell_kind(row[-1]), sample.kinds_in(len(row) - 1)
+    return bool(own) and kind not in own and kind is not CellKind.CODE and kind in sample.kinds_in(sample.columns[-1])
 
 
-def is_pushed_along(sample: RowSample, row: Row, width: int) -> bool:
+def is_shifted_right(sample: RowSample, row: Row, width: int) -> bool:
     """A delimiter in a value moves the cells after it to the right, unseen if the last of them is empty."""
     has_spare = sample.is_even and len(row) > width and all(len(other) == width for other in sample.rows)
     return has_spare and bool(text_at(row, sample.columns[-1])) and sample.columns[-1] not in sample.usual

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from console.flows.formats.tables.cells import FIGURES, Look, Row, labels, look_of, text_at
+from console.flows.formats.tables.cells import FIGURES, CellKind, Row, cell_kind, labels, text_at
 
 
 class RowPosition(NamedTuple):
@@ -22,10 +22,10 @@ class RowSample:
         self.rows, self.columns, self.is_text = rows, columns, is_text
         self.width = columns[-1] + 1
         self._ids = set(map(id, rows))
-        self._looks: dict[int, Collection[Look]] = {}
+        self._kinds: dict[int, Collection[CellKind]] = {}
 
     def without(self, row: Row) -> "RowSample":
-        """No row may vouch for itself."""
+        """The sample without that row, so that a row is never compared with itself."""
         if id(row) not in self._ids:
             return self
         others = RowSample([other for other in self.rows if other is not row], self.columns, is_text=self.is_text)
@@ -49,16 +49,20 @@ class RowSample:
 
     @cached_property
     def most_words(self) -> float:
-        """In a record's first text."""
+        """The most words that any record has in its first text cell."""
         return max((len(next(labels(row), "").split()) for row in self.rows), default=float("inf"))
 
-    def looks(self, column: int) -> Collection[Look]:
-        if column not in self._looks:
-            self._looks[column] = {look_of(row[column]) for row in self.whole or self.rows if text_at(row, column)}
-        return self._looks[column]
+    def kinds_in(self, column: int) -> Collection[CellKind]:
+        if column not in self._kinds:
+            self._kinds[column] = {cell_kind(row[column]) for row in self.whole or self.rows if text_at(row, column)}
+        return self._kinds[column]
 
     def lacking(self, row: Row) -> list[int]:
         return [column for column in self.usual if not text_at(row, column)]
 
     def is_word_among_figures(self, row: Row, column: int) -> bool:
-        return look_of(row[column]) is Look.WORDS and bool(looks := self.looks(column)) and FIGURES.issuperset(looks)
+        return (
+            cell_kind(row[column]) is CellKind.WORDS
+            and bool(kinds_in := self.kinds_in(column))
+            and FIGURES.issuperset(kinds_in)
+        )

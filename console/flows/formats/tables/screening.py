@@ -8,7 +8,7 @@ from operator import not_
 
 from console.flows.formats.tables.cells import Row, filled, text_at
 from console.flows.formats.tables.header import Header
-from console.flows.formats.tables.marks import Marked
+from console.flows.formats.tables.marks import AnnotatedRow
 from console.flows.formats.tables.totals import TOTAL_WORDS
 from console.flows.records.batches import Column
 
@@ -32,8 +32,8 @@ class Screen:
         self._shown: dict[str, Collection[int]] = {}
         self._widths: set[int] = set()
         self._labels: dict[int, str] = {}  # the first columns, each as one text
-        self._innocent: Counter[str] = Counter()
-        self._telling: set[str] = set()
+        self._false_alarms: Counter[str] = Counter()
+        self._proven: set[str] = set()
 
     def doubtful(self, rows: Sequence[Row], columns: Sequence[Column]) -> set[int]:
         self._widths = set(map(len, rows))
@@ -42,20 +42,20 @@ class Screen:
         found = set[int]().union(*self._shown.values())
         if max(self._widths, default=0) > len(columns):
             found.update(at for at, row in enumerate(rows) if len(row) > len(columns))
-        if self._empty is None and Marked in map(type, rows):
-            found.update(at for at, row in enumerate(rows) if isinstance(row, Marked))
+        if self._empty is None and AnnotatedRow in map(type, rows):
+            found.update(at for at, row in enumerate(rows) if isinstance(row, AnnotatedRow))
         for column, cells in enumerate(columns):
             if column not in self._names and cells.count(self._empty) < len(rows):
                 found.update(at for at, cell in enumerate(cells) if cell != self._empty)
         return found.union(self._headings(rows), (at for at in _gaps(columns[self._first]) if not filled(rows[at])))
 
-    def learn(self, blank: Collection[int], strays: Collection[int]) -> None:
-        """Hears which of the doubtful rows were no records."""
+    def learn(self, blank: Collection[int], non_records: Collection[int]) -> None:
+        """Takes which doubtful rows were not records, and drops the signs that only raise false alarms."""
         for sign, positions in self._shown.items():
-            self._innocent[sign] += len(set(positions).difference(blank))
-            if not set(positions).isdisjoint(strays):
-                self._telling.add(sign)
-            elif self._innocent[sign] >= ORDINARY and sign not in self._telling:
+            self._false_alarms[sign] += len(set(positions).difference(blank))
+            if not set(positions).isdisjoint(non_records):
+                self._proven.add(sign)
+            elif self._false_alarms[sign] >= ORDINARY and sign not in self._proven:
                 del self._signs[sign]
                 self._signs |= {"alone": self._alone} if sign == "lacking" else {}
 

@@ -10,13 +10,13 @@ from itertools import islice
 
 from console.flows.formats.tables.cells import (
     FIGURES,
-    Look,
+    CellKind,
     Row,
+    cell_kind,
     filled,
     has_figures,
     label_at,
     labels,
-    look_of,
     rough_amount,
     text_at,
 )
@@ -64,7 +64,7 @@ def is_total(sample: RowSample, row: Row, used: Sequence[int], place: RowPositio
 
 def _is_labelled_total(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition, label: int) -> bool:
     text, lacking = label_at(row, label), sample.lacking(row)
-    figures = [at for at in used if at > label and look_of(row[at]) in FIGURES]
+    figures = [at for at in used if at > label and cell_kind(row[at]) in FIGURES]
     if not figures:
         return False
     if sample.is_word_among_figures(row, label) or _NO_NAME.match(text):
@@ -101,16 +101,16 @@ def _is_bare_total(sample: RowSample, row: Row, used: Sequence[int], place: RowP
     """Sums with no label, or under one that we don't know, where records have their first value."""
     first, lacking = sample.columns[0], sample.lacking(row)
     sums = [at for at in used if at != first]
-    if not sums or any(look_of(row[at]) is not Look.NUMBER for at in sums):
+    if not sums or any(cell_kind(row[at]) is not CellKind.NUMBER for at in sums):
         return False
     if first in lacking and place.apart:
         return True
     if first in lacking or (first in used and sample.is_word_among_figures(row, first)):
         return _adds_up(row, sums, place, least=2)
     # A record may be the sum of all the others by chance, if they are few and round.
-    is_odd = lacking or any(sample.looks(at) == {Look.WORDS} for at in sums)
+    is_odd = lacking or any(sample.kinds_in(at) == {CellKind.WORDS} for at in sums)
     exact = [at for at in sums if len(re.sub(r"\D", "", text_at(row, at)).strip("0")) > 3]
-    is_named = first in used and look_of(row[first]) is Look.WORDS
+    is_named = first in used and cell_kind(row[first]) is CellKind.WORDS
     least = min(max(place.number, 3), _LONG_TABLE)
     return bool(is_odd or is_named) and _adds_up(row, sums if is_odd else exact, place, least=least)
 
@@ -132,7 +132,7 @@ def _is_named_total(row: Row) -> bool:
 def _may_be_sum(cell: object) -> bool:
     """Figures, a dash, a formula, or a count such as “2 people”."""
     text = str(cell)
-    return look_of(cell) in FIGURES or text[0] == "=" or not next(filter(str.isalnum, text), "0").isalpha()
+    return cell_kind(cell) in FIGURES or text[0] == "=" or not next(filter(str.isalnum, text), "0").isalpha()
 
 
 def _counts(row: Row, columns: Sequence[int], place: RowPosition) -> bool:

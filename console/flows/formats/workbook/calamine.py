@@ -17,17 +17,17 @@ from xml.etree.ElementTree import Element, iterparse
 import xlrd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from console.flows.formats.base import LONGEST_CELL, MAX_COLUMNS, Unreadable
+from console.flows.formats.base import MAX_CELL_LENGTH, MAX_COLUMNS, Unreadable
 from console.flows.formats.tables.marks import Merge, with_errors
 from console.flows.formats.workbook.number_formats import MAX_DIGITS, clock_text, exact, padded, zeros_in
-from console.flows.formats.workbook.package import LARGEST_IN_MEMORY, Package
-from console.flows.formats.workbook.sheets import MAX_ROWS, Lines, Sheet, cell_too_long, without_result
+from console.flows.formats.workbook.package import MAX_BYTES_IN_MEMORY, Package
+from console.flows.formats.workbook.sheets import MAX_ROWS, NumberedRows, Sheet, cell_too_long, without_result
 
 Layouts = dict[int, dict[int, str]]  # by line and column, for the cells that show leading zeros
 
 
 @contextmanager
-def _libraries_faults() -> Iterator[None]:
+def _library_errors() -> Iterator[None]:
     """Damage shows as any kind of error, and as a panic of Rust's, which is not an Exception."""
     try:
         yield
@@ -43,12 +43,12 @@ class _Calamine:
     tells_merges = True
 
     def __init__(self, file: IO[bytes]) -> None:
-        if file.seek(0, io.SEEK_END) > LARGEST_IN_MEMORY:
-            raise Unreadable(f"This workbook is over {LARGEST_IN_MEMORY // 10**6} MB. Save it as xlsx or CSV.")
+        if file.seek(0, io.SEEK_END) > MAX_BYTES_IN_MEMORY:
+            raise Unreadable(f"This workbook is over {MAX_BYTES_IN_MEMORY // 10**6} MB. Save it as xlsx or CSV.")
         file.seek(0)
         self._file = file
         self._loaded: CalamineSheet | None = None
-        with _libraries_faults():
+        with _library_errors():
             self._book = CalamineWorkbook.from_filelike(file)
         self.sheets = [
             Sheet(sheet.name, sheet.visible == SheetVisibleEnum.Visible)
@@ -58,7 +58,7 @@ class _Calamine:
 
     def _load(self, sheet: Sheet) -> CalamineSheet:
         if self._loaded is None or self._loaded.name != sheet.title:
-            with _libraries_faults():
+            with _library_errors():
                 self._loaded = self._book.get_sheet_by_name(sheet.title, load_merged_cells=self.tells_merges)
         return self._loaded
 
@@ -69,7 +69,7 @@ class _Calamine:
         corners = self._load(sheet).merged_cell_ranges
         return [Merge(top + 1, left, bottom + 1, right) for (top, left), (bottom, right) in corners]
 
-    def rows(self, sheet: Sheet, *, strict: bool = True) -> Lines:
+    def rows(self, sheet: Sheet, *, strict: bool = True) -> NumberedRows:
         if not (loaded := self._load(sheet)).end:
             return
         layouts = self.layouts(sheet) if strict else {}
@@ -89,7 +89,7 @@ class _Calamine:
 
     def _value(self, cell: Any, line: int) -> Any:
         match cell:
-            case str() if len(cell) > LONGEST_CELL:
+            case str() if len(cell) > MAX_CELL_LENGTH:
                 raise cell_too_long(line)
             case float():
                 return int(cell) if cell.is_integer() and abs(cell) < 10**MAX_DIGITS else exact(cell)
@@ -103,7 +103,7 @@ class _Calamine:
 class Xls(_Calamine):
     def layouts(self, sheet: Sheet) -> Layouts:
         self._file.seek(0)
-        with _libraries_faults():
+        with _library_errors():
             book = xlrd.open_workbook(
                 file_contents=self._file.read(),
                 logfile=io.StringIO(),

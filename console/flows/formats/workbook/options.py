@@ -9,7 +9,7 @@ from pydantic import AfterValidator
 from console.flows.fields import Kind, setting
 from console.flows.formats.tables.cells import filled, text_at
 from console.flows.formats.tables.header import Header
-from console.flows.formats.tables.marks import Marked, Merge, column_letters
+from console.flows.formats.tables.marks import AnnotatedRow, Merge, column_letters
 from console.flows.formats.tables.options import TableReadOptions, TableWriteOptions
 
 _IDENTIFIES = re.compile(r"(?:\b|_)(?i:id|no|nr|number|code|year)\W*$|[a-z]I[Dd]$|#")
@@ -50,7 +50,7 @@ class WorkbookWriteOptions(TableWriteOptions):
     )
 
 
-def resolve_cells(options: WorkbookReadOptions, row: Marked, line: int, header: Header) -> None:
+def resolve_cells(options: WorkbookReadOptions, row: AnnotatedRow, line: int, header: Header) -> None:
     """Changes the row in place, and sets its `fault` where a choice is needed. Doing so twice changes nothing."""
     if not filled(row):
         return

@@ -10,11 +10,11 @@ from zipfile import ZipFile
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
-from console.flows.formats.base import LONGEST_RECORD, Unreadable
+from console.flows.formats.base import MAX_RECORD_SIZE, Unreadable
 
-LARGEST = 2 * 10**9
-LARGEST_IN_MEMORY = 200 * 10**6
-MAX_PACKED = 200
+MAX_UNPACKED_BYTES = 2 * 10**9
+MAX_BYTES_IN_MEMORY = 200 * 10**6
+MAX_COMPRESSION_RATIO = 200
 
 _BLOCK = 1 << 14  # as elements, a block takes some twenty times as much memory
 
@@ -46,8 +46,8 @@ class Package:
             while block := source.read(_BLOCK):
                 parser.feed(block)
                 unfinished += len(block)
-                if unfinished > LONGEST_RECORD:
-                    raise Unreadable(f"A row is over {LONGEST_RECORD // 10**6} MB.")
+                if unfinished > MAX_RECORD_SIZE:
+                    raise Unreadable(f"A row is over {MAX_RECORD_SIZE // 10**6} MB.")
                 for root in above:
                     wanted = root.find(path)
                     growing = [root] if wanted is root else [root, *root[-1:]]
@@ -61,7 +61,7 @@ class Package:
         parser.close()
         yield from above[0].iterfind(f"{path}/*")
 
-    def whole(self, part: str) -> Element:
+    def parsed(self, part: str) -> Element:
         with self.open(part) as source:
             return parse(source).getroot()
 
@@ -81,7 +81,7 @@ class Package:
         """The parts that a part refers to, by kind and then by the id of the link."""
         folder, name = posixpath.split(part)
         links: dict[str, dict[str, str]] = {}
-        for link in self.whole(posixpath.join(folder, "_rels", f"{name}.rels")):
+        for link in self.parsed(posixpath.join(folder, "_rels", f"{name}.rels")):
             target = posixpath.normpath(posixpath.join("/", folder, link.attrib["Target"])).lstrip("/")
             links.setdefault(posixpath.basename(link.attrib["Type"]), {})[link.attrib["Id"]] = target
         return links
@@ -95,8 +95,8 @@ def _check_size(archive: ZipFile) -> None:
     """No part unpacks to more than it declares, so a zip bomb shows before anything is unpacked."""
     parts = archive.infolist()
     if (
-        sum(part.file_size for part in parts) > LARGEST
-        or sum(part.file_size for part in parts if "worksheets/" not in part.filename) > LARGEST_IN_MEMORY
-        or sum(part.file_size for part in parts if part.file_size > MAX_PACKED * part.compress_size) > 10**7
+        sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES
+        or sum(part.file_size for part in parts if "worksheets/" not in part.filename) > MAX_BYTES_IN_MEMORY
+        or sum(part.file_size for part in parts if part.file_size > MAX_COMPRESSION_RATIO * part.compress_size) > 10**7
     ):
         raise Unreadable("This workbook unpacks to more than can be read safely. Save its sheet as CSV.")

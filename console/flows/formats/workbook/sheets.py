@@ -6,15 +6,17 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
-from console.flows.formats.base import LONGEST_CELL, Unreadable
+from console.flows.formats.base import MAX_CELL_LENGTH, Unreadable
 from console.flows.formats.tables.body import LOOK_AHEAD
 from console.flows.formats.tables.cells import Row, filled, text_at
-from console.flows.formats.tables.marks import Marked, Merge, column_letters, errors_in
+from console.flows.formats.tables.marks import AnnotatedRow, Merge, column_letters, errors_in
 from console.flows.formats.tables.reader import Rows, records_of
 from console.flows.formats.workbook.options import WorkbookReadOptions, resolve_cells
 from console.flows.records.batches import BATCH_SIZE, Batch
 
-Lines = Iterator[tuple[list[Any], int]]  # the rows that hold anything, up to their last value, each with its number
+NumberedRows = Iterator[
+    tuple[list[Any], int]
+]  # the rows that hold anything, up to their last value, each with its number
 
 MAX_ROWS = 1_048_576
 
@@ -30,7 +32,7 @@ class Sheet(NamedTuple):
 class Workbook(Protocol):
     sheets: list[Sheet]
 
-    def rows(self, sheet: Sheet, *, strict: bool = True) -> Lines:
+    def rows(self, sheet: Sheet, *, strict: bool = True) -> NumberedRows:
         """Without `strict` no cell is refused, for a look at a sheet that may not be the one to read."""
 
     def merges(self, sheet: Sheet) -> Iterable[Merge]: ...
@@ -49,7 +51,7 @@ def without_result(column: int, line: int) -> Unreadable:
 
 
 def cell_too_long(line: int) -> Unreadable:
-    return Unreadable(f"A cell holds over {LONGEST_CELL:,} characters.", line)
+    return Unreadable(f"A cell holds over {MAX_CELL_LENGTH:,} characters.", line)
 
 
 def _named(sheets: Sequence[Sheet], name: str) -> Sheet:
@@ -93,7 +95,7 @@ def _is_cover(sheet: Sheet, rows: Sequence[Row]) -> bool:
     return bool(_COVER.search(sheet.title)) or (min(words) > 1 and sum(words) > 3 * len(words))
 
 
-def _with_merges(rows: Lines, waiting: list[Merge]) -> Lines:
+def _with_merges(rows: NumberedRows, waiting: list[Merge]) -> NumberedRows:
     """`waiting` has the topmost last."""
     current: dict[int, Merge] = {}
     for row, line in rows:
@@ -102,12 +104,12 @@ def _with_merges(rows: Lines, waiting: list[Merge]) -> Lines:
             value = row[merge.left] if merge.top == line and merge.left < len(row) else None
             current[merge.left] = merge._replace(value=value, is_error=merge.left in errors_in(row))
         if current := {left: merge for left, merge in current.items() if merge.bottom >= line}:
-            row = row if isinstance(row, Marked) else Marked(row)
+            row = row if isinstance(row, AnnotatedRow) else AnnotatedRow(row)
             row.merges = list(current.values())
         yield row, line
 
 
-def _batched(numbered: Lines) -> Iterator[Rows]:
+def _batched(numbered: NumberedRows) -> Iterator[Rows]:
     rows: list[Row] = []
     lines: list[int] = []
     last = 0

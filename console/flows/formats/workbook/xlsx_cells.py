@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 from openpyxl.utils.cell import column_index_from_string
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, from_ISO8601
 
-from console.flows.formats.base import LONGEST_CELL
+from console.flows.formats.base import MAX_CELL_LENGTH
 from console.flows.formats.markup import from_codes
 from console.flows.formats.tables.marks import with_errors
 from console.flows.formats.workbook.number_formats import (
@@ -80,7 +80,7 @@ class Cells:
 
 @lru_cache(maxsize=8)
 def _tags(row: str) -> list[str]:
-    """Those of a cell's value, text and formula, in the row's namespace."""
+    """The tags of a cell's value, text and formula, in the row's namespace."""
     return [row.removesuffix("row") + name for name in ("v", "is", "f")]
 
 
@@ -92,7 +92,7 @@ def text_of(item: Element) -> str:
 
 
 def _text(text: str, line: int, strict: bool) -> str:
-    if len(text) > LONGEST_CELL and strict:
+    if len(text) > MAX_CELL_LENGTH and strict:
         raise cell_too_long(line)
     return from_codes(text) if "_x" in text else text
 

@@ -15,17 +15,17 @@ from console.flows.formats.markup import from_codes
 from console.flows.formats.tables.marks import Merge
 from console.flows.formats.workbook.number_formats import BY_COUNTRY
 from console.flows.formats.workbook.package import Package
-from console.flows.formats.workbook.sheets import MAX_ROWS, Lines, Sheet
+from console.flows.formats.workbook.sheets import MAX_ROWS, NumberedRows, Sheet
 from console.flows.formats.workbook.xlsx_cells import Cells, text_of
 
 _MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref\s*=\s*["']\$?([A-Z]+)\$?(\d+):\$?([A-Z]+)\$?(\d+)["']""")
-_LONGEST_TAG = 200
+_MAX_TAG_BYTES = 200
 
 
 class Xlsx:
     def __init__(self, package: Package) -> None:
         self._package = package
-        book, parts = package.whole(package.main), package.links["worksheet"]
+        book, parts = package.parsed(package.main), package.links["worksheet"]
         self.sheets = [
             Sheet(from_codes(sheet.attrib["name"]), sheet.get("state", "visible") == "visible", parts[link])
             for sheet in book.iterfind("{*}sheets/{*}sheet")
@@ -34,11 +34,11 @@ class Xlsx:
         ]
         self._cells = Cells(
             texts=[text_of(item) for part in package.present("sharedStrings") for item in package.items(part, ".")],
-            formats=[code for part in package.present("styles") for code in _formats(package.whole(part))],
+            formats=[code for part in package.present("styles") for code in _formats(package.parsed(part))],
             from_1904=any(each.get("date1904") in ("1", "true") for each in book.iterfind("{*}workbookPr")),
         )
 
-    def rows(self, sheet: Sheet, *, strict: bool = True) -> Lines:
+    def rows(self, sheet: Sheet, *, strict: bool = True) -> NumberedRows:
         line = 0
         for count, row in enumerate(self._package.items(sheet.part, "{*}sheetData"), 1):
             line = int(float(row.get("r", line + 1)))
@@ -59,7 +59,7 @@ class Xlsx:
                     left, right = (column_index_from_string(found[group].decode()) - 1 for group in (1, 3))
                     yield Merge(int(found[2]), left, int(found[4]), right)
                     end = found.end()
-                rest = data[max(end, len(data) - _LONGEST_TAG) :]
+                rest = data[max(end, len(data) - _MAX_TAG_BYTES) :]
 
 
 def _formats(styles: Element) -> list[str]:

@@ -18,7 +18,7 @@ from console.flows.formats.workbook.xlsx_parts import DATE, DECLARATION, HEADING
 from console.flows.records.batches import Batch
 from console.flows.records.values import as_text
 
-LONGEST_TEXT = 32_767
+MAX_TEXT_LENGTH = 32_767
 
 _UNWRITABLE = re.compile(rf"{ILLEGAL.pattern}|_(?=x[0-9A-Fa-f]{{4}}_)")
 _DAY_ZERO, _FIRST_DAY = datetime(1899, 12, 30), datetime(1900, 3, 1)
@@ -27,8 +27,8 @@ _DAY_ZERO, _FIRST_DAY = datetime(1899, 12, 30), datetime(1900, 3, 1)
 def write(batches: Iterable[Batch], fields: Sequence[str], options: WorkbookWriteOptions) -> Iterator[bytes]:
     if len(fields) > MAX_COLUMNS:
         raise StepError(f"A worksheet holds at most {MAX_COLUMNS:,} columns. Write CSV instead.")
-    outlet, size = _Outlet(), 0
-    with zipfile.ZipFile(outlet, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
+    buffer, size = _Buffer(), 0
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
         for name, part in parts(options.sheet).items():
             archive.writestr(name, DECLARATION + part)
         with archive.open("xl/worksheets/sheet1.xml", "w") as sheet:
@@ -37,11 +37,11 @@ def write(batches: Iterable[Batch], fields: Sequence[str], options: WorkbookWrit
                 if size > zipfile.ZIP64_LIMIT:
                     raise StepError("These records are too large for one workbook. Write CSV instead.")
                 sheet.write(data)
-                yield outlet.drain()
-    yield outlet.drain()
+                yield buffer.drain()
+    yield buffer.drain()
 
 
-class _Outlet:
+class _Buffer:
     """Collects what the archive writes. As it can't seek, the archive never goes back to change anything."""
 
     def __init__(self) -> None:
@@ -110,6 +110,6 @@ def _content(value: Any) -> str:
 
 
 def _text(text: str) -> str:
-    if len(text) > LONGEST_TEXT:
-        raise StepError(f"A worksheet's cell holds at most {LONGEST_TEXT:,} characters. Write CSV instead.")
+    if len(text) > MAX_TEXT_LENGTH:
+        raise StepError(f"A worksheet's cell holds at most {MAX_TEXT_LENGTH:,} characters. Write CSV instead.")
     return f' t="inlineStr"><is><t xml:space="preserve">{escape(to_codes(_UNWRITABLE, text))}</t></is>'

@@ -1,0 +1,1 @@
+"""Reading a whole list from a web service, page by page."""

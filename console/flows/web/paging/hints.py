@@ -1,4 +1,4 @@
-"""What a reply says about the size of its list, under the names that services usually give it.
+"""Paging hints: what a reply says about the size of its list, under the names that services usually use.
 
 Names are compared in lower case, without punctuation. A vague one, such as `total`, is not trusted in an order or a
 task, where it may well be a sum of money or mean something else.
@@ -40,7 +40,7 @@ _GROUP = re.compile(
 _OF_PAGING = re.compile(
     "(current|per)?page(size|number|no)?|offset|limit|skip|start(at|index)|maxresults|totalsize|hasmore"
 )
-_OF_BUSINESS = re.compile(
+_OF_ENTITY = re.compile(
     "id|uuid|number|currency(code)?|subtotal|tax|vat|amount|balance|discount|shipping"
     "|(order|invoice|customer|employee|cart)(id|no|number)?"
 )
@@ -49,17 +49,17 @@ _MONEY = re.compile(".*(amount|price|total|value|cost|rate|net|gross|pay|salary|
 _NUMERAL = re.compile(r"-?\d{1,30}(\.\d{1,30})?")
 
 
-class Said(NamedTuple):
+class Hint(NamedTuple):
     value: Any
     place: str  # in the reply, or a header's name
 
 
 @dataclass(slots=True)
-class Claims:
-    more: Said | None = None  # true or false
-    pointer: Said | None = None  # to the next page
-    total: Said | None = None
-    pages: Said | None = None
+class PagingHints:
+    more: Hint | None = None  # true or false
+    pointer: Hint | None = None  # to the next page
+    total: Hint | None = None
+    pages: Hint | None = None
     is_paged: bool = False  # the reply speaks of pages, so its total is no sum of money
 
     @property
@@ -86,31 +86,31 @@ def flag(value: Any) -> bool | None:
     return value if type(value) is bool else None
 
 
-def is_business(holder: Record) -> bool:
-    """Whether it is a thing in its own right, such as an order, rather than the wrapping of a list."""
-    return any(_OF_BUSINESS.fullmatch(bare(name)) for name in holder) and not speaks_of_pages(holder)
+def is_entity(holder: Record) -> bool:
+    """Whether it is a business object, such as an order, rather than the envelope of a list."""
+    return any(_OF_ENTITY.fullmatch(bare(name)) for name in holder) and not mentions_paging(holder)
 
 
 def is_list_of_records(name: str, value: Any) -> bool:
     return type(value) is list and bool(value) and type(value[0]) is dict and bare(name) not in ("link", "links")
 
 
-def claims_in(holders: Mapping[str, Record], headers: Mapping[str, str]) -> Claims:
+def hints_in(holders: Mapping[str, Record], headers: Mapping[str, str]) -> PagingHints:
     """`holders` are the objects around the list, each by the start of its fields' paths."""
-    found: defaultdict[str, list[Said]] = defaultdict(list)
-    for kind, said in _in_headers(headers):
-        found[kind].append(said)
-    claims = Claims(is_paged=bool(found))
+    found: defaultdict[str, list[Hint]] = defaultdict(list)
+    for kind, hint in _in_headers(headers):
+        found[kind].append(hint)
+    hints = PagingHints(is_paged=bool(found))
     for prefix, holder in holders.items():
         for group_prefix, group in _groups(holder, prefix):
-            claims.is_paged |= speaks_of_pages(group)
-            for kind, said in _in_group(group, group_prefix, vague=not is_business(holder)):
-                found[kind].append(said)
-    claims.more = max(found["more"], default=None)
-    claims.pointer = next(iter(found["pointer"]), None)
-    claims.total = max(found["total"] or found["count"], default=None)
-    claims.pages = max(found["pages"], default=None)
-    return claims
+            hints.is_paged |= mentions_paging(group)
+            for kind, hint in _in_group(group, group_prefix, vague=not is_entity(holder)):
+                found[kind].append(hint)
+    hints.more = max(found["more"], default=None)
+    hints.pointer = next(iter(found["pointer"]), None)
+    hints.total = max(found["total"] or found["count"], default=None)
+    hints.pages = max(found["pages"], default=None)
+    return hints
 
 
 def sums(records: Sequence[Record]) -> dict[tuple[str, ...], Decimal]:
@@ -132,7 +132,7 @@ def _number(value: Any) -> int | Decimal:
     return Decimal(value) if type(value) in (str, Decimal) and _NUMERAL.fullmatch(str(value)) else 0
 
 
-def speaks_of_pages(names: Iterable[str]) -> bool:
+def mentions_paging(names: Iterable[str]) -> bool:
     return any(_OF_PAGING.fullmatch(bare(name)) for name in names)
 
 
@@ -144,43 +144,43 @@ def _groups(holder: Record, prefix: str, depth: int = 3) -> Iterator[tuple[str, 
             yield from _groups(held, f"{prefix}{name}.", depth - 1)
 
 
-def _in_group(group: Record, prefix: str, *, vague: bool) -> Iterator[tuple[str, Said]]:
+def _in_group(group: Record, prefix: str, *, vague: bool) -> Iterator[tuple[str, Hint]]:
     for name, value in group.items():
         if bare(name) in ("link", "links"):
             links = [link for link in (value if type(value) is list else [value]) if type(link) is dict]
             if any(link.get("rel", link.get("relation")) == "next" for link in links):
-                yield "pointer", Said(True, prefix + name)
+                yield "pointer", Hint(True, prefix + name)
         elif kind := meaning(name, vague=vague or name.startswith("__") or prefix.endswith("links.")):
-            yield from _told(kind, name, value, prefix + name)
+            yield from _parsed(kind, name, value, prefix + name)
 
 
-def _in_headers(headers: Mapping[str, str]) -> Iterator[tuple[str, Said]]:
+def _in_headers(headers: Mapping[str, str]) -> Iterator[tuple[str, Hint]]:
     for header, text in headers.items():
         if header == "link" and (link := next_link(text)):
-            yield "pointer", Said(link, "Link")
+            yield "pointer", Hint(link, "Link")
         elif header == "content-range" and not text.startswith("bytes"):
-            yield from _told("total", header, text.rpartition("/")[2], header)
+            yield from _parsed("total", header, text.rpartition("/")[2], header)
         elif kind := meaning(name := _plain_header(header), vague=name == "total"):
-            yield from _told(kind, name, text, header)
+            yield from _parsed(kind, name, text, header)
 
 
 def _plain_header(name: str) -> str:
     return name.removeprefix("x-").removeprefix("wp-").removeprefix("pagination-")
 
 
-def _told(kind: str, name: str, value: Any, place: str) -> Iterator[tuple[str, Said]]:
+def _parsed(kind: str, name: str, value: Any, place: str) -> Iterator[tuple[str, Hint]]:
     if (truth := flag(value)) is not None:
         if kind in ("more", "last") or bare(name) in ("nextpage", "lastpage"):
-            yield "more", Said(truth == (kind in ("more", "pointer")), place)
+            yield "more", Hint(truth == (kind in ("more", "pointer")), place)
     elif kind == "more" and value in (0, 1, "0", "1"):
-        yield "more", Said(value in (1, "1"), place)
+        yield "more", Hint(value in (1, "1"), place)
     elif kind == "pointer":
         is_position = bare(name) == "offset" and (type(value) is not str or value.isdecimal())
         is_filter = bare(name) == "after" and re.match(r"\d{4}-\d\d-\d\d", str(value))
         parts = value.values() if type(value) is dict else [value]
         if not (is_position or is_filter) and any(part and part not in ("0", "-1", -1, "null") for part in parts):
-            yield kind, Said(value, place)
+            yield kind, Hint(value, place)
     elif kind in ("total", "count", "pages"):
         number = value.get("value") if type(value) is dict and "relation" in value else value  # as Elasticsearch has it
         if type(number) in (int, str) and re.fullmatch(r"[0-9]{1,18}", str(number)):
-            yield kind, Said(int(str(number)), place)
+            yield kind, Hint(int(str(number)), place)

@@ -10,7 +10,7 @@ from console.common.wording import quoted
 from console.flows.errors import StepError
 from console.flows.records.values import Record
 from console.flows.web import resolved
-from console.flows.web.paging.hints import Said, claims_in, is_list_of_records, meaning, speaks_of_pages
+from console.flows.web.paging.hints import Hint, hints_in, is_list_of_records, meaning, mentions_paging
 from console.flows.web.replies import PageRecords
 
 MAX_PAGES = 10_000
@@ -20,7 +20,7 @@ _LINKS = ("nextRecordsUrl", "__next")  # stand beside it, at Salesforce and in O
 
 
 @dataclass(slots=True)
-class Children:
+class InnerLists:
     get: Callable[[str], Any]  # the JSON at a link
     allow_cut: bool
 
@@ -45,9 +45,9 @@ class Children:
             self._extend(holder[lists[0]], holder.pop(pointer), lists[0], url)
             if "done" in holder:
                 holder["done"] = True
-        if not self.allow_cut and (said := _says_more(holder, lists)):
+        if not self.allow_cut and (hint := _says_more(holder, lists)):
             raise StepError(
-                f"A list within a record is cut short, as the service says at {quoted(place(said.place))}. Read it "
+                f"A list within a record is cut short, as the service says at {quoted(place(hint.place))}. Read it "
                 "with a step of its own, or tick “Allow inner lists that are cut short” (allow_cut_lists)."
             )
 
@@ -69,7 +69,7 @@ class Children:
 @lru_cache(maxsize=1024)
 def _may_be_cut(names: tuple[str, ...]) -> bool:
     """Whether an object with these fields speaks of paging in words that can mean nothing else."""
-    return speaks_of_pages(names) or any(
+    return mentions_paging(names) or any(
         meaning(name, vague=False) or name in ("pageInfo", *_LINKS) or name.endswith(_ODATA_LINK) for name in names
     )
 
@@ -84,12 +84,12 @@ def _place_of(holder: Record, outer: list[Record], name: str) -> str:
     return next((f"{own}.{name}" for each in outer for own, held in each.items() if held is holder), name)
 
 
-def _says_more(holder: Record, lists: list[str]) -> Said | None:
-    """Among a record's own fields, only the words of paging are trusted."""
-    claims = claims_in({"": holder}, {})
-    if claims.more and claims.says_more:
-        is_plain = meaning(claims.more.place.rpartition(".")[2], vague=False)
-        return claims.more if is_plain or claims.is_paged else None
+def _says_more(holder: Record, lists: list[str]) -> Hint | None:
+    """The hint that an inner list is cut short, if any. Vague names don't count among a record's own fields."""
+    hints = hints_in({"": holder}, {})
+    if hints.more and hints.says_more:
+        is_plain = meaning(hints.more.place.rpartition(".")[2], vague=False)
+        return hints.more if is_plain or hints.is_paged else None
     sizes = [len(holder[name]) for name in lists if is_list_of_records(name, holder[name])]
-    is_short = claims.is_paged and claims.total and len(sizes) == 1 and claims.total.value > sizes[0]
-    return claims.total if is_short else None
+    is_short = hints.is_paged and hints.total and len(sizes) == 1 and hints.total.value > sizes[0]
+    return hints.total if is_short else None

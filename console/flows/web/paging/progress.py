@@ -5,23 +5,23 @@ from decimal import Decimal
 
 from console.common.wording import counted, quoted
 from console.flows.errors import StepError
-from console.flows.web.paging.hints import Claims, Said, is_list_of_records, sums
+from console.flows.web.paging.hints import Hint, PagingHints, is_list_of_records, sums
 from console.flows.web.replies import ReplyPage
 
 
 class Progress:
     def __init__(self) -> None:
         self.pages = self.filled_pages = self.records = 0
-        self.claims = Claims()  # of the latest page
-        self.totals: list[Said] = []  # page by page
-        self.page_counts: list[Said] = []
+        self.hints = PagingHints()  # of the latest page
+        self.totals: list[Hint] = []  # page by page
+        self.page_counts: list[Hint] = []
         self.is_short = False  # the latest page with records has fewer than an earlier one
         self._fullest = 0
         self._sums: defaultdict[tuple[str, ...], Decimal] = defaultdict(Decimal)
 
-    def add(self, page: ReplyPage, claims: Claims) -> None:
+    def add(self, page: ReplyPage, hints: PagingHints) -> None:
         self.pages += 1
-        self.claims = claims
+        self.hints = hints
         size = len(page.listed) + page.overlap
         if page.listed:
             self.filled_pages += 1
@@ -30,36 +30,36 @@ class Progress:
             self._fullest = max(self._fullest, size)
         elif self.pages > 1:
             return  # past the end, some services count 0
-        self.page_counts += filter(None, [claims.pages])
-        if not claims.total or claims.total.value == size < self.records:
+        self.page_counts += filter(None, [hints.pages])
+        if not hints.total or hints.total.value == size < self.records:
             return  # it counts this page alone
-        self.totals.append(claims.total)
-        if not claims.is_paged:
+        self.totals.append(hints.total)
+        if not hints.is_paged:
             self._add_up(page)
 
     @property
     def has_all(self) -> bool:
         """Whether exactly as much was read as the service counts."""
-        if self.claims.says_more:
+        if self.hints.says_more:
             return False
         if self.totals:
             return bool(self.totals[-1].value == self.records)
         return bool(self.page_counts) and self.page_counts[-1].value == self.filled_pages
 
     @property
-    def way_on(self) -> Said | None:
+    def sign_of_more(self) -> Hint | None:
         """Where the service says that there is more. Some link on even from a page that they say is the last."""
-        claims = self.claims
-        if claims.more:
-            return claims.more if claims.says_more else None
-        counts_all = not claims.total or "total" in claims.total.place.lower()  # a count may be of this page alone
-        return None if self.has_all and counts_all else claims.pointer
+        hints = self.hints
+        if hints.more:
+            return hints.more if hints.says_more else None
+        counts_all = not hints.total or "total" in hints.total.place.lower()  # a count may be of this page alone
+        return None if self.has_all and counts_all else hints.pointer
 
     @property
     def seems_finished(self) -> bool:
-        if (self.way_on and not self.is_short) or self.claims.says_more or self.shortfall(""):
+        if (self.sign_of_more and not self.is_short) or self.hints.says_more or self.shortfall(""):
             return False
-        return self.has_all or self.is_short or self.claims.more is not None
+        return self.has_all or self.is_short or self.hints.more is not None
 
     @property
     def has_shrunk(self) -> bool:
@@ -74,13 +74,13 @@ class Progress:
         for counts, noun, read in [(self.totals, "record", self.records), (self.page_counts, "page", pages)]:
             if not counts:
                 continue
-            said = counts[-1] if by_position else min(counts)
-            if noun == "record" and said.value == read:
+            hint = counts[-1] if by_position else min(counts)
+            if noun == "record" and hint.value == read:
                 break
-            if said.value > read and not (noun == "record" and said.value in self._sums.values()):
-                start, end = f"At {quoted(said.place)} the service counts", f"the {read:,} that it gave. {advice}"
+            if hint.value > read and not (noun == "record" and hint.value in self._sums.values()):
+                start, end = f"At {quoted(hint.place)} the service counts", f"the {read:,} that it gave. {advice}"
                 return StepError(
-                    f"{start} more {noun}s than {end}", detail=f"{start} {counted(said.value, noun)}, more than {end}"
+                    f"{start} more {noun}s than {end}", detail=f"{start} {counted(hint.value, noun)}, more than {end}"
                 )
         return None
 

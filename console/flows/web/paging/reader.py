@@ -1,4 +1,4 @@
-"""Reads a whole list, page by page. It fails, and never just stops: a part must not pass for the whole."""
+"""Reads a whole list, page by page. If it can't get all of it, it fails rather than give a part."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -8,10 +8,10 @@ from console.common import exactjson
 from console.common.wording import quoted
 from console.flows.errors import RecordError, StepError
 from console.flows.host import Control
-from console.flows.records.spill import Spill, Ticket
+from console.flows.records.spill import Spill, SpillRef
 from console.flows.records.values import Record
 from console.flows.web import Call, Doubtful, NothingThere
-from console.flows.web.paging.hints import Said
+from console.flows.web.paging.hints import Hint
 from console.flows.web.paging.progress import Progress
 from console.flows.web.paging.shifts import ShiftDetector, Shifted, changed
 from console.flows.web.paging.styles import ByPosition, FirstPage, Numbered, Offset, Paged, Paging
@@ -33,12 +33,12 @@ class _NoOverlap(Exception):
 
 
 def check_is_whole(page: ReplyPage, *, by_count: bool) -> None:
-    """For a step with no paging."""
-    so_far = Progress()
-    so_far.add(page, page.claims())
-    if so_far.way_on:
-        raise _has_more(so_far.way_on, _NO_PAGING)
-    if by_count and (fault := so_far.shortfall(_NO_PAGING)):
+    """For a step with no paging: fails if the reply says that there is more."""
+    progress = Progress()
+    progress.add(page, page.hints())
+    if progress.sign_of_more:
+        raise _has_more(progress.sign_of_more, _NO_PAGING)
+    if by_count and (fault := progress.shortfall(_NO_PAGING)):
         raise fault
 
 
@@ -47,14 +47,14 @@ class ListReader:
     call: Call
     fetch: Callable[[Call], ReplyPage]
     control: Control
-    enough: int | None = None  # pages, in a trial
+    enough: int | None = None  # pages, in a dry run
     stopped_early: bool = False
 
     def read(self, paging: Paging) -> Iterator[PageRecords]:
         if isinstance(paging, FirstPage):
             yield self.fetch(self.call).rows
         elif isinstance(paging, ByPosition):
-            yield from self._read_until_still(paging)
+            yield from self._read_until_stable(paging)
         else:
             yield from (page.rows for _, page in self._pages(paging, Progress()))
 
@@ -62,14 +62,14 @@ class ListReader:
     def _only_reads(self) -> bool:
         return not self.call.writes or (self.call.method == "POST" and self.call.safe_to_repeat)
 
-    def _read_until_still(self, paging: ByPosition) -> Iterator[PageRecords]:
+    def _read_until_stable(self, paging: ByPosition) -> Iterator[PageRecords]:
         """Nothing is passed on until all has been read, since a reading may have to be thrown away."""
         waits = list(WAITS) if self._only_reads else []
         overlap = isinstance(paging, Offset) and paging.check_shifts and self._only_reads
         while True:
             with closing(Spill()) as spill:
                 try:
-                    tickets = self._read_once(paging, spill, overlap=overlap)
+                    refs = self._read_once(paging, spill, overlap=overlap)
                 except _NoOverlap:
                     overlap = False
                     continue
@@ -77,40 +77,40 @@ class ListReader:
                     if not waits:
                         raise
                 else:
-                    yield from map(spill.get, tickets)
+                    yield from map(spill.get, refs)
                     return
             self.control.sleep(waits.pop(0))
 
-    def _read_once(self, paging: ByPosition, spill: Spill, *, overlap: bool) -> list[Ticket]:
+    def _read_once(self, paging: ByPosition, spill: Spill, *, overlap: bool) -> list[SpillRef]:
         """A record that is deleted early in the list leaves no sign in later pages. So each page must start with the
         last record of the one before, or else that one is read a second time.
         """
-        so_far, watch = Progress(), ShiftDetector(self.call.path)
-        calls, tickets, unsure = list[Call](), list[Ticket](), list[int]()
+        progress, detector = Progress(), ShiftDetector(self.call.path)
+        calls, refs, unsure = list[Call](), list[SpillRef](), list[int]()
         was_last = False  # whether the page before looked like the end of the list
-        for call, page in self._pages(paging, so_far, watch if overlap else None):
-            if paging.check_shifts and so_far.has_shrunk:
+        for call, page in self._pages(paging, progress, detector if overlap else None):
+            if paging.check_shifts and progress.has_shrunk:
                 raise changed("its total fell")
             if calls and not page.overlap and (page.listed or not was_last):
                 unsure.append(len(calls) - 1)
-            was_last = so_far.is_short or so_far.has_all
-            watch.add(page.listed)
+            was_last = progress.is_short or progress.has_all
+            detector.add(page.listed)
             calls.append(call)
-            tickets.append(spill.put(page.rows))
-        if paging.check_shifts and watch.has_repeats:
+            refs.append(spill.put(page.rows))
+        if paging.check_shifts and detector.has_repeats:
             raise changed("a record came twice", "If ids do repeat in this list, set check_shifts to false.")
         for index in unsure if paging.check_shifts and self._only_reads else ():
-            before, now = spill.get(tickets[index]).listed, self._page(calls[index], index + 1)
-            if watch.is_still(before, now.listed):
+            before, now = spill.get(refs[index]).listed, self._page(calls[index], index + 1)
+            if detector.is_unchanged(before, now.listed):
                 if isinstance(paging, Numbered) and len(now.listed) > len(before):  # it has filled up since
-                    tickets[index] = spill.put(now.rows)
-            elif so_far.filled_pages == 1 and not self._page(calls[1], 2).listed:  # one page has no gaps
-                tickets[0] = spill.put(now.rows)
+                    refs[index] = spill.put(now.rows)
+            elif progress.filled_pages == 1 and not self._page(calls[1], 2).listed:  # one page has no gaps
+                refs[0] = spill.put(now.rows)
             else:
                 raise changed(f"page {index + 1:,} held other records when it was read again")
-        return tickets
+        return refs
 
-    def _overlapping(self, paging: Offset, call: Call, last: Record, watch: ShiftDetector) -> ReplyPage:
+    def _overlapping(self, paging: Offset, call: Call, last: Record, detector: ShiftDetector) -> ReplyPage:
         """The page, asked for from one record earlier, and given without that record."""
         try:
             page = self.fetch(paging.one_earlier(call))
@@ -118,28 +118,28 @@ class ListReader:
             raise
         except RecordError:
             raise _NoOverlap from None
-        if not (page.listed and page.listed is page.records and watch.is_same(last, page.listed[0])):
+        if not (page.listed and page.listed is page.records and detector.is_same(last, page.listed[0])):
             raise _NoOverlap
         rest = page.listed[1:]
         return replace(page, records=rest, listed=rest, overlap=1)
 
     def _pages(
-        self, paging: Paged, so_far: Progress, watch: ShiftDetector | None = None
+        self, paging: Paged, progress: Progress, detector: ShiftDetector | None = None
     ) -> Iterator[tuple[Call, ReplyPage]]:
-        """With a `watch`, pages overlap wherever their last record can be told from the others."""
+        """With a `detector`, pages overlap wherever their last record can be told from the others."""
         call = paging.first(self.call)
         asked, received = {_place(call)}, set()
         ends: list[ReplyPage] = []
         for number in range(1, paging.most_pages + 1):
             # Past its end, a service may refuse the call or give its last page again.
-            is_past_end = isinstance(paging, ByPosition) and so_far.seems_finished
+            is_past_end = isinstance(paging, ByPosition) and progress.seems_finished
             try:
-                if watch and isinstance(paging, Offset) and ends and (last := _telling_end(ends[-1])):
-                    page = self._overlapping(paging, call, last, watch)
+                if detector and isinstance(paging, Offset) and ends and (last := _unique_last_record(ends[-1])):
+                    page = self._overlapping(paging, call, last, detector)
                 else:
                     page = self.fetch(call)
             except StepError as error:
-                if is_past_end and _is_no_such_page(error, so_far):
+                if is_past_end and _is_no_such_page(error, progress):
                     break
                 raise _on_page(error, number) from None
             fingerprint = page.listed and not page.overlap and hash(exactjson.encode(page.listed))
@@ -151,8 +151,8 @@ class ListReader:
                 received.add(fingerprint)
             if page.listed:
                 ends[1:] = [page]
-            so_far.add(page, paging.claims(page))
-            following = paging.following(call, page, so_far)
+            progress.add(page, paging.hints(page))
+            following = paging.following(call, page, progress)
             yield call, page
             if not following or (following == call and not page.listed):  # a feed stays at its end
                 break
@@ -160,29 +160,29 @@ class ListReader:
                 raise StepError(f"Page {number:,} leads back to a page that was already read. {_ENDLESS}")
             if number == self.enough:
                 self.stopped_early = True
-                return self._check_start(paging, ends, so_far)
+                return self._check_start(paging, ends, progress)
             asked.add(_place(call))
         else:
             raise StepError(
                 f"There are more than {paging.most_pages:,} pages. Ask for larger ones, or raise “Most pages”."
             )
-        self._check_start(paging, ends, so_far)
-        return _check_end(paging, so_far)
+        self._check_start(paging, ends, progress)
+        return _check_end(paging, progress)
 
-    def _check_start(self, paging: Paged, ends: list[ReplyPage], so_far: Progress) -> None:
+    def _check_start(self, paging: Paged, ends: list[ReplyPage], progress: Progress) -> None:
         """A service that counts from 1 answers for page 0 with a refusal, nothing, or its first or last page."""
         if not (isinstance(paging, Numbered) and paging.start is None and self._only_reads):
             return
-        if so_far.totals and so_far.has_all and so_far.filled_pages > 1:
+        if progress.totals and progress.has_all and progress.filled_pages > 1:
             return
         try:
             records = self.fetch(paging.page_zero(self.call)).listed
         except (RecordError, UnfitReply):
             return
         if records and not any(record in end.listed for end in ends for record in records):
-            watch = ShiftDetector(self.call.path)
-            watch.add(records)
-            if not any(len(end.listed) == len(records) and watch.is_still(records, end.listed) for end in ends):
+            detector = ShiftDetector(self.call.path)
+            detector.add(records)
+            if not any(len(end.listed) == len(records) and detector.is_unchanged(records, end.listed) for end in ends):
                 raise StepError("The service has a page 0, whose records would be missed. Set “First page” to 0.")
 
     def _page(self, call: Call, number: int) -> ReplyPage:
@@ -192,31 +192,31 @@ class ListReader:
             raise _on_page(error, number) from None
 
 
-def _telling_end(page: ReplyPage) -> Record | None:
+def _unique_last_record(page: ReplyPage) -> Record | None:
     if page.listed is page.records and len(page.listed) + page.overlap > 1 and page.listed.count(page.listed[-1]) == 1:
         return page.listed[-1]
     return None
 
 
-def _check_end(paging: Paged, so_far: Progress) -> None:
-    claims, by_position = so_far.claims, isinstance(paging, ByPosition)
-    if by_position and claims.says_more and so_far.pages > so_far.filled_pages:
-        raise Shifted(f"Page {so_far.pages:,} is empty, though the service says that there are more records.")
-    is_first = not by_position and so_far.pages == 1 and so_far.records  # later pages show that the paging works
-    if so_far.way_on and (claims.says_more or is_first):
-        raise _has_more(so_far.way_on, "The step's paging does not lead to them. Check it.")
-    if fault := so_far.shortfall(_ESTIMATE, by_position=by_position):
+def _check_end(paging: Paged, progress: Progress) -> None:
+    hints, by_position = progress.hints, isinstance(paging, ByPosition)
+    if by_position and hints.says_more and progress.pages > progress.filled_pages:
+        raise Shifted(f"Page {progress.pages:,} is empty, though the service says that there are more records.")
+    is_first = not by_position and progress.pages == 1 and progress.records  # later pages show that the paging works
+    if progress.sign_of_more and (hints.says_more or is_first):
+        raise _has_more(progress.sign_of_more, "The step's paging does not lead to them. Check it.")
+    if fault := progress.shortfall(_ESTIMATE, by_position=by_position):
         raise Shifted(fault.message, detail=fault.detail) if by_position else fault
 
 
-def _has_more(said: Said, advice: str) -> StepError:
-    return StepError(f"The service has more pages, as it says at {quoted(said.place)}. {advice}")
+def _has_more(hint: Hint, advice: str) -> StepError:
+    return StepError(f"The service has more pages, as it says at {quoted(hint.place)}. {advice}")
 
 
-def _is_no_such_page(error: StepError, so_far: Progress) -> bool:
+def _is_no_such_page(error: StepError, progress: Progress) -> bool:
     """Unless the count is met, a plain refusal may be a limit on how far a list can be read."""
     is_refusal = isinstance(error, RecordError) and not isinstance(error, Doubtful | Refused)
-    return isinstance(error, NothingThere) or (is_refusal and so_far.has_all)
+    return isinstance(error, NothingThere) or (is_refusal and progress.has_all)
 
 
 def _place(call: Call) -> int:
@@ -227,5 +227,5 @@ def _on_page(error: StepError, number: int) -> StepError:
     if number == 1:
         return error
     if isinstance(error, RecordError):  # too late to set the record aside: its first pages may have been passed on
-        error = StepError(error.message, detail=error.detail)
+        error = error.as_step_error()
     return error.within(f"Page {number:,}")

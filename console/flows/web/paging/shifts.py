@@ -11,7 +11,7 @@ _POSITION = re.compile("(row|seq(uence)?)(num(ber)?|no|index)?|rank|index|positi
 
 
 class Shifted(StepError):
-    """Reading the list again may help."""
+    """The list changed between pages. A retry may help."""
 
 
 def changed(sign: str, advice: str = "") -> Shifted:
@@ -46,7 +46,7 @@ class ShiftDetector:
         self._seen.update(ids)
         self._last = records[-1]
 
-    def is_still(self, before: list[Record], now: list[Record]) -> bool:
+    def is_unchanged(self, before: list[Record], now: list[Record]) -> bool:
         """Whether a page holds the same records in the same places, though their values may have changed."""
         now = now[: len(before)]
         if now == before or len(now) < len(before):

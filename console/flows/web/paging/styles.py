@@ -14,7 +14,7 @@ from console.flows.errors import StepError
 from console.flows.fields import FieldGroup, FieldName, Kind, setting
 from console.flows.records.values import as_text, is_empty, kind_of
 from console.flows.web import NOT_JSON, Call, resolved
-from console.flows.web.paging.hints import Claims, Said, bare, meaning
+from console.flows.web.paging.hints import Hint, PagingHints, bare, meaning
 from console.flows.web.paging.progress import Progress
 from console.flows.web.replies import ABSENT, ReplyPage, follow, require
 
@@ -42,18 +42,19 @@ class Paged(FieldGroup):
         return call
 
     @abstractmethod
-    def following(self, call: Call, page: ReplyPage, so_far: Progress) -> Call | None: ...
+    def following(self, call: Call, page: ReplyPage, progress: Progress) -> Call | None:
+        """The call for the next page, or None at the end."""
 
-    def claims(self, page: ReplyPage) -> Claims:
-        claims = page.claims()
-        return replace(claims, total=None, pages=None) if self.ignore_total else claims
+    def hints(self, page: ReplyPage) -> PagingHints:
+        hints = page.hints()
+        return replace(hints, total=None, pages=None) if self.ignore_total else hints
 
 
 class LinkHeader(Paged):
     model_config = ConfigDict(title="A Link header leads to the next page")
     kind: Literal["link_header"]
 
-    def following(self, call: Call, page: ReplyPage, so_far: Progress) -> Call | None:
+    def following(self, call: Call, page: ReplyPage, progress: Progress) -> Call | None:
         return _linked(call, page, page.reply.next_link)
 
 
@@ -62,8 +63,8 @@ class NextUrl(Paged):
     kind: Literal["next_url"]
     field: FieldName = setting(Kind.TEXT, "Next address is at", "Its place in the reply, such as links.next.")
 
-    def following(self, call: Call, page: ReplyPage, so_far: Progress) -> Call | None:
-        return _linked(call, page, _pointer(page, self.field, so_far))
+    def following(self, call: Call, page: ReplyPage, progress: Progress) -> Call | None:
+        return _linked(call, page, _pointer(page, self.field, progress))
 
 
 class _ByQuery(Paged):
@@ -76,12 +77,12 @@ class _ByQuery(Paged):
     def first(self, call: Call) -> Call:
         return _asking(call, self.size_parameter, self.size) if self.size else call
 
-    def claims(self, page: ReplyPage) -> Claims:
-        claims = super().claims(page)
+    def hints(self, page: ReplyPage) -> PagingHints:
+        hints = super().hints(page)
         if self.more and page.reply.status != 204:
             flag = require(page.data, self.more)
-            claims.more = Said(not is_empty(flag) and as_text(flag).lower() not in ("false", "0"), self.more)
-        return claims
+            hints.more = Hint(not is_empty(flag) and as_text(flag).lower() not in ("false", "0"), self.more)
+        return hints
 
 
 class ByPosition(_ByQuery):
@@ -96,14 +97,14 @@ class ByPosition(_ByQuery):
         advanced=True,
     )
 
-    def claims(self, page: ReplyPage) -> Claims:
-        claims = super().claims(page)
+    def hints(self, page: ReplyPage) -> PagingHints:
+        hints = super().hints(page)
         if self.total and not self.ignore_total and page.reply.status != 204:
             if not (total := as_text(require(page.data, self.total))).isdecimal():
                 raise StepError(f"At {quoted(self.total)} the reply has no whole number.")
-            said, claims.is_paged = Said(int(total), self.total), True
-            claims = replace(claims, pages=said) if self._total_means == "pages" else replace(claims, total=said)
-        return replace(claims, total=None, pages=None) if self._skips_some else claims
+            hint, hints.is_paged = Hint(int(total), self.total), True
+            hints = replace(hints, pages=hint) if self._total_means == "pages" else replace(hints, total=hint)
+        return replace(hints, total=None, pages=None) if self._skips_some else hints
 
     @property
     @abstractmethod
@@ -114,16 +115,16 @@ class ByPosition(_ByQuery):
     def _total_means(self) -> str:
         return meaning(self.total.rpartition(".")[2])
 
-    def _goes_on(self, page: ReplyPage, so_far: Progress) -> bool:
+    def _goes_on(self, page: ReplyPage, progress: Progress) -> bool:
         """A short page is not the end, since services cap the size without saying so. Nor is a total that is passed,
         or one that the first page meets, as it may count pages or this page's records.
         """
         if not page.listed:
             return False
         if self.more:
-            return so_far.claims.says_more
-        is_sure = self.total and (so_far.pages > 1 or self._total_means == "pages" or "total" in self.total.lower())
-        return not (so_far.has_all and (is_sure or so_far.is_short))
+            return progress.hints.says_more
+        is_sure = self.total and (progress.pages > 1 or self._total_means == "pages" or "total" in self.total.lower())
+        return not (progress.has_all and (is_sure or progress.is_short))
 
 
 class Offset(ByPosition):
@@ -135,8 +136,8 @@ class Offset(ByPosition):
     def first(self, call: Call) -> Call:
         return _asking(super().first(call), self.parameter, self.start)
 
-    def following(self, call: Call, page: ReplyPage, so_far: Progress) -> Call | None:
-        return _asking(call, self.parameter, self.start + so_far.records) if self._goes_on(page, so_far) else None
+    def following(self, call: Call, page: ReplyPage, progress: Progress) -> Call | None:
+        return _asking(call, self.parameter, self.start + progress.records) if self._goes_on(page, progress) else None
 
     def one_earlier(self, call: Call) -> Call:
         return _asking(call, self.parameter, int(str(call.query[self.parameter])) - 1)
@@ -160,8 +161,8 @@ class Numbered(ByPosition):
     def first(self, call: Call) -> Call:
         return _asking(super().first(call), self.parameter, self._number(0))
 
-    def following(self, call: Call, page: ReplyPage, so_far: Progress) -> Call | None:
-        return _asking(call, self.parameter, self._number(so_far.pages)) if self._goes_on(page, so_far) else None
+    def following(self, call: Call, page: ReplyPage, progress: Progress) -> Call | None:
+        return _asking(call, self.parameter, self._number(progress.pages)) if self._goes_on(page, progress) else None
 
     def page_zero(self, call: Call) -> Call:
         return _asking(self.first(call), self.parameter, 0)
@@ -180,10 +181,10 @@ class Cursor(_ByQuery):
     field: FieldName = setting(Kind.TEXT, "Cursor is at", "Its place in the reply, such as meta.next_cursor.")
     parameter: FieldName = setting(Kind.TEXT, "Name for the cursor", "In the query.", default="cursor")
 
-    def following(self, call: Call, page: ReplyPage, so_far: Progress) -> Call | None:
-        if self.more and not so_far.claims.says_more:
+    def following(self, call: Call, page: ReplyPage, progress: Progress) -> Call | None:
+        if self.more and not progress.hints.says_more:
             return None
-        if cursor := _pointer(page, self.field, so_far):
+        if cursor := _pointer(page, self.field, progress):
             return _asking(call, self.parameter, cursor)
         if self.more:
             raise StepError(f"The service says that there are more pages, but has no cursor at {quoted(self.field)}.")
@@ -201,7 +202,7 @@ def _linked(call: Call, page: ReplyPage, link: str) -> Call | None:
     return replace(call, link=resolved(page.reply.url, link)) if link else None
 
 
-def _pointer(page: ReplyPage, path: str, so_far: Progress) -> str:
+def _pointer(page: ReplyPage, path: str, progress: Progress) -> str:
     """A last page may just leave the field out, so a misspelt name would silently give the first page alone."""
     if (data := page.data) is NOT_JSON and page.records:
         raise StepError(f"The reply has nothing at {quoted(path)}, since it is neither JSON nor XML. Check the paging.")
@@ -210,7 +211,7 @@ def _pointer(page: ReplyPage, path: str, so_far: Progress) -> str:
         names = {bare(name): name for name, held in holder.items() if held}
         if close := get_close_matches(bare(rest.partition(".")[0]), names, 1, 0.85):
             raise StepError(f"The reply has nothing at {quoted(path)}. Did you mean {quoted(names[close[0]])}?")
-    if value is ABSENT and so_far.pages == 1 and (likely := next(_likely_pointers(data), "")):
+    if value is ABSENT and progress.pages == 1 and (likely := next(_likely_pointers(data), "")):
         raise StepError(f"The reply has nothing at {quoted(path)}. Did you mean {quoted(likely)}?")
     if value is ABSENT or value is False or is_empty(value):
         return ""
