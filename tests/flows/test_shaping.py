@@ -96,7 +96,7 @@ def test_sort_is_stable_however_often_it_spills(chunks, pairs, a_down, b_down):
 
     records = [{"a": a, "b": b, "n": n} for n, (a, b) in enumerate(pairs)]
     by = [{"field": "a", "descending": a_down}, {"field": "b", "descending": b_down}]
-    with patch.multiple(sort, RECORDS_AT_ONCE=10, CHUNKS_PER_STRETCH=chunks):
+    with patch.multiple(sort, RECORDS_AT_ONCE=10, CHUNKS_PER_RUN=chunks):
         found = shaped("sort", records, by=by).records("s")
     assert found == sorted(records, key=lambda each: (rank(each["a"], a_down), rank(each["b"], b_down)))
 
@@ -107,7 +107,7 @@ def test_records_know_their_origin_after_a_sort_that_spills():
         {"id": "a", "type": "sort", "from": "given", "by": "n"},
         {"id": "b", "type": "map", "from": "a", "fields": {"line": "{{ origin.line }}"}},
     ]
-    with patch.multiple(sort, RECORDS_AT_ONCE=10, CHUNKS_PER_STRETCH=3):
+    with patch.multiple(sort, RECORDS_AT_ONCE=10, CHUNKS_PER_RUN=3):
         assert run(steps, given=[given]).records("b") == [{"line": n * 43 % 50 + 2} for n in range(50)]
 
 
