@@ -17,7 +17,7 @@ class _Heading(Document):
 
 
 def document_of(schedule: Schedule) -> dict[str, Any]:
-    """A schedule as the API gives it: what it says, and where it has got to."""
+    """A schedule as the API gives it: its definition and its state."""
     revision = schedule.revision
     document = revision.document | {"state": schedule.state, "run_as": revision.run_as_name or None}
     if schedule.paused_at:
@@ -26,7 +26,7 @@ def document_of(schedule: Schedule) -> dict[str, Any]:
 
 
 def definition_in(document: object) -> Definition:
-    """What a document says. Where a schedule had got to is passed over, so that what was fetched can be sent back."""
+    """The definition in a document. Fields of state are ignored, so that what was fetched can be sent back."""
     if not isinstance(document, dict):
         raise Invalid("A schedule must be a set of named fields, such as time_zone and rules.")
     if "steps" in document:

@@ -1,6 +1,6 @@
-"""A run is committed and claimed a moment before its due time, so that its first step can begin on the dot.
+"""Lead time: a run is committed and claimed a moment before its due time, so that its first step can begin on the dot.
 
-From then on the due time counts as come. Whoever would begin that run, or change or hold its schedule, waits for it.
+That can't be undone. So the run's first step, a change to its schedule and Pause all each wait for the due time.
 """
 
 import time

@@ -43,7 +43,7 @@ class Calendar(models.Model):
 class Revision(models.Model):
     """A schedule as one edit or change of state left it. It never changes, and outlives its schedule.
 
-    It holds all that is needed to work out its due times, and answers for those from `since` up to the next
+    It holds all that is needed to work out its due times, and applies to those from `since` up to the next
     revision's `since`.
     """
 
@@ -78,7 +78,7 @@ class Revision(models.Model):
 
 
 class Schedule(models.Model):
-    """Where a deployment's schedule has got to. What it says is in its revision."""
+    """The state of a deployment's schedule. Its definition is in its revision."""
 
     deployment = models.OneToOneField(Deployment, models.CASCADE, primary_key=True, related_name="schedule")
     revision = models.ForeignKey(Revision, models.PROTECT, related_name="+")

@@ -66,7 +66,7 @@ def revise(
     starting_from: datetime | None = None,
     accepted: Accepted = True,
 ) -> None:
-    """Saves the schedule, as the caller has changed it, under a new revision that answers from `since`.
+    """Saves the schedule, as the caller has changed it, under a new revision that applies from `since`.
 
     A start gives its anchor as `starting_from`. It raises Loss for skips that are lost, unless that is `accepted`.
     """
@@ -102,7 +102,7 @@ def is_aligned(old: Revision | None, definition: Definition) -> bool:
 def _next_revision(
     schedule: Schedule, since: datetime, by: User | None, edited: Definition | None, starting_from: datetime | None
 ) -> tuple[Revision, list[MovedSkip]]:
-    """Also brings the schedule into line with it. Saves neither. A stopped schedule keeps its anchor and its skips."""
+    """Builds the revision and updates the schedule to match, saving neither. A stop keeps the anchor and skips."""
     old = schedule.revision if schedule.revision_id else None
     definition = edited or definition_of(schedule.revision)
     kept = old.started_at if old and definition_of(old).from_ == definition.from_ else None

@@ -63,7 +63,7 @@ class User(AbstractBaseUser):
         return reverse("user", args=[self.username])
 
     def _get_session_auth_hash(self, secret: str | None = None) -> str:
-        """A sign-in holds while this stays the same, so none comes back when a locked user is unlocked."""
+        """It covers `times_locked`, so that unlocking a user doesn't revive their old sessions."""
         return salted_hmac(SALT, f"{self.password} {self.times_locked}", secret, algorithm="sha256").hexdigest()
 
     @property

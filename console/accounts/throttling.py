@@ -1,4 +1,4 @@
-"""Who is held back after wrong passwords. django-axes does the holding back."""
+"""Sign-in throttling: who is held back after wrong passwords. django-axes enforces it."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -10,7 +10,7 @@ from django.utils import timezone
 
 
 def held_back(usernames: Iterable[str]) -> dict[str, datetime]:
-    """Until when each of these is held back at one address or more, if they are."""
+    """By user name, when the throttling ends, for those who are throttled at any address."""
     names = {name.lower(): name for name in usernames}
     recent = AccessAttempt.objects.filter(
         username__in=names, attempt_time__gte=timezone.now() - settings.AXES_COOLOFF_TIME

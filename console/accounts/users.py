@@ -109,14 +109,14 @@ def apply(user: User, fields: dict[str, Any], *, by: User | None) -> None:
         Link.objects.filter(user=user).delete()
     if user.locked and not before["locked"]:
         user.times_locked += 1
-        before |= _end_tokens(user)
+        before |= _revoke_tokens(user)
     user.save(update_fields=[*fields, "times_locked"])
     if after != before:
         trail.record(by, "user.change", user, before=before, after=after)
 
 
 def remove(user: User, *, by: User) -> None:
-    trail.record(by, "user.delete", user, before=_audited(user) | _end_tokens(user))
+    trail.record(by, "user.delete", user, before=_audited(user) | _revoke_tokens(user))
     user.delete()
 
 
@@ -151,8 +151,8 @@ def among(rows: list[User], user: User) -> User:
     return rows[rows.index(user)]
 
 
-def _end_tokens(user: User) -> dict[str, list[str]]:
-    """Returns what the audit trail is to say of them."""
+def _revoke_tokens(user: User) -> dict[str, list[str]]:
+    """Returns their names, for the audit entry."""
     names = [token.name for token in user.tokens.all()]
     user.tokens.all().delete()
     return {"tokens": names} if names else {}

@@ -8,10 +8,11 @@ from pydantic import BaseModel
 
 from console.accounts.roles import Ability
 from console.api.base import Filtered, Needs, Paging
-from console.audit import chain, exports, reading
-from console.audit.exports import Format
-from console.audit.filters import EntryFilters
+from console.audit import chain
 from console.audit.models import Head
+from console.audit_reading import exports, reading
+from console.audit_reading.exports import Format
+from console.audit_reading.filters import EntryFilters
 from console.db.paging import page_of
 from console.pages.shared.responses import Request, export_download
 from runs.seals import chain_walk

@@ -12,7 +12,7 @@ from console.api.etags import IfMatch
 from console.connections import runtime_overrides
 from console.db.paging import Page, page_of
 from console.flows.definition import Flow
-from console.integrations import activation, cloning, deploying, deployments, drafts, importing, parameters
+from console.integrations import activation, cloning, deployments, drafts, importing, parameters
 from console.integrations.activation import Activation
 from console.integrations.labels import labelling
 from console.integrations.models import DEFAULT_RUNTIME, Deployment, ParameterChange, Version
@@ -126,9 +126,11 @@ def activate(
 
 
 @router.post("/integrations/{code}/deploy", response=Listing[DeployedOut])
-def deploy(request: Request, code: str, body: deploying.Deploying, runtime: str = DEFAULT_RUNTIME) -> Page[DeployedOut]:
+def deploy(
+    request: Request, code: str, body: activation.Deploying, runtime: str = DEFAULT_RUNTIME
+) -> Page[DeployedOut]:
     """Activates the draft, or a version, on all of these runtimes or on none. Deactivating takes it off one."""
-    deployed = deploying.deploy(deployments.find(code, runtime).integration, body, by=request.user)
+    deployed = activation.deploy(deployments.find(code, runtime).integration, body, by=request.user)
     return Page([DeployedOut.of(deployment) for deployment in deployed], None)
 
 

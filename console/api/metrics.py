@@ -12,9 +12,9 @@ from django.db.models import Count, F, Max, Min
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
+from console.accounts import auth_events
 from console.accounts.roles import Ability
 from console.api.base import Needs
-from console.audit import auth_events
 from console.common.errors import Forbidden
 from console.integrations.models import Deployment
 from console.pages.shared.access import public

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from console.accounts.roles import Ability
 from console.api.base import Listing, Needs
-from console.audit import role_history
-from console.audit.exports import Format, of_roles
+from console.audit_reading import role_history
+from console.audit_reading.exports import Format, of_roles
 from console.db.paging import Page
 from console.pages.shared.responses import Request, export_download
 from runs.reports import exports

@@ -11,7 +11,7 @@ from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.api.base import Filtered, Needs, Paging
 from console.audit import trail
-from console.audit.exports import Format
+from console.audit_reading.exports import Format
 from console.db.paging import page_of
 from console.integrations import deployments
 from console.integrations.models import DEFAULT_RUNTIME

@@ -6,9 +6,6 @@ class AuditConfig(AppConfig):
     name = "console.audit"
 
     def ready(self) -> None:
-        from console.audit import (
-            auth_events,  # noqa: F401
-            triggers,
-        )
+        from console.audit import triggers
 
         post_migrate.connect(triggers.install, sender=self)

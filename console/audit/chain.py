@@ -1,4 +1,4 @@
-"""Gives each event the next number, and a hash that covers the one before.
+"""The hash chain: each event gets the next number, and a hash that covers the entry before it.
 
 One transaction adds to the chain at a time. Changes are recorded while deployments and other rows are locked, so
 waiting for the chain there could deadlock. Nobody does: whoever finds it taken commits a `Pending` row with their
@@ -35,8 +35,8 @@ def head() -> Head:
 
 @transaction.atomic(savepoint=False)
 def add(event: Pending) -> None:
-    """Never waits for the chain."""
-    if _take("pg_try_advisory_xact_lock"):
+    """Appends the event, or saves it as pending if the chain is locked. It never waits."""
+    if _advisory_lock("pg_try_advisory_xact_lock"):
         _link_pending()
         append(event)
     else:
@@ -52,12 +52,12 @@ def link_pending() -> None:
 
 def lock() -> None:
     """Waits for the chain, and keeps it until the transaction ends. Call it before taking any other lock."""
-    _take("pg_advisory_xact_lock")
+    _advisory_lock("pg_advisory_xact_lock")
     _link_pending()
 
 
 def append(event: Event) -> Entry:
-    """The chain is locked."""
+    """The caller holds the chain's lock."""
     last = head()
 
     # As it will read back, so that an export spells each number as the hash did.
@@ -76,7 +76,7 @@ def _link_pending() -> None:
         event.delete()
 
 
-def _take(function: str) -> bool:
+def _advisory_lock(function: str) -> bool:
     if connection.vendor != "postgresql":
         return True  # on SQLite, a transaction is the only writer from its start
     with connection.cursor() as cursor:

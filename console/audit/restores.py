@@ -1,4 +1,4 @@
-"""What the trail says of backups, and of restores, after which it lacks all that happened since the backup."""
+"""Backups and restores in the audit trail. After a restore, the trail lacks everything since that backup."""
 
 from datetime import datetime
 from typing import NamedTuple

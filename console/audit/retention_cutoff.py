@@ -1,4 +1,4 @@
-"""The pruning horizon, before which runs may have been deleted. It is kept in the chain, where it is verified."""
+"""The retention cutoff, before which runs may have been deleted. It is kept in the chain, where it is verified."""
 
 from datetime import UTC, datetime
 
@@ -18,9 +18,9 @@ def current() -> datetime | None:
         return None  # it was edited, which verification reports
 
 
-def move_to(horizon: datetime) -> None:
+def move_to(cutoff: datetime) -> None:
     """Call this first in the transaction that deletes runs, with a whole second."""
     chain.lock()
-    if not (before := current()) or horizon > before:
-        was, now = {"horizon": before and iso(before)}, {"horizon": iso(horizon)}
+    if not (before := current()) or cutoff > before:
+        was, now = {"horizon": before and iso(before)}, {"horizon": iso(cutoff)}
         chain.append(trail.event(trail.SYSTEM, PRUNE, "runs", before=was, after=now))

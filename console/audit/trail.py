@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from contextvars import ContextVar
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
+
+from django.contrib.auth.base_user import AbstractBaseUser
 
 from console.audit import chain
 from console.audit.models import Entry, Pending
 from console.db.optimistic_locking import Snapshot
-
-if TYPE_CHECKING:
-    from console.accounts.models import User
 
 # No user name starts with a bracket.
 COMMAND_LINE = "(command line)"
@@ -34,7 +33,7 @@ current_origin: ContextVar[Origin | None] = ContextVar("current_origin", default
 
 
 def record(
-    by: "User | None",
+    by: AbstractBaseUser | None,
     action: str,
     target: object,
     *,
@@ -42,7 +41,7 @@ def record(
     after: Mapping[str, Any] | None = None,
 ) -> None:
     """Adds an entry, such as `user.lock`, with the fields that differ. `by` is None on the command line."""
-    chain.add(event(by.username if by else COMMAND_LINE, action, target, before=before, after=after))
+    chain.add(event(by.get_username() if by else COMMAND_LINE, action, target, before=before, after=after))
 
 
 def event(

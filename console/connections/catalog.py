@@ -1,4 +1,4 @@
-"""A database's tables and columns. A form is redrawn at each change, so they are kept for a short while."""
+"""A database's tables and columns. A form is redrawn at each change, so they are cached briefly."""
 
 from collections.abc import Callable, Iterable, Sequence
 from hashlib import sha256
@@ -11,7 +11,7 @@ from console.connections.models import Connection
 from console.flows.errors import StepError
 from console.flows.sql.database import Column, Database
 
-KEPT_SECONDS = 30
+CACHE_SECONDS = 30
 
 
 class TableDescription(NamedTuple):
@@ -43,7 +43,7 @@ class TableDescription(NamedTuple):
 
 def tables(connection: Connection, *, afresh: bool = False) -> list[str]:
     """Raises StepError, as `table` does."""
-    return list(_asked(connection, None, lambda database: database.tables(), afresh))
+    return list(_cached(connection, None, lambda database: database.tables(), afresh))
 
 
 def table(connection: Connection, name: str, *, afresh: bool = False) -> TableDescription:
@@ -54,11 +54,11 @@ def table(connection: Connection, name: str, *, afresh: bool = False) -> TableDe
             database.quote_table(name), columns, quoted, connection.settings["url"].startswith("sqlite")
         )
 
-    return TableDescription(*_asked(connection, name, describe, afresh))
+    return TableDescription(*_cached(connection, name, describe, afresh))
 
 
-def _asked(connection: Connection, about: str | None, question: Callable[[Database], Any], afresh: bool) -> Any:
-    """A failure is kept too, or a server that is down would hold up every change."""
+def _cached(connection: Connection, about: str | None, question: Callable[[Database], Any], afresh: bool) -> Any:
+    """A failure is cached too, or a server that is down would hold up every change."""
     if connection.type != "database":
         raise StepError(f"“{connection.name}” is not a database.")
     key = (
@@ -71,7 +71,7 @@ def _asked(connection: Connection, about: str | None, question: Callable[[Databa
                 kept = question(database), ""
         except StepError as error:
             kept = None, error.message
-        cache.set(key, kept, KEPT_SECONDS)
+        cache.set(key, kept, CACHE_SECONDS)
     answer, fault = kept
     if fault:
         raise StepError(fault)

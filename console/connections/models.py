@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from copy import copy
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from django.db import models
 
@@ -22,7 +22,7 @@ Declaration = type[ConnectionType]
 
 
 class Connection(models.Model):
-    """The way to another system, and who may use it."""
+    """The settings and secrets for reaching another system, and who may use them."""
 
     code = models.CharField(max_length=64, unique=True)
     name = models.CharField(max_length=200)
@@ -111,6 +111,13 @@ class RuntimeSettings(models.Model):
 
     def __str__(self) -> str:
         return f"{self.connection} on {self.runtime}"
+
+
+class Verdict(NamedTuple):
+    """The result of testing a connection."""
+
+    ok: bool
+    message: str
 
 
 def no_settings(name: str, runtime: Runtime) -> Invalid:

@@ -14,7 +14,6 @@ from console.audit import trail
 from console.common.errors import Conflict
 from console.installation import home, schema, scratch
 from console.installation.keys import Key
-from console.integrations.sample import suppliers
 
 FORMAT = 1
 MANIFEST = "tickwell-backup.json"
@@ -66,9 +65,9 @@ def _fill(archive: ZipFile) -> None:
         archive.write(copy, DATABASE)
     for path in sorted(home.sample_folder().rglob("*")):
         name = path.relative_to(settings.HOME).as_posix()
-        if path == suppliers.path():
+        if path == home.sample_database():
             with closing(sqlite3.connect(path)) as database:
                 archive.writestr(name, database.serialize())
-        elif not (path.is_symlink() or str(path).startswith(f"{suppliers.path()}-")):  # its journal
+        elif not (path.is_symlink() or str(path).startswith(f"{home.sample_database()}-")):  # its journal
             with suppress(FileNotFoundError):  # a run may be moving it
                 archive.write(path, name)

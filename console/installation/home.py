@@ -20,6 +20,10 @@ def sample_folder() -> Path:
     return settings.HOME / "sample"
 
 
+def sample_database() -> Path:
+    return sample_folder() / "suppliers.sqlite3"
+
+
 def moved_marker() -> Path:
     return settings.HOME / "moved-to-postgresql"
 
@@ -41,7 +45,7 @@ def refuse_if_moved() -> None:
 
 @contextmanager
 def using(*, shared: bool) -> Iterator[None]:
-    """Every command holds this, so one that replaces the embedded database or its keys knows that it is alone."""
+    """A lock on the home folder: shared for most commands, exclusive for one that replaces the database or keys."""
     if not settings.EMBEDDED:
         yield
         return

@@ -1,7 +1,7 @@
-"""The two keys, and the check that every part has the same ones.
+"""The two keys, and the check that every process has the same ones.
 
-Each may be a list, whose first key writes. The database holds a print of every key that a part has been ready to
-write with, and a part that lacks one of those could not read what the others store. Only `rotation` takes prints away.
+Each may be a list, whose first key writes. The database holds a fingerprint of every key that anything may be stored
+under. A process that lacks one of those keys is refused at its start. Only `rotation` removes fingerprints.
 """
 
 from enum import StrEnum
@@ -39,8 +39,8 @@ class Key(StrEnum):
             return settings.ENCRYPTION_KEY.split(",")
         return [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
 
-    def prints(self) -> list[str]:
-        return [_print_of(key) for key in self.in_use()]
+    def fingerprints(self) -> list[str]:
+        return [_fingerprint(key) for key in self.in_use()]
 
     def store(self, keys: list[str]) -> None:
         with scratch.writing(self.file) as file:
@@ -57,18 +57,18 @@ class Key(StrEnum):
 
 def agree() -> None:
     """Refuses keys that are not the installation's. The first part to start says which those are."""
-    prints = {key: key.prints() for key in Key}
+    prints = {key: key.fingerprints() for key in Key}
     with transaction.atomic():
         installation = Installation.locked()
         known = {key: installation.key_prints.get(key, []) for key in Key}
         if wrong := [key for key in Key if not set(known[key]) <= set(prints[key])]:
-            raise Conflict(_disagreement(wrong))
+            raise Conflict(_mismatch(wrong))
         if any(prints[key][0] not in known[key] for key in Key):
             installation.key_prints = {key.value: sorted({*known[key], prints[key][0]}) for key in Key}
             installation.save(update_fields=["key_prints"])
 
 
-def _disagreement(wrong: list[Key]) -> str:
+def _mismatch(wrong: list[Key]) -> str:
     sources = " and ".join(f"the {key} key in {key.file if key.is_in_file else key.variable}" for key in wrong)
     return (
         f"This installation uses other keys than {sources}. With different keys, parts can't read each other's secrets "
@@ -79,6 +79,6 @@ def _disagreement(wrong: list[Key]) -> str:
 
 
 @cache
-def _print_of(key: str) -> str:
-    # As slow as the cipher's own stretching, or the print would be the quicker way to guess a made-up phrase.
+def _fingerprint(key: str) -> str:
+    # As slow as the cipher's own stretching, or the fingerprint would be the quicker way to guess a made-up phrase.
     return scrypt(key.encode(), salt=b"tickwell.print", n=2**14, r=8, p=1, dklen=16).hex()

@@ -8,12 +8,12 @@ from console.fields import JSONTextField
 
 
 class Installation(models.Model):
-    """The one row of what holds for the whole installation."""
+    """A single row, with the settings of the whole installation."""
 
     id = models.PositiveSmallIntegerField(primary_key=True, default=1)
     payload_days = models.PositiveIntegerField(default=7)
     run_days = models.PositiveIntegerField(default=400)
-    key_prints = JSONTextField(default=dict)  # for each kind of key, those that something may be stored under
+    key_prints = JSONTextField(default=dict)  # fingerprints of the keys in use, by kind of key
 
     class Meta:
         constraints = [models.CheckConstraint(condition=models.Q(id=1), name="there_is_one_installation")]

@@ -36,7 +36,7 @@ def move(url: str) -> dict[str, int]:
         call_command("migrate", database=TARGET, verbosity=0, skip_checks=True)
         trail.record(None, "installation.move", "installation", after={"database": place})
         counts = {table: _copy(table, cursor) for table in tables}
-        _carry_on_numbering(cursor)
+        _set_sequences(cursor)
         _verify(counts, cursor)
         cursor.execute("ANALYZE")
     with scratch.writing(home.moved_marker()) as marker:
@@ -70,7 +70,7 @@ def _copy(table: str, target: Any) -> int:
         return _count(table, source)
 
 
-def _carry_on_numbering(target: Any) -> None:
+def _set_sequences(target: Any) -> None:
     """From the last id that was given out, which is higher than any that is left if rows have been deleted."""
     with connection.cursor() as source:
         source.execute("SELECT name, seq FROM sqlite_sequence WHERE seq > 0 AND name != %s", [MIGRATIONS])

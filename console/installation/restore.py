@@ -37,7 +37,7 @@ class Restored(NamedTuple):
 
 def restore(file: Path, *, may_replace: Callable[[], bool]) -> Restored:
     with ExitStack() as stack:
-        with _naming_faults(file), ZipFile(file) as archive:
+        with _translating_errors(file), ZipFile(file) as archive:
             manifest = _manifest(archive, file)
             keys = {key: _keys_in(archive.read(key.file.name)) for key in Key}
             database = stack.enter_context(scratch.file_in(home.database_file().parent))
@@ -57,7 +57,7 @@ def restore(file: Path, *, may_replace: Callable[[], bool]) -> Restored:
 
     schema.prepare(upgrade=True)
     with transaction.atomic():
-        _follow_sample(manifest.home)
+        _repoint_sample(manifest.home)
         facts = {"file": str(file.resolve()), "made_at": manifest.made_at}
         trail.record(None, restores.RESTORE, "installation", after=facts)
     overridden = [key for key in Key if not set(keys[key]) <= set(environment.keys(key.variable, key.file))]
@@ -65,7 +65,7 @@ def restore(file: Path, *, may_replace: Callable[[], bool]) -> Restored:
 
 
 @contextmanager
-def _naming_faults(file: Path) -> Iterator[None]:
+def _translating_errors(file: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -139,7 +139,7 @@ def _set_aside() -> list[Path]:
     return [path.rename(path.with_name(prefix + path.name)) for path in kept]
 
 
-def _follow_sample(old_home: str) -> None:
+def _repoint_sample(old_home: str) -> None:
     """Points the sample's connections at this home folder. They must not go on writing to the old one."""
     old, new = str(Path(old_home, "sample")), str(home.sample_folder())
     samples = Connection.objects.filter(code__startswith="sample_")

@@ -1,4 +1,4 @@
-"""Changing keys. At every moment all that is stored can be read with the keys on disk, so it is safe to interrupt."""
+"""Key rotation. The keys on disk can read all that is stored at every moment, so it is safe to interrupt."""
 
 from typing import NamedTuple
 
@@ -39,8 +39,8 @@ def rotate(*, lost: bool = False) -> Rotated:
         )
     with transaction.atomic():
         installation = Installation.locked()
-        unreadable = [holder for field in encrypted_fields() for holder in _encrypt_again(field)]
-        installation.key_prints = {key.value: key.prints()[:1] for key in Key}
+        unreadable = [holder for field in encrypted_fields() for holder in _reencrypt(field)]
+        installation.key_prints = {key.value: key.fingerprints()[:1] for key in Key}
         installation.save(update_fields=["key_prints"])
         trail.record(None, "keys.rotate", installation, after={f"{key}_key": "(changed)" for key in changing})
     for key in renewed:
@@ -52,7 +52,7 @@ def encrypted_fields() -> list[EncryptedField]:
     return [field for model in apps.get_models() for field in model._meta.fields if isinstance(field, EncryptedField)]
 
 
-def _encrypt_again(field: EncryptedField) -> list[str]:
+def _reencrypt(field: EncryptedField) -> list[str]:
     rows, unreadable = field.model._base_manager, []
     for row in rows.select_for_update().exclude(**{field.name: ""}):
         try:

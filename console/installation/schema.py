@@ -25,7 +25,7 @@ def prepare(*, upgrade: bool = False) -> Path | None:
 
     Returns the copy that was taken before an upgrade.
     """
-    with _alone():
+    with _migration_lock():
         if settings.EMBEDDED and not home.database_file().exists():
             home.database_file().touch(mode=0o600)  # the home folder may be one that others can read
         executor = MigrationExecutor(connection)
@@ -65,7 +65,7 @@ def copy_database(target: Path) -> None:
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
+def _migration_lock() -> Iterator[None]:
     with (settings.HOME / "schema.lock").open("w") as file:
         locks.lock(file, locks.LOCK_EX)
         yield

@@ -1,4 +1,4 @@
-"""Files that are being made. They may hold keys and are as large as the database, so none is left lying about."""
+"""Temporary files. They may hold keys and be as large as the database, so they are removed even after a crash."""
 
 import glob
 import os
@@ -31,7 +31,7 @@ def folder_in(folder: Path) -> Iterator[Path]:
 
 @contextmanager
 def writing(path: Path) -> Iterator[IO[bytes]]:
-    """A private file that appears whole or not at all, even if the power fails."""
+    """An atomic write: a private file that appears whole or not at all, even if the power fails."""
     with file_in(path.parent) as draft:
         with draft.open("wb") as file:
             yield file
@@ -52,7 +52,7 @@ def sync(folder: Path) -> None:
 
 @contextmanager
 def _name_in(folder: Path) -> Iterator[Path]:
-    """A lock beside it ends with this process, even a killed one, so the next to come can clear up safely."""
+    """A temporary name with a lock file. The lock ends with its process, so unlocked leftovers can be removed."""
     for other in folder.glob(f"{PREFIX}*.lock"):
         with suppress(OSError), other.open("r+") as file:  # it may be another user's, or have just gone
             if locks.lock(file, locks.LOCK_EX | locks.LOCK_NB):

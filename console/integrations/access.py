@@ -1,4 +1,4 @@
-"""Whoever causes or shapes a run needs the use of its connections, so that nobody borrows another's access."""
+"""Starting a run, or changing what it does, needs a grant of its connections, so nobody borrows another's access."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -29,7 +29,7 @@ def barred(user: User, deployments: Iterable[Deployment]) -> list[Deployment]:
 
 
 def alike(deployments: QuerySet[Deployment]) -> list[tuple[Deployment, list[int]]]:
-    """One deployment of each set that uses the same connections, with the set's ids, so that one check does for all."""
+    """Groups deployments by the connections that they use, as (one of them, all ids), so that one check serves each."""
     sets = defaultdict(list)
     uses = ["version__connections", "version__chains_to", "integration__connections"]
     for pk, *used in deployments.values_list("pk", "runtime", *(Cast(name, TextField()) for name in uses)):

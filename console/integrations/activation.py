@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from django.db import transaction
 from django.utils import timezone
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from console.accounts.models import User
 from console.audit import trail
 from console.common.errors import Conflict, Invalid, NotFound, Problem
-from console.common.validation import Document, Remark, parse
+from console.common.validation import Code, Document, Remark, parse
 from console.connections import grants, runtime_overrides
 from console.connections.models import Connection, no_settings
 from console.connectors.registry import accepted, all_types
@@ -35,6 +35,10 @@ class Activation(Document):
     version: int | None = None  # an earlier version to activate again, instead of the draft
 
 
+class Deploying(Activation):
+    runtimes: Annotated[list[Code], Field(min_length=1, max_length=1000)]
+
+
 @transaction.atomic
 def activate(deployment: Deployment, activation: Activation, *, by: User) -> Deployment:
     """Swaps the version in. A schedule that is on stays on, and its next run uses the new version."""
@@ -48,7 +52,7 @@ def activate(deployment: Deployment, activation: Activation, *, by: User) -> Dep
     program = program_of(version)
     if problems := problems_of(version):
         raise Invalid.listing(problems) if activation.version is None else _outdated(version, problems)
-    parameters.hand_over(locked, program.flow.parameters)
+    parameters.carry_over(locked, program.flow.parameters)
     outgoing, locked.version = locked.version or locked.last_version, version
     _check_connections(program, locked.runtime)
     _check_chain(program, locked)
@@ -59,6 +63,17 @@ def activate(deployment: Deployment, activation: Activation, *, by: User) -> Dep
     if outgoing:
         watermarks.restart_where_source_changed(locked, program_of(outgoing), program, by=by)
     return locked
+
+
+@transaction.atomic
+def deploy(integration: Integration, request: Deploying, *, by: User) -> list[Deployment]:
+    """Activates one version on several runtimes: on all of them or on none."""
+    try:
+        targets = [deployments.find(integration.code, code) for code in dict.fromkeys(request.runtimes)]
+    except NotFound as missing:
+        raise Invalid.at("runtimes", missing.detail) from None
+    deployments.lock_rows(drafts.lock(integration).deployments.all())
+    return [activate(target, request, by=by) for target in targets]
 
 
 def require_active(deployment: Deployment) -> Version:
@@ -84,7 +99,7 @@ def problems_of(version: Version) -> list[Problem]:
 
 
 def problems_of_all(versions: Collection[Version]) -> dict[int, list[Problem]]:
-    """By version, what today's checks find in it, which those of its day may have let through."""
+    """By version id, what this release's checks find. An earlier release may have accepted the version."""
     programs = programs_of(versions)
     connections = grants.load({code for version in versions for code in version.connections})
 

@@ -33,7 +33,7 @@ def add(flow: Flow, *, by: User) -> Integration:
 
 
 def add_draft(document: dict[str, Any], *, by: User) -> Integration:
-    """It may be half finished. One without a code gets one from its name."""
+    """The draft may be half finished. Without a code, it gets one from its name."""
     document = renamed(document, Naming(name=document["name"], code=document.get("code")))
     integration = Integration(code=document["code"])
     _fill(integration, document, by)
@@ -53,13 +53,13 @@ def renamed(document: dict[str, Any], naming: Naming) -> dict[str, Any]:
 
 
 def copy_name(document: dict[str, Any]) -> str:
-    """One that no integration has, so that the two can be told apart wherever they are named."""
+    """A name for a copy, which no integration has yet."""
     names = (f"Copy{f' {n}' * (n > 1)} of {document['name']}"[:LONGEST_NAME] for n in count(1))
     return next(name for name in names if not Integration.objects.filter(name=name).exists())
 
 
 def snapshot(integration: Integration) -> Snapshot:
-    """The count of saves stands for the draft, which can be long."""
+    """For optimistic locking. The count of saves stands in for the draft, which can be long."""
     actions = ["integration.add", "integration.edit", "integration.restore"]
     return Snapshot([integration.pk, integration.edition], str(integration), actions)
 

@@ -1,4 +1,4 @@
-"""What `only_changed` and the file steps have already taken. `Fingerprint` says how success switches it on."""
+"""Fingerprints of what `only_changed` and the file steps have taken. See `Fingerprint` for when they take effect."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -45,7 +45,7 @@ def name_in(stored: Mapping[str, Any], parameter: Parameter) -> str | None:
     return parameter.name if parameter.name in stored else next((n for n in parameter.names if n in stored), None)
 
 
-def hand_over(locked: Deployment, incoming: Sequence[Parameter]) -> None:
+def carry_over(locked: Deployment, incoming: Sequence[Parameter]) -> None:
     """Before a change of version: leaves each renamed parameter one value, under a name that the new version knows.
 
     That is its present name where possible, since a draft may yet be replaced. The caller saves.
@@ -61,7 +61,7 @@ def hand_over(locked: Deployment, incoming: Sequence[Parameter]) -> None:
 
 
 def stored_names(locked: Deployment, outgoing: Sequence[Parameter]) -> dict[str, str]:
-    """Where the parameters of a version that is no longer active are now, but for any whose name another has taken."""
+    """Maps an earlier version's parameter names to today's stored names. It omits names that were reused."""
     present = declared(locked)
     renamed = {old.name: new for old in outgoing for new in present if _is_renamed(old, new)}
     taken = {name for new in renamed.values() for name in new.names}
@@ -78,7 +78,7 @@ def snapshot(deployment: Deployment, current: Mapping[str, Any]) -> Snapshot:
 
 
 def _is_renamed(one: Parameter, other: Parameter) -> bool:
-    """One present name is not enough: a parameter can take the name of one that was removed."""
+    """A shared present name proves nothing, as a new parameter can take the name of a removed one."""
     return bool({*one.earlier_names} & {*other.names} or {*other.earlier_names} & {*one.names})
 
 

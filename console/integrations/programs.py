@@ -1,4 +1,4 @@
-"""Versions, compiled. A version never changes, so each is compiled once and kept while it is in use."""
+"""An LRU cache of compiled versions. A version never changes, so each is compiled once."""
 
 import hashlib
 from collections import OrderedDict
@@ -13,9 +13,9 @@ from console.flows.definition import Flow
 from console.flows.program import Program, compile_stored
 from console.integrations.models import Version
 
-MAX_KEPT = 2000
+MAX_CACHED = 2000
 
-_kept: OrderedDict[str, Program | Invalid] = OrderedDict()  # by digest
+_cache: OrderedDict[str, Program | Invalid] = OrderedDict()  # by digest
 _lock = Lock()
 
 
@@ -30,14 +30,14 @@ def programs_of(versions: Iterable[Version]) -> dict[int, Program | Invalid]:
     """Each version's program, or why it has none, by id. The definitions that are needed come in one query."""
     digests = {version.pk: version.digest for version in versions}
     with _lock:
-        found = {digest: _kept.pop(digest) for digest in set(digests.values()) if digest in _kept}
+        found = {digest: _cache.pop(digest) for digest in set(digests.values()) if digest in _cache}
     if missing := {digest: pk for pk, digest in digests.items() if digest not in found}:
         definitions = Version.objects.filter(pk__in=missing.values()).values_list("digest", "definition")
         found |= {digest: _compile(definition) for digest, definition in definitions}
     with _lock:
-        _kept.update(found)
-        while len(_kept) > MAX_KEPT:
-            _kept.popitem(last=False)
+        _cache.update(found)
+        while len(_cache) > MAX_CACHED:
+            _cache.popitem(last=False)
     return {pk: found[digest] for pk, digest in digests.items()}
 
 

@@ -1,4 +1,4 @@
-"""A watermark says how far one source has been read. It says nothing of the source that takes that one's place."""
+"""A watermark is a parameter that records how far a table was read. It is reset when a version reads another table."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -41,7 +41,7 @@ def would_restart(deployment: Deployment, definition: Mapping[str, Any]) -> list
     except Invalid:
         return []
     afterwards = deepcopy(deployment)
-    parameters.hand_over(afterwards, new.flow.parameters)
+    parameters.carry_over(afterwards, new.flow.parameters)
     return _stale(afterwards, old, new)
 
 

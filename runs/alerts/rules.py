@@ -11,6 +11,7 @@ from console.audit import trail
 from console.common.errors import Invalid, NotFound
 from console.common.validation import Code, Document, Name, Remark
 from console.connections import grants
+from console.connections.models import Verdict
 from console.db.optimistic_locking import Seen, Snapshot
 from console.integrations import deployments, drafts
 from console.integrations.labels.models import Label, key_of
@@ -18,7 +19,6 @@ from console.integrations.models import Integration
 from runs.alerts import delivery, destinations, messages, sending, streaks
 from runs.alerts.conditions import MAX_ENDING_DAYS
 from runs.alerts.models import NUMBERS, USUAL, Condition, Destination, Rule, State
-from runs.operations.connections.testing import Verdict
 
 WEEK_MINUTES = 7 * 24 * 60
 

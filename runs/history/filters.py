@@ -6,8 +6,8 @@ from django.conf import settings
 from django.db.models import BooleanField, Func, Q, QuerySet
 from pydantic import Field
 
-from console.audit import lookups, names
-from console.audit.filters import Narrowing, Typed
+from console.audit_reading import lookups, names
+from console.audit_reading.filters import Narrowing, Typed
 from console.common.errors import NotFound, Problem
 from console.common.times import Instant, PeriodEnd
 from console.common.wording import quoted

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Generic, NamedTuple, TypeVar
 
-from console.audit import auth_events
+from console.accounts import auth_events
 from console.common.errors import Refusal
 
 MAX_AT_ONCE = 1000
@@ -18,7 +18,7 @@ class Outcomes(NamedTuple, Generic[Target, Result]):
 
 
 def each(targets: Iterable[Target], action: Callable[[Target], Result]) -> Outcomes[Target, Result]:
-    """One that is refused doesn't stop the others."""
+    """A target that is refused doesn't stop the others."""
     outcomes: Outcomes[Target, Result] = Outcomes({}, {})
     for target in dict.fromkeys(targets):
         try:

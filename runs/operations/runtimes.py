@@ -1,20 +1,27 @@
 """Adding, changing and deleting runtimes."""
 
+import logging
+
+from django.conf import settings
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from console.accounts.models import User
 from console.audit import trail
 from console.common.errors import Conflict, Invalid
-from console.common.times import ZoneName
+from console.common.times import ZoneName, zone_named
 from console.common.validation import Code, Document, Name, parse
 from console.common.wording import counted
 from console.db.optimistic_locking import MISSING, Seen, Snapshot
 from console.integrations import deployments
 from console.integrations.models import Runtime
 from runs.models import LIVE, Run, Worker
-from runs.operations import runtime_zones
+from runs.operations.schedules import settling
 from runs.runtimes import health
+from schedules.models import Schedule
+from schedules.recurrence.definition import RUNTIME
+
+logger = logging.getLogger(__name__)
 
 
 class RuntimeDocument(Document):
@@ -54,7 +61,7 @@ def save(code: str, document: RuntimeDocument, *, by: User, seen: Seen = None) -
     if runtime.document() != before:
         runtime.save()
         if runtime.zone.key != zone:
-            runtime_zones.revise_followers(runtime, by=by)
+            _revise_followers(runtime, by=by)
         trail.record(by, "runtime.change", runtime, before=before, after=runtime.document())
     return runtime
 
@@ -97,3 +104,30 @@ def _fill(runtime: Runtime, document: RuntimeDocument) -> None:
         raise Invalid.at("own_settings_only", "The default runtime always uses the connections' main settings.")
     for name, value in document.model_dump(exclude_none=True).items():
         setattr(runtime, name, value)
+
+
+def adopt_zone(runtime: Runtime) -> None:
+    """Gives a runtime that has no zone yet that of this machine, where its first worker is starting."""
+    if runtime.time_zone:
+        return
+    try:
+        zone = zone_named(settings.SYSTEM_ZONE).key
+    except ValueError:
+        logger.warning("This machine's time zone is not known. Choose one for %s on the Runtimes page.", runtime)
+        return
+    with transaction.atomic():
+        if Runtime.objects.filter(pk=runtime.pk, time_zone="").update(time_zone=zone):
+            _revise_followers(runtime, by=None)
+            trail.record(None, "runtime.change", runtime, after={"time_zone": zone})
+
+
+def _revise_followers(runtime: Runtime, *, by: User | None) -> None:
+    """After a change of zone, already saved in this transaction."""
+    # All are locked, or one that is being edited to follow the runtime could be missed.
+    deployments.lock_rows(runtime.deployments.all())
+    settling.refresh(followers(runtime), by=by)
+
+
+def followers(runtime: Runtime) -> list[int]:
+    schedules = Schedule.objects.filter(deployment__runtime=runtime).values_list("pk", "revision__definition")
+    return [pk for pk, definition in schedules if definition.get("time_zone") == RUNTIME]

@@ -14,7 +14,7 @@ from runs.upcoming import outlook
 
 @contextmanager
 def refused_unless(accepted: Accepted) -> Iterator[None]:
-    """Undoes the block and raises Loss if it stops a schedule. So the answer comes from the real checks."""
+    """Rolls the block back and raises Loss if it leaves a schedule unable to run, unless that is `accepted`."""
     with transaction.atomic():
         before = {each.key for each in _blocked()}
         yield

@@ -9,7 +9,7 @@ from celery.worker import consumer, state
 from console.celery import WAKE_UP, app, queues_of
 from console.common.errors import NotFound
 from console.integrations.models import Runtime
-from runs.operations import runtime_zones
+from runs.operations import runtimes
 from runs.worker import slots
 from runs.worker.writer import Writer
 
@@ -35,7 +35,7 @@ class WorkerProcess:
     def __init__(self, runtime_code: str, slot_count: int) -> None:
         if not (runtime := Runtime.objects.filter(code=runtime_code).first()):
             raise NotFound(f"There is no runtime with the code “{runtime_code}”.")
-        runtime_zones.adopt(runtime)
+        runtimes.adopt_zone(runtime)
         self.writer = Writer(runtime, slot_count)
 
     def run(self, stopping: Event) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from console.accounts.models import User
-from console.audit.exports import Export, Format, export, in_order
+from console.audit_reading.exports import Export, Format, export, in_order
 from runs.history.filters import Filters
 from runs.reports.outcomes import ReportLine
 from runs.reports.report import Report

@@ -8,8 +8,9 @@ from datetime import datetime, tzinfo
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from console.audit import lookups, names, retention_cutoff
-from console.audit.filters import Typed
+from console.audit import retention_cutoff
+from console.audit_reading import lookups, names
+from console.audit_reading.filters import Typed
 from console.common.errors import Invalid
 from console.common.times import EPOCH, Instant, PeriodEnd
 from console.integrations.models import Deployment

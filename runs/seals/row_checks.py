@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import msgspec
 from django.db.models import Q
 
-from console.audit import names, retention_cutoff
+from console.audit import retention_cutoff
+from console.audit_reading import names
 from console.db.slices import sliced
 from runs.seals import batches, canonical_values
 from runs.seals.batches import Content, checksum

@@ -4,9 +4,11 @@ import json
 import pytest
 from django.test import Client
 
+from console.accounts import auth_events
 from console.accounts.roles import Role
-from console.audit import auth_events, differences, exports
+from console.audit import differences
 from console.audit.models import Entry
+from console.audit_reading import exports
 from runs.models import Run
 from tests.audit.conftest import seal
 from tests.support.clients import HTMX, PASSWORD, Api, add_user, signed_in

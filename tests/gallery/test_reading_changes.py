@@ -3,7 +3,8 @@
 import sqlite3
 from contextlib import closing
 
-from console.integrations.sample import outbox, suppliers
+from console.installation import home
+from console.integrations.sample import outbox
 from tests.gallery.conftest import collect
 from tests.support.feeds import Feed, ical
 from tests.support.web import WebServer
@@ -14,7 +15,7 @@ def test_the_sample_sends_a_row_that_was_committed_late_and_repeats_no_other(api
     api.post("/sample")
 
     def send_after(sql):
-        with closing(sqlite3.connect(suppliers.path())) as database:
+        with closing(sqlite3.connect(home.sample_database())) as database:
             database.executescript(sql)
         api.post("/integrations/NEW_SUPPLIERS/runs")
         engine.work()

@@ -12,7 +12,7 @@ from django.db.models import F
 
 from benchmarks import history
 from console.accounts.models import User
-from console.audit import exports
+from console.audit_reading import exports
 from console.db import periods
 from console.db.paging import page_of
 from console.pages.upcoming import month

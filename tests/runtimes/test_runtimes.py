@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 from console.integrations.models import Runtime
-from runs.operations import runtime_zones
+from runs.operations import runtimes
 from tests.support.clients import HTMX
 from tests.support.engine import Engine
 from tests.support.feeds import Feed, ical
@@ -69,7 +69,7 @@ def test_only_the_first_worker_gives_it_its_zone(api, engine, settings):
     feed, stale = Feed(api), Runtime.objects.get()
     feed.start(ical(DAILY, time_zone="runtime"))
     for settings.SYSTEM_ZONE in ["Nowhere", "Asia/Tokyo", "Europe/Berlin"]:
-        runtime_zones.adopt(stale)
+        runtimes.adopt_zone(stale)
     assert (api.get("/runtimes/default")["time_zone"], feed.future(1)) == ("Asia/Tokyo", ["00:00"])
 
 

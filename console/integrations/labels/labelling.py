@@ -14,16 +14,16 @@ from console.integrations import drafts
 from console.integrations.labels.models import Label, key_of
 from console.integrations.models import Integration
 
-LONGEST = 40
-MOST = 20
+MAX_LENGTH = 40
+MAX_LABELS = 20
 
 
 def _label(text: str) -> str:
     text = " ".join(text.split())
     if "," in text or ";" in text:
         raise ValueError("A label can't hold a comma or a semicolon, which separate labels.")
-    if len(text) > LONGEST:
-        raise ValueError(f"A label can be at most {LONGEST} characters long.")
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"A label can be at most {MAX_LENGTH} characters long.")
     return text
 
 
@@ -31,7 +31,7 @@ LabelName = Annotated[Name, AfterValidator(_label)]
 
 
 class Labels(Document):
-    labels: Annotated[list[LabelName], Field(max_length=MOST)]
+    labels: Annotated[list[LabelName], Field(max_length=MAX_LABELS)]
 
 
 def names_of(integration: Integration) -> list[str]:

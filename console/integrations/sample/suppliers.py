@@ -4,7 +4,6 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import NamedTuple
 
 from console.accounts.models import User
@@ -27,10 +26,6 @@ class Supplier(NamedTuple):
     id: int
     name: str
     updated_at: datetime
-
-
-def path() -> Path:
-    return home.sample_folder() / "suppliers.sqlite3"
 
 
 def create() -> None:
@@ -56,7 +51,7 @@ def newest() -> list[Supplier]:
 @contextmanager
 def _opened(mode: str) -> Iterator[sqlite3.Connection]:
     try:
-        with closing(sqlite3.connect(f"{path().as_uri()}?mode={mode}", uri=True)) as database, database:
+        with closing(sqlite3.connect(f"{home.sample_database().as_uri()}?mode={mode}", uri=True)) as database, database:
             yield database
     except sqlite3.OperationalError as error:
         raise Conflict(f"The sample's database can't be used: {error}. Add the sample again.") from None

@@ -1,7 +1,7 @@
 from django import forms
 
 from console.audit import wording
-from console.audit.filters import EntryFilters
+from console.audit_reading.filters import EntryFilters
 from console.common.validation import parse
 from console.pages.shared.forms import Form
 from console.pages.shared.period_fields import EndField, StartField

@@ -6,7 +6,8 @@ from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 
 from console.accounts.roles import Ability
-from console.audit import chain, exports, reading, retention_cutoff
+from console.audit import chain, retention_cutoff
+from console.audit_reading import exports, reading
 from console.common.errors import Invalid
 from console.db.paging import page_of
 from console.pages.audit.forms import HeadForm, TrailForm

@@ -16,7 +16,7 @@ from django.views.decorators.http import require_POST
 from console.accounts.roles import Ability
 from console.common.errors import NotFound
 from console.connections import runtime_overrides, runtime_settings, saving
-from console.connections.models import Connection
+from console.connections.models import Connection, Verdict
 from console.connections.settings_merge import stored_secrets
 from console.connectors.base import ConnectionType
 from console.connectors.registry import all_types
@@ -181,9 +181,9 @@ def _remove_from(request: Request, code: str, runtime: Runtime) -> HttpResponse:
     return confirm(request, act, title, button="Remove", note=warning)
 
 
-def _last_verdict(request: Request, connection: Connection) -> testing.Verdict | None:
+def _last_verdict(request: Request, connection: Connection) -> Verdict | None:
     verdict = request.session.pop(f"verdict on {connection}", None)
-    return testing.Verdict(*verdict) if verdict else None
+    return Verdict(*verdict) if verdict else None
 
 
 def _about(declaration: type[ConnectionType]) -> dict[str, Any]:

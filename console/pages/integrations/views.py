@@ -13,7 +13,7 @@ from console.common import yamlfiles
 from console.common.validation import parse
 from console.flows import checks
 from console.flows.definition import Flow
-from console.integrations import activation, cloning, deploying, deployments, drafts, importing
+from console.integrations import activation, cloning, deployments, drafts, importing
 from console.integrations.activation import Activation
 from console.integrations.models import Runtime, Version
 from console.pages.integrations.forms import (
@@ -112,7 +112,7 @@ def deploy(request: Request, code: str) -> HttpResponse:
     integration, form = deployment.integration, DeployForm(deployment, posted(request), request.GET)
     if form.is_valid():
         with form.showing_refusals():
-            deployed = deploying.deploy(integration, parse(deploying.Deploying, form.cleaned_data), by=request.user)
+            deployed = activation.deploy(integration, parse(activation.Deploying, form.cleaned_data), by=request.user)
             places = ", ".join(active.runtime.name for active in deployed)
             # This page would go on saying “Not active”, of a runtime that was not chosen.
             onward = (

@@ -3,7 +3,7 @@ from datetime import date, datetime
 from django import forms
 from django.utils import timezone
 
-from console.audit import role_history
+from console.audit_reading import role_history
 from console.common.errors import Invalid
 from console.common.validation import parse
 from console.pages.shared.forms import Form, InstantField

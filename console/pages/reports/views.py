@@ -7,8 +7,9 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from console.accounts.roles import Ability
-from console.audit import chain, role_history
-from console.audit.exports import of_roles
+from console.audit import chain
+from console.audit_reading import role_history
+from console.audit_reading.exports import of_roles
 from console.common.times import SECOND
 from console.db.paging import first_of
 from console.pages.history.forms import suggested

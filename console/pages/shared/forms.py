@@ -10,7 +10,7 @@ from django.forms.renderers import TemplatesSetting
 from django.utils import timezone
 from django.utils.html import format_html
 
-from console.audit import auth_events
+from console.accounts import auth_events
 from console.audit.models import Entry
 from console.common.errors import Invalid, Problem, Refusal, StaleEdit
 from console.common.losses import Loss

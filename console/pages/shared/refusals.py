@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
-from console.audit import auth_events
+from console.accounts import auth_events
 from console.common.errors import Forbidden, Invalid, NotFound, Refusal, TooLarge
 from console.db.errors import is_outage
 

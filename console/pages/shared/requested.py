@@ -2,7 +2,7 @@
 
 from django.http import HttpRequest
 
-from console.audit.exports import Format
+from console.audit_reading.exports import Format
 from console.common.errors import Invalid
 from console.integrations import deployments
 from console.integrations.models import DEFAULT_RUNTIME, Deployment, Runtime

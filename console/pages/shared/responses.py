@@ -14,7 +14,7 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 from django_htmx.middleware import HtmxDetails
 
 from console.accounts.models import User
-from console.audit.exports import Export
+from console.audit_reading.exports import Export
 
 
 class Request(HttpRequest):

@@ -1,7 +1,7 @@
-"""The Test button."""
+"""Testing a connection, as it is stored or before new settings are saved."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db import transaction
 
@@ -10,7 +10,7 @@ from console.audit import trail
 from console.common.errors import Invalid
 from console.common.losses import Accepted
 from console.connections import runtime_overrides, runtime_settings, saving
-from console.connections.models import Connection
+from console.connections.models import Connection, Verdict
 from console.connectors.base import Tested
 from console.connectors.schema import updated
 from console.db.optimistic_locking import Seen
@@ -18,11 +18,6 @@ from console.flows.errors import StepError
 from console.integrations.models import Runtime
 from runs.operations import stoppages
 from runs.operations.connections import editing
-
-
-class Verdict(NamedTuple):
-    ok: bool
-    message: str
 
 
 class FailedTest(Invalid):

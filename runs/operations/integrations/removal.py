@@ -24,7 +24,7 @@ def deactivate(deployment: Deployment, *, by: User) -> Deployment:
     reason = f"{by} deactivated the integration before this run began."
     status.abort(locked.runs.filter(status__in=NOT_BEGUN), reason, by=by.username)
     before = activation.audited(locked)
-    parameters.hand_over(locked, parameters.declared_in(locked.integration.draft))
+    parameters.carry_over(locked, parameters.declared_in(locked.integration.draft))
     locked.last_version, locked.version, locked.tracing_since = locked.version, None, None
     locked.save(update_fields=activation.SWAPPED)
     trail.record(by, "integration.deactivate", locked, before=before)

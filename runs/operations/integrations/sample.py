@@ -9,6 +9,7 @@ from console.accounts.roles import HOLDERS, Ability
 from console.common import yamlfiles
 from console.common.validation import parse
 from console.flows.definition import Flow
+from console.installation import home
 from console.integrations import activation, deployments, drafts, sample
 from console.integrations.models import Deployment
 from console.integrations.sample import outbox, suppliers
@@ -22,7 +23,11 @@ def install(*, by: User) -> Deployment:
     outbox.folder().mkdir(parents=True, exist_ok=True)
     suppliers.create()
     connections = {
-        "sample_suppliers": {"type": "database", "name": "Sample suppliers", "url": f"sqlite:///{suppliers.path()}"},
+        "sample_suppliers": {
+            "type": "database",
+            "name": "Sample suppliers",
+            "url": f"sqlite:///{home.sample_database()}",
+        },
         "sample_outbox": {"type": "folder", "name": "Sample output folder", "path": str(outbox.folder())},
     }
     for code, settings in connections.items():

@@ -36,7 +36,7 @@ def save(
     start: bool = False,
     accepted: Accepted = False,
 ) -> Schedule:
-    """Adds the schedule or replaces what it says. One that is on stays on, and follows the change from now.
+    """Adds the schedule or replaces its definition. One that is on stays on, and follows the change from now.
 
     With `start`, it is saved and started, or neither. It raises Loss for skips that it would lose, unless `accepted`.
     """

@@ -1,4 +1,4 @@
-"""What a user can reach, by the same checks that decide each request and each run."""
+"""A user's effective access, by the same checks that decide each request and each run."""
 
 from typing import NamedTuple
 

@@ -8,9 +8,9 @@ from itertools import chain
 import msgspec
 from django.db import connection, transaction
 
-from console.audit.exports import in_order
 from console.audit.models import Entry, Pending
-from console.audit.names import Directory
+from console.audit_reading.exports import in_order
+from console.audit_reading.names import Directory
 from runs.seals.live.connections import Connections
 from runs.seals.live.installation import AlertRules, Retention, Runtimes
 from runs.seals.live.integrations import Integrations

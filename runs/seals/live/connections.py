@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from console.audit import names
 from console.audit.restores import RESTORE
+from console.audit_reading import names
 from console.connections.models import Connection, RuntimeSettings
 from console.connections.runtime_settings import SHARED
 from runs.seals.live.replay import UNKNOWN, Replay, TrailEvent, Values

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from console.audit import names
+from console.audit_reading import names
 from console.common.times import iso
 from console.installation import configuring
 from console.installation.models import Installation

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from console.audit import names
+from console.audit_reading import names
 from console.integrations.models import Deployment, Integration
 from runs.seals.live.replay import ExpectedState, Replay, TrailEvent, Values
 from runs.seals.result import Fault

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 from django.utils.text import capfirst
 
 from console.audit import differences
-from console.audit.names import Directory
+from console.audit_reading.names import Directory
 from runs.seals.result import Fault, Verification
 from schedules.skips import moment
 

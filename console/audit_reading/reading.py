@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from console.audit import differences, names, wording
+from console.audit import differences, wording
 from console.audit.differences import ChangedValue
 from console.audit.models import SEAL, Entry
-from console.audit.names import Directory
+from console.audit_reading import names
+from console.audit_reading.names import Directory
 
 
 class DescribedEntry(NamedTuple):
@@ -42,7 +43,7 @@ def _target(entry: Entry, directory: Directory) -> str:
 
 
 def _worth_showing(entry: Entry) -> dict[str, Any]:
-    """The rest of a seal is for Verify to read."""
+    """Of a seal, only the summary is shown. Its other fields are for verification."""
     shown = wording.OF_A_SEAL if entry.action == SEAL else entry.changes
     renamed = wording.FIELDS.get(entry.action, {})
     return {renamed.get(field, field): change for field, change in entry.changes.items() if field in shown}

@@ -17,7 +17,7 @@ FIRST_DAY = date(1970, 1, 2)  # the first that can be asked about in every zone
 
 @dataclass
 class RoleAssignment:
-    """One user's unbroken time in one role, and the user as they were when it or the day ended."""
+    """An unbroken period in which a user had a role, with the user's details at its end or the day's end."""
 
     username: str
     role: str
@@ -42,22 +42,22 @@ class _Account:
 
     added_at: datetime
     deleted_at: datetime | None = None
-    facts: dict[str, Any] = field(default_factory=dict)  # by the name of a tenure's field
-    tenures: list[RoleAssignment] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)  # by the name of RoleAssignment's field
+    assignments: list[RoleAssignment] = field(default_factory=list)
 
-    def follow(self, entry: Entry) -> None:
+    def apply(self, entry: Entry) -> None:
         after = {name: change["after"] for name, change in entry.changes.items()}
-        held = {tenure.role: tenure for tenure in self.tenures if not tenure.until}
+        held = {each.role: each for each in self.assignments if not each.until}
         roles = set(after.get("roles", held) or [])
         for role in held.keys() - roles:
             held[role].until, held[role].ended_by = entry.at, entry.actor
-        self.tenures += [RoleAssignment(entry.target, role, entry.at, entry.actor) for role in roles - held.keys()]
+        self.assignments += [RoleAssignment(entry.target, role, entry.at, entry.actor) for role in roles - held.keys()]
         self.facts |= {name: after[name] for name in ("locked", "name", "service") if after.get(name) is not None}
         if entry.action == "user.invite" or "password" in after:
             self.facts["invitation_unused"] = entry.action == "user.invite"
-        for tenure in self.tenures:
-            if not tenure.until:
-                vars(tenure).update(self.facts)
+        for each in self.assignments:
+            if not each.until:
+                vars(each).update(self.facts)
 
 
 def require_known(day: date, zone: tzinfo) -> None:
@@ -73,11 +73,11 @@ def on(day: date, zone: tzinfo) -> list[RoleAssignment]:
     found = []
     for accounts in _accounts(end).values():
         for holder, account in enumerate(accounts, start=1):
-            for tenure in account.tenures:
-                tenure.holder, tenure.holders = holder, len(accounts)
-                tenure.user_added_at, tenure.user_deleted_at = account.added_at, account.deleted_at
-            found += [tenure for tenure in account.tenures if not tenure.until or tenure.until >= start]
-    return sorted(found, key=lambda tenure: (tenure.username.casefold(), tenure.holder, tenure.role, tenure.since))
+            for each in account.assignments:
+                each.holder, each.holders = holder, len(accounts)
+                each.user_added_at, each.user_deleted_at = account.added_at, account.deleted_at
+            found += [each for each in account.assignments if not each.until or each.until >= start]
+    return sorted(found, key=lambda each: (each.username.casefold(), each.holder, each.role, each.since))
 
 
 def _accounts(end: datetime) -> dict[str, list[_Account]]:
@@ -90,5 +90,5 @@ def _accounts(end: datetime) -> dict[str, list[_Account]]:
         if entry.action == "user.delete":
             accounts[-1].deleted_at = entry.at
         if entry.at <= end:
-            accounts[-1].follow(entry)
+            accounts[-1].apply(entry)
     return by_name

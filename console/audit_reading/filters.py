@@ -6,8 +6,9 @@ from django.db.models.functions import Concat, Left, StrIndex
 from django.db.models.lookups import In
 from pydantic import AfterValidator, BaseModel, Field
 
-from console.audit import lookups, names, trail
+from console.audit import trail
 from console.audit.models import SEAL, Entry
+from console.audit_reading import lookups, names
 from console.common.errors import Invalid, Problem
 from console.common.times import Instant, PeriodEnd
 from console.common.wording import quoted
@@ -21,10 +22,10 @@ _FIRST_WORD = Left(padded := Concat("target", Value(" ")), StrIndex(padded, Valu
 
 
 class Narrowing(BaseModel):
-    """Filters. One that names nothing finds nothing, which must not be taken to mean that nothing happened."""
+    """Base of filter sets. A misspelt name is reported, so an empty result isn't read as “nothing happened”."""
 
     def unknown(self) -> list[Problem]:
-        """The filters that name nothing."""
+        """A problem for each filter whose value matches no known name."""
         raise NotImplementedError
 
     def notes(self) -> list[str]:
@@ -35,13 +36,13 @@ class Narrowing(BaseModel):
             raise Invalid(" ".join(problem.message for problem in problems), problems)
 
     def asked(self) -> dict[str, Any]:
-        """For an export, which has no place to say why it is empty."""
+        """The values, for an export. It has no place for a note, so an unknown name is refused."""
         self.require_known()
         return self.model_dump()
 
 
 class EntryFilters(Narrowing):
-    """What the trail's page, its API and its export narrow it by."""
+    """The filters of the audit trail's page, API and export."""
 
     actor: Typed | None = Field(default=None, description="A user name or a full name.")
     action: Typed | None = Field(default=None, description="One action, as in user.add, or a subject, as in user.")

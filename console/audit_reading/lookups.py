@@ -5,8 +5,8 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from console.accounts.models import User
-from console.audit import names
 from console.audit.models import Entry
+from console.audit_reading import names
 from console.common.errors import Problem
 from console.common.wording import quoted
 
@@ -22,14 +22,14 @@ class Found(NamedTuple):
 
 
 def named(kind: names.SubjectKind, text: str) -> Found:
-    """Deleted ones too. A code, spelt exactly, means that one alone."""
+    """Searches deleted ones too. An exact code matches only itself."""
     if kind.model._default_manager.filter(code=text).exists():
         return Found([text])
     return _among(kind.ever(), text, f"No {kind.noun} has ever had the name or code {quoted(text)}.")
 
 
 def users(text: str) -> Found:
-    """Deleted ones too. A user name, spelt exactly, means that user alone."""
+    """Searches deleted users too. An exact user name matches only itself."""
     if User.objects.filter(username=text).exists():
         return Found([text])
     known = {username: [name] for username, name in User.objects.values_list("username", "name")}
@@ -49,7 +49,7 @@ def containing(kind: names.SubjectKind, text: str) -> list[str]:
 
 
 def folded(text: str) -> str:
-    """In Python, because SQLite knows the cases of A to Z alone."""
+    """Case is folded in Python, because SQLite folds only A to Z."""
     return " ".join(text.casefold().split())
 
 

@@ -1,4 +1,4 @@
-"""The trail speaks of integrations, connections and runtimes by code. People know them by name."""
+"""Turns the codes in audit entries into the names of integrations, connections and runtimes, deleted ones too."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -59,7 +59,7 @@ class NameHistory:
             self._deleted[code].append((number, changes.get("name", {}).get("before") or code))
 
     def of(self, code: str, entry: int | None = None, *, deleted: bool = False) -> str:
-        """Of the one that had the code at that entry, or has it now, or was `deleted`. Failing all, the code."""
+        """The name that went with the code at that entry, or now, or when it was `deleted`. The code, if none did."""
         gone = self._deleted.get(code, [])
         if entry and (name := next((name for number, name in gone if number >= entry), None)):
             return name

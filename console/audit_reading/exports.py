@@ -11,9 +11,10 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from console.accounts.models import User
-from console.audit import chain, role_history, trail
-from console.audit.filters import EntryFilters
-from console.audit.names import Directory
+from console.audit import chain, trail
+from console.audit_reading import role_history
+from console.audit_reading.filters import EntryFilters
+from console.audit_reading.names import Directory
 from console.common import exactjson
 from console.db.paging import resumed
 from console.flows.formats import csv

@@ -37,7 +37,7 @@ def failed(credentials: dict[str, Any], request: object = None, **kwargs: Any) -
     user = User.objects.filter(username__iexact=credentials.get("username") or "").first()
     action = "access.throttled" if getattr(request, "axes_locked_out", False) else "access.failed"
     event = trail.event(trail.STRANGER, action, user or UNKNOWN_NAME)
-    _add_up_to(MAX_FAILURES, event, target=event.target)
+    _add_rate_limited(MAX_FAILURES, event, target=event.target)
 
 
 def refused(refusal: Refusal) -> None:
@@ -46,12 +46,12 @@ def refused(refusal: Refusal) -> None:
     if isinstance(refusal, Forbidden) and origin and (caller := origin.caller()):
         username, asked = caller
         event = trail.event(username, "access.refused", asked, after={"reason": refusal.detail})
-        _add_up_to(MAX_REFUSALS, event, actor=event.actor)
+        _add_rate_limited(MAX_REFUSALS, event, actor=event.actor)
 
 
-def _add_up_to(most: int, event: Pending, **alike: str) -> None:
+def _add_rate_limited(limit: int, event: Pending, **alike: str) -> None:
     count = Entry.objects.filter(action=event.action, at__gt=timezone.now() - timedelta(hours=1), **alike).count()
-    if count == most - 1:
-        event.changes["note"] = {"before": None, "after": f"That makes {most} in an hour. Any more are not listed."}
-    if count < most:
+    if count == limit - 1:
+        event.changes["note"] = {"before": None, "after": f"That makes {limit} in an hour. Any more are not listed."}
+    if count < limit:
         chain.add(event)
