@@ -59,7 +59,7 @@ def use_compiled_queries() -> Iterator[None]:
 def compiled_query(query: Callable[..., "models.QuerySet[Any, T]"]) -> Callable[..., list[T]]:
     @lru_cache(maxsize=256)
     def statement(kinds: tuple[Any, ...], **shape: Any) -> _Statement | None:
-        arguments = [_Placeholder(kind(position)) if kind else [] for position, kind in enumerate(kinds)]
+        arguments: list[Any] = [_Placeholder(kind(position)) if kind else [] for position, kind in enumerate(kinds)]
         try:
             first, second = (_Statement(query(*arguments, **shape), has_limit="most" in shape) for _ in range(2))
         except EmptyResultSet:
