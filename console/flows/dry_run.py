@@ -8,7 +8,7 @@ from typing import Any
 from console.common.errors import Invalid, NotFound
 from console.common.validation import parse
 from console.common.wording import counted
-from console.flows.checks import problems
+from console.flows.checks.survey import problems
 from console.flows.context import Context
 from console.flows.definition import Flow
 from console.flows.errors import StepError

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from console.common.errors import Invalid, Problem
-from console.flows.checks import Survey
+from console.flows.checks.handovers import handovers, taken_from_records
+from console.flows.checks.survey import Survey
 from console.flows.definition import Flow
 from console.flows.execution.dataflow import Dataflow
 from console.flows.execution.interpreter import Interpreter
-from console.flows.handover import handovers, taken_from_records
 from console.flows.host import FlowOutcome, Host
 from console.flows.step import Step
 

@@ -11,6 +11,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 
+from console.flows.checks.scopes import parts_of
 from console.flows.expressions.compiler import FILTER_MODULES
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS, Function, Library
 from console.flows.fields import FormField, Kind, form_of
@@ -20,7 +21,6 @@ from console.flows.records.results import Result
 from console.flows.records.store import Records
 from console.flows.records.values import as_json, as_text
 from console.flows.registry import STEPS
-from console.flows.scopes import parts_of
 from console.flows.templates import Template
 
 _GENERATED = re.compile(r"(<!-- Made by python -m console.flows.reference -->\n).*(<!-- End -->)", re.DOTALL)

@@ -12,8 +12,8 @@ from console.common.errors import Problem
 from console.flows.context import Context
 from console.flows.fields import FieldGroup, FormField, Kind, form_of
 from console.flows.records.batches import free_name
+from console.flows.records.schemas import UNKNOWN, FieldType, Schema, Schemas
 from console.flows.records.store import Records
-from console.flows.schemas import UNKNOWN, FieldType, Schema, Schemas
 
 if TYPE_CHECKING:
     # When the program runs this is the union of all steps, which the registry supplies once it has found them.

@@ -14,7 +14,7 @@ from console.common import exactjson
 from console.common.errors import Conflict, Invalid
 from console.common.validation import Code, Document, Name, parse
 from console.db.optimistic_locking import MISSING, Seen, Snapshot
-from console.flows.checks import Survey
+from console.flows.checks.survey import Survey
 from console.flows.definition import Flow
 from console.integrations import deployments
 from console.integrations.models import DEFAULT_RUNTIME, Deployment, Integration, Runtime, Version

@@ -11,7 +11,7 @@ from console.accounts.models import User
 from console.common.errors import Conflict, Invalid, Problem
 from console.common.validation import WORDING, Document, parse, problems_in
 from console.common.wording import no_such
-from console.flows.checks import MAX_NESTING
+from console.flows.checks.survey import MAX_NESTING
 from console.flows.definition import Flow
 from console.flows.fields import FormField, Kind, form_of, part_in
 from console.flows.registry import STEPS

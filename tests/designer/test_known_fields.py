@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from console.flows.checks import problems
+from console.flows.checks.survey import problems
 from console.flows.fields import Kind, form_of
 from console.flows.registry import STEPS
 from tests.designer.conftest import READ

@@ -11,7 +11,7 @@ from console.common import exactjson, yamlfiles
 from console.common.errors import Invalid
 from console.common.validation import parse
 from console.flows import reference
-from console.flows.checks import problems
+from console.flows.checks.survey import problems
 from console.flows.definition import Flow
 from console.flows.parameters import Parameter
 from console.flows.program import compile_flow

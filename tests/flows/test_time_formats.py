@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from console.flows.checks import problems
+from console.flows.checks.survey import problems
 from console.flows.errors import RecordError
 from console.flows.program import compile_stored
 from console.flows.records.values import as_text

@@ -7,11 +7,11 @@ from decimal import Decimal
 from typing import Any
 
 from console.connectors.database.comparisons import BIND, BindComparison, comparisons
-from console.flows import sqltext
 from console.flows.errors import StepError
 from console.flows.records.values import shown
+from console.flows.sql import sqltext
 from console.flows.sql.database import Column
-from console.flows.sqltext import Statement
+from console.flows.sql.sqltext import Statement
 
 _BEFORE_LIST = re.compile(r"(?P<negated>\bnot\s+)?\bin\s*\(\s*\Z", re.IGNORECASE)
 _NUMERAL = r"^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$"  # as both Python and MySQL read it

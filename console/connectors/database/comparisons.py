@@ -8,7 +8,7 @@ from collections.abc import Set
 from functools import lru_cache
 from typing import NamedTuple
 
-from console.flows.sqltext import Statement
+from console.flows.sql.sqltext import Statement
 
 _PART = r"""(?:[^\W\d][\w$#]*+|"[^"]++"|`[^`]++`|\[[^\]]++\])"""
 _NAME = rf"{_PART}(?:\.{_PART})*+"

@@ -19,12 +19,12 @@ from console.connectors.database.coercion import Coercer
 from console.connectors.database.declaration import DatabaseConnection
 from console.connectors.database.errors import Diagnosis, WriteFault
 from console.connectors.database.writing import DryRunWriter, TableWriter
-from console.flows import sqltext
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.records.batches import BATCH_SIZE, Batch
+from console.flows.sql import sqltext
 from console.flows.sql.database import Column, Lag, QueryResult, Write
-from console.flows.sqltext import Statement
+from console.flows.sql.sqltext import Statement
 
 CONNECT_SECONDS = 10
 

@@ -9,7 +9,7 @@ from console.common.times import in_zone
 from console.connectors.database.clocks import offset_text
 from console.connectors.database.server import ServerDriver
 from console.flows.errors import StepError
-from console.flows.sqltext import Statement
+from console.flows.sql.sqltext import Statement
 
 _CLOCKS = {
     *("call", "curdate", "current_date", "current_time", "current_timestamp", "curtime", "localtime"),

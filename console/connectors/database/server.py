@@ -17,11 +17,11 @@ from console.connectors.database import addresses, clocks, comparisons, errors
 from console.connectors.database.clocks import Clock
 from console.connectors.database.driver import Driver
 from console.connectors.database.errors import Diagnosis
-from console.flows import sqltext
 from console.flows.errors import StepError
 from console.flows.host import Control
+from console.flows.sql import sqltext
 from console.flows.sql.database import Column, Kind, Lag
-from console.flows.sqltext import Statement
+from console.flows.sql.sqltext import Statement
 
 _KINDS: dict[Any, Kind] = {
     types.Boolean: "boolean",

@@ -8,9 +8,9 @@ from pydantic import AfterValidator, StringConstraints
 
 from console.common.errors import Problem
 from console.common.validation import Code
-from console.flows import sqltext
 from console.flows.context import Context
 from console.flows.fields import FieldName, Kind, setting
+from console.flows.sql import sqltext
 from console.flows.sql.database import Database
 from console.flows.step import Step
 from console.flows.templates import Value, values_of

@@ -13,9 +13,9 @@ from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, setting
 from console.flows.records.batches import batched
+from console.flows.records.schemas import FieldType, Schema, Schemas
 from console.flows.records.store import Records
 from console.flows.records.values import Record
-from console.flows.schemas import FieldType, Schema, Schemas
 from console.flows.step import Category
 from console.flows.storage.base import STORAGE, Changed, FileEntry, IfExists, Storage
 from console.flows.storage.fields import path_problems

@@ -6,9 +6,9 @@ from console.flows.context import Context
 from console.flows.fields import FieldName, Kind, Source, setting
 from console.flows.records.batches import BATCH_SIZE, Batch, Objects, free_name
 from console.flows.records.field_names import find_field, spellings
+from console.flows.records.schemas import Schema, Schemas
 from console.flows.records.store import Records
 from console.flows.records.values import Record, is_empty
-from console.flows.schemas import Schema, Schemas
 from console.flows.step import Category, Step
 
 

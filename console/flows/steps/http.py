@@ -14,10 +14,10 @@ from console.flows.execution.unmatched import CHOICES, SETTING, IfMissing, handl
 from console.flows.fields import FieldName, FormField, Kind, OnError, SourceId, setting
 from console.flows.formats.registry import LABELS, FormatReader, ReplyFormat
 from console.flows.records.batches import BATCH_SIZE, Batch, Column, MemoryKeys, Objects, Origins, batched
+from console.flows.records.schemas import UNKNOWN, Schema, Schemas
 from console.flows.records.store import Records
 from console.flows.records.values import Record, is_empty
 from console.flows.redaction import require_data_intact
-from console.flows.schemas import UNKNOWN, Schema, Schemas
 from console.flows.step import Category, Step
 from console.flows.templates import Predicate, Template, Value
 from console.flows.web import READING, Call, Doubtful, Web, header_name, path_fault, refusals, requests

@@ -10,9 +10,9 @@ from console.flows.fields import FIRST_OR_LAST, FieldName, Kind, OnError, Source
 from console.flows.records.batches import Batch, Objects, Table, free_name
 from console.flows.records.field_names import find_field
 from console.flows.records.key_index import SEVERAL, IfSeveral, KeyIndex
+from console.flows.records.schemas import Schema, Schemas
 from console.flows.records.store import Records
 from console.flows.records.values import shown
-from console.flows.schemas import Schema, Schemas
 from console.flows.step import Category, Step
 
 MAX_BYTES = 100_000_000

@@ -6,8 +6,8 @@ from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldName, Kind, OnError, Source, setting
 from console.flows.records.batches import Batch, Table, joined
+from console.flows.records.schemas import Schema, Schemas
 from console.flows.records.store import Records
-from console.flows.schemas import Schema, Schemas
 from console.flows.step import Category, Step
 from console.flows.templates import Value
 

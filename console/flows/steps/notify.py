@@ -11,8 +11,8 @@ from console.flows.fields import FieldGroup, Kind, OnError, Source, setting
 from console.flows.formats.registry import ENDINGS, format_to_write, name_fault
 from console.flows.messages import MESSENGER, Attachment, Messenger, Notification
 from console.flows.records.batches import Objects
+from console.flows.records.schemas import Schema, Schemas
 from console.flows.records.values import as_text
-from console.flows.schemas import Schema, Schemas
 from console.flows.step import Category, Step
 from console.flows.templates import Template
 

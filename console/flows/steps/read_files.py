@@ -12,10 +12,10 @@ from console.flows.formats.base import Unreadable
 from console.flows.formats.registry import FORMATS, UNKNOWN, ChosenFormat, FormatReader, format_of, with_options
 from console.flows.formats.tables.options import TableReadOptions
 from console.flows.records.batches import Batch, Objects, Origins, Table
+from console.flows.records.schemas import Schema, Schemas
 from console.flows.records.spill import IN_MEMORY_BYTES
 from console.flows.records.store import Records
 from console.flows.records.values import Record
-from console.flows.schemas import Schema, Schemas
 from console.flows.step import Category
 from console.flows.storage.base import Changed, FileEntry
 from console.flows.storage.fields import Subfolder

@@ -14,9 +14,9 @@ from console.flows.fields import FieldGroup, FieldName, FieldNames, Kind, Source
 from console.flows.records.batches import Batch, Column, Table
 from console.flows.records.numbers import EXACT, TOO_LONG, divide
 from console.flows.records.ordering import mixed_kinds, sizes
+from console.flows.records.schemas import FieldType, Schema, Schemas
 from console.flows.records.store import Records
 from console.flows.records.values import NUMBERS, is_empty, key_texts, types_in
-from console.flows.schemas import FieldType, Schema, Schemas
 from console.flows.step import Category, Step
 
 MAX_GROUPS = 200_000

@@ -6,10 +6,10 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any
 
-from console.flows.checks import Survey
+from console.flows.checks.survey import Survey
 from console.flows.dry_run import Sample
+from console.flows.records.schemas import UNKNOWN, FieldType, Schema, Schemas
 from console.flows.records.values import is_empty
-from console.flows.schemas import UNKNOWN, FieldType, Schema, Schemas
 from console.integrations.designer import field_refs
 from console.integrations.designer.field_refs import Path
 from console.integrations.designer.models import Findings

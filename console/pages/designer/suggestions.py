@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from console.connections import catalog
+from console.flows.checks.scopes import RECORD_PARTS, Scope
 from console.flows.errors import StepError
 from console.flows.fields import Kind
-from console.flows.scopes import RECORD_PARTS, Scope
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.field_refs import RUN_LABELS, FieldRef, Path, label_of, reference
 from console.integrations.designer.inferred_fields import Fields

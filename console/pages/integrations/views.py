@@ -11,7 +11,7 @@ from console.accounts.roles import Ability
 from console.audit import trail
 from console.common import yamlfiles
 from console.common.validation import parse
-from console.flows import checks
+from console.flows.checks import survey
 from console.flows.definition import Flow
 from console.integrations import activation, cloning, deployments, drafts, importing
 from console.integrations.activation import Activation
@@ -61,7 +61,7 @@ def import_file(request: Request) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             integration = importing.bring_in(form.importing(), by=request.user)
-            if checks.problems(integration.draft):
+            if survey.problems(integration.draft):
                 message = f"Imported “{integration.name}”. It has problems to fix before it can be activated."
                 return done(request, message, reverse("design", args=[integration.code]))
             return done(request, f"Imported “{integration.name}”.", reverse("integration", args=[integration.code]))

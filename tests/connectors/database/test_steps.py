@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from console.flows.checks import problems
+from console.flows.checks.survey import problems
 from console.flows.dry_run import try_program
 from console.flows.program import compile_flow
 from tests.support.flows import FakeHost, flow_of, run

@@ -2,7 +2,7 @@
 
 import pytest
 
-from console.flows.checks import problems
+from console.flows.checks.survey import problems
 from console.flows.program import compile_stored
 from tests.support.flows import flow_of
 

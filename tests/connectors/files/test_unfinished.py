@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from console.flows.checks import problems
+from console.flows.checks.survey import problems
 from console.flows.dry_run import try_program
 from console.flows.program import compile_flow
 from console.flows.storage.truncation import is_finished

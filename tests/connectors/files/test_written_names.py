@@ -2,7 +2,7 @@
 
 import pytest
 
-from console.flows.checks import problems
+from console.flows.checks.survey import problems
 from console.flows.steps.write_file import WriteFile
 from tests.connectors.files.conftest import files_in, only_in_a_folder
 from tests.support.flows import run

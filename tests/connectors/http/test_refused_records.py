@@ -2,7 +2,7 @@
 
 import pytest
 
-from console.flows.checks import problems
+from console.flows.checks.survey import problems
 from console.flows.web.vendors import PRESETS
 from tests.connectors.http.conftest import Bench
 from tests.support.vendors import Salesforce

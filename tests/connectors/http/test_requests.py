@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from console.connectors.http import addresses
-from console.flows.checks import problems
+from console.flows.checks.survey import problems
 from console.flows.web import Call
 from tests.support.web import Answer, WebServer
 

@@ -30,7 +30,7 @@ from console.flows.errors import StepError
 from console.flows.records.batches import Batch
 from console.flows.records.values import types_in
 from console.flows.sql.database import Column, Kind
-from console.flows.sqltext import Statement
+from console.flows.sql.sqltext import Statement
 
 _ABOUT_THE_SQL = {1044, 1046, 1049, 1050, 1052, 1054, 1055, 1136, 1142, 1143, 1146, 1305, 1318, 1370}
 _BAD_NAME = {1059, 1102, 1103}

@@ -26,7 +26,7 @@ from console.flows.errors import StepError
 from console.flows.records import values as plain_values
 from console.flows.records.batches import BATCH_SIZE, Batch
 from console.flows.sql.database import Column
-from console.flows.sqltext import Statement
+from console.flows.sql.sqltext import Statement
 
 # The library drops a time's offset in both directions, and can't read one in a named zone, so these go as text.
 _MOMENT = """\'YYYY-MM-DD"T"HH24:MI:SS.FF6TZH:TZM\'"""

@@ -22,7 +22,7 @@ from console.connectors.database.server import ServerDriver, shut_down_socket, u
 from console.flows.records.batches import Batch
 from console.flows.records.values import types_in
 from console.flows.sql.database import Column
-from console.flows.sqltext import Statement
+from console.flows.sql.sqltext import Statement
 
 _IS_NULL = re.compile(r"\s+is\s+(not\s+)?null\b", re.IGNORECASE)
 _ENDLESS = ("infinity", "-infinity")

@@ -17,7 +17,7 @@ from console.connectors.database.sqlite import times
 from console.connectors.database.sqlite.columns import READERS, SQLiteCoercer, declared_column, declared_kind
 from console.flows.errors import StepError
 from console.flows.sql.database import Column, Difference, Kind
-from console.flows.sqltext import Statement
+from console.flows.sql.sqltext import Statement
 
 LOCK_SECONDS = 60
 

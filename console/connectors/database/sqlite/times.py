@@ -15,7 +15,7 @@ from console.connectors.database.comparisons import BIND, BindComparison, compar
 from console.connectors.database.driver import Driver
 from console.connectors.database.errors import Diagnosis
 from console.flows.errors import StepError
-from console.flows.sqltext import Statement
+from console.flows.sql.sqltext import Statement
 
 NOT_A_TIME = Diagnosis(
     "The SQL compares a time with a column that holds a number, or a date that is not written as 2027-01-31. "

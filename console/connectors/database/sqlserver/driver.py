@@ -19,7 +19,7 @@ from console.connectors.database.reading import Convert, shortest_single
 from console.connectors.database.server import ServerDriver, unwrap
 from console.flows.records.batches import Batch
 from console.flows.sql.database import Column, Difference
-from console.flows.sqltext import Statement
+from console.flows.sql.sqltext import Statement
 
 _CONTINUED = re.compile(r"\\(\r?\n)")  # in a string, the server drops a backslash and the line break after it
 _DETAILS = """

@@ -5,8 +5,8 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
-from console.flows import sqltext
 from console.flows.fields import FormField, Kind
+from console.flows.sql import sqltext
 from console.integrations.designer import field_refs
 from console.integrations.designer.field_refs import FieldRef, Path
 from console.pages.designer.controls.base import Posted, Widget, options_html

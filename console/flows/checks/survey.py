@@ -8,14 +8,14 @@ from pydantic import BaseModel
 from console.common.errors import Invalid, Problem
 from console.common.validation import parse
 from console.common.wording import no_such, quoted
+from console.flows.checks.rereads import RereadCheck
+from console.flows.checks.scopes import RECORD_PARTS, Scope, parts_of
 from console.flows.definition import Flow
 from console.flows.expressions.compiler import Path
 from console.flows.expressions.syntax import BadExpression
 from console.flows.fields import FormField, Kind, form_of
+from console.flows.records.schemas import UNKNOWN, Schemas
 from console.flows.registry import STEPS
-from console.flows.repeats import RereadCheck
-from console.flows.schemas import UNKNOWN, Schemas
-from console.flows.scopes import RECORD_PARTS, Scope, parts_of
 from console.flows.step import Category, RememberingStep, Step
 from console.flows.templates import Template
 

@@ -7,7 +7,7 @@ from console.common.wording import no_such, quoted
 from console.flows.expressions.access import ORIGIN_PARTS
 from console.flows.expressions.compiler import Path
 from console.flows.host import RunFacts
-from console.flows.schemas import UNKNOWN, Schema
+from console.flows.records.schemas import UNKNOWN, Schema
 from console.flows.step import Step
 
 RUN_PARTS = tuple(each.name for each in fields(RunFacts))

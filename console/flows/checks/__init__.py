@@ -1,0 +1,1 @@
+"""Checks of a flow that need no run: its shape, names, fields and side effects."""
