@@ -11,8 +11,8 @@ from console.api.connections import VerdictOut
 from console.api.etags import IfMatch
 from console.db.paging import page_of
 from console.pages.shared.responses import Request
-from runs.alerts import rules, waiting
-from runs.alerts.listing import AlertFilters
+from runs.alerts import rules
+from runs.alerts.listing import AlertFilters, wait_of
 from runs.alerts.models import Alert, Condition, Rule, State
 from runs.alerts.rules import RuleDocument
 
@@ -39,11 +39,11 @@ class AlertOut(Schema):
 
     @staticmethod
     def resolve_waits_because(alert: Alert) -> str | None:
-        return wait.reason if (wait := waiting.of(alert)) else None
+        return wait.reason if (wait := wait_of(alert)) else None
 
     @staticmethod
     def resolve_waits_until(alert: Alert) -> datetime | None:
-        return wait.until if (wait := waiting.of(alert)) else None
+        return wait.until if (wait := wait_of(alert)) else None
 
 
 @router.get("/alerts", response=Listing[AlertOut])

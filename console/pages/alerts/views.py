@@ -19,8 +19,8 @@ from console.pages.shared.access import requires
 from console.pages.shared.dialogs import confirm
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.responses import Request, done, posted
-from runs.alerts import destinations, rules, waiting
-from runs.alerts.listing import AlertFilters
+from runs.alerts import destinations, rules
+from runs.alerts.listing import AlertFilters, wait_of
 from runs.alerts.models import Condition, Rule, State
 
 TONES = {State.SENT: "good", State.SENDING: "busy", State.RETRYING: "warn", State.NOT_SENT: "bad"}
@@ -32,7 +32,7 @@ def raised(request: Request) -> HttpResponse:
     page = page_of(parse(AlertFilters, wanted).alerts(), "-id", cursor=request.GET.get("cursor"))
     context = {
         "page": page,
-        "rows": [(alert, TONES.get(State(alert.state), "quiet"), waiting.of(alert)) for alert in page.items],
+        "rows": [(alert, TONES.get(State(alert.state), "quiet"), wait_of(alert)) for alert in page.items],
         "wanted": wanted,
         "rules": Rule.objects.order_by(Lower("name")).values_list("pk", "name"),
         "conditions": Condition.choices,
