@@ -133,7 +133,7 @@ def get_run(request: Request, run_id: int) -> RunOut:
 @router.get("/runs/{int:run_id}/steps/{step}/{kind}", auth=Needs(Ability.SEE_VALUES))
 def get_records(request: Request, run_id: int, step: str, kind: Payload.Kind) -> StreamingHttpResponse:
     """The records that a step set aside, or its traced sample, as JSON Lines."""
-    kept = payloads.Kept(filters.numbered(run_id), step, kind, by=request.user)
+    kept = payloads.KeptRecords(filters.numbered(run_id), step, kind, by=request.user)
     trail.record(request.user, "export.download", kept.run, after={"what": kept.kind.label, "step": step})
     return StreamingHttpResponse(kept.chunks(), content_type="application/x-ndjson")
 

@@ -1,4 +1,4 @@
-"""The lasting conditions that hold at this moment. Each function is asked once, however many rules there are."""
+"""Checks for conditions that last, such as a late run. Each check is made once, however many rules there are."""
 
 import time
 from collections.abc import Collection, Iterator
@@ -11,7 +11,7 @@ from console.common.times import EPOCH
 from console.db.slices import sliced
 from console.integrations.models import Deployment
 from runs.alerts import wording
-from runs.alerts.wording import About, News
+from runs.alerts.wording import AlertDraft, AlertTarget
 from runs.models import Run, Status
 from runs.runtimes import health, overdue
 from runs.upcoming import outlook
@@ -25,31 +25,31 @@ OF_SCHEDULE = ["deployment__integration__code", "deployment__integration__name",
 
 class Finding(NamedTuple):
     key: int  # the same for as long as the condition lasts
-    news: News
-    excess: timedelta = timedelta()  # how far past its moment, to be set against a rule's allowance
-    concerns: Collection[str] = ()  # integration codes, if the news is not about one
+    draft: AlertDraft
+    excess: timedelta = timedelta()  # for how long it has held, to be compared with a rule's allowance
+    concerns: Collection[str] = ()  # integration codes, if the draft is not about one
 
 
 def too_long(now: datetime, allowance: timedelta) -> Iterator[Finding]:
     running = Run.objects.filter(status=Status.RUNNING, started_at__lte=now - allowance)
     for started_at, *about in running.values_list("started_at", *OF_RUN):
-        yield Finding(about[-1], wording.too_long(About(*about), started_at, now), now - started_at)
+        yield Finding(about[-1], wording.too_long(AlertTarget(*about), started_at, now), now - started_at)
 
 
 def late(now: datetime, allowance: timedelta) -> Iterator[Finding]:
     """Deployments whose due time has not been taken up, or whose run has not started, or started late."""
     runs, unfired = overdue.runs(now - allowance).order_by("id"), overdue.schedules(now - allowance)
     for key, due_at, started_at, *about in runs.values_list("deployment", "due_at", "started_at", *OF_RUN):
-        yield Finding(key, wording.late(About(*about), due_at, started_at, now), (started_at or now) - due_at)
+        yield Finding(key, wording.late(AlertTarget(*about), due_at, started_at, now), (started_at or now) - due_at)
     for key, due_at, *about in unfired.values_list("pk", "next_due_at", *OF_SCHEDULE):
-        yield Finding(key, wording.late(About(*about), due_at, None, now), now - due_at)
+        yield Finding(key, wording.late(AlertTarget(*about), due_at, None, now), now - due_at)
 
 
 def blocked() -> Iterator[Finding]:
     if obstacles := outlook.blocked():
         for key, *about in _on().values_list("pk", *OF_SCHEDULE):
             if key in obstacles:
-                yield Finding(key, wording.blocked(About(*about), obstacles[key].reason))
+                yield Finding(key, wording.blocked(AlertTarget(*about), obstacles[key].reason))
 
 
 class EndingSchedules:
@@ -75,17 +75,17 @@ class EndingSchedules:
         # Read from the revision, so that a schedule that is edited meanwhile does not seem to have cleared.
         for pk, key, *about in Revision.objects.filter(pk__in=near).values_list("pk", "deployment", *OF_SCHEDULE):
             if key:
-                yield Finding(key, wording.ending(About(*about), near[pk]), now - near[pk])
+                yield Finding(key, wording.ending(AlertTarget(*about), near[pk]), now - near[pk])
 
 
 class MissingWorkers:
-    """A worker that is only being restarted is no news, so a runtime must have been without one for a while."""
+    """A restart of a worker deserves no alert, so a runtime must have been without one for a while."""
 
     def __init__(self) -> None:
         self.missed_since: dict[int, datetime] = {}  # by runtime
 
     def find(self, now: datetime, known: Collection[int]) -> Iterator[Finding]:
-        """What is `known` holds until a worker comes, or a scheduler that has just started would clear it."""
+        """A runtime that is `known` to have none stays so until one comes, or a restarted scheduler would clear it."""
         state = health.check()
         unserved = {each.runtime.pk for each in state.unserved}
         empty = [load.runtime.pk for load in state.workloads if not load.workers]
@@ -99,8 +99,8 @@ class MissingWorkers:
             )
             if is_missed or runtime.pk in unserved or (runtime.pk in known and not load.workers):
                 active = Deployment.objects.filter(runtime=runtime).exclude(version=None)
-                news = wording.no_workers(runtime.code, runtime.name, load.queued, are_idle=bool(load.workers))
-                yield Finding(runtime.pk, news, concerns=list(active.values_list("integration__code", flat=True)))
+                draft = wording.no_workers(runtime.code, runtime.name, load.queued, are_idle=bool(load.workers))
+                yield Finding(runtime.pk, draft, concerns=list(active.values_list("integration__code", flat=True)))
 
 
 def _on() -> QuerySet[Schedule]:
@@ -108,7 +108,7 @@ def _on() -> QuerySet[Schedule]:
 
 
 def _last_run(revision: Revision, horizon: datetime) -> datetime | None:
-    """A schedule that runs only once is meant to end."""
+    """None if it goes on beyond the horizon, or runs only once and so is meant to end."""
     timetable = timetable_of(revision)
     if timetable.first_from(horizon):
         return None

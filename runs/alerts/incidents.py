@@ -1,4 +1,7 @@
-"""A lasting condition alerts once. Whoever manages to insert its episode raises the alert, so no lock is needed."""
+"""A lasting condition alerts once, when its incident begins. An `Episode` row stands for an open incident.
+
+Only the scheduler that succeeds in inserting the row raises the alert, so no lock is needed.
+"""
 
 from collections.abc import Mapping
 
@@ -7,14 +10,14 @@ from django.db import connection, transaction
 from console.db import bulk
 from console.db.slices import sliced
 from runs.alerts.models import Condition, Episode, Rule
-from runs.alerts.wording import News
+from runs.alerts.wording import AlertDraft
 
 BATCH = 500
 
 
-def begin(rule: Rule, condition: Condition, news: Mapping[int, News]) -> None:
+def begin(rule: Rule, condition: Condition, drafts: Mapping[int, AlertDraft]) -> None:
     """Raises an alert for each key that has no episode yet."""
-    for batch in sliced(sorted(news), BATCH):
+    for batch in sliced(sorted(drafts), BATCH):
         with transaction.atomic(), connection.cursor() as cursor:
             # bulk_create can ignore conflicts, but then doesn't say which rows it inserted.
             cursor.execute(
@@ -22,7 +25,7 @@ def begin(rule: Rule, condition: Condition, news: Mapping[int, News]) -> None:
                 f' VALUES {", ".join(["(%s, %s, %s)"] * len(batch))} ON CONFLICT DO NOTHING RETURNING "key"',
                 [value for key in batch for value in (rule.pk, condition.value, key)],
             )
-            bulk.insert([news[key].alert(rule) for (key,) in cursor.fetchall()])
+            bulk.insert([drafts[key].alert(rule) for (key,) in cursor.fetchall()])
 
 
 def clear(ids: list[int]) -> None:

@@ -14,7 +14,7 @@ from console.integrations.labels.models import Label
 from console.integrations.models import Deployment
 from runs.alerts import incidents, scopes, streaks, wording
 from runs.alerts.models import Alert, Condition, Rule
-from runs.alerts.wording import About, News
+from runs.alerts.wording import AlertDraft, AlertTarget
 from runs.models import Cause, Run, Status, Trigger
 
 INTENDED = {Cause.PAUSE, Cause.HOLD, Cause.REQUEST, Cause.NOT_NEEDED}  # nobody needs telling of these skips
@@ -29,7 +29,7 @@ def raise_alerts(runs: Sequence[Run]) -> None:
     try:
         if rules := [rule for rule in rules if CONDITIONS.intersection(rule.conditions)]:
             with transaction.atomic():
-                _raise(rules, runs)
+                _store(rules, runs)
     except Exception:
         if connection.needs_rollback:  # the runs' own transaction is lost too, and its owner must know
             raise
@@ -45,7 +45,7 @@ def _rules_about(deployment_ids: Any) -> QuerySet[Rule]:
     )
 
 
-def _raise(rules: Sequence[Rule], runs: Sequence[Run]) -> None:
+def _store(rules: Sequence[Rule], runs: Sequence[Run]) -> None:
     by_code = defaultdict(list)
     for run in runs:
         by_code[run.integration_code].append(run)
@@ -53,27 +53,27 @@ def _raise(rules: Sequence[Rule], runs: Sequence[Run]) -> None:
     alerts: list[Alert] = []
     for rule, codes in scopes.covered(rules, by_code):
         own = [run for code in codes for run in by_code[code]]
-        news = [each for run in own for each in _news_of(run)]
+        drafts = [each for run in own for each in _drafts_for(run)]
         if streaks.CONDITIONS.intersection(rule.conditions):
-            news += [each for run in own for each in counts.count(rule, run)]
-        alerts += [each.alert(rule) for each in news if each.condition in rule.conditions]
+            drafts += [each for run in own for each in counts.count(rule, run)]
+        alerts += [each.alert(rule) for each in drafts if each.condition in rule.conditions]
         if Condition.LATE in rule.conditions:
             incidents.begin(rule, Condition.LATE, dict(_started_late(own, rule)))
     counts.save()
     bulk.insert(alerts)
 
 
-def _news_of(run: Run) -> Iterator[News]:
+def _drafts_for(run: Run) -> Iterator[AlertDraft]:
     if run.status == Status.SKIPPED and run.cause not in INTENDED:
         yield wording.skipped(run)
     if by_step := {step["id"]: step["set_aside"] for step in run.steps if step.get("set_aside")}:
         yield wording.set_aside(run, by_step)
 
 
-def _started_late(runs: Sequence[Run], rule: Rule) -> Iterator[tuple[int, News]]:
+def _started_late(runs: Sequence[Run], rule: Rule) -> Iterator[tuple[int, AlertDraft]]:
     """A run that makes up for an outage may come and go before `watching` has seen it."""
     allowance = rule.allowance(Condition.LATE)
     for run in runs:
         due, started = run.due_at, run.started_at
         if run.trigger == Trigger.SCHEDULE and due and started and started - due >= allowance:
-            yield run.deployment_id or 0, wording.late(About.of(run), due, started, started)
+            yield run.deployment_id or 0, wording.late(AlertTarget.of(run), due, started, started)

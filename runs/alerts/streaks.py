@@ -10,7 +10,7 @@ from console.db.compiled_query import compiled_query
 from runs import repeats
 from runs.alerts import incidents, wording
 from runs.alerts.models import Condition, Episode, Rule
-from runs.alerts.wording import News
+from runs.alerts.wording import AlertDraft
 from runs.models import Run, Status
 
 # Ad hoc and backfill runs are counted apart, or their success would hide that the schedule's runs keep failing.
@@ -25,13 +25,13 @@ class RuleStreaks:
         self.changed: set[tuple[int, str, int]] = set()
         self.ended: list[int] = []
 
-    def count(self, rule: Rule, run: Run) -> Iterator[News]:
+    def count(self, rule: Rule, run: Run) -> Iterator[AlertDraft]:
         if run.status == Status.SUCCEEDED:
             yield from self._succeeded(rule, run)
         elif run.status in (Status.FAILED, Status.INTERRUPTED):
             yield from self._failed(rule, run)
 
-    def _succeeded(self, rule: Rule, run: Run) -> Iterator[News]:
+    def _succeeded(self, rule: Rule, run: Run) -> Iterator[AlertDraft]:
         """A success ends its own kind of streak, and the other kind too if it repeats that one's latest failure."""
         own, other = _key(rule, run, run.moves_state), _key(rule, run, not run.moves_state)
         ends_both = other in self.open and repeats.makes_good_latest_failure(run, moves_state=not run.moves_state)
@@ -41,7 +41,7 @@ class RuleStreaks:
         if any(streak.is_alarming for streak in ended) and not still_fails:
             yield wording.recovered(run, sum(streak.failures for streak in ended))._replace(is_change=True)
 
-    def _failed(self, rule: Rule, run: Run) -> Iterator[News]:
+    def _failed(self, rule: Rule, run: Run) -> Iterator[AlertDraft]:
         _, kind, deployment_id = key = _key(rule, run, run.moves_state)
         streak = self.open.setdefault(
             key, Episode(rule=rule, kind=kind, key=deployment_id, failures=0, is_alarming=False)

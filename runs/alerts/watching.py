@@ -9,7 +9,7 @@ from console.db.recovery import log_and_continue
 from runs.alerts import conditions, incidents, scopes
 from runs.alerts.conditions import Finding
 from runs.alerts.models import Condition, Episode, Rule
-from runs.alerts.wording import News
+from runs.alerts.wording import AlertDraft
 
 LASTING = [Condition.TOO_LONG, Condition.LATE, Condition.USER_LOCKED, Condition.NO_WORKERS, Condition.ENDING]
 
@@ -33,15 +33,15 @@ class ConditionMonitor:
             known[rule_id][key] = pk
         by_code = defaultdict(list)
         for finding in self._find(condition, rules, {key for keys in known.values() for key in keys}):
-            for code in finding.concerns or [finding.news.about.integration_code]:
+            for code in finding.concerns or [finding.draft.about.integration_code]:
                 by_code[code].append(finding)
 
         for rule, codes in scopes.covered(rules, by_code):
             allowance, old = rule.allowance(condition), known[rule.pk]
-            holding: dict[int, News] = {}
+            holding: dict[int, AlertDraft] = {}
             for finding in (each for code in codes for each in by_code[code] if each.excess >= allowance):
-                holding.setdefault(finding.key, finding.news)
-            incidents.begin(rule, condition, {key: news for key, news in holding.items() if key not in old})
+                holding.setdefault(finding.key, finding.draft)
+            incidents.begin(rule, condition, {key: draft for key, draft in holding.items() if key not in old})
             incidents.clear([pk for key, pk in old.items() if key not in holding])
 
     def _find(self, condition: Condition, rules: Sequence[Rule], known: set[int]) -> Iterable[Finding]:

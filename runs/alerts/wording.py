@@ -9,25 +9,27 @@ from runs.alerts.models import Alert, Condition, Rule
 from runs.models import Run, Trigger
 
 
-class About(NamedTuple):
+class AlertTarget(NamedTuple):
+    """What an alert is about."""
+
     integration_code: str
     integration_name: str
     runtime_code: str
     run_id: int | None = None
 
     @classmethod
-    def of(cls, run: Run) -> "About":
+    def of(cls, run: Run) -> "AlertTarget":
         return cls(run.integration_code, run.integration_name, run.runtime_code, run.pk)
 
     def __str__(self) -> str:
         return self.integration_name + ("" if self.runtime_code == DEFAULT_RUNTIME else f" on {self.runtime_code}")
 
 
-class News(NamedTuple):
-    """An alert that is not yet any rule's."""
+class AlertDraft(NamedTuple):
+    """An alert's content, before it is stored for each rule that wants it."""
 
     condition: Condition
-    about: About
+    about: AlertTarget
     subject: str
     text: str
     is_change: bool = False  # of state
@@ -45,59 +47,59 @@ class News(NamedTuple):
         )
 
 
-def failed(run: Run, in_a_row: int) -> News:
+def failed(run: Run, in_a_row: int) -> AlertDraft:
     return _of_run(Condition.FAILED, run, f"failed{f' {in_a_row:,} times in a row' * (in_a_row > 1)}", run.reason)
 
 
-def recovered(run: Run, failures: int) -> News:
+def recovered(run: Run, failures: int) -> AlertDraft:
     after = counted(failures, "failure") if failures else "an interruption"
     which = "A resubmitted run" if run.trigger == Trigger.RESUBMIT else "A run"
     return _of_run(Condition.RECOVERED, run, "has recovered", f"{which} succeeded, after {after}.")
 
 
-def interrupted(run: Run) -> News:
+def interrupted(run: Run) -> AlertDraft:
     return _of_run(Condition.INTERRUPTED, run, "was interrupted", run.reason)
 
 
-def skipped(run: Run) -> News:
+def skipped(run: Run) -> AlertDraft:
     when = f" The run due {moment(run.due_at)} did not take place." if run.due_at else ""
     if run.covers > 1 and run.due_at and run.last_due_at:
         when = f" {run.covers:,} runs due from {moment(run.due_at)} to {moment(run.last_due_at)} did not take place."
     return _of_run(Condition.SKIPPED, run, "was skipped", run.reason + when)
 
 
-def set_aside(run: Run, by_step: dict[str, int]) -> News:
+def set_aside(run: Run, by_step: dict[str, int]) -> AlertDraft:
     text = " ".join(f"Step “{step}” set {counted(count)} aside." for step, count in by_step.items())
     return _of_run(Condition.SET_ASIDE, run, f"set {counted(sum(by_step.values()))} aside", text)
 
 
-def too_long(about: About, started_at: datetime, now: datetime) -> News:
+def too_long(about: AlertTarget, started_at: datetime, now: datetime) -> AlertDraft:
     text = f"It started {moment(started_at)}, and was still running after {_between(started_at, now)}."
-    return News(Condition.TOO_LONG, about, f"{about} is running too long", text)
+    return AlertDraft(Condition.TOO_LONG, about, f"{about} is running too long", text)
 
 
-def late(about: About, due_at: datetime, started_at: datetime | None, now: datetime) -> News:
+def late(about: AlertTarget, due_at: datetime, started_at: datetime | None, now: datetime) -> AlertDraft:
     delay = _between(due_at, started_at or now)
     text = f"It was due {moment(due_at)}, and {'started' if started_at else 'had not started'} {delay} later."
-    return News(Condition.LATE, about, f"{about} did not start on time", text)
+    return AlertDraft(Condition.LATE, about, f"{about} did not start on time", text)
 
 
-def blocked(about: About, reason: str) -> News:
+def blocked(about: AlertTarget, reason: str) -> AlertDraft:
     text = f"{reason} Its runs are skipped until the schedule has a run-as user who may run it."
-    return News(Condition.USER_LOCKED, about, f"{about} can't run", text, is_change=True)
+    return AlertDraft(Condition.USER_LOCKED, about, f"{about} can't run", text, is_change=True)
 
 
-def ending(about: About, last: datetime) -> News:
+def ending(about: AlertTarget, last: datetime) -> AlertDraft:
     text = f"Its last run is due {moment(last)}. To keep it running, edit the schedule."
-    return News(Condition.ENDING, about, f"The schedule of {about} is about to end", text)
+    return AlertDraft(Condition.ENDING, about, f"The schedule of {about} is about to end", text)
 
 
-def no_workers(runtime_code: str, runtime_name: str, queued: int, *, are_idle: bool) -> News:
+def no_workers(runtime_code: str, runtime_name: str, queued: int, *, are_idle: bool) -> AlertDraft:
     who = "Tickwell" if runtime_code == DEFAULT_RUNTIME else f"The runtime {runtime_name}"
     advice = "Its workers are alive but take no runs. Check the broker." if are_idle else "Start a worker."
     waiting = f"{counted(queued, 'run')} can't start." if queued else "Its schedules can't run."
-    about = About("", "", runtime_code)
-    return News(Condition.NO_WORKERS, about, f"{who} has no workers", f"{waiting} {advice}", is_change=True)
+    about = AlertTarget("", "", runtime_code)
+    return AlertDraft(Condition.NO_WORKERS, about, f"{who} has no workers", f"{waiting} {advice}", is_change=True)
 
 
 def moment(time: datetime) -> str:
@@ -109,6 +111,6 @@ def _between(start: datetime, end: datetime) -> str:
     return duration((end - start).total_seconds())
 
 
-def _of_run(condition: Condition, run: Run, happened: str, text: str) -> News:
-    about = About.of(run)
-    return News(condition, about, f"{about} {happened}", text)
+def _of_run(condition: Condition, run: Run, happened: str, text: str) -> AlertDraft:
+    about = AlertTarget.of(run)
+    return AlertDraft(condition, about, f"{about} {happened}", text)

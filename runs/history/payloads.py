@@ -13,7 +13,7 @@ from runs.history.visibility import shown_to
 from runs.models import Payload, Run
 
 
-class Kept:
+class KeptRecords:
     """One step's records of one kind, read a chunk at a time."""
 
     def __init__(self, run: Run, step: str, kind: str, *, by: User) -> None:

@@ -99,7 +99,7 @@ def schedule(request: Request, run_id: int) -> HttpResponse:
 @requires(Ability.SEE_VALUES)
 def records(request: Request, run_id: int, step: str, kind: str) -> HttpResponse:
     """The first of the records that a step received, sent or set aside."""
-    kept = payloads.Kept(filters.numbered(run_id), step, kind, by=request.user)
+    kept = payloads.KeptRecords(filters.numbered(run_id), step, kind, by=request.user)
     first = list(islice(kept.records(), MAX_RECORDS_SHOWN + 1))
     fields = payloads.fields_of(first)
     rows = [[record.get(field) for field in fields] for record in first[:MAX_RECORDS_SHOWN]]
@@ -109,7 +109,7 @@ def records(request: Request, run_id: int, step: str, kind: str) -> HttpResponse
 
 @requires(Ability.SEE_VALUES)
 def download_records(request: Request, run_id: int, step: str, kind: str) -> StreamingHttpResponse:
-    kept = payloads.Kept(filters.numbered(run_id), step, kind, by=request.user)
+    kept = payloads.KeptRecords(filters.numbered(run_id), step, kind, by=request.user)
     trail.record(request.user, "export.download", kept.run, after={"what": kept.kind.label, "step": step})
     return streamed_download(kept.as_csv(), f"run-{run_id}-{step}-{kind}.csv", "text/csv", bom=True)
 
