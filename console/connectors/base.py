@@ -53,6 +53,8 @@ class ConnectionType(Document):
     summary: ClassVar[str]
     icon: ClassVar[str]
     family: ClassVar[str] = ""  # a step that asks for this takes any type that has it
+    has_recipients: ClassVar[bool] = False  # its messages go to email addresses, which a step or an alert rule gives
+    takes_alerts: ClassVar[bool] = False  # although it is not of the messengers' family
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # by label, parts of a document that prefill the form
 
     type: str

@@ -1,4 +1,4 @@
-"""Sockets that keep to a deadline, can be cut from another thread, and never reach a link-local address."""
+"""Sockets that keep to a deadline, can be shut down from another thread, and never reach a link-local address."""
 
 import socket
 import ssl
@@ -39,7 +39,7 @@ def _context(protocol: str, certificate: str) -> ssl.SSLContext:
     return context
 
 
-def _readable(certificate: str) -> str:
+def _valid_certificate(certificate: str) -> str:
     if "PRIVATE KEY" in certificate:
         raise ValueError("This holds a private key. Paste only the certificate.")
     try:
@@ -53,7 +53,7 @@ def _readable(certificate: str) -> str:
 Certificate = Annotated[
     str,
     StringConstraints(strip_whitespace=True, max_length=50_000),
-    AfterValidator(_readable),
+    AfterValidator(_valid_certificate),
     setting(
         Kind.TEXT,
         "Trusted certificate",
@@ -66,7 +66,7 @@ Certificate = Annotated[
 
 
 class DeadlineSocket:
-    """The way to one server, one socket at a time. Whatever fails raises OSError, or the guard's OffLimits."""
+    """Connects to one server, one socket at a time. A failure raises OSError, or the guard's OffLimits."""
 
     def __init__(self) -> None:
         self._socket: socket.socket | None = None
@@ -139,8 +139,8 @@ def _closed_on_failure(link: socket.socket) -> Iterator[None]:
         raise
 
 
-def trouble(error: OSError, server: str, seconds: float) -> str:
-    """A sentence on why the line to a server failed."""
+def describe_failure(error: OSError, server: str, seconds: float) -> str:
+    """A sentence on why the connection to a server failed."""
     match error:
         case socket.gaierror():
             return f"The name of {server} was not found. Check the spelling."

@@ -1,19 +1,25 @@
 """Sending a message by Slack, Teams, email or HTTP, from a step or from outside any flow.
 
 with connection.open() as messenger:
-    messenger.send(Message("The payroll feed failed.", subject="Payroll", to=["ops@example.com"]))
+    messenger.send(Notification("The payroll feed failed.", subject="Payroll", to=["ops@example.com"]))
 """
 
+import re
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from email.errors import MessageError
+from email.headerregistry import Address
 from typing import NamedTuple, Protocol
 
 from console.flows.host import Control
 
 MESSENGER = "messenger"  # the family of connection types whose drivers are each a `Messenger`
 LONGEST_SUBJECT = 250
+
+_MAILBOX = r"[\w!#$%&'*+/=?^`{|}~-]+(\.[\w!#$%&'*+/=?^`{|}~-]+)*@[a-zA-Z0-9-]+(\.[a-zA-Z0-9-]+)*"
+_ENTRY = re.compile(r'(?:"[^"\r\n]*"|[^,;\r\n])+')
 
 
 class Attachment(NamedTuple):
@@ -73,3 +79,27 @@ class Messenger(Protocol):
 
     def send(self, message: Notification, control: Control = UNATTENDED) -> Sent:
         """Fails by raising StepError. A message that may have arrived is never sent again."""
+
+
+def address(text: str) -> Address:
+    """Reads `ada@example.com` or `Ada <ada@example.com>`. Raises ValueError."""
+    name, _, mailbox = text.strip()[:-1].rpartition("<") if text.strip().endswith(">") else ("", "", text)
+    user, _, domain = mailbox.strip().rpartition("@")
+    try:
+        mailbox = f"{user}@{domain.encode('idna').decode()}"
+        if len(mailbox) < 255 and "=?" not in user and "<" not in name and re.fullmatch(_MAILBOX, mailbox, re.ASCII):
+            return Address(header_text(name).strip('"'), addr_spec=mailbox)
+    except (ValueError, MessageError):
+        pass
+    raise ValueError("Give an email address, such as reports@example.com.")
+
+
+def entries(texts: Iterable[str]) -> list[str]:
+    """The separate addresses in lists that use commas, semicolons or lines."""
+    return [entry.strip() for text in texts for entry in _ENTRY.findall(text) if entry.strip()]
+
+
+def header_text(text: str) -> str:
+    """One line, with no `=?…?=` in it, which would be decoded and could hold a line break."""
+    line = " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", text).split())
+    return line[:LONGEST_SUBJECT].replace("=?", "=\u2060?")

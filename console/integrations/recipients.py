@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from console.common.errors import Problem
 from console.common.wording import quoted
 from console.connections.models import Connection
-from console.connectors.smtp import messages
+from console.flows import messages
 from console.integrations.designer.field_refs import pieces
 from console.integrations.designer.step_tree import StepNode
 
@@ -15,7 +15,7 @@ _INSERTED = "\x00"  # stands for an expression. No template can hold this
 def problems(nodes: Iterable[StepNode], connections: Mapping[str, Connection]) -> Iterator[Problem]:
     for node in nodes:
         connection = connections.get(node.step.get("connection", ""))
-        if node.step["type"] == "notify" and connection and connection.type == "smtp":
+        if node.step["type"] == "notify" and connection and connection.declaration.has_recipients:
             yield from (Problem(f"{node.path}.to", fault) for fault in _faults(node.step.get("to", "")))
 
 

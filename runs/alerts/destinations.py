@@ -8,8 +8,8 @@ from console.accounts.models import User
 from console.common.errors import Invalid
 from console.connections import grants
 from console.connections.models import Connection
-from console.connectors.registry import accepted
-from console.connectors.smtp import messages
+from console.connectors.registry import all_types
+from console.flows import messages
 from console.flows.messages import MESSENGER
 from runs.alerts.models import Destination
 
@@ -18,7 +18,7 @@ MAX_RECIPIENTS = 50
 
 def types() -> list[str]:
     """Those that can carry an alert. To a web service it goes as JSON."""
-    return accepted([MESSENGER, "http"])
+    return [name for name, each in all_types().items() if each.family == MESSENGER or each.takes_alerts]
 
 
 def in_trouble() -> QuerySet[Destination]:
@@ -33,7 +33,7 @@ def chosen(code: str, to: Sequence[str], *, by: User) -> Destination:
     grants.require_use(by, [code])
     if connection.type not in types():
         raise Invalid.at("connection", f"“{connection.name}” can't send messages. Choose email, Slack, Teams or HTTP.")
-    recipients = _recipients(to, is_email=connection.type == "smtp")
+    recipients = _recipients(to, is_email=connection.declaration.has_recipients)
     return Destination.objects.get_or_create(connection=connection, to=recipients)[0]
 
 

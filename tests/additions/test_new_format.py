@@ -3,6 +3,7 @@ from multiprocessing import get_context
 
 import pytest
 
+from console.connectors import egress_policy
 from console.connectors.folder.driver import LocalFolder
 from console.flows import reference
 from console.flows.fields import Kind, setting
@@ -19,6 +20,7 @@ PEOPLE = [{"id": "1", "name": "Ada"}, {"id": "2", "name": "Grace"}]
 
 
 def use_the_format(folder):
+    egress_policy.configure(lambda: (folder / "home", ""))
     with WebServer() as service, MailServer() as mail:
         service.on("*", Answer("id/3\n", headers={"Content-Type": "text/x-pairs"}))
         connections = {

@@ -5,7 +5,7 @@ import fcntl
 import os
 import posixpath
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
@@ -21,13 +21,10 @@ _NO_HARD_LINKS = {errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS}
 
 
 class LocalFolder(Storage):
-    """Works through open folders, not paths, so a link that is slipped in after a check still leads nowhere."""
+    """Uses directory descriptors, not paths, so that a symbolic link made after a check is still not followed."""
 
-    def __init__(
-        self, code: str, path: Path, *, name: str = "", off_limits: Callable[[Path], bool] = lambda path: False
-    ) -> None:
+    def __init__(self, code: str, path: Path, *, name: str = "") -> None:
         super().__init__(code, name or code, os.path.realpath(path))
-        self._off_limits = off_limits
 
     def still_for(self, entry: FileEntry) -> float:
         return max(0.0, (time.time_ns() - entry.changed_ns) / 1e9) if self._shares_our_clock else 0.0
@@ -58,7 +55,7 @@ class LocalFolder(Storage):
 
     @contextmanager
     def _at(self, path: str) -> Iterator[tuple[int, str]]:
-        if self._off_limits(Path(self.location, path)):
+        if is_own(Path(self.location, path)):
             raise OSError(None, "that is where Tickwell keeps its own database and keys")
         folder, name = posixpath.split(path)
         with self._opened(folder) as descriptor:
@@ -116,7 +113,7 @@ def _entry(path: str, status: os.stat_result) -> FileEntry:
 
 
 def _rename_unless_taken(source: int, old: str, target: int, new: str) -> None:
-    """A rename would overwrite; a hard link takes the name or fails, in one act."""
+    """A rename would overwrite; a hard link takes the name or fails, atomically."""
     try:
         os.link(old, new, src_dir_fd=source, dst_dir_fd=target, follow_symlinks=False)
     except OSError as error:
@@ -145,7 +142,7 @@ def _sync(folder: int) -> None:
 
 
 def connect(settings: Folder) -> nullcontext[LocalFolder]:
-    folder = LocalFolder(settings.code, Path(settings.path), name=settings.name, off_limits=is_own)
+    folder = LocalFolder(settings.code, Path(settings.path), name=settings.name)
     folder.require_folder()
     return nullcontext(folder)
 

@@ -16,7 +16,7 @@ from console.connectors.http import addresses
 from console.connectors.http.auth import Credentials
 from console.connectors.http.retry import Limits, RetryPolicy, retry_after
 from console.connectors.http.transport import HttpTransport, RawResponse, ReplyTooLarge
-from console.connectors.network import trouble
+from console.connectors.network import describe_failure
 from console.flows.errors import RecordError, StepError
 from console.flows.host import Control
 from console.flows.redaction import DISTINCTIVE, Redactor
@@ -170,7 +170,7 @@ class Client:
         return Reply(response.status, url, media_type, response.text or "", _json(response.text or ""), headers)
 
     def _network_error(self, call: Call, error: OSError, *, written: bool, repeatable: bool) -> StepError:
-        cause = trouble(error, self.server, call.timeout)
+        cause = describe_failure(error, self.server, call.timeout)
         if not written:
             return StepError(cause, connection=self.code)
         return StepError(cause) if repeatable else Doubtful(f"{cause} {UNKNOWN}")

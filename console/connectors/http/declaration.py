@@ -15,6 +15,7 @@ class HttpConnection(ConnectionType):
     label = "HTTP"
     summary = "Calls a web service's REST API, such as Salesforce or Oracle Fusion."
     icon = "globe"
+    takes_alerts = True
     presets = {
         "Salesforce": {
             "base_url": "https://YOUR-DOMAIN.my.salesforce.com",

@@ -5,7 +5,7 @@ from pydantic import AfterValidator, SecretStr, StringConstraints, ValidationInf
 from console.common.validation import Name
 from console.connectors.base import ConnectionType, Host, Secret
 from console.connectors.network import Certificate
-from console.connectors.smtp import messages
+from console.flows import messages
 from console.flows.fields import Kind, setting
 from console.flows.messages import MESSENGER
 
@@ -22,6 +22,7 @@ class Smtp(ConnectionType):
     summary = "Sends email, with attachments, through an SMTP server."
     icon = "mail"
     family = MESSENGER
+    has_recipients = True
 
     type: Literal["smtp"] = "smtp"
     host: Host = setting(Kind.TEXT, "Server", examples=["smtp.example.com"], address=True)
@@ -66,7 +67,7 @@ class Smtp(ConnectionType):
 
     @field_validator("password_in_clear")
     @classmethod
-    def _asked_for(cls, allowed: bool, given: ValidationInfo) -> bool:
+    def _clear_text_is_allowed(cls, allowed: bool, given: ValidationInfo) -> bool:
         if given.data.get("password") and given.data.get("security") == "none" and not allowed:
             raise ValueError("Others on the network could read the password. Choose an encryption, or allow this.")
         return allowed

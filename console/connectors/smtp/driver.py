@@ -13,10 +13,11 @@ from threading import Semaphore, Timer
 from console.common.wording import counted
 from console.connectors.base import Tested
 from console.connectors.egress_policy import OffLimits
-from console.connectors.network import DeadlineSocket, tls_context, trouble
-from console.connectors.smtp import messages
+from console.connectors.network import DeadlineSocket, describe_failure, tls_context
 from console.connectors.smtp.declaration import Smtp
+from console.connectors.smtp.messages import compose
 from console.connectors.waiting import acquired, back_off
+from console.flows import messages
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.messages import UNATTENDED, Messenger, Notification, Sent
@@ -56,7 +57,7 @@ class Mailer(Messenger):
 
     def send(self, message: Notification, control: Control = UNATTENDED) -> Sent:
         recipients = _recipients(message.to)
-        content = messages.compose(message, self.sender, recipients)
+        content = compose(message, self.sender, recipients)
         waiting = {recipient.addr_spec: "" for recipient in recipients}  # each with why it has no email yet
         refused: dict[str, str] = {}
         try:
@@ -140,7 +141,7 @@ class Mailer(Messenger):
         except OSError as error:
             if isinstance(error, smtplib.SMTPResponseException) and not self._socket.expired:
                 raise self._refusal("refused the email", error.smtp_code, error.smtp_error) from None
-            cause = trouble(TimeoutError() if self._socket.expired else error, self.server, seconds)
+            cause = describe_failure(TimeoutError() if self._socket.expired else error, self.server, seconds)
             if self._sending_data:
                 raise StepError(f"{cause} {UNKNOWN}") from None
             raise StepError(cause, connection=self.settings.code) from None

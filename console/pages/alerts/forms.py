@@ -49,7 +49,7 @@ class RuleForm(Form):
     def __init__(self, data: QueryDict | None, rule: Rule | None, user: User) -> None:
         usable = grants.usable(user, destinations.types())
         super().__init__(data, initial=_initial(rule))
-        self.by_email = {connection.code for connection in usable if connection.type == "smtp"}
+        self.by_email = {connection.code for connection in usable if connection.declaration.has_recipients}
         self.can_send = bool(usable)
         groups = defaultdict(list)
         for connection in usable:

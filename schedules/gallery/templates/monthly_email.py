@@ -8,7 +8,7 @@ from console.common.times import iso
 from console.common.validation import Code
 from console.common.wording import quoted
 from console.connections.catalog import TableDescription
-from console.connectors.smtp import messages
+from console.flows import messages
 from console.flows.fields import FieldName, Kind, setting
 from schedules.gallery.base import Columns, Data, TableTemplate, TemplateInputs, Text, literal
 

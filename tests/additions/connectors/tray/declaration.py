@@ -3,7 +3,6 @@ from pathlib import Path
 from typing import Literal
 
 from console.connectors.base import ConnectionType, Tested
-from console.connectors.egress_policy import is_own
 from console.connectors.folder.driver import LocalFolder
 from console.flows.fields import Kind, setting
 from console.flows.storage.base import STORAGE
@@ -19,7 +18,7 @@ class Tray(ConnectionType):
     place: str = setting(Kind.TEXT, "Place")
 
     def open(self):
-        return nullcontext(LocalFolder(self.code, Path(self.place), off_limits=is_own))
+        return nullcontext(LocalFolder(self.code, Path(self.place)))
 
     def test(self):
         return Tested("It is there.")
