@@ -2,7 +2,7 @@ from datetime import datetime
 from typing import Any
 
 from django.http import HttpResponse
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Query, Router, Schema
 
 from console.accounts.roles import Ability
 from console.api import etags
@@ -59,8 +59,8 @@ def list_rules(request: Request, paging: Query[Paging]) -> dict[str, Any]:
 
 
 @router.post("/alert-rules", auth=Needs(Ability.BUILD), response={201: RuleDocument})
-def add_rule(request: Request, body: RuleDocument) -> Status[RuleDocument]:
-    return Status(201, _shown(rules.save(None, body, by=request.user)))
+def add_rule(request: Request, body: RuleDocument) -> RuleDocument:
+    return _shown(rules.save(None, body, by=request.user))
 
 
 @router.get("/alert-rules/{int:rule_id}", response=RuleDocument)
@@ -76,10 +76,9 @@ def replace_rule(
 
 
 @router.delete("/alert-rules/{int:rule_id}", auth=Needs(Ability.BUILD), response={204: None})
-def delete_rule(request: Request, rule_id: int, if_match: IfMatch) -> Status[None]:
+def delete_rule(request: Request, rule_id: int, if_match: IfMatch) -> None:
     """Its alerts go with it."""
     rules.delete(rule_id, by=request.user, seen=etags.seen(if_match))
-    return Status(204, None)
 
 
 @router.post("/alert-rules/{int:rule_id}/test", auth=Needs(Ability.BUILD), response=VerdictOut)

@@ -1,6 +1,6 @@
 from typing import Any
 
-from ninja import Body, Router, Schema, Status
+from ninja import Body, Router, Schema
 
 from console.accounts.roles import Ability
 from console.api.base import Listing, Needs
@@ -48,9 +48,9 @@ def get_template(request: Request, code: str) -> TemplateOut:
 
 
 @router.post("/templates/{code}/use", response={201: UsedOut})
-def use_template(request: Request, code: str, body: Body[dict[str, Any]] = {}) -> Status[UsedOut]:  # noqa: B006
+def use_template(request: Request, code: str, body: Body[dict[str, Any]] = {}) -> UsedOut:  # noqa: B006
     """Takes the template's blanks, and adds a draft integration and any schedule. Nothing is activated or started."""
     deployment = gallery.use(parse(templates.named(code), body), by=request.user)
     schedule = revisions.schedule_of(deployment)
     document = documents.document_of(schedule) if schedule else None
-    return Status(201, UsedOut(integration=deployment.integration.draft, schedule=document))
+    return UsedOut(integration=deployment.integration.draft, schedule=document)
