@@ -17,7 +17,7 @@ from console.integrations import deployments
 from console.integrations.models import DEFAULT_RUNTIME
 from console.pages.shared.responses import Request, export_download
 from runs.history import failures, filters, payloads
-from runs.history.visibility import Shown, shown_to
+from runs.history.visibility import VisibleRun, shown_to
 from runs.models import Payload, Run, Status, Trigger
 from runs.operations import resubmission, submission
 from runs.operations.bulk_actions import each
@@ -75,7 +75,7 @@ class CauseOut(Schema):
     latest_at: datetime
 
 
-def fields_of(shown: Shown) -> dict[str, Any]:
+def fields_of(shown: VisibleRun) -> dict[str, Any]:
     run = shown.run
     return vars(run) | {
         "integration": run.integration_code,

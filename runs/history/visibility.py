@@ -10,7 +10,7 @@ from runs import repeats
 from runs.models import Run
 
 
-class Shown(NamedTuple):
+class VisibleRun(NamedTuple):
     """A run as one person may see it. Show `reason` and `steps` from here, never from the run."""
 
     run: Run
@@ -35,10 +35,10 @@ class Shown(NamedTuple):
         ]
 
 
-def shown_to(user: User, runs: Sequence[Run]) -> list[Shown]:
+def shown_to(user: User, runs: Sequence[Run]) -> list[VisibleRun]:
     made_good = repeats.made_good_by(runs)
     if not user.may(Ability.SEE_VALUES):
-        return [Shown(run, False, made_good.get(run.pk)) for run in runs]
+        return [VisibleRun(run, False, made_good.get(run.pk)) for run in runs]
     used: dict[int, list[str]] = {run.pk: run.version.connections if run.version else [] for run in runs}
     loaded = grants.load({code for codes in used.values() for code in codes})
-    return [Shown(run, not grants.denied(user, used[run.pk], loaded), made_good.get(run.pk)) for run in runs]
+    return [VisibleRun(run, not grants.denied(user, used[run.pk], loaded), made_good.get(run.pk)) for run in runs]

@@ -20,7 +20,7 @@ from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.responses import Request, export_download, number_in, streamed_download
 from runs.history import failures, filters, payloads
-from runs.history.visibility import Shown, shown_to
+from runs.history.visibility import VisibleRun, shown_to
 from runs.models import Run
 from runs.reports import exports
 
@@ -137,7 +137,7 @@ def _failed_at(run: Run, deployment: Deployment) -> StepNode | None:
     return next((node for node in walk(deployment.integration.draft["steps"]) if node.id == failed[-1]), None)
 
 
-def _with_bars(shown: Shown) -> list[dict[str, Any]]:
+def _with_bars(shown: VisibleRun) -> list[dict[str, Any]]:
     """Each step with where its bar starts and how long it is, in hundredths of the run."""
     steps = shown.steps
     kept = payloads.kinds_by_step(shown.run) if shown.has_values else {}
