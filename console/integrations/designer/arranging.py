@@ -131,6 +131,7 @@ def redirect(nodes: Iterable[StepNode], old: str, new: str) -> None:
 
 
 def _prefill(draft: Draft, node: StepNode) -> None:
+    """Fills each required field that has one obvious choice."""
     sources = [name for name in draft.survey.scopes[node.id].sources if "." not in name]
     for field in node.model.form():
         choices: list[str] = []
@@ -140,9 +141,6 @@ def _prefill(draft: Draft, node: StepNode) -> None:
             choices = [code for code, each in draft.usable.items() if each.type in accepted(field.connection_types)]
         elif field.kind is Kind.PARAMETER:
             choices = list(draft.parameters)
-        if field.required and len(choices) == 1 and (field.kind, choices[0]) not in _chosen(node):
+        taken = [node.step.get(each.name) for each in node.fields(field.kind)]
+        if field.required and len(choices) == 1 and choices[0] not in taken:
             node.step[field.name] = choices[0]
-
-
-def _chosen(node: StepNode) -> list[tuple[Kind, object]]:
-    return [(field.kind, node.step.get(field.name)) for field in node.model.form()]

@@ -45,10 +45,8 @@ def try_step(draft: Draft, node: StepNode) -> TryResult:
         return TryResult(refusal.detail)
     failed_node = draft.by_id.get(result.failed_step)
     shown = failed_node or node
-    captions = (
-        {shown.id: f"from {shown.id}"} if shown.id in result.samples else {shown.source: f"going into {shown.id}"}
-    )
-    captions[f"{shown.id}.rejected"] = "set aside"
+    source, relation = (shown.id, "from") if shown.id in result.samples else (shown.source, "going into")
+    captions = {source: f"{relation} {shown.id}", f"{shown.id}.rejected": "set aside"}
     grids = [
         _grid(sample, caption)
         for name, caption in captions.items()
@@ -60,9 +58,8 @@ def try_step(draft: Draft, node: StepNode) -> TryResult:
         for report in result.steps
         if (report.id in own or not any(grid.rows for grid in grids)) and (text := report.detail or report.message)
     ]
-    return TryResult(
-        result.failure, failed_node, "" if result.failure else "\n".join(lines), tuple(grids), result.is_partial
-    )
+    log = "" if result.failure else "\n".join(lines)
+    return TryResult(result.failure, failed_node, log, tuple(grids), result.is_partial)
 
 
 def _grid(sample: Sample, caption: str) -> RecordGrid:

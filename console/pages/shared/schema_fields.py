@@ -67,7 +67,8 @@ def form_field(field: FormField, choices: Mapping[str, str] | None = None, blank
     built: forms.Field
     if field.is_secret:
         widget = SecretArea(_MULTILINE) if field.multiline else SecretInput({"autocomplete": "new-password"})
-        built = forms.CharField(strip=False, **options | {"widget": widget, "initial": None})
+        options |= {"widget": widget, "initial": None}
+        built = forms.CharField(strip=False, **options)
         built.widget.attrs["data-retain"] = True  # it is never sent back, so the browser keeps what was typed
     elif choices is not None and field.kind is Kind.FIELDS:
         built = forms.MultipleChoiceField(choices=choices.items(), widget=forms.CheckboxSelectMultiple, **options)

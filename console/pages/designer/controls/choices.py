@@ -12,17 +12,38 @@ from console.pages.designer.controls.texts import Text
 from console.pages.shared.schema_fields import blank_label, choices_of
 
 ANOTHER = "\x1f"  # the option that turns a list into a box to type in
+_WHEN_NONE = {
+    Kind.SOURCE: "No step above this one gives records. Add one that reads some.",
+    Kind.CONNECTION: "You have the use of no connection of this kind. An administrator can add or grant one.",
+    Kind.PARAMETER: "There is no parameter yet. Open Schedule, at the top, to add one.",
+    Kind.INTEGRATION: "There is no other integration yet.",
+}
 
 
 class Choice(Text):
     template = "choice"
-    when_none = ""  # what to do if there is nothing to choose
 
     def load(self, value: Any) -> None:
         super().load(self._usual if value is None else value)
 
     def choices(self) -> dict[str, str]:
+        draft = self.suggestions.draft
+        match self.field.kind:
+            case Kind.SOURCE:
+                rejecting = {id for id, node in draft.by_id.items() if node.step.get("on_error") == "set_aside"}
+                sources = self.suggestions.scope.sources
+                return {s: source_label(s) for s in sources if s in draft.by_id or s.partition(".")[0] in rejecting}
+            case Kind.CONNECTION:
+                return choices_of(self.field, draft.usable.values())
+            case Kind.PARAMETER:
+                return {name: name for name in draft.parameters}
+            case Kind.INTEGRATION:
+                others = Integration.objects.exclude(pk=draft.integration.pk)
+                return dict(others.order_by(Lower("name")).values_list("code", "name"))
         return choices_of(self.field)
+
+    def when_none(self) -> str:
+        return _WHEN_NONE.get(self.field.kind, "")
 
     def value(self) -> Any:
         return next((choice for choice in self.field.choices if str(choice) == self.text), super().value())
@@ -51,46 +72,14 @@ class YesOrNo(Choice):
         return {"yes": True, "no": False}.get(self.text)
 
 
-class SourceChoice(Choice):
-    when_none = "No step above this one gives records. Add one that reads some."
-
-    def choices(self) -> dict[str, str]:
-        steps = self.suggestions.draft.by_id
-        return {
-            source: source_label(source)
-            for source in self.suggestions.scope.sources
-            if source in steps or steps[source.partition(".")[0]].step.get("on_error") == "set_aside"
-        }
-
-
-class ConnectionChoice(Choice):
-    when_none = "You have the use of no connection of this kind. An administrator can add or grant one."
-
-    def choices(self) -> dict[str, str]:
-        return choices_of(self.field, self.suggestions.draft.usable.values())
-
-
-class ParameterChoice(Choice):
-    when_none = "There is no parameter yet. Open Schedule, at the top, to add one."
-
-    def choices(self) -> dict[str, str]:
-        return {name: name for name in self.suggestions.draft.parameters}
-
-
-class IntegrationChoice(Choice):
-    when_none = "There is no other integration yet."
-
-    def choices(self) -> dict[str, str]:
-        others = Integration.objects.exclude(pk=self.suggestions.draft.integration.pk)
-        return dict(others.order_by(Lower("name")).values_list("code", "name"))
-
-
 class NameChoice(Choice):
     """A name that is chosen where some are known, and can always be typed."""
 
     is_typed = False
 
     def names(self) -> list[str]:
+        if self.field.kind is Kind.TABLE:
+            return self.suggestions.tables()
         return self.suggestions.field_names(self.suggestions.node.source)
 
     def read(self, posted: Posted) -> None:
@@ -113,8 +102,3 @@ class OtherField(NameChoice):
     def names(self) -> list[str]:
         node = self.suggestions.node
         return self.suggestions.field_names(node.step.get(node.fields(Kind.SOURCE)[-1].name, ""))
-
-
-class TableChoice(NameChoice):
-    def names(self) -> list[str]:
-        return self.suggestions.tables()

@@ -1,17 +1,16 @@
 """A condition: rows of field, comparison and value, or an expression where rows can't say it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from console.common.times import has_time_of_day
-from console.flows.fields import FormField
 from console.integrations.designer.conditions import COMPARISONS, Clause, ConditionRows, rows_of
 from console.integrations.designer.field_refs import LITERALS, FieldRef
 from console.pages.designer.controls.base import Posted, Widget, options_html, same_lines
 from console.pages.designer.controls.picker import Picker
 from console.pages.designer.controls.texts import TemplateBox
-from console.pages.designer.suggestions import Options, Suggestions
+from console.pages.designer.suggestions import Options
 
 ANY_VALUE = "value"
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)*")
@@ -102,18 +101,15 @@ class ClauseRow(NamedTuple):
 class ConditionControl(Widget):
     template = "condition"
     is_group = True
-
-    def __init__(self, field: FormField, name: str, suggestions: Suggestions) -> None:
-        super().__init__(field, name, suggestions)
-        self.rows: list[ClauseRow] = []
-        self.joiner = "and"
-        self.expression: TemplateBox | None = None
+    rows: Sequence[ClauseRow] = ()
+    joiner = "and"
+    expression: TemplateBox | None = None
 
     def load(self, value: Any) -> None:
         if rows := rows_of(value or ""):
-            self.expression, self.joiner, self.rows = None, rows.joiner, []
-            for position, clause in enumerate(rows.clauses):
-                self.rows.append(row := self._row(f"{self.name}.{position}", position))
+            self.expression, self.joiner = None, rows.joiner
+            self.rows = [self._row(f"{self.name}.{position}", position) for position in range(len(rows.clauses))]
+            for row, clause in zip(self.rows, rows.clauses, strict=True):
                 row.left.load(clause.left)
                 self._compare(row, clause.comparison)
                 row.right.load(clause.right)
@@ -164,10 +160,8 @@ class ConditionControl(Widget):
             yield row
 
     def _row(self, name: str, position: int) -> ClauseRow:
-        left, right = (
-            LeftOperand(self.field, f"{name}.left", self.suggestions),
-            RightOperand(self.field, f"{name}.right", self.suggestions),
-        )
+        left = LeftOperand(self.field, f"{name}.left", self.suggestions)
+        right = RightOperand(self.field, f"{name}.right", self.suggestions)
         left.label, right.label = f"Field {position + 1}", f"Value {position + 1}"
         return ClauseRow(name, left, right)
 

@@ -114,8 +114,8 @@ class GroupControl(Widget):
 
 
 CONTROLS: dict[Kind, WidgetFactory] = {
-    Kind.SOURCE: choices.SourceChoice,
-    Kind.CONNECTION: choices.ConnectionChoice,
+    Kind.SOURCE: choices.Choice,
+    Kind.CONNECTION: choices.Choice,
     Kind.TEMPLATE: texts.TemplateBox,
     Kind.CONDITION: ConditionControl,
     Kind.MAPPING: mapping.MappingRows,
@@ -125,9 +125,9 @@ CONTROLS: dict[Kind, WidgetFactory] = {
     Kind.FIELD_PAIRS: partial(mapping.FieldPairs, item=choices.OtherField),
     Kind.CHOICE: choices.Choice,
     Kind.SQL: texts.Sql,
-    Kind.TABLE: choices.TableChoice,
-    Kind.PARAMETER: choices.ParameterChoice,
-    Kind.INTEGRATION: choices.IntegrationChoice,
+    Kind.TABLE: choices.NameChoice,
+    Kind.PARAMETER: choices.Choice,
+    Kind.INTEGRATION: choices.Choice,
     Kind.TEXT: texts.Text,
     Kind.TIME_ZONE: texts.Text,
     Kind.NUMBER: texts.Number,
