@@ -13,8 +13,9 @@ from console.audit.restores import RESTORE
 from console.common import exactjson
 from runs.seals import batches, canonical_values
 from runs.seals.live import comparing
+from runs.seals.live.replay import TrailEvent
 from runs.seals.result import MAX_FAULTS, Verification
-from runs.seals.row_checks import RowChecker, VerifiedEntry
+from runs.seals.row_checks import RowChecker
 from runs.seals.sealed_tables import SEALED_TABLES
 from schedules.skips import moment
 
@@ -49,7 +50,7 @@ def _step(verification: Verification) -> None:
 
 
 def _check_entries(entries: list[tuple[int, str, str, str, str, str, str, str]], verification: Verification) -> None:
-    seals: dict[str, list[VerifiedEntry]] = defaultdict(list)
+    seals: dict[str, list[TrailEvent]] = defaultdict(list)
     rows = 0
     for number, at, actor, address, action, target, changes, its_hash in entries:
         at = f"{at.replace(' ', 'T')}Z"
@@ -57,11 +58,13 @@ def _check_entries(entries: list[tuple[int, str, str, str, str, str, str, str]],
             _missing(verification, number - 1)
         elif its_hash != chain.hash_of(verification.hash, number, at, actor, address, action, target, changes):
             verification.fault(number, f"Entry {number} was altered, or the hash of the one before it was.")
-        elif action == SEAL and target in SEALED_TABLES:
-            seals[target].append(entry := VerifiedEntry(number, exactjson.decode(changes)))
-            rows += entry.after("rows")
-        elif action == RESTORE:
-            _note_restore(VerifiedEntry(number, exactjson.decode(changes)), at, verification)
+        elif action in (SEAL, RESTORE):
+            entry = TrailEvent(number, datetime.fromisoformat(at), action, target, exactjson.decode(changes))
+            if action == RESTORE:
+                _note_restore(entry, verification)
+            elif target in SEALED_TABLES:
+                seals[target].append(entry)
+                rows += entry.after("rows")
         verification.number, verification.hash = number, its_hash
         if its_hash == verification.kept_head:
             verification.kept_head_entry = number
@@ -71,8 +74,8 @@ def _check_entries(entries: list[tuple[int, str, str, str, str, str, str, str]],
         RowChecker(SEALED_TABLES[name], verification).check_seals(of_table)
 
 
-def _note_restore(entry: VerifiedEntry, at: str, verification: Verification) -> None:
-    restored, made = (moment(datetime.fromisoformat(text)) for text in (at, entry.after("made_at")))
+def _note_restore(entry: TrailEvent, verification: Verification) -> None:
+    restored, made = moment(entry.at), moment(datetime.fromisoformat(entry.after("made_at")))
     verification.note(
         f"This installation was restored from a backup on {restored} (entry {entry.number}). The backup was made on "
         f"{made}. Whatever happened between those times is in neither the trail nor the history of runs."

@@ -32,7 +32,7 @@ class Verification(msgspec.Struct):
 
     # By sealed table
     bookmarks: dict[str, str] = {}
-    unlisted: dict[str, dict[int, int]] = {}  # rows that no seal so far lists, each with the entry that should have
+    unlisted: dict[str, dict[int, int | None]] = {}  # rows in no seal so far, and the entry that should list each
 
     @classmethod
     def expecting(cls, head: str) -> "Verification":

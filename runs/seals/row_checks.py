@@ -1,7 +1,6 @@
 """Finds the rows that were edited, deleted or inserted outside Tickwell, by comparing them with their seals."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
 
 import msgspec
 from django.db.models import Q
@@ -11,6 +10,7 @@ from console.audit_reading import names
 from console.db.slices import sliced
 from runs.seals import batches, canonical_values
 from runs.seals.batches import Content, checksum
+from runs.seals.live.replay import TrailEvent
 from runs.seals.models import Seal
 from runs.seals.result import MAX_FAULTS, Fault, Verification
 from runs.seals.sealed_tables import RUNS, SealedTable, digest_of
@@ -20,19 +20,6 @@ NO_BOOKMARK = checksum("")
 SLIPPED_IN = "was slipped in: it was not there when the rows of its time were sealed"
 
 
-class VerifiedEntry(NamedTuple):
-    """An audit entry whose hash has been checked."""
-
-    number: int
-    changes: dict[str, Any]
-
-    def before(self, field: str) -> Any:
-        return self.changes[field]["before"]
-
-    def after(self, field: str) -> Any:
-        return self.changes.get(field, {}).get("after")
-
-
 class RowChecker:
     """Checks one table, and adds the faults that it finds to the verification."""
 
@@ -40,13 +27,13 @@ class RowChecker:
         self.table, self.verification = table, verification
         self.unlisted = verification.unlisted.setdefault(table.name, {})
 
-    def check_seals(self, entries: Sequence[VerifiedEntry]) -> None:
+    def check_seals(self, entries: Sequence[TrailEvent]) -> None:
         """Takes the entries of consecutive seals, so that many small ones cost no more queries than one large one."""
         stored = dict(Seal.objects.filter(pk__in=[entry.number for entry in entries]).values_list("pk", "content"))
         contents = {
             entry.number: msgspec.msgpack.decode(packed, type=Content)
             for entry in entries
-            if isinstance(packed := stored.get(entry.number), bytes) and checksum(packed) == entry.after("digest")
+            if isinstance(packed := stored.get(entry.number or 0), bytes) and checksum(packed) == entry.after("digest")
         }
         start, end = entries[0].before("through"), entries[-1].after("through")
         earlier = [pk for content in contents.values() for pk, _, _ in content.sealed if pk <= start]
@@ -93,7 +80,7 @@ class RowChecker:
         if table is RUNS:
             verification.unsealed_runs = len(position.open) + table.all().filter(id__gt=position.through).count()
 
-    def _check_entry(self, entry: VerifiedEntry, pruned_before: str) -> None:
+    def _check_entry(self, entry: TrailEvent, pruned_before: str) -> None:
         name, number, bookmarks = self.table.name, entry.number, self.verification.bookmarks
         if entry.before("bookmark") != bookmarks.get(name, NO_BOOKMARK):
             self.verification.fault(number, f"The note of which {name} are sealed was altered before entry {number}.")
@@ -102,13 +89,13 @@ class RowChecker:
             self._report(entry.after("backdated") or [], SLIPPED_IN, number)
             self._report_deleted(entry.after("vanished") or [], number)
 
-    def _check_digests(self, entry: int, content: Content, digests: dict[int, bytes], pruned_before: str) -> None:
+    def _check_digests(self, entry: int | None, content: Content, digests: dict[int, bytes], pruned: str) -> None:
         for pk, ended, digest in content.sealed:
             if (found := digests.get(pk)) == digest:
                 self.verification.runs += self.table is RUNS
             elif found:
                 self._report([pk], f"was edited after entry {entry} sealed it", entry)
-            elif ended >= pruned_before:
+            elif ended >= pruned:
                 self._report_deleted([pk], entry, f"after entry {entry} sealed it")
 
     def _report_deleted(self, ids: Iterable[int], entry: int | None, when: str = "before it could be sealed") -> None:

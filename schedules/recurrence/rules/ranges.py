@@ -40,17 +40,14 @@ class Scale:
         first = self._number(start) if start else self.low
         last = self._number(end) if end else self.high if step or not start else first
         if last < first and last == self.names.get("SUN"):
-            return self._to_sunday(first, step)
+            # Sunday starts the week, but MON-SUN can only mean the Sunday that ends it.
+            return range(first, self.low + 8, self._step(step))
         if last < first:
             raise ValueError(
                 f"{self.label}: the range {quoted(text)} runs backwards. Write it as {first}-{self.high},"
                 f"{self.low}-{last}."
             )
         return range(first, last + 1, self._step(step))
-
-    def _to_sunday(self, first: int, step: str | None) -> range:
-        """Sunday starts the week, but MON-SUN can only mean the Sunday that ends it."""
-        return range(first, self.low + 8, self._step(step))
 
     def _step(self, text: str | None) -> int:
         if text and not int(text):
