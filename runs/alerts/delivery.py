@@ -9,7 +9,7 @@ from django.db.models import F, Max, Min, Q, QuerySet
 from django.utils import timezone
 
 from console.db import bulk, recovery
-from console.db.errors import is_outage
+from console.db.recovery import is_outage
 from runs.alerts import messages, sending
 from runs.alerts.models import Alert, Destination, State
 from runs.alerts.sending import SendResult

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from console.db import errors, recovery
+from console.db import recovery
 from console.db.compiled_query import compiled_query, use_compiled_queries
 from console.db.pg_settings import keep_to_indexes
 from runs.lifecycle import leases, retries
@@ -73,7 +73,7 @@ class Scheduler:
         try:
             return fire(deployment_ids)
         except Exception as error:
-            if errors.is_outage(error):
+            if recovery.is_outage(error):
                 raise
             # One bad schedule must not hold up the others. Its times stay due, so none is lost.
             if len(deployment_ids) > 1:

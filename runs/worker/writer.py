@@ -16,7 +16,7 @@ from django.conf import settings
 from django.db import Error
 from django.db.models.functions import Now
 
-from console.db import bulk, errors, recovery
+from console.db import bulk, recovery
 from console.db.compiled_query import use_compiled_queries
 from console.db.pg_settings import keep_to_indexes
 from console.flows.cancellation import Halt
@@ -129,7 +129,7 @@ class Writer:
             try:
                 call.reply.set_result(self._call(call))
             except (Exception, Halted) as error:
-                if not errors.is_outage(error):
+                if not recovery.is_outage(error):
                     call.reply.set_exception(error)
                     continue
                 call.failures += 1
@@ -141,7 +141,7 @@ class Writer:
         try:
             self._finish_and_claim(claims)
         except Exception as error:
-            if errors.is_outage(error):
+            if recovery.is_outage(error):
                 raise  # no fault of any one run, so all of them wait for the database
             self._must_reconcile = True
             if len(claims) > 1:

@@ -9,7 +9,7 @@ import pytest
 from django.db.utils import DatabaseErrorWrapper, Error, OperationalError
 
 from console.celery import app, queue_of
-from console.db import errors
+from console.db import recovery
 from console.integrations import deployments
 from runs.lifecycle import leases
 from runs.models import Worker
@@ -143,4 +143,4 @@ def test_wake_ups_do_not_pile_up_while_no_worker_listens():
 def test_only_errors_that_may_pass_count_as_outages(cause, is_outage):
     with pytest.raises(Error) as raised, DatabaseErrorWrapper(SimpleNamespace(Database=psycopg)):
         raise cause
-    assert errors.is_outage(raised.value) == is_outage
+    assert recovery.is_outage(raised.value) == is_outage

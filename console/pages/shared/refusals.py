@@ -11,7 +11,7 @@ from django.utils.deprecation import MiddlewareMixin
 
 from console.accounts import auth_events
 from console.common.errors import Forbidden, Invalid, NotFound, Refusal, TooLarge
-from console.db.errors import is_outage
+from console.db.recovery import is_outage
 
 MAX_QUERY_VALUE = 10_000  # SQLite can't search for more than 50,000 bytes.
 
