@@ -38,5 +38,6 @@ def _kept_anchor(schedule: Schedule, definition: Definition, place: dict[str, An
     anchor = schedule.revision.started_at
     if not anchor or definition_of(schedule.revision).from_ or not rhythm.has_rhythm(definition):
         return None
-    is_spent = rhythm.has_count(definition) and not Timetable(definition, anchor, **place).first_from(timezone.now())
+    has_count = any(recur.total for recur in definition.recurs)
+    is_spent = has_count and not Timetable(definition, anchor, **place).first_from(timezone.now())
     return None if is_spent else anchor

@@ -20,10 +20,6 @@ def has_rhythm(definition: Definition) -> bool:
     return not definition.from_ and any(_steps(definition))
 
 
-def has_count(definition: Definition) -> bool:
-    return any(recur.total for recur in definition.recurs)
-
-
 def takes_days_from_start(definition: Definition) -> bool:
     """Whether every rule's days depend on the day on which the schedule is started."""
 
