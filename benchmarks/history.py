@@ -36,7 +36,8 @@ from console.db import bulk
 from console.flows.definition import Flow
 from console.integrations import activation, deployments, drafts
 from console.integrations.labels import labelling
-from console.integrations.models import Deployment, Integration, Runtime, Version
+from console.integrations.models import Deployment, Integration, Version
+from console.runtimes import Runtime
 from runs.alerts import rules
 from runs.alerts.models import Alert
 from runs.dashboard.counting import BANDS, quarter_of

@@ -9,7 +9,8 @@ from django.utils import timezone
 
 from console.accounts.models import User
 from console.fields import JSONTextField
-from console.integrations.models import DEFAULT_RUNTIME, Deployment, Runtime, Version
+from console.integrations.models import Deployment, Version
+from console.runtimes import DEFAULT_RUNTIME, Runtime
 from schedules.models import Revision
 
 

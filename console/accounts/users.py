@@ -73,7 +73,7 @@ def named(username: str) -> User:
         raise NotFound(f"There is no user called “{username}”.") from None
 
 
-def note_held_back(some: Sequence[User]) -> None:
+def prefetch_throttling(some: Sequence[User]) -> None:
     """Gives each their `held_back_until`, in one query."""
     until = throttling.held_back(user.username for user in some)
     for user in some:

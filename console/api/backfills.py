@@ -6,8 +6,8 @@ from console.accounts.roles import Ability
 from console.api.base import Needs
 from console.common.times import Instant
 from console.integrations import deployments
-from console.integrations.models import DEFAULT_RUNTIME
 from console.pages.shared.responses import Request
+from console.runtimes import DEFAULT_RUNTIME
 from runs.models import Backfill
 from runs.operations import backfills
 from runs.operations.backfills import Period

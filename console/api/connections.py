@@ -11,14 +11,14 @@ from console.api import etags
 from console.api.base import Listing, Needs, Paging
 from console.api.etags import IfMatch
 from console.common.errors import Invalid
-from console.connections import grants, runtime_settings, saving
+from console.connections import grants, runtime_settings, store
 from console.connections.declarations import with_grants
 from console.connections.models import Connection
 from console.connectors.registry import all_types
 from console.db.paging import page_of
 from console.integrations.deployments import runtime_named
-from console.integrations.models import DEFAULT_RUNTIME
 from console.pages.shared.responses import Request
+from console.runtimes import DEFAULT_RUNTIME
 from runs.operations.connections import editing, testing
 from runs.operations.connections.usage import uses
 
@@ -87,7 +87,7 @@ def get_connection(
     """What PUT takes, without the secrets."""
     if runtime != DEFAULT_RUNTIME:
         return _tagged(response, runtime_settings.required(code, runtime_named(runtime)))
-    return _tagged(response, saving.named(code))
+    return _tagged(response, store.named(code))
 
 
 @router.delete("/connections/{code}", response={204: None})
@@ -96,7 +96,7 @@ def delete_connection(request: Request, code: str, if_match: IfMatch, runtime: s
     if runtime != DEFAULT_RUNTIME:
         runtime_settings.remove(code, runtime_named(runtime), by=request.user, seen=etags.seen(if_match))
     else:
-        editing.delete(saving.named(code), by=request.user, seen=etags.seen(if_match))
+        editing.delete(store.named(code), by=request.user, seen=etags.seen(if_match))
 
 
 @router.post("/connections/{code}/test", response=VerdictOut)
@@ -111,9 +111,9 @@ def try_connection(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) 
 @router.get("/connections/{code}/uses", response=Listing[UseOut])
 def list_uses(request: Request, code: str) -> dict[str, Any]:
     """The integrations that use it, in an active version or only in their draft."""
-    return {"items": [UseOut(**use._asdict()) for use in uses([saving.named(code).code])[code]], "next": None}
+    return {"items": [UseOut(**use._asdict()) for use in uses([store.named(code).code])[code]], "next": None}
 
 
 def _tagged(response: HttpResponse, connection: Connection) -> dict[str, Any]:
-    etags.tag(response, saving.snapshot(connection))
+    etags.tag(response, store.snapshot(connection))
     return connection.document()

@@ -11,8 +11,8 @@ from console.flows.records.values import as_json
 from console.integrations import deployments
 from console.integrations.designer import dry_run
 from console.integrations.designer.draft import Draft
-from console.integrations.models import DEFAULT_RUNTIME
 from console.pages.shared.responses import Request
+from console.runtimes import DEFAULT_RUNTIME
 from schedules.revisions import time_zone_of
 
 router = Router(tags=["Integrations"], auth=Needs(Ability.BUILD))

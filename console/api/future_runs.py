@@ -7,8 +7,8 @@ from console.api.base import Listing, Needs, Paging
 from console.db.paging import Page
 from console.integrations import deployments
 from console.integrations.labels import labelling
-from console.integrations.models import DEFAULT_RUNTIME
 from console.pages.shared.responses import Request
+from console.runtimes import DEFAULT_RUNTIME
 from runs.upcoming import listing
 from runs.upcoming.listing import FutureRun
 

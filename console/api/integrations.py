@@ -12,11 +12,12 @@ from console.api.etags import IfMatch
 from console.connections import runtime_overrides
 from console.db.paging import Page, page_of
 from console.flows.definition import Flow
-from console.integrations import activation, cloning, deployments, drafts, importing, parameters
+from console.integrations import activation, deployments, drafts, importing, parameters
 from console.integrations.activation import Activation
 from console.integrations.labels import labelling
-from console.integrations.models import DEFAULT_RUNTIME, Deployment, ParameterChange, Version
+from console.integrations.models import Deployment, ParameterChange, Version
 from console.pages.shared.responses import Request
+from console.runtimes import DEFAULT_RUNTIME
 from runs.operations.integrations import removal
 
 router = Router(tags=["Integrations"], auth=Needs(Ability.BUILD))
@@ -107,15 +108,15 @@ def delete_integration(request: Request, code: str, if_match: IfMatch, runtime: 
 
 
 @router.post("/integrations/{code}/clone", response={201: dict[str, Any]})
-def clone_integration(request: Request, code: str, body: cloning.Cloning, runtime: str = DEFAULT_RUNTIME) -> Any:
+def clone_integration(request: Request, code: str, body: importing.Cloning, runtime: str = DEFAULT_RUNTIME) -> Any:
     """Copies the draft, or the version that is named."""
-    return cloning.clone(deployments.find(code, runtime).integration, body, by=request.user).draft
+    return importing.clone(deployments.find(code, runtime).integration, body, by=request.user).draft
 
 
 @router.post("/integrations/-/import", response=dict[str, Any])
 def import_integration(request: Request, body: importing.Importing) -> Any:
     """Unlike PUT, this takes a draft that is half finished. It gives the draft as it was stored."""
-    return importing.bring_in(body, by=request.user).draft
+    return importing.import_draft(body, by=request.user).draft
 
 
 @router.post("/integrations/{code}/activate", response=DeployedOut)

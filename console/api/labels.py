@@ -10,8 +10,8 @@ from console.integrations import deployments
 from console.integrations.labels import labelling
 from console.integrations.labels.labelling import Labels
 from console.integrations.labels.models import Label
-from console.integrations.models import DEFAULT_RUNTIME
 from console.pages.shared.responses import Request
+from console.runtimes import DEFAULT_RUNTIME
 
 router = Router(tags=["Integrations"], auth=Needs(Ability.VIEW))
 

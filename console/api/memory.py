@@ -4,8 +4,9 @@ from console.accounts.roles import Ability
 from console.api.base import Listing, Needs, Paging
 from console.db.paging import Page, page_of
 from console.integrations import deployments
-from console.integrations.models import DEFAULT_RUNTIME, Fingerprint
+from console.integrations.models import Fingerprint
 from console.pages.shared.responses import Request
+from console.runtimes import DEFAULT_RUNTIME
 from runs.operations import memory_reset
 from runs.operations.memory_reset import Reset, Taken
 

@@ -14,8 +14,8 @@ from console.audit import trail
 from console.audit_reading.exports import Format
 from console.db.paging import page_of
 from console.integrations import deployments
-from console.integrations.models import DEFAULT_RUNTIME
 from console.pages.shared.responses import Request, export_download
+from console.runtimes import DEFAULT_RUNTIME
 from runs.history import failures, filters, payloads
 from runs.history.visibility import VisibleRun, shown_to
 from runs.models import Payload, Run, Status, Trigger

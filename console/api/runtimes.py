@@ -13,8 +13,8 @@ from console.api.integrations import DeploymentOut
 from console.db.paging import Page, page_of
 from console.integrations import deployments
 from console.integrations.deployments import runtime_named
-from console.integrations.models import Runtime
 from console.pages.shared.responses import Request
+from console.runtimes import Runtime
 from runs.operations import holds, runtimes
 from runs.operations.holds import Answer, PauseAll, ResumeAll
 from runs.operations.runtimes import RuntimeDocument

@@ -12,8 +12,9 @@ from console.accounts.roles import Ability
 from console.api.base import Needs
 from console.common.validation import Code, Document
 from console.integrations import deployments
-from console.integrations.models import DEFAULT_RUNTIME, Deployment
+from console.integrations.models import Deployment
 from console.pages.shared.responses import Request
+from console.runtimes import DEFAULT_RUNTIME
 from runs.operations.bulk_actions import MAX_AT_ONCE, each
 from runs.operations.schedules import scheduling
 from runs.operations.schedules.scheduling import Pause, Resume, Skip, Start

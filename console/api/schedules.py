@@ -15,8 +15,8 @@ from console.common.times import Instant
 from console.common.validation import Document
 from console.db.paging import Page
 from console.integrations import deployments
-from console.integrations.models import DEFAULT_RUNTIME
 from console.pages.shared.responses import Request
+from console.runtimes import DEFAULT_RUNTIME
 from runs.operations.schedules import editing
 from runs.upcoming import outlook
 from runs.upcoming.outlook import Outlook

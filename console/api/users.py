@@ -98,7 +98,7 @@ class ReachOut(Schema):
 @router.get("/users", response=Listing[ListedUser])
 def list_users(request: Request, paging: Query[Paging]) -> Page[User]:
     page = page_of(User.objects.all(), "username", **paging.dict())
-    users.note_held_back(page.items)
+    users.prefetch_throttling(page.items)
     return page
 
 

@@ -9,7 +9,8 @@ from django.db.models import Model, Q
 
 from console.audit.models import Entry
 from console.connections.models import Connection
-from console.integrations.models import Integration, Runtime
+from console.integrations.models import Integration
+from console.runtimes import Runtime
 
 RENAMES = Q(changes__contains='"name":{"before":')
 

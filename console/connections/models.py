@@ -16,7 +16,7 @@ from console.connectors.registry import all_types
 from console.connectors.schema import updated
 from console.fields import EncryptedField, JSONTextField
 from console.flows.errors import StepError
-from console.integrations.models import Runtime
+from console.runtimes import Runtime
 
 Declaration = type[ConnectionType]
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from console.connections import grants
 from console.connections.models import Connection, RuntimeSettings
-from console.integrations.models import Runtime
+from console.runtimes import Runtime
 
 
 class Source(StrEnum):

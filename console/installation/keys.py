@@ -55,8 +55,8 @@ class Key(StrEnum):
             settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS = keys
 
 
-def agree() -> None:
-    """Refuses keys that are not the installation's. The first part to start says which those are."""
+def require_match() -> None:
+    """Refuses keys that are not the installation's. The first process to start records which those are."""
     prints = {key: key.fingerprints() for key in Key}
     with transaction.atomic():
         installation = Installation.locked()

@@ -27,7 +27,7 @@ def rotate(*, lost: bool = False) -> Rotated:
     """
     if lost:
         Installation.objects.update(key_prints={})
-    keys.agree()
+    keys.require_match()
     renewed = [key for key in Key if settings.EMBEDDED and key.is_in_file and not lost]
     for key in renewed:
         key.store([keyfiles.new_key(), *key.in_use()])

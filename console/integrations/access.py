@@ -9,7 +9,8 @@ from django.db.models.functions import Cast
 from console.accounts.models import User
 from console.connections import grants
 from console.integrations.deployments import brief
-from console.integrations.models import Deployment, Integration, Runtime, Version
+from console.integrations.models import Deployment, Integration, Version
+from console.runtimes import Runtime
 
 
 def require(user: User, deployment: Deployment) -> None:
@@ -28,7 +29,7 @@ def barred(user: User, deployments: Iterable[Deployment]) -> list[Deployment]:
     return [deployment for deployment, codes in used if grants.denied(user, codes, loaded)]
 
 
-def alike(deployments: QuerySet[Deployment]) -> list[tuple[Deployment, list[int]]]:
+def by_connections(deployments: QuerySet[Deployment]) -> list[tuple[Deployment, list[int]]]:
     """Groups deployments by the connections that they use, as (one of them, all ids), so that one check serves each."""
     sets = defaultdict(list)
     uses = ["version__connections", "version__chains_to", "integration__connections"]

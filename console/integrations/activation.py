@@ -18,8 +18,9 @@ from console.flows.definition import Flow
 from console.flows.program import Program, compile_flow
 from console.integrations import access, deployments, drafts, parameters, recipients, watermarks
 from console.integrations.designer.step_tree import walk
-from console.integrations.models import Deployment, Integration, Runtime, Version
+from console.integrations.models import Deployment, Integration, Version
 from console.integrations.programs import digest_of, program_of, programs_of
+from console.runtimes import Runtime
 
 SWAPPED = ["version", "last_version", "tracing_since", "parameters", "parameters_left"]
 

@@ -12,6 +12,6 @@ class IntegrationsConfig(AppConfig):
 
 
 def add_default_runtime(using: str, **kwargs: Any) -> None:
-    from console.integrations.models import DEFAULT_RUNTIME, Runtime
+    from console.runtimes import DEFAULT_RUNTIME, Runtime
 
     Runtime.objects.using(using).get_or_create(code=DEFAULT_RUNTIME, defaults={"name": "Default"})

@@ -8,7 +8,8 @@ from django.db.models import Model, Q, QuerySet
 
 from console.common.errors import NotFound
 from console.db.compiled_query import compiled_query
-from console.integrations.models import DEFAULT_RUNTIME, Deployment, Integration, Runtime
+from console.integrations.models import Deployment, Integration
+from console.runtimes import DEFAULT_RUNTIME, Runtime
 
 M = TypeVar("M", bound=Model)
 

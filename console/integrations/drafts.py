@@ -17,8 +17,9 @@ from console.db.optimistic_locking import MISSING, Seen, Snapshot
 from console.flows.checks.survey import Survey
 from console.flows.definition import Flow
 from console.integrations import deployments
-from console.integrations.models import DEFAULT_RUNTIME, Deployment, Integration, Runtime, Version
+from console.integrations.models import Deployment, Integration, Version
 from console.integrations.programs import digest_of
+from console.runtimes import DEFAULT_RUNTIME, Runtime
 
 LONGEST_NAME = 200
 

@@ -1,4 +1,4 @@
-"""Reading an integration's file into a draft. Whatever the designer can save is read, though it be half finished."""
+"""Making a draft from a file or from another integration. What the designer can save is read, even half finished."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -17,7 +17,9 @@ from console.flows.fields import FormField, Kind, form_of, part_in
 from console.flows.registry import STEPS
 from console.flows.templates import Value
 from console.integrations import drafts
+from console.integrations.activation import version_numbered
 from console.integrations.designer.step_tree import Data
+from console.integrations.labels import labelling
 from console.integrations.models import Integration
 
 IfExists = Literal["fail", "copy", "replace"]
@@ -38,8 +40,21 @@ class Importing(Document):
     if_exists: IfExists = "fail"  # when an integration has the file's code
 
 
+class Cloning(drafts.Naming):
+    version: int | None = None  # to copy instead of the draft
+
+
 @transaction.atomic
-def bring_in(request: Importing, *, by: User) -> Integration:
+def clone(original: Integration, request: Cloning, *, by: User) -> Integration:
+    """The copy has the original's labels, but no schedule, no memory, and default parameters."""
+    document = original.draft if request.version is None else version_numbered(original, request.version).definition
+    copy = drafts.add_draft(drafts.renamed(document, request), by=by)
+    labelling.put(copy, labelling.Labels(labels=labelling.names_of(original)), by=by)
+    return copy
+
+
+@transaction.atomic
+def import_draft(request: Importing, *, by: User) -> Integration:
     document = draft_in(request.integration)
     other = Integration.objects.filter(code__iexact=document["code"]).first() if "code" in document else None
     if other is None:

@@ -1,6 +1,3 @@
-from typing import Any
-from zoneinfo import ZoneInfo
-
 from django.db import models
 from django.db.models.functions import Lower
 from django.urls import reverse
@@ -8,8 +5,8 @@ from django.utils import timezone
 
 from console.common.times import EPOCH
 from console.fields import JSONTextField
+from console.runtimes import Runtime
 
-DEFAULT_RUNTIME = "default"
 SAMPLE_CODE = "NEW_SUPPLIERS"
 
 
@@ -52,42 +49,6 @@ class Version(models.Model):
 
     def __str__(self) -> str:
         return f"version {self.number}"
-
-
-class Runtime(models.Model):
-    """A named group of workers, which is a Celery queue."""
-
-    code = models.CharField(max_length=64, unique=True)
-    name = models.CharField(max_length=200)
-    time_zone = models.CharField(max_length=64, blank=True)  # empty until its first worker starts
-    own_settings_only = models.BooleanField(default=False)  # it never falls back on a connection's main settings
-
-    class Meta:
-        constraints = [models.UniqueConstraint(Lower("code"), name="runtime_code_is_unique_in_any_case")]
-
-    def __str__(self) -> str:
-        return self.code
-
-    @property
-    def is_default(self) -> bool:
-        return self.code == DEFAULT_RUNTIME
-
-    @property
-    def query(self) -> dict[str, str]:
-        """What an address needs in order to be about this runtime."""
-        return {} if self.is_default else {"runtime": self.code}
-
-    @property
-    def zone(self) -> ZoneInfo:
-        return ZoneInfo(self.time_zone or "UTC")
-
-    def document(self) -> dict[str, Any]:
-        return {
-            "code": self.code,
-            "name": self.name,
-            "time_zone": self.time_zone or None,
-            "own_settings_only": self.own_settings_only,
-        }
 
 
 class Deployment(models.Model):

@@ -34,7 +34,7 @@ class InstallationCommand(BaseCommand):
         if copy := schema.prepare(upgrade=self.upgrades):
             self.stderr.write(f"Upgraded the database. The copy from before is {copy}")
         if self.uses_keys:
-            keys.agree()
+            keys.require_match()
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:

@@ -57,7 +57,7 @@ def fill(days: int) -> dict[str, str]:
     settings.ALLOWED_HOSTS.append("testserver")  # the name under which the story calls the API, in this process
     logging.disable(logging.WARNING)  # the story has failed runs on purpose
     schema.prepare(upgrade=True)
-    keys.agree()
+    keys.require_match()
     connection.cursor().execute("PRAGMA synchronous=OFF")
     passwords = story.tell(FOLDER / "company", days)
     connection.close()

@@ -10,7 +10,8 @@ from console.common.times import EPOCH
 from console.connections.models import Connection
 from console.fields import JSONTextField
 from console.integrations.labels.models import Label
-from console.integrations.models import DEFAULT_RUNTIME, Integration
+from console.integrations.models import Integration
+from console.runtimes import DEFAULT_RUNTIME
 
 
 class Condition(models.TextChoices):

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from console.common.wording import counted, duration
-from console.integrations.models import DEFAULT_RUNTIME
+from console.runtimes import DEFAULT_RUNTIME
 from runs.alerts.models import Alert, Condition, Rule
 from runs.models import Run, Trigger
 

@@ -11,7 +11,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from console.common.wording import counted
-from console.integrations.models import DEFAULT_RUNTIME, Deployment
+from console.integrations.models import Deployment
+from console.runtimes import DEFAULT_RUNTIME
 from runs.alerts import destinations
 from runs.alerts.models import Alert
 from runs.dashboard.models import Incident, Review, Streak

@@ -13,7 +13,8 @@ from console.common.times import Instant, PeriodEnd
 from console.common.wording import quoted
 from console.db import periods
 from console.integrations.labels import labelling
-from console.integrations.models import DEFAULT_RUNTIME, Integration
+from console.integrations.models import Integration
+from console.runtimes import DEFAULT_RUNTIME
 from runs.models import ELSEWHERE, EXPLAINED, UNSCHEDULED, Run, Status, Trigger
 
 MAX_TRIED = 50_000

@@ -14,7 +14,7 @@ from console.common.errors import Conflict, Invalid, NotFound
 from console.common.times import Instant
 from console.common.validation import Document, Remark
 from console.integrations import deployments
-from console.integrations.models import Runtime
+from console.runtimes import Runtime
 from runs.lifecycle import creation, status
 from runs.models import Cause, Run, Status, Trigger
 from runs.runtimes import health

@@ -14,7 +14,7 @@ from console.common.validation import Code, Document, Name, parse
 from console.common.wording import counted
 from console.db.optimistic_locking import MISSING, Seen, Snapshot
 from console.integrations import deployments
-from console.integrations.models import Runtime
+from console.runtimes import Runtime
 from runs.models import LIVE, Run, Worker
 from runs.operations.schedules import settling
 from runs.runtimes import health

@@ -8,7 +8,7 @@ from celery.worker import consumer, state
 
 from console.celery import WAKE_UP, app, queues_of
 from console.common.errors import NotFound
-from console.integrations.models import Runtime
+from console.runtimes import Runtime
 from runs.operations import runtimes
 from runs.worker import slots
 from runs.worker.writer import Writer

@@ -11,7 +11,7 @@ from django.db.models import F
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from console.integrations.models import Runtime
+from console.runtimes import Runtime
 from runs.runtimes import workload
 from runs.runtimes.models import Heartbeat, Hold
 from runs.runtimes.workload import Workload

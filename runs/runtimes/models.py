@@ -5,7 +5,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from console.fields import JSONTextField
-from console.integrations.models import Runtime
+from console.runtimes import Runtime
 
 
 class HoldQuerySet(models.QuerySet["Hold"]):

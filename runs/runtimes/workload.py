@@ -5,7 +5,7 @@ from datetime import datetime
 
 from django.db.models import Count, Min, Sum
 
-from console.integrations.models import Runtime
+from console.runtimes import Runtime
 from runs.models import Run, Status, Worker
 from runs.runtimes.models import Hold
 

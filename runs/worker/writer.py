@@ -21,8 +21,8 @@ from console.db.compiled_query import use_compiled_queries
 from console.db.pg_settings import keep_to_indexes
 from console.flows.cancellation import Halt
 from console.flows.host import Halted
-from console.integrations.models import Runtime
 from console.logs import about_run
+from console.runtimes import Runtime
 from runs.lifecycle import leases, transactions
 from runs.models import Run, Worker
 from runs.worker import claiming, finishing

@@ -57,7 +57,9 @@ def preview(calendar: Calendar, edited: BusinessDays) -> TruncatedList[Effect]:
 
 def require_access(user: User, calendar: Calendar) -> None:
     """A calendar shapes the runs of its schedules, so whoever edits it needs the use of their connections."""
-    for deployment in access.barred(user, dict(access.alike(Deployment.objects.filter(schedule__calendar=calendar)))):
+    for deployment in access.barred(
+        user, dict(access.by_connections(Deployment.objects.filter(schedule__calendar=calendar)))
+    ):
         try:
             access.require(user, deployment)
         except Forbidden as refusal:

@@ -4,7 +4,7 @@ import pytest
 from django.db.models.functions import Now
 
 from console.accounts.roles import Role
-from console.integrations.models import Runtime
+from console.runtimes import Runtime
 from runs.alerts.watching import ConditionMonitor
 from runs.models import Worker
 from tests.alerts.conftest import Flaky

@@ -11,7 +11,8 @@ from console.audit import trail
 from console.audit.models import Pending
 from console.connections.models import Connection, RuntimeSettings
 from console.installation.models import Installation
-from console.integrations.models import Deployment, Runtime, Version
+from console.integrations.models import Deployment, Version
+from console.runtimes import Runtime
 from runs.alerts.models import Rule
 from runs.models import Run
 from runs.processes import retention

@@ -7,7 +7,8 @@ from django.db import transaction
 from console.accounts.roles import Role
 from console.audit.models import Entry
 from console.integrations import deployments
-from console.integrations.models import Integration, Runtime
+from console.integrations.models import Integration
+from console.runtimes import Runtime
 from runs.operations.schedules import editing, settling
 from runs.scheduler import firing
 from schedules import revisions

@@ -2,7 +2,8 @@ import pytest
 
 from console.accounts.roles import Role
 from console.connections import grants
-from console.integrations.models import Deployment, Integration, Runtime, Version
+from console.integrations.models import Deployment, Integration, Version
+from console.runtimes import Runtime
 from tests.support.clients import Api, add_user
 
 

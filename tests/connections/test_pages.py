@@ -2,7 +2,7 @@ import pytest
 from django.urls import reverse
 
 from console.accounts.roles import Role
-from console.connections import saving
+from console.connections import store
 from console.connectors.registry import all_types
 from runs.operations.connections import editing
 from tests.connections.test_api import used_by
@@ -19,13 +19,13 @@ def test_a_connection_is_added_tested_and_edited(pages, gadget):
     assert "s3cret" not in page
 
     pages.post("/connections/my_gadget/", typed | {"auth.value": "", "certificate": "", "port": "23"})
-    saved = saving.named("my_gadget").configured()
+    saved = store.named("my_gadget").configured()
     assert (saved.port, saved.verify, saved.headers) == (23, False, {"X-One": "1:2"})
     assert saved.fingerprint == "print of one.example"
     assert (saved.auth.value.get_secret_value(), saved.certificate.get_secret_value()) == ("s3cret", "a\nb")
 
     pages.post("/connections/my_gadget/", typed | {"certificate": "", "remove-certificate": "on"})
-    assert not saving.named("my_gadget").configured().certificate
+    assert not store.named("my_gadget").configured().certificate
 
 
 def test_a_fault_stands_beside_its_field_and_no_secret_comes_back(pages, gadget):
@@ -41,7 +41,7 @@ def test_adding_never_replaces(pages, gadget):
     pages.post(ADD, TYPED)
     assert "already a connection with the code “my_gadget”" in pages.post(ADD, TYPED | {"code": "MY_gadget"}).text
     pages.post(ADD, TYPED | {"host": "two.example"})
-    assert [saving.named(code).settings["host"] for code in ("my_gadget", "my_gadget_2")] == [
+    assert [store.named(code).settings["host"] for code in ("my_gadget", "my_gadget_2")] == [
         "one.example",
         "two.example",
     ]

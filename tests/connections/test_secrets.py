@@ -2,7 +2,7 @@ import pytest
 
 from console.audit.models import Entry
 from console.common.errors import Invalid
-from console.connections import saving
+from console.connections import store
 from console.connections.models import Connection
 from console.flows.errors import StepError
 from runs.operations.connections import editing, testing
@@ -26,7 +26,7 @@ def test_a_secret_is_stored_encrypted_and_audited_only_as_changed(gadget):
 
 def test_opening_makes_no_query(gadget, django_assert_num_queries):
     save(gadget)
-    connection = saving.named("g")
+    connection = store.named("g")
     with django_assert_num_queries(0):
         assert key_of(connection) == "s3cret-key"
 

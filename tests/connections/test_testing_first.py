@@ -1,6 +1,6 @@
 """Save and test stores only settings that pass."""
 
-from console.connections import saving
+from console.connections import store
 from tests.connections.test_pages import ADD, TYPED
 
 DOWN = {"host": "down.example", "auth.value": "mistyped"}
@@ -14,12 +14,12 @@ def test_settings_that_fail_are_saved_only_if_the_person_insists(api, pages, gad
     page = pages.post("/connections/my_gadget/", TYPED | DOWN | {"test": ""}).text
     assert "Save anyway" in page
     assert "mistyped" not in page + str(api.get("/audit"))
-    assert saving.named("my_gadget").configured().auth.value.get_secret_value() == "s3cret"
+    assert store.named("my_gadget").configured().auth.value.get_secret_value() == "s3cret"
     actions = [entry["action"] for entry in api.get("/audit?action=connection")["items"]]
     assert actions == ["connection.failed_test", "connection.add", "connection.failed_test"]
 
     pages.post("/connections/my_gadget/", TYPED | DOWN)
-    assert saving.named("my_gadget").configured().auth.value.get_secret_value() == "mistyped"
+    assert store.named("my_gadget").configured().auth.value.get_secret_value() == "mistyped"
 
 
 def test_the_api_tests_first_on_any_runtime_and_keeps_what_the_test_learnt(api, gadget):

@@ -10,7 +10,7 @@ from console.connections.encryption import decrypt, encrypt
 from console.connections.models import Connection, RuntimeSettings
 from console.installation import keys, rotation
 from console.installation.keys import Key
-from console.integrations.models import Runtime
+from console.runtimes import Runtime
 from tests.installation.conftest import refusal, stop
 from tests.support.clients import signed_in
 
@@ -26,7 +26,7 @@ def start(db, settings, monkeypatch):
         for key, listed in [(Key.ENCRYPTION, encryption), (Key.SECRET, secret)]:
             monkeypatch.setenv(key.variable, listed)
             key.use(listed.split(","))
-        keys.agree()
+        keys.require_match()
 
     return start
 
@@ -100,7 +100,7 @@ def test_a_rotation_of_key_files_can_be_interrupted_anywhere(db, settings, tmp_p
     for _ in range(2):
         for key in Key:
             key.use(key.file.read_text().split(","))
-        keys.agree()
+        keys.require_match()
         assert stored_secrets() == [SECRETS, SECRETS]
         rotation.rotate()
     assert [len(key.file.read_text()) for key in Key] == [64, 64]

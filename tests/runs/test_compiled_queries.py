@@ -12,7 +12,7 @@ from django.db.models import Model
 from console.accounts.roles import Role
 from console.db import compiled_query as compiler
 from console.db.pg_settings import SETTINGS, keep_to_indexes
-from console.integrations.models import Runtime
+from console.runtimes import Runtime
 from runs.lifecycle import leases
 from runs.models import Worker
 from runs.scheduler.loop import Scheduler

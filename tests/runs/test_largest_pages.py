@@ -6,7 +6,7 @@ from benchmarks import history
 from console.accounts.models import User
 from console.connections.models import Connection
 from console.integrations.labels.models import Label
-from console.integrations.models import Runtime
+from console.runtimes import Runtime
 from schedules.models import Schedule
 from tests.support.addresses import addresses
 

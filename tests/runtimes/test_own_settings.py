@@ -6,7 +6,7 @@ from console.connections import runtime_settings
 from console.connections.models import Connection, RuntimeSettings
 from console.connectors.base import Tested as Passed
 from console.connectors.folder.declaration import Folder
-from console.integrations.models import Runtime
+from console.runtimes import Runtime
 from tests.support.clients import HTMX
 from tests.support.engine import Engine
 from tests.support.feeds import Feed

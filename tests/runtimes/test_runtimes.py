@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-from console.integrations.models import Runtime
+from console.runtimes import Runtime
 from runs.operations import runtimes
 from tests.support.clients import HTMX
 from tests.support.engine import Engine

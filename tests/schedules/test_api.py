@@ -1,7 +1,7 @@
 import pytest
 
 from console.accounts.roles import Role
-from console.integrations.models import Runtime
+from console.runtimes import Runtime
 from tests.support.clients import Api, add_user
 from tests.support.feeds import ical
 

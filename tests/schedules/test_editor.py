@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
 from console.accounts.roles import Role
-from console.integrations.models import Runtime
+from console.runtimes import Runtime
 from schedules.models import Revision
 from tests.schedules.editor import EDIT, Controls, Editor, words_of
 from tests.support.clients import HTMX, add_user, signed_in

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from django.utils import timezone
 
 from console.db.compiled_query import use_compiled_queries
-from console.integrations.models import Runtime
+from console.runtimes import Runtime
 from runs.lifecycle import retries
 from runs.scheduler.firing import fire
 from runs.worker import slots

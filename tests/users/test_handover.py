@@ -57,7 +57,7 @@ def test_a_handover_loses_no_due_time_and_keeps_the_rhythm(engine, api, feed, le
     ("successor", "why"),
     [("di", "no access to the connection “erp”"), ("vi", "no role"), ("ben", "someone other"), ("zed", "no user")],
 )
-def test_nothing_changes_unless_the_heir_can_run_everything(api, feed, leave, successor, why):
+def test_nothing_changes_unless_the_successor_can_run_everything(api, feed, leave, successor, why):
     Feed(api, code="EASY").start(EVERY_25, run_as="ben")
     before = api.get("/users/ben/reach")
     [error] = leave(api, successor, status=422)["errors"]
@@ -90,7 +90,7 @@ def test_the_dialog_lists_what_would_stop_and_offers_only_those_who_can_run_it(a
     for action in ("lock", "delete"):
         dialog = pages.get(f"/users/ben/{action}/", headers=HTMX)
         assert ("Feed" in dialog.text, "Idle" in dialog.text) == (True, False)
-        assert [user.username for user in dialog.context["work"].heirs] == ["ada", "cy"]
+        assert [user.username for user in dialog.context["work"].successors] == ["ada", "cy"]
     pages.post("/users/ben/delete/", {"hand_over_to": "cy"}, headers=HTMX)
     assert feed.get("schedule")["run_as"] == "cy"
 

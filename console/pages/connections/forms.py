@@ -9,7 +9,7 @@ from django.http import QueryDict
 
 from console.accounts.models import User
 from console.accounts.roles import HOLDERS, Ability, Role
-from console.connections import saving
+from console.connections import store
 from console.connectors.base import ConnectionType
 from console.connectors.schema import applies, flat_form, read, updated
 from console.db.optimistic_locking import digest
@@ -83,7 +83,7 @@ class ConnectionForm(Form):
         given, kind = self.cleaned_data, self.declaration.model_fields["type"].default
         document = {
             "type": kind,
-            "code": self.shown.get("code") or given["code"] or saving.free_code(given["name"], kind),
+            "code": self.shown.get("code") or given["code"] or store.free_code(given["name"], kind),
             "name": given["name"],
             "granted_to": {"roles": given["roles"], "users": given["users"]},
         }

@@ -15,14 +15,13 @@ from django.views.decorators.http import require_POST
 
 from console.accounts.roles import Ability
 from console.common.errors import NotFound
-from console.connections import runtime_overrides, runtime_settings, saving
+from console.connections import runtime_overrides, runtime_settings, store
 from console.connections.models import Connection, Verdict
 from console.connections.settings_merge import stored_secrets
 from console.connectors.base import ConnectionType
 from console.connectors.registry import all_types
 from console.db.paging import first_of, page_of
 from console.integrations import deployments
-from console.integrations.models import DEFAULT_RUNTIME, Runtime
 from console.pages.connections.forms import ConnectionForm, OwnSettingsForm
 from console.pages.shared import requested
 from console.pages.shared.access import requires
@@ -30,6 +29,7 @@ from console.pages.shared.components import notice
 from console.pages.shared.dialogs import confirm
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.responses import Request, done, posted
+from console.runtimes import DEFAULT_RUNTIME, Runtime
 from runs.operations import stoppages
 from runs.operations.connections import editing, testing
 from runs.operations.connections.usage import alert_rules, uses
@@ -65,7 +65,7 @@ def add(request: Request, type_name: str) -> HttpResponse:
 def edit(request: Request, code: str) -> HttpResponse:
     if not (runtime := requested.runtime(request)).is_default:
         return _edit_on(request, code, runtime)
-    connection = saving.named(code)
+    connection = store.named(code)
     form = _form_for(request, ConnectionForm, connection)
     context = {
         "connection": connection,
@@ -79,7 +79,7 @@ def edit(request: Request, code: str) -> HttpResponse:
 @requires(Ability.ADMINISTER)
 @require_POST
 def test(request: Request, code: str) -> HttpResponse:
-    connection = saving.named(code)
+    connection = store.named(code)
     verdict = testing.test(connection, by=request.user)
     return render(request, "connections/tested.html", {"connection": connection, "verdict": verdict})
 
@@ -88,7 +88,7 @@ def test(request: Request, code: str) -> HttpResponse:
 def delete(request: Request, code: str) -> HttpResponse:
     if not (runtime := requested.runtime(request)).is_default:
         return _remove_from(request, code, runtime)
-    connection = saving.named(code)
+    connection = store.named(code)
 
     def act() -> HttpResponse:
         editing.delete(connection, by=request.user)
@@ -150,7 +150,7 @@ def _edit_on(request: Request, code: str, runtime: Runtime) -> HttpResponse:
 
 
 def _form_for(request: Request, kind: type[ConnectionForm], connection: Connection) -> ConnectionForm:
-    snapshot = saving.snapshot(connection)
+    snapshot = store.snapshot(connection)
     make = partial(kind, connection.declaration, connection.document(), stored_secrets(connection))
     return edit_form(request, make, snapshot)
 

@@ -6,10 +6,11 @@ from django.db.models import QuerySet
 from django.db.models.functions import Lower
 
 from console.common.validation import parse
-from console.integrations.models import Integration, Runtime
+from console.integrations.models import Integration
 from console.pages.integrations.labels import LabelFilter
 from console.pages.shared.forms import Form, described
 from console.pages.shared.period_fields import EndField, StartField
+from console.runtimes import Runtime
 from runs.history.filters import Filters
 from runs.models import Status, Trigger
 

@@ -12,12 +12,12 @@ from console.connections.runtime_overrides import Source
 from console.flows.parameters import Parameter
 from console.flows.records.values import as_text
 from console.integrations import deployments, drafts, parameters, watermarks
-from console.integrations.cloning import Cloning
 from console.integrations.drafts import Naming
-from console.integrations.importing import Importing
-from console.integrations.models import Deployment, Runtime
+from console.integrations.importing import Cloning, Importing
+from console.integrations.models import Deployment
 from console.pages.shared.forms import Form, InstantField, described
 from console.pages.shared.responses import number_in
+from console.runtimes import Runtime
 
 USES = {
     Source.OWN: "Uses this runtime's own settings of {}.",

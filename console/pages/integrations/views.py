@@ -13,9 +13,9 @@ from console.common import yamlfiles
 from console.common.validation import parse
 from console.flows.checks import survey
 from console.flows.definition import Flow
-from console.integrations import activation, cloning, deployments, drafts, importing
+from console.integrations import activation, deployments, drafts, importing
 from console.integrations.activation import Activation
-from console.integrations.models import Runtime, Version
+from console.integrations.models import Version
 from console.pages.integrations.forms import (
     ActivateForm,
     CloneForm,
@@ -31,6 +31,7 @@ from console.pages.shared.access import requires
 from console.pages.shared.dialogs import confirm, form_dialog
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.responses import Request, done, download, number_in, posted
+from console.runtimes import Runtime
 from runs.operations.integrations import removal
 
 
@@ -50,7 +51,7 @@ def clone(request: Request, code: str) -> HttpResponse:
     original, form = deployment.integration, CloneForm(deployment, posted(request))
     if form.is_valid():
         with form.showing_refusals():
-            copy = cloning.clone(original, form.cloning(), by=request.user)
+            copy = importing.clone(original, form.cloning(), by=request.user)
             return done(request, f"Created “{copy.name}”.", reverse("design", args=[copy.code]))
     return render(request, "integrations/clone.html", {"form": form, "original": original})
 
@@ -60,7 +61,7 @@ def import_file(request: Request) -> HttpResponse:
     form = ImportForm(posted(request), request.FILES or None)
     if form.is_valid():
         with form.showing_refusals():
-            integration = importing.bring_in(form.importing(), by=request.user)
+            integration = importing.import_draft(form.importing(), by=request.user)
             if survey.problems(integration.draft):
                 message = f"Imported “{integration.name}”. It has problems to fix before it can be activated."
                 return done(request, message, reverse("design", args=[integration.code]))

@@ -3,8 +3,8 @@ from django.http import QueryDict
 from django.utils.text import slugify
 
 from console.common.validation import parse
-from console.integrations.models import Runtime
 from console.pages.shared.forms import Form, InstantField, ZoneField, described
+from console.runtimes import Runtime
 from runs.operations.runtimes import RuntimeDocument
 
 

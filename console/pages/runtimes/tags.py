@@ -7,8 +7,8 @@ from django import template
 from django.http import HttpRequest
 from django.utils.html import format_html
 
-from console.integrations.models import DEFAULT_RUNTIME, Runtime
 from console.pages.shared.components import icon
+from console.runtimes import DEFAULT_RUNTIME, Runtime
 from runs.operations import holds
 from runs.runtimes import health
 

@@ -5,7 +5,8 @@ from django.http import HttpRequest
 from console.audit_reading.exports import Format
 from console.common.errors import Invalid
 from console.integrations import deployments
-from console.integrations.models import DEFAULT_RUNTIME, Deployment, Runtime
+from console.integrations.models import Deployment
+from console.runtimes import DEFAULT_RUNTIME, Runtime
 
 
 def deployment(request: HttpRequest, code: str) -> Deployment:

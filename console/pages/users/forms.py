@@ -95,7 +95,7 @@ class LeavingForm(Form):
             self.fields["hand_over_to"] = field
 
     def successor_field(self, work: Work) -> forms.Field | None:
-        field = user_field("Hand over to", work.heirs, "Choose", (NOBODY, "Nobody: let them stop"), required=True)
+        field = user_field("Hand over to", work.successors, "Choose", (NOBODY, "Nobody: let them stop"), required=True)
         field.error_messages["required"] = "Choose who takes over, or choose to let them stop."
         return field if work.exists else None
 
@@ -111,9 +111,9 @@ class LeavingForm(Form):
 class EditForm(LeavingForm, UserForm):
     def successor_field(self, work: Work) -> forms.Field | None:
         nobody = "Nobody: leave them as they are"
-        return user_field("Hand over to", work.heirs, nobody, required=False) if work.exists else None
+        return user_field("Hand over to", work.successors, nobody, required=False) if work.exists else None
 
 
 class HandoverForm(LeavingForm):
     def successor_field(self, work: Work) -> forms.Field:
-        return user_field("Hand over to", work.heirs, "Choose someone", required=True)
+        return user_field("Hand over to", work.successors, "Choose someone", required=True)

@@ -38,7 +38,7 @@ def index(request: Request) -> HttpResponse:
     search = request.GET.get("q", "").strip()
     found = User.objects.filter(Q(username__icontains=search) | Q(name__icontains=search))
     page = page_of(found.select_related("link"), "username", cursor=request.GET.get("cursor"))
-    users.note_held_back(page.items)
+    users.prefetch_throttling(page.items)
     return render(request, "users/users.html", {"page": page})
 
 

@@ -1,7 +1,7 @@
 from typing import Any
 
-from console.integrations.models import DEFAULT_RUNTIME
 from console.management.base import InstallationCommand
+from console.runtimes import DEFAULT_RUNTIME
 from runs.processes.background_jobs import all_jobs
 from runs.processes.shutdown import run_until_stopped
 from runs.processes.worker import DEFAULT_SLOTS, WorkerProcess

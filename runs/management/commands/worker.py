@@ -3,8 +3,8 @@ from typing import Any
 
 from console.celery import require_broker
 from console.common.errors import Invalid
-from console.integrations.models import DEFAULT_RUNTIME
 from console.management.base import InstallationCommand
+from console.runtimes import DEFAULT_RUNTIME
 from runs.processes.shutdown import run_until_stopped
 from runs.processes.worker import DEFAULT_SLOTS, MAX_SLOTS, WorkerProcess
 

@@ -10,7 +10,7 @@ from console.accounts.models import User
 from console.accounts.roles import Role
 from console.audit import trail
 from console.common.errors import Conflict, Invalid, NotFound
-from console.connections import saving
+from console.connections import store
 from console.connections.models import Connection
 from console.connections.settings_merge import fill
 from console.db.optimistic_locking import Seen
@@ -28,7 +28,7 @@ def save(
     connection = stored or Connection(code=code)
     if connection.pk and (connection.code != code or not replace):
         raise _taken(connection.code)
-    saving.snapshot(connection).require(seen)
+    store.snapshot(connection).require(seen)
     before = connection.document() if connection.pk else {}
     new, new_secrets = fill(connection, document)
     if connection.pk and new.type != connection.type:
@@ -44,15 +44,15 @@ def save(
     except IntegrityError:
         raise _taken(code) from None
     connection.granted_users.set([_user(name) for name in new.granted_to.users])
-    saving.record(connection, before, new_secrets, by=by)
+    store.record(connection, before, new_secrets, by=by)
     return connection
 
 
 @transaction.atomic
 def delete(connection: Connection, *, by: User | None, seen: Seen = None) -> None:
-    saving.lock(connection.code)
-    connection = saving.named(connection.code)
-    saving.snapshot(connection).require(seen)
+    store.lock(connection.code)
+    connection = store.named(connection.code)
+    store.snapshot(connection).require(seen)
     _require_unused(connection, "be deleted")
     _require_no_rules(connection.code, connection.name, "be deleted")
     trail.record(by, "connection.delete", connection, before=connection.document())

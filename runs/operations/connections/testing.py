@@ -9,13 +9,13 @@ from console.accounts.models import User
 from console.audit import trail
 from console.common.errors import Invalid
 from console.common.losses import Accepted
-from console.connections import runtime_overrides, runtime_settings, saving
+from console.connections import runtime_overrides, runtime_settings, store
 from console.connections.models import Connection, Verdict
 from console.connectors.base import Tested
 from console.connectors.schema import updated
 from console.db.optimistic_locking import Seen
 from console.flows.errors import StepError
-from console.integrations.models import Runtime
+from console.runtimes import Runtime
 from runs.operations import stoppages
 from runs.operations.connections import editing
 
@@ -36,7 +36,7 @@ def test(connection: Connection, *, by: User | None) -> Verdict:
 
 def test_on(code: str, runtime: Runtime, *, by: User | None) -> Verdict:
     """Tries the settings that runs on this runtime would use."""
-    return test(runtime_overrides.placed({code: saving.named(code)}, runtime)[code], by=by)
+    return test(runtime_overrides.placed({code: store.named(code)}, runtime)[code], by=by)
 
 
 def save_if_it_passes(
@@ -85,8 +85,8 @@ def _tested(connection: Connection) -> Tested:
 def _learn(tested: Connection, learnt: Mapping[str, Any], by: User | None) -> bool:
     """Stores what a test found, such as a server's key, but only with the settings that were tested."""
     code, runtime = tested.code, tested.runtime
-    saving.lock(code)
-    current = runtime_settings.named(code, runtime) if runtime else saving.named(code)
+    store.lock(code)
+    current = runtime_settings.named(code, runtime) if runtime else store.named(code)
     if current.settings != tested.settings:
         return False
     document = updated(current.document(), learnt)

@@ -15,10 +15,10 @@ from console.integrations.models import Deployment
 from runs.operations.schedules import scheduling, settling
 from schedules import revisions
 from schedules.models import Calendar, Schedule, State
+from schedules.proposals import timing_context
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.preview import check
 from schedules.timetables import calendar_for
-from schedules.timing_context import timing_context
 
 
 def snapshot(deployment: Deployment, schedule: Schedule | None) -> Snapshot:

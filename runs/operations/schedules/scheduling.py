@@ -24,9 +24,9 @@ from runs.operations.schedules import settling
 from runs.policies import run_as
 from schedules import revisions, skips
 from schedules.models import Schedule, State
+from schedules.proposals import timing_context
 from schedules.recurrence.preview import check
 from schedules.timetables import definition_of, timetable_of
-from schedules.timing_context import timing_context
 
 MAX_SKIPS = 1000
 

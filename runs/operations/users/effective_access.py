@@ -58,6 +58,6 @@ def _runnable(user: User) -> QuerySet[Deployment]:
     active = deployments.brief().exclude(version=None)
     if not user.may(Ability.OPERATE):
         return active.none()
-    sets = {} if user.may(Ability.ADMINISTER) else dict(access.alike(active))
+    sets = {} if user.may(Ability.ADMINISTER) else dict(access.by_connections(active))
     barred = [pk for deployment in access.barred(user, sets) for pk in sets[deployment]]
     return active.exclude(pk__in=barred).order_by(Lower("integration__name"), "pk")

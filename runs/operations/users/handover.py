@@ -29,7 +29,7 @@ class Work(NamedTuple):
 
     schedules: TruncatedList[Schedule]
     runs_not_begun: int
-    heirs: list[User]  # those who could take all of it
+    successors: list[User]  # those who could take all of it
 
     @property
     def exists(self) -> bool:
@@ -37,9 +37,9 @@ class Work(NamedTuple):
 
 
 def work_of(user: User) -> Work:
-    involved = [one for one, _ in access.alike(Deployment.objects.filter(_involving(user)))]
-    heirs = [other for other in able_to_run(involved) if other != user] if involved else []
-    return Work(first_of(schedules_of(user)), _not_begun(user).count(), heirs)
+    involved = [one for one, _ in access.by_connections(Deployment.objects.filter(_involving(user)))]
+    successors = [other for other in able_to_run(involved) if other != user] if involved else []
+    return Work(first_of(schedules_of(user)), _not_begun(user).count(), successors)
 
 
 def schedules_of(user: User) -> QuerySet[Schedule]:

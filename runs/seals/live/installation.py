@@ -10,7 +10,7 @@ from console.audit_reading import names
 from console.common.times import iso
 from console.installation import configuring
 from console.installation.models import Installation
-from console.integrations.models import DEFAULT_RUNTIME, Runtime
+from console.runtimes import DEFAULT_RUNTIME, Runtime
 from runs.alerts.models import Rule
 from runs.runtimes.models import Hold
 from runs.seals.live.replay import ExpectedState, Replay, TrailEvent, Values

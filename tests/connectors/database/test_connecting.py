@@ -6,7 +6,7 @@ from django.db import connection as own_database
 from sqlalchemy import make_url
 
 from console.common.errors import Invalid
-from console.connections import saving
+from console.connections import store
 from console.connectors import egress_policy
 from console.connectors.database import addresses
 from console.connectors.database.mysql.driver import MySQL
@@ -85,7 +85,7 @@ def test_a_wrong_user_or_database_is_named(db, sql):
     stranger = verdict(changed(sql.url, username="nobody_here"), password="s3cret")
     assert stranger.message.startswith("The database refused the user name or password.")
     assert "s3cret" not in stranger.message
-    editing.delete(saving.named("erp"), by=None)
+    editing.delete(store.named("erp"), by=None)
     assert verdict(changed(sql.url, database="none_such")).message.startswith("The server has no such database")
 
 
@@ -108,7 +108,7 @@ def test_no_connection_reaches_the_database_of_tickwell(db, tmp_path):
     else:
         url = save(f"sqlite:///{tmp_path}/link").settings["url"]
         (tmp_path / "link").symlink_to(own["NAME"])
-    connection = save(url) if own_database.vendor == "postgresql" else saving.named("erp")
+    connection = save(url) if own_database.vendor == "postgresql" else store.named("erp")
     with pytest.raises(StepError, match="no connection may reach") as raised, connection.open():
         pass
     assert raised.value.connection == "erp"

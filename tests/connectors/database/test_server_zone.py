@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from console.connections import saving
+from console.connections import store
 from console.connectors.database import clocks
 from console.flows.host import RunFacts
 from runs.operations.connections import editing, testing
@@ -45,15 +45,15 @@ def test_a_zone_that_is_given_is_kept_and_both_clocks_are_shown(pages, sql, keep
     page = pages.post("/connections/-/new/database/", typed | {"time_zone": "UTC"}, follow=True).text
     assert "(Asia/Tokyo), and this connection" in page
     assert "(UTC). If the database stores times by its own clock" in page
-    assert saving.named("erp").settings["time_zone"] == "UTC"
+    assert store.named("erp").settings["time_zone"] == "UTC"
     pages.post("/connections/erp/", typed | {"time_zone": ""})
-    assert saving.named("erp").settings["time_zone"] == "Asia/Tokyo"
+    assert store.named("erp").settings["time_zone"] == "Asia/Tokyo"
 
 
 @only("mysql", "sqlite")
 def test_every_database_has_a_zone_once_it_is_tested(db, sql):
     assert testing.test(editing.save("erp", sql.document(), by=None), by=None).ok
-    zone = ZoneInfo(saving.named("erp").settings["time_zone"])
+    zone = ZoneInfo(store.named("erp").settings["time_zone"])
     [(now,)] = sql("select current_timestamp")
     assert abs((datetime.fromisoformat(str(now)).replace(tzinfo=zone) - datetime.now(UTC)).total_seconds()) < 60
 

@@ -6,7 +6,7 @@ import paramiko
 import pytest
 
 from console.common.errors import Invalid
-from console.connections import saving
+from console.connections import store
 from console.flows.errors import StepError
 from runs.operations.connections import editing, testing
 from tests.connectors.files.conftest import configured, files_in
@@ -48,9 +48,9 @@ def test_the_first_test_pins_the_host_key(sshd, root, admin):
     with pytest.raises(StepError, match="Test the connection “Partner” first"), saved.open():
         pass
     assert sshd.host_key in testing.test(saved, by=admin).message
-    with saving.named("partner").open() as storage:
+    with store.named("partner").open() as storage:
         assert storage.entries() == []
-    assert saving.named("partner").settings["host_key"] == sshd.host_key
+    assert store.named("partner").settings["host_key"] == sshd.host_key
 
 
 def test_another_host_key_is_refused_before_signing_in(root, tmp_path):

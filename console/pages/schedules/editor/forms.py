@@ -13,12 +13,12 @@ from django.utils import timezone
 from console.common.errors import Invalid, Problem
 from console.common.times import offered_zones
 from console.common.validation import parse
-from console.integrations.models import Runtime
 from console.pages.schedules.editor.fields import ChoiceField, TextAreaField, TextField, moment, number
 from console.pages.schedules.editor.rules import RuleCard
 from console.pages.schedules.editor.section_form import Fields, SectionForm
 from console.pages.schedules.editor.simple_to_ical import as_ical
 from console.pages.shared.forms import described
+from console.runtimes import Runtime
 from schedules import wording
 from schedules.models import Calendar
 from schedules.recurrence.definition import RUNTIME, Definition

@@ -1,4 +1,4 @@
-"""Finding, locking and auditing a connection. Saving and deleting one are in runs.operations.connections."""
+"""Finding, locking and auditing stored connections. Saving and deleting one are in runs.operations.connections."""
 
 from collections.abc import Mapping
 from itertools import count

@@ -1,0 +1,46 @@
+"""The Runtime model. Connections and integrations both point to it, so it stands below their apps."""
+
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.db import models
+from django.db.models.functions import Lower
+
+DEFAULT_RUNTIME = "default"
+
+
+class Runtime(models.Model):
+    """A named group of workers, which is a Celery queue."""
+
+    code = models.CharField(max_length=64, unique=True)
+    name = models.CharField(max_length=200)
+    time_zone = models.CharField(max_length=64, blank=True)  # empty until its first worker starts
+    own_settings_only = models.BooleanField(default=False)  # it never falls back on a connection's main settings
+
+    class Meta:
+        app_label = "integrations"  # whose migrations make its table
+        constraints = [models.UniqueConstraint(Lower("code"), name="runtime_code_is_unique_in_any_case")]
+
+    def __str__(self) -> str:
+        return self.code
+
+    @property
+    def is_default(self) -> bool:
+        return self.code == DEFAULT_RUNTIME
+
+    @property
+    def query(self) -> dict[str, str]:
+        """What an address needs in order to be about this runtime."""
+        return {} if self.is_default else {"runtime": self.code}
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone or "UTC")
+
+    def document(self) -> dict[str, Any]:
+        return {
+            "code": self.code,
+            "name": self.name,
+            "time_zone": self.time_zone or None,
+            "own_settings_only": self.own_settings_only,
+        }
