@@ -2,14 +2,11 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from copy import copy
-from datetime import tzinfo
 from typing import Any, TypeVar
 
 from console.flows.errors import RecordError, StepError
-from console.flows.execution.dataflow import Dataflow, StepLike
-from console.flows.execution.rejects import Rejects
-from console.flows.execution.state import RunState, StepTally
-from console.flows.host import Control, FlowOutcome, Memory, RunFacts
+from console.flows.execution.dataflow import StepLike
+from console.flows.execution.state import Rejects, RunState, StepTally
 from console.flows.records.batches import Batch
 from console.flows.records.results import MAX_LISTED_BYTES, Result
 from console.flows.records.spill import Spill
@@ -28,6 +25,11 @@ class Context:
         self._run = run
         self.step_id = step.id
         self._tally = tally
+        self.run, self.control, self.memory = run.host.run, run.host.control, run.host.memory
+        self.flow, self.outcome, self.bound_zones = run.flow, run.outcome, run.bound_zones
+        self.limit = run.limit  # in a dry run, how many records a step need give. None in a real run
+        self.in_loop = run.loops > 0
+        self.state = tally.state  # this step's own, which lasts from one turn of a loop to the next
         self.names = names
         self.row = row
         self.result = Result()
@@ -36,47 +38,6 @@ class Context:
         self.rejects = Rejects(self.memory) if step.sets_aside else None
         if self.rejects:
             run.temporary.append(self.rejects)
-
-    # The run
-
-    @property
-    def run(self) -> RunFacts:
-        return self._run.host.run
-
-    @property
-    def control(self) -> Control:
-        return self._run.host.control
-
-    @property
-    def memory(self) -> Memory:
-        return self._run.host.memory
-
-    @property
-    def outcome(self) -> FlowOutcome:
-        return self._run.outcome
-
-    @property
-    def flow(self) -> Dataflow[Any]:
-        return self._run.flow
-
-    @property
-    def bound_zones(self) -> dict[str, tzinfo]:
-        """For each parameter that this run has given to a database as a time, that connection's zone."""
-        return self._run.bound_zones
-
-    @property
-    def limit(self) -> int | None:
-        """In a dry run, how many records a step need give. None in a real run."""
-        return self._run.limit
-
-    @property
-    def in_loop(self) -> bool:
-        return self._run.loops > 0
-
-    @property
-    def state(self) -> dict[str, Any]:
-        """This step's own state, which lasts from one turn of a loop to the next."""
-        return self._tally.state
 
     def connect(self, code: str) -> Any:
         """The open connection. It is opened once for the run, shared by its steps, and closed at the end."""

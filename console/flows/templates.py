@@ -95,7 +95,7 @@ class Template:
 
     def column(self, context: TemplateContext, batch: Batch) -> Column:
         """Its value for each record of the batch, which is `row`."""
-        return self._batched.evaluate(Frame(context.names, batch, len(batch)))
+        return self._batched(Frame(context.names, batch, len(batch)))
 
     def text(self, context: TemplateContext, escape: Escape | None = None) -> str:
         """`escape` is applied to what expressions insert, and never to the template's own text."""
@@ -116,8 +116,8 @@ class Template:
         return self._compile(Notes())
 
     @cached_property
-    def _batched(self) -> Code:
-        return compiler.for_batches(self._compiled.code)
+    def _batched(self) -> Callable[[Frame], Column]:
+        return compiler.once_per_batch(self._compiled.code)
 
     def _compile(self, notes: Notes) -> _Compiled:
         names = Compiler(notes)

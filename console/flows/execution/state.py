@@ -1,24 +1,23 @@
 """The state of one run, which the interpreter shares with each step's Context."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from typing import Any, Protocol
+from typing import Any
 
 from console.common.wording import counted
 from console.flows.execution.dataflow import Dataflow
 from console.flows.execution.payloads import PayloadRecorder
-from console.flows.host import FlowOutcome, Host, StepReport
-from console.flows.records.batches import Batch
-from console.flows.records.values import clipped
+from console.flows.host import FlowOutcome, Host, Memory, StepReport
+from console.flows.records.batches import BATCH_SIZE, Batch, MemoryKeys, Objects, free_name, joined
+from console.flows.records.spill import Spill
+from console.flows.records.store import Records
+from console.flows.records.values import Record, clipped
 
 MAX_REPORT_LENGTH = 20_000
-
-
-class Closable(Protocol):
-    def close(self) -> None: ...
 
 
 @dataclass(slots=True)
@@ -61,7 +60,7 @@ def _added(said: str, line: str) -> str:
 
 
 class RunState(ABC):
-    limit: int | None = None  # in a dry run, how many records a step need give
+    limit: int | None = None
 
     def __init__(self, flow: Dataflow[Any], host: Host) -> None:
         self.flow = flow
@@ -71,8 +70,8 @@ class RunState(ABC):
         }
         self.outcome = FlowOutcome([tally.report for tally in self.tallies.values()])
         self.loops = 0
-        self.bound_zones: dict[str, tzinfo] = {}
-        self.temporary: list[Closable] = []
+        self.bound_zones: dict[str, tzinfo] = {}  # by parameter, the zone of the database it was given to as a time
+        self.temporary: list[Records | Spill | Rejects] = []
         self.finalizers: list[tuple[StepTally, Callable[[], None]]] = []
         self.recorder = PayloadRecorder(host)
         self._connections: dict[str, tuple[AbstractContextManager[Any], Any]] = {}
@@ -88,3 +87,38 @@ class RunState(ABC):
 
     @abstractmethod
     def run_turn(self, loop_id: str, steps: Sequence[Any], names: dict[str, Any], one: Batch) -> None: ...
+
+
+class Rejects:
+    """The records that a step has set aside, each with its cause: STEP.rejected."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._records = Records()
+        self._waiting: list[Batch] = []
+        self._unsent: dict[str, dict[str, str]] = defaultdict(dict)
+
+    def add(self, one: Batch, cause: str) -> Record:
+        record = dict(one.records()[0])
+        record[free_name("cause", one.known, record)] = cause
+        self._waiting.append(Objects([record], one.origins))
+        if len(self._waiting) >= BATCH_SIZE:
+            self.records()
+        return record
+
+    def forget(self, memory_keys: MemoryKeys) -> None:
+        """A record that was set aside was not sent, so `only_changed` must not hold it back next time."""
+        for step, key in memory_keys:
+            self._unsent[step][key] = ""
+
+    def records(self) -> Records:
+        """Also flushes what is buffered, so it must be called when the step ends."""
+        while self._unsent:
+            self._memory.remember(*self._unsent.popitem())
+        if self._waiting:
+            self._records.add(joined(self._waiting))
+            self._waiting = []
+        return self._records
+
+    def close(self) -> None:
+        self._records.close()

@@ -41,11 +41,11 @@ def constant(value: Any) -> Code:
 def combined(work: Callable[..., Column], *parts: Code) -> Code:
     """Code that hands its parts' columns to `work`."""
     per_record = any(part.per_record for part in parts)
-    evaluators = [_once(part) if per_record else part.evaluate for part in parts]
+    evaluators = [once_per_batch(part) if per_record else part.evaluate for part in parts]
     return Code(lambda frame: work(*[evaluate(frame) for evaluate in evaluators]), per_record)
 
 
-def _once(code: Code) -> Callable[[Frame], Column]:
+def once_per_batch(code: Code) -> Callable[[Frame], Column]:
     """What is the same for all records is worked out once for a batch, and no record is to blame if it fails."""
     if code.per_record:
         return code.evaluate
@@ -57,10 +57,6 @@ def _once(code: Code) -> Callable[[Frame], Column]:
             raise error.as_step_error() from None
 
     return evaluate
-
-
-def for_batches(code: Code) -> Code:
-    return Code(_once(code), code.per_record)
 
 
 def storable(code: Code) -> Code:
@@ -89,7 +85,9 @@ def _each(work: Callable[..., Any], *parts: Code) -> Code:
 def _chosen(test: Code, then: Code | None, otherwise: Code | None, holds: Callable[[Column], Column]) -> Code:
     """Each branch sees only the records that take it. A branch of None keeps the tested value."""
     per_record = any(code and code.per_record for code in (test, then, otherwise))
-    tested, *branches = (code and (_once(code) if per_record else code.evaluate) for code in (test, then, otherwise))
+    tested, *branches = (
+        code and (once_per_batch(code) if per_record else code.evaluate) for code in (test, then, otherwise)
+    )
     assert tested
 
     def evaluate(frame: Frame) -> Column:

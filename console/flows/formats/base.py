@@ -47,6 +47,9 @@ class Unreadable(Exception):
         return StepError(self.cause, detail=self.quote and f"{self.cause} It reads: {clipped(self.quote, 200)}")
 
 
+Reject = Callable[[Record, Unreadable], None]
+
+
 def _fail(record: Record, fault: Unreadable) -> NoReturn:
     raise fault
 
@@ -63,7 +66,7 @@ class FormatOptions(FieldGroup):
 
 class ReadOptions(FormatOptions):
     tell: Callable[[str], None] = lambda note: None  # adds a line to the step's report
-    reject: Callable[[Record, Unreadable], None] = _fail  # sets a bad record aside, or fails
+    reject: Reject = _fail  # sets a bad record aside, or fails
 
     def start(self, context: Context) -> Self:
         """Called before a step's first file of this format, to set up any state that its files share."""

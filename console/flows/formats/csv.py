@@ -13,9 +13,8 @@ from pydantic import AfterValidator
 from console.flows.fields import Kind, setting
 from console.flows.formats.base import MAX_CELL_LENGTH, Format, Unreadable
 from console.flows.formats.tables.body import LOOK_AHEAD
-from console.flows.formats.tables.cells import FIGURES, CellKind, cell_kind, filled
+from console.flows.formats.tables.cells import FIGURES, AnnotatedRow, CellKind, cell_kind, filled
 from console.flows.formats.tables.header import count_titles
-from console.flows.formats.tables.marks import AnnotatedRow
 from console.flows.formats.tables.options import TableReadOptions, TableWriteOptions
 from console.flows.formats.tables.reader import Rows, records_of
 from console.flows.formats.text import Lines, TextReadOptions, TextWriteOptions, blocks, encoded

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from io import SEEK_END
 from tempfile import SpooledTemporaryFile
@@ -8,7 +8,7 @@ from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, OnError, setting
-from console.flows.formats.base import Unreadable
+from console.flows.formats.base import Reject, Unreadable
 from console.flows.formats.registry import FORMATS, UNKNOWN, ChosenFormat, FormatReader, format_of, with_options
 from console.flows.formats.tables.options import TableReadOptions
 from console.flows.records.batches import Batch, Objects, Origins, Table
@@ -55,7 +55,7 @@ class ReadFiles(TakesFiles):
         return bool(self.only_new or self.after != "keep" or self.error_folder)
 
     def output_schema(self, earlier: Schemas) -> Schema:
-        """Columns that are named here are all that a table gives. Other formats pay them no heed."""
+        """Columns that are named here are all that a table gives. Other formats ignore them."""
         format, columns = format_of(self.pattern.source.strip(), self.format), TableReadOptions.of(vars(self)).columns
         is_table = format and issubclass(format.read_options, TableReadOptions)
         are_distinct = len(set(map(str.casefold, columns))) == len(columns)
@@ -67,9 +67,8 @@ class ReadFiles(TakesFiles):
             selection.leave_out(self.error_folder, "error")
         taken: list[FileEntry] = []
         reader = FormatReader(context, vars(self))
-        records = reader.finish(
-            context.collect(self._with_same_columns(self._batches(context, selection, taken, reader)))
-        )
+        batches = self._with_same_columns(self._batches(context, selection, taken, reader))
+        records = reader.finish(context.collect(batches))
         selection.mark_taken(taken)
         context.offer(files=[entry.path for entry in taken])
         if taken:
@@ -138,12 +137,7 @@ class ReadFiles(TakesFiles):
             held.close()
 
     def _parsed(
-        self,
-        context: Context,
-        path: str,
-        file: IO[bytes],
-        reader: FormatReader,
-        reject: Callable[[Record, Unreadable], None],
+        self, context: Context, path: str, file: IO[bytes], reader: FormatReader, reject: Reject
     ) -> Iterator[Batch]:
         if not (format := format_of(path, self.format)):
             raise Unreadable(UNKNOWN)

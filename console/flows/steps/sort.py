@@ -67,7 +67,11 @@ class Sort(Step):
         chunks: list[_Chunk] = []
         for run in context.batches(self.source, size):
             columns = self._columns(run)
-            _require_one_kind(kinds, self.by, columns)
+            for order, column in zip(self.by, columns, strict=True):
+                kinds[order.field] |= kinds_of(column)
+                if len(found := sorted(kinds[order.field])) > 1:
+                    both = " and ".join(found)
+                    raise StepError(f"The field “{order.field}” holds both {both}. Convert it with a Map step.")
             indexes = self._in_order(columns, range(len(run)), check=True)
             if source.count <= size:
                 yield run.take(indexes)
@@ -113,13 +117,3 @@ class Sort(Step):
             except StepError as error:
                 raise error.within(f"Field “{order.field}”") from None
         return indexes
-
-
-def _require_one_kind(kinds: dict[str, set[str]], by: list[Order], columns: list[Column]) -> None:
-    for order, column in zip(by, columns, strict=True):
-        found = kinds[order.field]
-        found.update(kinds_of(column))
-        if len(found) > 1:
-            raise StepError(
-                f"The field “{order.field}” holds both {' and '.join(sorted(found))}. Convert it with a Map step."
-            )

@@ -8,11 +8,14 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 from console.flows.errors import RecordError
 from console.flows.host import Control
-from console.flows.web.link_header import next_link
 
 JSON = "application/json"
 READING = ("GET", "HEAD")
 _OWN_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "upgrade", "accept-encoding")
+
+_QUOTED = r'"(?:[^"\\]|\\.)*"?'
+_LINK = re.compile(rf"\s*(?:<([^<>]*)>|([^\s<;,]+))((?:{_QUOTED}|[^,])*)")
+_PARAMETER = re.compile(rf";\s*([^\s=;]+)\s*(?:=\s*({_QUOTED}|[^;]*))?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,3 +89,13 @@ def path_fault(path: str) -> str | None:
     if any(unquote(part) in (".", "..") for part in path.partition("?")[0].split("/")):
         return "The path holds “.” or “..” between slashes, which would lead somewhere else."
     return None
+
+
+def next_link(header: str) -> str:
+    """Reads a Link header by RFC 8288. The parser in HTTP libraries splits at every `;` and `=`, and so loses links."""
+    for address, bare_address, rest in _LINK.findall(header):
+        # Reversed, since the first of a name counts.
+        parameters = {name.lower(): value.strip("\"' \t") for name, value in reversed(_PARAMETER.findall(rest))}
+        if "next" in parameters.get("rel", "").lower().split():
+            return str(address or bare_address).strip()
+    return ""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from io import BytesIO
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
+from xml.etree.ElementTree import Element, fromstring
 
 from console.common.wording import no_such, quoted
 from console.flows.errors import StepError
@@ -12,7 +13,6 @@ from console.flows.formats.base import Unreadable
 from console.flows.formats.registry import FORMATS, FormatReader
 from console.flows.records.values import Record, kind_of
 from console.flows.web import NOT_JSON, Call, Reply
-from console.flows.web.envelopes import envelope_of
 from console.flows.web.paging.hints import Hint, PagingHints, bare, hints_in, is_entity, is_list_of_records, meaning
 
 ABSENT = object()
@@ -170,6 +170,37 @@ def _file_page(reply: Reply, format: str, path: str, reader: FormatReader) -> Re
         return ReplyPage(reply, NOT_JSON, records, records)
     if not text:
         raise UnfitReply("The reply is empty, where XML was expected.")
-    data, way = envelope_of(text, path)
+    data, way = _xml_envelope(text, path)
     holders = _around(data, ".".join([*way, "records"]))
     return ReplyPage(reply, data, records, records, wrapping=holders, holders=holders)
+
+
+def _xml_envelope(text: str, records: str) -> tuple[Record, list[str]]:
+    """What XML holds besides its records, for paging to look in, and the names that lead to the records.
+
+    The text has been read as a file is, so it is sound XML with no entities.
+    """
+    top, wanted = fromstring(text), records.rpartition(":")[2]
+    return _fields(top, wanted), _way_to(top, wanted) or []
+
+
+def _name(tag: str) -> str:
+    return tag.rpartition("}")[2]
+
+
+def _fields(element: Element, wanted: str) -> Record:
+    found: dict[str, list[Any]] = {_name(name): [value] for name, value in element.attrib.items()}
+    for child in element if wanted else ():
+        if (name := _name(child.tag)) != wanted:
+            text = (child.text or "").strip()
+            found.setdefault(name, []).append(text or _fields(child, wanted) or None)
+    return {name: values if len(values) > 1 else values[0] for name, values in found.items()}
+
+
+def _way_to(element: Element, wanted: str) -> list[str] | None:
+    for child in element:
+        if _name(child.tag) == wanted:
+            return []
+        if (way := _way_to(child, wanted)) is not None:
+            return [_name(child.tag), *way]
+    return None

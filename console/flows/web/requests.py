@@ -3,21 +3,30 @@
 import html
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus, urlencode
 
 from console.flows.errors import RecordError
+from console.flows.expressions import syntax
 from console.flows.records.values import as_json, as_text
 from console.flows.templates import Piece, Template, TemplateContext
-from console.flows.web import JSON, quoting
+from console.flows.web import JSON
 
 FORM = "application/x-www-form-urlencoded"
 TEXT = "text/plain; charset=utf-8"
 
+_VALUE = "\x00"  # no template holds one
+_LITERAL = re.compile(
+    r"""(?i)(?:[=<>~(\[{:,]|\b(?:like|eq|ne|gt|ge|lt|le|contains))\s*('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+)
+_OWN_ESCAPING = re.compile(r"\|\s*replace\b")
+
 
 def path_of(template: Template, context: TemplateContext) -> str:
-    path = ""
-    for value, inserted in _pieces(template, context, template.source):
+    path, source = "", template.source
+    pieces = _escaped_pieces(template, context, source) if _needs_escaping(source) else template.pieces(context)
+    for value, inserted in pieces:
         text = as_text(value)
         if inserted and not text.strip() and "?" not in path:
             raise RecordError("A value in the path is empty, so the call would go to the wrong place.")
@@ -27,8 +36,8 @@ def path_of(template: Template, context: TemplateContext) -> str:
 
 def query_values(templates: Mapping[str, Template], context: TemplateContext, path: str) -> dict[str, Any]:
     return {
-        name: "".join(as_text(value) for value, _ in quoting.pieces_of(template, context, f"{path} {name}"))
-        if quoting.applies_to(template)
+        name: "".join(as_text(value) for value, _ in _escaped_pieces(template, context, f"{path} {name}"))
+        if type(template.source) is str and _needs_escaping(template.source)
         else template.value(context)
         for name, template in templates.items()
     }
@@ -70,10 +79,6 @@ def whole_body(value: Any, media_type: str) -> tuple[str, str]:
     return as_json(value), media_type or JSON
 
 
-def _pieces(template: Template, context: TemplateContext, where: str) -> Iterator[Piece]:
-    return quoting.pieces_of(template, context, where) if quoting.applies_to(template) else template.pieces(context)
-
-
 def _json_text(pieces: list[Piece]) -> str:
     """A value between quotes becomes part of that text, and any other a JSON value of its own."""
     texts, quoted = [], False
@@ -84,3 +89,40 @@ def _json_text(pieces: list[Piece]) -> str:
             texts.append(value)
             quoted ^= re.sub(r"\\.", "", value).count('"') % 2 == 1
     return "".join(texts)
+
+
+@lru_cache(maxsize=1024)
+def _needs_escaping(source: str) -> bool:
+    """Whether its own text, outside any expression, has a quotation mark, and its author does no escaping."""
+    own_text = "".join(part for part in syntax.split(source) if isinstance(part, str))
+    return ("'" in own_text or '"' in own_text) and not _OWN_ESCAPING.search(source)
+
+
+def _escaped_pieces(template: Template, context: TemplateContext, where: str) -> Iterator[Piece]:
+    """Escapes values between the quotation marks of a query language such as SOQL or OData.
+
+    `where` is the path, and the name of the query's value, which tell the language.
+    """
+    pieces = list(template.pieces(context))
+    outline = "".join(_VALUE if inserted else value for value, inserted in pieces)
+    literals = list(_LITERAL.finditer(outline))
+    at = 0
+    for value, inserted in pieces:
+        mark = next((found[1][0] for found in literals if found.start(1) < at < found.end(1)), "")
+        yield Piece(_escaped(as_text(value), mark, outline, where) if inserted and mark else value, inserted)
+        at += 1 if inserted else len(value)
+
+
+def _escaped(text: str, mark: str, outline: str, where: str) -> str:
+    if mark == '"' and outline.lstrip().startswith(("{", "[")):
+        return as_json(text)[1:-1]
+    if mark == "'" and "services/data/" in where:
+        return re.sub(r"['\\]", r"\\\g<0>", text).replace("\n", r"\n").replace("\r", r"\r")
+    if mark == "'" and ("$filter" in where or re.search(r"\w\((\w+=)?'\{\{", where)):
+        return text.replace("'", "''")
+    if mark in text or text.endswith("\\"):
+        raise RecordError(
+            "A value holds a quotation mark or ends in a backslash, which would change the meaning of the query that "
+            "it stands in. Escape it as the service's guide says, with | replace."
+        )
+    return text

@@ -7,9 +7,8 @@ from itertools import compress, count, islice, pairwise, takewhile, zip_longest
 
 from console.common.wording import counted
 from console.flows.formats.base import MAX_COLUMNS, Unreadable
-from console.flows.formats.tables.cells import Row, filled, has_figures, text_at
+from console.flows.formats.tables.cells import AnnotatedRow, Row, errors_in, filled, has_figures, text_at
 from console.flows.formats.tables.header import Header, looks_like_names, quotation
-from console.flows.formats.tables.marks import AnnotatedRow, errors_in
 from console.flows.formats.tables.notes import (
     begins_another_table,
     continues_header,

@@ -12,12 +12,13 @@ from console.flows.formats.tables.cells import (
     CellKind,
     Row,
     cell_kind,
+    errors_in,
     filled,
     has_figures,
     is_placeholder,
+    merges_in,
     text_at,
 )
-from console.flows.formats.tables.marks import errors_in, merges_in
 from console.flows.formats.tables.options import TableReadOptions
 
 _NO_NAME = re.compile(r"[(+]?\d.*|true|false|y|n|yes|no", re.IGNORECASE)  # 12 High St, or a phone number

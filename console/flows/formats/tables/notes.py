@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from console.flows.formats.tables import totals
 from console.flows.formats.tables.cells import (
+    AnnotatedRow,
     CellKind,
     Row,
     cell_kind,
@@ -12,10 +13,10 @@ from console.flows.formats.tables.cells import (
     is_placeholder,
     label_at,
     labels,
+    merges_in,
     text_at,
 )
 from console.flows.formats.tables.header import looks_like_names
-from console.flows.formats.tables.marks import AnnotatedRow, merges_in
 from console.flows.formats.tables.sample import RowPosition, RowSample
 
 _NOTE = re.compile(

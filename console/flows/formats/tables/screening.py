@@ -6,9 +6,8 @@ from contextlib import suppress
 from itertools import compress, count
 from operator import not_
 
-from console.flows.formats.tables.cells import Row, filled, text_at
+from console.flows.formats.tables.cells import AnnotatedRow, Row, filled, text_at
 from console.flows.formats.tables.header import Header
-from console.flows.formats.tables.marks import AnnotatedRow
 from console.flows.formats.tables.totals import TOTAL_WORDS
 from console.flows.records.batches import Column
 

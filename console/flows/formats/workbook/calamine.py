@@ -18,7 +18,7 @@ import xlrd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from console.flows.formats.base import MAX_CELL_LENGTH, MAX_COLUMNS, Unreadable
-from console.flows.formats.tables.marks import Merge, with_errors
+from console.flows.formats.tables.cells import Merge, with_errors
 from console.flows.formats.workbook.number_formats import MAX_DIGITS, clock_text, exact, padded, zeros_in
 from console.flows.formats.workbook.package import MAX_BYTES_IN_MEMORY, Package
 from console.flows.formats.workbook.sheets import MAX_ROWS, NumberedRows, Sheet, cell_too_long, without_result

@@ -7,9 +7,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator
 
 from console.flows.fields import Kind, setting
-from console.flows.formats.tables.cells import filled, text_at
+from console.flows.formats.tables.cells import AnnotatedRow, Merge, column_letters, filled, text_at
 from console.flows.formats.tables.header import Header
-from console.flows.formats.tables.marks import AnnotatedRow, Merge, column_letters
 from console.flows.formats.tables.options import TableReadOptions, TableWriteOptions
 
 _IDENTIFIES = re.compile(r"(?:\b|_)(?i:id|no|nr|number|code|year)\W*$|[a-z]I[Dd]$|#")

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from console.flows.formats.base import MAX_CELL_LENGTH, Unreadable
 from console.flows.formats.tables.body import LOOK_AHEAD
-from console.flows.formats.tables.cells import Row, filled, text_at
-from console.flows.formats.tables.marks import AnnotatedRow, Merge, column_letters, errors_in
+from console.flows.formats.tables.cells import AnnotatedRow, Merge, Row, column_letters, errors_in, filled, text_at
 from console.flows.formats.tables.reader import Rows, records_of
 from console.flows.formats.workbook.options import WorkbookReadOptions, resolve_cells
 from console.flows.records.batches import BATCH_SIZE, Batch

@@ -12,7 +12,7 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, from_I
 
 from console.flows.formats.base import MAX_CELL_LENGTH
 from console.flows.formats.markup import from_codes
-from console.flows.formats.tables.marks import with_errors
+from console.flows.formats.tables.cells import with_errors
 from console.flows.formats.workbook.number_formats import (
     clock_text,
     exact,

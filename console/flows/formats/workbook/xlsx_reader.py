@@ -12,7 +12,7 @@ from openpyxl.utils.cell import column_index_from_string
 
 from console.flows.formats.base import BLOCK, Unreadable
 from console.flows.formats.markup import from_codes
-from console.flows.formats.tables.marks import Merge
+from console.flows.formats.tables.cells import Merge
 from console.flows.formats.workbook.number_formats import BY_COUNTRY
 from console.flows.formats.workbook.package import Package
 from console.flows.formats.workbook.sheets import MAX_ROWS, NumberedRows, Sheet

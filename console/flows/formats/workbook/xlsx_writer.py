@@ -10,11 +10,10 @@ from typing import Any
 from console.flows.errors import StepError
 from console.flows.formats.base import MAX_COLUMNS
 from console.flows.formats.markup import ILLEGAL, escape, to_codes
-from console.flows.formats.tables.marks import column_letters
+from console.flows.formats.tables.cells import column_letters
 from console.flows.formats.workbook.number_formats import MAX_DIGITS
 from console.flows.formats.workbook.options import WorkbookWriteOptions
 from console.flows.formats.workbook.sheets import MAX_ROWS
-from console.flows.formats.workbook.xlsx_parts import DATE, DECLARATION, HEADING, MAIN, TIME, TWO_PLACES, WHOLE, parts
 from console.flows.records.batches import Batch
 from console.flows.records.values import as_text
 
@@ -23,13 +22,23 @@ MAX_TEXT_LENGTH = 32_767
 _UNWRITABLE = re.compile(rf"{ILLEGAL.pattern}|_(?=x[0-9A-Fa-f]{{4}}_)")
 _DAY_ZERO, _FIRST_DAY = datetime(1899, 12, 30), datetime(1900, 3, 1)
 
+_OFFICE = "http://schemas.openxmlformats.org"
+_RELATION = f"{_OFFICE}/officeDocument/2006/relationships"
+MAIN = f'xmlns="{_OFFICE}/spreadsheetml/2006/main"'
+_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml"
+DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
+
+# Positions in the list of cell formats below.
+HEADING, DATE, TIME, WHOLE, TWO_PLACES = range(1, 6)
+_FORMATS = [(0, 0), (0, 1), (164, 0), (165, 0), (1, 0), (2, 0)]  # number format, font
+
 
 def write(batches: Iterable[Batch], fields: Sequence[str], options: WorkbookWriteOptions) -> Iterator[bytes]:
     if len(fields) > MAX_COLUMNS:
         raise StepError(f"A worksheet holds at most {MAX_COLUMNS:,} columns. Write CSV instead.")
     buffer, size = _Buffer(), 0
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
-        for name, part in parts(options.sheet).items():
+        for name, part in _fixed_parts(options.sheet).items():
             archive.writestr(name, DECLARATION + part)
         with archive.open("xl/worksheets/sheet1.xml", "w") as sheet:
             for text in _sheet(batches, fields, header=options.header and bool(fields)):
@@ -113,3 +122,44 @@ def _text(text: str) -> str:
     if len(text) > MAX_TEXT_LENGTH:
         raise StepError(f"A worksheet's cell holds at most {MAX_TEXT_LENGTH:,} characters. Write CSV instead.")
     return f' t="inlineStr"><is><t xml:space="preserve">{escape(to_codes(_UNWRITABLE, text))}</t></is>'
+
+
+def _fixed_parts(sheet: str) -> dict[str, str]:
+    """The parts of a workbook that are the same whatever its cells hold."""
+    name = escape(sheet).replace('"', "&quot;")
+    formats = "".join(
+        f'<xf numFmtId="{number}" fontId="{font}" fillId="0" borderId="0" xfId="0" applyNumberFormat="1"/>'
+        for number, font in _FORMATS
+    )
+    return {
+        "[Content_Types].xml": (
+            f'<Types xmlns="{_OFFICE}/package/2006/content-types">'
+            '<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>'
+            '<Default Extension="xml" ContentType="application/xml"/>'
+            f'<Override PartName="/xl/workbook.xml" ContentType="{_TYPE}.sheet.main+xml"/>'
+            f'<Override PartName="/xl/worksheets/sheet1.xml" ContentType="{_TYPE}.worksheet+xml"/>'
+            f'<Override PartName="/xl/styles.xml" ContentType="{_TYPE}.styles+xml"/></Types>'
+        ),
+        "_rels/.rels": _relations(officeDocument="xl/workbook.xml"),
+        "xl/_rels/workbook.xml.rels": _relations(worksheet="worksheets/sheet1.xml", styles="styles.xml"),
+        "xl/workbook.xml": (
+            f'<workbook {MAIN} xmlns:r="{_RELATION}"><bookViews><workbookView/></bookViews>'
+            f'<sheets><sheet name="{name}" sheetId="1" r:id="worksheet"/></sheets></workbook>'
+        ),
+        "xl/styles.xml": (
+            f'<styleSheet {MAIN}><numFmts><numFmt numFmtId="164" formatCode="yyyy\\-mm\\-dd"/>'
+            '<numFmt numFmtId="165" formatCode="yyyy\\-mm\\-dd\\ hh:mm:ss"/></numFmts>'
+            '<fonts><font><sz val="11"/><name val="Calibri"/></font>'
+            '<font><b/><sz val="11"/><name val="Calibri"/></font></fonts>'
+            '<fills><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill>'
+            "</fills><borders><border><left/><right/><top/><bottom/><diagonal/></border></borders>"
+            '<cellStyleXfs><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs>'
+            f'<cellXfs>{formats}</cellXfs><cellStyles><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles>'
+            "</styleSheet>"
+        ),
+    }
+
+
+def _relations(**targets: str) -> str:
+    links = (f'<Relationship Id="{kind}" Type="{_RELATION}/{kind}" Target="{to}"/>' for kind, to in targets.items())
+    return f'<Relationships xmlns="{_OFFICE}/package/2006/relationships">{"".join(links)}</Relationships>'

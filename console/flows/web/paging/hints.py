@@ -13,7 +13,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from console.flows.records.values import Record
-from console.flows.web.link_header import next_link
+from console.flows.web import next_link
 
 _THINGS = "(records?|results?|items?|elements|entries|rows?|hits|objects|data)"
 _NAMES = {

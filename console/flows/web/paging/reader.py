@@ -12,8 +12,7 @@ from console.flows.records.spill import Spill, SpillRef
 from console.flows.records.values import Record
 from console.flows.web import Call, Doubtful, NothingThere
 from console.flows.web.paging.hints import Hint
-from console.flows.web.paging.progress import Progress
-from console.flows.web.paging.shifts import ShiftDetector, Shifted, changed
+from console.flows.web.paging.progress import Progress, ShiftDetector, Shifted, list_changed
 from console.flows.web.paging.styles import ByPosition, FirstPage, Numbered, Offset, Paged, Paging
 from console.flows.web.refusals import Refused
 from console.flows.web.replies import PageRecords, ReplyPage, UnfitReply
@@ -90,7 +89,7 @@ class ListReader:
         was_last = False  # whether the page before looked like the end of the list
         for call, page in self._pages(paging, progress, detector if overlap else None):
             if paging.check_shifts and progress.has_shrunk:
-                raise changed("its total fell")
+                raise list_changed("its total fell")
             if calls and not page.overlap and (page.listed or not was_last):
                 unsure.append(len(calls) - 1)
             was_last = progress.is_short or progress.has_all
@@ -98,7 +97,7 @@ class ListReader:
             calls.append(call)
             refs.append(spill.put(page.rows))
         if paging.check_shifts and detector.has_repeats:
-            raise changed("a record came twice", "If ids do repeat in this list, set check_shifts to false.")
+            raise list_changed("a record came twice", "If ids do repeat in this list, set check_shifts to false.")
         for index in unsure if paging.check_shifts and self._only_reads else ():
             before, now = spill.get(refs[index]).listed, self._page(calls[index], index + 1)
             if detector.is_unchanged(before, now.listed):
@@ -107,7 +106,7 @@ class ListReader:
             elif progress.filled_pages == 1 and not self._page(calls[1], 2).listed:  # one page has no gaps
                 refs[0] = spill.put(now.rows)
             else:
-                raise changed(f"page {index + 1:,} held other records when it was read again")
+                raise list_changed(f"page {index + 1:,} held other records when it was read again")
         return refs
 
     def _overlapping(self, paging: Offset, call: Call, last: Record, detector: ShiftDetector) -> ReplyPage:
