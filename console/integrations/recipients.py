@@ -1,4 +1,4 @@
-"""The faults in an email's To that are certain before it is sent. Only the connection tells whether it is an email."""
+"""Checks the To of notify steps that send email. The flow's own checks can't, as they don't know connections' types."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
