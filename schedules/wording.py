@@ -2,11 +2,12 @@
 
 from typing import Any, NamedTuple
 
+from console.common.times import MONTH_NAMES, WEEKDAY_NAMES
 from console.common.wording import counted
 from schedules.models import Revision
 from schedules.recurrence.clock import DAY, MINUTE
 from schedules.recurrence.definition import RUNTIME, Definition
-from schedules.recurrence.fields import MONTH_NAMES, WEEKDAY_CODES, WEEKDAY_NAMES
+from schedules.recurrence.fields import WEEKDAY_CODES
 from schedules.recurrence.rules import AnyRule
 from schedules.recurrence.rules.advanced import SCALES
 from schedules.recurrence.wording import words

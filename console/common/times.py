@@ -15,11 +15,12 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 SECOND = timedelta(seconds=1)
 MICROSECOND = timedelta(microseconds=1)
 
-MONTHS = (
+# Spelt out here because the standard library's names follow the machine's locale.
+MONTH_NAMES = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),
 )
-WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+WEEKDAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 # Python takes more than this, and reads 10.30 as ten o'clock and a date's offset as its time of day.
 ISO_TIME = re.compile(
@@ -127,10 +128,10 @@ def _check_nothing_guessed(text: str, time: datetime) -> None:
     if numbers != [f"{time.year:04}{time:%m%d}"]:
         if f"{time.year:04}" not in numbers:
             raise ValueError(f"“{text[:60]}” needs a four-digit year, as in 2027-01-31, to say its century.")
-        if len(numbers) > (2 if MONTHS[time.month - 1][:3].lower() in rest.lower() else 3):
+        if len(numbers) > (2 if MONTH_NAMES[time.month - 1][:3].lower() in rest.lower() else 3):
             raise _not_a_date(text)
-    weekday = WEEKDAYS[time.weekday()]
-    if any(name != weekday and re.search(rf"(?i)\b{name[:3]}", rest) for name in WEEKDAYS):
+    weekday = WEEKDAY_NAMES[time.weekday()]
+    if any(name != weekday and re.search(rf"(?i)\b{name[:3]}", rest) for name in WEEKDAY_NAMES):
         raise ValueError(f"“{text[:60]}” names another day, but that date is a {weekday}.")
 
 

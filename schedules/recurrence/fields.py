@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
-from console.common.times import parse_time
+from console.common.times import MONTH_NAMES, WEEKDAY_NAMES, parse_time
 from console.common.validation import Document
 from schedules.recurrence.clock import HOUR, MINUTE
 from schedules.recurrence.days import FIRST_YEAR, LAST_YEAR
@@ -15,12 +15,6 @@ from schedules.recurrence.days import FIRST_YEAR, LAST_YEAR
 WeekdayCode = Literal["MO", "TU", "WE", "TH", "FR", "SA", "SU"]
 
 WEEKDAY_CODES: tuple[WeekdayCode, ...] = get_args(WeekdayCode)
-# Spelt out here because the standard library's names follow the machine's locale.
-WEEKDAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-MONTH_NAMES = (
-    *("January", "February", "March", "April", "May", "June"),
-    *("July", "August", "September", "October", "November", "December"),
-)
 WEEKDAYS = {name[:n].upper(): number for number, name in enumerate(WEEKDAY_NAMES) for n in range(2, len(name) + 1)}
 MONTHS = {name[:n].upper(): number for number, name in enumerate(MONTH_NAMES, 1) for n in range(3, len(name) + 1)}
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 from types import NoneType
 from typing import Any
 
-from console.common.times import ISO_TIME, MONTHS, WEEKDAYS
+from console.common.times import ISO_TIME, MONTH_NAMES, WEEKDAY_NAMES
 from console.flows.errors import RecordError
 from console.flows.records.columns import read_numbers
 from console.flows.records.numbers import MAX_DIGITS
@@ -31,7 +31,7 @@ _AMOUNT = (
     rf"(?!0\d+ )[-+−(]?(?:{_CURRENCY}{_GAP}[-+−(]?)?(?:{_DIGITS})(?:e[-+]?\d{{1,2}})?"
     rf"(?:{_GAP}(?:{_CURRENCY}|%))?(?:[-)]|{_GAP}[cd]r)?"
 )
-_MONTH = f"(?:{'|'.join(f'{name}|{name[:3]}' for name in MONTHS)}|sept)\\.?"
+_MONTH = f"(?:{'|'.join(f'{name}|{name[:3]}' for name in MONTH_NAMES)}|sept)\\.?"
 _DAY = r"(?:0?[1-9]|[12]\d|3[01])"
 _DATE = "|".join(
     [
@@ -52,7 +52,7 @@ _DOUBTFUL_DATE = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 # Quickly rules out most text: that with a word which no amount or date has.
-_WORD = f"(?:{'|'.join(name[:3] for name in MONTHS + WEEKDAYS)})[a-z]*|{_CURRENCY}|[a-z]{{1,2}}"
+_WORD = f"(?:{'|'.join(name[:3] for name in MONTH_NAMES + WEEKDAY_NAMES)})[a-z]*|{_CURRENCY}|[a-z]{{1,2}}"
 _MAY_HAVE_SIZE = re.compile(rf"(?:[^a-z:]++|(?:{_WORD})(?![a-z]))*+(?:$|:\d)", re.IGNORECASE | re.ASCII)
 _AS_ZEROS = str.maketrans("123456789", "000000000")
 _DOUBTS = {

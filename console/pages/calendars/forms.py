@@ -6,6 +6,7 @@ from django.http import QueryDict
 from django.utils.text import slugify
 
 from console.common.errors import Invalid
+from console.common.times import WEEKDAY_NAMES
 from console.common.validation import parse
 from console.pages.calendars import pasted_dates, wording
 from console.pages.shared.forms import Form
@@ -13,7 +14,7 @@ from schedules.calendars import saving
 from schedules.models import Calendar
 from schedules.recurrence.calendars.business_days import CalendarDefinition
 from schedules.recurrence.calendars.countries import NATIONS, countries, subdivisions
-from schedules.recurrence.fields import WEEKDAY_CODES, WEEKDAY_NAMES
+from schedules.recurrence.fields import WEEKDAY_CODES
 
 
 class DatesField(forms.CharField):

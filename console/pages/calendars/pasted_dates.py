@@ -13,10 +13,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 from console.common.errors import Invalid, Problem
-from console.common.times import parse_time
+from console.common.times import MONTH_NAMES, parse_time
 from schedules.recurrence.calendars.business_days import MAX_DATES
 from schedules.recurrence.days import FIRST_YEAR, LAST_YEAR
-from schedules.recurrence.fields import MONTH_NAMES, MONTHS, WEEKDAYS, quoted
+from schedules.recurrence.fields import MONTHS, WEEKDAYS, quoted
 
 MAX_CHARACTERS = 500_000
 MAX_LINES = 30_000

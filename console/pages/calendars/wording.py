@@ -5,10 +5,11 @@ from datetime import date
 from django.utils import timezone
 from django.utils.text import get_text_list
 
+from console.common.times import WEEKDAY_NAMES
 from schedules.recurrence.calendars.business_days import CalendarDefinition
 from schedules.recurrence.calendars.countries import countries, public_year, subdivisions
 from schedules.recurrence.days import of_year
-from schedules.recurrence.fields import WEEKDAY_CODES, WEEKDAY_NAMES, WeekdayCode
+from schedules.recurrence.fields import WEEKDAY_CODES, WeekdayCode
 
 
 def place(definition: CalendarDefinition) -> str:

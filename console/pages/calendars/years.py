@@ -7,10 +7,10 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from console.common.errors import Invalid
+from console.common.times import MONTH_NAMES, WEEKDAY_NAMES
 from schedules.recurrence.calendars.business_days import BusinessDays
 from schedules.recurrence.calendars.countries import public_year
 from schedules.recurrence.days import FIRST_YEAR, LAST_YEAR, of_year
-from schedules.recurrence.fields import MONTH_NAMES, WEEKDAY_NAMES
 
 KINDS = {
     "weekend": "Weekend",

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from itertools import groupby
 
-from schedules.recurrence.fields import WEEKDAY_NAMES
+from console.common.times import WEEKDAY_NAMES
 from schedules.recurrence.wording.words import (
     common_step,
     consecutive,

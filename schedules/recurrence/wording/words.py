@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from itertools import groupby, pairwise
 
+from console.common.times import MONTH_NAMES, WEEKDAY_NAMES
 from console.common.wording import counted
 from schedules.recurrence.clock import DAY, HOUR, MINUTE, wall_of
-from schedules.recurrence.fields import MONTH_NAMES, WEEKDAY_NAMES, clock_text
+from schedules.recurrence.fields import clock_text
 
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 

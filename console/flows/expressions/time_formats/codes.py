@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
 
-from console.common.times import MONTHS, WEEKDAYS, zone_named
+from console.common.times import MONTH_NAMES, WEEKDAY_NAMES, zone_named
 
 
 class FormatCode(NamedTuple):
@@ -76,10 +76,10 @@ _PADDED_OR_NOT: dict[str, tuple[str, Callable[[datetime], int]]] = {
     "S": ("second", lambda time: time.second),
 }
 _NAMES = {
-    "b": _name("month", MONTHS, lambda time: time.month, 3),
-    "B": _name("month", MONTHS, lambda time: time.month, None),
-    "a": _name("weekday", WEEKDAYS, datetime.isoweekday, 3),
-    "A": _name("weekday", WEEKDAYS, datetime.isoweekday, None),
+    "b": _name("month", MONTH_NAMES, lambda time: time.month, 3),
+    "B": _name("month", MONTH_NAMES, lambda time: time.month, None),
+    "a": _name("weekday", WEEKDAY_NAMES, datetime.isoweekday, 3),
+    "A": _name("weekday", WEEKDAY_NAMES, datetime.isoweekday, None),
 }
 CODES: dict[str, FormatCode] = {
     "Y": _number("year", 4, lambda time: time.year),
