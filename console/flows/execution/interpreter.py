@@ -51,7 +51,8 @@ class Interpreter(RunState):
             self.run_steps([step for step, depth in self.flow.outline if not depth], names, None)
         except Stopped as stop:
             summary = stop.summary
-        self.recorder.flush()  # before files are archived, lest the records set aside be kept nowhere
+        if self._recorder:
+            self._recorder.flush()  # before files are archived, lest the records set aside be kept nowhere
         for tally, work in self.finalizers:
             self._tracked(tally, work)
         self.outcome.summary = self._summary(summary)
@@ -152,7 +153,9 @@ class Interpreter(RunState):
         """By now the run's ending is settled, and nothing that goes wrong here may change it."""
         cleanups: list[Callable[[], Any]] = [each.close for each in self.temporary]
         cleanups += [partial(opener.__exit__, None, None, None) for opener, _ in reversed(self._connections.values())]
-        for cleanup in [*cleanups, self.recorder.flush]:
+        if self._recorder:
+            cleanups.append(self._recorder.flush)
+        for cleanup in cleanups:
             try:
                 cleanup()
             except (Exception, Halted) as error:

@@ -73,8 +73,13 @@ class RunState(ABC):
         self.bound_zones: dict[str, tzinfo] = {}  # by parameter, the zone of the database it was given to as a time
         self.temporary: list[Records | Spill | Rejects] = []
         self.finalizers: list[tuple[StepTally, Callable[[], None]]] = []
-        self.recorder = PayloadRecorder(host)
+        self._recorder: PayloadRecorder | None = None
         self._connections: dict[str, tuple[AbstractContextManager[Any], Any]] = {}
+
+    @property
+    def recorder(self) -> PayloadRecorder:
+        self._recorder = self._recorder or PayloadRecorder(self.host)
+        return self._recorder
 
     def connect(self, code: str) -> Any:
         if code not in self._connections:
