@@ -44,7 +44,6 @@ class ReportLine(NamedTuple):
 
 
 def of(run: DueTimeEntry) -> tuple[Outcome, str]:
-    made_good_by = run.made_good_by
     if run.status == Status.SUCCEEDED:
         delay = (run.started_at or run.due_at) - run.due_at
         if delay > GRACE:
@@ -52,10 +51,9 @@ def of(run: DueTimeEntry) -> tuple[Outcome, str]:
         return Outcome.ON_TIME, ""
     if run.status in LIVE:
         return Outcome.UNFINISHED, f"It is {run.status}."
+    if run.made_good_by:
+        how = "later" if run.status == Status.SKIPPED else "again and succeeded"
+        return Outcome.MADE_GOOD, f"{run.reason} Run {run.made_good_by} ran it {how}."
     if run.status == Status.SKIPPED:
-        if made_good_by:
-            return Outcome.MADE_GOOD, f"{run.reason} Run {made_good_by} ran it later."
         return Outcome.SKIPPED, run.reason
-    if made_good_by:
-        return Outcome.MADE_GOOD, f"{run.reason} Run {made_good_by} ran it again and succeeded."
     return Outcome.ABORTED if run.status == Status.ABORTED else Outcome.FAILED, run.reason

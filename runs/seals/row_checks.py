@@ -29,7 +29,7 @@ class RowChecker:
 
     def check_seals(self, entries: Sequence[TrailEvent]) -> None:
         """Takes the entries of consecutive seals, so that many small ones cost no more queries than one large one."""
-        stored = dict(Seal.objects.filter(pk__in=[entry.number for entry in entries]).values_list("pk", "content"))
+        stored = dict(Seal.objects.filter(pk__in=[each.number or 0 for each in entries]).values_list("pk", "content"))
         contents = {
             entry.number: msgspec.msgpack.decode(packed, type=Content)
             for entry in entries

@@ -41,9 +41,10 @@ def counting(definition: Definition, anchor: Anchor, now: int) -> str | None:
     if not (step := next(((number, unit) for number, unit in _steps(definition) if number > 1), None)):
         return None
     day, unit = anchor.wall.date(), step[1]
+    week_start = next((recur.wkst for recur in definition.recurs if recur.freq == "WEEKLY" and recur.interval > 1), 0)
     origin = {
         "day": words.day_text(day),
-        "week": f"the week of {words.day_text(day - timedelta(days=(day.weekday() - _week_start(definition)) % 7))}",
+        "week": f"the week of {words.day_text(day - timedelta(days=(day.weekday() - week_start) % 7))}",
         "month": f"{words.month_name(day.month)} {day.year}",
         "year": str(day.year),
     }[unit]
@@ -63,7 +64,3 @@ def _steps(definition: Definition) -> Iterator[tuple[int, str]]:
             yield from ((row.every, unit) for unit, row in rows.items() if row and row.every)
             if not rule.repeat or rule.repeat.seconds >= DAY:  # it may take its weekday or its time from the anchor
                 yield 1, "day"
-
-
-def _week_start(definition: Definition) -> int:
-    return next((recur.wkst for recur in definition.recurs if recur.freq == "WEEKLY" and recur.interval > 1), 0)
