@@ -17,12 +17,12 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.utils import timezone
 
-from console import environment
+from console import environment, keyfiles
 from console.audit import restores, trail
 from console.common import exactjson
 from console.common.errors import Conflict, Invalid
 from console.connections.models import Connection, RuntimeSettings
-from console.installation import home, keyfiles, schema, scratch
+from console.installation import home, schema, scratch
 from console.installation.backup import DATABASE, FORMAT, MANIFEST, Manifest
 from console.installation.keys import Key
 

@@ -6,11 +6,12 @@ from django.apps import apps
 from django.conf import settings
 from django.db import transaction
 
+from console import keyfiles
 from console.audit import trail
 from console.common.errors import Conflict
 from console.connections.encryption import WrongKey, decrypt, encrypt
 from console.fields import EncryptedField
-from console.installation import keyfiles, keys
+from console.installation import keys
 from console.installation.keys import Key
 from console.installation.models import Installation
 
