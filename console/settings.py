@@ -127,6 +127,7 @@ TEMPLATES = [
         "OPTIONS": {
             "builtins": [
                 "console.pages.shared.components",
+                "console.pages.shared.tables",
                 "console.pages.shared.statuses",
                 "console.pages.shared.schedule_words",
                 "console.pages.gallery.tags",

@@ -16,7 +16,7 @@ from django.utils.timesince import timeuntil
 from console.audit.differences import as_line
 from console.common.times import in_zone, iso
 from console.common.wording import clock_and_zone, duration
-from console.db.paging import Page, first_of
+from console.db.paging import first_of
 from console.integrations.models import Deployment
 from console.pages.shared.responses import page_above
 
@@ -51,6 +51,14 @@ def notice(content: str, tone: str = "info") -> SafeString:
 
 
 @register.simple_block_tag
+def card(content: str, title: str, note: str = "", padded: bool = False) -> SafeString:
+    """A section under a plain heading. Text and fields are `padded`, while a table or list reaches the edges."""
+    beside = note and format_html('<span class="muted">{}</span>', note)
+    body = format_html('<div class="body stack">{}</div>', content) if padded else content
+    return format_html('<section class="card"><header><h2>{}</h2>{}</header>{}</section>', title, beside, body)
+
+
+@register.simple_block_tag
 def menu(content: str, *key: object, label: str = "Actions") -> SafeString:
     """A button that opens a list of actions. `key` sets it apart from the other menus on the page."""
     return format_html(
@@ -67,14 +75,6 @@ def menu(content: str, *key: object, label: str = "Actions") -> SafeString:
 def opens(address: str) -> SafeString:
     """The attributes of a button that opens the dialog at `address`."""
     return format_html('type="button" hx-get="{}" hx-target="#dialog" hx-swap="innerHTML" hx-push-url="false"', address)
-
-
-@register.inclusion_tag("components/table_footer.html", takes_context=True)
-def table_footer(context: template.Context, rows: Any, tag: str = "p", note: str = "") -> dict[str, Any]:
-    """Ends a table or list: the pager of a `Page`, or "and N more" in a `tag` element for one that was cut short."""
-    if isinstance(rows, Page):
-        return {"page": rows, "request": context["request"]}
-    return {"more": rows and rows.more, "tag": tag, "note": note}
 
 
 @register.filter
