@@ -130,7 +130,6 @@ TEMPLATES = [
                 "console.pages.shared.tables",
                 "console.pages.shared.statuses",
                 "console.pages.shared.schedule_words",
-                "console.pages.gallery.tags",
                 "console.pages.integrations.labels",
                 "console.pages.runtimes.tags",
                 "django.contrib.humanize.templatetags.humanize",

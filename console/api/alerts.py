@@ -5,11 +5,10 @@ from django.http import HttpResponse
 from ninja import Field, Query, Router, Schema
 
 from console.accounts.roles import Ability
-from console.api import etags
 from console.api.base import Listing, Needs, Paging
 from console.api.connections import VerdictOut
-from console.api.etags import IfMatch
-from console.db.paging import page_of
+from console.api.etags import IfMatch, tagged
+from console.db.paging import Page
 from console.pages.shared.responses import Request
 from runs.alerts import rules
 from runs.alerts.listing import AlertFilters, wait_of
@@ -49,13 +48,12 @@ class AlertOut(Schema):
 @router.get("/alerts", response=Listing[AlertOut])
 def list_alerts(request: Request, filters: Query[AlertFilters], paging: Query[Paging]) -> Any:
     """Newest first. `outcome` is that of the last attempt to send it."""
-    return page_of(filters.alerts(), "-id", **paging.dict())
+    return paging.page(filters.alerts(), "-id")
 
 
 @router.get("/alert-rules", response=Listing[RuleDocument])
-def list_rules(request: Request, paging: Query[Paging]) -> dict[str, Any]:
-    page = page_of(rules.with_related(), "id", **paging.dict())
-    return {"items": [_shown(rule) for rule in page.items], "next": page.next}
+def list_rules(request: Request, paging: Query[Paging]) -> Page[RuleDocument]:
+    return paging.page(rules.with_related(), "id").map(_shown)
 
 
 @router.post("/alert-rules", auth=Needs(Ability.BUILD), response={201: RuleDocument})
@@ -70,15 +68,15 @@ def get_rule(request: Request, response: HttpResponse, rule_id: int) -> RuleDocu
 
 @router.put("/alert-rules/{int:rule_id}", auth=Needs(Ability.BUILD), response=RuleDocument)
 def replace_rule(
-    request: Request, response: HttpResponse, rule_id: int, body: RuleDocument, if_match: IfMatch
+    request: Request, response: HttpResponse, rule_id: int, body: RuleDocument, seen: IfMatch
 ) -> RuleDocument:
-    return _tagged(response, rules.save(rule_id, body, by=request.user, seen=etags.seen(if_match)))
+    return _tagged(response, rules.save(rule_id, body, by=request.user, seen=seen))
 
 
 @router.delete("/alert-rules/{int:rule_id}", auth=Needs(Ability.BUILD), response={204: None})
-def delete_rule(request: Request, rule_id: int, if_match: IfMatch) -> None:
+def delete_rule(request: Request, rule_id: int, seen: IfMatch) -> None:
     """Its alerts go with it."""
-    rules.delete(rule_id, by=request.user, seen=etags.seen(if_match))
+    rules.delete(rule_id, by=request.user, seen=seen)
 
 
 @router.post("/alert-rules/{int:rule_id}/test", auth=Needs(Ability.BUILD), response=VerdictOut)
@@ -88,8 +86,7 @@ def test_rule(request: Request, rule_id: int) -> Any:
 
 
 def _tagged(response: HttpResponse, rule: Rule) -> RuleDocument:
-    etags.tag(response, rules.snapshot(rule))
-    return _shown(rule)
+    return tagged(response, rules.snapshot(rule), _shown(rule))
 
 
 def _shown(rule: Rule) -> RuleDocument:

@@ -13,7 +13,6 @@ from console.audit.models import Head
 from console.audit_reading import exports, reading
 from console.audit_reading.exports import Format
 from console.audit_reading.filters import EntryFilters
-from console.db.paging import page_of
 from console.pages.shared.responses import Request, export_download
 from runs.seals import chain_walk
 from runs.seals.result import Verification
@@ -60,7 +59,7 @@ class VerificationOut(BaseModel):
 @router.get("/audit", response=Filtered[EntryOut])
 def list_audit_entries(request: Request, filters: Query[EntryFilters], paging: Query[Paging]) -> dict[str, Any]:
     """Newest first. Seals are left out unless `action` asks for them."""
-    page = page_of(filters.worth_reading(), "-id", **paging.dict())
+    page = paging.page(filters.worth_reading(), "-id")
     named = zip(page.items, reading.targets(page.items), strict=True)
     items = [vars(entry) | {"target_name": name} for entry, name in named]
     return {"items": items, "next": page.next, "notes": [] if items else filters.notes()}

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Generic, TypeVar
 
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import Field, Schema
 from ninja.security import HttpBearer
@@ -9,6 +10,7 @@ from ninja.security import HttpBearer
 from console.accounts import tokens
 from console.accounts.models import User
 from console.accounts.roles import Ability
+from console.db.paging import M, Page, page_of
 
 Item = TypeVar("Item")
 
@@ -30,6 +32,9 @@ class Needs(HttpBearer):
 class Paging(Schema):
     limit: Annotated[int, Field(ge=1, le=1000)] = 100
     cursor: str | None = None
+
+    def page(self, rows: QuerySet[M], *order: str) -> Page[M]:
+        return page_of(rows, *order, cursor=self.cursor, limit=self.limit)
 
 
 class Listing(Schema, Generic[Item]):

@@ -7,15 +7,14 @@ from ninja import Body, Query, Router, Schema
 from pydantic import BaseModel, SkipValidation
 
 from console.accounts.roles import Ability
-from console.api import etags
 from console.api.base import Listing, Needs, Paging
-from console.api.etags import IfMatch
+from console.api.etags import IfMatch, tagged
 from console.common.errors import Invalid
 from console.connections import grants, runtime_settings, store
 from console.connections.declarations import with_grants
 from console.connections.models import Connection
 from console.connectors.registry import all_types
-from console.db.paging import page_of
+from console.db.paging import Page
 from console.integrations.deployments import runtime_named
 from console.pages.shared.responses import Request
 from console.runtimes import DEFAULT_RUNTIME
@@ -43,14 +42,13 @@ class VerdictOut(Schema):
 
 
 @router.get("/connections", auth=Needs(Ability.BUILD), response=Listing[dict[str, Any]])
-def list_connections(request: Request, paging: Query[Paging]) -> dict[str, Any]:
+def list_connections(request: Request, paging: Query[Paging]) -> Page[dict[str, Any]]:
     """Administrators get all but the secrets. Builders get the code, name and type of those that they may use."""
     rows = Connection.objects.prefetch_related("granted_users")
     if request.user.may(Ability.ADMINISTER):
-        page = page_of(rows, "code", **paging.dict())
-        return {"items": [row.document() for row in page.items], "next": page.next}
-    page = page_of(rows.filter(pk__in=[row.pk for row in grants.usable(request.user)]), "code", **paging.dict())
-    return {"items": [{"code": row.code, "name": row.name, "type": row.type} for row in page.items], "next": page.next}
+        return paging.page(rows, "code").map(Connection.document)
+    usable = rows.filter(pk__in=[row.pk for row in grants.usable(request.user)])
+    return paging.page(usable, "code").map(lambda row: {"code": row.code, "name": row.name, "type": row.type})
 
 
 @router.put("/connections/{code}", response=dict[str, Any])
@@ -59,7 +57,7 @@ def save_connection(
     response: HttpResponse,
     code: str,
     body: Body[Sent],
-    if_match: IfMatch,
+    seen: IfMatch,
     runtime: str = DEFAULT_RUNTIME,
     test: bool = False,
 ) -> dict[str, Any]:
@@ -70,7 +68,7 @@ def save_connection(
     """
     if not isinstance(body, dict):
         raise Invalid("The body must be a set of named fields.")
-    place, seen = runtime_named(runtime), etags.seen(if_match)
+    place = runtime_named(runtime)
     if test:
         saved, _ = testing.save_if_it_passes(code, place, body, by=request.user, seen=seen)
     elif place.is_default:
@@ -91,12 +89,12 @@ def get_connection(
 
 
 @router.delete("/connections/{code}", response={204: None})
-def delete_connection(request: Request, code: str, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME) -> None:
+def delete_connection(request: Request, code: str, seen: IfMatch, runtime: str = DEFAULT_RUNTIME) -> None:
     """With `runtime`, only its settings for that runtime."""
     if runtime != DEFAULT_RUNTIME:
-        runtime_settings.remove(code, runtime_named(runtime), by=request.user, seen=etags.seen(if_match))
+        runtime_settings.remove(code, runtime_named(runtime), by=request.user, seen=seen)
     else:
-        editing.delete(store.named(code), by=request.user, seen=etags.seen(if_match))
+        editing.delete(store.named(code), by=request.user, seen=seen)
 
 
 @router.post("/connections/{code}/test", response=VerdictOut)
@@ -115,5 +113,4 @@ def list_uses(request: Request, code: str) -> dict[str, Any]:
 
 
 def _tagged(response: HttpResponse, connection: Connection) -> dict[str, Any]:
-    etags.tag(response, store.snapshot(connection))
-    return connection.document()
+    return tagged(response, store.snapshot(connection), connection.document())

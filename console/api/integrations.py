@@ -1,16 +1,15 @@
 from datetime import datetime
 from typing import Any
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.http import HttpResponse
 from ninja import Body, Query, Router, Schema
 
 from console.accounts.roles import Ability
-from console.api import etags
 from console.api.base import Listing, Needs, Paging
-from console.api.etags import IfMatch
+from console.api.etags import IfMatch, tagged
 from console.connections import runtime_overrides
-from console.db.paging import Page, page_of
+from console.db.paging import Page
 from console.flows.definition import Flow
 from console.integrations import activation, deployments, drafts, importing, parameters
 from console.integrations.activation import Activation
@@ -45,6 +44,11 @@ class DeploymentOut(Schema):
             labels=labelling.names_of(deployment.integration),
         )
 
+    @staticmethod
+    def page(rows: QuerySet[Deployment], paging: Paging) -> Page["DeploymentOut"]:
+        rows = rows.annotate(code=F("integration__code")).prefetch_related("integration__labels")
+        return paging.page(rows, "code").map(DeploymentOut.of)
+
 
 class ParameterChangeOut(Schema):
     value: Any
@@ -54,15 +58,12 @@ class ParameterChangeOut(Schema):
 
 
 class DeployedOut(DeploymentOut):
-    connection_settings: dict[
-        str, runtime_overrides.Source
-    ]  # by connection: whether it uses the runtime's own, or the main ones
+    connection_settings: dict[str, runtime_overrides.Source]  # whether each uses the runtime's own or the main ones
 
     @staticmethod
     def of(deployment: Deployment) -> "DeployedOut":
-        sources = runtime_overrides.sources(
-            deployment.version.connections if deployment.version else [], deployment.runtime
-        )
+        used = deployment.version.connections if deployment.version else []
+        sources = runtime_overrides.sources(used, deployment.runtime)
         return DeployedOut(**DeploymentOut.of(deployment).dict(), connection_settings=sources)
 
 
@@ -76,35 +77,31 @@ class VersionOut(Schema):
 @router.get("/integrations", auth=viewer, response=Listing[DeploymentOut])
 def list_integrations(
     request: Request, paging: Query[Paging], runtime: str = DEFAULT_RUNTIME, label: str = ""
-) -> dict[str, Any]:
-    rows = deployments.brief().filter(runtime=deployments.runtime_named(runtime)).annotate(code=F("integration__code"))
-    rows = rows.filter(labelling.labelled(label, "integration")).prefetch_related("integration__labels")
-    page = page_of(rows, "code", **paging.dict())
-    return {"items": [DeploymentOut.of(deployment) for deployment in page.items], "next": page.next}
+) -> Page[DeploymentOut]:
+    rows = deployments.brief().filter(runtime=deployments.runtime_named(runtime))
+    return DeploymentOut.page(rows.filter(labelling.labelled(label, "integration")), paging)
 
 
 @router.get("/integrations/{code}", auth=viewer, response=dict[str, Any])
 def get_integration(request: Request, response: HttpResponse, code: str, runtime: str = DEFAULT_RUNTIME) -> Any:
     """The draft, in the shape that PUT takes."""
     integration = deployments.find(code, runtime).integration
-    etags.tag(response, drafts.snapshot(integration))
-    return integration.draft
+    return tagged(response, drafts.snapshot(integration), integration.draft)
 
 
 @router.put("/integrations/{code}", response=dict[str, Any])
 def save_integration(
-    request: Request, response: HttpResponse, code: str, body: Flow, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME
+    request: Request, response: HttpResponse, code: str, body: Flow, seen: IfMatch, runtime: str = DEFAULT_RUNTIME
 ) -> Any:
     """Saves a draft. What is running changes only when the draft is activated."""
     deployments.runtime_named(runtime)
-    integration = drafts.put(code, body, by=request.user, seen=etags.seen(if_match))
-    etags.tag(response, drafts.snapshot(integration))
-    return integration.draft
+    integration = drafts.put(code, body, by=request.user, seen=seen)
+    return tagged(response, drafts.snapshot(integration), integration.draft)
 
 
 @router.delete("/integrations/{code}", response={204: None})
-def delete_integration(request: Request, code: str, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME) -> None:
-    removal.delete(deployments.find(code, runtime).integration, by=request.user, seen=etags.seen(if_match))
+def delete_integration(request: Request, code: str, seen: IfMatch, runtime: str = DEFAULT_RUNTIME) -> None:
+    removal.delete(deployments.find(code, runtime).integration, by=request.user, seen=seen)
 
 
 @router.post("/integrations/{code}/clone", response={201: dict[str, Any]})
@@ -132,14 +129,14 @@ def deploy(
 ) -> Page[DeployedOut]:
     """Activates the draft, or a version, on all of these runtimes or on none. Deactivating takes it off one."""
     deployed = activation.deploy(deployments.find(code, runtime).integration, body, by=request.user)
-    return Page([DeployedOut.of(deployment) for deployment in deployed], None)
+    return Page([DeployedOut.of(deployment) for deployment in deployed])
 
 
 @router.get("/integrations/{code}/deployments", auth=viewer, response=Listing[DeployedOut])
 def list_deployments(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> Page[DeployedOut]:
     """The runtimes on which it is active."""
     active = deployments.brief().filter(integration=deployments.find(code, runtime).integration).exclude(version=None)
-    return Page([DeployedOut.of(deployment) for deployment in active.order_by("runtime")], None)
+    return Page([DeployedOut.of(deployment) for deployment in active.order_by("runtime")])
 
 
 @router.post("/integrations/{code}/deactivate", response=DeploymentOut)
@@ -149,7 +146,7 @@ def deactivate(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> D
 
 @router.get("/integrations/{code}/versions", auth=viewer, response=Listing[VersionOut])
 def list_versions(request: Request, code: str, paging: Query[Paging], runtime: str = DEFAULT_RUNTIME) -> Page[Version]:
-    return page_of(deployments.find(code, runtime).integration.versions.defer("definition"), "-number", **paging.dict())
+    return paging.page(deployments.find(code, runtime).integration.versions.defer("definition"), "-number")
 
 
 @router.get("/integrations/{code}/versions/{number}", auth=viewer, response=dict[str, Any])
@@ -159,14 +156,13 @@ def get_version(request: Request, code: str, number: int, runtime: str = DEFAULT
 
 @router.post("/integrations/{code}/versions/{number}/restore", response=dict[str, Any])
 def restore_version(
-    request: Request, response: HttpResponse, code: str, number: int, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME
+    request: Request, response: HttpResponse, code: str, number: int, seen: IfMatch, runtime: str = DEFAULT_RUNTIME
 ) -> Any:
     """Replaces the draft with this version. If-Match takes the draft's ETag."""
     integration = deployments.find(code, runtime).integration
     version = activation.version_numbered(integration, number)
-    integration = drafts.restore(integration, version, by=request.user, seen=etags.seen(if_match))
-    etags.tag(response, drafts.snapshot(integration))
-    return integration.draft
+    integration = drafts.restore(integration, version, by=request.user, seen=seen)
+    return tagged(response, drafts.snapshot(integration), integration.draft)
 
 
 @router.get("/integrations/{code}/parameters", auth=viewer, response=dict[str, Any])
@@ -175,8 +171,7 @@ def get_parameters(
 ) -> dict[str, Any]:
     deployment = deployments.find(code, runtime)
     values = parameters.current(deployment)
-    etags.tag(response, parameters.snapshot(deployment, values))
-    return values
+    return tagged(response, parameters.snapshot(deployment, values), values)
 
 
 @router.patch("/integrations/{code}/parameters", auth=Needs(Ability.OPERATE), response=dict[str, Any])
@@ -185,13 +180,12 @@ def set_parameters(
     response: HttpResponse,
     code: str,
     body: Body[dict[str, Any]],
-    if_match: IfMatch,
+    seen: IfMatch,
     runtime: str = DEFAULT_RUNTIME,
 ) -> dict[str, Any]:
     deployment = deployments.find(code, runtime)
-    values = parameters.change(deployment, body, by=request.user, seen=etags.seen(if_match))
-    etags.tag(response, parameters.snapshot(deployment, values))
-    return values
+    values = parameters.change(deployment, body, by=request.user, seen=seen)
+    return tagged(response, parameters.snapshot(deployment, values), values)
 
 
 @router.get("/integrations/{code}/parameters/{name}/history", auth=viewer, response=Listing[ParameterChangeOut])
@@ -200,4 +194,4 @@ def list_parameter_changes(
 ) -> Page[ParameterChange]:
     """Newest first. To put a value back, PATCH it."""
     _, changes = parameters.history(deployments.find(code, runtime), name)
-    return page_of(changes, "-id", **paging.dict())
+    return paging.page(changes, "-id")

@@ -2,7 +2,7 @@ from ninja import Field, Query, Router, Schema
 
 from console.accounts.roles import Ability
 from console.api.base import Listing, Needs, Paging
-from console.db.paging import Page, page_of
+from console.db.paging import Page
 from console.integrations import deployments
 from console.integrations.models import Fingerprint
 from console.pages.shared.responses import Request
@@ -30,14 +30,14 @@ class Forgotten(Schema):
 
 @router.get("/integrations/{code}/memory", auth=Needs(Ability.VIEW), response=Listing[TakenOut])
 def list_what_was_taken(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> Page[Taken]:
-    return Page(memory_reset.by_step(deployments.find(code, runtime)), None)
+    return Page(memory_reset.by_step(deployments.find(code, runtime)))
 
 
 @router.get("/integrations/{code}/memory/files", auth=Needs(Ability.SEE_VALUES), response=Listing[FileOut])
 def list_files_taken(
     request: Request, code: str, paging: Query[Paging], runtime: str = DEFAULT_RUNTIME
 ) -> Page[Fingerprint]:
-    return page_of(memory_reset.files(deployments.find(code, runtime), by=request.user), "step", "key", **paging.dict())
+    return paging.page(memory_reset.files(deployments.find(code, runtime), by=request.user), "step", "key")
 
 
 @router.post("/integrations/{code}/memory/reset", auth=Needs(Ability.INTERVENE), response=Forgotten)

@@ -67,7 +67,7 @@ def export_due_times(request: Request, question: Query[Question], format: Format
 @router.get("/reports/roles", response=Listing[role_history.RoleAssignment])
 def list_roles_held(request: Request, day: Query[Day]) -> Page[role_history.RoleAssignment]:
     """Who had which role on that day in your time zone, or today. A day that is yet to come is refused."""
-    return Page(role_history.on(day.of(request), request.user.zone), None)
+    return Page(role_history.on(day.of(request), request.user.zone))
 
 
 @router.get("/reports/roles/export")

@@ -12,7 +12,6 @@ from console.accounts.roles import Ability
 from console.api.base import Filtered, Needs, Paging
 from console.audit import trail
 from console.audit_reading.exports import Format
-from console.db.paging import page_of
 from console.integrations import deployments
 from console.pages.shared.responses import Request, export_download
 from console.runtimes import DEFAULT_RUNTIME
@@ -114,7 +113,7 @@ class RunsOut(Schema):
 @router.get("/runs", response=Filtered[RunOut])
 def list_runs(request: Request, narrowed: Query[filters.Filters], paging: Query[Paging]) -> dict[str, Any]:
     """Newest first."""
-    page = page_of(narrowed.runs(), "-id", **paging.dict())
+    page = paging.page(narrowed.runs(), "-id")
     items = [fields_of(shown) for shown in shown_to(request.user, page.items)]
     return {"items": items, "next": page.next, "notes": narrowed.notes()}
 

@@ -1,16 +1,14 @@
 from datetime import datetime
 from typing import Any
 
-from django.db.models import F
 from django.http import HttpResponse
 from ninja import Query, Router, Schema
 
 from console.accounts.roles import Ability
-from console.api import etags
 from console.api.base import Listing, Needs, Paging
-from console.api.etags import IfMatch
+from console.api.etags import IfMatch, tagged
 from console.api.integrations import DeploymentOut
-from console.db.paging import Page, page_of
+from console.db.paging import Page
 from console.integrations import deployments
 from console.integrations.deployments import runtime_named
 from console.pages.shared.responses import Request
@@ -72,17 +70,16 @@ class HealthOut(Schema):
 
 
 @router.get("/runtimes", auth=viewer, response=Listing[RuntimeDocument])
-def list_runtimes(request: Request, paging: Query[Paging]) -> dict[str, Any]:
-    page = page_of(Runtime.objects.all(), "code", **paging.dict())
-    return {"items": [runtime.document() for runtime in page.items], "next": page.next}
+def list_runtimes(request: Request, paging: Query[Paging]) -> Page[dict[str, Any]]:
+    return paging.page(Runtime.objects.all(), "code").map(Runtime.document)
 
 
 @router.put("/runtimes/{code}", response=RuntimeDocument)
 def save_runtime(
-    request: Request, response: HttpResponse, code: str, if_match: IfMatch, body: RuntimeDocument = RuntimeDocument()
+    request: Request, response: HttpResponse, code: str, seen: IfMatch, body: RuntimeDocument = RuntimeDocument()
 ) -> dict[str, Any]:
     """A new runtime never falls back on a connection's main settings, unless `own_settings_only` is false."""
-    return _tagged(response, runtimes.save(code, body, by=request.user, seen=etags.seen(if_match)))
+    return _tagged(response, runtimes.save(code, body, by=request.user, seen=seen))
 
 
 @router.get("/runtimes/{code}", auth=viewer, response=RuntimeDocument)
@@ -92,16 +89,13 @@ def get_runtime(request: Request, response: HttpResponse, code: str) -> dict[str
 
 
 @router.delete("/runtimes/{code}", response={204: None})
-def delete_runtime(request: Request, code: str, if_match: IfMatch) -> None:
-    runtimes.delete(runtime_named(code), by=request.user, seen=etags.seen(if_match))
+def delete_runtime(request: Request, code: str, seen: IfMatch) -> None:
+    runtimes.delete(runtime_named(code), by=request.user, seen=seen)
 
 
 @router.get("/runtimes/{code}/integrations", auth=viewer, response=Listing[DeploymentOut])
-def list_deployed_integrations(request: Request, code: str, paging: Query[Paging]) -> dict[str, Any]:
-    rows = deployments.brief().filter(runtime=runtime_named(code)).exclude(version=None)
-    rows = rows.prefetch_related("integration__labels")
-    page = page_of(rows.annotate(code=F("integration__code")), "code", **paging.dict())
-    return {"items": [DeploymentOut.of(deployment) for deployment in page.items], "next": page.next}
+def list_deployed_integrations(request: Request, code: str, paging: Query[Paging]) -> Page[DeploymentOut]:
+    return DeploymentOut.page(deployments.brief().filter(runtime=runtime_named(code)).exclude(version=None), paging)
 
 
 @router.post("/runtimes/{code}/pause", response=HoldOut)
@@ -118,7 +112,7 @@ def resume_all(request: Request, code: str, body: ResumeAll = ResumeAll()) -> Ho
 @router.get("/runtimes/{code}/holds", auth=monitor, response=Listing[HoldOut])
 def list_holds(request: Request, code: str, paging: Query[Paging]) -> Page[Hold]:
     """Each use of Pause all, newest first."""
-    return page_of(runtime_named(code).holds.all(), "-id", **paging.dict())
+    return paging.page(runtime_named(code).holds.all(), "-id")
 
 
 @router.get("/runtimes/{code}/holds/{int:hold_id}/skipped", auth=monitor, response=SkippedOut)
@@ -150,5 +144,4 @@ def get_health(request: Request) -> dict[str, Any]:
 
 
 def _tagged(response: HttpResponse, runtime: Runtime) -> dict[str, Any]:
-    etags.tag(response, runtimes.snapshot(runtime))
-    return runtime.document()
+    return tagged(response, runtimes.snapshot(runtime), runtime.document())

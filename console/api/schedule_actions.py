@@ -22,6 +22,7 @@ from runs.operations.users import handover
 from schedules.documents import document_of
 
 router = Router(tags=["Running"], auth=Needs(Ability.OPERATE))
+admin = Needs(Ability.ADMINISTER)
 ScheduleOut = dict[str, Any]
 
 
@@ -107,9 +108,7 @@ def resume_schedules(request: Request, body: ChosenToResume, runtime: str = DEFA
     return _each(body, runtime, partial(scheduling.resume, request=body, by=request.user))
 
 
-@router.post(
-    "/integrations/{code}/schedule/run-as", auth=Needs(Ability.ADMINISTER), tags=["People"], response=dict[str, Any]
-)
+@router.post("/integrations/{code}/schedule/run-as", auth=admin, tags=["People"], response=ScheduleOut)
 def change_run_as(request: Request, code: str, body: RunAs, runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
     """Changes the run-as user of a started or paused schedule, which keeps its rhythm."""
     return document_of(handover.change_run_as(deployments.find(code, runtime), body.run_as, by=request.user))

@@ -7,9 +7,8 @@ from ninja import Body, Query, Router, Schema
 from pydantic import AfterValidator, Field, SkipValidation
 
 from console.accounts.roles import Ability
-from console.api import etags
 from console.api.base import Listing, Needs, Paging
-from console.api.etags import IfMatch
+from console.api.etags import IfMatch, tagged
 from console.common import exactjson
 from console.common.times import Instant
 from console.common.validation import Document
@@ -102,7 +101,7 @@ def save_schedule(
     response: HttpResponse,
     code: str,
     body: Body[Sent],
-    if_match: IfMatch,
+    seen: IfMatch,
     runtime: str = DEFAULT_RUNTIME,
     start: bool = False,
     drop_skips: bool = False,
@@ -112,11 +111,8 @@ def save_schedule(
     With `start`, it is saved and started, or neither. A skip follows its run, and losing one takes `drop_skips`.
     """
     deployment = deployments.find(code, runtime)
-    saved = editing.save(
-        deployment, definition_in(body), by=request.user, seen=etags.seen(if_match), start=start, accepted=drop_skips
-    )
-    etags.tag(response, editing.snapshot(deployment, saved))
-    return document_of(saved)
+    saved = editing.save(deployment, definition_in(body), by=request.user, seen=seen, start=start, accepted=drop_skips)
+    return tagged(response, editing.snapshot(deployment, saved), document_of(saved))
 
 
 @router.get("/integrations/{code}/schedule", response=dict[str, Any])
@@ -124,13 +120,12 @@ def get_schedule(request: Request, response: HttpResponse, code: str, runtime: s
     """What PUT takes, with `state`, `run_as` and, while it is paused, `pause`."""
     deployment = deployments.find(code, runtime)
     schedule = revisions.required(revisions.schedule_of(deployment))
-    etags.tag(response, editing.snapshot(deployment, schedule))
-    return document_of(schedule)
+    return tagged(response, editing.snapshot(deployment, schedule), document_of(schedule))
 
 
 @router.delete("/integrations/{code}/schedule", auth=Needs(Ability.OPERATE), response={204: None})
-def delete_schedule(request: Request, code: str, if_match: IfMatch, runtime: str = DEFAULT_RUNTIME) -> None:
-    editing.delete(deployments.find(code, runtime), by=request.user, seen=etags.seen(if_match))
+def delete_schedule(request: Request, code: str, seen: IfMatch, runtime: str = DEFAULT_RUNTIME) -> None:
+    editing.delete(deployments.find(code, runtime), by=request.user, seen=seen)
 
 
 @router.post("/integrations/{code}/schedule/changes", response=ChangesOut)
@@ -153,9 +148,9 @@ def preview_schedule(request: Request, body: PreviewIn, runtime: str = DEFAULT_R
     place = deployments.runtime_named(runtime)
     business_days = business_days_for(definition)
     now = body.now or timezone.now()
-    seen = preview(definition, now, body.count, runtime_zone=place.zone, business_days=business_days)
-    times, marks = [time.isoformat() for time in seen.times], [mark and mark.text for mark in seen.marks]
-    return {"description": seen.description, "times": times, "notes": seen.notes, "marks": marks}
+    found = preview(definition, now, body.count, runtime_zone=place.zone, business_days=business_days)
+    times, marks = [time.isoformat() for time in found.times], [mark and mark.text for mark in found.marks]
+    return {"description": found.description, "times": times, "notes": found.notes, "marks": marks}
 
 
 @router.post("/rules/from-boomi", response=RulesOut)

@@ -9,12 +9,11 @@ from console.accounts import links, tokens, users
 from console.accounts.models import Token, User
 from console.accounts.roles import Ability, Role, allows
 from console.accounts.tokens import NewToken
-from console.api import etags
 from console.api.base import Listing, Needs, Paging
-from console.api.etags import IfMatch
+from console.api.etags import IfMatch, tagged
 from console.common.times import ZoneName
 from console.common.validation import Document, parse
-from console.db.paging import Page, page_of
+from console.db.paging import Page
 from console.pages.shared.responses import Request
 from runs.operations.users import editing, effective_access
 
@@ -97,7 +96,7 @@ class ReachOut(Schema):
 
 @router.get("/users", response=Listing[ListedUser])
 def list_users(request: Request, paging: Query[Paging]) -> Page[User]:
-    page = page_of(User.objects.all(), "username", **paging.dict())
+    page = paging.page(User.objects.all(), "username")
     users.prefetch_throttling(page.items)
     return page
 
@@ -113,23 +112,21 @@ def get_user(request: Request, response: HttpResponse, username: str) -> User:
 
 
 @router.patch("/users/{username}", response=UserOut)
-def change_user(
-    request: Request, response: HttpResponse, username: str, body: users.UserChange, if_match: IfMatch
-) -> User:
-    return _tagged(response, editing.change(users.named(username), body, by=request.user, seen=etags.seen(if_match)))
+def change_user(request: Request, response: HttpResponse, username: str, body: users.UserChange, seen: IfMatch) -> User:
+    return _tagged(response, editing.change(users.named(username), body, by=request.user, seen=seen))
 
 
 @router.delete("/users/{username}", response={204: None})
 def delete_user(
     request: Request,
     username: str,
-    if_match: IfMatch,
+    seen: IfMatch,
     hand_over_to: str | None = None,
     body: users.Leaving = users.Leaving(),
 ) -> None:
     """`hand_over_to` may be in the address or in the body."""
     successor = hand_over_to or body.hand_over_to
-    editing.delete(users.named(username), hand_over_to=successor, by=request.user, seen=etags.seen(if_match))
+    editing.delete(users.named(username), hand_over_to=successor, by=request.user, seen=seen)
 
 
 @router.post("/invitations", response={201: LinkOut})
@@ -146,7 +143,7 @@ def issue_link(request: Request, username: str) -> links.Issued:
 
 @router.get("/users/{username}/tokens", response=Listing[TokenOut])
 def list_tokens_of_user(request: Request, username: str, paging: Query[Paging]) -> Page[Token]:
-    return page_of(users.named(username).tokens.all(), "-id", **paging.dict())
+    return paging.page(users.named(username).tokens.all(), "-id")
 
 
 @router.post("/users/{username}/tokens", response={201: IssuedToken})
@@ -162,7 +159,7 @@ def revoke_token_of_user(request: Request, username: str, token_id: int) -> None
 @router.get("/roles", auth=oneself, response=Listing[RoleOut])
 def list_roles(request: Request) -> Page[RoleOut]:
     abilities = {role: [ability for ability in Ability if allows([role], ability)] for role in Role}
-    return Page([RoleOut(name=role, description=role.label, abilities=abilities[role]) for role in Role], None)
+    return Page([RoleOut(name=role, description=role.label, abilities=abilities[role]) for role in Role])
 
 
 @router.get("/preferences", auth=oneself, response=UserOut)
@@ -171,14 +168,14 @@ def get_preferences(request: Request, response: HttpResponse) -> User:
 
 
 @router.patch("/preferences", auth=oneself, response=UserOut)
-def change_preferences(request: Request, response: HttpResponse, body: Preferences, if_match: IfMatch) -> User:
+def change_preferences(request: Request, response: HttpResponse, body: Preferences, seen: IfMatch) -> User:
     change = parse(users.UserChange, body.model_dump())
-    return _tagged(response, editing.change(request.user, change, by=request.user, seen=etags.seen(if_match)))
+    return _tagged(response, editing.change(request.user, change, by=request.user, seen=seen))
 
 
 @router.get("/tokens", auth=oneself, response=Listing[TokenOut])
 def list_tokens(request: Request, paging: Query[Paging]) -> Page[Token]:
-    return page_of(request.user.tokens.all(), "-id", **paging.dict())
+    return paging.page(request.user.tokens.all(), "-id")
 
 
 @router.post("/tokens", auth=oneself, response={201: IssuedToken})
@@ -208,8 +205,7 @@ def get_reach(request: Request, username: str) -> dict[str, Any]:
 
 
 def _tagged(response: HttpResponse, user: User) -> User:
-    etags.tag(response, users.snapshot(user))
-    return user
+    return tagged(response, users.snapshot(user), user)
 
 
 def _issue(user: User, new: NewToken, by: User) -> IssuedToken:

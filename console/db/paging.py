@@ -11,12 +11,16 @@ from console.common.errors import Invalid
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 @dataclass(frozen=True)
 class Page(Generic[T]):
     items: list[T]
-    next: str | None
+    next: str | None = None
+
+    def map(self, change: Callable[[T], U]) -> "Page[U]":
+        return Page([change(item) for item in self.items], self.next)
 
 
 @dataclass(frozen=True)

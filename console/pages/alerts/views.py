@@ -34,9 +34,12 @@ def raised(request: Request) -> HttpResponse:
         "page": page,
         "rows": [(alert, TONES.get(State(alert.state), "quiet"), wait_of(alert)) for alert in page.items],
         "wanted": wanted,
-        "rules": Rule.objects.order_by(Lower("name")).values_list("pk", "name"),
-        "conditions": Condition.choices,
-        "states": State.choices,
+        "rules": (names := Rule.objects.order_by(Lower("name")).values_list("pk", "name")),
+        "filters": [
+            ("rule", "Rule", names, wanted.get("rule")),
+            ("condition", "Condition", Condition.choices, wanted.get("condition")),
+            ("state", "Delivery", State.choices, wanted.get("state")),
+        ],
     }
     return _page(request, "alerts/raised.html", context)
 

@@ -13,7 +13,7 @@ from console.db.paging import page_of
 from console.pages.audit.forms import HeadForm, TrailForm
 from console.pages.shared import requested
 from console.pages.shared.access import requires
-from console.pages.shared.responses import Request, export_download, posted
+from console.pages.shared.responses import Request, posted
 from runs.seals import chain_walk
 from runs.seals.result import Verification
 
@@ -35,9 +35,7 @@ def trail(request: Request) -> HttpResponse:
 
 @requires(Ability.AUDIT)
 def export_trail(request: Request) -> StreamingHttpResponse:
-    return export_download(
-        exports.of_trail(TrailForm(request.GET).filters(), requested.export_format(request), by=request.user), bom=True
-    )
+    return requested.export(request, exports.of_trail, TrailForm(request.GET).filters())
 
 
 @requires(Ability.AUDIT)

@@ -80,10 +80,8 @@ def delete(request: Request, code: str) -> HttpResponse:
 
     if schedules := first_of(usage.schedules_using(calendar)):
         these = pluralize(schedules.total, "this one,these")
-        title, text = (
-            f"“{calendar.name}” is in use",
-            f"It can't be deleted while a schedule uses it. First take it out of {these}:",
-        )
+        title = f"“{calendar.name}” is in use"
+        text = f"It can't be deleted while a schedule uses it. First take it out of {these}:"
         return confirm(request, act, title, text, button="", details="calendars/schedules.html", schedules=schedules)
     text = (
         "No schedule uses it. Its closed and open days are deleted, and past runs stay as they are. This can't be "

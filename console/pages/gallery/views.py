@@ -13,7 +13,7 @@ from schedules.gallery import templates
 
 @requires(Ability.BUILD)
 def index(request: Request) -> HttpResponse:
-    return render(request, "gallery/gallery.html")
+    return render(request, "gallery/gallery.html", {"templates": templates.TEMPLATES})
 
 
 @requires(Ability.BUILD)

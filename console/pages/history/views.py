@@ -18,7 +18,7 @@ from console.pages.designer.page import Links
 from console.pages.history.forms import FiltersForm, suggested
 from console.pages.shared import requested
 from console.pages.shared.access import requires
-from console.pages.shared.responses import Request, export_download, number_in, streamed_download
+from console.pages.shared.responses import Request, number_in, streamed_download
 from runs.history import failures, filters, payloads
 from runs.history.visibility import VisibleRun, shown_to
 from runs.models import Run
@@ -33,7 +33,8 @@ def track(request: Request) -> HttpResponse:
     form = FiltersForm(request.GET)
     page = page_of(form.filters().runs(), "-id", cursor=request.GET.get("cursor"))
     context = {
-        **_filter_bar(form),
+        "form": form,
+        "suggested": suggested(),
         "page": page,
         "rows": shown_to(request.user, page.items),
         "newest": page.items[0].pk if page.items else 0,
@@ -45,11 +46,8 @@ def track(request: Request) -> HttpResponse:
 @requires(Ability.VIEW)
 def causes(request: Request) -> HttpResponse:
     form = FiltersForm(request.GET)
-    return render(
-        request,
-        "history/causes.html",
-        {**_filter_bar(form), "groups": failures.by_cause(form.filters()), "most": failures.MAX_READ},
-    )
+    context = {"form": form, "suggested": suggested(), "groups": failures.by_cause(form.filters())}
+    return render(request, "history/causes.html", context | {"most": failures.MAX_READ})
 
 
 @requires(Ability.VIEW)
@@ -118,11 +116,7 @@ def download_records(request: Request, run_id: int, step: str, kind: str) -> Str
 def export_runs(request: Request) -> StreamingHttpResponse:
     form = FiltersForm(request.GET)
     form.require_valid()
-    return export_download(exports.of_runs(form.filters(), requested.export_format(request), by=request.user), bom=True)
-
-
-def _filter_bar(form: FiltersForm) -> dict[str, Any]:
-    return {"form": form, "suggested": suggested()}
+    return requested.export(request, exports.of_runs, form.filters())
 
 
 def _numbers(request: Request, name: str) -> list[int]:

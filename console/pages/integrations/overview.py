@@ -15,6 +15,7 @@ from console.pages.shared.responses import Request
 from runs.history.filters import Filters
 from runs.history.visibility import shown_to
 from runs.upcoming import outlook
+from schedules.gallery.templates import TEMPLATES
 
 
 @requires(Ability.VIEW)
@@ -34,11 +35,8 @@ def integrations(request: Request) -> HttpResponse:
     rows = [row for row in rows if (row.version if row.integration_id in active else row.runtime.is_default)]
     outcomes = recent_runs.outcomes(rows)
     outlooks = outlook.of_all([row.schedule for row in rows if hasattr(row, "schedule")])
-    context = {
-        "page": page,
-        "runtime": runtime,
-        "rows": [(row, outlooks.get(row.pk), outcomes[row.pk]) for row in rows],
-    }
+    shown = [(row, outlooks.get(row.pk), outcomes[row.pk]) for row in rows]
+    context = {"page": page, "runtime": runtime, "rows": shown, "templates": TEMPLATES}
     return render(request, "integrations/list.html", context)
 
 

@@ -16,16 +16,7 @@ from console.flows.definition import Flow
 from console.integrations import activation, deployments, drafts, importing
 from console.integrations.activation import Activation
 from console.integrations.models import Version
-from console.pages.integrations.forms import (
-    ActivateForm,
-    CloneForm,
-    CreateForm,
-    DeployForm,
-    ImportForm,
-    YamlForm,
-    settings_used,
-    watermark_warning,
-)
+from console.pages.integrations import forms
 from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.dialogs import confirm, form_dialog
@@ -37,7 +28,7 @@ from runs.operations.integrations import removal
 
 @requires(Ability.BUILD)
 def create(request: Request) -> HttpResponse:
-    form = CreateForm(posted(request))
+    form = forms.CreateForm(posted(request))
     if form.is_valid():
         with form.showing_refusals():
             integration = drafts.add(parse(Flow, form.naming().model_dump()), by=request.user)
@@ -48,7 +39,7 @@ def create(request: Request) -> HttpResponse:
 @requires(Ability.BUILD)
 def clone(request: Request, code: str) -> HttpResponse:
     deployment = requested.deployment(request, code)
-    original, form = deployment.integration, CloneForm(deployment, posted(request))
+    original, form = deployment.integration, forms.CloneForm(deployment, posted(request))
     if form.is_valid():
         with form.showing_refusals():
             copy = importing.clone(original, form.cloning(), by=request.user)
@@ -58,7 +49,7 @@ def clone(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.BUILD)
 def import_file(request: Request) -> HttpResponse:
-    form = ImportForm(posted(request), request.FILES or None)
+    form = forms.ImportForm(posted(request), request.FILES or None)
     if form.is_valid():
         with form.showing_refusals():
             integration = importing.import_draft(form.importing(), by=request.user)
@@ -80,7 +71,7 @@ def export(request: Request, code: str) -> HttpResponse:
 def edit_yaml(request: Request, code: str) -> HttpResponse:
     deployment = requested.deployment(request, code)
     integration = deployment.integration
-    make = partial(YamlForm, initial={"text": yamlfiles.dump(integration.draft)})
+    make = partial(forms.YamlForm, initial={"text": yamlfiles.dump(integration.draft)})
     form = edit_form(request, make, drafts.snapshot(integration))
     if form.is_valid():
         with form.showing_refusals():
@@ -93,7 +84,7 @@ def edit_yaml(request: Request, code: str) -> HttpResponse:
 @requires(Ability.BUILD)
 def activate(request: Request, code: str) -> HttpResponse:
     deployment = requested.deployment(request, code)
-    form = ActivateForm(posted(request), initial={"version": request.GET.get("version")})
+    form = forms.ActivateForm(posted(request), initial={"version": request.GET.get("version")})
     if form.is_valid():
         with form.showing_refusals():
             active = activation.activate(deployment, parse(Activation, form.cleaned_data), by=request.user)
@@ -101,8 +92,8 @@ def activate(request: Request, code: str) -> HttpResponse:
             return done(request, f"Activated {active.version} of “{active.integration.name}”.", onward)
     integration, number = deployment.integration, number_in(str(form["version"].value()))
     again = None if number is None else activation.version_numbered(integration, number)
-    uses = settings_used((again or integration).connections, deployment.runtime)
-    restarts = watermark_warning(deployment, again.definition if again else integration.draft)
+    uses = forms.settings_used((again or integration).connections, deployment.runtime)
+    restarts = forms.watermark_warning(deployment, again.definition if again else integration.draft)
     context = {"form": form, "deployment": deployment, "uses": uses, "restarts": restarts}
     return render(request, "integrations/activate.html", context | _outdated_context(again))
 
@@ -110,15 +101,14 @@ def activate(request: Request, code: str) -> HttpResponse:
 @requires(Ability.BUILD)
 def deploy(request: Request, code: str) -> HttpResponse:
     deployment = requested.deployment(request, code)
-    integration, form = deployment.integration, DeployForm(deployment, posted(request), request.GET)
+    integration, form = deployment.integration, forms.DeployForm(deployment, posted(request), request.GET)
     if form.is_valid():
         with form.showing_refusals():
             deployed = activation.deploy(integration, parse(activation.Deploying, form.cleaned_data), by=request.user)
             places = ", ".join(active.runtime.name for active in deployed)
             # This page would go on saying “Not active”, of a runtime that was not chosen.
-            onward = (
-                None if deployment.runtime in [each.runtime for each in deployed] else deployed[0].url("integration")
-            )
+            is_here = deployment.runtime in [each.runtime for each in deployed]
+            onward = None if is_here else deployed[0].url("integration")
             return done(request, f"Deployed {deployed[0].version} of “{integration.name}” to {places}.", onward)
     context = {"form": form, "integration": integration, "address": deployment.url("deploy")}
     return render(request, "integrations/deploy.html", context | _outdated_context(form.chosen))

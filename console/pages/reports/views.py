@@ -16,7 +16,7 @@ from console.pages.history.forms import suggested
 from console.pages.reports.forms import DayForm, QuestionForm
 from console.pages.shared import requested
 from console.pages.shared.access import requires
-from console.pages.shared.responses import Request, export_download
+from console.pages.shared.responses import Request
 from runs.reports import exports
 from runs.reports.report import Report, month_of
 
@@ -44,10 +44,7 @@ def due_times(request: Request) -> HttpResponse:
 
 @requires(Ability.AUDIT)
 def export_due_times(request: Request) -> StreamingHttpResponse:
-    return export_download(
-        exports.of_report(QuestionForm(request.GET).report(), requested.export_format(request), by=request.user),
-        bom=True,
-    )
+    return requested.export(request, exports.of_report, QuestionForm(request.GET).report())
 
 
 @requires(Ability.AUDIT)
@@ -61,9 +58,7 @@ def roles(request: Request) -> HttpResponse:
 
 @requires(Ability.AUDIT)
 def export_roles(request: Request) -> StreamingHttpResponse:
-    return export_download(
-        of_roles(DayForm(request.GET).day(), requested.export_format(request), by=request.user), bom=True
-    )
+    return requested.export(request, of_roles, DayForm(request.GET).day())
 
 
 def _report_context(report: Report) -> dict[str, Any]:

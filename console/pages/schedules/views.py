@@ -13,14 +13,7 @@ from console.common.errors import Refusal
 from console.common.validation import parse
 from console.integrations import parameters
 from console.integrations.activation import is_behind_draft
-from console.pages.schedules.forms import (
-    ChangeRunAsForm,
-    PauseForm,
-    ResumeForm,
-    SetParametersForm,
-    StartForm,
-    SubmitForm,
-)
+from console.pages.schedules import forms
 from console.pages.shared import requested
 from console.pages.shared.access import render_needing_access, requires
 from console.pages.shared.dialogs import confirm, form_dialog
@@ -38,7 +31,7 @@ from schedules.timetables import definition_of
 @requires(Ability.OPERATE)
 def submit(request: Request, code: str) -> HttpResponse:
     deployment = requested.deployment(request, code)
-    form = SubmitForm(deployment, request.user, posted(request))
+    form = forms.SubmitForm(deployment, request.user, posted(request))
     if form.is_valid():
         with form.showing_refusals():
             run = submission.submit(deployment, parse(submission.Submission, form.request()), by=request.user)
@@ -58,9 +51,9 @@ def consequences(request: Request, code: str) -> HttpResponse:
     """What the values typed into a dialog so far will bring about."""
     deployment = requested.deployment(request, code)
     if "mode" in request.GET:
-        form: SetParametersForm = SubmitForm(deployment, request.user, request.GET)
+        form: forms.SetParametersForm = forms.SubmitForm(deployment, request.user, request.GET)
     else:
-        form = SetParametersForm(deployment, request.GET)
+        form = forms.SetParametersForm(deployment, request.GET)
     return render(request, "schedules/consequences.html", {"form": form})
 
 
@@ -68,7 +61,7 @@ def consequences(request: Request, code: str) -> HttpResponse:
 def set_parameters(request: Request, code: str) -> HttpResponse:
     deployment = requested.deployment(request, code)
     # Putting a value back opens this dialog with that value filled in.
-    make = partial(SetParametersForm, deployment, earlier=request.GET.get("change", ""))
+    make = partial(forms.SetParametersForm, deployment, earlier=request.GET.get("change", ""))
     form = edit_form(request, make, parameters.snapshot(deployment, parameters.current(deployment)))
     if form.is_valid():
         with form.showing_refusals():
@@ -81,7 +74,7 @@ def set_parameters(request: Request, code: str) -> HttpResponse:
 def start(request: Request, code: str) -> HttpResponse:
     deployment = requested.deployment(request, code)
     stored = revisions.schedule_of(deployment)
-    form = StartForm(deployment, request.user, posted(request), kept=stored.run_as if stored else None)
+    form = forms.StartForm(deployment, request.user, posted(request), kept=stored.run_as if stored else None)
     if form.is_valid():
         with form.showing_refusals():
             asked = parse(scheduling.Start, form.request())
@@ -114,7 +107,7 @@ def stop(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.OPERATE)
 def pause(request: Request, code: str) -> HttpResponse:
-    deployment, form = requested.deployment(request, code), PauseForm(posted(request))
+    deployment, form = requested.deployment(request, code), forms.PauseForm(posted(request))
     if form.is_valid():
         with form.showing_refusals():
             schedule = scheduling.pause(deployment, parse(scheduling.Pause, form.cleaned_data), by=request.user)
@@ -130,7 +123,7 @@ def pause(request: Request, code: str) -> HttpResponse:
 def resume(request: Request, code: str) -> HttpResponse:
     deployment = requested.deployment(request, code)
     schedule = revisions.required(revisions.schedule_of(deployment))
-    form = ResumeForm(posted(request))
+    form = forms.ResumeForm(posted(request))
     if form.is_valid():
         with form.showing_refusals():
             scheduling.resume(deployment, parse(scheduling.Resume, form.cleaned_data), by=request.user)
@@ -154,7 +147,7 @@ def unskip(request: Request, code: str) -> HttpResponse:
 @requires(Ability.ADMINISTER)
 def change_run_as(request: Request, code: str) -> HttpResponse:
     deployment = requested.deployment(request, code)
-    form = ChangeRunAsForm(handover.able_to_run([deployment]), posted(request))
+    form = forms.ChangeRunAsForm(handover.able_to_run([deployment]), posted(request))
     if form.is_valid():
         with form.showing_refusals():
             schedule = handover.change_run_as(deployment, form.cleaned_data["run_as"], by=request.user)

@@ -19,17 +19,11 @@ from console.pages.shared.dialogs import confirm, form_dialog
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
-from console.pages.users.forms import (
-    EditForm,
-    HandoverForm,
-    InvitationForm,
-    LeavingForm,
-    NewUserForm,
-    ServiceAccountForm,
-)
+from console.pages.users import forms
 from runs.operations import stoppages
 from runs.operations.users import editing, effective_access, handover
 
+Dialog = partial[HttpResponse]
 LEAVING: dict[str, Any] = {"danger": True, "details": "users/leaving.html"}
 
 
@@ -50,7 +44,7 @@ def roles(request: Request) -> HttpResponse:
 
 @requires(Ability.ADMINISTER)
 def add(request: Request) -> HttpResponse:
-    form = NewUserForm(posted(request), initial={"time_zone": request.user.time_zone})
+    form = forms.NewUserForm(posted(request), initial={"time_zone": request.user.time_zone})
     if form.is_valid():
         with form.showing_refusals():
             user = users.add(parse(users.NewUser, form.cleaned_data), by=request.user)
@@ -60,7 +54,7 @@ def add(request: Request) -> HttpResponse:
 
 @requires(Ability.ADMINISTER)
 def add_service_account(request: Request) -> HttpResponse:
-    form = ServiceAccountForm(posted(request), initial={"roles": [Role.USER]})
+    form = forms.ServiceAccountForm(posted(request), initial={"roles": [Role.USER]})
     if form.is_valid():
         with form.showing_refusals():
             user = users.add(parse(users.NewUser, form.cleaned_data | {"service": True}), by=request.user)
@@ -71,7 +65,7 @@ def add_service_account(request: Request) -> HttpResponse:
 
 @requires(Ability.ADMINISTER)
 def invite(request: Request) -> HttpResponse:
-    form = InvitationForm(posted(request), initial={"time_zone": request.user.time_zone})
+    form = forms.InvitationForm(posted(request), initial={"time_zone": request.user.time_zone})
     if form.is_valid():
         with form.showing_refusals():
             person = parse(users.Person, form.cleaned_data)
@@ -122,7 +116,7 @@ def show(request: Request, username: str) -> HttpResponse:
 def edit(request: Request, username: str) -> HttpResponse:
     user = users.named(username)
     dialog = partial(form_dialog, title=f"Edit {user}", button="Save", details="users/role_warning.html")
-    return _change(request, user, EditForm, dialog, "Saved {}.")
+    return _change(request, user, forms.EditForm, dialog, "Saved {}.")
 
 
 @requires(Ability.ADMINISTER)
@@ -130,7 +124,7 @@ def lock(request: Request, username: str) -> HttpResponse:
     user = users.named(username)
     text = "Their sign-ins, API tokens and one-time link end at once. Unlocking brings none of these back."
     dialog = partial(form_dialog, title=f"Lock {user}?", text=text, button="Lock", **LEAVING)
-    return _change(request, user, LeavingForm, dialog, "Locked {}.", locked=True)
+    return _change(request, user, forms.LeavingForm, dialog, "Locked {}.", locked=True)
 
 
 @requires(Ability.ADMINISTER)
@@ -141,14 +135,14 @@ def hand_over(request: Request, username: str) -> HttpResponse:
         "From their next due time they run with the other user's access. They keep their rhythm and their parameters."
     )
     dialog = partial(form_dialog, title=title, text=text, button="Hand over", details="users/work.html")
-    return _change(request, user, HandoverForm, dialog, "")
+    return _change(request, user, forms.HandoverForm, dialog, "")
 
 
 @requires(Ability.ADMINISTER)
 def delete(request: Request, username: str) -> HttpResponse:
     user = users.named(username)
     work = handover.work_of(user)
-    form = LeavingForm(work, posted(request))
+    form = forms.LeavingForm(work, posted(request))
     if form.is_valid():
         with form.showing_refusals():
             successor = parse(users.Leaving, form.answers()).hand_over_to
@@ -165,12 +159,16 @@ def _new_user_dialog(request: Request, form: Form, **words: str) -> HttpResponse
 
 
 def _change(
-    request: Request, user: User, kind: type[LeavingForm], dialog: partial[HttpResponse], message: str, **fields: bool
+    request: Request,
+    user: User,
+    kind: type[forms.LeavingForm],
+    dialog: partial[HttpResponse],
+    message: str,
+    **fields: bool,
 ) -> HttpResponse:
     work = handover.work_of(user)
-    form = edit_form(
-        request, partial(kind, work, initial={"name": user.name, "roles": user.roles}), users.snapshot(user)
-    )
+    make = partial(kind, work, initial={"name": user.name, "roles": user.roles})
+    form = edit_form(request, make, users.snapshot(user))
     if form.is_valid():
         with form.showing_refusals():
             change = parse(users.UserChange, form.answers() | fields)

@@ -58,10 +58,7 @@ class ScheduleSettingsForm(SectionForm):
     until_date = moment("Expiry date")
     until_choice = ChoiceField("Until", {"open": wording.NO_END, "date": "Choose expiry date"}, look="options")
     time_zone = ChoiceField(
-        "Time zone",
-        {"UTC": "UTC"},
-        naming=wording.zone,
-        help_text="For every date and time in the schedule.",
+        "Time zone", {"UTC": "UTC"}, naming=wording.zone, help_text="For every date and time in the schedule."
     )
 
     calendar = ChoiceField("Business calendar", {"": wording.NO_CALENDAR})
