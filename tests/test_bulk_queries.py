@@ -11,6 +11,7 @@ from django.forms import model_to_dict
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from console.accounts.roles import Role
 from console.db import bulk
 from console.db.compiled_query import NotCompilable, compiled_query, use_compiled_queries
 from console.integrations.models import Deployment, ParameterChange
@@ -69,9 +70,9 @@ def test_a_foreign_key_is_updated_by_either_of_its_names(changes, api):
         assert ParameterChange.objects.get(pk=changes[0].pk).deployment == deployment
 
 
-def limited(ids, since, *, most):
+def limited(ids, since, *, limit):
     rows = ParameterChange.objects.filter(pk__in=ids, at__gt=since).order_by("-id")
-    return rows.select_related("deployment__version").defer("by")[:most]
+    return rows.select_related("deployment__version").defer("by")[:limit]
 
 
 def test_a_compiled_query_gives_what_the_orm_gives_in_one_statement(changes):
@@ -80,12 +81,12 @@ def test_a_compiled_query_gives_what_the_orm_gives_in_one_statement(changes):
 
     bulk.insert(changes)
     fast, ids = use_compiled_queries()(compiled_query(limited)), [change.pk for change in changes]
-    for arguments, most in [((ids, at("08:00")), 9), ((ids[:3], at("07:00")), 9), ((ids, at("07:00")), 2)]:
+    for arguments, limit in [((ids, at("08:00")), 9), ((ids[:3], at("07:00")), 9), ((ids, at("07:00")), 2)]:
         with CaptureQueriesContext(connection) as queries:
-            got = seen(fast(*arguments, most=most))
-        assert (got, len(queries)) == (seen(limited(*arguments, most=most)), 1)
+            got = seen(fast(*arguments, limit=limit))
+        assert (got, len(queries)) == (seen(limited(*arguments, limit=limit)), 1)
     with CaptureQueriesContext(connection) as queries:
-        assert (fast([], at("07:00"), most=9), len(queries)) == ([], 0)
+        assert (fast([], at("07:00"), limit=9), len(queries)) == ([], 0)
 
 
 ROWS = ParameterChange.objects.order_by("id")
@@ -115,6 +116,8 @@ def test_what_can_not_be_compiled_is_refused(changes):
         (lambda time: ROWS.filter(at=time), at("08:00").replace(tzinfo=None)),
         (lambda times: ROWS.filter(at__in=times), [at("08:00")]),
         (lambda run: ROWS.filter(run_id=run) if run else ROWS, 0),
+        (lambda flag: ROWS if flag is True else ROWS.none(), True),
+        (lambda role: ROWS if role is Role.USER else ROWS.none(), Role.USER),
         (lambda run: ROWS if run == 1 else ROWS.none(), 1),
         (lambda run: ROWS if run != 1 else ROWS.none(), 1),
         (lambda run: ROWS if run in (1, 2) else ROWS.none(), 1),
@@ -129,15 +132,15 @@ def test_what_can_not_be_compiled_is_refused(changes):
         (lambda pk: Deployment.objects.filter(pk=pk).select_related("schedule"), 1),
     ]
     limits = [
-        (lambda most: ROWS[:most], -1),
-        (lambda most: ROWS[1:most], 2),
-        (lambda most: ROWS[: most + 1], 2),
-        (lambda most: ROWS.filter(pk__in=ROWS.values("id")[:most]), 2),
+        (lambda limit: ROWS[:limit], -1),
+        (lambda limit: ROWS[1:limit], 2),
+        (lambda limit: ROWS[: limit + 1], 2),
+        (lambda limit: ROWS.filter(pk__in=ROWS.values("id")[:limit]), 2),
     ]
     with use_compiled_queries():
         for query, argument in refused:
             with pytest.raises(NotCompilable):
                 compiled_query(query)(argument)
-        for query, most in limits:
+        for query, limit in limits:
             with pytest.raises(NotCompilable):
-                compiled_query(query)(most=most)
+                compiled_query(query)(limit=limit)

@@ -8,7 +8,7 @@ the row. The query is still written with the ORM, in a function that is called o
         return Run.objects.filter(deployment__in=deployment_ids, status=Status.WAITING)
 
 Its positional arguments are numbers, texts, times or collections of keys, which it may only pass on to the ORM. Keyword
-arguments shape the query, and it is compiled for each set of them, but for `most`, which is its limit. A call returns a
+arguments shape the query, and it is compiled for each set of them, but for `limit`, which slices it. A call returns a
 list of instances, or of tuples after `values_list`. Whatever else is asked of it raises NotCompilable.
 
 Only the scheduler's and worker's own threads, inside `use_compiled_queries`, get the compiled SQL. For every other
@@ -61,7 +61,7 @@ def compiled_query(query: Callable[..., "models.QuerySet[Any, T]"]) -> Callable[
     def statement(kinds: tuple[Any, ...], **shape: Any) -> _Statement | None:
         arguments: list[Any] = [_Placeholder(kind(position)) if kind else [] for position, kind in enumerate(kinds)]
         try:
-            first, second = (_Statement(query(*arguments, **shape), has_limit="most" in shape) for _ in range(2))
+            first, second = (_Statement(query(*arguments, **shape), has_limit="limit" in shape) for _ in range(2))
         except EmptyResultSet:
             return None
         if first.parameters != second.parameters:
@@ -73,10 +73,10 @@ def compiled_query(query: Callable[..., "models.QuerySet[Any, T]"]) -> Callable[
         if not _is_enabled.get():
             return list(query(*arguments, **shape))
         values, limit = list(map(_checked, arguments)), []
-        if "most" in shape:
-            limit, shape["most"] = [shape["most"]], LIMIT
+        if "limit" in shape:
+            limit, shape["limit"] = [shape["limit"]], LIMIT
             if limit[0] < 0:
-                raise NotCompilable("`most` can't be negative.")
+                raise NotCompilable("`limit` can't be negative.")
         # An empty list is compiled as it is, so that the ORM decides whether any row can match.
         kinds = tuple((_Keys if value else None) if isinstance(value, list) else _Value for value in values)
         return found.run(values, limit) if (found := statement(kinds, **shape)) else []
@@ -85,10 +85,13 @@ def compiled_query(query: Callable[..., "models.QuerySet[Any, T]"]) -> Callable[
 
 
 def _checked(argument: Any) -> Any:
-    """Only what a field need not convert. Like the ORM, it leaves None out of a collection."""
-    if isinstance(argument, int | str) or (isinstance(argument, datetime) and argument.tzinfo):
+    """Only what a field need not convert. Like the ORM, it leaves None out of a collection.
+
+    None, booleans and enums are refused, as a placeholder can't notice a branch on them that uses `is`.
+    """
+    if type(argument) in (int, str) or (isinstance(argument, datetime) and argument.tzinfo):
         return argument
-    if isinstance(argument, Collection):
+    if isinstance(argument, Collection) and not isinstance(argument, str):
         keys = [key for key in argument if key is not None]
         if set(map(type, keys)) <= {int, str}:
             return keys
@@ -139,7 +142,7 @@ class _Statement:
         compiler: Any = rows.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, self.parameters = compiler.as_sql()
         if has_limit and (sql.count(f"LIMIT {LIMIT}") != 1 or rows.query.high_mark != LIMIT):
-            raise NotCompilable("`most` may only slice the whole query, as [:most].")
+            raise NotCompilable("`limit` may only slice the whole query, as [:limit].")
         self.sql = sql.replace(f"IN {ARRAY}", "= ANY(%s)").replace(f"LIMIT {LIMIT}", "LIMIT %s")
         self.columns = [column for column, _, _ in compiler.select]
         self.converters = compiler.get_converters(self.columns)

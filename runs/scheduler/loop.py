@@ -50,12 +50,12 @@ class Scheduler:
     @use_compiled_queries()
     def tick(self) -> float:
         """Does what is due, and returns how many seconds to sleep."""
-        coming = [row for row in _soonest(most=len(self.broken) + 1) if row[0] not in self.broken]
+        coming = [row for row in _soonest(limit=len(self.broken) + 1) if row[0] not in self.broken]
         soonest = coming[0][1] if coming else None
         self.lease_monitor.seconds_connected()  # which notes that the database has answered
         now = timezone.now()
         if soonest and soonest <= now + LEAD:
-            rows = _due_by(now + LEAD, most=len(self.broken) + self.passed_over + BATCH)
+            rows = _due_by(now + LEAD, limit=len(self.broken) + self.passed_over + BATCH)
             due = [pk for (pk,) in rows if pk not in self.broken][self.passed_over :][:BATCH]
             taken = self._fire(due)
             # Look past the others: they must wait for their time, or another scheduler has them and may have frozen.
@@ -98,17 +98,17 @@ class Scheduler:
 
 
 @compiled_query
-def _soonest(*, most: int) -> QuerySet[Schedule, tuple[int, datetime | None]]:
+def _soonest(*, limit: int) -> QuerySet[Schedule, tuple[int, datetime | None]]:
     return (
         Schedule.objects.filter(next_due_at__isnull=False)
         .order_by("next_due_at")
-        .values_list("pk", "next_due_at")[:most]
+        .values_list("pk", "next_due_at")[:limit]
     )
 
 
 @compiled_query
-def _due_by(now: Any, *, most: int) -> QuerySet[Schedule, tuple[int]]:
-    return Schedule.objects.filter(next_due_at__lte=now).order_by("next_due_at").values_list("pk")[:most]
+def _due_by(now: Any, *, limit: int) -> QuerySet[Schedule, tuple[int]]:
+    return Schedule.objects.filter(next_due_at__lte=now).order_by("next_due_at").values_list("pk")[:limit]
 
 
 @compiled_query

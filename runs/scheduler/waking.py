@@ -25,7 +25,7 @@ class WakeUps(NamedTuple):
     runtime: str
     messages: int
     slots_each: int
-    most_waiting: int  # so that they don't pile up in the broker while no worker listens
+    max_waiting: int  # so that they don't pile up in the broker while no worker listens
 
     @classmethod
     def sharing(cls, runtime: str, runs: int, free: Sequence[int]) -> Self:
@@ -50,7 +50,7 @@ class Waker:
         self.woken_at = {run: at for run, at in self.woken_at.items() if at > now - AGAIN_AFTER_SECONDS}
         batches = []
         for runtime, free in _free_slots().items():
-            oldest = [run for (run,) in _oldest_queued(runtime, most=sum(free))] if sum(free) else []
+            oldest = [run for (run,) in _oldest_queued(runtime, limit=sum(free))] if sum(free) else []
             if unwoken := [run for run in oldest if run not in self.woken_at]:
                 self.woken_at |= dict.fromkeys(unwoken, now)
                 batches.append(WakeUps.sharing(runtime, len(unwoken), free))
@@ -72,8 +72,8 @@ def _any_queued() -> QuerySet[Run, tuple[int]]:
 
 
 @compiled_query
-def _oldest_queued(runtime_code: Any, *, most: int) -> QuerySet[Run, tuple[int]]:
-    return Run.objects.filter(status=Status.QUEUED, runtime_code=runtime_code).order_by("id").values_list("id")[:most]
+def _oldest_queued(runtime_code: Any, *, limit: int) -> QuerySet[Run, tuple[int]]:
+    return Run.objects.filter(status=Status.QUEUED, runtime_code=runtime_code).order_by("id").values_list("id")[:limit]
 
 
 @compiled_query
@@ -109,5 +109,5 @@ class Sender:
         # RabbitMQ answers no message, so this question is also what shows up a connection that has gone silent.
         waiting = queue.queue_declare(channel=channel).message_count
         producer = app.amqp.Producer(channel, auto_declare=False)
-        for _ in range(min(batch.messages, batch.most_waiting - waiting)):
+        for _ in range(min(batch.messages, batch.max_waiting - waiting)):
             app.send_task(WAKE_UP, [batch.slots_each], queue=queue.name, producer=producer)

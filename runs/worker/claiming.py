@@ -34,9 +34,9 @@ UNSTARTABLE = "It could not be started: something went wrong in Tickwell. The wo
 logger = logging.getLogger(__name__)
 
 
-def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Job]:
+def claim(runtime_code: str, worker_id: int, lease: Lease, limit: int) -> list[Job]:
     """The oldest queued runs of the runtime, now running. It waits for no lock, and so can't deadlock."""
-    runs, locked = _take(runtime_code, most)
+    runs, locked = _take(runtime_code, limit)
     if not locked:
         return []
     runtime = next(iter(locked.values())).runtime
@@ -72,13 +72,13 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, most: int) -> list[Jo
     return jobs
 
 
-def _take(runtime_code: str, most: int) -> tuple[list[Run], dict[int, Deployment]]:
+def _take(runtime_code: str, limit: int) -> tuple[list[Run], dict[int, Deployment]]:
     """Queued runs, with their deployments locked. It looks past any whose deployment someone else has locked."""
     runs: list[Run] = []
     locked: dict[int, Deployment] = {}
     after = 0
-    while wanted := most - len(runs):
-        found = _oldest_queued(runtime_code, timezone.now(), after, most=wanted)
+    while wanted := limit - len(runs):
+        found = _oldest_queued(runtime_code, timezone.now(), after, limit=wanted)
         locked |= deployments.lock_all((run.deployment_id or 0 for run in found), skip_locked=True)
         runs += [run for run in found if run.deployment_id in locked]
         if len(found) < wanted:
@@ -88,10 +88,10 @@ def _take(runtime_code: str, most: int) -> tuple[list[Run], dict[int, Deployment
 
 
 @compiled_query
-def _oldest_queued(runtime_code: Any, now: Any, after: Any, *, most: int) -> QuerySet[Run]:
+def _oldest_queued(runtime_code: Any, now: Any, after: Any, *, limit: int) -> QuerySet[Run]:
     is_held = Exists(Hold.objects.lasting_beyond(now).filter(runtime_code=runtime_code))
     queued = Run.objects.filter(~is_held, status=Status.QUEUED, runtime_code=runtime_code, id__gt=after)
-    return queued.order_by("id").select_for_update(no_key=True, skip_locked=True)[:most]
+    return queued.order_by("id").select_for_update(no_key=True, skip_locked=True)[:limit]
 
 
 @compiled_query
