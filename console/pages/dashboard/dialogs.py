@@ -2,12 +2,12 @@
 
 from django import forms
 from django.http import HttpResponse
-from django.shortcuts import render
 
 from console.accounts.roles import Ability
 from console.common.validation import parse
 from console.common.wording import counted
 from console.pages.shared.access import requires
+from console.pages.shared.dialogs import form_dialog
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
 from runs.dashboard import attention
@@ -40,4 +40,6 @@ def acknowledge(request: Request) -> HttpResponse:
         id = group.id
     chosen = now.named(id)
     barred = "" if chosen else "That no longer needs attention: it has cleared, or was acknowledged."
-    return render(request, "dashboard/acknowledge.html", {"form": form, "id": id, "chosen": chosen, "barred": barred})
+    title = f"Acknowledge {len(chosen):,} items" if chosen[1:] else "Acknowledge"
+    details = "dashboard/acknowledge.html"
+    return form_dialog(request, form, title, button="Acknowledge", details=details, id=id, chosen=chosen, barred=barred)

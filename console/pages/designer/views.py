@@ -1,4 +1,5 @@
 from itertools import groupby
+from typing import Any
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -18,6 +19,8 @@ from console.pages.designer.query_form import QueryForm
 from console.pages.designer.step_form import StepForm
 from console.pages.shared import requested
 from console.pages.shared.access import requires
+from console.pages.shared.dialogs import form_dialog
+from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
 
 
@@ -79,8 +82,8 @@ def remove(request: Request, code: str) -> HttpResponse:
     if request.method == "POST":
         arranging.remove(draft, node)
         return done(request, f"Removed “{node.id}”.", Links(draft.deployment).to(""))
-    context = {"name": node.id, "inside": list(node.inside()), "successor": arranging.successor(node)}
-    return render(request, "designer/remove.html", context | {"users": arranging.dependents(draft, node)})
+    context = {"inside": list(node.inside()), "successor": arranging.successor(node)}
+    return _confirm_removal(request, node.id, users=arranging.dependents(draft, node), **context)
 
 
 @requires(Ability.BUILD)
@@ -91,7 +94,12 @@ def remove_parameter(request: Request, code: str) -> HttpResponse:
     if request.method == "POST":
         parameters_form.remove(draft, name)
         return done(request, f"Removed “{name}”.", Links(draft.deployment).to("parameters"))
-    return render(request, "designer/remove.html", {"name": name, "users": users_of(Kind.PARAMETER, name, draft.nodes)})
+    return _confirm_removal(request, name, users=users_of(Kind.PARAMETER, name, draft.nodes))
+
+
+def _confirm_removal(request: Request, name: str, **context: Any) -> HttpResponse:
+    title, details = f"Remove “{name}”?", "designer/removal_effects.html"
+    return form_dialog(request, Form(), title, button="Remove", danger=True, details=details, **context)
 
 
 @requires(Ability.BUILD)
