@@ -54,13 +54,13 @@ class Contender:
         self.first_due = int(time.time() + fixed + each_thousand * len(self.offsets) / 1000) + 1
         return [self.first_due + offset for offset in self.offsets]
 
-    def timings(self, patience: float = 60) -> list[Timing]:
-        """Waits for the runs, but no longer than `patience` after the last due time. Those that ran are returned."""
+    def timings(self, timeout: float = 60) -> list[Timing]:
+        """Waits for the runs, but no longer than `timeout` after the last due time. Those that ran are returned."""
         if time.time() > self.first_due - 1:
             sys.exit(f"{TITLES[self.name]} was not ready in time. The machine may be busy.")
         last_due = self.first_due + max(self.offsets)
         time.sleep(last_due - time.time())
-        while time.time() < last_due + patience:
+        while time.time() < last_due + timeout:
             time.sleep(1)
             if self.finished() >= len(self.offsets):
                 break

@@ -46,10 +46,10 @@ def late(now: datetime, allowance: timedelta) -> Iterator[Finding]:
 
 
 def blocked() -> Iterator[Finding]:
-    if obstacles := outlook.blocked():
+    if skip_reasons := outlook.blocked():
         for key, *about in _on().values_list("pk", *OF_SCHEDULE):
-            if key in obstacles:
-                yield Finding(key, wording.blocked(AlertTarget(*about), obstacles[key].reason))
+            if key in skip_reasons:
+                yield Finding(key, wording.blocked(AlertTarget(*about), skip_reasons[key].reason))
 
 
 class EndingSchedules:

@@ -35,7 +35,7 @@ class FutureRun:
     @property
     def obstacle(self) -> SkipReason | None:
         """Why it will be skipped."""
-        return self.outlook.obstacle_at(self.due_at)
+        return self.outlook.skip_reason_at(self.due_at)
 
     @property
     def due_text(self) -> str:

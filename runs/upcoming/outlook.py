@@ -33,7 +33,7 @@ class Outlook:
     blocked: SkipReason | None  # why its run-as user can't run it
     hold: Hold | None  # Pause all
 
-    def obstacle_at(self, due_at: datetime) -> SkipReason | None:
+    def skip_reason_at(self, due_at: datetime) -> SkipReason | None:
         """Why this due time will be skipped. None if it will run."""
         schedule = self.schedule
         if who := schedule.skips.get(iso(due_at)):
@@ -71,10 +71,10 @@ def of(deployment: Deployment) -> Outlook | None:
 
 def of_all(schedules: Collection[Schedule]) -> dict[int, Outlook]:
     """By deployment id, in a fixed number of queries. Select each schedule with its deployment."""
-    obstacles = blocked(Schedule.objects.filter(pk__in=[schedule.pk for schedule in schedules]))
+    skip_reasons = blocked(Schedule.objects.filter(pk__in=[schedule.pk for schedule in schedules]))
     holds = {hold.runtime_id: hold for hold in Hold.objects.on()}
     return {
-        schedule.pk: Outlook(schedule, obstacles.get(schedule.pk), holds.get(schedule.deployment.runtime_id))
+        schedule.pk: Outlook(schedule, skip_reasons.get(schedule.pk), holds.get(schedule.deployment.runtime_id))
         for schedule in schedules
     }
 
@@ -85,7 +85,7 @@ def blocked(schedules: QuerySet[Schedule] | None = None) -> dict[int, SkipReason
     faults = _faults(on)
     rows = on.filter(access__in=faults).values_list("pk", "access", "revision__run_as_name")
     worded = cache(lambda access, name: faults[access](name))
-    return {pk: obstacle for pk, access, name in rows if (obstacle := worded(access, name))}
+    return {pk: skip_reason for pk, access, name in rows if (skip_reason := worded(access, name))}
 
 
 def unblocked(schedules: QuerySet[Schedule]) -> QuerySet[Schedule]:

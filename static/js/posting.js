@@ -10,12 +10,12 @@ export function isPlainPost(event) {
 }
 
 // A wait and not a flag, because nothing tells a page that the person has stopped the next one from loading.
-export const PATIENCE = 10_000;
+export const DOUBLE_SUBMIT_MS = 10_000;
 let postedAt = -Infinity;
 
 addEventListener("submit", (event) => {
   if (!isPlainPost(event)) return;
-  if (event.timeStamp - postedAt < PATIENCE) return event.preventDefault();
+  if (event.timeStamp - postedAt < DOUBLE_SUBMIT_MS) return event.preventDefault();
   postedAt = event.timeStamp;
 });
 

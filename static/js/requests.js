@@ -1,6 +1,6 @@
 // Keeps requests safe from accidents: double clicks, half-typed dates, an expired sign-in, and polls that get in the way.
 
-import { csrfToken, isPlainPost, PATIENCE } from "./posting.js";
+import { csrfToken, isPlainPost, DOUBLE_SUBMIT_MS } from "./posting.js";
 import { endTrouble, tellTrouble } from "./toasts.js";
 
 const isPoll = (element) => Boolean(element?.getAttribute("hx-trigger")?.startsWith("every"));
@@ -68,7 +68,7 @@ document.addEventListener("htmx:beforeOnLoad", ({ detail: { xhr } }) => {
   // The change is made and the next page is on its way: a second press must not make it again.
   if (xhr.getResponseHeader("HX-Redirect") || xhr.getResponseHeader("HX-Refresh")) {
     markUnsaved(document.querySelector("[data-unsaved]"), false);
-    document.addEventListener("htmx:confirm", (event) => event.preventDefault(), { signal: AbortSignal.timeout(PATIENCE) });
+    document.addEventListener("htmx:confirm", (event) => event.preventDefault(), { signal: AbortSignal.timeout(DOUBLE_SUBMIT_MS) });
   }
 });
 

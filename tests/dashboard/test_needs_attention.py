@@ -1,6 +1,7 @@
 """The Dashboard gives no false all-clear, and keeps what people acknowledged."""
 
 import pytest
+from django.core.management import call_command
 
 from console.accounts.roles import Role
 from console.audit.models import Entry
@@ -114,13 +115,15 @@ def test_a_whole_kind_is_shown_and_acknowledged_unless_it_has_grown(engine, api,
     assert list(concerns(api)) == ["failing"]
 
 
-@pytest.mark.parametrize("taken", ["role", "grant", "lock"])
+@pytest.mark.parametrize("taken", ["role", "grant", "lock", "lock, lifted by command"])
 def test_access_that_is_lost_a_second_time_is_not_hidden(engine, api, taken):
     def give(has):
         if taken == "grant":
             api.put("/connections/bank", bank | {"granted_to": {"users": ["ben"] * has}})
+        elif has and "command" in taken:
+            call_command("resetlink", "ben", "--unlock")
         else:
-            api.patch("/users/ben", {"locked": not has} if taken == "lock" else {"roles": ["ServiceUser"] * has})
+            api.patch("/users/ben", {"locked": not has} if "lock" in taken else {"roles": ["ServiceUser"] * has})
 
     add_user("ben", Role.USER)
     bank = {"type": "http", "base_url": "http://127.0.0.1:1", "granted_to": {"users": ["ben"]}}

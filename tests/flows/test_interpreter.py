@@ -217,9 +217,9 @@ def test_a_trial_reads_the_first_records_and_leaves_no_mark():
         context.at_end(pytest.fail)
         return context.collect(batched({"n": number} for number in count()))
 
-    trial = run_own(host, endless, runner=try_program)
-    assert trial.samples["s0"] == Sample(["n"], [{"n": number} for number in range(50)])
-    assert not trial.outcome.failure
+    dry_run = run_own(host, endless, runner=try_program)
+    assert dry_run.samples["s0"] == Sample(["n"], [{"n": number} for number in range(50)])
+    assert not dry_run.outcome.failure
     assert not host.memory.kept
     assert run_own(host, lambda context: context.control.before_write(), runner=try_program).outcome.failure
 

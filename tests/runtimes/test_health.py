@@ -44,11 +44,11 @@ def test_pages_warn_while_no_scheduler_is_heard(settled, api, pages):
 
 
 def test_a_scheduler_writes_only_every_few_seconds(engine, django_assert_num_queries):
-    pulse = HeartbeatSender()
-    pulse.beat()
+    heartbeat = HeartbeatSender()
+    heartbeat.beat()
     engine.move_to("08:00:04")
     with django_assert_num_queries(0):
-        pulse.beat()
+        heartbeat.beat()
 
 
 def test_pages_warn_of_queued_runs_whose_worker_is_gone(settled, api, engine):
@@ -68,26 +68,26 @@ def test_pages_warn_of_queued_runs_whose_worker_is_gone(settled, api, engine):
 
 
 def test_a_worker_that_is_alive_but_takes_nothing(api, engine):
-    pulse = HeartbeatSender()
+    heartbeat = HeartbeatSender()
     engine.work()
     Feed(api).submit()
     for clock, faults in [("08:00", []), ("08:00:20", []), ("08:00:40", [("default", 1, True)])]:
         engine.move_to(clock)
-        pulse.beat()
+        heartbeat.beat()
         assert unserved() == faults
     engine.work()
     assert unserved() == []
 
 
 def test_a_long_queue_is_no_fault_while_it_moves_or_every_slot_is_busy(api, engine):
-    feed, pulse = Feed(api), HeartbeatSender()
+    feed, heartbeat = Feed(api), HeartbeatSender()
     for _ in range(6):
         feed.submit(mode="adhoc")
     for minute in range(1, 8):
         if minute <= engine.writer.slots:
             engine.claim()
         engine.move_to(f"08:{minute}")
-        pulse.beat()
+        heartbeat.beat()
         assert unserved() == []
     [load] = api.get("/health")["runtimes"]
     assert (load["slots"], load["busy"], load["queued"], load["workers"][0]["busy"]) == (4, 4, 2, 4)

@@ -52,8 +52,8 @@ def test_what_is_foretold_is_what_happens(engine, api, feed, calls, causes):
     for call in calls:
         api.call(*call)
     times, foretold = [at(f"{hour}:00") for hour in range(9, 14)], outlook.of(deployments.find("FEED"))
-    assert [found.cause if (found := foretold.obstacle_at(time)) else "-" for time in times] == causes.split()
-    assert foretold.next_run == next((time for time in times if not foretold.obstacle_at(time)), None)
+    assert [found.cause if (found := foretold.skip_reason_at(time)) else "-" for time in times] == causes.split()
+    assert foretold.next_run == next((time for time in times if not foretold.skip_reason_at(time)), None)
     engine.run_until("13:30")
     happened = [run.cause or "-" for run in Run.objects.order_by("due_at") for _ in range(run.covers)]
     assert happened == causes.split()

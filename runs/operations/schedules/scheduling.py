@@ -130,8 +130,8 @@ def resume(deployment: Deployment, request: Resume, *, by: User) -> Schedule:
     before = _audited(schedule)
     access.require(by, schedule.deployment)
     if request.run_latest and (skipped := skipped_by_pause(schedule)) and not skipped.already_run:
-        if obstacle := run_as.skip_reason_for(schedule):
-            raise Conflict.at("run_latest", f"The latest skipped time can't be run. {obstacle.reason}")
+        if skip_reason := run_as.skip_reason_for(schedule):
+            raise Conflict.at("run_latest", f"The latest skipped time can't be run. {skip_reason.reason}")
         resubmission.resubmit(skipped.latest_entry, resubmission.Resubmission(), by=by, run_as=schedule.run_as)
     schedule.state = State.STARTED
     return _record(schedule, since, "resume", before, by)

@@ -227,10 +227,10 @@ def test_a_trial_writes_moves_and_remembers_nothing(host, root, tmp_path):
         {"id": "c", "type": "copy_files", "to": "outbox"} | taking,
         {"id": "w", "type": "write_file", "from": "r", "connection": "outbox", "path": "all.csv"},
     ]
-    trial = try_program(compile_flow(flow_of(steps)), host)
-    assert not trial.outcome.failure
-    assert trial.samples["r"].records == [{"id": "a.csv"}]
-    assert [record["name"] for record in trial.samples["c"].records] == ["a.csv", "b.csv"]
+    dry_run = try_program(compile_flow(flow_of(steps)), host)
+    assert not dry_run.outcome.failure
+    assert dry_run.samples["r"].records == [{"id": "a.csv"}]
+    assert [record["name"] for record in dry_run.samples["c"].records] == ["a.csv", "b.csv"]
     assert (files_in(root), files_in(tmp_path / "out")) == (files, {})
     assert not any([*host.memory.kept.values(), *host.memory.staged.values()])
 

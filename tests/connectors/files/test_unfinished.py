@@ -101,8 +101,8 @@ def test_the_chosen_format_proves_the_end(host, root):
 def test_try_does_not_wait_the_minute(host, root):
     drop(root, {"a.csv": "id\n1"})
     flow = flow_of([{"id": "r", "type": "read_files", "connection": "inbox", "pattern": "*"}])
-    trial = try_program(compile_flow(flow), host)
-    assert "a run would first wait" in trial.outcome.steps[0].message
+    dry_run = try_program(compile_flow(flow), host)
+    assert "a run would first wait" in dry_run.outcome.steps[0].message
     assert sum(host.control.slept) <= 3
 
 

@@ -109,9 +109,9 @@ def test_a_trial_gets_a_token_reads_two_pages_and_sends_nothing():
     ]
     with Salesforce(ACCOUNTS, page_size=3) as salesforce:
         connection = configured(salesforce.connection).open
-        trial = try_program(compile_flow(flow_of(steps)), FakeHost({"it": connection, "chat": connection}))
-    assert [step.status for step in trial.outcome.steps] == ["succeeded", "succeeded", "skipped", "skipped"]
-    assert len(trial.samples["accounts"].records) == 6
+        dry_run = try_program(compile_flow(flow_of(steps)), FakeHost({"it": connection, "chat": connection}))
+    assert [step.status for step in dry_run.outcome.steps] == ["succeeded", "succeeded", "skipped", "skipped"]
+    assert len(dry_run.samples["accounts"].records) == 6
     assert [request.method for request in salesforce.requests] == ["POST", *["GET"] * 2, *["GET"] * 2 * 5]
 
 

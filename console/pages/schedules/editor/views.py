@@ -132,7 +132,7 @@ def save(request: Request, code: str) -> HttpResponse:
             "changes": proposal.changes(CHANGES_SHOWN),
             "compared": f"{RUNS_COMPARED:,} runs or {YEARS_COMPARED} years",
             "stored": stored,
-            "rival": trail.last_edit(latest) if latest.version != editor.version else None,
+            "conflicting_edit": trail.last_edit(latest) if latest.version != editor.version else None,
             "latest": latest.version,
             "start": start and not proposal.running,
         }

@@ -20,10 +20,10 @@ def tried(key, **limit):
 
 
 def test_an_ordinary_table_is_read_whole():
-    trial = tried(2999)
-    assert trial.samples["found"].records == [{"k": 2999, "n": 1}]
-    assert trial.samples["total"].records == [{"n": 3000}]
-    assert not any(step.message for step in trial.outcome.steps)
+    dry_run = tried(2999)
+    assert dry_run.samples["found"].records == [{"k": 2999, "n": 1}]
+    assert dry_run.samples["total"].records == [{"n": 3000}]
+    assert not any(step.message for step in dry_run.outcome.steps)
     assert "No records in “codes” match" in tried(-1).outcome.failure.message
 
 
