@@ -1,24 +1,50 @@
 from typing import Any
 
 import msgspec
+from django import forms
 from django.core import signing
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 
 from console.accounts.roles import Ability
-from console.audit import chain, retention_cutoff
+from console.audit import chain, retention_cutoff, wording
 from console.audit_reading import exports, reading
+from console.audit_reading.filters import EntryFilters
 from console.common.errors import Invalid
+from console.common.validation import parse
 from console.db.paging import page_of
-from console.pages.audit.forms import HeadForm, TrailForm
 from console.pages.shared import requested
 from console.pages.shared.access import requires
+from console.pages.shared.forms import Form
+from console.pages.shared.period_fields import EndField, StartField
 from console.pages.shared.responses import Request, posted
 from runs.seals import chain_walk
 from runs.seals.result import Verification
 
 STEP_SECONDS = 1.5
 SALT = "runs.seals.views"
+
+
+class TrailForm(Form):
+    actor = forms.CharField(required=False, label="Who", widget=forms.TextInput({"placeholder": "Anyone"}))
+    action = forms.CharField(required=False, widget=forms.Select(choices=wording.choices()))
+    target = forms.CharField(
+        required=False, label="About", widget=forms.TextInput({"placeholder": "Part of a name or code"})
+    )
+    since = StartField()
+    until = EndField()
+
+    def filters(self) -> EntryFilters:
+        return parse(EntryFilters, self.require_valid())
+
+
+class HeadForm(Form):
+    head = forms.CharField(
+        required=False,
+        label="An earlier check code (optional)",
+        help_text="From your last check, or the foot of a report. It shows whether the trail was rewritten since.",
+        widget=forms.TextInput({"class": "mono", "autocomplete": "off", "spellcheck": "false"}),
+    )
 
 
 @requires(Ability.AUDIT)

@@ -1,7 +1,9 @@
 """The Preferences page."""
 
 from functools import partial
+from typing import Any
 
+from django import forms
 from django.contrib.auth import update_session_auth_hash
 from django.forms import model_to_dict
 from django.http import HttpResponse
@@ -9,14 +11,40 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from console.accounts import users
+from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.common.validation import parse
-from console.pages.preferences.forms import PasswordForm, PreferencesForm
 from console.pages.shared.access import requires
 from console.pages.shared.dialogs import form_dialog
 from console.pages.shared.edit_forms import edit_form
+from console.pages.shared.forms import Form, ZoneField
 from console.pages.shared.responses import Request, done, posted
+from console.pages.users.forms import RepeatedPasswordForm
 from runs.operations.users import editing
+
+
+class PasswordForm(RepeatedPasswordForm):
+    current = forms.CharField(
+        label="Current password", strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
+    )
+
+    field_order = ["current", "password", "again"]
+
+    def __init__(self, user: User, *args: Any) -> None:
+        super().__init__(*args)
+        self.user = user
+        self.fields["password"].label = "New password"
+        self.fields["again"].label = "New password again"
+
+    def clean_current(self) -> None:
+        if not self.user.check_password(self.cleaned_data["current"]):
+            raise forms.ValidationError("That is not your current password.")
+
+
+class PreferencesForm(Form):
+    name = forms.CharField(label="Full name", required=False)
+    time_zone = ZoneField(help_text="Times are shown in this zone, and new schedules start with it.")
+    theme = forms.ChoiceField(label="Appearance", choices=User.Theme.choices)
 
 
 @requires(Ability.OWN_ACCOUNT)

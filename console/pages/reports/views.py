@@ -1,7 +1,8 @@
 from collections import Counter
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
+from django import forms
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -10,17 +11,47 @@ from console.accounts.roles import Ability
 from console.audit import chain
 from console.audit_reading import role_history
 from console.audit_reading.exports import of_roles
+from console.common.errors import Invalid
 from console.common.times import SECOND
+from console.common.validation import parse
 from console.db.paging import first_of
 from console.pages.history.forms import suggested
-from console.pages.reports.forms import DayForm, QuestionForm
 from console.pages.shared import requested
 from console.pages.shared.access import requires
+from console.pages.shared.forms import Form, InstantField
+from console.pages.shared.period_fields import EndField, StartField
 from console.pages.shared.responses import Request
 from runs.reports import exports
-from runs.reports.report import Report, month_of
+from runs.reports.report import Question, Report, month_of
 
 MAX_TOTALS = 500
+
+
+class QuestionForm(Form):
+    integration = forms.CharField(
+        required=False, widget=forms.TextInput({"list": "integrations", "placeholder": "All"})
+    )
+    since = StartField()
+    until = EndField()
+
+    def report(self) -> Report:
+        return Report(parse(Question, self.require_valid()), timezone.get_current_timezone())
+
+
+class DayForm(Form):
+    on = InstantField(required=False, label="Date", widget=forms.DateInput({"type": "date"}))
+
+    def clean_on(self) -> datetime | None:
+        on: datetime | None = self.cleaned_data["on"]
+        try:
+            if on:
+                role_history.require_known(on.date(), timezone.get_current_timezone())
+        except Invalid as refusal:
+            raise forms.ValidationError(refusal.detail) from None
+        return on
+
+    def day(self) -> date:
+        return timezone.localdate(self.require_valid().get("on"))
 
 
 @requires(Ability.AUDIT)
