@@ -1,8 +1,8 @@
 from django.urls import path
 
-from console.pages.dashboard import dialogs, views
+from console.pages.dashboard import views
 
 urlpatterns = [
     path("", views.home, name="home"),
-    path("dashboard/acknowledge/", dialogs.acknowledge, name="acknowledge"),
+    path("dashboard/acknowledge/", views.acknowledge, name="acknowledge"),
 ]

@@ -1,15 +1,20 @@
 from collections import Counter
 from typing import Any
 
+from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 
 from console.accounts.roles import Ability
+from console.common.validation import parse
+from console.common.wording import counted
 from console.integrations.models import Integration
 from console.pages.shared.access import requires
 from console.pages.shared.charts import ChartColumn, chart
-from console.pages.shared.responses import Request
+from console.pages.shared.dialogs import form_dialog
+from console.pages.shared.forms import Form
+from console.pages.shared.responses import Request, done, posted
 from console.pages.shared.statuses import tone
 from runs.dashboard import attention, trends
 from runs.dashboard.counting import BANDS
@@ -20,6 +25,38 @@ from runs.upcoming import listing
 SHOWN = 6
 SPANS: dict[Span, str] = {"day": "24 hours", "week": "7 days", "month": "30 days"}
 STACKED = [Status.FAILED, Status.INTERRUPTED, Status.ABORTED, Status.SUCCEEDED, Status.SKIPPED]
+
+
+class AcknowledgeForm(Form):
+    note = forms.CharField(
+        widget=forms.Textarea({"rows": 3, "autofocus": True}),
+        help_text="What was done, or why nothing need be. Everyone sees it, and the audit trail keeps it.",
+    )
+
+
+@requires(Ability.INTERVENE)
+def acknowledge(request: Request) -> HttpResponse:
+    """The address names a kind and perhaps a subject. The form names the occurrence that the person was shown."""
+    form = AcknowledgeForm(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            asked = parse(attention.Acknowledging, form.cleaned_data | {"id": request.POST.get("id", "")})
+            count = len(attention.acknowledge(asked, by=request.user))
+            return done(request, f"Acknowledged {counted(count, 'item')}.")
+    now = attention.current()
+    group = next((group for group in now.groups if group.kind == request.GET.get("kind")), None)
+    if not group:
+        id = ""
+    elif subject := request.GET.get("subject"):
+        own = [concern.id for concern in group.concerns if str(concern.subject.key) == subject]
+        id = next((each for each in own if each == request.GET.get("id")), own[0] if own else "")
+    else:
+        id = group.id
+    chosen = now.named(id)
+    barred = "" if chosen else "That no longer needs attention: it has cleared, or was acknowledged."
+    title = f"Acknowledge {len(chosen):,} items" if chosen[1:] else "Acknowledge"
+    details = "dashboard/acknowledge.html"
+    return form_dialog(request, form, title, button="Acknowledge", details=details, id=id, chosen=chosen, barred=barred)
 
 
 @requires(Ability.OWN_ACCOUNT)

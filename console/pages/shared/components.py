@@ -59,6 +59,13 @@ def card(content: str, title: str, note: str = "", padded: bool = False) -> Safe
 
 
 @register.simple_block_tag
+def empty_state(content: str, symbol: str, title: str = "") -> SafeString:
+    """What a list shows when it has nothing."""
+    heading = title and format_html("<h2>{}</h2>", title)
+    return format_html('<div class="empty">{}{}{}</div>', icon(symbol), heading, content)
+
+
+@register.simple_block_tag
 def menu(content: str, *key: object, label: str = "Actions") -> SafeString:
     """A button that opens a list of actions. `key` sets it apart from the other menus on the page."""
     return format_html(
