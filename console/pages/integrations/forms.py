@@ -33,7 +33,7 @@ class CreateForm(Form):
     )
 
     def naming(self) -> Naming:
-        return parse(Naming, {name: value for name, value in self.cleaned_data.items() if value})
+        return parse(Naming, self.require_valid())
 
 
 class CloneForm(CreateForm):
@@ -57,7 +57,7 @@ class CloneForm(CreateForm):
         ]
 
     def cloning(self) -> Cloning:
-        return parse(Cloning, {name: value for name, value in self.cleaned_data.items() if value})
+        return parse(Cloning, self.require_valid())
 
 
 class ImportForm(Form):
@@ -136,7 +136,8 @@ class DeployForm(Form):
         for runtime, number in deployment.versions_by_runtime():
             uses = settings_used((chosen or integration).connections, runtime)
             restarts = watermark_warning(deployed[runtime.pk], definition) if runtime.pk in deployed else ""
-            choices.append(described(runtime.code, runtime.name, f"{_has(number)} {uses} {restarts}"))
+            has = f"Has version {number}." if number else "Not deployed."
+            choices.append(described(runtime.code, runtime.name, f"{has} {uses} {restarts}"))
         self.fields["runtimes"].choices = choices  # type: ignore[attr-defined]
 
 
@@ -158,10 +159,6 @@ def watermark_warning(deployment: Deployment, definition: dict[str, Any]) -> str
         f"A query reads from another connection, table or column than before, so activating sets {', '.join(names)} "
         "back to the default, and the next run reads the older rows too. Those already sent are still held back."
     )
-
-
-def _has(number: int | None) -> str:
-    return f"Has version {number}." if number else "Not deployed."
 
 
 class ParameterRow(NamedTuple):

@@ -134,14 +134,13 @@ def resume(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.OPERATE)
 @require_POST
-def skip(request: Request, code: str) -> HttpResponse:
-    return _mark(request, code, is_skipped=True)
-
-
-@requires(Ability.OPERATE)
-@require_POST
-def unskip(request: Request, code: str) -> HttpResponse:
-    return _mark(request, code, is_skipped=False)
+def mark_skip(request: Request, code: str, *, is_skipped: bool) -> HttpResponse:
+    """The page is not reloaded, as its rows would move under the pointer. It is told to bring them up to date."""
+    deployment = requested.deployment(request, code)
+    due_at = parse(scheduling.Skip, {"due_at": request.POST.get("due_at")}).due_at
+    (scheduling.skip if is_skipped else scheduling.unskip)(deployment, due_at, by=request.user)
+    context = {"deployment": deployment, "due_at": due_at, "is_skipped": is_skipped}
+    return trigger_client_event(render(request, "schedules/skipped.html", context), "skips-changed")
 
 
 @requires(Ability.ADMINISTER)
@@ -158,12 +157,3 @@ def change_run_as(request: Request, code: str) -> HttpResponse:
         "It keeps its rhythm, and its runs and retries that have not begun go along."
     )
     return form_dialog(request, form, "Change the run-as user", text, button="Change", deployment=deployment)
-
-
-def _mark(request: Request, code: str, *, is_skipped: bool) -> HttpResponse:
-    """The page is not reloaded, as its rows would move under the pointer. It is told to bring them up to date."""
-    deployment = requested.deployment(request, code)
-    due_at = parse(scheduling.Skip, {"due_at": request.POST.get("due_at")}).due_at
-    (scheduling.skip if is_skipped else scheduling.unskip)(deployment, due_at, by=request.user)
-    context = {"deployment": deployment, "due_at": due_at, "is_skipped": is_skipped}
-    return trigger_client_event(render(request, "schedules/skipped.html", context), "skips-changed")
