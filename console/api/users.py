@@ -198,7 +198,7 @@ def get_reach(request: Request, username: str) -> dict[str, Any]:
     return reached._asdict() | {
         "integrations": [RunnableOut(integration=code, runtime=runtime) for code, runtime in runnable],
         "schedules": [
-            OwnedOut(integration=code, runtime=runtime, state=state, obstacle=reached.obstacles.get(pk))
+            OwnedOut(integration=code, runtime=runtime, state=state, obstacle=reached.skip_reasons.get(pk))
             for code, runtime, state, pk in owned
         ],
     }

@@ -1,4 +1,4 @@
-"""Has the database itself refuse to change or delete an entry. That stops a slip, not whoever owns the database."""
+"""Database triggers that keep the trail append-only. They stop accidents, but the database's owner can drop them."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Waits that a halt can end: between retries, and for a lock."""
+"""Waits that end early when the run is cancelled: between retries, and for a lock."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

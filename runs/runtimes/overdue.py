@@ -1,4 +1,4 @@
-"""What should have started by now, for the dashboard and the alerts. What waits for Pause all is meant to."""
+"""Runs that should have started by now, for the Dashboard and alerts. Those held by Pause all don't count."""
 
 from datetime import datetime
 

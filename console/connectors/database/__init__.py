@@ -1,1 +1,1 @@
-"""The driver behind a database connection: what all databases share, and a file for each one."""
+"""The database connector: what all databases share, and a folder for each one."""

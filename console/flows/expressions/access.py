@@ -1,4 +1,4 @@
-"""Reaching into values, and the names that expressions start from."""
+"""Looks up an expression's variables, and the fields and items within them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The order of values. All that comes from a CSV file is text, so text that is a numeral or an ISO time has a size."""
+"""How values are ordered. CSV gives only text, so text that is a number or an ISO time is ordered as one."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The formats' options for a reply. Those declared here are worded for a reply; any others are as for a file."""
+"""The file formats' read options, reworded where needed for the body of an HTTP reply."""
 
 from typing import Literal
 

@@ -16,8 +16,9 @@ from console.connections import grants
 from console.db.paging import page_of
 from console.pages.alerts.forms import RuleForm
 from console.pages.shared.access import requires
-from console.pages.shared.dialogs import confirm
+from console.pages.shared.dialogs import confirm, form_dialog
 from console.pages.shared.edit_forms import edit_form
+from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
 from runs.alerts import destinations, rules
 from runs.alerts.listing import AlertFilters, wait_of
@@ -68,7 +69,8 @@ def edit(request: Request, rule_id: int | None = None) -> HttpResponse:
 @require_POST
 def test(request: Request, rule_id: int) -> HttpResponse:
     rule = rules.numbered(rule_id)
-    return render(request, "alerts/tested.html", {"rule": rule, "verdict": rules.test(rule, by=request.user)})
+    verdict = rules.test(rule, by=request.user)
+    return form_dialog(request, Form(), rule.name, button="", details="connections/verdict.html", verdict=verdict)
 
 
 @requires(Ability.BUILD)

@@ -106,7 +106,7 @@ def show(request: Request, username: str) -> HttpResponse:
         "person": user,
         "reach": reached,
         "page": page,
-        "schedules": [(schedule, reached.obstacles.get(schedule.pk)) for schedule in page.items],
+        "schedules": [(schedule, reached.skip_reasons.get(schedule.pk)) for schedule in page.items],
         "runnable": first_of(reached.integrations),
     }
     return render(request, "users/user.html", context)

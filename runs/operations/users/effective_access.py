@@ -33,7 +33,7 @@ class EffectiveAccess(NamedTuple):
     connections: list[Granted]
     integrations: QuerySet[Deployment]
     schedules: QuerySet[Schedule]
-    obstacles: dict[int, str]  # why some of those schedules don't run
+    skip_reasons: dict[int, str]  # why some of those schedules don't run
     tokens: list[Token]
 
 
