@@ -47,5 +47,5 @@ class Table(template.Node):
         if not (rows := self.loop.render(context)) and self.empty:
             return self.empty.render(context)
         head = format_html("<thead><tr>{}</tr></thead>", self.headings.render(context)) if self.headings else ""
-        footer = render_to_string(FOOTER, table_footer(context, context["page"])) if self.paged else ""
+        footer = render_to_string(FOOTER, {"page": context["page"]}, context["request"]) if self.paged else ""
         return format_html('<table class="{}">{}<tbody>{}</tbody></table>{}', self.classes, head, rows, footer)
