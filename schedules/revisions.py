@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from console.accounts.models import User
-from console.common.errors import NotFound
+from console.common.errors import existing
 from console.common.losses import Accepted
 from console.db import bulk
 from console.db.compiled_query import compiled_query
@@ -40,9 +40,7 @@ def time_zone_of(deployment: Deployment) -> str:
 
 
 def required(schedule: Schedule | None) -> Schedule:
-    if schedule is None:
-        raise NotFound("This integration has no schedule. Add one first.")
-    return schedule
+    return existing(schedule, "This integration has no schedule. Add one first.")
 
 
 def schedules_of(locked: Mapping[int, Deployment]) -> list[Schedule]:

@@ -16,7 +16,7 @@ from django.utils import timezone
 from console.accounts import users
 from console.accounts.models import Link, User, digest_of
 from console.audit import trail
-from console.common.errors import Conflict, NotFound
+from console.common.errors import Conflict, existing
 
 INVITATION_LASTS = timedelta(days=7)
 RESET_LASTS = timedelta(days=1)
@@ -51,9 +51,8 @@ def issue(user: User, address: str, *, by: User | None) -> Issued:
 def owner(link: str) -> User:
     """Whose link this is. Its key alone will do."""
     digest = digest_of(link.rpartition("#")[2].strip())
-    if user := User.objects.filter(link__digest=digest, link__expires_at__gt=timezone.now()).first():
-        return user
-    raise NotFound("This link has expired, been used or been replaced. Ask an administrator for a new one.")
+    user = User.objects.filter(link__digest=digest, link__expires_at__gt=timezone.now()).first()
+    return existing(user, "This link has expired, been used or been replaced. Ask an administrator for a new one.")
 
 
 def use(link: str, password: str) -> User:

@@ -13,7 +13,7 @@ from console.accounts import users
 from console.accounts.models import Token, User, digest_of
 from console.accounts.roles import Ability
 from console.audit import trail
-from console.common.errors import Conflict, Forbidden, NotFound
+from console.common.errors import Conflict, Forbidden, existing
 from console.common.validation import Document, Name
 
 USE_NOTED_EVERY = timedelta(minutes=5)
@@ -50,9 +50,7 @@ def revoke(token: Token, *, by: User) -> None:
 
 
 def numbered(user: User, token_id: int) -> Token:
-    if token := user.tokens.filter(pk=token_id).first():
-        return token
-    raise NotFound(f"{user} has no token {token_id}.")
+    return existing(user.tokens.filter(pk=token_id).first(), f"{user} has no token {token_id}.")
 
 
 def owner(text: str) -> User | None:

@@ -15,10 +15,11 @@ from console.accounts import throttling
 from console.accounts.models import Link, User
 from console.accounts.roles import Role
 from console.audit import trail
-from console.common.errors import Conflict, Invalid, NotFound
+from console.common.errors import Conflict, Invalid, existing
 from console.common.times import ZoneName
 from console.common.validation import Document
 from console.db.optimistic_locking import Snapshot
+from console.fields import in_any_case
 
 AUDITED = ["name", "roles", "locked", "time_zone", "theme"]
 NO_PASSWORD = "A service account can't sign in, so it has no password. Give it a token instead."
@@ -67,10 +68,8 @@ class UserChange(Leaving):
 
 
 def named(username: str) -> User:
-    try:
-        return User.objects.get_by_natural_key(username)
-    except User.DoesNotExist:
-        raise NotFound(f"There is no user called “{username}”.") from None
+    user = User.objects.filter(in_any_case("username", username)).first()
+    return existing(user, f"There is no user called “{username}”.")
 
 
 def prefetch_throttling(some: Sequence[User]) -> None:
@@ -146,9 +145,7 @@ def lock_rows(*some: User) -> list[User]:
 
 
 def among(rows: list[User], user: User) -> User:
-    if user not in rows:
-        raise NotFound(f"{user} has just been deleted.")
-    return rows[rows.index(user)]
+    return existing(next((row for row in rows if row == user), None), f"{user} has just been deleted.")
 
 
 def _revoke_tokens(user: User) -> dict[str, list[str]]:

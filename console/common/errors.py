@@ -1,9 +1,12 @@
 """The errors that users see. Pages, the API and the commands all show these same messages."""
 
-from collections.abc import Iterable
-from typing import ClassVar, NamedTuple, Self
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import ClassVar, NamedTuple, Self, TypeVar
 
 from console.common.field_paths import path_in_words
+
+T = TypeVar("T")
 
 
 class Problem(NamedTuple):
@@ -73,3 +76,19 @@ class Invalid(Refusal):
         refusal = cls(" ".join([*map(Problem.with_path, problems[:most]), *more]), problems)
         refusal.detail = " ".join([*map(Problem.in_words, problems[:most]), *more])
         return refusal
+
+
+def existing(found: T | None, otherwise: str) -> T:
+    """What a search found. If it found nothing, raises NotFound with that sentence."""
+    if found is None:
+        raise NotFound(otherwise)
+    return found
+
+
+@contextmanager
+def not_found_at(field: str) -> Iterator[None]:
+    """For looking up what a field names. If that is missing, the field is at fault, and not the request's address."""
+    try:
+        yield
+    except NotFound as missing:
+        raise Invalid.at(field, missing.detail) from None

@@ -1,6 +1,6 @@
 """Counts, quotations, durations and times, as messages spell them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from difflib import get_close_matches
 
@@ -15,6 +15,10 @@ def quoted(text: str) -> str:
     return f"“{text[:80]}…”" if len(text) > 80 else f"“{text}”"
 
 
+def first_few(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
 def no_such(noun: str, name: str, real: Iterable[str]) -> str:
     """Says that a name is unknown, which one was probably meant, and which there are."""
     names = list(real)
@@ -22,10 +26,8 @@ def no_such(noun: str, name: str, real: Iterable[str]) -> str:
     by_spelling = {each.lower(): each for each in names[:1000]}
     if close := get_close_matches(name[:80].lower(), by_spelling, 1, 0.7):
         sentence += f" Did you mean {quoted(by_spelling[close[0]])}?"
-    if not names:
-        return sentence
-    more = f" and {len(names) - MAX_LISTED:,} more" if len(names) > MAX_LISTED else ""
-    return f"{sentence} The choices are: {', '.join(each[:80] for each in names[:MAX_LISTED])}{more}."
+    choices = first_few([each[:80] for each in names], MAX_LISTED)
+    return f"{sentence} The choices are: {choices}." if names else sentence
 
 
 def duration(seconds: float | None) -> str:

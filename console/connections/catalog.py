@@ -50,9 +50,8 @@ def table(connection: Connection, name: str, *, afresh: bool = False) -> TableDe
     def describe(database: Database) -> TableDescription:
         columns = database.columns(name)
         quoted = {each.name: database.quote(each.name) for each in columns}
-        return TableDescription(
-            database.quote_table(name), columns, quoted, connection.settings["url"].startswith("sqlite")
-        )
+        is_sqlite = connection.settings["url"].startswith("sqlite")
+        return TableDescription(database.quote_table(name), columns, quoted, is_sqlite)
 
     return TableDescription(*_cached(connection, name, describe, afresh))
 
@@ -61,10 +60,8 @@ def _cached(connection: Connection, about: str | None, question: Callable[[Datab
     """A failure is cached too, or a server that is down would hold up every change."""
     if connection.type != "database":
         raise StepError(f"“{connection.name}” is not a database.")
-    key = (
-        "catalog:"
-        + sha256(exactjson.encode([str(connection), connection.settings, connection.secrets, about])).hexdigest()
-    )
+    asked = exactjson.encode([str(connection), connection.settings, connection.secrets, about])
+    key = f"catalog:{sha256(asked).hexdigest()}"
     if afresh or (kept := cache.get(key)) is None:
         try:
             with connection.open() as database:

@@ -23,12 +23,8 @@ def placed(connections: dict[str, Connection], runtime: Runtime) -> dict[str, Co
     if runtime.is_default or not connections:
         return connections
     own = {row.connection_id: row for row in runtime.connection_settings.filter(connection__in=connections.values())}
-    return {
-        code: connection.on(runtime, own.get(connection.pk))
-        if connection.pk in own or runtime.own_settings_only
-        else connection
-        for code, connection in connections.items()
-    }
+    apart = [each for each in connections.values() if each.pk in own or runtime.own_settings_only]
+    return connections | {each.code: each.on(runtime, own.get(each.pk)) for each in apart}
 
 
 def sources(codes: Collection[str], runtime: Runtime) -> dict[str, Source]:

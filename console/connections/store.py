@@ -8,17 +8,14 @@ from django.utils.text import slugify
 
 from console.accounts.models import User
 from console.audit import trail
-from console.common.errors import NotFound
+from console.common.errors import existing
 from console.connections.models import Connection
 from console.connections.settings_merge import stored_secrets
 from console.db.optimistic_locking import MISSING, Snapshot
 
 
 def named(code: str) -> Connection:
-    try:
-        return Connection.objects.get(code=code)
-    except Connection.DoesNotExist:
-        raise NotFound(f"There is no connection with the code “{code}”.") from None
+    return existing(Connection.objects.filter(code=code).first(), f"There is no connection with the code “{code}”.")
 
 
 def free_code(name: str, type_name: str) -> str:

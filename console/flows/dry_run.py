@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
-from console.common.errors import Invalid, NotFound
+from console.common.errors import Invalid, existing
 from console.common.validation import parse
 from console.common.wording import counted
 from console.flows.checks.survey import problems
@@ -40,9 +40,7 @@ class DryRun:
 
 def compile_until(draft: Mapping[str, Any], step: str) -> Program:
     """The draft as far as that step and those inside it. Faults in later steps are ignored."""
-    steps = _until(draft.get("steps"), step)
-    if steps is None:
-        raise NotFound(f"There is no step with the id “{step}”.")
+    steps = existing(_until(draft.get("steps"), step), f"There is no step with the id “{step}”.")
     shortened = {**draft, "steps": steps}
     if found := problems(shortened):
         raise Invalid.listing(found)

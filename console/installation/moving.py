@@ -29,15 +29,16 @@ def move(url: str) -> dict[str, int]:
     place = f"{target.settings_dict['NAME']} on {target.settings_dict['HOST'] or 'this machine'}"
     tables = [table for table in connection.introspection.table_names() if table != MIGRATIONS]
     with transaction.atomic(), transaction.atomic(TARGET), target.cursor() as cursor:
-        if (there := set(target.introspection.table_names())) and (
-            there != {MIGRATIONS, *tables} or schema.is_used(cursor)
-        ):
+        there = set(target.introspection.table_names())
+        if there and (there != {MIGRATIONS, *tables} or schema.is_used(cursor)):
             raise Conflict(f"The database {place} is not empty. Create a new one to move to.")
         call_command("migrate", database=TARGET, verbosity=0, skip_checks=True)
         trail.record(None, "installation.move", "installation", after={"database": place})
         counts = {table: _copy(table, cursor) for table in tables}
         _set_sequences(cursor)
-        _verify(counts, cursor)
+        for table, count in counts.items():
+            if (arrived := _count(table, cursor)) != count:
+                raise Conflict(f"The table {table} has {count:,} rows, but {arrived:,} arrived. Nothing was moved.")
         cursor.execute("ANALYZE")
     with scratch.writing(home.moved_marker()) as marker:
         marker.write(place.encode())
@@ -77,12 +78,6 @@ def _set_sequences(target: Any) -> None:
         for table, last in source.fetchall():
             column = connection.introspection.get_primary_key_column(source, table)
             target.execute("SELECT setval(pg_get_serial_sequence(%s, %s), %s)", [f'"{table}"', column, last])
-
-
-def _verify(counts: dict[str, int], target: Any) -> None:
-    for table, count in counts.items():
-        if (arrived := _count(table, target)) != count:
-            raise Conflict(f"The table {table} has {count:,} rows, but {arrived:,} arrived. Nothing was moved.")
 
 
 def _count(table: str, cursor: Any) -> int:

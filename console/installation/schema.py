@@ -1,8 +1,8 @@
 """Keeps the database's tables in step with this release."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,8 @@ def prepare(*, upgrade: bool = False) -> Path | None:
 
     Returns the copy that was taken before an upgrade.
     """
-    with _migration_lock():
+    with (settings.HOME / "schema.lock").open("w") as file:
+        locks.lock(file, locks.LOCK_EX)
         if settings.EMBEDDED and not home.database_file().exists():
             home.database_file().touch(mode=0o600)  # the home folder may be one that others can read
         executor = MigrationExecutor(connection)
@@ -62,10 +63,3 @@ def copy_database(target: Path) -> None:
     target.touch(mode=0o600)
     with closing(sqlite3.connect(target)) as copy:
         connection.connection.backup(copy)
-
-
-@contextmanager
-def _migration_lock() -> Iterator[None]:
-    with (settings.HOME / "schema.lock").open("w") as file:
-        locks.lock(file, locks.LOCK_EX)
-        yield

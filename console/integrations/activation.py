@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from console.accounts.models import User
 from console.audit import trail
-from console.common.errors import Conflict, Invalid, NotFound, Problem
+from console.common.errors import Conflict, Invalid, Problem, existing, not_found_at
 from console.common.validation import Code, Document, Remark, parse
 from console.connections import grants, runtime_overrides
 from console.connections.models import Connection, no_settings
@@ -69,10 +69,8 @@ def activate(deployment: Deployment, activation: Activation, *, by: User) -> Dep
 @transaction.atomic
 def deploy(integration: Integration, request: Deploying, *, by: User) -> list[Deployment]:
     """Activates one version on several runtimes: on all of them or on none."""
-    try:
+    with not_found_at("runtimes"):
         targets = [deployments.find(integration.code, code) for code in dict.fromkeys(request.runtimes)]
-    except NotFound as missing:
-        raise Invalid.at("runtimes", missing.detail) from None
     deployments.lock_rows(drafts.lock(integration).deployments.all())
     return [activate(target, request, by=by) for target in targets]
 
@@ -90,9 +88,8 @@ def is_behind_draft(deployment: Deployment) -> bool:
 
 
 def version_numbered(integration: Integration, number: int) -> Version:
-    if version := integration.versions.filter(number=number).first():
-        return version
-    raise NotFound(f"“{integration.name}” has no version {number}.")
+    version = integration.versions.filter(number=number).first()
+    return existing(version, f"“{integration.name}” has no version {number}.")
 
 
 def problems_of(version: Version) -> list[Problem]:
@@ -146,9 +143,8 @@ def _check_connections(program: Program, runtime: Runtime) -> None:
     found = runtime_overrides.load(list(program.connections), runtime)
     for code, types in program.connections.items():
         if code not in found:
-            raise Invalid.at(
-                "connection", f"There is no connection with the code “{code}”. An administrator can add it."
-            )
+            missing = f"There is no connection with the code “{code}”. An administrator can add it."
+            raise Invalid.at("connection", missing)
         if found[code].type not in accepted(types):
             raise Invalid.at("connection", wrong_type(found[code], types))
         if found[code].lacks_settings:
@@ -162,9 +158,8 @@ def _check_chain(program: Program, deployment: Deployment) -> None:
             raise Invalid.at("integration", f"A step runs “{code}”, and there is no integration with that code.")
         onward = access.chained_from([code], deployment.runtime).values()
         if code == own_code or any(own_code in version.chains_to for version in onward):
-            raise Invalid.at(
-                "integration", f"Running “{other.name}” leads back to this integration: a cycle that never ends."
-            )
+            cycle = f"Running “{other.name}” leads back to this integration: a cycle that never ends."
+            raise Invalid.at("integration", cycle)
 
 
 def audited(deployment: Deployment) -> dict[str, object]:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from django.db import connection
 from django.db.models import Model, Q, QuerySet
 
-from console.common.errors import NotFound
+from console.common.errors import existing
 from console.db.compiled_query import compiled_query
 from console.integrations.models import Deployment, Integration
 from console.runtimes import DEFAULT_RUNTIME, Runtime
@@ -15,23 +15,15 @@ M = TypeVar("M", bound=Model)
 
 
 def integration(code: str) -> Integration:
-    if found := Integration.objects.filter(code=code).first():
-        return found
-    raise NotFound(f"There is no integration with the code “{code}”.")
+    return existing(Integration.objects.filter(code=code).first(), f"There is no integration with the code “{code}”.")
 
 
 def runtime_named(code: str) -> Runtime:
-    if found := Runtime.objects.filter(code=code).first():
-        return found
-    raise NotFound(f"There is no runtime with the code “{code}”.")
+    return existing(Runtime.objects.filter(code=code).first(), f"There is no runtime with the code “{code}”.")
 
 
 def searched(text: str) -> QuerySet[Integration]:
-    return (
-        Integration.objects.filter(Q(name__icontains=text) | Q(code__icontains=text))
-        if text
-        else Integration.objects.all()
-    )
+    return Integration.objects.filter(Q(name__icontains=text) | Q(code__icontains=text) if text else Q())
 
 
 def find(code: str, runtime: str = DEFAULT_RUNTIME) -> Deployment:
@@ -60,9 +52,7 @@ def lock(deployment: Deployment) -> Deployment:
     """Locks the deployment until the transaction ends, and returns it as it now is."""
     if deployment.pk is None:
         deployment, _ = Deployment.objects.get_or_create(integration=deployment.integration, runtime=deployment.runtime)
-    if locked := lock_all([deployment.pk]).get(deployment.pk):
-        return locked
-    raise NotFound("The integration has just been deleted.")
+    return existing(lock_all([deployment.pk]).get(deployment.pk), "The integration has just been deleted.")
 
 
 def lock_all(ids: Iterable[int], *, skip_locked: bool = False) -> dict[int, Deployment]:
@@ -99,9 +89,8 @@ def _lock_bare(ids: Any) -> QuerySet[Deployment]:
 
 @compiled_query
 def _for_runs(ids: Any) -> QuerySet[Deployment]:
-    return (
-        brief().defer("integration__connections", "integration__updated_at", "version__created_at").filter(pk__in=ids)
-    )
+    unused = ["integration__connections", "integration__updated_at", "version__created_at"]
+    return brief().defer(*unused).filter(pk__in=ids)
 
 
 def lock_runtime(runtime: Runtime) -> Runtime:

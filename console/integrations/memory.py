@@ -1,7 +1,6 @@
 """Fingerprints of what `only_changed` and the file steps have taken. See `Fingerprint` for when they take effect."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from django.db import connection
 from django.db.models import F
@@ -15,28 +14,19 @@ AT_ONCE = 0  # a generation that every deployment has reached
 _TABLE = Fingerprint._meta.db_table
 
 
-class _Json(NamedTuple):
-    """Keys travel as one JSON object each way, which is several times quicker than a value and a row for each."""
-
-    pairs: str  # a table of an object's `key` and `value`
-    gather: str
-
-
-_JSON = {
-    "sqlite": _Json("json_each(%s)", "json_group_object"),
-    "postgresql": _Json("json_each_text(%s::json)", "json_object_agg"),
-}
+# Keys travel as one JSON object each way, which is several times quicker than a value and a row for each.
+_PAIRS = {"sqlite": "json_each(%s)", "postgresql": "json_each_text(%s::json)"}  # a table of `key` and `value`
+_GATHER = {"sqlite": "json_group_object", "postgresql": "json_object_agg"}
 
 
 def recall(deployment_id: int, generation: int, step: str, keys: Sequence[str]) -> dict[str, str]:
     """A subquery for each key, where a join might read all of a memory that has grown since it was last analysed."""
-    json = _JSON[connection.vendor]
     with connection.cursor() as cursor:
         cursor.execute(
-            f'SELECT CAST({json.gather}(asked."key", ('
+            f'SELECT CAST({_GATHER[connection.vendor]}(asked."key", ('
             'SELECT CASE WHEN generation <= %s THEN f."value" ELSE earlier END '
             f'FROM {_TABLE} f WHERE deployment_id = %s AND step = %s AND f."key" = asked."key")) AS text) '
-            f"FROM {json.pairs} asked",
+            f"FROM {_PAIRS[connection.vendor]} asked",
             [generation, deployment_id, step, exactjson.encode(dict.fromkeys(keys)).decode()],
         )
         return {key: value for key, value in exactjson.decode(cursor.fetchone()[0] or "{}").items() if value}
@@ -46,7 +36,7 @@ def stage(deployment_id: int, generation: int, step: str, fingerprints: Sequence
     with connection.cursor() as cursor:
         cursor.execute(
             f'INSERT INTO {_TABLE} AS f (deployment_id, step, generation, earlier, "key", "value") '
-            f'SELECT %s, %s, %s, \'\', "key", "value" FROM {_JSON[connection.vendor].pairs} given '
+            f'SELECT %s, %s, %s, \'\', "key", "value" FROM {_PAIRS[connection.vendor]} given '
             'WHERE true ON CONFLICT (deployment_id, step, "key") DO UPDATE SET '
             'earlier = CASE WHEN f.generation < excluded.generation THEN f."value" ELSE f.earlier END, '
             '"value" = excluded."value", generation = excluded.generation',

@@ -20,6 +20,7 @@ class InstallationCommand(BaseCommand):
         "--no-color",
         "--force-color",
     }
+    needs_installation = False  # where it would otherwise make an empty one
     upgrades = False
     uses_keys = True
     shares_home = True  # with whatever else is running
@@ -30,6 +31,8 @@ class InstallationCommand(BaseCommand):
 
     def prepare(self) -> None:
         """Refuses an installation that this command must not work on."""
+        if self.needs_installation:
+            home.refuse_if_empty()
         home.refuse_if_moved()
         if copy := schema.prepare(upgrade=self.upgrades):
             self.stderr.write(f"Upgraded the database. The copy from before is {copy}")

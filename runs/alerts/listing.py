@@ -18,15 +18,10 @@ class AlertFilters(Document):
     state: State | None = None
 
     def alerts(self) -> QuerySet[Alert]:
-        wanted = {
-            "rule": self.rule,
-            "integration_code": self.integration,
-            "condition": self.condition,
-            "state": self.state,
-        }
-        return Alert.objects.select_related("rule__destination").filter(
-            **{k: v for k, v in wanted.items() if v is not None}
-        )
+        asked = {"rule": self.rule, "condition": self.condition, "state": self.state}
+        asked["integration_code"] = self.integration
+        given = {name: value for name, value in asked.items() if value is not None}
+        return Alert.objects.select_related("rule__destination").filter(**given)
 
 
 class Wait(NamedTuple):

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from console.accounts.models import User
 from console.audit import trail
-from console.common.errors import Invalid, NotFound
+from console.common.errors import Invalid, existing, not_found_at
 from console.common.validation import Code, Document, Name, Remark
 from console.connections import grants
 from console.connections.models import Verdict
@@ -49,9 +49,7 @@ def with_related() -> QuerySet[Rule]:
 
 
 def numbered(rule_id: int) -> Rule:
-    if rule := with_related().filter(pk=rule_id).first():
-        return rule
-    raise NotFound(f"There is no alert rule with the id {rule_id}.")
+    return existing(with_related().filter(pk=rule_id).first(), f"There is no alert rule with the id {rule_id}.")
 
 
 def snapshot(rule: Rule) -> Snapshot:
@@ -115,10 +113,8 @@ def _scope(document: RuleDocument) -> tuple[Integration | None, Label | None]:
         if not (label := Label.objects.filter(key=key_of(document.label)).first()):
             raise Invalid.at("label", f"There is no label “{document.label}”. First give it to an integration.")
         return None, label
-    try:
+    with not_found_at("integration"):
         return drafts.lock(deployments.integration(document.integration)) if document.integration else None, None
-    except NotFound as missing:
-        raise Invalid.at("integration", missing.detail) from None
 
 
 def _forget_unwatched(rule: Rule) -> None:

@@ -6,7 +6,6 @@ from datetime import timedelta
 from zlib import crc32
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 from pydantic import Field
 
@@ -79,7 +78,8 @@ class Acknowledging(Document):
 def current(show: str = "") -> Attention:
     """`show` is a kind, or `acknowledged`, of which more than the first few are wanted."""
     findings, unchecked = reviews.with_findings()
-    acknowledged = dict(_in_force().order_by("-at", "item").values_list("item", "at"))
+    in_force = Acknowledgement.objects.filter(at__gt=timezone.now() - ACKNOWLEDGED_FOR)
+    acknowledged = dict(in_force.order_by("-at", "item").values_list("item", "at"))
     by_kind, holding = defaultdict(list), set()
     for concern in concerns.find(findings):
         if concern.id in acknowledged and not concern.is_incident:
@@ -130,7 +130,3 @@ def _audit(chosen: list[Concern], note: str, by: User) -> None:
         entries = [(counted(len(chosen), "item"), {"item": label, "of": [target for target, _ in entries]})]
     for target, what in entries:
         trail.record(by, "dashboard.acknowledge", target, after=what | {"note": note})
-
-
-def _in_force() -> QuerySet[Acknowledgement]:
-    return Acknowledgement.objects.filter(at__gt=timezone.now() - ACKNOWLEDGED_FOR)

@@ -76,9 +76,7 @@ class Concern(NamedTuple):
 
     @property
     def url(self) -> str:
-        if isinstance(self.page, int):
-            return reverse("run", args=[self.page])
-        return self._address(self.page)
+        return reverse("run", args=[self.page]) if isinstance(self.page, int) else self._address(self.page)
 
     @property
     def fix_url(self) -> str | None:
@@ -93,16 +91,8 @@ class Concern(NamedTuple):
 def find(reviews: list[Review]) -> list[Concern]:
     """Rows are read as tuples, since in a bad hour there is one for every integration."""
     now, now_blocked = timezone.now(), list(blocked())
-    return [
-        *_alerts(),
-        *_streaks(),
-        *now_blocked,
-        *_incidents(),
-        *_were_blocked(now_blocked),
-        *_late(now),
-        *_outdated(reviews),
-        *_paused(now),
-    ]
+    of_runs = [*_streaks(), *_incidents(), *_were_blocked(now_blocked), *_late(now)]
+    return [*_alerts(), *now_blocked, *of_runs, *_outdated(reviews), *_paused(now)]
 
 
 def _alerts() -> Iterator[Concern]:
@@ -114,9 +104,8 @@ def _alerts() -> Iterator[Concern]:
 
 def _streaks() -> Iterator[Concern]:
     streaks = Streak.objects.filter(deployment__version__isnull=False).order_by("-latest_run")
-    for runs, since, run, reason, *subject in streaks.values_list(
-        "runs", "since", "latest_run", "reason", *OF_DEPLOYMENT
-    ):
+    rows = streaks.values_list("runs", "since", "latest_run", "reason", *OF_DEPLOYMENT)
+    for runs, since, run, reason, *subject in rows:
         text = f"{counted(runs, 'run')} in a row. {reason}" if runs > 1 else reason
         yield Concern("failing" if runs else "set_aside", ConcernSubject(*subject), run, since, text, run)
 
@@ -171,9 +160,8 @@ def _late(now: datetime) -> Iterator[Concern]:
 def _outdated(reviews: list[Review]) -> Iterator[Concern]:
     if not (found := {review.pk: review for review in reviews}):
         return
-    for subject in map(
-        ConcernSubject._make, Deployment.objects.order_by(Lower("integration__name")).values_list("pk", *NAMES)
-    ):
+    rows = Deployment.objects.order_by(Lower("integration__name")).values_list("pk", *NAMES)
+    for subject in map(ConcernSubject._make, rows):
         if (review := found.get(subject.key)) and review.of_version:
             text = f"Its active version no longer passes Tickwell's checks. {review.of_version}"
             yield Concern("outdated", subject, f"v{review.version_id}", None, text, "integration", editor="design")

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from console.audit_reading import lookups, names
 from console.audit_reading.filters import Narrowing, Typed
-from console.common.errors import NotFound, Problem
+from console.common.errors import Problem, existing
 from console.common.times import Instant, PeriodEnd
 from console.common.wording import quoted
 from console.db import periods
@@ -108,9 +108,8 @@ def with_related() -> QuerySet[Run]:
 
 
 def numbered(run_id: int) -> Run:
-    if run := Run.objects.select_related("version", "revision").filter(pk=run_id).first():
-        return run
-    raise NotFound(f"There is no run {run_id}.")
+    run = Run.objects.select_related("version", "revision").filter(pk=run_id).first()
+    return existing(run, f"There is no run {run_id}.")
 
 
 def _of_integrations(codes: list[str]) -> Q:

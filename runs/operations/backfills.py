@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import islice, takewhile
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -14,7 +15,7 @@ from django.utils import timezone
 from console.accounts.models import User
 from console.audit import trail
 from console.common import exactjson
-from console.common.errors import Conflict, Invalid, NotFound
+from console.common.errors import Conflict, Invalid, existing
 from console.common.times import EPOCH, SECOND, Instant
 from console.common.validation import Document
 from console.integrations import access, deployments
@@ -59,9 +60,8 @@ def plan(deployment: Deployment, period: Period) -> Plan:
     if not period.since <= period.until <= timezone.now():
         raise Invalid.at("until", "This must be in the past, and not before the period's start.")
     timetable = _timetable(revision, period.since)
-    times = list(
-        islice(takewhile(lambda time: time <= period.until, timetable.times_from(period.since)), MAX_TIMES + 1)
-    )
+    within = takewhile(lambda time: time <= period.until, timetable.times_from(period.since))
+    times = list(islice(within, MAX_TIMES + 1))
     if not times:
         raise Invalid.at("until", "The schedule has no due time in this period.")
     if len(times) > MAX_TIMES:
@@ -81,9 +81,8 @@ def start(deployment: Deployment, period: Period, *, by: User) -> Backfill:
         backfill = Backfill.objects.create(since=period.since, until=period.until)
         runs = creation.backfilled(backfill, locked, revision.pk, [previous, *times], reprocess=period.reprocess, by=by)
         status.add(runs)
-        trail.record(
-            by, "backfill.start", locked, after=period.model_dump() | {"backfill": backfill.pk, "runs": len(times)}
-        )
+        after = period.model_dump() | {"backfill": backfill.pk, "runs": len(times)}
+        trail.record(by, "backfill.start", locked, after=after)
     return backfill
 
 
@@ -98,9 +97,7 @@ def abort(backfill: Backfill, *, by: User) -> None:
 
 
 def numbered(backfill_id: int) -> Backfill:
-    if backfill := Backfill.objects.filter(pk=backfill_id).first():
-        return backfill
-    raise NotFound(f"There is no backfill {backfill_id}.")
+    return existing(Backfill.objects.filter(pk=backfill_id).first(), f"There is no backfill {backfill_id}.")
 
 
 def progress(backfill: Backfill) -> Counter[str]:
@@ -114,13 +111,10 @@ def _timetable(revision: Revision, since: datetime) -> Timetable:
     rules = definition.model_copy(update={"from_": None, "until": None})
     aligned = revision.aligned and not definition.from_
 
-    def anchored_at(anchor: datetime) -> Timetable:
-        return Timetable(
-            rules, anchor, runtime_zone=zone, business_days=business_days_of(revision.calendar), aligned=aligned
-        )
+    business_days = business_days_of(revision.calendar)
+    anchored_at = partial(Timetable, rules, runtime_zone=zone, business_days=business_days, aligned=aligned)
 
     anchor = definition.from_.replace(tzinfo=zone) if definition.from_ else revision.started_at or revision.since
     real = anchored_at(anchor)
-    return reaching_back(real, anchor, anchored_at, since - LOOK_BACK) or (
-        real if anchor <= since else anchored_at(since)
-    )
+    earlier = reaching_back(real, anchor, anchored_at, since - LOOK_BACK)
+    return earlier or (real if anchor <= since else anchored_at(since))

@@ -10,7 +10,7 @@ from pydantic import StringConstraints
 
 from console.accounts.models import User
 from console.audit import trail
-from console.common.errors import Conflict, Invalid, NotFound
+from console.common.errors import Conflict, Invalid, existing
 from console.common.times import Instant
 from console.common.validation import Document, Remark
 from console.integrations import deployments
@@ -106,9 +106,7 @@ def current(runtime: Runtime) -> Hold:
 
 
 def numbered(runtime: Runtime, hold_id: int) -> Hold:
-    if hold := runtime.holds.filter(pk=hold_id).first():
-        return hold
-    raise NotFound(f"There is no pause {hold_id}.")
+    return existing(runtime.holds.filter(pk=hold_id).first(), f"There is no pause {hold_id}.")
 
 
 def offers() -> list[Hold]:

@@ -36,12 +36,7 @@ def submit(deployment: Deployment, submission: Submission, *, by: User) -> Run:
 def add(run: Run, mode: str, action: str, by: User) -> Run:
     """Puts a run that a person asked for in line, and in the audit trail."""
     status.add([run])
-    asked = {
-        "mode": mode,
-        "run_as": run.run_as_name,
-        "parameters": run.typed,
-        "reprocess": run.reprocess,
-        "of": run.parent_id,
-    }
+    asked = {"mode": mode, "run_as": run.run_as_name, "parameters": run.typed, "reprocess": run.reprocess}
+    asked["of"] = run.parent_id
     trail.record(by, action, run, after={name: value for name, value in asked.items() if value})
     return run

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from console.accounts import users
 from console.accounts.models import User
 from console.accounts.roles import Ability
-from console.common.errors import Invalid, NotFound
+from console.common.errors import Invalid, not_found_at
 from console.connections import grants
 from console.connections.models import Connection
 from runs.models import Cause
@@ -51,10 +51,8 @@ def chosen(name: str | None, codes: list[str], *, by: User, kept: User | None = 
     is_kept = kept is not None and name.lower() == kept.username.lower()
     if not is_kept:
         by.require(Ability.ADMINISTER)
-    try:
+    with not_found_at("run_as"):
         user = users.named(name)
-    except NotFound as refusal:
-        raise Invalid.at("run_as", refusal.detail) from None
     if lack := skip_reason(user, user.username, codes, grants.load(codes)):
         raise Invalid.at("run_as", lack.reason + (" Choose another user to run as." if is_kept else ""))
     return user

@@ -6,7 +6,7 @@ from django.db import IntegrityError, transaction
 
 from console.accounts.models import User
 from console.audit import trail
-from console.common.errors import Conflict, Invalid, NotFound
+from console.common.errors import Conflict, Invalid, existing
 from console.common.validation import Code, Document, parse
 from console.db.optimistic_locking import Seen, Snapshot
 from schedules.calendars import usage
@@ -20,9 +20,8 @@ class _Address(Document):
 
 
 def named(code: str) -> Calendar:
-    if calendar := Calendar.objects.select_related("revision").filter(code=code).first():
-        return calendar
-    raise NotFound(f"There is no business calendar with the code “{code}”.")
+    calendar = Calendar.objects.select_related("revision").filter(code=code).first()
+    return existing(calendar, f"There is no business calendar with the code “{code}”.")
 
 
 def snapshot(calendar: Calendar) -> Snapshot:

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from console.accounts.models import User
 from console.common.errors import Forbidden
+from console.common.wording import first_few
 from console.db.paging import TruncatedList, first_of
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
@@ -35,9 +36,8 @@ class Effect(NamedTuple):
 
 
 def schedules_using(calendar: Calendar) -> QuerySet[Schedule]:
-    return deployments.joined(revisions.with_related().filter(calendar=calendar)).order_by(
-        "deployment__integration__name", "pk"
-    )
+    schedules = deployments.joined(revisions.with_related().filter(calendar=calendar))
+    return schedules.order_by("deployment__integration__name", "pk")
 
 
 def effects(schedules: Iterable[Schedule], business_days: BusinessDays) -> list[Effect]:
@@ -57,19 +57,15 @@ def preview(calendar: Calendar, edited: BusinessDays) -> TruncatedList[Effect]:
 
 def require_access(user: User, calendar: Calendar) -> None:
     """A calendar shapes the runs of its schedules, so whoever edits it needs the use of their connections."""
-    for deployment in access.barred(
-        user, dict(access.by_connections(Deployment.objects.filter(schedule__calendar=calendar)))
-    ):
-        try:
-            access.require(user, deployment)
-        except Forbidden as refusal:
+    using = dict(access.by_connections(Deployment.objects.filter(schedule__calendar=calendar)))
+    for deployment in access.barred(user, using):
+        if reason := access.why_barred(user, deployment):
             named = names(list(schedules_using(calendar).filter(pk=deployment.pk)))
-            raise Forbidden(f"Editing this calendar changes when {named} runs. {refusal.detail}") from None
+            raise Forbidden(f"Editing this calendar changes when {named} runs. {reason}")
 
 
-def names(schedules: list[Schedule], most: int = 20) -> str:
-    listed = ", ".join(f"“{schedule.deployment.name}”" for schedule in schedules[:most])
-    return f"{listed} and {len(schedules) - most:,} more" if len(schedules) > most else listed
+def names(schedules: list[Schedule]) -> str:
+    return first_few([f"“{schedule.deployment.name}”" for schedule in schedules], 20)
 
 
 def _effect(schedule: Schedule, business_days: BusinessDays, now: datetime) -> Effect:
@@ -81,6 +77,5 @@ def _effect(schedule: Schedule, business_days: BusinessDays, now: datetime) -> E
         business_days=business_days,
         aligned=revision.aligned,
     )
-    return Effect(
-        schedule, timetable_of(revision).first_from(now), edited.first_from(now), follow(schedule, edited, now)
-    )
+    before = timetable_of(revision).first_from(now)
+    return Effect(schedule, before, edited.first_from(now), follow(schedule, edited, now))

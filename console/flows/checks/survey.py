@@ -106,10 +106,8 @@ class Survey:
             for field, message in step.problems():
                 self._note(f"{path}.{field}".strip("."), message)
             self.steps[id] = step
-            self._schemas |= {
-                id: step.output_schema(self._schemas),
-                f"{id}.rejected": step.rejected_schema(self._schemas),
-            }
+            output, rejected = step.output_schema(self._schemas), step.rejected_schema(self._schemas)
+            self._schemas |= {id: output, f"{id}.rejected": rejected}
         if isinstance(step, RememberingStep) and (owner := self.memories.setdefault(step.memory_name, id)) != id:
             self._note(f"{path}.id", f"This step and {quoted(owner)} would share one memory. Rename one of them.")
         inner = scope

@@ -167,11 +167,8 @@ class Compiler:
                 return self._object(node)
             case nodes.BinExpr():
                 (left, ours), (right, theirs) = self._traced(node.left), self._traced(node.right)
-                return combined(
-                    partial(operators.calculate, node.operator, check_zone=_mixes_own_and_record_times(ours, theirs)),
-                    left,
-                    right,
-                )
+                check_zone = _mixes_own_and_record_times(ours, theirs)
+                return combined(partial(operators.calculate, node.operator, check_zone=check_zone), left, right)
             case nodes.Neg():
                 return combined(operators.negate, self.value(node.node))
             case nodes.Not():
@@ -206,11 +203,8 @@ class Compiler:
         (left, ours), code = self._traced(node.expr), None
         for operand in node.ops:
             right, theirs = self._traced(operand.expr)
-            link = combined(
-                partial(operators.compare, operand.op, check_zone=_mixes_own_and_record_times(ours, theirs)),
-                left,
-                right,
-            )
+            check_zone = _mixes_own_and_record_times(ours, theirs)
+            link = combined(partial(operators.compare, operand.op, check_zone=check_zone), left, right)
             code, left, ours = _chosen(code, link, None, list) if code else link, right, theirs
         self._sizing = outer
         assert code

@@ -48,11 +48,8 @@ class Assign(Step):
         except ValueError as error:
             message = f"The value doesn't suit the {parameter.type} parameter {parameter.name}."
             raise StepError(message, detail=f"{message} {error}") from None
-        if (
-            parameter.name in context.flow.watermarks
-            and not self.allow_future
-            and self._is_future(value, stored, context)
-        ):
+        must_be_past = parameter.name in context.flow.watermarks and not self.allow_future
+        if must_be_past and self._is_future(value, stored, context):
             harm = (
                 f"would move {parameter.name} into the future, and later runs would miss what changes until then. "
                 "Correct the record that has that time, or use the run's start. "

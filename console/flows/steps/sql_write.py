@@ -62,10 +62,9 @@ class SqlWrite(DatabaseStep):
             dispositions = duplicates.dispositions[start : start + len(batch)] if duplicates else b""
             first, start = start, start + len(batch)
             if duplicates and any(dispositions):
-                for index in (
-                    index for index, disposition in enumerate(dispositions) if disposition == Disposition.CONFLICTS
-                ):
-                    context.reject(batch, index, self._conflict(batch, index, duplicates.conflicts[first + index]))
+                for index, disposition in enumerate(dispositions):
+                    if disposition == Disposition.CONFLICTS:
+                        context.reject(batch, index, self._conflict(batch, index, duplicates.conflicts[first + index]))
                 for disposition, line in _LINES.items():
                     context.say_count(dispositions.count(disposition), line)
                 batch = batch.where([disposition <= Disposition.REPLACED for disposition in dispositions])
@@ -73,9 +72,7 @@ class SqlWrite(DatabaseStep):
             refused = write(batch)
             for position, cause, detail in refused:
                 context.reject(batch, position, RecordError(cause, detail=detail))
-            replaced = (
-                {index for index, disposition in enumerate(dispositions) if disposition} if any(dispositions) else set()
-            )
+            replaced = {index for index, each in enumerate(dispositions) if each} if any(dispositions) else set()
             taken += len(batch) - len(replaced.union(each.position for each in refused))
         return taken
 

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from console.accounts.models import User
-from console.common.errors import Invalid, NotFound, StaleEdit
+from console.common.errors import Invalid, NotFound, StaleEdit, existing
 from console.connections import grants, runtime_overrides
 from console.connections.models import Connection
 from console.flows.checks.survey import MAX_NESTING, MAX_STEPS, Survey
@@ -27,12 +27,8 @@ class Draft:
         self.deployment, self.integration, self.user = deployment, deployment.integration, user
         # Checked before anything is changed as well as on saving, since a path may now lead to another step.
         if edition not in (None, self.integration.edition):
-            editor = self.integration.updated_by
-            who = (
-                "You have changed this integration elsewhere"
-                if editor == user.username
-                else f"{editor} has changed this integration"
-            )
+            editor, changed = self.integration.updated_by, "changed this integration"
+            who = f"You have {changed} elsewhere" if editor == user.username else f"{editor} has {changed}"
             raise StaleEdit(f"{who} since you opened it, so this change was not saved. Reload to see how.")
         self.document: Data = deepcopy(self.integration.draft)
         self.inferred = InferredFields(self.integration)
@@ -84,9 +80,8 @@ class Draft:
             vars(self).pop(name, None)
 
     def at(self, path: str) -> StepNode:
-        if found := next((node for node in self.nodes if node.path == path), None):
-            return found
-        raise NotFound("That step is no longer there. Reload the page.")
+        found = next((node for node in self.nodes if node.path == path), None)
+        return existing(found, "That step is no longer there. Reload the page.")
 
     def node_of(self, step: Data) -> StepNode:
         return next(node for node in self.nodes if node.step is step)

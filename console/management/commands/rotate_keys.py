@@ -1,12 +1,13 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from console.installation import home, rotation
+from console.installation import rotation
 from console.management.base import InstallationCommand
 
 
 class Command(InstallationCommand):
     help = "Changes the encryption key and the secret key."
+    needs_installation = True
     shares_home = False
     uses_keys = False  # it checks them itself, unless they are lost
 
@@ -14,10 +15,6 @@ class Command(InstallationCommand):
         parser.add_argument(
             "--lost", action="store_true", help="go on with the keys at hand, and give up secrets stored under others"
         )
-
-    def prepare(self) -> None:
-        home.refuse_if_empty()
-        super().prepare()
 
     def handle(self, *args: Any, lost: bool, **options: Any) -> None:
         rotated = rotation.rotate(lost=lost)

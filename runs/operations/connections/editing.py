@@ -9,7 +9,8 @@ from console.accounts import users
 from console.accounts.models import User
 from console.accounts.roles import Role
 from console.audit import trail
-from console.common.errors import Conflict, Invalid, NotFound
+from console.common.errors import Conflict, not_found_at
+from console.common.wording import first_few
 from console.connections import store
 from console.connections.models import Connection
 from console.connections.settings_merge import fill
@@ -43,7 +44,8 @@ def save(
         connection.save()
     except IntegrityError:
         raise _taken(code) from None
-    connection.granted_users.set([_user(name) for name in new.granted_to.users])
+    with not_found_at("granted_to.users"):
+        connection.granted_users.set([users.named(name) for name in new.granted_to.users])
     store.record(connection, before, new_secrets, by=by)
     return connection
 
@@ -59,13 +61,6 @@ def delete(connection: Connection, *, by: User | None, seen: Seen = None) -> Non
     connection.delete()
 
 
-def _user(name: str) -> User:
-    try:
-        return users.named(name)
-    except NotFound as missing:
-        raise Invalid.at("granted_to.users", missing.detail) from None
-
-
 def _require_unused(connection: Connection, change: str) -> None:
     if active := [f"“{use.name}” ({use.code})" for use in uses([connection.code])[connection.code] if use.active]:
         raise Conflict(
@@ -76,10 +71,9 @@ def _require_unused(connection: Connection, change: str) -> None:
 
 def _require_no_rules(code: str, name: str, change: str) -> None:
     if rules := [f"“{rule}”" for rule in alert_rules([code])[code]]:
-        more = f" and {len(rules) - 5:,} more" * (len(rules) > 5)
         raise Conflict(
             f"The connection “{name}” can't {change} while an alert rule uses it. "
-            f"First change or delete {', '.join(rules[:5])}{more}, under Alerts."
+            f"First change or delete {first_few(rules, 5)}, under Alerts."
         )
 
 

@@ -31,9 +31,9 @@ def use(template: GalleryTemplate, *, by: User) -> Deployment:
     blanks = form_of(type(template))
     connections = {blank.name: _connection(template, blank, by) for blank in blanks if blank.kind is Kind.CONNECTION}
     # The user's database is asked before the transaction begins, since it may be slow to answer.
-    table = (
-        _table(connections["database"], template.table) if isinstance(template, TableTemplate) else TableDescription()
-    )
+    table = TableDescription()
+    if isinstance(template, TableTemplate):
+        table = _table(connections["database"], template.table)
     if problems := [problem for blank in blanks for problem in _column_problems(template, blank, table)]:
         raise Invalid.listing(problems)
     schedule = template.schedule()
@@ -49,10 +49,8 @@ def use(template: GalleryTemplate, *, by: User) -> Deployment:
 def _connection(template: GalleryTemplate, blank: FormField, user: User) -> Connection:
     code = getattr(template, blank.attribute)
     found = grants.load([code])
-    try:
-        grants.require_use(user, [code])
-    except Forbidden as refusal:
-        raise Forbidden.at(blank.name, refusal.detail) from None
+    if reason := grants.why_denied(user, [code]):
+        raise Forbidden.at(blank.name, reason)
     if code not in found:
         raise Invalid.at(blank.name, f"There is no connection with the code “{code}”.")
     if found[code].type not in (types := accepted(blank.connection_types)):

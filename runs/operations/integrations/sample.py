@@ -22,12 +22,9 @@ def install(*, by: User) -> Deployment:
     integration = drafts.add(parse(Flow, yamlfiles.load((files(sample) / "integration.yaml").read_bytes())), by=by)
     outbox.folder().mkdir(parents=True, exist_ok=True)
     suppliers.create()
+    url = f"sqlite:///{home.sample_database()}"
     connections = {
-        "sample_suppliers": {
-            "type": "database",
-            "name": "Sample suppliers",
-            "url": f"sqlite:///{home.sample_database()}",
-        },
+        "sample_suppliers": {"type": "database", "name": "Sample suppliers", "url": url},
         "sample_outbox": {"type": "folder", "name": "Sample output folder", "path": str(outbox.folder())},
     }
     for code, settings in connections.items():

@@ -4,7 +4,7 @@ from django.db import transaction
 
 from console.accounts import users
 from console.accounts.models import User
-from console.common.errors import Conflict, Invalid, NotFound
+from console.common.errors import Conflict, Invalid, not_found_at
 from console.db.optimistic_locking import Seen
 from runs.dashboard import attention
 from runs.operations.users import handover
@@ -36,7 +36,10 @@ def delete(user: User, *, hand_over_to: str | None = None, by: User, seen: Seen 
 
 def _lock_and_hand_over(user: User, hand_over_to: str | None, by: User | None, seen: Seen) -> list[User]:
     """Locks and rereads the user, and hands over if asked. Returns the administrators, who are locked too."""
-    successor = _successor(user, hand_over_to) if hand_over_to else None
+    with not_found_at("hand_over_to"):
+        successor = users.named(hand_over_to) if hand_over_to else None
+    if successor == user:
+        raise Invalid.at("hand_over_to", f"Choose someone other than {user}.")
     rows = users.lock_rows(user, successor or user)
     users.among(rows, user)
     user.refresh_from_db()
@@ -44,16 +47,6 @@ def _lock_and_hand_over(user: User, hand_over_to: str | None, by: User | None, s
     if successor:
         handover.hand_over(user, users.among(rows, successor), by=by)
     return [other for other in rows if other.administers]
-
-
-def _successor(user: User, name: str) -> User:
-    try:
-        successor = users.named(name)
-    except NotFound as refusal:
-        raise Invalid.at("hand_over_to", refusal.detail) from None
-    if successor == user:
-        raise Invalid.at("hand_over_to", f"Choose someone other than {user}.")
-    return successor
 
 
 def _require_another(user: User, administrators: list[User]) -> None:

@@ -71,10 +71,8 @@ class Schedules(IntegrationReplay):
                     "calendar": revision.definition.get("calendar"),
                     "skipped_runs": self._skips_expected(schedule),
                 }
-                if schedule.state == expected.values["state"]:  # or that is the fault, and this would only repeat it
-                    expected.values["next_run"] = _next_run(schedule, data_changed_at)
-                else:
-                    expected.values["next_run"] = UNKNOWN
+                in_step = schedule.state == expected.values["state"]  # or that is the fault, which this would repeat
+                expected.values["next_run"] = _next_run(schedule, data_changed_at) if in_step else UNKNOWN
                 if not schedule.run_as and (not schedule.is_on or expected.values.get("runs_as") in self.deleted_users):
                     expected.values["runs_as"] = None
             yield target, _values(schedule)
