@@ -21,12 +21,11 @@ def of(entries: Sequence[Entry]) -> list[DescribedEntry]:
     changed = [differences.lines(_worth_showing(entry)) for entry in entries]
     mentioned = [value for lines in changed for line in lines if _kind_in(line) for value in line[1:]]
     directory = Directory([*_codes_in(entries), *(value for value in mentioned if isinstance(value, str))])
-    return [
-        DescribedEntry(
-            entry, wording.of(entry.action), _target(entry, directory), [_named(x, entry, directory) for x in lines]
-        )
-        for entry, lines in zip(entries, changed, strict=True)
-    ]
+    described = []
+    for entry, lines in zip(entries, changed, strict=True):
+        named = [_named(line, entry, directory) for line in lines]
+        described.append(DescribedEntry(entry, wording.of(entry.action), _target(entry, directory), named))
+    return described
 
 
 def targets(entries: Sequence[Entry]) -> list[str]:

@@ -30,9 +30,8 @@ def _with_codes(codes: Any) -> QuerySet[Connection]:
 
 @compiled_query
 def _grants_of(connection_ids: Any) -> QuerySet[Any, tuple[int, int]]:
-    return Connection.granted_users.through.objects.filter(connection__in=connection_ids).values_list(
-        "connection", "user"
-    )
+    rows = Connection.granted_users.through.objects.filter(connection__in=connection_ids)
+    return rows.values_list("connection", "user")
 
 
 def may_use(user: User, connection: Connection) -> bool:

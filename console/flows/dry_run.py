@@ -97,12 +97,25 @@ class _DryRunInterpreter(Interpreter):
         sample.records += records.head(SAMPLE_SIZE)[: SAMPLE_SIZE - len(sample.records)]
 
 
-class _ReadOnlyHost:
-    """A host, memory and control that refuse writes, so that even a step with no `dry_run` changes nothing."""
+class WritesNothing:
+    """The parts of a dry run's `Host`, `Memory` and `Control` that would write."""
 
     traces = False
     writable = False
     going_back = False
+
+    def progress(self, steps: Sequence[StepReport]) -> None: ...
+
+    def keep(self, step: str, kind: str, records: str) -> None: ...
+
+    def remember(self, step: str, fingerprints: Mapping[str, str], *, at_once: bool = False) -> None: ...
+
+    def before_write(self) -> None:
+        raise StepError("Try writes and sends nothing.")
+
+
+class _ReadOnlyHost(WritesNothing):
+    """Stands before any host, so that even a step with no `dry_run` changes nothing."""
 
     def __init__(self, host: Host) -> None:
         self._host = host
@@ -112,20 +125,11 @@ class _ReadOnlyHost:
     def connect(self, code: str) -> AbstractContextManager[Any]:
         return self._host.connect(code)
 
-    def progress(self, steps: Sequence[StepReport]) -> None: ...
-
-    def keep(self, step: str, kind: str, records: str) -> None: ...
-
     def recall(self, step: str, keys: Sequence[str]) -> dict[str, str]:
         return self._host.memory.recall(step, keys)
 
-    def remember(self, step: str, fingerprints: Mapping[str, str], *, at_once: bool = False) -> None: ...
-
     def check(self) -> None:
         self._host.control.check()
-
-    def before_write(self) -> None:
-        raise StepError("Try writes and sends nothing.")
 
     def sleep(self, seconds: float) -> None:
         self._host.control.sleep(seconds)

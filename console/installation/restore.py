@@ -39,7 +39,9 @@ def restore(file: Path, *, may_replace: Callable[[], bool]) -> Restored:
     with ExitStack() as stack:
         with _translating_errors(file), ZipFile(file) as archive:
             manifest = _manifest(archive, file)
-            keys = {key: _keys_in(archive.read(key.file.name)) for key in Key}
+            keys = {key: archive.read(key.file.name).decode().split(",") for key in Key}
+            if any("" in listed for listed in keys.values()):
+                raise ValueError("A key is empty.")
             database = stack.enter_context(scratch.file_in(home.database_file().parent))
             _unpack(archive, DATABASE, database)
             _check_database(database, file)
@@ -83,12 +85,6 @@ def _manifest(archive: ZipFile, file: Path) -> Manifest:
 
 def _too_new(file: Path) -> Invalid:
     return Invalid(f"A later release of Tickwell made {file}. Install that release to restore it.")
-
-
-def _keys_in(member: bytes) -> list[str]:
-    if not all(keys := member.decode().split(",")):
-        raise ValueError
-    return keys
 
 
 def _unpack(archive: ZipFile, name: str, target: Path) -> None:

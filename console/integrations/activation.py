@@ -52,7 +52,9 @@ def activate(deployment: Deployment, activation: Activation, *, by: User) -> Dep
         version = version_numbered(integration, activation.version)
     program = program_of(version)
     if problems := problems_of(version):
-        raise Invalid.listing(problems) if activation.version is None else _outdated(version, problems)
+        refusal = Invalid.listing(problems)
+        advice = f"Version {version.number} doesn't pass today's checks. Restore it to the draft, and fix it there."
+        raise refusal if activation.version is None else Invalid(f"{advice} {refusal}", problems)
     parameters.carry_over(locked, program.flow.parameters)
     outgoing, locked.version = locked.version or locked.last_version, version
     _check_connections(program, locked.runtime)
@@ -107,11 +109,6 @@ def problems_of_all(versions: Collection[Version]) -> dict[int, list[Problem]]:
         return [*program.problems, *recipients.problems(walk(version.definition["steps"]), connections)]
 
     return {version.pk: found_in(version) for version in versions}
-
-
-def _outdated(version: Version, problems: list[Problem]) -> Invalid:
-    advice = f"Version {version.number} doesn't pass today's checks. Restore it to the draft, and fix it there."
-    return Invalid(f"{advice} {Invalid.listing(problems)}", problems)
 
 
 def wrong_type(connection: Connection, types: Collection[str]) -> str:

@@ -99,7 +99,7 @@ def saved_as(integration: Integration) -> Version | None:
 
 def put(code: str, flow: Flow, *, by: User, seen: Seen = None) -> Integration:
     """Saves the flow as the draft of the integration with this code, adding that if there is none."""
-    document = document_of(flow, code)
+    document = with_code(flow.document(), code)
     if integration := Integration.objects.filter(code=code).first():
         return save(integration, document, by=by, seen=seen)
     MISSING.require(seen)
@@ -110,10 +110,6 @@ def lock(integration: Integration) -> Integration:
     """Locks the integration, which comes before locking its deployments, and returns it as it now is."""
     Integration.objects.select_for_update(no_key=True).filter(pk=integration.pk).exists()
     return deployments.integration(integration.code)
-
-
-def document_of(flow: Flow, code: str) -> dict[str, Any]:
-    return with_code(flow.document(), code)
 
 
 def with_code(document: dict[str, Any], code: str) -> dict[str, Any]:

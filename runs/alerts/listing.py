@@ -18,7 +18,7 @@ class AlertFilters(Document):
     state: State | None = None
 
     def alerts(self) -> QuerySet[Alert]:
-        asked = {"rule": self.rule, "condition": self.condition, "state": self.state}
+        asked: dict[str, object] = {"rule": self.rule, "condition": self.condition, "state": self.state}
         asked["integration_code"] = self.integration
         given = {name: value for name, value in asked.items() if value is not None}
         return Alert.objects.select_related("rule__destination").filter(**given)

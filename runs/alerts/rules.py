@@ -1,6 +1,6 @@
 """Saving, testing and deleting rules. Each needs the use of the rule's connection."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -22,9 +22,7 @@ from runs.alerts.models import NUMBERS, USUAL, Condition, Destination, Rule, Sta
 
 WEEK_MINUTES = 7 * 24 * 60
 
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+Recipients = Annotated[list[Remark], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
 class RuleDocument(Document):
@@ -41,7 +39,7 @@ class RuleDocument(Document):
     late_minutes: int = Field(10, ge=1, le=WEEK_MINUTES)
     ending_days: int = Field(7, ge=1, le=MAX_ENDING_DAYS)
     connection: Code
-    to: Annotated[list[Remark], BeforeValidator(_listed)] = Field([], max_length=100)
+    to: Recipients = Field([], max_length=100)
 
 
 def with_related() -> QuerySet[Rule]:

@@ -31,9 +31,8 @@ def skip_reason(
 
 def skip_reason_for(schedule: Schedule, loaded: Mapping[str, Connection] | None = None) -> SkipReason | None:
     codes = connections_of(schedule)
-    return skip_reason(
-        schedule.run_as, schedule.revision.run_as_name, codes, grants.load(codes) if loaded is None else loaded
-    )
+    loaded = grants.load(codes) if loaded is None else loaded
+    return skip_reason(schedule.run_as, schedule.revision.run_as_name, codes, loaded)
 
 
 def connections_of(schedule: Schedule) -> list[str]:

@@ -98,6 +98,5 @@ def heartbeat_timeout() -> timedelta:
 
 
 def _is_overdue(load: Workload) -> bool:
-    return bool(
-        not load.hold and load.oldest_queued_at and timezone.now() - load.oldest_queued_at > heartbeat_timeout()
-    )
+    queued_at = load.oldest_queued_at
+    return bool(not load.hold and queued_at and timezone.now() - queued_at > heartbeat_timeout())

@@ -1,8 +1,8 @@
 """The workers and schedulers, one by one, as their heartbeats show them."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import NamedTuple
 
 from django.conf import settings
 from django.db.models import Count, F
@@ -13,7 +13,8 @@ from runs.runtimes import health
 from runs.runtimes.models import Heartbeat
 
 
-class SchedulerState(NamedTuple):
+@dataclass(frozen=True)
+class SchedulerState:
     name: str
     started_at: datetime
     heartbeat_at: datetime
@@ -21,12 +22,8 @@ class SchedulerState(NamedTuple):
     alive: bool
 
 
-class WorkerState(NamedTuple):
-    name: str
-    started_at: datetime
-    heartbeat_at: datetime
-    silent_seconds: float
-    alive: bool
+@dataclass(frozen=True)
+class WorkerState(SchedulerState):
     runtime: str
     slots: int
     busy: int

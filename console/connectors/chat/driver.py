@@ -79,9 +79,8 @@ class WebhookDriver(Messenger):
 
     def _post(self, message: Notification, control: Control) -> None:
         try:
-            self.client.call(
-                Call("POST", headers={"Content-Type": JSON}, body=self._body(message), timeout=30), control
-            )
+            call = Call("POST", headers={"Content-Type": JSON}, body=self._body(message), timeout=30)
+            self.client.call(call, control)
         except StatusError as error:
             if error.status not in self.webhook.advice:
                 raise

@@ -1,12 +1,16 @@
 """The driver of an SMTP connection."""
 
 import random
+import re
 import smtplib
 import socket
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
+from email import policy
 from email.headerregistry import Address
+from email.message import EmailMessage
+from email.utils import formatdate, make_msgid
 from functools import cache
 from threading import Semaphore, Timer
 
@@ -15,12 +19,11 @@ from console.connectors.base import Tested
 from console.connectors.egress_policy import OffLimits
 from console.connectors.network import DeadlineSocket, describe_failure, tls_context
 from console.connectors.smtp.declaration import Smtp
-from console.connectors.smtp.messages import compose
 from console.connectors.waiting import acquired, back_off
 from console.flows import messages
 from console.flows.errors import StepError
 from console.flows.host import Control
-from console.flows.messages import UNATTENDED, Messenger, Notification, Sent
+from console.flows.messages import UNATTENDED, Messenger, Notification, Sent, header_text
 from console.flows.redaction import Redactor
 
 MAX_RECIPIENTS = 500
@@ -57,7 +60,7 @@ class Mailer(Messenger):
 
     def send(self, message: Notification, control: Control = UNATTENDED) -> Sent:
         recipients = _recipients(message.to)
-        content = compose(message, self.sender, recipients)
+        content = _compose(message, self.sender, recipients)
         waiting = {recipient.addr_spec: "" for recipient in recipients}  # each with why it has no email yet
         refused: dict[str, str] = {}
         try:
@@ -72,9 +75,8 @@ class Mailer(Messenger):
         if len(missed) == len(recipients):
             cause = f"{self.server} refused every recipient, so the email was not sent."
             raise StepError(cause, detail=f"{cause} It refused {causes}.")
-        summary = (
-            f"Sent an email to {len(recipients) - len(missed)} of {len(recipients)} recipients; the server refused"
-        )
+        reached = len(recipients) - len(missed)
+        summary = f"Sent an email to {reached} of {len(recipients)} recipients; the server refused"
         return Sent(f"{summary} {len(missed)}", f"{summary} {causes}", missed)
 
     def describe(self) -> str:
@@ -220,6 +222,21 @@ def connect(settings: Smtp) -> nullcontext[Mailer]:
 
 def test(settings: Smtp) -> Tested:
     return Tested(Mailer(settings).describe())
+
+
+def _compose(message: Notification, sender: Address, recipients: list[Address]) -> bytes:
+    """An email in which every value stays text."""
+    email = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
+    email["From"], email["To"] = sender, recipients
+    email["Subject"] = header_text(message.subject or message.text.strip().partition("\n")[0])
+    email["Date"], email["Message-ID"] = formatdate(usegmt=True), make_msgid(domain=sender.domain)
+    email["Auto-Submitted"] = "auto-generated"  # so that no out-of-office reply comes back
+    email.set_content("\n\n".join(filter(None, [message.overflow + message.text, message.link])))
+    for name, media_type, content in message.attachments:
+        filename = re.sub(r"[/\\]", "_", header_text(name))
+        charset = {"charset": "utf-8"} if media_type.startswith("text/") else {}
+        email.add_attachment(content, *media_type.split("/"), filename=filename, params=charset)
+    return email.as_bytes()
 
 
 def _recipients(to: Sequence[str]) -> list[Address]:

@@ -116,9 +116,8 @@ class XmlReadOptions(NestedReadOptions):
     tracker: InstanceOf[ListTracker] = Field(default_factory=ListTracker)
 
     def start(self, context: Context) -> Self:
-        return self.model_copy(
-            update={"tracker": ListTracker(self.lists, context.flow.indexed_fields(context.step_id))}
-        )
+        tracker = ListTracker(self.lists, context.flow.indexed_fields(context.step_id))
+        return self.model_copy(update={"tracker": tracker})
 
     def finish(self, records: Records, context: Context) -> Records:
         return self.tracker.finish(records, context)

@@ -231,9 +231,9 @@ def free_name(name: str, *taken: Collection[str]) -> str:
     return name
 
 
-def batched(records: Iterable[Record], size: int = BATCH_SIZE) -> Iterator[Batch]:
+def batched(records: Iterable[Record]) -> Iterator[Batch]:
     records = iter(records)
-    while batch := Objects(islice(records, size)):
+    while batch := Objects(islice(records, BATCH_SIZE)):
         yield batch
 
 

@@ -35,13 +35,11 @@ def read_number(text: str, mark: str | None = None, *, hint: str = "") -> Number
     """Reads text with the given decimal mark. With none it is the point, but 1,234 is refused as ambiguous."""
     number = _read(text, mark or ".")
     if mark is None and (with_comma := _read(text, ",")) is not None and "," in text:
-        hint = (
-            hint or 'Say which is the decimal mark, as with the conversion “Number: 1.234,50” or number(decimal=",").'
-        )
+        usual = 'Say which is the decimal mark, as with the conversion “Number: 1.234,50” or number(decimal=",").'
+        hint = hint or usual
         if number is None:
-            raise RecordError(
-                f"A number has a decimal comma. {hint}", detail=f"{quoted(text)} has a decimal comma. {hint}"
-            )
+            fault = f"has a decimal comma. {hint}"
+            raise RecordError(f"A number {fault}", detail=f"{quoted(text)} {fault}")
         raise RecordError(
             f"A number could be read in two ways. {hint}",
             detail=f"{quoted(text)} could be {number} or {with_comma}. {hint}",

@@ -85,9 +85,8 @@ def require(data: Any, path: str) -> Any:
     value, holder, rest = follow(data, path)
     if value is ABSENT:
         cause = f"The reply has nothing at {quoted(path)}."
-        real = (
-            no_such("field", rest.partition(".")[0], holder) if type(holder) is dict else f"It has {kind_of(holder)}."
-        )
+        name = rest.partition(".")[0]
+        real = no_such("field", name, holder) if type(holder) is dict else f"It has {kind_of(holder)}."
         raise UnfitReply(cause, detail=f"{cause} {real}")
     return value
 

@@ -1,6 +1,6 @@
 """Try: a dry run of the draft as far as one step. It reads as the next run would, and writes nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from threading import Timer
 from typing import Any, NamedTuple
@@ -11,8 +11,8 @@ from console.audit import trail
 from console.common.errors import Invalid
 from console.connections import grants
 from console.flows.cancellation import CancelToken, Halt
-from console.flows.dry_run import Sample, compile_until, try_program
-from console.flows.host import Halted, RunFacts, StepReport
+from console.flows.dry_run import Sample, WritesNothing, compile_until, try_program
+from console.flows.host import RunFacts, StepReport
 from console.flows.program import Program
 from console.integrations import memory, parameters
 from console.integrations.designer import problems
@@ -54,26 +54,17 @@ def try_until(draft: Draft, id: str, zone: str) -> DryRunResult:
     return DryRunResult(failure, ended[-1] if ended else "", outcome.steps, result.samples, result.is_partial)
 
 
-class TryControl(CancelToken):
-    def before_write(self) -> None:
-        raise Halted
-
-
-class TryHost:
-    """The `Host` of a dry run, which is its own `Memory` too. It reads what earlier runs stored, and stores nothing."""
-
-    traces = False
-    writable = False
-    going_back = False
+class TryHost(WritesNothing, CancelToken):
+    """The `Host` of a dry run, which is its own `Memory` and `Control` too. It reads what earlier runs stored."""
 
     def __init__(self, draft: Draft, program: Program, zone: str) -> None:
+        super().__init__()
         now = timezone.now().replace(microsecond=0)
         self._deployment = deployment = draft.deployment
         self._connections = {code: draft.usable[code] for code in program.connections}
         self.run = RunFacts(0, 0, now, now, deployment.previous_event_time, deployment.previous_success_time, zone)
         self.parameters = parameters.values(program.flow.parameters, deployment.parameters)
-        self.control = TryControl()
-        self.memory = self
+        self.memory = self.control = self
 
     def connect(self, code: str) -> AbstractContextManager[Any]:
         return self._connections[code].open()
@@ -81,9 +72,3 @@ class TryHost:
     def recall(self, step: str, keys: Sequence[str]) -> dict[str, str]:
         deployment = self._deployment
         return memory.recall(deployment.pk, deployment.memory_generation, step, keys) if keys else {}
-
-    def remember(self, step: str, fingerprints: Mapping[str, str], *, at_once: bool = False) -> None: ...
-
-    def progress(self, steps: Sequence[StepReport]) -> None: ...
-
-    def keep(self, step: str, kind: str, records: str) -> None: ...

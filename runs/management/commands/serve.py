@@ -1,4 +1,3 @@
-from argparse import ArgumentParser
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -13,9 +12,7 @@ from runs.processes import supervisor
 class Command(InstallationCommand):
     help = "Runs everything on this machine: the pages and API, the scheduler and a worker."
     upgrades = True
-
-    def add_arguments(self, parser: ArgumentParser) -> None:
-        webserver.add_arguments(parser)
+    add_arguments = staticmethod(webserver.add_arguments)
 
     def alone(self) -> AbstractContextManager[None]:
         return home.serving()

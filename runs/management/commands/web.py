@@ -1,4 +1,3 @@
-from argparse import ArgumentParser
 from typing import Any
 
 from console import webserver
@@ -8,9 +7,7 @@ from runs.processes.shutdown import end_with_supervisor
 
 class Command(InstallationCommand):
     help = "Serves the pages and the API."
-
-    def add_arguments(self, parser: ArgumentParser) -> None:
-        webserver.add_arguments(parser)
+    add_arguments = staticmethod(webserver.add_arguments)
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         end_with_supervisor()

@@ -18,11 +18,8 @@ def uses(codes: Collection[str]) -> dict[str, list[Use]]:
     """The integrations that use each of these connections, by name."""
     found: dict[str, dict[str, Use]] = defaultdict(dict)
     drafts = Integration.objects.exclude(connections=[]).values_list("code", "name", "connections")
-    versions = (
-        Deployment.objects.exclude(version=None)
-        .exclude(version__connections=[])
-        .values_list("integration__code", "integration__name", "version__connections")
-    )
+    in_use = Deployment.objects.exclude(version=None).exclude(version__connections=[])
+    versions = in_use.values_list("integration__code", "integration__name", "version__connections")
     for rows, active in [(drafts, False), (versions, True)]:
         for code, name, connections in rows:
             for connection in connections:

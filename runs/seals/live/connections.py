@@ -15,7 +15,9 @@ class Connections(Replay):
 
     def follow(self, event: TrailEvent) -> None:
         if event.action == "user.delete":
-            self._drop_grants(event.target)
+            for connection in self.expected.values():
+                if granted := connection.values.get("granted_to"):
+                    granted["users"] = [name for name in granted["users"] if name != event.target]
         elif event.action == "runtime.delete":
             self.forget_where(runtime=event.target)
         elif event.action == RESTORE:
@@ -37,11 +39,6 @@ class Connections(Replay):
 
     def title(self, target: str) -> str:
         return super().title(self.directory.target(names.CONNECTION, target))
-
-    def _drop_grants(self, username: str) -> None:
-        for connection in self.expected.values():
-            if granted := connection.values.get("granted_to"):
-                granted["users"] = [name for name in granted["users"] if name != username]
 
     def _forget_sample_paths(self) -> None:
         """A restore points the sample's connections at the new home folder."""

@@ -4,17 +4,8 @@ from console.common.errors import Invalid
 from console.common.validation import Code
 from console.common.wording import quoted
 from console.flows.fields import FieldName, Kind, setting
-from schedules.gallery.base import (
-    Data,
-    GalleryTemplate,
-    Key,
-    OptionalText,
-    TableTemplate,
-    TemplateInputs,
-    field_of_row,
-    key_of,
-    literal,
-)
+from schedules.gallery import base
+from schedules.gallery.base import Data, GalleryTemplate, Key, OptionalText, TableTemplate, TemplateInputs
 
 Paging = Literal["link_header", "next_url", "cursor", "offset", "page"]
 PAGING_LABELS = {
@@ -62,11 +53,11 @@ class ApiToDatabase(TableTemplate, _SourceBlanks):
 
     def flow(self, inputs: TemplateInputs) -> Data:
         table = inputs.table
-        key, fields = key_of(table, self.key), self.fields or {name: name for name in table.names}
+        key, fields = base.key_of(table, self.key), self.fields or {name: name for name in table.names}
         if unfilled := [name for name in key if name not in fields]:
             raise Invalid.at("fields", f"The column {quoted(unfilled[0])} is part of the key, so it needs a field.")
-        call = {"connection": self.service, "path": literal(self.path), "records": self.records}
-        mapped = {column: field_of_row(field) for column, field in fields.items()}
+        call = {"connection": self.service, "path": base.literal(self.path), "records": self.records}
+        mapped = {column: base.field_of_row(field) for column, field in fields.items()}
         target = {"connection": self.database, "table": self.table, "key": key}
         return {
             "steps": [

@@ -22,10 +22,7 @@ PERIOD = (
     f"{{{{ {LAST_MONTH} | {IN_WORDS} }}}}"
 )
 MOMENTS = {"since": f"{{{{ {SINCE} }}}}", "until": f"{{{{ {UNTIL} }}}}"}
-DAYS = {
-    "first_day": f"{{{{ {SINCE} | date_only(zone=run.time_zone) }}}}",
-    "end_day": f"{{{{ {UNTIL} | date_only }}}}",
-}
+DAYS = {"first_day": f"{{{{ {SINCE} | date_only(zone=run.time_zone) }}}}", "end_day": f"{{{{ {UNTIL} | date_only }}}}"}
 
 
 def _addresses(text: str) -> str:
@@ -78,9 +75,7 @@ class MonthlyEmail(TableTemplate):
         sent_until = f"{{{{ [params.sentUntil, {UNTIL}] | max }}}}"
         unsent = "The start of the first month that has not been sent"
         return {
-            "parameters": [
-                {"name": "sentUntil", "type": "datetime", "default": iso(month), "description": unsent},
-            ],
+            "parameters": [{"name": "sentUntil", "type": "datetime", "default": iso(month), "description": unsent}],
             "steps": [
                 {"id": "found", "type": "sql_query", "connection": self.database, "sql": sql, "bind": bind},
                 # Failing for one refused recipient would send the others a copy with every retry.

@@ -7,14 +7,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 
 from console.common.validation import Code, Name
 from schedules.recurrence import bits, days
-from schedules.recurrence.calendars.countries import (
-    PublicYear,
-    country_code,
-    last_known_year,
-    nation,
-    public_year,
-    subdivision_code,
-)
+from schedules.recurrence.calendars import countries
+from schedules.recurrence.calendars.countries import PublicYear
 from schedules.recurrence.fields import Blankable, Weekday, fault, listed, typed_time, weekday_numbers
 
 MAX_DATES = 10_000
@@ -48,7 +42,7 @@ class CalendarDefinition(Blankable):
 
     code: Code | None = None
     name: Name | None = None
-    country: Annotated[str, AfterValidator(country_code)] | None = None
+    country: Annotated[str, AfterValidator(countries.country_code)] | None = None
     subdivision: str | None = Field(None, coerce_numbers_to_str=True)
     weekend: Annotated[tuple[Weekday, ...], listed, Field(max_length=7)] | None = None
     closed: Dates = ()
@@ -57,7 +51,11 @@ class CalendarDefinition(Blankable):
     @model_validator(mode="before")
     @classmethod
     def _nation_as_region(cls, data: Any) -> Any:
-        if isinstance(data, dict) and not data.get("subdivision") and (codes := nation(str(data.get("country")))):
+        if (
+            isinstance(data, dict)
+            and not data.get("subdivision")
+            and (codes := countries.nation(str(data.get("country"))))
+        ):
             return data | dict(zip(("country", "subdivision"), codes, strict=True))
         return data
 
@@ -68,7 +66,7 @@ class CalendarDefinition(Blankable):
             return text
         if info.data["country"] is None:
             raise ValueError("Choose the country that this region is in.")
-        return subdivision_code(info.data["country"], text)
+        return countries.subdivision_code(info.data["country"], text)
 
     @model_validator(mode="after")
     def _closed_or_open(self) -> Self:
@@ -101,7 +99,7 @@ class BusinessDays:
     @property
     def last_known_year(self) -> int:
         """After this year there are no public holidays to go by."""
-        return last_known_year(self.definition.country) if self.definition.country else days.LAST_YEAR
+        return countries.last_known_year(self.definition.country) if self.definition.country else days.LAST_YEAR
 
     def open_days(self, year: int) -> int:
         if year not in self._open_days:
@@ -126,7 +124,7 @@ class BusinessDays:
 
     def _public(self, year: int) -> PublicYear:
         if self.definition.country:
-            return public_year(self.definition.country, self.definition.subdivision, year)
+            return countries.public_year(self.definition.country, self.definition.subdivision, year)
         return PublicYear({}, days.matching(weekdays=(5, 6))(year), frozenset())
 
 

@@ -72,11 +72,8 @@ def _hit(occurrences: Occurrences, change: Transition) -> Iterator[tuple[Pattern
 def _effect(change: Transition, pattern: Pattern, times: int) -> str:
     first, last = (change.walls.start + next(ends(times)) for ends in (bits.rising, bits.falling))
     one = first == last
-    runs = (
-        f"the {clock_text(first % DAY)} run"
-        if one
-        else f"the runs from {clock_text(first % DAY)} to {clock_text(last % DAY)}"
-    )
+    start, end = clock_text(first % DAY), clock_text(last % DAY)
+    runs = f"the {start} run" if one else f"the runs from {start} to {end}"
     if change.jump < 0:
         return (
             f"{runs} {'happens' if one else 'happen'} {'twice' if pattern.all_hours else 'only the first time round'}"

@@ -8,24 +8,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from schedules.recurrence import bits
+from schedules.recurrence import bits, fields
 from schedules.recurrence import days as day_sets
 from schedules.recurrence.clock import DAY, HOUR, MINUTE, wall_of
-from schedules.recurrence.fields import (
-    WEEKDAY_CODES,
-    Blankable,
-    DayOfMonth,
-    Month,
-    OneOrMore,
-    TimeOfDay,
-    Weekday,
-    clock_text,
-    fault,
-    from_either_end,
-    seconds_of,
-    weekday_numbers,
-    within,
-)
+from schedules.recurrence.fields import WEEKDAY_CODES, Blankable, DayOfMonth, Month, OneOrMore, TimeOfDay, Weekday
 from schedules.recurrence.patterns import Anchor, Fixed, Pattern, Stepped, all_day, in_all_hours
 from schedules.recurrence.rules.base import RecurrenceRule
 from schedules.recurrence.wording import days as day_words
@@ -35,12 +21,12 @@ from schedules.recurrence.wording.times import TimesText
 
 SHORTEST_REPEAT = 10 * MINUTE
 
-Every = Annotated[int, within(1, 10_000)]
+Every = Annotated[int, fields.within(1, 10_000)]
 
 
 class Repeat(Blankable):
-    hours: Annotated[int, within(0, 10_000)] | None = None
-    minutes: Annotated[int, within(0, 100_000)] | None = None
+    hours: Annotated[int, fields.within(0, 10_000)] | None = None
+    minutes: Annotated[int, fields.within(0, 100_000)] | None = None
 
     @property
     def seconds(self) -> int:
@@ -69,7 +55,7 @@ class DaysRow(Row):
 
     def chosen(self, anchor: Anchor) -> day_sets.Days:
         if self.weekdays:
-            return day_sets.matching(weekdays=weekday_numbers(self.weekdays))
+            return day_sets.matching(weekdays=fields.weekday_numbers(self.weekdays))
         if self.of_month:
             return day_sets.nth_of_month(self.of_month)
         if self.business:
@@ -79,7 +65,7 @@ class DaysRow(Row):
 
 class WeeksRow(Row):
     every: Every | None = None
-    of_month: OneOrMore[Annotated[int, from_either_end(5)]] | None = None
+    of_month: OneOrMore[Annotated[int, fields.from_either_end(5)]] | None = None
 
     def chosen(self, anchor: Anchor) -> day_sets.Days:
         if not self.of_month:
@@ -125,9 +111,9 @@ class Simple(RecurrenceRule):
     @model_validator(mode="after")
     def _one_way_to_give_times(self) -> Self:
         if self.between and not self.repeat:
-            raise fault("repeat", "Say how often to repeat between those two times.")
+            raise fields.fault("repeat", "Say how often to repeat between those two times.")
         if self.at and self.repeat:
-            raise fault("at", "Choose either a repeat or set times. For both, add a second rule.")
+            raise fields.fault("at", "Choose either a repeat or set times. For both, add a second rule.")
         return self
 
     @property
@@ -135,7 +121,7 @@ class Simple(RecurrenceRule):
         """The times of a repeat that has `between`, running on past 24:00 if it crosses midnight."""
         if not (self.repeat and self.between):
             return range(0)
-        opens, closes = map(seconds_of, self.between)
+        opens, closes = map(fields.seconds_of, self.between)
         return range(opens, opens + (closes - opens) % DAY + 1, self.repeat.seconds)
 
     def days_row(self, start: date) -> DaysRow | None:
@@ -159,7 +145,7 @@ class Simple(RecurrenceRule):
             return patterns
         if self.repeat:
             return [Stepped(chosen, anchor, MINUTE, self.repeat.seconds // MINUTE, 1 << anchor.wall.second)]
-        return [Fixed.at(chosen, [seconds_of(time) for time in self.at] if self.at else [anchor.time_of_day])]
+        return [Fixed.at(chosen, [fields.seconds_of(time) for time in self.at] if self.at else [anchor.time_of_day])]
 
     def phrases(self, start: datetime | None) -> list[Phrase]:
         chosen = self._days_text(start)
@@ -170,7 +156,7 @@ class Simple(RecurrenceRule):
         if self.repeat:
             return [Phrase(chosen, worded=TimesText(words.each(self.repeat.seconds), repeats=True, all_day=True))]
         if self.at:
-            return [Phrase(chosen, [seconds_of(time) for time in self.at])]
+            return [Phrase(chosen, [fields.seconds_of(time) for time in self.at])]
         return [Phrase(chosen, [wall_of(start) % DAY]) if start else Phrase(chosen, worded=AT_START)]
 
     def notes(self, start: datetime) -> Iterator[str]:
@@ -179,7 +165,7 @@ class Simple(RecurrenceRule):
             yield from day_words.short_month_notes(row.of_month, months or (), clamped=True)
         if self.weeks and 5 in (self.weeks.of_month or ()):
             yield "The fifth week is only the 29th to the 31st. For a month's last seven days, choose the last week."
-        if self.between and (last := clock_text(self.window[-1] % DAY)) != self.between[1]:
+        if self.between and (last := fields.clock_text(self.window[-1] % DAY)) != self.between[1]:
             yield f"The last run in each window is at {last}, as the next would fall after {self.between[1]}."
         if self.repeat and not self.between and DAY % self.repeat.seconds and self.repeat.seconds % DAY:
             yield f"A day doesn't divide evenly by {words.length(self.repeat.seconds)}, so the times differ each day."
@@ -200,7 +186,7 @@ class Simple(RecurrenceRule):
             text = f"on the {words.positions(row.business)} business day of {scope}" if row.business else text
             return text + (f" (if it falls{in_weeks}{'the month' if weeks.of_month else ''})" if in_weeks else "")
         if row and row.weekdays:
-            weekdays = weekday_numbers(row.weekdays)
+            weekdays = fields.weekday_numbers(row.weekdays)
             if weeks.of_month and len(weekdays) <= 3:
                 return f"on {day_words.numbered_text(list(product(weeks.of_month, weekdays)))} of {scope}"
             if weeks.every and weeks.every > 1:

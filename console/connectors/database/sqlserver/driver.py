@@ -99,11 +99,9 @@ class SQLServer(ServerDriver):
         parts = unwrap(error).args
         parts = parts[0] if parts and isinstance(parts[0], tuple) else parts
         texts = [part.decode(errors="replace") for part in parts if isinstance(part, bytes)]
-        return (
-            " ".join(texts[0].partition("DB-Lib error message 20018")[0].split())
-            if texts
-            else super().error_text(error)
-        )
+        if not texts:
+            return super().error_text(error)
+        return " ".join(texts[0].partition("DB-Lib error message 20018")[0].split())
 
     def run(self, sql: str, values: Sequence[Any] = (), cursor: Any = None) -> Any:
         """The library binds by writing values into the statement. Given any, even None, it takes %d in a string for

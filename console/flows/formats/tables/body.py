@@ -7,18 +7,9 @@ from itertools import compress, count, islice, pairwise, takewhile, zip_longest
 
 from console.common.wording import counted
 from console.flows.formats.base import MAX_COLUMNS, Unreadable
+from console.flows.formats.tables import notes
 from console.flows.formats.tables.cells import AnnotatedRow, Row, errors_in, filled, has_figures, text_at
 from console.flows.formats.tables.header import Header, looks_like_names, quotation
-from console.flows.formats.tables.notes import (
-    begins_another_table,
-    continues_header,
-    is_broken,
-    is_labelled,
-    is_note,
-    is_rule,
-    is_shifted_right,
-    stated_count,
-)
 from console.flows.formats.tables.options import TableReadOptions
 from console.flows.formats.tables.sample import RowPosition, RowSample
 from console.flows.formats.tables.screening import Screen
@@ -75,7 +66,7 @@ class Body:
         for row, width in zip(top, widths, strict=True):
             if not width and len(records) > 1 and not self._is_double_spaced:
                 break
-            if width >= min(2, len(self._names)) and not (is_labelled(row) or self._is_heading(row, filled(row))):
+            if width >= min(2, len(self._names)) and not (notes.is_labelled(row) or self._is_heading(row, filled(row))):
                 records.append(row)
         return records
 
@@ -138,7 +129,9 @@ class Body:
         """Where the rows begin that may be a footer. The last always may."""
         end = end_of(rows)
         doubtful = takewhile(
-            lambda row: len(filled(row)) < min(2, len(self._names)) or is_labelled(row) or self._sample.lacking(row),
+            lambda row: (
+                len(filled(row)) < min(2, len(self._names)) or notes.is_labelled(row) or self._sample.lacking(row)
+            ),
             reversed(rows[max(0, end - LOOK_AHEAD) : end]),
         )
         return max(0, end - max(1, len(list(doubtful))))
@@ -149,23 +142,25 @@ class Body:
         if self._is_heading(row, used) and (len(used) > 1 or not place.number):
             return self._pass("that repeat or underline the header", line)
         if options.notes != "keep":
-            if (stated := stated_count(row, used)) is not None:
+            if (stated := notes.stated_count(row, used)) is not None:
                 if stated != place.number:
                     cause = f"This footer counts {counted(stated, 'row')}, but there are {place.number:,}."
                     raise Unreadable(cause, line)
                 self._count -= place.number
                 return self._pass("that count the records", line)
-            if begins_another_table(sample, row, used, place) or self._is_other_heading(row, used):
+            if notes.begins_another_table(sample, row, used, place) or self._is_other_heading(row, used):
                 cause = (
                     "This row looks like the header of a second table. Give each table a file or a sheet of its own."
                 )
                 raise Unreadable(f"{cause} {_IF_RIGHT}", line, quote=quotation(row))
         if options.total_row != "keep" and is_total(sample, row, used, place):
             return self._pass("of totals", line) if options.total_row else self._reject(row, line, _TOTAL)
-        is_cut = options.notes != "keep" and is_broken(sample, row, place)
+        is_cut = options.notes != "keep" and notes.is_broken(sample, row, place)
         is_faulty = (is_cut and len(row) > 1) or errors_in(row)
-        may_be_note = options.notes != "keep" and (not is_faulty or is_labelled(row))
-        if may_be_note and (is_note(sample, row, used, place) or continues_header(sample, row, used, place)):
+        may_be_note = options.notes != "keep" and (not is_faulty or notes.is_labelled(row))
+        if may_be_note and (
+            notes.is_note(sample, row, used, place) or notes.continues_header(sample, row, used, place)
+        ):
             return self._pass("of notes", line) if options.notes else self._reject(row, line, _NOTE)
         if is_cut:
             cause = f"This row has only {len(row)} of {self._span} cells, and seems to be cut or broken. {_IF_RIGHT}"
@@ -177,7 +172,7 @@ class Body:
     def _is_heading(self, row: Row, used: Sequence[int]) -> bool:
         """Whether it is the header again, as where files were joined, or a line of dashes."""
         cells = (text_at(row, column).lstrip("\ufeff").strip('"').casefold() for column in self._columns)
-        return all(map(str.__eq__, cells, self._heading)) or is_rule(row, used)
+        return all(map(str.__eq__, cells, self._heading)) or notes.is_rule(row, used)
 
     def _is_other_heading(self, row: Row, used: Sequence[int]) -> bool:
         """The header of an appended file whose columns differ, or are in another order."""
@@ -189,7 +184,7 @@ class Body:
         too_many = f"This row has {counted(len(row) if unnamed is None else used[-1] + 1, 'cell')}, but "
         too_many += f"the header has only {self._span}." if self._header.line else f"the step names only {self._span}."
         if unnamed is None:
-            if self._options.notes != "keep" and is_shifted_right(sample, row, self._width):
+            if self._options.notes != "keep" and notes.is_shifted_right(sample, row, self._width):
                 return f"{too_many} {_IF_RIGHT}"
             return row.fault if isinstance(row, AnnotatedRow) else ""
         if unnamed < self._span:

@@ -3,19 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from console.flows.formats.tables import totals
-from console.flows.formats.tables.cells import (
-    AnnotatedRow,
-    CellKind,
-    Row,
-    cell_kind,
-    has_figures,
-    is_placeholder,
-    label_at,
-    labels,
-    merges_in,
-    text_at,
-)
+from console.flows.formats.tables import cells, totals
+from console.flows.formats.tables.cells import AnnotatedRow, CellKind, Row
 from console.flows.formats.tables.header import looks_like_names
 from console.flows.formats.tables.sample import RowPosition, RowSample
 
@@ -31,31 +20,31 @@ _RULE = re.compile(r"[-=]{2}[-=+| ]*")
 
 def stated_count(row: Row, used: Sequence[int]) -> int | None:
     """The number in a line such as “(2 rows affected)”, with which a database's client ends its output."""
-    found = _COUNT.fullmatch(text_at(row, used[0])) if len(used) == 1 else None
+    found = _COUNT.fullmatch(cells.text_at(row, used[0])) if len(used) == 1 else None
     return int(found[1] or found[2]) if found else None
 
 
 def is_rule(row: Row, used: Sequence[int]) -> bool:
-    return all(_RULE.fullmatch(text_at(row, column)) for column in used)
+    return all(_RULE.fullmatch(cells.text_at(row, column)) for column in used)
 
 
 def is_labelled(row: Row) -> bool:
     """Whether it begins as totals and notes do."""
-    text = next(labels(row), "")
+    text = next(cells.labels(row), "")
     return bool(_NOTE.match(text)) or totals.is_label(text)
 
 
 def is_note(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
-    first, text = used[0], label_at(row, used[0])
+    first, text = used[0], cells.label_at(row, used[0])
     is_alone = len(used) == 1 < len(sample.columns)
     is_bare = sample.is_even and len(row) == 1 < sample.width
-    if (kind := cell_kind(row[first])) is not CellKind.WORDS:
+    if (kind := cells.cell_kind(row[first])) is not CellKind.WORDS:
         is_no_record = kind not in sample.kinds_in(first) or text.lstrip("0") == str(place.number)
         return is_alone and place.last and (place.apart or (is_bare and is_no_record))
     is_unlike = bool(sample.rows) and CellKind.WORDS not in sample.kinds_in(first)
     is_worded = bool(_NOTE.match(text)) or (place.last and totals.closes(text))
     if is_alone:
-        is_banner = any(merge.left == first and merge.right >= sample.columns[-1] for merge in merges_in(row))
+        is_banner = any(merge.left == first and merge.right >= sample.columns[-1] for merge in cells.merges_in(row))
         is_loose = is_bare and (place.last or sample.width > 2)
         return is_unlike or is_worded or place.apart or is_banner or is_loose or _is_sentence(text, sample)
     if len(sample.columns) == 1:
@@ -78,15 +67,15 @@ def _is_sentence(text: str, sample: RowSample, least: int = 3) -> bool:
 
 def continues_header(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
     """Units, or other names for the columns, right below the header."""
-    if place.number or not sample.rows or any(cell_kind(row[at]) is not CellKind.WORDS for at in used):
+    if place.number or not sample.rows or any(cells.cell_kind(row[at]) is not CellKind.WORDS for at in used):
         return False
     unlike = {row[at].strip() for at in used if (kinds_in := sample.kinds_in(at)) and CellKind.WORDS not in kinds_in}
-    unlike = {text for text in unlike if not (is_placeholder(text) and any(map(str.isalpha, text)))}
+    unlike = {text for text in unlike if not (cells.is_placeholder(text) and any(map(str.isalpha, text)))}
     return len(unlike) > 1 or any(text[0] in "([" for text in unlike)
 
 
 def begins_another_table(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
-    is_heading = place.apart and len(used) > 1 and has_figures(place.below) and not is_labelled(row)
+    is_heading = place.apart and len(used) > 1 and cells.has_figures(place.below) and not is_labelled(row)
     return is_heading and looks_like_names(row, sample.rows)
 
 
@@ -103,13 +92,13 @@ def is_broken(sample: RowSample, row: Row, place: RowPosition) -> bool:
 
 def _ends_early(sample: RowSample, row: Row) -> bool:
     """Whether its last cell is unlike the column that it is in, but like the table's last."""
-    if not 1 < len(row) < sample.width or len(sample.whole) * 2 <= len(sample.rows) or is_placeholder(row[-1]):
+    if not 1 < len(row) < sample.width or len(sample.whole) * 2 <= len(sample.rows) or cells.is_placeholder(row[-1]):
         return False
-    kind, own = cell_kind(row[-1]), sample.kinds_in(len(row) - 1)
+    kind, own = cells.cell_kind(row[-1]), sample.kinds_in(len(row) - 1)
     return bool(own) and kind not in own and kind is not CellKind.CODE and kind in sample.kinds_in(sample.columns[-1])
 
 
 def is_shifted_right(sample: RowSample, row: Row, width: int) -> bool:
     """A delimiter in a value moves the cells after it to the right, unseen if the last of them is empty."""
     has_spare = sample.is_even and len(row) > width and all(len(other) == width for other in sample.rows)
-    return has_spare and bool(text_at(row, sample.columns[-1])) and sample.columns[-1] not in sample.usual
+    return has_spare and bool(cells.text_at(row, sample.columns[-1])) and sample.columns[-1] not in sample.usual

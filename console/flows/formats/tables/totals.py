@@ -8,18 +8,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from itertools import islice
 
-from console.flows.formats.tables.cells import (
-    FIGURES,
-    CellKind,
-    Row,
-    cell_kind,
-    filled,
-    has_figures,
-    label_at,
-    labels,
-    rough_amount,
-    text_at,
-)
+from console.flows.formats.tables import cells
+from console.flows.formats.tables.cells import FIGURES, CellKind, Row
 from console.flows.formats.tables.sample import RowPosition, RowSample
 
 TOTAL_WORDS = ("total", "totaal", "summe", "gesamt", "итого", "合計", "小計", "総計", "合计", "小计", "总计", "합계")
@@ -52,9 +42,14 @@ def closes(text: str) -> bool:
 
 
 def is_total(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
-    if place.last and len(used) > 1 and closes(label_at(row, used[0])) and all(_may_be_sum(row[at]) for at in used[1:]):
+    if (
+        place.last
+        and len(used) > 1
+        and closes(cells.label_at(row, used[0]))
+        and all(_may_be_sum(row[at]) for at in used[1:])
+    ):
         return True
-    label = next((at for at in used[:3] if _MENTIONS.match(label_at(row, at))), None)
+    label = next((at for at in used[:3] if _MENTIONS.match(cells.label_at(row, at))), None)
     if label is None and not place.last:
         return False
     if label is not None:
@@ -63,19 +58,19 @@ def is_total(sample: RowSample, row: Row, used: Sequence[int], place: RowPositio
 
 
 def _is_labelled_total(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition, label: int) -> bool:
-    text, lacking = label_at(row, label), sample.lacking(row)
-    figures = [at for at in used if at > label and cell_kind(row[at]) in FIGURES]
+    text, lacking = cells.label_at(row, label), sample.lacking(row)
+    figures = [at for at in used if at > label and cells.cell_kind(row[at]) in FIGURES]
     if not figures:
         return False
     if sample.is_word_among_figures(row, label) or _NO_NAME.match(text):
         return True
     says_little = len(figures) == len(used) - used.index(label) - 1
     if _NAMES.match(text):
-        above = list(labels(next(filter(filled, place.above()), ())))
+        above = list(cells.labels(next(filter(cells.filled, place.above()), ())))
         if text.rpartition(" ")[0] in above and (lacking or says_little):  # East Total, below a row of East
             return True
         is_nested = _follows_total(place) and text not in above
-        is_at_edge = place.last or place.apart or not place.number or not filled(place.below) or is_nested
+        is_at_edge = place.last or place.apart or not place.number or not cells.filled(place.below) or is_nested
         if lacking and (is_at_edge or lacking[0] < label):
             return True
         # One row's amount again is a subtotal only if the row says little else.
@@ -88,8 +83,8 @@ def _is_labelled_total(sample: RowSample, row: Row, used: Sequence[int], place: 
 
 def _is_summary(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
     """An average, a trailer, or the tax below a subtotal."""
-    text = label_at(row, used[0])
-    if not is_label(text) or not has_figures(row):
+    text = cells.label_at(row, used[0])
+    if not is_label(text) or not cells.has_figures(row):
         return False
     if place.apart or sample.is_word_among_figures(row, used[0]) or _follows_total(place):
         return True
@@ -101,7 +96,7 @@ def _is_bare_total(sample: RowSample, row: Row, used: Sequence[int], place: RowP
     """Sums with no label, or under one that we don't know, where records have their first value."""
     first, lacking = sample.columns[0], sample.lacking(row)
     sums = [at for at in used if at != first]
-    if not sums or any(cell_kind(row[at]) is not CellKind.NUMBER for at in sums):
+    if not sums or any(cells.cell_kind(row[at]) is not CellKind.NUMBER for at in sums):
         return False
     if first in lacking and place.apart:
         return True
@@ -109,48 +104,48 @@ def _is_bare_total(sample: RowSample, row: Row, used: Sequence[int], place: RowP
         return _adds_up(row, sums, place, least=2)
     # A record may be the sum of all the others by chance, if they are few and round.
     is_odd = lacking or any(sample.kinds_in(at) == {CellKind.WORDS} for at in sums)
-    exact = [at for at in sums if len(re.sub(r"\D", "", text_at(row, at)).strip("0")) > 3]
-    is_named = first in used and cell_kind(row[first]) is CellKind.WORDS
+    exact = [at for at in sums if len(re.sub(r"\D", "", cells.text_at(row, at)).strip("0")) > 3]
+    is_named = first in used and cells.cell_kind(row[first]) is CellKind.WORDS
     least = min(max(place.number, 3), _LONG_TABLE)
     return bool(is_odd or is_named) and _adds_up(row, sums if is_odd else exact, place, least=least)
 
 
 def _follows_total(place: RowPosition) -> bool:
     """Whether only rows such as VAT stand between it and a total."""
-    for other in filter(filled, place.above()):
+    for other in filter(cells.filled, place.above()):
         if _is_named_total(other):
             return True
-        if not is_label(next(labels(other), "")):
+        if not is_label(next(cells.labels(other), "")):
             break
     return False
 
 
 def _is_named_total(row: Row) -> bool:
-    return any(map(_NAMES.match, islice(labels(row), 3)))
+    return any(map(_NAMES.match, islice(cells.labels(row), 3)))
 
 
 def _may_be_sum(cell: object) -> bool:
     """Figures, a dash, a formula, or a count such as “2 people”."""
     text = str(cell)
-    return cell_kind(cell) in FIGURES or text[0] == "=" or not next(filter(str.isalnum, text), "0").isalpha()
+    return cells.cell_kind(cell) in FIGURES or text[0] == "=" or not next(filter(str.isalnum, text), "0").isalpha()
 
 
 def _counts(row: Row, columns: Sequence[int], place: RowPosition) -> bool:
-    return any(rough_amount(text_at(row, column)) == place.number for column in columns)
+    return any(cells.rough_amount(cells.text_at(row, column)) == place.number for column in columns)
 
 
 def _adds_up(row: Row, columns: Sequence[int], place: RowPosition, *, least: int) -> bool:
     """Whether one of these cells is the sum of at least so many above it, but for rounding."""
     for column in columns:
-        if not (stated := rough_amount(text_at(row, column))):
+        if not (stated := cells.rough_amount(cells.text_at(row, column))):
             continue
         rounding = min(Decimal("0.005") * bool(stated % 1), abs(stated) / 10_000)
         total, count, mentions = Decimal(), 0, 0
-        for other in filter(filled, place.above()):
-            mentions += any(map(_MENTIONS.match, islice(labels(other), 3)))
+        for other in filter(cells.filled, place.above()):
+            mentions += any(map(_MENTIONS.match, islice(cells.labels(other), 3)))
             if mentions > _MAX_MENTIONS or (mentions and _is_named_total(other)):
                 break
-            amount = rough_amount(text_at(other, column)) or 0
+            amount = cells.rough_amount(cells.text_at(other, column)) or 0
             total, count = total + amount, count + bool(amount)
             if count >= least and abs(total - stated) <= rounding * count:
                 return True

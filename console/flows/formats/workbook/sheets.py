@@ -13,9 +13,8 @@ from console.flows.formats.tables.reader import Rows, records_of
 from console.flows.formats.workbook.options import WorkbookReadOptions, resolve_cells
 from console.flows.records.batches import BATCH_SIZE, Batch
 
-NumberedRows = Iterator[
-    tuple[list[Any], int]
-]  # the rows that hold anything, up to their last value, each with its number
+# The rows that hold anything, up to their last value, each with its number
+NumberedRows = Iterator[tuple[list[Any], int]]
 
 MAX_ROWS = 1_048_576
 
@@ -76,14 +75,12 @@ def _only_table(workbook: Workbook) -> Sheet:
 
 def _tops(workbook: Workbook, *, visible: bool) -> dict[Sheet, list[Row]]:
     """The first rows of each sheet that holds anything."""
-    return {
-        sheet: rows
-        for sheet in workbook.sheets
-        if sheet.visible == visible
-        and (
-            rows := list[Row](islice((row for row, _ in workbook.rows(sheet, strict=False) if filled(row)), LOOK_AHEAD))
-        )
-    }
+    tops: dict[Sheet, list[Row]] = {}
+    for sheet in workbook.sheets:
+        if sheet.visible == visible:
+            rows = workbook.rows(sheet, strict=False)
+            tops[sheet] = list(islice((row for row, _ in rows if filled(row)), LOOK_AHEAD))
+    return {sheet: top for sheet, top in tops.items() if top}
 
 
 def _is_cover(sheet: Sheet, rows: Sequence[Row]) -> bool:

@@ -13,15 +13,8 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, from_I
 from console.flows.formats.base import MAX_CELL_LENGTH
 from console.flows.formats.markup import from_codes
 from console.flows.formats.tables.cells import with_errors
-from console.flows.formats.workbook.number_formats import (
-    clock_text,
-    exact,
-    is_span,
-    is_time,
-    padded,
-    shows_clock,
-    zeros_in,
-)
+from console.flows.formats.workbook import number_formats
+from console.flows.formats.workbook.number_formats import is_span, shows_clock
 from console.flows.formats.workbook.sheets import cell_too_long, without_result
 
 
@@ -98,15 +91,19 @@ def _text(text: str, line: int, strict: bool) -> str:
 
 
 def _number_reader(code: str, epoch: datetime) -> Callable[[str], Any]:
-    if is_time(code):
+    if number_formats.is_time(code):
         return lru_cache(maxsize=4096)(partial(_time, epoch, is_span(code), shows_clock(code)))
-    if layout := zeros_in(code):
-        return lambda text: padded(layout, _number(text.removesuffix(".0")))
+    if layout := number_formats.zeros_in(code):
+        return lambda text: number_formats.padded(layout, _number(text.removesuffix(".0")))
     return _number
 
 
 def _number(text: str) -> int | Decimal:
-    return int(text) if text.isdecimal() or not ("." in text or "e" in text or "E" in text) else exact(float(text))
+    return (
+        int(text)
+        if text.isdecimal() or not ("." in text or "e" in text or "E" in text)
+        else number_formats.exact(float(text))
+    )
 
 
 def _time(epoch: datetime, is_span: bool, shows_clock: bool, text: str) -> Any:
@@ -120,4 +117,4 @@ def _time(epoch: datetime, is_span: bool, shows_clock: bool, text: str) -> Any:
 def _as_shown(value: Any, shows_clock: bool) -> Any:
     if isinstance(value, datetime):
         return value if shows_clock or value.time() != time() else value.date()
-    return clock_text(value) if isinstance(value, time | timedelta) else value
+    return number_formats.clock_text(value) if isinstance(value, time | timedelta) else value

@@ -156,16 +156,13 @@ def _in_group(group: Record, prefix: str, *, vague: bool) -> Iterator[tuple[str,
 
 def _in_headers(headers: Mapping[str, str]) -> Iterator[tuple[str, Hint]]:
     for header, text in headers.items():
+        name = header.removeprefix("x-").removeprefix("wp-").removeprefix("pagination-")
         if header == "link" and (link := next_link(text)):
             yield "pointer", Hint(link, "Link")
         elif header == "content-range" and not text.startswith("bytes"):
             yield from _parsed("total", header, text.rpartition("/")[2], header)
-        elif kind := meaning(name := _plain_header(header), vague=name == "total"):
+        elif kind := meaning(name, vague=name == "total"):
             yield from _parsed(kind, name, text, header)
-
-
-def _plain_header(name: str) -> str:
-    return name.removeprefix("x-").removeprefix("wp-").removeprefix("pagination-")
 
 
 def _parsed(kind: str, name: str, value: Any, place: str) -> Iterator[tuple[str, Hint]]:
