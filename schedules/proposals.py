@@ -63,6 +63,10 @@ class Proposal:
     def _marks(self) -> dict[str, str]:
         return skips.marks(self.skips)
 
+    @cached_property
+    def skipped_times(self) -> list[datetime]:
+        return list(map(datetime.fromisoformat, self._marks))
+
     def skipped_by(self, time: datetime) -> str | None:
         return self._marks.get(iso(time))
 

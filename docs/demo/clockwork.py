@@ -1,4 +1,4 @@
-"""The real scheduler and worker, on a clock that jumps over the waits and otherwise runs as usual."""
+"""Real runs, on a clock that jumps over the waits and otherwise runs as usual."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

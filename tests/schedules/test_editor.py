@@ -146,6 +146,13 @@ def test_the_month_grid_counts_the_runs_that_are_still_to_come(pages, feed):
     assert "December 2199" in words_of(editor.post("preview", month="9999-12-31"))
 
 
+def test_the_month_grid_leaves_out_runs_that_are_marked_to_skip(pages, feed):
+    feed.start({"rules": [{"kind": "cron", "expression": "0 9,17 5,6 * *"}]})
+    for due in ("05T09", "06T09", "06T17"):
+        feed.post("schedule/skip", {"due_at": f"2027-01-{due}:00:00Z"})
+    assert grid(Editor(pages).post("preview", month="2027-01-01")) == {"5": "17:00"}
+
+
 def test_the_month_grid_opens_on_the_next_run_and_shows_holidays(api, pages, feed):
     api.put("/calendars/office", {"name": "Office", "country": "US"})
     feed.schedule(ical("FREQ=YEARLY;BYMONTH=12;BYMONTHDAY=25;BYHOUR=9", calendar="office", on_closed_day="next"))

@@ -1,4 +1,4 @@
-"""The real scheduler and worker, stepped by hand in the test's own thread, on a clock that the test moves."""
+"""The real firing, claiming and finishing code, called in the test's own thread, on a clock that the test moves."""
 
 from datetime import UTC, datetime, timedelta
 

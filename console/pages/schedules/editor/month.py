@@ -2,7 +2,7 @@
 
 from calendar import Calendar
 from datetime import UTC, date, datetime, time, timedelta
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
 from console.common.times import SECOND
@@ -57,9 +57,10 @@ def _day(proposal: Proposal, day: date, today: date) -> PreviewDay:
     timetable, extra = proposal.timetable, proposal.extra_run if day == today else None
     start, end = (datetime.combine(day + timedelta(n), time.min, timetable.zone).astimezone(UTC) for n in (0, 1))
     start = max(start, proposal.now)
-    runs = timetable.count(start, end - SECOND) if start < end else 0
+    skipped = {due for due in proposal.skipped_times if start <= due < end}
+    runs = timetable.count(start, end - SECOND) - len(skipped) if start < end else 0
     times = [extra] if extra else []
-    times += islice(timetable.times_from(start), min(runs, TIMES_NAMED - len(times)))
+    times += islice(filterfalse(skipped.__contains__, timetable.times_from(start)), min(runs, TIMES_NAMED - len(times)))
     named = [f"{run.astimezone(timetable.zone):%H:%M}" for run in times]
     closed = (proposal.business_days or MONDAY_TO_FRIDAY).why_closed(day)
     return PreviewDay(day, runs + bool(extra), named, closed, day == today)
