@@ -125,7 +125,7 @@ def test_wake_ups_spread_the_runs_and_reach_a_worker_with_room(runs, free, messa
 def test_wake_ups_do_not_pile_up_while_no_worker_listens():
     sender, runtime = Sender(), uuid4().hex
     for _ in range(5):
-        sender.send([WakeUps(runtime, messages=3, slots_each=1, most_waiting=4)])
+        sender.send([WakeUps(runtime, messages=3, slots_each=1, max_waiting=4)])
     queue = app.amqp.queues[queue_of(runtime)]
     assert queue.queue_declare(channel=sender.connection.default_channel).message_count == 4
 
