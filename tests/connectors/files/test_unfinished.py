@@ -64,6 +64,7 @@ def stall(host, file, seconds, rest):
         ("pdf", b"%PDF-1.7\nendobj\n", False),
         ("gz", gzip.compress(b"id") + b"\n", False),
     ],
+    ids=lambda value: "bytes" if isinstance(value, bytes) else None,  # an archive holds the time when it was made
 )
 def test_what_shows_that_a_file_is_finished(format, content, finished):
     assert is_finished(content, content, len(content), format) is finished
