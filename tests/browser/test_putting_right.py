@@ -39,7 +39,8 @@ def test_a_failure_is_acknowledged_made_good_and_not_sent_twice(installation, pa
         expect(dialog).to_contain_text("“pay” may have written or sent something")
         dialog.get_by_label("Ad hoc").check()
         press(page, "Resubmit")
-        eventually(lambda: feed.run(failed)["made_good_by"])
+        resubmitted = eventually(lambda: feed.run(failed)["made_good_by"])
+        page.wait_for_url(f"**/runs/{resubmitted}/")  # or the dialog's redirect would cancel the next navigation
 
         page.goto(f"/runs/{failed}/")
         expect(page.get_by_text("Made good by")).to_be_visible()
