@@ -20,7 +20,6 @@ from runs.alerts import run_events
 from runs.dashboard import counting, incidents
 from runs.lifecycle import logs
 from runs.models import HAS_TURN, Cause, Run, Status, Trigger
-from schedules import lead
 
 STARTING = [
     "status",
@@ -65,8 +64,7 @@ def extend(entries: Sequence[Run], times: int) -> None:
 def start(runs: Sequence[Run], worker_id: int) -> None:
     now = timezone.now()
     for run in runs:
-        run.status, run.worker_id = Status.RUNNING, worker_id
-        run.started_at = run.due_at if lead.is_ahead(run.due_at, now) else now
+        run.status, run.worker_id, run.started_at = Status.RUNNING, worker_id, now
     bulk.update(runs, STARTING)
 
 

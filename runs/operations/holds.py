@@ -20,7 +20,7 @@ from runs.models import Cause, Run, Status, Trigger
 from runs.runtimes import health
 from runs.runtimes.models import Hold
 from runs.scheduler import firing
-from schedules import lead, revisions
+from schedules import revisions
 from schedules.models import Schedule, State
 
 OFFERED_FOR = timedelta(days=7)
@@ -52,8 +52,6 @@ def pause_all(runtime: Runtime, request: PauseAll, *, by: User) -> Hold:
         raise Conflict(f"{current.by} has already paused all. Resume first.")
     # A worker claims runs with its own row locked, so none can slip in a claim after this returns.
     list(runtime.workers.select_for_update(no_key=True).order_by("id").values_list("id"))
-    fired = Schedule.objects.filter(deployment__runtime=runtime, last_due_at__gt=timezone.now())
-    lead.wait_for(*fired.values_list("last_due_at", flat=True).distinct())
     now = timezone.now()
     if request.until and request.until <= now:
         raise Invalid.at("until", "That time has passed. Choose a later one, or leave it empty.")

@@ -22,22 +22,16 @@ from runs.policies.timing import Ahead
 from runs.runtimes import coverage
 from runs.runtimes.models import Hold
 from schedules import revisions
-from schedules.lead import LEAD
 from schedules.models import Schedule, State
 from schedules.timetables import definition_of, timetable_of
 
 
 @transactions.serialized()
 def fire(deployment_ids: Iterable[int]) -> int:
-    """Settles these schedules, and queues the runs that are about to fall due. Returns how many it is done with.
-
-    It passes over any that someone else has locked.
-    """
+    """Settles these schedules, but for any that someone else has locked. Returns how many it settled."""
     schedules = revisions.schedules_of(deployments.lock_all(deployment_ids, skip_locked=True))
-    now = timezone.now()
-    settle(schedules, now)
-    _record(schedules, now + LEAD, now)
-    return len(schedules) - len(_due(schedules, now + LEAD))
+    settle(schedules, timezone.now())
+    return len(schedules)
 
 
 def settle(schedules: Sequence[Schedule], now: datetime) -> None:
@@ -52,7 +46,7 @@ def settle(schedules: Sequence[Schedule], now: datetime) -> None:
 
 def _record(schedules: Sequence[Schedule], through: datetime, now: datetime) -> None:
     """A skip for the same reason as the one before extends that entry, so a long pause is one row of history."""
-    if not (schedules := _due(schedules, through)):
+    if not (schedules := [each for each in schedules if each.next_due_at and each.next_due_at <= through]):
         return
     ahead = _ahead(schedules)
     holds = coverage.holds_beyond(min(schedule.next_due_at or through for schedule in schedules))
@@ -65,10 +59,7 @@ def _record(schedules: Sequence[Schedule], through: datetime, now: datetime) -> 
         # A schedule that would not have run anyway keeps its own reason.
         parts = list(coverage.cut(due, [] if why_not else holds[schedule.deployment.runtime_id]))
         run = open_entries.get(schedule.open_entry)
-        entries = list(_entries(schedule, parts, why_not, ahead[schedule.pk], now))
-        if due.first > now and (ahead[schedule.pk].busy or any(entry.skip_reason for entry, _ in entries)):
-            continue  # what is in its way may be gone when its time comes
-        for entry, hold in entries:
+        for entry, hold in _entries(schedule, parts, why_not, ahead[schedule.pk], now):
             if run and entry.skip_reason == (run.cause, run.reason) and not (hold and run.event_time < hold.since):
                 run.last_due_at, run.event_time, run.covers = entry.last, entry.last, run.covers + entry.covers
                 extended += [(run, entry.covers)] if run.pk else []  # one that is new is saved as it ends up
@@ -81,17 +72,12 @@ def _record(schedules: Sequence[Schedule], through: datetime, now: datetime) -> 
 
     status.add(added)
     status.extend([run for run, _ in extended], sum(times for _, times in extended))
-    schedules = [schedule for schedule in schedules if schedule.pk in newest]
     for schedule in schedules:
         schedule.open_entry = newest[schedule.pk].pk if newest[schedule.pk].cause else None
     bulk.update(schedules, ["next_due_at", "last_due_at", "open_entry", "skips"])
     spent = [schedule for schedule in schedules if schedule.next_due_at is None and schedule.state == State.STARTED]
     end = through.replace(microsecond=0) + SECOND
     revisions.revise_all([(schedule, end) for schedule in spent], by=None)  # which ends them
-
-
-def _due(schedules: Sequence[Schedule], through: datetime) -> list[Schedule]:
-    return [schedule for schedule in schedules if schedule.next_due_at and schedule.next_due_at <= through]
 
 
 def _entries(

@@ -17,7 +17,6 @@ from runs.lifecycle import leases, retries
 from runs.runtimes.heartbeat import HeartbeatSender
 from runs.scheduler.firing import fire
 from runs.scheduler.waking import Waker
-from schedules.lead import LEAD
 from schedules.models import Schedule
 
 BATCH = 250
@@ -54,15 +53,15 @@ class Scheduler:
         soonest = coming[0][1] if coming else None
         self.lease_monitor.seconds_connected()  # which notes that the database has answered
         now = timezone.now()
-        if soonest and soonest <= now + LEAD:
-            rows = _due_by(now + LEAD, limit=len(self.broken) + self.passed_over + BATCH)
+        if soonest and soonest <= now:
+            rows = _due_by(now, limit=len(self.broken) + self.passed_over + BATCH)
             due = [pk for (pk,) in rows if pk not in self.broken][self.passed_over :][:BATCH]
             taken = self._fire(due)
-            # Look past the others: they must wait for their time, or another scheduler has them and may have frozen.
+            # Look past the others: another scheduler has them, and may have frozen.
             self.passed_over = self.passed_over + BATCH - taken if len(due) == BATCH else 0
             pause = 0.0 if self.passed_over or (taken and len(due) == BATCH) else 0.02
         else:
-            pause = min(POLL_SECONDS, (soonest - LEAD - now).total_seconds()) if soonest else POLL_SECONDS
+            pause = min(POLL_SECONDS, (soonest - now).total_seconds()) if soonest else POLL_SECONDS
         self.waker.wake()
         # Not around a due time, when a worker in this process needs the interpreter, unless they are overdue.
         if time.monotonic() >= self.housekeeping_at + (0 if pause == POLL_SECONDS else HOUSEKEEPING_SECONDS):

@@ -24,7 +24,6 @@ from runs.policies.skip_reasons import SkipReason
 from runs.runtimes.models import Hold
 from runs.worker.control import Lease, RunControl
 from runs.worker.job import Job
-from schedules import lead
 from schedules.models import Schedule
 from schedules.recurrence.definition import Definition
 
@@ -125,5 +124,4 @@ def _job(
     if run.trigger == Trigger.SCHEDULE:
         deployment.previous_event_time = max(deployment.previous_event_time, run.event_time)
     going_back = bool(parameters.set_back(deployment, declared, values))
-    control, is_ahead = RunControl(lease), lead.is_ahead(run.due_at, timezone.now())
-    return Job(run, deployment, program, values, going_back, connections, limit_minutes, time_zone, control, is_ahead)
+    return Job(run, deployment, program, values, going_back, connections, limit_minutes, time_zone, RunControl(lease))

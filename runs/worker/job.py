@@ -23,7 +23,6 @@ class Job:
     limit_minutes: int
     time_zone: str
     control: RunControl
-    is_ahead: bool  # it was claimed before its due time
 
     # Written by the slot, and read by the writer
     steps: Sequence[StepReport] = ()

@@ -10,7 +10,6 @@ from console.logs import about_run
 from runs.worker.host import JobHost
 from runs.worker.job import Job
 from runs.worker.writer import Writer
-from schedules import lead
 
 logger = logging.getLogger(__name__)
 
@@ -24,9 +23,6 @@ def work(writer: Writer) -> None:
 
 
 def execute(job: Job, writer: Writer) -> None:
-    if job.is_ahead and (due_at := job.run.due_at):
-        lead.wait_for(due_at)
-        job.run.started_at = max(due_at, timezone.now())
     try:
         job.outcome = job.program.run(JobHost(job, writer))
     except Exception:

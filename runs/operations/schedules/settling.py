@@ -11,7 +11,7 @@ from console.common.times import EPOCH, SECOND
 from console.integrations import deployments
 from console.integrations.models import Deployment
 from runs.scheduler import firing
-from schedules import lead, revisions
+from schedules import revisions
 from schedules.models import Schedule
 
 
@@ -25,7 +25,6 @@ def settle(locked: Deployment) -> tuple[Schedule | None, datetime]:
 
 def settle_all(locked: Mapping[int, Deployment]) -> list[tuple[Schedule, datetime]]:
     schedules = revisions.schedules_of(locked)
-    lead.wait_for(*(schedule.last_due_at for schedule in schedules))
     now = timezone.now()  # read after the locks were taken
     second = now.replace(microsecond=0)
     earliest = {schedule.pk: second + SECOND if schedule.is_on else second for schedule in schedules}
