@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from copy import copy
 from typing import Any, TypeVar
 
-from console.flows.errors import RecordError, StepError
+from console.flows.errors import Fate, RecordError, StepError
 from console.flows.execution.dataflow import StepLike
 from console.flows.execution.state import Rejects, RunState, StepTally
 from console.flows.records.batches import Batch
@@ -96,7 +96,7 @@ class Context:
 
     # Bad records
 
-    def reject(self, batch: Batch, index: int, error: StepError) -> None:
+    def reject(self, batch: Batch, index: int, error: StepError, *, fate: Fate = Fate.REFUSED) -> None:
         """Sets that record aside if the step says `on_error: set_aside`. Otherwise raises, naming the record."""
         error = error.within(batch.place(index))
         if self.rejects is None:

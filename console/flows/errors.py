@@ -1,6 +1,15 @@
 """The errors with which a step fails."""
 
+from enum import StrEnum
 from typing import Self
+
+
+class Fate(StrEnum):
+    """What is known of a record that a step rejects."""
+
+    REFUSED = "refused"  # the record is at fault
+    NOT_ARRIVED = "not_arrived"  # sending it again does no harm, and may well work
+    UNKNOWN = "unknown"  # it may have arrived
 
 
 class StepError(Exception):
@@ -43,3 +52,7 @@ class Stopped(BaseException):
 
     def __init__(self, summary: str) -> None:
         self.summary = summary
+
+
+class TurnEnded(BaseException):
+    """Ends a loop's turn, whose record has been set aside. Not an Exception, for the same reason."""
