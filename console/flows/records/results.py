@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from console.flows.errors import StepError
+from console.flows.records.listings import Listing
 from console.flows.records.store import Records
 
 MAX_LISTED = 100_000
@@ -17,6 +18,7 @@ class Result:
     rejected: "Result | None" = None
     offered: dict[str, Any] = field(default_factory=dict)
     partial: bool = False  # in Try: a run would give records that this lacks
+    _listing: Listing | None = None
 
     @classmethod
     def of(cls, records: Records) -> "Result":
@@ -39,7 +41,8 @@ class Result:
                         f"An expression can list at most {MAX_LISTED:,} records or {MAX_LISTED_BYTES // 10**6} MB. "
                         "Use the step's count, or a Summarize step."
                     )
-                return list(self.records)
+                self._listing = self._listing or Listing(list(self.records))
+                return self._listing.items
         return self.offered.get(name)
 
     def _with_all_fields(self, record: dict[str, Any]) -> dict[str, Any]:

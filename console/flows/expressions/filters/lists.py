@@ -10,9 +10,12 @@ from console.flows.expressions.library import FILTERS
 from console.flows.expressions.limits import bounded, check_size
 from console.flows.expressions.operators import holds
 from console.flows.records.batches import Column, Objects
+from console.flows.records.listings import Listing
 from console.flows.records.numbers import EXACT, Number, divide
 from console.flows.records.ordering import in_order, kinds_of, mixed_kinds, ordered, sizes
 from console.flows.records.values import NUMBERS, as_text, is_empty, key_texts, kind_of, shown, types_in
+
+MIN_INDEXED = 20  # a shorter list is searched as quickly without an index
 
 
 def _check_records(items: list[Any]) -> None:
@@ -79,7 +82,19 @@ def field(items: list[Any], attribute: str) -> list[Any]:
     return list(_values(items, attribute))
 
 
-@FILTERS.add("where", 'orders.records | where("name", "Acme") | length')
+def _where_by_index(lists: Column, attributes: Column, values: Column) -> Column | None:
+    if types_in(lists) != {list} or types_in(attributes) != {str}:
+        return None
+    listings = {id(items): Listing.of(items) for items in lists if len(items) >= MIN_INDEXED}
+
+    def find(items: list[Any], attribute: str, value: Any) -> list[Any]:
+        found = listings[id(items)].matching(attribute, value, _values) if id(items) in listings else None
+        return where(items, attribute, value) if found is None else found
+
+    return list(map(find, lists, attributes, values))
+
+
+@FILTERS.add("where", 'orders.records | where("name", "Acme") | length', bulk=_where_by_index)
 def where(items: list[Any], attribute: str, value: Any) -> list[Any]:
     """The records in which that field equals `value`."""
     return [item for item, own in zip(items, _values(items, attribute), strict=True) if holds("eq", own, value)]

@@ -12,6 +12,7 @@ from console.flows.records.batches import Column
 from console.flows.records.values import as_json, as_text, is_empty, read_boolean, shown
 
 _WORD = re.compile(r"[^\s\-(/]+")
+_FEW = 100  # `str.strip` takes time in proportion to the length of the text times that of the characters
 
 
 def _on_texts(method: Callable[..., str]) -> Callable[..., Column | None]:
@@ -56,10 +57,17 @@ def capitalize(text: str) -> str:
     return text.capitalize()
 
 
-@FILTERS.add("trim", '" Acme " | trim', bulk=_on_texts(str.strip))
+def _trim_spaces(texts: Column, characters: Column) -> Column | None:
+    return _on_texts(str.strip)(texts) if characters.count(None) == len(characters) else None
+
+
+@FILTERS.add("trim", '" Acme " | trim', bulk=_trim_spaces)
 def trim(text: str, characters: str | None = None) -> str:
     """Without spaces, or the given characters, at either end."""
-    return text.strip(characters)
+    if characters is None or len(characters) <= _FEW:
+        return text.strip(characters)
+    others = text.translate(dict.fromkeys(map(ord, set(characters))))
+    return others and text[text.index(others[0]) : text.rindex(others[-1]) + 1]
 
 
 @FILTERS.add("replace", '"A-1-2" | replace("-", "")', grows=True)
