@@ -40,6 +40,15 @@ class DatabaseConnection(ConnectionType):
         kept=True,
         labels={"": "Take it from the server"},
     )
+    lock_wait: int = setting(
+        Kind.NUMBER,
+        "Longest wait for a lock",
+        "Seconds that a step waits for a table or row that another program has locked.",
+        default=60,
+        ge=1,
+        le=86_400,
+        advanced=True,
+    )
 
     @field_validator("time_zone")
     @classmethod

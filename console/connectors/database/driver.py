@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, tzinfo
+from functools import partial
 from itertools import count
 from pkgutil import resolve_name
-from threading import Event, Thread
+from threading import Event, Lock, Thread
 from typing import Any, ClassVar
 from zoneinfo import ZoneInfo
 
@@ -21,7 +22,8 @@ from console.connectors.database.errors import Diagnosis, WriteFault
 from console.connectors.database.writing import DryRunWriter, TableWriter
 from console.flows.errors import StepError
 from console.flows.host import Control
-from console.flows.records.batches import BATCH_SIZE, Batch
+from console.flows.records.batches import Batch
+from console.flows.records.portions import BatchFiller
 from console.flows.sql import sqltext
 from console.flows.sql.database import Column, Lag, QueryResult, Write
 from console.flows.sql.sqltext import Statement
@@ -38,6 +40,7 @@ class Driver(ABC):
     causes: ClassVar[dict[Diagnosis, Sequence[Any]]]  # the database's error codes for each cause
     quotes = ('"', '"')  # around a name
     max_binds = 30_000
+    longest_fetch = 50  # rows. Where each fetch is a round trip it is more, at the risk of holding more
     upserts_in_order = True  # whether one statement may hold a key twice
     needs_unique_key = True  # to upsert. MERGE doesn't: it matches by any columns
     strictly = ""  # after INSERT or UPDATE, to fail on a broken rule where the table says to go on
@@ -187,12 +190,15 @@ class Driver(ABC):
         with closing(self.run(self.render(statement), values)) as cursor:
             yield cursor, [None] * len(cursor.description or ())
 
-    def fetch(self, cursor: Any) -> Sequence[Sequence[Any]]:
-        return cursor.fetchmany(BATCH_SIZE)  # type: ignore[no-any-return]
+    def fetch(self, cursor: Any, count: int) -> Sequence[Sequence[Any]]:
+        return cursor.fetchmany(count)  # type: ignore[no-any-return]
 
     def change(self, statement: Statement, values: list[Any]) -> int:
         self.run(self.begin_writing)
         return int(self.run(self.render(statement), values).rowcount)
+
+    def begin(self) -> None:  # noqa: B027 (most databases need nothing)
+        """Called at the start of each step's work."""
 
     def commit(self) -> None:
         self.raw.commit()
@@ -250,6 +256,8 @@ class Driver(ABC):
         return next(found, None) or self.diagnose_other(error)
 
     def failure(self, error: Exception, cause: Diagnosis) -> StepError:
+        if cause is errors.LOCKED:
+            cause = errors.locked(self.settings.lock_wait)
         at_fault = self.settings.code if cause.of_connection else ""
         return StepError(cause.message, detail=self._detail(cause, error), connection=at_fault)
 
@@ -298,7 +306,7 @@ class Driver(ABC):
     def _batches(
         self, cursor: Any, fields: list[str], converters: list[reading.Convert | None], control: Control
     ) -> Iterator[Batch]:
-        while rows := self.fetch(cursor):
+        for rows in BatchFiller(partial(self.fetch, cursor), self.longest_fetch):
             control.check()
             yield reading.table(fields, rows, converters, self.zone)
 
@@ -315,22 +323,25 @@ class Driver(ABC):
     @contextmanager
     def _transaction(self, control: Control) -> Iterator[None]:
         """Lets a halt cancel what runs in the block, and undoes whatever the block doesn't commit."""
-        over = Event()
+        over, starting = Event(), Lock()
         canceller = Thread(target=self._cancel_until, args=[over], daemon=True)
 
         def cancel() -> None:
-            if not self.cancelled:
-                canceller.start()
-                self.cancelled = True
+            with starting:
+                if not (self.cancelled or over.is_set()):
+                    self.cancelled = True
+                    canceller.start()
 
         try:
             with self._translating_errors(), control.cancelling(cancel):
+                self.begin()
                 yield
         except StepError:
             control.check()
             raise
         finally:
-            over.set()
+            with starting:
+                over.set()
             if self.cancelled:
                 canceller.join()
                 self.cancelled = False

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from console.common.wording import counted
+
 
 class Diagnosis(NamedTuple):
     message: str
@@ -22,7 +24,7 @@ BAD_TEXT = Diagnosis("A value holds a character that the database can't store.",
 SYNTAX = Diagnosis("The SQL has a syntax error.")
 NO_SUCH_NAME = Diagnosis("The SQL names a table or column that doesn't exist.")
 READ_ONLY = Diagnosis("This would change the database, but only reading is allowed.")
-LOCKED = Diagnosis("Another program is holding a lock in the database. Try again later.")
+LOCKED = Diagnosis("Another program is holding a lock in the database.")
 STOPPED = Diagnosis("The database stopped the statement before it finished.")
 FULL = Diagnosis("The database has run out of space or memory.")
 OTHER = Diagnosis("The database refused the statement.")
@@ -42,6 +44,13 @@ class WriteFault(NamedTuple):
 
 
 NO_ROW = WriteFault(Diagnosis("No row has that key.", of_record=True))
+
+
+def locked(seconds: int) -> Diagnosis:
+    return Diagnosis(
+        f"{LOCKED.message} This connection waits at most {counted(seconds, 'second')} for one. "
+        "Try again later, or raise its “Longest wait for a lock”."
+    )
 
 
 def quoting(said: str) -> Diagnosis:

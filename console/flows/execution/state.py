@@ -12,7 +12,8 @@ from console.common.wording import counted
 from console.flows.execution.dataflow import Dataflow
 from console.flows.execution.payloads import PayloadRecorder
 from console.flows.host import FlowOutcome, Host, Memory, StepReport
-from console.flows.records.batches import BATCH_SIZE, Batch, MemoryKeys, Objects, free_name, joined
+from console.flows.records.batches import Batch, MemoryKeys, Objects, free_name, joined
+from console.flows.records.portions import BATCH_BYTES, BATCH_SIZE
 from console.flows.records.spill import Spill
 from console.flows.records.store import Records
 from console.flows.records.values import Record, clipped
@@ -101,13 +102,15 @@ class Rejects:
         self._memory = memory
         self._records = Records()
         self._waiting: list[Batch] = []
+        self._waiting_bytes = 0
         self._unsent: dict[str, dict[str, str]] = defaultdict(dict)
 
     def add(self, one: Batch, cause: str) -> Record:
         record = dict(one.records()[0])
         record[free_name("cause", one.known, record)] = cause
         self._waiting.append(Objects([record], one.origins))
-        if len(self._waiting) >= BATCH_SIZE:
+        self._waiting_bytes += self._waiting[-1].weight
+        if len(self._waiting) >= BATCH_SIZE or self._waiting_bytes >= BATCH_BYTES:
             self.records()
         return record
 
@@ -122,7 +125,7 @@ class Rejects:
             self._memory.remember(*self._unsent.popitem())
         if self._waiting:
             self._records.add(joined(self._waiting))
-            self._waiting = []
+            self._waiting, self._waiting_bytes = [], 0
         return self._records
 
     def close(self) -> None:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import accumulate, chain, islice, pairwise
 from types import NoneType
 from typing import IO, Annotated, Any, Literal
@@ -18,7 +19,8 @@ from console.flows.formats.tables.header import count_titles
 from console.flows.formats.tables.options import TableReadOptions, TableWriteOptions
 from console.flows.formats.tables.reader import Rows, records_of
 from console.flows.formats.text import Lines, TextReadOptions, TextWriteOptions, blocks, encoded
-from console.flows.records.batches import BATCH_SIZE, Batch, Column
+from console.flows.records.batches import Batch, Column
+from console.flows.records.portions import BatchFiller, portions
 from console.flows.records.values import as_text, types_in
 
 # In a tie the earlier wins: a comma is the likeliest to be part of a name or a number.
@@ -82,8 +84,7 @@ def read(file: IO[bytes], options: CsvReadOptions) -> Iterator[Batch]:
     if top and (hint := _HINT.fullmatch(top[0])):  # a first line that tells Excel the delimiter
         delimiter, top[0] = delimiter or hint[1], "\n"
     start = top[(options.header_row or 1) - 1 :]
-    text_at_top = "".join(start)
-    possible = delimiter or [each for each in DELIMITERS if each == "," or each in text_at_top]
+    possible = delimiter or [each for each in DELIMITERS if each == "," or any(each in line for line in start)]
     samples = {each: _sample(start, each, options) for each in possible}
     delimiter = max(samples, key=lambda each: _fit(samples[each], each, options))
     sample = samples[delimiter]
@@ -124,11 +125,12 @@ def _is_spaced(rows: Sequence[list[str]]) -> bool:
 
 def _rows(reader: Any, text: Lines, width: int) -> Iterator[Rows]:
     """Batches of rows with their lines. If `width` is given, it also checks for stray quotation marks."""
+    filler = BatchFiller(partial(islice, reader))
     while True:
         first = reader.line_num + 1
         rows: list[list[str]] = []
         try:
-            rows.extend(islice(reader, BATCH_SIZE))
+            filler.fill(rows)
         except csv.Error as error:
             raise Unreadable(_cause(error), _starts(rows, first)[-1]) from None
         if not rows:
@@ -199,9 +201,8 @@ def write(batches: Iterable[Batch], fields: Sequence[str], options: CsvWriteOpti
 
 def write_rows(rows: Iterable[Sequence[Any]]) -> Iterator[bytes]:
     """For a page that streams an export. The rows are equally long, and the first is the header."""
-    rows, options = iter(rows), CsvWriteOptions()
-    tables = iter(lambda: list(zip(*islice(rows, BATCH_SIZE), strict=True)), [])
-    return encoded((_text(table, options) for table in tables), options.encoding)
+    options = CsvWriteOptions()
+    return encoded((_text(zip(*some, strict=True), options) for some in portions(rows)), options.encoding)
 
 
 def _text(columns: Iterable[Column], options: CsvWriteOptions) -> str:

@@ -4,12 +4,12 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-from itertools import islice
 from typing import IO, Any, NoReturn
 
 from console.flows.formats.base import MAX_DEPTH, MAX_RECORD_SIZE, Format, Unreadable
 from console.flows.formats.text import NestedReadOptions, TextWriteOptions, blocks, encoded
-from console.flows.records.batches import BATCH_SIZE, Batch, Objects, Origins
+from console.flows.records.batches import Batch, Objects, Origins
+from console.flows.records.portions import portions
 from console.flows.records.values import Record, as_json
 
 _SPACE = re.compile(r"\s*")
@@ -31,7 +31,7 @@ def records_in(pieces: Iterable[str], options: NestedReadOptions, line: int = 1)
 
 
 def batches_of(numbered: Iterator[tuple[int, Record]]) -> Iterator[Batch]:
-    while some := list(islice(numbered, BATCH_SIZE)):
+    for some in portions(numbered):
         yield Objects([record for _, record in some], Origins(lines=[line for line, _ in some]))
 
 

@@ -3,16 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from itertools import chain, compress, islice, repeat
+from itertools import chain, compress, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 from console.common.wording import no_such
 from console.flows.errors import MissingField
 from console.flows.records.field_names import real_name, spellings, value_in
+from console.flows.records.portions import BATCH_BYTES, BATCH_SIZE, portions, weight
 from console.flows.records.values import Record
-
-BATCH_SIZE = 1000
 
 Column = Sequence[Any]
 Pick = Callable[[Column], Column]
@@ -86,6 +85,11 @@ class Batch(ABC):
     @abstractmethod
     def fields(self) -> Collection[str]: ...
 
+    @property
+    @abstractmethod
+    def weight(self) -> int:
+        """Roughly, in bytes."""
+
     @abstractmethod
     def records(self) -> list[Record]: ...
 
@@ -140,6 +144,15 @@ class Batch(ABC):
             return [self]
         return (self.slice(start, start + size) for start in range(0, self.size, size))
 
+    def light_pieces(self) -> Iterator["Batch"]:
+        """Its records, with no more of them together than belong in one batch. A little over is not worth halving."""
+        for piece in self.pieces(BATCH_SIZE):
+            if len(piece) == 1 or piece.weight <= 2 * BATCH_BYTES:
+                yield piece
+            else:
+                for half in piece.pieces((len(piece) + 1) // 2):
+                    yield from half.light_pieces()
+
     def place(self, index: int) -> str:
         """How errors name a record: “Record 17 (orders.csv, line 18)”."""
         numbers, files, lines, _ = self.origins
@@ -178,6 +191,10 @@ class Table(Batch):
     def fields(self) -> Collection[str]:
         return self.columns.keys()
 
+    @property
+    def weight(self) -> int:
+        return sum(map(weight, self.columns.values()))
+
     def records(self) -> list[Record]:
         return list(map(dict, map(zip, repeat(tuple(self.columns)), zip(*self.columns.values(), strict=True))))
 
@@ -208,6 +225,10 @@ class Objects(Batch):
     def fields(self) -> Collection[str]:
         return dict.fromkeys(chain.from_iterable(self.items))
 
+    @property
+    def weight(self) -> int:
+        return weight(self.items)
+
     def records(self) -> list[Record]:
         return self.items
 
@@ -232,9 +253,22 @@ def free_name(name: str, *taken: Collection[str]) -> str:
 
 
 def batched(records: Iterable[Record]) -> Iterator[Batch]:
-    records = iter(records)
-    while batch := Objects(islice(records, BATCH_SIZE)):
-        yield batch
+    return map(Objects, portions(records))
+
+
+def coalesced(batches: Iterable[Batch], size: int = BATCH_SIZE, most_bytes: int = BATCH_BYTES) -> Iterator[Batch]:
+    """Joins batches that follow each other, for as long as the whole stays within both bounds."""
+    parts: list[Batch] = []
+    count = held = 0
+    for part in chain.from_iterable(batch.pieces(size) for batch in batches):
+        added = part.weight
+        if parts and (count + len(part) > size or held + added > most_bytes):
+            yield joined(parts)
+            parts, count, held = [], 0, 0
+        parts.append(part)
+        count, held = count + len(part), held + added
+    if parts:
+        yield joined(parts)
 
 
 def joined(batches: Sequence[Batch]) -> Batch:

@@ -15,6 +15,7 @@ from msgspec import msgpack
 
 from console.flows.errors import StepError
 from console.flows.records.batches import Batch, Column, LazyList, Objects, Origins, Table
+from console.flows.records.portions import VALUE_BYTES
 from console.flows.records.values import types_in
 
 IN_MEMORY_BYTES = 1_000_000
@@ -90,6 +91,10 @@ class PackedTable(Table):
     @property
     def fields(self) -> Collection[str]:
         return self.packed.columns.keys()
+
+    @property
+    def weight(self) -> int:
+        return sum(len(data) + VALUE_BYTES * self.size for _, data in self.packed.columns.values())
 
     def where(self, wanted: Sequence[Any]) -> Batch:
         """When most records stay, marking them is much less work than unpacking every column and packing it again."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from console.flows.records.batches import BATCH_SIZE, Batch, joined
+from console.flows.records.batches import Batch, joined
 from console.flows.records.spill import Spill, SpillRef
 from console.flows.records.values import Record
 
@@ -30,7 +30,7 @@ class Records:
     def add(self, batch: Batch) -> None:
         """An empty batch still tells its fields. Records that have no numbers yet are numbered here."""
         self._fields.update(dict.fromkeys(batch.fields))
-        for piece in batch.pieces(BATCH_SIZE):
+        for piece in batch.light_pieces():
             self._store(piece)
 
     def _store(self, batch: Batch) -> None:

@@ -1,11 +1,11 @@
 from collections.abc import Collection, Iterator
-from itertools import islice
 from typing import Any, Literal
 
 from console.flows.context import Context
 from console.flows.fields import FieldName, Kind, Source, setting
-from console.flows.records.batches import BATCH_SIZE, Batch, Objects, free_name
+from console.flows.records.batches import Batch, Objects, free_name
 from console.flows.records.field_names import find_field, spellings
+from console.flows.records.portions import portions
 from console.flows.records.schemas import Schema, Schemas
 from console.flows.records.store import Records
 from console.flows.records.values import Record, is_empty
@@ -48,8 +48,7 @@ class Expand(Step):
         taken = set(context.source(self.source).fields)
         taken -= {self.field} if self.field in taken else set(spellings(self.field, taken))
         for batch in context.batches(self.source):
-            expanded = self._expanded(batch, taken)
-            while some := list(islice(expanded, BATCH_SIZE)):
+            for some in portions(self._expanded(batch, taken)):
                 indexes, records = zip(*some, strict=True)
                 yield Objects(records, batch.origins.take(indexes))
 

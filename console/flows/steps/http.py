@@ -13,7 +13,8 @@ from console.flows.errors import RecordError, StepError
 from console.flows.execution.unmatched import CHOICES, SETTING, IfMissing, handle_unmatched
 from console.flows.fields import FieldName, FormField, Kind, OnError, SourceId, setting
 from console.flows.formats.registry import LABELS, FormatReader, ReplyFormat
-from console.flows.records.batches import BATCH_SIZE, Batch, Column, MemoryKeys, Objects, Origins, batched
+from console.flows.records.batches import Batch, Column, MemoryKeys, Objects, Origins, batched
+from console.flows.records.portions import portions
 from console.flows.records.schemas import UNKNOWN, Schema, Schemas
 from console.flows.records.store import Records
 from console.flows.records.values import Record, is_empty
@@ -319,7 +320,7 @@ class Http(Step):
 
 
 def _batches(replies: Iterator[tuple[Record, MemoryKeys]]) -> Iterator[Batch]:
-    while some := list(islice(replies, BATCH_SIZE)):
+    for some in portions(replies):
         records, memory_keys = zip(*some, strict=True)
         yield Objects(records, Origins(memory_keys=memory_keys))
 

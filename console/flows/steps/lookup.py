@@ -10,6 +10,7 @@ from console.flows.fields import FIRST_OR_LAST, FieldName, Kind, OnError, Source
 from console.flows.records.batches import Batch, Objects, Table, free_name
 from console.flows.records.field_names import find_field
 from console.flows.records.key_index import SEVERAL, IfSeveral, KeyIndex
+from console.flows.records.portions import share
 from console.flows.records.schemas import Schema, Schemas
 from console.flows.records.store import Records
 from console.flows.records.values import shown
@@ -95,8 +96,7 @@ class Lookup(Step):
 
     def _joined(self, context: Context, index: KeyIndex, added: list[str]) -> Iterator[Batch]:
         nothing = (None,) * len(added)
-        for batch in context.batches(self.source):
-            found = index.find(map(batch.named, self.match))
+        for batch, found in self._found(context, index):
             wanted = [] if all(found) else self._settle(context, index, batch, found)
             extra = Table.of_rows(added, [pickle.loads(packed) if packed else nothing for packed in found])
             if isinstance(batch, Table):
@@ -104,6 +104,14 @@ class Lookup(Step):
             elif added:
                 batch = Objects(map(dict.__or__, batch.records(), extra.records()), batch.origins)
             yield batch.where(wanted)
+
+    def _found(self, context: Context, index: KeyIndex) -> Iterator[tuple[Batch, list[bytes | None]]]:
+        """In smaller batches where the matches are heavy, since each record gets a copy of its own."""
+        for batch in context.batches(self.source):
+            found = index.find(map(batch.named, self.match))
+            size = share(len(found), sum(map(len, filter(None, found))))
+            for number, piece in enumerate(batch.pieces(size)):
+                yield piece, found[number * size : (number + 1) * size]
 
     def _settle(self, context: Context, index: KeyIndex, batch: Batch, found: list[bytes | None]) -> list[bool]:
         """Deals with the records that have no match or several, and says of each record whether it goes on."""

@@ -5,7 +5,7 @@ from typing import Literal
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldName, Kind, OnError, Source, setting
-from console.flows.records.batches import Batch, Table, joined
+from console.flows.records.batches import Batch, Table, coalesced
 from console.flows.records.schemas import Schema, Schemas
 from console.flows.records.store import Records
 from console.flows.step import Category, Step
@@ -35,10 +35,7 @@ class Map(Step):
     def _batches(self, context: Context) -> Iterator[Batch]:
         for batch in context.batches(self.source):
             parts = (mapped for _, mapped in context.attempt(batch, partial(self._map, context)))
-            if not self.sets_aside:
-                yield from parts
-            elif between_bad_records := list(parts):
-                yield joined(between_bad_records)
+            yield from coalesced(parts) if self.sets_aside else parts  # which lie between bad records
 
     def _map(self, context: Context, batch: Batch) -> Batch:
         columns = {}

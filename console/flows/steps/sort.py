@@ -7,14 +7,14 @@ from pydantic import BeforeValidator, model_validator
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldGroup, FieldName, Kind, Source, one_or_more, setting
-from console.flows.records.batches import Batch, Column, joined
+from console.flows.records.batches import Batch, Column, coalesced, joined
 from console.flows.records.ordering import in_order, kinds_of, ordered
 from console.flows.records.spill import Spill, SpillRef
 from console.flows.records.store import Records
 from console.flows.step import Category, Step
 
 RECORDS_AT_ONCE = 25_000
-PACKED_BYTES_AT_ONCE = 3_000_000
+BYTES_AT_ONCE = 12_000_000
 CHUNKS_PER_RUN = 100
 
 
@@ -62,10 +62,11 @@ class Sort(Step):
     def _batches(self, context: Context) -> Iterator[Batch]:
         """An external merge sort: sorts runs that fit in memory, spills them in chunks, and merges those."""
         source, spill = context.source(self.source), context.spill()
-        size = max(10, min(RECORDS_AT_ONCE, PACKED_BYTES_AT_ONCE * source.count // (source.spilled_bytes + 1)))
         kinds: dict[str, set[str]] = {order.field: set() for order in self.by}
         chunks: list[_Chunk] = []
-        for run in context.batches(self.source, size):
+        runs = 0
+        for run in coalesced(context.batches(self.source), RECORDS_AT_ONCE, BYTES_AT_ONCE):
+            runs += 1
             columns = self._columns(run)
             for order, column in zip(self.by, columns, strict=True):
                 kinds[order.field] |= kinds_of(column)
@@ -73,17 +74,17 @@ class Sort(Step):
                     both = " and ".join(found)
                     raise StepError(f"The field “{order.field}” holds both {both}. Convert it with a Map step.")
             indexes = self._in_order(columns, range(len(run)), check=True)
-            if source.count <= size:
+            if len(run) == source.count:
                 yield run.take(indexes)
                 return
-            step, place = size // CHUNKS_PER_RUN + 1, chunks[-1].places.stop if chunks else 0
+            step, place = len(run) // CHUNKS_PER_RUN + 1, chunks[-1].places.stop if chunks else 0
             for start in range(0, len(indexes), step):
                 some = indexes[start : start + step]
                 places = range(place + start, place + start + len(some))
                 firsts = [column[some[0]] for column in columns]
                 chunks.append(_Chunk(spill.put_batch(run.take(some)), firsts, places))
         if chunks:
-            yield from self._merged(chunks, spill, source.fields, max(CHUNKS_PER_RUN, source.count // size))
+            yield from self._merged(chunks, spill, source.fields, max(CHUNKS_PER_RUN, runs))
 
     def _merged(self, chunks: list[_Chunk], spill: Spill, fields: list[str], at_once: int) -> Iterator[Batch]:
         """Loads the chunks in the order of their first records. None that is still to come can then hold a record
@@ -93,8 +94,8 @@ class Sort(Step):
         chunks = [chunks[index] for index in self._in_order(firsts, range(len(chunks)))]
         waiting: list[Batch] = []
         places: list[int] = []
-        for start in range(0, len(chunks), at_once):
-            for chunk in chunks[start : start + at_once]:
+        for some in _loads(chunks, at_once):
+            for chunk in some:
                 waiting.append(spill.get_batch(chunk.ref))
                 latest = len(places)
                 places += chunk.places
@@ -117,3 +118,16 @@ class Sort(Step):
             except StepError as error:
                 raise error.within(f"Field “{order.field}”") from None
         return indexes
+
+
+def _loads(chunks: list[_Chunk], at_once: int) -> Iterator[list[_Chunk]]:
+    """The chunks, `at_once` at a time, or fewer if they are heavy."""
+    some: list[_Chunk] = []
+    held = 0
+    for chunk in chunks:
+        if len(some) == at_once or held > BYTES_AT_ONCE:
+            yield some
+            some, held = [], 0
+        some.append(chunk)
+        held += chunk.ref[1]
+    yield some

@@ -14,7 +14,7 @@ from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, setting
-from console.flows.records.batches import BATCH_SIZE
+from console.flows.records.portions import BATCH_SIZE
 from console.flows.step import RememberingStep
 from console.flows.storage.base import Changed, FileEntry, Storage
 from console.flows.storage.fields import FileConnection, Subfolder, path_problems, with_placeholders

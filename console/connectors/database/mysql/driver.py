@@ -109,7 +109,9 @@ class MySQL(FixedOffsetDriver):
             "SET sql_mode = CONCAT(REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', ''),"
             " ',STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'), net_write_timeout = 3600,"
             " sql_select_limit = 18446744073709551615, group_concat_max_len = 1073741824"
-            " /*M!100202 , max_recursive_iterations = 4294967295 */"
+            " /*M!100202 , max_recursive_iterations = 4294967295 */,"
+            " lock_wait_timeout = %s, innodb_lock_wait_timeout = %s",
+            [self.settings.lock_wait] * 2,
         )
         self.session_zone_name = self.clock.zone
         super().prepare()

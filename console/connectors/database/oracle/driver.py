@@ -24,7 +24,7 @@ from console.connectors.database.offsets import FixedOffsetDriver
 from console.connectors.database.reading import Convert, shortest_single
 from console.flows.errors import StepError
 from console.flows.records import values as plain_values
-from console.flows.records.batches import BATCH_SIZE, Batch
+from console.flows.records.batches import Batch
 from console.flows.sql.database import Column
 from console.flows.sql.sqltext import Statement
 
@@ -61,6 +61,7 @@ class Oracle(FixedOffsetDriver):
     coercer_class = OracleCoercer
     options = {"tcp_connect_timeout": CONNECT_SECONDS, "expire_time": 1}
     needs_unique_key = False
+    longest_fetch = 200
     savepoint = ("SAVEPOINT batch", "ROLLBACK TO SAVEPOINT batch", "")
     causes = {
         errors.DUPLICATE: [1, 30926],
@@ -73,7 +74,7 @@ class Oracle(FixedOffsetDriver):
         errors.BAD_VALUE: [1722, 1830, 1843, 1858, 1861, 1867, 1873, 40441],
         errors.SYNTAX: [900, 907, 923, 933, 936],
         errors.READ_ONLY: [1456],
-        errors.LOCKED: [54, 60],
+        errors.LOCKED: [54, 60, 30006, "DPY-4024"],
         errors.STOPPED: [1013],
         errors.LOST: [28, 3113, 3114, 3135, "DPY-1001", "DPY-4011"],
         errors.NO_SUCH_NAME: [904, 942],
@@ -148,14 +149,14 @@ class Oracle(FixedOffsetDriver):
         if odd := [column.name for column in columns if column.type_code.name in _UNREADABLE]:
             raise StepError(f"The column “{odd[0]}” holds objects that can't be read. Select their parts instead.")
         with closing(self.cursor()) as cursor:
-            cursor.arraysize, cursor.outputtypehandler = BATCH_SIZE, self._exact_output_type
+            cursor.arraysize, cursor.outputtypehandler = self.longest_fetch, self._exact_output_type
             with _within_calendar():
                 self.run(self._with_offsets(sql, columns), values, cursor)
             yield cursor, list(map(self._reader, columns))
 
-    def fetch(self, cursor: Any) -> Sequence[Sequence[Any]]:
+    def fetch(self, cursor: Any, count: int) -> Sequence[Sequence[Any]]:
         with _within_calendar():
-            return super().fetch(cursor)
+            return super().fetch(cursor, count)
 
     def _with_offsets(self, sql: str, columns: list[Any]) -> str:
         names = [self.quote(column.name) for column in columns]
@@ -222,7 +223,12 @@ class Oracle(FixedOffsetDriver):
         columns = [
             list(map(_moment, rows.column(name))) if self.target[name].zoned else rows.column(name) for name in names
         ]
-        cursor.executemany(sql, list(zip(*columns, strict=True)), arraydmlrowcounts=sql.startswith("UPDATE"))
+        self.raw.call_timeout = self.settings.lock_wait * 1000  # the server has no limit on waiting for a row
+        try:
+            cursor.executemany(sql, list(zip(*columns, strict=True)), arraydmlrowcounts=sql.startswith("UPDATE"))
+        finally:
+            with suppress(*self.errors):  # a call that timed out may have closed the connection
+                self.raw.call_timeout = 0
         return cursor
 
     def _equal(self, names: list[str], marks: Iterator[int], between: str) -> str:

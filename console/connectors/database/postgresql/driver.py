@@ -87,6 +87,8 @@ class PostgreSQL(ServerDriver):
     placeholder_format = "${}"
     coercer_class = PostgreSQLCoercer
     upserts_in_order = False
+    longest_fetch = 200
+    _is_pooled = False
     _list_types: dict[str, str]  # of the table that is being written
     options = {
         "connect_timeout": CONNECT_SECONDS,
@@ -134,15 +136,27 @@ class PostgreSQL(ServerDriver):
         return [offset for (offset,) in rows]
 
     def prepare(self) -> None:
-        *_, self._money_scale, own = self.run(
+        """pgbouncer carries these three settings from one transaction of a client to its next, and no others."""
+        *_, process, self._money_scale, own = self.run(
             "SELECT set_config('TimeZone', $1, false), set_config('DateStyle', 'ISO', false),"
-            " set_config('standard_conforming_strings', 'on', false), set_config('cursor_tuple_fraction', '1', false),"
-            " set_config('extra_float_digits', '3', false), scale(0::money::numeric),"
+            " set_config('standard_conforming_strings', 'on', false), pg_backend_pid(), scale(0::money::numeric),"
             " array(SELECT relname::text FROM pg_catalog.pg_class WHERE relname = ANY($2))",
             [self.zone_name, list(egress_policy.OWN_TABLES)],
         ).fetchone()
         loaders.register(self.raw, self._money_scale)
         egress_policy.check_tables(own)
+        self._is_pooled = process != self.raw.info.backend_pid  # a pooler gives its clients numbers of its own
+        if not self._is_pooled:
+            self._configure("SESSION")
+
+    def begin(self) -> None:
+        """Behind a pooler each transaction may get another session, which it must leave as it was for other clients."""
+        if self._is_pooled:
+            self._configure("LOCAL")
+
+    def _configure(self, scope: str) -> None:
+        settings = {"lock_timeout": self.settings.lock_wait * 1000, "cursor_tuple_fraction": 1, "extra_float_digits": 3}
+        self.run("; ".join(f"SET {scope} {name} = {value}" for name, value in settings.items()))
 
     def cancel(self) -> None:
         try:
@@ -186,9 +200,9 @@ class PostgreSQL(ServerDriver):
             with suppress(psycopg.Error):
                 cursor.close()
 
-    def fetch(self, cursor: Any) -> Sequence[Sequence[Any]]:
+    def fetch(self, cursor: Any, count: int) -> Sequence[Sequence[Any]]:
         try:
-            return super().fetch(cursor)
+            return super().fetch(cursor, count)
         except psycopg.DataError as error:
             if error.sqlstate:
                 raise
@@ -199,6 +213,8 @@ class PostgreSQL(ServerDriver):
         self.raw.rollback()
         self.raw.autocommit = statement.words[:1] in [("call",), ("vacuum",)]
         try:
+            if not self.raw.autocommit:
+                self.begin()
             return super().change(statement, values)
         finally:
             if self.raw.autocommit and not self.raw.closed:

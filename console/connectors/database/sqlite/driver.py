@@ -8,6 +8,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
+from console.common import wal
 from console.connectors import egress_policy
 from console.connectors.database import errors
 from console.connectors.database.driver import Driver
@@ -18,8 +19,6 @@ from console.connectors.database.sqlite.columns import READERS, SQLiteCoercer, d
 from console.flows.errors import StepError
 from console.flows.sql.database import Column, Difference, Kind
 from console.flows.sql.sqltext import Statement
-
-LOCK_SECONDS = 60
 
 _LENIENT = re.compile(r"\bon\s+conflict\s+(ignore|replace)\b", re.IGNORECASE)
 _COLLATIONS: dict[str, Difference] = {"NOCASE": "case", "RTRIM": "padding"}
@@ -58,7 +57,9 @@ class SQLite(Driver):
             raise self.settings.fault("The database's file doesn't exist.", detail=f"There is no file {path}.")
         with self._translating_errors():
             self.raw = sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=0.25, isolation_level=None)
+            self._checkpointer = wal.Checkpointer(path)
             self._times = times.TimeComparer(self)
+            self.raw.executescript(wal.PRAGMAS)
             self.raw.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
             self.max_binds = min(self.max_binds, self.raw.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER))
             # A locked file is waited for by the step, where a halt can end the wait. This only finds copies.
@@ -90,7 +91,7 @@ class SQLite(Driver):
 
     def run(self, sql: str, values: Sequence[Any] = (), cursor: Any = None) -> Any:
         """Waits for another program's lock in short turns, because SQLite's own wait can't be interrupted."""
-        deadline = monotonic() + LOCK_SECONDS
+        deadline = monotonic() + self.settings.lock_wait
         while True:
             try:
                 return super().run(sql, values, cursor)
@@ -130,6 +131,7 @@ class SQLite(Driver):
     def commit(self) -> None:
         if self.raw.in_transaction:
             self.run("COMMIT")
+            self._checkpointer.after_commit()
 
     def list_tables(self) -> list[str]:
         rows = self.run("SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'")

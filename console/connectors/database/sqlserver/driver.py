@@ -87,6 +87,9 @@ class SQLServer(ServerDriver):
             return clocks.named(self.run("SELECT CURRENT_TIMEZONE_ID()").fetchone()[0], self.clock)
         return None
 
+    def prepare(self) -> None:
+        self.run(f"SET LOCK_TIMEOUT {self.settings.lock_wait * 1000}")
+
     def cancel(self) -> None:
         self.raw._conn.cancel()
 

@@ -8,7 +8,7 @@ from console.flows.formats.tables.body import LOOK_AHEAD, Body, Resolve, end_of
 from console.flows.formats.tables.cells import Row, filled
 from console.flows.formats.tables.header import NumberedRow, find_header
 from console.flows.formats.tables.options import TableReadOptions
-from console.flows.records.batches import BATCH_SIZE, Batch
+from console.flows.records.batches import Batch
 
 Rows = tuple[Sequence[Row], Sequence[int]]  # and the line on which each starts
 
@@ -27,17 +27,14 @@ def records_of(
     start = positions[header.height - 1] + 1 if header.height else 0
     rows, lines = rows[start:], lines[start:]
     body = Body(header, rows, lines, options, empty, resolve)
-    while True:
-        if len(rows) > BATCH_SIZE - LOOK_AHEAD:
+    for more in batches:
+        if len(rows) > 2 * LOOK_AHEAD:
             # The last rows wait for the next batch, which shows whether they end the table.
             end = end_of(rows)
             if cut := max(0, end - LOOK_AHEAD):
                 yield body.records(rows[:cut], lines[:cut], ends=False)
             rows, lines = rows[cut : end + 1], lines[cut : end + 1]
-        if (more := next(batches, None)) is None:
-            break
         rows, lines = _joined((rows, lines), more)
-        del more
     yield body.records(rows, lines, ends=True)
     body.report()
 

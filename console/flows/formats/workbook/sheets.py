@@ -11,7 +11,8 @@ from console.flows.formats.tables.body import LOOK_AHEAD
 from console.flows.formats.tables.cells import AnnotatedRow, Merge, Row, column_letters, errors_in, filled, text_at
 from console.flows.formats.tables.reader import Rows, records_of
 from console.flows.formats.workbook.options import WorkbookReadOptions, resolve_cells
-from console.flows.records.batches import BATCH_SIZE, Batch
+from console.flows.records.batches import Batch
+from console.flows.records.portions import portions
 
 # The rows that hold anything, up to their last value, each with its number
 NumberedRows = Iterator[tuple[list[Any], int]]
@@ -106,16 +107,13 @@ def _with_merges(rows: NumberedRows, waiting: list[Merge]) -> NumberedRows:
 
 
 def _batched(numbered: NumberedRows) -> Iterator[Rows]:
-    rows: list[Row] = []
-    lines: list[int] = []
+    for some in portions(_with_gaps(numbered)):
+        yield [row for row, _ in some], [line for _, line in some]
+
+
+def _with_gaps(numbered: NumberedRows) -> NumberedRows:
     last = 0
     for row, line in numbered:
         if line > last + 1:
-            rows.append([])
-            lines.append(line - 1)
-        rows.append(row)
-        lines.append(last := line)
-        if len(rows) >= BATCH_SIZE:
-            yield rows, lines
-            rows, lines = [], []
-    yield rows, lines
+            yield [], line - 1
+        yield row, (last := line)
