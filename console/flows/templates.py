@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, Self
 
 from pydantic_core import core_schema
@@ -80,6 +81,13 @@ class Template:
         forgiven = set(map(_field_in, notes.optional))
         found = map(_field_in, [*notes.uses, *notes.attributes])
         return (each for each in found if each and each not in forgiven)
+
+    @property
+    def as_lists(self) -> Iterator[tuple[str, str]]:
+        """The fields that it takes an item or the length of, each after the name that its path starts from."""
+        notes = self._compiled.notes
+        for name, *path in [*notes.uses, *((*path, "0") for path in notes.measured)]:
+            yield from ((name, field) for field, key in pairwise(path) if key.lstrip("-").isdecimal())
 
     @property
     def faults(self) -> Sequence[str]:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Generic, Protocol, TypeVar
 
 from console.flows.expressions.compiler import Path
@@ -51,13 +50,14 @@ class Dataflow(Generic[S]):
         return [step for step in self.steps if any(path[:2] == ("params", parameter) for path in self._uses(step))]
 
     def indexed_fields(self, id: str) -> set[str]:
-        """The fields of that step's records that later steps take an item of, as in row.tag[0]."""
+        """The fields of that step's records that later steps take an item or the length of, as in row.tag[0]."""
         carrying, found = {id}, set[str]()
         for step in self.steps:
             takes = not carrying.isdisjoint(self.sources.get(step.id, ()))
-            for name, *path in self._uses(step):
-                if name in carrying or (takes and name == "row"):
-                    found.update(field for field, key in pairwise(path) if key.lstrip("-").isdecimal())
+            for template in self.templates.get(step.id, ()):
+                found.update(
+                    field for name, field in template.as_lists if name in carrying or (takes and name == "row")
+                )
             if takes and step.type not in ("map", "summarize", "http"):  # whose records have fields of their own
                 carrying.add(step.id)
         return found

@@ -113,6 +113,7 @@ class Notes:
     uses: list[Path] = field(default_factory=list)  # the names, to be checked against what is in scope
     optional: set[Path] = field(default_factory=set)  # those of them that may well be missing
     attributes: list[Path] = field(default_factory=list)  # fields that a filter takes from each item of a list
+    measured: list[Path] = field(default_factory=list)  # the names whose length is taken
     faults: list[str] = field(default_factory=list)  # what can't be saved, though a stored version still compiles
     clocks: list[watermarks.Clock] = field(default_factory=list)
 
@@ -229,6 +230,8 @@ class Compiler:
         match subject, bound.arguments.get("attribute"):
             case nodes.Getattr(attr="records"), nodes.Const(value=str(attribute)) if self._notes.uses[uses:]:
                 self._notes.attributes.append((*self._notes.uses[uses], attribute))
+        if function.call is lists.length and subject and _constant_step(subject):
+            self._notes.measured += self._notes.uses[uses : uses + 1]
         if function.call is times.formatted and zones == self._zones_named:
             return self._in_no_named_zone(function, parts, self._names_since(uses))
         return combined(lambda *columns: function.apply(columns), *parts)

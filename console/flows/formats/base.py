@@ -66,6 +66,7 @@ class FormatOptions(FieldGroup):
 
 class ReadOptions(FormatOptions):
     tell: Callable[[str], None] = lambda note: None  # adds a line to the step's report
+    hint: Callable[[str], None] = lambda note: None  # the same in Try alone, for what nothing in a file can settle
     reject: Reject = _fail  # sets a bad record aside, or fails
 
     def start(self, context: Context) -> Self:

@@ -92,6 +92,8 @@ class FormatReader:
         """`callbacks` are this file's `tell` and `reject`."""
         if format.name not in self._options:
             self._options[format.name] = format.read_options.of(self._values).start(self._context)
+        if self._context.limit and "tell" in callbacks:
+            callbacks["hint"] = callbacks["tell"]
         return format.read(file, self._options[format.name].model_copy(update=callbacks))
 
     def finish(self, records: Records) -> Records:

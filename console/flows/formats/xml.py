@@ -57,7 +57,7 @@ class ListTracker:
         node.is_list, self._applied_too_soon = True, self._applied
 
     def meet(self, path: Sequence[str], value: Any) -> None:
-        """Notes an expected element. If it is text, `row.tag[0]` may as well mean its first character."""
+        """Notes an expected element. If it is text, `row.tag[0]` and `length` may as well mean its characters."""
         if path[-1].casefold() in self._named or type(value) is dict:
             self.learn(path)
         else:
@@ -73,8 +73,8 @@ class ListTracker:
         """A step's records, gone over again if an element first repeated after some of them had been given."""
         if doubtful := sorted(self._doubtful - self._paths):
             raise StepError(
-                f"A later step takes an item of “{doubtful[0][-1]}”, which never repeats here. If it is a list, name "
-                "it under Lists, in More options. For the first characters of a text, use the filter left."
+                f"A later step takes an item or the length of “{doubtful[0][-1]}”, which never repeats here. If it is "
+                "a list, name it under Lists, in More options. If it is a text, write | text | length, or use left."
             )
         if not self._applied_too_soon:
             return records

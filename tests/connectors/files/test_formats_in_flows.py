@@ -111,5 +111,9 @@ def test_an_element_in_its_own_plural_is_a_list(read):
 def test_an_element_that_happens_never_to_repeat(read):
     files, tag = {"a.xml": f"<orders>{ONE}</orders>"}, {"tag": "{{ row.tag[0] }}"}
     assert read(files, {"sku": "{{ row.line[0].sku }}"}).records("m") == [{"sku": "C"}]
-    assert "takes an item of “tag”, which never repeats" in read(files, tag).failure.message
+    assert "the length of “tag”, which never repeats" in read(files, tag).failure.message
+    assert "never repeats" in read(files, {"n": "{{ row.tag | length }}"}).failure.message
+    assert read(files, {"n": "{{ row.tag | length }}"}, lists="tag").records("m") == [{"n": 1}]
+    counts = {"letters": "{{ row.tag | text | length }}", "lines": "{{ row.line | length }}"}
+    assert read(files, counts).records("m") == [{"letters": 4, "lines": 1}]
     assert read(files, tag, lists="tag").records("m") == [{"tag": "blue"}]

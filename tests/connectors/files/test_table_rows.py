@@ -37,6 +37,8 @@ def values(records):
         (TABLE, "\n*** Output cut at 2 rows ***\nFinance"),
         (BY_NAME, "\nFinance,,"),
         (BY_NAME, "Source: ERP,,"),
+        (BY_NAME, "Thank you,,"),
+        (BY_NAME, "Cy,,"),
         (BY_NAME, "All of these amounts are gross,,"),
         (BY_NAME, "Page 1 of 1,,"),
         (BY_NAME, "Total: 11.50,,"),
@@ -104,6 +106,34 @@ def test_the_record_above_a_total_is_not_skipped_with_it(saved, name):
     assert [each["name"] for each in records] == ["Ann", "Bob", name]
 
 
+@pytest.mark.parametrize("text", ["supplier,amount\nAcme,100\nBolt,250\nTotal,80\n", SUPPLIERS + "Total,,80\n"])
+def test_a_last_supplier_called_total_is_not_skipped(saved, text):
+    assert "is not the sum of those above" in refusal(*saved(text), total_row="skip")
+    assert read(*saved(text), total_row="keep")[-1]["amount"] == "80"
+    assert read(*saved(text), total_row="skip_unchecked")[-1]["amount"] != "80"
+
+
+@pytest.mark.parametrize("groups", [("", "", ""), ("East", "West", "")])
+def test_subtotals_with_no_label(saved, groups):
+    text = (
+        "team,name,pay\nEast,Ann,50\nEast,Bob,61\n{},,111\nWest,Cy,70\nWest,Di,80\n{},,150\nNorth,Ed,9\nNorth,Flo,2\n"
+    )
+    file = saved(text.format(*groups))
+    assert "line 4: This row looks like a total" in refusal(*file)
+    assert [each["name"] for each in read(*file, total_row="skip")] == ["Ann", "Bob", "Cy", "Di", "Ed", "Flo"]
+
+
+def test_a_heading_between_records_is_no_record(saved):
+    assert "line 4: This row looks like a note" in refusal(*saved(BY_NAME + "Temps,,\nCy,Sales,7\n"))
+
+
+@pytest.mark.parametrize(("text", "count"), [("Ann,Lee\nBob,Ray\nCy,Fox\n", 1), (TABLE, 0)])
+def test_try_points_out_a_header_that_nothing_tells_from_a_record(saved, text, count):
+    hints = []
+    read(*saved(text), hint=hints.append)
+    assert sum("Line 1 was taken for the header" in hint for hint in hints) == count
+
+
 def test_a_total_in_csv_may_be_a_formula():
     assert "looks like a total" in refusal("csv", BY_NAME + "Total,,=SUM(C2:C3)\n")
 
@@ -153,7 +183,7 @@ def test_a_subtotal_that_fills_its_row_is_known_by_its_sum(saved):
 def test_the_end_is_found_wherever_a_batch_ends(count):
     table = "n,amount\n" + "".join(f"x{n},2\n" for n in range(count))
     text = f"{table}Total,1\n\nMade for Finance\n" + ",\n" * 2500
-    assert lines("csv", text, total_row="skip", notes="skip") == list(range(2, count + 2))
+    assert lines("csv", text, total_row="skip_unchecked", notes="skip") == list(range(2, count + 2))
     assert "looks like a total" in refusal("csv", f"{table},{2 * count}\n")
 
 
@@ -193,9 +223,8 @@ def test_a_fault_of_the_whole_table_is_not_one_bad_record(saved, text, cause):
         TABLE + "X9,Cy,\n",
         TABLE + "\n3,Cy,7\n",
         TABLE + "3,Total Wine,\n4,Total,8\n",
-        BY_NAME + "Cy,,\n",
         BY_NAME + "Total Wine,,3\nTotalEnergies,Oil,11.50\n",
-        BY_NAME + "Page Turner,,3\nSource Ltd,,\n",
+        BY_NAME + "Page Turner,,3\nSource Ltd,,4\n",
         "name,email\nAnn,a@example.com\nBob Ray,\n",
         "name,amount\nAnn,pending\nBob,5\nCy,6\n",
         "rating,votes\nGood,5\nPoor,2\nAverage,4\n",
@@ -216,7 +245,7 @@ def test_a_fault_of_the_whole_table_is_not_one_bad_record(saved, text, cause):
         SUPPLIERS + "Total S.A.,,80\n",
         SUPPLIERS + "Max,,7\n",
         SUPPLIERS + "Trailer,Riga,20\n",
-        SUPPLIERS + "The Big Box Co,,\n",
+        SUPPLIERS + "The Big Box Co,Riga,\n",
         "name,qty\na,1\nb,2\nc,3\nd,6\n",
         "product,qty\nPaste,1\nBrush,1\nTotal Care,2\nFloss,3\n",
         "name,qty,price\nAnn,NULL,N/A\nBob,5,6\nCy,7,8\n",

@@ -13,7 +13,7 @@ from console.flows.formats.tables.header import Header, looks_like_names, quotat
 from console.flows.formats.tables.options import TableReadOptions
 from console.flows.formats.tables.sample import RowPosition, RowSample
 from console.flows.formats.tables.screening import Screen
-from console.flows.formats.tables.totals import is_total
+from console.flows.formats.tables.totals import is_total, may_be_record
 from console.flows.records.batches import Batch, Column, Origins, Table, free_name
 
 LOOK_AHEAD = 30
@@ -21,6 +21,10 @@ LOOK_AHEAD = 30
 Resolve = Callable[[AnnotatedRow, int, Header], None]  # fills in a row's merged cells and error cells, given its line
 
 _TOTAL = "This row looks like a total. Set the total row to Skip or Keep, under More options."
+_NO_SUM = (
+    "This row looks like a total, but is not the sum of those above. Under More options, set the total row to Keep if "
+    "it is a record, or to “Skip, even if it doesn't add up”."
+)
 _NOTE = "This row looks like a note or a footer, not a record. Set notes to Skip or Keep, under More options."
 _IF_RIGHT = "If it is right as it stands, set notes to Keep, under More options."
 
@@ -68,7 +72,14 @@ class Body:
                 break
             if width >= min(2, len(self._names)) and not (notes.is_labelled(row) or self._is_heading(row, filled(row))):
                 records.append(row)
-        return records
+        # A subtotal with no label would make its gaps seem usual, and so vouch for the next.
+        return [row for at, row in enumerate(records) if not self._is_subtotal(row, records[:at])]
+
+    def _is_subtotal(self, row: Row, above: Sequence[Row]) -> bool:
+        if len(above) < 2 or len(used := filled(row)) >= len(filled(above[0])):
+            return False
+        place = RowPosition(partial(reversed, above), (), len(above), apart=False, last=False)
+        return is_total(RowSample(above[:2], self._columns, is_text=self._empty is not None), row, used, place)
 
     def _refuse_header(self, first: Row, line: int) -> None:
         """Fails the file when no row fits the header, since setting them all aside would hide the cause."""
@@ -154,6 +165,8 @@ class Body:
                 )
                 raise Unreadable(f"{cause} {_IF_RIGHT}", line, quote=quotation(row))
         if options.total_row != "keep" and is_total(sample, row, used, place):
+            if options.total_row == "skip" and may_be_record(sample, row, used, place):
+                return self._reject(row, line, _NO_SUM)
             return self._pass("of totals", line) if options.total_row else self._reject(row, line, _TOTAL)
         is_cut = options.notes != "keep" and notes.is_broken(sample, row, place)
         is_faulty = (is_cut and len(row) > 1) or errors_in(row)

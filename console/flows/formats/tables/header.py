@@ -60,6 +60,8 @@ def find_header(top: Sequence[NumberedRow], options: TableReadOptions) -> Header
             f"options. If this is the header, set the header row to {line}."
         )
         raise Unreadable(cause, line, quote=quotation(cells))
+    if not options.header_row and not looks_like_names(cells, below) and not has_figures(cells):
+        options.hint(f"Line {line} was taken for the header. If it is a record, name the columns, under More options.")
     if titles:
         options.tell(f"The title above line {line} was passed over.")
     names = dict(enumerate(options.columns)) or _names(tiers)

@@ -46,7 +46,9 @@ def is_note(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition
     if is_alone:
         is_banner = any(merge.left == first and merge.right >= sample.columns[-1] for merge in cells.merges_in(row))
         is_loose = is_bare and (place.last or sample.width > 2)
-        return is_unlike or is_worded or place.apart or is_banner or is_loose or _is_sentence(text, sample)
+        is_hollow = sample.is_hollow(row) or (place.last and len(sample.lacking(row)) > 1)
+        is_out = place.apart or is_banner or is_loose or is_hollow
+        return is_unlike or is_worded or is_out or _is_sentence(text, sample)
     if len(sample.columns) == 1:
         return place.last and is_worded + (is_unlike or _is_sentence(text, sample, least=2)) + place.apart > 1
     is_out = (place.apart and place.last) or bool(sample.lacking(row))

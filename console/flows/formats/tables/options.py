@@ -15,11 +15,11 @@ class TableReadOptions(ReadOptions):
     columns: Names = setting(
         Kind.NAMES, "Columns", "Their names, in order, for a file with no header.", default=[], advanced=True
     )
-    total_row: Literal["skip", "keep"] | None = setting(
+    total_row: Literal["skip", "keep", "skip_unchecked"] | None = setting(
         Kind.CHOICE,
         "Total row",
         "What to do with a row that looks like a total.",
-        labels=SKIP_OR_KEEP,
+        labels=SKIP_OR_KEEP | {"skip_unchecked": "Skip, even if it doesn't add up"},
         default=None,
         advanced=True,
     )

@@ -60,6 +60,11 @@ class RowSample:
     def lacking(self, row: Row) -> list[int]:
         return [column for column in self.usual if not text_at(row, column)]
 
+    def is_hollow(self, row: Row) -> bool:
+        """Whether it lacks several values that every record has, and a figure among them."""
+        lacking = self.lacking(row)
+        return len(lacking) > 1 and any(FIGURES.issuperset(self.kinds_in(column)) for column in lacking)
+
     def is_word_among_figures(self, row: Row, column: int) -> bool:
         return (
             cell_kind(row[column]) is CellKind.WORDS

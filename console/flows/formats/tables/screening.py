@@ -17,7 +17,7 @@ ORDINARY = 100  # a sign that this many records have shown, and nothing else has
 class Screen:
     def __init__(self, header: Header, usual: Sequence[int], *, empty: str | None, for_totals: bool) -> None:
         """`usual` are the columns that records always fill."""
-        self._names, self._empty = header.names, empty
+        self._names, self._empty, self._inner = header.names, empty, usual[1:-1][:1]
         self._span = max(header.names) + 1
         self._first, self._last = (usual[0], usual[-1]) if usual else (min(header.names),) * 2
         self._heading = {column: text_at(header.cells, column).lower() for column in list(header.names)[:2]}
@@ -25,7 +25,7 @@ class Screen:
         if empty is not None:
             self._signs["short"] = self._short
         if for_totals:
-            self._signs["total"] = self._mentioning_totals
+            self._signs |= {"total": self._mentioning_totals, "gap": self._gapped}
         if len(self._names) > 1:
             self._signs |= {"lacking": self._lacking} if self._first != self._last else {"alone": self._alone}
         self._shown: dict[str, Collection[int]] = {}
@@ -66,6 +66,10 @@ class Screen:
     def _lacking(self, rows: Sequence[Row], columns: Sequence[Column]) -> Collection[int]:
         ends = (columns[self._first], columns[self._last])
         return {at for cells in ends if not all(cells) for at in _gaps(cells)}
+
+    def _gapped(self, rows: Sequence[Row], columns: Sequence[Column]) -> Collection[int]:
+        """A subtotal may have only its group's name before its sums."""
+        return [at for column in self._inner if not all(columns[column]) for at in _gaps(columns[column])]
 
     def _alone(self, rows: Sequence[Row], columns: Sequence[Column]) -> Collection[int]:
         return [at for at, row in enumerate(rows) if len(row) - row.count(self._empty) < 2]

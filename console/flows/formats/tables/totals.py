@@ -51,10 +51,21 @@ def is_total(sample: RowSample, row: Row, used: Sequence[int], place: RowPositio
         return True
     label = next((at for at in used[:3] if _MENTIONS.match(cells.label_at(row, at))), None)
     if label is None and not place.last:
-        return False
+        return _is_bare_subtotal(sample, row, used, place)
     if label is not None:
         return _is_labelled_total(sample, row, used, place, label)
     return _is_summary(sample, row, used, place) or _is_bare_total(sample, row, used, place)
+
+
+def may_be_record(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
+    """Whether what looks like a total could be a supplier called Total, or a record that has lost its name.
+
+    Its figures then agree with none above it, and nothing else sets it apart.
+    """
+    text, amounts = next(cells.labels(row), ""), [at for at in used if cells.rough_amount(cells.text_at(row, at))]
+    if not amounts or place.apart or _NO_NAME.match(text) or sample.is_word_among_figures(row, used[0]):
+        return False
+    return not (_follows_total(place) or _counts(row, used, place) or _adds_up(row, amounts, place, least=1))
 
 
 def _is_labelled_total(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition, label: int) -> bool:
@@ -98,7 +109,7 @@ def _is_bare_total(sample: RowSample, row: Row, used: Sequence[int], place: RowP
     sums = [at for at in used if at != first]
     if not sums or any(cells.cell_kind(row[at]) is not CellKind.NUMBER for at in sums):
         return False
-    if first in lacking and place.apart:
+    if first in lacking and (place.apart or len(lacking) > 1):
         return True
     if first in lacking or (first in used and sample.is_word_among_figures(row, first)):
         return _adds_up(row, sums, place, least=2)
@@ -108,6 +119,21 @@ def _is_bare_total(sample: RowSample, row: Row, used: Sequence[int], place: RowP
     is_named = first in used and cells.cell_kind(row[first]) is CellKind.WORDS
     least = min(max(place.number, 3), _LONG_TABLE)
     return bool(is_odd or is_named) and _adds_up(row, sums if is_odd else exact, place, least=least)
+
+
+def _is_bare_subtotal(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
+    """Sums in the midst of a table, alone or beside the name of their group."""
+    first, lacking = sample.columns[0], sample.lacking(row)
+    sums = [at for at in used if at != first]
+    if not lacking or not sums or any(cells.cell_kind(row[at]) is not CellKind.NUMBER for at in sums):
+        return False
+    if first in lacking and len(lacking) > 1:
+        return True
+    above = islice(filter(cells.filled, place.above()), 2)
+    is_group = first in lacking or all(cells.text_at(other, first) == cells.text_at(row, first) for other in above)
+    # Small quantities add up by chance.
+    telling = [at for at in sums if first in lacking or len(re.sub(r"\D", "", cells.text_at(row, at))) > 2]
+    return is_group and _adds_up(row, telling, place, least=2)
 
 
 def _follows_total(place: RowPosition) -> bool:
@@ -145,6 +171,8 @@ def _adds_up(row: Row, columns: Sequence[int], place: RowPosition, *, least: int
             mentions += any(map(_MENTIONS.match, islice(cells.labels(other), 3)))
             if mentions > _MAX_MENTIONS or (mentions and _is_named_total(other)):
                 break
+            if not (cells.text_at(row, 0) or cells.text_at(other, 0)) and cells.filled(other) == columns:
+                continue  # a subtotal with no label
             amount = cells.rough_amount(cells.text_at(other, column)) or 0
             total, count = total + amount, count + bool(amount)
             if count >= least and abs(total - stated) <= rounding * count:
