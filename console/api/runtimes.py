@@ -2,18 +2,20 @@ from datetime import datetime
 from typing import Any
 
 from django.http import HttpResponse
-from ninja import Query, Router, Schema
+from ninja import Field, Query, Router, Schema
 
 from console.accounts.roles import Ability
 from console.api.base import Listing, Needs, Paging
 from console.api.etags import IfMatch, tagged
 from console.api.integrations import DeploymentOut
+from console.audit import restores
+from console.common.errors import existing
 from console.db.paging import Page
 from console.integrations import deployments
 from console.integrations.deployments import runtime_named
 from console.pages.shared.responses import Request
 from console.runtimes import Runtime
-from runs.operations import holds, runtimes
+from runs.operations import holds, restoring, runtimes
 from runs.operations.holds import Answer, PauseAll, ResumeAll
 from runs.operations.runtimes import RuntimeDocument
 from runs.runtimes import health, liveness
@@ -39,6 +41,15 @@ class HoldOut(Schema):
 class SkippedOut(Schema):
     times: int
     to_run: int
+
+
+class RepeatOut(Schema):
+    integration: str = Field(validation_alias="deployment.integration.code")
+    runtime: str = Field(validation_alias="deployment.runtime.code")
+    due_times: int
+    unfinished_runs: int
+    watermarks: dict[str, Any]
+    keeps_memory: bool
 
 
 class SchedulerOut(Schema):
@@ -124,6 +135,13 @@ def get_skipped(request: Request, code: str, hold_id: int) -> dict[str, int]:
 def run_skipped(request: Request, code: str, hold_id: int, body: Answer = Answer()) -> Hold:
     """Runs the latest time that each schedule skipped or, with `run_latest: false`, leaves them skipped."""
     return holds.answer(holds.numbered(runtime_named(code), hold_id), body, by=request.user)
+
+
+@router.get("/restore/repeats", response=Listing[RepeatOut])
+def list_repeats(request: Request, paging: Query[Paging]) -> Page[restoring.Repeat]:
+    """For each active integration, what it may do a second time after the latest restore."""
+    restore = existing(restores.last_restore(), "This installation has never been restored.")
+    return restoring.repeats(restore, cursor=paging.cursor, limit=paging.limit)
 
 
 @router.get("/health", auth=monitor, response=HealthOut)

@@ -29,8 +29,9 @@ class Manifest(BaseModel):
 def require_embedded() -> None:
     if not settings.EMBEDDED:
         raise Conflict(
-            "This installation is on PostgreSQL. Back it up with pg_dump and restore it with pg_restore, and keep "
-            f"{Key.ENCRYPTION.variable} and {Key.SECRET.variable} safe too: a dump doesn't hold them."
+            "This installation is on PostgreSQL. Back it up with pg_dump and restore it with pg_restore and "
+            f"then `tickwell after_restore`. Keep {Key.ENCRYPTION.variable} and {Key.SECRET.variable} safe too: "
+            "a dump doesn't hold them."
         )
 
 

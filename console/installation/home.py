@@ -28,6 +28,16 @@ def moved_marker() -> Path:
     return settings.HOME / "moved-to-postgresql"
 
 
+def restoring_marker() -> Path:
+    return settings.HOME / "restore-unfinished"
+
+
+def refuse_if_half_restored() -> None:
+    """Its schedules may not have been paused yet."""
+    if restoring_marker().exists():
+        raise Conflict(f"A restore to {settings.HOME} was interrupted. Run `tickwell restore` again.")
+
+
 def refuse_if_empty() -> None:
     """For commands that would otherwise make an empty installation, work on that, and report success."""
     if settings.EMBEDDED and not database_file().exists():

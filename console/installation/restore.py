@@ -14,11 +14,10 @@ from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import connection
 from django.utils import timezone
 
 from console import environment, keyfiles
-from console.audit import restores, trail
 from console.common import exactjson
 from console.common.errors import Conflict, Invalid
 from console.connections.models import Connection, RuntimeSettings
@@ -36,6 +35,7 @@ class Restored(NamedTuple):
 
 
 def restore(file: Path, *, may_replace: Callable[[], bool]) -> Restored:
+    """The caller goes on to `runs.operations.restoring.finish`. Until then nothing else will use the home folder."""
     with ExitStack() as stack:
         with _translating_errors(file), ZipFile(file) as archive:
             manifest = _manifest(archive, file)
@@ -49,6 +49,7 @@ def restore(file: Path, *, may_replace: Callable[[], bool]) -> Restored:
             _unpack_sample(archive, folder, file)
         if _holds_installation() and not may_replace():
             raise Conflict(f"{settings.HOME} already holds an installation. To replace it, add --replace.")
+        home.restoring_marker().touch()
         kept = _set_aside()
         for key in Key:
             key.store(keys[key])
@@ -58,10 +59,7 @@ def restore(file: Path, *, may_replace: Callable[[], bool]) -> Restored:
         scratch.sync(home.database_file().parent)
 
     schema.prepare(upgrade=True)
-    with transaction.atomic():
-        _repoint_sample(manifest.home)
-        facts = {"file": str(file.resolve()), "made_at": manifest.made_at}
-        trail.record(None, restores.RESTORE, "installation", after=facts)
+    _repoint_sample(manifest.home)
     overridden = [key for key in Key if not set(keys[key]) <= set(environment.keys(key.variable, key.file))]
     return Restored(manifest, kept, overridden)
 

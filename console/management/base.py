@@ -31,6 +31,7 @@ class InstallationCommand(BaseCommand):
 
     def prepare(self) -> None:
         """Refuses an installation that this command must not work on."""
+        home.refuse_if_half_restored()
         if self.needs_installation:
             home.refuse_if_empty()
         home.refuse_if_moved()

@@ -15,6 +15,7 @@ from console.db.compiled_query import compiled_query
 from runs import repeats
 from runs.dashboard.models import Streak, Tally
 from runs.models import Run, Status, Trigger
+from runs.runtimes import clock
 
 # Each band of lateness: its kind, the most seconds that it holds, and its name on the page.
 BANDS = [
@@ -59,7 +60,7 @@ def merge() -> None:
         for _, quarter, kind, number in taken:
             sums[quarter, kind] += number
         Tally.objects.filter(pk__in=[row[0] for row in taken]).delete()
-        Tally.objects.filter(quarter__lt=timezone.now() - KEPT).delete()
+        Tally.objects.filter(quarter__lt=clock.pruning_time() - KEPT).delete()
         bulk.insert([Tally(quarter=quarter, kind=kind, number=number) for (quarter, kind), number in sums.items()])
 
 

@@ -1,6 +1,7 @@
 """Deletes what has outlived its period, a small batch at a time.
 
 Rows are chosen outside the transaction that deletes them, so a batch holds SQLite's one write lock only briefly.
+Ages are judged by `clock.pruning_time`, so a wrong clock deletes little.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,7 +13,6 @@ from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.utils import timezone
 
 from console.audit import retention_cutoff
 from console.installation.models import Installation
@@ -20,6 +20,7 @@ from console.integrations.models import Deployment, ParameterChange
 from runs.alerts import streaks
 from runs.alerts.models import Alert, Episode, Rule
 from runs.models import Backfill, Payload, Run
+from runs.runtimes import clock
 from runs.seals import sealing
 from schedules.models import Schedule
 
@@ -31,7 +32,7 @@ PAGES = 500  # given back to the disk at a time
 
 def prune() -> Iterator[None]:
     """Yields after each batch."""
-    now = timezone.now()
+    now = clock.pruning_time()
     yield from _prune_payloads()
     yield from _prune_runs()
     yield from _prune_alerts()
@@ -51,7 +52,7 @@ def delete_runs(ids: Sequence[int], before: datetime) -> None:
 
 def _days_ago(period: str) -> datetime:
     """Read afresh for each batch, so that putting a mistyped period right stops the deleting at once."""
-    return timezone.now() - timedelta(days=getattr(Installation.current(), period))
+    return clock.pruning_time() - timedelta(days=getattr(Installation.current(), period))
 
 
 def _prune_payloads() -> Iterator[None]:
@@ -86,7 +87,7 @@ def _prune_runs() -> Iterator[None]:
 def _prune_alerts() -> Iterator[None]:
     """An alert that may still be sent stays, however old. An incident goes with its rule or deployment."""
     rules, deployments = Rule.objects.values("pk"), Deployment.objects.values("pk")
-    old = Alert.objects.filter(raised_at__lt=timezone.now() - ALERTS_KEPT_FOR)
+    old = Alert.objects.filter(raised_at__lt=clock.pruning_time() - ALERTS_KEPT_FOR)
     yield from _in_batches(old.exclude(due_at__isnull=False, rule__in=rules))
     is_orphan = ~Q(rule__in=rules) | Q(kind__in=streaks.KINDS) & ~Q(key__in=deployments)
     yield from _in_batches(Episode.objects.filter(is_orphan))

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 from django.conf import settings
 from django.db.models import F
 from django.db.models.functions import Now
-from django.utils import timezone
 
 from console.runtimes import Runtime
-from runs.runtimes import workload
+from runs.runtimes import clock, workload
+from runs.runtimes.clock import Reading
 from runs.runtimes.models import Heartbeat, Hold
 from runs.runtimes.workload import Workload
 
@@ -39,6 +39,8 @@ class Health:
     scheduler_heard_at: datetime | None
     unserved: list[Unserved]
     workloads: list[Workload]
+    clock: Reading  # this process's, or if that is trusted, that of a scheduler whose clock is not
+    clock_of: str  # that scheduler's name
 
     @property
     def holds(self) -> list[Hold]:
@@ -50,21 +52,27 @@ class Health:
 
 
 def check() -> Health:
-    """Six queries. An installation's processes start together, so none counts as missing just after this one starts."""
+    """An installation's processes start together, so none counts as missing just after this one starts."""
     has_settled = time.monotonic() - _started_at > heartbeat_timeout().total_seconds()
     schedulers = list(Heartbeat.objects.annotate(age=Now() - F("heartbeat_at")))
     living = [scheduler for scheduler in schedulers if scheduler.age <= heartbeat_timeout()]
     stalled = {code for scheduler in living for code in scheduler.stalled}
     loads = list(workload.of_all().values())
+    reading, clock_of = clock.watch.review(), ""
+    if reading.is_trusted and (odd := next((each for each in living if each.clock_error), None)):
+        error = timedelta(seconds=odd.clock_error)
+        reading, clock_of = Reading(reading.now + error, error), odd.name
     return Health(
         scheduler_is_silent=has_settled and not living,
         scheduler_heard_at=max((scheduler.heartbeat_at for scheduler in schedulers), default=None),
         unserved=[
             Unserved(load.runtime, load.queued, bool(load.workers))
             for load in loads
-            if _is_overdue(load) and (load.runtime.code in stalled if load.workers else has_settled)
+            if _is_overdue(load, reading) and (load.runtime.code in stalled if load.workers else has_settled)
         ],
         workloads=loads,
+        clock=reading,
+        clock_of=clock_of,
     )
 
 
@@ -88,7 +96,7 @@ def forget() -> None:
 
 def start_afresh() -> None:
     global _started_at
-    _started_at = time.monotonic()
+    _started_at, clock.watch = time.monotonic(), clock.Watch()
     forget()
 
 
@@ -97,6 +105,6 @@ def heartbeat_timeout() -> timedelta:
     return timedelta(seconds=max(settings.LEASE_SECONDS, MIN_TIMEOUT_SECONDS))
 
 
-def _is_overdue(load: Workload) -> bool:
+def _is_overdue(load: Workload, reading: Reading) -> bool:
     queued_at = load.oldest_queued_at
-    return bool(not load.hold and queued_at and timezone.now() - queued_at > heartbeat_timeout())
+    return bool(reading.is_trusted and not load.hold and queued_at and reading.now - queued_at > heartbeat_timeout())

@@ -3,11 +3,14 @@
 import os
 import socket
 from datetime import datetime, timedelta
+from typing import Any
 
+from django.db import transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from runs.runtimes import health, workload
+from runs.models import Worker
+from runs.runtimes import clock, health, workload
 from runs.runtimes.models import Heartbeat
 
 EVERY = timedelta(seconds=5)  # each beat is a write to disk, even on an idle installation
@@ -25,7 +28,16 @@ class HeartbeatSender:
         if self.sent_at and abs(now - self.sent_at) < EVERY:  # the clock may have been set back
             return
         self.sent_at = now
-        fields = {"heartbeat_at": Now(), "stalled": self._stalled(now)}
+        stalled = self._stalled(now)
+        with transaction.atomic():
+            error = clock.watch.vouch().error.total_seconds()
+            self._save({"heartbeat_at": Now(), "stalled": [] if error else stalled, "clock_error": error})
+        # After the database's clock has gone back, a part that died meanwhile would seem alive until it had caught up.
+        for model in (Heartbeat, Worker):
+            if (ahead := model.objects.filter(heartbeat_at__gt=Now() + health.heartbeat_timeout())).exists():
+                ahead.update(heartbeat_at=Now())
+
+    def _save(self, fields: dict[str, Any]) -> None:
         if not Heartbeat.objects.filter(pk=self.heartbeat_id).update(**fields):
             Heartbeat.objects.filter(heartbeat_at__lt=Now() - health.heartbeat_timeout()).delete()
             self.heartbeat_id = Heartbeat.objects.create(name=f"{socket.gethostname()}:{os.getpid()}", **fields).pk

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from console.audit.trail import COMMAND_LINE
 from console.fields import JSONTextField
 from console.runtimes import Runtime
 
@@ -44,6 +45,10 @@ class Hold(models.Model):
     def is_on(self) -> bool:
         return self.until is None or self.until > timezone.now()
 
+    @property
+    def follows_restore(self) -> bool:
+        return self.by == COMMAND_LINE  # no other command pauses all
+
 
 class Heartbeat(models.Model):
     """A scheduler's latest heartbeat. Only health checks read it."""
@@ -52,6 +57,25 @@ class Heartbeat(models.Model):
     started_at = models.DateTimeField(default=timezone.now)
     heartbeat_at = models.DateTimeField()  # by the database's clock
     stalled = JSONTextField(default=list)  # the runtimes whose workers have free slots and yet take nothing
+    clock_error = models.FloatField(default=0)  # in seconds, while it waits because its clock is ahead or behind
 
     def __str__(self) -> str:
         return self.name
+
+
+class ClockRecord(models.Model):
+    """A single row, with the latest time that a scheduler has believed. `clock.py` judges every clock by it."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    time = models.DateTimeField()
+    written_at = models.DateTimeField()  # by the database's clock
+    boot = models.CharField(max_length=64, blank=True)  # of that scheduler's machine
+    uptime = models.FloatField(default=0)
+    pruning_time = models.DateTimeField()  # follows `time` at a limited pace
+    rewound_through = models.BigIntegerField(default=0)  # the newest run when schedules were last brought back to now
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=Q(id=1), name="there_is_one_clock_record")]
+
+    def __str__(self) -> str:
+        return "clock"

@@ -59,6 +59,8 @@ def test_a_backup_of_a_running_installation_carries_on_in_another_home(tmp_path,
         assert {stat.S_IMODE(path.stat().st_mode) for path in new.home.glob("*.key")} == {0o600}
         new.port, new.url = old.port, old.url
         new.serve()
+        for runtime in ("default", "branch"):
+            api.post(f"/runtimes/{runtime}/resume")
         payroll.check_carries_on(api, first)
         assert api.get(on_branch)["path"] == str(new.home / "sample/outbox")
         again = payroll.run(api, "NEW_SUPPLIERS")

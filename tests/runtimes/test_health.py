@@ -95,5 +95,5 @@ def test_a_long_queue_is_no_fault_while_it_moves_or_every_slot_is_busy(api, engi
 
 def test_pages_share_one_check(db, monkeypatch, django_assert_num_queries):
     monkeypatch.setattr(health, "CACHE_SECONDS", 60)
-    with django_assert_num_queries(6):
+    with django_assert_num_queries(7):
         assert health.recent() is health.recent()

@@ -29,6 +29,7 @@ def test_an_installation_opens_whole(release, tmp_path):
         installation.serve()
         api = LiveApi(installation.url, (release / "token.txt").read_text().strip())
 
+        api.post("/runtimes/default/resume")
         assert api.get("/users/auditor")["roles"] == ["Auditor"]
         assert api.get("/calendars/office")["closed"] == ["2027-12-24"]
         assert api.get(f"{SAMPLE}/schedule")["state"] == "started"

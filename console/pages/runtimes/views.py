@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from console.accounts.roles import Ability
+from console.audit import restores
 from console.common.validation import parse
 from console.common.wording import counted
 from console.integrations.deployments import runtime_named
@@ -18,7 +19,7 @@ from console.pages.shared.dialogs import confirm, form_dialog
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
-from runs.operations import holds, runtimes
+from runs.operations import holds, restoring, runtimes
 from runs.runtimes import health, liveness, workload
 from runs.runtimes.models import Hold
 
@@ -112,6 +113,13 @@ def offer(request: Request, code: str, hold_id: int) -> HttpResponse:
             hold = holds.answer(hold, holds.Answer(run_latest="run" in request.POST), by=request.user)
             return done(request, _submitted(hold) if "run" in request.POST else "What was skipped stays skipped.")
     return render(request, "runtimes/offer.html", {"form": form, "hold": hold, "skipped": holds.skipped_by(hold)})
+
+
+@requires(Ability.ADMINISTER)
+def after_restore(request: Request) -> HttpResponse:
+    restore = restores.last_restore()
+    page = restore and restoring.repeats(restore, cursor=request.GET.get("cursor"))
+    return render(request, "runtimes/restore.html", {"restore": restore, "page": page})
 
 
 def _submitted(hold: Hold) -> str:

@@ -7,6 +7,8 @@ from django.conf import settings
 
 from console.installation import backup, restore
 from console.management.base import InstallationCommand
+from runs.management.commands.after_restore import advice
+from runs.operations import restoring
 
 
 class Command(InstallationCommand):
@@ -22,15 +24,13 @@ class Command(InstallationCommand):
 
     def handle(self, *args: Any, file: Path, replace: bool, **options: Any) -> None:
         restored = restore.restore(file, may_replace=lambda: replace or _agrees())
+        restoring.finish(restored.manifest.made_at, file)
         self.stdout.write(f"Restored the backup of {restored.manifest.made_at:%Y-%m-%d %H:%M} UTC to {settings.HOME}.")
         if restored.kept:
             self.stdout.write(f"What was there is kept as {', '.join(path.name for path in restored.kept)}.")
         for key in restored.overridden:
             self.stdout.write(f"{key.variable} is not the backup's key. Unset it, or set it to what {key.file} holds.")
-        self.stdout.write(
-            "Started schedules will catch up from that time, and may send again what was sent since. "
-            "To look first, run `tickwell web`, which runs nothing."
-        )
+        self.stdout.write("\n".join(advice()))
 
 
 def _agrees() -> bool:

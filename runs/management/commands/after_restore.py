@@ -1,0 +1,45 @@
+from collections.abc import Iterator
+from typing import Any
+
+from django.urls import reverse
+
+from console.audit import restores
+from console.common.wording import counted
+from console.flows.records.values import as_text
+from console.management.base import InstallationCommand
+from runs.operations import restoring
+from runs.operations.restoring import Repeat
+from schedules.skips import moment
+
+LISTED = 20
+
+
+class Command(InstallationCommand):
+    help = "Pauses all and moves run numbers on. Run it after pg_restore, before starting any part."
+    needs_installation = True
+    shares_home = False
+    upgrades = True
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        restoring.finish(made_at := restoring.last_recorded_at())
+        self.stdout.write("\n".join([f"The database knows of nothing after {moment(made_at)}.", *advice()]))
+
+
+def advice() -> Iterator[str]:
+    yield "Pause all is on, so nothing runs until an administrator resumes."
+    if (restore := restores.last_restore()) and (page := restoring.repeats(restore, limit=LISTED)).items:
+        yield "What was sent after the backup may then be sent again:"
+        yield from (f"  {repeat.deployment}: {'; '.join(_risks(repeat)) or 'nothing known'}" for repeat in page.items)
+        if page.next:
+            yield "  and more"
+    yield f"Start Tickwell, and decide on the page {reverse('after-restore')}"
+
+
+def _risks(repeat: Repeat) -> Iterator[str]:
+    if repeat.due_times:
+        yield f"{counted(repeat.due_times, 'due time')} since"
+    if repeat.unfinished_runs:
+        yield counted(repeat.unfinished_runs, "unfinished run")
+    yield from (f"reads from {name} = {as_text(value)}" for name, value in repeat.watermarks.items())
+    if repeat.keeps_memory:
+        yield "has forgotten the records and files that it took since"
