@@ -7,8 +7,6 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
-from django.utils import timezone
-
 from console.accounts.models import User
 from console.integrations.activation import require_active
 from console.integrations.models import Deployment
@@ -16,6 +14,7 @@ from console.integrations.programs import program_of
 from runs import repeats
 from runs.models import Backfill, Cause, Run, Trigger
 from runs.policies.due_times import HistoryEntry
+from runs.runtimes import clock
 from schedules.models import Schedule
 
 Values = dict[str, Any]  # of parameters, for one run only
@@ -136,7 +135,7 @@ def _repeat(run: Run, deployment: Deployment, trigger: Trigger, **fields: Any) -
     return _new(deployment, trigger, parent=run, original_id=repeats.original_of(run), **fields)
 
 
-def _new(deployment: Deployment, trigger: Trigger, **fields: Any) -> Run:
+def _new(deployment: Deployment, trigger: Trigger, *, created_at: datetime | None = None, **fields: Any) -> Run:
     return Run(
         deployment=deployment,
         integration_code=deployment.integration.code,
@@ -144,6 +143,7 @@ def _new(deployment: Deployment, trigger: Trigger, **fields: Any) -> Run:
         runtime_code=deployment.runtime.code,
         version_id=deployment.version_id,
         trigger=trigger,
+        created_at=created_at or clock.now(),
         **fields,
     )
 
@@ -153,4 +153,4 @@ def _as(user_id: int | None, name: str) -> dict[str, Any]:
 
 
 def _this_second() -> datetime:
-    return timezone.now().replace(microsecond=0)
+    return clock.now().replace(microsecond=0)

@@ -6,13 +6,13 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from console.db.compiled_query import compiled_query
 from console.integrations import deployments
 from runs.lifecycle import creation, status
 from runs.models import NOT_BEGUN, Cause, Run, Status, Trigger
 from runs.policies.skip_reasons import paused
+from runs.runtimes import clock
 from schedules import revisions
 from schedules.models import Schedule, State
 from schedules.timetables import definition_of
@@ -64,8 +64,9 @@ def _deployments_due(now: Any) -> QuerySet[Run, tuple[int | None]]:
 
 def release_due() -> None:
     """Puts the retries whose delay is over in line."""
-    if deployment_ids := [pk for (pk,) in _deployments_due(timezone.now()) if pk]:
-        due = pending().filter(not_before__lte=timezone.now())
+    reading = clock.watch.read()
+    if reading.is_trusted and (deployment_ids := [pk for (pk,) in _deployments_due(reading.now) if pk]):
+        due = pending().filter(not_before__lte=reading.now)
         with transaction.atomic():
             locked = deployments.lock_all(deployment_ids, skip_locked=True)
             # A pause holds back all that the schedule would have run, and that includes second attempts.
@@ -80,4 +81,4 @@ def _retry_of(run: Run, schedule: Schedule | None) -> Run | None:
     definition = definition_of(schedule.revision)
     if run.attempt > definition.retries or (run.due_at and schedule.state == State.STOPPED):
         return None
-    return creation.retry(run, schedule, timezone.now() + timedelta(minutes=definition.retry_delay_minutes))
+    return creation.retry(run, schedule, clock.now() + timedelta(minutes=definition.retry_delay_minutes))

@@ -11,7 +11,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery
-from django.utils import timezone
 
 from console.db import bulk
 from console.db.compiled_query import compiled_query
@@ -20,6 +19,7 @@ from runs.alerts import run_events
 from runs.dashboard import counting, incidents
 from runs.lifecycle import logs
 from runs.models import HAS_TURN, Cause, Run, Status, Trigger
+from runs.runtimes import clock
 
 STARTING = [
     "status",
@@ -62,7 +62,7 @@ def extend(entries: Sequence[Run], times: int) -> None:
 
 
 def start(runs: Sequence[Run], worker_id: int) -> None:
-    now = timezone.now()
+    now = clock.now()
     for run in runs:
         run.status, run.worker_id, run.started_at = Status.RUNNING, worker_id, now
     bulk.update(runs, STARTING)
@@ -70,7 +70,7 @@ def start(runs: Sequence[Run], worker_id: int) -> None:
 
 def end(endings: Iterable[tuple[Run, Status]]) -> None:
     """Ends the runs, with what the caller has put on them, and gives the turn to those that waited."""
-    now, runs = timezone.now(), []
+    now, runs = clock.now(), []
     for run, status in endings:
         run.status, run.finished_at, run.not_before = status, now, None
         runs.append(run)

@@ -17,7 +17,7 @@ from console.integrations import deployments
 from console.runtimes import Runtime
 from runs.lifecycle import creation, status
 from runs.models import Cause, Run, Status, Trigger
-from runs.runtimes import health
+from runs.runtimes import clock, health
 from runs.runtimes.models import Hold
 from runs.scheduler import firing
 from schedules import revisions
@@ -52,7 +52,7 @@ def pause_all(runtime: Runtime, request: PauseAll, *, by: User) -> Hold:
         raise Conflict(f"{current.by} has already paused all. Resume first.")
     # A worker claims runs with its own row locked, so none can slip in a claim after this returns.
     list(runtime.workers.select_for_update(no_key=True).order_by("id").values_list("id"))
-    now = timezone.now()
+    now = clock.now()
     if request.until and request.until <= now:
         raise Invalid.at("until", "That time has passed. Choose a later one, or leave it empty.")
     hold = runtime.holds.create(
@@ -72,7 +72,7 @@ def pause_all(runtime: Runtime, request: PauseAll, *, by: User) -> Hold:
 def resume_all(runtime: Runtime, request: ResumeAll, *, by: User) -> Hold:
     hold = current(deployments.lock_runtime(runtime))
     before = {"until": hold.until}
-    hold.until, hold.ended_by = max(timezone.now(), hold.since), by.username
+    hold.until, hold.ended_by = max(clock.require_trusted(), hold.since), by.username
     hold.save()
     trail.record(by, "runtime.resume_all", runtime, before=before, after={"until": hold.until})
     transaction.on_commit(health.forget)
@@ -147,7 +147,7 @@ def _run_latest(hold: Hold, by: User) -> int:
     """Each runs in sequence and as its schedule's run-as user."""
     schedules = Schedule.objects.filter(deployment__runtime=hold.runtime_id)
     locked = deployments.lock_all(schedules.values_list("pk", flat=True))
-    now = timezone.now()
+    now = clock.require_trusted()
     due = schedules.filter(next_due_at__lte=now).values_list("pk", flat=True)
     firing.settle(revisions.schedules_of({pk: locked[pk] for pk in due if pk in locked}), now)
     # It may have been handed to someone else since the entry was made.

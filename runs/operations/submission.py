@@ -13,6 +13,7 @@ from console.integrations.models import Deployment
 from runs.lifecycle import creation, status
 from runs.models import Run
 from runs.policies import run_as
+from runs.runtimes import clock
 
 
 class Submission(Document):
@@ -35,6 +36,7 @@ def submit(deployment: Deployment, submission: Submission, *, by: User) -> Run:
 
 def add(run: Run, mode: str, action: str, by: User) -> Run:
     """Puts a run that a person asked for in line, and in the audit trail."""
+    clock.require_trusted()
     status.add([run])
     asked = {"mode": mode, "run_as": run.run_as_name, "parameters": run.typed, "reprocess": run.reprocess}
     asked["of"] = run.parent_id

@@ -15,6 +15,7 @@ from runs.alerts.watching import LASTING, ConditionMonitor
 from runs.dashboard import counting, reviews
 from runs.processes import retention
 from runs.reports import data_versions
+from runs.runtimes import clock
 from runs.seals import sealing
 
 Work = Callable[[], Iterator[None] | None]  # long work yields after each batch
@@ -64,7 +65,9 @@ def all_jobs() -> list[BackgroundJob]:
     ]
 
 
-def _seal() -> Iterator[None]:
+def _seal() -> Iterator[None] | None:
+    if clock.watch.read().error > clock.NONE:
+        return None  # a seal is kept for good, and so would be its wrong time
     _record_versions_once()
     return sealing.seal()
 

@@ -160,8 +160,8 @@ def now() -> datetime:
     return watch.read().believed
 
 
-def trusted_now() -> datetime:
-    """The time, for a change that would do harm under a wrong one."""
+def require_trusted() -> datetime:
+    """Returns the time, for a change that would do harm under a wrong one."""
     reading = watch.review()
     if reading.is_behind:
         raise Conflict(

@@ -37,6 +37,9 @@ class HeartbeatSender:
             if (ahead := model.objects.filter(heartbeat_at__gt=Now() + health.heartbeat_timeout())).exists():
                 ahead.update(heartbeat_at=Now())
 
+    def has_lapsed(self) -> bool:
+        return Heartbeat.objects.filter(pk=self.heartbeat_id, heartbeat_at__lt=Now() - 3 * EVERY).exists()
+
     def _save(self, fields: dict[str, Any]) -> None:
         if not Heartbeat.objects.filter(pk=self.heartbeat_id).update(**fields):
             Heartbeat.objects.filter(heartbeat_at__lt=Now() - health.heartbeat_timeout()).delete()

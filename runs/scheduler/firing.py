@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from console.common.times import SECOND, iso
 from console.connections import grants
@@ -19,7 +18,7 @@ from runs.policies import run_as
 from runs.policies.due_times import DueTimes, HistoryEntry, divide
 from runs.policies.skip_reasons import SkipReason, all_paused, paused
 from runs.policies.timing import Ahead
-from runs.runtimes import coverage
+from runs.runtimes import clock, coverage
 from runs.runtimes.models import Hold
 from schedules import revisions
 from schedules.models import Schedule, State
@@ -30,7 +29,9 @@ from schedules.timetables import definition_of, timetable_of
 def fire(deployment_ids: Iterable[int]) -> int:
     """Settles these schedules, but for any that someone else has locked. Returns how many it settled."""
     schedules = revisions.schedules_of(deployments.lock_all(deployment_ids, skip_locked=True))
-    settle(schedules, timezone.now())
+    if not (reading := clock.watch.read()).is_trusted:
+        return 0
+    settle(schedules, reading.now)
     return len(schedules)
 
 

@@ -14,6 +14,7 @@ from console.db import recovery
 from console.db.compiled_query import compiled_query, use_compiled_queries
 from console.db.pg_settings import keep_to_indexes
 from runs.lifecycle import leases, retries
+from runs.runtimes import clock
 from runs.runtimes.heartbeat import HeartbeatSender
 from runs.scheduler.firing import fire
 from runs.scheduler.waking import Waker
@@ -52,8 +53,10 @@ class Scheduler:
         coming = [row for row in _soonest(limit=len(self.broken) + 1) if row[0] not in self.broken]
         soonest = coming[0][1] if coming else None
         self.lease_monitor.seconds_connected()  # which notes that the database has answered
-        now = timezone.now()
-        if soonest and soonest <= now:
+        now, error = clock.watch.read()
+        if error:
+            pause = POLL_SECONDS
+        elif soonest and soonest <= now:
             rows = _due_by(now, limit=len(self.broken) + self.passed_over + BATCH)
             due = [pk for (pk,) in rows if pk not in self.broken][self.passed_over :][:BATCH]
             taken = self._fire(due)
@@ -66,7 +69,7 @@ class Scheduler:
         # Not around a due time, when a worker in this process needs the interpreter, unless they are overdue.
         if time.monotonic() >= self.housekeeping_at + (0 if pause == POLL_SECONDS else HOUSEKEEPING_SECONDS):
             self._do_housekeeping()
-        return max(0.0, pause - (timezone.now() - now).total_seconds())
+        return max(0.0, pause - abs(timezone.now() - now).total_seconds())  # the clock may have just gone back
 
     def _fire(self, deployment_ids: list[int]) -> int:
         try:
@@ -91,6 +94,8 @@ class Scheduler:
         with recovery.log_and_continue("Retries could not be released."):
             retries.release_due()
         with recovery.log_and_continue("The scheduler's heartbeat could not be saved."):
+            if self.heartbeat.has_lapsed():  # then the database's clock has jumped, and so workers seem dead too
+                self.lease_monitor = leases.LeaseMonitor()
             self.heartbeat.beat()
         if self.lease_monitor.seconds_connected() > settings.LEASE_SECONDS:
             leases.reap()

@@ -21,6 +21,7 @@ from runs.lifecycle import status
 from runs.models import Cause, Run, Status, Trigger
 from runs.policies import run_as
 from runs.policies.skip_reasons import SkipReason
+from runs.runtimes import clock
 from runs.runtimes.models import Hold
 from runs.worker.control import Lease, RunControl
 from runs.worker.job import Job
@@ -35,6 +36,8 @@ logger = logging.getLogger(__name__)
 
 def claim(runtime_code: str, worker_id: int, lease: Lease, limit: int) -> list[Job]:
     """The oldest queued runs of the runtime, now running. It waits for no lock, and so can't deadlock."""
+    if not clock.watch.read().is_trusted:
+        return []
     runs, locked = _take(runtime_code, limit)
     if not locked:
         return []

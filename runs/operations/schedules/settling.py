@@ -10,6 +10,7 @@ from console.common.losses import Accepted
 from console.common.times import EPOCH, SECOND
 from console.integrations import deployments
 from console.integrations.models import Deployment
+from runs.runtimes import clock
 from runs.scheduler import firing
 from schedules import revisions
 from schedules.models import Schedule
@@ -25,7 +26,7 @@ def settle(locked: Deployment) -> tuple[Schedule | None, datetime]:
 
 def settle_all(locked: Mapping[int, Deployment]) -> list[tuple[Schedule, datetime]]:
     schedules = revisions.schedules_of(locked)
-    now = timezone.now()  # read after the locks were taken
+    now = clock.require_trusted()  # read after the locks were taken
     second = now.replace(microsecond=0)
     earliest = {schedule.pk: second + SECOND if schedule.is_on else second for schedule in schedules}
     if on := [schedule for schedule in schedules if schedule.is_on]:
