@@ -1,5 +1,7 @@
 import gc
 import os
+import time
+from unittest.mock import patch
 
 import pytest
 import time_machine
@@ -7,7 +9,7 @@ from django.db.backends.sqlite3.base import DatabaseOperations
 from hypothesis import settings
 
 from console.accounts.roles import Role
-from runs.runtimes import health
+from runs.runtimes import clock, health
 from runs.upcoming import soonest
 from tests.support.clients import Api, add_user
 from tests.support.engine import Engine, at
@@ -118,6 +120,6 @@ def pages(request, client, admin):
 
 @pytest.fixture
 def engine(db):
-    """The scheduler and a worker, with the clock stopped at 08:00 on a Monday."""
-    with time_machine.travel(at("08:00"), tick=False) as traveller:
+    """The scheduler and a worker, with the clock stopped at 08:00 on a Monday. A move is time passing, not a jump."""
+    with time_machine.travel(at("08:00"), tick=False) as traveller, patch.object(clock, "uptime", time.time):
         yield Engine(traveller)

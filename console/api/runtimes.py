@@ -8,8 +8,6 @@ from console.accounts.roles import Ability
 from console.api.base import Listing, Needs, Paging
 from console.api.etags import IfMatch, tagged
 from console.api.integrations import DeploymentOut
-from console.audit import restores
-from console.common.errors import existing
 from console.db.paging import Page
 from console.integrations import deployments
 from console.integrations.deployments import runtime_named
@@ -139,9 +137,8 @@ def run_skipped(request: Request, code: str, hold_id: int, body: Answer = Answer
 
 @router.get("/restore/repeats", response=Listing[RepeatOut])
 def list_repeats(request: Request, paging: Query[Paging]) -> Page[restoring.Repeat]:
-    """For each active integration, what it may do a second time after the latest restore."""
-    restore = existing(restores.last_restore(), "This installation has never been restored.")
-    return restoring.repeats(restore, cursor=paging.cursor, limit=paging.limit)
+    """For each active integration, what it may do a second time after the latest restore. Empty without one."""
+    return restoring.repeats(cursor=paging.cursor, limit=paging.limit)
 
 
 @router.get("/health", auth=monitor, response=HealthOut)

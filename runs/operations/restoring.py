@@ -64,7 +64,9 @@ def last_recorded_at() -> datetime:
     return max([entry.at, *ClockRecord.objects.values_list("time", flat=True)])
 
 
-def repeats(restore: Restore, *, cursor: str | None = None, limit: int = 50) -> Page[Repeat]:
+def repeats(*, cursor: str | None = None, limit: int = 50) -> Page[Repeat]:
+    if not (restore := restores.last_restore()):
+        return Page([])
     page = page_of(deployments.with_related().exclude(version=None), "id", cursor=cursor, limit=limit)
     return Page(_repeats(page.items, restore), page.next)
 

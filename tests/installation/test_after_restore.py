@@ -58,7 +58,7 @@ def test_nothing_runs_until_an_administrator_has_been_told_and_resumes(engine, a
 
 
 def test_it_names_the_watermarks_and_the_memory_that_have_gone_back(engine, api):
-    api.get("/restore/repeats", status=404)
+    assert api.get("/restore/repeats")["items"] == []
     api.put("/connections/hr", {"type": "http", "base_url": "http://127.0.0.1:9"})
     steps = [
         {"id": "people", "type": "http", "connection": "hr", "path": "/", "query": {"since": "{{ params.since }}"}},

@@ -117,8 +117,7 @@ def offer(request: Request, code: str, hold_id: int) -> HttpResponse:
 
 @requires(Ability.ADMINISTER)
 def after_restore(request: Request) -> HttpResponse:
-    restore = restores.last_restore()
-    page = restore and restoring.repeats(restore, cursor=request.GET.get("cursor"))
+    restore, page = restores.last_restore(), restoring.repeats(cursor=request.GET.get("cursor"))
     return render(request, "runtimes/restore.html", {"restore": restore, "page": page})
 
 

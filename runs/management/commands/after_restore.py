@@ -3,7 +3,6 @@ from typing import Any
 
 from django.urls import reverse
 
-from console.audit import restores
 from console.common.wording import counted
 from console.flows.records.values import as_text
 from console.management.base import InstallationCommand
@@ -27,7 +26,7 @@ class Command(InstallationCommand):
 
 def advice() -> Iterator[str]:
     yield "Pause all is on, so nothing runs until an administrator resumes."
-    if (restore := restores.last_restore()) and (page := restoring.repeats(restore, limit=LISTED)).items:
+    if (page := restoring.repeats(limit=LISTED)).items:
         yield "What was sent after the backup may then be sent again:"
         yield from (f"  {repeat.deployment}: {'; '.join(_risks(repeat)) or 'nothing known'}" for repeat in page.items)
         if page.next:
