@@ -50,7 +50,6 @@ class ReplyPage:
     # The objects on the way to `found`, and with those from there to the list. Each is under its path and a dot.
     wrapping: dict[str, Record] = field(default_factory=dict)
     holders: dict[str, Record] = field(default_factory=dict)
-    overlap: int = 0  # how many records were taken off its start, as the page before ended with them
 
     @property
     def rows(self) -> PageRecords:

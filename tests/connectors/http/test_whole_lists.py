@@ -225,11 +225,15 @@ CHANGES = {
     "deleted and added": lambda items, new: [*items[1:], new],
     "moved to the end": lambda items, new: [*items[1:], items[0]],
     "moved to the front": lambda items, new: [items[-1], *items[:-1]],
+    "two opposite moves": lambda items, new: [items[-1], *items[1:-1], items[0]],
+    "moved, deleted and added": lambda items, new: [items[-1], *items[1:-1], new],
 }
 
 
 @pytest.mark.parametrize("change", CHANGES)
-@pytest.mark.parametrize(("fields", "key", "counts"), [(OFFSET, "id", True), (NUMBERED, "name", False)])
+@pytest.mark.parametrize(
+    ("fields", "key", "counts"), [(OFFSET, "id", True), (OFFSET, "name", False), (NUMBERED, "name", False)]
+)
 def test_a_list_that_shifts_is_read_again(server, bench, change, fields, key, counts):
     def once(living, call):
         if call == 2:
@@ -253,7 +257,7 @@ def test_pages_that_always_overlap_fail(server, bench, path, key, method):
     server.on("*", lambda sent: {"items": [{key: id} for id in pages.get(sent.query["offset"], "")], "total": 4})
     paging = {"kind": "offset", "size": 2, "total": "total"}
     assert "came twice" in bench.failure(path=path, method=method, records="items", paging=paging).message
-    assert len(server.requests) == (8 if method == "GET" else 2)
+    assert len(server.requests) == (6 if method == "GET" else 2)
 
 
 @pytest.mark.parametrize("fields", [OFFSET, NUMBERED])
@@ -291,8 +295,8 @@ def sliced(items, request, size=10):
 @pytest.mark.parametrize(
     ("kind", "length", "counts", "calls"),
     [
-        ("offset", 95, True, 11),
-        ("offset", 95, False, 12),
+        ("offset", 95, True, 19),
+        ("offset", 95, False, 20),
         ("offset", 4, True, 2),
         ("page", 25, True, 5),
         ("page", 25, False, 6),
@@ -304,16 +308,6 @@ def test_a_list_that_keeps_still_costs_few_calls(server, bench, kind, length, co
     server.on("*", lambda request: {"items": sliced(items, request)} | ({"total": length} if counts else {}))
     assert bench.records(records="items", paging={"kind": kind, "start": int(kind == "page")}) == items
     assert len(server.requests) == calls
-
-
-@pytest.mark.parametrize("refuses", [True, False])
-def test_a_service_may_take_only_whole_pages_as_offsets(server, bench, refuses):
-    def answer(request):
-        page, rest = divmod(int(request.query["offset"]), 2)
-        return Answer(status=400) if rest and refuses else {"items": ITEMS[:6][page * 2 :][:2]}
-
-    server.on("*", answer)
-    assert (bench.records(**OFFSET), bench.control.slept) == (ITEMS[:6], [])
 
 
 @pytest.mark.parametrize("fields", [OFFSET, NUMBERED])

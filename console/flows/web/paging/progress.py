@@ -27,7 +27,7 @@ class Progress:
     def add(self, page: ReplyPage, hints: PagingHints) -> None:
         self.pages += 1
         self.hints = hints
-        size = len(page.listed) + page.overlap
+        size = len(page.listed)
         if page.listed:
             self.filled_pages += 1
             self.records += len(page.listed)
@@ -147,9 +147,6 @@ class ShiftDetector:
         columns = {name: _column(before, name) for name in before[0] if not _POSITION.fullmatch(bare(name))}
         steady = [column for name, column in columns.items() if column == _column(now, name)]
         return len(set(zip(*steady, strict=True))) == len(before) > 1
-
-    def is_same(self, before: Record, now: Record) -> bool:
-        return before[self._key] == now.get(self._key) if self._key else before == now
 
     def _key_of(self, record: Record) -> str:
         """`id`, or in a list of suppliers `SupplierId`."""

@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from console.common import exactjson
 from console.common.wording import quoted
 from console.flows.errors import RecordError, StepError
 from console.flows.host import Control
 from console.flows.records.spill import Spill, SpillRef
-from console.flows.records.values import Record
 from console.flows.web import Call, Doubtful, NothingThere
 from console.flows.web.paging.hints import Hint
 from console.flows.web.paging.progress import Progress, ShiftDetector, Shifted, list_changed
-from console.flows.web.paging.styles import ByPosition, FirstPage, Numbered, Offset, Paged, Paging
+from console.flows.web.paging.styles import ByPosition, FirstPage, Numbered, Paged, Paging
 from console.flows.web.refusals import Refused
 from console.flows.web.replies import PageRecords, ReplyPage, UnfitReply
 
@@ -25,10 +24,6 @@ _NO_PAGING = (
     "(paging: {kind: none})."
 )
 _ESTIMATE = "Check the paging. If that figure is an estimate or no count, tick “Ignore the total” (ignore_total)."
-
-
-class _NoOverlap(Exception):
-    """A page did not start where it was asked to. The list shifted, or the service takes only certain offsets."""
 
 
 def check_is_whole(page: ReplyPage, *, by_count: bool) -> None:
@@ -64,14 +59,10 @@ class ListReader:
     def _read_until_stable(self, paging: ByPosition) -> Iterator[PageRecords]:
         """Nothing is passed on until all has been read, since a reading may have to be thrown away."""
         waits = list(WAITS) if self._only_reads else []
-        overlap = isinstance(paging, Offset) and paging.check_shifts and self._only_reads
         while True:
             with closing(Spill()) as spill:
                 try:
-                    refs = self._read_once(paging, spill, overlap=overlap)
-                except _NoOverlap:
-                    overlap = False
-                    continue
+                    refs = self._read_once(paging, spill)
                 except Shifted:
                     if not waits:
                         raise
@@ -80,17 +71,17 @@ class ListReader:
                     return
             self.control.sleep(waits.pop(0))
 
-    def _read_once(self, paging: ByPosition, spill: Spill, *, overlap: bool) -> list[SpillRef]:
-        """A record that is deleted early in the list leaves no sign in later pages. So each page must start with the
-        last record of the one before, or else that one is read a second time.
+    def _read_once(self, paging: ByPosition, spill: Spill) -> list[SpillRef]:
+        """A record that moves into a page that was read leaves no sign in later ones, even if pages overlap: another
+        may have left at the same time. So all but the last are read a second time.
         """
         progress, detector = Progress(), ShiftDetector(self.call.path)
         calls, refs, unsure = list[Call](), list[SpillRef](), list[int]()
         was_last = False  # whether the page before looked like the end of the list
-        for call, page in self._pages(paging, progress, detector if overlap else None):
+        for call, page in self._pages(paging, progress):
             if paging.check_shifts and progress.has_shrunk:
                 raise list_changed("its total fell")
-            if calls and not page.overlap and (page.listed or not was_last):
+            if calls and (page.listed or not was_last):
                 unsure.append(len(calls) - 1)
             was_last = progress.is_short or progress.has_all
             detector.add(page.listed)
@@ -109,23 +100,7 @@ class ListReader:
                 raise list_changed(f"page {index + 1:,} held other records when it was read again")
         return refs
 
-    def _overlapping(self, paging: Offset, call: Call, last: Record, detector: ShiftDetector) -> ReplyPage:
-        """The page, asked for from one record earlier, and given without that record."""
-        try:
-            page = self.fetch(paging.one_earlier(call))
-        except (Doubtful, Refused):
-            raise
-        except RecordError:
-            raise _NoOverlap from None
-        if not (page.listed and page.listed is page.records and detector.is_same(last, page.listed[0])):
-            raise _NoOverlap
-        rest = page.listed[1:]
-        return replace(page, records=rest, listed=rest, overlap=1)
-
-    def _pages(
-        self, paging: Paged, progress: Progress, detector: ShiftDetector | None = None
-    ) -> Iterator[tuple[Call, ReplyPage]]:
-        """With a `detector`, pages overlap wherever their last record can be told from the others."""
+    def _pages(self, paging: Paged, progress: Progress) -> Iterator[tuple[Call, ReplyPage]]:
         call = paging.first(self.call)
         asked, received = {_place(call)}, set()
         ends: list[ReplyPage] = []
@@ -133,15 +108,12 @@ class ListReader:
             # Past its end, a service may refuse the call or give its last page again.
             is_past_end = isinstance(paging, ByPosition) and progress.seems_finished
             try:
-                if detector and isinstance(paging, Offset) and ends and (last := _unique_last_record(ends[-1])):
-                    page = self._overlapping(paging, call, last, detector)
-                else:
-                    page = self.fetch(call)
+                page = self.fetch(call)
             except StepError as error:
                 if is_past_end and _is_no_such_page(error, progress):
                     break
                 raise _on_page(error, number) from None
-            fingerprint = page.listed and not page.overlap and hash(exactjson.encode(page.listed))
+            fingerprint = page.listed and hash(exactjson.encode(page.listed))
             if fingerprint and fingerprint in received:
                 if is_past_end:
                     break
@@ -189,12 +161,6 @@ class ListReader:
             return self.fetch(call)
         except StepError as error:
             raise _on_page(error, number) from None
-
-
-def _unique_last_record(page: ReplyPage) -> Record | None:
-    if page.listed is page.records and len(page.listed) + page.overlap > 1 and page.listed.count(page.listed[-1]) == 1:
-        return page.listed[-1]
-    return None
 
 
 def _check_end(paging: Paged, progress: Progress) -> None:

@@ -92,7 +92,7 @@ class ByPosition(_ByQuery):
     check_shifts: bool = setting(
         Kind.BOOLEAN,
         "Check that the list kept still",
-        "Numbered pages are read twice for this. Turn it off only for a list that never changes.",
+        "Pages are read twice for this. Turn it off only for a list that never changes.",
         default=True,
         advanced=True,
     )
@@ -138,9 +138,6 @@ class Offset(ByPosition):
 
     def following(self, call: Call, page: ReplyPage, progress: Progress) -> Call | None:
         return _asking(call, self.parameter, self.start + progress.records) if self._goes_on(page, progress) else None
-
-    def one_earlier(self, call: Call) -> Call:
-        return _asking(call, self.parameter, int(str(call.query[self.parameter])) - 1)
 
     @property
     def _skips_some(self) -> bool:
