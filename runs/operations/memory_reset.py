@@ -10,6 +10,7 @@ from console.accounts.roles import Ability
 from console.audit import trail
 from console.common.errors import Conflict
 from console.common.validation import Document
+from console.flows.sql import stamps
 from console.flows.step import RememberingStep
 from console.flows.steps.only_changed import OnlyChanged
 from console.integrations import access, deployments, memory
@@ -72,4 +73,4 @@ def _steps(deployment: Deployment) -> list[RememberingStep]:
 def _in_effect(deployment: Deployment) -> QuerySet[Fingerprint]:
     is_switched_on = Q(generation__lte=deployment.memory_generation)
     rows = Fingerprint.objects.filter(deployment=deployment.pk or 0)
-    return rows.filter((is_switched_on & ~Q(value="")) | (~is_switched_on & ~Q(earlier="")))
+    return rows.filter((is_switched_on & ~Q(value="")) | (~is_switched_on & ~Q(earlier=""))).exclude(step=stamps.MEMORY)

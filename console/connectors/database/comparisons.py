@@ -13,7 +13,7 @@ from console.flows.sql.sqltext import Statement
 _PART = r"""(?:[^\W\d][\w$#]*+|"[^"]++"|`[^`]++`|\[[^\]]++\])"""
 _NAME = rf"{_PART}(?:\.{_PART})*+"
 BIND = "\0"  # stands for each bind in a statement's text, as no SQL holds it
-_OPERATOR = r"<=|>=|(?<![<!])[>=]|<(?!>)"
+_OPERATOR = r"<>|!=|<=|>=|(?<![<!])[>=]|<(?!>)"
 _STARTS = r"(?:[(,]|\b(?:where|and|or|not|on|when|having|set)\b)\s*+"
 _ENDS = r"(?=\s*+(?:[),;]|\Z|(?!collate\b|at\b)[a-z]))"
 _FORMS = [
@@ -22,9 +22,12 @@ _FORMS = [
         rf"(?P<column>{_NAME})\s*(?P<operator>{_OPERATOR})\s*{BIND}",
         rf"(?P<reversed>{BIND})\s*(?P<operator>{_OPERATOR})\s*(?!case\b|not\b)(?P<column>{_NAME})",
         rf"(?P<column>{_NAME})\s+(?P<operator>between)\s+{BIND}\s+and\s+{BIND}",
+        rf"(?!not\b)(?P<column>{_NAME})\s+(?P<operator>(?:not\s+)?in)\s*\(\s*{BIND}(?:\s*,\s*{BIND})*+\s*\)",
     ]
 ]
 _INSERT = re.compile(rf"\binto\s+{_NAME}\s*\((?P<columns>[^()]*)\)\s*values\s*\(", re.IGNORECASE)
+_BESIDE_DATE = re.compile(rf"(?<![\w$#])({_NAME})\s*(?:[<>=]+|between)\s*(?:date|timestamp)?\s*'\d{{4}}-[\d :.-]*'")
+_ZONING = {"convert_tz", "sys_extract_utc", "unix_timestamp"}
 _MIRRORED = str.maketrans("<>", "><")
 _CLAUSES = {"select", "from", "where", "group", "order", "having", "set", "values", "returning", "update"}
 _BESIDE = {*"+-<>=!", "between", "in", "like"}
@@ -32,10 +35,10 @@ _BEFORE_TABLE = {"from", "join", "update", "into", "using", "insert", "merge"}
 
 
 class BindComparison(NamedTuple):
-    """Such as `column >= :bind`, however it was written. BETWEEN is two."""
+    """Such as `column >= :bind`, however it was written. BETWEEN is two, and IN is one for each item."""
 
     column: str  # as it is written
-    operator: str
+    operator: str  # <, <=, >, >=, =, <>, in or not in
     bind: int  # its position among the statement's binds
     span: tuple[int, int]  # in the statement's text, where each bind counts as one character
     assigns: bool  # it may be part of a SET
@@ -52,10 +55,10 @@ def comparisons(statement: Statement) -> list[BindComparison]:
         before = code[: match.start("whole")]
         operator = match["operator"].translate(_MIRRORED) if "reversed" in match.re.groupindex else match["operator"]
         assigns = operator == "=" and match["after"].strip().lower() in ("set", ",")
-        for later, each in enumerate([">=", "<="] if operator.isalpha() else [operator]):
-            found.append(
-                BindComparison(match["column"], each, before.count(BIND) + later, match.span("whole"), assigns)
-            )
+        operator = "<>" if operator in ("!=", "><") else " ".join(operator.lower().split())
+        operators = [">=", "<="] if operator == "between" else [operator] * match["whole"].count(BIND)
+        for bind, each in enumerate(operators, before.count(BIND)):
+            found.append(BindComparison(match["column"], each, bind, match.span("whole"), assigns))
     return found
 
 
@@ -96,6 +99,23 @@ def worked_on(statement: Statement, functions: Set[str]) -> set[str]:
         elif functions & set(open_calls) or {before, after} & _BESIDE:
             found.update(_parts(token))
     return found
+
+
+def placed_in_calendar(statement: Statement, functions: Set[str]) -> set[str]:
+    """The names, in lower case, that one of those functions takes or that are compared with a date in a string.
+
+    A name that is first given a zone, by AT TIME ZONE or another function, is left out.
+    """
+    tokens = re.findall(rf"{_NAME}|\S", BIND.join(statement.code).lower())
+    found, open_calls = set(), []
+    for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
+        if token == "(":
+            open_calls.append(before)
+        elif token == ")":
+            del open_calls[-1:]
+        elif functions & set(open_calls) and _ZONING.isdisjoint(open_calls) and after != "at":
+            found.update(_parts(token)[-1:])
+    return found | {_parts(name)[-1] for name in _BESIDE_DATE.findall(BIND.join(statement.pieces).lower())}
 
 
 def tables(statement: Statement) -> set[str]:

@@ -25,7 +25,7 @@ from console.flows.host import Control
 from console.flows.records.batches import Batch
 from console.flows.records.portions import BatchFiller
 from console.flows.sql import sqltext
-from console.flows.sql.database import Column, Lag, QueryResult, Write
+from console.flows.sql.database import Column, Lag, QueryResult, Stamp, Write
 from console.flows.sql.sqltext import Statement
 
 CONNECT_SECONDS = 10
@@ -98,6 +98,22 @@ class Driver(ABC):
 
     def lags(self, sql: str) -> Mapping[str, Lag]:
         return {}
+
+    def stamps(self, sql: str) -> Sequence[Stamp]:
+        statement, found = sqltext.read(sql, self.dialect), []
+        starts = [each for each in comparisons.comparisons(statement) if each.operator in (">", ">=")]
+        with self._translating_errors():
+            for table in comparisons.tables(statement) if starts else ():
+                with suppress(StepError):  # not every such name is a table's
+                    found += [
+                        Stamp(statement.binds[each.bind], table, column.name, each.operator == ">=")
+                        for column in self.describe_briefly(table)
+                        for each in starts
+                        if (column.name.lower(), column.kind, column.zoned) == (each.name, "datetime", False)
+                    ]
+            self.raw.rollback()
+        # With two tables that have the column, the text alone doesn't show whose it is.
+        return [one for one in found if len({each.table for each in found if each.column == one.column}) == 1]
 
     def tables(self) -> list[str]:
         with self._translating_errors():

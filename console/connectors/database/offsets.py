@@ -1,8 +1,8 @@
 """Sessions whose zone is a fixed offset: Oracle's, and those of a MySQL server that can't be given the zone."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from datetime import datetime, timezone, tzinfo
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta, timezone, tzinfo
 from typing import Any
 
 from console.common.times import in_zone
@@ -41,6 +41,16 @@ class FixedOffsetDriver(ServerDriver):
         offset = offset_text(moment)
         self.set_zone(offset)
         self.session_zone = timezone(datetime.strptime(offset, "%z").utcoffset())  # type: ignore[arg-type]
+
+    def refuse_calendar_work(self, columns: Iterable[str], advice: str) -> None:
+        """At one offset, the date and hour of a time from the other side of a clock change are an hour out."""
+        now = datetime.now(self.zone)
+        changes = any((now - timedelta(weeks=weeks)).utcoffset() != now.utcoffset() for weeks in range(53))
+        if changes and (column := min(columns, default="")):
+            raise StepError(
+                f"The SQL works out dates or hours from “{column}”, which this server would get an hour wrong for "
+                f"part of the year in {self.zone_name}. Do that in a Map step, or {advice}"
+            )
 
     def at_one_offset(self, statement: Statement, values: Sequence[Any]) -> list[Any]:
         """Gives the session the offset that the statement needs, and returns its values as that session must get them.

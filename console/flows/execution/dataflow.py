@@ -54,10 +54,9 @@ class Dataflow(Generic[S]):
         carrying, found = {id}, set[str]()
         for step in self.steps:
             takes = not carrying.isdisjoint(self.sources.get(step.id, ()))
+            owners = carrying | {"row"} if takes else carrying
             for template in self.templates.get(step.id, ()):
-                found.update(
-                    field for name, field in template.as_lists if name in carrying or (takes and name == "row")
-                )
+                found.update(field for name, field in template.as_lists if name in owners)
             if takes and step.type not in ("map", "summarize", "http"):  # whose records have fields of their own
                 carrying.add(step.id)
         return found

@@ -52,6 +52,15 @@ class Lag(NamedTuple):
     column: Column
 
 
+class Stamp(NamedTuple):
+    """A column of times with no zone, from one of which a query reads on."""
+
+    bind: str
+    table: str
+    column: str
+    inclusive: bool  # it is compared with >=
+
+
 class Write(Protocol):
     def __call__(self, batch: Batch) -> list[RefusedRecord]:
         """Of two records with one key, the later wins."""
@@ -80,6 +89,8 @@ class Database(Protocol):
 
     def lags(self, sql: str) -> Mapping[str, Lag]:
         """By name, the binds from which a query reads on, and which may be later than what the server stamps now."""
+
+    def stamps(self, sql: str) -> Sequence[Stamp]: ...
 
     def tables(self) -> list[str]:
         """The tables and views. Those outside the default schema are named `schema.table`."""

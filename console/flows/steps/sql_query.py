@@ -5,6 +5,7 @@ from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.records.store import Records
 from console.flows.records.values import as_moment
+from console.flows.sql.stamps import reaching_back
 from console.flows.sql.steps import SqlStep
 from console.flows.step import Category
 from console.flows.steps.assign import Assign
@@ -43,6 +44,7 @@ class SqlQuery(SqlStep):
             if path[:2] in last_runs
         }
         lags = self.database(context).lags(self.sql) if watermarks else {}
+        given = dict(binds)
         for name in watermarks.keys() & lags.keys():
             behind, column = lags[name]
             if _only_changes_pass(self.id, context):
@@ -54,6 +56,11 @@ class SqlQuery(SqlStep):
                     "Or add “Only new or changed” (only_changed) after this step, which then reads from early enough.",
                     connection=self.connection,
                 )
+        for stamp in self.database(context).stamps(self.sql) if watermarks and context.memory.writable else ():
+            since, watermark = given[stamp.bind], watermarks.get(stamp.bind)
+            if watermark and since.tzinfo and watermark.tzinfo and abs(watermark - since) <= _CLOCK_CHANGE:
+                earlier = reaching_back(context, self.database(context), stamp, since, watermark)
+                binds[stamp.bind] = min(binds[stamp.bind], earlier)
         return binds
 
 

@@ -47,6 +47,24 @@ def test_text_equals_no_number_and_a_time_is_none(ids):
 def test_a_number_matches_only_text_that_reads_as_it(ids, erp):
     assert ids("t.code = :v or code between :v and :v", v=7) == [2]
     assert erp.execute("delete from t where code = :v", v=0) == 0
+    assert ids("code in (:v)", v=[0, 7]) == ids("not code not in (:v)", v=[0, 7]) == [2]
+    assert ids("code not in (:v)", v=[0, 7]) == ids("code <> :v", v=7) == ids(":v != code", v=7) == [0, 1]
+    assert ids("code in (:v)", v=[0, "7X"]) == [1]
+    assert ids("id in (:v)", v=["abc", "2"]) == [2]
+    assert erp.execute("delete from t where code in (:v)", v=[0, 1]) == 0
+
+
+@only("mysql")
+def test_a_long_number_matches_no_neighbour(sql, erp):
+    sql("create table t (code varchar(20))")
+    sql("insert into t values ('90071992547409920'), ('90071992547409921')")
+    for where, value in [("code = :v", 90071992547409921), ("code in (:v)", [90071992547409921, 1])]:
+        assert erp.query(f"select code from t where {where}", v=value) == [{"code": "90071992547409921"}]
+
+
+def test_a_list_of_times_is_matched_as_times(ids):
+    days = [datetime(2027, 3, 1, tzinfo=UTC), datetime(2027, 3, 5, tzinfo=UTC)]
+    assert (ids("day in (:v)", v=days), ids("day not in (:v)", v=days)) == ([0], [1])
 
 
 @only("mysql")

@@ -318,3 +318,12 @@ def test_sql_server_reads_a_real_as_its_shortest_decimal(ms):
     ms.description = [("a",), ("b",)]
     ms.answers |= {"describe_first": [(1, "real"), (2, "float")], "from t": [(0.10000000149011612, 1234567.125)]}
     assert ms.query("select a, b from t") == [{"a": Decimal("0.1"), "b": Decimal("1234567.125")}]
+
+
+def test_oracle_does_no_calendar_work_at_a_fixed_offset(ora):
+    columns = [{"name": "seen", "type": oracle.TIMESTAMP(local_timezone=True)}, {"name": "day", "type": oracle.DATE()}]
+    ora.driver.inspector.get_columns = lambda *_: columns
+    for sql in ["select trunc(t.seen) from t", "select 1 from t where seen >= date '2027-07-01'"]:
+        with pytest.raises(StepError, match="AT TIME ZONE 'America/New_York'"):
+            ora.query(sql)
+    assert ora.query("select trunc(seen at time zone 'America/New_York'), trunc(day), seen from t") == []

@@ -1,12 +1,13 @@
 """A connection's zone, and a server whose clock shows another time."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from console.connections import store
 from console.connectors.database import clocks
+from console.flows.errors import StepError
 from console.flows.host import RunFacts
 from runs.operations.connections import editing, testing
 from tests.connectors.database.conftest import only, opened
@@ -130,3 +131,37 @@ def test_a_watermark_with_no_zone_is_bound_as_its_clock_read(sql, zone, since):
             sql(f"insert into t values ({id}, '2026-07-01 10:0{id}:00')")
             ran = run(steps, host, parameters=[{"name": "last", "type": "datetime"}])
             assert [record["id"] for record in ran.records("r")] == [id]
+
+
+@only("mysql")
+def test_mysql_without_zone_tables_is_never_an_hour_out(sql):
+    sql("create table t (at timestamp null, plain datetime)")
+    with opened(sql.url, time_zone=NEW_YORK) as erp:
+        erp.driver._name_for_zone = ""
+        for query in ["select date(at) from t", "select 1 from t where at >= '2026-07-01'"]:
+            with pytest.raises(StepError, match="mysql_tzinfo_to_sql"):
+                erp.query(query)
+        assert erp.query("select at, date(plain) from t where at > now() - interval 1 day") == []
+    with opened(sql.url, time_zone="Asia/Tokyo") as erp:
+        assert erp.query("select date(at) from t") == []
+
+
+@pytest.mark.parametrize("operator", [">", ">="])
+@pytest.mark.parametrize("behind", [0, 5])
+def test_rows_stamped_by_any_clock_are_each_read_once(sql, operator, behind):
+    sql(f"create table t (id int, at {'timestamp' if sql.kind == 'postgresql' else 'datetime'})")
+    query = {"sql": f"select id from t where at {operator} :since", "bind": {"since": "{{ params.last }}"}}
+    steps = [
+        {"id": "r", "type": "sql_query", "connection": "erp", **query},
+        {"id": "keep", "type": "assign", "parameter": "last", "value": "{{ run.started_at }}"},
+    ]
+    with opened(sql.url, time_zone="UTC") as erp:
+        host = FakeHost({"erp": erp.driver})
+        for hour, added in enumerate([[1], [2, 3], [], [4]]):
+            now = datetime(2026, 7, 1, 12 + hour, tzinfo=UTC)
+            for id in added:
+                sql(f"insert into t values ({id}, '{now - timedelta(hours=behind, minutes=9 - id):%F %T}')")
+            host.run = RunFacts(hour, hour, now, now, now, now)
+            ran = run(steps, host, parameters=[{"name": "last", "type": "datetime"}])
+            assert [record["id"] for record in ran.records("r")] == added
+            assert ("from before the last run" in ran.report("r").message) == bool(behind and hour and added)

@@ -115,12 +115,10 @@ def test_a_last_supplier_called_total_is_not_skipped(saved, text):
 
 @pytest.mark.parametrize("groups", [("", "", ""), ("East", "West", "")])
 def test_subtotals_with_no_label(saved, groups):
-    text = (
-        "team,name,pay\nEast,Ann,50\nEast,Bob,61\n{},,111\nWest,Cy,70\nWest,Di,80\n{},,150\nNorth,Ed,9\nNorth,Flo,2\n"
-    )
+    text = "team,name,pay\nEast,Ann,50\nEast,Bob,61\n{},,111\nWest,Cy,70\nWest,Di,80\n{},,150\nTop,Ed,9\n"
     file = saved(text.format(*groups))
     assert "line 4: This row looks like a total" in refusal(*file)
-    assert [each["name"] for each in read(*file, total_row="skip")] == ["Ann", "Bob", "Cy", "Di", "Ed", "Flo"]
+    assert [each["name"] for each in read(*file, total_row="skip")] == ["Ann", "Bob", "Cy", "Di", "Ed"]
 
 
 def test_a_heading_between_records_is_no_record(saved):

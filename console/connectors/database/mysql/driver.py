@@ -317,10 +317,15 @@ class MySQL(FixedOffsetDriver):
         Only a fixed offset tells apart the hour that repeats when clocks go back, so the zone itself is used just
         where the server does calendar work.
         """
-        if self.zone is not UTC and self._needs_calendar(statement) and self._name_for_zone:
-            self.set_zone(self._name_for_zone)
-            self.session_zone = self.zone
-            return values
+        if self.zone is not UTC and self._needs_calendar(statement):
+            if self._name_for_zone:
+                self.set_zone(self._name_for_zone)
+                self.session_zone = self.zone
+                return values
+            moments = {column.name.lower() for column in self.time_columns(statement) if column.zoned}
+            placed = moments & comparisons.placed_in_calendar(statement, _CALENDAR)
+            advice = "have the server's zone tables loaded (mysql_tzinfo_to_sql)."
+            self.refuse_calendar_work(placed | {"from_unixtime"}.intersection(statement.words), advice)
         return self.at_one_offset(statement, values)
 
     def _needs_calendar(self, statement: Statement) -> bool:

@@ -4,7 +4,7 @@ import re
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
 from itertools import count
@@ -16,7 +16,7 @@ from sqlalchemy.dialects import oracle
 
 from console.common import exactjson
 from console.common.times import in_zone
-from console.connectors.database import clocks, errors
+from console.connectors.database import clocks, comparisons, errors
 from console.connectors.database.clocks import Clock, with_whole_offset
 from console.connectors.database.coercion import Coercer
 from console.connectors.database.driver import CONNECT_SECONDS, columns_to_set
@@ -44,6 +44,8 @@ _BOUND_AS = {
     "BINARY_DOUBLE": "BINARY_DOUBLE",
     "BINARY_FLOAT": "BINARY_FLOAT",
 }
+_CALENDAR = {"add_months", "cast", "extract", "last_day", "months_between", "next_day", "round", "to_char", "trunc"}
+_LOCAL = "TIMESTAMP WITH LOCAL TIME ZONE"  # which is shown in the session's zone
 _CHARACTER_SETS = {r".*MSWIN(\d+)": r"cp\1", r".*ISO8859P(\d+)": r"iso8859-\1", "US7ASCII": "ascii"}
 
 
@@ -136,6 +138,12 @@ class Oracle(FixedOffsetDriver):
         if any(fractions):
             cursor.setinputsizes(*(self._type("TIMESTAMP") if fraction else None for fraction in fractions))
         return super().run(sql, values, cursor)
+
+    def at_one_offset(self, statement: Statement, values: Sequence[Any]) -> list[Any]:
+        if self.zone is not UTC and (placed := comparisons.placed_in_calendar(statement, _CALENDAR)):
+            local = {column.name.lower() for column in self.time_columns(statement) if column.declared == _LOCAL}
+            self.refuse_calendar_work(placed & local, f"write AT TIME ZONE '{self.zone_name}' after the column.")
+        return super().at_one_offset(statement, values)
 
     # Reading
 
@@ -282,7 +290,10 @@ class Oracle(FixedOffsetDriver):
         if isinstance(declared, types.CHAR | types.NCHAR):
             return column._replace(ignores=frozenset({"padding"}))
         if isinstance(declared, types.TIMESTAMP):
-            return column._replace(zoned=declared.timezone or getattr(declared, "local_timezone", False))
+            is_local = getattr(declared, "local_timezone", False)
+            return (
+                column._replace(zoned=True, declared=_LOCAL) if is_local else column._replace(zoned=declared.timezone)
+            )
         return column._replace(scale=0) if column.kind == "datetime" else column  # a DATE has whole seconds
 
     @cached_property

@@ -43,7 +43,7 @@ class TimeComparer:
             found = list(group)
             if all(type(values[each.bind]) is TimeText and not each.assigns for each in found):
                 self._require_times(statement, found[0].name)
-                parts += [sql[done:start], f"({' AND '.join(_condition(each, values[each.bind]) for each in found)})"]
+                parts += [sql[done:start], _together(found, values)]
                 done = end
                 used |= {each.bind for each in found}
         pieces = tuple("".join([*parts, sql[done:]]).split(BIND))
@@ -73,6 +73,15 @@ class TimeComparer:
         if value is None or value == "":
             return None
         return self._driver.coercer.clock(datetime.fromisoformat(value.strip())).isoformat(" ")
+
+
+def _together(found: list[BindComparison], values: list[Any]) -> str:
+    """The condition for one comparison, for both ends of BETWEEN, or for all the items of IN."""
+    column, operator = found[0].column, found[0].operator
+    if operator in ("<>", "in", "not in"):
+        listed = ", ".join(f"'{values[each.bind]}'" for each in found)
+        return f"(tickwell_time({column}) {'IN' if operator == 'in' else 'NOT IN'} ({listed}))"
+    return f"({' AND '.join(_condition(each, values[each.bind]) for each in found)})"
 
 
 def _condition(comparison: BindComparison, bound: str) -> str:
