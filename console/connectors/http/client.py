@@ -5,12 +5,8 @@ import ssl
 from collections.abc import Callable
 from dataclasses import replace
 from http import HTTPStatus
-from typing import Any
 from urllib.parse import urlsplit
 
-import msgspec
-
-from console.common import exactjson
 from console.connectors.egress_policy import OffLimits
 from console.connectors.http import addresses
 from console.connectors.http.auth import Credentials
@@ -20,7 +16,7 @@ from console.connectors.network import describe_failure
 from console.flows.errors import RecordError, StepError
 from console.flows.host import Control
 from console.flows.redaction import DISTINCTIVE, Redactor
-from console.flows.web import NOT_JSON, Call, Doubtful, NothingThere, Reply, resolved
+from console.flows.web import Call, Doubtful, NothingThere, Reply, resolved
 
 HEADERS = {"User-Agent": "Tickwell", "Accept": "application/json, */*;q=0.5", "Accept-Encoding": "gzip"}
 IDEMPOTENT = ("GET", "HEAD", "PUT", "DELETE")
@@ -81,7 +77,7 @@ class Client:
         reply = self.call_unredacted(call, control)
         if (text := self.redactor.redact(reply.text, shortest=DISTINCTIVE)) == reply.text:
             return reply
-        return reply._replace(text=text, data=self.redactor.redact_data(reply.data), had_secrets=True)
+        return reply._replace(text=text, redacted=self.redactor.redact_data(reply.json()), had_secrets=True)
 
     def call_unredacted(self, call: Call, control: Control) -> Reply:
         url = addresses.address_of(call, self.base)
@@ -100,7 +96,7 @@ class Client:
             inside = addresses.is_inside(following, self.base)
             if call.writes and response.status == 303:  # done, and the result can be read there
                 if not inside:
-                    return Reply(response.status, url, "", "", NOT_JSON, {})
+                    return Reply(response.status, url, "", "", {})
                 call = replace(call, method="GET", body=b"")
             if not inside:
                 raise self._outside(f"A redirect from {self.server}", following)
@@ -167,7 +163,7 @@ class Client:
             raise StepError(f"The reply from {self.server} is not text, or not in the encoding that it states.")
         headers = dict(response.headers.items())
         media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
-        return Reply(response.status, url, media_type, response.text or "", _json(response.text or ""), headers)
+        return Reply(response.status, url, media_type, response.text or "", headers)
 
     def _network_error(self, call: Call, error: OSError, *, written: bool, repeatable: bool) -> StepError:
         cause = describe_failure(error, self.server, call.timeout)
@@ -204,10 +200,3 @@ def _asks_to_wait(response: RawResponse, *, repeatable: bool) -> bool:
     if response.status == 403 or (response.status == 503 and repeatable):
         return bool(retry_after(response.headers))
     return response.status == 429
-
-
-def _json(text: str) -> Any:
-    try:
-        return exactjson.decode(text)
-    except (msgspec.DecodeError, RecursionError, ArithmeticError):
-        return NOT_JSON

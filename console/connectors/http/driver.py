@@ -46,7 +46,7 @@ class HttpDriver(Client, Messenger):
                 f"{signed_in}{self.server} answers, but has nothing to read at this very address ({error.status}). "
                 "To be sure that it accepts the sign-in, give a path to test with."
             )
-        if reply.data is not NOT_JSON:
+        if reply.json() is not NOT_JSON:
             return f"{signed_in}{self.server} accepted the call, and answered with JSON."
         found = "a web page" if reply.media_type == "text/html" else "text" if reply.text else "nothing"
         return f"{signed_in}{self.server} accepted the call, and answered with {found}, not JSON."

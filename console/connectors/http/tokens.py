@@ -86,7 +86,7 @@ class TokenSource:
         headers = {"Content-Type": "application/x-www-form-urlencoded"}
         call = Call("POST", headers=headers, body=body, timeout=30, safe_to_repeat=True, changes_nothing=True)
         with closing(self.client.for_address(settings.token_url, self._credentials(method))) as issuer:
-            data = issuer.call_unredacted(call, control).data
+            data = issuer.call_unredacted(call, control).json()
         self.shared.method = method
         return data
 

@@ -1,7 +1,7 @@
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator
@@ -22,6 +22,7 @@ from console.flows.redaction import require_data_intact
 from console.flows.step import Category, Step
 from console.flows.templates import Predicate, Template, Value
 from console.flows.web import READING, Call, Doubtful, Web, header_name, path_fault, refusals, requests
+from console.flows.web.long_lists import parts_of
 from console.flows.web.merging import IfDifferent, merged
 from console.flows.web.paging.inner_lists import InnerLists
 from console.flows.web.paging.reader import ListReader, check_is_whole
@@ -271,7 +272,7 @@ class Http(Step):
                 check_is_whole(page, by_count=not self.writes or bool(self.records))
             pages = iter([page.rows])
         inner_lists = InnerLists(partial(self._get, context, call), self.allow_cut_lists)
-        for rows in pages:
+        for rows in chain.from_iterable(page.parts() for page in pages):
             if may_list and (not self.writes or self._may_search):
                 inner_lists.complete(rows)
             yield from rows.records
@@ -281,24 +282,25 @@ class Http(Step):
         reply = web.call(call, context.control)
         page = page_of(reply, call, self.format, self.records.strip(), context.state["reader"])
         if page.reply.had_secrets and (not self.writes or self._may_search):
-            require_data_intact(page.records)
+            require_data_intact(list(page.records))
         if not self.succeeded_if:
             refusals.check_usual_signs(page, call, batch_size, is_paged=bool(self.paging))
         elif not (self.succeeded_if.is_fixed and self.succeeded_if.value(context)):
             refusals.check_results(page.records, self._passed(context, page.records), call, batch_size)
         return page
 
-    def _passed(self, context: Context, results: list[Record]) -> Column:
+    def _passed(self, context: Context, results: Sequence[Record]) -> Column:
         assert self.succeeded_if
         try:
-            return self.succeeded_if.column(context, Objects(results)) if results else []
+            parts = map(Objects, filter(None, parts_of(results)))
+            return [passed for part in parts for passed in self.succeeded_if.column(context, part)]
         except StepError as error:  # no record's fault, and it may have been taken
             raise error.as_step_error().within("“Succeeded if” does not fit the reply") from None
 
     def _get(self, context: Context, first: Call, link: str) -> Any:
         web: Web = context.connect(self.connection)
         try:
-            return web.call(replace(first, method="GET", body=b"", link=link), context.control).data
+            return web.call(replace(first, method="GET", body=b"", link=link), context.control).json()
         except StepError as error:
             raise error.as_step_error().within("The rest of a list within a record") from None
 

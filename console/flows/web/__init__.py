@@ -6,8 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import unquote, urljoin, urlsplit
 
+import msgspec
+
+from console.common import exactjson
 from console.flows.errors import RecordError
 from console.flows.host import Control
+from console.flows.web.long_lists import decode_around
 
 JSON = "application/json"
 READING = ("GET", "HEAD")
@@ -42,9 +46,18 @@ class Reply(NamedTuple):
     url: str
     media_type: str
     text: str
-    data: Any  # the text as JSON, or NOT_JSON
     headers: Mapping[str, str]  # by their names in lower case. They may hold secrets, so they are never shown.
     had_secrets: bool = False
+    redacted: Any = None  # if it had, its JSON without them
+
+    def json(self, records: str | None = None) -> Any:
+        """The text as JSON, or NOT_JSON. A long list at the path `records` is given as a LongList."""
+        if self.had_secrets:
+            return self.redacted
+        try:
+            return exactjson.decode(self.text) if records is None else decode_around(self.text, records)
+        except (msgspec.DecodeError, RecursionError, ArithmeticError):
+            return NOT_JSON
 
     @property
     def next_link(self) -> str:

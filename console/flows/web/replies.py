@@ -1,6 +1,7 @@
 """Finds the records, and other things, in a reply."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from io import BytesIO
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from console.flows.formats.base import Unreadable
 from console.flows.formats.registry import FORMATS, FormatReader
 from console.flows.records.values import Record, kind_of
 from console.flows.web import NOT_JSON, Call, Reply
+from console.flows.web.long_lists import LongList, as_records, parts_of
 from console.flows.web.paging.hints import Hint, PagingHints, bare, hints_in, is_entity, is_list_of_records, meaning
 
 ABSENT = object()
@@ -33,18 +35,22 @@ class UnfitReply(StepError):
 class PageRecords(NamedTuple):
     """What is kept of a page."""
 
-    records: list[Record]
-    listed: list[Record]
+    records: Sequence[Record]
+    listed: Sequence[Record]
     paged: list[Record]  # the objects around the list, where they are part of `records`
     url: str
+
+    def parts(self) -> Iterator["PageRecords"]:
+        """A long page comes a part at a time."""
+        return (self._replace(records=part) for part in parts_of(self.records))
 
 
 @dataclass(slots=True)
 class ReplyPage:
     reply: Reply
     data: Any  # the reply as JSON, or what XML holds besides its records
-    records: list[Record]
-    listed: list[Record]  # the same, unless the one record wraps a list: then that list
+    records: Sequence[Record]
+    listed: Sequence[Record]  # the same, unless the one record wraps a list: then that list
     found: Any = None  # what lies at the step's `records`
     is_list: bool = True
     # The objects on the way to `found`, and with those from there to the list. Each is under its path and a dot.
@@ -75,7 +81,7 @@ def follow(data: Any, path: str) -> tuple[Any, Any, str]:
     name, _, rest = path.partition(".")
     if type(data) is dict and name in data:
         return follow(data[name], rest)
-    if type(data) is list and name.removeprefix("-").isdecimal() and -len(data) <= int(name) < len(data):
+    if type(data) in (list, LongList) and name.removeprefix("-").isdecimal() and -len(data) <= int(name) < len(data):
         return follow(data[int(name)], rest) if rest else (data[int(name)], data, name)
     return ABSENT, data, path
 
@@ -91,8 +97,8 @@ def require(data: Any, path: str) -> Any:
 
 
 def page_of(reply: Reply, call: Call, format: str | None, path: str, reader: FormatReader) -> ReplyPage:
-    if reply.data is not NOT_JSON and format in (None, "json"):
-        return _json_page(reply, path)
+    if format in (None, "json") and (data := reply.json(path)) is not NOT_JSON:
+        return _json_page(reply, data, path)
     is_text = [{"status": reply.status, "text": reply.text}]
     if call.method != "GET" and not path and not (format and reply.text.strip()):
         return ReplyPage(reply, NOT_JSON, is_text, is_text, is_list=False)
@@ -115,16 +121,14 @@ def _repeats_page_size(count: Hint, url: str) -> bool:
     return (count.place.rpartition(".")[2], str(count.value)) in parse_qsl(urlsplit(url).query)
 
 
-def _json_page(reply: Reply, path: str) -> ReplyPage:
-    found = require(reply.data, path) if path else reply.data
-    if path and found is not None and type(found) not in (list, dict):
+def _json_page(reply: Reply, data: Any, path: str) -> ReplyPage:
+    found = require(data, path) if path else data
+    if path and found is not None and type(found) not in (list, LongList, dict):
         raise UnfitReply(f"At {quoted(path)} the reply has {kind_of(found)}, not a list of records.")
-    items = found if type(found) is list else [] if found is None else [found]
-    records = [item if type(item) is dict else {"value": item} for item in items]
-    wrapping = _around(reply.data, path)
-    page = ReplyPage(
-        reply, reply.data, records, records, found, found is None or items is found, wrapping, dict(wrapping)
-    )
+    items = found if type(found) in (list, LongList) else [] if found is None else [found]
+    records = items.as_records() if isinstance(items, LongList) else as_records(items)
+    wrapping = _around(data, path)
+    page = ReplyPage(reply, data, records, records, found, found is None or items is found, wrapping, dict(wrapping))
     if type(found) is dict:
         _look_inside(page, found, f"{path}." if path else "")
     return page

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from console.flows.records.values import Record
 from console.flows.web import next_link
+from console.flows.web.long_lists import LongList
 
 _THINGS = "(records?|results?|items?|elements|entries|rows?|hits|objects|data)"
 _NAMES = {
@@ -92,7 +93,12 @@ def is_entity(holder: Record) -> bool:
 
 
 def is_list_of_records(name: str, value: Any) -> bool:
-    return type(value) is list and bool(value) and type(value[0]) is dict and bare(name) not in ("link", "links")
+    return (
+        type(value) in (list, LongList)
+        and bool(value)
+        and type(value[0]) is dict
+        and bare(name) not in ("link", "links")
+    )
 
 
 def hints_in(holders: Mapping[str, Record], headers: Mapping[str, str]) -> PagingHints:

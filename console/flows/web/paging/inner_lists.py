@@ -1,6 +1,6 @@
 """Lists within records, such as an account's contacts, which services cut short as they do the list itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain, compress
@@ -27,7 +27,7 @@ class InnerLists:
     def complete(self, rows: PageRecords) -> None:
         """Adds the rest of each list that has a link to it. The list that is being read is left to paging."""
         skipped = set(map(id, rows.paged))
-        outer: list[Record] = []
+        outer: Sequence[Record] = []
         level = rows.records
         while level:
             for holder in compress(level, map(_may_be_cut, map(tuple, level))):
@@ -74,12 +74,12 @@ def _may_be_cut(names: tuple[str, ...]) -> bool:
     )
 
 
-def _objects_within(holders: list[Record]) -> list[Record]:
+def _objects_within(holders: Sequence[Record]) -> list[Record]:
     inner = [held for held in chain.from_iterable(map(dict.values, holders)) if type(held) in _NESTED]
     return [item for held in inner for item in (held if type(held) is list else (held,)) if type(item) is dict]
 
 
-def _place_of(holder: Record, outer: list[Record], name: str) -> str:
+def _place_of(holder: Record, outer: Sequence[Record], name: str) -> str:
     """For messages only, since it takes a search."""
     return next((f"{own}.{name}" for each in outer for own, held in each.items() if held is holder), name)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from decimal import Decimal
 
 from console.common import exactjson
@@ -121,7 +122,7 @@ class ShiftDetector:
         self._last: Record = {}
         self.has_repeats = False
 
-    def add(self, records: list[Record]) -> None:
+    def add(self, records: Sequence[Record]) -> None:
         if records and self._key is None:
             self._key = self._key_of(records[0])
         if not (records and self._key):
@@ -136,7 +137,7 @@ class ShiftDetector:
         self._seen.update(ids)
         self._last = records[-1]
 
-    def is_unchanged(self, before: list[Record], now: list[Record]) -> bool:
+    def is_unchanged(self, before: Sequence[Record], now: Sequence[Record]) -> bool:
         """Whether a page holds the same records in the same places, though their values may have changed."""
         now = now[: len(before)]
         if now == before or len(now) < len(before):
@@ -156,5 +157,5 @@ class ShiftDetector:
         return next((names[name] for name in usual if name in names), "")
 
 
-def _column(records: list[Record], name: str) -> list[bytes]:
+def _column(records: Sequence[Record], name: str) -> list[bytes]:
     return [exactjson.encode(record.get(name)) for record in records]

@@ -113,7 +113,7 @@ class ListReader:
                 if is_past_end and _is_no_such_page(error, progress):
                     break
                 raise _on_page(error, number) from None
-            fingerprint = page.listed and hash(exactjson.encode(page.listed))
+            fingerprint = page.listed and hash(tuple(map(hash, map(exactjson.encode, page.listed))))
             if fingerprint and fingerprint in received:
                 if is_past_end:
                     break
