@@ -327,3 +327,11 @@ def test_oracle_does_no_calendar_work_at_a_fixed_offset(ora):
         with pytest.raises(StepError, match="AT TIME ZONE 'America/New_York'"):
             ora.query(sql)
     assert ora.query("select trunc(seen at time zone 'America/New_York'), trunc(day), seen from t") == []
+
+
+def test_sql_server_mixes_no_two_results_and_leaves_no_transaction_open(ms):
+    with pytest.raises(StepError, match="second SELECT"):
+        ms.query("select id from t select price from t")
+    assert ms.query("with a as (select id from t) select [select] from a union all select (select 1)") == []
+    ms.execute("begin tran delete t")
+    assert ms.sent[-1].sql == "WHILE @@TRANCOUNT > 1 COMMIT TRAN"

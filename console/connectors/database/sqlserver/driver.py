@@ -17,6 +17,7 @@ from console.connectors.database.comparisons import BIND
 from console.connectors.database.driver import CONNECT_SECONDS, columns_to_set, row_by_row
 from console.connectors.database.reading import Convert, shortest_single
 from console.connectors.database.server import ServerDriver, unwrap
+from console.flows.errors import StepError
 from console.flows.records.batches import Batch
 from console.flows.sql.database import Column, Difference
 from console.flows.sql.sqltext import Statement
@@ -90,6 +91,11 @@ class SQLServer(ServerDriver):
     def prepare(self) -> None:
         self.run(f"SET LOCK_TIMEOUT {self.settings.lock_wait * 1000}")
 
+    def commit(self) -> None:
+        """After a statement's own BEGIN TRAN, the library's one COMMIT would save nothing."""
+        self.run("WHILE @@TRANCOUNT > 1 COMMIT TRAN")
+        super().commit()
+
     def cancel(self) -> None:
         self.raw._conn.cancel()
 
@@ -118,6 +124,8 @@ class SQLServer(ServerDriver):
     @contextmanager
     def streaming(self, statement: Statement, values: list[Any]) -> Iterator[tuple[Any, list[Convert | None]]]:
         """The library doesn't say which columns are REAL, whose 0.1 it gives as 0.10000000149011612."""
+        if _count_queries(statement) > 1:
+            raise StepError("A query is one statement. Remove the second SELECT, or join the two with UNION ALL.")
         sql = self._filled(self.render(statement), self._timed(statement, values))
         declared = dict(self.run(_RESULT_TYPES, [sql]).fetchall())
         with closing(self.run(sql)) as cursor:
@@ -240,6 +248,16 @@ def _detailed(column: Column, scale: int, collation: str | None, code_page: int 
         with suppress(LookupError):
             return column._replace(encoding=codecs.lookup(f"cp{code_page}").name)
     return column
+
+
+def _count_queries(statement: Statement) -> int:
+    """No semicolon need part them, and the library would give the rows of the second as more of the first, or none."""
+    count, depth, previous = 0, 0, ""
+    for token in re.findall(r'\[[^\]]*\]|"[^"]*"|[@#\w]+|[()]', " ".join(statement.code).lower()):
+        depth += (token == "(") - (token == ")")
+        count += token == "select" and not depth and previous not in ("union", "all", "except", "intersect")
+        previous = token
+    return count
 
 
 def _drain(cursor: Any) -> int:
