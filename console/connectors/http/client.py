@@ -57,14 +57,21 @@ class Client:
     ) -> None:
         """`name` stands for the server in messages, where its address is a secret."""
         self.code, self.base, self.redactor, self.limits, self.certificate = code, base, redactor, limits, certificate
-        self.server = name or urlsplit(base).netloc
+        self._name, self.title = name, ""  # the title is the connection's own name
         self.credentials: Credentials | None = None
         # Gives credentials from OAuth, which differ from any that it is told were rejected.
         self.tokens: Callable[[Control, Credentials | None], Credentials] | None = None
         self._transport = HttpTransport(base, certificate, limits.largest_reply * 1_000_000)
 
+    @property
+    def server(self) -> str:
+        """As messages name it."""
+        host = self._name or urlsplit(self.base).netloc
+        return f"“{self.title}” ({host})" if self.title else host
+
     def for_address(self, base: str, credentials: Credentials | None) -> "Client":
         client = Client(self.code, base, self.redactor, self.limits, certificate=self.certificate)
+        client.title = self.title
         client.sign_in(credentials)
         return client
 

@@ -22,6 +22,7 @@ class HttpDriver(Client, Messenger):
         super().__init__(
             settings.code, settings.base_url, settings.redactor(), limits, certificate=settings.certificate
         )
+        self.title = settings.name
         if isinstance(settings.auth, OAuth2):
             self.tokens = TokenSource(settings.auth, self, fresh=testing)
         else:

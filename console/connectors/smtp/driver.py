@@ -47,7 +47,8 @@ class Mailer(Messenger):
     def __init__(self, settings: Smtp) -> None:
         self.settings = settings
         self.port = settings.port or {"starttls": 587, "tls": 465, "none": 25}[settings.security]
-        self.server = f"{settings.host}:{self.port}"
+        self.address = f"{settings.host}:{self.port}"
+        self.server = f"“{settings.name}” ({self.address})"
         self.sender = messages.address(settings.sender)
         self._password = password = settings.password.get_secret_value()
         self._plain = _base64(f"\0{settings.username}\0{password}")
@@ -102,7 +103,7 @@ class Mailer(Messenger):
     def _send_once(self, content: bytes, waiting: dict[str, str], refused: dict[str, str], control: Control) -> bool:
         """One session, for as many recipients as the server takes. Returns whether it took any."""
         taken: list[str] = []
-        sessions = _sessions.setdefault(self.server, Semaphore(MAX_SESSIONS))
+        sessions = _sessions.setdefault(self.address, Semaphore(MAX_SESSIONS))
         with acquired(sessions, control), self._session(control) as smtp:
             self._mail_from(smtp, len(content))
             for to in list(waiting):

@@ -1,3 +1,4 @@
+import re
 from itertools import chain, repeat
 from threading import Event
 from time import monotonic
@@ -143,3 +144,8 @@ def test_certificates_are_verified():
         for change in [{"certificate": ""}, {"base_url": server.url.replace("127.0.0.1", "localhost")}]:
             assert "can't be trusted" in Bench(document, **change).failure().message
         assert len(server.requests) == 7
+
+
+def test_a_failure_names_the_connection_beside_its_server(server, bench):
+    server.on("*", Answer(status=401))
+    assert re.search(r"“.+” \(127.0.0.1:\d+\) answered 401", bench.failure().message)
