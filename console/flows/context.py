@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from copy import copy
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
-from console.flows.errors import Fate, RecordError, StepError
-from console.flows.execution.dataflow import StepLike
-from console.flows.execution.state import Rejects, RunState, StepTally
+from console.flows.errors import Fate, RecordError, StepError, TurnEnded
+from console.flows.execution.state import LoopTurn, Rejects, RunState, StepTally
+from console.flows.failed_records.items import Rejection
+from console.flows.failed_records.rejecting import rejection_of
+from console.flows.failed_records.routes import RoutedStep
 from console.flows.records.batches import Batch
+from console.flows.records.first_read import FirstRead, digests_of
 from console.flows.records.results import MAX_LISTED_BYTES, Result
 from console.flows.records.spill import Spill
 from console.flows.records.store import Records
@@ -20,19 +23,22 @@ class Context:
     """Made afresh each time that a step runs. Templates take it, to find the names that are in scope."""
 
     def __init__(
-        self, run: RunState, step: StepLike, tally: StepTally, names: dict[str, Any], row: Batch | None
+        self, run: RunState, step: RoutedStep, tally: StepTally, names: dict[str, Any], row: Batch | None
     ) -> None:
         self._run = run
-        self.step_id = step.id
+        self._step, self.step_id = step, step.id
         self._tally = tally
         self.run, self.control, self.memory = run.host.run, run.host.control, run.host.memory
         self.flow, self.outcome, self.bound_zones = run.flow, run.outcome, run.bound_zones
         self.limit = run.limit  # in a dry run, how many records a step need give. None in a real run
-        self.in_loop = run.loops > 0
+        self.in_loop = bool(run.turns)
         self.state = tally.state  # this step's own, which lasts from one turn of a loop to the next
         self.names = names
         self.row = row
+        self.input: Result | None = None  # takes the place of its main source, when items add or hold back records
         self.result = Result()
+        self.keeps_numbers = False  # the records that it gives were numbered by an earlier step
+        self._last_versions: dict[str, str] | None = None
         self.counted = False
         self.traced = False
         self.rejects = Rejects(self.memory) if step.sets_aside else None
@@ -51,9 +57,19 @@ class Context:
 
     def source(self, name: str) -> Records:
         """The records that a field of kind SOURCE names."""
+        return self._result(name).records
+
+    def _result(self, name: str) -> Result:
+        if self.input and name == self._step.main_source:
+            return self.input
         id, _, rejected = name.partition(".")
         result: Result = self.names[id]
-        return (result.rejected or Result()).records if rejected else result.records
+        return (result.rejected or Result()) if rejected else result
+
+    @property
+    def first_read(self) -> FirstRead | None:
+        """What the numbers of the records that it is given lead back to."""
+        return self._result(self._step.main_source).first_read if self._step.main_source or self.input else None
 
     def is_partial(self, name: str) -> bool:
         """Whether Try has left out some of that source's records."""
@@ -73,6 +89,7 @@ class Context:
         try:
             for batch in batches:
                 self.control.check()
+                self.keeps_numbers = self.keeps_numbers or bool(batch.origins.numbers)
                 records.add(batch if self.limit is None else batch.slice(0, self.limit - records.count))
                 if self.limit and (records.count == self.limit or records.spilled_bytes > MAX_LISTED_BYTES):
                     self.result.partial = True
@@ -96,15 +113,59 @@ class Context:
 
     # Bad records
 
-    def reject(self, batch: Batch, index: int, error: StepError, *, fate: Fate = Fate.REFUSED) -> None:
-        """Sets that record aside if the step says `on_error: set_aside`. Otherwise raises, naming the record."""
-        error = error.within(batch.place(index))
-        if self.rejects is None:
-            raise error from None
-        record = self.rejects.add(batch.slice(index, index + 1), error.detail or error.message)
-        self.rejects.forget(batch.memory_keys(index) + (self.row.memory_keys(0) if self.row else ()))
+    def reject(
+        self, batch: Batch, index: int, error: StepError, *, fate: Fate = Fate.REFUSED, delivery: str = ""
+    ) -> None:
+        """Sets that record aside if the step says `on_error: set_aside`, or if it may have arrived. Otherwise raises,
+        naming the record. `delivery` is its entry in the delivery log.
+        """
+        named = error.within(batch.place(index))
+        if self.rejects is None and fate != Fate.UNKNOWN:
+            raise named from None
+        rejection = self._list(self.rejection(batch, index, error, fate), delivery)
+        if self.rejects:
+            self.rejects.add(batch.slice(index, index + 1), named.detail or named.message)
+            if rejection.is_forgotten:
+                self.rejects.forget(batch.memory_keys(index) + (self.row.memory_keys(0) if self.row else ()))
+
+    def reject_whole(self, error: StepError, fate: Fate = Fate.REFUSED, *, delivery: str = "") -> NoReturn:
+        """For a step with no source. In a loop it rejects the loop's record, and ends that turn. Otherwise the step
+        fails, and an unknown outcome is listed.
+        """
+        if self.row and (self.rejects or fate == Fate.UNKNOWN):
+            self.reject(self.row, 0, error, fate=fate, delivery=delivery)
+            raise TurnEnded
+        if fate == Fate.UNKNOWN:
+            self._list(self.rejection(None, 0, error, fate), delivery)
+        raise error from None
+
+    def rejection(self, batch: Batch | None, index: int, error: StepError, fate: Fate) -> Rejection:
+        """How that record would be listed. With no batch, it is the loop's record, or stands for the whole run."""
+        batch = batch or self.row
+        one = batch if batch is None or len(batch) == 1 else batch.slice(index, index + 1)
+        return rejection_of(self._run, self.step_id, one, self.first_read, error, fate)
+
+    def _list(self, rejection: Rejection, delivery: str) -> Rejection:
+        ledger, rejection.delivery = self._run.ledger, delivery
+        was_unknown = rejection.item and ledger.known[rejection.item].state == "unknown"
+        if not (self.rejects or was_unknown):
+            self._run.unsure = self._run.unsure or self._tally
+        if rejection.is_offered and self._is_overwritten(rejection):
+            rejection.is_offered = False
+        ledger.add(rejection)
         self._tally.report.set_aside += 1
-        self._run.recorder.set_aside(self.step_id, record)
+        return rejection
+
+    def _is_overwritten(self, rejection: Rejection) -> bool:
+        """Whether a later record of this run has its key, and would be undone if this one were offered again."""
+        route = self._run.routes[self.step_id]
+        if not (route.source and route.step.record_key):
+            return False
+        if self._last_versions is None:
+            self._last_versions = {}
+            for batch in self.batches(route.source):
+                self._last_versions.update(zip(route.keys(batch), digests_of(batch, self.first_read), strict=True))
+        return self._last_versions.get(rejection.key, rejection.digest) != rejection.digest
 
     def attempt(self, batch: Batch, work: Callable[[Batch], T]) -> Iterator[tuple[Batch, T]]:
         """Gives the batch with what `work` made of it. On a RecordError the batch is halved, again and again, until
@@ -169,10 +230,10 @@ class Context:
 
     # Inner steps
 
-    def run_steps(self, steps: Sequence[StepLike]) -> None:
+    def run_steps(self, steps: Sequence[RoutedStep]) -> None:
         self._run.run_steps(steps, self.names, self.row)
 
-    def run_turn(self, steps: Sequence[StepLike], one: Batch) -> None:
+    def run_turn(self, steps: Sequence[RoutedStep], one: Batch) -> None:
         """One turn of a loop, on a batch of one record."""
         self.count(1)
-        self._run.run_turn(self.step_id, steps, self.names, one)
+        self._run.run_turn(LoopTurn(self.step_id, one, self.first_read), steps, self.names)

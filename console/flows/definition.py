@@ -1,6 +1,6 @@
 """An integration as a file: the same shape in YAML and in JSON."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -24,6 +24,7 @@ class Flow(FieldGroup):
     code: Code | None = None
     name: Name
     description: Remark = ""
+    on_error: Literal["fail", "set_aside"] = Field("fail", description="For the steps that have none of their own.")
     parameters: list[Parameter] = Field([], max_length=100)
     steps: list[AnyStep] = []
 

@@ -13,6 +13,7 @@ from console.flows.context import Context
 from console.flows.definition import Flow
 from console.flows.errors import StepError
 from console.flows.execution.interpreter import Interpreter
+from console.flows.failed_records.items import NoFailedRecords
 from console.flows.fields import Kind
 from console.flows.host import FlowOutcome, Host, StepReport
 from console.flows.program import Program, compile_flow
@@ -103,6 +104,7 @@ class WritesNothing:
     traces = False
     writable = False
     going_back = False
+    failed_records = NoFailedRecords()
 
     def progress(self, steps: Sequence[StepReport]) -> None: ...
 

@@ -160,12 +160,13 @@ SourceId = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1,
 
 Source = Annotated[SourceId, setting(Kind.SOURCE, "Records", "The earlier step whose records to use.", alias="from")]
 FIRST_OR_LAST = {"fail": "Treat as bad records", "first": "Use the first", "last": "Use the last"}
+ON_ERROR = {"": "As set for the integration", "fail": "Fail the run", "set_aside": "Set aside"}
 OnError = Annotated[
-    Literal["fail", "set_aside"],
+    Literal["fail", "set_aside"] | None,
     setting(
         Kind.CHOICE,
         "If a record is bad",
         "Fail the run, or set the record aside with its cause and go on.",
-        labels={"fail": "Fail the run", "set_aside": "Set aside"},
+        labels=ON_ERROR,
     ),
 ]

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Protocol
 
+from console.flows.failed_records.items import FailedRecords
+
 
 class Halted(BaseException):
     """The host has ended the run. Not an Exception, so that no step's error handling can swallow it."""
@@ -32,6 +34,9 @@ class StepReport:
     depth: int = 0
     records: int | None = None
     set_aside: int = 0
+    held_back: int = 0  # their items are dismissed, or of unknown outcome
+    already_delivered: int = 0
+    offered_again: int = 0  # they came from their items, not from the source
     seconds: float = 0.0
     wrote: bool = False
     # `message` is for everyone who sees the run. `detail` takes its place for those who may see record values.
@@ -103,6 +108,9 @@ class Host(Protocol):
     def memory(self) -> Memory: ...
 
     @property
+    def failed_records(self) -> FailedRecords: ...
+
+    @property
     def control(self) -> Control: ...
 
     @property
@@ -115,5 +123,5 @@ class Host(Protocol):
     def progress(self, steps: Sequence[StepReport]) -> None:
         """Told as each step begins. Returns at once."""
 
-    def keep(self, step: str, kind: Literal["received", "sent", "set_aside"], records: str) -> None:
+    def keep(self, step: str, kind: Literal["received", "sent"], records: str) -> None:
         """Stores a chunk of records, as JSON Lines, with the run. Chunks of one step and kind add up."""

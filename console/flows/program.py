@@ -40,7 +40,7 @@ def compile_stored(flow: Flow) -> Program:
     data then fails by itself.
     """
     survey = Survey(flow)
-    outline = tuple(_outline(flow.steps, 0))
+    outline = tuple(_outline(flow.steps if flow.on_error == "fail" else _setting_aside(flow.steps), 0))
     steps = [step for step, _ in outline]
     return Program(
         flow=flow,
@@ -56,6 +56,18 @@ def compile_stored(flow: Flow) -> Program:
         outline=outline,
         problems=tuple(survey.problems),
     )
+
+
+def _setting_aside(steps: Iterable[Step]) -> list[Step]:
+    """The steps, with `on_error: set_aside` wherever it was left to the integration."""
+    changed = []
+    for step in steps:
+        nested = [field.attribute for field in step.form() if field.kind is Kind.STEPS]
+        update: dict[str, object] = {name: _setting_aside(getattr(step, name)) for name in nested}
+        if vars(step).get("on_error", "") is None:
+            update["on_error"] = "set_aside"
+        changed.append(step.model_copy(update=update))
+    return changed
 
 
 def _outline(steps: Iterable[Step], depth: int) -> Iterator[tuple[Step, int]]:

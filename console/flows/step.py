@@ -2,9 +2,9 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, TypeAlias
 
 from pydantic import AfterValidator, Field
 
@@ -14,10 +14,13 @@ from console.flows.fields import FieldGroup, FormField, Kind, form_of
 from console.flows.records.batches import free_name
 from console.flows.records.schemas import UNKNOWN, FieldType, Schema, Schemas
 from console.flows.records.store import Records
+from console.flows.templates import Template
 
 if TYPE_CHECKING:
     # When the program runs this is the union of all steps, which the registry supplies once it has found them.
     AnyStep: TypeAlias = "Step"
+
+Takes = Literal["each", "together", "all"]
 
 RESERVED = frozenset({"params", "run", "row", "origin", "true", "false", "none", "null", "True", "False", "None"})
 
@@ -48,6 +51,8 @@ class Step(FieldGroup):
     keeps_fields: ClassVar[bool] = False  # its records have all the fields of its source's
     offers: ClassVar[tuple[str, ...]] = ()  # further parts of STEP in expressions, set with `context.offer`
     loops: ClassVar[bool] = False  # its inner steps see one of its source's records, as `row` and under its id
+    branches: ClassVar[bool] = False  # all that it does is choose which of its inner steps run
+    rejects_own_rows: ClassVar[bool] = False  # what it sets aside is a row that it could not make a record of
 
     id: Annotated[str, AfterValidator(_id)]
     type: str  # each step narrows this to a Literal
@@ -67,6 +72,40 @@ class Step(FieldGroup):
     def writes(self) -> bool:
         """Whether it changes anything outside Tickwell."""
         return self.group is Category.WRITE
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether running it again for the same records does no harm."""
+        return not self.writes
+
+    @property
+    def main_source(self) -> str:
+        """The source whose records it works through, if it has just one such."""
+        source = vars(self).get("source")
+        return source if isinstance(source, str) else ""
+
+    @property
+    def takes(self) -> Takes:
+        """Each record by itself; together, as many as come (a new file); or all, to be right at all (a total)."""
+        return "each" if self.main_source or self.gives_records else "together"
+
+    @property
+    def multiplies(self) -> bool:
+        """Whether one record of its source may become several."""
+        return self.gives_records and not self.keeps_fields
+
+    @property
+    def record_key(self) -> Sequence[str]:
+        """The fields by which it takes one record for a newer version of another."""
+        return ()
+
+    def fields_behind(self, fields: Sequence[str]) -> Sequence[str]:
+        """The fields of its source that alone decide these fields of its own records. None, if that is not known."""
+        return fields if self.keeps_fields else ()
+
+    @property
+    def sets_parameter(self) -> str:
+        return next((getattr(self, field.attribute) for field in self.form() if field.kind is Kind.PARAMETER), "")
 
     @property
     def keeps_memory(self) -> bool:
@@ -105,10 +144,17 @@ class Step(FieldGroup):
     def form(cls) -> tuple[FormField, ...]:
         return form_of(cls)
 
+    def inner_lists(self) -> Iterator[Sequence["Step"]]:
+        return (getattr(self, field.attribute) for field in self.form() if field.kind is Kind.STEPS)
+
     def inner_steps(self) -> Iterator["Step"]:
-        for field in self.form():
-            if field.kind is Kind.STEPS:
-                yield from getattr(self, field.attribute)
+        return (step for steps in self.inner_lists() for step in steps)
+
+
+def row_fields(templates: Iterable[Template]) -> Sequence[str]:
+    """The fields of `row` that they use. None, if they depend on anything else but parameters."""
+    uses = [path for template in templates for path in template.uses if path[0] != "params"]
+    return list(dict.fromkeys(path[1] for path in uses)) if all(path[0] == "row" and path[1:] for path in uses) else ()
 
 
 class RememberingStep(Step):

@@ -17,6 +17,7 @@ from console.common.validation import parse
 from console.flows.definition import Flow
 from console.flows.errors import StepError
 from console.flows.execution.interpreter import Interpreter
+from console.flows.failed_records.items import NoFailedRecords
 from console.flows.host import FlowOutcome, Halted, RunFacts
 from console.flows.program import compile_flow
 from console.flows.records.batches import Batch, batched
@@ -85,6 +86,16 @@ class FakeControl:
                 raise Halted
 
 
+class FakeFailedRecords(NoFailedRecords):
+    """It lists what is rejected, and gives none of it back to later runs."""
+
+    def __init__(self):
+        self.rejections = []
+
+    def record(self, rejections):
+        self.rejections += rejections
+
+
 @dataclass
 class FakeHost:
     """`connections` holds, by code, an open connection or a function that returns a context manager for one."""
@@ -95,6 +106,7 @@ class FakeHost:
     run: RunFacts = field(default_factory=lambda: RunFacts(1, 1, NOW, NOW, EPOCH, EPOCH))
     memory: FakeMemory = field(default_factory=FakeMemory)
     control: FakeControl = field(default_factory=FakeControl)
+    failed_records: FakeFailedRecords = field(default_factory=FakeFailedRecords)
     chunks: dict = field(default_factory=lambda: defaultdict(list))
     begun: list = field(default_factory=list)
     open: list = field(default_factory=list)
@@ -122,6 +134,11 @@ class FakeHost:
 
     def kept(self, step, kind):
         return [exactjson.decode(line) for chunk in self.chunks[step, kind] for line in chunk.split("\n") if line]
+
+    def set_aside(self, step):
+        """The records that a step has rejected, each with its cause."""
+        own = [each for each in self.failed_records.rejections if each.step == step]
+        return [exactjson.decode(each.record.json) | {"cause": each.detail or each.cause} for each in own]
 
     def settle(self, outcome):
         """Does what a worker does when a run ends, so that this host can serve the next one."""

@@ -3,20 +3,24 @@
 import logging
 import traceback
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from time import perf_counter
 from typing import Any
 
 from console.common.wording import counted
 from console.flows.context import Context
-from console.flows.errors import StepError, Stopped
+from console.flows.errors import RecordError, StepError, Stopped, TurnEnded
 from console.flows.execution.dataflow import Dataflow
 from console.flows.execution.payloads import SAMPLE_RECORDS, Direction
-from console.flows.execution.state import RunState, StepTally, with_count
+from console.flows.execution.state import LoopTurn, RunState, StepTally, with_count
 from console.flows.expressions.syntax import BadExpression
 from console.flows.expressions.watermarks import HANDS_OVER, check_ahead, own_names
-from console.flows.host import Failure, FlowOutcome, Halted, Host, StepReport
+from console.flows.failed_records.replay import Replay, replays
+from console.flows.failed_records.screening import screened
+from console.flows.host import Failure, FlowOutcome, Halted, Host, RunFacts, StepReport
 from console.flows.records.batches import Batch
+from console.flows.records.first_read import FirstRead
 from console.flows.records.results import Result
 from console.flows.records.store import Records
 from console.flows.step import Step
@@ -29,6 +33,8 @@ class Interpreter(RunState):
         super().__init__(flow, host)
         self._begun: dict[str, StepReport] = {}
         self._blamed: StepTally | None = None
+        self._has_items = self._has_ended = False
+        self._replay: Replay | None = None
 
     def run(self) -> FlowOutcome:
         try:
@@ -44,22 +50,61 @@ class Interpreter(RunState):
         return self.outcome
 
     def _run(self) -> None:
-        defaults = {name: parameter.default for name, parameter in self.flow.parameters.items()}
-        names = own_names(self.host.run, defaults | dict(self.host.parameters), self.flow.from_records)
-        summary = ""
+        is_retry = self.host.failed_records.is_retry
+        self._has_items = self.host.failed_records.exist and bool(self.ledger.known)
+        summary = "None of the records was still open" if is_retry else ""
         try:
-            self.run_steps([step for step, depth in self.flow.outline if not depth], names, None)
+            if not is_retry:
+                self._run_from_top(self.host.run)
         except Stopped as stop:
             summary = stop.summary
-        if self._recorder:
-            self._recorder.flush()  # before files are archived, lest the records set aside be kept nowhere
+        for replay in replays(self) if self._has_items else ():
+            summary = "" if is_retry else summary
+            self._run_replay(replay, may_fail=is_retry)
+        if "ledger" in vars(self):
+            self.ledger.flush()  # before files are archived, lest the records set aside be kept nowhere
+        self._has_ended = True
+        if self.unsure:
+            self._tracked(self.unsure, _fail_for_unknown, self.unsure.report.set_aside)
         for tally, work in self.finalizers:
             self._tracked(tally, work)
         self.outcome.summary = self._summary(summary)
 
+    def _run_from_top(self, facts: RunFacts) -> None:
+        defaults = {name: parameter.default for name, parameter in self.flow.parameters.items()}
+        names = own_names(facts, defaults | dict(self.host.parameters), self.flow.from_records)
+        self.run_steps([step for step, depth in self.flow.outline if not depth], names, None)
+
+    def _run_replay(self, replay: Replay, *, may_fail: bool) -> None:
+        """Records that are offered again change no parameter, and their faults don't fail the run's own work."""
+        assigned, self._replay = dict(self.outcome.assigned), replay
+        counts = {id: self.tallies[id].report.records for id in replay.route.needed}
+        try:
+            self._run_from_top(replace(self.host.run, event_time=replay.event_time or self.host.run.event_time))
+            if not replay.has_written:
+                self.ledger.postpone(replay.ids)
+        except Stopped:
+            self.ledger.postpone(replay.ids)
+        except StepError as error:
+            self.ledger.postpone(replay.ids)
+            if may_fail:
+                raise
+            error = error.within("Failed records could not be offered again")
+            self.tallies[replay.route.step.id].say(error.message, error.detail)
+            self._blamed = None
+            for report in self.outcome.steps:
+                report.status = "succeeded" if report.status == "failed" else report.status
+        finally:
+            self.outcome.assigned, self._replay = assigned, None
+        for id, count in counts.items():
+            self.tallies[id].report.records = count
+
     def run_steps(self, steps: Sequence[Step], names: dict[str, Any], row: Batch | None) -> None:
         names = dict(names)
         for step in steps:
+            if self._replay and not self._replay.includes(step):
+                names[step.id] = self._replay.stand_in(step)
+                continue
             self.host.control.check()
             tally = self.tallies[step.id]
             handover = self.flow.handovers.get(step.id)
@@ -69,19 +114,37 @@ class Interpreter(RunState):
             self._tracked(tally, self._run_step, step, context)
             names[step.id] = context.result
 
-    def run_turn(self, loop_id: str, steps: Sequence[Step], names: dict[str, Any], one: Batch) -> None:
+    def run_turn(self, turn: LoopTurn, steps: Sequence[Step], names: dict[str, Any]) -> None:
         before = len(self.temporary)
-        records = Records(one.known)
-        records.add(one)
-        self.loops += 1
+        records = Records(turn.row.known)
+        records.add(turn.row)
+        self.turns.append(turn)
         try:
-            self.run_steps(steps, {**names, loop_id: Result.of(records)}, one)
+            self.run_steps(steps, {**names, turn.loop: Result.of(records, turn.first_read)}, turn.row)
+        except TurnEnded:
+            pass
         except StepError as error:
-            raise error.within(f"{one.place(0)} of the loop “{loop_id}”") from None
+            raise error.within(f"{turn.row.place(0)} of the loop “{turn.loop}”") from None
         finally:
-            self.loops -= 1
+            self.turns.pop()
         while len(self.temporary) > before:
             self.temporary.pop().close()
+
+    def _perform_with_items(self, step: Step, context: Context) -> Records | None:
+        perform = partial(self.perform, step, context)
+        try:
+            if self._replay and self._replay.leads(step):
+                return self._replay.perform(step, context, perform)
+            if self._has_items and step.id in self.ledger.steps:
+                return screened(self, step.id, context, perform, offers=not self._replay)
+            return perform()
+        except RecordError as error:
+            if step.main_source or step.rejects_own_rows:
+                raise
+            context.reject_whole(error)
+        finally:
+            if context.rejects:
+                context.result.rejected = Result.of(context.rejects.records(), context.first_read)
 
     def perform(self, step: Step, context: Context) -> Records | None:
         return step.run(context)
@@ -94,13 +157,13 @@ class Interpreter(RunState):
             self._sample(step, "received", source)
         if handover := self.flow.handovers.get(step.id):
             check_ahead(handover.clocks, context.names)
-        given = self.perform(step, context)
+        given = self._perform_with_items(step, context)
         if given is not None:
             if not context.counted:
                 context.count(given.count)
             context.result.count, context.result.given = given.count, given
-        if context.rejects:
-            context.result.rejected = Result.of(context.rejects.records())
+            turn = self.turns[-1].digest if self.turns else None
+            context.result.first_read = context.first_read if context.keeps_numbers else FirstRead(given, turn)
         if traces and not context.traced:
             wrote_all = sources and step.writes and context.result.count == sources[0].count
             if sent := sources[0] if given is None and wrote_all else given:
@@ -155,11 +218,32 @@ class Interpreter(RunState):
         cleanups += [partial(opener.__exit__, None, None, None) for opener, _ in reversed(self._connections.values())]
         if self._recorder:
             cleanups.append(self._recorder.flush)
+        if "ledger" in vars(self):
+            cleanups.append(self._conclude)
         for cleanup in cleanups:
             try:
                 cleanup()
             except (Exception, Halted) as error:
                 _log(error)
+
+    def _conclude(self) -> None:
+        """A run that fails later has still delivered the records whose steps had all ended."""
+        succeeded = not (self.outcome.failure or self.outcome.halted)
+
+        def is_done(id: str) -> bool:
+            if self._has_ended or id not in self.tallies:
+                return self._has_ended
+            steps = [*self.routes[id].fed, *self.routes[id].needed]
+            return all(self.tallies[each].report.status == "succeeded" for each in steps)
+
+        self.ledger.conclude(is_done, remembers=succeeded and self.host.memory.writable)
+
+
+def _fail_for_unknown(count: int) -> None:
+    raise StepError(
+        f"It is not known whether {counted(count)} arrived, so nothing is sent again until someone decides under "
+        "Failed records. All other records went on."
+    )
 
 
 def _unexpected(error: Exception) -> StepError:

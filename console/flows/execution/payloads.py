@@ -1,4 +1,4 @@
-"""The records that are stored with a run: samples for tracing, and all that were set aside."""
+"""The records that are stored with a run that is traced: a sample of what each step received and sent."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ class PayloadRecorder:
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._lines: dict[tuple[str, Direction | Literal["set_aside"]], list[str]] = {}
+        self._lines: dict[tuple[str, Direction], list[str]] = {}
         self._held = 0
         self._sampled: dict[tuple[str, Direction], int] = defaultdict(int)
         self._sampled_size: dict[tuple[str, Direction], int] = defaultdict(int)
@@ -40,10 +40,7 @@ class PayloadRecorder:
             if self._sampled_size[step, direction] <= SAMPLE_SIZE:
                 self._hold(step, direction, line)
 
-    def set_aside(self, step: str, record: Record) -> None:
-        self._hold(step, "set_aside", as_json(record))
-
-    def _hold(self, step: str, kind: Direction | Literal["set_aside"], line: str) -> None:
+    def _hold(self, step: str, kind: Direction, line: str) -> None:
         self._lines.setdefault((step, kind), []).append(f"{line}\n")
         self._held += len(line)
         if self._held >= CHUNK_SIZE:

@@ -6,17 +6,21 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from console.common.wording import counted
 from console.flows.execution.dataflow import Dataflow
 from console.flows.execution.payloads import PayloadRecorder
+from console.flows.failed_records.ledger import Ledger
+from console.flows.failed_records.routes import Routes
 from console.flows.host import FlowOutcome, Host, Memory, StepReport
 from console.flows.records.batches import Batch, MemoryKeys, Objects, free_name, joined
+from console.flows.records.first_read import FirstRead, digests_of
 from console.flows.records.portions import BATCH_BYTES, BATCH_SIZE
 from console.flows.records.spill import Spill
 from console.flows.records.store import Records
-from console.flows.records.values import Record, clipped
+from console.flows.records.values import clipped
 
 MAX_REPORT_LENGTH = 20_000
 
@@ -60,6 +64,15 @@ def _added(said: str, line: str) -> str:
     return said if len(said) > MAX_REPORT_LENGTH else clipped(f"{said}\n{line}" if said else line, MAX_REPORT_LENGTH)
 
 
+class LoopTurn(NamedTuple):
+    loop: str
+    row: Batch
+    first_read: FirstRead | None
+
+    def digest(self) -> str:
+        return digests_of(self.row, self.first_read)[0]
+
+
 class RunState(ABC):
     limit: int | None = None
 
@@ -70,7 +83,8 @@ class RunState(ABC):
             step.id: StepTally(StepReport(step.id, step.type, "skipped", depth)) for step, depth in flow.outline
         }
         self.outcome = FlowOutcome([tally.report for tally in self.tallies.values()])
-        self.loops = 0
+        self.turns: list[LoopTurn] = []  # of the loops that it is in, outermost first
+        self.unsure: StepTally | None = None  # a step that sets nothing aside, but has met an unknown outcome
         self.bound_zones: dict[str, tzinfo] = {}  # by parameter, the zone of the database it was given to as a time
         self.temporary: list[Records | Spill | Rejects] = []
         self.finalizers: list[tuple[StepTally, Callable[[], None]]] = []
@@ -82,6 +96,14 @@ class RunState(ABC):
         self._recorder = self._recorder or PayloadRecorder(self.host)
         return self._recorder
 
+    @cached_property
+    def routes(self) -> Routes:
+        return Routes(self.flow)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self.host.failed_records)
+
     def connect(self, code: str) -> Any:
         if code not in self._connections:
             opener = self.host.connect(code)
@@ -92,7 +114,7 @@ class RunState(ABC):
     def run_steps(self, steps: Sequence[Any], names: dict[str, Any], row: Batch | None) -> None: ...
 
     @abstractmethod
-    def run_turn(self, loop_id: str, steps: Sequence[Any], names: dict[str, Any], one: Batch) -> None: ...
+    def run_turn(self, turn: LoopTurn, steps: Sequence[Any], names: dict[str, Any]) -> None: ...
 
 
 class Rejects:
@@ -105,14 +127,13 @@ class Rejects:
         self._waiting_bytes = 0
         self._unsent: dict[str, dict[str, str]] = defaultdict(dict)
 
-    def add(self, one: Batch, cause: str) -> Record:
+    def add(self, one: Batch, cause: str) -> None:
         record = dict(one.records()[0])
         record[free_name("cause", one.known, record)] = cause
         self._waiting.append(Objects([record], one.origins))
         self._waiting_bytes += self._waiting[-1].weight
         if len(self._waiting) >= BATCH_SIZE or self._waiting_bytes >= BATCH_BYTES:
             self.records()
-        return record
 
     def forget(self, memory_keys: MemoryKeys) -> None:
         """A record that was set aside was not sent, so `only_changed` must not hold it back next time."""

@@ -48,6 +48,7 @@ class Origins(NamedTuple):
     files: Sequence[str] = ()
     lines: Sequence[int] = ()
     memory_keys: Sequence[MemoryKeys] = ()
+    parts: Sequence[str] = ()  # for records made from the items of a list, which item
 
     @classmethod
     def in_file(cls, name: str, lines: Sequence[int]) -> "Origins":
@@ -155,11 +156,11 @@ class Batch(ABC):
 
     def place(self, index: int) -> str:
         """How errors name a record: “Record 17 (orders.csv, line 18)”."""
-        numbers, files, lines, _ = self.origins
+        numbers, files, lines, *_ = self.origins
         if files and not numbers:  # a row that never became a record
             return f"“{files[index]}”, line {lines[index]}"
         name = f"Record {numbers[index] if numbers else index + 1}"
-        if not files:
+        if not (files and files[index]):
             return name
         return f"{name} ({files[index]}, line {lines[index]})" if lines[index] else f"{name} ({files[index]})"
 
@@ -275,7 +276,7 @@ def joined(batches: Sequence[Batch]) -> Batch:
     """One batch of the records of several, which come from the same step."""
     if len(batches) == 1:
         return batches[0]
-    origins = Origins(*(list(chain(*parts)) for parts in zip(*(batch.origins for batch in batches), strict=True)))
+    origins = Origins(*(_joined_origins(batches, part) for part in Origins._fields))
     fields = list(batches[0].fields)
     whole: Batch
     if all(isinstance(batch, Table) and list(batch.fields) == fields for batch in batches):
@@ -284,3 +285,12 @@ def joined(batches: Sequence[Batch]) -> Batch:
         whole = Objects(chain(*(batch.records() for batch in batches)), origins)
     whole.known = batches[0].known
     return whole
+
+
+def _joined_origins(batches: Sequence[Batch], part: str) -> list[Any]:
+    """Stored records that join a run's own may lack a part of their origins, which is then left blank."""
+    columns = [getattr(batch.origins, part) for batch in batches]
+    if not (some := next(filter(None, columns), None)):
+        return []
+    blank = type(some[0])()
+    return list(chain(*(column or [blank] * len(batch) for column, batch in zip(columns, batches, strict=True))))

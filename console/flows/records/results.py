@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from console.flows.errors import StepError
+from console.flows.records.first_read import FirstRead
 from console.flows.records.listings import Listing
 from console.flows.records.store import Records
 
@@ -18,11 +19,12 @@ class Result:
     rejected: "Result | None" = None
     offered: dict[str, Any] = field(default_factory=dict)
     partial: bool = False  # in Try: a run would give records that this lacks
+    first_read: FirstRead | None = None  # what its records' numbers lead back to
     _listing: Listing | None = None
 
     @classmethod
-    def of(cls, records: Records) -> "Result":
-        return cls(records.count, records)
+    def of(cls, records: Records, first_read: FirstRead | None = None) -> "Result":
+        return cls(records.count, records, first_read=first_read)
 
     @property
     def records(self) -> Records:

@@ -14,6 +14,7 @@ class If(Step):
     summary = "Runs some steps if a condition holds, and others if it doesn't."
     icon = "split"
     group = Category.CONTROL
+    branches = True
 
     type: Literal["if"]
     condition: Predicate = setting(Kind.CONDITION, "Condition", "It is tested once, not for each record.")

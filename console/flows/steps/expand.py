@@ -49,20 +49,22 @@ class Expand(Step):
         taken -= {self.field} if self.field in taken else set(spellings(self.field, taken))
         for batch in context.batches(self.source):
             for some in portions(self._expanded(batch, taken)):
-                indexes, records = zip(*some, strict=True)
-                yield Objects(records, batch.origins.take(indexes))
+                indexes, parts, records = zip(*some, strict=True)
+                yield Objects(records, batch.origins.take(indexes)._replace(parts=parts))
 
-    def _expanded(self, batch: Batch, taken: Collection[str]) -> Iterator[tuple[int, Record]]:
+    def _expanded(self, batch: Batch, taken: Collection[str]) -> Iterator[tuple[int, str, Record]]:
         path = [self.field] if spellings(self.field, batch.known) else self.field.split(".")
         name = path[-1]
         for index, (record, value) in enumerate(zip(batch.records(), batch.named(self.field), strict=True)):
             parent = _without(record, path)
             items = [] if is_empty(value) else value if type(value) is list else [value]
+            within = batch.origins.parts[index] if batch.origins.parts else ""
             if not items and self.if_empty == "keep":
-                yield index, parent
-            for item in items:
+                yield index, within, parent
+            for position, item in enumerate(items):
                 own = item if type(item) is dict else {name: item}
-                yield index, parent | {_named(field, name, taken, own): each for field, each in own.items()}
+                named = {_named(field, name, taken, own): each for field, each in own.items()}
+                yield index, f"{within}/{position}", parent | named
 
 
 def _named(field: str, list_name: str, taken: Collection[str], own: Record) -> str:

@@ -2,7 +2,7 @@ from functools import partial
 from typing import Literal
 
 from console.flows.context import Context
-from console.flows.fields import Kind, Source, setting
+from console.flows.fields import Kind, OnError, Source, setting
 from console.flows.records.store import Records
 from console.flows.step import Category, Step
 from console.flows.templates import Predicate
@@ -19,6 +19,7 @@ class Filter(Step):
     type: Literal["filter"]
     source: Source
     where: Predicate = setting(Kind.CONDITION, "Keep a record if", "A condition on `row`.", per_record=True)
+    on_error: OnError = None
 
     def run(self, context: Context) -> Records:
         tested = context.attempt_all(self.source, partial(self.where.column, context))

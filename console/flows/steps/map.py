@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Literal
 
@@ -6,9 +6,10 @@ from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldName, Kind, OnError, Source, setting
 from console.flows.records.batches import Batch, Table, coalesced
+from console.flows.records.field_names import find_field
 from console.flows.records.schemas import Schema, Schemas
 from console.flows.records.store import Records
-from console.flows.step import Category, Step
+from console.flows.step import Category, Step, row_fields
 from console.flows.templates import Value
 
 
@@ -24,10 +25,18 @@ class Map(Step):
     fields: dict[FieldName, Value] = setting(
         Kind.MAPPING, "Fields", "Each new field, in order, with its value.", per_record=True, min_length=1
     )
-    on_error: OnError = "fail"
+    on_error: OnError = None
 
     def output_schema(self, earlier: Schemas) -> Schema:
         return Schema.of(self.fields)
+
+    @property
+    def multiplies(self) -> bool:
+        return False
+
+    def fields_behind(self, fields: Sequence[str]) -> Sequence[str]:
+        names = [find_field(field, self.fields) for field in fields]
+        return () if None in names else row_fields(self.fields[name] for name in names if name)
 
     def run(self, context: Context) -> Records:
         return context.collect(self._batches(context), self.fields)

@@ -7,7 +7,7 @@ from console.common.errors import Problem
 from console.common.validation import Code
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
-from console.flows.fields import FieldGroup, Kind, OnError, Source, setting
+from console.flows.fields import ON_ERROR, FieldGroup, Kind, OnError, Source, setting
 from console.flows.formats.registry import ENDINGS, format_to_write, name_fault
 from console.flows.messages import MESSENGER, Attachment, Messenger, Notification
 from console.flows.records.batches import Objects
@@ -59,8 +59,8 @@ class Notify(Step):
         Kind.CHOICE,
         "If a recipient is refused",
         "For email. The others get it either way. Then fail the run, or set that recipient aside and go on.",
-        default="fail",
-        labels={"fail": "Fail the run", "set_aside": "Set aside"},
+        default=None,
+        labels=ON_ERROR,
     )
 
     def problems(self) -> Iterator[Problem]:

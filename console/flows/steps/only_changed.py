@@ -1,31 +1,25 @@
-from collections.abc import Iterator
-from datetime import date
-from hashlib import blake2b
+from collections.abc import Iterator, Sequence
 from itertools import count
-from types import NoneType
 from typing import Literal
 
-from console.common import exactjson
 from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldNames, Kind, Source, setting
-from console.flows.records.batches import Batch, Table
+from console.flows.records.batches import Batch
+from console.flows.records.digests import DIGEST_LENGTH, content_digests, digest, key_digests
 from console.flows.records.partitions import partitioned
 from console.flows.records.store import Records
-from console.flows.records.values import canonical, key_texts, types_in
 from console.flows.step import Category, RememberingStep
 
 KEYS_PER_QUERY = 5000
 MAX_KEYS_IN_LOOP = 500_000
 
 Entry = tuple[str, str, int]  # the digests of a record's key and of its content, and its position
-_DIGEST_LENGTH = 32
-_CANONICAL = {str, int, bool, date, NoneType}  # types whose values have only one form
 
 
 class OnlyChanged(RememberingStep):
-    """Memory holds digests, never values. They are stored, so the way in which they are made must not change."""
+    """Memory holds digests, never values."""
 
     title = "Only new or changed"
     summary = "Holds back records that an earlier successful run passed unchanged."
@@ -41,6 +35,10 @@ class OnlyChanged(RememberingStep):
     @property
     def keeps_memory(self) -> bool:
         return True
+
+    @property
+    def record_key(self) -> Sequence[str]:
+        return self.key
 
     def run(self, context: Context) -> Records:
         source = context.source(self.source)
@@ -58,27 +56,15 @@ class OnlyChanged(RememberingStep):
             yield [(key, content, next(positions)) for key, content in self._digests(batch)]
 
     def _digests(self, batch: Batch) -> Iterator[tuple[str, str]]:
-        fields = sorted(batch.fields)
-        columns = list(map(batch.column, fields))
-        types = list(map(types_in, columns))
-        records = Table(
-            {
-                field: column if found <= _CANONICAL else list(map(canonical, column))
-                for field, column, found in zip(fields, columns, types, strict=True)
-            }
-        ).records() or [{}] * len(batch)
-        if any(NoneType in found for found in types):
-            records = [{field: value for field, value in record.items() if value is not None} for record in records]
-        keys = zip(*(key_texts(batch.column(field)) for field in sorted(self.key)), strict=True)
-        for key, content in zip(keys, map(_digest, records), strict=True):
-            # A record with no key can be known only by all that it holds.
-            yield _digest(key) if any(key) else content, content
+        keys = key_digests(map(batch.column, sorted(self.key)))
+        # A record with no key can be known only by all that it holds.
+        return ((key or content, content) for key, content in zip(keys, content_digests(batch), strict=True))
 
     def _decide(self, context: Context, entries: list[Entry], passes: bytearray) -> None:
         """Records with one key pass or stay together, so that the last of them is always the last to be delivered."""
         fingerprints: dict[str, str] = {}
         for key, content, _ in entries:
-            fingerprints[key] = content + _digest(fingerprints[key]) if key in fingerprints else content
+            fingerprints[key] = content + digest(fingerprints[key]) if key in fingerprints else content
         if context.in_loop:
             self._check_turns(context, fingerprints)
         memory, keys, changed = context.memory, sorted(fingerprints), set[str]()
@@ -108,7 +94,7 @@ class OnlyChanged(RememberingStep):
             )
 
     def _passing(self, context: Context, passes: bytearray) -> Iterator[Batch]:
-        position, may_be_set_aside = 0, any(step.sets_aside for step in context.flow.steps)
+        position, may_be_set_aside = 0, any(step.sets_aside or not step.repeatable for step in context.flow.steps)
         for batch in context.batches(self.source):
             passing = batch.where(passes[position : position + len(batch)])
             yield self._with_memory_keys(passing) if passing and may_be_set_aside else passing
@@ -125,10 +111,6 @@ def _rank(entry: Entry) -> int:
     return int(entry[0][:4], 16)
 
 
-def _digest(value: object) -> str:
-    return blake2b(exactjson.encode(value), digest_size=_DIGEST_LENGTH // 2).hexdigest()
-
-
 def _unchanged(fingerprint: str, known: str) -> bool:
     """A fingerprint starts with the digest of its key's last record, which may now come alone."""
-    return fingerprint in (known, known[:_DIGEST_LENGTH])
+    return fingerprint in (known, known[:DIGEST_LENGTH])

@@ -32,6 +32,7 @@ class ReadFiles(TakesFiles):
     summary = "Reads the records in CSV, JSON, Excel or XML files, once each file has stopped changing."
     icon = "file-input"
     group = Category.READ
+    rejects_own_rows = True
     offers = ("files",)
 
     type: Literal["read_files"]
@@ -47,7 +48,7 @@ class ReadFiles(TakesFiles):
         "They are moved there, and the others are read. If this is empty, such a file fails the run.",
         default="",
     )
-    on_error: OnError = "fail"
+    on_error: OnError = None
     format: ChosenFormat = None
 
     @property

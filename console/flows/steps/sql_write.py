@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Literal
 
 from console.common.validation import Name
@@ -40,7 +41,15 @@ class SqlWrite(DatabaseStep):
         default="fail",
         labels=FIRST_OR_LAST,
     )
-    on_error: OnError = "fail"
+    on_error: OnError = None
+
+    @property
+    def repeatable(self) -> bool:
+        return bool(self.key)
+
+    @property
+    def record_key(self) -> Sequence[str]:
+        return self.key
 
     def run(self, context: Context) -> None:
         with self.database(context).writing(self.table, self.key, context.control) as write:

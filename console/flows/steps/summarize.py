@@ -10,14 +10,14 @@ from console.common.errors import Problem
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
 from console.flows.expressions.filters.lists import check_numbers
-from console.flows.fields import FieldGroup, FieldName, FieldNames, Kind, Source, setting
+from console.flows.fields import FieldGroup, FieldName, FieldNames, Kind, OnError, Source, setting
 from console.flows.records.batches import Batch, Column, Table
 from console.flows.records.numbers import EXACT, TOO_LONG, divide
 from console.flows.records.ordering import mixed_kinds, sizes
 from console.flows.records.schemas import FieldType, Schema, Schemas
 from console.flows.records.store import Records
 from console.flows.records.values import NUMBERS, is_empty, key_texts, types_in
-from console.flows.step import Category, Step
+from console.flows.step import Category, Step, Takes
 
 MAX_GROUPS = 200_000
 
@@ -112,6 +112,11 @@ class Summarize(Step):
     totals: dict[FieldName, Total] = setting(
         Kind.NAMED, "Totals", "Each new field, with what it adds up: `count`, or `sum(amount)`.", default={}
     )
+    on_error: OnError = None
+
+    @property
+    def takes(self) -> Takes:
+        return "all"
 
     def problems(self) -> Iterator[Problem]:
         if not self.by and not self.totals:

@@ -7,7 +7,7 @@ from console.flows.errors import StepError
 from console.flows.expressions.watermarks import OWN_NAMES
 from console.flows.fields import Kind, Source, setting
 from console.flows.formats.registry import ENDINGS, FORMATS, ChosenFormat, format_to_write, name_fault, with_options
-from console.flows.step import Category, Step
+from console.flows.step import Category, Step, Takes
 from console.flows.storage.base import Storage
 from console.flows.storage.fields import FileConnection, path_problems
 from console.flows.storage.paths import as_name, inside
@@ -41,6 +41,14 @@ class WriteFile(Step):
         labels={"fail": "Fail the run", "replace": "Replace the file"},
     )
     format: ChosenFormat = None
+
+    @property
+    def repeatable(self) -> bool:
+        return self.if_exists == "replace"
+
+    @property
+    def takes(self) -> Takes:
+        return "all" if self.if_exists == "replace" else "together"
 
     def problems(self) -> Iterator[Problem]:
         yield from path_problems(path=self.path)

@@ -1,0 +1,37 @@
+"""Describes a record that a step rejects, with all that it takes to recognise it and to send it on later."""
+
+from console.flows.errors import Fate, StepError
+from console.flows.execution.state import RunState
+from console.flows.failed_records.items import Place, Rejection, StoredRecord, Turn
+from console.flows.records.batches import Batch
+from console.flows.records.digests import digest
+from console.flows.records.first_read import FirstRead, digests_of
+
+
+def rejection_of(
+    run: RunState, step: str, one: Batch | None, first_read: FirstRead | None, error: StepError, fate: Fate
+) -> Rejection:
+    """With no record, it is of what the step does once for the whole run."""
+    route, key = run.routes[step], whole_run_key(run)
+    rejection = Rejection(next(run.ledger.serials), step, fate, error.message, error.detail, StoredRecord(), key, key)
+    if one is not None:
+        is_row = route.takes_turn and (bool(route.source) or one is run.turns[-1].row)
+        [rejection.digest] = digests_of(one, run.turns[-1].first_read if is_row else first_read)
+        if route.source or route.loops or route.step.rejects_own_rows:
+            rejection.key = route.keys(one)[0] or rejection.digest
+        turns = tuple(Turn(turn.loop, _stored(turn.row)) for turn in (run.turns[:-1] if is_row else run.turns))
+        file, line = (part[0] if part else None for part in (one.origins.files, one.origins.lines))
+        rejection.record, rejection.place = _stored(one), Place(turns, file or "", line or 0)
+        rejection.is_offered = fate == Fate.NOT_ARRIVED and not route.obstacle
+        rejection.is_forgotten = fate != Fate.UNKNOWN and not rejection.is_offered and route.may_come_again
+    run.ledger.identify(route, rejection)
+    return rejection
+
+
+def whole_run_key(run: RunState) -> str:
+    """The same for a run's retries and resubmits."""
+    return digest(run.host.run.original_id)
+
+
+def _stored(one: Batch) -> StoredRecord:
+    return StoredRecord.of(one.records()[0], one.known)

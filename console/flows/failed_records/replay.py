@@ -1,0 +1,130 @@
+"""Takes stored records through the step that rejected them, and the steps that it feeds.
+
+The flow is run from the top, with every step left out that is not on their route.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from console.flows.context import Context
+from console.flows.errors import StepError
+from console.flows.execution.state import RunState
+from console.flows.failed_records.items import DueItem, StoredRecord
+from console.flows.failed_records.routes import Route, RoutedStep
+from console.flows.records.batches import Objects, Origins, Table
+from console.flows.records.first_read import FirstRead
+from console.flows.records.portions import BATCH_SIZE
+from console.flows.records.results import Result
+from console.flows.records.store import Records
+
+K = TypeVar("K", bound=Hashable)
+
+
+class Replay:
+    def __init__(self, run: RunState, route: Route, items: Sequence[DueItem]) -> None:
+        self._run, self.route = run, route
+        self._items = items  # in a loop, those of this turn
+        self.ids = [item.id for item in items]
+        self.event_time = items[0].event_time if route.uses_event_time else None
+        self._writes = {id for id, step in route.fed.items() if step.writes}
+        self._has_begun_write = False
+
+    @property
+    def has_written(self) -> bool:
+        """False if a branch kept the records from all of the route's writes."""
+        return self._has_begun_write or not any(step.branches for step in self._deciding())
+
+    def includes(self, step: RoutedStep) -> bool:
+        self._has_begun_write |= step.id in self._writes
+        return step.id in self.route.fed or step.id in self.route.needed
+
+    def stand_in(self, step: RoutedStep) -> Result:
+        """The result of a step that is left out. Those that the records once came through count them."""
+        return Result(len(self._items) if any(step is each for each in self.route.upstream) else 0)
+
+    def leads(self, step: RoutedStep) -> bool:
+        """Whether it is the records' step, or one around that."""
+        return any(step is each for each in (*self.route.around, self.route.step))
+
+    def perform(self, step: RoutedStep, context: Context, perform: Callable[[], Records | None]) -> Records | None:
+        if step is self.route.step:
+            if not self.route.takes_turn:
+                context.input = self._stored(self._items)
+            if context.input and step.rejects_own_rows:
+                context.count(0)  # none was read
+                return context.collect(context.input.records.batches(), context.input.records.fields)
+        elif step.branches:
+            way = [*self.route.around, self.route.step]
+            context.run_steps(next(steps for steps in step.inner_lists() if any(each in way for each in steps)))
+            return None
+        elif step.loops:
+            self._take_turns(step.id, context, perform)
+            return None
+        return perform()
+
+    def _take_turns(self, loop: str, context: Context, perform: Callable[[], object]) -> None:
+        items, depth = self._items, self.route.loops.index(loop)
+        is_outer = loop in self.route.outer_loops
+        for row, self._items in _grouped(items, lambda item: item.place.turns[depth].row if is_outer else item.id):
+            context.input = _turn_of(row) if isinstance(row, StoredRecord) else self._stored(self._items)
+            perform()
+        self._items = items
+
+    def _stored(self, items: Sequence[DueItem]) -> Result:
+        self._run.temporary.append(records := Records())
+        put_back(self._run, items, records, first_read := FirstRead(Records()))
+        return Result.of(records, first_read)
+
+    def _deciding(self) -> Iterator[RoutedStep]:
+        steps = [*self.route.needed.values(), *self.route.fed.values()] if self._writes else []
+        return (step for step in steps if not self.leads(step))
+
+
+def replays(run: RunState) -> Iterator[Replay]:
+    """For the items that are due, step by step. A Retry fails if the integration no longer has a way for its own."""
+    for id in [*run.routes.by_id, *(run.ledger.steps - run.routes.by_id.keys())]:
+        if id not in run.ledger.steps or not run.ledger.due(id):
+            continue
+        route = run.routes[id] if id in run.routes.by_id else None
+        if route and not route.obstacle:
+            yield from (Replay(run, route, items) for items in due_items(run, route))
+        if run.host.failed_records.is_retry and run.ledger.due(id):
+            raise StepError(f"The integration has changed, and the records no longer fit the step “{id}”.")
+
+
+def due_items(run: RunState, route: Route) -> list[list[DueItem]]:
+    """In groups that can go together."""
+    ids = run.ledger.due(route.step.id)
+    chunks = (ids[start : start + BATCH_SIZE] for start in range(0, len(ids), BATCH_SIZE))
+    items = [item for chunk in chunks for item in run.ledger.store.fetch(chunk)]
+    run.ledger.drop(set(ids).difference(item.id for item in items))
+    fitting = (item for item in items if [turn.loop for turn in item.place.turns] == route.outer_loops)
+    return [group for _, group in _grouped(fitting, lambda item: route.uses_event_time and item.event_time)]
+
+
+def put_back(run: RunState, items: Sequence[DueItem], records: Records, first_read: FirstRead) -> None:
+    """Adds the items' records to those that their step is about to be given."""
+    for start in range(0, len(items), BATCH_SIZE):
+        some = items[start : start + BATCH_SIZE]
+        known = [run.ledger.known[item.id] for item in some]
+        origins = Origins(first_read.add([item.digest for item in known]))
+        if any(item.place.file for item in some):
+            origins = origins._replace(files=[item.place.file for item in some], lines=[i.place.line for i in some])
+        records.add(Objects([item.record.record() for item in some], origins))
+        records.add(Table.of_rows(list({field: 0 for item in some for field in item.record.absent}), []))
+        run.ledger.replaying(item.id for item in some)
+        run.tallies[known[0].step].report.offered_again += len(some)
+
+
+def _turn_of(row: StoredRecord) -> Result:
+    records = Records(row.absent)
+    records.add(Objects([row.record()]))
+    return Result.of(records)
+
+
+def _grouped(items: Iterable[DueItem], by: Callable[[DueItem], K]) -> Iterable[tuple[K, list[DueItem]]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[by(item)].append(item)
+    return groups.items()

@@ -1,0 +1,266 @@
+"""The way that a step's records take through a flow, worked out from what its steps declare."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, Protocol
+
+from console.flows.errors import MissingField
+from console.flows.execution.dataflow import Dataflow, StepLike
+from console.flows.expressions.compiler import Path
+from console.flows.records.batches import Batch
+from console.flows.records.digests import key_digests
+
+_VALUES = {"first", "row", "records"}  # the parts of a step that give its records to an expression
+_MOVING = {("run", "previous_event_time"), ("run", "previous_success_time")}
+
+
+class RoutedStep(StepLike, Protocol):
+    """As much of a Step as is needed here, where each member is explained."""
+
+    gives_records: ClassVar[bool]
+    loops: ClassVar[bool]
+    branches: ClassVar[bool]
+    rejects_own_rows: ClassVar[bool]
+
+    @property
+    def main_source(self) -> str: ...
+    @property
+    def writes(self) -> bool: ...
+    @property
+    def repeatable(self) -> bool: ...
+    @property
+    def takes(self) -> str: ...
+    @property
+    def multiplies(self) -> bool: ...
+    @property
+    def keeps_memory(self) -> bool: ...
+    @property
+    def sets_parameter(self) -> str: ...
+    @property
+    def record_key(self) -> Sequence[str]: ...
+    def fields_behind(self, fields: Sequence[str]) -> Sequence[str]: ...
+    def inner_lists(self) -> Iterator[Sequence["RoutedStep"]]: ...
+    def inner_steps(self) -> Iterator["RoutedStep"]: ...
+
+
+class Route:
+    """Where the records that one step rejects come from, and what it takes to send them on later."""
+
+    def __init__(self, flow: "Routes", id: str) -> None:
+        self._flow = flow
+        self.step = flow.by_id[id]
+        self.around = flow.around(id)
+        self.loops = [step.id for step in self.around if step.loops]
+        self.source = self.step.main_source
+
+    @property
+    def takes_turn(self) -> bool:
+        """Whether its record is the one that the loop around it is at."""
+        return bool(self.loops) and not self.step.rejects_own_rows and self.source in ("", self.loops[-1])
+
+    @property
+    def outer_loops(self) -> list[str]:
+        """Those whose records are stored with its own."""
+        return self.loops[:-1] if self.takes_turn else self.loops
+
+    @cached_property
+    def upstream(self) -> list[RoutedStep]:
+        """The steps that its records came through, nearest first."""
+        return list(self._before(self.step))
+
+    @cached_property
+    def fed(self) -> dict[str, RoutedStep]:
+        """By id and in order: the step, and those that take its records on towards a write."""
+        wanted = {self.step.id, *self._in_whole_turns}
+        for step in reversed(self._reached):
+            if step.writes or step.id in wanted:
+                wanted |= {step.id, *self._used_by(step), *(each.id for each in self._flow.around(step.id))}
+        return {step.id: step for step in self._reached if step.id in wanted}
+
+    @cached_property
+    def needed(self) -> dict[str, RoutedStep]:
+        """The other steps that must run for those to: the ones around them, and the ones that they read."""
+        found: dict[str, RoutedStep] = {}
+        for step in reversed(self._flow.steps):
+            if step.id in self.fed or step.id in found:
+                ids = [*self._needs(step), *(each.id for each in self._flow.around(step.id))]
+                found |= {id: self._flow.by_id[id] for id in ids if id not in self.fed}
+        return found
+
+    @cached_property
+    def obstacle(self) -> str:
+        """Why these records can't be sent on by themselves, if they can't."""
+        if not (self.source or self.takes_turn or self.step.rejects_own_rows):
+            return f"The step “{self.step.id}” does its work once for the whole run."
+        for step in self.fed.values():
+            if step.id not in self._in_whole_turns and self._needs_all(step):
+                return f"The step “{step.id}” needs all of a run's records at once."
+        for step in self.needed.values():
+            if step.writes and not any(step.inner_lists()):
+                return f"It would need the result of “{step.id}”, which would write or send again."
+            if step not in self.around and (step.keeps_memory or self._reads_from_watermark(step)):
+                return f"It would need what “{step.id}” read, which that step would not read again."
+        return ""
+
+    @cached_property
+    def joins_run(self) -> bool:
+        """Whether records that are offered again go in with the run's own, so as to share its file or message."""
+        sets_parameter = any(step.sets_parameter and self._used_by(step) & self._ids for step in self._flow.steps)
+        gathers = any(step.takes == "together" for step in self.fed.values())
+        return gathers and bool(self.source) and not (self.loops or sets_parameter or self.obstacle)
+
+    @cached_property
+    def may_come_again(self) -> bool:
+        """Whether a rejected record could be read again without repeating what was done with it elsewhere."""
+        branches = {step.id for step in self.upstream if step.keeps_memory and step.record_key}
+        since = [step for step in self.upstream if any(each.id in branches for each in self._before(step))]
+        is_one_of_several = any(step.multiplies for step in since)
+        return not any(
+            not step.repeatable
+            and step.takes == "each"
+            and (is_one_of_several or step.id not in self._ids)
+            and any(each.id in branches for each in self._before(step))
+            and not step.main_source.endswith(".rejected")
+            for step in self._flow.steps
+        )
+
+    def keys(self, batch: Batch) -> Sequence[str]:
+        """Digests, or "" for a record with no key. The step's own key comes first, then an earlier `only_changed`'s."""
+        if not self.step.record_key and any(batch.origins.memory_keys):
+            return [keys[-1][1] if keys else "" for keys in batch.origins.memory_keys]
+        try:
+            return key_digests(map(batch.named, sorted(self._key))) if self._key else [""] * len(batch)
+        except MissingField:  # a later step adds it
+            return [""] * len(batch)
+
+    @cached_property
+    def _key(self) -> Sequence[str]:
+        """The fields that tell its records apart, as a step at or after it has them."""
+        return next(filter(None, map(self._key_from, self._reached)), ())
+
+    @cached_property
+    def line(self) -> frozenset[str]:
+        """The steps that one of its records may meet, before it or after."""
+        return self._ids.union(step.id for step in self.upstream)
+
+    @cached_property
+    def uses_event_time(self) -> bool:
+        """Whether the time of a record's run goes into what is sent for it, as a pay period might."""
+        each = [step for step in self.fed.values() if step.takes == "each"]
+        return any(path[:2] == ("run", "event_time") for step in each for path in self._flow.uses(step))
+
+    @cached_property
+    def _ids(self) -> frozenset[str]:
+        return frozenset(step.id for step in self._reached)
+
+    @cached_property
+    def _reached(self) -> list[RoutedStep]:
+        """In order, the step and all that depend on its records."""
+        found = {self.step.id: self.step}
+        for step in self._flow.steps:
+            in_fed_loop = any(each.loops and each.id in found for each in self._flow.around(step.id))
+            if in_fed_loop or step.id in self._rest_of_turn or self._used_by(step) & found.keys():
+                found[step.id] = step
+        return list(found.values())
+
+    @cached_property
+    def _rest_of_turn(self) -> set[str]:
+        """A step with no source ends its turn when it rejects the record, and these were then left out."""
+        if self.source or not self.takes_turn:
+            return set()
+        left_out, inner = list(self.step.inner_steps()), self.step
+        for outer in reversed(self.around):
+            siblings = next(steps for steps in outer.inner_lists() if inner in steps)
+            left_out += siblings[siblings.index(inner) + 1 :]
+            if outer.loops:
+                break
+            inner = outer
+        return {step.id for step in _with_inner(left_out)}
+
+    @cached_property
+    def _in_whole_turns(self) -> set[str]:
+        """Steps that get all that they would in any run, since they begin afresh for each record."""
+        loops = [step for step in self._reached if step.loops]
+        loops += [self._flow.by_id[self.loops[-1]]] if self.takes_turn else []
+        return {step.id for loop in loops for step in _with_inner(loop.inner_steps())}
+
+    def _before(self, step: RoutedStep) -> Iterator[RoutedStep]:
+        while True:
+            loops = [] if step.rejects_own_rows else [each.id for each in self._flow.around(step.id) if each.loops]
+            if not (id := step.main_source.partition(".")[0] or (loops and loops[-1])):
+                return
+            yield (step := self._flow.by_id[id])
+
+    def _key_from(self, step: RoutedStep) -> Sequence[str]:
+        fields = step.record_key
+        if step is self.step:
+            return fields
+        for earlier in self._before(step):
+            if not (earlier is self.step and earlier.rejects_own_rows):
+                fields = earlier.fields_behind(fields)
+            if earlier is self.step:
+                return fields
+        return ()
+
+    def _used_by(self, step: RoutedStep) -> set[str]:
+        """The steps whose records it takes, other than those that they set aside."""
+        sources = [name for name in self._flow.sources.get(step.id, ()) if not name.endswith(".rejected")]
+        listed = [path[0] for path in self._flow.uses(step) if _VALUES.intersection(path[1:2])]
+        return {name.partition(".")[0] for name in (*sources, *listed)} & self._flow.by_id.keys()
+
+    def _needs(self, step: RoutedStep) -> Iterator[str]:
+        if step in self.around and (step.loops or step.branches):
+            return  # its records' turns are stored, and they are known to have taken this branch
+        sources = list(self._flow.sources.get(step.id, ()))
+        if step is self.step and self.source:
+            sources.remove(self.source)
+        if step.main_source or not (step.gives_records and step.id in self.fed):  # else it merges whatever comes
+            yield from (name.partition(".")[0] for name in sources)
+        counted = {each.id for each in self.upstream} if step.id in self.fed or step.branches else set()
+        for name, *parts in self._flow.uses(step):
+            if name in self._flow.by_id and not (name in counted and parts[-1:] == ["count"]):
+                yield name
+
+    def _needs_all(self, step: RoutedStep) -> bool:
+        """A total or a replaced file does, and so does a step that looks things up in these records."""
+        sources = self._flow.sources.get(step.id, ())
+        if step is self.step:
+            return step.takes == "all" or sources.count(self.source) > 1
+        others = {name.partition(".")[0] for name in sources[1:]} if step.main_source else set()
+        is_stream = not step.main_source or step.main_source in self.fed
+        return step.takes == "all" or not is_stream or bool(others & self.fed.keys())
+
+    def _reads_from_watermark(self, step: RoutedStep) -> bool:
+        moving = _MOVING | {("params", each.sets_parameter) for each in self._flow.steps}
+        return step.gives_records and any(path[:2] in moving for path in self._flow.uses(step))
+
+
+class Routes:
+    """A flow's routes, each worked out when it is first needed."""
+
+    def __init__(self, flow: Dataflow[Any]) -> None:
+        self.steps: list[RoutedStep] = flow.steps
+        self.by_id = {step.id: step for step in self.steps}
+        self.sources, self._templates = flow.sources, flow.templates
+        self._around: dict[str, list[RoutedStep]] = {}
+        for step in self.steps:
+            self._around |= {inner.id: [*self.around(step.id), step] for inner in step.inner_steps()}
+        self._routes: dict[str, Route] = {}
+
+    def __getitem__(self, id: str) -> Route:
+        if id not in self._routes:
+            self._routes[id] = Route(self, id)
+        return self._routes[id]
+
+    def around(self, id: str) -> list[RoutedStep]:
+        """The steps that it is inside, outermost first."""
+        return self._around.get(id, [])
+
+    def uses(self, step: RoutedStep) -> list[Path]:
+        return [path for template in self._templates.get(step.id, ()) for path in template.uses]
+
+
+def _with_inner(steps: Iterable[RoutedStep]) -> Iterator[RoutedStep]:
+    for step in steps:
+        yield step
+        yield from _with_inner(step.inner_steps())

@@ -1,0 +1,38 @@
+"""Digests of records and of their keys. They are stored, so the way in which they are made must not change."""
+
+from collections.abc import Iterable
+from datetime import date
+from hashlib import blake2b
+from types import NoneType
+
+from console.common import exactjson
+from console.flows.records.batches import Batch, Column, Table
+from console.flows.records.values import canonical, key_texts, types_in
+
+DIGEST_LENGTH = 32
+
+_CANONICAL = {str, int, bool, date, NoneType}  # types whose values have only one form
+
+
+def digest(value: object) -> str:
+    return blake2b(exactjson.encode(value), digest_size=DIGEST_LENGTH // 2).hexdigest()
+
+
+def content_digests(batch: Batch) -> list[str]:
+    fields = sorted(batch.fields)
+    columns = list(map(batch.column, fields))
+    types = list(map(types_in, columns))
+    records = Table(
+        {
+            field: column if found <= _CANONICAL else list(map(canonical, column))
+            for field, column, found in zip(fields, columns, types, strict=True)
+        }
+    ).records() or [{}] * len(batch)
+    if any(NoneType in found for found in types):
+        records = [{field: value for field, value in record.items() if value is not None} for record in records]
+    return list(map(digest, records))
+
+
+def key_digests(columns: Iterable[Column]) -> list[str]:
+    """Empty for a record whose key is."""
+    return [digest(key) if any(key) else "" for key in zip(*map(key_texts, columns), strict=True)]

@@ -1,0 +1,60 @@
+"""The digest of a record as it was first read, whatever later steps have made of it.
+
+Nothing is worked out until it is asked for. A record's number leads back to what was read, which is still stored.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from console.flows.records.batches import Batch
+from console.flows.records.digests import DIGEST_LENGTH, content_digests, digest
+from console.flows.records.store import Records
+
+
+class FirstRead:
+    """The digests of the records of the step that numbered them."""
+
+    def __init__(self, records: Records, turn: Callable[[], str] | None = None) -> None:
+        self._records = records
+        self._turn = turn  # for records read inside a loop, the digest of the loop's record
+        self._ahead: Iterator[Batch] | None = None
+        self._reached = 0
+        self._latest: tuple[int, list[str]] = 0, []  # how many records come before a batch, and its digests
+        self._all = bytearray()
+        self._added: list[str] = []
+
+    def add(self, digests: Sequence[str]) -> range:
+        """Gives numbers to stored records that join these."""
+        start = self._records.count + len(self._added) + 1
+        self._added += digests
+        return range(start, start + len(digests))
+
+    def digest_of(self, number: int) -> str:
+        if number > self._records.count:
+            return self._added[number - self._records.count - 1]
+        own = self._own(number - 1)
+        return digest([self._turn(), own]) if self._turn else own
+
+    def _own(self, position: int) -> str:
+        """Records mostly fail in the order in which they were read, so batches in which none does are passed over."""
+        if not self._all and position < self._latest[0]:
+            for batch in self._records.batches():
+                self._all += "".join(content_digests(batch)).encode()
+        if self._all:
+            return self._all[position * DIGEST_LENGTH : (position + 1) * DIGEST_LENGTH].decode()
+        self._ahead = self._ahead or self._records.batches()
+        while position >= self._reached:
+            batch = next(self._ahead)
+            start, self._reached = self._reached, self._reached + len(batch)
+            if position < self._reached:
+                self._latest = start, content_digests(batch)
+        return self._latest[1][position - self._latest[0]]
+
+
+def digests_of(batch: Batch, first_read: FirstRead | None) -> list[str]:
+    origins = batch.origins
+    if not (first_read and origins.numbers):
+        return content_digests(batch)
+    whole = list(map(first_read.digest_of, origins.numbers))
+    if not origins.parts:
+        return whole
+    return [digest([each, part]) if part else each for each, part in zip(whole, origins.parts, strict=True)]
