@@ -61,6 +61,7 @@ INSTALLED_APPS = [
     "runs",
     "runs.alerts",
     "runs.dashboard",
+    "runs.failed_records",
     "runs.runtimes",
     "runs.seals",
     "schedules",

@@ -38,6 +38,7 @@ class Trigger(models.TextChoices):
     RESUBMIT = "resubmit", "Resubmit"
     BACKFILL = "backfill", "Backfill"
     CHAIN = "chain", "Another run"
+    RECORDS = "records", "Retry of failed records"
 
 
 class Cause(models.TextChoices):
@@ -208,7 +209,7 @@ class Run(models.Model):
 
 
 class Payload(models.Model):
-    """A chunk of records that a run kept: a traced sample, or records that it set aside."""
+    """A chunk of records that a run kept: a traced sample. Release 0.1.0 kept those that were set aside too."""
 
     class Kind(models.TextChoices):
         RECEIVED = "received", "What it received"

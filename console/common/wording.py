@@ -46,3 +46,8 @@ def clock_and_zone(local: datetime) -> tuple[str, str]:
     """A time and its zone's short name, as in “1 Jan 2027, 09:00:00” and “CET”."""
     zone = local.tzname() or ""
     return f"{local.day} {local:%b %Y, %H:%M:%S}", zone if zone.isalpha() else f"UTC{zone}"
+
+
+def storable(text: str) -> str:
+    """A record's value may hold a null character, which PostgreSQL refuses in text."""
+    return text.replace("\x00", "\N{REPLACEMENT CHARACTER}")

@@ -37,7 +37,7 @@ class Version(models.Model):
     integration = models.ForeignKey(Integration, models.SET_NULL, null=True, related_name="versions")
     number = models.PositiveIntegerField()
     definition = JSONTextField()
-    digest = models.CharField(max_length=64)  # of its parameters and steps
+    digest = models.CharField(max_length=64)  # of all that decides what it does
     connections = JSONTextField(default=list)  # the codes that the definition uses
     chains_to = JSONTextField(default=list)  # the integrations that it runs
     notes = models.TextField(blank=True)
@@ -71,6 +71,7 @@ class Deployment(models.Model):
     previous_event_time = models.DateTimeField(default=EPOCH)
     previous_success_time = models.DateTimeField(default=EPOCH)
     memory_generation = models.PositiveBigIntegerField(default=0)
+    has_failed_records = models.BooleanField(default=False)  # if not, its runs need not ask for them
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["integration", "runtime"], name="one_deployment_per_runtime")]

@@ -42,8 +42,9 @@ def programs_of(versions: Iterable[Version]) -> dict[int, Program | Invalid]:
 
 
 def digest_of(definition: dict[str, Any]) -> str:
-    """Versions with the same parameters and steps, such as a clone's, have the same digest and share a program."""
-    return hashlib.sha256(exactjson.encode([definition.get("parameters"), definition.get("steps")])).hexdigest()
+    """Versions that differ only in name and description, such as a clone's, have the same digest and share a program."""
+    parts = [definition.get("parameters"), definition.get("steps"), *filter(None, [definition.get("on_error")])]
+    return hashlib.sha256(exactjson.encode(parts)).hexdigest()
 
 
 def _compile(definition: object) -> Program | Invalid:

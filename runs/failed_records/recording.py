@@ -70,7 +70,10 @@ def _with_items(run: Run, rejections: list[Rejection]) -> Iterator[tuple[Rejecti
             earlier[item.step, item.key].append(item)
     for each in rejections:
         before = earlier[each.step, each.key]
-        yield each, own.pop(each.item, None) or (before.pop() if before else FailedRecord(deployment_id=run.deployment_id))
+        yield (
+            each,
+            own.pop(each.item, None) or (before.pop() if before else FailedRecord(deployment_id=run.deployment_id)),
+        )
 
 
 def _take_in(item: FailedRecord, rejection: Rejection, run: Run) -> bool:
@@ -94,7 +97,9 @@ def _take_in(item: FailedRecord, rejection: Rejection, run: Run) -> bool:
         item.is_corrected, item.original, item.is_forgotten = False, None, rejection.is_forgotten
         item.typed, item.event_time = run.typed, run.event_time
     item.failures = item.failures + 1 if is_same and not item.is_settled else 1
-    item.offer_at = _next_offer(item) if rejection.is_offered and (rejection.was_replayed or reads_latest(run)) else None
+    item.offer_at = (
+        _next_offer(item) if rejection.is_offered and (rejection.was_replayed or reads_latest(run)) else None
+    )
     item.state, item.holds, item.settled_at, item.seen_at = state, False, None, None
     item.run_id, item.serial, item.version_id, item.failed_at = run.pk, rejection.serial, run.version_id, timezone.now()
     item.step, item.cause, item.detail, item.group = rejection.step, cause, detail, group

@@ -8,7 +8,7 @@ import msgspec
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from console.common.wording import counted
+from console.common.wording import counted, storable
 from console.db import bulk
 from console.db.compiled_query import compiled_query
 from console.db.slices import prefetch
@@ -85,18 +85,13 @@ def _ending(job: Job) -> Status:
     if failure := outcome.failure:
         where = f"Step “{failure.step}” failed. " if failure.step else ""
         run.reason, run.reason_detail = (
-            _storable(where + failure.message),
-            _storable(failure.detail and where + failure.detail),
+            storable(where + failure.message),
+            storable(failure.detail and where + failure.detail),
         )
         run.faulty_connection = failure.connection
         return Status.FAILED
     run.summary, run.reason, run.aborted_by = outcome.summary, "", ""  # an abort may have come too late
     return Status.SUCCEEDED
-
-
-def _storable(text: str) -> str:
-    """A record's value may hold a null character, which PostgreSQL refuses in text."""
-    return text.replace("\x00", "\N{REPLACEMENT CHARACTER}")
 
 
 def _stored_names(job: Job, deployment: Deployment) -> dict[str, str]:

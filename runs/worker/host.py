@@ -1,4 +1,4 @@
-"""The worker's side of `console.flows.host`: a flow's connections, memory and payloads."""
+"""The worker's side of `console.flows.host`: a flow's connections, memory, payloads and failed records."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -7,10 +7,12 @@ from typing import Any
 
 from console.db.slices import sliced
 from console.flows.errors import StepError
+from console.flows.failed_records.items import DueItem, Findings, KnownItem, Rejection
 from console.flows.host import RunFacts, StepReport
 from console.integrations import memory
 from runs import repeats
-from runs.models import Payload
+from runs.failed_records import recording
+from runs.models import Payload, Trigger
 from runs.worker.job import Job
 from runs.worker.writer import Writer
 
@@ -30,6 +32,7 @@ class JobHost:
         )
         self.parameters = job.parameters
         self.memory = JobMemory(job, writer)
+        self.failed_records = JobFailedRecords(job, writer)
         self.control = job.control
         self.traces = job.deployment.tracing_since is not None
         self.kept = 0
@@ -75,3 +78,24 @@ class JobMemory:
         generation = memory.AT_ONCE if at_once else self.generation + 1
         for chunk in sliced(list(fingerprints.items()), memory.CHUNK):
             self.writer.call(self.job, partial(memory.stage, self.deployment_id, generation, step, chunk), writes=True)
+
+
+class JobFailedRecords:
+    def __init__(self, job: Job, writer: Writer) -> None:
+        self.job, self.writer = job, writer
+        self.exist = job.deployment.has_failed_records
+        self.is_retry = job.run.trigger == Trigger.RECORDS
+        self.reads_latest = recording.reads_latest(job.run)
+        self.sends_again = job.run.reprocess or job.going_back
+
+    def known(self) -> list[KnownItem]:
+        return self.writer.call(self.job, partial(recording.known, self.job.run), writes=False)
+
+    def fetch(self, ids: Sequence[int]) -> list[DueItem]:
+        return self.writer.call(self.job, partial(recording.fetch, self.job.run, ids), writes=False)
+
+    def record(self, rejections: Sequence[Rejection]) -> None:
+        self.writer.call(self.job, partial(recording.record, self.job.run, rejections), writes=True)
+
+    def conclude(self, findings: Findings) -> None:
+        self.writer.call(self.job, partial(recording.conclude, self.job.run, findings), writes=True)

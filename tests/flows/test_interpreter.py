@@ -98,7 +98,7 @@ def test_bad_records_are_set_aside_kept_and_usable():
     assert ran.records("lines") == [{"at": number + 2} for number in sorted(bad)]
     assert (ran.report("say").detail, ran.report("priced").set_aside) == ("2496 and 4", 4)
     cause = "Record 1 (a.csv, line 3): Field “price”: “secret” is not a number."
-    assert host.kept("priced", "set_aside")[0] == {"n": 1, "price": "secret", "cause": cause}
+    assert host.set_aside("priced")[0] == {"n": 1, "price": "secret", "cause": cause}
     assert ran.outcome.summary == "Set 4 records aside"
 
 
@@ -106,7 +106,7 @@ def test_many_records_set_aside_are_kept_in_chunks_even_if_the_run_fails():
     host = FakeHost()
     steps = [priced(on_error="set_aside"), {"id": "end", "type": "stop", "outcome": "failed"}]
     run(steps, host, given=[{"price": "x" * 1000}] * 1500)
-    assert len(host.kept("priced", "set_aside")) == 1500
+    assert len(host.set_aside("priced")) == 1500
     assert 1 < len(host.chunks["priced", "set_aside"]) < 10
 
 

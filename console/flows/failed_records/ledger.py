@@ -28,7 +28,9 @@ class Ledger:
         self._unclaimed_by_key = self._index(lambda item: item.key)
         self._unmet_by_digest = self._index(lambda item: f"{item.step} {item.digest}")
         self._unmet_by_key = self._index(lambda item: f"{item.step} {item.key}")
-        self._must_digest = {each.step for each in self.known.values() if each.state != "open" or each.key == each.digest}
+        self._must_digest = {
+            each.step for each in self.known.values() if each.state != "open" or each.key == each.digest
+        }
         self._met: set[int] = set()  # the source gave them again
         self._replayed: set[int] = set()
         self._outdated: set[int] = set()  # the source gave their key
@@ -45,7 +47,9 @@ class Ledger:
 
     # Records that come again
 
-    def screen(self, route: Route, batch: Batch, first_read: FirstRead | None, *, holds: bool = True) -> dict[int, KnownItem]:
+    def screen(
+        self, route: Route, batch: Batch, first_read: FirstRead | None, *, holds: bool = True
+    ) -> dict[int, KnownItem]:
         """Notes which of the records have items at this step. Gives, by position, those that are to be held back."""
         step, keys = route.step.id, route.keys(batch)
         positions = range(len(batch)) if step in self._must_digest else None

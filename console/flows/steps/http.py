@@ -19,7 +19,7 @@ from console.flows.records.schemas import UNKNOWN, Schema, Schemas
 from console.flows.records.store import Records
 from console.flows.records.values import Record, is_empty
 from console.flows.redaction import require_data_intact
-from console.flows.step import Category, Step
+from console.flows.step import Category, Step, row_fields
 from console.flows.templates import Predicate, Template, Value
 from console.flows.web import READING, Call, Doubtful, Web, header_name, path_fault, refusals, requests
 from console.flows.web.long_lists import parts_of
@@ -146,7 +146,7 @@ class Http(Step):
         default="fail",
         advanced=True,
     )
-    on_error: OnError = "fail"
+    on_error: OnError = None
     timeout: int = setting(
         Kind.NUMBER, "Timeout", "Seconds for one whole reply.", default=60, ge=1, le=3600, advanced=True
     )
@@ -161,6 +161,15 @@ class Http(Step):
     @property
     def writes(self) -> bool:
         return self.method not in READING
+
+    @property
+    def repeatable(self) -> bool:
+        return self.safe_to_repeat or self.method not in ("POST", "PATCH")
+
+    @property
+    def record_key(self) -> Sequence[str]:
+        """What goes into the address of the thing that it changes."""
+        return row_fields([self.path, *self.query.values()]) if self.writes and self.method != "POST" else ()
 
     @property
     def _may_search(self) -> bool:

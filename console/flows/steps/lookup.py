@@ -46,7 +46,7 @@ class Lookup(Step):
         default="fail",
         labels=FIRST_OR_LAST | {"fail": "Treat as a bad record"},
     )
-    on_error: OnError = "fail"
+    on_error: OnError = None
 
     def output_schema(self, earlier: Schemas) -> Schema:
         own, others = earlier[self.source], earlier[self.other]

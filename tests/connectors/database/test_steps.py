@@ -39,7 +39,7 @@ def test_one_bad_record_is_named_and_nothing_is_written(host, sql):
 def test_bad_records_are_set_aside(host, sql):
     ran = run([WRITE | {"on_error": "set_aside"}], host, given=prices(2500, bad=[1, 2100]))
     assert (ran.report("save").records, ran.report("save").set_aside) == (2498, 2)
-    assert [record["id"] for record in host.kept("save", "set_aside")] == [1, 2100]
+    assert [record["id"] for record in host.set_aside("save")] == [1, 2100]
     assert sql("select count(*) from t") == [(2498,)]
 
 

@@ -39,7 +39,7 @@ def test_a_failure_names_the_record_and_counts_those_sent(server, bench):
 def test_what_is_refused_is_set_aside_and_sent_only_once(server, bench, answer, cause, batch, aside):
     server.on("*", {}, answer, {})
     bench.records(ROWS, method="POST", batch=batch, on_error="set_aside")
-    kept = bench.host.kept("step", "set_aside")
+    kept = bench.host.set_aside("step")
     assert [record["id"] for record in kept] == aside
     assert cause in kept[0]["cause"]
     assert (bench.report.records, len(server.requests)) == (7 - len(aside), 4 if batch else 7)

@@ -83,7 +83,7 @@ def test_a_recipient_who_got_nothing_fails_the_step(server, bench, second, fault
 def test_a_refused_recipient_may_be_set_aside_if_another_got_the_email(server, bench):
     ran = bench.run(to=[ADA, GONE], text="Hello", on_error="set_aside")
     assert ran.outcome.summary == "Sent 1 message and set 1 record aside"
-    [aside] = bench.host.kept("step", "set_aside")
+    [aside] = bench.host.set_aside("step")
     assert (aside["recipient"], "No such mailbox" in aside["cause"]) == (GONE, True)
     assert "refused every recipient" in bench.failure(to=GONE, text="Hello", on_error="set_aside").message
 

@@ -22,7 +22,7 @@ def test_salesforce_refuses_some_records_of_a_batch(condition):
         assert "Required fields" in failure.detail
         assert bench.report.records == len(salesforce.accounts) == 199
         assert len(bench.records(ACCOUNTS, **fields, on_error="set_aside")) == 200
-    assert [record["External_Id__c"] for record in bench.host.kept("step", "set_aside")] == ["1", "200"]
+    assert [record["External_Id__c"] for record in bench.host.set_aside("step")] == ["1", "200"]
     assert bench.report.records == len(salesforce.accounts) == 200
 
 
@@ -104,7 +104,7 @@ def test_a_spent_allowance_is_no_records_fault(server, bench):
 def test_an_id_that_matches_several_is_the_records_fault(server, bench, method):
     server.on("*", {}, Answer(["/a", "/b"], 300, {"Location": "/api/a"}), {})
     bench.records(ROWS, method=method, on_error="set_aside")
-    [aside] = bench.host.kept("step", "set_aside")
+    [aside] = bench.host.set_aside("step")
     assert (aside["id"], "More than one" in aside["cause"]) == (2, True)
 
 

@@ -110,7 +110,7 @@ def test_a_value_cannot_break_a_header(server, bench):
     [request] = server.requests
     assert request.headers["X-Ref"].encode("latin-1").decode() == "Zoë"
     assert request.headers.get_all("Accept") == ["text/csv"]
-    assert "line break" in bench.host.kept("step", "set_aside")[0]["cause"]
+    assert "line break" in bench.host.set_aside("step")[0]["cause"]
 
 
 @pytest.mark.parametrize(
