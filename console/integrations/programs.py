@@ -42,7 +42,7 @@ def programs_of(versions: Iterable[Version]) -> dict[int, Program | Invalid]:
 
 
 def digest_of(definition: dict[str, Any]) -> str:
-    """Versions that differ only in name and description, such as a clone's, have the same digest and share a program."""
+    """Versions that do the same, such as a clone's, have the same digest and share a program."""
     parts = [definition.get("parameters"), definition.get("steps"), *filter(None, [definition.get("on_error")])]
     return hashlib.sha256(exactjson.encode(parts)).hexdigest()
 

@@ -32,10 +32,7 @@ def reads_latest(run: Run) -> bool:
 
 
 def known(run: Run) -> list[KnownItem]:
-    if run.trigger == Trigger.RECORDS:
-        is_due = Q(retry=run.pk)
-    else:
-        is_due = Q(offer_at__lte=timezone.now(), typed=run.typed)
+    is_due = Q(retry=run.pk) if run.trigger == Trigger.RECORDS else Q(offer_at__lte=timezone.now(), typed=run.typed)
     # Runs that don't take turns could each send the same record.
     due = set(_of(run).filter(is_due, state=State.OPEN).values_list("pk", flat=True) if run.in_sequence else ())
     rows = _of(run).filter(MATTERS_TO_RUNS).values_list("pk", "step", "key", "digest", "state", "is_corrected")
@@ -48,7 +45,7 @@ def fetch(run: Run, ids: Sequence[int]) -> list[DueItem]:
 
 
 def record(run: Run, rejections: Sequence[Rejection]) -> None:
-    Deployment.objects.filter(pk=run.deployment_id).update(has_failed_records=True)  # which also takes its lock
+    Deployment.objects.filter(pk=run.deployment_id or 0).update(has_failed_records=True)  # which locks it too
     for some in sliced(list(rejections), AT_ONCE):
         stored = FailedRecord.objects.filter(run=run.pk, serial__in=[each.serial for each in some])
         done = set(stored.values_list("serial", flat=True))
@@ -69,11 +66,12 @@ def _with_items(run: Run, rejections: list[Rejection]) -> Iterator[tuple[Rejecti
         if item.is_settled and not item.holds and item.pk not in own:
             earlier[item.step, item.key].append(item)
     for each in rejections:
-        before = earlier[each.step, each.key]
-        yield (
-            each,
-            own.pop(each.item, None) or (before.pop() if before else FailedRecord(deployment_id=run.deployment_id)),
-        )
+        if each.item in own:
+            yield each, own.pop(each.item)
+        elif before := earlier[each.step, each.key]:
+            yield each, before.pop()
+        else:
+            yield each, FailedRecord(deployment_id=run.deployment_id or 0)
 
 
 def _take_in(item: FailedRecord, rejection: Rejection, run: Run) -> bool:
@@ -101,7 +99,12 @@ def _take_in(item: FailedRecord, rejection: Rejection, run: Run) -> bool:
         _next_offer(item) if rejection.is_offered and (rejection.was_replayed or reads_latest(run)) else None
     )
     item.state, item.holds, item.settled_at, item.seen_at = state, False, None, None
-    item.run_id, item.serial, item.version_id, item.failed_at = run.pk, rejection.serial, run.version_id, timezone.now()
+    item.run_id, item.serial, item.version_id, item.failed_at = (
+        run.pk,
+        rejection.serial,
+        run.version_id or 0,
+        timezone.now(),
+    )
     item.step, item.cause, item.detail, item.group = rejection.step, cause, detail, group
     item.key, item.digest, item.delivery = rejection.key, rejection.digest, rejection.delivery
     item.stored, item.place = rejection.record, msgspec.to_builtins(rejection.place)

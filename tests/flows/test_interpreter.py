@@ -90,6 +90,7 @@ def test_bad_records_are_set_aside_kept_and_usable():
     steps = [
         priced(on_error="set_aside"),
         {"id": "lines", "type": "map", "from": "priced.rejected", "fields": {"at": "{{ origin.line }}"}},
+        {"id": "causes", "type": "map", "from": "priced.rejected", "fields": {"cause": "{{ row.cause }}"}},
         {"id": "say", "type": "message", "text": "{{ priced.count }} and {{ priced.rejected.count }}"},
     ]
     ran = run(steps, host, given=prices(2500, bad))
@@ -97,8 +98,9 @@ def test_bad_records_are_set_aside_kept_and_usable():
     assert ran.records("priced") == [{"price": number} for number in range(1, 2501) if number not in bad]
     assert ran.records("lines") == [{"at": number + 2} for number in sorted(bad)]
     assert (ran.report("say").detail, ran.report("priced").set_aside) == ("2496 and 4", 4)
-    cause = "Record 1 (a.csv, line 3): Field “price”: “secret” is not a number."
+    cause = "Field “price”: “secret” is not a number."
     assert host.set_aside("priced")[0] == {"n": 1, "price": "secret", "cause": cause}
+    assert ran.records("causes")[0] == {"cause": f"Record 1 (a.csv, line 3): {cause}"}
     assert ran.outcome.summary == "Set 4 records aside"
 
 
@@ -107,7 +109,7 @@ def test_many_records_set_aside_are_kept_in_chunks_even_if_the_run_fails():
     steps = [priced(on_error="set_aside"), {"id": "end", "type": "stop", "outcome": "failed"}]
     run(steps, host, given=[{"price": "x" * 1000}] * 1500)
     assert len(host.set_aside("priced")) == 1500
-    assert 1 < len(host.chunks["priced", "set_aside"]) < 10
+    assert 1 < host.failed_records.calls < 10
 
 
 @pytest.mark.parametrize("text", ["{{ row.prise }}", "{{ row.n + 1 / 0 }}", "{{ given.first.prise }}"])

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from console.accounts.roles import Role
+from runs.failed_records.models import FailedRecord
 from runs.models import Payload
 from tests.support.clients import Api, add_user, signed_in
 from tests.support.feeds import Feed, ical
@@ -64,9 +65,11 @@ def test_records_set_aside_need_attention_until_a_run_takes_all(engine, feed, dr
     assert attention() == []
 
 
-def test_records_set_aside_can_be_seen_and_downloaded_only_with_access(engine, feed, drop, pages):
+def test_records_that_the_first_release_set_aside_open_only_with_access(engine, feed, drop, pages):
     drop("a.csv", "name,pay\nAda,10\n=1+1,lots\n")
     done = run(engine, feed)
+    as_released = '{"name":"=1+1","pay":"lots","cause":"It is not a number."}\n'
+    Payload.objects.create(run_id=done["id"], step="rows", kind="set_aside", records=as_released)
     address = f"/runs/{done['id']}/steps/rows/set_aside"
     assert (done["status"], done["steps"][1]["records"], done["steps"][1]["set_aside"]) == ("succeeded", 1, 1)
     assert f'href="{address}/">See what “rows” set aside' in pages.get(f"/runs/{done['id']}/").text
@@ -127,4 +130,4 @@ def test_records_are_kept_once_when_a_commit_is_tried_again(engine, feed, drop, 
     monkeypatch.setattr(engine.writer, "call", lambda *args, **kwargs: [call(*args, **kwargs) for _ in "12"][-1])
     drop("a.csv", "name,pay\nAda,lots\n")
     assert run(engine, feed)["steps"][1]["set_aside"] == 1
-    assert [payload.kind for payload in Payload.objects.all()] == ["set_aside"]
+    assert [(item.record["pay"], item.failures) for item in FailedRecord.objects.all()] == [("lots", 1)]

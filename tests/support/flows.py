@@ -90,10 +90,11 @@ class FakeFailedRecords(NoFailedRecords):
     """It lists what is rejected, and gives none of it back to later runs."""
 
     def __init__(self):
-        self.rejections = []
+        self.rejections, self.calls = [], 0
 
     def record(self, rejections):
         self.rejections += rejections
+        self.calls += 1
 
 
 @dataclass

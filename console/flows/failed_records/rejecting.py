@@ -20,8 +20,8 @@ def rejection_of(
         if route.source or route.loops or route.step.rejects_own_rows:
             rejection.key = route.keys(one)[0] or rejection.digest
         turns = tuple(Turn(turn.loop, _stored(turn.row)) for turn in (run.turns[:-1] if is_row else run.turns))
-        file, line = (part[0] if part else None for part in (one.origins.files, one.origins.lines))
-        rejection.record, rejection.place = _stored(one), Place(turns, file or "", line or 0)
+        [file], [line] = one.origins.files or [""], one.origins.lines or [0]
+        rejection.record, rejection.place = _stored(one), Place(turns, file, line)
         rejection.is_offered = fate == Fate.NOT_ARRIVED and not route.obstacle
         rejection.is_forgotten = fate != Fate.UNKNOWN and not rejection.is_offered and route.may_come_again
     run.ledger.identify(route, rejection)
