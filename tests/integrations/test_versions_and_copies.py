@@ -158,7 +158,7 @@ def test_changes_are_told_field_by_field(api, pages):
             ("Fields › a", "‹a›", "‹a (upper case)›"),
             ("Fields › d", "", "3"),
             ("Fields: order", "a, b, c", "b, a, d"),
-            ("If a record is bad", "Fail the run", "Set aside"),
+            ("If a record is bad", "As set for the integration", "Set aside"),
             ("Fields › c", "2", ""),
         ],
         "Changed the step “keep” (Filter).": [("Keep a record if", "a is more than 1", "a is at least 5")],
