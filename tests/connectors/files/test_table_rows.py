@@ -248,6 +248,7 @@ def test_a_fault_of_the_whole_table_is_not_one_bad_record(saved, text, cause):
         "product,qty\nPaste,1\nBrush,1\nTotal Care,2\nFloss,3\n",
         "name,qty,price\nAnn,NULL,N/A\nBob,5,6\nCy,7,8\n",
         TABLE + "MISC,Other,\n",
+        "team,name,pay\nEast,Ann,150\nEast,Bob,100\nEast,Cy,200\nEast,,300\nWest,Di,100\n",
     ],
 )
 def test_an_ordinary_table_is_read_whole_and_without_a_word(saved, text):

@@ -6,7 +6,7 @@ A label alone is seldom enough, since a supplier may be called Total and an empl
 import re
 from collections.abc import Sequence
 from decimal import Decimal
-from itertools import islice
+from itertools import islice, takewhile
 
 from console.flows.formats.tables import cells
 from console.flows.formats.tables.cells import FIGURES, CellKind, Row
@@ -129,11 +129,15 @@ def _is_bare_subtotal(sample: RowSample, row: Row, used: Sequence[int], place: R
         return False
     if first in lacking and len(lacking) > 1:
         return True
-    above = islice(filter(cells.filled, place.above()), 2)
-    is_group = first in lacking or all(cells.text_at(other, first) == cells.text_at(row, first) for other in above)
-    # Small quantities add up by chance.
-    telling = [at for at in sums if first in lacking or len(re.sub(r"\D", "", cells.text_at(row, at))) > 2]
-    return is_group and _adds_up(row, telling, place, least=2)
+    if first in lacking:
+        return _adds_up(row, sums, place, least=2)
+    # Small or round amounts add up by chance, so it must end its group and be the sum of all of it.
+    group = cells.text_at(row, first)
+    if cells.text_at(place.below, first) == group:
+        return False
+    members = takewhile(lambda other: cells.text_at(other, first) == group, place.above())
+    size, telling = len(list(members)), [at for at in sums if len(re.sub(r"\D", "", cells.text_at(row, at))) > 2]
+    return size > 1 and _adds_up(row, telling, place, least=size)
 
 
 def _follows_total(place: RowPosition) -> bool:
