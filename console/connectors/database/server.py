@@ -53,6 +53,10 @@ class ServerDriver(Driver):
         """For the library's `connect`, in place of what SQLAlchemy makes of the URL."""
         return {name: value for name, value in cls.options.items() if name not in url.query}
 
+    @staticmethod
+    def dial(dialect: Any, record: Any, arguments: Any, options: Any) -> Any:
+        """The library's connection, or None to leave that to SQLAlchemy. This is its `do_connect` event."""
+
     def connect(self) -> None:
         try:
             self.engine = _engine(type(self), self.url.set(password=self.settings.password.get_secret_value() or None))
@@ -234,4 +238,6 @@ def shut_down_socket(descriptor: int) -> None:
 def _engine(server: type[ServerDriver], url: sqlalchemy.URL) -> sqlalchemy.Engine:
     """An engine remembers what it learnt about its server. It has no pool, so no run inherits another's session."""
     options = server.arguments(url)
-    return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, hide_parameters=True, connect_args=options)
+    engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, hide_parameters=True, connect_args=options)
+    sqlalchemy.event.listen(engine, "do_connect", server.dial)
+    return engine

@@ -1,6 +1,8 @@
 import shutil
 import socket
+import ssl
 
+import pymysql
 import pytest
 from django.db import connection as own_database
 from sqlalchemy import make_url
@@ -14,6 +16,7 @@ from console.connectors.database.postgresql.driver import PostgreSQL
 from console.flows.errors import StepError
 from runs.operations.connections import editing, testing
 from tests.connectors.database.conftest import only, opened
+from tests.support.tls import identity
 
 
 def save(url, **settings):
@@ -137,3 +140,17 @@ def test_a_path_may_hold_any_character(sql, tmp_path):
     shutil.copy(make_url(sql.url).database, tmp_path / "é #1.db")
     with opened(f"sqlite:///{tmp_path}/é #1.db") as erp:
         assert erp.query("select * from t") == [{"id": 1}]
+
+
+@only("mysql")
+def test_mysql_reads_certificates_only_when_it_is_to_check_one(sql, tmp_path, monkeypatch):
+    usual = pymysql.Connection(defer_connect=True).ctx
+    monkeypatch.setattr(ssl.SSLContext, "load_default_certs", lambda *_: pytest.fail("It read them."))
+    with opened(sql.url) as session:
+        own = session.driver.raw.ctx
+    for name in ("verify_mode", "check_hostname", "minimum_version", "options"):
+        assert getattr(own, name) == getattr(usual, name)
+
+    (authority := tmp_path / "ca.pem").write_text(identity().certificate)
+    checking = MySQL.dial(None, None, [], {"ssl": {"ca": str(authority)}, "defer_connect": True}).ctx
+    assert (checking.verify_mode, checking.check_hostname) == (ssl.CERT_REQUIRED, True)

@@ -1,6 +1,7 @@
 """MySQL and MariaDB."""
 
 import re
+import ssl
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, date, datetime
@@ -58,6 +59,16 @@ _KINDS: dict[str, Kind] = {
 _BINARY = (mysql.TINYBLOB, mysql.MEDIUMBLOB, mysql.LONGBLOB)
 
 
+class _Connection(pymysql.Connection):  # type: ignore[misc]
+    def _create_ssl_ctx(self, options: Any) -> Any:
+        """Given no TLS option, PyMySQL checks no certificate, yet reads all the system's for each connection."""
+        if options:
+            return super()._create_ssl_ctx(options)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        return context
+
+
 class MySQL(FixedOffsetDriver):
     dialect = "mysql"
     placeholder_format = "%s"
@@ -84,6 +95,10 @@ class MySQL(FixedOffsetDriver):
         errors.FULL: [1021, 1114],
         errors.LOST: [1053, 1927, 2006, 2013],
     }
+
+    @staticmethod
+    def dial(dialect: Any, record: Any, arguments: Any, options: Any) -> Any:
+        return _Connection(*arguments, **options)
 
     def read_clock(self) -> Clock:
         now, offset, zone, system = self.run(
@@ -123,7 +138,7 @@ class MySQL(FixedOffsetDriver):
     def cancel(self) -> None:
         arguments, options = self.engine.dialect.create_connect_args(self.engine.url)
         try:
-            with closing(pymysql.connect(*arguments, **{**options, **_SHORT_TIMEOUTS})) as other:
+            with closing(_Connection(*arguments, **{**options, **_SHORT_TIMEOUTS})) as other:
                 other.cursor().execute("KILL QUERY %s", [self.raw.thread_id()])
         except pymysql.Error:
             if link := self.raw._sock:
