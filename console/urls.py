@@ -5,6 +5,7 @@ from console.api.root import api
 from console.pages.shared.probes import healthz
 
 urlpatterns = [
+    path("api/v1/", api.urls),  # first, or each call would be tried against every page
     path("", include("console.pages.dashboard.urls")),
     path("", include("console.pages.integrations.urls")),
     path("", include("console.pages.gallery.urls")),
@@ -21,7 +22,6 @@ urlpatterns = [
     path("", include("console.pages.preferences.urls")),
     path("", include("console.pages.users.urls")),
     path("", include("console.pages.settings.urls")),
-    path("api/v1/", api.urls),
     path("metrics", metrics),
     path("healthz", healthz),
 ]

@@ -9,6 +9,7 @@ from django.urls import get_resolver
 from waitress.server import create_server
 
 from console.accounts import setup
+from console.common.call_stack import call_with_room
 from console.common.errors import Conflict
 
 THREADS = 8
@@ -19,7 +20,7 @@ class Application(WSGIHandler):
     """Leaves the body out of a reply to HEAD. Waitress would send it, and a browser take it for the next reply."""
 
     def __call__(self, environ: Any, start_response: Any) -> Any:
-        response = super().__call__(environ, start_response)
+        response = call_with_room(super().__call__, environ, start_response)
         if environ["REQUEST_METHOD"] != "HEAD":
             return response
         response.close()

@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from typing import Annotated
 
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 from pydantic import Field
 
@@ -55,10 +54,13 @@ def numbered(user: User, token_id: int) -> Token:
 
 def owner(text: str) -> User | None:
     """Whose token this is, if it works. Its use is noted now and then, so that most calls need no write."""
-    now = timezone.now()
-    working = Token.objects.filter(Q(expires_at=None) | Q(expires_at__gt=now), user__locked=False)
-    if not (token := working.select_related("user").filter(digest=digest_of(text)).first()):
+    try:
+        token = Token.objects.select_related("user").get(digest=digest_of(text))
+    except Token.DoesNotExist:
         return None
+    if token.has_expired or token.user.locked:
+        return None
+    now = timezone.now()
     if not token.last_used_at or now - token.last_used_at >= USE_NOTED_EVERY:
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
     token.user.access_ends_at = token.expires_at
