@@ -5,10 +5,12 @@ from unittest.mock import patch
 
 import pytest
 import time_machine
+from _pytest import runner
 from django.db.backends.sqlite3.base import DatabaseOperations
 from hypothesis import settings
 
 from console.accounts.roles import Role
+from console.common.call_stack import call_with_room
 from runs.runtimes import clock, health
 from runs.upcoming import soonest
 from tests.support.clients import Api, add_user
@@ -33,10 +35,15 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--database-tests"):
         # The others use no database, or set up the one that they are about, so a second run would only repeat them.
-        items[:] = filter(uses_database, items)
+        items[:] = [item for item in items if uses_database(item) and not item.get_closest_marker("one_database")]
     if config.getoption("--quick"):
         items[:] = quick(items)
-    items.sort(key=lambda item: item.path.name not in LONGEST)
+    # The small tests go last, where they fill the time that the slow ones spend waiting.
+    items.sort(key=lambda item: (item.path.name not in LONGEST, not (uses_database(item) or is_slow(item))))
+
+
+def is_slow(item):
+    return item.get_closest_marker("slow") or SLOW_FIXTURES & set(item.fixturenames)
 
 
 def uses_database(item):
@@ -49,7 +56,7 @@ def quick(items):
     """None that is slow, and of those that use the database, only the first in each file."""
     sampled = set()
     for item in items:
-        if item.get_closest_marker("slow") or SLOW_FIXTURES & set(item.fixturenames):
+        if is_slow(item):
             continue
         if uses_database(item):
             if item.path in sampled:
@@ -60,6 +67,10 @@ def quick(items):
 
 def pytest_collection_finish():
     gc.freeze()  # so that no later collection walks the modules and the tests
+
+
+def pytest_runtest_protocol(item, nextitem):
+    return call_with_room(runner.pytest_runtest_protocol, item, nextitem)
 
 
 @pytest.fixture

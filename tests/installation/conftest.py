@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.feeds import ical
 from tests.support.installation import Forked, eventually, migrated
 from tests.support.web import WebServer
 
@@ -27,7 +28,7 @@ class Payroll:
             "/integrations/PAY", {"name": "Pay", "parameters": [{"name": "sent", "type": "number"}], "steps": steps}
         )
         api.post("/integrations/PAY/activate")
-        api.put("/integrations/PAY/schedule", {"rules": [{"kind": "ical", "expression": "FREQ=YEARLY"}]})
+        api.put("/integrations/PAY/schedule", ical("FREQ=YEARLY", **{"from": "2100-01-01"}))  # so it never falls due
         return self.run(api)
 
     def run(self, api, code="PAY"):

@@ -23,7 +23,11 @@ class Scratch:
     def __init__(self, kind, url):
         self.kind, self.url = kind, url
         self.engine = sqlalchemy.create_engine(
-            addresses.parsed(url), poolclass=sqlalchemy.NullPool, isolation_level="AUTOCOMMIT"
+            addresses.parsed(url),
+            poolclass=sqlalchemy.NullPool,
+            isolation_level="AUTOCOMMIT",
+            # Or PyMySQL would read the system's certificates for each statement.
+            connect_args={"ssl_disabled": True} if kind == "mysql" and "ssl" not in url else {},
         )
 
     def __call__(self, sql):

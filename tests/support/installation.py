@@ -5,6 +5,7 @@ import os
 import re
 import secrets
 import shutil
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -33,11 +34,14 @@ POSTGRES = re.sub(r"^\w+(://[^/]*)/[^?]*", r"postgresql\1/postgres", os.environ.
 LISTENING = "Tickwell is running at"
 
 
+def http_client(**options):
+    """For plain HTTP. It trusts no certificate, since reading the system's takes longer than most tests."""
+    return httpx2.Client(verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), trust_env=False, timeout=30, **options)
+
+
 class LiveApi(Api):
     def __init__(self, url, token):
-        self.client = httpx2.Client(
-            base_url=url, headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=30
-        )
+        self.client = http_client(base_url=url, headers={"Authorization": f"Bearer {token}"})
 
     def send(self, method, path, content):
         response = self.client.request(method, path, content=content)
@@ -57,7 +61,7 @@ class Installation:
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
         self.environment |= {"TICKWELL_HOME": str(home), **environment}
         self.processes = []
-        self.client = httpx2.Client(trust_env=False, timeout=30)
+        self.client = http_client()
 
     def __enter__(self):
         return self
@@ -129,7 +133,7 @@ class Installation:
 
     @contextmanager
     def signed_in(self):
-        with httpx2.Client(base_url=self.url, trust_env=False, timeout=30) as browser:
+        with http_client(base_url=self.url) as browser:
             token = browser.get("/sign-in/").cookies["tickwell_csrf"]
             browser.post("/sign-in/", data={"username": "ada", "password": PASSWORD, "csrfmiddlewaretoken": token})
             yield browser
@@ -147,7 +151,7 @@ class Installation:
 
 
 class Forked(Installation):
-    """Its commands start at once, as forks. Not for a test of how a process starts, of a broker or of the lease."""
+    """Its commands start at once, as forks. Not for a test of start-up, the supervisor, a broker or the lease."""
 
     def launch(self, arguments, environment, stdout, stderr):
         stdout.touch()

@@ -1,9 +1,12 @@
 """Tickwell with its code and templates loaded, as the fork server holds it. Only that server imports this."""
 
 import gc
+import hashlib
 import os
+import signal
 import sys
 from pathlib import Path
+from uuid import uuid4
 
 import django
 from django.conf import global_settings, settings
@@ -16,6 +19,8 @@ from django.urls import get_resolver
 from django.utils.functional import empty
 
 from console.__main__ import main
+from runs.processes import shutdown, supervisor
+from tests.support.servers import send
 
 SETTINGS = os.environ["DJANGO_SETTINGS_MODULE"] = "console.settings"
 
@@ -41,6 +46,19 @@ def forget_settings():
     connections.__init__()
 
 
+def remembering(scrypt, folder):
+    """Forks share its results, since each would otherwise stretch the same keys again."""
+
+    def remembered(key, **options):
+        file = folder / hashlib.sha256(repr((key, options)).encode()).hexdigest()
+        if not file.exists():
+            (own := folder / uuid4().hex).write_bytes(scrypt(key, **options))
+            own.replace(file)
+        return file.read_bytes()
+
+    return remembered
+
+
 def run(arguments, environment, folder, stdout, stderr):
     os.environ.clear()
     os.environ.update(environment)
@@ -51,9 +69,30 @@ def run(arguments, environment, folder, stdout, stderr):
     main()
 
 
+def serve_as_forks(host, port):
+    """In place of the supervisor, whose two parts would each import Tickwell again. It restarts neither."""
+    watched, held = os.pipe()
+    parts = []
+    signal.signal(signal.SIGTERM, lambda *_: send(parts, signal.SIGTERM))
+    for arguments in (["engine"], ["web", "--host", host, "--port", str(port)]):
+        if pid := os.fork():
+            parts.append(pid)
+            continue
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        os.close(held)
+        os.dup2(watched, sys.stdin.fileno())
+        os.environ[shutdown.SUPERVISED] = "1"
+        sys.argv = ["tickwell", *arguments]
+        sys.exit(main())
+    for pid in parts:
+        os.waitpid(pid, 0)
+
+
 gc.disable()
+hashlib.scrypt = remembering(hashlib.scrypt, Path(os.environ["TICKWELL_HOME"]))  # the tests' own, which they remove
 load()
 forget_settings()
 PBKDF2PasswordHasher.iterations = 1
+supervisor.take_over = serve_as_forks
 gc.freeze()
 gc.enable()
