@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from console.accounts.models import User
+from console.common.times import EPOCH
 from console.fields import JSONTextField
 from console.integrations.models import Deployment, Version
 from console.runtimes import DEFAULT_RUNTIME, Runtime
@@ -127,6 +128,8 @@ class Run(models.Model):
     last_due_at = models.DateTimeField(null=True)
     covers = models.PositiveIntegerField(default=1)
     catch_up = models.BooleanField(default=False)
+    # Set if a clock that was ahead recorded it: its due times after this moment were released, to fall due again.
+    rewound_at = models.DateTimeField(default=EPOCH, db_default=EPOCH)
     event_time = models.DateTimeField()
     # Read from the deployment when the run starts, unless it was given its own.
     previous_event_time = models.DateTimeField(null=True)
@@ -161,7 +164,9 @@ class Run(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["deployment", "due_at"], condition=Q(trigger=Trigger.SCHEDULE), name="one_run_per_due_time"
+                fields=["deployment", "due_at", "rewound_at"],
+                condition=Q(trigger=Trigger.SCHEDULE),
+                name="one_run_per_due_time",
             ),
             models.UniqueConstraint(
                 fields=["deployment"], condition=Q(in_sequence=True, status__in=HAS_TURN), name="one_run_at_a_time"

@@ -10,7 +10,6 @@ from typing import Any
 
 from django.db.models import Count, F, Max, Min
 from django.http import HttpRequest, HttpResponse
-from django.utils import timezone
 
 from console.accounts import auth_events
 from console.accounts.roles import Ability
@@ -19,7 +18,7 @@ from console.common.errors import Forbidden
 from console.integrations.models import Deployment
 from console.pages.shared.access import public
 from runs.models import LIVE, Run, Trigger
-from runs.runtimes import health
+from runs.runtimes import clock, health
 from schedules.models import Schedule, State
 
 RECENT = timedelta(hours=1)
@@ -35,7 +34,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
     except Forbidden as refusal:
         auth_events.refused(refusal)
         return HttpResponse(refusal.detail, "text/plain", status=refusal.status)
-    now = timezone.now()
+    now = clock.now()
     lines = [*_parts(now), *_schedules(now), *_runs(now)]
     return HttpResponse("".join(lines), "text/plain; version=0.0.4; charset=utf-8")
 
@@ -44,6 +43,8 @@ def _parts(now: datetime) -> Iterator[str]:
     state = health.check()
     unserved = {each.runtime.code for each in state.unserved}
     yield from _gauge("scheduler_up", "1 unless every scheduler is silent.", [], [[not state.scheduler_is_silent]])
+    meaning = "How far a clock that is not trusted is ahead, or if negative, behind what is recorded."
+    yield from _gauge("clock_error_seconds", meaning, [], [[state.clock.error.total_seconds()]])
     for name, meaning, value_of in [
         ("workers", "Workers whose heartbeat is fresh.", lambda load: load.workers),
         ("slots", "Runs that those workers can do at once.", lambda load: load.slots),

@@ -13,10 +13,10 @@ from console.integrations import deployments
 from console.integrations.deployments import runtime_named
 from console.pages.shared.responses import Request
 from console.runtimes import Runtime
-from runs.operations import holds, restoring, runtimes
+from runs.operations import holds, restoring, rewinding, runtimes
 from runs.operations.holds import Answer, PauseAll, ResumeAll
 from runs.operations.runtimes import RuntimeDocument
-from runs.runtimes import health, liveness
+from runs.runtimes import clock, health, liveness
 from runs.runtimes.models import Hold
 
 router = Router(tags=["Runtimes"], auth=Needs(Ability.ADMINISTER))
@@ -48,6 +48,26 @@ class RepeatOut(Schema):
     unfinished_runs: int
     watermarks: dict[str, Any]
     keeps_memory: bool
+
+
+class RanEarlyOut(Schema):
+    integration: str = Field(validation_alias="integration_code")
+    runtime: str = Field(validation_alias="runtime_code")
+    runs: int
+    first_due_at: datetime
+
+
+class ClockOut(Schema):
+    now: datetime
+    error_seconds: float
+    scheduler: str | None
+    ran_early: list[RanEarlyOut]
+
+
+class RewoundOut(Schema):
+    schedules: int
+    watermarks: int
+    aborted_runs: int
 
 
 class SchedulerOut(Schema):
@@ -139,6 +159,27 @@ def run_skipped(request: Request, code: str, hold_id: int, body: Answer = Answer
 def list_repeats(request: Request, paging: Query[Paging]) -> Page[restoring.Repeat]:
     """For each active integration, what it may do a second time after the latest restore. Empty without one."""
     return restoring.repeats(cursor=paging.cursor, limit=paging.limit)
+
+
+@router.get("/clock", auth=monitor, response=ClockOut)
+def get_clock(request: Request) -> dict[str, Any]:
+    """`error_seconds` is 0 while every clock is trusted, and negative for one that is behind what is recorded.
+
+    That clock is the web server's, or the named `scheduler`'s. `ran_early` is what a rewind would let run again.
+    """
+    found, own = health.check(), clock.watch.read()
+    return {
+        "now": own.now,
+        "error_seconds": found.clock.error.total_seconds(),
+        "scheduler": found.clock_of or None,
+        "ran_early": list(rewinding.ran_early(own.now)) if own.is_behind else [],
+    }
+
+
+@router.post("/clock/rewind", response=RewoundOut)
+def rewind(request: Request) -> dict[str, int]:
+    """Brings schedules and watermarks back to now. The reply is 409 unless the clock is behind what is recorded."""
+    return rewinding.rewind(by=request.user)._asdict()
 
 
 @router.get("/health", auth=monitor, response=HealthOut)

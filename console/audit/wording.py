@@ -83,6 +83,7 @@ ACTIONS = {
         "installation.move": "Moved to PostgreSQL",
         "installation.data": "Noted holiday and time zone data",
     },
+    "The clock": {"clock.jump": "Believed a jump of the clock", "clock.rewind": "Brought schedules back to now"},
     "The sample": {"sample.add_supplier": "Added a sample supplier"},
     "Housekeeping": {"history.seal": "Protected new history against edits", "history.prune": "Deleted old runs"},
 }

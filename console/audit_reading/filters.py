@@ -6,7 +6,7 @@ from django.db.models.functions import Concat, Left, StrIndex
 from django.db.models.lookups import In
 from pydantic import AfterValidator, BaseModel, Field
 
-from console.audit import trail
+from console.audit import rewinds, trail
 from console.audit.models import SEAL, Entry
 from console.audit_reading import lookups, names
 from console.common.errors import Invalid, Problem
@@ -51,7 +51,8 @@ class EntryFilters(Narrowing):
     until: PeriodEnd | None = None
 
     def entries(self) -> QuerySet[Entry]:
-        entries = Entry.objects.filter(periods.within(Entry, "at", self.since, self.until), self._of_target)
+        period = periods.within(Entry, "at", self.since, self.until, in_order=rewinds.in_order(self.since, self.until))
+        entries = Entry.objects.filter(period, self._of_target)
         if self.actor:
             actors = [in_any_case("actor", actor) for actor in self._actors.codes or [self.actor]]
             entries = entries.filter(Q(*actors, _connector=Q.OR))

@@ -25,13 +25,22 @@ SELECT COALESCE(MAX(low), 0), COALESCE(MIN(high), 0) FROM halving
 _IS_EARLY = '(SELECT "{field}" < %s FROM {table} WHERE id >= (low + high) / 2 ORDER BY id LIMIT 1)'
 
 
-def within(model: type[Model], field: str, since: datetime | None, until: datetime | None) -> Q:
-    """The rows whose time is in the period, with both its ends, and a range of ids that spares reading the others."""
+def within(
+    model: type[Model], field: str, since: datetime | None, until: datetime | None, *, in_order: bool = True
+) -> Q:
+    """The rows whose time is in the period, with both its ends, and a range of ids that spares reading the others.
+
+    Rows are not `in_order` where a clock that was ahead has dated some, and then the ids prove nothing.
+    """
     found = Q()
     if since:
-        found &= Q(**{f"{field}__gte": since}, pk__gt=_ids_around(model, field, max(since, EPOCH) - LEEWAY)[0])
+        found &= Q(**{f"{field}__gte": since})
     if until:
-        found &= Q(**{f"{field}__lte": until}, pk__lt=_ids_around(model, field, min(until, _FAR_OFF) + LEEWAY)[1])
+        found &= Q(**{f"{field}__lte": until})
+    if since and in_order:
+        found &= Q(pk__gt=_ids_around(model, field, max(since, EPOCH) - LEEWAY)[0])
+    if until and in_order:
+        found &= Q(pk__lt=_ids_around(model, field, min(until, _FAR_OFF) + LEEWAY)[1])
     return found
 
 

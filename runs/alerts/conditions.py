@@ -52,6 +52,12 @@ def blocked() -> Iterator[Finding]:
                 yield Finding(key, wording.blocked(AlertTarget(*about), skip_reasons[key].reason))
 
 
+def wrong_clock() -> Iterator[Finding]:
+    if not (state := health.check()).clock.is_trusted:
+        active = set(Deployment.objects.exclude(version=None).values_list("integration__code", flat=True))
+        yield Finding(int(state.clock.is_behind), wording.wrong_clock(state.clock, state.clock_of), concerns=active)
+
+
 class EndingSchedules:
     """A revision never changes, so where it ends is worked out once, and again only when the horizon draws near."""
 

@@ -25,11 +25,12 @@ class Condition(models.TextChoices):
     USER_LOCKED = "user_locked", "Schedule blocked"
     ENDING = "ending", "Schedule about to end"
     NO_WORKERS = "no_workers", "Runtime without workers"
+    CLOCK = "clock", "Clock is wrong"
 
 
 USUAL = [
     *(Condition.FAILED, Condition.RECOVERED, Condition.INTERRUPTED),
-    *(Condition.SKIPPED, Condition.USER_LOCKED, Condition.NO_WORKERS),
+    *(Condition.SKIPPED, Condition.USER_LOCKED, Condition.NO_WORKERS, Condition.CLOCK),
 ]
 
 
@@ -151,6 +152,8 @@ class Alert(models.Model):
         """The page that shows what it is about."""
         if self.run_id:
             return reverse("run", args=[self.run_id])
+        if self.condition == Condition.CLOCK:
+            return reverse("home")
         if self.integration_code:
             query = {} if self.runtime_code == DEFAULT_RUNTIME else {"runtime": self.runtime_code}
             return reverse("schedule", args=[self.integration_code], query=query)

@@ -10,8 +10,12 @@ from runs.alerts import conditions, incidents, scopes
 from runs.alerts.conditions import Finding
 from runs.alerts.models import Condition, Episode, Rule
 from runs.alerts.wording import AlertDraft
+from runs.runtimes import clock
 
-LASTING = [Condition.TOO_LONG, Condition.LATE, Condition.USER_LOCKED, Condition.NO_WORKERS, Condition.ENDING]
+LASTING = [
+    *(Condition.TOO_LONG, Condition.LATE, Condition.USER_LOCKED),
+    *(Condition.NO_WORKERS, Condition.ENDING, Condition.CLOCK),
+]
 
 
 class ConditionMonitor:
@@ -20,6 +24,8 @@ class ConditionMonitor:
 
     def look(self, conditions: Iterable[Condition] = LASTING) -> None:
         enabled = list(scopes.enabled())
+        if not clock.watch.read().is_trusted:  # the others can't be judged by it
+            conditions = {Condition.CLOCK}.intersection(conditions)
         for condition in conditions:
             with log_and_continue(f"The condition “{condition.label}” can't be checked."):
                 if rules := [rule for rule in enabled if condition in rule.conditions]:
@@ -53,6 +59,8 @@ class ConditionMonitor:
                 return conditions.late(now, least)
             case Condition.USER_LOCKED:
                 return conditions.blocked()
+            case Condition.CLOCK:
+                return conditions.wrong_clock()
             case Condition.ENDING:
                 return self.ends.find(now, least)
         return self.workers.find(now, known)

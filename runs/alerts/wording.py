@@ -7,6 +7,7 @@ from console.common.wording import counted, duration
 from console.runtimes import DEFAULT_RUNTIME
 from runs.alerts.models import Alert, Condition, Rule
 from runs.models import Run, Trigger
+from runs.runtimes.clock import Reading
 
 
 class AlertTarget(NamedTuple):
@@ -100,6 +101,18 @@ def no_workers(runtime_code: str, runtime_name: str, queued: int, *, are_idle: b
     waiting = f"{counted(queued, 'run')} can't start." if queued else "Its schedules can't run."
     about = AlertTarget("", "", runtime_code)
     return AlertDraft(Condition.NO_WORKERS, about, f"{who} has no workers", f"{waiting} {advice}", is_change=True)
+
+
+def wrong_clock(reading: Reading, scheduler: str) -> AlertDraft:
+    whose = f"The clock of the scheduler {scheduler}" if scheduler else "Tickwell's clock"
+    if reading.is_behind:
+        fault = f"is {reading.gap} behind what is recorded"
+        advice = "It starts nothing meanwhile. Correct it or, if it is right, bring schedules back on the Dashboard."
+    else:
+        fault = f"has jumped {reading.gap} ahead"
+        advice = "If so, it catches up by itself in five minutes. If not, correct it now."
+    text = f"It says that the time is {moment(reading.now)}. {advice}"
+    return AlertDraft(Condition.CLOCK, AlertTarget("", "", DEFAULT_RUNTIME), f"{whose} {fault}", text, is_change=True)
 
 
 def moment(time: datetime) -> str:

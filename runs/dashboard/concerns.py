@@ -8,7 +8,6 @@ from zlib import crc32
 from django.db.models import Max, Min, OuterRef, Subquery, Sum
 from django.db.models.functions import Lower
 from django.urls import reverse
-from django.utils import timezone
 
 from console.common.wording import counted
 from console.integrations.models import Deployment
@@ -18,7 +17,7 @@ from runs.alerts.models import Alert
 from runs.dashboard.models import Incident, Review, Streak
 from runs.models import NOT_BEGUN, Cause, Run, Status
 from runs.policies.timing import GRACE
-from runs.runtimes import overdue
+from runs.runtimes import clock, overdue
 from runs.upcoming import outlook
 from schedules.models import Schedule
 
@@ -90,7 +89,7 @@ class Concern(NamedTuple):
 
 def find(reviews: list[Review]) -> list[Concern]:
     """Rows are read as tuples, since in a bad hour there is one for every integration."""
-    now, now_blocked = timezone.now(), list(blocked())
+    now, now_blocked = clock.now(), list(blocked())
     of_runs = [*_streaks(), *_incidents(), *_were_blocked(now_blocked), *_late(now)]
     return [*_alerts(), *now_blocked, *of_runs, *_outdated(reviews), *_paused(now)]
 

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db.models import BooleanField, Func, Q, QuerySet
 from pydantic import Field
 
+from console.audit import rewinds
 from console.audit_reading import lookups, names
 from console.audit_reading.filters import Narrowing, Typed
 from console.common.errors import Problem, existing
@@ -36,7 +37,8 @@ class Filters(Narrowing):
     backfill: int | None = None
 
     def runs(self) -> QuerySet[Run]:
-        runs = with_related().filter(periods.within(Run, "created_at", self.since, self.until))
+        in_order = rewinds.in_order(self.since, self.until)
+        runs = with_related().filter(periods.within(Run, "created_at", self.since, self.until, in_order=in_order))
         terms = list(self._terms())
         indexed = [term.indexed for term in terms if term.indexed]
         # PostgreSQL chooses well from a label's codes, and trying each of them would take longer than the page.

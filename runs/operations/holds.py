@@ -11,7 +11,7 @@ from pydantic import StringConstraints
 from console.accounts.models import User
 from console.audit import trail
 from console.common.errors import Conflict, Invalid, existing
-from console.common.times import Instant
+from console.common.times import EPOCH, Instant
 from console.common.validation import Document, Remark
 from console.integrations import deployments
 from console.runtimes import Runtime
@@ -132,7 +132,7 @@ def entries(hold: Hold) -> QuerySet[Run]:
 def _worth_running(skipped: QuerySet[Run]) -> QuerySet[Run]:
     """At most one entry of each schedule. One that is stopped or paused stays so, and one that has run has moved on."""
     later = Run.objects.filter(
-        deployment=OuterRef("deployment"), trigger=Trigger.SCHEDULE, due_at__gt=OuterRef("due_at")
+        deployment=OuterRef("deployment"), trigger=Trigger.SCHEDULE, due_at__gt=OuterRef("due_at"), rewound_at=EPOCH
     )
     return skipped.filter(
         ~Exists(later.filter(cause="")),
@@ -140,6 +140,7 @@ def _worth_running(skipped: QuerySet[Run]) -> QuerySet[Run]:
         pk__in=skipped.values("deployment").annotate(newest=Max("id")).values("newest"),
         deployment__schedule__state__in=[State.STARTED, State.ENDED],
         deployment__version__isnull=False,
+        rewound_at=EPOCH,
     )
 
 

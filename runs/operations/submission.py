@@ -6,6 +6,7 @@ from django.db import transaction
 
 from console.accounts.models import User
 from console.audit import trail
+from console.common.errors import Conflict
 from console.common.validation import Document
 from console.integrations import access, deployments, parameters
 from console.integrations.activation import require_active
@@ -36,7 +37,8 @@ def submit(deployment: Deployment, submission: Submission, *, by: User) -> Run:
 
 def add(run: Run, mode: str, action: str, by: User) -> Run:
     """Puts a run that a person asked for in line, and in the audit trail."""
-    clock.require_trusted()
+    if run.event_time > clock.require_trusted() + clock.TOLERANCE:
+        raise Conflict("That run was made while the clock was ahead, for a time that has not come yet.")
     status.add([run])
     asked = {"mode": mode, "run_as": run.run_as_name, "parameters": run.typed, "reprocess": run.reprocess}
     asked["of"] = run.parent_id

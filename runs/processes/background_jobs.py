@@ -13,7 +13,7 @@ from runs.alerts import delivery
 from runs.alerts.models import Condition
 from runs.alerts.watching import LASTING, ConditionMonitor
 from runs.dashboard import counting, reviews
-from runs.processes import retention
+from runs.processes import future_times, retention
 from runs.reports import data_versions
 from runs.runtimes import clock
 from runs.seals import sealing
@@ -60,6 +60,7 @@ def all_jobs() -> list[BackgroundJob]:
         # No more often, as each seal is an entry that is kept for good. Nothing lies unsealed while Tickwell is down.
         BackgroundJob(_seal, every=15, first=2, rest=0.05, on_stop=_seal),
         BackgroundJob(lambda: chain(retention.prune(), retention.give_back_disk()), every=300, first=5),
+        BackgroundJob(future_times.bring_back, every=10),
         BackgroundJob(counting.merge, every=60),
         BackgroundJob(reviews.review_all, every=60, first=60, rest=0.25),
     ]

@@ -6,8 +6,10 @@ from datetime import datetime
 from itertools import chain
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import NullIf
 
+from console.common.times import EPOCH
 from console.db.paging import resumed
 from console.db.slices import sliced
 from console.integrations.models import Deployment
@@ -39,6 +41,7 @@ class DueTimeEntry(NamedTuple):
     covers: int
     reason: str
     started_at: datetime | None
+    rewound_at: datetime | None  # it no longer stands for its times after this
 
 
 class _Original(NamedTuple):
@@ -131,7 +134,8 @@ def _by_subject(parts: Iterable[QuerySet[Run]]) -> dict[Subject, list[DueTimeEnt
 
 def _read(runs: QuerySet[Run]) -> list[tuple[Subject, DueTimeEntry]]:
     whose = ["integration_code", "runtime_code", "deployment"]
-    rows = list(runs.values_list(*whose, "id", "status", "due_at", "last_due_at", "covers", "reason", "started_at"))
+    columns = ["id", "status", "due_at", "last_due_at", "covers", "reason", "started_at"]
+    rows = list(runs.values_list(*whose, *columns, NullIf("rewound_at", Value(EPOCH))))
     made_good = repeats.made_good_by(_Original(row[3], row[4]) for row in rows if row[4] != Status.SUCCEEDED)
     return [
         (Subject(code, runtime, deployment), DueTimeEntry(pk, made_good.get(pk), status, due_at, last or due_at, *rest))
@@ -140,7 +144,7 @@ def _read(runs: QuerySet[Run]) -> list[tuple[Subject, DueTimeEntry]]:
 
 
 def _scheduled() -> QuerySet[Run]:
-    return Run.objects.filter(trigger=Trigger.SCHEDULE)
+    return Run.objects.filter(Q(rewound_at=EPOCH) | Q(rewound_at__gte=F("due_at")), trigger=Trigger.SCHEDULE)
 
 
 def _deployments(subjects: list[Subject]) -> list[int]:

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from console.common.times import MICROSECOND
@@ -51,6 +51,7 @@ class ExpectedTimes:
 
     def __init__(self, revisions: Sequence[Revision]) -> None:
         ends = [*(revision.since - MICROSECOND for revision in revisions[1:]), datetime.max.replace(tzinfo=UTC)]
+        ends = list(accumulate(reversed(ends), min))[::-1]  # one that follows a wrong clock begins before earlier ones
         self._spans = [
             RevisionPeriod(revision, revision.since, end)
             for revision, end in zip(revisions, ends, strict=False)

@@ -32,6 +32,10 @@ def lines(
 
     coming, start = expected.between(since, until), since  # `start` is just after all that entries have covered
     for entry in entries:
+        if entry.rewound_at:
+            if not (kept := expected.stretch(entry.due_at, entry.rewound_at)) or kept.last < since:
+                continue
+            entry = entry._replace(last_due_at=kept.last, covers=kept.times)
         first, last = max(entry.due_at, since), min(entry.last_due_at, until)
         if first == entry.last_due_at == entry.due_at and entry.covers == 1 and next(coming, None) == first:
             yield line(Stretch(first, last, 1), *outcomes.of(entry), entry)

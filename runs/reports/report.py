@@ -8,7 +8,7 @@ from datetime import datetime, tzinfo
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from console.audit import retention_cutoff
+from console.audit import retention_cutoff, rewinds
 from console.audit_reading import lookups, names
 from console.audit_reading.filters import Typed
 from console.common.errors import Invalid
@@ -64,6 +64,12 @@ class Report:
                 f"Runs from before {when} have been deleted for their age, so the report says nothing of them."
             )
         self.notes += data_versions.changes_since(self.since)
+        self.notes += [
+            f"Until {rewind.at.astimezone(zone):%Y-%m-%d %H:%M %Z} the clock was ahead, as far as "
+            f"{rewind.wrong_time.astimezone(zone):%Y-%m-%d %H:%M %Z}. What it ran or skipped early is in history but "
+            "not in this report, since those times fell due again."
+            for rewind in rewinds.overlapping(self.since, self.until)
+        ]
         self.names = self._subjects()
         self.about = sorted({name for name, _ in self.names.values()}) if self.integration else []
 

@@ -97,10 +97,11 @@ class Watch:
                     chain.add(trail.event(trail.SYSTEM, "clock.jump", record, **times))
         return reading
 
-    def accept(self) -> None:
+    def accept(self) -> datetime:
         """Puts the time on record because a person says that it is right. Pruning gains nothing by it."""
         mark = _Mark(timezone.now(), uptime())
         ClockRecord.objects.update(**self._fields(mark), pruning_time=pruning_time())
+        return mark.time
 
     def _judge(self, record: Any, mark: _Mark) -> Reading:
         error = self._error(record, mark) if record else NONE
@@ -174,6 +175,11 @@ def require_trusted() -> datetime:
             "Try again in a few minutes."
         )
     return reading.now
+
+
+def is_vouched_for() -> bool:
+    """Whether a scheduler has put its time on record within its last few heartbeats."""
+    return ClockRecord.objects.filter(written_at__range=(Now() - timedelta(seconds=15), Now())).exists()
 
 
 def pruning_time() -> datetime:

@@ -6,16 +6,17 @@ the holes below it, where a transaction may yet commit. None of those holds up t
 
 import hashlib
 from dataclasses import dataclass, field
+from datetime import datetime
 
 import msgspec
 from django.db.models import Q
 from django.utils import timezone
 
-from console.audit import retention_cutoff
+from console.audit import retention_cutoff, rewinds
 from console.db.periods import LEEWAY
 from console.db.slices import sliced
 from runs.seals import canonical_values
-from runs.seals.models import Bookmark
+from runs.seals.models import Bookmark, Seal
 from runs.seals.sealed_tables import Row, SealedTable, digest_of
 
 SIZE = 1000
@@ -71,6 +72,8 @@ def next_batch(old: Position, table: SealedTable) -> SealBatch:
     beyond = Q(id__gt=old.through, id__lte=canonical_values.highest_id_given(table.model))
     new = list(table.rows(beyond, table.may_change())[:SIZE])
     earliest = min(old.nothing_before, long_ago)  # the clock may have been put back
+    if any(str(row[1]) < earliest for row in new) and (rewound := _rewound_since_last_seal(table)):
+        earliest = batch.position.nothing_before = min(earliest, canonical_values.second(rewound - LEEWAY))
     for *row, may_change in [*late, *new]:
         if str(row[1]) < earliest:
             batch.backdated.append(row[0])
@@ -90,6 +93,12 @@ def next_batch(old: Position, table: SealedTable) -> SealBatch:
     else:
         batch.position.nothing_before = long_ago
     return batch
+
+
+def _rewound_since_last_seal(table: SealedTable) -> datetime | None:
+    """If so, that seal was made by a clock that was ahead, and genuine rows since then have earlier dates."""
+    last_seal = Seal.objects.filter(ledger=table.name).order_by("entry").values_list("entry", flat=True).last()
+    return rewinds.earliest_after(last_seal or 0)
 
 
 def _revisit_open(batch: SealBatch, table: SealedTable) -> None:

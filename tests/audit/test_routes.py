@@ -21,10 +21,12 @@ from console.api.root import api as root
 from console.audit import chain, wording
 from console.audit.models import Entry
 from console.common import exactjson
+from console.common.times import EPOCH
 from console.integrations.models import Deployment, Version
-from runs.runtimes.models import Hold
+from runs.runtimes.models import ClockRecord, Hold
 from tests.schedules.editor import Controls
 from tests.support.clients import HTMX, PASSWORD, Api, signed_in
+from tests.support.engine import at
 from tests.support.feeds import HELLO, Feed, ical
 from tests.support.web import WebServer
 
@@ -101,6 +103,11 @@ class World:
         }
 
 
+def record_tomorrow():
+    tomorrow = at("09:00", 1)
+    ClockRecord.objects.create(time=tomorrow, pruning_time=tomorrow, written_at=EPOCH)
+
+
 def needs(world):
     """By route: what is typed or sent, where the defaults won't do, and under `at`, what fills the address."""
     robots = {"at": ["robot", Token.objects.get(user__username="robot").pk]}
@@ -151,6 +158,7 @@ def needs(world):
         "/integrations/*/schedule/unskip/ /integrations/*/schedule/unskip": {"due_at": "2027-01-04T12:30Z"},
         "/integrations/*/schedule/run-as/ /integrations/*/schedule/run-as": {"run_as": "ada"},
         "/dashboard/acknowledge/ /dashboard/acknowledge": world.concern | {"note": "Known"},
+        "/runtimes/-/rewind/ /clock/rewind": {"first": record_tomorrow},
         "/runs/abort/": {"query": f"run={world.live}"},
         "/runs/resubmit/": {"query": f"run={world.finished}"},
         "/runs/*/abort": {"at": [world.live]},

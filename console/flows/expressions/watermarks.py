@@ -23,7 +23,7 @@ OWN_NAMES = frozenset({"run", "params"})
 HANDS_OVER = "hands over"
 
 Clock = Callable[[Frame], Column]  # a use of `format` that names no zone, on the run's own times
-_TIMES = ("started_at", "event_time", "previous_event_time", "previous_success_time")
+RUN_TIMES = ("started_at", "event_time", "previous_event_time", "previous_success_time")
 
 
 class Handover(NamedTuple):
@@ -49,7 +49,7 @@ def own_names(run: RunFacts, parameters: Mapping[str, Any], from_records: Collec
     if is_utc(run.time_zone):
         return {"params": parameters, "run": run}
     zone = ZoneInfo(run.time_zone)
-    times = {name: getattr(run, name) for name in _TIMES}
+    times = {name: getattr(run, name) for name in RUN_TIMES}
 
     def local(value: Any) -> Any:
         """A parameter that was given a bare date holds its midnight in UTC, and must stay that date."""

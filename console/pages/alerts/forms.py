@@ -29,6 +29,7 @@ EXPLANATIONS = {
     Condition.USER_LOCKED: "Its run-as user is locked, deleted or without access.",
     Condition.ENDING: "Its last run is near.",
     Condition.NO_WORKERS: "Nothing is there to do the runs.",
+    Condition.CLOCK: "It has jumped ahead, or is behind what is recorded.",
 }
 
 

@@ -5,6 +5,7 @@ from console.pages.runtimes import views
 urlpatterns = [
     path("runtimes/", views.index, name="runtimes"),
     path("runtimes/-/restore/", views.after_restore, name="after-restore"),
+    path("runtimes/-/rewind/", views.rewind, name="rewind"),
     path("runtimes/-/add/", views.add, name="runtime-add"),
     path("runtimes/<code>/edit/", views.edit, name="runtime-edit"),
     path("runtimes/<code>/delete/", views.delete, name="runtime-delete"),

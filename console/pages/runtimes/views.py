@@ -11,6 +11,7 @@ from console.accounts.roles import Ability
 from console.audit import restores
 from console.common.validation import parse
 from console.common.wording import counted
+from console.db.paging import first_of
 from console.integrations.deployments import runtime_named
 from console.integrations.models import Deployment
 from console.pages.runtimes.forms import PauseAllForm, ResumeAllForm, RuntimeForm
@@ -19,8 +20,8 @@ from console.pages.shared.dialogs import confirm, form_dialog
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
-from runs.operations import holds, restoring, runtimes
-from runs.runtimes import health, liveness, workload
+from runs.operations import holds, restoring, rewinding, runtimes
+from runs.runtimes import clock, health, liveness, workload
 from runs.runtimes.models import Hold
 
 HOLDS_SHOWN = 10
@@ -119,6 +120,18 @@ def offer(request: Request, code: str, hold_id: int) -> HttpResponse:
 def after_restore(request: Request) -> HttpResponse:
     restore, page = restores.last_restore(), restoring.repeats(cursor=request.GET.get("cursor"))
     return render(request, "runtimes/restore.html", {"restore": restore, "page": page})
+
+
+@requires(Ability.ADMINISTER)
+def rewind(request: Request) -> HttpResponse:
+    form = Form(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            rewound = rewinding.rewind(by=request.user)
+            return done(request, f"Brought {counted(rewound.schedules, 'schedule')} back to now.")
+    barred, reading = rewinding.why_not(), clock.watch.read()
+    early = None if barred else first_of(rewinding.ran_early(reading.now))
+    return render(request, "runtimes/rewind.html", {"form": form, "barred": barred, "reading": reading, "early": early})
 
 
 def _submitted(hold: Hold) -> str:

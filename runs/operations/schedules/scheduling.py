@@ -12,7 +12,7 @@ from console.accounts.models import User
 from console.audit import trail
 from console.common.errors import Conflict, Invalid
 from console.common.losses import Accepted
-from console.common.times import Instant, iso, whole_second_from
+from console.common.times import EPOCH, Instant, iso, whole_second_from
 from console.common.validation import Document, Remark
 from console.integrations import access, deployments, parameters
 from console.integrations.activation import require_active
@@ -142,7 +142,7 @@ def skipped_by_pause(schedule: Schedule) -> SkippedByPause | None:
     if not schedule.paused_at:
         return None
     since_pause = Run.objects.filter(deployment=schedule.pk, trigger=Trigger.SCHEDULE, due_at__gte=schedule.paused_at)
-    entries = list(since_pause.filter(cause=Cause.PAUSE).order_by("due_at"))
+    entries = list(since_pause.filter(cause=Cause.PAUSE, rewound_at=EPOCH).order_by("due_at"))
     if not entries:
         return None
     already_run = bool(resubmission.already_repeated(entries[-1:]))
