@@ -52,7 +52,7 @@ def test_every_column_is_sealed_or_known_not_to_be():
         for name, ledger in SEALED_TABLES.items()
     }
     assert left_out == {
-        "runs": {"deployment", "worker", "not_before"},
+        "runs": {"deployment", "worker", "not_before", "rewound_at"},
         "versions": {"integration"},
         "schedule revisions": {"deployment"},
         "calendar revisions": set(),
