@@ -48,11 +48,11 @@ def keys(name: str, file: Path) -> list[str]:
     raise ImproperlyConfigured(f"{name if text(name) else file} holds no key.")
 
 
-def lease_seconds() -> float:
+def seconds(name: str, *, usually: int) -> float:
     with suppress(ValueError):
-        if 1 <= (seconds := float(text("TICKWELL_LEASE_SECONDS") or 30)) <= 3600:
-            return seconds
-    raise ImproperlyConfigured("TICKWELL_LEASE_SECONDS must be a number from 1 to 3600, such as 30.")
+        if 1 <= (number := float(text(name) or usually)) <= 3600:
+            return number
+    raise ImproperlyConfigured(f"{name} must be a number from 1 to 3600, such as {usually}.")
 
 
 def log_level() -> str:

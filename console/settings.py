@@ -14,7 +14,8 @@ HOME = environment.home()
 SECRET_KEY, *SECRET_KEY_FALLBACKS = environment.keys("TICKWELL_SECRET_KEY", HOME / "secret.key")
 ENCRYPTION_KEY = ",".join(environment.keys("TICKWELL_ENCRYPTION_KEY", HOME / "encryption.key"))
 BROKER_URL = environment.broker_url()
-LEASE_SECONDS = environment.lease_seconds()
+LEASE_SECONDS = environment.seconds("TICKWELL_LEASE_SECONDS", usually=30)
+STALL_SECONDS = environment.seconds("TICKWELL_STALL_SECONDS", usually=60)
 
 # The public address
 
@@ -32,26 +33,34 @@ SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 # The database
 
+LOCK_SECONDS = 30
 DATABASES = {"default": environment.database(HOME)}
 EMBEDDED = DATABASES["default"]["ENGINE"].endswith("sqlite3")
 DATABASES["default"] |= {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
 if EMBEDDED:
+    DATABASES["default"]["ENGINE"] = "console.db.backends.sqlite3"
     DATABASES["default"]["OPTIONS"] = {
         # auto_vacuum takes effect only if it comes before journal_mode.
-        "init_command": "PRAGMA auto_vacuum=INCREMENTAL; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;"
-        "PRAGMA journal_size_limit=8000000",
+        "init_command": "PRAGMA auto_vacuum=INCREMENTAL; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
         "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
+        "timeout": LOCK_SECONDS,
     }
 else:
+    DATABASES["default"] |= {
+        "ENGINE": "console.db.backends.postgresql",
+        "DISABLE_SERVER_SIDE_CURSORS": True,  # they would outlive their transaction, and a pooler would lose them
+        "SESSION_SETTINGS": {
+            "lock_timeout": f"{LOCK_SECONDS * 1000}",
+            # A part that freezes inside a transaction must not keep its locks for longer than its lease.
+            "idle_in_transaction_session_timeout": f"{LEASE_SECONDS * 1000:.0f}",
+        },
+    }
     DATABASES["default"]["OPTIONS"] = {
         "connect_timeout": 10,
         # Without these, a server that vanishes from the network is waited for for hours.
         "keepalives_idle": 5,
         "keepalives_interval": 2,
         "tcp_user_timeout": 15_000,
-        # A part that freezes inside a transaction must not keep its locks for longer than its lease.
-        "options": f"-c idle_in_transaction_session_timeout={LEASE_SECONDS * 1000:.0f}",
     } | DATABASES["default"].get("OPTIONS", {})
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

@@ -1,5 +1,7 @@
 import gc
 import socket
+import threading
+import time
 from argparse import ArgumentParser
 from typing import Any
 
@@ -8,11 +10,13 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.urls import get_resolver
 from waitress.server import create_server
 
+from console import watchdog
 from console.accounts import setup
 from console.common.call_stack import call_with_room
 from console.common.errors import Conflict
 
 THREADS = 8
+PROBE_SECONDS = 0.5
 MAX_BODY_BYTES = 50_000_000  # a backstop: Django refuses far smaller bodies, with a sentence
 
 
@@ -25,6 +29,29 @@ class Application(WSGIHandler):
             return response
         response.close()
         return []
+
+
+class Probe:
+    """A task that goes the way of a request, through waitress's loop and then one of its threads, to beat there."""
+
+    def __init__(self, server: Any) -> None:
+        self._server = server
+        self._threads = [thread.ident for thread in threading.enumerate() if thread.name.startswith("waitress-")]
+        self._served = threading.Event()
+
+    def repeat(self) -> None:
+        while True:
+            self._server.trigger.pull_trigger(lambda: self._server.add_task(self))
+            self._served.wait()
+            self._served.clear()
+            time.sleep(PROBE_SECONDS)
+
+    def service(self) -> None:
+        watchdog.beat("web server", self._threads)
+        self._served.set()
+
+    def cancel(self) -> None:
+        """Waitress calls it at shutdown."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -55,4 +82,5 @@ def run(host: str, port: int) -> None:
     print(f"Tickwell is running at {address}", flush=True)
     if path := setup.path():
         print(f"Create the first administrator at {address}{path}", flush=True)
+    threading.Thread(target=Probe(server).repeat, name="probe", daemon=True).start()
     server.run()

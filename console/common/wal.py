@@ -29,16 +29,17 @@ class Checkpointer:
             if size <= LONG_BYTES:
                 self._tried_at = 0
             elif abs(size - self._tried_at) > LONG_BYTES // 4:  # a long read may keep it from restarting
-                checkpoint(self._database)
-                self._tried_at = size
+                self._tried_at = size if checkpoint(self._database) else self._tried_at
 
 
-def checkpoint(database: Path) -> None:
-    """Takes two connections, since one that is in a transaction can't checkpoint."""
-    with closing(_connect(database)) as lock, closing(_connect(database)) as copier:
+def checkpoint(database: Path) -> bool:
+    """False if someone is writing. It takes two connections, since one that is in a transaction can't checkpoint."""
+    with suppress(sqlite3.OperationalError), closing(_connect(database)) as lock, closing(_connect(database)) as copier:
         lock.execute("BEGIN IMMEDIATE")
         copier.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        return True
+    return False
 
 
 def _connect(database: Path) -> sqlite3.Connection:
-    return sqlite3.connect(f"{database.as_uri()}?mode=rw", uri=True, timeout=0, isolation_level=None)
+    return sqlite3.connect(f"{database.resolve().as_uri()}?mode=rw", uri=True, timeout=0, isolation_level=None)

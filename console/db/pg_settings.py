@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.backends.signals import connection_created
 
 SETTINGS = ["enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit"]
 
@@ -17,16 +16,11 @@ SETTINGS = ["enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit"]
 @contextmanager
 def keep_to_indexes() -> Iterator[None]:
     """For the connections that this thread opens in the block. Background jobs read in bulk, and need other plans."""
-    own = connections[DEFAULT_DB_ALIAS]
-
-    def configure(connection: Any, **kwargs: Any) -> None:
-        if connection is own and connection.vendor == "postgresql":
-            with connection.cursor() as cursor:
-                cursor.execute("; ".join(f"SET {name} = off" for name in SETTINGS))
-
-    connection_created.connect(configure)
+    own: Any = connections[DEFAULT_DB_ALIAS]
+    usual = getattr(own, "session_settings", {})
+    own.session_settings = usual | dict.fromkeys(SETTINGS, "off")
     try:
         yield
     finally:
-        connection_created.disconnect(configure)
+        own.session_settings = usual
         own.close()

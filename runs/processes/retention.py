@@ -6,6 +6,7 @@ Ages are judged by `clock.pruning_time`, so a wrong clock deletes little.
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from axes.models import AccessAttempt
@@ -15,6 +16,7 @@ from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from console.audit import retention_cutoff
+from console.common import wal
 from console.installation.models import Installation
 from console.integrations.models import Deployment, ParameterChange
 from runs.alerts import streaks
@@ -112,4 +114,4 @@ def give_back_disk() -> Iterator[None]:
             # `execute` would free one page only.
             connection.connection.executescript(f"PRAGMA incremental_vacuum({PAGES})")
             yield
-        cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")  # the file shrinks here; no writer is held up
+        wal.checkpoint(Path(connection.settings_dict["NAME"]))  # the file shrinks here

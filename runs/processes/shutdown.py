@@ -2,13 +2,18 @@
 
 import gc
 import os
+import select
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from threading import Event, Thread
 from typing import NoReturn
 
+from console.watchdog import Watchdog
+
 SUPERVISED = "TICKWELL_SUPERVISED"
+REPORT_SECONDS = 0.5
 
 
 def run_until_stopped(*loops: Callable[[Event], None]) -> NoReturn:
@@ -51,10 +56,16 @@ def on_signals(*, second: Callable[[], object]) -> Event:
 
 
 def end_with_supervisor() -> None:
-    """`serve` holds the other end of standard input, which closes however `serve` dies."""
+    """Standard input is a socket to `serve`. It carries reports of progress, and closes however `serve` dies."""
 
     def watch() -> None:
-        os.read(sys.stdin.fileno(), 1)
+        link, watchdog = sys.stdin.fileno(), Watchdog()
+        with suppress(OSError):
+            while True:
+                part, missed = watchdog.check()
+                os.write(link, f"{missed * REPORT_SECONDS} {part}\n".encode())
+                if select.select([link], [], [], REPORT_SECONDS)[0]:
+                    break
         os._exit(1)
 
     if os.environ.get(SUPERVISED):

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from console import watchdog
 from console.db import recovery
 from console.db.compiled_query import compiled_query, use_compiled_queries
 from console.db.pg_settings import keep_to_indexes
@@ -40,6 +41,7 @@ class Scheduler:
     @keep_to_indexes()
     def run(self, stopping: Event) -> None:
         while not stopping.is_set():
+            watchdog.beat("scheduler")
             try:
                 pause = self.tick()
             except Exception as error:

@@ -16,6 +16,7 @@ from django.conf import settings
 from django.db import Error
 from django.db.models.functions import Now
 
+from console import watchdog
 from console.db import bulk, recovery
 from console.db.compiled_query import use_compiled_queries
 from console.db.pg_settings import keep_to_indexes
@@ -96,6 +97,7 @@ class Writer:
     def run(self) -> None:
         waiting: list[ClaimRequest | QueryRequest] = []
         while self.jobs or not self.is_stopping:
+            watchdog.beat("writer")
             try:
                 self._keep_house()
                 self._take_requests(waiting)

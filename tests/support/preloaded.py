@@ -4,6 +4,7 @@ import gc
 import hashlib
 import os
 import signal
+import socket
 import sys
 from pathlib import Path
 from uuid import uuid4
@@ -69,9 +70,9 @@ def run(arguments, environment, folder, stdout, stderr):
     main()
 
 
-def serve_as_forks(host, port):
+def serve_as_forks(host, port, stall_seconds):
     """In place of the supervisor, whose two parts would each import Tickwell again. It restarts neither."""
-    watched, held = os.pipe()
+    watched, held = (end.detach() for end in socket.socketpair())
     parts = []
     signal.signal(signal.SIGTERM, lambda *_: send(parts, signal.SIGTERM))
     for arguments in (["engine"], ["web", "--host", host, "--port", str(port)]):

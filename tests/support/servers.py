@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from sqlalchemy import make_url
 
 
 def free_port():
@@ -137,6 +138,28 @@ class Postgres(Server):
         except psycopg.OperationalError:
             return False
         return True
+
+
+class PgBouncer(Server):
+    """In transaction mode, before the server at `upstream`. It deals its sessions out in turn."""
+
+    def __init__(self, upstream):
+        super().__init__()
+        self.program, self.upstream = program("pgbouncer", "/usr/sbin"), make_url(upstream)
+        self.url = self.upstream.set(host="127.0.0.1", port=self.port).render_as_string(hide_password=False)
+
+    def prepare(self):
+        to = self.upstream
+        server = f"host={to.host} port={to.port or 5432} user={to.username}"
+        self.folder.chmod(0o755)
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = {server}{f' password={to.password}' if to.password else ''}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\nserver_round_robin = 1\n"
+        )
+
+    def launch(self):
+        self.process = self.spawn(self.program, "pgbouncer.ini", user="nobody" if os.geteuid() == 0 else None)
 
 
 class Redis(Server):

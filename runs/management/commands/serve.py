@@ -1,6 +1,7 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
+from django.conf import settings
 from django.db import connection
 
 from console import webserver
@@ -20,4 +21,4 @@ class Command(InstallationCommand):
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         webserver.listen(host, port).close()  # so that a port in use is an error, and not a part that keeps dying
         connection.close()
-        supervisor.take_over(host, port)
+        supervisor.take_over(host, port, settings.STALL_SECONDS)
