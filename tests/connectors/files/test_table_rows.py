@@ -121,6 +121,18 @@ def test_subtotals_with_no_label(saved, groups):
     assert [each["name"] for each in read(*file, total_row="skip")] == ["Ann", "Bob", "Cy", "Di", "Ed"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "team,name,pay\nEast,Ann,150\nEast,Bob,0\nEast,Cy,61\nEast,,211\nWest,Di,9\n",
+        "name,pay\nAnn,50\nBob,0\n\nCy,61\n,111\nDi,9\n,120\n",
+        "name,pay\nAnn,50\nBob,61\n,111\nCy,3\nDi,9\n,12\n,123\n",
+    ],
+)
+def test_unlabelled_sums_over_zeros_gaps_and_subtotals(saved, text):
+    assert [each["name"] for each in read(*saved(text), total_row="skip")] == ["Ann", "Bob", "Cy", "Di"]
+
+
 def test_a_heading_between_records_is_no_record(saved):
     assert "line 4: This row looks like a note" in refusal(*saved(BY_NAME + "Temps,,\nCy,Sales,7\n"))
 
@@ -249,6 +261,10 @@ def test_a_fault_of_the_whole_table_is_not_one_bad_record(saved, text, cause):
         "name,qty,price\nAnn,NULL,N/A\nBob,5,6\nCy,7,8\n",
         TABLE + "MISC,Other,\n",
         "team,name,pay\nEast,Ann,150\nEast,Bob,100\nEast,Cy,200\nEast,,300\nWest,Di,100\n",
+        "ref,amount\nE1,100\nE2,150\nE3,50\n,200\nE5,100\n",
+        "ref,amount\nE1,100\nE2,150\nE3,50\n,200\n",
+        "ref,amount\n" + "E,70\n" * 40 + ",30\nE2,150\nE3,50\n,200\nE5,100\n",
+        "name,pay\nAnn Lee,5\nEd de la Cruz,\nBob Ray,6\n",
     ],
 )
 def test_an_ordinary_table_is_read_whole_and_without_a_word(saved, text):

@@ -15,6 +15,7 @@ _NOTE = re.compile(
     re.IGNORECASE,
 )
 _COUNT = re.compile(r"\((\d{1,12}) (?:rows?|row\(s\))(?: affected)?\)|(\d{1,12}) rows? selected\.")
+_NAME_PARTICLES = {"al", "bin", "da", "de", "del", "den", "der", "di", "dos", "du", "la", "le", "ter", "van", "von"}
 _RULE = re.compile(r"[-=]{2}[-=+| ]*")
 
 
@@ -62,7 +63,7 @@ def is_note(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition
 
 def _is_sentence(text: str, sample: RowSample, least: int = 3) -> bool:
     """Whether it has more words than any record's text, and is not capitalized as a long name is."""
-    words = text.split()
+    words = [word for word in text.split() if word not in _NAME_PARTICLES]
     more = len(words) - max(sample.most_words, least - 1)
     return more > 4 or (more > 0 and sum(map(str.islower, words)) * 2 >= len(words))
 

@@ -4,9 +4,9 @@ A label alone is seldom enough, since a supplier may be called Total and an empl
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 
 from console.flows.formats.tables import cells
 from console.flows.formats.tables.cells import FIGURES, CellKind, Row
@@ -62,7 +62,7 @@ def may_be_record(sample: RowSample, row: Row, used: Sequence[int], place: RowPo
 
     Its figures then agree with none above it, and nothing else sets it apart.
     """
-    text, amounts = next(cells.labels(row), ""), [at for at in used if cells.rough_amount(cells.text_at(row, at))]
+    text, amounts = next(cells.labels(row), ""), [at for at in used if _amount(row, at)]
     if not amounts or place.apart or _NO_NAME.match(text) or sample.is_word_among_figures(row, used[0]):
         return False
     return not (_follows_total(place) or _counts(row, used, place) or _adds_up(row, amounts, place, least=1))
@@ -111,7 +111,9 @@ def _is_bare_total(sample: RowSample, row: Row, used: Sequence[int], place: RowP
         return False
     if first in lacking and (place.apart or len(lacking) > 1):
         return True
-    if first in lacking or (first in used and sample.is_word_among_figures(row, first)):
+    if first in lacking:
+        return _is_unlabelled_sum(row, sums, place)
+    if first in used and sample.is_word_among_figures(row, first):
         return _adds_up(row, sums, place, least=2)
     # A record may be the sum of all the others by chance, if they are few and round.
     is_odd = lacking or any(sample.kinds_in(at) == {CellKind.WORDS} for at in sums)
@@ -130,14 +132,37 @@ def _is_bare_subtotal(sample: RowSample, row: Row, used: Sequence[int], place: R
     if first in lacking and len(lacking) > 1:
         return True
     if first in lacking:
-        return _adds_up(row, sums, place, least=2)
+        return _is_unlabelled_sum(row, sums, place)
     # Small or round amounts add up by chance, so it must end its group and be the sum of all of it.
     group = cells.text_at(row, first)
     if cells.text_at(place.below, first) == group:
         return False
-    members = takewhile(lambda other: cells.text_at(other, first) == group, place.above())
-    size, telling = len(list(members)), [at for at in sums if len(re.sub(r"\D", "", cells.text_at(row, at))) > 2]
-    return size > 1 and _adds_up(row, telling, place, least=size)
+    members = list(takewhile(lambda other: cells.text_at(other, first) == group, place.above()))
+    telling = [at for at in sums if len(re.sub(r"\D", "", cells.text_at(row, at))) > 2 and _amount(row, at)]
+    return len(members) > 1 and _sums_whole_group(row, telling, members)
+
+
+def _is_unlabelled_sum(row: Row, sums: Sequence[int], place: RowPosition) -> bool:
+    """A round amount is often the sum of the last few by chance, so it must be that of a whole group.
+
+    So must the last row of the same shape. If that was a record, so is this.
+    """
+    if not (_adds_up(row, sums, place, least=2) and _sums_whole_group(row, sums, place.above())):
+        return False
+    above = iter(place.above())
+    alike = next((other for other in above if cells.filled(other) == sums), None)
+    return alike is None or _sums_whole_group(alike, sums, above)
+
+
+def _sums_whole_group(row: Row, columns: Sequence[int], above: Iterable[Row]) -> bool:
+    """Whether a cell sums the records back to the top, or to a gap, a heading or another total."""
+    totals, count = dict.fromkeys(columns, Decimal()), 0
+    for other in chain(above, [()]):
+        if len(used := cells.filled(other)) > 1 and used != columns and not _is_named_total(other):
+            totals, count = {at: total + _amount(other, at) for at, total in totals.items()}, count + 1
+        elif count and any(_agrees(_amount(row, at), total, count) for at, total in totals.items()):
+            return True
+    return count > _LONG_TABLE and any(0 < total < _amount(row, at) for at, total in totals.items())
 
 
 def _follows_total(place: RowPosition) -> bool:
@@ -167,9 +192,8 @@ def _counts(row: Row, columns: Sequence[int], place: RowPosition) -> bool:
 def _adds_up(row: Row, columns: Sequence[int], place: RowPosition, *, least: int) -> bool:
     """Whether one of these cells is the sum of at least so many above it, but for rounding."""
     for column in columns:
-        if not (stated := cells.rough_amount(cells.text_at(row, column))):
+        if not (stated := _amount(row, column)):
             continue
-        rounding = min(Decimal("0.005") * bool(stated % 1), abs(stated) / 10_000)
         total, count, mentions = Decimal(), 0, 0
         for other in filter(cells.filled, place.above()):
             mentions += any(map(_MENTIONS.match, islice(cells.labels(other), 3)))
@@ -177,10 +201,19 @@ def _adds_up(row: Row, columns: Sequence[int], place: RowPosition, *, least: int
                 break
             if not (cells.text_at(row, 0) or cells.text_at(other, 0)) and cells.filled(other) == columns:
                 continue  # a subtotal with no label
-            amount = cells.rough_amount(cells.text_at(other, column)) or 0
+            amount = _amount(other, column)
             total, count = total + amount, count + bool(amount)
-            if count >= least and abs(total - stated) <= rounding * count:
+            if count >= least and _agrees(stated, total, count):
                 return True
         if count > _LONG_TABLE and 0 < total < stated:
             return True
     return False
+
+
+def _amount(row: Row, column: int) -> Decimal:
+    return cells.rough_amount(cells.text_at(row, column)) or Decimal()
+
+
+def _agrees(stated: Decimal, total: Decimal, count: int) -> bool:
+    """Each of the amounts in the total may have been rounded."""
+    return abs(total - stated) <= min(Decimal("0.005") * bool(stated % 1), abs(stated) / 10_000) * count
