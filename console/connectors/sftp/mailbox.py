@@ -3,7 +3,7 @@
 import posixpath
 import stat
 import time
-from collections.abc import Generator
+from collections.abc import Collection, Generator
 from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -67,6 +67,10 @@ class Mailbox(SftpFolder):
     def release(self, *entries: FileEntry) -> None:
         for entry in entries:
             self._copies.pop(entry, None)
+
+    def still_there(self, entries: Collection[FileEntry], control: Control) -> Collection[FileEntry]:
+        control.sleep(GRACE_SECONDS)
+        return [entry for entry in entries if self.find(entry.path)]
 
     def checksum(self, entry: FileEntry, control: Control) -> int:
         """A file that is only compared is not taken, and so may go."""

@@ -82,6 +82,7 @@ class CopyFiles(TakesFiles):
                 context.wrote(1, "Copied {count} file{s}")
             modified = EPOCH + timedelta(microseconds=entry.modified_ns // 1000)
             yield dict(zip(FIELDS, [posixpath.basename(path), entry.path, path, entry.size, modified], strict=True))
+        selection.confirm_kept()
 
     def _if_taken(
         self, context: Context, selection: FileSelection, entry: FileEntry, target: Storage, path: str

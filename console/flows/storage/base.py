@@ -5,7 +5,7 @@ import posixpath
 import stat
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import accumulate
 from typing import IO, Literal, NamedTuple
@@ -91,6 +91,10 @@ class Storage(ABC):
 
     def release(self, *entries: FileEntry) -> None:  # noqa: B027
         """Drops the copies of these files, which need never be recovered."""
+
+    def still_there(self, entries: Collection[FileEntry], control: Control) -> Collection[FileEntry]:
+        """Those of the files that were read which the server has not removed, even a moment later."""
+        return entries
 
     def find(self, path: str) -> FileEntry | None:
         """What has that name, if anything has and the server tells."""

@@ -7,6 +7,7 @@ import stat
 import zlib
 from collections.abc import Collection, Generator, Iterator
 from contextlib import suppress
+from itertools import filterfalse
 from typing import Literal, NamedTuple, Self
 
 from console.common.errors import Problem
@@ -98,6 +99,8 @@ class FileSelection:
         self._recalled: dict[str, FileFingerprint] = {}
         self._watch = StabilityWatch(self.storage, context.control)
         self._changed: set[FileEntry] = set()
+        self._keeps_files = not self.storage.may_remove_when_read  # or until it is seen to
+        self._may_go: set[FileEntry] = set()  # delivered files that the server may yet remove
         marker = step.ready_file.text(context, as_name).strip()
         self._markers = Markers(marker, self.storage) if marker else None
         self._marked: dict[FileEntry, list[FileEntry]] = {}  # the files that each marker is there for
@@ -158,6 +161,8 @@ class FileSelection:
         return self._recalled.get(entry.path)
 
     def mark_taken(self, entries: Collection[FileEntry], *, at_once: bool = False) -> None:
+        if at_once and not self._keeps_files and self._step.after == "keep":
+            self._may_go.update(filterfalse(self.storage.holds, entries))
         if self._only_new:
             self._remember({entry.path: self._fingerprint(entry) for entry in entries}, at_once=at_once)
         if at_once:
@@ -166,6 +171,13 @@ class FileSelection:
             if self._step.after != "keep" or self.storage.holds(entry):
                 archives = self._step.after == "archive" and not self.storage.holds(entry)
                 self._moves[entry] = self._step.archive_folder if archives else None
+
+    def confirm_kept(self) -> None:
+        """A file counts as kept only once a server that is slow to remove it would have done so."""
+        if self._may_go and self._may_mark:
+            kept = self.storage.still_there(self._may_go, self._context.control)
+            self._may_go = self._may_go.difference(kept)
+            self._remember({entry.path: self._fingerprint(entry) for entry in kept}, at_once=True)
 
     def quarantine(self, entry: FileEntry, folder: str) -> None:
         self._moves[entry] = folder
@@ -245,6 +257,7 @@ class FileSelection:
             recalled = self._context.memory.recall(self._step.memory_name, paths)
             self._recalled |= {path: FileFingerprint.parse(text) for path, text in recalled.items() if text}
         alike = [entry for entry in files if self._looks_known(entry)]
+        self._keeps_files |= any(self._recalled[entry.path].is_kept for entry in alike)
         doubted = self._in_doubt(alike)
         confirmed = [entry for entry in doubted if self._has_known_content(entry)]
         self.mark_taken(confirmed)
@@ -278,7 +291,7 @@ class FileSelection:
         return self._checksums.get(entry) == self._recalled[entry.path].checksum
 
     def _fingerprint(self, entry: FileEntry) -> str:
-        is_kept = self._step.after == "keep" and not self.storage.holds(entry)
+        is_kept = self._step.after == "keep" and not self.storage.holds(entry) and entry not in self._may_go
         return str(FileFingerprint(entry.size, entry.modified_ns, entry.changed_ns, self._checksums[entry], is_kept))
 
     def _remember(self, fingerprints: dict[str, str], *, at_once: bool = False) -> None:

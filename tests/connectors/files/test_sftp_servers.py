@@ -96,6 +96,17 @@ def test_a_mailboxs_file_is_not_kept_so_its_copy_is_not_replaced(serve, root, tm
     assert (files_in(root), files_in(tmp_path / "out")) == (tuesday, monday)
 
 
+def test_nor_is_one_that_goes_a_moment_after_it_is_copied(serve, root, tmp_path):
+    host = serve()
+    drop(root, monday := {"a.csv": "Monday\n"})
+    host.control.sleep = lambda _: files_in(tmp_path / "out") and (root / "a.csv").unlink()
+    assert copied(host) == ["a.csv"]
+    host.control.sleep = lambda _: None
+    drop(root, {"a.csv": "Tuesday\n"})
+    assert copy(host).failure
+    assert files_in(tmp_path / "out") == monday
+
+
 def test_an_unreadable_file_from_a_mailbox_reaches_the_error_folder(serve, root):
     drop(root, {"a.csv": 'id\n"\n'})
     assert ids(serve(removes_on="close"), error_folder="bad") == []
