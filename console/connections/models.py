@@ -10,12 +10,14 @@ from console.accounts.models import User
 from console.common.errors import Invalid
 from console.common.validation import parse
 from console.connections.encryption import WrongKey, decrypt
+from console.connections.shared_state import StoredState
 from console.connectors.base import ConnectionType
 from console.connectors.egress_policy import OffLimits
 from console.connectors.registry import all_types
 from console.connectors.schema import updated
 from console.fields import EncryptedField, JSONTextField
 from console.flows.errors import StepError
+from console.flows.shared_state import SharedState
 from console.runtimes import Runtime
 
 Declaration = type[ConnectionType]
@@ -72,11 +74,11 @@ class Connection(models.Model):
         return parse(self.declaration, updated(self._ungranted(), decrypt(self.secrets)))
 
     @contextmanager
-    def open(self) -> Iterator[Any]:
-        """Gives the driver that steps use. It makes no query on Tickwell's database."""
+    def open(self, shared: SharedState | None = None) -> Iterator[Any]:
+        """Gives the driver that steps use. With `shared`, it makes no query of its own on Tickwell's database."""
         with ExitStack() as stack:
             with self.taking_blame():
-                driver = stack.enter_context(self.configured().open())
+                driver = stack.enter_context(self.configured().sharing(shared or StoredState()).open())
             yield driver
 
     @contextmanager

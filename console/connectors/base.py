@@ -23,15 +23,16 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Annotated, Any, ClassVar, Protocol
+from typing import Annotated, Any, ClassVar, Protocol, Self
 
-from pydantic import AfterValidator, Field, SecretStr, StringConstraints
+from pydantic import AfterValidator, Field, PrivateAttr, SecretStr, StringConstraints
 
 from console.common.validation import Code, Document, Name
 from console.connectors.egress_policy import check_host
 from console.connectors.schema import secrets_in
 from console.flows.errors import StepError
 from console.flows.redaction import Redactor
+from console.flows.shared_state import SharedState
 
 # Any SecretStr is stored encrypted and never shown. One that may be left out has the default `SecretStr("")`.
 Secret = Annotated[SecretStr, Field(max_length=20_000)]
@@ -60,6 +61,23 @@ class ConnectionType(Document):
     type: str
     code: Code
     name: Name
+
+    _shared: SharedState = PrivateAttr()
+
+    def sharing(self, state: SharedState) -> Self:
+        """A copy that is ready to be opened or tested."""
+        ready = self.model_copy()
+        ready._shared = state
+        return ready
+
+    @property
+    def shared(self) -> SharedState:
+        """Where a driver keeps what the connection's runs have in common."""
+        return self._shared
+
+    def lasting_names(self) -> list[str]:
+        """What it has in `shared` that can't be got again. The rest is pruned when it has not changed for a day."""
+        return []
 
     def open(self) -> AbstractContextManager[Any]:
         """Gives the driver that steps use. Worker threads call it, so it makes no query on Tickwell's database."""

@@ -1,5 +1,6 @@
 """Sockets that keep to a deadline, can be shut down from another thread, and never reach a link-local address."""
 
+import re
 import socket
 import ssl
 from collections.abc import Iterator
@@ -7,13 +8,17 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from ipaddress import ip_address
+from pathlib import Path
+from secrets import token_hex
+from tempfile import TemporaryDirectory
 from threading import Lock
 from time import monotonic
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator, StringConstraints
 
 from console.connectors.egress_policy import check_host, resolve
+from console.connectors.keys import locked
 from console.flows.fields import Kind, setting
 from console.flows.host import Control
 
@@ -23,19 +28,37 @@ _look_ups = ThreadPoolExecutor(32, "look-up")
 _building = Lock()
 
 
-def tls_context(protocol: str, certificate: str) -> ssl.SSLContext:
-    """Reading the system's certificates takes longer than most calls, so runs share the result.
+class Tls(NamedTuple):
+    """A connection's certificates, in PEM format."""
 
-    Protocols can't, because the HTTP library writes its own name into the context.
+    trusted: str = ""  # in place of the system's
+    client_certificate: str = ""
+    client_key: str = ""
+
+
+NO_CERTIFICATES = Tls()
+
+
+def tls_context(protocol: str, tls: Tls) -> ssl.SSLContext:
+    """Reading the system's certificates takes longer than most calls, so the result is kept.
+
+    Protocols can't share it, because the HTTP library writes its own name into the context.
     """
     with _building:
-        return _context(protocol, certificate)
+        return _context(protocol, tls)
 
 
 @lru_cache(maxsize=64)
-def _context(protocol: str, certificate: str) -> ssl.SSLContext:
-    context = ssl.create_default_context(cadata=certificate or None)
+def _context(protocol: str, tls: Tls) -> ssl.SSLContext:
+    context = ssl.create_default_context(cadata=tls.trusted or None)
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    if tls.client_certificate:
+        # The library reads a key only from a file, so it is written under a password that is then forgotten.
+        password = token_hex().encode()
+        with TemporaryDirectory() as folder:
+            file = Path(folder, "client.pem")
+            file.write_bytes(locked(tls.client_key, password) + tls.client_certificate.encode())
+            context.load_cert_chain(file, password=password)
     return context
 
 
@@ -44,7 +67,7 @@ def _valid_certificate(certificate: str) -> str:
         raise ValueError("This holds a private key. Paste only the certificate.")
     try:
         if certificate:
-            tls_context("", certificate)
+            tls_context("", Tls(certificate))
     except (ssl.SSLError, TypeError, ValueError):
         raise ValueError("Paste the certificate in PEM format, from its BEGIN line to its END line.") from None
     return certificate
@@ -139,6 +162,11 @@ def _closed_on_failure(link: socket.socket) -> Iterator[None]:
         raise
 
 
+def refuses_certificate(error: OSError) -> bool:
+    """With TLS 1.3 a server says so only after the request has left, but it has read none of it."""
+    return bool(re.search("ALERT_.*(CERTIFICATE|UNKNOWN_CA)", getattr(error, "reason", "") or ""))
+
+
 def describe_failure(error: OSError, server: str, seconds: float) -> str:
     """A sentence on why the connection to a server failed."""
     match error:
@@ -150,6 +178,8 @@ def describe_failure(error: OSError, server: str, seconds: float) -> str:
             return f"{server} did not answer in full within {seconds:g} s."
         case ssl.SSLCertVerificationError():
             return f"The certificate of {server} can't be trusted: {error.verify_message.rstrip('.')}."
+        case ssl.SSLError() if refuses_certificate(error):
+            return f"{server} wants a client certificate that it trusts, and that has not expired."
         case ssl.SSLError() if not isinstance(error, ssl.SSLEOFError):
             return f"{server} did not agree on encryption. Check that it uses TLS on that port."
     return f"The connection to {server} failed: {(error.strerror or 'it hung up').lower()}."

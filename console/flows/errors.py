@@ -39,6 +39,10 @@ class RecordError(StepError):
     """A fault in one record, which `on_error: set_aside` may put aside so that the others go on."""
 
 
+class UnknownOutcome(StepError):
+    """What was sent may have arrived, and is not safe to repeat."""
+
+
 class MissingField(StepError):
     """No record has this field. It is probably misspelt, so setting records aside would not help."""
 

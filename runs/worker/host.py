@@ -14,6 +14,7 @@ from runs import repeats
 from runs.failed_records import recording
 from runs.models import Payload, Trigger
 from runs.worker.job import Job
+from runs.worker.shared_state import JobSharedState
 from runs.worker.writer import Writer
 
 
@@ -40,7 +41,7 @@ class JobHost:
     def connect(self, code: str) -> AbstractContextManager[Any]:
         if code not in self.job.connections:
             raise StepError(f"There is no longer a connection with the code “{code}”.")
-        return self.job.connections[code].open()
+        return self.job.connections[code].open(JobSharedState(self.job, self.writer))
 
     def progress(self, steps: Sequence[StepReport]) -> None:
         self.job.steps = steps

@@ -24,27 +24,27 @@ def test_abort_and_the_time_limit_break_off_a_slow_query_a_slow_reply_and_a_wait
         server.on("GET /slow", Answer(delay=600))
         server.on("GET /busy", Answer(status=429, headers={"Retry-After": "55"}))
         api.put("/connections/erp", database.document())
-        api.put("/connections/crm", {"type": "http", "base_url": server.url})
+        for code in ("crm", "bank"):
+            api.put(f"/connections/{code}", {"type": "http", "base_url": server.url})
         steps = [
             {"type": "sql_query", "connection": "erp", "sql": ENDLESS},
             {"type": "http", "connection": "crm", "path": "slow", "timeout": 600},
-            {"type": "http", "connection": "crm", "path": "busy"},
+            {"type": "http", "connection": "bank", "path": "busy"},
         ]
         feeds = [Feed(api, [{"id": "wait", **step}], code=f"FEED{number}") for number, step in enumerate(steps)]
 
-        def stuck():
-            calls = len(server.requests)
+        def stuck(calls):
             runs = {feed: feed.submit() for feed in feeds}
-            eventually(lambda: len(server.requests) == calls + 2 and feeds[0].run(runs[feeds[0]])["steps"])
+            eventually(lambda: len(server.requests) >= calls and all(feed.run(runs[feed])["steps"] for feed in feeds))
             return runs.items()
 
         for feed in feeds:
             feed.schedule(ical("FREQ=YEARLY", time_limit_minutes=1))
-        for feed, run_id in stuck():
+        for feed, run_id in stuck(calls=2):
             api.post(f"/runs/{run_id}/abort")
             assert ended(feed, run_id, PROMPTLY)["status"] == "aborted"
 
-        runs = stuck()
+        runs = stuck(calls=3)  # the bank's wait still holds, so it gets none
         engine.send_signal(signal.SIGUSR1)
         for feed, run_id in runs:
             run = ended(feed, run_id, PROMPTLY)

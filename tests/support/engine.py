@@ -1,7 +1,10 @@
 """The real firing, claiming and finishing code, called in the test's own thread, on a clock that the test moves."""
 
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from threading import RLock, current_thread
 
+from django.db import connections
 from django.utils import timezone
 
 from console.db.compiled_query import use_compiled_queries
@@ -22,10 +25,29 @@ def at(clock, days=0):
 
 
 class InlineWriter(Writer):
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        self._asking, self._connection = RLock(), connections["default"]
+
     @use_compiled_queries()
     def ask(self, request):
-        self._answer([request])
+        with self._asking, self._borrowed_connection():
+            self._answer([request])
         return request.reply.result(timeout=0)
+
+    @contextmanager
+    def _borrowed_connection(self):
+        """A thread that a step has started must see what the test has not committed."""
+        if not current_thread().name.startswith("call"):
+            yield
+            return
+        self._connection.inc_thread_sharing()
+        connections["default"] = self._connection
+        try:
+            yield
+        finally:
+            del connections["default"]
+            self._connection.dec_thread_sharing()
 
     def call(self, job, function, *, writes):
         return self.ask(QueryRequest(job, function, writes))

@@ -21,6 +21,7 @@ class MailServer:
         self.envelopes, self.sign_ins = [], []
         self.delay, self.verdict = 0, "250 OK"  # after it has taken an email
         self.most_recipients = 500
+        self.tokens = set()  # that it takes by XOAUTH2
         self.faults = {}  # by "EHLO", "MAIL", "DATA" or a recipient: the replies to give first, in turn
 
     @property
@@ -68,6 +69,14 @@ class MailServer:
         if (given.login, password) == (b"tickwell", self.password):
             return AuthResult(success=True)
         return AuthResult(success=False, handled=False, message=f"535 5.7.8 {password!a} is wrong")
+
+    async def auth_XOAUTH2(self, server, arguments):  # noqa: N802
+        """As Gmail's guide has it: a refusal first gives its reason, and waits for an empty line."""
+        self.sign_ins.append(given := (await server.challenge_auth("")).decode())
+        if given in {f"user=tickwell@example.com\1auth=Bearer {token}\1\1" for token in self.tokens}:
+            return AuthResult(success=True, auth_data=given)
+        await server.challenge_auth('{"status":"401","schemes":"bearer"}')
+        return AuthResult(success=False, handled=False, message=f"535 5.7.8 {given!a} is wrong")
 
     def _fault(self, key):
         return self.faults[key].pop(0) if self.faults.get(key) else None

@@ -3,11 +3,11 @@
 from base64 import b64encode
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import AfterValidator, ConfigDict, SecretStr, StringConstraints
+from pydantic import AfterValidator, ConfigDict
 
 from console.common.validation import Document, Name
 from console.connectors.base import Secret
-from console.connectors.http.addresses import Url
+from console.connectors.http.grants import Grant, Key
 from console.flows.fields import Kind, setting
 from console.flows.web import header_name
 
@@ -18,16 +18,6 @@ class Credentials(NamedTuple):
     place: Literal["header", "query"]
     name: str
     value: str
-
-
-def one_line(secret: SecretStr) -> SecretStr:
-    text = secret.get_secret_value().strip()
-    if not (text and text.isprintable()):
-        raise ValueError("This must be one line of text.")
-    return SecretStr(text)
-
-
-Key = Annotated[Secret, AfterValidator(one_line)]
 
 
 def basic(username: str, password: str) -> Credentials:
@@ -82,18 +72,4 @@ class ApiKey(Document):
         return Credentials(self.place, self.name, self.value.get_secret_value())
 
 
-class OAuth2(Document):
-    model_config = ConfigDict(title="OAuth 2.0 client credentials")
-    kind: Literal["oauth2"] = "oauth2"
-    token_url: Url = setting(
-        Kind.TEXT, "Token address", examples=["https://login.example.com/oauth2/token"], address=True
-    )
-    client_id: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)] = setting(
-        Kind.TEXT, "Client ID"
-    )
-    client_secret: Key = setting(Kind.TEXT, "Client secret")
-    scope: str = setting(Kind.TEXT, "Scope", "If the service asks for one.", default="", max_length=2000)
-    audience: str = setting(Kind.TEXT, "Audience", "If the service asks for one.", default="", max_length=2000)
-
-
-Auth = Anonymous | Basic | Bearer | ApiKey | OAuth2
+Auth = Anonymous | Basic | Bearer | ApiKey | Grant

@@ -3,26 +3,41 @@
 import re
 import ssl
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from http import HTTPStatus
+from queue import Empty, SimpleQueue
 from urllib.parse import urlsplit
 
 from console.connectors.egress_policy import OffLimits
 from console.connectors.http import addresses
 from console.connectors.http.auth import Credentials
+from console.connectors.http.pace import Pace
 from console.connectors.http.retry import Limits, RetryPolicy, retry_after
 from console.connectors.http.transport import HttpTransport, RawResponse, ReplyTooLarge
-from console.connectors.network import describe_failure
-from console.flows.errors import RecordError, StepError
+from console.connectors.network import NO_CERTIFICATES, Tls, describe_failure, refuses_certificate
+from console.flows.errors import RecordError, StepError, UnknownOutcome
 from console.flows.host import Control
 from console.flows.redaction import DISTINCTIVE, Redactor
-from console.flows.web import Call, Doubtful, NothingThere, Reply, resolved
+from console.flows.web import (
+    ArrivedUnread,
+    Call,
+    Delivery,
+    Doubtful,
+    NothingThere,
+    Reply,
+    Unanswered,
+    Unavailable,
+    Unsettled,
+    resolved,
+)
 
 HEADERS = {"User-Agent": "Tickwell", "Accept": "application/json, */*;q=0.5", "Accept-Encoding": "gzip"}
 IDEMPOTENT = ("GET", "HEAD", "PUT", "DELETE")
 TRANSIENT = (408, 500, 502, 503, 504)
 MAX_REDIRECTS = 5
 UNKNOWN = "The outcome is unknown: it may have acted on the request, so Tickwell did not send it again."
+UNSETTLED = "It may have acted on the request, so Tickwell will send it again only under the same idempotency key."
 USED_UP = "The account has used up its allowance of calls. Try again later, or call less often."
 ADVICE = {
     300: "More than one thing there matches what was asked for.",
@@ -33,6 +48,8 @@ ADVICE = {
 }
 
 _ALLOWANCE = re.compile(r"(?i)request_limit_exceeded|rate.?limit|quota.?exceeded|daily.?limit.?exceeded")
+_IN_PROGRESS = re.compile(r"(?i)in.?(progress|flight)|outstanding|(being|still|currently) process|key.?in.?use")
+_CLASH = re.compile(r"(?i)exists|duplicate|unique")
 
 
 class StatusError(StepError):
@@ -48,20 +65,31 @@ class _RejectedStatus(StatusError, RecordError): ...
 class _DoubtfulStatus(StatusError, Doubtful): ...
 
 
+class _UnavailableStatus(StatusError, Unavailable): ...
+
+
+class _CrashStatus(StatusError, Unavailable, Doubtful):
+    """A 500, which one record can cause."""
+
+
 class _MissingStatus(StatusError, NothingThere): ...
 
 
 class Client:
+    """Threads may share one."""
+
     def __init__(
-        self, code: str, base: str, redactor: Redactor, limits: Limits, *, certificate: str = "", name: str = ""
+        self, code: str, base: str, redactor: Redactor, limits: Limits, *, tls: Tls = NO_CERTIFICATES, name: str = ""
     ) -> None:
         """`name` stands for the server in messages, where its address is a secret."""
-        self.code, self.base, self.redactor, self.limits, self.certificate = code, base, redactor, limits, certificate
+        self.code, self.base, self.redactor, self.limits, self.tls = code, base, redactor, limits, tls
         self._name, self.title = name, ""  # the title is the connection's own name
         self.credentials: Credentials | None = None
         # Gives credentials from OAuth, which differ from any that it is told were rejected.
         self.tokens: Callable[[Control, Credentials | None], Credentials] | None = None
-        self._transport = HttpTransport(base, certificate, limits.largest_reply * 1_000_000)
+        self.pace: Pace | None = None
+        self.idempotency_header = ""
+        self._idle: SimpleQueue[HttpTransport] = SimpleQueue()
 
     @property
     def server(self) -> str:
@@ -70,7 +98,7 @@ class Client:
         return f"“{self.title}” ({host})" if self.title else host
 
     def for_address(self, base: str, credentials: Credentials | None) -> "Client":
-        client = Client(self.code, base, self.redactor, self.limits, certificate=self.certificate)
+        client = Client(self.code, base, self.redactor, self.limits, tls=self.tls)
         client.title = self.title
         client.sign_in(credentials)
         return client
@@ -92,78 +120,119 @@ class Client:
             if call.link:
                 raise self._outside("The link to the next page", url)
             raise RecordError("The path leads outside the connection's address.")
-        for _ in range(MAX_REDIRECTS + 1):
-            response = self._send_with_retries(call, url, control)
-            if response.status < 300:
-                return self._reply(call, url, response)
-            followed = (303, 307, 308) if call.writes else (301, 302, 303, 307, 308)
-            if "location" not in response.headers or response.status not in followed:
-                raise self._status_error(call, response)
-            following = resolved(url, response.headers["location"])
-            inside = addresses.is_inside(following, self.base)
-            if call.writes and response.status == 303:  # done, and the result can be read there
-                if not inside:
-                    return Reply(response.status, url, "", "", {})
-                call = replace(call, method="GET", body=b"")
-            if not inside:
-                raise self._outside(f"A redirect from {self.server}", following)
-            url = following
-        raise StepError(f"{self.server} redirected the call more than {MAX_REDIRECTS} times.")
+        delivery = call.delivery or Delivery()
+        try:
+            return self._follow(call, url, delivery, control)
+        except StepError as error:
+            if _is_safe(call) or not delivery.may_have_arrived or isinstance(error, UnknownOutcome):
+                raise
+            raise _unknown(error, is_keyed=self._is_keyed(call)) from None
 
     def close(self) -> None:
-        self._transport.close()
+        while not self._idle.empty():
+            self._idle.get().close()
 
-    def _send_with_retries(self, call: Call, url: str, control: Control) -> RawResponse:
+    def _is_keyed(self, call: Call) -> bool:
+        return bool(self.idempotency_header and call.delivery and call.delivery.key)
+
+    def _follow(self, call: Call, url: str, delivery: Delivery, control: Control) -> Reply:
+        for _ in range(MAX_REDIRECTS + 1):
+            response = self._send_with_retries(call, url, delivery, control)
+            if response.status < 300:
+                return self._reply(call, url, response)
+            if call.writes and response.status == 303:
+                return self._see_other(call, url, response, control)
+            followed = (307, 308) if call.writes else (301, 302, 303, 307, 308)
+            if "location" not in response.headers or response.status not in followed:
+                raise self._status_error(response)
+            url = resolved(url, response.headers["location"])
+            if not addresses.is_inside(url, self.base):
+                raise self._outside(f"A redirect from {self.server}", url)
+        raise StepError(f"{self.server} redirected the call more than {MAX_REDIRECTS} times.")
+
+    def _see_other(self, call: Call, url: str, response: RawResponse, control: Control) -> Reply:
+        """The write is done, and its result can be read elsewhere."""
+        link = resolved(url, response.headers["location"]) if "location" in response.headers else ""
+        if not addresses.is_inside(link, self.base):
+            return Reply(response.status, url, "", "", {})
+        try:
+            return self.call_unredacted(replace(call, method="GET", body=b"", link=link, delivery=None), control)
+        except StepError as error:
+            if _is_safe(call):
+                raise
+            named = error.within("The request arrived, but its result could not be read")
+            raise ArrivedUnread(named.message, detail=named.detail, connection=named.connection) from None
+
+    def _send_with_retries(self, call: Call, url: str, delivery: Delivery, control: Control) -> RawResponse:
         """The first response that is a success or a redirect."""
         retries = RetryPolicy(self.server, self.limits, control)
-        repeatable = call.method in IDEMPOTENT or call.safe_to_repeat
-        rejected, perhaps_done = None, False
+        is_keyed = self._is_keyed(call)
+        repeatable = is_keyed or _is_safe(call)
+        rejected = None
         while True:
-            if self.tokens:
-                self.sign_in(self.tokens(control, rejected))
+            in_doubt = delivery.may_have_arrived
             try:
-                response = self._exchange(call, url, control)
+                with self.pace.turn(control) if self.pace else nullcontext():
+                    credentials = self.tokens(control, rejected) if self.tokens else self.credentials
+                    response = self._exchange(call, url, credentials, delivery, control)
             except OSError as error:
-                written = self._transport.written
-                transient = repeatable if written else not isinstance(error, ssl.SSLCertVerificationError)
-                if not (transient and retries.back_off()):
-                    raise self._network_error(call, error, written=written, repeatable=repeatable) from None
-                perhaps_done |= written
-                continue
-            if response.status < 400:
+                cause = describe_failure(error, self.server, call.timeout)
+                if isinstance(error, ssl.SSLCertVerificationError) or refuses_certificate(error):
+                    delivery.may_have_arrived = in_doubt
+                    raise StepError(cause, connection=self.code) from None
+                if (repeatable or not delivery.may_have_arrived) and retries.back_off():
+                    continue
+                raise Unavailable(cause, connection="" if delivery.may_have_arrived else self.code) from None
+            status = response.status
+            if status in (301, 307, 308) or 400 <= status < 500:  # the service did not act on this try
+                delivery.may_have_arrived = in_doubt
+            if status < 400:
                 return response
-            if response.status == 401 and self.tokens and not rejected:
-                rejected = self.credentials
+            if status == 401 and self.tokens and not rejected:
+                rejected = credentials
+            elif status == 409 and is_keyed and _is_in_progress(response, in_doubt=in_doubt):
+                delivery.may_have_arrived = True
+                control.sleep(retries.seconds_to_wait(status, response.headers))
             elif _asks_to_wait(response, repeatable=repeatable):
-                retries.wait_while_busy(response.status, response.headers)
-            elif response.status in TRANSIENT and repeatable and retries.back_off():
-                perhaps_done = True
-            elif response.status in (404, 410) and call.method == "DELETE" and perhaps_done:
+                seconds = retries.seconds_to_wait(status, response.headers)
+                self.pace.pause(seconds, control) if self.pace else control.sleep(seconds)
+            elif status in (404, 410) and call.method == "DELETE" and in_doubt:
                 return response._replace(status=204, text="")
-            else:
-                raise self._status_error(call, response, unknown=response.status >= 500 and not repeatable)
+            elif not (status in TRANSIENT and repeatable and retries.back_off()):
+                raise self._status_error(response)
 
-    def _exchange(self, call: Call, url: str, control: Control) -> RawResponse:
-        given = [*HEADERS.items(), *call.headers.items()]
-        if self.credentials and self.credentials.place == "query":
-            url = addresses.with_value(url, self.credentials.name, self.credentials.value)
-        elif self.credentials:
-            given.append((self.credentials.name, self.credentials.value))
-        headers = dict({name.lower(): (name, value) for name, value in given}.values())
+    def _exchange(
+        self, call: Call, url: str, credentials: Credentials | None, delivery: Delivery, control: Control
+    ) -> RawResponse:
         if call.writes:
             control.before_write()
         else:
             control.check()
+        given = [*HEADERS.items(), *call.headers.items()]
+        if self.idempotency_header and delivery.key:
+            given.append((self.idempotency_header, delivery.key))
+        if credentials and credentials.place == "query":
+            url = addresses.with_value(url, credentials.name, credentials.value)
+        elif credentials:
+            given.append((credentials.name, credentials.value))
+        headers = dict({name.lower(): (name, value) for name, value in given}.values())
         try:
-            return self._transport.exchange(call.method, url, headers, call.body, call.timeout, control)
+            transport = self._idle.get_nowait()
+        except Empty:
+            transport = HttpTransport(self.base, self.tls, self.limits.largest_reply * 1_000_000)
+        try:
+            return transport.exchange(call.method, url, headers, call.body, call.timeout, control)
         except OffLimits:
             message = f"The name of {self.server} leads to a link-local address, which no connection may use."
             raise StepError(message, connection=self.code) from None
         except ReplyTooLarge:
             raise StepError(
                 f"The reply from {self.server} is larger than {self.limits.largest_reply:,} MB. Ask for smaller pages, "
-                f"or raise the connection's limit.{' It may have acted on the request.' * call.writes}"
+                "or raise the connection's limit."
             ) from None
+        finally:
+            delivery.may_have_arrived |= transport.written
+            self._idle.put(transport)
 
     def _reply(self, call: Call, url: str, response: RawResponse) -> Reply:
         if response.text is None and not call.writes:
@@ -172,24 +241,20 @@ class Client:
         media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
         return Reply(response.status, url, media_type, response.text or "", headers)
 
-    def _network_error(self, call: Call, error: OSError, *, written: bool, repeatable: bool) -> StepError:
-        cause = describe_failure(error, self.server, call.timeout)
-        if not written:
-            return StepError(cause, connection=self.code)
-        return StepError(cause) if repeatable else Doubtful(f"{cause} {UNKNOWN}")
-
-    def _status_error(self, call: Call, response: RawResponse, *, unknown: bool = False) -> StatusError:
+    def _status_error(self, response: RawResponse) -> StatusError:
         status = response.status
         phrase = next((f" {known.phrase}" for known in HTTPStatus if known == status), "")
-        advice = UNKNOWN if unknown else ADVICE.get(status, "Check the address." if status < 400 else "")
+        advice = ADVICE.get(status, "Check the address." if status < 400 else "")
         kind = StatusError
         if status == 403 and _ALLOWANCE.search(response.text or ""):
             advice = USED_UP
-        elif status in (403, 500):
+        elif status == 403:
             kind = _DoubtfulStatus
+        elif status == 408 or status >= 500:
+            kind = _CrashStatus if status == 500 else _UnavailableStatus
         elif status in (404, 416):
             kind = _MissingStatus
-        elif status == 300 or (400 <= status < 500 and status not in (401, 405, 407, 408)):
+        elif status == 300 or (400 <= status < 500 and status not in (401, 405, 407)):
             kind = _RejectedStatus
         message = f"{self.server} answered {status}{phrase}. {advice}".strip()
         said = self.redactor.quote(response.text or "")
@@ -201,6 +266,29 @@ class Client:
         message = f"{what} leads outside the connection's address, so Tickwell did not follow it."
         where = self.redactor.quote(url, 200).partition("?")[0]
         return StepError(message, detail=f"{message} It leads to {where}", connection=self.code)
+
+
+def _is_safe(call: Call) -> bool:
+    return call.method in IDEMPOTENT or call.safe_to_repeat
+
+
+def _unknown(error: StepError, *, is_keyed: bool) -> UnknownOutcome:
+    """A refusal of a second try says nothing of the first, and a third would be refused too, so a person decides."""
+    is_down = isinstance(error, Unavailable)
+    kind = Unanswered if is_down or isinstance(error, RecordError) else UnknownOutcome
+    if is_keyed and (is_down or kind is UnknownOutcome):
+        kind = Unsettled
+    said = UNSETTLED if kind is Unsettled else UNKNOWN
+    message = f"{error.message} {said}"
+    return kind(message, detail=error.detail.replace(error.message, message, 1), connection=error.connection)
+
+
+def _is_in_progress(response: RawResponse, *, in_doubt: bool) -> bool:
+    """Whether a 409 means that the service is still at work on an earlier try, and not that the record clashes."""
+    text = response.text or ""
+    return bool(
+        "retry-after" in response.headers or _IN_PROGRESS.search(text) or (in_doubt and not _CLASH.search(text))
+    )
 
 
 def _asks_to_wait(response: RawResponse, *, repeatable: bool) -> bool:

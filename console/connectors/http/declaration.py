@@ -1,14 +1,19 @@
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import StringConstraints
+from pydantic import AfterValidator, SecretStr, StringConstraints, ValidationInfo, field_validator
 
+from console.connectors import keys
 from console.connectors.base import ConnectionType
+from console.connectors.http import grants
 from console.connectors.http.addresses import BaseUrl
 from console.connectors.http.auth import Anonymous, Auth
 from console.connectors.http.retry import Limits
-from console.connectors.network import Certificate
+from console.connectors.network import Certificate, Tls
 from console.flows.fields import Kind, setting
+from console.flows.web import header_name
 from console.flows.web.vendors import FUSION, SALESFORCE
+
+Trimmed = Annotated[str, StringConstraints(strip_whitespace=True, max_length=50_000)]
 
 
 class HttpConnection(ConnectionType):
@@ -41,6 +46,22 @@ class HttpConnection(ConnectionType):
     test_path: Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)] = setting(
         Kind.TEXT, "Path to test with", "Something that Test can read.", default="", examples=["/customers?limit=1"]
     )
+    calls_per_minute: int | None = setting(
+        Kind.NUMBER,
+        "Calls a minute",
+        "The most that the service allows. All runs on this connection share them. If empty, there is no limit.",
+        default=None,
+        ge=1,
+        le=1_000_000,
+    )
+    idempotency_header: Annotated[Trimmed, AfterValidator(lambda name: name and header_name(name))] = setting(
+        Kind.TEXT,
+        "Idempotency header",
+        "Only if the service's guide names one. A call that got no answer can then be sent again, with the same key.",
+        default="",
+        examples=["Idempotency-Key"],
+        advanced=True,
+    )
     longest_wait: int = setting(
         Kind.NUMBER,
         "Longest wait",
@@ -60,3 +81,59 @@ class HttpConnection(ConnectionType):
         advanced=True,
     )
     certificate: Certificate = ""
+    client_certificate: Trimmed = setting(
+        Kind.TEXT,
+        "Client certificate",
+        "Only for a service that asks for one (mutual TLS). In PEM format, followed by any of its issuers'.",
+        default="",
+        multiline=True,
+        advanced=True,
+    )
+    client_key: keys.PrivateKey = setting(
+        Kind.TEXT,
+        "Client certificate's key",
+        "The private key, in PEM format.",
+        default=SecretStr(""),
+        validate_default=True,
+        multiline=True,
+        advanced=True,
+    )
+
+    @classmethod
+    def tidy(cls, document: dict[str, Any]) -> dict[str, Any]:
+        """Removing the client certificate removes its stored key."""
+        return (
+            document
+            if document.get("client_certificate") or document.get("client_key")
+            else document | {"client_key": ""}
+        )
+
+    @field_validator("client_certificate")
+    @classmethod
+    def _can_be_shown(cls, chain: str, given: ValidationInfo) -> str:
+        if chain:
+            keys.first_certificate(chain)
+            if given.data.get("base_url", "").lower().startswith("http:"):
+                raise ValueError("A client certificate needs an address that starts with https://.")
+        return chain
+
+    @field_validator("client_key")
+    @classmethod
+    def _fits_the_certificate(cls, key: SecretStr, given: ValidationInfo) -> SecretStr:
+        if (chain := given.data.get("client_certificate")) is None:
+            return key
+        if bool(chain) != bool(key):
+            raise ValueError("Give both a client certificate and its key, or neither.")
+        if (
+            chain
+            and keys.first_certificate(chain).public_key() != keys.private_key(key.get_secret_value()).public_key()
+        ):
+            raise ValueError("This is not the key of that certificate.")
+        return key
+
+    @property
+    def tls(self) -> Tls:
+        return Tls(self.certificate, self.client_certificate, self.client_key.get_secret_value())
+
+    def lasting_names(self) -> list[str]:
+        return grants.lasting_names(self.auth)

@@ -4,11 +4,14 @@ from contextlib import closing
 
 from console.common import exactjson
 from console.connectors.base import Tested
-from console.connectors.http.auth import OAuth2
 from console.connectors.http.client import Client, StatusError
 from console.connectors.http.declaration import HttpConnection
+from console.connectors.http.grants import Grant
+from console.connectors.http.pace import Bookings, Pace
 from console.connectors.http.retry import NO_RETRIES, Limits
 from console.connectors.http.tokens import TokenSource
+from console.connectors.keys import first_certificate
+from console.connectors.sharing import SharedValue, name_of
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.messages import UNATTENDED, Messenger, Notification, Sent
@@ -19,12 +22,13 @@ class HttpDriver(Client, Messenger):
     def __init__(self, settings: HttpConnection, *, testing: bool = False) -> None:
         limits = NO_RETRIES if testing else Limits(longest_wait=settings.longest_wait)
         limits = limits._replace(largest_reply=settings.largest_reply)
-        super().__init__(
-            settings.code, settings.base_url, settings.redactor(), limits, certificate=settings.certificate
-        )
-        self.title = settings.name
-        if isinstance(settings.auth, OAuth2):
-            self.tokens = TokenSource(settings.auth, self, fresh=testing)
+        super().__init__(settings.code, settings.base_url, settings.redactor(), limits, tls=settings.tls)
+        self.title, self.idempotency_header = settings.name, settings.idempotency_header
+        if not testing:
+            name = name_of("pace", settings.code, settings.base_url, settings.calls_per_minute)
+            self.pace = Pace(SharedValue(settings.shared, name, Bookings), settings.calls_per_minute)
+        if isinstance(settings.auth, Grant):
+            self.tokens = TokenSource(settings.auth, self, settings.shared, fresh=testing)
         else:
             self.sign_in(settings.auth.credentials())
 
@@ -59,4 +63,7 @@ def connect(settings: HttpConnection) -> closing[HttpDriver]:
 
 def test(settings: HttpConnection) -> Tested:
     with closing(HttpDriver(settings, testing=True)) as service:
-        return Tested(service.describe(settings.test_path))
+        found = service.describe(settings.test_path)
+    if chain := settings.client_certificate:
+        found += f" The client certificate is valid until {first_certificate(chain).not_valid_after_utc:%Y-%m-%d}."
+    return Tested(found)

@@ -6,8 +6,8 @@ from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
 from console.connectors.waiting import back_off
-from console.flows.errors import StepError
 from console.flows.host import Control
+from console.flows.web import Unavailable
 
 
 class Limits(NamedTuple):
@@ -31,20 +31,20 @@ class RetryPolicy:
         """Waits after a failure, and returns whether to retry."""
         return back_off(self._delays, self.control)
 
-    def wait_while_busy(self, status: int, headers: Mapping[str, str]) -> None:
-        """Honours Retry-After, or else backs off exponentially. Raises once the limits are used up."""
+    def seconds_to_wait(self, status: int, headers: Mapping[str, str]) -> float:
+        """For a busy service: its Retry-After, or else twice the last wait. Raises once the limits are used up."""
         asked = retry_after(headers)
-        seconds = 2**self.waits if asked is None else max(asked, 0.1)
+        seconds: float = 2**self.waits if asked is None else max(asked, 0.1)
         busy = f"{self.server} is too busy (status {status})"
         if self.waited + seconds > self.limits.longest_wait:
             wish = "" if asked is None else f" and asked Tickwell to wait {asked:,.0f} s (Retry-After)"
             limit = f"Tickwell waits at most {self.limits.longest_wait:,} s in all for one call."
-            raise StepError(f"{busy}{wish}. {limit if self.limits.longest_wait else 'Try again later.'}")
+            raise Unavailable(f"{busy}{wish}. {limit if self.limits.longest_wait else 'Try again later.'}")
         if self.waits == MAX_WAITS:
-            raise StepError(f"{busy}, even after Tickwell waited and tried again {MAX_WAITS} times.")
+            raise Unavailable(f"{busy}, even after Tickwell waited and tried again {MAX_WAITS} times.")
         self.waits += 1
         self.waited += seconds
-        self.control.sleep(seconds)
+        return seconds
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -13,7 +13,7 @@ import httpcore2
 import httpx2
 
 from console.connectors.http import addresses
-from console.connectors.network import DeadlineSocket, tls_context
+from console.connectors.network import DeadlineSocket, Tls, tls_context
 from console.flows.host import Control
 
 # Servers drop idle sockets, some after 2 s, and a POST that crosses with the drop has an unknown outcome.
@@ -38,24 +38,24 @@ class ReplyTooLarge(Exception):
 class HttpTransport(httpcore2.NetworkBackend):
     """Replaces httpx2's client, whose timeouts restart with each byte, and whose look-ups skip the egress policy."""
 
-    def __init__(self, url: str, certificate: str, largest: int) -> None:
+    def __init__(self, url: str, tls: Tls, largest: int) -> None:
         self.largest = largest
         self.socket = DeadlineSocket()
         self.written = False  # whether any of the last request has left
-        context = tls_context("http", certificate) if addresses.origin(url)[0] == "https" else None
+        context = tls_context("http", tls) if addresses.origin(url)[0] == "https" else None
         self._pool = httpcore2.ConnectionPool(context, keepalive_expiry=IDLE_SECONDS, network_backend=self)
 
     def exchange(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes, seconds: float, control: Control
     ) -> RawResponse:
         """Raises OSError when the connection fails or what comes back is not HTTP."""
+        self.written = False
         scheme, host, port = addresses.origin(url)
         where = httpcore2.URL(scheme=scheme, host=host, port=port, target=addresses.target(url))
         name = b"[%b]" % host if b":" in host else host
         lines = [(b"Host", name if port == {"http": 80, "https": 443}[scheme] else b"%b:%d" % (name, port))]
         lines += [(name.encode(), value.encode()) for name, value in headers.items()]
         content = body if body or method in ("POST", "PUT", "PATCH") else None
-        self.written = False
         try:
             with (
                 self.socket.within(seconds, control),

@@ -1,9 +1,11 @@
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, SecretStr, StringConstraints, ValidationInfo, field_validator
 
 from console.common.validation import Name
 from console.connectors.base import ConnectionType, Host, Secret
+from console.connectors.http import grants
+from console.connectors.mail_sign_in import MailAuth, Password, without_unused_password
 from console.connectors.network import Certificate
 from console.flows import messages
 from console.flows.fields import Kind, setting
@@ -23,6 +25,20 @@ class Smtp(ConnectionType):
     icon = "mail"
     family = MESSENGER
     has_recipients = True
+    presets = {
+        "Microsoft 365": {
+            "host": "smtp.office365.com",
+            "auth": {
+                "kind": "oauth2",
+                "token_url": "https://login.microsoftonline.com/YOUR-TENANT/oauth2/v2.0/token",
+                "scope": "https://outlook.office365.com/.default",
+            },
+        },
+        "Gmail": {
+            "host": "smtp.gmail.com",
+            "auth": {"kind": "oauth2_refresh", "token_url": "https://oauth2.googleapis.com/token"},
+        },
+    }
 
     type: Literal["smtp"] = "smtp"
     host: Host = setting(Kind.TEXT, "Server", examples=["smtp.example.com"], address=True)
@@ -46,10 +62,16 @@ class Smtp(ConnectionType):
     sender: Annotated[Name, AfterValidator(_sender)] = setting(
         Kind.TEXT, "From", examples=["Tickwell <reports@example.com>"]
     )
+    auth: MailAuth = Password()
     username: Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)] = setting(
-        Kind.TEXT, "User name", "Empty if the server needs no sign-in.", default=""
+        Kind.TEXT,
+        "User name",
+        "Empty if the server needs no sign-in. With OAuth, the mailbox, if not the sender's.",
+        default="",
     )
-    password: Secret = setting(Kind.TEXT, "Password", default=SecretStr(""), validate_default=True)
+    password: Secret = setting(
+        Kind.TEXT, "Password", "Not used with OAuth.", default=SecretStr(""), validate_default=True
+    )
     password_in_clear: bool = setting(
         Kind.BOOLEAN, "Send the password even without encryption", default=False, validate_default=True, advanced=True
     )
@@ -58,16 +80,24 @@ class Smtp(ConnectionType):
     )
     certificate: Certificate = ""
 
+    @classmethod
+    def tidy(cls, document: dict[str, Any]) -> dict[str, Any]:
+        return without_unused_password(document)
+
+    def lasting_names(self) -> list[str]:
+        return grants.lasting_names(self.auth)
+
     @field_validator("password")
     @classmethod
     def _with_a_user(cls, password: SecretStr, given: ValidationInfo) -> SecretStr:
-        if bool(password) != bool(given.data.get("username")):
+        if isinstance(given.data.get("auth"), Password) and bool(password) != bool(given.data.get("username")):
             raise ValueError("Give both a user name and a password, or neither.")
         return password
 
     @field_validator("password_in_clear")
     @classmethod
     def _clear_text_is_allowed(cls, allowed: bool, given: ValidationInfo) -> bool:
-        if given.data.get("password") and given.data.get("security") == "none" and not allowed:
+        has_secret = given.data.get("password") or isinstance(given.data.get("auth"), grants.Grant)
+        if has_secret and given.data.get("security") == "none" and not allowed:
             raise ValueError("Others on the network could read the password. Choose an encryption, or allow this.")
         return allowed

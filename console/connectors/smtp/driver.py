@@ -17,9 +17,12 @@ from threading import Semaphore, Timer
 from console.common.wording import counted
 from console.connectors.base import Tested
 from console.connectors.egress_policy import OffLimits
-from console.connectors.network import DeadlineSocket, describe_failure, tls_context
+from console.connectors.http.grants import Grant
+from console.connectors.network import DeadlineSocket, Tls, describe_failure, tls_context
+from console.connectors.schema import secrets_in
 from console.connectors.smtp.declaration import Smtp
 from console.connectors.waiting import acquired, back_off
+from console.connectors.xoauth2 import XOAuth2
 from console.flows import messages
 from console.flows.errors import StepError
 from console.flows.host import Control
@@ -44,7 +47,7 @@ class _Temporary(StepError):
 class Mailer(Messenger):
     """Each message has a session of its own, so none is left to go stale while other steps run."""
 
-    def __init__(self, settings: Smtp) -> None:
+    def __init__(self, settings: Smtp, *, testing: bool = False) -> None:
         self.settings = settings
         self.port = settings.port or {"starttls": 587, "tls": 465, "none": 25}[settings.security]
         self.address = f"{settings.host}:{self.port}"
@@ -53,6 +56,12 @@ class Mailer(Messenger):
         self._password = password = settings.password.get_secret_value()
         self._plain = _base64(f"\0{settings.username}\0{password}")
         self._redactor = Redactor([password, _base64(password), self._plain] if password else [])
+        self._tls = Tls(settings.certificate)
+        self._user = settings.username or self.sender.addr_spec
+        self._oauth = None
+        if isinstance(settings.auth, Grant):
+            self._redactor.add(*secrets_in(settings).values())
+            self._oauth = XOAuth2(settings, settings.auth, self._redactor, self._tls, testing=testing)
         self._socket = DeadlineSocket()
         self._sending_data = False
 
@@ -85,7 +94,7 @@ class Mailer(Messenger):
             self._mail_from(smtp, 0)
             smtp.rset()
         how = "without encryption" if self.settings.security == "none" else "with encryption"
-        who = f", and signed in as {self.settings.username}" if self._password else ""
+        who = f", and signed in as {self._user}" if self._password or self._oauth else ""
         return f"Connected to {self.server} {how}{who}. It accepts {self.sender.addr_spec} as sender. Nothing was sent."
 
     def _deliver(self, content: bytes, waiting: dict[str, str], refused: dict[str, str], control: Control) -> None:
@@ -135,7 +144,10 @@ class Mailer(Messenger):
             with self._socket.within(seconds, control), closing(smtplib.SMTP(local_hostname=_own_name())) as smtp:
                 timer.start()
                 self._greet(smtp)
-                self._sign_in(smtp)
+                if self._oauth:
+                    self._sign_in_with_token(smtp, self._oauth, control)
+                elif self._password:
+                    self._sign_in(smtp)
                 yield smtp
                 with suppress(OSError):
                     smtp.putcmd("QUIT")
@@ -174,15 +186,11 @@ class Mailer(Messenger):
         assert smtp.sock
         if smtp.file:
             smtp.file.close()  # whatever came unencrypted and is still unread goes with it
-        context = tls_context("smtp", self.settings.certificate)
+        context = tls_context("smtp", self._tls)
         smtp.sock, smtp.file = self._socket.secure(smtp.sock, context, self.settings.host), None
 
     def _sign_in(self, smtp: smtplib.SMTP) -> None:
-        if not self._password:
-            return
-        if not (methods := {"PLAIN", "LOGIN"} & set(smtp.esmtp_features.get("auth", "").upper().split())):
-            cause = f"{self.server} does not offer signing in with a password. Check the port and encryption."
-            raise StepError(cause, connection=self.settings.code)
+        methods = self._offered(smtp, {"PLAIN", "LOGIN"}, "a password")
         # smtplib's own login takes only ASCII, and tries a wrong password once for each method, which locks accounts.
         lines = ["AUTH LOGIN", _base64(self.settings.username), _base64(self._password)]
         for line in [f"AUTH PLAIN {self._plain}"] if "PLAIN" in methods else lines:
@@ -191,6 +199,28 @@ class Mailer(Messenger):
         self._expect(
             answer, f"did not accept the user name {self.settings.username} with this password", of_connection=True
         )
+
+    def _sign_in_with_token(self, smtp: smtplib.SMTP, oauth: XOAuth2, control: Control) -> None:
+        self._offered(smtp, {"XOAUTH2"}, "OAuth")
+        answers = []
+
+        def is_rejected(response: str) -> bool:
+            # A token is longer than a command may be, so it has a line of its own.
+            answers.append(smtp.docmd("AUTH XOAUTH2"))
+            for line in (response, ""):  # Gmail gives its reason first, and waits for an empty line
+                if answers[-1][0] == 334:
+                    answers.append(smtp.docmd(line))
+            return answers[-1][0] == 535
+
+        oauth.sign_in(self._user, is_rejected, control)
+        refusal = f"did not accept the token for {self._user}. Check the scope, and that the app may send as this user"
+        self._expect(answers[-1], refusal, of_connection=True)
+
+    def _offered(self, smtp: smtplib.SMTP, wanted: set[str], way: str) -> set[str]:
+        if not (methods := wanted & set(smtp.esmtp_features.get("auth", "").upper().split())):
+            cause = f"{self.server} does not offer signing in with {way}. Check the port, encryption and sign-in."
+            raise StepError(cause, connection=self.settings.code)
+        return methods
 
     def _mail_from(self, smtp: smtplib.SMTP, size: int) -> None:
         answer = smtp.mail(self.sender.addr_spec, [f"SIZE={size}"] if size and smtp.has_extn("size") else [])
@@ -222,7 +252,7 @@ def connect(settings: Smtp) -> nullcontext[Mailer]:
 
 
 def test(settings: Smtp) -> Tested:
-    return Tested(Mailer(settings).describe())
+    return Tested(Mailer(settings, testing=True).describe())
 
 
 def _compose(message: Notification, sender: Address, recipients: list[Address]) -> bytes:

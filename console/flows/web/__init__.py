@@ -9,7 +9,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 import msgspec
 
 from console.common import exactjson
-from console.flows.errors import RecordError
+from console.flows.errors import RecordError, StepError, UnknownOutcome
 from console.flows.host import Control
 from console.flows.web.long_lists import decode_around
 
@@ -20,6 +20,14 @@ _OWN_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "up
 _QUOTED = r'"(?:[^"\\]|\\.)*"?'
 _LINK = re.compile(rf"\s*(?:<([^<>]*)>|([^\s<;,]+))((?:{_QUOTED}|[^,])*)")
 _PARAMETER = re.compile(rf";\s*([^\s=;]+)\s*(?:=\s*({_QUOTED}|[^;]*))?")
+
+
+@dataclass(slots=True)
+class Delivery:
+    """What a step and the connection tell each other of a write, over all its tries and redirects."""
+
+    key: str = ""  # for the connection's idempotency header, if it has one
+    may_have_arrived: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +41,7 @@ class Call:
     safe_to_repeat: bool = False  # even though it is a POST or a PATCH
     changes_nothing: bool = False  # as when asking for a token, which even a dry run may do
     link: str = ""  # a whole address that a reply gave, to be requested as it is in place of the path and the query
+    delivery: Delivery | None = None
 
     @property
     def writes(self) -> bool:
@@ -75,9 +84,31 @@ class NothingThere(RecordError):
     """The service has nothing at that address."""
 
 
+class Unavailable(StepError):
+    """The service is down or too busy. The call did not arrive, or is safe to repeat."""
+
+
+class Unanswered(UnknownOutcome, Doubtful):
+    """A write got no answer, or a 5xx. Others may still get through."""
+
+
+class Unsettled(Unanswered):
+    """Its idempotency key makes it safe to send again."""
+
+
+class ArrivedUnread(UnknownOutcome):
+    """A write was done, but its reply could not be had."""
+
+
 class Web(Protocol):
+    @property
+    def idempotency_header(self) -> str: ...
+
     def call(self, call: Call, control: Control) -> Reply:
-        """Authenticates, follows redirects, obeys Retry-After, and retries where that is safe."""
+        """Authenticates, follows redirects, obeys Retry-After, and retries where that is safe.
+
+        A write that may have arrived, and is not safe to repeat, fails with an UnknownOutcome. Threads may share it.
+        """
 
 
 def header_name(name: str) -> str:

@@ -5,11 +5,13 @@ import pytest
 from console.common.validation import parse
 from console.connectors.registry import all_types
 from tests.support.flows import FakeHost, run
+from tests.support.shared_state import FakeSharedState
 from tests.support.web import WebServer
 
 
-def configured(document, **changes):
-    return parse(all_types()[document["type"]], {"code": "it", "name": "It", **document, **changes})
+def configured(document, shared=None, **changes):
+    settings = parse(all_types()[document["type"]], {"code": "it", "name": "It", **document, **changes})
+    return settings.sharing(shared or FakeSharedState())
 
 
 class Bench:
@@ -51,8 +53,13 @@ def server():
 
 
 @pytest.fixture
-def bench_with(server):
-    return lambda **changes: Bench({"type": "http", "base_url": f"{server.url}/api"}, **changes)
+def shared():
+    return FakeSharedState()
+
+
+@pytest.fixture
+def bench_with(server, shared):
+    return lambda **changes: Bench({"type": "http", "base_url": f"{server.url}/api"}, shared=shared, **changes)
 
 
 @pytest.fixture

@@ -46,7 +46,7 @@ def test_what_is_refused_is_set_aside_and_sent_only_once(server, bench, answer, 
 
 
 @pytest.mark.parametrize(
-    ("answers", "rows", "calls"), [([401], 7, 1), ([200, 503], 7, 2), ([200, 500], 7, 6), ([403], 2, 2)]
+    ("answers", "rows", "calls"), [([401], 7, 1), ([200, 503], 7, 6), ([200, 500], 7, 6), ([403], 2, 2)]
 )
 def test_a_server_that_is_down_fails_the_step_even_so(server, bench, answers, rows, calls):
     server.on("*", *(Answer(status=status) for status in answers))

@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from console.connectors.http import tokens
 from console.flows.redaction import Redactor
 from tests.support.vendors import basic
 from tests.support.web import Answer, Raw
@@ -25,7 +24,6 @@ AUTHS = {
 
 @pytest.fixture
 def oauth(server):
-    tokens._shared.cache_clear()
     numbers = count(1)
     server.on("POST /token", lambda request: {"access_token": f"zebra-token-{next(numbers)}", "expires_in": "3600"})
     return {"kind": "oauth2", "token_url": f"{server.url}/token", "client_id": "id", "client_secret": SECRET}
@@ -50,14 +48,13 @@ def test_a_key_in_the_query_goes_once_with_each_page(server, bench_with, link):
     assert server.targets[1].count("key=") == 1
 
 
-def test_runs_share_one_token_until_it_expires(server, bench_with, oauth, monkeypatch):
+def test_runs_share_one_token_until_it_expires(server, bench_with, oauth, shared):
     server.on("*", {})
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda _: bench_with(auth=oauth | {"scope": "read"}).records(), range(8)))
     assert server.targets.count("/token") == 1
     assert server.requests[0].form == {"grant_type": "client_credentials", "scope": "read"}
-    later = tokens.monotonic() + 3590
-    monkeypatch.setattr(tokens, "monotonic", lambda: later)
+    shared.ahead = 3590
     bench_with(auth=oauth | {"scope": "read"}).records()
     assert server.requests[-1].headers["Authorization"] == "Bearer zebra-token-2"
 
