@@ -93,6 +93,15 @@ def test_a_doubtful_spelling_is_refused_with_its_conversion(text, other, convers
         assert f"“{text}”" not in failure.message
 
 
+@pytest.mark.parametrize("text", ["1000 kg", "1,5kg", "7.5 h", "10 Days"])
+def test_numbers_with_a_unit_are_not_compared_letter_by_letter(text):
+    for expression in ("row.l[0] < row.l[1]", "row.l | max"):
+        with pytest.raises(StepError, match="A number with a unit"):
+            value(expression, l=[text, "900 kg"])
+    assert in_order(["900 kg", text]) == [text, "900 kg"]
+    assert value("row.l | max", l=["12G", "3M"]) == "3M"
+
+
 def test_a_numeral_and_other_text_have_no_greatest():
     for expression in ("row.l | min", "row.l | max", "row.l[0] > row.l[1]"):
         with pytest.raises(StepError, match="numeral"):

@@ -31,6 +31,8 @@ _AMOUNT = (
     rf"(?!0\d+ )[-+−(]?(?:{_CURRENCY}{_GAP}[-+−(]?)?(?:{_DIGITS})(?:e[-+]?\d{{1,2}})?"
     rf"(?:{_GAP}(?:{_CURRENCY}|%))?(?:[-)]|{_GAP}[cd]r)?"
 )
+_UNIT = r"[km]g|lbs?|oz|tons?|[kcm]m|ft|ml|[km]wh|[kmgt]b|pcs|ea|(?:unit|hr|hour|min|minute|day|week|month|year)s?"
+_QUANTITY = rf"[-+−]?(?:{_DIGITS})(?:{_GAP}(?:{_UNIT})| [ghlmt])"  # 12G is a seat, and 3M a firm
 _MONTH = f"(?:{'|'.join(f'{name}|{name[:3]}' for name in MONTH_NAMES)}|sept)\\.?"
 _DAY = r"(?:0?[1-9]|[12]\d|3[01])"
 _DATE = "|".join(
@@ -44,7 +46,7 @@ _DATE = "|".join(
 )
 _KINDS = re.compile(
     rf"\s*(?:(?P<numeral>{_NUMERAL})|(?P<iso>\d{{4}}-\d\d-\d\d(?:[T ]\d\d:[-+:.,\dZ]+)?)|(?P<clock>\d:\d\d(?::\d\d)?)"
-    rf"|(?P<amount>{_AMOUNT}))\s*",
+    rf"|(?P<amount>{_AMOUNT})|(?P<quantity>{_QUANTITY}))\s*",
     re.IGNORECASE | re.ASCII,
 )
 _DOUBTFUL_DATE = re.compile(
@@ -52,17 +54,18 @@ _DOUBTFUL_DATE = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 # Quickly rules out most text: that with a word which no amount or date has.
-_WORD = f"(?:{'|'.join(name[:3] for name in MONTH_NAMES + WEEKDAY_NAMES)})[a-z]*|{_CURRENCY}|[a-z]{{1,2}}"
+_WORD = f"(?:{'|'.join(name[:3] for name in MONTH_NAMES + WEEKDAY_NAMES)})[a-z]*|{_CURRENCY}|{_UNIT}|[a-z]{{1,2}}"
 _MAY_HAVE_SIZE = re.compile(rf"(?:[^a-z:]++|(?:{_WORD})(?![a-z]))*+(?:$|:\d)", re.IGNORECASE | re.ASCII)
 _AS_ZEROS = str.maketrans("123456789", "000000000")
 _DOUBTS = {
     "amount": ("An amount", 'the conversion “Number: 1.234,50” or “Number: 1,234.50”, or number(decimal=",")'),
     "date": ("A date", 'the conversion “Date written as”, or date("DD/MM/YYYY")'),
+    "quantity": ("A number with a unit", 'a formula such as replace("kg", "") | number'),
 }
 
 
 def _kind(text: str) -> str:
-    """numeral, iso or clock; amount or date for those in a doubtful spelling; or nothing for other text."""
+    """numeral, iso or clock; amount, date or quantity for those in a doubtful spelling; or nothing for other text."""
     if len(text) > MAX_DIGITS or not _MAY_HAVE_SIZE.match(text):
         return ""
     if match := _KINDS.fullmatch(text):
@@ -128,7 +131,7 @@ def ordered(column: Sequence[Any], *, check: bool = True) -> Sequence[Any]:
     kinds = _kinds_in(texts)
     if check:
         _check_spelling(texts, kinds)
-    if not kinds.keys() - {"amount", "date"} and types == {str} and all(map(str.strip, column)):
+    if not kinds.keys() - _DOUBTS.keys() and types == {str} and all(map(str.strip, column)):
         return list(map(str.casefold, column))
     read = {text: _read(text, kind) for kind, some in kinds.items() for text in some}
     return [_ranked(read.get(value, value)) if type(value) is str else _key(value) for value in column]
@@ -144,7 +147,8 @@ def _kinds_in(texts: Sequence[str]) -> dict[str, list[str]]:
 
 
 def _check_spelling(texts: Sequence[str], kinds: dict[str, list[str]]) -> None:
-    for kind in filter(kinds.__contains__, _DOUBTS):
+    """Quantities are sorted as other text is, since they are often labels, as the terms “30 days” are."""
+    for kind in filter(kinds.__contains__, ("amount", "date")):
         sized = {text for some in kinds.values() for text in some}
         filled = list(filter(str.strip, texts))
         if len(set(filled)) > 1 and 2 * sum(map(sized.__contains__, filled)) >= len(filled):
