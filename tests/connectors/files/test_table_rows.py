@@ -63,7 +63,8 @@ def test_a_footer_is_no_record(saved, table, footer):
         (TABLE, ",Grand Total:,$11.50"),
         (TABLE, "Total (2 people),,11.50"),
         (TABLE, "合計,,11.50"),
-        (TABLE, "Yhteensä,,11.50"),
+        (TABLE, "Jumlah,,11.50"),
+        *[("name,pay\nAnn,3000\nBob,2000\n", f"{word},5000") for word in ("Totaux", "Totali", "Razem", "Всего")],
         (TABLE, ",,11.50"),
         (TABLE, "TRAILER,2,11.50"),
         (TABLE, "Total,,11.50\n,,\n,,"),
@@ -87,7 +88,7 @@ def test_a_total_is_no_record(saved, table, total):
 @pytest.mark.parametrize(
     "end",
     [
-        "Razem,,425.55",
+        "Jumlah,,425.55",
         "T,3,425.55",
         "Total payroll,,425.56",
         "Total,,425.55\nVAT,,85.11\nGross,,510.66",

@@ -12,12 +12,16 @@ from console.flows.formats.tables import cells
 from console.flows.formats.tables.cells import FIGURES, CellKind, Row
 from console.flows.formats.tables.sample import RowPosition, RowSample
 
-TOTAL_WORDS = ("total", "totaal", "summe", "gesamt", "итого", "合計", "小計", "総計", "合计", "小计", "总计", "합계")
+_PLAIN_WORDS = (
+    *("totaux", "razem", "yhteensä", "celkem", "összesen", "toplam", "итого", "всего"),
+    *("合計", "小計", "総計", "合计", "小计", "总计", "합계"),
+)
+TOTAL_WORDS = ("total", "totaal", "totais", "summe", "gesamt", *_PLAIN_WORDS)
 
 _KIND = r"(?:grand|sub|sous|net|overall)[ -]?"
 _TOTAL = (
-    rf"(?:{_KIND})?(?:totals?|totaal|totale|totalt)(?: g[eé]n[eé]ral)?"
-    r"|(?:zwischen|gesamt|end)?summe|gesamt(?:ergebnis|betrag)?|" + "|".join(TOTAL_WORDS[4:])
+    rf"(?:{_KIND})?(?:totals?|totaal|total[eit]|totales|totais)(?: g[eé]n[eé]ral)?"
+    r"|(?:zwischen|gesamt|end)?summe|gesamt(?:ergebnis|betrag)?|" + "|".join(_PLAIN_WORDS)
 )
 _MENTIONS = re.compile(rf"\W*(?:{_TOTAL})\b|.*\b(?:{_TOTAL})\W*$", re.IGNORECASE)  # Total Wine
 _NAMES = re.compile(rf"\W*(?:{_TOTAL})(?:\W*$| (?:for|of)\b| ?[:(])|.*\b(?:{_TOTAL})\W*$", re.IGNORECASE)  # East Total
