@@ -15,7 +15,9 @@ from console.audit.models import Entry
 from console.audit.restores import Restore
 from console.common.errors import Conflict, Invalid
 from console.db.paging import Page, page_of
+from console.flows.expressions.watermarks import PREVIOUS_TIMES
 from console.flows.program import Program
+from console.flows.steps.assign import Assign
 from console.installation import home
 from console.integrations import deployments, parameters
 from console.integrations.models import Deployment
@@ -23,7 +25,7 @@ from console.integrations.programs import programs_of
 from console.runtimes import Runtime
 from runs.models import LIVE, Run
 from runs.runtimes import clock
-from runs.runtimes.models import ClockRecord
+from runs.runtimes.models import ClockRecord, Hold
 from schedules import revisions
 from schedules.models import Schedule, State
 from schedules.skips import moment
@@ -39,7 +41,7 @@ class Repeat(NamedTuple):
     deployment: Deployment
     due_times: int  # between the backup and the restore
     unfinished_runs: int  # in the backup, and still to run or to be retried
-    watermarks: dict[str, Any]  # from which its next run reads
+    watermarks: dict[str, Any]  # and any other value that runs move on, such as a batch number
     keeps_memory: bool  # which lacks the records and files that were taken since
 
 
@@ -61,6 +63,8 @@ def last_recorded_at() -> datetime:
     """About when a dump was made, which the dump itself doesn't say."""
     if not (entry := Entry.objects.order_by("id").last()):
         raise Conflict("This database holds no installation. Restore the dump into it first.")
+    if (restore := restores.last_restore()) and Hold.objects.on().filter(by=trail.COMMAND_LINE).exists():
+        return restore.made_at  # nobody has resumed since, so what that restore lost is still to be decided
     return max([entry.at, *ClockRecord.objects.values_list("time", flat=True)])
 
 
@@ -91,7 +95,10 @@ def _state(deployment: Deployment, program: Program | Invalid) -> tuple[dict[str
     if isinstance(program, Invalid):
         return {}, False
     values = parameters.current(deployment)
-    return {name: values[name] for name in sorted(program.watermarks & values.keys())}, program.keeps_memory
+    moved = {step.parameter: values[step.parameter] for step in program.steps if isinstance(step, Assign)}
+    used = {path for templates in program.templates.values() for template in templates for path in template.uses}
+    times = {f"run.{name}": getattr(deployment, name) for name in PREVIOUS_TIMES if ("run", name) in used}
+    return moved | times, program.keeps_memory
 
 
 def _pause(runtime: Runtime, made_at: datetime, newest_run: int) -> None:

@@ -8,12 +8,15 @@ from console.accounts.roles import Role
 from console.common.errors import Conflict
 from console.installation import home
 from runs.management.commands import after_restore
+from runs.models import Run
 from runs.operations import restoring
 from runs.seals import chain_walk, sealing
+from runs.seals.canonical_values import highest_id_given
 from runs.seals.result import Verification
 from tests.support.clients import Api, add_user
 from tests.support.engine import at
 from tests.support.feeds import Feed, ical
+from tests.support.installation import Forked, migrated
 
 
 def restore():
@@ -25,6 +28,14 @@ def restore():
 def prepared(monkeypatch):
     """The test's transaction is no installation for a command to lock, upgrade and check."""
     monkeypatch.setattr(after_restore.Command, "prepare", lambda self: None)
+
+
+@pytest.fixture(autouse=True)
+def numbered_as_before(db):
+    """No rollback takes a PostgreSQL sequence back."""
+    given = highest_id_given(Run)
+    yield
+    restoring._number_runs_from(given + 2)
 
 
 @pytest.fixture
@@ -64,11 +75,30 @@ def test_it_names_the_watermarks_and_the_memory_that_have_gone_back(engine, api)
         {"id": "people", "type": "http", "connection": "hr", "path": "/", "query": {"since": "{{ params.since }}"}},
         {"id": "new", "type": "only_changed", "from": "people", "key": ["id"]},
         {"id": "move", "type": "assign", "parameter": "since", "value": "{{ run.started_at }}"},
+        {"id": "count", "type": "assign", "parameter": "batch", "value": "{{ params.batch + 1 }}"},
+        {"id": "tell", "type": "message", "text": "Since {{ run.previous_success_time }}"},
     ]
-    Feed(api, steps, parameters=[{"name": "since", "type": "datetime", "default": "2027-01-01T00:00:00Z"}])
-    assert "reads from since = 2027-01-01T00:00:00Z; has forgotten" in restore()
+    since = {"name": "since", "type": "datetime", "default": "2027-01-01T00:00:00Z"}
+    Feed(api, steps, parameters=[since, {"name": "batch", "type": "number", "default": 7}, {"name": "region"}])
+    assert "starts from since = 2027-01-01T00:00:00Z; starts from batch = 7" in restore()
     [repeat] = api.get("/restore/repeats")["items"]
-    assert (repeat["watermarks"], repeat["keeps_memory"]) == ({"since": "2027-01-01T00:00:00Z"}, True)
+    assert (list(repeat["watermarks"]), repeat["keeps_memory"]) == (
+        ["since", "batch", "run.previous_success_time"],
+        True,
+    )
+
+
+def test_the_command_says_the_same_when_it_is_run_again(feed):
+    assert restore() == restore()
+
+
+@pytest.mark.slow
+def test_an_upgrade_gives_out_no_run_number_again(tmp_path):
+    with migrated(tmp_path / "home", Forked, embedded=True) as installation:
+        installation.run("migrate", "runs", "0003")  # the next one copies the table
+        installation.database("update sqlite_sequence set seq = 500 where name = 'runs_run'")
+        installation.serve()
+        assert installation.database("select seq from sqlite_sequence where name = 'runs_run'") == [(500,)]
 
 
 @pytest.mark.parametrize("days", [0, -20_000], ids=["right clock", "clock in 1972"])

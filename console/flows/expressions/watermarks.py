@@ -23,7 +23,8 @@ OWN_NAMES = frozenset({"run", "params"})
 HANDS_OVER = "hands over"
 
 Clock = Callable[[Frame], Column]  # a use of `format` that names no zone, on the run's own times
-RUN_TIMES = ("started_at", "event_time", "previous_event_time", "previous_success_time")
+PREVIOUS_TIMES = ("previous_event_time", "previous_success_time")
+RUN_TIMES = ("started_at", "event_time", *PREVIOUS_TIMES)
 
 
 class Handover(NamedTuple):
