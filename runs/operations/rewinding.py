@@ -16,24 +16,24 @@ from console.audit.models import Entry
 from console.common.errors import Conflict, Invalid
 from console.common.times import EPOCH, SECOND, iso
 from console.db import bulk
-from console.flows.expressions.watermarks import RUN_TIMES
+from console.flows.expressions.watermarks import PREVIOUS_TIMES, RUN_TIMES
 from console.flows.steps.assign import Assign
 from console.integrations import deployments, parameters
 from console.integrations.models import Deployment
 from console.integrations.programs import programs_of
 from console.runtimes import Runtime
+from runs.dashboard.models import Incident, Streak, Tally
 from runs.lifecycle import retries, status
 from runs.lifecycle.creation import Values
 from runs.models import NOT_BEGUN, Cause, Run, Status, Trigger
 from runs.policies.skip_reasons import requested
 from runs.runtimes import clock, health
-from runs.runtimes.models import ClockRecord, Hold
+from runs.runtimes.models import ClockRecord, Heartbeat, Hold
 from schedules import revisions
 from schedules.models import Revision, Schedule, State
 from schedules.timetables import timetable_of
 
 ABORTED = "It was made while the clock was ahead, for a time that has not come."
-EVENT_TIMES = ["previous_event_time", "previous_success_time"]
 
 
 class Rewound(NamedTuple):
@@ -42,7 +42,7 @@ class Rewound(NamedTuple):
     aborted_runs: int
 
 
-def ran_early(now: datetime) -> QuerySet[Run, dict[str, Any]]:
+def ran_early(now: datetime) -> QuerySet[Run, Any]:
     """By integration, the due times that are yet to come but have been run, and so will run a second time."""
     early = _recorded_beyond(now).exclude(started_at=None).values("integration_code", "runtime_code")
     found = early.annotate(name=Max("integration_name"), runs=Count("id"), first_due_at=Min("due_at"))
@@ -72,9 +72,11 @@ def rewind(*, by: User) -> Rewound:
     status.abort(waiting, ABORTED, by=by.username)
     retries.pending().filter(created_at__gt=now).update(not_before=now)
     _rewind_holds(now, by)
+    _rewind_dashboard(now)
     watermarks = _rewind_watermarks(locked, Run.objects.filter(pk__gt=record.rewound_through), now, by)
     done = Rewound(_rewind_schedules(locked, now, by), watermarks, len(waiting))
     Deployment.objects.filter(tracing_since__gt=now).update(tracing_since=now)
+    Heartbeat.objects.update(clock_error=0)  # or pages would blame each scheduler until its next heartbeat
     ClockRecord.objects.update(rewound_through=Run.objects.aggregate(newest=Max("id", default=0))["newest"])
     trail.record(by, rewinds.REWIND, record, before={"time": record.time}, after={"time": now, **done._asdict()})
     transaction.on_commit(health.forget)
@@ -93,6 +95,18 @@ def _rewind_holds(now: datetime, by: User) -> None:
         hold.save()
         if hold.runtime and not hold.runtime.holds.filter(pk__gt=hold.pk).exists():
             trail.record(by, "runtime.resume_all", hold.runtime, before=before, after={"until": now})
+
+
+def _rewind_dashboard(now: datetime) -> None:
+    """Times that will fall due again were not missed."""
+    Tally.objects.filter(quarter__gt=now).delete()
+    Streak.objects.filter(since__gt=now).update(since=now)
+    missed = Incident.objects.filter(kind=Incident.Kind.MISSED, run__in=_recorded_beyond(now))
+    missed.filter(at__gt=now).delete()
+    for incident in (passed := list(missed.select_related("run__revision__calendar"))):
+        incident.times = timetable_of(incident.run.revision).count(incident.at, now) if incident.run.revision else 1
+    bulk.update(passed, ["times"])
+    Incident.objects.filter(at__gt=now).update(at=now)
 
 
 def _rewind_schedules(locked: Mapping[int, Deployment], now: datetime, by: User) -> int:
@@ -147,7 +161,7 @@ def _rewind_watermarks(locked: Mapping[int, Deployment], runs: QuerySet[Run], no
     changed, history = [], []
     for run in firsts.exclude(deployment=None).defer("steps"):
         deployment = locked[run.deployment_id or 0]
-        times = [name for name in EVENT_TIMES if getattr(deployment, name) > now]
+        times = [name for name in PREVIOUS_TIMES if getattr(deployment, name) > now]
         for name in times:
             setattr(deployment, name, min(getattr(run, name), now))
         before, values = _misdated_parameters(deployment, run, now)
@@ -156,7 +170,7 @@ def _rewind_watermarks(locked: Mapping[int, Deployment], runs: QuerySet[Run], no
             deployment.parameters_left |= values  # or the next run would be one that goes back, and send all again
             trail.record(by, "parameters.set", deployment, before=before, after=before | values)
         changed += [deployment] if times or values else []
-    bulk.update(changed, [*EVENT_TIMES, "parameters", "parameters_left"])
+    bulk.update(changed, [*PREVIOUS_TIMES, "parameters", "parameters_left"])
     bulk.insert(history)
     return len(changed)
 

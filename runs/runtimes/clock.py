@@ -88,7 +88,7 @@ class Watch:
         if not record:
             ClockRecord.objects.get_or_create(pk=1, defaults=fields | {"pruning_time": mark.time})
         elif reading.is_trusted and mark.time > record.time:
-            paced = record.pruning_time + PRUNING_PACE * min(mark.time - record.time, PRUNING_STEP)
+            paced = record.pruning_time + PRUNING_PACE * min(self._time_since(record, mark), PRUNING_STEP)
             with transaction.atomic():
                 unchanged = ClockRecord.objects.filter(time=record.time)
                 is_written = unchanged.update(**fields, pruning_time=min(paced, mark.time))
@@ -132,6 +132,10 @@ class Watch:
             return _Mark(record.time, record.uptime).error_of(mark)
         ahead: timedelta = mark.time - record.time - (record.age if NONE < record.age <= LONG_WEEKEND else NONE)
         return ahead
+
+    def _time_since(self, record: Any, mark: _Mark) -> timedelta:
+        """By the uptime where that can tell, so that a clock which keeps jumping, or races, gains nothing."""
+        return timedelta(seconds=mark.uptime - record.uptime) if record.boot == self.boot else mark.time - record.time
 
     def _fields(self, mark: _Mark) -> dict[str, Any]:
         return {"time": mark.time, "written_at": Now(), "boot": self.boot, "uptime": mark.uptime}

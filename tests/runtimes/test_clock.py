@@ -221,6 +221,12 @@ def test_one_action_brings_schedules_and_watermarks_back(machine, api, admin, mo
     Api(add_user("dev", Role.DEVELOPER)).post("/clock/rewind", status=403)
 
     assert api.post("/clock/rewind") == {"schedules": 2, "watermarks": 2, "aborted_runs": 0}
+    assert "The clock" not in dashboard(admin)
+    shown = api.get("/dashboard")
+    assert [item["text"][:26] for each in shown["attention"] for item in each["first"]] == [
+        "6 runs did not take place."
+    ]
+    assert shown["trend"][-1]["numbers"]["succeeded"] == 3
     assert minutely.get("parameters") == {"since": iso(at("08:02")), "day": f"day {iso(at('08:02'))}", "runs": 5}
     assert Deployment.objects.get(integration__code="MINUTELY").previous_success_time == at("08:02")
     assert "has not come" in api.post(f"/runs/{early}/resubmit", status=409)["detail"]
@@ -303,6 +309,14 @@ def test_a_start_14_months_fast_prunes_a_sliver(machine, api):
         machine.run()
     list(retention.prune())
     assert Run.objects.count() == 380
+
+
+def test_a_clock_that_keeps_jumping_carries_pruning_nowhere(machine):
+    for months in range(1, 5):
+        machine.set_clock(months * MONTH)
+        machine.run(5)
+    assert clock.watch.read().is_trusted
+    assert clock.pruning_time() < at("09:00")
 
 
 def test_pruning_makes_up_for_a_weekend(machine):
