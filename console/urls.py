@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("console.pages.gallery.urls")),
     path("", include("console.pages.schedules.urls")),
     path("", include("console.pages.history.urls")),
+    path("", include("console.pages.failed_records.urls")),
     path("", include("console.pages.upcoming.urls")),
     path("", include("console.pages.alerts.urls")),
     path("", include("console.pages.calendars.urls")),

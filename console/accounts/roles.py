@@ -16,7 +16,11 @@ class Ability(TextChoices):
     OWN_ACCOUNT = "own_account", "change their own preferences and tokens"
     VIEW = "view", "see integrations, schedules and runs"
     OPERATE = "operate", "submit runs, control schedules and set parameters"
-    INTERVENE = "intervene", "abort, resubmit and backfill runs, reset what was already taken, and acknowledge problems"
+    INTERVENE = (
+        "intervene",
+        "abort, resubmit and backfill runs, settle failed records, reset what was already taken, "
+        "and acknowledge problems",
+    )
     BUILD = "build", "build, activate and delete integrations, and edit calendars and alerts"
     SEE_VALUES = "see_values", "see the values in records"
     MONITOR = "monitor", "see worker health and metrics"

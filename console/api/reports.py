@@ -12,7 +12,8 @@ from console.audit_reading import role_history
 from console.audit_reading.exports import Format, of_roles
 from console.db.paging import Page
 from console.pages.shared.responses import Request, export_download
-from runs.reports import exports
+from runs.history.destinations import in_full
+from runs.reports import exports, record_counts
 from runs.reports.outcomes import Outcome
 from runs.reports.report import Question, Report, ScheduleTotal
 
@@ -43,6 +44,15 @@ class ReportOut(BaseModel):
     unlisted: int
 
 
+class RecordCountsOut(BaseModel):
+    integration: str
+    integration_name: str
+    runtime: str
+    step: str
+    runs: int
+    figures: dict[str, int]
+
+
 class Day(Schema):
     on: date | None = None
 
@@ -62,6 +72,18 @@ def did_everything_run(request: Request, question: Query[Question]) -> dict[str,
 @router.get("/reports/due-times/export")
 def export_due_times(request: Request, question: Query[Question], format: Format = "csv") -> StreamingHttpResponse:
     return export_download(exports.of_report(Report(question, request.user.zone), format, by=request.user))
+
+
+@router.get("/reports/records", response=Listing[RecordCountsOut])
+def where_did_the_records_go(request: Request, question: Query[Question]) -> Page[dict[str, Any]]:
+    """Counts for each step that writes, with no values."""
+    lines = record_counts.of(Report(question, request.user.zone))
+    return Page([line._asdict() | {"figures": in_full(line.figures)} for line in lines])
+
+
+@router.get("/reports/records/export")
+def export_record_counts(request: Request, question: Query[Question], format: Format = "csv") -> StreamingHttpResponse:
+    return export_download(record_counts.exported(Report(question, request.user.zone), format, by=request.user))
 
 
 @router.get("/reports/roles", response=Listing[role_history.RoleAssignment])

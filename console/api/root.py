@@ -37,6 +37,7 @@ ROUTERS = [
     "console.api.dashboard.router",
     "console.api.future_runs.router",
     "console.api.runs.router",
+    "console.api.failed_records.router",
     "console.api.schedules.router",
     "console.api.memory.router",
     "console.api.runtimes.router",

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.http import StreamingHttpResponse
 from ninja import Query, Router, Schema
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from console.accounts.models import User
 from console.accounts.roles import Ability
@@ -15,7 +15,7 @@ from console.audit_reading.exports import Format
 from console.integrations import deployments
 from console.pages.shared.responses import Request, export_download
 from console.runtimes import DEFAULT_RUNTIME
-from runs.history import failures, filters, payloads
+from runs.history import destinations, failures, filters, payloads
 from runs.history.visibility import VisibleRun, shown_to
 from runs.models import Payload, Run, Status, Trigger
 from runs.operations import resubmission, submission
@@ -64,6 +64,10 @@ class RunOut(BaseModel):
     parameters_before: dict[str, Any] | None
     parameters_after: dict[str, Any] | None
     steps: list[StepOut]
+
+
+class RunInFull(RunOut):
+    destinations: dict[str, dict[str, int]] = Field(description="By each step that writes, where its records went.")
 
 
 class CauseOut(Schema):
@@ -124,9 +128,11 @@ def list_causes_of_failure(request: Request, narrowed: Query[filters.Filters]) -
     return {"items": failures.by_cause(narrowed), "next": None, "notes": narrowed.notes()}
 
 
-@router.get("/runs/{int:run_id}", response=RunOut)
-def get_run(request: Request, run_id: int) -> RunOut:
-    return run_for(request.user, filters.numbered(run_id))
+@router.get("/runs/{int:run_id}", response=RunInFull)
+def get_run(request: Request, run_id: int) -> dict[str, Any]:
+    run = filters.numbered(run_id)
+    figures = {step: destinations.in_full(each) for step, each in destinations.of(run).items()}
+    return fields_of(shown_to(request.user, [run])[0]) | {"destinations": figures}
 
 
 @router.get("/runs/{int:run_id}/steps/{step}/{kind}", auth=Needs(Ability.SEE_VALUES))

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from console.flows.fields import FormField, Kind, form_of, part_in
+from console.flows.fields import ON_ERROR, FormField, Kind, form_of, part_in
 from console.flows.records.values import as_text
 from console.integrations.designer.sentences import PARAMETER_TYPES, DisplayNames, in_words
 from console.integrations.designer.step_tree import Data, StepNode, walk
 
-_ABOUT = {"name": "Name", "description": "Description"}
+_ABOUT = {"name": "Name", "description": "Description", "on_error": "If a record is bad"}
 _OF_PARAMETER = {"type": "Type", "default": "Default", "description": "Description"}
 
 
@@ -36,11 +36,15 @@ Settings = dict[str, _Setting]  # by label
 
 
 def changes(old: Data, new: Data) -> Iterator[VersionChange]:
-    if differences := _differences(_plain(old, _ABOUT), _plain(new, _ABOUT)):
+    if differences := _differences(_about(old), _about(new)):
         yield VersionChange("Changed the integration's details.", differences)
     yield from _of_parameters(*({each["name"]: each for each in flow["parameters"]} for flow in (old, new)))
     before, after = (list(walk(flow["steps"])) for flow in (old, new))
     yield from _of_steps(before, after, DisplayNames.used_in([*before, *after]))
+
+
+def _about(flow: Data) -> Settings:
+    return _plain(flow | {"on_error": ON_ERROR[flow.get("on_error", "fail")]}, _ABOUT)
 
 
 def _of_parameters(old: dict[str, Data], new: dict[str, Data]) -> Iterator[VersionChange]:

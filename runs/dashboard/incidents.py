@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from runs import repeats
 from runs.dashboard.models import Incident
-from runs.models import Cause, Run, Status
+from runs.models import Cause, Run, Status, Trigger
 
 LOST = {Cause.OUTAGE, Cause.NOT_RUNNABLE}
 
@@ -38,6 +38,6 @@ def record(runs: Sequence[Run]) -> None:
 
 
 def _kind_of(run: Run) -> Incident.Kind | None:
-    if run.status in (Status.FAILED, Status.INTERRUPTED) and not run.moves_state:
+    if run.status in (Status.FAILED, Status.INTERRUPTED) and not run.moves_state and run.trigger != Trigger.RECORDS:
         return Incident.Kind.FAILED_AD_HOC
     return Incident.Kind.MISSED if run.cause in LOST else None

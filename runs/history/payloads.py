@@ -1,4 +1,4 @@
-"""The records that a run kept: traced samples, and those that it set aside."""
+"""A run's traced samples, and what it set aside: its failed records, or the payloads that release 0.1.0 kept."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -6,9 +6,14 @@ from itertools import chain
 from typing import Any
 
 from console.accounts.models import User
+from console.audit_reading.exports import in_order
 from console.common import exactjson
 from console.common.errors import Forbidden, NotFound
 from console.flows.formats import csv
+from console.flows.records.batches import free_name
+from console.flows.records.portions import portions
+from console.flows.records.values import as_json
+from runs.failed_records import listing
 from runs.history.visibility import shown_to
 from runs.models import Payload, Run
 
@@ -22,13 +27,17 @@ class KeptRecords:
                 "Seeing this run's records needs the use of its connections. An administrator can grant it."
             )
         self._ids = list(run.payloads.filter(step=step, kind=kind).order_by("id").values_list("id", flat=True))
-        if not self._ids:
+        items = listing.of_run(run).filter(step=step).exclude(record=None)
+        self._items = items if kind == Payload.Kind.SET_ASIDE and not self._ids else items.none()
+        if not (self._ids or self._items.exists()):
             raise NotFound(f"Run {run.pk} has no such records. They were never kept, or have been removed with age.")
         self.run, self.step, self.kind = run, step, Payload.Kind(kind)
 
     def chunks(self) -> Iterator[str]:
         for payload_id in self._ids:
             yield from Payload.objects.filter(pk=payload_id).values_list("records", flat=True)
+        for rows in portions(in_order(self._items, ["id", "record", "place", "cause", "detail"])):
+            yield "".join(_as_line(record, place, detail or cause) for _, record, place, cause, detail in rows)
 
     def records(self) -> Iterator[dict[str, Any]]:
         return (exactjson.decode(line) for chunk in self.chunks() for line in chunk.split("\n") if line)
@@ -36,6 +45,11 @@ class KeptRecords:
     def as_csv(self) -> Iterator[bytes]:
         fields = fields_of(self.records())
         return csv.write_rows(chain([fields], ([record.get(field) for field in fields] for record in self.records())))
+
+
+def _as_line(record: dict[str, Any], place: dict[str, Any], cause: str) -> str:
+    where = f"“{place['file']}”, line {place['line']}: " if place["line"] else ""
+    return as_json(record | {free_name("cause", record): where + cause}) + "\n"
 
 
 def fields_of(records: Iterable[dict[str, Any]]) -> list[str]:

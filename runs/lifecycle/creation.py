@@ -78,6 +78,12 @@ def retry(failed: Run, schedule: Schedule, not_before: datetime) -> Run:
     )
 
 
+def of_failed_records(deployment: Deployment, typed: Values, *, by: User) -> Run:
+    """A Retry. It takes its turn, so that no other run sends the same records, and stands for no event."""
+    fields: Values = {"typed": typed, "submitted_by": by.username, "moves_state": False, **_as(by.pk, by.username)}
+    return _new(deployment, Trigger.RECORDS, event_time=_this_second(), **fields)
+
+
 def backfilled(
     backfill: Backfill, deployment: Deployment, revision_id: int, times: list[datetime], *, reprocess: bool, by: User
 ) -> list[Run]:

@@ -40,6 +40,8 @@ def resubmit(original: Run, resubmission: Resubmission, *, by: User, run_as: Use
     access.require(by, locked)
     if original.is_live:
         raise Conflict(f"Run {original.pk} has not finished, so it can't be resubmitted yet.")
+    if original.trigger == Trigger.RECORDS:
+        raise Conflict(f"Run {original.pk} only retried failed records. Retry them again under Failed records.")
     if not resubmission.again and (reason := already_repeated([original]).get(original.pk)):
         raise Conflict(f"{reason} To run it once more, choose “Run it again anyway” (in the API, again: true).")
     # Later skips get an entry of their own, or this run would seem to have made up for them too.

@@ -75,6 +75,10 @@ class Draft:
         usable = {connection.code: connection for connection in grants.usable(self.user)}
         return runtime_overrides.placed(usable, self.deployment.runtime)
 
+    def sets_aside(self, node: StepNode) -> bool:
+        choice = node.step.get("on_error") or self.document.get("on_error")
+        return choice == "set_aside" and "on_error" in node.model.model_fields
+
     def changed(self) -> None:
         for name in ("nodes", "by_id", "survey", "schemas", "parameters"):
             vars(self).pop(name, None)

@@ -23,7 +23,7 @@ from console.pages.shared.responses import Request, number_in
 
 
 class AboutForm:
-    """Shows while no step is open: the integration's name and description."""
+    """Shows while no step is open: the integration's name and description, and what becomes of bad records."""
 
     template = "designer/about.html"
     at = ""
@@ -31,6 +31,7 @@ class AboutForm:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
         self.typed = {name: same_lines(draft.document.get(name, "")) for name in ("name", "description")}
+        self.typed["on_error"] = draft.document.get("on_error", "fail")
         self.errors: dict[str, str] = {}
         self.is_saved = True
 

@@ -122,7 +122,7 @@ class Suggestions:
             if id.isidentifier() and (node := self.draft.by_id.get(id)):
                 if node.model.gives_records or node.source:
                     yield (id, "count"), "number"
-                if node.step.get("on_error") == "set_aside":
+                if self.draft.sets_aside(node):
                     yield (id, "rejected", "count"), "number"
                 yield from (((id, part), "") for part in parts if part not in (*RECORD_PARTS, "rejected", "row"))
         for source in () if per_record else self._recent_sources():

@@ -19,7 +19,8 @@ from console.pages.history.forms import FiltersForm, suggested
 from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.responses import Request, number_in, streamed_download
-from runs.history import failures, filters, payloads
+from runs.failed_records import listing
+from runs.history import destinations, failures, filters, payloads
 from runs.history.visibility import VisibleRun, shown_to
 from runs.models import Run
 from runs.reports import exports
@@ -79,6 +80,8 @@ def run(request: Request, run_id: int) -> HttpResponse:
         "faulty_connection": grants.name_of(run.faulty_connection, grants.load([run.faulty_connection])),
         "in_designer": deployment and Links(deployment).to(failed_at.path if failed_at else ""),
         "steps": _with_bars(shown),
+        "destinations": _destinations(run),
+        "has_failed_records": listing.of_run(run).exists(),
         "parameters": _parameters(run),
         "children": run.children.order_by("id")[:50],
     }
@@ -142,6 +145,14 @@ def _with_bars(shown: VisibleRun) -> list[dict[str, Any]]:
         ends |= {step["depth"]: start + length, step["depth"] + 1: start}
         step |= {"start": f"{start:.1f}", "length": f"{max(length, 1):.1f}", "kept": kept.get(step["id"])}
     return steps
+
+
+def _destinations(run: Run) -> list[tuple[str, list[tuple[str, int, bool]]]]:
+    """For each step that writes, its figures: the heading, the number, and whether it says where records came from."""
+    return [
+        (step, [(label, each[name], name in destinations.CAME) for name, label in destinations.columns([each]).items()])
+        for step, each in destinations.of(run).items()
+    ]
 
 
 def _parameters(run: Run) -> list[dict[str, Any]]:

@@ -21,7 +21,8 @@ from console.pages.shared.access import requires
 from console.pages.shared.forms import Form, InstantField
 from console.pages.shared.period_fields import EndField, StartField
 from console.pages.shared.responses import Request
-from runs.reports import exports
+from runs.history import destinations
+from runs.reports import exports, record_counts
 from runs.reports.report import Question, Report, month_of
 
 MAX_TOTALS = 500
@@ -76,6 +77,24 @@ def due_times(request: Request) -> HttpResponse:
 @requires(Ability.AUDIT)
 def export_due_times(request: Request) -> StreamingHttpResponse:
     return requested.export(request, exports.of_report, QuestionForm(request.GET).report())
+
+
+@requires(Ability.AUDIT)
+def records(request: Request) -> HttpResponse:
+    form = QuestionForm(request.GET)
+    context = {"form": form, "head": chain.head(), "suggested": suggested()}
+    if form.is_valid():
+        with form.showing_refusals():
+            lines = record_counts.of(report := form.report())
+            columns = destinations.columns([line.figures for line in lines])
+            rows = [(line, [line.figures[name] for name in columns]) for line in lines]
+            context |= {"report": report, "headings": columns.values(), "lines": first_of(rows, MAX_TOTALS)}
+    return render(request, "reports/records.html", context)
+
+
+@requires(Ability.AUDIT)
+def export_records(request: Request) -> StreamingHttpResponse:
+    return requested.export(request, record_counts.exported, QuestionForm(request.GET).report())
 
 
 @requires(Ability.AUDIT)

@@ -23,7 +23,7 @@ from console.pages.shared.responses import Request, done
 class SettingsForm(Form):
     payload_days = forms.IntegerField(
         label="Days to keep payloads",
-        help_text="Traced records, and records that a run set aside.",
+        help_text="Traced records, and the values of failed records once they are settled.",
         min_value=1,
         max_value=MAX_DAYS,
     )

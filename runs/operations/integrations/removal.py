@@ -5,9 +5,11 @@ from django.db import transaction
 from console.accounts.models import User
 from console.audit import trail
 from console.common.errors import Conflict
+from console.common.wording import counted
 from console.db.optimistic_locking import Seen
 from console.integrations import activation, deployments, drafts, parameters
 from console.integrations.models import Deployment, Integration
+from runs.failed_records.models import UNSETTLED
 from runs.lifecycle import status
 from runs.models import NOT_BEGUN, Status
 from runs.operations.schedules import scheduling
@@ -40,5 +42,7 @@ def delete(integration: Integration, *, by: User, seen: Seen = None) -> None:
             raise Conflict(f"{locked} is active. Deactivate it before you delete it.")
         if run := locked.runs.filter(status=Status.RUNNING).first():
             raise Conflict(f"Run {run.pk} is still running. Wait for it, or abort it, and then delete the integration.")
+        if waiting := locked.failed_records.filter(state__in=UNSETTLED).count():
+            raise Conflict(f"{locked} has {counted(waiting, 'failed record')} still to settle. Dismiss them first.")
     trail.record(by, "integration.delete", integration, before=integration.draft)
     integration.delete()

@@ -30,7 +30,7 @@ class Choice(Text):
         draft = self.suggestions.draft
         match self.field.kind:
             case Kind.SOURCE:
-                rejecting = {id for id, node in draft.by_id.items() if node.step.get("on_error") == "set_aside"}
+                rejecting = {id for id, node in draft.by_id.items() if draft.sets_aside(node)}
                 sources = self.suggestions.scope.sources
                 return {s: source_label(s) for s in sources if s in draft.by_id or s.partition(".")[0] in rejecting}
             case Kind.CONNECTION:

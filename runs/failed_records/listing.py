@@ -1,0 +1,143 @@
+"""Finding items, counting them, and deciding who may see their values."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from django.db.models import Count, Max, Min, Q, QuerySet, TextField
+from django.db.models.functions import Cast
+from pydantic import Field
+
+from console.accounts.models import User
+from console.accounts.roles import Ability
+from console.audit_reading import lookups, names
+from console.audit_reading.filters import Narrowing, Typed
+from console.common import exactjson
+from console.common.errors import Forbidden, Problem, existing
+from console.connections import grants
+from console.integrations.models import Version
+from runs.failed_records.models import UNSETTLED, FailedRecord, State
+from runs.models import Run
+
+MAX_GROUPS = 100
+NO_VALUES = "Seeing a record's values needs the use of its integration's connections. An administrator can grant it."
+
+
+class ItemFilters(Narrowing):
+    integration: Typed | None = Field(default=None, description="Its name or code.")
+    runtime: Typed | None = Field(default=None, description="Its code.")
+    state: State | Literal["unsettled"] | None = Field(default=None, description="`unsettled` is open or unknown.")
+    run: int | None = Field(default=None, description="Those that were failing when this run ended.")
+    step: str | None = None
+    group: str | None = Field(default=None, description="Those with one cause, as an item's `group` gives it.")
+    q: Typed | None = Field(default=None, description="Text in the values, among those that you may see.")
+
+    def items(self, user: User) -> QuerySet[FailedRecord]:
+        exact = {"deployment__runtime__code": self.runtime, "step": self.step, "group": self.group}
+        items = FailedRecord.objects.filter(**{name: value for name, value in exact.items() if value})
+        if self.state:
+            items = items.filter(state__in=UNSETTLED if self.state == "unsettled" else [self.state])
+        if self._integrations:
+            items = items.filter(deployment__integration__code__in=self._integrations.codes)
+        if self.run:
+            run = Run.objects.filter(pk=self.run).first()
+            items = items & of_run(run) if run else items.filter(run=self.run)
+        if self.q:
+            as_stored = exactjson.encode(self.q).decode()[1:-1]
+            items = items.filter(version__in=with_values(user, versions_of(items)))
+            items = items.alias(text=Cast("record", TextField())).filter(text__icontains=as_stored)
+        return items
+
+    def unknown(self) -> list[Problem]:
+        return self._integrations.problems("integration") if self._integrations else []
+
+    @cached_property
+    def _integrations(self) -> lookups.Found | None:
+        return lookups.named(names.INTEGRATION, self.integration) if self.integration else None
+
+
+def of_run(run: Run) -> QuerySet[FailedRecord]:
+    """Those that it retried or set aside. An item names only its latest failure, so any that span the run count."""
+    steps = [step["id"] for step in run.steps if step.get("set_aside")]
+    later = Q(run__gt=run.pk, step__in=steps, created_at__lte=run.finished_at) if run.finished_at else Q()
+    return FailedRecord.objects.filter(Q(run=run.pk) | Q(retry=run.pk) | later, deployment=run.deployment_id or 0)
+
+
+def with_related(items: QuerySet[FailedRecord]) -> QuerySet[FailedRecord]:
+    related = items.select_related("deployment__integration", "deployment__runtime")
+    return related.defer("deployment__integration__draft")
+
+
+def numbered(id: int) -> FailedRecord:
+    return existing(with_related(FailedRecord.objects.filter(pk=id)).first(), f"There is no failed record {id}.")
+
+
+class VisibleItem(NamedTuple):
+    """An item as one person may see it. Show `cause`, `record` and `history` from here, never from the item."""
+
+    item: FailedRecord
+    has_values: bool
+
+    @property
+    def cause(self) -> str:
+        return (self.has_values and self.item.detail) or self.item.cause
+
+    @property
+    def record(self) -> dict[str, Any] | None:
+        return self.item.record if self.has_values else None
+
+    @property
+    def original(self) -> dict[str, Any] | None:
+        return self.item.original if self.has_values else None
+
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        return [
+            {name: entry.get(name) for name in ("at", "what", "by", "run", "step")}
+            | {"text": (self.has_values and entry.get("detail")) or entry.get("text")}
+            | {"before": entry.get("before") if self.has_values else None}
+            for entry in self.item.history
+        ]
+
+
+def shown_to(user: User, items: Sequence[FailedRecord]) -> list[VisibleItem]:
+    allowed = with_values(user, {item.version_id for item in items})
+    return [VisibleItem(item, item.version_id in allowed) for item in items]
+
+
+def require_values(user: User, item: FailedRecord) -> None:
+    if not with_values(user, [item.version_id]):
+        raise Forbidden(NO_VALUES)
+
+
+def versions_of(items: QuerySet[FailedRecord]) -> list[int]:
+    return list(items.order_by().values_list("version", flat=True).distinct())
+
+
+def with_values(user: User, version_ids: Iterable[int]) -> set[int]:
+    """Those of the versions whose records the user may see, by the same rule as for a run."""
+    if not user.may(Ability.SEE_VALUES):
+        return set()
+    used = dict(Version.objects.filter(pk__in=list(version_ids)).values_list("pk", "connections"))
+    loaded = grants.load({code for codes in used.values() for code in codes})
+    return {pk for pk, codes in used.items() if not grants.denied(user, codes, loaded)}
+
+
+class CauseGroup(NamedTuple):
+    latest: FailedRecord
+    records: int
+
+
+def by_cause(items: QuerySet[FailedRecord]) -> list[CauseGroup]:
+    """Commonest first."""
+    groups = items.values("deployment", "group").annotate(records=Count("pk"), latest=Max("pk"))
+    counts = dict(groups.order_by("-records", "-latest").values_list("latest", "records")[:MAX_GROUPS])
+    latest = with_related(FailedRecord.objects.all()).in_bulk(counts)
+    return [CauseGroup(latest[pk], records) for pk, records in counts.items() if pk in latest]
+
+
+def unsettled_by(*columns: str) -> QuerySet[FailedRecord, tuple[Any, ...]]:
+    """The columns, then how many there are, how many of those are unknown, the newest id and the earliest time."""
+    groups = FailedRecord.objects.filter(state__in=UNSETTLED).values_list(*columns)
+    unknown = Count("pk", filter=Q(state=State.UNKNOWN))
+    return groups.annotate(total=Count("pk"), unknown=unknown, newest=Max("pk"), since=Min("created_at"))

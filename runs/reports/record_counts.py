@@ -1,0 +1,53 @@
+"""Where records went in a period: counts only, from the reports that are sealed with each run."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from django.db.models import Count
+
+from console.accounts.models import User
+from console.audit_reading.exports import Export, Format, export, in_order
+from console.db import periods
+from console.integrations.models import Version
+from console.integrations.programs import programs_of
+from runs.history.destinations import CAME, WENT, Destinations, Figures, in_full
+from runs.models import Run
+from runs.reports.report import Report
+
+
+class RecordCounts(NamedTuple):
+    integration: str
+    integration_name: str
+    runtime: str
+    step: str
+    runs: int
+    figures: Figures
+
+
+def of(report: Report) -> list[RecordCounts]:
+    """For each step that writes, over the runs that were made in the report's period and have ended."""
+    runs = Run.objects.filter(periods.within(Run, "created_at", report.since, report.until))
+    runs = runs.exclude(started_at=None).exclude(finished_at=None)
+    if report.integration:
+        runs = runs.filter(integration_code__in={subject.integration for subject in report.names})
+    used = [version for version, _ in runs.values_list("version").annotate(Count("pk")).order_by()]
+    programs = programs_of(Version.objects.filter(pk__in=used).only("digest"))
+    writing = {pk: found for pk, program in programs.items() if (found := Destinations(program))}
+    totals: dict[tuple[str, str, str], Figures] = defaultdict(Counter)
+    names = {}
+    columns = ["id", "version", "integration_code", "integration_name", "runtime_code", "steps"]
+    for _, version, code, name, runtime, steps in in_order(runs.filter(version__in=writing), columns):
+        names[code] = name
+        for step, figures in writing[version].figures(steps).items():
+            totals[code, runtime, step].update(figures, runs=1)
+    lines = [
+        RecordCounts(code, names[code], runtime, step, figures.pop("runs"), figures)
+        for (code, runtime, step), figures in totals.items()
+    ]
+    return sorted(lines, key=lambda line: (line.integration_name.casefold(), line.integration, line.runtime))
+
+
+def exported(report: Report, format: Format, *, by: User) -> Export:
+    about = {"integration": report.integration, "since": report.since, "until": report.until}
+    rows = ([*line[:-1], *in_full(line.figures).values()] for line in of(report))
+    return export("record-counts", [*RecordCounts._fields[:-1], *CAME, *WENT], rows, format=format, about=about, by=by)
