@@ -204,7 +204,7 @@ def _how_settled(item: FailedRecord) -> str:
 
 
 def _numbers(ids: Sequence[int]) -> str:
-    """As in “3, 7–120”, so that an audit entry for thousands stays short."""
+    """With consecutive ones as a range, so that an audit entry for thousands stays short."""
     spans: list[list[int]] = []
     for id in sorted(ids):
         if spans and spans[-1][1] == id - 1:

@@ -1,0 +1,37 @@
+"""Where a run's records went, and the auditor's counts."""
+
+from console.accounts.roles import Role
+from runs.history.destinations import CAME, WENT
+from tests.failed_records.conftest import CHANGED, POST, READ
+from tests.support.clients import Api, add_user, signed_in
+
+SOME = {"id": "some", "type": "filter", "from": "people", "where": "{{ row.pay != 0 }}"}
+STEPS = [READ, SOME, CHANGED | {"from": "some"}, POST]
+
+
+def figures(run):
+    [each] = run["destinations"].values()
+    assert sum(each[name] for name in CAME) == sum(each[name] for name in WENT)
+    return {name: number for name, number in each.items() if number}
+
+
+def test_the_figures_add_up_for_each_run_and_for_a_period(payroll, pages):
+    payroll.sql("insert into people values (4, 'Di', 0)")
+    first = payroll.build(STEPS).run()
+    assert figures(first) == {"read": 4, "filtered_out": 1, "set_aside": 1, "delivered": 2}
+    assert "<dt>Filtered out</dt><dd>1</dd>" in pages.get(f"/runs/{first['id']}/").text
+    assert figures(payroll.run()) == {"read": 4, "filtered_out": 1, "unchanged": 2, "set_aside": 1}
+    payroll.bank.overdraws = True
+    assert figures(payroll.retry(payroll.items()[0]["id"])) == {"offered_again": 1, "delivered": 1}
+
+    payroll.engine.move_to("09:00")
+    auditor, period = add_user("ida", Role.AUDITOR), "?since=2027-01-04T00:00Z&until=2027-01-04T09:00Z"
+    [line] = Api(auditor).get(f"/reports/records{period}")["items"]
+    assert (line["step"], line["runs"], line["figures"]["read"], line["figures"]["delivered"]) == ("send", 3, 8, 3)
+    assert '<td class="number">8</td>' in signed_in(auditor).get(f"/reports/records/{period}").text
+    assert b"FEED,Feed,default,send,3,8," in signed_in(auditor).get(f"/reports/records/export/{period}").getvalue()
+
+
+def test_a_run_that_fails_halfway_says_what_was_not_sent(payroll):
+    run = payroll.build(on_error="fail").run()
+    assert figures(run) == {"read": 3, "not_sent": 2, "delivered": 1}
