@@ -33,6 +33,7 @@ RESOURCES = {
     "/alert-rules/{rule_id}": RULE | {"name": "Theirs"},
     "/runtimes/{code}": {"name": "Theirs"},
     "/calendars/{code}": CALENDAR | {"name": "Theirs"},
+    "/failed-records/{item_id}": {"record": {"name": "Theirs"}},
 }
 
 # For each form: the resource behind it, someone else's change, what is typed, and what must be stored in the end.

@@ -17,6 +17,7 @@ from console.api.base import Needs
 from console.common.errors import Forbidden
 from console.integrations.models import Deployment
 from console.pages.shared.access import public
+from runs.failed_records import totals
 from runs.models import LIVE, Run, Trigger
 from runs.runtimes import clock, health
 from schedules.models import Schedule, State
@@ -35,7 +36,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
         auth_events.refused(refusal)
         return HttpResponse(refusal.detail, "text/plain", status=refusal.status)
     now = clock.now()
-    lines = [*_parts(now), *_schedules(now), *_runs(now)]
+    lines = [*_parts(now), *_schedules(now), *_runs(now), *_failed_records()]
     return HttpResponse("".join(lines), "text/plain; version=0.0.4; charset=utf-8")
 
 
@@ -84,6 +85,14 @@ def _runs(now: datetime) -> Iterator[str]:
     delays = recent.filter(trigger=Trigger.SCHEDULE, catch_up=False).aggregate(most=Max(F("started_at") - F("due_at")))
     meaning = "The longest that one of those started after its due time."
     yield from _gauge("start_delay_max_seconds", meaning, [], [[(delays["most"] or timedelta()).total_seconds()]])
+
+
+def _failed_records() -> Iterator[str]:
+    waiting = totals.unsettled()
+    rows = Deployment.objects.filter(pk__in=[total.deployment for total in waiting])
+    names = {pk: codes for pk, *codes in rows.values_list("pk", "integration__code", "runtime__code")}
+    counts = [[*names[total.deployment], total.state, total.records] for total in waiting if total.deployment in names]
+    yield from _gauge("failed_records", "Failed records that are open or unknown.", [*BY_DEPLOYMENT, "state"], counts)
 
 
 def _since(time: datetime | None, now: datetime) -> float:

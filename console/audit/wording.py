@@ -57,6 +57,12 @@ ACTIONS = {
         "run.abort": "Aborted a run",
         "run.run_as": "Handed over waiting runs",
     },
+    "Failed records": {
+        "failed_record.correct": "Corrected a failed record",
+        "failed_record.retry": "Retried failed records",
+        "failed_record.confirm": "Confirmed that records arrived",
+        "failed_record.dismiss": "Dismissed failed records",
+    },
     "Backfills": {"backfill.start": "Started a backfill", "backfill.abort": "Aborted a backfill"},
     "Runtimes": {
         "runtime.add": "Added a runtime",

@@ -39,7 +39,7 @@ INTEGRATION = SubjectKind(
     "integration",
     Integration,
     "integration.edit",
-    ("integration", "parameters", "memory", "schedule", "run", "backfill", "dashboard", "export"),
+    ("integration", "parameters", "memory", "schedule", "run", "failed_record", "backfill", "dashboard", "export"),
 )
 CONNECTION = SubjectKind("connection", Connection, "connection.change", ("connection",))
 RUNTIME = SubjectKind("runtime", Runtime, "runtime.change", ("runtime",))
@@ -84,8 +84,8 @@ class Directory:
                 return self.name(kind, code, entry)
             case [code, "on", runtime]:
                 return f"{self.name(kind, code, entry)} on {self.name(RUNTIME, runtime, entry)}"
-            case [code, "run", number]:
-                return f"{self.name(kind, code, entry)}, run {number}"
+            case [code, "run" | "record" as noun, number]:
+                return f"{self.name(kind, code, entry)}, {noun} {number}"
         return target
 
     def target_of(self, number: int, action: str, target: str, changes: dict[str, Any]) -> str:

@@ -15,6 +15,8 @@ from console.runtimes import DEFAULT_RUNTIME
 from runs.alerts import destinations
 from runs.alerts.models import Alert
 from runs.dashboard.models import Incident, Review, Streak
+from runs.failed_records import totals
+from runs.failed_records.models import FailedRecord, State
 from runs.models import NOT_BEGUN, Cause, Run, Status
 from runs.policies.timing import GRACE
 from runs.runtimes import clock, overdue
@@ -37,6 +39,7 @@ KINDS = {
     "failing": ConcernKind("Failing", "bad"),
     "blocked": ConcernKind("Blocked", "bad", "lock"),
     "failed_ad_hoc": ConcernKind("Ad hoc run failed", "bad"),
+    "unknown": ConcernKind("Outcome unknown", "bad", "circle-dashed"),
     "missed": ConcernKind("Missed", "warn", "skip-forward"),
     "set_aside": ConcernKind("Set aside", "warn"),
     "late": ConcernKind("Late", "warn", "hourglass"),
@@ -90,7 +93,7 @@ class Concern(NamedTuple):
 def find(reviews: list[Review]) -> list[Concern]:
     """Rows are read as tuples, since in a bad hour there is one for every integration."""
     now, now_blocked = clock.now(), list(blocked())
-    of_runs = [*_streaks(), *_incidents(), *_were_blocked(now_blocked), *_late(now)]
+    of_runs = [*_streaks(), *_failed_records(), *_incidents(), *_were_blocked(now_blocked), *_late(now)]
     return [*_alerts(), *now_blocked, *of_runs, *_outdated(reviews), *_paused(now)]
 
 
@@ -107,6 +110,18 @@ def _streaks() -> Iterator[Concern]:
     for runs, since, run, reason, *subject in rows:
         text = f"{counted(runs, 'run')} in a row. {reason}" if runs > 1 else reason
         yield Concern("failing" if runs else "set_aside", ConcernSubject(*subject), run, since, text, run)
+
+
+def _failed_records() -> Iterator[Concern]:
+    by_oldest = {total.oldest: total for total in totals.unsettled()}
+    rows = FailedRecord.objects.filter(pk__in=by_oldest).order_by("-pk").values_list("pk", "created_at", *OF_DEPLOYMENT)
+    for oldest, since, *subject in rows:
+        total = by_oldest[oldest]
+        if total.state == State.UNKNOWN:
+            kind, text = "unknown", f"Someone must say whether {counted(total.records)} arrived."
+        else:
+            kind, text = "set_aside", f"{counted(total.records, 'failed record')} still to settle."
+        yield Concern(kind, ConcernSubject(*subject), f"{total.newest}.{total.records}", since, text, "failed")
 
 
 def blocked() -> Iterator[Concern]:

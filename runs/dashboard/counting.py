@@ -9,7 +9,6 @@ from django.db import transaction
 from django.db.models import Count, QuerySet
 from django.utils import timezone
 
-from console.common.wording import counted
 from console.db import bulk
 from console.db.compiled_query import compiled_query
 from runs import repeats
@@ -82,12 +81,7 @@ def _follow_streaks(runs: Sequence[Run]) -> None:
         if run.status in (Status.FAILED, Status.INTERRUPTED):
             after[key] = streak = before if before and before.runs else Streak(pk=key, since=timezone.now())
             streak.runs, streak.latest_run, streak.reason = streak.runs + 1, run.pk, run.reason
-        elif run.status != Status.SUCCEEDED or not (run.moves_state or (before and before.runs)):
-            continue
-        elif aside := sum(step.get("set_aside", 0) for step in run.steps):
-            reason = f"Its latest run set {counted(aside)} aside."
-            after[key] = Streak(pk=key, since=timezone.now(), latest_run=run.pk, reason=reason)
-        elif before:
+        elif run.status == Status.SUCCEEDED and before:
             after[key] = None
     if ended := [key for key, each in after.items() if not each]:
         Streak.objects.filter(pk__in=ended).delete()

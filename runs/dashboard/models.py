@@ -24,7 +24,7 @@ class Tally(models.Model):
 class Streak(models.Model):
     """A deployment whose latest runs in sequence have all failed or been interrupted.
 
-    With no such runs, its latest one succeeded but set records aside.
+    One with no runs is from release 0.1.0, and says that its latest run set records aside.
     """
 
     deployment = models.OneToOneField(Deployment, models.CASCADE, primary_key=True, related_name="+")

@@ -1,10 +1,10 @@
-"""Finding items, counting them, and deciding who may see their values."""
+"""Finding items, and deciding who may see their values."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from django.db.models import Count, Max, Min, Q, QuerySet, TextField
+from django.db.models import Count, Max, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 from pydantic import Field
 
@@ -134,10 +134,3 @@ def by_cause(items: QuerySet[FailedRecord]) -> list[CauseGroup]:
     counts = dict(groups.order_by("-records", "-latest").values_list("latest", "records")[:MAX_GROUPS])
     latest = with_related(FailedRecord.objects.all()).in_bulk(counts)
     return [CauseGroup(latest[pk], records) for pk, records in counts.items() if pk in latest]
-
-
-def unsettled_by(*columns: str) -> QuerySet[FailedRecord, tuple[Any, ...]]:
-    """The columns, then how many there are, how many of those are unknown, the newest id and the earliest time."""
-    groups = FailedRecord.objects.filter(state__in=UNSETTLED).values_list(*columns)
-    unknown = Count("pk", filter=Q(state=State.UNKNOWN))
-    return groups.annotate(total=Count("pk"), unknown=unknown, newest=Max("pk"), since=Min("created_at"))

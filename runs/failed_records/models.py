@@ -93,7 +93,7 @@ class FailedRecord(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"failed record {self.pk}"
+        return f"{self.deployment.integration.code} record {self.pk}"
 
     def get_absolute_url(self) -> str:
         return reverse("failed-record", args=[self.pk])

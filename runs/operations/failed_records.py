@@ -58,7 +58,7 @@ def snapshot(item: FailedRecord) -> Snapshot:
 
 @transaction.atomic
 def correct(item: FailedRecord, correction: Correction, *, by: User, seen: Seen = None) -> FailedRecord:
-    [(deployment, [item])] = _locked([item.pk], by)
+    [(_, [item])] = _locked([item.pk], by)
     listing.require_values(by, item)
     snapshot(item).require(seen)
     if not (before := item.record):
@@ -72,7 +72,7 @@ def correct(item: FailedRecord, correction: Correction, *, by: User, seen: Seen 
         item.record, item.original, item.is_corrected = record, item.original or before, True
         item.save(update_fields=["record", "original", "is_corrected", "history"])
         changed = [field for field in before | record if (field, before.get(field)) not in record.items()]
-        trail.record(by, "failed_record.correct", item, after={"integration": str(deployment), "fields": changed})
+        trail.record(by, "failed_record.correct", item, after={"fields": changed})
     return listing.numbered(item.pk)
 
 

@@ -23,6 +23,7 @@ from console.audit.models import Entry
 from console.common import exactjson
 from console.common.times import EPOCH
 from console.integrations.models import Deployment, Version
+from runs.failed_records.models import FailedRecord
 from runs.runtimes.models import ClockRecord, Hold
 from tests.schedules.editor import Controls
 from tests.support.clients import HTMX, PASSWORD, Api, signed_in
@@ -80,7 +81,11 @@ class World:
         feeds["PAUSED"].post("schedule/pause")
         finished = feeds["STARTED"].submit()
         Feed(api, [{"id": "fail", "type": "stop", "outcome": "failed"}], code="FAILING").submit()
+        odd = {"id": "odd", "type": "map", "from": "read", "fields": {"n": "{{ row.n | number }}"}}
+        Feed(api, [query | {"sql": "select 'a' as n union select 'b'"}, odd], code="ODD", on_error="set_aside").submit()
         engine.work()
+        self.open_item, self.unknown_item = (item["id"] for item in api.get("/failed-records")["items"])
+        FailedRecord.objects.filter(pk=self.unknown_item).update(state="unknown")
         api.post("/runtimes/default/pause", {"reason": "Upgrade"})
         engine.look("09:00")
         api.post("/runtimes/default/resume")
@@ -92,6 +97,7 @@ class World:
             "integrations": "STARTED",
             "users": "ben",
             "runs": finished,
+            "failed-records": self.open_item,
             "rules": (rule := api.post("/alert-rules", RULE)["id"]),
             "alert-rules": rule,
             "backfills": feeds["STARTED"].post("backfills", PERIOD)["id"],
@@ -159,6 +165,12 @@ def needs(world):
         "/integrations/*/schedule/run-as/ /integrations/*/schedule/run-as": {"run_as": "ada"},
         "/dashboard/acknowledge/ /dashboard/acknowledge": world.concern | {"note": "Known"},
         "/runtimes/-/rewind/ /clock/rewind": {"first": record_tomorrow},
+        "/failed-records/*/correct/": {"field-0": "7"},
+        "PATCH:/failed-records/*": {"record": {"n": "7"}},
+        "/failed-records/retry/": {"query": f"item={world.open_item}"},
+        "/failed-records/retry": {"ids": [world.open_item]},
+        "/failed-records/confirm/ /failed-records/dismiss/": {"query": f"item={world.unknown_item}", "reason": "Why"},
+        "/failed-records/confirm /failed-records/dismiss": {"ids": [world.unknown_item], "reason": "Why"},
         "/runs/abort/": {"query": f"run={world.live}"},
         "/runs/resubmit/": {"query": f"run={world.finished}"},
         "/runs/*/abort": {"at": [world.live]},

@@ -24,6 +24,7 @@ STEPS = [
         "then": [{"id": "end", "type": "stop", "outcome": "failed", "text": "No."}],
     },
 ]
+NUMBERS = {"id": "numbers", "type": "map", "from": "rows", "fields": {"name": "{{ row.name | number }}"}}
 PARAMETERS = [
     {"name": "since", "type": "datetime", "default": "2027-01-01T00:00:00Z"},
     {"name": "amount", "type": "number", "default": 5},
@@ -76,6 +77,7 @@ class World:
         paused.post("schedule/pause")
         api.put("/integrations/FEED/labels", {"labels": ["Pay"]})
         rule = api.post("/alert-rules", RULE)
+        Feed(api, [STEPS[0], NUMBERS], code="FAULTY", on_error="set_aside").submit()
         failed = feed.submit(mode="adhoc", parameters={"broken": True})
         engine.run_until("10:00")
         backfill = feed.post("backfills", {"since": "2026-12-21T00:00Z", "until": "2026-12-24T00:00Z"})
@@ -92,6 +94,10 @@ class World:
             "run": failed,
             "runs": [failed, queued],
             "integrations": ["FEED", "IDLE", "PAUSED"],
+            "item_id": (item := api.get("/failed-records")["items"][0]["id"]),
+            "item": item,
+            "ids": [item],
+            "record": {"name": "7"},
             "rule_id": rule["id"],
             "backfill_id": backfill["id"],
             "number": 1,

@@ -16,6 +16,9 @@ WITH_QUERIES = [
     "/integrations/ORDERS/design/remove/?step=steps.0",
     "/integrations/ORDERS/design/remove-parameter/?parameter=lastRunTime",
     "/runs/resubmit/?run=<run_id>",
+    "/failed-records/retry/?item=<item_id>",
+    "/failed-records/dismiss/?item=<item_id>",
+    "/integrations/PRICE_LISTS/failed-records/",
     "/dashboard/acknowledge/?kind=failing",
 ]
 NOT_FILLED = {
@@ -61,6 +64,7 @@ def examples(api):
     return {
         "<step>": [{"run_id": prices, "step": "prices", "kind": "set_aside"}],
         "run_id": [{"run_id": prices}, {"run_id": awkward}],
+        "item_id": [{"item_id": api.get("/failed-records?state=open")["items"][0]["id"]}],
         "type_name": [{"type_name": name} for name in ("database", "http", "sftp")],
         "slug": [{"slug": "csv-to-database"}],
         "parameters/<name>": [{"code": "ORDERS", "name": "lastRunTime"}],

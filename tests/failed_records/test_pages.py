@@ -29,8 +29,9 @@ def test_all_means_those_that_the_page_showed(payroll, pages, ids):
     assert "Dismiss 2 records?" in pages.get(address, headers=HTMX).text
     assert pages.post(address, {"reason": "Paid by hand"}, headers=HTMX).text == ""
     assert payroll.states() == ["dismissed", "dismissed", "open"]
-    [entry] = payroll.api.get("/audit?action=failed_record.dismiss")["items"]
-    assert entry["after"] == {"items": f"{ids[0]}\N{EN DASH}{ids[1]}", "reason": "Paid by hand"}
+    [entry] = payroll.api.get("/audit?action=failed_record.dismiss&target=FEED")["items"]
+    said = {name: change["after"] for name, change in entry["changes"].items()}
+    assert said == {"items": f"{ids[0]}\N{EN DASH}{ids[1]}", "reason": "Paid by hand"}
     assert "None of these is still waiting" in pages.post(address, {"reason": "Twice"}, headers=HTMX).text
 
 

@@ -1,7 +1,6 @@
 """Tracing, records set aside, and the memory of files."""
 
 import os
-import re
 
 import pytest
 
@@ -42,27 +41,6 @@ def run(engine, feed):
     run_id = feed.submit()
     engine.work()
     return feed.run(run_id)
-
-
-def test_records_set_aside_need_attention_until_a_run_takes_all(engine, feed, drop, pages):
-    def attention():
-        return [(group["kind"], group["total"]) for group in feed.api.get("/dashboard")["attention"]]
-
-    drop("a.csv", "name,pay\nAda,10\nBen,lots\nCy,some\n")
-    done = run(engine, feed)
-    assert attention() == [("set_aside", 1)]
-    home = pages.get("/").text
-    assert re.search(rf'href="/runs/{done["id"]}/">Feed</a>\s*<small class="log">Its latest run set 2 records', home)
-    assert "Nothing needs attention" not in home
-    drop("b.csv", 'name,pay\n"Ada')
-    run(engine, feed)
-    assert attention() == [("failing", 1)]
-    drop("b.csv", "name,pay\nDi,none\n")
-    run(engine, feed)
-    assert attention() == [("set_aside", 1)]
-    drop("c.csv")
-    run(engine, feed)
-    assert attention() == []
 
 
 def test_records_that_the_first_release_set_aside_open_only_with_access(engine, feed, drop, pages):
