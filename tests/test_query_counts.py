@@ -7,6 +7,7 @@ from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from benchmarks import history
+from console.integrations import programs
 from runs.runtimes import health
 from runs.upcoming import soonest
 from tests.support.addresses import addresses
@@ -25,6 +26,7 @@ def counts(pages, api, integrations):
             client = api.client if address.startswith(("/api/", "/metrics")) else pages
             health.forget()
             soonest.forget()
+            programs._cache.clear()
             with CaptureQueriesContext(connection) as queries:
                 response = client.get(address)
                 response.getvalue()

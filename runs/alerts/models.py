@@ -29,7 +29,7 @@ class Condition(models.TextChoices):
 
 
 USUAL = [
-    *(Condition.FAILED, Condition.RECOVERED, Condition.INTERRUPTED),
+    *(Condition.FAILED, Condition.RECOVERED, Condition.INTERRUPTED, Condition.SET_ASIDE),
     *(Condition.SKIPPED, Condition.USER_LOCKED, Condition.NO_WORKERS, Condition.CLOCK),
 ]
 

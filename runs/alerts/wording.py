@@ -71,7 +71,9 @@ def skipped(run: Run) -> AlertDraft:
 
 def set_aside(run: Run, by_step: dict[str, int], unsettled: int, unknown: int) -> AlertDraft:
     text = " ".join(f"Step “{step}” set {counted(count)} aside." for step, count in by_step.items())
-    text += f" Failed records has {unsettled:,} still to settle{f', {unknown:,} with an unknown outcome' * bool(unknown)}."
+    text += (
+        f" Failed records has {unsettled:,} still to settle{f', {unknown:,} with an unknown outcome' * bool(unknown)}."
+    )
     return _of_run(Condition.SET_ASIDE, run, f"set {counted(sum(by_step.values()))} aside", text)
 
 

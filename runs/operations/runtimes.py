@@ -15,6 +15,7 @@ from console.common.wording import counted
 from console.db.optimistic_locking import MISSING, Seen, Snapshot
 from console.integrations import deployments
 from console.runtimes import Runtime
+from runs.failed_records.models import UNSETTLED, FailedRecord
 from runs.models import LIVE, Run, Worker
 from runs.operations.schedules import settling
 from runs.runtimes import health
@@ -88,6 +89,8 @@ def why_it_stays(runtime: Runtime) -> str | None:
         return f"“{runtime.name}” still has {counted(active, 'deployed integration')}. Take each off it first."
     if run := Run.objects.filter(status__in=LIVE, runtime_code=runtime.code).first():
         return f"Run {run.pk} on “{runtime.name}” has not finished. Wait for it, or abort it."
+    if waiting := FailedRecord.objects.filter(state__in=UNSETTLED, deployment__runtime=runtime).count():
+        return f"“{runtime.name}” has {counted(waiting, 'failed record')} still to settle. Dismiss them first."
     if worker := Worker.objects.living().filter(runtime=runtime).first():
         return f"The worker {worker} still serves “{runtime.name}”. Stop it first."
     return None

@@ -21,6 +21,7 @@ from console.installation.models import Installation
 from console.integrations.models import Deployment, ParameterChange
 from runs.alerts import streaks
 from runs.alerts.models import Alert, Episode, Rule
+from runs.failed_records import pruning as failed_records
 from runs.models import Backfill, Payload, Run
 from runs.runtimes import clock
 from runs.seals import sealing
@@ -37,6 +38,8 @@ def prune() -> Iterator[None]:
     now = clock.pruning_time()
     yield from _prune_payloads()
     yield from _prune_runs()
+    while failed_records.erase_values(_days_ago("payload_days")) or failed_records.delete(_days_ago("run_days")):
+        yield
     yield from _prune_alerts()
     yield from sealing.drop_spent_seals()
     yield from _in_batches(Backfill.objects.exclude(Exists(Run.objects.filter(backfill=OuterRef("pk")))))

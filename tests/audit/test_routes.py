@@ -220,7 +220,7 @@ def use(world, client, method, route, need):
     if method == "GET":
         reply = client.get(path)
     else:
-        opened = client.get(form or path, headers=HTMX).getvalue().decode()
+        opened = client.get(form or path, headers=HTMX).getvalue().decode(errors="replace")
         values = {name: value for name, value in Controls(opened).values.items() if name}
         reply = client.post(path, values | body, headers=HTMX)
     return reply.status_code, reply.getvalue()

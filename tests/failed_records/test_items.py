@@ -50,7 +50,8 @@ def test_a_corrected_record_is_sent_once_and_its_source_is_held_back_until_it_ch
     assert (retry["trigger"], retry["status"], payroll.states()) == ("records", "succeeded", ["delivered"])
     payroll.run()
     assert (payroll.bank.paid, payroll.states()) == ([(1, 10), (3, 30), (2, 20)], ["delivered"])
-    assert [entry["what"] for entry in payroll.items()[0]["history"]] == "set_aside corrected retried delivered".split()
+    history = payroll.items()[0]["history"]
+    assert [entry["what"] for entry in history] == ["set_aside", "corrected", "retried", "delivered"]
 
     payroll.sql("update people set pay = 25 where id = 2")
     payroll.run()

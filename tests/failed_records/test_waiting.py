@@ -1,6 +1,5 @@
 """What is open is counted, and kept, for as long as it is."""
 
-from console.installation.models import Installation
 from runs.failed_records.models import FailedRecord
 from runs.models import Run
 from runs.processes import retention
@@ -10,7 +9,7 @@ MAIL = {"type": "smtp", "host": "127.0.0.1", "port": 9, "sender": "Tickwell <t@e
 
 
 def attention(api):
-    return [(group["kind"], item["text"]) for group in api.get("/dashboard")["attention"] for item in group["items"]]
+    return [(group["kind"], item["text"]) for group in api.get("/dashboard")["attention"] for item in group["first"]]
 
 
 def test_the_dashboard_alerts_and_metrics_count_what_is_open_though_later_runs_set_none_aside(payroll, api):
@@ -45,7 +44,7 @@ def test_only_what_is_settled_is_pruned(payroll, api):
     assert [item["record"] for item in payroll.items()] == [kept["record"], None]
     assert "Dinah" not in str(list(FailedRecord.objects.values()))
 
-    Installation.objects.update(run_days=30)
+    api.patch("/settings", {"run_days": 30})
     prune_after(payroll, 40)
     assert (Run.objects.count(), payroll.states()) == (0, ["open", "dismissed"])
     payroll.bank.overdraws = True
