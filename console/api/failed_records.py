@@ -13,7 +13,7 @@ from console.api.runs import RunOut, fields_of
 from console.pages.shared.responses import Request, streamed_download
 from runs.failed_records import listing, workbook
 from runs.failed_records.listing import ItemFilters, VisibleItem
-from runs.failed_records.models import FailedRecord, Happening, State
+from runs.failed_records.models import FailedRecord, Happening, ItemState
 from runs.history import visibility
 from runs.operations import failed_records
 from runs.operations.failed_records import ChosenItems, Correction, Decision
@@ -37,7 +37,7 @@ class FailedRecordOut(BaseModel):
     runtime: str
     step: str
     run: int = Field(description="In which it last failed.")
-    state: State
+    state: ItemState
     cause: str
     group: str
     record: dict[str, Any] | None = Field(description="Null if you may not see it, or if it was erased with age.")

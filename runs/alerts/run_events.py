@@ -16,7 +16,7 @@ from runs.alerts import incidents, scopes, streaks, wording
 from runs.alerts.models import Alert, Condition, Rule
 from runs.alerts.wording import AlertDraft, AlertTarget
 from runs.failed_records import totals
-from runs.failed_records.models import State
+from runs.failed_records.models import ItemState
 from runs.models import Cause, Run, Status, Trigger
 
 INTENDED = {Cause.PAUSE, Cause.HOLD, Cause.REQUEST, Cause.NOT_NEEDED}  # nobody needs telling of these skips
@@ -70,7 +70,7 @@ def _drafts_for(run: Run) -> Iterator[AlertDraft]:
         yield wording.skipped(run)
     if by_step := {step["id"]: step["set_aside"] for step in run.steps if step.get("set_aside")}:
         waiting = {total.state: total.records for total in totals.unsettled(run.deployment_id or 0)}
-        yield wording.set_aside(run, by_step, sum(waiting.values()), waiting.get(State.UNKNOWN, 0))
+        yield wording.set_aside(run, by_step, sum(waiting.values()), waiting.get(ItemState.UNKNOWN, 0))
 
 
 def _started_late(runs: Sequence[Run], rule: Rule) -> Iterator[tuple[int, AlertDraft]]:

@@ -16,7 +16,7 @@ from runs.alerts import destinations
 from runs.alerts.models import Alert
 from runs.dashboard.models import Incident, Review, Streak
 from runs.failed_records import totals
-from runs.failed_records.models import FailedRecord, State
+from runs.failed_records.models import FailedRecord, ItemState
 from runs.models import NOT_BEGUN, Cause, Run, Status
 from runs.policies.timing import GRACE
 from runs.runtimes import clock, overdue
@@ -117,7 +117,7 @@ def _failed_records() -> Iterator[Concern]:
     rows = FailedRecord.objects.filter(pk__in=by_oldest).order_by("-pk").values_list("pk", "created_at", *OF_DEPLOYMENT)
     for oldest, since, *subject in rows:
         total = by_oldest[oldest]
-        if total.state == State.UNKNOWN:
+        if total.state == ItemState.UNKNOWN:
             kind, text = "unknown", f"Someone must say whether {counted(total.records)} arrived."
         else:
             kind, text = "set_aside", f"{counted(total.records, 'failed record')} still to settle."

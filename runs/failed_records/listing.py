@@ -16,7 +16,7 @@ from console.common import exactjson
 from console.common.errors import Forbidden, Problem, existing
 from console.connections import grants
 from console.integrations.models import Version
-from runs.failed_records.models import UNSETTLED, FailedRecord, State
+from runs.failed_records.models import UNSETTLED, FailedRecord, ItemState
 from runs.models import Run
 
 MAX_GROUPS = 100
@@ -26,7 +26,7 @@ NO_VALUES = "Seeing a record's values needs the use of its integration's connect
 class ItemFilters(Narrowing):
     integration: Typed | None = Field(default=None, description="Its name or code.")
     runtime: Typed | None = Field(default=None, description="Its code.")
-    state: State | Literal["unsettled"] | None = Field(default=None, description="`unsettled` is open or unknown.")
+    state: ItemState | Literal["unsettled"] | None = Field(default=None, description="`unsettled` is open or unknown.")
     run: int | None = Field(default=None, description="Those that were failing when this run ended.")
     step: str | None = None
     group: str | None = Field(default=None, description="Those with one cause, as an item's `group` gives it.")

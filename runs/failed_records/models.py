@@ -13,14 +13,14 @@ from console.integrations.models import Deployment, Version
 from runs.models import Run
 
 
-class State(models.TextChoices):
+class ItemState(models.TextChoices):
     OPEN = "open"
     UNKNOWN = "unknown", "Outcome unknown"
     DELIVERED = "delivered"
     DISMISSED = "dismissed"
 
 
-UNSETTLED = [State.OPEN, State.UNKNOWN]
+UNSETTLED = [ItemState.OPEN, ItemState.UNKNOWN]
 MATTERS_TO_RUNS = Q(state__in=UNSETTLED) | Q(holds=True)
 
 
@@ -44,7 +44,7 @@ class FailedRecord(models.Model):
     """One record's item. Whoever changes one locks its deployment first."""
 
     deployment = models.ForeignKey(Deployment, models.CASCADE, db_index=False, related_name="failed_records")
-    state = models.CharField(max_length=9, choices=State)
+    state = models.CharField(max_length=9, choices=ItemState)
     key = models.CharField(max_length=32)  # the digest of its key, or without one the same as `digest`
     digest = models.CharField(max_length=32)  # of its content as first read
     history = JSONTextField(default=list)

@@ -17,7 +17,7 @@ from console.flows.failed_records.items import DueItem, Findings, KnownItem, Rej
 from console.flows.records.digests import digest
 from console.integrations.models import Deployment
 from runs.failed_records import settling
-from runs.failed_records.models import MATTERS_TO_RUNS, UNSETTLED, FailedRecord, Happening, State
+from runs.failed_records.models import MATTERS_TO_RUNS, UNSETTLED, FailedRecord, Happening, ItemState
 from runs.models import Run, Trigger
 
 FIRST_WAIT, LONGEST_WAIT = timedelta(minutes=1), timedelta(hours=6)
@@ -34,13 +34,13 @@ def reads_latest(run: Run) -> bool:
 def known(run: Run) -> list[KnownItem]:
     is_due = Q(retry=run.pk) if run.trigger == Trigger.RECORDS else Q(offer_at__lte=timezone.now(), typed=run.typed)
     # Runs that don't take turns could each send the same record.
-    due = set(_of(run).filter(is_due, state=State.OPEN).values_list("pk", flat=True) if run.in_sequence else ())
+    due = set(_of(run).filter(is_due, state=ItemState.OPEN).values_list("pk", flat=True) if run.in_sequence else ())
     rows = _of(run).filter(MATTERS_TO_RUNS).values_list("pk", "step", "key", "digest", "state", "is_corrected")
     return [KnownItem(*row, is_due=row[0] in due) for row in rows]
 
 
 def fetch(run: Run, ids: Sequence[int]) -> list[DueItem]:
-    items = _of(run).filter(pk__in=ids, state=State.OPEN)
+    items = _of(run).filter(pk__in=ids, state=ItemState.OPEN)
     return [DueItem(item.pk, item.stored, item.where, item.event_time) for item in items]
 
 
@@ -77,7 +77,7 @@ def _with_items(run: Run, rejections: list[Rejection]) -> Iterator[tuple[Rejecti
 def _take_in(item: FailedRecord, rejection: Rejection, run: Run) -> bool:
     """Returns whether the item has changed."""
     is_unknown, is_same = rejection.fate == Fate.UNKNOWN, item.digest == rejection.digest
-    if is_same and item.state == State.UNKNOWN:
+    if is_same and item.state == ItemState.UNKNOWN:
         item.delivery = rejection.delivery or item.delivery
         return is_unknown
     awaits_retry = item.is_corrected and not (item.is_settled or rejection.was_replayed)
@@ -85,7 +85,7 @@ def _take_in(item: FailedRecord, rejection: Rejection, run: Run) -> bool:
         return False
     cause, detail = storable(rejection.cause), storable(rejection.detail)
     group = digest([rejection.step, _NAMES_A_RECORD.sub("", cause)])
-    state = State.UNKNOWN if is_unknown else State.OPEN
+    state = ItemState.UNKNOWN if is_unknown else ItemState.OPEN
     if item.pk and not is_same:
         item.note(Happening.CHANGED, run=run.pk, before=item.original or item.record)
     if not is_same or (item.group, item.state) != (group, state) or run.trigger == Trigger.RECORDS:
@@ -131,7 +131,7 @@ def conclude(run: Run, findings: Findings) -> None:
     for items in _in_chunks(run, findings.released):
         items.update(holds=False)
     for items in _in_chunks(run, findings.postponed):
-        postponed = [_postponed(item, run) for item in items.filter(state=State.OPEN)]
+        postponed = [_postponed(item, run) for item in items.filter(state=ItemState.OPEN)]
         bulk.update(postponed, ["failures", "offer_at", "history"])
     settling.update_flags([run.deployment_id or 0])
 

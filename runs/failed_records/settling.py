@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from console.db import bulk
 from console.integrations.models import Deployment
-from runs.failed_records.models import MATTERS_TO_RUNS, FailedRecord, Happening, State
+from runs.failed_records.models import MATTERS_TO_RUNS, FailedRecord, Happening, ItemState
 
 _SETTLING = ["state", "holds", "settled_at", "seen_at", "offer_at", "history"]
 
@@ -17,7 +17,7 @@ def settle(items: Sequence[FailedRecord], happening: Happening, *, from_source: 
     """Unless its source gave what got through, the source may give it again, and it must then be held back."""
     now, is_dismissed = timezone.now(), happening == Happening.DISMISSED
     for item in items:
-        item.state = State.DISMISSED if is_dismissed else State.DELIVERED
+        item.state = ItemState.DISMISSED if is_dismissed else ItemState.DELIVERED
         item.holds = not from_source and (is_dismissed or item.is_corrected or item.is_forgotten)
         item.settled_at, item.seen_at, item.offer_at = now, now, None
         item.note(happening, **facts)

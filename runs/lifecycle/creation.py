@@ -88,8 +88,8 @@ def backfilled(
     backfill: Backfill, deployment: Deployment, revision_id: int, times: list[datetime], *, reprocess: bool, by: User
 ) -> list[Run]:
     """For each of the times but the first, which is only the previous event time of the second."""
-    shared = {"backfill": backfill, "revision_id": revision_id, "reprocess": reprocess, "submitted_by": by.username}
-    shared |= {"in_sequence": False, "moves_state": False, **_as(by.pk, by.username)}
+    shared: Values = {"backfill": backfill, "revision_id": revision_id, "reprocess": reprocess}
+    shared |= {"in_sequence": False, "moves_state": False, "submitted_by": by.username, **_as(by.pk, by.username)}
     return [
         _new(
             deployment,
@@ -106,7 +106,8 @@ def backfilled(
 
 def chained(parent: Run, code: str, target: Deployment | None, typed: Values) -> Run:
     """For a Run integration step of `parent`. It is skipped if the integration with that code is gone or not active."""
-    fields = {"parent": parent, "typed": typed, "submitted_by": parent.submitted_by, "event_time": _this_second()}
+    fields: Values = {"parent": parent, "typed": typed, "submitted_by": parent.submitted_by}
+    fields["event_time"] = _this_second()
     # Values from an ad hoc run or a backfill are not live ones, so nothing may be built on them.
     fields |= {"moves_state": parent.moves_state or not typed, **_as(parent.run_as_id, parent.run_as_name)}
     if not (target and target.version_id):

@@ -23,7 +23,7 @@ from console.integrations.models import Deployment
 from console.integrations.programs import program_of
 from runs import repeats
 from runs.failed_records import listing, settling
-from runs.failed_records.models import FailedRecord, Happening, State
+from runs.failed_records.models import FailedRecord, Happening, ItemState
 from runs.lifecycle import creation, status
 from runs.models import LIVE, Run, Status
 from runs.operations import resubmission
@@ -94,7 +94,7 @@ def retry(chosen: ChosenItems, *, by: User) -> list[Run]:
         for item, obstacle in with_obstacles(deployment, items):
             if not obstacle:
                 groups[item.step, exactjson.encode(item.typed)].append(item)
-            elif obstacle.is_same_work and item.state == State.UNKNOWN:
+            elif obstacle.is_same_work and item.state == ItemState.UNKNOWN:
                 whole.append(item)
             else:
                 raise Conflict(f"Failed record {item.pk} can't be retried. {obstacle.text}")
@@ -110,12 +110,12 @@ def retry(chosen: ChosenItems, *, by: User) -> list[Run]:
 
 
 def _hand_to(run: Run, items: Sequence[FailedRecord], by: User) -> None:
-    unknown = [item.pk for item in items if item.state == State.UNKNOWN]
+    unknown = [item.pk for item in items if item.state == ItemState.UNKNOWN]
     for item in items:
         item.note(
-            Happening.SEND_AGAIN if item.state == State.UNKNOWN else Happening.RETRIED, by=by.username, run=run.pk
+            Happening.SEND_AGAIN if item.state == ItemState.UNKNOWN else Happening.RETRIED, by=by.username, run=run.pk
         )
-        item.state, item.retry_id = State.OPEN, run.pk
+        item.state, item.retry_id = ItemState.OPEN, run.pk
     bulk.update(items, ["state", "retry", "history"])
     said = {"items": _numbers([item.pk for item in items]), "sent_again": _numbers(unknown) or None}
     trail.record(by, "failed_record.retry", run, after=said)
@@ -170,7 +170,7 @@ def dismiss(decision: Decision, *, by: User) -> list[FailedRecord]:
 def _settle(decision: Decision, happening: Happening, action: str, by: User) -> list[FailedRecord]:
     settled, arrived = [], happening == Happening.CONFIRMED
     for deployment, items in _locked(decision.ids, by):
-        if arrived and (sure := next((item for item in items if item.state != State.UNKNOWN), None)):
+        if arrived and (sure := next((item for item in items if item.state != ItemState.UNKNOWN), None)):
             raise Conflict(f"Failed record {sure.pk} is known not to have arrived. Retry it, or dismiss it.")
         settling.settle(items, happening, by=by.username, text=decision.reason)
         settling.update_flags([deployment.pk])

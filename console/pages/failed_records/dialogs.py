@@ -18,7 +18,7 @@ from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, number_in, posted
 from runs.failed_records import listing
-from runs.failed_records.models import FailedRecord, State
+from runs.failed_records.models import FailedRecord, ItemState
 from runs.operations import failed_records
 from runs.operations.failed_records import MAX_AT_ONCE, ChosenItems, Correction, Decision
 
@@ -29,7 +29,7 @@ NONE_LEFT = "None of these is still waiting for that. Reload the page to see the
 def retry(request: Request) -> HttpResponse:
     """It sends an unknown outcome again only if its address says `again`."""
     again = "again" in request.GET
-    ids, note = _chosen(request, [State.UNKNOWN if again else State.OPEN])
+    ids, note = _chosen(request, [ItemState.UNKNOWN if again else ItemState.OPEN])
     form = Form(posted(request))
     if ids and form.is_valid():
         with form.showing_refusals():
@@ -52,18 +52,20 @@ def retry(request: Request) -> HttpResponse:
 def confirm(request: Request) -> HttpResponse:
     text = "Say this only after you have checked in the other system. It counts as delivered, and is not sent again."
     words = "Did {} arrive?", text, "It arrived", "Marked {} as delivered."
-    return _decide(request, [State.UNKNOWN], partial(failed_records.confirm, by=request.user), *words)
+    return _decide(request, [ItemState.UNKNOWN], partial(failed_records.confirm, by=request.user), *words)
 
 
 @requires(Ability.INTERVENE)
 def dismiss(request: Request) -> HttpResponse:
     text = "A dismissed record is not delivered, by a Retry or by later runs, unless it changes in its source."
     words = "Dismiss {}?", text, "Dismiss", "Dismissed {}."
-    return _decide(request, [State.OPEN, State.UNKNOWN], partial(failed_records.dismiss, by=request.user), *words)
+    return _decide(
+        request, [ItemState.OPEN, ItemState.UNKNOWN], partial(failed_records.dismiss, by=request.user), *words
+    )
 
 
 def _decide(
-    request: Request, states: list[State], act: Callable[[Decision], object], title: str, text: str, *words: str
+    request: Request, states: list[ItemState], act: Callable[[Decision], object], title: str, text: str, *words: str
 ) -> HttpResponse:
     (ids, note), (button, message) = _chosen(request, states), words
     form = ReasonForm(posted(request))
@@ -74,7 +76,7 @@ def _decide(
     return form_dialog(request, form, title.format(counted(len(ids))), text, button=button if ids else "", note=note)
 
 
-def _chosen(request: Request, states: list[State]) -> tuple[list[int], str]:
+def _chosen(request: Request, states: list[ItemState]) -> tuple[list[int], str]:
     """Those that are ticked, or all that match the filters as far as the newest that the page had, with any notice.
 
     They are in the dialog's address, so they stay the same when it is posted.

@@ -13,13 +13,13 @@ from console.flows.errors import RecordError
 from console.flows.records.values import NUMBERS, Record, as_text, read_boolean
 from console.pages.shared.forms import Form
 from runs.failed_records.listing import ItemFilters
-from runs.failed_records.models import FailedRecord, State
+from runs.failed_records.models import FailedRecord, ItemState
 from runs.operations.failed_records import spare_fields
 
 MAX_FIELDS = 900  # Django takes no form with over 1,000
 LONG = 80
 
-_STATES = [("", "Still to settle"), *State.choices, ("any", "Any")]
+_STATES = [("", "Still to settle"), *ItemState.choices, ("any", "Any")]
 
 
 class FiltersForm(Form):

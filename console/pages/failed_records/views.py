@@ -16,7 +16,7 @@ from console.pages.shared.access import requires
 from console.pages.shared.responses import Request, streamed_download
 from runs.failed_records import listing, workbook
 from runs.failed_records.listing import VisibleItem
-from runs.failed_records.models import Happening, State
+from runs.failed_records.models import Happening, ItemState
 from runs.models import LIVE, Run
 from runs.operations import failed_records
 
@@ -48,7 +48,8 @@ def _results(request: Request, form: FiltersForm) -> dict[str, Any]:
         return {"form": form}
     items = filters.items(request.user)
     page = page_of(listing.with_related(items), "-id", cursor=request.GET.get("cursor"))
-    live = set(Run.objects.filter(pk__in=[item.retry_id for item in page.items], status__in=LIVE).values_list("pk"))
+    retries = {item.retry_id for item in page.items if item.retry_id}
+    live = set(Run.objects.filter(pk__in=retries, status__in=LIVE).values_list("pk", flat=True))
     query = QueryDict(mutable=True)
     query.update({name: value for name, value in form.cleaned_data.items() if value})
     return {
@@ -57,13 +58,13 @@ def _results(request: Request, form: FiltersForm) -> dict[str, Any]:
         "query": query,
         "page": page,
         "rows": [
-            (shown, first_of(list((shown.record or {}).items()), FIELDS_IN_LIST), (shown.item.retry_id,) in live)
+            (shown, first_of(list((shown.record or {}).items()), FIELDS_IN_LIST), shown.item.retry_id in live)
             for shown in listing.shown_to(request.user, page.items)
         ],
         "causes": first_of(listing.by_cause(items), 10),
         "total": items.count(),
-        "unknown": items.filter(state=State.UNKNOWN).count(),
-        "open": items.filter(state=State.OPEN).count(),
+        "unknown": items.filter(state=ItemState.UNKNOWN).count(),
+        "open": items.filter(state=ItemState.OPEN).count(),
         "newest": items.order_by("-pk").values_list("pk", flat=True).first(),
     }
 
@@ -87,8 +88,8 @@ def item(request: Request, item_id: int) -> HttpResponse:
         "is_being_retried": is_being_retried,
         "obstacle": obstacle,
         "which": f"?item={item.pk}",
-        "open": item.state == State.OPEN and not obstacle,
-        "unknown": item.state == State.UNKNOWN,
+        "open": item.state == ItemState.OPEN and not obstacle,
+        "unknown": item.state == ItemState.UNKNOWN,
         "values": _values(shown.record or {}, shown.original or {}),
         "history": _history(shown),
     }
