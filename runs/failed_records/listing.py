@@ -14,6 +14,7 @@ from console.audit_reading import lookups, names
 from console.audit_reading.filters import Narrowing, Typed
 from console.common import exactjson
 from console.common.errors import Forbidden, Problem, existing
+from console.common.validation import Id
 from console.connections import grants
 from console.integrations.models import Version
 from runs.failed_records.models import UNSETTLED, FailedRecord, ItemState
@@ -27,9 +28,9 @@ class ItemFilters(Narrowing):
     integration: Typed | None = Field(default=None, description="Its name or code.")
     runtime: Typed | None = Field(default=None, description="Its code.")
     state: ItemState | Literal["unsettled"] | None = Field(default=None, description="`unsettled` is open or unknown.")
-    run: int | None = Field(default=None, description="Those that were failing when this run ended.")
-    step: str | None = None
-    group: str | None = Field(default=None, description="Those with one cause, as an item's `group` gives it.")
+    run: Id | None = Field(default=None, description="Those that were failing when this run ended.")
+    step: Typed | None = None
+    group: Typed | None = Field(default=None, description="Those with one cause, as an item's `group` gives it.")
     q: Typed | None = Field(default=None, description="Text in the values, among those that you may see.")
 
     def items(self, user: User) -> QuerySet[FailedRecord]:
