@@ -18,25 +18,26 @@ from console.flows.web.long_lists import LongList
 
 _THINGS = "(records?|results?|items?|elements|entries|rows?|hits|objects|data)"
 _NAMES = {
-    "more": f"hasmore(pages|{_THINGS})?|more(pages|{_THINGS})(available)?|moreavailable|hasnext(page)?|istruncated"
-    "|incompleteresults|exceededtransferlimit",
+    "more": f"hasmore(pages?|{_THINGS})?|more(pages|{_THINGS})(available|incollection)?|moreavailable|hasnext(page)?"
+    "|istruncated|incompleteresults|exceededtransferlimit",
     "last": "islast(page)?|endofstream",
-    "pointer": "(odata)?next((page|records)?(url|uri|link|href|token|cursor|offset|marker|key)|page(number)?)"
-    "|(ms)?continuation(token)?|lastevaluatedkey|sforcelocator",
-    "total": f"total(count|size|available|{_THINGS}(count)?)|(odata|{_THINGS})count|{_THINGS}total|numfound|nbhits",
+    "pointer": "(odata)?next((page|records)?(url|uri|link|href|path|token|cursor|offset|start|marker|key)"
+    "|page(number|id)?)|(ms)?continuation(token)?|lastevaluatedkey|sforcelocator",
+    "total": f"total(count|size|available|matches|(num|numberof)?{_THINGS}(count)?)|(odata|{_THINGS})count"
+    f"|{_THINGS}total|numberofresults|numfound|nbhits",
     "pages": "(total|num|nb|numberof)pages|(total)?pagecount|lastpage",
 }
 _VAGUE_NAMES = {
     "more": "more|truncated",
     "last": "done|last",
-    "pointer": "next|after|offset",
+    "pointer": "next|after|offset|cursor",
     "total": "total|records|results|hits|found",
     "count": "count",  # of the page, or of the list
     "pages": "pages",
 }
 _GROUP = re.compile(
     "(response|result|list|search)?(meta(data)?|info|paging|pagination|pager|page(info|details|meta(data)?|context)?"
-    "|links?|cursors?|navigation|results)"
+    "|links?|cursors?|navigation|results|additionaldata)"
 )
 _OF_PAGING = re.compile(
     "(current|per)?page(size|number|no)?|offset|limit|skip|start(at|index)|maxresults|totalsize|hasmore"
@@ -47,6 +48,7 @@ _OF_ENTITY = re.compile(
 )
 _QUANTITY = re.compile(".*(quantity|qty|units|hours|count)")
 _MONEY = re.compile(".*(amount|price|total|value|cost|rate|net|gross|pay|salary|cents)")
+_YES, _NO = ("1", "y", "yes"), ("0", "n", "no")
 _NUMERAL = re.compile(r"-?\d{1,30}(\.\d{1,30})?")
 
 
@@ -175,13 +177,17 @@ def _parsed(kind: str, name: str, value: Any, place: str) -> Iterator[tuple[str,
     if (truth := flag(value)) is not None:
         if kind in ("more", "last") or bare(name) in ("nextpage", "lastpage"):
             yield "more", Hint(truth == (kind in ("more", "pointer")), place)
-    elif kind == "more" and value in (0, 1, "0", "1"):
-        yield "more", Hint(value in (1, "1"), place)
+    elif kind == "more" or meaning(name, vague=False) == "last":  # `done` and `last` may hold other numbers
+        if type(value) in (int, str) and (answer := str(value).lower()) in _YES + _NO:
+            yield "more", Hint((answer in _YES) == (kind == "more"), place)
     elif kind == "pointer":
         is_position = bare(name) == "offset" and (type(value) is not str or value.isdecimal())
         is_filter = bare(name) == "after" and re.match(r"\d{4}-\d\d-\d\d", str(value))
+        # These mark a page's own ends, even on the last.
+        is_bookmark = place.endswith("cursors.after") or (bare(name) == "cursor" and type(value) is not str)
         parts = value.values() if type(value) is dict else [value]
-        if not (is_position or is_filter) and any(part and part not in ("0", "-1", -1, "null") for part in parts):
+        is_filled = any(part and part not in ("0", "-1", -1, "null") for part in parts)
+        if is_filled and not (is_position or is_filter or is_bookmark):
             yield kind, Hint(value, place)
     elif kind in ("total", "count", "pages"):
         number = value.get("value") if type(value) is dict and "relation" in value else value  # as Elasticsearch has it
