@@ -31,6 +31,7 @@ from console.common.validation import Code, Document, Name
 from console.connectors.egress_policy import check_host
 from console.connectors.schema import secrets_in
 from console.flows.errors import StepError
+from console.flows.fields import Kind, setting
 from console.flows.redaction import Redactor
 from console.flows.shared_state import SharedState
 
@@ -61,6 +62,15 @@ class ConnectionType(Document):
     type: str
     code: Code
     name: Name
+    max_runs: int | None = setting(
+        Kind.NUMBER,
+        "Most runs at a time",
+        "For a system that bears only so many at once. Further runs wait for their turn. If empty, there is no limit.",
+        default=None,
+        ge=1,
+        le=10_000,
+        advanced=True,
+    )
 
     _shared: SharedState = PrivateAttr()
 

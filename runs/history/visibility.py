@@ -8,6 +8,7 @@ from console.accounts.roles import Ability
 from console.connections import grants
 from runs import repeats
 from runs.models import Run
+from runs.runtimes import occupancy
 
 
 class VisibleRun(NamedTuple):
@@ -16,6 +17,7 @@ class VisibleRun(NamedTuple):
     run: Run
     has_values: bool
     made_good_by: int | None
+    wait: str  # why it is still queued, if that is for a connection
 
     @property
     def standing(self) -> str:
@@ -24,7 +26,7 @@ class VisibleRun(NamedTuple):
 
     @property
     def reason(self) -> str:
-        return (self.has_values and self.run.reason_detail) or self.run.reason
+        return self.wait or (self.has_values and self.run.reason_detail) or self.run.reason
 
     @property
     def steps(self) -> list[dict[str, Any]]:
@@ -36,9 +38,12 @@ class VisibleRun(NamedTuple):
 
 
 def shown_to(user: User, runs: Sequence[Run]) -> list[VisibleRun]:
-    made_good = repeats.made_good_by(runs)
+    made_good, waits = repeats.made_good_by(runs), occupancy.waits_of(runs)
     if not user.may(Ability.SEE_VALUES):
-        return [VisibleRun(run, False, made_good.get(run.pk)) for run in runs]
+        return [VisibleRun(run, False, made_good.get(run.pk), waits.get(run.pk, "")) for run in runs]
     used: dict[int, list[str]] = {run.pk: run.version.connections if run.version else [] for run in runs}
     loaded = grants.load({code for codes in used.values() for code in codes})
-    return [VisibleRun(run, not grants.denied(user, used[run.pk], loaded), made_good.get(run.pk)) for run in runs]
+    return [
+        VisibleRun(run, not grants.denied(user, used[run.pk], loaded), made_good.get(run.pk), waits.get(run.pk, ""))
+        for run in runs
+    ]

@@ -8,6 +8,7 @@ from django.db.models import Count, Min, Sum
 from console.runtimes import Runtime
 from runs.models import Run, Status, Worker
 from runs.runtimes.models import Hold
+from runs.runtimes.occupancy import Occupancy, needing
 
 
 @dataclass
@@ -23,7 +24,7 @@ class Workload:
 
 
 def of_all() -> dict[str, Workload]:
-    """By the runtime's code. Five queries, however many runtimes and runs there are."""
+    """By the runtime's code. Five queries, and a few more for each runtime that has queued runs."""
     found = {runtime.code: Workload(runtime) for runtime in Runtime.objects.order_by("id")}
     holds = {hold.runtime_id: hold for hold in Hold.objects.on().select_related("runtime")}
     workers = Worker.objects.living().values("runtime__code").annotate(count=Count("id"), total=Sum("slots"))
@@ -36,4 +37,7 @@ def of_all() -> dict[str, Workload]:
         load.hold, load.busy = holds.get(load.runtime.pk), busy.get(code, 0)
         load.workers, load.slots = staffing.get(code, (0, 0))
         load.queued, load.first_queued, load.oldest_queued_at = backlogs.get(code, (0, None, None))
+        if load.queued and (full := Occupancy(load.runtime).waits()):
+            able = Run.objects.filter(status=Status.QUEUED, runtime_code=code).exclude(needing(full))
+            load.first_queued = able.order_by("id").values_list("id", flat=True).first()
     return found

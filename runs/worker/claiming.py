@@ -23,6 +23,7 @@ from runs.policies import run_as
 from runs.policies.skip_reasons import SkipReason
 from runs.runtimes import clock
 from runs.runtimes.models import Hold
+from runs.runtimes.occupancy import Occupancy, needing
 from runs.worker.control import Lease, RunControl
 from runs.worker.job import Job
 from schedules.models import Schedule
@@ -38,7 +39,7 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, limit: int) -> list[J
     """The oldest queued runs of the runtime, now running. It waits for no lock, and so can't deadlock."""
     if not clock.watch.read().is_trusted:
         return []
-    runs, locked = _take(runtime_code, limit)
+    runs, locked = _take(runtime_code, worker_id, limit)
     if not locked:
         return []
     runtime = next(iter(locked.values())).runtime
@@ -50,7 +51,6 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, limit: int) -> list[J
 
     jobs, skipped = [], []
     for run in runs:
-        # Deactivating aborts the runs that have not begun, so a queued run's deployment has a version.
         if not (deployment := locked.get(run.deployment_id or 0)) or not (version := deployment.version):
             continue
         why_not = run_as.skip_reason(users.get(run.run_as_id or 0), run.run_as_name, version.connections, connections)
@@ -74,26 +74,47 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, limit: int) -> list[J
     return jobs
 
 
-def _take(runtime_code: str, limit: int) -> tuple[list[Run], dict[int, Deployment]]:
-    """Queued runs, with their deployments locked. It looks past any whose deployment someone else has locked."""
+def _take(runtime_code: str, worker_id: int, limit: int) -> tuple[list[Run], dict[int, Deployment]]:
+    """Queued runs, with their deployments locked.
+
+    It looks past any whose deployment someone else has locked, or that needs a connection with no room.
+    """
     runs: list[Run] = []
-    locked: dict[int, Deployment] = {}
+    taken: dict[int, Deployment] = {}
+    occupancy: Occupancy | None = None
+    full: set[str] = set()
     after = 0
     while wanted := limit - len(runs):
-        found = _oldest_queued(runtime_code, timezone.now(), after, limit=wanted)
-        locked |= deployments.lock_all((run.deployment_id or 0 for run in found), skip_locked=True)
-        runs += [run for run in found if run.deployment_id in locked]
+        if full:
+            found = list(_queued(runtime_code, timezone.now(), after).exclude(needing(full))[:wanted])
+        else:
+            found = _oldest_queued(runtime_code, timezone.now(), after, limit=wanted)
+        locked = deployments.lock_all((run.deployment_id or 0 for run in found), skip_locked=True)
+        for run in found:
+            # Deactivating aborts the runs that have not begun, so a queued run's deployment has a version.
+            if not (deployment := locked.get(run.deployment_id or 0)) or not deployment.version:
+                continue
+            occupancy = occupancy or Occupancy(deployment.runtime, claiming=True)
+            if lacking := occupancy.admit(worker_id, deployment.version.connections):
+                full |= lacking
+            else:
+                runs.append(run)
+                taken.setdefault(deployment.pk, deployment)
         if len(found) < wanted:
             break
         after = found[-1].pk
-    return runs, locked
+    return runs, taken
+
+
+def _queued(runtime_code: Any, now: Any, after: Any) -> QuerySet[Run]:
+    is_held = Exists(Hold.objects.lasting_beyond(now).filter(runtime_code=runtime_code))
+    queued = Run.objects.filter(~is_held, status=Status.QUEUED, runtime_code=runtime_code, id__gt=after)
+    return queued.order_by("id").select_for_update(no_key=True, skip_locked=True, of=["self"])
 
 
 @compiled_query
 def _oldest_queued(runtime_code: Any, now: Any, after: Any, *, limit: int) -> QuerySet[Run]:
-    is_held = Exists(Hold.objects.lasting_beyond(now).filter(runtime_code=runtime_code))
-    queued = Run.objects.filter(~is_held, status=Status.QUEUED, runtime_code=runtime_code, id__gt=after)
-    return queued.order_by("id").select_for_update(no_key=True, skip_locked=True)[:limit]
+    return _queued(runtime_code, now, after)[:limit]
 
 
 @compiled_query
