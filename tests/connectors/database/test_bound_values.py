@@ -55,6 +55,19 @@ def test_a_number_matches_only_text_that_reads_as_it(ids, erp):
 
 
 @only("mysql")
+@pytest.mark.parametrize("where", ["trim(code) = :v", "upper(code) in (:v)", "(id, code) = (0, :v)"])
+def test_nor_is_text_in_a_formula_taken_for_a_number(ids, erp, where):
+    for columns in ("id", "cast(id as float) as id"):
+        with pytest.raises(StepError, match="take text for a number"):
+            erp.query(f"select {columns} from t where {where}", v=0)
+    with pytest.raises(StepError, match="take text for a number"):
+        erp.execute(f"delete from t where {where}", v=0)
+    assert ids(where, v="0") == []
+    assert ids(":v = '' or :v = 'all' or id = :v", v=2) == [2]
+    assert ids("id >= :v and cast(code as unsigned) >= 0", v=0) == [0, 1, 2]
+
+
+@only("mysql")
 def test_a_long_number_matches_no_neighbour(sql, erp):
     sql("create table t (code varchar(20))")
     sql("insert into t values ('90071992547409920'), ('90071992547409921')")

@@ -29,7 +29,7 @@ from console.connectors.database.reading import Convert
 from console.connectors.database.server import SERVER_TIME, shut_down_socket, unwrap
 from console.flows.errors import StepError
 from console.flows.records.batches import Batch
-from console.flows.records.values import types_in
+from console.flows.records.values import NUMBERS, types_in
 from console.flows.sql.database import Column, Kind
 from console.flows.sql.sqltext import Statement
 
@@ -47,6 +47,7 @@ _CALENDAR = {
     *("timestampdiff", "to_days", "week", "weekday", "weekofyear", "year", "yearweek"),
 }
 _DATE_IN_STRING = re.compile(r"['\"]\d{4}-\d")
+_GUESSED = re.compile("Truncated incorrect (?:DOUBLE|DECIMAL) value: (.*)", re.DOTALL)
 _NO_DATE = re.compile(r"0000-00-00[ 0:.]*")
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(["tinyint", "smallint", "mediumint", "int", "bigint"], "integer"),
@@ -176,8 +177,24 @@ class MySQL(FixedOffsetDriver):
             }
             try:
                 yield cursor, [readers.get(column[1]) for column in cursor.description or ()]
+                if not types_in(values).isdisjoint(NUMBERS) and not self.raw._result.unbuffered_active:
+                    self._refuse_guessed_numbers(statement)
             finally:
                 self._abandon(cursor)
+
+    def _refuse_guessed_numbers(self, statement: Statement) -> None:
+        """Beside a number, text counts as the number that it starts with, or as 0. The server only warns of it.
+
+        A plain column is guarded beforehand. This catches the rest, such as `trim(code) = 0`. Text that the SQL
+        itself holds is meant, as in `:id = 'all' or id = :id`.
+        """
+        warnings = self.raw.show_warnings() if self.raw._result.warning_count else ()
+        guessed = [found[1] for _, _, text in warnings if (found := _GUESSED.match(text))]
+        if not all(text in "".join(statement.pieces) for text in guessed):
+            raise StepError(
+                "The SQL makes the database take text for a number that it is not, which would match the wrong rows. "
+                "Compare text with text: convert the value with | text."
+            )
 
     def _abandon(self, cursor: Any) -> None:
         with suppress(pymysql.Error, OSError):
@@ -211,7 +228,9 @@ class MySQL(FixedOffsetDriver):
         values = self._in_session(statement, values)
         # Closing reads a procedure's further results, among which its error may be.
         with closing(self.run(self.render(statement), values)) as cursor:
-            return 0 if cursor.description else int(cursor.rowcount)
+            changed = 0 if cursor.description else int(cursor.rowcount)
+        self._refuse_guessed_numbers(statement)
+        return changed
 
     def prepare_target(self, table: str, key: list[str]) -> None:
         super().prepare_target(table, key)
