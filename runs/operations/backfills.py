@@ -10,7 +10,6 @@ from zoneinfo import ZoneInfo
 
 from django.db import transaction
 from django.db.models import Count
-from django.utils import timezone
 
 from console.accounts.models import User
 from console.audit import trail
@@ -24,6 +23,7 @@ from console.integrations.models import Deployment
 from runs.lifecycle import creation, status
 from runs.models import LIVE, Backfill, Trigger
 from runs.operations.backfill_times import reaching_back
+from runs.runtimes import clock
 from schedules import revisions
 from schedules.models import Revision
 from schedules.recurrence.timetable import Timetable
@@ -57,7 +57,7 @@ def plan(deployment: Deployment, period: Period) -> Plan:
     revision = revisions.required(revisions.schedule_of(deployment)).revision
     if period.since < EPOCH:
         raise Invalid.at("since", "This can't be before 1970.")
-    if not period.since <= period.until <= timezone.now():
+    if not period.since <= period.until <= clock.require_trusted():
         raise Invalid.at("until", "This must be in the past, and not before the period's start.")
     timetable = _timetable(revision, period.since)
     within = takewhile(lambda time: time <= period.until, timetable.times_from(period.since))

@@ -126,6 +126,8 @@ def test_30_days_fast_for_8_seconds_changes_nothing(machine, engine, api, admin,
     assert monthly.run(queued)["status"] == "queued"
     for action in ("runs", "schedule/stop", "schedule/pause"):
         assert "is not believed yet" in minutely.post(action, status=409)["detail"]
+    coming = {"since": at("09:00"), "until": at("10:00")}
+    assert "is not believed yet" in minutely.post("backfills", coming, status=409)["detail"]
     machine.sleep(timedelta(seconds=8))
     machine.set_clock()
     machine.run(2)
@@ -134,6 +136,26 @@ def test_30_days_fast_for_8_seconds_changes_nothing(machine, engine, api, admin,
     assert minutely.history() == [f"08:0{minute} succeeded" for minute in range(5)]
     assert flaky.history() == ["submit failed", "retry failed"]
     assert "The clock" not in dashboard(admin)
+    assert faults() == []
+
+
+@pytest.mark.parametrize("wrong_by", [MONTH, -MONTH])
+def test_abort_locking_a_user_and_pause_all_work_under_any_clock(machine, api, wrong_by):
+    feed = started(Api(add_user("dev", Role.DEVELOPER)), "FEED", ical("FREQ=MINUTELY;INTERVAL=1"))
+    machine.run()
+    queued = feed.submit()
+    machine.set_clock(wrong_by)
+    api.post(f"/runs/{queued}/abort")
+    api.patch("/users/dev", {"locked": True})
+    api.post("/runtimes/default/pause", {"reason": "Odd times"})
+    machine.put_right()
+    api.post("/runtimes/default/resume")
+    machine.run(1)
+    assert [run["cause"] or run["status"] for run in api.get("/runs")["items"]] == [
+        "user_locked",
+        "aborted",
+        "succeeded",
+    ]
     assert faults() == []
 
 
