@@ -2,7 +2,7 @@ from io import StringIO
 
 import pytest
 from django.core.management import call_command
-from django.db import transaction
+from django.db import connection, transaction
 
 from console.accounts.roles import Role
 from console.common.errors import Conflict
@@ -35,7 +35,8 @@ def numbered_as_before(db):
     """No rollback takes a PostgreSQL sequence back."""
     given = highest_id_given(Run)
     yield
-    restoring._number_runs_from(given + 2)
+    if connection.vendor == "postgresql":
+        restoring._number_runs_from(given + 2)
 
 
 @pytest.fixture
