@@ -25,7 +25,7 @@ class Ability(TextChoices):
     SEE_VALUES = "see_values", "see the values in records"
     MONITOR = "monitor", "see worker health and metrics"
     AUDIT = "audit", "export run history, and see the audit trail and reports"
-    ADMINISTER = "administer", "manage users, connections, runtimes and settings, and run as another user"
+    ADMINISTER = "administer", "manage users, connections, runtimes, settings and the clock, and run as another user"
 
 
 HOLDERS: dict[Ability, set[Role]] = {

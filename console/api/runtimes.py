@@ -46,6 +46,7 @@ class RepeatOut(Schema):
     runtime: str = Field(validation_alias="deployment.runtime.code")
     due_times: int
     unfinished_runs: int
+    failed_records: int
     watermarks: dict[str, Any]
     keeps_memory: bool
 

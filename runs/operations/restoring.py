@@ -1,7 +1,7 @@
 """What follows a restore. The database knows nothing of the runs since its backup, but the outside world does."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ from console.integrations import deployments, parameters
 from console.integrations.models import Deployment
 from console.integrations.programs import programs_of
 from console.runtimes import Runtime
+from runs.failed_records.models import UNSETTLED, FailedRecord
 from runs.models import LIVE, Run
 from runs.runtimes import clock
 from runs.runtimes.models import ClockRecord, Hold
@@ -41,6 +42,7 @@ class Repeat(NamedTuple):
     deployment: Deployment
     due_times: int  # between the backup and the restore
     unfinished_runs: int  # in the backup, and still to run or to be retried
+    failed_records: int  # unsettled in the backup, though they may have been delivered since
     watermarks: dict[str, Any]  # and any other value that runs move on, such as a batch number
     keeps_memory: bool  # which lacks the records and files that were taken since
 
@@ -85,14 +87,16 @@ def _repeats(active: Sequence[Deployment], restore: Restore) -> list[Repeat]:
     }
     live = Run.objects.filter(deployment__in=active, status__in=LIVE, created_at__lte=restore.restored_at)
     unfinished = dict(live.values_list("deployment").annotate(Count("id")))
+    items = FailedRecord.objects.filter(deployment__in=active, state__in=UNSETTLED, created_at__lte=restore.restored_at)
+    failed = dict(items.values_list("deployment").annotate(Count("id")))
     return [
-        Repeat(each, due.get(each.pk, 0), unfinished.get(each.pk, 0), *_state(each, programs[each.version_id or 0]))
+        Repeat(each, due.get(each.pk, 0), unfinished.get(each.pk, 0), failed.get(each.pk, 0), *_state(each, programs))
         for each in active
     ]
 
 
-def _state(deployment: Deployment, program: Program | Invalid) -> tuple[dict[str, Any], bool]:
-    if isinstance(program, Invalid):
+def _state(deployment: Deployment, programs: Mapping[int, Program | Invalid]) -> tuple[dict[str, Any], bool]:
+    if isinstance(program := programs[deployment.version_id or 0], Invalid):
         return {}, False
     values = parameters.current(deployment)
     moved = {step.parameter: values[step.parameter] for step in program.steps if isinstance(step, Assign)}

@@ -24,6 +24,7 @@ from runs.alerts.models import Alert, Episode, Rule
 from runs.failed_records import pruning as failed_records
 from runs.models import Backfill, Payload, Run
 from runs.runtimes import clock
+from runs.runtimes.models import ClockRecord
 from runs.seals import sealing
 from schedules.models import Schedule
 
@@ -79,7 +80,11 @@ def _prune_runs() -> Iterator[None]:
         before = _days_ago("run_days").replace(hour=0, minute=0, second=0, microsecond=0)
         stretch = Run.objects.filter(pk__range=(ids[0], ids[-1]))
         if not stretch.filter(created_at__lt=before).exists():
-            return
+            # Runs that a wrong clock dated too late must not shelter those that came after them.
+            if not (past := ClockRecord.objects.filter(rewound_through__gt=after).first()):
+                return
+            after = past.rewound_through
+            continue
         # A skipped entry "finishes" when it is made, and goes on growing for as long as it is open.
         over = stretch.filter(finished_at__lt=before).exclude(last_due_at__gte=before)
         open_entries = Schedule.objects.exclude(open_entry=None).values("open_entry")

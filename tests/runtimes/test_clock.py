@@ -204,10 +204,11 @@ def test_a_scheduler_that_is_ahead_stands_by_while_another_has_the_old_time(mach
     assert float(api.get("/clock")["error_seconds"]) == pytest.approx(MONTH.total_seconds(), abs=60)
 
 
-def test_a_clock_that_goes_back_for_a_while_needs_no_repair(machine, api, minutely):
+def test_a_clock_that_goes_back_for_a_while_needs_no_repair(machine, api, admin, minutely):
     machine.run(1)
     machine.set_clock(-MONTH)
     machine.run(1)
+    assert "Nothing needs attention" not in dashboard(admin)
     assert "30 days behind" in minutely.post("runs", status=409)["detail"]
     machine.put_right()
     assert minutely.history() == ["08:00 succeeded", "08:01 succeeded", "08:02 succeeded"]
@@ -339,6 +340,15 @@ def test_a_clock_that_keeps_jumping_carries_pruning_nowhere(machine):
         machine.run(5)
     assert clock.watch.read().is_trusted
     assert clock.pruning_time() < at("09:00")
+
+
+def test_misdated_runs_do_not_stop_the_pruning_of_later_ones(machine, monkeypatch):
+    monkeypatch.setattr(retention, "BATCH", 2)
+    ended = [at("08:00", days) for days in (90, 90, 90, -500, -500, -500, -1)]
+    runs = Run.objects.bulk_create(Run(status="failed", event_time=t, created_at=t, finished_at=t) for t in ended)
+    ClockRecord.objects.update(rewound_through=runs[2].pk)
+    list(retention.prune())
+    assert list(Run.objects.order_by("id")) == [*runs[:3], runs[-1]]
 
 
 def test_pruning_makes_up_for_a_weekend(machine):

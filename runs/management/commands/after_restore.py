@@ -39,6 +39,8 @@ def _risks(repeat: Repeat) -> Iterator[str]:
         yield f"{counted(repeat.due_times, 'due time')} since"
     if repeat.unfinished_runs:
         yield counted(repeat.unfinished_runs, "unfinished run")
+    if repeat.failed_records:
+        yield f"{counted(repeat.failed_records, 'failed record')} that may have been delivered since"
     yield from (f"starts from {name} = {as_text(value)}" for name, value in repeat.watermarks.items())
     if repeat.keeps_memory:
         yield "has forgotten the records and files that it took since"
