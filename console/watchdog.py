@@ -28,6 +28,7 @@ class Watchdog:
     def check(self) -> tuple[str, int]:
         """The part that has gone longest without a beat, and for how many checks."""
         frames = sys._current_frames()
+        del frames[get_ident()]  # or this frame and the others, with all their data, would be in a reference cycle
         for part in {*self._threads, *list(_beats)}:
             if threads := _beats.pop(part, None):
                 self._threads[part] = threads

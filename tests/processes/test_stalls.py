@@ -1,8 +1,10 @@
 """`serve` restarts a part that has stopped making progress, and no other."""
 
+import gc
 import os
 import signal
 import sqlite3
+import weakref
 from contextlib import closing
 from threading import Event, Thread
 
@@ -51,6 +53,26 @@ def test_a_loop_that_waits_for_the_database_is_not_stuck(dog, tmp_path, django_d
         assert thread.is_alive()
         migration.rollback()
         thread.join()
+
+
+def test_a_check_keeps_nothing_that_another_thread_was_working_on(dog):
+    held, freed = [], Event()
+
+    def work():
+        held.append(weakref.ref(batch := set()))
+        freed.wait()
+        return len(batch)
+
+    thread = loop(work)
+    eventually(lambda: held)
+    gc.disable()
+    try:
+        dog.check()
+        freed.set()
+        thread.join()
+        assert held[0]() is None
+    finally:
+        gc.enable()
 
 
 def test_silence_counts_only_after_the_first_report_and_by_ticks():
