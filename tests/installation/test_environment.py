@@ -12,6 +12,7 @@ READERS = {
     "TICKWELL_DATABASE_URL": lambda: environment.database(Path()),
     "TICKWELL_BROKER_URL": environment.broker_url,
     "TICKWELL_LEASE_SECONDS": lambda: environment.seconds("TICKWELL_LEASE_SECONDS", usually=30),
+    "TICKWELL_STALL_SECONDS": lambda: environment.seconds("TICKWELL_STALL_SECONDS", usually=60),
     "TICKWELL_LOG_LEVEL": environment.log_level,
     "TICKWELL_TRUSTED_PROXIES": environment.trusted_proxies,
     "TICKWELL_SECRET_KEY": lambda: environment.keys("TICKWELL_SECRET_KEY", Path()),
