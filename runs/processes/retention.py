@@ -17,6 +17,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from console.audit import retention_cutoff
 from console.common import wal
+from console.connections.pruning import spent_texts
 from console.installation.models import Installation
 from console.integrations.models import Deployment, ParameterChange
 from runs.alerts import streaks
@@ -44,6 +45,7 @@ def prune() -> Iterator[None]:
     yield from _prune_alerts()
     yield from sealing.drop_spent_seals()
     yield from _in_batches(Backfill.objects.exclude(Exists(Run.objects.filter(backfill=OuterRef("pk")))))
+    yield from _in_batches(spent_texts())
     yield from _in_batches(Session.objects.filter(expire_date__lt=now))
     yield from _in_batches(AccessAttempt.objects.filter(attempt_time__lt=now - settings.AXES_COOLOFF_TIME))
 

@@ -20,7 +20,6 @@ from console.flows.errors import RecordError, StepError, UnknownOutcome
 from console.flows.host import Control
 from console.flows.redaction import DISTINCTIVE, Redactor
 from console.flows.web import (
-    ArrivedUnread,
     Call,
     Delivery,
     Doubtful,
@@ -161,7 +160,7 @@ class Client:
             if _is_safe(call):
                 raise
             named = error.within("The request arrived, but its result could not be read")
-            raise ArrivedUnread(named.message, detail=named.detail, connection=named.connection) from None
+            raise Unanswered(named.message, detail=named.detail, connection=named.connection) from None
 
     def _send_with_retries(self, call: Call, url: str, delivery: Delivery, control: Control) -> RawResponse:
         """The first response that is a success or a redirect."""

@@ -1,7 +1,8 @@
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
-from functools import partial
-from itertools import chain, islice
+from functools import cached_property, partial
+from itertools import chain
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator
@@ -13,7 +14,7 @@ from console.flows.errors import RecordError, StepError
 from console.flows.execution.unmatched import CHOICES, SETTING, IfMissing, handle_unmatched
 from console.flows.fields import FieldName, FormField, Kind, OnError, SourceId, setting
 from console.flows.formats.registry import LABELS, FormatReader, ReplyFormat
-from console.flows.records.batches import Batch, Column, MemoryKeys, Objects, Origins, batched
+from console.flows.records.batches import Batch, Column, Objects, Origins, batched
 from console.flows.records.portions import portions
 from console.flows.records.schemas import UNKNOWN, Schema, Schemas
 from console.flows.records.store import Records
@@ -21,20 +22,20 @@ from console.flows.records.values import Record, is_empty
 from console.flows.redaction import require_data_intact
 from console.flows.step import Category, Step, row_fields
 from console.flows.templates import Predicate, Template, Value
-from console.flows.web import READING, Call, Doubtful, Web, header_name, path_fault, refusals, requests
+from console.flows.web import READING, Call, Reply, Web, header_name, path_fault, refusals, requests
 from console.flows.web.long_lists import parts_of
-from console.flows.web.merging import IfDifferent, merged
+from console.flows.web.merging import IfDifferent
 from console.flows.web.paging.inner_lists import InnerLists
 from console.flows.web.paging.reader import ListReader, check_is_whole
-from console.flows.web.paging.styles import Paging
+from console.flows.web.paging.styles import FirstPage, Paging
 from console.flows.web.reading import ReplyReading
+from console.flows.web.record_calls import RecordCalls
 from console.flows.web.replies import ReplyPage, page_of
 from console.flows.web.vendors import PRESETS
 
-DRY_RUN_CALLS = 5
 DRY_RUN_PAGES = 2  # the second shows whether the paging works
-MAX_DOUBTS = 5  # calls in a row that fail in a way that may be the server's fault
-SENT = "Sent {records} to a web service"
+MAX_PARALLEL = 64
+PARALLEL_READS = 8
 
 Method = Annotated[
     Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"],
@@ -66,6 +67,14 @@ class Http(Step):
     )
     batch: int | None = setting(
         Kind.NUMBER, "Records in one call", "If given, they are called rows.", default=None, ge=1, le=100_000
+    )
+    parallel: int | None = setting(
+        Kind.NUMBER,
+        "Calls at once",
+        f"If empty, {PARALLEL_READS} for a GET or HEAD, and otherwise 1. Results keep the order of the records.",
+        default=None,
+        ge=1,
+        le=MAX_PARALLEL,
     )
     path: Template = setting(
         Kind.TEMPLATE, "Path", "What follows the connection's address.", default=Template(""), per_record=True
@@ -167,6 +176,10 @@ class Http(Step):
         return self.safe_to_repeat or self.method not in ("POST", "PATCH")
 
     @property
+    def calls_at_once(self) -> int:
+        return self.parallel or (1 if self.writes else PARALLEL_READS)
+
+    @property
     def record_key(self) -> Sequence[str]:
         """What goes into the address of the thing that it changes."""
         return row_fields([self.path, *self.query.values()]) if self.writes and self.method != "POST" else ()
@@ -188,7 +201,8 @@ class Http(Step):
             yield Problem("path", fault)
         if self.body and not self.writes:
             yield Problem("body", f"A {self.method} has no body. Choose another method, or use the query.")
-        for field, given in [("batch", self.batch), ("on_error", self.sets_aside), ("keep_fields", self.keep_fields)]:
+        for_records = {"batch": self.batch, "parallel": self.parallel, "keep_fields": self.keep_fields}
+        for field, given in (for_records | {"on_error": self.sets_aside}).items():
             if given and not self.source:
                 yield Problem(field, "This applies only when there are records to call for. Choose them.")
         if self.keep_fields and self.batch:
@@ -202,72 +216,70 @@ class Http(Step):
     def run(self, context: Context) -> Records:
         values = (vars(self.reading) if self.reading else {}) | {"records": self.records, "tell": context.say}
         reader = context.state["reader"] = FormatReader(context, values)
-        records = context.collect(
-            _batches(self._for_each(context)) if self.source else batched(self._exchange(context, self._call(context)))
-        )
-        if self.writes and not self.source:
-            context.wrote(records.count, "Sent a request to a web service")
-        return reader.finish(records)
+        return reader.finish(self._call_for_each(context) if self.source else self._call_once(context))
 
-    def _for_each(self, context: Context) -> Iterator[tuple[Record, MemoryKeys]]:
-        """A fault that may be the server's is blamed on the record only while other records get through."""
-        assert self.source
-        doubts: list[StepError] = []
-        any_passed = False
+    def _call_for_each(self, context: Context) -> Records:
         if self.writes:
             context.count(0)
-        if context.limit and context.source(self.source).count > DRY_RUN_CALLS * (self.batch or 1):
-            context.result.partial = True
-        for batch in islice(context.batches(self.source, self.batch or 1), context.limit and DRY_RUN_CALLS):
-            memory_keys = () if self.batch else batch.memory_keys(0)
-            try:
-                count = yield from self._for_one(context, batch, memory_keys)
-            except refusals.PartlyRefused as refusal:
-                yield from ((record, ()) for record in refusal.accepted)
-                context.wrote(len(batch) - len(refusal.errors), SENT)
-                for index, fault in refusal.errors.items():
-                    context.reject(batch, index, fault)
-                doubts, any_passed = [], True
-            except RecordError as error:
-                if isinstance(error, Doubtful):
-                    doubts.append(error)
-                if not self.sets_aside or len(doubts) == MAX_DOUBTS:
-                    raise error.within(_place(batch)) from None
-                for index in range(len(batch)):
-                    context.reject(batch, index, error)
-            except StepError as error:
-                raise error.within(_place(batch)) from None
-            else:
-                doubts, any_passed = [], True
-                if self.keep_fields and not count and self._keeps_unmatched(context, batch):
-                    yield batch.records()[0], memory_keys
-        if doubts and not any_passed:
-            raise doubts[0].within("No call succeeded")
+        with closing(RecordCalls(self, context)) as calls:
+            return context.collect(self._batches(calls.results()))
 
-    def _for_one(
-        self, context: Context, batch: Batch, memory_keys: MemoryKeys
-    ) -> Generator[tuple[Record, MemoryKeys], None, int]:
-        """Returns how many records came back."""
+    def _batches(self, results: Iterator[tuple[Record, Batch]]) -> Iterator[Batch]:
+        for some in portions((record, () if self.batch else batch.memory_keys(0)) for record, batch in results):
+            records, memory_keys = zip(*some, strict=True)
+            yield Objects(records, Origins(memory_keys=memory_keys))
+
+    def _call_once(self, context: Context) -> Records:
+        self.trace(context, call := self._call(context))
+        records = context.collect(batched(self.records_of(context, call)))
+        if self.writes:
+            context.wrote(records.count, "Sent a request to a web service")
+        return records
+
+    def call_for(self, context: Context, batch: Batch) -> Call:
         rows = batch.records()
-        call = self._call(context.having(rows=rows), rows) if self.batch else self._call(context.having(batch), rows[0])
-        replies, count = self._exchange(context, call, len(rows) if self.batch and self.writes else 0), 0
-        if self.writes:  # it is sent, whatever becomes of the reply
-            replies = iter(list(replies))
-            context.wrote(len(batch), SENT)
-        for record in replies:
-            count += 1
-            yield merged(rows[0], record, self.if_different) if self.keep_fields else record, memory_keys
-        return count
+        return self._call(context.having(rows=rows), rows) if self.batch else self._call(context.having(batch), rows[0])
 
-    def _keeps_unmatched(self, context: Context, one: Batch) -> bool:
+    def address_of(self, call: Call) -> Hashable:
+        """Calls with the same one keep their order. POSTs that all go to one place each make a thing of their own."""
+        if self.writes and self._path_varies:
+            return call.path.partition("?")[0]
+        return None if self.method == "POST" and not self._query_varies else (call.path, str(call.query))
+
+    @cached_property
+    def _path_varies(self) -> bool:
+        return self._varies([self.path]) and "{{" in self.path.source.partition("?")[0]
+
+    @cached_property
+    def _query_varies(self) -> bool:
+        return self._varies([self.path, *self.query.values()])
+
+    def _varies(self, templates: Iterable[Template]) -> bool:
+        return any(path[0] in self.record_names for template in templates for path in template.uses)
+
+    def first_page(self, call: Call) -> Call:
+        return call if self.paging is None or isinstance(self.paging, FirstPage) else self.paging.first(call)
+
+    def trace(self, context: Context, call: Call) -> None:
+        context.trace({"method": call.method, "path": call.path, "query": call.query, "body": call.body.decode()})
+
+    def keeps_unmatched(self, context: Context, one: Batch) -> bool:
         """Only a GET or a POST can be a search. Any other call has done its work, whatever came back."""
         if self.method not in ("GET", "POST") and not self.if_missing:
             return True
         fault = RecordError(f"The service found nothing for it. {SETTING}")
         return handle_unmatched(context, self.if_missing, one, [0], lambda _: fault)
 
-    def _exchange(self, context: Context, call: Call, batch_size: int = 0) -> Iterator[Record]:
-        fetch = partial(self._fetch, context, batch_size)
+    def records_of(
+        self, context: Context, call: Call, reply: Reply | None = None, batch_size: int = 0
+    ) -> Iterator[Record]:
+        """Makes the call, and those for further pages. `reply` is that to the first, if it has been made."""
+        in_hand = [reply] if reply else []
+
+        def fetch(call: Call) -> ReplyPage:
+            web: Web = context.connect(self.connection)
+            return self._page(context, call, in_hand.pop() if in_hand else web.call(call, context.control), batch_size)
+
         may_list = self.method in ("GET", "POST") and not batch_size
         if self.paging:
             listing = ListReader(call, fetch, context.control, context.limit and DRY_RUN_PAGES)
@@ -286,9 +298,7 @@ class Http(Step):
                 inner_lists.complete(rows)
             yield from rows.records
 
-    def _fetch(self, context: Context, batch_size: int, call: Call) -> ReplyPage:
-        web: Web = context.connect(self.connection)
-        reply = web.call(call, context.control)
+    def _page(self, context: Context, call: Call, reply: Reply, batch_size: int) -> ReplyPage:
         page = page_of(reply, call, self.format, self.records.strip(), context.state["reader"])
         if page.reply.had_secrets and (not self.writes or self._may_search):
             require_data_intact(list(page.records))
@@ -326,15 +336,4 @@ class Http(Step):
             body, headers["Content-Type"] = requests.body_of(self.body, context, stated)
         elif subject is not None and self.method in ("POST", "PUT", "PATCH"):
             body, headers["Content-Type"] = requests.whole_body(subject, stated)
-        context.trace({"method": self.method, "path": path, "query": query, "body": body})
         return Call(self.method, path, query, headers, body.encode(), self.timeout, self.safe_to_repeat)
-
-
-def _batches(replies: Iterator[tuple[Record, MemoryKeys]]) -> Iterator[Batch]:
-    for some in portions(replies):
-        records, memory_keys = zip(*some, strict=True)
-        yield Objects(records, Origins(memory_keys=memory_keys))
-
-
-def _place(batch: Batch) -> str:
-    return batch.place(0) + (f" and the {len(batch) - 1:,} after it" if len(batch) > 1 else "")

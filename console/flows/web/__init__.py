@@ -89,15 +89,11 @@ class Unavailable(StepError):
 
 
 class Unanswered(UnknownOutcome, Doubtful):
-    """A write got no answer, or a 5xx. Others may still get through."""
+    """A write got a 5xx, or no answer that tells what became of it. Others may still get through."""
 
 
 class Unsettled(Unanswered):
     """Its idempotency key makes it safe to send again."""
-
-
-class ArrivedUnread(UnknownOutcome):
-    """A write was done, but its reply could not be had."""
 
 
 class Web(Protocol):

@@ -1,95 +1,196 @@
 """Makes several calls at once, and gives them back in their order."""
 
+from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from queue import SimpleQueue
-from typing import Generic, Protocol, TypeVar
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from enum import Enum, auto
+from queue import Empty, SimpleQueue
+from time import monotonic
+from typing import Generic, TypeVar
+
+from console.flows.host import Control, Halted
 
 AHEAD = 4  # times `parallel`: how far other calls go on while one is slow
-MAX_HELD_BYTES = 16_000_000  # of replies that wait for their turn. Larger ones make for fewer calls at once.
+MAX_HELD_BYTES = 16_000_000  # of requests and replies that wait for their turn. Larger ones make for fewer at once.
+SOON = 0.05  # seconds: calls that will start within this time are prepared together
 
 
-class Task(Protocol):
-    @property
-    def address(self) -> Hashable:
-        """Tasks with the same one go one after another. None stands for an address of its own."""
+class Stage(Enum):
+    WAITING = auto()
+    PREPARED = auto()
+    RUNNING = auto()
+    DONE = auto()
 
-    @property
-    def error(self) -> BaseException | None: ...
 
-    @property
-    def reply_bytes(self) -> int: ...
+@dataclass(eq=False, slots=True, kw_only=True)
+class Task:
+    address: Hashable = None  # tasks with the same one go one after another. None is an address of its own.
+    stage: Stage = Stage.WAITING  # one that needs no call is DONE from the start
+    error: BaseException | None = None
+    size: int = 0  # in bytes
 
 
 T = TypeVar("T", bound=Task)
 
 
-class Dispatcher(Generic[T]):
-    """Only the thread that iterates starts anything. After a failure it starts nothing later until that failure has
-    been given back, since the step may then end.
+class Dispatcher(ABC, Generic[T]):
+    """Only `perform` runs in other threads. After a failure no later task starts until that failure has been given
+    back, since the step may then end.
     """
 
-    def __init__(self, perform: Callable[[T], None], parallel: int) -> None:
-        """`perform` never raises: it leaves that in the task's `error`."""
-        self._perform, self._parallel = perform, parallel
+    def __init__(self, parallel: int, control: Control) -> None:
+        self._parallel, self._control = parallel, _Closable(control)
         self._pool = ThreadPoolExecutor(parallel, "call")
-        self._window: deque[T] = deque()
-        self._running: set[T] = set()
-        self._done: set[T] = set()
+        self._coming: Iterator[T] = iter(())
+        self._window: deque[T] = deque()  # taken, and not yet given back
         self._finished: SimpleQueue[T] = SimpleQueue()
+        self._running = 0
         self._largest = 1
+        self._recent: deque[float] = deque()  # when the latest tasks finished, by `_clock`
+        self._seconds_preparing = 0.0
 
-    def run(self, tasks: Iterable[T]) -> Iterator[T]:
-        if self._parallel == 1:
-            for task in tasks:
-                self._perform(task)
-                yield task
-            return
-        coming = iter(tasks)
-        while self._start(coming):
-            if self._window[0] not in self._done:
-                self._note(self._finished.get())
-            while not self._finished.empty():
-                self._note(self._finished.get())
-            while self._window and self._window[0] in self._done:
-                self._done.remove(self._window[0])
+    @abstractmethod
+    def prepare(self, tasks: Sequence[T]) -> None:
+        """These are about to start."""
+
+    @abstractmethod
+    def perform(self, task: T, control: Control) -> None:
+        """What it raises is left in the task's `error`."""
+
+    @abstractmethod
+    def settle(self, task: T) -> None:
+        """As soon as it has been performed, in or out of turn. It may set the task's `error`, but not raise."""
+
+    @abstractmethod
+    def idle(self) -> None:
+        """Nothing has finished for a while."""
+
+    def in_order(self, tasks: Iterable[T]) -> Iterator[T]:
+        self._coming = iter(tasks)
+        while first := self._at(0):
+            if first.stage is Stage.DONE:
                 yield self._window.popleft()
+            else:
+                self._start(self._startable())
+                self._await_some()
 
-    def close(self) -> list[T]:
-        """Waits for the tasks that are under way. Returns all that were performed and not given back."""
+    def finish(self) -> list[T]:
+        """Lets the calls that have left end, and no other leave. Returns the tasks that were not given back."""
+        self._control.is_closed = True
         self._pool.shutdown()
-        return [task for task in self._window if task in self._running or task in self._done]
+        self._settle_finished()
+        return list(self._window)
 
-    def _start(self, coming: Iterator[T]) -> bool:
-        """Starts all that may start. Returns whether any task is left."""
-        room = max(1, min(AHEAD * self._parallel, MAX_HELD_BYTES // self._largest))
-        taken: set[Hashable] = set()
-        position = 0
-        while len(self._running) < self._parallel and position < room:
-            if position == len(self._window):
-                if (following := next(coming, None)) is None:
-                    break
-                self._window.append(following)
-            task = self._window[position]
-            position += 1
-            if task not in self._done:
-                if task not in self._running and task.address not in taken:
-                    self._running.add(task)
-                    self._pool.submit(self._work, task)
-                if task.address is not None:
-                    taken.add(task.address)
-            if task.error:
+    def _at(self, position: int) -> T | None:
+        if position == len(self._window):
+            if position * self._largest > MAX_HELD_BYTES or (task := next(self._coming, None)) is None:
+                return None
+            self._window.append(task)
+            self._largest = max(self._largest, task.size)
+        return self._window[position]
+
+    def _ahead(self, most: int) -> Iterator[T]:
+        for position in range(most):
+            if (task := self._at(position)) is None or task.error:
+                return
+            yield task
+
+    def _startable(self) -> list[T]:
+        found: list[T] = []
+        busy: set[Hashable] = set()
+        for task in self._ahead(AHEAD * self._parallel):
+            if task.stage is Stage.DONE:
+                continue
+            if task.stage is not Stage.RUNNING and (task.address is None or task.address not in busy):
+                found.append(task)
+            if self._running + len(found) == self._parallel:
                 break
-        return bool(self._window)
+            busy.add(task.address)
+        return found
+
+    def _start(self, tasks: list[T]) -> None:
+        if due := [task for task in tasks if task.stage is Stage.WAITING]:
+            self._prepare(due)
+        for task in tasks:
+            task.stage = Stage.RUNNING
+            self._running += 1
+            if self._parallel == 1:
+                self._work(task)
+            else:
+                self._pool.submit(self._work, task)
+
+    def _prepare(self, due: list[T]) -> None:
+        """With them go following ones, up to as many as have just finished within the time that counts as soon."""
+        wanted, group = len(self._recent), dict.fromkeys(due)
+        for task in self._ahead(len(self._window) + wanted):
+            if len(group) >= wanted:
+                break
+            if task.stage is Stage.WAITING:
+                group[task] = None
+        began = monotonic()
+        self.prepare(list(group))
+        self._seconds_preparing += monotonic() - began
+        for task in group:
+            task.stage = Stage.PREPARED
+
+    def _clock(self) -> float:
+        """It stands still while tasks are prepared, or a slow disk would make for ever smaller groups."""
+        return monotonic() - self._seconds_preparing
 
     def _work(self, task: T) -> None:
         try:
-            self._perform(task)
-        finally:
-            self._finished.put(task)
+            self.perform(task, self._control)
+        except BaseException as error:
+            task.error = error
+        self._finished.put(task)
 
-    def _note(self, task: T) -> None:
-        self._running.remove(task)
-        self._done.add(task)
-        self._largest = max(self._largest, task.reply_bytes)
+    def _await_some(self) -> None:
+        try:
+            task = self._finished.get(timeout=SOON)
+        except Empty:
+            self.idle()
+            task = self._finished.get()
+        self._settle(task)
+        self._settle_finished()
+
+    def _settle_finished(self) -> None:
+        while not self._finished.empty():
+            self._settle(self._finished.get())
+
+    def _settle(self, task: T) -> None:
+        task.stage = Stage.DONE
+        self._running -= 1
+        self._largest = max(self._largest, task.size)
+        self._recent.append(now := self._clock())
+        while self._recent[0] < now - SOON:
+            self._recent.popleft()
+        self.settle(task)
+
+
+class _Closable:
+    """The run's `Control`, which also halts calls that are between tries once the step has ended."""
+
+    def __init__(self, control: Control) -> None:
+        self._control, self.is_closed = control, False
+
+    def check(self) -> None:
+        self._control.check()
+        self._require_open()
+
+    def before_write(self) -> None:
+        self._control.before_write()
+        self._require_open()
+
+    def sleep(self, seconds: float) -> None:
+        self._require_open()
+        self._control.sleep(seconds)
+
+    def cancelling(self, cancel: Callable[[], None]) -> AbstractContextManager[None]:
+        return self._control.cancelling(cancel)
+
+    def _require_open(self) -> None:
+        if self.is_closed:
+            raise Halted

@@ -85,7 +85,8 @@ def test_a_post_that_never_left_has_a_known_outcome(bench_with):
         failure = bench.failure(ROWS, method="POST", on_error="set_aside")
     assert "refused the connection" in failure.message
     assert "unknown" not in failure.message
-    assert (failure.connection, len(bench.control.slept), bench.report.set_aside) == ("it", 2, 0)
+    assert (failure.connection, len(bench.control.slept)) == ("it", 2 * 5)
+    assert [each.fate for each in bench.host.failed_records.rejections] == ["not_arrived"] * 5
 
 
 def test_a_socket_that_the_server_has_dropped_is_not_used_for_a_post(server, bench, monkeypatch):

@@ -19,9 +19,9 @@ def passed(engine, feed):
     return feed.run(run)["steps"][1]["records"]
 
 
-def test_a_record_that_got_a_500_is_sent_by_the_next_run_and_then_no_more(api, engine, server):
+def test_a_record_that_was_refused_is_sent_by_the_next_run_and_then_no_more(api, engine, server):
     server.on("GET /all", [{"id": 1}, {"id": 2}, {"id": 3}])
-    server.on("POST /in", {}, Answer(status=500), {})
+    server.on("POST /in", {}, Answer(status=422), {})
     send = {"id": "send", **CALL, "method": "POST", "path": "in", "from": "changed", "on_error": "set_aside"}
     feed = feed_of(api, server, send)
     assert [passed(engine, feed) for _ in range(3)] == [3, 1, 0]

@@ -1,0 +1,178 @@
+"""An `http` step's calls for its records: what is made of each reply, and of each failure."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Protocol
+
+from console.flows.context import Context
+from console.flows.errors import Fate, RecordError, StepError, UnknownOutcome
+from console.flows.host import Control, Halted
+from console.flows.records.batches import Batch
+from console.flows.records.values import Record
+from console.flows.web import Call, Doubtful, Reply, Unavailable, Unsettled, Web
+from console.flows.web.dispatch import Dispatcher, Stage, Task
+from console.flows.web.merging import IfDifferent, merged
+from console.flows.web.refusals import PartlyRefused
+
+DRY_RUN_CALLS = 5
+MAX_DOUBTS = 5  # calls in a row that fail in a way that may be the server's fault
+SENT = "Sent {records} to a web service"
+
+
+class CallingStep(Protocol):
+    @property
+    def connection(self) -> str: ...
+
+    @property
+    def batch(self) -> int | None: ...
+
+    @property
+    def keep_fields(self) -> bool: ...
+
+    @property
+    def if_different(self) -> IfDifferent: ...
+
+    @property
+    def main_source(self) -> str: ...
+
+    @property
+    def writes(self) -> bool: ...
+
+    @property
+    def sets_aside(self) -> bool: ...
+
+    @property
+    def calls_at_once(self) -> int: ...
+
+    def call_for(self, context: Context, batch: Batch) -> Call: ...
+
+    def address_of(self, call: Call) -> Hashable: ...
+
+    def first_page(self, call: Call) -> Call: ...
+
+    def trace(self, context: Context, call: Call) -> None: ...
+
+    def records_of(self, context: Context, call: Call, reply: Reply, batch_size: int) -> Iterator[Record]: ...
+
+    def keeps_unmatched(self, context: Context, one: Batch) -> bool: ...
+
+
+@dataclass(eq=False, slots=True)
+class RecordCall(Task):
+    batch: Batch
+    call: Call = field(default_factory=Call)
+    reply: Reply | None = None
+    records: Iterable[Record] = ()
+    given: int = 0  # how many of those have been passed on
+
+
+class RecordCalls(Dispatcher[RecordCall]):
+    """A fault that may be the server's is blamed on the record only while other records get through."""
+
+    def __init__(self, step: CallingStep, context: Context) -> None:
+        super().__init__(step.calls_at_once, context.control)
+        self.step, self.context = step, context
+        self._doubts: list[StepError] = []
+        self._any_passed = False
+
+    def results(self) -> Iterator[tuple[Record, Batch]]:
+        """Each with the records that its call was for."""
+        for task in self.in_order(self.tasks()):
+            try:
+                yield from self._results_of(task)
+            except StepError as error:
+                self._set_aside_or_fail(task, error)
+            else:
+                self._doubts, self._any_passed = [], True
+                if self.step.keep_fields and not task.given and self.keeps_unmatched(task):
+                    yield task.batch.records()[0], task.batch
+        if self._doubts and not self._any_passed:
+            raise self._doubts[0].within("No call succeeded")
+
+    def close(self) -> None:
+        self.finish()
+
+    def tasks(self) -> Iterator[RecordCall]:
+        context, source, size = self.context, self.step.main_source, self.step.batch or 1
+        if context.limit and context.source(source).count > DRY_RUN_CALLS * size:
+            context.result.partial = True
+        return map(self.task_for, islice(context.batches(source, size), context.limit and DRY_RUN_CALLS))
+
+    def task_for(self, batch: Batch) -> RecordCall:
+        try:
+            call = self.step.call_for(self.context, batch)
+        except StepError as error:
+            return RecordCall(batch, stage=Stage.DONE, error=error)
+        return RecordCall(batch, call, address=self.step.address_of(call), size=len(call.body))
+
+    def prepare(self, tasks: Sequence[RecordCall]) -> None:
+        self.web: Web = self.context.connect(self.step.connection)  # only the step's own thread may open a connection
+
+    def perform(self, task: RecordCall, control: Control) -> None:
+        task.reply = self.web.call(self.step.first_page(task.call), control)
+        task.size += len(task.reply.text)
+
+    def settle(self, task: RecordCall) -> None:
+        """The reply to a read waits for its turn, since it may have any number of pages."""
+        self.step.trace(self.context, task.call)
+        if not task.reply:
+            return
+        step = self.step
+        batch_size = len(task.batch) if step.batch and step.writes else 0
+        task.records = step.records_of(self.context, task.call, task.reply, batch_size)
+        if not step.writes:
+            return
+        try:
+            task.records = list(task.records)
+        except PartlyRefused as refusal:
+            task.records, task.error = refusal.accepted, refusal
+            self.context.wrote(len(task.batch) - len(refusal.errors), SENT)
+        except (Exception, Halted) as error:
+            task.error = error
+        else:
+            self.context.wrote(len(task.batch), SENT)
+
+    def idle(self) -> None: ...
+
+    def keeps_unmatched(self, task: RecordCall) -> bool:
+        return self.step.keeps_unmatched(self.context, task.batch)
+
+    def reject(self, task: RecordCall, error: StepError, fate: Fate) -> None:
+        for index in range(len(task.batch)):
+            self.context.reject(task.batch, index, error, fate=fate)
+
+    def _results_of(self, task: RecordCall) -> Iterator[tuple[Record, Batch]]:
+        step, batch = self.step, task.batch
+        if task.error and not isinstance(task.error, PartlyRefused):
+            raise task.error
+        for record in task.records:
+            task.given += 1
+            yield merged(batch.records()[0], record, step.if_different) if step.keep_fields else record, batch
+        if task.error:
+            raise task.error
+
+    def _set_aside_or_fail(self, task: RecordCall, error: StepError) -> None:
+        if isinstance(error, PartlyRefused):
+            self._doubts, self._any_passed = [], True
+            for index, fault in error.errors.items():
+                self.context.reject(task.batch, index, fault)
+            return
+        fate = self._fate_of(error)
+        spares_others = isinstance(error, RecordError) or (isinstance(error, Unavailable) and not task.given)
+        is_listed = fate is Fate.UNKNOWN or (spares_others and self.step.sets_aside)
+        if is_listed:
+            self.reject(task, error, fate)
+        if isinstance(error, Doubtful | Unavailable):
+            self._doubts.append(error)
+        if not (is_listed and spares_others) or len(self._doubts) == MAX_DOUBTS:
+            raise error.within(place_of(task.batch)) from None
+
+    def _fate_of(self, error: StepError) -> Fate:
+        if isinstance(error, UnknownOutcome):
+            return Fate.NOT_ARRIVED if isinstance(error, Unsettled) else Fate.UNKNOWN
+        return Fate.NOT_ARRIVED if isinstance(error, Unavailable) else Fate.REFUSED
+
+
+def place_of(batch: Batch) -> str:
+    return batch.place(0) + (f" and the {len(batch) - 1:,} after it" if len(batch) > 1 else "")
