@@ -55,6 +55,13 @@ def seconds(name: str, *, usually: int) -> float:
     raise ImproperlyConfigured(f"{name} must be a number from 1 to 3600, such as {usually}.")
 
 
+def run_memory_mb() -> int:
+    with suppress(ValueError):
+        if 100 <= (megabytes := int(text("TICKWELL_RUN_MEMORY_MB") or 1024)) <= 10_000_000:
+            return megabytes
+    raise ImproperlyConfigured("TICKWELL_RUN_MEMORY_MB must be a whole number from 100 up, such as 2048.")
+
+
 def log_level() -> str:
     if (level := text("TICKWELL_LOG_LEVEL").upper() or "WARNING") not in LOG_LEVELS:
         raise ImproperlyConfigured(f"TICKWELL_LOG_LEVEL must be one of {', '.join(LOG_LEVELS)}.")

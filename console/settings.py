@@ -16,6 +16,7 @@ ENCRYPTION_KEY = ",".join(environment.keys("TICKWELL_ENCRYPTION_KEY", HOME / "en
 BROKER_URL = environment.broker_url()
 LEASE_SECONDS = environment.seconds("TICKWELL_LEASE_SECONDS", usually=30)
 STALL_SECONDS = environment.seconds("TICKWELL_STALL_SECONDS", usually=60)
+RUN_MEMORY_MB = environment.run_memory_mb()
 
 # The public address
 

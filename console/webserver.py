@@ -10,12 +10,12 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.urls import get_resolver
 from waitress.server import create_server
 
-from console import watchdog
+from console import children, watchdog
 from console.accounts import setup
 from console.common.call_stack import call_with_room
 from console.common.errors import Conflict
 
-THREADS = 8
+THREADS = 8 + children.MAX_FOR_PAGES
 PROBE_SECONDS = 0.5
 MAX_BODY_BYTES = 50_000_000  # a backstop: Django refuses far smaller bodies, with a sentence
 

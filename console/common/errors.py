@@ -65,6 +65,10 @@ class TooLarge(Refusal):
     status = 413
 
 
+class Busy(Refusal):
+    status = 429
+
+
 class Invalid(Refusal):
     status = 422
 

@@ -1,12 +1,16 @@
 """A database's tables and columns. A form is redrawn at each change, so they are cached briefly."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from hashlib import sha256
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 from django.core.cache import cache
 
 from console.common import exactjson
+from console.common.errors import Busy
+from console.connections import asking
 from console.connections.models import Connection
 from console.flows.errors import StepError
 from console.flows.sql.database import Column, Database
@@ -43,17 +47,18 @@ class TableDescription(NamedTuple):
 
 def tables(connection: Connection, *, afresh: bool = False) -> list[str]:
     """Raises StepError, as `table` does."""
-    return list(_cached(connection, None, lambda database: database.tables(), afresh))
+    return list(_cached(connection, None, methodcaller("tables"), afresh))
 
 
 def table(connection: Connection, name: str, *, afresh: bool = False) -> TableDescription:
-    def describe(database: Database) -> TableDescription:
-        columns = database.columns(name)
-        quoted = {each.name: database.quote(each.name) for each in columns}
-        is_sqlite = connection.settings["url"].startswith("sqlite")
-        return TableDescription(database.quote_table(name), columns, quoted, is_sqlite)
+    is_sqlite = connection.settings.get("url", "").startswith("sqlite")
+    return TableDescription(*_cached(connection, name, partial(_describe, name, is_sqlite), afresh))
 
-    return TableDescription(*_cached(connection, name, describe, afresh))
+
+def _describe(name: str, is_sqlite: bool, database: Database) -> TableDescription:
+    columns = database.columns(name)
+    quoted = {each.name: database.quote(each.name) for each in columns}
+    return TableDescription(database.quote_table(name), columns, quoted, is_sqlite)
 
 
 def _cached(connection: Connection, about: str | None, question: Callable[[Database], Any], afresh: bool) -> Any:
@@ -64,10 +69,11 @@ def _cached(connection: Connection, about: str | None, question: Callable[[Datab
     key = f"catalog:{sha256(asked).hexdigest()}"
     if afresh or (kept := cache.get(key)) is None:
         try:
-            with connection.open() as database:
-                kept = question(database), ""
+            kept = asking.ask(connection, question), ""
         except StepError as error:
             kept = None, error.message
+        except Busy as refusal:
+            raise StepError(refusal.detail) from None
         cache.set(key, kept, CACHE_SECONDS)
     answer, fault = kept
     if fault:

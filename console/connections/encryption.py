@@ -29,6 +29,11 @@ def decrypt(stored: str) -> dict[str, str]:
         ) from None
 
 
+def load_keys() -> None:
+    """Stretches the keys now, so that no child process has to."""
+    _cipher(settings.ENCRYPTION_KEY)
+
+
 @cache
 def _cipher(keys: str) -> MultiFernet:
     # A key may be a phrase that someone made up, so it is stretched to slow down guessing.

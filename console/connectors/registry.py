@@ -23,6 +23,13 @@ def all_types() -> dict[str, type[ConnectionType]]:
     return {member.model_fields["type"].default: member for member in sorted(found, key=lambda member: member.label)}
 
 
+def load_drivers(type: str) -> None:
+    """Imports what connections of this type may need, for the processes that are forked from this one to share."""
+    folder = import_module(all_types()[type].__module__.rpartition(".")[0])
+    for module in pkgutil.walk_packages(folder.__path__, f"{folder.__name__}."):
+        import_module(module.name)
+
+
 def accepted(asked: Collection[str]) -> list[str]:
     """The types that will do where these types, or families of them, are asked for."""
     return [name for name, declaration in all_types().items() if name in asked or declaration.family in asked]

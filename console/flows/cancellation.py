@@ -1,4 +1,4 @@
-"""Cooperative cancellation: a run is a thread, which can't be killed, so it checks a token."""
+"""Cooperative cancellation: a run checks a token, so that it can clean up before it would be killed."""
 
 import logging
 import time

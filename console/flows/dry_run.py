@@ -49,7 +49,7 @@ def compile_until(draft: Mapping[str, Any], step: str) -> Program:
 
 
 def try_program(program: Program, host: Host, limit: int = LIMIT) -> DryRun:
-    """Of the host, only `run`, `parameters`, `connect`, `control` and the memory's `recall` are used."""
+    """Of the host, only `run`, `parameters`, `connect`, `control`, `progress` and the memory's `recall` are used."""
     interpreter = _DryRunInterpreter(program, _ReadOnlyHost(host), limit)
     outcome = interpreter.run()
     outcome.chained.clear()
@@ -106,8 +106,6 @@ class WritesNothing:
     going_back = False
     failed_records = NoFailedRecords()
 
-    def progress(self, steps: Sequence[StepReport]) -> None: ...
-
     def keep(self, step: str, kind: str, records: str) -> None: ...
 
     def remember(self, step: str, fingerprints: Mapping[str, str], *, at_once: bool = False) -> None: ...
@@ -126,6 +124,9 @@ class _ReadOnlyHost(WritesNothing):
 
     def connect(self, code: str) -> AbstractContextManager[Any]:
         return self._host.connect(code)
+
+    def progress(self, steps: Sequence[StepReport]) -> None:
+        self._host.progress(steps)
 
     def recall(self, step: str, keys: Sequence[str]) -> dict[str, str]:
         return self._host.memory.recall(step, keys)

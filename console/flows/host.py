@@ -83,7 +83,7 @@ class Memory(Protocol):
 
 
 class Control(Protocol):
-    """Cancellation. Threads can't be killed, so a flow checks for it. Each of these may raise `Halted`."""
+    """Cancellation, which a flow checks for so that it can clean up. Each of these may raise `Halted`."""
 
     def check(self) -> None:
         """Call between steps and batches."""
@@ -98,6 +98,8 @@ class Control(Protocol):
 
 
 class Host(Protocol):
+    """It is in another process: properties are copied once, and what methods take, give and raise is pickled."""
+
     @property
     def run(self) -> RunFacts: ...
 

@@ -3,6 +3,8 @@
 import hashlib
 from collections import OrderedDict
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from threading import Lock
 from typing import Any
 
@@ -14,8 +16,22 @@ from console.flows.program import Program, compile_stored
 from console.integrations.models import Version
 
 MAX_CACHED = 2000
+MAX_CACHED_IN_CHILD = 100
 
-_cache: OrderedDict[str, Program | Invalid] = OrderedDict()  # by digest
+
+@dataclass(frozen=True)
+class Source:
+    """A version's flow. A worker only reads it, and sends `definition` to the child that compiles it."""
+
+    definition: bytes
+    flow: Flow
+
+    @cached_property
+    def program(self) -> Program:
+        return compile_stored(self.flow)
+
+
+_cache: OrderedDict[str, Source | Invalid] = OrderedDict()  # by digest
 _lock = Lock()
 
 
@@ -27,13 +43,18 @@ def program_of(version: Version) -> Program:
 
 
 def programs_of(versions: Iterable[Version]) -> dict[int, Program | Invalid]:
-    """Each version's program, or why it has none, by id. The definitions that are needed come in one query."""
+    """Each version's program, or why it has none, by id."""
+    return {pk: each if isinstance(each, Invalid) else each.program for pk, each in sources_of(versions).items()}
+
+
+def sources_of(versions: Iterable[Version]) -> dict[int, Source | Invalid]:
+    """The definitions that are needed come in one query."""
     digests = {version.pk: version.digest for version in versions}
     with _lock:
         found = {digest: _cache.pop(digest) for digest in set(digests.values()) if digest in _cache}
     if missing := {digest: pk for pk, digest in digests.items() if digest not in found}:
         definitions = Version.objects.filter(pk__in=missing.values()).values_list("digest", "definition")
-        found |= {digest: _compile(definition) for digest, definition in definitions}
+        found |= {digest: _read(definition) for digest, definition in definitions}
     with _lock:
         _cache.update(found)
         while len(_cache) > MAX_CACHED:
@@ -47,8 +68,13 @@ def digest_of(definition: dict[str, Any]) -> str:
     return hashlib.sha256(exactjson.encode(parts)).hexdigest()
 
 
-def _compile(definition: object) -> Program | Invalid:
+@lru_cache(MAX_CACHED_IN_CHILD)
+def compiled(definition: bytes) -> Program:
+    return compile_stored(parse(Flow, exactjson.decode(definition)))
+
+
+def _read(definition: object) -> Source | Invalid:
     try:
-        return compile_stored(parse(Flow, definition))
+        return Source(exactjson.encode(definition), parse(Flow, definition))
     except Invalid as refusal:
         return refusal

@@ -4,7 +4,9 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError
 
+from console import children
 from console.common.errors import Refusal
+from console.connections.encryption import load_keys
 from console.installation import home, keys, schema
 
 
@@ -24,6 +26,7 @@ class InstallationCommand(BaseCommand):
     upgrades = False
     uses_keys = True
     shares_home = True  # with whatever else is running
+    has_children = False
 
     def alone(self) -> AbstractContextManager[None]:
         """A lock to hold from before the database is touched until the command ends."""
@@ -42,6 +45,9 @@ class InstallationCommand(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
+            if self.has_children:  # first, so that they inherit no lock and no connection
+                load_keys()
+                children.start()
             with self.alone(), home.using(shared=self.shares_home):
                 self.prepare()
                 return super().execute(*args, **options)

@@ -13,10 +13,9 @@ from console.connections import runtime_overrides
 from console.connections.models import Connection
 from console.db import bulk
 from console.db.compiled_query import compiled_query
-from console.flows.program import Program
 from console.integrations import deployments, parameters
 from console.integrations.models import Deployment
-from console.integrations.programs import programs_of
+from console.integrations.programs import Source, sources_of
 from runs.lifecycle import status
 from runs.models import Cause, Run, Status, Trigger
 from runs.policies import run_as
@@ -44,7 +43,7 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, limit: int) -> list[J
         return []
     runtime = next(iter(locked.values())).runtime
     versions = [deployment.version for deployment in locked.values() if deployment.version]
-    programs = programs_of(versions)
+    sources = sources_of(versions)
     connections = runtime_overrides.load({code for version in versions for code in version.connections}, runtime)
     users = {user.pk: user for user in _users({run.run_as_id for run in runs})}
     schedules = {pk: (definition, zone) for pk, definition, zone in _schedules(locked)}
@@ -58,7 +57,8 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, limit: int) -> list[J
             definition, zone = schedules.get(deployment.pk) or ({}, runtime.zone.key)
             limit = definition.get("time_limit_minutes", DEFAULT_LIMIT_MINUTES)
             try:
-                jobs.append(_job(run, deployment, programs[version.pk], connections, limit, zone, lease))
+                used = {code: connections[code] for code in version.connections if code in connections}
+                jobs.append(_job(run, deployment, sources[version.pk], used, limit, zone, lease))
                 continue
             except Invalid as refusal:
                 why_not = SkipReason(Cause.NOT_RUNNABLE, f"It could not be started. {refusal.detail}")
@@ -132,15 +132,15 @@ def _schedules(deployment_ids: Any) -> QuerySet[Schedule, tuple[int, Any, str]]:
 def _job(
     run: Run,
     deployment: Deployment,
-    program: Program | Invalid,
+    source: Source | Invalid,
     connections: Mapping[str, Connection],
     limit_minutes: int,
     time_zone: str,
     lease: Lease,
 ) -> Job:
-    if isinstance(program, Invalid):
-        raise Invalid(program.detail)
-    declared = program.flow.parameters
+    if isinstance(source, Invalid):
+        raise Invalid(source.detail)
+    declared = source.flow.parameters
     values = parameters.values(declared, deployment.parameters) | parameters.read(declared, run.typed)
     run.version_id, run.parameters_before = deployment.version_id, values
     run.previous_event_time = run.previous_event_time or deployment.previous_event_time
@@ -148,4 +148,4 @@ def _job(
     if run.trigger == Trigger.SCHEDULE:
         deployment.previous_event_time = max(deployment.previous_event_time, run.event_time)
     going_back = bool(parameters.set_back(deployment, declared, values))
-    return Job(run, deployment, program, values, going_back, connections, limit_minutes, time_zone, RunControl(lease))
+    return Job(run, deployment, source, values, going_back, connections, limit_minutes, time_zone, RunControl(lease))

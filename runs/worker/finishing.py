@@ -47,7 +47,7 @@ def finish(jobs: Sequence[Job], worker_id: int) -> None:
             chained += [creation.chained(run, code, targets.get(code), typed) for code, typed in job.outcome.chained]
         stored = deployment.parameters
         stored = stored | {name: stored[kept_as] for name, kept_as in names.items() if kept_as in stored}
-        run.parameters_after = parameters.values(job.program.flow.parameters, stored)
+        run.parameters_after = parameters.values(job.source.flow.parameters, stored)
         _end_tracing(job, deployment)
         endings.append((run, ending))
 
@@ -77,7 +77,7 @@ def _chain_targets(jobs: Sequence[Job]) -> dict[str, int]:
 
 def _ending(job: Job) -> Status:
     run, outcome = job.run, job.outcome
-    if outcome.halted and job.control.halt == Halt.ABORTED:
+    if job.control.halt == Halt.ABORTED and (outcome.halted or outcome.failure):
         return Status.ABORTED
     if outcome.halted:
         run.reason = f"It was stopped at its time limit of {counted(job.limit_minutes, 'minute')}."
@@ -98,7 +98,7 @@ def _stored_names(job: Job, deployment: Deployment) -> dict[str, str]:
     """A version that was activated while the run was going may call its parameters something else."""
     if deployment.version_id == job.run.version_id:
         return {name: name for name in job.parameters}
-    return parameters.stored_names(deployment, job.program.flow.parameters)
+    return parameters.stored_names(deployment, job.source.flow.parameters)
 
 
 def _move_state(job: Job, deployment: Deployment, names: Mapping[str, str]) -> list[ParameterChange]:
@@ -110,7 +110,7 @@ def _move_state(job: Job, deployment: Deployment, names: Mapping[str, str]) -> l
     def as_stored(values: Mapping[str, Any]) -> dict[str, Any]:
         return {names[name]: value for name, value in values.items() if name in names}
 
-    declared, assigned, edits_then = job.program.flow.parameters, job.outcome.assigned, job.deployment.parameter_edits
+    declared, assigned, edits_then = job.source.flow.parameters, job.outcome.assigned, job.deployment.parameter_edits
     edited = {name for name, edits in deployment.parameter_edits.items() if edits != edits_then.get(name)}
     set_meanwhile = {each.name for each in declared if edited.intersection(each.names)}
     before = as_stored(parameters.values(declared, job.deployment.parameters))

@@ -1,10 +1,9 @@
 """The worker's side of `console.flows.host`: a flow's connections, memory, payloads and failed records."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any
 
+from console.connections.models import Connection
 from console.db.slices import sliced
 from console.flows.errors import StepError
 from console.flows.failed_records.items import DueItem, Findings, KnownItem, Rejection
@@ -34,14 +33,15 @@ class JobHost:
         self.parameters = job.parameters
         self.memory = JobMemory(job, writer)
         self.failed_records = JobFailedRecords(job, writer)
+        self.shared_state = JobSharedState(job, writer)
         self.control = job.control
         self.traces = job.deployment.tracing_since is not None
         self.kept = 0
 
-    def connect(self, code: str) -> AbstractContextManager[Any]:
+    def connection(self, code: str) -> Connection:
         if code not in self.job.connections:
             raise StepError(f"There is no longer a connection with the code “{code}”.")
-        return self.job.connections[code].open(JobSharedState(self.job, self.writer))
+        return self.job.connections[code]
 
     def progress(self, steps: Sequence[StepReport]) -> None:
         self.job.steps = steps

@@ -4,8 +4,8 @@ from typing import Any
 
 from console.connections.models import Connection
 from console.flows.host import FlowOutcome, StepReport
-from console.flows.program import Program
 from console.integrations.models import Deployment
+from console.integrations.programs import Source
 from runs.models import Run
 from runs.worker.control import RunControl
 
@@ -16,10 +16,10 @@ class Job:
 
     run: Run
     deployment: Deployment  # as it was at the claim
-    program: Program
+    source: Source
     parameters: dict[str, Any]
     going_back: bool
-    connections: Mapping[str, Connection]
+    connections: Mapping[str, Connection]  # those that its steps use
     limit_minutes: int
     time_zone: str
     control: RunControl

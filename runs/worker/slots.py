@@ -1,11 +1,16 @@
-"""A slot is a thread of Celery's pool. Once woken, it runs one queued run after another until none is left."""
+"""A slot is a thread of Celery's pool. Once woken, it has children run one queued run after another."""
 
 import logging
 
 from django.utils import timezone
 
+from console import children
 from console.flows.cancellation import Halt
-from console.flows.host import Failure, FlowOutcome
+from console.flows.host import Failure, FlowOutcome, Halted, Host
+from console.integrations.programs import compiled
+from console.isolation.hosts import ChildHost, cut_short
+from console.isolation.proxies import Copied, copy_properties
+from console.isolation.tasks import ChildLost, Parent, Task
 from console.logs import about_run
 from runs.worker.host import JobHost
 from runs.worker.job import Job
@@ -24,7 +29,12 @@ def work(writer: Writer) -> None:
 
 def execute(job: Job, writer: Writer) -> None:
     try:
-        job.outcome = job.program.run(JobHost(job, writer))
+        host = JobHost(job, writer)
+        connectors = list({connection.type for connection in job.connections.values()})
+        arguments = [job.source.definition, copy_properties(host, Host)]
+        job.outcome = children.run(Task(_run_flow, arguments, job.control, host, host.progress, connectors))
+    except (Halted, ChildLost) as cause:
+        job.outcome = cut_short(job.steps, cause)
     except Exception:
         logger.exception("Run %s met a fault in Tickwell.", job.run.pk)
         job.outcome = FlowOutcome(
@@ -38,3 +48,9 @@ def enforce_time_limits(writer: Writer) -> None:
     for job in list(writer.jobs.values()):
         if job.run.started_at and (now - job.run.started_at).total_seconds() >= job.limit_minutes * 60:
             job.control.stop(Halt.OUT_OF_TIME)
+
+
+def _run_flow(parent: Parent, definition: bytes, copied: Copied) -> FlowOutcome:
+    host = ChildHost(parent, copied)
+    with about_run(host.run.id):
+        return compiled(definition).run(host)

@@ -25,6 +25,11 @@ from console.flows.records.results import Result
 from console.flows.records.store import Records
 from console.flows.step import Step
 
+OUT_OF_MEMORY = (
+    "It needed more memory than a run may use. Take fewer or smaller records at a time, or ask an administrator to "
+    "raise TICKWELL_RUN_MEMORY_MB."
+)
+
 logger = logging.getLogger(__name__)
 
 
@@ -43,6 +48,9 @@ class Interpreter(RunState):
             self.outcome.halted = True
         except BadExpression as error:  # in a version from before the check that refuses it
             self._fail(StepError(str(error)))
+        except MemoryError as error:
+            traceback.clear_frames(error.__traceback__)  # which frees enough to clean up with
+            self._fail(StepError(OUT_OF_MEMORY))
         except Exception as error:
             self._fail(error if isinstance(error, StepError) else _unexpected(error))
         finally:

@@ -1,22 +1,25 @@
 """Try: a dry run of the draft as far as one step. It reads as the next run would, and writes nothing."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from threading import Timer
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from django.utils import timezone
 
+from console import children
 from console.audit import trail
 from console.common.errors import Invalid
 from console.connections import grants
-from console.flows.cancellation import CancelToken, Halt
-from console.flows.dry_run import Sample, WritesNothing, compile_until, try_program
-from console.flows.host import RunFacts, StepReport
+from console.connections.models import Connection
+from console.connections.shared_state import StoredState
+from console.flows.dry_run import DryRun, Sample, WritesNothing, compile_until, try_program
+from console.flows.host import Halted, Host, RunFacts, StepReport
 from console.flows.program import Program
 from console.integrations import memory, parameters
 from console.integrations.designer import problems
 from console.integrations.designer.draft import Draft
+from console.isolation.hosts import ChildHost, cut_short
+from console.isolation.proxies import Copied, copy_properties
+from console.isolation.tasks import ChildLost, Parent, Task
 
 TIMEOUT_SECONDS = 15
 
@@ -37,12 +40,7 @@ def try_until(draft: Draft, id: str, zone: str) -> DryRunResult:
     if faults := [problem for node in reached for problem in problems.of_connections(draft, node)]:
         raise Invalid.listing(faults)
     trail.record(draft.user, "integration.try", draft.deployment, after={"step": id})
-    host = TryHost(draft, program, zone)
-    (timer := Timer(TIMEOUT_SECONDS, host.control.stop, [Halt.OUT_OF_TIME])).start()
-    try:
-        result = try_program(program, host)
-    finally:
-        timer.cancel()
+    result = _in_child(TryHost(draft, program, zone), draft.document, id)
     draft.schemas = draft.inferred.schemas(draft.nodes, draft.survey, result.samples)
     draft.inferred.save(draft.by_id)
     outcome, failure = result.outcome, ""
@@ -54,21 +52,39 @@ def try_until(draft: Draft, id: str, zone: str) -> DryRunResult:
     return DryRunResult(failure, ended[-1] if ended else "", outcome.steps, result.samples, result.is_partial)
 
 
-class TryHost(WritesNothing, CancelToken):
-    """The `Host` of a dry run, which is its own `Memory` and `Control` too. It reads what earlier runs stored."""
+class TryHost(WritesNothing):
+    """The `Host` of a dry run, which is its own `Memory` too. It reads what earlier runs stored."""
 
     def __init__(self, draft: Draft, program: Program, zone: str) -> None:
-        super().__init__()
         now = timezone.now().replace(microsecond=0)
         self._deployment = deployment = draft.deployment
-        self._connections = {code: draft.usable[code] for code in program.connections}
+        self.connections = {code: draft.usable[code] for code in program.connections}
         self.run = RunFacts(0, 0, now, now, deployment.previous_event_time, deployment.previous_success_time, zone)
         self.parameters = parameters.values(program.flow.parameters, deployment.parameters)
         self.memory = self.control = self
+        self.shared_state = StoredState()
+        self.steps: Sequence[StepReport] = ()
 
-    def connect(self, code: str) -> AbstractContextManager[Any]:
-        return self._connections[code].open()
+    def connection(self, code: str) -> Connection:
+        return self.connections[code]
+
+    def progress(self, steps: Sequence[StepReport]) -> None:
+        self.steps = steps
 
     def recall(self, step: str, keys: Sequence[str]) -> dict[str, str]:
         deployment = self._deployment
         return memory.recall(deployment.pk, deployment.memory_generation, step, keys) if keys else {}
+
+
+def _in_child(host: TryHost, document: Mapping[str, Any], id: str) -> DryRun:
+    connectors = list({connection.type for connection in host.connections.values()})
+    arguments = [document, id, copy_properties(host, Host)]
+    task = Task(_try, arguments, served=host, on_progress=host.progress, connectors=connectors)
+    try:
+        return children.run_for_page(task, TIMEOUT_SECONDS)
+    except (Halted, ChildLost) as cause:
+        return DryRun(cut_short(host.steps, cause), {}, is_partial=False)
+
+
+def _try(parent: Parent, document: Mapping[str, Any], id: str, copied: Copied) -> DryRun:
+    return try_program(compile_until(document, id), ChildHost(parent, copied))

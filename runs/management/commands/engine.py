@@ -10,6 +10,7 @@ from runs.scheduler.loop import Scheduler
 
 class Command(InstallationCommand):
     help = "Runs a scheduler and a worker in one process, where they need no broker. `serve` starts this."
+    has_children = True
 
     def handle(self, *args: Any, **options: Any) -> None:
         worker = WorkerProcess(DEFAULT_RUNTIME, DEFAULT_SLOTS)

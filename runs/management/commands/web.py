@@ -7,6 +7,7 @@ from runs.processes.shutdown import end_with_supervisor
 
 class Command(InstallationCommand):
     help = "Serves the pages and the API."
+    has_children = True
     add_arguments = staticmethod(webserver.add_arguments)
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:

@@ -11,6 +11,7 @@ from runs.processes.worker import DEFAULT_SLOTS, MAX_SLOTS, WorkerProcess
 
 class Command(InstallationCommand):
     help = "Executes the runs of one runtime. Any number may run."
+    has_children = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--runtime", default=DEFAULT_RUNTIME, metavar="CODE")

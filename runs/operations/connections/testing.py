@@ -9,9 +9,8 @@ from console.accounts.models import User
 from console.audit import trail
 from console.common.errors import Invalid
 from console.common.losses import Accepted
-from console.connections import runtime_overrides, runtime_settings, store
+from console.connections import asking, runtime_overrides, runtime_settings, store
 from console.connections.models import Connection, Verdict
-from console.connections.shared_state import StoredState
 from console.connectors.base import Tested
 from console.connectors.schema import updated
 from console.db.optimistic_locking import Seen
@@ -76,8 +75,7 @@ def save_if_it_passes(
 
 def _tested(connection: Connection) -> Tested:
     try:
-        with connection.taking_blame():
-            return connection.configured().sharing(StoredState()).test()
+        return asking.test(connection)
     except StepError as error:
         raise FailedTest(error.detail or error.message) from None
 
