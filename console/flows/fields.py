@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from pydantic import BaseModel, BeforeValidator, Field, SecretStr, StringConstraints
 
 from console.common.validation import Document
+from console.flows.templates import Value
 
 
 class Kind(StrEnum):
@@ -38,6 +39,7 @@ class Kind(StrEnum):
     BOOLEAN = "boolean"
     GROUP = "group"  # a nested model, with fields of its own
     LIST = "list"  # several groups
+    COLUMNS = "columns"  # of a file: names, or groups with a name and a width
     NAMED = "named"  # names, each with a group
 
 
@@ -90,6 +92,7 @@ class FormField:
     address: bool = False
     learnt: bool = False
     kept: bool = False
+    nests: bool = False  # its values may be objects and lists
     when: tuple[str, str] | None = None  # if flattened out of a union: the path of its tag, and the tag that it needs
 
     @property
@@ -123,6 +126,7 @@ def form_of(model: type[BaseModel]) -> tuple[FormField, ...]:
                 default=None if field.is_required() else field.get_default(call_default_factory=True),
                 example=next(iter(field.examples or ()), ""),
                 is_secret=SecretStr in inner,
+                nests=Value in inner,
                 choices=tuple(choice for each in inner if get_origin(each) is Literal for choice in get_args(each)),
                 parts=tuple(each for each in inner if isinstance(each, type) and issubclass(each, BaseModel)),
                 labels=marks.pop("labels", {}),
@@ -148,6 +152,11 @@ def tag_of(part: type[BaseModel]) -> dict[str, str]:
 def part_in(field: FormField, data: Mapping[str, Any]) -> type[BaseModel] | None:
     """The member of the field's union that this data is for."""
     return next((part for part in field.parts if tag_of(part).items() <= data.items()), None)
+
+
+def groups_in(value: Any) -> list[dict[str, Any]]:
+    """The items of a stored LIST or COLUMNS, where one group may stand alone, and a column may be just its name."""
+    return [{"name": item} if isinstance(item, str) else item for item in one_or_more(value or [])]
 
 
 def one_or_more(value: Any) -> Any:

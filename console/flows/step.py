@@ -2,9 +2,9 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeAlias
 
 from pydantic import AfterValidator, Field
 
@@ -143,6 +143,11 @@ class Step(FieldGroup):
     @classmethod
     def form(cls) -> tuple[FormField, ...]:
         return form_of(cls)
+
+    @classmethod
+    def emphasis(cls, data: Mapping[str, Any]) -> Mapping[str, bool]:
+        """For the form of a draft's step: by attribute, True to unfold an advanced field, and False to hide one."""
+        return {}
 
     def inner_lists(self) -> Iterator[Sequence["Step"]]:
         return (getattr(self, field.attribute) for field in self.form() if field.kind is Kind.STEPS)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from console.flows.fields import ON_ERROR, FormField, Kind, form_of, part_in
+from console.flows.fields import ON_ERROR, FormField, Kind, form_of, groups_in, part_in
 from console.flows.records.values import as_text
 from console.integrations.designer.sentences import PARAMETER_TYPES, DisplayNames, in_words
 from console.integrations.designer.step_tree import Data, StepNode, walk
@@ -144,6 +144,8 @@ def _of_part(model: type[BaseModel], data: Data, above: str, names: DisplayNames
 
 
 def _of_field(field: FormField, value: Any, label: str, names: DisplayNames) -> Iterator[tuple[str, _Setting]]:
+    if field.kind in (Kind.LIST, Kind.COLUMNS):
+        value = groups_in(value)
     if field.kind is Kind.GROUP and value is not None and (part := part_in(field, value)):
         yield label, _as_is(part.model_config.get("title") or field.label_of("yes"))
         yield from _of_part(part, value, f"{label} › ", names)

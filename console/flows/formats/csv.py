@@ -7,21 +7,23 @@ from contextlib import suppress
 from functools import partial
 from itertools import accumulate, chain, islice, pairwise
 from types import NoneType
-from typing import IO, Annotated, Any, Literal
+from typing import IO, Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator
 
 from console.flows.fields import Kind, setting
 from console.flows.formats.base import MAX_CELL_LENGTH, Format, Unreadable
+from console.flows.formats.framing import FramedReadOptions, FramedWriteOptions, unframed
 from console.flows.formats.tables.body import LOOK_AHEAD
 from console.flows.formats.tables.cells import FIGURES, AnnotatedRow, CellKind, cell_kind, filled
 from console.flows.formats.tables.header import count_titles
 from console.flows.formats.tables.options import TableReadOptions, TableWriteOptions
 from console.flows.formats.tables.reader import Rows, records_of
-from console.flows.formats.text import Lines, TextReadOptions, TextWriteOptions, blocks, encoded
+from console.flows.formats.text import Lines, blocks, encoded
 from console.flows.records.batches import Batch, Column
 from console.flows.records.portions import BatchFiller, portions
 from console.flows.records.values import as_text, types_in
+from console.flows.templates import Piece
 
 # In a tie the earlier wins: a comma is the likeliest to be part of a name or a number.
 DELIMITERS = "\t;|,"
@@ -49,7 +51,7 @@ def _delimiter(text: str) -> str:
 Delimiter = Annotated[str, AfterValidator(_delimiter)]
 
 
-class CsvReadOptions(TextReadOptions, TableReadOptions):
+class CsvReadOptions(FramedReadOptions, TableReadOptions):
     delimiter: Delimiter = setting(
         Kind.TEXT, "Delimiter", "For CSV. If empty, a comma, semicolon, tab or bar is found.", default="", advanced=True
     )
@@ -63,7 +65,9 @@ class CsvReadOptions(TextReadOptions, TableReadOptions):
     )
 
 
-class CsvWriteOptions(TextWriteOptions, TableWriteOptions):
+class CsvWriteOptions(FramedWriteOptions, TableWriteOptions):
+    usual_ending: ClassVar = "crlf"
+
     delimiter: Delimiter = setting(Kind.TEXT, "Delimiter", "For CSV. A comma, if empty.", default="", advanced=True)
     raw: bool = setting(
         Kind.BOOLEAN,
@@ -73,11 +77,37 @@ class CsvWriteOptions(TextWriteOptions, TableWriteOptions):
         advanced=True,
     )
 
+    @property
+    def separator(self) -> str:
+        return self.delimiter or ("\t" if self.file_name.lower().endswith(".tsv") else ",")
+
+    def line_of(self, pieces: Sequence[Piece]) -> str:
+        """An inserted value stays within its cell. One that is the whole line is left as it is."""
+        if len(pieces) == 1:
+            return str(pieces[0].value)
+        cells: list[list[Piece]] = [[]]
+        is_quoted = False
+        for text, inserted in pieces:
+            if inserted:
+                cells[-1].append(Piece(text.replace('"', '""') if is_quoted else text, not is_quoted))
+                continue
+            for character in text:
+                is_quoted ^= character == '"'
+                if character == self.separator and not is_quoted:
+                    cells.append([])
+                else:
+                    cells[-1].append(Piece(character, False))
+        return self.separator.join(map(self._cell_of, cells))
+
+    def _cell_of(self, pieces: Sequence[Piece]) -> str:
+        text = "".join(piece.value for piece in pieces)
+        return _text([[text]], self).rstrip("\r\n") if text and any(piece.inserted for piece in pieces) else text
+
 
 def read(file: IO[bytes], options: CsvReadOptions) -> Iterator[Batch]:
     text = Lines(blocks(file, options.encoding))
-    lines = chain.from_iterable(text)
-    top = list(islice(lines, (options.header_row or 1) + 3 * LOOK_AHEAD))
+    lines = chain.from_iterable(unframed(text, options))
+    top = list(islice(lines, (options.header_row or 1) + options.skip_first + 3 * LOOK_AHEAD))
     if _OTHER_TEXT.match("".join(top[:3])):
         raise Unreadable("This is a web page, XML or an encrypted message, not CSV.", 1, quote=top[0].strip())
     delimiter = options.delimiter
@@ -196,7 +226,8 @@ def _cause(error: csv.Error) -> str:
 def write(batches: Iterable[Batch], fields: Sequence[str], options: CsvWriteOptions) -> Iterator[bytes]:
     header: list[list[Column]] = [[[name] for name in fields]] if options.header and fields else []
     tables = chain(header, ([batch.column(name) for name in fields] for batch in batches))
-    return encoded((_text(table, options) for table in tables), options.encoding)
+    texts = (_text(table, options) for table in tables)
+    return encoded(chain([options.opening], texts, [options.closing]), options.encoding)
 
 
 def write_rows(rows: Iterable[Sequence[Any]]) -> Iterator[bytes]:
@@ -208,8 +239,7 @@ def write_rows(rows: Iterable[Sequence[Any]]) -> Iterator[bytes]:
 def _text(columns: Iterable[Column], options: CsvWriteOptions) -> str:
     # The writer quotes only the line breaks that are in its own line ending, so it must be given both.
     lines = _Written()
-    delimiter = options.delimiter or ("\t" if options.file_name.lower().endswith(".tsv") else ",")
-    writer = csv.writer(lines, delimiter=delimiter, lineterminator="\r\n")
+    writer = csv.writer(lines, delimiter=options.separator, lineterminator="\r\n")
     writer.writerows(zip(*(_cells(column, raw=options.raw) for column in columns), strict=True))
     return "".join([f"{line[:-2]}\n" for line in lines] if options.line_ending == "lf" else lines)
 

@@ -11,6 +11,11 @@ def escape(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("\r", "&#13;")
 
 
+def quote_attribute(text: str) -> str:
+    """A reader would turn a plain tab or line break into a space."""
+    return '"' + escape(text).replace('"', "&quot;").replace("\n", "&#10;").replace("\t", "&#9;") + '"'
+
+
 def to_codes(characters: re.Pattern[str], text: str) -> str:
     """Spells what XML has no place for as Excel and SQL Server do: a space in a name is _x0020_."""
     return characters.sub(

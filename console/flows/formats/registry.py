@@ -3,17 +3,18 @@
 import pkgutil
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from importlib import import_module
 from typing import IO, TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, create_model
 
+from console.common.errors import Problem
 from console.flows import formats
 from console.flows.context import Context
 from console.flows.errors import StepError
-from console.flows.fields import Kind, form_of, setting
-from console.flows.formats.base import Format, ReadOptions
+from console.flows.fields import FormField, Kind, form_of, setting
+from console.flows.formats.base import Format, FormatOptions, ReadOptions
 from console.flows.records.batches import Batch
 from console.flows.records.store import Records
 
@@ -28,24 +29,39 @@ def _discover() -> dict[str, AnyFormat]:
 
 FORMATS = _discover()
 LABELS = {name: format.label for name, format in FORMATS.items()}
-ENDINGS = " or ".join(", ".join(f".{name}" for name in FORMATS).rsplit(", ", 1))
+_NAMED = {name: format for name, format in FORMATS.items() if format.has_ending}
+ENDINGS = " or ".join(", ".join(f".{name}" for name in _NAMED).rsplit(", ", 1))
 UNKNOWN = f"The name does not end in {ENDINGS}, so its format is not known."
-_BY_EXTENSION = {each.lstrip("."): format for format in FORMATS.values() for each in (format.name, *format.extensions)}
+_BY_EXTENSION = {each.lstrip("."): format for format in _NAMED.values() for each in (format.name, *format.extensions)}
+READ_OPTIONS = [format.read_options for format in FORMATS.values()]
+WRITE_OPTIONS = [format.write_options for format in FORMATS.values()]
+_LAYOUT = {
+    "columns",
+    "first_line",
+    "last_line",
+    "skip_first",
+    "skip_last",
+    "root",
+    "record",
+    "namespace",
+    "xsd",
+    "envelope",
+    "sheets",
+}
 
 if TYPE_CHECKING:
     FormatName = str
     ReplyFormat = str
 else:
     FormatName = Literal[*FORMATS]
-    ReplyFormat = Literal["json", *(name for name, format in FORMATS.items() if format.is_text)]
+    ReplyFormat = Literal["json", *(name for name, format in _NAMED.items() if format.is_text)]
 
 ChosenFormat = Annotated[
     FormatName | None,
     setting(
         Kind.CHOICE,
         "Format",
-        "Needed only if the end of the name doesn't tell.",
-        advanced=True,
+        "Needed for fixed width, or if the end of the name doesn't tell.",
         labels={"": "As the name says", **LABELS},
     ),
 ]
@@ -87,13 +103,15 @@ class FormatReader:
     def __init__(self, context: Context, values: Mapping[str, Any]) -> None:
         self._context, self._values = context, values
         self._options: dict[str, ReadOptions] = {}
+        self.skipped: dict[str, dict[str, str]] = {}  # by file, its first_line and last_line
 
-    def read(self, format: AnyFormat, file: IO[bytes], **callbacks: Any) -> Iterator[Batch]:
+    def read(self, format: AnyFormat, file: IO[bytes], name: str = "", **callbacks: Any) -> Iterator[Batch]:
         """`callbacks` are this file's `tell` and `reject`."""
         if format.name not in self._options:
             self._options[format.name] = format.read_options.of(self._values).start(self._context)
         if self._context.limit and "tell" in callbacks:
             callbacks["hint"] = callbacks["tell"]
+        self.skipped[name] = callbacks["skipped"] = {}
         return format.read(file, self._options[format.name].model_copy(update=callbacks))
 
     def finish(self, records: Records) -> Records:
@@ -102,8 +120,31 @@ class FormatReader:
         return records
 
 
+def _options_of_others(own: type[FormatOptions], models: Iterable[type[FormatOptions]]) -> list[FormField]:
+    """The options that mean nothing in one format, of those that a step has from all formats."""
+    fields = {field.attribute: field for model in models for field in form_of(model)}
+    return [field for name, field in fields.items() if name not in own.model_fields]
+
+
+def emphasis_for(own: type[FormatOptions] | None, models: Iterable[type[FormatOptions]]) -> dict[str, bool]:
+    """`Step.emphasis`, for a step whose format may be known."""
+    if not own:
+        return {}
+    return {field.attribute: False for field in _options_of_others(own, models)} | dict.fromkeys(own.prominent, True)
+
+
+def layout_problems(
+    own: type[FormatOptions], models: Iterable[type[FormatOptions]], values: Mapping[str, Any]
+) -> Iterator[Problem]:
+    """The faults of a step's options, once its format is known. A layout for another format is never passed over."""
+    yield from own.of(values).problems()
+    for field in _options_of_others(own, models):
+        if field.attribute in _LAYOUT and values.get(field.attribute):
+            yield Problem(field.name, f"“{field.title}” is for another format. Choose that format, or clear this.")
+
+
 def format_of(name: str, chosen: str | None = None) -> AnyFormat | None:
-    return _BY_EXTENSION.get(chosen or posixpath.splitext(name)[1][1:].lower())
+    return FORMATS.get(chosen) if chosen else _BY_EXTENSION.get(posixpath.splitext(name)[1][1:].lower())
 
 
 def format_to_write(name: str, chosen: str | None = None) -> AnyFormat:

@@ -4,7 +4,7 @@ import codecs
 import io
 import json
 from collections.abc import Iterable, Iterator
-from typing import IO, Annotated, Any, Literal
+from typing import IO, Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
@@ -45,7 +45,8 @@ class NestedReadOptions(TextReadOptions):
     records: str = setting(
         Kind.TEXT,
         "Records",
-        "For JSON, the field that holds the list, such as data.items. For XML, the name of a record's element.",
+        "For JSON, the field that holds the list, such as data.items. For XML, a record's element, whose attributes "
+        "are then plain fields.",
         default="",
         advanced=True,
     )
@@ -56,11 +57,13 @@ class NestedReadOptions(TextReadOptions):
 
 
 class TextWriteOptions(WriteOptions):
+    usual_ending: ClassVar[str] = "lf"
+
     encoding: Encoding = "UTF-8"
     line_ending: LineEnding = setting(
         Kind.CHOICE,
         "Line ending",
-        "If not chosen, CRLF for CSV and LF for the others.",
+        "If not chosen, CRLF for CSV and fixed width, and LF for the others.",
         default=None,
         advanced=True,
         labels={"": "As usual for the format", "crlf": "CRLF (Windows)", "lf": "LF"},
@@ -68,7 +71,7 @@ class TextWriteOptions(WriteOptions):
 
     @property
     def newline(self) -> str:
-        return LINE_ENDINGS[self.line_ending or "lf"]
+        return LINE_ENDINGS[self.line_ending or self.usual_ending]
 
 
 def marked_encoding(file: IO[bytes]) -> str | None:

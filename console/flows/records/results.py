@@ -19,6 +19,7 @@ class Result:
     rejected: "Result | None" = None
     offered: dict[str, Any] = field(default_factory=dict)
     partial: bool = False  # in Try: a run would give records that this lacks
+    preview: str = ""  # in Try: the file that it would write, or both ends of it
     first_read: FirstRead | None = None  # what its records' numbers lead back to
     _listing: Listing | None = None
 

@@ -1,15 +1,26 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from io import SEEK_END
 from tempfile import SpooledTemporaryFile
-from typing import IO, Literal
+from typing import IO, Any, Literal
 
+from console.common.errors import Problem
 from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, OnError, setting
 from console.flows.formats.base import Reject, Unreadable
-from console.flows.formats.registry import FORMATS, UNKNOWN, ChosenFormat, FormatReader, format_of, with_options
+from console.flows.formats.columns import ColumnOptions
+from console.flows.formats.registry import (
+    READ_OPTIONS,
+    UNKNOWN,
+    ChosenFormat,
+    FormatReader,
+    emphasis_for,
+    format_of,
+    layout_problems,
+    with_options,
+)
 from console.flows.formats.tables.options import TableReadOptions
 from console.flows.records.batches import Batch, Objects, Origins, Table
 from console.flows.records.schemas import Schema, Schemas
@@ -23,17 +34,17 @@ from console.flows.storage.file_selection import FileSelection, TakesFiles
 
 
 @with_options(
-    [format.read_options for format in FORMATS.values()],
-    first="delimiter quotes encoding sheet header_row columns total_row notes different_columns "
-    "merged_cells error_cells",
+    READ_OPTIONS,
+    first="delimiter quotes encoding sheet header_row columns skip_first skip_last total_row notes different_columns "
+    "merged_cells error_cells record records",
 )
 class ReadFiles(TakesFiles):
     title = "Read files"
-    summary = "Reads the records in CSV, JSON, Excel or XML files, once each file has stopped changing."
+    summary = "Reads the records in CSV, fixed-width, JSON, Excel or XML files, once each file has stopped changing."
     icon = "file-input"
     group = Category.READ
     rejects_own_rows = True
-    offers = ("files",)
+    offers = ("files", "first_line", "last_line")
 
     type: Literal["read_files"]
     only_new: bool | None = setting(
@@ -55,10 +66,23 @@ class ReadFiles(TakesFiles):
     def keeps_memory(self) -> bool:
         return bool(self.only_new or self.after != "keep" or self.error_folder)
 
+    @classmethod
+    def emphasis(cls, data: Mapping[str, Any]) -> Mapping[str, bool]:
+        format = format_of(data.get("pattern", "").strip(), data.get("format"))
+        return emphasis_for(format.read_options if format else None, READ_OPTIONS)
+
+    def problems(self) -> Iterator[Problem]:
+        yield from super().problems()
+        if format := format_of(self.pattern.source.strip(), self.format):
+            yield from layout_problems(format.read_options, READ_OPTIONS, vars(self))
+        else:
+            yield from TableReadOptions.of(vars(self)).problems()
+
     def output_schema(self, earlier: Schemas) -> Schema:
         """Columns that are named here are all that a table gives. Other formats ignore them."""
-        format, columns = format_of(self.pattern.source.strip(), self.format), TableReadOptions.of(vars(self)).columns
-        is_table = format and issubclass(format.read_options, TableReadOptions)
+        format = format_of(self.pattern.source.strip(), self.format)
+        columns = list(filter(None, ColumnOptions.of(vars(self)).column_names))
+        is_table = format and issubclass(format.read_options, ColumnOptions)
         are_distinct = len(set(map(str.casefold, columns))) == len(columns)
         return Schema.of(columns) if columns and is_table and are_distinct else super().output_schema(earlier)
 
@@ -70,11 +94,26 @@ class ReadFiles(TakesFiles):
         reader = FormatReader(context, vars(self))
         batches = self._with_same_columns(self._batches(context, selection, taken, reader))
         records = reader.finish(context.collect(batches))
+        self._offer_skipped(context, [reader.skipped.get(entry.path, {}) for entry in taken])
         selection.mark_taken(taken)
         context.offer(files=[entry.path for entry in taken])
         if taken:
             context.say(f"Read “{taken[0].path}”." if len(taken) == 1 else f"Read {counted(len(taken), 'file')}.")
         return records
+
+    def _offer_skipped(self, context: Context, files: list[dict[str, str]]) -> None:
+        """One file's trailer says nothing of another's records, so a flow that uses it can't go on with several."""
+        used = {path[:2] for step in context.flow.templates.values() for template in step for path in template.uses}
+        for part, option in [("first_line", "skip_first"), ("last_line", "skip_last")]:
+            lines = {file.get(part) for file in files}
+            if (self.id, part) in used and not vars(self)[option]:
+                raise StepError(f"A later step uses this one's {part}, but no line is skipped. Set {option}.")
+            if (self.id, part) in used and len(lines) > 1:
+                raise StepError(
+                    f"A later step uses this one's {part}, but it read {len(files):,} files, in which that differs. "
+                    "Have the pattern match one file."
+                )
+            context.offer(**{part: lines.pop() if len(lines) == 1 else None})
 
     def _with_same_columns(self, batches: Iterator[Batch]) -> Iterator[Batch]:
         """Fails if files' columns differ. A missing one would be empty, and so spoil sums or erase values."""
@@ -144,7 +183,7 @@ class ReadFiles(TakesFiles):
             raise Unreadable(UNKNOWN)
         count = 0
         file.seek(0)
-        for batch in reader.read(format, file, tell=lambda note: context.say(f"“{path}”: {note}"), reject=reject):
+        for batch in reader.read(format, file, path, tell=lambda note: context.say(f"“{path}”: {note}"), reject=reject):
             context.control.check()
             batch.origins = Origins.in_file(path, batch.origins.lines)
             count += len(batch)

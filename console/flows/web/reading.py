@@ -11,8 +11,19 @@ SkipOrKeep = Literal["skip", "keep"] | None
 
 
 @with_options(
-    [format.read_options for format in FORMATS.values() if format.is_text],
-    without=("encoding", "records", "different_columns"),  # the reply and the step itself settle these
+    [format.read_options for format in FORMATS.values() if format.is_text and format.has_ending],
+    # The reply and the step itself settle the first three. The others are for `read_files`.
+    without=(
+        "encoding",
+        "records",
+        "different_columns",
+        "skip_first",
+        "skip_last",
+        "root",
+        "record",
+        "namespace",
+        "xsd",
+    ),
 )
 class ReplyReading(FieldGroup):
     delimiter: Delimiter = setting(Kind.TEXT, "Delimiter", "If empty, it is found.", default="")

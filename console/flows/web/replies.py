@@ -22,7 +22,7 @@ ABSENT = object()
 _MEDIA_TYPES = {
     name: re.compile(format.reply_types or re.escape(format.media_type))
     for name, format in FORMATS.items()
-    if format.is_text
+    if format.is_text and format.has_ending
 }
 _DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*>")
 _WRAPPING_WORDS = re.compile("data|items|results?|records|rows|value|entries|elements|content|list|response|d")

@@ -43,12 +43,18 @@ CONVERSIONS = {
     "without": Conversion("Text", "Without the text", '| replace({}, "")', "text", "Text to leave out", "$", SIGNS),
     "left": Conversion("Text", "First characters", "| left({})", "text", "How many", "10", whole=True),
     "right": Conversion("Text", "Last characters", "| right({})", "text", "How many", "4", whole=True),
+    "padded": Conversion("Text", "Spaces after it", "| pad_right({})", "text", "Width", "10", whole=True),
     "text": Conversion("Text", "As text", "| text", "text"),
     "number": Conversion("Numbers", "Number", "| number", "number"),
     "point": Conversion("Numbers", "Number: 1,234.50", '| number(decimal=".")', "number"),
     "comma": Conversion("Numbers", "Number: 1.234,50", '| number(decimal=",")', "number"),
     "int": Conversion("Numbers", "Whole number", "| int", "number"),
     "round": Conversion("Numbers", "Rounded", "| round({})", "number", "Decimal places", "2", whole=True),
+    "digits": Conversion("Numbers", "Zeros in front", "| digits({})", "text", "Width", "6", whole=True),
+    "cents": Conversion(
+        "Numbers", "In cents, with zeros", "| digits({}, decimals=2)", "text", "Width", "12", whole=True
+    ),
+    "implied": Conversion("Numbers", "With implied decimals", "| from_digits({})", "number", "Places", "2", whole=True),
     "date": Conversion("Dates", "Date", "| date", "time"),
     "read": Conversion("Dates", "Date written as", "| date({})", "time", "Format", "DD/MM/YYYY", DATE_FORMATS),
     **{

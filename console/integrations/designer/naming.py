@@ -40,7 +40,7 @@ class Renaming:
                 return self._expression(value)
             case Kind.TEMPLATE | Kind.CONDITION | Kind.MAPPING:
                 return _each_text(value, self._template)
-            case Kind.GROUP:
+            case Kind.GROUP | Kind.LIST if isinstance(value, dict):
                 return self._part(field, value)
             case Kind.LIST:
                 return [self._part(field, item) for item in value]

@@ -32,6 +32,7 @@ class TryResult(NamedTuple):
     log: str = ""
     grids: tuple[RecordGrid, ...] = ()
     is_partial: bool = False
+    preview: str = ""
 
 
 def try_step(draft: Draft, node: StepNode) -> TryResult:
@@ -58,8 +59,9 @@ def try_step(draft: Draft, node: StepNode) -> TryResult:
         for report in result.steps
         if (report.id in own or not any(grid.rows for grid in grids)) and (text := report.detail or report.message)
     ]
+    preview = ""
     log = "" if result.failure else "\n".join(lines)
-    return TryResult(result.failure, failed_node, log, tuple(grids), result.is_partial)
+    return TryResult(result.failure, failed_node, log, tuple(grids), result.is_partial, preview)
 
 
 def _grid(sample: Sample, caption: str) -> RecordGrid:

@@ -66,6 +66,7 @@ class StepForm:
                 controls[fault.field].is_missing = True
             else:
                 lists[fault.field].append(fault.message)
+        self.fieldset.arrange(self.node.model.emphasis(self.node.step), self.node.step)
         for control in controls.values():
             if isinstance(control, Binds):
                 control.ask_for(self.node.given(Kind.SQL))
@@ -81,8 +82,8 @@ class StepForm:
     @property
     def untried(self) -> list[StepNode]:
         """The sources whose fields the pickers would offer, if Try had found them."""
-        sources = [self.suggestions.row_source(per_record=False)]
-        if any(field.kind not in _PICKERLESS for field in self.node.model.form()):
+        sources, controls = [self.suggestions.row_source(per_record=False)], self.fieldset.controls
+        if any(each.field.kind not in _PICKERLESS and not (each.is_hidden or each.is_folded) for each in controls):
             sources += [self.node.step.get(field.name, "") for field in self.node.fields(Kind.SOURCE)]
         in_scope = self.suggestions.scope.sources
         unknown = [each for each in sources if each in in_scope and not self.draft.schemas[each].is_complete]

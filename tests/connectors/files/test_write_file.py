@@ -105,7 +105,7 @@ class TestFormats:
         ("path", "fields", "value", "cause"),
         [
             ("o.csv", {"encoding": "latin-1"}, "secret €", "a character that LATIN-1 does not have"),
-            ("o.xml", {}, "secret\x01", "Record 1 holds a control character"),
+            ("o.xml", {}, "secret\x01", "Record 1: A value holds a control character"),
             ("o.xlsx", {}, "secret" * 6000, "Record 1: A worksheet's cell holds at most 32,767"),
         ],
         ids=["csv", "xml", "xlsx"],
@@ -153,7 +153,7 @@ def test_numbers_and_phone_numbers_are_left_alone(text):
 TEXT = st.text(st.characters(exclude_categories=["Cs", "Cc", "Cn"], include_characters="\r\n\t"), max_size=8)
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", sorted(FORMATS.keys() - {"fixed"}))
 @settings(max_examples=60)
 @given(rows=st.lists(st.tuples(TEXT, TEXT), min_size=1, max_size=4))
 def test_text_comes_back_as_it_was_written(name, rows):

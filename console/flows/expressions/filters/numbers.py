@@ -9,6 +9,7 @@ from console.flows.errors import RecordError
 from console.flows.expressions.library import FILTERS, TESTS
 from console.flows.records.batches import Column
 from console.flows.records.columns import read_numbers
+from console.flows.records.implied_decimals import from_digits, to_digits
 from console.flows.records.numbers import MAX_DIGITS, ROUNDING, TOO_LONG, Number, number_text, read_number
 from console.flows.records.values import NUMBERS, is_empty, kind_of, shown, types_in
 
@@ -92,6 +93,26 @@ def format_number(value: Number, places: int | None = None, decimal: Mark = ".",
     text = number_text(Decimal(value if places is None else rounded(value, places)))
     grouped = f"{Decimal(text):,}" if "E" in text else f"{Decimal(text):,f}"
     return grouped.translate({ord(","): thousands[:1], ord("."): decimal})
+
+
+@FILTERS.add("digits", "1234.5 | digits(10, decimals=2)", grows=True)
+def digits(value: Any, width: int, decimals: int = 0) -> str:
+    """As in a bank file: zeros in front, and `decimals` places with no mark. A number that doesn't fit is an error."""
+    if not (0 < width <= MAX_DIGITS and 0 <= decimals <= MAX_DIGITS):
+        raise RecordError(TOO_LONG)
+    [text] = to_digits([value], decimals)
+    if len(text) > width:
+        fault = f"does not fit in {width} digits."
+        raise RecordError(f"The number {fault}", detail=f"{shown(value)} {fault}")
+    return text.zfill(width) if text else " " * width
+
+
+@FILTERS.add("from_digits", '"0000123450" | from_digits(2)')
+def read_digits(text: str, decimals: int = 0) -> Number | None:
+    """Reads digits of which the last `decimals` are decimal places."""
+    if not 0 <= decimals <= MAX_DIGITS:
+        raise RecordError(TOO_LONG)
+    return from_digits([text], decimals)[0]  # type: ignore[no-any-return]
 
 
 @FILTERS.add("is_number", '"12 kg" | is_number', sees_empty=True)

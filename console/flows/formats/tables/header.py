@@ -45,7 +45,7 @@ class Header(NamedTuple):
 def find_header(top: Sequence[NumberedRow], options: TableReadOptions) -> Header:
     """`top` holds the first filled rows, from the header row on if that is set."""
     if options.columns and not options.header_row:
-        return Header(_distinct(dict(enumerate(options.columns))), options.columns, 0, 0)
+        return Header(_distinct(dict(enumerate(options.column_names))), options.column_names, 0, 0)
     titles = 0 if options.header_row else _titles(top)
     cells, line = top[titles]
     if len(cells) > MAX_COLUMNS:
@@ -64,7 +64,7 @@ def find_header(top: Sequence[NumberedRow], options: TableReadOptions) -> Header
         options.hint(f"Line {line} was taken for the header. If it is a record, name the columns, under More options.")
     if titles:
         options.tell(f"The title above line {line} was passed over.")
-    names = dict(enumerate(options.columns)) or _names(tiers)
+    names = dict(enumerate(options.column_names)) or _names(tiers)
     if below and len(names) > 1 and list(names) == list(range(1, len(names) + 1)) and text_at(below[0], 0):
         names = {0: "column_1"} | names  # row labels, which statistics programs save without a name
     return Header(_distinct(names), tiers[-1], top[titles + len(tiers) - 1].number, titles + len(tiers))

@@ -1,19 +1,19 @@
 """The options that all formats with rows and columns share."""
 
+from collections.abc import Iterator
 from typing import Literal
 
+from console.common.errors import Problem
 from console.flows.fields import Kind, setting
-from console.flows.formats.base import Names, ReadOptions, WriteOptions
+from console.flows.formats.base import ReadOptions, WriteOptions
+from console.flows.formats.columns import ColumnOptions
 
 SKIP_OR_KEEP = {"": "Fail if in doubt", "skip": "Skip", "keep": "Keep as records"}
 
 
-class TableReadOptions(ReadOptions):
+class TableReadOptions(ColumnOptions, ReadOptions):
     header_row: int | None = setting(
         Kind.NUMBER, "Header row", "The line that names the columns.", default=None, ge=1, le=1000, advanced=True
-    )
-    columns: Names = setting(
-        Kind.NAMES, "Columns", "Their names, in order, for a file with no header.", default=[], advanced=True
     )
     total_row: Literal["skip", "keep", "skip_unchecked"] | None = setting(
         Kind.CHOICE,
@@ -39,6 +39,12 @@ class TableReadOptions(ReadOptions):
         default="fail",
         advanced=True,
     )
+
+    def problems(self) -> Iterator[Problem]:
+        if not all(column.is_only_name for column in self.columns):
+            yield Problem("columns", "Widths are for a fixed-width file. Choose that as the format, or remove them.")
+        elif not all(self.column_names):
+            yield Problem("columns", "Each column needs a name.")
 
 
 class TableWriteOptions(WriteOptions):

@@ -1,15 +1,22 @@
 """A workbook's options, and what they make of merged cells and error cells."""
 
 import re
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator, Field, InstanceOf
 
-from console.flows.fields import Kind, setting
+from console.common.errors import Problem
+from console.flows.context import Context
+from console.flows.fields import FieldGroup, Kind, Source, one_or_more, setting
+from console.flows.formats.base import Passes
 from console.flows.formats.tables.cells import AnnotatedRow, Merge, column_letters, filled, text_at
 from console.flows.formats.tables.header import Header
 from console.flows.formats.tables.options import TableReadOptions, TableWriteOptions
+from console.flows.records.batches import Batch
+
+MAX_SHEETS = 100
 
 _IDENTIFIES = re.compile(r"(?:\b|_)(?i:id|no|nr|number|code|year)\W*$|[a-z]I[Dd]$|#")
 _CHOOSE = "Set merged cells to Repeat or First, under More options."
@@ -43,10 +50,58 @@ class WorkbookReadOptions(TableReadOptions):
     )
 
 
+SheetName = Annotated[str, AfterValidator(_sheet_name)]
+
+
+class Sheet(FieldGroup):
+    name: SheetName = setting(Kind.TEXT, "Name", "On its tab.")
+    source: Source
+
+
+Sheets = Annotated[
+    list[Sheet],
+    BeforeValidator(one_or_more),
+    setting(Kind.LIST, "Sheets", "For a workbook of several: each one's name and records.", advanced=True),
+    Field(max_length=MAX_SHEETS),
+]
+
+
+def with_source(data: Any) -> Any:
+    """Where there are sheets, `from` may be left out, and is then the first one's."""
+    match data:
+        case {"sheets": [{"from": source}, *_]} if not (data.get("from") or data.get("source")):
+            return {**data, "from": source}
+    return data
+
+
+class Worksheet(NamedTuple):
+    name: str
+    batches: Iterable[Batch]
+    fields: Sequence[str]
+
+
 class WorkbookWriteOptions(TableWriteOptions):
-    sheet: Annotated[str, AfterValidator(_sheet_name)] = setting(
-        Kind.TEXT, "Sheet", "For Excel, the sheet's name.", default="Records", advanced=True
-    )
+    prominent: ClassVar = ("sheets",)
+
+    sheet: SheetName = setting(Kind.TEXT, "Sheet", "For Excel, the sheet's name.", default="Records", advanced=True)
+    sheets: Sheets = []
+    source: str = ""
+    worksheets: Sequence[InstanceOf[Worksheet]] = ()
+
+    @property
+    def has_own_sheet(self) -> bool:
+        """Whether the step's own records need one, before any others."""
+        return all(sheet.source != self.source for sheet in self.sheets)
+
+    def problems(self) -> Iterator[Problem]:
+        names = [self.sheet] * self.has_own_sheet + [sheet.name for sheet in self.sheets]
+        if len(set(map(str.casefold, names))) < len(names):
+            yield Problem("sheets", "Two sheets have the same name.")
+
+    def start(self, context: Context) -> Self:
+        sources = {sheet.name: context.source(sheet.source) for sheet in self.sheets}
+        sheets = [Worksheet(name, Passes(each, context.control), each.fields) for name, each in sources.items()]
+        return self.model_copy(update={"worksheets": sheets})
 
 
 def resolve_cells(options: WorkbookReadOptions, row: AnnotatedRow, line: int, header: Header) -> None:

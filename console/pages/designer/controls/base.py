@@ -65,6 +65,7 @@ class Widget(ABC):
         self.field, self.name, self.suggestions = field, name, suggestions
         self.label = field.title
         self.errors: list[str] = []
+        self.is_folded, self.is_hidden = field.advanced, False  # a hidden one is still posted
         self.is_missing = False  # required, and not filled in yet
 
     @abstractmethod

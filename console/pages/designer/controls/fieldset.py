@@ -1,5 +1,6 @@
 """The controls for all the fields of a step, or of a group within one."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from console.flows.templates import Template, Value
 from console.integrations.designer.step_tree import Data
 from console.pages.designer.controls import choices, mapping, texts
 from console.pages.designer.controls.base import Posted, Widget, options_html
+from console.pages.designer.controls.columns import ColumnRows
 from console.pages.designer.controls.condition import ConditionControl
 from console.pages.designer.controls.rows import ListRows, NamedGroupRows, WidgetFactory
 from console.pages.designer.suggestions import Suggestions
@@ -26,11 +28,18 @@ class Fieldset:
 
     @property
     def usual(self) -> list[Widget]:
-        return [control for control in self.controls if not control.field.advanced]
+        return [control for control in self.controls if not control.is_folded]
 
     @property
     def advanced(self) -> list[Widget]:
-        return [control for control in self.controls if control.field.advanced]
+        return [control for control in self.controls if control.is_folded]
+
+    def arrange(self, emphasis: Mapping[str, bool], data: Data) -> None:
+        """One that holds a value is never hidden."""
+        for control in self.controls:
+            wanted = emphasis.get(control.field.attribute)
+            control.is_folded = control.field.advanced and not wanted
+            control.is_hidden = wanted is False and control.field.name not in data and not control.errors
 
     def advanced_has_errors(self) -> bool:
         return any(control.errors for control in self.advanced)
@@ -134,6 +143,7 @@ CONTROLS: dict[Kind, WidgetFactory] = {
     Kind.BOOLEAN: texts.Checkbox,
     Kind.GROUP: GroupControl,
     Kind.LIST: partial(ListRows, item=GroupControl),
+    Kind.COLUMNS: ColumnRows,
     Kind.NAMED: partial(NamedGroupRows, item=GroupControl),
 }
 

@@ -5,6 +5,7 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
+from console.flows.expressions.limits import MAX_DEPTH
 from console.flows.fields import FormField, Kind
 from console.flows.sql import sqltext
 from console.integrations.designer import field_refs
@@ -12,20 +13,84 @@ from console.integrations.designer.field_refs import FieldRef, Path
 from console.pages.designer.controls.base import Posted, Widget, options_html
 from console.pages.designer.controls.choices import NameChoice
 from console.pages.designer.controls.picker import ValuePicker
-from console.pages.designer.controls.rows import ListItem, NamedRows
+from console.pages.designer.controls.rows import ListItem, ListRows, NamedRows, WidgetFactory
 from console.pages.designer.controls.texts import TemplateBox, Text
-from console.pages.designer.suggestions import Suggestions
+from console.pages.designer.suggestions import Options, Suggestions
 
 _NO_FIELDS = "There are no fields to match yet. Press “Find its fields” first."
+_NESTED = {"object": "A group of fields", "list": "A list"}
+
+
+class NestingPicker(ValuePicker):
+    """A value that may also be an object or a list, whose own rows then stand below it."""
+
+    inner: ListRows | None = None
+
+    def __init__(
+        self, field: FormField, name: str, suggestions: Suggestions, *, starts_typed: bool, depth: int = 0
+    ) -> None:
+        super().__init__(field, name, suggestions, starts_typed=starts_typed)
+        self.depth = depth
+
+    def load(self, value: Any) -> None:
+        if isinstance(value, dict | list):
+            self._nest("object" if isinstance(value, dict) else "list").load(value)
+        else:
+            super().load(value)
+
+    def read(self, posted: Posted) -> None:
+        super().read(posted)
+        self.inner = None
+        if self.source in _NESTED and self.depth < MAX_DEPTH:
+            self._nest(self.source).read(posted)
+
+    def state(self) -> object:
+        return super().state(), self.inner and self.inner.state()
+
+    def value(self) -> Any:
+        if not self.inner:
+            return super().value()
+        return self.inner.value() or ({} if self.source == "object" else [])
+
+    def groups(self) -> Options:
+        return super().groups() | ({"Nested": _NESTED} if self.field.nests or self.inner else {})
+
+    def _nest(self, form: str) -> ListRows:
+        rows = MappingRows if form == "object" else ValueRows
+        self.ref = FieldRef(form)
+        self.inner = rows(self.field, f"{self.name}.{form}", self.suggestions, depth=self.depth + 1)
+        self.inner.label = self.label.rpartition(": ")[0] or self.label
+        self.inner.label += " ›"
+        return self.inner
+
+
+def _pickers(field: FormField, suggestions: Suggestions, depth: int) -> WidgetFactory:
+    typed = field.kind is Kind.MAPPING and not field.required and not suggestions.node.fields(Kind.SQL)
+    return partial(NestingPicker, starts_typed=typed, depth=depth)
+
+
+class ValueRows(ListRows):
+    """The items of a list."""
+
+    def __init__(self, field: FormField, name: str, suggestions: Suggestions, depth: int = 0) -> None:
+        super().__init__(field, name, suggestions, item=_pickers(field, suggestions, depth))
+        self.depth = depth
+
+    def value(self) -> Any:
+        return [row.item.value() for row in self.rows] or None
 
 
 class MappingRows(NamedRows):
-    def __init__(self, field: FormField, name: str, suggestions: Suggestions) -> None:
-        typed = field.kind is Kind.MAPPING and not field.required and not suggestions.node.fields(Kind.SQL)
-        super().__init__(field, name, suggestions, item=partial(ValuePicker, starts_typed=typed))
+    def __init__(self, field: FormField, name: str, suggestions: Suggestions, depth: int = 0) -> None:
+        super().__init__(field, name, suggestions, item=_pickers(field, suggestions, depth))
+        self.depth = depth
 
     def is_begun(self, row: ListItem) -> bool:
-        return bool((row.key and row.key.text.strip()) or _ref(row).path or _ref(row).typed)
+        ref = _ref(row)
+        return bool((row.key and row.key.text.strip()) or ref.path or ref.typed or ref.source in _NESTED)
+
+    def missing(self, row: ListItem) -> Any:
+        return row.item.value()
 
     def name_for(self, row: ListItem) -> str:
         return "".join(_ref(row).path[-1:])
@@ -125,12 +190,12 @@ class Structure(Widget):
         return self.inner.value()
 
     def options(self) -> str:
-        return options_html({"": {"text": "Text", "fields": "Named fields, as JSON"}}, self.form, "A list")
+        return options_html({"": {"text": "Text", "fields": "Named fields, as JSON", "list": "A list"}}, self.form)
 
     def _select(self, form: str) -> None:
         makers: dict[str, Any] = {
             "fields": MappingRows,
-            "list": partial(ValuePicker, starts_typed=True),
+            "list": ValueRows,
             "text": TemplateBox,
         }
         self.form = form if form in makers else "text"

@@ -4,10 +4,6 @@ from collections.abc import Iterator
 from itertools import count, takewhile
 from typing import Any, NamedTuple
 
-import msgspec
-
-from console.common import exactjson
-from console.common.errors import Invalid
 from console.flows.fields import FormField
 from console.integrations.designer import field_refs
 from console.integrations.designer.conversions import CONVERSIONS, Conversion
@@ -16,7 +12,7 @@ from console.pages.designer.controls.base import Posted, Widget, options_html, s
 from console.pages.designer.controls.texts import TemplateBox
 from console.pages.designer.suggestions import Options, Suggestions
 
-NAMED_FIELD, STRUCTURE = "field", "json"
+NAMED_FIELD = "field"
 
 _CONVERSION_OPTIONS = {
     group: {key: each.label for key, each in CONVERSIONS.items() if each.group == group}
@@ -47,7 +43,7 @@ class Picker(Widget):
         self.ref = FieldRef(source)
         if self.ref.path:
             self.ref = FieldRef(source, "", tuple(self._conversions(posted)))
-        elif source in self.literals or source == STRUCTURE:
+        elif source in self.literals:
             self.ref = FieldRef(source, posted.text(f"{self.name}.typed"))
 
     def state(self) -> object:
@@ -63,7 +59,7 @@ class Picker(Widget):
 
     @property
     def is_typed(self) -> bool:
-        return self.source in self.literals or self.source == STRUCTURE
+        return self.source in self.literals
 
     def groups(self) -> Options:
         groups = dict(self.suggestions.options(self.field.per_record))
@@ -72,7 +68,7 @@ class Picker(Widget):
         return {"": {"": "Choose…"}, **groups, "Typed": dict(self.literals)}
 
     def options(self) -> str:
-        label = "JSON" if self.source == STRUCTURE else FieldRef(self.source).label()
+        label = FieldRef(self.source).label()
         return options_html(self.groups(), self.source, label)
 
     def conversion_rows(self) -> Iterator[ConversionRow]:
@@ -99,15 +95,8 @@ class ValuePicker(Picker):
         if isinstance(value, str):
             ref = field_refs.from_template(value)
             self.ref = ref if ref and ref.source != "text" else FieldRef("text", value)
-        elif value is not None:
-            self.ref = FieldRef(STRUCTURE, msgspec.json.format(exactjson.encode(value), indent=2).decode())
 
     def value(self) -> Any:
-        if self.ref.source == STRUCTURE:
-            try:
-                return exactjson.decode(self.ref.typed)
-            except (msgspec.DecodeError, RecursionError):
-                raise Invalid("This is not JSON. Check its brackets, commas and quotation marks.") from None
         return self.ref.typed if self.ref.source == "text" else self.ref.template()
 
     @property

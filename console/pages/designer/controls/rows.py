@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from console.common.errors import Invalid
-from console.flows.fields import FormField
+from console.flows.fields import FormField, Kind, groups_in
 from console.pages.designer.controls.base import Posted, Widget, next_row
 from console.pages.designer.controls.texts import Text
 from console.pages.designer.suggestions import Suggestions
@@ -23,6 +23,7 @@ class ListRows(Widget):
     is_group = True
     headings: tuple[str, ...] = ()
     arrow = ""
+    depth = 0  # how many rows it is nested in
 
     def __init__(self, field: FormField, name: str, suggestions: Suggestions, *, item: WidgetFactory) -> None:
         super().__init__(field, name, suggestions)
@@ -31,9 +32,11 @@ class ListRows(Widget):
 
     def load(self, value: Any) -> None:
         self.rows = []
+        if self.field.kind in (Kind.LIST, Kind.COLUMNS):
+            value = groups_in(value)
         for key, item in value.items() if isinstance(value, dict) else enumerate(value or []):
             self.append(key, item)
-        if self.field.required and not self.rows:
+        if self.field.required and not (self.rows or self.depth):
             self.append("", None)
 
     def append(self, key: Any, item: Any) -> None:
@@ -91,7 +94,7 @@ class NamedRows(ListRows):
                 raise Invalid(f"Each row needs a {self.headings[0].lower()}.")
             if name in values:
                 raise Invalid(f"Two rows are both for “{name}”. Rename or remove one.")
-            values[name] = row.item.value() or self.missing()
+            values[name] = row.item.value() or self.missing(row)
         return values or None
 
     def is_begun(self, row: ListItem) -> bool:
@@ -101,7 +104,7 @@ class NamedRows(ListRows):
         """For a row that has a value and no name yet."""
         return ""
 
-    def missing(self) -> Any:
+    def missing(self, row: ListItem) -> Any:
         """What stands for the value of a row that has only a name."""
         return ""
 
@@ -110,5 +113,5 @@ class NamedGroupRows(NamedRows):
     def name_for(self, row: ListItem) -> str:
         return "_".join(map(str, row.item.value().values()))
 
-    def missing(self) -> Any:
+    def missing(self, row: ListItem) -> Any:
         return {}

@@ -29,7 +29,7 @@ class Text(Widget):
 
     @property
     def has_lines(self) -> bool:
-        return "\n" in self.text
+        return "\n" in self.text or self.field.multiline
 
 
 class Sql(Text):
