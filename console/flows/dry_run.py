@@ -35,7 +35,7 @@ class Sample:
 @dataclass(frozen=True, slots=True)
 class DryRun:
     outcome: FlowOutcome
-    samples: dict[str, Sample]  # by the name that `from` would use, so also STEP.rejected
+    samples: dict[str, Sample]  # by the name that `from` would use, so also STEP.rejected. STEP.lines is a file
     is_partial: bool  # a step left out records that a run would give
 
 
@@ -88,6 +88,8 @@ class _DryRunInterpreter(Interpreter):
             context.say(f"Try read only {counted(count)} in “{id}”. Counts, totals and order are of those alone.")
         if given is not None:
             self._note(step.id, given)
+        if lines := context.result.preview:
+            self.samples.setdefault(f"{step.id}.lines", Sample(["line"], [{"line": line} for line in lines]))
         if context.rejects:
             self._note(f"{step.id}.rejected", context.rejects.records())
         return given

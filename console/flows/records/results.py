@@ -1,5 +1,6 @@
 """What a step leaves for later steps, under its id."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,7 +20,7 @@ class Result:
     rejected: "Result | None" = None
     offered: dict[str, Any] = field(default_factory=dict)
     partial: bool = False  # in Try: a run would give records that this lacks
-    preview: str = ""  # in Try: the file that it would write, or both ends of it
+    preview: Sequence[str] = ()  # in Try: the first and last lines of the file that it would write
     first_read: FirstRead | None = None  # what its records' numbers lead back to
     _listing: Listing | None = None
 

@@ -59,10 +59,10 @@ class FileMaker:
                 raise StepError(f"The worker's temporary folder can't hold a file: {error.strerror}.") from None
             yield file
 
-    def preview(self, file: IO[bytes]) -> str:
+    def preview(self, file: IO[bytes]) -> list[str]:
         """The first and last lines of a text file."""
         if not isinstance(self._options, TextWriteOptions):
-            return ""
+            return []
         data = file.read(PREVIEW_BYTES)
         if (size := file.seek(0, SEEK_END)) > PREVIEW_BYTES:
             file.seek(max(PREVIEW_BYTES, size - PREVIEW_BYTES) // 4 * 4)  # between two characters of UTF-16 or UTF-32
@@ -70,4 +70,4 @@ class FileMaker:
         lines = data.decode(self._options.encoding, "replace").splitlines()
         if len(lines) > 2 * PREVIEW_LINES:
             lines[PREVIEW_LINES:-PREVIEW_LINES] = ["…"]
-        return "\n".join(clipped(line, 2000) for line in lines)
+        return [clipped(line, 2000) for line in lines]

@@ -59,7 +59,7 @@ def try_step(draft: Draft, node: StepNode) -> TryResult:
         for report in result.steps
         if (report.id in own or not any(grid.rows for grid in grids)) and (text := report.detail or report.message)
     ]
-    preview = ""
+    preview = "\n".join(each["line"] for each in result.samples.get(f"{node.id}.lines", Sample()).records)
     log = "" if result.failure else "\n".join(lines)
     return TryResult(result.failure, failed_node, log, tuple(grids), result.is_partial, preview)
 
