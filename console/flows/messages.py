@@ -14,6 +14,7 @@ from email.headerregistry import Address
 from typing import NamedTuple, Protocol
 
 from console.flows.host import Control
+from console.flows.message_tables import MessageTable
 
 MESSENGER = "messenger"  # the family of connection types whose drivers are each a `Messenger`
 LONGEST_SUBJECT = 250
@@ -35,6 +36,7 @@ class Notification:
     to: Sequence[str] = ()  # for email. An item may hold several addresses.
     link: str = ""
     attachments: Sequence[Attachment] = ()  # for email. The others refuse them.
+    table: MessageTable | None = None  # after the text, for a messenger that `shows_tables`
     escaped: bool = False  # the text may hold markup, and the values in it went through `Messenger.escape`
 
     @property
@@ -69,6 +71,8 @@ UNATTENDED = Unattended()
 
 
 class Messenger(Protocol):
+    shows_tables: bool = False
+
     def escape(self, value: str) -> str:
         """The value, written so that it stays text among markup."""
         return value

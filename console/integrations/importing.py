@@ -13,7 +13,7 @@ from console.common.validation import WORDING, Document, parse, problems_in
 from console.common.wording import no_such
 from console.flows.checks.survey import MAX_NESTING
 from console.flows.definition import Flow
-from console.flows.fields import FormField, Kind, form_of, one_or_more, part_in
+from console.flows.fields import FormField, Kind, form_of, part_in
 from console.flows.registry import STEPS
 from console.flows.templates import Value
 from console.integrations import drafts
@@ -131,8 +131,10 @@ class _Reader:
         match field.kind:
             case Kind.GROUP:
                 return self._group(field, value, path)
+            case Kind.LIST if isinstance(value, dict):  # one may stand alone
+                return self._group(field, value, path)
             case Kind.LIST | Kind.COLUMNS:
-                items = self._typed(list[Any], one_or_more(value), path) or []
+                items = self._typed(list[Any], value, path) or []
                 return [self._group(field, item, f"{path}.{position}") for position, item in enumerate(items)]
             case Kind.NAMED:
                 named = self._typed(dict[str, Any], value, path) or {}

@@ -12,6 +12,7 @@ from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 from functools import cache
+from html import escape
 from threading import Semaphore, Timer
 
 from console.common.wording import counted
@@ -46,6 +47,8 @@ class _Temporary(StepError):
 
 class Mailer(Messenger):
     """Each message has a session of its own, so none is left to go stale while other steps run."""
+
+    shows_tables = True
 
     def __init__(self, settings: Smtp, *, testing: bool = False) -> None:
         self.settings = settings
@@ -262,7 +265,11 @@ def _compose(message: Notification, sender: Address, recipients: list[Address]) 
     email["Subject"] = header_text(message.subject or message.text.strip().partition("\n")[0])
     email["Date"], email["Message-ID"] = formatdate(usegmt=True), make_msgid(domain=sender.domain)
     email["Auto-Submitted"] = "auto-generated"  # so that no out-of-office reply comes back
-    email.set_content("\n\n".join(filter(None, [message.overflow + message.text, message.link])))
+    text, table = message.overflow + message.text, message.table
+    email.set_content("\n\n".join(filter(None, [text, table.text() if table else "", message.link])))
+    if table:
+        before, after = (f"<p>{'<br>'.join(escape(each).splitlines())}</p>" for each in (text, message.link))
+        email.add_alternative(f'<div style="font-family:sans-serif">{before}{table.html()}{after}</div>', "html")
     for name, media_type, content in message.attachments:
         filename = re.sub(r"[/\\]", "_", header_text(name))
         charset = {"charset": "utf-8"} if media_type.startswith("text/") else {}

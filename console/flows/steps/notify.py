@@ -1,22 +1,26 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field, WrapSerializer, model_validator
 
 from console.common.errors import Problem
 from console.common.validation import Code
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
-from console.flows.fields import ON_ERROR, FieldGroup, Kind, OnError, Source, setting
-from console.flows.formats.registry import ENDINGS, format_to_write, name_fault
+from console.flows.fields import ON_ERROR, FieldGroup, Kind, OnError, Source, SourceId, one_or_more, setting
+from console.flows.formats.registry import ENDINGS, WRITE_OPTIONS, format_of, layout_problems, name_fault
+from console.flows.formats.workbook.options import Sheets, with_source
+from console.flows.message_tables import MessageTable
 from console.flows.messages import MESSENGER, Attachment, Messenger, Notification
 from console.flows.records.batches import Objects
 from console.flows.records.schemas import Schema, Schemas
 from console.flows.records.values import as_text
 from console.flows.step import Category, Step
+from console.flows.storage.file_maker import FileMaker
 from console.flows.templates import Template
 
-MAX_ATTACHMENT_BYTES = 25_000_000
+MAX_ATTACHMENT_BYTES = 25_000_000  # of all together
+MAX_ATTACHMENTS = 20
 
 
 def _listed(value: Any) -> Any:
@@ -30,22 +34,41 @@ class Attach(FieldGroup):
     source: Source
     name: Template = setting(Kind.TEMPLATE, "File name", f"Ends in {ENDINGS}.")
 
-    def file(self, context: Context) -> Attachment:
+    sheets: Sheets = []
+
+    _source_of_sheets = model_validator(mode="before")(with_source)
+
+    def problems(self) -> Iterator[Problem]:
+        if fault := name_fault(self.name.source):
+            yield Problem("name", fault)
+        elif format := format_of(self.name.source.strip()):
+            yield from layout_problems(format.write_options, WRITE_OPTIONS, vars(self))
+
+    def file(self, context: Context, room: int) -> Attachment:
+        """`room` is how many bytes the earlier attachments have left."""
         name = self.name.text(context).strip()
-        format = format_to_write(name)
-        options = format.write_options.of({"file_name": name})
+        maker = FileMaker(context, name, vars(self))
         content = bytearray()
-        for chunk in format.write(context.batches(self.source), context.source(self.source).fields, options):
+        for chunk in maker.chunks(context.source(self.source)):
             content += chunk
-            if len(content) > MAX_ATTACHMENT_BYTES:
+            if len(content) > room:
                 limit = MAX_ATTACHMENT_BYTES // 10**6
-                raise StepError(f"The attachment is larger than {limit} MB. Write the records to a file instead.")
-        return Attachment(name, format.media_type, bytes(content))
+                raise StepError(f"What is attached is larger than {limit} MB. Write the records to a file instead.")
+        return Attachment(name, maker.format.media_type, bytes(content))
+
+
+def _alone_if_one(attachments: list[Attach], dump: Callable[[Any], Any]) -> Any:
+    return dump(attachments)[0] if len(attachments) == 1 else dump(attachments)
+
+
+Attachments = Annotated[
+    list[Attach], BeforeValidator(one_or_more), WrapSerializer(_alone_if_one), Field(max_length=MAX_ATTACHMENTS)
+]
 
 
 class Notify(Step):
     title = "Send a message"
-    summary = "Posts in Slack or Teams, or sends an email, to which records can be attached as a file."
+    summary = "Posts in Slack or Teams, or sends an email, with records as a table or in attached files."
     icon = "send"
     group = Category.WRITE
 
@@ -54,7 +77,10 @@ class Notify(Step):
     to: Recipients = setting(Kind.TEMPLATE, "To", "For email. Put commas between addresses.", default=Template(""))
     subject: Template = setting(Kind.TEMPLATE, "Subject", "In Slack and Teams, a heading.", default=Template(""))
     text: Template = setting(Kind.TEMPLATE, "Text", "The message.", default=Template(""))
-    attach: Attach | None = setting(Kind.GROUP, "Attachment", "For email: records, as a file.", default=None)
+    table: SourceId | None = setting(
+        Kind.SOURCE, "Table", "Records to show below the text.", default=None, labels={"": "None"}
+    )
+    attach: Attachments = setting(Kind.LIST, "Attachments", "For email: records, as files.", default=[])
     on_error: OnError = setting(
         Kind.CHOICE,
         "If a recipient is refused",
@@ -66,8 +92,9 @@ class Notify(Step):
     def problems(self) -> Iterator[Problem]:
         if not (self.text or self.subject):
             yield Problem("text", "This is required.")
-        if self.attach and (fault := name_fault(self.attach.name.source)):
-            yield Problem("attach.name", fault)
+        for position, attach in enumerate(self.attach):
+            at = f"attach.{position}" if self.attach[1:] else "attach"
+            yield from (Problem(f"{at}.{field}", message) for field, message in attach.problems())
 
     def rejected_schema(self, earlier: Schemas) -> Schema:
         return Schema.of(["recipient", "cause"])
@@ -75,17 +102,23 @@ class Notify(Step):
     def dry_run(self, context: Context) -> None:
         messenger: Messenger = context.connect(self.connection)
         messenger.check_recipients(self._recipients(context))
-        text = "\n".join(filter(None, [self.subject.text(context), self.text.text(context)]))
+        table, names = self._table(context), ", ".join(each.name for each in self._attachments(context))
+        parts = [self.subject.text(context), self.text.text(context), table and table.text()]
+        text = "\n".join(filter(None, [*parts, names and f"Attached: {names}"]))
         context.skip("Try sends nothing.")
         context.say(detail=f"It would say:\n{text}")
 
     def run(self, context: Context) -> None:
         messenger: Messenger = context.connect(self.connection)
+        text, table = self.text.text(context, messenger.escape), self._table(context)
+        if table and not messenger.shows_tables:
+            text = f"{text}\n\n{messenger.escape(table.text())}".lstrip("\n")
         message = Notification(
-            self.text.text(context, messenger.escape),
+            text,
             subject=self.subject.text(context),
             to=self._recipients(context),
-            attachments=[self.attach.file(context)] if self.attach else [],
+            attachments=self._attachments(context),
+            table=table,
             escaped=True,
         )
         context.trace({"to": message.to[0], "subject": message.subject, "text": message.text})
@@ -98,6 +131,18 @@ class Notify(Step):
         missed = Objects({"recipient": recipient} for recipient in sent.missed)
         for index, cause in enumerate(sent.missed.values()):
             context.reject(missed, index, RecordError("The email did not reach this recipient.", detail=cause))
+
+    def _table(self, context: Context) -> MessageTable | None:
+        table = MessageTable.of(context.source(self.table)) if self.table else None
+        if table and table.rows and table.note:
+            context.say(f"The table is too large for a message. {table.note} Attach the records to send them all.")
+        return table
+
+    def _attachments(self, context: Context) -> list[Attachment]:
+        files: list[Attachment] = []
+        for attach in self.attach:
+            files.append(attach.file(context, MAX_ATTACHMENT_BYTES - sum(len(each.content) for each in files)))
+        return files
 
     def _recipients(self, context: Context) -> list[str]:
         return ["".join(as_text(_listed(value)) for value, _ in self.to.pieces(context))]

@@ -42,9 +42,9 @@ def test_a_bad_row_is_set_aside_and_the_others_are_read(read, host, error_folder
     ran = read(files, on_error="set_aside", error_folder=error_folder)
     assert [each["id"] for each in ran.records("r")] == ["1", "3"]
     assert ran.report("r").set_aside == 1
-    [kept] = [record for step, kind in list(host.chunks) for record in host.kept(step, kind)]
+    [kept] = host.set_aside("r")
     assert (kept["id"], kept["column_3"]) == ("2", "secret")
-    assert kept["cause"].startswith("“a.csv”, line 3: This row has 3 cells, but the header has only 2. It reads: 2 |")
+    assert kept["cause"].startswith("This row has 3 cells, but the header has only 2. It reads: 2 |")
 
 
 def test_a_file_that_goes_to_the_error_folder_sets_nothing_aside(read, root):
@@ -57,7 +57,7 @@ def test_a_broken_line_of_json_lines_is_one_bad_record(read, host, broken):
     files = {"a.jsonl": f'{{"id": 1}}\n\n{broken}\n{{"id": 3}}\n'}
     assert read(files).failure.message.startswith("“a.jsonl”, line 3: ")
     assert read(files, on_error="set_aside").records("r") == [{"id": 1}, {"id": 3}]
-    assert [record["text"] for step, kind in list(host.chunks) for record in host.kept(step, kind)] == [broken]
+    assert [record["text"] for record in host.set_aside("r")] == [broken]
 
 
 @pytest.mark.parametrize("text", ['{\n  "id": 1\n}\n', '[\n{"id": 1}\n]\n'])

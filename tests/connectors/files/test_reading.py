@@ -12,9 +12,10 @@ from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.utils.datetime import MAC_EPOCH
 
-from console.flows.formats import text, xml
+from console.flows.formats import text
 from console.flows.formats.base import BLOCK, Unreadable
 from console.flows.formats.registry import FORMATS
+from console.flows.formats.xml import reader as xml
 from tests.support.zones import process_zone  # noqa: F401
 
 CLEAN = [{"sku": "0123", "price": "1,50"}, {"sku": "Müller", "price": "2,00"}]
@@ -128,7 +129,7 @@ def test_broken_csv(content, cause):
 
 
 @pytest.mark.parametrize(
-    ("format", "module", "start"), [("csv", "text", "a\n"), ("json", "json", '["'), ("xml", "xml", "<a><b>")]
+    ("format", "module", "start"), [("csv", "text", "a\n"), ("json", "json", '["'), ("xml", "xml.reader", "<a><b>")]
 )
 def test_an_endless_record_is_refused(format, module, start, monkeypatch):
     monkeypatch.setattr(f"console.flows.formats.{module}.MAX_RECORD_SIZE", 10**6)

@@ -107,6 +107,30 @@ def test_records_are_attached_and_formulas_stay_text(server, bench):
     assert csv.get_content().splitlines() == ["name,city", "'=1+1,Zürich"]
 
 
+def test_several_files_are_attached_below_a_table(server, bench):
+    sheets = [{"name": "One", "from": "given"}, {"name": "Two", "from": "given"}]
+    attach = [{"from": "given", "name": "a.csv"}, {"name": "b.xlsx", "sheets": sheets}]
+    records = [{"name": "<b>Acme\nLtd", "pay": 5}] * 203
+    assert not bench.run(records, **HELLO | {"text": "A & B"}, attach=attach, table="given").failure
+    [email] = server.emails
+    csv, workbook = email.iter_attachments()
+    assert (csv.get_filename(), openpyxl.load_workbook(BytesIO(workbook.get_content())).sheetnames[1]) == (
+        "a.csv",
+        "Two",
+    )
+    plain, html = (email.get_body([kind]).get_content() for kind in ("plain", "html"))
+    assert plain.splitlines()[:4] == ["A & B", "", "name | pay", "<b>Acme Ltd | 5"]
+    assert (html.count("&lt;b&gt;Acme Ltd</td>"), html.count('right">5</td>'), "<b>" in html) == (200, 200, False)
+    assert all("Not shown: 3 more records." in body for body in (plain, html))
+
+
+def test_attachments_share_one_limit(server, bench, monkeypatch):
+    monkeypatch.setattr("console.flows.steps.notify.MAX_ATTACHMENT_BYTES", 150)
+    attach = [{"from": "given", "name": name} for name in ("a.csv", "b.csv")]
+    assert "What is attached is larger" in bench.failure([{"a": "x" * 100}], **HELLO, attach=attach).message
+    assert not server.emails
+
+
 def test_a_refused_email_fails_the_step(server, bench):
     server.verdict = "554 5.7.1 Looks like spam"
     assert "Looks like spam" in bench.failure(**HELLO).detail

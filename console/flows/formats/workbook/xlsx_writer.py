@@ -105,6 +105,7 @@ class _Buffer:
 def _sheet(sheet: Worksheet, styles: _Styles, *, header: bool) -> Iterator[str]:
     if len(sheet.fields) > MAX_COLUMNS:
         raise StepError(f"A worksheet holds at most {MAX_COLUMNS:,} columns. Write CSV instead.")
+    assert not isinstance(sheet.batches, Iterator), "They are gone through twice."
     looks = appearances(sheet.batches, sheet.fields)
     letters = list(map(column_letters, range(len(looks))))
     frozen = '<pane ySplit="1" topLeftCell="A2" state="frozen"/>' if header else ""
