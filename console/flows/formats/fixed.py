@@ -174,6 +174,7 @@ def _text(options: FixedWriteOptions, batch: Batch) -> str:
 
 def _padded(values: Column, column: ColumnLayout) -> Iterable[str]:
     width = column.width or 0
+    texts: Column
     if column.decimals is not None:
         texts = to_digits(values, column.decimals)
     else:

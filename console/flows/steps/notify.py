@@ -103,7 +103,7 @@ class Notify(Step):
         messenger: Messenger = context.connect(self.connection)
         messenger.check_recipients(self._recipients(context))
         table, names = self._table(context), ", ".join(each.name for each in self._attachments(context))
-        parts = [self.subject.text(context), self.text.text(context), table and table.text()]
+        parts = [self.subject.text(context), self.text.text(context), table.text() if table else ""]
         text = "\n".join(filter(None, [*parts, names and f"Attached: {names}"]))
         context.skip("Try sends nothing.")
         context.say(detail=f"It would say:\n{text}")

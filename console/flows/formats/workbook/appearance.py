@@ -26,7 +26,7 @@ class Appearance:
     def see(self, column: Column) -> None:
         types = types_in(column)
         for kind in types - {type(None)}:
-            values = column if len(types) == 1 else [value for value in column if type(value) is kind]
+            values: Column = column if len(types) == 1 else [value for value in column if type(value) is kind]
             self.has_figures |= kind in (int, Decimal, date, datetime)
             if kind in (int, Decimal):
                 self._see_numbers(list(map(as_text if kind is Decimal else str, values)))

@@ -59,7 +59,7 @@ def _compiled(xsd: str) -> Any:
 
     try:
         top = etree.fromstring(xsd.strip("\ufeff \r\n\t").encode(), etree.XMLParser(encoding="utf-8", **_CLOSED))
-        if top.getroottree().docinfo.doctype:  # type: ignore[attr-defined]
+        if top.getroottree().docinfo.doctype:  # type: ignore[union-attr]
             raise StepError("The schema has a DOCTYPE, whose entities are not read. Remove it.")
         if any("schemaLocation" in each.attrib for each in top.iter("{*}*")):
             raise StepError("The schema includes or imports another file, which is not fetched. Make it one file.")
