@@ -52,6 +52,7 @@ class Story:
             40: self.outage_begins,
             36: self.outage_ends,
             30: lambda: self.user.post("/integrations/REORDER/schedule/pause", {"reason": "Stocktaking"}),
+            26: self.settle_prices,
             20: lambda: self.user.post("/integrations/ORDERS/schedule/pause", {"reason": "Warehouse upgrade"}),
             17: lambda: self.user.post("/integrations/ORDERS/schedule/resume"),
             14: self.company.upgrade_shop,
@@ -98,6 +99,15 @@ class Story:
         self.engine.run_to(timezone.now() + timedelta(minutes=6))
         self.company.bring_back("warehouse.sqlite3")
         self.engine.turn(timezone.now() + timedelta(minutes=5))
+
+    def settle_prices(self) -> None:
+        """A buyer gets a price for one line that had none, and gives up on the rest. Later ones stay open."""
+        ids = [item["id"] for item in self.user.get("/failed-records?state=open&limit=1000")["items"]]
+        if ids:
+            self.user.patch(f"/failed-records/{ids[0]}", {"record": {"Price": "129.00"}})
+            self.user.post("/failed-records/retry", {"ids": ids[:1]})
+        if ids[1:]:
+            self.user.post("/failed-records/dismiss", {"ids": ids[1:], "reason": "We no longer buy these."})
 
     def outage_begins(self) -> None:
         self.is_down = True
