@@ -28,7 +28,7 @@ def download(filters: ItemFilters, *, by: User) -> Iterator[bytes]:
     visible = items.filter(version__in=listing.with_values(by, listing.versions_of(items)))
     fields = {field: None for _, record in in_order(visible, ["id", "record"]) for field in record or ()}
     own = [free_name(name, fields) for name in _OWN]
-    rows = (dict(zip(own, _cells(shown), strict=True)) | _values(shown) for shown in _shown(items, by))
+    rows = (dict(zip(own, _cells(shown), strict=True)) | fields | _values(shown) for shown in _shown(items, by))
     return FORMAT.write(batched(rows), [*own, *fields], FORMAT.write_options.of({"sheet": "Failed records"}))
 
 

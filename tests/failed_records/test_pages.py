@@ -4,7 +4,9 @@ import pytest
 from openpyxl import load_workbook
 
 from console.accounts.roles import Role
+from console.flows.records.portions import BATCH_SIZE
 from tests.designer.conftest import FormValues
+from tests.failed_records.conftest import FILES
 from tests.support.clients import HTMX, Api, add_user, signed_in
 
 
@@ -51,6 +53,15 @@ def test_the_workbook_has_each_record_as_text_and_numbers(pages, ids):
     header, *rows = load_workbook(io.BytesIO(pages.get("/failed-records/export/").getvalue())).active.rows
     assert [cell.value for cell in header[-3:]] == ["id", "name", "pay"]
     assert [(cell.value, cell.data_type) for cell in rows[1][-2:]] == [("=Zoë", "s"), (-40, "n")]
+
+
+def test_the_workbook_takes_records_with_different_fields(payroll, pages):
+    payroll.build().run()
+    payroll.drop("may.csv", "hours\n" + "lots\n" * BATCH_SIZE)
+    hours = {"id": "rows", "type": "map", "from": "files", "fields": {"hours": "{{ row.hours | number }}"}}
+    payroll.build([FILES, hours], code="HOURS").run()
+    rows = list(load_workbook(io.BytesIO(pages.get("/failed-records/export/").getvalue())).active.values)
+    assert [row[-2:] for row in (*rows[:2], rows[-1])] == [("pay", "hours"), (-20, None), (None, "lots")]
 
 
 @pytest.mark.parametrize("role", [Role.AUDITOR, Role.MONITOR, Role.USER])

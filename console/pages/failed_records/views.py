@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from django.db.models import Count, Max
 from django.http import HttpResponse, QueryDict, StreamingHttpResponse
 from django.shortcuts import render
 
@@ -50,6 +51,7 @@ def _results(request: Request, form: FiltersForm) -> dict[str, Any]:
     page = page_of(listing.with_related(items), "-id", cursor=request.GET.get("cursor"))
     retries = {item.retry_id for item in page.items if item.retry_id}
     live = set(Run.objects.filter(pk__in=retries, status__in=LIVE).values_list("pk", flat=True))
+    counts = dict(items.values_list("state").annotate(Count("pk")))
     query = QueryDict(mutable=True)
     query.update({name: value for name, value in form.cleaned_data.items() if value})
     return {
@@ -62,10 +64,11 @@ def _results(request: Request, form: FiltersForm) -> dict[str, Any]:
             for shown in listing.shown_to(request.user, page.items)
         ],
         "causes": first_of(listing.by_cause(items), 10),
-        "total": items.count(),
-        "unknown": items.filter(state=ItemState.UNKNOWN).count(),
-        "open": items.filter(state=ItemState.OPEN).count(),
-        "newest": items.order_by("-pk").values_list("pk", flat=True).first(),
+        "total": sum(counts.values()),
+        "unknown": ItemState.UNKNOWN in counts,
+        "all_are_unknown": list(counts) == [ItemState.UNKNOWN],
+        "open": ItemState.OPEN in counts,
+        "newest": items.aggregate(newest=Max("pk"))["newest"],
     }
 
 
@@ -106,6 +109,8 @@ def _values(record: Record, original: Record) -> list[tuple[str, Any, Any, bool]
 
 def _history(shown: VisibleItem) -> list[dict[str, Any]]:
     return [
-        entry | {"at": datetime.fromisoformat(entry["at"]), "what": Happening(entry["what"]).label}
+        entry
+        | {"at": datetime.fromisoformat(entry["at"]), "what": Happening(entry["what"]).label}
+        | {"before": list((entry["before"] or {}).items())}
         for entry in reversed(shown.history)
     ]
