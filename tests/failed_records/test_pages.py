@@ -55,9 +55,9 @@ def test_the_workbook_has_each_record_as_text_and_numbers(pages, ids):
     assert [(cell.value, cell.data_type) for cell in rows[1][-2:]] == [("=Zoë", "s"), (-40, "n")]
 
 
-def test_the_workbook_takes_records_with_different_fields(payroll, pages):
+def test_the_workbook_takes_records_with_different_fields_and_long_values(payroll, pages):
     payroll.build().run()
-    payroll.drop("may.csv", "hours\n" + "lots\n" * BATCH_SIZE)
+    payroll.drop("may.csv", "hours\n" + "long" * 10_000 + "\n" + "lots\n" * BATCH_SIZE)
     hours = {"id": "rows", "type": "map", "from": "files", "fields": {"hours": "{{ row.hours | number }}"}}
     payroll.build([FILES, hours], code="HOURS").run()
     rows = list(load_workbook(io.BytesIO(pages.get("/failed-records/export/").getvalue())).active.values)
