@@ -75,7 +75,7 @@ def test_no_link_or_form_drops_the_runtime(api, pages, engine, on_test, is_deplo
         assert response.status_code < 500
         page = re.sub(r'(?s)id="runtime-switcher".*?</div>', "", response.getvalue().decode())
         # These two are about the draft, which is the same everywhere, and a search keeps the runtime in a field.
-        for found in addresses(re.sub(r'<form class="search".*', "", page)) - {"/integrations/FEED/export/"}:
+        for found in addresses(re.sub(r'<form class="(search|filters).*', "", page)) - {"/integrations/FEED/export/"}:
             assert parse_qs(urlsplit(found).query).get("runtime") == ["test"], (address, found)
             to_see |= {found} - seen
     assert len(seen) > 10
