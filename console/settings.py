@@ -71,6 +71,7 @@ INSTALLED_APPS = [
     "runs",
     "runs.alerts",
     "runs.dashboard",
+    "runs.deliveries",
     "runs.failed_records",
     "runs.runtimes",
     "runs.seals",

@@ -1,14 +1,15 @@
 """All that a step can see and do while it runs."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from copy import copy
 from typing import Any, NoReturn, TypeVar
 
+from console.flows.deliveries.entries import Outbox
 from console.flows.errors import Fate, RecordError, StepError, TurnEnded
 from console.flows.execution.state import LoopTurn, Rejects, RunState, StepTally
 from console.flows.failed_records.items import Rejection
 from console.flows.failed_records.rejecting import rejection_of
-from console.flows.failed_records.routes import RoutedStep
+from console.flows.failed_records.routes import Route, RoutedStep
 from console.flows.records.batches import Batch
 from console.flows.records.first_read import FirstRead, digests_of
 from console.flows.records.results import MAX_LISTED_BYTES, Result
@@ -17,6 +18,8 @@ from console.flows.records.store import Records
 from console.flows.records.values import Record
 
 T = TypeVar("T")
+
+HELD_BACK = "Held back {records} that may have arrived already. Decide under Failed records."
 
 
 class Context:
@@ -31,7 +34,7 @@ class Context:
         self.run, self.control, self.memory = run.host.run, run.host.control, run.host.memory
         self.flow, self.outcome, self.bound_zones = run.flow, run.outcome, run.bound_zones
         self.limit = run.limit  # in a dry run, how many records a step need give. None in a real run
-        self.in_loop = bool(run.turns)
+        self.turns, self.in_loop = run.turns, bool(run.turns)
         self.state = tally.state  # this step's own, which lasts from one turn of a loop to the next
         self.names = names
         self.row = row
@@ -52,6 +55,14 @@ class Context:
     def at_end(self, work: Callable[[], None]) -> None:
         """Runs `work` at the end of the run, if every step has succeeded. If it raises, this step fails."""
         self._run.finalizers.append((self._tally, work))
+
+    def until_end(self, close: Callable[[], None]) -> None:
+        """For what is kept in `state`: calls `close` at the end of the run, whatever becomes of it."""
+        self._run.lasting.callback(close)
+
+    @property
+    def route(self) -> Route:
+        return self._run.routes[self.step_id]
 
     # Records in and out
 
@@ -122,7 +133,7 @@ class Context:
         named = error.within(batch.place(index))
         if self.rejects is None and fate != Fate.UNKNOWN:
             raise named from None
-        rejection = self._list(self.rejection(batch, index, error, fate), delivery)
+        rejection = self._list(self.rejection(batch, index, error, fate, delivery))
         if self.rejects:
             self.rejects.add(batch.slice(index, index + 1), named.detail or named.message)
             if rejection.is_forgotten:
@@ -132,21 +143,21 @@ class Context:
         """For a step with no source. In a loop it rejects the loop's record, and ends that turn. Otherwise the step
         fails, and an unknown outcome is listed.
         """
-        if self.row and (self.rejects or fate == Fate.UNKNOWN):
+        if self.row and self.route.takes_turn and (self.rejects or fate == Fate.UNKNOWN):
             self.reject(self.row, 0, error, fate=fate, delivery=delivery)
             raise TurnEnded
         if fate == Fate.UNKNOWN:
-            self._list(self.rejection(None, 0, error, fate), delivery)
+            self._list(self.rejection(None, 0, error, fate, delivery))
         raise error from None
 
-    def rejection(self, batch: Batch | None, index: int, error: StepError, fate: Fate) -> Rejection:
+    def rejection(self, batch: Batch | None, index: int, error: StepError, fate: Fate, delivery: str = "") -> Rejection:
         """How that record would be listed. With no batch, it is the loop's record, or stands for the whole run."""
-        batch = batch or self.row
+        batch = batch or (self.row if self.route.takes_turn else None)
         one = batch if batch is None or len(batch) == 1 else batch.slice(index, index + 1)
-        return rejection_of(self._run, self.step_id, one, self.first_read, error, fate)
+        return rejection_of(self._run, self.step_id, one, self.first_read, error, fate, delivery)
 
-    def _list(self, rejection: Rejection, delivery: str) -> Rejection:
-        ledger, rejection.delivery = self._run.ledger, delivery
+    def _list(self, rejection: Rejection) -> Rejection:
+        ledger = self._run.ledger
         was_unknown = rejection.item and ledger.known[rejection.item].state == "unknown"
         if not (self.rejects or was_unknown):
             self._run.unsure = self._run.unsure or self._tally
@@ -188,6 +199,33 @@ class Context:
     def attempt_all(self, source: str, work: Callable[[Batch], T]) -> Iterator[tuple[Batch, T]]:
         for batch in self.batches(source):
             yield from self.attempt(batch, work)
+
+    # For the delivery log
+
+    @property
+    def outbox(self) -> Outbox:
+        return self._run.outbox
+
+    @property
+    def held_deliveries(self) -> Collection[str]:
+        """Those whose records never reach the step, since their items hold them back."""
+        return self._run.ledger.held_deliveries
+
+    def already_delivered(self, count: int, line: str) -> None:
+        """To later steps they count as the step's own, so that those do what they would have done at first."""
+        self.count(0)
+        self.result.count += count
+        self._tally.report.already_delivered += count
+        self.say_count(count, line)
+
+    def arrived(self, delivery: str) -> None:
+        self._run.ledger.arrived(delivery)
+
+    def hold_back(self, deliveries: Sequence[str]) -> None:
+        """For records that are not sent, since the outcome of those deliveries is unknown."""
+        self._run.ledger.held_by_log([*deliveries, *{each.partition(":")[0] for each in deliveries}])
+        self._tally.report.held_back += len(deliveries)
+        self.say_count(len(deliveries), HELD_BACK)
 
     # Reporting
 

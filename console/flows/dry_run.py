@@ -11,6 +11,7 @@ from console.common.wording import counted
 from console.flows.checks.survey import problems
 from console.flows.context import Context
 from console.flows.definition import Flow
+from console.flows.deliveries.entries import NoDeliveries
 from console.flows.errors import StepError
 from console.flows.execution.interpreter import Interpreter
 from console.flows.failed_records.items import NoFailedRecords
@@ -107,6 +108,7 @@ class WritesNothing:
     writable = False
     going_back = False
     failed_records = NoFailedRecords()
+    deliveries = NoDeliveries()
 
     def keep(self, step: str, kind: str, records: str) -> None: ...
 

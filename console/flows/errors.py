@@ -30,6 +30,11 @@ class StepError(Exception):
         detail = self.detail and f"{place}: {self.detail}"
         return type(self)(f"{place}: {self.message}", detail=detail, connection=self.connection)
 
+    @classmethod
+    def of(cls, error: "StepError") -> Self:
+        """The same words, as a fault of this kind."""
+        return cls(error.message, detail=error.detail, connection=error.connection)
+
     def as_step_error(self) -> "StepError":
         """The same words, as a fault for which no record can be set aside."""
         return StepError(self.message, detail=self.detail)

@@ -6,7 +6,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Protocol
 
+from console.flows.deliveries.entries import Deliveries
 from console.flows.failed_records.items import FailedRecords
+
+# A fingerprint is in doubt once a run that did not succeed has staged another, since it may have sent that version.
+MAY_HAVE_CHANGED = "^"  # the delivery log has all that was sent since
+MAY_HAVE_CHANGED_UNLOGGED = "?"
+DOUBTS = MAY_HAVE_CHANGED + MAY_HAVE_CHANGED_UNLOGGED
 
 
 class Halted(BaseException):
@@ -76,7 +82,10 @@ class Memory(Protocol):
         """A time parameter was set back, so records are to be sent again."""
 
     def recall(self, step: str, keys: Sequence[str]) -> dict[str, str]:
-        """The fingerprints of those keys that are known. One call is one query, so ask for a batch."""
+        """The fingerprints of those keys that are known. One call is one query, so ask for a batch.
+
+        One that is in doubt starts with one of `DOUBTS`.
+        """
 
     def remember(self, step: str, fingerprints: Mapping[str, str], *, at_once: bool = False) -> None:
         """Takes effect when the run succeeds, or with `at_once` whatever becomes of it. An empty one forgets."""
@@ -111,6 +120,9 @@ class Host(Protocol):
 
     @property
     def failed_records(self) -> FailedRecords: ...
+
+    @property
+    def deliveries(self) -> Deliveries: ...
 
     @property
     def control(self) -> Control: ...

@@ -79,6 +79,15 @@ class Step(FieldGroup):
         return not self.writes
 
     @property
+    def target(self) -> str:
+        """Where it sends what is not safe to repeat. The delivery log files its entries under this."""
+        return "" if self.repeatable else f"{self.type} {vars(self).get('connection', '')}"
+
+    def undoes(self, later: Any) -> bool:
+        """Whether it may remove what that later step wrote in an earlier run."""
+        return False
+
+    @property
     def main_source(self) -> str:
         """The source whose records it works through, if it has just one such."""
         source = vars(self).get("source")

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from django.db import connection
-from django.db.models import F
+from django.db.models import Case, F, Q, QuerySet, TextField, Value, When
+from django.db.models.functions import Concat, Substr
 
 from console.common import exactjson
-from console.integrations.models import Fingerprint
+from console.flows.host import DOUBTS, MAY_HAVE_CHANGED, MAY_HAVE_CHANGED_UNLOGGED
+from console.integrations.models import Deployment, Fingerprint
 
 CHUNK = 5000
 AT_ONCE = 0  # a generation that every deployment has reached
@@ -44,8 +46,24 @@ def stage(deployment_id: int, generation: int, step: str, fingerprints: Sequence
         )
 
 
+def staged(deployment_id: int, generation: int) -> QuerySet[Fingerprint]:
+    return Fingerprint.objects.filter(deployment=deployment_id, generation__gt=generation)
+
+
 def discard_staged(deployment_id: int, generation: int) -> None:
-    """Undoes what runs that did not succeed left behind, before the next one stages under the same generation."""
-    staged = Fingerprint.objects.filter(deployment=deployment_id, generation__gt=generation)
-    staged.filter(earlier="").delete()
-    staged.update(value=F("earlier"), generation=generation)
+    """Undoes what runs that did not succeed left behind, before the next one stages under the same generation.
+
+    Such a run may have sent what it staged, so a fingerprint that it would have changed is left in doubt.
+    """
+    left = staged(deployment_id, generation)
+    left.filter(earlier="").delete()
+    is_as_before = Q(earlier=F("value")) | Q(earlier__startswith=DOUBTS[0]) | Q(earlier__startswith=DOUBTS[1])
+    doubted = Concat(Value(MAY_HAVE_CHANGED), F("earlier"), output_field=TextField())
+    left.update(value=Case(When(is_as_before, then=F("earlier")), default=doubted), generation=generation)
+
+
+def doubt_for_good(deployment: Deployment) -> None:
+    """For when a success clears the delivery log, which can then no longer tell what became of the doubts."""
+    discard_staged(deployment.pk, deployment.memory_generation)
+    recent = staged(deployment.pk, deployment.memory_generation - 2).filter(value__startswith=MAY_HAVE_CHANGED)
+    recent.update(value=Concat(Value(MAY_HAVE_CHANGED_UNLOGGED), Substr("value", 2), output_field=TextField()))

@@ -35,8 +35,9 @@ def known(run: Run) -> list[KnownItem]:
     is_due = Q(retry=run.pk) if run.trigger == Trigger.RECORDS else Q(offer_at__lte=timezone.now(), typed=run.typed)
     # Runs that don't take turns could each send the same record.
     due = set(_of(run).filter(is_due, state=ItemState.OPEN).values_list("pk", flat=True) if run.in_sequence else ())
-    rows = _of(run).filter(MATTERS_TO_RUNS).values_list("pk", "step", "key", "digest", "state", "is_corrected")
-    return [KnownItem(*row, is_due=row[0] in due) for row in rows]
+    fields = "pk", "step", "key", "digest", "state", "is_corrected", "delivery"
+    rows = _of(run).filter(MATTERS_TO_RUNS).values_list(*fields)
+    return [KnownItem._make([*row, row[0] in due]) for row in rows]
 
 
 def fetch(run: Run, ids: Sequence[int]) -> list[DueItem]:

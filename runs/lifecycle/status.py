@@ -17,6 +17,7 @@ from console.db.compiled_query import compiled_query
 from console.integrations.models import Deployment
 from runs.alerts import run_events
 from runs.dashboard import counting, incidents
+from runs.deliveries import settling as deliveries
 from runs.lifecycle import logs
 from runs.models import HAS_TURN, Cause, Run, Status, Trigger
 from runs.runtimes import clock
@@ -105,6 +106,7 @@ def _after_ending(runs: Sequence[Run]) -> None:
     """All that follows from the end of a run. It is in the same transaction, so none of it may be slow."""
     if runs:
         logs.log_once_committed(runs)
+        deliveries.after_ending(runs)
         run_events.raise_alerts(runs)
         counting.count_endings(runs)
         incidents.record(runs)

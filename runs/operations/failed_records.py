@@ -22,6 +22,7 @@ from console.integrations.activation import require_active
 from console.integrations.models import Deployment
 from console.integrations.programs import program_of
 from runs import repeats
+from runs.deliveries import settling as deliveries
 from runs.failed_records import listing, settling
 from runs.failed_records.models import FailedRecord, Happening, ItemState
 from runs.lifecycle import creation, status
@@ -98,6 +99,7 @@ def retry(chosen: ChosenItems, *, by: User) -> list[Run]:
                 whole.append(item)
             else:
                 raise Conflict(f"Failed record {item.pk} can't be retried. {obstacle.text}")
+        _answer_log(deployment, items, arrived=False)
         own = [creation.of_failed_records(deployment, group[0].typed, by=by) for group in groups.values()]
         status.add(own)
         for run, group in zip(own, groups.values(), strict=True):
@@ -134,9 +136,9 @@ def with_obstacles(
         route, place = routes[item.step] if item.step in routes.by_id else None, item.where
         if not route:
             yield item, Obstacle(f"The active version has no step “{item.step}”.")
-        elif route.obstacle or [turn.loop for turn in place.turns] != route.outer_loops:
+        elif route.obstacle or item.record == {} or [turn.loop for turn in place.turns] != route.outer_loops:
             advice[item.run_id] = instead = advice.get(item.run_id) or _instead(item.run_id)
-            why = route.obstacle or f"It is not one of the records that the step “{item.step}” takes."
+            why = route.obstacle or f"It is not one record that the step “{item.step}” could take."
             yield item, instead._replace(text=f"{why} {instead.text}")
         elif route.step.rejects_own_rows and not item.is_corrected:
             yield (
@@ -172,12 +174,18 @@ def _settle(decision: Decision, happening: Happening, action: str, by: User) -> 
     for deployment, items in _locked(decision.ids, by):
         if arrived and (sure := next((item for item in items if item.state != ItemState.UNKNOWN), None)):
             raise Conflict(f"Failed record {sure.pk} is known not to have arrived. Retry it, or dismiss it.")
+        _answer_log(deployment, items, arrived=True)  # one that is dismissed must not be sent again either
         settling.settle(items, happening, by=by.username, text=decision.reason)
         settling.update_flags([deployment.pk])
         said = {"items": _numbers([item.pk for item in items]), "reason": decision.reason}
         trail.record(by, action, deployment, after=said)
         settled += items
     return settled
+
+
+def _answer_log(deployment: Deployment, items: Sequence[FailedRecord], *, arrived: bool) -> None:
+    unknown = [item.delivery for item in items if item.delivery and item.state == ItemState.UNKNOWN]
+    deliveries.settle(deployment.pk, unknown, arrived)
 
 
 def _locked(ids: Sequence[int], by: User) -> list[tuple[Deployment, list[FailedRecord]]]:

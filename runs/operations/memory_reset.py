@@ -16,6 +16,7 @@ from console.flows.steps.only_changed import OnlyChanged
 from console.integrations import access, deployments, memory
 from console.integrations.models import Deployment, Fingerprint
 from console.integrations.programs import program_of
+from runs.deliveries import settling as deliveries
 from runs.models import Status
 
 
@@ -61,6 +62,8 @@ def reset(deployment: Deployment, request: Reset, *, by: User) -> int:
     step = next((step.memory_name for step in _steps(locked) if step.id == request.step), request.step)
     scope = {name: value for name, value in [("step", step), ("key", request.file)] if value}
     forgotten, _ = _in_effect(locked).filter(**scope).delete()
+    if not request.file:
+        deliveries.forget(locked)
     trail.record(by, "memory.reset", locked, after={"step": request.step, "forgotten": forgotten})
     return forgotten
 

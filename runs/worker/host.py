@@ -12,6 +12,7 @@ from console.integrations import memory
 from runs import repeats
 from runs.failed_records import recording
 from runs.models import Payload, Trigger
+from runs.worker.deliveries import JobDeliveries
 from runs.worker.job import Job
 from runs.worker.shared_state import JobSharedState
 from runs.worker.writer import Writer
@@ -34,6 +35,7 @@ class JobHost:
         self.memory = JobMemory(job, writer)
         self.failed_records = JobFailedRecords(job, writer)
         self.shared_state = JobSharedState(job, writer)
+        self.deliveries = JobDeliveries(job, writer)
         self.control = job.control
         self.traces = job.deployment.tracing_since is not None
         self.kept = 0
@@ -62,8 +64,10 @@ class JobMemory:
         self.deployment_id, self.generation = job.deployment.pk, job.deployment.memory_generation
         self.writable = job.run.in_sequence and (job.run.moves_state or not job.run.typed)
         self.going_back = job.going_back
+        self._is_clean = not self.writable
 
     def recall(self, step: str, keys: Sequence[str]) -> dict[str, str]:
+        self._clean()
         found: dict[str, str] = {}
         for chunk in sliced([] if self.job.run.reprocess else list(keys), memory.CHUNK):
             query = partial(memory.recall, self.deployment_id, self.generation, step, chunk)
@@ -73,12 +77,18 @@ class JobMemory:
     def remember(self, step: str, fingerprints: Mapping[str, str], *, at_once: bool = False) -> None:
         if not (self.writable and fingerprints):
             return
-        if not (at_once or self.job.has_staged):
-            self.writer.call(self.job, partial(memory.discard_staged, self.deployment_id, self.generation), writes=True)
-            self.job.has_staged = True
+        self._clean()
+        self.job.has_staged |= not at_once
         generation = memory.AT_ONCE if at_once else self.generation + 1
         for chunk in sliced(list(fingerprints.items()), memory.CHUNK):
             self.writer.call(self.job, partial(memory.stage, self.deployment_id, generation, step, chunk), writes=True)
+
+    def _clean(self) -> None:
+        if not self._is_clean:
+            where = self.deployment_id, self.generation
+            if self.writer.call(self.job, memory.staged(*where).exists, writes=False):
+                self.writer.call(self.job, partial(memory.discard_staged, *where), writes=True)
+            self._is_clean = True
 
 
 class JobFailedRecords:

@@ -85,7 +85,8 @@ def granted(engine, api, tmp_path):
     ben = add_user("ben", Role.DEVELOPER)
     erp = {"type": "database", "url": f"sqlite:///{tmp_path}/erp.sqlite3", "granted_to": {"users": ["ben"]}}
     api.put("/connections/erp", erp)
-    return Feed(Api(ben), [{"id": "pay", "type": "sql_query", "connection": "erp", "sql": "select 1 as n"}], code="ERP")
+    pay = {"id": "pay", "type": "sql_execute", "connection": "erp", "sql": "create table if not exists paid (n)"}
+    return Feed(Api(ben), [pay], code="ERP")
 
 
 def test_every_compiled_query_gives_what_the_orm_gives(compared, engine, api, granted, monkeypatch):

@@ -15,6 +15,7 @@ from console.common import exactjson
 from console.common.times import EPOCH
 from console.common.validation import parse
 from console.flows.definition import Flow
+from console.flows.deliveries.entries import NoDeliveries
 from console.flows.errors import StepError
 from console.flows.execution.interpreter import Interpreter
 from console.flows.failed_records.items import NoFailedRecords
@@ -108,6 +109,7 @@ class FakeHost:
     memory: FakeMemory = field(default_factory=FakeMemory)
     control: FakeControl = field(default_factory=FakeControl)
     failed_records: FakeFailedRecords = field(default_factory=FakeFailedRecords)
+    deliveries: NoDeliveries = field(default_factory=NoDeliveries)
     chunks: dict = field(default_factory=lambda: defaultdict(list))
     begun: list = field(default_factory=list)
     open: list = field(default_factory=list)

@@ -20,7 +20,7 @@ from console.connectors.database.coercion import Coercer
 from console.connectors.database.declaration import DatabaseConnection
 from console.connectors.database.errors import Diagnosis, WriteFault
 from console.connectors.database.writing import DryRunWriter, TableWriter
-from console.flows.errors import StepError
+from console.flows.errors import StepError, UnknownOutcome
 from console.flows.host import Control
 from console.flows.records.batches import Batch
 from console.flows.records.portions import BatchFiller
@@ -30,6 +30,7 @@ from console.flows.sql.sqltext import Statement
 
 CONNECT_SECONDS = 10
 
+_WAIT_FOR_COMMIT = {"insert", "update", "delete", "merge"}
 _QUERIES = {"select", "with", "values", "table"}
 
 
@@ -80,8 +81,11 @@ class Driver(ABC):
         statement = sqltext.read(sql, self.dialect)
         with self._transaction(control):
             statement, values = self._bound(statement, binds)
-            control.before_write()  # some statements commit by themselves
-            changed = self.change(statement, values)
+            if _WAIT_FOR_COMMIT.intersection(statement.words[:1]) and ";" not in statement.words:
+                changed = self.change(statement, values)
+            else:
+                with self._committing(control):  # it may do so by itself
+                    changed = self.change(statement, values)
             self._commit(control)
         return max(changed, 0)
 
@@ -327,14 +331,19 @@ class Driver(ABC):
             yield reading.table(fields, rows, converters, self.zone)
 
     def _commit(self, control: Control) -> None:
+        with self._committing(control):
+            self.commit()
+
+    @contextmanager
+    def _committing(self, control: Control) -> Iterator[None]:
         control.before_write()
         try:
-            self.commit()
+            yield
         except self.errors as error:
             if self.diagnose(error) is not errors.LOST:
                 raise
             unknown = f"{errors.LOST.message} It is not known whether the changes were saved."
-            raise self.failure(error, Diagnosis(unknown, of_connection=True)) from None
+            raise UnknownOutcome.of(self.failure(error, Diagnosis(unknown, of_connection=True))) from None
 
     @contextmanager
     def _transaction(self, control: Control) -> Iterator[None]:

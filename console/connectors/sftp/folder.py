@@ -90,7 +90,8 @@ class SftpFolder(Storage):
             deque(copied, maxlen=0)
             control.before_write()
             replace = if_exists == "replace"
-            return self._place(path, if_exists, lambda name: self._create(name, chunks_of(copy), replace=replace))
+            with self._publishing():
+                return self._place(path, if_exists, lambda name: self._create(name, chunks_of(copy), replace=replace))
 
     @cached_property
     def _may_draft(self) -> bool:

@@ -25,7 +25,7 @@ from console.connectors.smtp.declaration import Smtp
 from console.connectors.waiting import acquired, back_off
 from console.connectors.xoauth2 import XOAuth2
 from console.flows import messages
-from console.flows.errors import StepError
+from console.flows.errors import StepError, UnknownOutcome
 from console.flows.host import Control
 from console.flows.messages import UNATTENDED, Messenger, Notification, Sent, header_text
 from console.flows.redaction import Redactor
@@ -161,7 +161,7 @@ class Mailer(Messenger):
                 raise self._refusal("refused the email", error.smtp_code, error.smtp_error) from None
             cause = describe_failure(TimeoutError() if self._socket.expired else error, self.server, seconds)
             if self._sending_data:
-                raise StepError(f"{cause} {UNKNOWN}") from None
+                raise UnknownOutcome(f"{cause} {UNKNOWN}") from None
             raise StepError(cause, connection=self.settings.code) from None
         finally:
             timer.cancel()

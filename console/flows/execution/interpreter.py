@@ -23,7 +23,7 @@ from console.flows.records.batches import Batch
 from console.flows.records.first_read import FirstRead
 from console.flows.records.results import Result
 from console.flows.records.store import Records
-from console.flows.step import Step
+from console.flows.step import Category, Step
 
 OUT_OF_MEMORY = (
     "It needed more memory than a run may use. Take fewer or smaller records at a time, or ask an administrator to "
@@ -159,6 +159,8 @@ class Interpreter(RunState):
 
     def _run_step(self, step: Step, context: Context) -> None:
         self.host.progress(list(self._begun.values()))
+        if "outbox" in vars(self) and step.id != self.outbox.step and step.group in (Category.READ, Category.WRITE):
+            self.outbox.flush()
         traces = self.host.traces
         sources = [context.source(name) for name in self.flow.sources.get(step.id, ())] if traces else []
         for source in sources:
@@ -166,6 +168,8 @@ class Interpreter(RunState):
         if handover := self.flow.handovers.get(step.id):
             check_ahead(handover.clocks, context.names)
         given = self._perform_with_items(step, context)
+        if "outbox" in vars(self) and not self.turns:
+            self.outbox.flush()
         if given is not None:
             if not context.counted:
                 context.count(given.count)
@@ -222,7 +226,8 @@ class Interpreter(RunState):
 
     def _clean_up(self) -> None:
         """By now the run's ending is settled, and nothing that goes wrong here may change it."""
-        cleanups: list[Callable[[], Any]] = [each.close for each in self.temporary]
+        cleanups: list[Callable[[], Any]] = [self.outbox.flush] if "outbox" in vars(self) else []
+        cleanups += [self.lasting.close, *(each.close for each in self.temporary)]
         cleanups += [partial(opener.__exit__, None, None, None) for opener, _ in reversed(self._connections.values())]
         if self._recorder:
             cleanups.append(self._recorder.flush)

@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from console.common.wording import counted
+from console.flows.deliveries.entries import Outbox
 from console.flows.execution.dataflow import Dataflow
 from console.flows.execution.payloads import PayloadRecorder
 from console.flows.failed_records.ledger import Ledger
@@ -57,7 +58,8 @@ class StepTally:
 
 
 def with_count(phrase: str, count: int) -> str:
-    return phrase.format(records=counted(count), count=f"{count:,}", s="" if count == 1 else "s")
+    s, were = ("", "was") if count == 1 else ("s", "were")
+    return phrase.format(records=counted(count), count=f"{count:,}", s=s, were=were)
 
 
 def _added(said: str, line: str) -> str:
@@ -87,6 +89,7 @@ class RunState(ABC):
         self.unsure: StepTally | None = None  # a step that sets nothing aside, but has met an unknown outcome
         self.bound_zones: dict[str, tzinfo] = {}  # by parameter, the zone of the database it was given to as a time
         self.temporary: list[Records | Spill | Rejects] = []
+        self.lasting = ExitStack()  # what outlasts the turn of a loop
         self.finalizers: list[tuple[StepTally, Callable[[], None]]] = []
         self._recorder: PayloadRecorder | None = None
         self._connections: dict[str, tuple[AbstractContextManager[Any], Any]] = {}
@@ -103,6 +106,10 @@ class RunState(ABC):
     @cached_property
     def ledger(self) -> Ledger:
         return Ledger(self.host.failed_records)
+
+    @cached_property
+    def outbox(self) -> Outbox:
+        return Outbox(self.host.deliveries)
 
     def connect(self, code: str) -> Any:
         if code not in self._connections:
@@ -137,8 +144,9 @@ class Rejects:
 
     def forget(self, memory_keys: MemoryKeys) -> None:
         """A record that was set aside was not sent, so `only_changed` must not hold it back next time."""
-        for step, key in memory_keys:
-            self._unsent[step][key] = ""
+        for step, key, _ in memory_keys:
+            if step:
+                self._unsent[step][key] = ""
 
     def records(self) -> Records:
         """Also flushes what is buffered, so it must be called when the step ends."""

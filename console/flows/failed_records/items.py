@@ -54,6 +54,7 @@ class Turn(Struct, frozen=True):
 
     loop: str
     row: StoredRecord
+    digest: str = ""  # as it was first read
 
 
 class Place(Struct, frozen=True):
@@ -62,7 +63,7 @@ class Place(Struct, frozen=True):
     turns: tuple[Turn, ...] = ()  # outermost first. Not the one whose record this is
     file: str = ""
     line: int = 0
-    identity: bytes = b""  # what the delivery log knows it by
+    version: tuple[str, str] | None = None  # the key and version that `only_changed` gave it, for the delivery log
 
 
 class Rejection(Struct):
@@ -93,6 +94,7 @@ class KnownItem(NamedTuple):
     digest: str
     state: str
     is_corrected: bool = False
+    delivery: str = ""
     is_due: bool = False  # this run is to take it through its step
 
     @property

@@ -23,11 +23,13 @@ class Ledger:
         self.steps = {item.step for item in self.known.values()}
         self.serials = count(1)
         self.postponed: set[int] = set()
+        self.held_deliveries: set[str] = set()  # those of the items whose records were held back
         self._open = sum(item.is_open for item in self.known.values())
         self._unclaimed_by_digest = self._index(lambda item: item.digest)
         self._unclaimed_by_key = self._index(lambda item: item.key)
         self._unmet_by_digest = self._index(lambda item: f"{item.step} {item.digest}")
         self._unmet_by_key = self._index(lambda item: f"{item.step} {item.key}")
+        self._by_delivery = self._index(lambda item: item.delivery)
         self._must_digest = {
             each.step for each in self.known.values() if each.state != "open" or each.key == each.digest
         }
@@ -66,8 +68,18 @@ class Ledger:
                 is_final = not (item.is_open or self.store.sends_again or route.obstacle)
                 if holds and (is_final or item.state == "unknown"):
                     self._claim(item)
+                    self.held_deliveries.add(item.delivery)
                     held[index] = item
         return held
+
+    def held_by_log(self, deliveries: Iterable[str]) -> None:
+        """The delivery log has held back these items' records, which it knows by other means."""
+        for delivery in deliveries:
+            self._claimed.update(self._by_delivery.get(delivery, ()))
+
+    def arrived(self, delivery: str) -> None:
+        """It was sent again, in a way that does no harm, and got through."""
+        self._met.update(self._by_delivery.get(delivery, ()))
 
     def repeated(self, step: str, key: str) -> None:
         """A step that works once for the whole run has done so again, for the same original run."""

@@ -10,7 +10,7 @@ from typing import TypeVar
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.execution.state import RunState
-from console.flows.failed_records.items import DueItem, StoredRecord
+from console.flows.failed_records.items import DueItem, Turn
 from console.flows.failed_records.routes import Route, RoutedStep
 from console.flows.records.batches import Objects, Origins, Table
 from console.flows.records.first_read import FirstRead
@@ -66,8 +66,8 @@ class Replay:
     def _take_turns(self, loop: str, context: Context, perform: Callable[[], object]) -> None:
         items, depth = self._items, self.route.loops.index(loop)
         is_outer = loop in self.route.outer_loops
-        for row, self._items in _grouped(items, lambda item: item.place.turns[depth].row if is_outer else item.id):
-            context.input = _turn_of(row) if isinstance(row, StoredRecord) else self._stored(self._items)
+        for turn, self._items in _grouped(items, lambda item: item.place.turns[depth] if is_outer else item.id):
+            context.input = _turn_of(turn) if isinstance(turn, Turn) else self._stored(self._items)
             perform()
         self._items = items
 
@@ -111,16 +111,18 @@ def put_back(run: RunState, items: Sequence[DueItem], records: Records, first_re
         origins = Origins(first_read.add([item.digest for item in known]))
         if any(item.place.file for item in some):
             origins = origins._replace(files=[item.place.file for item in some], lines=[i.place.line for i in some])
+        if any(versions := [item.place.version for item in some]):  # with no step's name, so that none forgets them
+            origins = origins._replace(memory_keys=[(("", *version),) if version else () for version in versions])
         records.add(Objects([item.record.record() for item in some], origins))
         records.add(Table.of_rows(list({field: 0 for item in some for field in item.record.absent}), []))
         run.ledger.replaying(item.id for item in some)
         run.tallies[known[0].step].report.offered_again += len(some)
 
 
-def _turn_of(row: StoredRecord) -> Result:
-    records = Records(row.absent)
-    records.add(Objects([row.record()]))
-    return Result.of(records)
+def _turn_of(turn: Turn) -> Result:
+    records, first_read = Records(turn.row.absent), FirstRead(Records())
+    records.add(Objects([turn.row.record()], Origins(first_read.add([turn.digest]))))
+    return Result.of(records, first_read)
 
 
 def _grouped(items: Iterable[DueItem], by: Callable[[DueItem], K]) -> Iterable[tuple[K, list[DueItem]]]:

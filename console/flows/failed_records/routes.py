@@ -29,6 +29,9 @@ class RoutedStep(StepLike, Protocol):
     @property
     def repeatable(self) -> bool: ...
     @property
+    def target(self) -> str: ...
+    def undoes(self, later: Any) -> bool: ...
+    @property
     def takes(self) -> str: ...
     @property
     def multiplies(self) -> bool: ...
@@ -47,7 +50,7 @@ class Route:
     """Where the records that one step rejects come from, and what it takes to send them on later."""
 
     def __init__(self, flow: "Routes", id: str) -> None:
-        self._flow = flow
+        self.routes = flow
         self.step = flow.by_id[id]
         self.around = flow.around(id)
         self.loops = [step.id for step in self.around if step.loops]
@@ -74,17 +77,17 @@ class Route:
         wanted = {self.step.id, *self._in_whole_turns}
         for step in reversed(self._reached):
             if step.writes or step.id in wanted:
-                wanted |= {step.id, *self._used_by(step), *(each.id for each in self._flow.around(step.id))}
+                wanted |= {step.id, *self._used_by(step), *(each.id for each in self.routes.around(step.id))}
         return {step.id: step for step in self._reached if step.id in wanted}
 
     @cached_property
     def needed(self) -> dict[str, RoutedStep]:
         """The other steps that must run for those to: the ones around them, and the ones that they read."""
         found: dict[str, RoutedStep] = {}
-        for step in reversed(self._flow.steps):
+        for step in reversed(self.routes.steps):
             if step.id in self.fed or step.id in found:
-                ids = [*self._needs(step), *(each.id for each in self._flow.around(step.id))]
-                found |= {id: self._flow.by_id[id] for id in ids if id not in self.fed}
+                ids = [*self._needs(step), *(each.id for each in self.routes.around(step.id))]
+                found |= {id: self.routes.by_id[id] for id in ids if id not in self.fed}
         return found
 
     @cached_property
@@ -105,7 +108,7 @@ class Route:
     @cached_property
     def joins_run(self) -> bool:
         """Whether records that are offered again go in with the run's own, so as to share its file or message."""
-        sets_parameter = any(step.sets_parameter and self._used_by(step) & self._ids for step in self._flow.steps)
+        sets_parameter = any(step.sets_parameter and self._used_by(step) & self._ids for step in self.routes.steps)
         gathers = any(step.takes == "together" for step in self.fed.values())
         return gathers and bool(self.source) and not (self.loops or sets_parameter or self.obstacle)
 
@@ -121,8 +124,29 @@ class Route:
             and (is_one_of_several or step.id not in self._ids)
             and any(each.id in branches for each in self._before(step))
             and not step.main_source.endswith(".rejected")
-            for step in self._flow.steps
+            for step in self.routes.steps
         )
+
+    @cached_property
+    def is_used(self) -> bool:
+        """Whether another step takes its records, or has an expression that names it."""
+        flow, id = self.routes, self.step.id
+        return any(
+            id in flow.sources.get(step.id, ()) or any(path[0] == id for path in flow.uses(step)) for step in flow.steps
+        )
+
+    @cached_property
+    def is_taken_once(self) -> bool:
+        """Whether, after a success, the memory sees to it that these very records don't come again."""
+        nearest = next((step for step in self.upstream if step.keeps_memory or step.takes == "all"), None)
+        return bool(nearest and nearest.keeps_memory)
+
+    @cached_property
+    def undone(self) -> list[RoutedStep]:
+        """The later steps that must send their records again whenever it runs again."""
+        later = self.routes.steps[self.routes.steps.index(self.step) + 1 :]
+        by_record = (step for step in later if step.main_source or self.routes[step.id].loops)
+        return [step for step in by_record if step.target and self.step.undoes(step)]
 
     def keys(self, batch: Batch) -> Sequence[str]:
         """Digests, or "" for a record with no key. The step's own key comes first, then an earlier `only_changed`'s."""
@@ -147,7 +171,7 @@ class Route:
     def uses_event_time(self) -> bool:
         """Whether the time of a record's run goes into what is sent for it, as a pay period might."""
         each = [step for step in self.fed.values() if step.takes == "each"]
-        return any(path[:2] == ("run", "event_time") for step in each for path in self._flow.uses(step))
+        return any(path[:2] == ("run", "event_time") for step in each for path in self.routes.uses(step))
 
     @cached_property
     def _ids(self) -> frozenset[str]:
@@ -157,8 +181,8 @@ class Route:
     def _reached(self) -> list[RoutedStep]:
         """In order, the step and all that depend on its records."""
         found = {self.step.id: self.step}
-        for step in self._flow.steps:
-            in_fed_loop = any(each.loops and each.id in found for each in self._flow.around(step.id))
+        for step in self.routes.steps:
+            in_fed_loop = any(each.loops and each.id in found for each in self.routes.around(step.id))
             if in_fed_loop or step.id in self._rest_of_turn or self._used_by(step) & found.keys():
                 found[step.id] = step
         return list(found.values())
@@ -181,15 +205,15 @@ class Route:
     def _in_whole_turns(self) -> set[str]:
         """Steps that get all that they would in any run, since they begin afresh for each record."""
         loops = [step for step in self._reached if step.loops]
-        loops += [self._flow.by_id[self.loops[-1]]] if self.takes_turn else []
+        loops += [self.routes.by_id[self.loops[-1]]] if self.takes_turn else []
         return {step.id for loop in loops for step in _with_inner(loop.inner_steps())}
 
     def _before(self, step: RoutedStep) -> Iterator[RoutedStep]:
         while True:
-            loops = [] if step.rejects_own_rows else [each.id for each in self._flow.around(step.id) if each.loops]
+            loops = [] if step.rejects_own_rows else [each.id for each in self.routes.around(step.id) if each.loops]
             if not (id := step.main_source.partition(".")[0] or (loops and loops[-1])):
                 return
-            yield (step := self._flow.by_id[id])
+            yield (step := self.routes.by_id[id])
 
     def _key_from(self, step: RoutedStep) -> Sequence[str]:
         fields = step.record_key
@@ -204,26 +228,26 @@ class Route:
 
     def _used_by(self, step: RoutedStep) -> set[str]:
         """The steps whose records it takes, other than those that they set aside."""
-        sources = [name for name in self._flow.sources.get(step.id, ()) if not name.endswith(".rejected")]
-        listed = [path[0] for path in self._flow.uses(step) if _VALUES.intersection(path[1:2])]
-        return {name.partition(".")[0] for name in (*sources, *listed)} & self._flow.by_id.keys()
+        sources = [name for name in self.routes.sources.get(step.id, ()) if not name.endswith(".rejected")]
+        listed = [path[0] for path in self.routes.uses(step) if _VALUES.intersection(path[1:2])]
+        return {name.partition(".")[0] for name in (*sources, *listed)} & self.routes.by_id.keys()
 
     def _needs(self, step: RoutedStep) -> Iterator[str]:
         if step in self.around and (step.loops or step.branches):
             return  # its records' turns are stored, and they are known to have taken this branch
-        sources = list(self._flow.sources.get(step.id, ()))
+        sources = list(self.routes.sources.get(step.id, ()))
         if step is self.step and self.source:
             sources.remove(self.source)
         if step.main_source or not (step.gives_records and step.id in self.fed):  # else it merges whatever comes
             yield from (name.partition(".")[0] for name in sources)
         counted = {each.id for each in self.upstream} if step.id in self.fed or step.branches else set()
-        for name, *parts in self._flow.uses(step):
-            if name in self._flow.by_id and not (name in counted and parts[-1:] == ["count"]):
+        for name, *parts in self.routes.uses(step):
+            if name in self.routes.by_id and not (name in counted and parts[-1:] == ["count"]):
                 yield name
 
     def _needs_all(self, step: RoutedStep) -> bool:
         """A total or a replaced file does, and so does a step that looks things up in these records."""
-        sources = self._flow.sources.get(step.id, ())
+        sources = self.routes.sources.get(step.id, ())
         if step is self.step:
             return step.takes == "all" or sources.count(self.source) > 1
         others = {name.partition(".")[0] for name in sources[1:]} if step.main_source else set()
@@ -231,8 +255,8 @@ class Route:
         return step.takes == "all" or not is_stream or bool(others & self.fed.keys())
 
     def _reads_from_watermark(self, step: RoutedStep) -> bool:
-        moving = _MOVING | {("params", each.sets_parameter) for each in self._flow.steps}
-        return step.gives_records and any(path[:2] in moving for path in self._flow.uses(step))
+        moving = _MOVING | {("params", each.sets_parameter) for each in self.routes.steps}
+        return step.gives_records and any(path[:2] in moving for path in self.routes.uses(step))
 
 
 class Routes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from console.flows.context import Context
+from console.flows.context import HELD_BACK, Context
 from console.flows.errors import TurnEnded
 from console.flows.execution.state import RunState
 from console.flows.failed_records.items import KnownItem
@@ -14,7 +14,7 @@ from console.flows.records.results import Result
 from console.flows.records.store import Records
 
 _LINES = {
-    "unknown": "Held back {records} that may have arrived already. Decide under Failed records.",
+    "unknown": HELD_BACK,
     "dismissed": "Held back {records} that someone dismissed.",
     "delivered": "Held back {records} that Failed records shows as delivered.",
 }
@@ -27,7 +27,9 @@ def screened(
     route = run.routes[step]
     if route.source:
         _screen_source(run, route, context, offers)
-        return perform()
+        given = perform()
+        run.ledger.repeated(step, whole_run_key(run))
+        return given
     if route.takes_turn:
         if held := run.ledger.screen(route, run.turns[-1].row, run.turns[-1].first_read):
             _report(run, step, held.values())
@@ -35,7 +37,7 @@ def screened(
         return perform()
     given = perform()
     if not route.step.rejects_own_rows:
-        if not run.tallies[step].report.already_delivered:
+        if run.tallies[step].report.wrote or not run.tallies[step].report.already_delivered:
             run.ledger.repeated(step, whole_run_key(run))
     elif given:
         for batch in given.batches():

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from enum import StrEnum
 from functools import cached_property, partial
 from itertools import chain, compress, repeat
 from operator import itemgetter
@@ -15,7 +16,16 @@ from console.flows.records.values import Record
 
 Column = Sequence[Any]
 Pick = Callable[[Column], Column]
-MemoryKeys = tuple[tuple[str, str], ...]  # each step that remembers a record as sent, with the key that it is under
+# Each step that remembers a record as sent, with the key that it is under, and a Standing followed by its digest there
+MemoryKeys = tuple[tuple[str, str, str], ...]
+
+
+class Standing(StrEnum):
+    """Of a record that `only_changed` has passed."""
+
+    LAST = "="
+    OUTDATED = "<"  # a later record of the same run has its key
+    RESTORED = "^"  # it is as the last success left it, but a run that did not succeed passed another version
 
 
 class LazyList(Sequence[Any]):

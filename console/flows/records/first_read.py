@@ -34,6 +34,9 @@ class FirstRead:
         own = self._own(number - 1)
         return digest([self._turn(), own]) if self._turn else own
 
+    def all(self) -> Iterator[str]:
+        return (each for batch in self._records.batches() for each in content_digests(batch))
+
     def _own(self, position: int) -> str:
         """Records mostly fail in the order in which they were read, so batches in which none does are passed over."""
         if not self._all and position < self._latest[0]:

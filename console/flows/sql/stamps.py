@@ -9,6 +9,7 @@ from hashlib import sha256
 from typing import Any
 
 from console.flows.context import Context
+from console.flows.host import DOUBTS
 from console.flows.sql.database import Database, Stamp
 
 MEMORY = "-stamps"  # which no step can be called
@@ -20,7 +21,7 @@ def reaching_back(context: Context, database: Database, stamp: Stamp, since: dat
     key = sha256(f"{context.step_id} {database.zone} {stamp}".encode()).hexdigest()[:32]
     starts: dict[tuple[str, datetime], datetime] = context.state.setdefault("starts", {})  # for the turns of a loop
     if (key, since) not in starts:
-        now, known = context.run.started_at, context.memory.recall(MEMORY, [key]).get(key)
+        now, known = context.run.started_at, context.memory.recall(MEMORY, [key]).get(key, "").lstrip(DOUBTS)
         newest, looked_at = map(datetime.fromisoformat, known.split()) if known else (now - _FURTHEST, None)
         first, last = _stamps_after(context, database, stamp, newest)
         # A watermark that is later than the last look was set by hand, to pass rows over.

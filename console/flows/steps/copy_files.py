@@ -10,9 +10,13 @@ from console.common.errors import Problem
 from console.common.times import EPOCH
 from console.common.validation import Code
 from console.flows.context import Context
+from console.flows.deliveries.identities import Identified, identity
+from console.flows.deliveries.index import Earlier
+from console.flows.deliveries.log import DeliveryLog, unanswered
 from console.flows.errors import StepError
 from console.flows.fields import Kind, setting
 from console.flows.records.batches import batched
+from console.flows.records.digests import digest
 from console.flows.records.schemas import FieldType, Schema, Schemas
 from console.flows.records.store import Records
 from console.flows.records.values import Record
@@ -24,6 +28,11 @@ from console.flows.storage.paths import as_name, inside
 from console.flows.templates import Template
 
 FIELDS = {"name": "text", "path": "text", "copied_to": "text", "size": "number", "modified_at": "time"}
+
+
+def _record(copied_to: str, path: str, size: int, modified_ns: int) -> Record:
+    modified = EPOCH + timedelta(microseconds=modified_ns // 1000)
+    return dict(zip(FIELDS, [posixpath.basename(copied_to), path, copied_to, size, modified], strict=True))
 
 
 class CopyFiles(TakesFiles):
@@ -47,6 +56,10 @@ class CopyFiles(TakesFiles):
     def keeps_memory(self) -> bool:
         return True
 
+    @property
+    def target(self) -> str:
+        return f"{super().target} {self.to}"
+
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         yield from path_problems(folder=self.folder)
@@ -67,22 +80,53 @@ class CopyFiles(TakesFiles):
         target: Storage = context.connect(self.to)
         folder = inside(self.folder.text(context, as_name))
         self._leave_copies_out(selection, target, folder)
+        log, unknown = DeliveryLog.of(context), None
         for entry in selection.ready():
             path = posixpath.join(folder, selection.pattern.below_base(entry.path))
             try:
-                if_exists = self._if_taken(context, selection, entry, target, path)
-                if copying:
-                    with closing(selection.read(entry)) as chunks:
-                        path = target.write(path, chunks, context.control, if_exists=if_exists)
+                if not copying:
+                    self._if_taken(context, selection, entry, target, path)
+                    yield _record(path, entry.path, entry.size, entry.modified_ns)
+                elif isinstance(copy := self._copy(context, log, selection, entry, path), Earlier):
+                    log.pass_over([unknown := copy])
+                else:
+                    log.flush()
+                    selection.mark_taken([entry], at_once=True)
+                    yield _record(copy, entry.path, entry.size, entry.modified_ns)
             except Changed:
                 selection.defer(entry)
-                continue
-            if copying:
-                selection.mark_taken([entry], at_once=True)
-                context.wrote(1, "Copied {count} file{s}")
-            modified = EPOCH + timedelta(microseconds=entry.modified_ns // 1000)
-            yield dict(zip(FIELDS, [posixpath.basename(path), entry.path, path, entry.size, modified], strict=True))
         selection.confirm_kept()
+        if unknown:
+            raise unanswered(unknown)
+        for earlier in () if context.in_loop else log.not_met():  # the later steps of its run may have missed them
+            for reply in log.reply(earlier):
+                log.pass_over([earlier])
+                yield _record(*reply["file"])
+
+    def _copy(
+        self, context: Context, log: DeliveryLog, selection: FileSelection, entry: FileEntry, path: str
+    ) -> str | Earlier:
+        """Returns the path of the copy, or else the earlier try that may have made one."""
+        known_as = identity(digest([entry.path, path]), digest([entry.size, entry.modified_ns]))
+        [earlier] = log.recall(Identified([known_as]))
+        if earlier and not earlier.is_unknown:
+            checksum = selection.checksum(entry)
+            [reply] = log.reply(earlier) or [{"checksum": checksum, "file": [path]}]  # a person said that it arrived
+            if reply["checksum"] == checksum:
+                log.pass_over([earlier])
+                return str(reply["file"][0])
+        target: Storage = context.connect(self.to)
+        if_exists = self._if_taken(context, selection, entry, target, path)
+        unknown = earlier if earlier and earlier.is_unknown else None
+        if unknown and not (if_exists == "replace" and target.find(path)):  # else it may have been collected
+            return unknown
+        with log.effect(unknown, what=f"“{entry.path}”") as effect, closing(selection.read(entry)) as chunks:
+            effect.add([known_as])
+            path = target.write(path, chunks, context.control, if_exists=if_exists, publishing=effect)
+            file = [path, entry.path, entry.size, entry.modified_ns]
+            effect.reply = [{"file": file, "checksum": selection.checksum(entry)}]
+        context.wrote(1, "Copied {count} file{s}")
+        return path
 
     def _if_taken(
         self, context: Context, selection: FileSelection, entry: FileEntry, target: Storage, path: str

@@ -1,4 +1,5 @@
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, WrapSerializer, model_validator
@@ -6,15 +7,17 @@ from pydantic import BeforeValidator, Field, WrapSerializer, model_validator
 from console.common.errors import Problem
 from console.common.validation import Code
 from console.flows.context import Context
+from console.flows.deliveries.effect import Effect
+from console.flows.deliveries.log import DeliveryLog
 from console.flows.errors import RecordError, StepError
 from console.flows.fields import ON_ERROR, FieldGroup, Kind, OnError, Source, SourceId, one_or_more, setting
 from console.flows.formats.registry import ENDINGS, WRITE_OPTIONS, format_of, layout_problems, name_fault
 from console.flows.formats.workbook.options import Sheets, with_source
 from console.flows.message_tables import MessageTable
-from console.flows.messages import MESSENGER, Attachment, Messenger, Notification
+from console.flows.messages import MESSENGER, Attachment, Messenger, Notification, Sent, address, entries
 from console.flows.records.batches import Objects
 from console.flows.records.schemas import Schema, Schemas
-from console.flows.records.values import as_text
+from console.flows.records.values import Record, as_text
 from console.flows.step import Category, Step
 from console.flows.storage.file_maker import FileMaker
 from console.flows.templates import Template
@@ -25,6 +28,13 @@ MAX_ATTACHMENTS = 20
 
 def _listed(value: Any) -> Any:
     return ", ".join(map(as_text, value)) if type(value) is list else value
+
+
+def _mailbox(entry: str) -> str:
+    try:
+        return address(entry).addr_spec.lower()
+    except ValueError:  # which is for the connection to refuse
+        return entry
 
 
 Recipients = Annotated[Template, BeforeValidator(_listed)]
@@ -122,7 +132,21 @@ class Notify(Step):
             escaped=True,
         )
         context.trace({"to": message.to[0], "subject": message.subject, "text": message.text})
-        sent = messenger.send(message, context.control)
+        recipients = {_mailbox(entry): entry for entry in entries(message.to)}
+        results: list[Sent] = []
+
+        def send(effect: Effect, waiting: Sequence[str]) -> Sequence[Record]:
+            to = [recipients[each] for each in waiting] if len(waiting) < len(recipients) else message.to
+            results.append(messenger.send(replace(message, to=to), effect))
+            missed = () if self.sets_aside else set(map(_mailbox, results[0].missed))
+            effect.without = [position for position, each in enumerate(waiting) if each in missed]
+            return ()
+
+        DeliveryLog.of(context).once_for(list(recipients) or [""], send)
+        for sent in results:
+            self._report(context, sent)
+
+    def _report(self, context: Context, sent: Sent) -> None:
         context.wrote(1, "Sent {count} message{s}")
         if sent.missed and not self.sets_aside:
             advice = "Correct the address, or choose set aside under “If a recipient is refused” (on_error)."

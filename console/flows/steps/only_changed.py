@@ -6,7 +6,8 @@ from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldNames, Kind, Source, setting
-from console.flows.records.batches import Batch
+from console.flows.host import MAY_HAVE_CHANGED
+from console.flows.records.batches import Batch, Standing
 from console.flows.records.digests import DIGEST_LENGTH, content_digests, digest, key_digests
 from console.flows.records.partitions import partitioned
 from console.flows.records.store import Records
@@ -14,6 +15,8 @@ from console.flows.step import Category, RememberingStep
 
 KEYS_PER_QUERY = 5000
 MAX_KEYS_IN_LOOP = 500_000
+
+_LAST, _OUTDATED, _RESTORED = map(ord, (Standing.LAST, Standing.OUTDATED, Standing.RESTORED))
 
 Entry = tuple[str, str, int]  # the digests of a record's key and of its content, and its position
 
@@ -67,7 +70,7 @@ class OnlyChanged(RememberingStep):
             fingerprints[key] = content + digest(fingerprints[key]) if key in fingerprints else content
         if context.in_loop:
             self._check_turns(context, fingerprints)
-        memory, keys, changed = context.memory, sorted(fingerprints), set[str]()
+        memory, keys, changed, restored = context.memory, sorted(fingerprints), set[str](), set[str]()
         for start in range(0, len(keys), KEYS_PER_QUERY):
             context.control.check()
             asked = keys[start : start + KEYS_PER_QUERY]
@@ -76,8 +79,13 @@ class OnlyChanged(RememberingStep):
             if news and memory.writable:
                 memory.remember(self.memory_name, news)
             changed.update(asked if memory.going_back else news)
-        for key, _, position in entries:
-            passes[position] = key in changed
+            if not memory.going_back:
+                restored.update(key for key in news if _is_restored(news[key], known.get(key, "")))
+        met = set[str]()
+        for key, _, position in reversed(entries):
+            if key in changed:
+                passes[position] = _RESTORED if key in restored else _OUTDATED if key in met else _LAST
+                met.add(key)
 
     def _check_turns(self, context: Context, fingerprints: dict[str, str]) -> None:
         """All turns of a loop share one memory, so one turn's record could hide a change to another's."""
@@ -96,19 +104,27 @@ class OnlyChanged(RememberingStep):
     def _passing(self, context: Context, passes: bytearray) -> Iterator[Batch]:
         position, may_be_set_aside = 0, any(step.sets_aside or not step.repeatable for step in context.flow.steps)
         for batch in context.batches(self.source):
-            passing = batch.where(passes[position : position + len(batch)])
-            yield self._with_memory_keys(passing) if passing and may_be_set_aside else passing
+            standings = passes[position : position + len(batch)]
+            passing = batch.where(list(map(bool, standings)))
+            yield self._with_memory_keys(passing, standings) if passing and may_be_set_aside else passing
             position += len(batch)
 
-    def _with_memory_keys(self, batch: Batch) -> Batch:
-        """Tags each record with its key in the memory, so that a step which sets it aside can have it forgotten."""
-        name = self.memory_name
-        memory_keys = [(*batch.memory_keys(index), (name, key)) for index, (key, _) in enumerate(self._digests(batch))]
+    def _with_memory_keys(self, batch: Batch, standings: bytearray) -> Batch:
+        """Tags each record, so that a step which sets it aside can have it forgotten, and the delivery log knows it."""
+        name, tags = self.memory_name, zip(self._digests(batch), filter(None, standings), strict=True)
+        memory_keys = [
+            (*batch.memory_keys(index), (name, key, chr(standing) + content))
+            for index, ((key, content), standing) in enumerate(tags)
+        ]
         return batch.coming_from(batch.origins._replace(memory_keys=memory_keys))
 
 
 def _rank(entry: Entry) -> int:
     return int(entry[0][:4], 16)
+
+
+def _is_restored(fingerprint: str, known: str) -> bool:
+    return known.startswith(MAY_HAVE_CHANGED) and _unchanged(fingerprint, known[1:])
 
 
 def _unchanged(fingerprint: str, known: str) -> bool:

@@ -1,18 +1,22 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
 from console.common.validation import Name
 from console.common.wording import counted
 from console.flows.context import Context
+from console.flows.deliveries.log import DeliveryLog
 from console.flows.errors import RecordError
 from console.flows.fields import FIRST_OR_LAST, FieldNames, Kind, OnError, Source, setting
 from console.flows.records.batches import Batch
 from console.flows.records.values import shown
-from console.flows.sql.database import Write
+from console.flows.sql.database import RefusedRecord, Write
 from console.flows.sql.duplicates import Disposition, Duplicates, IfDuplicate
 from console.flows.sql.steps import DatabaseStep
 from console.flows.step import Category
 
+Put = Callable[[Batch], list[RefusedRecord]]
+
+_WROTE = "Wrote {records} to a database"
 _LATER_FILE = "A later file replaced {records}."
 _LINES = {
     Disposition.REPLACED: _LATER_FILE,
@@ -51,23 +55,42 @@ class SqlWrite(DatabaseStep):
     def record_key(self) -> Sequence[str]:
         return self.key
 
+    @property
+    def target(self) -> str:
+        return "" if self.key else f"{super().target} {self.table}"
+
     def run(self, context: Context) -> None:
+        if not self.key:
+            return self._add(context)
         with self.database(context).writing(self.table, self.key, context.control) as write:
-            written = self._feed(context, write)
-        context.wrote(written, "Wrote {records} to a database")
+            written = self._feed(context, write, context.batches(self.source))
+        return context.wrote(written, _WROTE)
+
+    def _add(self, context: Context) -> None:
+        log = DeliveryLog.of(context)
+
+        def logged(batch: Batch) -> list[RefusedRecord]:
+            refused = write(batch)
+            effect.add(log.identities(batch), without={each.position for each in refused})
+            return refused
+
+        with log.effect() as effect:
+            with self.database(context).writing(self.table, (), effect) as write:
+                written = self._feed(context, write, log.unsent(effect, context.batches(self.source)), logged)
+            context.wrote(written, _WROTE)
 
     def dry_run(self, context: Context) -> None:
         database = self.database(context)
         if self.table not in database.tables():  # a step that Try passed over may make it
             context.skip(f"Try writes nothing, and found no table “{self.table}” to check the records against.")
             return
-        fitting = self._feed(context, database.checking(self.table, self.key))
+        fitting = self._feed(context, database.checking(self.table, self.key), context.batches(self.source))
         context.skip(f"Try writes nothing. {counted(fitting)} would fit the table's columns.")
 
-    def _feed(self, context: Context, write: Write) -> int:
+    def _feed(self, context: Context, write: Write, batches: Iterable[Batch], put: Put | None = None) -> int:
         duplicates = Duplicates(context, self.source, write, self.if_duplicate) if self.key else None
         taken = start = 0
-        for batch in context.batches(self.source):
+        for batch in batches:
             dispositions = duplicates.dispositions[start : start + len(batch)] if duplicates else b""
             first, start = start, start + len(batch)
             if duplicates and any(dispositions):
@@ -78,7 +101,7 @@ class SqlWrite(DatabaseStep):
                     context.say_count(dispositions.count(disposition), line)
                 batch = batch.where([disposition <= Disposition.REPLACED for disposition in dispositions])
                 dispositions = bytes(disposition for disposition in dispositions if disposition <= Disposition.REPLACED)
-            refused = write(batch)
+            refused = (put or write)(batch)
             for position, cause, detail in refused:
                 context.reject(batch, position, RecordError(cause, detail=detail))
             replaced = {index for index, each in enumerate(dispositions) if each} if any(dispositions) else set()

@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -6,6 +6,7 @@ from pydantic import model_validator
 
 from console.common.errors import Problem
 from console.flows.context import Context
+from console.flows.deliveries.log import DeliveryLog
 from console.flows.errors import StepError
 from console.flows.expressions.watermarks import OWN_NAMES
 from console.flows.fields import Kind, OnError, Source, setting
@@ -21,7 +22,9 @@ from console.flows.formats.registry import (
     with_options,
 )
 from console.flows.formats.workbook.options import with_source
+from console.flows.host import Control
 from console.flows.records.store import Records
+from console.flows.records.values import Record
 from console.flows.step import Category, Step, Takes
 from console.flows.storage.base import Storage
 from console.flows.storage.fields import FileConnection, path_problems
@@ -109,23 +112,28 @@ class WriteFile(Step):
     def run(self, context: Context) -> None:
         if self._is_skipped(context):
             return
-        path = self._path(context)
-        maker = FileMaker(context, path, vars(self))
-        records = self._fitting(context, maker)
+        records = self._fitting(context, FileMaker(context, self._path(context), vars(self)))
         if self._is_skipped(context, records):
             return
+        write = partial(self._write, context)
+        for file in (
+            write(records, context.control) if self.repeatable else DeliveryLog.of(context).together(records, write)
+        ):
+            context.offer(path=file["path"])
+            context.result.count = file["count"]
+
+    def _write(self, context: Context, records: Records, control: Control) -> Sequence[Record]:
         storage: Storage = context.connect(self.connection)
-        with maker.whole(records) as file:
-            storage.write(path, iter(partial(file.read, BLOCK), b""), context.control, if_exists=self.if_exists)
-        context.wrote(
-            self._count(context, records),
-            "Wrote {records} to files" if context.in_loop else "Wrote {records} to a file",
-        )
-        context.offer(path=path)
+        path, count = self._path(context), self._count(context, records)
+        with FileMaker(context, path, vars(self)).whole(records) as file:
+            chunks = iter(partial(file.read, BLOCK), b"")
+            storage.write(path, chunks, context.control, if_exists=self.if_exists, publishing=control)
+        context.wrote(count, "Wrote {records} to files" if context.in_loop else "Wrote {records} to a file")
         if all(used[0] in OWN_NAMES for used in self.path.uses):
             context.say(f"Wrote “{path}”.")
         else:
             context.say(detail=f"Wrote “{path}”.")
+        return [{"path": path, "count": count}]
 
     def _path(self, context: Context) -> str:
         if not (path := inside(self.path.text(context, as_name))):

@@ -11,7 +11,7 @@ from itertools import accumulate
 from typing import IO, Literal, NamedTuple
 
 from console.common.wording import counted
-from console.flows.errors import StepError
+from console.flows.errors import StepError, UnknownOutcome
 from console.flows.host import Control
 from console.flows.storage.paths import draft_beside
 
@@ -124,12 +124,23 @@ class Storage(ABC):
             checksum = zlib.crc32(chunk, checksum)
         return checksum
 
-    def write(self, path: str, chunks: Iterable[bytes], control: Control, *, if_exists: IfExists = "fail") -> str:
-        """The name appears only once the file is whole and on disk. Returns the path that the file got."""
+    def write(
+        self,
+        path: str,
+        chunks: Iterable[bytes],
+        control: Control,
+        *,
+        if_exists: IfExists = "fail",
+        publishing: Control | None = None,
+    ) -> str:
+        """The name appears only once the file is whole and on disk. Returns the path that the file got.
+
+        `publishing` takes the place of `control` for that last moment.
+        """
         with self._explaining("written", path):
             control.before_write()
             self._enter(posixpath.dirname(path), make=True)
-            return self._put(path, checked(chunks, control), control, if_exists)
+            return self._put(path, checked(chunks, control), publishing or control, if_exists)
 
     def move(self, entry: FileEntry, path: str, control: Control) -> None:
         """If the name is taken, both files are kept: the newcomer gets a number."""
@@ -148,11 +159,26 @@ class Storage(ABC):
         try:
             self._create(draft, chunks)
             control.before_write()
-            return self._place(path, if_exists, lambda name: self._rename(draft, name, replace=if_exists == "replace"))
+            with self._publishing():
+                replace = if_exists == "replace"
+                return self._place(path, if_exists, lambda name: self._rename(draft, name, replace=replace))
         except BaseException:
             with suppress(OSError):
                 self._remove(draft)
             raise
+
+    @contextmanager
+    def _publishing(self) -> Iterator[None]:
+        """Around what gives a file its name."""
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in (errno.ETIMEDOUT, errno.ECONNRESET):
+                raise
+            raise UnknownOutcome(
+                f"It is not known whether a file reached connection “{self.name}”: {cause_of(error)}.",
+                connection=self.code,
+            ) from None
 
     def _place(self, path: str, if_exists: IfExists, take: Callable[[str], None]) -> str:
         """`take` gives a file that name, or raises FileExistsError."""

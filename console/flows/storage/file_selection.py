@@ -15,6 +15,7 @@ from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, setting
+from console.flows.host import DOUBTS
 from console.flows.records.portions import BATCH_SIZE
 from console.flows.step import RememberingStep
 from console.flows.storage.base import Changed, FileEntry, Storage
@@ -153,6 +154,12 @@ class FileSelection:
                 raise Changed  # which the server, telling no true size, could not show
         self._checksums[entry] = checksum
 
+    def checksum(self, entry: FileEntry) -> int:
+        """The file is read for this only if it has not been yet."""
+        if entry not in self._checksums:
+            self._checksums[entry] = self.storage.checksum(entry, self._context.control)
+        return self._checksums[entry]
+
     def defer(self, entry: FileEntry) -> None:
         self._changed.add(entry)
 
@@ -167,6 +174,15 @@ class FileSelection:
             self._remember({entry.path: self._fingerprint(entry) for entry in entries}, at_once=at_once)
         if at_once:
             self.storage.release(*entries)
+        self._plan_moves(entries)
+
+    def _mark_known(self, entries: Collection[FileEntry]) -> None:
+        """These hold what an earlier run took, which stays true whatever becomes of this one."""
+        if self._only_new:
+            self._remember({entry.path: self._fingerprint(entry) for entry in entries}, at_once=True)
+        self._plan_moves(entries)
+
+    def _plan_moves(self, entries: Collection[FileEntry]) -> None:
         for entry in entries:
             if self._step.after != "keep" or self.storage.holds(entry):
                 archives = self._step.after == "archive" and not self.storage.holds(entry)
@@ -255,12 +271,13 @@ class FileSelection:
         for start in range(0, len(files), BATCH_SIZE):
             paths = [entry.path for entry in files[start : start + BATCH_SIZE]]
             recalled = self._context.memory.recall(self._step.memory_name, paths)
-            self._recalled |= {path: FileFingerprint.parse(text) for path, text in recalled.items() if text}
+            sure = {path: text for path, text in recalled.items() if text and text[0] not in DOUBTS}
+            self._recalled |= {path: FileFingerprint.parse(text) for path, text in sure.items()}
         alike = [entry for entry in files if self._looks_known(entry)]
         self._keeps_files |= any(self._recalled[entry.path].is_kept for entry in alike)
         doubted = self._in_doubt(alike)
         confirmed = [entry for entry in doubted if self._has_known_content(entry)]
-        self.mark_taken(confirmed)
+        self._mark_known(confirmed)
         known = set(alike).difference(doubted).union(confirmed)
         return [entry for entry in files if entry not in known]
 
@@ -287,8 +304,8 @@ class FileSelection:
 
     def _has_known_content(self, entry: FileEntry) -> bool:
         with suppress(Changed):
-            self._checksums[entry] = self.storage.checksum(entry, self._context.control)
-        return self._checksums.get(entry) == self._recalled[entry.path].checksum
+            return self.checksum(entry) == self._recalled[entry.path].checksum
+        return False
 
     def _fingerprint(self, entry: FileEntry) -> str:
         is_kept = self._step.after == "keep" and not self.storage.holds(entry) and entry not in self._may_go

@@ -1,0 +1,100 @@
+"""What a run and its host tell each other about deliveries."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple, Protocol
+
+from msgspec import Struct, field
+
+from console.flows.failed_records.items import Rejection
+
+
+class Intent(Struct):
+    """An effect that is about to leave: a call, a message, a commit or a file. A large one is stored in parts."""
+
+    id: str  # it also serves as an idempotency key
+    step: str
+    target: str
+    identities: bytes  # of its records, packed
+    about: str = ""  # for one record with no key, what its other versions probably have in common with it
+    rejections: Sequence[Rejection] = ()  # what is listed if it is left with no outcome
+    is_resumable: bool = False  # the target knows it by its id, so it can safely be sent again
+    part: int = 0
+
+    def delivery(self, position: int) -> str:
+        return delivery_of(self.id, position)
+
+
+def delivery_of(id: str, position: int) -> str:
+    """How a failed record names its own place in an effect. One that stands for all of it gives just the id."""
+    return f"{id}:{position}"
+
+
+class Outcome(Struct):
+    """The effect arrived."""
+
+    id: str
+    reply: str = ""  # JSON
+    refused: Collection[int] = ()  # the positions of records that were not taken, though others were
+
+
+class Entry(NamedTuple):
+    """An earlier run's intent, with what is known of its outcome."""
+
+    position: int
+    id: str
+    run: int
+    identities: bytes
+    about: str
+    is_unknown: bool
+    is_resumable: bool
+    is_binding: bool  # False if this run was asked to send again
+    answers: dict[int, bool]  # by position, whether a record arrived, where that is not as for the whole
+    reply: str | None  # None if it is no longer kept
+
+
+class Changes(Struct):
+    """These are committed together. Applying them twice does no harm."""
+
+    intents: list[Intent] = field(default_factory=list)
+    outcomes: list[Outcome] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)  # by id, effects that did not arrive, or no longer count
+    voided: list[str] = field(default_factory=list)  # the steps whose deliveries by earlier runs were undone
+
+    def __bool__(self) -> bool:
+        return bool(self.intents or self.outcomes or self.dropped or self.voided)
+
+
+class Deliveries(Protocol):
+    """A deployment's log, as one run sees it."""
+
+    def read(self, target: str, others: Sequence[str], after: int) -> Sequence[Entry]:
+        """The next few entries for a target, by position, but for those of the steps in `others`.
+
+        So a step that was renamed still finds its own.
+        """
+
+    def write(self, changes: Changes) -> None:
+        """Takes effect whatever becomes of the run."""
+
+
+class NoDeliveries:
+    """For a dry run, which sends nothing."""
+
+    def read(self, target: str, others: Sequence[str], after: int) -> Sequence[Entry]:
+        return ()
+
+    def write(self, changes: Changes) -> None: ...
+
+
+class Outbox:
+    """The changes that wait for a run's next commit. In a loop, an outcome shares one with the next turn's intent."""
+
+    def __init__(self, deliveries: Deliveries) -> None:
+        self.deliveries = deliveries
+        self.changes = Changes()
+        self.step = ""  # whose they are
+
+    def flush(self) -> None:
+        if self.changes:
+            self.deliveries.write(self.changes)
+            self.changes = Changes()

@@ -1,0 +1,330 @@
+"""One step's side of the delivery log.
+
+The intent to send is committed first, and then the outcome. An intent that is left with no outcome is unknown, and is
+listed under Failed records when its run ends. A step uses one of these forms:
+
+    log.once(send)                        one effect for the run, or for the turn of a loop
+    log.together(records, send)           one effect that holds records, such as a file
+    with log.effect() as effect: …        the same, for a step that passes records on as it reads them
+    earlier, intend, delivered, refused   a call for each record, with several under way
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import compress
+from typing import NoReturn, Self
+from uuid import uuid4
+
+from console.common import exactjson
+from console.flows.context import Context
+from console.flows.deliveries.basis import basis_of
+from console.flows.deliveries.effect import Effect
+from console.flows.deliveries.entries import Intent, Outcome
+from console.flows.deliveries.identities import KEY, NO_KEY, Identified, Identifier, identity, packed
+from console.flows.deliveries.index import Earlier, Index
+from console.flows.errors import Fate, StepError, TurnEnded, UnknownOutcome
+from console.flows.records.batches import Batch, Standing
+from console.flows.records.digests import digest
+from console.flows.records.store import Records
+from console.flows.records.values import Record
+
+MAX_UNKNOWNS = 5  # in a row, before a loop stops
+CUT_OFF = StepError("Its run ended before there was an answer, so it may or may not have arrived.")
+UNCHANGED = Earlier("", 0)  # the value changed, and changed back before the change was sent
+
+
+class DeliveryLog:
+    """It lasts from one turn of a loop to the next. Only one thread may use it at a time."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._outbox, self._route = context, context.outbox, context.route
+        self._step = step = self._route.step
+        self._identifier = Identifier(context)
+        self._replacing: dict[str, list[str]] = {}  # by intent, the effects that had its record's older version
+        self._resumed: set[str] = set()
+        self._unknowns = 0
+        others = [each.id for each in self._route.routes.steps if each.target == step.target and each is not step]
+        self._index = Index.load(partial(self._outbox.deliveries.read, step.target, others))
+        if self._index:
+            context.until_end(self._index.close)
+
+    @classmethod
+    def of(cls, context: Context) -> Self:
+        """Call it once, each time that the step runs."""
+        log: Self = context.state.get("log") or context.state.setdefault("log", cls(context))
+        log._context, context.outbox.step = context, context.step_id
+        if log._index and log._step.record_key and (source := log._route.source):
+            log._index.note_order(each for batch in context.batches(source) for each in log.identities(batch))
+        return log
+
+    # What earlier runs did
+
+    def identities(self, batch: Batch) -> Sequence[str]:
+        return self._identifier.of(self._context, batch).identities
+
+    def earlier(self, batch: Batch) -> list[Earlier | None]:
+        """For each record, how an earlier run sent it. Ask once for each, in order, since equal records are counted."""
+        if not (self._index or batch.origins.memory_keys or self._context.row):
+            return [None] * len(batch)
+        return self.recall(self._identifier.of(self._context, batch))
+
+    def recall(self, records: Identified) -> list[Earlier | None]:
+        identities, standings = records
+        if not (self._index or Standing.RESTORED in standings):
+            return [None] * len(identities)
+        return list(map(self._recall, identities, standings or Standing.LAST * len(identities)))
+
+    def _recall(self, identity: str, standing: str) -> Earlier | None:
+        index = self._index
+        if standing == Standing.RESTORED and not (index and index.has_key(identity)):
+            return UNCHANGED
+        if not index:
+            return None
+        is_last = standing != Standing.OUTDATED and (not self._step.record_key or index.is_last(identity))
+        earlier = index.take(identity, is_last=is_last, held=self._context.held_deliveries)
+        if earlier and (earlier.is_binding or earlier.is_unknown):
+            return earlier
+        if earlier:
+            self._context.say_count(1, f"As asked, {{count}} that run {earlier.run} had delivered {{were}} sent again.")
+        index.note_sent(identity)
+        return None
+
+    def pass_over(self, found: Iterable[Earlier | None]) -> None:
+        """Reports the records that are not sent."""
+        found = list(filter(None, found))
+        for run, count in Counter(each.run for each in found if each and not each.is_unknown).items():
+            self._context.already_delivered(count, f"{{count}} {{were}} already delivered by {_named(run)}.")
+        if unknown := [each.delivery for each in found if each and each.is_unknown]:
+            self._context.hold_back(unknown)
+
+    def reply(self, earlier: Earlier) -> list[Record]:
+        """It is given once, however many records the effect had."""
+        if (text := self._index.take_reply(earlier.id) if self._index else "") is None:
+            raise StepError(
+                f"Run {earlier.run} delivered this, but the reply, which later steps need, is no longer kept. "
+                "To send it again, submit the integration with Reprocess."
+            )
+        return exactjson.decode(text or "[]")  # type: ignore[no-any-return]
+
+    def not_met(self) -> list[Earlier]:
+        """What earlier runs delivered that this one has not come across."""
+        return self._index.untaken() if self._index else []
+
+    # A call for some records each
+
+    def intend(self, calls: Sequence[Batch], *, resumable: bool = False) -> list[Intent]:
+        """One commit, which also takes the outcomes so far. Do this only for calls that are about to leave.
+
+        They are `resumable` if the target knows each by its intent's id, so that it can safely be sent again.
+        """
+        intents = [self._intent_for(batch, Fate.NOT_ARRIVED if resumable else Fate.UNKNOWN) for batch in calls]
+        self._outbox.changes.intents += intents
+        self.flush()
+        return intents
+
+    def _intent_for(self, batch: Batch, fate: Fate) -> Intent:
+        identities = self.identities(batch)
+        intent = Intent(str(uuid4()), self._step.id, self._step.target, packed(identities))
+        intent.is_resumable = fate == Fate.NOT_ARRIVED
+        intent.about = self._note_version(intent.id, identities, batch)
+        intent.rejections = [
+            self._context.rejection(batch, index, CUT_OFF, fate, intent.delivery(index)) for index in range(len(batch))
+        ]
+        return intent
+
+    def resume(self, earlier: Earlier) -> Intent:
+        """For sending an unknown again, under its idempotency key."""
+        self._resumed.add(earlier.id)
+        return Intent(earlier.id, self._step.id, self._step.target, b"")
+
+    def delivered(
+        self, intent: Intent, reply: Sequence[Record] = (), without: Collection[int] = (), *, keep: bool = False
+    ) -> None:
+        """`without` are the positions of any records that were refused, though others were taken.
+
+        The reply is stored only if a later step may use it, or with `keep`.
+        """
+        is_needed = reply and (keep or self._route.is_used)
+        outcome = Outcome(intent.id, exactjson.encode(reply).decode() if is_needed else "", list(without))
+        self._outbox.changes.outcomes.append(outcome)
+        if intent.id in self._resumed:
+            self._context.arrived(intent.id)
+        self._outbox.changes.dropped += self._replacing.pop(intent.id, ())
+
+    def refused(self, intent: Intent) -> None:
+        """It did not arrive, or never left. That tells nothing of an earlier try under the same key."""
+        if intent.id not in self._resumed:
+            self._outbox.changes.dropped.append(intent.id)
+
+    def flush(self) -> None:
+        self._outbox.flush()
+
+    def _note_version(self, id: str, identities: Sequence[str], one: Batch) -> str:
+        """A record with no key is taken for a newer version of the only one that began with the same value, once the
+        source no longer has that one. Returns the digest of that value.
+        """
+        if len(identities) != 1 or not identities[0].startswith(NO_KEY):
+            return ""
+        about = digest(next(iter(one.records()[0].values()), None))[KEY]
+        first_read = self._context.first_read if self._route.source else self._context.turns[-1].first_read
+        if self._index and first_read and len(self._route.loops) <= self._route.takes_turn:
+            self._replacing[id] = self._index.replaced(about, (NO_KEY + each for each in first_read.all()))
+        return about
+
+    # One effect at a time
+
+    @contextmanager
+    def effect(self, resumed: Earlier | None = None, *, resumable: bool = False, what: str = "") -> Iterator[Effect]:
+        """The block makes one effect. If it ends well, that was delivered; with a plain StepError, it was not.
+
+        `what` tells a person which effect it is, if the step makes several.
+        """
+        context, step = self._context, self._step
+        intent = (
+            self.resume(resumed) if resumed else Intent(str(uuid4()), step.id, step.target, b"", is_resumable=resumable)
+        )
+        effect = Effect(context, intent, is_resumed=bool(resumed))
+        fate = Fate.NOT_ARRIVED if resumable else Fate.UNKNOWN
+        if self._route.takes_turn or not resumable:
+            intent.rejections = [context.rejection(None, 0, CUT_OFF.within(what) if what else CUT_OFF, fate, intent.id)]
+        try:
+            yield effect
+        except UnknownOutcome as error:
+            effect.begin()
+            self._leave_unknown(intent, error.within(what) if what else error, fate)
+        except BaseException as error:
+            if effect.has_begun and (isinstance(error, StepError) or not effect.may_have_left):
+                self.refused(intent)
+            raise
+        if effect.has_records:
+            effect.begin()
+            self.delivered(intent, effect.reply, effect.without, keep=not step.gives_records or step.keeps_memory)
+            self._unknowns = 0
+        if effect.unknown and not self._route.takes_turn:  # only the source has those records, so it must not move on
+            raise unanswered(effect.unknown)
+
+    def _leave_unknown(self, intent: Intent, error: StepError, fate: Fate) -> NoReturn:
+        self._unknowns += 1
+        try:
+            self._context.reject_whole(error, fate, delivery=intent.id)
+        except TurnEnded:
+            if self._unknowns < MAX_UNKNOWNS:
+                raise
+        raise error.as_step_error().within(f"{MAX_UNKNOWNS} in a row got no sure answer")
+
+    def unsent(self, effect: Effect, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """Leaves out the records that an earlier run sent. Pass those that then go into the effect to `add`."""
+        for batch in batches:
+            found = self.earlier(batch)
+            if any(found):
+                self.pass_over(found)
+                effect.passed_over(found)
+                batch = batch.where([not each for each in found])
+            if batch:
+                yield batch
+
+    def together(self, records: Records, send: Callable[[Records, Effect], Sequence[Record]]) -> Sequence[Record]:
+        """One effect that holds records, such as a new file. Returns its reply, or if none is needed the last one's.
+
+        Records that come only once are each sent only once. Others are sent by each due time.
+        """
+        if not (records.count and self._route.is_taken_once):
+            return self.once(lambda effect: send(records, effect))
+        context, wanted = self._context, []
+        with self.effect() as effect:
+            for batch in records.batches():
+                context.control.check()
+                identified = self._identifier.of(context, batch)
+                self.pass_over(found := self.recall(identified))
+                effect.passed_over(found)
+                wanted.append(bytes(not each for each in found))
+                effect.add(list(compress(identified.identities, wanted[-1])))
+            if not effect.has_records:
+                effect.reply = self.reply(effect.latest) if effect.latest else ()
+            elif effect.latest or effect.unknown:
+                effect.reply = send(
+                    context.collect((each.where(wanted.pop(0)) for each in records.batches()), records.fields), effect
+                )
+            else:
+                effect.reply = send(records, effect)
+        return effect.reply
+
+    def once(
+        self, send: Callable[[Effect], Sequence[Record]], *, resumable: bool = False, again: bool = False
+    ) -> Sequence[Record]:
+        """The step's one effect, for the run or for this turn of a loop. Returns its reply, or the one that was stored.
+
+        With `again` it is made even if it was made before.
+        """
+        return self.once_for([""], lambda effect, _: send(effect), resumable=resumable, again=again)
+
+    def once_for(
+        self,
+        addressees: Sequence[str],
+        send: Callable[[Effect, Sequence[str]], Sequence[Record]],
+        *,
+        resumable: bool = False,
+        again: bool = False,
+    ) -> Sequence[Record]:
+        """As `once`, for an effect that may reach only some. `send` is given those who have yet to get it."""
+        context, whole = self._context, self._whole()
+        identities = [_for(whole.identities[0], addressee) for addressee in addressees]
+        found = self.recall(Identified(identities, list(whole.standings) * len(identities)))
+        found = [None] * len(found) if again else found
+        unknown = next((each for each in found if each and each.is_unknown), None)
+        if unknown and not (resumable and unknown.is_resumable):
+            if not self._is_for_turn:
+                raise unanswered(unknown)
+            self.pass_over([unknown])
+            raise TurnEnded
+        if not unknown and all(found) and (earlier := found[0]):
+            self._pass_over_whole(earlier)
+            return self.reply(earlier)
+        waiting = [position for position, each in enumerate(found) if unknown or not each]
+        with self.effect(unknown, resumable=resumable) as effect:
+            effect.add([identities[position] for position in waiting])
+            if self._is_for_turn and context.row:
+                effect.intent.about = self._note_version(effect.id, identities, context.row)
+            elif undone := [step.id for step in self._route.undone]:
+                effect.voided = [self._step.id, *undone]
+            effect.reply = send(effect, [addressees[position] for position in waiting])
+        return effect.reply
+
+    def _pass_over_whole(self, earlier: Earlier) -> None:
+        context, source = self._context, self._route.source
+        count = context.source(source).count if source else 1
+        if context.in_loop or (source and count):
+            self.pass_over([earlier] * count)
+        else:
+            line = f"This was already delivered by {_named(earlier.run)}."
+            context.already_delivered(count, "")
+            context.say(line)
+
+    @property
+    def _is_for_turn(self) -> bool:
+        return bool(self._route.loops) and not self._route.source
+
+    def _whole(self) -> Identified:
+        """Each due time makes its own effect, and a retry or resubmit makes another only if its records differ."""
+        context = self._context
+        if self._is_for_turn and context.row:
+            return self._identifier.of(context, context.row)
+        key = digest([turn.digest() for turn in context.turns] or context.run.original_id)
+        return Identified([identity(key, basis_of(context))])
+
+
+def _named(run: int) -> str:
+    return f"run {run}" if run else "an earlier run"
+
+
+def _for(whole: str, addressee: str) -> str:
+    return whole[: -len(NO_KEY)] + digest([whole, addressee])[KEY] if addressee else whole
+
+
+def unanswered(earlier: Earlier) -> StepError:
+    return StepError(
+        f"It is not known whether what run {earlier.run} sent arrived, so it was not sent again. "
+        "Say whether it did, under Failed records."
+    )

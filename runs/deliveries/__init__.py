@@ -1,0 +1,1 @@
+"""Where the delivery log is stored. `console.flows.deliveries` is a run's side of it."""

@@ -1,0 +1,138 @@
+"""What settles an entry of the log, or ends its time there: its run's end, a success, a person's answer, or its age."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Exists, OuterRef, QuerySet
+from msgspec import msgpack
+
+from console.db import bulk
+from console.db.compiled_query import compiled_query
+from console.db.slices import sliced
+from console.flows.failed_records.items import Rejection
+from console.flows.program import Program
+from console.integrations import memory
+from console.integrations.models import Deployment
+from console.integrations.programs import programs_of
+from runs.deliveries.models import Delivery, State
+from runs.deliveries.scopes import Scope
+from runs.deliveries.store import IDS_AT_ONCE
+from runs.failed_records import recording
+from runs.failed_records.models import UNSETTLED, FailedRecord
+from runs.models import Run, Status, Trigger
+
+UNSUCCESSFUL = [Status.FAILED, Status.ABORTED, Status.INTERRUPTED]
+
+
+def after_ending(runs: Sequence[Run]) -> None:
+    """In the transaction that ends these runs, with their deployments locked."""
+    if not (begun := [run for run in runs if run.started_at]):
+        return
+    logged = {pk for (pk,) in _with_deliveries({run.deployment_id for run in begun})}
+    for run in begun:
+        if run.deployment_id in logged:
+            _list_unanswered(run)
+            if run.status == Status.SUCCEEDED:
+                _clear(run)
+
+
+@compiled_query
+def _with_deliveries(deployment_ids: Any) -> QuerySet[Deployment, tuple[int]]:
+    has_any = Exists(Delivery.objects.filter(deployment=OuterRef("pk")))
+    return Deployment.objects.filter(has_any, pk__in=deployment_ids).values_list("pk")
+
+
+def _list_unanswered(run: Run) -> None:
+    """Intents with no outcome become failed records, unless the run has listed them itself."""
+    unanswered = _of(run).filter(run_id=run.pk, state=State.INTENDED)
+    if not (stored := list(unanswered.values_list("rejections", flat=True))):
+        return
+    listed = set(FailedRecord.objects.filter(run=run.pk).values_list("delivery", flat=True))
+    rejections = {each.delivery: each for data in stored for each in msgpack.decode(data, type=list[Rejection])}
+    if unlisted := [each for delivery, each in rejections.items() if delivery not in listed]:
+        recording.record(run, unlisted)
+    unanswered.update(state=State.UNKNOWN, rejections=b"")
+
+
+def _clear(success: Run) -> None:
+    """From now on, a record that comes again is meant to be sent again. An unknown stays until it is settled."""
+    if success.trigger == Trigger.RECORDS:
+        if not _is_work_owed(success):  # which would read the same records again
+            _of(success).filter(run_id=success.pk, state=State.DELIVERED).delete()
+        return
+    done = Scope.of(success).done()
+    earlier = done.exclude(run_id=success.pk)
+    if earlier.exists():
+        if earlier.filter(of_sequence=True, event_time__gt=success.event_time).exists() and _goes_by_time(success):
+            return  # the next run will read the later time's records again
+        if success.in_sequence and success.deployment:
+            memory.doubt_for_good(success.deployment)
+        _drop_settled(earlier.filter(state=State.UNKNOWN), success)
+    done.filter(state=State.DELIVERED).delete()
+    if success.in_sequence:  # what is left was sent with values of its own, and binds only runs that have the same
+        _of(success).filter(of_sequence=True, state=State.DELIVERED).update(of_sequence=False)
+
+
+def _drop_settled(unknown: QuerySet[Delivery], success: Run) -> None:
+    items = FailedRecord.objects.filter(deployment=success.deployment_id or 0, state__in=UNSETTLED).exclude(delivery="")
+    waiting = {delivery.partition(":")[0] for delivery in items.values_list("delivery", flat=True)}
+    for ids in sliced(list(set(unknown.values_list("effect", flat=True)) - waiting), IDS_AT_ONCE):
+        Delivery.objects.filter(effect__in=ids).delete()
+
+
+def _is_work_owed(run: Run) -> bool:
+    """Whether the last run that moves its deployment's state did not succeed."""
+    ended = Run.objects.filter(deployment=run.deployment_id, moves_state=True)
+    latest = ended.filter(status__in=[Status.SUCCEEDED, *UNSUCCESSFUL]).exclude(started_at=None).order_by("-id")
+    return latest.values_list("status", flat=True).first() in UNSUCCESSFUL
+
+
+def _goes_by_time(run: Run) -> bool:
+    """Whether it may leave out records that a run for a later time has read."""
+    program = programs_of([run.version])[run.version.pk] if run.version else None
+    return isinstance(program, Program) and any(
+        path[:2] == ("run", "event_time")
+        for step in program.steps
+        if not (step.writes or step.type == "map")
+        for template in program.templates.get(step.id, ())
+        for path in template.uses
+    )
+
+
+def _of(run: Run) -> QuerySet[Delivery]:
+    return Delivery.objects.filter(deployment=run.deployment_id or 0)
+
+
+def settle(deployment_id: int, deliveries: Iterable[str], arrived: bool) -> None:
+    """A person's answer to unknown outcomes. What did not arrive may be sent again."""
+    positions = defaultdict(list)
+    for id, _, position in (delivery.partition(":") for delivery in deliveries):
+        positions[id].append(position)
+    unknown = Delivery.objects.filter(deployment=deployment_id).exclude(state=State.DELIVERED)
+    for ids in sliced(list(positions), IDS_AT_ONCE):
+        whole = unknown.filter(effect__in=[id for id in ids if "" in positions[id]])
+        if arrived:
+            whole.update(state=State.DELIVERED, rejections=b"")
+        else:
+            whole.delete()
+        rows = list(unknown.filter(effect__in=ids).only("effect", "answers"))
+        for row in rows:
+            row.answers |= dict.fromkeys(positions[row.effect], arrived)
+        bulk.update(rows, ["answers"])
+
+
+def forget(deployment: Deployment) -> None:
+    Delivery.objects.filter(deployment=deployment.pk or 0, state=State.DELIVERED).delete()
+
+
+def with_old_replies(before: datetime) -> QuerySet[Delivery]:
+    """The sequence's are needed until it succeeds. The others are needed only if someone resubmits their run."""
+    return Delivery.objects.filter(of_sequence=False, sent_at__lt=before).exclude(reply="")
+
+
+def abandoned() -> QuerySet[Delivery]:
+    """Those that bind only the repeats of a run that has been pruned."""
+    has_run = Exists(Run.objects.filter(pk=OuterRef("run_id")))
+    return Delivery.objects.filter(~has_run, of_sequence=False, state=State.DELIVERED)

@@ -1,0 +1,91 @@
+"""Reading and writing the log for a run that is going."""
+
+from collections.abc import Sequence
+
+from django.db.models.functions import Length
+from django.utils import timezone
+from msgspec import msgpack
+
+from console.db import bulk
+from console.db.slices import sliced
+from console.flows.deliveries.entries import Changes, Entry, Intent, Outcome
+from runs.deliveries.models import Delivery, State
+from runs.deliveries.scopes import Scope
+
+PAGE = 2000
+PAGE_BYTES = 4_000_000
+IDS_AT_ONCE = 5000
+
+
+def read(scope: Scope, target: str, others: Sequence[str], after: int) -> list[Entry]:
+    rows = Delivery.objects.filter(deployment=scope.run.deployment_id or 0, target=target, pk__gt=after)
+    if not rows.exists():  # as is usual, and much quicker to ask
+        return []
+    rows = (scope.seen() & rows).exclude(step__in=others).order_by("pk")
+    last = held = 0
+    for pk, size in rows.values_list("pk", Length("identities") + Length("reply"))[:PAGE]:
+        if held > PAGE_BYTES:
+            break
+        last, held = pk, held + size
+    return [_entry(scope, row) for row in rows.filter(pk__lte=last).defer("rejections")]
+
+
+def _entry(scope: Scope, row: Delivery) -> Entry:
+    return Entry(
+        position=row.pk,
+        id=row.effect,
+        run=row.run_id,
+        identities=bytes(row.identities),
+        about=row.about,
+        is_unknown=row.state != State.DELIVERED,
+        is_resumable=row.is_resumable,
+        is_binding=scope.is_bound_by(row),
+        answers={int(position): arrived for position, arrived in row.answers.items()},
+        reply=None if row.is_reply_erased else row.reply,
+    )
+
+
+def write(scope: Scope, changes: Changes) -> None:
+    """It is called again after a commit that reported an error, which may have succeeded all the same."""
+    if changes.voided:
+        voided = Delivery.objects.filter(deployment=scope.run.deployment_id or 0, step__in=changes.voided)
+        voided.exclude(run_id=scope.run.pk).delete()
+    _add(scope, changes.intents)
+    _conclude(scope, changes.outcomes)
+    for ids in sliced(changes.dropped, IDS_AT_ONCE):
+        Delivery.objects.filter(effect__in=ids).delete()
+
+
+def _add(scope: Scope, intents: Sequence[Intent]) -> None:
+    if not intents or Delivery.objects.filter(effect=intents[0].id, part=intents[0].part).exists():
+        return
+    shared = scope.columns | {"state": State.INTENDED, "sent_at": timezone.now()}
+    bulk.insert(
+        [
+            Delivery(
+                effect=each.id,
+                part=each.part,
+                step=each.step,
+                target=each.target,
+                identities=each.identities,
+                is_resumable=each.is_resumable,
+                about=each.about,
+                rejections=msgpack.encode(each.rejections),
+                **shared,
+            )
+            for each in intents
+        ]
+    )
+
+
+def _conclude(scope: Scope, outcomes: Sequence[Outcome]) -> None:
+    """An effect that was sent again under its key becomes this run's."""
+    for ids in sliced([each.id for each in outcomes], IDS_AT_ONCE):
+        Delivery.objects.filter(effect__in=ids).update(state=State.DELIVERED, rejections=b"", **scope.columns)
+    told = {each.id: each for each in outcomes if each.reply or each.refused}
+    for ids in sliced(list(told), IDS_AT_ONCE):
+        rows = [
+            Delivery(pk=pk, reply=told[id].reply, answers=dict.fromkeys(map(str, told[id].refused), False))
+            for pk, id in Delivery.objects.filter(effect__in=ids, part=0).values_list("pk", "effect")
+        ]
+        bulk.update(rows, ["reply", "answers"])

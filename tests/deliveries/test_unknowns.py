@@ -1,0 +1,80 @@
+"""An intent with no outcome is listed, and is never sent again unasked."""
+
+import pytest
+
+from runs.deliveries.models import Delivery
+from tests.deliveries.conftest import EMAIL, FILE, INSERT
+from tests.deliveries.test_records import ALL, EACH
+from tests.deliveries.test_whole_runs import COPY
+from tests.failed_records.conftest import CHANGED, READ
+
+
+def answer(payroll, how):
+    ids = [item["id"] for item in payroll.items("state=unknown")]
+    payroll.api.post(f"/failed-records/{how}", {"ids": ids} | ({} if how == "retry" else {"reason": "Looked."}))
+    payroll.engine.work()
+
+
+def test_a_record_of_unknown_outcome_holds_up_no_other_and_can_be_sent_again(payroll):
+    assert payroll.build(READ, EACH).crash(2)["status"] == "interrupted"
+    [item] = payroll.items()
+    assert (item["state"], item["record"]["id"], payroll.ledger()) == ("unknown", 2, [(1, 10)])
+    payroll.fail()
+    assert payroll.ledger() == [(1, 10), (3, 30)]
+    answer(payroll, "retry")
+    payroll.succeed()
+    assert (sorted(payroll.ledger()), payroll.states(), Delivery.objects.count()) == (ALL, ["delivered"], 0)
+
+
+@pytest.mark.parametrize("how", ["confirm", "dismiss"])
+def test_a_record_that_arrived_is_not_sent_again(payroll, how):
+    payroll.build(READ, EACH).crash(2, after=False)
+    answer(payroll, how)
+    payroll.succeed()
+    assert payroll.ledger() == ALL
+
+
+def test_a_commit_of_unknown_outcome_is_one_item_and_keeps_the_sequence_from_moving_on(payroll):
+    first = payroll.build(READ, CHANGED, INSERT | {"from": "changed"}).crash(1)
+    payroll.sql("insert into people values (4, 'Di', 40)")
+    assert f"It is not known whether what run {first['id']} sent arrived" in payroll.run()["reason"]
+    assert (payroll.states(), payroll.ledger()) == (["unknown"], [(4, 40)])
+    answer(payroll, "retry")
+    assert (payroll.states(), payroll.ledger()) == (["delivered"], [(4, 40), *ALL])
+
+
+def test_a_file_that_arrived_is_not_written_again(payroll):
+    payroll.build(READ, CHANGED, FILE).crash(2, after=False)
+    assert payroll.run()["status"] == "failed"
+    answer(payroll, "confirm")
+    payroll.succeed()
+    assert len(payroll.files()) == 1
+
+
+def test_an_email_of_unknown_outcome_stops_its_own_repeats_only(payroll):
+    first = payroll.build(READ, EMAIL).crash(1)
+    assert payroll.resubmit(first)["status"] == "failed"
+    assert (payroll.states(), payroll.mail.emails) == (["unknown"], [])
+    answer(payroll, "retry")
+    assert (payroll.states(), len(payroll.mail.emails)) == (["delivered"], 1)
+
+
+def test_a_copy_that_is_still_there_settles_itself(payroll):
+    payroll.build(COPY).drop("a.csv", "id\n1\n")
+    payroll.crash(2, after=False)
+    assert "“a.csv”" in payroll.items()[0]["cause"]
+    payroll.succeed()
+    assert (payroll.states(), payroll.names()) == (["delivered"], ["a.csv"])
+
+
+@pytest.mark.parametrize("logged", [True, False])
+def test_a_copy_that_was_collected_is_not_made_again(payroll, logged):
+    payroll.build(COPY).drop("a.csv", "id\n1\n")
+    payroll.crash(2, after=logged)
+    (payroll.out / "a.csv").unlink()
+    if not logged:
+        assert payroll.run()["status"] == "failed"
+        answer(payroll, "confirm")
+    payroll.succeed()
+    payroll.succeed()
+    assert not payroll.names()

@@ -1,0 +1,69 @@
+"""An effect for a whole run is skipped by a retry or resubmit that has the same records."""
+
+import pytest
+
+from tests.deliveries.conftest import EMAIL, FILE, INSERT, report
+from tests.failed_records.conftest import READ
+
+CLEAR = {"id": "clear", "type": "sql_execute", "connection": "hr", "sql": "delete from ledger"}
+COPY = {"id": "copy", "type": "copy_files", "connection": "folder", "pattern": "*.csv", "to": "out"}
+
+
+def test_an_email_is_sent_once_for_each_due_time_and_each_set_of_records(payroll):
+    first = payroll.build(READ, EMAIL | {"subject": "Run {{ run.id }}"}).fail()
+    payroll.sql("insert into gate values (1)")
+    said = report(payroll.resubmit(first), "email")["message"]
+    assert (said, len(payroll.mail.emails)) == (f"This was already delivered by run {first['id']}.", 1)
+    payroll.sql("update people set pay = 11 where id = 1")
+    payroll.resubmit(first)
+    assert len(payroll.mail.emails) == 2
+    payroll.run()
+    assert len(payroll.mail.emails) == 3
+
+
+def test_a_corrected_recipient_gets_the_email_and_the_others_get_no_second(payroll):
+    first = payroll.build(READ, EMAIL | {"to": "ops@example.com, ada@refused.example"}).run()
+    payroll.build(READ, EMAIL | {"to": "ops@example.com, ada@example.com"})
+    assert payroll.resubmit(first)["status"] == "succeeded"
+    assert [each.rcpt_tos for each in payroll.mail.envelopes] == [["ops@example.com"], ["ada@example.com"]]
+
+
+def test_later_steps_get_what_the_skipped_ones_gave_at_first(payroll):
+    say = {"id": "say", "type": "message", "text": "{{ file.path }} {{ file.count }} {{ insert.count }}"}
+    first = payroll.build(READ, FILE | {"from": "people"}, INSERT, say).fail()
+    again = payroll.resubmit(first)
+    assert report(again, "say")["message"] == report(first, "say")["message"]
+    assert f"pay-{first['id']}.csv 3 3" in report(again, "say")["message"]
+    assert len(payroll.files()) == 1
+
+
+@pytest.mark.parametrize("steps", [(READ, CLEAR, INSERT), (CLEAR, READ, INSERT)], ids=["read first", "cleared first"])
+def test_a_table_that_is_emptied_and_reloaded_ends_as_its_source(payroll, steps):
+    def is_same():
+        return payroll.ledger() == payroll.sql("select id, pay from people")
+
+    first = payroll.build(*steps).fail()
+    payroll.sql("insert into gate values (1)")
+    payroll.resubmit(first)
+    assert is_same()
+    payroll.sql("delete from people where id = 2")
+    payroll.resubmit(first)
+    assert is_same()
+    payroll.run()
+    assert is_same()
+
+
+def test_a_statement_is_not_run_again_for_the_same_records(payroll):
+    post = CLEAR | {"sql": "update ledger set pay = pay + 1"}
+    payroll.resubmit(payroll.build(READ, INSERT, post).fail())
+    assert payroll.ledger() == [(1, 11), (2, 21), (3, 31)]
+
+
+def test_later_steps_hear_of_files_that_a_failed_run_copied(payroll):
+    payroll.build(COPY, EMAIL | {"text": "{{ copy.count }}"}).drop("a.csv", "id\n1\n")
+    payroll.mail.faults["MAIL"] = ["550 No"]
+    assert payroll.run()["status"] == "failed"
+    (payroll.out / "a.csv").unlink()
+    payroll.succeed()
+    assert [email.get_body(["plain"]).get_content().strip() for email in payroll.mail.emails] == ["1"]
+    assert not payroll.names()
