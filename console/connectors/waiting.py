@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Lock, Semaphore
+from threading import Lock
 
 from console.flows.host import Control
 
@@ -15,7 +15,7 @@ def back_off(delays: Iterator[float], control: Control) -> bool:
 
 
 @contextmanager
-def acquired(lock: "Lock | Semaphore", control: Control) -> Iterator[None]:
+def acquired(lock: Lock, control: Control) -> Iterator[None]:
     while not lock.acquire(timeout=0.2):
         control.check()
     try:

@@ -13,7 +13,7 @@ from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 from functools import cache
 from html import escape
-from threading import Semaphore, Timer
+from threading import Timer
 
 from console.common.wording import counted
 from console.connectors.base import Tested
@@ -22,7 +22,8 @@ from console.connectors.http.grants import Grant
 from console.connectors.network import DeadlineSocket, Tls, describe_failure, tls_context
 from console.connectors.schema import secrets_in
 from console.connectors.smtp.declaration import Smtp
-from console.connectors.waiting import acquired, back_off
+from console.connectors.smtp.sessions import room_for_session
+from console.connectors.waiting import back_off
 from console.connectors.xoauth2 import XOAuth2
 from console.flows import messages
 from console.flows.errors import StepError, UnknownOutcome
@@ -31,14 +32,12 @@ from console.flows.messages import UNATTENDED, Messenger, Notification, Sent, he
 from console.flows.redaction import Redactor
 
 MAX_RECIPIENTS = 500
-MAX_SESSIONS = 3  # at once with one server, which is all that Exchange Online allows
 RETRY_DELAYS = (1, 2, 4, 8, 15)  # seconds, at most, after each temporary refusal. All fit into one attempt of an alert.
 CLOSING = 421
 TOO_MANY_RECIPIENTS = (452, 552)  # RFC 5321, 4.5.3.1.10
 UNKNOWN = "The outcome is unknown: it may have taken the email, so Tickwell did not send it again."
 
 _own_name = cache(socket.getfqdn)
-_sessions: dict[str, Semaphore] = {}  # by server
 
 
 class _Temporary(StepError):
@@ -115,8 +114,8 @@ class Mailer(Messenger):
     def _send_once(self, content: bytes, waiting: dict[str, str], refused: dict[str, str], control: Control) -> bool:
         """One session, for as many recipients as the server takes. Returns whether it took any."""
         taken: list[str] = []
-        sessions = _sessions.setdefault(self.address, Semaphore(MAX_SESSIONS))
-        with acquired(sessions, control), self._session(control) as smtp:
+        room = room_for_session(self.settings.shared, self.address, self.settings.timeout, control)
+        with room, self._session(control) as smtp:
             self._mail_from(smtp, len(content))
             for to in list(waiting):
                 code, said = smtp.rcpt(to)

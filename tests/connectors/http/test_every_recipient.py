@@ -1,9 +1,8 @@
-from concurrent.futures import ThreadPoolExecutor
-from threading import Semaphore
+from unittest.mock import Mock
 
 import pytest
 
-from console.connectors.smtp import driver
+from console.connectors.smtp.sessions import room_for_session
 from console.flows.errors import StepError
 from tests.connectors.http.conftest import Bench
 from tests.support.smtp import MailServer
@@ -88,16 +87,22 @@ def test_a_refused_recipient_may_be_set_aside_if_another_got_the_email(server, b
     assert "refused every recipient" in bench.failure(to=GONE, text="Hello", on_error="set_aside").message
 
 
-def test_a_run_waits_for_a_free_session(server, bench, monkeypatch):
-    sessions = Semaphore(0)
-    monkeypatch.setitem(driver._sessions, f"127.0.0.1:{server.connection['port']}", sessions)
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(bench.run, to=ADA, text="Hello")
-        with pytest.raises(TimeoutError):
-            running.result(0.1)
-        sessions.release()
-        assert not running.result().failure
-    assert sessions.acquire(blocking=False)
+def test_a_fourth_session_waits_until_another_ends_or_lapses(shared):
+    control = Mock()
+
+    def session():
+        return room_for_session(shared, "mail:25", 60, control)
+
+    def let_a_minute_pass(_):
+        shared.ahead += 61
+
+    control.sleep.side_effect = let_a_minute_pass
+    with session(), session():
+        for _ in range(2):
+            with session():
+                assert not control.sleep.called
+        with session(), session():
+            assert control.sleep.call_count == 1
 
 
 def test_a_long_subject_loses_nothing(server, bench):
