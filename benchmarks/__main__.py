@@ -18,6 +18,7 @@ SECTIONS = {
     "burst": "scheduling",
     "waiting": "scheduling",
     "lateness": "scheduling",
+    "together": "scheduling",
     "idle": "scheduling",
     "pipeline": "records",
     "steps": "records",

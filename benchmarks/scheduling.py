@@ -1,8 +1,11 @@
 """How fast, how punctually and how cheaply schedules are run."""
 
+import os
+import sys
 import time
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from math import isqrt
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -10,11 +13,13 @@ from tempfile import TemporaryDirectory
 from benchmarks import orders
 from benchmarks.contenders import TITLES, Timing, running
 from runs.processes.worker import DEFAULT_SLOTS
+from tests.support.clients import Api
 from tests.support.databases import scratch_database
-from tests.support.servers import eventually
+from tests.support.feeds import Feed
 from tests.support.web import Answer, WebServer
 
 OURS = ["embedded", "separate"]
+CORES = os.cpu_count() or 1
 DELAY = 0.2
 IDLE_SECONDS = 20
 
@@ -63,13 +68,26 @@ def waiting(*, peers: bool) -> None:
 
 def lateness(*, peers: bool) -> None:
     """From due time to start, for schedules that fall due one a second."""
-    for name in OURS + ["beat", "dbos"] * peers:
+    for name in OURS + ["beat", "dbos", "apscheduler"] * peers:
         with running(name, range(15)) as contender:
-            late = milliseconds_late(contender.timings())
-        show(name, f"median {median(late):.1f} ms, worst {late[-1]:.1f} ms")
+            show(name, _lateness(contender.timings(), name))
     for name in OURS:
-        late = _lateness_beside_a_long_run(name)
-        show(name, f"median {median(late):.1f} ms, worst {late[-1]:.1f} ms, of {len(late)} during a million-row run")
+        with running(name, range(15)) as contender, _computing(contender.api, CORES, turns=10**7) as feeds:
+            time.sleep(max(contender.first_due - time.time() - 2, 0))
+            runs = {feed: feed.submit() for feed in feeds}
+            timings = contender.timings()
+            if any(feed.run(run)["status"] != "running" for feed, run in runs.items()):
+                sys.exit("The runs that were to keep the cores busy ended too soon.")
+        show(name, f"{_lateness(timings, name)}, while {CORES} runs compute")
+
+
+def together(*, peers: bool) -> None:
+    """Two runs that only compute, against one alone."""
+    for name in OURS:
+        with running(name, [3600]) as contender, _computing(contender.api, 2, turns=250_000) as feeds:
+            rounds = [(_seconds_for(feeds[:1]), _seconds_for(feeds)) for _ in range(3)]
+        alone, both = map(median, zip(*rounds, strict=True))
+        show(name, f"{alone:.2f} s alone, {both:.2f} s together: {both / alone:.2f} times")
 
 
 def idle(*, peers: bool) -> None:
@@ -93,18 +111,36 @@ def _burst(name: str, count: int) -> Sequence[Timing]:
         return contender.timings()
 
 
-def _lateness_beside_a_long_run(name: str) -> list[float]:
+def _lateness(timings: Sequence[Timing], name: str) -> str:
+    """Tickwell's start is its claim. The first step begins in a child, between that and the recorded end."""
+    late, done = milliseconds_late(timings), median((timing.finished - timing.due) * 1000 for timing in timings)
+    return f"median {median(late):.1f} ms, worst {late[-1]:.1f} ms" + f", ended by {done:.1f} ms" * (name in OURS)
+
+
+@contextmanager
+def _computing(api: Api, count: int, turns: int) -> Iterator[list[Feed]]:
+    """Integrations that read some numbers, and then do nothing but go round two loops."""
     with TemporaryDirectory() as folder, scratch_database("sqlite", Path(folder)) as sql:
-        orders.write_orders(Path(folder, "orders.csv"), 1_000_000)
-        sql(orders.TABLE)
-        with running(name, range(12)) as contender:
-            api = contender.api
-            api.put("/connections/inbox", {"type": "folder", "path": folder})
-            api.put("/connections/erp", sql.document())
-            api.put("/integrations/ORDERS", {"name": "Orders", "steps": orders.STEPS})
-            api.post("/integrations/ORDERS/activate")
-            time.sleep(max(contender.first_due - time.time() - 1.5, 0))
-            run = api.post("/integrations/ORDERS/runs")["id"]
-            timings = contender.timings()
-            ended = eventually(lambda: api.get(f"/runs/{run}")["finished_at"], 120)
-    return milliseconds_late([timing for timing in timings if timing.due < datetime.fromisoformat(ended).timestamp()])
+        api.put("/connections/numbers", sql.document())
+        numbers = (
+            f"with recursive n(i) as (select 1 union all select i + 1 from n limit {isqrt(turns)}) select i from n"
+        )
+        say = {"id": "say", "type": "message", "text": "{{ row.i * 2 }}"}
+        inner = {"id": "inner", "type": "for_each", "from": "numbers", "steps": [say]}
+        steps = [
+            {"id": "numbers", "type": "sql_query", "connection": "numbers", "sql": numbers},
+            {"id": "outer", "type": "for_each", "from": "numbers", "steps": [inner]},
+        ]
+        yield [Feed(api, steps, code=f"COMPUTE_{number}") for number in range(count)]
+
+
+def _seconds_for(feeds: Sequence[Feed]) -> float:
+    """The longest of their runs, which are submitted together."""
+    seconds = []
+    for feed, run_id in [(feed, feed.submit()) for feed in feeds]:
+        while not (run := feed.run(run_id))["finished_at"]:
+            time.sleep(1)
+        if run["status"] != "succeeded":
+            sys.exit(run["reason"])
+        seconds.append(orders.seconds_of(run))
+    return max(seconds)
