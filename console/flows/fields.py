@@ -19,6 +19,8 @@ class Kind(StrEnum):
     """What a field holds, and so which control a form shows for it."""
 
     SOURCE = "source"  # the id of an earlier step that gives records, or STEP.rejected
+    FILE = "file"  # the id of an earlier step that gives a file
+    FILES = "files"
     CONNECTION = "connection"  # the code of a connection of one of `types`, which may name a family of them
     TEMPLATE = "template"
     CONDITION = "condition"

@@ -117,6 +117,11 @@ class Step(FieldGroup):
         return next((getattr(self, field.attribute) for field in self.form() if field.kind is Kind.PARAMETER), "")
 
     @property
+    def withholds(self) -> tuple[str, ...]:
+        """Those of `offers` that it lacks, as it is set up."""
+        return ()
+
+    @property
     def keeps_memory(self) -> bool:
         return False
 

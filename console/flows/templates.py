@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, Self
 
+from jinja2 import nodes
 from pydantic_core import core_schema
 
 from console.flows.expressions import compiler, syntax
@@ -16,6 +17,7 @@ from console.flows.expressions.operators import concatenate
 from console.flows.expressions.syntax import TOO_DEEP, BadExpression
 from console.flows.expressions.watermarks import Clock
 from console.flows.records.batches import Batch, Column
+from console.flows.records.files import File
 from console.flows.records.values import as_text
 
 Escape = Callable[[str], str]
@@ -48,6 +50,7 @@ class Template:
     """Text with {{ expressions }}. If it is exactly one expression, `value` keeps that expression's type."""
 
     json_schema: Mapping[str, Any] = {"type": "string"}
+    keeps_files = False  # if not, a file that an expression gives stands for its text
 
     def __init__(self, source: Any) -> None:
         self.source = self._tidy(source)
@@ -130,7 +133,7 @@ class Template:
     def _compile(self, notes: Notes) -> _Compiled:
         names = Compiler(notes)
         pieces = [
-            part if isinstance(part, str) else compiler.storable(names.value(part))
+            part if isinstance(part, str) else compiler.storable(names.value(part), keeps_files=self.keeps_files)
             for part in syntax.split(self.source)
         ]
         codes = [compiler.constant(piece) if isinstance(piece, str) else piece for piece in pieces]
@@ -201,10 +204,37 @@ class Value(Template):
         if isinstance(self.source, str):
             return super()._compile(notes)
         is_object = isinstance(self.source, dict)
-        items = [Value(item)._compile(notes) for item in (self.source.values() if is_object else self.source)]
+        items = [type(self)(item)._compile(notes) for item in (self.source.values() if is_object else self.source)]
         codes = [item.code for item in items]
         code = compiler.named(list(self.source), codes) if is_object else compiler.listed(codes)
         return _Compiled(code, notes, [code])
+
+
+class Content(Template):
+    """A template that may give a file."""
+
+    keeps_files = True
+
+
+class Body(Value):
+    """A value that may be a file, or have files in it."""
+
+    keeps_files = True
+
+
+class FileOf(Content):
+    """The id of an earlier step, which stands for {{ STEP.file }}."""
+
+    def file(self, context: TemplateContext) -> File | None:
+        """None if that step had no records, and skipped its file."""
+        file: File | None = context.names[self.uses[0][0]].offered.get("file")
+        return file
+
+    def _compile(self, notes: Notes) -> _Compiled:
+        if not self.source:
+            raise BadExpression("This is required.")
+        path = nodes.Getattr(nodes.Name(self.source.strip().removesuffix(".file"), "load"), "file", "load")
+        return _Compiled(Compiler(notes).value(path), notes)
 
 
 def _field_in(path: Path) -> tuple[str, str] | None:

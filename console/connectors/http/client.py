@@ -18,6 +18,7 @@ from console.connectors.http.transport import HttpTransport, RawResponse, ReplyT
 from console.connectors.network import NO_CERTIFICATES, Tls, describe_failure, refuses_certificate
 from console.flows.errors import RecordError, StepError, UnknownOutcome
 from console.flows.host import Control
+from console.flows.records.files import CHUNK, File
 from console.flows.redaction import DISTINCTIVE, Redactor
 from console.flows.web import (
     Call,
@@ -35,6 +36,7 @@ HEADERS = {"User-Agent": "Tickwell", "Accept": "application/json, */*;q=0.5", "A
 IDEMPOTENT = ("GET", "HEAD", "PUT", "DELETE")
 TRANSIENT = (408, 500, 502, 503, 504)
 MAX_REDIRECTS = 5
+MAX_SECRET = 20_000
 UNKNOWN = "The outcome is unknown: it may have acted on the request, so Tickwell did not send it again."
 UNSETTLED = "It may have acted on the request, so Tickwell will send it again only under the same idempotency key."
 USED_UP = "The account has used up its allowance of calls. Try again later, or call less often."
@@ -109,6 +111,8 @@ class Client:
 
     def call(self, call: Call, control: Control) -> Reply:
         reply = self.call_unredacted(call, control)
+        if reply.file:
+            self._require_no_secret(reply.file)
         if (text := self.redactor.redact(reply.text, shortest=DISTINCTIVE)) == reply.text:
             return reply
         return reply._replace(text=text, redacted=self.redactor.redact_data(reply.json()), had_secrets=True)
@@ -130,6 +134,13 @@ class Client:
     def close(self) -> None:
         while not self._idle.empty():
             self._idle.get().close()
+
+    def _require_no_secret(self, file: File) -> None:
+        """A file can't be redacted without being spoilt."""
+        for start in range(0, file.size, CHUNK):
+            text = file.name + file.part(start, CHUNK + MAX_SECRET).decode(errors="replace")
+            if self.redactor.redact(text, shortest=DISTINCTIVE) != text:
+                raise StepError(f"The file from {self.server} holds one of the connection's secrets, and is not kept.")
 
     def _is_keyed(self, call: Call) -> bool:
         return bool(self.idempotency_header and call.delivery and call.delivery.key)
@@ -220,7 +231,7 @@ class Client:
         except Empty:
             transport = HttpTransport(self.base, self.tls, self.limits.largest_reply * 1_000_000)
         try:
-            return transport.exchange(call.method, url, headers, call.body, call.timeout, control)
+            return transport.exchange(call, url, headers, control)
         except OffLimits:
             message = f"The name of {self.server} leads to a link-local address, which no connection may use."
             raise StepError(message, connection=self.code) from None
@@ -238,7 +249,7 @@ class Client:
             raise StepError(f"The reply from {self.server} is not text, or not in the encoding that it states.")
         headers = dict(response.headers.items())
         media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
-        return Reply(response.status, url, media_type, response.text or "", headers)
+        return Reply(response.status, url, media_type, response.text or "", headers, file=response.file)
 
     def _status_error(self, response: RawResponse) -> StatusError:
         status = response.status

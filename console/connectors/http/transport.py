@@ -5,9 +5,11 @@ import logging
 import re
 import socket
 import ssl
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing
+from email.message import Message
 from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
 
 import httpcore2
 import httpx2
@@ -15,6 +17,8 @@ import httpx2
 from console.connectors.http import addresses
 from console.connectors.network import DeadlineSocket, Tls, tls_context
 from console.flows.host import Control
+from console.flows.records.files import File
+from console.flows.web import Call
 
 # Servers drop idle sockets, some after 2 s, and a POST that crosses with the drop has an unknown outcome.
 IDLE_SECONDS = 1.5
@@ -29,6 +33,7 @@ class RawResponse(NamedTuple):
     status: int
     headers: httpx2.Headers
     text: str | None  # None if it is not text in the encoding that it claims
+    file: File | None = None
 
 
 class ReplyTooLarge(Exception):
@@ -45,9 +50,7 @@ class HttpTransport(httpcore2.NetworkBackend):
         context = tls_context("http", tls) if addresses.origin(url)[0] == "https" else None
         self._pool = httpcore2.ConnectionPool(context, keepalive_expiry=IDLE_SECONDS, network_backend=self)
 
-    def exchange(
-        self, method: str, url: str, headers: Mapping[str, str], body: bytes, seconds: float, control: Control
-    ) -> RawResponse:
+    def exchange(self, call: Call, url: str, headers: Mapping[str, str], control: Control) -> RawResponse:
         """Raises OSError when the connection fails or what comes back is not HTTP."""
         self.written = False
         scheme, host, port = addresses.origin(url)
@@ -55,13 +58,19 @@ class HttpTransport(httpcore2.NetworkBackend):
         name = b"[%b]" % host if b":" in host else host
         lines = [(b"Host", name if port == {"http": 80, "https": 443}[scheme] else b"%b:%d" % (name, port))]
         lines += [(name.encode(), value.encode()) for name, value in headers.items()]
-        content = body if body or method in ("POST", "PUT", "PATCH") else None
+        content: bytes | Iterator[bytes] | None = None
+        if call.uploads and call.body:
+            lines.append((b"Content-Length", b"%d" % call.uploads.size_of(call.body)))
+            content = call.uploads.chunks_of(call.body)
+        elif call.body or call.method in ("POST", "PUT", "PATCH"):
+            content = call.body
         try:
             with (
-                self.socket.within(seconds, control),
-                self._pool.stream(method, where, headers=lines, content=content) as raw,
+                self.socket.within(call.timeout, control),
+                self._pool.stream(call.method, where, headers=lines, content=content) as raw,
             ):
-                return self._read(httpx2.Response(raw.status, headers=raw.headers, content=raw.iter_stream()))
+                response = httpx2.Response(raw.status, headers=raw.headers, content=raw.iter_stream())
+                return self._keep(response, url) if call.download and response.is_success else self._read(response)
         except (httpcore2.ProtocolError, httpx2.DecodingError):
             raise ConnectionError(0, "the reply was missing, cut short or garbled") from None
 
@@ -71,13 +80,27 @@ class HttpTransport(httpcore2.NetworkBackend):
     def close(self) -> None:
         self._pool.close()
 
-    def _read(self, response: httpx2.Response) -> RawResponse:
-        body = bytearray()
+    def _chunks(self, response: httpx2.Response) -> Iterator[bytes]:
+        size = 0
         with closing(response):
             for chunk in response.iter_bytes():  # unpacked, a megabyte at most
-                body += chunk
-                if len(body) > self.largest:
+                if (size := size + len(chunk)) > self.largest:
                     raise ReplyTooLarge
+                yield chunk
+
+    def _keep(self, response: httpx2.Response, url: str) -> RawResponse:
+        stated = Message()
+        for header in ("content-disposition", "content-type"):
+            stated[header] = response.headers.get(header, "")
+        name = re.split(r"[/\\]", stated.get_filename() or unquote(urlsplit(url).path))[-1]
+        name = "".join(filter(str.isprintable, name)).strip(". ")[-200:] or "download"
+        file = File(name, self._chunks(response), stated.get_content_type() if stated["content-type"] else "")
+        return RawResponse(response.status_code, response.headers, "", file)
+
+    def _read(self, response: httpx2.Response) -> RawResponse:
+        body = bytearray()
+        for chunk in self._chunks(response):
+            body += chunk
         declared = _XML_ENCODING.match(body)
         response.default_encoding = declared[1].decode() if declared else json.detect_encoding(body)
         try:

@@ -116,7 +116,7 @@ class Survey:
         for each in nested:
             steps = getattr(given, each.attribute) if isinstance(given, Step) else given.get(each.name)
             self._steps(steps, f"{path}.{each.name}", inner, depth + 1)
-        return scope.with_step(id, parts_of(model))
+        return scope.with_step(id, tuple(part for part in parts_of(model) if not (step and part in step.withholds)))
 
     def _fields(self, step: Step, part: BaseModel, path: str, scope: Scope) -> None:
         for field in form_of(type(part)):

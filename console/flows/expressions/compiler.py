@@ -12,16 +12,24 @@ from console.flows.errors import RecordError, StepError
 from console.flows.expressions import access, operators, watermarks
 from console.flows.expressions.access import ORIGIN_PARTS, Frame
 from console.flows.expressions.durations import Duration, not_a_value
-from console.flows.expressions.filters import lists, numbers, text, times
+from console.flows.expressions.filters import encodings, lists, numbers, patterns, text, times
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS, Function, Library
-from console.flows.expressions.limits import MAX_DEPTH
+from console.flows.expressions.limits import MAX_DEPTH, bounded
 from console.flows.expressions.syntax import TOO_DEEP, BadExpression
 from console.flows.expressions.watermarks import OWN_NAMES
 from console.flows.records.batches import Column
+from console.flows.records.files import File
 from console.flows.records.results import Result
 from console.flows.records.values import as_text, types_in
 
-FILTER_MODULES = {"Text": text, "Numbers": numbers, "Times": times, "Lists": lists}
+FILTER_MODULES = {
+    "Text": text,
+    "Numbers": numbers,
+    "Times": times,
+    "Lists": lists,
+    "Patterns": patterns,
+    "Files and checksums": encodings,
+}
 
 # These are asked about fields that may well be missing.
 _ALLOW_MISSING = (text.default, text.defined)
@@ -59,10 +67,14 @@ def once_per_batch(code: Code) -> Callable[[Frame], Column]:
     return evaluate
 
 
-def storable(code: Code) -> Code:
+def storable(code: Code, *, keeps_files: bool = False) -> Code:
+    """A record can't hold a file, so it gets the file's text."""
+
     def check(values: Column) -> Column:
-        if Duration in types_in(values):
+        if Duration in (types := types_in(values)):
             raise not_a_value()
+        if File in types and not keeps_files:
+            return bounded(as_text(value) if type(value) is File else value for value in values)
         return values
 
     return combined(check, code)

@@ -23,7 +23,7 @@ def bounded(results: Iterable[Any]) -> list[Any]:
     """Gathers text or lists, stopping as soon as there is too much."""
     column, size = [], 0
     for result in results:
-        if result:
+        if type(result) in (str, list, dict):
             size += len(result)
             if size > MAX_SIZE:
                 check_size(size)

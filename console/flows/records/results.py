@@ -47,6 +47,11 @@ class Result:
                     )
                 self._listing = self._listing or Listing(list(self.records))
                 return self._listing.items
+            case "file" if "file" not in self.offered:
+                raise StepError(
+                    "The step whose file this needs made none, as when it has no records and skips the file. "
+                    "Put this step in an If on that one's count."
+                )
         return self.offered.get(name)
 
     def _with_all_fields(self, record: dict[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import Any
 from console.common import exactjson
 from console.common.wording import quoted
 from console.flows.errors import RecordError
+from console.flows.records.files import File
 from console.flows.records.numbers import number_text, shortest
 
 Record = dict[str, Any]
@@ -34,7 +35,7 @@ _BOOLEANS = {
 
 
 def kind_of(value: Any) -> str:
-    return KINDS.get(type(value), "a length of time")
+    return KINDS.get(type(value), "a file" if type(value) is File else "a length of time")
 
 
 def types_in(column: Sequence[Any]) -> set[type]:
@@ -78,6 +79,8 @@ def as_text(value: Any) -> str:
             return value.isoformat()
         case list() | dict():
             return as_json(value)
+        case File():
+            return value.text()
     return str(value)
 
 
@@ -90,12 +93,12 @@ def _with_times_as_text(value: Any) -> Any:
         return {name: _with_times_as_text(item) for name, item in value.items()}
     if type(value) is list:
         return [_with_times_as_text(item) for item in value]
-    return as_text(value) if type(value) is datetime else value
+    return as_text(value) if type(value) in (datetime, File) else value
 
 
 def shown(value: Any) -> str:
     """A value as an error's detail quotes it."""
-    return "an empty value" if value is None else quoted(as_text(value))
+    return kind_of(value) if value is None or type(value) is File else quoted(as_text(value))
 
 
 def clipped(text: str, length: int) -> str:

@@ -11,7 +11,9 @@ import msgspec
 from console.common import exactjson
 from console.flows.errors import RecordError, StepError, UnknownOutcome
 from console.flows.host import Control
+from console.flows.records.files import File
 from console.flows.web.long_lists import decode_around
+from console.flows.web.uploads import Uploads
 
 JSON = "application/json"
 READING = ("GET", "HEAD")
@@ -42,6 +44,8 @@ class Call:
     changes_nothing: bool = False  # as when asking for a token, which even a dry run may do
     link: str = ""  # a whole address that a reply gave, to be requested as it is in place of the path and the query
     delivery: Delivery | None = None
+    uploads: Uploads | None = None  # the files that the body has markers for
+    download: bool = False  # the reply is wanted as a file
 
     @property
     def writes(self) -> bool:
@@ -58,6 +62,7 @@ class Reply(NamedTuple):
     headers: Mapping[str, str]  # by their names in lower case. They may hold secrets, so they are never shown.
     had_secrets: bool = False
     redacted: Any = None  # if it had, its JSON without them
+    file: File | None = None  # in place of the text, for a download
 
     def json(self, records: str | None = None) -> Any:
         """The text as JSON, or NOT_JSON. A long list at the path `records` is given as a LongList."""

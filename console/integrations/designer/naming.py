@@ -36,6 +36,8 @@ class Renaming:
             case self.kind:
                 name, dot, part = value.partition(".")
                 return f"{self.new}{dot}{part}" if name == self.old else value
+            case Kind.FILE | Kind.FILES if self.kind is Kind.SOURCE:
+                return _each_text(value, lambda id: self.new if id.removesuffix(".file") == self.old else id)
             case Kind.CONDITION if "{{" not in value:
                 return self._expression(value)
             case Kind.TEMPLATE | Kind.CONDITION | Kind.MAPPING:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from console.common.errors import Invalid
 from console.flows.fields import FormField, Kind, form_of, part_in, tag_of
-from console.flows.templates import Template, Value
+from console.flows.templates import Body, Template, Value
 from console.integrations.designer.step_tree import Data
 from console.pages.designer.controls import choices, mapping, texts
 from console.pages.designer.controls.base import Posted, Widget, options_html
@@ -124,6 +124,8 @@ class GroupControl(Widget):
 
 CONTROLS: dict[Kind, WidgetFactory] = {
     Kind.SOURCE: choices.Choice,
+    Kind.FILE: choices.Choice,
+    Kind.FILES: partial(ListRows, item=choices.Choice),
     Kind.CONNECTION: choices.Choice,
     Kind.TEMPLATE: texts.TemplateBox,
     Kind.CONDITION: ConditionControl,
@@ -150,7 +152,7 @@ CONTROLS: dict[Kind, WidgetFactory] = {
 
 def _control_for(model: type[BaseModel], field: FormField, suggestions: Suggestions) -> WidgetFactory:
     holds: Any = model.model_fields[field.attribute].annotation
-    if field.kind is Kind.TEMPLATE and holds in (str, Value):
+    if field.kind is Kind.TEMPLATE and holds in (str, Value, Body):
         return texts.Text if holds is str else mapping.Structure
     if field.kind is Kind.BOOLEAN and field.default is None:
         return choices.YesOrNo
