@@ -1,8 +1,10 @@
+from datetime import datetime
 from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING, Any
 
 from django.http import HttpResponse
+from django.utils import timezone
 from ninja import Body, Query, Router, Schema
 from pydantic import BaseModel, SkipValidation
 
@@ -10,7 +12,7 @@ from console.accounts.roles import Ability
 from console.api.base import Listing, Needs, Paging
 from console.api.etags import IfMatch, tagged
 from console.common.errors import Invalid
-from console.connections import grants, runtime_settings, store
+from console.connections import grants, pgp_keys, runtime_settings, store
 from console.connections.declarations import with_grants
 from console.connections.models import Connection
 from console.connectors.registry import all_types
@@ -18,7 +20,7 @@ from console.db.paging import Page
 from console.integrations.deployments import runtime_named
 from console.pages.shared.responses import Request
 from console.runtimes import DEFAULT_RUNTIME
-from runs.operations.connections import editing, testing
+from runs.operations.connections import editing, key_pairs, testing
 from runs.operations.connections.usage import uses
 
 router = Router(tags=["Connections"], auth=Needs(Ability.ADMINISTER))
@@ -34,6 +36,14 @@ class UseOut(BaseModel):
     code: str
     name: str
     active: bool
+
+
+class KeyOut(BaseModel):
+    ours: bool
+    owner: str
+    fingerprint: str
+    expires_at: datetime | None
+    public_key: str
 
 
 class VerdictOut(Schema):
@@ -110,6 +120,26 @@ def try_connection(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) 
 def list_uses(request: Request, code: str) -> dict[str, Any]:
     """The integrations that use it, in an active version or only in their draft."""
     return {"items": [UseOut(**use._asdict()) for use in uses([store.named(code).code])[code]], "next": None}
+
+
+@router.get("/connections/{code}/keys", response=Listing[KeyOut])
+def list_keys(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
+    """Their key and ours in a PGP connection, without the private half."""
+    return _keys(key_pairs.placed(code, runtime_named(runtime)))
+
+
+@router.post("/connections/{code}/keys", response=Listing[KeyOut])
+def make_key_pair(
+    request: Request, code: str, body: key_pairs.NewKeyPair, runtime: str = DEFAULT_RUNTIME
+) -> dict[str, Any]:
+    """Makes our key pair in a PGP connection. The reply is 409 if it has a private key already."""
+    return _keys(key_pairs.make(code, runtime_named(runtime), body, by=request.user))
+
+
+def _keys(connection: Connection) -> dict[str, Any]:
+    keys = pgp_keys.held_in(connection, timezone.now())
+    items = [KeyOut(ours=held.is_ours, **held.key._asdict()) for held in keys]
+    return {"items": items, "next": None}
 
 
 def _tagged(response: HttpResponse, connection: Connection) -> dict[str, Any]:

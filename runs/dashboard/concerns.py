@@ -10,6 +10,7 @@ from django.db.models.functions import Lower
 from django.urls import reverse
 
 from console.common.wording import counted
+from console.connections import pgp_keys
 from console.integrations.models import Deployment
 from console.runtimes import DEFAULT_RUNTIME
 from runs.alerts import destinations
@@ -43,18 +44,20 @@ KINDS = {
     "missed": ConcernKind("Missed", "warn", "skip-forward"),
     "set_aside": ConcernKind("Set aside", "warn"),
     "late": ConcernKind("Late", "warn", "hourglass"),
+    "key": ConcernKind("Key expiry", "warn", "lock"),
     "outdated": ConcernKind("Needs correcting", "warn", "pencil"),
     "paused": ConcernKind("Long paused", "warn", "pause"),
 }
 
 
 class ConcernSubject(NamedTuple):
-    """A deployment, or for alerts a destination."""
+    """A deployment, a connection, or for alerts a destination."""
 
     key: int
     integration: str | None
     name: str
     runtime: str | None
+    connection: str | None = None
 
     def __str__(self) -> str:
         """As the audit trail names a deployment."""
@@ -85,7 +88,7 @@ class Concern(NamedTuple):
         return self._address(self.editor) if self.editor else None
 
     def _address(self, name: str) -> str:
-        code, runtime = self.subject.integration, self.subject.runtime
+        code, runtime = self.subject.integration or self.subject.connection, self.subject.runtime
         query = {} if runtime in (None, DEFAULT_RUNTIME) else {"runtime": runtime}
         return reverse(name, args=[code] if code else [], query=query)
 
@@ -94,7 +97,7 @@ def find(reviews: list[Review]) -> list[Concern]:
     """Rows are read as tuples, since in a bad hour there is one for every integration."""
     now, now_blocked = clock.now(), list(blocked())
     of_runs = [*_streaks(), *_failed_records(), *_incidents(), *_were_blocked(now_blocked), *_late(now)]
-    return [*_alerts(), *now_blocked, *of_runs, *_outdated(reviews), *_paused(now)]
+    return [*_alerts(), *now_blocked, *of_runs, *_keys(now), *_outdated(reviews), *_paused(now)]
 
 
 def _alerts() -> Iterator[Concern]:
@@ -169,6 +172,16 @@ def _late(now: datetime) -> Iterator[Concern]:
     for due_at, *subject in unfired.values_list("next_due_at", *OF_DEPLOYMENT):
         text = "A run is overdue: no scheduler has dealt with it."
         yield Concern("late", ConcernSubject(*subject), int(due_at.timestamp()), due_at, text, "schedule")
+
+
+def _keys(now: datetime) -> Iterator[Concern]:
+    """A warning that was acknowledged comes back when the key has expired."""
+    for connection, (whose, key, fault, _) in pgp_keys.expiring(now):
+        runtime = connection.runtime and connection.runtime.code
+        subject = ConcernSubject(connection.pk, None, connection.name, runtime, connection.code)
+        text = f"{whose} {fault or f'expires on {key.expires_at:%Y-%m-%d}'}. From then on, runs that use it fail."
+        occurrence = crc32(f"{runtime} {key.fingerprint} {text}".encode())
+        yield Concern("key", subject, occurrence, None, text, "connection")
 
 
 def _outdated(reviews: list[Review]) -> Iterator[Concern]:

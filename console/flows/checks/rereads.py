@@ -29,7 +29,7 @@ class RereadCheck:
     def follow(self, step: Step, path: str, templates: Iterable[Template]) -> Iterator[Problem]:
         loop = next((id for at, id in reversed(self._loops.items()) if path.startswith(f"{at}.")), "")
         readers = self._feeding(step, templates, loop)
-        if isinstance(step, ReadFiles):
+        if isinstance(step, ReadFiles) and not step.content:
             readers = {path} if step.only_new is None and step.after == "keep" else set()
         self._readers[step.id] = set() if isinstance(step, OnlyChanged) else readers
         self._within[step.id] = step.id if step.loops else loop
@@ -49,7 +49,7 @@ class RereadCheck:
         source = str(getattr(step, "source", None) or "").partition(".")[0]
         ids = [source] if source else []
         for name, *parts in (used for template in templates for used in template.uses):
-            if "records" in parts[:2] or ("first" in parts[:2] and not source):
+            if "records" in parts[:2] or parts[:1] == ["file"] or ("first" in parts[:2] and not source):
                 ids.append(name)
         if not any(self._within.get(id) == loop for id in ids):
             ids.append(loop)  # each of its turns does the same again

@@ -44,10 +44,11 @@ class Unreadable(Exception):
         self.cause = cause
         self.line = line
         self.quote = str(quote)
+        self.member = ""  # if the file is an archive: a slash, and the path within it
         self.detail = detail or (self.quote and f"{cause} It reads: {clipped(self.quote, 200)}")
 
     def naming(self, file: str) -> StepError:
-        return self.error().within(f"“{file}”{f', line {self.line}' if self.line else ''}")
+        return self.error().within(f"“{file}{self.member}”{f', line {self.line}' if self.line else ''}")
 
     def error(self) -> StepError:
         return StepError(self.cause, detail=self.detail)

@@ -66,10 +66,11 @@ ChosenFormat = Annotated[
     ),
 ]
 
+_LIKE_PGP = re.compile(rf"\.(pgp|gpg|({'|'.join(_BY_EXTENSION)}|dat|zip|gz)\.asc)$")
 # Endings that tell a file's receiver to expect what no format here writes.
 _MISLEADING = {
-    "an encrypted or signed file": re.compile(rf"\.(pgp|gpg|age|enc|aes|p7[ms]|({'|'.join(_BY_EXTENSION)}|dat)\.asc)$"),
-    "a compressed file": re.compile(r"\.(zipx?|gz|gzip|tgz|tar|bz2|xz|7z|rar|zst|lz4|z)$"),
+    "a file that is encrypted other than by PGP": re.compile(r"\.(age|enc|aes|p7[ms])$"),
+    "another kind of archive": re.compile(r"\.(zipx?|gz|gzip|tgz|tar|bz2|xz|7z|rar|zst|lz4|z)$"),
     "another kind of workbook": re.compile(r"\.(xls[mb]?|ods)$"),
     "another kind of file": re.compile(r"\.(pdf|docx?|odt|parquet|avro|orc|dbf|mdb|accdb|sqlite)$"),
 }
@@ -150,6 +151,8 @@ def format_of(name: str, chosen: str | None = None) -> AnyFormat | None:
 def format_to_write(name: str, chosen: str | None = None) -> AnyFormat:
     """Refuses a name that would pass the file off as something that it is not."""
     name = name.lower().rstrip(". ")
+    if _LIKE_PGP.search(name):
+        raise StepError("The name is that of an encrypted file. Choose the keys for that (pgp), or rename it.")
     for kind, ending in _MISLEADING.items():
         if ending.search(name) and name.rpartition(".")[2] not in FORMATS:
             raise StepError(f"The name is that of {kind}, which Tickwell does not write. End it in {ENDINGS}.")

@@ -1,10 +1,12 @@
 from collections.abc import Iterator, Mapping
 from contextlib import closing
-from io import SEEK_END
-from tempfile import SpooledTemporaryFile
-from typing import IO, Any, Literal
+from functools import partial
+from itertools import accumulate
+from posixpath import join
+from typing import Any, Literal
 
 from console.common.errors import Problem
+from console.common.validation import Code
 from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.errors import StepError
@@ -14,6 +16,7 @@ from console.flows.formats.columns import ColumnOptions
 from console.flows.formats.registry import (
     READ_OPTIONS,
     UNKNOWN,
+    AnyFormat,
     ChosenFormat,
     FormatReader,
     emphasis_for,
@@ -23,14 +26,20 @@ from console.flows.formats.registry import (
 )
 from console.flows.formats.tables.options import TableReadOptions
 from console.flows.records.batches import Batch, Objects, Origins, Table
+from console.flows.records.files import File
 from console.flows.records.schemas import Schema, Schemas
-from console.flows.records.spill import IN_MEMORY_BYTES
 from console.flows.records.store import Records
-from console.flows.records.values import Record
+from console.flows.records.values import Record, as_text
 from console.flows.step import Category
-from console.flows.storage.base import Changed, FileEntry
+from console.flows.storage.base import STORAGE, Changed, FileEntry
+from console.flows.storage.encryption import DecryptWith
 from console.flows.storage.fields import Subfolder
 from console.flows.storage.file_selection import FileSelection, TakesFiles
+from console.flows.storage.wrappings import Wrapping, decrypted, unpacked
+from console.flows.templates import Content, Template
+
+CONTENT = "content"  # what messages call a file that has no name
+_FOR_STORED_FILES = ("connection", "pattern", "after", "archive_folder", "ready_file", "only_new", "error_folder")
 
 
 @with_options(
@@ -47,6 +56,29 @@ class ReadFiles(TakesFiles):
     offers = ("files", "first_line", "last_line")
 
     type: Literal["read_files"]
+    connection: Code | None = setting(
+        Kind.CONNECTION, "Connection", "Where the files are.", types=[STORAGE], default=None, labels={"": "Choose…"}
+    )
+    pattern: Template = setting(
+        Kind.TEMPLATE,
+        "Files",
+        "Such as *.csv, *.zip or orders/*.xlsx. Use **/*.csv for all subfolders.",
+        default=Template(""),
+    )
+    content: Content = setting(
+        Kind.TEMPLATE,
+        "Or read this content",
+        "In place of a connection's files: an earlier step's file, or a field that holds one. Choose its format too.",
+        default=Content(""),
+    )
+    pgp: DecryptWith = None
+    members: Template = setting(
+        Kind.TEMPLATE,
+        "Files inside a .zip",
+        "Such as *.csv. If empty, all of them.",
+        default=Template(""),
+        advanced=True,
+    )
     only_new: bool | None = setting(
         Kind.BOOLEAN,
         "Only new or changed files",
@@ -68,33 +100,56 @@ class ReadFiles(TakesFiles):
 
     @classmethod
     def emphasis(cls, data: Mapping[str, Any]) -> Mapping[str, bool]:
-        format = format_of(data.get("pattern", "").strip(), data.get("format"))
-        return emphasis_for(format.read_options if format else None, READ_OPTIONS)
+        format = _named_format(data.get("pattern", ""), data.get("members", ""), data.get("format"))
+        emphasis = emphasis_for(format.read_options if format else None, READ_OPTIONS)
+        emphasis |= dict.fromkeys(_FOR_STORED_FILES if data.get("content") else (), False)
+        emphasis |= {"content": False} if data.get("connection") and data.get("pattern") else {}
+        return emphasis | ({"members": True} if ".zip" in data.get("pattern", "").lower() else {})
+
+    @property
+    def _format(self) -> AnyFormat | None:
+        return _named_format(self.pattern.source, self.members.source, self.format)
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
-        if format := format_of(self.pattern.source.strip(), self.format):
+        if self.content:
+            given = (name for name in _FOR_STORED_FILES if vars(self)[name] != type(self).model_fields[name].default)
+            yield from (Problem(name, "This is for a connection's files. Clear it, or the content.") for name in given)
+            if not (self._format or any(path[1:] == ("file",) for path in self.content.uses)):
+                yield Problem("format", "This is required.")
+        else:
+            yield from (
+                Problem(name, "This is required.") for name in ("connection", "pattern") if not vars(self)[name]
+            )
+        if format := self._format:
             yield from layout_problems(format.read_options, READ_OPTIONS, vars(self))
         else:
             yield from TableReadOptions.of(vars(self)).problems()
 
     def output_schema(self, earlier: Schemas) -> Schema:
         """Columns that are named here are all that a table gives. Other formats ignore them."""
-        format = format_of(self.pattern.source.strip(), self.format)
+        format = self._format
         columns = list(filter(None, ColumnOptions.of(vars(self)).column_names))
         is_table = format and issubclass(format.read_options, ColumnOptions)
         are_distinct = len(set(map(str.casefold, columns))) == len(columns)
         return Schema.of(columns) if columns and is_table and are_distinct else super().output_schema(earlier)
 
     def run(self, context: Context) -> Records:
+        reader = FormatReader(context, vars(self))
+        if self.content:
+            records = reader.finish(context.collect(self._with_same_columns(self._of_content(context, reader))))
+            self._offer_skipped(context, list(reader.skipped.values()))
+            context.offer(files=list(reader.skipped))
+            return records
         selection = FileSelection(self, context, only_new=bool(self.only_new))
         if self.error_folder:
             selection.leave_out(self.error_folder, "error")
         taken: list[FileEntry] = []
-        reader = FormatReader(context, vars(self))
         batches = self._with_same_columns(self._batches(context, selection, taken, reader))
         records = reader.finish(context.collect(batches))
-        self._offer_skipped(context, [reader.skipped.get(entry.path, {}) for entry in taken])
+        paths = {entry.path for entry in taken}
+        own = (lines for path, lines in reader.skipped.items() if paths.intersection(accumulate(path.split("/"), join)))
+        self._offer_skipped(context, list(own))
         selection.mark_taken(taken)
         context.offer(files=[entry.path for entry in taken])
         if taken:
@@ -135,61 +190,88 @@ class ReadFiles(TakesFiles):
         self, context: Context, selection: FileSelection, taken: list[FileEntry], reader: FormatReader
     ) -> Iterator[Batch]:
         for entry in selection.ready():
-            # Reading a copy means that no record is given before the file is known to have stayed the same.
-            with SpooledTemporaryFile(IN_MEMORY_BYTES) as copy:
-                try:
-                    for chunk in selection.read(entry, self.format):
-                        copy.write(chunk)
-                    yield from self._read(context, entry.path, copy, reader)
-                except Changed:
-                    selection.defer(entry)
-                except Unreadable as fault:
-                    error = fault.naming(entry.path)
-                    if not self.error_folder:
-                        raise error from None
-                    context.say(f"Not read: {error.message}", detail=error.detail and f"Not read: {error.detail}")
-                    selection.quarantine(entry, self.error_folder)
-                except OSError as error:
-                    raise StepError(f"The worker's temporary folder can't hold a file: {error.strerror}.") from None
-                else:
-                    taken.append(entry)
+            try:
+                # Reading a copy means that no record is given before the file is known to have stayed the same.
+                yield from self._read(context, File(entry.path, selection.read(entry, self.format)), reader)
+            except Changed:
+                selection.defer(entry)
+            except Unreadable as fault:
+                error = fault.naming(entry.path)
+                if not self.error_folder:
+                    raise error from None
+                context.say(f"Not read: {error.message}", detail=error.detail and f"Not read: {error.detail}")
+                selection.quarantine(entry, self.error_folder)
+            else:
+                taken.append(entry)
 
-    def _read(self, context: Context, path: str, file: IO[bytes], reader: FormatReader) -> Iterator[Batch]:
+    def _of_content(self, context: Context, reader: FormatReader) -> Iterator[Batch]:
+        file = _as_file(self.content.value(context))
+        try:
+            yield from self._read(context, file, reader)
+        except Unreadable as fault:
+            raise fault.naming(file.name) from None
+
+    def _read(self, context: Context, file: File, reader: FormatReader) -> Iterator[Batch]:
         """A file that may go to the error folder gives no record, good or bad, until all of it has been read."""
         held, refs = context.spill() if self.error_folder and self.sets_aside else None, []
 
-        def set_aside(record: Record, line: int, error: StepError) -> None:
+        def set_aside(path: str, record: Record, line: int, error: StepError) -> None:
             context.reject(Objects([record], Origins.in_file(path, [line])), 0, error)
 
-        def reject(record: Record, fault: Unreadable) -> None:
+        def reject(path: str, record: Record, fault: Unreadable) -> None:
             if not self.sets_aside:
                 raise fault
             if held:
-                refs.append(held.put((record, fault.line, fault.error())))
+                refs.append(held.put((path, record, fault.line, fault.error())))
             else:
-                set_aside(record, fault.line or 0, fault.error())
+                set_aside(path, record, fault.line or 0, fault.error())
 
-        batches = self._parsed(context, path, file, reader, reject)
-        yield from _all_or_none(batches) if self.error_folder else batches
+        def of_all_parts() -> Iterator[Batch]:
+            whole = decrypted(file, self.pgp, context)
+            for part in unpacked(whole, self.format, self.members.text(context).strip(), context):
+                member = part.name[len(whole.name) :]
+                path = file.name + member
+                try:
+                    yield from self._parsed(context, path, part, reader, partial(reject, path))
+                except Unreadable as fault:
+                    fault.member = member
+                    raise
+
+        yield from _all_or_none(of_all_parts()) if self.error_folder else of_all_parts()
         if held:
             for ref in refs:
                 set_aside(*held.get(ref))
             held.close()
 
-    def _parsed(
-        self, context: Context, path: str, file: IO[bytes], reader: FormatReader, reject: Reject
-    ) -> Iterator[Batch]:
-        if not (format := format_of(path, self.format)):
-            raise Unreadable(UNKNOWN)
+    def _parsed(self, context: Context, path: str, file: File, reader: FormatReader, reject: Reject) -> Iterator[Batch]:
+        if not (format := format_of(file.name, self.format)):
+            raise Unreadable(f"{UNKNOWN} Choose the format{', or leave it out with members' * ('.zip/' in file.name)}.")
         count = 0
-        file.seek(0)
-        for batch in reader.read(format, file, path, tell=lambda note: context.say(f"“{path}”: {note}"), reject=reject):
+        for batch in reader.read(
+            format, file.rewound(), path, tell=lambda note: context.say(f"“{path}”: {note}"), reject=reject
+        ):
             context.control.check()
             batch.origins = Origins.in_file(path, batch.origins.lines)
             count += len(batch)
             yield batch
         if not count:
-            context.say(f"“{path}” gave no records." if file.seek(0, SEEK_END) else f"“{path}” is empty.")
+            context.say(f"“{path}” gave no records." if file.size else f"“{path}” is empty.")
+
+
+def _as_file(content: Any) -> File:
+    if type(content) is File:
+        content.name = content.name or CONTENT
+        return content
+    if content is None:
+        raise StepError("The content is an empty value, and so there is no file to read.")
+    text = as_text(content).removeprefix("\ufeff")
+    # The mark overrules any encoding that the step or the text names, as this has been decoded already.
+    return File(CONTENT, [text.encode("ascii" if text.isascii() else "utf-8-sig")])
+
+
+def _named_format(pattern: str, members: str, chosen: str | None) -> AnyFormat | None:
+    """As far as the step itself tells."""
+    return format_of(members.strip() or Wrapping.of(pattern, is_encrypted=True).inner, chosen)
 
 
 def _all_or_none(batches: Iterator[Batch]) -> Iterator[Batch]:

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from console.pages.connections import views
+from console.pages.connections import keys, views
 
 urlpatterns = [
     path("connections/", views.index, name="connections"),
@@ -8,5 +8,7 @@ urlpatterns = [
     path("connections/-/new/<type_name>/", views.add, name="connection-add"),
     path("connections/<code>/", views.edit, name="connection"),
     path("connections/<code>/test/", views.test, name="connection-test"),
+    path("connections/<code>/key-pair/", keys.make, name="connection-key-pair"),
+    path("connections/<code>/public-key/", keys.download, name="connection-public-key"),
     path("connections/<code>/delete/", views.delete, name="connection-delete"),
 ]

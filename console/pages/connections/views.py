@@ -10,12 +10,13 @@ from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from console.accounts.roles import Ability
 from console.common.errors import NotFound
-from console.connections import runtime_overrides, runtime_settings, store
+from console.connections import pgp_keys, runtime_overrides, runtime_settings, store
 from console.connections.models import Connection, Verdict
 from console.connections.settings_merge import stored_secrets
 from console.connectors.base import ConnectionType
@@ -72,6 +73,7 @@ def edit(request: Request, code: str) -> HttpResponse:
         "uses": first_of(uses([code])[code]),
         "alert_rules": alert_rules([code])[code],
         "verdict": _last_verdict(request, connection),
+        **_keys(connection),
     }
     return _edit(request, form, context)
 
@@ -137,6 +139,7 @@ def _edit_on(request: Request, code: str, runtime: Runtime) -> HttpResponse:
         "connection": placed,
         "source": runtime_overrides.sources([code], runtime)[code],
         "verdict": _last_verdict(request, placed),
+        **_keys(placed),
     }
     if form.is_valid():
         with form.showing_refusals(), _noting_failed_test(context):
@@ -184,6 +187,11 @@ def _remove_from(request: Request, code: str, runtime: Runtime) -> HttpResponse:
 def _last_verdict(request: Request, connection: Connection) -> Verdict | None:
     verdict = request.session.pop(f"verdict on {connection}", None)
     return Verdict(*verdict) if verdict else None
+
+
+def _keys(connection: Connection) -> dict[str, Any]:
+    keys = pgp_keys.held_in(connection, timezone.now())
+    return {"keys": keys, "has_our_key": any(held.is_ours for held in keys)}
 
 
 def _about(declaration: type[ConnectionType]) -> dict[str, Any]:

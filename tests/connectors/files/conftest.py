@@ -4,6 +4,7 @@ from console.common.validation import parse
 from console.connectors.folder.driver import LocalFolder
 from console.connectors.registry import all_types
 from tests.support.flows import FakeHost
+from tests.support.gnupg import gpg  # noqa: F401
 from tests.support.sshd import sshd  # noqa: F401
 
 

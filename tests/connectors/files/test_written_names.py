@@ -13,11 +13,11 @@ pytestmark = only_in_a_folder
 @pytest.mark.parametrize(
     ("name", "format", "cause"),
     [
-        ("pay.csv.pgp", "csv", "an encrypted or signed file"),
-        ("pay.CSV.GPG ", "csv", "an encrypted or signed file"),
-        ("pay.xml.asc", "xml", "an encrypted or signed file"),
-        ("pay.zip", "csv", "a compressed file"),
-        ("pay.json.gz", None, "a compressed file"),
+        ("pay.csv.pgp", "csv", "an encrypted file"),
+        ("pay.CSV.GPG ", "csv", "an encrypted file"),
+        ("pay.xml.asc", "xml", "an encrypted file"),
+        ("pay.zip", "csv", "another kind of archive"),
+        ("pay.json.gz", None, "another kind of archive"),
         ("pay.xls", None, "another kind of workbook"),
         ("pay.pdf", "csv", "another kind of file"),
         ("pay.xlsx", "csv", "another format"),
@@ -48,4 +48,4 @@ def test_an_attachment_is_held_to_the_same_names(host):
     steps = [{"id": "r", "type": "read_files", "connection": "inbox", "pattern": "*"}, step]
     assert ["another kind of workbook" in each.message for each in problems({"name": "x", "steps": steps})] == [True]
     step["attach"]["name"] = "{{ 'pay.csv.pgp' }}"
-    assert "an encrypted or signed file" in run(steps, host).failure.message
+    assert "an encrypted file" in run(steps, host).failure.message
