@@ -97,7 +97,7 @@ class Occupancy:
 def waits_of(runs: Iterable[Run]) -> dict[int, str]:
     """By id, why each of these runs waits for a connection, if it does."""
     queued = [run for run in runs if run.status == Status.QUEUED]
-    deployments = Deployment.objects.filter(pk__in={run.deployment_id for run in queued}).exclude(version=None)
+    deployments = Deployment.objects.filter(pk__in={run.deployment_id or 0 for run in queued}).exclude(version=None)
     needs = dict(deployments.values_list("pk", "version__connections")) if queued else {}
     if not any(needs.values()):
         return {}
