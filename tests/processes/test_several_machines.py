@@ -59,8 +59,8 @@ def feed(site, outside):
 
 
 def fill_every_slot(outside, feed):
-    """Which proves that both workers hear the broker."""
-    return [outside.hold(feed, mode="adhoc") for _ in range(2 * SLOTS)]
+    """Which proves that both workers hear the broker. One connection's runs would leave a slot free."""
+    return [outside.hold(outside.feed(feed.api)) for _ in range(2 * SLOTS)]
 
 
 def fall_due_soon(feed):
