@@ -7,7 +7,6 @@ from typing import Any
 
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
-from django.urls import get_resolver
 from waitress.server import create_server
 
 from console import children, watchdog
@@ -68,7 +67,6 @@ def listen(host: str, port: int) -> socket.socket:
 
 def run(host: str, port: int) -> None:
     application = Application()
-    get_resolver().check()  # loads every view now, and not during the first request
     gc.freeze()  # or every so often a request would wait while the collector walked all that was imported
     server = create_server(
         application,

@@ -2,19 +2,11 @@
 
 import pickle
 import socket
-from enum import IntEnum, auto
 from typing import Any
 
 HEADER_BYTES = 8
-
-
-class Says(IntEnum):
-    """The first item of a message."""
-
-    RETURNED = auto()
-    RAISED = auto()
-    CALL = auto()  # the child waits for RETURNED or RAISED
-    PROGRESS = auto()
+# The first item of a message. After a CALL, the child waits for RETURNED or RAISED.
+RETURNED, RAISED, CALL, PROGRESS = range(4)
 
 
 class Closed(BaseException):

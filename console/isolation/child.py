@@ -16,7 +16,7 @@ from typing import Any
 from console.common.call_stack import call_with_room
 from console.flows.cancellation import CancelToken, Halt
 from console.flows.host import Halted
-from console.isolation.channel import Channel, Closed, Says
+from console.isolation.channel import CALL, PROGRESS, RAISED, RETURNED, Channel, Closed
 
 PROGRESS_SECONDS = 0.3
 MAX_GROWTH_BYTES = 50_000_000  # a child that has used more is not reused, so that the memory goes back
@@ -50,9 +50,9 @@ class Child:
     def call(self, method: str, /, *arguments: Any, **options: Any) -> Any:
         with self._calling:
             with self._sending:
-                self._channel.send(Says.CALL, (method, arguments, options))
+                self._channel.send(CALL, (method, arguments, options))
             says, value = self._channel.receive()
-        if says == Says.RAISED:
+        if says == RAISED:
             raise value
         return value
 
@@ -61,16 +61,16 @@ class Child:
         if at_once:
             self._send_progress()
 
-    def _perform(self, function: Any, arguments: Any) -> tuple[Says, Any]:
+    def _perform(self, function: Any, arguments: Any) -> tuple[int, Any]:
         try:
-            return Says.RETURNED, function(self, *arguments)
+            return RETURNED, function(self, *arguments)
         except (Exception, Halted) as error:
-            return Says.RAISED, error
+            return RAISED, error
 
     def _send_progress(self) -> None:
         with self._sending:
             if self._progress is not None:
-                self._channel.send(Says.PROGRESS, self._progress)
+                self._channel.send(PROGRESS, self._progress)
 
     def _listen(self) -> None:
         self._leash.settimeout(PROGRESS_SECONDS)

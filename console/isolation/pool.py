@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from console.flows.cancellation import CancelToken
 from console.flows.host import Halted
 from console.isolation import fork_server
-from console.isolation.channel import Channel, Closed, Says
+from console.isolation.channel import CALL, PROGRESS, RAISED, RETURNED, Channel, Closed
 from console.isolation.tasks import ChildLost, Task
 
 GRACE_SECONDS = 1.2  # from asking to killing. Noticing an abort and recording the end take the rest of two seconds
@@ -39,8 +39,8 @@ class ChildProcess:
         self.is_reusable = False
         with task.token.cancelling(lambda: self._stop(task.token)):
             try:
-                while (message := self.channel.receive())[0] in (Says.PROGRESS, Says.CALL):
-                    if message[0] == Says.PROGRESS:
+                while (message := self.channel.receive())[0] in (PROGRESS, CALL):
+                    if message[0] == PROGRESS:
                         task.on_progress(message[1])
                     else:
                         self.channel.send(*_answer(task, message[1]))
@@ -48,7 +48,7 @@ class ChildProcess:
                 raise self.lost() from None
         says, value, may_go_on = message
         self.is_reusable = may_go_on and not task.token.halt
-        if says == Says.RAISED:
+        if says == RAISED:
             raise value
         return value  # type: ignore[no-any-return]
 
@@ -150,11 +150,11 @@ class Pool:
         os._exit(1)
 
 
-def _answer(task: Task[Any], call: Any) -> tuple[Says, Any]:
+def _answer(task: Task[Any], call: Any) -> tuple[int, Any]:
     try:
-        return Says.RETURNED, task.answer(*call)
+        return RETURNED, task.answer(*call)
     except (Exception, Halted) as error:
-        return Says.RAISED, error
+        return RAISED, error
 
 
 def _allow_open_files() -> None:

@@ -32,6 +32,10 @@ class InstallationCommand(BaseCommand):
         """A lock to hold from before the database is touched until the command ends."""
         return nullcontext()
 
+    def preload(self) -> None:
+        """Loads what is better shared with the children than loaded again in each."""
+        load_keys()
+
     def prepare(self) -> None:
         """Refuses an installation that this command must not work on."""
         home.refuse_if_half_restored()
@@ -46,7 +50,7 @@ class InstallationCommand(BaseCommand):
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
             if self.has_children:  # first, so that they inherit no lock and no connection
-                load_keys()
+                self.preload()
                 children.start()
             with self.alone(), home.using(shared=self.shares_home):
                 self.prepare()

@@ -43,8 +43,6 @@ def _tune_interpreter() -> None:
     # A burst makes many short-lived objects, and each collection would otherwise walk everything that was imported.
     gc.freeze()
     gc.set_threshold(20_000)
-    # Each query gives up the GIL, and waits this long to get it back from a flow that is busy computing.
-    sys.setswitchinterval(0.0005)
 
 
 def on_signals(*, second: Callable[[], object]) -> Event:
