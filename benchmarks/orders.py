@@ -1,9 +1,10 @@
 """The job that the benchmarks of records share: orders from CSV, through filter and map, into a database."""
 
+import re
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 
 from console.flows.storage.file_stability import STILL_SECONDS
 from tests.support.installation import Installation
+from tests.support.servers import children
 
 STEPS = [
     {"id": "orders", "type": "read_files", "connection": "inbox", "pattern": "orders.csv"},
@@ -49,6 +51,7 @@ class Workshop:
 
     def __init__(self, installation: Installation, inbox: Path) -> None:
         self.inbox, self.numbers = inbox, count()
+        self.peak_megabytes = 0.0  # the most that the last run's process had resident, shared pages included
         self.api, self.serve = installation.administrator(), installation.serve()
         self.api.put("/connections/inbox", {"type": "folder", "path": str(inbox)})
 
@@ -60,8 +63,11 @@ class Workshop:
 
     def run(self, path: str) -> dict[str, Any]:
         run = self.api.post(f"{path}/runs")
+        self.peak_megabytes = 0
         while not run["finished_at"]:
-            time.sleep(0.25)
+            for _ in range(5):
+                time.sleep(0.05)
+                self._note_peak()
             run = self.api.get(f"/runs/{run['id']}")
         if run["status"] != "succeeded":
             sys.exit(f"The run ended as {run['status']}. {run['reason']}")
@@ -70,6 +76,14 @@ class Workshop:
     def settle(self) -> None:
         """A file that has only just been written is watched before it is taken, which is not what is measured."""
         time.sleep(STILL_SECONDS + 0.5)
+
+    def _note_peak(self) -> None:
+        """While it runs, because a child that has used much memory ends with its run."""
+        fork_servers = [pid for part in children(self.serve.pid) for pid in children(part)]
+        for child in [pid for fork_server in fork_servers for pid in children(fork_server)]:
+            with suppress(OSError, IndexError):
+                kilobytes = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{child}/status").read_text())[0]
+                self.peak_megabytes = max(self.peak_megabytes, int(kilobytes) * 1024 / 10**6)
 
 
 @contextmanager

@@ -1,15 +1,12 @@
 """How fast records go through a real `serve`, and in how much memory."""
 
-import re
 import subprocess
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from benchmarks import environments, orders
 from tests.support.databases import scratch_database
-from tests.support.servers import children
 
 PEERS = {"petl": "petl", "dlt": "dlt", "loop": "A plain loop"}
 READ = orders.STEPS[0]
@@ -33,7 +30,7 @@ def pipeline(*, peers: bool) -> None:
                         shop.api.put("/connections/erp", sql.document())
                         seconds, peak = (
                             orders.seconds_of(shop.run(shop.add(orders.STEPS))),
-                            _engine_peak(shop.serve.pid),
+                            shop.peak_megabytes,
                         )
                     table = "orders_by_dlt" if name == "dlt" else "orders"
                     if (written := sql(f"select count(*) from {table}")[0][0]) != expected:
@@ -126,11 +123,3 @@ def _shaping() -> dict[str, dict[str, Any]]:
         "summarize": {"by": ["placed"], "totals": {"orders": "count"}},
         "for_each": {"steps": [{"id": "inner", "type": "message", "text": "{{ row.id }}"}]},
     }
-
-
-def _engine_peak(serve: int) -> float:
-    """The most that the process which does the work has had resident, in MB."""
-    [engine] = [
-        Path(f"/proc/{pid}") for pid in children(serve) if b"engine" in Path(f"/proc/{pid}/cmdline").read_bytes()
-    ]
-    return int(re.findall(r"VmHWM:\s*(\d+)", (engine / "status").read_text())[0]) * 1024 / 10**6
