@@ -4,14 +4,16 @@ from collections.abc import Callable, Collection, Generator, Iterable, Iterator,
 from copy import copy
 from typing import Any, NoReturn, TypeVar
 
+from msgspec.structs import replace
+
 from console.flows.deliveries.entries import Outbox
 from console.flows.errors import Fate, RecordError, StepError, TurnEnded
 from console.flows.execution.state import LoopTurn, Rejects, RunState, StepTally
 from console.flows.failed_records.items import Rejection
-from console.flows.failed_records.rejecting import rejection_of
+from console.flows.failed_records.rejecting import last_versions, rejection_of
 from console.flows.failed_records.routes import Route, RoutedStep
 from console.flows.records.batches import Batch
-from console.flows.records.first_read import FirstRead, digests_of
+from console.flows.records.first_read import FirstRead
 from console.flows.records.results import MAX_LISTED_BYTES, Result
 from console.flows.records.spill import Spill
 from console.flows.records.store import Records
@@ -161,21 +163,20 @@ class Context:
         was_unknown = rejection.item and ledger.known[rejection.item].state == "unknown"
         if not (self.rejects or was_unknown):
             self._run.unsure = self._run.unsure or self._tally
-        if rejection.is_offered and self._is_overwritten(rejection):
-            rejection.is_offered = False
+        if self._is_overtaken(rejection):
+            rejection.is_offered, rejection.place = False, replace(rejection.place, is_overtaken=True)
         ledger.add(rejection)
         self._tally.report.set_aside += 1
         return rejection
 
-    def _is_overwritten(self, rejection: Rejection) -> bool:
-        """Whether a later record of this run has its key, and would be undone if this one were offered again."""
-        route = self._run.routes[self.step_id]
-        if not (route.source and route.step.record_key):
+    def _is_overtaken(self, rejection: Rejection) -> bool:
+        """Whether a later record of this run has its key, and would be undone if this one were sent after it."""
+        route = self.route
+        has_own_key = route.step.record_key or not rejection.place.version  # the parts of a record share its version
+        if not (route.source and has_own_key) or rejection.key == rejection.digest:
             return False
         if self._last_versions is None:
-            self._last_versions = {}
-            for batch in self.batches(route.source):
-                self._last_versions.update(zip(route.keys(batch), digests_of(batch, self.first_read), strict=True))
+            self._last_versions = last_versions(route, self.batches(route.source), self.first_read)
         return self._last_versions.get(rejection.key, rejection.digest) != rejection.digest
 
     def attempt(self, batch: Batch, work: Callable[[Batch], T]) -> Iterator[tuple[Batch, T]]:

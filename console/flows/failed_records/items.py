@@ -64,6 +64,7 @@ class Place(Struct, frozen=True):
     file: str = ""
     line: int = 0
     version: tuple[str, str] | None = None  # the key and version that `only_changed` gave it, for the delivery log
+    is_overtaken: bool = False  # a later record of its run has its key
 
 
 class Rejection(Struct):

@@ -1,8 +1,11 @@
 """Describes a record that a step rejects, with all that it takes to recognise it and to send it on later."""
 
+from collections.abc import Iterable
+
 from console.flows.errors import Fate, StepError
 from console.flows.execution.state import RunState
 from console.flows.failed_records.items import Place, Rejection, StoredRecord, Turn
+from console.flows.failed_records.routes import Route
 from console.flows.records.batches import Batch, Standing
 from console.flows.records.digests import digest
 from console.flows.records.first_read import FirstRead, digests_of
@@ -37,6 +40,20 @@ def rejection_of(
         rejection.is_forgotten = fate != Fate.UNKNOWN and not rejection.is_offered and route.may_come_again
     run.ledger.identify(route, rejection)
     return rejection
+
+
+def last_versions(route: Route, batches: Iterable[Batch], first_read: FirstRead | None) -> dict[str, str]:
+    """For each key that comes more than once, the digest of its last record."""
+    seen: set[int] = set()  # hashes, which take less room
+    last: dict[str, str] = {}
+    for batch in batches:
+        keys, again = route.keys(batch), []
+        for index, hashed in enumerate(map(hash, keys)):
+            if hashed in seen:
+                again.append(index)
+            seen.add(hashed)
+        last.update(zip((keys[index] for index in again), digests_of(batch.take(again), first_read), strict=True))
+    return last
 
 
 def whole_run_key(run: RunState) -> str:

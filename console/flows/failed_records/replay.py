@@ -52,7 +52,6 @@ class Replay:
             if not self.route.takes_turn:
                 context.input = self._stored(self._items)
             if context.input and step.rejects_own_rows:
-                context.count(0)  # none was read
                 return context.collect(context.input.records.batches(), context.input.records.fields)
         elif step.branches:
             way = [*self.route.around, self.route.step]

@@ -120,7 +120,7 @@ class Route:
         is_one_of_several = any(step.multiplies for step in since)
         return not any(
             not step.repeatable
-            and step.takes == "each"
+            and (step.takes == "each" or any(each.loops for each in self.routes.around(step.id)))
             and (is_one_of_several or step.id not in self._ids)
             and any(each.id in branches for each in self._before(step))
             and not step.main_source.endswith(".rejected")
