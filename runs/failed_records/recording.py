@@ -127,6 +127,8 @@ def conclude(run: Run, findings: Findings) -> None:
     ]:
         for items in _in_chunks(run, ids):
             settling.settle(list(items.filter(state__in=UNSETTLED)), happening, from_source=from_source, run=run.pk)
+    for items in _in_chunks(run, findings.overtaken):
+        bulk.update(list(map(_overtaken, items)), ["place"])
     for items in _in_chunks(run, findings.recognised):
         items.filter(holds=True).update(seen_at=timezone.now())
     for items in _in_chunks(run, findings.released):
@@ -135,6 +137,11 @@ def conclude(run: Run, findings: Findings) -> None:
         postponed = [_postponed(item, run) for item in items.filter(state=ItemState.OPEN)]
         bulk.update(postponed, ["failures", "offer_at", "history"])
     settling.update_flags([run.deployment_id or 0])
+
+
+def _overtaken(item: FailedRecord) -> FailedRecord:
+    item.place |= {"is_overtaken": True}
+    return item
 
 
 def _postponed(item: FailedRecord, run: Run) -> FailedRecord:

@@ -138,7 +138,10 @@ def with_obstacles(
         if not route:
             yield item, Obstacle(f"The active version has no step “{item.step}”.")
         elif item.pk in replaced:
-            yield item, Obstacle("A newer version of it came later in the same run, and would be undone. Dismiss it.")
+            yield (
+                item,
+                Obstacle("A newer version of it was read later and may have arrived, so this one could undo it."),
+            )
         elif route.obstacle or item.record == {} or [turn.loop for turn in place.turns] != route.outer_loops:
             advice[item.run_id] = instead = advice.get(item.run_id) or _instead(item.run_id)
             why = route.obstacle or f"It is not one record that the step “{item.step}” could take."
@@ -153,7 +156,7 @@ def with_obstacles(
 
 
 def _replaced(deployment: Deployment, items: Sequence[FailedRecord]) -> set[int]:
-    """Those that a later record of their run overtook, unless that one has not got through either."""
+    """Those that a newer version overtook, unless that one is known not to have got through either."""
     overtaken = {item.pk: item.key for item in items if item.where.is_overtaken}
     alike = deployment.failed_records.filter(key__in=set(overtaken.values())).exclude(state=ItemState.DELIVERED)
     undelivered = {item.key for item in alike.only("deployment", "key", "place") if not item.where.is_overtaken}

@@ -35,3 +35,5 @@ def test_the_figures_add_up_for_each_run_and_for_a_period(payroll, pages):
 def test_a_run_that_fails_halfway_says_what_was_not_sent(payroll):
     run = payroll.build(on_error="fail").run()
     assert figures(run) == {"read": 3, "not_sent": 2, "delivered": 1}
+    payroll.bank.overdraws = True
+    assert figures(payroll.run()) == {"read": 3, "already_delivered": 1, "delivered": 2}

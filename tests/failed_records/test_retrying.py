@@ -3,6 +3,7 @@
 from tests.failed_records.conftest import CHANGED, FILES, POST, READ
 from tests.failed_records.test_destinations import figures
 from tests.failed_records.test_items import INSERT, NUMBERS
+from tests.support.web import Answer
 
 
 def test_a_lookup_is_read_again(payroll):
@@ -44,6 +45,18 @@ def test_a_row_that_a_later_file_of_the_same_run_replaced_is_refused(payroll):
     payroll.retry(newer)
     payroll.api.post("/failed-records/retry", {"ids": [older]}, status=409)
     assert payroll.sql("select * from paid") == [(1, 10), (2, newer)]
+
+
+def test_a_record_is_refused_once_a_run_that_then_failed_has_sent_a_newer_version(payroll):
+    payroll.build().run()
+    [item] = payroll.items()
+    payroll.sql("update people set pay = 50 where id > 1")
+    payroll.bank.answers[3], payroll.bank.overdraws = Answer(status=401), True
+    assert payroll.run()["status"] == "failed"
+    assert "newer version" in payroll.api.post("/failed-records/retry", {"ids": [item["id"]]}, status=409)["detail"]
+    payroll.bank.answers.clear()
+    payroll.run()
+    assert (payroll.states(), payroll.bank.paid[2:]) == (["delivered"], [(2, 50), (3, 50)])
 
 
 def test_a_row_that_could_not_be_read_is_corrected_first(payroll):

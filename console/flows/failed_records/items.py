@@ -64,7 +64,7 @@ class Place(Struct, frozen=True):
     file: str = ""
     line: int = 0
     version: tuple[str, str] | None = None  # the key and version that `only_changed` gave it, for the delivery log
-    is_overtaken: bool = False  # a later record of its run has its key
+    is_overtaken: bool = False  # a newer version was read after it, and may have been delivered
 
 
 class Rejection(Struct):
@@ -116,6 +116,7 @@ class Findings(NamedTuple):
     delivered: Sequence[int] = ()  # the source gave them again, and they got through
     replayed: Sequence[int] = ()  # they got through as they were stored
     replaced: Sequence[int] = ()  # a newer version got through
+    overtaken: Sequence[int] = ()  # a newer version was read, and may have got through before the run failed
     recognised: Sequence[int] = ()  # they are settled, and the source still gives them
     released: Sequence[int] = ()  # they are settled, and need not be held back any more
     postponed: Sequence[int] = ()  # they were due, but could not be offered

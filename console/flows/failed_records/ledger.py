@@ -157,6 +157,7 @@ class Ledger:
             delivered=sorted(waiting & self._met),
             replayed=sorted(waiting & self._replayed),
             replaced=sorted(id for id in waiting & replaced if self.known[id].key not in self._failed_keys),
+            overtaken=sorted(replaced - waiting - settled),
             recognised=sorted(settled & (self._met | self._claimed)),
             released=sorted(settled & replaced | (now_remembered if remembers else set())),
             postponed=sorted(self.postponed),

@@ -10,7 +10,7 @@ from console.flows.expressions.compiler import Path
 from console.flows.records.batches import Batch
 from console.flows.records.digests import key_digests
 
-_VALUES = {"first", "row", "records"}  # the parts of a step that give its records to an expression
+_VALUES = {"first", "row", "records", "file"}  # the parts of a step that give its records to an expression
 _MOVING = {("run", "previous_event_time"), ("run", "previous_success_time")}
 
 
