@@ -35,5 +35,11 @@ def test_the_figures_add_up_for_each_run_and_for_a_period(payroll, pages):
 def test_a_run_that_fails_halfway_says_what_was_not_sent(payroll):
     run = payroll.build(on_error="fail").run()
     assert figures(run) == {"read": 3, "not_sent": 2, "delivered": 1}
-    payroll.bank.overdraws = True
-    assert figures(payroll.run()) == {"read": 3, "already_delivered": 1, "delivered": 2}
+
+
+def test_what_a_failed_run_delivered_counts_as_already_delivered(payroll):
+    paid = READ | {"sql": "select id, abs(pay) as pay from people"}
+    insert = {"id": "load", "type": "sql_write", "connection": "hr", "from": "people", "table": "paid"}
+    payroll.build([paid, insert, {"id": "end", "type": "stop", "outcome": "failed"}]).run()
+    payroll.sql("insert into people values (4, 'Di', 40)")
+    assert figures(payroll.run()) == {"read": 4, "already_delivered": 3, "delivered": 1}
