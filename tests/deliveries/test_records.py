@@ -139,3 +139,13 @@ def test_reprocess_sends_again_and_says_so(payroll):
     said = report(payroll.succeed(reprocess=True), "insert")["message"]
     assert said == f"As asked, 3 that run {first['id']} had delivered were sent again."
     assert payroll.ledger() == ALL * 2
+
+
+def test_a_file_that_holds_the_rest_states_the_totals_of_the_rest(payroll):
+    lines = {"id": "lines", "type": "map", "from": "changed", "fields": {"pay": "{{ row.pay }}"}}
+    total = {"id": "total", "type": "summarize", "from": "changed", "totals": {"pay": "sum(pay)"}}
+    trailer = "{{ changed.count }} {{ lines.count }} {{ total.first.pay }}"
+    payroll.build(READ, CHANGED, lines, total, FILE | {"from": "lines", "last_line": trailer}).fail()
+    payroll.sql("insert into people values (4, 'Di', 40)")
+    payroll.succeed()
+    assert payroll.files() == [["10", "20", "30", "3 3 60"], ["40", "1 1 40"]]

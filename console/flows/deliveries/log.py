@@ -24,6 +24,7 @@ from console.flows.deliveries.effect import Effect
 from console.flows.deliveries.entries import Intent, Outcome
 from console.flows.deliveries.identities import KEY, NO_KEY, Identified, Identifier, identity, packed
 from console.flows.deliveries.index import Earlier, Index
+from console.flows.deliveries.remainder import can_be_divided, narrow
 from console.flows.errors import Fate, StepError, TurnEnded, UnknownOutcome
 from console.flows.records.batches import Batch, Standing
 from console.flows.records.digests import digest
@@ -230,7 +231,7 @@ class DeliveryLog:
 
         Records that come only once are each sent only once. Others are sent by each due time.
         """
-        if not (records.count and self._route.is_taken_once):
+        if not (records.count and can_be_divided(self._route)):
             return self.once(lambda effect: send(records, effect))
         context, wanted = self._context, []
         with self.effect() as effect:
@@ -244,9 +245,7 @@ class DeliveryLog:
             if not effect.has_records:
                 effect.reply = self.reply(effect.latest) if effect.latest else ()
             elif effect.latest or effect.unknown:
-                effect.reply = send(
-                    context.collect((each.where(wanted.pop(0)) for each in records.batches()), records.fields), effect
-                )
+                effect.reply = send(narrow(context, records, wanted), effect)
             else:
                 effect.reply = send(records, effect)
         return effect.reply
