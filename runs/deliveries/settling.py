@@ -1,8 +1,7 @@
-"""What settles an entry of the log, or ends its time there: its run's end, a success, a person's answer, or its age."""
+"""What settles an entry of the log, or ends its time there: its run's end, a success, or a person's answer."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -125,14 +124,3 @@ def settle(deployment_id: int, deliveries: Iterable[str], arrived: bool) -> None
 
 def forget(deployment: Deployment) -> None:
     Delivery.objects.filter(deployment=deployment.pk or 0, state=State.DELIVERED).delete()
-
-
-def with_old_replies(before: datetime) -> QuerySet[Delivery]:
-    """The sequence's are needed until it succeeds. The others are needed only if someone resubmits their run."""
-    return Delivery.objects.filter(of_sequence=False, sent_at__lt=before).exclude(reply="")
-
-
-def abandoned() -> QuerySet[Delivery]:
-    """Those that bind only the repeats of a run that has been pruned."""
-    has_run = Exists(Run.objects.filter(pk=OuterRef("run_id")))
-    return Delivery.objects.filter(~has_run, of_sequence=False, state=State.DELIVERED)

@@ -22,6 +22,7 @@ from console.installation.models import Installation
 from console.integrations.models import Deployment, ParameterChange
 from runs.alerts import streaks
 from runs.alerts.models import Alert, Episode, Rule
+from runs.deliveries import pruning as deliveries
 from runs.failed_records import pruning as failed_records
 from runs.models import Backfill, Payload, Run
 from runs.runtimes import clock
@@ -42,6 +43,9 @@ def prune() -> Iterator[None]:
     yield from _prune_runs()
     while failed_records.erase_values(_days_ago("payload_days")) or failed_records.delete(_days_ago("run_days")):
         yield
+    while deliveries.erase_replies(_days_ago("payload_days")):
+        yield
+    yield from _in_batches(deliveries.abandoned())
     yield from _prune_alerts()
     yield from sealing.drop_spent_seals()
     yield from _in_batches(Backfill.objects.exclude(Exists(Run.objects.filter(backfill=OuterRef("pk")))))
