@@ -1,5 +1,6 @@
 """What each peer for records is given, and the work that it does on one order."""
 
+import csv
 import re
 import sys
 import time
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
 from decimal import Decimal
+from itertools import islice
 from pathlib import Path
 
 SOURCE, TARGET = sys.argv[1:3]
@@ -31,3 +33,10 @@ def timed() -> Iterator[None]:
     # Not getrusage, whose peak is inherited from the process that started this one.
     [peak] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     print(seconds, int(peak) * 1024 / 10**6)
+
+
+def typed_orders() -> list[tuple[int, str, Decimal, date]]:
+    """For the peers that only write. TARGET is then a folder."""
+    with Path(SOURCE).open(newline="") as file:
+        rows = (mapped(*row[:5]) for row in islice(csv.reader(file), 1, None))
+        return [(id, customer, Decimal(total), date.fromisoformat(day)) for id, customer, total, day in rows]

@@ -62,6 +62,17 @@ def test_try_shows_the_file_and_its_faults(designer, erp, inbox):
     assert not list(inbox.iterdir())
 
 
+def test_a_trailer_is_built_from_picked_parts(designer, erp, inbox):
+    write = {"id": "w", "type": "write_file", "from": "read", "connection": "inbox", "path": "a.csv", "last_line": "T"}
+    designer.load(READ, write, at="steps.1")
+    designer.change(do="add", of="step.last_line")
+    designer.change({"step.last_line.1.item": "read.count"})
+    designer.change({"step.last_line.1.item.as0": "digits"})
+    assert designer.steps[1]["last_line"] == "T{{ read.count | digits(6) }}"
+    designer.open("steps.1")
+    assert "T000002</pre>" in designer.change(do="try", of="steps.1")
+
+
 def test_a_second_attachment_joins_the_first(designer, erp):
     first = {"from": "read", "name": "a.csv"}
     designer.load(

@@ -60,7 +60,7 @@ def unframed(text: Iterable[list[str]], options: FramedReadOptions) -> Iterator[
         if count > options.skip_last:
             yield held[: count - options.skip_last]
             held, count = held[count - options.skip_last :], options.skip_last
-    if (first or count) and len(first) + count < options.skip_first + options.skip_last:
+    if (first or options.skip_last) and len(first) + count < options.skip_first + options.skip_last:
         lines_skipped = counted(options.skip_first + options.skip_last, "line")
         raise Unreadable(f"The step skips {lines_skipped}, and this file has fewer. It may have been cut short.")
     if count:
@@ -78,13 +78,19 @@ def _joined(lines: Iterable[str]) -> str:
 
 class FramedWriteOptions(TextWriteOptions):
     first_line: Template = setting(
-        Kind.TEMPLATE, "First line", "For CSV and fixed width: before all else.", default=Template(""), advanced=True
+        Kind.TEMPLATE,
+        "First line",
+        "For CSV and fixed width. Its parts follow each other with nothing between them.",
+        default=Template(""),
+        in_parts=True,
+        advanced=True,
     )
     last_line: Template = setting(
         Kind.TEMPLATE,
         "Last line",
         "Such as a trailer, with a count and a total from an earlier step.",
         default=Template(""),
+        in_parts=True,
         advanced=True,
     )
     opening: str = ""

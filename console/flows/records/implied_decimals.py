@@ -7,7 +7,7 @@ from typing import Any
 from console.flows.errors import RecordError
 from console.flows.records.batches import Column
 from console.flows.records.columns import read_numbers
-from console.flows.records.numbers import MAX_DIGITS, ROUNDING, Number, read_number
+from console.flows.records.numbers import MAX_DIGITS, ROUNDING, TOO_LONG, Number, read_number
 from console.flows.records.values import NUMBERS, is_empty, kind_of, shown, types_in
 
 _SIGNED = re.compile(rf"([-+]?) *([0-9]{{1,{MAX_DIGITS}}})|([0-9]{{1,{MAX_DIGITS}}})([-+])")
@@ -22,7 +22,10 @@ def to_digits(values: Column, places: int) -> list[str]:
         if number is None:
             texts.append("")
             continue
-        whole = int(scaled := ROUNDING.multiply(number, scale))
+        try:
+            whole = int(scaled := ROUNDING.multiply(number, scale))
+        except ArithmeticError:
+            raise RecordError(TOO_LONG) from None
         if whole != scaled:
             fault = f"has more than {places} decimal places. Round it first."
             raise RecordError(f"The number {fault}", detail=f"{shown(number)} {fault}")

@@ -43,7 +43,7 @@ CONVERSIONS = {
     "without": Conversion("Text", "Without the text", '| replace({}, "")', "text", "Text to leave out", "$", SIGNS),
     "left": Conversion("Text", "First characters", "| left({})", "text", "How many", "10", whole=True),
     "right": Conversion("Text", "Last characters", "| right({})", "text", "How many", "4", whole=True),
-    "padded": Conversion("Text", "Spaces after it", "| pad_right({})", "text", "Width", "10", whole=True),
+    "fit": Conversion("Text", "Spaces after it", "| fit({})", "text", "Width", "10", whole=True),
     "text": Conversion("Text", "As text", "| text", "text"),
     "number": Conversion("Numbers", "Number", "| number", "number"),
     "point": Conversion("Numbers", "Number: 1,234.50", '| number(decimal=".")', "number"),

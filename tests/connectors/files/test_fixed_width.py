@@ -81,6 +81,12 @@ def test_a_total_that_does_not_fit_fails(host, root):
     assert failure.message == "Last line: The number does not fit in 4 digits."
 
 
+def test_empty_values_keep_their_room_in_a_line(host, root):
+    line = "{{ given.first.no | fit(2) }}{{ given.first.no | digits(3) }}{{ given.first.payee | fit(5) }}|"
+    run([WRITE | FIXED | {"first_line": line}], host, given=[CHEQUES[0] | {"no": None}])
+    assert files_in(root)["pay.dat"].startswith("     Acme |\n")
+
+
 def test_an_unknown_amount_is_not_zero(host, root):
     run([WRITE | FIXED], host, given=[CHEQUES[0] | {"amount": None}])
     assert files_in(root) == {"pay.dat": "000017         Acme    \n"}
@@ -143,7 +149,8 @@ def test_skipped_lines_are_found_across_blocks(host, root, monkeypatch):
 
 
 def test_a_file_without_its_trailer_is_refused(host, root):
-    assert "has fewer" in read(host, root, "H\n", skip_first=1, skip_last=1).failure.message
+    for text in ("H\n", "\n"):
+        assert "has fewer" in read(host, root, text, skip_first=len(text) - 1, skip_last=1).failure.message
     assert read(host, root, "H\nT\n", skip_first=1, skip_last=1).records("r") == []
 
 

@@ -95,7 +95,7 @@ def format_number(value: Number, places: int | None = None, decimal: Mark = ".",
     return grouped.translate({ord(","): thousands[:1], ord("."): decimal})
 
 
-@FILTERS.add("digits", "1234.5 | digits(10, decimals=2)", grows=True)
+@FILTERS.add("digits", "1234.5 | digits(10, decimals=2)", grows=True, sees_empty=True)
 def digits(value: Any, width: int, decimals: int = 0) -> str:
     """As in a bank file: zeros in front, and `decimals` places with no mark. A number that doesn't fit is an error."""
     if not (0 < width <= MAX_DIGITS and 0 <= decimals <= MAX_DIGITS):

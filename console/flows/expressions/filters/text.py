@@ -107,6 +107,15 @@ def pad_right(text: str, length: int, fill: str = " ") -> str:
     return text + _padding(text, length, fill)
 
 
+@FILTERS.add("fit", '"AB" | fit(4)', grows=True, sees_empty=True)
+def fit(value: Any, width: int) -> str:
+    """Exactly that wide, with spaces after it, even if it is empty. A longer value is an error."""
+    if len(text := as_text(value)) > width:
+        fault = f"does not fit in {width} characters."
+        raise RecordError(f"The value {fault}", detail=f"{shown(value)} {fault}")
+    return pad_right(text, width)
+
+
 def _padding(text: str, length: int, fill: str) -> str:
     check_size(length)
     if len(fill) != 1:

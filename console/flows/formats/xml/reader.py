@@ -33,6 +33,8 @@ def read(file: IO[bytes], options: XmlReadOptions) -> Iterator[Batch]:
         yield batch
     if not is_empty:
         yield parser.feed(b"")
+    if checker and is_empty:
+        raise Unreadable("This file is empty.")
     if checker:
         checker.feed(b"", is_last=True)
 

@@ -79,6 +79,7 @@ class NameChoice(Choice):
     """A name that is chosen where some are known, and can always be typed."""
 
     is_typed = False
+    blank = "Choose…"
 
     def names(self) -> list[str]:
         if self.field.kind is Kind.TABLE:
@@ -92,7 +93,7 @@ class NameChoice(Choice):
 
     def options(self) -> str:
         names = {name: name for name in self.names()}
-        return options_html({"": {"": "Choose…", **names, ANOTHER: "Type a name…"}}, self.text)
+        return options_html({"": {"": self.blank, **names, ANOTHER: "Type a name…"}}, self.text)
 
     @property
     def path(self) -> str:

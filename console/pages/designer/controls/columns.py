@@ -18,12 +18,16 @@ MAX_SAMPLE = 2000
 _CONTROLS: dict[str, type[Text]] = {"width": Number, "align": Choice, "fill": Text, "decimals": Number}
 
 
+class ColumnField(NameChoice):
+    blank = "None: a filler"
+
+
 class ColumnRow(Widget):
-    template = "columns"  # as part of its row
+    """Its parts are drawn by the rows around it."""
 
     def __init__(self, field: FormField, name: str, suggestions: Suggestions) -> None:
         super().__init__(field, name, suggestions)
-        controls = _CONTROLS | {"name": NameChoice if suggestions.node.source else Text}
+        controls = _CONTROLS | {"name": ColumnField if suggestions.node.source else Text}
         self.parts = {
             each.name: controls[each.name](each, f"{name}.{each.name}", suggestions) for each in form_of(ColumnLayout)
         }

@@ -152,6 +152,8 @@ CONTROLS: dict[Kind, WidgetFactory] = {
 
 def _control_for(model: type[BaseModel], field: FormField, suggestions: Suggestions) -> WidgetFactory:
     holds: Any = model.model_fields[field.attribute].annotation
+    if field.in_parts:
+        return mapping.LineParts
     if field.kind is Kind.TEMPLATE and holds in (str, Value, Body):
         return texts.Text if holds is str else mapping.Structure
     if field.kind is Kind.BOOLEAN and field.default is None:

@@ -80,6 +80,19 @@ class ValueRows(ListRows):
         return [row.item.value() for row in self.rows] or None
 
 
+class LineParts(ListRows):
+    """A template as a row for each of its texts and values, since a chip in a text box can't be converted."""
+
+    def __init__(self, field: FormField, name: str, suggestions: Suggestions) -> None:
+        super().__init__(field, name, suggestions, item=partial(ValuePicker, starts_typed=True))
+
+    def load(self, value: Any) -> None:
+        super().load([piece.text for piece in field_refs.pieces(value or "") if piece.text])
+
+    def value(self) -> Any:
+        return "".join(row.item.value() for row in self.rows) or None
+
+
 class MappingRows(NamedRows):
     def __init__(self, field: FormField, name: str, suggestions: Suggestions, depth: int = 0) -> None:
         super().__init__(field, name, suggestions, item=_pickers(field, suggestions, depth))
