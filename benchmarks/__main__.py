@@ -22,6 +22,7 @@ SECTIONS = {
     "idle": "scheduling",
     "pipeline": "records",
     "steps": "records",
+    "layouts": "layouts",
     "pages": "pages",
     "history": "wide",
 }

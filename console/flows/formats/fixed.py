@@ -16,8 +16,9 @@ from console.flows.formats.columns import ColumnLayout, ColumnOptions
 from console.flows.formats.framing import FramedReadOptions, FramedWriteOptions, unframed
 from console.flows.formats.text import Lines, blocks, encoded, marked_encoding
 from console.flows.records.batches import Batch, Column, Origins, Table
+from console.flows.records.columns import as_texts
 from console.flows.records.implied_decimals import from_digits, to_digits
-from console.flows.records.values import as_text, shown, types_in
+from console.flows.records.values import shown
 
 MAX_LINE = 100_000
 
@@ -174,11 +175,7 @@ def _text(options: FixedWriteOptions, batch: Batch) -> str:
 
 def _padded(values: Column, column: ColumnLayout) -> Iterable[str]:
     width = column.width or 0
-    texts: Column
-    if column.decimals is not None:
-        texts = to_digits(values, column.decimals)
-    else:
-        texts = values if types_in(values) == {str} else list(map(as_text, values))
+    texts = as_texts(values) if column.decimals is None else to_digits(values, column.decimals)
     if (longest := max(map(len, texts), default=0)) > width:
         fault = f"takes {longest:,} characters, and there is room for {width:,}."
         raise RecordError(f"The value {fault}", detail=f"{shown(values[0])} {fault}")

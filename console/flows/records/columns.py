@@ -1,6 +1,6 @@
-"""Reads a whole column of plainly written numbers or times at once.
+"""Reads a whole column of plainly written numbers or times at once, or writes one.
 
-Each of these gives just what reading the values one by one would, or None, and then they must be read so. An empty
+Each reader gives just what reading the values one by one would, or None, and then they must be read so. An empty
 value stays empty.
 """
 
@@ -14,6 +14,7 @@ import msgspec
 
 from console.flows.records.batches import Column
 from console.flows.records.numbers import MAX_DIGITS, ROUNDING
+from console.flows.records.values import as_text, types_in
 
 _NUMBER_CHARACTERS = b"0123456789-."
 _AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
@@ -33,6 +34,14 @@ def on_filled(work: Callable[[Column], Column | None], column: Column) -> Column
         return None
     following = iter(results)
     return [None if gap else next(following) for gap in empty]
+
+
+def as_texts(column: Column) -> Column:
+    """`as_text` of each value."""
+    types = types_in(column)
+    if types == {str}:
+        return column
+    return list(map(str if types <= {int, date} else as_text, column))
 
 
 def read_numbers(column: Column, mark: str = ".") -> Column | None:

@@ -2,11 +2,14 @@
 
 import re
 from decimal import Decimal
+from functools import partial
+from itertools import compress, repeat
+from operator import ne
 from typing import Any
 
 from console.flows.errors import RecordError
 from console.flows.records.batches import Column
-from console.flows.records.columns import read_numbers
+from console.flows.records.columns import on_filled, read_numbers
 from console.flows.records.numbers import MAX_DIGITS, ROUNDING, TOO_LONG, Number, read_number
 from console.flows.records.values import NUMBERS, is_empty, kind_of, shown, types_in
 
@@ -14,23 +17,23 @@ _SIGNED = re.compile(rf"([-+]?) *([0-9]{{1,{MAX_DIGITS}}})|([0-9]{{1,{MAX_DIGITS
 _CONVERT = "Convert it with Number in a Map step first."
 
 
-def to_digits(values: Column, places: int) -> list[str]:
+def to_digits(values: Column, places: int) -> Column:
     """An empty value gives no digits. A number is never rounded."""
     numbers = values if types_in(values) <= NUMBERS else read_numbers(values) or list(map(_number, values))
-    scale, texts = 10**places, []
-    for number in numbers:
-        if number is None:
-            texts.append("")
-            continue
-        try:
-            whole = int(scaled := ROUNDING.multiply(number, scale))
-        except ArithmeticError:
-            raise RecordError(TOO_LONG) from None
-        if whole != scaled:
-            fault = f"has more than {places} decimal places. Round it first."
-            raise RecordError(f"The number {fault}", detail=f"{shown(number)} {fault}")
-        texts.append(str(whole))
-    return texts
+    texts = on_filled(partial(_scaled, places), numbers) or []
+    return texts if all(texts) else [text or "" for text in texts]
+
+
+def _scaled(places: int, numbers: Column) -> Column:
+    try:
+        scaled = list(map(ROUNDING.multiply, numbers, repeat(Decimal(10**places))))
+    except ArithmeticError:
+        raise RecordError(TOO_LONG) from None
+    if (rounded := list(map(ROUNDING.to_integral_value, scaled))) != scaled:
+        number = next(compress(numbers, map(ne, rounded, scaled)))
+        fault = f"has more than {places} decimal places. Round it first."
+        raise RecordError(f"The number {fault}", detail=f"{shown(number)} {fault}")
+    return list(map(str, map(int, rounded)))
 
 
 def _number(value: Any) -> Number | None:

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time
-from decimal import Decimal
+from decimal import Context, Decimal
+from functools import reduce
 
 from console.flows.formats.workbook.number_formats import MAX_DIGITS
 from console.flows.records.batches import Batch, Column
+from console.flows.records.columns import as_texts
 from console.flows.records.values import as_text, types_in
 
 NARROWEST, WIDEST = 8, 60
 
+_ROOMY = Context(1000, traps=[])
 _DATE = "yyyy\\-mm\\-dd"
 _TIME_FORMATS = (_DATE, f"{_DATE}\\ hh:mm", f"{_DATE}\\ hh:mm:ss")
 
@@ -29,19 +32,21 @@ class Appearance:
             values: Column = column if len(types) == 1 else [value for value in column if type(value) is kind]
             self.has_figures |= kind in (int, Decimal, date, datetime)
             if kind in (int, Decimal):
-                self._see_numbers(list(map(as_text if kind is Decimal else str, values)))
+                self._see_numbers(values)
             elif kind in (date, datetime):
                 clocks = {value.time() for value in values} - {time()} if kind is datetime else ()
                 if clocks and self._precision < 2:
                     self._precision = 2 if any(clock.second or clock.microsecond for clock in clocks) else 1
                 self._length = max(self._length, len(self.time_format.replace("\\", "")))
             else:
-                self._length = max(self._length, *map(len, values if kind is str else map(as_text, values)))
+                self._length = max(self._length, *map(len, as_texts(values)))
 
-    def _see_numbers(self, texts: Sequence[str]) -> None:
-        wholes, _, fractions = zip(*(text.partition(".") for text in texts), strict=True)
-        self._digits = max(self._digits, *map(len, wholes))
-        self._places = max(self._places, *map(len, fractions))
+    def _see_numbers(self, numbers: Column) -> None:
+        ends = (as_text(number).partition(".")[0] for number in (min(numbers), max(numbers)))
+        self._digits = max(self._digits, *map(len, ends))
+        # An exact sum has as many places as any of its terms.
+        total = reduce(_ROOMY.add, numbers) if type(numbers[0]) is Decimal else 0
+        self._places = max(self._places, len(as_text(total).partition(".")[2]))
 
     @property
     def places(self) -> int:

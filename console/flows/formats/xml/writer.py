@@ -68,15 +68,20 @@ def _texts(batches: Iterable[Batch], options: XmlWriteOptions) -> Iterator[str]:
     yield f'<?xml version="1.0" encoding="{official(options.encoding)}"?>{end}{document.head}{end}'
     for batch in batches:
         elements = naming_record(batch, document.elements)
-        for index, element in enumerate(elements) if validator else ():
-            try:
-                validator.feed(element)  # type: ignore[union-attr]
-            except StepError as error:
-                raise error.within(batch.place(index)) from None
+        if validator:
+            _validate(validator, elements, batch)
         yield "".join([f"  {element}{end}" for element in elements])
     if validator:
         validator.feed(document.tail, is_last=True)
     yield f"{document.tail}{end}"
+
+
+def _validate(validator: Validator, elements: Sequence[str], batch: Batch) -> None:
+    for index, element in enumerate(elements):
+        try:
+            validator.feed(element)
+        except StepError as error:
+            raise error.within(batch.place(index)) from None
 
 
 class _Document:
@@ -129,10 +134,12 @@ class _Document:
         return f"<{tag}>{escape(value if type(value) is str else as_text(value))}</{tag}>"
 
     def _parent(self, name: str, fields: Record, prefixes: frozenset[str]) -> str:
-        prefixes, marked = _marks(tuple(fields), prefixes)
-        tag, attributes, parts = _tag(name, prefixes), "", []
-        for field, value in fields.items():
-            if field not in marked:
+        prefixes, tag, inner_tags = _names(name, tuple(fields), prefixes)
+        attributes, parts = "", []
+        for inner, (field, value) in zip(inner_tags, fields.items(), strict=True):
+            if inner and type(value) is str and value:  # the usual case, without a call
+                parts.append(f"<{inner}>{escape(value)}</{inner}>")
+            elif inner:
                 parts.append(self._element(field, value, prefixes))
             elif type(value) in (list, dict):
                 raise RecordError(f"The field “{field}” takes one value, not a list or an object.")
@@ -154,9 +161,11 @@ def _declared(fields: Iterable[str], prefixes: frozenset[str]) -> frozenset[str]
 
 
 @lru_cache(maxsize=256)
-def _marks(fields: tuple[str, ...], prefixes: frozenset[str]) -> tuple[frozenset[str], frozenset[str]]:
-    """The prefixes that hold within an element, and those of its fields that are not elements."""
-    return _declared(fields, prefixes), frozenset(each for each in fields if each == "#text" or re.match("@.", each))
+def _names(name: str, fields: tuple[str, ...], prefixes: frozenset[str]) -> tuple[frozenset[str], str, list[str]]:
+    """The prefixes that hold in an element, its tag, and the tag of each field. An attribute or text has none."""
+    prefixes = _declared(fields, prefixes)
+    inner = ["" if field == "#text" or re.match("@.", field) else _tag(field, prefixes) for field in fields]
+    return prefixes, _tag(name, prefixes), inner
 
 
 @lru_cache(maxsize=4096)
