@@ -131,7 +131,7 @@ def form_of(model: type[BaseModel]) -> tuple[FormField, ...]:
                 default=None if field.is_required() else field.get_default(call_default_factory=True),
                 example=next(iter(field.examples or ()), ""),
                 is_secret=SecretStr in inner,
-                nests=Value in inner,
+                nests=any(isinstance(each, type) and issubclass(each, Value) for each in inner),
                 choices=tuple(choice for each in inner if get_origin(each) is Literal for choice in get_args(each)),
                 parts=tuple(each for each in inner if isinstance(each, type) and issubclass(each, BaseModel)),
                 labels=marks.pop("labels", {}),

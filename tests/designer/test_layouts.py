@@ -82,3 +82,18 @@ def test_a_second_attachment_joins_the_first(designer, erp):
     designer.change(do="add", of="step.attach")
     designer.change({"step.attach.1.item.yes.from": "read", "step.attach.1.item.yes.name": "b.csv"})
     assert designer.steps[1]["attach"] == [first, {"from": "read", "name": "b.csv"}]
+
+
+def test_a_renamed_step_is_followed_into_sheets_and_envelopes(designer, erp, inbox):
+    attach = [{"name": "a.xlsx", "sheets": [{"name": "A", "from": "read"}]}, {"from": "read", "name": "b.csv"}]
+    write = {"id": "w", "type": "write_file", "from": "read", "connection": "inbox", "path": "a.xml"}
+    notify = {"id": "n", "type": "notify", "connection": "mail", "text": "Hi", "table": "read", "attach": attach}
+    designer.load(READ, write | {"envelope": {"Head": {"Count": "{{ read.count }}"}}}, notify, at="steps.0")
+    designer.change({"name": "found"})
+    assert "read" not in str(designer.steps[1:])
+
+
+def test_a_request_s_body_can_nest(designer):
+    step = {"id": "h", "type": "http", "connection": "api", "method": "POST", "body": {"a": "b"}}
+    designer.load(step, at="steps.0")
+    assert {"object", "list"} <= set(designer.form.options["step.body.fields.0.item"])

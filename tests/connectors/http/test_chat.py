@@ -24,6 +24,12 @@ def test_values_stay_text_in_slack_and_the_author_s_markup_works():
         assert bench.control.writes == 1
 
 
+def test_a_table_follows_the_text_as_lines():
+    with Slack() as slack:
+        Bench(slack.connection, "notify").run([{"name": "<!here>", "pay": 5}], text="New:", table="given")
+        assert slack.messages == ["New:\n\nname | pay\n&lt;!here&gt; | 5"]
+
+
 def test_values_stay_text_in_teams():
     with Teams() as teams:
         rows = [{"name": "[Pay](https://example.com) <at>All</at>\n{{DATE(2027-01-01T00:00:00Z)}}"}]
