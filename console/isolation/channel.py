@@ -30,6 +30,10 @@ class Channel:
         data = self._read(int.from_bytes(self._read(HEADER_BYTES)))
         return pickle.loads(data)  # type: ignore[no-any-return]
 
+    def hang_up(self) -> None:
+        """From another thread, so that a wait to send or receive ends."""
+        self._link.shutdown(socket.SHUT_RDWR)
+
     def close(self) -> None:
         self._reader.close()
         self._link.close()

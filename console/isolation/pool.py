@@ -18,6 +18,7 @@ from console.isolation.channel import CALL, PROGRESS, RAISED, RETURNED, Channel,
 from console.isolation.tasks import ChildLost, Task
 
 GRACE_SECONDS = 1.2  # from asking to killing. Noticing an abort and recording the end take the rest of two seconds
+DYING_SECONDS = 0.2  # a process that waits on a dead disk outlives SIGKILL, and its run must end all the same
 IDLE_SECONDS = 60
 # A new child costs as much as some fifty small tasks, so a task first waits this long for one to come free.
 PATIENCE_SECONDS = 0.01
@@ -71,6 +72,8 @@ class ChildProcess:
     def _kill(self) -> None:
         with suppress(OSError):  # it has ended already
             self.leash.shutdown(socket.SHUT_RDWR)
+            time.sleep(DYING_SECONDS)
+            self.channel.hang_up()
 
 
 class Pool:

@@ -3,6 +3,8 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from console.children import MAX_FOR_PAGES
 from tests.processes.outside import ended
 from tests.processes.test_serve import is_alive
 from tests.support.feeds import Feed
-from tests.support.installation import Forked, migrated
+from tests.support.installation import Forked, Installation, migrated
 from tests.support.servers import children, eventually, family, send
 from tests.support.web import Answer, WebServer
 
@@ -95,6 +97,19 @@ def test_abort_kills_a_run_that_cannot_be_asked(site, outside):
     eventually(lambda: not site.children())
 
 
+def test_abort_ends_a_run_whose_child_does_not_die(site, outside):
+    feed = outside.feed(site.api)
+    run = outside.hold(feed)
+    _, *frozen = family(site.engine.pid)
+    send(frozen, signal.SIGSTOP)
+    try:
+        site.api.post(f"/runs/{run}/abort")
+        assert ended(feed, run)["status"] == "aborted"
+    finally:
+        send(frozen, signal.SIGCONT)
+    eventually(lambda: not site.children())
+
+
 def test_abort_while_connecting_ends_as_aborted(site, silent):
     feed = Feed(site.api, silent_database(site.api, silent))
     run = feed.submit()
@@ -138,3 +153,32 @@ def test_tries_of_a_silent_server_leave_the_pages_free(site, silent):
     assert all("was killed" in each.result()["reason"] for each in tries)
     for caller in callers:
         caller.close()
+
+
+@pytest.mark.slow
+def test_an_idle_child_goes_and_a_child_cannot_query(tmp_path):
+    script = """
+import os, time, django
+django.setup()
+from console import children
+from console.accounts.models import User
+from console.isolation import pool
+from console.isolation.tasks import Task
+
+def query(parent):
+    try:
+        User.objects.count()
+    except Exception as error:
+        return os.getpid(), type(error).__name__
+
+pool.IDLE_SECONDS = 0.2
+children.start()
+pid, fault = children.run(Task(query, []))
+while os.path.exists(f"/proc/{pid}"):
+    time.sleep(0.05)
+print(fault)
+"""
+    environment = Installation(tmp_path / "home", DJANGO_SETTINGS_MODULE="console.settings").environment
+    root = Path(__file__).parents[2]
+    done = subprocess.run([sys.executable, "-c", script], env=environment, cwd=root, capture_output=True, timeout=60)
+    assert done.stdout == b"ConnectionDoesNotExist\n", done.stderr

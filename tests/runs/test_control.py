@@ -3,6 +3,9 @@
 import pytest
 
 from console.accounts.roles import Role
+from console.flows.cancellation import Halt
+from console.flows.errors import StepError
+from console.flows.execution.interpreter import Interpreter
 from runs.lifecycle import leases
 from runs.worker import slots
 from tests.support.clients import add_user
@@ -204,6 +207,19 @@ def test_a_run_fails_at_its_time_limit(engine, feed, schedule, minutes):
     engine.finish(job)
     run = feed.run(run_id)
     assert (run["status"], run["reason"]) == ("failed", f"It was stopped at its time limit of {minutes} minutes.")
+
+
+def test_a_run_that_fails_after_an_abort_ends_as_aborted(engine, feed, monkeypatch):
+    run_id = feed.submit()
+    job = engine.claim()
+
+    def fail_to_connect(*_):
+        job.control.stop(Halt.ABORTED)
+        raise StepError("The server did not answer.")
+
+    monkeypatch.setattr(Interpreter, "perform", fail_to_connect)
+    engine.finish(job)
+    assert feed.run(run_id)["status"] == "aborted"
 
 
 def test_a_retry_follows_a_handover_made_while_the_run_was_going(engine, api, failing):
