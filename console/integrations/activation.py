@@ -14,6 +14,7 @@ from console.common.validation import Code, Document, Remark, parse
 from console.connections import grants, runtime_overrides
 from console.connections.models import Connection, no_settings
 from console.connectors.registry import accepted, all_types
+from console.flows.checks.unused_files import unused_files
 from console.flows.definition import Flow
 from console.flows.program import Program, compile_flow
 from console.integrations import access, deployments, drafts, parameters, recipients, watermarks
@@ -124,6 +125,8 @@ def _freeze(integration: Integration, notes: str, by: User) -> Version:
     program = compile_flow(parse(Flow, integration.draft))
     if not program.flow.steps:
         raise Invalid.at("steps", "There are no steps to run. Add one first.")
+    if unused := list(unused_files(program)):
+        raise Invalid.listing(unused)
     return Version.objects.create(
         integration=integration,
         number=latest.number + 1 if latest else 1,

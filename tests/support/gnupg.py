@@ -27,7 +27,7 @@ class GnuPG:
         command = ["gpg", *options, "--s2k-count", "65536", "--passphrase", passphrase, *arguments]
         done = subprocess.run(command, input=input, capture_output=True, check=False)
         assert not done.returncode, done.stderr
-        self.said = done.stderr.decode()
+        self.said = done.stderr.decode(errors="replace")
         return done.stdout
 
     def public_key(self, name=BANK):

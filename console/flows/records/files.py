@@ -3,7 +3,7 @@
 import mimetypes
 import weakref
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from functools import cached_property
 from io import SEEK_END
 from tempfile import SpooledTemporaryFile
@@ -50,7 +50,7 @@ class File:
         guessed, packing = _TYPES.guess_type(f"/{self.name}")
         return self._media_type or ("application/gzip" if packing == "gzip" else guessed) or "application/octet-stream"
 
-    def chunks(self) -> Iterator[bytes]:
+    def chunks(self) -> Generator[bytes]:
         """Threads may do this at the same time."""
         for start in range(0, self.size, CHUNK):
             yield self.part(start, CHUNK)

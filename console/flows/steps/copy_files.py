@@ -1,10 +1,11 @@
 import posixpath
 import stat
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, suppress
 from datetime import timedelta
+from functools import partial
 from pathlib import PurePosixPath
-from typing import Literal
+from typing import Any, Literal
 
 from console.common.errors import Problem
 from console.common.times import EPOCH
@@ -15,16 +16,20 @@ from console.flows.deliveries.index import Earlier
 from console.flows.deliveries.log import DeliveryLog, unanswered
 from console.flows.errors import StepError
 from console.flows.fields import Kind, setting
+from console.flows.formats.base import Unreadable
 from console.flows.records.batches import batched
 from console.flows.records.digests import digest
+from console.flows.records.files import File
 from console.flows.records.schemas import FieldType, Schema, Schemas
 from console.flows.records.store import Records
 from console.flows.records.values import Record
 from console.flows.step import Category
 from console.flows.storage.base import STORAGE, Changed, FileEntry, IfExists, Storage
+from console.flows.storage.encryption import PGP_ENDING
 from console.flows.storage.fields import path_problems
 from console.flows.storage.file_selection import FileSelection, TakesFiles
 from console.flows.storage.paths import as_name, inside
+from console.flows.storage.wrappings import decrypted, encrypted
 from console.flows.templates import Template
 
 FIELDS = {"name": "text", "path": "text", "copied_to": "text", "size": "number", "modified_at": "time"}
@@ -51,6 +56,25 @@ class CopyFiles(TakesFiles):
         default="fail",
         labels={"fail": "Fail the run", "replace": "Replace that file", "keep_both": "Keep both"},
     )
+    pgp: Code | None = setting(
+        Kind.CONNECTION,
+        "PGP keys",
+        "To encrypt or decrypt each file.",
+        types=["pgp"],
+        default=None,
+        labels={"": "None"},
+    )
+    pgp_action: Literal["encrypt", "decrypt"] | None = setting(
+        Kind.CHOICE,
+        "With those keys",
+        "Encrypting adds .pgp to the name, and decrypting takes it off.",
+        default=None,
+        labels={"": "Choose…", "encrypt": "Encrypt and sign", "decrypt": "Decrypt and verify"},
+    )
+
+    @classmethod
+    def emphasis(cls, data: Mapping[str, Any]) -> Mapping[str, bool]:
+        return {"pgp_action": bool(data.get("pgp"))}
 
     @property
     def keeps_memory(self) -> bool:
@@ -63,6 +87,8 @@ class CopyFiles(TakesFiles):
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         yield from path_problems(folder=self.folder)
+        if bool(self.pgp) != bool(self.pgp_action):
+            yield Problem("pgp_action" if self.pgp else "pgp", "This is required.")
 
     def output_schema(self, earlier: Schemas) -> Schema:
         return Schema({name: FieldType(kind) for name, kind in FIELDS.items()})
@@ -82,7 +108,7 @@ class CopyFiles(TakesFiles):
         self._leave_copies_out(selection, target, folder)
         log, unknown = DeliveryLog.of(context), None
         for entry in selection.ready():
-            path = posixpath.join(folder, selection.pattern.below_base(entry.path))
+            path = self._renamed(posixpath.join(folder, selection.pattern.below_base(entry.path)))
             try:
                 if not copying:
                     self._if_taken(context, selection, entry, target, path)
@@ -120,13 +146,34 @@ class CopyFiles(TakesFiles):
         unknown = earlier if earlier and earlier.is_unknown else None
         if unknown and not (if_exists == "replace" and target.find(path)):  # else it may have been collected
             return unknown
-        with log.effect(unknown, what=f"“{entry.path}”") as effect, closing(selection.read(entry)) as chunks:
+        with (
+            log.effect(unknown, what=f"“{entry.path}”") as effect,
+            closing(self._chunks(context, selection, entry)) as chunks,
+        ):
             effect.add([known_as])
             path = target.write(path, chunks, context.control, if_exists=if_exists, publishing=effect)
             file = [path, entry.path, entry.size, entry.modified_ns]
             effect.reply = [{"file": file, "checksum": selection.checksum(entry)}]
         context.wrote(1, "Copied {count} file{s}")
         return path
+
+    def _renamed(self, path: str) -> str:
+        if self.pgp_action == "decrypt":
+            return inside(PGP_ENDING.sub("", path)) or path
+        return f"{path}.pgp" if self.pgp_action else path
+
+    def _chunks(self, context: Context, selection: FileSelection, entry: FileEntry) -> Generator[bytes]:
+        """With PGP the whole copy is made first, so that nothing unverified reaches the target."""
+        if self.pgp_action == "encrypt":
+            file = encrypted(File(entry.path, selection.read(entry)), self._renamed(entry.path), self.pgp, context)
+        elif self.pgp_action == "decrypt":
+            try:
+                file = selection.copy_of(entry, None, partial(decrypted, pgp=self.pgp, context=context))
+            except Unreadable as fault:
+                raise fault.naming(entry.path) from None
+        else:
+            return selection.read(entry)
+        return file.chunks()
 
     def _if_taken(
         self, context: Context, selection: FileSelection, entry: FileEntry, target: Storage, path: str
@@ -135,7 +182,7 @@ class CopyFiles(TakesFiles):
         there = None if self.if_exists == "replace" else target.find(path)
         if not there or stat.S_ISDIR(there.mode):
             return self.if_exists
-        if stat.S_ISREG(there.mode) and self._is_own_copy(context, selection, entry, target, there):
+        if stat.S_ISREG(there.mode) and not self.pgp and self._is_own_copy(context, selection, entry, target, there):
             return "replace"
         if self.if_exists == "keep_both":
             return "keep_both"

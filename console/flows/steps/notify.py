@@ -10,17 +10,18 @@ from console.flows.context import Context
 from console.flows.deliveries.effect import Effect
 from console.flows.deliveries.log import DeliveryLog
 from console.flows.errors import RecordError, StepError
-from console.flows.fields import ON_ERROR, FieldGroup, Kind, OnError, Source, SourceId, one_or_more, setting
-from console.flows.formats.registry import ENDINGS, WRITE_OPTIONS, format_of, layout_problems, name_fault
+from console.flows.fields import ON_ERROR, FieldGroup, Kind, OnError, SourceId, one_or_more, setting
+from console.flows.formats.registry import ENDINGS
 from console.flows.formats.workbook.options import Sheets, with_source
 from console.flows.message_tables import MessageTable
 from console.flows.messages import MESSENGER, Attachment, Messenger, Notification, Sent, address, entries
 from console.flows.records.batches import Objects
+from console.flows.records.files import File
 from console.flows.records.schemas import Schema, Schemas
 from console.flows.records.values import Record, as_text
 from console.flows.step import Category, Step
-from console.flows.storage.file_maker import FileMaker
-from console.flows.templates import Template
+from console.flows.storage.file_maker import FileMaker, file_problems
+from console.flows.templates import FileOf, Template
 
 MAX_ATTACHMENT_BYTES = 25_000_000  # of all together
 MAX_ATTACHMENTS = 20
@@ -41,30 +42,34 @@ Recipients = Annotated[Template, BeforeValidator(_listed)]
 
 
 class Attach(FieldGroup):
-    source: Source
-    name: Template = setting(Kind.TEMPLATE, "File name", f"Ends in {ENDINGS}.")
+    source: SourceId | None = setting(
+        Kind.SOURCE, "Records", "The earlier step whose records to use.", default=None, alias="from"
+    )
+    file: FileOf | None = setting(
+        Kind.FILE, "Or the file of", "An earlier step that made or downloaded one.", default=None, labels={"": "None"}
+    )
+    name: Template = setting(
+        Kind.TEMPLATE, "File name", f"Ends in {ENDINGS}. A step's file has a name already.", default=Template("")
+    )
 
     sheets: Sheets = []
 
     _source_of_sheets = model_validator(mode="before")(with_source)
 
     def problems(self) -> Iterator[Problem]:
-        if fault := name_fault(self.name.source):
-            yield Problem("name", fault)
-        elif format := format_of(self.name.source.strip()):
-            yield from layout_problems(format.write_options, WRITE_OPTIONS, vars(self))
+        if self.file:
+            if self.source or self.name:
+                yield Problem("file", "A step's file is attached as it is. Clear the records and the name.")
+        elif not (self.source and self.name):
+            yield Problem("name" if self.source else "from", "This is required.")
+        else:
+            yield from file_problems("name", self.name.source, vars(self))
 
-    def file(self, context: Context, room: int) -> Attachment:
-        """`room` is how many bytes the earlier attachments have left."""
-        name = self.name.text(context).strip()
-        maker = FileMaker(context, name, vars(self))
-        content = bytearray()
-        for chunk in maker.chunks(context.source(self.source)):
-            content += chunk
-            if len(content) > room:
-                limit = MAX_ATTACHMENT_BYTES // 10**6
-                raise StepError(f"What is attached is larger than {limit} MB. Write the records to a file instead.")
-        return Attachment(name, maker.format.media_type, bytes(content))
+    def made(self, context: Context) -> File | None:
+        """None if the step whose file it is had no records, and skipped it."""
+        if self.file:
+            return self.file.file(context)
+        return FileMaker(context, self.name.text(context), vars(self)).file(context.source(self.source or ""))
 
 
 def _alone_if_one(attachments: list[Attach], dump: Callable[[Any], Any]) -> Any:
@@ -90,7 +95,9 @@ class Notify(Step):
     table: SourceId | None = setting(
         Kind.SOURCE, "Table", "Records to show below the text.", default=None, labels={"": "None"}
     )
-    attach: Attachments = setting(Kind.LIST, "Attachments", "For email: records, as files.", default=[])
+    attach: Attachments = setting(
+        Kind.LIST, "Attachments", "For email: records as files, or the files that earlier steps made.", default=[]
+    )
     on_error: OnError = setting(
         Kind.CHOICE,
         "If a recipient is refused",
@@ -115,6 +122,7 @@ class Notify(Step):
         table, names = self._table(context), ", ".join(each.name for each in self._attachments(context))
         parts = [self.subject.text(context), self.text.text(context), table.text() if table else ""]
         text = "\n".join(filter(None, [*parts, names and f"Attached: {names}"]))
+        context.result.preview = ()
         context.skip("Try sends nothing.")
         context.say(detail=f"It would say:\n{text}")
 
@@ -163,10 +171,11 @@ class Notify(Step):
         return table
 
     def _attachments(self, context: Context) -> list[Attachment]:
-        files: list[Attachment] = []
-        for attach in self.attach:
-            files.append(attach.file(context, MAX_ATTACHMENT_BYTES - sum(len(each.content) for each in files)))
-        return files
+        files = [file for attach in self.attach if (file := attach.made(context))]
+        if sum(file.size for file in files) > MAX_ATTACHMENT_BYTES:
+            limit = MAX_ATTACHMENT_BYTES // 10**6
+            raise StepError(f"What is attached is larger than {limit} MB. Write the records to a file instead.")
+        return [Attachment(file.name, file.media_type, b"".join(file.chunks())) for file in files]
 
     def _recipients(self, context: Context) -> list[str]:
         return ["".join(as_text(_listed(value)) for value, _ in self.to.pieces(context))]

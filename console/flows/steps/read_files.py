@@ -31,11 +31,12 @@ from console.flows.records.schemas import Schema, Schemas
 from console.flows.records.store import Records
 from console.flows.records.values import Record, as_text
 from console.flows.step import Category
+from console.flows.storage.archives import unzipped
 from console.flows.storage.base import STORAGE, Changed, FileEntry
 from console.flows.storage.encryption import DecryptWith
 from console.flows.storage.fields import Subfolder
 from console.flows.storage.file_selection import FileSelection, TakesFiles
-from console.flows.storage.wrappings import Wrapping, decrypted, unpacked
+from console.flows.storage.wrappings import Wrapping, is_zip, opened
 from console.flows.templates import Content, Template
 
 CONTENT = "content"  # what messages call a file that has no name
@@ -56,7 +57,7 @@ class ReadFiles(TakesFiles):
     offers = ("files", "first_line", "last_line")
 
     type: Literal["read_files"]
-    connection: Code | None = setting(
+    connection: Code | None = setting(  # type: ignore[assignment]
         Kind.CONNECTION, "Connection", "Where the files are.", types=[STORAGE], default=None, labels={"": "Choose…"}
     )
     pattern: Template = setting(
@@ -192,7 +193,8 @@ class ReadFiles(TakesFiles):
         for entry in selection.ready():
             try:
                 # Reading a copy means that no record is given before the file is known to have stayed the same.
-                yield from self._read(context, File(entry.path, selection.read(entry, self.format)), reader)
+                file = selection.copy_of(entry, self.format, partial(opened, pgp=self.pgp, context=context))
+                yield from self._read(context, entry.path, file, reader)
             except Changed:
                 selection.defer(entry)
             except Unreadable as fault:
@@ -207,11 +209,11 @@ class ReadFiles(TakesFiles):
     def _of_content(self, context: Context, reader: FormatReader) -> Iterator[Batch]:
         file = _as_file(self.content.value(context))
         try:
-            yield from self._read(context, file, reader)
+            yield from self._read(context, file.name, opened(file, self.pgp, context), reader)
         except Unreadable as fault:
             raise fault.naming(file.name) from None
 
-    def _read(self, context: Context, file: File, reader: FormatReader) -> Iterator[Batch]:
+    def _read(self, context: Context, path: str, file: File, reader: FormatReader) -> Iterator[Batch]:
         """A file that may go to the error folder gives no record, good or bad, until all of it has been read."""
         held, refs = context.spill() if self.error_folder and self.sets_aside else None, []
 
@@ -227,14 +229,16 @@ class ReadFiles(TakesFiles):
                 set_aside(path, record, fault.line or 0, fault.error())
 
         def of_all_parts() -> Iterator[Batch]:
-            whole = decrypted(file, self.pgp, context)
-            for part in unpacked(whole, self.format, self.members.text(context).strip(), context):
-                member = part.name[len(whole.name) :]
-                path = file.name + member
+            members = self.members.text(context).strip()
+            if not is_zip(file, self.format, members):
+                yield from self._parsed(context, path, file, reader, partial(reject, path))
+                return
+            for member in unzipped(file, members, context.control):
+                within = f"/{member.name}"
                 try:
-                    yield from self._parsed(context, path, part, reader, partial(reject, path))
+                    yield from self._parsed(context, path + within, member, reader, partial(reject, path + within))
                 except Unreadable as fault:
-                    fault.member = member
+                    fault.member = within
                     raise
 
         yield from _all_or_none(of_all_parts()) if self.error_folder else of_all_parts()
@@ -245,7 +249,8 @@ class ReadFiles(TakesFiles):
 
     def _parsed(self, context: Context, path: str, file: File, reader: FormatReader, reject: Reject) -> Iterator[Batch]:
         if not (format := format_of(file.name, self.format)):
-            raise Unreadable(f"{UNKNOWN} Choose the format{', or leave it out with members' * ('.zip/' in file.name)}.")
+            advice = ", or leave the file out with members" * (".zip/" in path.lower())
+            raise Unreadable(f"{UNKNOWN} Choose the format{advice}.")
         count = 0
         for batch in reader.read(
             format, file.rewound(), path, tell=lambda note: context.say(f"“{path}”: {note}"), reject=reject

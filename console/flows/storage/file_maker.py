@@ -1,19 +1,19 @@
 """Makes a file of a step's records, for `write_file` and for attachments."""
 
+import posixpath
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from io import SEEK_END
-from tempfile import SpooledTemporaryFile
-from typing import IO, Any
+from typing import Any
 
+from console.common.errors import Problem
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.formats.base import Passes, WriteOptions, naming_record
-from console.flows.formats.registry import WRITE_OPTIONS, format_to_write, layout_problems
+from console.flows.formats.registry import WRITE_OPTIONS, format_of, format_to_write, layout_problems, name_fault
 from console.flows.formats.text import TextWriteOptions
-from console.flows.records.spill import IN_MEMORY_BYTES
+from console.flows.records.files import File
 from console.flows.records.store import Records
 from console.flows.records.values import clipped
+from console.flows.storage.wrappings import Wrapping, encrypted, packed
 
 PREVIEW_BYTES = 20_000
 PREVIEW_LINES = 6  # at each end
@@ -23,6 +23,9 @@ class FileMaker:
     def __init__(self, context: Context, name: str, values: Mapping[str, Any]) -> None:
         """`values` are those of the step, or of the attachment."""
         self._context = context
+        self._name, self._pgp = posixpath.basename(name), values.get("pgp")
+        self._wrapping = Wrapping.of(self._name, is_encrypted=bool(self._pgp))
+        name = self._wrapping.inner
         self.format = format_to_write(name, values.get("format"))
         for problem in layout_problems(self.format.write_options, WRITE_OPTIONS, values):
             raise StepError(problem.message)
@@ -43,31 +46,34 @@ class FileMaker:
             except StepError as error:
                 raise StepError(f"{error.message} {why}", detail=error.detail and f"{error.detail} {why}") from None
 
-    def chunks(self, records: Records) -> Iterator[bytes]:
-        batches = Passes(records, self._context.control)
-        return self.format.write(batches, records.fields, self._options)
+    def file(self, records: Records) -> File:
+        """It is made whole, so that a fault in the last record is found before the first is sent."""
+        context, (inner, archive) = self._context, self._wrapping
+        if archive and "." not in inner:
+            inner += f".{self.format.name if self.format.has_ending else 'txt'}"
+        chunks = self.format.write(Passes(records, context.control), records.fields, self._options)
+        file = File(inner, chunks, self.format.media_type)
+        if context.limit:
+            context.result.preview = self._preview(file)
+        return encrypted(packed(file, self._name, archive, context), self._name, self._pgp, context)
 
-    @contextmanager
-    def whole(self, records: Records) -> Iterator[IO[bytes]]:
-        """A temporary file, so that a fault in the last record is found before the first is sent."""
-        with SpooledTemporaryFile(IN_MEMORY_BYTES) as file:
-            try:
-                for chunk in self.chunks(records):
-                    file.write(chunk)
-                file.seek(0)
-            except OSError as error:
-                raise StepError(f"The worker's temporary folder can't hold a file: {error.strerror}.") from None
-            yield file
-
-    def preview(self, file: IO[bytes]) -> list[str]:
+    def _preview(self, file: File) -> list[str]:
         """The first and last lines of a text file."""
         if not isinstance(self._options, TextWriteOptions):
             return []
-        data = file.read(PREVIEW_BYTES)
-        if (size := file.seek(0, SEEK_END)) > PREVIEW_BYTES:
-            file.seek(max(PREVIEW_BYTES, size - PREVIEW_BYTES) // 4 * 4)  # between two characters of UTF-16 or UTF-32
-            data += file.read()
+        data = file.part(0, PREVIEW_BYTES)
+        # The end starts between two characters of UTF-16 or UTF-32.
+        data += file.part(max(PREVIEW_BYTES, file.size - PREVIEW_BYTES) // 4 * 4, 2 * PREVIEW_BYTES)
         lines = data.decode(self._options.encoding, "replace").splitlines()
         if len(lines) > 2 * PREVIEW_LINES:
             lines[PREVIEW_LINES:-PREVIEW_LINES] = ["…"]
         return [clipped(line, 2000) for line in lines]
+
+
+def file_problems(field: str, name: str, values: Mapping[str, Any]) -> Iterator[Problem]:
+    """The faults that show before the expressions in the name, which is in `field`, are worked out."""
+    inner = Wrapping.of(name, is_encrypted=bool(values.get("pgp"))).inner
+    if fault := name_fault(inner, values.get("format")):
+        yield Problem(field, fault)
+    elif format := format_of(inner, values.get("format")):
+        yield from layout_problems(format.write_options, WRITE_OPTIONS, values)

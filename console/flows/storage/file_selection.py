@@ -5,7 +5,7 @@ import posixpath
 import random
 import stat
 import zlib
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import suppress
 from itertools import filterfalse
 from typing import Literal, NamedTuple, Self
@@ -15,7 +15,9 @@ from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, setting
+from console.flows.formats.base import Unreadable
 from console.flows.host import DOUBTS
+from console.flows.records.files import File
 from console.flows.records.portions import BATCH_SIZE
 from console.flows.step import RememberingStep
 from console.flows.storage.base import Changed, FileEntry, Storage
@@ -135,7 +137,7 @@ class FileSelection:
         for entry in self._with_markers(self._markers, files, new) if self._markers else self._still(new):
             yield from self._until_taken(entry)
 
-    def read(self, entry: FileEntry, format: str | None = None) -> Generator[bytes]:
+    def read(self, entry: FileEntry, format: str | None = None, *, proves_end: bool = False) -> Generator[bytes]:
         """Ends with `Changed` if the sender turns out not to have finished.
 
         The file's end is judged from this one reading, since some servers allow no other.
@@ -148,11 +150,24 @@ class FileSelection:
         if self.storage.holds(entry):
             self._context.say("The server removes each file that is read, so Tickwell holds it until a run succeeds.")
         elif not self._markers:
-            if not is_finished(head, tail, size, format or posixpath.splitext(entry.path)[1][1:].lower()):
+            if not (proves_end or is_finished(head, tail, size, format or _ending(entry))):
                 self._wait_out_stall(entry)
             if size != entry.size and self.storage.checksum(entry, self._context.control) != checksum:
                 raise Changed  # which the server, telling no true size, could not show
         self._checksums[entry] = checksum
+
+    def copy_of(self, entry: FileEntry, format: str | None, opening: Callable[[File], File]) -> File:
+        """What `opening` makes of it. A .gz or a PGP message that opens is whole; one that doesn't may yet grow."""
+        proves_end = _ending(entry) in ("gz", "pgp", "gpg")
+        file = File(entry.path, self.read(entry, format, proves_end=proves_end))
+        try:
+            return opening(file)
+        except Unreadable:
+            if proves_end and not (self._markers or self.storage.holds(entry)):
+                checksum = self._checksums.pop(entry)
+                self._wait_out_stall(entry)
+                self._checksums[entry] = checksum
+            raise
 
     def checksum(self, entry: FileEntry) -> int:
         """The file is read for this only if it has not been yet."""
@@ -349,6 +364,10 @@ class FileSelection:
         except Changed:
             if self.storage.find(entry.path):
                 raise
+
+
+def _ending(entry: FileEntry) -> str:
+    return posixpath.splitext(entry.path)[1][1:].lower()
 
 
 def _is_text(path: str) -> bool:

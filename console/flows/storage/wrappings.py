@@ -1,8 +1,6 @@
 """What a file's name says that it is wrapped in, as with pay.csv.zip.pgp, and putting that on or taking it off."""
 
-import posixpath
 import re
-from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 from console.flows.context import Context
@@ -36,7 +34,6 @@ def packed(file: File, name: str, archive: str, context: Context) -> File:
 
 def encrypted(file: File, name: str, pgp: str | None, context: Context) -> File:
     if not pgp:
-        file.name = name
         return file
     keys: Keys = context.connect(pgp)
     return keys.encrypt(file, name, context.control)
@@ -51,17 +48,22 @@ def decrypted(file: File, pgp: str | None, context: Context) -> File:
     return file
 
 
-def unpacked(file: File, format: str | None, members: str, context: Context) -> Iterator[File]:
-    """The files to read. A member is named by its archive, a slash and its own path."""
-    wrapping, start = Wrapping.of(file.name, is_encrypted=False), file.part(0, 4)
-    archive = wrapping.archive
-    if not (archive or format_of(file.name)):  # as with a download, or what base64 stood for
-        is_text = (chosen := format_of("", format)) is None or chosen.is_text
-        is_zip = start in archives.ZIP_STARTS and (is_text or members)
-        archive = "zip" if is_zip else "gz" if start.startswith(archives.GZIP_START) else ""
-    if archive == "zip":
-        for member in archives.unzipped(file, members, context.control):
-            member.name = posixpath.join(file.name, member.name.lstrip("/"))
-            yield member
-    else:
-        yield archives.gunzipped(wrapping.inner, file, context.control) if archive else file
+def opened(file: File, pgp: str | None, context: Context) -> File:
+    """Decrypted, and out of any .gz."""
+    file = decrypted(file, pgp, context)
+    inner, archive = Wrapping.of(file.name, is_encrypted=False)
+    is_gzip = archive == "gz" or (_tells_nothing(file) and file.part(0, 3) == archives.GZIP_START)
+    return archives.gunzipped(inner, file, context.control) if is_gzip else file
+
+
+def is_zip(file: File, format: str | None, members: str) -> bool:
+    """A workbook starts just as a .zip does."""
+    if file.name.lower().endswith(".zip"):
+        return True
+    is_text = (chosen := format_of("", format)) is None or chosen.is_text
+    return _tells_nothing(file) and file.part(0, 4) in archives.ZIP_STARTS and bool(is_text or members)
+
+
+def _tells_nothing(file: File) -> bool:
+    """Whether its name doesn't say what it is, as with a download, or with what base64 stood for."""
+    return not (format_of(file.name) or _ARCHIVE_ENDING.search(file.name))

@@ -131,16 +131,19 @@ def redirect(nodes: Iterable[StepNode], old: str, new: str) -> None:
 
 
 def _prefill(draft: Draft, node: StepNode) -> None:
-    """Fills each required field that has one obvious choice."""
+    """Fills the connection, and each required field, that has one obvious choice."""
     sources = [name for name in draft.survey.scopes[node.id].sources if "." not in name]
+    files = [id for id, parts in draft.survey.scopes[node.id].steps.items() if "file" in parts]
     for field in node.model.form():
         choices: list[str] = []
-        if field.kind is Kind.SOURCE:
+        if field.kind is Kind.FILES and files:
+            node.step.setdefault(field.name, files)
+        elif field.kind is Kind.SOURCE:
             choices = sources[-1:]
         elif field.kind is Kind.CONNECTION:
             choices = [code for code, each in draft.usable.items() if each.type in accepted(field.connection_types)]
         elif field.kind is Kind.PARAMETER:
             choices = list(draft.parameters)
         taken = [node.step.get(each.name) for each in node.fields(field.kind)]
-        if field.required and len(choices) == 1 and choices[0] not in taken:
+        if (field.required or field.name == "connection") and len(choices) == 1 and choices[0] not in taken:
             node.step[field.name] = choices[0]

@@ -70,7 +70,7 @@ def regex_replace(text: str, pattern: str, new: str) -> str:
             raise RecordError(f"The pattern matches more than {MAX_MATCHES:,} times in one text.")
         parts.append(text[end : found.start()])
         for piece in pieces:
-            parts.append(found.group(piece) or "" if type(piece) is int else piece)
+            parts.append(piece if isinstance(piece, str) else found.group(piece) or "")
             check_size(size := size + len(parts[-1]))
         end = found.end()
     return "".join(parts) + text[end:]

@@ -1,0 +1,97 @@
+"""What `write_file` and `pack` share: each makes one file, and stores it or leaves it for later steps."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from console.common.errors import Problem
+from console.common.validation import Code
+from console.flows.context import Context
+from console.flows.errors import StepError
+from console.flows.expressions.watermarks import OWN_NAMES
+from console.flows.fields import Kind, setting
+from console.flows.host import Control
+from console.flows.records.files import File
+from console.flows.records.values import Record
+from console.flows.step import Category, Step
+from console.flows.storage.base import STORAGE, Storage
+from console.flows.storage.fields import path_problems
+from console.flows.storage.paths import as_name, inside
+from console.flows.templates import Template
+
+Destination = Annotated[
+    Code | None,
+    setting(
+        Kind.CONNECTION,
+        "Connection",
+        "Where the file is stored. Later steps can pack, send or attach it either way.",
+        types=[STORAGE],
+        labels={"": "None: keep it for a later step"},
+    ),
+]
+FailOrReplace = Annotated[
+    Literal["fail", "replace"],
+    setting(
+        Kind.CHOICE,
+        "If the file exists",
+        "Fail the run, or replace the file.",
+        labels={"fail": "Fail the run", "replace": "Replace the file"},
+    ),
+]
+
+
+class GivesFile(Step):
+    group = Category.WRITE
+    offers = ("path", "file")
+
+    if TYPE_CHECKING:  # each step declares them, in the order of its own form
+        connection: str | None
+        path: Template
+        pgp: str | None
+        if_exists: Literal["fail", "replace"]
+
+    @property
+    def writes(self) -> bool:
+        return bool(self.connection)
+
+    @property
+    def repeatable(self) -> bool:
+        return not self.connection or self.if_exists == "replace"
+
+    def problems(self) -> Iterator[Problem]:
+        yield from path_problems(path=self.path)
+
+    def _path(self, context: Context) -> str:
+        if not (path := inside(self.path.text(context, as_name))):
+            raise StepError("The file's name is empty.")
+        return path
+
+    def _keep(self, context: Context, file: File) -> None:
+        """Offers it to later steps. It is all that happens in Try, or with no connection."""
+        context.offer(path=self._path(context), file=file)
+        if not self.connection:
+            self._say(context, "Made “{}”, for later steps.")
+        elif context.limit:
+            context.skip("Try writes and sends nothing.")
+            context.say(detail=f"It would write “{self._path(context)}”.")
+
+    def _store(self, context: Context, file: File, control: Control, count: int, summary: str) -> Sequence[Record]:
+        """`control` is the delivery log's effect, if there is one. Returns what that log keeps."""
+        assert self.connection
+        storage: Storage = context.connect(self.connection)
+        path = storage.write(
+            self._path(context), file.chunks(), context.control, if_exists=self.if_exists, publishing=control
+        )
+        context.wrote(count, summary)
+        self._say(context, "Wrote “{}”.")
+        return [{"path": path, "count": count}]
+
+    def _note_stored(self, context: Context, stored: Sequence[Record]) -> None:
+        for file in stored:
+            context.offer(path=file["path"])
+            context.result.count = file["count"]
+
+    def _say(self, context: Context, sentence: str) -> None:
+        if all(used[0] in OWN_NAMES for used in self.path.uses):
+            context.say(sentence.format(self._path(context)))
+        else:
+            context.say(detail=sentence.format(self._path(context)))
