@@ -6,6 +6,7 @@ from typing import Any
 from benchmarks import orders
 from tests.support.web import Answer, WebServer
 
+READ = orders.STEPS[0] | {"only_new": False}
 CALL = {"id": "call", "type": "http", "connection": "api", "from": "orders"}
 POST = CALL | {"method": "POST", "path": "orders"}
 GET = CALL | {"method": "GET", "path": "orders/{{ row.id }}"}
@@ -19,7 +20,7 @@ def calls(*, peers: bool) -> None:
         shop.settle()
 
         def rate(step: dict[str, Any]) -> float:
-            report = shop.run(shop.add([orders.STEPS[0], step]))["steps"][-1]
+            report = shop.run(shop.add([READ, step]))["steps"][-1]
             return int(report["records"]) / float(report["seconds"])
 
         service.on("*", Answer({"ok": True}))

@@ -35,6 +35,12 @@ class StepError(Exception):
         """The same words, as a fault of this kind."""
         return cls(error.message, detail=error.detail, connection=error.connection)
 
+    @classmethod
+    def after(cls, cause: "StepError", sentence: str) -> Self:
+        """What follows from another fault, whose words come first."""
+        message = f"{cause.message} {sentence}"
+        return cls(message, detail=cause.detail and f"{cause.detail} {sentence}", connection=cause.connection)
+
     def as_step_error(self) -> "StepError":
         """The same words, as a fault for which no record can be set aside."""
         return StepError(self.message, detail=self.detail)

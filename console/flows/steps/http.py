@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator
 from console.common.errors import Problem
 from console.common.validation import Code
 from console.flows.context import Context
-from console.flows.errors import RecordError, StepError
+from console.flows.errors import Fate, RecordError, StepError
 from console.flows.execution.unmatched import CHOICES, SETTING, IfMissing, handle_unmatched
 from console.flows.fields import FieldName, FormField, Kind, OnError, SourceId, setting
 from console.flows.formats.registry import LABELS, FormatReader, ReplyFormat
@@ -22,14 +22,15 @@ from console.flows.records.values import Record, is_empty
 from console.flows.redaction import require_data_intact
 from console.flows.step import Category, Step, row_fields
 from console.flows.templates import Predicate, Template, Value
-from console.flows.web import READING, Call, Reply, Web, header_name, path_fault, refusals, requests
+from console.flows.web import READING, Call, Reply, Unavailable, Web, header_name, path_fault, refusals, requests
+from console.flows.web.logged_calls import LoggedCalls, call_once
 from console.flows.web.long_lists import parts_of
 from console.flows.web.merging import IfDifferent
 from console.flows.web.paging.inner_lists import InnerLists
 from console.flows.web.paging.reader import ListReader, check_is_whole
 from console.flows.web.paging.styles import FirstPage, Paging
 from console.flows.web.reading import ReplyReading
-from console.flows.web.record_calls import RecordCalls
+from console.flows.web.record_calls import MAX_DOUBTS, RecordCalls
 from console.flows.web.replies import ReplyPage, page_of
 from console.flows.web.vendors import PRESETS
 
@@ -176,6 +177,11 @@ class Http(Step):
         return self.safe_to_repeat or self.method not in ("POST", "PATCH")
 
     @property
+    def target(self) -> str:
+        """A POST with paging is a search, which is sent for every page anyway."""
+        return "" if self.paging and not isinstance(self.paging, FirstPage) and self._may_search else super().target
+
+    @property
     def calls_at_once(self) -> int:
         return self.parallel or (1 if self.writes else PARALLEL_READS)
 
@@ -221,19 +227,36 @@ class Http(Step):
     def _call_for_each(self, context: Context) -> Records:
         if self.writes:
             context.count(0)
-        with closing(RecordCalls(self, context)) as calls:
+        with closing((LoggedCalls if self.target else RecordCalls)(self, context)) as calls:
             return context.collect(self._batches(calls.results()))
 
-    def _batches(self, results: Iterator[tuple[Record, Batch]]) -> Iterator[Batch]:
-        for some in portions((record, () if self.batch else batch.memory_keys(0)) for record, batch in results):
-            records, memory_keys = zip(*some, strict=True)
-            yield Objects(records, Origins(memory_keys=memory_keys))
+    def _batches(self, results: Iterator[tuple[Record, Batch, int]]) -> Iterator[Batch]:
+        for some in portions((record, self._origin_of(batch, position)) for record, batch, position in results):
+            records, origins = zip(*some, strict=True)
+            yield Objects(records, Origins(*map(_column, zip(*origins, strict=True))))
+
+    def _origin_of(self, called: Batch, position: int) -> Origins:
+        """A record that keeps its fields stays that record for later steps, whatever the service adds to it."""
+        if not self.keep_fields:
+            return Origins(memory_keys=[() if self.batch else called.memory_keys(0)])
+        return called.origins._replace(parts=[f"{''.join(called.origins.parts)}/{position}"])
 
     def _call_once(self, context: Context) -> Records:
-        self.trace(context, call := self._call(context))
-        records = context.collect(batched(self.records_of(context, call)))
-        if self.writes:
-            context.wrote(records.count, "Sent a request to a web service")
+        call = self._call(context)
+        try:
+            if self.target:
+                records = context.collect(batched(call_once(self, context, call)))
+            else:
+                self.trace(context, call)
+                records = context.collect(batched(self.records_of(context, call)))
+                if self.writes:
+                    context.wrote(records.count, "Sent a request to a web service")
+        except Unavailable as error:  # in a loop, the turn's record can be offered again
+            context.state["failures"] = context.state.get("failures", 0) + 1
+            if context.state["failures"] == MAX_DOUBTS:
+                raise error.as_step_error() from None
+            context.reject_whole(error, Fate.NOT_ARRIVED)
+        context.state["failures"] = 0
         return records
 
     def call_for(self, context: Context, batch: Batch) -> Call:
@@ -337,3 +360,9 @@ class Http(Step):
         elif subject is not None and self.method in ("POST", "PUT", "PATCH"):
             body, headers["Content-Type"] = requests.whole_body(subject, stated)
         return Call(self.method, path, query, headers, body.encode(), self.timeout, self.safe_to_repeat)
+
+
+def _column(values: Sequence[Sequence[Any]]) -> list[Any]:
+    """One part of the origins of several records. Stored ones that joined the run's own may lack it."""
+    some = next(filter(None, values), None)
+    return [each[0] if each else type(some[0])() for each in values] if some else []

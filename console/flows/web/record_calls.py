@@ -1,16 +1,18 @@
 """An `http` step's calls for its records: what is made of each reply, and of each failure."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from typing import Protocol
 
 from console.flows.context import Context
+from console.flows.deliveries.entries import Intent
 from console.flows.errors import Fate, RecordError, StepError, UnknownOutcome
 from console.flows.host import Control, Halted
 from console.flows.records.batches import Batch
 from console.flows.records.values import Record
-from console.flows.web import Call, Doubtful, Reply, Unavailable, Unsettled, Web
+from console.flows.web import Call, Delivery, Doubtful, Reply, Unavailable, Web
 from console.flows.web.dispatch import Dispatcher, Stage, Task
 from console.flows.web.merging import IfDifferent, merged
 from console.flows.web.refusals import PartlyRefused
@@ -62,6 +64,8 @@ class CallingStep(Protocol):
 class RecordCall(Task):
     batch: Batch
     call: Call = field(default_factory=Call)
+    intent: Intent | None = None  # if it is logged
+    delivery: Delivery | None = None
     reply: Reply | None = None
     records: Iterable[Record] = ()
     given: int = 0  # how many of those have been passed on
@@ -76,8 +80,12 @@ class RecordCalls(Dispatcher[RecordCall]):
         self._doubts: list[StepError] = []
         self._any_passed = False
 
-    def results(self) -> Iterator[tuple[Record, Batch]]:
-        """Each with the records that its call was for."""
+    @cached_property
+    def web(self) -> Web:
+        return self.context.connect(self.step.connection)  # type: ignore[no-any-return]
+
+    def results(self) -> Iterator[tuple[Record, Batch, int]]:
+        """Each with the records that its call was for, and its place among that call's results."""
         for task in self.in_order(self.tasks()):
             try:
                 yield from self._results_of(task)
@@ -85,8 +93,8 @@ class RecordCalls(Dispatcher[RecordCall]):
                 self._set_aside_or_fail(task, error)
             else:
                 self._doubts, self._any_passed = [], True
-                if self.step.keep_fields and not task.given and self.keeps_unmatched(task):
-                    yield task.batch.records()[0], task.batch
+                if self.step.keep_fields and not task.given and self.step.keeps_unmatched(self.context, task.batch):
+                    yield task.batch.records()[0], task.batch, 0
         if self._doubts and not self._any_passed:
             raise self._doubts[0].within("No call succeeded")
 
@@ -107,10 +115,11 @@ class RecordCalls(Dispatcher[RecordCall]):
         return RecordCall(batch, call, address=self.step.address_of(call), size=len(call.body))
 
     def prepare(self, tasks: Sequence[RecordCall]) -> None:
-        self.web: Web = self.context.connect(self.step.connection)  # only the step's own thread may open a connection
+        self._call = self.web.call  # only the step's own thread may open a connection
 
     def perform(self, task: RecordCall, control: Control) -> None:
-        task.reply = self.web.call(self.step.first_page(task.call), control)
+        call = self.step.first_page(task.call)
+        task.reply = self._call(replace(call, delivery=task.delivery) if task.delivery else call, control)
         task.size += len(task.reply.text)
 
     def settle(self, task: RecordCall) -> None:
@@ -135,20 +144,17 @@ class RecordCalls(Dispatcher[RecordCall]):
 
     def idle(self) -> None: ...
 
-    def keeps_unmatched(self, task: RecordCall) -> bool:
-        return self.step.keeps_unmatched(self.context, task.batch)
+    def list_unknown(self, task: RecordCall, error: StepError) -> bool:
+        """Lists the call's records if they may have arrived and must not simply be sent again. Returns whether so."""
+        return False
 
-    def reject(self, task: RecordCall, error: StepError, fate: Fate) -> None:
-        for index in range(len(task.batch)):
-            self.context.reject(task.batch, index, error, fate=fate)
-
-    def _results_of(self, task: RecordCall) -> Iterator[tuple[Record, Batch]]:
+    def _results_of(self, task: RecordCall) -> Iterator[tuple[Record, Batch, int]]:
         step, batch = self.step, task.batch
         if task.error and not isinstance(task.error, PartlyRefused):
             raise task.error
-        for record in task.records:
+        for position, record in enumerate(task.records):
             task.given += 1
-            yield merged(batch.records()[0], record, step.if_different) if step.keep_fields else record, batch
+            yield merged(batch.records()[0], record, step.if_different) if step.keep_fields else record, batch, position
         if task.error:
             raise task.error
 
@@ -158,20 +164,15 @@ class RecordCalls(Dispatcher[RecordCall]):
             for index, fault in error.errors.items():
                 self.context.reject(task.batch, index, fault)
             return
-        fate = self._fate_of(error)
-        spares_others = isinstance(error, RecordError) or (isinstance(error, Unavailable) and not task.given)
-        is_listed = fate is Fate.UNKNOWN or (spares_others and self.step.sets_aside)
-        if is_listed:
-            self.reject(task, error, fate)
+        goes_on = isinstance(error, RecordError) or (isinstance(error, Unavailable) and not task.given)
+        if not self.list_unknown(task, error) and (goes_on := goes_on and self.step.sets_aside):
+            fate = Fate.NOT_ARRIVED if isinstance(error, Unavailable | UnknownOutcome) else Fate.REFUSED
+            for index in range(len(task.batch)):
+                self.context.reject(task.batch, index, error, fate=fate)
         if isinstance(error, Doubtful | Unavailable):
             self._doubts.append(error)
-        if not (is_listed and spares_others) or len(self._doubts) == MAX_DOUBTS:
+        if not goes_on or len(self._doubts) == MAX_DOUBTS:
             raise error.within(place_of(task.batch)) from None
-
-    def _fate_of(self, error: StepError) -> Fate:
-        if isinstance(error, UnknownOutcome):
-            return Fate.NOT_ARRIVED if isinstance(error, Unsettled) else Fate.UNKNOWN
-        return Fate.NOT_ARRIVED if isinstance(error, Unavailable) else Fate.REFUSED
 
 
 def place_of(batch: Batch) -> str:

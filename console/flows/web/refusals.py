@@ -30,6 +30,10 @@ class PartlyRefused(Refused):
     accepted: Sequence[Record]  # the results of the others
 
 
+class PartlyTaken(Refused):
+    """Of several results for one record or one request, only some are refusals."""
+
+
 def check_usual_signs(page: ReplyPage, call: Call, batch_size: int, *, is_paged: bool) -> None:
     """For a step with no `succeeded_if`. What a GET or a paged search lists is data, whatever it says."""
     if call.method == "GET" and page.reply.status == 202:
@@ -77,6 +81,7 @@ def _refusal(results: Sequence[Record], passed: Sequence[bool], batch_size: int,
     if batch_size and batch_size != len(results):
         return _unmatched(len(results), batch_size, first.detail)
     if not batch_size:
+        first = PartlyTaken(first.message, detail=first.detail) if any(passed) else first
         return first.within(f"{len(errors):,} of the {len(results):,} results failed. Result {min(errors) + 1:,}")
     refusal = PartlyRefused(first.message, detail=first.detail)
     refusal.errors, refusal.accepted = errors, [result for at, result in enumerate(results) if at not in errors]

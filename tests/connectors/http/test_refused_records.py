@@ -83,7 +83,8 @@ def test_a_list_that_comes_with_a_failure_is_not_an_empty_one(server, bench):
 def test_results_that_do_not_account_for_a_batch_fail_the_step(server, bench, reply):
     server.on("*", reply)
     assert bench.failure(ROWS, method="POST", batch=3, succeeded_if="row.done", on_error="set_aside")
-    assert (bench.report.records, bench.report.set_aside) == (0, 0)
+    assert bench.report.records == 0
+    assert [each.fate for each in bench.host.failed_records.rejections] == ["unknown"] * 3
 
 
 def test_only_the_condition_on_the_reply_has_a_row_in_a_batch():
