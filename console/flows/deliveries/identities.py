@@ -65,12 +65,14 @@ class Identifier:
     def _remembered(self, batch: Batch, keys: Sequence[str], turns: Sequence[str]) -> Identified:
         """`only_changed` has said what they are."""
         _, own_keys, versions = zip(*(each[-1] for each in batch.origins.memory_keys), strict=True)
-        places: Sequence[object] = [""] * len(batch)
+        places = [NO_KEY] * len(batch)
         if self._expansions or turns:
             parts = zip(versions, batch.origins.parts or [""] * len(batch), strict=True)
-            places = [[(version + part).split("/")[1:][::-1][: self._expansions], turns] for version, part in parts]
+            inner_first = ((version + part).split("/")[:0:-1] for version, part in parts)
+            places = [digest([items[: self._expansions], turns])[KEY] for items in inner_first]
         chosen = [key or own for key, own in zip(keys, own_keys, strict=True)] if keys else own_keys
-        identities = list(map(identity, chosen, (version[1:] for version in versions), places))
+        each = zip(chosen, versions, places, strict=True)
+        identities = [key[:WIDTH] + version[1 : WIDTH + 1] + place for key, version, place in each]
         return Identified(identities, [version[0] for version in versions])
 
     @cached_property

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable
 from datetime import date
-from hashlib import blake2b
+from hashlib import blake2b, blake2s
+from itertools import groupby
 from types import NoneType
+
+import msgspec
 
 from console.common import exactjson
 from console.flows.records.batches import Batch, Column, Table
@@ -11,6 +14,7 @@ from console.flows.records.values import canonical, key_texts, types_in
 
 DIGEST_LENGTH = 32
 
+_ENCODER = msgspec.json.Encoder(decimal_format="number", order="sorted")
 _CANONICAL = {str, int, bool, date, NoneType}  # types whose values have only one form
 
 
@@ -31,6 +35,22 @@ def content_digests(batch: Batch) -> list[str]:
     if any(NoneType in found for found in types):
         records = [{field: value for field, value in record.items() if value is not None} for record in records]
     return list(map(digest, records))
+
+
+def as_read(batch: Batch) -> list[str]:
+    """Digests of records just as they are spelt, but for the order of their fields. Much quicker than by content."""
+    if isinstance(batch, Table) and (fields := sorted(batch.fields)):
+        return _of_rows(fields, list(zip(*map(batch.columns.__getitem__, fields), strict=True)))
+    found: list[str] = []
+    for fields, records in groupby(batch.records(), sorted):
+        found += _of_rows(fields, [tuple(map(record.get, fields)) for record in records])
+    return found
+
+
+def _of_rows(fields: list[str], rows: list[tuple[object, ...]]) -> list[str]:
+    start = blake2s(exactjson.encode(fields), digest_size=8).digest()
+    lines = _ENCODER.encode_lines(rows).splitlines()
+    return [blake2s(start + line).hexdigest()[:DIGEST_LENGTH] for line in lines]
 
 
 def key_digests(columns: Iterable[Column]) -> list[str]:

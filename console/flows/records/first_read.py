@@ -6,7 +6,7 @@ Nothing is worked out until it is asked for. A record's number leads back to wha
 from collections.abc import Callable, Iterator, Sequence
 
 from console.flows.records.batches import Batch
-from console.flows.records.digests import DIGEST_LENGTH, content_digests, digest
+from console.flows.records.digests import DIGEST_LENGTH, as_read, digest
 from console.flows.records.store import Records
 
 
@@ -34,14 +34,23 @@ class FirstRead:
         own = self._own(number - 1)
         return digest([self._turn(), own]) if self._turn else own
 
+    def digests_of(self, numbers: Sequence[int]) -> list[str]:
+        """Those of a batch that still has all its records, in order, are taken as they are."""
+        if len(numbers) > 1 and not (self._turn or self._all) and numbers[0] <= self._records.count:
+            self._own(numbers[0] - 1)
+            start, digests = self._latest
+            if not self._all and list(numbers) == list(range(start + 1, start + len(digests) + 1)):
+                return digests
+        return list(map(self.digest_of, numbers))
+
     def all(self) -> Iterator[str]:
-        return (each for batch in self._records.batches() for each in content_digests(batch))
+        return (each for batch in self._records.batches() for each in as_read(batch))
 
     def _own(self, position: int) -> str:
         """Records mostly fail in the order in which they were read, so batches in which none does are passed over."""
         if not self._all and position < self._latest[0]:
             for batch in self._records.batches():
-                self._all += "".join(content_digests(batch)).encode()
+                self._all += "".join(as_read(batch)).encode()
         if self._all:
             return self._all[position * DIGEST_LENGTH : (position + 1) * DIGEST_LENGTH].decode()
         self._ahead = self._ahead or self._records.batches()
@@ -49,15 +58,15 @@ class FirstRead:
             batch = next(self._ahead)
             start, self._reached = self._reached, self._reached + len(batch)
             if position < self._reached:
-                self._latest = start, content_digests(batch)
+                self._latest = start, as_read(batch)
         return self._latest[1][position - self._latest[0]]
 
 
 def digests_of(batch: Batch, first_read: FirstRead | None) -> list[str]:
     origins = batch.origins
     if not (first_read and origins.numbers):
-        return content_digests(batch)
-    whole = list(map(first_read.digest_of, origins.numbers))
+        return as_read(batch)
+    whole = first_read.digests_of(origins.numbers)
     if not origins.parts:
         return whole
     return [digest([each, part]) if part else each for each, part in zip(whole, origins.parts, strict=True)]
