@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 from console.common.errors import Invalid
 from console.flows.program import Program
 from console.integrations.programs import programs_of
+from runs import repeats
+from runs.deliveries.models import Delivery
 from runs.models import Run, Status
 
 
@@ -19,6 +21,15 @@ def of(runs: list[Run]) -> list[tuple[Run, list[StepWrite]]]:
     begun = [(run, run.version) for run in runs if run.started_at and run.version]
     programs = programs_of(version for _, version in begun)
     return [(run, writes) for run, version in begun if (writes := _writes(run, programs[version.pk]))]
+
+
+def are_logged(runs: list[Run]) -> bool:
+    """Whether the delivery log still has what each of them sent. A success clears it."""
+    originals = set(map(repeats.original_of, runs))
+    entries = Delivery.objects.filter(
+        deployment__in={run.deployment_id or 0 for run in runs}, original_id__in=originals
+    )
+    return set(entries.values_list("original_id", flat=True).distinct()) == originals
 
 
 def _writes(run: Run, program: Program | Invalid) -> list[StepWrite]:

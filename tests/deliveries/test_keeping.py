@@ -55,3 +55,10 @@ def test_deleting_an_integration_deletes_its_log(payroll, api):
     payroll.feed.post("deactivate")
     api.delete(payroll.feed.path)
     assert not Delivery.objects.exists()
+
+
+def test_the_resubmit_dialog_warns_of_doubles_only_once_the_log_is_cleared(payroll, pages):
+    first = payroll.build(READ, INSERT).fail()
+    assert "is not sent again" in pages.get(f"/runs/resubmit/?run={first['id']}").text
+    payroll.succeed()
+    assert "may write or send something twice" in pages.get(f"/runs/resubmit/?run={first['id']}").text

@@ -78,7 +78,7 @@ class Mailer(Messenger):
         try:
             self._deliver(content, waiting, refused, control)
         except StepError as error:
-            if len(waiting) + len(refused) == len(recipients):
+            if isinstance(error, UnknownOutcome) or len(waiting) + len(refused) == len(recipients):
                 raise
             waiting = dict.fromkeys(waiting, error.detail or error.message)
         if not (missed := refused | waiting):

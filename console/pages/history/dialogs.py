@@ -62,6 +62,7 @@ def resubmit(request: Request) -> HttpResponse:
         "retries": [run for run in family if run.trigger == Trigger.RETRY and run.status in NOT_BEGUN],
         "later": repeats.later_success(runs),
         "wrote": writes.of(family),
+        "is_logged": writes.are_logged(runs),
         "has_typed_values": any(run.typed for run in runs),
     }
     backfilled = any(resubmission.is_of_backfill(run) for run in runs)
