@@ -56,7 +56,7 @@ def test_a_record_is_refused_once_a_run_that_then_failed_has_sent_a_newer_versio
     assert "newer version" in payroll.api.post("/failed-records/retry", {"ids": [item["id"]]}, status=409)["detail"]
     payroll.bank.answers.clear()
     payroll.run()
-    assert (payroll.states(), set(payroll.bank.paid[2:])) == (["delivered"], {(2, 50), (3, 50)})
+    assert (payroll.states(), payroll.bank.paid[2:]) == (["delivered"], [(2, 50), (3, 50)])
 
 
 def test_a_row_that_could_not_be_read_is_corrected_first(payroll):
