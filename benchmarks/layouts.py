@@ -6,7 +6,6 @@ from importlib.resources import files
 from typing import Any
 
 from benchmarks import environments, orders
-from benchmarks.records import _engine_peak
 
 SIZES = (10_000, 1_000_000)
 # By job: the peer's script and name, and the most records that it is given. sepaxml holds the whole document.
@@ -45,7 +44,7 @@ PAYMENT = {
 
 
 def layouts(*, peers: bool) -> None:
-    """Each step alone, in records a second, with the peak memory so far. Peers get their records in a list."""
+    """Each step alone, in records a second, with the run's peak memory. Peers get their records in a list."""
     for size in SIZES:
         with orders.workshop() as shop:
             orders.write_orders(source := shop.inbox / "orders.csv", size)
@@ -55,7 +54,7 @@ def layouts(*, peers: bool) -> None:
                 for _ in range(2 if size == SIZES[0] else 1):  # so that a short one is not charged for its imports
                     timed = shop.run(flow)["steps"][-1]
                 rate = timed["records"] / float(timed["seconds"])
-                line = f"  {name:<34}{size:>10,}: {rate:>9,.0f}/s {_engine_peak(shop.serve.pid):>5.0f} MB"
+                line = f"  {name:<34}{size:>10,}: {rate:>9,.0f}/s {shop.peak_megabytes:>5.0f} MB"
                 script, peer, most = PEERS.get(name, ("", "", 0))
                 if peers and size <= most:
                     command = [*environments.command(script), source, shop.inbox]
