@@ -1,6 +1,7 @@
 """All that a step can see and do while it runs."""
 
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from copy import copy
 from typing import Any, NoReturn, TypeVar
 
@@ -44,6 +45,7 @@ class Context:
         self.result = Result()
         self.keeps_numbers = False  # the records that it gives were numbered by an earlier step
         self._last_versions: dict[str, str] | None = None
+        self._kept: int | None = None  # how much of what is temporary came before its inner steps
         self.counted = False
         self.traced = False
         self.rejects = Rejects(self.memory) if step.sets_aside else None
@@ -75,14 +77,26 @@ class Context:
     def _result(self, name: str) -> Result:
         if self.input and name == self._step.main_source:
             return self.input
-        id, _, rejected = name.partition(".")
+        id, _, side = name.partition(".")
         result: Result = self.names[id]
-        return (result.rejected or Result()) if rejected else result
+        return result.side(side) if side else result
 
     @property
     def first_read(self) -> FirstRead | None:
         """What the numbers of the records that it is given lead back to."""
         return self._result(self._step.main_source).first_read if self._step.main_source or self.input else None
+
+    def first_read_of(self, name: str) -> FirstRead | None:
+        return self._result(name).first_read
+
+    def side(self, name: str) -> Records | None:
+        """Where to add the records of one of the step's `sides`. None if no step would use them."""
+        if self.limit is None and not self.flow.mentions(f"{self.step_id}.{name}"):
+            return None
+        [source] = self._step.feeders(name)
+        self._run.temporary.append(records := Records(self.source(source).fields))
+        self.result.sides[name] = Result.of(records, self.first_read_of(source))
+        return records
 
     def is_partial(self, name: str) -> bool:
         """Whether Try has left out some of that source's records."""
@@ -270,7 +284,24 @@ class Context:
     # Inner steps
 
     def run_steps(self, steps: Sequence[RoutedStep]) -> None:
-        self._run.run_steps(steps, self.names, self.row)
+        """Templates can then use them."""
+        self.names = self._run.run_steps(steps, self.names, self.row)
+
+    def run_afresh(self, steps: Sequence[RoutedStep]) -> None:
+        """As `run_steps`, once what they gave the last time has been cleared away."""
+        if self._kept is None:
+            self._kept = len(self._run.temporary)
+        self._run.release(self._kept)
+        self.run_steps(steps)
+
+    def atomically(self, effect: Any) -> AbstractContextManager[None]:
+        """What the inner steps write in the block becomes a part of that `Effect`."""
+        return self._run.atomically(effect, self.route.routes.inside(self._step))
+
+    @property
+    def transaction(self) -> Any:
+        """The `Effect` of the transaction that the step is in, if it is in one."""
+        return self._run.transaction
 
     def run_turn(self, steps: Sequence[RoutedStep], one: Batch) -> None:
         """One turn of a loop, on a batch of one record."""

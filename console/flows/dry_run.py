@@ -67,6 +67,8 @@ def _until(steps: Any, id: str) -> list[Any] | None:
         nested = [each.name for each in model.form() if each.kind is Kind.STEPS] if model else []
         for name in nested:
             if (inner := _until(step.get(name), id)) is not None:
+                if model and model.repeats:  # its condition may be about steps that are cut off, or yet to be written
+                    return [*steps[:position], *inner]
                 return [*steps[:position], {**step, **{each: [] for each in nested}, name: inner}]
     return None
 
@@ -91,6 +93,8 @@ class _DryRunInterpreter(Interpreter):
             self._note(step.id, given)
         if lines := context.result.preview:
             self.samples.setdefault(f"{step.id}.lines", Sample(["line"], [{"line": line} for line in lines]))
+        for name, side in context.result.sides.items():
+            self._note(f"{step.id}.{name}", side.records)
         if context.rejects:
             self._note(f"{step.id}.rejected", context.rejects.records())
         return given

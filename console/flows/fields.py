@@ -18,7 +18,8 @@ from console.flows.templates import Value
 class Kind(StrEnum):
     """What a field holds, and so which control a form shows for it."""
 
-    SOURCE = "source"  # the id of an earlier step that gives records, or STEP.rejected
+    SOURCE = "source"  # the id of an earlier step that gives records, or one of its sides, such as STEP.rejected
+    SOURCES = "sources"
     FILE = "file"  # the id of an earlier step that gives a file
     FILES = "files"
     CONNECTION = "connection"  # the code of a connection of one of `types`, which may name a family of them

@@ -43,6 +43,7 @@ class StepReport:
     held_back: int = 0  # their items are dismissed, or of unknown outcome
     already_delivered: int = 0
     offered_again: int = 0  # they came from their items, not from the source
+    sides: dict[str, int] = field(default_factory=dict)  # how many records it gave as STEP.unmatched, say
     seconds: float = 0.0
     wrote: bool = False
     # `message` is for everyone who sees the run. `detail` takes its place for those who may see record values.

@@ -1,14 +1,16 @@
 """A flow that has been checked and compiled, ready to run any number of times, on any number of threads."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from console.common.errors import Invalid, Problem
 from console.flows.checks.survey import Survey
 from console.flows.definition import Flow
 from console.flows.execution.dataflow import Dataflow
+from console.flows.execution.defaults import Defaults, partial_feeders
 from console.flows.execution.interpreter import Interpreter
 from console.flows.expressions.watermarks import OWN_NAMES, Handover
+from console.flows.failed_records.routes import Routes
 from console.flows.fields import Kind
 from console.flows.host import FlowOutcome, Host
 from console.flows.step import Step
@@ -40,9 +42,9 @@ def compile_stored(flow: Flow) -> Program:
     data then fails by itself.
     """
     survey = Survey(flow)
-    outline = tuple(_outline(flow.steps if flow.on_error == "fail" else _setting_aside(flow.steps), 0))
+    outline = tuple(_outline(flow.steps, 0))
     steps = [step for step, _ in outline]
-    return Program(
+    written = Program(
         flow=flow,
         connections=survey.connections,
         keeps_memory=any(step.keeps_memory for step, _ in outline),
@@ -56,18 +58,10 @@ def compile_stored(flow: Flow) -> Program:
         outline=outline,
         problems=tuple(survey.problems),
     )
-
-
-def _setting_aside(steps: Iterable[Step]) -> list[Step]:
-    """The steps, with `on_error: set_aside` wherever it was left to the integration."""
-    changed = []
-    for step in steps:
-        nested = [field.attribute for field in step.form() if field.kind is Kind.STEPS]
-        update: dict[str, object] = {name: _setting_aside(getattr(step, name)) for name in nested}
-        if vars(step).get("on_error", "") is None:
-            update["on_error"] = "set_aside"
-        changed.append(step.model_copy(update=update))
-    return changed
+    routes = Routes(written)
+    settled = Defaults(routes, sets_aside=flow.on_error != "fail").applied(flow.steps)
+    faults = [Problem(f"{survey.paths[id]}.on_error", why) for id, why in partial_feeders(routes)]
+    return replace(written, outline=tuple(_outline(settled, 0)), problems=(*written.problems, *faults))
 
 
 def _outline(steps: Iterable[Step], depth: int) -> Iterator[tuple[Step, int]]:

@@ -50,8 +50,12 @@ class Step(FieldGroup):
     gives_records: ClassVar[bool] = False
     keeps_fields: ClassVar[bool] = False  # its records have all the fields of its source's
     offers: ClassVar[tuple[str, ...]] = ()  # further parts of STEP in expressions, set with `context.offer`
+    sides: ClassVar[tuple[str, ...]] = ()  # further sources, as STEP.name, filled through `context.side`
     loops: ClassVar[bool] = False  # its inner steps see one of its source's records, as `row` and under its id
     branches: ClassVar[bool] = False  # all that it does is choose which of its inner steps run
+    repeats: ClassVar[bool] = False  # its inner steps run until its condition, which can use them, holds
+    is_atomic: ClassVar[bool] = False  # what its inner steps write is saved together, or not at all
+    shows_inner: ClassVar[bool] = False  # its inner steps always run, so later steps can use them
     rejects_own_rows: ClassVar[bool] = False  # what it sets aside is a row that it could not make a record of
 
     id: Annotated[str, AfterValidator(_id)]
@@ -92,6 +96,15 @@ class Step(FieldGroup):
         """The source whose records it works through, if it has just one such."""
         source = vars(self).get("source")
         return source if isinstance(source, str) else ""
+
+    def feeders(self, side: str = "") -> Sequence[str]:
+        """The sources whose records become its own, or those of one of its sides."""
+        return [self.main_source] if self.main_source else []
+
+    @property
+    def pairs_off(self) -> bool:
+        """Whether what it gives for a record depends on the records before that one."""
+        return False
 
     @property
     def takes(self) -> Takes:
@@ -147,11 +160,20 @@ class Step(FieldGroup):
         source = earlier[vars(self).get("source") or ""]
         return source.plus({free_name("cause", source.fields): FieldType("text")}) if source.is_complete else source
 
+    def schemas(self, earlier: Schemas) -> dict[str, Schema]:
+        """By the name that `from` would use."""
+        sides = {f"{self.id}.{side}": earlier[self.feeders(side)[0]] for side in self.sides}
+        return {self.id: self.output_schema(earlier), f"{self.id}.rejected": self.rejected_schema(earlier), **sides}
+
     def problems(self) -> Iterator[Problem]:
         """Faults that a field's type doesn't catch, each at a path within the step. They block activation and Try.
 
         A version from before a check was added still runs, so `run` must fail if the fault would spoil its data.
         """
+        return iter(())
+
+    def problems_inside(self, inner: list["Step"]) -> Iterator[tuple["Step", Problem]]:
+        """As `problems`, given all the steps inside it, and each with the step that it lies in."""
         return iter(())
 
     @classmethod

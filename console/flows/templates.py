@@ -18,6 +18,7 @@ from console.flows.expressions.syntax import TOO_DEEP, BadExpression
 from console.flows.expressions.watermarks import Clock
 from console.flows.records.batches import Batch, Column
 from console.flows.records.files import File
+from console.flows.records.results import SIDES
 from console.flows.records.values import as_text
 
 Escape = Callable[[str], str]
@@ -241,8 +242,8 @@ def _field_in(path: Path) -> tuple[str, str] | None:
     match path:
         case ("row", name, *_):
             return "row", name
-        case (step, "rejected", "first" | "records", name, *_) if not name.lstrip("-").isdecimal():
-            return f"{step}.rejected", name
+        case (step, side, "first" | "records", name, *_) if side in SIDES and not name.lstrip("-").isdecimal():
+            return f"{step}.{side}", name
         case (step, "first" | "row" | "records", name, *_) if not name.lstrip("-").isdecimal():
             return step, name
     return None

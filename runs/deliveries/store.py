@@ -70,6 +70,7 @@ def _add(scope: Scope, intents: Sequence[Intent]) -> None:
                 identities=each.identities,
                 is_resumable=each.is_resumable,
                 about=each.about,
+                reply=each.reply,
                 rejections=msgpack.encode(each.rejections),
                 **shared,
             )

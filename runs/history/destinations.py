@@ -3,8 +3,8 @@
 read + added + offered again = filtered out + unchanged + already delivered + set aside + not sent + delivered
 """
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from console.common.errors import Invalid
@@ -33,10 +33,11 @@ class Destinations:
     """A version's steps that write records, each with the steps that those come through."""
 
     def __init__(self, program: Program | Invalid) -> None:
-        self._ways: dict[str, list[RoutedStep]] = {}
+        self._ways: dict[str, Way] = {}
         if not isinstance(program, Invalid):
             routes = Routes(program)
-            self._ways = {step.id: way for step in routes.steps if step.writes and (way := _way_to(step, routes))}
+            ways = (Way(step, routes) for step in routes.steps if step.writes)
+            self._ways = {way.end.id: way for way in ways if way.end.main_source or len(way.feeders) > 1}
 
     def __bool__(self) -> bool:
         return bool(self._ways)
@@ -44,7 +45,7 @@ class Destinations:
     def figures(self, steps: Sequence[Report]) -> dict[str, Figures]:
         """By the id of the step that writes."""
         reports = {report["id"]: report for report in steps}
-        return {id: _figures(way, reports) for id, way in self._ways.items()} if reports else {}
+        return {id: way.figures(reports) for id, way in self._ways.items()} if reports else {}
 
 
 def of(run: Run) -> dict[str, Figures]:
@@ -62,39 +63,61 @@ def columns(rows: Sequence[Figures]) -> dict[str, str]:
     return {name: label for name, label in (CAME | WENT).items() if name in ALWAYS_SHOWN or any(r[name] for r in rows)}
 
 
-def _way_to(step: RoutedStep, routes: Routes) -> list[RoutedStep]:
-    """In order. It starts after any earlier write, whose replies are other records, and whose rejects are too."""
-    way = [step]
-    for earlier in routes[step.id].upstream:
-        if earlier.writes or way[-1].main_source.endswith(".rejected"):
-            break
-        way.append(earlier)
-    return way[::-1] if step.main_source or len(way) > 1 else []
+class Way:
+    """The steps that one write's records come through. It starts after any earlier write, whose replies are other
+    records, and whose rejects are too.
+    """
+
+    def __init__(self, end: RoutedStep, routes: Routes) -> None:
+        self.end, self._routes = end, routes
+        self.feeders: dict[str, list[str]] = {}  # by step id, the sources whose records it takes on this way
+        self._taken: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by step id: how often each side is taken
+        self._taken[end.id][""] = 1
+        for step in reversed(routes.steps):
+            if step.id in self._taken:
+                names = dict.fromkeys(name for side in self._taken[step.id] for name in routes.feeders(step, side))
+                self.feeders[step.id] = list(filter(self._is_followed, names))
+                for id, _, side in (name.partition(".") for name in self.feeders[step.id]):
+                    self._taken[id][side] += 1
+
+    def _is_followed(self, name: str) -> bool:
+        return not (name.endswith(".rejected") or self._routes.by_id[name.partition(".")[0]].writes)
+
+    def figures(self, reports: Mapping[str, Report]) -> Figures:
+        def given(id: str, side: str = "") -> int:
+            """A run that was interrupted has no reports of its later steps."""
+            report = reports.get(id, {})
+            return (report.get("sides", {}).get(side) if side else report.get("records")) or 0
+
+        figures: Figures = Counter(delivered=given(self.end.id))
+        for id, feeders in self.feeders.items():
+            report, taken = reports.get(id, {"status": "skipped"}), self._taken[id]
+            own = report if "" in taken else {}  # what a step rejects is not on the way to its sides
+            aside, already = _set_aside(own), own.get("already_delivered", 0)
+            offered = 0 if set(taken) == {"unused"} else report.get("offered_again", 0)
+            transaction = next((each.id for each in self._routes.around(id) if each.is_atomic), "")
+            if transaction and set(feeders) & set(self._routes[transaction].loops):
+                offered += reports.get(transaction, {}).get("offered_again", 0)
+            figures.update(set_aside=aside, already_delivered=already, offered_again=offered)
+            figures["added"] += sum(given(id, side) * (times - 1) for side, times in taken.items())
+            came = sum(given(*name.split(".")) for name in feeders) + offered
+            gone = came - aside - already - sum(given(id, side) for side in taken)
+            if gone < 0:
+                figures["added" if feeders else "read"] -= gone
+            else:
+                figures[_loss_at(self._routes.by_id[id], report, reports.get(transaction))] += gone
+        return figures
 
 
-def _figures(way: Sequence[RoutedStep], reports: Mapping[str, Report]) -> Figures:
-    figures: Figures = Counter()
-    going = 0
-    for step, report in _reported(way, reports):
-        aside = report.get("set_aside", 0) + report.get("held_back", 0)
-        already, offered, passed = (report.get(name) or 0 for name in ("already_delivered", "offered_again", "records"))
-        figures.update(set_aside=aside, already_delivered=already, offered_again=offered)
-        gone = going + offered - aside - already - passed
-        if gone < 0:
-            figures["read" if step is way[0] else "added"] -= gone
-        else:
-            figures[_loss_at(step, report)] += gone
-        going = passed
-    figures["delivered"] = going
-    return figures
+def _set_aside(report: Report) -> int:
+    return int(report.get("set_aside", 0) + report.get("held_back", 0))
 
 
-def _reported(way: Sequence[RoutedStep], reports: Mapping[str, Report]) -> Iterator[tuple[RoutedStep, Report]]:
-    """A run that was interrupted has no reports of its later steps."""
-    return ((step, reports.get(step.id, {"status": "skipped"})) for step in way)
-
-
-def _loss_at(step: RoutedStep, report: Report) -> str:
+def _loss_at(step: RoutedStep, report: Report, transaction: Report | None) -> str:
+    if transaction and transaction["status"] != "succeeded":
+        return "not_sent"
+    if transaction and _set_aside(transaction) and step.type != "filter" and step.takes != "all":
+        return "set_aside"
     if report["status"] != "succeeded":
         return "not_sent"
     if step.keeps_memory:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from console.flows.records.batches import Origins, Table
 from console.flows.records.store import Records
-from console.flows.steps import lookup, sort, summarize
+from console.flows.steps import sort, summarize
 from tests.support.flows import run
 
 
@@ -189,10 +189,8 @@ def test_summarize_names_the_record_that_is_not_a_number():
 
 
 def test_what_would_not_fit_in_memory_is_refused(monkeypatch):
-    monkeypatch.setattr(lookup, "MAX_BYTES", 1000)
     monkeypatch.setattr(summarize, "MAX_GROUPS", 10)
     many = [{"id": number} for number in range(20)]
-    assert "too large to look things up in" in looked_up([], many).failure.message
     assert "more than 10 groups" in shaped("summarize", many, by="id").failure.message
 
 

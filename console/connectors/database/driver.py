@@ -20,7 +20,7 @@ from console.connectors.database.coercion import Coercer
 from console.connectors.database.declaration import DatabaseConnection
 from console.connectors.database.errors import Diagnosis, WriteFault
 from console.connectors.database.writing import DryRunWriter, TableWriter
-from console.flows.errors import StepError, UnknownOutcome
+from console.flows.errors import RecordError, StepError, UnknownOutcome
 from console.flows.host import Control
 from console.flows.records.batches import Batch
 from console.flows.records.portions import BatchFiller
@@ -44,6 +44,7 @@ class Driver(ABC):
     longest_fetch = 50  # rows. Where each fetch is a round trip it is more, at the risk of holding more
     upserts_in_order = True  # whether one statement may hold a key twice
     needs_unique_key = True  # to upsert. MERGE doesn't: it matches by any columns
+    bars_commits = False  # whether a procedure that is called within a transaction is kept from committing it
     strictly = ""  # after INSERT or UPDATE, to fail on a broken rule where the table says to go on
     not_in_queries: ClassVar[set[str]] = {"into"}  # words with which even a read-only transaction could write
     begin_reading: ClassVar[str] = "SET TRANSACTION READ ONLY"
@@ -58,6 +59,7 @@ class Driver(ABC):
         self.raw: Any = None  # the library's own connection
         self.errors: tuple[type[Exception], ...] = ()
         self.cancelled = False
+        self.is_shared = False  # whether several steps share the open transaction
         self.target: dict[str, Column] = {}  # the columns of the table that is being written
 
     def use_zone(self, name: str) -> None:
@@ -79,8 +81,12 @@ class Driver(ABC):
 
     def execute(self, sql: str, binds: Mapping[str, Any], control: Control) -> int:
         statement = sqltext.read(sql, self.dialect)
+        if self.is_shared and statement.words[:1] == ("call",) and not self.bars_commits:
+            raise StepError("A procedure may commit by itself on this database, so call it after the transaction.")
         with self._transaction(control):
             statement, values = self._bound(statement, binds)
+            if self.is_shared:
+                return max(self.change(statement, values), 0)
             if _WAIT_FOR_COMMIT.intersection(statement.words[:1]) and ";" not in statement.words:
                 changed = self.change(statement, values)
             else:
@@ -92,9 +98,22 @@ class Driver(ABC):
     @contextmanager
     def writing(self, table: str, key: Sequence[str], control: Control) -> Iterator[Write]:
         with self._transaction(control):
-            self.run(self.begin_writing)
+            self.start(self.begin_writing)
             yield self._writer(TableWriter, table, key)
-            self._commit(control)
+            if not self.is_shared:
+                self._commit(control)
+
+    @contextmanager
+    def together(self, control: Control) -> Iterator[None]:
+        with self._transaction(control):
+            self.start(self.begin_writing)
+            self.is_shared = True
+            try:
+                with self._translating_errors():
+                    yield
+                    self._commit(control)
+            finally:
+                self.is_shared = False
 
     def checking(self, table: str, key: Sequence[str]) -> Write:
         with self._translating_errors():
@@ -115,7 +134,7 @@ class Driver(ABC):
                         for each in starts
                         if (column.name.lower(), column.kind, column.zoned) == (each.name, "datetime", False)
                     ]
-            self.raw.rollback()
+            self.let_go()
         # With two tables that have the column, the text alone doesn't show whose it is.
         return [one for one in found if len({each.table for each in found if each.column == one.column}) == 1]
 
@@ -206,7 +225,7 @@ class Driver(ABC):
     @contextmanager
     def streaming(self, statement: Statement, values: list[Any]) -> Iterator[tuple[Any, list[reading.Convert | None]]]:
         """A read-only cursor on the query's rows, and each column's own converter, if it needs one."""
-        self.run(self.begin_reading)
+        self.start(self.begin_reading)
         with closing(self.run(self.render(statement), values)) as cursor:
             yield cursor, [None] * len(cursor.description or ())
 
@@ -214,11 +233,21 @@ class Driver(ABC):
         return cursor.fetchmany(count)  # type: ignore[no-any-return]
 
     def change(self, statement: Statement, values: list[Any]) -> int:
-        self.run(self.begin_writing)
+        self.start(self.begin_writing)
         return int(self.run(self.render(statement), values).rowcount)
 
     def begin(self) -> None:  # noqa: B027 (most databases need nothing)
         """Called at the start of each step's work."""
+
+    def start(self, sql: str) -> None:
+        """Starts a transaction with that statement, unless steps share one."""
+        if not self.is_shared:
+            self.run(sql)
+
+    def let_go(self) -> None:
+        """Ends a transaction in which only the catalogue was read, unless steps share it."""
+        if not self.is_shared:
+            self.raw.rollback()
 
     def commit(self) -> None:
         self.raw.commit()
@@ -279,7 +308,8 @@ class Driver(ABC):
         if cause is errors.LOCKED:
             cause = errors.locked(self.settings.lock_wait)
         at_fault = self.settings.code if cause.of_connection else ""
-        return StepError(cause.message, detail=self._detail(cause, error), connection=at_fault)
+        kind = RecordError if cause.of_record and self.is_shared else StepError  # a loop may set its record aside
+        return kind(cause.message, detail=self._detail(cause, error), connection=at_fault)
 
     def _writer(self, kind: type[TableWriter], table: str, key: Sequence[str]) -> TableWriter:
         self.target = {column.name: column for column in self.describe(table)}
@@ -348,6 +378,10 @@ class Driver(ABC):
     @contextmanager
     def _transaction(self, control: Control) -> Iterator[None]:
         """Lets a halt cancel what runs in the block, and undoes whatever the block doesn't commit."""
+        if self.is_shared:
+            with self._translating_errors():
+                yield
+            return
         over, starting = Event(), Lock()
         canceller = Thread(target=self._cancel_until, args=[over], daemon=True)
 

@@ -117,7 +117,7 @@ class ServerDriver(Driver):
         statement = sqltext.read(sql, self.dialect)
         with self._translating_errors():
             times = self.time_columns(statement)
-            self.raw.rollback()
+            self.let_go()
         return {
             statement.binds[each.bind]: Lag(behind, column)
             for each in comparisons.comparisons(statement)

@@ -29,6 +29,8 @@ class RereadCheck:
     def follow(self, step: Step, path: str, templates: Iterable[Template]) -> Iterator[Problem]:
         loop = next((id for at, id in reversed(self._loops.items()) if path.startswith(f"{at}.")), "")
         readers = self._feeding(step, templates, loop)
+        for side in step.sides:
+            self._readers[f"{step.id}.{side}"] = self._feeding(step, templates, loop, side)
         if isinstance(step, ReadFiles) and not step.content:
             readers = {path} if step.only_new is None and step.after == "keep" else set()
         self._readers[step.id] = set() if isinstance(step, OnlyChanged) else readers
@@ -44,14 +46,14 @@ class RereadCheck:
                     "Choose Yes (only_new: true) to read each file once, or No (only_new: false) if that is meant.",
                 )
 
-    def _feeding(self, step: Step, templates: Iterable[Template], loop: str) -> set[str]:
+    def _feeding(self, step: Step, templates: Iterable[Template], loop: str, side: str = "") -> set[str]:
         """The readers whose records reach this step. A lookup's table and a count of records don't count."""
-        source = str(getattr(step, "source", None) or "").partition(".")[0]
-        ids = [source] if source else []
+        sources = [name.removesuffix(".rejected") for name in step.feeders(side)]
+        ids = list(sources)
         for name, *parts in (used for template in templates for used in template.uses):
-            if "records" in parts[:2] or parts[:1] == ["file"] or ("first" in parts[:2] and not source):
+            if "records" in parts[:2] or parts[:1] == ["file"] or ("first" in parts[:2] and not sources):
                 ids.append(name)
-        if not any(self._within.get(id) == loop for id in ids):
+        if not any(self._within.get(id.partition(".")[0]) == loop for id in ids):
             ids.append(loop)  # each of its turns does the same again
         return {reader for id in ids for reader in self._readers.get(id, ())}
 

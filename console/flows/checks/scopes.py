@@ -7,6 +7,7 @@ from console.common.wording import no_such, quoted
 from console.flows.expressions.access import ORIGIN_PARTS
 from console.flows.expressions.compiler import Path
 from console.flows.host import RunFacts
+from console.flows.records.results import SIDES
 from console.flows.records.schemas import UNKNOWN, Schema
 from console.flows.step import Step
 
@@ -17,7 +18,7 @@ RECORD_PARTS = ("count", "first", "records")
 def parts_of(step: type[Step]) -> tuple[str, ...]:
     """What may follow a step's id and a dot."""
     rejected = ("rejected",) if "on_error" in step.model_fields else ()
-    return (*(RECORD_PARTS if step.gives_records else ("count",)), *rejected, *step.offers)
+    return (*(RECORD_PARTS if step.gives_records else ("count",)), *rejected, *step.sides, *step.offers)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +41,7 @@ class Scope:
         return [
             name
             for id, parts in self.steps.items()
-            for name, part in [(id, "records"), (f"{id}.rejected", "rejected")]
+            for name, part in [(id, "records"), *((f"{id}.{side}", side) for side in SIDES)]
             if part in parts
         ]
 
@@ -68,8 +69,8 @@ class Scope:
         if name not in self.steps:
             hint = f" For a field, write row.{name}." if "row" in self.names else ""
             return no_such("earlier step or name", name, ["params", "run", *sorted(self.names), *self.steps]) + hint
-        if rest[:1] == ["rejected"] and "rejected" in self.steps[name]:
-            return _part_fault(f"{name}.rejected", rest[1:], RECORD_PARTS)
+        if rest and rest[0] in SIDES and rest[0] in self.steps[name]:
+            return _part_fault(f"{name}.{rest[0]}", rest[1:], RECORD_PARTS)
         return _part_fault(name, rest, self.steps[name])
 
 

@@ -40,6 +40,7 @@ class Survey:
         self.integrations: list[str] = []
         self.scopes: dict[str, Scope] = {}  # by step id: what the designer's pickers may offer there
         self.steps: dict[str, Step] = {}  # by id, those whose shape is right
+        self.paths: dict[str, str] = {}  # by step id
         self._schemas = Schemas()
         self.watermarks: set[str] = set()  # the parameters that choose which records are read
         self.templates: dict[str, list[Template]] = {}  # by step id, those that compile
@@ -75,23 +76,27 @@ class Survey:
                     self._note(f"parameters.{position}", f"{quoted(each)} is or was the name of {quoted(owner)} too.")
         return names
 
-    def _steps(self, steps: Any, path: str, scope: Scope, depth: int) -> None:
+    def _steps(self, steps: Any, path: str, scope: Scope, depth: int) -> Scope:
+        """Returns the scope after the last of them."""
         if steps and not isinstance(steps, list):
-            return self._note(path, "This must be a list.")
+            self._note(path, "This must be a list.")
+            return scope
         if steps and depth > MAX_NESTING:
-            return self._note(path, f"Steps can be nested at most {MAX_NESTING} deep.")
+            self._note(path, f"Steps can be nested at most {MAX_NESTING} deep.")
+            return scope
         for position, given in enumerate(steps or []):
             if len(self.scopes) >= MAX_STEPS or position >= MAX_STEPS:
-                return self._note(path, f"An integration can have at most {MAX_STEPS} steps.")
+                self._note(path, f"An integration can have at most {MAX_STEPS} steps.")
+                break
             scope = self._step(given, f"{path}.{position}", scope, depth)
-        return None
+        return scope
 
     def _step(self, given: Any, path: str, scope: Scope, depth: int) -> Scope:
         """Returns the scope of the step that follows."""
         id, type = (str(_get(given, name) or "").strip() for name in ("id", "type"))
         if id and id in self.scopes:
             self._note(f"{path}.id", f"Another step has the id {quoted(id)}.")
-        self.scopes[id] = scope
+        self.scopes[id], self.paths[id] = scope, path
         model = given.__class__ if isinstance(given, Step) else STEPS.get(type)
         if model is None:
             self._note(f"{path}.type", no_such("type of step", type, STEPS) if type else "This is required.")
@@ -101,21 +106,29 @@ class Survey:
         if not isinstance(given, Step):
             step = self._parse(model, {**given, **{field.name: [] for field in nested}}, path)
         if step:
-            self._fields(step, step, path, scope)
+            if not model.repeats:
+                self._fields(step, step, path, scope)
             self.problems += self._rereads.follow(step, path, self.templates.get(step.id, ()))
             for field, message in step.problems():
                 self._note(f"{path}.{field}".strip("."), message)
             self.steps[id] = step
-            output, rejected = step.output_schema(self._schemas), step.rejected_schema(self._schemas)
-            self._schemas |= {id: output, f"{id}.rejected": rejected}
+            self._schemas |= step.schemas(self._schemas)
         if isinstance(step, RememberingStep) and (owner := self.memories.setdefault(step.memory_name, id)) != id:
             self._note(f"{path}.id", f"This step and {quoted(owner)} would share one memory. Rename one of them.")
-        inner = scope
+        inner, outside = scope, len(self.steps)
         if model.loops:
             inner = scope.with_step(id, ("row", *RECORD_PARTS)).with_names({"row"}, self._schemas[id])
         for each in nested:
             steps = getattr(given, each.attribute) if isinstance(given, Step) else given.get(each.name)
-            self._steps(steps, f"{path}.{each.name}", inner, depth + 1)
+            after = self._steps(steps, f"{path}.{each.name}", inner, depth + 1)
+            scope = after if model.shows_inner else scope
+        if model.repeats:
+            self.scopes[id] = scope
+            if step:
+                self._fields(step, step, path, scope)
+        if step and nested:
+            for faulty, (field, message) in step.problems_inside(list(self.steps.values())[outside:]):
+                self._note(f"{self.paths[faulty.id]}.{field}".strip("."), message)
         return scope.with_step(id, tuple(part for part in parts_of(model) if not (step and part in step.withholds)))
 
     def _fields(self, step: Step, part: BaseModel, path: str, scope: Scope) -> None:
@@ -136,9 +149,10 @@ class Survey:
 
     def _reference(self, step: Step, field: FormField, value: Any, path: str, scope: Scope) -> None:
         match field.kind:
-            case Kind.SOURCE:
-                self._note(path, scope.source_fault(value))
-                self.sources.setdefault(step.id, []).append(value)
+            case Kind.SOURCE | Kind.SOURCES:
+                for name in [value] if isinstance(value, str) else value:
+                    self._note(path, scope.source_fault(name))
+                    self.sources.setdefault(step.id, []).append(name)
             case Kind.FIELD | Kind.FIELDS | Kind.FIELD_PAIRS if sources := self.sources.get(step.id):
                 for name in [value] if isinstance(value, str) else value:
                     self._note(path, self._schemas[sources[0]].fault(name))

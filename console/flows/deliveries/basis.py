@@ -8,6 +8,7 @@ from console.flows.context import Context
 from console.flows.failed_records.routes import RoutedStep
 from console.flows.records.batches import Table
 from console.flows.records.digests import digest
+from console.flows.records.results import SIDES
 from console.flows.records.spill import pack
 from console.flows.records.store import Records
 
@@ -38,7 +39,7 @@ class _Basis:
                 parameters = self._context.names["params"]
                 yield parameters.get(path[0]) if path else parameters
             elif head in self._routes.by_id:
-                yield from self._records(f"{head}.rejected" if path[:1] == ["rejected"] else head)
+                yield from self._records(f"{head}.{path[0]}" if path and path[0] in SIDES else head)
 
     def writers_before(self) -> Iterator[RoutedStep]:
         steps = self._routes.steps
@@ -61,7 +62,7 @@ class _Basis:
     def _tells_run(self, step: RoutedStep) -> bool:
         """Whether its records may hold the run's number or time."""
         shaping = [each for each in (step, *self._routes[step.id].upstream) if each.main_source]
-        return bool(step.main_source) and any(path[0] == "run" for each in shaping for path in self._routes.uses(each))
+        return bool(step.feeders()) and any(path[0] == "run" for each in shaping for path in self._routes.uses(each))
 
 
 def _digest_of_all(records: Records) -> str:

@@ -1,13 +1,15 @@
 """A message, a commit or a file that is being made."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from itertools import chain, count
 
 from msgspec.structs import replace
 
+from console.common import exactjson
 from console.flows.context import Context
 from console.flows.deliveries.entries import Intent
-from console.flows.deliveries.identities import packed
+from console.flows.deliveries.identities import packed, unpacked
 from console.flows.deliveries.index import Earlier
 from console.flows.records.spill import Spill, SpillRef
 from console.flows.records.values import Record
@@ -29,19 +31,24 @@ class Effect:
         self.voided: Sequence[str] = ()  # the steps whose earlier deliveries it undoes
         self.unknown: Earlier | None = None  # one that may have had records which this leaves out
         self.latest: Earlier | None = None  # the last that did have some
+        self.replaces: list[str] = []  # the effects that had an older version of its record
+        self._depth = len(context.turns)
         self._identities: list[str] = []
         self._spill: Spill | None = None
         self._parts: list[SpillRef] = []
+        self._members: dict[str, Effect] = {}  # of a transaction, by step
 
     @property
     def has_records(self) -> bool:
-        return bool(self._identities)
+        return bool(self._identities or self._members)
 
     def add(self, identities: Sequence[str], without: Collection[int] = ()) -> None:
         if without:
             identities = [each for position, each in enumerate(identities) if position not in without]
         if identities and len(self._identities) >= PART_SIZE:
-            self._spill = self._spill or self._context.spill()
+            if not self._spill:  # it may outlast this turn of a loop
+                self._spill = Spill()
+                self._context.until_end(self._spill.close)
             self._parts.append(self._spill.put(packed(self._identities)))
             self._identities = []
         self._identities += identities
@@ -60,12 +67,36 @@ class Effect:
         self.has_begun, outbox = True, self._context.outbox
         outbox.changes.voided += self.voided
         self.intent.identities = packed(self._identities)
-        for part, ref in enumerate(self._parts, 1):
-            assert self._spill
-            outbox.changes.intents.append(replace(self.intent, identities=self._spill.get(ref), part=part))
-            outbox.flush()
-        outbox.changes.intents.append(self.intent)
+        numbers = count(1)
+        for effect in (self, *self._members.values()):
+            for identities in effect._spilled():
+                outbox.changes.intents.append(replace(effect.intent, identities=identities, part=next(numbers)))
+                outbox.flush()
+        for member in self._members.values():
+            outbox.changes.intents.append(
+                replace(member.intent, identities=packed(member._identities), part=next(numbers))
+            )
+        outbox.changes.intents += [self.intent] if self._identities else []
         outbox.flush()
+
+    def _spilled(self) -> Iterator[bytes]:
+        return (self._spill.get(ref) for ref in self._parts if self._spill)
+
+    def absorb(self, other: "Effect") -> None:
+        """Makes a write within this transaction a part of it. They then have one id, and so one outcome."""
+        outbox, step = self._context.outbox, other.intent.step
+        if other.voided:  # at once, for the sake of the later steps. If it is rolled back, the next run does it again
+            outbox.changes.voided += other.voided
+            outbox.flush()
+        if step not in self._members:
+            intent = replace(self.intent, step=step, target=other.intent.target)
+            if len(self._context.turns) == self._depth:  # in a loop within it, the step has many replies
+                intent.about = other.intent.about
+                intent.reply = exactjson.encode(other.reply).decode() if other.reply else ""
+                self.replaces += other.replaces
+            self._members[step] = Effect(self._context, intent, is_resumed=False)
+        for identities in chain(map(unpacked, other._spilled()), [other._identities]):
+            self._members[step].add(identities)
 
     def before_write(self) -> None:
         self.begin()

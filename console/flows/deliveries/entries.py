@@ -19,6 +19,7 @@ class Intent(Struct):
     rejections: Sequence[Rejection] = ()  # what is listed if it is left with no outcome
     is_resumable: bool = False  # the target knows it by its id, so it can safely be sent again
     part: int = 0
+    reply: str = ""  # JSON, if it is known beforehand, as within a transaction
 
     def delivery(self, position: int) -> str:
         return delivery_of(self.id, position)

@@ -199,8 +199,12 @@ class DeliveryLog:
             if effect.has_begun and (isinstance(error, StepError) or not effect.may_have_left):
                 self.refused(intent)
             raise
-        if effect.has_records:
+        if effect.has_records and context.transaction:
+            effect.replaces = self._replacing.pop(intent.id, [])
+            context.transaction.absorb(effect)
+        elif effect.has_records:
             effect.begin()
+            self._outbox.changes.dropped += effect.replaces
             self.delivered(intent, effect.reply, effect.without, keep=not step.gives_records or step.keeps_memory)
             self._unknowns = 0
         if effect.unknown and not self._route.takes_turn:  # only the source has those records, so it must not move on

@@ -45,6 +45,18 @@ class Dataflow(Generic[S]):
         """The steps that take that step's records."""
         return [step for step in self.steps if id in self.sources.get(step.id, ())]
 
+    def takes(self, side: str) -> bool:
+        """Whether any step takes those records, such as STEP.unmatched, as a source or as a list."""
+        return side in self._named_sides or f"{side}.records" in self._named_sides
+
+    def mentions(self, side: str) -> bool:
+        return any(f"{side}{part}" in self._named_sides for part in ("", ".records", ".first", ".count"))
+
+    @cached_property
+    def _named_sides(self) -> set[str]:
+        used = {".".join(map(str, path[:3])) for step in self.steps for path in self._uses(step)}
+        return used.union(*self.sources.values())
+
     def users(self, parameter: str) -> list[S]:
         """The steps whose expressions use that parameter."""
         return [step for step in self.steps if any(path[:2] == ("params", parameter) for path in self._uses(step))]
@@ -53,7 +65,7 @@ class Dataflow(Generic[S]):
         """The fields of that step's records that later steps take an item or the length of, as in row.tag[0]."""
         carrying, found = {id}, set[str]()
         for step in self.steps:
-            takes = not carrying.isdisjoint(self.sources.get(step.id, ()))
+            takes = not carrying.isdisjoint(name.partition(".")[0] for name in self.sources.get(step.id, ()))
             owners = carrying | {"row"} if takes else carrying
             for template in self.templates.get(step.id, ()):
                 found.update(field for name, field in template.as_lists if name in owners)

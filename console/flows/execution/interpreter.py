@@ -99,28 +99,35 @@ class Interpreter(RunState):
                 raise
             error = error.within("Failed records could not be offered again")
             self.tallies[replay.route.step.id].say(error.message, error.detail)
-            self._blamed = None
-            for report in self.outcome.steps:
-                report.status = "succeeded" if report.status == "failed" else report.status
+            self._forgive()
         finally:
             self.outcome.assigned, self._replay = assigned, None
         for id, count in counts.items():
             self.tallies[id].report.records = count
 
-    def run_steps(self, steps: Sequence[Step], names: dict[str, Any], row: Batch | None) -> None:
+    def _forgive(self) -> None:
+        """The run goes on after a step's failure."""
+        self._blamed = None
+        for report in self.outcome.steps:
+            report.status = "succeeded" if report.status == "failed" else report.status
+
+    def run_steps(self, steps: Sequence[Step], names: dict[str, Any], row: Batch | None) -> dict[str, Any]:
         names = dict(names)
         for step in steps:
             if self._replay and not self._replay.includes(step):
-                names[step.id] = self._replay.stand_in(step)
+                names |= {each.id: self._replay.stand_in(each) for each in (step, *self.routes.inside(step))}
                 continue
             self.host.control.check()
             tally = self.tallies[step.id]
             handover = self.flow.handovers.get(step.id)
             seen = names | {HANDS_OVER: True} if handover and handover.directly else names
-            context = Context(self, step, tally, seen, row)
+            context = Context(self, step, tally, self._replay.seen_by(step, seen) if self._replay else seen, row)
             self._begun[step.id] = tally.report
             self._tracked(tally, self._run_step, step, context)
+            if step.shows_inner:
+                names |= context.names
             names[step.id] = context.result
+        return names
 
     def run_turn(self, turn: LoopTurn, steps: Sequence[Step], names: dict[str, Any]) -> None:
         before = len(self.temporary)
@@ -130,13 +137,13 @@ class Interpreter(RunState):
         try:
             self.run_steps(steps, {**names, turn.loop: Result.of(records, turn.first_read)}, turn.row)
         except TurnEnded:
-            pass
+            if self._blamed:  # a step within a transaction, which has set the turn's record aside
+                self._forgive()
         except StepError as error:
             raise error.within(f"{turn.row.place(0)} of the loop “{turn.loop}”") from None
         finally:
             self.turns.pop()
-        while len(self.temporary) > before:
-            self.temporary.pop().close()
+        self.release(before)
 
     def _perform_with_items(self, step: Step, context: Context) -> Records | None:
         perform = partial(self.perform, step, context)
@@ -152,7 +159,7 @@ class Interpreter(RunState):
             context.reject_whole(error)
         finally:
             if context.rejects:
-                context.result.rejected = Result.of(context.rejects.records(), context.first_read)
+                context.result.sides["rejected"] = Result.of(context.rejects.records(), context.first_read)
 
     def perform(self, step: Step, context: Context) -> Records | None:
         return step.run(context)
@@ -175,7 +182,12 @@ class Interpreter(RunState):
                 context.count(given.count)
             context.result.count, context.result.given = given.count, given
             turn = self.turns[-1].digest if self.turns else None
-            context.result.first_read = context.first_read if context.keeps_numbers else FirstRead(given, turn)
+            if not context.result.first_read:
+                context.result.first_read = context.first_read if context.keeps_numbers else FirstRead(given, turn)
+        for name in step.sides:
+            side, counts = context.result.side(name), self.tallies[step.id].report.sides
+            side.count = side.records.count
+            counts[name] = counts.get(name, 0) + side.count
         if traces and not context.traced:
             wrote_all = sources and step.writes and context.result.count == sources[0].count
             if sent := sources[0] if given is None and wrote_all else given:

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import cached_property
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from console.common.wording import counted
 from console.flows.deliveries.entries import Outbox
+from console.flows.errors import UnknownOutcome
 from console.flows.execution.dataflow import Dataflow
 from console.flows.execution.payloads import PayloadRecorder
 from console.flows.failed_records.ledger import Ledger
@@ -86,6 +87,7 @@ class RunState(ABC):
         }
         self.outcome = FlowOutcome([tally.report for tally in self.tallies.values()])
         self.turns: list[LoopTurn] = []  # of the loops that it is in, outermost first
+        self.transaction: Any = None  # the `Effect` of the one that it is in
         self.unsure: StepTally | None = None  # a step that sets nothing aside, but has met an unknown outcome
         self.bound_zones: dict[str, tzinfo] = {}  # by parameter, the zone of the database it was given to as a time
         self.temporary: list[Records | Spill | Rejects] = []
@@ -117,8 +119,31 @@ class RunState(ABC):
             self._connections[code] = opener, opener.__enter__()
         return self._connections[code][1]
 
+    def release(self, kept: int) -> None:
+        """Clears away what is temporary, but for that many of the earliest."""
+        while len(self.temporary) > kept:
+            self.temporary.pop().close()
+
+    @contextmanager
+    def atomically(self, effect: Any, inner: Sequence[Any]) -> Iterator[None]:
+        """If the block fails, what those steps wrote in it is taken out of their counts."""
+        tallies = [self.tallies[step.id] for step in inner if step.writes]
+        before = [(tally.written, tally.report.records, tally.report.wrote, tally.summary) for tally in tallies]
+        self.transaction = effect
+        try:
+            yield
+        except BaseException as error:
+            for tally, earlier in zip(tallies, before, strict=True):
+                fate = "in doubt" if isinstance(error, UnknownOutcome) else "undone"
+                tally.say_count(f"{{records}} {{were}} {fate}, with the transaction.", tally.written - earlier[0])
+                tally.written, tally.report.records, tally.report.wrote, tally.summary = earlier
+            raise
+        finally:
+            self.transaction = None
+
     @abstractmethod
-    def run_steps(self, steps: Sequence[Any], names: dict[str, Any], row: Batch | None) -> None: ...
+    def run_steps(self, steps: Sequence[Any], names: dict[str, Any], row: Batch | None) -> dict[str, Any]:
+        """Returns the names, with those of the steps added."""
 
     @abstractmethod
     def run_turn(self, turn: LoopTurn, steps: Sequence[Any], names: dict[str, Any]) -> None: ...

@@ -19,7 +19,7 @@ from console.flows.expressions.syntax import TOO_DEEP, BadExpression
 from console.flows.expressions.watermarks import OWN_NAMES
 from console.flows.records.batches import Column
 from console.flows.records.files import File
-from console.flows.records.results import Result
+from console.flows.records.results import SIDES, Result
 from console.flows.records.values import as_text, types_in
 
 FILTER_MODULES = {
@@ -337,14 +337,14 @@ def _start(name: str, path: list[Any], optional: bool) -> tuple[Code, list[Any]]
         return Code(lambda frame: frame.rows.records(), True), path
     if name == "origin" and path and path[0] in ORIGIN_PARTS:
         return Code(partial(access.origin_part, part=path[0]), True), path[1:]
-    length = 2 if name != "params" and path[:1] == ["rejected"] else 1
+    length = 2 if name != "params" and path and path[0] in SIDES else 1
     keys = path[:length]
 
     def evaluate(frame: Frame) -> Column:
         value = frame.names[name]
         for key in keys:
             if type(value) is Result:
-                value = (value.rejected or Result()) if key == "rejected" else value.part(key)
+                value = value.side(key) if key in SIDES else value.part(key)
             else:
                 value = getattr(value, key) if name == "run" else access.part_of(value, key, optional=optional)
         return [value] * frame.size

@@ -5,7 +5,7 @@ The flow is run from the top, with every step left out that is not on their rout
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from console.flows.context import Context
 from console.flows.errors import StepError
@@ -42,6 +42,16 @@ class Replay:
     def stand_in(self, step: RoutedStep) -> Result:
         """The result of a step that is left out. Those that the records once came through count them."""
         return Result(len(self._items) if any(step is each for each in self.route.upstream) else 0)
+
+    def seen_by(self, step: RoutedStep, names: dict[str, Any]) -> dict[str, Any]:
+        """Where the records are put with others, those are left out, but for the fields that the next steps name."""
+        if not self.route.merges(step):
+            return names
+        flow = self._run.flow
+        templates = [each for reader in flow.readers(step.id) for each in flow.templates.get(reader.id, ())]
+        fields = [name for template in templates for owner, name in template.fields if owner == "row"]
+        others = {name.partition(".")[0] for name in step.feeders()} - self.route.fed.keys()
+        return names | dict.fromkeys(others, Result.of(Records(fields)))
 
     def leads(self, step: RoutedStep) -> bool:
         """Whether it is the records' step, or one around that."""

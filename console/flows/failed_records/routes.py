@@ -1,6 +1,6 @@
 """The way that a step's records take through a flow, worked out from what its steps declare."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Protocol
 
@@ -20,10 +20,15 @@ class RoutedStep(StepLike, Protocol):
     gives_records: ClassVar[bool]
     loops: ClassVar[bool]
     branches: ClassVar[bool]
+    repeats: ClassVar[bool]
+    is_atomic: ClassVar[bool]
     rejects_own_rows: ClassVar[bool]
 
     @property
     def main_source(self) -> str: ...
+    def feeders(self, side: str = "") -> Sequence[str]: ...
+    @property
+    def pairs_off(self) -> bool: ...
     @property
     def writes(self) -> bool: ...
     @property
@@ -69,7 +74,7 @@ class Route:
     @cached_property
     def upstream(self) -> list[RoutedStep]:
         """The steps that its records came through, nearest first."""
-        return list(self._before(self.step))
+        return self.routes.before(self.step)
 
     @cached_property
     def fed(self) -> dict[str, RoutedStep]:
@@ -77,17 +82,20 @@ class Route:
         wanted = {self.step.id, *self._in_whole_turns}
         for step in reversed(self._reached):
             if step.writes or step.id in wanted:
-                wanted |= {step.id, *self._used_by(step), *(each.id for each in self.routes.around(step.id))}
+                wanted |= {step.id, *self.routes.used_by(step), *(each.id for each in self.routes.around(step.id))}
         return {step.id: step for step in self._reached if step.id in wanted}
 
     @cached_property
     def needed(self) -> dict[str, RoutedStep]:
         """The other steps that must run for those to: the ones around them, and the ones that they read."""
         found: dict[str, RoutedStep] = {}
-        for step in reversed(self.routes.steps):
-            if step.id in self.fed or step.id in found:
-                ids = [*self._needs(step), *(each.id for each in self.routes.around(step.id))]
-                found |= {id: self.routes.by_id[id] for id in ids if id not in self.fed}
+        waiting = list(self.fed.values())
+        while waiting:
+            step = waiting.pop()
+            for id in (*self._needs(step), *(each.id for each in self.routes.around(step.id))):
+                if id not in self.fed and id not in found:
+                    found[id] = self.routes.by_id[id]
+                    waiting.append(found[id])
         return found
 
     @cached_property
@@ -95,8 +103,10 @@ class Route:
         """Why these records can't be sent on by themselves, if they can't."""
         if not (self.source or self.takes_turn or self.step.rejects_own_rows):
             return f"The step “{self.step.id}” does its work once for the whole run."
+        if repeat := next((step.id for step in self.around if step.repeats), ""):
+            return f"The step “{self.step.id}” belongs to one turn of “{repeat}”."
         for step in self.fed.values():
-            if step.id not in self._in_whole_turns and self._needs_all(step):
+            if self._pairs_across(step) or (step.id not in self._in_whole_turns and self._needs_all(step)):
                 return f"The step “{step.id}” needs all of a run's records at once."
         for step in self.needed.values():
             if step.writes and not any(step.inner_lists()):
@@ -108,7 +118,9 @@ class Route:
     @cached_property
     def joins_run(self) -> bool:
         """Whether records that are offered again go in with the run's own, so as to share its file or message."""
-        sets_parameter = any(step.sets_parameter and self._used_by(step) & self._ids for step in self.routes.steps)
+        sets_parameter = any(
+            step.sets_parameter and self.routes.used_by(step) & self._ids for step in self.routes.steps
+        )
         gathers = any(step.takes == "together" for step in self.fed.values())
         return gathers and bool(self.source) and not (self.loops or sets_parameter or self.obstacle)
 
@@ -116,13 +128,13 @@ class Route:
     def may_come_again(self) -> bool:
         """Whether a rejected record could be read again without repeating what was done with it elsewhere."""
         branches = {step.id for step in self.upstream if step.keeps_memory and step.record_key}
-        since = [step for step in self.upstream if any(each.id in branches for each in self._before(step))]
+        since = [step for step in self.upstream if any(each.id in branches for each in self.routes.before(step))]
         is_one_of_several = any(step.multiplies for step in since)
         return not any(
             not step.repeatable
             and (step.takes == "each" or any(each.loops for each in self.routes.around(step.id)))
             and (is_one_of_several or step.id not in self._ids)
-            and any(each.id in branches for each in self._before(step))
+            and any(each.id in branches for each in self.routes.before(step))
             and not step.main_source.endswith(".rejected")
             for step in self.routes.steps
         )
@@ -138,8 +150,8 @@ class Route:
     @cached_property
     def is_taken_once(self) -> bool:
         """Whether, after a success, the memory sees to it that these very records don't come again."""
-        nearest = next((step for step in self.upstream if step.keeps_memory or step.takes == "all"), None)
-        return bool(nearest and nearest.keeps_memory)
+        reached = self.routes.before(self.step, stops=lambda step: step.takes == "all")
+        return any(step.keeps_memory for step in reached)
 
     @cached_property
     def undone(self) -> list[RoutedStep]:
@@ -147,6 +159,11 @@ class Route:
         later = self.routes.steps[self.routes.steps.index(self.step) + 1 :]
         by_record = (step for step in later if step.main_source or self.routes[step.id].loops)
         return [step for step in by_record if step.target and self.step.undoes(step)]
+
+    def merges(self, step: RoutedStep) -> bool:
+        """Whether the step puts these records with others, which it can do without."""
+        combines = not step.main_source and bool(step.feeders())
+        return combines and step.id in self.fed and step.id not in self._in_whole_turns
 
     def keys(self, batch: Batch) -> Sequence[str]:
         """Digests, or "" for a record with no key. The step's own key comes first, then an earlier `only_changed`'s."""
@@ -183,7 +200,7 @@ class Route:
         found = {self.step.id: self.step}
         for step in self.routes.steps:
             in_fed_loop = any(each.loops and each.id in found for each in self.routes.around(step.id))
-            if in_fed_loop or step.id in self._rest_of_turn or self._used_by(step) & found.keys():
+            if in_fed_loop or step.id in self._rest_of_turn or self.routes.used_by(step) & found.keys():
                 found[step.id] = step
         return list(found.values())
 
@@ -208,29 +225,16 @@ class Route:
         loops += [self.routes.by_id[self.loops[-1]]] if self.takes_turn else []
         return {step.id for loop in loops for step in _with_inner(loop.inner_steps())}
 
-    def _before(self, step: RoutedStep) -> Iterator[RoutedStep]:
-        while True:
-            loops = [] if step.rejects_own_rows else [each.id for each in self.routes.around(step.id) if each.loops]
-            if not (id := step.main_source.partition(".")[0] or (loops and loops[-1])):
-                return
-            yield (step := self.routes.by_id[id])
-
     def _key_from(self, step: RoutedStep) -> Sequence[str]:
         fields = step.record_key
         if step is self.step:
             return fields
-        for earlier in self._before(step):
+        for earlier in self.routes.before(step):
             if not (earlier is self.step and earlier.rejects_own_rows):
                 fields = earlier.fields_behind(fields)
             if earlier is self.step:
                 return fields
         return ()
-
-    def _used_by(self, step: RoutedStep) -> set[str]:
-        """The steps whose records it takes, other than those that they set aside."""
-        sources = [name for name in self.routes.sources.get(step.id, ()) if not name.endswith(".rejected")]
-        listed = [path[0] for path in self.routes.uses(step) if _VALUES.intersection(path[1:2])]
-        return {name.partition(".")[0] for name in (*sources, *listed)} & self.routes.by_id.keys()
 
     def _needs(self, step: RoutedStep) -> Iterator[str]:
         if step in self.around and (step.loops or step.branches):
@@ -238,7 +242,7 @@ class Route:
         sources = list(self.routes.sources.get(step.id, ()))
         if step is self.step and self.source:
             sources.remove(self.source)
-        if step.main_source or not (step.gives_records and step.id in self.fed):  # else it merges whatever comes
+        if not self.merges(step):
             yield from (name.partition(".")[0] for name in sources)
         counted = {each.id for each in self.upstream} if step.id in self.fed or step.branches else set()
         for name, *parts in self.routes.uses(step):
@@ -248,11 +252,19 @@ class Route:
     def _needs_all(self, step: RoutedStep) -> bool:
         """A total or a replaced file does, and so does a step that looks things up in these records."""
         sources = self.routes.sources.get(step.id, ())
+        named = [*sources, *(".".join(map(str, path[:2])) for path in self.routes.uses(step))]
+        if any(name.endswith(".unused") and name.removesuffix(".unused") in self.fed for name in named):
+            return True
         if step is self.step:
             return step.takes == "all" or sources.count(self.source) > 1
         others = {name.partition(".")[0] for name in sources[1:]} if step.main_source else set()
-        is_stream = not step.main_source or step.main_source in self.fed
+        is_stream = not step.main_source or step.main_source.removesuffix(".unmatched") in self.fed
         return step.takes == "all" or not is_stream or bool(others & self.fed.keys())
+
+    def _pairs_across(self, step: RoutedStep) -> bool:
+        """Whether the records of an earlier run may have used up the matches that it would give to these."""
+        table = self.routes.sources[step.id][-1].partition(".")[0] if step.pairs_off else ""
+        return bool(table) and not (table in self._in_whole_turns or (table in self.loops and self.takes_turn))
 
     def _reads_from_watermark(self, step: RoutedStep) -> bool:
         moving = _MOVING | {("params", each.sets_parameter) for each in self.routes.steps}
@@ -265,7 +277,7 @@ class Routes:
     def __init__(self, flow: Dataflow[Any]) -> None:
         self.steps: list[RoutedStep] = flow.steps
         self.by_id = {step.id: step for step in self.steps}
-        self.sources, self._templates = flow.sources, flow.templates
+        self.sources, self.templates = flow.sources, flow.templates
         self._around: dict[str, list[RoutedStep]] = {}
         for step in self.steps:
             self._around |= {inner.id: [*self.around(step.id), step] for inner in step.inner_steps()}
@@ -280,8 +292,40 @@ class Routes:
         """The steps that it is inside, outermost first."""
         return self._around.get(id, [])
 
+    def inside(self, step: RoutedStep) -> list[RoutedStep]:
+        return list(_with_inner(step.inner_steps()))
+
+    def feeders(self, step: RoutedStep, side: str = "") -> Sequence[str]:
+        """The sources that its records come from. With none of its own, that is the loop around it."""
+        loops = [] if step.rejects_own_rows else [each.id for each in self.around(step.id) if each.loops]
+        return step.feeders(side) or loops[-1:]
+
+    def before(self, step: RoutedStep, stops: Callable[[RoutedStep], bool] | None = None) -> list[RoutedStep]:
+        """The steps that its records came through, nearest first, as far as any that `stops`."""
+        return self.lineage(*self.feeders(step), stops=stops)
+
+    def lineage(self, *sources: str, stops: Callable[[RoutedStep], bool] | None = None) -> list[RoutedStep]:
+        """As `before`, for the steps that give those sources and the ones before them."""
+        found: dict[str, RoutedStep] = {}
+        waiting, seen = list(reversed(sources)), set()
+        while waiting:
+            id, _, side = (name := waiting.pop()).partition(".")
+            if name not in seen and (step := self.by_id.get(id)):
+                seen.add(name)
+                found[id] = step
+                waiting += () if stops and stops(step) else reversed(self.feeders(step, side))
+        return list(found.values())
+
+    def used_by(self, step: RoutedStep) -> set[str]:
+        """The steps whose records it takes, other than those that they set aside."""
+        sources = [name for name in self.sources.get(step.id, ()) if not name.endswith(".rejected")]
+        listed = [
+            name for name, *parts in self.uses(step) if _VALUES.intersection(parts[:2]) and parts[0] != "rejected"
+        ]
+        return {name.partition(".")[0] for name in (*sources, *listed)} & self.by_id.keys()
+
     def uses(self, step: RoutedStep) -> list[Path]:
-        return [path for template in self._templates.get(step.id, ()) for path in template.uses]
+        return [path for template in self.templates.get(step.id, ()) for path in template.uses]
 
 
 def _with_inner(steps: Iterable[RoutedStep]) -> Iterator[RoutedStep]:

@@ -4,6 +4,8 @@ Nothing is worked out until it is asked for. A record's number leads back to wha
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from console.flows.records.batches import Batch
 from console.flows.records.digests import DIGEST_LENGTH, as_read, digest
@@ -16,7 +18,7 @@ class FirstRead:
     def __init__(self, records: Records, turn: Callable[[], str] | None = None) -> None:
         self._records = records
         self._turn = turn  # for records read inside a loop, the digest of the loop's record
-        self._ahead: Iterator[Batch] | None = None
+        self._ahead: Iterator[tuple[int, Callable[[], list[str]]]] | None = None
         self._reached = 0
         self._latest: tuple[int, list[str]] = 0, []  # how many records come before a batch, and its digests
         self._all = bytearray()
@@ -44,22 +46,50 @@ class FirstRead:
         return list(map(self.digest_of, numbers))
 
     def all(self) -> Iterator[str]:
-        return (each for batch in self._records.batches() for each in as_read(batch))
+        return (each for _, digests in self._batches() for each in digests())
 
     def _own(self, position: int) -> str:
         """Records mostly fail in the order in which they were read, so batches in which none does are passed over."""
         if not self._all and position < self._latest[0]:
-            for batch in self._records.batches():
-                self._all += "".join(as_read(batch)).encode()
+            for _, digests in self._batches():
+                self._all += "".join(digests()).encode()
         if self._all:
             return self._all[position * DIGEST_LENGTH : (position + 1) * DIGEST_LENGTH].decode()
-        self._ahead = self._ahead or self._records.batches()
+        self._ahead = self._ahead or self._batches()
         while position >= self._reached:
-            batch = next(self._ahead)
-            start, self._reached = self._reached, self._reached + len(batch)
+            size, digests = next(self._ahead)
+            start, self._reached = self._reached, self._reached + size
             if position < self._reached:
-                self._latest = start, as_read(batch)
+                self._latest = start, digests()
         return self._latest[1][position - self._latest[0]]
+
+    def _batches(self) -> Iterator[tuple[int, Callable[[], list[str]]]]:
+        """The size of each, and the way to its digests."""
+        return ((len(batch), partial(as_read, batch)) for batch in self._records.batches())
+
+
+class Strand(NamedTuple):
+    records: Records
+    first_read: FirstRead | None
+    mark: str  # tells its records from the same ones in another strand
+
+
+class Combined(FirstRead):
+    """For records that were numbered anew, in the order of the strands that they come from."""
+
+    def __init__(self, records: Records, strands: Sequence[Strand]) -> None:
+        super().__init__(records)
+        self._strands = strands
+
+    def _batches(self) -> Iterator[tuple[int, Callable[[], list[str]]]]:
+        for strand in self._strands:
+            for batch in strand.records.batches():
+                yield len(batch), partial(self._digests, batch, strand)
+
+    @staticmethod
+    def _digests(batch: Batch, strand: Strand) -> list[str]:
+        digests = digests_of(batch.coming_from(batch.origins._replace(parts=())), strand.first_read)
+        return [digest([each, strand.mark]) for each in digests] if strand.mark else digests
 
 
 def digests_of(batch: Batch, first_read: FirstRead | None) -> list[str]:

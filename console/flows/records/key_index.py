@@ -4,69 +4,67 @@ Two texts match only if they are the same. A number or a time matches text that 
 or by what the clock shows if one has no zone.
 """
 
-import pickle
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime, timezone
-from typing import Any, Literal
+from typing import Any
 
 from console.flows.errors import RecordError
 from console.flows.records.batches import Batch, Column
 from console.flows.records.columns import read_numbers
 from console.flows.records.numbers import Number, read_number
-from console.flows.records.values import NUMBERS, TIMES, canonical, key_texts, types_in
+from console.flows.records.portions import weight
+from console.flows.records.spilling_dict import SpillingDict
+from console.flows.records.values import NUMBERS, TIMES, key_texts, types_in
 
-IfSeveral = Literal["fail", "first", "last"]
 Key = tuple[str | Number | date, ...]
 Reading = Callable[[Column], Column]
+Spellings = tuple[tuple[Key, int], ...]
 
-SEVERAL = b""  # in place of records that have one key and differ
-_OVERHEAD = 210  # what Python spends on an entry, beyond its key and values
+_OVERHEAD = 130  # what Python spends on an entry, beyond its key's values
 
 
 class KeyIndex:
-    """Each record's values are kept pickled, which takes a fraction of the memory."""
+    """Holds, for each key, the position of the first record that has it."""
 
-    def __init__(self, key: Sequence[str], fields: Sequence[str], if_several: IfSeveral) -> None:
-        self.fields = fields
-        self.size = 0  # roughly, in bytes
+    def __init__(self, key: Sequence[str]) -> None:
         self._key = key
-        self._if_several = if_several
-        self._entries: dict[Key, bytes] = {}
+        self._entries: SpillingDict[Key, int] = SpillingDict()
         self._types: list[set[type]] = [set() for _ in key]
-        self._spellings: dict[tuple[Reading, ...], dict[Key, list[Key]]] = {}
+        self._spellings: dict[tuple[Reading, ...], SpillingDict[Key, Spellings]] = {}
         self._zoneless: dict[int, bool] = {}  # by field of the key
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Batch, positions: range) -> list[tuple[int, int]]:
+        """Returns the position of each record whose key was there already, with that of the first to have it."""
         parts = [_comparable(batch.named(field)) for field in self._key]
         for types, part in zip(self._types, parts, strict=True):
             types |= _filled_types(part)
-        for key, values in zip(zip(*parts, strict=True), batch.tuples(self.fields) or [()] * len(batch), strict=True):
+        keys = list(zip(*parts, strict=True))
+        earlier, new, repeats = self._entries.having(keys), dict[Key, int](), []
+        for position, key in zip(positions, keys, strict=True):
             if "" in key:  # an empty value matches nothing, as in a database
                 continue
-            packed = pickle.dumps(values)
-            if (earlier := self._entries.get(key)) is None:
-                self.size += _OVERHEAD + len(repr(key))
-            else:
-                packed = self._one_of(earlier, packed)
-                self.size -= len(earlier)
-                if self._if_several == "last":
-                    del self._entries[key]  # so that it moves to the end
-            self._entries[key] = packed
-            self.size += len(packed)
+            if (first := earlier[key] if key in earlier else new.setdefault(key, position)) != position:
+                repeats.append((position, first))
+        self._entries.update(new, _size(parts) * len(new) // len(keys))
+        return repeats
 
-    def find(self, columns: Iterable[Column]) -> list[bytes | None]:
-        """For each key in those columns: the pickled values, SEVERAL or None."""
+    def find(self, columns: Iterable[Column]) -> list[tuple[int, ...]]:
+        """For each key in those columns, the position that is held for each key here that it matches."""
         parts = list(map(_comparable, columns))
         readings = tuple(self._reading(field, part) for field, part in enumerate(parts))
         values = _read(parts, readings)
         if all(
             reading is _as_written or types <= NUMBERS for reading, types in zip(readings, self._types, strict=True)
         ):
-            return list(map(self._entries.get, values))
-        spellings = self._spellings_by_value(readings)
+            return [() if first is None else (first,) for first in map(self._entries.having(values).get, values)]
+        spellings = self._spellings_by_value(readings).having(values)
         keys = zip(*parts, strict=True)
-        return [self._among(spellings.get(value, ()), key) for key, value in zip(keys, values, strict=True)]
+        return [_among(spellings.get(value, ()), key) for key, value in zip(keys, values, strict=True)]
+
+    def close(self) -> None:
+        self._entries.close()
+        for each in self._spellings.values():
+            each.close()
 
     def _reading(self, field: int, part: Column) -> Reading:
         """How to read one field of the key, on both sides, so that what matches comes out equal."""
@@ -76,30 +74,34 @@ class KeyIndex:
         if not (asked | held) & TIMES:
             return _as_written
         if field not in self._zoneless:
-            self._zoneless[field] = _any_zoneless([key[field] for key in self._entries])
+            here = ([key[field] for key in some] for some in self._entries.portions())
+            self._zoneless[field] = any(map(_any_zoneless, here))
         return _as_clocks if self._zoneless[field] or _any_zoneless(part) else _as_times
 
-    def _spellings_by_value(self, readings: tuple[Reading, ...]) -> dict[Key, list[Key]]:
+    def _spellings_by_value(self, readings: tuple[Reading, ...]) -> SpillingDict[Key, Spellings]:
         """Several keys here may read as one value: 7, "7" and "007"."""
         if readings not in self._spellings:
-            spellings = self._spellings[readings] = defaultdict(list)
-            parts = list(zip(*self._entries, strict=True)) or [()] * len(readings)
-            for key, value in zip(self._entries, _read(parts, readings), strict=True):
-                spellings[value].append(key)
+            spellings = self._spellings[readings] = SpillingDict()
+            for some in self._entries.portions():
+                parts = list(zip(*some, strict=True))
+                values = _read(parts, readings)
+                earlier, new = spellings.having(values), dict[Key, Spellings]()
+                for entry, value in zip(some.items(), values, strict=True):
+                    new[value] = (*(new.get(value) or earlier.get(value, ())), entry)
+                spellings.update(new, 2 * _size(parts))
         return self._spellings[readings]
 
-    def _among(self, spellings: Iterable[Key], key: Key) -> bytes | None:
-        found = None
-        for spelling in spellings:
-            if all(a == b or type(a) is not str or type(b) is not str for a, b in zip(key, spelling, strict=True)):
-                found = self._entries[spelling] if found is None else self._one_of(found, self._entries[spelling])
-        return found
 
-    def _one_of(self, earlier: bytes, later: bytes) -> bytes:
-        if self._if_several != "fail":
-            return earlier if self._if_several == "first" else later
-        alike = earlier and later and canonical(list(pickle.loads(earlier))) == canonical(list(pickle.loads(later)))
-        return earlier if alike else SEVERAL
+def _size(parts: Sequence[Column]) -> int:
+    return sum(map(weight, parts)) + _OVERHEAD * len(parts[0])
+
+
+def _among(spellings: Spellings, key: Key) -> tuple[int, ...]:
+    return tuple(
+        first
+        for spelling, first in spellings
+        if all(a == b or type(a) is not str or type(b) is not str for a, b in zip(key, spelling, strict=True))
+    )
 
 
 def _comparable(column: Column) -> Column:

@@ -12,12 +12,15 @@ from console.flows.records.store import Records
 MAX_LISTED = 100_000
 MAX_LISTED_BYTES = 30_000_000
 
+# The records that a step may give beside its own, as STEP.name, with what pages call them.
+SIDES = {"rejected": "set aside", "unmatched": "with no match", "unused": "not used"}
+
 
 @dataclass(slots=True)
 class Result:
     count: int = 0
     given: Records | None = None
-    rejected: "Result | None" = None
+    sides: dict[str, "Result"] = field(default_factory=dict)
     offered: dict[str, Any] = field(default_factory=dict)
     partial: bool = False  # in Try: a run would give records that this lacks
     preview: Sequence[str] = ()  # in Try: the first and last lines of the file that it would write
@@ -31,6 +34,9 @@ class Result:
     @property
     def records(self) -> Records:
         return self.given or Records()
+
+    def side(self, name: str) -> "Result":
+        return self.sides.get(name) or Result()
 
     def part(self, name: str) -> Any:
         """What `STEP.name` stands for in an expression."""

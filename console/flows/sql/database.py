@@ -84,6 +84,9 @@ class Database(Protocol):
     def writing(self, table: str, key: Sequence[str], control: Control) -> AbstractContextManager[Write]:
         """One transaction, committed if the block ends well. With a key, a record replaces the row that has it."""
 
+    def together(self, control: Control) -> AbstractContextManager[None]:
+        """One transaction for all that is read and written in the block, committed if that ends well."""
+
     def checking(self, table: str, key: Sequence[str]) -> Write:
         """Writes nothing, and so finds only the records whose values don't fit their columns."""
 

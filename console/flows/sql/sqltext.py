@@ -64,6 +64,12 @@ def certain_binds(sql: str) -> set[str]:
     return set.intersection(*(set(read(sql, dialect).binds) for dialect in _QUOTED))
 
 
+def is_one_of(sql: str, verbs: set[str]) -> bool:
+    """Whether some database would read it as a single statement that starts with one of those words."""
+    readings = (read(sql, dialect).words for dialect in _QUOTED)
+    return any(verbs.intersection(words[:1]) and ";" not in words for words in readings)
+
+
 def has_expression(sql: str) -> bool:
     """Whether someone has put {{ … }} in the SQL itself. PostgreSQL's '{{1,2},{3,4}}' is not that."""
     return bool(_EXPRESSION.search(sql))

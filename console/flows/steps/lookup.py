@@ -1,22 +1,27 @@
-import pickle
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
+from itertools import chain, islice
 from typing import Literal
 
+from console.common.errors import Problem
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
 from console.flows.execution.unmatched import SETTING, IfMissing, handle_unmatched
 from console.flows.fields import FIRST_OR_LAST, FieldName, Kind, OnError, Source, SourceId, setting
 from console.flows.records.batches import Batch, Objects, Table, free_name
 from console.flows.records.field_names import find_field
-from console.flows.records.key_index import SEVERAL, IfSeveral, KeyIndex
-from console.flows.records.portions import share
-from console.flows.records.schemas import Schema, Schemas
+from console.flows.records.matches import Found, IfSeveral, Matches
+from console.flows.records.results import MAX_LISTED, MAX_LISTED_BYTES
+from console.flows.records.schemas import FieldType, Schema, Schemas
 from console.flows.records.store import Records
 from console.flows.records.values import shown
 from console.flows.step import Category, Step
 
-MAX_BYTES = 100_000_000
+_SEVERAL = (
+    "Several different records",
+    "To use the first, the last or all of them, choose that under “If several match” (if_several).",
+)
+_TOO_MANY = "Too many records", f"A list can hold {MAX_LISTED:,} records or {MAX_LISTED_BYTES // 10**6} MB."
 
 
 class Lookup(Step):
@@ -26,6 +31,7 @@ class Lookup(Step):
     group = Category.SHAPE
     gives_records = True
     keeps_fields = True
+    sides = ("unmatched", "unused")
 
     type: Literal["lookup"]
     source: Source
@@ -42,14 +48,38 @@ class Lookup(Step):
     if_several: IfSeveral = setting(
         Kind.CHOICE,
         "If several match",
-        "The record is a bad one if they differ, unless you choose the first or the last.",
+        "The record is a bad one if they differ, unless you choose the first, the last, or all of them.",
         default="fail",
-        labels=FIRST_OR_LAST | {"fail": "Treat as a bad record"},
+        labels=FIRST_OR_LAST | {"fail": "Treat as a bad record", "all": "Add them all, as a list"},
+    )
+    into: FieldName | None = setting(
+        Kind.TEXT, "Name of the list", "If all matches are added, the field that holds them.", default=None
+    )
+    once: bool = setting(
+        Kind.BOOLEAN,
+        "Use each record there only once",
+        "Records with one key pair off in order, so a payment that appears twice leaves one over.",
+        default=False,
     )
     on_error: OnError = None
 
+    @property
+    def pairs_off(self) -> bool:
+        return self.once
+
+    def feeders(self, side: str = "") -> Sequence[str]:
+        return [self.other if side == "unused" else self.source]
+
+    def problems(self) -> Iterator[Problem]:
+        if self.if_several == "all" and not self.into:
+            yield Problem("into", "Name the field that is to hold the list of matches.")
+        elif self.into and self.if_several != "all":
+            yield Problem("into", "There is a list only if all matches are added (if_several: all).")
+
     def output_schema(self, earlier: Schemas) -> Schema:
         own, others = earlier[self.source], earlier[self.other]
+        if self.into:
+            return own.plus(dict.fromkeys(self._named([self.into], own.fields), FieldType()))
         if not (own.is_complete and others.is_complete):  # what an added field is called depends on both
             return own.plus({}, is_complete=False)
         try:
@@ -59,14 +89,16 @@ class Lookup(Step):
         return own.plus(dict(zip(self._named(taken, own.fields), map(others.type_of, taken), strict=True)))
 
     def run(self, context: Context) -> Records:
-        if context.state.get("indexed") is not context.source(self.other):
-            context.state.update(index=self._index(context), indexed=context.source(self.other))
-        index: KeyIndex = context.state["index"]
+        matches = self._matches(context)
         own = context.source(self.source).fields
-        added = self._named(index.fields, own)
-        records = context.collect(self._joined(context, index, added), own + added)
+        added = self._named([self.into] if self.into else matches.fields, own)
+        records = context.collect(self._joined(context, matches, added), own + added)
+        if unused := context.side("unused"):
+            flags = iter(matches.used)
+            for batch in context.batches(self.other):
+                unused.add(batch.where([not used for used in islice(flags, len(batch))]))
         if not context.in_loop:
-            context.state.clear()
+            context.state.pop("matches").close()
         return records
 
     def _taken(self, own: Collection[str], others: Collection[str]) -> list[str]:
@@ -82,56 +114,68 @@ class Lookup(Step):
         prefix, both = self.other.replace(".", "_"), {*own, *taken}
         return [free_name(f"{prefix}_{field}", both) if field in own else field for field in taken]
 
-    def _index(self, context: Context) -> KeyIndex:
-        fields = self._taken(context.source(self.source).fields, context.source(self.other).fields)
-        index = KeyIndex(list(self.match.values()), fields, self.if_several)
-        for batch in context.batches(self.other):
-            index.add(batch)
-            if index.size > MAX_BYTES:
-                raise StepError(
-                    f"“{self.other}” is too large to look things up in: the most is {MAX_BYTES // 10**6} MB. "
-                    "Keep only the records and fields that are needed, or join the two in the database."
-                )
-        return index
+    def _matches(self, context: Context) -> Matches:
+        """In a loop they last from turn to turn, for as long as the records to look in are the same."""
+        state, other = context.state, context.source(self.other)
+        if not state:
+            context.until_end(lambda: state["matches"].close() if "matches" in state else None)
+        if "matches" in state and state["indexed"] is not other:
+            state.pop("matches").close()
+        if "matches" not in state:
+            fields = other.fields if self.into else self._taken(context.source(self.source).fields, other.fields)
+            key = list(self.match.values())
+            state.update(matches=Matches(key, fields, self.if_several, once=self.once), indexed=other)
+            for batch in context.batches(self.other):
+                state["matches"].add(batch)
+        return state["matches"]  # type: ignore[no-any-return]
 
-    def _joined(self, context: Context, index: KeyIndex, added: list[str]) -> Iterator[Batch]:
-        nothing = (None,) * len(added)
-        for batch, found in self._found(context, index):
-            wanted = [] if all(found) else self._settle(context, index, batch, found)
-            extra = Table.of_rows(added, [pickle.loads(packed) if packed else nothing for packed in found])
+    def _joined(self, context: Context, matches: Matches, added: list[str]) -> Iterator[Batch]:
+        unmatched, nothing = context.side("unmatched"), (None,) * len(added)
+        for batch, found in self._found(context, matches):
+            wanted = [] if all(found) else self._settle(context, matches, batch, found)
+            if unmatched and wanted:
+                unmatched.add(batch.where([each == () for each in found]))
+            values = matches.values(list(chain.from_iterable(filter(None, found))))
+            if self.into:
+                items = (dict(zip(matches.fields, each, strict=True)) for each in values)
+                extra = Table({added[0]: [list(islice(items, len(each or ()))) for each in found]})
+            else:
+                extra = Table.of_rows(added, [next(values) if each else nothing for each in found])
             if isinstance(batch, Table):
                 batch = Table({**batch.columns, **extra.columns}, batch.origins)
             elif added:
                 batch = Objects(map(dict.__or__, batch.records(), extra.records()), batch.origins)
             yield batch.where(wanted)
 
-    def _found(self, context: Context, index: KeyIndex) -> Iterator[tuple[Batch, list[bytes | None]]]:
+    def _found(self, context: Context, matches: Matches) -> Iterator[tuple[Batch, list[Found]]]:
         """In smaller batches where the matches are heavy, since each record gets a copy of its own."""
         for batch in context.batches(self.source):
-            found = index.find(map(batch.named, self.match))
-            size = share(len(found), sum(map(len, filter(None, found))))
-            for number, piece in enumerate(batch.pieces(size)):
-                yield piece, found[number * size : (number + 1) * size]
+            start = 0
+            for found in matches.take(map(batch.named, self.match)):
+                yield batch if len(found) == len(batch) else batch.slice(start, start + len(found)), found
+                start += len(found)
 
-    def _settle(self, context: Context, index: KeyIndex, batch: Batch, found: list[bytes | None]) -> list[bool]:
+    def _settle(self, context: Context, matches: Matches, batch: Batch, found: list[Found]) -> list[bool]:
         """Deals with the records that have no match or several, and says of each record whether it goes on."""
-        for position, packed in enumerate(found):
-            if packed == SEVERAL:
-                choose = "To use the first or the last, choose that under “If several match” (if_several)."
-                context.reject(batch, position, self._fault(batch, position, "Several different records", choose))
-        missed = [position for position, packed in enumerate(found) if packed is None]
+        for position, each in enumerate(found):
+            if each is None:
+                how_many, advice = _TOO_MANY if self.into else _SEVERAL
+                context.reject(batch, position, self._fault(batch, position, how_many, advice))
+        missed = [position for position, each in enumerate(found) if each == ()]
         if keeps := context.is_partial(self.other):
             context.say_count(len(missed), "Try can't tell whether {records} would find a match in a run.")
+        elif context.flow.takes(f"{self.id}.unmatched") and self.if_missing in (None, "drop"):
+            context.say_count(len(missed), "Found no match for {records}.")
         else:
-            keeps = handle_unmatched(
-                context, self.if_missing, batch, missed, partial(self._miss, context, index, batch)
-            )
-        return [keeps if packed is None else packed != SEVERAL for packed in found]
+            miss = partial(self._miss, context, matches, batch)
+            keeps = handle_unmatched(context, self.if_missing, batch, missed, miss)
+        return [keeps if each == () else each is not None for each in found]
 
-    def _miss(self, context: Context, index: KeyIndex, batch: Batch, position: int) -> RecordError:
-        if context.rejects:
-            return self._fault(batch, position, "No records", SETTING)
-        missed = sum(index.find(map(each.named, self.match)).count(None) for each in context.batches(self.source))
+    def _miss(self, context: Context, matches: Matches, batch: Batch, position: int) -> RecordError:
+        if context.rejects or self.once:
+            return self._fault(batch, position, "No unused records" if self.once else "No records", SETTING)
+        keys = (map(each.named, self.match) for each in context.batches(self.source))
+        missed = sum(matches.index.find(each).count(()) for each in keys)
         in_all = f"In all, {missed:,} of {context.source(self.source).count:,} had no match."
         return self._fault(batch, position, "No records", f"{in_all} {SETTING}")
 

@@ -102,7 +102,8 @@ def duplicate(draft: Draft, node: StepNode) -> StepNode:
 def dependents(draft: Draft, node: StepNode) -> list[StepNode]:
     """The steps outside this one that use what it gives."""
     others = [each for each in draft.nodes if not f"{each.path}.".startswith(f"{node.path}.")]
-    return users_of(Kind.SOURCE, node.id, others)
+    ids = [each.id for each in (node, *(node.inside() if node.model.shows_inner else ()))]
+    return [each for each in others if any(users_of(Kind.SOURCE, id, [each]) for id in ids)]
 
 
 def successor(node: StepNode) -> str:
@@ -128,6 +129,9 @@ def redirect(nodes: Iterable[StepNode], old: str, new: str) -> None:
         for field in node.fields(Kind.SOURCE):
             if node.step.get(field.name) == old:
                 node.step[field.name] = new
+        for field in node.fields(Kind.SOURCES):
+            if old in (names := node.step.get(field.name, [])):
+                node.step[field.name] = [new if name == old else name for name in names]
 
 
 def _prefill(draft: Draft, node: StepNode) -> None:

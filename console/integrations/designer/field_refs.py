@@ -16,6 +16,7 @@ from console.common.errors import Invalid
 from console.common.times import parse_time
 from console.flows.expressions import syntax
 from console.flows.parameters import Parameter
+from console.flows.records.results import SIDES
 from console.flows.records.values import as_text
 from console.integrations.designer.conversions import CONVERSIONS, quote
 
@@ -120,6 +121,8 @@ def label_of(path: Sequence[str]) -> str:
             return f"Count of {step}"
         case [step, "rejected", "count"]:
             return f"Count set aside by {step}"
+        case [step, side, "count"] if side in SIDES:
+            return f"Count {SIDES[side]} in {step}"
         case [step, "first", *names] if names:
             return f"First {' › '.join(names)} of {step}"
     return f"{' › '.join(path[1:]).capitalize()} of {path[0]}"

@@ -8,6 +8,7 @@ from typing import Any
 
 from console.flows.checks.survey import Survey
 from console.flows.dry_run import Sample
+from console.flows.records.results import SIDES
 from console.flows.records.schemas import UNKNOWN, FieldType, Schema, Schemas
 from console.flows.records.values import is_empty
 from console.integrations.designer import field_refs
@@ -51,7 +52,7 @@ class InferredFields:
             self._by_source[new] = self._by_source[old]
 
     def rename(self, old: str, new: str) -> None:
-        for part in ("", ".rejected"):
+        for part in ("", *(f".{side}" for side in SIDES)):
             if old + part in self._by_source:
                 self._by_source[new + part] = self._by_source.pop(old + part)
 
@@ -75,7 +76,7 @@ class InferredFields:
 
 def _declared(survey: Survey, node: StepNode, earlier: Schemas) -> dict[str, Schema]:
     if isinstance(step := survey.steps.get(node.id), node.model):
-        return {node.id: step.output_schema(earlier), f"{node.id}.rejected": step.rejected_schema(earlier)}
+        return step.schemas(earlier)
     return {node.id: earlier[node.source] if node.model.keeps_fields else UNKNOWN}  # it is not filled in yet
 
 

@@ -34,8 +34,9 @@ class Renaming:
     def _value(self, field: FormField, value: Any) -> Any:
         match field.kind:
             case self.kind:
-                name, dot, part = value.partition(".")
-                return f"{self.new}{dot}{part}" if name == self.old else value
+                return self._name(value)
+            case Kind.SOURCES if self.kind is Kind.SOURCE:
+                return _each_text(value, self._name)
             case Kind.FILE | Kind.FILES if self.kind is Kind.SOURCE:
                 return _each_text(value, lambda id: self.new if id.removesuffix(".file") == self.old else id)
             case Kind.CONDITION if "{{" not in value:
@@ -49,6 +50,10 @@ class Renaming:
             case Kind.NAMED:
                 return {name: self._part(field, item) for name, item in value.items()}
         return value
+
+    def _name(self, value: str) -> str:
+        name, dot, part = value.partition(".")
+        return f"{self.new}{dot}{part}" if name == self.old else value
 
     def _part(self, field: FormField, data: Data) -> Data:
         return data | self.changes([each for part in field.parts for each in form_of(part)], data)

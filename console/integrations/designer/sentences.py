@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from console.connections.models import Connection
 from console.flows.fields import FormField, Kind
+from console.flows.records.results import SIDES
 from console.flows.records.values import as_text
 from console.integrations.designer.conditions import rows_of
 from console.integrations.designer.field_refs import pieces
@@ -27,10 +28,13 @@ SENTENCES = {
     "filter": "Keeps records of {from} where {where}",
     "sort": "Sorts the records of {from} by {by}",
     "expand": "Makes a record for each item of {field} in {from}",
-    "lookup": "Adds fields of {in} to {from}, matching on {match}",
+    "lookup": "Adds fields of {in} to {from}, matching on {match}[, as the list {into}]",
+    "combine": "Puts together the records of {from}",
     "summarize": "Works out {totals} of {from}[ for each {by}]",
     "only_changed": "Passes on what is new or changed in {from}, by {key}",
     "for_each": "For each record of {from}",
+    "repeat": "Repeats until {until}",
+    "transaction": "Saves all of this to {connection}, or none of it",
     "if": "If {condition}",
     "assign": "Sets {parameter} to {value}",
     "message": "Logs “{text}”",
@@ -82,7 +86,7 @@ def in_words(field: FormField, value: Any, names: DisplayNames) -> str:
             return names.connections.get(value) or value
         case Kind.INTEGRATION:
             return names.integrations.get(value) or value
-        case Kind.SOURCE:
+        case Kind.SOURCE | Kind.SOURCES if isinstance(value, str):
             return source_label(value)
         case Kind.BOOLEAN:
             return "Yes" if value else "No"
@@ -97,6 +101,7 @@ def _in_brief(names: DisplayNames, field: FormField, value: Any) -> str:
     if not value or field.kind is Kind.STEPS:
         return ""
     if isinstance(value, list | dict):
+        value = list(map(source_label, value)) if field.kind is Kind.SOURCES else value
         items = [str(next(iter(item.values()), "")) if isinstance(item, dict) else str(item) for item in value]
         more = f" and {len(items) - MAX_NAMED} more" if len(items) > MAX_NAMED else ""
         return ", ".join(items[:MAX_NAMED]) + more
@@ -115,5 +120,5 @@ def _in_brief(names: DisplayNames, field: FormField, value: Any) -> str:
 
 
 def source_label(source: str) -> str:
-    id, _, rejected = source.partition(".")
-    return f"{id} (set aside)" if rejected else id
+    id, _, side = source.partition(".")
+    return f"{id} ({SIDES[side]})" if side in SIDES else source

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from console.common.errors import Forbidden, Invalid
 from console.flows.dry_run import Sample
+from console.flows.records.results import SIDES
 from console.flows.records.values import NUMBERS, as_text
 from console.integrations.designer import dry_run, problems
 from console.integrations.designer.draft import Draft
@@ -47,11 +48,11 @@ def try_step(draft: Draft, node: StepNode) -> TryResult:
     failed_node = draft.by_id.get(result.failed_step)
     shown = failed_node or node
     source, relation = (shown.id, "from") if shown.id in result.samples else (shown.source, "going into")
-    captions = {source: f"{relation} {shown.id}", f"{shown.id}.rejected": "set aside"}
+    captions = {source: f"{relation} {shown.id}", **{f"{shown.id}.{side}": label for side, label in SIDES.items()}}
     grids = [
         _grid(sample, caption)
         for name, caption in captions.items()
-        if (sample := result.samples.get(name)) and (sample.records or not name.endswith(".rejected"))
+        if (sample := result.samples.get(name)) and (sample.records or name == source)
     ]
     own = {node.id, *(each.id for each in node.inside())}
     lines = [

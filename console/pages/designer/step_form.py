@@ -17,6 +17,7 @@ from console.pages.designer.table_fit import TableFit
 # A step with only these kinds of field has no picker for the fields of its source.
 _PICKERLESS = {
     Kind.SOURCE,
+    Kind.SOURCES,
     Kind.FILES,
     Kind.CONNECTION,
     Kind.CHOICE,

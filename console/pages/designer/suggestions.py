@@ -7,6 +7,7 @@ from console.connections import catalog
 from console.flows.checks.scopes import RECORD_PARTS, Scope
 from console.flows.errors import StepError
 from console.flows.fields import Kind
+from console.flows.records.results import SIDES
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.field_refs import RUN_LABELS, FieldRef, Path, label_of, reference
 from console.integrations.designer.inferred_fields import Fields
@@ -124,7 +125,8 @@ class Suggestions:
                     yield (id, "count"), "number"
                 if self.draft.sets_aside(node):
                     yield (id, "rejected", "count"), "number"
-                yield from (((id, part), "") for part in parts if part not in (*RECORD_PARTS, "rejected", "row"))
+                yield from (((id, side, "count"), "number") for side in node.model.sides)
+                yield from (((id, part), "") for part in parts if part not in (*RECORD_PARTS, *SIDES, "row"))
         for source in () if per_record else self._recent_sources():
             for path, kind in self.fields_of(source).items():
                 yield (source, "first", *path), kind

@@ -165,7 +165,7 @@ class MySQL(FixedOffsetDriver):
     @contextmanager
     def streaming(self, statement: Statement, values: list[Any]) -> Iterator[tuple[Any, list[Convert | None]]]:
         values = self._in_session(statement, values)
-        self.run(self.begin_reading)
+        self.start(self.begin_reading)
         sql = self.render(statement)
         with self._opened(sql, values) as cursor:
             readers: dict[int, Convert] = {

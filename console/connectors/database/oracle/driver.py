@@ -150,7 +150,7 @@ class Oracle(FixedOffsetDriver):
     @contextmanager
     def streaming(self, statement: Statement, values: list[Any]) -> Iterator[tuple[Any, list[Convert | None]]]:
         values, sql = self.at_one_offset(statement, values), self.render(statement)
-        self.run(self.begin_reading)
+        self.start(self.begin_reading)
         with closing(self.cursor()) as cursor:
             cursor.parse(sql)
             columns = list(cursor.description or ())

@@ -99,6 +99,7 @@ class PostgreSQL(ServerDriver):
         "keepalives_count": 6,
         "prepare_threshold": None,
     }
+    bars_commits = True
     causes = {  # by SQLSTATE, or by its class
         # 21000 is for two keys that only the database knows to be equal, which then go in one by one.
         errors.DUPLICATE: ["23505", "21000"],
@@ -190,7 +191,7 @@ class PostgreSQL(ServerDriver):
 
     @contextmanager
     def streaming(self, statement: Statement, values: list[Any]) -> Iterator[tuple[Any, list[Convert | None]]]:
-        self.run(self.begin_reading)
+        self.start(self.begin_reading)
         cursor = psycopg.RawServerCursor(self.raw, "tickwell")
         try:
             self.run(self.render(statement), values, cursor)
@@ -209,6 +210,8 @@ class PostgreSQL(ServerDriver):
             return loaders.load_leniently(cursor)
 
     def change(self, statement: Statement, values: list[Any]) -> int:
+        if self.is_shared:
+            return super().change(statement, values)
         # A procedure may commit, which it can do only outside a transaction.
         self.raw.rollback()
         self.raw.autocommit = statement.words[:1] in [("call",), ("vacuum",)]

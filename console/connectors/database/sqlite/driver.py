@@ -111,7 +111,7 @@ class SQLite(Driver):
 
     def change(self, statement: Statement, values: list[Any]) -> int:
         statement, values = self._times.rewritten(statement, values)
-        self.run(self.begin_writing)
+        self.start(self.begin_writing)
         self.raw.set_authorizer(_authorise)
         try:
             with closing(self.run(self.render(statement), values)) as cursor:

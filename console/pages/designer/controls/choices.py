@@ -13,7 +13,7 @@ from console.pages.shared.schema_fields import blank_label, choices_of
 
 ANOTHER = "\x1f"  # the option that turns a list into a box to type in
 _WHEN_NONE = {
-    Kind.SOURCE: "No step above this one gives records. Add one that reads some.",
+    **dict.fromkeys([Kind.SOURCE, Kind.SOURCES], "No step above this one gives records. Add one that reads some."),
     **dict.fromkeys([Kind.FILE, Kind.FILES], "No step above this one gives a file. Add Write a file first."),
     Kind.CONNECTION: "You have the use of no connection of this kind. An administrator can add or grant one.",
     Kind.PARAMETER: "There is no parameter yet. Open Schedule, at the top, to add one.",
@@ -30,10 +30,10 @@ class Choice(Text):
     def choices(self) -> dict[str, str]:
         draft = self.suggestions.draft
         match self.field.kind:
-            case Kind.SOURCE:
-                rejecting = {id for id, node in draft.by_id.items() if draft.sets_aside(node)}
+            case Kind.SOURCE | Kind.SOURCES:
+                rejecting = {f"{id}.rejected" for id, node in draft.by_id.items() if draft.sets_aside(node)}
                 sources = self.suggestions.scope.sources
-                return {s: source_label(s) for s in sources if s in draft.by_id or s.partition(".")[0] in rejecting}
+                return {s: source_label(s) for s in sources if s in rejecting or not s.endswith(".rejected")}
             case Kind.FILE | Kind.FILES:
                 return {id: id for id, parts in self.suggestions.scope.steps.items() if "file" in parts}
             case Kind.CONNECTION:

@@ -124,6 +124,7 @@ class GroupControl(Widget):
 
 CONTROLS: dict[Kind, WidgetFactory] = {
     Kind.SOURCE: choices.Choice,
+    Kind.SOURCES: partial(ListRows, item=choices.Choice),
     Kind.FILE: choices.Choice,
     Kind.FILES: partial(ListRows, item=choices.Choice),
     Kind.CONNECTION: choices.Choice,

@@ -1,0 +1,124 @@
+"""The records that a lookup looks in: which of them a key gets, and which are left unused."""
+
+import pickle
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Literal
+
+from console.flows.records.batches import Batch, Column
+from console.flows.records.key_index import KeyIndex
+from console.flows.records.portions import BATCH_BYTES, share
+from console.flows.records.results import MAX_LISTED, MAX_LISTED_BYTES
+from console.flows.records.spilling_dict import SpillingDict
+from console.flows.records.values import canonical
+
+IfSeveral = Literal["fail", "first", "last", "all"]
+Found = Sequence[int] | None  # the positions of a record's matches. None if they conflict, or are too many
+
+_END = -1
+_OVERHEAD = 130  # what Python spends on an entry, beyond its values
+
+
+class Matches:
+    """The records with one key form a linked list, which is known by the position of the first to have that key.
+
+    Keys and values may go to disk. What stays in memory is 17 bytes for each record.
+    """
+
+    def __init__(self, key: Sequence[str], fields: Sequence[str], if_several: IfSeveral, *, once: bool) -> None:
+        self.fields = fields
+        self.index = KeyIndex(key)
+        self.used = bytearray()  # by position
+        self._if_several, self._once = if_several, once
+        self._values: SpillingDict[int, bytes] = SpillingDict()  # pickled, which takes a fraction of the memory
+        self._sizes, self._heads, self._tails, self._next = (array("i") for _ in range(4))
+        self._differ: dict[Sequence[int], bool] = {}
+
+    def add(self, batch: Batch) -> None:
+        positions = range(len(self.used), len(self.used) + len(batch))
+        packed = list(map(pickle.dumps, batch.tuples(self.fields) or [()] * len(batch)))
+        self._values.update(dict(zip(positions, packed, strict=True)), sum(map(len, packed)) + _OVERHEAD * len(batch))
+        self.used += bytes(len(batch))
+        self._sizes.extend(map(len, packed))
+        self._heads.extend(positions)
+        self._tails.extend(positions)
+        self._next.extend([_END] * len(batch))
+        for position, first in self.index.add(batch, positions):
+            if self._if_several == "last":
+                self._next[position], self._heads[first] = self._heads[first], position
+            else:
+                self._next[self._tails[first]] = self._tails[first] = position
+
+    def take(self, columns: Iterable[Column]) -> Iterator[list[Found]]:
+        """For each key in those columns its matches, which then count as used. A batch's weight comes at a time."""
+        take, size_of = self._pair_off if self._once else self._share, self._sizes.__getitem__
+        some: list[Found] = []
+        held = 0
+        for lists in self.index.find(columns):
+            if found := take(lists) if lists else ():
+                size = sum(map(size_of, found))
+                if len(found) > 1 and (len(found) > MAX_LISTED or size > MAX_LISTED_BYTES):
+                    found = None
+                held += size + _OVERHEAD * len(found or ())
+            some.append(found)
+            if held > BATCH_BYTES:
+                yield some
+                some, held = [], 0
+        if some:
+            yield some
+
+    def values(self, positions: Sequence[int]) -> Iterator[tuple[object, ...]]:
+        return map(pickle.loads, map(self._values.having(positions).__getitem__, positions))
+
+    def close(self) -> None:
+        self.index.close()
+        self._values.close()
+
+    def _share(self, lists: Sequence[int]) -> Found:
+        if self._next[head := self._heads[lists[0]]] == _END and len(lists) == 1:  # as is usual
+            self.used[head] = 1
+            return (head,)
+        for position in self._members(first for first in lists if not self.used[first]):
+            self.used[position] = 1
+        if self._if_several == "all":
+            return sorted(self._members(lists))
+        return None if self._if_several == "fail" and self._any_differ(lists) else (self._heads[self._best(lists)],)
+
+    def _pair_off(self, lists: Sequence[int]) -> Found:
+        if not (lists := [first for first in lists if self._heads[first] != _END]):
+            return ()
+        if self._if_several == "all":
+            taken = sorted(self._members(lists))
+            for first in lists:
+                self._heads[first] = _END
+        else:
+            taken = [self._heads[first := self._best(lists)]]
+            self._heads[first] = self._next[taken[0]]
+        for position in taken:
+            self.used[position] = 1
+        return taken
+
+    def _best(self, lists: Sequence[int]) -> int:
+        if len(lists) == 1:
+            return lists[0]
+        return (max if self._if_several == "last" else min)(lists, key=self._heads.__getitem__)
+
+    def _members(self, lists: Iterable[int]) -> Iterator[int]:
+        for first in lists:
+            position = self._heads[first]
+            while position != _END:
+                yield position
+                position = self._next[position]
+
+    def _any_differ(self, lists: Sequence[int]) -> bool:
+        """The answer is kept for long lists alone, so that a common key is not compared again for each record."""
+        if lists in self._differ:
+            return self._differ[lists]
+        members, size = self._members(lists), share(1, self._sizes[lists[0]])
+        records = chain.from_iterable(map(self.values, iter(lambda: list(islice(members, size)), [])))
+        first = canonical(list(next(records)))
+        differ = any(canonical(list(each)) != first for each in records)
+        if next(islice(self._members(lists), 20, None), None):
+            self._differ[lists] = differ
+        return differ
