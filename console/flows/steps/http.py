@@ -21,7 +21,7 @@ from console.flows.records.store import Records
 from console.flows.records.values import Record, is_empty
 from console.flows.redaction import require_data_intact
 from console.flows.step import Category, Step, row_fields
-from console.flows.templates import Predicate, Template, Value
+from console.flows.templates import Body, Predicate, Template, Value, values_of
 from console.flows.web import READING, Call, Reply, Unavailable, Web, header_name, path_fault, refusals, requests
 from console.flows.web.logged_calls import LoggedCalls, call_once
 from console.flows.web.long_lists import parts_of
@@ -32,6 +32,7 @@ from console.flows.web.paging.styles import FirstPage, Paging
 from console.flows.web.reading import ReplyReading
 from console.flows.web.record_calls import MAX_DOUBTS, RecordCalls
 from console.flows.web.replies import ReplyPage, page_of
+from console.flows.web.uploads import Uploads
 from console.flows.web.vendors import PRESETS
 
 DRY_RUN_PAGES = 2  # the second shows whether the paging works
@@ -51,6 +52,7 @@ class Http(Step):
     icon = "globe"
     group = Category.READ
     gives_records = True
+    offers = ("file",)
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = PRESETS
 
     type: Literal["http"]
@@ -91,8 +93,19 @@ class Http(Step):
         per_record=True,
         advanced=True,
     )
-    body: Value = setting(
-        Kind.TEMPLATE, "Body", "If empty, the record or the batch is sent as JSON.", default=Value(""), per_record=True
+    body: Body = setting(
+        Kind.TEMPLATE, "Body", "If empty, the record or the batch is sent as JSON.", default=Body(""), per_record=True
+    )
+    multipart: dict[FieldName, Body] = setting(
+        Kind.MAPPING,
+        "Multipart form",
+        "In place of a body, for an upload: each field with its text, or with an earlier step's file.",
+        default={},
+        per_record=True,
+        advanced=True,
+    )
+    download: bool = setting(
+        Kind.BOOLEAN, "Keep the reply as a file", "For later steps to read, pack or attach.", default=False
     )
     records: str = setting(
         Kind.TEXT,
@@ -182,6 +195,10 @@ class Http(Step):
         return "" if self.paging and not isinstance(self.paging, FirstPage) and self._may_search else super().target
 
     @property
+    def withholds(self) -> tuple[str, ...]:
+        return () if self.download else self.offers
+
+    @property
     def calls_at_once(self) -> int:
         return self.parallel or (1 if self.writes else PARALLEL_READS)
 
@@ -205,8 +222,16 @@ class Http(Step):
     def problems(self) -> Iterator[Problem]:
         if fault := path_fault(self.path.source.strip()):
             yield Problem("path", fault)
-        if self.body and not self.writes:
-            yield Problem("body", f"A {self.method} has no body. Choose another method, or use the query.")
+        if (self.body or self.multipart) and not self.writes:
+            fault = f"A {self.method} has no body. Choose another method, or use the query."
+            yield Problem("multipart" if self.multipart else "body", fault)
+        elif self.body and self.multipart:
+            yield Problem("multipart", "Send either a body or a multipart form.")
+        if self.download and self.source:
+            yield Problem("from", "A step keeps one file. For a file for each record, put it in a For each.")
+        for field in ("records", "paging", "succeeded_if", "format", "reading") if self.download else ():
+            if getattr(self, field):
+                yield Problem(field, "A reply that is kept as a file is not read. Read it in a later step.")
         for_records = {"batch": self.batch, "parallel": self.parallel, "keep_fields": self.keep_fields}
         for field, given in (for_records | {"on_error": self.sets_aside}).items():
             if given and not self.source:
@@ -217,6 +242,8 @@ class Http(Step):
             yield Problem("if_missing", "This applies only when the record's fields are kept.")
 
     def output_schema(self, earlier: Schemas) -> Schema:
+        if self.download:
+            return Schema.of(["name", "size", "media_type"])
         return earlier[self.source].plus({}, is_complete=False) if self.source and self.keep_fields else UNKNOWN
 
     def run(self, context: Context) -> Records:
@@ -284,7 +311,8 @@ class Http(Step):
         return call if self.paging is None or isinstance(self.paging, FirstPage) else self.paging.first(call)
 
     def trace(self, context: Context, call: Call) -> None:
-        context.trace({"method": call.method, "path": call.path, "query": call.query, "body": call.body.decode()})
+        body = call.uploads.outline_of(call.body.decode()) if call.uploads else call.body.decode()
+        context.trace({"method": call.method, "path": call.path, "query": call.query, "body": body})
 
     def keeps_unmatched(self, context: Context, one: Batch) -> bool:
         """Only a GET or a POST can be a search. Any other call has done its work, whatever came back."""
@@ -297,6 +325,9 @@ class Http(Step):
         self, context: Context, call: Call, reply: Reply | None = None, batch_size: int = 0
     ) -> Iterator[Record]:
         """Makes the call, and those for further pages. `reply` is that to the first, if it has been made."""
+        if self.download:
+            yield self._keep(context, reply or context.connect(self.connection).call(call, context.control))
+            return
         in_hand = [reply] if reply else []
 
         def fetch(call: Call) -> ReplyPage:
@@ -320,6 +351,12 @@ class Http(Step):
             if may_list and (not self.writes or self._may_search):
                 inner_lists.complete(rows)
             yield from rows.records
+
+    def _keep(self, context: Context, reply: Reply) -> Record:
+        if not (file := reply.file):
+            raise StepError("The service answered with no file.")
+        context.offer(file=file)
+        return {"name": file.name, "size": file.size, "media_type": file.media_type}
 
     def _page(self, context: Context, call: Call, reply: Reply, batch_size: int) -> ReplyPage:
         page = page_of(reply, call, self.format, self.records.strip(), context.state["reader"])
@@ -354,12 +391,24 @@ class Http(Step):
         query = requests.query_of(values)
         headers = requests.headers_of(self.headers, context)
         stated = next((text for name, text in headers.items() if name.lower() == "content-type"), "")
-        body = ""
-        if self.body:
-            body, headers["Content-Type"] = requests.body_of(self.body, context, stated)
+        body, uploads = "", Uploads()
+        if self.multipart:
+            body, headers["Content-Type"] = uploads.multipart(values_of(self.multipart, context))
+        elif self.body:
+            body, headers["Content-Type"] = requests.body_of(self.body, context, stated, uploads)
         elif subject is not None and self.method in ("POST", "PUT", "PATCH"):
             body, headers["Content-Type"] = requests.whole_body(subject, stated)
-        return Call(self.method, path, query, headers, body.encode(), self.timeout, self.safe_to_repeat)
+        return Call(
+            self.method,
+            path,
+            query,
+            headers,
+            body.encode(),
+            self.timeout,
+            self.safe_to_repeat,
+            uploads=uploads,
+            download=self.download,
+        )
 
 
 def _column(values: Sequence[Sequence[Any]]) -> list[Any]:

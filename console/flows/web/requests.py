@@ -9,9 +9,11 @@ from urllib.parse import quote, quote_plus, urlencode
 
 from console.flows.errors import RecordError
 from console.flows.expressions import syntax
+from console.flows.records.files import File
 from console.flows.records.values import as_json, as_text
 from console.flows.templates import Piece, Template, TemplateContext
 from console.flows.web import JSON
+from console.flows.web.uploads import Uploads
 
 FORM = "application/x-www-form-urlencoded"
 TEXT = "text/plain; charset=utf-8"
@@ -58,10 +60,15 @@ def headers_of(templates: Mapping[str, Template], context: TemplateContext) -> d
     return headers
 
 
-def body_of(template: Template, context: TemplateContext, media_type: str) -> tuple[str, str]:
+def body_of(template: Template, context: TemplateContext, media_type: str, uploads: Uploads) -> tuple[str, str]:
     """The body and its media type, which follows from the body if the step has no Content-Type header."""
     pieces = list(template.pieces(context))
-    if pieces[0].inserted and pieces[1:] in ([], [Piece("\n", False)]):
+    is_one_value = pieces[0].inserted and pieces[1:] in ([], [Piece("\n", False)])
+    if is_one_value and type(file := pieces[0].value) is File:
+        return uploads.mark(file), media_type or file.media_type
+    if FORM not in media_type.lower() and any("file" in path[1:2] for path in template.uses):
+        pieces = [Piece(uploads.within(value), inserted) for value, inserted in pieces]
+    if is_one_value:
         return whole_body(pieces[0].value, media_type)
     start = "" if pieces[0].inserted else pieces[0].value.lstrip()[:1]
     media_type = media_type or {"{": JSON, "[": JSON, "<": "application/xml"}.get(start, TEXT)
