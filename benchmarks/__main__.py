@@ -23,6 +23,8 @@ SECTIONS = {
     "pipeline": "records",
     "steps": "records",
     "layouts": "layouts",
+    "packing": "packing",
+    "calls": "calls",
     "pages": "pages",
     "history": "wide",
 }

@@ -179,7 +179,8 @@ def _keys(now: datetime) -> Iterator[Concern]:
     for connection, (whose, key, fault, _) in pgp_keys.expiring(now):
         runtime = connection.runtime and connection.runtime.code
         subject = ConcernSubject(connection.pk, None, connection.name, runtime, connection.code)
-        text = f"{whose} {fault or f'expires on {key.expires_at:%Y-%m-%d}'}. From then on, runs that use it fail."
+        state = f"{fault}, so runs" if fault else f"expires on {key.expires_at:%Y-%m-%d}. After that, runs"
+        text = f"{whose} {state} that use it fail."
         occurrence = crc32(f"{runtime} {key.fingerprint} {text}".encode())
         yield Concern("key", subject, occurrence, None, text, "connection")
 

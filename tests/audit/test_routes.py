@@ -41,7 +41,7 @@ CHANGES_NOTHING = """
     /integrations/*/schedule/edit/preview/ /integrations/*/schedule/edit/validate/
     /integrations/*/schedule/edit/add-rule/ /integrations/*/schedule/edit/boomi/
     /integrations/*/design/ /integrations/*/design/activate/ /calendars/-/new/preview/ /calendars/*/edit/preview/
-    /runtimes/-/restore/ /api/v1/connections/*/test
+    /connections/*/public-key/ /runtimes/-/restore/ /api/v1/connections/*/test
 """.split()  # noqa: SIM905
 BOOKKEEPING = 'django_session|axes_|audit_|accounts_token" SET "last_used_at'
 WRITE = re.compile(rf'^\s*(?:INSERT(?: OR \w+)? INTO|UPDATE|DELETE FROM) "?(?!{BOOKKEEPING})(\w+)', re.I)
@@ -60,6 +60,7 @@ class World:
         api.put("/connections/chat", {"type": "slack", "webhook_url": url})
         api.put("/connections/spare", {"type": "http", "base_url": url})
         api.put("/connections/erp", {"type": "database", "url": f"sqlite:///{database}"})
+        api.put("/connections/bank", {"type": "pgp"})
         api.put("/calendars/spare", {"name": "Spare"})
         api.put("/runtimes/spare", {"name": "Spare"})
         api.post("/users", {"username": "ben", "roles": ["ServiceUser"]})
@@ -133,6 +134,8 @@ def needs(world):
         "/welcome/": NEW_PASSWORD | {"link": world.link},
         "/settings/ /settings": {"run_days": 500},
         "/connections/-/new/*/ /connections/*/": new | web,
+        "/connections/*/key-pair/ POST:/connections/*/keys": {"at": ["bank"], "owner": "Acme"},
+        "/connections/*/public-key/": {"at": ["bank"]},
         "PUT:/connections/*": web | {"type": "http"},
         "/calendars/-/new/ /calendars/*/edit/ PUT:/calendars/* /runtimes/-/add/ /runtimes/*/edit/ PUT:/runtimes/*": new,
         "/runtimes/*/pause/ /runtimes/*/pause": {"at": ["default"], "reason": "Why"},

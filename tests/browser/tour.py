@@ -4,6 +4,7 @@ import re
 
 from django.urls import URLPattern, get_resolver
 
+from tests.support.gnupg import key_ending_in
 from tests.support.servers import eventually
 
 LONG = "Lieferantenstammdatenübertragungsschnittstellenüberwachung" * 2 + " 仕入先マスタの同期 مزامنة الموردين"
@@ -39,6 +40,7 @@ def add_awkward_things(api, mail):
     api.put("/runtimes/test", {"name": LONG, "own_settings_only": False})
     api.post("/users", {"username": LONG_USER, "name": LONG, "roles": ["ServiceAdministrator"], "service": True})
     api.post(f"/users/{LONG_USER}/tokens", {"name": LONG[:100]})
+    api.put("/connections/bank", {"type": "pgp", "private_key": str(key_ending_in(10))})
     api.post("/alert-rules", {"name": LONG, "conditions": ["failed"], "connection": "mail", "to": "ops@example.com"})
     path = f"/integrations/{LONG_CODE}"
     steps = [
@@ -68,7 +70,9 @@ def examples(api):
         "type_name": [{"type_name": name} for name in ("database", "http", "sftp")],
         "slug": [{"slug": "csv-to-database"}],
         "parameters/<name>": [{"code": "ORDERS", "name": "lastRunTime"}],
-        "connections/": [{"code": "erp"}, {"code": "mail"}],
+        "public-key": [{"code": "bank"}],
+        "key-pair": [{"code": "bank"}],
+        "connections/": [{"code": "erp"}, {"code": "mail"}, {"code": "bank"}],
         "calendars/": [{"code": "long"}],
         "runtimes/": [{"code": "test"}],
         "username": [{"username": LONG_USER}],

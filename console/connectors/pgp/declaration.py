@@ -50,8 +50,8 @@ class Pgp(ConnectionType):
     )
     private_key: Annotated[SecretStr, AfterValidator(_private)] = setting(
         Kind.TEXT,
-        "Our private key",
-        "It signs what is written and decrypts what is read. If you have none, save, and Tickwell can make one.",
+        "Private key",
+        "Ours, which signs what is written and decrypts what is read. If you have none, save, and then make one.",
         default=SecretStr(""),
         multiline=True,
     )
