@@ -1,5 +1,7 @@
 """A record that was delivered is not delivered again until the sequence has succeeded."""
 
+from zipfile import ZipFile
+
 from runs.deliveries.models import Delivery
 from tests.deliveries.conftest import FILE, INSERT, report
 from tests.failed_records.conftest import CHANGED, FILES, READ
@@ -149,3 +151,16 @@ def test_a_file_that_holds_the_rest_states_the_totals_of_the_rest(payroll):
     payroll.sql("insert into people values (4, 'Di', 40)")
     payroll.succeed()
     assert payroll.files() == [["10", "20", "30", "3 3 60"], ["40", "1 1 40"]]
+
+
+def test_a_bank_never_gets_a_payment_in_two_archives(payroll):
+    pack = {"id": "pack", "type": "pack", "files": ["file"], "connection": "out", "path": "{{ run.id }}.zip"}
+    payroll.build(READ, CHANGED, FILE | {"connection": None, "path": "pay.csv"}, pack).crash(1)
+    assert payroll.run()["status"] == "failed"
+    payroll.sql("insert into gate values (1)")
+    payroll.retry(payroll.items()[0]["id"])
+    payroll.fail()
+    payroll.sql("insert into people values (4, 'Di', 40)")
+    payroll.succeed()
+    packed = [ZipFile(path).read("pay.csv").decode().split()[1:] for path in payroll.out.glob("*.zip")]
+    assert sorted(packed) == [["1,Ada,10", "2,Ben,20", "3,Cy,30"], ["4,Di,40"]]

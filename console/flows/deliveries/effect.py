@@ -76,6 +76,9 @@ class Effect:
             outbox.changes.intents.append(
                 replace(member.intent, identities=packed(member._identities), part=next(numbers))
             )
+        for held in chain.from_iterable(outbox.carried.pop(self.intent.step, {}).values()):
+            carried = replace(held, id=self.id, part=next(numbers), is_resumable=self.intent.is_resumable)
+            outbox.changes.intents.append(carried)
         outbox.changes.intents += [self.intent] if self._identities else []
         outbox.flush()
 

@@ -93,6 +93,7 @@ class Outbox:
     def __init__(self, deliveries: Deliveries) -> None:
         self.deliveries = deliveries
         self.changes = Changes()
+        self.carried: dict[str, dict[str, list[Intent]]] = {}  # by the steps that will deliver and have made a file
         self.step = ""  # whose they are
 
     def flush(self) -> None:

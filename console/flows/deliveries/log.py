@@ -24,7 +24,7 @@ from console.flows.deliveries.effect import Effect
 from console.flows.deliveries.entries import Intent, Outcome
 from console.flows.deliveries.identities import KEY, NO_KEY, Identified, Identifier, identity, packed
 from console.flows.deliveries.index import Earlier, Index
-from console.flows.deliveries.remainder import can_be_divided, narrow
+from console.flows.deliveries.remainder import can_be_divided, carrier_of, narrow
 from console.flows.errors import Fate, StepError, TurnEnded, UnknownOutcome
 from console.flows.records.batches import Batch, Standing
 from console.flows.records.digests import digest
@@ -253,6 +253,29 @@ class DeliveryLog:
             else:
                 effect.reply = send(records, effect)
         return effect.reply
+
+    def for_carrier(self, records: Records) -> Records | None:
+        """For a file that a later step delivers: those records that no such file has had, or None if all have.
+
+        They are logged with that step's effect, and share its outcome.
+        """
+        if not (records.count and (carrier := carrier_of(self._route)) and can_be_divided(self._route)):
+            return records
+        context, step, wanted, parts = self._context, self._step, [], []
+        for batch in records.batches():
+            identified = self._identifier.of(context, batch)
+            found = [
+                None if each and each.is_unknown and each.is_resumable else each for each in self.recall(identified)
+            ]
+            if unknown := next((each for each in found if each and each.is_unknown), None):
+                raise unanswered(unknown)
+            self.pass_over(found)
+            wanted.append(bytes(not each for each in found))
+            parts.append(Intent("", step.id, step.target, packed(compress(identified.identities, wanted[-1]))))
+        self._outbox.carried.setdefault(carrier, {})[step.id] = [part for part in parts if part.identities]
+        if all(map(all, wanted)):
+            return records
+        return narrow(context, records, wanted) if any(map(any, wanted)) else None
 
     def once(
         self, send: Callable[[Effect], Sequence[Record]], *, resumable: bool = False, again: bool = False

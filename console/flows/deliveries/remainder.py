@@ -16,6 +16,18 @@ def can_be_divided(route: Route) -> bool:
     return route.is_taken_once and all(line & {step.id for step in (each.step, *each.upstream)} for each in others)
 
 
+def carrier_of(route: Route) -> str:
+    """The step that delivers the file which this one keeps, if there is just one and its effect is logged."""
+    routes, holding, delivering = route.routes, {route.step.id}, []
+    for step in routes.steps:
+        if any(path[0] in holding and path[1:2] == ("file",) for path in routes.uses(step)):
+            holding.add(step.id)
+            delivering += [step] if step.writes else []
+    if len(delivering) != 1 or route.loops or routes[delivering[0].id].loops:
+        return ""
+    return delivering[0].id if delivering[0].target else ""
+
+
 def narrow(context: Context, records: Records, wanted: Sequence[bytes]) -> Records:
     """Makes the step see only the wanted records, here and in the steps that its expressions name. Returns those.
 

@@ -89,7 +89,11 @@ class WriteFile(GivesFile):
             self._make(context, records)
 
     def run(self, context: Context) -> None:
-        if not (records := self._records(context)):
+        records = self._records(context)
+        if records and not self.connection:
+            records = DeliveryLog.of(context).for_carrier(records)
+            context.result.count = 0
+        if not records:
             return
         file = self._make(context, records)
         if not self.connection:
