@@ -11,7 +11,7 @@ from console.flows.deliveries.entries import Outbox
 from console.flows.errors import Fate, RecordError, StepError, TurnEnded
 from console.flows.execution.state import LoopTurn, Rejects, RunState, StepTally
 from console.flows.failed_records.items import Rejection
-from console.flows.failed_records.rejecting import last_versions, rejection_of
+from console.flows.failed_records.rejecting import last_versions, rejections_of, whole_rejection
 from console.flows.failed_records.routes import Route, RoutedStep
 from console.flows.records.batches import Batch
 from console.flows.records.first_read import FirstRead
@@ -168,9 +168,15 @@ class Context:
 
     def rejection(self, batch: Batch | None, index: int, error: StepError, fate: Fate, delivery: str = "") -> Rejection:
         """How that record would be listed. With no batch, it is the loop's record, or stands for the whole run."""
-        batch = batch or (self.row if self.route.takes_turn else None)
-        one = batch if batch is None or len(batch) == 1 else batch.slice(index, index + 1)
-        return rejection_of(self._run, self.step_id, one, self.first_read, error, fate, delivery)
+        if batch := batch or (self.row if self.route.takes_turn else None):
+            [rejection] = self.rejections(batch if len(batch) == 1 else batch.slice(index, index + 1), error, fate)
+        else:
+            rejection = whole_rejection(self._run, self.step_id, error, fate, delivery)
+        rejection.delivery = delivery
+        return rejection
+
+    def rejections(self, batch: Batch, error: StepError, fate: Fate) -> list[Rejection]:
+        return rejections_of(self._run, self.step_id, batch, self.first_read, error, fate)
 
     def _list(self, rejection: Rejection) -> Rejection:
         ledger = self._run.ledger

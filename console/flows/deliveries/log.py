@@ -130,9 +130,9 @@ class DeliveryLog:
         intent = Intent(str(uuid4()), self._step.id, self._step.target, packed(identities))
         intent.is_resumable = fate == Fate.NOT_ARRIVED
         intent.about = self._note_version(intent.id, identities, batch)
-        intent.rejections = [
-            self._context.rejection(batch, index, CUT_OFF, fate, intent.delivery(index)) for index in range(len(batch))
-        ]
+        intent.rejections = self._context.rejections(batch, CUT_OFF, fate)
+        for position, rejection in enumerate(intent.rejections):
+            rejection.delivery = intent.delivery(position)
         return intent
 
     def resume(self, earlier: Earlier) -> Intent:

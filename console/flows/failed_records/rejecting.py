@@ -11,33 +11,35 @@ from console.flows.records.digests import digest
 from console.flows.records.first_read import FirstRead, digests_of
 
 
-def rejection_of(
-    run: RunState,
-    step: str,
-    one: Batch | None,
-    first_read: FirstRead | None,
-    error: StepError,
-    fate: Fate,
-    delivery: str = "",
-) -> Rejection:
-    """With no record, it is of what the step does once for the whole run."""
+def rejections_of(
+    run: RunState, step: str, batch: Batch, first_read: FirstRead | None, error: StepError, fate: Fate
+) -> list[Rejection]:
+    """One for each record."""
+    route, origins, size = run.routes[step], batch.origins, len(batch)
+    is_row = route.takes_turn and (bool(route.source) or batch is run.turns[-1].row)
+    digests = digests_of(batch, run.turns[-1].first_read if is_row else first_read)
+    has_own_keys = route.source or route.loops or route.step.rejects_own_rows
+    keys = route.keys(batch) if has_own_keys else [whole_run_key(run)] * size
+    outer = run.turns[:-1] if is_row else run.turns
+    turns = tuple(Turn(turn.loop, _stored(turn.row)[0], turn.digest()) for turn in outer)
+    places = map(Place, [turns] * size, origins.files or [""] * size, origins.lines or [0] * size, _versions(batch))
+    is_offered = fate == Fate.NOT_ARRIVED and not route.obstacle
+    is_forgotten = fate != Fate.UNKNOWN and not is_offered and route.may_come_again
+    rejections = []
+    for record, key, own, place in zip(_stored(batch), keys, digests, places, strict=True):
+        serial = next(run.ledger.serials)
+        rejection = Rejection(serial, step, fate, error.message, error.detail, record, key or own, own, place)
+        rejection.is_offered, rejection.is_forgotten = is_offered, is_forgotten
+        run.ledger.identify(route, rejection)
+        rejections.append(rejection)
+    return rejections
+
+
+def whole_rejection(run: RunState, step: str, error: StepError, fate: Fate, delivery: str) -> Rejection:
+    """Of an effect as a whole, such as one that a step makes once for the run."""
     route, key = run.routes[step], whole_run_key(run)
-    rejection = Rejection(next(run.ledger.serials), step, fate, error.message, error.detail, StoredRecord(), key, key)
-    rejection.delivery = delivery
-    if one is None and delivery and (route.source or route.step.gives_records):  # it may make several in a run
-        rejection.digest = digest(delivery)
-    if one is not None:
-        is_row = route.takes_turn and (bool(route.source) or one is run.turns[-1].row)
-        [rejection.digest] = digests_of(one, run.turns[-1].first_read if is_row else first_read)
-        if route.source or route.loops or route.step.rejects_own_rows:
-            rejection.key = route.keys(one)[0] or rejection.digest
-        turns = tuple(
-            Turn(turn.loop, _stored(turn.row), turn.digest()) for turn in (run.turns[:-1] if is_row else run.turns)
-        )
-        [file], [line] = one.origins.files or [""], one.origins.lines or [0]
-        rejection.record, rejection.place = _stored(one), Place(turns, file, line, _version(one))
-        rejection.is_offered = fate == Fate.NOT_ARRIVED and not route.obstacle
-        rejection.is_forgotten = fate != Fate.UNKNOWN and not rejection.is_offered and route.may_come_again
+    own = digest(delivery) if delivery and (route.source or route.step.gives_records) else key  # it may make several
+    rejection = Rejection(next(run.ledger.serials), step, fate, error.message, error.detail, StoredRecord(), key, own)
     run.ledger.identify(route, rejection)
     return rejection
 
@@ -61,12 +63,11 @@ def whole_run_key(run: RunState) -> str:
     return digest(run.host.run.original_id)
 
 
-def _version(one: Batch) -> tuple[str, str] | None:
-    if not (memory_keys := one.memory_keys(0)):
-        return None
-    _, key, version = memory_keys[-1]
-    return key, Standing.LAST + version[1:] + "".join(one.origins.parts)
+def _versions(batch: Batch) -> list[tuple[str, str] | None]:
+    origins, size = batch.origins, len(batch)
+    each = zip(origins.memory_keys or [()] * size, origins.parts or [""] * size, strict=True)
+    return [(keys[-1][1], Standing.LAST + keys[-1][2][1:] + part) if keys else None for keys, part in each]
 
 
-def _stored(one: Batch) -> StoredRecord:
-    return StoredRecord.of(one.records()[0], one.known)
+def _stored(batch: Batch) -> list[StoredRecord]:
+    return [StoredRecord.of(record, batch.known) for record in batch.records()]
