@@ -177,7 +177,7 @@ def _late(now: datetime) -> Iterator[Concern]:
 def _keys(now: datetime) -> Iterator[Concern]:
     """A warning that was acknowledged comes back when the key has expired."""
     for connection, (whose, key, fault, _) in pgp_keys.expiring(now):
-        runtime = connection.runtime and connection.runtime.code
+        runtime = connection.runtime.code if connection.runtime else None
         subject = ConcernSubject(connection.pk, None, connection.name, runtime, connection.code)
         state = f"{fault}, so runs" if fault else f"expires on {key.expires_at:%Y-%m-%d}. After that, runs"
         text = f"{whose} {state} that use it fail."

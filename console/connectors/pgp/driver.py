@@ -64,7 +64,7 @@ class PgpKeys:
     def check(self) -> None:
         self._require()
         try:
-            list(_output("check", **self._keys))
+            list(_output("check", (), **self._keys))
         except _Failed as failure:
             raise self._fault(failure) from None
 
@@ -115,10 +115,10 @@ def test(settings: Pgp) -> Tested:
 
 
 def new_private_key(owner: str) -> str:
-    return b"".join(_output("generate", owner=owner, seconds=int(NEW_KEY_LASTS.total_seconds()))).decode()
+    return b"".join(_output("generate", (), owner=owner, seconds=int(NEW_KEY_LASTS.total_seconds()))).decode()
 
 
-def _output(action: str, chunks: Iterable[bytes] = (), **arguments: Any) -> Generator[bytes]:
+def _output(action: str, chunks: Iterable[bytes], **arguments: Any) -> Generator[bytes]:
     """What the child writes, which counts for nothing unless this ends without an error. No key touches the disk."""
     request = json.dumps({"action": action, **arguments}).encode()
     given = chain([b"%0*d" % (child.LENGTH_DIGITS, len(request)), request], chunks)

@@ -1,3 +1,4 @@
+import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
@@ -121,7 +122,7 @@ class WriteFile(GivesFile):
         return file
 
     def _maker(self, context: Context) -> FileMaker:
-        return FileMaker(context, self._path(context), vars(self))
+        return FileMaker(context, posixpath.basename(self._path(context)), vars(self))
 
     def _count(self, context: Context, own: Records) -> int:
         return own.count + sum(context.source(name).count for name in self._other_sheets)

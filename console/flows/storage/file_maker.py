@@ -1,6 +1,5 @@
 """Makes a file of a step's records, for `write_file` and for attachments."""
 
-import posixpath
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -23,7 +22,7 @@ class FileMaker:
     def __init__(self, context: Context, name: str, values: Mapping[str, Any]) -> None:
         """`values` are those of the step, or of the attachment."""
         self._context = context
-        self._name, self._pgp = posixpath.basename(name), values.get("pgp")
+        self._name, self._pgp = name.strip(), values.get("pgp")
         self._wrapping = Wrapping.of(self._name, is_encrypted=bool(self._pgp))
         name = self._wrapping.inner
         self.format = format_to_write(name, values.get("format"))

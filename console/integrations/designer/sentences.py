@@ -20,7 +20,7 @@ SENTENCES = {
     "sql_write": "Writes the records of {from} to the table {table} in {connection}[, matching on {key}]",
     "sql_execute": "Runs a statement in {connection}",
     "http": "Calls {connection}[ at {path}][ for the records of {from}]",
-    "read_files": "Reads {pattern} from {connection}[, decrypted with {pgp}]",
+    "read_files": "Reads [{content}][{pattern} from {connection}][, decrypted with {pgp}]",
     "write_file": "Writes the records of {from} to {path}[ in {connection}][, encrypted with {pgp}]",
     "pack": "Packs the files of {files} as {path}[ in {connection}][, encrypted with {pgp}]",
     "copy_files": "Copies {pattern} from {connection} to {to}",
@@ -72,7 +72,7 @@ def describe(node: StepNode, names: DisplayNames) -> str:
         return all(words.get(name) for _, name, _, _ in Formatter().parse(sentence) if name)
 
     sentence = re.sub(r"\[(.*?)\]", lambda part: part[1] * filled(part[1]), SENTENCES.get(node.step["type"], ""))
-    return sentence.format_map(words) if sentence and filled(sentence) else node.model.summary
+    return sentence.format_map(words) if "{" in sentence and filled(sentence) else node.model.summary
 
 
 def in_words(field: FormField, value: Any, names: DisplayNames) -> str:

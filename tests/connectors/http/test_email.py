@@ -1,3 +1,4 @@
+import gzip
 from io import BytesIO
 from time import monotonic
 
@@ -7,6 +8,7 @@ import pytest
 from console.common.errors import Invalid
 from console.flows.errors import StepError
 from tests.connectors.http.conftest import Bench, configured
+from tests.support.flows import run
 from tests.support.smtp import MailServer
 
 HELLO = {"to": "ada@example.com", "subject": "Hello", "text": "Good morning."}
@@ -122,6 +124,16 @@ def test_several_files_are_attached_below_a_table(server, bench):
     assert plain.splitlines()[:4] == ["A & B", "", "name | pay", "<b>Acme Ltd | 5"]
     assert (html.count("&lt;b&gt;Acme Ltd</td>"), html.count('right">5</td>'), "<b>" in html) == (200, 200, False)
     assert all("Not shown: 3 more records." in body for body in (plain, html))
+
+
+def test_an_earlier_steps_file_is_attached(server, bench):
+    write = {"id": "w", "type": "write_file", "from": "given", "path": "out/May.csv.gz"}
+    attach = [{"file": "w"}, {"from": "given", "name": "Pay 31/05.csv"}]
+    send = {"id": "n", "type": "notify", "connection": "it", "attach": attach} | HELLO
+    assert not run([write, send], bench.host, given=[{"id": 1}]).failure
+    packed, plain = server.emails[0].iter_attachments()
+    assert (packed.get_filename(), gzip.decompress(packed.get_content())) == ("May.csv.gz", b"id\r\n1\r\n")
+    assert plain.get_filename().startswith("Pay 31")
 
 
 def test_attachments_share_one_limit(server, bench, monkeypatch):
