@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from console.common.errors import Invalid, existing
 from console.common.validation import parse
 from console.common.wording import counted
-from console.flows.checks.survey import problems
+from console.flows.checks.survey import Survey, problems
 from console.flows.context import Context
 from console.flows.definition import Flow
 from console.flows.deliveries.entries import NoDeliveries
@@ -46,7 +46,9 @@ def compile_until(draft: Mapping[str, Any], step: str) -> Program:
     shortened = {**draft, "steps": steps}
     if found := problems(shortened):
         raise Invalid.listing(found)
-    return compile_flow(parse(Flow, shortened))
+    program = compile_flow(parse(Flow, shortened))
+    # That a later step takes a lookup's unmatched records decides whether they are bad ones.
+    return replace(program, sources={**Survey(draft).sources, **program.sources})
 
 
 def try_program(program: Program, host: Host, limit: int = LIMIT) -> DryRun:
