@@ -23,6 +23,7 @@ SECTIONS = {
     "pipeline": "records",
     "steps": "records",
     "layouts": "layouts",
+    "joins": "joins",
     "packing": "packing",
     "calls": "calls",
     "pages": "pages",

@@ -66,6 +66,20 @@ def test_an_unknown_commit_is_one_item_with_one_answer(payroll, step, commits, a
     assert saved(payroll) == ALL
 
 
+def test_the_sequence_waits_for_the_answer_even_if_all_writes_are_in_a_loop(payroll):
+    payroll.build(READ, WHOLE | {"steps": [each("people", INSERT | {"from": "one"})]}).crash(1)
+    assert "It is not known whether" in payroll.run()["reason"]
+
+
+def test_an_order_that_changes_and_changes_back_ends_as_the_source_has_it(payroll):
+    clear = CLEAR | {"sql": "delete from ledger where id = :id", "bind": {"id": "{{ row.id }}"}}
+    payroll.build(READ, each("people", WHOLE | {"steps": [clear, INSERT | {"from": "one"}]}))
+    for pay in (20, 99, 20):
+        payroll.sql(f"update people set pay = {pay} where id = 2")
+        payroll.fail()
+        assert sorted(payroll.ledger()) == [(1, 10), (2, pay), (3, 30)]
+
+
 def test_a_table_that_is_emptied_again_is_filled_again(payroll):
     payroll.build(READ, WHOLE | {"steps": [CLEAR, INSERT]})
     first = payroll.fail()

@@ -63,7 +63,7 @@ def mail(api):
 
 
 def test_the_integration_file_and_the_notification(engine, api, erp, folder, mail):
-    outbox, flow = folder("outbox"), example("steps.md")
+    outbox, flow = folder("outbox"), yamlfiles.load(blocks("steps.md", "yaml")[0].encode())
     run_id = run(engine, Feed(api, **flow | {"steps": flow["steps"] + steps("notifications.md")}))
     assert (outbox / f"suppliers-{run_id}.csv").read_text().split() == ["id,name", "1,ALDER"]
     [email] = mail.emails

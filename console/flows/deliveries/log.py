@@ -95,6 +95,8 @@ class DeliveryLog:
     def pass_over(self, found: Iterable[Earlier | None]) -> None:
         """Reports the records that are not sent."""
         found = list(filter(None, found))
+        if self._context.transaction and (unsure := next((each for each in found if each and each.is_unknown), None)):
+            raise unanswered(unsure)  # the rest of a transaction can't go without them
         for run, count in Counter(each.run for each in found if each and not each.is_unknown).items():
             self._context.already_delivered(count, f"{{count}} {{were}} already delivered by {_named(run)}.")
         if unknown := [each.delivery for each in found if each and each.is_unknown]:

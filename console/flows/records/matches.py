@@ -3,27 +3,27 @@
 import pickle
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import accumulate, islice
 from typing import Literal
 
 from console.flows.records.batches import Batch, Column
 from console.flows.records.key_index import KeyIndex
-from console.flows.records.portions import BATCH_BYTES, share
+from console.flows.records.portions import BATCH_BYTES
 from console.flows.records.results import MAX_LISTED, MAX_LISTED_BYTES
-from console.flows.records.spilling_dict import SpillingDict
+from console.flows.records.spill import Spill
 from console.flows.records.values import canonical
 
 IfSeveral = Literal["fail", "first", "last", "all"]
 Found = Sequence[int] | None  # the positions of a record's matches. None if they conflict, or are too many
 
 _END = -1
-_OVERHEAD = 130  # what Python spends on an entry, beyond its values
+_OVERHEAD = 130  # what Python spends on a match, beyond its values
 
 
 class Matches:
     """The records with one key form a linked list, which is known by the position of the first to have that key.
 
-    Keys and values may go to disk. What stays in memory is 17 bytes for each record.
+    Keys and values go to disk when they are many. What stays in memory is 21 bytes for each record.
     """
 
     def __init__(self, key: Sequence[str], fields: Sequence[str], if_several: IfSeveral, *, once: bool) -> None:
@@ -31,16 +31,17 @@ class Matches:
         self.index = KeyIndex(key)
         self.used = bytearray()  # by position
         self._if_several, self._once = if_several, once
-        self._values: SpillingDict[int, bytes] = SpillingDict()  # pickled, which takes a fraction of the memory
-        self._sizes, self._heads, self._tails, self._next = (array("i") for _ in range(4))
+        self._values = Spill()
+        self._starts = array("q", [0])  # of each record's values there, and of those that would come next
+        self._heads, self._tails, self._next = (array("i") for _ in range(3))
         self._differ: dict[Sequence[int], bool] = {}
 
     def add(self, batch: Batch) -> None:
         positions = range(len(self.used), len(self.used) + len(batch))
         packed = list(map(pickle.dumps, batch.tuples(self.fields) or [()] * len(batch)))
-        self._values.update(dict(zip(positions, packed, strict=True)), sum(map(len, packed)) + _OVERHEAD * len(batch))
+        start, _ = self._values.write(b"".join(packed))
+        self._starts[-1:] = array("q", accumulate(map(len, packed), initial=start))
         self.used += bytes(len(batch))
-        self._sizes.extend(map(len, packed))
         self._heads.extend(positions)
         self._tails.extend(positions)
         self._next.extend([_END] * len(batch))
@@ -52,12 +53,12 @@ class Matches:
 
     def take(self, columns: Iterable[Column]) -> Iterator[list[Found]]:
         """For each key in those columns its matches, which then count as used. A batch's weight comes at a time."""
-        take, size_of = self._pair_off if self._once else self._share, self._sizes.__getitem__
+        take, starts = self._pair_off if self._once else self._share, self._starts
         some: list[Found] = []
         held = 0
         for lists in self.index.find(columns):
             if found := take(lists) if lists else ():
-                size = sum(map(size_of, found))
+                size = sum([starts[position + 1] - starts[position] for position in found])
                 if len(found) > 1 and (len(found) > MAX_LISTED or size > MAX_LISTED_BYTES):
                     found = None
                 held += size + _OVERHEAD * len(found or ())
@@ -68,8 +69,9 @@ class Matches:
         if some:
             yield some
 
-    def values(self, positions: Sequence[int]) -> Iterator[tuple[object, ...]]:
-        return map(pickle.loads, map(self._values.having(positions).__getitem__, positions))
+    def values(self, positions: Iterable[int]) -> Iterator[tuple[object, ...]]:
+        get, starts = self._values.get, self._starts
+        return (get((starts[position], starts[position + 1] - starts[position])) for position in positions)
 
     def close(self) -> None:
         self.index.close()
@@ -115,8 +117,7 @@ class Matches:
         """The answer is kept for long lists alone, so that a common key is not compared again for each record."""
         if lists in self._differ:
             return self._differ[lists]
-        members, size = self._members(lists), share(1, self._sizes[lists[0]])
-        records = chain.from_iterable(map(self.values, iter(lambda: list(islice(members, size)), [])))
+        records = self.values(self._members(lists))
         first = canonical(list(next(records)))
         differ = any(canonical(list(each)) != first for each in records)
         if next(islice(self._members(lists), 20, None), None):

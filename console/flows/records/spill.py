@@ -116,7 +116,10 @@ class Spill:
         self.size = 0
 
     def put(self, thing: Any) -> SpillRef:
-        data = pickle.dumps(thing, pickle.HIGHEST_PROTOCOL)
+        return self.write(pickle.dumps(thing, pickle.HIGHEST_PROTOCOL))
+
+    def write(self, data: bytes) -> SpillRef:
+        """Any part of it that is a pickle can then be had with `get`."""
         try:
             self._file.seek(self.size)
             self._file.write(data)

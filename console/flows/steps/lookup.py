@@ -135,7 +135,7 @@ class Lookup(Step):
             wanted = [] if all(found) else self._settle(context, matches, batch, found)
             if unmatched and wanted:
                 unmatched.add(batch.where([each == () for each in found]))
-            values = matches.values(list(chain.from_iterable(filter(None, found))))
+            values = matches.values(chain.from_iterable(filter(None, found)))
             if self.into:
                 items = (dict(zip(matches.fields, each, strict=True)) for each in values)
                 extra = Table({added[0]: [list(islice(items, len(each or ()))) for each in found]})

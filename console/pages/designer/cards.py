@@ -54,4 +54,5 @@ def canvas(draft: Draft, faults: Mapping[str, list[StepProblem]]) -> Branch:
 def _is_unused(node: StepNode, later: list[StepNode]) -> bool:
     if any(each.source == node.id for each in later) or not any(each.source for each in later):
         return False
-    return not users_of(Kind.SOURCE, node.id, later)
+    around = [node.parent] if node.parent and node.parent.model.repeats else []  # its condition comes after the turn
+    return not users_of(Kind.SOURCE, node.id, [*later, *around])

@@ -82,6 +82,14 @@ def test_in_a_loop_a_bad_order_is_set_aside_whole(sql, host, lines):
     assert ({report.status for report in ran.outcome.steps}, ran.report("put_heads").records) == ({"succeeded"}, 2)
 
 
+def test_looking_for_a_table_that_is_none_undoes_nothing(sql, host):
+    query = {"id": "seen", "type": "sql_query", "connection": "erp", "bind": {"id": "{{ 0 }}"}}
+    query["sql"] = "with mine as (select id from heads) select id from mine where id > :id"
+    steps = [*writes("given")[:2], query, *writes("given")[2:]]
+    assert run([together(steps)], host, given=[GOOD]).records("seen") == [{"id": 1}]
+    assert saved(sql) == [[1], [1, 1]]
+
+
 def test_an_abort_at_any_moment_leaves_all_or_nothing(sql, host):
     for checks in range(0, 100, 2):
         host.control.checks, host.control.halt_after = 0, checks
