@@ -4,9 +4,11 @@ import pytest
 import time_machine
 from django.utils import timezone
 
+from console.accounts.roles import Role
 from console.audit.models import Entry
 from runs.dashboard import attention
 from runs.operations.connections import editing
+from tests.support.clients import add_user, signed_in
 from tests.support.gnupg import gpg, key_ending_in  # noqa: F401
 
 
@@ -46,3 +48,11 @@ def test_the_dashboard_warns_30_days_before_a_key_expires():
     assert past.text.startswith("Their key expired on")
     assert soon.id != past.id
     assert soon.url == "/connections/bank/"
+
+
+def test_only_an_administrator_is_led_to_the_connection(pages):
+    add(10)
+    assert 'href="/connections/bank/"' in pages.get("/").text
+    page = signed_in(add_user("ben", Role.USER)).get("/").text
+    assert "Their key expires on" in page
+    assert "/connections/bank/" not in page
