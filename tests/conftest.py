@@ -23,6 +23,7 @@ settings.load_profile("seeded")
 LONGEST = {"test_chaos.py", "test_never_breaks.py", "test_first_day.py", "test_routes.py", "test_query_counts.py"}
 # Fixtures that start a process, or need a server.
 SLOW_FIXTURES = {"installation", "either_database", "browser", "fresh_demo", "backup", "sites", "sshd", "scratch"}
+SLOW_FIXTURES |= {"dovecot", "s3"}
 
 
 def pytest_addoption(parser):

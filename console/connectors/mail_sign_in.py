@@ -2,12 +2,14 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, ValidationInfo
 
 from console.common.validation import Document
 from console.connectors.http.grants import Grant
 from console.connectors.schema import read
 from console.flows.fields import Kind, setting
+
+ENCRYPTIONS = {"starttls": "STARTTLS", "tls": "SSL/TLS", "none": "No encryption"}
 
 
 class Password(Document):
@@ -25,3 +27,11 @@ MailAuth = Annotated[
 def without_unused_password(document: dict[str, Any]) -> dict[str, Any]:
     """For `ConnectionType.tidy`. Changing to OAuth removes the stored password."""
     return document if read(document, "auth.kind") in (None, "password") else document | {"password": ""}
+
+
+def require_encryption(allowed: bool, given: ValidationInfo) -> bool:
+    """Validates `password_in_clear`."""
+    has_secret = given.data.get("password") or isinstance(given.data.get("auth"), Grant)
+    if has_secret and given.data.get("security") == "none" and not allowed:
+        raise ValueError("Others on the network could read the password. Choose an encryption, or allow this.")
+    return allowed

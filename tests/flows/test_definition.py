@@ -202,6 +202,6 @@ def test_the_reference_in_the_docs_is_current(name):
 
 
 def test_importing_the_steps_loads_no_heavy_library():
-    heavy = {"django", "sqlalchemy", "httpx2", "openpyxl", "paramiko"}
+    heavy = {"django", "sqlalchemy", "httpx2", "openpyxl", "paramiko", "botocore", "imapclient"}
     code = f"import sys, console.flows.program; print(sorted({heavy} & sys.modules.keys()))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == "[]"

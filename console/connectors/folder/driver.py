@@ -13,14 +13,15 @@ from pathlib import Path
 from console.connectors.base import Tested
 from console.connectors.egress_policy import is_own
 from console.connectors.folder.declaration import Folder
-from console.flows.storage.base import CHUNK, FileEntry, Storage
+from console.flows.storage.base import CHUNK, FileEntry
+from console.flows.storage.file_system import FileSystem
 from console.flows.storage.paths import draft_beside
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 _NO_HARD_LINKS = {errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS}
 
 
-class LocalFolder(Storage):
+class LocalFolder(FileSystem):
     """Uses directory descriptors, not paths, so that a symbolic link made after a check is still not followed."""
 
     def __init__(self, code: str, path: Path, *, name: str = "") -> None:

@@ -6,7 +6,7 @@ import re
 import socket
 import ssl
 from collections.abc import Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, contextmanager
 from email.message import Message
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -52,6 +52,15 @@ class HttpTransport(httpcore2.NetworkBackend):
 
     def exchange(self, call: Call, url: str, headers: Mapping[str, str], control: Control) -> RawResponse:
         """Raises OSError when the connection fails or what comes back is not HTTP."""
+        with self.stream(call, url, headers, control) as raw:
+            response = httpx2.Response(raw.status, headers=raw.headers, content=raw.iter_stream())
+            return self._keep(response, url) if call.download and response.is_success else self._read(response)
+
+    @contextmanager
+    def stream(
+        self, call: Call, url: str, headers: Mapping[str, str], control: Control
+    ) -> Iterator[httpcore2.Response]:
+        """Like `exchange`, but gives the reply as it comes."""
         self.written = False
         scheme, host, port = addresses.origin(url)
         where = httpcore2.URL(scheme=scheme, host=host, port=port, target=addresses.target(url))
@@ -69,8 +78,7 @@ class HttpTransport(httpcore2.NetworkBackend):
                 self.socket.within(call.timeout, control),
                 self._pool.stream(call.method, where, headers=lines, content=content) as raw,
             ):
-                response = httpx2.Response(raw.status, headers=raw.headers, content=raw.iter_stream())
-                return self._keep(response, url) if call.download and response.is_success else self._read(response)
+                yield raw
         except (httpcore2.ProtocolError, httpx2.DecodingError):
             raise ConnectionError(0, "the reply was missing, cut short or garbled") from None
 

@@ -14,7 +14,8 @@ from paramiko import SFTPAttributes
 
 from console.connectors.sftp.client import SftpClient, is_forbidden
 from console.flows.host import Control
-from console.flows.storage.base import CHUNK, FileEntry, Hidden, IfExists, Storage, cause_of, chunks_of
+from console.flows.storage.base import CHUNK, FileEntry, Hidden, IfExists, cause_of, chunks_of
+from console.flows.storage.file_system import FileSystem
 from console.flows.storage.paths import draft_beside, is_draft
 
 
@@ -22,7 +23,7 @@ class _Forbidden(PermissionError):
     """The server would not make a file, or rename one."""
 
 
-class SftpFolder(Storage):
+class SftpFolder(FileSystem):
     def __init__(self, code: str, name: str, client: SftpClient, server: str, folder: str) -> None:
         super().__init__(code, name, f"{server}/{folder.lstrip('/')}")
         self._client = client

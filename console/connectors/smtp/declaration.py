@@ -5,13 +5,11 @@ from pydantic import AfterValidator, SecretStr, StringConstraints, ValidationInf
 from console.common.validation import Name
 from console.connectors.base import ConnectionType, Host, Secret
 from console.connectors.http import grants
-from console.connectors.mail_sign_in import MailAuth, Password, without_unused_password
+from console.connectors.mail_sign_in import ENCRYPTIONS, MailAuth, Password, require_encryption, without_unused_password
 from console.connectors.network import Certificate
 from console.flows import messages
 from console.flows.fields import Kind, setting
 from console.flows.messages import MESSENGER
-
-_ENCRYPTIONS = {"starttls": "STARTTLS", "tls": "SSL/TLS", "none": "No encryption"}
 
 
 def _sender(text: str) -> str:
@@ -48,7 +46,7 @@ class Smtp(ConnectionType):
         "Your email provider says which. Most use STARTTLS.",
         default="starttls",
         address=True,
-        labels=_ENCRYPTIONS,
+        labels=ENCRYPTIONS,
     )
     port: int | None = setting(
         Kind.NUMBER,
@@ -97,7 +95,4 @@ class Smtp(ConnectionType):
     @field_validator("password_in_clear")
     @classmethod
     def _clear_text_is_allowed(cls, allowed: bool, given: ValidationInfo) -> bool:
-        has_secret = given.data.get("password") or isinstance(given.data.get("auth"), grants.Grant)
-        if has_secret and given.data.get("security") == "none" and not allowed:
-            raise ValueError("Others on the network could read the password. Choose an encryption, or allow this.")
-        return allowed
+        return require_encryption(allowed, given)

@@ -47,7 +47,7 @@ class CopyFiles(TakesFiles):
     group = Category.WRITE
 
     type: Literal["copy_files"]
-    to: Code = setting(Kind.CONNECTION, "Copy to", "A folder, or an SFTP server.", types=[STORAGE])
+    to: Code = setting(Kind.CONNECTION, "Copy to", "A folder, an SFTP server or a bucket.", types=[STORAGE])
     folder: Template = setting(Kind.TEMPLATE, "Into folder", "If empty, that connection's top.", default=Template(""))
     if_exists: IfExists = setting(
         Kind.CHOICE,
@@ -118,7 +118,7 @@ class CopyFiles(TakesFiles):
                 else:
                     log.flush()
                     selection.mark_taken([entry], at_once=True)
-                    yield _record(copy, entry.path, entry.size, entry.modified_ns)
+                    yield _record(copy, entry.path, selection.size(entry), entry.modified_ns)
             except Changed:
                 selection.defer(entry)
         selection.confirm_kept()
@@ -152,7 +152,7 @@ class CopyFiles(TakesFiles):
         ):
             effect.add([known_as])
             path = target.write(path, chunks, context.control, if_exists=if_exists, publishing=effect)
-            file = [path, entry.path, entry.size, entry.modified_ns]
+            file = [path, entry.path, selection.size(entry), entry.modified_ns]
             effect.reply = [{"file": file, "checksum": selection.checksum(entry)}]
         context.wrote(1, "Copied {count} file{s}")
         return path

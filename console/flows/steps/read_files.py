@@ -1,8 +1,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from functools import partial
-from itertools import accumulate
-from posixpath import join
+from pathlib import PurePosixPath
 from typing import Any, Literal
 
 from console.common.errors import Problem
@@ -32,7 +31,7 @@ from console.flows.records.store import Records
 from console.flows.records.values import Record, as_text
 from console.flows.step import Category
 from console.flows.storage.archives import unzipped
-from console.flows.storage.base import STORAGE, Changed, FileEntry
+from console.flows.storage.base import SOURCES, Changed, FileEntry
 from console.flows.storage.encryption import DecryptWith
 from console.flows.storage.fields import Subfolder
 from console.flows.storage.file_selection import FileSelection, TakesFiles
@@ -58,7 +57,7 @@ class ReadFiles(TakesFiles):
 
     type: Literal["read_files"]
     connection: Code | None = setting(  # type: ignore[assignment]
-        Kind.CONNECTION, "Connection", "Where the files are.", types=[STORAGE], default=None, labels={"": "Choose…"}
+        Kind.CONNECTION, "Connection", "Where the files are.", types=SOURCES, default=None, labels={"": "Choose…"}
     )
     pattern: Template = setting(
         Kind.TEMPLATE,
@@ -149,7 +148,9 @@ class ReadFiles(TakesFiles):
         batches = self._with_same_columns(self._batches(context, selection, taken, reader))
         records = reader.finish(context.collect(batches))
         paths = {entry.path for entry in taken}
-        own = (lines for path, lines in reader.skipped.items() if paths.intersection(accumulate(path.split("/"), join)))
+        own = (
+            lines for path, lines in reader.skipped.items() if paths & {path, *map(str, PurePosixPath(path).parents)}
+        )
         self._offer_skipped(context, list(own))
         selection.mark_taken(taken)
         context.offer(files=[entry.path for entry in taken])

@@ -1,1 +1,1 @@
-"""Where files are kept. Steps see one interface, `base.Storage`, whether the files are on a disk or behind SFTP."""
+"""Where files are kept. Steps see one interface, `base.Storage`, whatever the type of connection."""

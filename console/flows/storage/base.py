@@ -1,4 +1,4 @@
-"""What a step can do with files. Atomic writes and checked reads are built here, on a few plain operations."""
+"""What a step can do with files. Checked reads and clear errors are built here, on a few plain operations."""
 
 import errno
 import posixpath
@@ -7,15 +7,15 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from itertools import accumulate
 from typing import IO, Literal, NamedTuple
 
 from console.common.wording import counted
 from console.flows.errors import StepError, UnknownOutcome
 from console.flows.host import Control
-from console.flows.storage.paths import draft_beside
 
 STORAGE = "storage"  # the family of the connection types whose driver is a Storage
+INBOX = "inbox"  # and of those whose files can be taken, but not written
+SOURCES = (STORAGE, INBOX)
 
 CHUNK = 1 << 20
 MAX_TRIES_FOR_A_NAME = 100
@@ -42,6 +42,7 @@ class FileEntry(NamedTuple):
     modified_ns: int
     # When the file system last saw any change. No program can set this back, but SFTP doesn't tell it.
     changed_ns: int = 0
+    tag: str = ""  # the server's own name for this content, if it has one
 
 
 class Changed(Exception):
@@ -56,6 +57,7 @@ class Storage(ABC):
     """The files of one connection. Paths are as `paths.inside` gives them, and links are never followed."""
 
     may_remove_when_read = False
+    has_bundles = False  # each top folder stands for files that came together, such as an email's attachments
 
     def __init__(self, code: str, name: str, location: str) -> None:
         self.code = code
@@ -80,6 +82,14 @@ class Storage(ABC):
     def still_for(self, entry: FileEntry) -> float:
         """For how many seconds the file is known not to have changed, without watching it."""
         return 0.0
+
+    def withheld(self) -> list[str]:
+        """Sentences on what the last listing left out, and someone should know of."""
+        return []
+
+    def bundled_with(self, entry: FileEntry) -> list[FileEntry]:
+        """The other files that go wherever this one is moved, and are deleted with it."""
+        return []
 
     def holds(self, entry: FileEntry) -> bool:
         """Whether the server removed the file when it was read, so that Tickwell has the only copy."""
@@ -148,24 +158,11 @@ class Storage(ABC):
             self._enter(posixpath.dirname(path), make=True)
             self._expect(entry)
             control.before_write()
-            self._place(path, "keep_both", lambda name: self._rename(entry.path, name, replace=False))
+            self._move(entry, path)
 
     def delete(self, entry: FileEntry) -> None:
         with self._explaining("deleted", entry.path):
-            self._remove(self._expect(entry).path)
-
-    def _put(self, path: str, chunks: Iterable[bytes], control: Control, if_exists: IfExists) -> str:
-        draft = draft_beside(path)
-        try:
-            self._create(draft, chunks)
-            control.before_write()
-            with self._publishing():
-                replace = if_exists == "replace"
-                return self._place(path, if_exists, lambda name: self._rename(draft, name, replace=replace))
-        except BaseException:
-            with suppress(OSError):
-                self._remove(draft)
-            raise
+            self._delete(self._expect(entry))
 
     @contextmanager
     def _publishing(self) -> Iterator[None]:
@@ -222,25 +219,7 @@ class Storage(ABC):
             return None
 
     def _enter(self, folder: str, *, make: bool = False) -> bool:
-        """Whether every name on the way down is a real folder. One that is hidden is taken to be."""
-        for path in accumulate(folder.split("/") if folder else [], posixpath.join):
-            try:
-                entry = self._look(path)
-            except Hidden:
-                if make:
-                    with suppress(OSError):
-                        self._make_folder(path)
-                continue
-            if make and not entry:
-                with suppress(FileExistsError):
-                    self._make_folder(path)
-                entry = self._look(path)
-            if not entry:
-                self._stat("")  # the connection's own folder must be there
-                return False
-            if not stat.S_ISDIR(entry.mode):
-                kind = "a link, and links are not followed" if stat.S_ISLNK(entry.mode) else "a file, not a folder"
-                raise StepError(f"One of the path's folders is {kind}.", detail=f"“{path}” is {kind}.")
+        """Whether the folder is there. Where folders are only parts of names, every one is."""
         return True
 
     def _missing(self) -> StepError | None:
@@ -288,17 +267,14 @@ class Storage(ABC):
     def _read(self, entry: FileEntry) -> Generator[bytes]: ...
 
     @abstractmethod
-    def _create(self, path: str, chunks: Iterable[bytes]) -> None: ...
+    def _put(self, path: str, chunks: Iterable[bytes], control: Control, if_exists: IfExists) -> str:
+        """Calls `control.before_write` just before the file gets its name, and returns its path."""
 
     @abstractmethod
-    def _make_folder(self, path: str) -> None: ...
+    def _move(self, entry: FileEntry, path: str) -> None: ...
 
     @abstractmethod
-    def _rename(self, path: str, to: str, *, replace: bool) -> None:
-        """Without `replace`, raises FileExistsError if the name is taken, however recently."""
-
-    @abstractmethod
-    def _remove(self, path: str) -> None: ...
+    def _delete(self, entry: FileEntry) -> None: ...
 
 
 def cause_of(error: OSError) -> str:

@@ -10,7 +10,7 @@ from console.common.errors import Problem
 from console.common.validation import Code
 from console.flows.errors import StepError
 from console.flows.fields import Kind, setting
-from console.flows.storage.base import STORAGE
+from console.flows.storage.base import SOURCES
 from console.flows.storage.paths import inside
 from console.flows.templates import Template
 
@@ -26,9 +26,7 @@ def _subfolder(path: str) -> str:
 
 
 Subfolder = Annotated[str, AfterValidator(_subfolder)]
-FileConnection = Annotated[
-    Code, setting(Kind.CONNECTION, "Connection", "A folder, or an SFTP server.", types=[STORAGE])
-]
+FileConnection = Annotated[Code, setting(Kind.CONNECTION, "Connection", "Where the files are.", types=SOURCES)]
 
 
 def with_placeholders(template: Template) -> str:

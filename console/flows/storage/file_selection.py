@@ -92,13 +92,14 @@ class FileSelection:
 
     def __init__(self, step: TakesFiles, context: Context, *, only_new: bool) -> None:
         self.storage: Storage = context.connect(step.connection)
-        self.pattern = Glob(step.pattern.text(context, as_literal))
+        self.pattern = Glob(step.pattern.text(context, as_literal), in_bundles=self.storage.has_bundles)
         self._step = step
         self._context = context
         self._only_new = only_new
         self._may_mark = context.limit is None and context.memory.writable
         self._own_folders: set[str] = set()
         self._checksums: dict[FileEntry, int] = {}
+        self._sizes: dict[FileEntry, int] = {}
         self._recalled: dict[str, FileFingerprint] = {}
         self._watch = StabilityWatch(self.storage, context.control)
         self._changed: set[FileEntry] = set()
@@ -128,6 +129,8 @@ class FileSelection:
             raise StepError(f"A file {fault}", detail=f"“{odd.encode(errors='replace').decode()}” {fault}")
         if links := len(found) - len(files):
             self._context.say(f"Passed over {counted(links, 'link')}, since links are not followed.")
+        for note in self.storage.withheld():
+            self._context.say(note)
         if not found:
             self.pattern.require_same_case(self.storage)
             self._context.say(NO_MATCH, detail=self._what_is_there() if self._context.limit else "")
@@ -154,7 +157,11 @@ class FileSelection:
                 self._wait_out_stall(entry)
             if size != entry.size and self.storage.checksum(entry, self._context.control) != checksum:
                 raise Changed  # which the server, telling no true size, could not show
-        self._checksums[entry] = checksum
+        self._checksums[entry], self._sizes[entry] = checksum, size
+
+    def size(self, entry: FileEntry) -> int:
+        """Some servers tell none, and it is known only once the file has been read."""
+        return self._sizes.get(entry, entry.size)
 
     def copy_of(self, entry: FileEntry, format: str | None, opening: Callable[[File], File]) -> File:
         """What `opening` makes of it. A .gz or a PGP message that opens is whole; one that doesn't may yet grow."""
@@ -276,7 +283,8 @@ class FileSelection:
 
     def _what_is_there(self) -> str:
         """For Try, since the pattern is typed without a sight of the folder."""
-        found = Glob(posixpath.join(glob.escape(self.pattern.base), "*")).find(self.storage, self._context.control)
+        every = Glob(posixpath.join(glob.escape(self.pattern.base), "*"), in_bundles=self.storage.has_bundles)
+        found = every.find(self.storage, self._context.control)
         names = ", ".join(f"“{entry.path}”" for entry in found[:MAX_NAMED] if _is_text(entry.path))
         return f"{NO_MATCH} The folder holds {counted(len(found), 'file')}{names and ', such as '}{names}."
 
@@ -356,6 +364,11 @@ class FileSelection:
     def _dispose(self, entry: FileEntry, folder: str | None) -> None:
         control = self._context.control
         control.before_write()
+        others = [other for other in self.storage.bundled_with(entry) if other not in self._marked]
+        untaken = [other for other in others if other not in self._moves or (self._moves[other] and not folder)]
+        names = ", ".join(f"“{posixpath.basename(other.path)}”" for other in untaken[:MAX_NAMED])
+        if untaken and folder is None:
+            raise StepError(f"It came with {names}, which would be deleted unread. Archive such messages instead.")
         try:
             if folder is None:
                 self.storage.delete(entry)
@@ -364,6 +377,8 @@ class FileSelection:
         except Changed:
             if self.storage.find(entry.path):
                 raise
+        if untaken:
+            self._context.say(f"“{entry.path}” came with {names}, which this step did not take. They moved together.")
 
 
 def _ending(entry: FileEntry) -> str:

@@ -32,12 +32,16 @@ def as_literal(value: str) -> str:
 class Glob:
     """`*`, `?` and `[0-9]` match within a name, in any letter case; a folder called `**` is any depth of folders."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, in_bundles: bool = False) -> None:
+        """`in_bundles` looks for it in each top folder, whose name is then no part of the file's."""
         if not (path := inside(text)):
             raise StepError("The pattern is empty. Use one such as *.csv.")
         names = path.split("/")
         if names[-1] == "**":
             names.append("*")
+        if in_bundles and set(names[:-1]) - {"**"}:
+            raise StepError("Attachments are in no folder, so give only their name, such as *.xlsx.")
+        self._in_bundles, names = in_bundles, ["*", *names] if in_bundles else names
         fixed = list(takewhile(lambda name: not _WILD.search(name), names[:-1]))
         self.base = "/".join(fixed)
         self._names = names[len(fixed) :]
@@ -48,7 +52,7 @@ class Glob:
         }
 
     def below_base(self, path: str) -> str:
-        return path[len(self.base) :].lstrip("/")
+        return posixpath.basename(path) if self._in_bundles else path[len(self.base) :].lstrip("/")
 
     def find(self, storage: Storage, control: Control, *, leaving_out: Collection[str] = ()) -> list[FileEntry]:
         """All that matches and is not a folder, in the order of the paths."""

@@ -1,7 +1,7 @@
 from console.common.errors import Invalid
 from console.common.validation import Code
 from console.flows.fields import Kind, setting
-from console.flows.storage.base import STORAGE
+from console.flows.storage.base import SOURCES, STORAGE
 from schedules.gallery.base import Data, GalleryTemplate, OptionalText, TemplateInputs, Text, literal
 
 
@@ -12,9 +12,9 @@ class CopyNewFiles(GalleryTemplate):
     icon = "files"
     promise = "The next run copies the files that did not arrive, and none of those that did."
 
-    source: Code = setting(Kind.CONNECTION, "Copy from", "A folder, or an SFTP server.", types=[STORAGE])
+    source: Code = setting(Kind.CONNECTION, "Copy from", "Where the files are.", types=SOURCES)
     pattern: Text = setting(Kind.TEXT, "Files", "Such as *.pdf. Use **/* for all subfolders too.", default="*")
-    to: Code = setting(Kind.CONNECTION, "Copy to", "A folder, or an SFTP server.", types=[STORAGE])
+    to: Code = setting(Kind.CONNECTION, "Copy to", "A folder, an SFTP server or a bucket.", types=[STORAGE])
     folder: OptionalText = setting(Kind.TEXT, "Into folder", "If empty, that connection's top.", default="")
 
     def flow(self, inputs: TemplateInputs) -> Data:

@@ -9,7 +9,7 @@ ALL_REFUSED = "The table refused every row, so the files stay where they are. Th
 class _SourceBlanks(GalleryTemplate):
     """A class of its own, so that these blanks come before the database's."""
 
-    source: Code = setting(Kind.CONNECTION, "Read from", "An SFTP server, or a folder.", types=[STORAGE])
+    source: Code = setting(Kind.CONNECTION, "Read from", "An SFTP server, a folder or a bucket.", types=[STORAGE])
     pattern: Text = setting(
         Kind.TEXT,
         "Files",

@@ -3,8 +3,11 @@ import pytest
 from console.common.validation import parse
 from console.connectors.folder.driver import LocalFolder
 from console.connectors.registry import all_types
+from tests.support.dovecot import account, dovecot  # noqa: F401
 from tests.support.flows import FakeHost
 from tests.support.gnupg import gpg  # noqa: F401
+from tests.support.remote_path import RemotePath
+from tests.support.s3 import bucket, s3  # noqa: F401
 from tests.support.sshd import sshd  # noqa: F401
 
 
@@ -13,14 +16,19 @@ def configured(document, code="inbox"):
 
 
 @pytest.fixture
-def root(tmp_path):
+def root(request, tmp_path):
     """The folder of the connection under test."""
+    kind = getattr(request.node, "callspec", None) and request.node.callspec.params.get("connection")
+    if kind in ("s3", "imap"):
+        return RemotePath(request.getfixturevalue("bucket" if kind == "s3" else "account"))
     (tmp_path / "root").mkdir()
     return tmp_path / "root"
 
 
 @pytest.fixture(params=["folder", "sftp"])
 def connection(request, root):
+    if isinstance(root, RemotePath):
+        return configured(root.remote.connection())
     if request.param == "folder":
         return configured({"type": "folder", "path": str(root)})
     return configured(request.getfixturevalue("sshd").connection(root))
@@ -50,6 +58,8 @@ def host(storage, tmp_path):
 
 
 only_in_a_folder = pytest.mark.parametrize("connection", ["folder"], indirect=True)
+in_a_bucket_too = pytest.mark.parametrize("connection", ["folder", "sftp", "s3"], indirect=True)
+in_an_inbox_too = pytest.mark.parametrize("connection", ["folder", "sftp", "s3", "imap"], indirect=True)
 
 
 def drop(root, files):

@@ -1,4 +1,4 @@
-"""The same promises hold in a folder and over SFTP."""
+"""The same promises hold in a folder, over SFTP and in a bucket."""
 
 import errno
 import os
@@ -13,7 +13,7 @@ from console.flows.errors import StepError
 from console.flows.host import Halted
 from console.flows.storage.base import CHUNK, Changed
 from console.flows.storage.paths import inside
-from tests.connectors.files.conftest import files_in
+from tests.connectors.files.conftest import files_in, in_a_bucket_too
 
 
 class Going:
@@ -37,6 +37,7 @@ def only(storage, folder=""):
 
 
 @pytest.mark.parametrize("size", [0, 1, 32768, 32769, 2 * CHUNK + 5])
+@in_a_bucket_too
 def test_what_is_written_is_read_back(storage, root, size):
     content = random.Random(size).randbytes(size)
     storage.write("a/b/größe.bin", [content[:7], b"", content[7:]], GO)
@@ -57,6 +58,7 @@ def test_the_name_appears_only_when_the_file_is_whole(storage, root):
 
 
 @pytest.mark.parametrize("moment", ["check", "before_write"])
+@in_a_bucket_too
 def test_a_halted_write_leaves_the_old_file_and_nothing_else(storage, root, moment):
     (root / "out.csv").write_text("old")
     control = Going()
@@ -71,6 +73,7 @@ def test_a_halted_write_leaves_the_old_file_and_nothing_else(storage, root, mome
     assert files_in(root) == {"out.csv": "old"}
 
 
+@in_a_bucket_too
 def test_a_file_is_replaced_only_when_that_is_asked_for(storage, root):
     storage.write("out.csv", [b"first"], GO, if_exists="replace")
     with pytest.raises(StepError, match="already exists") as failure:
@@ -102,6 +105,7 @@ def race(connection, root):
     return files_in(root), winner
 
 
+@in_a_bucket_too
 def test_of_runs_that_race_for_a_name_one_wins(connection, root):
     files, winner = race(connection, root)
     assert files == {"new/out.csv": str(winner)}
@@ -191,6 +195,7 @@ def test_a_file_that_changes_while_it_is_read_is_not_taken_as_whole(storage, roo
         list(chunks)
 
 
+@in_a_bucket_too
 def test_a_newer_file_of_the_same_name_is_neither_moved_nor_deleted(storage, root):
     (root / "in.csv").write_text("old")
     entry = only(storage)
@@ -202,6 +207,7 @@ def test_a_newer_file_of_the_same_name_is_neither_moved_nor_deleted(storage, roo
     assert files_in(root) == {"in.csv": "newer"}
 
 
+@in_a_bucket_too
 def test_moving_onto_a_taken_name_keeps_both(storage, root):
     (root / "in").mkdir()
     for number in range(1, 7):

@@ -1,13 +1,14 @@
 """Which files read_files and copy_files take, and when."""
 
 import os
+import re
 
 import pytest
 
 from console.flows.dry_run import try_program
 from console.flows.program import compile_flow
 from console.flows.storage import file_stability
-from tests.connectors.files.conftest import drop, files_in, only_in_a_folder
+from tests.connectors.files.conftest import drop, files_in, in_a_bucket_too, in_an_inbox_too, only_in_a_folder
 from tests.support.flows import flow_of, run
 
 FAIL = {"id": "fail", "type": "stop", "outcome": "failed", "text": "No."}
@@ -52,6 +53,7 @@ def append(file, text):
         ("{{ '*' }}.csv", []),
     ],
 )
+@in_a_bucket_too
 def test_patterns(host, root, pattern, expected):
     drop(root, named("a [1].csv", "B.CSV", "in/c.csv", "in/deep/d.csv", "e.txt"))
     assert ids(host, pattern=pattern) == expected
@@ -104,6 +106,7 @@ def test_a_file_that_changes_while_it_is_read_is_not_half_taken(host, storage, r
     assert set(files_in(tmp_path / "out")) <= {"b.csv"}
 
 
+@in_a_bucket_too
 def test_only_new_remembers_by_path_and_only_with_success(host, root):
     drop(root, named("a.csv"))
     assert read(host, FAIL, only_new=True).failure
@@ -136,6 +139,7 @@ def test_a_lookalike_is_not_deleted_unread(host, root, tmp_path):
         (tmp_path / "out/a.csv").unlink()
 
 
+@in_an_inbox_too
 def test_files_are_archived_only_when_the_whole_run_succeeds(host, root):
     drop(root, named("a.csv"))
     assert read(host, FAIL, after="archive").failure
@@ -144,6 +148,7 @@ def test_files_are_archived_only_when_the_whole_run_succeeds(host, root):
     assert list(files_in(root)) == ["archive/a.csv"]
 
 
+@in_a_bucket_too
 def test_a_name_in_the_archive_is_kept_and_never_read_again(host, root):
     drop(root, {"a.csv": "id\nnew\n", "archive/a.csv": "id\nold\n", "bad/b.csv": "id\nbad\n"})
     fields = {"pattern": "**/*.csv", "after": "archive", "error_folder": "bad"}
@@ -163,6 +168,7 @@ def test_a_file_that_could_not_be_archived_is_not_read_twice(host, root):
     assert ids(host, after="archive") == ["a.csv"]  # put back on purpose
 
 
+@in_an_inbox_too
 def test_a_run_that_may_leave_no_mark(host, root):
     drop(root, files := named("a.csv") | {"b.csv": 'id\n"'})
     host.memory.writable = False
@@ -170,14 +176,15 @@ def test_a_run_that_may_leave_no_mark(host, root):
     assert files_in(root) == files
 
 
+@in_an_inbox_too
 def test_an_unreadable_file_fails_the_run_or_goes_whole_to_the_error_folder(host, root):
     drop(root, named("a.csv", "c.csv") | {"b.csv": "id\n" + "1\n" * 5000 + "secret,2\n"})
     failure = read(host, after="archive").failure
-    assert failure.message.startswith("“b.csv”, line 5002: This row has 2 cells")
+    assert re.match("“([^”]*/)?b.csv”, line 5002: This row has 2 cells", failure.message)
     assert ("secret" in failure.message, "secret" in failure.detail) == (False, True)
     ran = read(host, after="archive", error_folder="bad")
     assert ran.records("r") == [{"id": "a.csv"}, {"id": "c.csv"}]
-    assert "Not read: “b.csv”, line 5002" in ran.report("r").message
+    assert re.search("Not read: “([^”]*/)?b.csv”, line 5002", ran.report("r").message)
     assert sorted(files_in(root)) == ["archive/a.csv", "archive/c.csv", "bad/b.csv"]
 
 
@@ -189,6 +196,7 @@ def test_each_record_knows_its_file_and_line(host, root, error_folder):
     assert read(host, convert, error_folder=error_folder).failure.message.startswith("Record 3 (b.csv, line 5)")
 
 
+@in_a_bucket_too
 def test_a_file_is_copied_once_and_again_when_it_changes(host, root, tmp_path):
     drop(root, named("a.csv"))
     ran = copy(host, folder="today")
@@ -201,6 +209,7 @@ def test_a_file_is_copied_once_and_again_when_it_changes(host, root, tmp_path):
     assert files_in(tmp_path / "out") == files
 
 
+@in_a_bucket_too
 def test_each_copy_is_remembered_as_it_lands(host, root, tmp_path):
     drop(root, named("a.csv", "b.csv"))
     (tmp_path / "out/b.csv").mkdir()
@@ -211,6 +220,7 @@ def test_each_copy_is_remembered_as_it_lands(host, root, tmp_path):
     assert sorted(files_in(root)) == ["archive/a.csv", "archive/b.csv"]
 
 
+@in_a_bucket_too
 def test_copies_within_one_connection_are_not_copied_again(host, root):
     drop(root, {"in/a.bin": "x" * 2_500_000})
     fields = {"pattern": "**", "to": "inbox", "folder": "copies/{{ run.id }}"}
@@ -219,6 +229,7 @@ def test_copies_within_one_connection_are_not_copied_again(host, root):
     assert "where the files are taken from" in copy(host, pattern="in/*", to="inbox", folder="in").failure.message
 
 
+@in_a_bucket_too
 def test_a_trial_writes_moves_and_remembers_nothing(host, root, tmp_path):
     drop(root, files := named("a.csv") | {"b.csv": 'id\n"'})
     taking = {"connection": "inbox", "pattern": "*.csv", "after": "delete"}
@@ -235,6 +246,7 @@ def test_a_trial_writes_moves_and_remembers_nothing(host, root, tmp_path):
     assert not any([*host.memory.kept.values(), *host.memory.staged.values()])
 
 
+@in_an_inbox_too
 def test_a_halted_run_leaves_its_files(host, root):
     drop(root, files := {"a.csv": "id\n" + "1\n" * 50_000})
     host.control.halt_after = 20
