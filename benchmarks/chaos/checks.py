@@ -1,4 +1,4 @@
-"""Holds Tickwell's history against the plan and the witness's record. Each check yields what it finds wrong."""
+"""Holds Tickwell's history against the plan and what the outside saw. Each check yields what it finds wrong."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -10,6 +10,8 @@ from benchmarks.chaos.plans import Plan
 from benchmarks.chaos.witness import Call
 
 Run = dict[str, Any]
+Item = dict[str, Any]  # a failed record
+UNSETTLED = "unsettled"
 LIVE = ("waiting", "queued", "running")
 moment = datetime.fromisoformat
 
@@ -60,7 +62,7 @@ def effects_match(run: Run, calls: list[Call]) -> Iterator[str]:
     seen = [call.kind + " refused" * call.refused for call in calls]
     whole, refused = ["read", "deliver"], ["read", "deliver refused"]
     possible = {"succeeded": [whole], "failed": [refused], "interrupted": [[], ["read"], whole, refused]}
-    if seen not in possible.get(run["status"], [[]]):
+    if seen not in possible.get("interrupted" if lost_its_process(run) else run["status"], [[]]):
         yield f"run {run['id']} {run['status']} ({run['reason']}), but the witness saw {seen}"
     if run["trigger"] == "schedule" and any(moment(call.said["due"]) != moment(run["due_at"]) for call in calls):
         yield f"run {run['id']} ran under another due time than its own"
@@ -87,3 +89,34 @@ def state_moves_only_with_success(
             expected, delivered = {"count": expected["count"] + 1, "last": run["id"]}, offered
     if parameters != expected:
         yield f"the parameters ended as {parameters}, and not {expected}"
+
+
+def lost_its_process(run: Run) -> bool:
+    return run["status"] == "failed" and "The process that ran it" in run["reason"]
+
+
+def each_record_once(offered: int, taken: Counter[int], unsettled: list[Item], *, has_keys: bool) -> Iterator[str]:
+    """Of one integration, whose source gave the records numbered from 1 to `offered`, and which has caught up."""
+    listed = Counter(item["record"]["number"] for item in unsettled)
+    yield from (f"record {number} was received {count} times" for number, count in taken.items() if count > 1)
+    yield from (f"record {number} was lost" for number in range(1, offered + 1) if not taken[number] + listed[number])
+    yield from (f"record {number} is listed {count} times" for number, count in listed.items() if count > 1)
+    for item in unsettled:
+        number = item["record"]["number"]
+        if has_keys and item["state"] == "unknown":
+            yield f"record {number} was left to a person, though it had a key"
+        if not has_keys and item["state"] == "open" and taken[number]:
+            yield f"record {number} is listed as not delivered, though it was"
+
+
+def fails_only_for(runs: list[Run], *causes: str) -> Iterator[str]:
+    """No run suffers for another's fault."""
+    for run in runs:
+        is_explained = lost_its_process(run) or any(cause in (run["reason"] or "") for cause in filter(None, causes))
+        if run["status"] in LIVE or (run["status"] == "failed" and not is_explained):
+            yield f"run {run['id']} is {run['status']} ({run['reason']})"
+
+
+def kills_end_one_run_each(runs: list[Run], kills: int) -> Iterator[str]:
+    if (ended := sum(lost_its_process(run) and "SIGKILL" in run["reason"] for run in runs)) > kills:
+        yield f"{kills} children were killed, but that ended {ended} runs"

@@ -9,6 +9,8 @@ from benchmarks.chaos import witness
 from tests.support.clients import Api
 from tests.support.feeds import Feed, ical
 
+STARTING_SECONDS = 0.1  # about what each schedule takes
+
 
 @dataclass
 class Plan:
@@ -38,15 +40,16 @@ class Plan:
         self.maybe_due = [time for time in times if asked <= time <= answered]
 
 
-def set_up(api: Api, witness_url: str, count: int, seconds: float, random: Random) -> tuple[list[Plan], datetime]:
-    """Starts the schedules, and returns them with the time at which the first fall due."""
+def set_up(api: Api, witness_url: str, count: int) -> list[Plan]:
     api.put("/connections/witness", {"type": "http", "base_url": witness_url})
-    began = datetime.now(UTC)
     codes = [f"FEED{number}" for number in range(count)]
-    plans = [Plan(Feed(api, witness.steps(code), code=code, parameters=witness.PARAMETERS)) for code in codes]
-    now = datetime.now(UTC)
-    # Starting them takes about as long as making them did. A start after the only due time is refused, and repeated.
-    opens = (now + (now - began) * 2 + timedelta(seconds=3)).replace(microsecond=0)
+    return [Plan(Feed(api, witness.steps(code), code=code, parameters=witness.PARAMETERS)) for code in codes]
+
+
+def start(plans: list[Plan], seconds: float, random: Random) -> datetime:
+    """Starts the schedules, and returns the time at which the first fall due."""
+    # A start after the only due time is refused, and repeated.
+    opens = (datetime.now(UTC) + timedelta(seconds=len(plans) * STARTING_SECONDS)).replace(microsecond=0)
     for plan in plans:
         for margin in (3, 10, 30):
             opens = max(opens, (datetime.now(UTC) + timedelta(seconds=margin)).replace(microsecond=0))
@@ -56,4 +59,4 @@ def set_up(api: Api, witness_url: str, count: int, seconds: float, random: Rando
             except AssertionError:
                 if margin == 30:
                     raise
-    return plans, opens
+    return opens

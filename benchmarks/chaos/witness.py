@@ -20,8 +20,11 @@ REFUSED_SHARE = 0.1
 
 
 def steps(code: str) -> list[dict[str, Any]]:
-    """Reads records, keeps the new ones, assigns both parameters, and only then delivers, which may be refused."""
-    call = {"type": "http", "connection": "witness", "method": "POST", "timeout": 600}
+    """Reads records, keeps the new ones, assigns both parameters, and only then delivers, which may be refused.
+
+    Its calls are not logged, so each shows just what the parameters and the memory held.
+    """
+    call = {"type": "http", "connection": "witness", "method": "POST", "timeout": 600, "safe_to_repeat": True}
     facts = FACTS | {"integration": code}
     return [
         {"id": "read", **call, "path": "read", "body": facts},

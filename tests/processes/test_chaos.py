@@ -19,8 +19,8 @@ FIRST, SECOND = (f"2027-01-04T09:0{minute}:00Z" for minute in range(2))
 @pytest.mark.skipif(sys.platform != "linux", reason="The chaos script needs Linux.")
 def test_nothing_is_lost_or_doubled_in_a_short_chaos_run(either_database):
     """On separate parts in the tests' PostgreSQL pass, and otherwise embedded, with a disk that fills."""
-    set_up = "--gap 1.2" if POSTGRES else "--gap 0.5 --embedded --full-disk"
-    assert trial.main(f"--seconds 18 --schedules 30 --lease 2 --seed 1 {set_up}".split()) == 0
+    set_up = "--gap 2" if POSTGRES else "--gap 3 --embedded --full-disk"
+    assert trial.main(f"--faults 30 --seconds 18 --schedules 30 --lease 2 --seed 1 {set_up}".split()) == 0
 
 
 def sound_story():

@@ -1,4 +1,5 @@
 from functools import partialmethod
+from urllib.parse import quote
 
 from django.test import Client
 
@@ -33,6 +34,13 @@ class Api:
     def send(self, method, path, content):
         response = self.client.generic(method, path, content, "application/json")
         return response.status_code, response.getvalue()
+
+    def every(self, path):
+        """The items of all the pages of a list. `path` has a query."""
+        pages = [self.get(f"{path}&limit=1000")]
+        while cursor := pages[-1]["next"]:
+            pages.append(self.get(f"{path}&limit=1000&cursor={quote(cursor)}"))
+        return [item for page in pages for item in page["items"]]
 
     get = partialmethod(call, "GET")
     post = partialmethod(call, "POST")

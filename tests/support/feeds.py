@@ -35,7 +35,7 @@ class Feed:
 
     def runs(self):
         """Oldest first."""
-        return self.api.get(f"/runs?integration={self.code}&limit=1000")["items"][::-1]
+        return self.api.every(f"/runs?integration={self.code}")[::-1]
 
     def history(self):
         """Each entry in brief: `09:00 succeeded`, `09:10 skipped overlap x3`, `submit queued`."""

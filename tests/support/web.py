@@ -25,6 +25,7 @@ class Request:
     target: str
     headers: Message
     body: bytes
+    port: int  # the caller's
 
     @property
     def path(self):
@@ -131,7 +132,8 @@ class _Handler(BaseHTTPRequestHandler):
     def respond(self):
         owner = self.server.owner
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        answer = owner._respond(Request(self.command, self.requestline.split()[1], self.headers, body))
+        request = Request(self.command, self.requestline.split()[1], self.headers, body, self.client_address[1])
+        answer = owner._respond(request)
         if isinstance(answer, Raw):
             self.close_connection = True
             for chunk in answer.chunks:
