@@ -73,7 +73,7 @@ def lateness(*, peers: bool) -> None:
             show(name, _lateness(contender.timings(), name))
     for name in OURS:
         with running(name, range(15)) as contender, _computing(contender.api, CORES, turns=10**7) as feeds:
-            time.sleep(max(contender.first_due - time.time() - 2, 0))
+            time.sleep(max(contender.first_due - time.time() - 3, 0))
             runs = {feed: feed.submit() for feed in feeds}
             timings = contender.timings()
             if any(feed.run(run)["status"] != "running" for feed, run in runs.items()):
@@ -84,7 +84,7 @@ def lateness(*, peers: bool) -> None:
 def together(*, peers: bool) -> None:
     """Two runs that only compute, against one alone."""
     for name in OURS:
-        with running(name, [3600]) as contender, _computing(contender.api, 2, turns=250_000) as feeds:
+        with running(name, [3600]) as contender, _computing(contender.api, 2, turns=100_000) as feeds:
             rounds = [(_seconds_for(feeds[:1]), _seconds_for(feeds)) for _ in range(3)]
         alone, both = map(median, zip(*rounds, strict=True))
         show(name, f"{alone:.2f} s alone, {both:.2f} s together: {both / alone:.2f} times")
