@@ -9,6 +9,7 @@ from console.audit.models import Entry
 from runs.dashboard import attention
 from runs.operations.connections import editing
 from tests.support.clients import add_user, signed_in
+from tests.support.feeds import HELLO, Feed
 from tests.support.gnupg import gpg, key_ending_in  # noqa: F401
 
 
@@ -50,7 +51,8 @@ def test_the_dashboard_warns_30_days_before_a_key_expires():
     assert soon.url == "/connections/bank/"
 
 
-def test_only_an_administrator_is_led_to_the_connection(pages):
+def test_only_an_administrator_is_led_to_the_connection(pages, api):
+    Feed(api, HELLO)
     add(10)
     assert 'href="/connections/bank/"' in pages.get("/").text
     page = signed_in(add_user("ben", Role.USER)).get("/").text
