@@ -36,7 +36,7 @@ def _measure(gpg: GnuPG, size: int, *, peers: bool) -> None:
         server.on("POST /", {"ok": True})
         server.on("GET /", Answer(source.read_bytes()))
         shop.api.put("/connections/bank", gpg.document())
-        shop.api.put("/connections/web", {"type": "http", "base_url": server.url, "largest_reply": 100})
+        shop.api.put("/connections/web", {"type": "http", "base_url": server.url})
         for name, steps in _jobs():
             shop.settle()
             flow = shop.add(steps)

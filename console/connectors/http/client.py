@@ -235,7 +235,9 @@ class Client:
         except OffLimits:
             message = f"The name of {self.server} leads to a link-local address, which no connection may use."
             raise StepError(message, connection=self.code) from None
-        except ReplyTooLarge:
+        except ReplyTooLarge as limit:
+            if call.download:
+                raise StepError(f"The file from {self.server} is larger than {limit.args[0] // 10**6:,} MB.") from None
             raise StepError(
                 f"The reply from {self.server} is larger than {self.limits.largest_reply:,} MB. Ask for smaller pages, "
                 "or raise the connection's limit."

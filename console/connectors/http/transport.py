@@ -22,6 +22,7 @@ from console.flows.web import Call
 
 # Servers drop idle sockets, some after 2 s, and a POST that crosses with the drop has an unknown outcome.
 IDLE_SECONDS = 1.5
+MAX_DOWNLOAD = 2_000_000_000  # it goes to disk, so the connection's limit, which is for memory, does not apply
 
 _XML_ENCODING = re.compile(rb"""<\?xml[^>]{0,100}encoding\s*=\s*["'](?!(?i:utf-16))([\w-]+)""")
 
@@ -37,7 +38,7 @@ class RawResponse(NamedTuple):
 
 
 class ReplyTooLarge(Exception):
-    pass
+    """With the limit, in bytes."""
 
 
 class HttpTransport(httpcore2.NetworkBackend):
@@ -88,12 +89,12 @@ class HttpTransport(httpcore2.NetworkBackend):
     def close(self) -> None:
         self._pool.close()
 
-    def _chunks(self, response: httpx2.Response) -> Iterator[bytes]:
+    def _chunks(self, response: httpx2.Response, largest: int) -> Iterator[bytes]:
         size = 0
         with closing(response):
             for chunk in response.iter_bytes():  # unpacked, a megabyte at most
-                if (size := size + len(chunk)) > self.largest:
-                    raise ReplyTooLarge
+                if (size := size + len(chunk)) > largest:
+                    raise ReplyTooLarge(largest)
                 yield chunk
 
     def _keep(self, response: httpx2.Response, url: str) -> RawResponse:
@@ -102,12 +103,14 @@ class HttpTransport(httpcore2.NetworkBackend):
             stated[header] = response.headers.get(header, "")
         name = re.split(r"[/\\]", stated.get_filename() or unquote(urlsplit(url).path))[-1]
         name = "".join(filter(str.isprintable, name)).strip(". ")[-200:] or "download"
-        file = File(name, self._chunks(response), stated.get_content_type() if stated["content-type"] else "")
+        file = File(
+            name, self._chunks(response, MAX_DOWNLOAD), stated.get_content_type() if stated["content-type"] else ""
+        )
         return RawResponse(response.status_code, response.headers, "", file)
 
     def _read(self, response: httpx2.Response) -> RawResponse:
         body = bytearray()
-        for chunk in self._chunks(response):
+        for chunk in self._chunks(response, self.largest):
             body += chunk
         declared = _XML_ENCODING.match(body)
         response.default_encoding = declared[1].decode() if declared else json.detect_encoding(body)

@@ -64,6 +64,14 @@ def test_a_download_is_kept_under_the_name_that_it_came_with(bench, server):
     assert ran.records("r") == ROWS
 
 
+def test_a_download_has_a_limit_of_its_own(bench_with, server, monkeypatch):
+    server.on("*", Answer(b"0" * 3_000_000))
+    bench = bench_with(largest_reply=1)
+    assert bench.records(download=True)[0]["size"] == 3_000_000
+    monkeypatch.setattr("console.connectors.http.transport.MAX_DOWNLOAD", 2_000_000)
+    assert "larger than 2 MB" in bench.failure(download=True).message
+
+
 def test_a_download_that_is_cut_short_fails(bench, server):
     server.on("*", Raw([b"HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\n" + CSV]))
     assert "cut short" in run(DOWNLOAD, bench.host).failure.message
