@@ -80,6 +80,8 @@ class FakeControl:
     def cancelling(self, cancel):
         self.cancels.append(cancel)
         try:
+            if self.halted:
+                raise Halted
             yield
         finally:
             self.cancels.remove(cancel)
