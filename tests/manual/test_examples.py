@@ -10,6 +10,7 @@ import openpyxl
 import pytest
 
 from console.common import yamlfiles
+from console.flows.checks.survey import problems
 from tests.manual.pages import blocks
 from tests.support.databases import scratch_database
 from tests.support.feeds import Feed
@@ -69,6 +70,15 @@ def test_the_integration_file_and_the_notification(engine, api, erp, folder, mai
     [email] = mail.emails
     assert email["Subject"] == "1 new suppliers"
     assert [part.get_filename() for part in email.iter_attachments()] == ["suppliers.xlsx"]
+
+
+def test_the_examples_of_joining_waiting_and_transactions_pass_the_checks():
+    earlier = [
+        {"id": id, "type": "sql_query", "connection": "hr", "sql": "select 1"}
+        for id in ("statement", "ledger", "submit", "orders")
+    ]
+    examples = [yamlfiles.load(f"steps:\n{text}".encode())["steps"] for text in blocks("steps.md", "yaml")[1:]]
+    assert [problems({"name": "Test", "steps": earlier + each}) for each in examples] == [[], [], []]
 
 
 def test_the_files_example(engine, api, folder):
