@@ -3,6 +3,8 @@ from functools import partial
 from itertools import chain, islice
 from typing import Literal
 
+from pydantic import Field
+
 from console.common.errors import Problem
 from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
@@ -44,7 +46,11 @@ class Lookup(Step):
     match: dict[FieldName, FieldName] = setting(
         Kind.FIELD_PAIRS, "Match", "Each field of the record, with the field there that must equal it.", min_length=1
     )
-    if_missing: IfMissing = None
+    if_missing: IfMissing = Field(
+        None,
+        description="The record is a bad one, unless you choose to keep it with those fields empty, or to drop it, "
+        "or a later step takes the records with no match.",
+    )
     if_several: IfSeveral = setting(
         Kind.CHOICE,
         "If several match",
