@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct, field
 
 from console.flows.failed_records.items import Rejection
+from console.flows.records.values import Record
 
 
 class Intent(Struct):
@@ -94,7 +95,14 @@ class Outbox:
         self.deliveries = deliveries
         self.changes = Changes()
         self.carried: dict[str, dict[str, list[Intent]]] = {}  # by the steps that will deliver and have made a file
+        self.carried_before: dict[str, dict[str, int]] = {}  # by that carrier, the earlier effects with their runs
+        self.replies: dict[str, dict[str, Sequence[Record]]] = {}  # by step and effect, of when the step last ran
         self.step = ""  # whose they are
+
+    def take_back(self, step: str, only: Record | None = None) -> None:
+        """Its effects arrived and were then turned down, so they no longer count. With `only`, that of one reply."""
+        self.changes.dropped += [id for id, reply in self.replies.get(step, {}).items() if not only or only in reply]
+        self.flush()
 
     def flush(self) -> None:
         if self.changes:

@@ -45,6 +45,7 @@ class DeliveryLog:
         self._identifier = Identifier(context)
         self._replacing: dict[str, list[str]] = {}  # by intent, the effects that had its record's older version
         self._resumed: set[str] = set()
+        self._replies: dict[str, Sequence[Record]] = {}
         self._unknowns = 0
         others = [each.id for each in self._route.routes.steps if each.target == step.target and each is not step]
         self._index = Index.load(partial(self._outbox.deliveries.read, step.target, others))
@@ -56,6 +57,7 @@ class DeliveryLog:
         """Call it once, each time that the step runs."""
         log: Self = context.state.get("log") or context.state.setdefault("log", cls(context))
         log._context, context.outbox.step = context, context.step_id
+        log._replies = context.outbox.replies[context.step_id] = {}
         if log._index and log._step.record_key and (source := log._route.source):
             log._index.note_order(each for batch in context.batches(source) for each in log.identities(batch))
         return log
@@ -272,12 +274,26 @@ class DeliveryLog:
             if unknown := next((each for each in found if each and each.is_unknown), None):
                 raise unanswered(unknown)
             self.pass_over(found)
+            self._outbox.carried_before.setdefault(carrier, {}).update((each.id, each.run) for each in found if each)
             wanted.append(bytes(not each for each in found))
             parts.append(Intent("", step.id, step.target, packed(compress(identified.identities, wanted[-1]))))
         self._outbox.carried.setdefault(carrier, {})[step.id] = [part for part in parts if part.identities]
         if all(map(all, wanted)):
             return records
         return narrow(context, records, wanted) if any(map(any, wanted)) else None
+
+    def carried_before(self) -> list[Record]:
+        """The replies to the step's earlier deliveries of the records that its file now leaves out."""
+        effects = self._outbox.carried_before.get(self._step.id, {})
+        for id, run in sorted(effects.items(), key=lambda effect: effect[1]):
+            self._replies[id] = self.reply(Earlier(id, run))
+        return [record for reply in self._replies.values() for record in reply]
+
+    @property
+    def has_nothing_to_carry(self) -> bool:
+        """Whether no file was made for it, since it has delivered all of the records before."""
+        carried = self._outbox.carried.get(self._step.id)
+        return bool(self._outbox.carried_before.get(self._step.id) and carried and not any(carried.values()))
 
     def once(
         self, send: Callable[[Effect], Sequence[Record]], *, resumable: bool = False, again: bool = False
@@ -301,6 +317,8 @@ class DeliveryLog:
         identities = [_for(whole.identities[0], addressee) for addressee in addressees]
         found = self.recall(Identified(identities, list(whole.standings) * len(identities)))
         found = [None] * len(found) if again else found
+        if self._outbox.carried_before.get(self._step.id) and not self.has_nothing_to_carry:  # its file is the rest
+            found = [each if each and each.is_unknown else None for each in found]
         unknown = next((each for each in found if each and each.is_unknown), None)
         if unknown and not (resumable and unknown.is_resumable):
             if not self._is_for_turn:
@@ -309,7 +327,7 @@ class DeliveryLog:
             raise TurnEnded
         if not unknown and all(found) and (earlier := found[0]):
             self._pass_over_whole(earlier)
-            return self.reply(earlier)
+            return self._replies.setdefault(earlier.id, self.reply(earlier))
         waiting = [position for position, each in enumerate(found) if unknown or not each]
         with self.effect(unknown, resumable=resumable) as effect:
             effect.add([identities[position] for position in waiting])
@@ -317,7 +335,7 @@ class DeliveryLog:
                 effect.intent.about = self._note_version(effect.id, identities, context.row)
             elif undone := [step.id for step in self._route.undone]:
                 effect.voided = [self._step.id, *undone]
-            effect.reply = send(effect, [addressees[position] for position in waiting])
+            effect.reply = self._replies[effect.id] = send(effect, [addressees[position] for position in waiting])
         return effect.reply
 
     def _pass_over_whole(self, earlier: Earlier) -> None:

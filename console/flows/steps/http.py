@@ -269,12 +269,11 @@ class Http(Step):
         return called.origins._replace(parts=[f"{''.join(called.origins.parts)}/{position}"])
 
     def _call_once(self, context: Context) -> Records:
-        call = self._call(context)
         try:
             if self.target:
-                records = context.collect(batched(call_once(self, context, call)))
+                records = context.collect(batched(call_once(self, context, partial(self._call, context))))
             else:
-                self.trace(context, call)
+                self.trace(context, call := self._call(context))
                 records = context.collect(batched(self.records_of(context, call)))
                 if self.writes:
                     context.wrote(records.count, "Sent a request to a web service")
@@ -359,6 +358,8 @@ class Http(Step):
         return {"name": file.name, "size": file.size, "media_type": file.media_type}
 
     def _page(self, context: Context, call: Call, reply: Reply, batch_size: int) -> ReplyPage:
+        if not self.succeeded_if:
+            refusals.check_soap_fault(reply)
         page = page_of(reply, call, self.format, self.records.strip(), context.state["reader"])
         if page.reply.had_secrets and (not self.writes or self._may_search):
             require_data_intact(list(page.records))

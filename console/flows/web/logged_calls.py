@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from console.flows.context import Context
@@ -20,9 +20,19 @@ from console.flows.web.refusals import PartlyRefused, PartlyTaken, Refused
 _LIST_OF_RECORDS = re.compile(rb"\[\s*\{")
 
 
-def call_once(step: CallingStep, context: Context, call: Call) -> Sequence[Record]:
-    """A step's one call, for the run or for a turn of a loop. Returns its reply, or the one that was stored."""
+def call_once(step: CallingStep, context: Context, build: Callable[[], Call]) -> Sequence[Record]:
+    """A step's one call, for the run or for a turn of a loop. Returns its reply, or the one that was stored.
+
+    If it carries a file, the replies to earlier files of these records come first, since their jobs may yet fail.
+    """
+    context.count(0)
+    log = DeliveryLog.of(context)
+    if earlier := log.carried_before():
+        context.already_delivered(len(earlier), "")
+    if log.has_nothing_to_carry:
+        return earlier
     web: Web = context.connect(step.connection)
+    call = build()
 
     def send(effect: Effect) -> list[Record]:
         delivery = Delivery(effect.id, may_have_arrived=effect.has_begun)
@@ -39,8 +49,7 @@ def call_once(step: CallingStep, context: Context, call: Call) -> Sequence[Recor
         context.wrote(len(records), "Sent a request to a web service")
         return records
 
-    context.count(0)
-    return DeliveryLog.of(context).once(send, resumable=bool(web.idempotency_header))
+    return [*earlier, *log.once(send, resumable=bool(web.idempotency_header))]
 
 
 class LoggedCalls(RecordCalls):

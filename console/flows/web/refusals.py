@@ -7,7 +7,7 @@ from typing import Any
 from console.common.wording import counted
 from console.flows.errors import RecordError, StepError
 from console.flows.records.values import Record, as_text, clipped
-from console.flows.web import Call, Doubtful
+from console.flows.web import Call, Doubtful, Reply
 from console.flows.web.paging.hints import bare, flag, is_entity
 from console.flows.web.replies import ReplyPage
 
@@ -16,7 +16,8 @@ _SUCCESS = ("success", "issuccess", "succeeded", "successful", "ok")
 _FAILURES = re.compile("(has|is)errors?|(error|failed|failure|rejected)(records?)?count|failed|failures|rejected")
 _NAMING = re.compile("name|title|(?!request|trace|correlation|transaction|log|error).+id")
 _ALL_WELL = ("", "0", "false", "none", "null", "ok", "success", "noerror", "noerrors")
-_IN_XML = re.compile(r"<(\w+:)?Body[^<>]*>\s*<(\w+:)?Fault[\s>]|<(\w+:)?success>\s*false\s*<")
+_SOAP_FAULT = re.compile(r"<(?:[\w-]+:)?Body[^<>]*>\s*(<(?:[\w-]+:)?Fault[\s>])")
+_IN_XML = re.compile(r"<(\w+:)?success>\s*false\s*<")
 
 
 class Refused(RecordError):
@@ -32,6 +33,13 @@ class PartlyRefused(Refused):
 
 class PartlyTaken(Refused):
     """Of several results for one record or one request, only some are refusals."""
+
+
+def check_soap_fault(reply: Reply) -> None:
+    """Before the records are looked for, since a fault takes their place."""
+    if "json" not in reply.media_type and reply.text.startswith("<") and (fault := _SOAP_FAULT.search(reply.text)):
+        cause = f"The service answered {reply.status}, but its reply tells of a failure."
+        raise Doubtful(f"{cause} {_SETTING}", detail=f"{cause} It said: {_shown(reply.text[fault.start(1) :])}")
 
 
 def check_usual_signs(page: ReplyPage, call: Call, batch_size: int, *, is_paged: bool) -> None:
