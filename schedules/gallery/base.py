@@ -2,17 +2,21 @@
 
 import json
 from abc import abstractmethod
+from collections.abc import Iterator, Mapping
 from datetime import datetime
+from enum import StrEnum
 from typing import Annotated, Any, ClassVar, NamedTuple
 from zoneinfo import ZoneInfo
 
-from pydantic import StringConstraints
+from pydantic import AfterValidator, StringConstraints
 
 from console.common.errors import Invalid
 from console.common.validation import Code, Name
+from console.common.wording import quoted
 from console.connections.catalog import TableDescription
+from console.flows import messages
 from console.flows.errors import StepError
-from console.flows.fields import FieldGroup, FieldNames, Kind, setting
+from console.flows.fields import FieldGroup, FieldNames, FormField, Kind, form_of, setting
 
 Data = dict[str, Any]
 
@@ -27,12 +31,37 @@ Key = Annotated[
 ]
 
 
+def _addresses(text: str) -> str:
+    for entry in messages.entries([text]) or [text]:
+        try:
+            messages.address(entry)
+        except ValueError as error:
+            raise ValueError(f"{quoted(entry)} can't be written to. {error}") from None
+    return text
+
+
+MailServer = Annotated[Code, setting(Kind.CONNECTION, "Mail server", "", types=["smtp"])]
+Recipients = Annotated[Text, AfterValidator(_addresses), setting(Kind.TEXT, "To", "Put commas between addresses.")]
+
+
+class Topic(StrEnum):
+    """The gallery's headings."""
+
+    LOAD = "Load a database"
+    SEND = "Send files and messages"
+    FINANCE = "Banks and Oracle Fusion"
+
+
 class TemplateInputs(NamedTuple):
     """What a template knows besides its blanks."""
 
     zone: ZoneInfo
     first_due: datetime | None  # if its schedule were started now
-    table: TableDescription
+    tables: Mapping[str, TableDescription]  # by the blank that names each
+
+    @property
+    def table(self) -> TableDescription:
+        return self.tables["table"]
 
 
 class GalleryTemplate(FieldGroup):
@@ -42,8 +71,10 @@ class GalleryTemplate(FieldGroup):
     title: ClassVar[str]
     summary: ClassVar[str]
     icon: ClassVar[str]
+    topic: ClassVar[Topic] = Topic.SEND
     when: ClassVar[str] = ""  # its schedule, in a few words
     promise: ClassVar[str]  # what becomes of the work of a run that fails
+    time_columns: ClassVar[tuple[str, ...]] = ()  # the blanks that must name a column of dates or times
     do_not_call_in_templates: ClassVar[bool] = True  # so that a page can read these from the class
 
     name: Name | None = None
@@ -57,9 +88,19 @@ class GalleryTemplate(FieldGroup):
         """The schedule's definition without its time zone, which is the user's."""
         return None
 
+    @classmethod
+    def column_blanks(cls) -> Iterator[tuple[FormField, str]]:
+        """Each blank that names columns, with the blank that names their table: the last such before it."""
+        table = ""
+        for blank in form_of(cls):
+            if blank.kind is Kind.TABLE:
+                table = blank.name
+            elif blank.kind in ABOUT_COLUMNS:
+                yield blank, table
+
 
 class TableTemplate(GalleryTemplate):
-    """A blank of the kind FIELD names a column of times. FIELDS, and the keys of a MAPPING, name any columns."""
+    """Blanks of the kinds FIELD and FIELDS, and the keys of a MAPPING, name columns."""
 
     database: Code = setting(Kind.CONNECTION, "Database", "", types=["database"])
     table: Name = setting(Kind.TABLE, "Table", "")
@@ -71,6 +112,24 @@ def key_of(table: TableDescription, chosen: list[str]) -> list[str]:
     raise Invalid.at("key", "The table has no primary key. Choose the columns that tell one row from another.")
 
 
+def fields_for(table: TableDescription, chosen: dict[str, str] | None, key: list[str]) -> dict[str, str]:
+    """The source's field for each column, which by default has the column's own name."""
+    fields = chosen or {name: name for name in table.names}
+    if unfilled := [name for name in key if name not in fields]:
+        raise Invalid.at("fields", f"The column {quoted(unfilled[0])} is part of the key, so it needs a field.")
+    return fields
+
+
+def named_columns(table: TableDescription, **columns: str | None) -> str:
+    """For a query's list of columns: those that were chosen, under names that later steps can rely on."""
+    return ", ".join(f"{table.quoted_columns[column]} as {name}" for name, column in columns.items() if column)
+
+
+def stop_if(id: str, condition: str, **stop: str) -> Data:
+    then = [{"id": f"{id}_stop", "type": "stop", **stop}]
+    return {"id": id, "type": "if", "condition": f"{{{{ {condition} }}}}", "then": then}
+
+
 def unreadable(error: StepError) -> str:
     return f"Its tables can't be read. {error.message}"
 
@@ -80,5 +139,10 @@ def literal(text: str) -> str:
     return text.replace("{", '{{ "{" }}')
 
 
-def field_of_row(name: str) -> str:
-    return f"{{{{ row[{json.dumps(name, ensure_ascii=False)}] }}}}"
+def constant(text: str) -> str:
+    """Typed text, as a value within an expression."""
+    return json.dumps(text, ensure_ascii=False)
+
+
+def field_of_row(name: str, *filters: str) -> str:
+    return f"{{{{ {' | '.join([f'row[{constant(name)}]', *filters])} }}}}"

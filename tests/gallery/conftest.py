@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.databases import KINDS, scratch_database
 from tests.support.feeds import Feed
+from tests.support.gnupg import gpg  # noqa: F401
+from tests.support.smtp import MailServer
 from tests.support.sshd import sshd  # noqa: F401
 
 
@@ -17,7 +19,22 @@ class Used(Feed):
         self.post("activate")
 
     def go(self, expected="succeeded", **submission):
-        run_id = self.submit(**submission)
+        return self._finished(self.submit(**submission), expected)
+
+    def resubmit(self, run, expected="succeeded"):
+        return self._finished(self.api.post(f"/runs/{run['id']}/resubmit")["id"], expected)
+
+    def causes(self):
+        """Those of its open failed records."""
+        return sorted(item["cause"] for item in self.api.get("/failed-records?state=open")["items"])
+
+    def then(self, *steps):
+        """Activates it with more steps at its end."""
+        draft = self.api.get(self.path)
+        self.api.put(self.path, draft | {"steps": [*draft["steps"], *steps]})
+        self.post("activate")
+
+    def _finished(self, run_id, expected):
         self.engine.work()
         run = self.run(run_id)
         assert run["status"] == expected, run["reason"]
@@ -60,6 +77,13 @@ def partner(api, sshd, tmp_path, monkeypatch):  # noqa: F811
     (folder := tmp_path / "partner").mkdir()
     api.put("/connections/partner", sshd.connection(folder))
     return folder
+
+
+@pytest.fixture
+def mail(api):
+    with MailServer() as server:
+        api.put("/connections/mail", server.connection)
+        yield server
 
 
 def collect(folder):

@@ -4,18 +4,10 @@ import openpyxl
 import pytest
 
 from tests.gallery.conftest import only, time_type
-from tests.support.smtp import MailServer
 
 BLANKS = {"database": "erp", "table": "sales", "dated_by": "sold", "mail_server": "mail", "to": "kim@example.com"}
 # Days after Monday 4 January 2027.
 FEBRUARY, MARCH, APRIL, MAY = 28, 56, 87, 119
-
-
-@pytest.fixture
-def mail(api):
-    with MailServer() as server:
-        api.put("/connections/mail", server.connection)
-        yield server
 
 
 def fill(sql, column_type, *stamps):

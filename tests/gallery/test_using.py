@@ -21,7 +21,7 @@ def tables(sql, outbox):
 
 def test_the_list_says_what_each_template_asks_for(api):
     listed = {template["code"]: template for template in api.get("/templates")["items"]}
-    assert len(listed) == 7
+    assert len(listed) == len(TEMPLATES)
     assert api.get("/templates/copy-new-files") == listed["copy-new-files"]
     assert set(listed["changed-rows-to-file"]["blanks"]["required"]) == set(BLANKS)
     assert "copy-new-files" in api.post("/templates/copy-files/use", status=404)["detail"]

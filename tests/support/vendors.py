@@ -3,11 +3,17 @@
 Each has `connection`, the document of a connection to it, and can be given faults with `on`.
 """
 
+import json
 import operator
 import re
 import secrets
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from datetime import datetime
+from functools import partial
+from io import BytesIO
+from zipfile import ZipFile
+
+from lxml import etree
 
 from tests.support.web import Answer, WebServer
 
@@ -158,3 +164,95 @@ class Teams(WebServer):
             if attachment["contentType"] == "application/vnd.microsoft.card.adaptive":
                 self.cards.append(attachment["content"])
         return Answer(status=202)
+
+
+class FusionJobs(Fusion):
+    """The ERP integration service, as far as an FBDI import uses it.
+
+    A job takes the next of the `endings` listed for its name, or succeeds. `ERROR in child` is a job that succeeds
+    though its child fails. `documents` has the files of each zip, and `jobs` each job's name and parameters.
+    """
+
+    PATH = "/fscmRestApi/resources/11.13.18.05/erpintegrations"
+
+    def __init__(self):
+        super().__init__()
+        self.documents, self.jobs, self.endings, self._statuses = {}, [], {}, {}
+
+    def answer(self, request):
+        if request.path != self.PATH or request.headers.get("Authorization") != basic(self.USER, self.PASSWORD):
+            return super().answer(request)
+        if request.method == "GET":
+            finder, id = re.fullmatch(r"(\w+);requestId=(\d+)", request.query["finder"]).groups()
+            status = {"ESSJobStatusRF": self._status, "ESSExecutionDetailsRF": self._details}[finder](id)
+            return {"items": [{"ReqstId": id, "RequestStatus": status}], "count": 1, "hasMore": False}
+        operation = {"uploadFileToUCM": self._upload, "submitESSJobRequest": self._submit}
+        body = request.json
+        return Answer(body | {"DocumentContent": None} | operation[body["OperationName"]](body), 201)
+
+    def _upload(self, body):
+        if not re.fullmatch(r"\w+\$/\w+\$/import\$", body["DocumentAccount"]):
+            return {"DocumentId": None}
+        archive = ZipFile(BytesIO(b64decode(body["DocumentContent"], validate=True)))
+        id = str(101 + len(self.documents))
+        self.documents[id] = {name: archive.read(name).decode() for name in archive.namelist()}
+        return {"DocumentId": id}
+
+    def _submit(self, body):
+        if not body["JobPackageName"].lstrip("/").startswith("oracle/apps/ess/"):
+            return {"ReqstId": "-1"}
+        self.jobs.append((body["JobDefName"], body["ESSParameters"]))
+        id = str(5000 + len(self.jobs))
+        self._statuses[id] = ["WAIT", "RUNNING", (self.endings.get(body["JobDefName"]) or ["SUCCEEDED"]).pop(0)]
+        return {"ReqstId": id}
+
+    def _status(self, id):
+        statuses = self._statuses[id]
+        return (statuses.pop(0) if statuses[1:] else statuses[0]).replace("ERROR in child", "SUCCEEDED")
+
+    def _details(self, id):
+        child = {"REQUESTID": f"{id}1", "STATUS": self._statuses[id][0].removesuffix(" in child")}
+        return json.dumps({"JOBS": {"REQUESTID": id, "STATUS": self._status(id), "CHILD": [child]}})
+
+
+class Publisher(Fusion):
+    """BI Publisher's ExternalReportWSSService, which speaks SOAP 1.2. `reports` has each path's CSV."""
+
+    PATH = "/xmlpserver/services/ExternalReportWSSService"
+    SOAP, SERVICE = "http://www.w3.org/2003/05/soap-envelope", "http://xmlns.oracle.com/oxp/service/PublicReportService"
+
+    def __init__(self):
+        super().__init__()
+        self.reports, self.parameters, self.media_type = {}, {}, "text/plain;charset=UTF-8"
+
+    def answer(self, request):
+        if request.path != self.PATH or request.headers.get("Authorization") != basic(self.USER, self.PASSWORD):
+            return super().answer(request)
+        if not request.headers["Content-Type"].startswith("application/soap+xml"):
+            return Answer(status=415)
+        names = {"soap": self.SOAP, "": self.SERVICE}
+        asked = etree.fromstring(request.body).find("soap:Body/runReport/reportRequest", names)
+        text = partial(asked.findtext, namespaces=names)
+        if text("reportAbsolutePath") not in self.reports:
+            return self.fault("Report definition not found")
+        assert (text("attributeFormat"), text("sizeOfDataChunkDownload")) == ("csv", "-1")
+        items = asked.findall("parameterNameValues/item", names)
+        self.parameters = {each.findtext("name", "", names): each.findtext("values/item", "", names) for each in items}
+        content = b64encode(self.reports[text("reportAbsolutePath")].encode()).decode()
+        return self._envelope(
+            f'<ns2:runReportResponse xmlns:ns2="{self.SERVICE}"><ns2:runReportReturn>'
+            f"<ns2:reportBytes>{content}</ns2:reportBytes>"
+            f"<ns2:reportContentType>{self.media_type}</ns2:reportContentType>"
+            '<ns2:reportFileID xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:nil="true"/>'
+            "</ns2:runReportReturn></ns2:runReportResponse>"
+        )
+
+    def fault(self, reason, status=500):
+        code = "<env:Code><env:Value>env:Receiver</env:Value></env:Code>"
+        return self._envelope(
+            f"<env:Fault>{code}<env:Reason><env:Text>{reason}</env:Text></env:Reason></env:Fault>", status
+        )
+
+    def _envelope(self, body, status=200):
+        text = f'<env:Envelope xmlns:env="{self.SOAP}"><env:Header/><env:Body>{body}</env:Body></env:Envelope>'
+        return Answer(text, status, {"Content-Type": "application/soap+xml; charset=utf-8"})

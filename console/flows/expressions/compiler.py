@@ -12,7 +12,7 @@ from console.flows.errors import RecordError, StepError
 from console.flows.expressions import access, operators, watermarks
 from console.flows.expressions.access import ORIGIN_PARTS, Frame
 from console.flows.expressions.durations import Duration, not_a_value
-from console.flows.expressions.filters import encodings, lists, numbers, patterns, text, times
+from console.flows.expressions.filters import encodings, lists, numbers, patterns, payments, text, times
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS, Function, Library
 from console.flows.expressions.limits import MAX_DEPTH, bounded
 from console.flows.expressions.syntax import TOO_DEEP, BadExpression
@@ -28,6 +28,7 @@ FILTER_MODULES = {
     "Times": times,
     "Lists": lists,
     "Patterns": patterns,
+    "Payments": payments,
     "Files and checksums": encodings,
 }
 

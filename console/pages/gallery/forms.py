@@ -1,6 +1,6 @@
 """The form for a gallery template's blanks."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from django import forms
@@ -20,8 +20,7 @@ from schedules.gallery.base import ABOUT_COLUMNS, GalleryTemplate, unreadable
 from schedules.models import Calendar
 
 REDRAWS = {
-    "hx-get": "?",
-    "hx-include": "#id_database, #id_table",
+    "hx-include": "#id_database, #table-blanks",
     "hx-target": "#table-blanks",
     "hx-select": "#table-blanks",
     "hx-swap": "outerHTML",
@@ -65,24 +64,31 @@ class ColumnMapping(forms.Field):
 class TemplateForm(Form):
     name = forms.CharField()
 
-    def __init__(
-        self, template: type[GalleryTemplate], user: User, data: QueryDict | None, chosen: Mapping[str, Any]
-    ) -> None:
+    def __init__(self, template: type[GalleryTemplate], user: User, data: QueryDict | None, chosen: QueryDict) -> None:
         super().__init__(data, initial={"name": template.title})
         self.template, self.blanks = template, form_of(template)
         self.usable = {connection.code: connection for connection in grants.usable(user)}
         self.tables: list[str] = []
-        self.table, self.fault = TableDescription(), ""
+        self.table, self.fault = TableDescription(), ""  # the table of the blanks that come next
         for blank in self.blanks:
             if blank.kind is Kind.TABLE:
-                self._read_catalog(chosen.get("database", self["database"].initial), chosen.get("table"))
+                self._read_catalog(chosen.get("database", self["database"].initial), chosen.get(blank.name))
             if field := self._field_for(blank):
                 self.fields[blank.name] = field
-        if "table" in self.fields:
-            self.initial["table"] = chosen.get("table")
-            self.initial["key"] = self.table.primary_key
-            for name in ("database", "table"):
-                self.fields[name].widget.attrs |= REDRAWS
+        if tables := [blank.name for blank in self.blanks if blank.kind is Kind.TABLE]:
+            self._keep(chosen)
+            for name in ("database", *tables):
+                self.fields[name].widget.attrs |= REDRAWS | {"hx-get": f"?changed={name}"}
+
+    def _keep(self, chosen: QueryDict) -> None:
+        """What was filled in stays when a table is chosen, unless it is about the columns of another."""
+        redrawn_by = chosen.get("changed")
+        stale = {blank.name for blank, table in self.template.column_blanks() if redrawn_by in (table, "database")}
+        for name, field in self.fields.items():
+            sent = (chosen, self.files, name)
+            is_kept = name not in stale and not field.widget.value_omitted_from_data(*sent)
+            if is_kept and (value := field.widget.value_from_datadict(*sent)):
+                self.initial[name] = value
 
     def filled(self) -> GalleryTemplate:
         return parse(self.template, {name: value for name, value in self.cleaned_data.items() if value})
@@ -93,16 +99,15 @@ class TemplateForm(Form):
                 blank.title, [(name, all_types()[name].label) for name in accepted(blank.connection_types)]
             )
             for blank in self.blanks
-            if blank.kind is Kind.CONNECTION and not choices_of(blank, self.usable.values())
+            if blank.kind is Kind.CONNECTION and blank.required and not choices_of(blank, self.usable.values())
         ]
 
     def sections(self) -> tuple[list[forms.BoundField], ...]:
         """The fields that depend on the database, which are redrawn alone, between those before and after them."""
         names = list(self.fields)
-        redrawn = [b.name for b in self.blanks if b.kind in (Kind.TABLE, *ABOUT_COLUMNS) and b.name in names]
-        before = names[: names.index("table")] if redrawn else names
-        after = [name for name in names if name not in (*before, *redrawn)]
-        return tuple([self[name] for name in section] for section in (before, redrawn, after))
+        about = [b.name for b in self.blanks if b.kind in (Kind.TABLE, *ABOUT_COLUMNS) and b.name in names]
+        start, end = (names.index(about[0]), names.index(about[-1]) + 1) if about else (len(names), len(names))
+        return tuple([self[name] for name in section] for section in (names[:start], names[start:end], names[end:]))
 
     def _read_catalog(self, code: str | None, table: str | None) -> None:
         connection = self.usable.get(code or "")
@@ -120,16 +125,22 @@ class TemplateForm(Form):
         match blank.kind:
             case Kind.CONNECTION:
                 found = choices_of(blank, self.usable.values())
-                return form_field(blank, found, initial=next(iter(found)) if len(found) == 1 else None)
+                return form_field(
+                    blank, found, initial=next(iter(found)) if len(found) == 1 and blank.required else None
+                )
             case Kind.TABLE:
                 return form_field(blank, _by_name(self.tables), "" if self.tables else "Choose a database first")
             case kind if kind in ABOUT_COLUMNS and not self.table.columns:
                 return None
+            case Kind.FIELD if blank.name in self.template.time_columns and not self.table.times:
+                return form_field(blank, {}, "No column holds dates or times")
             case Kind.FIELD:
-                times = self.table.times
-                return form_field(blank, _by_name(times), "" if times else "No column holds dates or times")
+                names = self.table.times if blank.name in self.template.time_columns else self.table.names
+                alike = [name for name in names if blank.required and name.casefold() == blank.name]
+                return form_field(blank, _by_name(names), initial=next(iter(alike), None))
             case Kind.FIELDS:
-                return form_field(blank, _by_name(self.table.names))
+                key = self.table.primary_key if blank.name == "key" else []
+                return form_field(blank, _by_name(self.table.names), initial=key)
             case Kind.MAPPING:
                 return ColumnMapping(self.table.names, blank.title, blank.help)
             case Kind.CHOICE if blank.name == "calendar":

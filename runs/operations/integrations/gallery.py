@@ -1,6 +1,6 @@
 """Turns a template with its blanks filled in into a draft integration and, if it has one, a stopped schedule."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from django.db import transaction
@@ -21,24 +21,23 @@ from console.flows.program import compile_flow
 from console.integrations import deployments, drafts
 from console.integrations.models import Deployment
 from runs.operations.schedules import editing
-from schedules.gallery.base import ABOUT_COLUMNS, GalleryTemplate, TableTemplate, TemplateInputs, unreadable
+from schedules.gallery.base import GalleryTemplate, TemplateInputs, unreadable
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable
 from schedules.timetables import business_days_for
 
 
 def use(template: GalleryTemplate, *, by: User) -> Deployment:
-    blanks = form_of(type(template))
+    blanks = [blank for blank in form_of(type(template)) if getattr(template, blank.attribute)]
     connections = {blank.name: _connection(template, blank, by) for blank in blanks if blank.kind is Kind.CONNECTION}
     # The user's database is asked before the transaction begins, since it may be slow to answer.
-    table = TableDescription()
-    if isinstance(template, TableTemplate):
-        table = _table(connections["database"], template.table)
-    if problems := [problem for blank in blanks for problem in _column_problems(template, blank, table)]:
+    named = {blank.name: getattr(template, blank.attribute) for blank in blanks if blank.kind is Kind.TABLE}
+    tables = {blank: _table(connections["database"], blank, name) for blank, name in named.items()}
+    if problems := list(_column_problems(template, tables)):
         raise Invalid.listing(problems)
     schedule = template.schedule()
     definition = parse(Definition, schedule | {"time_zone": by.time_zone}) if schedule else None
-    flow = _flow(template, TemplateInputs(by.zone, _first_due(definition) if definition else None, table))
+    flow = _flow(template, TemplateInputs(by.zone, _first_due(definition) if definition else None, tables))
     with transaction.atomic():
         deployment = deployments.find(drafts.add(flow, by=by).code)
         if definition:
@@ -59,23 +58,27 @@ def _connection(template: GalleryTemplate, blank: FormField, user: User) -> Conn
     return found[code]
 
 
-def _table(connection: Connection, name: str) -> TableDescription:
+def _table(connection: Connection, blank: str, name: str) -> TableDescription:
     try:
         if name not in (real := catalog.tables(connection, afresh=True)):
-            raise Invalid.at("table", no_such("table", name, real))
+            raise Invalid.at(blank, no_such("table", name, real))
         return catalog.table(connection, name, afresh=True)
     except StepError as error:
         raise Invalid.at("database", unreadable(error)) from None
 
 
-def _column_problems(template: GalleryTemplate, blank: FormField, table: TableDescription) -> Iterator[Problem]:
-    if blank.kind not in ABOUT_COLUMNS or not (value := getattr(template, blank.attribute)):
-        return
-    for name in [value] if blank.kind is Kind.FIELD else value:
-        if name not in table.quoted_columns:
-            yield Problem(blank.name, no_such("column", name, table.names))
-        elif blank.kind is Kind.FIELD and name not in table.times:
-            yield Problem(blank.name, f"The column {quoted(name)} holds neither dates nor times.")
+def _column_problems(template: GalleryTemplate, tables: Mapping[str, TableDescription]) -> Iterator[Problem]:
+    for blank, table_blank in template.column_blanks():
+        if not (value := getattr(template, blank.attribute)):
+            continue
+        if not (table := tables.get(table_blank)):
+            yield Problem(blank.name, "Choose its table too.")
+            continue
+        for name in [value] if blank.kind is Kind.FIELD else value:
+            if name not in table.quoted_columns:
+                yield Problem(blank.name, no_such("column", name, table.names))
+            elif blank.name in template.time_columns and name not in table.times:
+                yield Problem(blank.name, f"The column {quoted(name)} holds neither dates nor times.")
 
 
 def _first_due(definition: Definition) -> datetime | None:

@@ -2,7 +2,6 @@ from typing import Literal
 
 from console.common.errors import Invalid
 from console.common.validation import Code
-from console.common.wording import quoted
 from console.flows.fields import FieldName, Kind, setting
 from schedules.gallery import base
 from schedules.gallery.base import Data, GalleryTemplate, Key, OptionalText, TableTemplate, TemplateInputs
@@ -41,6 +40,7 @@ class ApiToDatabase(TableTemplate, _SourceBlanks):
     title = "REST API to a database"
     summary = "Reads every page of a list from a web service, and adds or updates a row of a table for each record."
     icon = "globe"
+    topic = base.Topic.LOAD
     promise = "It writes nothing, and the next run reads the whole list again. No row is ever added twice."
 
     key: Key = []
@@ -52,10 +52,8 @@ class ApiToDatabase(TableTemplate, _SourceBlanks):
     )
 
     def flow(self, inputs: TemplateInputs) -> Data:
-        table = inputs.table
-        key, fields = base.key_of(table, self.key), self.fields or {name: name for name in table.names}
-        if unfilled := [name for name in key if name not in fields]:
-            raise Invalid.at("fields", f"The column {quoted(unfilled[0])} is part of the key, so it needs a field.")
+        key = base.key_of(inputs.table, self.key)
+        fields = base.fields_for(inputs.table, self.fields, key)
         call = {"connection": self.service, "path": base.literal(self.path), "records": self.records}
         mapped = {column: base.field_of_row(field) for column, field in fields.items()}
         target = {"connection": self.database, "table": self.table, "key": key}

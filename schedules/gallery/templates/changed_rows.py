@@ -17,6 +17,7 @@ class ChangedRows(TableTemplate):
     summary = "Writes the rows of a table that were added or changed since the last successful run to a new file."
     icon = "file-output"
     promise = "The next run's file holds the rows that it missed. The first file holds every row."
+    time_columns = ("changed_at",)
 
     changed_at: FieldName = setting(
         Kind.FIELD, "Time of the last change", "The column that is set whenever a row changes."

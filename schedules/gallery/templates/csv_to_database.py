@@ -1,7 +1,17 @@
 from console.common.validation import Code
 from console.flows.fields import Kind, setting
 from console.flows.storage.base import STORAGE
-from schedules.gallery.base import Data, GalleryTemplate, Key, TableTemplate, TemplateInputs, Text, key_of, literal
+from schedules.gallery.base import (
+    Data,
+    GalleryTemplate,
+    Key,
+    TableTemplate,
+    TemplateInputs,
+    Text,
+    Topic,
+    key_of,
+    literal,
+)
 
 ALL_REFUSED = "The table refused every row, so the files stay where they are. The rows that were set aside say why."
 
@@ -23,6 +33,7 @@ class CsvToDatabase(TableTemplate, _SourceBlanks):
     title = "CSV files from SFTP into a database"
     summary = "Loads CSV files into a table, sets bad rows aside with their cause, and moves the files to an archive."
     icon = "file-input"
+    topic = Topic.LOAD
     promise = "The files stay where they are, and the next run loads them. No row is ever added twice."
 
     # With no key, a run that died between writing the rows and archiving the files would have them added again.

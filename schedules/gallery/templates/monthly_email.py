@@ -1,16 +1,11 @@
-from typing import Annotated
-
 from dateutil.relativedelta import relativedelta
-from pydantic import AfterValidator
 
 from console.common.errors import Invalid
 from console.common.times import iso
 from console.common.validation import Code
-from console.common.wording import quoted
 from console.connections.catalog import TableDescription
-from console.flows import messages
 from console.flows.fields import FieldName, Kind, setting
-from schedules.gallery.base import Columns, Data, TableTemplate, TemplateInputs, Text, literal
+from schedules.gallery.base import Columns, Data, MailServer, Recipients, TableTemplate, TemplateInputs, literal
 
 UNTIL = 'run.event_time | start_of("month", zone=run.time_zone)'
 LAST_MONTH = f"({UNTIL} - months(1))"
@@ -25,15 +20,6 @@ MOMENTS = {"since": f"{{{{ {SINCE} }}}}", "until": f"{{{{ {UNTIL} }}}}"}
 DAYS = {"first_day": f"{{{{ {SINCE} | date_only(zone=run.time_zone) }}}}", "end_day": f"{{{{ {UNTIL} | date_only }}}}"}
 
 
-def _addresses(text: str) -> str:
-    for entry in messages.entries([text]) or [text]:
-        try:
-            messages.address(entry)
-        except ValueError as error:
-            raise ValueError(f"{quoted(entry)} can't be written to. {error}") from None
-    return text
-
-
 class MonthlyEmail(TableTemplate):
     slug = "monthly-email"
     title = "Email last month's rows"
@@ -41,11 +27,12 @@ class MonthlyEmail(TableTemplate):
     icon = "send"
     when = "Monthly, on the first business day"
     promise = "It is tried five more times, an hour apart. If it never goes, the next email holds that month too."
+    time_columns = ("dated_by",)
 
     dated_by: FieldName = setting(Kind.FIELD, "Date", "The column that says which month a row belongs to.")
     columns: Columns = []
-    mail_server: Code = setting(Kind.CONNECTION, "Mail server", "", types=["smtp"])
-    to: Annotated[Text, AfterValidator(_addresses)] = setting(Kind.TEXT, "To", "Put commas between addresses.")
+    mail_server: MailServer
+    to: Recipients
     calendar: Code | None = setting(
         Kind.CHOICE,
         "Business calendar",
