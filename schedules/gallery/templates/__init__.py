@@ -8,6 +8,7 @@ from schedules.gallery.templates.bank_reconciliation import BankReconciliation
 from schedules.gallery.templates.changed_rows import ChangedRows
 from schedules.gallery.templates.copy_new_files import CopyNewFiles
 from schedules.gallery.templates.csv_to_database import CsvToDatabase
+from schedules.gallery.templates.emailed_spreadsheets import EmailedSpreadsheets
 from schedules.gallery.templates.fusion_import import FusionImport
 from schedules.gallery.templates.message_and_stop import MessageAndStop
 from schedules.gallery.templates.monthly_email import MonthlyEmail
@@ -21,6 +22,7 @@ from schedules.gallery.templates.xml_orders import XmlOrders
 TEMPLATES: list[type[GalleryTemplate]] = [
     ApiToDatabase,
     CsvToDatabase,
+    EmailedSpreadsheets,
     XmlOrders,
     ChangedRows,
     CopyNewFiles,
