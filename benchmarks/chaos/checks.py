@@ -95,15 +95,15 @@ def lost_its_process(run: Run) -> bool:
     return run["status"] == "failed" and "The process that ran it" in run["reason"]
 
 
-def each_record_once(offered: int, taken: Counter[int], unsettled: list[Item], *, has_keys: bool) -> Iterator[str]:
-    """Of one integration, whose source gave the records numbered from 1 to `offered`, and which has caught up."""
-    listed = Counter(item["record"]["number"] for item in unsettled)
+def each_record_once(offered: int, taken: Counter[int], items: list[Item], *, has_keys: bool) -> Iterator[str]:
+    """Of one integration that has caught up with its source, which gave the records numbered from 1 to `offered`."""
+    listed = Counter(item["record"]["number"] for item in items if item["state"] in ("open", "unknown"))
     yield from (f"record {number} was received {count} times" for number, count in taken.items() if count > 1)
     yield from (f"record {number} was lost" for number in range(1, offered + 1) if not taken[number] + listed[number])
     yield from (f"record {number} is listed {count} times" for number, count in listed.items() if count > 1)
-    for item in unsettled:
+    for item in items:
         number = item["record"]["number"]
-        if has_keys and item["state"] == "unknown":
+        if has_keys and any(happening["what"] == "unknown" for happening in item["history"]):
             yield f"record {number} was left to a person, though it had a key"
         if not has_keys and item["state"] == "open" and taken[number]:
             yield f"record {number} is listed as not delivered, though it was"

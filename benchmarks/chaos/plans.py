@@ -39,6 +39,9 @@ class Plan:
         self.due = [time for time in times if time > answered]
         self.maybe_due = [time for time in times if asked <= time <= answered]
 
+    def has_ended(self) -> bool:
+        return self.feed.get("schedule")["state"] == "ended"
+
 
 def set_up(api: Api, witness_url: str, count: int) -> list[Plan]:
     api.put("/connections/witness", {"type": "http", "base_url": witness_url})

@@ -7,6 +7,7 @@ import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from functools import cached_property
 from pathlib import Path
 from random import Random
 
@@ -70,6 +71,11 @@ class Trial:
         self.planned = plans.set_up(api, self.witness.url, options.schedules)
         self.paying_plans = [plans.Plan(payer.feed) for payer in self.payers]
 
+    @cached_property
+    def runs(self) -> dict[str, list[checks.Run]]:
+        """By integration, once all is over."""
+        return {each.feed.code: each.feed.runs() for each in [*self.planned, *self.paying_plans, *self.neighbours]}
+
     def wreak_havoc(self) -> None:
         options, scheduled = self.options, self.planned + self.paying_plans
         opens = plans.start(scheduled, options.seconds, Random(options.seed))
@@ -79,8 +85,9 @@ class Trial:
         self.source.is_open = False
         for target in self.targets:
             target.is_mended = True
-        self._until(lambda: not any(neighbour.evict() for neighbour in self.neighbours))
-        self._until(lambda: all(plan.feed.get("schedule")["state"] == "ended" for plan in scheduled))
+        self._until(lambda: not sum(neighbour.evict() for neighbour in self.neighbours))
+        for plan in scheduled:
+            self._until(plan.has_ended)
 
     def check_payments(self) -> Iterator[str]:
         """As the faults left them, and again when a person has settled whatever was listed."""
@@ -93,7 +100,6 @@ class Trial:
             yield from _of(payer.feed, (f"item {item['id']} is unsettled" for item in payer.items(checks.UNSETTLED)))
 
     def check_runs(self) -> Iterator[str]:
-        self.runs = {each.feed.code: each.feed.runs() for each in [*self.planned, *self.paying_plans, *self.neighbours]}
         for plan in self.planned:
             feed = plan.feed
             calls = [call for call in self.witness.calls if call.said["integration"] == feed.code]
@@ -121,7 +127,7 @@ class Trial:
     def _check_records(self) -> Iterator[str]:
         for payer in self.payers:
             offered, taken = self.source.offered[payer.feed.code], payer.target.taken[payer.feed.code]
-            found = checks.each_record_once(offered, taken, payer.items(checks.UNSETTLED), has_keys=payer.has_keys)
+            found = checks.each_record_once(offered, taken, payer.items(), has_keys=payer.has_keys)
             yield from _of(payer.feed, found)
 
     def _until(self, is_done: Callable[[], bool]) -> None:

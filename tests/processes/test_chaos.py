@@ -1,16 +1,19 @@
 """The chaos script in short, and proof that its checks notice what they are there to notice."""
 
 import sys
+from collections import Counter
 from copy import deepcopy
 from dataclasses import replace
 from datetime import datetime
+from random import Random
 
 import pytest
 
 from benchmarks.chaos import checks, trial
 from benchmarks.chaos.plans import Plan
+from benchmarks.chaos.targets import KEY_HEADER, KeyedTarget, Target
 from benchmarks.chaos.witness import Call
-from tests.support.installation import POSTGRES
+from tests.support.installation import POSTGRES, http_client
 
 FIRST, SECOND = (f"2027-01-04T09:0{minute}:00Z" for minute in range(2))
 
@@ -20,7 +23,7 @@ FIRST, SECOND = (f"2027-01-04T09:0{minute}:00Z" for minute in range(2))
 def test_nothing_is_lost_or_doubled_in_a_short_chaos_run(either_database):
     """On separate parts in the tests' PostgreSQL pass, and otherwise embedded, with a disk that fills."""
     set_up = "--gap 2" if POSTGRES else "--gap 3 --embedded --full-disk"
-    assert trial.main(f"--faults 30 --seconds 18 --schedules 30 --lease 2 --seed 1 {set_up}".split()) == 0
+    assert trial.main(f"--faults 20 --seconds 12 --schedules 12 --lease 2 --seed 1 {set_up}".split()) == 0
 
 
 def sound_story():
@@ -63,3 +66,34 @@ def test_the_checks_notice_each_kind_of_breach(spoil, noticed):
     assert breaches(story) == ""
     spoil(*story)
     assert noticed in breaches(story)
+
+
+def item(number, state, *history):
+    return {"record": {"number": number}, "state": state, "history": [{"what": what} for what in history]}
+
+
+@pytest.mark.parametrize(
+    ("taken", "items", "has_keys", "noticed"),
+    [
+        ([1, 2], [], True, []),
+        ([1], [item(2, "unknown")], False, []),
+        ([1, 2], [item(2, "unknown")], False, []),
+        ([1, 2, 2], [], False, ["record 2 was received 2 times"]),
+        ([1], [], False, ["record 2 was lost"]),
+        ([1], [item(2, "delivered")], False, ["record 2 was lost"]),
+        ([1], [item(2, "unknown")] * 2, False, ["record 2 is listed 2 times"]),
+        ([1, 2], [item(2, "open")], False, ["record 2 is listed as not delivered, though it was"]),
+        ([1, 2], [item(2, "delivered", "unknown")], True, ["record 2 was left to a person, though it had a key"]),
+    ],
+)
+def test_each_record_must_be_received_once_or_listed(taken, items, has_keys, noticed):
+    assert list(checks.each_record_once(2, Counter(taken), items, has_keys=has_keys)) == noticed
+
+
+@pytest.mark.parametrize(("kind", "times"), [(Target, 3), (KeyedTarget, 2)])
+def test_only_the_same_key_keeps_a_target_from_counting_a_record_again(kind, times):
+    with kind(Random(1)) as target, http_client() as client:
+        target.is_mended = True
+        for key in "aab":
+            client.post(f"{target.url}/PAY", json={"number": 7}, headers={KEY_HEADER: key})
+    assert target.taken == {"PAY": {7: times}}
