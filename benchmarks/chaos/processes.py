@@ -12,14 +12,17 @@ def below(pids: Iterable[int]) -> list[int]:
 
 
 def named(pids: Iterable[int], part: str) -> list[int]:
-    return [pid for pid in pids if part in _arguments(pid)]
+    """By an argument, or by the name that a fork has taken."""
+    return [
+        pid for pid in pids if part in _read(pid, "cmdline").split("\0") or _read(pid, "comm") == f"tickwell-{part}\n"
+    ]
 
 
-def _arguments(pid: int) -> list[str]:
+def _read(pid: int, file: str) -> str:
     try:
-        return Path(f"/proc/{pid}/cmdline").read_text().split("\0")
+        return Path(f"/proc/{pid}/{file}").read_text()
     except OSError:
-        return []
+        return ""
 
 
 def connected(pids: Iterable[int], ports: Collection[int]) -> list[int]:
