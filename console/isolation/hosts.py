@@ -4,9 +4,13 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
+from console.common.stopwatch import Stopwatch
 from console.flows.host import Failure, FlowOutcome, Halted, StepReport
 from console.isolation.proxies import Copied, Proxy
 from console.isolation.tasks import ChildLost, Parent
+
+# How long the parent's leave to write holds. It is refused a third of a lease before the run could be ended.
+LEAVE_SECONDS = 0.05
 
 
 class ChildHost(Proxy):
@@ -15,8 +19,19 @@ class ChildHost(Proxy):
     def __init__(self, parent: Parent, copied: Copied) -> None:
         super().__init__(parent, copied)
         self._begun = 0
+        self._asked: Stopwatch | None = None
         token = parent.token
-        vars(self.control).update(check=token.check, sleep=token.sleep, cancelling=token.cancelling)
+        vars(self.control).update(
+            check=token.check, sleep=token.sleep, cancelling=token.cancelling, before_write=self._before_write
+        )
+
+    def _before_write(self) -> None:
+        """Asking before each of many quick calls would take a fifth of their time."""
+        if not self._asked or self._asked.seconds() > LEAVE_SECONDS:
+            asked = Stopwatch()
+            self._parent.call("control.before_write")
+            self._asked = asked
+        self._parent.token.check()
 
     def connect(self, code: str) -> AbstractContextManager[Any]:
         return self.connection(code).open(shared_state(self._parent))  # type: ignore[no-any-return]

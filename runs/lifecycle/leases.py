@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
+from console.common.stopwatch import Stopwatch
 from console.db import recovery
 from console.db.compiled_query import compiled_query
 from console.integrations import deployments
@@ -17,16 +18,6 @@ from runs.lifecycle import retries, status
 from runs.models import Run, Status, Worker
 
 INTERRUPTED = "Its worker stopped before the run had finished. Steps that had begun may have written or sent something."
-
-
-class Stopwatch:
-    """Uses two clocks: the monotonic one stands still while a machine sleeps, and the wall clock can be set back."""
-
-    def __init__(self) -> None:
-        self.started = time.monotonic(), time.time()
-
-    def seconds(self) -> float:
-        return max(time.monotonic() - self.started[0], time.time() - self.started[1])
 
 
 class LeaseMonitor:

@@ -4,8 +4,8 @@ import math
 
 from django.conf import settings
 
+from console.common.stopwatch import Stopwatch
 from console.flows.cancellation import CancelToken
-from runs.lifecycle.leases import Stopwatch
 
 
 class Lease:

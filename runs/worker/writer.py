@@ -17,6 +17,7 @@ from django.db import Error
 from django.db.models.functions import Now
 
 from console import watchdog
+from console.common.stopwatch import Stopwatch
 from console.db import bulk, recovery
 from console.db.compiled_query import use_compiled_queries
 from console.db.pg_settings import keep_to_indexes
@@ -184,7 +185,7 @@ class Writer:
     @contextmanager
     def _under_lease(self) -> Iterator[None]:
         """A transaction in which this worker holds a lease, and so still owns the runs claimed under it."""
-        began, worker_id = leases.Stopwatch(), self.worker_id
+        began, worker_id = Stopwatch(), self.worker_id
         try:
             with transactions.serialized():
                 if not leases.renew(worker_id):
@@ -192,7 +193,7 @@ class Writer:
                 yield
                 if began.seconds() > settings.LEASE_SECONDS / 6:
                     # It waited for someone's lock, and must not commit a heartbeat that has lapsed meanwhile.
-                    began = leases.Stopwatch()
+                    began = Stopwatch()
                     leases.renew(self.worker_id)
         except BaseException:
             self.worker_id = worker_id
