@@ -120,6 +120,8 @@ class WritesNothing:
 
     def remember(self, step: str, fingerprints: Mapping[str, str], *, at_once: bool = False) -> None: ...
 
+    def doubt(self, step: str, fingerprints: Mapping[str, str], mark: str) -> None: ...
+
     def before_write(self) -> None:
         raise StepError("Try writes and sends nothing.")
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 from console.flows.deliveries.entries import Deliveries
 from console.flows.failed_records.items import FailedRecords
 
-# A fingerprint is in doubt once a run that did not succeed has staged another, since it may have sent that version.
+# A fingerprint is in doubt once a run that did not succeed, or that remembers nothing, may have sent another version.
 MAY_HAVE_CHANGED = "^"  # the delivery log has all that was sent since
 MAY_HAVE_CHANGED_UNLOGGED = "?"
 DOUBTS = MAY_HAVE_CHANGED + MAY_HAVE_CHANGED_UNLOGGED
@@ -90,6 +90,9 @@ class Memory(Protocol):
 
     def remember(self, step: str, fingerprints: Mapping[str, str], *, at_once: bool = False) -> None:
         """Takes effect when the run succeeds, or with `at_once` whatever becomes of it. An empty one forgets."""
+
+    def doubt(self, step: str, fingerprints: Mapping[str, str], mark: str) -> None:
+        """For a run that can't remember what it sends. Each key that is known with another fingerprint gets `mark`."""
 
 
 class Control(Protocol):

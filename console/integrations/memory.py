@@ -1,13 +1,14 @@
 """Fingerprints of what `only_changed` and the file steps have taken. See `Fingerprint` for when they take effect."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from django.db import connection
 from django.db.models import Case, F, Q, QuerySet, TextField, Value, When
-from django.db.models.functions import Concat, Substr
+from django.db.models.functions import Concat, Replace, Substr
 
 from console.common import exactjson
 from console.flows.host import DOUBTS, MAY_HAVE_CHANGED, MAY_HAVE_CHANGED_UNLOGGED
+from console.flows.records.digests import DIGEST_LENGTH
 from console.integrations.models import Deployment, Fingerprint
 
 CHUNK = 5000
@@ -44,6 +45,20 @@ def stage(deployment_id: int, generation: int, step: str, fingerprints: Sequence
             '"value" = excluded."value", generation = excluded.generation',
             [deployment_id, step, generation, exactjson.encode(dict(fingerprints)).decode()],
         )
+
+
+def doubt(deployment_id: int, step: str, fingerprints: Mapping[str, str], mark: str) -> None:
+    """It marks both what counts now, and what a run that is going has staged."""
+    rows = Fingerprint.objects.filter(deployment=deployment_id, step=step)
+    for column in ("value", "earlier"):
+        others = [
+            key
+            for key, known in rows.filter(key__in=fingerprints).values_list("key", column)
+            if known[:1] not in ("", MAY_HAVE_CHANGED_UNLOGGED)
+            and not known.lstrip(DOUBTS).startswith(fingerprints[key][:DIGEST_LENGTH])
+        ]
+        marked = Concat(Value(mark), Replace(column, Value(MAY_HAVE_CHANGED)), output_field=TextField())
+        rows.filter(key__in=others).update(**{column: marked})
 
 
 def staged(deployment_id: int, generation: int) -> QuerySet[Fingerprint]:

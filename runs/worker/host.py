@@ -83,6 +83,10 @@ class JobMemory:
         for chunk in sliced(list(fingerprints.items()), memory.CHUNK):
             self.writer.call(self.job, partial(memory.stage, self.deployment_id, generation, step, chunk), writes=True)
 
+    def doubt(self, step: str, fingerprints: Mapping[str, str], mark: str) -> None:
+        for chunk in sliced(list(fingerprints.items()), memory.CHUNK):
+            self.writer.call(self.job, partial(memory.doubt, self.deployment_id, step, dict(chunk), mark), writes=True)
+
     def _clean(self) -> None:
         if not self._is_clean:
             where = self.deployment_id, self.generation

@@ -41,6 +41,9 @@ class FakeMemory:
         if self.writable:
             (self.kept if at_once else self.staged)[step].update(fingerprints)
 
+    def doubt(self, step, fingerprints, mark):
+        pass
+
     def settle(self, succeeded):
         for step, fingerprints in self.staged.items() if succeeded else ():
             self.kept[step].update(fingerprints)

@@ -6,10 +6,11 @@ from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldNames, Kind, Source, setting
-from console.flows.host import MAY_HAVE_CHANGED
+from console.flows.host import MAY_HAVE_CHANGED, MAY_HAVE_CHANGED_UNLOGGED
 from console.flows.records.batches import Batch, Standing
 from console.flows.records.digests import DIGEST_LENGTH, content_digests, digest, key_digests
 from console.flows.records.partitions import partitioned
+from console.flows.records.spill import Spill
 from console.flows.records.store import Records
 from console.flows.step import Category, RememberingStep
 
@@ -78,6 +79,8 @@ class OnlyChanged(RememberingStep):
             news = {key: fingerprints[key] for key in asked if not _unchanged(fingerprints[key], known.get(key, ""))}
             if news and memory.writable:
                 memory.remember(self.memory_name, news)
+            elif news and not context.limit:
+                self._doubt(context, news)
             changed.update(asked if memory.going_back else news)
             if not memory.going_back:
                 restored.update(key for key in news if _is_restored(news[key], known.get(key, "")))
@@ -86,6 +89,20 @@ class OnlyChanged(RememberingStep):
             if key in changed:
                 passes[position] = _RESTORED if key in restored else _OUTDATED if key in met else _LAST
                 met.add(key)
+
+    def _doubt(self, context: Context, news: dict[str, str]) -> None:
+        """The target is about to get versions that won't be remembered, so the usual ones must be able to follow.
+
+        It is done again at the end, since a run in sequence may remember those keys meanwhile.
+        """
+        memory, name = context.memory, self.memory_name
+        mark = MAY_HAVE_CHANGED if _may_read_others(context) else MAY_HAVE_CHANGED_UNLOGGED
+        memory.doubt(name, news, mark)
+        if not (spill := context.state.get("doubted")):
+            spill = context.state["doubted"] = Spill()
+            context.until_end(spill.close)
+        ref = spill.put(news)
+        context.until_end(lambda: memory.doubt(name, spill.get(ref), mark))
 
     def _check_turns(self, context: Context, fingerprints: dict[str, str]) -> None:
         """All turns of a loop share one memory, so one turn's record could hide a change to another's."""
@@ -117,6 +134,16 @@ class OnlyChanged(RememberingStep):
             for index, ((key, content), standing) in enumerate(tags)
         ]
         return batch.coming_from(batch.origins._replace(memory_keys=memory_keys))
+
+
+def _may_read_others(context: Context) -> bool:
+    """Whether this run's values may pick other records with the same keys, such as another month's payments.
+
+    The usual ones are then written again only where that is safe to repeat.
+    """
+    routes = context.route.routes
+    earlier = routes.steps[: routes.steps.index(context.route.step)]
+    return any(path[0] in ("params", "run") for step in earlier for path in routes.uses(step))
 
 
 def _rank(entry: Entry) -> int:
