@@ -128,7 +128,7 @@ def conclude(run: Run, findings: Findings) -> None:
         for items in _in_chunks(run, ids):
             settling.settle(list(items.filter(state__in=UNSETTLED)), happening, from_source=from_source, run=run.pk)
     for items in _in_chunks(run, findings.overtaken):
-        bulk.update(list(map(_overtaken, items)), ["place"])
+        bulk.update(list(map(_overtaken, items)), ["place", "offer_at"])
     for items in _in_chunks(run, findings.recognised):
         items.filter(holds=True).update(seen_at=timezone.now())
     for items in _in_chunks(run, findings.released):
@@ -141,6 +141,7 @@ def conclude(run: Run, findings: Findings) -> None:
 
 def _overtaken(item: FailedRecord) -> FailedRecord:
     item.place |= {"is_overtaken": True}
+    item.offer_at = None
     return item
 
 

@@ -6,7 +6,7 @@ from runs.deliveries.models import Delivery
 from tests.deliveries.conftest import EMAIL, FILE, INSERT
 from tests.deliveries.test_records import ALL, EACH
 from tests.deliveries.test_whole_runs import COPY
-from tests.failed_records.conftest import CHANGED, READ
+from tests.failed_records.conftest import CHANGED, POST, READ
 
 
 def answer(payroll, how):
@@ -78,3 +78,15 @@ def test_a_copy_that_was_collected_is_not_made_again(payroll, logged):
     payroll.succeed()
     payroll.succeed()
     assert not payroll.names()
+
+
+def test_an_old_version_is_not_retried_after_a_worker_died_sending_a_newer_one(payroll):
+    payroll.sql("update people set pay = -20 where id = 2")
+    payroll.build(READ, CHANGED, POST, on_error="set_aside").succeed()
+    [item] = payroll.items()
+    payroll.sql("update people set pay = 25 where id = 2")
+    assert payroll.crash(2)["status"] == "interrupted"
+    assert (2, 25) in payroll.bank.paid
+    assert "newer version" in payroll.api.post("/failed-records/retry", {"ids": [item["id"]]}, status=409)["detail"]
+    payroll.succeed()
+    assert (payroll.states(), len(payroll.bank.paid)) == (["delivered"], 3)

@@ -116,7 +116,7 @@ class Findings(NamedTuple):
     delivered: Sequence[int] = ()  # the source gave them again, and they got through
     replayed: Sequence[int] = ()  # they got through as they were stored
     replaced: Sequence[int] = ()  # a newer version got through
-    overtaken: Sequence[int] = ()  # a newer version was read, and may have got through before the run failed
+    overtaken: Sequence[int] = ()  # a newer version was read, and is about to be sent
     recognised: Sequence[int] = ()  # they are settled, and the source still gives them
     released: Sequence[int] = ()  # they are settled, and need not be held back any more
     postponed: Sequence[int] = ()  # they were due, but could not be offered

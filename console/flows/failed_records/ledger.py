@@ -36,6 +36,7 @@ class Ledger:
         self._met: set[int] = set()  # the source gave them again
         self._replayed: set[int] = set()
         self._outdated: set[int] = set()  # the source gave their key
+        self._overtaking: set[int] = set()  # those of them that have yet to be stored as overtaken
         self._claimed: set[int] = set()  # they were held back, or failed again
         self._failed_keys: set[str] = set()
         self._waiting: list[Rejection] = []
@@ -57,8 +58,9 @@ class Ledger:
         positions = range(len(batch)) if step in self._must_digest else None
         matching = [index for index, key in enumerate(keys) if key and f"{step} {key}" in self._unmet_by_key]
         for index in matching if self.store.reads_latest else ():
-            self._outdated.update(self._unmet_by_key[f"{step} {keys[index]}"])
-            self._unmet_by_key[f"{step} {keys[index]}"] = {}
+            self._outdated.update(older := self._unmet_by_key[f"{step} {keys[index]}"])
+            self._overtaking.update(older)
+            older.clear()
         held = {}
         digests = digests_of(batch if positions else batch.take(matching), first_read)
         for index, digest in zip(positions or matching, digests, strict=True):
@@ -71,6 +73,12 @@ class Ledger:
                     self.held_deliveries.add(item.delivery)
                     held[index] = item
         return held
+
+    def store_overtaken(self) -> None:
+        """Call before newer versions leave, since the run may not live to say that they did."""
+        newer, self._overtaking = self._overtaking - self._met - self._replayed - self._claimed, set()
+        if overtaken := sorted(id for id in newer if self.known[id].is_open):
+            self.store.conclude(Findings(overtaken=overtaken))
 
     def held_by_log(self, deliveries: Iterable[str]) -> None:
         """The delivery log has held back these items' records, which it knows by other means."""
@@ -157,7 +165,6 @@ class Ledger:
             delivered=sorted(waiting & self._met),
             replayed=sorted(waiting & self._replayed),
             replaced=sorted(id for id in waiting & replaced if self.known[id].key not in self._failed_keys),
-            overtaken=sorted(replaced - waiting - settled),
             recognised=sorted(settled & (self._met | self._claimed)),
             released=sorted(settled & replaced | (now_remembered if remembers else set())),
             postponed=sorted(self.postponed),

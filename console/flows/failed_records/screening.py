@@ -27,6 +27,7 @@ def screened(
     route = run.routes[step]
     if route.source:
         _screen_source(run, route, context, offers)
+        run.ledger.store_overtaken()
         given = perform()
         run.ledger.repeated(step, whole_run_key(run))
         return given
@@ -34,6 +35,7 @@ def screened(
         if held := run.ledger.screen(route, run.turns[-1].row, run.turns[-1].first_read):
             _report(run, step, held.values())
             raise TurnEnded
+        run.ledger.store_overtaken()
         return perform()
     given = perform()
     if not route.step.rejects_own_rows:
@@ -42,6 +44,7 @@ def screened(
     elif given:
         for batch in given.batches():
             run.ledger.screen(route, batch, None, holds=False)
+        run.ledger.store_overtaken()
     return given
 
 
