@@ -142,7 +142,7 @@ class Context:
 
     def reject(
         self, batch: Batch, index: int, error: StepError, *, fate: Fate = Fate.REFUSED, delivery: str = ""
-    ) -> None:
+    ) -> Rejection:
         """Sets that record aside if the step says `on_error: set_aside`, or if it may have arrived. Otherwise raises,
         naming the record. `delivery` is its entry in the delivery log.
         """
@@ -154,6 +154,7 @@ class Context:
             self.rejects.add(batch.slice(index, index + 1), named.detail or named.message)
             if rejection.is_forgotten:
                 self.rejects.forget(batch.memory_keys(index) + (self.row.memory_keys(0) if self.row else ()))
+        return rejection
 
     def reject_whole(self, error: StepError, fate: Fate = Fate.REFUSED, *, delivery: str = "") -> NoReturn:
         """For a step with no source. In a loop it rejects the loop's record, and ends that turn. Otherwise the step

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.failed_records.conftest import POST, READ
+from tests.failed_records.conftest import CHANGED, POST, READ
 from tests.support.feeds import ical
 from tests.support.web import Answer
 
@@ -49,3 +49,11 @@ def test_an_unknown_outcome_waits_for_a_person(payroll, arrived, on_error):
         payroll.retry(item["id"])
     assert payroll.run()["status"] == "succeeded"
     assert (payroll.states(), payroll.bank.paid.count((2, -20))) == (["delivered"], 0 if arrived else 1)
+
+
+@pytest.mark.parametrize("answer", [BUSY, Answer(status=403)], ids=["offered again", "read again"])
+def test_a_record_that_fails_again_by_itself_does_not_fail_its_run(payroll, answer):
+    receipts = {"id": "file", "type": "write_file", "connection": "folder", "from": "send", "path": "{{ run.id }}.csv"}
+    payroll.build([READ, CHANGED, POST, receipts]).bank.answers[2] = answer
+    assert [payroll.run()["status"] for _ in range(2)] == ["succeeded"] * 2
+    assert [item["failures"] for item in payroll.items()] == [2]

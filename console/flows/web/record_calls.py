@@ -9,6 +9,7 @@ from typing import Protocol
 from console.flows.context import Context
 from console.flows.deliveries.entries import Intent
 from console.flows.errors import Fate, RecordError, StepError, UnknownOutcome
+from console.flows.failed_records.items import Rejection
 from console.flows.host import Control, Halted
 from console.flows.records.batches import Batch
 from console.flows.records.values import Record
@@ -72,13 +73,15 @@ class RecordCall(Task):
 
 
 class RecordCalls(Dispatcher[RecordCall]):
-    """A fault that may be the server's is blamed on the record only while other records get through."""
+    """A fault that may be the server's is blamed on the record only while other records get through, or if
+    that record has failed before.
+    """
 
     def __init__(self, step: CallingStep, context: Context) -> None:
         super().__init__(step.calls_at_once, context.control)
         self.step, self.context = step, context
         self._doubts: list[StepError] = []
-        self._any_passed = False
+        self._any_passed = self._blames_server = False
 
     @cached_property
     def web(self) -> Web:
@@ -95,7 +98,7 @@ class RecordCalls(Dispatcher[RecordCall]):
                 self._doubts, self._any_passed = [], True
                 if self.step.keep_fields and not task.given and self.step.keeps_unmatched(self.context, task.batch):
                     yield task.batch.records()[0], task.batch, 0
-        if self._doubts and not self._any_passed:
+        if self._blames_server and not self._any_passed:
             raise self._doubts[0].within("No call succeeded")
 
     def close(self) -> None:
@@ -165,12 +168,16 @@ class RecordCalls(Dispatcher[RecordCall]):
                 self.context.reject(task.batch, index, fault)
             return
         goes_on = isinstance(error, RecordError) or (isinstance(error, Unavailable) and not task.given)
+        listed: list[Rejection] = []
         if not self.list_unknown(task, error) and (goes_on := goes_on and self.step.sets_aside):
             fate = Fate.NOT_ARRIVED if isinstance(error, Unavailable | UnknownOutcome) else Fate.REFUSED
-            for index in range(len(task.batch)):
-                self.context.reject(task.batch, index, error, fate=fate)
-        if isinstance(error, Doubtful | Unavailable):
+            listed = [self.context.reject(task.batch, index, error, fate=fate) for index in range(len(task.batch))]
+        is_no_news = bool(listed) and all(
+            each.was_replayed or (each.item and isinstance(error, Doubtful)) for each in listed
+        )
+        if isinstance(error, Unavailable) or (isinstance(error, Doubtful) and not is_no_news):
             self._doubts.append(error)
+            self._blames_server |= not is_no_news
         if not goes_on or len(self._doubts) == MAX_DOUBTS:
             raise error.within(place_of(task.batch)) from None
 
