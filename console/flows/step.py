@@ -162,7 +162,7 @@ class Step(FieldGroup):
 
     def schemas(self, earlier: Schemas) -> dict[str, Schema]:
         """By the name that `from` would use."""
-        sides = {f"{self.id}.{side}": earlier[self.feeders(side)[0]] for side in self.sides}
+        sides = {f"{self.id}.{side}": earlier[source] for side in self.sides for source in self.feeders(side)}
         return {self.id: self.output_schema(earlier), f"{self.id}.rejected": self.rejected_schema(earlier), **sides}
 
     def problems(self) -> Iterator[Problem]:

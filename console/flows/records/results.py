@@ -13,7 +13,7 @@ MAX_LISTED = 100_000
 MAX_LISTED_BYTES = 30_000_000
 
 # The records that a step may give beside its own, as STEP.name, with what pages call them.
-SIDES = {"rejected": "set aside", "unmatched": "with no match", "unused": "not used"}
+SIDES = {"rejected": "set aside", "unmatched": "with no match", "unused": "not used", "per_file": "one for each file"}
 
 
 @dataclass(slots=True)

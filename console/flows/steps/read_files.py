@@ -24,8 +24,10 @@ from console.flows.formats.registry import (
     with_options,
 )
 from console.flows.formats.tables.options import TableReadOptions
-from console.flows.records.batches import Batch, Objects, Origins, Table
+from console.flows.records.batches import Batch, Objects, Origins, Table, batched
 from console.flows.records.files import File
+from console.flows.records.first_read import FirstRead
+from console.flows.records.results import Result
 from console.flows.records.schemas import Schema, Schemas
 from console.flows.records.store import Records
 from console.flows.records.values import Record, as_text
@@ -39,6 +41,7 @@ from console.flows.storage.wrappings import Wrapping, is_zip, opened
 from console.flows.templates import Content, Template
 
 CONTENT = "content"  # what messages call a file that has no name
+PER_FILE = ("file", "first_line", "last_line")
 _FOR_STORED_FILES = ("connection", "pattern", "after", "archive_folder", "ready_file", "only_new", "error_folder")
 
 
@@ -54,6 +57,7 @@ class ReadFiles(TakesFiles):
     group = Category.READ
     rejects_own_rows = True
     offers = ("files", "first_line", "last_line")
+    sides = ("per_file",)
 
     type: Literal["read_files"]
     connection: Code | None = setting(  # type: ignore[assignment]
@@ -134,11 +138,14 @@ class ReadFiles(TakesFiles):
         are_distinct = len(set(map(str.casefold, columns))) == len(columns)
         return Schema.of(columns) if columns and is_table and are_distinct else super().output_schema(earlier)
 
+    def schemas(self, earlier: Schemas) -> dict[str, Schema]:
+        return super().schemas(earlier) | {f"{self.id}.per_file": Schema.of(PER_FILE)}
+
     def run(self, context: Context) -> Records:
         reader = FormatReader(context, vars(self))
         if self.content:
             records = reader.finish(context.collect(self._with_same_columns(self._of_content(context, reader))))
-            self._offer_skipped(context, list(reader.skipped.values()))
+            self._offer_skipped(context, reader.skipped)
             context.offer(files=list(reader.skipped))
             return records
         selection = FileSelection(self, context, only_new=bool(self.only_new))
@@ -148,27 +155,29 @@ class ReadFiles(TakesFiles):
         batches = self._with_same_columns(self._batches(context, selection, taken, reader))
         records = reader.finish(context.collect(batches))
         paths = {entry.path for entry in taken}
-        own = (
-            lines for path, lines in reader.skipped.items() if paths & {path, *map(str, PurePosixPath(path).parents)}
-        )
-        self._offer_skipped(context, list(own))
+        own = (path for path in reader.skipped if paths & {path, *map(str, PurePosixPath(path).parents)})
+        self._offer_skipped(context, {path: reader.skipped[path] for path in own})
         selection.mark_taken(taken)
         context.offer(files=[entry.path for entry in taken])
         if taken:
             context.say(f"Read “{taken[0].path}”." if len(taken) == 1 else f"Read {counted(len(taken), 'file')}.")
         return records
 
-    def _offer_skipped(self, context: Context, files: list[dict[str, str]]) -> None:
-        """One file's trailer says nothing of another's records, so a flow that uses it can't go on with several."""
+    def _offer_skipped(self, context: Context, files: Mapping[str, Mapping[str, str]]) -> None:
+        """One file's trailer says nothing of another's records, so with several a flow must go by `per_file`."""
+        if context.flow.mentions(f"{self.id}.per_file"):
+            rows = (dict.fromkeys(PER_FILE) | {"file": path, **lines} for path, lines in files.items())
+            listed = context.collect(batched(rows), PER_FILE)
+            context.result.sides["per_file"] = Result.of(listed, FirstRead(listed))
         used = {path[:2] for step in context.flow.templates.values() for template in step for path in template.uses}
         for part, option in [("first_line", "skip_first"), ("last_line", "skip_last")]:
-            lines = {file.get(part) for file in files}
+            lines = {file.get(part) for file in files.values()}
             if (self.id, part) in used and not vars(self)[option]:
                 raise StepError(f"A later step uses this one's {part}, but no line is skipped. Set {option}.")
             if (self.id, part) in used and len(lines) > 1:
                 raise StepError(
                     f"A later step uses this one's {part}, but it read {len(files):,} files, in which that differs. "
-                    "Have the pattern match one file."
+                    f"Take each file's own from the records of “{self.id}.per_file”."
                 )
             context.offer(**{part: lines.pop() if len(lines) == 1 else None})
 
