@@ -28,3 +28,22 @@ def test_a_template_is_filled_in_from_lists_and_then_runs(installation, page, tm
         api.post("/integrations/CHANGED_ROWS_TO_A_FILE/runs")
         [file] = eventually(lambda: list(outbox.glob("vendors-*.csv")))
     assert file.read_text() == "id,name\n1,Alder\n"
+
+
+def test_choosing_a_second_table_keeps_what_was_typed_for_the_first(installation, page, tmp_path):
+    api = installation.administrator()
+    sign_in(page)
+    with scratch_database("sqlite", tmp_path) as sql:
+        sql("create table orders (id integer primary key, customer text)")
+        sql("create table items (order_id integer, sku text)")
+        api.put("/connections/erp", sql.document())
+        api.put("/connections/inbox", {"type": "folder", "path": str(tmp_path)})
+        page.goto("/integrations/-/templates/xml-orders/")
+        page.get_by_label("Table of orders").select_option("orders")
+        page.get_by_role("textbox", name="customer").fill("Buyer/Name")
+        page.get_by_label("Table of lines").select_option("items")
+        page.get_by_label("Column that holds the order's key").select_option("order_id")
+        page.get_by_role("button", name="Create").click()
+        expect(page.get_by_role("button", name="Activate").first).to_be_visible()
+    header = api.get("/integrations/XML_ORDERS_INTO_TWO_TABLES")["steps"][1]["steps"][0]["steps"][0]
+    assert header["fields"]["customer"] == '{{ row["Buyer"]["Name"] }}'

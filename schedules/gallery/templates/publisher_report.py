@@ -26,6 +26,7 @@ REQUEST = """\
 </soap:Envelope>"""
 PARAMETER = "<item><name>{}</name><values><item>{}</item></values></item>"
 IS_NOT_CSV = 'report.first.reportContentType is not matching("^text/(csv|plain)")'
+NO_REPORT = "No report came back. Try never asks for one, so use Submit Now to see it load."
 NOT_CSV = "The report did not come as CSV. In BI Publisher, add Data (CSV) to its layout's output formats."
 
 
@@ -88,7 +89,8 @@ class PublisherReport(TableTemplate, _SourceBlanks):
         return {
             "steps": [
                 {"id": "report", "type": "http", **call},
-                base.stop_if("not_csv", f"report.count != 1 or {IS_NOT_CSV}", outcome="failed", text=NOT_CSV),
+                base.stop_if("no_report", "report.count == 0", outcome="failed", text=NO_REPORT),
+                base.stop_if("not_csv", IS_NOT_CSV, outcome="failed", text=NOT_CSV),
                 {"id": "received", "type": "read_files", "content": content, "format": "csv"},
                 {"id": "mapped", "type": "map", "from": "received", "fields": mapped},
                 {"id": "written", "type": "sql_write", "from": "mapped", **target},
