@@ -6,6 +6,7 @@ from django.db import DatabaseError
 
 from console import children
 from console.common.errors import Refusal
+from console.common.processes import release_freed_memory
 from console.connections.encryption import load_keys
 from console.installation import home, keys, schema
 
@@ -54,6 +55,7 @@ class InstallationCommand(BaseCommand):
                 children.start()
             with self.alone(), home.using(shared=self.shares_home):
                 self.prepare()
+                release_freed_memory()
                 return super().execute(*args, **options)
         except Refusal as refusal:
             raise CommandError(str(refusal)) from None

@@ -4,7 +4,6 @@ import gc
 import os
 import select
 import signal
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from threading import Event, Thread
@@ -13,6 +12,8 @@ from typing import NoReturn
 from console.watchdog import Watchdog
 
 SUPERVISED = "TICKWELL_SUPERVISED"
+LINK = 0  # standard input
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
 REPORT_SECONDS = 0.5
 
 
@@ -48,7 +49,7 @@ def _tune_interpreter() -> None:
 def on_signals(*, second: Callable[[], object]) -> Event:
     """An event that the first Ctrl-C or SIGTERM sets."""
     stopping = Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in SIGNALS:
         signal.signal(number, lambda *_: second() if stopping.is_set() else stopping.set())
     return stopping
 
@@ -57,12 +58,12 @@ def end_with_supervisor() -> None:
     """Standard input is a socket to `serve`. It carries reports of progress, and closes however `serve` dies."""
 
     def watch() -> None:
-        link, watchdog = sys.stdin.fileno(), Watchdog()
+        watchdog = Watchdog()
         with suppress(OSError):
             while True:
                 part, missed = watchdog.check()
-                os.write(link, f"{missed * REPORT_SECONDS} {part}\n".encode())
-                if select.select([link], [], [], REPORT_SECONDS)[0]:
+                os.write(LINK, f"{missed * REPORT_SECONDS} {part}\n".encode())
+                if select.select([LINK], [], [], REPORT_SECONDS)[0]:
                     break
         os._exit(1)
 

@@ -1,25 +1,34 @@
 """`serve`: keeps the web server and the engine running, each in a process of its own, and restarts one that stalls.
 
-It imports nothing but the standard library, since Django would make it five times the size.
+It imports Tickwell once and forks them, so that they share that memory. It has one thread and no database connection.
 """
 
+import gc
 import logging
+import multiprocessing
 import os
+import signal
 import socket
-import subprocess
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
+import django
+from django.core.management import load_command_class
+from django.db.migrations.loader import MigrationLoader
+from django.urls import get_resolver
+
+from console.__main__ import main
+from console.common.processes import name_process
 from runs.processes import shutdown
 
 STEADY_SECONDS = 10  # a child that has lived this long is started again at once
 MAX_DELAY_SECONDS = 10
 TICK_SECONDS = 0.2
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("serve")
 
 
 class Progress:
@@ -57,12 +66,12 @@ class ChildProcess:
         now = time.monotonic()
         if self.restart_at is None:
             self.end_if_stalled()
-        if self.restart_at is None and self.process.poll() is not None:
+        if self.restart_at is None and not self.process.is_alive():
             was_steady = now - self.started_at > STEADY_SECONDS
             self.delay = 0 if was_steady else min(self.delay * 2 or 0.5, MAX_DELAY_SECONDS)
             self.restart_at = now + self.delay
             self.progress.link.close()
-            logger.error("The %s ended with code %s, and will start again.", self.arguments[0], self.process.returncode)
+            logger.error("The %s ended with code %s, and will start again.", self.arguments[0], self.process.exitcode)
         if self.restart_at is not None and now >= self.restart_at:
             self._start()
 
@@ -75,16 +84,30 @@ class ChildProcess:
     def _start(self) -> None:
         self.started_at, self.restart_at = time.monotonic(), None
         self.progress = Progress()
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "console", *self.arguments],
-            env=os.environ | {shutdown.SUPERVISED: "1"},
-            stdin=self.progress.childs_end.fileno(),
-            start_new_session=True,  # so that Ctrl-C reaches each child once, through us
-        )
+        self.process = multiprocessing.get_context("fork").Process(target=self._live)
+        signal.pthread_sigmask(signal.SIG_BLOCK, shutdown.SIGNALS)  # until the child has dropped our handlers
+        try:
+            self.process.start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, shutdown.SIGNALS)
         self.progress.childs_end.close()
 
+    def _live(self) -> None:
+        os.setsid()  # so that Ctrl-C reaches each child once, through us
+        for number in shutdown.SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, shutdown.SIGNALS)
+        os.dup2(self.progress.childs_end.fileno(), shutdown.LINK)
+        sys.stdin.close()
+        os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # our locks and links, which must close when we end
+        os.environ[shutdown.SUPERVISED] = "1"
+        name_process(self.arguments[0])
+        sys.argv = ["tickwell", *self.arguments]
+        main()
 
-def supervise(*commands: list[str], stall_seconds: float) -> None:
+
+def supervise(host: str, port: int, stall_seconds: float) -> None:
+    commands = [["web", "--host", host, "--port", str(port)], ["engine"]]
     children = [ChildProcess(command, stall_seconds) for command in commands]
 
     def kill() -> None:
@@ -100,20 +123,31 @@ def supervise(*commands: list[str], stall_seconds: float) -> None:
         print("Stopping once the runs in hand have finished. Press Ctrl-C again to interrupt them.", flush=True)
     for child in children:
         child.process.terminate()
-    while running := [child for child in children if child.process.poll() is None]:
+    while running := [child for child in children if child.process.is_alive()]:
         for child in running:
             child.end_if_stalled()
         time.sleep(TICK_SECONDS)
 
 
 def take_over(host: str, port: int, stall_seconds: float) -> NoReturn:
-    """Replaces this process with a supervisor, which inherits its locks on the home folder."""
+    """Replaces this process, which has used the database, with a supervisor that inherits its locks."""
     # -P keeps the current folder, which may hold anything, off the import path.
     os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parents[2])
     os.execv(sys.executable, [sys.executable, "-P", "-m", __name__, "serve", host, str(port), str(stall_seconds)])
 
 
+def _load() -> None:
+    gc.disable()  # a collection leaves holes, and a page whose holes are filled is no longer shared
+    django.setup()
+    get_resolver().check()
+    MigrationLoader(None)
+    for command in ("web", "engine"):
+        load_command_class("runs", command)
+    gc.freeze()
+    gc.enable()
+
+
 if __name__ == "__main__":
-    logging.basicConfig(format="{asctime} {levelname} serve: {message}", style="{")
     *_, host, port, stall = sys.argv
-    supervise(["web", "--host", host, "--port", port], ["engine"], stall_seconds=float(stall))
+    _load()
+    supervise(host, int(port), float(stall))

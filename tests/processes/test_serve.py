@@ -20,7 +20,7 @@ from tests.support.servers import children
 def parts_of(serve):
     if not Path(f"/proc/{serve.pid}/task/{serve.pid}/children").exists():
         pytest.skip("Finding a process's children needs /proc.")
-    return {Path(f"/proc/{pid}/cmdline").read_text().split("\0")[4]: pid for pid in children(serve.pid)}
+    return {Path(f"/proc/{pid}/comm").read_text().strip().rpartition("-")[2]: pid for pid in children(serve.pid)}
 
 
 def is_alive(pid):

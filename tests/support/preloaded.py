@@ -2,9 +2,8 @@
 
 import gc
 import hashlib
+import multiprocessing
 import os
-import signal
-import socket
 import sys
 from pathlib import Path
 from uuid import uuid4
@@ -20,8 +19,7 @@ from django.urls import get_resolver
 from django.utils.functional import empty
 
 from console.__main__ import main
-from runs.processes import shutdown, supervisor
-from tests.support.servers import send
+from runs.processes import supervisor
 
 SETTINGS = os.environ["DJANGO_SETTINGS_MODULE"] = "console.settings"
 
@@ -66,27 +64,9 @@ def run(arguments, environment, folder, stdout, stderr):
     os.chdir(folder)
     for stream, path in [(sys.stdout, stdout), (sys.stderr, stderr)]:
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), stream.fileno())
+    multiprocessing.current_process().daemon = False  # or `serve` could not fork its parts
     sys.argv = ["tickwell", *arguments]
     main()
-
-
-def serve_as_forks(host, port, stall_seconds):
-    """In place of the supervisor, whose two parts would each import Tickwell again. It restarts neither."""
-    watched, held = (end.detach() for end in socket.socketpair())
-    parts = []
-    signal.signal(signal.SIGTERM, lambda *_: send(parts, signal.SIGTERM))
-    for arguments in (["engine"], ["web", "--host", host, "--port", str(port)]):
-        if pid := os.fork():
-            parts.append(pid)
-            continue
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        os.close(held)
-        os.dup2(watched, sys.stdin.fileno())
-        os.environ[shutdown.SUPERVISED] = "1"
-        sys.argv = ["tickwell", *arguments]
-        sys.exit(main())
-    for pid in parts:
-        os.waitpid(pid, 0)
 
 
 gc.disable()
@@ -94,6 +74,6 @@ hashlib.scrypt = remembering(hashlib.scrypt, Path(os.environ["TICKWELL_HOME"])) 
 load()
 forget_settings()
 PBKDF2PasswordHasher.iterations = 1
-supervisor.take_over = serve_as_forks
+supervisor.take_over = supervisor.supervise  # which spares importing Tickwell again
 gc.freeze()
 gc.enable()
