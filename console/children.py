@@ -24,7 +24,7 @@ _for_pages = BoundedSemaphore(MAX_FOR_PAGES)
 def start() -> None:
     """Call it before the process opens the database or starts a thread."""
     global _pool
-    gc.freeze()  # or collections would write to all the memory that is shared with the children
+    gc.freeze()  # or collections would write to all the memory that is shared with the fork server
     _pool = Pool(settings.RUN_MEMORY_MB * 2**20, prepare=_prepare)
 
 

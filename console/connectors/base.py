@@ -29,7 +29,7 @@ from pydantic import AfterValidator, Field, PrivateAttr, SecretStr, StringConstr
 
 from console.common.validation import Code, Document, Name
 from console.connectors.egress_policy import check_host
-from console.connectors.schema import secrets_in
+from console.connectors.schema import flat_form, secrets_in
 from console.flows.errors import StepError
 from console.flows.fields import Kind, setting
 from console.flows.redaction import Redactor
@@ -96,6 +96,11 @@ class ConnectionType(Document):
     def test(self) -> Tested:
         """Tries the connection. Like `open`, it fails by raising `self.fault(…)`, or what a guard raises."""
         return _driver_of(type(self)).test(self)
+
+    @classmethod
+    def preload(cls) -> None:
+        """Works out once, before children are forked, what each of them would otherwise work out again."""
+        flat_form(cls)
 
     @classmethod
     def tidy(cls, document: dict[str, Any]) -> dict[str, Any]:

@@ -23,11 +23,13 @@ def all_types() -> dict[str, type[ConnectionType]]:
     return {member.model_fields["type"].default: member for member in sorted(found, key=lambda member: member.label)}
 
 
+@cache
 def load_drivers(type: str) -> None:
     """Imports what connections of this type may need, for the processes that are forked from this one to share."""
     folder = import_module(all_types()[type].__module__.rpartition(".")[0])
     for module in pkgutil.walk_packages(folder.__path__, f"{folder.__name__}."):
         import_module(module.name)
+    all_types()[type].preload()
 
 
 def accepted(asked: Collection[str]) -> list[str]:

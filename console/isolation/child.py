@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import resource
 import signal
 import socket
@@ -94,7 +93,7 @@ def confine(memory_bytes: int) -> None:
     CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # a machine that runs short kills a run, not the worker
-    loaded = int(re.findall(r"VmData:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024
+    loaded = int(Path("/proc/self/statm").read_bytes().split()[5]) * resource.getpagesize()  # of data
     with suppress(ValueError):  # the system's own limit is lower
         resource.setrlimit(resource.RLIMIT_DATA, (loaded + memory_bytes, resource.getrlimit(resource.RLIMIT_DATA)[1]))
 

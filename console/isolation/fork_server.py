@@ -4,6 +4,7 @@ Each child has two sockets to the parent. The channel carries its tasks. On the 
 the fork server says how it ended. When the parent's end of the leash closes, for whatever reason, the child is killed.
 """
 
+import gc
 import logging
 import os
 import select
@@ -13,6 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
+from console.common.processes import name_process
 from console.connectors import registry
 from console.isolation import child
 
@@ -29,6 +31,7 @@ class ForkServer:
 
     def serve(self) -> None:
         """Returns when the parent has gone."""
+        name_process("forks")
         # Ctrl-C reaches the whole group, and the parent decides whether runs finish first.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -66,6 +69,7 @@ class ForkServer:
         return True
 
     def _fork(self, channel: socket.socket, leash: socket.socket) -> None:
+        gc.freeze()  # or a child's collections would write to all the memory that it shares
         with channel:
             try:
                 self.leashes[fork(lambda: self._become_child(channel, leash))] = leash
@@ -77,6 +81,7 @@ class ForkServer:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         for inherited in (self.requests, self.signals, self.signals_sent, *self.leashes.values()):
             inherited.close()
+        name_process("child")
         child.confine(self.memory_bytes)
         child.Child(channel, leash).serve()
 

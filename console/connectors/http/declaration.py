@@ -1,3 +1,4 @@
+import codecs
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, SecretStr, StringConstraints, ValidationInfo, field_validator
@@ -8,7 +9,7 @@ from console.connectors.http import grants
 from console.connectors.http.addresses import BaseUrl
 from console.connectors.http.auth import Anonymous, Auth
 from console.connectors.http.retry import Limits
-from console.connectors.network import Certificate, Tls
+from console.connectors.network import NO_CERTIFICATES, Certificate, Tls, tls_context
 from console.flows.fields import Kind, setting
 from console.flows.web import header_name
 from console.flows.web.vendors import FUSION, SALESFORCE
@@ -98,6 +99,12 @@ class HttpConnection(ConnectionType):
         multiline=True,
         advanced=True,
     )
+
+    @classmethod
+    def preload(cls) -> None:
+        super().preload()
+        codecs.lookup("idna")
+        tls_context("http", NO_CERTIFICATES)
 
     @classmethod
     def tidy(cls, document: dict[str, Any]) -> dict[str, Any]:

@@ -35,6 +35,8 @@ _VAGUE_NAMES = {
     "count": "count",  # of the page, or of the list
     "pages": "pages",
 }
+_MEANINGS = [(kind, re.compile(pattern)) for kind, pattern in _NAMES.items()]
+_VAGUE_MEANINGS = [(kind, re.compile(pattern)) for kind, pattern in _VAGUE_NAMES.items()]
 _GROUP = re.compile(
     "(response|result|list|search)?(meta(data)?|info|paging|pagination|pager|page(info|details|meta(data)?|context)?"
     "|links?|cursors?|navigation|results|additionaldata)"
@@ -78,8 +80,8 @@ def bare(name: str) -> str:
 @lru_cache(maxsize=4096)
 def meaning(name: str, *, vague: bool = True) -> str:
     """What a field of that name would tell: more, last, pointer, total, count, pages, or nothing."""
-    names = [*_NAMES.items(), *(_VAGUE_NAMES.items() if vague else ())]
-    return next((kind for kind, pattern in names if re.fullmatch(pattern, bare(name))), "")
+    names = _MEANINGS + _VAGUE_MEANINGS if vague else _MEANINGS
+    return next((kind for kind, pattern in names if pattern.fullmatch(bare(name))), "")
 
 
 def flag(value: Any) -> bool | None:
