@@ -2,10 +2,14 @@
 
 A connection has none when it is at its `max_runs`, or when its runs have nearly all of a worker's slots. They might all
 get stuck, so for every 20 of them, or part of 20, a slot is kept free for other runs.
+
+A run that needs two limited connections could be overtaken for ever, on each in turn. So once it has been on one, a
+place is kept for it on the other.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
+from datetime import timedelta
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -13,6 +17,7 @@ from typing import Any
 from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import StrIndex
 from django.db.models.lookups import GreaterThan
+from django.utils import timezone
 
 from console.common.wording import counted
 from console.connections import runtime_overrides
@@ -26,6 +31,7 @@ from console.runtimes import Runtime
 from runs.models import Run, Status, Worker
 
 RUNS_PER_FREE_SLOT = 20
+KEPT_FOR = timedelta(minutes=10)  # the run that overtook may be stuck, and must not hold up another connection's
 
 
 class Occupancy:
@@ -35,6 +41,7 @@ class Occupancy:
         self._runtime, self._claiming = runtime, claiming
         self._connections: dict[str, Connection] = {}
         self._room: dict[str, int] = {}  # what is left of each `max_runs`
+        self._kept: set[str] = set()  # those that keep one place for a run that was overtaken
         self._slots: dict[int, int] = {}  # by worker
         self._busy: Counter[int] = Counter()
         self._users: dict[int, Counter[str]] = defaultdict(Counter)  # by worker, the runs that use each connection
@@ -52,6 +59,7 @@ class Occupancy:
     def waits(self) -> dict[str, str]:
         """For each connection that has no room on any worker, what to say of a run that needs it."""
         self._load({code for _, _, codes in _running() for code in codes})
+        self._load(self._kept)
         able = [worker for worker, slots in self._slots.items() if self._busy[worker] < slots]
         reasons = {}
         for code, connection in self._connections.items():
@@ -77,13 +85,15 @@ class Occupancy:
                 # Counted under the connection's lock, so that two workers can't both take its last place.
                 is_sure = not self._claiming or _try_lock(connection.pk)
                 self._room[code] = limit - _runs_on_target(connection) if is_sure else 0
+                if is_sure and self._room[code] <= 0:
+                    self._kept |= _needs_of_overtaken(self._runtime, code) - {code}
 
     def _count(self, worker: int, codes: Iterable[str]) -> None:
         self._busy[worker] += 1
         self._users[worker].update(codes)
 
     def _is_at_limit(self, code: str) -> bool:
-        return self._room.get(code, 1) <= 0
+        return code in self._room and self._room[code] <= (code in self._kept)
 
     def _crowds(self, worker: int, code: str) -> bool:
         most = RUNS_PER_FREE_SLOT * max(self._slots.get(worker, 0) - self._busy[worker] - 1, 0)
@@ -112,7 +122,7 @@ def waits_of(runs: Iterable[Run]) -> dict[int, str]:
 
 
 def needing(codes: Iterable[str]) -> Q:
-    """Matches the queued runs that need any of these connections."""
+    """Matches the runs whose active versions need any of these connections."""
     # Not `contains`, which ignores case on SQLite.
     used = "deployment__version__connections"
     return reduce(or_, (Q(GreaterThan(StrIndex(used, Value(f'"{code}"')), 0)) for code in codes), Q())
@@ -129,6 +139,16 @@ def _runs_on_target(connection: Connection) -> int:
         return runtimes.count(connection.runtime.code)
     apart = set(RuntimeSettings.objects.filter(connection=connection).values_list("runtime__code", flat=True))
     return sum(runtime not in apart for runtime in runtimes)
+
+
+def _needs_of_overtaken(runtime: Runtime, code: str) -> set[str]:
+    """The connections of the first run in line for this one, if a later run has lately taken a place on it."""
+    runs = Run.objects.filter(needing([code]), runtime_code=runtime.code)
+    line = runs.filter(status=Status.QUEUED).order_by("id").values_list("pk", "deployment__version__connections")
+    if not (first := line.first()) or len(first[1]) == 1:
+        return set()
+    later = runs.filter(status=Status.RUNNING, pk__gt=first[0], started_at__gt=timezone.now() - KEPT_FOR)
+    return set(first[1]) if later.exists() else set()
 
 
 def _held_up_elsewhere(worker: int) -> Counter[str]:

@@ -1,9 +1,15 @@
 """Runs wait for a connection without a slot: beyond its `max_runs`, and before they could keep others from starting."""
 
+from threading import Barrier
+
 import pytest
+from django.conf import settings
 
 from console.flows.host import StepReport
+from runs.lifecycle import status
 from runs.runtimes import workload
+from runs.runtimes.occupancy import KEPT_FOR
+from tests.audit.conftest import in_threads
 from tests.support.engine import Engine
 from tests.support.feeds import Feed
 
@@ -99,3 +105,51 @@ def test_runs_stuck_on_one_connection_dont_hold_up_those_that_share_another(engi
 def test_max_runs_is_a_count(api, tmp_path, wrong):
     body = {"type": "folder", "path": str(tmp_path), "max_runs": wrong}
     assert "max_runs" in str(api.put("/connections/inbox", body, status=422))
+
+
+@pytest.fixture
+def overtaken(engine, api, connect):
+    """A run needs two connections that take one run each. A later run has one of them, and the other has come free."""
+    for code in ("erp", "bank"):
+        connect(code, max_runs=1)
+    erp, bank = using(api, "erp"), using(api, "bank")
+    submit(erp)
+    [both], _, [later] = submit(using(api, "erp", "bank")), submit(bank), submit(erp)
+    on_erp, on_bank = claim_all(engine)
+    engine.finish(on_erp)
+    return erp, both, later, on_bank
+
+
+def test_a_run_that_needs_two_limited_connections_is_overtaken_only_once(engine, overtaken):
+    erp, both, later, on_bank = overtaken
+    assert not engine.claim()
+    assert "“Erp”, which takes 1 run at a time" in erp.run(later)["reason"]
+    engine.finish(on_bank)
+    assert ids(claim_all(engine)) == [both]
+
+
+def test_no_place_is_kept_behind_a_run_that_is_stuck(engine, overtaken):
+    _, _, later, _ = overtaken
+    engine.traveller.shift(KEPT_FOR)
+    assert ids(claim_all(engine)) == [later]
+
+
+def test_two_workers_that_race_for_the_last_place_dont_both_get_it(transactional_db, api, connect, monkeypatch):
+    connect("erp", max_runs=1)
+    for code in ("ONE", "TWO"):
+        submit(Feed(api, [{"id": "read", "type": "sql_query", "connection": "erp", "sql": "select 1"}], code=code))
+    barrier = Barrier(1 if settings.EMBEDDED else 2)  # SQLite lets in one transaction at a time
+    start, jobs = status.start, []
+
+    def start_once_both_have_counted(runs, worker_id):
+        start(runs, worker_id)
+        barrier.wait(20)
+
+    def claim():
+        jobs.append(job := Engine().claim())
+        if not job:
+            barrier.wait(20)
+
+    monkeypatch.setattr(status, "start", start_once_both_have_counted)
+    in_threads(claim, claim)
+    assert sorted(map(bool, jobs)) == [False, True]
