@@ -17,6 +17,7 @@ from tests.support.clients import Api, add_user
 from tests.support.engine import at
 from tests.support.feeds import Feed, ical
 from tests.support.installation import Forked, migrated
+from tests.support.servers import eventually
 
 
 def restore():
@@ -91,6 +92,16 @@ def test_it_names_the_watermarks_and_the_memory_that_have_gone_back(engine, api)
 
 def test_the_command_says_the_same_when_it_is_run_again(feed):
     assert restore() == restore()
+
+
+@pytest.mark.slow
+def test_it_is_refused_while_a_part_is_running(tmp_path, either_database):
+    with migrated(tmp_path / "home", Forked) as installation:
+        installation.administrator()
+        installation.start("engine")
+        eventually(lambda: installation.database("select id from runs_worker"))
+        assert "Tickwell is running" in installation.run("after_restore", check=False).stderr
+        assert installation.database("select id from runtimes_hold") == []
 
 
 @pytest.mark.slow

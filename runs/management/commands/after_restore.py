@@ -1,13 +1,16 @@
 from collections.abc import Iterator
 from typing import Any
 
+from django.conf import settings
 from django.urls import reverse
 
+from console.common.errors import Conflict
 from console.common.wording import counted
 from console.flows.records.values import as_text
 from console.management.base import InstallationCommand
 from runs.operations import restoring
 from runs.operations.restoring import Repeat
+from runs.runtimes import liveness
 from schedules.skips import moment
 
 LISTED = 20
@@ -18,6 +21,11 @@ class Command(InstallationCommand):
     needs_installation = True
     shares_home = False
     upgrades = True
+
+    def prepare(self) -> None:
+        super().prepare()
+        if not settings.EMBEDDED and (parts := liveness.beating()):  # embedded, the home folder's lock has shown it
+            raise Conflict(f"Tickwell is running on this database ({', '.join(parts)}). Stop every part first.")
 
     def handle(self, *args: Any, **options: Any) -> None:
         restoring.finish(made_at := restoring.last_recorded_at())
