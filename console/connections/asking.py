@@ -20,15 +20,16 @@ T = TypeVar("T")
 
 def test(connection: Connection) -> Tested:
     """Raises StepError, as `ask` does."""
-    return _in_child(_test, connection)
+    return in_child(_test, connection)
 
 
 def ask(connection: Connection, question: Callable[[Any], T]) -> T:
     """`question` gets the open driver. It is pickled, and so is its answer."""
-    return _in_child(_ask, connection, question)  # type: ignore[no-any-return]
+    return in_child(_ask, connection, question)  # type: ignore[no-any-return]
 
 
-def _in_child(function: Callable[..., T], connection: Connection, *arguments: Any) -> T:
+def in_child(function: Callable[..., T], connection: Connection, *arguments: Any) -> T:
+    """Calls `function(parent, connection, *arguments)` there. Raises StepError if the child is lost or too slow."""
     served = SimpleNamespace(shared_state=StoredState())
     task = Task(function, [connection, *arguments], served=served, connectors=[connection.type])
     try:

@@ -87,10 +87,10 @@ def delete(rule_id: int, *, by: User, seen: Seen = None) -> None:
 
 
 def test(rule: Rule, *, by: User) -> Verdict:
-    """Sends a message now, from this process, and stores no alert."""
+    """Sends a message now, and stores no alert."""
     grants.require_use(by, [rule.destination.connection.code])
     trail.record(by, "alert_rule.test", rule)
-    attempt = sending.attempt(rule.destination, messages.test_of(rule, by.username))
+    attempt = sending.attempt_for_page(rule.destination, messages.test_of(rule, by.username))
     if passed := attempt.ok and not attempt.missed_some:
         delivery.retry_now(rule.destination)
         Destination.objects.filter(pk=rule.destination_id).update(problem="")

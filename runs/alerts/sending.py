@@ -7,9 +7,14 @@ from dataclasses import replace
 from threading import Timer
 from typing import NamedTuple
 
+from console.connections import asking
+from console.connections.models import Connection
 from console.flows.errors import StepError
 from console.flows.host import Halted
 from console.flows.messages import Notification
+from console.flows.shared_state import SharedState
+from console.isolation.hosts import shared_state
+from console.isolation.tasks import Parent
 from runs.alerts.models import Destination
 
 SECONDS = 45.0
@@ -57,16 +62,32 @@ class Deadline:
 
 
 def attempt(destination: Destination, message: Notification) -> SendResult:
+    return _attempt(destination.connection, replace(message, to=destination.to))
+
+
+def attempt_for_page(destination: Destination, message: Notification) -> SendResult:
+    """In a child, like every other use of a connection that the web server makes."""
+    try:
+        return asking.in_child(_attempt_in_child, destination.connection, replace(message, to=destination.to))
+    except StepError as error:
+        return SendResult(False, error.message)
+
+
+def _attempt_in_child(parent: Parent, connection: Connection, message: Notification) -> SendResult:
+    return _attempt(connection, message, shared_state(parent))
+
+
+def _attempt(connection: Connection, message: Notification, shared: SharedState | None = None) -> SendResult:
     deadline = Deadline(SECONDS)
     try:
-        with destination.connection.open() as messenger:
-            sent = messenger.send(replace(message, to=destination.to), deadline)
+        with connection.open(shared) as messenger:
+            sent = messenger.send(message, deadline)
     except StepError as error:
         return SendResult(False, _cause(error.message), _cause(error.detail))
     except Halted:
         wait = deadline.asked_to_wait
         what = f"is too busy, and asked for a wait of {wait:,.0f} s" if wait else f"did not answer in {SECONDS:.0f} s"
-        return SendResult(False, f"{destination.connection.name} {what}.", asked_to_wait=wait)
+        return SendResult(False, f"{connection.name} {what}.", asked_to_wait=wait)
     return SendResult(True, f"{sent.summary}.", sent.detail and f"{sent.detail}.", missed_some=bool(sent.missed))
 
 

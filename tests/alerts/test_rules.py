@@ -1,8 +1,12 @@
 """Rules, through the API and the pages."""
 
+from importlib import import_module
+
 import pytest
+from django.apps import apps
 
 from console.accounts.roles import Role
+from tests.audit.conftest import faults
 from tests.support.clients import HTMX, Api, add_user, signed_in
 from tests.support.web import Answer
 
@@ -88,6 +92,15 @@ def test_turning_a_rule_off_drops_what_it_has_not_sent(desk, feed, engine, slack
     desk.change(rule, enabled=False)
     desk.send()
     assert (desk.states(), slack.messages) == (["not_sent"], [])
+
+
+def test_an_upgrade_adds_the_clock_to_rules_that_watch_for_workers_and_still_verifies(desk, api):
+    desk.rule("failed", "no_workers")
+    desk.rule("failed", name="Payroll")
+    import_module("runs.alerts.migrations.0004_clock_in_rules").add_clock(apps, None)
+    rules = {rule["name"]: rule["conditions"] for rule in api.get("/alert-rules")["items"]}
+    assert rules == {"Ops": ["failed", "no_workers", "clock"], "Payroll": ["failed"]}
+    assert api.get("/audit/verify")["faults"] == faults() == []
 
 
 def test_a_test_that_passes_brings_the_next_try_forward(desk, api, feed, engine, slack):

@@ -155,6 +155,17 @@ def test_tries_of_a_silent_server_leave_the_pages_free(site, silent):
         caller.close()
 
 
+def test_an_alert_rule_is_tested_in_a_child(site, silent):
+    mail = {"type": "smtp", "host": "127.0.0.1", "port": silent.getsockname()[1], "sender": "tickwell@example.com"}
+    site.api.put("/connections/mail", mail)
+    rule = site.api.post("/alert-rules", {"name": "Ops", "connection": "mail", "to": "ops@example.com"})
+    with ThreadPoolExecutor() as person:
+        test = person.submit(site.api.post, f"/alert-rules/{rule['id']}/test")
+        with silent.accept()[0]:
+            send(site.children(site.web), signal.SIGKILL)
+            assert "was killed" in test.result()["message"]
+
+
 @pytest.mark.slow
 def test_an_idle_child_goes_and_a_child_cannot_query(tmp_path):
     script = """
