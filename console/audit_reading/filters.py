@@ -4,7 +4,7 @@ from typing import Annotated, Any
 from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Concat, Left, StrIndex
 from django.db.models.lookups import In
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, field_validator
 
 from console.audit import rewinds, trail
 from console.audit.models import SEAL, Entry
@@ -23,6 +23,11 @@ _FIRST_WORD = Left(padded := Concat("target", Value(" ")), StrIndex(padded, Valu
 
 class Narrowing(BaseModel):
     """Base of filter sets. A misspelt name is reported, so an empty result isn't read as “nothing happened”."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _blank_is_absent(cls, value: Any, info: ValidationInfo) -> Any:
+        return cls.model_fields[info.field_name or ""].get_default() if value == "" else value
 
     def unknown(self) -> list[Problem]:
         """A problem for each filter whose value matches no known name."""

@@ -17,7 +17,7 @@ from console.common.errors import Forbidden, Problem, existing
 from console.common.validation import Id
 from console.connections import grants
 from console.integrations.models import Version
-from runs.failed_records.models import UNSETTLED, FailedRecord, ItemState
+from runs.failed_records.models import UNSETTLED, FailedRecord
 from runs.models import Run
 
 MAX_GROUPS = 100
@@ -27,7 +27,9 @@ NO_VALUES = "Seeing a record's values needs the use of its integration's connect
 class ItemFilters(Narrowing):
     integration: Typed | None = Field(default=None, description="Its name or code.")
     runtime: Typed | None = Field(default=None, description="Its code.")
-    state: ItemState | Literal["unsettled"] | None = Field(default=None, description="`unsettled` is open or unknown.")
+    state: Literal["open", "unknown", "delivered", "dismissed", "unsettled"] | None = Field(
+        default=None, description="`unsettled` is open or unknown."
+    )
     run: Id | None = Field(default=None, description="Those that were failing when this run ended.")
     step: Typed | None = None
     group: Typed | None = Field(default=None, description="Those with one cause, as an item's `group` gives it.")

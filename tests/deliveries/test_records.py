@@ -4,8 +4,9 @@ from zipfile import ZipFile
 
 from runs.deliveries.models import Delivery
 from tests.deliveries.conftest import FILE, INSERT, report
-from tests.failed_records.conftest import CHANGED, FILES, READ
+from tests.failed_records.conftest import CHANGED, FILES, POST, READ
 from tests.support.feeds import ical
+from tests.support.web import Answer
 
 ALL = [(1, 10), (2, 20), (3, 30)]
 UPSERT = INSERT | {"table": "salaries", "from": "changed", "key": ["id"]}
@@ -164,3 +165,9 @@ def test_a_bank_never_gets_a_payment_in_two_archives(payroll):
     payroll.succeed()
     packed = [ZipFile(path).read("pay.csv").decode().split()[1:] for path in payroll.out.glob("*.zip")]
     assert sorted(packed) == [["1,Ada,10", "2,Ben,20", "3,Cy,30"], ["4,Di,40"]]
+
+
+def test_a_step_that_fails_again_still_says_what_was_delivered(payroll):
+    payroll.build(READ, CHANGED, POST).bank.answers[3] = Answer(status=400)
+    first, second = payroll.run(), payroll.run()
+    assert report(second, "send")["message"].endswith(f"2 were already delivered by run {first['id']}.")

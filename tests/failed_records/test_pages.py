@@ -76,3 +76,9 @@ def test_without_access_a_person_sees_no_value_and_changes_nothing(ids, role):
     api.patch(f"/failed-records/{ids[0]}", {"record": {"pay": 1}}, status=403)
     api.post("/failed-records/retry", {"ids": ids}, status=403)
     api.post("/failed-records/dismiss", {"ids": ids, "reason": "No"}, status=403)
+
+
+def test_a_filter_that_is_left_blank_narrows_nothing(payroll):
+    payroll.build().run()
+    assert len(payroll.items("integration=&state=&run=")) == 1
+    assert [each["field"] for each in payroll.api.get("/failed-records?state=shut", status=422)["errors"]] == ["state"]

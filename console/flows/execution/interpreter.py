@@ -221,6 +221,9 @@ class Interpreter(RunState):
         if self._blamed:
             report = self._blamed.report
             step, report.message, report.detail = report.id, error.message, error.detail
+            for line, count in self._blamed.counts.items() if report.already_delivered else ():
+                if count:
+                    self._blamed.say(with_count(line, count), "")
         self.outcome.failure = Failure(step, error.message, error.detail, error.connection)
 
     def _summary(self, stopped: str) -> str:
