@@ -1,5 +1,6 @@
 """Reading and writing the log for a run that is going."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from django.db.models.functions import Length
@@ -54,6 +55,12 @@ def write(scope: Scope, changes: Changes) -> None:
     _conclude(scope, changes.outcomes)
     for ids in sliced(changes.dropped, IDS_AT_ONCE):
         Delivery.objects.filter(effect__in=ids).delete()
+    turns = defaultdict(list)
+    for id, step, about in changes.dropped_turns:
+        turns[id, step].append(about)
+    for (id, step), abouts in turns.items():
+        for some in sliced(abouts, IDS_AT_ONCE):
+            Delivery.objects.filter(effect=id, step=step, about__in=some).delete()
 
 
 def _add(scope: Scope, intents: Sequence[Intent]) -> None:

@@ -16,8 +16,8 @@ def together(source, *first):
     return {"id": "all", "type": "transaction", "connection": "hr", "steps": steps}
 
 
-def each(source, step):
-    return {"id": "one", "type": "for_each", "from": source, "steps": [step]}
+def each(source, *steps):
+    return {"id": "one", "type": "for_each", "from": source, "steps": list(steps)}
 
 
 WHOLE, BY_ORDER = together("people"), each("people", together("one"))
@@ -71,10 +71,60 @@ def test_the_sequence_waits_for_the_answer_even_if_all_writes_are_in_a_loop(payr
     assert "It is not known whether" in payroll.run()["reason"]
 
 
-def test_an_order_that_changes_and_changes_back_ends_as_the_source_has_it(payroll):
-    clear = CLEAR | {"sql": "delete from ledger where id = :id", "bind": {"id": "{{ row.id }}"}}
-    payroll.build(READ, each("people", WHOLE | {"steps": [clear, INSERT | {"from": "one"}]}))
+ARRANGEMENTS = {
+    "a transaction in each turn": lambda steps: each("people", WHOLE | {"steps": steps}),
+    "a loop in the transaction": lambda steps: WHOLE | {"steps": [each("people", *steps)]},
+    "no transaction": lambda steps: each("people", *steps),
+}
+DELETE = CLEAR | {"sql": "delete from ledger where id = :id", "bind": {"id": "{{ row.id }}"}}
+OF_ROW = {"bind": {"id": "{{ row.id }}", "pay": "{{ row.pay }}"}}
+SET_PAY = CLEAR | OF_ROW | {"id": "set", "sql": "update ledger set pay = :pay where id = :id"}
+
+
+@pytest.mark.parametrize("arranged", ARRANGEMENTS.values(), ids=ARRANGEMENTS)
+def test_a_statement_for_a_record_that_changes_back_is_run_again(payroll, arranged):
+    payroll.sql("insert into ledger select id, name, 0 from people")
+    payroll.build(READ, arranged([SET_PAY]))
     for pay in (20, 99, 20):
+        payroll.sql(f"update people set pay = {pay} where id = 2")
+        run = payroll.fail()
+        assert payroll.ledger() == [(1, 10), (2, pay), (3, 30)]
+    assert report(run, "set")["message"].startswith("2 were already delivered")
+
+
+@pytest.mark.parametrize("arranged", ARRANGEMENTS.values(), ids=ARRANGEMENTS)
+def test_a_statement_that_is_held_back_has_the_count_that_it_had(payroll, monkeypatch, arranged):
+    payroll.sql("insert into ledger values (2, 'Ben', 0), (2, 'Ben', 0)")
+    monkeypatch.setattr("console.flows.deliveries.effect.TURNS_AT_ONCE", 1)
+    say = {"id": "say", "type": "message", "text": "{{ row.id }} changed {{ set.count }}."}
+    payroll.build(READ, arranged([SET_PAY, say]))
+    first, second = (report(payroll.fail(), "say") for _ in range(2))
+    assert second["message"] == first["message"] == "1 changed 0.\n2 changed 2.\n3 changed 0."
+
+
+@pytest.mark.parametrize("after_loop", [False, True])
+@pytest.mark.parametrize("pays", [(20, 20, 99, 20, 20), (20, -1, 20, 20)])
+def test_a_record_that_a_loop_has_deleted_is_inserted_again(payroll, pays, after_loop):
+    steps = [each("people", DELETE), INSERT] if after_loop else [each("people", DELETE, INSERT | {"from": "one"})]
+    payroll.build(READ, *steps)
+    payroll.sql("insert into gate values (1)")
+    for pay in pays:
+        payroll.sql(f"update people set pay = {pay} where id = 2")
+        payroll.run()
+        assert pay < 0 or sorted(payroll.ledger()) == [(1, 10), (2, pay), (3, 30)]
+
+
+def test_equal_records_are_not_inserted_again_for_each_other_s_delete(payroll):
+    twice = READ | {"sql": "select id, name, pay from people, (select 1 union select 2) where id = 1"}
+    payroll.build(twice, each("people", CLEAR | {"sql": "delete from heads"}, INSERT | {"from": "one"})).fail()
+    payroll.succeed()
+    assert payroll.ledger() == [(1, 10), (1, 10)]
+
+
+@pytest.mark.parametrize("arranged", ARRANGEMENTS.values(), ids=ARRANGEMENTS)
+def test_an_order_that_changes_and_changes_back_ends_as_the_source_has_it(payroll, arranged):
+    payroll.build(READ, arranged([DELETE, INSERT | {"from": "one"}]))
+    for pay in (20, 99, 20, 20):
         payroll.sql(f"update people set pay = {pay} where id = 2")
         payroll.fail()
         assert sorted(payroll.ledger()) == [(1, 10), (2, pay), (3, 30)]

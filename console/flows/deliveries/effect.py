@@ -15,6 +15,7 @@ from console.flows.records.spill import Spill, SpillRef
 from console.flows.records.values import Record
 
 PART_SIZE = 50_000  # records in one row of the log
+TURNS_AT_ONCE = 2000  # rows in one commit
 
 
 class Effect:
@@ -32,11 +33,14 @@ class Effect:
         self.unknown: Earlier | None = None  # one that may have had records which this leaves out
         self.latest: Earlier | None = None  # the last that did have some
         self.replaces: list[str] = []  # the effects that had an older version of its record
+        self.replaces_turns: list[tuple[str, str, str]] = []  # likewise, for the records of a transaction's loop
         self._depth = len(context.turns)
         self._identities: list[str] = []
         self._spill: Spill | None = None
         self._parts: list[SpillRef] = []
         self._members: dict[str, Effect] = {}  # of a transaction, by step
+        self._turns: list[Intent] = []  # the statements in a transaction's loops, which each have a reply
+        self._earlier_turns: list[SpillRef] = []
 
     @property
     def has_records(self) -> bool:
@@ -46,12 +50,15 @@ class Effect:
         if without:
             identities = [each for position, each in enumerate(identities) if position not in without]
         if identities and len(self._identities) >= PART_SIZE:
-            if not self._spill:  # it may outlast this turn of a loop
-                self._spill = Spill()
-                self._context.until_end(self._spill.close)
-            self._parts.append(self._spill.put(packed(self._identities)))
+            self._parts.append(self._put_away(packed(self._identities)))
             self._identities = []
         self._identities += identities
+
+    def _put_away(self, thing: object) -> SpillRef:
+        if not self._spill:  # it may outlast this turn of a loop
+            self._spill = Spill()
+            self._context.until_end(self._spill.close)
+        return self._spill.put(thing)
 
     def passed_over(self, found: Iterable[Earlier | None]) -> None:
         for earlier in filter(None, found):
@@ -76,6 +83,10 @@ class Effect:
             outbox.changes.intents.append(
                 replace(member.intent, identities=packed(member._identities), part=next(numbers))
             )
+        for turns in (self._spill.get(ref) for ref in self._earlier_turns if self._spill):
+            outbox.changes.intents += [replace(turn, part=next(numbers)) for turn in turns]
+            outbox.flush()
+        outbox.changes.intents += [replace(turn, part=next(numbers)) for turn in self._turns]
         for held in chain.from_iterable(outbox.carried.pop(self.intent.step, {}).values()):
             carried = replace(held, id=self.id, part=next(numbers), is_resumable=self.intent.is_resumable)
             outbox.changes.intents.append(carried)
@@ -91,15 +102,24 @@ class Effect:
         if other.voided:  # at once, for the sake of the later steps. If it is rolled back, the next run does it again
             outbox.changes.voided += other.voided
             outbox.flush()
+        plain = replace(self.intent, step=step, target=other.intent.target)
+        reply = exactjson.encode(other.reply).decode() if other.reply else ""
+        own, is_in_loop = replace(plain, about=other.intent.about, reply=reply), len(self._context.turns) > self._depth
         if step not in self._members:
-            intent = replace(self.intent, step=step, target=other.intent.target)
-            if len(self._context.turns) == self._depth:  # in a loop within it, the step has many replies
-                intent.about = other.intent.about
-                intent.reply = exactjson.encode(other.reply).decode() if other.reply else ""
-                self.replaces += other.replaces
-            self._members[step] = Effect(self._context, intent, is_resumed=False)
+            self._members[step] = Effect(self._context, plain if is_in_loop else own, is_resumed=False)
+        if is_in_loop and reply:
+            self._add_turn(replace(own, identities=packed(other._identities), rejections=()))
+            self.replaces_turns += [(id, step, own.about) for id in other.replaces]
+            return
+        self.replaces += other.replaces
         for identities in chain(map(unpacked, other._spilled()), [other._identities]):
             self._members[step].add(identities)
+
+    def _add_turn(self, turn: Intent) -> None:
+        if len(self._turns) >= TURNS_AT_ONCE:
+            self._earlier_turns.append(self._put_away(self._turns))
+            self._turns = []
+        self._turns.append(turn)
 
     def before_write(self) -> None:
         self.begin()

@@ -60,10 +60,11 @@ class Changes(Struct):
     intents: list[Intent] = field(default_factory=list)
     outcomes: list[Outcome] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)  # by id, effects that did not arrive, or no longer count
+    dropped_turns: list[tuple[str, str, str]] = field(default_factory=list)  # in transactions: id, step, `about`
     voided: list[str] = field(default_factory=list)  # the steps whose deliveries by earlier runs were undone
 
     def __bool__(self) -> bool:
-        return bool(self.intents or self.outcomes or self.dropped or self.voided)
+        return bool(self.intents or self.outcomes or self.dropped or self.dropped_turns or self.voided)
 
 
 class Deliveries(Protocol):
@@ -97,6 +98,7 @@ class Outbox:
         self.carried: dict[str, dict[str, list[Intent]]] = {}  # by the steps that will deliver and have made a file
         self.carried_before: dict[str, dict[str, int]] = {}  # by that carrier, the earlier effects with their runs
         self.replies: dict[str, dict[str, Sequence[Record]]] = {}  # by step and effect, of when the step last ran
+        self.deleted: set[tuple[str, str]] = set()  # each DELETE in a loop, with a record that it has run for
         self.step = ""  # whose they are
 
     def take_back(self, step: str, only: Record | None = None) -> None:

@@ -32,6 +32,7 @@ class Earlier(NamedTuple):
     is_resumable: bool = False
     size: int = 1  # how many records it had
     place: int = 0  # this record's, among those
+    position: int = 0  # in the log, of the part that has it
 
     @property
     def delivery(self) -> str:
@@ -78,20 +79,20 @@ class Index:
             ),
         )
 
-    def take(self, identity: str, *, is_last: bool, held: Collection[str]) -> Earlier | None:
+    def take(self, identity: str, *, is_last: bool, held: Collection[str], since_run: int) -> Earlier | None:
         """Each record in the log stands for one, so of three equal records with two delivered, one is still to go.
 
         The last of a key counts only if no other version was sent since: after B and C, the target lacks B.
-        `held` are the deliveries that have already stood for a record.
+        `held` are the deliveries that have already stood for a record. What arrived before `since_run` was deleted.
         """
         key, version = _keyed(identity)
         since = self._last_other(key, version) if key and is_last else 0
         while found := self._database.execute(
-            "SELECT records.rowid, id, run, is_unknown, is_binding, is_resumable, size, place "
+            "SELECT records.rowid, id, run, is_unknown, is_binding, is_resumable, size, place, position "
             "FROM records INDEXED BY by_identity JOIN effects ON position = effect "
-            "WHERE identity = ? AND is_taken = 0 AND records.rowid > ? "
+            "WHERE identity = ? AND is_taken = 0 AND records.rowid > ? AND (run >= ? OR is_unknown) "
             "ORDER BY is_unknown DESC, is_binding DESC, records.rowid LIMIT 1",
-            [identity, since],
+            [identity, since, since_run],
         ).fetchone():
             self._database.execute("UPDATE records SET is_taken = 1 WHERE rowid = ?", found[:1])
             if (earlier := Earlier(*found[1:])).delivery not in held and earlier.id not in held:
@@ -101,6 +102,11 @@ class Index:
     def _last_other(self, key: str, version: str | None) -> int:
         query = "SELECT max(rowid) FROM records WHERE key = ? AND version != ?"
         return self._database.execute(query, [key, version]).fetchone()[0] or 0
+
+    def first_run(self, identity: str) -> int:
+        """The first that delivered this, or 0."""
+        query = "SELECT min(run) FROM records JOIN effects ON position = effect WHERE identity = ? AND NOT is_unknown"
+        return self._database.execute(query, [identity]).fetchone()[0] or 0
 
     def note_sent(self, identity: str) -> None:
         """This run is about to send a version of a key."""
@@ -121,9 +127,13 @@ class Index:
         found = self._database.execute("SELECT identity FROM last_now WHERE key = ?", [identity[KEY]]).fetchone()
         return not found or found[0][VERSION] == identity[VERSION]
 
-    def take_reply(self, id: str) -> str | None:
-        replies = [reply for (reply,) in self._database.execute("SELECT reply FROM effects WHERE id = ?", [id])]
-        self._database.execute("UPDATE effects SET reply = '' WHERE id = ?", [id])
+    def take_reply(self, earlier: Earlier) -> str | None:
+        """That of its own part, as each turn of a transaction's loop has one, or else that of the whole effect."""
+        query = "SELECT 1 FROM effects WHERE position = ? AND reply IS NOT ''"
+        has_own = self._database.execute(query, [earlier.position]).fetchone()
+        where, which = ("position = ?", [earlier.position]) if has_own else ("id = ?", [earlier.id])
+        replies = [reply for (reply,) in self._database.execute(f"SELECT reply FROM effects WHERE {where}", which)]
+        self._database.execute(f"UPDATE effects SET reply = '' WHERE {where}", which)
         return None if None in replies else "".join(replies)
 
     def untaken(self) -> list[Earlier]:

@@ -12,7 +12,6 @@ listed under Failed records when its run ends. A step uses one of these forms:
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from itertools import compress
 from typing import NoReturn, Self
 from uuid import uuid4
@@ -20,10 +19,11 @@ from uuid import uuid4
 from console.common import exactjson
 from console.flows.context import Context
 from console.flows.deliveries.basis import basis_of
+from console.flows.deliveries.deletions import Deletions, deletes_by_record, load_index
 from console.flows.deliveries.effect import Effect
 from console.flows.deliveries.entries import Intent, Outcome
 from console.flows.deliveries.identities import KEY, NO_KEY, Identified, Identifier, identity, packed
-from console.flows.deliveries.index import Earlier, Index
+from console.flows.deliveries.index import Earlier
 from console.flows.deliveries.remainder import can_be_divided, carrier_of, narrow
 from console.flows.errors import Fate, StepError, TurnEnded, UnknownOutcome
 from console.flows.records.batches import Batch, Standing
@@ -47,10 +47,11 @@ class DeliveryLog:
         self._resumed: set[str] = set()
         self._replies: dict[str, Sequence[Record]] = {}
         self._unknowns = 0
-        others = [each.id for each in self._route.routes.steps if each.target == step.target and each is not step]
-        self._index = Index.load(partial(self._outbox.deliveries.read, step.target, others))
-        if self._index:
-            context.until_end(self._index.close)
+        self._index = load_index(context, step)
+        self._deletions = Deletions(context) if self._index else None
+        self._notes_deletions = deletes_by_record(self._route) and any(
+            self._outbox.deliveries.read(later.target, (), 0) for later in self._route.undone
+        )
 
     @classmethod
     def of(cls, context: Context) -> Self:
@@ -86,7 +87,8 @@ class DeliveryLog:
         if not index:
             return None
         is_last = standing != Standing.OUTDATED and (not self._step.record_key or index.is_last(identity))
-        earlier = index.take(identity, is_last=is_last, held=self._context.held_deliveries)
+        since_run = self._deletions.last_run(self._context, identity) if self._deletions else 0
+        earlier = index.take(identity, is_last=is_last, held=self._context.held_deliveries, since_run=since_run)
         if earlier and (earlier.is_binding or earlier.is_unknown):
             return earlier
         if earlier:
@@ -106,7 +108,7 @@ class DeliveryLog:
 
     def reply(self, earlier: Earlier) -> list[Record]:
         """It is given once, however many records the effect had."""
-        if (text := self._index.take_reply(earlier.id) if self._index else "") is None:
+        if (text := self._index.take_reply(earlier) if self._index else "") is None:
             raise StepError(
                 f"Run {earlier.run} delivered this, but the reply, which later steps need, is no longer kept. "
                 "To send it again, submit the integration with Reprocess."
@@ -209,6 +211,7 @@ class DeliveryLog:
         elif effect.has_records:
             effect.begin()
             self._outbox.changes.dropped += effect.replaces
+            self._outbox.changes.dropped_turns += effect.replaces_turns
             self.delivered(intent, effect.reply, effect.without, keep=not step.gives_records or step.keeps_memory)
             self._unknowns = 0
         if effect.unknown and not self._route.takes_turn:  # only the source has those records, so it must not move on
@@ -336,6 +339,8 @@ class DeliveryLog:
             elif undone := [step.id for step in self._route.undone]:
                 effect.voided = [self._step.id, *undone]
             effect.reply = self._replies[effect.id] = send(effect, [addressees[position] for position in waiting])
+        if self._notes_deletions:
+            self._outbox.deleted.add((self._step.id, whole.identities[0]))
         return effect.reply
 
     def _pass_over_whole(self, earlier: Earlier) -> None:
