@@ -14,8 +14,8 @@ MAX_WIDTH = 32_767
 
 def _fill(given: Any) -> Any:
     fill = {"space": " ", "zero": "0", "": " "}.get(str(given).lower(), str(given))
-    if len(fill) != 1 or not fill.isprintable():
-        raise ValueError("Give one character, such as 0 or a space.")
+    if len(fill) != 1 or not (fill.isprintable() and fill.isascii()):
+        raise ValueError("Give one plain character, such as 0 or a space.")
     return fill
 
 
@@ -25,7 +25,7 @@ class ColumnLayout(FieldGroup):
     name: Annotated[str, StringConstraints(strip_whitespace=True, max_length=500, pattern=r"^[^\x00]*$")] = setting(
         Kind.FIELD, "Name", "With none, the column is a filler, which is not read.", default=""
     )
-    width: int | None = setting(Kind.NUMBER, "Width", "In characters.", default=None, ge=1, le=MAX_WIDTH)
+    width: int | None = setting(Kind.NUMBER, "Width", "In positions.", default=None, ge=1, le=MAX_WIDTH)
     align: Literal["left", "right"] | None = setting(
         Kind.CHOICE,
         "Align",

@@ -1,16 +1,18 @@
 """Fixed width: a record on each line, with each field in the same positions."""
 
+import codecs
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from itertools import accumulate, chain, compress, pairwise, repeat
 from operator import itemgetter
-from typing import IO, Any, ClassVar
+from typing import IO, Any, ClassVar, Literal
 
 from console.common.errors import Problem
 from console.flows.errors import RecordError
+from console.flows.fields import Kind, setting
 from console.flows.formats.base import Format, Unreadable, naming_record
 from console.flows.formats.columns import ColumnLayout, ColumnOptions
 from console.flows.formats.framing import FramedReadOptions, FramedWriteOptions, unframed
@@ -19,13 +21,30 @@ from console.flows.records.batches import Batch, Column, Origins, Table
 from console.flows.records.columns import as_texts
 from console.flows.records.implied_decimals import from_digits, to_digits
 from console.flows.records.values import shown
+from console.flows.templates import Piece
 
 MAX_LINE = 100_000
 
 _CONTROL = re.compile("[\x00-\x1f\x7f\x85\u2028\u2029]")
+_SETS_WIDTH = re.compile(r"\|\s*(fit|pad_left|pad_right)\b")
+_WIDE_LETTERS = "A letter such as ü takes several."
 
 
 class FixedOptions(ColumnOptions):
+    widths_in: Literal["bytes", "characters"] | None = setting(
+        Kind.CHOICE,
+        "Widths count",
+        "For fixed width. In UTF-8, a letter such as ü is two bytes. Most banks count bytes.",
+        default=None,
+        labels={"": "Bytes, or as a file that is read shows", "bytes": "Bytes", "characters": "Characters"},
+        advanced=True,
+    )
+
+    def byte_encoding(self, encoding: str) -> str | None:
+        """The encoding whose bytes the widths may count. Nobody counts those of UTF-16."""
+        name = codecs.lookup(encoding).name.removesuffix("-sig")
+        return None if self.widths_in == "characters" or name.startswith(("utf-16", "utf-32")) else name
+
     def problems(self) -> Iterator[Problem]:
         if not self.columns:
             yield Problem("columns", "Add the columns of a fixed-width file, each with its width.")
@@ -57,7 +76,7 @@ class FixedReadOptions(FixedOptions, FramedReadOptions):
 
 
 def read(file: IO[bytes], options: FixedReadOptions) -> Iterator[Batch]:
-    layout = _Layout(options, marked_encoding(file) or options.encoding)
+    layout = _Layout(options, file)
     text = Lines(blocks(file, options.encoding))
     yield Table.of_rows(layout.names, [])
     first = 1
@@ -70,12 +89,13 @@ def read(file: IO[bytes], options: FixedReadOptions) -> Iterator[Batch]:
 
 
 class _Layout:
-    def __init__(self, options: FixedReadOptions, encoding: str) -> None:
+    def __init__(self, options: FixedReadOptions, file: IO[bytes]) -> None:
         edges = accumulate((column.width or 0 for column in options.columns), initial=0)
         spans = zip(options.columns, pairwise(edges), strict=True)
         self._columns = [(column, slice(*span)) for column, span in spans if column.name]
         self.names = [column.name for column, _ in self._columns]
-        self._length, self._encoding, self._reject = options.length, encoding.removesuffix("-sig"), options.reject
+        self._options, self._file, self._length = options, file, options.length
+        self._encoding = options.byte_encoding(marked_encoding(file) or options.encoding)
         # Editors and transfers drop the spaces at a line's end, but nothing that stands at a column's right edge.
         self._shortest = max(
             (span.stop for each, span in self._columns if each.fill != " " or each.decimals is not None), default=0
@@ -84,7 +104,9 @@ class _Layout:
 
     def records(self, lines: list[str], numbers: Sequence[int], unended_line: int) -> Batch:
         with suppress(RecordError):
-            if set(map(len, lines)) == {self._length} and "\t" not in "".join(lines):
+            together = "".join(lines)
+            is_plain = "\t" not in together and (self._options.widths_in != "bytes" or together.isascii())
+            if is_plain and set(map(len, lines)) == {self._length}:
                 return self._table(lambda span: map(itemgetter(span), lines), numbers)
         rows, kept = [], []
         for line, number in zip(lines, numbers, strict=True):
@@ -92,7 +114,7 @@ class _Layout:
                 rows.append(self._row(line, is_ended=number != unended_line))
                 kept.append(number)
             except RecordError as error:
-                self._reject({"text": line}, Unreadable(error.message, number, quote=line))
+                self._options.reject({"text": line}, Unreadable(error.message, number, quote=line))
         return Table.of_rows(self.names, rows, Origins(lines=kept))
 
     def _table(self, cut: Callable[[slice], Iterable[str]], numbers: Sequence[int] = ()) -> Table:
@@ -101,41 +123,70 @@ class _Layout:
     def _row(self, line: str, *, is_ended: bool) -> list[Any]:
         if "\t" in line:
             raise RecordError("This line holds a tab, which has no fixed width. If tabs part its values, read CSV.")
+        data = line.encode(self._encoding) if self._encoding else b""
+        if len(data) <= len(line):
+            return self._cells(line, is_ended=is_ended)
+        if self._options.widths_in == "bytes":
+            return self._cells(data, is_ended=is_ended)
+        if len(line) >= self._length or len(data.rstrip()) > self._length:
+            return self._cells(line, is_ended=is_ended)
+        if len(data) == self._length and (line.endswith(" ") or self._all_have_as_many_bytes):
+            return self._cells(data, is_ended=is_ended)
+        return self._either_way(line, data, is_ended=is_ended)
+
+    def _either_way(self, line: str, data: bytes, *, is_ended: bool) -> list[Any]:
+        """For a short line with letters of several bytes, which does not show what its widths count."""
+        try:
+            by_bytes = self._cells(data, is_ended=is_ended)
+        except RecordError:
+            return self._cells(line, is_ended=is_ended)
+        by_characters = by_bytes
+        with suppress(RecordError):
+            by_characters = self._cells(line, is_ended=is_ended)
+        if by_characters != by_bytes:
+            raise RecordError(
+                "This line has letters of several bytes, and the widths could count bytes or characters. "
+                "Choose which under “Widths count” (widths_in)."
+            )
+        return by_bytes
+
+    @cached_property
+    def _all_have_as_many_bytes(self) -> bool:
+        """Whether every line of the file is as many bytes long as the columns are."""
+        position, encoding = self._file.tell(), self._encoding or ""
+        some = unframed(Lines(blocks(self._file, self._options.encoding)), self._options)
+        lines = (line.rstrip("\r\n") for line in chain.from_iterable(some) if line.strip())
+        are_even = all(len(line.encode(encoding)) == self._length for line in lines)
+        self._file.seek(position)
+        return are_even
+
+    def _cells(self, line: str | bytes, *, is_ended: bool) -> list[Any]:
         if len(line.rstrip()) > self._length:
             raise RecordError(
                 f"{self._sizes(line.rstrip())} Add a column with no name for the rest, or skip the line if it is a "
                 "header or trailer."
             )
-        if len(line) >= self._length:
-            return self._cells(line.__getitem__)
-        by_bytes, is_cut = self._by_bytes(line), self._is_cut(line)
-        if by_bytes and (is_cut or line.endswith(" ") or by_bytes == self._cells(line.__getitem__)):
-            return by_bytes
-        if by_bytes:
-            raise RecordError("This line has letters of several bytes, and the widths could count bytes or letters.")
-        if is_cut or not (is_ended or self._are_trimmed):
+        is_short = len(line) < self._length
+        if is_short and (self._is_cut(len(line)) or not (is_ended or self._are_trimmed)):
             raise RecordError(f"{self._sizes(line)} It may be cut short, or be a header or trailer to skip.")
-        self._are_trimmed = True
-        return self._cells(line.__getitem__)
+        cells = [_values([self._text(line[span])], column)[0] for column, span in self._columns]
+        self._are_trimmed |= is_short
+        return cells
 
-    def _cells(self, cut: Callable[[slice], str]) -> list[Any]:
-        return [_values([cut(span)], column)[0] for column, span in self._columns]
+    def _text(self, cell: str | bytes) -> str:
+        try:
+            return cell if isinstance(cell, str) else cell.decode(self._encoding or "")
+        except UnicodeError:
+            raise RecordError("A column ends within a letter, so the widths may not count bytes.") from None
 
-    def _by_bytes(self, line: str) -> list[Any] | None:
-        """Many programs count bytes, of which UTF-8 has several for a letter such as ü."""
-        with suppress(UnicodeError):
-            if len(data := line.encode(self._encoding)) == self._length:
-                return self._cells(lambda span: data[span].decode(self._encoding))
-        return None
-
-    def _is_cut(self, line: str) -> bool:
-        end = len(line)
+    def _is_cut(self, end: int) -> bool:
         return end < self._shortest or any(
             each.is_right and span.start < end < span.stop for each, span in self._columns
         )
 
-    def _sizes(self, line: str) -> str:
-        return f"This line has {len(line):,} characters, and the columns have {self._length:,}."
+    def _sizes(self, line: str | bytes) -> str:
+        unit = "characters" if isinstance(line, str) else "bytes"
+        return f"This line has {len(line):,} {unit}, and the columns have {self._length:,}."
 
 
 def _values(cells: Iterable[str], column: ColumnLayout) -> Column:
@@ -157,6 +208,33 @@ class FixedWriteOptions(FixedOptions, FramedWriteOptions):
     def check(self, batch: Batch) -> None:
         _text(self, batch)
 
+    def line_of(self, pieces: Sequence[Piece]) -> str:
+        """`fit` counts characters, so the further bytes of a value's letters come out of its spaces."""
+        texts = [piece.value for piece in pieces]
+        for at, (text, inserted) in enumerate(pieces):
+            if not (inserted and (extra := self.size_of(text) - len(text))):
+                continue
+            if text.endswith(" " * extra):
+                texts[at] = text[:-extra]
+            elif text.startswith(" " * extra):
+                texts[at] = text[extra:]
+            elif any(_SETS_WIDTH.search(line.source) for line in self.surroundings):
+                raise RecordError(f"A value does not fit, since the widths count bytes. {_WIDE_LETTERS}")
+        return "".join(texts)
+
+    def size_of(self, text: str) -> int:
+        """In whatever the widths count."""
+        try:
+            data = text.encode(self._byte_encoding or self.encoding)
+        except UnicodeEncodeError as error:
+            fault = f"The value holds a character that {self.encoding.upper()} does not have"
+            raise RecordError(f"{fault}.", detail=f"{fault}: {text[error.start]!a}.") from None
+        return len(data if self._byte_encoding else text)
+
+    @cached_property
+    def _byte_encoding(self) -> str | None:
+        return self.byte_encoding(self.encoding)
+
 
 def write(batches: Iterable[Batch], fields: Sequence[str], options: FixedWriteOptions) -> Iterator[bytes]:
     texts = (naming_record(batch, partial(_text, options)) for batch in batches)
@@ -167,25 +245,33 @@ def _text(options: FixedWriteOptions, batch: Batch) -> str:
     columns = []
     for column in options.columns:
         try:
-            columns.append(_padded(batch.named(column.name) if column.name else [""] * len(batch), column))
+            values = batch.named(column.name) if column.name else [""] * len(batch)
+            columns.append(_padded(values, column, options.size_of))
         except RecordError as error:
             raise error.within(f"Column “{column.name}”") from None
     return "".join(map("".join, zip(*columns, repeat(options.newline), strict=False)))
 
 
-def _padded(values: Column, column: ColumnLayout) -> Iterable[str]:
+def _padded(values: Column, column: ColumnLayout, size_of: Callable[[str], int]) -> Iterable[str]:
     width = column.width or 0
     texts = as_texts(values) if column.decimals is None else to_digits(values, column.decimals)
     if (longest := max(map(len, texts), default=0)) > width:
         fault = f"takes {longest:,} characters, and there is room for {width:,}."
         raise RecordError(f"The value {fault}", detail=f"{shown(values[0])} {fault}")
-    if not (together := "".join(texts)).isprintable() and _CONTROL.search(together):
+    widths: Iterable[int] = repeat(width)
+    if size_of(together := "".join(texts)) > len(together):
+        sizes = [len(text) if text.isascii() else size_of(text) for text in texts]
+        if max(sizes) > width:
+            fault = f"takes {max(sizes):,} bytes, and there is room for {width:,}. {_WIDE_LETTERS}"
+            raise RecordError(f"The value {fault}", detail=f"{shown(values[0])} {fault}")
+        widths = [width - size + len(text) for text, size in zip(texts, sizes, strict=True)]
+    if not together.isprintable() and _CONTROL.search(together):
         raise RecordError("The value holds a line break, tab or control character, which would spoil the layout.")
     if column.decimals is not None and not all(texts):
         texts = [text or " " * width for text in texts]  # an amount that is not known must not pass for zero
     if column.fill == "0" and column.is_right:
-        return map(str.zfill, texts, repeat(width))  # which keeps a sign in front
-    return map(str.rjust if column.is_right else str.ljust, texts, repeat(width), repeat(column.fill))
+        return map(str.zfill, texts, widths)  # which keeps a sign in front
+    return map(str.rjust if column.is_right else str.ljust, texts, widths, repeat(column.fill))
 
 
 FORMAT = Format(

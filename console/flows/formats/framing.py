@@ -51,6 +51,11 @@ def unframed(text: Iterable[list[str]], options: FramedReadOptions) -> Iterator[
             if len(first) == options.skip_first:
                 options.skipped["first_line"] = _joined(first)
             yield ["\n"] * len(some)
+        if lines and first and not _end_of(first) and vars(options).get("columns"):  # a header would pass for a record
+            raise Unreadable(
+                "Only empty lines stand where the step skips the first ones, so the header may come after them. "
+                "Remove them, or correct “Lines to skip at the start” (skip_first)."
+            )
         if not options.skip_last:
             yield lines
             continue
@@ -69,7 +74,7 @@ def unframed(text: Iterable[list[str]], options: FramedReadOptions) -> Iterator[
 
 def _end_of(lines: Sequence[str]) -> int:
     """Where the empty lines at the end begin. A spreadsheet saves an empty row as its delimiters."""
-    return next((end for end in range(len(lines), 0, -1) if lines[end - 1].strip(" \t\r\n,;|")), 0)
+    return next((end for end in range(len(lines), 0, -1) if lines[end - 1].strip(" \t\r\n,;|\x1a")), 0)
 
 
 def _joined(lines: Iterable[str]) -> str:
@@ -119,7 +124,7 @@ class FramedWriteOptions(TextWriteOptions):
                     raise StepError("A value holds a line break, which would begin another line.")
                 lines[-1].append(Piece(text, inserted))
                 lines += ([Piece(other, False)] for other in others)
+            texts = [self.line_of([piece for piece in line if piece != ("", False)]) for line in lines]
         except StepError as error:
             raise error.as_step_error().within(title) from None
-        texts = [self.line_of([piece for piece in line if piece != ("", False)]) for line in lines]
         return "".join(text + self.newline for text in (texts if texts[-1] else texts[:-1]))

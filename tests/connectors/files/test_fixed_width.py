@@ -19,7 +19,7 @@ CHEQUES = [
     {"cheque": 17, "amount": Decimal("1250.5"), "payee": "Acme"},
     {"cheque": "18", "amount": "-3", "payee": "Müller"},
 ]
-LINES = "00001700125050 Acme    \r\n000018-0000300 Müller  \r\n"
+LINES = "00001700125050 Acme    \r\n000018-0000300 Müller \r\n"
 READ_BACK = [
     {"cheque": "17", "amount": Decimal("1250.50"), "payee": "Acme"},
     {"cheque": "18", "amount": Decimal("-3.00"), "payee": "Müller"},
@@ -51,6 +51,7 @@ def test_a_positive_pay_file_has_its_count_and_total(host, root):
     ("value", "cause"),
     [
         ({"payee": "Acme Holdings"}, "Column “payee”: The value takes 13 characters, and there is room for 8."),
+        ({"payee": "Müllerin"}, "Column “payee”: The value takes 9 bytes, and there is room for 8."),
         ({"amount": 1_000_000}, "Column “amount”: The value takes 9 characters"),
         ({"amount": Decimal("1.005")}, "more than 2 decimal places"),
         ({"amount": "1,234"}, "could be read in two ways"),
@@ -103,11 +104,54 @@ def test_an_unknown_amount_is_not_zero(host, root):
         LINES.encode("utf-16"),
         "00001700125050 Acme\n0000180000300- Müller\n",
         LINES.replace("\r\n", "     \r\n"),
-        LINES.replace("Müller  ", "Müller "),  # its widths count bytes
+        LINES.replace("Müller ", "Müller  "),  # its widths count characters
     ],
 )
 def test_it_is_read_as_it_is_really_saved(host, root, text):
     assert read(host, root, text).records("r") == READ_BACK
+
+
+NAME_FIRST = [{"name": "name", "width": 8}, {"name": "code", "width": 3}, {"name": "memo", "width": 6}]
+RENT = {"name": "Müller", "code": "EUR", "memo": "rent"}
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({}, "Müller "),
+        ({"encoding": "utf-8-sig"}, "Müller "),
+        ({"widths_in": "characters"}, "Müller  "),
+        ({"encoding": "Windows-1252"}, "Müller  "),
+        ({"encoding": "UTF-16"}, "Müller  "),
+    ],
+)
+def test_an_accent_shifts_nothing_in_a_record_or_a_header(host, root, options, name):
+    layout = FIXED | {"columns": NAME_FIRST} | options
+    run([WRITE | layout | {"first_line": "{{ given.first.name | fit(8) }}H"}], host, given=[RENT | {"memo": "rental"}])
+    assert (root / "pay.dat").read_text(options.get("encoding", "utf-8")) == f"{name}H\n{name}EURrental\n"
+    assert run([READ | layout | {"skip_first": 1}], host).records("r") == [RENT | {"memo": "rental"}]
+
+
+def test_a_header_is_not_made_longer_by_an_accent(host, root):
+    step = WRITE | FIXED | {"first_line": "{{ given.first.payee | fit(6) }}H"}
+    assert "First line: A value does not fit" in run([step], host, given=CHEQUES[1:]).failure.message
+
+
+def test_a_character_that_the_encoding_lacks_makes_a_bad_record(host, root):
+    ran = run([WRITE | FIXED | {"encoding": "ASCII", "on_error": "set_aside"}], host, given=CHEQUES)
+    assert (ran.report("w").set_aside, files_in(root)) == (1, {"pay.dat": "00001700125050 Acme    \n"})
+
+
+@pytest.mark.parametrize(("widths_in", "line"), [("bytes", "Müller EURrent"), ("characters", "Müller  EURrent")])
+def test_a_short_line_with_an_accent_is_not_guessed_at(host, root, widths_in, line):
+    assert "(widths_in)" in read(host, root, f"{line}\n", columns=NAME_FIRST).failure.message
+    assert read(host, root, f"{line}\n", columns=NAME_FIRST, widths_in=widths_in).records("r") == [RENT]
+
+
+def test_a_header_or_trailer_is_not_taken_for_a_record(host, root):
+    like_one = "99999900124750 Total   \r\n"
+    assert "Only empty lines" in read(host, root, f"\r\n{like_one}{LINES}", skip_first=1).failure.message
+    assert read(host, root, f"{LINES}{like_one}\x1a\r\n", skip_last=1).records("r") == READ_BACK
 
 
 def test_widths_in_bytes_do_not_shift_later_columns(host, root):
