@@ -22,7 +22,7 @@ IMPORT_FAILED = (
     "Fusion's import failed, or refused some rows. See its job under Scheduled Processes, and correct the rows there. "
     "The next run submits it again."
 )
-TIME_FORMATS = {"date": 'format("YYYY/MM/DD")', "datetime": 'format("YYYY/MM/DD HH:mm:ss", zone=run.time_zone)'}
+TIME_FORMATS = {"date": 'format("YYYY/MM/DD")', "datetime": 'format("YYYY/MM/DD HH:mm:ss")'}
 
 
 def _job(text: str) -> str:
