@@ -21,6 +21,7 @@ pytestmark = pytest.mark.xdist_group("demo")
 
 WIDE, PHONE = {"width": 1360, "height": 860}, {"width": 390, "height": 800}
 AXE = """async ([within, rules]) => {
+  if (!window.axe) loadAxe();
   // These only repeat what is above them, and would take most of the time.
   const repeats = "tbody tr:nth-child(n+9), option:nth-child(n+4), .year-months > :nth-child(n+3)";
   for (const repeat of document.querySelectorAll(repeats)) repeat.remove();
@@ -73,6 +74,13 @@ def installation(browser, fresh_demo):
         yield installation
 
 
+@pytest.fixture
+def page(page):
+    """As a script of the page, axe is compiled once and not for each address."""
+    page.add_init_script(f"window.loadAxe = function () {{ {Axe().axe_script}\n}}")
+    return page
+
+
 def enter(page, installation, name):
     sign_in(page, name, installation.passwords[name])
     page.get_by_role("heading", name="Dashboard").wait_for()
@@ -84,8 +92,6 @@ def scrolls(page):
 
 def inaccessible(page, within):
     """Only colours differ between the themes, so the dark one is checked for contrast alone."""
-    if not page.evaluate("'axe' in window"):
-        page.evaluate(Axe().axe_script)
     found = page.evaluate(AXE, [within, None])
     page.emulate_media(color_scheme="dark")
     found += [f"dark {fault}" for fault in page.evaluate(AXE, [within, ["color-contrast"]])]
