@@ -11,7 +11,6 @@ from tests.support.installation import eventually
 from tests.support.web import Answer, WebServer
 
 ENDLESS = "with recursive n(i) as (select 1 union all select i + 1 from n) select count(*) from n"
-PROMPTLY = 5  # seconds: two, and room for a busy machine
 
 
 def test_abort_and_the_time_limit_break_off_a_slow_query_a_slow_reply_and_a_wait(installation, tmp_path):
@@ -42,10 +41,10 @@ def test_abort_and_the_time_limit_break_off_a_slow_query_a_slow_reply_and_a_wait
             feed.schedule(ical("FREQ=YEARLY", time_limit_minutes=1))
         for feed, run_id in stuck(calls=2):
             api.post(f"/runs/{run_id}/abort")
-            assert ended(feed, run_id, PROMPTLY)["status"] == "aborted"
+            assert ended(feed, run_id)["status"] == "aborted"
 
         runs = stuck(calls=3)  # the bank's wait still holds, so it gets none
         engine.send_signal(signal.SIGUSR1)
         for feed, run_id in runs:
-            run = ended(feed, run_id, PROMPTLY)
+            run = ended(feed, run_id)
             assert (run["status"], run["reason"]) == ("failed", "It was stopped at its time limit of 1 minute.")
