@@ -20,5 +20,8 @@ if EMBEDDED:
     # A file, because locking and threads behave differently in memory.
     DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
     DATABASES["default"]["OPTIONS"]["cached_statements"] = 2000  # or savepoints' unique names push the queries out
+else:
+    # A test is one transaction, which is idle whenever the test waits for something else.
+    DATABASES["default"]["SESSION_SETTINGS"]["idle_in_transaction_session_timeout"] = "0"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True  # or each test client would list every static file as it starts

@@ -167,10 +167,11 @@ def relay(port):
 
 @pytest.mark.parametrize("fault", ["stopped answering", "was cut"])
 def test_a_link_that_fails_halfway_leaves_no_file_under_the_name(sshd, root, fault):
-    with relay(sshd.port) as (port, stall, cut), configured(sshd.connection(root, port=port, timeout=1)).open() as far:
+    with relay(sshd.port) as (port, stall, cut), configured(sshd.connection(root, port=port)).open() as far:
 
         def chunks():
             yield b"half"
+            far._client.get_channel().settimeout(1)  # only now, since a busy machine may need longer to sign in
             cut() if fault == "was cut" else stall()
             yield b" and half"
 
