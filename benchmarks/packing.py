@@ -10,6 +10,7 @@ from typing import Any
 
 from benchmarks import orders
 from tests.support.gnupg import GnuPG
+from tests.support.smtp import MailServer
 from tests.support.web import Answer, WebServer
 
 SIZES = (10_000, 1_000_000)
@@ -30,19 +31,21 @@ def packing(*, peers: bool) -> None:
 
 
 def _measure(gpg: GnuPG, size: int, *, peers: bool) -> None:
-    with orders.workshop() as shop, WebServer() as server:
+    with orders.workshop() as shop, WebServer() as server, MailServer() as mail:
         orders.write_orders(source := shop.inbox / "orders.csv", size)
         Path(shop.inbox, "theirs.csv.pgp").write_bytes(gpg.send(source.read_bytes()))
         server.on("POST /", {"ok": True})
         server.on("GET /", Answer(source.read_bytes()))
         shop.api.put("/connections/bank", gpg.document())
         shop.api.put("/connections/web", {"type": "http", "base_url": server.url})
+        shop.api.put("/connections/mail", mail.connection)
         for name, steps in _jobs():
             shop.settle()
             flow = shop.add(steps)
             for _ in range(2 if size == SIZES[0] else 1):  # so that a short one is not charged for its imports
                 seconds = float(shop.run(flow)["steps"][-1]["seconds"])
             server.requests.clear()
+            mail.envelopes.clear()
             print(f"  {name:<34}{size:>10,}: {size / seconds:>11,.0f}/s {shop.peak_megabytes:>5.0f} MB", flush=True)
         if peers:
             began = time.perf_counter()
@@ -67,7 +70,12 @@ def _jobs() -> Iterator[tuple[str, list[dict[str, Any]]]]:
     yield "send as multipart", [read, write, post | {"multipart": {"file": "{{ file.file }}"}}]
     yield "download", [web | {"download": True}]
     content = {"id": "rows", "type": "read_files", "content": "{{ call.file }}", "format": "csv"}
+    saved = store | {"content": "{{ call.file }}", "path": "saved.csv"}
     yield "read content", [web | {"download": True}, content]
+    yield "save a download", [web | {"download": True}, {"id": "save", "type": "save_file", **saved}]
+    email = {"id": "email", "type": "notify", "connection": "mail", "to": "ops@example.com", "text": "Orders"}
+    yield "email with a table", [read, email | {"table": "orders"}]
+    yield "email with a .csv.zip", [read, email | {"attach": [{"from": "orders", "name": "orders.csv.zip"}]}]
     shape = {"id": "rows", "type": "map", "from": "orders"}
     yield "regex_find", [read, shape | {"fields": {"number": "{{ row.customer | regex_find('[0-9]+') }}"}}]
     yield "sha256", [read, shape | {"fields": {"hash": "{{ row.customer | sha256 }}"}}]

@@ -1,5 +1,6 @@
 """The fields of steps that may hold expressions. Each keeps its text as typed, and is compiled when first needed."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property
@@ -214,7 +215,12 @@ class Value(Template):
 class Content(Template):
     """A template that may give a file."""
 
+    NEEDS_BRACES = "Put {{ and }} around the expression. Without them, these very words would be the file."
     keeps_files = True
+
+    @property
+    def lacks_braces(self) -> bool:
+        return bool(re.fullmatch(r"\w+\.(file|first|row|records)\b[^{\n]*|row\.[^{\n]+", self.source.strip()))
 
 
 class Body(Value):

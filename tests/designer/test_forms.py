@@ -11,6 +11,7 @@ from tests.designer.conftest import READ
 ODD = 'a "b" <i>\\ &amp;\nc'
 FILLED = {
     "pack": {"files": ["a", "b"], "path": "all.zip.pgp", "pgp": "bank"},
+    "save_file": {"content": "{{ a.file }}", "connection": "out", "path": "a.pdf"},
     "sql_query": {"connection": "erp", "sql": "select *\r\nfrom t where a > :a", "bind": {"a": "{{params.p-days(1)}}"}},
     "sql_execute": {"connection": "gone", "sql": "call p(:a, :b)", "bind": {"a": 5, "b": ["x", {"y": "{{ run.id }}"}]}},
     "sql_write": {"connection": "erp", "from": "read", "table": "other", "key": ["id", ODD], "on_error": "set_aside"},

@@ -63,7 +63,8 @@ class Inbox(Storage):
             return []
         return [
             f"Passed over {counted(len(doubted), 'message')} whose sender the mail server has not verified, and may be "
-            f"forged. The latest, “{doubted[-1]}”, claims to be from {self._messages[doubted[-1]].sender}."
+            f"forged. The latest, “{doubted[-1]}”, claims to be from {self._messages[doubted[-1]].sender}. "
+            "Move such mail out of the folder, or have its sender set up SPF or DKIM."
         ]
 
     def bundled_with(self, entry: FileEntry) -> list[FileEntry]:

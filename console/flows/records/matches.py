@@ -57,9 +57,11 @@ class Matches:
         some: list[Found] = []
         held = 0
         for lists in self.index.find(columns):
-            if found := take(lists) if lists else ():
+            if (found := take(lists) if lists else ()) and len(found) == 1:  # as is usual
+                held += starts[found[0] + 1] - starts[found[0]] + _OVERHEAD
+            elif found:
                 size = sum([starts[position + 1] - starts[position] for position in found])
-                if len(found) > 1 and (len(found) > MAX_LISTED or size > MAX_LISTED_BYTES):
+                if len(found) > MAX_LISTED or size > MAX_LISTED_BYTES:
                     found = None
                 held += size + _OVERHEAD * len(found or ())
             some.append(found)
@@ -70,8 +72,8 @@ class Matches:
             yield some
 
     def values(self, positions: Iterable[int]) -> Iterator[tuple[object, ...]]:
-        get, starts = self._values.get, self._starts
-        return (get((starts[position], starts[position + 1] - starts[position])) for position in positions)
+        read, starts = self._values.read, self._starts
+        return (pickle.loads(read(starts[position], starts[position + 1])) for position in positions)
 
     def close(self) -> None:
         self.index.close()

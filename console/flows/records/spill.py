@@ -130,8 +130,11 @@ class Spill:
         return self.size - len(data), len(data)
 
     def get(self, ref: SpillRef) -> Any:
-        self._file.seek(ref[0])
-        return pickle.loads(self._file.read(ref[1]))
+        return pickle.loads(self.read(ref[0], ref[0] + ref[1]))
+
+    def read(self, start: int, end: int) -> bytes:
+        self._file.seek(start)
+        return self._file.read(end - start)
 
     def put_batch(self, batch: Batch) -> SpillRef:
         return self.put((pack(batch) if isinstance(batch, Table) else batch.records(), batch.origins, len(batch)))

@@ -4,6 +4,7 @@ import pickle
 import sqlite3
 from collections.abc import Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 from console.flows.errors import StepError
@@ -14,6 +15,7 @@ V = TypeVar("V")
 
 MAX_BYTES = 40_000_000
 _KEYS_AT_ONCE = 10_000
+_MARKS = 8_000_009  # a prime, so that hashes spread over them
 
 
 class SpillingDict(Generic[K, V]):
@@ -23,6 +25,7 @@ class SpillingDict(Generic[K, V]):
         self._held: dict[K, V] = {}
         self._size = 0
         self._database: sqlite3.Connection | None = None
+        self._marks = bytearray()  # set for the hashes that are on disk, so that few other keys are looked for there
 
     def update(self, entries: Mapping[K, V], size: int) -> None:
         """`size` is roughly how many bytes they add."""
@@ -32,7 +35,9 @@ class SpillingDict(Generic[K, V]):
             return
         with self._disk() as database:
             for some in (self._held, entries):
-                rows = zip(map(hash, some), map(pickle.dumps, some.items()), strict=True)
+                for hashed in (hashes := list(map(hash, some))):
+                    self._marks[hashed % _MARKS] = 1
+                rows = zip(hashes, map(pickle.dumps, some.items()), strict=True)
                 database.executemany("INSERT INTO entries VALUES (?, ?)", rows)
         self._held = {}
 
@@ -40,12 +45,13 @@ class SpillingDict(Generic[K, V]):
         """Entries, among which are all that it has for those keys."""
         if not self._database:
             return self._held
-        hashes, found = list(set(map(hash, keys))), dict[K, V]()
+        marks, found = self._marks, dict[K, V]()
+        hashes = [hashed for hashed in set(map(hash, keys)) if marks[hashed % _MARKS]]
         with self._disk() as database:
             for start in range(0, len(hashes), _KEYS_AT_ONCE):
                 some = hashes[start : start + _KEYS_AT_ONCE]
                 query = f"SELECT entry FROM entries WHERE hash IN ({','.join('?' * len(some))}) ORDER BY hash, rowid"
-                found.update(pickle.loads(entry) for (entry,) in database.execute(query, some))
+                found.update(map(pickle.loads, chain.from_iterable(database.execute(query, some))))
         return found
 
     def portions(self) -> Iterator[dict[K, V]]:
@@ -66,6 +72,7 @@ class SpillingDict(Generic[K, V]):
     def _disk(self) -> Iterator[sqlite3.Connection]:
         try:
             if not self._database:
+                self._marks = bytearray(_MARKS)
                 self._database = sqlite3.connect("", check_same_thread=False)  # with no name, it can't be left behind
                 self._database.executescript(
                     "PRAGMA journal_mode = OFF; PRAGMA cache_size = -20000; "

@@ -9,6 +9,7 @@ from console.common.validation import Code
 from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.errors import StepError
+from console.flows.expressions.filters.encodings import is_base64
 from console.flows.fields import Kind, OnError, setting
 from console.flows.formats.base import Reject, Unreadable
 from console.flows.formats.columns import ColumnOptions
@@ -121,6 +122,8 @@ class ReadFiles(TakesFiles):
             yield from (Problem(name, "This is for a connection's files. Clear it, or the content.") for name in given)
             if not (self._format or any(path[1:] == ("file",) for path in self.content.uses)):
                 yield Problem("format", "This is required.")
+            if self.content.lacks_braces:
+                yield Problem("content", Content.NEEDS_BRACES)
         else:
             yield from (
                 Problem(name, "This is required.") for name in ("connection", "pattern") if not vars(self)[name]
@@ -280,6 +283,8 @@ def _as_file(content: Any) -> File:
     if content is None:
         raise StepError("The content is an empty value, and so there is no file to read.")
     text = as_text(content).removeprefix("\ufeff")
+    if is_base64(text):
+        raise StepError("The content is in base64. Add | from_base64 to it.")
     # The mark overrules any encoding that the step or the text names, as this has been decoded already.
     return File(CONTENT, [text.encode("ascii" if text.isascii() else "utf-8-sig")])
 

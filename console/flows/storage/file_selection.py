@@ -129,12 +129,14 @@ class FileSelection:
             raise StepError(f"A file {fault}", detail=f"“{odd.encode(errors='replace').decode()}” {fault}")
         if links := len(found) - len(files):
             self._context.say(f"Passed over {counted(links, 'link')}, since links are not followed.")
-        for note in self.storage.withheld():
+        for note in (withheld := self.storage.withheld()):
             self._context.say(note)
         if not found:
             self.pattern.require_same_case(self.storage)
             self._context.say(NO_MATCH, detail=self._what_is_there() if self._context.limit else "")
         new = self._new(files)
+        if withheld and not new:  # only then, so that a stranger can't hold up the files that are good
+            raise StepError("There was nothing else to take. " + " ".join(withheld))
         if known := len(files) - len(new):
             self._context.say(f"Passed over {counted(known, 'file')} that an earlier run took.")
         for entry in self._with_markers(self._markers, files, new) if self._markers else self._still(new):

@@ -23,6 +23,7 @@ SENTENCES = {
     "read_files": "Reads [{content}][{pattern} from {connection}][, decrypted with {pgp}]",
     "write_file": "Writes the records of {from} to {path}[ in {connection}][, encrypted with {pgp}]",
     "pack": "Packs the files of {files} as {path}[ in {connection}][, encrypted with {pgp}]",
+    "save_file": "Saves {content} as {path}[ in {connection}][, encrypted with {pgp}]",
     "copy_files": "Copies {pattern} from {connection} to {to}",
     "map": "Gives each record of {from} the fields {fields}",
     "filter": "Keeps records of {from} where {where}",

@@ -24,7 +24,7 @@ class ChangedRows(TableTemplate):
     )
     key: Key = []
     columns: Columns = []
-    to: Code = setting(Kind.CONNECTION, "Write to", "A folder, or an SFTP server.", types=[STORAGE])
+    to: Code = setting(Kind.CONNECTION, "Write to", "A folder, an SFTP server or a bucket.", types=[STORAGE])
     file_name: Name | None = setting(
         Kind.TEXT, "File name", "The time and the run's number are added. If empty, the table's name.", default=None
     )

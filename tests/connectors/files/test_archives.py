@@ -37,6 +37,11 @@ def test_members_that_match_are_read_in_order_of_name(host, root):
     assert read(host).failure.message.startswith("“in.ZIP/notes.pdf”: The name does not end in")
 
 
+def test_a_member_is_found_behind_a_backslash(host, root):
+    drop(root, {"in.zip": zipped({"out\\a.csv": CSV, "a.csv": CSV})})
+    assert read(host, members="a.csv").records("r") == ROWS * 2
+
+
 def test_a_fault_names_the_member_and_line(host, root):
     drop(root, {"in.zip": zipped({"a.csv": CSV + "2,Bo,extra\n3,Cy\n"})})
     assert "“in.zip/a.csv”, line 3" in read(host).failure.message
@@ -61,8 +66,9 @@ def test_a_damaged_archive_gives_no_record_and_goes_to_the_error_folder(host, ro
         ("a.csv.gz", gzip.compress(CSV.encode(), mtime=0)[:-4], "cut short"),
         ("a.csv.gz", b"", "empty"),
         ("a.csv.pgp", CSV, "Choose the keys"),
+        ("a.zip", zipped({"a.csv": CSV}) + zipped({"b.csv": CSV}), "such as another one"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_cannot_be_unpacked_is_named(host, root, monkeypatch, name, data, cause):
     monkeypatch.setattr("console.flows.storage.archives.MAX_UNPACKED", 1000)
@@ -92,6 +98,15 @@ def test_a_trailer_is_offered_from_inside_an_archive(host, root):
 )
 def test_content_is_read_as_a_file_would_be(connection, data, options):
     assert read_content(data, **options).records("r") == ROWS
+
+
+@pytest.mark.parametrize("data", [CSV.encode(), CSV.encode() * 400, zipped({"a.csv": CSV})], ids=range(3))
+def test_content_that_is_still_in_base64_is_not_read_as_a_header(connection, data):
+    assert "Add | from_base64" in read_content(data, content="{{ report.first.bytes }}").failure.message
+
+
+def test_a_column_of_codes_is_not_taken_for_base64(connection):
+    assert len(read_content(b"Code\nAB12\nCD34\nEF56\n").records("r")) == 3
 
 
 def test_content_that_is_missing_fails(connection):

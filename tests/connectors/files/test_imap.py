@@ -75,6 +75,7 @@ def test_a_sender_that_the_server_has_not_verified_is_not_read_and_the_run_says_
     assert ran.records("r") == [{"id": "1"}]
     assert "Passed over 2 messages whose sender the mail server has not verified" in said(ran)
     assert set(account.files()) == {"archive/a.csv", "forged.csv", "bare.csv"}
+    assert "nothing else to take. Passed over 2 messages" in read(host, after="archive").failure.message
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 
 from console.flows.checks.survey import problems
 from console.flows.dry_run import compile_until, try_program
-from tests.connectors.files.conftest import drop, files_in, only_in_a_folder
+from tests.connectors.files.conftest import configured, drop, files_in, only_in_a_folder
 from tests.support.flows import run
 from tests.support.gnupg import STRANGER, key_ending_in
 
@@ -61,6 +61,34 @@ def test_files_that_are_kept_are_packed_and_nothing_else_is_stored(written):
     assert members(files["all.zip"]) == {"a.csv": CSV, "b.csv": CSV}
 
 
+def save(content, path, **options):
+    return {"id": "s", "type": "save_file", "content": content, "connection": "outbox", "path": path} | options
+
+
+def test_a_file_or_a_field_is_saved_as_it_is(written):
+    files = written(
+        write("a.csv"),
+        save("{{ w.file }}", "kept.txt"),
+        save("{{ '/wAK' | from_base64 }}", "sub/scan.pdf", id="t"),
+        save("{{ '77u/YQ0K' | from_base64 }}", "marked.csv", id="u"),
+    )
+    assert files == {"kept.txt": CSV, "scan.pdf": b"\xff\0\n", "marked.csv": b"\xef\xbb\xbfa\r\n"}
+
+
+@pytest.mark.parametrize("path", ["a.csv.pgp", "a.ZIP", "a.csv.gz", "a.xlsx"])
+def test_plain_text_is_not_saved_under_a_name_that_promises_more(host, tmp_path, path):
+    assert "is no such file" in run([write("a.csv"), save("{{ w.file }}", path)], host, given=ROWS).failure.message
+    assert files_in(tmp_path / "out") == {}
+
+
+def test_an_encrypted_file_is_saved_as_it_is_and_a_plain_one_can_be_encrypted(written, host):
+    public_key = str(key_ending_in(99).extract_certificate())
+    host.connections["keys"] = configured({"type": "pgp", "public_key": public_key}).open
+    files = written(save("Zoë", "a.txt.pgp", pgp="keys"), save("{{ s.file }}", "copy.pgp", id="t"))
+    assert files["a.txt.pgp"] == files["copy.pgp"]
+    assert b"Zo\xc3\xab" not in files["copy.pgp"]
+
+
 def test_a_file_is_a_value_for_filters_and_for_reading(host):
     fields = {"text": "{{ w.file }}", "zip": "{{ p.file | base64 }}", "sum": "{{ w.file | sha256 }}"}
     steps = [
@@ -99,6 +127,8 @@ READ = {"id": "given", "type": "read_files", "content": "id,name\n1,Ann\n", "for
     [
         ([write("a.csv"), pack(["w"], "all.tar", connection="outbox")], "2.path", "End the name in .zip"),
         ([write("a.csv"), pack(["w"], "all.zip.pgp", connection="outbox")], "2.path", "(pgp)"),
+        ([write("a.csv"), save("w.file", "b.csv")], "2.content", "Put {{ and }}"),
+        ([{"id": "r", "type": "read_files", "content": "a.first.b", "format": "csv"}], "1.content", "Put {{ and }}"),
         ([pack(["given"], connection="outbox")], "1.files.0", "no part of “given”"),
     ],
 )

@@ -41,3 +41,15 @@ def sha256(value: Any) -> str:
     for chunk in value.chunks() if type(value) is File else [as_text(value).encode()]:
         checksum.update(chunk)
     return checksum.hexdigest()
+
+
+def is_base64(text: str) -> bool:
+    """Whether it starts as the base64 of an archive, or of lines of text. A column of codes gives neither."""
+    digits = text[:4000].translate(_STANDARD)
+    try:
+        data = b64decode(digits[: len(digits) // 4 * 4], validate=True)
+    except ValueError:
+        return False
+    lines = data.decode("utf-8-sig", "replace")[:-1].split()
+    is_text = len(data) > 8 and b"\n" in data and all(each.isprintable() and "\ufffd" not in each for each in lines)
+    return is_text or data.startswith((b"PK\x03\x04", b"\x1f\x8b\x08"))
