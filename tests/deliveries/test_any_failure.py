@@ -6,8 +6,9 @@ from random import Random
 import pytest
 
 from runs.deliveries.models import Delivery
-from tests.deliveries.conftest import FILE, INSERT
-from tests.failed_records.conftest import CHANGED, READ
+from tests.deliveries.conftest import EMAIL, FILE, INSERT
+from tests.failed_records.conftest import CHANGED, POST, READ
+from tests.support.web import Answer
 
 STEPS = [
     READ,
@@ -28,6 +29,13 @@ STEPS = [
             }
         ],
     },
+    POST,
+    {
+        "id": "tell",
+        "type": "for_each",
+        "from": "changed",
+        "steps": [EMAIL | {"subject": "{{ row.id }} {{ row.pay }}"}],
+    },
     FILE,
 ]
 TABLES = ["salaries", "ledger", "bookings"]
@@ -46,6 +54,8 @@ class Story:
         return {
             "insert": self.payroll.ledger(),
             "book": self.payroll.sql("select id, pay from bookings order by rowid"),
+            "send": list(self.payroll.bank.paid),
+            "email": [tuple(map(int, email["Subject"].split())) for email in self.payroll.mail.emails],
             "file": [(int(id), int(pay)) for id, _, pay in in_files],
         }
 
@@ -61,6 +71,11 @@ class Story:
         self.last = self.payroll.run()
         self.payroll.sql("drop trigger refuse")
 
+    def refuse_call(self):
+        self.payroll.bank.answers[self.random.randint(1, 4)] = Answer(status=400)
+        self.last = self.payroll.run()
+        self.payroll.bank.answers.clear()
+
     def fail(self):
         self.last = self.payroll.fail()
 
@@ -74,7 +89,7 @@ class Story:
     def crash(self):
         """Then someone looks at the target, and says truly whether each unknown arrived."""
         before = self.received()
-        self.last = self.payroll.crash(self.random.randint(1, 8), after=self.random.random() < 0.5)
+        self.last = self.payroll.crash(self.random.randint(1, 14), after=self.random.random() < 0.5)
         for item in self.payroll.items("state=unknown"):
             new = self.received()[item["step"]][len(before[item["step"]]) :]
             if (item["record"]["id"], item["record"]["pay"]) in new if item["record"] else new:
@@ -90,7 +105,8 @@ def test_each_target_gets_each_change_once_and_ends_with_the_latest(payroll, see
     for _ in range(12):
         for _ in range(story.random.randint(0, 3)):
             story.change()
-        story.random.choice([story.refuse, story.fail, story.crash, story.crash, story.resubmit, story.succeed])()
+        failures = [story.refuse, story.refuse_call, story.fail, story.crash, story.crash]
+        story.random.choice([*failures, story.resubmit, story.succeed])()
     story.succeed()
 
     source = dict(payroll.sql("select id, pay from people"))

@@ -1,14 +1,14 @@
 import pytest
 
-from tests.support.feeds import ical
+from tests.support.feeds import Feed, ical
 from tests.support.installation import Forked, eventually, migrated
-from tests.support.web import WebServer
+from tests.support.web import Answer, WebServer
 
 TOKEN = "s3cret-payroll-token"
 
 
 class Payroll:
-    """A live installation's sample, and a feed with a secret, a parameter and a memory."""
+    """A live installation's sample, and a feed with a secret, a parameter and a memory, and a failed one."""
 
     def __init__(self, server):
         self.server = server
@@ -29,13 +29,26 @@ class Payroll:
         )
         api.post("/integrations/PAY/activate")
         api.put("/integrations/PAY/schedule", ical("FREQ=YEARLY", **{"from": "2100-01-01"}))  # so it never falls due
+        self._fail_halfway(api)
         return self.run(api)
 
-    def run(self, api, code="PAY"):
+    def _fail_halfway(self, api):
+        """The first payment is delivered, the second has an unknown outcome, and the third is refused."""
+        self.server.on("GET /due", [{"id": id} for id in (1, 2, 3)])
+        self.server.on("POST /pay", {"receipt": "Å"}, Answer(status=500), Answer(status=400), {"receipt": "B"})
+        steps = [
+            {"id": "due", "type": "http", "connection": "hr", "path": "/due"},
+            {"id": "pay", "type": "http", "connection": "hr", "method": "POST", "path": "/pay", "from": "due"},
+            {"id": "say", "type": "message", "text": "{{ pay.first.receipt }}"},
+        ]
+        Feed(api, steps, code="BANK")
+        self.run(api, "BANK", "failed")
+
+    def run(self, api, code="PAY", status="succeeded"):
         path = f"/runs/{api.post(f'/integrations/{code}/runs')['id']}"
         eventually(lambda: api.get(path)["finished_at"])
         run = api.get(path)
-        assert run["status"] == "succeeded", run
+        assert run["status"] == status, run
         return run
 
     def check_carries_on(self, api, first):
@@ -45,6 +58,9 @@ class Payroll:
         run = self.run(api)
         assert self.server.requests[-1].headers["Authorization"] == f"Bearer {TOKEN}"
         assert (run["parameters_before"], run["parameters_after"]) == ({"sent": 2}, {"sent": 3})
+        assert self.run(api, "BANK")["steps"][-1]["message"] == "Å"
+        assert [each.json["id"] for each in self.server.requests if each.path == "/pay"] == [1, 2, 3, 3]
+        assert [item["record"] for item in api.get("/failed-records?state=unknown")["items"]] == [{"id": 2}]
         return run
 
 
