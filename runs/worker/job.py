@@ -7,6 +7,7 @@ from console.flows.host import FlowOutcome, StepReport
 from console.integrations.models import Deployment
 from console.integrations.programs import Source
 from runs.models import Run
+from runs.runtimes import clock
 from runs.worker.control import RunControl
 
 
@@ -23,6 +24,7 @@ class Job:
     limit_minutes: int
     time_zone: str
     control: RunControl
+    claimed_at: float = field(default_factory=lambda: clock.uptime())
 
     # Written by the slot, and read by the writer
     steps: Sequence[StepReport] = ()

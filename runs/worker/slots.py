@@ -2,8 +2,6 @@
 
 import logging
 
-from django.utils import timezone
-
 from console import children
 from console.flows.cancellation import Halt
 from console.flows.host import Failure, FlowOutcome, Halted, Host
@@ -12,6 +10,7 @@ from console.isolation.hosts import ChildHost, cut_short
 from console.isolation.proxies import Copied, copy_properties
 from console.isolation.tasks import ChildLost, Parent, Task
 from console.logs import about_run
+from runs.runtimes import clock
 from runs.worker.host import JobHost
 from runs.worker.job import Job
 from runs.worker.writer import Writer
@@ -43,10 +42,9 @@ def execute(job: Job, writer: Writer) -> None:
 
 
 def enforce_time_limits(writer: Writer) -> None:
-    """Needs no database, so a limit holds during an outage too."""
-    now = timezone.now()
+    """Needs no database, so a limit holds during an outage too. By the uptime, so a clock that jumps stops no run."""
     for job in list(writer.jobs.values()):
-        if job.run.started_at and (now - job.run.started_at).total_seconds() >= job.limit_minutes * 60:
+        if clock.uptime() - job.claimed_at >= job.limit_minutes * 60:
             job.control.stop(Halt.OUT_OF_TIME)
 
 

@@ -22,6 +22,7 @@ from runs.processes import future_times, retention
 from runs.runtimes import clock, health
 from runs.runtimes.models import ClockRecord, Heartbeat
 from runs.scheduler.loop import Scheduler
+from runs.worker import slots
 from tests.audit.conftest import faults, seal
 from tests.support.clients import HTMX, Api, add_user, signed_in
 from tests.support.engine import at
@@ -368,6 +369,18 @@ def test_a_sign_in_under_a_wrong_clock_lasts_no_longer_for_it(machine, admin):
     machine.set_clock()
     future_times.bring_back()
     assert Session.objects.get().expire_date == at("20:00")
+
+
+@pytest.mark.parametrize("wrong_by", [MONTH, -MONTH])
+def test_a_time_limit_goes_by_the_time_that_has_passed(machine, engine, monthly, wrong_by):
+    monthly.submit()
+    job = engine.claim()
+    machine.set_clock(wrong_by)
+    slots.enforce_time_limits(engine.writer)
+    assert not job.control.halt
+    machine.sleep(timedelta(minutes=job.limit_minutes))
+    slots.enforce_time_limits(engine.writer)
+    assert job.control.halt
 
 
 def test_leases_survive_a_jump_of_the_databases_clock_and_still_lapse(machine, engine, monthly):
