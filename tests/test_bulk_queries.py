@@ -15,6 +15,7 @@ from console.accounts.roles import Role
 from console.db import bulk
 from console.db.compiled_query import NotCompilable, compiled_query, use_compiled_queries
 from console.integrations.models import Deployment, ParameterChange
+from runs.models import Run
 from tests.support.engine import at
 from tests.support.feeds import Feed
 
@@ -144,3 +145,14 @@ def test_what_can_not_be_compiled_is_refused(changes):
         for query, limit in limits:
             with pytest.raises(NotCompilable):
                 compiled_query(query)(limit=limit)
+
+
+def test_an_unsaved_row_is_what_the_model_would_make(engine):
+    values = {"deployment": Deployment(pk=7), "version_id": 3, "parent": None, "trigger": "schedule"}
+    first, second, expected = bulk.unsaved(Run, **values), bulk.unsaved(Run, **values), Run(**values)
+    assert vars(first) | {"_state": None} == vars(expected) | {"_state": None}
+    assert first._state.adding
+    assert first.deployment is values["deployment"]
+    assert first.steps is not second.steps
+    with pytest.raises(FieldDoesNotExist):
+        bulk.unsaved(Run, triger="schedule")

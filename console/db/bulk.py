@@ -4,24 +4,39 @@ Django's bulk_create sends SQLite a few dozen rows at a time, and bulk_update bu
 statement gives up the GIL while the database is locked, which beside a busy flow can take milliseconds to get back.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import chain
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Field, Model
+from django.db.models.base import ModelState
 
 from console.fields import JSONTextField
 
 MAX_VALUES = 30_000  # SQLite takes 32,766 in a statement
+
+M = TypeVar("M", bound=Model)
 
 
 class _Chunk(NamedTuple):
     cells: list[str]  # the SQL for each field's value
     table: str  # the VALUES list, whose first column is a key
     parameters: list[Any]
+
+
+def unsaved(model: type[M], **values: Any) -> M:
+    """The same as `model(**values)`, whose time would be a third of what it takes to fire a schedule."""
+    row, (constants, factories) = model.__new__(model), _defaults(model)
+    vars(row).update(constants, _state=ModelState(), **{name: make() for name, make in factories.items()})
+    for name, value in values.items():
+        if name in vars(row):
+            vars(row)[name] = value
+        else:
+            setattr(row, model._meta.get_field(name).name, value)
+    return row
 
 
 def insert(rows: Sequence[Model]) -> None:
@@ -78,6 +93,15 @@ def _column(rows: Sequence[Model], field: "Field[Any, Any]", database: Any) -> l
         return list(map(field.get_prep_value, values))
     stored = {value: field.get_db_prep_value(value, database) for value in set(values)}
     return list(map(stored.__getitem__, values))
+
+
+@cache
+def _defaults(model: type[Model]) -> tuple[dict[str, Any], dict[str, Callable[[], Any]]]:
+    fields = model._meta.concrete_fields
+    factories = {
+        field.attname: field.get_default for field in fields if field.has_default() and callable(field.default)
+    }
+    return {field.attname: field.get_default() for field in fields}, factories
 
 
 @cache

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from console.accounts.models import User
+from console.db import bulk
 from console.integrations.activation import require_active
 from console.integrations.models import Deployment
 from console.integrations.programs import program_of
@@ -143,7 +144,8 @@ def _repeat(run: Run, deployment: Deployment, trigger: Trigger, **fields: Any) -
 
 
 def _new(deployment: Deployment, trigger: Trigger, *, created_at: datetime | None = None, **fields: Any) -> Run:
-    return Run(
+    return bulk.unsaved(
+        Run,
         deployment=deployment,
         integration_code=deployment.integration.code,
         integration_name=deployment.integration.name,
