@@ -14,6 +14,8 @@ from pathlib import Path
 
 import django
 
+from benchmarks import environments
+
 SECTIONS = {
     "burst": "scheduling",
     "waiting": "scheduling",
@@ -35,10 +37,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)} (default: all)")
     parser.add_argument("--alone", action="store_true", help="leave out the peers")
+    parser.add_argument(
+        "--without", action="append", default=[], choices=["beat", "dbos"], help="leave out a slow scheduling peer"
+    )
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"there is no section called {min(unknown)}")
 
+    environments.left_out.update(options.without)
     # The support that is shared with the tests imports models. Each installation has settings of its own.
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()

@@ -27,6 +27,7 @@ REQUIREMENTS = {
     "dbos": ["dbos==3.9.0"],
     "apscheduler": ["apscheduler==3.11.4", "sqlalchemy==2.1.10", POSTGRES],
 }
+left_out: set[str] = set()
 
 
 def command(peer: str) -> list[str]:

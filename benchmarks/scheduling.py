@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from benchmarks import orders
+from benchmarks import environments, orders
 from benchmarks.contenders import TITLES, Timing, running
 from runs.processes.worker import DEFAULT_SLOTS
 from tests.support.clients import Api
@@ -19,9 +19,10 @@ from tests.support.feeds import Feed
 from tests.support.web import Answer, WebServer
 
 OURS = ["embedded", "separate"]
+PEERS = ["beat", "dbos", "apscheduler"]
 CORES = os.cpu_count() or 1
 DELAY = 0.2
-IDLE_SECONDS = 20
+IDLE_SECONDS = 15
 
 
 def show(name: str, figures: str) -> None:
@@ -41,7 +42,7 @@ def milliseconds_late(timings: Sequence[Timing]) -> list[float]:
 def burst(*, peers: bool) -> None:
     """Schedules due in the same second, with one message step each."""
     for count, tries in ((1_000, 3), (10_000, 1)):  # a small burst is over so soon that one hiccup would decide it
-        names = OURS + ["beat", "dbos", "apscheduler"] * peers
+        names = _ours_and(PEERS * peers)
         rounds = [{name: _burst(name, count) for name in names} for _ in range(tries)]
         for name in names:
             timings = sorted((each[name] for each in rounds), key=rate)[tries // 2]
@@ -62,13 +63,17 @@ def waiting(*, peers: bool) -> None:
                 name, [0] * 1000, steps=steps, connections={"api": {"type": "http", "base_url": server.url}}
             ) as contender:
                 contender.api.post("/integrations/FEED_0/runs")  # a worker's first call loads the HTTP client
-                reached = rate(contender.timings())
-        show(name, f"{reached:.0f} runs/s, {reached / (DEFAULT_SLOTS / DELAY):.0%} of what {DEFAULT_SLOTS} slots allow")
+                timings = contender.timings()
+        # The first runs wait for their children to be forked. Midway is ten turns of the 61 slots that they get.
+        ends, most = sorted(timing.finished for timing in timings), DEFAULT_SLOTS / DELAY
+        reached, midway = rate(timings), 610 / (ends[860] - ends[250])
+        shares = f"{reached / most:.0%} of what {DEFAULT_SLOTS} slots allow ({midway / most:.0%} midway)"
+        show(name, f"{reached:.0f} runs/s, {shares}")
 
 
 def lateness(*, peers: bool) -> None:
     """From due time to start, for schedules that fall due one a second."""
-    for name in OURS + ["beat", "dbos", "apscheduler"] * peers:
+    for name in _ours_and(PEERS * peers):
         with running(name, range(15)) as contender:
             show(name, _lateness(contender.timings(), name))
     for name in OURS:
@@ -92,7 +97,7 @@ def together(*, peers: bool) -> None:
 
 def idle(*, peers: bool) -> None:
     """Idle, with 10,000 schedules."""
-    for name in OURS + ["beat"] * peers:
+    for name in _ours_and(["beat"] * peers):
         with running(name, range(3600, 13_600)) as contender:
             time.sleep(max(contender.first_due - time.time(), 5))
             before = contender.processor_seconds()
@@ -104,6 +109,10 @@ def idle(*, peers: bool) -> None:
                 f"{share:.1%} of a core, {memory}"
                 + (f", ready in {contender.seconds_to_start:.1f} s" if name in OURS else ""),
             )
+
+
+def _ours_and(peers: Sequence[str]) -> list[str]:
+    return [name for name in (*OURS, *peers) if name not in environments.left_out]
 
 
 def _burst(name: str, count: int) -> Sequence[Timing]:
