@@ -16,11 +16,10 @@ from pathlib import Path
 from typing import NoReturn
 
 import django
-from django.core.management import load_command_class
+from django.core.management import execute_from_command_line, load_command_class
 from django.db.migrations.loader import MigrationLoader
 from django.urls import get_resolver
 
-from console.__main__ import main
 from console.common.processes import name_process
 from runs.processes import shutdown
 
@@ -99,11 +98,10 @@ class ChildProcess:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, shutdown.SIGNALS)
         os.dup2(self.progress.childs_end.fileno(), shutdown.LINK)
         sys.stdin.close()
-        os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # our locks and links, which must close when we end
+        os.closerange(3, 1024)  # our locks and links, which must close when we end
         os.environ[shutdown.SUPERVISED] = "1"
         name_process(self.arguments[0])
-        sys.argv = ["tickwell", *self.arguments]
-        main()
+        execute_from_command_line(["tickwell", *self.arguments])
 
 
 def supervise(host: str, port: int, stall_seconds: float) -> None:
@@ -138,6 +136,7 @@ def take_over(host: str, port: int, stall_seconds: float) -> NoReturn:
 
 def _load() -> None:
     gc.disable()  # a collection leaves holes, and a page whose holes are filled is no longer shared
+    logging.captureWarnings(True)
     django.setup()
     get_resolver().check()
     MigrationLoader(None)
