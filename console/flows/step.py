@@ -172,6 +172,10 @@ class Step(FieldGroup):
         """
         return iter(())
 
+    def problems_after(self, earlier: Mapping[str, "Step"]) -> Iterator[Problem]:
+        """As `problems`, given the steps before it by id."""
+        return iter(())
+
     def problems_inside(self, inner: list["Step"]) -> Iterator[tuple["Step", Problem]]:
         """As `problems`, given all the steps inside it, and each with the step that it lies in."""
         return iter(())

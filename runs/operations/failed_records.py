@@ -59,11 +59,14 @@ def snapshot(item: FailedRecord) -> Snapshot:
 
 @transaction.atomic
 def correct(item: FailedRecord, correction: Correction, *, by: User, seen: Seen = None) -> FailedRecord:
-    [(_, [item])] = _locked([item.pk], by)
+    [(deployment, [item])] = _locked([item.pk], by)
     listing.require_values(by, item)
     snapshot(item).require(seen)
     if not (before := item.record):
         raise Conflict("This stands for a step's work as a whole, so it has no values to correct.")
+    routes = Routes(program_of(deployment.version or item.version))
+    if item.step in routes.by_id and (why := routes[item.step].obstacle):
+        raise Conflict(f"A correction here would never be sent. {why} Correct the record in its source.")
     left_out = set(spare_fields(item)) - correction.record.keys()
     record = {field: value for field, value in before.items() if field not in left_out} | correction.record
     if "" in record:

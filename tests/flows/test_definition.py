@@ -205,3 +205,9 @@ def test_importing_the_steps_loads_no_heavy_library():
     heavy = {"django", "sqlalchemy", "httpx2", "openpyxl", "paramiko", "botocore", "imapclient"}
     code = f"import sys, console.flows.program; print(sorted({heavy} & sys.modules.keys()))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == "[]"
+
+
+def test_only_a_call_can_be_named_to_be_sent_again():
+    read = {"id": "read", "type": "sql_query", "connection": "erp", "sql": "select 1"}
+    stop = {"id": "stop", "type": "stop", "outcome": "failed", "send_again": "read"}
+    assert [problem.field for problem in problems({"name": "x", "steps": [read, stop]})] == ["steps.1.send_again"]

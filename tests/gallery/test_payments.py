@@ -138,6 +138,23 @@ def test_bad_payments_wait_until_they_are_corrected_and_none_is_paid_twice(sql, 
 
 
 @only("sqlite")
+def test_a_bad_payment_is_corrected_in_its_table_and_a_resubmit_sends_it_alone(api, sql, pay, use, partner):
+    feed = use("sepa-credit-transfer", **SEPA)
+    pay("good")
+    pay("short", iban="NL58ABNA041716430")
+    first = feed.go()
+    assert (list(transfers(partner)[1]), "has 17 characters" in feed.causes()[0]) == (["good"], True)
+    [item] = api.get("/failed-records")["items"]
+    refusal = api.patch(f"/failed-records/{item['id']}", {"record": {"iban": IBAN}}, status=409)
+    assert "Correct the record in its source" in refusal["detail"]
+    sql(f"update payments set iban = '{IBAN}'")
+    feed.resubmit(first, "succeeded")
+    assert list(transfers(partner)[1]) == ["short"]
+    feed.go()
+    assert taken(partner) == []
+
+
+@only("sqlite")
 def test_a_run_that_fails_before_or_after_its_file_neither_drops_nor_repeats_a_payment(sql, pay, use, partner):
     feed = use("sepa-credit-transfer", **SEPA)
     feed.then(FAILS_WHILE_AWAY)

@@ -109,7 +109,7 @@ class Survey:
             if not model.repeats:
                 self._fields(step, step, path, scope)
             self.problems += self._rereads.follow(step, path, self.templates.get(step.id, ()))
-            for field, message in step.problems():
+            for field, message in (*step.problems(), *step.problems_after(self.steps)):
                 self._note(f"{path}.{field}".strip("."), message)
             self.steps[id] = step
             self._schemas |= step.schemas(self._schemas)

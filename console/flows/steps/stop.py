@@ -42,6 +42,11 @@ class Stop(Step):
         if self.send_again and self.outcome != "failed":
             yield Problem("send_again", "This applies only when the run ends as a failure.")
 
+    def problems_after(self, earlier: Mapping[str, Step]) -> Iterator[Problem]:
+        id = self.send_again or ""
+        if (call := earlier.get(id.partition(".")[0])) and (call.id != id or call.type != "http" or call.main_source):
+            yield Problem("send_again", "Only a single call to a web service can be sent again.")
+
     def run(self, context: Context) -> None:
         text = self.text.text(context)[:2000]
         public, detail = (text, "") if self.text.is_fixed else ("", text)
@@ -55,7 +60,5 @@ class Stop(Step):
     def _take_back(self, context: Context, id: str) -> None:
         """In a loop over that step's replies, only the call that gave this turn's."""
         steps = context.route.routes.by_id
-        if id not in steps or steps[id].type != "http" or steps[id].main_source:
-            raise StepError(f"Only a single call to a web service can be sent again, and “{id}” is not one.")
         turn = next((turn for turn in context.turns if steps[turn.loop].main_source == id), None)
         context.outbox.take_back(id, turn.row.records()[0] if turn else None)
