@@ -58,6 +58,8 @@ def part_of(value: Any, key: Any, *, optional: bool) -> Any:
         raise MissingPart(f"An object lacks the field that is asked for. {hint}", detail=no_such("field", name, value))
     if type(value) in (list, str) and type(key) is int:
         return value[key] if -len(value) <= key < len(value) else None
+    if type(value) is str and (key == "#text" or as_text(key).startswith("@")):  # an XML element with no attributes
+        return value if key == "#text" else None
     if type(value) in TIMES and key in _TIME_PARTS:
         return getattr(as_clock(value), key)
     start = f"{kind_of(value).capitalize()} has no"

@@ -109,6 +109,14 @@ def test_a_column_of_codes_is_not_taken_for_base64(connection):
     assert len(read_content(b"Code\nAB12\nCD34\nEF56\n").records("r")) == 3
 
 
+def test_an_attribute_that_only_some_elements_have_needs_no_second_expression(connection):
+    xml = '<D><O><A Ccy="EUR">5</A></O><O><A>6</A></O></D>'
+    fields = {"amount": '{{ row.A["#text"] }}', "currency": '{{ row.A["@Ccy"] }}'}
+    steps = [{"id": "r", "type": "read_files", "content": xml, "format": "xml", "record": "O"}]
+    ran = run([*steps, {"id": "m", "type": "map", "from": "r", "fields": fields}])
+    assert ran.records("m") == [{"amount": "5", "currency": "EUR"}, {"amount": "6", "currency": None}]
+
+
 def test_content_that_is_missing_fails(connection):
     step = {"id": "r", "type": "read_files", "content": "{{ report.first.bytes | from_base64 }}", "format": "csv"}
     assert "no file to read" in run([step], report=[{"bytes": None}]).failure.message
