@@ -90,7 +90,7 @@ def _chunks(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
 
 def _chosen(members: list[ZipInfo], pattern: str) -> list[ZipInfo]:
     """zipfile gives no more of a member than its stated size, so those sizes can be trusted."""
-    if members and min(member.header_offset for member in members):  # of archives that are joined, it sees the last
+    if members and all(member.header_offset for member in members):  # of archives that are joined, it sees the last
         raise Unreadable("Something comes before the start of the archive, such as another one, and would not be read.")
     for member in members:
         member.filename = member.filename.replace("\\", "/")  # as some Windows programs part folders
