@@ -31,7 +31,7 @@ def packing(*, peers: bool) -> None:
 
 
 def _measure(gpg: GnuPG, size: int, *, peers: bool) -> None:
-    with orders.workshop() as shop, WebServer() as server, MailServer() as mail:
+    with orders.workshop() as shop, WebServer() as server, MailServer(password="") as mail:
         orders.write_orders(source := shop.inbox / "orders.csv", size)
         Path(shop.inbox, "theirs.csv.pgp").write_bytes(gpg.send(source.read_bytes()))
         server.on("POST /", {"ok": True})
