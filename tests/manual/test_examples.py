@@ -75,8 +75,9 @@ def test_the_integration_file_and_the_notification(engine, api, erp, folder, mai
 def test_the_examples_of_joining_waiting_and_transactions_pass_the_checks():
     earlier = [
         {"id": id, "type": "sql_query", "connection": "hr", "sql": "select 1"}
-        for id in ("statement", "ledger", "submit", "orders")
+        for id in ("statement", "ledger", "orders")
     ]
+    earlier.append({"id": "submit", "type": "http", "connection": "web", "method": "POST"})
     examples = [yamlfiles.load(f"steps:\n{text}".encode())["steps"] for text in blocks("steps.md", "yaml")[1:]]
     assert [problems({"name": "Test", "steps": earlier + each}) for each in examples] == [[], [], []]
 
