@@ -138,6 +138,12 @@ class Context:
         context.names = {**self.names, **names} if names else self.names
         return context
 
+    def aside(self) -> "Context":
+        """This context for doing some of the step's work again, with a result of its own and no report."""
+        context = copy(self)
+        context.result, context._tally = Result(), StepTally(copy(self._tally.report))
+        return context
+
     # Bad records
 
     def reject(
@@ -184,10 +190,20 @@ class Context:
         was_unknown = rejection.item and ledger.known[rejection.item].state == "unknown"
         if not (self.rejects or was_unknown):
             self._run.unsure = self._run.unsure or self._tally
+        ledger.add(self._placed(rejection))
+        self._tally.report.set_aside += 1
+        return rejection
+
+    def list_apart(self, batch: Batch, error: StepError, deliveries: Sequence[str]) -> None:
+        """Lists each record of an effect whose outcome is unknown, in the place of the item for all of it."""
+        rejections = self.rejections(batch, error, Fate.UNKNOWN)
+        for rejection, delivery in zip(rejections, deliveries, strict=True):
+            rejection.delivery = delivery
+        self._run.ledger.divide(map(self._placed, rejections))
+
+    def _placed(self, rejection: Rejection) -> Rejection:
         if self._is_overtaken(rejection):
             rejection.is_offered, rejection.place = False, replace(rejection.place, is_overtaken=True)
-        ledger.add(rejection)
-        self._tally.report.set_aside += 1
         return rejection
 
     def _is_overtaken(self, rejection: Rejection) -> bool:

@@ -27,6 +27,10 @@ class Delivery(models.Model):
     about = models.CharField(max_length=16, blank=True)
     answers = JSONTextField(default=dict)  # by position, whether a record arrived, where that is not as for the whole
 
+    # The last run to come to its end without meeting some of the records, and their identities, which its success keeps
+    spared_by = models.BigIntegerField(default=0)
+    spared = models.BinaryField(default=b"")
+
     # Record values. The first is kept only until there is an outcome.
     rejections = models.BinaryField()
     reply = models.TextField(blank=True)

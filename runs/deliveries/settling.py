@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from msgspec import msgpack
 
 from console.db import bulk
@@ -58,7 +58,8 @@ def _list_unanswered(run: Run) -> None:
 def _clear(success: Run) -> None:
     """From now on, a record that comes again is meant to be sent again. An unknown stays until it is settled."""
     if success.trigger == Trigger.RECORDS:
-        if not _is_work_owed(success):  # which would read the same records again
+        # A later run may read the same records again, or go by an older version that was spared.
+        if not (_is_work_owed(success) or _of(success).exclude(spared_by=0).exists()):
             _of(success).filter(run_id=success.pk, state=State.DELIVERED).delete()
         return
     done = Scope.of(success).done()
@@ -69,9 +70,11 @@ def _clear(success: Run) -> None:
         if success.in_sequence and success.deployment:
             memory.doubt_for_good(success.deployment)
         _drop_settled(earlier.filter(state=State.UNKNOWN), success)
-    done.filter(state=State.DELIVERED).delete()
+    done.filter(state=State.DELIVERED).exclude(spared_by=success.pk).delete()
+    done.filter(spared_by=success.pk).update(identities=F("spared"), answers={}, spared=b"")
     if success.in_sequence:  # what is left was sent with values of its own, and binds only runs that have the same
-        _of(success).filter(of_sequence=True, state=State.DELIVERED).update(of_sequence=False)
+        left = _of(success).filter(of_sequence=True, state=State.DELIVERED).exclude(pk__in=done)
+        left.update(of_sequence=False)
 
 
 def _drop_settled(unknown: QuerySet[Delivery], success: Run) -> None:

@@ -55,6 +55,8 @@ def write(scope: Scope, changes: Changes) -> None:
     _conclude(scope, changes.outcomes)
     for ids in sliced(changes.dropped, IDS_AT_ONCE):
         Delivery.objects.filter(effect__in=ids).delete()
+    spared = [Delivery(pk=pk, spared=kept, spared_by=scope.run.pk) for pk, kept in changes.spared.items()]
+    bulk.update(spared, ["spared", "spared_by"])
     turns = defaultdict(list)
     for id, step, about in changes.dropped_turns:
         turns[id, step].append(about)

@@ -87,7 +87,7 @@ def _take_in(item: FailedRecord, rejection: Rejection, run: Run) -> bool:
     cause, detail = storable(rejection.cause), storable(rejection.detail)
     group = digest([rejection.step, _NAMES_A_RECORD.sub("", cause)])
     state = ItemState.UNKNOWN if is_unknown else ItemState.OPEN
-    if item.pk and not is_same:
+    if item.pk and not is_same and item.record != {}:
         item.note(Happening.CHANGED, run=run.pk, before=item.original or item.record)
     if not is_same or (item.group, item.state) != (group, state) or run.trigger == Trigger.RECORDS:
         happening = Happening.UNKNOWN if is_unknown else Happening.SET_ASIDE

@@ -171,3 +171,18 @@ def test_a_step_that_fails_again_still_says_what_was_delivered(payroll):
     payroll.build(READ, CHANGED, POST).bank.answers[3] = Answer(status=400)
     first, second = payroll.run(), payroll.run()
     assert report(second, "send")["message"].endswith(f"2 were already delivered by run {first['id']}.")
+
+
+def test_a_record_that_was_out_of_sight_when_the_sequence_succeeded_is_not_sent_again(payroll):
+    calls = {"id": "any", "type": "if", "condition": "{{ changed.count > 0 }}", "then": [POST]}
+    payroll.build(READ | {"sql": "select * from people where name != 'Held'"}, CHANGED, FILE, calls).fail()
+    payroll.sql("update people set name = 'Held'")
+    payroll.succeed()
+    for change in ("name = 'Ada' where id = 1", "name = 'Ben', pay = 21 where id = 2", "pay = 20 where id = 2"):
+        payroll.sql(f"update people set {change}")
+        payroll.succeed()
+    assert payroll.bank.paid == [*ALL, (2, 21), (2, 20)]
+    assert [file for file in payroll.files() if file][1:] == [["2,Ben,21"], ["2,Ben,20"]]
+    payroll.sql("update people set name = 'Cy' where id = 3")
+    payroll.succeed()
+    assert (len(payroll.bank.paid), Delivery.objects.count()) == (5, 0)

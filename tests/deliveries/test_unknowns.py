@@ -34,7 +34,23 @@ def test_a_record_that_arrived_is_not_sent_again(payroll, how):
     assert payroll.ledger() == ALL
 
 
-def test_a_commit_of_unknown_outcome_is_one_item_and_keeps_the_sequence_from_moving_on(payroll):
+def test_a_commit_of_unknown_outcome_holds_up_no_other_record(payroll):
+    payroll.build(READ, CHANGED, INSERT | {"from": "changed"}).crash(1)
+    assert payroll.states() == ["unknown"]
+    payroll.sql("insert into people values (4, 'Di', 40)")
+    payroll.fail()
+    payroll.succeed()
+    assert ([item["record"]["id"] for item in payroll.items("state=unknown")], payroll.ledger()) == (
+        [1, 2, 3],
+        [(4, 40)],
+    )
+    answer(payroll, "retry")
+    payroll.succeed()
+    assert (set(payroll.states()), payroll.ledger()) == ({"delivered"}, [(4, 40), *ALL])
+
+
+def test_a_commit_that_is_too_large_to_list_keeps_the_sequence_from_moving_on(payroll, monkeypatch):
+    monkeypatch.setattr("console.flows.deliveries.log.MAX_LISTED_APART", 2)
     first = payroll.build(READ, CHANGED, INSERT | {"from": "changed"}).crash(1)
     payroll.sql("insert into people values (4, 'Di', 40)")
     assert f"It is not known whether what run {first['id']} sent arrived" in payroll.run()["reason"]
@@ -43,12 +59,15 @@ def test_a_commit_of_unknown_outcome_is_one_item_and_keeps_the_sequence_from_mov
     assert (payroll.states(), payroll.ledger()) == (["delivered"], [(4, 40), *ALL])
 
 
-def test_a_file_that_arrived_is_not_written_again(payroll):
-    payroll.build(READ, CHANGED, FILE).crash(2, after=False)
-    assert payroll.run()["status"] == "failed"
-    answer(payroll, "confirm")
+@pytest.mark.parametrize("arrived", [True, False])
+def test_the_records_of_a_file_of_unknown_outcome_end_in_one_file(payroll, arrived):
+    payroll.build(READ, CHANGED, FILE | {"if_empty": "skip"}).crash(1 + arrived, after=not arrived)
+    payroll.sql("insert into people values (4, 'Di', 40)")
     payroll.succeed()
-    assert len(payroll.files()) == 1
+    answer(payroll, "confirm" if arrived else "retry")
+    payroll.succeed()
+    assert sorted(map(len, payroll.files())) == [1, 3]
+    assert set(payroll.states()) == {"delivered"}
 
 
 def test_an_email_of_unknown_outcome_stops_its_own_repeats_only(payroll):

@@ -67,3 +67,15 @@ def test_later_steps_hear_of_files_that_a_failed_run_copied(payroll):
     payroll.succeed()
     assert [email.get_body(["plain"]).get_content().strip() for email in payroll.mail.emails] == ["1"]
     assert not payroll.names()
+
+
+def test_a_loop_that_deletes_and_reloads_what_it_reads_leaves_no_stale_row(payroll):
+    bound = {"bind": {"odd": "{{ row.odd }}"}}
+    steps = [CLEAR | bound | {"sql": "delete from ledger where id % 2 = :odd"}]
+    steps += [READ | bound | {"sql": "select * from people where id % 2 = :odd"}, INSERT]
+    teams = READ | {"id": "teams", "sql": "select 1 as odd union all select 0"}
+    payroll.build(teams, {"id": "each", "type": "for_each", "from": "teams", "steps": steps}).fail()
+    for change in ("update people set pay = 11 where id = 1", "delete from people where id = 2"):
+        payroll.sql(change)
+        payroll.fail()
+        assert sorted(payroll.ledger()) == payroll.sql("select id, pay from people")

@@ -87,7 +87,7 @@ class Effect:
             outbox.changes.intents += [replace(turn, part=next(numbers)) for turn in turns]
             outbox.flush()
         outbox.changes.intents += [replace(turn, part=next(numbers)) for turn in self._turns]
-        for held in chain.from_iterable(outbox.carried.pop(self.intent.step, {}).values()):
+        for held in outbox.carried.pop(self.intent.step, ()):
             carried = replace(held, id=self.id, part=next(numbers), is_resumable=self.intent.is_resumable)
             outbox.changes.intents.append(carried)
         outbox.changes.intents += [self.intent] if self._identities else []

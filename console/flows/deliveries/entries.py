@@ -1,12 +1,14 @@
 """What a run and its host tell each other about deliveries."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct, field
 
 from console.flows.failed_records.items import Rejection
 from console.flows.records.values import Record
+
+WHOLE = "whole"  # what an effect is `about` if its identity stands for no one record
 
 
 class Intent(Struct):
@@ -62,9 +64,10 @@ class Changes(Struct):
     dropped: list[str] = field(default_factory=list)  # by id, effects that did not arrive, or no longer count
     dropped_turns: list[tuple[str, str, str]] = field(default_factory=list)  # in transactions: id, step, `about`
     voided: list[str] = field(default_factory=list)  # the steps whose deliveries by earlier runs were undone
+    spared: dict[int, bytes] = field(default_factory=dict)  # by position, the identities that outlast a success
 
     def __bool__(self) -> bool:
-        return bool(self.intents or self.outcomes or self.dropped or self.dropped_turns or self.voided)
+        return bool(self.intents or self.outcomes or self.dropped or self.dropped_turns or self.voided or self.spared)
 
 
 class Deliveries(Protocol):
@@ -95,8 +98,10 @@ class Outbox:
     def __init__(self, deliveries: Deliveries) -> None:
         self.deliveries = deliveries
         self.changes = Changes()
-        self.carried: dict[str, dict[str, list[Intent]]] = {}  # by the steps that will deliver and have made a file
-        self.carried_before: dict[str, dict[str, int]] = {}  # by that carrier, the earlier effects with their runs
+        self.indexes: dict[str, Any] = {}  # the `Index` of each step that has asked for one
+        self.made: dict[str, Any] = {}  # by step, what it takes to make its file again
+        self.has_remade = False
+        self.carried: dict[str, list[Intent]] = {}  # by step, the records in the files that it is about to deliver
         self.replies: dict[str, dict[str, Sequence[Record]]] = {}  # by step and effect, of when the step last ran
         self.deleted: set[tuple[str, str]] = set()  # each DELETE in a loop, with a record that it has run for
         self.step = ""  # whose they are

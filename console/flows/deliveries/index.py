@@ -4,11 +4,11 @@ import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from console.flows.deliveries.entries import Entry, delivery_of
-from console.flows.deliveries.identities import KEY, NO_KEY, VERSION, unpacked
+from console.flows.deliveries.entries import WHOLE, Entry, delivery_of
+from console.flows.deliveries.identities import KEY, NO_KEY, VERSION, packed, unpacked
 
 _TABLES = """
-    CREATE TABLE effects (position INTEGER PRIMARY KEY, id, run, is_resumable, size, about, reply);
+    CREATE TABLE effects (position INTEGER PRIMARY KEY, id, run, is_resumable, size, about, reply, is_unanswered);
     CREATE TABLE records (identity, key, version, effect, place, is_unknown, is_binding, is_taken DEFAULT 0);
     CREATE TABLE read_now (identity PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE last_now (key PRIMARY KEY, identity) WITHOUT ROWID;
@@ -62,7 +62,7 @@ class Index:
     def _add(self, entry: Entry) -> None:
         identities = unpacked(entry.identities)
         effect = entry.position, entry.id, entry.run, entry.is_resumable, len(identities), entry.about, entry.reply
-        self._database.execute("INSERT INTO effects VALUES (?, ?, ?, ?, ?, ?, ?)", effect)
+        self._database.execute("INSERT INTO effects VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*effect, entry.is_unknown))
         self._database.executemany(
             "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, 0)",
             (
@@ -143,6 +143,20 @@ class Index:
             "GROUP BY position HAVING NOT max(is_taken) AND NOT max(is_unknown) ORDER BY position"
         )
         return [Earlier(*row) for row in self._database.execute(query)]
+
+    def unmet(self) -> dict[int, bytes]:
+        """By position, the delivered records of whose keys this run has met no version."""
+        found = self._database.execute(
+            "SELECT effect, group_concat(identity, ' ') FROM records JOIN effects ON position = effect "
+            "WHERE key NOT NULL AND about != ? AND key NOT IN ("
+            "SELECT key FROM records LEFT JOIN effects ON position = effect "
+            "WHERE key NOT NULL AND (is_taken OR identity IS NULL OR is_unanswered)) GROUP BY effect",
+            [WHOLE],
+        )
+        return {position: packed(identities.split()) for position, identities in found}
+
+    def has_one_part(self, id: str) -> bool:
+        return self._database.execute("SELECT count(*) FROM effects WHERE id = ?", [id]).fetchone() == (1,)
 
     def replaced(self, about: str, read_now: Iterable[str]) -> list[str]:
         """The one effect that was about this, if its record is no longer among those that the source gives."""

@@ -12,6 +12,7 @@ listed under Failed records when its run ends. A step uses one of these forms:
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import compress
 from typing import NoReturn, Self
 from uuid import uuid4
@@ -19,21 +20,23 @@ from uuid import uuid4
 from console.common import exactjson
 from console.flows.context import Context
 from console.flows.deliveries.basis import basis_of
-from console.flows.deliveries.deletions import Deletions, deletes_by_record, load_index
+from console.flows.deliveries.cargo import Cargo
+from console.flows.deliveries.deletions import Deletions, deletes_by_record
 from console.flows.deliveries.effect import Effect
-from console.flows.deliveries.entries import Intent, Outcome
+from console.flows.deliveries.entries import WHOLE, Intent, Outcome
+from console.flows.deliveries.history import index_of, recall
 from console.flows.deliveries.identities import KEY, NO_KEY, Identified, Identifier, identity, packed
 from console.flows.deliveries.index import Earlier
-from console.flows.deliveries.remainder import can_be_divided, carrier_of, narrow
+from console.flows.deliveries.remainder import can_be_divided, narrow
 from console.flows.errors import Fate, StepError, TurnEnded, UnknownOutcome
-from console.flows.records.batches import Batch, Standing
+from console.flows.records.batches import Batch
 from console.flows.records.digests import digest
 from console.flows.records.store import Records
 from console.flows.records.values import Record
 
 MAX_UNKNOWNS = 5  # in a row, before a loop stops
 CUT_OFF = StepError("Its run ended before there was an answer, so it may or may not have arrived.")
-UNCHANGED = Earlier("", 0)  # the value changed, and changed back before the change was sent
+MAX_LISTED_APART = 10_000  # records of one commit or file: as many as a person can answer for at once
 
 
 class DeliveryLog:
@@ -47,7 +50,8 @@ class DeliveryLog:
         self._resumed: set[str] = set()
         self._replies: dict[str, Sequence[Record]] = {}
         self._unknowns = 0
-        self._index = load_index(context, step)
+        self._cargo: Cargo | None = None
+        self._index = index_of(context, step)
         self._deletions = Deletions(context) if self._index else None
         self._notes_deletions = deletes_by_record(self._route) and any(
             self._outbox.deliveries.read(later.target, (), 0) for later in self._route.undone
@@ -57,6 +61,8 @@ class DeliveryLog:
     def of(cls, context: Context) -> Self:
         """Call it once, each time that the step runs."""
         log: Self = context.state.get("log") or context.state.setdefault("log", cls(context))
+        if log._cargo:  # `carry` has called it
+            return log
         log._context, context.outbox.step = context, context.step_id
         log._replies = context.outbox.replies[context.step_id] = {}
         if log._index and log._step.record_key and (source := log._route.source):
@@ -75,26 +81,8 @@ class DeliveryLog:
         return self.recall(self._identifier.of(self._context, batch))
 
     def recall(self, records: Identified) -> list[Earlier | None]:
-        identities, standings = records
-        if not (self._index or Standing.RESTORED in standings):
-            return [None] * len(identities)
-        return list(map(self._recall, identities, standings or Standing.LAST * len(identities)))
-
-    def _recall(self, identity: str, standing: str) -> Earlier | None:
-        index = self._index
-        if standing == Standing.RESTORED and not (index and index.has_key(identity)):
-            return UNCHANGED
-        if not index:
-            return None
-        is_last = standing != Standing.OUTDATED and (not self._step.record_key or index.is_last(identity))
-        since_run = self._deletions.last_run(self._context, identity) if self._deletions else 0
-        earlier = index.take(identity, is_last=is_last, held=self._context.held_deliveries, since_run=since_run)
-        if earlier and (earlier.is_binding or earlier.is_unknown):
-            return earlier
-        if earlier:
-            self._context.say_count(1, f"As asked, {{count}} that run {earlier.run} had delivered {{were}} sent again.")
-        index.note_sent(identity)
-        return None
+        deleted_in = partial(self._deletions.last_run, self._context) if self._deletions else None
+        return recall(self._context, self._index, records, deleted_in)
 
     def pass_over(self, found: Iterable[Earlier | None]) -> None:
         """Reports the records that are not sent."""
@@ -102,7 +90,7 @@ class DeliveryLog:
         if self._context.transaction and (unsure := next((each for each in found if each and each.is_unknown), None)):
             raise unanswered(unsure)  # the rest of a transaction can't go without them
         for run, count in Counter(each.run for each in found if each and not each.is_unknown).items():
-            self._context.already_delivered(count, f"{{count}} {{were}} already delivered by {_named(run)}.")
+            self._context.already_delivered(count, _already(run))
         if unknown := [each.delivery for each in found if each and each.is_unknown]:
             self._context.hold_back(unknown)
 
@@ -231,11 +219,27 @@ class DeliveryLog:
         for batch in batches:
             found = self.earlier(batch)
             if any(found):
-                self.pass_over(found)
-                effect.passed_over(found)
+                self._leave_out(effect, batch, found)
                 batch = batch.where([not each for each in found])
             if batch:
                 yield batch
+
+    def _leave_out(self, effect: Effect, batch: Batch, found: Sequence[Earlier | None]) -> None:
+        """An unknown commit or file is listed by its records where a Retry could take those, so the run can go on."""
+        apart = {at: each for at, each in enumerate(found) if each and each.is_unknown and self._can_list_apart(each)}
+        for earlier in {each.id: each for each in apart.values()}.values():
+            own = {at: each.delivery for at, each in apart.items() if each.id == earlier.id}
+            cause = StepError(
+                f"Run {earlier.run} sent it together with others, and it is not known whether they arrived."
+            )
+            self._context.list_apart(batch.take(list(own)), cause, list(own.values()))
+        self.pass_over(found)
+        effect.passed_over(each for at, each in enumerate(found) if at not in apart)
+
+    def _can_list_apart(self, earlier: Earlier) -> bool:
+        if self._route.takes_turn or self._route.obstacle or self._context.transaction:
+            return False
+        return bool(self._index and earlier.size <= MAX_LISTED_APART and self._index.has_one_part(earlier.id))
 
     def together(self, records: Records, send: Callable[[Records, Effect], Sequence[Record]]) -> Sequence[Record]:
         """One effect that holds records, such as a new file. Returns its reply, or if none is needed the last one's.
@@ -249,54 +253,48 @@ class DeliveryLog:
             for batch in records.batches():
                 context.control.check()
                 identified = self._identifier.of(context, batch)
-                self.pass_over(found := self.recall(identified))
-                effect.passed_over(found)
+                self._leave_out(effect, batch, found := self.recall(identified))
                 wanted.append(bytes(not each for each in found))
                 effect.add(list(compress(identified.identities, wanted[-1])))
             if not effect.has_records:
                 effect.reply = self.reply(effect.latest) if effect.latest else ()
-            elif effect.latest or effect.unknown:
+            elif not all(map(all, wanted)):
                 effect.reply = send(narrow(context, records, wanted), effect)
             else:
                 effect.reply = send(records, effect)
         return effect.reply
 
-    def for_carrier(self, records: Records) -> Records | None:
-        """For a file that a later step delivers: those records that no such file has had, or None if all have.
-
-        They are logged with that step's effect, and share its outcome.
-        """
-        if not (records.count and (carrier := carrier_of(self._route)) and can_be_divided(self._route)):
-            return records
-        context, step, wanted, parts = self._context, self._step, [], []
-        for batch in records.batches():
-            identified = self._identifier.of(context, batch)
-            found = [
-                None if each and each.is_unknown and each.is_resumable else each for each in self.recall(identified)
-            ]
-            if unknown := next((each for each in found if each and each.is_unknown), None):
-                raise unanswered(unknown)
-            self.pass_over(found)
-            self._outbox.carried_before.setdefault(carrier, {}).update((each.id, each.run) for each in found if each)
-            wanted.append(bytes(not each for each in found))
-            parts.append(Intent("", step.id, step.target, packed(compress(identified.identities, wanted[-1]))))
-        self._outbox.carried.setdefault(carrier, {})[step.id] = [part for part in parts if part.identities]
-        if all(map(all, wanted)):
-            return records
-        return narrow(context, records, wanted) if any(map(any, wanted)) else None
+    def carry(self, perform: Callable[[], Records | None]) -> Records | None:
+        """Performs a step that delivers other steps' files, with only the records that it has yet to deliver."""
+        context = self._context
+        cargo = self._cargo = Cargo(context)
+        try:
+            for run, count in cargo.delivered.items():
+                context.say_count(count, _already(run))
+            for earlier in (each for each in cargo.unknown if each.is_resumable):
+                cargo.load(earlier)
+                perform()
+            cargo.load()
+            unsure = next((each for each in cargo.unknown if not each.is_resumable), None)
+            is_skipped = (unsure and not cargo.is_loaded) or (cargo.is_spent and self._step.id in self._outbox.made)
+            given = context.count(0) if is_skipped else perform()
+        finally:
+            self._cargo = None
+            self._outbox.carried.pop(self._step.id, None)
+        if unsure:  # only the source has those records, so it must not move on
+            raise unanswered(unsure)
+        return given
 
     def carried_before(self) -> list[Record]:
         """The replies to the step's earlier deliveries of the records that its file now leaves out."""
-        effects = self._outbox.carried_before.get(self._step.id, {})
-        for id, run in sorted(effects.items(), key=lambda effect: effect[1]):
-            self._replies[id] = self.reply(Earlier(id, run))
+        for earlier in sorted(self._cargo.earlier.values(), key=lambda each: each.run) if self._cargo else ():
+            if not (earlier.is_unknown or earlier.id in self._replies):
+                self._replies[earlier.id] = self.reply(Earlier(earlier.id, earlier.run))
         return [record for reply in self._replies.values() for record in reply]
 
     @property
     def has_nothing_to_carry(self) -> bool:
-        """Whether no file was made for it, since it has delivered all of the records before."""
-        carried = self._outbox.carried.get(self._step.id)
-        return bool(self._outbox.carried_before.get(self._step.id) and carried and not any(carried.values()))
+        return bool(self._cargo and self._cargo.is_spent)
 
     def once(
         self, send: Callable[[Effect], Sequence[Record]], *, resumable: bool = False, again: bool = False
@@ -316,15 +314,14 @@ class DeliveryLog:
         again: bool = False,
     ) -> Sequence[Record]:
         """As `once`, for an effect that may reach only some. `send` is given those who have yet to get it."""
-        context, whole = self._context, self._whole()
+        context, cargo, whole = self._context, self._cargo, self._whole()
         identities = [_for(whole.identities[0], addressee) for addressee in addressees]
         found = self.recall(Identified(identities, list(whole.standings) * len(identities)))
         found = [None] * len(found) if again else found
-        if self._outbox.carried_before.get(self._step.id) and not self.has_nothing_to_carry:  # its file is the rest
-            found = [each if each and each.is_unknown else None for each in found]
+        found = cargo.still_binding(found, is_for_turn=self._is_for_turn) if cargo else found
         unknown = next((each for each in found if each and each.is_unknown), None)
         if unknown and not (resumable and unknown.is_resumable):
-            if not self._is_for_turn:
+            if not self._is_for_turn or (cargo and cargo.is_loaded):
                 raise unanswered(unknown)
             self.pass_over([unknown])
             raise TurnEnded
@@ -334,11 +331,14 @@ class DeliveryLog:
         waiting = [position for position, each in enumerate(found) if unknown or not each]
         with self.effect(unknown, resumable=resumable) as effect:
             effect.add([identities[position] for position in waiting])
-            if self._is_for_turn and context.row:
+            if not (self._is_for_turn and context.row):
+                effect.intent.about = WHOLE
+                effect.voided = [self._step.id, *(step.id for step in self._route.undone)] if self._route.undone else ()
+            elif not (cargo and cargo.is_loaded):  # it adds to an earlier file, and replaces none
                 effect.intent.about = self._note_version(effect.id, identities, context.row)
-            elif undone := [step.id for step in self._route.undone]:
-                effect.voided = [self._step.id, *undone]
             effect.reply = self._replies[effect.id] = send(effect, [addressees[position] for position in waiting])
+            if effect.without and cargo:  # those whom it missed have yet to get the records
+                self._outbox.changes.dropped_turns += [(effect.id, name, "") for name in cargo.names_in_log]
         if self._notes_deletions:
             self._outbox.deleted.add((self._step.id, whole.identities[0]))
         return effect.reply
@@ -359,11 +359,15 @@ class DeliveryLog:
 
     def _whole(self) -> Identified:
         """Each due time makes its own effect, and a retry or resubmit makes another only if its records differ."""
-        context = self._context
+        context = self._cargo.in_full if self._cargo else self._context
         if self._is_for_turn and context.row:
             return self._identifier.of(context, context.row)
         key = digest([turn.digest() for turn in context.turns] or context.run.original_id)
         return Identified([identity(key, basis_of(context))])
+
+
+def _already(run: int) -> str:
+    return f"{{count}} {{were}} already delivered by {_named(run)}."
 
 
 def _named(run: int) -> str:

@@ -16,22 +16,10 @@ def can_be_divided(route: Route) -> bool:
     return route.is_taken_once and all(line & {step.id for step in (each.step, *each.upstream)} for each in others)
 
 
-def carrier_of(route: Route) -> str:
-    """The step that delivers the file which this one keeps, if there is just one and its effect is logged."""
-    routes, holding, delivering = route.routes, {route.step.id}, []
-    for step in routes.steps:
-        if any(path[0] in holding and path[1:2] == ("file",) for path in routes.uses(step)):
-            holding.add(step.id)
-            delivering += [step] if step.writes else []
-    if len(delivering) != 1 or route.loops or routes[delivering[0].id].loops:
-        return ""
-    return delivering[0].id if delivering[0].target else ""
-
-
-def narrow(context: Context, records: Records, wanted: Sequence[bytes]) -> Records:
+def narrow(context: Context, records: Records, wanted: Sequence[bytes], others: Sequence[RoutedStep] = ()) -> Records:
     """Makes the step see only the wanted records, here and in the steps that its expressions name. Returns those.
 
-    `wanted` has a flag for each record of each batch.
+    `wanted` has a flag for each record of each batch. What the `others` name is narrowed too.
     """
     route, first_read, names = context.route, context.first_read, dict(context.names)
     pairs = zip(records.batches(), wanted, strict=True)
@@ -39,7 +27,7 @@ def narrow(context: Context, records: Records, wanted: Sequence[bytes]) -> Recor
     context.names, context.input = names, Result.of(rest, first_read)
     narrowed = {route.source}
     names[route.source] = context.input
-    needed = set(_named_by(route, route.step))
+    needed = {id for step in (route.step, *others) for id in _named_by(route, step)}
     left_out = _numbers(records) - _numbers(rest) if needed - narrowed else set()
     for step in _line(route):
         if step.id in needed - narrowed and (whole := names[step.id]).first_read is first_read:
@@ -66,7 +54,7 @@ def _named_by(route: Route, step: RoutedStep) -> Iterator[str]:
     names = {*routes.sources.get(step.id, ()), *(path[0] for path in routes.uses(step))}
     for id in names & routes.by_id.keys():
         yield id
-        if routes.by_id[id] not in route.upstream:
+        if routes.by_id[id].gives_records and routes.by_id[id] not in route.upstream:
             yield from _named_by(route, routes.by_id[id])
 
 

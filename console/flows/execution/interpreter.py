@@ -10,6 +10,8 @@ from typing import Any
 
 from console.common.wording import counted
 from console.flows.context import Context
+from console.flows.deliveries.history import spare_unmet
+from console.flows.deliveries.log import DeliveryLog
 from console.flows.errors import RecordError, StepError, Stopped, TurnEnded
 from console.flows.execution.dataflow import Dataflow
 from console.flows.execution.payloads import SAMPLE_RECORDS, Direction
@@ -73,10 +75,15 @@ class Interpreter(RunState):
             self.ledger.flush()  # before files are archived, lest the records set aside be kept nowhere
         self._has_ended = True
         if self.unsure:
-            self._tracked(self.unsure, _fail_for_unknown, self.unsure.report.set_aside)
+            self._tracked(self.unsure, _fail_for_unknown, self.unsure.report.set_aside + self.unsure.report.held_back)
+        if self.host.memory.writable and not is_retry and (keeper := self._first_keeping_records()):
+            spare_unmet(Context(self, keeper, self.tallies[keeper.id], {}, None))
         for tally, work in self.finalizers:
             self._tracked(tally, work)
         self.outcome.summary = self._summary(summary)
+
+    def _first_keeping_records(self) -> Step | None:
+        return next((step for step in self.flow.steps if step.keeps_memory and step.record_key), None)
 
     def _run_from_top(self, facts: RunFacts) -> None:
         defaults = {name: parameter.default for name, parameter in self.flow.parameters.items()}
@@ -162,6 +169,10 @@ class Interpreter(RunState):
                 context.result.sides["rejected"] = Result.of(context.rejects.records(), context.first_read)
 
     def perform(self, step: Step, context: Context) -> Records | None:
+        if hasattr(step, "make_again"):
+            self.outbox.made[step.id] = context.having(), None
+        if "outbox" in vars(self) and self.outbox.made and step.target and not step.main_source and context.route.files:
+            return DeliveryLog.of(context).carry(partial(step.run, context))
         return step.run(context)
 
     def _run_step(self, step: Step, context: Context) -> None:

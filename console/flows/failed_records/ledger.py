@@ -122,7 +122,20 @@ class Ledger:
                     rejection.key = item.key
                 return
 
+    def divide(self, rejections: Iterable[Rejection]) -> None:
+        """These are the records of one effect. The first takes over the item that stood for all of them."""
+        for rejection in (each for each in rejections if not self._by_delivery.get(each.delivery)):
+            if not rejection.item and (whole := self._by_delivery.get(rejection.delivery.partition(":")[0])):
+                rejection.item, _ = whole.popitem()
+            self._add(rejection)
+        self.flush()
+
     def add(self, rejection: Rejection) -> None:
+        self._add(rejection)
+        if len(self._waiting) >= CHUNK or self._waiting_bytes >= CHUNK_BYTES or rejection.fate == Fate.UNKNOWN:
+            self.flush()
+
+    def _add(self, rejection: Rejection) -> None:
         if rejection.item:
             self._claim(self.known[rejection.item])
         elif self._open >= MAX_OPEN and rejection.fate != Fate.UNKNOWN:
@@ -135,8 +148,6 @@ class Ledger:
         self._failed_keys.add(rejection.key)
         self._waiting.append(rejection)
         self._waiting_bytes += len(rejection.record.json)
-        if len(self._waiting) >= CHUNK or self._waiting_bytes >= CHUNK_BYTES or rejection.fate == Fate.UNKNOWN:
-            self.flush()
 
     def _claim(self, item: KnownItem) -> None:
         self._claimed.add(item.id)

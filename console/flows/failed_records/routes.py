@@ -160,6 +160,14 @@ class Route:
         by_record = (step for step in later if step.main_source or self.routes[step.id].loops)
         return [step for step in by_record if step.target and self.step.undoes(step)]
 
+    @cached_property
+    def files(self) -> list[RoutedStep]:
+        """In order, the steps whose files it takes, and those whose files went into these."""
+        routes = self.routes
+        named = {path[0] for path in routes.uses(self.step) if path[1:2] == ("file",)} & routes.by_id.keys()
+        found = named.union(step.id for id in named for step in routes[id].files)
+        return [step for step in routes.steps if step.id in found]
+
     def merges(self, step: RoutedStep) -> bool:
         """Whether the step puts these records with others, which it can do without."""
         combines = not step.main_source and bool(step.feeders())

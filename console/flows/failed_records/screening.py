@@ -34,6 +34,8 @@ def screened(
     if route.takes_turn:
         if held := run.ledger.screen(route, run.turns[-1].row, run.turns[-1].first_read):
             _report(run, step, held.values())
+            if route.files and route.obstacle:  # the turn's file may hold records that no item has
+                run.unsure = run.unsure or run.tallies[step]
             raise TurnEnded
         run.ledger.store_overtaken()
         return perform()

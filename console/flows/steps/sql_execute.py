@@ -2,6 +2,7 @@ import re
 from typing import Any, Literal
 
 from console.flows.context import Context
+from console.flows.deliveries.deletions import reloading
 from console.flows.deliveries.effect import Effect
 from console.flows.deliveries.log import DeliveryLog
 from console.flows.records.values import Record
@@ -37,7 +38,11 @@ class SqlExecute(SqlStep):
     def _clears_for_unread(self, context: Context) -> bool:
         """Whether it empties a table for records that are yet to be read, and so may not be the same as before."""
         route = context.route
-        if context.in_loop or not _CLEARS.match(self.sql):
+        if context.in_loop:
+            if "reloads" not in context.state:
+                context.state["reloads"] = bool(reloading(route))
+            return bool(context.state["reloads"])
+        if not _CLEARS.match(self.sql):
             return False
         before = (each for step in route.undone for each in route.routes[step.id].upstream)
         return any(each.id not in context.names for each in before)

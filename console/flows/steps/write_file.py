@@ -89,13 +89,16 @@ class WriteFile(GivesFile):
         if records := self._records(context):
             self._make(context, records)
 
+    def make_again(self, context: Context) -> None:
+        """Its bad records have been set aside already."""
+        if not self._is_skipped(context):
+            self._make(context, records := context.source(self.source))
+            context.result.count = self._count(context, records)
+
     def run(self, context: Context) -> None:
-        records = self._records(context)
-        if records and not self.connection:
-            records = DeliveryLog.of(context).for_carrier(records)
-            context.result.count = 0
-        if not records:
+        if not (records := self._records(context)):
             return
+        context.outbox.made[self.id] = context.having(), records
         file = self._make(context, records)
         if not self.connection:
             return

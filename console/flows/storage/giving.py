@@ -60,6 +60,10 @@ class GivesFile(Step):
     def problems(self) -> Iterator[Problem]:
         yield from path_problems(path=self.path)
 
+    def make_again(self, context: Context) -> None:
+        """Offers the file without storing it, for a later step that has already delivered some of its records."""
+        self.dry_run(context)
+
     def _path(self, context: Context) -> str:
         if not (path := inside(self.path.text(context, as_name))):
             raise StepError("The file's name is empty.")

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from console.flows.context import Context
 from console.flows.deliveries.effect import Effect
+from console.flows.deliveries.history import UNCHANGED
 from console.flows.deliveries.index import Earlier
-from console.flows.deliveries.log import UNCHANGED, DeliveryLog, unanswered
+from console.flows.deliveries.log import DeliveryLog, unanswered
 from console.flows.errors import Fate, StepError, UnknownOutcome
 from console.flows.records.batches import Batch, joined
 from console.flows.records.values import Record
