@@ -156,7 +156,7 @@ class Index:
         return {position: packed(identities.split()) for position, identities in found}
 
     def has_one_part(self, id: str) -> bool:
-        return self._database.execute("SELECT count(*) FROM effects WHERE id = ?", [id]).fetchone() == (1,)
+        return len(self._database.execute("SELECT 1 FROM effects WHERE id = ?", [id]).fetchall()) == 1
 
     def replaced(self, about: str, read_now: Iterable[str]) -> list[str]:
         """The one effect that was about this, if its record is no longer among those that the source gives."""

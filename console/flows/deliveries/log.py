@@ -277,7 +277,9 @@ class DeliveryLog:
             cargo.load()
             unsure = next((each for each in cargo.unknown if not each.is_resumable), None)
             is_skipped = (unsure and not cargo.is_loaded) or (cargo.is_spent and self._step.id in self._outbox.made)
-            given = context.count(0) if is_skipped else perform()
+            if is_skipped:
+                context.count(0)
+            given = None if is_skipped else perform()
         finally:
             self._cargo = None
             self._outbox.carried.pop(self._step.id, None)

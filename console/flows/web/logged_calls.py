@@ -11,6 +11,7 @@ from console.flows.deliveries.history import UNCHANGED
 from console.flows.deliveries.index import Earlier
 from console.flows.deliveries.log import DeliveryLog, unanswered
 from console.flows.errors import Fate, StepError, UnknownOutcome
+from console.flows.failed_records.items import Rejection
 from console.flows.records.batches import Batch, joined
 from console.flows.records.values import Record
 from console.flows.web import Call, Delivery, Doubtful, Unanswered, Unsettled, Web
@@ -130,16 +131,17 @@ class LoggedCalls(RecordCalls):
     def idle(self) -> None:
         self._log.flush()
 
-    def list_unknown(self, task: RecordCall, error: StepError) -> bool:
+    def list_unknown(self, task: RecordCall, error: StepError) -> list[Rejection] | None:
         if not (task.intent and isinstance(error, UnknownOutcome)):
-            return False
+            return None
         fate = Fate.NOT_ARRIVED if isinstance(error, Unsettled) else Fate.UNKNOWN
         if fate is Fate.UNKNOWN or self.step.sets_aside:
-            for index in range(len(task.batch)):
+            return [
                 self.context.reject(task.batch, index, error, fate=fate, delivery=task.intent.delivery(index))
-        else:
-            self._unsettled = self._unsettled or error.within(place_of(task.batch))
-        return True
+                for index in range(len(task.batch))
+            ]
+        self._unsettled = self._unsettled or error.within(place_of(task.batch))
+        return []
 
 
 def _after_arrival(error: StepError, *, is_for_several: bool) -> StepError:

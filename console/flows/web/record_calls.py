@@ -147,9 +147,9 @@ class RecordCalls(Dispatcher[RecordCall]):
 
     def idle(self) -> None: ...
 
-    def list_unknown(self, task: RecordCall, error: StepError) -> bool:
-        """Lists the call's records if they may have arrived and must not simply be sent again. Returns whether so."""
-        return False
+    def list_unknown(self, task: RecordCall, error: StepError) -> list[Rejection] | None:
+        """Lists the call's records if they may have arrived and must not simply be sent again. None if not so."""
+        return None
 
     def _results_of(self, task: RecordCall) -> Iterator[tuple[Record, Batch, int]]:
         step, batch = self.step, task.batch
@@ -168,13 +168,11 @@ class RecordCalls(Dispatcher[RecordCall]):
                 self.context.reject(task.batch, index, fault)
             return
         goes_on = isinstance(error, RecordError) or (isinstance(error, Unavailable) and not task.given)
-        listed: list[Rejection] = []
-        if not self.list_unknown(task, error) and (goes_on := goes_on and self.step.sets_aside):
+        listed = self.list_unknown(task, error)
+        if listed is None and (goes_on := goes_on and self.step.sets_aside):
             fate = Fate.NOT_ARRIVED if isinstance(error, Unavailable | UnknownOutcome) else Fate.REFUSED
             listed = [self.context.reject(task.batch, index, error, fate=fate) for index in range(len(task.batch))]
-        is_no_news = bool(listed) and all(
-            each.was_replayed or (each.item and isinstance(error, Doubtful)) for each in listed
-        )
+        is_no_news = listed and all(each.was_replayed or (each.item and isinstance(error, Doubtful)) for each in listed)
         if isinstance(error, Unavailable) or (isinstance(error, Doubtful) and not is_no_news):
             self._doubts.append(error)
             self._blames_server |= not is_no_news
