@@ -57,7 +57,8 @@ def doubt(deployment_id: int, step: str, fingerprints: Mapping[str, str], mark: 
             if known[:1] not in ("", MAY_HAVE_CHANGED_UNLOGGED)
             and not known.lstrip(DOUBTS).startswith(fingerprints[key][:DIGEST_LENGTH])
         ]
-        marked = Concat(Value(mark), Replace(column, Value(MAY_HAVE_CHANGED)), output_field=TextField())
+        unmarked = Replace(column, Value(MAY_HAVE_CHANGED), output_field=TextField())
+        marked = Concat(Value(mark), unmarked, output_field=TextField())
         rows.filter(key__in=others).update(**{column: marked})
 
 

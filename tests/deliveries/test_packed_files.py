@@ -111,3 +111,12 @@ def test_an_upload_with_no_answer_goes_again_under_its_key_before_the_rest(payro
     payroll.succeed()
     first, second, third = (request.headers["Key"] for request in payroll.bank.requests)
     assert (uploads(payroll), first == second != third) == ([[1, 2, 3], [1, 2, 3], [4]], True)
+
+
+def test_a_saved_file_holds_only_the_records_that_no_earlier_one_had(payroll):
+    save = {"id": "save", "type": "save_file", "content": "{{ file.file }}", "connection": "out"}
+    payroll.build(READ, CHANGED, KEPT, save | {"path": "pay-{{ run.id }}.csv"}).fail()
+    payroll.fail()
+    hire(payroll, 4)
+    payroll.succeed()
+    assert list(map(len, payroll.files())) == [3, 1]
