@@ -189,7 +189,7 @@ def _outdated(reviews: list[Review]) -> Iterator[Concern]:
     if not (found := {review.pk: review for review in reviews}):
         return
     rows = Deployment.objects.order_by(Lower("integration__name")).values_list("pk", *NAMES)
-    for subject in map(ConcernSubject._make, rows):
+    for subject in (ConcernSubject(*row) for row in rows):
         if (review := found.get(subject.key)) and review.of_version:
             text = f"Its active version no longer passes Tickwell's checks. {review.of_version}"
             yield Concern("outdated", subject, f"v{review.version_id}", None, text, "integration", editor="design")
