@@ -32,7 +32,9 @@ def reads_latest(run: Run) -> bool:
 
 
 def known(run: Run) -> list[KnownItem]:
-    is_due = Q(retry=run.pk) if run.trigger == Trigger.RECORDS else Q(offer_at__lte=timezone.now(), typed=run.typed)
+    now = timezone.now()
+    has_waited = Q(offer_at__lte=now) | Q(offer_at__gt=now + 2 * LONGEST_WAIT)  # the second was set by a fast clock
+    is_due = Q(retry=run.pk) if run.trigger == Trigger.RECORDS else has_waited & Q(typed=run.typed)
     # Runs that don't take turns could each send the same record.
     due = set(_of(run).filter(is_due, state=ItemState.OPEN).values_list("pk", flat=True) if run.in_sequence else ())
     fields = "pk", "step", "key", "digest", "state", "is_corrected", "delivery"

@@ -2,7 +2,9 @@
 
 import pytest
 
+from runs.failed_records.models import FailedRecord
 from tests.failed_records.conftest import CHANGED, POST, READ
+from tests.support.engine import at
 from tests.support.feeds import ical
 from tests.support.web import Answer
 
@@ -16,6 +18,15 @@ def payroll(payroll):
     """It reads from a watermark, so no run meets a record twice."""
     payroll.bank.overdraws = True
     return payroll.build([NEWER, POST | {"from": "people"}, MOVE_ON], parameters=[{"name": "last", "type": "number"}])
+
+
+def test_a_record_that_failed_while_the_clock_was_fast_does_not_wait_for_that_date(payroll):
+    payroll.bank.answers[2] = BUSY
+    payroll.run()
+    FailedRecord.objects.update(offer_at=at("08:00", days=30))
+    payroll.bank.answers.clear()
+    payroll.run()
+    assert payroll.states() == ["delivered"]
 
 
 def test_what_did_not_arrive_is_offered_again_with_a_growing_wait(payroll):
