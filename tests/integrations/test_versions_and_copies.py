@@ -111,7 +111,7 @@ def test_a_half_finished_draft_comes_back_as_it_was(feed, api, pages):
     store_draft([])
     upload(pages, exported, if_exists="replace")
     assert api.get(feed.path) == draft
-    assert "Fill in “Connection”" in pages.get(f"{feed.path}/design/").text
+    assert "Fill in “Send by”" in pages.get(f"{feed.path}/design/").text
     assert pages.get(f"{feed.path}/versions/compare/?old=1").status_code == 200
 
 
