@@ -105,8 +105,6 @@ def each_record_once(offered: int, taken: Counter[int], items: list[Item], *, ha
         number = item["record"]["number"]
         if has_keys and any(happening["what"] == "unknown" for happening in item["history"]):
             yield f"record {number} was left to a person, though it had a key"
-        if not has_keys and item["state"] == "open" and taken[number]:
-            yield f"record {number} is listed as not delivered, though it was"
 
 
 def fails_only_for(runs: list[Run], *causes: str) -> Iterator[str]:

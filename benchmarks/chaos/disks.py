@@ -1,6 +1,7 @@
 """A disk for the database that can be filled."""
 
 import resource
+import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -21,6 +22,7 @@ class Disk:
 
     def __exit__(self, *_: object) -> None:
         if self.is_mounted:
+            shutil.copytree(self.path, self.path.with_suffix(".kept"), ignore_dangling_symlinks=True)  # to look into
             subprocess.run(["umount", "--lazy", self.path], check=True)
 
     def __str__(self) -> str:

@@ -52,7 +52,7 @@ class Payer:
             self.feed.submit()
         if live and random.random() < 0.03:
             self.feed.api.post(f"/runs/{live[-1]['id']}/abort")
-        if random.random() < 0.03:
+        if random.random() < 0.15:
             self.settle([item for item in self.items(UNSETTLED) if _age(item) > patience])
 
 

@@ -16,6 +16,7 @@ from console.integrations import memory
 from console.integrations.models import Deployment
 from console.integrations.programs import programs_of
 from runs.deliveries.models import Delivery, State
+from runs.deliveries.open_items import spare_for_open_items
 from runs.deliveries.scopes import Scope
 from runs.deliveries.store import IDS_AT_ONCE
 from runs.failed_records import recording
@@ -70,6 +71,7 @@ def _clear(success: Run) -> None:
         if success.in_sequence and success.deployment:
             memory.doubt_for_good(success.deployment)
         _drop_settled(earlier.filter(state=State.UNKNOWN), success)
+        spare_for_open_items(earlier.filter(state=State.DELIVERED), success)
     done.filter(state=State.DELIVERED).exclude(spared_by=success.pk).delete()
     done.filter(spared_by=success.pk).update(identities=F("spared"), answers={}, spared=b"")
     if success.in_sequence:  # what is left was sent with values of its own, and binds only runs that have the same

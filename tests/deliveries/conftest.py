@@ -55,9 +55,9 @@ class GatedPayroll(Payroll):
     def resubmit(self, run, **request):
         return self._finished(self.api.post(f"/runs/{run['id']}/resubmit", request)["id"])
 
-    def crash(self, commits, *, after=True):
+    def crash(self, commits, *, after=True, run_id=None):
         """A run whose worker dies just after, or just before, that many commits to the log."""
-        run_id = self.feed.submit()
+        run_id = run_id or self.feed.submit()
         job = self.engine.claim()
         self.engine.writer._keep_house()
         with self._dying(job, commits, after):

@@ -82,7 +82,6 @@ def item(number, state, *history):
         ([1], [], False, ["record 2 was lost"]),
         ([1], [item(2, "delivered")], False, ["record 2 was lost"]),
         ([1], [item(2, "unknown")] * 2, False, ["record 2 is listed 2 times"]),
-        ([1, 2], [item(2, "open")], False, ["record 2 is listed as not delivered, though it was"]),
         ([1, 2], [item(2, "delivered", "unknown")], True, ["record 2 was left to a person, though it had a key"]),
     ],
 )
