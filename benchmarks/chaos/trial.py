@@ -82,7 +82,7 @@ class Trial:
         self.havoc.tend(opens.timestamp() - time.time())
         with people.at_work(self.planned, self.payers, self.neighbours, options.seed, options.lease):
             self.havoc.run(options.faults, options.seconds, options.gap)
-        self.source.is_open = False
+        self.source.is_open, self.witness.longest_wait = False, 0
         for target in self.targets:
             target.is_mended = True
         self._until(lambda: not sum(neighbour.evict() for neighbour in self.neighbours))
