@@ -18,14 +18,21 @@ def _read(text: str) -> "Key":
     return read_key(text)
 
 
-def _public(text: str) -> str:
+def _tidied(text: str) -> str:
+    """Notepad leaves a byte order mark, an email leaves no-break spaces, and a JSON file has \\n for a line break."""
+    text = text.replace("\ufeff", "").replace("\xa0", " ").strip()
+    return text if "\n" in text else text.replace("\\n", "\n").strip()
+
+
+def _public(pasted: str) -> str:
+    text = _tidied(pasted)
     if "PRIVATE KEY" in text or (text and _read(text).is_private):
         raise ValueError("This is a private key. Paste the public key that the other side gave you.")
     return text
 
 
 def _private(secret: SecretStr) -> SecretStr:
-    if len(text := secret.get_secret_value().strip()) > MAX_KEY_LENGTH:
+    if len(text := _tidied(secret.get_secret_value())) > MAX_KEY_LENGTH:
         raise ValueError(f"A key can have at most {MAX_KEY_LENGTH:,} characters.")
     if text and not _read(text).is_private:
         raise ValueError("This is a public key. Paste our private key, which starts with BEGIN PGP PRIVATE KEY BLOCK.")

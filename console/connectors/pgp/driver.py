@@ -13,7 +13,8 @@ from typing import IO, Any
 from console.connectors.base import Tested
 from console.connectors.pgp import child
 from console.connectors.pgp.declaration import OURS, THEIRS, Pgp
-from console.connectors.pgp.messages import require_one_message
+from console.connectors.pgp.keys import each_decrypting_key
+from console.connectors.pgp.messages import require_one_message, require_unwrapped
 from console.flows.errors import StepError
 from console.flows.formats.base import Unreadable
 from console.flows.host import Control
@@ -25,10 +26,11 @@ from console.flows.storage.encryption import PGP_ENDING
 NEW_KEY_LASTS = timedelta(days=730)
 
 _DAMAGED = "It is damaged, cut short, or not a PGP message."
+_ANOTHER_KEY = "No key to decrypt"
 _CAUSES = {  # by the library's words
     "no valid signatures": "Its signature is not a good one by their key: it was altered, or signed with another key "
     "or with SHA-1.",
-    "No key to decrypt": "It was encrypted for another key than ours. Send them our public key.",
+    _ANOTHER_KEY: "It was encrypted for another key than ours. Send them our public key.",
     "manipulated": "It was altered or damaged after it was encrypted.",
     "Policy rejected": "It is encrypted in a way that is no longer safe. Ask the sender for AES, with an MDC.",
     "Malformed Message": "It is damaged, or compressed with BZip2, which can't be read.",
@@ -59,7 +61,8 @@ class PgpKeys:
     def decrypt(self, file: File, control: Control) -> File:
         self._require(OURS, *(() if self._settings.accept_unsigned else (THEIRS,)))
         require_one_message(file)
-        return self._decrypted(file, control, verify=bool(self._settings.public_key))
+        require_unwrapped(plain := self._decrypted(file, control, verify=bool(self._settings.public_key)))
+        return plain
 
     def check(self) -> None:
         self._require()
@@ -69,12 +72,18 @@ class PgpKeys:
             raise self._fault(failure) from None
 
     def _decrypted(self, file: File, control: Control, *, verify: bool) -> File:
-        try:
-            with closing(_output("unseal", file.chunks(), verify=verify, **self._keys)) as chunks:
-                return File(PGP_ENDING.sub("", file.name), bounded(chunks, control))
-        except _Failed as failure:
-            if (said := str(failure)).startswith(child.LOCKED):
-                raise self._fault(failure) from None
+        said = ""
+        for ours in each_decrypting_key(self._keys["ours"]):
+            try:
+                with closing(_output("unseal", file.chunks(), verify=verify, **self._keys | {"ours": ours})) as chunks:
+                    return File(PGP_ENDING.sub("", file.name), bounded(chunks, control))
+            except _Failed as failure:
+                if not str(failure).startswith(child.LOCKED):
+                    said = str(failure)
+                elif not said:  # else it is one subkey that can't be used, such as one that has expired
+                    raise self._fault(failure) from None
+            if _ANOTHER_KEY not in said:
+                break
         if said != child.UNSIGNED:
             raise Unreadable(next((cause for words, cause in _CAUSES.items() if words in said), _DAMAGED))
         if self._settings.accept_unsigned:

@@ -1,11 +1,12 @@
 """What can be told of a PGP key without its passphrase."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from pysequoia import Cert
-from pysequoia.packet import Packet, PacketPile, SignatureType, Tag
+from pysequoia import Cert, Tsk
+from pysequoia.packet import KeyFlags, Packet, PacketPile, SignatureType, Tag
 
 _SECRETS = (Tag.SecretKey, Tag.SecretSubkey)
 _BINDINGS = (SignatureType.SubkeyBinding, SignatureType.SubkeyRevocation)
@@ -49,20 +50,38 @@ def read_key(text: str) -> Key:
     return Key(owner, fingerprint, expires_at, certificate.is_revoked, is_private, str(certificate))
 
 
+def each_decrypting_key(private_key: str) -> Iterator[str]:
+    """The whole key, and then each part that can decrypt, alone. The library tries one, and a sender may use any."""
+    yield private_key
+    primary, *subkeys = _parts(private_key.encode())
+    public, *_ = _parts(bytes(Cert.from_bytes(private_key.encode())))
+    for part in [*reversed(subkeys), primary]:
+        if any(_encrypts(packet.key_flags) for packet in part):
+            yield str(Tsk.from_packets(part if part is primary else public + part))
+
+
+def _parts(key: bytes) -> list[list[Packet]]:
+    """The primary key and then each subkey, with the packets that belong to it."""
+    parts: list[list[Packet]] = [[]]
+    for packet in PacketPile.from_bytes(key):
+        if packet.tag in (Tag.PublicSubkey, Tag.SecretSubkey):
+            parts.append([])
+        parts[-1].append(packet)
+    return parts
+
+
+def _encrypts(flags: KeyFlags | None) -> bool:
+    return bool(flags and (flags.storage_encryption or flags.transport_encryption))
+
+
 def _ends_of_subkeys(certificate: Cert) -> list[datetime | None]:
     """When the last subkey for encrypting ends, and the last for signing. The library would encrypt past that."""
-    subkeys: list[tuple[Packet, list[Packet]]] = []
-    primary_signs = False
-    for packet in PacketPile.from_bytes(bytes(certificate)):
-        if packet.tag == Tag.PublicSubkey:
-            subkeys.append((packet, []))
-        elif not subkeys:
-            primary_signs |= bool(packet.key_flags and packet.key_flags.signing)
-        elif packet.signature_type in _BINDINGS:
-            subkeys[-1][1].append(packet)
+    primary, *subkeys = _parts(bytes(certificate))
+    primary_signs = any(packet.key_flags and packet.key_flags.signing for packet in primary)
     encrypting: list[datetime | None] = []
     signing: list[datetime | None] = [None] if primary_signs else []
-    for subkey, signatures in subkeys:
+    for subkey, *packets in subkeys:
+        signatures = [each for each in packets if each.signature_type in _BINDINGS]
         bindings = [each for each in signatures if each.key_flags and each.signature_created]
         if not (bindings and subkey.key_created):
             continue
@@ -70,7 +89,7 @@ def _ends_of_subkeys(certificate: Cert) -> list[datetime | None]:
         flags, lasts = binding.key_flags, binding.key_validity_period
         revoked = [each.signature_created for each in signatures if each.signature_type != SignatureType.SubkeyBinding]
         end = revoked[0] if revoked else subkey.key_created + lasts if lasts else None
-        if flags and (flags.storage_encryption or flags.transport_encryption):
+        if _encrypts(flags):
             encrypting.append(end)
         if flags and flags.signing:
             signing.append(end)

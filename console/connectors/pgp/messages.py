@@ -40,6 +40,12 @@ def require_one_message(file: File) -> None:
     raise Unreadable(NOT_PGP)
 
 
+def require_unwrapped(plain: File) -> None:
+    """The lines of a signature that was made before encrypting would pass for records, and it would go unchecked."""
+    if plain.part(0, 100).lstrip().startswith(_BEGIN + b"SIGNED MESSAGE"):
+        raise Unreadable("It holds a message that was signed first. Ask the sender to sign and encrypt in one step.")
+
+
 def _packets(file: File) -> Iterator[tuple[int, int]]:
     """The type of each, and where it ends (section 4.2). A message has a packet for each recipient, and then one."""
     at = 0

@@ -1,5 +1,7 @@
 import gzip
+import re
 from datetime import UTC, datetime, timedelta
+from secrets import token_hex
 
 import pytest
 
@@ -98,3 +100,33 @@ def test_keys_in_the_wrong_box_are_refused(connection, gpg):
     ]:
         with pytest.raises(Invalid, match=cause):
             gpg.connection(**changes)
+
+
+@pytest.mark.parametrize("primary", [("ed25519", "sign"), ("rsa2048", "sign,encr")], ids=["signs", "encrypts too"])
+def test_a_file_for_any_of_our_subkeys_is_read(read, gpg, primary):
+    gpg("--yes", "--quick-gen-key", owner := f"{token_hex(4)}@example.com", *primary)
+
+    def fingerprints():
+        return re.findall(r"^fpr:+(\w+)", gpg("--with-colons", "--list-keys", owner).decode(), re.MULTILINE)
+
+    for _ in range(2):
+        gpg("--quick-add-key", fingerprints()[0], "cv25519", "encr")
+    key = gpg("--export-secret-keys", "--armor", owner).decode()
+    for fingerprint in fingerprints()[0 if "encr" in primary[1] else 1 :]:
+        assert read(gpg.send(CSV, to=f"{fingerprint}!"), private_key=key).records("r") == ROWS
+        forged = gpg.send(CSV, to=f"{fingerprint}!", signer=STRANGER)
+        assert "not a good one" in read(forged, private_key=key).failure.message
+    assert "for another key" in read(gpg.send(CSV), private_key=key).failure.message
+
+
+def test_a_signature_inside_the_file_is_not_taken_for_records(read, gpg):
+    signed = gpg("--clearsign", "-u", STRANGER, input=CSV)
+    assert "in one step" in read(gpg.send(signed, signer=None), accept_unsigned=True).failure.message
+
+
+@pytest.mark.parametrize(
+    "change", [("-----BEGIN", "\ufeff-----BEGIN"), ("\n", "\xa0\r\n"), ("\n", "\\n")], ids=range(3)
+)
+def test_keys_are_taken_as_they_are_pasted(read, gpg, change):
+    keys = {"public_key": gpg.public_key().replace(*change), "private_key": str(gpg.ours).replace(*change)}
+    assert read(gpg.send(CSV), **keys).records("r") == ROWS
