@@ -75,7 +75,10 @@ def _name_of(part: Sequence[Any]) -> str:
     headers.set_raw("Content-Type", f"application/octet-stream{_parameters(part[2])}")
     headers.set_raw("Content-Disposition", f"attachment{_parameters(parameters)}")
     unnamed = f"attachment{mimetypes.guess_extension(media_type) or ''}"
-    return headers.get_filename() or (unnamed if is_attached or media_type == "message/rfc822" else "")
+    try:
+        return headers.get_filename() or (unnamed if is_attached or media_type == "message/rfc822" else "")
+    except UnicodeError:  # the name is not in the character set that it states
+        return unnamed
 
 
 def _parameters(words: Sequence[Any] | None) -> str:

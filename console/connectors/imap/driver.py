@@ -41,6 +41,7 @@ class Inbox(Storage):
     """Reading marks nothing as read. IMAP tells no attachment's true size, so entries have none."""
 
     has_bundles = True
+    tells_sizes = False
 
     def __init__(self, settings: Imap, session: Session) -> None:
         super().__init__(settings.code, settings.name, f"imap:{settings.host}/{settings.username}/{settings.folder}")

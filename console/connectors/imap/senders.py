@@ -8,12 +8,14 @@ from email.utils import getaddresses
 HEADERS = ("From", "Authentication-Results", "X-MS-Exchange-Organization-AuthAs")
 
 _TOKEN = re.compile(r'\\.|[()";]|[^\\()";]+', re.DOTALL)
+_UNQUOTED_NAME = re.compile(r'^[^<>,"(]+(?=<[^<>]+>$)')  # programs put [ ] and @ in one, which the parser refuses
 _PROOFS = {"dmarc": "header.from", "dkim": "header.d", "spf": "smtp.mailfrom"}
 
 
 def named_sender(headers: Message, senders: Collection[str]) -> str:
     """The message's one From address, if it is among these or in one of their domains. A display name is nothing."""
-    found = getaddresses([str(line) for line in headers.get_all("From", [])])
+    lines = [" ".join(str(line).split()) for line in headers.get_all("From", [])]
+    found = getaddresses([_UNQUOTED_NAME.sub("", line) for line in lines])
     # An unquoted “Doe, Jo <jo@example.com>” comes apart at its comma.
     addresses = [address.lower() for _, address in found if "@" in address]
     if len(addresses) != 1 or not re.fullmatch(r"[!-?A-~]+@[a-z0-9.-]+", address := addresses[0]):

@@ -112,7 +112,8 @@ class CopyFiles(TakesFiles):
             try:
                 if not copying:
                     self._if_taken(context, selection, entry, target, path)
-                    yield _record(path, entry.path, entry.size, entry.modified_ns)
+                    size = entry.size if selection.storage.tells_sizes else sum(map(len, selection.read(entry)))
+                    yield _record(path, entry.path, size, entry.modified_ns)
                 elif isinstance(copy := self._copy(context, log, selection, entry, path), Earlier):
                     log.pass_over([unknown := copy])
                 else:

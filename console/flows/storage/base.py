@@ -57,6 +57,7 @@ class Storage(ABC):
     """The files of one connection. Paths are as `paths.inside` gives them, and links are never followed."""
 
     may_remove_when_read = False
+    tells_sizes = True  # otherwise a file's size is known only once it has been read
     has_bundles = False  # each top folder stands for files that came together, such as an email's attachments
 
     def __init__(self, code: str, name: str, location: str) -> None:

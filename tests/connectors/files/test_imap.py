@@ -9,7 +9,8 @@ import pytest
 from console.common.errors import Invalid
 from console.connectors.egress_policy import OffLimits
 from console.connectors.imap import driver
-from console.connectors.imap.senders import is_verified
+from console.connectors.imap.senders import is_verified, named_sender
+from console.flows.dry_run import compile_until, try_program
 from console.flows.errors import StepError
 from console.flows.storage.base import Changed
 from tests.connectors.files.conftest import configured, files_in
@@ -65,6 +66,25 @@ def test_only_named_senders_count(account):
     account.deliver(*(letter({"a.csv": rows(number)}, sender) for number, sender in enumerate(senders)))
     named = configured(account.connection(senders=[f"Ada <{SENDER}>; desk.partner.example"], verify_senders=False))
     assert ids(FakeHost({"inbox": named.open})) == ["0", "1", "2"]
+
+
+@pytest.mark.parametrize("name", ['"Lovelace,\r\n Ada"', "Ada [Finance]", "Ada @ Partner", SENDER])
+def test_a_display_name_hides_no_sender_and_makes_none(name):
+    for address, expected in [(SENDER, SENDER), ("eve@other.example", "")]:
+        assert named_sender(message_from_string(f"From: {name} <{address}>\n\n"), [SENDER]) == expected
+
+
+def test_a_name_that_cannot_be_decoded_holds_up_no_mail(storage, account):
+    account.deliver(bytes(letter({"a.csv": "1"})).replace(b'filename="a.csv"', b"filename*=utf-16''a.csv"))
+    account.put("b.csv", "2")
+    assert list(contents(storage).values()) == [b"1", b"2"]
+
+
+def test_try_gives_the_size_that_a_run_does(host, account):
+    account.put("a.csv", rows(1))
+    step = {"id": "c", "type": "copy_files", "connection": "inbox", "pattern": "*.csv", "to": "outbox"}
+    tried = try_program(compile_until({"name": "Copy", "steps": [step]}, "c"), host)
+    assert [record["size"] for record in tried.samples["c"].records] == [4]
 
 
 def test_a_sender_that_the_server_has_not_verified_is_not_read_and_the_run_says_so(host, connection, account):
