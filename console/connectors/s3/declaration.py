@@ -23,6 +23,8 @@ def _bucket(text: str) -> str:
 
 
 def _prefix(text: str) -> str:
+    if "://" in text:
+        raise ValueError("Give only the folder, such as finance/outbox: what follows the bucket's name in an address.")
     try:
         return inside(text.lstrip("/"))
     except StepError as error:

@@ -204,6 +204,11 @@ def test_a_certificate_must_be_trusted(bucket):
         assert trusting.test().message == "The folder holds 0 files."
 
 
+def test_an_address_is_not_taken_for_a_prefix(bucket):
+    with pytest.raises(Invalid, match="only the folder"):
+        configured(bucket.connection(prefix="s3://acme/in/"))
+
+
 def test_settings_are_taken_as_people_paste_them(bucket):
     pasted = configured(bucket.connection(bucket=" s3://acme/ ", prefix="/in/out/", secret_key="abc\n"))
     assert (pasted.bucket, pasted.prefix, pasted.secret_key.get_secret_value()) == ("acme", "in/out", "abc")
