@@ -32,12 +32,23 @@ def locked(key: str, password: bytes) -> bytes:
 
 
 def first_certificate(chain: str) -> "Certificate":
+    return _certificates(chain)[0]
+
+
+def tidied(chain: str) -> str:
+    """As the TLS library needs it, which takes no indented or joined lines."""
+    from cryptography.hazmat.primitives.serialization import Encoding
+
+    return "".join(each.public_bytes(Encoding.PEM).decode() for each in _certificates(chain)).strip()
+
+
+def _certificates(chain: str) -> list["Certificate"]:
     from cryptography.x509 import load_pem_x509_certificates
 
     if "PRIVATE KEY" in chain:
         raise ValueError("This holds a private key. Paste only the certificate.")
     try:
-        return load_pem_x509_certificates(chain.encode())[0]
+        return load_pem_x509_certificates(chain.encode())
     except ValueError:
         raise ValueError("Paste the certificate in PEM format, from its BEGIN line to its END line.") from None
 

@@ -119,7 +119,7 @@ class HttpConnection(ConnectionType):
     @classmethod
     def _can_be_shown(cls, chain: str, given: ValidationInfo) -> str:
         if chain:
-            keys.first_certificate(chain)
+            chain = keys.tidied(chain)
             if given.data.get("base_url", "").lower().startswith("http:"):
                 raise ValueError("A client certificate needs an address that starts with https://.")
         return chain

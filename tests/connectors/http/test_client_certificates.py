@@ -32,6 +32,12 @@ def test_the_certificate_is_shown_to_the_service_and_to_its_token_address(bank):
     assert bank.targets == ["/token", "/"]
 
 
+@pytest.mark.parametrize("line_break", ["\n  ", " "], ids=["indented", "joined"])
+def test_a_certificate_is_shown_however_its_lines_were_pasted(bank, line_break):
+    pasted = {name: text.replace("\n", line_break) for name, text in shown(OURS).items()}
+    assert Bench(bank.connection | pasted).records() == [{"ok": True}]
+
+
 @pytest.mark.parametrize("settings", [{}, shown(OTHER)], ids=["none", "another's"])
 def test_a_service_that_wants_another_certificate_gets_no_call(bank, settings):
     failure = Bench(bank.connection | settings).failure()
