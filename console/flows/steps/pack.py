@@ -1,22 +1,17 @@
 import posixpath
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
 from console.common.errors import Problem
 from console.flows.context import Context
-from console.flows.deliveries.log import DeliveryLog
 from console.flows.errors import StepError
 from console.flows.fields import Kind, one_or_more, setting
-from console.flows.host import Control
 from console.flows.records.files import File
-from console.flows.records.values import Record
-from console.flows.step import Takes
 from console.flows.storage.archives import zipped
 from console.flows.storage.encryption import EncryptWith
-from console.flows.storage.giving import Destination, FailOrReplace, GivesFile
+from console.flows.storage.giving import Destination, FailOrReplace, GivesWholeFile
 from console.flows.storage.wrappings import Wrapping, encrypted
 from console.flows.templates import FileOf, Template
 
@@ -24,7 +19,7 @@ MAX_FILES = 100
 NOT_ZIP = "End the name in .zip, or in .zip.pgp if keys are chosen to encrypt it with (pgp)."
 
 
-class Pack(GivesFile):
+class Pack(GivesWholeFile):
     title = "Pack files"
     summary = "Puts the files that earlier steps made into one .zip."
     icon = "file-archive"
@@ -38,10 +33,6 @@ class Pack(GivesFile):
     pgp: EncryptWith = None
     if_exists: FailOrReplace = "fail"
 
-    @property
-    def takes(self) -> Takes:
-        return "all" if self.connection and self.if_exists == "replace" else "together"
-
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         if not (self.path.source.strip().endswith("}}") or self._is_zip(self.path.source)):
@@ -54,10 +45,7 @@ class Pack(GivesFile):
 
     def run(self, context: Context) -> None:
         if (archive := self._make(context)) and self.connection:
-            store = partial(self._store_all, context, archive)
-            self._note_stored(
-                context, store(context.control) if self.repeatable else DeliveryLog.of(context).once(store)
-            )
+            self._store_whole(context, archive, len(self._files(context)), "Packed {count} file{s}")
 
     def _make(self, context: Context) -> File | None:
         if not self._is_zip(path := self._path(context)):
@@ -74,9 +62,6 @@ class Pack(GivesFile):
         context.result.preview = [f"{file.name} ({file.size:,} bytes)" for file in files]
         self._keep(context, archive)
         return archive
-
-    def _store_all(self, context: Context, archive: File, control: Control) -> Sequence[Record]:
-        return self._store(context, archive, control, len(self._files(context)), "Packed {count} file{s}")
 
     def _files(self, context: Context) -> list[File]:
         return [file for each in self.files if (file := each.file(context))]

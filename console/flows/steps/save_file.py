@@ -1,19 +1,16 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from functools import partial
 from typing import Literal
 
 from console.common.errors import Problem
 from console.flows.context import Context
-from console.flows.deliveries.log import DeliveryLog
 from console.flows.errors import StepError
 from console.flows.fields import Kind, setting
 from console.flows.records.files import File
 from console.flows.records.values import as_text
-from console.flows.step import Takes
 from console.flows.storage.encryption import PGP_ENDING, EncryptWith
-from console.flows.storage.giving import Destination, FailOrReplace, GivesFile
+from console.flows.storage.giving import Destination, FailOrReplace, GivesWholeFile
 from console.flows.storage.wrappings import encrypted
 from console.flows.templates import Content, Template
 
@@ -22,7 +19,7 @@ _PGP_START = rb"\s*-----BEGIN PGP |[\x84-\xa8\xc1-\xcb]"
 _STARTS = {".zip": rb"PK", ".xlsx": rb"PK", ".gz": rb"\x1f\x8b", ".pgp": _PGP_START, ".gpg": _PGP_START}
 
 
-class SaveFile(GivesFile):
+class SaveFile(GivesWholeFile):
     title = "Save a file"
     summary = "Stores a download, an earlier step's file or a field's content, just as it is."
     icon = "download"
@@ -33,10 +30,6 @@ class SaveFile(GivesFile):
     path: Template = setting(Kind.TEMPLATE, "File name", "Subfolders are made.")
     pgp: EncryptWith = None
     if_exists: FailOrReplace = "fail"
-
-    @property
-    def takes(self) -> Takes:
-        return "all" if self.connection and self.if_exists == "replace" else "together"
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
@@ -49,10 +42,7 @@ class SaveFile(GivesFile):
     def run(self, context: Context) -> None:
         file = self._make(context)
         if self.connection:
-            store = partial(self._store, context, file, count=1, summary="Saved {count} file{s}")
-            self._note_stored(
-                context, store(context.control) if self.repeatable else DeliveryLog.of(context).once(store)
-            )
+            self._store_whole(context, file, 1, "Saved {count} file{s}")
 
     def _make(self, context: Context) -> File:
         name, content = posixpath.basename(self._path(context)), self.content.value(context)

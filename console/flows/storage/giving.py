@@ -1,18 +1,20 @@
-"""What `write_file` and `pack` share: each makes one file, and stores it or leaves it for later steps."""
+"""What `write_file`, `pack` and `save_file` share: each makes one file, and stores it or leaves it for later steps."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from console.common.errors import Problem
 from console.common.validation import Code
 from console.flows.context import Context
+from console.flows.deliveries.log import DeliveryLog
 from console.flows.errors import StepError
 from console.flows.expressions.watermarks import OWN_NAMES
 from console.flows.fields import Kind, setting
 from console.flows.host import Control
 from console.flows.records.files import File
 from console.flows.records.values import Record
-from console.flows.step import Category, Step
+from console.flows.step import Category, Step, Takes
 from console.flows.storage.base import STORAGE, Storage
 from console.flows.storage.fields import path_problems
 from console.flows.storage.paths import as_name, inside
@@ -99,3 +101,15 @@ class GivesFile(Step):
             context.say(sentence.format(self._path(context)))
         else:
             context.say(detail=sentence.format(self._path(context)))
+
+
+class GivesWholeFile(GivesFile):
+    """Its file is made of other files, so no record can be left out of it. It is stored whole, or not again."""
+
+    @property
+    def takes(self) -> Takes:
+        return "all" if self.connection and self.if_exists == "replace" else "together"
+
+    def _store_whole(self, context: Context, file: File, count: int, summary: str) -> None:
+        store = partial(self._store, context, file, count=count, summary=summary)
+        self._note_stored(context, store(context.control) if self.repeatable else DeliveryLog.of(context).once(store))
