@@ -6,8 +6,9 @@ import re
 import socket
 import ssl
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from email.message import Message
+from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -54,8 +55,10 @@ class HttpTransport(httpcore2.NetworkBackend):
     def exchange(self, call: Call, url: str, headers: Mapping[str, str], control: Control) -> RawResponse:
         """Raises OSError when the connection fails or what comes back is not HTTP."""
         with self.stream(call, url, headers, control) as raw:
-            response = httpx2.Response(raw.status, headers=raw.headers, content=raw.iter_stream())
-            return self._keep(response, url) if call.download and response.is_success else self._read(response)
+            response = RawResponse(raw.status, httpx2.Headers(raw.headers), None)
+            if call.download and raw.status // 100 == 2:
+                return _kept(response, _chunks(raw, response.headers, MAX_DOWNLOAD), url)
+            return _read(response, _chunks(raw, response.headers, self.largest))
 
     @contextmanager
     def stream(
@@ -89,36 +92,44 @@ class HttpTransport(httpcore2.NetworkBackend):
     def close(self) -> None:
         self._pool.close()
 
-    def _chunks(self, response: httpx2.Response, largest: int) -> Iterator[bytes]:
-        size = 0
-        with closing(response):
-            for chunk in response.iter_bytes():  # unpacked, a megabyte at most
-                if (size := size + len(chunk)) > largest:
-                    raise ReplyTooLarge(largest)
-                yield chunk
 
-    def _keep(self, response: httpx2.Response, url: str) -> RawResponse:
-        stated = Message()
-        for header in ("content-disposition", "content-type"):
-            stated[header] = response.headers.get(header, "")
-        name = re.split(r"[/\\]", stated.get_filename() or unquote(urlsplit(url).path))[-1]
-        name = "".join(filter(str.isprintable, name)).strip(". ")[-200:] or "download"
-        file = File(
-            name, self._chunks(response, MAX_DOWNLOAD), stated.get_content_type() if stated["content-type"] else ""
-        )
-        return RawResponse(response.status_code, response.headers, "", file)
+def _chunks(raw: httpcore2.Response, headers: httpx2.Headers, largest: int) -> Iterator[bytes]:
+    size, chunks = 0, raw.iter_stream()
+    if "content-encoding" in headers:  # it is unpacked a megabyte at a time at most
+        chunks = httpx2.Response(raw.status, headers=headers, content=chunks).iter_bytes()
+    for chunk in chunks:
+        if (size := size + len(chunk)) > largest:
+            raise ReplyTooLarge(largest)
+        yield chunk
 
-    def _read(self, response: httpx2.Response) -> RawResponse:
-        body = bytearray()
-        for chunk in self._chunks(response, self.largest):
-            body += chunk
-        declared = _XML_ENCODING.match(body)
-        response.default_encoding = declared[1].decode() if declared else json.detect_encoding(body)
-        try:
-            text = body.decode(response.encoding or "utf-8", "strict" if response.is_success else "replace")
-        except (UnicodeError, LookupError):
-            return RawResponse(response.status_code, response.headers, None)
-        return RawResponse(response.status_code, response.headers, text.removeprefix("\ufeff"))
+
+def _kept(response: RawResponse, chunks: Iterator[bytes], url: str) -> RawResponse:
+    stated = Message()
+    for header in ("content-disposition", "content-type"):
+        stated[header] = response.headers.get(header, "")
+    name = re.split(r"[/\\]", stated.get_filename() or unquote(urlsplit(url).path))[-1]
+    name = "".join(filter(str.isprintable, name)).strip(". ")[-200:] or "download"
+    file = File(name, chunks, stated.get_content_type() if stated["content-type"] else "")
+    return response._replace(text="", file=file)
+
+
+def _read(response: RawResponse, chunks: Iterator[bytes]) -> RawResponse:
+    body = bytearray()
+    for chunk in chunks:
+        body += chunk
+    declared = _XML_ENCODING.match(body)
+    default = declared[1].decode() if declared else json.detect_encoding(body)
+    encoding = _encoding(response.headers.get("content-type", "").encode(), default)
+    try:
+        text = body.decode(encoding, "strict" if response.status // 100 == 2 else "replace")
+    except (UnicodeError, LookupError):
+        return response
+    return response._replace(text=text.removeprefix("\ufeff"))
+
+
+@lru_cache(maxsize=64)
+def _encoding(content_type: bytes, default: str) -> str:
+    return httpx2.Response(200, headers={b"content-type": content_type}, default_encoding=default).encoding or "utf-8"
 
 
 class _Stream(httpcore2.NetworkStream):
