@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from runs.deliveries.models import Delivery, State
 from runs.models import Run
@@ -18,6 +18,6 @@ def erase_replies(before: datetime) -> int:
 
 
 def abandoned() -> QuerySet[Delivery]:
-    """Those that bind only the repeats of a run that has been pruned, or that a success spared."""
+    """Those that bind only the repeats of a run that has been pruned."""
     has_run = Exists(Run.objects.filter(pk=OuterRef("run_id")))
-    return Delivery.objects.filter(~has_run, Q(of_sequence=False) | Q(spared_by__gt=0), state=State.DELIVERED)
+    return Delivery.objects.filter(~has_run, of_sequence=False, state=State.DELIVERED)

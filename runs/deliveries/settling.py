@@ -68,9 +68,10 @@ def _clear(success: Run) -> None:
     if earlier.exists():
         if earlier.filter(of_sequence=True, event_time__gt=success.event_time).exists() and _goes_by_time(success):
             return  # the next run will read the later time's records again
-        if success.in_sequence and success.deployment:
+        unknown = earlier.filter(state=State.UNKNOWN)
+        if success.in_sequence and success.deployment and unknown.exists():  # their keys are not spared
             memory.doubt_for_good(success.deployment)
-        _drop_settled(earlier.filter(state=State.UNKNOWN), success)
+        _drop_settled(unknown, success)
         spare_for_open_items(earlier.filter(state=State.DELIVERED), success)
     done.filter(state=State.DELIVERED).exclude(spared_by=success.pk).delete()
     done.filter(spared_by=success.pk).update(identities=F("spared"), answers={}, spared=b"")

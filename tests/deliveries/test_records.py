@@ -186,3 +186,14 @@ def test_a_record_that_was_out_of_sight_when_the_sequence_succeeded_is_not_sent_
     payroll.sql("update people set name = 'Cy' where id = 3")
     payroll.succeed()
     assert (len(payroll.bank.paid), Delivery.objects.count()) == (5, 0)
+
+
+def test_a_change_that_was_never_sent_is_not_undone_after_a_success_that_missed_it(payroll):
+    payroll.build(READ | {"sql": "select * from people where name != 'Held'"}, CHANGED, POST).succeed()
+    payroll.sql("update people set pay = -pay where id = 2")
+    payroll.sql("update people set pay = 11 where id = 1")
+    assert payroll.run()["status"] == "failed"
+    for change in ("name = 'Held'", "name = 'Ben', pay = 20"):
+        payroll.sql(f"update people set {change} where id = 2")
+        payroll.succeed()
+    assert payroll.bank.paid == [*ALL, (1, 11)]
