@@ -13,7 +13,7 @@ import httpx2
 import pytest
 
 from tests.processes.outside import ended
-from tests.support.installation import Installation, eventually, migrated
+from tests.support.installation import Forked, Installation, eventually, migrated
 from tests.support.servers import children
 
 
@@ -82,7 +82,7 @@ def test_one_ctrl_c_waits_for_runs_and_a_second_does_not(installation, outside, 
 
 @pytest.mark.slow
 def test_only_serve_upgrades_a_database_and_it_takes_a_copy_first(tmp_path):
-    with migrated(tmp_path / "home", embedded=True) as installation:
+    with migrated(tmp_path / "home", Forked, embedded=True) as installation:
         installation.run("adduser", "ada", "--role", "ServiceAdministrator")
         installation.run("migrate", "sessions", "zero")
         assert "earlier release" in installation.run("token", "ada", check=False).stderr

@@ -19,6 +19,7 @@ from django.urls import get_resolver
 from django.utils.functional import empty
 
 from console.__main__ import main
+from console.connectors import registry
 from runs.processes import supervisor
 
 SETTINGS = os.environ["DJANGO_SETTINGS_MODULE"] = "console.settings"
@@ -30,6 +31,8 @@ def load():
     MigrationLoader(None)
     for name in ("engine", "web", "serve"):
         load_command_class(get_commands()[name], name)
+    for name in registry.all_types():
+        registry.load_drivers(name)
     [folder] = settings.TEMPLATES[0]["DIRS"]
     for path in Path(folder).rglob("*.html"):
         get_template(str(path.relative_to(folder)))

@@ -23,11 +23,12 @@ def free_port():
 
 
 def eventually(look, timeout=30):
-    """What `look` returns, once that is true."""
-    deadline = time.monotonic() + timeout
+    """What `look` returns, once that is true. It backs off, since looking takes time from what is awaited."""
+    began = time.monotonic()
     while not (seen := look()):
-        assert time.monotonic() < deadline, f"still {seen!r} after {timeout} s"
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < timeout, f"still {seen!r} after {timeout} s"
+        time.sleep(min(0.02 + waited / 10, 0.25))
     return seen
 
 
