@@ -157,7 +157,7 @@ def run_skipped(request: Request, code: str, hold_id: int, body: Answer = Answer
 
 
 @router.get("/restore/repeats", response=Listing[RepeatOut])
-def list_repeats(request: Request, paging: Query[Paging]) -> Page[restoring.Repeat]:
+def list_repeats(request: Request, paging: Query[Paging]) -> Page[restoring.RepeatRisk]:
     """For each active integration, what it may do a second time after the latest restore. Empty without one."""
     return restoring.repeats(cursor=paging.cursor, limit=paging.limit)
 

@@ -36,7 +36,7 @@ NUMBERED_FROM = datetime(2026, 1, 1, tzinfo=UTC)
 RANDOM_LEAP = 10**12
 
 
-class Repeat(NamedTuple):
+class RepeatRisk(NamedTuple):
     """What an active integration may do a second time."""
 
     deployment: Deployment
@@ -70,14 +70,14 @@ def last_recorded_at() -> datetime:
     return max([entry.at, *ClockRecord.objects.values_list("time", flat=True)])
 
 
-def repeats(*, cursor: str | None = None, limit: int = 50) -> Page[Repeat]:
+def repeats(*, cursor: str | None = None, limit: int = 50) -> Page[RepeatRisk]:
     if not (restore := restores.last_restore()):
         return Page([])
     page = page_of(deployments.with_related().exclude(version=None), "id", cursor=cursor, limit=limit)
     return Page(_repeats(page.items, restore), page.next)
 
 
-def _repeats(active: Sequence[Deployment], restore: Restore) -> list[Repeat]:
+def _repeats(active: Sequence[Deployment], restore: Restore) -> list[RepeatRisk]:
     programs = programs_of([each.version for each in active if each.version])
     started = revisions.with_related().filter(deployment__in=active, state__in=[State.STARTED, State.ENDED])
     due = {
@@ -90,7 +90,9 @@ def _repeats(active: Sequence[Deployment], restore: Restore) -> list[Repeat]:
     items = FailedRecord.objects.filter(deployment__in=active, state__in=UNSETTLED, created_at__lte=restore.restored_at)
     failed = dict(items.values_list("deployment").annotate(Count("id")))
     return [
-        Repeat(each, due.get(each.pk, 0), unfinished.get(each.pk, 0), failed.get(each.pk, 0), *_state(each, programs))
+        RepeatRisk(
+            each, due.get(each.pk, 0), unfinished.get(each.pk, 0), failed.get(each.pk, 0), *_state(each, programs)
+        )
         for each in active
     ]
 

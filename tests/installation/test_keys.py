@@ -1,4 +1,5 @@
 import ast
+import re
 from pathlib import Path
 
 import pytest
@@ -136,6 +137,8 @@ def test_whatever_is_encrypted_is_kept_in_a_field_that_rotation_finds():
     for path in [path for package in ("console", "schedules", "runs") for path in (root / package).rglob("*.py")]:
         if "encrypt(" not in (source := path.read_text()) or path.name in ("encryption.py", "rotation.py"):
             continue
+        if not re.search(r"console\.connections(\.| import .*)encryption", source):
+            continue  # PGP's, which is for files
         tree = ast.parse(source)
         given = {}
         for node in ast.walk(tree):

@@ -5,6 +5,7 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import django
 import httpx2
 import pytest
 
@@ -25,7 +26,7 @@ def test_the_wheel_runs_the_sample_outside_the_checkout(tmp_path):
     )
     # The dependencies are borrowed from this environment. Its own .pth files, which lead to the checkout, are not read.
     paths = sysconfig.get_paths("venv", {"base": tmp_path / "env"})
-    Path(paths["purelib"], "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    Path(paths["purelib"], "dependencies.pth").write_text(str(Path(django.__file__).parents[1]))
 
     with Installation(
         tmp_path / "home", [shutil.which("tickwell", path=paths["scripts"])], PYTHONPATH=""

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from console.flows.step import AnyStep
 
 
-class Repeat(Step):
+class RepeatUntil(Step):
     title = "Repeat until"
     summary = "Runs some steps again and again until a condition holds, as when waiting for a job to end."
     icon = "hourglass"

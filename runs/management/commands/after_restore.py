@@ -9,7 +9,7 @@ from console.common.wording import counted
 from console.flows.records.values import as_text
 from console.management.base import InstallationCommand
 from runs.operations import restoring
-from runs.operations.restoring import Repeat
+from runs.operations.restoring import RepeatRisk
 from runs.runtimes import liveness
 from schedules.skips import moment
 
@@ -42,7 +42,7 @@ def advice() -> Iterator[str]:
     yield f"Start Tickwell, and decide on the page {reverse('after-restore')}"
 
 
-def _risks(repeat: Repeat) -> Iterator[str]:
+def _risks(repeat: RepeatRisk) -> Iterator[str]:
     if repeat.due_times:
         yield f"{counted(repeat.due_times, 'due time')} since"
     if repeat.unfinished_runs:
