@@ -41,6 +41,8 @@ class Target(WebServer):
         self._noting = Lock()
 
     def answer(self, request: Request) -> Answer | Raw:
+        if len(request.body) < int(request.headers["Content-Length"]):
+            return HANG_UP  # its sender was killed between the headers and the body
         with self._noting:
             takes, answer = self._decide()
             delay = self.random.choices([0.005, 1.5], [30, 70])[0] * self.random.random()

@@ -60,3 +60,22 @@ def test_an_equal_record_that_an_earlier_run_delivered_does_not_stand_for_the_it
     payroll.bank.answers.clear()
     payroll.retry(payroll.items()[0]["id"])
     assert payroll.bank.paid == [(1, 10), (1, 10)]
+
+
+@pytest.mark.parametrize("step", [CALL, LOOP], ids=["call", "loop"])
+def test_a_retry_under_an_idempotency_key_binds_the_run_that_is_still_owed(payroll, step):
+    payroll.api.put("/connections/bank", {"type": "http", "base_url": payroll.bank.url, "idempotency_header": "Key"})
+    payroll.build(READ, step).crash(1)
+    payroll.retry(payroll.items()[0]["id"])
+    payroll.succeed()
+    assert len({request.headers["Key"] for request in payroll.bank.requests if request.json["id"] == 1}) == 1
+
+
+def test_a_retry_is_no_newer_version_of_another_record_with_the_same_first_field(payroll):
+    payroll.sql("insert into paid values (1, 5)")
+    both = READ | {"sql": "select id, name, pay from people where id = 1 union all select id, 'Ada', -pay from paid"}
+    payroll.build(both, CALL, on_error="set_aside").fail()
+    payroll.bank.overdraws = True
+    payroll.retry(payroll.items()[0]["id"])
+    payroll.succeed()
+    assert payroll.bank.paid == [(1, 10), (1, -5)]

@@ -31,6 +31,7 @@ from console.flows.deliveries.remainder import can_be_divided, narrow
 from console.flows.errors import Fate, StepError, TurnEnded, UnknownOutcome
 from console.flows.records.batches import Batch
 from console.flows.records.digests import digest
+from console.flows.records.first_read import FirstRead
 from console.flows.records.store import Records
 from console.flows.records.values import Record
 
@@ -50,6 +51,7 @@ class DeliveryLog:
         self._resumed: set[str] = set()
         self._replies: dict[str, Sequence[Record]] = {}
         self._unknowns = 0
+        self._has_source = False
         self._cargo: Cargo | None = None
         self._index = index_of(context, step)
         self._deletions = Deletions(context) if self._index else None
@@ -164,9 +166,15 @@ class DeliveryLog:
             return ""
         about = digest(next(iter(one.records()[0].values()), None))[KEY]
         first_read = self._context.first_read if self._route.source else self._context.turns[-1].first_read
-        if self._index and first_read and len(self._route.loops) <= self._route.takes_turn:
-            self._replacing[id] = self._index.replaced(about, (NO_KEY + each for each in first_read.all()))
+        if self._index and first_read and len(self._route.loops) <= self._route.takes_turn and id not in self._resumed:
+            read_now = (NO_KEY + each for each in first_read.all())
+            self._replacing[id] = self._index.replaced(about, read_now) if self._has_read(first_read) else []
         return about
+
+    def _has_read(self, first_read: FirstRead) -> bool:
+        """A Retry reads no source, and so can't tell what that no longer has."""
+        self._has_source = self._has_source or any(first_read.all())
+        return self._has_source
 
     # One effect at a time
 
