@@ -35,7 +35,7 @@ def test_spreadsheets_are_loaded_in_order_and_their_messages_archived(api, sql, 
         "stranger.xlsx",
         "unreadable/broken.xlsx",
     ]
-    assert feed.go()["steps"][0]["records"] == 0
+    assert "may be forged" in feed.go("failed")["reason"]  # nothing else is left to take
 
 
 def test_an_inbox_is_no_place_to_write(api, account):  # noqa: F811
