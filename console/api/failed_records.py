@@ -16,7 +16,7 @@ from runs.failed_records.listing import ItemFilters, VisibleItem
 from runs.failed_records.models import FailedRecord, Happening, ItemState
 from runs.history import visibility
 from runs.operations import failed_records
-from runs.operations.failed_records import ChosenItems, Correction, Decision
+from runs.operations.failed_records import Correction, Decision, RetryRequest
 
 router = Router(tags=["Failed records"], auth=Needs(Ability.VIEW))
 
@@ -102,7 +102,7 @@ def export_failed_records(request: Request, narrowed: Query[ItemFilters]) -> Str
 
 
 @router.post("/failed-records/retry", auth=Needs(Ability.INTERVENE), response=RetriesOut)
-def retry_failed_records(request: Request, body: ChosenItems) -> dict[str, Any]:
+def retry_failed_records(request: Request, body: RetryRequest) -> dict[str, Any]:
     """For an unknown outcome, this is “Send again”."""
     runs = failed_records.retry(body, by=request.user)
     return {"runs": list(map(fields_of, visibility.shown_to(request.user, runs)))}

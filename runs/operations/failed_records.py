@@ -3,10 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from console.accounts.models import User
 from console.audit import trail
@@ -37,6 +38,13 @@ _OVERFLOW = re.compile(r"_*column_\d+")
 
 class ChosenItems(Document):
     ids: list[Id] = Field(min_length=1, max_length=MAX_AT_ONCE)
+
+
+class RetryRequest(ChosenItems):
+    as_of: AwareDatetime | None = Field(
+        default=None,
+        description="The latest `failed_at` that you saw. A record that may have arrived since is not sent again.",
+    )
 
 
 class Decision(ChosenItems):
@@ -89,11 +97,12 @@ def spare_fields(item: FailedRecord) -> list[str]:
 
 
 @transaction.atomic
-def retry(chosen: ChosenItems, *, by: User) -> list[Run]:
+def retry(chosen: RetryRequest, *, by: User) -> list[Run]:
     """For an unknown outcome this is “Send again”. There is a run for each step, and for each set of typed values."""
     runs = []
     for deployment, items in _locked(chosen.ids, by):
         require_active(deployment)
+        _require_seen(items, chosen)
         groups, whole = defaultdict(list), []
         for item, obstacle in with_obstacles(deployment, items):
             if not obstacle:
@@ -112,6 +121,19 @@ def retry(chosen: ChosenItems, *, by: User) -> list[Run]:
             _hand_to(own[-1], [item for item in whole if item.run_id == run_id], by)
         runs += own
     return runs
+
+
+def _require_seen(items: Sequence[FailedRecord], chosen: RetryRequest) -> None:
+    """Looking in the other system tells nothing about a try that came after the look."""
+    if not chosen.as_of:
+        return
+    for item in items:
+        # The API gives times to the millisecond.
+        if item.state == ItemState.UNKNOWN and item.failed_at - chosen.as_of >= timedelta(milliseconds=1):
+            raise Conflict(
+                f"Run {item.run_id} has sent failed record {item.pk} since you looked, and it may have arrived. "
+                "Reload, and check in the other system first."
+            )
 
 
 def _hand_to(run: Run, items: Sequence[FailedRecord], by: User) -> None:

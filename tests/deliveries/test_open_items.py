@@ -1,5 +1,8 @@
 """A run that delivers a failed record and then dies leaves its item open. The record is still sent only once."""
 
+import re
+from html import unescape
+
 import pytest
 
 from runs.deliveries.models import Delivery
@@ -79,3 +82,21 @@ def test_a_retry_is_no_newer_version_of_another_record_with_the_same_first_field
     payroll.retry(payroll.items()[0]["id"])
     payroll.succeed()
     assert payroll.bank.paid == [(1, 10), (1, -5)]
+
+
+def test_a_retry_decided_on_an_old_look_does_not_send_what_may_have_arrived_since(payroll, engine, pages):
+    item = set_ben_aside(payroll, CALL)
+    seen = payroll.items()[0]["failed_at"]
+    [address] = re.findall(r'"([^"]*/retry/\?[^"]*)"', pages.get(f"/failed-records/{item}/").text)
+    engine.move_to("11:00")
+    payroll.bank.overdraws = True
+    [run] = payroll.api.post("/failed-records/retry", {"ids": [item], "as_of": seen})["runs"]
+    payroll.crash(1, run_id=run["id"])
+    [unknown] = payroll.items()
+    assert unknown["state"] == "unknown"
+
+    refusal = payroll.api.post("/failed-records/retry", {"ids": [item], "as_of": seen}, status=409)
+    assert "since you looked" in refusal["detail"]
+    assert "since you looked" in pages.post(f"{unescape(address)}&again=1", headers={"HX-Request": "true"}).text
+    assert payroll.states() == ["unknown"]
+    assert payroll.api.post("/failed-records/retry", {"ids": [item], "as_of": unknown["failed_at"]})["runs"]

@@ -20,7 +20,7 @@ from console.pages.shared.responses import Request, done, number_in, posted
 from runs.failed_records import listing
 from runs.failed_records.models import FailedRecord, ItemState
 from runs.operations import failed_records
-from runs.operations.failed_records import MAX_AT_ONCE, ChosenItems, Correction, Decision
+from runs.operations.failed_records import MAX_AT_ONCE, ChosenItems, Correction, Decision, RetryRequest
 
 NONE_LEFT = "None of these is still waiting for that. Reload the page to see them as they are now."
 
@@ -33,7 +33,8 @@ def retry(request: Request) -> HttpResponse:
     form = Form(posted(request))
     if ids and form.is_valid():
         with form.showing_refusals():
-            runs = failed_records.retry(ChosenItems(ids=ids), by=request.user)
+            chosen = parse(RetryRequest, {"ids": ids, "as_of": request.GET.get("as_of")})
+            runs = failed_records.retry(chosen, by=request.user)
             to = runs[0].get_absolute_url() if len(runs) == 1 else f"{reverse('runs')}?trigger=records"
             return done(request, f"{'Sending' if again else 'Retrying'} {counted(len(ids))}.", to)
     text = (
