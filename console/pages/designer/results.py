@@ -5,33 +5,21 @@ from typing import NamedTuple
 from console.common.errors import Forbidden, Invalid
 from console.flows.dry_run import Sample
 from console.flows.records.results import SIDES
-from console.flows.records.values import NUMBERS, as_text
 from console.integrations.designer import dry_run, problems
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.step_tree import StepNode
+from console.pages.shared.grids import Grid, grid_of
 from schedules.revisions import time_zone_of
 
 MAX_ROWS = 20
 MAX_COLUMNS = 60
-MAX_CELL_LENGTH = 200
-
-
-class Cell(NamedTuple):
-    text: str
-    is_number: bool  # true of a whole column or of none of it, so that the column lines up
-
-
-class RecordGrid(NamedTuple):
-    caption: str
-    heads: list[Cell]
-    rows: list[list[Cell]]
 
 
 class TryResult(NamedTuple):
     failure: str = ""
     failed_node: StepNode | None = None
     log: str = ""
-    grids: tuple[RecordGrid, ...] = ()
+    grids: tuple[Grid, ...] = ()
     is_partial: bool = False
     preview: str = ""
 
@@ -65,22 +53,10 @@ def try_step(draft: Draft, node: StepNode) -> TryResult:
     return TryResult(result.failure, failed_node, log, tuple(grids), result.is_partial, preview)
 
 
-def _grid(sample: Sample, caption: str) -> RecordGrid:
+def _grid(sample: Sample, caption: str) -> Grid:
     fields, records = sample.fields[:MAX_COLUMNS], sample.records[:MAX_ROWS]
     count = f"The first {len(records)}" if len(sample.records) > len(records) else str(len(records) or "No")
     caption = f"{count} record{'' if len(records) == 1 else 's'} {caption}"
     if len(sample.fields) > len(fields):
         caption += f", with {len(fields)} of {len(sample.fields)} fields"
-    heads = [Cell(name, _are_numbers([record.get(name) for record in records])) for name in fields]
-    rows = [[Cell(_shortened(record.get(name)), is_number) for name, is_number in heads] for record in records]
-    return RecordGrid(caption, heads, rows)
-
-
-def _are_numbers(values: list[object]) -> bool:
-    given = [value for value in values if value is not None]
-    return bool(given) and all(type(value) in NUMBERS for value in given)
-
-
-def _shortened(value: object) -> str:
-    text = as_text(value)
-    return f"{text[:MAX_CELL_LENGTH]}…" if len(text) > MAX_CELL_LENGTH else text
+    return grid_of(caption, fields, records)
