@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Literal, Protocol
 
 from console.flows.deliveries.entries import Deliveries
@@ -30,6 +30,7 @@ class RunFacts:
     previous_event_time: datetime
     previous_success_time: datetime
     time_zone: str = "UTC"  # the schedule's, or without one the runtime's
+    business_date: date = date.min
 
 
 @dataclass(slots=True)

@@ -118,7 +118,8 @@ def _examples() -> Any:
     orders = Records()
     orders.add(Objects([{"name": "Acme", "amount": 10}, {"name": "Birch", "amount": 32}]))
     return SimpleNamespace(
-        names={"run": RunFacts(1, 1, now, now, before, before), "orders": Result.of(orders)}, row=None
+        names={"run": RunFacts(1, 1, now, now, before, before, business_date=now.date()), "orders": Result.of(orders)},
+        row=None,
     )
 
 
