@@ -14,7 +14,7 @@ _STARTS, _ENDS = r"(?<![^\W\d_])", r"(?![^\W\d_])"  # no letter stands before it
 _PART = "|".join(
     [
         r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
-        rf"{_STARTS}(?:{_MONTH}){_ENDS}",
+        rf"{_STARTS}[0-9]{{0,2}}(?:{_MONTH}){_ENDS}",
         rf"{_STARTS}(?:q[1-4]|(?:w|wk|cw|kw|fy|p)[0-9]{{2,4}}+){_ENDS}",  # a quarter, week, year or period
         rf"[0-9]{{2,}}+(?:t[0-9]++)?(?:z|[ap]m)?{_ENDS}",
         rf"(?<![^\W_])[0-9]++(?:st|nd|rd|th)?{_ENDS}",  # one digit within a word, as in W2 or B2B, is part of it
