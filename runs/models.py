@@ -16,7 +16,7 @@ from schedules.models import Revision
 
 
 class Status(models.TextChoices):
-    WAITING = "waiting"  # behind another run, or for its time to retry
+    WAITING = "waiting"  # behind another run, for its time to retry, or for its conditions
     QUEUED = "queued"
     RUNNING = "running"
     SUCCEEDED = "succeeded"
@@ -61,6 +61,7 @@ class Cause(models.TextChoices):
 UNSCHEDULED = ~Q(trigger=Trigger.SCHEDULE)
 ELSEWHERE = ~Q(runtime_code=DEFAULT_RUNTIME)
 EXPLAINED = ~Q(reason="")
+HELD_BACK = Q(gives_up_at__isnull=False)
 
 
 class WorkerQuerySet(models.QuerySet["Worker"]):
@@ -134,6 +135,8 @@ class Run(models.Model):
     # Read from the deployment when the run starts, unless it was given its own.
     previous_event_time = models.DateTimeField(null=True)
     previous_success_time = models.DateTimeField(null=True)
+    business_date = models.DateField(null=True)
+    deadline_at = models.DateTimeField(null=True)
     backfill = models.ForeignKey(Backfill, models.DO_NOTHING, null=True, db_index=False, related_name="runs")
 
     # The run that this one retries, resubmits or was chained from
@@ -143,6 +146,12 @@ class Run(models.Model):
     original_id = models.BigIntegerField(null=True)
     attempt = models.PositiveSmallIntegerField(default=1)
     not_before = models.DateTimeField(null=True)  # a retry's time; cleared when that comes
+
+    # What its schedule's `wait_for` asks of it; see `runs.waiting`
+    conditions = JSONTextField(null=True)
+    gives_up_at = models.DateTimeField(null=True)  # set only while they hold it back
+    waited_until = models.DateTimeField(null=True)  # when they stopped holding it back, if they ever did
+    release = JSONTextField(null=True)  # {by, reason}, if a person let it go on without them
 
     # What became of it
     status = models.CharField(max_length=12, choices=Status)
@@ -189,6 +198,8 @@ class Run(models.Model):
             models.Index(fields=["parent"], condition=Q(parent__isnull=False), name="runs_by_parent"),
             models.Index(fields=["original_id"], condition=Q(original_id__isnull=False), name="runs_by_original"),
             models.Index(fields=["integration_name"], condition=Q(deployment=None), name="runs_of_deleted_by_name"),
+            models.Index(fields=["deadline_at"], condition=Q(deadline_at__isnull=False), name="runs_by_deadline"),
+            models.Index(fields=["gives_up_at"], condition=HELD_BACK, name="runs_held_back"),
             # For the filters of history. An ordinary scheduled success enters only the first.
             models.Index(fields=["run_as_name", "id"], name="runs_by_user"),
             models.Index(fields=["trigger", "id"], condition=UNSCHEDULED, name="runs_by_trigger"),

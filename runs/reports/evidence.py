@@ -15,7 +15,7 @@ from console.db.slices import sliced
 from console.integrations.models import Deployment
 from runs import repeats
 from runs.models import Run, Status, Trigger
-from runs.reports.expected import ExpectedTimes
+from schedules.expected import ExpectedTimes
 from schedules.models import Revision, Schedule
 
 MAX_SUBJECTS = 2000

@@ -7,8 +7,8 @@ from console.common.times import MICROSECOND
 from runs.models import Status
 from runs.reports import outcomes
 from runs.reports.evidence import DueTimeEntry, Evidence
-from runs.reports.expected import ExpectedTimes, Stretch
 from runs.reports.outcomes import Outcome, ReportLine
+from schedules.expected import ExpectedTimes, Stretch
 
 
 def lines(

@@ -17,7 +17,7 @@ from console.db.periods import LEEWAY
 from console.db.slices import sliced
 from runs.seals import canonical_values
 from runs.seals.models import Bookmark, Seal
-from runs.seals.sealed_tables import Row, SealedTable, digest_of
+from runs.seals.sealed_tables import Row, SealedTable
 
 SIZE = 1000
 MAX_HOLES = 200
@@ -113,7 +113,7 @@ def _revisit_open(batch: SealBatch, table: SealedTable) -> None:
 
 
 def _seal(batch: SealBatch, table: SealedTable, row: Row) -> None:
-    batch.content.sealed.append((row[0], table.ended(row), digest_of(row)))
+    batch.content.sealed.append((row[0], table.ended(row), table.digest_of(row)))
 
 
 def _without(holes: list[tuple[int, int, str]], ids: list[int]) -> list[tuple[int, int, str]]:

@@ -28,9 +28,22 @@ class _Time(_Text):
         return self.as_sql(compiler, connection, template=template)
 
 
+class _Date(_Text):
+    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+        return self.as_sql(compiler, connection, template="to_char(%(expressions)s, 'YYYY-MM-DD')")
+
+
+_READERS: dict[str, Any] = {
+    "DateTimeField": _Time,
+    "DateField": _Date,
+    "BooleanField": _Flag,
+    "TextField": _Text,
+    "CharField": _Text,
+}
+
+
 def columns(model: type[Model], names: list[str]) -> list[Combinable]:
-    readers: dict[str, Any] = {"DateTimeField": _Time, "BooleanField": _Flag, "TextField": _Text, "CharField": _Text}
-    return [readers.get(model._meta.get_field(name).get_internal_type(), F)(name) for name in names]
+    return [_READERS.get(model._meta.get_field(name).get_internal_type(), F)(name) for name in names]
 
 
 def second(time: datetime | None) -> str:

@@ -13,7 +13,7 @@ from runs.seals.batches import Content, checksum
 from runs.seals.live.replay import TrailEvent
 from runs.seals.models import Seal
 from runs.seals.result import MAX_FAULTS, Fault, Verification
-from runs.seals.sealed_tables import RUNS, SealedTable, digest_of
+from runs.seals.sealed_tables import RUNS, SealedTable
 
 MAX_UNLISTED = 10_000
 NO_BOOKMARK = checksum("")
@@ -37,10 +37,10 @@ class RowChecker:
         }
         start, end = entries[0].before("through"), entries[-1].after("through")
         earlier = [pk for content in contents.values() for pk, _, _ in content.sealed if pk <= start]
-        digests = {row[0]: digest_of(row) for row in self.table.rows(Q(id__gt=start, id__lte=end))}
+        digests = {row[0]: self.table.digest_of(row) for row in self.table.rows(Q(id__gt=start, id__lte=end))}
         unlisted = set(digests)
         for ids in sliced(earlier, batches.SIZE):
-            digests |= {row[0]: digest_of(row) for row in self.table.rows(Q(id__in=ids))}
+            digests |= {row[0]: self.table.digest_of(row) for row in self.table.rows(Q(id__in=ids))}
         # Read after the rows, as pruning may be going on.
         pruned_before = canonical_values.second(retention_cutoff.current()) if self.table is RUNS else ""
 

@@ -1,12 +1,14 @@
 """The tables whose rows are sealed, and the columns that count.
 
-A column can't be added to these lists or taken from them without breaking every seal that exists. Left out are the
-links that deleting an integration clears, and what only mattered while a run was live.
+A column can't be added to `fields` or taken from it without breaking every seal that exists. A new column that may be
+null goes at the end of `later_fields`. Left out are the links that deleting an integration clears, and what only
+mattered while a run was live.
 """
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Value
@@ -27,12 +29,24 @@ class SealedTable:
     model: type[Model]
     fields: str
     integration: str = ""  # the lookup from a row to the code of its integration
+    later_fields: str = ""  # nulls at the end of these are not digested, so a row sealed without them still matches
 
     def all(self) -> QuerySet[Any]:
         return self.model._default_manager.order_by("id")
 
     def rows(self, which: Q, *extra: Any) -> QuerySet[Any, Row]:
-        return self.all().filter(which).values_list(*canonical_values.columns(self.model, self.fields.split()), *extra)
+        columns = canonical_values.columns(self.model, f"{self.fields} {self.later_fields}".split())
+        return self.all().filter(which).values_list(*columns, *extra)
+
+    def digest_of(self, row: Row) -> bytes:
+        end = len(row)
+        while end > self._width and row[end - 1] is None:
+            end -= 1
+        return hashlib.sha256(exactjson.encode(row[:end])).digest()[:16]
+
+    @cached_property
+    def _width(self) -> int:
+        return len(self.fields.split())
 
     def may_change(self) -> Any:
         return Value(False)
@@ -61,6 +75,7 @@ RUNS = SealedRuns(
     previous_event_time previous_success_time backfill parent original_id attempt status cause reason reason_detail
     faulty_connection summary aborted_by started_at parameters_before parameters_after steps""",
     integration="integration_code",
+    later_fields="business_date deadline_at conditions waited_until release",
 )
 SEALED_TABLES = {
     table.name: table
@@ -84,7 +99,3 @@ SEALED_TABLES = {
         SealedTable("calendar revisions", "Calendar revision", CalendarRevision, "id at code definition by"),
     ]
 }
-
-
-def digest_of(row: Row) -> bytes:
-    return hashlib.sha256(exactjson.encode(row)).digest()[:16]

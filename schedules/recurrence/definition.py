@@ -1,7 +1,7 @@
 """A schedule as a person enters it."""
 
 import re
-from datetime import datetime, tzinfo
+from datetime import datetime, time, timedelta, tzinfo
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -12,7 +12,9 @@ from console.common.times import zone_named
 from console.common.validation import Code, Name, Remark
 from schedules.recurrence.calendars.closed_days import OnClosedDay
 from schedules.recurrence.days import LAST_YEAR
-from schedules.recurrence.fields import Blankable, any_case, fault, typed_moment, within
+from schedules.recurrence.deadlines import Deadline
+from schedules.recurrence.dependencies import GIVE_UP_MINUTES, MAX_DEPENDENCIES, AwaitedIntegration, Dependency
+from schedules.recurrence.fields import Blankable, TimeOfDay, any_case, fault, typed_moment, within
 from schedules.recurrence.rules import AnyRule
 from schedules.recurrence.rules.base import MAX_CHARACTERS, MAX_RULES, TOO_LONG, TOO_MANY
 from schedules.recurrence.rules.ical import ICal
@@ -45,9 +47,26 @@ class Definition(Blankable):
     retries: Annotated[int, within(0, 5)] = 0
     retry_delay_minutes: Annotated[int, within(0, 1440)] = 5
     time_limit_minutes: Annotated[int, within(1, 10080)] = 360
+    # None unless they are given, so that a schedule which doesn't use them is stored and exported without them.
+    wait_for: tuple[Dependency, ...] | None = None
+    give_up_after_minutes: Annotated[int, within(1, 44640)] | None = None
+    deadline: Deadline | None = None
+    day_starts_at: TimeOfDay | None = None
 
     def zone(self, runtime_zone: tzinfo) -> tzinfo:
         return runtime_zone if self.time_zone == RUNTIME else ZoneInfo(self.time_zone)
+
+    @property
+    def day_start(self) -> time:
+        return time.fromisoformat(self.day_starts_at or "00:00")
+
+    @property
+    def give_up_after(self) -> timedelta:
+        return timedelta(minutes=self.give_up_after_minutes or GIVE_UP_MINUTES)
+
+    @property
+    def awaited_integrations(self) -> list[AwaitedIntegration]:
+        return [each for each in self.wait_for or () if isinstance(each, AwaitedIntegration)]
 
     @property
     def recurs(self) -> list[Recur]:
@@ -103,6 +122,18 @@ class Definition(Blankable):
                 except ValueError as error:
                     raise fault(f"{number}.at", str(error)) from None
         return tuple(placed)
+
+    @field_validator("wait_for", mode="before")
+    @classmethod
+    def _few_dependencies(cls, entries: object) -> object:
+        if isinstance(entries, list | tuple) and len(entries) > MAX_DEPENDENCIES:
+            raise ValueError(f"A schedule can wait for at most {MAX_DEPENDENCIES} things.")
+        return entries
+
+    @field_validator("wait_for")
+    @classmethod
+    def _each_once(cls, entries: tuple[Dependency, ...]) -> tuple[Dependency, ...] | None:
+        return tuple(dict.fromkeys(entries)) or None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

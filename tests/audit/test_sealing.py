@@ -11,7 +11,7 @@ from runs.processes import retention
 from runs.seals import batches, chain_walk
 from runs.seals.models import Seal
 from runs.seals.result import Verification
-from runs.seals.sealed_tables import RUNS, SEALED_TABLES, digest_of
+from runs.seals.sealed_tables import RUNS, SEALED_TABLES
 from tests.audit.conftest import as_owner, faults, in_threads, seal
 from tests.support.clients import add_user
 from tests.support.engine import Engine, at
@@ -194,7 +194,7 @@ def test_a_digest_is_the_same_on_every_database(db):
     times = {"created_at": at("08:00"), "finished_at": at("08:00:01.25"), "event_time": at("08:00")}
     Run.objects.create(id=7, trigger="submit", status="failed", reason="Größe “1”", typed={"n": 1}, **times)
     [row] = RUNS.rows(Q())
-    assert digest_of(row).hex() == "c3410f6fde2ff1b53f3e41263966eb14"
+    assert RUNS.digest_of(row).hex() == "c3410f6fde2ff1b53f3e41263966eb14"
 
 
 def test_the_page_goes_in_steps_and_the_command_exits_with_1(runs, pages, monkeypatch, capsys):

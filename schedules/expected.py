@@ -49,13 +49,13 @@ class Stretch(NamedTuple):
 class ExpectedTimes:
     """The due times of one integration on one runtime. The revisions are in order, and the last has no end."""
 
-    def __init__(self, revisions: Sequence[Revision]) -> None:
+    def __init__(self, revisions: Sequence[Revision], states: Sequence[str] = ON) -> None:
         ends = [*(revision.since - MICROSECOND for revision in revisions[1:]), datetime.max.replace(tzinfo=UTC)]
         ends = list(accumulate(reversed(ends), min))[::-1]  # one that follows a wrong clock begins before earlier ones
         self._spans = [
             RevisionPeriod(revision, revision.since, end)
             for revision, end in zip(revisions, ends, strict=False)
-            if revision.state in ON and revision.since <= end
+            if revision.state in states and revision.since <= end
         ]
 
     def between(self, start: datetime, end: datetime) -> Iterator[datetime]:
@@ -65,9 +65,10 @@ class ExpectedTimes:
         """Counted without listing them, so a year's pause of a schedule that is due every second is quick."""
         if (first := next(self.between(start, end), None)) is None:
             return None
-        spans = list(self._within(start, end))
-        last = next(time for span in reversed(spans) for time in span.newest())
-        return Stretch(first, last, sum(span.total() for span in spans))
+        return Stretch(first, self.last(start, end) or first, sum(span.total() for span in self._within(start, end)))
+
+    def last(self, start: datetime, end: datetime) -> datetime | None:
+        return next((time for span in reversed(list(self._within(start, end))) for time in span.newest()), None)
 
     def _within(self, start: datetime, end: datetime) -> Iterator[RevisionPeriod]:
         for span in self._spans[bisect_left(self._spans, start, key=lambda span: span.end) :]:
