@@ -31,12 +31,15 @@ class SealedTable:
     integration: str = ""  # the lookup from a row to the code of its integration
     later_fields: str = ""  # nulls at the end of these are not digested, so a row sealed without them still matches
 
+    @property
+    def names(self) -> list[str]:
+        return f"{self.fields} {self.later_fields}".split()
+
     def all(self) -> QuerySet[Any]:
         return self.model._default_manager.order_by("id")
 
     def rows(self, which: Q, *extra: Any) -> QuerySet[Any, Row]:
-        columns = canonical_values.columns(self.model, f"{self.fields} {self.later_fields}".split())
-        return self.all().filter(which).values_list(*columns, *extra)
+        return self.all().filter(which).values_list(*canonical_values.columns(self.model, self.names), *extra)
 
     def digest_of(self, row: Row) -> bytes:
         end = len(row)

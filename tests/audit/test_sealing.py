@@ -48,11 +48,11 @@ def copy_of(run_id, **fields):
 
 def test_every_column_is_sealed_or_known_not_to_be():
     left_out = {
-        name: {field.name for field in ledger.model._meta.concrete_fields} - set(ledger.fields.split())
+        name: {field.name for field in ledger.model._meta.concrete_fields} - set(ledger.names)
         for name, ledger in SEALED_TABLES.items()
     }
     assert left_out == {
-        "runs": {"deployment", "worker", "not_before", "rewound_at"},
+        "runs": {"deployment", "worker", "not_before", "gives_up_at", "rewound_at"},
         "versions": {"integration"},
         "schedule revisions": {"deployment"},
         "calendar revisions": set(),
