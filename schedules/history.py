@@ -19,6 +19,9 @@ LABELS = {
     "on_closed_day": "On a closed day",
     "retries": "If a run fails",
     "time_limit": "Time limit",
+    "give_up": "Gives up after",
+    "deadline": "Deadline",
+    "day_starts_at": "The day starts at",
 }
 
 
@@ -67,6 +70,7 @@ def _worded(revision: Revision) -> dict[str, str | None]:
         "Name": revision.definition.get("name"),
         "Time zone": revision.time_zone,
         **{label: facts[name] for name, label in LABELS.items()},
+        "Waits for": "; ".join(facts["wait_for"]) or None,
         "If still running": facts["overlap"][0],
         "If times are missed": facts["missed"][0],
         "Run as": revision.run_as_name or None,

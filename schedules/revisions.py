@@ -1,8 +1,9 @@
 """Reading schedules and writing their revisions. Before a change, runs.operations settles what is already due."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from django.db.models import QuerySet
 
@@ -15,6 +16,7 @@ from console.db.slices import prefetch
 from console.integrations.models import Deployment
 from schedules import skips
 from schedules.models import ALIGNED, Revision, Schedule, State
+from schedules.recurrence.business_dates import day_of
 from schedules.recurrence.definition import RUNTIME, Definition
 from schedules.recurrence.wording.description import describe
 from schedules.skips import MovedSkip
@@ -37,6 +39,13 @@ def time_zone_of(deployment: Deployment) -> str:
     """The zone that its runs have: the schedule's, or without one the runtime's."""
     schedule = schedule_of(deployment)
     return schedule.revision.time_zone if schedule else deployment.runtime.zone.key
+
+
+def business_date_at(deployment: Deployment, moment: datetime) -> date:
+    """For a run that has no due time: by its schedule's clock and start of day, or without one the runtime's clock."""
+    if schedule := schedule_of(deployment):
+        return day_of(moment, ZoneInfo(schedule.revision.time_zone), definition_of(schedule.revision).day_start)
+    return day_of(moment, deployment.runtime.zone)
 
 
 def required(schedule: Schedule | None) -> Schedule:

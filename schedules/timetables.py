@@ -1,7 +1,7 @@
 """Stored revisions as the objects that answer questions about time. Revisions never change, so these are cached."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import date, datetime
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
@@ -11,6 +11,7 @@ from django.db.models.functions import Cast, Coalesce
 from console.common import exactjson
 from console.common.errors import Invalid
 from schedules.models import ALIGNED, Calendar, CalendarRevision, Revision, Schedule
+from schedules.recurrence.business_dates import business_date
 from schedules.recurrence.calendars.business_days import BusinessDays, CalendarDefinition
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable
@@ -25,6 +26,19 @@ def timetable_of(revision: Revision) -> Timetable:
     definition = exactjson.encode(revision.definition)
     anchor = revision.started_at or revision.since
     return _timetable(definition, anchor, revision.time_zone, business_days_of(revision.calendar))
+
+
+def business_date_of(revision: Revision, due_at: datetime, timetable: Timetable | None = None) -> date:
+    """By the revision's own timetable, unless it is given another."""
+    timetable = timetable or timetable_of(revision)
+    if "day_starts_at" in revision.definition:
+        return business_date(timetable, due_at, definition_of(revision).day_start)
+    return business_date(timetable, due_at)
+
+
+def deadline_of(revision: Revision, due_at: datetime) -> datetime | None:
+    deadline = definition_of(revision).deadline if "deadline" in revision.definition else None
+    return deadline.after(due_at, ZoneInfo(revision.time_zone)) if deadline else None
 
 
 def timetables_of(schedules: QuerySet[Schedule]) -> Iterator[tuple[int, datetime, Timetable]]:

@@ -98,7 +98,7 @@ def _goes_by_time(run: Run) -> bool:
     """Whether it may leave out records that a run for a later time has read."""
     program = programs_of([run.version])[run.version.pk] if run.version else None
     return isinstance(program, Program) and any(
-        path[:2] == ("run", "event_time")
+        path[:2] in (("run", "event_time"), ("run", "business_date"))
         for step in program.steps
         if not (step.writes or step.type == "map")
         for template in program.templates.get(step.id, ())

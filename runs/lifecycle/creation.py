@@ -3,8 +3,7 @@
 Each returns an unsaved run of the deployment's active version. With the deployment locked, `status.add` saves a batch.
 """
 
-from datetime import datetime
-from itertools import pairwise
+from datetime import date, datetime
 from typing import Any
 
 from console.accounts.models import User
@@ -17,6 +16,8 @@ from runs.models import Backfill, Cause, Run, Trigger
 from runs.policies.due_times import HistoryEntry
 from runs.runtimes import clock
 from schedules.models import Schedule
+from schedules.revisions import business_date_at
+from schedules.timetables import business_date_of, deadline_of
 
 Values = dict[str, Any]  # of parameters, for one run only
 
@@ -32,6 +33,8 @@ def scheduled(schedule: Schedule, entry: HistoryEntry, now: datetime) -> Run:
         due_at=entry.first,
         last_due_at=entry.last,
         event_time=entry.last,
+        business_date=business_date_of(schedule.revision, entry.first),
+        deadline_at=deadline_of(schedule.revision, entry.first),
         covers=entry.covers,
         catch_up=entry.catch_up,
         cause=cause,
@@ -43,7 +46,7 @@ def scheduled(schedule: Schedule, entry: HistoryEntry, now: datetime) -> Run:
 def submitted(deployment: Deployment, mode: str, typed: Values, *, reprocess: bool, run_as: User, by: User) -> Run:
     trigger = Trigger.ADHOC if mode == "adhoc" else Trigger.SUBMIT
     request = _requested(deployment, mode, typed, run_as, by)
-    return _new(deployment, trigger, reprocess=reprocess, event_time=_this_second(), **request)
+    return _new(deployment, trigger, reprocess=reprocess, **_present_event(deployment), **request)
 
 
 def resubmitted(original: Run, deployment: Deployment, mode: str, typed: Values, *, run_as: User, by: User) -> Run:
@@ -82,13 +85,19 @@ def retry(failed: Run, schedule: Schedule, not_before: datetime) -> Run:
 def of_failed_records(deployment: Deployment, typed: Values, *, by: User) -> Run:
     """A Retry. It takes its turn, so that no other run sends the same records, and stands for no event."""
     fields: Values = {"typed": typed, "submitted_by": by.username, "moves_state": False, **_as(by.pk, by.username)}
-    return _new(deployment, Trigger.RECORDS, event_time=_this_second(), **fields)
+    return _new(deployment, Trigger.RECORDS, **_present_event(deployment), **fields)
 
 
 def backfilled(
-    backfill: Backfill, deployment: Deployment, revision_id: int, times: list[datetime], *, reprocess: bool, by: User
+    backfill: Backfill,
+    deployment: Deployment,
+    revision_id: int,
+    events: list[tuple[datetime, datetime, date]],
+    *,
+    reprocess: bool,
+    by: User,
 ) -> list[Run]:
-    """For each of the times but the first, which is only the previous event time of the second."""
+    """An event is the due time before, its own due time, and its business date."""
     shared: Values = {"backfill": backfill, "revision_id": revision_id, "reprocess": reprocess}
     shared |= {"in_sequence": False, "moves_state": False, "submitted_by": by.username, **_as(by.pk, by.username)}
     return [
@@ -97,18 +106,19 @@ def backfilled(
             Trigger.BACKFILL,
             due_at=time,
             event_time=time,
+            business_date=day,
             previous_event_time=before,
             previous_success_time=before,
             **shared,
         )
-        for before, time in pairwise(times)
+        for before, time, day in events
     ]
 
 
 def chained(parent: Run, code: str, target: Deployment | None, typed: Values) -> Run:
     """For a Run integration step of `parent`. It is skipped if the integration with that code is gone or not active."""
     fields: Values = {"parent": parent, "typed": typed, "submitted_by": parent.submitted_by}
-    fields["event_time"] = _this_second()
+    fields |= {"event_time": _this_second(), "business_date": parent.business_date}
     # Values from an ad hoc run or a backfill are not live ones, so nothing may be built on them.
     fields |= {"moves_state": parent.moves_state or not typed, **_as(parent.run_as_id, parent.run_as_name)}
     if not (target and target.version_id):
@@ -140,7 +150,20 @@ def _repeat(run: Run, deployment: Deployment, trigger: Trigger, **fields: Any) -
     """For the same event as `run`, and with its values unless `fields` has others."""
     same = ["due_at", "event_time", "previous_event_time", "typed", "reprocess", "run_as_id", "run_as_name"]
     fields = {name: getattr(run, name) for name in same} | fields
+    fields |= _dates_for(run, fields["due_at"])
     return _new(deployment, trigger, parent=run, original_id=repeats.original_of(run), **fields)
+
+
+def _dates_for(run: Run, due_at: datetime | None) -> dict[str, Any]:
+    """Those that a repeat keeps. A stretch holds only its first time's, and a run of release 0.1.0 has none."""
+    if due_at and (due_at != run.due_at or not run.business_date) and (revision := run.revision):
+        return {"business_date": business_date_of(revision, due_at), "deadline_at": deadline_of(revision, due_at)}
+    return {"business_date": run.business_date, "deadline_at": run.deadline_at}
+
+
+def _present_event(deployment: Deployment) -> dict[str, Any]:
+    now = _this_second()
+    return {"event_time": now, "business_date": business_date_at(deployment, now)}
 
 
 def _new(deployment: Deployment, trigger: Trigger, *, created_at: datetime | None = None, **fields: Any) -> Run:

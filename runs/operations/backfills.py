@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import partial
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -27,12 +27,12 @@ from runs.runtimes import clock
 from schedules import revisions
 from schedules.models import Revision
 from schedules.recurrence.timetable import Timetable
-from schedules.timetables import business_days_of, definition_of
+from schedules.timetables import business_date_of, business_days_of, definition_of
 
 MAX_TIMES = 10_000
 LOOK_BACK = timedelta(days=370)  # for the due time before the period's first
 
-_EVENT_TIMES = re.compile(rb"event_time|previous_success_time")
+_EVENT_TIMES = re.compile(rb"business_date|event_time|previous_success_time")
 
 
 class Period(Document):
@@ -45,13 +45,20 @@ class Plan(NamedTuple):
     previous: datetime  # the first run's previous event time
     times: list[datetime]
     revision: Revision
+    timetable: Timetable
+
+    def events(self) -> list[tuple[datetime, datetime, date]]:
+        return [
+            (before, time, business_date_of(self.revision, time, self.timetable))
+            for before, time in pairwise([self.previous, *self.times])
+        ]
 
 
 def plan(deployment: Deployment, period: Period) -> Plan:
     """The period's due times, by the schedule as it is now."""
     if not _EVENT_TIMES.search(exactjson.encode(require_active(deployment).definition)):
         raise Conflict(
-            "No step uses an event time, so every run of a backfill would do the same thing. "
+            "No step uses an event time or the business date, so every run of a backfill would do the same thing. "
             "To send records again, use Submit Now with an earlier parameter, or with Reprocess."
         )
     revision = revisions.required(revisions.schedule_of(deployment)).revision
@@ -67,21 +74,22 @@ def plan(deployment: Deployment, period: Period) -> Plan:
     if len(times) > MAX_TIMES:
         raise Invalid.at("until", f"The period holds more than {MAX_TIMES:,} due times. Backfill it in parts.")
     [previous] = timetable.latest(period.since - LOOK_BACK, times[0] - SECOND, 1) or [period.since]
-    return Plan(previous, times, revision)
+    return Plan(previous, times, revision, timetable)
 
 
 def start(deployment: Deployment, period: Period, *, by: User) -> Backfill:
     access.require(by, deployment)
-    previous, times, revision = plan(deployment, period)
+    planned = plan(deployment, period)
+    events = planned.events()
     with transaction.atomic():
         locked = deployments.lock(deployment)
         require_active(locked)
         if going := locked.runs.filter(status__in=LIVE, trigger=Trigger.BACKFILL).first():
             raise Conflict(f"Backfill {going.backfill_id} is still going. Wait for it, or abort the rest of it.")
         backfill = Backfill.objects.create(since=period.since, until=period.until)
-        runs = creation.backfilled(backfill, locked, revision.pk, [previous, *times], reprocess=period.reprocess, by=by)
+        runs = creation.backfilled(backfill, locked, planned.revision.pk, events, reprocess=period.reprocess, by=by)
         status.add(runs)
-        after = period.model_dump() | {"backfill": backfill.pk, "runs": len(times)}
+        after = period.model_dump() | {"backfill": backfill.pk, "runs": len(events)}
         trail.record(by, "backfill.start", locked, after=after)
     return backfill
 

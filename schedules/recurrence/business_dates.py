@@ -35,7 +35,7 @@ def business_date(timetable: Timetable, due_at: datetime, day_starts_at: time = 
     occurrences = timetable.occurrences
     may_differ = occurrences.closed_days.direction or day_starts_at != MIDNIGHT or _is_pushed(due_at, timetable.zone)
     if may_differ and (wall := _meant_for(occurrences, clock.instant_of(due_at))):
-        return (clock.time_at(wall) - timedelta(hours=day_starts_at.hour, minutes=day_starts_at.minute)).date()
+        return date.fromordinal(wall // DAY - (clock.time_at(wall).time() < day_starts_at))
     return day_of(due_at, timetable.zone, day_starts_at)
 
 

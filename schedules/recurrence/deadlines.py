@@ -1,10 +1,11 @@
 """When a due time's run must have succeeded."""
 
-from datetime import time
+from datetime import datetime, time, timedelta, tzinfo
 from typing import Annotated, Self
 
 from pydantic import model_validator
 
+from schedules.recurrence.business_dates import ONE_DAY, day_of, start_of
 from schedules.recurrence.fields import Blankable, TimeOfDay, within
 
 
@@ -14,9 +15,17 @@ class Deadline(Blankable):
     at: TimeOfDay | None = None
     after_minutes: Annotated[int, within(1, 10080)] | None = None
 
+    def after(self, due_at: datetime, zone: tzinfo) -> datetime:
+        """The deadline of this due time. One that clocks going forward leave out falls as they change."""
+        if self.at is None:
+            return due_at + self.longest
+        at = time.fromisoformat(self.at)
+        return start_of(day_of(due_at, zone, at) + ONE_DAY, zone, at)
+
     @property
-    def time_of_day(self) -> time | None:
-        return time.fromisoformat(self.at) if self.at else None
+    def longest(self) -> timedelta:
+        """No deadline is further than this from its due time."""
+        return timedelta(minutes=self.after_minutes) if self.after_minutes else timedelta(hours=26)
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

@@ -83,6 +83,6 @@ def abort(request: Request, backfill_id: int) -> HttpResponse:
 
 
 def _preview(deployment: Deployment, form: PeriodForm) -> dict[str, Any]:
-    previous, times, _ = backfills.plan(deployment, parse(backfills.Period, form.cleaned_data))
+    previous, times, *_ = backfills.plan(deployment, parse(backfills.Period, form.cleaned_data))
     spans = list(zip([previous, *times], times, strict=False))
     return {"total": len(spans), "first": spans[:4], "last": spans[4:][-2:], "between": max(len(spans) - 6, 0)}

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.rules.base import RecurrenceRule
+from schedules.recurrence.wording import business_day
 from schedules.recurrence.wording.phrases import merged
 from schedules.recurrence.wording.words import from_text, until_text
 
@@ -26,7 +27,8 @@ def describe(definition: Definition) -> str:
         clauses.append(" ".join(ends))
     if definition.run_on_start:
         clauses.append("and also when first switched on")
-    return _sentence(("; " if rules[1:] else ", ").join(clauses))
+    when = ("; " if rules[1:] else ", ").join(clauses)
+    return _sentence("; ".join([when, *business_day.clauses(definition)]))
 
 
 def describe_rule(rule: RecurrenceRule, start: datetime | None) -> str:
