@@ -24,9 +24,21 @@ document.addEventListener("htmx:beforeSend", ({ detail: { xhr, elt } }) => {
 
 document.addEventListener("htmx:swapError", () => tellTrouble(500, "The page could not be updated. Reload it."));
 
-// No secret is ever sent back to the browser, so a form that comes back gets them from the form that it replaces.
+// A form that comes back takes from the form that it replaces what the server could not know: the secrets, which are
+// never sent to the browser, and whatever was entered while the request was on its way.
 const UNRETURNED = "input[type=password], [data-retain]";
 const secretsOf = new WeakMap(); // by form, and then by name, with those of fields that a choice has since hidden
+const editsSince = new WeakMap(); // by form, the fields that were edited after it was last sent
+const isBox = (field) => ["checkbox", "radio"].includes(field.type);
+
+document.addEventListener("htmx:beforeSend", ({ detail: { elt } }) => elt.closest("form") && editsSince.set(elt.closest("form"), new Set()));
+document.addEventListener("input", ({ target }) => editsSince.get(target.form)?.add(target), { capture: true });
+
+function enterAgain(edited, form) {
+  const field = [...form.elements].find(({ name, value }) => name === edited.name && (!isBox(edited) || value === edited.value));
+  if (isBox(edited) && field) field.checked = edited.checked;
+  else if (field && field.type !== "file") field.value = edited.value;
+}
 
 document.addEventListener("htmx:beforeSwap", ({ detail: { target, requestConfig } }) => {
   const sent = requestConfig.elt.closest("form");
@@ -39,6 +51,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail: { target, requestConfig 
     if (!returned) return;
     secretsOf.set(returned, secrets);
     for (const field of returned.querySelectorAll(UNRETURNED)) field.value = secrets.get(field.name) ?? field.value;
+    if (!sent.isConnected) for (const edited of editsSince.get(sent) ?? []) enterAgain(edited, returned);
   });
 });
 

@@ -46,7 +46,6 @@ def test_region_and_weekend_follow_the_country_and_years_turn_by_keyboard(api, p
         for year in ("2031", "2032"):
             page.keyboard.press("Enter")
             expect(page.get_by_role("heading", name=year, exact=True)).to_be_visible()
-            page.wait_for_function("() => !document.querySelector('.htmx-settling')")
         assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
 
     page.get_by_label("Country").select_option("CH")  # which has a BE too

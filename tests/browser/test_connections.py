@@ -5,6 +5,24 @@ from playwright.sync_api import expect
 from tests.browser.acts import choose, press, sign_in
 from tests.support.web import WebServer
 
+# Chooses, goes on typing while the form is redrawn, and chooses again in the instant that it comes back.
+AS_FAST_AS_CAN_BE = """async () => {
+  const find = (selector) => document.querySelector(`#connection ${selector}`);
+  const enter = (field, change) => {
+    Object.assign(field, change);
+    for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, {bubbles: true}));
+  };
+  const choose = (value) => enter(find("select[hx-post]"), {value});
+  const [name, role] = ["[name=name]", "[value=ServiceDeveloper]"];
+  choose("bearer");
+  enter(find(name), {value: "Typed meanwhile"});
+  enter(find(role), {checked: true});
+  await new Promise((resolve) => document.addEventListener("htmx:afterSwap", resolve, {once: true}));
+  const hadPassword = Boolean(find("[name$=password]"));
+  choose("basic");
+  return {hadPassword, name: find(name).value, role: find(role).checked};
+}"""
+
 
 def test_an_administrator_adds_mends_tests_and_deletes_a_connection(installation, page, tmp_path):
     api = installation.administrator()
@@ -49,9 +67,7 @@ def test_a_typed_secret_outlasts_a_fault_and_someone_elses_change(installation, 
         page.wait_for_url(lambda url: "sign-in" not in url)
         page.goto("/connections/web/")
         page.get_by_label("Password", exact=True).fill("new")
-        page.get_by_label("Sign-in", exact=True).select_option("bearer")
-        expect(page.get_by_label("Password", exact=True)).to_have_count(0)
-        page.get_by_label("Sign-in", exact=True).select_option("basic")
+        assert page.evaluate(AS_FAST_AS_CAN_BE) == {"hadPassword": False, "name": "Typed meanwhile", "role": True}
         page.get_by_label("User name").fill("ops")
         page.get_by_label("Name", exact=True).fill("")
         page.get_by_role("button", name="Save", exact=True).click()
@@ -66,7 +82,7 @@ def test_a_typed_secret_outlasts_a_fault_and_someone_elses_change(installation, 
         expect(page.get_by_text("The test passed.")).to_be_visible()
         api.post("/connections/web/test")
         assert server.requests[-1].headers["Authorization"] == "Basic " + b64encode(b"ops:new").decode()
-    assert api.get("/connections/web")["granted_to"]["roles"] == []
+    assert api.get("/connections/web")["granted_to"]["roles"] == ["ServiceDeveloper"]
 
     page.goto("/users/")
     page.get_by_role("button", name="Add user").click()
