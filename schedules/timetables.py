@@ -11,7 +11,7 @@ from django.db.models.functions import Cast, Coalesce
 from console.common import exactjson
 from console.common.errors import Invalid
 from schedules.models import ALIGNED, Calendar, CalendarRevision, Revision, Schedule
-from schedules.recurrence.business_dates import business_date
+from schedules.recurrence.business_dates import business_date, deadline_after
 from schedules.recurrence.calendars.business_days import BusinessDays, CalendarDefinition
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable
@@ -38,7 +38,7 @@ def business_date_of(revision: Revision, due_at: datetime, timetable: Timetable 
 
 def deadline_of(revision: Revision, due_at: datetime) -> datetime | None:
     deadline = definition_of(revision).deadline if "deadline" in revision.definition else None
-    return deadline.after(due_at, ZoneInfo(revision.time_zone)) if deadline else None
+    return deadline_after(due_at, deadline, ZoneInfo(revision.time_zone)) if deadline else None
 
 
 def timetables_of(schedules: QuerySet[Schedule]) -> Iterator[tuple[int, datetime, Timetable]]:

@@ -1,9 +1,10 @@
-"""Which day a due time belongs to, on a clock whose day may turn at another time than midnight."""
+"""Which day a due time belongs to, on a clock whose day need not turn at midnight, and when its deadline is."""
 
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from schedules.recurrence import clock
 from schedules.recurrence.clock import DAY
+from schedules.recurrence.deadlines import Deadline
 from schedules.recurrence.occurrences import Occurrences
 from schedules.recurrence.timetable import Timetable
 
@@ -37,6 +38,14 @@ def business_date(timetable: Timetable, due_at: datetime, day_starts_at: time = 
     if may_differ and (wall := _meant_for(occurrences, clock.instant_of(due_at))):
         return date.fromordinal(wall // DAY - (clock.time_at(wall).time() < day_starts_at))
     return day_of(due_at, timetable.zone, day_starts_at)
+
+
+def deadline_after(due_at: datetime, deadline: Deadline, zone: tzinfo) -> datetime:
+    """A time of day that clocks going forward leave out falls as they change."""
+    if deadline.at is None:
+        return due_at + deadline.longest
+    at = time.fromisoformat(deadline.at)
+    return start_of(day_of(due_at, zone, at) + ONE_DAY, zone, at)
 
 
 def _is_pushed(due_at: datetime, zone: tzinfo) -> bool:

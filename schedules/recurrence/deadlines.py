@@ -1,11 +1,10 @@
 """When a due time's run must have succeeded."""
 
-from datetime import datetime, time, timedelta, tzinfo
+from datetime import timedelta
 from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from schedules.recurrence.business_dates import ONE_DAY, day_of, start_of
 from schedules.recurrence.fields import Blankable, TimeOfDay, within
 
 
@@ -14,13 +13,6 @@ class Deadline(Blankable):
 
     at: TimeOfDay | None = None
     after_minutes: Annotated[int, within(1, 10080)] | None = None
-
-    def after(self, due_at: datetime, zone: tzinfo) -> datetime:
-        """The deadline of this due time. One that clocks going forward leave out falls as they change."""
-        if self.at is None:
-            return due_at + self.longest
-        at = time.fromisoformat(self.at)
-        return start_of(day_of(due_at, zone, at) + ONE_DAY, zone, at)
 
     @property
     def longest(self) -> timedelta:
