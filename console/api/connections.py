@@ -73,6 +73,9 @@ def save_connection(
 ) -> dict[str, Any]:
     """A secret that is left out is kept, unless the address has changed. An empty one is removed.
 
+    A database may have `kind`, `server`, `port`, `database` and `user`, or `kind` and `path`, in place of `url`. For
+    email, `kind` names a provider in place of its server. The reply has the settings that these stand for.
+
     With `runtime`, these are the settings that an existing connection has on that runtime alone.
     With `test`, they are saved only if they pass the test. If not, the reply is 422 with the cause.
     """

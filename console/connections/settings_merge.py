@@ -11,6 +11,7 @@ from console.connections.encryption import WrongKey, decrypt, encrypt
 from console.connections.models import Connection
 from console.connectors.registry import all_types
 from console.connectors.schema import COMMON, applies, flat_form, read, secrets_in, updated
+from console.connectors.shorthands import expanded
 
 
 def fill(connection: Connection, document: Mapping[str, Any]) -> tuple[GrantedConnection, list[str]]:
@@ -36,7 +37,8 @@ def _read(old: Connection, sent: Mapping[str, Any]) -> GrantedConnection:
     if sent.get("code", old.code) != old.code:
         raise Invalid.at("code", f"The code in the body differs from “{old.code}”. A code can't be changed.")
     declaration = with_grants(connector)
-    document = declaration.tidy({"code": old.code, "name": old.name or old.code, **sent})
+    document = expanded(declaration.shorthands, {"code": old.code, "name": old.name or old.code, **sent})
+    document = declaration.tidy(document)
     settings = [setting for setting in flat_form(declaration) if applies(setting, document)]
     absent = [setting for setting in settings if read(document, setting.name) is None]
     # An empty secret counts as left out, though with nothing kept in its place, so that a required one is missed.

@@ -17,7 +17,7 @@ The work is done by `connect(settings)` and `test(settings)` in the `driver.py` 
 imports every declaration, but a driver, with its heavy libraries, is imported only when it is first used.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cache
@@ -30,6 +30,7 @@ from pydantic import AfterValidator, Field, PrivateAttr, SecretStr, StringConstr
 from console.common.validation import Code, Document, Name
 from console.connectors.egress_policy import check_host
 from console.connectors.schema import flat_form, secrets_in
+from console.connectors.shorthands import Shorthand
 from console.flows.errors import StepError
 from console.flows.fields import Kind, setting
 from console.flows.redaction import Redactor
@@ -58,6 +59,10 @@ class ConnectionType(Document):
     has_recipients: ClassVar[bool] = False  # its messages go to email addresses, which a step or an alert rule gives
     takes_alerts: ClassVar[bool] = False  # although it is not of the messengers' family
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # by label, parts of a document that prefill the form
+    shorthands: ClassVar[Sequence[type[Shorthand]]] = ()  # the form offers them in a list, which the next three word
+    kind_title: ClassVar[str] = "Kind"
+    in_full: ClassVar[str] = "Another"  # the choice that shows every setting
+    usual_kind: ClassVar[str] = ""  # what a new connection starts as
 
     type: str
     code: Code

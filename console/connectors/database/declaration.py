@@ -5,6 +5,7 @@ from pydantic import AfterValidator, SecretStr, StringConstraints, ValidationInf
 from console.common.times import zone_named
 from console.connectors.base import ConnectionType, Secret
 from console.connectors.database import addresses
+from console.connectors.database.kinds import KINDS
 from console.flows.fields import Kind, setting
 
 Url = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(addresses.checked)]
@@ -14,19 +15,15 @@ class DatabaseConnection(ConnectionType):
     label = "Database"
     summary = "PostgreSQL, MySQL, MariaDB, SQLite, Oracle or SQL Server."
     icon = "database"
-    presets = {
-        "PostgreSQL": {"url": "postgresql://USER@SERVER:5432/DATABASE"},
-        "MySQL or MariaDB": {"url": "mysql://USER@SERVER:3306/DATABASE"},
-        "SQLite": {"url": "sqlite:////FOLDER/FILE.db"},
-        "Oracle": {"url": "oracle://USER@SERVER:1521/?service_name=SERVICE"},
-        "SQL Server": {"url": "mssql://USER@SERVER:1433/DATABASE"},
-    }
+    shorthands = KINDS
+    usual_kind = KINDS[0].kind
+    in_full = "Advanced: by its URL"
 
     type: Literal["database"] = "database"
     url: Url = setting(
         Kind.TEXT,
         "Address",
-        "The kind of database, the user, the server and the database's name.",
+        "A URL with the kind of database, the user, the server, the database's name and any options.",
         examples=["postgresql://reports@db.example.com:5432/erp"],
         address=True,
     )

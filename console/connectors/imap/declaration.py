@@ -1,13 +1,11 @@
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, SecretStr, StringConstraints, ValidationInfo, field_validator
+from pydantic import AfterValidator, StringConstraints
 
 from console.common.validation import Name
-from console.connectors.base import ConnectionType, Host, Secret
-from console.connectors.http import grants
-from console.connectors.mail_sign_in import ENCRYPTIONS, MailAuth, Password, require_encryption, without_unused_password
-from console.connectors.network import Certificate
-from console.connectors.smtp.declaration import Smtp
+from console.connectors.base import Host
+from console.connectors.mail_providers import providers
+from console.connectors.mail_server import MailServer, Security, port_setting, security_setting, timeout_setting
 from console.flows import messages
 from console.flows.fields import Kind, setting
 from console.flows.storage.base import INBOX
@@ -38,36 +36,20 @@ def _one_line(text: str) -> str:
     return text
 
 
-class Imap(ConnectionType):
+class Imap(MailServer):
     label = "Email inbox"
     summary = "Takes the attachments that named senders mail to a mailbox, over IMAP."
-    icon = "mail"
     family = INBOX
-    presets = {
-        "Microsoft 365": {**Smtp.presets["Microsoft 365"], "host": MICROSOFT_365},
-        "Gmail": {**Smtp.presets["Gmail"], "host": "imap.gmail.com"},
-    }
+    shorthands = providers("tls", microsoft=MICROSOFT_365, google="imap.gmail.com")
 
     type: Literal["imap"] = "imap"
     host: Host = setting(Kind.TEXT, "Server", examples=["imap.example.com"], address=True)
-    security: Literal["tls", "starttls", "none"] = setting(
-        Kind.CHOICE,
-        "Encryption",
-        "Your email provider says which. Most use SSL/TLS.",
-        default="tls",
-        address=True,
-        labels=ENCRYPTIONS,
-    )
-    port: int | None = setting(
-        Kind.NUMBER, "Port", "If empty, 993 for SSL/TLS and 143 otherwise.", default=None, ge=1, le=65535, address=True
-    )
-    auth: MailAuth = Password()
+    security: Security = security_setting("tls")
+    port: int | None = port_setting("If empty, 993 for SSL/TLS and 143 otherwise.")
     username: Annotated[Name, AfterValidator(_one_line)] = setting(
         Kind.TEXT, "User name", "Usually the mailbox's address.", examples=["feeds@example.com"]
     )
-    password: Secret = setting(
-        Kind.TEXT, "Password", "Not used with OAuth.", default=SecretStr(""), validate_default=True
-    )
+    timeout: int = timeout_setting("Seconds to wait for each answer.")
     folder: Annotated[
         str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500), AfterValidator(_one_line)
     ] = setting(Kind.TEXT, "Mail folder", "Put / between a folder and one inside it.", default="INBOX")
@@ -80,26 +62,3 @@ class Imap(ConnectionType):
         "Anyone can write any From address. Turn this off only if no stranger can send to this mailbox.",
         default=True,
     )
-    password_in_clear: bool = setting(
-        Kind.BOOLEAN, "Send the password even without encryption", default=False, validate_default=True, advanced=True
-    )
-    timeout: int = setting(
-        Kind.NUMBER, "Timeout", "Seconds to wait for each answer.", default=60, ge=1, le=600, advanced=True
-    )
-    certificate: Certificate = ""
-
-    @classmethod
-    def tidy(cls, document: dict[str, Any]) -> dict[str, Any]:
-        return without_unused_password(document)
-
-    def lasting_names(self) -> list[str]:
-        return grants.lasting_names(self.auth)
-
-    @field_validator("password")
-    @classmethod
-    def _can_sign_in(cls, password: SecretStr, given: ValidationInfo) -> SecretStr:
-        if isinstance(given.data.get("auth"), Password) and not password:
-            raise ValueError("Give a password, or sign in with OAuth.")
-        return password
-
-    _clear_text_is_allowed = field_validator("password_in_clear")(require_encryption)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -9,15 +10,18 @@ from django.http import QueryDict
 
 from console.accounts.models import User
 from console.accounts.roles import HOLDERS, Ability, Role
+from console.common.errors import Invalid
 from console.connections import store
+from console.connectors import shorthands
 from console.connectors.base import ConnectionType
 from console.connectors.schema import applies, flat_form, read, updated
 from console.db.optimistic_locking import digest
-from console.flows.fields import FormField, Kind
+from console.flows.fields import FormField, Kind, form_of
 from console.pages.shared.forms import Form
 from console.pages.shared.schema_fields import form_field
 
 REMOVE = "remove-"
+KIND = "kind"
 
 
 class ConnectionForm(Form):
@@ -43,13 +47,14 @@ class ConnectionForm(Form):
         if "code" in shown:
             del self.fields["code"]
         self._offer_grants()
+        self.shorthand = self._offer_kinds() if declaration.shorthands else None
         unions = [setting for setting in flat_form(declaration) if setting.kind is Kind.GROUP]
         tags = updated({}, {union.name: self.data.get(union.name) or self._initial(union) for union in unions})
-        self.settings = [setting for setting in flat_form(declaration) if applies(setting, tags)]
+        self.settings = list(self._asked_for(tags))
         for setting in self.settings:
             self._add(setting, stored=setting.name in secrets and applies(setting, shown))
         if data is not None:
-            self.data = self._as_typed(data)
+            self.data = self._as_typed(self.data)
 
     def full_clean(self) -> None:
         super().full_clean()
@@ -63,6 +68,8 @@ class ConnectionForm(Form):
         return {each.name: digest(self._secrets.get(each.name)) for each in self.settings if each.is_secret}
 
     def field_for(self, path: str) -> str | None:
+        if self.shorthand and self.shorthand.stands_for(path):
+            return KIND
         return super().field_for(path.removeprefix("granted_to."))
 
     def setting_fields(self) -> Iterator[forms.BoundField]:
@@ -90,7 +97,8 @@ class ConnectionForm(Form):
         return document | self._answers()
 
     def _answers(self) -> dict[str, Any]:
-        return updated({}, {setting.name: self._answer(setting) for setting in self.settings})
+        kind = {KIND: self.shorthand.kind} if self.shorthand else {}
+        return updated(kind, {setting.name: self._answer(setting) for setting in self.settings})
 
     def _answer(self, setting: FormField) -> Any:
         """None leaves the setting out, so that it has its default or stays as it is stored."""
@@ -103,12 +111,60 @@ class ConnectionForm(Form):
             return value.replace("\r\n", "\n") or None
         return None if value == "" and not setting.kept else value
 
+    def _offer_kinds(self) -> type[shorthands.Shorthand] | None:
+        """Adds the list of the type's shorthands, and returns the one that is chosen."""
+        declaration, known = self.declaration, self.declaration.shorthands
+        is_new = not any(read(self.shown, setting.name) for setting in flat_form(declaration))
+        start = {KIND: declaration.usual_kind} if is_new else shorthands.recognised(known, self.shown)
+        self.shown = {**self.shown, **start}
+        self.initial[KIND] = start.get(KIND, "")
+        if self.data.get("redraw") == KIND:
+            self.data = self._with_other_kind()
+        chosen = shorthands.named(known, (self.data if self.is_bound else self.initial).get(KIND))
+        self.fields[KIND] = forms.ChoiceField(
+            label=declaration.kind_title,
+            help_text=chosen.note if chosen else "",
+            choices=[*((each.kind, each.label) for each in known), ("", declaration.in_full)],
+            required=False,
+            widget=forms.Select(_redrawing(KIND, was=chosen.kind if chosen else "")),
+        )
+        return chosen
+
+    def _with_other_kind(self) -> QueryDict:
+        """What was typed is carried over to the fields that the new kind brings up, as far as it can be."""
+        known, data = self.declaration.shorthands, QueryDict(mutable=True)
+        data.update(self.data)
+        carried: dict[str, Any] = {}
+        if before := shorthands.named(known, data.get("was")):
+            carried = dict(before.fixed)
+            with suppress(Invalid):
+                carried = before.settings_for(data)
+        after = shorthands.named(known, data.get(KIND))
+        if after and data.get(after.makes):
+            with suppress(ValueError):
+                carried = after.fields_in(self.declaration.tidy(updated({}, data.dict())).get(after.makes, ""))
+        for setting in (*flat_form(self.declaration), *(form_of(after) if after else ())):
+            if setting.name not in data and not setting.is_secret and setting.kind is not Kind.BOOLEAN:
+                data[setting.name] = (
+                    form_field(setting).prepare_value(carried.get(setting.name) or self._initial(setting)) or ""
+                )
+        return data
+
+    def _asked_for(self, tags: dict[str, Any]) -> Iterator[FormField]:
+        """The chosen shorthand's fields take the place of the settings that it stands for."""
+        if shorthand := self.shorthand:
+            tags = updated(tags, shorthand.fixed)
+            yield from form_of(shorthand)
+        for setting in flat_form(self.declaration):
+            if applies(setting, tags) and not (shorthand and shorthand.stands_for(setting.name)):
+                yield setting
+
     def _add(self, setting: FormField, *, stored: bool) -> None:
         field = self.fields[setting.name] = form_field(setting, required=False)  # the declaration alone validates
         field.show_hidden_initial = setting.learnt
         attrs = field.widget.attrs
         if setting.kind is Kind.GROUP:
-            attrs |= {"hx-post": "", "hx-vals": json.dumps({"redraw": setting.name}), "hx-sync": "this:replace"}
+            attrs |= _redrawing(setting.name)
         elif type(field.widget) is forms.TextInput:
             attrs |= {"autocomplete": "off", "spellcheck": "false"}
         if not setting.is_secret:
@@ -123,7 +179,7 @@ class ConnectionForm(Form):
         value = read(self.shown, setting.name) if applies(setting, self.shown) else None
         return setting.default if value is None else value
 
-    def _as_typed(self, data: QueryDict) -> QueryDict:
+    def _as_typed(self, data: Any) -> QueryDict:
         """Settings that a redraw brings up get their defaults, and a secret inside another setting moves out."""
         data = data.copy()
         for setting in self.settings:
@@ -150,6 +206,11 @@ class ConnectionForm(Form):
         ]
         for name, choices in [("roles", roles), ("users", users)]:
             self.fields[name].choices = [(choice, choice) for choice in choices]  # type: ignore[attr-defined]
+
+
+def _redrawing(name: str, **more: str) -> dict[str, str]:
+    """The attributes of a list whose choice decides which fields there are."""
+    return {"hx-post": "", "hx-vals": json.dumps({"redraw": name, **more}), "hx-sync": "this:replace"}
 
 
 class OwnSettingsForm(ConnectionForm):

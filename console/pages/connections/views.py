@@ -12,6 +12,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from console.accounts.roles import Ability
@@ -119,14 +120,23 @@ def _edit(request: Request, form: ConnectionForm, context: dict[str, Any]) -> Ht
             if "test" not in request.POST:
                 with stoppages.refused_unless(form.accepted):
                     saved = editing.save(code, document, by=request.user, replace=replace, seen=form.seen)
-                return done(request, f"Saved {saved.name}.", reverse("connections"))
+                return done(request, f"Saved {saved.name}.", _onward(request, saved) or reverse("connections"))
             main = deployments.runtime_named(DEFAULT_RUNTIME)
             saved, verdict = testing.save_if_it_passes(
                 code, main, document, by=request.user, replace=replace, seen=form.seen, accepted=form.accepted
             )
+            if onward := _onward(request, saved):
+                return done(request, f"Saved {saved.name}. {verdict.message}", onward)
             request.session[f"verdict on {saved}"] = verdict
             return done(request, f"Saved {saved.name}.", reverse("connection", args=[saved.code]))
     return render(request, "connections/edit.html", {"form": form, "type": _about(form.declaration), **context})
+
+
+def _onward(request: Request, saved: Connection) -> str:
+    """The page that sent the person here for a connection, if one did."""
+    if not url_has_allowed_host_and_scheme(page := request.GET.get("next", ""), allowed_hosts=None):
+        return ""
+    return f"{page}{'&' if '?' in page else '?'}connection={saved.code}"
 
 
 def _edit_on(request: Request, code: str, runtime: Runtime) -> HttpResponse:

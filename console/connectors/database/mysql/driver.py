@@ -20,13 +20,14 @@ from console.common import exactjson
 from console.common.times import in_zone
 from console.connectors.database import clocks, comparisons, errors
 from console.connectors.database.clocks import Clock
-from console.connectors.database.driver import CONNECT_SECONDS, columns_to_set
 from console.connectors.database.errors import Diagnosis, WriteFault
 from console.connectors.database.mysql.binary_protocol import PreparedStatement, lose_digits_as_text
 from console.connectors.database.mysql.columns import MySQLCoercer, ignored_by
 from console.connectors.database.offsets import FixedOffsetDriver
 from console.connectors.database.reading import Convert
+from console.connectors.database.rows import columns_to_set
 from console.connectors.database.server import SERVER_TIME, shut_down_socket, unwrap
+from console.connectors.database.session import CONNECT_SECONDS
 from console.flows.errors import StepError
 from console.flows.records.batches import Batch
 from console.flows.records.values import NUMBERS, types_in

@@ -19,9 +19,10 @@ from console.common.times import in_zone
 from console.connectors.database import clocks, comparisons, errors
 from console.connectors.database.clocks import Clock, with_whole_offset
 from console.connectors.database.coercion import Coercer
-from console.connectors.database.driver import CONNECT_SECONDS, columns_to_set
 from console.connectors.database.offsets import FixedOffsetDriver
 from console.connectors.database.reading import Convert, shortest_single
+from console.connectors.database.rows import columns_to_set
+from console.connectors.database.session import CONNECT_SECONDS
 from console.flows.errors import StepError
 from console.flows.records import values as plain_values
 from console.flows.records.batches import Batch

@@ -14,11 +14,11 @@ from console.connectors import egress_policy
 from console.connectors.database import clocks, errors
 from console.connectors.database.clocks import Clock
 from console.connectors.database.coercion import Coercer, CoercionError, sized
-from console.connectors.database.driver import CONNECT_SECONDS
 from console.connectors.database.errors import Diagnosis
 from console.connectors.database.postgresql import loaders
 from console.connectors.database.reading import Convert
 from console.connectors.database.server import ServerDriver, shut_down_socket, unwrap
+from console.connectors.database.session import CONNECT_SECONDS
 from console.flows.records.batches import Batch
 from console.flows.records.values import types_in
 from console.flows.sql.database import Column

@@ -14,9 +14,10 @@ from console.connectors.database import clocks, errors
 from console.connectors.database.clocks import Clock, with_whole_offset
 from console.connectors.database.coercion import TOO_PRECISE, Coercer, CoercionError
 from console.connectors.database.comparisons import BIND
-from console.connectors.database.driver import CONNECT_SECONDS, columns_to_set, row_by_row
 from console.connectors.database.reading import Convert, shortest_single
+from console.connectors.database.rows import columns_to_set, row_by_row
 from console.connectors.database.server import ServerDriver, unwrap
+from console.connectors.database.session import CONNECT_SECONDS
 from console.flows.errors import StepError
 from console.flows.records.batches import Batch
 from console.flows.sql.database import Column, Difference
