@@ -50,7 +50,7 @@ def expanded(shorthands: Sequence[type[Shorthand]], document: dict[str, Any]) ->
         raise Invalid.at("kind", f"This must be one of {', '.join(each.kind for each in shorthands)}.")
     settings = chosen.settings_for(document)
     for path, value in settings.items():
-        if read(document, path) not in (None, "", value):
+        if (given := read(document, path)) and given != value:
             raise Invalid.at(path, f"With the kind “{chosen.kind}”, leave this out.")
     return updated(document, dict.fromkeys(["kind", *(field.name for field in form_of(chosen))]) | settings)
 

@@ -145,9 +145,8 @@ class ConnectionForm(Form):
                 carried = after.fields_in(self.declaration.tidy(updated({}, data.dict())).get(after.makes, ""))
         for setting in (*flat_form(self.declaration), *(form_of(after) if after else ())):
             if setting.name not in data and not setting.is_secret and setting.kind is not Kind.BOOLEAN:
-                data[setting.name] = (
-                    form_field(setting).prepare_value(carried.get(setting.name) or self._initial(setting)) or ""
-                )
+                value = carried.get(setting.name) or self._initial(setting)
+                data[setting.name] = form_field(setting).prepare_value(value) or ""
         return data
 
     def _asked_for(self, tags: dict[str, Any]) -> Iterator[FormField]:
