@@ -9,7 +9,7 @@ from schedules.models import Schedule
 from schedules.recurrence.definition import Definition
 
 FORMAT = 1
-PROGRESS = ("state", "run_as", "pause")
+PROGRESS = ("state", "run_as", "pause", "warnings")
 
 
 class _Heading(Document):

@@ -1,7 +1,7 @@
 """What a definition would do if it were saved, worked out before it is."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from itertools import filterfalse, islice, takewhile
 from typing import Any, NamedTuple
@@ -11,8 +11,10 @@ from django.utils import timezone
 from console.common.times import SECOND, iso
 from console.integrations.models import Deployment
 from schedules import revisions, skips
+from schedules.coming_pairs import AwaitedSchedules, ComingPair
 from schedules.models import Schedule
 from schedules.recurrence import clock, rhythm
+from schedules.recurrence.business_dates import business_date, deadline_after
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.preview import Preview, ScheduleContext, preview
 from schedules.recurrence.timetable import Timetable
@@ -21,6 +23,7 @@ from schedules.timetables import business_days_for, definition_of, timetable_of
 
 RUNS_COMPARED = 10_000
 YEARS_COMPARED = 3
+PAIRS_CHECKED = 100
 
 
 class ChangedTimes(NamedTuple):
@@ -36,7 +39,7 @@ class Proposal:
     """Raises Invalid unless the definition could be saved."""
 
     def __init__(self, deployment: Deployment, definition: Definition, count: int = 5, *, afresh: bool = False) -> None:
-        self.definition = definition
+        self.definition, self._runtime_id = definition, deployment.runtime_id
         self.now = timezone.now().replace(microsecond=0)
         self.schedule = schedule = revisions.schedule_of(deployment)
         self.running = schedule if schedule and schedule.is_on else None
@@ -79,6 +82,29 @@ class Proposal:
         """The run on being switched on, unless the rules give that moment too."""
         is_extra = self.definition.run_on_start and not self.running and self.timetable.first_from(self.now) != self.now
         return self.now if is_extra else None
+
+    def business_date(self, time: datetime) -> date:
+        return business_date(self.timetable, time, self.definition.day_start)
+
+    def deadline(self, time: datetime) -> datetime | None:
+        """On the schedule's clock."""
+        deadline, zone = self.definition.deadline, self.timetable.zone
+        return deadline_after(time.astimezone(UTC), deadline, zone).astimezone(zone) if deadline else None
+
+    def pairs(self, time: datetime) -> list[ComingPair]:
+        return self._awaited.pairs(self._runtime_id, self.definition, self.timetable.zone, time.astimezone(UTC))
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """Of dependencies that will pair a run with an earlier day's."""
+        if not self.definition.awaited_integrations:
+            return []
+        times = list(islice(self.timetable.times_from(self.now), PAIRS_CHECKED))
+        return list(self._awaited.warnings(self._runtime_id, self.definition, self.timetable.zone, times))
+
+    @cached_property
+    def _awaited(self) -> AwaitedSchedules:
+        return AwaitedSchedules([(self._runtime_id, self.definition)])
 
     def changes(self, most: int) -> ChangedTimes:
         """A schedule that is not on has no coming runs, so nothing changes."""

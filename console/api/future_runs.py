@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import date, datetime
 
 from ninja import Field, Query, Router, Schema
 
@@ -15,6 +15,15 @@ from runs.upcoming.listing import FutureRun
 router = Router(tags=["Running"], auth=Needs(Ability.VIEW))
 
 
+class PairOut(Schema):
+    integration: str
+    match: str
+    due_at: datetime | None = Field(None, alias="times.first", description="Null if it is not due.")
+    last_due_at: datetime | None = Field(None, alias="times.last")
+    times: int = Field(0, alias="times.times")
+    is_stopped: bool
+
+
 class FutureRunOut(Schema):
     due_at: datetime
     integration: str = Field(alias="schedule.deployment.integration.code")
@@ -25,6 +34,9 @@ class FutureRunOut(Schema):
     )
     cause: str | None = Field(None, alias="obstacle.cause", description="The cause that history will give.")
     moved: str | None = Field(description="Why a closed day or a clock change has shifted it.")
+    business_date: date
+    deadline_at: datetime | None
+    pairs: list[PairOut] = Field(description="The due times of other integrations that it will wait for.")
 
 
 @router.get("/integrations/{code}/future-runs", response=Listing[FutureRunOut])

@@ -70,6 +70,7 @@ class ChangesOut(Schema):
     more_added: bool
     more_dropped: bool
     skips: list[SkipOut]
+    warnings: list[str] = Field(description="Of dependencies that pair a run with an earlier day's.")
 
 
 class RulesOut(Schema):
@@ -109,10 +110,13 @@ def save_schedule(
     """A started schedule stays started. `state`, `run_as` and `pause` are passed over: start and pause set those.
 
     With `start`, it is saved and started, or neither. A skip follows its run, and losing one takes `drop_skips`.
+    The reply has `warnings` if a dependency pairs a run with an earlier day's.
     """
-    deployment = deployments.find(code, runtime)
-    saved = editing.save(deployment, definition_in(body), by=request.user, seen=seen, start=start, accepted=drop_skips)
-    return tagged(response, editing.snapshot(deployment, saved), document_of(saved))
+    deployment, definition = deployments.find(code, runtime), definition_in(body)
+    warnings = Proposal(deployment, definition).warnings if definition.awaited_integrations else []
+    saved = editing.save(deployment, definition, by=request.user, seen=seen, start=start, accepted=drop_skips)
+    document = document_of(saved) | ({"warnings": warnings} if warnings else {})
+    return tagged(response, editing.snapshot(deployment, saved), document)
 
 
 @router.get("/integrations/{code}/schedule", response=dict[str, Any])
@@ -138,7 +142,7 @@ def compare_schedule(
 ) -> dict[str, Any]:
     """The runs that a PUT of this would add and drop, looking up to 10,000 runs or 3 years ahead. It saves nothing."""
     proposal = Proposal(deployments.find(code, runtime), definition_in(body))
-    return proposal.changes(limit)._asdict() | {"skips": proposal.skips}
+    return proposal.changes(limit)._asdict() | {"skips": proposal.skips, "warnings": proposal.warnings}
 
 
 @router.post("/preview", response=PreviewOut)

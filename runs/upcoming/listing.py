@@ -1,7 +1,7 @@
 """The runs that are to come. They are worked out when asked for, and never stored."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
+from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 from django.db.models import Q, QuerySet
@@ -15,10 +15,11 @@ from runs.runtimes.models import Hold
 from runs.upcoming import outlook, soonest
 from runs.upcoming.outlook import Outlook
 from schedules import revisions
+from schedules.coming_pairs import AwaitedSchedules, ComingPair
 from schedules.models import Schedule, State
 from schedules.recurrence import clock
 from schedules.recurrence.notes import note_for
-from schedules.timetables import timetable_of
+from schedules.timetables import business_date_of, deadline_of, definition_of, timetable_of
 
 CURSOR_SALT = "runs.future.listing"  # cursors that were given out are signed with it
 
@@ -27,6 +28,7 @@ CURSOR_SALT = "runs.future.listing"  # cursors that were given out are signed wi
 class FutureRun:
     due_at: datetime
     outlook: Outlook
+    pairs: list[ComingPair] = field(default_factory=list)
 
     @property
     def schedule(self) -> Schedule:
@@ -58,6 +60,14 @@ class FutureRun:
         return mark.text if mark else None
 
     @property
+    def business_date(self) -> date:
+        return business_date_of(self.schedule.revision, self.due_at)
+
+    @property
+    def deadline_at(self) -> datetime | None:
+        return deadline_of(self.schedule.revision, self.due_at)
+
+    @property
     def skipped_by(self) -> str | None:
         return self.schedule.skips.get(self.due_text)  # type: ignore[no-any-return]
 
@@ -79,7 +89,15 @@ def page(
     times = soonest.after(schedules, last, limit + 1)
     outlooks = outlook.of_all(listed().in_bulk({pk for _, pk in times}).values())
     runs = [FutureRun(due_at, outlooks[pk]) for due_at, pk in times if pk in outlooks]
+    _pair([run for run in runs if "wait_for" in run.schedule.revision.definition])
     return cut(CURSOR_SALT, runs, limit, lambda run: [run.due_text, run.schedule.pk])
+
+
+def _pair(runs: list[FutureRun]) -> None:
+    asking = [(run.schedule.deployment.runtime_id, definition_of(run.schedule.revision)) for run in runs]
+    awaited = AwaitedSchedules(asking)
+    for run, (runtime_id, definition) in zip(runs, asking, strict=True):
+        run.pairs = awaited.pairs(runtime_id, definition, ZoneInfo(run.schedule.revision.time_zone), run.due_at)
 
 
 def coming_up(most: int) -> list[FutureRun]:

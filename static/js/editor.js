@@ -7,8 +7,9 @@ const named = (name) => editor.querySelector(`[name="${CSS.escape(name)}"]`);
 function showChosenParts() {
   const chosen = new Set(all("select, input:checked").map(({ name, value }) => `${name}=${value}`));
   for (const part of all("[data-when]")) {
-    const { when, is } = part.dataset;
-    part.toggleAttribute("data-shown", is.split(" ").some((value) => chosen.has(`${when}=${value}`)));
+    const { when, is, isNot } = part.dataset;
+    const isChosen = (is ?? isNot).split(" ").some((value) => chosen.has(`${when}=${value}`));
+    part.toggleAttribute("data-shown", is === undefined ? !isChosen : isChosen);
   }
   for (const unit of all("[data-unit]")) unit.textContent = unit.dataset.unit + (Number(unit.previousElementSibling.value) === 1 ? "" : "s");
 }
@@ -138,11 +139,16 @@ editor.addEventListener("click", ({ target }) => {
     document.getElementById("add-rule").focus();
     rulesEdited();
   }
+  if (target.closest("[data-remove-dependency]")) {
+    target.closest(".dependency").remove();
+    document.getElementById("add-dependency").focus();
+    rulesEdited();
+  }
 });
 
 htmx.onLoad((root) => {
   if (root === document.body) rulesChanged();
-  if (root.matches(".rule:last-child")) rulesEdited();
+  if (root.matches(".rule:last-child, .dependency")) rulesEdited();
   if (root.id === "calendars") offerCalendars(root);
   if (root.id === "faults") markFaults();
 });

@@ -8,6 +8,7 @@ editor_pages = [
     path("edit/preview/", editor.preview, name="schedule-preview"),
     path("edit/validate/", editor.validate, name="schedule-validate"),
     path("edit/add-rule/", editor.add_rule, name="schedule-add-rule"),
+    path("edit/add-dependency/", editor.add_dependency, name="schedule-add-dependency"),
     path("edit/boomi/", editor.paste_boomi, name="schedule-boomi"),
     path("edit/save/", editor.save, name="schedule-save"),
     path("export/", editor.export, name="schedule-export"),

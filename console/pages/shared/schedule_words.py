@@ -1,12 +1,13 @@
 """Schedules and their times in words, for templates."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import NamedTuple
 
 from django import template
 from django.utils import timezone
 
 from schedules import wording
+from schedules.coming_pairs import ComingPair
 from schedules.proposals import Proposal
 from schedules.recurrence.notes import TimeNote
 
@@ -20,6 +21,9 @@ class PreviewTime(NamedTuple):
     viewers: datetime | None  # only if the viewer's clock shows something else
     mark: TimeNote | None
     skipped_by: str | None
+    pairs: list[ComingPair]
+    deadline: datetime | None
+    business_date: date | None  # only if it is not the day on which the run is due
 
 
 @register.filter
@@ -28,7 +32,15 @@ def coming(proposal: Proposal) -> list[PreviewTime]:
     viewers = [timezone.localtime(time) for time in preview.times]
     differs = any(time.utcoffset() != seen.utcoffset() for time, seen in zip(preview.times, viewers, strict=True))
     return [
-        PreviewTime(time, seen if differs else None, mark, proposal.skipped_by(time))
+        PreviewTime(
+            time,
+            seen if differs else None,
+            mark,
+            proposal.skipped_by(time),
+            proposal.pairs(time),
+            proposal.deadline(time),
+            day if (day := proposal.business_date(time)) != time.date() else None,
+        )
         for time, seen, mark in zip(preview.times, viewers, preview.marks, strict=True)
     ]
 

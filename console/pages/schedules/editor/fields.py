@@ -99,12 +99,14 @@ class ChoiceField(forms.Field):
         *,
         look: str = "",
         naming: Callable[[str], str] = str,
+        if_blank: str = "",
         **kwargs: Any,
     ) -> None:
         widget = Options("radio" if look else "select", options, naming)
         widget.attrs = {"aria-label": label, "class": look or None}
         initial = next(iter(options)) if initial is None else initial
-        super().__init__(label=label, widget=widget, initial=str(initial), required=False, **kwargs)
+        super().__init__(label=label, widget=widget, initial=str(initial), required=bool(if_blank), **kwargs)
+        self.error_messages["required"] = if_blank
 
     def to_python(self, value: Any) -> str:
         return value or ""

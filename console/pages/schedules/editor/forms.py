@@ -13,6 +13,7 @@ from django.utils import timezone
 from console.common.errors import Invalid, Problem
 from console.common.times import offered_zones
 from console.common.validation import parse
+from console.pages.schedules.editor import business_day
 from console.pages.schedules.editor.fields import ChoiceField, TextAreaField, TextField, moment, number
 from console.pages.schedules.editor.rules import RuleCard
 from console.pages.schedules.editor.section_form import Fields, SectionForm
@@ -22,9 +23,11 @@ from console.runtimes import Runtime
 from schedules import wording
 from schedules.models import Calendar
 from schedules.recurrence.definition import RUNTIME, Definition
+from schedules.recurrence.dependencies import MAX_DEPENDENCIES
 from schedules.recurrence.rules.base import MAX_RULES, TOO_MANY
 
 TIME_LIMITS = (1, 2, 5, 10, 15, 20, 30, 45, *(60 * hours for hours in (1, 2, 3, 4, 6, 8, 12, 24, 48, 72, 168)))
+TOO_MANY_DEPENDENCIES = f"A schedule can wait for at most {MAX_DEPENDENCIES} things."
 ENDS = ("from", "until")
 
 
@@ -47,7 +50,7 @@ def calendars() -> dict[str, str]:
 
 
 class ScheduleSettingsForm(SectionForm):
-    """All that a definition says apart from its rules."""
+    """All that a definition says apart from its rules and its business day."""
 
     name = TextField("Schedule name")
     description = TextAreaField("Description", attrs={"rows": 2})
@@ -124,10 +127,16 @@ class Editor:
         keys = list(rules) if data is None else data.getlist("rule")
         if len(keys) > MAX_RULES:
             raise Invalid(TOO_MANY)
+        awaited = business_day.by_key(document.get("wait_for", []))
+        rows = list(awaited) if data is None else data.getlist("wait")
+        if len(rows) > MAX_DEPENDENCIES:
+            raise Invalid(TOO_MANY_DEPENDENCIES)
         self.version = version
         self.start = OpenedWithForm(initial={"opened": document, "version": version})
         self.settings = ScheduleSettingsForm(data, document)
         self.rules = [RuleCard(data, rules.get(key), key) for key in keys]
+        self.dependencies = [business_day.row(key, data, awaited.get(key)) for key in rows]
+        self.business_day = business_day.BusinessDayForm(data, document)
         self.faults: list[FormProblem] = []
 
     @classmethod
@@ -140,11 +149,20 @@ class Editor:
 
     def definition(self) -> Definition:
         document = self.settings.document() | {"rules": [card.document() for card in self.rules]}
+        document |= self.business_day.document() | {"wait_for": [row.document() for row in self.dependencies]}
+        if not self.dependencies and "wait_for" in (self.settings.opened or {}):
+            document["give_up_after_minutes"] = None
         blanks = [
             Problem(f"rules.{number}.{name}", message)
             for number, card in enumerate(self.rules)
             for name, message in card.form.blanks
-        ] + self.settings.blanks
+        ]
+        blanks += [
+            Problem(f"wait_for.{number}.{name}", message)
+            for number, row in enumerate(self.dependencies)
+            for name, message in row.blanks
+        ]
+        blanks += self.settings.blanks + self.business_day.blanks
         try:
             definition = parse(Definition, document)
         except Invalid as refusal:
@@ -170,9 +188,13 @@ class Editor:
                 rule = f"Rule {int(position) + 1}, " if self.rules[1:] else ""
                 offer = as_ical(card.document()) if path == ["repeat"] else None
                 return FormProblem(field.html_name, f"{rule}{field.label}", problem.message, offer)
+            case ["wait_for", position, *path]:
+                row = self.dependencies[int(position)]
+                field = row.field_at("".join(path).rpartition(".")[2]) or next(iter(row))
+                return FormProblem(field.html_name, f"Dependency {int(position) + 1}, {field.label}", problem.message)
             case ["run_as"]:
                 return FormProblem("", "", f"{problem.message} To do so, click Save, and then Start Schedule.")
-        if setting := self.settings.field_at(problem.field):
+        if setting := self.settings.field_at(problem.field) or self.business_day.field_at(problem.field):
             return FormProblem(setting.html_name, str(setting.label), problem.message)
         return FormProblem("", "", problem.message)
 
@@ -185,5 +207,7 @@ def _explained(problem: Problem, blanks: list[Problem]) -> bool:
     """Whether the schema is only complaining of a field that is already known to be blank."""
     if problem.field == "from" and any(blank.field.endswith(".once_at") for blank in blanks):
         return True
+    if problem.field.startswith("wait_for."):
+        return any(blank.field.split(".")[:2] == problem.field.split(".")[:2] for blank in blanks)
     path = f"{problem.field.replace('.', '_')}_"
     return any(f"{blank.field.replace('.', '_')}_".startswith(path) for blank in blanks)

@@ -16,7 +16,8 @@ from console.common.errors import Invalid, StaleEdit
 from console.common.losses import Loss
 from console.integrations import access
 from console.integrations.models import Deployment
-from console.pages.schedules.editor.forms import Editor, ScheduleSettingsForm, calendars
+from console.pages.schedules.editor import business_day
+from console.pages.schedules.editor.forms import TOO_MANY_DEPENDENCIES, Editor, ScheduleSettingsForm, calendars
 from console.pages.schedules.editor.import_forms import BoomiForm, ImportScheduleForm
 from console.pages.schedules.editor.month import month_of
 from console.pages.schedules.editor.rules import RuleCard
@@ -30,6 +31,7 @@ from runs.operations.schedules import editing
 from schedules import documents, revisions, skips
 from schedules.models import State
 from schedules.proposals import RUNS_COMPARED, YEARS_COMPARED, Proposal
+from schedules.recurrence.dependencies import MAX_DEPENDENCIES
 from schedules.recurrence.rules import boomi
 from schedules.recurrence.rules.base import MAX_RULES, TOO_MANY
 from schedules.timetables import definition_of
@@ -47,6 +49,7 @@ def edit(request: Request, code: str) -> HttpResponse:
     else:
         editor = Editor(definition_of(schedule.revision) if schedule else None, seen)
     editor.settings.offer(deployment.integration.name)
+    business_day.offer(editor.dependencies, deployment, request.user)
     context = {"schedule": schedule, "editor": editor, "imported": bool(imported)}
     return render_needing_access(request, "schedules/edit.html", deployment, context)
 
@@ -79,6 +82,16 @@ def add_rule(request: Request, code: str) -> HttpResponse:
         raise Invalid(TOO_MANY)
     card = cards[-1].another() if cards else RuleCard()
     return render(request, "schedules/rule.html", {"deployment": deployment, "card": card, "added": True})
+
+
+@requires(Ability.OPERATE)
+@require_POST
+def add_dependency(request: Request, code: str) -> HttpResponse:
+    deployment, row = requested.deployment(request, code), business_day.new_row(request.POST.get("kind", ""))
+    if len(request.POST.getlist("wait")) >= MAX_DEPENDENCIES:
+        raise Invalid(TOO_MANY_DEPENDENCIES)
+    business_day.offer([row], deployment, request.user)
+    return render(request, "schedules/dependency.html", {"row": row, "added": True})
 
 
 @requires(Ability.OPERATE)
