@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from threading import Condition, Lock, Thread, Timer
+from threading import Lock, Thread, Timer
 from typing import Any, TypeVar
 
 from console.flows.cancellation import CancelToken
@@ -20,8 +20,6 @@ from console.isolation.tasks import ChildLost, Task
 GRACE_SECONDS = 1.2  # from asking to killing. Noticing an abort and recording the end take the rest of two seconds
 DYING_SECONDS = 0.2  # a process that waits on a dead disk outlives SIGKILL, and its run must end all the same
 IDLE_SECONDS = 60
-# A new child costs as much as some fifty small tasks, so a task first waits this long for one to come free.
-PATIENCE_SECONDS = 0.01
 OPEN_FILES = 8192  # two for each child
 
 T = TypeVar("T")
@@ -90,9 +88,7 @@ class Pool:
         with theirs:
             fork_server.fork(serve)
         self._idle: deque[ChildProcess] = deque()  # the longest idle first
-        self._busy = 0
-        self._freed = Condition()
-        self._first_in_line = Lock()
+        self._lock = Lock()
         Thread(target=self._keep, name="pool", daemon=True).start()
 
     def run(self, task: Task[T]) -> T:
@@ -113,23 +109,16 @@ class Pool:
                 self._give_back(child)
 
     def _take(self, task: Task[Any]) -> tuple[ChildProcess, bool]:
-        with self._first_in_line, self._freed:
-            # A task with connections is likely one of many that will wait on other systems.
-            if not self._idle and self._busy >= (os.cpu_count() or 1) and not task.connectors:
-                self._freed.wait(PATIENCE_SECONDS)
-            taken = (self._idle.pop(), False) if self._idle else (self._fork(task), True)
-            self._busy += 1
-        return taken
+        with self._lock:
+            return (self._idle.pop(), False) if self._idle else (self._fork(task), True)
 
     def _give_back(self, child: ChildProcess) -> None:
-        with self._freed:
-            self._busy -= 1
-            if child.is_reusable:
-                child.idle_since = time.monotonic()
-                self._idle.append(child)
-                self._freed.notify()
-                return
-        child.close()
+        if not child.is_reusable:
+            child.close()
+            return
+        with self._lock:
+            child.idle_since = time.monotonic()
+            self._idle.append(child)
 
     def _fork(self, task: Task[Any]) -> ChildProcess:
         (channel, their_channel), (leash, their_leash) = socket.socketpair(), socket.socketpair()
@@ -146,7 +135,7 @@ class Pool:
                 with suppress(TimeoutError):
                     self._requests.recv(1)
                     break
-                with self._freed:
+                with self._lock:
                     while self._idle and time.monotonic() - self._idle[0].idle_since > IDLE_SECONDS:
                         self._idle.popleft().close()
         logger.error("The process that starts each run's process has ended, so this one is ending too.")

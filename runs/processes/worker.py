@@ -1,7 +1,8 @@
 """A worker: Celery with a pool of threads, and the writer that those threads share."""
 
 import logging
-from threading import Event, Semaphore, Thread
+from collections.abc import Callable
+from threading import Event, Thread
 from typing import Any
 
 from celery.worker import consumer, state
@@ -10,7 +11,7 @@ from console.celery import WAKE_UP, app, queues_of
 from console.common.errors import NotFound
 from console.runtimes import Runtime
 from runs.operations import runtimes
-from runs.worker import slots
+from runs.worker.slots import Slots, enforce_time_limits
 from runs.worker.writer import Writer
 
 DEFAULT_SLOTS = 64  # runs mostly wait on other systems
@@ -36,24 +37,28 @@ class WorkerProcess:
         if not (runtime := Runtime.objects.filter(code=runtime_code).first()):
             raise NotFound(f"There is no runtime with the code “{runtime_code}”.")
         runtimes.adopt_zone(runtime)
-        self.writer = Writer(runtime, slot_count)
+        self.runtime, self.slot_count = runtime, slot_count
 
     def run(self, stopping: Event) -> None:
         """Returns when `stopping` is set and the runs in hand have finished."""
-        writer, free = self.writer, Semaphore(self.writer.slots)
+
+        def submit(function: Callable[..., None], *arguments: object) -> None:
+            try:
+                celery.pool.executor.submit(function, *arguments)
+            except RuntimeError:  # Celery has stopped, and the runs that were claimed must still finish
+                Thread(target=function, args=arguments).start()
+
+        writer = Writer(self.runtime, self.slot_count, lambda jobs: slots.start(jobs))
+        slots = Slots(writer, submit)
 
         @app.task(name=WAKE_UP, shared=False)
         def wake_up(wanted: int) -> None:
-            # Those beyond the free slots are dropped, for each busy slot looks for another run as it finishes.
-            for _ in range(wanted):
-                if not free.acquire(blocking=False):
-                    break
-                celery.pool.executor.submit(slots.work, writer).add_done_callback(lambda _: free.release())
+            writer.wake(wanted)
 
         celery = app.WorkController(
             pool_cls="threads",
             consumer_cls=Consumer,
-            concurrency=writer.slots + 1,  # one more, to acknowledge wake-ups while every slot is busy
+            concurrency=writer.slots + 2,  # one to take wake-ups while every slot is busy, and one to watch their line
             queues=queues_of(writer.runtime.code),
             without_mingle=True,
             without_gossip=True,
@@ -67,5 +72,5 @@ class WorkerProcess:
             if not writer.is_stopping and (stopping.is_set() or not consuming.is_alive()):
                 state.should_stop = 0
                 writer.stop()
-            slots.enforce_time_limits(writer)
+            enforce_time_limits(writer)
             writing.join(0.25)

@@ -1,6 +1,12 @@
-"""A slot is a thread of Celery's pool. Once woken, it has children run one queued run after another."""
+"""Slots are threads of Celery's pool. Each has a child run one claimed run after another."""
 
 import logging
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from threading import Lock, get_ident
 
 from console import children
 from console.flows.cancellation import Halt
@@ -15,15 +21,62 @@ from runs.worker.host import JobHost
 from runs.worker.job import Job
 from runs.worker.writer import Writer
 
+QUICK_SECONDS = 0.01  # a new child costs as much as some fifty small runs, so a run waits this long for one in use
+CORES = os.cpu_count() or 1
+
 logger = logging.getLogger(__name__)
 
 
-def work(writer: Writer) -> None:
-    job = writer.next_job(None)
-    while job:
-        with about_run(job.run.pk):
-            execute(job, writer)
-        job = writer.next_job(job)
+class Slots:
+    """A run with a connection will likely wait on another system, and gets a slot of its own at once.
+
+    The others stand in a line, which one slot for each core works through. Another joins whenever it stands still.
+    """
+
+    def __init__(self, writer: Writer, submit: Callable[..., object]) -> None:
+        self._writer, self._submit = writer, submit
+        self._line: deque[Job] = deque()
+        self._began: dict[int, float] = {}  # by thread, when it took its run from the line
+        self._watching = Lock()
+
+    def start(self, jobs: Sequence[Job]) -> None:
+        for job in jobs:
+            if job.connections:
+                self._submit(perform, job, self._writer)
+            else:
+                self._line.append(job)
+        moving = sum(time.monotonic() - began < QUICK_SECONDS for began in list(self._began.values()))
+        joining = min(max(CORES - moving, 0), len(self._line))
+        for _ in range(joining):
+            self._submit(self._work_through)
+        if joining < len(self._line) and not self._watching.locked():
+            self._submit(self._watch)
+
+    def _work_through(self) -> None:
+        while job := self._next():
+            self._began[get_ident()] = time.monotonic()
+            perform(job, self._writer)
+        self._began.pop(get_ident(), None)
+
+    def _next(self) -> Job | None:
+        with suppress(IndexError):
+            return self._line.popleft()
+        return None
+
+    def _watch(self) -> None:
+        while self._line and self._watching.acquire(blocking=False):
+            with suppress(IndexError):
+                first = self._line[0]
+                time.sleep(QUICK_SECONDS)
+                if self._line[0] is first:
+                    self._submit(self._work_through)
+            self._watching.release()
+
+
+def perform(job: Job, writer: Writer) -> None:
+    with about_run(job.run.pk):
+        execute(job, writer)
+    writer.hand_back(job)
 
 
 def execute(job: Job, writer: Writer) -> None:

@@ -6,7 +6,7 @@ import socket
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from operator import attrgetter
 from queue import Empty, SimpleQueue
@@ -41,11 +41,11 @@ logger = logging.getLogger(__name__)
 
 @dataclass(eq=False, slots=True)
 class ClaimRequest:
-    """A slot hands back the job that it has done, if any, and may ask for another."""
+    """Hands back a job that is done, if any, and asks for this many queued runs."""
 
     done: Job | None
-    wants_next: bool
-    reply: Future[Job | None] = field(default_factory=Future)
+    wanted: int
+    is_answered: bool = False
 
 
 @dataclass(eq=False, slots=True)
@@ -58,10 +58,14 @@ class QueryRequest:
     failures: int = 0
     reply: Future[Any] = field(default_factory=Future)
 
+    @property
+    def is_answered(self) -> bool:
+        return self.reply.done()
+
 
 class Writer:
-    def __init__(self, runtime: Runtime, slots: int) -> None:
-        self.runtime, self.slots = runtime, slots
+    def __init__(self, runtime: Runtime, slots: int, on_claimed: Callable[[list[Job]], None]) -> None:
+        self.runtime, self.slots, self.on_claimed = runtime, slots, on_claimed
         self.lease = Lease()
         self.worker_id = 0
         self.jobs: dict[int, Job] = {}  # by run; only the writer's thread changes it
@@ -71,15 +75,16 @@ class Writer:
         self._polled: set[int] = set()
         self._must_reconcile = False
 
-    # What slots call
+    # What other threads call
 
-    def next_job(self, done: Job | None) -> Job | None:
-        """Records the end of `done`, and claims a queued run if there is one."""
-        request = ClaimRequest(done, wants_next=not self.is_stopping)
-        if not (done or request.wants_next):
-            return None
-        self._requests.put(request)
-        return request.reply.result()
+    def wake(self, wanted: int) -> None:
+        """Asks for queued runs. Those beyond the free slots are dropped, for each run that ends asks for another."""
+        if not self.is_stopping:
+            self._requests.put(ClaimRequest(None, wanted))
+
+    def hand_back(self, done: Job) -> None:
+        """Returns at once. The job's slot is free when its end has been recorded."""
+        self._requests.put(ClaimRequest(done, 1))
 
     def call(self, job: Job, function: Callable[[], T], *, writes: bool) -> T:
         request = QueryRequest(job, function, writes)
@@ -107,20 +112,22 @@ class Writer:
                 recovery.recover_from(error)
                 self._must_reconcile = True
                 time.sleep(RETRY_SECONDS)
-            waiting = [request for request in waiting if not request.reply.done()]
+            waiting = [request for request in waiting if not request.is_answered]
         self._retire()
 
     def _take_requests(self, waiting: list[ClaimRequest | QueryRequest]) -> None:
-        try:
-            request = self._requests.get(block=not waiting, timeout=min(POLL_SECONDS, settings.LEASE_SECONDS / 12))
+        with suppress(Empty):
+            first = self._requests.get(block=not waiting, timeout=min(POLL_SECONDS, settings.LEASE_SECONDS / 12))
+            waiting += filter(None, [first])
+            # In a burst other runs are about to end too, and a commit costs more than the wait.
             while True:
-                if request:
-                    waiting.append(request)
-                # In a burst the other slots are about to finish too, and a commit costs more than the wait.
-                more_coming = isinstance(request, ClaimRequest) and len(waiting) < len(self.jobs)
-                request = self._requests.get(block=more_coming, timeout=GATHER_SECONDS)
-        except Empty:
-            pass
+                waiting += filter(None, [self._requests.get() for _ in range(self._requests.qsize())])
+                only_endings = all(isinstance(each, ClaimRequest) and each.done for each in waiting)
+                if not only_endings or len(waiting) >= len(self.jobs):
+                    return
+                time.sleep(GATHER_SECONDS)
+                if self._requests.empty():
+                    return
 
     def _answer(self, requests: list[ClaimRequest | QueryRequest]) -> None:
         if claims := [request for request in requests if isinstance(request, ClaimRequest)]:
@@ -150,8 +157,8 @@ class Writer:
             if len(claims) > 1:
                 for claim in claims:
                     self._answer_claims([claim])
-            elif claims[0].done and claims[0].wants_next:  # the fault may be the next run's
-                claims[0].wants_next = False
+            elif claims[0].done and claims[0].wanted:  # the fault may be the next run's
+                claims[0].wanted = 0
                 self._answer_claims(claims)
             else:
                 if done := claims[0].done:
@@ -160,21 +167,22 @@ class Writer:
                     self.jobs.pop(done.run.pk, None)
                 else:
                     logger.exception("A run could not be claimed.")
-                claims[0].reply.set_result(None)
+                claims[0].is_answered = True
 
     def _finish_and_claim(self, claims: list[ClaimRequest]) -> None:
         done = [claim.done for claim in claims if claim.done]
-        asking = [] if self.is_stopping else [claim for claim in claims if claim.wants_next]
+        room = 0 if self.is_stopping else self.slots - len(self.jobs) + len(done)
+        wanted = min(sum(claim.wanted for claim in claims), room)
         with self._under_lease():
             if done:
                 finishing.finish(done, self.worker_id)
-            claimed = claiming.claim(self.runtime.code, self.worker_id, self.lease, len(asking)) if asking else []
+            claimed = claiming.claim(self.runtime.code, self.worker_id, self.lease, wanted) if wanted > 0 else []
         for job in done:
             self.jobs.pop(job.run.pk, None)
         self.jobs |= {job.run.pk: job for job in claimed}
-        given = dict(zip(asking, claimed, strict=False))
         for claim in claims:
-            claim.reply.set_result(given.get(claim))
+            claim.is_answered = True
+        self.on_claimed(claimed)
 
     def _call(self, call: QueryRequest) -> Any:
         with self._under_lease() if call.writes else nullcontext():

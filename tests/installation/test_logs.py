@@ -8,7 +8,6 @@ from console.flows.program import Program
 from console.logs import Formatter
 from runs.lifecycle import leases
 from runs.worker import slots
-from runs.worker.writer import ClaimRequest
 from tests.installation.conftest import TOKEN
 from tests.support.feeds import Feed
 from tests.support.installation import Forked, eventually, migrated
@@ -26,9 +25,8 @@ def log():
 def test_a_fault_in_a_run_has_the_id_on_every_line_and_not_the_errors_text(engine, api, log, monkeypatch):
     salary = "91234"
     monkeypatch.setattr(Program, "run", lambda *_: int(f"{salary} EUR"))
-    monkeypatch.setattr(engine.writer, "next_job", lambda done: engine.writer.ask(ClaimRequest(done, wants_next=True)))
     run = Feed(api).submit()
-    slots.work(engine.writer)
+    slots.perform(engine.claim(), engine.writer)
     lines = log.getvalue().splitlines()
     assert len(lines) > 3
     assert all(re.match(rf"2027-01-04T08:00:00.000Z ERROR \S+ run={run}: ", line) for line in lines)

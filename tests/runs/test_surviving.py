@@ -63,7 +63,7 @@ def test_a_fault_in_the_next_claim_does_not_undo_a_success(engine, api, monkeypa
     job = engine.claim()
     slots.execute(job, engine.writer)
     monkeypatch.setattr(claiming, "claim", lambda *_: 1 / 0)
-    engine.writer.ask(ClaimRequest(job, wants_next=True))
+    engine.writer.ask(ClaimRequest(job, wanted=1))
     assert feed.history() == ["submit succeeded"]
 
 

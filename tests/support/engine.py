@@ -26,14 +26,18 @@ def at(clock, days=0):
 
 class InlineWriter(Writer):
     def __init__(self, *arguments, **options):
-        super().__init__(*arguments, **options)
+        self.claimed = []
+        super().__init__(*arguments, on_claimed=self.claimed.extend, **options)
         self._asking, self._connection = RLock(), connections["default"]
 
     @use_compiled_queries()
     def ask(self, request):
         with self._asking, self._borrowed_connection():
             self._answer([request])
-        return request.reply.result(timeout=0)
+        assert request.is_answered
+        if isinstance(request, QueryRequest):
+            return request.reply.result()
+        return self.claimed.pop() if self.claimed else None
 
     @contextmanager
     def _borrowed_connection(self):
@@ -71,13 +75,13 @@ class Engine:
         retries.release_due()
 
     def claim(self):
-        return self.writer.ask(ClaimRequest(None, wants_next=True))
+        return self.writer.ask(ClaimRequest(None, wanted=1))
 
     @use_compiled_queries()
     def finish(self, job):
         self.writer._keep_house()
         slots.execute(job, self.writer)
-        self.writer.ask(ClaimRequest(job, wants_next=False))
+        self.writer.ask(ClaimRequest(job, wanted=0))
 
     def work(self):
         """Runs all that is queued, and all that this lets through."""
