@@ -24,6 +24,7 @@ class TryIn(Document):
 
 class TriedStep(Schema):
     id: str
+    name: str
     status: str
     message: str
     fields: list[str]
@@ -46,6 +47,7 @@ def try_draft(request: Request, code: str, body: TryIn = TryIn(), runtime: str =
     steps = [
         TriedStep(
             id=report.id,
+            name=report.label,
             status=report.status,
             message=report.detail or report.message,
             fields=sample.fields if (sample := tried.samples.get(report.id)) else [],

@@ -36,6 +36,7 @@ class FailedRecordOut(BaseModel):
     integration: str
     runtime: str
     step: str
+    step_name: str
     run: int = Field(description="In which it last failed.")
     state: ItemState
     cause: str
@@ -54,6 +55,7 @@ class FailedRecordGroupOut(BaseModel):
     integration: str
     runtime: str
     step: str
+    step_name: str
     cause: str
     group: str
     records: int
@@ -69,7 +71,7 @@ class SettledOut(BaseModel):
 
 def _fields_of(shown: VisibleItem) -> dict[str, Any]:
     item, place = shown.item, shown.item.where
-    visible = {name: getattr(shown, name) for name in ("cause", "record", "original", "history")}
+    visible = {name: getattr(shown, name) for name in ("step_name", "cause", "record", "original", "history")}
     whose = {"integration": item.deployment.integration.code, "runtime": item.deployment.runtime.code}
     return vars(item) | visible | whose | {"run": item.run_id, "file": place.file or None, "line": place.line or None}
 
@@ -90,7 +92,7 @@ def list_failed_records(request: Request, narrowed: Query[ItemFilters], paging: 
 def list_causes_of_failed_records(request: Request, narrowed: Query[ItemFilters]) -> dict[str, Any]:
     """The commonest first."""
     groups = listing.by_cause(narrowed.items(request.user))
-    items = [_fields_of(VisibleItem(group.latest, False)) | {"records": group.records} for group in groups]
+    items = [_fields_of(group.latest) | {"records": group.records} for group in groups]
     return {"items": items, "next": None, "notes": narrowed.notes()}
 
 

@@ -49,6 +49,7 @@ class RecordCountsOut(BaseModel):
     integration_name: str
     runtime: str
     step: str
+    step_name: str
     runs: int
     figures: dict[str, int]
 

@@ -29,6 +29,7 @@ router = Router(tags=["Runs"], auth=Needs(Ability.VIEW))
 
 class StepOut(BaseModel):
     id: str
+    name: str = Field(description="Its id, if it has no name.")
     type: str
     status: str
     records: int | None

@@ -90,7 +90,8 @@ class _DryRunInterpreter(Interpreter):
         elif context.result.partial and given is not None:
             self.cut.setdefault(step.id, given.count)
         for id, count in self.cut.items():
-            context.say(f"Try read only {counted(count)} in “{id}”. Counts, totals and order are of those alone.")
+            name = self.flow.label_of(id)
+            context.say(f"Try read only {counted(count)} in “{name}”. Counts, totals and order are of those alone.")
         if given is not None:
             self._note(step.id, given)
         if lines := context.result.preview:

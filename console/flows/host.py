@@ -39,6 +39,7 @@ class StepReport:
     type: str
     status: Literal["running", "succeeded", "failed", "aborted", "skipped"] = "running"
     depth: int = 0
+    name: str = ""
     records: int | None = None
     set_aside: int = 0
     held_back: int = 0  # their items are dismissed, or of unknown outcome
@@ -50,6 +51,10 @@ class StepReport:
     # `message` is for everyone who sees the run. `detail` takes its place for those who may see record values.
     message: str = ""
     detail: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.name or self.id
 
 
 @dataclass(frozen=True, slots=True)

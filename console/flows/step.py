@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeAlias
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from console.common.errors import Problem
 from console.flows.context import Context
@@ -19,6 +19,8 @@ from console.flows.templates import Template
 if TYPE_CHECKING:
     # When the program runs this is the union of all steps, which the registry supplies once it has found them.
     AnyStep: TypeAlias = "Step"
+
+MAX_NAME_LENGTH = 100
 
 Takes = Literal["each", "together", "all"]
 
@@ -40,6 +42,13 @@ def _id(text: str) -> str:
     return text
 
 
+def clean_name(text: str) -> str:
+    """A step's name is one line, in any script."""
+    if len(name := " ".join(text.replace("\x00", " ").split())) > MAX_NAME_LENGTH:
+        raise ValueError(f"This can be at most {MAX_NAME_LENGTH} characters long.")
+    return name
+
+
 class Step(FieldGroup):
     """A step is shared between threads, so all that belongs to one run lives in its Context."""
 
@@ -59,7 +68,20 @@ class Step(FieldGroup):
     rejects_own_rows: ClassVar[bool] = False  # what it sets aside is a row that it could not make a record of
 
     id: Annotated[str, AfterValidator(_id)]
+    name: Annotated[str, AfterValidator(clean_name)] = Field("", description="What people see in place of the id.")
     type: str  # each step narrows this to a Literal
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_id(cls, data: Any) -> Any:
+        """Memory and failed records go by the id, so one that is left out must not depend on a name or a place."""
+        lacks_id = isinstance(data, dict) and data.get("name") and data.get("id") is None
+        return data | {"id": data.get("type")} if lacks_id else data
+
+    @property
+    def label(self) -> str:
+        """What pages and messages call it."""
+        return self.name or self.id
 
     @abstractmethod
     def run(self, context: Context) -> Records | None:
@@ -194,6 +216,11 @@ class Step(FieldGroup):
 
     def inner_steps(self) -> Iterator["Step"]:
         return (step for steps in self.inner_lists() for step in steps)
+
+
+def step_name(stored: Mapping[str, Any]) -> str:
+    """As `Step.label`, for a step of a draft or a version, or its report in a run."""
+    return str(stored.get("name") or stored["id"])
 
 
 def row_fields(templates: Iterable[Template]) -> Sequence[str]:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from console.flows.fields import ON_ERROR, FormField, Kind, form_of, groups_in, part_in
 from console.flows.records.values import as_text
+from console.flows.step import step_name
 from console.integrations.designer.sentences import PARAMETER_TYPES, DisplayNames, in_words
 from console.integrations.designer.step_tree import Data, StepNode, walk
 
@@ -85,8 +86,10 @@ def _of_steps(old: list[StepNode], new: list[StepNode], names: DisplayNames) -> 
         differences = _differences(_of_step(was, names), settings)
         if node in moved:
             differences.append(Difference("Place", _where(was), _where(node)))
-        if was.id != node.id:
-            yield VersionChange(f"Renamed the step “{was.id}” to {_called(node)}.", differences)
+        if was.name == node.name and was.id != node.id:
+            differences.append(Difference("Id", was.id, node.id))
+        if was.name != node.name:
+            yield VersionChange(f"Renamed the step “{was.name}” to {_called(node)}.", differences)
         elif differences:
             yield VersionChange(f"Changed the step {_called(node)}.", differences)
 
@@ -123,13 +126,13 @@ def _branch_of(node: StepNode) -> str:
 
 
 def _where(node: StepNode) -> str:
-    position = f"After “{node.siblings[node.index - 1]['id']}”" if node.index else "First"
+    position = f"After “{step_name(node.siblings[node.index - 1])}”" if node.index else "First"
     branch = f", under {title}" if (title := _branch_of(node)) else ""
-    return f"{position} in “{node.parent.id}”{branch}" if node.parent else position
+    return f"{position} in “{node.parent.name}”{branch}" if node.parent else position
 
 
 def _called(node: StepNode) -> str:
-    return f"“{node.id}” ({node.title})"
+    return f"“{node.name}” ({node.subtitle})" if node.subtitle else f"“{node.name}”"
 
 
 def _of_step(node: StepNode, names: DisplayNames) -> Settings:

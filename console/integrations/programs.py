@@ -47,6 +47,12 @@ def programs_of(versions: Iterable[Version]) -> dict[int, Program | Invalid]:
     return {pk: each if isinstance(each, Invalid) else each.program for pk, each in sources_of(versions).items()}
 
 
+def step_names(version_ids: Iterable[int]) -> dict[int, dict[str, str]]:
+    """For each version, what its steps are called, by their ids."""
+    programs = programs_of(Version.objects.filter(pk__in=set(version_ids)).only("digest"))
+    return {pk: {} if isinstance(program, Invalid) else program.labels for pk, program in programs.items()}
+
+
 def sources_of(versions: Iterable[Version]) -> dict[int, Source | Invalid]:
     """The definitions that are needed come in one query."""
     digests = {version.pk: version.digest for version in versions}

@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet
 
 from console.db import bulk
 from console.db.compiled_query import compiled_query
+from console.flows.step import step_name
 from console.integrations.labels.models import Label
 from console.integrations.models import Deployment
 from runs.alerts import incidents, scopes, streaks, wording
@@ -68,7 +69,7 @@ def _store(rules: Sequence[Rule], runs: Sequence[Run]) -> None:
 def _drafts_for(run: Run) -> Iterator[AlertDraft]:
     if run.status == Status.SKIPPED and run.cause not in INTENDED:
         yield wording.skipped(run)
-    if by_step := {step["id"]: step["set_aside"] for step in run.steps if step.get("set_aside")}:
+    if by_step := [(step_name(step), step["set_aside"]) for step in run.steps if step.get("set_aside")]:
         waiting = {total.state: total.records for total in totals.unsettled(run.deployment_id or 0)}
         yield wording.set_aside(run, by_step, sum(waiting.values()), waiting.get(ItemState.UNKNOWN, 0))
 

@@ -69,12 +69,12 @@ def skipped(run: Run) -> AlertDraft:
     return _of_run(Condition.SKIPPED, run, "was skipped", run.reason + when)
 
 
-def set_aside(run: Run, by_step: dict[str, int], unsettled: int, unknown: int) -> AlertDraft:
-    text = " ".join(f"Step “{step}” set {counted(count)} aside." for step, count in by_step.items())
+def set_aside(run: Run, by_step: list[tuple[str, int]], unsettled: int, unknown: int) -> AlertDraft:
+    text = " ".join(f"Step “{step}” set {counted(count)} aside." for step, count in by_step)
     text += (
         f" Failed records has {unsettled:,} still to settle{f', {unknown:,} with an unknown outcome' * bool(unknown)}."
     )
-    return _of_run(Condition.SET_ASIDE, run, f"set {counted(sum(by_step.values()))} aside", text)
+    return _of_run(Condition.SET_ASIDE, run, f"set {counted(sum(count for _, count in by_step))} aside", text)
 
 
 def too_long(about: AlertTarget, started_at: datetime, now: datetime) -> AlertDraft:

@@ -78,7 +78,7 @@ def _review(ids: Iterable[int]) -> list[Review]:
 
 def _with_its_step(problem: Problem, version: Version) -> str:
     around = [place for place in walk(version.definition["steps"]) if f"{problem.field}.".startswith(f"{place.path}.")]
-    return f"Step “{around[-1].id}”: {problem.message}" if around else problem.message
+    return f"Step “{around[-1].name}”: {problem.message}" if around else problem.message
 
 
 @cache

@@ -1,6 +1,6 @@
 """Finding items, and deciding who may see their values."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -17,6 +17,7 @@ from console.common.errors import Forbidden, Problem, existing
 from console.common.validation import Id
 from console.connections import grants
 from console.integrations.models import Version
+from console.integrations.programs import step_names
 from runs.failed_records.models import UNSETTLED, FailedRecord
 from runs.models import Run
 
@@ -80,6 +81,11 @@ class VisibleItem(NamedTuple):
 
     item: FailedRecord
     has_values: bool
+    step_names: Mapping[str, str]  # by id
+
+    @property
+    def step_name(self) -> str:
+        return self.step_names.get(self.item.step, self.item.step)
 
     @property
     def cause(self) -> str:
@@ -105,7 +111,15 @@ class VisibleItem(NamedTuple):
 
 def shown_to(user: User, items: Sequence[FailedRecord]) -> list[VisibleItem]:
     allowed = with_values(user, {item.version_id for item in items})
-    return [VisibleItem(item, item.version_id in allowed) for item in items]
+    return [VisibleItem(item, item.version_id in allowed, names) for item, names in _with_step_names(items)]
+
+
+def _with_step_names(items: Sequence[FailedRecord]) -> Iterator[tuple[FailedRecord, dict[str, str]]]:
+    """A step is called as in the active version or, if it is not there, as in the version in which the item failed."""
+    pairs = [(item.version_id, item.deployment.version_id or item.version_id) for item in items]
+    names = step_names(pk for pair in pairs for pk in pair)
+    merged = {(then, now): names.get(then, {}) | names[now] for then, now in set(pairs)}
+    return zip(items, map(merged.__getitem__, pairs), strict=True)
 
 
 def require_values(user: User, item: FailedRecord) -> None:
@@ -127,7 +141,7 @@ def with_values(user: User, version_ids: Iterable[int]) -> set[int]:
 
 
 class CauseGroup(NamedTuple):
-    latest: FailedRecord
+    latest: VisibleItem  # without its values
     records: int
 
 
@@ -136,4 +150,5 @@ def by_cause(items: QuerySet[FailedRecord]) -> list[CauseGroup]:
     groups = items.values("deployment", "group").annotate(records=Count("pk"), latest=Max("pk"))
     counts = dict(groups.order_by("-records", "-latest").values_list("latest", "records")[:MAX_GROUPS])
     latest = with_related(FailedRecord.objects.all()).in_bulk(counts)
-    return [CauseGroup(latest[pk], records) for pk, records in counts.items() if pk in latest]
+    named = _with_step_names([latest[pk] for pk in counts if pk in latest])
+    return [CauseGroup(VisibleItem(item, False, names), counts[item.pk]) for item, names in named]

@@ -52,7 +52,7 @@ def _written(items: QuerySet[FailedRecord], user: User) -> Iterator[bytes]:
 
 def _row(shown: VisibleItem) -> Record:
     item, place = shown.item, shown.item.where
-    about = [item.pk, item.deployment.name, item.step, item.get_state_display(), shown.cause]
+    about = [item.pk, item.deployment.name, shown.step_name, item.get_state_display(), shown.cause]
     about += [place.file, place.line or None, item.run_id, item.failed_at.replace(microsecond=0)]
     row = dict(zip(_OWN, about, strict=True))
     for field, value in item.stored.record().items() if shown.has_values else ():

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.connections import grants
+from console.flows.step import step_name
 from runs import repeats
 from runs.models import Run
 from runs.runtimes import occupancy
@@ -32,7 +33,7 @@ class VisibleRun(NamedTuple):
     def steps(self) -> list[dict[str, Any]]:
         return [
             {name: value for name, value in step.items() if name != "detail"}
-            | {"message": (self.has_values and step["detail"]) or step["message"]}
+            | {"name": step_name(step), "message": (self.has_values and step["detail"]) or step["message"]}
             for step in self.run.steps
         ]
 

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from console.common.errors import Invalid
 from console.flows.program import Program
+from console.flows.step import step_name
 from console.integrations.programs import programs_of
 from runs import repeats
 from runs.deliveries.models import Delivery
@@ -35,9 +36,10 @@ def are_logged(runs: list[Run]) -> bool:
 def _writes(run: Run, program: Program | Invalid) -> list[StepWrite]:
     reports = {report["id"]: report for report in run.steps}
     writing = [*reports] if isinstance(program, Invalid) else [step.id for step, _ in program.outline if step.writes]
-    certain = [StepWrite(id, report["records"], True) for id, report in reports.items() if report["wrote"]]
+    certain = [StepWrite(step_name(report), report["records"], True) for report in run.steps if report["wrote"]]
     unsure = [id for id in writing if not reports.get(id, {}).get("wrote") and _may_have_written(run, reports.get(id))]
-    return certain + [StepWrite(id, None, False) for id in unsure]
+    labels = {} if isinstance(program, Invalid) else program.labels
+    return certain + [StepWrite(labels.get(id, id), None, False) for id in unsure]
 
 
 def _may_have_written(run: Run, report: dict[str, Any] | None) -> bool:

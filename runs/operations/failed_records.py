@@ -169,7 +169,7 @@ def with_obstacles(
             )
         elif route.obstacle or item.record == {} or [turn.loop for turn in place.turns] != route.outer_loops:
             advice[item.run_id] = instead = advice.get(item.run_id) or _instead(item.run_id)
-            why = route.obstacle or f"It is not one record that the step “{item.step}” could take."
+            why = route.obstacle or f"It is not one record that the step “{route.step.label}” could take."
             yield item, instead._replace(text=f"{why} {instead.text}")
         elif route.step.rejects_own_rows and not item.is_corrected:
             yield (

@@ -24,6 +24,7 @@ class Taken(NamedTuple):
     step: str
     kind: str  # records or files, or "items" for a step that the active version no longer has
     number: int
+    step_name: str
 
 
 class Reset(Document):
@@ -36,10 +37,15 @@ class Reset(Document):
 def by_step(deployment: Deployment) -> list[Taken]:
     counts = dict(_in_effect(deployment).values_list("step").annotate(Count("key")))
     present = [
-        Taken(step.id, "records" if isinstance(step, OnlyChanged) else "files", counts.pop(step.memory_name, 0))
+        Taken(
+            step.id,
+            "records" if isinstance(step, OnlyChanged) else "files",
+            counts.pop(step.memory_name, 0),
+            step.label,
+        )
         for step in _steps(deployment)
     ]
-    return present + [Taken(name, "items", number) for name, number in counts.items()]
+    return present + [Taken(name, "items", number, name) for name, number in counts.items()]
 
 
 def files(deployment: Deployment, search: str = "", *, by: User) -> QuerySet[Fingerprint]:

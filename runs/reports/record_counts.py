@@ -8,6 +8,7 @@ from django.db.models import Count
 from console.accounts.models import User
 from console.audit_reading.exports import Export, Format, export, in_order
 from console.db import periods
+from console.flows.step import step_name
 from console.integrations.models import Version
 from console.integrations.programs import programs_of
 from runs.history.destinations import CAME, WENT, Destinations, Figures, in_full
@@ -20,6 +21,7 @@ class RecordCounts(NamedTuple):
     integration_name: str
     runtime: str
     step: str
+    step_name: str
     runs: int
     figures: Figures
 
@@ -34,14 +36,15 @@ def of(report: Report) -> list[RecordCounts]:
     programs = programs_of(Version.objects.filter(pk__in=used).only("digest"))
     writing = {pk: found for pk, program in programs.items() if (found := Destinations(program))}
     totals: dict[tuple[str, str, str], Figures] = defaultdict(Counter)
-    names = {}
+    names, step_names = {}, {}
     columns = ["id", "version", "integration_code", "integration_name", "runtime_code", "steps"]
     for _, version, code, name, runtime, steps in in_order(runs.filter(version__in=writing), columns):
         names[code] = name
+        step_names |= {(code, step["id"]): step_name(step) for step in steps}
         for step, figures in writing[version].figures(steps).items():
             totals[code, runtime, step].update(figures, runs=1)
     lines = [
-        RecordCounts(code, names[code], runtime, step, figures.pop("runs"), figures)
+        RecordCounts(code, names[code], runtime, step, step_names.get((code, step), step), figures.pop("runs"), figures)
         for (code, runtime, step), figures in totals.items()
     ]
     return sorted(lines, key=lambda line: (line.integration_name.casefold(), line.integration, line.runtime))

@@ -83,7 +83,7 @@ def _ending(job: Job) -> Status:
         run.reason = f"It was stopped at its time limit of {counted(job.limit_minutes, 'minute')}."
         return Status.FAILED
     if failure := outcome.failure:
-        where = f"Step “{failure.step}” failed. " if failure.step else ""
+        where = "".join(f"Step “{report.label}” failed. " for report in outcome.steps if report.id == failure.step)
         run.reason, run.reason_detail = (
             storable(where + failure.message),
             storable(failure.detail and where + failure.detail),

@@ -114,24 +114,24 @@ def test_the_supplier_flow_is_built_from_a_blank_canvas(designer, page, tmp_path
         dialog.get_by_role("group", name="Columns", exact=True).get_by_label("city").uncheck()
         dialog.get_by_label("Only rows changed since the last successful run").check()
         press(page, "Use this table")
-        expect(designer.card("suppliers")).to_contain_text("Reads suppliers from Finance ERP")
+        expect(designer.card("Read suppliers")).to_contain_text("Reads suppliers from Finance ERP")
         designer.click("Try")
         expect(designer.tried.get_by_role("cell", name="<b>Bolt")).to_be_visible()
 
-        designer.add("Map", "Add a step before remember")
+        designer.add("Map", "Add a step before Remember the time")
         designer.click("Match by name")
         designer.click("Remove Fields 3")
         designer.pick("Fields 2: source: conversion 1", "Upper case")
         designer.click("Try")
         expect(designer.tried.get_by_role("cell", name="ACME", exact=True)).to_be_visible()
 
-        designer.add("Write a file", "Add a step before remember")
+        designer.add("Write a file", "Add a step before Remember the time")
         designer.field("File name").press_sequentially("suppliers-.csv")
         for _ in ".csv":
             page.keyboard.press("ArrowLeft")
         designer.insert("File name", "Run number")
         designer.click("Try")
-        expect(designer.tried).to_contain_text("2 records going into write_file")
+        expect(designer.tried).to_contain_text("2 records going into “Write a file”")
         assert list(outbox.iterdir()) == []
         assert "{{" not in page.locator("main").inner_text()
 
@@ -175,17 +175,17 @@ def test_a_rest_to_postgresql_flow_is_built_from_a_blank_canvas(designer, page, 
         designer.type("Value 1: typed", "void")
         page.reload()
         expect(designer.field("Value 1: typed")).to_have_value("void")
-        expect(designer.card("filter")).to_contain_text("Keeps records of orders where status is not “void”")
+        expect(designer.card("Filter")).to_contain_text("Keeps records of orders where status is not “void”")
 
         designer.add("Write to a database")
         designer.pick("Table", "orders")
-        designer.add("Map", "Add a step before write_to_database")
+        designer.add("Map", "Add a step before Write to a database")
         designer.click("Match by name")
         designer.pick("Fields 2: source: conversion 1", "Number: 1.234,50")
         designer.pick("Fields 3: source: conversion 1", "Date written as")
         designer.click("Try")
         expect(designer.tried.get_by_role("cell", name="1234.50")).to_be_visible()
-        designer.open("write_to_database")
+        designer.open("Write to a database")
         designer.click("Add to Key")
         designer.pick("Key 1", "order_id")
 
@@ -200,15 +200,17 @@ def test_typing_goes_on_undisturbed_while_the_last_change_is_saved(designer, pag
     entries = len(designer.api.get("/audit?action=integration.edit")["items"])
     held = []
     page.route("**/design/save/*", lambda route: held.append(route), times=1)
-    designer.field("Step name").fill("say hello")
+    designer.field("Step name").fill("say  hello")
     page.keyboard.press("Tab")
     page.keyboard.press("End")
     page.keyboard.type(" <i>wor")
     held[0].continue_()
-    expect(designer.field("Step name")).to_have_value("say_hello")
+    expect(designer.field("Step name")).to_have_value("say hello")
     page.keyboard.type("ld")
     designer.open("Schedule")
-    assert designer.draft()["steps"] == [{"id": "say_hello", "type": "message", "text": "Hello <i>world"}]
+    assert designer.draft()["steps"] == [
+        {"id": "hello", "name": "say hello", "type": "message", "text": "Hello <i>world"}
+    ]
     assert len(designer.api.get("/audit?action=integration.edit")["items"]) == entries + 2
 
     designer.click("Add a parameter")
@@ -234,7 +236,7 @@ def test_steps_are_nested_moved_and_removed_on_a_phone(designer, page):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     page.get_by_role("link", name="Close and go back").click()
 
-    choose(page, "hello", "Move into if_1: Then")
+    choose(page, "hello", "Move into If: Then")
     designer.settle()
     choose(page, "hello", "Duplicate")
     designer.type("Text", "Again")
@@ -245,8 +247,8 @@ def test_steps_are_nested_moved_and_removed_on_a_phone(designer, page):
     assert branch["condition"] == "{{ run.id > 0 }}"
     assert [step["text"] for step in branch["then"]] == ["Again", "Hello"]
 
-    choose(page, "if_1", "Remove")
+    choose(page, "If", "Remove")
     expect(page.get_by_role("dialog")).to_contain_text("The steps inside it go too: hello_2, hello.")
     press(page, "Remove")
-    expect(page.get_by_text("Removed “if_1”.")).to_be_visible()
+    expect(page.get_by_text("Removed “If”.")).to_be_visible()
     assert designer.draft()["steps"] == []

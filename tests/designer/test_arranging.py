@@ -1,4 +1,7 @@
 from console.accounts.roles import Role
+from console.flows.fields import Kind
+from console.integrations.designer.naming import Renaming
+from console.integrations.designer.step_tree import walk
 from tests.designer.conftest import READ, Designer
 from tests.support.clients import add_user, signed_in
 
@@ -13,7 +16,8 @@ def say(id, text="Hi"):
 def test_a_new_step_gets_a_free_id_the_source_above_it_and_the_only_connection(designer, erp):
     designer.load(READ, SOME, say("write_to_database"))
     designer.act("add", {"step": "sql_write"}, to="steps.3")
-    assert designer.steps[3] == {"id": "write_to_database_2", "type": "sql_write", "connection": "erp", "from": "some"}
+    identity = {"id": "write_to_database_2", "name": "Write to a database"}
+    assert designer.steps[3] == identity | {"type": "sql_write", "connection": "erp", "from": "some"}
     designer.api.put("/connections/second", erp.document())
     designer.act("add", {"step": "sql_query"}, to="steps.0")
     assert "connection" not in designer.steps[0]
@@ -33,7 +37,7 @@ def test_records_pass_through_a_step_that_is_put_in_their_way_and_past_one_that_
     designer.act("add", {"step": "sort"}, to="steps.2")
     assert [step.get("from") for step in designer.steps] == [None, "read", "some", "sort"]
     asked = designer.ask("remove", step="steps.1")
-    assert "It is used by <strong>sort</strong>" in asked
+    assert "It is used by <strong>Sort</strong>" in asked
     assert "will read those of <strong>read</strong>" in asked
     designer.act("remove", step="steps.1")
     assert [step.get("from") for step in designer.steps] == [None, "read", "sort"]
@@ -50,7 +54,7 @@ def test_steps_move_up_down_in_and_out(designer, erp):
     designer.act("move", step="steps.1.steps.0", to="steps.1.steps.2")
     assert [step["id"] for step in designer.steps[1]["steps"]] == ["b", "a"]
     assert "inside itself" in designer.act("move", step="steps.1", to="steps.1.steps.0")
-    assert "no earlier step called “read”" in designer.act("move", step="steps.0", to="steps.2")
+    assert "“read” gives no such records at this point" in designer.act("move", step="steps.0", to="steps.2")
     designer.act("move", step="steps.0.steps.0", to="steps.1")
     assert [step["id"] for step in designer.steps] == ["each", "b", "read"]
 
@@ -81,11 +85,12 @@ def test_renaming_rewrites_references_and_nothing_that_only_looks_like_one(desig
             {"id": "set", "type": "assign", "parameter": parameter, "value": "read"},
         ]
 
-    designer.load(*flow("read", "p"), at="steps.0", parameters=[{"name": "p"}, {"name": "pp"}])
-    designer.change({"name": "new rows"})
-    designer.open("parameters")
+    designer.load(*flow("read", "p"), at="parameters", parameters=[{"name": "p"}, {"name": "pp"}])
     designer.change({"parameter.0.name": "region"})
-    assert designer.steps == flow("new_rows", "region")
+    assert designer.steps == flow("read", "region")
+    steps = designer.steps
+    Renaming(Kind.SOURCE, "read", "copy").apply(walk(steps))  # as for a duplicate
+    assert steps[1:] == flow("copy", "region")[1:]
     assert "<strong>say</strong>, <strong>mail</strong>, <strong>set</strong>." in designer.ask(
         "remove-parameter", parameter="region"
     )

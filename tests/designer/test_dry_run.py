@@ -25,7 +25,7 @@ def test_try_shows_records_and_keeps_only_the_names_of_their_fields(designer, er
     designer.open("steps.1")
     assert "row.name" in designer.form.options["step.fields.0.item"]
     kinds = {"id": "number", "name": "text", "amount": "text", "updated_at": "time"}
-    assert Findings.objects.get().fields == {"renamed": [[[name], kind] for name, kind in kinds.items()]}
+    assert Findings.objects.get().fields == {"read": [[[name], kind] for name, kind in kinds.items()]}
 
 
 def test_try_has_the_time_zone_that_a_run_would(designer):

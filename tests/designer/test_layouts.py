@@ -84,13 +84,14 @@ def test_a_second_attachment_joins_the_first(designer, erp):
     assert designer.steps[1]["attach"] == [first, {"from": "read", "name": "b.csv"}]
 
 
-def test_a_renamed_step_is_followed_into_sheets_and_envelopes(designer, erp, inbox):
+def test_a_duplicated_step_is_followed_into_sheets_and_envelopes(designer, erp, inbox):
     attach = [{"name": "a.xlsx", "sheets": [{"name": "A", "from": "read"}]}, {"from": "read", "name": "b.csv"}]
     write = {"id": "w", "type": "write_file", "from": "read", "connection": "inbox", "path": "a.xml"}
     notify = {"id": "n", "type": "notify", "connection": "mail", "text": "Hi", "table": "read", "attach": attach}
-    designer.load(READ, write | {"envelope": {"Head": {"Count": "{{ read.count }}"}}}, notify, at="steps.0")
-    designer.change({"name": "found"})
-    assert "read" not in str(designer.steps[1:])
+    steps = [READ, write | {"envelope": {"Head": {"Count": "{{ read.count }}"}}}, notify]
+    designer.load({"id": "when", "type": "if", "condition": "true", "then": steps})
+    designer.act("duplicate", step="steps.0")
+    assert "read" not in str(designer.steps[1]).replace("read_2", "")
 
 
 def test_a_request_s_body_can_nest(designer):

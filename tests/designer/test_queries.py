@@ -78,11 +78,19 @@ def test_the_dialog_reopens_as_it_was_and_replaces_what_it_made(designer, erp):
     designer.act("add", {"step": "sort"}, to="steps.2")
     before = designer.stored.draft
     assert before["steps"][0]["bind"] == {"since": "{{ params.lastRunTime - minutes(30) - days(2) }}"}
-    assert [step["id"] for step in before["steps"]] == ["suppliers", "changed", "sort", "remember"]
+    assert [step["name"] for step in before["steps"]] == [
+        "Read suppliers",
+        "Only new or changed",
+        "Sort",
+        "Remember the time",
+    ]
     build(designer)
     assert designer.stored.draft == before
     build(designer, only_changes=[])
-    assert [(step["id"], step.get("from")) for step in designer.steps] == [("suppliers", None), ("sort", "suppliers")]
+    assert [(step["id"], step.get("from")) for step in designer.steps] == [
+        ("read_from_database", None),
+        ("sort", "read_from_database"),
+    ]
     assert "where" not in designer.steps[0]["sql"]
 
 

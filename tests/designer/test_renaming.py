@@ -126,6 +126,11 @@ def test_steps_keep_their_memory(designer, api, engine, erp, tmp_path):
     erp("insert into suppliers (id) values (3)")
     assert taken() == [1, 0]
     assert taken(version=1) == taken(version=2) == [0, 0]
+    assert '<th scope="row">news</th>' in designer.client.get("/integrations/FEED/memory/").text
+
+    changed, files = CHANGED | {"id": "news", "remembered_as": "changed"}, files | {"remembered_as": "files"}
+    designer.load(READ, changed, files | {"id": "inbox"})
+    assert taken() == [0, 0]
     assert [(each["step"], each["count"]) for each in feed.get("memory")["items"]] == [("news", 3), ("inbox", 1)]
     assert feed.get("memory/files")["items"] == [{"step": "inbox", "file": "a.csv"}]
     assert feed.post("memory/reset", {"step": "inbox"}) == {"forgotten": 1}
@@ -134,12 +139,9 @@ def test_steps_keep_their_memory(designer, api, engine, erp, tmp_path):
 
 def test_no_two_steps_share_a_memory(designer, api, erp):
     feed = Feed(api, [READ, CHANGED])
-    rename(designer, "steps.1", "news")
+    designer.load(READ, CHANGED | {"id": "news", "remembered_as": "changed"})
     designer.act("duplicate", step="steps.1")
-    assert "keeps its memory under that name" in designer.change({"name": "changed"})
     assert [step.get("remembered_as") for step in designer.steps] == [None, "changed", None]
-    rename(designer, "steps.1", "changed")
-    assert designer.steps[1] == CHANGED
 
     designer.load(READ, CHANGED, CHANGED | {"id": "news", "remembered_as": "changed"})
     assert "would share one memory" in feed.post("activate", status=422)["detail"]

@@ -29,7 +29,7 @@ def test_the_figures_add_up_for_each_run_and_for_a_period(payroll, pages):
     [line] = Api(auditor).get(f"/reports/records{period}")["items"]
     assert (line["step"], line["runs"], line["figures"]["read"], line["figures"]["delivered"]) == ("send", 3, 8, 3)
     assert '<td class="number">8</td>' in signed_in(auditor).get(f"/reports/records/{period}").text
-    assert b"FEED,Feed,default,send,3,8," in signed_in(auditor).get(f"/reports/records/export/{period}").getvalue()
+    assert b"FEED,Feed,default,send,send,3,8," in signed_in(auditor).get(f"/reports/records/export/{period}").getvalue()
 
 
 def test_a_run_that_fails_halfway_says_what_was_not_sent(payroll):

@@ -42,7 +42,7 @@ class RereadCheck:
                 self._reported.add(reader)
                 yield Problem(
                     f"{reader}.only_new",
-                    f"Every run would read the same files, and {quoted(step.id)} would {harm} again. "
+                    f"Every run would read the same files, and {quoted(step.label)} would {harm} again. "
                     "Choose Yes (only_new: true) to read each file once, or No (only_new: false) if that is meant.",
                 )
 

@@ -12,5 +12,7 @@ def unused_files(program: Program) -> Iterator[Problem]:
     used = {path[:2] for templates in program.templates.values() for each in templates for path in each.uses}
     for step in program.steps:
         if isinstance(step, GivesFile) and not step.connection and (step.id, "file") not in used:
-            fault = f"The file of {quoted(step.id)} would go nowhere. Choose a connection, or use it in a later step."
+            fault = (
+                f"The file of {quoted(step.label)} would go nowhere. Choose a connection, or use it in a later step."
+            )
             yield Problem("steps", fault)

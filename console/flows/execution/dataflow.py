@@ -18,6 +18,9 @@ class StepLike(Protocol):
     def id(self) -> str: ...
 
     @property
+    def label(self) -> str: ...
+
+    @property
     def type(self) -> str: ...
 
     @property
@@ -40,6 +43,16 @@ class Dataflow(Generic[S]):
     @cached_property
     def steps(self) -> list[S]:
         return [step for step, _ in self.outline]
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """By step id."""
+        return {step.id: step.label for step in self.steps}
+
+    def label_of(self, source: str) -> str:
+        """What messages call the step that gives those records."""
+        id, dot, side = source.partition(".")
+        return self.labels.get(id, id) + dot + side
 
     def readers(self, id: str) -> list[S]:
         """The steps that take that step's records."""

@@ -55,7 +55,7 @@ def partial_feeders(routes: Routes) -> Iterator[tuple[str, str]]:
     for transaction in (step for step in routes.steps if step.is_atomic):
         ways = [{step.id for step in way if step.sets_aside} for way in _ways_into(transaction, routes)]
         for id in sorted({id for way in ways for id in way if not all(id in each for each in ways)}):
-            why = f"What this sets aside would be missing from “{transaction.id}”, and the rest would be saved."
+            why = f"What this sets aside would be missing from “{transaction.label}”, and the rest would be saved."
             yield id, f"{why} Let it fail, or move it into the transaction."
 
 

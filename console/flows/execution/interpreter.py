@@ -147,7 +147,7 @@ class Interpreter(RunState):
             if self._blamed:  # a step within a transaction, which has set the turn's record aside
                 self._forgive()
         except StepError as error:
-            raise error.within(f"{turn.row.place(0)} of the loop “{turn.loop}”") from None
+            raise error.within(f"{turn.row.place(0)} of the loop “{self.flow.label_of(turn.loop)}”") from None
         finally:
             self.turns.pop()
         self.release(before)

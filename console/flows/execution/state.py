@@ -83,7 +83,8 @@ class RunState(ABC):
         self.flow = flow
         self.host = host
         self.tallies = {
-            step.id: StepTally(StepReport(step.id, step.type, "skipped", depth)) for step, depth in flow.outline
+            step.id: StepTally(StepReport(step.id, step.type, "skipped", depth, step.name))
+            for step, depth in flow.outline
         }
         self.outcome = FlowOutcome([tally.report for tally in self.tallies.values()])
         self.turns: list[LoopTurn] = []  # of the loops that it is in, outermost first

@@ -99,7 +99,8 @@ def replays(run: RunState) -> Iterator[Replay]:
         if route and not route.obstacle:
             yield from (Replay(run, route, items) for items in due_items(run, route))
         if run.host.failed_records.is_retry and run.ledger.due(id):
-            raise StepError(f"The integration has changed, and the records no longer fit the step “{id}”.")
+            name = route.step.label if route else id
+            raise StepError(f"The integration has changed, and the records no longer fit the step “{name}”.")
 
 
 def due_items(run: RunState, route: Route) -> list[list[DueItem]]:

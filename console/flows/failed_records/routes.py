@@ -102,17 +102,17 @@ class Route:
     def obstacle(self) -> str:
         """Why these records can't be sent on by themselves, if they can't."""
         if not (self.source or self.takes_turn or self.step.rejects_own_rows):
-            return f"The step “{self.step.id}” does its work once for the whole run."
-        if repeat := next((step.id for step in self.around if step.repeats), ""):
-            return f"The step “{self.step.id}” belongs to one turn of “{repeat}”."
+            return f"The step “{self.step.label}” does its work once for the whole run."
+        if repeat := next((step.label for step in self.around if step.repeats), ""):
+            return f"The step “{self.step.label}” belongs to one turn of “{repeat}”."
         for step in self.fed.values():
             if self._pairs_across(step) or (step.id not in self._in_whole_turns and self._needs_all(step)):
-                return f"The step “{step.id}” needs all of a run's records at once."
+                return f"The step “{step.label}” needs all of a run's records at once."
         for step in self.needed.values():
             if step.writes and not any(step.inner_lists()):
-                return f"It would need the result of “{step.id}”, which would write or send again."
+                return f"It would need the result of “{step.label}”, which would write or send again."
             if step not in self.around and (step.keeps_memory or self._reads_from_watermark(step)):
-                return f"It would need what “{step.id}” read, which that step would not read again."
+                return f"It would need what “{step.label}” read, which that step would not read again."
         return ""
 
     @cached_property

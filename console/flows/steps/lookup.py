@@ -166,7 +166,7 @@ class Lookup(Step):
         for position, each in enumerate(found):
             if each is None:
                 how_many, advice = _TOO_MANY if self.into else _SEVERAL
-                context.reject(batch, position, self._fault(batch, position, how_many, advice))
+                context.reject(batch, position, self._fault(context, batch, position, how_many, advice))
         missed = [position for position, each in enumerate(found) if each == ()]
         if keeps := context.is_partial(self.other):
             context.say_count(len(missed), "Try can't tell whether {records} would find a match in a run.")
@@ -179,14 +179,14 @@ class Lookup(Step):
 
     def _miss(self, context: Context, matches: Matches, batch: Batch, position: int) -> RecordError:
         if context.rejects or self.once:
-            return self._fault(batch, position, "No unused records" if self.once else "No records", SETTING)
+            return self._fault(context, batch, position, "No unused records" if self.once else "No records", SETTING)
         keys = (map(each.named, self.match) for each in context.batches(self.source))
         missed = sum(matches.index.find(each).count(()) for each in keys)
         in_all = f"In all, {missed:,} of {context.source(self.source).count:,} had no match."
-        return self._fault(batch, position, "No records", f"{in_all} {SETTING}")
+        return self._fault(context, batch, position, "No records", f"{in_all} {SETTING}")
 
-    def _fault(self, batch: Batch, position: int, how_many: str, advice: str) -> RecordError:
+    def _fault(self, context: Context, batch: Batch, position: int, how_many: str, advice: str) -> RecordError:
         one = batch.slice(position, position + 1)
         values = ", ".join(f"{field} {shown(one.named(field)[0])}" for field in self.match)
-        start = f"{how_many} in “{self.other}” match"
+        start = f"{how_many} in “{context.flow.label_of(self.other)}” match"
         return RecordError(f"{start} it. {advice}", detail=f"{start} {values}. {advice}")

@@ -55,7 +55,7 @@ class Stop(Step):
                 self._take_back(context, self.send_again)
             raise StepError(public or "The integration stopped itself, as a failure.", detail=detail)
         context.say(public, detail=detail)
-        raise Stopped(f"Stopped at “{self.id}”")
+        raise Stopped(f"Stopped at “{self.label}”")
 
     def _take_back(self, context: Context, id: str) -> None:
         """In a loop over that step's replies, only the call that gave this turn's."""

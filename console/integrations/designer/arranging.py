@@ -10,7 +10,7 @@ from console.flows.fields import Kind
 from console.flows.registry import STEPS
 from console.flows.step import Category
 from console.integrations.designer.draft import Draft
-from console.integrations.designer.naming import Renaming, free_name, name_for, users_of
+from console.integrations.designer.naming import Renaming, free_label, free_name, new_identity, rename_step, users_of
 from console.integrations.designer.step_tree import Data, StepNode, walk
 
 
@@ -43,7 +43,7 @@ def new_steps() -> Iterator[NewStep]:
 def add(draft: Draft, path: str, key: str) -> StepNode:
     if not (new := next((each for each in new_steps() if each.key == key), None)):
         raise Invalid("Choose a step to add.")
-    step: Data = {"id": free_name(name_for(new.title), draft.step_names), "type": new.type, **deepcopy(new.fields)}
+    step: Data = {**new_identity(draft, new.title), "type": new.type, **deepcopy(new.fields)}
     node = insert(draft, path, step)
     _prefill(draft, node)
     if node.model.group is Category.SHAPE and node.source:
@@ -68,10 +68,10 @@ def moves(node: StepNode) -> Iterator[Move]:
     if node.index:
         above = StepNode(node.siblings[node.index - 1], node.siblings, node.branch, node.index - 1, node.parent)
         for field in (branches := above.fields(Kind.STEPS)):
-            label = f"Move into {above.id}" + (f": {field.title}" if len(branches) > 1 else "")
+            label = f"Move into {above.name}" + (f": {field.title}" if len(branches) > 1 else "")
             yield Move(label, "indent-increase", f"{above.path}.{field.name}.{len(above.step.get(field.name, []))}")
     if parent := node.parent:
-        yield Move(f"Move out of {parent.id}", "indent-decrease", f"{parent.branch}.{parent.index + 1}")
+        yield Move(f"Move out of {parent.name}", "indent-decrease", f"{parent.branch}.{parent.index + 1}")
 
 
 def move(draft: Draft, node: StepNode, to: str) -> StepNode:
@@ -87,7 +87,7 @@ def move(draft: Draft, node: StepNode, to: str) -> StepNode:
 def duplicate(draft: Draft, node: StepNode) -> StepNode:
     """Steps inside the copy refer to each other, and not to their originals."""
     step = deepcopy(node.step)
-    copies, taken = list(walk([step])), draft.step_names
+    copies, taken = list(walk([step])), draft.taken_ids
     for copy in copies:
         taken.add(new := free_name(copy.id, taken))
         Renaming(Kind.SOURCE, copy.id, new).apply(copies)
@@ -95,6 +95,10 @@ def duplicate(draft: Draft, node: StepNode) -> StepNode:
         copy.step["id"] = new
         copy.step.pop("remembered_as", None)
     node.siblings.insert(node.index + 1, step)
+    draft.changed()
+    for copy in copies:
+        if "name" in copy.step:
+            rename_step(draft, copy, free_label(copy.name, draft.names.values()))
     draft.save()
     return draft.node_of(step)
 

@@ -52,10 +52,10 @@ class Clause(NamedTuple):
         left = f"({left})" if comparison.is_test and self.left.is_arithmetic else left
         return comparison.pattern.format(left=left, right=self.right.expression())
 
-    def words(self) -> str:
+    def words(self, steps: field_refs.StepNames) -> str:
         comparison = COMPARISONS[self.comparison]
         label = (self.right.source == "time" and comparison.for_times) or comparison.label
-        return f"{self.left.label()} {label}" + (f" {self.right.label()}" if comparison.takes_value else "")
+        return f"{self.left.label(steps)} {label}" + (f" {self.right.label(steps)}" if comparison.takes_value else "")
 
 
 class ConditionRows(NamedTuple):
@@ -67,8 +67,8 @@ class ConditionRows(NamedTuple):
         begun = [clause.expression() for clause in self.clauses if clause.left.source or clause.right.typed]
         return f"{{{{ {f' {self.joiner} '.join(begun)} }}}}" if begun else ""
 
-    def words(self) -> str:
-        return f" {self.joiner} ".join(clause.words() for clause in self.clauses)
+    def words(self, steps: field_refs.StepNames) -> str:
+        return f" {self.joiner} ".join(clause.words(steps) for clause in self.clauses)
 
 
 def rows_of(condition: str) -> ConditionRows | None:

@@ -53,9 +53,14 @@ class Draft:
     def parameters(self) -> dict[str, Parameter]:
         return {parameter.name: parameter for parameter in parameters.declared_in(self.document)}
 
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """What each step is called, by id."""
+        return {id: node.name for id, node in self.by_id.items()}
+
     @property
-    def step_names(self) -> set[str]:
-        """The names that are taken: the ids, and the earlier ids under which renamed steps keep their memory."""
+    def taken_ids(self) -> set[str]:
+        """Those of the steps, and the earlier ids under which steps keep their memory."""
         return {*self.by_id, *(node.step.get("remembered_as", node.id) for node in self.nodes)}
 
     @property
@@ -80,7 +85,7 @@ class Draft:
         return choice == "set_aside" and "on_error" in node.model.model_fields
 
     def changed(self) -> None:
-        for name in ("nodes", "by_id", "survey", "schemas", "parameters"):
+        for name in ("nodes", "by_id", "names", "survey", "schemas", "parameters"):
             vars(self).pop(name, None)
 
     def at(self, path: str) -> StepNode:

@@ -3,7 +3,7 @@
 A `FieldRef` is written as an expression and parsed back from one. An expression that doesn't round-trip stays as text.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from functools import lru_cache
@@ -21,6 +21,7 @@ from console.flows.records.values import as_text
 from console.integrations.designer.conversions import CONVERSIONS, quote
 
 Path = tuple[str, ...]
+StepNames = Mapping[str, str]  # by id
 
 # Stands for what has yet to be picked. No step has this name, so the draft can't be activated while it is there.
 NOT_CHOSEN = "not_chosen"
@@ -73,22 +74,21 @@ class FieldRef(NamedTuple):
     def template(self) -> str:
         return f"{{{{ {self.expression()} }}}}"
 
-    def label(self) -> str:
+    def label(self, steps: StepNames) -> str:
         if not self.path:
             return "…" if not self.typed else f"“{self.typed}”" if self.source == "text" else self.typed
         notes = [_note(key, argument) for key, argument in self.conversions]
-        return label_of(self.path) + (f" ({', '.join(notes)})" if notes else "")
+        return label_of(self.path, steps) + (f" ({', '.join(notes)})" if notes else "")
 
 
 class TemplatePiece(NamedTuple):
     text: str
     is_expression: bool
 
-    @property
-    def label(self) -> str:
+    def label(self, steps: StepNames) -> str:
         """The text of its chip. An expression that the pickers can't make has none."""
         ref = from_template(self.text) if self.is_expression else None
-        return ref.label() if ref and ref.path else ""
+        return ref.label(steps) if ref and ref.path else ""
 
 
 def pieces(template: str) -> Iterator[TemplatePiece]:
@@ -109,7 +109,13 @@ def reference(*path: str) -> str:
     )
 
 
-def label_of(path: Sequence[str]) -> str:
+def mention(name: str) -> str:
+    """A step's name within a sentence, where one of several words would run into the rest."""
+    return f"“{name}”" if " " in name and not name.startswith("“") else name
+
+
+def label_of(path: Sequence[str], steps: StepNames) -> str:
+    step = mention(steps.get(path[0], path[0]))
     match path:
         case ["row" | "params", *names]:
             return " › ".join(names)
@@ -117,15 +123,15 @@ def label_of(path: Sequence[str]) -> str:
             return RUN_LABELS.get(name, name)
         case ["origin", name]:
             return f"Record's {name}"
-        case [step, "count"]:
+        case [_, "count"]:
             return f"Count of {step}"
-        case [step, "rejected", "count"]:
+        case [_, "rejected", "count"]:
             return f"Count set aside by {step}"
-        case [step, side, "count"] if side in SIDES:
+        case [_, side, "count"] if side in SIDES:
             return f"Count {SIDES[side]} in {step}"
-        case [step, "first", *names] if names:
+        case [_, "first", *names] if names:
             return f"First {' › '.join(names)} of {step}"
-    return f"{' › '.join(path[1:]).capitalize()} of {path[0]}"
+    return f"{' › '.join(path[1:]).capitalize()} of {step}"
 
 
 def from_template(text: str) -> FieldRef | None:

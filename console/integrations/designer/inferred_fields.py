@@ -8,7 +8,6 @@ from typing import Any
 
 from console.flows.checks.survey import Survey
 from console.flows.dry_run import Sample
-from console.flows.records.results import SIDES
 from console.flows.records.schemas import UNKNOWN, FieldType, Schema, Schemas
 from console.flows.records.values import is_empty
 from console.integrations.designer import field_refs
@@ -50,11 +49,6 @@ class InferredFields:
     def copy(self, old: str, new: str) -> None:
         if old in self._by_source:
             self._by_source[new] = self._by_source[old]
-
-    def rename(self, old: str, new: str) -> None:
-        for part in ("", *(f".{side}" for side in SIDES)):
-            if old + part in self._by_source:
-                self._by_source[new + part] = self._by_source.pop(old + part)
 
     def save(self, step_ids: Container[str]) -> None:
         self._by_source = {name: each for name, each in self._by_source.items() if name.partition(".")[0] in step_ids}

@@ -1,4 +1,4 @@
-"""Naming and renaming steps and parameters. A rename rewrites every field and expression that refers to the name."""
+"""Naming steps and parameters, and rewriting the fields and expressions that refer to an id or a parameter."""
 
 import re
 from collections.abc import Callable, Container, Iterable
@@ -8,10 +8,10 @@ from typing import Any
 
 from console.common.errors import Invalid
 from console.flows.fields import FormField, Kind, form_of
-from console.flows.step import RESERVED, RememberingStep
+from console.flows.step import MAX_NAME_LENGTH, RESERVED, clean_name
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.field_refs import pieces
-from console.integrations.designer.step_tree import Data, StepNode, walk
+from console.integrations.designer.step_tree import Data, StepNode
 
 KEYWORDS = RESERVED | {"if", "else", "and", "or", "not", "in", "is"}
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -91,8 +91,8 @@ def as_name(text: str) -> str:
     return "_".join(re.findall(r"\w+", text))
 
 
-def name_for(title: str) -> str:
-    """A new step's name, from its title on screen. A preset's title starts with its service and a colon."""
+def _id_for(title: str) -> str:
+    """A preset's title starts with its service and a colon."""
     return as_name(re.sub(r"\b(a|another)\b", "", title.partition(":")[0].lower()))
 
 
@@ -102,32 +102,30 @@ def free_name(wanted: str, taken: Container[str]) -> str:
     return next(name for name in names if name not in taken)
 
 
+def free_label(wanted: str, taken: Container[str]) -> str:
+    """“Map”, or if that is taken “Map 2”."""
+    stem = re.sub(r" \d+$", "", wanted) if wanted in taken else wanted
+    stem = clean_name(stem[: MAX_NAME_LENGTH - 4])
+    return next(name for n in count(1) if (name := f"{stem} {n}" if n > 1 else stem) not in taken)
+
+
+def new_identity(draft: Draft, title: str) -> Data:
+    """The id and the name of a step that is about to be added."""
+    return {"id": free_name(_id_for(title), draft.taken_ids), "name": free_label(title, draft.names.values())}
+
+
 def rename_step(draft: Draft, node: StepNode, typed: str) -> None:
-    old, new = node.id, as_name(typed)
-    if old in (typed, new):
+    """Its id stays, and so all that refers to the step or is stored for it. With no name it is called by its kind."""
+    others = {each.name for each in draft.nodes if each.step is not node.step}
+    try:
+        name = clean_name(typed) or free_label(node.title, others)
+    except ValueError as error:
+        raise Invalid(str(error)) from None
+    if name == node.name:
         return
-    if not new.isidentifier() or len(new) > 64:
-        raise Invalid("Use up to 64 letters, digits and _, and start with a letter.")
-    if new in KEYWORDS:
-        raise Invalid(f"“{new}” has a meaning of its own. Choose another name.")
-    if new in draft.by_id:
-        raise Invalid(f"Another step is called “{new}”.")
-    remembered_as = node.step.get("remembered_as")
-    if new in draft.step_names - {remembered_as}:
-        raise Invalid(f"Another step was called “{new}”, and keeps its memory under that name.")
-    if remembered_as == new:
-        del node.step["remembered_as"]
-    if draft.by_id[old].step is node.step:  # of two steps with one id, others are taken to mean the first
-        if not remembered_as and _may_have_memory(draft, node):
-            node.step["remembered_as"] = old
-        Renaming(Kind.SOURCE, old, new).apply(draft.nodes)
-        draft.inferred.rename(old, new)
-    node.step["id"] = new
+    if name in others:
+        raise Invalid(f"Another step is called “{name}”.")
+    rest = {field: value for field, value in node.step.items() if field != "name"}
+    node.step.clear()
+    node.step.update({"id": rest["id"], "name": name} | rest)  # in the order of a file, so that equal drafts are alike
     draft.changed()
-
-
-def _may_have_memory(draft: Draft, node: StepNode) -> bool:
-    if not issubclass(node.model, RememberingStep):
-        return False
-    is_anothers = any(each.step.get("remembered_as") == node.id for each in draft.nodes)
-    return not is_anothers and any(each.id == node.id for flow in draft.activated for each in walk(flow["steps"]))

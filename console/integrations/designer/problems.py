@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from console.common.errors import Problem
+from console.common.wording import quoted
 from console.connections import grants
 from console.connectors.registry import accepted
-from console.flows.fields import Kind
+from console.flows.fields import Kind, one_or_more
 from console.integrations import recipients
 from console.integrations.activation import wrong_type
 from console.integrations.designer.draft import Draft
@@ -40,6 +41,10 @@ def by_step(draft: Draft) -> dict[str, list[StepProblem]]:
         while path and path not in nodes:
             path = path.rpartition(".")[0]
         problem = _step_problem(nodes[path], at[len(path) + 1 :], message) if path else StepProblem("", "", message)
+        if path and problem.field in _naming_steps(nodes[path]):
+            problem = problem._replace(
+                message=_without_ids(draft, nodes[path].step.get(problem.field), problem.message)
+            )
         if problem not in found[path]:
             found[path].append(problem)
     return dict(found)
@@ -68,6 +73,20 @@ def of_connections(draft: Draft, node: StepNode) -> Iterator[Problem]:
             yield Problem(at, f"There is no connection “{code}”. Choose another, or ask an administrator to add it.")
 
 
+def _naming_steps(node: StepNode) -> list[str]:
+    return [field.name for kind in (Kind.SOURCE, Kind.SOURCES) for field in node.fields(kind)]
+
+
+def _without_ids(draft: Draft, sources: str | list[str] | None, message: str) -> str:
+    """The checks name a step that is out of reach by its id, which nobody sees here."""
+    for source in one_or_more(sources or []):
+        if quoted(source) in message:
+            name = draft.names.get(source.partition(".")[0])
+            why = f"“{name}” gives no such records at this point" if name else "Its step is no longer there"
+            return f"{why}. Choose a step above this one."
+    return message
+
+
 def _step_problem(node: StepNode, at: str, message: str) -> StepProblem:
     name, _, within = at.partition(".")
     if f"“{NOT_CHOSEN}”" in message:
@@ -75,5 +94,5 @@ def _step_problem(node: StepNode, at: str, message: str) -> StepProblem:
     if within:
         parts = [f"Row {int(part) + 1}" if part.isdecimal() else part for part in within.split(".")]
         message = f"{', '.join(parts)}: {message}"
-    titles = {"id": "Name"} | {field.name: field.title for field in node.model.form()}
+    titles = {"id": "Id", "name": "Name"} | {field.name: field.title for field in node.model.form()}
     return StepProblem(name, titles[name], message) if name in titles else StepProblem("", name, message)

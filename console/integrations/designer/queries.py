@@ -6,7 +6,7 @@ from console.integrations.changed_rows import PARAMETER, ChangedRowsQuery, last_
 from console.integrations.designer import arranging, field_refs
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.field_refs import FieldRef
-from console.integrations.designer.naming import free_name, name_for, rename_step
+from console.integrations.designer.naming import free_label, free_name, new_identity, rename_step
 from console.integrations.designer.step_tree import StepNode
 
 _KINDS = {"text": "text", "boolean": "boolean", "datetime": "time", "date": "time"}
@@ -27,8 +27,8 @@ def build(
 ) -> StepNode:
     """Writes the step's query, and replaces any steps that an earlier build added."""
     step = node.step
-    if "sql" not in step and node.id.startswith(name_for(node.model.title)):
-        rename_step(draft, node, free_name(name.rpartition(".")[2].lower(), draft.step_names))
+    if "sql" not in step and node.name.startswith(node.title):
+        rename_step(draft, node, free_label(f"Read {name.rpartition('.')[2]}", draft.names.values()))
     step["sql"] = select(table, columns, changes)
     wanted = {*columns, *(changes.key if changes else ())}
     chosen = [column for column in table.columns if column.name in wanted]
@@ -65,11 +65,12 @@ def _read_changes(draft: Draft, node: StepNode, table: TableDescription, changes
     if held := only_changed_step(draft, node):
         held.step["key"] = changes.key
     else:
-        id = free_name("changed", draft.step_names)
-        arranging.redirect(draft.nodes, node.id, id)
-        node.siblings.insert(node.index + 1, changes.only_changed_step(id, node.id))
+        new = new_identity(draft, "Only new or changed")
+        arranging.redirect(draft.nodes, node.id, new["id"])
+        node.siblings.insert(node.index + 1, new | changes.only_changed_step(new["id"], node.id))
     if not _assign_step(draft, name):
-        node.siblings.append(remembering_step(free_name("remember", draft.step_names), name))
+        new = new_identity(draft, "Remember the time")
+        node.siblings.append(new | remembering_step(new["id"], name))
 
 
 def _read_everything(draft: Draft, node: StepNode) -> None:

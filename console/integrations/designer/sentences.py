@@ -10,7 +10,7 @@ from console.flows.fields import FormField, Kind
 from console.flows.records.results import SIDES
 from console.flows.records.values import as_text
 from console.integrations.designer.conditions import rows_of
-from console.integrations.designer.field_refs import pieces
+from console.integrations.designer.field_refs import StepNames, mention, pieces
 from console.integrations.designer.step_tree import StepNode
 from console.integrations.models import Integration
 
@@ -45,13 +45,15 @@ SENTENCES = {
 }
 PARAMETER_TYPES = {"text": "Text", "number": "Number", "boolean": "Yes or no", "datetime": "Date and time"}
 MAX_NAMED = 4
+_OF_STEPS = (Kind.SOURCE, Kind.SOURCES, Kind.FILE, Kind.FILES)
 
 
 class DisplayNames(NamedTuple):
-    """The names of connections and integrations, by the codes that steps hold."""
+    """The names of connections, integrations and steps, by the codes and ids that steps hold."""
 
     connections: Mapping[str, str]
     integrations: Mapping[str, str]
+    steps: StepNames
 
     @classmethod
     def used_in(cls, nodes: Collection[StepNode]) -> "DisplayNames":
@@ -61,10 +63,12 @@ class DisplayNames(NamedTuple):
         return cls(
             dict(Connection.objects.filter(code__in=codes(Kind.CONNECTION)).values_list("code", "name")),
             dict(Integration.objects.filter(code__in=codes(Kind.INTEGRATION)).values_list("code", "name")),
+            {node.id: node.name for node in nodes},
         )
 
 
 def describe(node: StepNode, names: DisplayNames) -> str:
+    names = names._replace(steps={id: mention(name) for id, name in names.steps.items()})
     words = {
         field.name: _in_brief(names, field, node.step.get(field.name, field.default)) for field in node.model.form()
     }
@@ -87,14 +91,16 @@ def in_words(field: FormField, value: Any, names: DisplayNames) -> str:
             return names.connections.get(value) or value
         case Kind.INTEGRATION:
             return names.integrations.get(value) or value
-        case Kind.SOURCE | Kind.SOURCES if isinstance(value, str):
-            return source_label(value)
+        case kind if kind in _OF_STEPS and isinstance(value, str):
+            return source_label(value, names.steps)
         case Kind.BOOLEAN:
             return "Yes" if value else "No"
         case Kind.CONDITION if rows := rows_of(value):
-            return rows.words()
+            return rows.words(names.steps)
         case Kind.TEMPLATE | Kind.MAPPING:
-            return "".join(f"‹{each.label}›" if each.label else each.text for each in pieces(as_text(value)))
+            return "".join(
+                f"‹{label}›" if (label := each.label(names.steps)) else each.text for each in pieces(as_text(value))
+            )
     return as_text(value)
 
 
@@ -102,7 +108,7 @@ def _in_brief(names: DisplayNames, field: FormField, value: Any) -> str:
     if not value or field.kind is Kind.STEPS:
         return ""
     if isinstance(value, list | dict):
-        value = list(map(source_label, value)) if field.kind is Kind.SOURCES else value
+        value = [source_label(each, names.steps) for each in value] if field.kind in _OF_STEPS else value
         items = [str(next(iter(item.values()), "")) if isinstance(item, dict) else str(item) for item in value]
         more = f" and {len(items) - MAX_NAMED} more" if len(items) > MAX_NAMED else ""
         return ", ".join(items[:MAX_NAMED]) + more
@@ -111,15 +117,17 @@ def _in_brief(names: DisplayNames, field: FormField, value: Any) -> str:
             table = re.search(r"(?i)\bfrom\s+([^\s(),;]+)", value)
             return re.sub(r'["`\[\]]', "", table[1]) if table else "rows"
         case Kind.CONDITION:
-            return rows.words() if (rows := rows_of(value)) else "its expression holds"
+            return rows.words(names.steps) if (rows := rows_of(value)) else "its expression holds"
         case Kind.TEMPLATE:
             text = getattr(value, "source", value)
-            return "".join(f"‹{each.label or '…'}›" if each.is_expression else each.text for each in pieces(text))
-        case Kind.CONNECTION | Kind.INTEGRATION | Kind.SOURCE:
+            return "".join(
+                f"‹{each.label(names.steps) or '…'}›" if each.is_expression else each.text for each in pieces(text)
+            )
+        case Kind.CONNECTION | Kind.INTEGRATION | Kind.SOURCE | Kind.FILE:
             return in_words(field, value, names)
     return str(value)
 
 
-def source_label(source: str) -> str:
+def source_label(source: str, steps: StepNames) -> str:
     id, _, side = source.partition(".")
-    return f"{id} ({SIDES[side]})" if side in SIDES else source
+    return f"{steps.get(id, id)} ({SIDES[side]})" if side in SIDES else steps.get(id, source)

@@ -6,7 +6,7 @@ from typing import Any
 
 from console.flows.fields import FormField, Kind
 from console.flows.registry import STEPS
-from console.flows.step import Category, Step
+from console.flows.step import Category, Step, step_name
 
 Data = dict[str, Any]
 
@@ -28,12 +28,21 @@ class StepNode:
         return str(self.step["id"])
 
     @property
+    def name(self) -> str:
+        return step_name(self.step)
+
+    @property
     def model(self) -> type[Step]:
         return STEPS[self.step["type"]]
 
     @property
     def title(self) -> str:
         return self.model.title
+
+    @property
+    def subtitle(self) -> str:
+        """Its kind, unless its name says so."""
+        return "" if self.name.startswith(self.title) else self.title
 
     @property
     def icon(self) -> str:

@@ -7,6 +7,7 @@ from console.flows.dry_run import Sample
 from console.flows.records.results import SIDES
 from console.integrations.designer import dry_run, problems
 from console.integrations.designer.draft import Draft
+from console.integrations.designer.field_refs import mention
 from console.integrations.designer.step_tree import StepNode
 from console.pages.shared.grids import Grid, grid_of
 from schedules.revisions import time_zone_of
@@ -36,7 +37,10 @@ def try_step(draft: Draft, node: StepNode) -> TryResult:
     failed_node = draft.by_id.get(result.failed_step)
     shown = failed_node or node
     source, relation = (shown.id, "from") if shown.id in result.samples else (shown.source, "going into")
-    captions = {source: f"{relation} {shown.id}", **{f"{shown.id}.{side}": label for side, label in SIDES.items()}}
+    captions = {
+        source: f"{relation} {mention(shown.name)}",
+        **{f"{shown.id}.{side}": label for side, label in SIDES.items()},
+    }
     grids = [
         _grid(sample, caption)
         for name, caption in captions.items()
@@ -44,7 +48,7 @@ def try_step(draft: Draft, node: StepNode) -> TryResult:
     ]
     own = {node.id, *(each.id for each in node.inside())}
     lines = [
-        f"{report.id}: {text}" if report.id != node.id else text
+        f"{report.label}: {text}" if report.id != node.id else text
         for report in result.steps
         if (report.id in own or not any(grid.rows for grid in grids)) and (text := report.detail or report.message)
     ]

@@ -4,14 +4,13 @@ from console.common.errors import Invalid
 from console.flows.fields import Kind
 from console.integrations.designer import queries
 from console.integrations.designer.draft import Draft
-from console.integrations.designer.field_refs import FieldRef
 from console.integrations.designer.naming import rename_step
 from console.integrations.designer.problems import StepProblem
 from console.integrations.designer.step_tree import StepNode
 from console.pages.designer.controls.base import Posted
 from console.pages.designer.controls.fieldset import Fieldset
 from console.pages.designer.controls.mapping import Binds
-from console.pages.designer.suggestions import Suggestions
+from console.pages.designer.suggestions import Options, Suggestions
 from console.pages.designer.table_fit import TableFit
 
 # A step with only these kinds of field has no picker for the fields of its source.
@@ -37,7 +36,7 @@ class StepForm:
         self.suggestions = Suggestions(draft, node)
         self.fieldset = Fieldset(node.model, "step", self.suggestions)
         self.fieldset.load(node.step)
-        self.summary, self.name = node.model.summary, node.id
+        self.summary, self.name = node.model.summary, node.name
         self.name_errors: list[str] = []
         self.errors: list[str] = []
         self.is_saved = True
@@ -48,7 +47,7 @@ class StepForm:
         self.is_saved = self.fieldset.edit(self.node.step, posted)
         try:
             rename_step(self.draft, self.node, typed := posted.text("name", self.name))
-            self.name = self.node.id
+            self.name = self.node.name
         except Invalid as error:
             self.name, self.name_errors, self.is_saved = typed, [error.detail], False
         self.draft.save()
@@ -57,7 +56,7 @@ class StepForm:
         """Puts each problem beside its field. A blank is an error there only when it has just been emptied."""
         self.suggestions.clear_cache()
         controls = {control.field.name: control for control in self.fieldset.controls}
-        lists = {name: control.errors for name, control in controls.items()} | {"id": self.name_errors}
+        lists = {name: control.errors for name, control in controls.items()} | {"name": self.name_errors}
         refused = {name for name, errors in lists.items() if errors}
         for fault in faults:
             if fault.field not in lists:
@@ -91,7 +90,7 @@ class StepForm:
         unknown = [each for each in sources if each in in_scope and not self.draft.schemas[each].is_complete]
         return [self.draft.by_id[source.partition(".")[0]] for source in unknown[:1]]
 
-    def insertions(self) -> list[tuple[str, dict[str, list[FieldRef]]]]:
+    def insertions(self) -> list[tuple[str, Options]]:
         """The menus that text boxes open: one for fields that are worked out once, and one for each record."""
         uses = {field.per_record for field in self.node.model.form()} | {False}
         return [(str(per_record), self.suggestions.insertions(per_record)) for per_record in sorted(uses)]

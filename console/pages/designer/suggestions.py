@@ -68,14 +68,17 @@ class Suggestions:
     def options(self, per_record: bool) -> Options:
         if per_record not in self._options:
             groups = self.values(per_record).items()
-            self._options[per_record] = {name: {reference(*p): label_of(p) for p in group} for name, group in groups}
+            steps = self.draft.names
+            self._options[per_record] = {
+                name: {reference(*p): label_of(p, steps) for p in group} for name, group in groups
+            }
         return self._options[per_record]
 
     def kind_of(self, ref: FieldRef, per_record: bool) -> str:
         kinds = (group[ref.path] for group in self.values(per_record).values() if ref.path in group)
         return ref.kind_after(next(kinds, ""))
 
-    def insertions(self, per_record: bool) -> dict[str, list[FieldRef]]:
+    def insertions(self, per_record: bool) -> Options:
         """As `values`, with some that are converted already, since a text box has no place to choose that."""
         groups = {name: list(map(FieldRef, options)) for name, options in self.options(per_record).items()}
         formats = ("YYYY-MM-DD", "YYYYMMDD-HHmmss")
@@ -84,7 +87,8 @@ class Suggestions:
             for source in self._recent_sources():
                 lists = [(("join", name),) for name in self.field_names(source)]
                 groups["Earlier steps"] += [FieldRef(f"{source}.records", "", each) for each in lists]
-        return {name: group for name, group in groups.items() if group}
+        steps = self.draft.names
+        return {name: {ref.expression(): ref.label(steps) for ref in refs} for name, refs in groups.items() if refs}
 
     def tables(self) -> list[str]:
         try:

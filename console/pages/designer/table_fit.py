@@ -7,7 +7,7 @@ from console.connections import catalog
 from console.flows.fields import Kind
 from console.integrations.designer import arranging
 from console.integrations.designer.draft import Draft
-from console.integrations.designer.naming import free_name
+from console.integrations.designer.naming import new_identity
 from console.integrations.designer.problems import StepProblem
 from console.integrations.designer.step_tree import StepNode
 from console.pages.designer.controls.fieldset import Fieldset, store
@@ -59,7 +59,7 @@ class TableFit:
         """Puts a map in front of the step, with a row for each column whose name matches a field's."""
         if not self.unknown_fields:
             raise Invalid("The step or its table has changed. Reload the page.")
-        step = {"id": free_name("map", self.draft.step_names), "type": "map", "from": self.node.source}
+        step = {**new_identity(self.draft, "Map"), "type": "map", "from": self.node.source}
         arranging.redirect([self.node], step["from"], step["id"])
         added = arranging.insert(self.draft, self.node.path, step)
         fieldset = Fieldset(added.model, "step", Suggestions(self.draft, added))

@@ -12,6 +12,7 @@ from console.flows.fields import Kind
 from console.integrations.designer import arranging, problems
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.naming import users_of
+from console.integrations.designer.sentences import source_label
 from console.pages.designer import parameters_form, results, table_fit
 from console.pages.designer.controls.base import Posted
 from console.pages.designer.page import Links, opened, panel_at, show
@@ -81,9 +82,9 @@ def remove(request: Request, code: str) -> HttpResponse:
     node = draft.at(request.GET.get("step", ""))
     if request.method == "POST":
         arranging.remove(draft, node)
-        return done(request, f"Removed “{node.id}”.", Links(draft.deployment).to(""))
-    context = {"inside": list(node.inside()), "successor": arranging.successor(node)}
-    return _confirm_removal(request, node.id, users=arranging.dependents(draft, node), **context)
+        return done(request, f"Removed “{node.name}”.", Links(draft.deployment).to(""))
+    context = {"inside": list(node.inside()), "successor": source_label(arranging.successor(node), draft.names)}
+    return _confirm_removal(request, node.name, users=arranging.dependents(draft, node), **context)
 
 
 @requires(Ability.BUILD)

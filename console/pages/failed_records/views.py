@@ -111,6 +111,6 @@ def _history(shown: VisibleItem) -> list[dict[str, Any]]:
     return [
         entry
         | {"at": datetime.fromisoformat(entry["at"]), "what": Happening(entry["what"]).label}
-        | {"before": list((entry["before"] or {}).items())}
+        | {"before": list((entry["before"] or {}).items()), "step": shown.step_names.get(entry["step"], entry["step"])}
         for entry in reversed(shown.history)
     ]

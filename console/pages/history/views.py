@@ -11,6 +11,7 @@ from console.audit import trail
 from console.common.errors import NotFound
 from console.connections import grants
 from console.db.paging import page_of
+from console.flows.step import step_name
 from console.integrations import deployments, parameters
 from console.integrations.designer.step_tree import StepNode, walk
 from console.integrations.models import Deployment
@@ -105,7 +106,7 @@ def records(request: Request, run_id: int, step: str, kind: str) -> HttpResponse
     fields = payloads.fields_of(first)
     rows = [[record.get(field) for field in fields] for record in first[:MAX_RECORDS_SHOWN]]
     context = {"kept": kept, "fields": fields, "rows": rows, "has_more": len(first) > len(rows)}
-    return render(request, "history/records.html", context)
+    return render(request, "history/records.html", context | {"step_name": _step_name(kept.run, step)})
 
 
 @requires(Ability.SEE_VALUES)
@@ -134,6 +135,10 @@ def _failed_at(run: Run, deployment: Deployment) -> StepNode | None:
     return next((node for node in walk(deployment.integration.draft["steps"]) if node.id == failed[-1]), None)
 
 
+def _step_name(run: Run, id: str) -> str:
+    return next((step_name(step) for step in run.steps if step["id"] == id), id)
+
+
 def _with_bars(shown: VisibleRun) -> list[dict[str, Any]]:
     """Each step with where its bar starts and how long it is, in hundredths of the run."""
     steps = shown.steps
@@ -150,7 +155,10 @@ def _with_bars(shown: VisibleRun) -> list[dict[str, Any]]:
 def _destinations(run: Run) -> list[tuple[str, list[tuple[str, int, bool]]]]:
     """For each step that writes, its figures: the heading, the number, and whether it says where records came from."""
     return [
-        (step, [(label, each[name], name in destinations.CAME) for name, label in destinations.columns([each]).items()])
+        (
+            _step_name(run, step),
+            [(label, each[name], name in destinations.CAME) for name, label in destinations.columns([each]).items()],
+        )
         for step, each in destinations.of(run).items()
     ]
 

@@ -42,7 +42,8 @@ def reset(request: Request, code: str) -> HttpResponse:
     if scope.file:
         title, what, button = f"Take “{scope.file}” again?", "this file", "Take again"
     else:
-        taker = f"“{scope.step}”" if scope.step else "this integration"
+        names = {taken.step: taken.step_name for taken in memory_reset.by_step(deployment)}
+        taker = f"“{names.get(scope.step, scope.step)}”" if scope.step else "this integration"
         title, what, button = f"Reset what {taker} has taken?", "all that it finds", "Reset"
     text = "The next run treats {} as new, and <strong>sends it again</strong>. This can't be undone."
     barred = access.why_barred(request.user, deployment)

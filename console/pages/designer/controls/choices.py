@@ -33,9 +33,11 @@ class Choice(Text):
             case Kind.SOURCE | Kind.SOURCES:
                 rejecting = {f"{id}.rejected" for id, node in draft.by_id.items() if draft.sets_aside(node)}
                 sources = self.suggestions.scope.sources
-                return {s: source_label(s) for s in sources if s in rejecting or not s.endswith(".rejected")}
+                return {
+                    s: source_label(s, draft.names) for s in sources if s in rejecting or not s.endswith(".rejected")
+                }
             case Kind.FILE | Kind.FILES:
-                return {id: id for id, parts in self.suggestions.scope.steps.items() if "file" in parts}
+                return {id: draft.names[id] for id, parts in self.suggestions.scope.steps.items() if "file" in parts}
             case Kind.CONNECTION:
                 return choices_of(self.field, draft.usable.values())
             case Kind.PARAMETER:

@@ -68,7 +68,7 @@ class Picker(Widget):
         return {"": {"": "Choose…"}, **groups, "Typed": dict(self.literals)}
 
     def options(self) -> str:
-        label = FieldRef(self.source).label()
+        label = FieldRef(self.source).label(self.suggestions.draft.names)
         return options_html(self.groups(), self.source, label)
 
     def conversion_rows(self) -> Iterator[ConversionRow]:

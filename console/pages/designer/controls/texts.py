@@ -5,7 +5,7 @@ from typing import Any
 
 from console.common.errors import Invalid
 from console.flows.records.values import as_text
-from console.integrations.designer.field_refs import TemplatePiece, pieces
+from console.integrations.designer.field_refs import pieces
 from console.pages.designer.controls.base import Posted, Widget, same_lines
 
 
@@ -54,8 +54,10 @@ class TemplateBox(Text):
     is_bare = False  # it holds one expression, with no braces around what is inserted
 
     @property
-    def pieces(self) -> list[TemplatePiece]:
-        return [TemplatePiece(self.text, False)] if self.is_bare else list(pieces(self.text))
+    def pieces(self) -> list[tuple[str, str]]:
+        """Each with the text of its chip, if it has one."""
+        names = self.suggestions.draft.names
+        return [(self.text, "")] if self.is_bare else [(each.text, each.label(names)) for each in pieces(self.text)]
 
     @property
     def has_lines(self) -> bool:
