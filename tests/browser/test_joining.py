@@ -37,7 +37,7 @@ def test_both_sides_leftovers_are_saved_in_a_transaction_after_a_wait(designer, 
         expect(designer.card("Combine")).to_contain_text("paired (with no match), paired (not used)")
 
         designer.add("Repeat until")
-        designer.add("Filter", "Add a step inside repeat_until")
+        designer.add("Filter", "Add a step inside Repeat until")
         designer.pick("Field 1", "reference")
         designer.type("Value 1: typed", "C")
         designer.open("Repeat until")
@@ -47,7 +47,7 @@ def test_both_sides_leftovers_are_saved_in_a_transaction_after_a_wait(designer, 
         expect(designer.tried).to_contain_text("after which the condition held")
 
         designer.add("Transaction")
-        designer.add("Write to a database", "Add a step inside transaction")
+        designer.add("Write to a database", "Add a step inside Transaction")
         designer.pick("Records", "combine")
         designer.pick("Table", "leftovers")
         designer.open("Transaction")
