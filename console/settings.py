@@ -84,6 +84,7 @@ INSTALLED_APPS = [
     "console.integrations",
     "console.integrations.labels",
     "console.integrations.designer",
+    "console.tables",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

@@ -23,6 +23,7 @@ class Ability(TextChoices):
     )
     BUILD = "build", "build, activate and delete integrations, and edit calendars and alerts"
     SEE_VALUES = "see_values", "see the values in records"
+    KEEP_TABLES = "keep_tables", "add, change and delete tables"
     MONITOR = "monitor", "see worker health and metrics"
     AUDIT = "audit", "export run history, and see the audit trail and reports"
     ADMINISTER = "administer", "manage users, connections, runtimes, settings and the clock, and run as another user"
@@ -34,6 +35,7 @@ HOLDERS: dict[Ability, set[Role]] = {
     Ability.INTERVENE: {Role.ADMINISTRATOR, Role.DEVELOPER, Role.USER},
     Ability.BUILD: {Role.ADMINISTRATOR, Role.DEVELOPER},
     Ability.SEE_VALUES: {Role.ADMINISTRATOR, Role.DEVELOPER, Role.USER},
+    Ability.KEEP_TABLES: {Role.ADMINISTRATOR, Role.DEVELOPER, Role.USER},
     Ability.MONITOR: {Role.ADMINISTRATOR, Role.DEVELOPER, Role.MONITOR, Role.AUDITOR},
     Ability.AUDIT: {Role.ADMINISTRATOR, Role.AUDITOR},
     Ability.ADMINISTER: {Role.ADMINISTRATOR},

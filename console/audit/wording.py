@@ -51,6 +51,12 @@ ACTIONS = {
         "calendar.edit": "Edited a calendar",
         "calendar.delete": "Deleted a calendar",
     },
+    "Tables": {
+        "table.add": "Added a table",
+        "table.change": "Changed a table",
+        "table.export": "Exported a table",
+        "table.delete": "Deleted a table",
+    },
     "Runs": {
         "run.submit": "Submitted a run",
         "run.resubmit": "Resubmitted a run",

@@ -1,4 +1,4 @@
-"""Turns the codes in audit entries into the names of integrations, connections and runtimes, deleted ones too."""
+"""Turns the codes in audit entries into the names of integrations, connections and the like, deleted ones too."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -11,6 +11,7 @@ from console.audit.models import Entry
 from console.connections.models import Connection
 from console.integrations.models import Integration
 from console.runtimes import Runtime
+from console.tables.models import Table
 
 RENAMES = Q(changes__contains='"name":{"before":')
 
@@ -43,7 +44,8 @@ INTEGRATION = SubjectKind(
 )
 CONNECTION = SubjectKind("connection", Connection, "connection.change", ("connection",))
 RUNTIME = SubjectKind("runtime", Runtime, "runtime.change", ("runtime",))
-KINDS = {kind.noun: kind for kind in (INTEGRATION, CONNECTION, RUNTIME)}
+TABLE = SubjectKind("table", Table, "table.change", ("table",))
+KINDS = {kind.noun: kind for kind in (INTEGRATION, CONNECTION, RUNTIME, TABLE)}
 _BY_SUBJECT = {subject: kind for kind in KINDS.values() for subject in kind.subjects}
 
 

@@ -2,16 +2,8 @@
 
 from functools import cache
 
-from console.accounts.roles import Role
-from console.common.validation import Document
+from console.accounts.granting import Grants
 from console.connectors.base import ConnectionType
-
-
-class Grants(Document):
-    """Who may use a connection, besides administrators."""
-
-    roles: list[Role] = []
-    users: list[str] = []
 
 
 class GrantedConnection(ConnectionType):

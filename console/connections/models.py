@@ -1,12 +1,11 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from copy import copy
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from django.db import models
 
-from console.accounts.models import User
+from console.accounts.granting import Resource
 from console.common.errors import Invalid
 from console.common.validation import parse
 from console.connections.encryption import WrongKey, decrypt
@@ -23,16 +22,12 @@ from console.runtimes import Runtime
 Declaration = type[ConnectionType]
 
 
-class Connection(models.Model):
+class Connection(Resource):
     """The settings and secrets for reaching another system, and who may use them."""
 
-    code = models.CharField(max_length=64, unique=True)
-    name = models.CharField(max_length=200)
     type = models.CharField(max_length=20)
     settings = JSONTextField(default=dict)
     secrets = EncryptedField(blank=True)
-    granted_roles = JSONTextField(default=list)
-    granted_users = models.ManyToManyField(User, related_name="+")
 
     runtime: Runtime | None = None  # set on a copy that `on` made
 
@@ -51,10 +46,6 @@ class Connection(models.Model):
         placed.settings, placed.secrets = (own.settings, own.secrets) if own else ({}, "")
         return placed
 
-    @cached_property
-    def granted_user_ids(self) -> set[int]:
-        return {user.pk for user in self.granted_users.all()}
-
     @property
     def lacks_settings(self) -> bool:
         return bool(self.runtime and not (self.settings or self.secrets))
@@ -65,8 +56,7 @@ class Connection(models.Model):
 
     def document(self) -> dict[str, Any]:
         """All but the secrets, in the shape that is saved."""
-        users = sorted(user.username for user in self.granted_users.all())
-        return self._ungranted() | {"granted_to": {"roles": self.granted_roles, "users": users}}
+        return self._ungranted() | {"granted_to": self.granted_to()}
 
     def configured(self) -> ConnectionType:
         if self.runtime and self.lacks_settings:

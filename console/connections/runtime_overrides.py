@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from console.connections import grants
 from console.connections.models import Connection, RuntimeSettings
+from console.flows.tables.uses import connection_codes
 from console.runtimes import Runtime
 
 
@@ -15,8 +16,8 @@ class Source(StrEnum):
 
 
 def load(codes: Collection[str], runtime: Runtime) -> dict[str, Connection]:
-    """Like `grants.load`, but each connection opens as it does on this runtime."""
-    return placed(grants.load(codes), runtime)
+    """Like `grants.load_connections`, but each connection opens as it does on this runtime."""
+    return placed(grants.load_connections(codes), runtime)
 
 
 def placed(connections: dict[str, Connection], runtime: Runtime) -> dict[str, Connection]:
@@ -31,4 +32,4 @@ def sources(codes: Collection[str], runtime: Runtime) -> dict[str, Source]:
     rows = RuntimeSettings.objects.filter(runtime=runtime, connection__code__in=codes)
     own = set(rows.values_list("connection__code", flat=True))
     otherwise = Source.NONE if runtime.own_settings_only else Source.MAIN
-    return {code: Source.OWN if code in own else otherwise for code in sorted(codes)}
+    return {code: Source.OWN if code in own else otherwise for code in sorted(connection_codes(codes))}

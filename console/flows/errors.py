@@ -1,7 +1,7 @@
 """The errors with which a step fails."""
 
 from enum import StrEnum
-from typing import Self
+from typing import NamedTuple, Self
 
 
 class Fate(StrEnum):
@@ -12,6 +12,13 @@ class Fate(StrEnum):
     UNKNOWN = "unknown"  # it may have arrived
 
 
+class MissingRow(NamedTuple):
+    """The row that a table lacks. Its key is record values, so it is shown only where a `detail` is."""
+
+    table: str
+    key: tuple[str, ...]
+
+
 class StepError(Exception):
     """Why a step, or the connection that it uses, can't go on.
 
@@ -19,21 +26,24 @@ class StepError(Exception):
     the values, for those who may see them. Neither ever holds a secret.
     """
 
-    def __init__(self, message: str, *, detail: str = "", connection: str = "") -> None:
+    def __init__(
+        self, message: str, *, detail: str = "", connection: str = "", missing: MissingRow | None = None
+    ) -> None:
         super().__init__(message)
         self.message = message
         self.detail = detail
         self.connection = connection  # its code, when the connection's settings are where to fix this
+        self.missing = missing  # when adding that row is how to fix this
 
     def within(self, place: str) -> Self:
         """The same fault, saying where it lies: a record, a field, a turn of a loop."""
         detail = self.detail and f"{place}: {self.detail}"
-        return type(self)(f"{place}: {self.message}", detail=detail, connection=self.connection)
+        return type(self)(f"{place}: {self.message}", detail=detail, connection=self.connection, missing=self.missing)
 
     @classmethod
     def of(cls, error: "StepError") -> Self:
         """The same words, as a fault of this kind."""
-        return cls(error.message, detail=error.detail, connection=error.connection)
+        return cls(error.message, detail=error.detail, connection=error.connection, missing=error.missing)
 
     @classmethod
     def after(cls, cause: "StepError", sentence: str) -> Self:
@@ -43,7 +53,7 @@ class StepError(Exception):
 
     def as_step_error(self) -> "StepError":
         """The same words, as a fault for which no record can be set aside."""
-        return StepError(self.message, detail=self.detail)
+        return StepError(self.message, detail=self.detail, missing=self.missing)
 
 
 class RecordError(StepError):

@@ -102,7 +102,7 @@ def problems_of(version: Version) -> list[Problem]:
 def problems_of_all(versions: Collection[Version]) -> dict[int, list[Problem]]:
     """By version id, what this release's checks find. An earlier release may have accepted the version."""
     programs = programs_of(versions)
-    connections = grants.load({code for version in versions for code in version.connections})
+    connections = grants.load_connections({code for version in versions for code in version.connections})
 
     def found_in(version: Version) -> list[Problem]:
         if isinstance(program := programs[version.pk], Invalid):

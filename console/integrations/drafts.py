@@ -125,7 +125,7 @@ def is_same(one: dict[str, Any], other: dict[str, Any]) -> bool:
 
 def _fill(integration: Integration, document: dict[str, Any], by: User) -> None:
     integration.draft, integration.name = document, document["name"]
-    integration.connections = sorted(Survey(document).connections)
+    integration.connections = Survey(document).resources
     integration.updated_at, integration.updated_by = timezone.now(), by.username
 
 

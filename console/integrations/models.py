@@ -14,7 +14,7 @@ class Integration(models.Model):
     code = models.CharField(max_length=64, unique=True)
     name = models.CharField(max_length=200)
     draft = JSONTextField()  # the integration's file
-    connections = JSONTextField(default=list)  # the codes that the draft uses
+    connections = JSONTextField(default=list)  # the codes that the draft uses, with those of its tables
     edition = models.PositiveIntegerField(default=1)  # counts saves, so that two editors can't overwrite each other
     updated_at = models.DateTimeField(default=timezone.now)
     updated_by = models.CharField(max_length=150)
@@ -38,7 +38,7 @@ class Version(models.Model):
     number = models.PositiveIntegerField()
     definition = JSONTextField()
     digest = models.CharField(max_length=64)  # of all that decides what it does
-    connections = JSONTextField(default=list)  # the codes that the definition uses
+    connections = JSONTextField(default=list)  # the codes that the definition uses, with those of its tables
     chains_to = JSONTextField(default=list)  # the integrations that it runs
     notes = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)

@@ -3,20 +3,20 @@
 from collections.abc import Iterable, Mapping
 
 from console.accounts import users
+from console.accounts.granting import Resource
 from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.common.errors import Invalid, not_found_at
 from console.connections import grants
-from console.connections.models import Connection
 from runs.models import Cause
 from runs.policies.skip_reasons import SkipReason
 from schedules.models import Schedule
 
 
 def skip_reason(
-    user: User | None, name: str, codes: Iterable[str], loaded: Mapping[str, Connection]
+    user: User | None, name: str, codes: Iterable[str], loaded: Mapping[str, Resource]
 ) -> SkipReason | None:
-    """Why nothing that uses these connections can run as this user, who is None once deleted."""
+    """Why nothing that uses these connections and tables can run as this user, who is None once deleted."""
     if user is None:
         return SkipReason(Cause.USER_DELETED, f"The run-as user {name} was deleted.")
     if user.locked:
@@ -24,12 +24,12 @@ def skip_reason(
     if not user.may(Ability.OPERATE):
         return SkipReason(Cause.LOST_ACCESS, f"The run-as user {name} has no role with access to run integrations.")
     if lacking := grants.denied(user, codes, loaded):
-        connection = grants.name_of(lacking[0], loaded)
-        return SkipReason(Cause.LOST_ACCESS, f"The run-as user {name} has no access to the connection “{connection}”.")
+        resource = grants.title_of(lacking[0], loaded)
+        return SkipReason(Cause.LOST_ACCESS, f"The run-as user {name} has no access to {resource}.")
     return None
 
 
-def skip_reason_for(schedule: Schedule, loaded: Mapping[str, Connection] | None = None) -> SkipReason | None:
+def skip_reason_for(schedule: Schedule, loaded: Mapping[str, Resource] | None = None) -> SkipReason | None:
     codes = connections_of(schedule)
     loaded = grants.load(codes) if loaded is None else loaded
     return skip_reason(schedule.run_as, schedule.revision.run_as_name, codes, loaded)

@@ -25,6 +25,7 @@ from console.connections.models import Connection, RuntimeSettings
 from console.db.compiled_query import compiled_query
 from console.flows.fields import Kind
 from console.flows.program import Program
+from console.flows.tables.uses import connection_codes
 from console.integrations.models import Deployment, Version
 from console.integrations.programs import programs_of
 from console.runtimes import Runtime
@@ -49,7 +50,7 @@ class Occupancy:
 
     def admit(self, worker: int, codes: Collection[str]) -> set[str]:
         """Counts a run with these connections as started, unless it returns those that have no room."""
-        self._load(codes)
+        self._load(codes := connection_codes(codes))
         if full := {code for code in codes if self._is_at_limit(code) or self._crowds(worker, code)}:
             return full
         self._count(worker, codes)
@@ -73,7 +74,7 @@ class Occupancy:
         return reasons
 
     def _load(self, codes: Collection[str]) -> None:
-        if not (new := set(codes) - self._connections.keys()):
+        if not (new := set(connection_codes(codes)) - self._connections.keys()):
             return
         if not self._slots:
             self._slots = dict(_slots_of_workers(self._runtime.pk))

@@ -17,6 +17,7 @@ from console.flows.fields import FormField, Kind, form_of
 from console.flows.records.schemas import UNKNOWN, Schemas
 from console.flows.registry import STEPS
 from console.flows.step import Category, RememberingStep, Step
+from console.flows.tables.uses import PREFIX, TableUse
 from console.flows.templates import Template
 
 MAX_STEPS = 500
@@ -36,6 +37,7 @@ class Survey:
     def __init__(self, flow: Flow | Mapping[str, Any]) -> None:
         self.problems: list[Problem] = []
         self.connections: dict[str, frozenset[str]] = {}
+        self.table_uses: list[tuple[str, str, TableUse]] = []  # each after its step's id, and its path
         self.sources: dict[str, list[str]] = {}  # by step id
         self.integrations: list[str] = []
         self.scopes: dict[str, Scope] = {}  # by step id: what the designer's pickers may offer there
@@ -49,6 +51,11 @@ class Survey:
         if not isinstance(flow, Flow):
             self._parse(Flow, {**flow, "steps": []}, "")
         self._steps(_get(flow, "steps"), "steps", Scope(self._parameters(_get(flow, "parameters"))), 0)
+
+    @property
+    def resources(self) -> list[str]:
+        """The connections and tables whose grants it needs."""
+        return sorted({*self.connections, *(PREFIX + use.code for _, _, use in self.table_uses)})
 
     def _note(self, path: str, message: str | None) -> None:
         if message and Problem(path, message) not in self.problems[-20:]:

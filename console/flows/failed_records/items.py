@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, Self
 from msgspec import Struct
 
 from console.common import exactjson
-from console.flows.errors import Fate
+from console.flows.errors import Fate, MissingRow
 from console.flows.records.values import Record
 
 MAX_OPEN = 100_000  # in one deployment
@@ -65,6 +65,7 @@ class Place(Struct, frozen=True):
     line: int = 0
     version: tuple[str, str] | None = None  # the key and version that `only_changed` gave it, for the delivery log
     is_overtaken: bool = False  # a newer version was read after it, and may have been delivered
+    missing: MissingRow | None = None  # the row of a table for lack of which it failed
 
 
 class Rejection(Struct):

@@ -1,6 +1,7 @@
 """Describes a record that a step rejects, with all that it takes to recognise it and to send it on later."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from console.flows.errors import Fate, StepError
 from console.flows.execution.state import RunState
@@ -22,7 +23,8 @@ def rejections_of(
     keys = route.keys(batch) if has_own_keys else [whole_run_key(run)] * size
     outer = run.turns[:-1] if is_row else run.turns
     turns = tuple(Turn(turn.loop, _stored(turn.row)[0], turn.digest()) for turn in outer)
-    places = map(Place, [turns] * size, origins.files or [""] * size, origins.lines or [0] * size, _versions(batch))
+    place_of = partial(Place, missing=error.missing)
+    places = map(place_of, [turns] * size, origins.files or [""] * size, origins.lines or [0] * size, _versions(batch))
     is_offered = fate == Fate.NOT_ARRIVED and not route.obstacle
     is_forgotten = fate != Fate.UNKNOWN and not is_offered and route.may_come_again
     rejections = []

@@ -5,11 +5,9 @@ from typing import Any
 
 from django.db import IntegrityError, transaction
 
-from console.accounts import users
 from console.accounts.models import User
-from console.accounts.roles import Role
 from console.audit import trail
-from console.common.errors import Conflict, not_found_at
+from console.common.errors import Conflict
 from console.common.wording import first_few
 from console.connections import store
 from console.connections.models import Connection
@@ -39,13 +37,11 @@ def save(
         _require_no_rules(code, new.name, "change its type")
     attention.expire_cleared_blocks()
     connection.name, connection.type = new.name, new.type
-    connection.granted_roles = [role.value for role in Role if role in new.granted_to.roles]
     try:
         connection.save()
     except IntegrityError:
         raise _taken(code) from None
-    with not_found_at("granted_to.users"):
-        connection.granted_users.set([users.named(name) for name in new.granted_to.users])
+    connection.grant(new.granted_to)
     store.record(connection, before, new_secrets, by=by)
     return connection
 

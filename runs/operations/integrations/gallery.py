@@ -47,7 +47,7 @@ def use(template: GalleryTemplate, *, by: User) -> Deployment:
 
 def _connection(template: GalleryTemplate, blank: FormField, user: User) -> Connection:
     code = getattr(template, blank.attribute)
-    found = grants.load([code])
+    found = grants.load_connections([code])
     if reason := grants.why_denied(user, [code]):
         raise Forbidden.at(blank.name, reason)
     if code not in found:

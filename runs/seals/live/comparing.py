@@ -17,9 +17,20 @@ from runs.seals.live.integrations import Integrations
 from runs.seals.live.people import Users
 from runs.seals.live.replay import Replay, TrailEvent
 from runs.seals.live.schedules import Calendars, Schedules
+from runs.seals.live.tables import Tables
 from runs.seals.result import Verification
 
-KINDS: list[type[Replay]] = [Users, Connections, Integrations, Schedules, Calendars, Runtimes, AlertRules, Retention]
+KINDS: list[type[Replay]] = [
+    Users,
+    Connections,
+    Tables,
+    Integrations,
+    Schedules,
+    Calendars,
+    Runtimes,
+    AlertRules,
+    Retention,
+]
 UNREADABLE = (msgspec.DecodeError, ValueError, TypeError, LookupError, AttributeError)  # what an edited value can raise
 
 

@@ -6,19 +6,15 @@ from console.audit.restores import RESTORE
 from console.audit_reading import names
 from console.connections.models import Connection, RuntimeSettings
 from console.connections.runtime_settings import SHARED
-from runs.seals.live.replay import UNKNOWN, Replay, TrailEvent, Values
+from runs.seals.live.replay import UNKNOWN, Granted, TrailEvent, Values
 
 
-class Connections(Replay):
+class Connections(Granted):
     noun = "connection"
     actions = ["connection.add", "connection.change", "connection.delete", "user.delete", "runtime.delete", RESTORE]
 
     def follow(self, event: TrailEvent) -> None:
-        if event.action == "user.delete":
-            for connection in self.expected.values():
-                if granted := connection.values.get("granted_to"):
-                    granted["users"] = [name for name in granted["users"] if name != event.target]
-        elif event.action == "runtime.delete":
+        if event.action == "runtime.delete":
             self.forget_where(runtime=event.target)
         elif event.action == RESTORE:
             self._forget_sample_paths()

@@ -125,6 +125,18 @@ class Replay(ABC):
         return self.fault(target, f"{capfirst(self.title(target))} was {verb} outside Tickwell. {detail}")
 
 
+class Granted(Replay):
+    """A kind that is granted to users. Deleting a user takes their grants away, with no entries of their own."""
+
+    def follow(self, event: TrailEvent) -> None:
+        if event.action != "user.delete":
+            super().follow(event)
+            return
+        for each in self.expected.values():
+            if granted := each.values.get("granted_to"):
+                granted["users"] = [name for name in granted["users"] if name != event.target]
+
+
 def _differences(expected: Values, found: Values) -> list[tuple[str, differences.ChangedValue]]:
     return [
         (name, line)

@@ -1,0 +1,1 @@
+"""The tables that people keep in Tickwell, as flows read them. They are stored by `console.tables`."""

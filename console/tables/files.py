@@ -1,0 +1,98 @@
+"""A table as a workbook, and the rows of a workbook or CSV file, through the formats that steps use."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from io import BytesIO
+from typing import IO, Any, NamedTuple
+
+from console.common.errors import Invalid, TooLarge
+from console.flows.errors import StepError
+from console.flows.formats import csv, workbook
+from console.flows.formats.base import Unreadable
+from console.flows.formats.registry import AnyFormat, format_of
+from console.flows.records.batches import Batch
+from console.flows.records.values import Record, as_text, is_empty
+from console.tables import cells, store
+from console.tables.documents import MAX_COLUMNS, MAX_KEY_COLUMNS, MAX_ROWS
+from console.tables.models import Table, TableRevision
+from console.tables.revisions import TOO_MANY
+
+MAX_BYTES = 40_000_000
+MEDIA_TYPE = workbook.FORMAT.media_type
+PASTED = "pasted cells"
+
+
+class Sheet(NamedTuple):
+    """The rows of a file."""
+
+    name: str
+    fields: list[str]
+    records: list[Record]
+    lines: list[int]
+
+    def place(self, index: int) -> str:
+        return f"Line {self.lines[index]:,}" if self.lines else f"Row {index + 1:,}"
+
+    def proposal(self) -> dict[str, Any]:
+        """The columns and key of a table for these rows."""
+        key, columns = self._key(), []
+        for name in self.fields:
+            values = [record.get(name) for record in self.records]
+            columns.append({"name": " ".join(name.split()), "type": cells.type_of(values, is_key=name in key)})
+        return {"columns": columns, "key": [" ".join(name.split()) for name in key]}
+
+    def _key(self) -> list[str]:
+        """The first column. If that repeats, then as many from the left as tell the rows apart, short of all."""
+        for size in range(1, min(len(self.fields), MAX_KEY_COLUMNS + 1)):
+            keys = {tuple(as_text(record.get(name)) for name in self.fields[:size]) for record in self.records}
+            if len(keys) == len(self.records) and not any(is_empty(part) for key in keys for part in key):
+                return self.fields[:size]
+        return self.fields[:1]
+
+
+def pasted(text: str) -> Sheet:
+    return _read(csv.FORMAT, BytesIO(text.encode()), PASTED, {})
+
+
+def uploaded(file: IO[bytes], name: str, size: int, sheet: str = "") -> Sheet:
+    if size > MAX_BYTES:
+        raise TooLarge(f"The file is larger than {MAX_BYTES // 10**6} MB.")
+    if not (format := format_of(name)):
+        raise Invalid("This is neither a workbook nor a CSV file. Save it as .xlsx or .csv.")
+    return _read(format, file, name, {"sheet": sheet})
+
+
+def _read(format: AnyFormat, file: IO[bytes], name: str, options: dict[str, Any]) -> Sheet:
+    sheet = Sheet(name, [], [], [])
+    try:
+        # In a table of codes, a row called Total is as likely as any other.
+        for batch in format.read(file, format.read_options.of(options | {"total_row": "keep", "notes": "keep"})):
+            sheet.fields.extend(field for field in batch.fields if field not in sheet.fields)
+            if len(sheet.fields) > MAX_COLUMNS:
+                raise Invalid(f"A table can have at most {MAX_COLUMNS} columns.")
+            sheet.records.extend(batch.records())
+            sheet.lines.extend(batch.origins.lines)
+            if len(sheet.records) > MAX_ROWS:
+                raise Invalid(TOO_MANY)
+    except (Unreadable, StepError) as fault:
+        error = fault.naming(name) if isinstance(fault, Unreadable) else fault
+        raise Invalid(error.detail or error.message) from None
+    if not sheet.fields:
+        raise Invalid("No columns were found. The first row must name them.")
+    return sheet
+
+
+@dataclass
+class _Batches:
+    """The writer goes through them twice."""
+
+    table: Table
+    revision: TableRevision
+
+    def __iter__(self) -> Iterator[Batch]:
+        return store.batches(self.table, self.revision)
+
+
+def written(table: Table, revision: TableRevision) -> Iterator[bytes]:
+    options = workbook.FORMAT.write_options.of({})
+    return workbook.FORMAT.write(_Batches(table, revision), revision.layout.names, options)

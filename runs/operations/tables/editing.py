@@ -1,0 +1,242 @@
+"""Adding, changing and deleting tables. Each change is one operation, one revision and one entry in the trail."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from django.db import IntegrityError, transaction
+
+from console.accounts.granting import Grants
+from console.accounts.models import User
+from console.accounts.roles import Ability
+from console.audit import trail
+from console.common.errors import Conflict, Forbidden, Invalid, existing
+from console.common.losses import Accepted, Loss, Lost
+from console.common.validation import Code, Document, parse
+from console.common.wording import counted, first_few, no_such
+from console.db.optimistic_locking import Seen
+from console.fields import in_any_case
+from console.flows.tables.layout import Layout, TableColumn
+from console.tables import changes, checking, files, history, revisions, store
+from console.tables.changes import Change, Edit
+from console.tables.checking import Place
+from console.tables.documents import RowsDocument, TableDocument
+from console.tables.files import Sheet
+from console.tables.models import Row, Table, TableRevision
+from runs.dashboard import attention
+from runs.operations.tables import usage
+
+
+class _Address(Document):
+    code: Code
+
+
+@transaction.atomic
+def save(code: str, document: TableDocument, *, by: User, seen: Seen = None, accepted: Accepted = False) -> Table:
+    """Adds or replaces a table."""
+    table = store.locked(code, by) if Table.objects.filter(code=code).exists() else _new(code)
+    store.snapshot(table).require(seen)
+    return _save(table, document, by, accepted)
+
+
+@transaction.atomic
+def add(document: TableDocument, sheet: Sheet | None = None, *, by: User) -> Table:
+    """Under a code that is made from its name, and with the rows of a sheet that has its columns, if there is one."""
+    table = _new(store.free_code(document.name))
+    if not sheet:
+        return _save(table, document, by)
+    fields = list(zip(document.columns, sheet.fields, strict=True))
+    rows = [{column.name: record.get(field) for column, field in fields} for record in sheet.records]
+    return _save(table, document.model_copy(update={"rows": rows}), by, place=sheet.place, note=_imported(sheet))
+
+
+@transaction.atomic
+def edit_rows(code: str, edits: Sequence[Edit], *, by: User, place: Place = checking.numbered) -> Table:
+    table = store.locked(code, by)
+    return _commit(table, changes.editing(table, edits, place), by)
+
+
+@transaction.atomic
+def merge_rows(code: str, document: RowsDocument, *, by: User, seen: Seen = None) -> Table:
+    table = store.locked(code, by)
+    store.snapshot(table).require(seen)
+    layout = table.layout
+    given = [*checking.by_id(layout, document.rows), *checking.by_id(layout, document.delete, "delete")]
+    rows, kept = checking.read(layout, given), len(document.rows)
+    keys = checking.keys_of(layout, rows)
+    return _commit(table, changes.merging(table, rows[:kept], keys[:kept], keys[kept:]), by)
+
+
+@transaction.atomic
+def import_rows(
+    code: str, sheet: Sheet, *, replace: bool, by: User, seen: Seen = None, accepted: Accepted = True
+) -> Table:
+    """With `replace`, the rows that the sheet lacks are deleted. A column that it lacks stays as it is."""
+    table = store.locked(code, by)
+    store.snapshot(table).require(seen)
+    layout = table.layout
+    if unknown := [name for name in sheet.fields if not layout.find(name)]:
+        advice = "The first row must name the table's columns. Rename that one, or add it to the table first."
+        raise Invalid(f"{layout.lacks(unknown[0])} {advice}")
+    if absent := [column for column in layout.key if column not in map(layout.find, sheet.fields)]:
+        raise Invalid(f"There is no column “{absent[0].name}” in {sheet.name}, and that is the table's key.")
+    rows = checking.read(layout, checking.by_id(layout, sheet.records), sheet.place)
+    keys = checking.keys_of(layout, rows, sheet.place)
+    if not replace:
+        return _commit(table, changes.merging(table, rows, keys), by, note=_imported(sheet))
+    old = changes.stored(store.current(table))
+    by_key = {row.key: row for row in old}
+    rows = [by_key[key].cells | row if key in by_key else row for row, key in zip(rows, keys, strict=True)]
+    made = changes.replacing(old, rows, keys)
+    _ask_before_deleting(table, made, accepted)
+    return _commit(table, made, by, note=_imported(sheet))
+
+
+@transaction.atomic
+def restore(code: str, number: int, *, by: User, seen: Seen = None, accepted: Accepted = False) -> Table:
+    """Puts back the columns and rows of an earlier revision, as a new one."""
+    table = store.locked(code, by)
+    store.snapshot(table).require(seen)
+    layout = store.revision_numbered(table, number).layout
+    usage.require_unharmed(table, layout, accepted)
+    then = changes.stored(store.rows_at(table.pk, number))
+    made = changes.replacing(changes.stored(store.current(table)), [r.cells for r in then], [r.key for r in then])
+    return _commit(table, made, by, layout=layout, note=f"Put back revision {number}")
+
+
+@transaction.atomic
+def undo(code: str, change_id: int, *, by: User, seen: Seen = None) -> Table:
+    """Puts one row back as it was before a change, whatever has become of it since."""
+    table = store.locked(code, by)
+    store.snapshot(table).require(seen)
+    change = existing(history.changes_of(table).filter(pk=change_id).first(), "There is no such change.")
+    latest = history.latest_version(table, change.pk)
+    now = latest.pk if latest and latest.content else None
+    if change.previous:
+        [was] = history.described(table, [change])
+        shared = {column.id for column in was.was.columns} & {column.id for column in table.layout.columns}
+        edit = Edit(now, {id: change.previous.cells.get(id, "") for id in shared})
+    else:
+        edit = Edit(now, delete=True)
+    made = changes.editing(table, [edit], lambda _: "The row")
+    return _commit(table, made, by, note=f"Put a row back as it was before revision {change.since}")
+
+
+@transaction.atomic
+def delete(code: str, *, by: User, seen: Seen = None) -> None:
+    table = store.locked(code, by)
+    store.snapshot(table).require(seen)
+    if active := [f"“{reader.name}”" for reader in usage.readers(table) if reader.active]:
+        raise Conflict(
+            f"The table “{table.name}” can't be deleted while an active integration uses it. "
+            f"First deactivate {first_few(active, 5)}."
+        )
+    trail.record(by, "table.delete", table, before=table.audited())
+    Row.objects.filter(table=table).delete()
+    table.delete()
+
+
+def export(table: Table, revision: TableRevision, *, by: User) -> Iterator[bytes]:
+    trail.record(by, "table.export", table, after={"revision": revision.number})
+    return files.written(table, revision)
+
+
+def _new(code: str) -> Table:
+    if parse(_Address, {"code": code}).code != code:
+        raise Invalid.at("code", "A code has no spaces.")
+    if other := Table.objects.filter(in_any_case("code", code)).first():
+        raise _taken(other.code)
+    return Table(code=code)
+
+
+def _save(
+    table: Table,
+    document: TableDocument,
+    by: User,
+    accepted: Accepted = False,
+    place: Place = checking.numbered,
+    note: str = "",
+) -> Table:
+    was = table.layout if table.pk else Layout()
+    with _audited(table, by):
+        layout = _layout(table, was, document)
+        if table.pk:
+            usage.require_unharmed(table, layout, accepted)
+        old = changes.stored(store.current(table)) if table.pk and (layout != was or document.rows is not None) else []
+        if document.rows is None:
+            made = changes.converting(old, was, layout)
+        else:
+            rows = checking.read(layout, checking.by_id(layout, document.rows), place)
+            made = changes.replacing(old, rows, checking.keys_of(layout, rows, place))
+        table.name = document.name
+        try:
+            revisions.write(table, layout, made, by=by.username, note=note)
+        except IntegrityError:
+            raise _taken(table.code) from None
+        if document.granted_to or not was.columns:
+            _grant(table, document.granted_to or Grants(), by, is_new=not was.columns)
+    return table
+
+
+def _layout(table: Table, was: Layout, document: TableDocument) -> Layout:
+    """A column keeps its id, and so its cells, if it keeps its name or says what it was called."""
+    renamed = [was.find(column.was) for column in document.columns if column.was]
+    columns: dict[str, TableColumn] = {}
+    for index, given in enumerate(document.columns):
+        old = was.find(given.was or given.name)
+        if given.was and (not old or renamed.count(old) > 1):
+            raise Invalid.at(
+                f"columns.{index}.was", "Two columns can't be the same one." if old else was.lacks(given.was)
+            )
+        if given.name.casefold() in columns:
+            raise Invalid.at(f"columns.{index}.name", f"Two columns are called “{given.name}”.")
+        if not old or (not given.was and old in renamed):
+            table.columns_made += 1
+            old = TableColumn(str(table.columns_made), given.name)
+        columns[given.name.casefold()] = TableColumn(old.id, given.name, given.type)
+    names = document.key or [document.columns[0].name]
+    if unknown := [name for name in names if name.casefold() not in columns]:
+        raise Invalid.at("key", no_such("column", unknown[0], (column.name for column in columns.values())))
+    return Layout(tuple(columns.values()), tuple(dict.fromkeys(columns[name.casefold()].id for name in names)))
+
+
+def _grant(table: Table, grants: Grants, by: User, *, is_new: bool) -> None:
+    """Whoever adds a table chooses who else may use it. After that, it is for an administrator to say."""
+    before = table.granted_to()
+    attention.expire_cleared_blocks()
+    table.grant(grants)
+    if not table.is_granted(by):
+        table.grant(Grants(roles=grants.roles, users=[*grants.users, by.username]))
+    if not (is_new or by.may(Ability.ADMINISTER) or table.granted_to() == before):
+        raise Forbidden("Only an administrator can change who may use a table.")
+
+
+def _commit(table: Table, made: Sequence[Change], by: User, *, layout: Layout | None = None, note: str = "") -> Table:
+    with _audited(table, by):
+        revisions.write(table, layout or table.layout, made, by=by.username, note=note)
+    return table
+
+
+@contextmanager
+def _audited(table: Table, by: User) -> Iterator[None]:
+    before = table.audited() if table.pk else {}
+    yield
+    if (after := table.audited()) != before:
+        is_revised = after["revision"] != before.get("revision")
+        what = {"what changed": table.revision.summary} if is_revised and table.revision.counts else {}
+        trail.record(by, "table.change" if before else "table.add", table, before=before, after=after | what)
+
+
+def _ask_before_deleting(table: Table, made: Sequence[Change], accepted: Accepted) -> None:
+    if gone := [change.previous for change in made if change.previous and not change.content]:
+        count = counted(len(gone), "row")
+        named = first_few([table.layout.key_text(row.cells) for row in gone[:10]] + [""] * (len(gone) - 10), 10)
+        lost = Lost(f"rows:{len(gone)}:{table.revision.number}", named, "They stay in the table's history.")
+        Loss([lost], f"This would delete {count}", f"Delete {count}").raise_unless(accepted)
+
+
+def _imported(sheet: Sheet) -> str:
+    return f"Imported from {sheet.name}"
+
+
+def _taken(code: str) -> Conflict:
+    return Conflict.at("code", f"There is already a table with the code “{code}”.")
