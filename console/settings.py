@@ -85,6 +85,7 @@ INSTALLED_APPS = [
     "console.integrations.labels",
     "console.integrations.designer",
     "console.tables",
+    "console.uploads",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

@@ -7,16 +7,21 @@ from typing import Any
 
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
+from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
+from waitress.utilities import RequestEntityTooLarge
 
 from console import children, watchdog
 from console.accounts import setup
+from console.common import exactjson
 from console.common.call_stack import call_with_room
 from console.common.errors import Conflict
+from console.uploads import store
 
 THREADS = 8 + children.MAX_FOR_PAGES
 PROBE_SECONDS = 0.5
-MAX_BODY_BYTES = 50_000_000  # a backstop: Django refuses far smaller bodies, with a sentence
+MAX_BODY_BYTES = store.MAX_BYTES + 2_000_000  # an upload and its form. Django refuses far smaller bodies with no file
 
 
 class Application(WSGIHandler):
@@ -28,6 +33,32 @@ class Application(WSGIHandler):
             return response
         response.close()
         return []
+
+
+class TooLarge(RequestEntityTooLarge):
+    """Waitress's refusal of a body, in the words and shapes of Tickwell's own."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(store.TOO_LARGE)
+        self.is_api = path.startswith("/api/")
+
+    def to_response(self, ident: str | None = None) -> Any:
+        body = exactjson.encode({"detail": self.body, "errors": []}) if self.is_api else self.body.encode()
+        media_type = "application/json" if self.is_api else "text/plain; charset=utf-8"
+        return f"{self.code} {self.reason}", [("Content-Type", media_type)], body
+
+
+class Parser(HTTPRequestParser):
+    def received(self, data: bytes) -> int:
+        consumed = super().received(data)
+        if isinstance(self.error, RequestEntityTooLarge):
+            # Or a client that asks first would be told to send all that is about to be refused.
+            self.error, self.expect_continue = TooLarge(self.path), False
+        return consumed
+
+
+class Channel(HTTPChannel):
+    parser_class = Parser
 
 
 class Probe:
@@ -76,6 +107,7 @@ def run(host: str, port: int) -> None:
         clear_untrusted_proxy_headers=False,  # waitress can trust one address only, so console.proxy decides
         ident="Tickwell",
     )
+    server.channel_class = Channel  # type: ignore[union-attr]
     address = settings.PUBLIC_URL or f"http://{'localhost' if host in ('0.0.0.0', '::') else host}:{port}"
     print(f"Tickwell is running at {address}", flush=True)
     if path := setup.path():

@@ -5,17 +5,20 @@ from typing import Any
 
 from django.http import StreamingHttpResponse
 from ninja import Query, Router, Schema
+from ninja.decorators import decorate_view
 from pydantic import BaseModel, Field
 
 from console.accounts.models import User
 from console.accounts.roles import Ability
+from console.api import multipart
 from console.api.base import Filtered, Needs, Paging
 from console.audit import trail
 from console.audit_reading.exports import Format
+from console.common.validation import parse
 from console.integrations import deployments
-from console.pages.shared.responses import Request, export_download
+from console.pages.shared.responses import Request, export_download, upload_download
 from console.runtimes import DEFAULT_RUNTIME
-from runs.history import destinations, failures, filters, payloads
+from runs.history import destinations, failures, filters, payloads, uploads
 from runs.history.visibility import VisibleRun, shown_to
 from runs.models import Payload, Run, Status, Trigger
 from runs.operations import resubmission, submission
@@ -144,15 +147,35 @@ def get_records(request: Request, run_id: int, step: str, kind: Payload.Kind) ->
     return StreamingHttpResponse(kept.chunks(), content_type="application/x-ndjson")
 
 
+@router.get("/runs/{int:run_id}/files/{parameter}", auth=Needs(Ability.SEE_VALUES))
+def get_uploaded_file(request: Request, run_id: int, parameter: str) -> StreamingHttpResponse:
+    """The file that was uploaded for a parameter of the run, for as long as its payloads are kept."""
+    return upload_download(uploads.download(filters.numbered(run_id), parameter, by=request.user))
+
+
 @router.get("/runs/export", auth=Needs(Ability.AUDIT), tags=["Audit"])
 def export_runs(request: Request, narrowed: Query[filters.Filters], format: Format = "csv") -> StreamingHttpResponse:
     """Oldest first, with no limit."""
     return export_download(exports.of_runs(narrowed, format, by=request.user))
 
 
-@router.post("/integrations/{code}/runs", auth=Needs(Ability.OPERATE), tags=["Running"], response={201: RunOut})
+AS_FORM = multipart.described(Submission.model_json_schema()["properties"], "A file, under its parameter's name.")
+
+
+@router.post(
+    "/integrations/{code}/runs",
+    auth=Needs(Ability.OPERATE),
+    tags=["Running"],
+    response={201: RunOut},
+    openapi_extra=AS_FORM,
+)
+@decorate_view(multipart.also_multipart)
 def submit_now(request: Request, code: str, body: Submission = Submission(), runtime: str = DEFAULT_RUNTIME) -> RunOut:
-    return run_for(request.user, submission.submit(deployments.find(code, runtime), body, by=request.user))
+    """An integration with a parameter of the type `file` is submitted as a multipart form."""
+    deployment, files = deployments.find(code, runtime), {}
+    if request.content_type == multipart.MULTIPART:
+        body, files = parse(Submission, multipart.fields_in(request)), multipart.files_in(request)
+    return run_for(request.user, submission.submit(deployment, body, by=request.user, files=files))
 
 
 @router.post("/runs/{int:run_id}/abort", tags=["Running"], auth=Needs(Ability.INTERVENE), response=RunOut)

@@ -27,6 +27,7 @@ ACTIONS = {
         "integration.edit": "Edited a draft",
         "integration.restore": "Restored a version to the draft",
         "integration.try": "Tried a step",
+        "integration.sample": "Uploaded a sample file",
         "integration.label": "Changed labels",
         "integration.activate": "Activated a version",
         "integration.deactivate": "Deactivated an integration",

@@ -52,7 +52,7 @@ def compile_until(draft: Mapping[str, Any], step: str) -> Program:
 
 
 def try_program(program: Program, host: Host, limit: int = LIMIT) -> DryRun:
-    """Of the host, only `run`, `parameters`, `connect`, `control`, `progress` and the memory's `recall` are used."""
+    """Of the host, only `run`, `parameters`, `connect`, `control`, `progress`, `uploaded` and `recall` are used."""
     interpreter = _DryRunInterpreter(program, _ReadOnlyHost(host), limit)
     outcome = interpreter.run()
     outcome.chained.clear()
@@ -140,6 +140,9 @@ class _ReadOnlyHost(WritesNothing):
 
     def progress(self, steps: Sequence[StepReport]) -> None:
         self._host.progress(steps)
+
+    def uploaded(self, parameter: str, number: int) -> bytes:
+        return self._host.uploaded(parameter, number)
 
     def recall(self, step: str, keys: Sequence[str]) -> dict[str, str]:
         return self._host.memory.recall(step, keys)

@@ -147,5 +147,8 @@ class Host(Protocol):
     def progress(self, steps: Sequence[StepReport]) -> None:
         """Told as each step begins. Returns at once."""
 
+    def uploaded(self, parameter: str, number: int) -> bytes:
+        """A chunk of the file that the parameter was given, counting from 0. Empty after the last."""
+
     def keep(self, step: str, kind: Literal["received", "sent"], records: str) -> None:
         """Stores a chunk of records, as JSON Lines, with the run. Chunks of one step and kind add up."""

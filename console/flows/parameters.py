@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, date, datetime, tzinfo
 from decimal import Decimal
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypedDict, TypeGuard
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_serializer, field_validator
 
@@ -16,10 +16,24 @@ from console.flows.records.values import as_text, plain, read_boolean
 
 MAX_TEXT = 10_000
 
-Type = Literal["text", "number", "boolean", "datetime"]
+Type = Literal["text", "number", "boolean", "datetime", "file"]
 
-_BLANK: dict[str, Any] = {"text": "", "number": 0, "boolean": False, "datetime": EPOCH}
+_BLANK: dict[str, Any] = {"text": "", "number": 0, "boolean": False, "datetime": EPOCH, "file": None}
 _WANTED = {"text": "text", "number": "a number", "boolean": "true or false", "datetime": "a date and time"}
+
+ONLY_UPLOADED = "This parameter takes a file, which is uploaded with Submit Now. It can't be typed, set or stored."
+
+
+class FileValue(TypedDict):
+    """What a run records of the file that a parameter was given. Steps get the file itself."""
+
+    name: str
+    size: int
+    sha256: str
+
+
+def is_file_value(value: object) -> TypeGuard[FileValue]:
+    return isinstance(value, dict) and value.keys() == FileValue.__annotations__.keys()
 
 
 def _name(text: str) -> str:
@@ -32,7 +46,10 @@ ParameterName = Annotated[str, AfterValidator(_name)]
 
 
 class Parameter(FieldGroup):
-    """A parameter always has a value. With no default it starts as empty text, 0, false or the start of 1970."""
+    """A parameter always has a value. With no default it starts as empty text, 0, false or the start of 1970.
+
+    The exception is a file, which each run is given by the person who submits it.
+    """
 
     name: ParameterName
     type: Type = "text"
@@ -44,9 +61,13 @@ class Parameter(FieldGroup):
     def names(self) -> tuple[str, ...]:
         return self.name, *self.earlier_names
 
+    @property
+    def is_file(self) -> bool:
+        return self.type == "file"
+
     def document(self) -> dict[str, Any]:
         unused = {field for field in ("description", "earlier_names") if not getattr(self, field)}
-        return self.model_dump(mode="json", exclude=unused)
+        return self.model_dump(mode="json", exclude=unused, exclude_none=True)
 
     def read(self, value: Any, zone: tzinfo = UTC) -> Any:
         """The typed value of anything stored or typed. A time that names no zone is in `zone`."""
@@ -65,6 +86,8 @@ class Parameter(FieldGroup):
 
 
 def _read(type: Type, value: Any, zone: tzinfo) -> Any:
+    if type == "file":
+        raise ValueError(ONLY_UPLOADED)
     text = as_text(plain(value))
     if isinstance(value, list | dict) or (type != "text" and not text.strip()):
         raise ValueError(f"This must be {_WANTED[type]}.")

@@ -14,7 +14,7 @@ from console.common.errors import Invalid, NotFound, Problem
 from console.common.validation import parse
 from console.db import bulk
 from console.db.optimistic_locking import Seen, Snapshot
-from console.flows.parameters import Parameter
+from console.flows.parameters import Parameter, is_file_value
 from console.flows.records.values import as_text
 from console.integrations import access, deployments
 from console.integrations.models import Deployment, ParameterChange
@@ -36,7 +36,8 @@ def values(parameters: Sequence[Parameter], stored: Mapping[str, Any]) -> dict[s
         found[parameter.name] = parameter.default
         if name := name_in(stored, parameter):
             with suppress(ValueError):
-                found[parameter.name] = parameter.read(stored[name])
+                is_upload = parameter.is_file and is_file_value(stored[name])
+                found[parameter.name] = stored[name] if is_upload else parameter.read(stored[name])
     return found
 
 

@@ -18,14 +18,16 @@ from runs.history.visibility import shown_to
 from runs.models import Payload, Run
 
 
+def require_values(run: Run, user: User) -> None:
+    if not shown_to(user, [run])[0].has_values:
+        raise Forbidden("Seeing this run's records needs the use of its connections. An administrator can grant it.")
+
+
 class KeptRecords:
     """One step's records of one kind, read a chunk at a time."""
 
     def __init__(self, run: Run, step: str, kind: str, *, by: User) -> None:
-        if not shown_to(by, [run])[0].has_values:
-            raise Forbidden(
-                "Seeing this run's records needs the use of its connections. An administrator can grant it."
-            )
+        require_values(run, by)
         self._ids = list(run.payloads.filter(step=step, kind=kind).order_by("id").values_list("id", flat=True))
         items = listing.of_run(run).filter(step=step).exclude(record=None)
         self._items = items if kind == Payload.Kind.SET_ASIDE and not self._ids else items.none()

@@ -1,7 +1,7 @@
 """What a person can do to a run: resubmit it, or abort it."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from django.db import transaction
 from pydantic import Field
@@ -10,9 +10,11 @@ from console.accounts.models import User
 from console.audit import trail
 from console.common.errors import Conflict
 from console.common.validation import Document, Id
-from console.integrations import access, deployments, parameters
+from console.flows.uploads import no_longer_kept
+from console.integrations import access, deployments, parameters, uploads
 from console.integrations.activation import require_active
 from console.integrations.models import Deployment
+from console.uploads import store
 from runs import repeats
 from runs.lifecycle import creation, retries, status
 from runs.models import LIVE, NOT_BEGUN, Run, Trigger
@@ -49,10 +51,22 @@ def resubmit(original: Run, resubmission: Resubmission, *, by: User, run_as: Use
     mode = "adhoc" if is_of_backfill(original) else resubmission.mode
     replayed = (original.parameters_before or original.typed) if mode == "adhoc" else {}
     names = {name: parameter.name for parameter in parameters.declared(locked) for name in parameter.names}
-    typed = {names[name]: value for name, value in replayed.items() if name in names}
+    typed = {names[name]: value for name, value in replayed.items() if name in names} | _files_of(original, locked)
     run = creation.resubmitted(original, locked, mode, typed, run_as=run_as or by, by=by)
     retries.drop_duplicates_of(run, by=by.username)
     return submission.add(run, mode, "run.resubmit", by)
+
+
+def _files_of(original: Run, locked: Deployment) -> dict[str, Any]:
+    """In either mode a run is resubmitted with the files that it had."""
+    wanted = uploads.wanted(parameters.declared(locked))
+    files = uploads.among(wanted, original.typed)
+    if reason := uploads.why_submit_only([each for each in wanted if each.name not in files]):
+        raise Conflict(f"Run {original.pk} can't be resubmitted. {reason}")
+    for value in files.values():
+        if not store.find(original.integration_code, value):
+            raise Conflict(no_longer_kept(value))
+    return files
 
 
 def already_repeated(runs: Sequence[Run]) -> dict[int, str]:

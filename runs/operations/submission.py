@@ -1,5 +1,6 @@
 """Submit Now."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from django.db import transaction
@@ -8,9 +9,11 @@ from console.accounts.models import User
 from console.audit import trail
 from console.common.errors import Conflict
 from console.common.validation import Document
-from console.integrations import access, deployments, parameters
+from console.integrations import access, deployments, parameters, upload_check, uploads
 from console.integrations.activation import require_active
 from console.integrations.models import Deployment
+from console.uploads import store
+from console.uploads.models import Upload
 from runs.lifecycle import creation, status
 from runs.models import Run
 from runs.policies import run_as
@@ -24,13 +27,29 @@ class Submission(Document):
     reprocess: bool = False
 
 
+def submit(deployment: Deployment, submission: Submission, *, by: User, files: uploads.Files | None = None) -> Run:
+    """With files, call it outside any transaction: they are stored and checked before anything is locked."""
+    declared = parameters.declared(deployment)
+    if not (files or uploads.wanted(declared)):
+        return submit_stored(deployment, submission, {}, by=by)
+    version = require_active(deployment)
+    access.require(by, deployment)
+    values = parameters.current(deployment) | parameters.read(declared, submission.parameters)
+    with uploads.received(declared, files or {}, by=by) as received:
+        upload_check.check(version, values, received)
+        return submit_stored(deployment, submission, received, by=by)
+
+
 @transaction.atomic
-def submit(deployment: Deployment, submission: Submission, *, by: User) -> Run:
+def submit_stored(deployment: Deployment, submission: Submission, files: Mapping[str, Upload], *, by: User) -> Run:
     locked = deployments.lock(deployment)
     version = require_active(locked)
     access.require(by, locked)
     user = run_as.chosen(submission.run_as, version.connections, by=by)
     typed = parameters.read(parameters.declared(locked), submission.parameters)
+    for name, upload in files.items():
+        store.attach(upload, locked.integration.code, name)
+        typed[name] = upload.value
     run = creation.submitted(locked, submission.mode, typed, reprocess=submission.reprocess, run_as=user, by=by)
     return add(run, submission.mode, "run.submit", by)
 

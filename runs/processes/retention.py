@@ -20,10 +20,12 @@ from console.common import wal
 from console.connections.pruning import spent_texts
 from console.installation.models import Installation
 from console.integrations.models import Deployment, ParameterChange
+from console.uploads.models import Chunk, Upload
 from runs.alerts import streaks
 from runs.alerts.models import Alert, Episode, Rule
 from runs.deliveries import pruning as deliveries
 from runs.failed_records import pruning as failed_records
+from runs.history import uploads
 from runs.models import Backfill, Payload, Run
 from runs.runtimes import clock
 from runs.runtimes.models import ClockRecord
@@ -40,6 +42,7 @@ def prune() -> Iterator[None]:
     """Yields after each batch."""
     now = clock.pruning_time()
     yield from _prune_payloads()
+    yield from _prune_uploads()
     yield from _prune_runs()
     while failed_records.erase_values(_days_ago("payload_days")) or failed_records.delete(_days_ago("run_days")):
         yield
@@ -78,6 +81,17 @@ def _prune_payloads() -> Iterator[None]:
         yield
 
 
+def _prune_uploads() -> Iterator[None]:
+    now, after = clock.pruning_time(), 0
+    is_old = Q(integration_code="") | Q(sha256="") | Q(created_at__lt=_days_ago("payload_days"))
+    while upload := Upload.objects.filter(is_old, pk__gt=after).order_by("pk").first():
+        after = upload.pk
+        if uploads.is_spent(upload, _days_ago("payload_days"), now):
+            Upload.objects.filter(pk=after).update(sha256="")  # first, so that nobody is given half of it
+            yield from _in_batches(Chunk.objects.filter(upload=after), PAYLOAD_BATCH)
+            Upload.objects.filter(pk=after).delete()
+
+
 def _prune_runs() -> Iterator[None]:
     """Ids rise with time, so this walks up from the oldest until it meets a stretch that is all too young."""
     after = 0
@@ -109,8 +123,8 @@ def _prune_alerts() -> Iterator[None]:
     yield from _in_batches(Episode.objects.filter(is_orphan))
 
 
-def _in_batches(rows: QuerySet[Any]) -> Iterator[None]:
-    while ids := _first_ids(rows, BATCH):
+def _in_batches(rows: QuerySet[Any], size: int = BATCH) -> Iterator[None]:
+    while ids := _first_ids(rows, size):
         rows.filter(pk__in=ids).delete()
         yield
 

@@ -1,7 +1,7 @@
 """Starting queued runs. The claim is committed before a run's first step, so no run starts twice."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.db.models import Exists, QuerySet
@@ -13,7 +13,8 @@ from console.connections import runtime_overrides
 from console.connections.models import Connection
 from console.db import bulk
 from console.db.compiled_query import compiled_query
-from console.integrations import deployments, parameters
+from console.flows.parameters import Parameter
+from console.integrations import deployments, parameters, uploads
 from console.integrations.models import Deployment
 from console.integrations.programs import Source, sources_of
 from runs.lifecycle import status
@@ -129,6 +130,17 @@ def _schedules(deployment_ids: Any) -> QuerySet[Schedule, tuple[int, Any, str]]:
     )
 
 
+def _own_values(run: Run, declared: Sequence[Parameter]) -> dict[str, Any]:
+    if not (wanted := uploads.wanted(declared)):
+        return parameters.read(declared, run.typed)
+    # What a step gives a chained run was uploaded by nobody, however much it looks like an upload.
+    files = {} if run.trigger == Trigger.CHAIN else uploads.among(declared, run.typed)
+    if (lacking := [each for each in wanted if each.name not in files]) and run.trigger != Trigger.RECORDS:
+        raise Invalid(uploads.why_submit_only(lacking))
+    names = {name for each in wanted for name in each.names}
+    return parameters.read(declared, {name: value for name, value in run.typed.items() if name not in names}) | files
+
+
 def _job(
     run: Run,
     deployment: Deployment,
@@ -141,7 +153,7 @@ def _job(
     if isinstance(source, Invalid):
         raise Invalid(source.detail)
     declared = source.flow.parameters
-    values = parameters.values(declared, deployment.parameters) | parameters.read(declared, run.typed)
+    values = parameters.values(declared, deployment.parameters) | _own_values(run, declared)
     run.version_id, run.parameters_before = deployment.version_id, values
     run.previous_event_time = run.previous_event_time or deployment.previous_event_time
     run.previous_success_time = run.previous_success_time or deployment.previous_success_time

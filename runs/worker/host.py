@@ -9,6 +9,7 @@ from console.flows.errors import StepError
 from console.flows.failed_records.items import DueItem, Findings, KnownItem, Rejection
 from console.flows.host import RunFacts, StepReport
 from console.integrations import memory
+from console.uploads import store
 from runs import repeats
 from runs.failed_records import recording
 from runs.models import Payload, Trigger
@@ -48,13 +49,19 @@ class JobHost:
     def progress(self, steps: Sequence[StepReport]) -> None:
         self.job.steps = steps
 
+    def uploaded(self, parameter: str, number: int) -> bytes:
+        def read() -> bytes:
+            return store.chunk(store.find(self.job.run.integration_code, self.parameters[parameter]), number)
+
+        return self.writer.call(self.job, read, writes=False)
+
     def keep(self, step: str, kind: str, records: str) -> None:
-        def store() -> None:
+        def save() -> None:
             # It is called again after a commit that reported an error, which may have succeeded all the same.
             if Payload.objects.filter(run=self.run.id).count() == self.kept:
                 Payload.objects.create(run_id=self.run.id, step=step, kind=kind, records=records)
 
-        self.writer.call(self.job, store, writes=True)
+        self.writer.call(self.job, save, writes=True)
         self.kept += 1
 
 

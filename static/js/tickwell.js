@@ -2,6 +2,7 @@
 
 import "./filters.js";
 import "./requests.js";
+import "./uploads.js";
 import { raiseToasts } from "./toasts.js";
 
 function within(root, selector) {

@@ -31,6 +31,12 @@ class Api:
         assert code == status if status else 200 <= code < 300, (code, content)
         return exactjson.decode(content) if content else None
 
+    def post_form(self, path, fields, *, status=201):
+        """As multipart, which is how files are sent."""
+        response = self.client.post(f"/api/v1{path}", fields)
+        assert response.status_code == status, response.content
+        return exactjson.decode(response.content)
+
     def send(self, method, path, content):
         response = self.client.generic(method, path, content, "application/json")
         return response.status_code, response.getvalue()

@@ -14,6 +14,7 @@ from console.flows.definition import Flow
 from console.flows.expressions.compiler import Path
 from console.flows.expressions.syntax import BadExpression
 from console.flows.fields import FormField, Kind, form_of
+from console.flows.parameters import ONLY_UPLOADED
 from console.flows.records.schemas import UNKNOWN, Schemas
 from console.flows.registry import STEPS
 from console.flows.step import Category, RememberingStep, Step
@@ -47,6 +48,7 @@ class Survey:
         self.watermarks: set[str] = set()  # the parameters that choose which records are read
         self.templates: dict[str, list[Template]] = {}  # by step id, those that compile
         self.memories: dict[str, str] = {}  # the id of the step that keeps its memory under each name
+        self._files: set[str] = set()  # the parameters of that type
         self._rereads = RereadCheck()
         if not isinstance(flow, Flow):
             self._parse(Flow, {**flow, "steps": []}, "")
@@ -77,6 +79,7 @@ class Survey:
                 self._note(f"parameters.{position}.name", f"Another parameter is called {quoted(name)}.")
             elif isinstance(name, str):
                 names.append(name)
+                self._files |= {name} if _get(parameter, "type") == "file" else set()
             earlier = _get(parameter, "earlier_names")
             for each in map(str, [name, *(earlier if isinstance(earlier, list) else [])]):
                 if (owner := owners.setdefault(each, name)) != name:
@@ -166,7 +169,7 @@ class Survey:
                 for name in value.values() if isinstance(value, dict) else ():
                     self._note(path, self._schemas[sources[-1]].fault(name))
             case Kind.PARAMETER:
-                self._note(path, scope.fault(("params", value)))
+                self._note(path, ONLY_UPLOADED if value in self._files else scope.fault(("params", value)))
             case Kind.INTEGRATION:
                 self.integrations.append(value)
             case Kind.CONNECTION:

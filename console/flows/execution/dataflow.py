@@ -74,6 +74,15 @@ class Dataflow(Generic[S]):
         """The steps whose expressions use that parameter."""
         return [step for step in self.steps if any(path[:2] == ("params", parameter) for path in self._uses(step))]
 
+    @cached_property
+    def uploads(self) -> dict[str, list[str]]:
+        """By step id, the file parameters that the step uses."""
+        found: dict[str, list[str]] = {}
+        for name, parameter in self.parameters.items():
+            for step in self.users(name) if parameter.is_file else ():
+                found.setdefault(step.id, []).append(name)
+        return found
+
     def indexed_fields(self, id: str) -> set[str]:
         """The fields of that step's records that later steps take an item or the length of, as in row.tag[0]."""
         carrying, found = {id}, set[str]()

@@ -22,10 +22,12 @@ from console.flows.failed_records.replay import Replay, replays
 from console.flows.failed_records.screening import screened
 from console.flows.host import Failure, FlowOutcome, Halted, Host, RunFacts, StepReport
 from console.flows.records.batches import Batch
+from console.flows.records.files import File
 from console.flows.records.first_read import FirstRead
 from console.flows.records.results import Result
 from console.flows.records.store import Records
 from console.flows.step import Category, Step
+from console.flows.uploads import fetched, no_file
 
 OUT_OF_MEMORY = (
     "It needed more memory than a run may use. Take fewer or smaller records at a time, or ask an administrator to "
@@ -42,6 +44,7 @@ class Interpreter(RunState):
         self._blamed: StepTally | None = None
         self._has_items = self._has_ended = False
         self._replay: Replay | None = None
+        self._uploads: dict[str, File] = {}
 
     def run(self) -> FlowOutcome:
         try:
@@ -179,6 +182,8 @@ class Interpreter(RunState):
         self.host.progress(list(self._begun.values()))
         if "outbox" in vars(self) and step.id != self.outbox.step and step.group in (Category.READ, Category.WRITE):
             self.outbox.flush()
+        for name in self.flow.uploads.get(step.id, ()):
+            context.names["params"][name] = self._upload(name)
         traces = self.host.traces
         sources = [context.source(name) for name in self.flow.sources.get(step.id, ())] if traces else []
         for source in sources:
@@ -203,6 +208,14 @@ class Interpreter(RunState):
             wrote_all = sources and step.writes and context.result.count == sources[0].count
             if sent := sources[0] if given is None and wrote_all else given:
                 self._sample(step, "sent", sent)
+
+    def _upload(self, parameter: str) -> File:
+        """Fetched by the first step that needs it, so that a retry of failed records may well do without it."""
+        if parameter not in self._uploads:
+            if not (value := self.host.parameters.get(parameter)):
+                raise no_file(parameter)
+            self._uploads[parameter] = fetched(value, partial(self.host.uploaded, parameter))
+        return self._uploads[parameter]
 
     def _sample(self, step: Step, direction: Direction, records: Records) -> None:
         if self.recorder.wants(step.id, direction):

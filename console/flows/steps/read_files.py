@@ -73,7 +73,7 @@ class ReadFiles(TakesFiles):
     content: Content = setting(
         Kind.TEMPLATE,
         "Or read this content",
-        "In place of a connection's files: an earlier step's file, or a field that holds one. Choose its format too.",
+        "In place of a connection's files: an uploaded file, an earlier step's file, or a field that holds one.",
         default=Content(""),
     )
     pgp: DecryptWith = None
@@ -120,7 +120,7 @@ class ReadFiles(TakesFiles):
         if self.content:
             given = (name for name in _FOR_STORED_FILES if vars(self)[name] != type(self).model_fields[name].default)
             yield from (Problem(name, "This is for a connection's files. Clear it, or the content.") for name in given)
-            if not (self._format or any(path[1:] == ("file",) for path in self.content.uses)):
+            if not (self._format or any(path[1:] == ("file",) or path[0] == "params" for path in self.content.uses)):
                 yield Problem("format", "This is required.")
             if self.content.lacks_braces:
                 yield Problem("content", Content.NEEDS_BRACES)
@@ -225,6 +225,8 @@ class ReadFiles(TakesFiles):
             yield from self._read(context, file.name, opened(file, self.pgp, context), reader)
         except Unreadable as fault:
             raise fault.naming(file.name) from None
+        if any(path[0] == "params" for path in self.content.uses) and file.name != CONTENT:
+            context.say(f"Read “{file.name}”.")
 
     def _read(self, context: Context, path: str, file: File, reader: FormatReader) -> Iterator[Batch]:
         """A file that may go to the error folder gives no record, good or bad, until all of it has been read."""

@@ -14,12 +14,13 @@ from console.connections.shared_state import StoredState
 from console.flows.dry_run import DryRun, Sample, WritesNothing, compile_until, try_program
 from console.flows.host import Halted, Host, RunFacts, StepReport
 from console.flows.program import Program
-from console.integrations import memory, parameters
+from console.integrations import memory, parameters, uploads
 from console.integrations.designer import problems
 from console.integrations.designer.draft import Draft
 from console.isolation.hosts import ChildHost, cut_short
 from console.isolation.proxies import Copied, copy_properties
 from console.isolation.tasks import ChildLost, Parent, Task
+from console.uploads import store
 
 TIMEOUT_SECONDS = 15
 
@@ -61,6 +62,8 @@ class TryHost(WritesNothing):
         self.connections = {code: draft.usable[code] for code in program.connections}
         self.run = RunFacts(0, 0, now, now, deployment.previous_event_time, deployment.previous_success_time, zone)
         self.parameters = parameters.values(program.flow.parameters, deployment.parameters)
+        self._samples = uploads.samples(deployment, program.flow.parameters, draft.user)
+        self.parameters |= {name: upload.value for name, upload in self._samples.items()}
         self.memory = self.control = self
         self.shared_state = StoredState()
         self.steps: Sequence[StepReport] = ()
@@ -70,6 +73,9 @@ class TryHost(WritesNothing):
 
     def progress(self, steps: Sequence[StepReport]) -> None:
         self.steps = steps
+
+    def uploaded(self, parameter: str, number: int) -> bytes:
+        return store.chunk(self._samples[parameter], number)
 
     def recall(self, step: str, keys: Sequence[str]) -> dict[str, str]:
         deployment = self._deployment

@@ -43,7 +43,13 @@ SENTENCES = {
     "run_integration": "Runs {integration} afterwards",
     "stop": "Ends the run as {outcome}[: {text}]",
 }
-PARAMETER_TYPES = {"text": "Text", "number": "Number", "boolean": "Yes or no", "datetime": "Date and time"}
+PARAMETER_TYPES = {
+    "text": "Text",
+    "number": "Number",
+    "boolean": "Yes or no",
+    "datetime": "Date and time",
+    "file": "File to upload",
+}
 MAX_NAMED = 4
 _OF_STEPS = (Kind.SOURCE, Kind.SOURCES, Kind.FILE, Kind.FILES)
 

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from console.pages.designer import views
+from console.pages.designer import samples, views
 
 urlpatterns = [
     path("", views.design, name="design"),
@@ -10,6 +10,7 @@ urlpatterns = [
     path("duplicate/", views.duplicate, name="design-duplicate"),
     path("remove/", views.remove, name="design-remove"),
     path("remove-parameter/", views.remove_parameter, name="design-forget"),
+    path("sample/", samples.upload_sample, name="design-sample"),
     path("query/", views.query, name="design-query"),
     path("activate/", views.activate, name="design-activate"),
 ]

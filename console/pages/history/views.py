@@ -19,9 +19,9 @@ from console.pages.designer.page import Links
 from console.pages.history.forms import FiltersForm, suggested
 from console.pages.shared import requested
 from console.pages.shared.access import requires
-from console.pages.shared.responses import Request, number_in, streamed_download
+from console.pages.shared.responses import Request, number_in, streamed_download, upload_download
 from runs.failed_records import listing
-from runs.history import destinations, failures, filters, payloads
+from runs.history import destinations, failures, filters, payloads, uploads
 from runs.history.visibility import VisibleRun, shown_to
 from runs.models import Run
 from runs.reports import exports
@@ -84,6 +84,7 @@ def run(request: Request, run_id: int) -> HttpResponse:
         "destinations": _destinations(run),
         "has_failed_records": listing.of_run(run).exists(),
         "parameters": _parameters(run),
+        "files": uploads.of(run),
         "children": run.children.order_by("id")[:50],
     }
     return render(request, "history/run.html", context)
@@ -114,6 +115,11 @@ def download_records(request: Request, run_id: int, step: str, kind: str) -> Str
     kept = payloads.KeptRecords(filters.numbered(run_id), step, kind, by=request.user)
     trail.record(request.user, "export.download", kept.run, after={"what": kept.kind.label, "step": step})
     return streamed_download(kept.as_csv(), f"run-{run_id}-{step}-{kind}.csv", "text/csv", bom=True)
+
+
+@requires(Ability.SEE_VALUES)
+def download_upload(request: Request, run_id: int, parameter: str) -> StreamingHttpResponse:
+    return upload_download(uploads.download(filters.numbered(run_id), parameter, by=request.user))
 
 
 @requires(Ability.AUDIT)
@@ -166,7 +172,7 @@ def _destinations(run: Run) -> list[tuple[str, list[tuple[str, int, bool]]]]:
 def _parameters(run: Run) -> list[dict[str, Any]]:
     if not (run.version and run.parameters_before):
         return []
-    declared = parameters.declared_in(run.version.definition)
+    declared = [each for each in parameters.declared_in(run.version.definition) if not each.is_file]
     before = parameters.values(declared, run.parameters_before)
     after = parameters.values(declared, run.parameters_after) if run.parameters_after else {}
     return [

@@ -173,7 +173,7 @@ class ParametersForm(Form):
     def __init__(self, deployment: Deployment, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.deployment = deployment
-        self.declared = parameters.declared(deployment)
+        self.declared = [each for each in parameters.declared(deployment) if not each.is_file]
         self.current = parameters.values(self.declared, deployment.parameters)
         for parameter in self.declared:
             field = self.fields[f"parameters.{parameter.name}"] = _field_for(parameter)

@@ -8,13 +8,14 @@ from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.common.errors import Invalid
 from console.flows.records.values import as_text
-from console.integrations import parameters
+from console.integrations import parameters, uploads
 from console.integrations.activation import require_active
 from console.integrations.models import Deployment
 from console.integrations.programs import program_of
 from console.pages.integrations.forms import ParametersForm
 from console.pages.shared.forms import Form, InstantField, described
 from console.pages.shared.responses import number_in
+from console.pages.shared.upload_field import UploadField
 from console.pages.users.forms import user_field
 from runs.lifecycle.creation import joins_sequence
 from runs.policies import run_as
@@ -89,6 +90,19 @@ class SubmitForm(RunAsForm):
         required=False, label="Reprocess", help_text="Take records and files again, even those that earlier runs took."
     )
 
+    def __init__(self, deployment: Deployment, *args: Any) -> None:
+        super().__init__(deployment, *args)
+        self.wanted = {f"parameters.{each.name}": each for each in uploads.wanted(parameters.declared(deployment))}
+        for name, parameter in self.wanted.items():
+            label = parameter.name.replace("_", " ")
+            self.fields[name] = UploadField(label[0].upper() + label[1:], parameter.description)
+
+    def file_boxes(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.wanted]
+
+    def uploaded(self) -> uploads.Files:
+        return {parameter.name: self.cleaned_data[name] for name, parameter in self.wanted.items()}
+
     def request(self) -> dict[str, Any]:
         return super().request() | {name: self.cleaned_data[name] for name in ("mode", "reprocess")}
 
@@ -96,7 +110,8 @@ class SubmitForm(RunAsForm):
         return self.data.get("mode") == "adhoc"
 
     def waits(self) -> bool:
-        return joins_sequence(self.deployment, "adhoc" if self.is_ad_hoc() else "schedule", self.typed_so_far())
+        typed = self.typed_so_far() | self.wanted
+        return joins_sequence(self.deployment, "adhoc" if self.is_ad_hoc() else "schedule", typed)
 
 
 class PauseForm(Form):

@@ -31,10 +31,11 @@ from schedules.timetables import definition_of
 @requires(Ability.OPERATE)
 def submit(request: Request, code: str) -> HttpResponse:
     deployment = requested.deployment(request, code)
-    form = forms.SubmitForm(deployment, request.user, posted(request))
+    form = forms.SubmitForm(deployment, request.user, posted(request), request.FILES or None)
     if form.is_valid():
         with form.showing_refusals():
-            run = submission.submit(deployment, parse(submission.Submission, form.request()), by=request.user)
+            asked = parse(submission.Submission, form.request())
+            run = submission.submit(deployment, asked, by=request.user, files=form.uploaded())
             return done(request, f"Submitted run {run.pk}.", run.get_absolute_url())
     context = {
         "form": form,

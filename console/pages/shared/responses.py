@@ -15,6 +15,8 @@ from django_htmx.middleware import HtmxDetails
 
 from console.accounts.models import User
 from console.audit_reading.exports import Export
+from console.uploads import store
+from console.uploads.models import Upload
 
 
 class Request(HttpRequest):
@@ -64,6 +66,13 @@ def streamed_download(chunks: Iterable[bytes], name: str, content_type: str, *, 
 def export_download(export: Export, *, bom: bool = False) -> StreamingHttpResponse:
     response = streamed_download(export.chunks, export.name, export.content_type, bom=bom)
     response["Tickwell-Audit-Head"] = export.audit_head
+    return response
+
+
+def upload_download(upload: Upload) -> StreamingHttpResponse:
+    """Never as its own type, which a browser might run. With the length, a download that is cut short shows."""
+    response = streamed_download(store.chunks(upload), upload.name, "application/octet-stream", bom=False)
+    response["Content-Length"] = upload.size
     return response
 
 

@@ -14,7 +14,7 @@ from console.common.errors import Conflict, Invalid
 from console.common.losses import Accepted
 from console.common.times import EPOCH, Instant, iso, whole_second_from
 from console.common.validation import Document, Remark
-from console.integrations import access, deployments, parameters
+from console.integrations import access, deployments, parameters, uploads
 from console.integrations.activation import require_active
 from console.integrations.models import Deployment
 from runs.lifecycle import status
@@ -73,6 +73,8 @@ def start(deployment: Deployment, request: Start, *, by: User, accepted: Accepte
     locked, before = schedule.deployment, _audited(schedule)
     version = require_active(locked)
     access.require(by, locked)
+    if reason := uploads.why_submit_only(parameters.declared(locked)):
+        raise Conflict(f"“{locked.integration.name}” can't run on a schedule. {reason}")
     schedule.run_as = run_as.chosen(request.run_as, version.connections, by=by, kept=schedule.run_as)
     definition = definition_of(schedule.revision)
     context = timing_context(locked, definition, afresh=request.afresh)
