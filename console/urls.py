@@ -9,6 +9,7 @@ urlpatterns = [
     path("", include("console.pages.dashboard.urls")),
     path("", include("console.pages.integrations.urls")),
     path("", include("console.pages.gallery.urls")),
+    path("", include("console.pages.from_file.urls")),
     path("", include("console.pages.schedules.urls")),
     path("", include("console.pages.history.urls")),
     path("", include("console.pages.failed_records.urls")),

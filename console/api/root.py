@@ -43,6 +43,7 @@ ROUTERS = [
     "console.api.runtimes.router",
     "console.api.calendars.router",
     "console.api.gallery.router",
+    "console.api.from_file.router",
 ]
 
 _NULL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")

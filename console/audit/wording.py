@@ -20,6 +20,8 @@ ACTIONS = {
         "connection.add": "Added a connection",
         "connection.change": "Changed a connection",
         "connection.failed_test": "Tested settings that failed, and were not saved",
+        "connection.create_table": "Created a table",
+        "connection.put_file": "Put an uploaded file in a folder",
         "connection.delete": "Deleted a connection",
     },
     "Integrations": {

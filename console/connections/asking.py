@@ -18,6 +18,14 @@ TIMEOUT_SECONDS = 60  # a backstop: each driver gives up sooner, and says more
 T = TypeVar("T")
 
 
+class Writing:
+    """The `Control` of a child that writes for a page. With no lease to lose, only running out of time stops it."""
+
+    def __init__(self, parent: Parent) -> None:
+        self.check = self.before_write = parent.token.check
+        self.sleep, self.cancelling = parent.token.sleep, parent.token.cancelling
+
+
 def test(connection: Connection) -> Tested:
     """Raises StepError, as `ask` does."""
     return in_child(_test, connection)
@@ -28,9 +36,12 @@ def ask(connection: Connection, question: Callable[[Any], T]) -> T:
     return in_child(_ask, connection, question)  # type: ignore[no-any-return]
 
 
-def in_child(function: Callable[..., T], connection: Connection, *arguments: Any) -> T:
-    """Calls `function(parent, connection, *arguments)` there. Raises StepError if the child is lost or too slow."""
-    served = SimpleNamespace(shared_state=StoredState())
+def in_child(function: Callable[..., T], connection: Connection, *arguments: Any, **calls: Any) -> T:
+    """Calls `function(parent, connection, *arguments)` there. Raises StepError if the child is lost or too slow.
+
+    `calls` are functions that it can have the parent call, by name.
+    """
+    served = SimpleNamespace(shared_state=StoredState(), **calls)
     task = Task(function, [connection, *arguments], served=served, connectors=[connection.type])
     try:
         return children.run_for_page(task, TIMEOUT_SECONDS)

@@ -25,6 +25,7 @@ WITH_QUERIES = [
 NOT_FILLED = {
     "/integrations/-/sample/files/<name>/",
     "/integrations/<code>/design/query/",
+    "/integrations/-/from-file/<int:upload_id>/",
     "/runs/<int:run_id>/files/<parameter>/",
     "/integrations/<code>/design/remove/",
     "/integrations/<code>/design/remove-parameter/",

@@ -84,7 +84,7 @@ def test_a_file_can_only_be_uploaded(api, feed):
     assert "no file parameter called “batch”" in submit(feed, batch=sent(), status=422)["detail"]
     assert "JSON object" in submit(feed, parameters="[1", status=422)["detail"]
     assign = {"id": "set", "type": "assign", "parameter": "orders", "value": "x"}
-    refusal = api.put("/integrations/SET", {"name": "Set", "parameters": FILE, "steps": [assign]}, status=422)
+    refusal = Feed(api, [assign], code="SET", parameters=FILE, activate=False).post("activate", status=422)
     assert "can't be typed, set or stored" in refusal["detail"]
 
 

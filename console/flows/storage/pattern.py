@@ -54,6 +54,10 @@ class Glob:
     def below_base(self, path: str) -> str:
         return posixpath.basename(path) if self._in_bundles else path[len(self.base) :].lstrip("/")
 
+    def takes(self, name: str) -> bool:
+        """Whether it matches a file of that name in its `base`."""
+        return len(self._names) in self._advance(self._past_any_depth([0]), name)
+
     def find(self, storage: Storage, control: Control, *, leaving_out: Collection[str] = ()) -> list[FileEntry]:
         """All that matches and is not a folder, in the order of the paths."""
         closed = {folder.casefold() for folder in leaving_out}

@@ -27,7 +27,5 @@ def upload_sample(request: Request, code: str) -> HttpResponse:
             parameter = request.GET.get("parameter", "")
             upload = uploads.add_sample(deployment, parameter, form.cleaned_data["file"], by=request.user)
             return done(request, f"Try now reads “{upload.name}”.")
-    text = (
-        "Try reads the file that you last uploaded here. No run reads a sample, and nobody else sees it."
-    )
+    text = "Try reads the file that you last uploaded here. No run reads a sample, and nobody else sees it."
     return form_dialog(request, form, "Upload a sample", text, button="Upload")

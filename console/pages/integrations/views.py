@@ -16,6 +16,7 @@ from console.flows.definition import Flow
 from console.integrations import activation, deployments, drafts, importing
 from console.integrations.activation import Activation
 from console.integrations.models import Version
+from console.pages.from_file.drop_form import DropForm
 from console.pages.integrations import forms
 from console.pages.shared import requested
 from console.pages.shared.access import requires
@@ -33,7 +34,7 @@ def create(request: Request) -> HttpResponse:
         with form.showing_refusals():
             integration = drafts.add(parse(Flow, form.naming().model_dump()), by=request.user)
             return done(request, f"Created “{integration.name}”.", reverse("design", args=[integration.code]))
-    return render(request, "integrations/create.html", {"form": form})
+    return render(request, "integrations/create.html", {"form": form, "drop": DropForm()})
 
 
 @requires(Ability.BUILD)

@@ -46,6 +46,10 @@ def done(request: Request, message: str, to: str | None = None) -> HttpResponse:
     return redirect(to or "home")
 
 
+def go(request: Request, to: str) -> HttpResponse:
+    return HttpResponseClientRedirect(to) if request.htmx else redirect(to)
+
+
 def page_above(path: str) -> str:
     """The list that an address comes under, or the home page."""
     section = f"/{path.split('/')[1]}/"

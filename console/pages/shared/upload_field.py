@@ -12,9 +12,9 @@ LIMIT = f"Up to {MAX_BYTES // 10**6} MB."
 class UploadInput(forms.FileInput):
     template_name = "components/upload.html"
 
-    def __init__(self, sends_to: str = "") -> None:
+    def __init__(self, sends_to: Any = None) -> None:
         """With an address in `sends_to`, a file is posted there as soon as it is chosen."""
-        super().__init__({"data-max-bytes": MAX_BYTES, "data-send": bool(sends_to)})
+        super().__init__({"data-max-bytes": MAX_BYTES, "data-send": sends_to is not None})
         self.sends_to = sends_to
 
     def get_context(self, name: str, value: Any, attrs: dict[str, Any] | None) -> dict[str, Any]:
@@ -26,6 +26,6 @@ class UploadField(forms.FileField):
 
     default_error_messages = {"required": "Choose a file to upload."}
 
-    def __init__(self, label: str, about: str = "", *, sends_to: str = "", required: bool = True) -> None:
+    def __init__(self, label: str, about: str = "", *, sends_to: Any = None) -> None:
         widget, help_text = UploadInput(sends_to), f"{about} {LIMIT}".strip()
-        super().__init__(label=label, help_text=help_text, widget=widget, required=required, allow_empty_file=True)
+        super().__init__(label=label, help_text=help_text, widget=widget, allow_empty_file=True)

@@ -40,18 +40,25 @@ class CsvToDatabase(TableTemplate, _SourceBlanks):
     key: Key = []
 
     def flow(self, inputs: TemplateInputs) -> Data:
-        files = {"connection": self.source, "pattern": literal(self.pattern), "error_folder": "unreadable"}
         target = {"connection": self.database, "table": self.table, "key": key_of(inputs.table, self.key)}
         return {
             "steps": [
-                {"id": "files", "type": "read_files", **files, "after": "archive"},
+                {"id": "files", "type": "read_files", **watching(self.source, self.pattern)},
                 {"id": "loaded", "type": "sql_write", "from": "files", **target, "on_error": "set_aside"},
-                # When not one row fits, the fault is likely to be in the set-up, and must not pass for a success.
-                {
-                    "id": "all_refused",
-                    "type": "if",
-                    "condition": "{{ files.count > 0 and loaded.count == 0 }}",
-                    "then": [{"id": "give_up", "type": "stop", "outcome": "failed", "text": ALL_REFUSED}],
-                },
+                failing_if_all_refused(ALL_REFUSED),
             ]
         }
+
+
+def watching(connection: str, pattern: str) -> Data:
+    return {"connection": connection, "pattern": literal(pattern), "error_folder": "unreadable", "after": "archive"}
+
+
+def failing_if_all_refused(text: str) -> Data:
+    """When not one row of `files` is `loaded`, the fault is likely in the set-up, and must not pass for a success."""
+    return {
+        "id": "all_refused",
+        "type": "if",
+        "condition": "{{ files.count > 0 and loaded.count == 0 }}",
+        "then": [{"id": "give_up", "type": "stop", "outcome": "failed", "text": text}],
+    }

@@ -1,7 +1,7 @@
 """The options that all formats with rows and columns share."""
 
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Literal
 
 from console.common.errors import Problem
 from console.flows.fields import Kind, setting
@@ -39,6 +39,9 @@ class TableReadOptions(ColumnOptions, ReadOptions):
         default="fail",
         advanced=True,
     )
+    # For a page that shows the file: its first rows with their lines, and then the header's line, or 0 if it has none.
+    see_top: Callable[[Sequence[Any], Sequence[int]], None] = lambda rows, lines: None
+    see_header: Callable[[int], None] = lambda line: None
 
     def problems(self) -> Iterator[Problem]:
         if not all(column.is_only_name for column in self.columns):

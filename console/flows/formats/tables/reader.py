@@ -19,11 +19,13 @@ def records_of(
     """`empty` is what an empty cell holds: "" in text, and None in a worksheet. A gap must come as an empty row."""
     batches = iter(batches)
     rows, lines, positions = _top(batches, options.header_row or 1)
+    options.see_top(rows, lines)
     if options.header_row and (not positions or lines[positions[0]] != options.header_row):
         raise Unreadable("The header row is set to this line, which is empty.", options.header_row)
     if not positions:
         return
     header = find_header([NumberedRow(rows[at], lines[at]) for at in positions], options)
+    options.see_header(header.line)
     start = positions[header.height - 1] + 1 if header.height else 0
     rows, lines = rows[start:], lines[start:]
     body = Body(header, rows, lines, options, empty, resolve)

@@ -4,12 +4,13 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO
 
 from console.flows.formats.base import Format, Unreadable
 from console.flows.formats.workbook.options import WorkbookReadOptions, WorkbookWriteOptions
 from console.flows.formats.workbook.package import Package
-from console.flows.formats.workbook.sheets import Workbook, records_in
+from console.flows.formats.workbook.sheets import Workbook, records_in, tables_in
 from console.flows.formats.workbook.xlsx_writer import write
 from console.flows.records.batches import Batch
 
@@ -21,8 +22,22 @@ _DAMAGE = (
 
 
 def read(file: IO[bytes], options: WorkbookReadOptions) -> Iterator[Batch]:
-    try:
+    with _naming_damage():
         yield from records_in(_opened(file), options)
+
+
+def sheets_of(file: IO[bytes]) -> tuple[list[str], list[str]]:
+    """The names of the sheets that someone might choose, and of those among them that hold records."""
+    with _naming_damage():
+        tables = tables_in(workbook := _opened(file))
+        offered = [sheet.title for sheet in workbook.sheets if sheet.visible or sheet in tables]
+        return offered, [tables[0].title, *(sheet.title for sheet in tables[1:])]
+
+
+@contextmanager
+def _naming_damage() -> Iterator[None]:
+    try:
+        yield
     except _DAMAGE:
         raise Unreadable(
             "This workbook is damaged or has a password. Open it, and save it again without one."

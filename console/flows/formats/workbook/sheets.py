@@ -60,14 +60,19 @@ def _named(sheets: Sequence[Sheet], name: str) -> Sheet:
     raise Unreadable(f"There is no sheet called “{name}”.", quote=", ".join(sheet.title for sheet in sheets))
 
 
-def _only_table(workbook: Workbook) -> Sheet:
-    """A hidden sheet is never read unasked. It counts only where no visible one holds a table."""
+def tables_in(workbook: Workbook) -> list[Sheet]:
+    """The sheets that hold records. A hidden one counts only where no visible one does."""
     if len(workbook.sheets) == 1:
-        return workbook.sheets[0]
+        return workbook.sheets
     visible = _tops(workbook, visible=True)
     found = [sheet for sheet, rows in visible.items() if not _is_cover(sheet, rows)]
-    found = found or [*visible, *_tops(workbook, visible=False)] or workbook.sheets[:1]
-    if len(found) > 1 or not found[0].visible:
+    return found or [*visible, *_tops(workbook, visible=False)] or workbook.sheets[:1]
+
+
+def _only_table(workbook: Workbook) -> Sheet:
+    """A hidden sheet is never read unasked."""
+    found = tables_in(workbook)
+    if len(found) > 1 or (workbook.sheets[1:] and not found[0].visible):
         cause = "Several sheets hold records." if len(found) > 1 else "Only a hidden sheet holds records."
         quote = ", ".join(sheet.title for sheet in found)
         raise Unreadable(f"{cause} Set the sheet to read, under More options.", quote=quote)

@@ -1,7 +1,5 @@
 """Names, each with a value: the mapper, the values of a query, a request's body."""
 
-import re
-from collections import Counter
 from functools import partial
 from typing import Any
 
@@ -10,6 +8,7 @@ from console.flows.fields import FormField, Kind
 from console.flows.sql import sqltext
 from console.integrations.designer import field_refs
 from console.integrations.designer.field_refs import FieldRef, Path
+from console.integrations.designer.matching import NameMatcher
 from console.pages.designer.controls.base import Posted, Widget, options_html
 from console.pages.designer.controls.choices import NameChoice
 from console.pages.designer.controls.picker import ValuePicker
@@ -152,13 +151,7 @@ class Mapper(MappingRows):
     def match_by_name(self) -> None:
         """Fills what is empty, and changes no row that has a source."""
         fields = self.suggestions.fields_of(self.suggestions.row_source(per_record=True))
-        nested_first = sorted(fields, key=len, reverse=True)
-        by_name = _without_units(nested_first) | {_plain(path[-1]): path for path in nested_first}
-        by_name |= {_plain("".join(path)): path for path in nested_first}
-
-        def source_for(name: str) -> Path | None:
-            return (name,) if (name,) in fields else by_name.get(_plain(name))
-
+        source_for = NameMatcher(fields).source_for
         self.rows = [row for row in self.rows if self.is_begun(row)]
         before = self.state()
         for row in self.rows:
@@ -218,18 +211,6 @@ class Structure(Widget):
 def _ref(row: ListItem) -> FieldRef:
     assert isinstance(row.item, ValuePicker)
     return row.item.ref
-
-
-def _plain(name: str) -> str:
-    """One spelling for supplier_id, SupplierId and “Supplier ID”."""
-    return re.sub(r"[\W_]", "", name.casefold())
-
-
-def _without_units(paths: list[Path]) -> dict[str, Path]:
-    """“Amount (EUR)” matches amount, unless there is an “Amount (USD)” too."""
-    names = {path: _plain(re.sub(r"\(.*\)", "", path[-1])) for path in paths}
-    counts = Counter(names.values())
-    return {name: path for path, name in names.items() if name and counts[name] == 1}
 
 
 def _template(path: Path) -> str:

@@ -1,0 +1,1 @@
+"""Start from a file: proposes a whole integration from one workbook or CSV file."""
