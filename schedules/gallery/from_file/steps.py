@@ -22,10 +22,17 @@ def document(proposal: Proposal) -> Data:
         source, parameters = watching(proposal.folder.code, proposal.pattern), []
     fields = {proposal.into[each.name]: _fit(proposal, each).reading.template(each.name) for each in proposal.taken}
     steps = [
-        {"id": "files", "type": "read_files", **source, **proposal.profile.options},
-        {"id": "columns", "type": "map", "from": "files", "fields": fields, "on_error": "set_aside"},
-        {"id": "loaded", "from": "columns", **_writing(proposal)},
-        failing_if_all_refused(ALL_REFUSED),
+        {"id": "files", "name": "Read the file", "type": "read_files", **source, **proposal.profile.options},
+        {
+            "id": "columns",
+            "name": "Convert the columns",
+            "type": "map",
+            "from": "files",
+            "fields": fields,
+            "on_error": "set_aside",
+        },
+        {"id": "loaded", "name": "Write the rows", "from": "columns", **_writing(proposal)},
+        {"id": "all_refused", "name": "Was every row set aside?"} | failing_if_all_refused(ALL_REFUSED),
     ]
     about = {"name": proposal.name, "description": f"Made from the file “{proposal.upload.name}”."}
     return about | {"parameters": parameters, "steps": steps}
