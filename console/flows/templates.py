@@ -13,9 +13,10 @@ from pydantic_core import core_schema
 from console.flows.expressions import compiler, syntax
 from console.flows.expressions.access import Frame
 from console.flows.expressions.compiler import Code, Compiler, Notes, Path
+from console.flows.expressions.formulas.compiler import FormulaCompiler
 from console.flows.expressions.limits import MAX_DEPTH, check_size
 from console.flows.expressions.operators import concatenate
-from console.flows.expressions.syntax import TOO_DEEP, BadExpression
+from console.flows.expressions.syntax import TOO_DEEP, BadExpression, Formula
 from console.flows.expressions.watermarks import Clock
 from console.flows.records.batches import Batch, Column
 from console.flows.records.files import File
@@ -49,7 +50,7 @@ class _Compiled(NamedTuple):
 
 
 class Template:
-    """Text with {{ expressions }}. If it is exactly one expression, `value` keeps that expression's type."""
+    """Text with {{ expressions }} and {{= formulas }}. If it is exactly one of those, `value` keeps its type."""
 
     json_schema: Mapping[str, Any] = {"type": "string"}
     keeps_files = False  # if not, a file that an expression gives stands for its text
@@ -133,9 +134,10 @@ class Template:
         return compiler.once_per_batch(self._compiled.code)
 
     def _compile(self, notes: Notes) -> _Compiled:
-        names = Compiler(notes)
         pieces = [
-            part if isinstance(part, str) else compiler.storable(names.value(part), keeps_files=self.keeps_files)
+            part
+            if isinstance(part, str)
+            else compiler.storable(_compiler(part, notes).value(part), keeps_files=self.keeps_files)
             for part in syntax.split(self.source)
         ]
         codes = [compiler.constant(piece) if isinstance(piece, str) else piece for piece in pieces]
@@ -176,10 +178,10 @@ class Predicate(Template):
         text = self.source.strip()
         if not text:
             raise BadExpression("This is required.")
-        parts = syntax.split(text) if "{{" in text else [syntax.parse(text)]
+        parts = syntax.split(text) if syntax.has_braces(text) else [syntax.parse(text)]
         if len(parts) > 1 or isinstance(parts[0], str):
             raise BadExpression("Put the whole condition inside one pair of braces, as in {{ row.amount > 0 }}.")
-        return _Compiled(Compiler(notes).condition(parts[0]), notes)
+        return _Compiled(_compiler(parts[0], notes).condition(parts[0]), notes)
 
 
 class Value(Template):
@@ -242,6 +244,10 @@ class FileOf(Content):
             raise BadExpression("This is required.")
         path = nodes.Getattr(nodes.Name(self.source.strip().removesuffix(".file"), "load"), "file", "load")
         return _Compiled(Compiler(notes).value(path), notes)
+
+
+def _compiler(part: nodes.Expr | Formula, notes: Notes) -> Any:
+    return FormulaCompiler(notes) if isinstance(part, Formula) else Compiler(notes)
 
 
 def _field_in(path: Path) -> tuple[str, str] | None:

@@ -9,7 +9,7 @@ from jinja2 import nodes
 
 from console.common.wording import no_such
 from console.flows.errors import RecordError, StepError
-from console.flows.expressions import access, operators, watermarks
+from console.flows.expressions import access, business_days, operators, watermarks
 from console.flows.expressions.access import ORIGIN_PARTS, Frame
 from console.flows.expressions.durations import Duration, not_a_value
 from console.flows.expressions.filters import encodings, lists, numbers, patterns, payments, text, times
@@ -95,7 +95,7 @@ def _each(work: Callable[..., Any], *parts: Code) -> Code:
     return combined(lambda *columns: list(map(work, *columns)), *parts)
 
 
-def _chosen(test: Code, then: Code | None, otherwise: Code | None, holds: Callable[[Column], Column]) -> Code:
+def chosen(test: Code, then: Code | None, otherwise: Code | None, holds: Callable[[Column], Column]) -> Code:
     """Each branch sees only the records that take it. A branch of None keeps the tested value."""
     per_record = any(code and code.per_record for code in (test, then, otherwise))
     tested, *branches = (
@@ -165,7 +165,7 @@ class Compiler:
     def _logic(self, node: nodes.And | nodes.Or, as_condition: bool) -> Code:
         left, right = (self.value(side, as_condition=as_condition) for side in (node.left, node.right))
         holds = list if as_condition else _present
-        return _chosen(left, right, None, holds) if isinstance(node, nodes.And) else _chosen(left, None, right, holds)
+        return chosen(left, right, None, holds) if isinstance(node, nodes.And) else chosen(left, None, right, holds)
 
     def _compile(self, node: nodes.Node, optional: bool) -> Code:
         match node:
@@ -181,7 +181,7 @@ class Compiler:
                 return self._object(node)
             case nodes.BinExpr():
                 (left, ours), (right, theirs) = self._traced(node.left), self._traced(node.right)
-                check_zone = _mixes_own_and_record_times(ours, theirs)
+                check_zone = mixes_own_and_record_times(ours, theirs)
                 return combined(partial(operators.calculate, node.operator, check_zone=check_zone), left, right)
             case nodes.Neg():
                 return combined(operators.negate, self.value(node.node))
@@ -193,7 +193,7 @@ class Compiler:
                 return self._comparison(node)
             case nodes.CondExpr():
                 otherwise = self.value(node.expr2) if node.expr2 else constant(None)
-                return _chosen(self.condition(node.test), self.value(node.expr1), otherwise, list)
+                return chosen(self.condition(node.test), self.value(node.expr1), otherwise, list)
             case nodes.Filter() | nodes.Test():
                 return self._call(FILTERS if isinstance(node, nodes.Filter) else TESTS, node.name, node, node.node)
             case nodes.Call(node=nodes.Name(name=name)):
@@ -217,9 +217,9 @@ class Compiler:
         (left, ours), code = self._traced(node.expr), None
         for operand in node.ops:
             right, theirs = self._traced(operand.expr)
-            check_zone = _mixes_own_and_record_times(ours, theirs)
+            check_zone = mixes_own_and_record_times(ours, theirs)
             link = combined(partial(operators.compare, operand.op, check_zone=check_zone), left, right)
-            code, left, ours = _chosen(code, link, None, list) if code else link, right, theirs
+            code, left, ours = chosen(code, link, None, list) if code else link, right, theirs
         self._sizing = outer
         assert code
         return code
@@ -247,12 +247,13 @@ class Compiler:
             self._notes.measured += self._notes.uses[uses : uses + 1]
         if function.call is times.formatted and zones == self._zones_named:
             return self._in_no_named_zone(function, parts, self._names_since(uses))
+        parts += [Code(business_days.in_frame)] * function.by_calendar
         return combined(lambda *columns: function.apply(columns), *parts)
 
     def _check(self, function: Function, arguments: dict[str, Any]) -> None:
         """Arguments that are fixed are tried now. With any that is not, a fault shows when the step runs."""
         fixed = {}
-        takes = dict(zip(function.signature.parameters, function.takes, strict=True))
+        takes = dict(zip(function.signature.parameters, function.takes, strict=False))
         for name, node in list(arguments.items())[1:]:
             if isinstance(node, nodes.Const) and type(node.value) in (takes[name].types or ()):
                 fixed[name] = node.value
@@ -317,7 +318,7 @@ class Compiler:
         return code
 
 
-def _mixes_own_and_record_times(ours: set[str], theirs: set[str]) -> bool:
+def mixes_own_and_record_times(ours: set[str], theirs: set[str]) -> bool:
     """Whether one of the run's own times may meet a time from a record, as a watermark does."""
     return any(one and one <= OWN_NAMES and other - OWN_NAMES for one, other in [(ours, theirs), (theirs, ours)])
 

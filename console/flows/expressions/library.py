@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from console.common.times import zone_named
 from console.flows.errors import RecordError
+from console.flows.expressions.business_days import BusinessCalendar
 from console.flows.expressions.durations import Duration
 from console.flows.expressions.limits import OUT_OF_RANGE, bounded
 from console.flows.records.batches import Column
@@ -38,6 +39,7 @@ class Function:
     grows: bool
     bulk: Callable[..., Column | None] | None  # a quicker way with a whole column, which gives None if it can't
     check: Callable[..., None] | None  # raises StepError for fixed arguments, given by name, that it should not get
+    by_calendar: bool  # its last parameter is the schedule's calendar, which nobody types
 
     def apply(self, columns: Sequence[Column]) -> Column:
         if self.bulk and (results := self.bulk(*columns)) is not None:
@@ -79,7 +81,9 @@ class Library(dict[str, Function]):
                 _takes(name, each.annotation, may_be_empty=not position)
                 for position, each in enumerate(signature.parameters.values())
             )
-            function = Function(name, call, signature, takes, example, sees_empty, grows, bulk, check)
+            typed = [each for each in signature.parameters.values() if each.annotation is not BusinessCalendar]
+            signature, by_calendar = signature.replace(parameters=typed), len(typed) < len(takes)
+            function = Function(name, call, signature, takes, example, sees_empty, grows, bulk, check, by_calendar)
             self.update(dict.fromkeys(names.split(), function))
             return call
 
@@ -100,7 +104,7 @@ def _converted(takes: ArgumentType, column: Column) -> Column:
 
 
 def _takes(name: str, annotation: Any, *, may_be_empty: bool) -> ArgumentType:
-    if annotation is Any:
+    if annotation in (Any, BusinessCalendar):
         return ArgumentType(None, lambda value: value)
     if NoneType in get_args(annotation):
         annotation, may_be_empty = get_args(annotation)[0], True
@@ -133,13 +137,13 @@ def _takes(name: str, annotation: Any, *, may_be_empty: bool) -> ArgumentType:
         date: (TIMES, refuse("a time", " Convert it with | date.")),
         Duration: ({Duration}, refuse("a length of time")),
         list[Any]: ({list}, refuse("a list")),
-        ZoneInfo: (set(), _zone),
+        ZoneInfo: (set(), read_zone),
     }
     types, convert = (set(), chosen) if get_origin(annotation) is Literal else table[annotation]
     return ArgumentType(frozenset(types) | ({NoneType} if may_be_empty else set()), convert)
 
 
-def _zone(name: Any) -> ZoneInfo:
+def read_zone(name: Any) -> ZoneInfo:
     try:
         return zone_named(as_text(name))
     except ValueError as error:

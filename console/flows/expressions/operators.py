@@ -184,7 +184,7 @@ def _on_times(work: Callable[[datetime, datetime], Any], left: date, right: date
         raise StepError(
             "A time has no zone, and the result depends on whether it is in UTC or in the schedule's zone. "
             'Say which, with date(zone="UTC"), date(zone=run.time_zone) or the conversion '
-            "“Date and time in the zone”."
+            '“Date and time in the zone”. In a formula, use INZONE(…, "UTC").'
         )
     return result
 

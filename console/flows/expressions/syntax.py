@@ -1,10 +1,10 @@
-"""From text to Jinja's syntax trees."""
+"""From text to Jinja's syntax trees, and to the formulas that have a parser of their own."""
 
 import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, TemplateSyntaxError, nodes
 from jinja2.lexer import Lexer, Token
@@ -15,13 +15,23 @@ from console.flows.expressions.limits import MAX_DEPTH, MAX_EXPRESSION, MAX_TEMP
 from console.flows.records.numbers import MAX_DIGITS, TOO_LONG
 
 TOO_DEEP = f"This is nested more than {MAX_DEPTH} deep. Spread it over two steps."
+UNCLOSED = {'"': "A quotation mark is opened and never closed.", "[": "A [ is never closed with ]."}
 
 _STATEMENT = re.compile(r"\{%-?\s*(for|if|set|raw|include|import|macro|with|block|extends)\b")
 _QUOTE_OR_BRACE = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[{}'"]""", re.DOTALL)
 
+FORMULA_TEXT = r'"(?:[^"]|"")*+"'
+FORMULA_FIELD = r"\[@\[[^\]]*+\]\]|\[(?:[^\]]|\]\])*+\]"
+_FORMULA_START = re.compile(r"\s*=")
+_IN_FORMULA = re.compile(rf'{FORMULA_TEXT}|{FORMULA_FIELD}|\}}\}}|["\[]')
+
 
 class BadExpression(Exception):
     """A fault that shows without running anything."""
+
+
+class Formula(NamedTuple):
+    text: str  # what follows the =
 
 
 class _Lexer(Lexer):
@@ -48,11 +58,11 @@ class _Environment(Environment):
 _JINJA = _Environment()
 
 
-def split(template: str) -> list[str | nodes.Expr]:
+def split(template: str) -> list[str | nodes.Expr | Formula]:
     """A template's text and expressions, in order. Jinja would also act on {#, {% and {{-, and change line ends."""
     if len(template) > MAX_TEMPLATE:
         raise BadExpression(f"This can be at most {MAX_TEMPLATE:,} characters long.")
-    parts: list[str | nodes.Expr] = []
+    parts: list[str | nodes.Expr | Formula] = []
     position = 0
     while (start := template.find("{{", position)) >= 0:
         end = end_of_expression(template, start + 2)
@@ -64,19 +74,37 @@ def split(template: str) -> list[str | nodes.Expr]:
     return [part for part in parts if part != ""]
 
 
+def has_braces(condition: str) -> bool:
+    """A condition may leave them out."""
+    return "{{" in condition and not _FORMULA_START.match(condition)
+
+
 def end_of_expression(template: str, start: int) -> int:
+    if _FORMULA_START.match(template, start):
+        return _end_of_formula(template, start)
     depth = 0
     for mark in _QUOTE_OR_BRACE.finditer(template, start):
         if mark[0] in ("'", '"'):
-            raise BadExpression("A quotation mark is opened and never closed.")
+            raise BadExpression(UNCLOSED['"'])
         if depth <= 0 and template.startswith("}}", mark.start()):
             return mark.start()
         depth += (mark[0] == "{") - (mark[0] == "}")
     raise BadExpression("A {{ is never closed with }}.")
 
 
-def parse(expression: str) -> nodes.Expr:
+def _end_of_formula(template: str, start: int) -> int:
+    for mark in _IN_FORMULA.finditer(template, start):
+        if mark[0] == "}}":
+            return mark.start()
+        if mark[0] in ('"', "["):
+            raise BadExpression(UNCLOSED[mark[0]])
+    raise BadExpression("A {{ is never closed with }}.")
+
+
+def parse(expression: str) -> nodes.Expr | Formula:
     expression = expression.strip()
+    if expression.startswith("="):
+        return Formula(expression[1:])
     if not expression:
         raise BadExpression("There is nothing between {{ and }}.")
     if len(expression) > MAX_EXPRESSION:

@@ -64,7 +64,7 @@ def own_names(run: RunFacts, parameters: Mapping[str, Any], from_records: Collec
     }
 
 
-def check(frame: Frame, times: Column, formats: Column, *, compared: bool) -> None:
+def check(frame: Frame, times: Column, formats: Iterable[Any], *, compared: bool) -> None:
     """For a use of `format` that names no zone. `compared` says that the text is a bound for other times."""
     hands_over = HANDS_OVER in frame.names
     if not (hands_over or compared) or "run" not in frame.names or is_utc(zone := frame.names["run"].time_zone):
@@ -76,7 +76,7 @@ def check(frame: Frame, times: Column, formats: Column, *, compared: bool) -> No
                 raise UnnamedZone(
                     f"A time of day is formatted with no offset, and could be meant in UTC or in {zone}. "
                     'Name its zone, as with format(…, zone="UTC"), format(…, zone=run.time_zone) '
-                    "or the conversion “In the time zone”."
+                    'or the conversion “In the time zone”. In a formula, use INZONE(…, "UTC").'
                 )
 
 

@@ -64,7 +64,7 @@ _DOUBTS = {
 }
 
 
-def _kind(text: str) -> str:
+def spelling_of(text: str) -> str:
     """numeral, iso or clock; amount, date or quantity for those in a doubtful spelling; or nothing for other text."""
     if len(text) > MAX_DIGITS or not _MAY_HAVE_SIZE.match(text):
         return ""
@@ -79,7 +79,7 @@ def are_plain_text(texts: Sequence[str]) -> bool:
 
 
 def is_amount(text: str) -> bool:
-    return _kind(text) in ("numeral", "amount")
+    return spelling_of(text) in ("numeral", "amount")
 
 
 def _doubt(text: str, kind: str) -> RecordError:
@@ -90,7 +90,7 @@ def _doubt(text: str, kind: str) -> RecordError:
 
 def size_of(text: str) -> Decimal | date | str:
     """What text is compared as. An amount or a date in a doubtful spelling is refused."""
-    if (kind := _kind(text)) in _DOUBTS:
+    if (kind := spelling_of(text)) in _DOUBTS:
         raise _doubt(text, kind)
     return _read(text, kind)
 
@@ -141,7 +141,7 @@ def _kinds_in(texts: Sequence[str]) -> dict[str, list[str]]:
     """The different texts that have a size, by kind."""
     kinds: dict[str, list[str]] = {}
     for text in filter(_MAY_HAVE_SIZE.match, dict.fromkeys(texts)):
-        if kind := _kind(text):
+        if kind := spelling_of(text):
             kinds.setdefault(kind, []).append(text)
     return kinds
 

@@ -76,7 +76,7 @@ def rows_of(condition: str) -> ConditionRows | None:
     if not (text := condition.strip()):
         return ConditionRows()
     try:
-        node, *others = syntax.split(text) if "{{" in text else [syntax.parse(text)]
+        node, *others = syntax.split(text) if syntax.has_braces(text) else [syntax.parse(text)]
         joined = nodes.Or if isinstance(node, nodes.Or) else nodes.And
         clauses = [_clause(each) for each in _sides(node, joined)]
     except (syntax.BadExpression, RecursionError):

@@ -7,6 +7,8 @@ from itertools import count
 from typing import Any
 
 from console.common.errors import Invalid
+from console.flows.expressions import syntax
+from console.flows.expressions.formulas import tokens
 from console.flows.fields import FormField, Kind, form_of
 from console.flows.step import MAX_NAME_LENGTH, RESERVED, clean_name
 from console.integrations.designer.draft import Draft
@@ -39,7 +41,7 @@ class Renaming:
                 return _each_text(value, self._name)
             case Kind.FILE | Kind.FILES if self.kind is Kind.SOURCE:
                 return _each_text(value, lambda id: self.new if id.removesuffix(".file") == self.old else id)
-            case Kind.CONDITION if "{{" not in value:
+            case Kind.CONDITION if not syntax.has_braces(value):
                 return self._expression(value)
             case Kind.TEMPLATE | Kind.CONDITION | Kind.MAPPING:
                 return _each_text(value, self._template)
@@ -63,6 +65,8 @@ class Renaming:
 
     def _expression(self, text: str) -> str:
         """Strings are matched too, so that what is inside them is passed over."""
+        if re.match(r"(\{\{)?\s*=", text):
+            return tokens.renamed(text, ("params", self.old) if self.kind is Kind.PARAMETER else (self.old,), self.new)
         old = re.escape(self.old)
         if self.kind is Kind.PARAMETER:
             name, new = rf"""params\s*(?:\.\s*{old}\b|\[\s*(?:"{old}"|'{old}')\s*\])""", f"params.{self.new}"

@@ -63,7 +63,7 @@ def _unit(places: int) -> Decimal:
     return Decimal((0, (1,), -places))
 
 
-def _round_decimals(values: Column, places: Column, methods: Column) -> Column | None:
+def round_decimals(values: Column, places: Column, methods: Column) -> Column | None:
     if types_in(values) != {Decimal} or types_in(places) != {int} or methods.count("common") < len(methods):
         return None
     if places[0] <= 0 or places.count(places[0]) < len(places):
@@ -74,7 +74,7 @@ def _round_decimals(values: Column, places: Column, methods: Column) -> Column |
         return None
 
 
-@FILTERS.add("round", "2.665 | round(2)", bulk=_round_decimals)
+@FILTERS.add("round", "2.665 | round(2)", bulk=round_decimals)
 def rounded(value: Number, places: int = 0, method: Method = "common") -> Number:
     """To exactly that many places. Halves go away from zero, unless `method` is even, floor, ceil or down."""
     result = Decimal(value).quantize(_unit(places), _METHODS[method], ROUNDING)

@@ -15,7 +15,7 @@ _WORD = re.compile(r"[^\s\-(/]+")
 _FEW = 100  # `str.strip` takes time in proportion to the length of the text times that of the characters
 
 
-def _on_texts(method: Callable[..., str]) -> Callable[..., Column | None]:
+def on_texts(method: Callable[..., str]) -> Callable[..., Column | None]:
     """A method of `str` is several times quicker than a function that calls it, and refuses all that is not text."""
 
     def bulk(*columns: Column) -> Column | None:
@@ -33,13 +33,13 @@ def text(value: Any) -> str:
     return as_text(value)
 
 
-@FILTERS.add("upper", '"Acme" | upper', bulk=_on_texts(str.upper))
+@FILTERS.add("upper", '"Acme" | upper', bulk=on_texts(str.upper))
 def upper(text: str) -> str:
     """In capitals."""
     return text.upper()
 
 
-@FILTERS.add("lower", '"Acme" | lower', bulk=_on_texts(str.lower))
+@FILTERS.add("lower", '"Acme" | lower', bulk=on_texts(str.lower))
 def lower(text: str) -> str:
     """In small letters."""
     return text.lower()
@@ -51,14 +51,14 @@ def title(text: str) -> str:
     return _WORD.sub(lambda word: word[0].capitalize(), text)
 
 
-@FILTERS.add("capitalize", '"paid in FULL" | capitalize', bulk=_on_texts(str.capitalize))
+@FILTERS.add("capitalize", '"paid in FULL" | capitalize', bulk=on_texts(str.capitalize))
 def capitalize(text: str) -> str:
     """With a capital at the start only."""
     return text.capitalize()
 
 
 def _trim_spaces(texts: Column, characters: Column) -> Column | None:
-    return _on_texts(str.strip)(texts) if characters.count(None) == len(characters) else None
+    return on_texts(str.strip)(texts) if characters.count(None) == len(characters) else None
 
 
 @FILTERS.add("trim", '" Acme " | trim', bulk=_trim_spaces)

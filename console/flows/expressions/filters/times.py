@@ -1,11 +1,13 @@
 """Filters, tests and functions for times."""
 
+from calendar import monthrange
 from datetime import date, datetime, timedelta
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from console.common.times import EPOCH, MICROSECOND, has_time_of_day, parse_time
 from console.flows.errors import RecordError, StepError
+from console.flows.expressions.business_days import BusinessCalendar
 from console.flows.expressions.durations import Duration
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS
 from console.flows.expressions.time_formats.formats import time_format
@@ -115,6 +117,28 @@ def start_of(time: date, period: Period, zone: ZoneInfo | None = None) -> date:
     if isinstance(time, datetime):
         return time.replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
     return time
+
+
+@FILTERS.add("end_of", 'run.event_time | end_of("quarter")')
+def end_of(time: date, period: Literal["week", "month", "quarter", "year"], zone: ZoneInfo | None = None) -> date:
+    """The date of the last day of its week (Sunday), month, quarter or year."""
+    first = start_of(date_only(time, zone), period)
+    if period == "week":
+        return first + timedelta(6)
+    month = first.month + {"month": 0, "quarter": 2, "year": 11}[period]
+    return date(first.year, month, monthrange(first.year, month)[1])
+
+
+@FILTERS.add("add_business_days", "run.event_time | add_business_days(3)")
+def add_business_days(time: date, count: int, calendar: BusinessCalendar) -> date:
+    """That many business days later, by the schedule's calendar, at the same time of day. Below zero, earlier."""
+    return Duration(days=calendar.after(time, count).toordinal() - time.toordinal()).after(time)
+
+
+@TESTS.add("business_day", "run.event_time is business_day")
+def is_business_day(time: date, calendar: BusinessCalendar) -> bool:
+    """Whether the schedule's calendar is open on its date."""
+    return calendar.is_open(time)
 
 
 @FILTERS.add("date_only", "run.event_time | date_only")

@@ -1,0 +1,161 @@
+"""From a formula's syntax tree to the closures that expressions compile to."""
+
+from collections.abc import Callable, Sequence
+from difflib import get_close_matches
+from functools import partial, reduce
+
+from jinja2 import nodes
+
+from console.common.wording import quoted
+from console.flows.errors import StepError
+from console.flows.expressions import business_days, watermarks
+from console.flows.expressions.access import Frame
+from console.flows.expressions.business_days import BusinessCalendar
+from console.flows.expressions.compiler import Code, Compiler, Notes, combined, constant, mixes_own_and_record_times
+from console.flows.expressions.formulas import operators, values
+from console.flows.expressions.formulas.functions import dates, logic, numbers, text
+from console.flows.expressions.formulas.library import FUNCTIONS, Function, Started
+from console.flows.expressions.formulas.parser import Call, Chain, Literal, Node, Reference, parse
+from console.flows.expressions.formulas.text_formats import DateFormat, text_format
+from console.flows.expressions.formulas.tokens import Mistake, Span
+from console.flows.expressions.limits import MAX_DEPTH
+from console.flows.expressions.syntax import TOO_DEEP, BadExpression, Formula
+from console.flows.records.batches import Column
+
+FUNCTION_MODULES = {"Conditions": logic, "Text": text, "Numbers": numbers, "Dates": dates}
+
+_LOOKUPS = ("VLOOKUP", "HLOOKUP", "XLOOKUP", "LOOKUP", "INDEX", "MATCH")
+_TOTALS = ("SUMIF", "SUMIFS", "COUNTIF", "COUNTIFS", "AVERAGEIF", "SUMPRODUCT")
+_ELSEWHERE = {
+    **dict.fromkeys(_LOOKUPS, "Use the conversion “Look up in a table”, or a Look up step."),
+    **dict.fromkeys(_TOTALS, "Add a Summarize step."),
+}
+
+
+class FormulaCompiler:
+    def __init__(self, notes: Notes) -> None:
+        self._notes = notes
+        self._depth = 0
+        self._zones_named = 0
+        self._sizing = False  # within a comparison of size
+        self.references: list[Reference] = []
+
+    def value(self, formula: Formula) -> Code:
+        return combined(values.results, self._compile(parse(formula.text)))
+
+    def condition(self, formula: Formula) -> Code:
+        return combined(lambda column: values.results(values.truths(column)), self._compile(parse(formula.text)))
+
+    def _compile(self, node: Node) -> Code:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise Mistake(TOO_DEEP, node.span)
+        match node:
+            case Literal():
+                code = constant(node.value)
+            case Reference():
+                code = self._reference(node)
+            case Chain():
+                code = self._chain(node)
+            case Call():
+                code = self._call(node)
+        self._depth -= 1
+        return code
+
+    def _traced(self, node: Node) -> tuple[Code, set[str]]:
+        """The code, and the names that it starts from."""
+        before = len(self._notes.uses)
+        return self._compile(node), {path[0] for path in self._notes.uses[before:]}
+
+    def _reference(self, reference: Reference) -> Code:
+        """It is compiled as the expression that means the same, so that the checks see it as they see any other."""
+        self.references.append(reference)
+        start: nodes.Expr = nodes.Name(reference.path[0], "load")
+        node = reduce(lambda owner, part: nodes.Getattr(owner, part, "load"), reference.path[1:], start)
+        if reference.column:
+            node = nodes.Filter(node, "map", [nodes.Const(reference.column)], [], None, None)
+        try:
+            return Compiler(self._notes).value(node)
+        except BadExpression as error:
+            raise Mistake(str(error), reference.span) from None
+
+    def _chain(self, chain: Chain) -> Code:
+        sign, outer = chain.signs[0], self._sizing
+        self._sizing |= sign in ("<", "<=", ">", ">=")
+        parts, names = zip(*map(self._traced, chain.operands), strict=True)
+        self._sizing = outer
+        if sign == "&":
+            return combined(operators.join, *(combined(values.texts, part) for part in parts))
+        check_zone = any(mixes_own_and_record_times(names[0], others) for others in names[1:])
+        if sign in operators.COMPARISONS:
+            is_quoted = any(isinstance(each, Literal) and type(each.value) is str for each in chain.operands)
+            return combined(partial(operators.compare, sign, quoted=is_quoted, check_zone=check_zone), *parts)
+
+        def fold(result: Column, *columns: Column) -> Column:
+            for each, column in zip(chain.signs, columns, strict=True):
+                result = operators.calculate(each, result, column, check_zone=check_zone)
+            return result
+
+        return combined(fold, *(combined(values.readings, part) for part in parts))
+
+    def _call(self, call: Call) -> Code:
+        function = _function(call)
+        uses, zones = len(self._notes.uses), self._zones_named
+        self._zones_named += function.call is dates.inzone
+        parts = list(map(self._compile, call.arguments))
+        if function.is_lazy:
+            code: Code = function.call(*parts)
+            return code
+        readers = map(function.reader, range(len(parts)))
+        parts = [combined(read, part) if read else part for read, part in zip(readers, parts, strict=True)]
+        if function.call is text.text_ and zones == self._zones_named:
+            return self._in_no_named_zone(function, parts, {path[0] for path in self._notes.uses[uses:]})
+        if function.implied is BusinessCalendar:
+            parts.insert(0, Code(business_days.in_frame))
+        elif function.implied is Started:
+            parts.insert(0, self._reference(Reference(call.span, ("run", "started_at"))))
+        return combined(function.apply, *parts)
+
+    def _in_no_named_zone(self, function: Function, parts: Sequence[Code], names: set[str]) -> Code:
+        """A use of TEXT, to which the rule for watermarks applies as it does to `format`."""
+        is_own = bool(names) and names <= watermarks.OWN_NAMES
+        compared = is_own and self._sizing
+        arguments = combined(lambda *columns: columns, *parts)
+
+        def evaluate(frame: Frame) -> Column:
+            times, formats = arguments.evaluate(frame)
+            watermarks.check(frame, times, map(_strftime, formats), compared=compared)
+            return function.apply(times, formats)
+
+        if is_own:
+            self._notes.clocks.append(evaluate)
+        return Code(evaluate, arguments.per_record)
+
+
+def _strftime(format: object) -> str | None:
+    found = text_format(format) if type(format) is str else None
+    return found.strftime if isinstance(found, DateFormat) else None
+
+
+def _function(call: Call) -> Function:
+    """The function that is called, if it is given what it takes."""
+    if not (function := FUNCTIONS.get(call.name)):
+        close = get_close_matches(call.name[:80], FUNCTIONS, 1, 0.7)
+        hint = _ELSEWHERE.get(call.name) or (
+            f"Did you mean {close[0]}?" if close else "Functions have their English names."
+        )
+        raise Mistake(f"There is no function called {quoted(call.name)}. {hint}", call.span)
+    count = len(call.arguments)
+    if not function.takes(count) or (function.call is logic.ifs and count % 2):
+        note = " Holidays come from the schedule's calendar." if function.implied is BusinessCalendar else ""
+        raise Mistake(f"Write it as {function.usage}, for example {function.example}.{note}", call.span)
+    if function.check and isinstance(format := call.arguments[min(count, 2) - 1], Literal) and count > 1:
+        _check(function.check, values.text(format.value), format.span)
+    return function
+
+
+def _check(check: Callable[[str], object], format: str, span: Span) -> None:
+    try:
+        check(format)
+    except StepError as error:
+        raise Mistake(error.detail or error.message, span) from None

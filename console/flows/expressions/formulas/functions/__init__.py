@@ -1,0 +1,1 @@
+"""The functions of formulas, a file for each group."""
