@@ -12,7 +12,10 @@ from typing import Any, get_args
 from pydantic import BaseModel
 
 from console.flows.checks.scopes import parts_of
+from console.flows.expressions.business_days import CALENDAR, BusinessCalendar, weekdays
 from console.flows.expressions.compiler import FILTER_MODULES
+from console.flows.expressions.formulas.compiler import FUNCTION_MODULES
+from console.flows.expressions.formulas.library import FUNCTIONS as FORMULA_FUNCTIONS
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS, Function, Library
 from console.flows.fields import FormField, Kind, form_of
 from console.flows.host import RunFacts
@@ -95,13 +98,24 @@ def expressions() -> Iterator[str]:
     yield _functions(FUNCTIONS)
 
 
+def formulas() -> Iterator[str]:
+    for title, module in FUNCTION_MODULES.items():
+        own = [each for each in FORMULA_FUNCTIONS.values() if each.call.__module__ == module.__name__]
+        rows = ([f"`{each.usage}`", each.meaning, f"`={each.example}`", _result(f"={each.example}")] for each in own)
+        yield f"### {title}"
+        yield _table(["Function", "Meaning", "Example", "Result"], rows)
+
+
+def _result(expression: str) -> str:
+    return f"`{as_json(Template(f'{{{{ {expression} }}}}').value(_examples()))}`"
+
+
 def _functions(library: Library, wanted: Callable[..., bool] = bool) -> str:
     rows = []
     for name, function in library.items():
         if name == function.name and wanted(function):
-            result = as_json(Template(f"{{{{ {function.example} }}}}").value(_examples()))
             usage = _usage(function, library is not FUNCTIONS)
-            rows.append([f"`{usage}`", getdoc(function.call) or "", f"`{function.example}`", f"`{result}`"])
+            rows.append([f"`{usage}`", getdoc(function.call) or "", f"`{function.example}`", _result(function.example)])
     return _table([library.noun.capitalize(), "Meaning", "Example", "Result"], rows)
 
 
@@ -117,13 +131,13 @@ def _examples() -> Any:
     now, before = datetime(2027, 1, 31, 9, 30, tzinfo=UTC), datetime(2027, 1, 30, 21, 30, tzinfo=UTC)
     orders = Records()
     orders.add(Objects([{"name": "Acme", "amount": 10}, {"name": "Birch", "amount": 32}]))
-    return SimpleNamespace(
-        names={"run": RunFacts(1, 1, now, now, before, before, business_date=now.date()), "orders": Result.of(orders)},
-        row=None,
-    )
+    run = RunFacts(1, 1, now, now, before, before, business_date=now.date())
+    names = {"run": run, "orders": Result.of(orders), CALENDAR: BusinessCalendar(weekdays)}
+    row = {"Name": "Ann Lee", "Country": "DE", "Qty": "3", "Unit price": "10.5", "Date": "2027-01-29"}
+    return SimpleNamespace(names=names, row=Objects([row]))
 
 
-PAGES = {"steps.md": steps, "expressions.md": expressions}
+PAGES = {"steps.md": steps, "expressions.md": expressions, "formulas.md": formulas}
 
 
 def rewritten(page: Path) -> str:

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from console.flows.errors import StepError
+from console.flows.expressions.business_days import CALENDAR, BusinessCalendar, weekdays
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS
 from console.flows.expressions.syntax import BadExpression
 from console.flows.records.batches import Objects
@@ -17,7 +18,7 @@ from console.flows.templates import Predicate, Template, Value
 
 class Around:
     def __init__(self, **row):
-        self.names = {"params": {}}
+        self.names = {"params": {}, CALENDAR: BusinessCalendar(weekdays)}
         self.row = Objects([row])
 
 
