@@ -128,7 +128,7 @@ USE_I18N = False
 # Every machine reads zones from the tzdata package, so that all of them agree on when a schedule fires.
 zoneinfo.reset_tzpath([])
 
-# Pages. The wheel carries templates and static files inside this package; a checkout has them beside it.
+# Pages. The wheel carries templates, static files and the manual inside this package; a checkout has them beside it.
 
 PACKAGE = Path(__file__).resolve().parent
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
@@ -145,6 +145,7 @@ TEMPLATES = [
                 "console.pages.shared.statuses",
                 "console.pages.shared.schedule_words",
                 "console.pages.integrations.labels",
+                "console.pages.manual.topics",
                 "console.pages.runtimes.tags",
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",

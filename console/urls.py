@@ -24,6 +24,7 @@ urlpatterns = [
     path("", include("console.pages.preferences.urls")),
     path("", include("console.pages.users.urls")),
     path("", include("console.pages.settings.urls")),
+    path("", include("console.pages.manual.urls")),
     path("metrics", metrics),
     path("healthz", healthz),
 ]

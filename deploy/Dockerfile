@@ -7,6 +7,7 @@ COPY schedules schedules
 COPY runs runs
 COPY templates templates
 COPY static static
+COPY docs docs
 RUN python -m venv /opt/tickwell \
     && /opt/tickwell/bin/pip install --no-cache-dir --constraint constraints.txt '.[oracle,sqlserver]'
 

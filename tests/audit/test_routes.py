@@ -41,7 +41,7 @@ CHANGES_NOTHING = """
     /integrations/*/schedule/edit/preview/ /integrations/*/schedule/edit/validate/
     /integrations/*/schedule/edit/add-rule/ /integrations/*/schedule/edit/boomi/
     /integrations/*/design/ /integrations/*/design/activate/ /calendars/-/new/preview/ /calendars/*/edit/preview/
-    /connections/*/public-key/ /runtimes/-/restore/ /api/v1/connections/*/test
+    /manual/ /manual/*/ /connections/*/public-key/ /runtimes/-/restore/ /api/v1/connections/*/test
 """.split()  # noqa: SIM905
 BOOKKEEPING = 'django_session|axes_|audit_|accounts_token" SET "last_used_at'
 WRITE = re.compile(rf'^\s*(?:INSERT(?: OR \w+)? INTO|UPDATE|DELETE FROM) "?(?!{BOOKKEEPING})(\w+)', re.I)

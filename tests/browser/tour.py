@@ -20,6 +20,7 @@ WITH_QUERIES = [
     "/failed-records/retry/?item=<item_id>",
     "/failed-records/dismiss/?item=<item_id>",
     "/integrations/PRICE_LISTS/failed-records/",
+    "/manual/?q=failed+records",
     "/dashboard/acknowledge/?kind=failing",
 ]
 NOT_FILLED = {
@@ -70,6 +71,7 @@ def examples(api):
         "run_id": [{"run_id": prices}, {"run_id": awkward}],
         "item_id": [{"item_id": api.get("/failed-records?state=open")["items"][0]["id"]}],
         "type_name": [{"type_name": name} for name in ("database", "http", "sftp")],
+        "chapter": [{"chapter": "steps"}],
         "slug": [{"slug": "csv-to-database"}],
         "parameters/<name>": [{"code": "ORDERS", "name": "lastRunTime"}],
         "public-key": [{"code": "bank"}],

@@ -38,3 +38,5 @@ def test_the_wheel_runs_the_sample_outside_the_checkout(tmp_path):
         assert "ALDER TIMBER" in (installation.home / "sample/outbox" / f"suppliers-{run['id']}.csv").read_text()
         for page in ["/sign-in/", "/static/css/tickwell.css", "/static/icons.svg", "/api/v1/docs"]:
             assert httpx2.get(installation.url + page, trust_env=False).status_code == 200
+        with installation.signed_in() as browser:
+            assert "Your first integration" in browser.get("/manual/").text
