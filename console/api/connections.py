@@ -12,16 +12,18 @@ from console.accounts.roles import Ability
 from console.api.base import Listing, Needs, Paging
 from console.api.etags import IfMatch, tagged
 from console.common.errors import Invalid
-from console.connections import grants, pgp_keys, runtime_settings, store
+from console.connections import browsing, grants, pgp_keys, runtime_overrides, runtime_settings, store
 from console.connections.declarations import with_grants
 from console.connections.models import Connection
 from console.connectors.registry import all_types
 from console.db.paging import Page
 from console.integrations.deployments import runtime_named
+from console.integrations.designer import previews
 from console.pages.shared.responses import Request
 from console.runtimes import DEFAULT_RUNTIME
 from runs.operations.connections import editing, key_pairs, testing
 from runs.operations.connections.usage import uses
+from schedules.gallery.base import literal
 
 router = Router(tags=["Connections"], auth=Needs(Ability.ADMINISTER))
 
@@ -44,6 +46,37 @@ class KeyOut(BaseModel):
     fingerprint: str
     expires_at: datetime | None
     public_key: str
+
+
+class ListedFileOut(Schema):
+    path: str
+    size: int | None
+    modified_at: datetime | None
+
+
+class PatternOut(Schema):
+    pattern: str
+    meaning: str
+    total: int
+    newest: list[str]
+
+
+class FolderOut(Schema):
+    path: str
+    folders: list[str]
+    files: list[ListedFileOut]
+    left_out: int
+    notes: list[str]
+    patterns: list[PatternOut]
+
+
+class ListOut(BaseModel):
+    records: str
+    total: int
+    fields: list[str]
+    paging: dict[str, Any] | None
+    reason: str
+    is_sure: bool
 
 
 class VerdictOut(Schema):
@@ -125,6 +158,27 @@ def list_uses(request: Request, code: str) -> dict[str, Any]:
     return {"items": [UseOut(**use._asdict()) for use in uses([store.named(code).code])[code]], "next": None}
 
 
+@router.get("/connections/{code}/files", auth=Needs(Ability.BUILD), response=FolderOut)
+def list_files(
+    request: Request, code: str, folder: str = "", search: str = "", file: str = "", runtime: str = DEFAULT_RUNTIME
+) -> dict[str, Any]:
+    """A folder's subfolders and newest files, 200 of each. With `file`, a name among them, the patterns for it too."""
+    found = browsing.browse(_usable(request, code, runtime), by=request.user, folder=folder, search=search, file=file)
+    return found._asdict()
+
+
+@router.get("/connections/{code}/lists", auth=Needs(Ability.BUILD), response=Listing[ListOut])
+def list_lists(request: Request, code: str, path: str = "") -> dict[str, Any]:
+    """Makes one GET of a web service, and gives each list in its reply, with the paging that is proposed for it."""
+    if (connection := _usable(request, code, DEFAULT_RUNTIME)).type != "http":
+        raise Invalid(f"“{connection.name}” is not a web service.")
+    found = [line.found for line in previews.reply_to(code, literal(path), by=request.user) if line.found]
+    items = [
+        ListOut(records=each.records, total=each.total, fields=each.fields, **each.proposal._asdict()) for each in found
+    ]
+    return {"items": items, "next": None}
+
+
 @router.get("/connections/{code}/keys", response=Listing[KeyOut])
 def list_keys(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> dict[str, Any]:
     """Their key and ours in a PGP connection, without the private half."""
@@ -137,6 +191,11 @@ def make_key_pair(
 ) -> dict[str, Any]:
     """Makes our key pair in a PGP connection. The reply is 409 if it has a private key already."""
     return _keys(key_pairs.make(code, runtime_named(runtime), body, by=request.user))
+
+
+def _usable(request: Request, code: str, runtime: str) -> Connection:
+    grants.require_use(request.user, [code])
+    return runtime_overrides.placed({code: store.named(code)}, runtime_named(runtime))[code]
 
 
 def _keys(connection: Connection) -> dict[str, Any]:

@@ -32,6 +32,11 @@ class TemplateOut(Schema):
         )
 
 
+class FilePreviewOut(Schema):
+    name: str | None
+    lines: list[str]
+
+
 class UsedOut(Schema):
     integration: dict[str, Any]
     schedule: dict[str, Any] | None
@@ -45,6 +50,13 @@ def list_templates(request: Request) -> dict[str, Any]:
 @router.get("/templates/{code}", response=TemplateOut)
 def get_template(request: Request, code: str) -> TemplateOut:
     return TemplateOut.of(templates.named(code))
+
+
+@router.post("/templates/{code}/file", response=FilePreviewOut)
+def preview_file(request: Request, code: str, body: Body[dict[str, Any]] = {}) -> FilePreviewOut:  # noqa: B006
+    """Takes the template's blanks, and gives the name and the first and last lines of the file that it would write."""
+    file = gallery.preview_file(parse(templates.named(code), body), by=request.user)
+    return FilePreviewOut(name=file.name or None, lines=file.lines)
 
 
 @router.post("/templates/{code}/use", response={201: UsedOut})

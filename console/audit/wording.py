@@ -22,6 +22,7 @@ ACTIONS = {
         "connection.failed_test": "Tested settings that failed, and were not saved",
         "connection.create_table": "Created a table",
         "connection.put_file": "Put an uploaded file in a folder",
+        "connection.browse": "Looked into a connection to fill in a form",
         "connection.delete": "Deleted a connection",
     },
     "Integrations": {

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from console.common.errors import Invalid, existing
 from console.common.validation import parse
@@ -16,7 +16,7 @@ from console.flows.errors import StepError
 from console.flows.execution.interpreter import Interpreter
 from console.flows.failed_records.items import NoFailedRecords
 from console.flows.fields import Kind
-from console.flows.host import FlowOutcome, Host, StepReport
+from console.flows.host import FlowOutcome, Halted, Host, StepReport
 from console.flows.program import Program, compile_flow
 from console.flows.records.store import Records
 from console.flows.records.values import Record
@@ -25,6 +25,9 @@ from console.flows.step import Step
 
 LIMIT = 20_000  # enough that most feeds are tried whole, to their last line and their true totals
 SAMPLE_SIZE = 50
+
+T = TypeVar("T")
+Look = Callable[[Step, Context], T]  # it is pickled, and so is what it gives
 
 
 @dataclass(slots=True)
@@ -38,6 +41,7 @@ class DryRun:
     outcome: FlowOutcome
     samples: dict[str, Sample]  # by the name that `from` would use, so also STEP.rejected. STEP.lines is a file
     is_partial: bool  # a step left out records that a run would give
+    seen: Any = None  # what a `Look` gave
 
 
 def compile_until(draft: Mapping[str, Any], step: str) -> Program:
@@ -51,12 +55,15 @@ def compile_until(draft: Mapping[str, Any], step: str) -> Program:
     return replace(program, sources={**Survey(draft).sources, **program.sources})
 
 
-def try_program(program: Program, host: Host, limit: int = LIMIT) -> DryRun:
-    """Of the host, only `run`, `parameters`, `connect`, `control`, `progress`, `uploaded` and `recall` are used."""
-    interpreter = _DryRunInterpreter(program, _ReadOnlyHost(host), limit)
+def try_program(program: Program, host: Host, limit: int = LIMIT, instead: Mapping[str, Look[Any]] = {}) -> DryRun:
+    """Of the host, only `run`, `parameters`, `connect`, `control`, `progress`, `uploaded` and `recall` are used.
+
+    At a step that has something to do `instead`, the dry run does that and ends.
+    """
+    interpreter = _DryRunInterpreter(program, _ReadOnlyHost(host), limit, instead)
     outcome = interpreter.run()
     outcome.chained.clear()
-    return DryRun(outcome, interpreter.samples, bool(interpreter.cut))
+    return DryRun(outcome, interpreter.samples, bool(interpreter.cut), interpreter.seen)
 
 
 def _until(steps: Any, id: str) -> list[Any] | None:
@@ -76,13 +83,17 @@ def _until(steps: Any, id: str) -> list[Any] | None:
 
 
 class _DryRunInterpreter(Interpreter):
-    def __init__(self, program: Program, host: Host, limit: int) -> None:
+    def __init__(self, program: Program, host: Host, limit: int, instead: Mapping[str, Look[Any]]) -> None:
         super().__init__(program, host)
-        self.limit = limit
+        self.limit, self._instead = limit, instead
+        self.seen: Any = None
         self.cut: dict[str, int] = {}  # the steps that gave only their first records, and how many
         self.samples: dict[str, Sample] = {}
 
     def perform(self, step: Step, context: Context) -> Records | None:
+        if look := self._instead.get(step.id):
+            self.seen = look(step, context)
+            raise Halted
         given = step.dry_run(context)
         self.finalizers.clear()
         if any(map(context.is_partial, self.flow.sources.get(step.id, ()))):

@@ -55,6 +55,7 @@ def setting(
     advanced: bool = False,  # folded away under More options
     multiline: bool = False,
     in_parts: bool = False,  # a template that the designer shows as a row for each text and value
+    picker: Literal["", "files", "list"] = "",  # a dialog fills it in, from the connection declared before it
     types: Sequence[str] = (),  # of connection
     per_record: bool = False,  # in a step: its expressions can use `row`
     address: bool = False,  # in a connection: it decides where secrets go, so changing it means typing them again
@@ -65,7 +66,7 @@ def setting(
     """Declares a field. Other options, such as `default` and `examples`, are those of pydantic's `Field`."""
     marks = {"x-per-record": per_record, "x-connection-types": tuple(types), "x-advanced": advanced}
     marks |= {"x-labels": labels, "x-multiline": multiline, "x-address": address, "x-learnt": learnt, "x-kept": kept}
-    marks |= {"x-in-parts": in_parts}
+    marks |= {"x-picker": picker, "x-in-parts": in_parts}
     extra: dict[str, Any] = {"x-kind": kind.value} | {name: mark for name, mark in marks.items() if mark}
     return Field(title=title, description=help, json_schema_extra=extra, **field)
 
@@ -93,6 +94,7 @@ class FormField:
     advanced: bool = False
     multiline: bool = False
     in_parts: bool = False
+    picker: str = ""
     connection_types: tuple[str, ...] = ()
     per_record: bool = False
     address: bool = False

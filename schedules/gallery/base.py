@@ -75,6 +75,7 @@ class GalleryTemplate(FieldGroup):
     when: ClassVar[str] = ""  # its schedule, in a few words
     promise: ClassVar[str]  # what becomes of the work of a run that fails
     time_columns: ClassVar[tuple[str, ...]] = ()  # the blanks that must name a column of dates or times
+    previews_file: ClassVar[bool] = False  # its form shows the file that it would write
     do_not_call_in_templates: ClassVar[bool] = True  # so that a page can read these from the class
 
     name: Name | None = None
@@ -86,6 +87,16 @@ class GalleryTemplate(FieldGroup):
 
     def schedule(self) -> Data | None:
         """The schedule's definition without its time zone, which is the user's."""
+        return None
+
+    @classmethod
+    def picked_blank(cls) -> tuple[FormField, str] | None:
+        """The blank that a dialog fills in, with the blank that names its connection: the last such before it."""
+        connection = ""
+        for blank in form_of(cls):
+            if blank.picker:
+                return blank, connection
+            connection = blank.name if blank.kind is Kind.CONNECTION else connection
         return None
 
     @classmethod

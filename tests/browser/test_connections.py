@@ -32,6 +32,7 @@ def test_an_administrator_adds_mends_tests_and_deletes_a_connection(installation
     page.get_by_role("button", name="Add connection").click()
     page.get_by_role("link", name="Database").click()
     page.get_by_label("Name", exact=True).fill("Finance ERP")
+    page.get_by_label("Kind").select_option("")
     page.get_by_label("Address").fill("sqlite:///erp.db")
     page.get_by_label("Password").fill("typed only once")
     page.get_by_label("ServiceUser").check()

@@ -27,6 +27,7 @@ from console.flows.templates import Piece
 
 # In a tie the earlier wins: a comma is the likeliest to be part of a name or a number.
 DELIMITERS = "\t;|,"
+USUAL_DELIMITERS = {",": "Comma", ";": "Semicolon", "tab": "Tab", "|": "Vertical bar"}
 QUOTES = {"": "Fail if in doubt", "enclose": "They enclose values", "text": "They are text"}
 
 _NAMED = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "pipe": "|", "space": " "}
@@ -53,7 +54,12 @@ Delimiter = Annotated[str, AfterValidator(_delimiter)]
 
 class CsvReadOptions(FramedReadOptions, TableReadOptions):
     delimiter: Delimiter = setting(
-        Kind.TEXT, "Delimiter", "For CSV. If empty, a comma, semicolon, tab or bar is found.", default="", advanced=True
+        Kind.TEXT,
+        "Delimiter",
+        "For CSV. If empty, a comma, semicolon, tab or bar is found.",
+        default="",
+        advanced=True,
+        labels={"": "Find it", **USUAL_DELIMITERS},
     )
     quotes: Literal["enclose", "text"] | None = setting(
         Kind.CHOICE,
@@ -67,8 +73,16 @@ class CsvReadOptions(FramedReadOptions, TableReadOptions):
 
 class CsvWriteOptions(FramedWriteOptions, TableWriteOptions):
     usual_ending: ClassVar = "crlf"
+    prominent: ClassVar = ("delimiter",)
 
-    delimiter: Delimiter = setting(Kind.TEXT, "Delimiter", "For CSV. A comma, if empty.", default="", advanced=True)
+    delimiter: Delimiter = setting(
+        Kind.TEXT,
+        "Delimiter",
+        "For CSV: what separates the values. A comma, if empty.",
+        default="",
+        advanced=True,
+        labels={"": "The usual one", **USUAL_DELIMITERS},
+    )
     raw: bool = setting(
         Kind.BOOLEAN,
         "Leave formulas as they are",

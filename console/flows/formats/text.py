@@ -33,7 +33,13 @@ Encoding = Annotated[
     str,
     StringConstraints(strip_whitespace=True, max_length=40),
     AfterValidator(_encoding),
-    setting(Kind.TEXT, "Encoding", "Such as UTF-8, Windows-1252 or UTF-16.", advanced=True),
+    setting(
+        Kind.TEXT,
+        "Encoding",
+        "Such as UTF-8, Windows-1252 or UTF-16.",
+        advanced=True,
+        labels={name: name for name in ("UTF-8", "Windows-1252", "ISO-8859-1", "UTF-16")},
+    ),
 ]
 
 

@@ -69,6 +69,7 @@ class ReadFiles(TakesFiles):
         "Files",
         "Such as *.csv, *.zip or orders/*.xlsx. Use **/*.csv for all subfolders.",
         default=Template(""),
+        picker="files",
     )
     content: Content = setting(
         Kind.TEMPLATE,

@@ -24,7 +24,7 @@ from console.flows.storage.base import Changed, FileEntry, Storage
 from console.flows.storage.fields import FileConnection, Subfolder, path_problems, with_placeholders
 from console.flows.storage.file_stability import StabilityWatch
 from console.flows.storage.markers import Markers, marker_fault
-from console.flows.storage.paths import as_name
+from console.flows.storage.paths import as_name, is_text
 from console.flows.storage.pattern import Glob, as_literal
 from console.flows.storage.truncation import EDGE, is_finished
 from console.flows.templates import Template
@@ -61,7 +61,7 @@ class TakesFiles(RememberingStep):
 
     connection: FileConnection
     pattern: Template = setting(
-        Kind.TEMPLATE, "Files", "Such as *.csv or orders/*.xlsx. Use **/*.csv for all subfolders."
+        Kind.TEMPLATE, "Files", "Such as *.csv or orders/*.xlsx. Use **/*.csv for all subfolders.", picker="files"
     )
     after: Literal["keep", "archive", "delete"] = setting(
         Kind.CHOICE,
@@ -124,7 +124,7 @@ class FileSelection:
         """The files to take: new, if that is asked, and no longer changing. One that is put off may come again."""
         found = [entry for entry in self._find() if not (self._markers and self._markers.is_marker(entry))]
         files = [entry for entry in found if stat.S_ISREG(entry.mode)]
-        if odd := next((entry.path for entry in files if not _is_text(entry.path)), ""):
+        if odd := next((entry.path for entry in files if not is_text(entry.path)), ""):
             fault = "can't be taken, as its name is not UTF-8 text. Rename it."
             raise StepError(f"A file {fault}", detail=f"“{odd.encode(errors='replace').decode()}” {fault}")
         if links := len(found) - len(files):
@@ -287,7 +287,7 @@ class FileSelection:
         """For Try, since the pattern is typed without a sight of the folder."""
         every = Glob(posixpath.join(glob.escape(self.pattern.base), "*"), in_bundles=self.storage.has_bundles)
         found = every.find(self.storage, self._context.control)
-        names = ", ".join(f"“{entry.path}”" for entry in found[:MAX_NAMED] if _is_text(entry.path))
+        names = ", ".join(f"“{entry.path}”" for entry in found[:MAX_NAMED] if is_text(entry.path))
         return f"{NO_MATCH} The folder holds {counted(len(found), 'file')}{names and ', such as '}{names}."
 
     def _new(self, files: list[FileEntry]) -> list[FileEntry]:
@@ -385,7 +385,3 @@ class FileSelection:
 
 def _ending(entry: FileEntry) -> str:
     return posixpath.splitext(entry.path)[1][1:].lower()
-
-
-def _is_text(path: str) -> bool:
-    return path.isascii() or path == path.encode(errors="replace").decode()

@@ -33,6 +33,11 @@ def as_name(value: str) -> str:
     return _STRUCTURE.sub("_", value)
 
 
+def is_text(path: str) -> bool:
+    """False for a name whose bytes are not UTF-8."""
+    return path.isascii() or path == path.encode(errors="replace").decode()
+
+
 def draft_beside(path: str) -> str:
     """A temporary name in the same folder, which programs that watch the folder ignore."""
     return posixpath.join(posixpath.dirname(path), f".tickwell-{secrets.token_hex(8)}.part")

@@ -8,6 +8,7 @@ import stat
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, takewhile
+from typing import Protocol
 
 from console.flows.errors import StepError
 from console.flows.host import Control
@@ -22,6 +23,14 @@ _UNFINISHED = re.compile(
     r"\..*|~\$.*|.*\.(part|partial|filepart|tmp|temp|crdownload)|thumbs\.db|desktop\.ini", re.IGNORECASE | re.DOTALL
 )
 _WILD = re.compile(r"[*?[]")
+
+
+class Listable(Protocol):
+    def entries(self, folder: str = "") -> list[FileEntry]: ...
+
+
+def is_unfinished(name: str) -> bool:
+    return bool(_UNFINISHED.fullmatch(name))
 
 
 def as_literal(value: str) -> str:
@@ -58,7 +67,7 @@ class Glob:
         """Whether it matches a file of that name in its `base`."""
         return len(self._names) in self._advance(self._past_any_depth([0]), name)
 
-    def find(self, storage: Storage, control: Control, *, leaving_out: Collection[str] = ()) -> list[FileEntry]:
+    def find(self, storage: Listable, control: Control, *, leaving_out: Collection[str] = ()) -> list[FileEntry]:
         """All that matches and is not a folder, in the order of the paths."""
         closed = {folder.casefold() for folder in leaving_out}
 
@@ -94,8 +103,8 @@ class Glob:
     def _advance(self, places: set[int], name: str) -> set[int]:
         """Where in the pattern we may be after this name, given where we may have been before it."""
         parts = [(place, self._names[place]) for place in places]
-        if _UNFINISHED.fullmatch(name):
-            parts = [(place, part) for place, part in parts if _UNFINISHED.fullmatch(part) and not is_draft(name)]
+        if is_unfinished(name):
+            parts = [(place, part) for place, part in parts if is_unfinished(part) and not is_draft(name)]
         return self._past_any_depth([place + (part != "**") for place, part in parts if self._matches[part](name)])
 
     def _past_any_depth(self, places: Sequence[int]) -> set[int]:

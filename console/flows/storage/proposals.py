@@ -43,6 +43,12 @@ def only(path: str) -> str:
     return glob.escape(path).replace("{", "[{]")
 
 
+def all_of_its_type(path: str) -> str:
+    """The files in its folder that have its ending."""
+    folder, name = posixpath.split(path)
+    return posixpath.join(only(folder), "*" + name[len(_stem(name)) :])
+
+
 def _loose(name: str) -> str:
     return "*".join(map(only, _fixed_parts(name)))
 

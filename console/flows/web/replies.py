@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from io import BytesIO
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
-from xml.etree.ElementTree import Element, fromstring
+from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from console.common.wording import no_such, quoted
 from console.flows.errors import StepError
@@ -105,7 +105,7 @@ def page_of(reply: Reply, call: Call, format: str | None, path: str, reader: For
     if reply.status == 204 or not (reply.text.strip() or path):
         nothing: list[Record] = []
         return ReplyPage(reply, NOT_JSON, nothing, nothing)
-    named = format or next((name for name, types in _MEDIA_TYPES.items() if types.fullmatch(reply.media_type)), None)
+    named = format_named_by(reply, format)
     if named and named != "json":
         return _file_page(reply, named, path, reader)
     if reply.media_type == "text/plain" and not (path or format or reply.text.lstrip().startswith(("{", "["))):
@@ -114,6 +114,18 @@ def page_of(reply: Reply, call: Call, format: str | None, path: str, reader: For
     if "html" in reply.media_type:
         cause = "The reply is a web page, not JSON. Check the path and the connection's sign-in."
     raise UnfitReply(cause, detail=f"{cause} It begins: {quoted(reply.text)}")
+
+
+def format_named_by(reply: Reply, chosen: str | None) -> str | None:
+    return chosen or next((name for name, types in _MEDIA_TYPES.items() if types.fullmatch(reply.media_type)), None)
+
+
+def xml_as_data(text: str) -> Any:
+    """Nested objects in which an element that repeats is a list, or NOT_JSON. The text must have no DOCTYPE."""
+    try:
+        return _fields(fromstring(_DECLARATION.sub("", text)), wanted="<no element>")
+    except (ParseError, RecursionError):
+        return NOT_JSON
 
 
 def _repeats_page_size(count: Hint, url: str) -> bool:
@@ -140,7 +152,8 @@ def _around(data: Any, path: str) -> dict[str, Record]:
     prefix = ""
     while path:
         name, _, rest = (path, "", "") if type(data) is dict and path in data else path.partition(".")
-        holders = holders | {prefix: data} if type(data) is dict else {}
+        if data is not None:  # as an XML element is that holds nothing but the records
+            holders = holders | {prefix: data} if type(data) is dict else {}
         data, prefix, path = follow(data, name)[0], f"{prefix}{name}.", rest
     return holders
 

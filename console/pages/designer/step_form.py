@@ -4,6 +4,7 @@ from console.common.errors import Invalid
 from console.flows.fields import Kind
 from console.integrations.designer import queries
 from console.integrations.designer.draft import Draft
+from console.integrations.designer.file_names import follow_format
 from console.integrations.designer.naming import rename_step
 from console.integrations.designer.problems import StepProblem
 from console.integrations.designer.step_tree import StepNode
@@ -44,7 +45,13 @@ class StepForm:
 
     def save(self, posted: Posted) -> None:
         """Saves each field that can be stored. The others stay on the page, with their errors."""
-        self.is_saved = self.fieldset.edit(self.node.step, posted)
+        before = dict(step := self.node.step)
+        self.is_saved = self.fieldset.edit(step, posted)
+        if self.is_saved and step["type"] == "write_file":
+            follow_format(step, before)
+            for control in self.fieldset.controls:
+                if control.field.name in ("format", "path"):
+                    control.load(step.get(control.field.name))
         try:
             rename_step(self.draft, self.node, typed := posted.text("name", self.name))
             self.name = self.node.name

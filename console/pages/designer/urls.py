@@ -1,6 +1,6 @@
 from django.urls import path
 
-from console.pages.designer import samples, views
+from console.pages.designer import picking, samples, views
 
 urlpatterns = [
     path("", views.design, name="design"),
@@ -12,5 +12,6 @@ urlpatterns = [
     path("remove-parameter/", views.remove_parameter, name="design-forget"),
     path("sample/", samples.upload_sample, name="design-sample"),
     path("query/", views.query, name="design-query"),
+    path("pick/", picking.pick, name="design-pick"),
     path("activate/", views.activate, name="design-activate"),
 ]

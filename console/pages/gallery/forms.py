@@ -68,6 +68,11 @@ class TemplateForm(Form):
         super().__init__(data, initial={"name": template.title})
         self.template, self.blanks = template, form_of(template)
         self.usable = {connection.code: connection for connection in grants.usable(user)}
+        self.picked, source = template.picked_blank() or (None, "")
+        # What its dialog is told.
+        self.picks_from = (
+            self.picked and f"#id_{source}, #id_{'path' if self.picked.picker == 'list' else self.picked.name}"
+        )
         self.tables: list[str] = []
         self.table, self.fault = TableDescription(), ""  # the table of the blanks that come next
         for blank in self.blanks:
@@ -91,7 +96,9 @@ class TemplateForm(Form):
                 self.initial[name] = value
 
     def filled(self) -> GalleryTemplate:
-        return parse(self.template, {name: value for name, value in self.cleaned_data.items() if value})
+        return parse(
+            self.template, {name: value for name, value in self.cleaned_data.items() if value or type(value) is int}
+        )
 
     def missing_connections(self) -> list[MissingConnection]:
         return [
@@ -104,10 +111,17 @@ class TemplateForm(Form):
 
     def sections(self) -> tuple[list[forms.BoundField], ...]:
         """The fields that depend on the database, which are redrawn alone, between those before and after them."""
-        names = list(self.fields)
+        folded = {blank.name for blank in self.blanks if blank.advanced}
+        names = [name for name in self.fields if name not in folded]
         about = [b.name for b in self.blanks if b.kind in (Kind.TABLE, *ABOUT_COLUMNS) and b.name in names]
         start, end = (names.index(about[0]), names.index(about[-1]) + 1) if about else (len(names), len(names))
         return tuple([self[name] for name in section] for section in (names[:start], names[start:end], names[end:]))
+
+    def advanced_fields(self) -> list[forms.BoundField]:
+        return [self[blank.name] for blank in self.blanks if blank.advanced]
+
+    def shows_advanced_fields(self) -> bool:
+        return any(field.errors for field in self.advanced_fields())
 
     def _read_catalog(self, code: str | None, table: str | None) -> None:
         connection = self.usable.get(code or "")

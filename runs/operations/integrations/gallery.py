@@ -19,6 +19,7 @@ from console.flows.errors import StepError
 from console.flows.fields import FormField, Kind, form_of
 from console.flows.program import compile_flow
 from console.integrations import deployments, drafts
+from console.integrations.designer import previews
 from console.integrations.models import Deployment
 from runs.operations.schedules import editing
 from schedules.gallery.base import GalleryTemplate, TemplateInputs, unreadable
@@ -28,6 +29,20 @@ from schedules.timetables import business_days_for
 
 
 def use(template: GalleryTemplate, *, by: User) -> Deployment:
+    flow, definition = _made_of(template, by)
+    with transaction.atomic():
+        deployment = deployments.find(drafts.add(flow, by=by).code)
+        if definition:
+            editing.save(deployment, definition, by=by)
+    return deployment
+
+
+def preview_file(template: GalleryTemplate, *, by: User) -> previews.FilePreview:
+    """The file that its first run would write. Nothing is saved or written."""
+    return previews.first_file(_made_of(template, by)[0].document(), by=by)
+
+
+def _made_of(template: GalleryTemplate, by: User) -> tuple[Flow, Definition | None]:
     blanks = [blank for blank in form_of(type(template)) if getattr(template, blank.attribute)]
     connections = {blank.name: _connection(template, blank, by) for blank in blanks if blank.kind is Kind.CONNECTION}
     # The user's database is asked before the transaction begins, since it may be slow to answer.
@@ -38,11 +53,7 @@ def use(template: GalleryTemplate, *, by: User) -> Deployment:
     schedule = template.schedule()
     definition = parse(Definition, schedule | {"time_zone": by.time_zone}) if schedule else None
     flow = _flow(template, TemplateInputs(by.zone, _first_due(definition) if definition else None, tables))
-    with transaction.atomic():
-        deployment = deployments.find(drafts.add(flow, by=by).code)
-        if definition:
-            editing.save(deployment, definition, by=by)
-    return deployment
+    return flow, definition
 
 
 def _connection(template: GalleryTemplate, blank: FormField, user: User) -> Connection:

@@ -10,7 +10,7 @@ Paging = Literal["link_header", "next_url", "cursor", "offset", "page"]
 PAGING_LABELS = {
     "link_header": "There is one page, or a Link header leads to the next",
     "next_url": "The reply holds the next page's address",
-    "cursor": "The reply holds a cursor, which is sent back as ?cursor=",
+    "cursor": "The reply holds a cursor, which is sent back",
     "offset": "By how many records to skip: ?offset=100",
     "page": "By page number: ?page=2",
 }
@@ -24,7 +24,11 @@ class _SourceBlanks(GalleryTemplate):
         Kind.TEXT, "Path", "What follows the service's address, such as /customers.", default=""
     )
     records: OptionalText = setting(
-        Kind.TEXT, "Records are at", "The list's place in the reply, such as items. If empty, the reply.", default=""
+        Kind.TEXT,
+        "Records are at",
+        "The list's place in the reply, such as items. If empty, the reply.",
+        default="",
+        picker="list",
     )
     # There is no default, since a wrong one could pass off the first page as the whole.
     paging: Paging = setting(
@@ -32,6 +36,19 @@ class _SourceBlanks(GalleryTemplate):
     )
     next_at: OptionalText = setting(
         Kind.TEXT, "Next address or cursor is at", "Only if the reply holds one. Such as links.next.", default=""
+    )
+    parameter: OptionalText = setting(
+        Kind.TEXT,
+        "Name to ask for a page by",
+        "In the query. If empty, cursor, offset or page.",
+        default="",
+        advanced=True,
+    )
+    start: int | None = setting(
+        Kind.NUMBER, "First page or offset", "If empty, page 1 or offset 0.", default=None, ge=0, advanced=True
+    )
+    more: OptionalText = setting(
+        Kind.TEXT, "More pages flag", "A field of the reply that is false on the last page.", default="", advanced=True
     )
 
 
@@ -71,4 +88,16 @@ class ApiToDatabase(TableTemplate, _SourceBlanks):
             raise Invalid.at("next_at", "Say where the reply holds the next page's address or cursor.")
         if self.next_at and not is_in_reply:
             raise Invalid.at("next_at", "This is only for a reply that holds the way on. Choose that, or empty this.")
-        return {"kind": self.paging, "field": self.next_at or None}
+        paging: Data = {"kind": self.paging, "field": self.next_at or None}
+        if self.paging in ("cursor", "offset", "page"):
+            paging |= {"parameter": self.parameter or None, "more": self.more or None}
+        return paging | ({"start": self.start} if self.paging in ("offset", "page") else {})
+
+
+def paging_blanks(paging: Data | None, *, is_whole: bool) -> Data:
+    """The blanks that give a step's paging. With none, the choice is left open unless the reply was the whole list."""
+    if not (paging or is_whole):
+        return {}
+    paging = paging or {"kind": "link_header"}
+    names = {"paging": "kind", "next_at": "field", "parameter": "parameter", "start": "start", "more": "more"}
+    return {blank: paging.get(name, "") for blank, name in names.items()}

@@ -19,7 +19,9 @@ class _StatementBlanks(GalleryTemplate):
     """A class of its own, so that these blanks come before the database's."""
 
     source: Code = setting(Kind.CONNECTION, "Read statements from", "Where the files are.", types=[STORAGE])
-    pattern: Text = setting(Kind.TEXT, "Files", "CSV files or workbooks, of one account.", default="*.csv")
+    pattern: Text = setting(
+        Kind.TEXT, "Files", "CSV files or workbooks, of one account.", default="*.csv", picker="files"
+    )
     bank_date: Text = setting(Kind.TEXT, "Heading of the statement's dates", default="Date")
     bank_reference: Text = setting(Kind.TEXT, "Heading of its references", default="Reference")
     bank_amount: Text = setting(Kind.TEXT, "Heading of its amounts", default="Amount")

@@ -2,6 +2,7 @@ from typing import Literal
 
 from console.common.validation import Code, Name
 from console.flows.fields import FieldName, Kind, setting
+from console.flows.formats.csv import USUAL_DELIMITERS
 from console.flows.storage.base import STORAGE
 from console.flows.storage.paths import as_name
 from console.integrations.changed_rows import PARAMETER, ChangedRowsQuery, last_run_parameter, remembering_step, select
@@ -17,6 +18,7 @@ class ChangedRows(TableTemplate):
     summary = "Writes the rows of a table that were added or changed since the last successful run to a new file."
     icon = "file-output"
     promise = "The next run's file holds the rows that it missed. The first file holds every row."
+    previews_file = True
     time_columns = ("changed_at",)
 
     changed_at: FieldName = setting(
@@ -31,6 +33,9 @@ class ChangedRows(TableTemplate):
     format: Literal["csv", "xlsx", "json"] = setting(
         Kind.CHOICE, "Format", "", default="csv", labels={"csv": "CSV", "xlsx": "Excel", "json": "JSON"}
     )
+    delimiter: Literal[",", ";", "tab", "|"] = setting(
+        Kind.CHOICE, "Delimiter", "For CSV: what separates the values.", default=",", labels=USUAL_DELIMITERS
+    )
 
     def flow(self, inputs: TemplateInputs) -> Data:
         table = inputs.table
@@ -40,6 +45,8 @@ class ChangedRows(TableTemplate):
         path = f"{stem}-{SUFFIX}.{self.format}"
         query = {"connection": self.database, "sql": sql, "bind": changes.bind(table, PARAMETER)}
         file = {"connection": self.to, "path": path, "if_empty": "skip"}
+        if self.format == "csv" and self.delimiter != ",":
+            file["delimiter"] = self.delimiter
         return {
             "parameters": [last_run_parameter(PARAMETER)],
             "steps": [

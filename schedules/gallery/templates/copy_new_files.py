@@ -13,7 +13,9 @@ class CopyNewFiles(GalleryTemplate):
     promise = "The next run copies the files that did not arrive, and none of those that did."
 
     source: Code = setting(Kind.CONNECTION, "Copy from", "Where the files are.", types=SOURCES)
-    pattern: Text = setting(Kind.TEXT, "Files", "Such as *.pdf. Use **/* for all subfolders too.", default="*")
+    pattern: Text = setting(
+        Kind.TEXT, "Files", "Such as *.pdf. Use **/* for all subfolders too.", default="*", picker="files"
+    )
     to: Code = setting(Kind.CONNECTION, "Copy to", "A folder, an SFTP server or a bucket.", types=[STORAGE])
     folder: OptionalText = setting(Kind.TEXT, "Into folder", "If empty, that connection's top.", default="")
 

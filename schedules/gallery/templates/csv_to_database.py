@@ -25,6 +25,7 @@ class _SourceBlanks(GalleryTemplate):
         "Files",
         "Such as orders/*.csv. Their headers name the table's columns, and must include the key.",
         default="*.csv",
+        picker="files",
     )
 
 

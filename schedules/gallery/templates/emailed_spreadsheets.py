@@ -18,4 +18,5 @@ class EmailedSpreadsheets(CsvToDatabase):
         "Attachments",
         "Such as prices*.xlsx or *.csv. Their headers name the table's columns, and must include the key.",
         default="*.xls*",
+        picker="files",
     )

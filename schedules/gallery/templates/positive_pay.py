@@ -36,6 +36,7 @@ class PositivePay(TableTemplate):
     icon = "shield-check"
     topic = Topic.FINANCE
     promise = payments.PROMISE
+    previews_file = True
 
     cheque: FieldName = setting(Kind.FIELD, "Cheque number", "The first file holds every cheque in the table.")
     amount: FieldName = setting(Kind.FIELD, "Amount")

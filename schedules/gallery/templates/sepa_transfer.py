@@ -54,6 +54,7 @@ class SepaTransfer(TableTemplate):
     icon = "arrow-right-left"
     topic = Topic.FINANCE
     promise = payments.PROMISE
+    previews_file = True
 
     id: FieldName = setting(Kind.FIELD, "Payment number", "Each is paid once, so no two payments may ever share one.")
     amount: FieldName = setting(Kind.FIELD, "Amount in euros")

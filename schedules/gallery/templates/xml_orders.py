@@ -15,7 +15,7 @@ class _SourceBlanks(GalleryTemplate):
     """A class of its own, so that these blanks come before the database's."""
 
     source: Code = setting(Kind.CONNECTION, "Read from", "Where the files are.", types=[STORAGE])
-    pattern: Text = setting(Kind.TEXT, "Files", "Such as orders/*.xml.", default="*.xml")
+    pattern: Text = setting(Kind.TEXT, "Files", "Such as orders/*.xml.", default="*.xml", picker="files")
     order: Text = setting(Kind.TEXT, "Element of an order", default="Order")
     line: Text = setting(Kind.TEXT, "Element of a line", "The way to it from the order's.", default="Lines/Line")
 

@@ -112,7 +112,7 @@ def hints_in(holders: Mapping[str, Record], headers: Mapping[str, str]) -> Pagin
         found[kind].append(hint)
     hints = PagingHints(is_paged=bool(found))
     for prefix, holder in holders.items():
-        for group_prefix, group in _groups(holder, prefix):
+        for group_prefix, group in groups_in(holder, prefix):
             hints.is_paged |= mentions_paging(group)
             for kind, hint in _in_group(group, group_prefix, vague=not is_entity(holder)):
                 found[kind].append(hint)
@@ -146,12 +146,13 @@ def mentions_paging(names: Iterable[str]) -> bool:
     return any(_OF_PAGING.fullmatch(bare(name)) for name in names)
 
 
-def _groups(holder: Record, prefix: str, depth: int = 3) -> Iterator[tuple[str, Record]]:
+def groups_in(holder: Record, prefix: str, depth: int = 3) -> Iterator[tuple[str, Record]]:
+    """An object, and those within it that speak of paging, each after the start of its fields' paths."""
     yield prefix, holder
     for name, held in holder.items() if depth else ():
         is_group = type(held) is dict and _GROUP.fullmatch(bare(name))
         if is_group and not any(is_list_of_records(*field) for field in held.items()):
-            yield from _groups(held, f"{prefix}{name}.", depth - 1)
+            yield from groups_in(held, f"{prefix}{name}.", depth - 1)
 
 
 def _in_group(group: Record, prefix: str, *, vague: bool) -> Iterator[tuple[str, Hint]]:

@@ -15,6 +15,7 @@ from console.pages.designer.controls.base import Posted, Widget, options_html
 from console.pages.designer.controls.columns import ColumnRows
 from console.pages.designer.controls.condition import ConditionControl
 from console.pages.designer.controls.rows import ListRows, NamedGroupRows, WidgetFactory
+from console.pages.designer.controls.usual_values import UsualValues
 from console.pages.designer.suggestions import Suggestions
 from console.pages.shared.schema_fields import choices_of
 
@@ -157,6 +158,8 @@ def _control_for(model: type[BaseModel], field: FormField, suggestions: Suggesti
         return mapping.LineParts
     if field.kind is Kind.TEMPLATE and holds in (str, Value, Body):
         return texts.Text if holds is str else mapping.Structure
+    if field.kind is Kind.TEXT and field.labels:
+        return UsualValues
     if field.kind is Kind.BOOLEAN and field.default is None:
         return choices.YesOrNo
     if field is suggestions.node.mapper:
