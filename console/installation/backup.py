@@ -1,4 +1,4 @@
-"""A backup is a zip file: a manifest, the embedded database, both keys, and the sample's files."""
+"""A backup is a zip file: a manifest, the embedded database, both keys, and the folders that Tickwell made."""
 
 import sqlite3
 from contextlib import closing, suppress
@@ -23,7 +23,7 @@ DATABASE = "tickwell.sqlite3"
 class Manifest(BaseModel):
     format: int
     made_at: datetime
-    home: str  # the sample's connections point into it
+    home: str  # the connections that Tickwell made point into it
 
 
 def require_embedded() -> None:
@@ -64,11 +64,15 @@ def _fill(archive: ZipFile) -> None:
     with scratch.file_in(settings.HOME) as copy:
         schema.copy_database(copy)
         archive.write(copy, DATABASE)
-    for path in sorted(home.sample_folder().rglob("*")):
+    databases = (home.sample_database(), home.local_database())
+    journals = tuple(f"{database}-" for database in databases)
+    for path in sorted(path for folder in home.OWN_FOLDERS for path in (settings.HOME / folder).rglob("*")):
         name = path.relative_to(settings.HOME).as_posix()
-        if path == home.sample_database():
-            with closing(sqlite3.connect(path)) as database:
-                archive.writestr(name, database.serialize())
-        elif not (path.is_symlink() or str(path).startswith(f"{home.sample_database()}-")):  # its journal
+        if path in databases:
+            with scratch.file_in(settings.HOME) as copy:
+                with closing(sqlite3.connect(path)) as database, closing(sqlite3.connect(copy)) as target:
+                    database.backup(target)
+                archive.write(copy, name)
+        elif not (path.is_symlink() or str(path).startswith(journals)):
             with suppress(FileNotFoundError):  # a run may be moving it
                 archive.write(path, name)

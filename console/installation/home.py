@@ -11,6 +11,10 @@ from django.core.files import locks
 
 from console.common.errors import Conflict
 
+LOCAL = "local"
+# Those that Tickwell makes for connections, whose codes start with the folder's name and _. Backups hold them.
+OWN_FOLDERS = ("sample", LOCAL)
+
 
 def database_file() -> Path:
     return Path(str(settings.DATABASES["default"]["NAME"]))
@@ -22,6 +26,14 @@ def sample_folder() -> Path:
 
 def sample_database() -> Path:
     return sample_folder() / "suppliers.sqlite3"
+
+
+def local_folder() -> Path:
+    return settings.HOME / LOCAL
+
+
+def local_database() -> Path:
+    return local_folder() / "data.sqlite3"
 
 
 def moved_marker() -> Path:

@@ -46,20 +46,22 @@ def restore(file: Path, *, may_replace: Callable[[], bool]) -> Restored:
             _unpack(archive, DATABASE, database)
             _check_database(database, file)
             folder = stack.enter_context(scratch.folder_in(settings.HOME))
-            _unpack_sample(archive, folder, file)
+            _unpack_folders(archive, folder, file)
         if _holds_installation() and not may_replace():
             raise Conflict(f"{settings.HOME} already holds an installation. To replace it, add --replace.")
         home.restoring_marker().touch()
         kept = _set_aside()
         for key in Key:
             key.store(keys[key])
-        if (folder / "sample").exists():
-            (folder / "sample").rename(home.sample_folder())
+        for name in home.OWN_FOLDERS:
+            if (folder / name).exists():
+                (folder / name).rename(settings.HOME / name)
         database.rename(home.database_file())  # last, so that an interrupted restore leaves an empty home
         scratch.sync(home.database_file().parent)
 
     schema.prepare(upgrade=True)
-    _repoint_sample(manifest.home)
+    for name in home.OWN_FOLDERS:
+        _repoint(name, manifest.home)
     overridden = [key for key in Key if not set(keys[key]) <= set(environment.keys(key.variable, key.file))]
     return Restored(manifest, kept, overridden)
 
@@ -101,11 +103,11 @@ def _check_database(path: Path, file: Path) -> None:
             raise _too_new(file)
 
 
-def _unpack_sample(archive: ZipFile, folder: Path, file: Path) -> None:
+def _unpack_folders(archive: ZipFile, folder: Path, file: Path) -> None:
     for name in sorted(set(archive.namelist()) - {MANIFEST, DATABASE, *(key.file.name for key in Key)}):
         path = PurePosixPath(name)
-        is_inside = ".." not in PureWindowsPath(name).parts and (folder / path).is_relative_to(folder / "sample")
-        if not is_inside:
+        is_inside = any((folder / path).is_relative_to(folder / own) for own in home.OWN_FOLDERS)
+        if ".." in PureWindowsPath(name).parts or not is_inside:
             raise Invalid(f"{file} holds {name!r}, which no Tickwell backup does. Nothing was changed.")
         (folder / (path if name.endswith("/") else path.parent)).mkdir(parents=True, exist_ok=True)
         if not name.endswith("/"):
@@ -128,16 +130,17 @@ def _set_aside() -> list[Path]:
     connection.close()
     prefix = f"before-restore-{timezone.now():%Y%m%dT%H%M%S.%fZ}-"
     database = [Path(f"{home.database_file()}{ending}") for ending in ("", "-wal", "-shm", "-journal")]
-    old = [*database, *(key.file for key in Key), home.sample_folder(), home.moved_marker()]
+    folders = [settings.HOME / name for name in home.OWN_FOLDERS]
+    old = [*database, *(key.file for key in Key), *folders, home.moved_marker()]
     kept = [path for path in old if path.exists() and path not in keyfiles.made_just_now]
     return [path.rename(path.with_name(prefix + path.name)) for path in kept]
 
 
-def _repoint_sample(old_home: str) -> None:
-    """Points the sample's connections at this home folder. They must not go on writing to the old one."""
-    old, new = str(Path(old_home, "sample")), str(home.sample_folder())
-    samples = Connection.objects.filter(code__startswith="sample_")
-    placed: list[Connection | RuntimeSettings] = [*samples, *RuntimeSettings.objects.filter(connection__in=samples)]
+def _repoint(folder: str, old_home: str) -> None:
+    """Points that folder's connections at this home folder. They must not go on writing to the old one."""
+    old, new = str(Path(old_home, folder)), str(settings.HOME / folder)
+    made = Connection.objects.filter(code__startswith=f"{folder}_")
+    placed: list[Connection | RuntimeSettings] = [*made, *RuntimeSettings.objects.filter(connection__in=made)]
     for each in placed:
         each.settings = {
             name: value.replace(old, new) if isinstance(value, str) else value for name, value in each.settings.items()

@@ -15,6 +15,7 @@ from console.pages.from_file.answers import NEW_TABLE, columns_mark, proposal_fr
 from console.pages.shared.forms import Form, described
 from console.pages.shared.schema_fields import choices_of
 from console.uploads.models import Upload
+from runs.operations.connections import local
 from schedules.gallery.from_file import profile
 from schedules.gallery.from_file.profile import NO_HEADER, FileColumn, Layout
 from schedules.gallery.from_file.readings import TEXT, Fit
@@ -48,6 +49,16 @@ class ColumnRow(NamedTuple):
     type: forms.BoundField
     into: forms.BoundField
     key: forms.BoundField
+
+
+class ConnectionOffer(NamedTuple):
+    """A list of connections, with the ways to get another."""
+
+    field: forms.BoundField
+    noun: str
+    has_any: bool
+    types: list[tuple[str, str]]  # that can be added, with their labels
+    local: str  # the code of the one that Tickwell can make
 
 
 class ProposalForm(Form):
@@ -153,9 +164,6 @@ class ProposalForm(Form):
     def has_options(self) -> bool:
         return any(field.name in self.proposal.profile.options for field in self.more)
 
-    def folders(self) -> Mapping[str, Any]:
-        return self.proposal.connections(STORAGE)
-
     def letters(self) -> list[str]:
         return list(map(column_letters, range(self._width)))
 
@@ -168,13 +176,22 @@ class ProposalForm(Form):
     def _width(self) -> int:
         return min(max(map(len, self.proposal.profile.lines.values()), default=0), profile.MAX_COLUMNS)
 
-    def storage_types(self) -> list[tuple[str, str]]:
-        return sorted(
-            ((name, all_types()[name].label) for name in accepted([STORAGE])), key=lambda each: each[0] != "folder"
-        )
+    def target_offer(self) -> ConnectionOffer:
+        return self._offer("connection", "database" if self.proposal.is_to_database else "outbox")
 
-    def target_types(self) -> list[tuple[str, str]]:
-        return [("database", "Database")] if self.proposal.is_to_database else self.storage_types()
+    def folder_offer(self) -> ConnectionOffer:
+        return self._offer("folder", "inbox")
+
+    def _offer(self, name: str, purpose: local.Purpose) -> ConnectionOffer:
+        family, noun = ("database", "database") if purpose == "database" else (STORAGE, "folder")
+        types = sorted(accepted([family]), key=lambda type: type != "folder")
+        return ConnectionOffer(
+            self[name],
+            noun,
+            has_any=bool(self.proposal.connections(family)),
+            types=[(type, all_types()[type].label) for type in types],
+            local=local.code_of(purpose) if local.is_offered(purpose, self.proposal.user) else "",
+        )
 
 
 def _redrawing() -> forms.TextInput:

@@ -9,14 +9,17 @@ from django_htmx.http import reswap, retarget
 
 from console.accounts.roles import Ability
 from console.connectors.registry import accepted
+from console.flows.storage.base import STORAGE
 from console.pages.from_file.drop_form import DropForm
 from console.pages.from_file.forms import ProposalForm
 from console.pages.shared.access import requires
 from console.pages.shared.responses import Request, done, go, posted
+from runs.operations.connections import local
 from runs.operations.integrations import from_file
 from runs.operations.integrations.from_file import Made
 
 FILLED_BY_A_NEW_CONNECTION = ("connection", "folder")
+MADE_HERE = {local.code_of(purpose): purpose for purpose in local.NAMES}
 
 
 @requires(Ability.BUILD)
@@ -40,17 +43,19 @@ def propose(request: Request, upload_id: int) -> HttpResponse:
     action = answers.pop("do", [""])[-1]
     if request.method == "GET" and request.GET.get("for") in FILLED_BY_A_NEW_CONNECTION:
         answers[request.GET["for"]] = request.GET.get("connection", "")
-    if request.method == "POST":
-        request.session[kept_as] = answers.urlencode()
     field, _, type = action.partition(" ")
-    if field in FILLED_BY_A_NEW_CONNECTION and type in accepted(["database", "storage"]):
+    if field in FILLED_BY_A_NEW_CONNECTION and (purpose := MADE_HERE.get(type)):
+        answers[field] = local.make(purpose, by=request.user).code
+    if answers:
+        request.session[kept_as] = answers.urlencode()
+    if field in FILLED_BY_A_NEW_CONNECTION and type in accepted(["database", STORAGE]):
         back = urlencode({"next": f"{request.path}?for={field}"})
         return go(request, f"{reverse('connection-add', args=[type])}?{back}")
     form = ProposalForm(upload, request.user, answers)
     if action == "create" and form.is_valid():
         with form.showing_refusals():
             made = from_file.create(form.proposal, by=request.user)
-            del request.session[kept_as]
+            request.session.pop(kept_as, None)
             return _onward(request, made, is_from_folder=form.proposal.is_from_folder)
     return render(request, "from_file/proposal.html", {"form": form, "proposal": form.proposal})
 
