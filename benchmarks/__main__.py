@@ -22,6 +22,7 @@ SECTIONS = {
     "lateness": "scheduling",
     "together": "scheduling",
     "idle": "scheduling",
+    "dependencies": "dependencies",
     "pipeline": "records",
     "steps": "records",
     "layouts": "layouts",

@@ -86,7 +86,12 @@ class Contender:
 
 
 class Tickwell(Contender):
-    def start(self, steps: list[dict[str, Any]] = MESSAGE, connections: dict[str, Any] | None = None) -> None:
+    def start(
+        self,
+        steps: list[dict[str, Any]] = MESSAGE,
+        connections: dict[str, Any] | None = None,
+        wait_for: Sequence[Any] = (),
+    ) -> None:
         settings = {"TICKWELL_DATABASE_URL": self.database_url, "TICKWELL_BROKER_URL": self.broker_url}
         self.installation = installation = Installation(self.folder / "home", **settings)
         self.stack.callback(installation.kill)
@@ -98,7 +103,9 @@ class Tickwell(Contender):
                 self.api.put(f"/connections/{code}", connection)
             web.terminate()
             web.wait()
-        (plan := self.folder / "plan.json").write_text(json.dumps({"steps": steps, "due": self.plan()}))
+        (plan := self.folder / "plan.json").write_text(
+            json.dumps({"steps": steps, "due": self.plan(), "wait_for": wait_for})
+        )
         environment = installation.environment | {"DJANGO_SETTINGS_MODULE": "console.settings"}
         subprocess.run([sys.executable, "-m", "benchmarks.seeding", plan], env=environment, check=True)
         if self.database_url:

@@ -2,14 +2,16 @@
 
     python -m benchmarks.seeding PLAN.json
 
-The plan is `{"steps": […], "due": [seconds since 1970, …]}`. Each due time gets an integration of its own, which runs
-daily at that time, with `#N#` in its steps replaced by its number. The first is made as a user would make it, and the
-others are copies of its rows, because ten thousand through the API would take minutes.
+The plan is `{"steps": […], "due": [seconds since 1970, …], "wait_for": […]}`. Each due time gets an integration of its
+own, which runs daily at that time, with `#N#` in its steps replaced by its number. All but the first have `wait_for`,
+in which `#BEFORE#` is the number before theirs. The first is made as a user would make it, and the others are copies of
+its rows, because ten thousand through the API would take minutes.
 """
 
 import copy
 import json
 import sys
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
@@ -33,13 +35,14 @@ def daily_at(due: datetime) -> dict[str, Any]:
     }
 
 
-def seed(steps: list[dict[str, Any]], due_times: list[datetime]) -> None:
+def seed(steps: list[dict[str, Any]], due_times: list[datetime], wait_for: Sequence[Any] = ()) -> None:
     from console.accounts.models import User
     from console.common.validation import parse
     from console.db import bulk
     from console.flows.definition import Flow
     from console.integrations import activation, deployments, drafts, programs
     from runs.operations.schedules import editing, scheduling
+    from runs.waiting.models import Dependency
     from schedules.models import Schedule
     from schedules.recurrence.definition import Definition
     from schedules.recurrence.wording.description import describe
@@ -82,6 +85,14 @@ def seed(steps: list[dict[str, Any]], due_times: list[datetime]) -> None:
         )
         for each, integration, due in zip(placed, integrations, due_times[1:], strict=True)
     ]
+    index = []
+    for number, revision in enumerate(revisions if wait_for else [], start=1):
+        own = json.loads(json.dumps(wait_for).replace("#N#", str(number)).replace("#BEFORE#", str(number - 1)))
+        revision.definition = revision.definition | {"wait_for": own}
+        for each in own:
+            codes = {f"{kind}_code": each.get(kind, "") for kind in ("integration", "connection")}
+            index.append(Dependency(deployment_id=revision.deployment_id, **codes))
+    bulk.insert(index)
     bulk.insert(revisions)
     stored = Schedule.objects.get(pk=schedule.pk)
     Schedule.objects.bulk_create(
@@ -96,4 +107,4 @@ if __name__ == "__main__":
     django.setup()
     plan = json.loads(Path(sys.argv[1]).read_text())
     with transaction.atomic():
-        seed(plan["steps"], [datetime.fromtimestamp(due, UTC) for due in plan["due"]])
+        seed(plan["steps"], [datetime.fromtimestamp(due, UTC) for due in plan["due"]], plan.get("wait_for", ()))

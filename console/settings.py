@@ -72,6 +72,7 @@ INSTALLED_APPS = [
     "runs.alerts",
     "runs.dashboard",
     "runs.deliveries",
+    "runs.waiting",
     "runs.failed_records",
     "runs.runtimes",
     "runs.seals",

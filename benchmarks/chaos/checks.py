@@ -62,6 +62,8 @@ def effects_match(run: Run, calls: list[Call]) -> Iterator[str]:
     seen = [call.kind + " refused" * call.refused for call in calls]
     whole, refused = ["read", "deliver"], ["read", "deliver refused"]
     possible = {"succeeded": [whole], "failed": [refused], "interrupted": [[], ["read"], whole, refused]}
+    if run["status"] == "failed" and not run["started_at"]:  # it gave up waiting
+        possible = {}
     if seen not in possible.get("interrupted" if lost_its_process(run) else run["status"], [[]]):
         yield f"run {run['id']} {run['status']} ({run['reason']}), but the witness saw {seen}"
     if run["trigger"] == "schedule" and any(moment(call.said["due"]) != moment(run["due_at"]) for call in calls):

@@ -18,6 +18,7 @@ class Plan:
     due: list[datetime] = field(default_factory=list)
     maybe_due: list[datetime] = field(default_factory=list)  # passed while Start Schedule was being answered
     submitted: list[int] = field(default_factory=list)  # the runs that Submit Now answered with
+    settings: dict[str, Any] = field(default_factory=dict)  # more fields of its schedule
 
     def start(self, random: Random, opens: datetime, closes: datetime) -> None:
         # Half fall due together, and half at a second of their own.
@@ -30,6 +31,7 @@ class Plan:
             "missed": random.choice(["latest", "all", "skip"]),
             "retries": random.choice([0, 0, 1]),
             "retry_delay_minutes": 0,
+            **self.settings,
         }
         self.feed.schedule(ical(f"FREQ=MINUTELY;INTERVAL={minutes}", **schedule))
         asked = datetime.now(UTC).replace(microsecond=0)

@@ -10,9 +10,11 @@ from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 from random import Random
+from threading import Timer
 
 from benchmarks.chaos import checks, neighbours, payments, people, plans, report
 from benchmarks.chaos.assembly import TABLES, assemble
+from benchmarks.chaos.dependents import Dependents
 from benchmarks.chaos.havoc import Havoc
 from benchmarks.chaos.targets import KeyedTarget, Source, Target
 from benchmarks.chaos.witness import Witness
@@ -69,6 +71,8 @@ class Trial:
         self.neighbours = stack.enter_context(neighbours.set_up(api, folder, crowd=options.schedules // 3))
         self.payers = payments.set_up(api, self.source, plain, keyed, Random(f"{seed} payers"))
         self.planned = plans.set_up(api, self.witness.url, options.schedules)
+        self.dependents = Dependents(api, self.planned, folder, Random(f"{seed} dependents"))
+        self.planned += self.dependents.plans
         self.paying_plans = [plans.Plan(payer.feed) for payer in self.payers]
 
     @cached_property
@@ -80,14 +84,19 @@ class Trial:
         options, scheduled = self.options, self.planned + self.paying_plans
         opens = plans.start(scheduled, options.seconds, Random(options.seed))
         self.havoc.tend(opens.timestamp() - time.time())
+        arrival = Timer(options.seconds / 4, self.dependents.write_file)
+        arrival.daemon = True
+        arrival.start()
         with people.at_work(self.planned, self.payers, self.neighbours, options.seed, options.lease):
             self.havoc.run(options.faults, options.seconds, options.gap)
+        arrival.join()
         self.source.is_open, self.witness.longest_wait = False, 0
         for target in self.targets:
             target.is_mended = True
         self._until(lambda: not sum(neighbour.evict() for neighbour in self.neighbours))
         for plan in scheduled:
             self._until(plan.has_ended)
+        self._until(self.dependents.release_the_stuck)
 
     def check_payments(self) -> Iterator[str]:
         """As the faults left them, and again when a person has settled whatever was listed."""
@@ -104,6 +113,8 @@ class Trial:
             feed = plan.feed
             calls = [call for call in self.witness.calls if call.said["integration"] == feed.code]
             yield from _of(feed, checks.breaches(plan, self.runs[feed.code], feed.get("parameters"), calls))
+        for plan in self.dependents.plans:
+            yield from _of(plan.feed, self.dependents.breaches(plan, self.runs))
         for plan in self.paying_plans:
             yield from _of(plan.feed, checks.each_due_time_once(plan, self.runs[plan.feed.code]))
             yield from _of(plan.feed, checks.fails_only_for(self.runs[plan.feed.code], *MISHANDLED))
@@ -117,6 +128,8 @@ class Trial:
         runs = [run for plan in self.planned + self.paying_plans for run in self.runs[plan.feed.code]]
         yield report.of_runs("Due times", (run for run in runs if run["trigger"] == "schedule"))
         yield report.of_runs("Submitted runs and retries", (run for run in runs if run["trigger"] != "schedule"))
+        waited = [run for run in runs if run["waited_until"]]
+        yield report.of_runs("Runs that waited, and were not released", (run for run in waited if not run["release"]))
         for neighbour in self.neighbours:
             yield report.of_runs(f"Runs of the neighbour {neighbour.feed.code}", self.runs[neighbour.feed.code])
         for target in self.targets:

@@ -18,7 +18,7 @@ class Ability(TextChoices):
     OPERATE = "operate", "submit runs, control schedules and set parameters"
     INTERVENE = (
         "intervene",
-        "abort, resubmit and backfill runs, settle failed records, reset what was already taken, "
+        "abort, release, resubmit and backfill runs, settle failed records, reset what was already taken, "
         "and acknowledge problems",
     )
     BUILD = "build", "build, activate and delete integrations, and edit calendars and alerts"

@@ -100,8 +100,11 @@ def save_integration(
 
 
 @router.delete("/integrations/{code}", response={204: None})
-def delete_integration(request: Request, code: str, seen: IfMatch, runtime: str = DEFAULT_RUNTIME) -> None:
-    removal.delete(deployments.find(code, runtime).integration, by=request.user, seen=seen)
+def delete_integration(
+    request: Request, code: str, seen: IfMatch, runtime: str = DEFAULT_RUNTIME, leave_waiting: bool = False
+) -> None:
+    """If other schedules wait for it, that takes `leave_waiting`."""
+    removal.delete(deployments.find(code, runtime).integration, by=request.user, seen=seen, accepted=leave_waiting)
 
 
 @router.post("/integrations/{code}/clone", response={201: dict[str, Any]})
@@ -140,8 +143,12 @@ def list_deployments(request: Request, code: str, runtime: str = DEFAULT_RUNTIME
 
 
 @router.post("/integrations/{code}/deactivate", response=DeploymentOut)
-def deactivate(request: Request, code: str, runtime: str = DEFAULT_RUNTIME) -> DeploymentOut:
-    return DeploymentOut.of(removal.deactivate(deployments.find(code, runtime), by=request.user))
+def deactivate(
+    request: Request, code: str, runtime: str = DEFAULT_RUNTIME, leave_waiting: bool = False
+) -> DeploymentOut:
+    """If other schedules wait for it, that takes `leave_waiting`."""
+    deployment = deployments.find(code, runtime)
+    return DeploymentOut.of(removal.deactivate(deployment, by=request.user, accepted=leave_waiting))
 
 
 @router.get("/integrations/{code}/versions", auth=viewer, response=Listing[VersionOut])

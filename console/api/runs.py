@@ -12,6 +12,7 @@ from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.api import multipart
 from console.api.base import Filtered, Needs, Paging
+from console.api.waiting import WaitOut, wait_of
 from console.audit import trail
 from console.audit_reading.exports import Format
 from console.common.validation import parse
@@ -21,7 +22,7 @@ from console.runtimes import DEFAULT_RUNTIME
 from runs.history import destinations, failures, filters, payloads, uploads
 from runs.history.visibility import VisibleRun, shown_to
 from runs.models import Payload, Run, Status, Trigger
-from runs.operations import resubmission, submission
+from runs.operations import releasing, resubmission, submission
 from runs.operations.bulk_actions import each
 from runs.operations.resubmission import ChosenRuns, Resubmission
 from runs.operations.submission import Submission
@@ -41,7 +42,7 @@ class StepOut(BaseModel):
     message: str
 
 
-class RunOut(BaseModel):
+class RunOut(WaitOut):
     id: int
     integration: str
     integration_deleted: bool
@@ -97,6 +98,7 @@ def fields_of(shown: VisibleRun) -> dict[str, Any]:
         "original_id": run.original_id or run.pk,
         "made_good_by": shown.made_good_by,
         "steps": shown.steps,
+        **wait_of(run, shown.conditions),
     }
 
 
@@ -187,6 +189,12 @@ def abort_run(request: Request, run_id: int) -> RunOut:
 @router.post("/runs/{int:run_id}/resubmit", tags=["Running"], auth=Needs(Ability.INTERVENE), response={201: RunOut})
 def resubmit_run(request: Request, run_id: int, body: Resubmission = Resubmission()) -> RunOut:
     return run_for(request.user, resubmission.resubmit(filters.numbered(run_id), body, by=request.user))
+
+
+@router.post("/runs/{int:run_id}/release", tags=["Running"], auth=Needs(Ability.INTERVENE), response=RunOut)
+def release_run(request: Request, run_id: int, body: releasing.Release) -> RunOut:
+    """Lets a waiting run go on without the integrations and files that it waits for."""
+    return run_for(request.user, releasing.release(filters.numbered(run_id), body, by=request.user))
 
 
 @router.post("/runs/abort", tags=["Running"], auth=Needs(Ability.INTERVENE), response=RunsOut)

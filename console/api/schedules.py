@@ -128,8 +128,11 @@ def get_schedule(request: Request, response: HttpResponse, code: str, runtime: s
 
 
 @router.delete("/integrations/{code}/schedule", auth=Needs(Ability.OPERATE), response={204: None})
-def delete_schedule(request: Request, code: str, seen: IfMatch, runtime: str = DEFAULT_RUNTIME) -> None:
-    editing.delete(deployments.find(code, runtime), by=request.user, seen=seen)
+def delete_schedule(
+    request: Request, code: str, seen: IfMatch, runtime: str = DEFAULT_RUNTIME, leave_waiting: bool = False
+) -> None:
+    """If other schedules wait for it, that takes `leave_waiting`."""
+    editing.delete(deployments.find(code, runtime), by=request.user, seen=seen, accepted=leave_waiting)
 
 
 @router.post("/integrations/{code}/schedule/changes", response=ChangesOut)

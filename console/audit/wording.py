@@ -65,6 +65,7 @@ ACTIONS = {
         "run.submit": "Submitted a run",
         "run.resubmit": "Resubmitted a run",
         "run.abort": "Aborted a run",
+        "run.release": "Released a waiting run",
         "run.run_as": "Handed over waiting runs",
     },
     "Failed records": {

@@ -36,7 +36,9 @@ def ask(connection: Connection, question: Callable[[Any], T]) -> T:
     return in_child(_ask, connection, question)  # type: ignore[no-any-return]
 
 
-def in_child(function: Callable[..., T], connection: Connection, *arguments: Any, **calls: Any) -> T:
+def in_child(
+    function: Callable[..., T], connection: Connection, *arguments: Any, seconds: int = TIMEOUT_SECONDS, **calls: Any
+) -> T:
     """Calls `function(parent, connection, *arguments)` there. Raises StepError if the child is lost or too slow.
 
     `calls` are functions that it can have the parent call, by name.
@@ -44,9 +46,9 @@ def in_child(function: Callable[..., T], connection: Connection, *arguments: Any
     served = SimpleNamespace(shared_state=StoredState(), **calls)
     task = Task(function, [connection, *arguments], served=served, connectors=[connection.type])
     try:
-        return children.run_for_page(task, TIMEOUT_SECONDS)
+        return children.run_for_page(task, seconds)
     except Halted:
-        raise StepError(f"“{connection.name}” did not answer within {TIMEOUT_SECONDS} seconds.") from None
+        raise StepError(f"“{connection.name}” did not answer within {seconds} seconds.") from None
     except ChildLost as cause:
         raise StepError(f"The process that used “{connection.name}” {cause}.") from None
 

@@ -79,5 +79,5 @@ def _started_late(runs: Sequence[Run], rule: Rule) -> Iterator[tuple[int, AlertD
     allowance = rule.allowance(Condition.LATE)
     for run in runs:
         due, started = run.due_at, run.started_at
-        if run.trigger == Trigger.SCHEDULE and due and started and started - due >= allowance:
+        if run.trigger == Trigger.SCHEDULE and due and started and started - (run.waited_until or due) >= allowance:
             yield run.deployment_id or 0, wording.late(AlertTarget.of(run), due, started, started)

@@ -10,6 +10,8 @@ from console.flows.step import step_name
 from runs import repeats
 from runs.models import Run
 from runs.runtimes import occupancy
+from runs.waiting import evaluation
+from runs.waiting.conditions import Condition, unmet_in_words
 
 
 class VisibleRun(NamedTuple):
@@ -19,6 +21,7 @@ class VisibleRun(NamedTuple):
     has_values: bool
     made_good_by: int | None
     wait: str  # why it is still queued, if that is for a connection
+    conditions: Sequence[Condition]
 
     @property
     def standing(self) -> str:
@@ -27,6 +30,8 @@ class VisibleRun(NamedTuple):
 
     @property
     def reason(self) -> str:
+        if self.run.gives_up_at:
+            return f"Waiting for {unmet_in_words(self.conditions) or 'its schedule to let it go on'}"
         return self.wait or (self.has_values and self.run.reason_detail) or self.run.reason
 
     @property
@@ -40,11 +45,16 @@ class VisibleRun(NamedTuple):
 
 def shown_to(user: User, runs: Sequence[Run]) -> list[VisibleRun]:
     made_good, waits = repeats.made_good_by(runs), occupancy.waits_of(runs)
-    if not user.may(Ability.SEE_VALUES):
-        return [VisibleRun(run, False, made_good.get(run.pk), waits.get(run.pk, "")) for run in runs]
-    used: dict[int, list[str]] = {run.pk: run.version.connections if run.version else [] for run in runs}
-    loaded = grants.load({code for codes in used.values() for code in codes})
+    conditions, with_values = evaluation.shown(runs), _with_values(user, runs)
     return [
-        VisibleRun(run, not grants.denied(user, used[run.pk], loaded), made_good.get(run.pk), waits.get(run.pk, ""))
+        VisibleRun(run, run.pk in with_values, made_good.get(run.pk), waits.get(run.pk, ""), conditions[run.pk])
         for run in runs
     ]
+
+
+def _with_values(user: User, runs: Sequence[Run]) -> set[int]:
+    if not user.may(Ability.SEE_VALUES):
+        return set()
+    used: dict[int, list[str]] = {run.pk: run.version.connections if run.version else [] for run in runs}
+    loaded = grants.load({code for codes in used.values() for code in codes})
+    return {pk for pk, codes in used.items() if not grants.denied(user, codes, loaded)}

@@ -78,6 +78,7 @@ def retry(failed: Run, schedule: Schedule, not_before: datetime) -> Run:
         submitted_by=failed.submitted_by,
         attempt=failed.attempt + 1,
         not_before=not_before,
+        conditions=failed.conditions if failed.started_at else None,  # one that gave up waits again
         **owner,
     )
 

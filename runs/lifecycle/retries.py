@@ -13,6 +13,7 @@ from runs.lifecycle import creation, status
 from runs.models import NOT_BEGUN, Cause, Run, Status, Trigger
 from runs.policies.skip_reasons import paused
 from runs.runtimes import clock
+from runs.waiting import holding, rechecks
 from schedules import revisions
 from schedules.models import Schedule, State
 from schedules.timetables import definition_of
@@ -28,7 +29,11 @@ def follow_up(ended: Sequence[Run]) -> None:
     schedules = {
         s.pk: s for s in revisions.schedules_of({run.deployment.pk: run.deployment for run in failed if run.deployment})
     }
-    status.add([retry for run in failed if (retry := _retry_of(run, schedules.get(run.deployment_id or 0)))])
+    made = {run: retry for run in failed if (retry := _retry_of(run, schedules.get(run.deployment_id or 0)))}
+    holding.hold_back(
+        (retry, schedules[run.deployment_id or 0].revision) for run, retry in made.items() if not run.started_at
+    )
+    status.add(list(made.values()))
 
 
 def drop_duplicates_of(resubmitted: Run, *, by: str) -> None:
@@ -72,7 +77,8 @@ def release_due() -> None:
             # A pause holds back all that the schedule would have run, and that includes second attempts.
             for schedule in Schedule.objects.filter(pk__in=locked, state=State.PAUSED):
                 status.skip(due.filter(deployment=schedule.pk, due_at__isnull=False), *paused(schedule))
-            status.release(list(due.filter(deployment__in=locked)))
+            status.release(released := list(due.filter(deployment__in=locked)))
+            rechecks.ask({retry.integration_code for retry in released if retry.gives_up_at})
 
 
 def _retry_of(run: Run, schedule: Schedule | None) -> Run | None:

@@ -4,7 +4,8 @@
     A run that has not begun may also end as aborted or skipped.
 
 Each deployment has two lanes: its sequence, and its backfill runs. In a lane one run has the turn (it is queued or
-running), and the others wait in order of id. An ad hoc run that is in neither never waits.
+running), and the others wait in order of id. An ad hoc run that is in neither never waits. A run whose time
+has not come, or that its conditions hold back, is not yet in line, and so holds up no other.
 """
 
 from collections.abc import Iterable, Sequence
@@ -33,7 +34,7 @@ STARTING = [
 ]
 ENDING = [
     *("status", "started_at", "finished_at", "not_before", "cause", "reason", "reason_detail", "faulty_connection"),
-    *("summary", "aborted_by", "parameters_after", "steps"),
+    *("summary", "aborted_by", "parameters_after", "steps", "gives_up_at"),
 ]
 
 
@@ -44,7 +45,7 @@ def add(runs: Sequence[Run]) -> None:
         lane = _lane(run)
         if run.cause:
             run.status, run.finished_at = Status.SKIPPED, run.created_at
-        elif run.not_before or lane in taken:
+        elif run.not_before or run.gives_up_at or lane in taken:
             run.status = Status.WAITING
         else:
             run.status = Status.QUEUED
@@ -73,7 +74,7 @@ def end(endings: Iterable[tuple[Run, Status]]) -> None:
     """Ends the runs, with what the caller has put on them, and gives the turn to those that waited."""
     now, runs = clock.now(), []
     for run, status in endings:
-        run.status, run.finished_at, run.not_before = status, now, None
+        run.status, run.finished_at, run.not_before, run.gives_up_at = status, now, None, None
         runs.append(run)
     bulk.update(runs, ENDING)
     _advance(runs)
@@ -100,6 +101,15 @@ def release(retries: Sequence[Run]) -> None:
     """Lets retries whose time has come into their sequences."""
     Run.objects.filter(pk__in=[run.pk for run in retries]).update(not_before=None)
     _advance(retries)
+
+
+def stop_waiting(runs: Sequence[Run]) -> None:
+    """Lets runs that were held back into their sequences, with the conditions and release that the caller put on."""
+    now = clock.now()
+    for run in runs:
+        run.gives_up_at, run.waited_until = None, now
+    bulk.update(runs, ["gives_up_at", "waited_until", "conditions", "release"])
+    _advance(runs)
 
 
 def _after_ending(runs: Sequence[Run]) -> None:
@@ -130,7 +140,7 @@ def _advance(runs: Iterable[Run]) -> None:
 def _first_in_line(deployment_ids: Any, *, in_sequence: bool) -> QuerySet[Deployment, tuple[int, int | None]]:
     # `__in`, because a bare boolean column is not a comparison that SQLite can look up in an index.
     lane = Run.objects.filter(deployment=OuterRef("pk"), in_sequence__in=[in_sequence])
-    first = lane.filter(status=Status.WAITING, not_before=None).order_by("id").values("id")[:1]
+    first = lane.filter(status=Status.WAITING, not_before=None, gives_up_at=None).order_by("id").values("id")[:1]
     return Deployment.objects.filter(pk__in=deployment_ids).values_list("pk", Subquery(first))
 
 

@@ -20,6 +20,8 @@ from runs.models import Cause, Run, Status, Trigger
 from runs.runtimes import clock, health
 from runs.runtimes.models import Hold
 from runs.scheduler import firing
+from runs.waiting import holding
+from runs.waiting.models import Dependency
 from schedules import revisions
 from schedules.models import Schedule, State
 
@@ -158,5 +160,10 @@ def _run_latest(hold: Hold, by: User) -> int:
         for entry in _worth_running(entries(hold)).order_by("last_due_at", "id")
         if entry.deployment_id in locked
     ]
+    revision_of = {
+        each.pk: each.revision
+        for each in revisions.with_related().filter(pk__in=Dependency.objects.values("deployment"))
+    }
+    holding.hold_back((run, revision_of[run.deployment_id]) for run in runs if run.deployment_id in revision_of)
     status.add(runs)
     return len(runs)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from console.accounts.models import User
 from console.audit import trail
-from console.common.errors import Conflict
+from console.common.errors import Conflict, Invalid
 from console.common.validation import Document, Id
 from console.flows.uploads import no_longer_kept
 from console.integrations import access, deployments, parameters, uploads
@@ -20,6 +20,8 @@ from runs.lifecycle import creation, retries, status
 from runs.models import LIVE, NOT_BEGUN, Run, Trigger
 from runs.operations import submission
 from runs.operations.bulk_actions import MAX_AT_ONCE
+from runs.waiting import holding, usage
+from schedules import revisions
 from schedules.models import Schedule
 
 
@@ -28,6 +30,7 @@ class Resubmission(Document):
 
     mode: Literal["schedule", "adhoc"] = "schedule"
     again: bool = Field(False, description="Resubmit it even if it was made good, or is being run again.")
+    dependents: bool = Field(False, description="Also resubmit the runs that depended on it, down the whole chain.")
 
 
 class ChosenRuns(Document):
@@ -37,7 +40,8 @@ class ChosenRuns(Document):
 @transaction.atomic
 def resubmit(original: Run, resubmission: Resubmission, *, by: User, run_as: User | None = None) -> Run:
     """Runs the same event again, by default as `by`. For a skipped stretch, that is its latest time."""
-    locked, original = _locked(original)
+    dependents = _lock_dependents(original, resubmission) if resubmission.dependents else []
+    locked, original = lock(original)
     require_active(locked)
     access.require(by, locked)
     if original.is_live:
@@ -54,7 +58,21 @@ def resubmit(original: Run, resubmission: Resubmission, *, by: User, run_as: Use
     typed = {names[name]: value for name, value in replayed.items() if name in names} | _files_of(original, locked)
     run = creation.resubmitted(original, locked, mode, typed, run_as=run_as or by, by=by)
     retries.drop_duplicates_of(run, by=by.username)
-    return submission.add(run, mode, "run.resubmit", by)
+    if run.moves_state and run.due_at and (schedule := revisions.schedule_of(locked)):
+        holding.hold_back([(run, schedule.revision)])
+    submission.add(run, mode, "run.resubmit", by)
+    for dependent in dependents:
+        resubmit(dependent, Resubmission(again=True), by=by)
+    return run
+
+
+def _lock_dependents(original: Run, resubmission: Resubmission) -> list[Run]:
+    if resubmission.mode == "adhoc":
+        raise Invalid.at("dependents", "Nothing waits for an ad hoc run. Resubmit it in sequence, or by itself.")
+    if len(dependents := usage.dependents_of([original], MAX_AT_ONCE)) > MAX_AT_ONCE:
+        raise Conflict(f"Over {MAX_AT_ONCE:,} runs depended on run {original.pk}. Resubmit it by itself.")
+    deployments.lock_all(run.deployment_id or 0 for run in [original, *dependents])  # together, and so in order
+    return dependents
 
 
 def _files_of(original: Run, locked: Deployment) -> dict[str, Any]:
@@ -87,7 +105,7 @@ def is_of_backfill(run: Run) -> bool:
 
 @transaction.atomic
 def abort(run: Run, *, by: User) -> Run:
-    _, run = _locked(run)
+    _, run = lock(run)
     if not run.is_live:
         raise Conflict(f"Run {run.pk} has already ended as {run.status}.")
     before = {"status": run.status}
@@ -96,7 +114,8 @@ def abort(run: Run, *, by: User) -> Run:
     return run
 
 
-def _locked(run: Run) -> tuple[Deployment, Run]:
+def lock(run: Run) -> tuple[Deployment, Run]:
+    """Locks its deployment, and returns that and the run as they now are."""
     if not (locked := deployments.lock_all([run.deployment_id or 0])):
         raise Conflict(f"Run {run.pk} is of an integration that was deleted.")
     return locked[run.deployment_id or 0], Run.objects.get(pk=run.pk)

@@ -23,7 +23,7 @@ from console.integrations.models import Deployment
 from console.integrations.programs import programs_of
 from console.runtimes import Runtime
 from runs.dashboard.models import Incident, Streak, Tally
-from runs.lifecycle import retries, status
+from runs.lifecycle import retries, status, waits
 from runs.lifecycle.creation import Values
 from runs.models import NOT_BEGUN, Cause, Run, Status, Trigger
 from runs.policies.skip_reasons import requested
@@ -71,6 +71,7 @@ def rewind(*, by: User) -> Rewound:
     waiting = list(Run.objects.filter(status__in=NOT_BEGUN, event_time__gt=now))
     status.abort(waiting, ABORTED, by=by.username)
     retries.pending().filter(created_at__gt=now).update(not_before=now)
+    waits.rewind(now)
     _rewind_holds(now, by)
     _rewind_dashboard(now)
     watermarks = _rewind_watermarks(locked, Run.objects.filter(pk__gt=record.rewound_through), now, by)

@@ -1,6 +1,6 @@
 """Submit Now."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from django.db import transaction
@@ -16,8 +16,10 @@ from console.uploads import store
 from console.uploads.models import Upload
 from runs.lifecycle import creation, status
 from runs.models import Run
+from runs.operations import submit_conditions
 from runs.policies import run_as
 from runs.runtimes import clock
+from runs.waiting.conditions import Condition, as_json
 
 
 class Submission(Document):
@@ -28,20 +30,29 @@ class Submission(Document):
 
 
 def submit(deployment: Deployment, submission: Submission, *, by: User, files: uploads.Files | None = None) -> Run:
-    """With files, call it outside any transaction: they are stored and checked before anything is locked."""
+    """Call it outside any transaction: files are stored, checked and looked for before anything is locked."""
     declared = parameters.declared(deployment)
+    standing = submit_conditions.as_of_now(deployment, by=by)
     if not (files or uploads.wanted(declared)):
-        return submit_stored(deployment, submission, {}, by=by)
+        return submit_stored(deployment, submission, {}, by=by, standing=standing)
     version = require_active(deployment)
     access.require(by, deployment)
     values = parameters.current(deployment) | parameters.read(declared, submission.parameters)
     with uploads.received(declared, files or {}, by=by) as received:
         upload_check.check(version, values, received)
-        return submit_stored(deployment, submission, received, by=by)
+        return submit_stored(deployment, submission, received, by=by, standing=standing)
 
 
 @transaction.atomic
-def submit_stored(deployment: Deployment, submission: Submission, files: Mapping[str, Upload], *, by: User) -> Run:
+def submit_stored(
+    deployment: Deployment,
+    submission: Submission,
+    files: Mapping[str, Upload],
+    *,
+    by: User,
+    standing: Sequence[Condition] = (),
+) -> Run:
+    """It waits for none of its schedule's conditions, and keeps how they were `standing`."""
     locked = deployments.lock(deployment)
     version = require_active(locked)
     access.require(by, locked)
@@ -51,6 +62,7 @@ def submit_stored(deployment: Deployment, submission: Submission, files: Mapping
         store.attach(upload, locked.integration.code, name)
         typed[name] = upload.value
     run = creation.submitted(locked, submission.mode, typed, reprocess=submission.reprocess, run_as=user, by=by)
+    run.conditions = as_json(standing) if standing else None
     return add(run, submission.mode, "run.submit", by)
 
 

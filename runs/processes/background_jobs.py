@@ -9,14 +9,17 @@ from threading import Event
 from django.db import connection
 
 from console.db import recovery
+from console.runtimes import Runtime
 from runs.alerts import delivery
 from runs.alerts.models import Condition
 from runs.alerts.watching import LASTING, ConditionMonitor
 from runs.dashboard import counting, reviews
+from runs.lifecycle import waits
 from runs.processes import future_times, retention
 from runs.reports import data_versions
 from runs.runtimes import clock
 from runs.seals import sealing
+from runs.worker.file_watch import FileWatcher
 
 Work = Callable[[], Iterator[None] | None]  # long work yields after each batch
 
@@ -54,6 +57,10 @@ class BackgroundJob:
 def all_jobs() -> list[BackgroundJob]:
     dispatcher = delivery.Dispatcher()
     return [
+        BackgroundJob(waits.recheck, every=0.5, rest=0.02),
+        BackgroundJob(waits.recheck_all, every=600, first=3),
+        # Not at once after a restart, so that files which came meanwhile are noticed first.
+        BackgroundJob(waits.give_up, every=5, first=20),
         BackgroundJob(dispatcher.send_due, every=1, on_stop=dispatcher.close),
         BackgroundJob(partial(ConditionMonitor().look, [c for c in LASTING if c != Condition.ENDING]), every=10),
         BackgroundJob(partial(ConditionMonitor().look, [Condition.ENDING]), every=120),  # ends are days away
@@ -64,6 +71,11 @@ def all_jobs() -> list[BackgroundJob]:
         BackgroundJob(counting.merge, every=60),
         BackgroundJob(reviews.review_all, every=60, first=60, rest=0.25),
     ]
+
+
+def file_watch(runtime: Runtime) -> BackgroundJob:
+    """The one job that is a worker's."""
+    return BackgroundJob(FileWatcher(runtime).tick, every=1)
 
 
 def _seal() -> Iterator[None] | None:

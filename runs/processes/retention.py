@@ -30,6 +30,7 @@ from runs.models import Backfill, Payload, Run
 from runs.runtimes import clock
 from runs.runtimes.models import ClockRecord
 from runs.seals import sealing
+from runs.waiting.pruning import without_awaited
 from schedules.models import Schedule
 
 ALERTS_KEPT_FOR = timedelta(days=30)
@@ -108,7 +109,7 @@ def _prune_runs() -> Iterator[None]:
         # A skipped entry "finishes" when it is made, and goes on growing for as long as it is open.
         over = stretch.filter(finished_at__lt=before).exclude(last_due_at__gte=before)
         open_entries = Schedule.objects.exclude(open_entry=None).values("open_entry")
-        if old := _first_ids(over.exclude(pk__in=open_entries), BATCH):
+        if old := _first_ids(without_awaited(over.exclude(pk__in=open_entries)), BATCH):
             delete_runs(old, before)
         after = ids[-1]
         yield

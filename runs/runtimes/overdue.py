@@ -10,8 +10,9 @@ from schedules.models import Schedule, State
 
 
 def runs(due_by: datetime) -> QuerySet[Run]:
-    """The scheduled runs that have not finished."""
-    live = Run.objects.filter(status__in=LIVE, trigger=Trigger.SCHEDULE, due_at__lte=due_by)
+    """The scheduled runs that have not finished. One that waited for its conditions was due when that wait ended."""
+    live = Run.objects.filter(status__in=LIVE, trigger=Trigger.SCHEDULE, due_at__lte=due_by, gives_up_at=None)
+    live = live.exclude(waited_until__gt=due_by)
     return live.exclude(runtime_code__in=Hold.objects.on().values("runtime_code"))
 
 

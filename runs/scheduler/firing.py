@@ -20,6 +20,7 @@ from runs.policies.skip_reasons import SkipReason, all_paused, paused
 from runs.policies.timing import Ahead
 from runs.runtimes import clock, coverage
 from runs.runtimes.models import Hold
+from runs.waiting import holding, rechecks
 from schedules import revisions
 from schedules.models import Schedule, State
 from schedules.timetables import definition_of, timetable_of
@@ -42,43 +43,54 @@ def settle(schedules: Sequence[Schedule], now: datetime) -> None:
             _record([schedule], until - SECOND, now)
             schedule.state = State.STARTED
             revisions.revise(schedule, max(until, schedule.revision.since), by=None)
+            rechecks.ask_if_involved([schedule.deployment.integration.code])
     _record(schedules, now, now)
 
 
 def _record(schedules: Sequence[Schedule], through: datetime, now: datetime) -> None:
-    """A skip for the same reason as the one before extends that entry, so a long pause is one row of history."""
     if not (schedules := [each for each in schedules if each.next_due_at and each.next_due_at <= through]):
         return
     ahead = _ahead(schedules)
     holds = coverage.holds_beyond(min(schedule.next_due_at or through for schedule in schedules))
     connections = grants.load({code for schedule in schedules for code in run_as.connections_of(schedule)})
-    open_entries = Run.objects.in_bulk([schedule.open_entry for schedule in schedules if schedule.open_entry])
-    added, extended, newest = [], [], {}
+    made = []
     for schedule in schedules:
         due = DueTimes(timetable_of(schedule.revision), schedule.next_due_at or through, through)
         why_not = paused(schedule) if schedule.state == State.PAUSED else run_as.skip_reason_for(schedule, connections)
         # A schedule that would not have run anyway keeps its own reason.
         parts = list(coverage.cut(due, [] if why_not else holds[schedule.deployment.runtime_id]))
-        run = open_entries.get(schedule.open_entry)
         for entry, hold in _entries(schedule, parts, why_not, ahead[schedule.pk], now):
-            if run and entry.skip_reason == (run.cause, run.reason) and not (hold and run.event_time < hold.since):
-                run.last_due_at, run.event_time, run.covers = entry.last, entry.last, run.covers + entry.covers
-                extended += [(run, entry.covers)] if run.pk else []  # one that is new is saved as it ends up
-            else:
-                run = creation.scheduled(schedule, entry, now)
-                added.append(run)
-            newest[schedule.pk] = run
+            made.append((schedule, creation.scheduled(schedule, entry, now), hold))
         schedule.last_due_at, schedule.next_due_at = entry.last, due.following
         schedule.skips = {time: who for time, who in schedule.skips.items() if time > iso(entry.last)}
 
-    status.add(added)
-    status.extend([run for run, _ in extended], sum(times for _, times in extended))
-    for schedule in schedules:
-        schedule.open_entry = newest[schedule.pk].pk if newest[schedule.pk].cause else None
+    holding.hold_back((run, schedule.revision) for schedule, run, _ in made)
+    _save(made)
     bulk.update(schedules, ["next_due_at", "last_due_at", "open_entry", "skips"])
     spent = [schedule for schedule in schedules if schedule.next_due_at is None and schedule.state == State.STARTED]
     end = through.replace(microsecond=0) + SECOND
     revisions.revise_all([(schedule, end) for schedule in spent], by=None)  # which ends them
+
+
+def _save(made: Sequence[tuple[Schedule, Run, Hold | None]]) -> None:
+    """A skip for the same reason as the one before extends that entry, so a long pause is one row of history."""
+    schedules = {schedule.pk: schedule for schedule, _, _ in made}
+    open_entries = Run.objects.in_bulk({each.open_entry for each in schedules.values() if each.open_entry})
+    newest = {entry.deployment_id: entry for entry in open_entries.values()}
+    added, extended = [], []
+    for schedule, run, hold in made:
+        last = newest.get(schedule.pk)
+        is_alike = last and run.cause and (run.cause, run.reason) == (last.cause, last.reason)
+        if last and is_alike and not (hold and last.event_time < hold.since):
+            last.last_due_at, last.event_time, last.covers = run.last_due_at, run.event_time, last.covers + run.covers
+            extended += [(last, run.covers)] if last.pk else []  # one that is new is saved as it ends up
+        else:
+            added.append(run)
+            newest[schedule.pk] = run
+    status.add(added)
+    status.extend([run for run, _ in extended], sum(times for _, times in extended))
+    for pk, schedule in schedules.items():
+        schedule.open_entry = newest[pk].pk if newest[pk].cause else None
 
 
 def _entries(
@@ -110,4 +122,4 @@ def _ahead(schedules: Sequence[Schedule]) -> dict[int, Ahead]:
 @compiled_query
 def _in_sequence(deployment_ids: Any) -> QuerySet[Run, tuple[Any, ...]]:
     live = Run.objects.filter(deployment__in=deployment_ids, status__in=LIVE, in_sequence__in=[True], not_before=None)
-    return live.values_list("deployment", "status", "trigger", "catch_up").distinct()
+    return live.filter(gives_up_at=None).values_list("deployment", "status", "trigger", "catch_up").distinct()

@@ -1,11 +1,11 @@
 """Ending runs. Parameters and memory change only with success, and in the transaction that records it."""
 
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any
 
 import msgspec
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from console.common.wording import counted, storable
@@ -16,8 +16,9 @@ from console.flows.cancellation import Halt
 from console.flows.host import StepReport
 from console.integrations import deployments, parameters
 from console.integrations.models import Deployment, ParameterChange
-from runs.lifecycle import creation, retries, status
+from runs.lifecycle import creation, retries, status, waits
 from runs.models import Run, Status, Trigger
+from runs.waiting.models import Dependency
 from runs.worker.job import Job
 
 STATE = ["parameters", "parameters_left", "previous_success_time", "memory_generation", "tracing_since"]
@@ -31,7 +32,9 @@ def finish(jobs: Sequence[Job], worker_id: int) -> None:
     may_get_a_run = [*targets.values(), *(locked[job.deployment.pk] for job in jobs if job.outcome.failure)]
     prefetch(may_get_a_run, "integration", "runtime")
     states = _stored_states([job.run.pk for job in jobs])
-    asked = {pk: (who, why) for pk, state, owner, who, why in states if (state, owner) == (Status.RUNNING, worker_id)}
+    asked = {
+        pk: (who, why) for pk, state, owner, who, why, _ in states if (state, owner) == (Status.RUNNING, worker_id)
+    }
     jobs = [job for job in jobs if job.run.pk in asked]
 
     endings: list[tuple[Run, Status]] = []
@@ -56,6 +59,10 @@ def finish(jobs: Sequence[Job], worker_id: int) -> None:
     bulk.insert(changes)
     retries.follow_up([job.run for job in jobs])
     status.add(chained)
+    awaited = {pk for pk, *_, is_awaited in states if is_awaited}
+    waits.after_successes(
+        {run.integration_code for run, end in endings if run.pk in awaited and end == Status.SUCCEEDED}
+    )
 
 
 def reported(steps: Sequence[StepReport]) -> list[dict[str, object]]:
@@ -64,7 +71,9 @@ def reported(steps: Sequence[StepReport]) -> list[dict[str, object]]:
 
 @compiled_query
 def _stored_states(run_ids: Any) -> QuerySet[Run, tuple[Any, ...]]:
-    return Run.objects.filter(pk__in=run_ids).values_list("pk", "status", "worker", "aborted_by", "reason")
+    """It also asks who is waited for, so that the others cost no query for that."""
+    is_awaited = Exists(Dependency.objects.filter(integration_code=OuterRef("integration_code")))
+    return Run.objects.filter(pk__in=run_ids).values_list("pk", "status", "worker", "aborted_by", "reason", is_awaited)
 
 
 def _chain_targets(jobs: Sequence[Job]) -> dict[str, int]:
@@ -110,7 +119,7 @@ def _move_state(job: Job, deployment: Deployment, names: Mapping[str, str]) -> l
     def as_stored(values: Mapping[str, Any]) -> dict[str, Any]:
         return {names[name]: value for name, value in values.items() if name in names}
 
-    declared, assigned, edits_then = job.source.flow.parameters, job.outcome.assigned, job.deployment.parameter_edits
+    declared, assigned, edits_then = job.source.flow.parameters, _assigned(job), job.deployment.parameter_edits
     edited = {name for name, edits in deployment.parameter_edits.items() if edits != edits_then.get(name)}
     set_meanwhile = {each.name for each in declared if edited.intersection(each.names)}
     before = as_stored(parameters.values(declared, job.deployment.parameters))
@@ -118,6 +127,18 @@ def _move_state(job: Job, deployment: Deployment, names: Mapping[str, str]) -> l
     deployment.previous_success_time = max(deployment.previous_success_time, job.run.event_time)
     kept = {name: value for name, value in assigned.items() if name not in set_meanwhile}
     return parameters.assign(deployment, before, as_stored(kept), run_id=job.run.pk)
+
+
+def _assigned(job: Job) -> dict[str, Any]:
+    """A run that a later one overtook while it waited moves no time back, or the next would take that period again."""
+    run, before = job.run, job.parameters
+    if not (run.conditions and run.event_time < job.deployment.previous_success_time):
+        return job.outcome.assigned
+    return {
+        name: value
+        for name, value in job.outcome.assigned.items()
+        if not (isinstance(value, date) and type(value) is type(before[name]) and value < before[name])
+    }
 
 
 def _end_tracing(job: Job, deployment: Deployment) -> None:

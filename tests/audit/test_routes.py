@@ -87,6 +87,10 @@ class World:
         engine.work()
         self.open_item, self.unknown_item = (item["id"] for item in api.get("/failed-records")["items"])
         FailedRecord.objects.filter(pk=self.unknown_item).update(state="unknown")
+        waiting = Feed(api, code="WAITING")
+        waiting.start(HOURLY | {"run_on_start": True, "wait_for": [{"integration": "ODD"}]})
+        engine.look()
+        self.waiting = waiting.runs()[0]["id"]
         api.post("/runtimes/default/pause", {"reason": "Upgrade"})
         engine.look("09:00")
         api.post("/runtimes/default/resume")
@@ -177,6 +181,7 @@ def needs(world):
         "/runs/abort/": {"query": f"run={world.live}"},
         "/runs/resubmit/": {"query": f"run={world.finished}"},
         "/runs/*/abort": {"at": [world.live]},
+        "/runs/*/release/ /runs/*/release": {"at": [world.waiting], "reason": "Why"},
         "/runs/abort": {"runs": [world.live]},
         "/runs/resubmit": {"runs": [world.finished]},
         "/setup/*/": NEW_PASSWORD | newcomer | {"at": [setup._key()], "first": lambda: User.objects.all().delete()},

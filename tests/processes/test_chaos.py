@@ -9,7 +9,7 @@ from random import Random
 
 import pytest
 
-from benchmarks.chaos import checks, trial
+from benchmarks.chaos import checks, dependents, trial
 from benchmarks.chaos.plans import Plan
 from benchmarks.chaos.targets import KEY_HEADER, KeyedTarget, Target
 from benchmarks.chaos.witness import Call
@@ -66,6 +66,23 @@ def test_the_checks_notice_each_kind_of_breach(spoil, noticed):
     assert breaches(story) == ""
     spoil(*story)
     assert noticed in breaches(story)
+
+
+@pytest.mark.parametrize(
+    ("awaited", "is_early"),
+    [
+        ({}, False),
+        ({"finished_at": SECOND.replace("00Z", "01Z")}, True),
+        ({"status": "failed"}, True),
+        ({"due_at": SECOND, "event_time": SECOND}, True),
+    ],
+)
+def test_a_run_that_starts_before_what_it_waits_for_is_noticed(awaited, is_early):
+    run = {"id": 2, "original_id": 2, "release": None, "due_at": FIRST, "started_at": SECOND}
+    load = {"status": "succeeded", "cause": None, "due_at": FIRST, "event_time": FIRST, "finished_at": SECOND} | awaited
+    due = {"LOAD": [datetime.fromisoformat(time) for time in (FIRST, SECOND)]}
+    found = dependents.none_starts_early([run], [{"integration": "LOAD"}], due, {"LOAD": [load]}, None)
+    assert bool(list(found)) == is_early
 
 
 def item(number, state, *history):

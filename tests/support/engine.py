@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from console.db.compiled_query import use_compiled_queries
 from console.runtimes import Runtime
-from runs.lifecycle import retries
+from runs.lifecycle import retries, waits
 from runs.scheduler.firing import fire
 from runs.worker import slots
 from runs.worker.writer import ClaimRequest, QueryRequest, Writer
@@ -73,6 +73,8 @@ class Engine:
             self.move_to(clock, days)
         fire(Schedule.objects.values_list("pk", flat=True))
         retries.release_due()
+        list(waits.recheck())
+        list(waits.give_up())
 
     def claim(self):
         return self.writer.ask(ClaimRequest(None, wanted=1))

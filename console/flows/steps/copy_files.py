@@ -95,14 +95,19 @@ class CopyFiles(TakesFiles):
 
     def run(self, context: Context) -> Records:
         context.count(0)
-        return context.collect(batched(self._files(context, copying=True)), FIELDS)
+        return self._collect(context, copying=True)
 
     def dry_run(self, context: Context) -> Records:
         context.say("Try copies nothing. These are the files that a run would copy.")
-        return context.collect(batched(self._files(context, copying=False)), FIELDS)
+        return self._collect(context, copying=False)
 
-    def _files(self, context: Context, *, copying: bool) -> Iterator[Record]:
+    def _collect(self, context: Context, *, copying: bool) -> Records:
         selection = FileSelection(self, context, only_new=True)
+        records = context.collect(batched(self._files(context, selection, copying=copying)), FIELDS)
+        selection.require_some(records.count)
+        return records
+
+    def _files(self, context: Context, selection: FileSelection, *, copying: bool) -> Iterator[Record]:
         target: Storage = context.connect(self.to)
         folder = inside(self.folder.text(context, as_name))
         self._leave_copies_out(selection, target, folder)

@@ -43,7 +43,16 @@ from console.flows.templates import Content, Template
 
 CONTENT = "content"  # what messages call a file that has no name
 PER_FILE = ("file", "first_line", "last_line")
-_FOR_STORED_FILES = ("connection", "pattern", "after", "archive_folder", "ready_file", "only_new", "error_folder")
+_FOR_STORED_FILES = (
+    "connection",
+    "pattern",
+    "if_none",
+    "after",
+    "archive_folder",
+    "ready_file",
+    "only_new",
+    "error_folder",
+)
 
 
 @with_options(
@@ -158,6 +167,7 @@ class ReadFiles(TakesFiles):
         taken: list[FileEntry] = []
         batches = self._with_same_columns(self._batches(context, selection, taken, reader))
         records = reader.finish(context.collect(batches))
+        selection.require_some(len(taken))
         paths = {entry.path for entry in taken}
         own = (path for path in reader.skipped if paths & {path, *map(str, PurePosixPath(path).parents)})
         self._offer_skipped(context, {path: reader.skipped[path] for path in own})

@@ -80,6 +80,13 @@ class TakesFiles(RememberingStep):
         default=Template(""),
         advanced=True,
     )
+    if_none: Literal["succeed", "fail"] = setting(
+        Kind.CHOICE,
+        "If there is no file",
+        "A file that an earlier run took, or that is still being written, counts as none.",
+        default="succeed",
+        labels={"succeed": "Go on with none", "fail": "Fail the run"},
+    )
 
     def problems(self) -> Iterator[Problem]:
         yield from path_problems(pattern=self.pattern)
@@ -141,6 +148,12 @@ class FileSelection:
             self._context.say(f"Passed over {counted(known, 'file')} that an earlier run took.")
         for entry in self._with_markers(self._markers, files, new) if self._markers else self._still(new):
             yield from self._until_taken(entry)
+
+    def require_some(self, taken: int) -> None:
+        if not taken and self._step.if_none == "fail":
+            fault = f"There was no file to take from “{self.storage.name}”"
+            pattern = self._step.pattern.text(self._context, as_name)
+            raise StepError(f"{fault}.", detail=f"{fault}. It looked for “{pattern}”.")
 
     def read(self, entry: FileEntry, format: str | None = None, *, proves_end: bool = False) -> Generator[bytes]:
         """Ends with `Changed` if the sender turns out not to have finished.

@@ -1,4 +1,4 @@
-"""The dialogs that abort and resubmit runs, one or many."""
+"""The dialogs that abort and resubmit runs, one or many, and release one."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,17 +12,18 @@ from console.common.validation import parse
 from console.common.wording import counted
 from console.integrations import access, deployments
 from console.integrations.activation import is_behind_draft
-from console.pages.history.forms import ResubmitForm
+from console.pages.history.forms import ReleaseForm, ResubmitForm
 from console.pages.shared.access import requires
 from console.pages.shared.components import notice
 from console.pages.shared.dialogs import form_dialog
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
 from runs import repeats
-from runs.history import writes
+from runs.history import filters, writes
 from runs.models import NOT_BEGUN, Run, Trigger
-from runs.operations import resubmission
-from runs.operations.bulk_actions import each
+from runs.operations import releasing, resubmission
+from runs.operations.bulk_actions import MAX_AT_ONCE, each
+from runs.waiting import evaluation, usage
 
 NOT_RESUBMITTED = "were already run again, have not finished, are not active, or use connections that you may not"
 
@@ -63,6 +64,7 @@ def resubmit(request: Request) -> HttpResponse:
         "later": repeats.later_success(runs),
         "wrote": writes.of(family),
         "is_logged": writes.are_logged(runs),
+        "dependents": usage.dependents_of(runs, MAX_AT_ONCE),
         "has_typed_values": any(run.typed for run in runs),
     }
     backfilled = any(resubmission.is_of_backfill(run) for run in runs)
@@ -72,6 +74,21 @@ def resubmit(request: Request) -> HttpResponse:
     barred = access.why_barred(request.user, used[0]) if is_barred else ""
     more = {"backfilled": backfilled, "behind": behind, "barred": barred}
     return render(request, "history/resubmit.html", context | more)
+
+
+@requires(Ability.INTERVENE)
+def release(request: Request, run_id: int) -> HttpResponse:
+    run, form = filters.numbered(run_id), ReleaseForm(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            releasing.release(run, parse(releasing.Release, form.cleaned_data), by=request.user)
+            return done(request, f"Released run {run.pk}.")
+    title = f"Release run {run.pk}?"
+    if not run.gives_up_at:
+        return form_dialog(request, Form(), title, "It is not waiting for another integration or a file.", button="")
+    unmet = evaluation.unmet([run])[run.pk]
+    text = f"“{run.integration_name}” will run now, " + ("without:" if unmet else "though its schedule may be paused.")
+    return form_dialog(request, form, title, text, button="Release", details="history/unmet.html", unmet=unmet)
 
 
 def _chosen(request: Request) -> list[Run]:

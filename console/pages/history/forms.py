@@ -83,3 +83,14 @@ class ResubmitForm(Form):
     again = forms.BooleanField(
         required=False, label="Run it again anyway", help_text="What was written or sent may then arrive twice."
     )
+    dependents = forms.BooleanField(
+        required=False,
+        label="Resubmit those too",
+        help_text="Each waits until what it depends on has succeeded again. What they wrote or sent may arrive twice.",
+    )
+
+
+class ReleaseForm(Form):
+    reason = forms.CharField(
+        max_length=2000, widget=forms.TextInput({"autofocus": True}), help_text="It goes in the audit trail."
+    )

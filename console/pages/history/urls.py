@@ -12,6 +12,7 @@ urlpatterns = [
     path("runs/causes/", views.causes, name="run-causes"),
     path("runs/abort/", dialogs.abort, name="runs-abort"),
     path("runs/resubmit/", dialogs.resubmit, name="runs-resubmit"),
+    path("runs/<int:run_id>/release/", dialogs.release, name="run-release"),
     path("runs/<int:run_id>/schedule/", views.schedule, name="run-schedule"),
     path("integrations/<code>/backfill/", backfills.start, name="backfill-start"),
     path("integrations/<code>/backfill/preview/", backfills.preview, name="backfill-preview"),

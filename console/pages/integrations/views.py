@@ -10,6 +10,7 @@ from django.urls import reverse
 from console.accounts.roles import Ability
 from console.audit import trail
 from console.common import yamlfiles
+from console.common.losses import Accepted
 from console.common.validation import parse
 from console.flows.checks import survey
 from console.flows.definition import Flow
@@ -20,11 +21,12 @@ from console.pages.from_file.drop_form import DropForm
 from console.pages.integrations import forms
 from console.pages.shared import requested
 from console.pages.shared.access import requires
-from console.pages.shared.dialogs import confirm, form_dialog
+from console.pages.shared.dialogs import confirm_loss, form_dialog
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.responses import Request, done, download, number_in, posted
 from console.runtimes import Runtime
 from runs.operations.integrations import removal
+from runs.waiting import dependencies
 
 
 @requires(Ability.BUILD)
@@ -125,8 +127,8 @@ def _outdated_context(version: Version | None) -> dict[str, object]:
 def deactivate(request: Request, code: str) -> HttpResponse:
     deployment = requested.deployment(request, code)
 
-    def act() -> HttpResponse:
-        removal.deactivate(deployment, by=request.user)
+    def act(accepted: Accepted) -> HttpResponse:
+        removal.deactivate(deployment, by=request.user, accepted=accepted)
         return done(request, f"Deactivated “{deployment.integration.name}”.")
 
     text = (
@@ -136,15 +138,16 @@ def deactivate(request: Request, code: str) -> HttpResponse:
     if Runtime.objects.count() > 1:
         text += f" This takes it off {deployment.runtime.name}, and leaves the other runtimes as they are."
     title = f"Deactivate “{deployment.integration.name}”?"
-    return confirm(request, act, title, text, button="Deactivate", deployment=deployment)
+    loss = dependencies.loss(dependencies.waiting_for(deployment))
+    return confirm_loss(request, loss, act, title, text, button="Deactivate", deployment=deployment)
 
 
 @requires(Ability.BUILD)
 def delete(request: Request, code: str) -> HttpResponse:
     integration = deployments.integration(code)
 
-    def act() -> HttpResponse:
-        removal.delete(integration, by=request.user)
+    def act(accepted: Accepted) -> HttpResponse:
+        removal.delete(integration, by=request.user, accepted=accepted)
         return done(request, f"Deleted “{integration.name}”.", reverse("integrations"))
 
     text = "Its design, schedule and parameters are deleted, and so is the memory of what it has already sent. "
@@ -152,4 +155,5 @@ def delete(request: Request, code: str) -> HttpResponse:
     if rules := [f"“{rule}”" for rule in integration.alert_rules.all()]:
         text += f"Its alert {pluralize(rules, 'rule is,rules are')} deleted too: {'; '.join(rules)}.\n\n"
     text += "Its runs stay in Track Instances, and will show under a new integration of the same name."
-    return confirm(request, act, f"Delete “{integration.name}”?", text, button="Delete")
+    loss = dependencies.loss(dependencies.waiting_for_integration(integration))
+    return confirm_loss(request, loss, act, f"Delete “{integration.name}”?", text, button="Delete")

@@ -19,7 +19,8 @@ from console.pages.shared.access import render_needing_access, requires
 from console.pages.shared.dialogs import confirm, form_dialog
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.responses import Request, done, posted
-from runs.operations import submission
+from runs.models import HELD_BACK, Status
+from runs.operations import submission, submit_conditions
 from runs.operations.schedules import scheduling
 from runs.operations.users import handover
 from runs.upcoming import outlook
@@ -42,6 +43,8 @@ def submit(request: Request, code: str) -> HttpResponse:
         "behind": deployment if is_behind_draft(deployment) else None,
         "outlook": outlook.of(deployment),
         "hold": deployment.runtime.holds.on().first(),
+        "unmet": [each for each in submit_conditions.as_of_now(deployment, by=request.user) if not each.met],
+        "already_waiting": deployment.pk and deployment.runs.filter(HELD_BACK, status=Status.WAITING).first(),
     }
     return render_needing_access(request, "schedules/submit.html", deployment, context)
 

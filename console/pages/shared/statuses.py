@@ -27,6 +27,8 @@ LOOKS = {
     "interrupted": ("bad", "unplug"),
     "skipped": ("quiet", "skip-forward"),
     "made_good": ("good", "rotate-ccw"),
+    "met": ("good", "check"),
+    "not_met": ("warn", "triangle-alert"),
     "stopped": ("quiet", "square"),
     "started": ("good", "play"),
     "paused": ("warn", "pause"),

@@ -2,7 +2,7 @@ from typing import Any
 
 from console.management.base import InstallationCommand
 from console.runtimes import DEFAULT_RUNTIME
-from runs.processes.background_jobs import all_jobs
+from runs.processes.background_jobs import all_jobs, file_watch
 from runs.processes.shutdown import run_until_stopped
 from runs.processes.worker import DEFAULT_SLOTS, WorkerProcess
 from runs.scheduler.loop import Scheduler
@@ -14,4 +14,5 @@ class Command(InstallationCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         worker = WorkerProcess(DEFAULT_RUNTIME, DEFAULT_SLOTS)
-        run_until_stopped(worker.run, Scheduler().run, *(job.run for job in all_jobs()))
+        jobs = [*all_jobs(), file_watch(worker.writer.runtime)]
+        run_until_stopped(worker.run, Scheduler().run, *(job.run for job in jobs))

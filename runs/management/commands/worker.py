@@ -5,6 +5,7 @@ from console.celery import require_broker
 from console.common.errors import Invalid
 from console.management.base import InstallationCommand
 from console.runtimes import DEFAULT_RUNTIME
+from runs.processes.background_jobs import file_watch
 from runs.processes.shutdown import run_until_stopped
 from runs.processes.worker import DEFAULT_SLOTS, MAX_SLOTS, WorkerProcess
 
@@ -21,4 +22,5 @@ class Command(InstallationCommand):
         if not 1 <= slots <= MAX_SLOTS:
             raise Invalid(f"--slots must be from 1 to {MAX_SLOTS:,}.")
         require_broker()
-        run_until_stopped(WorkerProcess(runtime, slots).run)
+        worker = WorkerProcess(runtime, slots)
+        run_until_stopped(worker.run, file_watch(worker.writer.runtime).run)

@@ -16,6 +16,7 @@ from console.db.optimistic_locking import Seen
 from console.fields import in_any_case
 from runs.dashboard import attention
 from runs.operations.connections.usage import alert_rules, uses
+from runs.waiting import dependencies
 
 
 @transaction.atomic
@@ -62,6 +63,11 @@ def _require_unused(connection: Connection, change: str) -> None:
         raise Conflict(
             f"The connection “{connection.code}” can't {change} while an active integration uses it. "
             f"First deactivate {', '.join(active)}."
+        )
+    if waiting := [f"“{each.name}”" for each in dependencies.waiting_on_connection(connection.code)]:
+        raise Conflict(
+            f"The connection “{connection.code}” can't {change} while a schedule waits for a file on it. "
+            f"First change the schedule of {first_few(waiting, 5)}."
         )
 
 

@@ -9,10 +9,12 @@ from console.accounts.models import User
 from console.audit import trail
 from console.common.errors import Conflict
 from console.common.losses import Accepted
+from console.connections import grants
 from console.db.optimistic_locking import Seen, Snapshot
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
 from runs.operations.schedules import scheduling, settling
+from runs.waiting import dependencies
 from schedules import revisions
 from schedules.models import Calendar, Schedule, State
 from schedules.proposals import timing_context
@@ -41,13 +43,17 @@ def save(
     With `start`, it is saved and started, or neither. It raises Loss for skips that it would lose, unless `accepted`.
     """
     access.require(by, deployment)
+    grants.require_use(by, dependencies.connections_of(definition))
     # Checking can take a while, so it is done before anything is locked.
     check(definition, timezone.now(), **timing_context(deployment, definition))
     with transaction.atomic():
         calendar = calendar_for(definition)
         if calendar:  # locked first, as editing the calendar does, so that neither change misses the other
             calendar = Calendar.objects.select_for_update(no_key=True).get(pk=calendar.pk)
+        if definition.awaited_integrations:  # or two saves at once could each make half of a cycle
+            deployments.lock_runtime(deployment.runtime)
         locked = deployments.lock(deployment)
+        dependencies.check(locked, definition)
         schedule, since = settling.settle(locked)
         snapshot(locked, schedule).require(seen)
         before = _audited(schedule) if schedule else None
@@ -56,6 +62,7 @@ def save(
             schedule.state = State.STOPPED
         schedule.calendar = calendar
         revisions.revise(schedule, since, by=by, definition=definition, accepted=accepted)
+        dependencies.index(locked, definition)
         trail.record(by, "schedule.edit" if before else "schedule.add", locked, before=before, after=_audited(schedule))
         if start and not schedule.is_on:
             return scheduling.start(locked, scheduling.Start(), by=by, accepted=accepted)
@@ -69,11 +76,14 @@ def _audited(schedule: Schedule) -> dict[str, Any]:
 
 
 @transaction.atomic
-def delete(deployment: Deployment, *, by: User, seen: Seen = None) -> None:
+def delete(deployment: Deployment, *, by: User, seen: Seen = None, accepted: Accepted = False) -> None:
+    """It raises Loss if other schedules wait for this one, unless that is `accepted`."""
     locked = deployments.lock(deployment)
     schedule = revisions.required(revisions.schedule_of(locked))
     snapshot(locked, schedule).require(seen)
     if schedule.is_on:
         raise Conflict("Stop the schedule before you delete it.")
+    dependencies.loss(dependencies.waiting_for(locked)).raise_unless(accepted)
+    dependencies.index(locked, None)
     trail.record(by, "schedule.delete", locked, before=_audited(schedule))
     schedule.delete()

@@ -12,6 +12,7 @@ from console.integrations import deployments
 from console.integrations.models import Deployment
 from runs.runtimes import clock
 from runs.scheduler import firing
+from runs.waiting import rechecks
 from schedules import revisions
 from schedules.models import Schedule
 
@@ -31,6 +32,7 @@ def settle_all(locked: Mapping[int, Deployment]) -> list[tuple[Schedule, datetim
     earliest = {schedule.pk: second + SECOND if schedule.is_on else second for schedule in schedules}
     if on := [schedule for schedule in schedules if schedule.is_on]:
         firing.settle(on, now)
+    rechecks.ask_if_involved({schedule.deployment.integration.code for schedule in schedules})
     # Another machine's clock may be ahead of ours, and no second may be given out twice.
     return [
         (schedule, max(earliest[schedule.pk], schedule.revision.since, (schedule.last_due_at or EPOCH) + SECOND))

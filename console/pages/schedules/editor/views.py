@@ -13,7 +13,7 @@ from console.accounts.roles import Ability
 from console.audit import trail
 from console.common import yamlfiles
 from console.common.errors import Invalid, StaleEdit
-from console.common.losses import Loss
+from console.common.losses import Accepted, Loss
 from console.integrations import access
 from console.integrations.models import Deployment
 from console.pages.schedules.editor import business_day
@@ -23,11 +23,12 @@ from console.pages.schedules.editor.month import month_of
 from console.pages.schedules.editor.rules import RuleCard
 from console.pages.shared import requested
 from console.pages.shared.access import render_needing_access, requires
-from console.pages.shared.dialogs import confirm, form_dialog
+from console.pages.shared.dialogs import confirm_loss, form_dialog
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, download, posted
 from console.pages.shared.statuses import sentence
 from runs.operations.schedules import editing
+from runs.waiting import dependencies
 from schedules import documents, revisions, skips
 from schedules.models import State
 from schedules.proposals import RUNS_COMPARED, YEARS_COMPARED, Proposal
@@ -177,8 +178,8 @@ def delete(request: Request, code: str) -> HttpResponse:
     deployment = requested.deployment(request, code)
     schedule = revisions.required(revisions.schedule_of(deployment))
 
-    def act() -> HttpResponse:
-        editing.delete(deployment, by=request.user)
+    def act(accepted: Accepted) -> HttpResponse:
+        editing.delete(deployment, by=request.user, accepted=accepted)
         return done(request, f"Deleted the schedule {schedule.name}.", deployment.url("schedule"))
 
     text = format_html(
@@ -188,7 +189,8 @@ def delete(request: Request, code: str) -> HttpResponse:
         sentence(schedule.revision),
         deployment.url("schedule-export"),
     )
-    return confirm(request, act, f"Delete the schedule “{schedule.name}”?", text, button="Delete")
+    loss = dependencies.loss(dependencies.waiting_for(deployment))
+    return confirm_loss(request, loss, act, f"Delete the schedule “{schedule.name}”?", text, button="Delete")
 
 
 def _import_key(deployment: Deployment) -> str:

@@ -1,0 +1,1 @@
+"""What runs wait for: the successes of other integrations, and files. `runs.lifecycle.waits` acts on it."""

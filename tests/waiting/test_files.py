@@ -1,0 +1,106 @@
+import pytest
+
+from console.accounts.roles import Role
+from console.connectors.folder.driver import LocalFolder
+from tests.support.clients import HTMX, add_user
+from tests.support.feeds import Feed
+from tests.waiting.office import STATEMENT, Load, cron, on
+
+
+@pytest.fixture(autouse=True)
+def remote_folder(monkeypatch):
+    """As on a server whose clock proves nothing. A real folder's times are not on the test's clock."""
+    monkeypatch.setattr(LocalFolder, "still_for", lambda *_: 0.0)
+
+
+def test_it_starts_once_the_days_file_has_stopped_changing(office, engine, pages):
+    bank, ledger = office.bank(), office.ledger(STATEMENT)
+    for other in ["statement-2027-01-03.csv", "statement-2027-01-04.csv.part"]:
+        (bank / other).write_text("a\n")
+    engine.look("10:00")
+    office.watch(15)
+    [wanted] = ledger.last["waiting_for"]
+    assert (wanted["pattern"], wanted["reason"]) == ("statement-2027-01-04.csv", "It has not arrived.")
+    for size in range(1, 5):
+        (bank / "Statement-2027-01-04.CSV").write_text("a\n" * size)
+        office.watch(4)
+    assert ledger.unmet() == ["It is still being written."]
+    office.watch(8)
+    assert (ledger.last["status"], ledger.last["conditions"][0]["files"]) == ("queued", ["Statement-2027-01-04.CSV"])
+    assert "Statement-2027-01-04.CSV" in pages.get(f"/runs/{ledger.last['id']}/").text
+
+
+def test_a_file_that_goes_again_is_waited_for_again_but_not_by_a_resubmit(office, engine, api):
+    file = office.bank() / "statement-2027-01-04.csv"
+    office.load("AP", "0 11 * * *")
+    ledger = office.ledger(STATEMENT, on("AP", "same_day"))
+    file.write_text("a\n")
+    engine.look("10:00")
+    office.watch(10)
+    assert ledger.unmet() == ["It is not due yet."]
+    file.unlink()
+    office.watch(6)
+    engine.run_until("11:00")
+    assert ledger.unmet() == ["It has not arrived."]
+    file.write_text("a\n")
+    office.watch(14)
+    engine.work()
+    file.unlink()
+    assert api.post(f"/runs/{ledger.last['id']}/resubmit")["status"] == "queued"
+
+
+def test_it_looks_only_with_the_run_as_users_access(office, engine, api):
+    (office.bank() / "statement-2027-01-04.csv").write_text("a\n")
+    add_user("uma", Role.USER)
+    ledger = Load(api, "LEDGER")
+    ledger.start(cron("0 10 * * *", wait_for=[STATEMENT]), run_as="uma")
+    engine.look("10:00")
+    office.watch(15)
+    assert ledger.unmet() == ["The run-as user uma has no access to the connection “bank”."]
+    office.bank(granted_to={"users": ["uma"]})
+    office.watch(15)
+    assert ledger.last["status"] == "queued"
+
+
+def test_a_failing_connection_is_tried_ever_less_often_until_it_is_changed(office, engine, monkeypatch):
+    (bank := office.bank() / "gone").mkdir()
+    office.bank(path=str(bank))
+    ledger = office.ledger(STATEMENT)
+    bank.rmdir()
+    looks, submit = [], office.watcher.threads.submit
+    monkeypatch.setattr(office.watcher.threads, "submit", lambda *given: looks.append(1) or submit(*given))
+    engine.look("10:00")
+    office.watch(70)
+    assert len(looks) == 4
+    assert "bank" in ledger.unmet()[0]
+    office.bank()
+    office.watch(5)
+    assert ledger.unmet() == ["It has not arrived."]
+
+
+def test_submit_now_does_not_wait_and_says_what_is_unmet(office, engine, pages):
+    (office.bank() / "rates.csv").write_text("a\n")
+    office.load("AP")
+    ledger = office.ledger(STATEMENT, {"connection": "bank", "pattern": "r*.csv"}, on("AP", "same_day"))
+    dialog = pages.get("/integrations/LEDGER/submit/", headers=HTMX).text
+    assert "statement-2027-01-04.csv" in dialog
+    assert "r*.csv" not in dialog
+    run = ledger.post("runs")
+    assert (run["status"], run["waiting_for"]) == ("queued", [])
+    assert [each["reason"] for each in run["conditions"]] == ["It has not arrived.", "", "It is not due yet."]
+
+
+@pytest.mark.parametrize("step", [{"type": "read_files", "only_new": True}, {"type": "copy_files", "to": "out"}])
+def test_if_none_fails_a_run_that_finds_no_new_file(office, engine, api, step, monkeypatch, tmp_path_factory):
+    monkeypatch.setattr(LocalFolder, "still_for", lambda *_: 3600.0)
+    bank = office.bank()
+    api.put("/connections/out", {"type": "folder", "path": str(tmp_path_factory.mktemp("out"))})
+    feed = Feed(api, [{"id": "take", "connection": "bank", "pattern": "*.csv", "if_none": "fail", **step}])
+    feed.submit()
+    engine.work()
+    (bank / "a.csv").write_text("a\n1\n")
+    feed.submit()
+    feed.submit()
+    engine.work()
+    assert feed.history() == ["submit failed", "submit succeeded", "submit failed"]
+    assert feed.runs()[0]["reason"].endswith("There was no file to take from “bank”. It looked for “*.csv”.")
