@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from console.accounts.models import User
 from console.common.wording import storable
+from console.connections import asking
 from console.connections.models import Connection
 from console.flows.storage import arrivals
 from console.flows.storage.arrivals import Sighting
@@ -27,7 +28,7 @@ def why_barred(user: User | None, name: str, code: str, connections: Mapping[str
 def look(parent: Parent, connection: Connection, patterns: Collection[str]) -> dict[str, Sighting]:
     """A task for `asking.in_child`."""
     with connection.open(shared_state(parent)) as storage:
-        return arrivals.look_for(patterns, storage, parent.token)
+        return arrivals.look_for(patterns, storage, asking.Writing(parent))
 
 
 def as_seen(condition: FileCondition, sighting: Sighting | None, *, is_still: bool) -> FileCondition:

@@ -26,7 +26,7 @@ from runs.lifecycle import transactions, waits
 from runs.models import HELD_BACK, Run
 from runs.runtimes import clock
 from runs.waiting import conditions, files, rechecks
-from runs.waiting.conditions import FileCondition
+from runs.waiting.conditions import Condition, FileCondition
 
 LOOK_SECONDS = 4.0
 LOOK_SECONDS_WHILE_CHANGING = 1.0
@@ -155,17 +155,17 @@ class FileWatcher:
                 if may_differ and (fresh := files.as_seen(stored, sighting, is_still=is_still)) != stored:
                     changes[run][pattern] = fresh
         for ids in sliced(list(changes), waits.BATCH):
-            for run in _save(place.connection, {run: changes[run] for run in ids}):
+            for run in _save({run: changes[run] for run in ids}):
                 for pattern, fresh in changes[run].items():
                     watch.wanted[pattern][run] = fresh
 
 
 @transactions.serialized()
-def _save(connection: str, changes: Mapping[int, Mapping[str, FileCondition]]) -> list[int]:
+def _save(changes: Mapping[int, Mapping[str, FileCondition]]) -> list[int]:
     """Returns the runs that it could lock. The others are tried again after the next look."""
     runs = waits.lock(Run.objects.filter(pk__in=changes))
     for run in runs:
-        fresh = {(connection, pattern): condition for pattern, condition in changes[run.pk].items()}
+        fresh: dict[object, Condition] = {each.identity: each for each in changes[run.pk].values()}
         run.conditions = conditions.as_json(fresh.get(each.identity, each) for each in conditions.stored(run))
     bulk.update(runs, ["conditions"])
     waits.go_on(runs)

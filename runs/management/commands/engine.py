@@ -14,5 +14,5 @@ class Command(InstallationCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         worker = WorkerProcess(DEFAULT_RUNTIME, DEFAULT_SLOTS)
-        jobs = [*all_jobs(), file_watch(worker.writer.runtime)]
+        jobs = [*all_jobs(), file_watch(worker.runtime)]
         run_until_stopped(worker.run, Scheduler().run, *(job.run for job in jobs))

@@ -23,4 +23,4 @@ class Command(InstallationCommand):
             raise Invalid(f"--slots must be from 1 to {MAX_SLOTS:,}.")
         require_broker()
         worker = WorkerProcess(runtime, slots)
-        run_until_stopped(worker.run, file_watch(worker.writer.runtime).run)
+        run_until_stopped(worker.run, file_watch(worker.runtime).run)
