@@ -8,7 +8,11 @@ from django.conf import settings
 from django.db import connections
 
 from console.common.errors import Busy
+from console.common.validation import parse
 from console.flows.cancellation import Halt
+from console.flows.definition import Flow
+from console.flows.program import compile_flow
+from console.flows.registry import STEPS
 from console.isolation import inline
 from console.isolation.pool import Pool
 from console.isolation.tasks import Task
@@ -52,3 +56,12 @@ def _prepare() -> None:
         del connections[connection.alias]
     connections.settings = {}
     gc.set_threshold(20_000)
+    _fill_caches()
+
+
+def _fill_caches() -> None:
+    """Or each new child would, which takes a third of its first run."""
+    for step in STEPS.values():
+        step.form()
+    say = {"id": "hello", "type": "message", "text": "Run {{ run.id + 1 }}"}
+    compile_flow(parse(Flow, {"name": "Hello", "steps": [say]}))

@@ -71,7 +71,8 @@ def _add(scope: Scope, intents: Sequence[Intent]) -> None:
     shared = scope.columns | {"state": State.INTENDED, "sent_at": timezone.now()}
     bulk.insert(
         [
-            Delivery(
+            bulk.unsaved(
+                Delivery,
                 effect=each.id,
                 part=each.part,
                 step=each.step,
