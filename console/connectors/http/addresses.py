@@ -50,6 +50,7 @@ def address_of(call: Call, base: str) -> str:
     return (f"{base.rstrip('/')}/{path.lstrip('/')}" if path else base) + (f"?{query}" if query else "")
 
 
+@lru_cache(maxsize=256)
 def is_inside(url: str, base: str) -> bool:
     """Whether it is on the same server and below the same path, however that server reads slashes and dots."""
     try:

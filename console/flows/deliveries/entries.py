@@ -1,6 +1,7 @@
 """What a run and its host tell each other about deliveries."""
 
 from collections.abc import Collection, Sequence
+from concurrent.futures import Executor, Future
 from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct, field
@@ -105,6 +106,7 @@ class Outbox:
         self.replies: dict[str, dict[str, Sequence[Record]]] = {}  # by step and effect, of when the step last ran
         self.deleted: set[tuple[str, str]] = set()  # each DELETE in a loop, with a record that it has run for
         self.step = ""  # whose they are
+        self._flushing: tuple[Changes, Future[None]] | None = None
 
     def take_back(self, step: str, only: Record | None = None) -> None:
         """Its effects arrived and were then turned down, so they no longer count. With `only`, that of one reply."""
@@ -112,6 +114,20 @@ class Outbox:
         self.flush()
 
     def flush(self) -> None:
+        self.await_flush()
         if self.changes:
             self.deliveries.write(self.changes)
             self.changes = Changes()
+
+    def flush_in(self, background: Executor) -> None:
+        """Nothing may rely on these changes before `await_flush`."""
+        self.await_flush()
+        changes, self.changes = self.changes, Changes()
+        self._flushing = changes, background.submit(self.deliveries.write, changes)
+
+    def await_flush(self) -> None:
+        if self._flushing:
+            changes, written = self._flushing
+            if written.exception():
+                self.deliveries.write(changes)
+            self._flushing = None

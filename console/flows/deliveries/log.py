@@ -46,7 +46,7 @@ class DeliveryLog:
     def __init__(self, context: Context) -> None:
         self._context, self._outbox, self._route = context, context.outbox, context.route
         self._step = step = self._route.step
-        self._identifier = Identifier(context)
+        self._identifier, self._ids = Identifier(context), _ascending_uuids()
         self._replacing: dict[str, list[str]] = {}  # by intent, the effects that had its record's older version
         self._resumed: set[str] = set()
         self._replies: dict[str, Sequence[Record]] = {}
@@ -112,18 +112,17 @@ class DeliveryLog:
     # A call for some records each
 
     def intend(self, calls: Sequence[Batch], *, resumable: bool = False) -> list[Intent]:
-        """One commit, which also takes the outcomes so far. Do this only for calls that are about to leave.
+        """Do this only for calls that are about to leave, and flush before they do.
 
         They are `resumable` if the target knows each by its intent's id, so that it can safely be sent again.
         """
         intents = [self._intent_for(batch, Fate.NOT_ARRIVED if resumable else Fate.UNKNOWN) for batch in calls]
         self._outbox.changes.intents += intents
-        self.flush()
         return intents
 
     def _intent_for(self, batch: Batch, fate: Fate) -> Intent:
         identities = self.identities(batch)
-        intent = Intent(str(uuid4()), self._step.id, self._step.target, packed(identities))
+        intent = Intent(next(self._ids), self._step.id, self._step.target, packed(identities))
         intent.is_resumable = fate == Fate.NOT_ARRIVED
         intent.about = self._note_version(intent.id, identities, batch)
         intent.rejections = self._context.rejections(batch, CUT_OFF, fate)
@@ -154,9 +153,6 @@ class DeliveryLog:
         """It did not arrive, or never left. That tells nothing of an earlier try under the same key."""
         if intent.id not in self._resumed:
             self._outbox.changes.dropped.append(intent.id)
-
-    def flush(self) -> None:
-        self._outbox.flush()
 
     def _note_version(self, id: str, identities: Sequence[str], one: Batch) -> str:
         """A record with no key is taken for a newer version of the only one that began with the same value, once the
@@ -374,6 +370,13 @@ class DeliveryLog:
             return self._identifier.of(context, context.row)
         key = digest([turn.digest() for turn in context.turns] or context.run.original_id)
         return Identified([identity(key, basis_of(context))])
+
+
+def _ascending_uuids() -> Iterator[str]:
+    """A random one and those that follow it, so that a commit writes one page of the log's index, not one for each."""
+    while True:
+        prefix = str(uuid4())[:-4]
+        yield from (f"{prefix}{number:04x}" for number in range(0x10000))
 
 
 def _already(run: int) -> str:

@@ -122,7 +122,7 @@ class CopyFiles(TakesFiles):
                 elif isinstance(copy := self._copy(context, log, selection, entry, path), Earlier):
                     log.pass_over([unknown := copy])
                 else:
-                    log.flush()
+                    context.outbox.flush()
                     selection.mark_taken([entry], at_once=True)
                     yield _record(copy, entry.path, selection.size(entry), entry.modified_ns)
             except Changed:

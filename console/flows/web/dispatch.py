@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -16,6 +16,7 @@ from console.flows.host import Control, Halted
 AHEAD = 4  # times `parallel`: how far other calls go on while one is slow
 MAX_HELD_BYTES = 16_000_000  # of requests and replies that wait for their turn. Larger ones make for fewer at once.
 SOON = 0.05  # seconds: calls that will start within this time are prepared together
+LEAD = 5  # when a fifth of those are left, the next are prepared while they go
 
 
 class Stage(Enum):
@@ -43,7 +44,7 @@ class Dispatcher(ABC, Generic[T]):
 
     def __init__(self, parallel: int, control: Control) -> None:
         self._parallel, self._control = parallel, _Closable(control)
-        self._pool = ThreadPoolExecutor(parallel, "call")
+        self._pool = ThreadPoolExecutor(parallel + 1, "call")
         self._coming: Iterator[T] = iter(())
         self._window: deque[T] = deque()  # taken, and not yet given back
         self._finished: SimpleQueue[T] = SimpleQueue()
@@ -51,10 +52,16 @@ class Dispatcher(ABC, Generic[T]):
         self._largest = 1
         self._recent: deque[float] = deque()  # when the latest tasks finished, by `_clock`
         self._seconds_preparing = 0.0
+        self._unstarted = 0  # of those that were prepared
+        self._in_background: Collection[T] = ()
 
     @abstractmethod
-    def prepare(self, tasks: Sequence[T]) -> None:
-        """These are about to start."""
+    def prepare(self, tasks: Sequence[T], background: Executor | None) -> None:
+        """These are about to start. With a `background`, part of the work may go on there."""
+
+    @abstractmethod
+    def await_prepared(self) -> None:
+        """Returns when that part is done."""
 
     @abstractmethod
     def perform(self, task: T, control: Control) -> None:
@@ -112,29 +119,38 @@ class Dispatcher(ABC, Generic[T]):
         return found
 
     def _start(self, tasks: list[T]) -> None:
+        began = monotonic()
         if due := [task for task in tasks if task.stage is Stage.WAITING]:
-            self._prepare(due)
+            self._prepare(due, len(self._recent), None)
+        elif any(task in self._in_background for task in tasks):
+            self.await_prepared()
+            self._in_background = ()
+        elif tasks and self._unstarted <= len(self._recent) // LEAD > 1 and not self._in_background:
+            self._prepare([], len(self._recent) - self._unstarted, self._pool)
+        self._seconds_preparing += monotonic() - began
         for task in tasks:
             task.stage = Stage.RUNNING
             self._running += 1
+            self._unstarted -= 1
             if self._parallel == 1:
                 self._work(task)
             else:
                 self._pool.submit(self._work, task)
 
-    def _prepare(self, due: list[T]) -> None:
+    def _prepare(self, due: list[T], wanted: int, background: Executor | None) -> None:
         """With them go following ones, up to as many as have just finished within the time that counts as soon."""
-        wanted, group = len(self._recent), dict.fromkeys(due)
+        group = dict.fromkeys(due)
         for task in self._ahead(len(self._window) + wanted):
             if len(group) >= wanted:
                 break
             if task.stage is Stage.WAITING:
                 group[task] = None
-        began = monotonic()
-        self.prepare(list(group))
-        self._seconds_preparing += monotonic() - began
+        if group:
+            self.prepare(list(group), background)
         for task in group:
             task.stage = Stage.PREPARED
+        self._unstarted += len(group)
+        self._in_background = group if background else ()
 
     def _clock(self) -> float:
         """It stands still while tasks are prepared, or a slow disk would make for ever smaller groups."""

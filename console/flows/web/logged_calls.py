@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
 
 from console.flows.context import Context
@@ -106,12 +107,17 @@ class LoggedCalls(RecordCalls):
         if not earlier.is_unknown and earlier is not UNCHANGED:
             yield RecordCall(one, stage=Stage.DONE, records=self._log.reply(earlier))
 
-    def prepare(self, tasks: Sequence[RecordCall]) -> None:
-        super().prepare(tasks)
+    def prepare(self, tasks: Sequence[RecordCall], background: Executor | None) -> None:
+        """One commit, which also takes the outcomes so far."""
+        super().prepare(tasks, background)
         new = [task for task in tasks if not task.intent]
         intents = self._log.intend([task.batch for task in new], resumable=self._has_keys)
         for task, intent in zip(new, intents, strict=True):
             task.intent, task.delivery = intent, Delivery(intent.id)
+        self.context.outbox.flush_in(background) if background else self.context.outbox.flush()
+
+    def await_prepared(self) -> None:
+        self.context.outbox.await_flush()
 
     def settle(self, task: RecordCall) -> None:
         super().settle(task)
@@ -129,7 +135,7 @@ class LoggedCalls(RecordCalls):
             self._log.refused(task.intent)
 
     def idle(self) -> None:
-        self._log.flush()
+        self.context.outbox.flush()
 
     def list_unknown(self, task: RecordCall, error: StepError) -> list[Rejection] | None:
         if not (task.intent and isinstance(error, UnknownOutcome)):

@@ -1,6 +1,7 @@
 """An `http` step's calls for its records: what is made of each reply, and of each failure."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -117,7 +118,7 @@ class RecordCalls(Dispatcher[RecordCall]):
             return RecordCall(batch, stage=Stage.DONE, error=error)
         return RecordCall(batch, call, address=self.step.address_of(call), size=len(call.body))
 
-    def prepare(self, tasks: Sequence[RecordCall]) -> None:
+    def prepare(self, tasks: Sequence[RecordCall], background: Executor | None) -> None:
         self._call = self.web.call  # only the step's own thread may open a connection
 
     def perform(self, task: RecordCall, control: Control) -> None:
@@ -144,6 +145,8 @@ class RecordCalls(Dispatcher[RecordCall]):
             task.error = error
         else:
             self.context.wrote(len(task.batch), SENT)
+
+    def await_prepared(self) -> None: ...
 
     def idle(self) -> None: ...
 
