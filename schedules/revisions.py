@@ -20,7 +20,8 @@ from schedules.recurrence.business_dates import day_of
 from schedules.recurrence.definition import RUNTIME, Definition
 from schedules.recurrence.wording.description import describe
 from schedules.skips import MovedSkip
-from schedules.timetables import definition_of, timetable_of
+from schedules.recurrence.calendars.business_days import MONDAY_TO_FRIDAY, BusinessDays
+from schedules.timetables import business_days_of, definition_of, timetable_of
 
 REVISED = ["revision", "state", "next_due_at", "open_entry", "skips", "paused_at", "paused_until", "pause_reason"]
 
@@ -39,6 +40,12 @@ def time_zone_of(deployment: Deployment) -> str:
     """The zone that its runs have: the schedule's, or without one the runtime's."""
     schedule = schedule_of(deployment)
     return schedule.revision.time_zone if schedule else deployment.runtime.zone.key
+
+
+def calendar_of(deployment: Deployment) -> BusinessDays:
+    """The one by which its runs count business days."""
+    schedule = schedule_of(deployment)
+    return business_days_of(schedule.revision.calendar if schedule else None) or MONDAY_TO_FRIDAY
 
 
 def business_date_at(deployment: Deployment, moment: datetime) -> date:

@@ -144,6 +144,9 @@ class Host(Protocol):
     def connect(self, code: str) -> AbstractContextManager[Any]:
         """Opens the connection with that code."""
 
+    def open_days(self, year: int) -> Sequence[int] | None:
+        """The year's business days by the schedule's calendar, as rising ordinals. None if they are not known."""
+
     def progress(self, steps: Sequence[StepReport]) -> None:
         """Told as each step begins. Returns at once."""
 

@@ -66,6 +66,7 @@ class Step(FieldGroup):
     is_atomic: ClassVar[bool] = False  # what its inner steps write is saved together, or not at all
     shows_inner: ClassVar[bool] = False  # its inner steps always run, so later steps can use them
     rejects_own_rows: ClassVar[bool] = False  # what it sets aside is a row that it could not make a record of
+    row_from: ClassVar[str] = ""  # the field that names the source of `row`, if that is not its own source
 
     id: Annotated[str, AfterValidator(_id)]
     name: Annotated[str, AfterValidator(clean_name)] = Field("", description="What people see in place of the id.")
@@ -167,7 +168,7 @@ class Step(FieldGroup):
     @property
     def record_names(self) -> frozenset[str]:
         """The names that its per-record fields may use, beyond those of any field."""
-        return frozenset({"row"} if getattr(self, "source", None) else ())
+        return frozenset({"row"} if getattr(self, self.row_from or "source", None) else ())
 
     def names_in(self, field: FormField) -> frozenset[str]:
         """The names that one field may use. Unless the field is per-record, `row` there is not the source's."""

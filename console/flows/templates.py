@@ -84,8 +84,8 @@ class Template:
     def fields(self) -> Iterator[tuple[str, str]]:
         """The fields that it requires, each as (owner, name). The owner is `row` or a source."""
         notes = self._compiled.notes
-        forgiven = set(map(_field_in, notes.optional))
-        found = map(_field_in, [*notes.uses, *notes.attributes])
+        forgiven = set(map(field_in, notes.optional))
+        found = map(field_in, [*notes.uses, *notes.attributes])
         return (each for each in found if each and each not in forgiven)
 
     @property
@@ -250,7 +250,7 @@ def _compiler(part: nodes.Expr | Formula, notes: Notes) -> Any:
     return FormulaCompiler(notes) if isinstance(part, Formula) else Compiler(notes)
 
 
-def _field_in(path: Path) -> tuple[str, str] | None:
+def field_in(path: Path) -> tuple[str, str] | None:
     match path:
         case ("row", name, *_):
             return "row", name

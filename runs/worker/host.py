@@ -1,7 +1,7 @@
 """The worker's side of `console.flows.host`: a flow's connections, memory, payloads and failed records."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 from console.connections.models import Connection
 from console.db.slices import sliced
@@ -17,6 +17,8 @@ from runs.worker.deliveries import JobDeliveries
 from runs.worker.job import Job
 from runs.worker.shared_state import JobSharedState
 from runs.worker.writer import Writer
+from schedules.recurrence.calendars.business_days import BusinessDays
+from schedules.revisions import calendar_of
 
 
 class JobHost:
@@ -45,6 +47,14 @@ class JobHost:
         if code not in self.job.connections:
             raise StepError(f"There is no longer a connection with the code “{code}”.")
         return self.job.connections[code]
+
+    def open_days(self, year: int) -> Sequence[int] | None:
+        return self._calendar.ordinals(year)
+
+    @cached_property
+    def _calendar(self) -> BusinessDays:
+        """Read when it is first needed, so that a run which counts no business days makes no query for it."""
+        return self.writer.call(self.job, partial(calendar_of, self.job.deployment), writes=False)
 
     def progress(self, steps: Sequence[StepReport]) -> None:
         self.job.steps = steps

@@ -19,6 +19,7 @@ from console.flows.deliveries.entries import NoDeliveries
 from console.flows.errors import StepError
 from console.flows.execution.interpreter import Interpreter
 from console.flows.failed_records.items import NoFailedRecords
+from console.flows.expressions.business_days import weekdays
 from console.flows.host import FlowOutcome, Halted, RunFacts
 from console.flows.program import compile_flow
 from console.flows.records.batches import Batch, batched
@@ -133,6 +134,9 @@ class FakeHost:
                 yield connection
         finally:
             self.open.remove(code)
+
+    def open_days(self, year):
+        return weekdays(year)
 
     def progress(self, steps):
         self.begun = [step.id for step in steps]

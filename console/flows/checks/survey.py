@@ -147,7 +147,7 @@ class Survey:
             if value is None or field.kind is Kind.STEPS:
                 continue
             self._reference(step, field, value, at, scope)
-            source = self._schemas[vars(step).get("source") or ""]
+            source = self._schemas[vars(step).get(step.row_from or "source") or ""]
             own_scope = scope.with_names(step.names_in(field), source if field.per_record else UNKNOWN)
             for inner_path, item in _contents(value, at):
                 if isinstance(item, Template):

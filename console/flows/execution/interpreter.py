@@ -17,6 +17,7 @@ from console.flows.execution.dataflow import Dataflow
 from console.flows.execution.payloads import SAMPLE_RECORDS, Direction
 from console.flows.execution.state import LoopTurn, RunState, StepTally, with_count
 from console.flows.expressions.syntax import BadExpression
+from console.flows.expressions.business_days import CALENDAR, BusinessCalendar
 from console.flows.expressions.watermarks import HANDS_OVER, check_ahead, own_names
 from console.flows.failed_records.replay import Replay, replays
 from console.flows.failed_records.screening import screened
@@ -91,6 +92,7 @@ class Interpreter(RunState):
     def _run_from_top(self, facts: RunFacts) -> None:
         defaults = {name: parameter.default for name, parameter in self.flow.parameters.items()}
         names = own_names(facts, defaults | dict(self.host.parameters), self.flow.from_records)
+        names[CALENDAR] = BusinessCalendar(self.host.open_days)
         self.run_steps([step for step, depth in self.flow.outline if not depth], names, None)
 
     def _run_replay(self, replay: Replay, *, may_fail: bool) -> None:

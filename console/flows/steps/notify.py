@@ -1,15 +1,18 @@
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, WrapSerializer, model_validator
 
 from console.common.errors import Problem
 from console.common.validation import Code
+from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.deliveries.effect import Effect
 from console.flows.deliveries.log import DeliveryLog
 from console.flows.errors import RecordError, StepError
+from console.flows.expressions.limits import check_size
 from console.flows.fields import ON_ERROR, FieldGroup, Kind, OnError, SourceId, one_or_more, setting
 from console.flows.formats.registry import ENDINGS
 from console.flows.formats.workbook.options import Sheets, with_source
@@ -21,10 +24,11 @@ from console.flows.records.schemas import Schema, Schemas
 from console.flows.records.values import Record, as_text
 from console.flows.step import Category, Step
 from console.flows.storage.file_maker import FileMaker, file_problems
-from console.flows.templates import FileOf, Template
+from console.flows.templates import Escape, FileOf, Template
 
 MAX_ATTACHMENT_BYTES = 25_000_000  # of all together
 MAX_ATTACHMENTS = 20
+MAX_LINES = 1_000
 
 
 def _listed(value: Any) -> Any:
@@ -83,9 +87,10 @@ Attachments = Annotated[
 
 class Notify(Step):
     title = "Send a message"
-    summary = "Posts in Slack or Teams, or sends an email, with records as a table or in attached files."
+    summary = "Posts in Slack or Teams, or sends an email, with records as lines, as a table or in attached files."
     icon = "send"
     group = Category.WRITE
+    row_from = "lines_from"
 
     type: Literal["notify"]
     connection: Code = setting(Kind.CONNECTION, "Send by", "A connection to Slack, Teams or email.", types=[MESSENGER])
@@ -95,6 +100,10 @@ class Notify(Step):
     table: SourceId | None = setting(
         Kind.SOURCE, "Table", "Records to show below the text.", default=None, labels={"": "None"}
     )
+    lines_from: SourceId | None = setting(
+        Kind.SOURCE, "A line for each record of", "They follow the text.", default=None, labels={"": "None"}
+    )
+    line: Template = setting(Kind.TEMPLATE, "Line", "What it says for a record.", default=Template(""), per_record=True)
     attach: Attachments = setting(
         Kind.LIST, "Attachments", "For email: records as files, or the files that earlier steps made.", default=[]
     )
@@ -107,11 +116,17 @@ class Notify(Step):
     )
 
     def problems(self) -> Iterator[Problem]:
-        if not (self.text or self.subject):
+        if not (self.text or self.subject or self.line):
             yield Problem("text", "This is required.")
+        if bool(self.line) != bool(self.lines_from):
+            yield Problem("lines_from" if self.line else "line", "This is required.")
         for position, attach in enumerate(self.attach):
             at = f"attach.{position}" if self.attach[1:] else "attach"
             yield from (Problem(f"{at}.{field}", message) for field, message in attach.problems())
+
+    @classmethod
+    def emphasis(cls, data: Mapping[str, Any]) -> Mapping[str, bool]:
+        return {} if data.get("lines_from") else {"line": False}
 
     def rejected_schema(self, earlier: Schemas) -> Schema:
         return Schema.of(["recipient", "cause"])
@@ -120,7 +135,7 @@ class Notify(Step):
         messenger: Messenger = context.connect(self.connection)
         messenger.check_recipients(self._recipients(context))
         table, names = self._table(context), ", ".join(each.name for each in self._attachments(context))
-        parts = [self.subject.text(context), self.text.text(context), table.text() if table else ""]
+        parts = [self.subject.text(context), self._text(context), table.text() if table else ""]
         text = "\n".join(filter(None, [*parts, names and f"Attached: {names}"]))
         context.result.preview = ()
         context.skip("Try sends nothing.")
@@ -128,7 +143,7 @@ class Notify(Step):
 
     def run(self, context: Context) -> None:
         messenger: Messenger = context.connect(self.connection)
-        text, table = self.text.text(context, messenger.escape), self._table(context)
+        text, table = self._text(context, messenger.escape), self._table(context)
         if table and not messenger.shows_tables:
             text = f"{text}\n\n{messenger.escape(table.text())}".lstrip("\n")
         message = Notification(
@@ -163,6 +178,25 @@ class Notify(Step):
         missed = Objects({"recipient": recipient} for recipient in sent.missed)
         for index, cause in enumerate(sent.missed.values()):
             context.reject(missed, index, RecordError("The email did not reach this recipient.", detail=cause))
+
+    def _text(self, context: Context, escape: Escape | None = None) -> str:
+        text = self.text.text(context, escape)
+        if not self.lines_from:
+            return text
+        lines = list(islice(self._lines(context, escape), MAX_LINES))
+        if more := context.source(self.lines_from).count - len(lines):
+            lines.append(f"Not shown: {counted(more, 'more record')}.")
+            context.say(f"There are too many lines for a message. {lines[-1]} Attach the records to send them all.")
+        check_size(sum(map(len, lines)))
+        return "\n".join(filter(None, [text.rstrip("\n"), *lines]))
+
+    def _lines(self, context: Context, escape: Escape | None) -> Iterator[str]:
+        for batch in context.batches(self.lines_from or ""):
+            for index in range(len(batch)):
+                try:
+                    yield self.line.text(context.having(batch.slice(index, index + 1)), escape).rstrip("\n")
+                except StepError as error:
+                    raise error.as_step_error().within(batch.place(index)) from None
 
     def _table(self, context: Context) -> MessageTable | None:
         table = MessageTable.of(context.source(self.table)) if self.table else None

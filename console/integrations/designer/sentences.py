@@ -12,6 +12,7 @@ from console.flows.records.values import as_text
 from console.integrations.designer.conditions import rows_of
 from console.integrations.designer.field_refs import StepNames, mention, pieces
 from console.integrations.designer.step_tree import StepNode
+from console.integrations.designer.typed_formulas import as_typed, is_formula
 from console.integrations.models import Integration
 
 # What is between [ and ] is said only if its fields are filled in.
@@ -103,6 +104,8 @@ def in_words(field: FormField, value: Any, names: DisplayNames) -> str:
             return "Yes" if value else "No"
         case Kind.CONDITION if rows := rows_of(value):
             return rows.words(names.steps)
+        case Kind.CONDITION | Kind.TEMPLATE | Kind.MAPPING if is_formula(typed := as_typed(as_text(value))):
+            return typed
         case Kind.TEMPLATE | Kind.MAPPING:
             return "".join(
                 f"‹{label}›" if (label := each.label(names.steps)) else each.text for each in pieces(as_text(value))

@@ -61,6 +61,11 @@ class StepNode:
         return self.given(Kind.SOURCE)
 
     @property
+    def row_source(self) -> str:
+        """The source whose records its per-record fields see as `row`."""
+        return str(self.step.get(self.model.row_from, "")) if self.model.row_from else self.source
+
+    @property
     def mapper(self) -> FormField | None:
         """The field that lists the fields of the step's records, if the step has one."""
         shapes = self.model.group is Category.SHAPE

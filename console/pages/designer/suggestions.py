@@ -43,8 +43,8 @@ class Suggestions:
 
     def row_source(self, per_record: bool) -> str:
         """The source that `row` comes from: the step's own, or else that of the loop around it."""
-        if per_record and self.node.source:
-            return self.node.source
+        if per_record and self.node.row_source:
+            return self.node.row_source
         around = self.node.parent
         while around and not around.model.loops:
             around = around.parent

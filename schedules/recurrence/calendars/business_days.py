@@ -106,6 +106,12 @@ class BusinessDays:
             self._open_days[year] = self._compute(year)
         return self._open_days[year]
 
+    def ordinals(self, year: int) -> list[int] | None:
+        """The year's open days, in order. None if there are no holidays to go by."""
+        if not days.FIRST_YEAR <= year <= min(self.last_known_year, days.LAST_YEAR):
+            return None
+        return [days.of_year(year)[position] for position in bits.rising(self.open_days(year))]
+
     def _compute(self, year: int) -> int:
         def among(dates: tuple[date, ...]) -> int:
             return bits.of(day.toordinal() - days.of_year(year).start for day in dates if day.year == year)

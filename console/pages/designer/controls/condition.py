@@ -1,10 +1,11 @@
-"""A condition: rows of field, comparison and value, or an expression where rows can't say it."""
+"""A condition: rows of field, comparison and value, or a formula or an expression where rows can't say it."""
 
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from console.common.times import has_time_of_day
+from console.integrations.designer import typed_formulas
 from console.integrations.designer.conditions import COMPARISONS, Clause, ConditionRows, rows_of
 from console.integrations.designer.field_refs import LITERALS, FieldRef
 from console.pages.designer.controls.base import Posted, Widget, options_html, same_lines
@@ -124,6 +125,9 @@ class ConditionControl(Widget):
             return self._write_out(text)
         self.expression, self.joiner = None, "or" if posted.text(f"{self.name}.joiner") == "or" else "and"
         self.rows = list(self._read_rows(posted))
+        if posted.pressed("formula", self.name) and self.as_formula:
+            posted.focus = f"{self.name}.expression"
+            return self._write_out(self.as_formula)
         return self._write_out(self.value() or "") if posted.pressed("expression", self.name) else None
 
     def state(self) -> object:
@@ -141,6 +145,10 @@ class ConditionControl(Widget):
         if any(row.right.against == "time" for row in self.rows):
             return "Write dates as 2027-01-31. A time that names no zone is on the same clock as the field."
         return "" if self.field.per_record else super().help
+
+    @property
+    def as_formula(self) -> str | None:
+        return typed_formulas.of_rows(self._clauses())
 
     def fits_rows(self) -> bool:
         return bool(self.expression and rows_of(self.expression.text))

@@ -1,11 +1,13 @@
 """A value: picked from a list and perhaps converted, or else typed."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count, takewhile
 from typing import Any, NamedTuple
 
+from console.common.errors import Invalid
 from console.flows.fields import FormField
-from console.integrations.designer import field_refs
+from console.integrations.designer import field_refs, typed_formulas
 from console.integrations.designer.conversions import CONVERSIONS, Conversion
 from console.integrations.designer.field_refs import LITERALS, FieldRef
 from console.pages.designer.controls.base import Posted, Widget, options_html, same_lines
@@ -13,6 +15,7 @@ from console.pages.designer.controls.texts import TemplateBox
 from console.pages.designer.suggestions import Options, Suggestions
 
 NAMED_FIELD = "field"
+FORMULA = "formula"
 
 _CONVERSION_OPTIONS = {
     group: {key: each.label for key, each in CONVERSIONS.items() if each.group == group}
@@ -94,16 +97,44 @@ class ValuePicker(Picker):
     def load(self, value: Any) -> None:
         if isinstance(value, str):
             ref = field_refs.from_template(value)
-            self.ref = ref if ref and ref.source != "text" else FieldRef("text", value)
+            self.ref = ref if ref and ref.source != "text" else FieldRef("text", typed_formulas.as_typed(value))
+
+    def read(self, posted: Posted) -> None:
+        super().read(posted)
+        typed, was = posted.text(f"{self.name}.typed"), posted.text(f"{self.name}.was")
+        if self.ref.source == FORMULA and was != FORMULA:
+            picked = field_refs.from_template(was)
+            begun = typed.lstrip("'=") or (typed_formulas.of_ref(picked) if picked else "")
+            typed, posted.focus = f"={typed_formulas.formula_in(f'={begun}')}", f"{self.name}.typed"
+        elif self.ref.source == "text" and was == FORMULA:
+            typed = typed.removeprefix("=")
+        if self.ref.source in (FORMULA, "text"):
+            self.ref = FieldRef("text", typed)
 
     def value(self) -> Any:
-        return self.ref.typed if self.ref.source == "text" else self.ref.template()
+        return typed_formulas.as_stored(self.ref.typed) if self.ref.source == "text" else self.ref.template()
+
+    @property
+    def source(self) -> str:
+        is_formula = self.ref.source == "text" and typed_formulas.is_formula(self.ref.typed)
+        return FORMULA if is_formula else self.ref.source
+
+    @property
+    def was(self) -> str:
+        """What it holds, so that on a change to Formula that can begin with the field which was picked."""
+        with suppress(Invalid):
+            return self.ref.template() if self.ref.path else self.source
+        return ""
+
+    def groups(self) -> Options:
+        groups = super().groups()
+        return groups | {"": {**groups[""], FORMULA: "Formula"}}
 
     @property
     def box(self) -> TemplateBox | None:
         if self.ref.source != "text":
             return None
         box = TemplateBox(self.field, f"{self.name}.typed", self.suggestions)
-        box.label = f"{self.label}: text"
-        box.load(self.ref.typed)
+        box.label = f"{self.label}: {self.source}"
+        box.text = self.ref.typed
         return box

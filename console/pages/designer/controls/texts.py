@@ -5,6 +5,7 @@ from typing import Any
 
 from console.common.errors import Invalid
 from console.flows.records.values import as_text
+from console.integrations.designer import typed_formulas
 from console.integrations.designer.field_refs import pieces
 from console.pages.designer.controls.base import Posted, Widget, same_lines
 
@@ -47,11 +48,22 @@ class Number(Text):
 
 
 class TemplateBox(Text):
-    """Text into which values are inserted, each of which shows as a chip."""
+    """Text into which values are inserted, each of which shows as a chip; or, if it begins with =, a formula."""
 
     template = "box"
     is_short = False
     is_bare = False  # it holds one expression, with no braces around what is inserted
+
+    def load(self, value: Any) -> None:
+        super().load(value)
+        self.text = typed_formulas.as_typed(self.text, is_bare=self.is_bare)
+
+    def value(self) -> Any:
+        return typed_formulas.as_stored(self.text) or None
+
+    @property
+    def is_formula(self) -> bool:
+        return typed_formulas.is_formula(self.text)
 
     @property
     def pieces(self) -> list[tuple[str, str]]:

@@ -1,0 +1,115 @@
+"""A formula that is being typed: its mistake, or its results for the first records."""
+
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from hashlib import sha256
+from typing import NamedTuple
+
+from django.core.cache import cache
+
+from console import children
+from console.common.errors import Forbidden, Invalid
+from console.flows.checks.scopes import Scope
+from console.flows.dry_run import SAMPLE_SIZE
+from console.flows.expressions.business_days import BusinessCalendar, OpenDays
+from console.flows.expressions.compiler import Notes
+from console.flows.expressions.formulas.compiler import FormulaCompiler
+from console.flows.expressions.formulas.parser import Reference
+from console.flows.expressions.formulas.tokens import Mistake, spelt
+from console.flows.expressions.syntax import Formula
+from console.flows.formula_samples import FormulaSample, Outcome
+from console.flows.host import Halted
+from console.flows.records.schemas import UNKNOWN, Schema
+from console.flows.templates import Predicate, Template, field_in
+from console.integrations.designer import dry_run
+from console.integrations.designer.draft import Draft
+from console.integrations.designer.step_tree import StepNode, walk
+from console.isolation.tasks import ChildLost, Parent, Task
+
+SAMPLE_SECONDS = 120
+FAILURE_SECONDS = 10
+TIMEOUT_SECONDS = 5
+
+
+class Place(NamedTuple):
+    """Where in a step a formula stands."""
+
+    scope: Scope
+    source: str  # of the step's own records, if it is worked out for each
+    is_condition: bool
+
+
+class Results(NamedTuple):
+    outcomes: Sequence[Outcome] = ()
+    note: str = ""
+
+
+def references_in(formula: str, place: Place, draft: Draft) -> list[Reference]:
+    """Raises the Mistake that would keep the draft from being activated."""
+    compiler = FormulaCompiler(Notes())
+    compiler.value(Formula(formula))
+    for reference in compiler.references:
+        if reference.path[0] == "row" and "row" not in place.scope.names:
+            example = spelt((*place.scope.sources[-1:], "first", *reference.path[1:]))
+            hint = f" For the first record's, write {example}." if place.scope.sources else ""
+            raise Mistake(f"This is worked out once, and not for each record, so it has no fields.{hint}", reference.span)
+        if fault := place.scope.fault(reference.path):
+            raise Mistake(fault, reference.span)
+    _check_fields(compiler.references, {**draft.schemas, "row": place.scope.row})
+    return compiler.references
+
+
+def _check_fields(references: Sequence[Reference], schemas: Mapping[str, Schema]) -> None:
+    for reference in references:
+        field = field_in((*reference.path, reference.column) if reference.column else reference.path)
+        if field and (fault := schemas.get(field[0], UNKNOWN).fault(field[1])):
+            raise Mistake(fault, reference.span)
+
+
+def results_of(formula: str, place: Place, draft: Draft, node: StepNode, zone: str, open_days: OpenDays) -> Results:
+    """Call it outside any transaction. It raises Mistake."""
+    references = references_in(formula, place, draft)
+    used = {reference.path[0] for reference in references}
+    sample = _sample(draft, node, place.source, zone, open_days, reads=bool(used - {"run", "params"}))
+    if isinstance(sample, str):
+        return Results(note=f"Results show once the steps above work. {sample}")
+    if sample.rows:
+        _check_fields(references, {"row": Schema.of(sample.rows.known or sample.rows.fields)})
+    if used - {*sample.names, *sample.steps, *(("row", "origin") if sample.rows is not None else ())}:
+        return Results(note="Press Try to see what it gives.")
+    task = Task(_work_out, [sample, formula, place.is_condition], served=BusinessCalendar(open_days))
+    try:
+        outcomes = children.run_for_page(task, TIMEOUT_SECONDS)
+    except (Halted, ChildLost):
+        return Results(note="It takes too long to show its results here.")
+    listed = [each.path[0] for each in references if each.column and each.path[0] in sample.steps]
+    if any(sample.steps[id].is_cut for id in listed):
+        return Results(outcomes, f"Here it counts only the first {SAMPLE_SIZE} records.")
+    return Results(outcomes, "" if outcomes else "There are no records to show results for just now.")
+
+
+def _work_out(parent: Parent, sample: FormulaSample, formula: str, is_condition: bool) -> list[Outcome]:
+    template = (Predicate if is_condition else Template)(f"{{{{= {formula} }}}}")
+    return sample.outcomes(template, BusinessCalendar(lambda year: parent.call("open_days", year)))
+
+
+def _sample(
+    draft: Draft, node: StepNode, source: str, zone: str, open_days: OpenDays, *, reads: bool
+) -> FormulaSample | str:
+    """Or why there is none. The step may be half finished, so a simple one is tried in its place."""
+    document = deepcopy(draft.document)
+    stand_in = {"type": "filter", "from": source, "where": "true"} if reads and source else {"type": "message", "text": "-"}
+    place = next(each for each in walk(document["steps"]) if each.path == node.path)
+    place.siblings[place.index :] = [stand_in := {"id": node.id, **stand_in}]
+    if not reads:
+        document["steps"] = [stand_in]
+    deployment = draft.deployment
+    known = draft.user.pk, deployment.pk, deployment.parameters, zone, document, list(draft.schemas[source].fields)
+    key = f"formula-sample:{sha256(repr(known).encode()).hexdigest()}"
+    if (sample := cache.get(key)) is None:
+        try:
+            sample = dry_run.look_in_draft(draft, document, node.id, zone, open_days, FormulaSample.seen_by)
+        except (Invalid, Forbidden) as refusal:
+            sample = refusal.detail
+        cache.set(key, sample, FAILURE_SECONDS if isinstance(sample, str) else SAMPLE_SECONDS)
+    return sample  # type: ignore[no-any-return]
