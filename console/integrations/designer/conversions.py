@@ -2,13 +2,30 @@
 
 import json
 import re
+from datetime import datetime
 from typing import NamedTuple
 
 from console.common.errors import Invalid
+from console.flows.expressions.time_formats.formats import time_format
 
-DATE_FORMATS = ("DD/MM/YYYY", "MM/DD/YYYY", "DD.MM.YYYY", "YYYY-MM-DD", "YYYYMMDD", "YYYY-MM-DD HH:mm:ss")
+DATE_FORMATS = (
+    *("DD/MM/YYYY", "MM/DD/YYYY", "DD.MM.YYYY", "DD-MM-YYYY", "YYYY-MM-DD", "YYYYMMDD", "DDMMYYYY", "DD-MON-YYYY"),
+    *("D MMM YYYY", "D MMMM YYYY", "MMMM D, YYYY", "MMMM YYYY", "YYYY-MM", "DD/MM/YYYY HH:mm", "DD.MM.YYYY HH:mm"),
+    *("MM/DD/YYYY h:mm AM/PM", "YYYY-MM-DD HH:mm:ss"),
+)
 SHORT_FORMATS = ("DD/MM/YY", "MM/DD/YY", "DD.MM.YY", "DD-MON-YY", "YYMMDD")
 SIGNS = ("$", "€", "£", "%")
+# By key: how 1234.5 comes out, and the arguments of format_number that give that.
+NUMBER_STYLES = {
+    "fixed": ("1234.50", ""),
+    "fixed_comma": ("1234,50", ', decimal=","'),
+    "grouped": ("1,234.50", ', thousands=","'),
+    "grouped_comma": ("1.234,50", ', decimal=",", thousands="."'),
+    "spaced_comma": ("1 234,50", ', decimal=",", thousands=" "'),
+    "swiss": ("1'234.50", ', thousands="\'"'),
+}
+
+_EXAMPLE_TIME = datetime(2027, 1, 31, 18, 30)
 
 
 class Conversion(NamedTuple):
@@ -20,6 +37,13 @@ class Conversion(NamedTuple):
     default: str = ""
     examples: tuple[str, ...] = ()
     whole: bool = False  # the argument is a whole number
+    needs: str = ""  # the conversion that must come first, if the value may be text
+
+    @property
+    def formats(self) -> dict[str, str]:
+        """If its argument is a time's format: the usual ones, each with how it writes a date."""
+        formats = self.examples if self.argument_label == "Format" else ()
+        return {format: time_format(format).write(_EXAMPLE_TIME) for format in formats}
 
     @property
     def is_arithmetic(self) -> bool:
@@ -49,7 +73,22 @@ CONVERSIONS = {
     "point": Conversion("Numbers", "Number: 1,234.50", '| number(decimal=".")', "number"),
     "comma": Conversion("Numbers", "Number: 1.234,50", '| number(decimal=",")', "number"),
     "int": Conversion("Numbers", "Whole number", "| int", "number"),
-    "round": Conversion("Numbers", "Rounded", "| round({})", "number", "Decimal places", "2", whole=True),
+    "round": Conversion(
+        "Numbers", "Rounded", "| round({})", "number", "Decimal places", "2", whole=True, needs="number"
+    ),
+    **{
+        key: Conversion(
+            "Numbers",
+            f"Write as {example}",
+            f"| format_number({{}}{marks})",
+            "text",
+            "Decimal places",
+            "2",
+            whole=True,
+            needs="number",
+        )
+        for key, (example, marks) in NUMBER_STYLES.items()
+    },
     "digits": Conversion("Numbers", "Zeros in front", "| digits({})", "text", "Width", "6", whole=True),
     "cents": Conversion(
         "Numbers", "In cents, with zeros", "| digits({}, decimals=2)", "text", "Width", "12", whole=True
@@ -70,7 +109,16 @@ CONVERSIONS = {
         for first in (1900, 1950, 2000)
     },
     "local": Conversion("Dates", "Date and time in the zone", "| date(zone={})", "time", "Time zone", "UTC"),
-    "format": Conversion("Dates", "Write the date as", "| format({})", "text", "Format", "YYYY-MM-DD", DATE_FORMATS),
+    "format": Conversion(
+        "Dates",
+        "Write the date as",
+        "| format({})",
+        "text",
+        "Format",
+        "YYYY-MM-DD",
+        DATE_FORMATS + SHORT_FORMATS,
+        needs="date",
+    ),
     "zone": Conversion("Dates", "In the time zone", "| in_zone({})", "time", "Time zone", "UTC"),
     "date_only": Conversion("Dates", "Date only", "| date_only", "time"),
     "day": Conversion("Dates", "Start of its day", '| start_of("day")', "time"),

@@ -52,7 +52,9 @@ def references_in(formula: str, place: Place, draft: Draft) -> list[Reference]:
         if reference.path[0] == "row" and "row" not in place.scope.names:
             example = spelt((*place.scope.sources[-1:], "first", *reference.path[1:]))
             hint = f" For the first record's, write {example}." if place.scope.sources else ""
-            raise Mistake(f"This is worked out once, and not for each record, so it has no fields.{hint}", reference.span)
+            raise Mistake(
+                f"This is worked out once, and not for each record, so it has no fields.{hint}", reference.span
+            )
         if fault := place.scope.fault(reference.path):
             raise Mistake(fault, reference.span)
     _check_fields(compiler.references, {**draft.schemas, "row": place.scope.row})
@@ -98,7 +100,9 @@ def _sample(
 ) -> FormulaSample | str:
     """Or why there is none. The step may be half finished, so a simple one is tried in its place."""
     document = deepcopy(draft.document)
-    stand_in = {"type": "filter", "from": source, "where": "true"} if reads and source else {"type": "message", "text": "-"}
+    stand_in = (
+        {"type": "filter", "from": source, "where": "true"} if reads and source else {"type": "message", "text": "-"}
+    )
     place = next(each for each in walk(document["steps"]) if each.path == node.path)
     place.siblings[place.index :] = [stand_in := {"id": node.id, **stand_in}]
     if not reads:

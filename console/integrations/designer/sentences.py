@@ -126,15 +126,20 @@ def _in_brief(names: DisplayNames, field: FormField, value: Any) -> str:
             table = re.search(r"(?i)\bfrom\s+([^\s(),;]+)", value)
             return re.sub(r'["`\[\]]', "", table[1]) if table else "rows"
         case Kind.CONDITION:
-            return rows.words(names.steps) if (rows := rows_of(value)) else "its expression holds"
+            return rows.words(names.steps) if (rows := rows_of(value)) else _condition(value)
         case Kind.TEMPLATE:
-            text = getattr(value, "source", value)
+            if is_formula(typed := as_typed(text := getattr(value, "source", value))):
+                return typed
             return "".join(
                 f"‹{each.label(names.steps) or '…'}›" if each.is_expression else each.text for each in pieces(text)
             )
         case Kind.CONNECTION | Kind.INTEGRATION | Kind.SOURCE | Kind.FILE:
             return in_words(field, value, names)
     return str(value)
+
+
+def _condition(text: str) -> str:
+    return typed[1:] if is_formula(typed := as_typed(text, is_bare=True)) else "its expression holds"
 
 
 def source_label(source: str, steps: StepNames) -> str:

@@ -61,7 +61,11 @@ def _notes_for(box: Box, suggestions: Suggestions) -> str:
             place = _place(box, suggestions)
             outcomes, note = formula_results.results_of(formula, place, draft, suggestions.node, zone, open_days)
         except Mistake as mistake:
-            context = {"mistake": str(mistake), "marked": _marked(formula, mistake), "may_be_text": not box.is_condition}
+            context = {
+                "mistake": str(mistake),
+                "marked": _marked(formula, mistake),
+                "may_be_text": not box.is_condition,
+            }
         else:
             errors = [(number, each.text) for number, each in enumerate(outcomes, 1) if each.is_error]
             context = {"outcomes": outcomes[:SHOWN_RESULTS], "errors": errors, "count": len(outcomes), "note": note}

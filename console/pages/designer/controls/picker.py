@@ -16,6 +16,7 @@ from console.pages.designer.suggestions import Options, Suggestions
 
 NAMED_FIELD = "field"
 FORMULA = "formula"
+OWN_FORMAT = "another"
 
 _CONVERSION_OPTIONS = {
     group: {key: each.label for key, each in CONVERSIONS.items() if each.group == group}
@@ -29,12 +30,14 @@ class ConversionRow(NamedTuple):
     key: str
     conversion: Conversion | None
     argument: str
+    examples: str = ""  # the options, if the argument is chosen by example
 
 
 class Picker(Widget):
     template = "picker"
     literals = LITERALS
     ref = FieldRef()
+    own_formats: frozenset[str] = frozenset()  # the arguments for which no example would do
 
     def load(self, value: FieldRef) -> None:
         self.ref = value
@@ -79,12 +82,30 @@ class Picker(Widget):
         for position, (key, argument) in enumerate([*self.ref.conversions, ("", "")] if self.ref.path else []):
             blank = "+" if position and not key else "As it is"
             options = options_html({"": {"": blank}, **_CONVERSION_OPTIONS}, key)
-            yield ConversionRow(f"{self.name}.as{position}", options, key, CONVERSIONS.get(key), argument)
+            name, conversion = f"{self.name}.as{position}", CONVERSIONS.get(key)
+            formats = conversion.formats if conversion and f"{name}.{key}" not in self.own_formats else {}
+            examples = {"": formats | {OWN_FORMAT: "Another format…"}}
+            yield ConversionRow(
+                name,
+                options,
+                key,
+                conversion,
+                argument,
+                options_html(examples, argument) if argument in formats else "",
+            )
 
     def _conversions(self, posted: Posted) -> Iterator[tuple[str, str]]:
+        """One that is new and can't take text gets the conversion before it that reads the text, where it can be seen."""
+        kind = self.suggestions.kind_of(self.ref, self.field.per_record)
         for name in takewhile(posted.data.__contains__, (f"{self.name}.as{position}" for position in count())):
             if conversion := CONVERSIONS.get(key := posted.text(name)):
-                yield key, posted.text(f"{name}.{key}", conversion.default)
+                if conversion.needs and f"{name}.{key}" not in posted.data and kind in ("text", ""):
+                    yield conversion.needs, ""
+                if (argument := posted.text(f"{name}.{key}", conversion.default)) == OWN_FORMAT:
+                    argument, posted.focus = conversion.default, f"{name}.{key}"
+                    self.own_formats |= {posted.focus}
+                kind = conversion.result_kind or kind
+                yield key, argument
 
 
 class ValuePicker(Picker):
