@@ -61,7 +61,9 @@ def in_frame(frame: Frame) -> Column:
     return [frame.names[CALENDAR]] * frame.size
 
 
-def weekdays(year: int) -> Sequence[int]:
+def weekdays(year: int) -> Sequence[int] | None:
     """Monday to Friday, for examples that have no schedule."""
+    if not 1900 <= year < 2200:
+        return None
     days = range(date(year, 1, 1).toordinal(), date(year, 12, 31).toordinal() + 1)
     return [day for day in days if 0 < day % 7 < 6]

@@ -12,6 +12,8 @@ from console.flows.expressions.formulas.values import WORKING, ErrorValue
 from console.flows.expressions.limits import check_size
 from console.flows.records.numbers import Number, read_number
 
+MAX_SOUGHT = 255
+
 _NOT_THERE = "The text that is looked for is not there. Say what should happen then, with IFERROR."
 _CONTROL = dict.fromkeys(range(32))
 
@@ -102,6 +104,8 @@ def find(part: str, text: str, start: int = 1) -> int:
 @function('SEARCH("l?e", [Name])')
 def search(part: str, text: str, start: int = 1) -> int:
     """As FIND, in any letter case. ? stands for a character and * for any, unless ~ comes before it."""
+    if len(part) > MAX_SOUGHT:
+        raise RecordError(f"SEARCH looks for at most {MAX_SOUGHT} characters. FIND has no such limit.")
     stretches = [""]
     for piece in re.findall(r"~[*?~]|.", part, re.DOTALL):
         if piece == "*":
