@@ -1,4 +1,4 @@
-"""Formulas beside the expressions that mean the same, on text as a CSV file gives it: `python -m benchmarks.formulas`."""
+"""Formulas beside the expressions that mean the same, on text as a CSV file gives it."""
 
 import random
 import time

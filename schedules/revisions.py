@@ -6,6 +6,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from console.accounts.models import User
 from console.common.errors import existing
@@ -13,14 +14,15 @@ from console.common.losses import Accepted
 from console.db import bulk
 from console.db.compiled_query import compiled_query
 from console.db.slices import prefetch
+from console.flows.host import ScheduleClock
 from console.integrations.models import Deployment
 from schedules import skips
 from schedules.models import ALIGNED, Revision, Schedule, State
 from schedules.recurrence.business_dates import day_of
+from schedules.recurrence.calendars.business_days import MONDAY_TO_FRIDAY, BusinessDays
 from schedules.recurrence.definition import RUNTIME, Definition
 from schedules.recurrence.wording.description import describe
 from schedules.skips import MovedSkip
-from schedules.recurrence.calendars.business_days import MONDAY_TO_FRIDAY, BusinessDays
 from schedules.timetables import business_days_of, definition_of, timetable_of
 
 REVISED = ["revision", "state", "next_due_at", "open_entry", "skips", "paused_at", "paused_until", "pause_reason"]
@@ -53,6 +55,12 @@ def business_date_at(deployment: Deployment, moment: datetime) -> date:
     if schedule := schedule_of(deployment):
         return day_of(moment, ZoneInfo(schedule.revision.time_zone), definition_of(schedule.revision).day_start)
     return day_of(moment, deployment.runtime.zone)
+
+
+def clock_of(deployment: Deployment) -> ScheduleClock:
+    """As a run that is submitted now would have it."""
+    today = business_date_at(deployment, timezone.now())
+    return ScheduleClock(time_zone_of(deployment), today, lambda year: calendar_of(deployment).ordinals(year))
 
 
 def required(schedule: Schedule | None) -> Schedule:

@@ -13,7 +13,7 @@ from console.integrations.designer import dry_run
 from console.integrations.designer.draft import Draft
 from console.pages.shared.responses import Request
 from console.runtimes import DEFAULT_RUNTIME
-from schedules.revisions import time_zone_of
+from schedules.revisions import clock_of
 
 router = Router(tags=["Integrations"], auth=Needs(Ability.BUILD))
 
@@ -43,7 +43,7 @@ def try_draft(request: Request, code: str, body: TryIn = TryIn(), runtime: str =
     draft = Draft(deployments.find(code, runtime), request.user)
     if not draft.nodes:
         raise Invalid.at("steps", "There are no steps to try. Add one first.")
-    tried = dry_run.try_until(draft, body.step or draft.document["steps"][-1]["id"], time_zone_of(draft.deployment))
+    tried = dry_run.try_until(draft, body.step or draft.document["steps"][-1]["id"], clock_of(draft.deployment))
     steps = [
         TriedStep(
             id=report.id,

@@ -56,7 +56,7 @@ def compile_until(draft: Mapping[str, Any], step: str) -> Program:
 
 
 def try_program(program: Program, host: Host, limit: int = LIMIT, instead: Mapping[str, Look[Any]] = {}) -> DryRun:
-    """Of the host, only `run`, `parameters`, `connect`, `control`, `progress`, `uploaded` and `recall` are used.
+    """Of the host, only what reads is used, with `control` and `progress`.
 
     At a step that has something to do `instead`, the dry run does that and ends.
     """
@@ -154,6 +154,9 @@ class _ReadOnlyHost(WritesNothing):
 
     def uploaded(self, parameter: str, number: int) -> bytes:
         return self._host.uploaded(parameter, number)
+
+    def open_days(self, year: int) -> Sequence[int] | None:
+        return self._host.open_days(year)
 
     def recall(self, step: str, keys: Sequence[str]) -> dict[str, str]:
         return self._host.memory.recall(step, keys)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from console.flows.deliveries.entries import Deliveries
 from console.flows.failed_records.items import FailedRecords
@@ -31,6 +31,14 @@ class RunFacts:
     previous_success_time: datetime
     time_zone: str = "UTC"  # the schedule's, or without one the runtime's
     business_date: date = date.min
+
+
+class ScheduleClock(NamedTuple):
+    """What a dry run takes from the schedule."""
+
+    zone: str
+    business_date: date
+    open_days: Callable[[int], Sequence[int] | None]
 
 
 @dataclass(slots=True)

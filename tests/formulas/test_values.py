@@ -1,6 +1,7 @@
 """What a spreadsheet can't check: exact results, and the places where it would be silently wrong."""
 
 import random
+from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -8,12 +9,13 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from console.flows.errors import RecordError, StepError
-from console.flows.expressions.formulas.compiler import FormulaCompiler
 from console.flows.expressions.compiler import Notes
+from console.flows.expressions.formulas.compiler import FormulaCompiler
 from console.flows.expressions.formulas.library import FUNCTIONS
 from console.flows.expressions.formulas.tokens import Mistake, spelt
 from console.flows.expressions.syntax import BadExpression, Formula
 from console.flows.records.values import KINDS, as_text
+from console.flows.templates import Template
 from tests.formulas.evaluating import column, value
 from tests.formulas.libreoffice import cases
 
@@ -80,7 +82,7 @@ def test_results_are_exact(formula, a, right):
         ("=[a] > 5", "n/a", "no comparing text with a number"),
         ("=SUM([a], 1)", "n/a", "A number is needed"),
         ('=DATEVALUE([a], "DD/MM/YY")', "01/02/65", "1950"),
-        ('=REPT(REPT([a], 9999), 9999)', "x", "too large"),
+        ("=REPT(REPT([a], 9999), 9999)", "x", "too large"),
     ],
 )
 def test_what_would_be_silently_wrong_is_refused_with_its_cause(formula, a, cause):
@@ -173,10 +175,10 @@ def check_a_slip(chance, formulas):
         at = chance.randrange(1, len(formula) + 1)
         formula[at : at + chance.randint(0, 2)] = chance.choice([*'()[]",;.%^-@{}\\0#é²٣ ', "", "E9", "[a]"])
     record = dict.fromkeys(["Qty", "Unit price", "Date", "Last", "First", "Blank", "In", "Out"], chance.choice(VALUES))
-    try:
-        _outcome("".join(formula), [record])
-    except KeyError as error:  # a name that the checks refuse before anything runs
-        assert error.args[0] in "".join(formula)
+    with suppress(BadExpression):
+        if any(path[0] != "row" for path in Template(f"{{{{{''.join(formula)} }}}}").uses):
+            return  # a name that the checks would refuse
+    _outcome("".join(formula), [record])
 
 
 def test_no_slip_in_typing_crashes():

@@ -18,8 +18,8 @@ from console.flows.definition import Flow
 from console.flows.deliveries.entries import NoDeliveries
 from console.flows.errors import StepError
 from console.flows.execution.interpreter import Interpreter
-from console.flows.failed_records.items import NoFailedRecords
 from console.flows.expressions.business_days import weekdays
+from console.flows.failed_records.items import NoFailedRecords
 from console.flows.host import FlowOutcome, Halted, RunFacts
 from console.flows.program import compile_flow
 from console.flows.records.batches import Batch, batched

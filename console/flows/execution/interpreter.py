@@ -16,8 +16,8 @@ from console.flows.errors import RecordError, StepError, Stopped, TurnEnded
 from console.flows.execution.dataflow import Dataflow
 from console.flows.execution.payloads import SAMPLE_RECORDS, Direction
 from console.flows.execution.state import LoopTurn, RunState, StepTally, with_count
-from console.flows.expressions.syntax import BadExpression
 from console.flows.expressions.business_days import CALENDAR, BusinessCalendar
+from console.flows.expressions.syntax import BadExpression
 from console.flows.expressions.watermarks import HANDS_OVER, check_ahead, own_names
 from console.flows.failed_records.replay import Replay, replays
 from console.flows.failed_records.screening import screened

@@ -10,19 +10,17 @@ from console.flows.records.batches import Column
 
 CALENDAR = "business calendar"  # among the names of every step. No expression can spell it
 
-OpenDays = Callable[[int], Sequence[int] | None]  # as `Host.open_days`
-
 
 class BusinessCalendar:
     """`open_days` is the host's. It is asked once for each year, and not at all by a flow that counts no days."""
 
-    def __init__(self, open_days: OpenDays) -> None:
-        self.open_days = open_days
+    def __init__(self, open_days: Callable[[int], Sequence[int] | None]) -> None:
+        self._open_days = open_days
         self._years: dict[int, Sequence[int] | None] = {}
 
     def _of(self, year: int) -> Sequence[int]:
         if year not in self._years:
-            self._years[year] = self.open_days(year)
+            self._years[year] = self._open_days(year)
         if (days := self._years[year]) is None:
             fault = "The schedule's calendar doesn't know the business days of"
             raise RecordError(f"{fault} that year.", detail=f"{fault} {year}.")
@@ -62,7 +60,7 @@ def in_frame(frame: Frame) -> Column:
 
 
 def weekdays(year: int) -> Sequence[int] | None:
-    """Monday to Friday, for examples that have no schedule."""
+    """Monday to Friday, for a flow that is no integration yet."""
     if not 1900 <= year < 2200:
         return None
     days = range(date(year, 1, 1).toordinal(), date(year, 12, 31).toordinal() + 1)

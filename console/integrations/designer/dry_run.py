@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
+from zoneinfo import ZoneInfo
 
 from django.utils import timezone
 
@@ -13,7 +14,8 @@ from console.connections import browsing, grants
 from console.connections.models import Connection
 from console.connections.shared_state import StoredState
 from console.flows.dry_run import DryRun, Look, Sample, WritesNothing, compile_until, try_program
-from console.flows.host import FlowOutcome, Halted, Host, RunFacts, StepReport
+from console.flows.expressions.business_days import weekdays
+from console.flows.host import FlowOutcome, Halted, Host, RunFacts, ScheduleClock, StepReport
 from console.flows.program import Program
 from console.integrations import memory, parameters, uploads
 from console.integrations.designer import problems
@@ -37,9 +39,9 @@ class DryRunResult(NamedTuple):
     is_partial: bool
 
 
-def try_until(draft: Draft, id: str, zone: str) -> DryRunResult:
+def try_until(draft: Draft, id: str, clock: ScheduleClock) -> DryRunResult:
     """Call it outside any transaction, since it waits on other systems."""
-    result = _in_child(_host_for(draft, draft.document, id, zone), draft.document, id)
+    result = _in_child(_host_for(draft, draft.document, id, clock), draft.document, id)
     draft.schemas = draft.inferred.schemas(draft.nodes, draft.survey, result.samples)
     draft.inferred.save(draft.by_id)
     outcome, failure = result.outcome, _failure_of(result.outcome)
@@ -47,9 +49,9 @@ def try_until(draft: Draft, id: str, zone: str) -> DryRunResult:
     return DryRunResult(failure, ended[-1] if ended else "", outcome.steps, result.samples, result.is_partial)
 
 
-def look_in_draft(draft: Draft, document: Mapping[str, Any], id: str, zone: str, look: Look[T]) -> T:
+def look_in_draft(draft: Draft, document: Mapping[str, Any], id: str, clock: ScheduleClock, look: Look[T]) -> T:
     """Tries the steps before one, and gives what `look` finds in its place. `document` is the draft's, or nearly."""
-    return _seen(_host_for(draft, document, id, zone), document, id, look)
+    return _seen(_host_for(draft, document, id, clock), document, id, look)
 
 
 def look_in_unsaved(document: Mapping[str, Any], id: str, look: Look[T], *, by: User) -> T:
@@ -59,20 +61,23 @@ def look_in_unsaved(document: Mapping[str, Any], id: str, look: Look[T], *, by: 
     connections = grants.load_connections(program.connections)
     for connection in connections.values():
         trail.record(by, browsing.ACTION, connection)
-    return _seen(TryHost(program, connections, by.time_zone), document, id, look)
+    clock = ScheduleClock(by.time_zone, timezone.localdate(timezone=ZoneInfo(by.time_zone)), weekdays)
+    return _seen(TryHost(program, connections, clock), document, id, look)
 
 
 class TryHost(WritesNothing):
     """The `Host` of a dry run, which is its own `Memory` too. It reads what earlier runs stored."""
 
     def __init__(
-        self, program: Program, connections: Mapping[str, Connection], zone: str, draft: Draft | None = None
+        self, program: Program, connections: Mapping[str, Connection], clock: ScheduleClock, draft: Draft | None = None
     ) -> None:
         """With no draft, it is as for a first run."""
         now = timezone.now().replace(microsecond=0)
         self._deployment = deployment = draft.deployment if draft else Deployment()
         self.connections = {code: connections[code] for code in program.connections}
-        self.run = RunFacts(0, 0, now, now, deployment.previous_event_time, deployment.previous_success_time, zone)
+        before = deployment.previous_event_time, deployment.previous_success_time
+        self.run = RunFacts(0, 0, now, now, *before, clock.zone, business_date=clock.business_date)
+        self.open_days = clock.open_days
         self.parameters = parameters.values(program.flow.parameters, deployment.parameters)
         self._samples = uploads.samples(deployment, program.flow.parameters, draft.user) if draft else {}
         self.parameters |= {name: upload.value for name, upload in self._samples.items()}
@@ -94,14 +99,14 @@ class TryHost(WritesNothing):
         return memory.recall(deployment.pk, deployment.memory_generation, step, keys) if keys and deployment.pk else {}
 
 
-def _host_for(draft: Draft, document: Mapping[str, Any], id: str, zone: str) -> TryHost:
+def _host_for(draft: Draft, document: Mapping[str, Any], id: str, clock: ScheduleClock) -> TryHost:
     program = compile_until(document, id)
     grants.require_use(draft.user, program.connections)
     reached = [draft.by_id[step.id] for step, _ in program.outline]
     if faults := [problem for node in reached for problem in problems.of_connections(draft, node)]:
         raise Invalid.listing(faults)
     trail.record(draft.user, "integration.try", draft.deployment, after={"step": id})
-    return TryHost(program, draft.usable, zone, draft)
+    return TryHost(program, draft.usable, clock, draft)
 
 
 def _failure_of(outcome: FlowOutcome) -> str:

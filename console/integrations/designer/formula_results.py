@@ -11,14 +11,14 @@ from console import children
 from console.common.errors import Forbidden, Invalid
 from console.flows.checks.scopes import Scope
 from console.flows.dry_run import SAMPLE_SIZE
-from console.flows.expressions.business_days import BusinessCalendar, OpenDays
+from console.flows.expressions.business_days import BusinessCalendar
 from console.flows.expressions.compiler import Notes
 from console.flows.expressions.formulas.compiler import FormulaCompiler
 from console.flows.expressions.formulas.parser import Reference
 from console.flows.expressions.formulas.tokens import Mistake, spelt
 from console.flows.expressions.syntax import Formula
 from console.flows.formula_samples import FormulaSample, Outcome
-from console.flows.host import Halted
+from console.flows.host import Halted, ScheduleClock
 from console.flows.records.schemas import UNKNOWN, Schema
 from console.flows.templates import Predicate, Template, field_in
 from console.integrations.designer import dry_run
@@ -68,18 +68,18 @@ def _check_fields(references: Sequence[Reference], schemas: Mapping[str, Schema]
             raise Mistake(fault, reference.span)
 
 
-def results_of(formula: str, place: Place, draft: Draft, node: StepNode, zone: str, open_days: OpenDays) -> Results:
+def results_of(formula: str, place: Place, draft: Draft, node: StepNode, clock: ScheduleClock) -> Results:
     """Call it outside any transaction. It raises Mistake."""
     references = references_in(formula, place, draft)
     used = {reference.path[0] for reference in references}
-    sample = _sample(draft, node, place.source, zone, open_days, reads=bool(used - {"run", "params"}))
+    sample = _sample(draft, node, place.source, clock, reads=bool(used - {"run", "params"}))
     if isinstance(sample, str):
         return Results(note=f"Results show once the steps above work. {sample}")
     if sample.rows:
         _check_fields(references, {"row": Schema.of(sample.rows.known or sample.rows.fields)})
     if used - {*sample.names, *sample.steps, *(("row", "origin") if sample.rows is not None else ())}:
         return Results(note="Press Try to see what it gives.")
-    task = Task(_work_out, [sample, formula, place.is_condition], served=BusinessCalendar(open_days))
+    task = Task(_work_out, [sample, formula, place.is_condition], served=clock)
     try:
         outcomes = children.run_for_page(task, TIMEOUT_SECONDS)
     except (Halted, ChildLost):
@@ -95,9 +95,7 @@ def _work_out(parent: Parent, sample: FormulaSample, formula: str, is_condition:
     return sample.outcomes(template, BusinessCalendar(lambda year: parent.call("open_days", year)))
 
 
-def _sample(
-    draft: Draft, node: StepNode, source: str, zone: str, open_days: OpenDays, *, reads: bool
-) -> FormulaSample | str:
+def _sample(draft: Draft, node: StepNode, source: str, clock: ScheduleClock, *, reads: bool) -> FormulaSample | str:
     """Or why there is none. The step may be half finished, so a simple one is tried in its place."""
     document = deepcopy(draft.document)
     stand_in = (
@@ -108,11 +106,11 @@ def _sample(
     if not reads:
         document["steps"] = [stand_in]
     deployment = draft.deployment
-    known = draft.user.pk, deployment.pk, deployment.parameters, zone, document, list(draft.schemas[source].fields)
+    known = draft.user.pk, deployment.pk, deployment.parameters, clock[:2], document, list(draft.schemas[source].fields)
     key = f"formula-sample:{sha256(repr(known).encode()).hexdigest()}"
     if (sample := cache.get(key)) is None:
         try:
-            sample = dry_run.look_in_draft(draft, document, node.id, zone, open_days, FormulaSample.seen_by)
+            sample = dry_run.look_in_draft(draft, document, node.id, clock, FormulaSample.seen_by)
         except (Invalid, Forbidden) as refusal:
             sample = refusal.detail
         cache.set(key, sample, FAILURE_SECONDS if isinstance(sample, str) else SAMPLE_SECONDS)

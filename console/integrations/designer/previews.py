@@ -8,6 +8,7 @@ from console.accounts.models import User
 from console.common.errors import Invalid
 from console.flows.context import Context
 from console.flows.fields import Kind
+from console.flows.host import ScheduleClock
 from console.flows.records.values import Record
 from console.flows.step import Step
 from console.flows.steps.http import Http
@@ -28,7 +29,7 @@ class FilePreview(NamedTuple):
     records: list[Record]
 
 
-def reply_to_step(draft: Draft, node: StepNode, zone: str) -> list[Line]:
+def reply_to_step(draft: Draft, node: StepNode, clock: ScheduleClock) -> list[Line]:
     """The steps before it are tried first, since its path may hold their values."""
     if not node.given(Kind.CONNECTION):
         raise Invalid("First choose the service, and give the path to call.")
@@ -36,7 +37,7 @@ def reply_to_step(draft: Draft, node: StepNode, zone: str) -> list[Line]:
     step = next(each.step for each in walk(document["steps"]) if each.path == node.path)
     for name in _ABOUT_THE_REPLY:
         step.pop(name, None)
-    return dry_run.look_in_draft(draft, document, node.id, zone, _outline)
+    return dry_run.look_in_draft(draft, document, node.id, clock, _outline)
 
 
 def reply_to(code: str, path: str, *, by: User) -> list[Line]:

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 from console.accounts.roles import Ability
 from console.flows.expressions.formulas.library import FUNCTIONS
 from console.flows.expressions.formulas.tokens import Mistake, spelt
+from console.flows.host import ScheduleClock
 from console.flows.records.schemas import UNKNOWN
 from console.integrations.designer import field_refs, formula_results, typed_formulas
 from console.integrations.designer.draft import Draft
@@ -19,7 +20,7 @@ from console.pages.designer.suggestions import Suggestions
 from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.responses import Request
-from schedules.revisions import calendar_of, time_zone_of
+from schedules.revisions import clock_of
 
 MAX_BOXES = 200
 SHOWN_RESULTS = 5
@@ -43,23 +44,23 @@ def notes(request: Request, code: str) -> JsonResponse:
         Box(name, same_lines(text), "record" in flags, "condition" in flags)
         for name, text, flags in zip(*map(request.POST.getlist, ("box", "text", "flags")), strict=False)
     ]
-    reply: dict[str, Any] = {"notes": {box.name: _notes_for(box, suggestions) for box in boxes[:MAX_BOXES]}}
+    clock = clock_of(draft.deployment)
+    reply: dict[str, Any] = {"notes": {box.name: _notes_for(box, suggestions, clock) for box in boxes[:MAX_BOXES]}}
     if posted.text("choices"):
         reply["names"] = {str(per_record): list(_names(suggestions, per_record)) for per_record in (False, True)}
         reply["functions"] = [[name, each.usage, each.meaning.replace("`", "")] for name, each in FUNCTIONS.items()]
     return JsonResponse(reply)
 
 
-def _notes_for(box: Box, suggestions: Suggestions) -> str:
+def _notes_for(box: Box, suggestions: Suggestions, clock: ScheduleClock) -> str:
     draft, context = suggestions.draft, dict[str, Any]()
     if not typed_formulas.is_formula(box.text):
         fields = suggestions.field_names(suggestions.row_source(box.per_record))
         context["offer"] = typed_formulas.offer(box.text, fields, is_condition=box.is_condition)
     elif (formula := typed_formulas.formula_in(box.text)).strip():
-        zone, open_days = time_zone_of(draft.deployment), calendar_of(draft.deployment).ordinals
         try:
             place = _place(box, suggestions)
-            outcomes, note = formula_results.results_of(formula, place, draft, suggestions.node, zone, open_days)
+            outcomes, note = formula_results.results_of(formula, place, draft, suggestions.node, clock)
         except Mistake as mistake:
             context = {
                 "mistake": str(mistake),

@@ -13,7 +13,7 @@ from console.pages.designer.page import Links, opened
 from console.pages.shared.access import requires
 from console.pages.shared.pickers import PickedList, pick_files, pick_list
 from console.pages.shared.responses import Request, done
-from schedules.revisions import time_zone_of
+from schedules.revisions import clock_of
 
 
 @requires(Ability.BUILD)
@@ -34,7 +34,7 @@ def _files(request: Request, draft: Draft, node: StepNode, field: FormField) -> 
 
 def _list(request: Request, draft: Draft, node: StepNode, field: FormField) -> HttpResponse:
     def call() -> list[Line]:
-        return previews.reply_to_step(draft, node, time_zone_of(draft.deployment))
+        return previews.reply_to_step(draft, node, clock_of(draft.deployment))
 
     def use(picked: PickedList) -> HttpResponse:
         node.step[field.name] = picked.records

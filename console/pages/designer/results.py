@@ -10,7 +10,7 @@ from console.integrations.designer.draft import Draft
 from console.integrations.designer.field_refs import mention
 from console.integrations.designer.step_tree import StepNode
 from console.pages.shared.grids import Grid, grid_of
-from schedules.revisions import time_zone_of
+from schedules.revisions import clock_of
 
 MAX_ROWS = 20
 MAX_COLUMNS = 60
@@ -28,7 +28,7 @@ class TryResult(NamedTuple):
 def try_step(draft: Draft, node: StepNode) -> TryResult:
     """The step's own records or, if it gives none, those that it was given."""
     try:
-        result = dry_run.try_until(draft, node.id, time_zone_of(draft.deployment))
+        result = dry_run.try_until(draft, node.id, clock_of(draft.deployment))
     except (Invalid, Forbidden) as refusal:
         faults = problems.by_step(draft)
         if failed_node := next((each for each in draft.nodes if each.path in faults), None):

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from console.pages.designer import picking, samples, views
+from console.pages.designer import formulas, picking, samples, views
 
 urlpatterns = [
     path("", views.design, name="design"),
@@ -11,6 +11,7 @@ urlpatterns = [
     path("remove/", views.remove, name="design-remove"),
     path("remove-parameter/", views.remove_parameter, name="design-forget"),
     path("sample/", samples.upload_sample, name="design-sample"),
+    path("formulas/", formulas.notes, name="design-formulas"),
     path("query/", views.query, name="design-query"),
     path("pick/", picking.pick, name="design-pick"),
     path("activate/", views.activate, name="design-activate"),

@@ -13,7 +13,7 @@ from console.flows.expressions.formulas import values
 from console.flows.expressions.formulas.values import DAY_SECONDS, SETTLED, WORKING, ErrorValue
 from console.flows.expressions.time_formats.formats import MAX_LENGTH, time_format
 from console.flows.expressions.time_formats.tokens import BadFormat
-from console.flows.records.numbers import Number
+from console.flows.records.numbers import ROUNDING, Number
 from console.flows.records.values import NUMBERS, TIMES, is_empty
 
 _PIECE = re.compile(
@@ -89,11 +89,17 @@ class _Digits:
         if re.search(r"[0#?],(?![0#?])", shape):  # Excel would divide by a thousand
             raise _refusal(",")
         self._places = sum(kind == "digit" for kind, _ in self._fraction)
+        self._unit = Decimal(1).scaleb(-self._places)
+        # Python itself can write the usual formats, several times as quickly.
+        self._is_usual = bool(re.fullmatch(r"(#[,. ']#)?#*0([.,]0+)?", shape)) and self._has_point == bool(self._places)
+        self._marks = str.maketrans({",": self._gap, ".": self._mark})
 
     def write(self, number: Number, *, signed: bool) -> str:
-        size = rounded(WORKING.scaleb(WORKING.abs(number), self._scale), self._places)
-        whole, _, fraction = f"{Decimal(size):f}".partition(".")
+        size = ROUNDING.quantize(WORKING.scaleb(WORKING.abs(number), self._scale), self._unit)
         sign = "-" if signed and number < 0 and size else ""
+        if self._is_usual:
+            return sign + f"{size:,f}".translate(self._marks)
+        whole, _, fraction = f"{size:f}".partition(".")
         point = self._mark if self._has_point else ""
         return sign + self._write_whole(whole.lstrip("0")) + point + self._write_fraction(fraction.rstrip("0"))
 

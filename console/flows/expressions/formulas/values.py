@@ -17,7 +17,7 @@ from console.flows.expressions.filters.times import to_date
 from console.flows.expressions.limits import OUT_OF_RANGE, bounded
 from console.flows.records.batches import Column
 from console.flows.records.columns import read_numbers, read_times
-from console.flows.records.numbers import MAX_DIGITS, TOO_LONG, Number, number_text, read_number, shortest
+from console.flows.records.numbers import MAX_DIGITS, TOO_LONG, Number, read_number, shortest
 from console.flows.records.ordering import spelling_of
 from console.flows.records.values import NUMBERS, TIMES, as_clock, as_text, kind_of, read_boolean, shown, types_in
 
@@ -228,12 +228,11 @@ def finished(value: Any) -> Any:
     """A number that doesn't end gets Excel's 15 digits, and at least six places. Any other stays exact."""
     if type(value) is not Decimal:
         return value
-    with suppress(Rounded):
-        return _UNTOUCHED.add(value, 0)  # which turns 2E+2 into 200, and -0 into 0
-    value = SETTLED.normalize(value)
-    if _ENDING.plus(value) != value:
-        value = _SHOWN.plus(value) if value.adjusted() < 9 else Decimal(f"{value:.6f}")
-    return Decimal(number_text(value)) if value else 0
+    if not (short := _ENDING.plus(value)).compare_total(value):
+        return WORKING.add(value, 0)  # which turns 2E+2 into 200
+    if short == SETTLED.plus(value):
+        return WORKING.add(short.normalize(_ENDING), 0) if short else 0
+    return _SHOWN.plus(value) if value.adjusted() < 9 else Decimal(f"{value:.6f}")
 
 
 def results(column: Column) -> Column:

@@ -95,7 +95,7 @@ class Picker(Widget):
             )
 
     def _conversions(self, posted: Posted) -> Iterator[tuple[str, str]]:
-        """One that is new and can't take text gets the conversion before it that reads the text, where it can be seen."""
+        """One that is new and can't take text gets another before it, which reads the text."""
         kind = self.suggestions.kind_of(self.ref, self.field.per_record)
         for name in takewhile(posted.data.__contains__, (f"{self.name}.as{position}" for position in count())):
             if conversion := CONVERSIONS.get(key := posted.text(name)):

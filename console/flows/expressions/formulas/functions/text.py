@@ -7,9 +7,11 @@ from console.flows.errors import RecordError
 from console.flows.expressions.filters import text as filters
 from console.flows.expressions.formulas import operators, values
 from console.flows.expressions.formulas.library import function, items
-from console.flows.expressions.formulas.text_formats import text_format
+from console.flows.expressions.formulas.text_formats import NumberFormat, text_format
 from console.flows.expressions.formulas.values import WORKING, ErrorValue
 from console.flows.expressions.limits import check_size
+from console.flows.records.batches import Column
+from console.flows.records.columns import read_numbers
 from console.flows.records.numbers import Number, read_number
 
 MAX_SOUGHT = 255
@@ -162,7 +164,15 @@ def char(number: int) -> str:
     return bytes([number]).decode("cp1252", "ignore") or chr(number)
 
 
-@function('TEXT(1234.5, "#,##0.00")', grows=True, check=text_format)
+def _write_numerals(texts: Column, formats: Column) -> Column | None:
+    if type(formats[0]) is not str or formats.count(formats[0]) < len(formats):
+        return None
+    format = text_format(formats[0])
+    numbers = read_numbers(texts) if isinstance(format, NumberFormat) else None
+    return numbers and values.each(format.write, numbers)
+
+
+@function('TEXT(1234.5, "#,##0.00")', grows=True, bulk=_write_numerals, check=text_format)
 def text_(value: Any, format: str) -> str:
     """A number or a date as text, in one of Excel's formats."""
     return text_format(format).write(value)
