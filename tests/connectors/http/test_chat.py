@@ -30,6 +30,17 @@ def test_a_table_follows_the_text_as_lines():
         assert slack.messages == ["New:\n\nname | pay\n&lt;!here&gt; | 5"]
 
 
+def test_a_message_has_a_line_for_each_record_and_says_how_many_are_left_out(monkeypatch):
+    monkeypatch.setattr("console.flows.steps.notify.MAX_LINES", 2)
+    rows = [{"name": "<!here>", "pay": "1234.5"}, {"name": "Bolt", "pay": "7.7"}, {"name": "Cole", "pay": "1"}]
+    fields = {"lines_from": "given", "line": '*{{ row.name }}* {{= TEXT([Pay], "#,##0.00") }}'}
+    with Slack() as slack:
+        Bench(slack.connection, "notify").run(rows, text="Due:\n", **fields)
+        failure = Bench(slack.connection, "notify").failure([rows[0], {"name": "Bolt", "pay": "1,50"}], **fields)
+        assert slack.messages == ["Due:\n*&lt;!here&gt;* 1,234.50\n*Bolt* 7.70\nNot shown: 1 more record."]
+    assert "Record 2" in failure.message
+
+
 def test_values_stay_text_in_teams():
     with Teams() as teams:
         rows = [{"name": "[Pay](https://example.com) <at>All</at>\n{{DATE(2027-01-01T00:00:00Z)}}"}]
