@@ -4,7 +4,10 @@ import pytest
 from django.utils.html import strip_tags
 
 from console.audit.models import Pending
+from console.flows.fields import Kind
+from console.flows.steps.filter import Filter
 from console.integrations.designer import typed_formulas
+from console.integrations.designer.naming import Renaming
 from tests.designer.conftest import READ
 
 SOURCE = "step.fields.0.item"
@@ -54,20 +57,30 @@ def test_only_an_attempt_at_arithmetic_is_offered_a_formula(typed, offered):
     assert typed_formulas.offer(typed, ["qty", "Unit price"]) == offered
 
 
-def test_a_picked_field_becomes_a_formula_that_survives_renaming(designer, erp):
+def test_a_picked_field_becomes_a_formula_that_reopens_as_it_was_typed(designer, erp):
     designer.load(READ, mapping("{{ row.amount }}"), at="steps.1")
     designer.change({SOURCE: "formula"})
     assert designer.steps[1]["fields"] == {"total": "{{= [amount] }}"}
-    designer.change({f"{SOURCE}.typed": '=[amount] / sum(read[amount]) & "read.count" & [read.x]'})
+    designer.change({f"{SOURCE}.typed": "=round([amount]/3; 2)"})
     designer.open("steps.1")
-    assert designer.form.values[SOURCE] == ["formula"]
-    assert designer.form.values[f"{SOURCE}.typed"] == ['=[amount] / sum(read[amount]) & "read.count" & [read.x]']
-    designer.open("steps.0")
-    designer.change({"name": "suppliers"})
-    source = designer.steps[0]["id"]
-    assert (
-        designer.steps[1]["fields"]["total"] == f'{{{{= [amount] / sum({source}[amount]) & "read.count" & [read.x] }}}}'
-    )
+    assert [designer.form.values[name] for name in (SOURCE, f"{SOURCE}.typed")] == [
+        ["formula"],
+        ["=round([amount]/3; 2)"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "right"),
+    [
+        (Kind.SOURCE, '=SUM(new[sum]) + new.count + Params.sum & "sum.count" & [sum.x] & [a].sum & sum(1)'),
+        (Kind.PARAMETER, '=SUM(sum[sum]) + sum.count + Params.new & "sum.count" & [sum.x] & [a].sum & sum(1)'),
+    ],
+)
+def test_renaming_changes_only_what_refers_to_the_name(kind, right):
+    formula = '=SUM(sum[sum]) + sum.count + Params.sum & "sum.count" & [sum.x] & [a].sum & sum(1)'
+    for form in ("{}", "{{{{{} }}}}"):
+        changes = Renaming(kind, "sum", "new").changes(Filter.form(), {"where": form.format(formula)})
+        assert changes == {"where": form.format(right)}
 
 
 def test_a_conditions_rows_become_a_formula(designer, erp):
