@@ -98,7 +98,7 @@ def test_results_and_mistakes_show_after_one_read_of_the_source(designer, erp):
     assert notes(designer, "=SUM(read[amount])") == "Result 19"
     assert notes(designer, "=YEAR([updated_at])").startswith("First results 2020 error Record 2: A date is blank.")
     assert notes(designer, "=2 * [amont]").startswith("=2 * |[amont]| There is no field called “amont”. Did you mean")
-    assert "read.first.[amount]" in notes(designer, "=[amount]", flags="")
+    assert "write read.first.amount" in notes(designer, "=[amount]", flags="")
     assert notes(designer, "{{ row.amount }} * 2").endswith("Make it the formula =[amount] * 2")
     assert Pending.objects.filter(action="integration.try").count() == 1
 
