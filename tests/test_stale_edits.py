@@ -12,7 +12,7 @@ from console.accounts.roles import Role
 from console.api.root import api as the_api
 from console.common import exactjson
 from console.pages.shared.forms import Form
-from tests.bad_input.world import CALENDAR, FLOW, RULE, SCHEDULE, World
+from tests.bad_input.world import CALENDAR, FLOW, RULE, SCHEDULE, TABLE, World
 from tests.browser.tour import routes
 from tests.designer.conftest import FormValues
 from tests.support.clients import HTMX, Api, add_user
@@ -33,6 +33,7 @@ RESOURCES = {
     "/alert-rules/{rule_id}": RULE | {"name": "Theirs"},
     "/runtimes/{code}": {"name": "Theirs"},
     "/calendars/{code}": CALENDAR | {"name": "Theirs"},
+    "/tables/{code}": TABLE | {"name": "Theirs"},
     "/failed-records/{item_id}": {"record": {"name": "Theirs"}},
 }
 
@@ -70,6 +71,12 @@ FORMS = {
         {"closed": "1 Mar 2027\r\n5 Mar 2027"},
         {"country": "US", "subdivision": "TX", "closed": ["2027-03-02", "2027-03-05"]},
     ),
+    "/tables/rates/edit/": (
+        "PUT /tables/rates",
+        TABLE | {"name": "Theirs"},
+        {"name_2": "Mine"},
+        {"name": "Theirs", "columns": [{"name": "Code", "type": "text"}, {"name": "Mine", "type": "number"}]},
+    ),
     "/alerts/rules/{rule_id}/": (
         "PUT /alert-rules/{rule_id}",
         RULE | {"enabled": False},
@@ -99,7 +106,7 @@ FORMS = {
 # These come filled in, but with suggestions for something new or for an order, and never with what is stored.
 EDIT_NOTHING = re.compile(
     r"/new/|/-/|/users/(invite|new-service-account)/"
-    r"|/(clone|activate|deploy|submit|start|resume|backfill|resubmit|lock|hand-over|delete)/$"
+    r"|/(clone|activate|deploy|submit|start|resume|backfill|resubmit|lock|hand-over|delete|restore|undo)/$"
 )
 
 

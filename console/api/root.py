@@ -42,6 +42,7 @@ ROUTERS = [
     "console.api.memory.router",
     "console.api.runtimes.router",
     "console.api.calendars.router",
+    "console.api.tables.router",
     "console.api.gallery.router",
     "console.api.from_file.router",
 ]

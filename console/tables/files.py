@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from io import BytesIO
 from typing import IO, Any, NamedTuple
 
@@ -12,6 +13,8 @@ from console.flows.formats.base import Unreadable
 from console.flows.formats.registry import AnyFormat, format_of
 from console.flows.records.batches import Batch
 from console.flows.records.values import Record, as_text, is_empty
+from console.flows.records import batches
+from console.flows.tables.layout import Cells, Layout
 from console.tables import cells, store
 from console.tables.documents import MAX_COLUMNS, MAX_KEY_COLUMNS, MAX_ROWS
 from console.tables.models import Table, TableRevision
@@ -82,6 +85,16 @@ def _read(format: AnyFormat, file: IO[bytes], name: str, options: dict[str, Any]
     return sheet
 
 
+def laid_over(old: Cells, new: Cells, layout: Layout) -> Cells:
+    """A workbook gives 7.50 back as 7.5, which is no change."""
+    differing = {id: text for id, text in new.items() if text != old.get(id, "")}
+    for column in layout.columns if differing else ():
+        before, after = old.get(column.id), differing.get(column.id)
+        if column.type == "number" and before and after and Decimal(before) == Decimal(after):
+            del differing[column.id]
+    return old | differing
+
+
 @dataclass
 class _Batches:
     """The writer goes through them twice."""
@@ -90,7 +103,11 @@ class _Batches:
     revision: TableRevision
 
     def __iter__(self) -> Iterator[Batch]:
-        return store.batches(self.table, self.revision)
+        """A workbook's times have no zone, so one that has a zone is written as text."""
+        times = [column.name for column in self.revision.layout.columns if column.type == "datetime"]
+        for batch in store.batches(self.table, self.revision):
+            texts = {name: [str(each) if each and each.tzinfo else each for each in batch.columns[name]] for name in times}
+            yield batches.Table({**batch.columns, **texts})
 
 
 def written(table: Table, revision: TableRevision) -> Iterator[bytes]:

@@ -10,7 +10,7 @@ from console.accounts.models import User
 from console.common.errors import Forbidden, existing
 from console.db.optimistic_locking import MISSING, Snapshot
 from console.flows.errors import StepError
-from console.flows.records.batches import Batch
+from console.flows.records.batches import Table as Columns
 from console.flows.tables import reading
 from console.tables.models import Row, Table, TableRevision
 
@@ -85,5 +85,5 @@ class StoredTables:
         return list(beyond.values_list("position", "content")[:ROWS_AT_ONCE])
 
 
-def batches(table: Table, revision: TableRevision | None = None) -> Iterator[Batch]:
+def batches(table: Table, revision: TableRevision | None = None) -> Iterator[Columns]:
     return reading.OpenTable(StoredTables(), for_reading(table, revision)).batches()

@@ -5,7 +5,7 @@ from functools import cache
 
 from console.api.root import api
 from tests.bad_input.trials import CONNECTS, Call
-from tests.bad_input.world import CALENDAR, FLOW, RULE, SCHEDULE, SOON, VALUES
+from tests.bad_input.world import CALENDAR, FLOW, ROWS, RULE, SCHEDULE, SOON, TABLE, VALUES
 
 document = cache(api.get_openapi_schema)
 
@@ -58,6 +58,10 @@ def _bodies(route, operation, world):
             ]
         case ["calendars", _]:
             return [CALENDAR]
+        case ["tables", _]:
+            return [TABLE | {"rows": ROWS}]
+        case ["tables", _, "rows"]:
+            return [{"rows": ROWS, "delete": [{"Code": "8"}]}]
         case ["runtimes", _]:
             return [made | {"code": "test"}]
         case ["alert-rules", *_]:

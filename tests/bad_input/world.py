@@ -42,6 +42,8 @@ SCHEDULE = {
     "rules": [{"kind": "ical", "expression": "FREQ=DAILY;INTERVAL=1;BYHOUR=22;BYMINUTE=0;BYSECOND=0;"}],
 }
 CALENDAR = {"name": "Office", "country": "DE", "closed": ["2027-03-01"], "open": ["2027-03-06"]}
+TABLE = {"name": "Rates", "columns": [{"name": "Code"}, {"name": "Rate", "type": "number"}], "key": ["Code"]}
+ROWS = [{"Code": "007", "Rate": 1}]
 RULE = {"name": "Ops", "connection": "mail", "to": ["ops@example.com"], "conditions": ["failed"], "integration": "FEED"}
 
 
@@ -63,6 +65,7 @@ class World:
         # Far from UTC, where the first and last days of the calendar overflow.
         api.patch("/preferences", {"time_zone": "Pacific/Auckland"})
         api.put("/calendars/office", CALENDAR)
+        api.put("/tables/rates", TABLE | {"rows": ROWS})
         api.put("/runtimes/test", {"name": "Testing", "own_settings_only": False})
         api.post("/runtimes/test/pause", {"reason": "Upgrade"})
         api.post("/runtimes/test/resume")
@@ -101,6 +104,7 @@ class World:
             "rule_id": rule["id"],
             "backfill_id": backfill["id"],
             "number": 1,
+            "change_id": api.get("/tables/rates/changes")["items"][0]["id"],
             "version": 1,
             "runtimes": ["test"],
             "token_id": api.get("/users/ben/tokens")["items"][0]["id"],
@@ -136,6 +140,7 @@ class World:
         """Sound values for the parts of an address."""
         section = route.removeprefix("/api/v1").split("/")[1]
         codes = {"connections": "erp", "calendars": "office", "runtimes": "test", "templates": self.values["slug"]}
+        codes["tables"] = "rates"
         by_action = {"start": "IDLE", "resume": "PAUSED", "backfills": "IDLE", "backfill": "IDLE"}
         code = codes.get(section) or by_action.get(route.strip("/").rpartition("/")[2], "FEED")
         return {name: code if name == "code" else self.values.get(name, "x") for name in names}

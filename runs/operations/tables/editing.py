@@ -81,12 +81,10 @@ def import_rows(
         raise Invalid(f"There is no column “{absent[0].name}” in {sheet.name}, and that is the table's key.")
     rows = checking.read(layout, checking.by_id(layout, sheet.records), sheet.place)
     keys = checking.keys_of(layout, rows, sheet.place)
-    if not replace:
-        return _commit(table, changes.merging(table, rows, keys), by, note=_imported(sheet))
     old = changes.stored(store.current(table))
     by_key = {row.key: row for row in old}
-    rows = [by_key[key].cells | row if key in by_key else row for row, key in zip(rows, keys, strict=True)]
-    made = changes.replacing(old, rows, keys)
+    rows = [files.laid_over(by_key[key].cells, row, layout) if key in by_key else row for row, key in zip(rows, keys, strict=True)]
+    made = changes.replacing(old, rows, keys) if replace else changes.merging(table, rows, keys)
     _ask_before_deleting(table, made, accepted)
     return _commit(table, made, by, note=_imported(sheet))
 
