@@ -17,6 +17,7 @@ MAX_LENGTH = 2000
 
 _ZEROS_IN_FRONT = re.compile(r"[-+]?0\d")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
+_POINT_OR_THOUSANDS = re.compile(r"\s*[-+(]?[1-9]\d{0,2}\.\d{3}[-)]?\s*")
 _PLAIN_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 
 Reader = Callable[[Any], str]
@@ -58,6 +59,8 @@ def _only_reading(type: ColumnType, values: Sequence[Any]) -> Reader | None:
     texts = list({value for value in values if isinstance(value, str) and value.strip()}) if sign else []
     if not any(sign in text for text in texts):
         return None
+    if any(map(_POINT_OR_THOUSANDS.fullmatch, texts)) and not any("." in text and "," in text for text in texts):
+        return None  # the grid shows a decimal point, so a decimal comma in another cell does not make this thousands
     fitting = [reader for reader in readers if _reading(reader, texts)]
     return fitting[0] if len(fitting) == 1 else None
 

@@ -47,6 +47,12 @@ def test_a_cell_that_does_not_fit_says_why(type, given, cause):
     assert cause in str(fault)
 
 
+def test_a_decimal_comma_in_one_cell_does_not_turn_a_point_in_another_into_thousands():
+    point, comma = cells.read("number", ["1.234", "1,5"])
+    assert point == "1.234"
+    assert "has a decimal comma" in str(comma)
+
+
 def test_whatever_might_be_a_code_is_proposed_as_text():
     columns = [["007", "12"], ["1.5", 2, ""], ["2027-01-31"], ["2027-13-31"], [True], ["12345678901234567890"]]
     proposed = [cells.type_of(values, is_key=False) for values in columns]
