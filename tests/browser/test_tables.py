@@ -41,6 +41,6 @@ def test_a_table_is_edited_by_keyboard_and_pasted_into(installation, page):
     expect(page.get_by_label("Workbook or CSV file")).to_have_value("C:\\fakepath\\pasted cells.tsv")
     page.get_by_label("Delete them").check()
     page.get_by_role("dialog").get_by_role("button", name="Import").click()
-    page.get_by_label("Delete 4 rows").check()
+    page.get_by_role("checkbox", name="Delete 4 rows").check()
     page.get_by_role("dialog").get_by_role("button", name="Import").click()
     expect(page.get_by_text("Saved Countries: 600 rows added, 4 rows deleted.")).to_be_visible()

@@ -137,7 +137,7 @@ def test_what_an_active_integration_uses_is_not_taken_away_unasked(engine, api, 
 
 def test_a_map_row_looks_up_by_choosing_and_reopens_so(pages, api, folder):
     designer = Designer(pages, api)
-    designer.load(READ, MAP | {"fields": {"Name": "{{ row.country }}"}}, at="steps.1")
+    designer.load(READ, MAP | {"fields": {"Name": "{{ row.country }}"}}, at="steps.1", on_error="set_aside")
     [conversion] = [name for name in designer.form.values if name.endswith(".as0")]
     assert "Choose the table and column to look up." in designer.change({conversion: "lookup"})
     assert designer.form.options[f"{conversion}.lookup"] == ["", "countries:Name", "countries:Rate"]
