@@ -40,7 +40,7 @@ def measure(count: int) -> None:
     workbook: list[bytes] = []
 
     def save_a_cell() -> int:
-        row = Row.objects.latest("id")
+        row = Row.objects.filter(until=None).latest("id")
         edits = f'[{{"id": {row.pk}, "cells": {{"2": "Renamed"}}}}]'
         return pages.post(f"{PATH}/save/", {"table": row.table_id, "edits": edits}).status_code
 

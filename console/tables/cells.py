@@ -33,7 +33,11 @@ def read(type: ColumnType, values: Sequence[Any]) -> Iterator[str | BadCell]:
     A value such as 1,234 or 03/04/2027 is read as the others beside it must be, and refused if they don't settle it.
     """
     reader = _only_reading(type, values) or _READERS[type]
+    quick = _AS_STORED.get(type) if reader is _READERS[type] else None
     for value in values:
+        if quick and value.__class__ is str and quick(value):
+            yield value
+            continue
         try:
             yield "" if is_empty(value) else reader(value)
         except BadCell as fault:
@@ -83,6 +87,8 @@ def _text(value: Any) -> str:
 
 
 def _number(value: Any, mark: str | None = None) -> str:
+    if type(value) is int and abs(value) < 10**18:
+        return str(value)
     text = _text(value).strip()
     if type(value) is not str and type(plain(value)) in NUMBERS:
         if len(text) > MAX_DIGITS or "E" in text:
@@ -109,7 +115,7 @@ def _time(value: Any, format: str | None) -> date:
 
 
 def _date(value: Any, format: str | None = None) -> str:
-    found = _time(value, format)
+    found = value if isinstance(value, date) else _time(value, format)
     if isinstance(found, datetime) and found.time() != time():
         raise BadCell(f"{shown(value)} has a time of day. To keep that, make the column Date and time.")
     return as_clock(found).date().isoformat()
@@ -136,6 +142,12 @@ _READERS: dict[str, Reader] = {
     "date": _date,
     "datetime": _datetime,
     "boolean": _boolean,
+}
+# Most cells are spelt as they are stored, which these see far sooner than a reader would.
+_AS_STORED = {
+    "text": re.compile(rf"[^\s\0][^\r\0]{{0,{MAX_LENGTH - 1}}}").fullmatch,
+    "number": re.compile(r"(0|-?[1-9]\d{0,14})(\.\d{1,30})?", re.ASCII).fullmatch,
+    "date": re.compile(r"[1-9]\d{3}-(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])", re.ASCII).fullmatch,
 }
 _TIMES: tuple[ColumnType, ...] = ("date", "datetime")
 # By type, the sign that leaves room for doubt, and the ways to read it.

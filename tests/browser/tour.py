@@ -40,6 +40,8 @@ def add_awkward_things(api, mail):
     api.post("/sample")
     api.put("/connections/mail", mail.connection | {"name": LONG})
     api.put("/calendars/long", {"name": LONG, "country": "JP"})
+    api.put("/tables/long", {"name": LONG, "columns": [{"name": LONG}, {"name": "Note"}], "rows": [{LONG: LONG}]})
+    api.post("/tables/long/rows", {"rows": [{LONG: LONG, "Note": LONG}]})
     api.put("/runtimes/test", {"name": LONG, "own_settings_only": False})
     api.post("/users", {"username": LONG_USER, "name": LONG, "roles": ["ServiceAdministrator"], "service": True})
     api.post(f"/users/{LONG_USER}/tokens", {"name": LONG[:100]})
@@ -77,6 +79,7 @@ def examples(api):
         "public-key": [{"code": "bank"}],
         "key-pair": [{"code": "bank"}],
         "connections/": [{"code": "erp"}, {"code": "mail"}, {"code": "bank"}],
+        "tables/": [{"code": "long", "change_id": api.get("/tables/long/changes")["items"][0]["id"]}],
         "calendars/": [{"code": "long"}],
         "runtimes/": [{"code": "test"}],
         "username": [{"username": LONG_USER}],
