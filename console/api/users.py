@@ -70,7 +70,7 @@ class AllowedOut(Schema):
 
 
 class GrantedOut(Schema):
-    code: str = Field(alias="connection.code")
+    code: str = Field(alias="resource.code")
     why: list[str]
 
 
@@ -89,6 +89,7 @@ class OwnedOut(RunnableOut):
 class ReachOut(Schema):
     abilities: list[AllowedOut]
     connections: list[GrantedOut]
+    tables: list[GrantedOut]
     integrations: list[RunnableOut]
     schedules: list[OwnedOut]
     tokens: list[TokenOut]

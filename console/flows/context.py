@@ -19,6 +19,7 @@ from console.flows.records.results import MAX_LISTED_BYTES, Result
 from console.flows.records.spill import Spill
 from console.flows.records.store import Records
 from console.flows.records.values import Record
+from console.flows.tables.reading import OpenTables
 
 T = TypeVar("T")
 
@@ -55,6 +56,10 @@ class Context:
     def connect(self, code: str) -> Any:
         """The open connection. It is opened once for the run, shared by its steps, and closed at the end."""
         return self._run.connect(code)
+
+    @property
+    def tables(self) -> OpenTables:
+        return self._run.tables
 
     def at_end(self, work: Callable[[], None]) -> None:
         """Runs `work` at the end of the run, if every step has succeeded. If it raises, this step fails."""

@@ -32,7 +32,8 @@ class Kind(StrEnum):
     FIELD_PAIRS = "field_pairs"  # fields of the source, each with a field of a second source
     CHOICE = "choice"
     SQL = "sql"
-    TABLE = "table"
+    TABLE = "table"  # in a database
+    KEPT_TABLE = "kept_table"  # the code of one of Tickwell's own
     PARAMETER = "parameter"
     INTEGRATION = "integration"
     STEPS = "steps"

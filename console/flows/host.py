@@ -7,7 +7,9 @@ from datetime import date, datetime
 from typing import Any, Literal, NamedTuple, Protocol
 
 from console.flows.deliveries.entries import Deliveries
+from console.flows.errors import MissingRow
 from console.flows.failed_records.items import FailedRecords
+from console.flows.tables.reading import TableSource
 
 # A fingerprint is in doubt once a run that did not succeed, or that remembers nothing, may have sent another version.
 MAY_HAVE_CHANGED = "^"  # the delivery log has all that was sent since
@@ -54,11 +56,13 @@ class StepReport:
     already_delivered: int = 0
     offered_again: int = 0  # they came from their items, not from the source
     sides: dict[str, int] = field(default_factory=dict)  # how many records it gave as STEP.unmatched, say
+    tables: dict[str, int] = field(default_factory=dict)  # by code, the revision of each table that it read
     seconds: float = 0.0
     wrote: bool = False
     # `message` is for everyone who sees the run. `detail` takes its place for those who may see record values.
     message: str = ""
     detail: str = ""
+    missing: MissingRow | None = None  # the row of a table for lack of which it failed. It goes with `detail`
 
     @property
     def label(self) -> str:
@@ -124,7 +128,7 @@ class Control(Protocol):
         """While the block runs, a halt calls `cancel` from another thread to break off a slow call."""
 
 
-class Host(Protocol):
+class Host(TableSource, Protocol):
     """It is in another process: properties are copied once, and what methods take, give and raise is pickled."""
 
     @property

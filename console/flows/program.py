@@ -14,6 +14,7 @@ from console.flows.failed_records.routes import Routes
 from console.flows.fields import Kind
 from console.flows.host import FlowOutcome, Host
 from console.flows.step import Step
+from console.flows.tables.uses import TableUse
 from console.flows.templates import Template
 
 
@@ -21,6 +22,7 @@ from console.flows.templates import Template
 class Program(Dataflow[Step]):
     flow: Flow
     connections: Mapping[str, frozenset[str]]  # by code, the types of connection that all its steps accept
+    resources: tuple[str, ...]  # the connections and tables whose grants it needs
     keeps_memory: bool
     chains_to: tuple[str, ...]
     problems: tuple[Problem, ...]  # what today's checks find in a version that an earlier release let through
@@ -44,9 +46,14 @@ def compile_stored(flow: Flow) -> Program:
     survey = Survey(flow)
     outline = tuple(_outline(flow.steps, 0))
     steps = [step for step, _ in outline]
+    tables: dict[str, list[TableUse]] = {}
+    for id, _, use in survey.table_uses:
+        tables.setdefault(id, []).append(use)
     written = Program(
         flow=flow,
         connections=survey.connections,
+        resources=tuple(survey.resources),
+        tables=tables,
         keeps_memory=any(step.keeps_memory for step, _ in outline),
         chains_to=tuple(dict.fromkeys(survey.integrations)),
         parameters={parameter.name: parameter for parameter in flow.parameters},

@@ -24,6 +24,8 @@ from console.flows.records.results import Result
 from console.flows.records.store import Records
 from console.flows.records.values import as_json, as_text
 from console.flows.registry import STEPS
+from console.flows.tables.layout import Layout, TableColumn
+from console.flows.tables.reading import TABLES, OpenTables, TableRevision
 from console.flows.templates import Template
 
 _GENERATED = re.compile(r"(<!-- Made by python -m console.flows.reference -->\n).*(<!-- End -->)", re.DOTALL)
@@ -127,12 +129,21 @@ def _usage(function: Function, has_subject: bool) -> str:
     return f"{function.name}({', '.join(arguments)})" if arguments else function.name
 
 
+class _ExampleTables:
+    def table(self, code: str) -> TableRevision:
+        return TableRevision(1, code, code, 1, 1, Layout((TableColumn("1", "Code"), TableColumn("2", "Name")), ("1",)))
+
+    def table_rows(self, revision: TableRevision, after: int | None) -> list[tuple[int, str]]:
+        return [(1, '{"1": "DE", "2": "Germany"}')]
+
+
 def _examples() -> Any:
     now, before = datetime(2027, 1, 31, 9, 30, tzinfo=UTC), datetime(2027, 1, 30, 21, 30, tzinfo=UTC)
     orders = Records()
     orders.add(Objects([{"name": "Acme", "amount": 10}, {"name": "Birch", "amount": 32}]))
     run = RunFacts(1, 1, now, now, before, before, business_date=now.date())
     names = {"run": run, "orders": Result.of(orders), CALENDAR: BusinessCalendar(weekdays)}
+    names[TABLES] = OpenTables(_ExampleTables())
     row = {"Name": "Ann Lee", "Country": "DE", "Qty": "3", "Unit price": "10.5", "Date": "2027-01-29"}
     return SimpleNamespace(names=names, row=Objects([row]))
 

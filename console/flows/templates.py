@@ -22,6 +22,7 @@ from console.flows.records.batches import Batch, Column
 from console.flows.records.files import File
 from console.flows.records.results import SIDES
 from console.flows.records.values import as_text
+from console.flows.tables.uses import TableUse
 
 Escape = Callable[[str], str]
 
@@ -99,6 +100,10 @@ class Template:
     def faults(self) -> Sequence[str]:
         """Why it can't be saved, though it compiles."""
         return self._compiled.notes.faults
+
+    @property
+    def tables(self) -> Sequence[TableUse]:
+        return self._compiled.notes.tables
 
     @property
     def clocks(self) -> Sequence[Clock]:

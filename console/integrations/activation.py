@@ -17,11 +17,13 @@ from console.connectors.registry import accepted, all_types
 from console.flows.checks.unused_files import unused_files
 from console.flows.definition import Flow
 from console.flows.program import Program, compile_flow
+from console.flows.tables.uses import TableUse
 from console.integrations import access, deployments, drafts, parameters, recipients, watermarks
 from console.integrations.designer.step_tree import walk
 from console.integrations.models import Deployment, Integration, Version
 from console.integrations.programs import digest_of, program_of, programs_of
 from console.runtimes import Runtime
+from console.tables.models import Table
 
 SWAPPED = ["version", "last_version", "tracing_since", "parameters", "parameters_left"]
 
@@ -61,6 +63,7 @@ def activate(deployment: Deployment, activation: Activation, *, by: User) -> Dep
     _check_connections(program, locked.runtime)
     _check_chain(program, locked)
     access.require(by, locked)
+    _check_tables(program)
     locked.tracing_since = timezone.now() if activation.tracing == "payloads" else None
     locked.save(update_fields=SWAPPED)
     trail.record(by, "integration.activate", locked, before=before, after=audited(locked))
@@ -118,6 +121,12 @@ def wrong_type(connection: Connection, types: Collection[str]) -> str:
     return f"“{connection.name}” is a connection of the type {labels[connection.type]}, and its step needs {wanted}."
 
 
+def table_fault(use: TableUse, table: Table | None) -> str:
+    if not table:
+        return f"There is no table with the code “{use.code}”. Choose another, or add it under Tables."
+    return use.fault(table.name, table.layout)
+
+
 def _freeze(integration: Integration, notes: str, by: User) -> Version:
     latest = integration.versions.order_by("number").last()
     if latest and drafts.is_same(latest.definition, integration.draft) and notes in ("", latest.notes):
@@ -132,7 +141,7 @@ def _freeze(integration: Integration, notes: str, by: User) -> Version:
         number=latest.number + 1 if latest else 1,
         definition=integration.draft,
         digest=digest_of(integration.draft),
-        connections=sorted(program.connections),
+        connections=list(program.resources),
         chains_to=sorted(program.chains_to),
         notes=notes,
         created_by=by.username,
@@ -149,6 +158,16 @@ def _check_connections(program: Program, runtime: Runtime) -> None:
             raise Invalid.at("connection", wrong_type(found[code], types))
         if found[code].lacks_settings:
             raise no_settings(found[code].name, runtime)
+
+
+def _check_tables(program: Program) -> None:
+    """They are locked, so that none is deleted or loses a column before this version counts as one of its uses."""
+    uses = [use for some in program.tables.values() for use in some]
+    tables = Table.objects.select_for_update(no_key=True).filter(code__in={use.code for use in uses}).order_by("id")
+    found = {table.code: table for table in tables}
+    for use in uses:
+        if fault := table_fault(use, found.get(use.code)):
+            raise Invalid.at("table", fault)
 
 
 def _check_chain(program: Program, deployment: Deployment) -> None:

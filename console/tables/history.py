@@ -74,14 +74,14 @@ def differences(was: Layout, layout: Layout) -> Iterator[str]:
         return
     old, new = ({column.id: column for column in each.columns} for each in (was, layout))
     for id in old | new:
-        yield from column_differences(old.get(id), new.get(id))
+        yield from _of_column(old.get(id), new.get(id))
     if [id for id in old if id in new] != [id for id in new if id in old]:
         yield "The columns are in another order"
     if was.key_ids != layout.key_ids:
         yield f"The key is {' and '.join(column.name for column in layout.key)}"
 
 
-def column_differences(old: TableColumn | None, new: TableColumn | None) -> Iterator[str]:
+def _of_column(old: TableColumn | None, new: TableColumn | None) -> Iterator[str]:
     if old and new:
         if old.name != new.name:
             yield f"“{old.name}” is renamed “{new.name}”"

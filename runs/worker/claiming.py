@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from console.accounts.models import User
 from console.common.errors import Invalid
-from console.connections import runtime_overrides
+from console.connections import grants, runtime_overrides
 from console.connections.models import Connection
 from console.db import bulk
 from console.db.compiled_query import compiled_query
@@ -45,7 +45,9 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, limit: int) -> list[J
     runtime = next(iter(locked.values())).runtime
     versions = [deployment.version for deployment in locked.values() if deployment.version]
     sources = sources_of(versions)
-    connections = runtime_overrides.load({code for version in versions for code in version.connections}, runtime)
+    codes = {code for version in versions for code in version.connections}
+    connections = runtime_overrides.load(codes, runtime)
+    granted = {**connections, **grants.load_tables(codes)}
     users = {user.pk: user for user in _users({run.run_as_id for run in runs})}
     schedules = {pk: (definition, zone) for pk, definition, zone in _schedules(locked)}
 
@@ -53,7 +55,7 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, limit: int) -> list[J
     for run in runs:
         if not (deployment := locked.get(run.deployment_id or 0)) or not (version := deployment.version):
             continue
-        why_not = run_as.skip_reason(users.get(run.run_as_id or 0), run.run_as_name, version.connections, connections)
+        why_not = run_as.skip_reason(users.get(run.run_as_id or 0), run.run_as_name, version.connections, granted)
         if not why_not:
             definition, zone = schedules.get(deployment.pk) or ({}, runtime.zone.key)
             limit = definition.get("time_limit_minutes", DEFAULT_LIMIT_MINUTES)

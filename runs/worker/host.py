@@ -8,7 +8,9 @@ from console.db.slices import sliced
 from console.flows.errors import StepError
 from console.flows.failed_records.items import DueItem, Findings, KnownItem, Rejection
 from console.flows.host import RunFacts, StepReport
+from console.flows.tables.reading import TableRevision
 from console.integrations import memory
+from console.tables.store import StoredTables
 from console.uploads import store
 from runs import repeats
 from runs.failed_records import recording
@@ -55,6 +57,12 @@ class JobHost:
     def _calendar(self) -> BusinessDays:
         """Read when it is first needed, so that a run which counts no business days makes no query for it."""
         return self.writer.call(self.job, partial(calendar_of, self.job.deployment), writes=False)
+
+    def table(self, code: str) -> TableRevision:
+        return self.writer.call(self.job, partial(StoredTables().table, code), writes=False)
+
+    def table_rows(self, revision: TableRevision, after: int | None) -> Sequence[tuple[int, str]]:
+        return self.writer.call(self.job, partial(StoredTables().table_rows, revision, after), writes=False)
 
     def progress(self, steps: Sequence[StepReport]) -> None:
         self.job.steps = steps

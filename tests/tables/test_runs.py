@@ -128,7 +128,7 @@ def test_what_an_active_integration_uses_is_not_taken_away_unasked(engine, api, 
     without = {"name": "Countries", "columns": COLUMNS[:1]}
     assert "Feed, looks up “Name”" in api.put(PATH, without, status=409)["detail"]
     rekeyed = without | {"columns": COLUMNS[:2], "key": "Name"}
-    assert "no longer the key" in api.put(PATH, rekeyed, status=409)["detail"]
+    assert "no longer be the key" in api.put(PATH, rekeyed, status=409)["detail"]
     api.put(f"{PATH}?break_uses=true", without)
     assert "There is no column called “Name”" in ran(engine, feed)["reason"]
     feed.post("deactivate")

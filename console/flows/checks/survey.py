@@ -172,6 +172,8 @@ class Survey:
                 self._note(path, ONLY_UPLOADED if value in self._files else scope.fault(("params", value)))
             case Kind.INTEGRATION:
                 self.integrations.append(value)
+            case Kind.KEPT_TABLE:
+                self.table_uses.append((step.id, path, TableUse(value)))
             case Kind.CONNECTION:
                 types = frozenset(field.connection_types)
                 self.connections[value] = self.connections.get(value, types) & types
@@ -191,6 +193,7 @@ class Survey:
             self._note(path, (scope.row if owner == "row" else self._schemas[owner]).fault(name))
         for fault in template.faults:
             self._note(path, fault)
+        self.table_uses += [(step.id, path, use) for use in template.tables]
         self.templates.setdefault(step.id, []).append(template)
         return uses
 

@@ -8,6 +8,7 @@ from typing import Generic, Protocol, TypeVar
 from console.flows.expressions.compiler import Path
 from console.flows.expressions.watermarks import Handover
 from console.flows.parameters import Parameter
+from console.flows.tables.uses import TableUse
 from console.flows.templates import Template
 
 
@@ -39,6 +40,7 @@ class Dataflow(Generic[S]):
     handovers: Mapping[str, Handover]  # by step id
     sources: Mapping[str, list[str]]  # by step id
     templates: Mapping[str, Sequence[Template]]  # by step id
+    tables: Mapping[str, Sequence[TableUse]]  # by step id
 
     @cached_property
     def steps(self) -> list[S]:

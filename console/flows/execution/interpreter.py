@@ -28,6 +28,7 @@ from console.flows.records.first_read import FirstRead
 from console.flows.records.results import Result
 from console.flows.records.store import Records
 from console.flows.step import Category, Step
+from console.flows.tables.reading import TABLES
 from console.flows.uploads import fetched, no_file
 
 OUT_OF_MEMORY = (
@@ -93,6 +94,8 @@ class Interpreter(RunState):
         defaults = {name: parameter.default for name, parameter in self.flow.parameters.items()}
         names = own_names(facts, defaults | dict(self.host.parameters), self.flow.from_records)
         names[CALENDAR] = BusinessCalendar(self.host.open_days)
+        if self.flow.tables:
+            names[TABLES] = self.tables
         self.run_steps([step for step, depth in self.flow.outline if not depth], names, None)
 
     def _run_replay(self, replay: Replay, *, may_fail: bool) -> None:
@@ -186,6 +189,8 @@ class Interpreter(RunState):
             self.outbox.flush()
         for name in self.flow.uploads.get(step.id, ()):
             context.names["params"][name] = self._upload(name)
+        for use in self.flow.tables.get(step.id, ()):
+            self.tallies[step.id].report.tables[use.code] = self.tables[use.code].revision.number
         traces = self.host.traces
         sources = [context.source(name) for name in self.flow.sources.get(step.id, ())] if traces else []
         for source in sources:
@@ -247,6 +252,7 @@ class Interpreter(RunState):
         if self._blamed:
             report = self._blamed.report
             step, report.message, report.detail = report.id, error.message, error.detail
+            report.missing = error.missing
             for line, count in self._blamed.counts.items() if report.already_delivered else ():
                 if count:
                     self._blamed.say(with_count(line, count), "")

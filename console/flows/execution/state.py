@@ -23,6 +23,7 @@ from console.flows.records.portions import BATCH_BYTES, BATCH_SIZE
 from console.flows.records.spill import Spill
 from console.flows.records.store import Records
 from console.flows.records.values import clipped
+from console.flows.tables.reading import OpenTables
 
 MAX_REPORT_LENGTH = 20_000
 
@@ -113,6 +114,11 @@ class RunState(ABC):
     @cached_property
     def outbox(self) -> Outbox:
         return Outbox(self.host.deliveries)
+
+    @cached_property
+    def tables(self) -> OpenTables:
+        self.lasting.callback((tables := OpenTables(self.host)).close)
+        return tables
 
     def connect(self, code: str) -> Any:
         if code not in self._connections:

@@ -12,7 +12,7 @@ from console.flows.errors import RecordError, StepError
 from console.flows.expressions import access, business_days, operators, watermarks
 from console.flows.expressions.access import ORIGIN_PARTS, Frame
 from console.flows.expressions.durations import Duration, not_a_value
-from console.flows.expressions.filters import encodings, lists, numbers, patterns, payments, text, times
+from console.flows.expressions.filters import encodings, lists, numbers, patterns, payments, tables, text, times
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS, Function, Library
 from console.flows.expressions.limits import MAX_DEPTH, bounded
 from console.flows.expressions.syntax import TOO_DEEP, BadExpression
@@ -21,6 +21,7 @@ from console.flows.records.batches import Column
 from console.flows.records.files import File
 from console.flows.records.results import SIDES, Result
 from console.flows.records.values import as_text, types_in
+from console.flows.tables.uses import TableUse
 
 FILTER_MODULES = {
     "Text": text,
@@ -29,6 +30,7 @@ FILTER_MODULES = {
     "Lists": lists,
     "Patterns": patterns,
     "Payments": payments,
+    "Tables": tables,
     "Files and checksums": encodings,
 }
 
@@ -129,6 +131,7 @@ class Notes:
     measured: list[Path] = field(default_factory=list)  # the names whose length is taken
     faults: list[str] = field(default_factory=list)  # what can't be saved, though a stored version still compiles
     clocks: list[watermarks.Clock] = field(default_factory=list)
+    tables: list[TableUse] = field(default_factory=list)
 
 
 class Compiler:
@@ -243,6 +246,9 @@ class Compiler:
         match subject, bound.arguments.get("attribute"):
             case nodes.Getattr(attr="records"), nodes.Const(value=str(attribute)) if self._notes.uses[uses:]:
                 self._notes.attributes.append((*self._notes.uses[uses], attribute))
+        if function.call is tables.lookup:
+            self._notes.tables.append(use := tables.use_in(bound.arguments))
+            parts[1] = Code(partial(tables.opened, code=use.code))
         if function.call is lists.length and subject and _constant_step(subject):
             self._notes.measured += self._notes.uses[uses : uses + 1]
         if function.call is times.formatted and zones == self._zones_named:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from console.common.errors import Problem
 from console.flows.context import Context
-from console.flows.errors import RecordError, StepError
+from console.flows.errors import MissingRow, RecordError, StepError
 from console.flows.execution.unmatched import SETTING, IfMissing, handle_unmatched
 from console.flows.fields import FIRST_OR_LAST, FieldName, Kind, OnError, Source, SourceId, setting
 from console.flows.records.batches import Batch, Objects, Table, free_name
@@ -19,6 +19,7 @@ from console.flows.records.store import Records
 from console.flows.records.values import shown
 from console.flows.step import Category, Step
 
+_NONE = "No records"
 _SEVERAL = (
     "Several different records",
     "To use the first, the last or all of them, choose that under “If several match” (if_several).",
@@ -179,14 +180,25 @@ class Lookup(Step):
 
     def _miss(self, context: Context, matches: Matches, batch: Batch, position: int) -> RecordError:
         if context.rejects or self.once:
-            return self._fault(context, batch, position, "No unused records" if self.once else "No records", SETTING)
+            return self._fault(context, batch, position, "No unused records" if self.once else _NONE, SETTING)
         keys = (map(each.named, self.match) for each in context.batches(self.source))
         missed = sum(matches.index.find(each).count(()) for each in keys)
         in_all = f"In all, {missed:,} of {context.source(self.source).count:,} had no match."
-        return self._fault(context, batch, position, "No records", f"{in_all} {SETTING}")
+        return self._fault(context, batch, position, _NONE, f"{in_all} {SETTING}")
 
     def _fault(self, context: Context, batch: Batch, position: int, how_many: str, advice: str) -> RecordError:
         one = batch.slice(position, position + 1)
         values = ", ".join(f"{field} {shown(one.named(field)[0])}" for field in self.match)
+        missing = self._missing_row(context, one) if how_many == _NONE else None
         start = f"{how_many} in “{context.flow.label_of(self.other)}” match"
-        return RecordError(f"{start} it. {advice}", detail=f"{start} {values}. {advice}")
+        return RecordError(f"{start} it. {advice}", detail=f"{start} {values}. {advice}", missing=missing)
+
+    def _missing_row(self, context: Context, one: Batch) -> MissingRow | None:
+        """If it looks in one of Tickwell's tables, and by that table's key."""
+        if not (reads := [use for use in context.flow.tables.get(self.other, ()) if not use.column]):
+            return None
+        table = context.tables[reads[0].code]
+        asked = {table.layout.find(theirs): one.named(mine)[0] for mine, theirs in self.match.items()}
+        return (
+            table.missing([asked[each] for each in table.layout.key]) if set(asked) == set(table.layout.key) else None
+        )

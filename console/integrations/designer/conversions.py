@@ -28,6 +28,9 @@ NUMBER_STYLES = {
 _EXAMPLE_TIME = datetime(2027, 1, 31, 18, 30)
 
 
+LOOKUP = "lookup"  # its argument is a table's code, a colon, and one of its columns
+
+
 class Conversion(NamedTuple):
     group: str
     label: str
@@ -52,6 +55,8 @@ class Conversion(NamedTuple):
     def suffix(self, argument: str) -> str:
         if self.whole and not re.fullmatch(r"[0-9]{1,6}", argument):
             raise Invalid(f"{self.argument_label} must be a whole number, such as {self.default}.")
+        if self is CONVERSIONS[LOOKUP]:
+            return self.pattern.format(*map(quote, argument.partition(":")[::2]))
         return self.pattern.format(int(argument) if self.whole else quote(argument))
 
 
@@ -60,6 +65,7 @@ def quote(text: str) -> str:
 
 
 CONVERSIONS = {
+    LOOKUP: Conversion("Tables", "Look up in a table", "| lookup({}, {})", "", "Table and column"),
     "upper": Conversion("Text", "Upper case", "| upper", "text"),
     "lower": Conversion("Text", "Lower case", "| lower", "text"),
     "title": Conversion("Text", "Capital first letters", "| title", "text"),

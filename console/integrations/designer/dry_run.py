@@ -24,6 +24,7 @@ from console.integrations.models import Deployment
 from console.isolation.hosts import ChildHost, cut_short
 from console.isolation.proxies import Copied, copy_properties
 from console.isolation.tasks import ChildLost, Parent, Task
+from console.tables.store import StoredTables
 from console.uploads import store
 
 TIMEOUT_SECONDS = 15
@@ -57,7 +58,7 @@ def look_in_draft(draft: Draft, document: Mapping[str, Any], id: str, clock: Sch
 def look_in_unsaved(document: Mapping[str, Any], id: str, look: Look[T], *, by: User) -> T:
     """The same for a flow that is no integration yet. Its connections must be of the right types."""
     program = compile_until(document, id)
-    grants.require_use(by, program.connections)
+    grants.require_use(by, program.resources)
     connections = grants.load_connections(program.connections)
     for connection in connections.values():
         trail.record(by, browsing.ACTION, connection)
@@ -65,7 +66,7 @@ def look_in_unsaved(document: Mapping[str, Any], id: str, look: Look[T], *, by: 
     return _seen(TryHost(program, connections, clock), document, id, look)
 
 
-class TryHost(WritesNothing):
+class TryHost(WritesNothing, StoredTables):
     """The `Host` of a dry run, which is its own `Memory` too. It reads what earlier runs stored."""
 
     def __init__(
@@ -101,7 +102,7 @@ class TryHost(WritesNothing):
 
 def _host_for(draft: Draft, document: Mapping[str, Any], id: str, clock: ScheduleClock) -> TryHost:
     program = compile_until(document, id)
-    grants.require_use(draft.user, program.connections)
+    grants.require_use(draft.user, program.resources)
     reached = [draft.by_id[step.id] for step, _ in program.outline]
     if faults := [problem for node in reached for problem in problems.of_connections(draft, node)]:
         raise Invalid.listing(faults)

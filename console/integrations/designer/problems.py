@@ -9,8 +9,9 @@ from console.common.wording import quoted
 from console.connections import grants
 from console.connectors.registry import accepted
 from console.flows.fields import Kind, one_or_more
+from console.flows.tables.uses import PREFIX
 from console.integrations import recipients
-from console.integrations.activation import wrong_type
+from console.integrations.activation import table_fault, wrong_type
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.field_refs import NOT_CHOSEN
 from console.integrations.designer.step_tree import StepNode
@@ -52,6 +53,7 @@ def by_step(draft: Draft) -> dict[str, list[StepProblem]]:
 
 def _all(draft: Draft) -> Iterator[Problem]:
     yield from draft.survey.problems
+    yield from _of_tables(draft)
     for node in draft.nodes:
         yield from of_connections(draft, node)
         for field in node.fields(Kind.INTEGRATION):
@@ -85,6 +87,14 @@ def _without_ids(draft: Draft, sources: str | list[str] | None, message: str) ->
             why = f"“{name}” gives no such records at this point" if name else "Its step is no longer there"
             return f"{why}. Choose a step above this one."
     return message
+
+
+def _of_tables(draft: Draft) -> Iterator[Problem]:
+    for _, at, use in draft.survey.table_uses:
+        if not (table := draft.tables.get(use.code)) and (loaded := grants.load_tables([code := PREFIX + use.code])):
+            yield Problem(at, f"You may not use {grants.title_of(code, loaded)}. An administrator can grant it.")
+        elif fault := table_fault(use, table):
+            yield Problem(at, fault)
 
 
 def _step_problem(node: StepNode, at: str, message: str) -> StepProblem:

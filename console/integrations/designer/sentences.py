@@ -14,6 +14,7 @@ from console.integrations.designer.field_refs import StepNames, mention, pieces
 from console.integrations.designer.step_tree import StepNode
 from console.integrations.designer.typed_formulas import as_typed, is_formula
 from console.integrations.models import Integration
+from console.tables.models import Table
 
 # What is between [ and ] is said only if its fields are filled in.
 SENTENCES = {
@@ -22,6 +23,7 @@ SENTENCES = {
     "sql_execute": "Runs a statement in {connection}",
     "http": "Calls {connection}[ at {path}][ for the records of {from}]",
     "read_files": "Reads [{content}][{pattern} from {connection}][, decrypted with {pgp}]",
+    "read_table": "Reads the table {table}",
     "write_file": "Writes the records of {from} to {path}[ in {connection}][, encrypted with {pgp}]",
     "pack": "Packs the files of {files} as {path}[ in {connection}][, encrypted with {pgp}]",
     "save_file": "Saves {content} as {path}[ in {connection}][, encrypted with {pgp}]",
@@ -60,6 +62,7 @@ class DisplayNames(NamedTuple):
 
     connections: Mapping[str, str]
     integrations: Mapping[str, str]
+    tables: Mapping[str, str]
     steps: StepNames
 
     @classmethod
@@ -70,6 +73,7 @@ class DisplayNames(NamedTuple):
         return cls(
             dict(Connection.objects.filter(code__in=codes(Kind.CONNECTION)).values_list("code", "name")),
             dict(Integration.objects.filter(code__in=codes(Kind.INTEGRATION)).values_list("code", "name")),
+            dict(Table.objects.filter(code__in=codes(Kind.KEPT_TABLE)).values_list("code", "name")),
             {node.id: node.name for node in nodes},
         )
 
@@ -96,6 +100,8 @@ def in_words(field: FormField, value: Any, names: DisplayNames) -> str:
     match field.kind:
         case Kind.CONNECTION:
             return names.connections.get(value) or value
+        case Kind.KEPT_TABLE:
+            return names.tables.get(value) or value
         case Kind.INTEGRATION:
             return names.integrations.get(value) or value
         case kind if kind in _OF_STEPS and isinstance(value, str):

@@ -8,8 +8,6 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from console.accounts.models import User
-from console.accounts.roles import HOLDERS, Ability, Role
 from console.common.errors import Invalid
 from console.connections import store
 from console.connectors import shorthands
@@ -18,6 +16,7 @@ from console.connectors.schema import applies, flat_form, read, updated
 from console.db.optimistic_locking import digest
 from console.flows.fields import FormField, Kind, form_of
 from console.pages.shared.forms import Form
+from console.pages.shared.grant_fields import offer_grants
 from console.pages.shared.schema_fields import form_field
 
 REMOVE = "remove-"
@@ -46,7 +45,7 @@ class ConnectionForm(Form):
         self.initial = {"name": shown.get("name"), "code": shown.get("code"), **shown.get("granted_to", {})}
         if "code" in shown:
             del self.fields["code"]
-        self._offer_grants()
+        offer_grants(self.fields, self.shown.get("granted_to", {}))
         self.shorthand = self._offer_kinds() if declaration.shorthands else None
         unions = [setting for setting in flat_form(declaration) if setting.kind is Kind.GROUP]
         tags = updated({}, {union.name: self.data.get(union.name) or self._initial(union) for union in unions})
@@ -191,20 +190,6 @@ class ConnectionForm(Form):
                 data[setting.name] = value
                 self.fields[setting.name].widget.attrs["data-retain"] = True
         return data
-
-    def _offer_grants(self) -> None:
-        """Only those who can build or run integrations have any use for a connection."""
-        granted = self.shown.get("granted_to", {})
-        able = HOLDERS[Ability.OPERATE] - {Role.ADMINISTRATOR}
-        roles = [role.value for role in Role if role in able or role in granted.get("roles", ())]
-        users = [
-            user.username
-            for user in User.objects.order_by("username")
-            if (able.intersection(user.roles) and not user.may(Ability.ADMINISTER))
-            or user.username in granted.get("users", ())
-        ]
-        for name, choices in [("roles", roles), ("users", users)]:
-            self.fields[name].choices = [(choice, choice) for choice in choices]  # type: ignore[attr-defined]
 
 
 def _redrawing(name: str, **more: str) -> dict[str, str]:

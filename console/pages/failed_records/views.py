@@ -18,6 +18,7 @@ from console.pages.shared.responses import Request, streamed_download
 from runs.failed_records import listing, workbook
 from runs.failed_records.listing import VisibleItem
 from runs.failed_records.models import Happening, ItemState
+from runs.history import tables
 from runs.models import LIVE, Run
 from runs.operations import failed_records
 
@@ -52,6 +53,8 @@ def _results(request: Request, form: FiltersForm) -> dict[str, Any]:
     retries = {item.retry_id for item in page.items if item.retry_id}
     live = set(Run.objects.filter(pk__in=retries, status__in=LIVE).values_list("pk", flat=True))
     counts = dict(items.values_list("state").annotate(Count("pk")))
+    items_shown = listing.shown_to(request.user, page.items)
+    lacks = tables.lacked_by_items(items_shown, request.user)
     query = QueryDict(mutable=True)
     query.update({name: value for name, value in form.cleaned_data.items() if value})
     return {
@@ -60,8 +63,13 @@ def _results(request: Request, form: FiltersForm) -> dict[str, Any]:
         "query": query,
         "page": page,
         "rows": [
-            (shown, first_of(list((shown.record or {}).items()), FIELDS_IN_LIST), shown.item.retry_id in live)
-            for shown in listing.shown_to(request.user, page.items)
+            (
+                shown,
+                first_of(list((shown.record or {}).items()), FIELDS_IN_LIST),
+                shown.item.retry_id in live,
+                lacks.get(shown.item.pk),
+            )
+            for shown in items_shown
         ],
         "causes": first_of(listing.by_cause(items), 10),
         "total": sum(counts.values()),
@@ -90,6 +98,7 @@ def item(request: Request, item_id: int) -> HttpResponse:
         "place": item.where,
         "is_being_retried": is_being_retried,
         "obstacle": obstacle,
+        "lack": tables.lacked_by_items([shown], request.user).get(item.pk),
         "which": f"?item={item.pk}",
         "open": item.state == ItemState.OPEN and not obstacle,
         "unknown": item.state == ItemState.UNKNOWN,

@@ -3,6 +3,7 @@
 from itertools import islice
 from typing import Any
 
+from django.db.models import Max
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 
@@ -10,7 +11,7 @@ from console.accounts.roles import Ability
 from console.audit import trail
 from console.common.errors import NotFound
 from console.connections import grants
-from console.db.paging import page_of
+from console.db.paging import first_of, page_of
 from console.flows.step import step_name
 from console.integrations import deployments, parameters
 from console.integrations.designer.step_tree import StepNode, walk
@@ -21,7 +22,7 @@ from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.responses import Request, number_in, streamed_download, upload_download
 from runs.failed_records import listing
-from runs.history import destinations, failures, filters, payloads, uploads
+from runs.history import destinations, failures, filters, payloads, tables, uploads
 from runs.history.visibility import VisibleRun, shown_to
 from runs.models import Run
 from runs.reports import exports
@@ -82,7 +83,9 @@ def run(request: Request, run_id: int) -> HttpResponse:
         "in_designer": deployment and Links(deployment).to(failed_at.path if failed_at else ""),
         "steps": _with_bars(shown),
         "destinations": _destinations(run),
-        "has_failed_records": listing.of_run(run).exists(),
+        "newest_item": listing.of_run(run).aggregate(newest=Max("pk"))["newest"],
+        "tables": tables.read_by(run, request.user),
+        "lacks": first_of(tables.lacked_by_run(shown, request.user), 10),
         "parameters": _parameters(run),
         "files": uploads.of(run),
         "children": run.children.order_by("id")[:50],

@@ -8,7 +8,6 @@ from console.flows.checks.survey import Survey
 from console.flows.tables.layout import Layout
 from console.flows.tables.uses import PREFIX, TableUse
 from console.integrations.models import Deployment, Integration
-from console.tables import history
 from console.tables.models import Table
 from runs.operations.connections import usage
 
@@ -69,9 +68,12 @@ def _harms(reader: Reader, was: Layout, layout: Layout) -> Iterator[str]:
     for column in was.columns:
         after = new.get(column.id)
         if column.id in was.key_ids and reader.columns and after and after.type != column.type:
-            yield f"looks rows up by “{column.name}”, which changes from {column.type_label} to {after.type_label}"
-        elif column in looked_up or reader.reads_all:
-            for change in history.column_differences(column, after):
-                yield f"{'looks up' if column in looked_up else 'reads'} “{column.name}”. {change}"
+            yield f"looks rows up by “{column.name}”, which would become {after.type_label}"
+        if column in looked_up or reader.reads_all:
+            use = f"{'looks up' if column in looked_up else 'reads'} “{column.name}”, which would"
+            if not after or after.name != column.name:
+                yield f"{use} be renamed “{after.name}”" if after else f"{use} be deleted"
+            if after and after.type != column.type:
+                yield f"{use} change from {column.type_label} to {after.type_label}"
     if reader.columns and was.key_ids != layout.key_ids:
-        yield f"looks rows up by {' and '.join(f'“{each.name}”' for each in was.key)}, which is no longer the key"
+        yield f"looks rows up by {' and '.join(f'“{each.name}”' for each in was.key)}, which would no longer be the key"

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 from django.db.models.functions import Lower
 
+from console.accounts.granting import Resource
 from console.accounts.models import Token, User
 from console.accounts.roles import Ability, allows
 from console.connections import grants
-from console.connections.models import Connection
 from console.integrations import access, deployments
 from console.integrations.models import Deployment
 from runs.operations.users import handover
@@ -22,15 +22,16 @@ class Allowed(NamedTuple):
 
 
 class Granted(NamedTuple):
-    connection: Connection
+    resource: Resource
     why: list[str]
 
 
 class EffectiveAccess(NamedTuple):
-    """For a locked user, the first three are what unlocking would give back."""
+    """For a locked user, the first four are what unlocking would give back."""
 
     abilities: list[Allowed]
     connections: list[Granted]
+    tables: list[Granted]
     integrations: QuerySet[Deployment]
     schedules: QuerySet[Schedule]
     skip_reasons: dict[int, str]  # why some of those schedules don't run
@@ -40,7 +41,8 @@ class EffectiveAccess(NamedTuple):
 def of(user: User) -> EffectiveAccess:
     return EffectiveAccess(
         [Allowed(ability, [r for r in user.roles if allows([r], ability)]) for ability in Ability if user.may(ability)],
-        [Granted(connection, _why(user, connection)) for connection in grants.usable(user)],
+        [Granted(connection, _why(user, connection, "connection")) for connection in grants.usable(user)],
+        [Granted(table, _why(user, table, "table")) for table in grants.usable_tables(user)],
         _runnable(user),
         handover.schedules_of(user),
         {pk: found.reason for pk, found in outlook.blocked(Schedule.objects.filter(run_as=user)).items()},
@@ -48,10 +50,10 @@ def of(user: User) -> EffectiveAccess:
     )
 
 
-def _why(user: User, connection: Connection) -> list[str]:
-    reasons = ["Administrators may use every connection"] if user.may(Ability.ADMINISTER) else []
-    reasons += [f"Granted to the role {role}" for role in user.roles if role in connection.granted_roles]
-    return reasons + ([f"Granted to {user} by name"] if user in connection.granted_users.all() else [])
+def _why(user: User, resource: Resource, noun: str) -> list[str]:
+    reasons = [f"Administrators may use every {noun}"] if user.may(Ability.ADMINISTER) else []
+    reasons += [f"Granted to the role {role}" for role in user.roles if role in resource.granted_roles]
+    return reasons + ([f"Granted to {user} by name"] if user in resource.granted_users.all() else [])
 
 
 def _runnable(user: User) -> QuerySet[Deployment]:

@@ -16,6 +16,7 @@ _WHEN_NONE = {
     **dict.fromkeys([Kind.SOURCE, Kind.SOURCES], "No step above this one gives records. Add one that reads some."),
     **dict.fromkeys([Kind.FILE, Kind.FILES], "No step above this one gives a file. Add Write a file first."),
     Kind.CONNECTION: "You have the use of no connection of this kind. An administrator can add or grant one.",
+    Kind.KEPT_TABLE: "You have the use of no table. Add one under Tables, or ask an administrator to grant one.",
     Kind.PARAMETER: "There is no parameter yet. Open Schedule, at the top, to add one.",
     Kind.INTEGRATION: "There is no other integration yet.",
 }
@@ -40,6 +41,8 @@ class Choice(Text):
                 return {id: draft.names[id] for id, parts in self.suggestions.scope.steps.items() if "file" in parts}
             case Kind.CONNECTION:
                 return choices_of(self.field, draft.usable.values())
+            case Kind.KEPT_TABLE:
+                return {code: table.name for code, table in draft.tables.items()}
             case Kind.PARAMETER:
                 return {name: name for name in draft.parameters}
             case Kind.INTEGRATION:

@@ -139,6 +139,7 @@ CONTROLS: dict[Kind, WidgetFactory] = {
     Kind.CHOICE: choices.Choice,
     Kind.SQL: texts.Sql,
     Kind.TABLE: choices.NameChoice,
+    Kind.KEPT_TABLE: choices.Choice,
     Kind.PARAMETER: choices.Choice,
     Kind.INTEGRATION: choices.Choice,
     Kind.TEXT: texts.Text,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from console.common.errors import Invalid
 from console.flows.fields import FormField
 from console.integrations.designer import field_refs, typed_formulas
-from console.integrations.designer.conversions import CONVERSIONS, Conversion
+from console.integrations.designer.conversions import CONVERSIONS, LOOKUP, Conversion
 from console.integrations.designer.field_refs import LITERALS, FieldRef
 from console.pages.designer.controls.base import Posted, Widget, options_html, same_lines
 from console.pages.designer.controls.texts import TemplateBox
@@ -30,7 +30,7 @@ class ConversionRow(NamedTuple):
     key: str
     conversion: Conversion | None
     argument: str
-    examples: str = ""  # the options, if the argument is chosen by example
+    examples: str = ""  # the options, if the argument is chosen and not typed
 
 
 class Picker(Widget):
@@ -85,14 +85,20 @@ class Picker(Widget):
             name, conversion = f"{self.name}.as{position}", CONVERSIONS.get(key)
             formats = conversion.formats if conversion and f"{name}.{key}" not in self.own_formats else {}
             examples = {"": formats | {OWN_FORMAT: "Another format…"}}
+            listed = options_html(examples, argument) if argument in formats else ""
             yield ConversionRow(
-                name,
-                options,
-                key,
-                conversion,
-                argument,
-                options_html(examples, argument) if argument in formats else "",
+                name, options, key, conversion, argument, self._lookups(argument) if key == LOOKUP else listed
             )
+
+    def _lookups(self, chosen: str) -> str:
+        """Each column that can be looked up by one value, as a select's options."""
+        columns = {
+            f"{code}:{column.name}": f"{table.name}: {column.name}"
+            for code, table in self.suggestions.draft.tables.items()
+            for column in table.layout.columns
+            if len(table.layout.key_ids) == 1 and column.id not in table.layout.key_ids
+        }
+        return options_html({"": {"": "Choose…" if columns else "Add a table first, under Tables", **columns}}, chosen)
 
     def _conversions(self, posted: Posted) -> Iterator[tuple[str, str]]:
         """One that is new and can't take text gets another before it, which reads the text."""
