@@ -10,23 +10,35 @@ from ninja.security import HttpBearer
 from console.accounts import tokens
 from console.accounts.models import User
 from console.accounts.roles import Ability
+from console.common.errors import TooLarge
 from console.db.paging import M, Page, page_of
 
 Item = TypeVar("Item")
 
 
 class Needs(HttpBearer):
-    """An operation's `auth`: a valid token, of a user whose roles give the ability."""
+    """An operation's `auth`: a valid token, of a user whose roles give the ability.
 
-    def __init__(self, ability: Ability) -> None:
+    `room` is how many bytes its body may have, if more than other requests get. Only such a user is given it.
+    """
+
+    def __init__(self, ability: Ability, *, room: int = 0) -> None:
         super().__init__()
-        self.ability = ability
+        self.ability, self.room = ability, room
 
     def authenticate(self, request: HttpRequest, token: str) -> User | None:
         if user := tokens.owner(token):
             request.user = user
             user.require(self.ability)
+            if self.room:
+                self._read_body(request)
         return user
+
+    def _read_body(self, request: HttpRequest) -> None:
+        body = request.read(self.room + 1)
+        if len(body) > self.room:
+            raise TooLarge(f"The request is larger than {self.room // 10**6} MB.")
+        request._body = body  # type: ignore[attr-defined]  # Django has no limit for one view alone
 
 
 class Paging(Schema):

@@ -3,16 +3,14 @@ from io import BytesIO
 from typing import Annotated, Any, Literal
 
 from django.db.models.functions import Lower
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from ninja import Field, Query, Router, Schema
 
 from console.accounts.granting import Grants
-from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.api.base import Listing, Needs, Paging
 from console.api.etags import IfMatch, tagged
 from console.common import exactjson
-from console.common.errors import TooLarge
 from console.db.paging import Page
 from console.flows.tables.layout import ColumnType
 from console.pages.shared.responses import Request, streamed_download
@@ -25,17 +23,7 @@ router = Router(tags=["Tables"], auth=Needs(Ability.SEE_VALUES))
 
 Number = Annotated[int, Field(ge=1, lt=2**31)]
 
-
-class NeedsRoom(Needs):
-    """A table's rows take more room than other requests get. It is given only once the caller is known."""
-
-    def authenticate(self, request: HttpRequest, token: str) -> User | None:
-        if user := super().authenticate(request, token):
-            body = request.read(files.MAX_BYTES + 1)
-            if len(body) > files.MAX_BYTES:
-                raise TooLarge(f"The request is larger than {files.MAX_BYTES // 10**6} MB.")
-            request._body = body  # type: ignore[attr-defined]  # Django has no limit for one view alone
-        return user
+WITH_ROWS = Needs(Ability.KEEP_TABLES, room=files.MAX_BYTES)
 
 
 class TableColumnOut(Schema):
@@ -90,7 +78,7 @@ def list_tables(request: Request, paging: Query[Paging]) -> Page[Any]:
     return paging.page(tables, "order").map(Table.document)
 
 
-@router.put("/tables/{code}", auth=NeedsRoom(Ability.KEEP_TABLES), response=TableInFull)
+@router.put("/tables/{code}", auth=WITH_ROWS, response=TableInFull)
 def save_table(request: Request, code: str, body: TableDocument, seen: IfMatch, break_uses: bool = False) -> Any:
     """Only the rows that differ are stored. `break_uses` agrees to change columns that an active integration uses."""
     table = editing.save(code, body, by=request.user, seen=seen, accepted=break_uses)
@@ -110,13 +98,13 @@ def delete_table(request: Request, code: str, seen: IfMatch) -> None:
     editing.delete(code, by=request.user, seen=seen)
 
 
-@router.post("/tables/{code}/rows", auth=NeedsRoom(Ability.KEEP_TABLES), response=TableOut)
+@router.post("/tables/{code}/rows", auth=WITH_ROWS, response=TableOut)
 def change_table_rows(request: Request, response: HttpResponse, code: str, body: RowsDocument, seen: IfMatch) -> Any:
     """Adds, changes and deletes some rows, and leaves the others."""
     return _tagged(response, editing.merge_rows(code, body, by=request.user, seen=seen))
 
 
-@router.post("/tables/{code}/import", auth=NeedsRoom(Ability.KEEP_TABLES), response=TableOut)
+@router.post("/tables/{code}/import", auth=WITH_ROWS, response=TableOut)
 def import_table_rows(
     request: Request,
     response: HttpResponse,

@@ -8,6 +8,13 @@ from random import Random
 from typing import Any
 
 CUSTOMERS = ["Alder Timber", "Birch & Bell", "Cedar Foods", "Dune Optics", "Elm Freight", "Müller Bau", "北斗商事"]
+LEDGER_ACCOUNTS = {
+    "name": "Ledger accounts",
+    "columns": [{"name": "Customer"}, {"name": "Account"}, {"name": "Days to pay", "type": "number"}],
+    "rows": [
+        {"Customer": name, "Account": f"{7 * number:04}", "Days to pay": 30} for number, name in enumerate(CUSTOMERS, 1)
+    ],
+}
 SKUS = [f"TW-{number:04}" for number in range(1, 601)]
 ORDERS = "create table orders (id integer primary key, customer text, amount numeric, updated_at timestamp);"
 SHOP = "create table stock (sku text primary key, on_hand integer);"

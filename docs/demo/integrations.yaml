@@ -56,10 +56,18 @@
         sql: select customer, amount from orders where updated_at >= :since and updated_at < :until
         bind: {since: "{{ run.previous_success_time }}", until: "{{ run.event_time }}"}
       - {id: totals, type: summarize, from: orders, by: [customer], totals: {orders: count, amount: sum(amount)}}
+      - id: postings
+        type: map
+        from: totals
+        fields:
+          account: '{{ row.customer | lookup("ledger_accounts", "Account") }}'
+          customer: "{{ row.customer }}"
+          orders: "{{ row.orders }}"
+          amount: "{{ row.amount }}"
       - id: any
         type: if
         condition: "{{ totals.count > 0 }}"
-        then: [{id: file, type: write_file, from: totals, connection: outbox, path: "ledger/takings-{{ run.id }}.xlsx"}]
+        then: [{id: file, type: write_file, from: postings, connection: outbox, path: "ledger/takings-{{ run.id }}.xlsx"}]
         else: [{id: quiet, type: message, text: There were no orders.}]
 
 - labels: [Finance, Payroll]

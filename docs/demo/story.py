@@ -12,7 +12,7 @@ from console.accounts import users
 from console.accounts.models import User
 from console.accounts.roles import Role
 from docs.demo import clockwork
-from docs.demo.company import Company
+from docs.demo.company import LEDGER_ACCOUNTS, Company
 from tests.support.clients import Api
 
 HOUR = timedelta(hours=1)
@@ -72,6 +72,10 @@ class Story:
         for code, connection in self.company.connections().items():
             self.admin.put(f"/connections/{code}", connection | {"granted_to": {"roles": [Role.DEVELOPER, Role.USER]}})
         self.developer.put("/calendars/london", CALENDAR)
+        self.user.put(
+            "/tables/ledger_accounts", LEDGER_ACCOUNTS | {"granted_to": {"roles": [Role.DEVELOPER, Role.USER]}}
+        )
+        self.user.post("/tables/ledger_accounts/rows", {"rows": [{"Customer": "Elm Freight", "Days to pay": 60}]})
         for entry in yaml.safe_load(Path(__file__).with_name("integrations.yaml").read_bytes()):
             self.add_integration(**entry)
 

@@ -37,7 +37,7 @@ class VisibleRun(NamedTuple):
     @property
     def steps(self) -> list[dict[str, Any]]:
         return [
-            {name: value for name, value in step.items() if name != "detail"}
+            {name: value for name, value in step.items() if name not in ("detail", "missing")}
             | {"name": step_name(step), "message": (self.has_values and step["detail"]) or step["message"]}
             for step in self.run.steps
         ]

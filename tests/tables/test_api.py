@@ -3,7 +3,8 @@ from decimal import Decimal
 import pytest
 
 from console.accounts.roles import Role
-from console.tables import files, revisions
+from console.api.tables import WITH_ROWS
+from console.tables import revisions
 from console.tables.models import Row, Table, TableRevision
 from tests.support.clients import Api, add_user
 from tests.tables.conftest import COLUMNS, COUNTRIES, PATH, ROWS
@@ -109,7 +110,7 @@ def test_an_import_keeps_what_the_file_leaves_out_unless_it_replaces(api, countr
     ]:
         assert cause in imported(api, content, status=422)["detail"]
     assert "not a workbook" in imported(api, b"Code\nA\n", "", status=422)["detail"]
-    monkeypatch.setattr(files, "MAX_BYTES", 5)
+    monkeypatch.setattr(WITH_ROWS, "room", 5)
     imported(api, b"Code\nA\n", status=413)
 
 

@@ -18,6 +18,7 @@ from console.integrations import drafts, parameters
 from console.integrations.designer.inferred_fields import InferredFields
 from console.integrations.designer.step_tree import Data, StepNode, walk
 from console.integrations.models import Deployment
+from console.tables.models import Table
 
 
 class Draft:
@@ -79,6 +80,11 @@ class Draft:
     def usable(self) -> dict[str, Connection]:
         usable = {connection.code: connection for connection in grants.usable(self.user)}
         return runtime_overrides.placed(usable, self.deployment.runtime)
+
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        """Those that the user may use."""
+        return {table.code: table for table in grants.usable_tables(self.user)}
 
     def sets_aside(self, node: StepNode) -> bool:
         choice = node.step.get("on_error") or self.document.get("on_error")

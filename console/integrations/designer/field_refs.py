@@ -18,7 +18,7 @@ from console.flows.expressions import syntax
 from console.flows.parameters import Parameter
 from console.flows.records.results import SIDES
 from console.flows.records.values import as_text
-from console.integrations.designer.conversions import CONVERSIONS, quote
+from console.integrations.designer.conversions import CONVERSIONS, LOOKUP, quote
 
 Path = tuple[str, ...]
 StepNames = Mapping[str, str]  # by id
@@ -68,7 +68,7 @@ class FieldRef(NamedTuple):
     def kind_after(self, kind: str) -> str:
         """The kind of value that the conversions make of a field of this kind."""
         for key, _ in self.conversions:
-            kind = CONVERSIONS[key].result_kind or kind
+            kind = "" if key == LOOKUP else CONVERSIONS[key].result_kind or kind
         return kind
 
     def template(self) -> str:
@@ -177,6 +177,9 @@ def _literal(kind: str, typed: str) -> str:
 def _note(key: str, argument: str) -> str:
     conversion = CONVERSIONS[key]
     label = conversion.label[0].lower() + conversion.label[1:]
+    if key == LOOKUP:
+        code, _, column = argument.partition(":")
+        return f"{column} in the table {code}" if column else label
     if key == "format":
         return argument
     return f"{argument} {label}" if conversion.is_arithmetic else f"{label} {argument}".strip()
@@ -203,7 +206,8 @@ def _strip_conversion(node: Any) -> tuple[nodes.Node, tuple[str, str]] | None:
     shell = copy(node)
     setattr(shell, side, parsed("x"))
     texts = [as_text(each.value) for each in shell.find_all(nodes.Const)]
-    for argument, (key, conversion) in product(texts[:2] or [""], CONVERSIONS.items()):
+    arguments = [*texts[:2], ":".join(texts)] if texts[1:] else texts or [""]
+    for argument, (key, conversion) in product(arguments, CONVERSIONS.items()):
         with suppress(Invalid, syntax.BadExpression):
             if parsed(f"x {conversion.suffix(argument)}") == shell:
                 return getattr(node, side), (key, argument if conversion.argument_label else "")
