@@ -19,7 +19,7 @@ from console.common.validation import parse
 from console.integrations import deployments
 from console.pages.shared.responses import Request, export_download, upload_download
 from console.runtimes import DEFAULT_RUNTIME
-from runs.history import destinations, failures, filters, payloads, uploads
+from runs.history import destinations, failures, filters, payloads, tables, uploads
 from runs.history.visibility import VisibleRun, shown_to
 from runs.models import Payload, Run, Status, Trigger
 from runs.operations import releasing, resubmission, submission
@@ -65,6 +65,7 @@ class RunOut(WaitOut):
     parent: int | None
     original_id: int
     made_good_by: int | None
+    tables: dict[str, int] = Field(description="By code, the revision of each table that it read.")
     attempt: int
     parameters_before: dict[str, Any] | None
     parameters_after: dict[str, Any] | None
@@ -98,6 +99,7 @@ def fields_of(shown: VisibleRun) -> dict[str, Any]:
         "original_id": run.original_id or run.pk,
         "made_good_by": shown.made_good_by,
         "steps": shown.steps,
+        "tables": tables.revisions_read(run),
         **wait_of(run, shown.conditions),
     }
 
