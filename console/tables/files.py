@@ -11,11 +11,11 @@ from console.flows.errors import StepError
 from console.flows.formats import csv, workbook
 from console.flows.formats.base import Unreadable
 from console.flows.formats.registry import AnyFormat, format_of
+from console.flows.records import batches
 from console.flows.records.batches import Batch
 from console.flows.records.values import Record, as_text, is_empty
-from console.flows.records import batches
 from console.flows.tables.layout import Cells, Layout
-from console.tables import cells, store
+from console.tables import cells, checking, store
 from console.tables.documents import MAX_COLUMNS, MAX_KEY_COLUMNS, MAX_ROWS
 from console.tables.models import Table, TableRevision
 from console.tables.revisions import TOO_MANY
@@ -34,7 +34,17 @@ class Sheet(NamedTuple):
     lines: list[int]
 
     def place(self, index: int) -> str:
-        return f"Line {self.lines[index]:,}" if self.lines else f"Row {index + 1:,}"
+        return f"Line {self.lines[index]:,}" if self.lines else checking.numbered(index)
+
+    def rows_for(self, layout: Layout) -> dict[str, Cells]:
+        """By key, once they are checked against a table's columns."""
+        if unknown := [name for name in self.fields if not layout.find(name)]:
+            advice = "The first row must name the table's columns. Rename that one, or add it to the table first."
+            raise Invalid(f"{layout.lacks(unknown[0])} {advice}")
+        if absent := [column for column in layout.key if column not in map(layout.find, self.fields)]:
+            raise Invalid(f"There is no column “{absent[0].name}” in {self.name}, and that is the table's key.")
+        rows = checking.read(layout, checking.by_id(layout, self.records), self.place)
+        return dict(zip(checking.keys_of(layout, rows, self.place), rows, strict=True))
 
     def proposal(self) -> dict[str, Any]:
         """The columns and key of a table for these rows."""
@@ -106,7 +116,9 @@ class _Batches:
         """A workbook's times have no zone, so one that has a zone is written as text."""
         times = [column.name for column in self.revision.layout.columns if column.type == "datetime"]
         for batch in store.batches(self.table, self.revision):
-            texts = {name: [str(each) if each and each.tzinfo else each for each in batch.columns[name]] for name in times}
+            texts = {
+                name: [str(each) if each and each.tzinfo else each for each in batch.columns[name]] for name in times
+            }
             yield batches.Table({**batch.columns, **texts})
 
 

@@ -9,7 +9,7 @@ from console.accounts.granting import Grants
 from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.audit import trail
-from console.common.errors import Conflict, Forbidden, Invalid, existing
+from console.common.errors import Conflict, Forbidden, Invalid, StaleEdit, existing
 from console.common.losses import Accepted, Loss, Lost
 from console.common.validation import Code, Document, parse
 from console.common.wording import counted, first_few, no_such
@@ -66,27 +66,23 @@ def merge_rows(code: str, document: RowsDocument, *, by: User, seen: Seen = None
     return _commit(table, changes.merging(table, rows[:kept], keys[:kept], keys[kept:]), by)
 
 
-@transaction.atomic
 def import_rows(
     code: str, sheet: Sheet, *, replace: bool, by: User, seen: Seen = None, accepted: Accepted = True
 ) -> Table:
     """With `replace`, the rows that the sheet lacks are deleted. A column that it lacks stays as it is."""
-    table = store.locked(code, by)
-    store.snapshot(table).require(seen)
-    layout = table.layout
-    if unknown := [name for name in sheet.fields if not layout.find(name)]:
-        advice = "The first row must name the table's columns. Rename that one, or add it to the table first."
-        raise Invalid(f"{layout.lacks(unknown[0])} {advice}")
-    if absent := [column for column in layout.key if column not in map(layout.find, sheet.fields)]:
-        raise Invalid(f"There is no column “{absent[0].name}” in {sheet.name}, and that is the table's key.")
-    rows = checking.read(layout, checking.by_id(layout, sheet.records), sheet.place)
-    keys = checking.keys_of(layout, rows, sheet.place)
-    old = changes.stored(store.current(table))
-    by_key = {row.key: row for row in old}
-    rows = [files.laid_over(by_key[key].cells, row, layout) if key in by_key else row for row, key in zip(rows, keys, strict=True)]
-    made = changes.replacing(old, rows, keys) if replace else changes.merging(table, rows, keys)
-    _ask_before_deleting(table, made, accepted)
-    return _commit(table, made, by, note=_imported(sheet))
+    layout = store.named(code, by).layout
+    given = sheet.rows_for(layout)  # before the lock, which on SQLite holds up every writer
+    with transaction.atomic():
+        table = store.locked(code, by)
+        store.snapshot(table).require(seen)
+        if table.layout != layout:
+            raise StaleEdit("The table's columns were changed while the rows were being read.")
+        old = changes.stored(store.current(table))
+        known = {row.key: row for row in old}
+        rows = [files.laid_over(known[key].cells, row, layout) if key in known else row for key, row in given.items()]
+        made = changes.replacing(old, rows, list(given)) if replace else changes.merging(table, rows, list(given))
+        _ask_before_deleting(table, made, accepted)
+        return _commit(table, made, by, note=_imported(sheet))
 
 
 @transaction.atomic
