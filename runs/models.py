@@ -199,7 +199,8 @@ class Run(models.Model):
             models.Index(fields=["original_id"], condition=Q(original_id__isnull=False), name="runs_by_original"),
             models.Index(fields=["integration_name"], condition=Q(deployment=None), name="runs_of_deleted_by_name"),
             models.Index(fields=["deadline_at"], condition=Q(deadline_at__isnull=False), name="runs_by_deadline"),
-            models.Index(fields=["gives_up_at"], condition=HELD_BACK, name="runs_held_back"),
+            models.Index(fields=["gives_up_at", "run_as"], condition=HELD_BACK, name="runs_held_back"),
+            models.Index(fields=["not_before"], condition=Q(not_before__isnull=False), name="retries_to_come"),
             # For the filters of history. An ordinary scheduled success enters only the first.
             models.Index(fields=["run_as_name", "id"], name="runs_by_user"),
             models.Index(fields=["trigger", "id"], condition=UNSCHEDULED, name="runs_by_trigger"),

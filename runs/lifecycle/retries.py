@@ -47,7 +47,8 @@ def drop_duplicates_of(resubmitted: Run, *, by: str) -> None:
 
 
 def pending() -> QuerySet[Run]:
-    return Run.objects.filter(status=Status.WAITING, not_before__isnull=False)
+    """Not filtered by status, or SQLite would read every waiting run. A run that has ended has no such time."""
+    return Run.objects.filter(not_before__isnull=False)
 
 
 @compiled_query

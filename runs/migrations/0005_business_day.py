@@ -54,7 +54,15 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(
-                condition=models.Q(("gives_up_at__isnull", False)), fields=["gives_up_at"], name="runs_held_back"
+                condition=models.Q(("gives_up_at__isnull", False)),
+                fields=["gives_up_at", "run_as"],
+                name="runs_held_back",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("not_before__isnull", False)), fields=["not_before"], name="retries_to_come"
             ),
         ),
     ]

@@ -20,7 +20,7 @@ from runs.lifecycle import creation, retries, status
 from runs.models import LIVE, NOT_BEGUN, Run, Trigger
 from runs.operations import submission
 from runs.operations.bulk_actions import MAX_AT_ONCE
-from runs.waiting import holding, usage
+from runs.waiting import holding, rechecks, usage
 from schedules import revisions
 from schedules.models import Schedule
 
@@ -110,6 +110,7 @@ def abort(run: Run, *, by: User) -> Run:
         raise Conflict(f"Run {run.pk} has already ended as {run.status}.")
     before = {"status": run.status}
     status.abort([run], f"{by} aborted this run.", by=by.username)
+    rechecks.ask_if_involved([run.integration_code])  # an earlier success may count again
     trail.record(by, "run.abort", run, before=before, after={"status": "aborting" if run.is_live else run.status})
     return run
 

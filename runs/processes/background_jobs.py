@@ -58,7 +58,7 @@ def all_jobs() -> list[BackgroundJob]:
     dispatcher = delivery.Dispatcher()
     return [
         BackgroundJob(waits.recheck, every=0.5, rest=0.02),
-        BackgroundJob(waits.recheck_all, every=600, first=3),
+        BackgroundJob(waits.recheck_all, every=3600, first=3),
         # Not at once after a restart, so that files which came meanwhile are noticed first.
         BackgroundJob(waits.give_up, every=5, first=20),
         BackgroundJob(dispatcher.send_due, every=1, on_stop=dispatcher.close),

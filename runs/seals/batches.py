@@ -102,7 +102,8 @@ def _rewound_since_last_seal(table: SealedTable) -> datetime | None:
 
 
 def _revisit_open(batch: SealBatch, table: SealedTable) -> None:
-    for chunk in sliced(sorted(batch.position.open), SIZE):
+    spared = table.surely_open() if len(batch.position.open) > SIZE else set()
+    for chunk in sliced(sorted(batch.position.open.keys() - spared), SIZE):
         present = dict(table.all().filter(id__in=chunk).values_list("id", table.may_change()))
         for row in table.rows(Q(id__in=[pk for pk, may_change in present.items() if not may_change])):
             del batch.position.open[row[0]]

@@ -15,7 +15,7 @@ from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Value
 
 from console.common import exactjson
 from console.integrations.models import Version
-from runs.models import Run
+from runs.models import HELD_BACK, Run
 from runs.seals import canonical_values
 from schedules.models import CalendarRevision, Revision, Schedule
 
@@ -54,6 +54,10 @@ class SealedTable:
     def may_change(self) -> Any:
         return Value(False)
 
+    def surely_open(self) -> set[int]:
+        """Some of the rows that may change, if there is a cheap way to find them."""
+        return set()
+
     def ended(self, row: Row) -> str:
         """To the second, the time by which pruning judges the row."""
         return str(row[1])[:19]
@@ -63,6 +67,9 @@ class SealedRuns(SealedTable):
     def may_change(self) -> Any:
         is_open = Exists(Schedule.objects.filter(pk=OuterRef("deployment"), open_entry=OuterRef("pk")))
         return Q(finished_at=None) | Q(is_open)
+
+    def surely_open(self) -> set[int]:
+        return set(Run.objects.filter(HELD_BACK).values_list("id", flat=True))
 
     def ended(self, row: Row) -> str:
         """A skipped entry is finished when it is made, and then grows up to its last due time."""

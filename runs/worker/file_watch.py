@@ -32,7 +32,7 @@ LOOK_SECONDS = 4.0
 LOOK_SECONDS_WHILE_CHANGING = 1.0
 STILL_SECONDS = 6.0  # with the looks before and after it, a file is noticed within 15 seconds of being whole
 LONGEST_BACKOFF = 300.0  # after failures, so that a wrong password doesn't lock the account
-RELOAD_SECONDS = 60.0  # to learn of a handover, and of what other workers have seen
+RELOAD_SECONDS = 600.0  # to correct what a worker that has since gone saw last
 
 
 class Place(NamedTuple):
@@ -69,7 +69,7 @@ class FileWatcher:
         self.watches: dict[Place, _Watch] = {}
         self.threads = ThreadPoolExecutor(children.MAX_FOR_PAGES, "files")
         self._summary: object = None
-        self._known: set[int] = set()
+        self._known: set[tuple[int, int | None]] = set()  # runs, each with its run-as user
         self._reload_at = 0.0
 
     def tick(self) -> None:
@@ -97,13 +97,13 @@ class FileWatcher:
     def _load(self) -> None:
         """Reads only the runs that are new, and usually not even their ids, so that ten thousand cost little."""
         held, now = Run.objects.filter(HELD_BACK), clock.uptime()
-        summary = held.aggregate(Count("pk"), Sum("pk"))
+        summary = held.aggregate(Count("pk"), Sum("pk"), Sum("run_as"))
         if summary == self._summary and (now < self._reload_at or not self._known):
             return
-        ids = set(held.values_list("pk", flat=True))
-        kept = ids & self._known if now < self._reload_at else set()
+        present = set(held.values_list("pk", "run_as"))
+        kept = {run for run, _ in present & self._known} if now < self._reload_at else set()
         wanted: dict[Place, dict[str, dict[int, FileCondition]]] = defaultdict(lambda: defaultdict(dict))
-        for place, run, condition in self._wanted_by(ids - kept):
+        for place, run, condition in self._wanted_by({run for run, _ in present} - kept):
             wanted[place][condition.pattern][run] = condition
         for place in wanted:
             watch = self.watches.setdefault(place, _Watch())
@@ -115,7 +115,7 @@ class FileWatcher:
                     wanted[place][pattern][run] = runs[run]
             watch.wanted = dict(wanted[place])
         self.watches = {place: watch for place, watch in self.watches.items() if watch.wanted}
-        self._summary, self._known = summary, ids
+        self._summary, self._known = summary, present
         if now >= self._reload_at:
             self._reload_at = now + RELOAD_SECONDS
 
