@@ -58,19 +58,24 @@ class ExpectedTimes:
             if revision.state in states and revision.since <= end
         ]
 
+    def ever_has(self, field: str) -> bool:
+        """Whether any of the revisions gives this optional field."""
+        return any(field in span.revision.definition for span in self._spans)
+
     def between(self, start: datetime, end: datetime) -> Iterator[datetime]:
-        return (time for span in self._within(start, end) for time in span.times())
+        return (time for span in self.periods(start, end) for time in span.times())
 
     def stretch(self, start: datetime, end: datetime) -> Stretch | None:
         """Counted without listing them, so a year's pause of a schedule that is due every second is quick."""
         if (first := next(self.between(start, end), None)) is None:
             return None
-        return Stretch(first, self.last(start, end) or first, sum(span.total() for span in self._within(start, end)))
+        return Stretch(first, self.last(start, end) or first, sum(span.total() for span in self.periods(start, end)))
 
     def last(self, start: datetime, end: datetime) -> datetime | None:
-        return next((time for span in reversed(list(self._within(start, end))) for time in span.newest()), None)
+        return next((time for span in reversed(list(self.periods(start, end))) for time in span.newest()), None)
 
-    def _within(self, start: datetime, end: datetime) -> Iterator[RevisionPeriod]:
+    def periods(self, start: datetime, end: datetime) -> Iterator[RevisionPeriod]:
+        """The part of this period in which each revision is in force."""
         for span in self._spans[bisect_left(self._spans, start, key=lambda span: span.end) :]:
             if max(span.start, start) > end:
                 return

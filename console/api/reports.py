@@ -32,6 +32,12 @@ class LineOut(BaseModel):
     run: int | None
     started_at: datetime | None
     detail: str
+    deadline_at: datetime | None
+    succeeded_at: datetime | None
+    deadlines_met: int
+    deadlines_missed: int
+    released_by: str
+    release_reason: str
 
 
 class ReportOut(BaseModel):
@@ -41,6 +47,8 @@ class ReportOut(BaseModel):
     totals: list[ScheduleTotal]
     flagged: list[LineOut]
     exceptions: list[LineOut]
+    missed_deadlines: list[LineOut]
+    releases: list[LineOut]
     unlisted: int
 
 
@@ -63,10 +71,13 @@ class Day(Schema):
 
 @router.get("/reports/due-times", response=ReportOut)
 def did_everything_run(request: Request, question: Query[Question]) -> dict[str, Any]:
-    """Totals, and the due times that were not simply on time. The export has every one."""
+    """Totals, and the due times that were not simply on time, missed a deadline or were released.
+
+    The export has every one."""
     report = Report(question, request.user.zone)
     summary = report.summary()
-    lists = {name: [line._asdict() for line in getattr(summary, name)] for name in ("flagged", "exceptions")}
+    names = "flagged", "exceptions", "missed_deadlines", "releases"
+    lists = {name: [line._asdict() for line in getattr(summary, name)] for name in names}
     return vars(report) | vars(summary) | lists
 
 

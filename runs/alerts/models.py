@@ -26,11 +26,14 @@ class Condition(models.TextChoices):
     ENDING = "ending", "Schedule about to end"
     NO_WORKERS = "no_workers", "Runtime without workers"
     CLOCK = "clock", "Clock is wrong"
+    DEADLINE_AT_RISK = "deadline_at_risk", "Deadline at risk"
+    DEADLINE_MISSED = "deadline_missed", "Deadline missed"
 
 
 USUAL = [
     *(Condition.FAILED, Condition.RECOVERED, Condition.INTERRUPTED, Condition.SET_ASIDE),
     *(Condition.SKIPPED, Condition.USER_LOCKED, Condition.NO_WORKERS, Condition.CLOCK),
+    *(Condition.DEADLINE_AT_RISK, Condition.DEADLINE_MISSED),
 ]
 
 
@@ -121,7 +124,7 @@ class State(models.TextChoices):
 
 class Alert(models.Model):
     rule = models.ForeignKey(Rule, models.CASCADE, db_index=False, db_constraint=False, related_name="alerts")
-    condition = models.CharField(max_length=12, choices=Condition)
+    condition = models.CharField(max_length=16, choices=Condition)
     raised_at = models.DateTimeField(default=timezone.now, db_index=True)
     integration_code = models.CharField(max_length=64, blank=True)
     runtime_code = models.CharField(max_length=64)
@@ -164,8 +167,8 @@ class Episode(models.Model):
     """An open incident of a rule: a lasting condition, or failures in a row."""
 
     rule = models.ForeignKey(Rule, models.CASCADE, db_constraint=False, related_name="episodes")
-    kind = models.CharField(max_length=12)  # a condition, or one of `streaks.KINDS`
-    key = models.BigIntegerField()  # the id of a deployment, a run or a runtime
+    kind = models.CharField(max_length=16)  # a condition, or one of `streaks.KINDS`
+    key = models.BigIntegerField()  # the id of a deployment, a run or a runtime, or a deployment with a due time
     failures = models.PositiveIntegerField(db_default=0)
     is_alarming = models.BooleanField(db_default=False)  # so its end is a recovery
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from django.utils import timezone
 
 from console.db.recovery import log_and_continue
-from runs.alerts import conditions, incidents, scopes
+from runs.alerts import conditions, deadlines, incidents, scopes
 from runs.alerts.conditions import Finding
 from runs.alerts.models import Condition, Episode, Rule
 from runs.alerts.wording import AlertDraft
@@ -16,14 +16,16 @@ LASTING = [
     *(Condition.TOO_LONG, Condition.LATE, Condition.USER_LOCKED),
     *(Condition.NO_WORKERS, Condition.ENDING, Condition.CLOCK),
 ]
+OF_DEADLINES = [Condition.DEADLINE_AT_RISK, Condition.DEADLINE_MISSED]
 
 
 class ConditionMonitor:
     def __init__(self) -> None:
         self.ends, self.workers = conditions.EndingSchedules(), conditions.MissingWorkers()
+        self._deadlines: dict[Condition, list[Finding]] | None = None  # one forecast serves both conditions
 
-    def look(self, conditions: Iterable[Condition] = LASTING) -> None:
-        enabled = list(scopes.enabled())
+    def look(self, conditions: Iterable[Condition] = (*LASTING, *OF_DEADLINES)) -> None:
+        enabled, self._deadlines = list(scopes.enabled()), None
         if not clock.watch.read().is_trusted:  # the others can't be judged by it
             conditions = {Condition.CLOCK}.intersection(conditions)
         for condition in conditions:
@@ -63,4 +65,7 @@ class ConditionMonitor:
                 return conditions.wrong_clock()
             case Condition.ENDING:
                 return self.ends.find(now, least)
+            case Condition.DEADLINE_AT_RISK | Condition.DEADLINE_MISSED:
+                self._deadlines = self._deadlines or deadlines.find(now)
+                return self._deadlines[condition]
         return self.workers.find(now, known)

@@ -69,6 +69,7 @@ class FailedRecord(models.Model):
     place = JSONTextField(default=dict)
     typed = JSONTextField(default=dict)  # the parameter values that its run was given
     event_time = models.DateTimeField()
+    business_date = models.DateField(null=True)
     is_corrected = models.BooleanField(default=False)
     is_forgotten = models.BooleanField(default=False)  # `only_changed` will let it through again
 

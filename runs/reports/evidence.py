@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import chain
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import NullIf
 
 from console.common.times import EPOCH
@@ -14,6 +14,8 @@ from console.db.paging import resumed
 from console.db.slices import sliced
 from console.integrations.models import Deployment
 from runs import repeats
+from runs.forecast import attempts
+from runs.forecast.attempts import Sequel
 from runs.models import Run, Status, Trigger
 from schedules.expected import ExpectedTimes
 from schedules.models import Revision, Schedule
@@ -42,6 +44,10 @@ class DueTimeEntry(NamedTuple):
     reason: str
     started_at: datetime | None
     rewound_at: datetime | None  # it no longer stands for its times after this
+    waited_until: datetime | None = None
+    finished_at: datetime | None = None  # given only with a deadline
+    sequel: Sequel | None = None  # likewise
+    release: dict[str, str] | None = None  # of the run, or else of a retry or resubmit
 
 
 class _Original(NamedTuple):
@@ -135,11 +141,20 @@ def _by_subject(parts: Iterable[QuerySet[Run]]) -> dict[Subject, list[DueTimeEnt
 def _read(runs: QuerySet[Run]) -> list[tuple[Subject, DueTimeEntry]]:
     whose = ["integration_code", "runtime_code", "deployment"]
     columns = ["id", "status", "due_at", "last_due_at", "covers", "reason", "started_at"]
-    rows = list(runs.values_list(*whose, *columns, NullIf("rewound_at", Value(EPOCH))))
-    made_good = repeats.made_good_by(_Original(row[3], row[4]) for row in rows if row[4] != Status.SUCCEEDED)
+    finished_at = Case(When(deadline_at__isnull=False, then="finished_at"))
+    more = [NullIf("rewound_at", Value(EPOCH)), "waited_until", finished_at, "cause", "release"]
+    rows = list(runs.values_list(*whose, *columns, *more))
+    unsuccessful = [row for row in rows if row[4] != Status.SUCCEEDED]
+    made_good = repeats.made_good_by(_Original(row[3], row[4]) for row in unsuccessful)
+    sequels = attempts.sequels({row[3]: row[-2] for row in unsuccessful if row[-3]})
+    again = Run.objects.filter(original_id__in=[row[3] for row in unsuccessful], release__isnull=False)
+    releases = dict(again.values_list("original_id", "release"))
     return [
-        (Subject(code, runtime, deployment), DueTimeEntry(pk, made_good.get(pk), status, due_at, last or due_at, *rest))
-        for code, runtime, deployment, pk, status, due_at, last, *rest in rows
+        (
+            Subject(code, runtime, deployment),
+            DueTimeEntry(pk, made_good.get(pk), status, due_at, last or due_at, *rest, sequels.get(pk), release or releases.get(pk)),
+        )
+        for code, runtime, deployment, pk, status, due_at, last, *rest, _, release in rows
     ]
 
 

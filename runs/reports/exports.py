@@ -19,7 +19,7 @@ RENAMED = {
 RUN_COLUMNS = [
     *("id", "integration", "integration_name", "version", "runtime", "trigger", "status", "cause", "reason"),
     *("due_at", "last_due_at", "covers", "created_at", "started_at", "finished_at", "run_as", "submitted_by"),
-    *("aborted_by", "parent", "attempt", "parameters_before", "parameters_after", "steps"),
+    *("aborted_by", "parent", "attempt", "parameters_before", "parameters_after", "business_date", "deadline_at", "steps"),
 ]
 STEP_FIELDS = ["id", "status", "records", "set_aside", "message"]
 

@@ -41,13 +41,21 @@ class ReportLine(NamedTuple):
     detail: str
     integration_name: str
     runtime_name: str
+    deadline_at: datetime | None = None  # of its first time
+    succeeded_at: datetime | None = None  # given only with a deadline
+    deadlines_met: int = 0
+    deadlines_missed: int = 0
+    released_by: str = ""
+    release_reason: str = ""
 
 
 def of(run: DueTimeEntry) -> tuple[Outcome, str]:
     if run.status == Status.SUCCEEDED:
-        delay = (run.started_at or run.due_at) - run.due_at
+        ready_at = run.waited_until or run.due_at
+        delay = (run.started_at or ready_at) - ready_at
         if delay > GRACE:
-            return Outcome.LATE, f"Started {duration(delay.total_seconds())} late."
+            after = "after its wait ended" if run.waited_until else "late"
+            return Outcome.LATE, f"Started {duration(delay.total_seconds())} {after}."
         return Outcome.ON_TIME, ""
     if run.status in LIVE:
         return Outcome.UNFINISHED, f"It is {run.status}."

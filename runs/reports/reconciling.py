@@ -5,24 +5,29 @@ from datetime import datetime
 
 from console.common.times import MICROSECOND
 from runs.models import Status
-from runs.reports import outcomes
+from runs.policies.timing import GRACE
+from runs.reports import deadlines, outcomes
 from runs.reports.evidence import DueTimeEntry, Evidence
 from runs.reports.outcomes import Outcome, ReportLine
 from schedules.expected import ExpectedTimes, Stretch
 
 
 def lines(
-    evidence: Evidence, names: tuple[str, str], since: datetime, until: datetime, noticed_by: datetime
+    evidence: Evidence, names: tuple[str, str], since: datetime, until: datetime, now: datetime
 ) -> Iterator[ReportLine]:
     """In order of time. `names` are the integration's and the runtime's.
 
-    A time after `noticed_by` that has no entry yet is left out.
+    A time that has only just fallen due, and has no entry yet, is left out.
     """
     subject, expected, entries, next_due_at = evidence
+    has_deadlines = expected.ever_has("deadline")
 
     def line(stretch: Stretch, outcome: Outcome, detail: str, entry: DueTimeEntry | None = None) -> ReportLine:
         run, started_at = (entry.id, entry.started_at) if entry else (None, None)
-        return ReportLine(subject.integration, subject.runtime, *stretch, outcome, run, started_at, detail, *names)
+        found = ReportLine(subject.integration, subject.runtime, *stretch, outcome, run, started_at, detail, *names)
+        if entry and entry.release and stretch.last == entry.last_due_at:
+            found = found._replace(released_by=entry.release["by"], release_reason=entry.release["reason"])
+        return deadlines.judged(found, entry, expected, now) if has_deadlines else found
 
     def missing(start: datetime, end: datetime) -> Iterator[ReportLine]:
         if stretch := expected.stretch(start, end):
@@ -49,7 +54,7 @@ def lines(
                 continue  # it spans the period, or one end of it, between two due times
             yield from (line(*part, entry) for part in _classify(entry, stretch, adds_up, expected))
         start = max(start, last + MICROSECOND)
-    yield from missing(start, min(until, noticed_by))
+    yield from missing(start, min(until, now - GRACE))
 
 
 def _classify(

@@ -14,7 +14,6 @@ from console.audit_reading.filters import Typed
 from console.common.errors import Invalid
 from console.common.times import EPOCH, Instant, PeriodEnd
 from console.integrations.models import Deployment
-from runs.policies.timing import GRACE
 from runs.reports import data_versions, evidence, reconciling
 from runs.reports.evidence import Subject
 from runs.reports.outcomes import FLAGGED, Outcome, ReportLine
@@ -39,6 +38,9 @@ class ScheduleTotal:
     due: int
     flagged: int
     outcomes: dict[str, int]
+    deadlines_met: int = 0
+    deadlines_missed: int = 0
+    releases: int = 0
 
 
 @dataclass
@@ -46,7 +48,15 @@ class Summary:
     totals: list[ScheduleTotal] = field(default_factory=list)
     flagged: list[ReportLine] = field(default_factory=list)
     exceptions: list[ReportLine] = field(default_factory=list)  # whatever else was not simply on time
-    unlisted: int = 0  # lines beyond the most that either list holds
+    missed_deadlines: list[ReportLine] = field(default_factory=list)
+    releases: list[ReportLine] = field(default_factory=list)
+    unlisted: int = 0  # lines beyond the most that a list holds
+
+    def note(self, line: ReportLine, listed: list[ReportLine]) -> None:
+        if len(listed) < MAX_LISTED:
+            listed.append(line)
+        else:
+            self.unlisted += 1
 
 
 class Report:
@@ -80,29 +90,33 @@ class Report:
         summary = Summary()
         for subject, lines in self._by_subject():
             counts: Counter[Outcome] = Counter()
-            due = 0
+            due = met = missed = releases = 0
             for line in lines:
                 due += line.times
                 counts[line.outcome] += line.times or 1
                 if line.outcome is not Outcome.ON_TIME:
-                    listed = summary.flagged if line.outcome in FLAGGED else summary.exceptions
-                    if len(listed) < MAX_LISTED:
-                        listed.append(line)
-                    else:
-                        summary.unlisted += 1
+                    summary.note(line, summary.flagged if line.outcome in FLAGGED else summary.exceptions)
+                met += line.deadlines_met
+                if line.deadlines_missed:
+                    missed += line.deadlines_missed
+                    summary.note(line, summary.missed_deadlines)
+                if line.released_by:
+                    releases += 1
+                    summary.note(line, summary.releases)
             if counts:
                 flagged = sum(counts[outcome] for outcome in FLAGGED)
                 outcomes = {outcome.value: counts[outcome] for outcome in Outcome}
                 name, runtime_name = self.names[subject]
                 whose = subject.integration, name, subject.runtime, runtime_name
-                summary.totals.append(ScheduleTotal(*whose, subject.deployment is None, due, flagged, outcomes))
+                is_deleted = subject.deployment is None
+                summary.totals.append(ScheduleTotal(*whose, is_deleted, due, flagged, outcomes, met, missed, releases))
         return summary
 
     def _by_subject(self) -> Iterator[tuple[Subject, Iterator[ReportLine]]]:
         subjects = list(self.names) if self.since <= self.until else []
         for each in evidence.gather(subjects, self.since, self.until):
             titles = self.names[each.subject]
-            yield each.subject, reconciling.lines(each, titles, self.since, self.until, self.now - GRACE)
+            yield each.subject, reconciling.lines(each, titles, self.since, self.until, self.now)
 
     def _subjects(self) -> dict[Subject, tuple[str, str]]:
         """Each with its name and its runtime's. One with no schedule counts too, as history may show it as due."""

@@ -30,6 +30,8 @@ EXPLANATIONS = {
     Condition.ENDING: "Its last run is near.",
     Condition.NO_WORKERS: "Nothing is there to do the runs.",
     Condition.CLOCK: "It has jumped ahead, or is behind what is recorded.",
+    Condition.DEADLINE_AT_RISK: "A run is forecast to be late, or something is in its way.",
+    Condition.DEADLINE_MISSED: "A deadline passed with no success.",
 }
 
 

@@ -1,0 +1,103 @@
+"""The runs that history holds for due times, and the first success that did each one's work."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery
+
+from console.common.times import EPOCH
+from console.db.slices import sliced
+from console.integrations.models import Deployment
+from runs.models import Run, Status, Trigger
+from runs.waiting.outcomes import REPLACEABLE
+
+AT_ONCE = 5000
+
+
+class Attempt(NamedTuple):
+    """The columns of a run that matter here."""
+
+    id: int
+    deployment_id: int
+    original_id: int | None
+    due_at: datetime
+    covers: int
+    status: str
+    cause: str
+    started_at: datetime | None
+    finished_at: datetime | None
+    not_before: datetime | None
+    gives_up_at: datetime | None
+
+
+class Sequel(NamedTuple):
+    """What followed an entry that did not succeed."""
+
+    repeats: list[Attempt]  # retries and resubmits in sequence, oldest first
+    replacement: Attempt | None  # the success that covers a skip for an overlap or an outage
+
+    def latest(self, due_at: datetime) -> Attempt | None:
+        return next((each for each in reversed(self.repeats) if each.due_at == due_at), None)
+
+    def success(self, due_at: datetime) -> Attempt | None:
+        own = (each for each in self.repeats if each.due_at == due_at and each.status == Status.SUCCEEDED)
+        return min(filter(None, [next(own, None), self.replacement]), default=None)
+
+
+def scheduled(periods: Mapping[int, tuple[datetime, datetime]]) -> Iterator[Attempt]:
+    """Each deployment's entries that begin in its period, and perhaps others of the same days."""
+    alike = defaultdict(list)
+    for pk, (first, last) in periods.items():
+        alike[first.date(), last.date()].append(pk)
+    for ids in alike.values():
+        period = min(periods[pk][0] for pk in ids), max(periods[pk][1] for pk in ids)
+        for some in sliced(ids, AT_ONCE):
+            yield from _read(_scheduled().filter(deployment__in=some, due_at__range=period))
+
+
+def stretches_into(moments: Mapping[int, datetime]) -> Iterator[Attempt]:
+    """For each deployment, the skipped stretch that began before its moment and reaches it, if there is one."""
+    alike = defaultdict(list)
+    for pk, moment in moments.items():
+        alike[moment].append(pk)
+    for moment, ids in alike.items():
+        newest = _scheduled().filter(deployment=OuterRef("pk"), due_at__lt=moment).order_by("-due_at").values("id")[:1]
+        for some in sliced(ids, AT_ONCE):
+            found = Deployment.objects.filter(pk__in=some).values_list(Subquery(newest))
+            yield from _read(Run.objects.filter(pk__in=found, last_due_at__gte=moment))
+
+
+def sequels(causes: Mapping[int, str]) -> dict[int, Sequel]:
+    """By the id of each entry, given the cause of its skip or none."""
+    repeats: dict[int | None, list[Attempt]] = defaultdict(list)
+    for some in sliced(list(causes), AT_ONCE):
+        for repeat in sorted(_read(Run.objects.filter(original_id__in=some, moves_state=True))):
+            repeats[repeat.original_id].append(repeat)
+    replaceable = [pk for pk in causes if REPLACEABLE & {causes[pk], *(each.cause for each in repeats[pk][-1:])}]
+    replacements = _replacements(replaceable)
+    return {pk: Sequel(repeats[pk], replacements.get(pk)) for pk in causes}
+
+
+def _replacements(ids: Collection[int]) -> dict[int, Attempt]:
+    successes = Run.objects.filter(status=Status.SUCCEEDED, in_sequence__in=[True], moves_state=True, rewound_at=EPOCH)
+    later = successes.filter(
+        deployment=OuterRef("deployment"), pk__gt=OuterRef("pk"), event_time__gte=OuterRef("event_time")
+    )
+    first = Subquery(later.order_by("id").values("id")[:1])
+    found = {}
+    for some in sliced(list(ids), AT_ONCE):
+        pairs = dict(Run.objects.filter(pk__in=some).values_list("pk", first))
+        attempts = {each.id: each for each in _read(Run.objects.filter(pk__in=set(filter(None, pairs.values()))))}
+        found |= {pk: attempts[success] for pk, success in pairs.items() if success in attempts}
+    return found
+
+
+def _scheduled() -> QuerySet[Run]:
+    """Without those that a wrong clock recorded too early."""
+    return Run.objects.filter(Q(rewound_at=EPOCH) | Q(due_at__lte=F("rewound_at")), trigger=Trigger.SCHEDULE)
+
+
+def _read(runs: QuerySet[Run]) -> Iterable[Attempt]:
+    return map(Attempt._make, runs.values_list(*Attempt._fields))

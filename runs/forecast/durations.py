@@ -1,0 +1,62 @@
+"""How long an integration's runs have lately taken, and waited."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+from statistics import median_high
+from typing import NamedTuple
+
+from django.db.models import OuterRef, Subquery
+
+from console.db.slices import sliced
+from console.integrations.models import Deployment
+from runs.forecast.subjects import Subject
+from runs.models import Run, Status, Trigger
+
+RECENT = 7
+FEWEST = 3
+AT_ONCE = 2000
+
+
+class Usual(NamedTuple):
+    """Medians of its recent successes. Each is None if there are too few to go by."""
+
+    duration: timedelta | None
+    wait: timedelta | None  # from the due time until all that it waited for was there
+
+
+_known: dict[int, tuple[str, Usual]] = {}  # by deployment, as of its last success
+
+
+def of(subjects: Collection[Subject]) -> dict[int, Usual]:
+    known = dict(_known)
+    stale = [each for each in subjects if each.id not in known or known[each.id][0] != each.last_success]
+    for some in sliced(stale, AT_ONCE):
+        found = _read([each.id for each in some])
+        fresh = {each.id: (each.last_success, found[each.id]) for each in some}
+        known |= fresh
+        _known.update(fresh)
+    return {each.id: known[each.id][1] for each in subjects}
+
+
+def forget() -> None:
+    _known.clear()
+
+
+def _read(ids: Sequence[int]) -> dict[int, Usual]:
+    successes = Run.objects.filter(deployment=OuterRef("pk"), status=Status.SUCCEEDED, in_sequence__in=[True])
+    newest = successes.filter(moves_state=True).order_by("-id").values("id")
+    # One look into the index for each, however long the history is.
+    rows = Deployment.objects.filter(pk__in=ids).values_list(*(Subquery(newest[n : n + 1]) for n in range(RECENT)))
+    runs = Run.objects.filter(pk__in=[pk for row in rows for pk in row if pk])
+    durations, waits = defaultdict(list), defaultdict(list)
+    columns = "deployment", "trigger", "due_at", "waited_until", "started_at", "finished_at"
+    for pk, trigger, due_at, waited_until, started_at, finished_at in runs.values_list(*columns):
+        durations[pk].append(finished_at - (started_at or finished_at))
+        if trigger == Trigger.SCHEDULE:
+            waits[pk].append((waited_until or due_at) - due_at)
+    return {pk: Usual(_median(durations[pk]), _median(waits[pk])) for pk in ids}
+
+
+def _median(lengths: Sequence[timedelta]) -> timedelta | None:
+    return max(median_high(lengths), timedelta()) if len(lengths) >= FEWEST else None

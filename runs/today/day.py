@@ -1,0 +1,194 @@
+"""Which runs belong to a day, and in what order they are listed."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta, tzinfo
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+from console.audit import retention_cutoff
+from console.common.errors import Invalid
+from console.common.times import MICROSECOND
+from console.db.paging import Page, cut, place_in
+from console.db.slices import sliced
+from console.integrations import deployments
+from console.integrations.labels import labelling
+from runs.dashboard.models import Streak
+from runs.forecast import subjects
+from runs.forecast.due_runs import DueRun, Standing
+from runs.forecast.graph import Forecast
+from runs.forecast.plans import DueTimes
+from runs.forecast.subjects import Subject
+from runs.models import Run, Status
+from schedules.models import Schedule
+from schedules.recurrence.business_dates import ONE_DAY, start_of
+
+YEARS = range(1971, 2200)
+CURSOR_SALT = "runs.today"
+MAX_RUNS = 3000  # on one page
+MAX_LOOKED_AT = 1000  # schedules for one page, since many may turn out not to be due that day
+RANKS = {standing: rank for rank, standing in enumerate([*Standing, None])}
+
+
+@dataclass(eq=False, slots=True)
+class Row:
+    """One integration's runs of the day."""
+
+    subject: Subject
+    runs: list[DueRun]
+    total: int  # more than are listed, if it is due too often
+    group: int | None  # the same for rows that dependencies join, and None with neither those nor a deadline
+
+
+class _Place(NamedTuple):
+    id: int
+    group: int | None = None
+
+
+class Day:
+    """The due times from midnight to midnight on the viewer's clock, and earlier ones whose deadlines reach into it."""
+
+    def __init__(self, on: date | None, zone: tzinfo, *, label: str = "", search: str = "") -> None:
+        self.now, self.zone = timezone.now(), zone
+        self.today = self.now.astimezone(zone).date()
+        self.date = on or self.today
+        if self.date.year not in YEARS:
+            raise Invalid.at("date", f"The year must be from {YEARS[0]} to {YEARS[-1]}.")
+        self.start, self.end = start_of(self.date, zone), start_of(self.date + ONE_DAY, zone) - MICROSECOND
+        cutoff = retention_cutoff.current()
+        self.is_pruned = bool(cutoff and self.start < cutoff)
+        self._cutoff = cutoff if cutoff and cutoff > self.start - 8 * ONE_DAY else None
+        self._narrowed = labelling.labelled(label, "deployment__integration")
+        if search := search.strip():
+            self._narrowed &= Q(deployment__integration__in=deployments.searched(search))
+        self._forecast = Forecast(self.now)
+
+    @cached_property
+    def deadlines(self) -> list[DueRun]:
+        """Every run of the day that has one, the most pressing first."""
+        wanted = {each: times.listed for each, times in self._joined.items() if each.plan.longest_deadline}
+        runs = chain.from_iterable(self._forecast.of(wanted).values())
+        return sorted((run for run in runs if run.standing), key=urgency)
+
+    @cached_property
+    def standings(self) -> Counter[Standing | None]:
+        return Counter(run.standing for run in self.deadlines)
+
+    def page(self, *, cursor: str | None = None, limit: int = 50) -> Page[Row]:
+        """Chains and deadlines come first, the most pressing on top, and then the rest, with what is failing on top."""
+        first = place_in(CURSOR_SALT, cursor)[0] if cursor else 0
+        places = self._chains() if not self.is_pruned else []
+        if len(places) <= first + limit and not self.is_pruned:
+            places += self._others({place.id for place in places})
+        chosen: list[tuple[Subject, DueTimes, int | None]] = []
+        position, runs = first, 0
+        for place, subject in self._with_subjects(places[first : first + limit + MAX_LOOKED_AT], limit):
+            if len(chosen) == limit or runs >= MAX_RUNS:
+                break
+            position += 1
+            if subject and (times := self._times(subject)).listed:
+                chosen.append((subject, times, place.group))
+                runs += len(times.listed)
+        found = self._forecast.of({subject: times.listed for subject, times, _ in chosen})
+        rows = [Row(subject, found[subject], times.total, group) for subject, times, group in chosen]
+        rows.sort(key=lambda row: (0, self.start) if row.group is not None else (1, row.runs[0].due.at))
+        more = position < len(places)
+        return Page(rows, cut(CURSOR_SALT, [position] * 2, 1, lambda place: [place]).next if more else None)
+
+    def _times(self, subject: Subject) -> DueTimes:
+        times = subject.plan.during(self.start, self.end, self.now)
+        if self._cutoff and times.listed and times.listed[0].at < self._cutoff:
+            kept = [due for due in times.listed if due.at >= self._cutoff]
+            return DueTimes(kept, times.total - len(times.listed) + len(kept))
+        return times
+
+    def _schedules(self) -> QuerySet[Schedule]:
+        return Schedule.objects.filter(self._narrowed)
+
+    @cached_property
+    def _joined(self) -> dict[Subject, DueTimes]:
+        """The schedules of the day that may have a deadline or a part in a chain."""
+        found = [] if self.is_pruned else self._forecast.subjects
+        if self._narrowed and found:
+            shown = set(self._schedules().values_list("pk", flat=True))
+            found = [each for each in found if each.id in shown]
+        return {each: times for each in found if (times := self._times(each)).listed}
+
+    def _chains(self) -> list[_Place]:
+        before: dict[Subject, list[Subject]] = {}
+        for subject, times in self._joined.items():
+            first, last = times.listed[0], times.listed[-1]
+            if any(due.deadline_at or due.terms.definition.wait_for for due in (first, last)):
+                awaited = self._forecast.awaited_by(subject, last)
+                before[subject] = [each for each in awaited if each in self._joined]
+        for each in list(chain.from_iterable(before.values())):
+            before.setdefault(each, [])
+        pressing = dict.fromkeys(run.subject for run in self.deadlines)
+        others = sorted(before.keys() - pressing.keys(), key=lambda each: (each.name, each.id))
+        starts = {each: times.listed[-1].at for each, times in self._joined.items()}
+        return [
+            _Place(subject.id, number)
+            for number, group in enumerate(_groups(before, [*pressing, *others]))
+            for subject in _in_order(group, before, starts)
+        ]
+
+    def _others(self, taken: Collection[int]) -> list[_Place]:
+        may_be_due = self._schedules().filter(Q(next_due_at__lte=self.end) | Q(last_due_at__gte=self.start))
+        ids = may_be_due.order_by(Lower("deployment__integration__name"), "pk").values_list("pk", flat=True)
+        notable: set[int | None] = set()
+        if self.date == self.today:
+            notable.update(Streak.objects.filter(runs__gt=0).values_list("pk", flat=True))
+            notable.update(Run.objects.filter(status=Status.RUNNING).values_list("deployment", flat=True))
+        return [_Place(pk) for pk in sorted(ids, key=lambda pk: pk not in notable) if pk not in taken]
+
+    def _with_subjects(self, places: Sequence[_Place], limit: int) -> Iterator[tuple[_Place, Subject | None]]:
+        """Read as they are needed. One whose schedule has just been deleted has none."""
+        known = {each.id: each for each in self._forecast.subjects}
+        for some in sliced(list(places), limit + 10):
+            if unread := [place.id for place in some if place.id not in known]:
+                known |= {each.id: each for each in subjects.read(Schedule.objects.filter(pk__in=unread))}
+            yield from ((place, known.get(place.id)) for place in some)
+
+
+def urgency(run: DueRun) -> tuple[int, timedelta, datetime]:
+    return RANKS[run.standing], run.slack or timedelta(), run.due.at
+
+
+def _groups(before: Mapping[Subject, list[Subject]], order: Sequence[Subject]) -> Iterator[list[Subject]]:
+    """The subjects that dependencies join, however indirectly, in the order of each group's first."""
+    neighbours = defaultdict(list)
+    for subject, awaited in before.items():
+        neighbours[subject] += awaited
+        for each in awaited:
+            neighbours[each].append(subject)
+    left = set(before)
+    for first in order:
+        if first in left:
+            left.remove(first)
+            group, reached = [], deque([first])
+            while reached:
+                group.append(subject := reached.popleft())
+                reached += (new := left.intersection(neighbours[subject]))
+                left -= new
+            yield group
+
+
+def _in_order(
+    group: list[Subject], before: Mapping[Subject, list[Subject]], starts: Mapping[Subject, datetime]
+) -> Iterator[Subject]:
+    """By time, but each after all that it waits for."""
+    seen = set()
+    stack = [(each, False) for each in sorted(group, key=lambda each: (starts[each], each.name, each.id), reverse=True)]
+    while stack:
+        subject, is_ready = stack.pop()
+        if is_ready:
+            yield subject
+        elif subject not in seen:
+            seen.add(subject)
+            stack += [(subject, True), *((each, False) for each in reversed(before[subject]))]
