@@ -44,7 +44,7 @@ def known(run: Run) -> list[KnownItem]:
 
 def fetch(run: Run, ids: Sequence[int]) -> list[DueItem]:
     items = _of(run).filter(pk__in=ids, state=ItemState.OPEN)
-    return [DueItem(item.pk, item.stored, item.where, item.event_time) for item in items]
+    return [DueItem(item.pk, item.stored, item.where, item.event_time, item.business_date) for item in items]
 
 
 def record(run: Run, rejections: Sequence[Rejection]) -> None:
@@ -96,7 +96,7 @@ def _take_in(item: FailedRecord, rejection: Rejection, run: Run) -> bool:
         item.note(happening, run=run.pk, step=rejection.step, text=cause, detail=detail)
     if not rejection.was_replayed:
         item.is_corrected, item.original, item.is_forgotten = False, None, rejection.is_forgotten
-        item.typed, item.event_time = run.typed, run.event_time
+        item.typed, item.event_time, item.business_date = run.typed, run.event_time, run.business_date
     item.failures = item.failures + 1 if is_same and not item.is_settled else 1
     item.offer_at = (
         _next_offer(item) if rejection.is_offered and (rejection.was_replayed or reads_latest(run)) else None

@@ -109,6 +109,7 @@ class DueItem(NamedTuple):
     record: StoredRecord
     place: Place
     event_time: datetime  # of the run in which it was read
+    business_date: date | None = None  # likewise, unless that was a run of release 0.1.0
 
 
 class Findings(NamedTuple):

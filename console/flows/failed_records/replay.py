@@ -5,13 +5,17 @@ The flow is run from the top, with every step left out that is not on their rout
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
 
+from console.common.times import in_zone
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.execution.state import RunState
 from console.flows.failed_records.items import DueItem, Turn
 from console.flows.failed_records.routes import Route, RoutedStep
+from console.flows.host import RunFacts
 from console.flows.records.batches import Objects, Origins, Table
 from console.flows.records.first_read import FirstRead
 from console.flows.records.portions import BATCH_SIZE
@@ -26,7 +30,6 @@ class Replay:
         self._run, self.route = run, route
         self._items = items  # in a loop, those of this turn
         self.ids = [item.id for item in items]
-        self.event_time = items[0].event_time if route.uses_event_time else None
         self._writes = {id for id, step in route.fed.items() if step.writes}
         self._has_begun_write = False
 
@@ -34,6 +37,14 @@ class Replay:
     def has_written(self) -> bool:
         """False if a branch kept the records from all of the route's writes."""
         return self._has_begun_write or not any(step.branches for step in self._deciding())
+
+    def facts(self, run: RunFacts) -> RunFacts:
+        """As the records' steps see them: with the event time and business date of the run that read the records."""
+        if not self.route.uses_event_time:
+            return run
+        item = self._items[0]
+        day = item.business_date or in_zone(item.event_time, ZoneInfo(run.time_zone)).date()
+        return replace(run, event_time=item.event_time, business_date=day)
 
     def includes(self, step: RoutedStep) -> bool:
         self._has_begun_write |= step.id in self._writes
@@ -110,7 +121,7 @@ def due_items(run: RunState, route: Route) -> list[list[DueItem]]:
     items = [item for chunk in chunks for item in run.ledger.store.fetch(chunk)]
     run.ledger.drop(set(ids).difference(item.id for item in items))
     fitting = (item for item in items if [turn.loop for turn in item.place.turns] == route.outer_loops)
-    return [group for _, group in _grouped(fitting, lambda item: route.uses_event_time and item.event_time)]
+    return [group for _, group in _grouped(fitting, lambda item: route.uses_event_time and (item.event_time, item.business_date))]
 
 
 def put_back(run: RunState, items: Sequence[DueItem], records: Records, first_read: FirstRead) -> None:

@@ -11,6 +11,7 @@ from console.flows.records.batches import Batch
 from console.flows.records.digests import key_digests
 
 _VALUES = {"first", "row", "records", "file"}  # the parts of a step that give its records to an expression
+_OF_EVENT = {("run", "event_time"), ("run", "business_date")}
 _MOVING = {("run", "previous_event_time"), ("run", "previous_success_time")}
 
 
@@ -194,9 +195,9 @@ class Route:
 
     @cached_property
     def uses_event_time(self) -> bool:
-        """Whether the time of a record's run goes into what is sent for it, as a pay period might."""
+        """Whether the time or date of a record's run goes into what is sent for it, as a pay period might."""
         each = [step for step in self.fed.values() if step.takes == "each"]
-        return any(path[:2] == ("run", "event_time") for step in each for path in self.routes.uses(step))
+        return any(path[:2] in _OF_EVENT for step in each for path in self.routes.uses(step))
 
     @cached_property
     def _ids(self) -> frozenset[str]:

@@ -29,6 +29,7 @@ LITERALS = {"text": "Text", "number": "A number", "time": "A date"}
 RUN_LABELS = {
     "started_at": "Time this run started",
     "event_time": "Time this run was due",
+    "business_date": "Business date",
     "previous_success_time": "Time of the last successful run",
     "previous_event_time": "Time of the last scheduled run",
     "id": "Run number",
