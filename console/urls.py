@@ -7,6 +7,7 @@ from console.pages.shared.probes import healthz
 urlpatterns = [
     path("api/v1/", api.urls),  # first, or each call would be tried against every page
     path("", include("console.pages.dashboard.urls")),
+    path("", include("console.pages.today.urls")),
     path("", include("console.pages.integrations.urls")),
     path("", include("console.pages.gallery.urls")),
     path("", include("console.pages.from_file.urls")),

@@ -1,8 +1,9 @@
-"""The systems that the demo's integrations join: three SQLite files and two folders."""
+"""The systems that the demo's integrations join: three SQLite files and three folders."""
 
+import os
 import sqlite3
 from contextlib import closing
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -21,6 +22,7 @@ SHOP = "create table stock (sku text primary key, on_hand integer);"
 ERP = """
 create table stock (sku text primary key, on_hand integer);
 create table prices (sku text primary key, price numeric);
+create table invoices (number integer primary key, ledger text, amount numeric);
 create table timesheets (staff_number integer primary key, hours integer);
 """
 
@@ -28,17 +30,18 @@ create table timesheets (staff_number integer primary key, hours integer);
 class Company:
     def __init__(self, folder: Path) -> None:
         self.folder, self.random = folder, Random(0)
-        for name in ("inbox", "outbox"):
+        for name in ("inbox", "outbox", "statements"):
             (folder / name).mkdir(parents=True)
         for name, tables in {"erp": ORDERS + ERP, "warehouse": ORDERS, "shop": SHOP}.items():
             with closing(sqlite3.connect(folder / f"{name}.sqlite3")) as database:
                 database.executescript(tables)
         self._put("timesheets", [(1000 + number, self.random.randint(80, 170)) for number in range(214)])
+        self._put("invoices", [(number, "AP" if number % 3 else "AR", self._price()) for number in range(1, 91)])
         self._count_stock()
 
     def connections(self) -> dict[str, dict[str, Any]]:
         databases = {"erp": "ERP", "warehouse": "Data warehouse", "shop": "Web shop"}
-        folders = {"inbox": "Suppliers' inbox", "outbox": "Outbox"}
+        folders = {"inbox": "Suppliers' inbox", "outbox": "Outbox", "statements": "Bank statements"}
         return {
             code: {"type": "database", "name": name, "url": f"sqlite:///{self.folder / code}.sqlite3"}
             for code, name in databases.items()
@@ -52,6 +55,12 @@ class Company:
         if hour.hour == 3:
             self._count_stock()
             self._receive_prices(hour)
+
+    def receive_statement(self, day: date, at: datetime) -> None:
+        lines = [f"{number},{self._price()}" for number in range(3, 91, 6)]
+        path = self.folder / "statements" / f"statement-{day}.csv"
+        path.write_text("\n".join(["invoice,paid", *lines, ""]))
+        os.utime(path, (at.timestamp(), at.timestamp()))
 
     def take_away(self, name: str) -> None:
         (self.folder / name).rename(self.folder / f"{name}.away")

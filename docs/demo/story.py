@@ -11,7 +11,7 @@ from django.utils import timezone
 from console.accounts import users
 from console.accounts.models import User
 from console.accounts.roles import Role
-from docs.demo import clockwork
+from docs.demo import clockwork, month_end
 from docs.demo.company import LEDGER_ACCOUNTS, Company
 from tests.support.clients import Api
 
@@ -19,6 +19,8 @@ HOUR = timedelta(hours=1)
 ACCOUNTS = {role.name.lower(): role for role in Role}
 PURPOSE = "Filling the demo"
 CALENDAR = {"name": "London office", "country": "GB", "subdivision": "ENG"}
+# By how many hours before the end a bank statement comes: how many hours that is after its run was due.
+STATEMENTS = {119: 2, 93: 4, 69: 4, 47: 2, 23: 2}
 
 
 def tell(folder: Path, days: int) -> dict[str, str]:
@@ -27,7 +29,7 @@ def tell(folder: Path, days: int) -> dict[str, str]:
     end = now.replace(minute=0, second=0, microsecond=0)
     with clockwork.starting_at(end - timedelta(days=days)) as engine:
         story = Story(Company(folder), engine)
-        story.set_up()
+        story.set_up(end)
         for hours_left in range(days * 24 - 1, -1, -1):
             story.pass_hour(end - hours_left * HOUR, hours_left)
         engine.run_to(now)
@@ -47,6 +49,7 @@ class Story:
             255: self.outage_ends,
             170: self.brief_fault,
             120: self.second_version,
+            94: self.release_ledger,
             46: lambda: self.user.post("/integrations/PAYROLL/runs", {"mode": "adhoc"}),
             44: lambda: self.admin.patch("/users/contractor", {"locked": True}),
             40: self.outage_begins,
@@ -59,7 +62,7 @@ class Story:
             6: self.brief_fault,
         }
 
-    def set_up(self) -> None:
+    def set_up(self, end: datetime) -> None:
         first = {"username": "administrator", "roles": [Role.ADMINISTRATOR]}
         self.admin = Api(users.add(users.NewUser(**first, password=self.passwords["administrator"]), by=None), PURPOSE)
         for name, role in ACCOUNTS.items():
@@ -78,6 +81,9 @@ class Story:
         self.user.post("/tables/ledger_accounts/rows", {"rows": [{"Customer": "Elm Freight", "Days to pay": 60}]})
         for entry in yaml.safe_load(Path(__file__).with_name("integrations.yaml").read_bytes()):
             self.add_integration(**entry)
+        for file, schedule, length in month_end.integrations(end):
+            self.add_integration(file, month_end.LABELS, schedule)
+            self.engine.lengths[file["code"]] = length
 
     def add_integration(self, file: dict[str, object], labels: list[str], schedule: object = None) -> None:
         path = f"/integrations/{file['code']}"
@@ -94,6 +100,10 @@ class Story:
         self.company.trade(hour)
         if hour.hour == 0 and not self.is_down:
             self.engine.seal()
+        if hours_late := STATEMENTS.get(hours_left):
+            due = hour - hours_late * HOUR
+            self.company.receive_statement(due.date(), hour - HOUR / 60)
+            self.engine.notice_files()
         if incident := self.incidents.get(hours_left):
             incident()
 
@@ -112,6 +122,11 @@ class Story:
             self.user.post("/failed-records/retry", {"ids": ids[:1]})
         if ids[1:]:
             self.user.post("/failed-records/dismiss", {"ids": ids[1:], "reason": "We no longer buy these."})
+
+    def release_ledger(self) -> None:
+        """The bank's statement is late. It is again the next day, when nobody steps in and the deadline is missed."""
+        [run] = self.user.get("/runs?integration=POST_LEDGER&status=waiting")["items"]
+        self.user.post(f"/runs/{run['id']}/release", {"reason": "The bank has confirmed the balance by phone."})
 
     def outage_begins(self) -> None:
         self.is_down = True
