@@ -30,6 +30,7 @@ SECTIONS = {
     "packing": "packing",
     "calls": "calls",
     "pages": "pages",
+    "today": "today",
     "history": "wide",
 }
 

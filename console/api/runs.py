@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from datetime import datetime
+from datetime import date, datetime
 from functools import partial
 from typing import Any
 
@@ -56,6 +56,8 @@ class RunOut(WaitOut):
     last_due_at: datetime | None
     covers: int
     event_time: datetime
+    business_date: date | None
+    deadline_at: datetime | None
     created_at: datetime
     not_before: datetime | None
     started_at: datetime | None

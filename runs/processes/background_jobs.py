@@ -1,5 +1,6 @@
 """What a scheduler's process does besides firing schedules. Any number of schedulers may do all of it at once."""
 
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
@@ -12,7 +13,7 @@ from console.db import recovery
 from console.runtimes import Runtime
 from runs.alerts import delivery
 from runs.alerts.models import Condition
-from runs.alerts.watching import LASTING, ConditionMonitor
+from runs.alerts.watching import LASTING, OF_DEADLINES, ConditionMonitor
 from runs.dashboard import counting, reviews
 from runs.lifecycle import waits
 from runs.processes import future_times, retention
@@ -22,6 +23,7 @@ from runs.seals import sealing
 from runs.worker.file_watch import FileWatcher
 
 Work = Callable[[], Iterator[None] | None]  # long work yields after each batch
+MAX_DELAY = 120  # seconds, to which a job's share may stretch its interval
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,14 @@ class BackgroundJob:
     first: float = 1  # seconds until the first call, so that what fell due during a restart goes ahead
     rest: float = 0.1  # between batches: the longest that SQLite lets a waiting writer sleep, so each gets its turn
     on_stop: Work | None = None
+    share: float = 1  # of a core, at most. Work that grows with the installation is done less often to keep within it.
 
     def run(self, stopping: Event) -> None:
         delay = self.first
         while not stopping.wait(delay):
+            began = time.thread_time()
             self._call(self.work, stopping)
-            delay = self.every
+            delay = max(self.every, min((time.thread_time() - began) * (1 / self.share - 1), MAX_DELAY))
             if delay >= 60:  # too long to hold on to a connection
                 connection.close()
         if self.on_stop:
@@ -64,6 +68,7 @@ def all_jobs() -> list[BackgroundJob]:
         BackgroundJob(dispatcher.send_due, every=1, on_stop=dispatcher.close),
         BackgroundJob(partial(ConditionMonitor().look, [c for c in LASTING if c != Condition.ENDING]), every=10),
         BackgroundJob(partial(ConditionMonitor().look, [Condition.ENDING]), every=120),  # ends are days away
+        BackgroundJob(partial(ConditionMonitor().look, OF_DEADLINES), every=10, share=0.01),
         # No more often, as each seal is an entry that is kept for good. Nothing lies unsealed while Tickwell is down.
         BackgroundJob(_seal, every=15, first=2, rest=0.05, on_stop=_seal),
         BackgroundJob(lambda: chain(retention.prune(), retention.give_back_disk()), every=300, first=5),

@@ -40,6 +40,7 @@ CHANGES_NOTHING = """
     /integrations/*/backfill/preview/ /integrations/*/schedule/import/ /integrations/*/schedule/edit/
     /integrations/*/schedule/edit/preview/ /integrations/*/schedule/edit/validate/
     /integrations/*/schedule/edit/add-rule/ /integrations/*/schedule/edit/boomi/
+    /integrations/*/schedule/edit/add-dependency/
     /integrations/*/design/ /integrations/*/design/activate/ /calendars/-/new/preview/ /calendars/*/edit/preview/
     /manual/ /manual/*/ /connections/*/public-key/ /runtimes/-/restore/ /api/v1/connections/*/test
 """.split()  # noqa: SIM905

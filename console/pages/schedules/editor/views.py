@@ -29,6 +29,7 @@ from console.pages.shared.responses import Request, done, download, posted
 from console.pages.shared.statuses import sentence
 from runs.operations.schedules import editing
 from runs.waiting import dependencies
+from runs.waiting import dependencies
 from schedules import documents, revisions, skips
 from schedules.models import State
 from schedules.proposals import RUNS_COMPARED, YEARS_COMPARED, Proposal
@@ -61,7 +62,7 @@ def preview(request: Request, code: str) -> HttpResponse:
     deployment, editor = requested.deployment(request, code), Editor.posted(request.POST)
     context: dict[str, Any] = {"deployment": deployment, "editor": editor, "calendars": calendars()}
     with editor.noting_faults():
-        proposal, turned_to = Proposal(deployment, editor.definition()), _month_asked(request)
+        proposal, turned_to = _proposal(deployment, editor), _month_asked(request)
         context |= {"proposal": proposal, "month": month_of(proposal, turned_to), "turned": bool(turned_to)}
     return render(request, "schedules/preview.html", context)
 
@@ -71,7 +72,7 @@ def preview(request: Request, code: str) -> HttpResponse:
 def validate(request: Request, code: str) -> HttpResponse:
     deployment, editor = requested.deployment(request, code), Editor.posted(request.POST)
     with editor.noting_faults():
-        Proposal(deployment, editor.definition())
+        _proposal(deployment, editor)
     return render(request, "schedules/validated.html", {"editor": editor})
 
 
@@ -117,7 +118,7 @@ def save(request: Request, code: str) -> HttpResponse:
     access.require(request.user, deployment)
     start = "and_start" in request.POST
     with editor.noting_faults():
-        proposal = Proposal(deployment, editor.definition())
+        proposal = _proposal(deployment, editor)
         asked = Form(request.POST)
         if "confirmed" in request.POST:
             try:
@@ -191,6 +192,11 @@ def delete(request: Request, code: str) -> HttpResponse:
     )
     loss = dependencies.loss(dependencies.waiting_for(deployment))
     return confirm_loss(request, loss, act, f"Delete the schedule “{schedule.name}”?", text, button="Delete")
+
+
+def _proposal(deployment: Deployment, editor: Editor) -> Proposal:
+    dependencies.check(deployment, definition := editor.definition())
+    return Proposal(deployment, definition)
 
 
 def _import_key(deployment: Deployment) -> str:
