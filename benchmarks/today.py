@@ -1,5 +1,6 @@
 """How quickly Today answers with 10,000 schedules, as more and more of them are in chains with deadlines."""
 
+from itertools import pairwise
 from statistics import median
 
 from benchmarks.pages import DATABASES, INTEGRATIONS, seeded, show_table
@@ -34,7 +35,7 @@ def chain(count: int) -> None:
     step = max(len(revisions) // max(count, 1), 1) * CHAIN
     for first in range(0, len(revisions) - CHAIN + 1, step) if count else ():
         links = revisions[first : first + CHAIN]
-        for before, revision in zip(links, links[1:], strict=False):
+        for before, revision in pairwise(links):
             revision.definition["wait_for"] = [{"integration": before.integration_code, "match": "latest"}]
         links[-1].definition["deadline"] = {"after_minutes": 120}
     bulk.update(revisions, ["definition"])

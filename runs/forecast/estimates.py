@@ -96,7 +96,7 @@ def _start(run: DueRun, usual: Usual, now: datetime) -> datetime:
         run.holdup = run.impossible
         return start
     if last := max(before, key=lambda each: (each.is_stuck, _finish(each)), default=None):
-        if last.is_stuck or _finish(last) >= start and not last.success:
+        if last.is_stuck or (_finish(last) >= start and not last.success):
             start = max(start, _finish(last))
             _follow(run, last)
         elif _finish(last) > run.due.at and not run.missing_files:

@@ -152,7 +152,16 @@ def _read(runs: QuerySet[Run]) -> list[tuple[Subject, DueTimeEntry]]:
     return [
         (
             Subject(code, runtime, deployment),
-            DueTimeEntry(pk, made_good.get(pk), status, due_at, last or due_at, *rest, sequels.get(pk), release or releases.get(pk)),
+            DueTimeEntry(
+                pk,
+                made_good.get(pk),
+                status,
+                due_at,
+                last or due_at,
+                *rest,
+                sequels.get(pk),
+                release or releases.get(pk),
+            ),
         )
         for code, runtime, deployment, pk, status, due_at, last, *rest, _, release in rows
     ]

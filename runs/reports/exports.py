@@ -19,7 +19,16 @@ RENAMED = {
 RUN_COLUMNS = [
     *("id", "integration", "integration_name", "version", "runtime", "trigger", "status", "cause", "reason"),
     *("due_at", "last_due_at", "covers", "created_at", "started_at", "finished_at", "run_as", "submitted_by"),
-    *("aborted_by", "parent", "attempt", "parameters_before", "parameters_after", "steps", "business_date", "deadline_at"),
+    *(
+        "aborted_by",
+        "parent",
+        "attempt",
+        "parameters_before",
+        "parameters_after",
+        "steps",
+        "business_date",
+        "deadline_at",
+    ),
 ]
 STEP_FIELDS = ["id", "status", "records", "set_aside", "message"]
 
@@ -34,5 +43,7 @@ def of_report(report: Report, format: Format, *, by: User) -> Export:
 
 
 def _runs(filters: Filters) -> Iterator[list[Any]]:
-    for *cells, steps, business_date, deadline_at in in_order(filters.runs(), [RENAMED.get(column, column) for column in RUN_COLUMNS]):
+    for *cells, steps, business_date, deadline_at in in_order(
+        filters.runs(), [RENAMED.get(column, column) for column in RUN_COLUMNS]
+    ):
         yield [*cells, [{name: step[name] for name in STEP_FIELDS} for step in steps], business_date, deadline_at]

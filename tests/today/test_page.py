@@ -20,7 +20,9 @@ def test_the_page_draws_the_chain_and_says_the_same_in_a_table(close):
     words = words_of(page)
     assert "The day will close on time, at about 21:50." in words
     assert "Critical path Load → Post" in words
-    assert "Post Critical path After Load 21:10 WaitingLoad is still running. about 21:50 On track22:30, with 40" in words
+    assert (
+        "Post Critical path After Load 21:10 WaitingLoad is still running. about 21:50 On track22:30, with 40" in words
+    )
     assert (page.text.count('class="needs critical"'), page.text.count('class="deadline good"')) == (1, 1)
     assert "No schedule is due on this day." in words_of(viewer.get("/today/?date=2026-01-01"))
     assert "The year must be from" in words_of(viewer.get("/today/?date=1970-06-01"))
@@ -56,7 +58,9 @@ def test_pages_list_each_schedule_once_in_no_more_queries_for_more(office):
     counts = []
     for n in range(6):
         office.add(f"PLAIN{n}", daily("09:00"))
-        office.add(f"POST{n}", daily("10:00", wait_for=[{"integration": f"PLAIN{n}"}] * (n % 2), deadline={"at": "12:00"}))
+        office.add(
+            f"POST{n}", daily("10:00", wait_for=[{"integration": f"PLAIN{n}"}] * (n % 2), deadline={"at": "12:00"})
+        )
         counts += [queries()] if n in (2, 5) else []
     assert counts[0] == counts[1]
     listed = [item["integration"] for item in office.api.every("/today?limit=5")]
@@ -65,7 +69,9 @@ def test_pages_list_each_schedule_once_in_no_more_queries_for_more(office):
 
 
 def test_a_schedule_that_is_due_every_second_is_counted_and_not_all_listed(office, pages):
-    office.add("FAST", {"rules": [{"kind": "interval", "every": 1, "unit": "seconds"}], "deadline": {"after_minutes": 1}})
+    office.add(
+        "FAST", {"rules": [{"kind": "interval", "every": 1, "unit": "seconds"}], "deadline": {"after_minutes": 1}}
+    )
     office.engine.move_to("12:00", 1)
     assert "86,400 runs. Of the nearest 1,500" in words_of(pages.get("/today/"))
     assert office.day()["standing"] == "missed"

@@ -121,7 +121,10 @@ def due_items(run: RunState, route: Route) -> list[list[DueItem]]:
     items = [item for chunk in chunks for item in run.ledger.store.fetch(chunk)]
     run.ledger.drop(set(ids).difference(item.id for item in items))
     fitting = (item for item in items if [turn.loop for turn in item.place.turns] == route.outer_loops)
-    return [group for _, group in _grouped(fitting, lambda item: route.uses_event_time and (item.event_time, item.business_date))]
+    return [
+        group
+        for _, group in _grouped(fitting, lambda item: route.uses_event_time and (item.event_time, item.business_date))
+    ]
 
 
 def put_back(run: RunState, items: Sequence[DueItem], records: Records, first_read: FirstRead) -> None:

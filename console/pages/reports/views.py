@@ -119,7 +119,9 @@ def _report_context(report: Report) -> dict[str, Any]:
         overall.update(met=total.deadlines_met, missed=total.deadlines_missed, releases=total.releases)
     shown = summary.totals
     if len(shown) > MAX_TOTALS:
-        shown = sorted(shown, key=lambda total: (-total.flagged, -total.deadlines_missed, total.outcomes["on_time"] - total.due))
+        shown = sorted(
+            shown, key=lambda total: (-total.flagged, -total.deadlines_missed, total.outcomes["on_time"] - total.due)
+        )
     return {"report": report, "totals": first_of(shown, MAX_TOTALS), "summary": summary, "overall": dict(overall)}
 
 

@@ -66,13 +66,15 @@ def notable(row: Row) -> list[DueRun]:
     def interest(run: DueRun) -> tuple[int, float]:
         is_trouble = run.standing in (Standing.MISSED, Standing.AT_RISK) or (run.is_stuck and run.status != COMING)
         rank = 0 if is_trouble else 1 if run.status in LIVE else 2 if run is following else 3 if run.success else 4
-        return rank + 4 * (run.status == COMING and run is not following), run.due.at.timestamp() * (1 if rank == 4 else -1)
+        return rank + 4 * (run.status == COMING and run is not following), run.due.at.timestamp() * (
+            1 if rank == 4 else -1
+        )
 
     return sorted(row.runs, key=interest)
 
 
 def critical_runs(rows: Sequence[Row]) -> list[DueRun]:
-    """In each chain, the path to its most pressing deadline or, with none, to its last finish. Each is back to front."""
+    """Each chain's path to its most pressing deadline or, with none, to its last finish, from its end back."""
     ends: dict[int | None, list[DueRun]] = {}
     for row in rows:
         ends.setdefault(row.group, []).extend(run for run in row.runs if run.needs)

@@ -47,7 +47,9 @@ def _context(day: Day, cursor: str | None) -> dict[str, object]:
         "later": (day.date + ONE_DAY).isoformat(),
         "verdict": found,
         "look": lines.STANDINGS.get(found.standing, lines.NO_DEADLINE),
-        "tallies": [(each.label, lines.STANDINGS[each], day.standings[each]) for each in Standing if day.standings[each]],
+        "tallies": [
+            (each.label, lines.STANDINGS[each], day.standings[each]) for each in Standing if day.standings[each]
+        ],
         "timelines": [Timeline("Runs" if is_alone else title, rows, day) for title, rows in parts if rows],
         "table": lines.table(page.items, day),
         "page": page,

@@ -29,7 +29,6 @@ from console.pages.shared.responses import Request, done, download, posted
 from console.pages.shared.statuses import sentence
 from runs.operations.schedules import editing
 from runs.waiting import dependencies
-from runs.waiting import dependencies
 from schedules import documents, revisions, skips
 from schedules.models import State
 from schedules.proposals import RUNS_COMPARED, YEARS_COMPARED, Proposal
