@@ -36,6 +36,7 @@ ROUTERS = [
     "console.api.schedule_actions.router",
     "console.api.dashboard.router",
     "console.api.future_runs.router",
+    "console.api.today.router",
     "console.api.runs.router",
     "console.api.failed_records.router",
     "console.api.schedules.router",

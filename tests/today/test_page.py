@@ -70,7 +70,7 @@ def test_pages_list_each_schedule_once_in_no_more_queries_for_more(office):
 
 def test_a_schedule_that_is_due_every_second_is_counted_and_not_all_listed(office, pages):
     office.add(
-        "FAST", {"rules": [{"kind": "interval", "every": 1, "unit": "seconds"}], "deadline": {"after_minutes": 1}}
+        "FAST", {"rules": [{"kind": "ical", "expression": "FREQ=MINUTELY;BYSECOND=0,30"}], "deadline": {"after_minutes": 1}}
     )
     office.engine.move_to("12:00", 1)
     assert "86,400 runs. Of the nearest 1,500" in words_of(pages.get("/today/"))
