@@ -65,7 +65,11 @@ def cut(name: str, items: list[T], limit: int, place_of: Callable[[T], list[Any]
     """Makes a page and its cursor, which `name` salts. Pass one item more than the limit, if there is one."""
     if len(items) <= limit:
         return Page(items, None)
-    return Page(items[:limit], signing.Signer(salt=name).sign_object(place_of(items[limit - 1])))
+    return Page(items[:limit], cursor_at(name, place_of(items[limit - 1])))
+
+
+def cursor_at(name: str, place: list[Any]) -> str:
+    return signing.Signer(salt=name).sign_object(place)
 
 
 def place_in(name: str, cursor: str) -> list[Any]:

@@ -43,10 +43,10 @@ def find(now: datetime) -> dict[Condition, list[Finding]]:
 def _judged(subject: Subject, now: datetime) -> Iterator[DueTime]:
     """The deadlines that have lately passed or are running, and that of the next due time."""
     hour = now.replace(minute=0, second=0, microsecond=0)  # so that the plan has the answer already
-    listed = subject.plan.during(hour - LOOK_BACK, hour + LOOK_AHEAD, now).listed
+    listed = subject.plan.during(hour - LOOK_BACK, hour + LOOK_AHEAD)
     times = [due for due in listed if due.deadline_at]
     if not times or _deadline(times[0]) > now:
-        earlier = subject.plan.during(hour - LONGEST_OUTAGE, hour - LOOK_BACK, now).listed
+        earlier = subject.plan.during(hour - LONGEST_OUTAGE, hour - LOOK_BACK)
         passed = [due for due in earlier if due.deadline_at and due.deadline_at < hour - LOOK_BACK]
         yield from sorted(passed, key=attrgetter("at"))[-1:]
     yield from chain([due for due in times if due.at <= now], [due for due in times if due.at > now][:1])

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from datetime import datetime, time, timedelta
-from itertools import islice
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -16,9 +15,8 @@ from schedules.recurrence.definition import Definition
 from schedules.recurrence.dependencies import AwaitedFile, AwaitedIntegration, Match
 from schedules.timetables import definition_of
 
-MAX_TIMES = 1500  # of one schedule at once, which is a day of one that is due every minute
 MAX_PLANS = 50_000
-MAX_ANSWERS = 2 * MAX_TIMES
+MAX_PERIODS, MAX_PAIRS = 6, 5000  # kept for each plan
 READ_AT_ONCE = 5000
 
 
@@ -46,11 +44,6 @@ class DueTime(NamedTuple):
     terms: Terms
 
 
-class DueTimes(NamedTuple):
-    listed: list[DueTime]
-    total: int  # more than are listed, if it is due too often
-
-
 class Paired(NamedTuple):
     times: list[DueTime]
     obstacle: str = ""  # why it can't be met, to follow the name of the integration that is waited for
@@ -65,36 +58,23 @@ class Plan:
         self.awaited = {each.integration for terms in self._terms.values() for each in terms.integrations}
         deadlines = [terms.definition.deadline for terms in self._terms.values() if terms.definition.deadline]
         self.longest_deadline = max((deadline.longest for deadline in deadlines), default=timedelta())
-        self._delay = max((each.longest for each in deadlines if each.after_minutes), default=timedelta())
-        self._periods: dict[tuple[datetime, datetime], DueTimes] = {}
+        self._periods: dict[tuple[datetime, datetime], list[DueTime]] = {}
         self._pairs: dict[tuple[object, ...], Paired] = {}
 
-    def during(self, start: datetime, end: datetime, now: datetime) -> DueTimes:
-        """Those that fall in the period, and earlier ones whose deadlines reach into it.
-
-        Of too many, it lists those whose deadlines are nearest to `now`.
-        """
-        if (found := self._periods.get((start, end))) is not None:
-            return found
-        since = start - self.longest_deadline
-        stretch = self._expected.stretch(since, end)
-        if stretch and stretch.times > MAX_TIMES and (within := self._expected.stretch(start, end)):
-            if within.times > MAX_TIMES:
-                length = (within.last - within.first) * MAX_TIMES / within.times
-                since = min(max(now - self._delay - length / 2, since), within.last - length)
-                return DueTimes(self._listed(since, end, MAX_TIMES), within.times)
-            since = max(since, start - max(self._delay, end - start))
-        listed = [each for each in self._listed(since, end, 10 * MAX_TIMES) if (each.deadline_at or each.at) >= start]
-        if len(self._periods) >= 8:
-            self._periods.clear()
-        found = self._periods[start, end] = DueTimes(listed, len(listed))
+    def during(self, start: datetime, end: datetime) -> list[DueTime]:
+        """Those that fall in the period, and earlier ones whose deadlines reach into it."""
+        if (found := self._periods.get((start, end))) is None:
+            if len(self._periods) >= MAX_PERIODS:
+                self._periods.clear()
+            listed = self._listed(start - self.longest_deadline, end)
+            found = self._periods[start, end] = [each for each in listed if (each.deadline_at or each.at) >= start]
         return found
 
     def paired_with(self, due: DueTime, match: Match) -> Paired:
         """Which of this schedule's due times another's waits for."""
         key = match, due.at, due.terms.zone, due.terms.day_start
         if (found := self._pairs.get(key)) is None:
-            if len(self._pairs) >= MAX_ANSWERS:
+            if len(self._pairs) >= MAX_PAIRS:
                 self._pairs.clear()
             found = self._pairs[key] = self._pair(due, match)
         return found
@@ -105,18 +85,15 @@ class Plan:
             return Paired([], "has no started schedule for that time")
         if not times:
             return Paired([], "had never been due by then" * (match == "latest"))
-        if times.times > MAX_TIMES:
-            return Paired(self._listed(times.last, times.last, 1))
-        return Paired(self._listed(times.first, times.last, MAX_TIMES))
+        return Paired(self._listed(times.first, times.last))
 
-    def _listed(self, start: datetime, end: datetime, most: int) -> list[DueTime]:
+    def _listed(self, start: datetime, end: datetime) -> list[DueTime]:
         listed: list[DueTime] = []
         for period in self._expected.periods(start, end):
             terms = self._terms.get(period.revision.pk) or Terms.of(period.revision)
             deadline = terms.definition.deadline
             listed += [
-                DueTime(at, deadline and deadline_after(at, deadline, terms.zone), terms)
-                for at in islice(period.times(), most - len(listed))
+                DueTime(at, deadline and deadline_after(at, deadline, terms.zone), terms) for at in period.times()
             ]
         return listed
 

@@ -15,7 +15,7 @@ from django.utils import timezone
 from console.audit import retention_cutoff
 from console.common.errors import Invalid
 from console.common.times import MICROSECOND
-from console.db.paging import Page, cut, place_in
+from console.db.paging import Page, cursor_at, place_in
 from console.db.slices import sliced
 from console.integrations import deployments
 from console.integrations.labels import labelling
@@ -23,7 +23,7 @@ from runs.dashboard.models import Streak
 from runs.forecast import subjects
 from runs.forecast.due_runs import DueRun, Standing
 from runs.forecast.graph import Forecast
-from runs.forecast.plans import DueTimes
+from runs.forecast.plans import DueTime
 from runs.forecast.subjects import Subject
 from runs.models import Run, Status
 from schedules.models import Schedule
@@ -42,7 +42,6 @@ class Row:
 
     subject: Subject
     runs: list[DueRun]
-    total: int  # more than are listed, if it is due too often
     group: int | None  # the same for rows that dependencies join, and None with neither those nor a deadline
 
 
@@ -72,7 +71,7 @@ class Day:
     @cached_property
     def deadlines(self) -> list[DueRun]:
         """Every run of the day that has one, the most pressing first."""
-        wanted = {each: times.listed for each, times in self._joined.items() if each.plan.longest_deadline}
+        wanted = {each: times for each, times in self._joined.items() if each.plan.longest_deadline}
         runs = chain.from_iterable(self._forecast.of(wanted).values())
         return sorted((run for run in runs if run.standing), key=urgency)
 
@@ -86,44 +85,40 @@ class Day:
         places = self._chains() if not self.is_pruned else []
         if len(places) <= first + limit and not self.is_pruned:
             places += self._others({place.id for place in places})
-        chosen: list[tuple[Subject, DueTimes, int | None]] = []
+        chosen: list[tuple[Subject, list[DueTime], int | None]] = []
         position, runs = first, 0
         for place, subject in self._with_subjects(places[first : first + limit + MAX_LOOKED_AT], limit):
             if len(chosen) == limit or runs >= MAX_RUNS:
                 break
             position += 1
-            if subject and (times := self._times(subject)).listed:
+            if subject and (times := self._times(subject)):
                 chosen.append((subject, times, place.group))
-                runs += len(times.listed)
-        found = self._forecast.of({subject: times.listed for subject, times, _ in chosen})
-        rows = [Row(subject, found[subject], times.total, group) for subject, times, group in chosen]
+                runs += len(times)
+        found = self._forecast.of({subject: times for subject, times, _ in chosen})
+        rows = [Row(subject, found[subject], group) for subject, times, group in chosen]
         rows.sort(key=lambda row: (0, self.start) if row.group is not None else (1, row.runs[0].due.at))
-        more = position < len(places)
-        return Page(rows, cut(CURSOR_SALT, [position] * 2, 1, lambda place: [place]).next if more else None)
+        return Page(rows, cursor_at(CURSOR_SALT, [position]) if position < len(places) else None)
 
-    def _times(self, subject: Subject) -> DueTimes:
-        times = subject.plan.during(self.start, self.end, self.now)
-        if self._cutoff and times.listed and times.listed[0].at < self._cutoff:
-            kept = [due for due in times.listed if due.at >= self._cutoff]
-            return DueTimes(kept, times.total - len(times.listed) + len(kept))
-        return times
+    def _times(self, subject: Subject) -> list[DueTime]:
+        times = subject.plan.during(self.start, self.end)
+        return [due for due in times if due.at >= self._cutoff] if self._cutoff else times
 
     def _schedules(self) -> QuerySet[Schedule]:
         return Schedule.objects.filter(self._narrowed)
 
     @cached_property
-    def _joined(self) -> dict[Subject, DueTimes]:
+    def _joined(self) -> dict[Subject, list[DueTime]]:
         """The schedules of the day that may have a deadline or a part in a chain."""
         found = [] if self.is_pruned else self._forecast.subjects
         if self._narrowed and found:
             shown = set(self._schedules().values_list("pk", flat=True))
             found = [each for each in found if each.id in shown]
-        return {each: times for each in found if (times := self._times(each)).listed}
+        return {each: times for each in found if (times := self._times(each))}
 
     def _chains(self) -> list[_Place]:
         before: dict[Subject, list[Subject]] = {}
         for subject, times in self._joined.items():
-            first, last = times.listed[0], times.listed[-1]
+            first, last = times[0], times[-1]
             if any(due.deadline_at or due.terms.definition.wait_for for due in (first, last)):
                 awaited = self._forecast.awaited_by(subject, last)
                 before[subject] = [each for each in awaited if each in self._joined]
@@ -131,7 +126,7 @@ class Day:
             before.setdefault(each, [])
         pressing = dict.fromkeys(run.subject for run in self.deadlines)
         others = sorted(before.keys() - pressing.keys(), key=lambda each: (each.name, each.id))
-        starts = {each: times.listed[-1].at for each, times in self._joined.items()}
+        starts = {each: times[-1].at for each, times in self._joined.items()}
         return [
             _Place(subject.id, number)
             for number, group in enumerate(_groups(before, [*pressing, *others]))

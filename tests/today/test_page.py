@@ -68,11 +68,9 @@ def test_pages_list_each_schedule_once_in_no_more_queries_for_more(office):
     assert len(listed) == 12
 
 
-def test_a_schedule_that_is_due_every_second_is_counted_and_not_all_listed(office, pages):
-    office.add(
-        "FAST", {"rules": [{"kind": "ical", "expression": "FREQ=MINUTELY;BYSECOND=0,30"}], "deadline": {"after_minutes": 1}}
-    )
-    office.engine.move_to("12:00", 1)
-    assert "86,400 runs. Of the nearest 1,500" in words_of(pages.get("/today/"))
-    assert office.day()["standing"] == "missed"
-    assert office.report()["totals"][0]["deadlines_missed"] > 100_000
+def test_a_schedule_that_is_due_every_minute_is_counted_and_drawn_as_a_band(office, pages):
+    office.add("FAST", {"rules": [{"kind": "cron", "expression": "* * * * *"}], "deadline": {"after_minutes": 5}})
+    office.run("12:00", 1, 0)
+    page = pages.get("/today/")
+    assert "1,445 runs: 719 skipped, 6 succeeded" in words_of(page)
+    assert page.text.count('<rect class="run') < 10

@@ -53,7 +53,7 @@ class Line(NamedTuple):
 def table(rows: Sequence[Row], day: Day) -> list[Line]:
     critical = set(critical_runs(rows))
     return [
-        _line(run, day, run in critical, tally(row) if row.total > MAX_LINES and not number else "")
+        _line(run, day, run in critical, tally(row) if row.runs[MAX_LINES:] and not number else "")
         for row in rows
         for number, run in enumerate(sorted(notable(row)[:MAX_LINES], key=lambda run: run.due.at))
     ]
@@ -91,8 +91,7 @@ def _end(runs: Sequence[DueRun]) -> DueRun:
 
 def tally(row: Row) -> str:
     counts = Counter(status_words(run).lower() for run in row.runs)
-    some = f" Of the nearest {len(row.runs):,}" * (row.total > len(row.runs))
-    return f"{row.total:,} runs{'.' * bool(some)}{some}: {', '.join(f'{n:,} {name}' for name, n in counts.items())}"
+    return f"{len(row.runs):,} runs: {', '.join(f'{count:,} {name}' for name, count in counts.items())}"
 
 
 def status_words(run: DueRun) -> str:
