@@ -42,8 +42,9 @@ class Clockwork(Engine):
     def notice_files(self) -> None:
         watcher = FileWatcher(Runtime.objects.get())
         watcher.threads = ThisThread()
-        watcher.tick()
-        watcher.record()
+        with patch("runs.worker.file_watch.STILL_SECONDS", 0):
+            watcher.tick()
+            watcher.record()
         self.work()
 
     def jump_to(self, time: datetime) -> None:

@@ -1,6 +1,5 @@
 """The systems that the demo's integrations join: three SQLite files and three folders."""
 
-import os
 import sqlite3
 from contextlib import closing
 from datetime import date, datetime
@@ -56,11 +55,10 @@ class Company:
             self._count_stock()
             self._receive_prices(hour)
 
-    def receive_statement(self, day: date, at: datetime) -> None:
+    def receive_statement(self, day: date) -> None:
         lines = [f"{number},{self._price()}" for number in range(3, 91, 6)]
         path = self.folder / "statements" / f"statement-{day}.csv"
         path.write_text("\n".join(["invoice,paid", *lines, ""]))
-        os.utime(path, (at.timestamp(), at.timestamp()))
 
     def take_away(self, name: str) -> None:
         (self.folder / name).rename(self.folder / f"{name}.away")

@@ -101,8 +101,7 @@ class Story:
         if hour.hour == 0 and not self.is_down:
             self.engine.seal()
         if hours_late := STATEMENTS.get(hours_left):
-            due = hour - hours_late * HOUR
-            self.company.receive_statement(due.date(), hour - HOUR / 60)
+            self.company.receive_statement((hour - hours_late * HOUR).date())
             self.engine.notice_files()
         if incident := self.incidents.get(hours_left):
             incident()

@@ -43,7 +43,7 @@ def outlook(run: DueRun, clock: Clock) -> str:
     if run.is_stuck:
         return ""
     if run.unmeasured:
-        return f"{run.unmeasured.name} has too little history for a forecast, which takes {FEWEST} scheduled successes."
+        return f"{run.unmeasured.name} has too little history for a forecast, which takes {FEWEST} successful runs."
     if not run.finish:
         return ""
     if run.overdue > GRACE:

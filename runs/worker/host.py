@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
+from zoneinfo import ZoneInfo
 
 from console.connections.models import Connection
 from console.db.slices import sliced
@@ -35,6 +36,8 @@ class JobHost:
             previous_event_time=run.previous_event_time or job.deployment.previous_event_time,
             previous_success_time=run.previous_success_time or job.deployment.previous_success_time,
             time_zone=job.time_zone,
+            # A run that release 0.1.0 made, or a repeat of one, may have none.
+            business_date=run.business_date or run.event_time.astimezone(ZoneInfo(job.time_zone)).date(),
         )
         self.parameters = job.parameters
         self.memory = JobMemory(job, writer)

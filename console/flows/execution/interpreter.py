@@ -3,7 +3,6 @@
 import logging
 import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from time import perf_counter
 from typing import Any
@@ -103,7 +102,7 @@ class Interpreter(RunState):
         assigned, self._replay = dict(self.outcome.assigned), replay
         counts = {id: self.tallies[id].report.records for id in replay.route.needed}
         try:
-            self._run_from_top(replace(self.host.run, event_time=replay.event_time or self.host.run.event_time))
+            self._run_from_top(replay.facts(self.host.run))
             if not replay.has_written:
                 self.ledger.postpone(replay.ids)
         except Stopped:

@@ -55,22 +55,21 @@ def table(rows: Sequence[Row], day: Day) -> list[Line]:
     return [
         _line(run, day, run in critical, tally(row) if row.runs[MAX_LINES:] and not number else "")
         for row in rows
-        for number, run in enumerate(sorted(notable(row)[:MAX_LINES], key=lambda run: run.due.at))
+        for number, run in enumerate(_listed(row))
     ]
 
 
+def _listed(row: Row) -> list[DueRun]:
+    return sorted(notable(row)[:MAX_LINES], key=lambda run: run.due.at) if row.runs[MAX_LINES:] else row.runs
+
+
 def notable(row: Row) -> list[DueRun]:
-    """What a person would ask about first: trouble, then what is going on, then the next and the last."""
-    following = next((run for run in row.runs if run.status == COMING), None)
-
-    def interest(run: DueRun) -> tuple[int, float]:
-        is_trouble = run.standing in (Standing.MISSED, Standing.AT_RISK) or (run.is_stuck and run.status != COMING)
-        rank = 0 if is_trouble else 1 if run.status in LIVE else 2 if run is following else 3 if run.success else 4
-        return rank + 4 * (run.status == COMING and run is not following), run.due.at.timestamp() * (
-            1 if rank == 4 else -1
-        )
-
-    return sorted(row.runs, key=interest)
+    """What a person would ask about, most of all first: trouble, what is going on, and then the next or the last."""
+    trouble = [run for run in row.runs if run.standing in (Standing.MISSED, Standing.AT_RISK) or run.is_stuck]
+    past = [run for run in reversed(trouble) if run.status != COMING]
+    live = [run for run in row.runs if run.status in LIVE]
+    following = [run for run in row.runs if run.status == COMING][:1]
+    return list(dict.fromkeys([*past, *live, *trouble[:1], *following])) or row.runs[-1:]
 
 
 def critical_runs(rows: Sequence[Row]) -> list[DueRun]:
@@ -101,7 +100,8 @@ def status_words(run: DueRun) -> str:
 
 
 def status_badge(run: DueRun) -> SafeString:
-    return badge(status_words(run), *LOOKS.get(run.status, ("quiet", "circle-dashed")))
+    coming = ("warn", "skip-forward") if run.skip_reason else ("quiet", "calendar-clock")
+    return badge(status_words(run), *LOOKS.get(run.status, coming))
 
 
 def standing_badge(run: DueRun) -> str:

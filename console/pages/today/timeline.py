@@ -17,6 +17,7 @@ STEPS = [timedelta(minutes=minutes) for minutes in (15, 30, 60, 120, 180, 240, 3
 MAX_TICKS = 12
 REACH = 18 * HOUR  # beyond either end of the day, at most
 THINNEST = 0.6
+NOW_LABEL = 8  # how near to it no other time is written
 CROWDED = 48  # runs in a row, beyond which those that look alike are drawn as one
 MAX_LINKS = 400
 
@@ -77,9 +78,9 @@ class Timeline:
         path = lines.critical_runs(rows)
         self._critical = set(path)
         self.critical_path = [run.subject.name for run in reversed(list(path[0].critical_path()))] if path else []
-        self.ticks = list(self._ticks(step))
         self.now = f"{self._x(day.now):.2f}" if self._start <= day.now <= self._end else ""
-        self.now_label = lines.short(day.now, day)
+        self.ticks = list(self._ticks(step))
+        self.now_label = f"{day.now.astimezone(day.zone):%H:%M}"
         self.lanes = [
             self._lane(row, number, number > 0 and row.group != rows[number - 1].group)
             for number, row in enumerate(rows)
@@ -107,7 +108,9 @@ class Timeline:
             local = time.astimezone(self._day.zone)
             if not timedelta(hours=local.hour, minutes=local.minute) % step and 2 < (x := self._x(time)) < 98:
                 is_midnight = not (local.hour or local.minute)
-                yield Tick(f"{x:.2f}", f"{local:%a} {local.day}" if is_midnight else f"{local:%H:%M}", is_midnight)
+                label = f"{local:%a} {local.day}" if is_midnight else f"{local:%H:%M}"
+                is_covered = self.now and abs(x - float(self.now)) < NOW_LABEL
+                yield Tick(f"{x:.2f}", "" if is_covered else label, is_midnight)
             time += quarter
 
     def _x(self, time: datetime) -> float:
