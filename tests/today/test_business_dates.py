@@ -6,6 +6,7 @@ import pytest
 from runs.models import Run
 from schedules.recurrence.business_dates import deadline_after
 from schedules.recurrence.deadlines import Deadline
+from tests.support.clients import signed_in
 from tests.support.feeds import Feed
 from tests.today.conftest import daily
 
@@ -36,7 +37,7 @@ def test_a_deadline_is_the_next_such_time_on_the_schedules_clock(due, at, expect
     assert f"{deadline_after(due_at, Deadline(at=at), ZoneInfo('Europe/Berlin')):%Y-%m-%d %H:%M}" == expected
 
 
-def test_retries_and_resubmits_keep_their_dates_through_an_edit(api, engine, pages):
+def test_retries_and_resubmits_keep_their_dates_through_an_edit(api, engine, admin):
     feed = Feed(api, [SAY, FAIL])
     schedule = daily("02:00", day_starts_at="06:00", deadline={"at": "07:00"}, retries=1, retry_delay_minutes=600)
     feed.start(schedule)
@@ -47,7 +48,7 @@ def test_retries_and_resubmits_keep_their_dates_through_an_edit(api, engine, pag
     engine.work()
     assert dates(feed) == [("schedule", "01-04"), ("retry", "01-04"), ("resubmit", "01-04")]
     assert {run["deadline_at"] for run in feed.runs()} == {"2027-01-05T07:00:00Z"}
-    assert "<dt>Business date</dt><dd>Monday 4 January 2027" in pages.get(f"/runs/{first}/").text
+    assert "<dt>Business date</dt><dd>Monday 4 January 2027" in signed_in(admin).get(f"/runs/{first}/").text
 
 
 def test_a_moved_run_and_its_backfill_have_the_date_that_was_meant(api, engine):

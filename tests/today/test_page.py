@@ -68,9 +68,9 @@ def test_pages_list_each_schedule_once_in_no_more_queries_for_more(office):
     assert len(listed) == 12
 
 
-def test_a_schedule_that_is_due_every_minute_is_counted_and_drawn_as_a_band(office, pages):
+def test_a_schedule_that_is_due_every_minute_is_counted_and_drawn_as_a_band(office, admin):
     office.add("FAST", {"rules": [{"kind": "cron", "expression": "* * * * *"}], "deadline": {"after_minutes": 5}})
     office.run("12:00", 1, 0)
-    page = pages.get("/today/")
+    page = signed_in(admin).get("/today/")
     assert "1,445 runs: 719 skipped, 6 succeeded" in words_of(page)
     assert page.text.count('<rect class="run') < 10
