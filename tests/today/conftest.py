@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from runs.alerts.watching import ConditionMonitor
+from runs.forecast import durations, plans
 from tests.alerts.conftest import Flaky
 from tests.support.engine import at
 
@@ -60,6 +61,8 @@ class Office:
 
 @pytest.fixture
 def office(api, engine):
+    plans.forget()
+    durations.forget()
     return Office(api, engine)
 
 

@@ -83,6 +83,7 @@ class Suggestions:
         groups = {name: list(map(FieldRef, options)) for name, options in self.options(per_record).items()}
         formats = ("YYYY-MM-DD", "YYYYMMDD-HHmmss")
         groups["This run"] += [FieldRef("run.event_time", "", (("format", format),)) for format in formats]
+        groups["This run"].append(FieldRef("run.business_date", "", (("format", "YYYYMMDD"),)))
         if not per_record:
             for source in self._recent_sources():
                 lists = [(("join", name),) for name in self.field_names(source)]
