@@ -31,7 +31,7 @@ class DueTimeOut(BaseModel):
 
 class DueRunOut(DueTimeOut):
     business_date: dt.date
-    status: str = Field(description="A run's status, or `coming` if there is no run.")
+    status: str = Field(description="A run's status, `coming` with no run, or `made_good` for a covered skip.")
     run: int | None = Field(description="The one that did its work, or else its latest attempt.")
     started_at: dt.datetime | None
     finished_at: dt.datetime | None

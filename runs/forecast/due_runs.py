@@ -12,6 +12,7 @@ from runs.forecast.plans import DueTime
 from runs.forecast.subjects import Subject
 
 COMING = "coming"  # the status of a due time that has no run yet
+MADE_GOOD = "made_good"  # and of one that was skipped, but that a later success covers
 NO_TIME = timedelta()
 
 
@@ -61,6 +62,8 @@ class DueRun:
 
     @property
     def status(self) -> str:
+        if self.success and self.success.due_at != self.due.at:
+            return MADE_GOOD
         shown = self.success or self.attempt
         return shown.status if shown else COMING
 

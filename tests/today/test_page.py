@@ -72,5 +72,5 @@ def test_a_schedule_that_is_due_every_minute_is_counted_and_drawn_as_a_band(offi
     office.add("FAST", {"rules": [{"kind": "cron", "expression": "* * * * *"}], "deadline": {"after_minutes": 5}})
     office.run("12:00", 1, 0)
     page = signed_in(admin).get("/today/")
-    assert "1,445 runs: 719 skipped, 6 succeeded" in words_of(page)
+    assert "1,445 runs: 725 made good, 1 succeeded, 719 to come" in words_of(page)
     assert page.text.count('<rect class="run') < 10
