@@ -16,6 +16,12 @@ document.addEventListener("input", ({ target }) => {
   if (target.matches("[data-redraws]")) pause = setTimeout(redraw, 600);
 });
 
+document.addEventListener("picked", ({ detail }) => {
+  form().elements.pattern.value = detail.pattern;
+  document.querySelector("dialog[open]")?.close();
+  redraw();
+});
+
 document.addEventListener("submit", (event) => event.target === form() && event.preventDefault(), { capture: true });
 
 document.addEventListener("htmx:beforeSend", () => {

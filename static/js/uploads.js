@@ -23,18 +23,28 @@ document.addEventListener("change", ({ target: box }) => {
   if (box.files.length && "send" in box.dataset) partOf(box, "button").click();
 });
 
-// A file can be dropped anywhere on a form or page that has one box, or a browser would open it in place of Tickwell.
-function boxFor({ target, dataTransfer }) {
+// A file can be dropped anywhere on a dialog or page that has one box, or a browser would open it in place of Tickwell.
+// A button marked data-takes-file stands for the box in the dialog that it opens.
+function takerOf({ target, dataTransfer }) {
   if (!dataTransfer.types.includes("Files")) return null;
-  const near = [target.closest(".upload"), document.querySelector("dialog[open]") ?? document.querySelector("main")];
-  return near.map(boxesIn).find((boxes) => boxes.length === 1)?.[0];
+  const around = document.querySelector("dialog[open]") ?? document.querySelector("main");
+  const box = [target.closest(".upload"), around].map(boxesIn).find((boxes) => boxes.length === 1)?.[0];
+  return box?.closest(".upload") ?? around?.querySelector("[data-takes-file]");
+}
+
+function put(file, [box]) {
+  if (!box) return;
+  const chosen = new DataTransfer();
+  chosen.items.add(file);
+  box.files = chosen.files;
+  box.dispatchEvent(new Event("change", { bubbles: true }));
 }
 
 document.addEventListener("dragover", (event) => {
-  const box = boxFor(event);
-  if (!box) return;
+  const taker = takerOf(event);
+  if (!taker) return;
   event.preventDefault();
-  box.closest(".upload").classList.add("dragged-over");
+  taker.classList.add("dragged-over");
 });
 
 for (const ending of ["dragleave", "drop"]) {
@@ -42,13 +52,13 @@ for (const ending of ["dragleave", "drop"]) {
 }
 
 document.addEventListener("drop", (event) => {
-  const box = boxFor(event);
-  if (!box || !event.dataTransfer.files.length) return;
+  const [taker, [file]] = [takerOf(event), event.dataTransfer.files];
+  if (!taker || !file) return;
   event.preventDefault();
-  const first = new DataTransfer();
-  first.items.add(event.dataTransfer.files[0]);
-  box.files = first.files;
-  box.dispatchEvent(new Event("change", { bubbles: true }));
+  if (!taker.matches("button")) return put(file, boxesIn(taker));
+  const place = document.getElementById("dialog");
+  place.addEventListener("htmx:afterSettle", () => put(file, boxesIn(place)), { once: true, signal: AbortSignal.timeout(30_000) });
+  taker.click();
 });
 
 document.addEventListener("htmx:configRequest", ({ detail }) => {

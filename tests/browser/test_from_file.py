@@ -7,6 +7,11 @@ from tests.support.installation import Forked, eventually, migrated
 from tests.support.workbooks import saved_as
 
 ROWS = [["Orders"], [], ["Order no", "Ordered", "Price"], ["007", "03/04/2027", 10.5], ["008", "05/04/2027", 7]]
+DROPPED = """bytes => {
+    const dropped = new DataTransfer();
+    dropped.items.add(new File([Uint8Array.from(bytes)], "orders 2027-04.xlsx"));
+    return dropped;
+}"""
 
 
 def chosen(name, content):
@@ -26,8 +31,8 @@ def test_a_newcomer_gets_from_a_workbook_to_add_schedule_with_nothing_typed(inst
     installation.administrator()
     sign_in(page)
     page.goto("/integrations/")
-    page.get_by_role("button", name="Create").click()
-    page.get_by_label("Workbook or CSV file").set_input_files(chosen("orders 2027-04.xlsx", saved_as("xlsx", A=ROWS)))
+    dropped = page.evaluate_handle(DROPPED, list(saved_as("xlsx", April=ROWS)))
+    page.get_by_role("button", name="Create").dispatch_event("drop", {"dataTransfer": dropped})
     page.get_by_role("button", name="Make a database for me").click()
     expect(page.get_by_label("Order no is part of the key")).to_be_checked()
     page.get_by_role("button", name="Make a folder for me").click()

@@ -1,4 +1,5 @@
 import errno
+import json
 import shutil
 import stat
 import subprocess
@@ -8,10 +9,12 @@ from zipfile import ZipFile
 import pytest
 
 from console.common.errors import Conflict, Invalid
+from console.connections.models import Connection
 from console.installation import home, schema, scratch
 from console.installation.backup import MANIFEST, write
 from console.installation.restore import restore
 from tests.installation.conftest import refusal, stop
+from tests.support.databases import Scratch
 from tests.support.installation import Forked, migrated
 
 
@@ -67,6 +70,19 @@ def test_a_backup_of_a_running_installation_carries_on_in_another_home(tmp_path,
         written = {path.name for path in (new.home / "sample/outbox").iterdir()}
         assert written == {f"suppliers-{run['id']}.csv" for run in (sample, again)}
         assert {"integration.add", "installation.restore"} <= {entry["action"] for entry in api.get("/audit")["items"]}
+
+
+def test_a_database_that_tickwell_made_is_backed_up_and_follows_the_home(tmp_path, installation):
+    with migrated(tmp_path / "old", Forked, embedded=True) as old:
+        (old.home / "local").mkdir()
+        local = Scratch("sqlite", f"sqlite:///{old.home / 'local/data.sqlite3'}")
+        local("create table orders as select 7 as id")
+        old._insert(Connection(code="local_database", name="Local", type="database", settings={"url": local.url}))
+        old.run("backup", file := tmp_path / "backup.zip")
+    installation.run("restore", file)
+    [(settings,)] = installation.database("select settings from connections_connection")
+    assert json.loads(settings)["url"] == f"sqlite:///{installation.home / 'local/data.sqlite3'}"
+    assert Scratch("sqlite", json.loads(settings)["url"])("select id from orders") == [(7,)]
 
 
 def test_an_installation_is_replaced_only_when_asked_and_is_kept(installation, backup):

@@ -8,6 +8,7 @@ from console.uploads import store
 from console.uploads.models import Chunk, Upload
 from runs.processes import retention
 from tests.support.clients import HTMX, Api, add_user, signed_in
+from tests.support.databases import scratch_database
 from tests.support.feeds import Feed, ical
 from tests.support.workbooks import saved_as
 
@@ -113,6 +114,30 @@ def test_retries_and_resubmits_read_the_same_file_until_it_is_pruned(engine, api
     assert (Upload.objects.count(), Chunk.objects.count()) == (0, 0)
     assert "is no longer kept" in api.post(f"/runs/{first}/resubmit", status=409)["detail"]
     assert "is no longer kept" in api.get(f"/runs/{first}/files/orders", status=404)["detail"]
+
+
+def test_a_failed_record_can_be_retried_when_its_file_has_gone(engine, api, tmp_path):
+    with scratch_database("sqlite", tmp_path) as sql:
+        sql("create table orders (id integer primary key, amount integer check (amount < 15))")
+        api.put("/connections/erp", sql.document())
+        write = {
+            "id": "put",
+            "type": "sql_write",
+            "from": "rows",
+            "connection": "erp",
+            "table": "orders",
+            "key": ["id"],
+        }
+        submit(Feed(api, [READ, write], parameters=FILE, on_error="set_aside"))
+        engine.work()
+        engine.move_to("08:00", days=8)
+        prune()
+        sql("drop table orders")
+        sql("create table orders (id integer primary key, amount integer)")
+        [item] = api.get("/failed-records")["items"]
+        api.post(f"/failed-records/{item['id']}/retry")
+        engine.work()
+        assert (Upload.objects.count(), sql("select * from orders")) == (0, [(2, 20)])
 
 
 def test_a_waiting_run_keeps_its_file_and_one_copy_is_enough(engine, feed):

@@ -90,7 +90,8 @@ class ProposalForm(Form):
     def _add_layout(self) -> None:
         found, layout = self.proposal.profile, self.proposal.choices.layout
         if found.sheets[1:]:
-            self._choice("sheet", "Sheet", _by_name(found.sheets), found.sheet)
+            pinned = "Later files are read from the sheet of this name." if found.options.get("sheet") else ""
+            self._choice("sheet", "Sheet", _by_name(found.sheets), found.sheet, help_text=pinned)
             self._add("sheet_seen", forms.CharField(widget=forms.HiddenInput), found.sheet)
         own = f"Find it in each file: here line {found.header_line}" if found.header_line else "Find it in each file"
         lines = {"": own if layout.header_row is None else "Find it in each file"}

@@ -5,14 +5,16 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.http import urlencode
-from django_htmx.http import reswap, retarget
+from django_htmx.http import reswap, retarget, trigger_client_event
 
 from console.accounts.roles import Ability
+from console.connections import grants
 from console.connectors.registry import accepted
 from console.flows.storage.base import STORAGE
 from console.pages.from_file.drop_form import DropForm
 from console.pages.from_file.forms import ProposalForm
 from console.pages.shared.access import requires
+from console.pages.shared.pickers import pick_files
 from console.pages.shared.responses import Request, done, go, posted
 from runs.operations.connections import local
 from runs.operations.integrations import from_file
@@ -58,6 +60,16 @@ def propose(request: Request, upload_id: int) -> HttpResponse:
             request.session.pop(kept_as, None)
             return _onward(request, made, is_from_folder=form.proposal.is_from_folder)
     return render(request, "from_file/proposal.html", {"form": form, "proposal": form.proposal})
+
+
+@requires(Ability.BUILD)
+def browse(request: Request) -> HttpResponse:
+    connection = {each.code: each for each in grants.usable(request.user)}.get(request.GET.get("connection", ""))
+
+    def use(pattern: str) -> HttpResponse:
+        return trigger_client_event(HttpResponse(status=204), "picked", {"pattern": pattern})
+
+    return pick_files(request, connection, request.GET.get("pattern", ""), use)
 
 
 def _onward(request: Request, made: Made, *, is_from_folder: bool) -> HttpResponse:

@@ -27,7 +27,7 @@ USES = {
 
 
 class CreateForm(Form):
-    name = forms.CharField(widget=forms.TextInput({"placeholder": "Daily new suppliers to file"}))
+    name = forms.CharField(widget=forms.TextInput({"placeholder": "Daily new suppliers to file", "autofocus": True}))
     code = forms.CharField(
         required=False, help_text="Programs know the integration by this. Leave it empty to make one from the name."
     )

@@ -51,6 +51,7 @@ def integration(request: Request, code: str) -> HttpResponse:
         "deployment": deployment,
         "outlook": outlook.of(deployment),
         "parameters": [(parameter, values[parameter.name]) for parameter in parameters.declared(deployment)],
+        "takes_files": [parameter.is_file for parameter in parameters.declared(deployment)],
         "rows": shown_to(request.user, recent_runs[:8]),
         "charts": {"Duration": charts.durations(charted), "Records": charts.records(charted)} if charted else {},
         "charted": charted,

@@ -10,7 +10,7 @@ register = template.Library()
 # By the folder of `console/pages` that holds the page's view. One that is not here has the chapter of its own name.
 AREAS = {
     "dashboard": "runs#the-dashboard",
-    "from_file": "designer",
+    "from_file": "uploads#start-from-a-file",
     "gallery": "templates",
     "history": "runs#watching",
     "integrations": "runs",

@@ -32,7 +32,7 @@ def document(proposal: Proposal) -> Data:
             "on_error": "set_aside",
         },
         {"id": "loaded", "name": "Write the rows", "from": "columns", **_writing(proposal)},
-        {"id": "all_refused", "name": "Was every row set aside?"} | failing_if_all_refused(ALL_REFUSED),
+        failing_if_all_refused(ALL_REFUSED),
     ]
     about = {"name": proposal.name, "description": f"Made from the file “{proposal.upload.name}”."}
     return about | {"parameters": parameters, "steps": steps}

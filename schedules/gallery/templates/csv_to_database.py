@@ -59,7 +59,8 @@ def failing_if_all_refused(text: str) -> Data:
     """When not one row of `files` is `loaded`, the fault is likely in the set-up, and must not pass for a success."""
     return {
         "id": "all_refused",
+        "name": "Was every row set aside?",
         "type": "if",
         "condition": "{{ files.count > 0 and loaded.count == 0 }}",
-        "then": [{"id": "give_up", "type": "stop", "outcome": "failed", "text": text}],
+        "then": [{"id": "give_up", "name": "Fail the run", "type": "stop", "outcome": "failed", "text": text}],
     }
