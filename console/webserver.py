@@ -49,6 +49,8 @@ class TooLarge(RequestEntityTooLarge):
 
 
 class Parser(HTTPRequestParser):
+    path = ""
+
     def received(self, data: bytes) -> int:
         consumed = super().received(data)
         if isinstance(self.error, RequestEntityTooLarge):

@@ -135,7 +135,7 @@ def test_a_failed_record_can_be_retried_when_its_file_has_gone(engine, api, tmp_
         sql("drop table orders")
         sql("create table orders (id integer primary key, amount integer)")
         [item] = api.get("/failed-records")["items"]
-        api.post("/failed-records/retry", {"items": [item["id"]]})
+        api.post("/failed-records/retry", {"ids": [item["id"]]})
         engine.work()
         assert (Upload.objects.count(), sql("select * from orders")) == (0, [(2, 20)])
 

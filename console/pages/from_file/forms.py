@@ -98,7 +98,8 @@ class ProposalForm(Form):
         lines |= {str(line): f"Always line {line}" for line in found.lines} | {str(NO_HEADER): "There is no header"}
         self._choice("header_row", "Header row", lines, layout.header_row)
         self.more: list[forms.BoundField] = []
-        for option in form_of(profile.format_for(self.proposal.upload.name).read_options):
+        declared: Any = profile.format_for(self.proposal.upload.name).read_options
+        for option in form_of(declared):
             if option.name in Layout.model_fields and option.name not in ("sheet", "header_row"):
                 choices = TYPED_AS_LISTS.get(option.name) or choices_of(option)
                 choices = {"": option.label_of(None)} | choices if option.default is None else choices
