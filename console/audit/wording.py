@@ -30,6 +30,7 @@ ACTIONS = {
         "integration.edit": "Edited a draft",
         "integration.restore": "Restored a version to the draft",
         "integration.try": "Tried a step",
+        "integration.from_file": "Uploaded a file to start from",
         "integration.sample": "Uploaded a sample file",
         "integration.label": "Changed labels",
         "integration.activate": "Activated a version",

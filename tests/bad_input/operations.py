@@ -35,7 +35,7 @@ def operations(world):
 
 
 def _bodies(route, operation, world):
-    if "requestBody" not in operation:
+    if "application/json" not in operation.get("requestBody", {}).get("content", {}):
         return [None]
     made = _example(operation["requestBody"]["content"]["application/json"]["schema"], "", world)
     # What a schema can't say.

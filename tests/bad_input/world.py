@@ -3,6 +3,8 @@
 import sqlite3
 from contextlib import closing
 
+from django.core.files.uploadedfile import SimpleUploadedFile
+
 from console.integrations.models import Integration, Version
 from runs.models import Payload
 from schedules.gallery.templates.changed_rows import ChangedRows
@@ -87,7 +89,10 @@ class World:
         queued = idle.submit()
         api.post("/users/ben/tokens", {"name": "Script"})
 
+        upload = api.post_form("/from-file", {"file": SimpleUploadedFile("t.csv", b"id,name\n2,Bo\n")})
+
         self.values = {
+            "upload_id": upload["id"],
             "username": "ben",
             "run_as": "ben",
             "hand_over_to": "ada",

@@ -49,7 +49,9 @@ class Made(NamedTuple):
 def receive(file: "store.Sent[Any]", *, by: User) -> Upload:
     profile.format_for(str(file.name))
     store.require_fit({"file": file})
-    return store.add(file, by=by)
+    upload = store.add(file, by=by)
+    trail.record(by, "integration.from_file", f"upload {upload.pk}", after={"file": upload.name, "size": upload.size})
+    return upload
 
 
 def waiting(id: int, *, by: User) -> Upload:
