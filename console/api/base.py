@@ -38,7 +38,7 @@ class Needs(HttpBearer):
         body = request.read(self.room + 1)
         if len(body) > self.room:
             raise TooLarge(f"The request is larger than {self.room // 10**6} MB.")
-        request._body = body  # type: ignore[attr-defined]  # Django has no limit for one view alone
+        request._body = body  # Django has no limit for one view alone
 
 
 class Paging(Schema):

@@ -113,10 +113,14 @@ def import_table_rows(
     format: Literal["xlsx", "csv"] = "xlsx",
     replace: bool = False,
     sheet: str = "",
+    doubtful: files.DoubtfulRows | None = None,
 ) -> Any:
-    """The body is a workbook or CSV file, whose rows are added or changed. `replace` deletes those that it lacks."""
+    """The body is a workbook or CSV file, whose rows are added or changed. `replace` deletes those that it lacks.
+
+    `doubtful` says what to do with rows that look like totals or notes.
+    """
     store.named(code, request.user)
-    rows = files.uploaded(BytesIO(request.body), f"{code}.{format}", len(request.body), sheet)
+    rows = files.uploaded(BytesIO(request.body), f"{code}.{format}", len(request.body), sheet, doubtful)
     return _tagged(response, editing.import_rows(code, rows, replace=replace, by=request.user, seen=seen))
 
 

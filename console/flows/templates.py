@@ -73,8 +73,8 @@ class Template:
 
     @property
     def is_fixed(self) -> bool:
-        """Whether it uses no name, and so can hold no record's value."""
-        return not self.uses
+        """Whether it uses no name and no table, and so can hold no record's value."""
+        return not (self.uses or self.tables)
 
     @property
     def uses(self) -> Sequence[Path]:

@@ -1,12 +1,14 @@
 """A table as a workbook, and the rows of a workbook or CSV file, through the formats that steps use."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from io import BytesIO
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 from console.common.errors import Invalid, TooLarge
+from console.common.wording import first_few
 from console.flows.errors import StepError
 from console.flows.formats import csv, workbook
 from console.flows.formats.base import Unreadable
@@ -23,6 +25,11 @@ from console.tables.revisions import TOO_MANY
 MAX_BYTES = 40_000_000
 MEDIA_TYPE = workbook.FORMAT.media_type
 PASTED = "pasted cells"
+
+DoubtfulRows = Literal["keep", "skip"]
+Options = dict[str, Any]
+
+_DOUBTFUL = {"keep": {"total_row": "keep", "notes": "keep"}, "skip": {"total_row": "skip_unchecked", "notes": "skip"}}
 
 
 class Sheet(NamedTuple):
@@ -63,33 +70,60 @@ class Sheet(NamedTuple):
         return self.fields[:1]
 
 
-def pasted(text: str) -> Sheet:
-    return _read(csv.FORMAT, BytesIO(text.encode()), PASTED, {})
+class Doubtful(Invalid):
+    """Some rows may be totals or notes. In a table of codes, one that is called Total may as well be a code."""
 
 
-def uploaded(file: IO[bytes], name: str, size: int, sheet: str = "") -> Sheet:
+def pasted(text: str, doubtful: DoubtfulRows | None = None) -> Sheet:
+    return _settled(partial(_read, csv.FORMAT, BytesIO(text.encode()), PASTED, ""), doubtful)
+
+
+def uploaded(file: IO[bytes], name: str, size: int, sheet: str = "", doubtful: DoubtfulRows | None = None) -> Sheet:
     if size > MAX_BYTES:
         raise TooLarge(f"The file is larger than {MAX_BYTES // 10**6} MB.")
     if not (format := format_of(name)):
         raise Invalid("This is neither a workbook nor a CSV file. Save it as .xlsx or .csv.")
-    return _read(format, file, name, {"sheet": sheet})
+    return _settled(partial(_read, format, file, name, sheet), doubtful)
 
 
-def _read(format: AnyFormat, file: IO[bytes], name: str, options: dict[str, Any]) -> Sheet:
-    sheet = Sheet(name, [], [], [])
+def _settled(read: Callable[[Options], Sheet], doubtful: DoubtfulRows | None) -> Sheet:
+    """Unless the person has said, no row that a step would pass over or stop at is either taken or left out."""
+    if doubtful:
+        return read(_DOUBTFUL[doubtful])
+    said: list[str] = []
+    taken: set[int] | None
     try:
-        # In a table of codes, a row called Total is as likely as any other.
-        for batch in format.read(file, format.read_options.of(options | {"total_row": "keep", "notes": "keep"})):
+        sheet = read({"tell": said.append})
+        if not said:
+            return sheet
+        taken = set(sheet.lines)
+    except Invalid:
+        taken = None
+    whole = read(_DOUBTFUL["keep"])
+    if taken is None:
+        taken = set(read(_DOUBTFUL["skip"]).lines)
+    if lines := [f"{line:,}" for line in whole.lines if line not in taken]:
+        which = f"Lines {first_few(lines, 5)}" if lines[1:] else f"Line {lines[0]}"
+        raise Doubtful(f"{which} may be a total or a note, and no row of the table. Say whether to keep such rows.")
+    return whole
+
+
+def _read(format: AnyFormat, file: IO[bytes], name: str, tab: str, options: Options) -> Sheet:
+    sheet = Sheet(name, [], [], [])
+    file.seek(0)
+    try:
+        for batch in format.read(file, format.read_options.of(options | {"sheet": tab})):
             sheet.fields.extend(field for field in batch.fields if field not in sheet.fields)
             if len(sheet.fields) > MAX_COLUMNS:
-                raise Invalid(f"A table can have at most {MAX_COLUMNS} columns.")
+                raise TooLarge(f"A table can have at most {MAX_COLUMNS} columns.")
             sheet.records.extend(batch.records())
             sheet.lines.extend(batch.origins.lines)
             if len(sheet.records) > MAX_ROWS:
-                raise Invalid(TOO_MANY)
+                raise TooLarge(TOO_MANY)
     except (Unreadable, StepError) as fault:
         error = fault.naming(name) if isinstance(fault, Unreadable) else fault
-        raise Invalid(error.detail or error.message) from None
+        advice = "" if name == PASTED else " Copying just the table's cells, and pasting them, may be quicker."
+        raise Invalid((error.detail or error.message) + advice) from None
     if not sheet.fields:
         raise Invalid("No columns were found. The first row must name them.")
     return sheet

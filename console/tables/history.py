@@ -26,7 +26,7 @@ class RowChange(NamedTuple):
 
     @property
     def verb(self) -> str:
-        return verb_for(self.row.previous and self.row.previous.content, self.row.content)
+        return verb_for(self.row.previous.content if self.row.previous else None, self.row.content)
 
     @property
     def key(self) -> str:

@@ -89,7 +89,7 @@ def lacked_by_items(items: Sequence[VisibleItem], user: User) -> dict[int, Lack]
 def _lacks(missed: Iterable[MissingRow], user: User) -> dict[MissingRow, Lack]:
     """Those that this user could add."""
     missed = list(missed) if user.may(Ability.KEEP_TABLES) else []
-    found = {}
+    found: dict[MissingRow, Lack] = {}
     for table in grants.load_tables({PREFIX + each.table for each in missed}).values():
         own = [each for each in missed if each.table == table.code and len(each.key) == len(table.layout.key)]
         keys = {each: checking.stored_key(table.layout, each.key) for each in own if table.is_granted(user)}

@@ -16,6 +16,7 @@ from console.installation.restore import restore
 from tests.installation.conftest import refusal, stop
 from tests.support.databases import Scratch
 from tests.support.installation import Forked, migrated
+from tests.tables.conftest import COUNTRIES, PATH
 
 
 @pytest.fixture
@@ -52,6 +53,7 @@ def test_a_backup_of_a_running_installation_carries_on_in_another_home(tmp_path,
         api.put("/runtimes/branch", {"name": "Branch", "time_zone": "UTC", "own_settings_only": False})
         on_branch = "/connections/sample_outbox?runtime=branch"
         api.put(on_branch, {"type": "folder", "path": str(old.home / "sample/outbox")})
+        table = api.put(PATH, COUNTRIES)
         old.run("backup", file)
         assert stat.S_IMODE(file.stat().st_mode) == 0o600
         assert "Stop it first" in refusal(old, "restore", file, "--replace")
@@ -65,6 +67,7 @@ def test_a_backup_of_a_running_installation_carries_on_in_another_home(tmp_path,
         for runtime in ("default", "branch"):
             api.post(f"/runtimes/{runtime}/resume")
         payroll.check_carries_on(api, first)
+        assert api.get(PATH) == table
         assert api.get(on_branch)["path"] == str(new.home / "sample/outbox")
         again = payroll.run(api, "NEW_SUPPLIERS")
         written = {path.name for path in (new.home / "sample/outbox").iterdir()}

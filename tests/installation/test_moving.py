@@ -6,6 +6,7 @@ from django.apps import apps
 
 from tests.installation.conftest import refusal, stop
 from tests.support.databases import scratch_database
+from tests.tables.conftest import COUNTRIES, PATH, ROWS
 
 
 @pytest.fixture
@@ -23,6 +24,8 @@ def test_an_installation_carries_on_after_the_move(installation, postgresql, pay
     serve = installation.serve()
     api = installation.administrator()
     first = payroll.set_up(api)
+    api.put(PATH, COUNTRIES)
+    table = api.put(PATH, COUNTRIES | {"rows": ROWS[1:]})
     schedule, trail = api.post("/integrations/PAY/schedule/start"), api.get("/audit")["items"]
     assert "Stop it first" in refusal(installation, "move_to_postgresql", postgresql.url)
     stop(serve)
@@ -37,6 +40,7 @@ def test_an_installation_carries_on_after_the_move(installation, postgresql, pay
     installation.environment["TICKWELL_DATABASE_URL"] = postgresql.url
     installation.serve()
     assert api.get("/integrations/PAY/schedule") == schedule
+    assert api.get(PATH) == table
     assert api.get("/audit")["items"][-len(trail) :] == trail
     assert "Finished runs checked: 0" not in installation.run("verify_audit").stdout
     assert payroll.check_carries_on(api, first)["id"] == 501

@@ -88,9 +88,12 @@ def test_the_history_says_who_changed_which_row_and_puts_it_back(api, countries)
 
 def test_an_exported_workbook_imports_as_the_same_table(api):
     columns = [*COLUMNS, *({"name": type, "type": type} for type in ("date", "datetime", "boolean"))]
-    odd = {"Code": "Total", "Name": "=1+1", "Rate": Decimal("39.50"), "date": "2027-01-31", "boolean": True}
+    odd = {"Code": "-", "Name": "=1+1", "Rate": Decimal("39.50"), "date": "2027-01-31", "boolean": True}
     odd["datetime"] = "2027-01-31T09:30:00Z"
-    saved = api.put(PATH, COUNTRIES | {"columns": columns, "rows": [*ROWS, odd, {"Code": "1e5", "Rate": 10**20 + 1}]})
+    saved = api.put(
+        PATH,
+        COUNTRIES | {"columns": columns, "rows": [*ROWS, odd, {"Code": "1e5", "Rate": 10**20 + 1}, {"Code": "ZZ"}]},
+    )
     workbook = api.client.get(f"/api/v1{PATH}/export").getvalue()
     assert imported(api, workbook, "replace=true")["revision"] == 1
     api.put(PATH, saved | {"rows": []})

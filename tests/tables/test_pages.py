@@ -1,8 +1,10 @@
 import json
 import re
 from html import unescape
+from io import BytesIO
 
 from django.core.files.uploadedfile import SimpleUploadedFile
+from openpyxl import Workbook
 
 from console.pages.tables import grid
 from console.tables.models import Row, Table
@@ -97,6 +99,30 @@ def test_an_import_asks_before_it_deletes(pages, api, countries):
     assert is_done(send(accept=" ".join(asked.context["form"].loss.keys)))
     assert api.get(PATH)["rows"] == ROWS[:1]
     assert "Imported from new.csv" in pages.get(f"{PAGE}history/").text
+
+
+def test_an_import_asks_which_sheet_and_whether_a_total_is_a_row(pages, api, countries):
+    workbook = Workbook()
+    for sheet in (workbook.active, workbook.create_sheet("New")):
+        for row in [["Code", "Name", "Rate"], [8, sheet.title, 1], [9, "B", 2], [10, "C", 4], ["Total", None, 7]]:
+            sheet.append(row)
+        sheet["A2"].number_format = "000"
+    workbook.save(content := BytesIO())
+
+    def send(**more):
+        file = SimpleUploadedFile("rates.xlsx", content.getvalue())
+        return pages.post(f"{PAGE}import/", {"file": file, **more}, headers=HTMX)
+
+    assert 'name="sheet"' in send().text
+    assert "Line 5 may be a total or a note" in send(sheet="New").text
+    assert is_done(send(sheet="New", doubtful="skip"))
+    assert [(row["Code"], row["Name"]) for row in api.get(PATH)["rows"][3:]] == [
+        ("008", "New"),
+        ("9", "B"),
+        ("10", "C"),
+    ]
+    assert is_done(send(sheet="New", doubtful="keep"))
+    assert api.get(PATH)["rows"][-1]["Code"] == "Total"
 
 
 def test_columns_are_renamed_added_and_deleted_in_one_form(pages, api, countries):

@@ -94,6 +94,13 @@ def test_a_run_that_failed_for_a_code_shows_it_only_to_those_who_may_see_values(
         assert not re.search(r"\bIT\b", seen)
 
 
+def test_a_looked_up_value_in_a_runs_reason_is_a_records_value(engine, api, folder):
+    stop = {"id": "end", "type": "stop", "outcome": "failed", "text": NAME.replace("row.country", '"DE"')}
+    run = ran(engine, Feed(api, [stop]))
+    assert "Germany" in run["reason"]
+    assert "Germany" not in str(Api(add_user("aud", Role.AUDITOR)).get(f"/runs/{run['id']}"))
+
+
 def test_the_grant_is_checked_at_activation_and_at_each_run(engine, api, folder):
     feed = Feed(Api(add_user("dev", Role.DEVELOPER)), [READ, MAP, WRITE], activate=False, on_error="set_aside")
     assert "may not use the table “Countries”" in feed.post("activate", status=403)["detail"]

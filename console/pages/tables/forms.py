@@ -34,7 +34,7 @@ class SheetForm(Form):
         # It stays chosen when the dialog comes back with a question or an error.
         widget=forms.FileInput({"accept": ".xlsx,.xlsm,.xls,.xlsb,.ods,.csv,.tsv,.txt", "hx-preserve": True}),
     )
-    sheet = forms.CharField(label="Sheet", required=False, max_length=100, widget=forms.HiddenInput)
+    sheet = forms.CharField(label="Sheet", required=False, max_length=100)
     pasted = forms.CharField(
         label="Or paste cells from Excel",
         help_text="With the row that names the columns.",
@@ -42,19 +42,31 @@ class SheetForm(Form):
         strip=False,
         widget=forms.Textarea({"rows": 3, "wrap": "off"}),
     )
+    doubtful = forms.ChoiceField(
+        label="Rows that look like totals or notes",
+        choices=[("skip", "Leave them out"), ("keep", "Keep them as rows")],
+        required=False,
+        widget=forms.RadioSelect,
+    )
+
+    # These two are asked only once a file has raised the question.
+    asks_sheet = asks_doubtful = False
 
     def read(self) -> Sheet | None:
-        file, pasted, sheet = (self.cleaned_data[name] for name in ("file", "pasted", "sheet"))
+        file, pasted, sheet, doubtful = (self.cleaned_data[name] for name in ("file", "pasted", "sheet", "doubtful"))
+        self.asks_sheet, self.asks_doubtful = bool(sheet), bool(doubtful)
         if file and pasted.strip():
             raise Invalid.at("pasted", "There is a file too. Clear this, or open the dialog again without the file.")
-        if not file:
-            return files.pasted(pasted) if pasted.strip() else None
         try:
-            return files.uploaded(file.open(), file.name, file.size, sheet)
+            if file:
+                return files.uploaded(file.open(), file.name, file.size, sheet, doubtful or None)
+            return files.pasted(pasted, doubtful or None) if pasted.strip() else None
+        except files.Doubtful as doubt:
+            self.asks_doubtful = True
+            raise Invalid.at("doubtful", doubt.detail) from None
         except Invalid as refusal:
-            if sheet or "sheet" in refusal.detail:
-                self.fields["sheet"].widget = forms.TextInput()
-            raise Invalid.at("file", refusal.detail) from None
+            self.asks_sheet |= "sheet" in refusal.detail.lower()
+            raise Invalid.at("file" if file else "pasted", refusal.detail) from None
 
 
 class NewTableForm(SheetForm):
@@ -156,7 +168,8 @@ class SettingsForm(Form):
         }
         if column:
             fields["delete"] = forms.BooleanField(label=f"Delete {of}", required=False)
-            self.initial |= {f"name_{id}": column.name, f"type_{id}": column.type, f"key_{id}": id in self._key_ids}
+            stored = {"name": column.name, "type": column.type, "key": id in self._key_ids}
+            self.initial.update({f"{name}_{id}": value for name, value in stored.items()})
         else:
             fields["name"].widget.attrs["placeholder"] = "Add a column"
         for name, field in fields.items():

@@ -88,7 +88,7 @@ def save(request: Request, code: str) -> HttpResponse:
     lines, conflicts = _read(request, table)
     refusal = ""
     if not conflicts:
-        edits = [Edit(line.row and line.row.pk, line.typed, line.delete) for line in lines]
+        edits = [Edit(line.row.pk if line.row else None, line.typed, line.delete) for line in lines]
         try:
             return done(request, outcome(table, editing.edit_rows(code, edits, by=request.user, place=_other)))
         except BadRows as bad:
@@ -113,7 +113,7 @@ def _context(request: Request, table: Table, revision: TableRevision, edited: Se
     rows = store.rows_at(table.pk, revision.number).filter(store.holding(search))
     page = page_of(rows.defer("words"), "position", cursor=request.GET.get("cursor"), limit=ROWS_PER_PAGE)
     by_id = {line.row.pk: line for line in edited if line.row}
-    lines = [by_id.pop(row.pk, None) or Line(revision.layout, row) for row in page.items]
+    lines = [by_id.pop(row.pk, Line(revision.layout, row)) for row in page.items]
     return {
         "table": table,
         "revision": revision,
