@@ -3,7 +3,7 @@ import re
 import pytest
 from django.utils.html import strip_tags
 
-from console.audit.models import Pending
+from console.audit.models import Entry
 from console.flows.fields import Kind
 from console.flows.steps.filter import Filter
 from console.integrations.designer import typed_formulas
@@ -100,7 +100,7 @@ def test_results_and_mistakes_show_after_one_read_of_the_source(designer, erp):
     assert notes(designer, "=2 * [amont]").startswith("=2 * |[amont]| There is no field called “amont”. Did you mean")
     assert "write read.first.amount" in notes(designer, "=[amount]", flags="")
     assert notes(designer, "{{ row.amount }} * 2").endswith("Make it the formula =[amount] * 2")
-    assert Pending.objects.filter(action="integration.try").count() == 1
+    assert Entry.objects.filter(action="integration.try").count() == 1
 
 
 def test_numbers_and_dates_are_written_as_the_example_that_is_chosen(designer, erp):
