@@ -91,6 +91,7 @@ def test_a_reply_that_says_there_is_more_needs_paging(server, bench, rest):
         ({"results": ITEMS, "has_more": True}, {"method": "POST"}),
         ({"issues": ITEMS, "total": 200}, {"method": "POST", "records": "issues"}),
         (xml("<E><Body><r><done>false</done><i><a>1</a></i></r></Body></E>"), {"records": "i"}),
+        (xml("<r><next>/2</next><all><i><a>1</a></i></all></r>"), {"records": "i"}),
         (xml('<feed><id>1</id><link rel="next" href="/2"/><entry><a>1</a></entry></feed>'), {"records": "entry"}),
         (xml('<list total="2"><i><a>1</a></i></list>'), {}),
     ],
