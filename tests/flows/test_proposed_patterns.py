@@ -18,6 +18,7 @@ from console.flows.storage.proposals import only, pattern_like
         ("prices (2).xlsx", "prices*.xlsx"),
         ("export-3f2504e0-4f89-41d3-9a0c-0305e82c3301.json", "export-*.json"),
         ("in/2026/03/orders_7.csv", "in/[0-9]*/[0-9]*/orders_*.csv"),
+        ("sales.emea.Jan.csv.pgp", "sales.emea.*.csv.pgp"),
         ("PAYROLL.001", "PAYROLL.*"),
         ("B2B W2 market decks.mt940", "B2B W2 market decks.mt940"),
         ("[final] {{x}} 12.csv", "[[]final] [{][{]x}} *.csv"),

@@ -42,7 +42,7 @@ class WriteFile(GivesFile):
     path: Template = setting(
         Kind.TEMPLATE,
         "File name",
-        f"Ends in {ENDINGS}, unless a format is chosen. Add .zip or .gz to pack it.",
+        f"Choose a format below, or end it in {ENDINGS}. Add .zip or .gz to pack it.",
     )
     if_empty: Literal["write", "skip"] = setting(
         Kind.CHOICE,

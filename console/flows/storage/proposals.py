@@ -22,7 +22,7 @@ _PART = "|".join(
     ]
 )
 _VARYING = re.compile(rf" ?\([0-9]+\)|(?:{_PART})(?:[-_. ,]*(?:{_PART}))*(?: ?\([0-9]+\))?", re.IGNORECASE)
-_ENDING = re.compile(r"(?:\.[a-z][a-z0-9]{0,4})*\Z", re.IGNORECASE)
+_ENDING = re.compile(r"(?:\.[a-z][a-z0-9]{0,4})?(?:\.(?:gz|zip|pgp|gpg|asc))*\Z", re.IGNORECASE)
 
 
 def pattern_like(path: str, beside: Iterable[str] = ()) -> str:

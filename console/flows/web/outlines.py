@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from console.flows.records.values import Record, as_text, clipped
 from console.flows.web import NOT_JSON, Reply
 from console.flows.web.long_lists import parts_of
-from console.flows.web.paging.hints import bare
+from console.flows.web.paging.hints import bare, is_entity
 from console.flows.web.paging.proposals import PagingProposal, propose
-from console.flows.web.replies import ReplyPage, UnfitReply, follow, format_named_by, xml_as_data
+from console.flows.web.replies import ReplyPage, UnfitReply, follow, format_named_by, is_summary_and_list, xml_as_data
 
 MAX_DEPTH = 6
 MAX_LISTS = 12
@@ -55,17 +55,21 @@ def outline(reply: Reply, format: str | None, page_at: Callable[[str], ReplyPage
         for number, (names, value) in enumerate(places)
         if number < MAX_LINES or any(path[: len(names)] == names for path in found)
     ]
-    return lines if found else [Line(0, "The whole reply", found=_found(page_at, ""))]
+    if not found:
+        return [Line(0, "The whole reply", found=_found(page_at, ""))]
+    if type(data) is dict and is_entity(data) and not is_xml:  # such as one order, with its lines
+        return [*lines, Line(0, "The whole reply", found=_found(page_at, ""))]
+    return lines
 
 
 def likeliest(lines: list[Line]) -> FoundList:
-    return max((line.found for line in lines if line.found), key=lambda found: found.total)
+    """The longest, though a list of plain values, such as the columns' names, comes after any other."""
+    return max((line.found for line in lines if line.found), key=lambda found: (found.fields != ["value"], found.total))
 
 
 def _places(data: Any, names: tuple[str, ...]) -> Iterator[_Place]:
     """It does not go into a list of records, since a list within one of them is not the reply's."""
-    is_pair = type(data) is list and len(data) == 2 and type(data[0]) is dict and type(data[1]) is list
-    inner = data.items() if type(data) is dict else enumerate(data) if is_pair else ()  # what it says, then the list
+    inner = data.items() if type(data) is dict else enumerate(data) if is_summary_and_list(data) else ()
     for name, value in inner if len(names) < MAX_DEPTH else ():
         yield _Place((*names, str(name)), value)
         yield from _places(value, (*names, str(name)))

@@ -146,13 +146,20 @@ def _json_page(reply: Reply, data: Any, path: str) -> ReplyPage:
     return page
 
 
+def is_summary_and_list(data: Any) -> bool:
+    """Some services answer with a pair: what they say of the list, and then the list."""
+    return type(data) is list and len(data) == 2 and type(data[0]) is dict and type(data[1]) in (list, LongList)
+
+
 def _around(data: Any, path: str) -> dict[str, Record]:
     """The objects on the path to the list. Those outside an outer list describe that one, and are left out."""
     holders: dict[str, Record] = {}
     prefix = ""
     while path:
         name, _, rest = (path, "", "") if type(data) is dict and path in data else path.partition(".")
-        if data is not None:  # as an XML element is that holds nothing but the records
+        if is_summary_and_list(data):
+            holders = {f"{prefix}0.": data[0]}
+        elif data is not None:  # as an XML element is that holds nothing but the records
             holders = holders | {prefix: data} if type(data) is dict else {}
         data, prefix, path = follow(data, name)[0], f"{prefix}{name}.", rest
     return holders

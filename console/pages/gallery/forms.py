@@ -1,6 +1,7 @@
 """The form for a gallery template's blanks."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from django import forms
@@ -119,6 +120,10 @@ class TemplateForm(Form):
 
     def advanced_fields(self) -> list[forms.BoundField]:
         return [self[blank.name] for blank in self.blanks if blank.advanced]
+
+    def before_advanced(self) -> str:
+        """The blank under which they are folded."""
+        return next((one.name for one, after in pairwise(self.blanks) if after.advanced), "")
 
     def shows_advanced_fields(self) -> bool:
         return any(field.errors for field in self.advanced_fields())

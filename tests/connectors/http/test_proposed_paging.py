@@ -31,6 +31,9 @@ def by_cursor(field, parameter):
     [
         (ROWS, "", None),
         ({"id": 7, "name": "Acme"}, "", None),
+        ({"id": 7, "name": "Acme", "tags": ["a", "b"], "notes": []}, "", None),
+        ({"columns": ["a", "b", "c"], "rows": ROWS}, "rows", None),
+        ([{"page": 1, "pages": 3}, ROWS], "1", {"kind": "page", "parameter": "page"}),
         ({"errors": [], "data": {"items": ROWS}, "total": 2}, "data.items", None),
         ({"count": 9, "next": NEXT, "previous": None, "results": ROWS}, "results", by_url("next")),
         ({"count": 2, "next": None, "previous": None, "results": ROWS}, "results", by_url("next")),

@@ -94,8 +94,9 @@ def test_a_reply_that_says_there_is_more_needs_paging(server, bench, rest):
         (xml("<r><next>/2</next><all><i><a>1</a></i></all></r>"), {"records": "i"}),
         (xml('<feed><id>1</id><link rel="next" href="/2"/><entry><a>1</a></entry></feed>'), {"records": "entry"}),
         (xml('<list total="2"><i><a>1</a></i></list>'), {}),
+        ([{"page": 1, "pages": 3}, ITEMS], {"records": "1"}),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_more_is_noticed_wherever_it_is_said(server, bench, answer, fields):
     server.on("*", answer)
