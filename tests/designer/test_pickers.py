@@ -56,6 +56,8 @@ def test_a_folder_is_listed_with_the_patterns_for_a_file(api, inbox):
     assert "can't leave" in api.get("/connections/inbox/files?folder=../", status=422)["detail"]
     assert Entry.objects.filter(action="connection.browse", target="inbox").count() == 3
     assert api.get("/audit/verify")["intact"]
+    inbox.parent.rename(inbox.parent.with_name("unmounted"))
+    assert "does not exist" in api.get("/connections/inbox/files", status=422)["detail"]
 
 
 def test_a_clicked_file_gives_the_step_its_pattern(designer, inbox):

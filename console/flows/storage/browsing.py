@@ -63,7 +63,6 @@ class _Listings:
 
 def browse(storage: Storage, *, folder: str = "", search: str = "", file: str = "") -> Folder:
     """`search` is part of the names to list. `file` is the name of one in the folder, to propose patterns for."""
-    storage.require_folder()
     listings, folder = _Listings(storage), "" if storage.has_bundles else inside(folder)
     entries = listings.entries(folder)
     below = [] if storage.has_bundles else [entry for entry in entries if stat.S_ISDIR(entry.mode)]

@@ -177,7 +177,7 @@ class ConnectionForm(Form):
         value = read(self.shown, setting.name) if applies(setting, self.shown) else None
         return setting.default if value is None else value
 
-    def _as_typed(self, data: Any) -> QueryDict:
+    def _as_typed(self, data: Any) -> Any:
         """Settings that a redraw brings up get their defaults, and a secret inside another setting moves out."""
         data = data.copy()
         for setting in self.settings:

@@ -69,6 +69,7 @@ class TemplateForm(Form):
         super().__init__(data, initial={"name": template.title})
         self.template, self.blanks = template, form_of(template)
         self.usable = {connection.code: connection for connection in grants.usable(user)}
+        self.picked: FormField | None
         self.picked, source = template.picked_blank() or (None, "")
         # What its dialog is told.
         self.picks_from = (
