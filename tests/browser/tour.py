@@ -13,6 +13,7 @@ LONG_USER = "accounts-payable-integration-service@subsidiary.example.com"
 WITH_QUERIES = [
     "/integrations/<code>/design/?at=steps.0",
     "/integrations/PRICE_LISTS/design/?at=steps.1",
+    "/integrations/PRICE_LISTS/design/pick/?step=steps.0",
     "/integrations/ORDERS/design/query/?step=steps.0&table=orders",
     "/integrations/ORDERS/design/remove/?step=steps.0",
     "/integrations/ORDERS/design/remove-parameter/?parameter=lastRunTime",
@@ -25,6 +26,7 @@ WITH_QUERIES = [
 ]
 NOT_FILLED = {
     "/integrations/-/sample/files/<name>/",
+    "/integrations/<code>/design/pick/",
     "/integrations/<code>/design/query/",
     "/integrations/-/from-file/<int:upload_id>/",
     "/runs/<int:run_id>/files/<parameter>/",
