@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from console.audit import differences, wording
 from console.audit.differences import ChangedValue
 from console.audit.models import SEAL, Entry
-from console.audit_reading import names
+from console.audit_reading import field_labels, names
 from console.audit_reading.names import Directory
 
 
@@ -23,7 +23,9 @@ def of(entries: Sequence[Entry]) -> list[DescribedEntry]:
     directory = Directory([*_codes_in(entries), *(value for value in mentioned if isinstance(value, str))])
     described = []
     for entry, lines in zip(entries, changed, strict=True):
+        steps = field_labels.steps_in(entry.changes)
         named = [_named(line, entry, directory) for line in lines]
+        named = [line._replace(label=field_labels.in_words(line.label, steps)) for line in named]
         described.append(DescribedEntry(entry, wording.of(entry.action), _target(entry, directory), named))
     return described
 

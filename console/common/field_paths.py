@@ -19,8 +19,8 @@ NAMED = {
     "headers": "Header",
     "query": "Query parameter",
 }
-TERMS = {"id": "Name", "sql": "SQL", "url": "URL", "base_url": "Base URL", "auth": "Sign-in", "username": "User name"}
-TERMS_IN_A_STEP = TERMS | {"id": "Step name", "from": "Records", "in": "Look in"}  # as the designer labels them
+TERMS = {"sql": "SQL", "url": "URL", "base_url": "Base URL", "auth": "Sign-in", "username": "User name"}
+TERMS_IN_A_STEP = TERMS | {"from": "Records", "in": "Look in"}  # as the designer labels them
 
 
 def path_in_words(path: str) -> str:

@@ -57,6 +57,7 @@ class ConnectionType(Document):
     icon: ClassVar[str]
     family: ClassVar[str] = ""  # a step that asks for this takes any type that has it
     has_recipients: ClassVar[bool] = False  # its messages go to email addresses, which a step or an alert rule gives
+    reading_may_remove: ClassVar[bool] = False  # some of its servers delete what is read, so nothing is read unasked
     takes_alerts: ClassVar[bool] = False  # although it is not of the messengers' family
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # by label, parts of a document that prefill the form
     shorthands: ClassVar[Sequence[type[Shorthand]]] = ()  # the form offers them in a list, which the next three word

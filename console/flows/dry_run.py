@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from console.common.errors import Invalid, existing
 from console.common.validation import parse
@@ -18,6 +18,7 @@ from console.flows.failed_records.items import NoFailedRecords
 from console.flows.fields import Kind
 from console.flows.host import FlowOutcome, Halted, Host, StepReport
 from console.flows.program import Program, compile_flow
+from console.flows.readings import Reading
 from console.flows.records.store import Records
 from console.flows.records.values import Record
 from console.flows.registry import STEPS
@@ -43,6 +44,18 @@ class DryRun:
     samples: dict[str, Sample]  # by the name that `from` would use, so also STEP.rejected. STEP.lines is a file
     is_partial: bool  # a step left out records that a run would give
     seen: Any = None  # what a `Look` gave
+    readings: Mapping[str, Reading] = field(default_factory=dict)  # by step id, those that were wanted and are new
+
+
+class Economy(NamedTuple):
+    """How a dry run spares the systems that it reads."""
+
+    limit: int = LIMIT
+    readings: Mapping[str, Reading | None] = {}  # by step id: one to use in place of reading, or None to keep one
+
+    @property
+    def reads_nothing(self) -> bool:
+        return bool(self.readings) and all(self.readings.values())
 
 
 def compile_until(draft: Mapping[str, Any], step: str) -> Program:
@@ -56,15 +69,21 @@ def compile_until(draft: Mapping[str, Any], step: str) -> Program:
     return replace(program, sources={**Survey(draft).sources, **program.sources})
 
 
-def try_program(program: Program, host: Host, limit: int = LIMIT, instead: Mapping[str, Look[Any]] = {}) -> DryRun:
+def try_program(
+    program: Program,
+    host: Host,
+    limit: int = LIMIT,
+    instead: Mapping[str, Look[Any]] = {},
+    readings: Mapping[str, Reading | None] = {},
+) -> DryRun:
     """Of the host, only what reads is used, with `control` and `progress`.
 
     At a step that has something to do `instead`, the dry run does that and ends.
     """
-    interpreter = _DryRunInterpreter(program, _ReadOnlyHost(host), limit, instead)
+    interpreter = _DryRunInterpreter(program, _ReadOnlyHost(host), limit, instead, readings)
     outcome = interpreter.run()
     outcome.chained.clear()
-    return DryRun(outcome, interpreter.samples, bool(interpreter.cut), interpreter.seen)
+    return DryRun(outcome, interpreter.samples, bool(interpreter.cut), interpreter.seen, interpreter.readings)
 
 
 def _until(steps: Any, id: str) -> list[Any] | None:
@@ -84,9 +103,17 @@ def _until(steps: Any, id: str) -> list[Any] | None:
 
 
 class _DryRunInterpreter(Interpreter):
-    def __init__(self, program: Program, host: Host, limit: int, instead: Mapping[str, Look[Any]]) -> None:
+    def __init__(
+        self,
+        program: Program,
+        host: Host,
+        limit: int,
+        instead: Mapping[str, Look[Any]],
+        kept: Mapping[str, Reading | None],
+    ) -> None:
         super().__init__(program, host)
-        self.limit, self._instead = limit, instead
+        self.limit, self._instead, self._kept = limit, instead, kept
+        self.readings: dict[str, Reading] = {}
         self.seen: Any = None
         self.cut: dict[str, int] = {}  # the steps that gave only their first records, and how many
         self.samples: dict[str, Sample] = {}
@@ -95,7 +122,7 @@ class _DryRunInterpreter(Interpreter):
         if look := self._instead.get(step.id):
             self.seen = look(step, context)
             raise Halted
-        given = step.dry_run(context)
+        given = self._read_or_reuse(step, context) if step.id in self._kept else step.dry_run(context)
         self.finalizers.clear()
         if any(map(context.is_partial, self.flow.sources.get(step.id, ()))):
             context.result.partial = True
@@ -112,6 +139,14 @@ class _DryRunInterpreter(Interpreter):
             self._note(f"{step.id}.{name}", side.records)
         if context.rejects:
             self._note(f"{step.id}.rejected", context.rejects.records())
+        return given
+
+    def _read_or_reuse(self, step: Step, context: Context) -> Records | None:
+        if kept := self._kept[step.id]:
+            return kept.give(context)
+        given = step.dry_run(context)
+        if given is not None and (reading := Reading.of(given, context, self.tallies[step.id].report)):
+            self.readings[step.id] = reading
         return given
 
     def _note(self, name: str, records: Records) -> None:

@@ -101,6 +101,11 @@ class Step(FieldGroup):
         return self.group is Category.WRITE
 
     @property
+    def is_previewed(self) -> bool:
+        """Whether `dry_run` is so harmless and cheap that the designer may do it unasked."""
+        return True
+
+    @property
     def repeatable(self) -> bool:
         """Whether running it again for the same records does no harm."""
         return not self.writes

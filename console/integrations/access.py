@@ -1,7 +1,7 @@
 """Starting a run, or changing what it does, needs a grant of its connections, so nobody borrows another's access."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
@@ -42,20 +42,24 @@ def by_connections(deployments: QuerySet[Deployment]) -> list[tuple[Deployment, 
 def connections_of(deployment: Deployment) -> set[str]:
     if not (version := deployment.version):
         return set(deployment.integration.connections)
-    chained = chained_from(version.chains_to, deployment.runtime)
-    versions = [version, *chained.values()]
+    return reached(version.connections, version.chains_to, deployment.runtime)
+
+
+def reached(connections: Iterable[str], chains_to: Collection[str], runtime: Runtime) -> set[str]:
+    """A flow's own connections, and those of the integrations that it goes on to run."""
+    chained = chained_from(chains_to, runtime)
     # One that is not active will be run as soon as it is, with the values that this one gives it.
-    inactive = {code for reached in versions for code in reached.chains_to} - chained.keys()
+    inactive = set(chains_to).union(*(version.chains_to for version in chained.values())) - chained.keys()
     drafts = Integration.objects.filter(code__in=inactive).values_list("connections", flat=True) if inactive else []
-    return {code for codes in (*(reached.connections for reached in versions), *drafts) for code in codes}
+    return set(connections).union(*(version.connections for version in chained.values()), *drafts)
 
 
 def chained_from(codes: Iterable[str], runtime: Runtime) -> dict[str, Version]:
     """The active versions of these integrations, and of all that they go on to run."""
-    reached: dict[str, Version] = {}
-    while codes := set(codes) - set(reached):
+    versions: dict[str, Version] = {}
+    while codes := set(codes) - set(versions):
         active = Deployment.objects.filter(runtime=runtime).select_related("integration", "version")
         found = {d.integration.code: d.version for d in active.filter(integration__code__in=codes) if d.version}
-        reached |= found
+        versions |= found
         codes = [code for version in found.values() for code in version.chains_to]
-    return reached
+    return versions

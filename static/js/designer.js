@@ -1,5 +1,8 @@
 // What the designer needs beyond htmx: redrawing a form that is being typed in, and text boxes that hold chips.
 
+import "./designer_preview.js";
+import "./designer_undo.js";
+
 const designer = document.getElementById("designer");
 const BOX = "[role=textbox]";
 
@@ -55,6 +58,8 @@ function morph(old, fresh) {
   for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   if (old.matches(BOX)) {
     if (!isInUse(old) && textOf(old) !== textOf(fresh)) old.replaceChildren(...fresh.childNodes);
+  } else if (old.dataset.wanted && !fresh.firstElementChild) {
+    // The last output stays in view until the next has come.
   } else if (!old.matches("textarea") && !(old.matches("select") && old.isEqualNode(fresh))) {
     morphChildren(old, fresh);
   }
@@ -89,6 +94,7 @@ let failed = false;
 
 function showState() {
   document.body.dataset.draft = requests ? "busy" : failed ? "failed" : typing ? "typing" : "idle";
+  document.body.toggleAttribute("data-typing", Boolean(typing));
 }
 
 designer.addEventListener("input", ({ target }) => {

@@ -97,5 +97,5 @@ def test_the_trail_names_what_an_entry_was_about_even_if_its_code_was_given_out_
     assert [row.target for row in rows[:6]] == [
         *("New", "New", "Löhne feed", "Löhne feed", "Löhne feed", f"Löhne feed, run {run}")
     ]
-    assert ("steps › read › connection", None, "Bank files") in rows[1].lines
+    assert ("Step “read”, Connection", None, "Bank files") in rows[1].lines
     assert [row.target for row in pages.get("/audit/?target=bank f").context["rows"]] == ["Bank files"]

@@ -32,7 +32,7 @@ class Designer:
         return self.api.get("/integrations/FEED")
 
     def settle(self):
-        expect(self.page.locator("body")).to_have_attribute("data-draft", "idle", timeout=15_000)
+        expect(self.page.locator("body[data-draft=idle][data-output=idle]")).to_be_attached(timeout=15_000)
 
     def add(self, title, button="Add a step"):
         self.page.get_by_role("button", name=button, exact=True).click()
@@ -169,7 +169,6 @@ def test_a_rest_to_postgresql_flow_is_built_from_a_blank_canvas(designer, page, 
         designer.type("Next address is at", "next")
 
         designer.add("Filter")
-        designer.click("Find its fields")
         designer.pick("Field 1", "status")
         designer.pick("Comparison 1", "is not")
         designer.type("Value 1: typed", "void")
@@ -221,6 +220,28 @@ def test_typing_goes_on_undisturbed_while_the_last_change_is_saved(designer, pag
     expect(page.get_by_text("You have changed this integration elsewhere since you opened it")).to_be_visible()
     expect(page.get_by_text("Not saved. Reload", exact=True)).to_be_visible()
     assert designer.api.get("/integrations/FEED")["parameters"] == []
+
+
+def test_output_follows_the_changes_and_keys_undo_them(designer, page):
+    with WebServer() as shop:
+        shop.on("*", lambda request: [{"name": "Acme", "city": "Leeds"}])
+        designer.api.put("/connections/shop", {"type": "http", "base_url": shop.url})
+        designer.load([{"id": "orders", "type": "http", "connection": "shop", "path": "/orders"}])
+        designer.add("Map")
+        expect(designer.tried.get_by_role("cell")).to_have_text(["Acme", "Leeds"])
+        designer.click("Match by name")
+        designer.pick("Fields 1: source: conversion 1", "Upper case")
+        expect(designer.tried.get_by_role("cell")).to_have_text(["ACME", "Leeds"])
+
+        designer.field("Step name").press_sequentially("x")
+        page.keyboard.press("Control+z")  # the box's own
+        expect(designer.field("Step name")).to_have_value("Map")
+        designer.field("Step name").blur()
+        page.keyboard.press("Control+z")
+        expect(designer.tried.get_by_role("cell")).to_have_text(["Acme", "Leeds"])
+        expect(page.get_by_text("Undone: Changed the step “Map”.")).to_be_visible()
+        page.get_by_role("button", name="Redo").click()
+        expect(designer.tried.get_by_role("cell")).to_have_text(["ACME", "Leeds"])
 
 
 def test_steps_are_nested_moved_and_removed_on_a_phone(designer, page):

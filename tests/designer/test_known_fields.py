@@ -44,7 +44,7 @@ def test_the_pickers_offer_the_fields_that_a_run_gives(designer, erp):
 
 def test_a_lookups_fields_follow_what_try_found_and_later_edits(designer, erp):
     steps = [READ, PEOPLE, JOINED | {"from": "read", "if_missing": "keep"}, keep("joined", "{{ row.id == 1 }}")]
-    assert "not known yet" in designer.load(*steps, at="steps.3")
+    assert "data-wanted" in designer.load(*steps, at="steps.3")
     designer.change(do="try", of="steps.2")
     assert offered(designer) == ["id", "name", "amount", "updated_at", "people_name", "city"]
     steps[1] = PEOPLE | {"fields": {"id": "1", "country": "z"}}

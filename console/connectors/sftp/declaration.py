@@ -22,6 +22,7 @@ class Sftp(ConnectionType):
     summary = "Reads and writes files on an SFTP server."
     icon = "server"
     family = STORAGE
+    reading_may_remove = True
 
     type: Literal["sftp"] = "sftp"
     host: Host = setting(Kind.TEXT, "Server", examples=["sftp.example.com"], address=True)

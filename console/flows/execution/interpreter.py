@@ -265,10 +265,17 @@ class Interpreter(RunState):
         phrases = [with_count(summary, count) for summary, count in written.items()][:3]
         if set_aside := sum(report.set_aside for report in self.outcome.steps):
             phrases.append(f"Set {counted(set_aside)} aside")
+        elif not (stopped or any(written.values())) and self._found_nothing_new():
+            return f"Nothing new: {phrases[0][0].lower()}{phrases[0][1:]}" if phrases else "Nothing new"
         if not phrases:
             return stopped or f"Ran {counted(len(self._begun), 'step')}"
         *first, last = [phrases[0], *(phrase[0].lower() + phrase[1:] for phrase in phrases[1:])]
         return f"{', '.join(first)} and {last}" if first else last
+
+    def _found_nothing_new(self) -> bool:
+        """Whether it has steps that pass on only what is new, and none of them passed anything on."""
+        reports = [self._begun[step.id] for step in self.flow.steps if step.keeps_memory and step.id in self._begun]
+        return bool(reports) and not any(report.records or report.held_back for report in reports)
 
     def _clean_up(self) -> None:
         """By now the run's ending is settled, and nothing that goes wrong here may change it."""

@@ -160,6 +160,11 @@ class HttpSettings(Step):
         return self.method not in READING
 
     @property
+    def is_previewed(self) -> bool:
+        """Try skips a call that writes. A connection's bare address may be a webhook, which any request sets off."""
+        return self.writes or not (self.source or self.download or not self.path.source.strip("/ "))
+
+    @property
     def repeatable(self) -> bool:
         return self.safe_to_repeat or self.method not in ("POST", "PATCH")
 

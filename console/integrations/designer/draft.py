@@ -15,6 +15,7 @@ from console.flows.fields import Kind
 from console.flows.parameters import Parameter
 from console.flows.records.schemas import Schemas
 from console.integrations import drafts, parameters
+from console.integrations.designer import undoing
 from console.integrations.designer.inferred_fields import InferredFields
 from console.integrations.designer.step_tree import Data, StepNode, walk
 from console.integrations.models import Deployment
@@ -117,6 +118,6 @@ class Draft:
         if len(self.nodes) > MAX_STEPS or any(node.depth > MAX_NESTING for node in self.nodes):
             raise Invalid(f"An integration can have at most {MAX_STEPS} steps, nested at most {MAX_NESTING} deep.")
         document, seen = deepcopy(self.document), [drafts.snapshot(self.integration).version]
-        self.integration = drafts.save(self.integration, document, by=self.user, seen=seen)
+        self.integration = undoing.save(self.integration, document, by=self.user, seen=seen)
         self.deployment.integration = self.integration
         self.inferred.save(self.by_id)

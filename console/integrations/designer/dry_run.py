@@ -13,10 +13,11 @@ from console.common.errors import Invalid
 from console.connections import browsing, grants
 from console.connections.models import Connection
 from console.connections.shared_state import StoredState
-from console.flows.dry_run import DryRun, Look, Sample, WritesNothing, compile_until, try_program
+from console.flows.dry_run import DryRun, Economy, Look, Sample, WritesNothing, compile_until, try_program
 from console.flows.expressions.business_days import weekdays
 from console.flows.host import FlowOutcome, Halted, Host, RunFacts, ScheduleClock, StepReport
 from console.flows.program import Program
+from console.flows.readings import Reading
 from console.integrations import memory, parameters, uploads
 from console.integrations.designer import problems
 from console.integrations.designer.draft import Draft
@@ -38,16 +39,18 @@ class DryRunResult(NamedTuple):
     steps: list[StepReport]
     samples: dict[str, Sample]
     is_partial: bool
+    readings: Mapping[str, Reading]
 
 
-def try_until(draft: Draft, id: str, clock: ScheduleClock) -> DryRunResult:
+def try_until(draft: Draft, id: str, clock: ScheduleClock, economy: Economy = Economy()) -> DryRunResult:
     """Call it outside any transaction, since it waits on other systems."""
-    result = _in_child(_host_for(draft, draft.document, id, clock), draft.document, id)
+    result = _in_child(_host_for(draft, draft.document, id, clock, economy), draft.document, id, economy=economy)
     draft.schemas = draft.inferred.schemas(draft.nodes, draft.survey, result.samples)
     draft.inferred.save(draft.by_id)
     outcome, failure = result.outcome, _failure_of(result.outcome)
     ended = [report.id for report in outcome.steps if report.status in ("failed", "aborted")]
-    return DryRunResult(failure, ended[-1] if ended else "", outcome.steps, result.samples, result.is_partial)
+    failed_step = ended[-1] if ended else ""
+    return DryRunResult(failure, failed_step, outcome.steps, result.samples, result.is_partial, result.readings)
 
 
 def look_in_draft(draft: Draft, document: Mapping[str, Any], id: str, clock: ScheduleClock, look: Look[T]) -> T:
@@ -100,13 +103,16 @@ class TryHost(WritesNothing, StoredTables):
         return memory.recall(deployment.pk, deployment.memory_generation, step, keys) if keys and deployment.pk else {}
 
 
-def _host_for(draft: Draft, document: Mapping[str, Any], id: str, clock: ScheduleClock) -> TryHost:
+def _host_for(
+    draft: Draft, document: Mapping[str, Any], id: str, clock: ScheduleClock, economy: Economy = Economy()
+) -> TryHost:
     program = compile_until(document, id)
     grants.require_use(draft.user, program.resources)
     reached = [draft.by_id[step.id] for step, _ in program.outline]
     if faults := [problem for node in reached for problem in problems.of_connections(draft, node)]:
         raise Invalid.listing(faults)
-    trail.record(draft.user, "integration.try", draft.deployment, after={"step": id})
+    if not economy.reads_nothing:
+        trail.record(draft.user, "integration.try", draft.deployment, after={"step": id})
     return TryHost(program, draft.usable, clock, draft)
 
 
@@ -123,9 +129,11 @@ def _seen(host: TryHost, document: Mapping[str, Any], id: str, look: Look[T]) ->
     return result.seen  # type: ignore[no-any-return]
 
 
-def _in_child(host: TryHost, document: Mapping[str, Any], id: str, look: Look[Any] | None = None) -> DryRun:
+def _in_child(
+    host: TryHost, document: Mapping[str, Any], id: str, look: Look[Any] | None = None, economy: Economy = Economy()
+) -> DryRun:
     connectors = list({connection.type for connection in host.connections.values()})
-    arguments = [document, id, copy_properties(host, Host), look]
+    arguments = [document, id, copy_properties(host, Host), look, economy]
     task = Task(_try, arguments, served=host, on_progress=host.progress, connectors=connectors)
     try:
         return children.run_for_page(task, TIMEOUT_SECONDS)
@@ -133,5 +141,8 @@ def _in_child(host: TryHost, document: Mapping[str, Any], id: str, look: Look[An
         return DryRun(cut_short(host.steps, cause), {}, is_partial=False)
 
 
-def _try(parent: Parent, document: Mapping[str, Any], id: str, copied: Copied, look: Look[Any] | None) -> DryRun:
-    return try_program(compile_until(document, id), ChildHost(parent, copied), instead={id: look} if look else {})
+def _try(
+    parent: Parent, document: Mapping[str, Any], id: str, copied: Copied, look: Look[Any] | None, economy: Economy
+) -> DryRun:
+    program, host = compile_until(document, id), ChildHost(parent, copied)
+    return try_program(program, host, economy.limit, {id: look} if look else {}, economy.readings)

@@ -22,6 +22,7 @@ from console.flows.host import Halted, ScheduleClock
 from console.flows.records.schemas import UNKNOWN, Schema
 from console.flows.templates import Predicate, Template, field_in
 from console.integrations.designer import dry_run
+from console.integrations.designer.automatic_try import is_harmless
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.step_tree import StepNode, walk
 from console.isolation.tasks import ChildLost, Parent, Task
@@ -72,7 +73,10 @@ def results_of(formula: str, place: Place, draft: Draft, node: StepNode, clock: 
     """Call it outside any transaction. It raises Mistake."""
     references = references_in(formula, place, draft)
     used = {reference.path[0] for reference in references}
-    sample = _sample(draft, node, place.source, clock, reads=bool(used - {"run", "params"}))
+    reads, above = bool(used - {"run", "params"}), draft.nodes[: draft.nodes.index(draft.at(node.path))]
+    if reads and any(each.id in draft.survey.steps and not is_harmless(draft, each) for each in above):
+        return Results(note="Press Try to see what it gives.")
+    sample = _sample(draft, node, place.source, clock, reads=reads)
     if isinstance(sample, str):
         return Results(note=f"Results show once the steps above work. {sample}")
     if sample.rows:

@@ -6,6 +6,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any
 
+from console.db.optimistic_locking import digest
 from console.flows.checks.survey import Survey
 from console.flows.dry_run import Sample
 from console.flows.records.schemas import UNKNOWN, FieldType, Schema, Schemas
@@ -42,6 +43,11 @@ class InferredFields:
             if mapper := node.mapper:
                 found[node.id] = _converted(found[node.id], node.step.get(mapper.name, {}))
         return found
+
+    @property
+    def version(self) -> str:
+        """Tells a page whether its pickers are behind."""
+        return digest(sorted(self._by_source.items()))
 
     def note(self, source: str, fields: Fields) -> None:
         self._by_source[source] = [[list(path), kind] for path, kind in islice(fields.items(), MAX_FIELDS)]

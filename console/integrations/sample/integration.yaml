@@ -9,15 +9,23 @@ parameters:
     description: When the last successful run started
 steps:
   - id: suppliers
+    name: Read the suppliers
     type: sql_query
     connection: sample_suppliers
     sql: select id, name, updated_at from suppliers where updated_at >= :since order by id
     # Looking back finds rows that were committed late or stamped by another clock. only_changed drops those already sent.
     bind: {since: "{{ params.lastRunTime - minutes(5) - days(2) }}"}
-  - {id: changed, type: only_changed, from: suppliers, key: [id]}
+  - {id: changed, name: Only new or changed, type: only_changed, from: suppliers, key: [id]}
   - id: rows
+    name: Put names in capitals
     type: map
     from: changed
     fields: {id: "{{ row.id }}", name: "{{ row.name | upper }}"}
-  - {id: file, type: write_file, from: rows, connection: sample_outbox, path: "suppliers-{{ run.id }}.csv"}
-  - {id: remember, type: assign, parameter: lastRunTime, value: "{{ run.started_at }}"}
+  - id: file
+    name: Write the file
+    type: write_file
+    from: rows
+    connection: sample_outbox
+    path: "suppliers-{{ run.id }}.csv"
+    if_empty: skip
+  - {id: remember, name: Remember the time, type: assign, parameter: lastRunTime, value: "{{ run.started_at }}"}

@@ -11,7 +11,7 @@ from console.common.errors import Invalid
 from console.common.validation import parse
 from console.flows.definition import Flow
 from console.integrations import drafts
-from console.integrations.designer import problems
+from console.integrations.designer import automatic_try, problems, undoing
 from console.integrations.designer.draft import Draft
 from console.integrations.models import Deployment
 from console.pages.designer import cards, table_fit
@@ -83,14 +83,18 @@ def panel_at(draft: Draft, at: str) -> Panel:
 
 def show(request: Request, draft: Draft, panel: Panel, **more: Any) -> HttpResponse:
     faults, links = problems.by_step(draft), Links(draft.deployment)
+    preview = None
     if isinstance(panel, StepForm):
         panel.show(faults.get(panel.at, []))
+        preview = automatic_try.planned(draft, draft.at(panel.at), faults)
     faults = table_fit.with_warnings(draft, faults)  # the open form has its own notice, with the fix
     context = {
         "deployment": draft.deployment,
         "draft": draft,
         "links": links,
         "panel": panel,
+        "preview": preview,
+        "can_go": undoing.choices(draft.integration, draft.user),
         "canvas": cards.canvas(draft, faults),
         "general_faults": faults.get("", []),
         "fault_count": sum(map(len, faults.values())),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from console.common.errors import Forbidden, Invalid
 from console.flows.dry_run import Sample
 from console.flows.records.results import SIDES
-from console.integrations.designer import dry_run, problems
+from console.integrations.designer import automatic_try, dry_run, problems
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.field_refs import mention
 from console.integrations.designer.step_tree import StepNode
@@ -25,10 +25,13 @@ class TryResult(NamedTuple):
     preview: str = ""
 
 
-def try_step(draft: Draft, node: StepNode) -> TryResult:
+def try_step(draft: Draft, node: StepNode, *, is_preview: bool = False) -> TryResult:
     """The step's own records or, if it gives none, those that it was given."""
     try:
-        result = dry_run.try_until(draft, node.id, clock_of(draft.deployment))
+        if not is_preview:
+            automatic_try.forget(draft, node.id)
+        attempt = automatic_try.run if is_preview else dry_run.try_until
+        result = attempt(draft, node.id, clock_of(draft.deployment))
     except (Invalid, Forbidden) as refusal:
         faults = problems.by_step(draft)
         if failed_node := next((each for each in draft.nodes if each.path in faults), None):

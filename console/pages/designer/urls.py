@@ -1,10 +1,13 @@
 from django.urls import path
 
-from console.pages.designer import formulas, picking, samples, views
+from console.pages.designer import formulas, picking, samples, undo, views
 
 urlpatterns = [
     path("", views.design, name="design"),
     path("save/", views.save, name="design-save"),
+    path("undo/", undo.undo, name="design-undo"),
+    path("redo/", undo.undo, {"forward": True}, name="design-redo"),
+    path("preview/", views.preview, name="design-preview"),
     path("add/", views.add, name="design-add"),
     path("move/", views.move, name="design-move"),
     path("duplicate/", views.duplicate, name="design-duplicate"),

@@ -9,7 +9,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from console.accounts.roles import Ability
 from console.common.errors import NotFound
 from console.flows.fields import Kind
-from console.integrations.designer import arranging, problems
+from console.integrations.designer import arranging, automatic_try, problems
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.naming import users_of
 from console.integrations.designer.sentences import source_label
@@ -48,6 +48,19 @@ def save(request: Request, code: str) -> HttpResponse:
         node = panel.table_fit.add_map() if form.do == "map" else panel.table_fit.use_key()
         return show(request, draft, StepForm(draft, node), focus="panel-title")
     return show(request, draft, panel, focus=form.focus)
+
+
+@requires(Ability.BUILD)
+@require_POST
+def preview(request: Request, code: str) -> HttpResponse:
+    """The output of the draft as it now is, whichever edition the page has. Nothing, if it may not run unasked."""
+    draft = Draft(requested.deployment(request, code), request.user)
+    node = draft.by_id.get(request.GET.get("step", ""))
+    if not (node and (planned := automatic_try.planned(draft, node, problems.by_step(draft)))):
+        return HttpResponse()
+    result = results.try_step(draft, planned.node, is_preview=True)
+    context = {"draft": draft, "links": Links(draft.deployment), "at": node.path, "preview": planned, "result": result}
+    return render(request, "designer/tried.html", context)
 
 
 @requires(Ability.BUILD)

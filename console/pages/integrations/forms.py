@@ -5,6 +5,7 @@ from django import forms
 from django.http import QueryDict
 from django.utils import timezone
 
+from console.accounts.models import User
 from console.common import yamlfiles
 from console.common.validation import parse
 from console.connections import grants, runtime_overrides
@@ -15,6 +16,7 @@ from console.integrations import deployments, drafts, parameters, watermarks
 from console.integrations.drafts import Naming
 from console.integrations.importing import Cloning, Importing
 from console.integrations.models import Deployment
+from console.pages.integrations.missing_grants import missing_grants
 from console.pages.shared.forms import Form, InstantField, described
 from console.pages.shared.responses import number_in
 from console.runtimes import Runtime
@@ -118,7 +120,7 @@ class DeployForm(Form):
     )
     notes = forms.CharField(label="Version notes", required=False, widget=forms.Textarea({"rows": 2}))
 
-    def __init__(self, deployment: Deployment, data: QueryDict | None, asked: QueryDict) -> None:
+    def __init__(self, deployment: Deployment, user: User, data: QueryDict | None, asked: QueryDict) -> None:
         """`asked` is what has been chosen so far. At first, the version is the one active in `deployment`."""
         active = str(deployment.version.number) if deployment.version else ""
         super().__init__(data, initial={"version": active, **asked.dict(), "runtimes": asked.getlist("runtimes")})
@@ -132,12 +134,17 @@ class DeployForm(Form):
         self.chosen = chosen = integration.versions.filter(number=asked_for).first() if asked_for else None
         definition = chosen.definition if chosen else integration.draft
         deployed = {each.runtime_id: each for each in deployments.with_related().filter(integration=integration)}
+        runtimes = deployment.versions_by_runtime()
+        missing = {runtime: missing_grants(user, integration, chosen, runtime) for runtime, _ in runtimes}
+        refusals = [each.own for each in missing.values()]
+        self.refusal = refusals[0] if all(refusals) else ""  # why it can be deployed nowhere
         choices = []
-        for runtime, number in deployment.versions_by_runtime():
+        for runtime, number in runtimes:
+            lack = "" if self.refusal else missing[runtime].own or missing[runtime].of_schedule
             uses = settings_used((chosen or integration).connections, runtime)
             restarts = watermark_warning(deployed[runtime.pk], definition) if runtime.pk in deployed else ""
             has = f"Has version {number}." if number else "Not deployed."
-            choices.append(described(runtime.code, runtime.name, f"{has} {uses} {restarts}"))
+            choices.append(described(runtime.code, runtime.name, f"{has} {lack} {uses} {restarts}"))
         self.fields["runtimes"].choices = choices  # type: ignore[attr-defined]
 
 

@@ -16,9 +16,11 @@ from console.flows.checks import survey
 from console.flows.definition import Flow
 from console.integrations import activation, deployments, drafts, importing
 from console.integrations.activation import Activation
+from console.integrations.designer import undoing
 from console.integrations.models import Version
 from console.pages.from_file.drop_form import DropForm
 from console.pages.integrations import forms
+from console.pages.integrations.missing_grants import missing_grants
 from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.dialogs import confirm_loss, form_dialog
@@ -79,7 +81,7 @@ def edit_yaml(request: Request, code: str) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             document = importing.draft_in(yamlfiles.load(form.cleaned_data["text"].encode()))
-            drafts.save(integration, drafts.with_code(document, code), by=request.user, seen=form.seen)
+            undoing.save(integration, drafts.with_code(document, code), by=request.user, seen=form.seen)
             return done(request, "Saved the draft.", deployment.url("design"))
     return render(request, "integrations/yaml.html", {"form": form, "deployment": deployment})
 
@@ -98,13 +100,15 @@ def activate(request: Request, code: str) -> HttpResponse:
     uses = forms.settings_used((again or integration).connections, deployment.runtime)
     restarts = forms.watermark_warning(deployment, again.definition if again else integration.draft)
     context = {"form": form, "deployment": deployment, "uses": uses, "restarts": restarts}
+    missing = missing_grants(request.user, integration, again, deployment.runtime)
+    context |= {"missing": missing, "barred": missing.own}
     return render(request, "integrations/activate.html", context | _outdated_context(again))
 
 
 @requires(Ability.BUILD)
 def deploy(request: Request, code: str) -> HttpResponse:
     deployment = requested.deployment(request, code)
-    integration, form = deployment.integration, forms.DeployForm(deployment, posted(request), request.GET)
+    integration, form = deployment.integration, forms.DeployForm(deployment, request.user, posted(request), request.GET)
     if form.is_valid():
         with form.showing_refusals():
             deployed = activation.deploy(integration, parse(activation.Deploying, form.cleaned_data), by=request.user)

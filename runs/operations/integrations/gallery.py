@@ -23,6 +23,7 @@ from console.integrations.designer import previews
 from console.integrations.models import Deployment
 from runs.operations.schedules import editing
 from schedules.gallery.base import GalleryTemplate, TemplateInputs, unreadable
+from schedules.gallery.step_names import give_names
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.timetable import Timetable
 from schedules.timetables import business_days_for
@@ -101,6 +102,7 @@ def _flow(template: GalleryTemplate, inputs: TemplateInputs) -> Flow:
     """The flow is checked as activation would check it, so that a fault shows beside the blank that caused it."""
     about = {"code": template.code, "name": template.name or template.title, "description": template.summary}
     document = about | template.flow(inputs)
+    give_names(document["steps"])
     try:
         return compile_flow(parse(Flow, document)).flow
     except Invalid as refusal:

@@ -1,0 +1,41 @@
+"""What a step read in one dry run, for a later one to use without asking the other system again."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from console.flows.context import Context
+from console.flows.host import StepReport
+from console.flows.records.batches import Objects, Origins
+from console.flows.records.store import Records
+from console.flows.records.values import Record
+
+MAX_BYTES = 3_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    fields: list[str]
+    batches: list[tuple[list[Record], Origins]]
+    offered: dict[str, Any]
+    is_partial: bool
+    message: str
+    detail: str
+
+    @classmethod
+    def of(cls, records: Records, context: Context, report: StepReport) -> "Reading | None":
+        """None if it is large, or if the step gave more than these records."""
+        result = context.result
+        if result.sides or context.rejects or sum(batch.weight for batch in records.batches()) > MAX_BYTES:
+            return None
+        batches = [
+            (batch.records(), Origins(files=list(batch.origins.files), lines=list(batch.origins.lines)))
+            for batch in records.batches()
+        ]
+        return cls(records.fields, batches, dict(result.offered), result.partial, report.message, report.detail)
+
+    def give(self, context: Context) -> Records:
+        context.offer(**self.offered)
+        context.say(self.message, detail=self.detail)
+        records = context.collect((Objects(records, origins) for records, origins in self.batches), self.fields)
+        context.result.partial = self.is_partial
+        return records

@@ -1,0 +1,106 @@
+"""The preview: a Try that nobody asked for, which follows each change to the steps so far.
+
+So it runs only steps that are harmless to run, on fewer records. What a step read from another system is kept in this
+process's memory for a short while, so that changing the steps after it asks that system nothing.
+"""
+
+from typing import Any, NamedTuple
+
+from django.core.cache.backends.locmem import LocMemCache
+
+from console.connectors.registry import all_types
+from console.db.optimistic_locking import digest
+from console.flows.dry_run import Economy, compile_until
+from console.flows.host import ScheduleClock
+from console.flows.program import Program
+from console.flows.readings import Reading
+from console.flows.records.results import SIDES
+from console.flows.step import Category, Step
+from console.integrations.designer import dry_run
+from console.integrations.designer.draft import Draft
+from console.integrations.designer.dry_run import DryRunResult
+from console.integrations.designer.problems import StepProblem
+from console.integrations.designer.step_tree import StepNode
+
+LIMIT = 1000
+KEPT_SECONDS = 120
+
+_kept = LocMemCache("readings", {"TIMEOUT": KEPT_SECONDS, "OPTIONS": {"MAX_ENTRIES": 30}})
+
+
+class Preview(NamedTuple):
+    node: StepNode  # the last step to run
+    reached: list[StepNode]
+    version: str  # changes whenever its outcome may
+
+
+def planned(draft: Draft, node: StepNode, faults: dict[str, list[StepProblem]]) -> Preview | None:
+    """For the step itself or, while that is unfinished or may not run unasked, for the one whose records it takes."""
+    for last in filter(None, [node, draft.by_id.get(node.source.partition(".")[0])]):
+        reached = [*draft.nodes[: draft.nodes.index(last) + 1], *last.inside()]
+        if "" not in faults and all(each.path not in faults and is_harmless(draft, each) for each in reached):
+            flow = [last.id, draft.document.get("on_error"), draft.document["parameters"]]
+            return Preview(last, reached, digest([*flow, *(each.step for each in reached)]))
+    return None
+
+
+def run(draft: Draft, id: str, clock: ScheduleClock) -> DryRunResult:
+    """Only for a step that `planned` gives."""
+    keys = _keys(draft, id)
+    found = _kept.get_many(keys.values())
+    kept = {step: found[key] for step, key in keys.items() if key in found}
+    readings = {step: each for step, each in kept.items() if isinstance(each, Reading)}
+    # A failure is kept too, or a wrong password would be tried until the account was locked.
+    if failed := [(why, step) for step, why in kept.items() if isinstance(why, str)]:
+        return DryRunResult(*failed[0], [], {}, is_partial=False, readings={})
+    result = dry_run.try_until(draft, id, clock, Economy(LIMIT, {step: readings.get(step) for step in keys}))
+    _kept.set_many({keys[step]: reading for step, reading in result.readings.items()})
+    if result.failed_step in keys.keys() - readings.keys():
+        _kept.set(keys[result.failed_step], result.failure)
+    return result
+
+
+def forget(draft: Draft, id: str) -> None:
+    """So that after a Try, which reads afresh, no preview goes back to older records."""
+    _kept.delete_many(_keys(draft, id).values())
+
+
+def is_harmless(draft: Draft, node: StepNode) -> bool:
+    """Whether the step is complete, and may be tried unasked."""
+    if not (step := draft.survey.steps.get(node.id)) or not step.is_previewed:
+        return False
+    if not ((connection := draft.usable.get(_connection_of(step))) and step.gives_records):
+        return True
+    around = node.parent
+    while around and not (around.model.loops or around.model.repeats):
+        around = around.parent
+    return not (around or all_types()[connection.type].reading_may_remove)
+
+
+def _connection_of(step: Step) -> str:
+    return vars(step).get("connection") or ""
+
+
+def _keys(draft: Draft, id: str) -> dict[str, str]:
+    """By the id of each step that reads another system, a digest of all that its records depend on."""
+    program, deployment = compile_until(draft.document, id), draft.deployment
+    common = [draft.user.pk, deployment.pk, deployment.memory_generation, deployment.parameters]
+    common += [draft.document["parameters"], draft.document.get("on_error")]
+    return {
+        step.id: digest([*common, *_asked(draft, program, step)])
+        for step in program.steps
+        if step.group is Category.READ and not step.writes and _connection_of(step) in draft.usable
+    }
+
+
+def _asked(draft: Draft, program: Program, step: Step) -> list[Any]:
+    node, connection = draft.by_id[step.id], draft.usable[_connection_of(step)]
+    uses = {path[0] for template in program.templates.get(step.id, ()) for path in template.uses}
+    earlier = draft.nodes[: draft.nodes.index(node)] if uses - {"params", "run"} else []
+    return [
+        {field: value for field, value in node.step.items() if field != "name"},
+        [each.step for each in earlier],
+        [connection.settings, connection.secrets],
+        sorted(program.indexed_fields(step.id)),
+        [program.mentions(f"{step.id}.{side}") for side in SIDES],
+    ]

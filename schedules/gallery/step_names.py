@@ -1,0 +1,76 @@
+"""What the templates' steps are called. Templates that do the same thing give it the same id."""
+
+from console.integrations.designer.naming import free_label
+from console.integrations.designer.step_tree import Data, walk
+
+NAMES = {
+    "accounts": "Read the accounts",
+    "all_refused": "Was every row set aside?",
+    "approved": "Keep the approved ones",
+    "bank_file": "Write the bank's file",
+    "checked": "Check each payment",
+    "cheques": "Read the cheques",
+    "clear_lines": "Delete its old lines",
+    "document": "For each upload",
+    "email": "Send the email",
+    "entries": "Read the ledger",
+    "few_enough": "Are there few enough to name?",
+    "found": "Read the rows",
+    "found_lines": "Read their lines",
+    "header": "Take the order's own fields",
+    "ids": "Take their ids",
+    "importing": "Start the import",
+    "importing_details": "Ask how the import went",
+    "importing_failed": "Did the import fail?",
+    "importing_job": "Note the import's job",
+    "importing_status": "Ask whether the import has ended",
+    "importing_wait": "Wait for the import",
+    "items": "Make a record of each line",
+    "joined": "Give each row its lines",
+    "keys": "Take what is remembered",
+    "ledger": "Shape the ledger's entries",
+    "lines": "Shape the lines",
+    "lines_file": "Write the file of lines",
+    "listed": "Take the order's lines",
+    "lists": "Take the new rows' lines",
+    "load": "Start the load",
+    "load_details": "Ask how the load went",
+    "load_failed": "Did the load fail?",
+    "load_job": "Note the load's job",
+    "load_status": "Ask whether the load has ended",
+    "load_wait": "Wait for the load",
+    "mapped": "Match the fields to the columns",
+    "named": "Find their names",
+    "new_lines": "Make a record of each line",
+    "no_report": "Is the report missing?",
+    "no_statement": "Is there no statement?",
+    "not_csv": "Is it something other than CSV?",
+    "nothing_new": "Is there nothing new?",
+    "numbered_once": "Set aside those that share a number",
+    "order": "For each order",
+    "orders": "Read the orders",
+    "paired": "Pair them off",
+    "payments": "Read the payments",
+    "period": "Find the statement's days",
+    "post_count": "Post their number",
+    "post_names": "Post their names",
+    "put_header": "Write the order",
+    "put_lines": "Write its lines",
+    "remember": "Remember how far it got",
+    "report": "Run the report",
+    "rows": "Shape the rows",
+    "rows_file": "Write the file of rows",
+    "save": "Save all of it or none",
+    "statement": "Shape the statement's lines",
+    "sums": "Add them up",
+    "transfers": "Shape the transfers",
+    "unsent": "Take those not yet sent",
+    "upload": "Upload the file",
+}
+
+
+def give_names(steps: list[Data]) -> None:
+    """A step that is not listed is called by its kind."""
+    taken: set[str] = set()
+    for node in walk(steps):
+        taken.add(node.step.setdefault("name", free_label(NAMES.get(node.id, node.title), taken)))
