@@ -22,7 +22,8 @@ from console.audit import chain, wording
 from console.audit.models import Entry
 from console.common import exactjson
 from console.common.times import EPOCH
-from console.integrations.models import Deployment, Version
+from console.integrations.designer import undoing
+from console.integrations.models import Deployment, Integration, Version
 from runs.failed_records.models import FailedRecord
 from runs.runtimes.models import ClockRecord, Hold
 from tests.schedules.editor import Controls
@@ -120,6 +121,13 @@ def record_tomorrow():
     ClockRecord.objects.create(time=tomorrow, pruning_time=tomorrow, written_at=EPOCH)
 
 
+def edit_draft(*, undone=False):
+    ada, integration = User.objects.get(username="ada"), Integration.objects.get(code="DRAFT")
+    undoing.save(integration, integration.draft | {"name": "Edited"}, by=ada, seen=None)
+    if undone:
+        undoing.step(integration, forward=False, by=ada, seen=None)
+
+
 def needs(world):
     """By route: what is typed or sent, where the defaults won't do, and under `at`, what fills the address."""
     robots = {"at": ["robot", Token.objects.get(user__username="robot").pk]}
@@ -194,6 +202,9 @@ def needs(world):
     for action in ["save", "add", "move", "duplicate", "remove", "remove-parameter", "query"]:
         query = "edition=1&step=steps.0&to=steps.2&parameter=p"
         both[f"/integrations/*/design/{action}/"] = draft | designing | {"query": query}
+    both["/integrations/*/design/preview/"] = draft | {"query": "step=read"}
+    both["/integrations/*/design/undo/"] = draft | {"query": "edition=2", "first": edit_draft}
+    both["/integrations/*/design/redo/"] = draft | {"query": "edition=3", "first": lambda: edit_draft(undone=True)}
     return {route: need for routes, need in both.items() for route in routes.split()}
 
 

@@ -60,7 +60,7 @@ def preview(request: Request, code: str) -> HttpResponse:
         return HttpResponse()
     result = results.try_step(draft, planned.node, is_preview=True)
     context = {"draft": draft, "links": Links(draft.deployment), "at": node.path, "preview": planned, "result": result}
-    return render(request, "designer/tried.html", context)
+    return render(request, "designer/tried.html", context | {"is_preview": True})
 
 
 @requires(Ability.BUILD)
