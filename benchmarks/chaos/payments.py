@@ -39,8 +39,7 @@ class Payer:
         if arrived:
             self.feed.api.post("/failed-records/confirm", {"ids": arrived, "reason": "The target has it."})
         if others := [item["id"] for item in items if item["id"] not in arrived]:
-            as_of = max((item["failed_at"] for item in items), key=datetime.fromisoformat)
-            self.feed.api.post("/failed-records/retry", {"ids": others, "as_of": as_of})
+            self.feed.api.post("/failed-records/retry", {"ids": others})
 
     def attend(self, random: Random, patience: float) -> None:
         """Keeps runs in line, and now and then aborts one or settles records.

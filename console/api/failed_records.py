@@ -11,7 +11,7 @@ from console.api.base import Filtered, Needs, Paging
 from console.api.etags import IfMatch, tagged
 from console.api.runs import RunOut, fields_of
 from console.pages.shared.responses import Request, streamed_download
-from runs.failed_records import listing, workbook
+from runs.failed_records import listing, sightings, workbook
 from runs.failed_records.listing import ItemFilters, VisibleItem
 from runs.failed_records.models import FailedRecord, Happening, ItemState
 from runs.history import visibility
@@ -77,6 +77,7 @@ def _fields_of(shown: VisibleItem) -> dict[str, Any]:
 
 
 def _tagged(response: HttpResponse, user: User, item: FailedRecord) -> dict[str, Any]:
+    sightings.note([item], by=user)
     return tagged(response, failed_records.snapshot(item), _fields_of(listing.shown_to(user, [item])[0]))
 
 
@@ -84,6 +85,7 @@ def _tagged(response: HttpResponse, user: User, item: FailedRecord) -> dict[str,
 def list_failed_records(request: Request, narrowed: Query[ItemFilters], paging: Query[Paging]) -> dict[str, Any]:
     """Newest first."""
     page = paging.page(listing.with_related(narrowed.items(request.user)), "-id")
+    sightings.note(page.items, by=request.user)
     items = list(map(_fields_of, listing.shown_to(request.user, page.items)))
     return {"items": items, "next": page.next, "notes": narrowed.notes()}
 

@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
+from console.accounts.models import User
 from console.common import exactjson
 from console.fields import JSONTextField
 from console.flows.failed_records.items import Place, StoredRecord
@@ -119,3 +120,17 @@ class FailedRecord(models.Model):
         """Adds to its history. Record values go only in `detail` and `before`."""
         entry = {"at": timezone.now().isoformat(), "what": happening.value}
         self.history = [*self.history, entry | {name: fact for name, fact in facts.items() if fact}]
+
+
+class Sighting(models.Model):
+    """The latest failure of an item that the API has shown to a user. See `sightings.py`."""
+
+    item = models.ForeignKey(FailedRecord, models.CASCADE, db_index=False, db_constraint=False, related_name="+")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    failed_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["item", "user"], name="one_sighting_per_item_and_user")]
+
+    def __str__(self) -> str:
+        return f"{self.item_id} as at {self.failed_at}"

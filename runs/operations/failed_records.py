@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -24,7 +23,7 @@ from console.integrations.models import Deployment
 from console.integrations.programs import program_of
 from runs import repeats
 from runs.deliveries import settling as deliveries
-from runs.failed_records import listing, settling
+from runs.failed_records import listing, settling, sightings
 from runs.failed_records.models import FailedRecord, Happening, ItemState
 from runs.lifecycle import creation, status
 from runs.models import LIVE, Run, Status
@@ -43,7 +42,7 @@ class ChosenItems(Document):
 class RetryRequest(ChosenItems):
     as_of: AwareDatetime | None = Field(
         default=None,
-        description="The latest `failed_at` that you saw. A record that may have arrived since is not sent again.",
+        description="A record that may have arrived since then is not sent again. By default, when you last read it.",
     )
 
 
@@ -102,7 +101,7 @@ def retry(chosen: RetryRequest, *, by: User) -> list[Run]:
     runs = []
     for deployment, items in _locked(chosen.ids, by):
         require_active(deployment)
-        _require_seen(items, chosen)
+        _require_seen(items, chosen, by)
         groups, whole = defaultdict(list), []
         for item, obstacle in with_obstacles(deployment, items):
             if not obstacle:
@@ -123,17 +122,12 @@ def retry(chosen: RetryRequest, *, by: User) -> list[Run]:
     return runs
 
 
-def _require_seen(items: Sequence[FailedRecord], chosen: RetryRequest) -> None:
-    """Looking in the other system tells nothing about a try that came after the look."""
-    if not chosen.as_of:
-        return
-    for item in items:
-        # The API gives times to the millisecond.
-        if item.state == ItemState.UNKNOWN and item.failed_at - chosen.as_of >= timedelta(milliseconds=1):
-            raise Conflict(
-                f"Run {item.run_id} has sent failed record {item.pk} since you looked, and it may have arrived. "
-                "Reload, and check in the other system first."
-            )
+def _require_seen(items: Sequence[FailedRecord], chosen: RetryRequest, by: User) -> None:
+    if unseen := sightings.unseen(items, chosen.as_of, by=by):
+        raise Conflict(
+            f"Run {unseen[0].run_id} has sent failed record {unseen[0].pk} since you looked, and it may have arrived. "
+            "Reload, and check in the other system first."
+        )
 
 
 def _hand_to(run: Run, items: Sequence[FailedRecord], by: User) -> None:

@@ -92,6 +92,7 @@ def test_a_retry_decided_on_an_old_look_does_not_send_what_may_have_arrived_sinc
     payroll.bank.overdraws = True
     [run] = payroll.api.post("/failed-records/retry", {"ids": [item], "as_of": seen})["runs"]
     payroll.crash(1, run_id=run["id"])
+    assert "since you looked" in payroll.api.post("/failed-records/retry", {"ids": [item]}, status=409)["detail"]
     [unknown] = payroll.items()
     assert unknown["state"] == "unknown"
 
@@ -99,4 +100,4 @@ def test_a_retry_decided_on_an_old_look_does_not_send_what_may_have_arrived_sinc
     assert "since you looked" in refusal["detail"]
     assert "since you looked" in pages.post(f"{unescape(address)}&again=1", headers={"HX-Request": "true"}).text
     assert payroll.states() == ["unknown"]
-    assert payroll.api.post("/failed-records/retry", {"ids": [item], "as_of": unknown["failed_at"]})["runs"]
+    assert payroll.api.post("/failed-records/retry", {"ids": [item]})["runs"]
