@@ -17,16 +17,22 @@ from runs.forecast.attempts import AT_ONCE, Attempt
 from runs.forecast.due_runs import DueRun, Holdup
 from runs.forecast.plans import DueTime
 from runs.forecast.subjects import Subject
-from runs.models import HAS_TURN, LIVE, NOT_BEGUN, Run, Status
+from runs.models import HAS_TURN, LIVE, NOT_BEGUN, Cause, Run, Status
 from runs.runtimes.models import Hold
 from runs.upcoming import outlook
 from runs.upcoming.outlook import Outlook
 from runs.waiting import conditions
 from runs.waiting.conditions import FileCondition
-from runs.waiting.outcomes import REPLACEABLE, SKIPPED_FOR
+from runs.waiting.outcomes import REPLACEABLE
 from schedules.models import Schedule, State
 
 BySubject = Mapping[Subject, list[DueRun]]  # each list in order of time
+
+WILL_BE_SKIPPED = {
+    Cause.REQUEST: "on request",
+    Cause.PAUSE: "because its schedule is paused",
+    Cause.HOLD: "because all schedules are paused",
+}
 
 
 class Forecast:
@@ -150,10 +156,10 @@ def _why_no_run(run: DueRun, ahead: Outlook, now: datetime) -> str:
     next_due_at = run.subject.next_due_at
     if run.due.at <= now and not (next_due_at and next_due_at <= run.due.at):
         return "has no run in history for that time"
-    if not (reason := ahead.skip_reason_at(run.due.at)):
+    may_skip = ahead.schedule.pk or ahead.blocked or ahead.hold
+    if not (may_skip and (reason := ahead.skip_reason_at(run.due.at))):
         return ""
-    why = SKIPPED_FOR.get(reason.cause, "because its run-as user can't run it")
-    return f"will be skipped {why.replace(' was ', ' is ').replace(' were ', ' are ')}"
+    return "will be skipped " + WILL_BE_SKIPPED.get(reason.cause, "because its run-as user can't run it")
 
 
 def _note_files(runs: Collection[DueRun]) -> None:

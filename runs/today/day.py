@@ -4,8 +4,8 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
-from functools import cached_property
 from itertools import chain
+from threading import Lock
 from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
@@ -67,22 +67,17 @@ class Day:
         if search := search.strip():
             self._narrowed &= Q(deployment__integration__in=deployments.searched(search))
         self._forecast = Forecast(self.now)
-
-    @cached_property
-    def deadlines(self) -> list[DueRun]:
-        """Every run of the day that has one, the most pressing first."""
-        wanted = {each: times for each, times in self._joined.items() if each.plan.longest_deadline}
-        runs = chain.from_iterable(self._forecast.of(wanted).values())
-        return sorted((run for run in runs if run.standing), key=urgency)
-
-    @cached_property
-    def standings(self) -> Counter[Standing | None]:
-        return Counter(run.standing for run in self.deadlines)
+        self._lock = Lock()  # a day that is kept is shared between requests, and a page adds to its forecast
+        self.size, self.is_kept = len(self._forecast.subjects), False
+        self._joined = self._with_terms()
+        self.deadlines = self._with_deadlines()  # the most pressing first
+        self.standings = Counter(run.standing for run in self.deadlines)
+        self._chained = self._chains()
 
     def page(self, *, cursor: str | None = None, limit: int = 50) -> Page[Row]:
         """Chains and deadlines come first, the most pressing on top, and then the rest, with what is failing on top."""
         first = place_in(CURSOR_SALT, cursor)[0] if cursor else 0
-        places = self._chains() if not self.is_pruned else []
+        places = list(self._chained)
         if len(places) <= first + limit and not self.is_pruned:
             places += self._others({place.id for place in places})
         chosen: list[tuple[Subject, list[DueTime], int | None]] = []
@@ -94,7 +89,8 @@ class Day:
             if subject and (times := self._times(subject)):
                 chosen.append((subject, times, place.group))
                 runs += len(times)
-        found = self._forecast.of({subject: times for subject, times, _ in chosen})
+        with self._lock:
+            found = self._forecast.of({subject: times for subject, times, _ in chosen})
         rows = [Row(subject, found[subject], group) for subject, times, group in chosen]
         rows.sort(key=lambda row: (0, self.start) if row.group is not None else (1, row.runs[0].due.at))
         return Page(rows, cursor_at(CURSOR_SALT, [position]) if position < len(places) else None)
@@ -106,8 +102,12 @@ class Day:
     def _schedules(self) -> QuerySet[Schedule]:
         return Schedule.objects.filter(self._narrowed)
 
-    @cached_property
-    def _joined(self) -> dict[Subject, list[DueTime]]:
+    def _with_deadlines(self) -> list[DueRun]:
+        wanted = {each: times for each, times in self._joined.items() if each.plan.longest_deadline}
+        runs = chain.from_iterable(self._forecast.of(wanted).values())
+        return sorted((run for run in runs if run.standing), key=urgency)
+
+    def _with_terms(self) -> dict[Subject, list[DueTime]]:
         """The schedules of the day that may have a deadline or a part in a chain."""
         found = [] if self.is_pruned else self._forecast.subjects
         if self._narrowed and found:

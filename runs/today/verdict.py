@@ -27,10 +27,10 @@ def of(day: Day) -> Verdict:
     match run.standing:
         case Standing.MISSED:
             tense = "did not" if day.end < day.now or all(each.success for each in day.deadlines) else "will not"
-            more = f", and {counted(others, 'other')} {'were' if others > 1 else 'was'} missed" * bool(others)
+            more = f", one of {others + 1:,} that were missed" * bool(others)
             sentence = f"The day {tense} close on time: {name} missed its deadline of {deadline}{more}."
         case Standing.AT_RISK:
-            more = f", with {counted(others, 'other')}" * bool(others)
+            more = f", as {'are' if others > 1 else 'is'} {counted(others, 'other')}" * bool(others)
             sentence = f"The day may not close on time: the {deadline} deadline of {name} is at risk{more}."
         case Standing.UNKNOWN:
             sentence = "There is too little history to say whether the day will close on time."

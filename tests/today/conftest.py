@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from runs.alerts.watching import ConditionMonitor
 from runs.forecast import durations, plans
+from runs.today import kept_days
 from tests.alerts.conftest import Flaky
 from tests.support.engine import at
 
@@ -63,6 +64,7 @@ class Office:
 def office(api, engine):
     plans.forget()
     durations.forget()
+    kept_days.forget()
     return Office(api, engine)
 
 

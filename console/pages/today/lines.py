@@ -90,13 +90,15 @@ def _end(runs: Sequence[DueRun]) -> DueRun:
 
 def tally(row: Row) -> str:
     counts = Counter(status_words(run).lower() for run in row.runs)
+    if len(counts) == 1:
+        return f"{len(row.runs):,} runs, all {next(iter(counts))}"
     return f"{len(row.runs):,} runs: {', '.join(f'{count:,} {name}' for name, count in counts.items())}"
 
 
 def status_words(run: DueRun) -> str:
     if run.status != COMING:
         return status_name(run.status)
-    return "Won't run" if run.skip_reason else "To come"
+    return "To be skipped" if run.skip_reason else "To come"
 
 
 def status_badge(run: DueRun) -> SafeString:

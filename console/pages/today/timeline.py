@@ -17,7 +17,7 @@ STEPS = [timedelta(minutes=minutes) for minutes in (15, 30, 60, 120, 180, 240, 3
 MAX_TICKS = 12
 REACH = 18 * HOUR  # beyond either end of the day, at most
 THINNEST = 0.6
-NOW_LABEL = 8  # how near to it no other time is written
+NOW_LABEL = 7.5  # how near to it no other time is written
 CROWDED = 48  # runs in a row, beyond which those that look alike are drawn as one
 MAX_LINKS = 400
 

@@ -19,7 +19,7 @@ from schedules.recurrence.dependencies import GIVE_UP_MINUTES
 
 LENGTHS = (5, 10, 15, 30, 45, 60, 90, *(60 * hours for hours in (2, 3, 4, 6, 8, 12, 18, 24, 48, 72, 168)))
 MATCHES = {"latest": "Its latest run due by then", "same_day": "Its runs due on the same day"}
-DEADLINES = {"none": "None", "at": "By a time of day", "after_minutes": "Some time after it is due"}
+DEADLINES = {"none": "None", "at": "By a time of day", "after_minutes": "Within a set time"}
 DATE_FORMATS = {
     "": "no date",
     "YYYY-MM-DD": "2027-01-31",
@@ -95,9 +95,9 @@ class AwaitedFileForm(DependencyForm):
     kind = "file"
 
     connection = ChoiceField("Connection", {"": "Choose a connection"}, if_blank="Choose a connection.")
-    pattern = TextField("File name", attrs={"placeholder": "statement-", "spellcheck": "false"})
+    pattern = TextField("File name, up to any date", attrs={"placeholder": "statement-", "spellcheck": "false"})
     date = ChoiceField("Business date, written as", DATE_FORMATS, ISO_DATE)
-    ending = TextField("After the date", attrs={"placeholder": ".csv", "spellcheck": "false"})
+    ending = TextField("The rest of the name", attrs={"placeholder": ".csv", "spellcheck": "false"})
 
     def shown(self, opened: Fields) -> Fields:
         if dated := _DATED.fullmatch(opened["pattern"]):
