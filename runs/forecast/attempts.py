@@ -86,7 +86,7 @@ def _replacements(ids: Collection[int]) -> dict[int, Attempt]:
         deployment=OuterRef("deployment"), pk__gt=OuterRef("pk"), event_time__gte=OuterRef("event_time")
     )
     first = Subquery(later.order_by("id").values("id")[:1])
-    found = {}
+    found: dict[int, Attempt] = {}
     for some in sliced(list(ids), AT_ONCE):
         pairs = dict(Run.objects.filter(pk__in=some).values_list("pk", first))
         attempts = {each.id: each for each in _read(Run.objects.filter(pk__in=set(filter(None, pairs.values()))))}

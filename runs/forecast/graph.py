@@ -18,6 +18,7 @@ from runs.forecast.due_runs import DueRun, Holdup
 from runs.forecast.plans import DueTime
 from runs.forecast.subjects import Subject
 from runs.models import HAS_TURN, LIVE, NOT_BEGUN, Cause, Run, Status
+from runs.policies.skip_reasons import SkipReason
 from runs.runtimes.models import Hold
 from runs.upcoming import outlook
 from runs.upcoming.outlook import Outlook
@@ -99,7 +100,8 @@ class Forecast:
         """What will keep due times from running, or queued runs from starting."""
         holds = {hold.runtime_code: hold for hold in Hold.objects.on()} if unfinished else {}
         coming = [subject.id for subject, runs in unfinished.items() if not runs[-1].attempt]
-        blocked, schedules = {}, {}
+        blocked: dict[int, SkipReason] = {}
+        schedules: dict[int, Schedule] = {}
         for some in sliced(coming, AT_ONCE):
             blocked |= outlook.blocked(own := Schedule.objects.filter(pk__in=some))
             schedules |= own.filter(Q(state=State.PAUSED) | ~Q(skips={})).in_bulk()
@@ -131,8 +133,8 @@ def _attach_history(runs: BySubject, now: datetime) -> None:
 
     unsuccessful: list[tuple[DueRun, Attempt]] = []
     for subject, due_runs in runs.items():
-        for run in due_runs if (own := entries.get(subject.id)) else ():
-            if found := _entry_for(run, own or []):
+        for run in due_runs if subject.id in entries else ():
+            if found := _entry_for(run, entries[subject.id]):
                 run.attempt = found
                 if found.status == Status.SUCCEEDED:
                     run.success = found

@@ -93,7 +93,8 @@ class Plan:
             terms = self._terms.get(period.revision.pk) or Terms.of(period.revision)
             deadline = terms.definition.deadline
             listed += [
-                DueTime(at, deadline and deadline_after(at, deadline, terms.zone), terms) for at in period.times()
+                DueTime(at, deadline_after(at, deadline, terms.zone) if deadline else None, terms)
+                for at in period.times()
             ]
         return listed
 

@@ -142,29 +142,27 @@ def _read(runs: QuerySet[Run]) -> list[tuple[Subject, DueTimeEntry]]:
     whose = ["integration_code", "runtime_code", "deployment"]
     columns = ["id", "status", "due_at", "last_due_at", "covers", "reason", "started_at"]
     finished_at = Case(When(deadline_at__isnull=False, then="finished_at"))
-    more = [NullIf("rewound_at", Value(EPOCH)), "waited_until", finished_at, "cause", "release"]
+    more: list[Any] = [NullIf("rewound_at", Value(EPOCH)), "waited_until", finished_at, "cause", "release"]
     rows = list(runs.values_list(*whose, *columns, *more))
     unsuccessful = [row for row in rows if row[4] != Status.SUCCEEDED]
     made_good = repeats.made_good_by(_Original(row[3], row[4]) for row in unsuccessful)
     sequels = attempts.sequels({row[3]: row[-2] for row in unsuccessful if row[-3]})
     again = Run.objects.filter(original_id__in=[row[3] for row in unsuccessful], release__isnull=False)
     releases = dict(again.values_list("original_id", "release"))
-    return [
-        (
-            Subject(code, runtime, deployment),
-            DueTimeEntry(
-                pk,
-                made_good.get(pk),
-                status,
-                due_at,
-                last or due_at,
-                *rest,
-                sequels.get(pk),
-                release or releases.get(pk),
-            ),
+    found = []
+    for code, runtime, deployment, pk, status, due_at, last, *rest, _, release in rows:
+        fields = (
+            pk,
+            made_good.get(pk),
+            status,
+            due_at,
+            last or due_at,
+            *rest,
+            sequels.get(pk),
+            release or releases.get(pk),
         )
-        for code, runtime, deployment, pk, status, due_at, last, *rest, _, release in rows
-    ]
+        found.append((Subject(code, runtime, deployment), DueTimeEntry._make(fields)))
+    return found
 
 
 def _scheduled() -> QuerySet[Run]:

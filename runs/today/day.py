@@ -157,7 +157,7 @@ def urgency(run: DueRun) -> tuple[int, timedelta, datetime]:
 
 def _groups(before: Mapping[Subject, list[Subject]], order: Sequence[Subject]) -> Iterator[list[Subject]]:
     """The subjects that dependencies join, however indirectly, in the order of each group's first."""
-    neighbours = defaultdict(list)
+    neighbours: dict[Subject, list[Subject]] = defaultdict(list)
     for subject, awaited in before.items():
         neighbours[subject] += awaited
         for each in awaited:

@@ -13,7 +13,7 @@ from runs.waiting import conditions, evaluation, patterns, rechecks
 from runs.waiting.conditions import Condition, FileCondition, RunCondition
 from schedules.models import Revision
 from schedules.recurrence.dependencies import AwaitedIntegration
-from schedules.timetables import business_date_of, definition_of
+from schedules.timetables import business_date_of, business_days_of, definition_of
 
 
 def has_dependencies(revision: Revision) -> bool:
@@ -44,7 +44,8 @@ def conditions_for(run: Run, revision: Revision) -> Iterator[Condition]:
             yield RunCondition(dependency.integration, dependency.match)
             continue
         try:
-            pattern = patterns.filled_in(dependency.pattern, run.event_time, day, revision.time_zone)
+            calendar = business_days_of(revision.calendar)
+            pattern = patterns.filled_in(dependency.pattern, run.event_time, day, revision.time_zone, calendar)
         except StepError as error:
             yield FileCondition(dependency.connection, dependency.pattern, reason=error.message, is_watched=False)
         else:

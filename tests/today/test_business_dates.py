@@ -101,3 +101,12 @@ def test_a_failed_record_is_sent_later_with_the_date_of_the_run_that_read_it(api
     api.post("/failed-records/retry", {"ids": [item["id"]]})
     engine.work()
     assert (tmp_path / f"out-{Run.objects.latest('id').pk}.csv").read_text().split()[1] == f"5,{date(2027, 1, 4)}"
+
+
+def test_an_awaited_files_name_can_count_business_days_by_the_schedules_calendar(api, engine, tmp_path):
+    api.put("/connections/bank", {"type": "folder", "path": str(tmp_path)})
+    api.put("/calendars/london", {"country": "GB"})
+    feed, pattern = Feed(api), "s-{{ run.business_date | add_business_days(-1) }}.csv"
+    feed.start(daily("09:00", calendar="london", wait_for=[{"connection": "bank", "pattern": pattern}]))
+    engine.look("09:00")
+    assert feed.runs()[0]["waiting_for"][0]["pattern"] == "s-2026-12-31.csv"
