@@ -43,6 +43,7 @@ CHANGES_NOTHING = """
     /integrations/*/schedule/edit/add-rule/ /integrations/*/schedule/edit/boomi/
     /integrations/*/schedule/edit/add-dependency/
     /integrations/*/design/ /integrations/*/design/activate/ /calendars/-/new/preview/ /calendars/*/edit/preview/
+    /integrations/-/from-file/browse/ /api/v1/from-file/*/propose
     /manual/ /manual/*/ /connections/*/public-key/ /runtimes/-/restore/ /api/v1/connections/*/test
 """.split()  # noqa: SIM905
 BOOKKEEPING = 'django_session|axes_|audit_|accounts_token" SET "last_used_at'
@@ -100,7 +101,9 @@ class World:
         self.finished, self.live = finished, feeds["STARTED"].submit()
         self.concern = {"id": api.get("/dashboard")["attention"][0]["id"]}
         self.ids = dict(Deployment.objects.values_list("integration__code", "id"))
+        Feed(api, code="UPLOAD", activate=False, parameters=[{"name": "p", "type": "file"}])
         self.usual = {
+            "from-file": api.post_form("/from-file", a_file())["id"],
             "integrations": "STARTED",
             "users": "ben",
             "runs": finished,
@@ -114,6 +117,10 @@ class World:
             "templates": "message-and-stop",
             "new": "http",
         }
+
+
+def a_file():
+    return {"file": SimpleUploadedFile("people.csv", b"id,name\n1,Ada\n")}
 
 
 def record_tomorrow():
@@ -159,6 +166,11 @@ def needs(world):
         "/integrations/-/import/": {"file": SimpleUploadedFile("new.yaml", exactjson.encode(flow | {"code": "NEW"}))},
         "/integrations/*/design/yaml/": {"text": exactjson.encode(flow).decode()},
         "PUT:/integrations/*": flow,
+        "/integrations/-/from-file/": a_file(),
+        "/from-file": a_file(),
+        "/integrations/-/from-file/*/": {"later": "upload", "do": "create"},
+        "/from-file/*/create": {"later": "upload"},
+        "/integrations/*/design/sample/": a_file() | {"at": ["UPLOAD"], "query": "parameter=p"},
         "/integrations/*/labels/ /integrations/*/labels": {"labels": ["new"]},
         "/integrations/*/activate/ /integrations/*/activate /integrations/*/delete/ DELETE:/integrations/*": draft,
         "/integrations/*/versions/*/restore/ /integrations/*/versions/*/restore": {
@@ -235,6 +247,9 @@ def use(world, client, method, route, need):
         r"([\w-]+)/\*", lambda m: f"{m[1]}/{given.pop(0) if given else world.usual.get(m[1], 'spare')}", route
     )
     path = f"{path}?{query}"
+    if route.startswith("/api/") and isinstance(body.get("file"), SimpleUploadedFile):
+        reply = world.api.client.post(path, body)
+        return reply.status_code, reply.getvalue()
     if route.startswith("/api/"):
         return world.api.send(method, path, b"" if method == "GET" else exactjson.encode(body))
     if method == "GET":

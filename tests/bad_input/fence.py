@@ -39,4 +39,4 @@ def fenced(*folders):
         yield
     finally:
         _fences.pop()
-    assert breaches == []
+    assert not breaches, breaches
