@@ -31,6 +31,11 @@ class HappeningOut(BaseModel):
     before: dict[str, Any] | None
 
 
+class MissingRowOut(BaseModel):
+    table: str
+    key: list[str]
+
+
 class FailedRecordOut(BaseModel):
     id: int
     integration: str
@@ -43,6 +48,7 @@ class FailedRecordOut(BaseModel):
     group: str
     record: dict[str, Any] | None = Field(description="Null if you may not see it, or if it was erased with age.")
     original: dict[str, Any] | None = Field(description="As it was before it was corrected.")
+    missing: MissingRowOut | None = Field(description="The row that a table lacked, if you may see the record.")
     file: str | None
     line: int | None
     failures: int
@@ -72,6 +78,7 @@ class SettledOut(BaseModel):
 def _fields_of(shown: VisibleItem) -> dict[str, Any]:
     item, place = shown.item, shown.item.where
     visible = {name: getattr(shown, name) for name in ("step_name", "cause", "record", "original", "history")}
+    visible["missing"] = place.missing._asdict() if place.missing and shown.has_values else None
     whose = {"integration": item.deployment.integration.code, "runtime": item.deployment.runtime.code}
     return vars(item) | visible | whose | {"run": item.run_id, "file": place.file or None, "line": place.line or None}
 

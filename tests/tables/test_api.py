@@ -134,6 +134,11 @@ def test_rows_need_a_grant_and_only_an_administrator_changes_grants(api, countri
     own = COUNTRIES | {"granted_to": {"roles": [Role.DEVELOPER]}}
     assert clerks_api.put("/tables/own", own)["granted_to"] == {"roles": [Role.DEVELOPER], "users": ["cleo"]}
     clerks_api.put("/tables/own", own)
+    api.put("/tables/salaries", COUNTRIES)
+    api.delete("/tables/salaries")
+    assert "A deleted table had the code" in clerks_api.put("/tables/salaries", own, status=409)["detail"]
+    clerks_api.delete("/tables/own")
+    clerks_api.put("/tables/own", own)
     api.delete("/users/cleo")
     assert api.get("/audit/verify")["faults"] == []
 

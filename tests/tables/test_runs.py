@@ -68,6 +68,8 @@ def test_a_missing_code_links_to_adding_it_and_retry_then_delivers(engine, api, 
     run = ran(engine, Feed(api, [READ, *middle, WRITE], on_error="set_aside"))
     assert written(folder, run["id"]) == ["Österreich", "Germany"]
     item = api.get("/failed-records")["items"][0]["id"]
+    assert api.get(f"/failed-records/{item}")["missing"] == {"table": "countries", "key": ["IT"]}
+    assert Api(add_user("aud", Role.AUDITOR)).get(f"/failed-records/{item}")["missing"] is None
     assert "Add “IT” to Countries" in pages.get("/failed-records/").text
     assert "Add “IT” to Countries" in pages.get(f"/failed-records/{item}/").text
 

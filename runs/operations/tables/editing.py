@@ -33,7 +33,7 @@ class _Address(Document):
 @transaction.atomic
 def save(code: str, document: TableDocument, *, by: User, seen: Seen = None, accepted: Accepted = False) -> Table:
     """Adds or replaces a table."""
-    table = store.locked(code, by) if Table.objects.filter(code=code).exists() else _new(code)
+    table = store.locked(code, by) if Table.objects.filter(code=code).exists() else _new(code, by)
     store.snapshot(table).require(seen)
     return _save(table, document, by, accepted)
 
@@ -41,7 +41,7 @@ def save(code: str, document: TableDocument, *, by: User, seen: Seen = None, acc
 @transaction.atomic
 def add(document: TableDocument, sheet: Sheet | None = None, *, by: User) -> Table:
     """Under a code that is made from its name, and with the rows of a sheet that has its columns, if there is one."""
-    table = _new(store.free_code(document.name))
+    table = _new(store.free_code(document.name), by)
     if not sheet:
         return _save(table, document, by)
     fields = list(zip(document.columns, sheet.fields, strict=True))
@@ -134,11 +134,15 @@ def export(table: Table, revision: TableRevision, *, by: User) -> Iterator[bytes
     return files.written(table, revision)
 
 
-def _new(code: str) -> Table:
+def _new(code: str, by: User) -> Table:
+    """A grant of the new table would show the values of the runs that read an earlier one with its code."""
     if parse(_Address, {"code": code}).code != code:
         raise Invalid.at("code", "A code has no spaces.")
     if other := Table.objects.filter(in_any_case("code", code)).first():
         raise _taken(other.code)
+    earlier = TableRevision.objects.filter(code=code)
+    if not by.may(Ability.ADMINISTER) and earlier.exists() and not earlier.filter(by=by.username).exists():
+        raise Conflict.at("code", f"A deleted table had the code “{code}”. Choose another, or ask an administrator.")
     return Table(code=code)
 
 
