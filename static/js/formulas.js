@@ -110,8 +110,9 @@ function begunIn(before) {
 function matching(box, begun) {
   const names = choices.names[box.dataset.perRecord].filter(([text]) => !/^\w+\(/.test(text));
   const all = [
-    ...names.map(([text, label]) => ({ text, title: text, hint: text.startsWith("[") ? "" : label })),
+    ...names.filter(([text]) => text.startsWith("[")).map(([text]) => ({ text, title: text, hint: "" })),
     ...choices.functions.map(([name, usage, hint]) => ({ text: usage.endsWith("()") ? usage : `${name}(`, title: usage, hint })),
+    ...names.filter(([text]) => !text.startsWith("[")).map(([text, hint]) => ({ text, title: text, hint })),
   ];
   const plain = (text) => text.toLowerCase().replace(/^\[@?/, "");
   const wanted = plain(begun);
@@ -207,10 +208,42 @@ list.addEventListener("mousedown", (event) => {
 addEventListener("scroll", position, { capture: true });
 designer.addEventListener("pointerdown", close);
 
+// Above the box: what the function around the caret takes, with the value that is being typed in bold.
+
+const usage = Object.assign(document.createElement("div"), { className: "usage", hidden: true, ariaHidden: true });
+list.after(usage);
+
+function showUsage() {
+  const box = document.activeElement;
+  const before = box.matches(BOX) && isFormula(box) ? textOf(box).slice(0, caretIn(box) ?? 0).replace(/"[^"]*"?|\[[^\]]*\]?/g, "") : "";
+  const calls = [];
+  for (const [sign, name] of before.matchAll(before.includes(";") ? /(\w*)\(|[);]/g : /(\w*)\(|[),]/g)) {
+    if (name !== undefined) calls.push({ name: name.toUpperCase(), position: 0 });
+    else if (sign === ")") calls.pop();
+    else if (calls.length) calls.at(-1).position += 1;
+  }
+  const call = calls.findLast(({ name }) => name);
+  const parts = choices?.functions.find(([name]) => name === call?.name)?.[1].split(/(\(|, |\))/);
+  usage.hidden = !parts;
+  if (!parts) return;
+  const bold = Math.min(2 + 2 * call.position, parts.length - 3);
+  usage.replaceChildren(...parts.map((part, at) => (at === bold ? Object.assign(document.createElement("b"), { textContent: part }) : part)));
+  const { left, top } = box.getBoundingClientRect();
+  usage.style.left = `${Math.max(8, Math.min(left, innerWidth - usage.offsetWidth - 8))}px`;
+  usage.style.top = `${top - usage.offsetHeight - 4}px`;
+}
+
+for (const type of ["selectionchange", "focusout", "scroll"]) document.addEventListener(type, showUsage, { capture: true });
+
 // Buttons: Insert, which in a formula inserts its spelling and not a chip, and those in the notes.
 
 let left = { box: null, caret: null }; // where the caret was when a box was last left
 let inserting = null;
+
+// A formula that gets the focus by key or from the server is typed on at its end, and not in front of its =.
+designer.addEventListener("focusin", ({ target }) => {
+  if (target.matches(BOX) && isFormula(target) && !caretIn(target)) getSelection().collapse(target, target.childNodes.length);
+});
 
 designer.addEventListener("focusout", ({ target }) => {
   if (target.matches(BOX)) left = { box: target, caret: caretIn(target) };

@@ -91,6 +91,23 @@ def test_a_conditions_rows_become_a_formula(designer, erp):
     assert notes(designer, "=[amount] > 10", flags="record condition") == "First results TRUE FALSE"
 
 
+def test_a_formula_that_is_typed_as_a_rows_value_is_not_taken_for_text(designer, erp):
+    designer.load(READ, {"id": "keep", "type": "filter", "from": "read", "where": '{{ row.name > "=" }}'}, at="steps.1")
+    designer.change({"step.where.0.comparison": "lt"})
+    assert designer.steps[1]["where"] == '{{ row.name < "=" }}'
+    designer.change({"step.where.0.right.typed": "=TODAY() - 30"})
+    assert designer.steps[1]["where"] == "{{= [name] < TODAY() - 30 }}"
+
+
+def test_results_show_in_a_loop_and_past_a_broken_step(designer, erp):
+    broken = {"id": "broken", "type": "sql_query", "connection": "erp", "sql": "select * from nowhere"}
+    loop = {"id": "each", "type": "for_each", "from": "read", "steps": [{"id": "say", "type": "message", "text": "x"}]}
+    designer.load(READ, loop, broken, mapping("x"))
+    assert notes(designer, "=[amount] * 2", at="steps.1.steps.0", flags="") == "Result 24"
+    assert notes(designer, "=[amount] * 2", at="steps.3") == "First results 24 14"
+    assert notes(designer, "=broken.count", at="steps.3").startswith("Results show once the steps above work.")
+
+
 def test_results_and_mistakes_show_after_one_read_of_the_source(designer, erp):
     designer.load(READ, mapping("{{= ROUND( }}"), at="steps.1")
     assert notes(designer, "=ROUND([Amount] * 1.1, 2)") == "First results 13.20 7.70"

@@ -31,8 +31,8 @@ def test_a_year_whose_holidays_are_not_known_is_refused():
 def test_a_run_and_try_count_by_the_schedules_calendar(engine, api):
     api.put("/calendars/office", {"closed": ["2027-01-05", "2027-01-29"]})
     text = (
-        "{{= WORKDAY(run.event_time, 1) }} {{= WORKDAY(EOMONTH(run.event_time, 0) + 1, -1) }} "
-        '{{ run.event_time | date_only | add_business_days(1) }} {{ run.event_time | end_of("month") is business_day }}'
+        "{{= WORKDAY(run.business_date, 1) }} {{= WORKDAY(EOMONTH(run.business_date, 0) + 1, -1) }} "
+        '{{ run.business_date | add_business_days(1) }} {{ run.business_date | end_of("month") is business_day }}'
     )
     feed = Feed(api, [{"id": "say", "type": "message", "text": text}])
     feed.start(ical("FREQ=DAILY;BYHOUR=9") | {"calendar": "office"})

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from hashlib import sha256
+from itertools import takewhile
 from typing import NamedTuple
 
 from django.core.cache import cache
@@ -24,7 +25,7 @@ from console.flows.templates import Predicate, Template, field_in
 from console.integrations.designer import dry_run
 from console.integrations.designer.automatic_try import is_harmless
 from console.integrations.designer.draft import Draft
-from console.integrations.designer.step_tree import StepNode, walk
+from console.integrations.designer.step_tree import Data, StepNode, walk
 from console.isolation.tasks import ChildLost, Parent, Task
 
 SAMPLE_SECONDS = 120
@@ -43,6 +44,9 @@ class Place(NamedTuple):
 class Results(NamedTuple):
     outcomes: Sequence[Outcome] = ()
     note: str = ""
+
+
+_NEEDS_TRY = Results(note="Press Try to see what it gives.")
 
 
 def references_in(formula: str, place: Place, draft: Draft) -> list[Reference]:
@@ -73,16 +77,15 @@ def results_of(formula: str, place: Place, draft: Draft, node: StepNode, clock: 
     """Call it outside any transaction. It raises Mistake."""
     references = references_in(formula, place, draft)
     used = {reference.path[0] for reference in references}
-    reads, above = bool(used - {"run", "params"}), draft.nodes[: draft.nodes.index(draft.at(node.path))]
-    if reads and any(each.id in draft.survey.steps and not is_harmless(draft, each) for each in above):
-        return Results(note="Press Try to see what it gives.")
-    sample = _sample(draft, node, place.source, clock, reads=reads)
+    sample = _sample(draft, node, place.source if used - {"run", "params"} else "", used, clock)
+    if sample is None:
+        return _NEEDS_TRY
     if isinstance(sample, str):
         return Results(note=f"Results show once the steps above work. {sample}")
     if sample.rows:
         _check_fields(references, {"row": Schema.of(sample.rows.known or sample.rows.fields)})
     if used - {*sample.names, *sample.steps, *(("row", "origin") if sample.rows is not None else ())}:
-        return Results(note="Press Try to see what it gives.")
+        return _NEEDS_TRY
     task = Task(_work_out, [sample, formula, place.is_condition], served=clock)
     try:
         outcomes = children.run_for_page(task, TIMEOUT_SECONDS)
@@ -99,19 +102,17 @@ def _work_out(parent: Parent, sample: FormulaSample, formula: str, is_condition:
     return sample.outcomes(template, BusinessCalendar(lambda year: parent.call("open_days", year)))
 
 
-def _sample(draft: Draft, node: StepNode, source: str, clock: ScheduleClock, *, reads: bool) -> FormulaSample | str:
-    """Or why there is none. The step may be half finished, so a simple one is tried in its place."""
-    document = deepcopy(draft.document)
-    stand_in = (
-        {"type": "filter", "from": source, "where": "true"} if reads and source else {"type": "message", "text": "-"}
-    )
-    place = next(each for each in walk(document["steps"]) if each.path == node.path)
-    place.siblings[place.index :] = [stand_in := {"id": node.id, **stand_in}]
-    if not reads:
-        document["steps"] = [stand_in]
-    deployment = draft.deployment
-    known = draft.user.pk, deployment.pk, deployment.parameters, clock[:2], document, list(draft.schemas[source].fields)
-    key = f"formula-sample:{sha256(repr(known).encode()).hexdigest()}"
+def _sample(
+    draft: Draft, node: StepNode, source: str, used: set[str], clock: ScheduleClock
+) -> FormulaSample | str | None:
+    """Or the failure that stood in the way. None if a step that it needs may not be tried unasked."""
+    document, deployment = _with_stand_in(draft, node, source, used), draft.deployment
+    tried = list(takewhile(lambda each: each.id != node.id, walk(document["steps"])))
+    if any(each.id in draft.survey.steps and not is_harmless(draft, each) for each in tried):
+        return None
+    before = [{name: value for name, value in each.step.items() if name != "name"} for each in tried]
+    known = before, source, list(draft.schemas[source].fields), document["parameters"], deployment.parameters, clock[:2]
+    key = f"formula-sample:{draft.user.pk}:{deployment.pk}:{sha256(repr(known).encode()).hexdigest()}"
     if (sample := cache.get(key)) is None:
         try:
             sample = dry_run.look_in_draft(draft, document, node.id, clock, FormulaSample.seen_by)
@@ -119,3 +120,20 @@ def _sample(draft: Draft, node: StepNode, source: str, clock: ScheduleClock, *, 
             sample = refusal.detail
         cache.set(key, sample, FAILURE_SECONDS if isinstance(sample, str) else SAMPLE_SECONDS)
     return sample  # type: ignore[no-any-return]
+
+
+def _with_stand_in(draft: Draft, node: StepNode, source: str, used: set[str]) -> Data:
+    """The step may be half finished, so a simple one is tried in its place, just after the last step that it needs."""
+    document = deepcopy(draft.document)
+    nodes = list(walk(document["steps"]))
+    own = next(each for each in nodes if each.path == node.path)
+    del own.siblings[own.index]
+    stand_in = {"type": "filter", "from": source, "where": "true"} if source else {"type": "message", "text": "-"}
+    needed = {*used, source.partition(".")[0]} - {"run", "params", ""}
+    if needed and own.parent:
+        own.siblings.insert(own.index, {"id": node.id, **stand_in})
+    else:
+        tops = (each for each in nodes if not each.parent and each is not own)
+        ends = (top.index + 1 for top in tops if any(each.id in needed for each in (top, *top.inside())))
+        document["steps"].insert(max(ends, default=0), {"id": node.id, **stand_in})
+    return document

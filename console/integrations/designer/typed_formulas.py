@@ -14,6 +14,8 @@ from console.integrations.designer import field_refs
 from console.integrations.designer.conditions import Clause, ConditionRows
 from console.integrations.designer.field_refs import FieldRef
 
+FORMULA = "formula"  # as the source of a picked value
+
 _FORMULA = re.compile(r"=(?!=)")  # a row of equals signs is a rule under a heading
 _ESCAPED = re.compile(r"'*=(?!=)")  # as in Excel, an apostrophe in front keeps it text
 _STORED = re.compile(r"\{\{\s*= ?(.*?) ?\}\}\n?", re.DOTALL)
@@ -31,6 +33,10 @@ _COMPARISONS = {
     **{name: f"{{0}} {sign} {{1}}" for name, sign in {"eq": "=", "ne": "<>", "gt": ">", "lt": "<"}.items()},
     "gteq": "{0} >= {1}",
     "lteq": "{0} <= {1}",
+    "containing": "ISNUMBER(FIND(LOWER({1}), LOWER({0})))",
+    "not containing": "ISERROR(FIND(LOWER({1}), LOWER({0})))",
+    "starting_with": "LEFT({0}, LEN({1})) = {1}",
+    "ending_with": "RIGHT({0}, LEN({1})) = {1}",
     "empty": "ISBLANK({0})",
     "not empty": "NOT(ISBLANK({0}))",
     "true": "{0} = TRUE",
@@ -81,6 +87,8 @@ def _quoted(text: str) -> str:
 
 def of_ref(ref: FieldRef) -> str:
     """The same in a formula's spelling, or nothing if it has none."""
+    if ref.source == FORMULA:
+        return ref.typed[1:]
     if not ref.path:
         return ref.typed and (ref.typed if ref.source == "number" else _quoted(ref.typed))
     if [key for key, _ in ref.conversions] == ["join"]:

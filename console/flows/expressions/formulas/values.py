@@ -33,8 +33,8 @@ DAY_SECONDS = 86_400
 _DAY_ZERO = datetime(1899, 12, 30)
 _SERIALS = range(61, 109_575)  # March 1900 to 2199. Any other number is far more likely a month, or 270131
 _CLOCK = re.compile(r"\s*(\d{1,4}):([0-5]\d)(?::([0-5]\d))?\s*(?:([ap])m\s*)?", re.IGNORECASE | re.ASCII)
-_SAY_MARK = 'Say which mark is the decimal one: NUMBERVALUE([Amount], ",") or NUMBERVALUE([Amount], ".").'
-_SAY_FORMAT = 'Say how it is written, as in DATEVALUE([Date], "DD/MM/YYYY").'
+_SAY_MARK = 'Say which mark is the decimal one: NUMBERVALUE(…, ",") or NUMBERVALUE(…, ".").'
+_SAY_FORMAT = 'Say how it is written, as in DATEVALUE(…, "DD/MM/YYYY").'
 
 
 class ErrorValue(RecordError):

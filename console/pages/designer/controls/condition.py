@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from console.common.errors import Invalid
 from console.common.times import has_time_of_day
 from console.integrations.designer import typed_formulas
 from console.integrations.designer.conditions import COMPARISONS, Clause, ConditionRows, rows_of
@@ -124,7 +125,9 @@ class ConditionControl(Widget):
                 return self.load(text if rows_of(text) else "")
             return self._write_out(text)
         self.expression, self.joiner = None, "or" if posted.text(f"{self.name}.joiner") == "or" else "and"
-        self.rows = list(self._read_rows(posted))
+        stored, self.rows = {row.right.ref.typed for row in self.rows}, list(self._read_rows(posted))
+        if formula := self._with_typed_formulas(stored):
+            return self._write_out(formula)
         if posted.pressed("formula", self.name) and self.as_formula:
             posted.focus = f"{self.name}.expression"
             return self._write_out(self.as_formula)
@@ -152,6 +155,20 @@ class ConditionControl(Widget):
 
     def fits_rows(self) -> bool:
         return bool(self.expression and rows_of(self.expression.text))
+
+    def _with_typed_formulas(self, stored: set[str]) -> str | None:
+        """A value that has just been typed as =TODAY() makes the whole condition a formula."""
+        clauses = tuple(
+            clause._replace(right=FieldRef(typed_formulas.FORMULA, typed))
+            if typed_formulas.is_formula(typed := clause.right.typed) and typed not in stored
+            else clause
+            for clause in self._clauses().clauses
+        )
+        if clauses == self._clauses().clauses:
+            return None
+        if formula := typed_formulas.of_rows(ConditionRows(clauses, self.joiner)):
+            return formula
+        raise Invalid("A value that begins with = is a formula, and these rows can't become one. Write it as a whole.")
 
     def _clauses(self) -> ConditionRows:
         return ConditionRows(tuple(row.clause() for row in self.rows), self.joiner)

@@ -10,12 +10,12 @@ from console.flows.fields import FormField
 from console.integrations.designer import field_refs, typed_formulas
 from console.integrations.designer.conversions import CONVERSIONS, LOOKUP, Conversion
 from console.integrations.designer.field_refs import LITERALS, FieldRef
+from console.integrations.designer.typed_formulas import FORMULA
 from console.pages.designer.controls.base import Posted, Widget, options_html, same_lines
 from console.pages.designer.controls.texts import TemplateBox
 from console.pages.designer.suggestions import Options, Suggestions
 
 NAMED_FIELD = "field"
-FORMULA = "formula"
 OWN_FORMAT = "another"
 
 _CONVERSION_OPTIONS = {
@@ -65,7 +65,7 @@ class Picker(Widget):
 
     @property
     def is_typed(self) -> bool:
-        return self.source in self.literals
+        return self.ref.source == "text" or self.source in self.literals
 
     def groups(self) -> Options:
         groups = dict(self.suggestions.options(self.field.per_record))
