@@ -61,7 +61,7 @@ def test_a_picked_field_becomes_a_formula_that_reopens_as_it_was_typed(designer,
     designer.load(READ, mapping("{{ row.amount }}"), at="steps.1")
     designer.change({SOURCE: "formula"})
     assert designer.steps[1]["fields"] == {"total": "{{= [amount] }}"}
-    designer.change({f"{SOURCE}.typed": "=round([amount]/3; 2)"})
+    designer.change({f"{SOURCE}.typed": "round([amount]/3; 2)"})
     designer.open("steps.1")
     assert [designer.form.values[name] for name in (SOURCE, f"{SOURCE}.typed")] == [
         ["formula"],

@@ -133,6 +133,8 @@ class ValuePicker(Picker):
             picked = field_refs.from_template(was)
             begun = typed.lstrip("'=") or (typed_formulas.of_ref(picked) if picked else "")
             typed, posted.focus = f"={typed_formulas.formula_in(f'={begun}')}", f"{self.name}.typed"
+        elif self.ref.source == FORMULA and not typed.startswith(("=", "'")):
+            typed = f"={typed}"
         elif self.ref.source == "text" and was == FORMULA:
             typed = typed.removeprefix("=")
         if self.ref.source in (FORMULA, "text"):
