@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from console.flows.expressions.filters.numbers import round_decimals, rounded
+from console.flows.expressions.filters.numbers import absolute, round_decimals, rounded
 from console.flows.expressions.formulas import operators, values
 from console.flows.expressions.formulas.library import Reading, Settled, function, items
 from console.flows.expressions.formulas.values import SETTLED, WORKING, ErrorValue
@@ -74,7 +74,7 @@ def floor(number: Number, multiple: Number = 1) -> Number:
 @function("ABS(-3.5)")
 def abs_(number: Number) -> Number:
     """Without its sign."""
-    return abs(number)
+    return absolute(number)
 
 
 @function("SIGN(-3.5)")
@@ -102,7 +102,7 @@ def sqrt(number: Number) -> Number:
     """The square root."""
     if SETTLED.plus(number) < 0:
         raise ErrorValue("A negative number has no roots.")
-    return WORKING.sqrt(abs(number))
+    return WORKING.sqrt(absolute(number))
 
 
 def _filled(arguments: Sequence[Any]) -> list[Any]:
