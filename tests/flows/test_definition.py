@@ -191,7 +191,8 @@ def test_a_step_declares_all_that_its_form_needs(type):
     assert step.title
     assert step.summary.endswith(".")
     assert f'id="{step.icon}"' in (ROOT / "static/icons.svg").read_text()
-    assert {field.attribute for field in step.form()} == step.model_fields.keys() - {"id", "type", "remembered_as"}
+    of_any_step = {"id", "name", "type", "remembered_as"}
+    assert {field.attribute for field in step.form()} == step.model_fields.keys() - of_any_step
     assert step.__name__ in Flow.model_json_schema()["$defs"]
 
 

@@ -29,7 +29,7 @@ _TOO_MANY = "Too many records", f"A list can hold {MAX_LISTED:,} records or {MAX
 
 class Lookup(Step):
     title = "Look up"
-    summary = "Adds to each record the fields of the matching record from another step."
+    summary = "Adds to each record the fields of the matching record from another step, like VLOOKUP."
     icon = "combine"
     group = Category.SHAPE
     gives_records = True

@@ -15,7 +15,7 @@ from console.flows.templates import Value
 
 class Map(Step):
     title = "Map"
-    summary = "Makes a new record from each record, with the fields that you list."
+    summary = "Chooses, renames, converts and calculates fields. Each new record has only those that you list."
     icon = "arrow-right-left"
     group = Category.SHAPE
     gives_records = True

@@ -101,7 +101,7 @@ class _Running:
 
 class Summarize(Step):
     title = "Summarize"
-    summary = "Gives one record for each group of records, with its counts and totals."
+    summary = "Gives one record for each group of records, with its counts and totals, like a pivot table."
     icon = "sigma"
     group = Category.SHAPE
     gives_records = True

@@ -13,6 +13,13 @@ from console.integrations.designer.draft import Draft
 from console.integrations.designer.naming import Renaming, free_label, free_name, new_identity, rename_step, users_of
 from console.integrations.designer.step_tree import Data, StepNode, walk
 
+EVERYDAY = [
+    *("read_files", "sql_query"),
+    *("map", "filter", "lookup", "summarize", "sort"),
+    *("write_file", "sql_write", "notify"),
+    *("if", "for_each"),
+]
+
 
 class Move(NamedTuple):
     label: str
@@ -32,12 +39,17 @@ class NewStep(NamedTuple):
     fields: Data
 
 
-def new_steps() -> Iterator[NewStep]:
+def new_steps() -> list[NewStep]:
+    """By group, with the everyday ones first and the presets last."""
+    found = []
     for type, model in STEPS.items():
-        yield NewStep(type, type, model.title, model.summary, model.icon, model.group, {})
+        found.append(NewStep(type, type, model.title, model.summary, model.icon, model.group, {}))
         for label, fields in getattr(model, "presets", {}).items():
             summary = f"“{model.title}”, filled in for you."
-            yield NewStep(f"{type}:{label}", type, label, summary, model.icon, model.group, fields)
+            found.append(NewStep(f"{type}:{label}", type, label, summary, model.icon, model.group, fields))
+    places = {type: place for place, type in enumerate(EVERYDAY)}
+    groups = list(Category)
+    return sorted(found, key=lambda new: (groups.index(new.group), bool(new.fields), places.get(new.type, len(places))))
 
 
 def add(draft: Draft, path: str, key: str) -> StepNode:

@@ -17,6 +17,7 @@ AREAS = {
     "preferences": "people#tokens",
     "reports": "audit",
     "settings": "running#retention",
+    "today": "today#today",
     "upcoming": "runs#starting-and-stopping-a-schedule",
     "users": "people",
 }
