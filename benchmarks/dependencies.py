@@ -30,9 +30,9 @@ def _waiting(name: str, what: str, dependency: dict[str, str]) -> str:
         bank = {"bank": {"type": "folder", "path": folder}}
         with running(name, [3600] + [0] * WAITING, wait_for=[dependency], connections=bank) as contender:
             count = contender.installation.database
-            eventually(lambda: count("select count(*) from runs_run where status = 'waiting'") == [(WAITING,)], 300)
-            eventually(lambda: not count("select id from waiting_recheck limit 1"), 300)
-            time.sleep(10)
+            # Tickwell checks each version once, a minute after it starts. That has nothing to do with waiting.
+            eventually(lambda: time.sleep(5) or count("select count(*) from dashboard_review")[0][0] > WAITING, 600)
+            assert count("select count(*) from runs_run where status = 'waiting'") == [(WAITING,)]
             before = contender.processor_seconds()
             time.sleep(MEASURED_SECONDS)
             share = (contender.processor_seconds() - before) / MEASURED_SECONDS

@@ -26,13 +26,15 @@ class Dependents:
         api.put("/connections/arrivals", {"type": "folder", "path": str(self.file.parent)})
         count = max(4, len(planned) // 4)
         self.awaitable = planned[:count]
+        for plan in self.awaitable:
+            plan.is_linked = True
         for number in range(count):
             awaited = random.sample([*self.awaitable, *self.plans * 3], random.choice([1, 1, 2]))
             wait_for: list[dict[str, Any]] = [{"integration": plan.feed.code} for plan in awaited]
             code = f"AFTER{number}"
             feed = Feed(api, witness.steps(code), code=code, parameters=witness.PARAMETERS)
             settings = {"wait_for": wait_for + [FILE] * (number % 4 == 3), "give_up_after_minutes": 3}
-            self.plans.append(Plan(feed, settings=settings))
+            self.plans.append(Plan(feed, settings=settings, is_linked=True))
 
     def write_file(self) -> None:
         self.file_written_at = datetime.now(UTC)

@@ -19,11 +19,14 @@ class Plan:
     maybe_due: list[datetime] = field(default_factory=list)  # passed while Start Schedule was being answered
     submitted: list[int] = field(default_factory=list)  # the runs that Submit Now answered with
     settings: dict[str, Any] = field(default_factory=dict)  # more fields of its schedule
+    is_linked: bool = False  # it waits or is waited for, and so must fall due with the others that are
 
-    def start(self, random: Random, opens: datetime, closes: datetime) -> None:
+    def start(self, random: Random, opens: datetime, closes: datetime, linked_at: datetime) -> None:
         # Half fall due together, and half at a second of their own.
         offset = random.choice([0, random.randrange(min(60, int((closes - opens).total_seconds())))])
         first, minutes = opens + timedelta(seconds=offset), random.choice([1, 1, 1, 2, 3])
+        if self.is_linked:
+            first, minutes = max(opens, linked_at), random.choice([1, 1, 1, 1, 2])
         schedule: dict[str, Any] = {
             "from": first.isoformat(),
             "until": closes.isoformat(),
@@ -55,11 +58,14 @@ def start(plans: list[Plan], seconds: float, random: Random) -> datetime:
     """Starts the schedules, and returns the time at which the first fall due."""
     # A start after the only due time is refused, and repeated.
     opens = (datetime.now(UTC) + timedelta(seconds=len(plans) * STARTING_SECONDS)).replace(microsecond=0)
-    for plan in plans:
+    linked_at = opens
+    for plan in sorted(plans, key=lambda plan: plan.is_linked):
+        if not plan.is_linked:
+            linked_at = opens + timedelta(seconds=min(seconds // 3, 30))
         for margin in (3, 10, 30):
             opens = max(opens, (datetime.now(UTC) + timedelta(seconds=margin)).replace(microsecond=0))
             try:
-                plan.start(random, opens, opens + timedelta(seconds=seconds))
+                plan.start(random, opens, opens + timedelta(seconds=seconds), linked_at)
                 break
             except AssertionError:
                 if margin == 30:

@@ -84,7 +84,7 @@ class Trial:
         options, scheduled = self.options, self.planned + self.paying_plans
         opens = plans.start(scheduled, options.seconds, Random(options.seed))
         self.havoc.tend(opens.timestamp() - time.time())
-        arrival = Timer(options.seconds / 4, self.dependents.write_file)
+        arrival = Timer(min(options.seconds / 2, 240), self.dependents.write_file)
         arrival.daemon = True
         arrival.start()
         with people.at_work(self.planned, self.payers, self.neighbours, options.seed, options.lease):

@@ -79,7 +79,7 @@ def release_due() -> None:
             for schedule in Schedule.objects.filter(pk__in=locked, state=State.PAUSED):
                 status.skip(due.filter(deployment=schedule.pk, due_at__isnull=False), *paused(schedule))
             status.release(released := list(due.filter(deployment__in=locked)))
-            rechecks.ask({retry.integration_code for retry in released if retry.gives_up_at})
+            rechecks.ask_about(released)
 
 
 def _retry_of(run: Run, schedule: Schedule | None) -> Run | None:

@@ -1,9 +1,9 @@
 """Ending the waits of runs that their conditions hold back: they go on, or they give up.
 
-A run is judged first with no lock, as most are still not ready, and then again under its deployment's lock.
+A scheduler judges a run first with no lock, as most are still not ready, and then again under its deployment's lock.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -23,7 +23,7 @@ from schedules.models import Revision, State
 from schedules.timetables import definition_of
 
 BATCH = 500
-AT_ONCE = 100  # how many the worker looks at as it records a success. A scheduler sees to any more
+AT_ONCE = 25  # how many the worker looks at as it records a success. A scheduler sees to any more
 AFTER_PAUSE = timedelta(minutes=15)  # the least that a run has left when a pause ends
 IS_PAUSED = Q(deployment__schedule__state=State.PAUSED, submitted_by="")  # what a person asked for goes on regardless
 
@@ -33,20 +33,24 @@ def after_successes(codes: Collection[str]) -> None:
     if codes:
         rechecks.ask(codes)
         with recovery.log_and_continue("Waiting runs could not be looked at."), transaction.atomic():
-            go_on(lock(rechecks.waiting_for(codes)[:AT_ONCE]))
+            newest = lock(rechecks.waiting_for(codes).order_by("-id")[:AT_ONCE])
+            go_on([run for run in newest if not conditions.lacks_a_file(run)])
 
 
 def recheck() -> Iterator[None]:
     """Acts on the notes that other transactions have left, and yields between batches."""
-    if notes := dict(Recheck.objects.order_by("id").values_list("id", "integration_code")[:BATCH]):
-        yield from _look_at(rechecks.concerned_by(set(notes.values())))
+    while notes := list(Recheck.objects.order_by("id")[:BATCH]):
+        yield from _look_at(rechecks.concerned_by(notes))
         with transactions.serialized():
-            Recheck.objects.filter(pk__in=notes).delete()
+            Recheck.objects.filter(pk__in=[note.pk for note in notes]).delete()
+        if len(notes) < BATCH:
+            return
+        yield
 
 
 def recheck_all() -> Iterator[None]:
     """For what leaves no note, such as newer holiday data."""
-    yield from _look_at(Run.objects.filter(HELD_BACK))
+    yield from _look_at(Run.objects.filter(HELD_BACK).values_list("pk", flat=True))
 
 
 def go_on(runs: Sequence[Run]) -> None:
@@ -102,12 +106,12 @@ def _in_words(limit: timedelta) -> str:
     return counted(total, "minute") if minutes else counted(hours, "hour")
 
 
-def _look_at(held: QuerySet[Run]) -> Iterator[None]:
-    for number, ids in enumerate(sliced(sorted(held.values_list("pk", flat=True)), BATCH)):
+def _look_at(held: Iterable[int]) -> Iterator[None]:
+    for number, ids in enumerate(sliced(sorted(held), BATCH)):
         if number:
             yield
-        runs = list(Run.objects.filter(pk__in=ids).only(*evaluation.NEEDED, "not_before"))
-        if ready := [run.pk for run in _ready(runs)]:
+        runs = Run.objects.filter(pk__in=ids).only(*evaluation.NEEDED, "not_before")
+        if ready := [run.pk for run in _ready([run for run in runs if not conditions.lacks_a_file(run)])]:
             with transactions.serialized():
                 go_on(lock(Run.objects.filter(pk__in=ready)))
 

@@ -80,9 +80,15 @@ def all_met(conditions: Iterable[Condition]) -> bool:
     return all(condition.met for condition in conditions)
 
 
+def lacks_a_file(run: Run) -> bool:
+    """Then there is no need to judge the rest: whoever sees the file will."""
+    return any(each["kind"] == "file" and not each["met"] for each in run.conditions)
+
+
 def unmet_in_words(conditions: Sequence[Condition]) -> str:
     """To follow “waiting for”."""
-    return first_few([condition.sentence for condition in conditions if not condition.met], 5)
+    unmet = [condition.sentence for condition in conditions if not condition.met]
+    return first_few(unmet, 3) if unmet[3:] else " and ".join(unmet)
 
 
 def _sentence(condition: Condition) -> str:

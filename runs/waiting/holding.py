@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from django.db.models import Window
+from django.db.models.functions import RowNumber
 from msgspec.structs import replace
 
 from console.flows.errors import StepError
@@ -31,7 +33,7 @@ def hold_back(new: Iterable[tuple[Run, Revision]]) -> None:
         if run.not_before or not conditions.all_met(now):
             run.gives_up_at = (run.not_before or run.created_at) + definition_of(revision).give_up_after
     _skip_overlaps([(run, revision) for run, revision in new if run.gives_up_at and _is_on_time(run)])
-    rechecks.ask({run.integration_code for run, _ in new if run.gives_up_at})
+    rechecks.ask_about(run for run, _ in new)
 
 
 def conditions_for(run: Run, revision: Revision) -> Iterator[Condition]:
@@ -62,8 +64,12 @@ def _skip_overlaps(new: Sequence[tuple[Run, Revision]]) -> None:
     """Due times of one day that wait for the very same things would all start at once, so `overlap` applies to them."""
     alike: dict[object, timing.Ahead] = defaultdict(timing.Ahead)
     held = Run.objects.filter(HELD_BACK, deployment__in={run.deployment_id for run, _ in new}, status=Status.WAITING)
-    for run in held.only("deployment", "business_date", "conditions", "trigger", "catch_up"):
-        alike[_likeness(run)] = alike[_likeness(run)].with_one_more(catch_up=not _is_on_time(run))
+    # Those that are alike are consecutive, and two are as many as any policy keeps.
+    newest = held.filter(trigger=Trigger.SCHEDULE).alias(
+        age=Window(RowNumber(), partition_by="deployment", order_by="-id")
+    )
+    for run in Run.objects.filter(pk__in=list(newest.filter(age__lte=2).values_list("pk", flat=True))).order_by("id"):
+        alike[_likeness(run)] = alike[_likeness(run)].with_one_more(catch_up=run.catch_up)
     for run, revision in new:
         if timing.admits(definition_of(revision).overlap, ahead := alike[_likeness(run)]):
             alike[_likeness(run)] = ahead.with_one_more(catch_up=False)

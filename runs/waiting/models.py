@@ -23,6 +23,7 @@ class Recheck(models.Model):
     """
 
     integration_code = models.CharField(max_length=64)
+    event_time = models.DateTimeField(null=True)  # if set, it is only about the integration's own run for that time
 
     def __str__(self) -> str:
         return self.integration_code

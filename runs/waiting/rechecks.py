@@ -1,6 +1,6 @@
 """Which waiting runs to look at again when something has happened to an integration."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 
 from django.db.models import Q, QuerySet
 
@@ -14,6 +14,12 @@ def ask(codes: Collection[str]) -> None:
     bulk.insert([Recheck(integration_code=code) for code in codes])
 
 
+def ask_about(runs: Iterable[Run]) -> None:
+    """About just those of these runs that are held back, which need not be saved yet."""
+    held = [run for run in runs if run.gives_up_at]
+    bulk.insert([Recheck(integration_code=run.integration_code, event_time=run.event_time) for run in held])
+
+
 def ask_if_involved(codes: Collection[str]) -> None:
     """Only if any of these integrations waits, or is waited for."""
     if codes and _involving(codes).exists():
@@ -24,8 +30,14 @@ def waiting_for(codes: Collection[str]) -> QuerySet[Run]:
     return _held_back(Dependency.objects.filter(integration_code__in=codes))
 
 
-def concerned_by(codes: Collection[str]) -> QuerySet[Run]:
-    return _held_back(_involving(codes))
+def concerned_by(notes: Sequence[Recheck]) -> set[int]:
+    """The ids of the runs."""
+    broad = _held_back(_involving({note.integration_code for note in notes if not note.event_time}))
+    own = Deployment.objects.filter(integration__code__in={note.integration_code for note in notes if note.event_time})
+    narrow = Run.objects.filter(
+        HELD_BACK, deployment__in=own, status=Status.WAITING, event_time__in={note.event_time for note in notes}
+    )
+    return {*broad.values_list("pk", flat=True), *narrow.values_list("pk", flat=True)}
 
 
 def _involving(codes: Collection[str]) -> QuerySet[Dependency]:

@@ -169,7 +169,7 @@ def _save(changes: Mapping[int, Mapping[str, FileCondition]]) -> list[int]:
         run.conditions = conditions.as_json(fresh.get(each.identity, each) for each in conditions.stored(run))
     bulk.update(runs, ["conditions"])
     waits.go_on(runs)
-    rechecks.ask({run.integration_code for run in runs if run.gives_up_at})
+    rechecks.ask_about(runs)
     return [run.pk for run in runs]
 
 

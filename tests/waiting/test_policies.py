@@ -188,6 +188,16 @@ def test_a_rewind_leaves_no_longer_than_the_limit(office, broken, engine):
     assert ledger.last["gives_up_at"] == "2027-01-04T22:00:00Z"
 
 
+def test_a_success_that_a_wrong_clock_recorded_too_early_does_not_count(office, engine):
+    load, ledger = office.load("AP"), office.ledger(on("AP"))
+    engine.run_until("09:00")
+    Run.objects.update(rewound_at=at("08:30"))  # as a rewind leaves it and its schedule
+    Schedule.objects.filter(deployment__integration__code="AP").update(next_due_at=at("09:00"))
+    load.works(False)
+    engine.run_until("10:00")
+    assert (load.history(), ledger.history()) == (["09:00 succeeded", "09:00 failed"], ["10:00 waiting"])
+
+
 def test_pruning_spares_the_run_that_is_still_paired(office, engine, api, monkeypatch):
     load, other = office.load("AP", "0 9 4,5 1 *"), office.load("AR", "0 9 4,5 1 *")
     ledger = office.ledger(on("AP"), expression="0 10 1 12 *")

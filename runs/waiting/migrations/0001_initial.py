@@ -17,6 +17,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("integration_code", models.CharField(max_length=64)),
+                ("event_time", models.DateTimeField(null=True)),
             ],
         ),
         migrations.CreateModel(
