@@ -10,35 +10,42 @@ from django.utils.crypto import salted_hmac
 from console.common.errors import Conflict
 
 WAKE_UP = "tickwell.wake_up"
-TIMEOUT_SECONDS = max(2, round(settings.LEASE_SECONDS / 6))  # how long a broker may be silent
 
 # Celery's Django fixups close and reopen database connections around every task, and tasks here have none.
-app = Celery("tickwell", broker=settings.BROKER_URL or "localhost", fixups=[])
+app = Celery("tickwell", fixups=[])
 app.set_default()  # which is how the threads of the pool find it
-app.conf.update(
-    broker_transport=None if settings.BROKER_URL else "console.memory_broker:Transport",
-    task_ignore_result=True,
-    task_publish_retry=False,  # the scheduler soon sends again
-    task_default_delivery_mode="transient",
-    worker_enable_remote_control=False,
-    worker_hijack_root_logger=False,
-    # A worker acknowledges each message as it comes, even with every slot busy, so none is held back or times out.
-    worker_prefetch_multiplier=0,
-    worker_enable_prefetch_count_reduction=False,
-    broker_channel_error_retry=True,
-    broker_heartbeat=TIMEOUT_SECONDS,
-    broker_connection_max_retries=None,
-    broker_connection_retry_on_startup=True,
-    broker_connection_timeout=TIMEOUT_SECONDS,
-    broker_transport_options={
-        "socket_timeout": TIMEOUT_SECONDS,
-        "socket_connect_timeout": TIMEOUT_SECONDS,
-        "read_timeout": TIMEOUT_SECONDS,
-        "write_timeout": TIMEOUT_SECONDS,
-        "health_check_interval": TIMEOUT_SECONDS,
-        "max_retries": 0,
-    },
-)
+
+
+def configure() -> None:
+    timeout = max(2, round(settings.LEASE_SECONDS / 6))  # how many seconds a broker may be silent
+    app.conf.update(
+        broker_url=settings.BROKER_URL or "localhost",
+        broker_transport=None if settings.BROKER_URL else "console.memory_broker:Transport",
+        task_ignore_result=True,
+        task_publish_retry=False,  # the scheduler soon sends again
+        task_default_delivery_mode="transient",
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+        # A worker acknowledges each message as it comes, even with every slot busy, so none is held back or times out.
+        worker_prefetch_multiplier=0,
+        worker_enable_prefetch_count_reduction=False,
+        broker_channel_error_retry=True,
+        broker_heartbeat=timeout,
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        broker_connection_timeout=timeout,
+        broker_transport_options={
+            "socket_timeout": timeout,
+            "socket_connect_timeout": timeout,
+            "read_timeout": timeout,
+            "write_timeout": timeout,
+            "health_check_interval": timeout,
+            "max_retries": 0,
+        },
+    )
+
+
+configure()
 
 SALT = "console.celery"  # a stored format, which must not follow this module if it moves
 

@@ -1,15 +1,16 @@
 import pytest
 
 from tests.processes.outside import Outside
-from tests.support.installation import migrated
+from tests.support.installation import Forked, Installation, migrated
 
 LEASE_SECONDS = 3
 
 
 @pytest.fixture
-def installation(tmp_path, either_database):
-    """It has its tables, and nothing is running yet."""
-    with migrated(tmp_path / "home", TICKWELL_LEASE_SECONDS=str(LEASE_SECONDS)) as installation:
+def installation(request, tmp_path, either_database):
+    """It has its tables, and nothing is running yet. Its commands are forks, unless the test is marked `unforked`."""
+    kind = Installation if request.node.get_closest_marker("unforked") else Forked
+    with migrated(tmp_path / "home", kind, TICKWELL_LEASE_SECONDS=str(LEASE_SECONDS)) as installation:
         yield installation
 
 

@@ -45,6 +45,7 @@ def test_a_port_in_use_is_an_error(installation):
         assert "Can't listen" in installation.run("serve", "--port", installation.port, check=False).stderr
 
 
+@pytest.mark.unforked
 def test_killed_parts_start_again_and_never_outlive_serve(installation, outside):
     serve = installation.serve()
     feed = outside.feed(installation.administrator())

@@ -12,7 +12,7 @@ import pytest
 from tests.processes.conftest import LEASE_SECONDS
 from tests.processes.outside import ended
 from tests.support.feeds import ical
-from tests.support.installation import Installation, eventually
+from tests.support.installation import Forked, eventually
 from tests.support.relay import Relay
 from tests.support.servers import BROKERS, Postgres, Redis
 
@@ -33,7 +33,7 @@ def start_site(name, home, stack):
     relay = stack.enter_context(Relay(broker))
     settings = {"DATABASE_URL": database.url, "BROKER_URL": relay.url, "LEASE_SECONDS": str(LEASE_SECONDS)}
     settings["SECRET_KEY"] = "old,new"
-    installation = stack.enter_context(Installation(home, **{f"TICKWELL_{k}": v for k, v in settings.items()}))
+    installation = stack.enter_context(Forked(home, **{f"TICKWELL_{k}": v for k, v in settings.items()}))
     installation.run("migrate")
     for keys in ("old,new", "new,old"):  # as they are while the key is being changed
         installation.start("scheduler")

@@ -4,6 +4,8 @@ import signal
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.processes.outside import ended
 from tests.support.databases import scratch_database
 from tests.support.feeds import Feed, ical
@@ -13,6 +15,7 @@ from tests.support.web import Answer, WebServer
 ENDLESS = "with recursive n(i) as (select 1 union all select i + 1 from n) select count(*) from n"
 
 
+@pytest.mark.unforked
 def test_abort_and_the_time_limit_break_off_a_slow_query_a_slow_reply_and_a_wait(installation, tmp_path):
     installation.environment["PYTHONPATH"] = str(Path(__file__).parents[2])
     installation.command = [sys.executable, "-m", "tests.processes.hurried"]

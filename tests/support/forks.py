@@ -1,6 +1,7 @@
 """Runs a `tickwell` command in a fork of a process that has Tickwell loaded, which spares a second of imports."""
 
 import multiprocessing
+import os
 import subprocess
 
 FORKS = multiprocessing.get_context("forkserver")
@@ -18,6 +19,9 @@ class Fork:
 
     def poll(self):
         return self._process.exitcode
+
+    def send_signal(self, number):
+        os.kill(self.pid, number)
 
     def wait(self, timeout=None):
         self._process.join(timeout)

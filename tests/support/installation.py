@@ -151,7 +151,7 @@ class Installation:
 
 
 class Forked(Installation):
-    """Its commands start at once, as forks. Not for a test of start-up, the supervisor, a broker or the lease."""
+    """Its commands start at once, as forks. Not for a test of start-up, or of what `serve` leaves behind."""
 
     def launch(self, arguments, environment, stdout, stderr):
         stdout.touch()

@@ -5,12 +5,14 @@ import hashlib
 import multiprocessing
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
 import django
 from django.conf import global_settings, settings
 from django.contrib.auth.hashers import PBKDF2PasswordHasher
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import get_commands, load_command_class
 from django.db import connections
 from django.db.migrations.loader import MigrationLoader
@@ -29,7 +31,7 @@ def load():
     django.setup()
     get_resolver().check()
     MigrationLoader(None)
-    for name in ("engine", "web", "serve"):
+    for name in ("engine", "web", "serve", "scheduler", "worker"):
         load_command_class(get_commands()[name], name)
     for name in registry.all_types():
         registry.load_drivers(name)
@@ -69,6 +71,8 @@ def run(arguments, environment, folder, stdout, stderr):
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), stream.fileno())
     multiprocessing.current_process().daemon = False  # or `serve` could not fork its parts
     sys.argv = ["tickwell", *arguments]
+    with suppress(ImproperlyConfigured):  # which `main` reports
+        sys.modules["console.celery"].configure()
     main()
 
 
