@@ -9,7 +9,7 @@ from tests.support.installation import Forked, migrated
 # The first is the same engine without a window's own toolbars and menus, which the others build for every test.
 BROWSERS = ["chromium-headless-shell", "chromium", "google-chrome"]
 # A page is left before the optimising compilers could repay their work.
-FLAGS = ["--disable-quic", "--js-flags=--no-opt --no-maglev"]
+FLAGS = ["--disable-quic", os.environ.get("JSF", "--js-flags=--no-opt --no-maglev")]
 
 
 @pytest.fixture(scope="package")

@@ -65,7 +65,7 @@ def remembering(scrypt, folder):
 
 def run(arguments, environment, folder, stdout, stderr):
     os.environ.clear()
-    os.environ.update(environment)
+    os.environ.update(environment, DJANGO_SETTINGS_MODULE=SETTINGS)
     os.chdir(folder)
     for stream, path in [(sys.stdout, stdout), (sys.stderr, stderr)]:
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), stream.fileno())
