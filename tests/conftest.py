@@ -24,6 +24,8 @@ LONGEST = {"test_chaos.py", "test_never_breaks.py", "test_first_day.py", "test_r
 # Fixtures that start a process, or need a server.
 SLOW_FIXTURES = {"installation", "either_database", "browser", "fresh_demo", "backup", "sites", "sshd", "scratch"}
 SLOW_FIXTURES |= {"dovecot", "s3"}
+# Their tests go to one worker, so that each is set up once.
+COSTLY_FIXTURES = {"backup", "dovecot", "s3"}
 
 
 def pytest_addoption(parser):
@@ -32,8 +34,12 @@ def pytest_addoption(parser):
     parser.addoption("--database-tests", action="store_true", help="run only the tests that TEST_DATABASE_URL bears on")
 
 
-@pytest.hookimpl(trylast=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if shared := COSTLY_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(min(shared)))
+    yield  # xdist reads the groups, and pytest-django sorts
     if config.getoption("--database-tests"):
         # The others use no database, or set up the one that they are about, so a second run would only repeat them.
         items[:] = [item for item in items if uses_database(item) and not item.get_closest_marker("one_database")]

@@ -1,10 +1,11 @@
 """No page or list asks the database more often because there is more in it."""
 
+from contextlib import contextmanager
+
 import pytest
 from django.apps import apps
 from django.core.management.color import no_style
 from django.db import connection, transaction
-from django.test.utils import CaptureQueriesContext
 
 from benchmarks import history
 from console.integrations import programs
@@ -13,6 +14,19 @@ from runs.upcoming import soonest
 from tests.support.addresses import addresses
 
 DAYS = 2
+
+
+@contextmanager
+def queries_made():
+    """Django's own capture spells out each query's values, which on SQLite takes a second query."""
+    queries = []
+
+    def note(execute, sql, *rest):
+        queries.append(sql)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(note):
+        yield queries
 
 
 def counts(pages, api, integrations):
@@ -27,7 +41,7 @@ def counts(pages, api, integrations):
             health.forget()
             soonest.forget()
             programs._cache.clear()
-            with CaptureQueriesContext(connection) as queries:
+            with queries_made() as queries:
                 response = client.get(address)
                 response.getvalue()
             found[address] = response.status_code, len(queries)

@@ -9,7 +9,9 @@ from tests.support.installation import Forked, migrated
 # The first is the same engine without a window's own toolbars and menus, which the others build for every test.
 BROWSERS = ["chromium-headless-shell", "chromium", "google-chrome"]
 # A page is left before the optimising compilers could repay their work.
-FLAGS = ["--disable-quic", os.environ.get("JSF", "--js-flags=--no-opt --no-maglev")]
+FLAGS = ["--disable-quic", "--js-flags=--no-opt --no-maglev"]
+# With motion, a busy badge would be drawn sixty times a second for as long as a test waits for a run.
+WINDOW = {"viewport": {"width": 1360, "height": 900}, "reduced_motion": "reduce"}
 
 
 @pytest.fixture(scope="package")
@@ -36,7 +38,7 @@ def installation(tmp_path, either_database):
 def page(browser, installation):
     """A tab on the installation. A script error, failed swap or Content-Security-Policy breach fails the test."""
     faults = []
-    with browser.new_context(base_url=installation.url, viewport={"width": 1360, "height": 900}) as context:
+    with browser.new_context(base_url=installation.url, **WINDOW) as context:
         context.set_default_timeout(15_000)
         expect.set_options(timeout=15_000)
         context.on("weberror", lambda error: faults.append(error.error))

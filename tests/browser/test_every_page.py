@@ -112,15 +112,21 @@ def faults_of(page, stops, look):
 
 def test_pages_are_accessible_quiet_and_fit_a_phone(page, installation):
     def look(address, *, is_first):
+        found = []
         page.goto(address)
-        found = scrolls(page)
-        page.set_viewport_size(PHONE)
-        found += scrolls(page)
-        page.set_viewport_size(WIDE)
-        # The sidebar is the same everywhere, so it is checked with the dashboard.
-        return found + (inaccessible(page, "html" if address == "/" else "main") if is_first else [])
+        # First at the size that the last page left, which spares a layout.
+        for size in (PHONE, WIDE) if page.viewport_size == PHONE else (WIDE, PHONE):
+            if size != page.viewport_size:
+                page.set_viewport_size(size)
+            found += scrolls(page)
+            if is_first and size == WIDE:
+                # The sidebar is the same everywhere, so it is checked with the dashboard.
+                found += inaccessible(page, "html" if address == "/" else "main")
+        return found
 
+    page.set_viewport_size(WIDE)
     assert look("/sign-in/", is_first=True) == []
+    page.set_viewport_size(WIDE)
     enter(page, installation, "administrator")
     assert faults_of(page, installation.pages, look) == []
 
@@ -139,16 +145,21 @@ def test_dialogs_are_too(page, installation):
 
 
 @pytest.mark.parametrize("role", [role for role in Role if role != Role.ADMINISTRATOR])
-def test_no_role_is_offered_what_it_would_be_refused(page, installation, role):
+def test_no_role_is_offered_what_it_would_be_refused(installation, role):
     def allowed(address):
         ability = getattr(resolve(urlsplit(address).path).func, "ability", None)
         return not ability or allows([role], ability)
 
-    enter(page, installation, role.name.lower())
+    name = role.name.lower()
+    with installation.signed_in(name, installation.passwords[name]) as client:
+        assert client.get("/").status_code == 200
+        pages = {
+            address: client.get(address, follow_redirects=True).text for address in filter(allowed, installation.pages)
+        }
     offers = {
         (address, unescape(offer))
-        for address in filter(allowed, installation.pages)
-        for offer in re.findall(r'(?:href|hx-get|hx-post)="(/(?!static/)[^"]*)"', page.request.get(address).text())
+        for address, html in pages.items()
+        for offer in re.findall(r'(?:href|hx-get|hx-post)="(/(?!static/)[^"]*)"', html)
     }
 
     assert len(offers) > 100

@@ -132,10 +132,10 @@ class Installation:
         return LiveApi(self.url, token)
 
     @contextmanager
-    def signed_in(self):
+    def signed_in(self, name="ada", password=PASSWORD):
         with http_client(base_url=self.url) as browser:
             token = browser.get("/sign-in/").cookies["tickwell_csrf"]
-            browser.post("/sign-in/", data={"username": "ada", "password": PASSWORD, "csrfmiddlewaretoken": token})
+            browser.post("/sign-in/", data={"username": name, "password": password, "csrfmiddlewaretoken": token})
             yield browser
 
     def _insert(self, row):
