@@ -13,6 +13,7 @@ from console.accounts.roles import Role
 from console.common.call_stack import call_with_room
 from runs.runtimes import clock, health
 from runs.upcoming import soonest
+from tests.second_pass import depends_on_database, uses_database
 from tests.support.clients import Api, add_user
 from tests.support.engine import Engine, at
 
@@ -41,8 +42,7 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.xdist_group(min(shared)))
     yield  # xdist reads the groups, and pytest-django sorts
     if config.getoption("--database-tests"):
-        # The others use no database, or set up the one that they are about, so a second run would only repeat them.
-        items[:] = [item for item in items if uses_database(item) and not item.get_closest_marker("one_database")]
+        items[:] = filter(depends_on_database, items)
     if config.getoption("--quick"):
         items[:] = quick(items)
     # The small tests go last, where they fill the time that the slow ones spend waiting.
@@ -51,12 +51,6 @@ def pytest_collection_modifyitems(config, items):
 
 def is_slow(item):
     return item.get_closest_marker("slow") or SLOW_FIXTURES & set(item.fixturenames)
-
-
-def uses_database(item):
-    return {"db", "transactional_db", "either_database"} & set(item.fixturenames) or item.get_closest_marker(
-        "django_db"
-    )
 
 
 def quick(items):

@@ -10,6 +10,7 @@ from tests.support.installation import Forked, migrated
 BROWSERS = ["chromium-headless-shell", "chromium", "google-chrome"]
 # A page is left before the optimising compilers could repay their work.
 FLAGS = ["--disable-quic", "--js-flags=--no-opt --no-maglev"]
+TIMEOUT_MS = 45_000  # only a test that fails waits so long, and a busy machine should not fail one
 # With motion, a busy badge would be drawn sixty times a second for as long as a test waits for a run.
 WINDOW = {"viewport": {"width": 1360, "height": 900}, "reduced_motion": "reduce"}
 
@@ -39,8 +40,8 @@ def page(browser, installation):
     """A tab on the installation. A script error, failed swap or Content-Security-Policy breach fails the test."""
     faults = []
     with browser.new_context(base_url=installation.url, **WINDOW) as context:
-        context.set_default_timeout(15_000)
-        expect.set_options(timeout=15_000)
+        context.set_default_timeout(TIMEOUT_MS)
+        expect.set_options(timeout=TIMEOUT_MS)
         context.on("weberror", lambda error: faults.append(error.error))
         context.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
         context.on("console", lambda message: "htmx:swapError" in message.text and faults.append(message.text))

@@ -20,7 +20,7 @@ def test_an_administrator_adds_a_runtime_deploys_starts_and_pauses_all(installat
     press(page, "Deploy")
     expect(page.get_by_text("Deployed version 1 of “Feed” to Test.")).to_be_visible()
 
-    api.put("/integrations/FEED/schedule?runtime=test", ical("FREQ=DAILY;BYHOUR=6"))
+    api.put("/integrations/FEED/schedule?runtime=test", ical("FREQ=DAILY", **{"from": "2150-01-01"}))
     page.goto("/integrations/FEED/schedule/")
     page.get_by_role("button", name="Runtime Default").click()
     page.get_by_role("link", name="Test version 1").click()

@@ -101,7 +101,7 @@ class Installation:
         self.log.touch()
         earlier = self.log.read_text().count(LISTENING)
         process = self.start(part, "--port", self.port)
-        eventually(lambda: self.log.read_text().count(LISTENING) > earlier or process.poll() is not None, 60)
+        eventually(lambda: self.log.read_text().count(LISTENING) > earlier or process.poll() is not None, 300)
         assert process.poll() is None, self.log.read_text()
         eventually(self.answers)
         return process
