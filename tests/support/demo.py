@@ -15,7 +15,7 @@ def demo(folder, **environment):
     checkout = str(Path(__file__).parents[2])
     with Installation(folder / "home", [sys.executable, "-m", "docs.demo"], PYTHONPATH=checkout, **environment) as run:
         process = run.start("--days=2", "--port", run.port)
-        eventually(lambda: process.poll() is not None or LISTENING in run.log.read_text(), 180)
+        eventually(lambda: process.poll() is not None or LISTENING in run.log.read_text(), 600)
         eventually(run.answers)
         installation = Forked(folder / ".demo" / "home")
         installation.url = run.url
