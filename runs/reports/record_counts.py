@@ -36,7 +36,8 @@ def of(report: Report) -> list[RecordCounts]:
     programs = programs_of(Version.objects.filter(pk__in=used).only("digest"))
     writing = {pk: found for pk, program in programs.items() if (found := Destinations(program))}
     totals: dict[tuple[str, str, str], Figures] = defaultdict(Counter)
-    names, step_names = {}, {}
+    names = {}
+    step_names: dict[tuple[str, str], str] = {}
     columns = ["id", "version", "integration_code", "integration_name", "runtime_code", "steps"]
     for _, version, code, name, runtime, steps in in_order(runs.filter(version__in=writing), columns):
         names[code] = name

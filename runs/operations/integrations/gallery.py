@@ -101,8 +101,9 @@ def _first_due(definition: Definition) -> datetime | None:
 def _flow(template: GalleryTemplate, inputs: TemplateInputs) -> Flow:
     """The flow is checked as activation would check it, so that a fault shows beside the blank that caused it."""
     about = {"code": template.code, "name": template.name or template.title, "description": template.summary}
-    document = about | template.flow(inputs)
-    give_names(document["steps"])
+    flow = template.flow(inputs)
+    give_names(flow["steps"])
+    document = about | flow
     try:
         return compile_flow(parse(Flow, document)).flow
     except Invalid as refusal:
