@@ -95,7 +95,7 @@ function commit(box) {
 
 // Completion
 
-const list = Object.assign(document.createElement("div"), { id: "completions", className: "completions", role: "listbox", hidden: true });
+const list = Object.assign(document.createElement("div"), { id: "completions", className: "completions", role: "listbox", tabIndex: 0, hidden: true });
 list.ariaLabel = "Fields and functions";
 designer.after(list);
 

@@ -65,7 +65,7 @@ def _notes_for(box: Box, suggestions: Suggestions, clock: ScheduleClock) -> str:
             context = {
                 "mistake": str(mistake),
                 "marked": _marked(formula, mistake),
-                "may_be_text": not box.is_condition,
+                "may_be_text": not (box.is_condition or "[" in formula),
             }
         else:
             errors = [(number, each.text) for number, each in enumerate(outcomes, 1) if each.is_error]
