@@ -12,6 +12,7 @@ from console.accounts.roles import Ability
 from console.api.base import Listing, Needs, Paging
 from console.api.etags import IfMatch, tagged
 from console.common.errors import Invalid
+from console.common.validation import Document, Remark
 from console.connections import browsing, grants, pgp_keys, runtime_overrides, runtime_settings, store
 from console.connections.declarations import with_grants
 from console.connections.models import Connection
@@ -68,6 +69,10 @@ class FolderOut(Schema):
     left_out: int
     notes: list[str]
     patterns: list[PatternOut]
+
+
+class CallIn(Document):
+    path: Remark = ""
 
 
 class ListOut(BaseModel):
@@ -167,12 +172,12 @@ def list_files(
     return found._asdict()
 
 
-@router.get("/connections/{code}/lists", auth=Needs(Ability.BUILD), response=Listing[ListOut])
-def list_lists(request: Request, code: str, path: str = "") -> dict[str, Any]:
+@router.post("/connections/{code}/try", auth=Needs(Ability.BUILD), response=Listing[ListOut])
+def try_call(request: Request, code: str, body: CallIn = CallIn()) -> dict[str, Any]:
     """Makes one GET of a web service, and gives each list in its reply, with the paging that is proposed for it."""
     if (connection := _usable(request, code, DEFAULT_RUNTIME)).type != "http":
         raise Invalid(f"“{connection.name}” is not a web service.")
-    found = [line.found for line in previews.reply_to(code, literal(path), by=request.user) if line.found]
+    found = [line.found for line in previews.reply_to(code, literal(body.path), by=request.user) if line.found]
     items = [
         ListOut(records=each.records, total=each.total, fields=each.fields, **each.proposal._asdict()) for each in found
     ]
@@ -194,8 +199,9 @@ def make_key_pair(
 
 
 def _usable(request: Request, code: str, runtime: str) -> Connection:
+    connection = store.named(code)
     grants.require_use(request.user, [code])
-    return runtime_overrides.placed({code: store.named(code)}, runtime_named(runtime))[code]
+    return runtime_overrides.placed({code: connection}, runtime_named(runtime))[code]
 
 
 def _keys(connection: Connection) -> dict[str, Any]:

@@ -40,6 +40,11 @@ def service(api):
         yield server
 
 
+def called(designer, step):
+    address = f"/integrations/FEED/design/pick/?do=try&step={step}&edition={designer.stored.edition}"
+    return designer.client.post(address, headers=HTMX).text
+
+
 def proposed(html):
     return unescape(re.search(r'name="picked" value="([^"]*)" checked', html)[1])
 
@@ -74,7 +79,8 @@ def test_one_call_gives_the_step_its_list_and_paging(designer, service, api):
     parameters = [{"name": "region", "default": "EU"}]
     step = CALL | {"query": {"region": "{{ params.region }}"}, "records": "misspelt"}
     designer.load(step, at="steps.0", parameters=parameters)
-    picked = proposed(designer.ask("pick", step="steps.0"))
+    assert "Calling" in designer.ask("pick", step="steps.0")
+    picked = proposed(called(designer, "steps.0"))
     assert [request.target for request in service.requests] == ["/items?region=EU"]
     designer.act("pick", {"picked": picked}, step="steps.0")
     assert (designer.steps[0]["records"], designer.steps[0]["paging"]) == (
@@ -86,7 +92,7 @@ def test_one_call_gives_the_step_its_list_and_paging(designer, service, api):
 
 def test_only_a_get_is_sent(designer, service):
     designer.load(CALL | {"id": "first", "method": "DELETE"}, CALL | {"method": "POST"}, at="steps.1")
-    assert "only a run sends it" in designer.ask("pick", step="steps.1")
+    assert "only a run sends it" in called(designer, "steps.1")
     assert service.requests == []
 
 
@@ -95,10 +101,10 @@ def test_lists_are_found_in_xml_and_csv_and_a_failure_is_told(api, service):
     service.on("GET /xml", Answer(xml, headers={"Content-Type": "text/xml"}))
     service.on("GET /csv", Answer("id,name\n1,Acme\n", headers={"Content-Type": "text/csv"}))
     service.on("GET /down", Answer(status=403))
-    [orders] = api.get("/connections/web/lists?path=/xml")["items"]
+    [orders] = api.post("/connections/web/try", {"path": "/xml"})["items"]
     assert (orders["records"], orders["total"], orders["paging"]) == ("Order", 2, {"kind": "next_url", "field": "next"})
-    assert api.get("/connections/web/lists?path=/csv")["items"][0]["fields"] == ["id", "name"]
-    assert "403" in api.get("/connections/web/lists?path=/down", status=422)["detail"]
+    assert api.post("/connections/web/try", {"path": "/csv"})["items"][0]["fields"] == ["id", "name"]
+    assert "403" in api.post("/connections/web/try", {"path": "/down"}, status=422)["detail"]
 
 
 def test_nothing_is_shown_without_a_grant(designer, inbox, service):
@@ -106,17 +112,18 @@ def test_nothing_is_shown_without_a_grant(designer, inbox, service):
     stranger = signed_in(add_user("dev", Role.DEVELOPER))
     for address in [
         "/integrations/FEED/design/pick/?step=steps.0",
-        "/integrations/FEED/design/pick/?step=steps.1",
+        f"/integrations/FEED/design/pick/?step=steps.1&edition={designer.stored.edition}",
         f"{TEMPLATES}/xml-orders/pick/?source=inbox&folder=in",
         f"{TEMPLATES}/api-to-database/pick/?service=web&path=/items",
     ]:
         assert "orders_" not in stranger.get(address, headers=HTMX).text
+        assert "picked" not in stranger.post(f"{address}&do=try", headers=HTMX).text
     assert service.requests == []
 
 
 def test_a_template_takes_the_picked_list_and_paging(pages, api, service, erp):
     address = f"{TEMPLATES}/api-to-database/pick/?service=web&path=/items"
-    reply = pages.post(address, {"picked": proposed(pages.get(address, headers=HTMX).text)}, headers=HTMX)
+    reply = pages.post(address, {"picked": proposed(pages.post(f"{address}&do=try", headers=HTMX).text)}, headers=HTMX)
     blanks = json.loads(reply.headers["HX-Trigger"])["picked"]["blanks"]
     form = {"name": "Items", "service": "web", "path": "/items", "database": "erp", "table": "suppliers"}
     pages.post(f"{TEMPLATES}/api-to-database/", form | blanks | {"fields_0": "id"})

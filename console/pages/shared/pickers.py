@@ -57,16 +57,21 @@ def pick_files(
 def pick_list(
     request: Request, call: Callable[[], list[Line]], use: Callable[[PickedList], HttpResponse]
 ) -> HttpResponse:
-    """Each list carries all that choosing it sets, so the service is called only once."""
-    if request.method == "POST":
+    """The open dialog posts for the call, so that following a link makes none.
+
+    Each list carries all that choosing it sets, so the service is called only once.
+    """
+    if request.method != "POST":
+        return render(request, "pickers/list.html")
+    if request.GET.get("do") != "try":
         return use(_picked_list(request.POST.get("picked", "")))
     try:
         lines = call()
     except (Invalid, Forbidden) as refusal:
-        return render(request, "pickers/list.html", {"barred": refusal.detail})
+        return render(request, "pickers/reply.html", {"fault": refusal.detail})
     best = likeliest(lines)
     shown = [(line, line.found and _offer(line.found, is_best=line.found is best)) for line in lines]
-    return render(request, "pickers/list.html", {"lines": shown})
+    return render(request, "pickers/reply.html", {"lines": shown})
 
 
 def _folder_of(pattern: str) -> str:
