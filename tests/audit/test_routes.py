@@ -44,6 +44,7 @@ CHANGES_NOTHING = """
     /integrations/*/schedule/edit/add-dependency/
     /integrations/*/design/ /integrations/*/design/activate/ /calendars/-/new/preview/ /calendars/*/edit/preview/
     /integrations/-/from-file/browse/ /api/v1/from-file/*/propose
+    /integrations/-/templates/*/file/ /api/v1/templates/*/file /integrations/*/design/formulas/
     /manual/ /manual/*/ /connections/*/public-key/ /runtimes/-/restore/ /api/v1/connections/*/test
 """.split()  # noqa: SIM905
 BOOKKEEPING = 'django_session|axes_|audit_|accounts_token" SET "last_used_at'
@@ -214,6 +215,12 @@ def needs(world):
     for action in ["save", "add", "move", "duplicate", "remove", "remove-parameter", "query"]:
         query = "edition=1&step=steps.0&to=steps.2&parameter=p"
         both[f"/integrations/*/design/{action}/"] = draft | designing | {"query": query}
+    call = {"name": "Call", "steps": [{"id": "call", "type": "http", "connection": "spare"}]}
+    both["/integrations/*/design/pick/"] = draft | {
+        "query": "edition=2&step=steps.0&do=try",
+        "first": lambda: world.api.put("/integrations/DRAFT", call),
+    }
+    both["/integrations/-/templates/*/pick/"] = {"at": ["api-to-database"], "query": "service=spare&do=try"}
     both["/integrations/*/design/preview/"] = draft | {"query": "step=read"}
     both["/integrations/*/design/undo/"] = draft | {"query": "edition=2", "first": edit_draft}
     both["/integrations/*/design/redo/"] = draft | {"query": "edition=3", "first": lambda: edit_draft(undone=True)}
