@@ -29,7 +29,7 @@ def tell(folder: Path, days: int) -> dict[str, str]:
     end = now.replace(minute=0, second=0, microsecond=0)
     with clockwork.starting_at(end - timedelta(days=days)) as engine:
         story = Story(Company(folder), engine)
-        story.set_up(end)
+        story.set_up(end, days)
         for hours_left in range(days * 24 - 1, -1, -1):
             story.pass_hour(end - hours_left * HOUR, hours_left)
         engine.run_to(now)
@@ -62,7 +62,7 @@ class Story:
             6: self.brief_fault,
         }
 
-    def set_up(self, end: datetime) -> None:
+    def set_up(self, end: datetime, days: int) -> None:
         first = {"username": "administrator", "roles": [Role.ADMINISTRATOR]}
         self.admin = Api(users.add(users.NewUser(**first, password=self.passwords["administrator"]), by=None), PURPOSE)
         for name, role in ACCOUNTS.items():
@@ -81,7 +81,7 @@ class Story:
         self.user.post("/tables/ledger_accounts/rows", {"rows": [{"Customer": "Elm Freight", "Days to pay": 60}]})
         for entry in yaml.safe_load(Path(__file__).with_name("integrations.yaml").read_bytes()):
             self.add_integration(**entry)
-        for file, schedule, length in month_end.integrations(end):
+        for file, schedule, length in month_end.integrations(end, days):
             self.add_integration(file, month_end.LABELS, schedule)
             self.engine.lengths[file["code"]] = length
 
@@ -124,8 +124,8 @@ class Story:
 
     def release_ledger(self) -> None:
         """The bank's statement is late. It is again the next day, when nobody steps in and the deadline is missed."""
-        [run] = self.user.get("/runs?integration=POST_LEDGER&status=waiting")["items"]
-        self.user.post(f"/runs/{run['id']}/release", {"reason": "The bank has confirmed the balance by phone."})
+        for run in self.user.get("/runs?integration=POST_LEDGER&status=waiting")["items"]:
+            self.user.post(f"/runs/{run['id']}/release", {"reason": "The bank has confirmed the balance by phone."})
 
     def outage_begins(self) -> None:
         self.is_down = True
