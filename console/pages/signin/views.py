@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.contrib.auth import login
+from django.contrib import messages
 from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView, LogoutView
 from django.http import HttpRequest, HttpResponse
@@ -15,7 +15,8 @@ from console.accounts.models import User
 from console.common.validation import parse
 from console.pages.shared.access import public
 from console.pages.shared.forms import Form, ZoneField, ZoneSelect
-from console.pages.shared.responses import Request, done, posted
+from console.pages.shared.responses import Request, posted
+from console.pages.signin.completing import complete
 from console.pages.users.forms import RepeatedPasswordForm
 
 
@@ -53,14 +54,17 @@ class WelcomeForm(RepeatedPasswordForm):
         self.fields["password"].widget.attrs["autofocus"] = True
 
 
-sign_in = public(
-    LoginView.as_view(
-        template_name="signin/sign_in.html",
-        form_class=SignInForm,
-        redirect_authenticated_user=True,
-        extra_context={"anyone_exists": lambda: User.objects.exists()},
-    )
-)
+class SignInView(LoginView):
+    template_name = "signin/sign_in.html"
+    form_class = SignInForm
+    redirect_authenticated_user = True
+    extra_context = {"anyone_exists": lambda: User.objects.exists()}
+
+    def form_valid(self, form: AuthenticationForm) -> HttpResponse:
+        return complete(self.request, form.get_user(), "password", self.get_redirect_url())
+
+
+sign_in = public(SignInView.as_view())
 sign_out = public(LogoutView.as_view())
 
 
@@ -71,8 +75,9 @@ def set_up(request: Request, key: str) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             user = setup.add_first_administrator(key, parse(users.NewUser, form.answers()))
-            login(request, user, backend="django.contrib.auth.backends.ModelBackend")
-            return done(request, f"Welcome, {user}. You are this installation's administrator.")
+            response = complete(request, user, "password")
+            messages.success(request, f"Welcome, {user}. You are this installation's administrator.")
+            return response
     return render(request, "signin/setup.html", {"form": form})
 
 
@@ -92,8 +97,9 @@ def _choose_password(request: Request, link: str) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             user = links.use(link, form.cleaned_data["password"])
-            login(request, user, backend="django.contrib.auth.backends.ModelBackend")
-            return done(request, f"Welcome, {user}. Your password is set.")
+            response = complete(request, user, "link")
+            messages.success(request, f"Welcome, {user}. Your password is set.")
+            return response
     return render(request, "signin/welcome.html", {"form": form, "person": person})
 
 
