@@ -11,7 +11,9 @@ from hypothesis import settings
 
 from console.accounts.roles import Role
 from console.common.call_stack import call_with_room
+from runs.forecast import durations, plans
 from runs.runtimes import clock, health
+from runs.today import kept_days
 from runs.upcoming import soonest
 from tests.second_pass import depends_on_database, uses_database
 from tests.support.clients import Api, add_user
@@ -97,7 +99,8 @@ def pytest_runtest_makereport(item):
 def just_started():
     """Or pages would warn that no scheduler runs, depending on how long the tests before had taken."""
     health.start_afresh()
-    soonest.forget()  # and each test's revisions are numbered from 1 again
+    for cache in (soonest, plans, durations, kept_days):
+        cache.forget()  # since each test's rows are numbered from 1 again
 
 
 @pytest.fixture(autouse=True, scope="session")
