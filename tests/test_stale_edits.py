@@ -137,6 +137,7 @@ def values_in(response):
     return FormValues(html).values
 
 
+@pytest.mark.slow
 def test_every_form_that_comes_filled_in_says_what_it_was_opened_with(pages, world):
     filled, guarded = set(), set()
     for route in routes():

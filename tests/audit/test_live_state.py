@@ -116,6 +116,7 @@ EDITS = [
 ]
 
 
+@pytest.mark.slow
 def test_each_edit_in_the_database_is_found_and_named(payroll):
     assert faults() == []
     for edit, told in EDITS:

@@ -19,6 +19,7 @@ def add(days):
     return key
 
 
+@pytest.mark.slow
 def test_our_key_pair_is_made_once_and_only_its_public_half_is_shown(pages, api, gpg):  # noqa: F811
     theirs = add(400)
     assert "Make our key pair" in pages.get("/connections/bank/").text

@@ -5,11 +5,12 @@ from hypothesis import strategies as st
 from console.flows.templates import Predicate, Template
 from console.integrations.designer import conditions, field_refs
 from console.integrations.designer.conditions import COMPARISONS, ConditionRows, rows_of
-from console.integrations.designer.conversions import CONVERSIONS
+from console.integrations.designer.conversions import CONVERSIONS, LOOKUP
 from console.integrations.designer.field_refs import FieldRef
 
 texts = st.text(st.sampled_from("ab é\"'\\{}%\n.😀"), min_size=1, max_size=8)
-conversions = st.sampled_from([(key, each.default) for key, each in CONVERSIONS.items()])
+arguments = {key: each.default for key, each in CONVERSIONS.items()} | {LOOKUP: "rates:Rate"}  # which has no default
+conversions = st.sampled_from(list(arguments.items()))
 fields = st.builds(
     FieldRef,
     st.lists(texts | st.sampled_from(["items", "if", "none"]), min_size=1, max_size=2).map(

@@ -18,6 +18,8 @@ from schedules.recurrence.timetable import Timetable
 from schedules.recurrence.wording.description import describe
 from tests.recurrence import asking, by_hand, inventing
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = int(os.environ.get("RECURRENCE_ROUNDS", "1"))
 
 CLOCK_CHANGES = [
