@@ -4,8 +4,6 @@ import pytest
 from django.utils import timezone
 
 from runs.alerts.watching import ConditionMonitor
-from runs.forecast import durations, plans
-from runs.today import kept_days
 from tests.alerts.conftest import Flaky
 from tests.support.engine import at
 
@@ -62,9 +60,6 @@ class Office:
 
 @pytest.fixture
 def office(api, engine):
-    plans.forget()
-    durations.forget()
-    kept_days.forget()
     return Office(api, engine)
 
 
