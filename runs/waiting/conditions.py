@@ -82,7 +82,7 @@ def all_met(conditions: Iterable[Condition]) -> bool:
 
 def lacks_a_file(run: Run) -> bool:
     """Then there is no need to judge the rest: whoever sees the file will."""
-    return any(each["kind"] == "file" and not each["met"] for each in run.conditions)
+    return any(each["kind"] == "file" and not each["met"] for each in run.conditions or ())
 
 
 def unmet_in_words(conditions: Sequence[Condition]) -> str:

@@ -34,9 +34,8 @@ def concerned_by(notes: Sequence[Recheck]) -> set[int]:
     """The ids of the runs."""
     broad = _held_back(_involving({note.integration_code for note in notes if not note.event_time}))
     own = Deployment.objects.filter(integration__code__in={note.integration_code for note in notes if note.event_time})
-    narrow = Run.objects.filter(
-        HELD_BACK, deployment__in=own, status=Status.WAITING, event_time__in={note.event_time for note in notes}
-    )
+    times = {note.event_time for note in notes if note.event_time}
+    narrow = Run.objects.filter(HELD_BACK, deployment__in=own, status=Status.WAITING, event_time__in=times)
     return {*broad.values_list("pk", flat=True), *narrow.values_list("pk", flat=True)}
 
 
