@@ -69,7 +69,7 @@ class FileWatcher:
         self.watches: dict[Place, _Watch] = {}
         self.threads = ThreadPoolExecutor(children.MAX_FOR_PAGES, "files")
         self._summary: object = None
-        self._known: set[tuple[int, int | None]] = set()  # runs, each with its run-as user
+        self._known: set[tuple[int, int]] = set()  # runs, each with its run-as user
         self._reload_at = 0.0
 
     def tick(self) -> None:
