@@ -25,6 +25,7 @@ RESOURCES = {
     "/users/{username}": {"name": "Theirs"},
     "/preferences": {"name": "Theirs"},
     "/settings": {"payload_days": 9},
+    "/settings/second-factor": {"roles": ["Auditor"]},
     "/connections/{code}": {"type": "database", "url": "sqlite:////theirs.db"},
     "/integrations/{code}": FLOW | {"name": "Theirs"},
     "/integrations/{code}/parameters": {"note": "Theirs", "amount": "1.50", "since": "2027-01-02T09:00+02:00"},
@@ -59,6 +60,12 @@ FORMS = {
     ),
     "/preferences/": ("PATCH /users/ada", {"time_zone": "UTC"}, {"name": "Mine"}, {"time_zone": "UTC", "name": "Mine"}),
     "/settings/": ("PATCH /settings", {"run_days": 500}, {"payload_days": 9}, {"run_days": 500, "payload_days": 9}),
+    "/users/second-factor/": (
+        "PUT /settings/second-factor",
+        {"roles": ["Auditor"]},
+        {"roles": ["ServiceViewer"]},
+        {"roles": ["Auditor", "ServiceViewer"]},
+    ),
     "/runtimes/test/edit/": (
         "PUT /runtimes/test",
         {"time_zone": "Asia/Tokyo"},

@@ -10,6 +10,7 @@ from django.contrib.auth.signals import user_logged_in, user_logged_out, user_lo
 from django.dispatch import receiver
 from django.utils import timezone
 
+from console.accounts import sign_ins
 from console.accounts.models import User
 from console.audit import chain, trail
 from console.audit.models import Entry, Pending
@@ -21,13 +22,16 @@ MAX_REFUSALS = 200  # in an hour, of one user
 
 
 @receiver(user_logged_in)
-def signed_in(user: User, **kwargs: Any) -> None:
-    trail.record(user, "access.sign_in", user)
+def signed_in(request: Any, user: User, **kwargs: Any) -> None:
+    address, user_agent = request.META.get("REMOTE_ADDR", ""), request.headers.get("User-Agent", "")
+    sign_in = sign_ins.begin(request.session, user, address, user_agent)
+    trail.record(user, "access.sign_in", user, after={"second_factor": sign_in.with_factor or None})
 
 
 @receiver(user_logged_out)
-def signed_out(user: User | None, **kwargs: Any) -> None:
+def signed_out(request: Any, user: User | None, **kwargs: Any) -> None:
     if user:
+        user.sign_ins.filter(session_key=request.session.session_key).delete()
         trail.record(user, "access.sign_out", user)
 
 

@@ -43,7 +43,8 @@ def issue(user: User, address: str, *, by: User | None) -> Issued:
         raise Conflict(f"{user} is locked. Unlock them first.")
     action, lasts = ("user.reset", RESET_LASTS) if user.has_usable_password() else ("user.invite", INVITATION_LASTS)
     key, expires_at = secrets.token_urlsafe(32), timezone.now().replace(microsecond=0) + lasts
-    Link.objects.update_or_create(user=user, defaults={"digest": digest_of(key), "expires_at": expires_at, "by": by})
+    fields = {"digest": digest_of(key), "expires_at": expires_at, "by": by, "issued_by": users.person_behind(by)}
+    Link.objects.update_or_create(user=user, defaults=fields)
     trail.record(by, action, user, after={"expires_at": expires_at})
     return Issued(user.username, f"{settings.PUBLIC_URL or address.rstrip('/')}{reverse('welcome')}#{key}", expires_at)
 
@@ -56,12 +57,12 @@ def owner(link: str) -> User:
 
 
 def use(link: str, password: str) -> User:
-    """Setting the password ends the link, and the user's other sign-ins."""
+    """Setting the password ends the link, and the user's other sign-ins. Their second factor stays."""
     user = owner(link)
     hashed = users.hashed(user, password)
     with transaction.atomic():
         user = users.lock_row(user)
         owner(link)  # again, for it may have been used while we waited
-        users.apply(user, {"password": hashed}, by=user)
+        users.apply(user, {"password": hashed} | users.password_reset(user.link.issued_by), by=user)
         forget_attempts(username=user.username.lower())
     return user

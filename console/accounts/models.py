@@ -13,7 +13,7 @@ from django.utils.crypto import salted_hmac
 from console.accounts import throttling
 from console.accounts.roles import Ability, allows
 from console.common.errors import Forbidden
-from console.fields import JSONTextField, in_any_case
+from console.fields import EncryptedField, JSONTextField, in_any_case
 
 SALT = "console.accounts.models"  # a stored format, which must not follow this module if it moves
 
@@ -43,8 +43,15 @@ class User(AbstractBaseUser):
     time_zone = models.CharField(max_length=64, default="UTC")
     theme = models.CharField(max_length=8, choices=Theme, default=Theme.SYSTEM)
     created_at = models.DateTimeField(default=timezone.now)
+    # Who else last had the means to sign in as this user. They may have kept them, whatever the user has done since.
+    password_reset_by = models.CharField(max_length=150, default="")
+    password_reset_at = models.DateTimeField(null=True)
+    factor_reset_by = models.CharField(max_length=150, default="")
+    factor_reset_at = models.DateTimeField(null=True)
 
-    access_ends_at: datetime | None = None  # the expiry of the token that a request came with
+    # What the request being served came with: a token through the API, and a sign-in on pages.
+    token: "Token | None" = None
+    sign_in: "SignIn | None" = None
 
     objects = UserManager()
 
@@ -71,6 +78,15 @@ class User(AbstractBaseUser):
         return self.has_usable_password() and not self.locked
 
     @property
+    def has_factor(self) -> bool:
+        return hasattr(self, "factor")
+
+    @property
+    def acting_person(self) -> str:
+        """The name of whoever is really at work. Behind a service account, that is whoever issued its token."""
+        return (self.service and self.token and self.token.issued_by) or self.username
+
+    @property
     def administers(self) -> bool:
         return self.may(Ability.ADMINISTER) and not self.locked
 
@@ -94,6 +110,14 @@ class User(AbstractBaseUser):
             raise Forbidden(f"Your roles don't let you {ability.label}. An administrator can change that.")
 
 
+class Scope(models.TextChoices):
+    """How much of its user's rights a token has."""
+
+    FULL = "full", "Everything"
+    READ = "read", "Read only"
+    SUBMIT = "submit", "Start chosen integrations"
+
+
 class Token(models.Model):
     """An API token. Only its digest is kept."""
 
@@ -103,12 +127,20 @@ class Token(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)
     last_used_at = models.DateTimeField(null=True)  # to within a few minutes
+    issued_by = models.CharField(max_length=150, default="")
+    scope = models.CharField(max_length=8, choices=Scope, default=Scope.FULL)
+    # Ids by code. The id decides, so that a new integration with the code of a deleted one is out of its reach.
+    integrations = JSONTextField(default=dict)
 
     class Meta:
         ordering = ["-id"]
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def is_narrowed(self) -> bool:
+        return self.scope != Scope.FULL
 
     @property
     def has_expired(self) -> bool:
@@ -122,6 +154,7 @@ class Link(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
     by = models.ForeignKey(User, models.CASCADE, null=True, related_name="links_made")  # None on the command line
+    issued_by = models.CharField(max_length=150, default="")  # the person behind `by`
 
     def __str__(self) -> str:
         return f"the link of {self.user}"
@@ -129,3 +162,58 @@ class Link(models.Model):
     @property
     def has_expired(self) -> bool:
         return self.expires_at <= timezone.now()
+
+
+class SecondFactor(models.Model):
+    """A user's authenticator app, and the recovery codes that stand in for it."""
+
+    user = models.OneToOneField(User, models.CASCADE, related_name="factor")
+    secret = EncryptedField()
+    last_step = models.BigIntegerField()  # the 30 seconds of the last code taken. Only a later one will do.
+    recovery_digests = JSONTextField(default=list)  # of the codes that are still unused
+    failures = models.PositiveIntegerField(default=0)  # wrong codes in a row
+    failed_at = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"of {self.user}"
+
+    @property
+    def recovery_codes_left(self) -> int:
+        return len(self.recovery_digests)
+
+    @property
+    def held_back_until(self) -> datetime | None:
+        return throttling.after_wrong_codes(self.failures, self.failed_at)
+
+
+class FactorRole(models.Model):
+    """A role whose holders must use a second factor."""
+
+    role = models.CharField(max_length=64, unique=True)
+
+    def __str__(self) -> str:
+        return self.role
+
+
+class SignIn(models.Model):
+    """A browser in which a user is signed in. Its session works only while this row stands."""
+
+    class Method(models.TextChoices):
+        PASSWORD = "password", "Password"
+        LINK = "link", "One-time link"
+        SSO = "sso", "Single sign-on"
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="sign_ins")
+    session_key = models.CharField(max_length=40, db_index=True)
+    method = models.CharField(max_length=8, choices=Method, default=Method.PASSWORD)
+    with_factor = models.BooleanField(default=False)
+    address = models.CharField(max_length=45)
+    browser = models.CharField(max_length=64)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.browser

@@ -13,7 +13,7 @@ class Role(TextChoices):
 
 
 class Ability(TextChoices):
-    OWN_ACCOUNT = "own_account", "change their own preferences and tokens"
+    OWN_ACCOUNT = "own_account", "manage their own preferences, second factor, sign-ins and tokens"
     VIEW = "view", "see integrations, schedules and runs"
     OPERATE = "operate", "submit runs, control schedules and set parameters"
     INTERVENE = (

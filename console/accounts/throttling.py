@@ -1,12 +1,14 @@
-"""Sign-in throttling: who is held back after wrong passwords. django-axes enforces it."""
+"""Sign-in throttling: who is held back after wrong passwords, which django-axes enforces, and after wrong codes."""
 
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from axes.models import AccessAttempt
 from django.conf import settings
 from django.db.models import Max, Sum
 from django.utils import timezone
+
+LONGEST_HOLD = timedelta(days=1)
 
 
 def held_back(usernames: Iterable[str]) -> dict[str, datetime]:
@@ -22,3 +24,12 @@ def held_back(usernames: Iterable[str]) -> dict[str, datetime]:
         names[str(row["username"])]: row["last"] + settings.AXES_COOLOFF_TIME
         for row in by_address.filter(failures__gte=settings.AXES_FAILURE_LIMIT).order_by("last")
     }
+
+
+def after_wrong_codes(failures: int, last_at: datetime | None) -> datetime | None:
+    """When the throttling ends, if it has not. Each round of wrong codes doubles it, for a code has only six digits."""
+    rounds, since = divmod(failures, settings.AXES_FAILURE_LIMIT)
+    if since or not rounds or not last_at:
+        return None
+    until: datetime = last_at + min(settings.AXES_COOLOFF_TIME * 2 ** min(rounds - 1, 10), LONGEST_HOLD)
+    return until if until > timezone.now() else None

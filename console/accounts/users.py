@@ -9,9 +9,10 @@ from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.db.models import Q
+from django.utils import timezone
 from pydantic import AfterValidator, Field, StringConstraints
 
-from console.accounts import throttling
+from console.accounts import sign_ins, throttling
 from console.accounts.models import Link, User
 from console.accounts.roles import Role
 from console.audit import trail
@@ -87,6 +88,8 @@ def add(new: NewUser, *, by: User | None) -> User:
     """A user with no password can't sign in, but can hold tokens and run schedules."""
     user = User(**new.model_dump(mode="json", exclude={"password"}))
     user.password = hashed(user, new.password)
+    if new.password is not None:
+        user.password_reset_by, user.password_reset_at = person_behind(by), timezone.now()
     try:
         with transaction.atomic():
             user.save()
@@ -97,8 +100,10 @@ def add(new: NewUser, *, by: User | None) -> User:
 
 
 def apply(user: User, fields: dict[str, Any], *, by: User | None) -> None:
-    """Saves checked fields to a locked row, and revokes the links and tokens that they rule out."""
+    """Saves checked fields to a locked row, and ends the links, tokens and sign-ins that they rule out."""
     before = _audited(user)
+    if "password" in fields and by != user:
+        fields = fields | password_reset(person_behind(by))
     for field, value in fields.items():
         setattr(user, field, value)
     if not user.administers:
@@ -106,12 +111,22 @@ def apply(user: User, fields: dict[str, Any], *, by: User | None) -> None:
     after = _audited(user) | ({"password": "(changed)"} if "password" in fields else {})
     if user.locked or "password" in fields:
         Link.objects.filter(user=user).delete()
+        sign_ins.others(user, by).delete()
     if user.locked and not before["locked"]:
         user.times_locked += 1
         before |= _revoke_tokens(user)
     user.save(update_fields=[*fields, "times_locked"])
     if after != before:
         trail.record(by, "user.change", user, before=before, after=after)
+
+
+def person_behind(by: User | None) -> str:
+    return by.acting_person if by else trail.COMMAND_LINE
+
+
+def password_reset(person: str) -> dict[str, Any]:
+    """The fields that say who gave a user the means to sign in."""
+    return {"password_reset_by": person, "password_reset_at": timezone.now()}
 
 
 def remove(user: User, *, by: User) -> None:

@@ -10,6 +10,7 @@ from ninja.security import HttpBearer
 from console.accounts import tokens
 from console.accounts.models import User
 from console.accounts.roles import Ability
+from console.api import scopes
 from console.common.errors import TooLarge
 from console.db.paging import M, Page, page_of
 
@@ -17,7 +18,7 @@ Item = TypeVar("Item")
 
 
 class Needs(HttpBearer):
-    """An operation's `auth`: a valid token, of a user whose roles give the ability.
+    """An operation's `auth`: a valid token, of a user whose roles give the ability, and with a scope that allows it.
 
     `room` is how many bytes its body may have, if more than other requests get. Only such a user is given it.
     """
@@ -29,6 +30,7 @@ class Needs(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> User | None:
         if user := tokens.owner(token):
             request.user = user
+            scopes.require(request, user)
             user.require(self.ability)
             if self.room:
                 self._read_body(request)

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from console.accounts.models import User
 from console.accounts.roles import Ability
-from console.api import multipart
+from console.api import multipart, scopes
 from console.api.base import Filtered, Needs, Paging
 from console.api.waiting import WaitOut, wait_of
 from console.audit import trail
@@ -127,9 +127,10 @@ class RunsOut(Schema):
 @router.get("/runs", response=Filtered[RunOut])
 def list_runs(request: Request, narrowed: Query[filters.Filters], paging: Query[Paging]) -> dict[str, Any]:
     """Newest first."""
-    page = paging.page(narrowed.runs(), "-id")
+    page = paging.page(narrowed.runs().filter(scopes.runs_of(request.user)), "-id")
     items = [fields_of(shown) for shown in shown_to(request.user, page.items)]
-    return {"items": items, "next": page.next, "notes": narrowed.notes()}
+    notes = [] if scopes.only_submits(request.user) else narrowed.notes()  # they would tell which names exist
+    return {"items": items, "next": page.next, "notes": notes}
 
 
 @router.get("/runs/causes", response=Filtered[CauseOut])

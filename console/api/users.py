@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from ninja import Field, Query, Router, Schema
 
 from console.accounts import links, tokens, users
-from console.accounts.models import Token, User
+from console.accounts.models import Scope, Token, User
 from console.accounts.roles import Ability, Role, allows
 from console.accounts.tokens import NewToken
 from console.api.base import Listing, Needs, Paging
@@ -14,6 +14,7 @@ from console.api.etags import IfMatch, tagged
 from console.common.times import ZoneName
 from console.common.validation import Document, parse
 from console.db.paging import Page
+from console.integrations import token_scopes
 from console.pages.shared.responses import Request
 from runs.operations.users import editing, effective_access
 
@@ -32,6 +33,7 @@ class UserOut(Schema):
 
 class ListedUser(UserOut):
     held_back_until: datetime | None = Field(description="After wrong passwords, at the address that they came from.")
+    second_factor: bool = Field(validation_alias="has_factor")
 
 
 class Preferences(Document):
@@ -57,11 +59,20 @@ class TokenOut(Schema):
     created_at: datetime
     expires_at: datetime | None
     last_used_at: datetime | None
+    issued_by: str
+    scope: Scope
+    integrations: list[str] = Field(description="Those that it may start. One that has been deleted is left out.")
+
+    @staticmethod
+    def resolve_integrations(token: Token) -> list[str]:
+        return token_scopes.codes_of(token)
 
 
 class IssuedToken(Schema):
     token: str
     expires_at: datetime | None
+    scope: Scope
+    integrations: list[str]
 
 
 class AllowedOut(Schema):
@@ -97,7 +108,7 @@ class ReachOut(Schema):
 
 @router.get("/users", response=Listing[ListedUser])
 def list_users(request: Request, paging: Query[Paging]) -> Page[User]:
-    page = paging.page(User.objects.all(), "username")
+    page = paging.page(User.objects.select_related("factor"), "username")
     users.prefetch_throttling(page.items)
     return page
 
@@ -148,8 +159,8 @@ def list_tokens_of_user(request: Request, username: str, paging: Query[Paging]) 
 
 
 @router.post("/users/{username}/tokens", response={201: IssuedToken})
-def issue_token_to_service_account(request: Request, username: str, body: NewToken) -> IssuedToken:
-    return _issue(users.named(username), body, request.user)
+def issue_token_to_service_account(request: Request, username: str, body: NewToken) -> token_scopes.Issued:
+    return token_scopes.issue(users.named(username), body, by=request.user)
 
 
 @router.delete("/users/{username}/tokens/{token_id}", response={204: None})
@@ -180,9 +191,9 @@ def list_tokens(request: Request, paging: Query[Paging]) -> Page[Token]:
 
 
 @router.post("/tokens", auth=oneself, response={201: IssuedToken})
-def issue_token(request: Request, body: NewToken) -> IssuedToken:
+def issue_token(request: Request, body: NewToken) -> token_scopes.Issued:
     """The new token expires no later than the one that asks for it."""
-    return _issue(request.user, body, request.user)
+    return token_scopes.issue(request.user, body, by=request.user)
 
 
 @router.delete("/tokens/{token_id}", auth=oneself, response={204: None})
@@ -207,9 +218,3 @@ def get_reach(request: Request, username: str) -> dict[str, Any]:
 
 def _tagged(response: HttpResponse, user: User) -> User:
     return tagged(response, users.snapshot(user), user)
-
-
-def _issue(user: User, new: NewToken, by: User) -> IssuedToken:
-    expires_at = new.expiry(by.access_ends_at if user == by else None)
-    text = tokens.issue(user, new.name, expires_at=expires_at, by=by)
-    return IssuedToken(token=text, expires_at=expires_at)

@@ -5,6 +5,8 @@ ACTIONS = {
         "access.sign_in": "Signed in",
         "access.sign_out": "Signed out",
         "access.failed": "Failed to sign in",
+        "access.wrong_code": "Gave a wrong code for a second factor",
+        "access.end": "Ended a sign-in",
         "access.throttled": "Was held back after failed sign-ins",
         "access.refused": "Was refused",
     },
@@ -14,6 +16,14 @@ ACTIONS = {
         "user.delete": "Deleted a user",
         "user.invite": "Made an invitation link",
         "user.reset": "Made a link to reset a password",
+    },
+    "Second factors": {
+        "factor.set_up": "Set up a second factor",
+        "factor.turn_off": "Turned off a second factor",
+        "factor.reset": "Reset a second factor",
+        "factor.recover": "Used a recovery code",
+        "factor.renew_codes": "Made new recovery codes",
+        "factor.require": "Changed which roles need a second factor",
     },
     "Tokens": {"token.issue": "Issued an API token", "token.revoke": "Revoked an API token"},
     "Connections": {

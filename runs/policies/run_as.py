@@ -6,7 +6,7 @@ from console.accounts import users
 from console.accounts.granting import Resource
 from console.accounts.models import User
 from console.accounts.roles import Ability
-from console.common.errors import Invalid, not_found_at
+from console.common.errors import Forbidden, Invalid, not_found_at
 from console.connections import grants
 from runs.models import Cause
 from runs.policies.skip_reasons import SkipReason
@@ -50,6 +50,8 @@ def chosen(name: str | None, codes: list[str], *, by: User, kept: User | None = 
     is_kept = kept is not None and name.lower() == kept.username.lower()
     if not is_kept:
         by.require(Ability.ADMINISTER)
+        if by.token and by.token.is_narrowed:
+            raise Forbidden("This token may start runs only as its own user.")
     with not_found_at("run_as"):
         user = users.named(name)
     if lack := skip_reason(user, user.username, codes, grants.load(codes)):

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db.models import QuerySet
 
+from console.accounts.models import SecondFactor, SignIn
 from runs.alerts.delivery import LEASE
 from runs.alerts.models import Alert, Destination
 from runs.runtimes import clock
@@ -25,6 +26,8 @@ def bring_back() -> None:
         age = timedelta(seconds=settings.SESSION_COOKIE_AGE)
         _update(Session.objects.filter(expire_date__gt=ahead + age), expire_date=now + age)
         _update(AccessAttempt.objects.filter(attempt_time__gt=ahead), attempt_time=now)
+        _update(SecondFactor.objects.filter(failed_at__gt=ahead), failed_at=now)
+        _update(SignIn.objects.filter(created_at__gt=ahead), created_at=now)
 
 
 def _update(rows: QuerySet[Any], **values: Any) -> None:

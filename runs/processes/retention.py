@@ -15,6 +15,7 @@ from django.contrib.sessions.models import Session
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from console.accounts import sign_ins
 from console.audit import retention_cutoff
 from console.common import wal
 from console.connections.pruning import spent_texts
@@ -55,6 +56,7 @@ def prune() -> Iterator[None]:
     yield from _in_batches(Backfill.objects.exclude(Exists(Run.objects.filter(backfill=OuterRef("pk")))))
     yield from _in_batches(spent_texts())
     yield from _in_batches(Session.objects.filter(expire_date__lt=now))
+    yield from _in_batches(sign_ins.expired())
     yield from _in_batches(AccessAttempt.objects.filter(attempt_time__lt=now - settings.AXES_COOLOFF_TIME))
 
 

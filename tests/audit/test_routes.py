@@ -29,6 +29,7 @@ from runs.runtimes.models import ClockRecord, Hold
 from tests.schedules.editor import Controls
 from tests.support.clients import HTMX, PASSWORD, Api, signed_in
 from tests.support.engine import at
+from tests.support.factors import SECRET, code_now, with_factor
 from tests.support.feeds import HELLO, Feed, ical
 from tests.support.web import WebServer
 
@@ -46,6 +47,7 @@ CHANGES_NOTHING = """
     /integrations/-/from-file/browse/ /api/v1/from-file/*/propose
     /integrations/-/templates/*/file/ /api/v1/templates/*/file /integrations/*/design/formulas/
     /manual/ /manual/*/ /connections/*/public-key/ /runtimes/-/restore/ /api/v1/connections/*/test
+    /sign-in/code/ /api/v1/preferences/second-factor/secret
 """.split()  # noqa: SIM905
 BOOKKEEPING = 'django_session|axes_|audit_|accounts_token" SET "last_used_at'
 WRITE = re.compile(rf'^\s*(?:INSERT(?: OR \w+)? INTO|UPDATE|DELETE FROM) "?(?!{BOOKKEEPING})(\w+)', re.I)
@@ -72,6 +74,7 @@ class World:
         api.post("/users", {"username": "robot", "service": True})
         api.post("/users/robot/tokens", {"name": "Old"})
         api.post("/tokens", {"name": "Old"})
+        self.sign_in = signed_in(User.objects.get(username="ada")).session["sign-in"]
         self.link = api.post("/users/ben/link")["url"]
         steps = [{"id": "say", "type": "message", "text": "{{ run.event_time }}"}]
         feeds = {
@@ -142,7 +145,18 @@ def needs(world):
     stopped, paused, draft = ({"at": [code]} for code in ["STOPPED", "PAUSED", "DRAFT"])
     new, newcomer, flow = {"name": "New"}, {"username": "dee"}, {"name": "New", "steps": HELLO}
     web = {"base_url": "https://example.invalid"}
+    enrolled = {"first": lambda: with_factor(User.objects.get(username="ada")), "code": code_now()}
     both = {
+        "/preferences/second-factor/": {"code": code_now()},
+        "POST:/preferences/second-factor": {"secret": SECRET, "code": code_now(), "password": PASSWORD},
+        "/preferences/second-factor/recovery-codes/ /preferences/second-factor/recovery-codes": enrolled,
+        "/preferences/second-factor/turn-off/ /preferences/second-factor/turn-off": enrolled,
+        "/preferences/sign-ins/*/end/ /preferences/sign-ins/*": {"at": [world.sign_in]},
+        "/users/second-factor/ /settings/second-factor": {"roles": ["Auditor"]},
+        "/users/*/reset-second-factor/ /users/*/second-factor": {
+            "at": ["cy"],
+            "first": lambda: with_factor(User.objects.get(username="cy")),
+        },
         "/users/*/tokens/new/ /users/*/tokens": new | {"at": ["robot"]},
         "/users/*/tokens/*/revoke/ /users/*/tokens/*": robots,
         "/users/new/ /users": newcomer | {"password": PASSWORD, "roles": ["Auditor"]},
@@ -281,7 +295,8 @@ def tables_written():
 
 
 @pytest.fixture
-def world(engine, api, tmp_path):
+def world(engine, api, tmp_path, monkeypatch):
+    monkeypatch.setattr("console.factors.codes.new_secret", lambda: SECRET)
     with closing(sqlite3.connect(tmp_path / "erp.db")) as database:
         database.execute("create table people (id integer)")
     with WebServer() as server:

@@ -5,10 +5,11 @@ from contextlib import closing
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from console.accounts.models import User
 from console.integrations.models import Integration, Version
 from runs.models import Payload
 from schedules.gallery.templates.changed_rows import ChangedRows
-from tests.support.clients import PASSWORD
+from tests.support.clients import PASSWORD, signed_in
 from tests.support.feeds import Feed
 
 SOON, LATER = "2027-01-05T09:00:00", "2027-01-07T09:00:00"
@@ -113,6 +114,7 @@ class World:
             "version": 1,
             "runtimes": ["test"],
             "token_id": api.get("/users/ben/tokens")["items"][0]["id"],
+            "sign_in_id": signed_in(User.objects.get(username="ada")).session["sign-in"],
             "hold_id": api.get("/runtimes/test/holds")["items"][0]["id"],
             "version_id": Version.objects.earliest("id").pk,
             "step": "rows",

@@ -29,6 +29,7 @@ NOT_FILLED = {
     "/integrations/<code>/design/pick/",
     "/integrations/<code>/design/query/",
     "/integrations/-/from-file/<int:upload_id>/",
+    "/preferences/sign-ins/<int:sign_in_id>/end/",
     "/runs/<int:run_id>/files/<parameter>/",
     "/integrations/<code>/design/remove/",
     "/integrations/<code>/design/remove-parameter/",

@@ -31,6 +31,9 @@ def test_an_installation_opens_whole(release, tmp_path):
 
         api.post("/runtimes/default/resume")
         assert api.get("/users/auditor")["roles"] == ["Auditor"]
+        assert {(each["scope"], each["issued_by"]) for each in api.get("/tokens")["items"]} == {
+            ("full", "(command line)")
+        }
         assert api.get("/calendars/office")["closed"] == ["2027-12-24"]
         assert api.get(f"{SAMPLE}/schedule")["state"] == "started"
         assert api.get(f"{SAMPLE}/future-runs")["items"][0]["due_at"] == "2150-01-02T05:00:00Z"

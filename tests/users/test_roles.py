@@ -20,7 +20,7 @@ MAY = {
     Role.AUDITOR: "view monitor audit",
     Role.VIEWER: "view",
 }
-PUBLIC = {"/healthz", "/metrics", "/setup/999/", "/sign-in/", "/sign-out/", "/welcome/"}
+PUBLIC = {"/healthz", "/metrics", "/setup/999/", "/sign-in/", "/sign-in/code/", "/sign-out/", "/welcome/"}
 
 
 def pages(resolver=None, prefix="/"):

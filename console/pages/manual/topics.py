@@ -14,7 +14,7 @@ AREAS = {
     "gallery": "templates",
     "history": "runs#watching",
     "integrations": "runs",
-    "preferences": "people#tokens",
+    "preferences": "people#signing-in",
     "reports": "audit",
     "settings": "running#retention",
     "today": "today#today",

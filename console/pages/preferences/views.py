@@ -10,10 +10,11 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from console.accounts import users
+from console.accounts import factor_policy, sign_ins, users
 from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.common.validation import parse
+from console.integrations import token_scopes
 from console.pages.shared.access import requires
 from console.pages.shared.dialogs import form_dialog
 from console.pages.shared.edit_forms import edit_form
@@ -55,7 +56,13 @@ def preferences(request: Request) -> HttpResponse:
         with form.showing_refusals():
             editing.change(request.user, parse(users.UserChange, form.cleaned_data), by=request.user, seen=form.seen)
             return done(request, "Saved your preferences.", reverse("preferences"))
-    return render(request, "preferences/preferences.html", {"form": form})
+    context = {
+        "form": form,
+        "factor_required": factor_policy.applies_to(request.user),
+        "sign_ins": sign_ins.of(request.user),
+        "tokens": token_scopes.listed(request.user),
+    }
+    return render(request, "preferences/preferences.html", context)
 
 
 @requires(Ability.OWN_ACCOUNT)
@@ -65,5 +72,6 @@ def change_password(request: Request) -> HttpResponse:
         with form.showing_refusals():
             change = parse(users.UserChange, {"password": form.cleaned_data["password"]})
             update_session_auth_hash(request, editing.change(request.user, change, by=request.user))
+            sign_ins.resume(request.session, request.user)  # under the session's new key
             return done(request, "Changed your password. Your other sign-ins have ended.")
     return form_dialog(request, form, "Change password", button="Change password")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+from django.contrib.auth.models import AnonymousUser
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -10,6 +11,7 @@ from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 
+from console.accounts import sign_ins
 from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.audit import trail
@@ -35,15 +37,31 @@ def public(view: View) -> View:
     return view
 
 
+def before_factor(view: View) -> View:
+    """Opens a page to those who must set up a second factor before they do anything else."""
+    view.before_factor = True  # type: ignore[attr-defined]
+    return view
+
+
 class AccessMiddleware(MiddlewareMixin):
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *_: object) -> HttpResponse | None:
         # The API checks its own tokens against the same table.
-        if getattr(view, "public", False) or (request.resolver_match and request.resolver_match.namespace == "api"):
+        if request.resolver_match and request.resolver_match.namespace == "api":
+            return None
+        standing = sign_ins.resume(request.session, request.user) if isinstance(request.user, User) else None
+        if standing is sign_ins.Standing.ENDED:
+            request.session.flush()
+            request.user = AnonymousUser()
+        if getattr(view, "public", False):
             return None
         if not isinstance(request.user, User):
             if "HX-Request" in request.headers:
                 return refusals.reply(request, refusals.Unauthenticated("Your sign-in has expired."))
             return redirect_to_login(request.get_full_path())
+        if standing is sign_ins.Standing.OWES_FACTOR and not getattr(view, "before_factor", False):
+            if "HX-Request" in request.headers:
+                return refusals.reply(request, refusals.Unauthenticated("Your role now needs a second factor."))
+            return redirect_to_login(request.get_full_path(), "factor-set-up")
         timezone.activate(request.user.zone)
         try:
             if not hasattr(view, "ability"):

@@ -9,7 +9,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict, StreamingHttpResponse
 from django.shortcuts import redirect
 from django.urls import is_valid_path, reverse
-from django.utils.http import content_disposition_header
+from django.utils.http import content_disposition_header, url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
@@ -48,6 +48,11 @@ def done(request: Request, message: str, to: str | None = None) -> HttpResponse:
 
 def go(request: Request, to: str) -> HttpResponse:
     return HttpResponseClientRedirect(to) if request.htmx else redirect(to)
+
+
+def within_site(address: str) -> str:
+    """An address that a visitor gave, or the home page if it leads anywhere else."""
+    return address if address.startswith("/") and url_has_allowed_host_and_scheme(address, None) else reverse("home")
 
 
 def page_above(path: str) -> str:

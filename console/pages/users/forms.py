@@ -1,15 +1,22 @@
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from django import forms
+from django.db.models.functions import Lower
 
-from console.accounts.models import User
-from console.accounts.roles import Role
+from console.accounts.models import Scope, User
+from console.accounts.roles import Ability, Role
+from console.integrations.models import Integration
 from console.pages.shared.forms import Form, ZoneField, described
 from runs.operations.users.handover import Work
 
 SUCCESSOR_HELP = "Only those who may use every connection involved are offered."
 NOBODY = "(nobody)"  # no user name starts with a bracket
+SCOPES = {
+    Scope.FULL: "All that its user may do",
+    Scope.READ: "Sees what its user sees, and changes nothing",
+    Scope.SUBMIT: "Submits them and reads their runs, and nothing else",
+}
 
 
 def _new_password(label: str, **kwargs: Any) -> forms.CharField:
@@ -69,6 +76,28 @@ class TokenForm(Form):
         initial=90,
         required=False,
     )
+    scope = forms.ChoiceField(
+        label="What may it do?",
+        choices=[described(scope.value, scope.label, text) for scope, text in SCOPES.items()],
+        widget=forms.RadioSelect,
+        initial=Scope.FULL,
+        required=False,
+    )
+    integrations = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple, required=False)
+
+    def __init__(self, by: User, *args: Any) -> None:
+        super().__init__(*args)
+        offered = (
+            Integration.objects.order_by(Lower("name")).values_list("code", "name") if by.may(Ability.VIEW) else []
+        )
+        field = cast(forms.MultipleChoiceField, self.fields["integrations"])
+        field.choices = [described(code, name, code) for code, name in offered]
+        field.help_text = "" if offered else "There is none to choose."
+
+    def answers(self) -> dict[str, Any]:
+        """Ticks that were left behind in the hidden list don't count."""
+        scope = self.cleaned_data["scope"] or Scope.FULL
+        return self.cleaned_data | {"scope": scope} | ({} if scope == Scope.SUBMIT else {"integrations": []})
 
 
 def user_field(

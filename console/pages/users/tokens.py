@@ -7,6 +7,7 @@ from console.accounts import tokens, users
 from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.common.validation import parse
+from console.integrations import token_scopes
 from console.pages.shared.access import requires
 from console.pages.shared.dialogs import confirm, form_dialog
 from console.pages.shared.responses import Request, done, posted
@@ -34,12 +35,11 @@ def revoke(request: Request, username: str, token_id: int) -> HttpResponse:
 
 
 def _issue(request: Request, user: User) -> HttpResponse:
-    form = TokenForm(posted(request))
+    form = TokenForm(request.user, posted(request))
     if form.is_valid():
         with form.showing_refusals():
-            new = parse(tokens.NewToken, form.cleaned_data)
-            text = tokens.issue(user, new.name, expires_at=new.expiry(), by=request.user)
-            return render(request, "users/token_issued.html", {"text": text})
+            issued = token_scopes.issue(user, parse(tokens.NewToken, form.answers()), by=request.user)
+            return render(request, "users/token_issued.html", {"text": issued.token})
     return form_dialog(request, form, "Create an API token", button="Create token")
 
 

@@ -9,11 +9,12 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from console.accounts import links, users
+from console.accounts import factor_policy, links, users
 from console.accounts.models import User
 from console.accounts.roles import Ability, Role, allows
 from console.common.validation import parse
 from console.db.paging import first_of, page_of
+from console.integrations import token_scopes
 from console.pages.shared.access import requires
 from console.pages.shared.dialogs import confirm, form_dialog
 from console.pages.shared.edit_forms import edit_form
@@ -31,15 +32,17 @@ LEAVING: dict[str, Any] = {"danger": True, "details": "users/leaving.html"}
 def index(request: Request) -> HttpResponse:
     search = request.GET.get("q", "").strip()
     found = User.objects.filter(Q(username__icontains=search) | Q(name__icontains=search))
-    page = page_of(found.select_related("link"), "username", cursor=request.GET.get("cursor"))
+    page = page_of(found.select_related("link", "factor"), "username", cursor=request.GET.get("cursor"))
     users.prefetch_throttling(page.items)
-    return render(request, "users/users.html", {"page": page})
+    return render(request, "users/users.html", {"page": page, "owing": factor_policy.owing(page.items)})
 
 
 @requires(Ability.OWN_ACCOUNT)
 def roles(request: Request) -> HttpResponse:
     rows = [(ability, [allows([role], ability) for role in Role]) for ability in Ability]
-    return render(request, "users/roles.html", {"roles": list(Role), "rows": rows})
+    return render(
+        request, "users/roles.html", {"roles": list(Role), "rows": rows, "factor_roles": factor_policy.roles()}
+    )
 
 
 @requires(Ability.ADMINISTER)
@@ -87,6 +90,8 @@ def issue_link(request: Request, username: str) -> HttpResponse:
     text = "You get a link to pass on, with which they choose a password. Any earlier link of theirs stops working."
     if user.can_sign_in:
         text += "\n\nTheir password and sign-ins work until the link is used. To shut them out now, lock them instead."
+    if user.has_factor:
+        text += "\n\nThey will still need their second factor to sign in."
     return confirm(request, act, title, text, button="Create link", danger=False)
 
 
@@ -105,6 +110,7 @@ def show(request: Request, username: str) -> HttpResponse:
     context = {
         "person": user,
         "reach": reached,
+        "tokens": token_scopes.listed(user),
         "page": page,
         "schedules": [(schedule, reached.skip_reasons.get(schedule.pk)) for schedule in page.items],
         "runnable": first_of(reached.integrations),

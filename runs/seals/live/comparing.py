@@ -14,7 +14,7 @@ from console.audit_reading.names import Directory
 from runs.seals.live.connections import Connections
 from runs.seals.live.installation import AlertRules, Retention, Runtimes
 from runs.seals.live.integrations import Integrations
-from runs.seals.live.people import Users
+from runs.seals.live.people import FactorRoles, Users
 from runs.seals.live.replay import Replay, TrailEvent
 from runs.seals.live.schedules import Calendars, Schedules
 from runs.seals.live.tables import Tables
@@ -22,6 +22,7 @@ from runs.seals.result import Verification
 
 KINDS: list[type[Replay]] = [
     Users,
+    FactorRoles,
     Connections,
     Tables,
     Integrations,

@@ -1,0 +1,105 @@
+"""The browsers in which people are signed in. Each request for a page is checked against its sign-in."""
+
+from datetime import timedelta
+from enum import Enum, auto
+
+from django.conf import settings
+from django.contrib.sessions.backends.base import SessionBase
+from django.contrib.sessions.models import Session
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from console.accounts.models import FactorRole, SecondFactor, SignIn, User
+from console.audit import trail
+from console.common.errors import existing
+
+KEY = "sign-in"  # in the session
+
+# By the word that gives each away. A browser also names those that it descends from, so the order matters.
+BROWSERS = {"Edg": "Edge", "OPR": "Opera", "Firefox": "Firefox", "FxiOS": "Firefox", "CriOS": "Chrome"}
+BROWSERS |= {"Chrome": "Chrome", "Safari": "Safari"}
+SYSTEMS = {"iPhone": "iPhone", "iPad": "iPad", "Android": "Android", "Windows": "Windows", "Mac": "macOS"}
+SYSTEMS |= {"CrOS": "ChromeOS", "Linux": "Linux"}
+
+
+class Standing(Enum):
+    GOOD = auto()
+    OWES_FACTOR = auto()
+    ENDED = auto()
+
+
+def begin(session: SessionBase, user: User, address: str, user_agent: str) -> SignIn:
+    """Stores `user.sign_in`, which says how they signed in, for the session."""
+    if not session.session_key:
+        session.save()
+    user.sign_ins.filter(pk=session.get(KEY)).delete()
+    sign_in = user.sign_in or SignIn()
+    sign_in.user, sign_in.session_key = user, str(session.session_key)
+    sign_in.address = address[:45]
+    sign_in.browser = browser_in(user_agent)
+    sign_in.save()
+    session[KEY] = sign_in.pk
+    return sign_in
+
+
+def resume(session: SessionBase, user: User) -> Standing:
+    """Sets `user.sign_in`. Roles and the policy are read each time, so a change holds for those already signed in."""
+    has_factor = Exists(SecondFactor.objects.filter(user=user))
+    needs_factor = Exists(FactorRole.objects.filter(role__in=user.roles))
+    found = user.sign_ins.filter(pk=session.get(KEY)).annotate(has=has_factor, needs=needs_factor).first()
+    if not found:
+        return Standing.ENDED
+    user.sign_in = found
+    if found.session_key != session.session_key:  # a new password or secret key gives a session a new key
+        user.sign_ins.filter(pk=found.pk).update(session_key=session.session_key)
+    if found.method == SignIn.Method.SSO:
+        return Standing.GOOD  # the provider asks for its own
+    if found.has:
+        return Standing.GOOD if found.with_factor else Standing.ENDED
+    return Standing.OWES_FACTOR if found.needs else Standing.GOOD
+
+
+def of(user: User) -> QuerySet[SignIn]:
+    return user.sign_ins.filter(_has_session())
+
+
+def others(user: User, by: User | None) -> QuerySet[SignIn]:
+    """The user's sign-ins, but for the one in which `by` is at work."""
+    return user.sign_ins.exclude(pk=by.sign_in.pk) if by and by.sign_in else user.sign_ins.all()
+
+
+def expired() -> QuerySet[SignIn]:
+    """One that is young may only be between two keys."""
+    age = timedelta(seconds=settings.SESSION_COOKIE_AGE)
+    return SignIn.objects.filter(~_has_session(), created_at__lt=timezone.now() - age)
+
+
+def numbered(user: User, sign_in_id: int) -> SignIn:
+    return existing(of(user).filter(pk=sign_in_id).first(), "That sign-in has already ended.")
+
+
+@transaction.atomic
+def end(sign_in: SignIn, *, by: User) -> None:
+    described = {"browser": sign_in.browser, "address": sign_in.address, "signed_in": sign_in.created_at}
+    trail.record(by, "access.end", sign_in.user, before=described)
+    sign_in.delete()
+
+
+@transaction.atomic
+def end_others(user: User) -> int:
+    """Returns how many there were."""
+    ending = list(others(user, user).filter(_has_session()))
+    for sign_in in ending:
+        end(sign_in, by=user)
+    others(user, user).delete()  # also any that is between two keys
+    return len(ending)
+
+
+def browser_in(user_agent: str) -> str:
+    browser = next((name for word, name in BROWSERS.items() if word in user_agent), "A browser")
+    return next((f"{browser} on {name}" for word, name in SYSTEMS.items() if word in user_agent), browser)
+
+
+def _has_session() -> Exists:
+    return Exists(Session.objects.filter(pk=OuterRef("session_key"), expire_date__gt=timezone.now()))

@@ -1,0 +1,1 @@
+"""Second factors: an authenticator app, and recovery codes."""
