@@ -16,6 +16,7 @@ class Runtime(models.Model):
     name = models.CharField(max_length=200)
     time_zone = models.CharField(max_length=64, blank=True)  # empty until its first worker starts
     own_settings_only = models.BooleanField(default=False)  # it never falls back on a connection's main settings
+    needs_approval = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         app_label = "integrations"  # whose migrations make its table
@@ -43,4 +44,9 @@ class Runtime(models.Model):
             "name": self.name,
             "time_zone": self.time_zone or None,
             "own_settings_only": self.own_settings_only,
+            "needs_approval": self.needs_approval,
         }
+
+    def audited(self) -> dict[str, Any]:
+        """In the audit trail, a runtime needs no approval unless an entry says that it does."""
+        return self.document() | {"needs_approval": self.needs_approval or None}

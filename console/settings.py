@@ -70,6 +70,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 INSTALLED_APPS = [
     "runs",
     "runs.alerts",
+    "runs.approvals",
     "runs.dashboard",
     "runs.deliveries",
     "runs.waiting",
@@ -115,9 +116,11 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "console.pages.shared.refusals.RefusalMiddleware",
     "console.pages.shared.access.AccessMiddleware",
+    "console.pages.approvals.dialogs.ProposalMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 
+APPROVAL_GATE = "runs.approvals.gate.through"
 ROOT_URLCONF = "console.urls"
 WSGI_APPLICATION = "console.wsgi.application"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 2_000_000

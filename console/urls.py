@@ -16,6 +16,7 @@ urlpatterns = [
     path("", include("console.pages.failed_records.urls")),
     path("", include("console.pages.upcoming.urls")),
     path("", include("console.pages.alerts.urls")),
+    path("", include("console.pages.approvals.urls")),
     path("", include("console.pages.calendars.urls")),
     path("", include("console.pages.tables.urls")),
     path("", include("console.pages.connections.urls")),

@@ -111,12 +111,12 @@ class Proposal:
         if not self.running:
             return ChangedTimes([], [], more_added=False, more_dropped=False)
         old, since = timetable_of(self.running.revision), max(self.now, self.running.paused_until or self.now)
-        added = list(islice(_only_in(self.timetable, old, since), most + 1))
-        dropped = list(islice(_only_in(old, self.timetable, since), most + 1))
+        added = list(islice(only_in(self.timetable, old, since), most + 1))
+        dropped = list(islice(only_in(old, self.timetable, since), most + 1))
         return ChangedTimes(added[:most], dropped[:most], len(added) > most, len(dropped) > most)
 
 
-def _only_in(one: Timetable, other: Timetable, since: datetime) -> Iterator[datetime]:
+def only_in(one: Timetable, other: Timetable, since: datetime) -> Iterator[datetime]:
     never = datetime.max.replace(tzinfo=UTC)
     horizon = (one.first_from(since) or since) + timedelta(days=366 * YEARS_COMPARED)
     others = other.times_from(since)

@@ -8,6 +8,7 @@ class Role(TextChoices):
     DEVELOPER = "ServiceDeveloper", "Builds, activates and runs integrations"
     USER = "ServiceUser", "Runs and schedules integrations"
     MONITOR = "ServiceMonitor", "Watches runs and workers"
+    APPROVER = "Approver", "Approves changes to runtimes that need approval"
     AUDITOR = "Auditor", "Reviews run history and the audit trail"
     VIEWER = "ServiceViewer", "Looks at integrations, schedules and runs"
 
@@ -25,6 +26,7 @@ class Ability(TextChoices):
     SEE_VALUES = "see_values", "see the values in records"
     KEEP_TABLES = "keep_tables", "add, change and delete tables"
     MONITOR = "monitor", "see worker health and metrics"
+    APPROVE = "approve", "approve and reject other people's changes, and review emergencies"
     AUDIT = "audit", "export run history, and see the audit trail and reports"
     ADMINISTER = "administer", "manage users, connections, runtimes, settings and the clock, and run as another user"
 
@@ -37,6 +39,7 @@ HOLDERS: dict[Ability, set[Role]] = {
     Ability.SEE_VALUES: {Role.ADMINISTRATOR, Role.DEVELOPER, Role.USER},
     Ability.KEEP_TABLES: {Role.ADMINISTRATOR, Role.DEVELOPER, Role.USER},
     Ability.MONITOR: {Role.ADMINISTRATOR, Role.DEVELOPER, Role.MONITOR, Role.AUDITOR},
+    Ability.APPROVE: {Role.ADMINISTRATOR, Role.APPROVER},
     Ability.AUDIT: {Role.ADMINISTRATOR, Role.AUDITOR},
     Ability.ADMINISTER: {Role.ADMINISTRATOR},
 }

@@ -15,7 +15,8 @@ from ninja.operation import Operation
 from ninja.parser import Parser
 from ninja.renderers import BaseRenderer
 
-from console.api import etags
+from console.api import changes, etags
+from console.audit.gate import ApprovalNeeded
 from console.common import exactjson
 from console.common.errors import Invalid, Refusal
 from console.common.validation import problems_in
@@ -32,6 +33,7 @@ ROUTERS = [
     "console.api.dry_run.router",
     "console.api.sample.router",
     "console.api.alerts.router",
+    "console.api.changes.router",
     "console.api.reports.router",
     "console.api.backfills.router",
     "console.api.schedule_actions.router",
@@ -105,6 +107,7 @@ for router in ROUTERS:
     api.add_router("", router)
 
 api.add_exception_handler(Refusal, refusals.reply)  # type: ignore[arg-type]
+api.add_exception_handler(ApprovalNeeded, changes.proposed)  # type: ignore[arg-type]
 api.add_exception_handler(Http404, refusals.not_found)  # type: ignore[arg-type]
 api.add_exception_handler(RequestDataTooBig, refusals.bad_request)  # type: ignore[arg-type]
 

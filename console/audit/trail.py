@@ -1,9 +1,10 @@
 """Writes the audit trail. Record a change inside its own transaction, so that neither stands without the other."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from django.contrib.auth.base_user import AbstractBaseUser
 
@@ -32,6 +33,27 @@ class Origin(Protocol):
 current_origin: ContextVar[Origin | None] = ContextVar("current_origin", default=None)
 
 
+class Recorded(NamedTuple):
+    """An event, with the object that it is about."""
+
+    event: Pending
+    target: object
+
+
+Witness = Callable[[Recorded], None]
+current_witness: ContextVar[Witness | None] = ContextVar("current_witness", default=None)
+
+
+@contextmanager
+def witnessed(witness: Witness) -> Iterator[None]:
+    """Shows the witness each entry that the block records. This is how approval learns what an operation does."""
+    token = current_witness.set(witness)
+    try:
+        yield
+    finally:
+        current_witness.reset(token)
+
+
 def record(
     by: AbstractBaseUser | None,
     action: str,
@@ -41,7 +63,10 @@ def record(
     after: Mapping[str, Any] | None = None,
 ) -> None:
     """Adds an entry, such as `user.lock`, with the fields that differ. `by` is None on the command line."""
-    chain.add(event(by.get_username() if by else COMMAND_LINE, action, target, before=before, after=after))
+    new = event(by.get_username() if by else COMMAND_LINE, action, target, before=before, after=after)
+    if witness := current_witness.get():
+        witness(Recorded(new, target))
+    chain.add(new)
 
 
 def event(

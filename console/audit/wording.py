@@ -95,6 +95,15 @@ ACTIONS = {
         "runtime.run_skipped": "Ran what Pause all skipped",
         "runtime.leave_skipped": "Left what Pause all skipped",
     },
+    "Approvals": {
+        "change.propose": "Proposed a change",
+        "change.approve": "Approved a change",
+        "change.reject": "Rejected a change",
+        "change.withdraw": "Withdrew a change",
+        "change.lapse": "Let a change lapse",
+        "change.emergency": "Applied a change in an emergency",
+        "change.review": "Reviewed an emergency",
+    },
     "Alert rules": {
         "alert_rule.add": "Added an alert rule",
         "alert_rule.edit": "Edited an alert rule",

@@ -30,6 +30,7 @@ class Connection(Resource):
     secrets = EncryptedField(blank=True)
 
     runtime: Runtime | None = None  # set on a copy that `on` made
+    reserved_for: Runtime | None = None  # set on a copy that `withheld` made
 
     def __str__(self) -> str:
         return f"{self.code} on {self.runtime}" if self.runtime else self.code
@@ -46,6 +47,21 @@ class Connection(Resource):
         placed.settings, placed.secrets = (own.settings, own.secrets) if own else ({}, "")
         return placed
 
+    def withheld(self, runtime: Runtime, holder: Runtime) -> Self:
+        """A copy with no settings, since the main ones are reserved for `holder`."""
+        placed = self.on(runtime, None)
+        placed.reserved_for = holder
+        return placed
+
+    def require_settings(self) -> None:
+        if self.runtime and self.reserved_for:
+            raise Invalid(
+                f"The runtime “{self.reserved_for.name}” needs approval, and uses the main settings of the connection "
+                f"“{self.name}”, so “{self.runtime.name}” may not. An administrator can give one of them its own."
+            )
+        if self.runtime and self.lacks_settings:
+            raise _no_settings(self.name, self.runtime)
+
     @property
     def lacks_settings(self) -> bool:
         return bool(self.runtime and not (self.settings or self.secrets))
@@ -59,8 +75,7 @@ class Connection(Resource):
         return self._ungranted() | {"granted_to": self.granted_to()}
 
     def configured(self) -> ConnectionType:
-        if self.runtime and self.lacks_settings:
-            raise no_settings(self.name, self.runtime)
+        self.require_settings()
         return parse(self.declaration, updated(self._ungranted(), decrypt(self.secrets)))
 
     @contextmanager
@@ -112,7 +127,7 @@ class Verdict(NamedTuple):
     message: str
 
 
-def no_settings(name: str, runtime: Runtime) -> Invalid:
+def _no_settings(name: str, runtime: Runtime) -> Invalid:
     return Invalid(
         f"The connection “{name}” has no settings for the runtime “{runtime.name}”, which uses only its own. "
         "An administrator can add them on the connection's page."

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from enum import StrEnum
 
-from console.connections import grants
+from console.connections import grants, reserved
 from console.connections.models import Connection, RuntimeSettings
 from console.flows.tables.uses import connection_codes
 from console.runtimes import Runtime
@@ -21,6 +21,13 @@ def load(codes: Collection[str], runtime: Runtime) -> dict[str, Connection]:
 
 
 def placed(connections: dict[str, Connection], runtime: Runtime) -> dict[str, Connection]:
+    """Where the main settings are reserved for a runtime with approval, one without gets none."""
+    found = as_set_up(connections, runtime)
+    main = [] if runtime.needs_approval else [code for code, each in found.items() if not each.runtime]
+    return found | {code: found[code].withheld(runtime, holder) for code, holder in reserved.holders(main).items()}
+
+
+def as_set_up(connections: dict[str, Connection], runtime: Runtime) -> dict[str, Connection]:
     if runtime.is_default or not connections:
         return connections
     own = {row.connection_id: row for row in runtime.connection_settings.filter(connection__in=connections.values())}

@@ -7,6 +7,7 @@ from django.db import transaction
 
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import proposable
 from console.common.errors import Invalid, NotFound
 from console.connections import store
 from console.connections.models import Connection
@@ -29,6 +30,7 @@ def required(code: str, runtime: Runtime) -> Connection:
     return placed
 
 
+@proposable
 @transaction.atomic
 def save(code: str, runtime: Runtime, document: Mapping[str, Any], *, by: User | None, seen: Seen = None) -> Connection:
     """A secret that is left out stays as it is on this runtime. None is ever taken over from the main settings."""
@@ -47,6 +49,7 @@ def save(code: str, runtime: Runtime, document: Mapping[str, Any], *, by: User |
     return placed
 
 
+@proposable
 @transaction.atomic
 def remove(code: str, runtime: Runtime, *, by: User | None, seen: Seen = None) -> None:
     store.lock(code)

@@ -9,10 +9,11 @@ from pydantic import BeforeValidator, Field
 
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import proposable
 from console.common.errors import Conflict, Invalid, Problem, existing, not_found_at
 from console.common.validation import Code, Document, Remark, parse
 from console.connections import grants, runtime_overrides
-from console.connections.models import Connection, no_settings
+from console.connections.models import Connection
 from console.connectors.registry import accepted, all_types
 from console.flows.checks.unused_files import unused_files
 from console.flows.definition import Flow
@@ -43,6 +44,7 @@ class Deploying(Activation):
     runtimes: Annotated[list[Code], Field(min_length=1, max_length=1000)]
 
 
+@proposable
 @transaction.atomic
 def activate(deployment: Deployment, activation: Activation, *, by: User) -> Deployment:
     """Swaps the version in. A schedule that is on stays on, and its next run uses the new version."""
@@ -72,6 +74,7 @@ def activate(deployment: Deployment, activation: Activation, *, by: User) -> Dep
     return locked
 
 
+@proposable
 @transaction.atomic
 def deploy(integration: Integration, request: Deploying, *, by: User) -> list[Deployment]:
     """Activates one version on several runtimes: on all of them or on none."""
@@ -156,8 +159,7 @@ def _check_connections(program: Program, runtime: Runtime) -> None:
             raise Invalid.at("connection", missing)
         if found[code].type not in accepted(types):
             raise Invalid.at("connection", wrong_type(found[code], types))
-        if found[code].lacks_settings:
-            raise no_settings(found[code].name, runtime)
+        found[code].require_settings()
 
 
 def _check_tables(program: Program) -> None:

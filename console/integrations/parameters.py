@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import proposable
 from console.common.errors import Invalid, NotFound, Problem
 from console.common.validation import parse
 from console.db import bulk
@@ -128,6 +129,7 @@ def history(deployment: Deployment, name: str) -> tuple[Parameter, QuerySet[Para
     raise NotFound(f"“{deployment.integration.name}” has no parameter called “{name}”.")
 
 
+@proposable
 @transaction.atomic
 def change(deployment: Deployment, typed: Mapping[str, Any], *, by: User, seen: Seen = None) -> dict[str, Any]:
     """Stores values that a person gave. A run that is going at the time will not overwrite them."""

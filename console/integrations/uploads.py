@@ -8,6 +8,7 @@ from django.db import transaction
 
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import ApprovalNeeded
 from console.common.errors import Invalid, Problem
 from console.common.wording import no_such, quoted
 from console.flows.parameters import FileValue, Parameter
@@ -53,6 +54,8 @@ def received(declared: Sequence[Parameter], files: Files, *, by: User) -> Iterat
         for name, file in given.items():
             uploads[name] = store.add(file, by=by)
         yield uploads
+    except ApprovalNeeded:  # the run that is proposed needs them
+        raise
     except Exception:
         store.discard(uploads.values())
         raise

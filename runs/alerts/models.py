@@ -28,12 +28,15 @@ class Condition(models.TextChoices):
     CLOCK = "clock", "Clock is wrong"
     DEADLINE_AT_RISK = "deadline_at_risk", "Deadline at risk"
     DEADLINE_MISSED = "deadline_missed", "Deadline missed"
+    APPROVAL = "approval", "Change waits for approval"
+    EMERGENCY = "emergency", "Change applied in an emergency"
 
 
 USUAL = [
     *(Condition.FAILED, Condition.RECOVERED, Condition.INTERRUPTED, Condition.SET_ASIDE),
     *(Condition.SKIPPED, Condition.USER_LOCKED, Condition.NO_WORKERS, Condition.CLOCK),
     *(Condition.DEADLINE_AT_RISK, Condition.DEADLINE_MISSED),
+    *(Condition.APPROVAL, Condition.EMERGENCY),
 ]
 
 
@@ -155,6 +158,8 @@ class Alert(models.Model):
         """The page that shows what it is about."""
         if self.run_id:
             return reverse("run", args=[self.run_id])
+        if self.condition in (Condition.APPROVAL, Condition.EMERGENCY):
+            return reverse("approvals")
         if self.condition == Condition.CLOCK:
             return reverse("home")
         if self.integration_code:

@@ -100,6 +100,8 @@ def current(show: str = "") -> Attention:
 def acknowledge(request: Acknowledging, *, by: User) -> list[Concern]:
     if not (chosen := current().named(request.id)):
         raise Conflict(CHANGED)
+    if chosen[0].kind == "emergency":
+        raise Conflict("An emergency change stays until someone else has reviewed it, under Approvals.")
     now = timezone.now()
     Acknowledgement.objects.filter(at__lte=now - ACKNOWLEDGED_FOR).delete()
     said = {"by": by.username, "at": now, "note": request.note}

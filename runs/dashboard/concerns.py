@@ -15,6 +15,7 @@ from console.integrations.models import Deployment
 from console.runtimes import DEFAULT_RUNTIME
 from runs.alerts import destinations
 from runs.alerts.models import Alert
+from runs.approvals.models import Change
 from runs.dashboard.models import Incident, Review, Streak
 from runs.failed_records import totals
 from runs.failed_records.models import FailedRecord, ItemState
@@ -36,6 +37,7 @@ class ConcernKind(NamedTuple):
 
 
 KINDS = {
+    "emergency": ConcernKind("Emergency change", "bad", "triangle-alert"),  # only a review clears it
     "alerts": ConcernKind("Alerts not sent", "bad", "bell-off"),
     "failing": ConcernKind("Failing", "bad"),
     "blocked": ConcernKind("Blocked", "bad", "lock"),
@@ -81,6 +83,8 @@ class Concern(NamedTuple):
 
     @property
     def url(self) -> str:
+        if self.kind == "emergency":
+            return reverse("change", args=[self.subject.key])
         return reverse("run", args=[self.page]) if isinstance(self.page, int) else self._address(self.page)
 
     @property
@@ -97,7 +101,14 @@ def find(reviews: list[Review]) -> list[Concern]:
     """Rows are read as tuples, since in a bad hour there is one for every integration."""
     now, now_blocked = clock.now(), list(blocked())
     of_runs = [*_streaks(), *_failed_records(), *_incidents(), *_were_blocked(now_blocked), *_late(now)]
-    return [*_alerts(), *now_blocked, *of_runs, *_keys(now), *_outdated(reviews), *_paused(now)]
+    return [*_emergencies(), *_alerts(), *now_blocked, *of_runs, *_keys(now), *_outdated(reviews), *_paused(now)]
+
+
+def _emergencies() -> Iterator[Concern]:
+    rows = Change.objects.unreviewed().order_by("id").values_list("pk", "title", "decided_by", "decided_at", "comment")
+    for pk, title, by, since, reason in rows:
+        text = f"{by} applied it without approval, and someone else must review it. Reason: {reason}"
+        yield Concern("emergency", ConcernSubject(pk, None, title, None), pk, since, text, "change")
 
 
 def _alerts() -> Iterator[Concern]:

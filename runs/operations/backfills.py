@@ -13,6 +13,7 @@ from django.db.models import Count
 
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import proposable
 from console.common import exactjson
 from console.common.errors import Conflict, Invalid, existing
 from console.common.times import EPOCH, SECOND, Instant
@@ -77,6 +78,7 @@ def plan(deployment: Deployment, period: Period) -> Plan:
     return Plan(previous, times, revision, timetable)
 
 
+@proposable
 def start(deployment: Deployment, period: Period, *, by: User) -> Backfill:
     access.require(by, deployment)
     planned = plan(deployment, period)

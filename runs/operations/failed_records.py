@@ -10,6 +10,7 @@ from pydantic import AwareDatetime, Field
 
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import proposable
 from console.common import exactjson
 from console.common.errors import Conflict, Invalid, NotFound
 from console.common.validation import Document, Id, Remark
@@ -64,6 +65,7 @@ def snapshot(item: FailedRecord) -> Snapshot:
     return Snapshot([item.pk, item.record], str(item), ["failed_record.correct"])
 
 
+@proposable
 @transaction.atomic
 def correct(item: FailedRecord, correction: Correction, *, by: User, seen: Seen = None) -> FailedRecord:
     [(deployment, [item])] = _locked([item.pk], by)
@@ -95,6 +97,7 @@ def spare_fields(item: FailedRecord) -> list[str]:
     return fields if fields == ["text"] else list(filter(_OVERFLOW.fullmatch, fields))
 
 
+@proposable
 @transaction.atomic
 def retry(chosen: RetryRequest, *, by: User) -> list[Run]:
     """For an unknown outcome this is “Send again”. There is a run for each step, and for each set of typed values."""
@@ -191,12 +194,14 @@ def _instead(run_id: int) -> Obstacle:
     return Obstacle(f"Resubmit run {run_id} instead, once the cause is put right.", run_id, is_same_work)
 
 
+@proposable
 @transaction.atomic
 def confirm(decision: Decision, *, by: User) -> list[FailedRecord]:
     """“It arrived”."""
     return _settle(decision, Happening.CONFIRMED, "failed_record.confirm", by)
 
 
+@proposable
 @transaction.atomic
 def dismiss(decision: Decision, *, by: User) -> list[FailedRecord]:
     return _settle(decision, Happening.DISMISSED, "failed_record.dismiss", by)

@@ -10,6 +10,7 @@ from pydantic import StringConstraints
 
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import proposable
 from console.common.errors import Conflict, Invalid, existing
 from console.common.times import EPOCH, Instant
 from console.common.validation import Document, Remark
@@ -70,6 +71,7 @@ def pause_all(runtime: Runtime, request: PauseAll, *, by: User) -> Hold:
     return hold
 
 
+@proposable
 @transaction.atomic
 def resume_all(runtime: Runtime, request: ResumeAll, *, by: User) -> Hold:
     hold = current(deployments.lock_runtime(runtime))

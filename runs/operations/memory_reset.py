@@ -8,6 +8,7 @@ from django.db.models import Case, Count, Q, QuerySet, Value, When
 from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.audit import trail
+from console.audit.gate import proposable
 from console.common.errors import Conflict
 from console.common.validation import Document
 from console.flows.sql import stamps
@@ -57,6 +58,7 @@ def files(deployment: Deployment, search: str = "", *, by: User) -> QuerySet[Fin
     return _in_effect(deployment).filter(step__in=ids, key__icontains=search).annotate(taken_by=taken_by)
 
 
+@proposable
 @transaction.atomic
 def reset(deployment: Deployment, request: Reset, *, by: User) -> int:
     """The next run takes these again. Returns how many were forgotten."""

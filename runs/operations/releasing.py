@@ -7,6 +7,7 @@ from pydantic import StringConstraints
 
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import proposable
 from console.common.errors import Conflict
 from console.common.validation import Document, Remark
 from console.integrations import access
@@ -20,6 +21,7 @@ class Release(Document):
     reason: Annotated[Remark, StringConstraints(min_length=1)]
 
 
+@proposable
 @transaction.atomic
 def release(run: Run, request: Release, *, by: User) -> Run:
     """It then takes its turn, as its own run-as user."""

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import proposable
 from console.common.errors import Conflict, Invalid
 from console.common.validation import Document, Id
 from console.flows.uploads import no_longer_kept
@@ -37,6 +38,7 @@ class ChosenRuns(Document):
     runs: list[Id] = Field(min_length=1, max_length=MAX_AT_ONCE)
 
 
+@proposable
 @transaction.atomic
 def resubmit(original: Run, resubmission: Resubmission, *, by: User, run_as: User | None = None) -> Run:
     """Runs the same event again, by default as `by`. For a skipped stretch, that is its latest time."""

@@ -12,6 +12,7 @@ from django.db.models import Count, Max, Min, OuterRef, Q, QuerySet, Subquery
 
 from console.accounts.models import User
 from console.audit import rewinds, trail
+from console.audit.gate import proposable
 from console.audit.models import Entry
 from console.common.errors import Conflict, Invalid
 from console.common.times import EPOCH, SECOND, iso
@@ -60,6 +61,7 @@ def why_not() -> str:
     return ""
 
 
+@proposable
 @transaction.atomic
 def rewind(*, by: User) -> Rewound:
     record = ClockRecord.objects.select_for_update().first()

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import proposable
 from console.common.errors import Conflict, Invalid
 from console.common.times import ZoneName, zone_named
 from console.common.validation import Code, Document, Name, parse
@@ -32,6 +33,7 @@ class RuntimeDocument(Document):
     name: Name | None = None
     time_zone: ZoneName | None = None
     own_settings_only: bool | None = None
+    needs_approval: bool | None = None
 
 
 @transaction.atomic
@@ -46,10 +48,11 @@ def add(code: str, document: RuntimeDocument, *, by: User) -> Runtime:
         raise Conflict.at(
             "code", f"There is already a runtime with the code “{code}”. Letter case makes no difference."
         ) from None
-    trail.record(by, "runtime.add", runtime, after=runtime.document())
+    trail.record(by, "runtime.add", runtime, after=runtime.audited())
     return runtime
 
 
+@proposable
 @transaction.atomic
 def save(code: str, document: RuntimeDocument, *, by: User, seen: Seen = None) -> Runtime:
     """Adds the runtime or changes it. The schedules that follow its zone follow a new one from now."""
@@ -57,16 +60,17 @@ def save(code: str, document: RuntimeDocument, *, by: User, seen: Seen = None) -
         MISSING.require(seen)
         return add(code, document, by=by)
     snapshot(runtime).require(seen)
-    before, zone = runtime.document(), runtime.zone.key
+    before, zone = runtime.audited(), runtime.zone.key
     _fill(runtime, document)
-    if runtime.document() != before:
+    if runtime.audited() != before:
         runtime.save()
         if runtime.zone.key != zone:
             _revise_followers(runtime, by=by)
-        trail.record(by, "runtime.change", runtime, before=before, after=runtime.document())
+        trail.record(by, "runtime.change", runtime, before=before, after=runtime.audited())
     return runtime
 
 
+@proposable
 @transaction.atomic
 def delete(runtime: Runtime, *, by: User, seen: Seen = None) -> None:
     """History stays. What inactive integrations had on it goes, as do its connection settings."""
@@ -75,7 +79,7 @@ def delete(runtime: Runtime, *, by: User, seen: Seen = None) -> None:
     deployments.lock_rows(runtime.deployments.all())
     if reason := why_it_stays(runtime):
         raise Conflict(reason)
-    trail.record(by, "runtime.delete", runtime, before=runtime.document())
+    trail.record(by, "runtime.delete", runtime, before=runtime.audited())
     runtime.holds.on().update(until=timezone.now(), ended_by=by.username)
     runtime.deployments.all().delete()
     runtime.delete()

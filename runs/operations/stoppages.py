@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from django.db import transaction
 from django.db.models.functions import Lower
 
+from console.audit.gate import Deferred
 from console.common.losses import Accepted, Loss, Lost
 from console.common.wording import counted
 from console.integrations import deployments
@@ -15,9 +16,10 @@ from runs.upcoming import outlook
 @contextmanager
 def refused_unless(accepted: Accepted) -> Iterator[None]:
     """Rolls the block back and raises Loss if it leaves a schedule unable to run, unless that is `accepted`."""
-    with transaction.atomic():
+    with Deferred() as deferred, transaction.atomic():
         before = {each.key for each in _blocked()}
-        yield
+        with deferred.part():
+            yield
         if stopped := [each for each in _blocked() if each.key not in before]:
             agreement = "Let these schedules stop" if stopped[1:] else "Let this schedule stop"
             Loss(stopped, f"{counted(len(stopped), 'schedule')} will stop running", agreement).raise_unless(accepted)

@@ -7,6 +7,7 @@ from django.db import transaction
 
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import proposable
 from console.common.errors import Conflict
 from console.common.validation import Document
 from console.integrations import access, deployments, parameters, upload_check, uploads
@@ -43,6 +44,7 @@ def submit(deployment: Deployment, submission: Submission, *, by: User, files: u
         return submit_stored(deployment, submission, received, by=by, standing=standing)
 
 
+@proposable
 @transaction.atomic
 def submit_stored(
     deployment: Deployment,

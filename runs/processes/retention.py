@@ -28,6 +28,7 @@ from runs.deliveries import pruning as deliveries
 from runs.failed_records import pruning as failed_records
 from runs.history import uploads
 from runs.models import Backfill, Payload, Run
+from runs.operations.approvals import proposing
 from runs.runtimes import clock
 from runs.runtimes.models import ClockRecord
 from runs.seals import sealing
@@ -44,6 +45,7 @@ def prune() -> Iterator[None]:
     """Yields after each batch."""
     now = clock.pruning_time()
     yield from _prune_payloads()
+    proposing.discard_unsent()
     yield from _prune_uploads()
     yield from _prune_runs()
     while failed_records.erase_values(_days_ago("payload_days")) or failed_records.delete(_days_ago("run_days")):
@@ -89,7 +91,7 @@ def _prune_uploads() -> Iterator[None]:
     is_old = Q(integration_code="") | Q(sha256="") | Q(created_at__lt=_days_ago("payload_days"))
     while upload := Upload.objects.filter(is_old, pk__gt=after).order_by("pk").first():
         after = upload.pk
-        if uploads.is_spent(upload, _days_ago("payload_days"), now):
+        if uploads.is_spent(upload, _days_ago("payload_days"), now) and not proposing.may_need(upload):
             Upload.objects.filter(pk=after).update(sha256="")  # first, so that nobody is given half of it
             yield from _in_batches(Chunk.objects.filter(upload=after), PAYLOAD_BATCH)
             Upload.objects.filter(pk=after).delete()

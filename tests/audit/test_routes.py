@@ -24,10 +24,13 @@ from console.common import exactjson
 from console.common.times import EPOCH
 from console.integrations.designer import undoing
 from console.integrations.models import Deployment, Integration, Version
+from console.runtimes import Runtime
+from runs.approvals.models import Change
 from runs.failed_records.models import FailedRecord
+from runs.operations.approvals import deciding
 from runs.runtimes.models import ClockRecord, Hold
 from tests.schedules.editor import Controls
-from tests.support.clients import HTMX, PASSWORD, Api, signed_in
+from tests.support.clients import HTMX, PASSWORD, Api, add_user, signed_in
 from tests.support.engine import at
 from tests.support.factors import SECRET, code_now, with_factor
 from tests.support.feeds import HELLO, Feed, ical
@@ -106,7 +109,10 @@ class World:
         self.concern = {"id": api.get("/dashboard")["attention"][0]["id"]}
         self.ids = dict(Deployment.objects.values_list("integration__code", "id"))
         Feed(api, code="UPLOAD", activate=False, parameters=[{"name": "p", "type": "file"}])
+        self.change = propose(api)
         self.usual = {
+            "approvals": self.change,
+            "changes": self.change,
             "from-file": api.post_form("/from-file", a_file())["id"],
             "integrations": "STARTED",
             "users": "ben",
@@ -123,11 +129,29 @@ class World:
         }
 
 
+def propose(api):
+    """By someone else, for a runtime of its own."""
+    api.put("/runtimes/live", {"needs_approval": True})
+    proposer = Api(add_user("pat", "ServiceAdministrator"))
+    return proposer.put("/runtimes/live", {"time_zone": "Asia/Tokyo"})["change"]["id"]
+
+
+def make_own(state):
+    Change.objects.update(proposer=User.objects.get(username="ada"), state=state)
+
+
+def apply_alone():
+    deciding.apply_alone(
+        Change.objects.get(), deciding.Justification(comment="Why"), by=User.objects.get(username="pat")
+    )
+
+
 def a_file():
     return {"file": SimpleUploadedFile("people.csv", b"id,name\n1,Ada\n")}
 
 
 def record_tomorrow():
+    Runtime.objects.update(needs_approval=False)
     tomorrow = at("09:00", 1)
     ClockRecord.objects.create(time=tomorrow, pruning_time=tomorrow, written_at=EPOCH)
 
@@ -214,6 +238,10 @@ def needs(world):
         "/failed-records/retry": {"ids": [world.open_item]},
         "/failed-records/confirm/ /failed-records/dismiss/": {"query": f"item={world.unknown_item}", "reason": "Why"},
         "/failed-records/confirm /failed-records/dismiss": {"ids": [world.unknown_item], "reason": "Why"},
+        "/approvals/*/propose/": {"reason": "Why", "first": lambda: make_own("unsent")},
+        "/approvals/*/withdraw/ /changes/*/withdraw": {"first": lambda: make_own("pending")},
+        "/approvals/*/emergency/ /changes/*/emergency": {"comment": "Why"},
+        "/approvals/*/review/ /changes/*/review": {"first": apply_alone},
         "/runs/abort/": {"query": f"run={world.live}"},
         "/runs/resubmit/": {"query": f"run={world.finished}"},
         "/runs/*/abort": {"at": [world.live]},

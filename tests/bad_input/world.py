@@ -90,6 +90,8 @@ class World:
         queued = idle.submit()
         api.post("/users/ben/tokens", {"name": "Script"})
 
+        api.put("/runtimes/live", {"needs_approval": True})
+        self.change = api.put("/runtimes/live", {"time_zone": "Asia/Tokyo"})["change"]["id"]
         upload = api.post_form("/from-file", {"file": SimpleUploadedFile("t.csv", b"id,name\n2,Bo\n")})
 
         self.values = {
@@ -150,4 +152,5 @@ class World:
         codes["tables"] = "rates"
         by_action = {"start": "IDLE", "resume": "PAUSED", "backfills": "IDLE", "backfill": "IDLE"}
         code = codes.get(section) or by_action.get(route.strip("/").rpartition("/")[2], "FEED")
-        return {name: code if name == "code" else self.values.get(name, "x") for name in names}
+        values = self.values | ({"change_id": self.change} if section in ("approvals", "changes") else {})
+        return {name: code if name == "code" else values.get(name, "x") for name in names}

@@ -25,6 +25,7 @@ WITH_QUERIES = [
     "/dashboard/acknowledge/?kind=failing",
 ]
 NOT_FILLED = {
+    "/approvals/<int:change_id>/propose/",
     "/integrations/-/sample/files/<name>/",
     "/integrations/<code>/design/pick/",
     "/integrations/<code>/design/query/",
@@ -63,6 +64,8 @@ def add_awkward_things(api, mail):
     api.put(f"{path}/schedule", {"name": LONG, "rules": [{"kind": "cron", "expression": "@daily"}], "calendar": "long"})
     api.post(f"{path}/schedule/start", {"run_as": LONG_USER})
     api.post(f"{path}/runs")
+    api.put("/runtimes/live", {"needs_approval": True})
+    api.post(f"{path}/activate?runtime=live", {"notes": LONG}, status=202)
     days = [run["due_at"] for run in api.get("/runs?integration=ORDERS&trigger=schedule")["items"]]
     api.post(f"{path}/backfills", {"since": days[-1], "until": days[0]})
     eventually(lambda: api.get("/alerts")["items"], 30)
@@ -83,6 +86,7 @@ def examples(api):
         "key-pair": [{"code": "bank"}],
         "connections/": [{"code": "erp"}, {"code": "mail"}, {"code": "bank"}],
         "tables/": [{"code": "long", "change_id": api.get("/tables/long/changes")["items"][0]["id"]}],
+        "approvals/": [{"change_id": api.get("/changes")["items"][0]["id"]}],
         "calendars/": [{"code": "long"}],
         "runtimes/": [{"code": "test"}],
         "username": [{"username": LONG_USER}],

@@ -95,6 +95,7 @@ def test_every_compiled_query_gives_what_the_orm_gives(compared, engine, api, gr
     with Slack() as slack:
         api.put("/connections/chat", slack.connection)
     api.post("/alert-rules", {"name": "Ops", "connection": "chat", "conditions": ["failed", "recovered"]})
+    api.put("/runtimes/live", {"needs_approval": True})
     flaky = Feed(
         api,
         [{"id": "check", "type": "if", "condition": "{{ params.broken }}", "then": FAIL}],
@@ -122,7 +123,9 @@ def test_every_compiled_query_gives_what_the_orm_gives(compared, engine, api, gr
     with compiler.use_compiled_queries():
         engine.claim()
         Worker.objects.all().delete()
-        Worker.objects.create(name="lapsed", runtime=Runtime.objects.get(), slots=1, heartbeat_at=at("08:00", -9999))
+        Worker.objects.create(
+            name="lapsed", runtime=Runtime.objects.earliest("id"), slots=1, heartbeat_at=at("08:00", -9999)
+        )
         leases.reap()
     api.post("/runtimes/default/pause", {"reason": "Upgrade"})
     engine.look("09:00")

@@ -13,10 +13,11 @@ from tests.support.clients import Api, add_user, signed_in
 
 # Written out again, so that a slip in the table itself shows.
 MAY = {
-    Role.ADMINISTRATOR: "view operate intervene build see_values keep_tables monitor audit administer",
+    Role.ADMINISTRATOR: "view operate intervene build see_values keep_tables monitor approve audit administer",
     Role.DEVELOPER: "view operate intervene build see_values keep_tables monitor",
     Role.USER: "view operate intervene see_values keep_tables",
     Role.MONITOR: "view monitor",
+    Role.APPROVER: "view approve",
     Role.AUDITOR: "view monitor audit",
     Role.VIEWER: "view",
 }

@@ -10,7 +10,7 @@ from console import children
 from console.accounts.models import User
 from console.audit import trail
 from console.common.errors import Invalid
-from console.connections import browsing, grants
+from console.connections import browsing, grants, reserved
 from console.connections.models import Connection
 from console.connections.shared_state import StoredState
 from console.flows.dry_run import DryRun, Economy, Look, Sample, WritesNothing, compile_until, try_program
@@ -79,6 +79,7 @@ class TryHost(WritesNothing, StoredTables):
         now = timezone.now().replace(microsecond=0)
         self._deployment = deployment = draft.deployment if draft else Deployment()
         self.connections = {code: connections[code] for code in program.connections}
+        reserved.require_free(self.connections.values())
         before = deployment.previous_event_time, deployment.previous_success_time
         self.run = RunFacts(0, 0, now, now, *before, clock.zone, business_date=clock.business_date)
         self.open_days = clock.open_days

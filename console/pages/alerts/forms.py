@@ -29,6 +29,8 @@ EXPLANATIONS = {
     Condition.USER_LOCKED: "Its run-as user is locked, deleted or without access.",
     Condition.ENDING: "Its last run is near.",
     Condition.NO_WORKERS: "Nothing is there to do the runs.",
+    Condition.APPROVAL: "Someone has proposed a change. Send this to the approvers.",
+    Condition.EMERGENCY: "An administrator has applied a change with no approval.",
     Condition.CLOCK: "It has jumped ahead, or is behind what is recorded.",
     Condition.DEADLINE_AT_RISK: "A run is forecast to be late, or something is in its way.",
     Condition.DEADLINE_MISSED: "A deadline passed with no success.",

@@ -23,6 +23,12 @@ class RuntimeForm(Form):
             described("False", "Use its main settings", "For production: it reaches what the default runtime reaches."),
         ],
     )
+    needs_approval = forms.BooleanField(
+        required=False,
+        label="Changes need approval",
+        help_text="A second person approves whatever changes what it does, and turning this off again. "
+        "Runtimes without approval can no longer use the connection settings that it uses.",
+    )
 
     def __init__(self, runtime: Runtime | None, data: QueryDict | None) -> None:
         super().__init__(data, initial=vars(runtime) if runtime else None)
@@ -35,7 +41,7 @@ class RuntimeForm(Form):
             zone.choices = [("", "That of its first worker's machine"), *zone.choices]  # type: ignore[attr-defined]
 
     def document(self) -> RuntimeDocument:
-        given = {name: value for name, value in self.cleaned_data.items() if value}
+        given = {name: value for name, value in self.cleaned_data.items() if value != ""}
         if "code" in self.fields:
             given.setdefault("code", slugify(given["name"])[:64] or "runtime")  # a name may have no Latin letter
         return parse(RuntimeDocument, given)

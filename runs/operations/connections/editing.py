@@ -7,6 +7,7 @@ from django.db import IntegrityError, transaction
 
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import proposable
 from console.common.errors import Conflict
 from console.common.wording import first_few
 from console.connections import store
@@ -19,6 +20,7 @@ from runs.operations.connections.usage import alert_rules, uses
 from runs.waiting import dependencies
 
 
+@proposable
 @transaction.atomic
 def save(
     code: str, document: Mapping[str, Any], *, by: User | None, replace: bool = True, seen: Seen = None
@@ -47,6 +49,7 @@ def save(
     return connection
 
 
+@proposable
 @transaction.atomic
 def delete(connection: Connection, *, by: User | None, seen: Seen = None) -> None:
     store.lock(connection.code)

@@ -7,6 +7,7 @@ from django.db import transaction
 
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import proposable
 from console.common.errors import Invalid
 from console.common.losses import Accepted
 from console.connections import asking, runtime_overrides, runtime_settings, store
@@ -16,6 +17,7 @@ from console.connectors.schema import updated
 from console.db.optimistic_locking import Seen
 from console.flows.errors import StepError
 from console.runtimes import Runtime
+from runs.approvals import gate
 from runs.operations import stoppages
 from runs.operations.connections import editing
 
@@ -36,7 +38,8 @@ def test(connection: Connection, *, by: User | None) -> Verdict:
 
 def test_on(code: str, runtime: Runtime, *, by: User | None) -> Verdict:
     """Tries the settings that runs on this runtime would use."""
-    return test(runtime_overrides.placed({code: store.named(code)}, runtime)[code], by=by)
+    main = store.named(code)
+    return test(main if runtime.is_default else runtime_overrides.placed({code: main}, runtime)[code], by=by)
 
 
 def save_if_it_passes(
@@ -50,27 +53,47 @@ def save_if_it_passes(
     accepted: Accepted = False,
 ) -> tuple[Connection, Verdict]:
     """Tests settings before they are stored, so that a mistyped password never takes the place of one that works."""
-
-    def save() -> Connection:
-        if runtime.is_default:
-            with stoppages.refused_unless(accepted):
-                return editing.save(code, document, by=by, replace=replace, seen=seen)
-        return runtime_settings.save(code, runtime, document, by=by, seen=seen)
-
     # Saved and rolled back, so that what is tested has passed every check and is just what would be stored.
-    with transaction.atomic():
-        candidate = save()
-        transaction.set_rollback(True)
+    with gate.rolled_back():
+        candidate = _save(code, runtime, document, replace, seen, accepted, by)
     try:
         tested = _tested(candidate)
     except FailedTest:
         trail.record(by, "connection.failed_test", candidate, after=candidate.settings)
         raise
-    with transaction.atomic():
-        saved = save()
-        if tested.learnt and saved.settings == candidate.settings:
-            _learn(saved, tested.learnt, by)
+    found = {"settings": candidate.settings, "learnt": tested.learnt}
+    saved = save_tested(code, runtime, document, **found, replace=replace, seen=seen, accepted=accepted, by=by)
     return saved, Verdict(True, tested.message)
+
+
+@proposable
+@transaction.atomic
+def save_tested(
+    code: str,
+    runtime: Runtime,
+    document: Mapping[str, Any],
+    *,
+    settings: Mapping[str, Any],
+    learnt: Mapping[str, Any],
+    replace: bool,
+    seen: Seen = None,
+    accepted: Accepted,
+    by: User,
+) -> Connection:
+    """With what was `learnt` by a test of these `settings`."""
+    saved = _save(code, runtime, document, replace, seen, accepted, by)
+    if learnt and saved.settings == settings:
+        _learn(saved, learnt, by)
+    return saved
+
+
+def _save(
+    code: str, runtime: Runtime, document: Mapping[str, Any], replace: bool, seen: Seen, accepted: Accepted, by: User
+) -> Connection:
+    if runtime.is_default:
+        with stoppages.refused_unless(accepted):
+            return editing.save(code, document, by=by, replace=replace, seen=seen)
+    return runtime_settings.save(code, runtime, document, by=by, seen=seen)
 
 
 def _tested(connection: Connection) -> Tested:

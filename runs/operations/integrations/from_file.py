@@ -11,10 +11,11 @@ from django.db import transaction
 
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import Deferred
 from console.common.errors import Invalid, Refusal, existing
 from console.common.validation import parse
 from console.common.wording import quoted
-from console.connections import asking, catalog
+from console.connections import asking, catalog, reserved
 from console.connections.models import Connection
 from console.connectors.database import new_tables
 from console.flows.definition import Flow
@@ -63,16 +64,19 @@ def create(proposal: Proposal, *, by: User) -> Made:
     """All that can be checked is checked before a table is created, since that can't be taken back."""
     if problems := list(proposal.problems()):
         raise Invalid.listing(problems)
+    reserved.require_free(filter(None, [proposal.folder, proposal.target]))
     if proposal.folder:
         with _blaming("pattern"):
             place = _place_in_folder(proposal)
     flow = compile_flow(parse(Flow, steps.document(proposal))).flow
     if proposal.is_to_database and proposal.target:
         _prepare_table(proposal, proposal.target, by)
-    with transaction.atomic():
+    with Deferred() as deferred, transaction.atomic():
         existing(store.whole().select_for_update().filter(pk=proposal.upload.pk, integration_code="").first(), GONE)
         deployment = deployments.find(drafts.add(flow, by=by).code)
-        deployment = activation.activate(deployment, activation.Activation(), by=by)
+        deferred.notes.append("The draft has been added. The file is not loaded: submit it once this is approved.")
+        with deferred.part():
+            deployment = activation.activate(deployment, activation.Activation(), by=by)
         store.attach(proposal.upload, deployment.integration.code, steps.PARAMETER)
         _note_fields(deployment, proposal)
     if not proposal.choices.load:

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from console.accounts.models import User
+from console.audit.gate import Deferred
 from console.common.errors import Forbidden, Invalid, Problem
 from console.common.validation import parse
 from console.common.wording import no_such, quoted
@@ -31,10 +32,12 @@ from schedules.timetables import business_days_for
 
 def use(template: GalleryTemplate, *, by: User) -> Deployment:
     flow, definition = _made_of(template, by)
-    with transaction.atomic():
+    with Deferred() as deferred, transaction.atomic():
         deployment = deployments.find(drafts.add(flow, by=by).code)
         if definition:
-            editing.save(deployment, definition, by=by)
+            deferred.notes.append("The draft has been added. Only its schedule waits for approval.")
+            with deferred.part():
+                editing.save(deployment, definition, by=by)
     return deployment
 
 

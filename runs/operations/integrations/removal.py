@@ -4,6 +4,7 @@ from django.db import transaction
 
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import proposable
 from console.common.errors import Conflict
 from console.common.losses import Accepted
 from console.common.wording import counted
@@ -18,6 +19,7 @@ from runs.waiting import dependencies
 from schedules import revisions
 
 
+@proposable
 @transaction.atomic
 def deactivate(deployment: Deployment, *, by: User, accepted: Accepted = False) -> Deployment:
     """Stops the schedule, and aborts the runs that have not begun. It raises Loss for schedules that wait for it."""
@@ -36,6 +38,7 @@ def deactivate(deployment: Deployment, *, by: User, accepted: Accepted = False) 
     return locked
 
 
+@proposable
 @transaction.atomic
 def delete(integration: Integration, *, by: User, seen: Seen = None, accepted: Accepted = False) -> None:
     integration = drafts.lock(integration)

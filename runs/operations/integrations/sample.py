@@ -6,6 +6,7 @@ from django.db import transaction
 
 from console.accounts.models import User
 from console.accounts.roles import HOLDERS, Ability
+from console.audit.gate import proposable
 from console.common import yamlfiles
 from console.common.validation import parse
 from console.flows.definition import Flow
@@ -16,6 +17,7 @@ from console.integrations.sample import outbox, suppliers
 from runs.operations.connections import editing
 
 
+@proposable
 @transaction.atomic
 def install(*, by: User) -> Deployment:
     """Adds the sample, active and ready for Submit Now."""

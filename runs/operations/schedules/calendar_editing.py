@@ -3,6 +3,7 @@
 from django.db import transaction
 
 from console.accounts.models import User
+from console.audit.gate import proposable
 from console.common.errors import Conflict
 from console.common.losses import Accepted
 from console.db.optimistic_locking import MISSING, Seen
@@ -13,6 +14,7 @@ from schedules.models import Calendar
 from schedules.recurrence.calendars.business_days import BusinessDays, CalendarDefinition
 
 
+@proposable
 @transaction.atomic
 def save(
     code: str, definition: CalendarDefinition, *, by: User, seen: Seen = None, accepted: Accepted = False

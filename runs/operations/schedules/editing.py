@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import proposable
 from console.common.errors import Conflict
 from console.common.losses import Accepted
 from console.connections import grants
@@ -29,6 +30,7 @@ def snapshot(deployment: Deployment, schedule: Schedule | None) -> Snapshot:
     return Snapshot(schedule.revision.document if schedule else None, str(deployment), actions)
 
 
+@proposable
 def save(
     deployment: Deployment,
     definition: Definition,
@@ -75,6 +77,7 @@ def _audited(schedule: Schedule) -> dict[str, Any]:
     return {"runs": f"{revision.description} ({revision.time_zone})", **revision.document}
 
 
+@proposable
 @transaction.atomic
 def delete(deployment: Deployment, *, by: User, seen: Seen = None, accepted: Accepted = False) -> None:
     """It raises Loss if other schedules wait for this one, unless that is `accepted`."""

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import proposable
 from console.common.errors import Conflict, Invalid
 from console.common.losses import Accepted
 from console.common.times import EPOCH, Instant, iso, whole_second_from
@@ -67,6 +68,7 @@ class SkippedByPause(NamedTuple):
     already_run: bool  # someone has resubmitted its latest time
 
 
+@proposable
 @transaction.atomic
 def start(deployment: Deployment, request: Start, *, by: User, accepted: Accepted = False) -> Schedule:
     schedule, since = _locked(deployment, State.STOPPED, State.ENDED)
@@ -126,6 +128,7 @@ def pause(deployment: Deployment, request: Pause, *, by: User) -> Schedule:
     return _record(schedule, since, "pause", before, by)
 
 
+@proposable
 @transaction.atomic
 def resume(deployment: Deployment, request: Resume, *, by: User) -> Schedule:
     schedule, since = _locked(deployment, State.PAUSED)
@@ -151,6 +154,7 @@ def skipped_by_pause(schedule: Schedule) -> SkippedByPause | None:
     return SkippedByPause(sum(entry.covers for entry in entries), entries[0], entries[-1], already_run)
 
 
+@proposable
 @transaction.atomic
 def skip(deployment: Deployment, due_at: datetime, *, by: User) -> None:
     """When the time comes, history gets a skipped entry for it."""
@@ -165,6 +169,7 @@ def skip(deployment: Deployment, due_at: datetime, *, by: User) -> None:
     trail.record(by, "schedule.skip", schedule, after={"skipped": iso(due_at)})
 
 
+@proposable
 @transaction.atomic
 def unskip(deployment: Deployment, due_at: datetime, *, by: User) -> None:
     schedule, _ = _locked(deployment, *State)

@@ -9,6 +9,7 @@ from console.accounts.granting import Grants
 from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.audit import trail
+from console.audit.gate import proposable
 from console.common.errors import Conflict, Forbidden, Invalid, StaleEdit, existing
 from console.common.losses import Accepted, Loss, Lost
 from console.common.validation import Code, Document, parse
@@ -30,6 +31,7 @@ class _Address(Document):
     code: Code
 
 
+@proposable
 @transaction.atomic
 def save(code: str, document: TableDocument, *, by: User, seen: Seen = None, accepted: Accepted = False) -> Table:
     """Adds or replaces a table."""
@@ -49,12 +51,14 @@ def add(document: TableDocument, sheet: Sheet | None = None, *, by: User) -> Tab
     return _save(table, document.model_copy(update={"rows": rows}), by, place=sheet.place, note=_imported(sheet))
 
 
+@proposable
 @transaction.atomic
 def edit_rows(code: str, edits: Sequence[Edit], *, by: User, place: Place = checking.numbered) -> Table:
     table = store.locked(code, by)
     return _commit(table, changes.editing(table, edits, place), by)
 
 
+@proposable
 @transaction.atomic
 def merge_rows(code: str, document: RowsDocument, *, by: User, seen: Seen = None) -> Table:
     table = store.locked(code, by)
@@ -66,6 +70,7 @@ def merge_rows(code: str, document: RowsDocument, *, by: User, seen: Seen = None
     return _commit(table, changes.merging(table, rows[:kept], keys[:kept], keys[kept:]), by)
 
 
+@proposable
 def import_rows(
     code: str, sheet: Sheet, *, replace: bool, by: User, seen: Seen = None, accepted: Accepted = True
 ) -> Table:
@@ -85,6 +90,7 @@ def import_rows(
         return _commit(table, made, by, note=_imported(sheet))
 
 
+@proposable
 @transaction.atomic
 def restore(code: str, number: int, *, by: User, seen: Seen = None, accepted: Accepted = False) -> Table:
     """Puts back the columns and rows of an earlier revision, as a new one."""
@@ -97,6 +103,7 @@ def restore(code: str, number: int, *, by: User, seen: Seen = None, accepted: Ac
     return _commit(table, made, by, layout=layout, note=f"Put back revision {number}")
 
 
+@proposable
 @transaction.atomic
 def undo(code: str, change_id: int, *, by: User, seen: Seen = None) -> Table:
     """Puts one row back as it was before a change, whatever has become of it since."""

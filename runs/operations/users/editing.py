@@ -4,6 +4,7 @@ from django.db import transaction
 
 from console.accounts import users
 from console.accounts.models import User
+from console.audit.gate import Deferred, proposable
 from console.common.errors import Conflict, Invalid, not_found_at
 from console.db.optimistic_locking import Seen
 from runs.dashboard import attention
@@ -18,8 +19,10 @@ def change(user: User, changes: users.UserChange, *, by: User | None, seen: Seen
     fields = changes.model_dump(mode="json", exclude_none=True, include={*users.AUDITED, "password"})
     if changes.password is not None:
         fields["password"] = users.hashed(user, changes.password)
-    with transaction.atomic():
-        administrators = _lock_and_hand_over(user, changes.hand_over_to, by, seen)
+    # Access is taken away at once, even where handing over must wait for approval.
+    with Deferred() as deferred, transaction.atomic():
+        administrators = _lock_and_hand_over(user, changes.hand_over_to, by, seen, deferred)
+        deferred.notes.append(f"{user} has been saved. Only handing over waits for approval.")
         attention.expire_cleared_blocks()
         users.apply(user, fields, by=by)
         if not user.administers:
@@ -27,14 +30,17 @@ def change(user: User, changes: users.UserChange, *, by: User | None, seen: Seen
     return user
 
 
+@proposable
 @transaction.atomic
 def delete(user: User, *, hand_over_to: str | None = None, by: User, seen: Seen = None) -> None:
-    _require_another(user, _lock_and_hand_over(user, hand_over_to, by, seen))
+    _require_another(user, _lock_and_hand_over(user, hand_over_to, by, seen, Deferred()))
     handover.lock_schedules_of(user)  # deleting clears their run-as user, which a scheduler could write back
     users.remove(user, by=by)
 
 
-def _lock_and_hand_over(user: User, hand_over_to: str | None, by: User | None, seen: Seen) -> list[User]:
+def _lock_and_hand_over(
+    user: User, hand_over_to: str | None, by: User | None, seen: Seen, deferred: Deferred
+) -> list[User]:
     """Locks and rereads the user, and hands over if asked. Returns the administrators, who are locked too."""
     with not_found_at("hand_over_to"):
         successor = users.named(hand_over_to) if hand_over_to else None
@@ -45,7 +51,8 @@ def _lock_and_hand_over(user: User, hand_over_to: str | None, by: User | None, s
     user.refresh_from_db()
     users.snapshot(user).require(seen)
     if successor:
-        handover.hand_over(user, users.among(rows, successor), by=by)
+        with deferred.part():
+            handover.hand_over(user, users.among(rows, successor), by=by)
     return [other for other in rows if other.administers]
 
 

@@ -12,6 +12,7 @@ from django.db.models.functions import Lower
 from console.accounts import users
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import proposable
 from console.common.errors import Conflict, Invalid
 from console.connections import grants
 from console.db.paging import TruncatedList, first_of
@@ -53,8 +54,11 @@ def able_to_run(some: Iterable[Deployment]) -> list[User]:
     return [user for user in run_as.candidates() if not grants.denied(user, codes, loaded)]
 
 
+@proposable
+@transaction.atomic
 def hand_over(user: User, successor: User, *, by: User | None) -> None:
-    """Moves all their schedules and waiting runs. Both users' rows are locked."""
+    """Moves all their schedules and waiting runs."""
+    successor = users.among(users.lock_rows(user, successor), successor)
     locked = deployments.lock_all(Deployment.objects.filter(_involving(user)).values_list("pk", flat=True))
     _require_able(successor, locked.values(), "hand_over_to")
     settled = settling.settle_all(locked)
@@ -66,6 +70,7 @@ def lock_schedules_of(user: User) -> None:
     deployments.lock_rows(Deployment.objects.filter(pk__in=_on(user)))
 
 
+@proposable
 @transaction.atomic
 def change_run_as(deployment: Deployment, name: str, *, by: User) -> Schedule:
     """The schedule's own runs and retries go along. What a person submitted stays theirs."""

@@ -22,7 +22,7 @@ UNTIL_RESUMED = "it is resumed"
 class Runtimes(Replay):
     noun = "runtime"
     actions = ["runtime.add", "runtime.change", "runtime.delete", "runtime.pause_all", "runtime.resume_all"]
-    fields = ["time_zone", "own_settings_only", PAUSE_ALL]
+    fields = ["time_zone", "own_settings_only", "needs_approval", PAUSE_ALL]
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
@@ -40,7 +40,7 @@ class Runtimes(Replay):
         holds = dict(Hold.objects.lasting_beyond(self.now).order_by("id").values_list("runtime", "until"))
         for runtime in Runtime.objects.order_by("id"):
             paused = self._pause_text(holds[runtime.pk]) if runtime.pk in holds else None
-            yield runtime.code, runtime.document() | {PAUSE_ALL: paused}
+            yield runtime.code, runtime.audited() | {PAUSE_ALL: paused}
 
     def title(self, target: str) -> str:
         return super().title(self.directory.name(names.RUNTIME, target))
