@@ -34,7 +34,8 @@ _ACTIONS = {
     # A name alone stands for all of its actions. A calendar or table that is in use can't be deleted, and nothing can
     # be created in, or put into, a connection whose settings a runtime with approval uses.
     Treatment.UNRELATED: """
-        access user token factor alert_rule dashboard export settings keys installation history change sample
+        access user token factor identity sso alert_rule dashboard export settings keys installation history change
+        sample
         integration.add integration.edit integration.restore integration.try integration.from_file integration.sample
         integration.label connection.failed_test connection.browse connection.create_table connection.put_file
         calendar.add calendar.delete table.add table.export table.delete runtime.add clock.jump

@@ -43,8 +43,8 @@ PROPOSED_IF_IT_MATTERS = """
 """
 COMMANDS = {
     # The server's own: whoever can run these can change the database as well.
-    Treatment.UNRELATED: "adduser backup move_to_postgresql resetfactor resetlink rotate_keys token verify_audit restore"
-    " engine scheduler serve web worker",
+    Treatment.UNRELATED: "adduser backup move_to_postgresql resetfactor resetlink rotate_keys token"
+    " verify_audit restore engine scheduler serve web worker",
     Treatment.IMMEDIATE: "after_restore",  # it pauses all
     Treatment.PROPOSED: "",
 }
