@@ -25,6 +25,7 @@ from console.common.times import EPOCH
 from console.integrations.designer import undoing
 from console.integrations.models import Deployment, Integration, Version
 from console.runtimes import Runtime
+from console.tables.models import Row, Table
 from runs.approvals.models import Change
 from runs.failed_records.models import FailedRecord
 from runs.operations.approvals import deciding
@@ -59,6 +60,7 @@ HOURLY = ical("FREQ=HOURLY;BYMINUTE=30")
 NEW_PASSWORD = {"password": "another long one", "again": "another long one"}
 PERIOD = {"since": "2027-01-01T00:00", "until": "2027-01-01T03:00"}
 RULE = {"name": "Failures", "conditions": ["failed"], "connection": "chat"}
+TABLE = {"name": "Spare", "columns": [{"name": "id"}, {"name": "name"}]}
 
 
 class World:
@@ -72,6 +74,8 @@ class World:
         api.put("/connections/bank", {"type": "pgp"})
         api.put("/calendars/spare", {"name": "Spare"})
         api.put("/runtimes/spare", {"name": "Spare"})
+        api.put("/tables/spare", TABLE)
+        api.post("/tables/spare/rows", {"rows": [{"id": "7"}]})
         api.post("/users", {"username": "ben", "roles": ["ServiceUser"]})
         api.post("/users", {"username": "cy", "locked": True})
         api.post("/users", {"username": "robot", "service": True})
@@ -199,6 +203,14 @@ def needs(world):
         "/calendars/-/new/ /calendars/*/edit/ PUT:/calendars/* /runtimes/-/add/ /runtimes/*/edit/ PUT:/runtimes/*": new,
         "/runtimes/*/pause/ /runtimes/*/pause": {"at": ["default"], "reason": "Why"},
         "/runtimes/*/holds/*/ /runtimes/*/holds/*/skipped": {"at": ["default"]},
+        "/tables/-/new/ /tables/*/edit/ PUT:/tables/*": TABLE | new,
+        "/tables/*/save/": {"table": Table.objects.get().pk, "edits": '[{"cells": {"1": "8"}}]'},
+        "/tables/*/rows/new/": {"cell_1": "8"},
+        "/tables/*/rows": {"rows": [{"id": "8"}]},
+        "/tables/*/import/": a_file(),
+        "/tables/*/import": {"query": "format=csv", "raw": b"id,name\n1,Ada\n"},
+        "/tables/*/history/*/restore/ /tables/*/revisions/*/restore": {"at": ["spare", 1]},
+        "/tables/*/changes/*/undo/ /tables/*/changes/*/undo": {"at": ["spare", Row.objects.get().pk]},
         "/alerts/rules/new/ /alerts/rules/*/ /alert-rules PUT:/alert-rules/*": RULE | new,
         "/integrations/-/create/ /integrations/*/clone/ /integrations/*/clone /integrations/-/templates/*/": new,
         "/integrations/-/sample/ /sample/suppliers": new | {"first": lambda: world.api.post("/sample")},
@@ -290,7 +302,7 @@ def operations():
 def use(world, client, method, route, need):
     """Returns the reply's status and text. A page is opened first, and its form is posted as a browser would."""
     body = dict(need)
-    given, query, form, _ = (body.pop(name, "") for name in ["at", "query", "form", "first"])
+    given, query, form, raw, _ = (body.pop(name, "") for name in ["at", "query", "form", "raw", "first"])
     given = list(given)
     path = re.sub(
         r"([\w-]+)/\*", lambda m: f"{m[1]}/{given.pop(0) if given else world.usual.get(m[1], 'spare')}", route
@@ -300,7 +312,7 @@ def use(world, client, method, route, need):
         reply = world.api.client.post(path, body)
         return reply.status_code, reply.getvalue()
     if route.startswith("/api/"):
-        return world.api.send(method, path, b"" if method == "GET" else exactjson.encode(body))
+        return world.api.send(method, path, b"" if method == "GET" else raw or exactjson.encode(body))
     if method == "GET":
         reply = client.get(path)
     else:

@@ -26,6 +26,7 @@ FILLED = {
         "timeout": 5,
     },
     "read_files": {"connection": "in", "pattern": "*.csv", "delimiter": "\t", "header_row": 2, "only_new": True},
+    "read_table": {"table": "gone"},
     "write_file": {"connection": "out", "from": "read", "path": "a.csv", "header": False, "line_ending": "lf"},
     "copy_files": {"connection": "in", "pattern": "*", "to": "out", "after": "archive"},
     "map": {"from": "read", "fields": {ODD: "{{ row['a b']|trim|date('DD.MM.YY') }}", "n": "{{ -1.50 }}", "t": ODD}},

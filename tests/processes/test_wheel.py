@@ -40,3 +40,4 @@ def test_the_wheel_runs_the_sample_outside_the_checkout(tmp_path):
             assert httpx2.get(installation.url + page, trust_env=False).status_code == 200
         with installation.signed_in() as browser:
             assert "Your first integration" in browser.get("/manual/").text
+    assert not Path(paths["purelib"], "console/docs/demo").exists()
