@@ -24,6 +24,7 @@ urlpatterns = [
     path("", include("console.pages.audit.urls")),
     path("", include("console.pages.reports.urls")),
     path("", include("console.pages.signin.urls")),
+    path("", include("console.pages.single_sign_on.urls")),
     path("", include("console.pages.preferences.urls")),
     path("", include("console.pages.users.urls")),
     path("", include("console.pages.settings.urls")),

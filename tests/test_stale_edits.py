@@ -26,6 +26,7 @@ RESOURCES = {
     "/preferences": {"name": "Theirs"},
     "/settings": {"payload_days": 9},
     "/settings/second-factor": {"roles": ["Auditor"]},
+    "/single-sign-on": {"name": "Theirs"},
     "/connections/{code}": {"type": "database", "url": "sqlite:////theirs.db"},
     "/integrations/{code}": FLOW | {"name": "Theirs"},
     "/integrations/{code}/parameters": {"note": "Theirs", "amount": "1.50", "since": "2027-01-02T09:00+02:00"},
@@ -65,6 +66,12 @@ FORMS = {
         {"roles": ["Auditor"]},
         {"roles": ["ServiceViewer"]},
         {"roles": ["Auditor", "ServiceViewer"]},
+    ),
+    "/single-sign-on/roles/": (
+        "PATCH /single-sign-on",
+        {"roles_claim": "groups", "role_map": {"Auditor": ["audit"]}},
+        {"ServiceUser": "payroll"},
+        {"roles_claim": "groups", "role_map": {"ServiceUser": ["payroll"], "Auditor": ["audit"]}},
     ),
     "/runtimes/test/edit/": (
         "PUT /runtimes/test",
@@ -112,7 +119,7 @@ FORMS = {
 
 # These come filled in, but with suggestions for something new or for an order, and never with what is stored.
 EDIT_NOTHING = re.compile(
-    r"/new/|/-/|/users/(invite|new-service-account)/"
+    r"/new/|/-/|/users/(invite|new-service-account)/|/applicants/"
     r"|/(clone|activate|deploy|submit|start|resume|backfill|resubmit|lock|hand-over|delete|restore|undo)/$"
 )
 

@@ -44,6 +44,12 @@ def failed(credentials: dict[str, Any], request: object = None, **kwargs: Any) -
     _add_rate_limited(MAX_FAILURES, event, target=event.target)
 
 
+def turned_away(name: str, refusal: Refusal) -> None:
+    """A single sign-on that did not end in a sign-in."""
+    event = trail.event(trail.STRANGER, "access.failed", name, after={"reason": refusal.detail})
+    _add_rate_limited(MAX_FAILURES, event, target=event.target)
+
+
 def refused(refusal: Refusal) -> None:
     """Call this where a refusal is shown, which is after its transaction has been rolled back."""
     origin = trail.current_origin.get()

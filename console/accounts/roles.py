@@ -28,7 +28,10 @@ class Ability(TextChoices):
     MONITOR = "monitor", "see worker health and metrics"
     APPROVE = "approve", "approve and reject other people's changes, and review emergencies"
     AUDIT = "audit", "export run history, and see the audit trail and reports"
-    ADMINISTER = "administer", "manage users, connections, runtimes, settings and the clock, and run as another user"
+    ADMINISTER = (
+        "administer",
+        "manage users, single sign-on, connections, runtimes, settings and the clock, and run as another user",
+    )
 
 
 HOLDERS: dict[Ability, set[Role]] = {

@@ -25,6 +25,7 @@ from console.pages.shared import refusals
 ROUTERS = [
     "console.api.users.router",
     "console.api.signing_in.router",
+    "console.api.single_sign_on.router",
     "console.api.audit.router",
     "console.api.connections.router",
     "console.api.settings.router",

@@ -16,6 +16,7 @@ from console.common.validation import Document, parse
 from console.db.paging import Page
 from console.integrations import token_scopes
 from console.pages.shared.responses import Request
+from console.sso import passwords
 from runs.operations.users import editing, effective_access
 
 router = Router(tags=["People"], auth=Needs(Ability.ADMINISTER))
@@ -144,13 +145,16 @@ def delete_user(
 @router.post("/invitations", response={201: LinkOut})
 def invite_user(request: Request, body: users.Person) -> links.Issued:
     """Adds a user with no password, and returns the one-time link with which they choose one."""
+    passwords.require_allowed(body.username)
     return links.invite(body, request.build_absolute_uri("/"), by=request.user)
 
 
 @router.post("/users/{username}/link", response={201: LinkOut})
 def issue_link(request: Request, username: str) -> links.Issued:
     """A one-time link with which the user chooses a new password. It replaces any earlier link."""
-    return links.issue(users.named(username), request.build_absolute_uri("/"), by=request.user)
+    user = users.named(username)
+    passwords.require_allowed(user.username)
+    return links.issue(user, request.build_absolute_uri("/"), by=request.user)
 
 
 @router.get("/users/{username}/tokens", response=Listing[TokenOut])

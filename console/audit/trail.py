@@ -16,7 +16,8 @@ from console.db.optimistic_locking import Snapshot
 COMMAND_LINE = "(command line)"
 STRANGER = "(not signed in)"
 SYSTEM = "(Tickwell)"
-NOT_USERS = [COMMAND_LINE, STRANGER, SYSTEM]
+PROVIDER = "(single sign-on)"
+NOT_USERS = [COMMAND_LINE, STRANGER, SYSTEM, PROVIDER]
 
 LONGEST_TARGET = 300
 

@@ -9,6 +9,7 @@ ACTIONS = {
         "access.end": "Ended a sign-in",
         "access.throttled": "Was held back after failed sign-ins",
         "access.refused": "Was refused",
+        "access.emergency": "Got round single sign-on, as an emergency administrator",
     },
     "Users": {
         "user.add": "Added a user",
@@ -26,6 +27,12 @@ ACTIONS = {
         "factor.require": "Changed which roles need a second factor",
     },
     "Tokens": {"token.issue": "Issued an API token", "token.revoke": "Revoked an API token"},
+    "Single sign-on": {"sso.change": "Changed single sign-on", "sso.test": "Tested single sign-on"},
+    "Links to single sign-on": {
+        "identity.link": "Linked a user to single sign-on",
+        "identity.unlink": "Unlinked a user from single sign-on",
+        "identity.dismiss": "Dismissed someone who was waiting to be let in",
+    },
     "Connections": {
         "connection.add": "Added a connection",
         "connection.change": "Changed a connection",

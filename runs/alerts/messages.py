@@ -22,7 +22,9 @@ LONGEST_LINE = 300
 def about(alerts: QuerySet[Alert]) -> Notification | None:
     # By topic, the newest alert of each event, since two rules may have raised the same one.
     topics: dict[tuple[str, ...], dict[int | None, int]] = defaultdict(dict)
-    for pk, run_id, *topic in alerts.order_by("id").values_list("pk", "run_id", *TOPIC).iterator():
+    for pk, run_id, subject, *topic in alerts.order_by("id").values_list("pk", "run_id", "subject", *TOPIC).iterator():
+        if topic[0] == Condition.EMERGENCY_ACCESS:
+            topic.append(subject)  # so that one person's sign-in does not hide another's
         topics[tuple(topic)][run_id] = pk
     totals: Counter[str] = Counter()
     for (condition, *_), events in topics.items():

@@ -30,13 +30,14 @@ class Condition(models.TextChoices):
     DEADLINE_MISSED = "deadline_missed", "Deadline missed"
     APPROVAL = "approval", "Change waits for approval"
     EMERGENCY = "emergency", "Change applied in an emergency"
+    EMERGENCY_ACCESS = "emergency_access", "Emergency sign-in"
 
 
 USUAL = [
     *(Condition.FAILED, Condition.RECOVERED, Condition.INTERRUPTED, Condition.SET_ASIDE),
     *(Condition.SKIPPED, Condition.USER_LOCKED, Condition.NO_WORKERS, Condition.CLOCK),
     *(Condition.DEADLINE_AT_RISK, Condition.DEADLINE_MISSED),
-    *(Condition.APPROVAL, Condition.EMERGENCY),
+    *(Condition.APPROVAL, Condition.EMERGENCY, Condition.EMERGENCY_ACCESS),
 ]
 
 
@@ -162,6 +163,8 @@ class Alert(models.Model):
             return reverse("approvals")
         if self.condition == Condition.CLOCK:
             return reverse("home")
+        if self.condition == Condition.EMERGENCY_ACCESS:
+            return reverse("audit", query={"action": "access.emergency"})
         if self.integration_code:
             query = {} if self.runtime_code == DEFAULT_RUNTIME else {"runtime": self.runtime_code}
             return reverse("schedule", args=[self.integration_code], query=query)

@@ -118,6 +118,12 @@ def wrong_clock(reading: Reading, scheduler: str) -> AlertDraft:
     return AlertDraft(Condition.CLOCK, AlertTarget("", "", DEFAULT_RUNTIME), f"{whose} {fault}", text, is_change=True)
 
 
+def emergency_access(username: str, now: datetime) -> AlertDraft:
+    subject = f"The emergency administrator {username} signed in"
+    text = f"They used a password {moment(now)}, although single sign-on is required. If nobody expected it, lock them."
+    return AlertDraft(Condition.EMERGENCY_ACCESS, AlertTarget("", "", DEFAULT_RUNTIME), subject, text, is_change=True)
+
+
 def moment(time: datetime) -> str:
     time = time.astimezone(UTC)
     return f"{time.day} {time:%b %Y at %H:%M} UTC"

@@ -21,6 +21,7 @@ from console.common import wal
 from console.connections.pruning import spent_texts
 from console.installation.models import Installation
 from console.integrations.models import Deployment, ParameterChange
+from console.sso.identities import expired_applicants
 from console.uploads.models import Chunk, Upload
 from runs.alerts import streaks
 from runs.alerts.models import Alert, Episode, Rule
@@ -57,6 +58,7 @@ def prune() -> Iterator[None]:
     yield from sealing.drop_spent_seals()
     yield from _in_batches(Backfill.objects.exclude(Exists(Run.objects.filter(backfill=OuterRef("pk")))))
     yield from _in_batches(spent_texts())
+    yield from _in_batches(expired_applicants(now))
     yield from _in_batches(Session.objects.filter(expire_date__lt=now))
     yield from _in_batches(sign_ins.expired())
     yield from _in_batches(AccessAttempt.objects.filter(attempt_time__lt=now - settings.AXES_COOLOFF_TIME))

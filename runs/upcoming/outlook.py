@@ -17,6 +17,8 @@ from console.common import exactjson
 from console.common.times import SECOND, iso
 from console.connections import grants
 from console.integrations.models import Deployment
+from console.sso import role_losses
+from runs.models import Cause
 from runs.policies import run_as, skip_reasons
 from runs.policies.skip_reasons import SkipReason
 from runs.runtimes.models import Hold
@@ -85,7 +87,11 @@ def blocked(schedules: QuerySet[Schedule] | None = None) -> dict[int, SkipReason
     faults = _faults(on)
     rows = on.filter(access__in=faults).values_list("pk", "access", "revision__run_as_name")
     worded = cache(lambda access, name: faults[access](name))
-    return {pk: skip_reason for pk, access, name in rows if (skip_reason := worded(access, name))}
+    found = {pk: skip_reason for pk, access, name in rows if (skip_reason := worded(access, name))}
+    for pk, explanation in role_losses.explanations().items() if found else ():
+        if pk in found and found[pk].cause == Cause.LOST_ACCESS:
+            found[pk] = found[pk]._replace(reason=f"{found[pk].reason} {explanation}")
+    return found
 
 
 def unblocked(schedules: QuerySet[Schedule]) -> QuerySet[Schedule]:

@@ -25,6 +25,7 @@ from console.common.times import EPOCH
 from console.integrations.designer import undoing
 from console.integrations.models import Deployment, Integration, Version
 from console.runtimes import Runtime
+from console.sso.models import Applicant
 from console.tables.models import Row, Table
 from runs.approvals.models import Change
 from runs.failed_records.models import FailedRecord
@@ -52,6 +53,7 @@ CHANGES_NOTHING = """
     /integrations/-/templates/*/file/ /api/v1/templates/*/file /integrations/*/design/formulas/
     /manual/ /manual/*/ /connections/*/public-key/ /runtimes/-/restore/ /api/v1/connections/*/test
     /sign-in/code/ /api/v1/preferences/second-factor/secret
+    /single-sign-on/ /single-sign-on/test/ /sign-in/sso/ /sign-in/sso/callback/ /preferences/single-sign-on/
 """.split()  # noqa: SIM905
 BOOKKEEPING = 'django_session|axes_|audit_|accounts_token" SET "last_used_at'
 WRITE = re.compile(rf'^\s*(?:INSERT(?: OR \w+)? INTO|UPDATE|DELETE FROM) "?(?!{BOOKKEEPING})(\w+)', re.I)
@@ -82,6 +84,9 @@ class World:
         api.post("/users/robot/tokens", {"name": "Old"})
         api.post("/tokens", {"name": "Old"})
         self.sign_in = signed_in(User.objects.get(username="ada")).session["sign-in"]
+        api.patch("/single-sign-on", {"issuer": url, "client_id": "tickwell", "client_secret": "secret"})
+        api.post("/users/cy/identity", {"subject": "1"})
+        applicant = Applicant.objects.create(issuer=url, subject="2", username="dee", seen_at=at("08:00"))
         self.link = api.post("/users/ben/link")["url"]
         steps = [{"id": "say", "type": "message", "text": "{{ run.event_time }}"}]
         feeds = {
@@ -120,6 +125,7 @@ class World:
             "from-file": api.post_form("/from-file", a_file())["id"],
             "integrations": "STARTED",
             "users": "ben",
+            "applicants": applicant.pk,
             "runs": finished,
             "failed-records": self.open_item,
             "rules": (rule := api.post("/alert-rules", RULE)["id"]),
@@ -190,7 +196,13 @@ def needs(world):
         "/users/new/ /users": newcomer | {"password": PASSWORD, "roles": ["Auditor"]},
         "/users/invite/ /users/new-service-account/ /invitations": newcomer | {"roles": ["Auditor"]},
         "/users/*/edit/ PATCH:/users/* /preferences/ /preferences /preferences/tokens/new/ /tokens": new,
-        "/users/*/unlock/": {"at": ["cy"]},
+        "/users/*/unlock/ /users/*/identity/unlink/ DELETE:/users/*/identity": {"at": ["cy"]},
+        "/users/*/identity/link/ /users/*/identity": {"subject": "3"},
+        "/single-sign-on/provider/ /single-sign-on": new,
+        "/single-sign-on/roles/": {"roles_claim": "groups", "Auditor": "audit"},
+        "/single-sign-on/access/": {"mode": "offered"},
+        "/single-sign-on/applicants/*/add/": {"roles": ["Auditor"]},
+        "/single-sign-on/applicants/*/link/": {"username": "ben"},
         "/users/*/lock/ /users/*/hand-over/ /users/*/delete/": {"hand_over_to": "ada"},
         "/preferences/password/": NEW_PASSWORD | {"current": PASSWORD},
         "/sign-in/": {"username": "ada", "password": PASSWORD},

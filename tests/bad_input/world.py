@@ -7,6 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from console.accounts.models import User
 from console.integrations.models import Integration, Version
+from console.sso.models import Applicant
 from runs.models import Payload
 from schedules.gallery.templates.changed_rows import ChangedRows
 from tests.support.clients import PASSWORD, signed_in
@@ -65,6 +66,7 @@ class World:
         for code, connection in self.connections.items():
             api.put(f"/connections/{code}", connection | {"granted_to": {"roles": ["ServiceUser"], "users": ["ada"]}})
         api.post("/users", {"username": "ben", "roles": ["ServiceUser"], "service": True})
+        api.patch("/single-sign-on", {"issuer": "http://127.0.0.1:9"})  # with no client, so it is never asked
         # Far from UTC, where the first and last days of the calendar overflow.
         api.patch("/preferences", {"time_zone": "Pacific/Auckland"})
         api.put("/calendars/office", CALENDAR)
@@ -96,6 +98,8 @@ class World:
 
         self.values = {
             "upload_id": upload["id"],
+            "applicant_id": Applicant.objects.create(subject="1", username="dee", seen_at=f"{SOON}Z").pk,
+            "subject": "2",
             "username": "ben",
             "run_as": "ben",
             "hand_over_to": "ada",

@@ -26,6 +26,7 @@ WITH_QUERIES = [
 ]
 NOT_FILLED = {
     "/approvals/<int:change_id>/propose/",
+    *(f"/single-sign-on/applicants/<int:applicant_id>/{action}/" for action in ("add", "link", "dismiss")),
     "/integrations/-/sample/files/<name>/",
     "/integrations/<code>/design/pick/",
     "/integrations/<code>/design/query/",
@@ -49,6 +50,8 @@ def add_awkward_things(api, mail):
     api.put("/runtimes/test", {"name": LONG, "own_settings_only": False})
     api.post("/users", {"username": LONG_USER, "name": LONG, "roles": ["ServiceAdministrator"], "service": True})
     api.post(f"/users/{LONG_USER}/tokens", {"name": LONG[:100]})
+    api.patch("/single-sign-on", {"issuer": "http://127.0.0.1:9", "client_id": LONG, "client_secret": "unused"})
+    api.patch("/single-sign-on", {"roles_claim": "groups", "role_map": {"ServiceAdministrator": [LONG]}})
     api.put("/connections/bank", {"type": "pgp", "private_key": str(key_ending_in(10))})
     api.post("/alert-rules", {"name": LONG, "conditions": ["failed"], "connection": "mail", "to": "ops@example.com"})
     path = f"/integrations/{LONG_CODE}"

@@ -21,7 +21,17 @@ MAY = {
     Role.AUDITOR: "view monitor audit",
     Role.VIEWER: "view",
 }
-PUBLIC = {"/healthz", "/metrics", "/setup/999/", "/sign-in/", "/sign-in/code/", "/sign-out/", "/welcome/"}
+PUBLIC = {
+    "/healthz",
+    "/metrics",
+    "/setup/999/",
+    "/sign-in/",
+    "/sign-in/code/",
+    "/sign-in/sso/",
+    "/sign-in/sso/callback/",
+    "/sign-out/",
+    "/welcome/",
+}
 
 
 def pages(resolver=None, prefix="/"):

@@ -6,6 +6,7 @@ from django.db import transaction
 from console.accounts import links, users
 from console.common.times import iso
 from console.management.base import InstallationCommand
+from console.sso import configuring, passwords
 
 
 class Command(InstallationCommand):
@@ -22,6 +23,12 @@ class Command(InstallationCommand):
         with transaction.atomic():
             if unlock:
                 users.apply(users.lock_row(user), {"locked": False}, by=None)
+            is_newly_exempt = configuring.exempt(users.lock_row(user))
+            passwords.require_allowed(user.username)
             link = links.issue(user, f"http://127.0.0.1:{port}", by=None)
         self.stdout.write(link.url)
+        if is_newly_exempt:
+            self.stderr.write(
+                f"Single sign-on is required, so {user} is now an emergency administrator.", style_func=str
+            )
         self.stderr.write(f"It works once, until {iso(link.expires_at)}.", style_func=str)

@@ -34,6 +34,7 @@ EXPLANATIONS = {
     Condition.CLOCK: "It has jumped ahead, or is behind what is recorded.",
     Condition.DEADLINE_AT_RISK: "A run is forecast to be late, or something is in its way.",
     Condition.DEADLINE_MISSED: "A deadline passed with no success.",
+    Condition.EMERGENCY_ACCESS: "An administrator used a password while single sign-on is required.",
 }
 
 

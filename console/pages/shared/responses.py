@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import chain
 from urllib.parse import quote, urlsplit
 
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict, StreamingHttpResponse
 from django.shortcuts import redirect
@@ -53,6 +54,12 @@ def go(request: Request, to: str) -> HttpResponse:
 def within_site(address: str) -> str:
     """An address that a visitor gave, or the home page if it leads anywhere else."""
     return address if address.startswith("/") and url_has_allowed_host_and_scheme(address, None) else reverse("home")
+
+
+def public_address(request: HttpRequest, url_name: str) -> str:
+    """A page's whole address, as others reach it."""
+    path = reverse(url_name)
+    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
 
 
 def page_above(path: str) -> str:

@@ -19,6 +19,8 @@ from console.pages.shared.access import public
 from console.pages.shared.code_field import CodeField
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import posted, within_site
+from console.sso import passwords
+from runs.alerts import emergencies
 
 Method = Literal["password", "link", "sso"]
 
@@ -73,6 +75,9 @@ def _waiting_user(request: HttpRequest) -> User | None:
 
 
 def _finish(request: HttpRequest, user: User, sign_in: SignIn, to: str) -> HttpResponse:
+    if sign_in.method != SignIn.Method.SSO:
+        passwords.require_allowed(user.username)  # again, for it may have changed while they looked for a code
+        emergencies.signed_in_with_password(user)
     user.sign_in = sign_in
     login(request, user, backend="django.contrib.auth.backends.ModelBackend")
     return redirect(within_site(to))

@@ -10,14 +10,16 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from console.accounts import links, setup, users
+from console.accounts import auth_events, links, setup, users
 from console.accounts.models import User
+from console.common.errors import Conflict
 from console.common.validation import parse
 from console.pages.shared.access import public
 from console.pages.shared.forms import Form, ZoneField, ZoneSelect
 from console.pages.shared.responses import Request, posted
 from console.pages.signin.completing import complete
 from console.pages.users.forms import RepeatedPasswordForm
+from console.sso import passwords
 
 
 class SignInForm(AuthenticationForm):
@@ -28,6 +30,14 @@ class SignInForm(AuthenticationForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["username"].label = "User name"
+
+    def confirm_login_allowed(self, user: User) -> None:
+        super().confirm_login_allowed(user)
+        try:
+            passwords.require_allowed(user.username)
+        except Conflict as refusal:
+            auth_events.turned_away(user.username, refusal)
+            raise forms.ValidationError(refusal.detail) from None
 
 
 class SetupForm(RepeatedPasswordForm):
@@ -93,6 +103,7 @@ def welcome(request: Request) -> HttpResponse:
 
 def _choose_password(request: Request, link: str) -> HttpResponse:
     person = links.owner(link)
+    passwords.require_allowed(person.username)
     form = WelcomeForm(request.POST if "password" in request.POST else None, initial={"link": link})
     if form.is_valid():
         with form.showing_refusals():

@@ -21,6 +21,7 @@ from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
 from console.pages.users import forms
+from console.sso import identities, passwords
 from runs.operations import stoppages
 from runs.operations.users import editing, effective_access, handover
 
@@ -32,7 +33,7 @@ LEAVING: dict[str, Any] = {"danger": True, "details": "users/leaving.html"}
 def index(request: Request) -> HttpResponse:
     search = request.GET.get("q", "").strip()
     found = User.objects.filter(Q(username__icontains=search) | Q(name__icontains=search))
-    page = page_of(found.select_related("link", "factor"), "username", cursor=request.GET.get("cursor"))
+    page = page_of(found.select_related("link", "factor", "identity"), "username", cursor=request.GET.get("cursor"))
     users.prefetch_throttling(page.items)
     return render(request, "users/users.html", {"page": page, "owing": factor_policy.owing(page.items)})
 
@@ -72,6 +73,7 @@ def invite(request: Request) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             person = parse(users.Person, form.cleaned_data)
+            passwords.require_allowed(person.username)
             link = links.invite(person, request.build_absolute_uri("/"), by=request.user)
             return render(request, "users/link_issued.html", {"link": link})
     text = "You get a link to pass on, with which they choose their own password."
@@ -83,10 +85,13 @@ def issue_link(request: Request, username: str) -> HttpResponse:
     user = users.named(username)
 
     def act() -> HttpResponse:
+        passwords.require_allowed(user.username)
         link = links.issue(user, request.build_absolute_uri("/"), by=request.user)
         return render(request, "users/link_issued.html", {"link": link})
 
     title = f"Reset the password of {user}?" if user.can_sign_in else f"Invite {user} again?"
+    if identities.of(user) and not user.can_sign_in:
+        title = f"Give {user} a password?"
     text = "You get a link to pass on, with which they choose a password. Any earlier link of theirs stops working."
     if user.can_sign_in:
         text += "\n\nTheir password and sign-ins work until the link is used. To shut them out now, lock them instead."

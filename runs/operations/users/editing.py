@@ -7,6 +7,7 @@ from console.accounts.models import User
 from console.audit.gate import Deferred, proposable
 from console.common.errors import Conflict, Invalid, not_found_at
 from console.db.optimistic_locking import Seen
+from console.sso import passwords
 from runs.dashboard import attention
 from runs.operations.users import handover
 
@@ -24,16 +25,18 @@ def change(user: User, changes: users.UserChange, *, by: User | None, seen: Seen
         administrators = _lock_and_hand_over(user, changes.hand_over_to, by, seen, deferred)
         deferred.notes.append(f"{user} has been saved. Only handing over waits for approval.")
         attention.expire_cleared_blocks()
+        for_emergencies = passwords.emergency_administrators()
         users.apply(user, fields, by=by)
         if not user.administers:
-            _require_another(user, administrators)
+            _require_another(user, administrators, for_emergencies)
     return user
 
 
 @proposable
 @transaction.atomic
 def delete(user: User, *, hand_over_to: str | None = None, by: User, seen: Seen = None) -> None:
-    _require_another(user, _lock_and_hand_over(user, hand_over_to, by, seen, Deferred()))
+    administrators = _lock_and_hand_over(user, hand_over_to, by, seen, Deferred())
+    _require_another(user, administrators, passwords.emergency_administrators())
     handover.lock_schedules_of(user)  # deleting clears their run-as user, which a scheduler could write back
     users.remove(user, by=by)
 
@@ -56,11 +59,13 @@ def _lock_and_hand_over(
     return [other for other in rows if other.administers]
 
 
-def _require_another(user: User, administrators: list[User]) -> None:
+def _require_another(user: User, administrators: list[User], for_emergencies: list[User]) -> None:
     if administrators == [user]:
         raise Conflict(f"{user} is the last administrator. Make someone else a ServiceAdministrator first.")
     if [other for other in administrators if other.can_sign_in] == [user]:
         raise Conflict(
-            f"{user} is the last administrator who can sign in: the others are service accounts, or have no password "
-            "yet. Make someone else a ServiceAdministrator first."
+            f"{user} is the last administrator who can sign in with a password: the others are service accounts, or "
+            "have none. Make someone else a ServiceAdministrator first."
         )
+    if for_emergencies == [user]:
+        raise Conflict(f"{user} is the last emergency administrator. Name another under Single sign-on first.")

@@ -17,12 +17,15 @@ from runs.seals.live.integrations import Integrations
 from runs.seals.live.people import FactorRoles, Users
 from runs.seals.live.replay import Replay, TrailEvent
 from runs.seals.live.schedules import Calendars, Schedules
+from runs.seals.live.single_sign_on import Identities, SingleSignOn
 from runs.seals.live.tables import Tables
 from runs.seals.result import Verification
 
 KINDS: list[type[Replay]] = [
     Users,
     FactorRoles,
+    SingleSignOn,
+    Identities,
     Connections,
     Tables,
     Integrations,

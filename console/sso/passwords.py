@@ -1,0 +1,33 @@
+"""Who may still use a password while single sign-on is required."""
+
+from django.db.models import QuerySet
+
+from console.accounts.models import SignIn, User
+from console.common.errors import Conflict
+from console.sso.models import Provider
+
+
+def are_restricted() -> bool:
+    return Provider.objects.filter(required=True).exists()
+
+
+def are_allowed(username: str) -> bool:
+    return not are_restricted() or any(user.administers for user in _named().filter(username=username))
+
+
+def require_allowed(username: str) -> None:
+    if not are_allowed(username):
+        raise Conflict(f"Single sign-on is required, and {username} is not an emergency administrator.")
+
+
+def emergency_administrators() -> list[User]:
+    """Those of the named ones who could sign in now. There are none unless single sign-on is required."""
+    return [user for user in _named() if user.administers and user.can_sign_in] if are_restricted() else []
+
+
+def end_barred_sign_ins() -> None:
+    SignIn.objects.exclude(method=SignIn.Method.SSO).exclude(user__in=_named()).delete()
+
+
+def _named() -> QuerySet[User]:
+    return Provider().emergency_administrators.all()
