@@ -13,7 +13,8 @@ from console.audit_reading.exports import Format, of_roles
 from console.db.paging import Page
 from console.pages.shared.responses import Request, export_download
 from runs.history.destinations import in_full
-from runs.reports import exports, record_counts
+from runs.operations import evidence_pack
+from runs.reports import changes, exports, record_counts
 from runs.reports.outcomes import Outcome
 from runs.reports.report import Question, Report, ScheduleTotal
 
@@ -107,3 +108,22 @@ def list_roles_held(request: Request, day: Query[Day]) -> Page[role_history.Role
 @router.get("/reports/roles/export")
 def export_roles_held(request: Request, day: Query[Day], format: Format = "csv") -> StreamingHttpResponse:
     return export_download(of_roles(day.of(request), format, by=request.user))
+
+
+@router.get("/reports/changes", response=Listing[dict[str, Any]])
+def what_changed_in_production(request: Request, period: Query[changes.ReportPeriod]) -> Page[dict[str, Any]]:
+    """Oldest first. `basis` is `approved`, `emergency`, `immediate` or `not_approved`."""
+    return Page([line._asdict() for line in changes.ChangesReport(period, request.user.zone).lines()])
+
+
+@router.get("/reports/changes/export")
+def export_changes(
+    request: Request, period: Query[changes.ReportPeriod], format: Format = "csv"
+) -> StreamingHttpResponse:
+    return export_download(changes.exported(changes.ChangesReport(period, request.user.zone), format, by=request.user))
+
+
+@router.get("/reports/evidence")
+def download_evidence(request: Request, period: Query[changes.ReportPeriod]) -> StreamingHttpResponse:
+    """A zip file with the period's reports and audit trail, the verification and the head hash."""
+    return export_download(evidence_pack.exported(changes.ChangesReport(period, request.user.zone), by=request.user))

@@ -46,6 +46,8 @@ def _target(entry: Entry, directory: Directory) -> str:
 def _worth_showing(entry: Entry) -> dict[str, Any]:
     """Of a seal, only the summary is shown. Its other fields are for verification."""
     shown = wording.OF_A_SEAL if entry.action == SEAL else entry.changes
+    if entry.action.startswith("change."):  # its list of entries is for the report, and they stand just before it
+        shown = {field: change for field, change in shown.items() if field != "entries"}
     renamed = wording.FIELDS.get(entry.action, {})
     return {renamed.get(field, field): change for field, change in entry.changes.items() if field in shown}
 

@@ -6,6 +6,8 @@ The audit trail says who had a hand in whose account.
 from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 
+from django.utils import timezone
+
 from console.accounts.models import Token, User
 from console.accounts.roles import HOLDERS, Ability
 from console.audit.models import Entry
@@ -19,6 +21,7 @@ DEEDS = {
     "user.add": "added {}",
     "user.invite": "invited {}",
     "user.reset": "made a link to reset the password of {}",
+    "identity.link": "linked a single sign-on to {}",
     "factor.reset": "reset the second factor of {}",
 }
 WAIT = f"That counts until the change is proposed more than {RECENT.days} days later."
@@ -83,9 +86,17 @@ def _ways_into(name: str, since: datetime, until: datetime | None) -> Iterator[t
             yield entry.actor, f"issued a token of {name}."
         elif entry.at >= since and (deed := _deed(entry)):
             yield entry.actor, f"{deed.format(name)}. {WAIT}"
+    if user and not user.service and (not user.has_usable_password() or any(map(_is_link, entries))):
+        # Whoever sets up single sign-on says whose word Tickwell takes, and which groups approve.
+        changed = Entry.objects.filter(action="sso.change", at__range=(since, until or timezone.now()))
+        yield from ((each.actor, f"changed single sign-on, which {name} uses. {WAIT}") for each in changed)
     setters = [entry for entry in entries if entry.action == "user.add" or "password" in entry.changes]
     if setters and user and user.has_usable_password():
         yield setters[-1].actor, f"chose the password of {name}, who has not changed it since."
+
+
+def _is_link(entry: Entry) -> bool:
+    return entry.action == "identity.link"
 
 
 def _deed(entry: Entry) -> str:

@@ -5,8 +5,12 @@ The gate judges an operation by the entries that it writes, and the auditors' re
 
 from collections.abc import Mapping
 from enum import StrEnum
+from hashlib import sha256
 from typing import Any
 
+from console.audit.models import Event
+from console.common import exactjson
+from console.common.times import iso
 from console.flows.parameters import is_file_value
 
 Changes = Mapping[str, Mapping[str, Any]]  # as an entry holds them
@@ -71,3 +75,9 @@ def is_plain(changes: Changes) -> bool:
 def grants_more(changes: Changes) -> bool:
     before, after = (changes.get("granted_to", {}).get(side) or {} for side in ("before", "after"))
     return any(set(given) - set(before.get(kind, ())) for kind, given in after.items())
+
+
+def listing_of(event: Event) -> str:
+    """How an approval's entry names each entry that its change left. Those have no number yet when it is written."""
+    as_read_back = exactjson.encode(exactjson.decode(exactjson.encode([event.actor, event.changes])))
+    return f"{iso(event.at)} {event.action} {event.target} {sha256(as_read_back).hexdigest()[:12]}"

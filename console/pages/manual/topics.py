@@ -28,6 +28,7 @@ PAGES = {
     "audit": "audit#the-trail",
     "audit-verify": "audit#the-chain",
     "backfill": "runs#putting-things-right",
+    "changes-report": "approvals#what-changed-in-production",
     "design-yaml": "steps",
     "due-times": "audit#did-everything-run",
     "future-calendar": "runs#will-it-run",

@@ -13,11 +13,10 @@ from console.audit import trail
 from console.audit.models import Pending
 from console.audit.trail import Recorded
 from console.common.errors import Conflict, Forbidden, NotFound, Refusal
-from console.common.times import iso
 from console.common.validation import Document, Remark
 from console.connections.encryption import WrongKey
 from runs.alerts import changes as alerts
-from runs.approvals import content, gate, lapsing, reading
+from runs.approvals import content, gate, lapsing, policy, reading
 from runs.approvals.effects import version_in
 from runs.approvals.independence import why_not
 from runs.approvals.models import Change, ChangeState
@@ -106,7 +105,7 @@ def _apply(change: Change, state: ChangeState, action: str, comment: str, by: Us
             # One at a time, on the oldest row, or two changes could each be applied on the same base.
             Change.objects.sent().select_for_update().order_by("id").values("id").first()
             change = _pending(change)
-            made = [f"{iso(event.at)} {event.action} {event.target}" for event in _replay(change)]
+            made = [policy.listing_of(event) for event in _replay(change)]
             asked = {name: getattr(change, name) for name in ["proposed_by", "runtimes", "reason", "ticket"]}
             _close(change, state, action, comment, by, **asked, entries=made)
             if state == ChangeState.EMERGENCY:
