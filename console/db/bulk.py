@@ -14,6 +14,7 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Field, Model
 from django.db.models.base import ModelState
 
+from console.db.slices import sliced
 from console.fields import JSONTextField
 
 MAX_VALUES = 30_000  # SQLite takes 32,766 in a statement
@@ -54,6 +55,19 @@ def insert(rows: Sequence[Model]) -> None:
             ids += sorted(pk for (pk,) in cursor.fetchall())
     for row, pk in zip(rows, ids, strict=True):
         row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
+
+
+def insert_values(model: type[Model], names: Sequence[str], rows: Sequence[Sequence[Any]], **shared: Any) -> None:
+    """Inserts plain text and numbers, in order. With no instances to make and no ids to fetch, it is twice as quick."""
+    meta, lead = model._meta, list(shared.values())
+    fields: list[Any] = [meta.get_field(name) for name in [*shared, *names]]
+    columns, marks = ", ".join(f'"{field.column}"' for field in fields), f"({', '.join(['%s'] * len(fields))})"
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        for some in sliced(list(rows), MAX_VALUES // len(fields)):
+            values: list[Any] = []
+            for row in some:
+                values += *lead, *row
+            cursor.execute(f'INSERT INTO "{meta.db_table}" ({columns}) VALUES {", ".join([marks] * len(some))}', values)
 
 
 def update(rows: Sequence[Model], names: Sequence[str]) -> None:

@@ -1,4 +1,4 @@
-"""Works out which rows a request changes. Nothing is written here: `revisions.write` stores what these give."""
+"""Works out which rows a request changes. Nothing is written here: `revisions` stores what these give."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple

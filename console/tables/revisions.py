@@ -6,7 +6,7 @@ from datetime import UTC
 from hashlib import blake2b
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from django.db.models import Max
@@ -22,16 +22,24 @@ from console.tables.models import Row, Table, TableRevision
 
 TOO_MANY = f"A table can hold at most {MAX_ROWS:,} rows. Keep more in a database, and read them with a query."
 VERBS = ("added", "changed", "moved", "deleted")
+_ADDED = ("previous", "position", "key", "content", "words", "until")
 
 Version = tuple[int | None, int, str, str]  # the id of the one before, the position, the key and the content
 
 
-def write(table: Table, layout: Layout, changes: Sequence[Change], *, by: str, note: str = "") -> None:
-    """Saves the table, which is locked or new, with the next revision. There is none if nothing would change."""
+class Prepared(NamedTuple):
+    """The next revision, with nothing left to do but store it."""
+
+    revision: TableRevision
+    ended: list[int]  # the ids of the versions that it replaces
+    added: list[tuple[Any, ...]]  # the `_ADDED` fields of the versions that it brings
+
+
+def prepare(table: Table, layout: Layout, changes: Sequence[Change], *, by: str, note: str = "") -> Prepared | None:
+    """None if nothing would change."""
     last = table.revision if table.pk else None
     if last and last.layout == layout and not changes:
-        table.save()
-        return
+        return None
     counts = Counter(change.verb for change in changes)
     revision = TableRevision(code=table.code, by=by, note=note[:300], definition=msgspec.to_builtins(layout))
     revision.counts = {verb: counts[verb] for verb in VERBS if counts[verb]}
@@ -45,13 +53,25 @@ def write(table: Table, layout: Layout, changes: Sequence[Change], *, by: str, n
     versions = [(each.previous and each.previous.id, each.position, each.key, each.content) for each in changes]
     ended = [change.previous.id for change in changes if change.previous]
     revision.digest = _digest(table, last.digest if last else "", revision, versions, ended)
+    added = [
+        (*version, change.words, None if change.content else number)
+        for version, change in zip(versions, changes, strict=True)
+    ]
+    return Prepared(revision, ended, added)
+
+
+def write(table: Table, prepared: Prepared | None) -> None:
+    """Saves the table, which is locked or new, and is as it was when the revision was prepared."""
+    if not prepared:
+        table.save()
+        return
+    revision, ended, added = prepared
     revision.save()
     table.revision = revision
     table.save()
     for ids in sliced(ended, AT_ONCE):
-        Row.objects.filter(pk__in=ids).update(until=number)
-    for some in sliced(list(changes), AT_ONCE):
-        bulk.insert([_row(table, number, change) for change in some])
+        Row.objects.filter(pk__in=ids).update(until=revision.number)
+    bulk.insert_values(Row, _ADDED, added, table=table.pk, since=revision.number)
 
 
 def digest_of(table: Table) -> str:
@@ -71,20 +91,6 @@ def digest_of(table: Table) -> str:
             number, versions = next(added, (None, iter(())))
         digest = _digest(table, digest, revision, own, ended.pop(revision.number, ()))
     return digest if number is None and not ended and not rows.filter(content="", until=None).exists() else ""
-
-
-def _row(table: Table, number: int, change: Change) -> Row:
-    return bulk.unsaved(
-        Row,
-        table_id=table.pk,
-        since=number,
-        until=None if change.content else number,
-        previous_id=change.previous and change.previous.id,
-        position=change.position,
-        key=change.key,
-        content=change.content,
-        words=change.words,
-    )
 
 
 def _digest(table: Table, before: str, revision: TableRevision, added: Sequence[Version], ended: Iterable[int]) -> str:

@@ -30,10 +30,9 @@ def named(code: str, user: User) -> Table:
     return table
 
 
-def locked(code: str, user: User) -> Table:
-    """It is read after the lock is taken, since a join would be made before the wait for it."""
+def lock(code: str) -> None:
+    """Read the table after this, since a join would be made before the wait for the lock."""
     Table.objects.select_for_update().filter(code=code).exists()
-    return named(code, user)
 
 
 def free_code(name: str) -> str:
@@ -52,7 +51,7 @@ def revision_numbered(table: Table, number: int) -> TableRevision:
 
 
 def current(table: Table) -> QuerySet[Row]:
-    """For use under the table's lock. Without it, `rows_at` a revision can't change between two queries."""
+    """For making the next revision. To show rows, use `rows_at`, which can't change between two queries."""
     return Row.objects.filter(table=table.pk, until=None)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from console.accounts.roles import Role
 from console.api.tables import WITH_ROWS
-from console.tables import revisions
+from console.tables import checking, revisions, store
 from console.tables.models import Row, Table, TableRevision
 from tests.support.clients import Api, add_user
 from tests.tables.conftest import COLUMNS, COUNTRIES, PATH, ROWS
@@ -158,3 +158,21 @@ def test_verify_finds_what_was_changed_in_the_database(api, countries, tamper):
     api.post(f"{PATH}/rows", {"rows": [{"Code": "DE", "Rate": 16}]})
     tamper()
     assert "The table “Countries” was changed outside Tickwell" in str(api.get("/audit/verify"))
+
+
+def test_rows_are_checked_before_the_lock_and_again_if_the_table_changed_meanwhile(api, countries, monkeypatch):
+    lock, read, steps = store.lock, checking.read, []
+
+    def overtaken(code):
+        monkeypatch.setattr(store, "lock", lock)
+        api.post(f"{PATH}/rows", {"rows": [{"Code": "DE", "Name": "Deutschland"}]})
+        steps.append("lock")
+        lock(code)
+
+    monkeypatch.setattr(store, "lock", overtaken)
+    monkeypatch.setattr(checking, "read", lambda layout, rows: steps.append(len(rows)) or read(layout, rows))
+    api.post(f"{PATH}/rows", {"rows": [{"Code": "DE", "Rate": 7}, {"Code": "IT"}]})
+
+    assert steps == [2, 1, "lock", 2]
+    assert api.get(PATH)["rows"][0] == {"Code": "DE", "Name": "Deutschland", "Rate": 7}
+    assert revisions.digest_of(table := Table.objects.get()) == table.revision.digest

@@ -1,30 +1,30 @@
 """Adding, changing and deleting tables. Each change is one operation, one revision and one entry in the trail."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from functools import partial
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 
 from console.accounts.granting import Grants
 from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.audit import trail
 from console.audit.gate import proposable
-from console.common.errors import Conflict, Forbidden, Invalid, StaleEdit, existing
+from console.common.errors import Conflict, Invalid, existing
 from console.common.losses import Accepted, Loss, Lost
 from console.common.validation import Code, Document, parse
 from console.common.wording import counted, first_few, no_such
 from console.db.optimistic_locking import Seen
 from console.fields import in_any_case
 from console.flows.tables.layout import Layout, TableColumn
-from console.tables import changes, checking, files, history, revisions, store
+from console.tables import changes, checking, files, history, store
 from console.tables.changes import Change, Edit
 from console.tables.checking import Place
 from console.tables.documents import RowsDocument, TableDocument
 from console.tables.files import Sheet
 from console.tables.models import Row, Table, TableRevision
-from runs.dashboard import attention
 from runs.operations.tables import usage
+from runs.operations.tables.revising import Plan, revise, taken
 
 
 class _Address(Document):
@@ -32,42 +32,40 @@ class _Address(Document):
 
 
 @proposable
-@transaction.atomic
 def save(code: str, document: TableDocument, *, by: User, seen: Seen = None, accepted: Accepted = False) -> Table:
     """Adds or replaces a table."""
-    table = store.locked(code, by) if Table.objects.filter(code=code).exists() else _new(code, by)
-    store.snapshot(table).require(seen)
-    return _save(table, document, by, accepted)
+
+    def find() -> Table:
+        return store.named(code, by) if Table.objects.filter(code=code).exists() else _new(code, by)
+
+    return revise(find, partial(_plan_for, document), by=by, seen=seen, accepted=accepted)
 
 
-@transaction.atomic
 def add(document: TableDocument, sheet: Sheet | None = None, *, by: User) -> Table:
     """Under a code that is made from its name, and with the rows of a sheet that has its columns, if there is one."""
-    table = _new(store.free_code(document.name), by)
-    if not sheet:
-        return _save(table, document, by)
-    fields = list(zip(document.columns, sheet.fields, strict=True))
-    rows = [{column.name: record.get(field) for column, field in fields} for record in sheet.records]
-    return _save(table, document.model_copy(update={"rows": rows}), by, place=sheet.place, note=_imported(sheet))
+    plan = partial(_plan_for, document)
+    if sheet:
+        fields = list(zip(document.columns, sheet.fields, strict=True))
+        rows = [{column.name: record.get(field) for column, field in fields} for record in sheet.records]
+        plan = partial(_plan_for, document.model_copy(update={"rows": rows}), place=sheet.place, note=_imported(sheet))
+    return revise(lambda: _new(store.free_code(document.name), by), plan, by=by)
 
 
 @proposable
-@transaction.atomic
 def edit_rows(code: str, edits: Sequence[Edit], *, by: User, place: Place = checking.numbered) -> Table:
-    table = store.locked(code, by)
-    return _commit(table, changes.editing(table, edits, place), by)
+    return revise(partial(store.named, code, by), lambda table: Plan(changes.editing(table, edits, place)), by=by)
 
 
 @proposable
-@transaction.atomic
 def merge_rows(code: str, document: RowsDocument, *, by: User, seen: Seen = None) -> Table:
-    table = store.locked(code, by)
-    store.snapshot(table).require(seen)
-    layout = table.layout
-    given = [*checking.by_id(layout, document.rows), *checking.by_id(layout, document.delete, "delete")]
-    rows, kept = checking.read(layout, given), len(document.rows)
-    keys = checking.keys_of(layout, rows)
-    return _commit(table, changes.merging(table, rows[:kept], keys[:kept], keys[kept:]), by)
+    def plan(table: Table) -> Plan:
+        layout = table.layout
+        given = [*checking.by_id(layout, document.rows), *checking.by_id(layout, document.delete, "delete")]
+        rows, kept = checking.read(layout, given), len(document.rows)
+        keys = checking.keys_of(layout, rows)
+        return Plan(changes.merging(table, rows[:kept], keys[:kept], keys[kept:]))
+
+    return revise(partial(store.named, code, by), plan, by=by, seen=seen)
 
 
 @proposable
@@ -75,56 +73,55 @@ def import_rows(
     code: str, sheet: Sheet, *, replace: bool, by: User, seen: Seen = None, accepted: Accepted = True
 ) -> Table:
     """With `replace`, the rows that the sheet lacks are deleted. A column that it lacks stays as it is."""
-    layout = store.named(code, by).layout
-    given = sheet.rows_for(layout)  # before the lock, which on SQLite holds up every writer
-    with transaction.atomic():
-        table = store.locked(code, by)
-        store.snapshot(table).require(seen)
-        if table.layout != layout:
-            raise StaleEdit("The table's columns were changed while the rows were being read.")
-        old = changes.stored(store.current(table))
+
+    def plan(table: Table) -> Plan:
+        layout = table.layout
+        given, old = sheet.rows_for(layout), changes.stored(store.current(table))
         known = {row.key: row for row in old}
         rows = [files.laid_over(known[key].cells, row, layout) if key in known else row for key, row in given.items()]
         made = changes.replacing(old, rows, list(given)) if replace else changes.merging(table, rows, list(given))
         _ask_before_deleting(table, made, accepted)
-        return _commit(table, made, by, note=_imported(sheet))
+        return Plan(made, note=_imported(sheet))
+
+    return revise(partial(store.named, code, by), plan, by=by, seen=seen)
 
 
 @proposable
-@transaction.atomic
 def restore(code: str, number: int, *, by: User, seen: Seen = None, accepted: Accepted = False) -> Table:
     """Puts back the columns and rows of an earlier revision, as a new one."""
-    table = store.locked(code, by)
-    store.snapshot(table).require(seen)
-    layout = store.revision_numbered(table, number).layout
-    usage.require_unharmed(table, layout, accepted)
-    then = changes.stored(store.rows_at(table.pk, number))
-    made = changes.replacing(changes.stored(store.current(table)), [r.cells for r in then], [r.key for r in then])
-    return _commit(table, made, by, layout=layout, note=f"Put back revision {number}")
+
+    def plan(table: Table) -> Plan:
+        layout, then = store.revision_numbered(table, number).layout, changes.stored(store.rows_at(table.pk, number))
+        made = changes.replacing(changes.stored(store.current(table)), [r.cells for r in then], [r.key for r in then])
+        return Plan(made, layout, note=f"Put back revision {number}")
+
+    return revise(partial(store.named, code, by), plan, by=by, seen=seen, accepted=accepted)
 
 
 @proposable
-@transaction.atomic
 def undo(code: str, change_id: int, *, by: User, seen: Seen = None) -> Table:
     """Puts one row back as it was before a change, whatever has become of it since."""
-    table = store.locked(code, by)
-    store.snapshot(table).require(seen)
-    change = existing(history.changes_of(table).filter(pk=change_id).first(), "There is no such change.")
-    latest = history.latest_version(table, change.pk)
-    now = latest.pk if latest and latest.content else None
-    if change.previous:
-        [was] = history.described(table, [change])
-        shared = {column.id for column in was.was.columns} & {column.id for column in table.layout.columns}
-        edit = Edit(now, {id: change.previous.cells.get(id, "") for id in shared})
-    else:
-        edit = Edit(now, delete=True)
-    made = changes.editing(table, [edit], lambda _: "The row")
-    return _commit(table, made, by, note=f"Put a row back as it was before revision {change.since}")
+
+    def plan(table: Table) -> Plan:
+        change = existing(history.changes_of(table).filter(pk=change_id).first(), "There is no such change.")
+        latest = history.latest_version(table, change.pk)
+        now = latest.pk if latest and latest.content else None
+        if change.previous:
+            [was] = history.described(table, [change])
+            shared = {column.id for column in was.was.columns} & {column.id for column in table.layout.columns}
+            edit = Edit(now, {id: change.previous.cells.get(id, "") for id in shared})
+        else:
+            edit = Edit(now, delete=True)
+        made = changes.editing(table, [edit], lambda _: "The row")
+        return Plan(made, note=f"Put a row back as it was before revision {change.since}")
+
+    return revise(partial(store.named, code, by), plan, by=by, seen=seen)
 
 
 @transaction.atomic
 def delete(code: str, *, by: User, seen: Seen = None) -> None:
-    table = store.locked(code, by)
+    store.lock(code)
+    table = store.named(code, by)
     store.snapshot(table).require(seen)
     if active := [f"“{reader.name}”" for reader in usage.readers(table) if reader.active]:
         raise Conflict(
@@ -146,40 +143,24 @@ def _new(code: str, by: User) -> Table:
     if parse(_Address, {"code": code}).code != code:
         raise Invalid.at("code", "A code has no spaces.")
     if other := Table.objects.filter(in_any_case("code", code)).first():
-        raise _taken(other.code)
+        raise taken(other.code)
     earlier = TableRevision.objects.filter(code=code)
     if not by.may(Ability.ADMINISTER) and earlier.exists() and not earlier.filter(by=by.username).exists():
         raise Conflict.at("code", f"A deleted table had the code “{code}”. Choose another, or ask an administrator.")
     return Table(code=code)
 
 
-def _save(
-    table: Table,
-    document: TableDocument,
-    by: User,
-    accepted: Accepted = False,
-    place: Place = checking.numbered,
-    note: str = "",
-) -> Table:
+def _plan_for(document: TableDocument, table: Table, place: Place = checking.numbered, note: str = "") -> Plan:
     was = table.layout if table.pk else Layout()
-    with _audited(table, by):
-        layout = _layout(table, was, document)
-        if table.pk:
-            usage.require_unharmed(table, layout, accepted)
-        old = changes.stored(store.current(table)) if table.pk and (layout != was or document.rows is not None) else []
-        if document.rows is None:
-            made = changes.converting(old, was, layout)
-        else:
-            rows = checking.read(layout, checking.by_id(layout, document.rows), place)
-            made = changes.replacing(old, rows, checking.keys_of(layout, rows, place))
-        table.name = document.name
-        try:
-            revisions.write(table, layout, made, by=by.username, note=note)
-        except IntegrityError:
-            raise _taken(table.code) from None
-        if document.granted_to or not was.columns:
-            _grant(table, document.granted_to or Grants(), by, is_new=not was.columns)
-    return table
+    layout = _layout(table, was, document)
+    old = changes.stored(store.current(table)) if table.pk and (layout != was or document.rows is not None) else []
+    if document.rows is None:
+        made = changes.converting(old, was, layout)
+    else:
+        rows = checking.read(layout, checking.by_id(layout, document.rows), place)
+        made = changes.replacing(old, rows, checking.keys_of(layout, rows, place))
+    table.name = document.name
+    return Plan(made, layout, note, document.granted_to or (None if table.pk else Grants()))
 
 
 def _layout(table: Table, was: Layout, document: TableDocument) -> Layout:
@@ -204,33 +185,6 @@ def _layout(table: Table, was: Layout, document: TableDocument) -> Layout:
     return Layout(tuple(columns.values()), tuple(dict.fromkeys(columns[name.casefold()].id for name in names)))
 
 
-def _grant(table: Table, grants: Grants, by: User, *, is_new: bool) -> None:
-    """Whoever adds a table chooses who else may use it. After that, it is for an administrator to say."""
-    before = table.granted_to()
-    attention.expire_cleared_blocks()
-    table.grant(grants)
-    if not table.is_granted(by):
-        table.grant(Grants(roles=grants.roles, users=[*grants.users, by.username]))
-    if not (is_new or by.may(Ability.ADMINISTER) or table.granted_to() == before):
-        raise Forbidden("Only an administrator can change who may use a table.")
-
-
-def _commit(table: Table, made: Sequence[Change], by: User, *, layout: Layout | None = None, note: str = "") -> Table:
-    with _audited(table, by):
-        revisions.write(table, layout or table.layout, made, by=by.username, note=note)
-    return table
-
-
-@contextmanager
-def _audited(table: Table, by: User) -> Iterator[None]:
-    before = table.audited() if table.pk else {}
-    yield
-    if (after := table.audited()) != before:
-        is_revised = after["revision"] != before.get("revision")
-        what = {"what changed": table.revision.summary} if is_revised and table.revision.counts else {}
-        trail.record(by, "table.change" if before else "table.add", table, before=before, after=after | what)
-
-
 def _ask_before_deleting(table: Table, made: Sequence[Change], accepted: Accepted) -> None:
     if gone := [change.previous for change in made if change.previous and not change.content]:
         count = counted(len(gone), "row")
@@ -241,7 +195,3 @@ def _ask_before_deleting(table: Table, made: Sequence[Change], accepted: Accepte
 
 def _imported(sheet: Sheet) -> str:
     return f"Imported from {sheet.name}"
-
-
-def _taken(code: str) -> Conflict:
-    return Conflict.at("code", f"There is already a table with the code “{code}”.")
