@@ -33,7 +33,7 @@ def begin(session: SessionBase, user: User, address: str, user_agent: str) -> Si
     """Stores `user.sign_in`, which says how they signed in, for the session."""
     if not session.session_key:
         session.save()
-    user.sign_ins.filter(pk=session.get(KEY)).delete()
+    user.sign_ins.filter(pk=session.get(KEY, 0)).delete()
     sign_in = user.sign_in or SignIn()
     sign_in.user, sign_in.session_key = user, str(session.session_key)
     sign_in.address = address[:45]
@@ -47,7 +47,7 @@ def resume(session: SessionBase, user: User) -> Standing:
     """Sets `user.sign_in`. Roles and the policy are read each time, so a change holds for those already signed in."""
     has_factor = Exists(SecondFactor.objects.filter(user=user))
     needs_factor = Exists(FactorRole.objects.filter(role__in=user.roles))
-    found = user.sign_ins.filter(pk=session.get(KEY)).annotate(has=has_factor, needs=needs_factor).first()
+    found = user.sign_ins.filter(pk=session.get(KEY, 0)).annotate(has=has_factor, needs=needs_factor).first()
     if not found:
         return Standing.ENDED
     user.sign_in = found

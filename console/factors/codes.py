@@ -3,12 +3,14 @@
 import re
 import secrets
 import unicodedata
+from base64 import b32encode
 from datetime import datetime
 from urllib.parse import urlsplit
 
 import pyotp
 import segno
 from django.conf import settings
+from django.utils.crypto import salted_hmac
 from pyotp.exceptions import OTPVerificationError
 
 from console.accounts.models import digest_of
@@ -18,7 +20,12 @@ ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"  # none can be taken for another
 
 
 def new_secret() -> str:
-    return pyotp.random_base32()
+    return secret_from(secrets.token_hex())
+
+
+def secret_from(seed: str) -> str:
+    """160 bits. The seed gives nothing away without the secret key, so a session can hold it during setting up."""
+    return b32encode(salted_hmac("second factor", seed, algorithm="sha256").digest()[:20]).decode()
 
 
 def uri(secret: str, username: str) -> str:

@@ -348,7 +348,7 @@ def tables_written():
 
 @pytest.fixture
 def world(engine, api, tmp_path, monkeypatch):
-    monkeypatch.setattr("console.factors.codes.new_secret", lambda: SECRET)
+    monkeypatch.setattr("console.factors.codes.secret_from", lambda seed: SECRET)
     with closing(sqlite3.connect(tmp_path / "erp.db")) as database:
         database.execute("create table people (id integer)")
     with WebServer() as server:

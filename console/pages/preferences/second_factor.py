@@ -1,7 +1,7 @@
 """Setting up and changing one's own second factor."""
 
-from contextlib import suppress
 from datetime import timedelta
+from secrets import token_hex
 from textwrap import wrap
 from typing import Any
 
@@ -14,7 +14,6 @@ from django.utils import timezone
 from console.accounts import factor_policy
 from console.accounts.models import User
 from console.accounts.roles import Ability
-from console.connections.encryption import WrongKey, decrypt, encrypt
 from console.factors import codes, enrolment
 from console.pages.shared.access import before_factor, requires
 from console.pages.shared.code_field import CodeField
@@ -24,7 +23,7 @@ from console.pages.shared.passwords import require_password
 from console.pages.shared.responses import Request, done, posted, within_site
 from console.pages.signin.completing import CodeForm
 
-OFFERED = "offered secret"  # in the session
+OFFERED = "seed of the offered secret"  # in the session
 JUST_NOW = timedelta(minutes=10)
 
 
@@ -94,8 +93,4 @@ def turn_off(request: Request) -> HttpResponse:
 
 def _offered_secret(request: Request) -> str:
     """It stays the same until it is taken, so that a reload or a second tab doesn't outdate what was scanned."""
-    with suppress(KeyError, WrongKey):
-        return decrypt(request.session[OFFERED])["secret"]
-    secret = codes.new_secret()
-    request.session[OFFERED] = encrypt({"secret": secret})
-    return secret
+    return codes.secret_from(request.session.setdefault(OFFERED, token_hex()))

@@ -19,6 +19,7 @@ from console.pages.shared.access import requires
 from console.pages.shared.dialogs import form_dialog
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.forms import Form, ZoneField
+from console.pages.shared.passwords import require_password
 from console.pages.shared.responses import Request, done, posted
 from console.pages.users.forms import RepeatedPasswordForm
 from runs.operations.users import editing
@@ -31,15 +32,10 @@ class PasswordForm(RepeatedPasswordForm):
 
     field_order = ["current", "password", "again"]
 
-    def __init__(self, user: User, *args: Any) -> None:
+    def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self.user = user
         self.fields["password"].label = "New password"
         self.fields["again"].label = "New password again"
-
-    def clean_current(self) -> None:
-        if not self.user.check_password(self.cleaned_data["current"]):
-            raise forms.ValidationError("That is not your current password.")
 
 
 class PreferencesForm(Form):
@@ -67,9 +63,10 @@ def preferences(request: Request) -> HttpResponse:
 
 @requires(Ability.OWN_ACCOUNT)
 def change_password(request: Request) -> HttpResponse:
-    form = PasswordForm(request.user, posted(request))
+    form = PasswordForm(posted(request))
     if form.is_valid():
         with form.showing_refusals():
+            require_password(request, form.cleaned_data["current"], field="current")
             change = parse(users.UserChange, {"password": form.cleaned_data["password"]})
             update_session_auth_hash(request, editing.change(request.user, change, by=request.user))
             sign_ins.resume(request.session, request.user)  # under the session's new key
