@@ -1,5 +1,5 @@
 import hashlib
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
@@ -217,3 +217,8 @@ class SignIn(models.Model):
 
     def __str__(self) -> str:
         return self.browser
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether what the person signed in with still shows that it is they who are at the browser."""
+        return timezone.now() - self.created_at < timedelta(minutes=10)

@@ -21,11 +21,11 @@ def set_up(user: User, secret: str, code: str, *, current_code: str = "") -> lis
     require_possible(user)
     if (step := codes.step_of(code, secret, timezone.now())) is None:
         raise Invalid.at("code", MISMATCH)
-    replaced = None
-    if user.has_factor:
+    replaced = user.factor if user.has_factor else None
+    if needs_current_code(user):
         if not current_code:
             raise Invalid.at("current_code", "Give a code from the app that you use now, or a recovery code.")
-        replaced = checking.check(user, current_code, field="current_code")
+        checking.check(user, current_code, field="current_code")
     recovery_codes = codes.new_recovery_codes()
     with transaction.atomic():
         users.lock_row(user)
@@ -42,6 +42,11 @@ def set_up(user: User, secret: str, code: str, *, current_code: str = "") -> lis
         user.sign_ins.update(with_factor=True)
         trail.record(user, "factor.set_up", user, after={"replaces_another": bool(replaced) or None})
     return recovery_codes
+
+
+def needs_current_code(user: User) -> bool:
+    """Not from someone who has just signed in with one, which may have been their last recovery code."""
+    return user.has_factor and not (user.sign_in and user.sign_in.with_factor and user.sign_in.is_fresh)
 
 
 def require_possible(user: User) -> None:
@@ -73,7 +78,7 @@ def turn_off(user: User, code: str) -> None:
 @transaction.atomic
 def reset(user: User, *, by: User | None) -> None:
     """For a lost phone. Their sign-ins end, since one may be on that phone."""
-    if by == user:
+    if users.person_behind(by) == user.username:
         raise Conflict("You can't reset your own second factor. Use a recovery code, or ask another administrator.")
     user = users.lock_row(user)
     if not user.has_factor:

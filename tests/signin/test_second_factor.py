@@ -1,4 +1,5 @@
 import re
+from contextlib import suppress
 from datetime import timedelta
 from urllib.parse import parse_qs, urlsplit
 
@@ -11,12 +12,13 @@ from console.accounts import throttling
 from console.accounts.models import FactorRole, SecondFactor, User
 from console.accounts.roles import Role
 from console.audit.models import Entry
-from console.factors import codes
+from console.common.errors import Invalid
+from console.factors import checking, codes
 from console.installation import rotation
 from console.installation.keys import Key
 from console.management.base import InstallationCommand
 from console.pages.signin.completing import complete
-from tests.audit.conftest import faults
+from tests.audit.conftest import faults, in_threads
 from tests.support.clients import HTMX, PASSWORD, Api, add_user, signed_in
 from tests.support.engine import at
 from tests.support.factors import RECOVERY, SECRET, code_now, with_factor
@@ -217,6 +219,28 @@ def test_through_the_api_it_is_set_up_moved_renewed_and_turned_off(engine, api):
     api.post(f"{OWN}/turn-off", {"code": third[0]})
     assert is_in(after_password("ada"))
     assert faults() == []
+
+
+@pytest.mark.parametrize(("clock", "moved"), [("08:09", True), ("08:11", False)])
+def test_the_last_recovery_code_is_enough_to_move_to_a_new_phone_at_once(ben, engine, clock, moved):
+    assert signs_in(RECOVERY[0])
+    client = after_password()
+    client.post(CODE, {"code": RECOVERY[1]})
+    engine.move_to(clock)
+    secret = key_on(client.get(SET_UP))
+    client.post(SET_UP, {"code": code_now(secret)})
+    assert (signs_in(code_now(secret, steps=1)), signs_in(code_now())) == (moved, not moved)
+
+
+def test_one_code_sent_twice_at_once_works_once(transactional_db):
+    user, code = with_factor(add_user("ben")), RECOVERY[0]
+
+    def is_taken():
+        with suppress(Invalid):
+            return bool(checking.check(user, code))
+        return False
+
+    assert sorted(in_threads(is_taken, is_taken)) == [False, True]
 
 
 def test_an_administrator_resets_a_lost_phone_but_not_their_own(ben, api, admin):

@@ -1,6 +1,5 @@
 """Setting up and changing one's own second factor."""
 
-from datetime import timedelta
 from secrets import token_hex
 from textwrap import wrap
 from typing import Any
@@ -9,7 +8,6 @@ from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.utils import timezone
 
 from console.accounts import factor_policy
 from console.accounts.models import User
@@ -24,7 +22,6 @@ from console.pages.shared.responses import Request, done, posted, within_site
 from console.pages.signin.completing import CodeForm
 
 OFFERED = "seed of the offered secret"  # in the session
-JUST_NOW = timedelta(minutes=10)
 
 
 class SetUpForm(Form):
@@ -38,9 +35,9 @@ class SetUpForm(Form):
 
     def __init__(self, user: User, *args: Any) -> None:
         super().__init__(*args)
-        if not user.has_factor:
+        if not enrolment.needs_current_code(user):
             del self.fields["current_code"]
-        if user.has_factor or (user.sign_in and timezone.now() - user.sign_in.created_at < JUST_NOW):
+        if user.has_factor or (user.sign_in and user.sign_in.is_fresh):
             del self.fields["password"]
 
 
