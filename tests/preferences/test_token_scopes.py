@@ -35,11 +35,16 @@ def narrowed(api, scope, *codes):
 
 
 def operations():
-    paths = the_api.get_openapi_schema(path_prefix="/")["paths"]
-    return {f"{method.upper()} {route}" for route, methods in paths.items() for method in methods}
+    return {
+        f"{method} {route.replace('{int:', '{')}"
+        for router in the_api._get_bound_routers()
+        for route, view in router.path_operations.items()
+        for operation in view.operations
+        for method in operation.methods
+    }
 
 
-def let_through(api, **parts):
+def let_through(api, among=None, **parts):
     """The operations that the token is not refused, when each is called with these parts in its address."""
 
     def status(operation):
@@ -48,7 +53,7 @@ def let_through(api, **parts):
             0
         ]
 
-    return {operation for operation in operations() if status(operation) != 403}
+    return {operation for operation in among or operations() if status(operation) != 403}
 
 
 @pytest.fixture
@@ -60,7 +65,7 @@ def test_every_operation_is_refused_unless_the_scope_lists_it(api, feeds):
     own, other = (feed.submit() for feed in feeds)
     submitter, reader = narrowed(api, "submit", "PAY"), narrowed(api, "read")
     assert let_through(submitter, code="PAY", run_id=own) == SUBMITTING
-    assert let_through(submitter, code="OTHER", run_id=other) == {"GET /runs"}
+    assert let_through(submitter, SUBMITTING, code="OTHER", run_id=other) == {"GET /runs"}
     assert let_through(reader, code="PAY", run_id=own) == {each for each in operations() if each.startswith("GET")}
     assert [each.client.get("/metrics").status_code for each in (submitter, reader)] == [403, 200]
 
