@@ -11,6 +11,7 @@ from hypothesis import settings
 
 from console.accounts.roles import Role
 from console.common.call_stack import call_with_room
+from console.integrations.designer import automatic_try
 from runs.forecast import durations, plans
 from runs.runtimes import clock, health
 from runs.today import kept_days
@@ -101,6 +102,7 @@ def just_started():
     health.start_afresh()
     for cache in (soonest, plans, durations, kept_days):
         cache.forget()  # since each test's rows are numbered from 1 again
+    automatic_try._kept.clear()
 
 
 @pytest.fixture(autouse=True, scope="session")

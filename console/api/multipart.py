@@ -1,6 +1,6 @@
 """Lets a call that takes JSON take the same fields as a multipart form, with files beside them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import wraps
 from typing import Any
 
@@ -33,8 +33,8 @@ def described(properties: dict[str, Any], files: str = "") -> dict[str, Any]:
     return {"requestBody": {"content": {MULTIPART: {"schema": {"type": "object", "properties": properties} | others}}}}
 
 
-def fields_in(request: HttpRequest) -> dict[str, Any]:
-    """Parameters come as the JSON object `parameters`, or each as `parameters.NAME`."""
+def fields_in(request: HttpRequest, own: Collection[str]) -> dict[str, Any]:
+    """Parameters come as the JSON object `parameters`, or each as `parameters.NAME` or, unless it is `own`, NAME."""
     fields = _once_each(request.POST)
     if any("\x00" in name + text for name, text in fields.items()):
         raise Invalid("The form holds a null character, which can't be stored.")
@@ -42,7 +42,7 @@ def fields_in(request: HttpRequest) -> dict[str, Any]:
         parameters = {**exactjson.decode(fields.pop("parameters", "{}").encode())}
     except (ValueError, TypeError):
         raise Invalid.at("parameters", "This must be a JSON object.") from None
-    parameters |= {name.removeprefix(PREFIX): fields.pop(name) for name in list(fields) if name.startswith(PREFIX)}
+    parameters |= {name.removeprefix(PREFIX): fields.pop(name) for name in list(fields) if name not in own}
     return fields | {"parameters": parameters}
 
 

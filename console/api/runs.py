@@ -181,7 +181,8 @@ def submit_now(request: Request, code: str, body: Submission = Submission(), run
     """An integration with a parameter of the type `file` is submitted as a multipart form."""
     deployment, files = deployments.find(code, runtime), {}
     if request.content_type == multipart.MULTIPART:
-        body, files = parse(Submission, multipart.fields_in(request)), multipart.files_in(request)
+        body = parse(Submission, multipart.fields_in(request, Submission.model_fields))
+        files = multipart.files_in(request)
     return run_for(request.user, submission.submit(deployment, body, by=request.user, files=files))
 
 

@@ -127,8 +127,21 @@ class Template:
     def pieces(self, context: TemplateContext) -> Iterator[Piece]:
         """For a step whose escaping depends on where a value stands, or on its type."""
         frame = Frame(context.names, context.row)
-        for piece in self._compiled.pieces:
+        for piece in self._pieces:
             yield Piece(piece, False) if isinstance(piece, str) else Piece(piece.evaluate(frame)[0], True)
+
+    @property
+    def own_text(self) -> str:
+        """All that no expression inserts."""
+        return "".join(piece for piece in self._pieces if isinstance(piece, str))
+
+    @cached_property
+    def _pieces(self) -> Sequence[str | Code]:
+        """Where the whole is a formula that joins with &, what it has in quotation marks is the template's own text."""
+        match syntax.split(self.source) if isinstance(self.source, str) else None:
+            case [Formula() as whole] | [Formula() as whole, "\n"]:
+                return FormulaCompiler(Notes()).joined(whole) or self._compiled.pieces
+        return self._compiled.pieces
 
     @cached_property
     def _compiled(self) -> _Compiled:

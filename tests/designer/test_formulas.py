@@ -9,6 +9,7 @@ from console.flows.steps.filter import Filter
 from console.integrations.designer import typed_formulas
 from console.integrations.designer.naming import Renaming
 from tests.designer.conftest import READ
+from tests.support.clients import add_user, signed_in
 
 SOURCE = "step.fields.0.item"
 
@@ -132,3 +133,27 @@ def test_numbers_and_dates_are_written_as_the_example_that_is_chosen(designer, e
     assert designer.form.values[f"{SOURCE}.as1"] == ["grouped_comma"]
     designer.change({"step.fields.1.item.as1.format": "another"})
     assert "step.fields.1.item.as1.format" not in designer.form.options
+
+
+def test_results_are_read_afresh_after_a_try_or_a_change_of_table(designer, erp, api):
+    table = {"name": "Rates", "columns": [{"name": "name"}]}
+    api.put("/tables/rates", table | {"rows": [{"name": "old"}]})
+    designer.load({"id": "read", "type": "read_table", "table": "rates"}, mapping("x"))
+    assert notes(designer, "=[name]").endswith(" old")
+    api.put("/tables/rates", table | {"rows": [{"name": "new"}]})
+    assert notes(designer, "=[name]").endswith(" new")
+
+    designer.load(READ, mapping("x"), at="steps.1")
+    assert "Acme" in notes(designer, "=[name]")
+    erp("update suppliers set name = 'Apex'")
+    designer.change(do="try", of="steps.1")
+    assert "Apex" in notes(designer, "=[name]")
+
+
+def test_results_go_with_the_grant(designer, erp, api):
+    designer.client = signed_in(add_user("dev", "ServiceDeveloper"))
+    api.put("/connections/erp", erp.document(granted_to={"users": ["dev"]}))
+    designer.load(READ, mapping("x"))
+    assert "Acme" in notes(designer, "=[name]")
+    api.put("/connections/erp", erp.document(granted_to={}))
+    assert "Acme" not in notes(designer, "=[name]")

@@ -6,7 +6,6 @@ import re
 import pytest
 
 from console.accounts.roles import Role
-from console.integrations.designer import automatic_try
 from tests.designer.conftest import READ, Designer
 from tests.support.clients import add_user, signed_in
 from tests.support.web import Answer, WebServer
@@ -17,7 +16,6 @@ ROWS = {"id": "rows", "type": "map", "from": "call", "fields": {"a": "{{ row.nam
 
 @pytest.fixture
 def server(api):
-    automatic_try._kept.clear()
     with WebServer() as server:
         server.on("*", Answer([{"id": 1, "name": "Acme"}]))
         api.put("/connections/web", {"type": "http", "base_url": server.url})

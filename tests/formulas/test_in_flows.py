@@ -1,9 +1,15 @@
 from dataclasses import replace
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
 from console.flows.checks.survey import problems
+from console.flows.records.batches import Objects
+from console.flows.storage.paths import as_name
+from console.flows.storage.pattern import as_literal
+from console.flows.templates import Template
+from console.flows.web import requests
 from tests.support.flows import FakeHost, run
 
 ORDERS = [{"Name": "Acme", "Qty": "2", "Unit price": "3.85"}, {"Name": "Bolt", "Qty": "1,500", "Unit price": "1"}]
@@ -11,6 +17,14 @@ ORDERS = [{"Name": "Acme", "Qty": "2", "Unit price": "3.85"}, {"Name": "Bolt", "
 
 def mapping(fields, source="orders", **more):
     return {"id": "shaped", "type": "map", "from": source, "fields": fields, **more}
+
+
+def filter_of(template, context):
+    return requests.query_values({"$filter": template}, context, "/")["$filter"]
+
+
+def body_of(template, context):
+    return requests.body_of(template, context, "", None)[0]
 
 
 def test_a_formula_fits_wherever_an_expression_does():
@@ -66,3 +80,29 @@ def test_a_time_of_day_that_is_handed_over_must_name_its_zone(time, right):
     ran = run(steps, host, parameters=[{"name": "since", "type": "text"}])
     assert ran.outcome.assigned.get("since") == right
     assert right or "INZONE" in ran.failure.message
+
+
+@pytest.mark.parametrize(
+    ("use", "formula", "right"),
+    [
+        (
+            lambda *given: Template.text(*given, as_name),
+            '"out/" & [Name] & [Price] * 1 & ".csv"',
+            "out/O'Neil_Co2.5.csv",
+        ),
+        (lambda *given: Template.text(*given, as_literal), '"in/" & [Price] & "*.csv"', "in/2.50*.csv"),
+        (requests.path_of, '"/orders/" & [Name] & "?paid=" & TRUE', "/orders/O%27Neil%2FCo?paid=TRUE"),
+        (filter_of, '"Name eq \'" & [Name] & "\'"', "Name eq 'O''Neil/Co'"),
+        (filter_of, '"Name eq \'" & SUBSTITUTE([Name], "\'", "\'\'") & "\'"', "Name eq 'O''Neil/Co'"),
+        (body_of, '"{""n"": " & [Price] * 2 & ", ""q"": """ & CHAR(34) & """}"', r'{"n": 5, "q": "\""}'),
+    ],
+)
+def test_what_a_formula_joins_in_quotation_marks_is_its_own_text_and_the_rest_is_escaped(use, formula, right):
+    context = SimpleNamespace(names={}, row=Objects([{"Name": "O'Neil/Co", "Price": "2.50"}]))
+    assert use(Template(f"{{{{= {formula} }}}}"), context) == right
+
+
+def test_a_formula_in_sql_is_refused_before_any_run():
+    read = {"id": "orders", "type": "sql_query", "connection": "erp", "sql": "select '{{= TODAY() }}'"}
+    [problem] = problems({"name": "Test", "steps": [read]})
+    assert "bind" in problem.message

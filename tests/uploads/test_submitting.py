@@ -43,7 +43,7 @@ def feed(engine, api, monkeypatch):
 
 def test_a_run_reads_its_file_and_keeps_it(engine, api, feed):
     content = saved_as("xlsx", Orders=[["id", "amount"], [1, 10], [2, 20.5]])
-    id = submit(feed, content, "März.xlsx", mode="adhoc", **{"parameters.batch": "7"})["id"]
+    id = submit(feed, content, "März.xlsx", mode="adhoc", batch="7")["id"]
     engine.work()
     run = feed.run(id)
     assert (run["trigger"], run["steps"][-1]["message"]) == ("adhoc", "2 from März.xlsx")

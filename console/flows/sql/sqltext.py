@@ -21,7 +21,7 @@ _QUOTED = {
 }
 _NESTED_COMMENTS = {"postgresql", "mssql"}
 _BIND = r"(?<![:\w]):(?P<bind>[^\W\d]\w*)"
-_EXPRESSION = re.compile(r"\{\{\s*[^\W\d][\w-]*[.\[(]")
+_EXPRESSION = re.compile(r"\{\{\s*(=|[^\W\d][\w-]*[.\[(])")
 _COMMENT_MARKS = re.compile(r"/\*|\*/")
 
 

@@ -3,12 +3,10 @@
 import html
 import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus, urlencode
 
 from console.flows.errors import RecordError
-from console.flows.expressions import syntax
 from console.flows.records.files import File
 from console.flows.records.values import as_json, as_text
 from console.flows.templates import Piece, Template, TemplateContext
@@ -22,12 +20,12 @@ _VALUE = "\x00"  # no template holds one
 _LITERAL = re.compile(
     r"""(?i)(?:[=<>~(\[{:,]|\b(?:like|eq|ne|gt|ge|lt|le|contains))\s*('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 )
-_OWN_ESCAPING = re.compile(r"\|\s*replace\b")
+_OWN_ESCAPING = re.compile(r"""\|\s*replace\b|(?i:substitute)\s*\([^{]{0,200}?[,;]\s*"('|"")"\s*[,;]""")
 
 
 def path_of(template: Template, context: TemplateContext) -> str:
     path, source = "", template.source
-    pieces = _escaped_pieces(template, context, source) if _needs_escaping(source) else template.pieces(context)
+    pieces = _escaped_pieces(template, context, source) if _needs_escaping(template) else template.pieces(context)
     for value, inserted in pieces:
         text = as_text(value)
         if inserted and not text.strip() and "?" not in path:
@@ -39,7 +37,7 @@ def path_of(template: Template, context: TemplateContext) -> str:
 def query_values(templates: Mapping[str, Template], context: TemplateContext, path: str) -> dict[str, Any]:
     return {
         name: "".join(as_text(value) for value, _ in _escaped_pieces(template, context, f"{path} {name}"))
-        if type(template.source) is str and _needs_escaping(template.source)
+        if type(template.source) is str and _needs_escaping(template)
         else template.value(context)
         for name, template in templates.items()
     }
@@ -98,11 +96,10 @@ def _json_text(pieces: list[Piece]) -> str:
     return "".join(texts)
 
 
-@lru_cache(maxsize=1024)
-def _needs_escaping(source: str) -> bool:
+def _needs_escaping(template: Template) -> bool:
     """Whether its own text, outside any expression, has a quotation mark, and its author does no escaping."""
-    own_text = "".join(part for part in syntax.split(source) if isinstance(part, str))
-    return ("'" in own_text or '"' in own_text) and not _OWN_ESCAPING.search(source)
+    own_text = template.own_text
+    return ("'" in own_text or '"' in own_text) and not _OWN_ESCAPING.search(template.source)
 
 
 def _escaped_pieces(template: Template, context: TemplateContext, where: str) -> Iterator[Piece]:
@@ -130,6 +127,6 @@ def _escaped(text: str, mark: str, outline: str, where: str) -> str:
     if mark in text or text.endswith("\\"):
         raise RecordError(
             "A value holds a quotation mark or ends in a backslash, which would change the meaning of the query that "
-            "it stands in. Escape it as the service's guide says, with | replace."
+            "it stands in. Escape it as the service's guide says, with SUBSTITUTE or | replace."
         )
     return text

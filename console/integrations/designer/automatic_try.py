@@ -4,7 +4,9 @@ So it runs only steps that are harmless to run, on fewer records. What a step re
 process's memory for a short while, so that changing the steps after it asks that system nothing.
 """
 
-from typing import Any, NamedTuple
+import secrets
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 from django.core.cache.backends.locmem import LocMemCache
 
@@ -21,11 +23,14 @@ from console.integrations.designer.draft import Draft
 from console.integrations.designer.dry_run import DryRunResult
 from console.integrations.designer.problems import StepProblem
 from console.integrations.designer.step_tree import StepNode
+from console.uploads import store
 
 LIMIT = 1000
 KEPT_SECONDS = 120
 
-_kept = LocMemCache("readings", {"TIMEOUT": KEPT_SECONDS, "OPTIONS": {"MAX_ENTRIES": 30}})
+T = TypeVar("T")
+
+_kept = LocMemCache("readings", {"TIMEOUT": KEPT_SECONDS, "OPTIONS": {"MAX_ENTRIES": 60}})
 
 
 class Preview(NamedTuple):
@@ -48,10 +53,10 @@ def run(draft: Draft, id: str, clock: ScheduleClock) -> DryRunResult:
     """Only for a step that `planned` gives."""
     keys = _keys(draft, id)
     found = _kept.get_many(keys.values())
-    kept = {step: found[key] for step, key in keys.items() if key in found}
-    readings = {step: each for step, each in kept.items() if isinstance(each, Reading)}
+    held = {step: found[key] for step, key in keys.items() if key in found}
+    readings = {step: each for step, each in held.items() if isinstance(each, Reading)}
     # A failure is kept too, or a wrong password would be tried until the account was locked.
-    if failed := [(why, step) for step, why in kept.items() if isinstance(why, str)]:
+    if failed := [(why, step) for step, why in held.items() if isinstance(why, str)]:
         return DryRunResult(*failed[0], [], {}, is_partial=False, readings={})
     result = dry_run.try_until(draft, id, clock, Economy(LIMIT, {step: readings.get(step) for step in keys}))
     _kept.set_many({keys[step]: reading for step, reading in result.readings.items()})
@@ -60,9 +65,14 @@ def run(draft: Draft, id: str, clock: ScheduleClock) -> DryRunResult:
     return result
 
 
-def forget(draft: Draft, id: str) -> None:
-    """So that after a Try, which reads afresh, no preview goes back to older records."""
-    _kept.delete_many(_keys(draft, id).values())
+def kept(draft: Draft, asked: Any, find: Callable[[], T]) -> T:
+    """What `find` gives, for as long as a preview's records would be kept. `asked` is what else it depends on."""
+    return _kept.get_or_set(digest([_circumstances(draft), asked]), find)  # type: ignore[return-value]
+
+
+def forget(draft: Draft) -> None:
+    """So that after a Try, which reads afresh, nothing goes back to older records."""
+    _kept.delete(_sitting(draft))
 
 
 def is_harmless(draft: Draft, node: StepNode) -> bool:
@@ -83,24 +93,40 @@ def _connection_of(step: Step) -> str:
 
 def _keys(draft: Draft, id: str) -> dict[str, str]:
     """By the id of each step that reads another system, a digest of all that its records depend on."""
-    program, deployment = compile_until(draft.document, id), draft.deployment
-    common = [draft.user.pk, deployment.pk, deployment.memory_generation, deployment.parameters]
-    common += [draft.document["parameters"], draft.document.get("on_error")]
+    program, common = compile_until(draft.document, id), _circumstances(draft)
     return {
-        step.id: digest([*common, *_asked(draft, program, step)])
+        step.id: digest([common, *_asked(draft, program, step)])
         for step in program.steps
         if step.group is Category.READ and not step.writes and _connection_of(step) in draft.usable
     }
 
 
+def _sitting(draft: Draft) -> str:
+    return f"sitting:{draft.user.pk}:{draft.deployment.pk}"
+
+
+def _circumstances(draft: Draft) -> str:
+    """All but the steps that records depend on. They are kept for one user, and only while the grants stay."""
+    deployment, document = draft.deployment, draft.document
+    samples = store.whole().filter(integration_code=deployment.integration.code, by=draft.user)
+    return digest(
+        [
+            _kept.get_or_set(_sitting(draft), secrets.token_hex, timeout=None),
+            [deployment.memory_generation, deployment.parameters, document["parameters"], document.get("on_error")],
+            [[code, each.settings, each.secrets] for code, each in draft.usable.items()],
+            [each.revision_id for each in draft.tables.values()],
+            samples.values_list("pk", flat=True).first(),
+        ]
+    )
+
+
 def _asked(draft: Draft, program: Program, step: Step) -> list[Any]:
-    node, connection = draft.by_id[step.id], draft.usable[_connection_of(step)]
+    node = draft.by_id[step.id]
     uses = {path[0] for template in program.templates.get(step.id, ()) for path in template.uses}
     earlier = draft.nodes[: draft.nodes.index(node)] if uses - {"params", "run"} else []
     return [
         {field: value for field, value in node.step.items() if field != "name"},
         [each.step for each in earlier],
-        [connection.settings, connection.secrets],
         sorted(program.indexed_fields(step.id)),
         [program.mentions(f"{step.id}.{side}") for side in SIDES],
     ]

@@ -2,11 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from hashlib import sha256
 from itertools import takewhile
 from typing import NamedTuple
-
-from django.core.cache import cache
 
 from console import children
 from console.common.errors import Forbidden, Invalid
@@ -23,13 +20,11 @@ from console.flows.host import Halted, ScheduleClock
 from console.flows.records.schemas import UNKNOWN, Schema
 from console.flows.templates import Predicate, Template, field_in
 from console.integrations.designer import dry_run
-from console.integrations.designer.automatic_try import is_harmless
+from console.integrations.designer.automatic_try import is_harmless, kept
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.step_tree import Data, StepNode, walk
 from console.isolation.tasks import ChildLost, Parent, Task
 
-SAMPLE_SECONDS = 120
-FAILURE_SECONDS = 10
 TIMEOUT_SECONDS = 5
 
 
@@ -106,20 +101,19 @@ def _sample(
     draft: Draft, node: StepNode, source: str, used: set[str], clock: ScheduleClock
 ) -> FormulaSample | str | None:
     """Or the failure that stood in the way. None if a step that it needs may not be tried unasked."""
-    document, deployment = _with_stand_in(draft, node, source, used), draft.deployment
+    document = _with_stand_in(draft, node, source, used)
     tried = list(takewhile(lambda each: each.id != node.id, walk(document["steps"])))
     if any(each.id in draft.survey.steps and not is_harmless(draft, each) for each in tried):
         return None
     before = [{name: value for name, value in each.step.items() if name != "name"} for each in tried]
-    known = before, source, list(draft.schemas[source].fields), document["parameters"], deployment.parameters, clock[:2]
-    key = f"formula-sample:{draft.user.pk}:{deployment.pk}:{sha256(repr(known).encode()).hexdigest()}"
-    if (sample := cache.get(key)) is None:
+
+    def look() -> FormulaSample | str:
         try:
-            sample = dry_run.look_in_draft(draft, document, node.id, clock, FormulaSample.seen_by)
+            return dry_run.look_in_draft(draft, document, node.id, clock, FormulaSample.seen_by)
         except (Invalid, Forbidden) as refusal:
-            sample = refusal.detail
-        cache.set(key, sample, FAILURE_SECONDS if isinstance(sample, str) else SAMPLE_SECONDS)
-    return sample  # type: ignore[no-any-return]
+            return refusal.detail
+
+    return kept(draft, repr([before, source, list(draft.schemas[source].fields), clock[:2]]), look)
 
 
 def _with_stand_in(draft: Draft, node: StepNode, source: str, used: set[str]) -> Data:

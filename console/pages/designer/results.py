@@ -29,7 +29,7 @@ def try_step(draft: Draft, node: StepNode, *, is_preview: bool = False) -> TryRe
     """The step's own records or, if it gives none, those that it was given."""
     try:
         if not is_preview:
-            automatic_try.forget(draft, node.id)
+            automatic_try.forget(draft)
         attempt = automatic_try.run if is_preview else dry_run.try_until
         result = attempt(draft, node.id, clock_of(draft.deployment))
     except (Invalid, Forbidden) as refusal:

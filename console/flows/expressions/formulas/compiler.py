@@ -1,6 +1,7 @@
 """From a formula's syntax tree to the closures that expressions compile to."""
 
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from difflib import get_close_matches
 from functools import partial, reduce
 
@@ -21,6 +22,7 @@ from console.flows.expressions.formulas.tokens import Mistake, Span
 from console.flows.expressions.limits import MAX_DEPTH
 from console.flows.expressions.syntax import TOO_DEEP, BadExpression, Formula
 from console.flows.records.batches import Column
+from console.flows.records.values import NUMBERS, types_in
 
 FUNCTION_MODULES = {"Conditions": logic, "Text": text, "Numbers": numbers, "Dates": dates}
 
@@ -45,6 +47,16 @@ class FormulaCompiler:
 
     def condition(self, formula: Formula) -> Code:
         return combined(lambda column: values.results(values.truths(column)), self._compile(parse(formula.text)))
+
+    def joined(self, formula: Formula) -> list[str | Code]:
+        """Of a formula such as "orders/" & [Id], its own texts and the values between them. Of any other, nothing."""
+        tree = parse(formula.text)
+        return [
+            part.value
+            if isinstance(part, Literal) and type(part.value) is str
+            else combined(_as_joined, self._compile(part))
+            for part in (tree.operands if isinstance(tree, Chain) and tree.signs[0] == "&" else ())
+        ]
 
     def _compile(self, node: Node) -> Code:
         self._depth += 1
@@ -130,6 +142,12 @@ class FormulaCompiler:
         if is_own:
             self._notes.clocks.append(evaluate)
         return Code(evaluate, arguments.per_record)
+
+
+def _as_joined(column: Column) -> Column:
+    """Spelt as & spells it. A number stays one, for a place such as JSON that tells it from text."""
+    texts = values.texts(column := values.results(column))
+    return list(map(Decimal, texts)) if types_in(column) <= NUMBERS else texts
 
 
 def _strftime(format: object) -> str | None:
