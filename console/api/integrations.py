@@ -17,7 +17,7 @@ from console.integrations.labels import labelling
 from console.integrations.models import Deployment, ParameterChange, Version
 from console.pages.shared.responses import Request
 from console.runtimes import DEFAULT_RUNTIME
-from runs.operations.integrations import removal
+from runs.operations.integrations import files, removal
 
 router = Router(tags=["Integrations"], auth=Needs(Ability.BUILD))
 viewer = Needs(Ability.VIEW)
@@ -114,9 +114,9 @@ def clone_integration(request: Request, code: str, body: importing.Cloning, runt
 
 
 @router.post("/integrations/-/import", response=dict[str, Any])
-def import_integration(request: Request, body: importing.Importing) -> Any:
-    """Unlike PUT, this takes a draft that is half finished. It gives the draft as it was stored."""
-    return importing.import_draft(body, by=request.user).draft
+def import_integration(request: Request, body: files.Importing, runtime: str = DEFAULT_RUNTIME) -> Any:
+    """Unlike PUT, this takes `labels`, a `schedule` and a draft that is half finished. It gives the stored draft."""
+    return files.import_file(body, runtime, by=request.user).draft
 
 
 @router.post("/integrations/{code}/activate", response=DeployedOut)

@@ -1,9 +1,11 @@
 """The YAML files that people import and export."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import yaml
+from yaml.composer import Composer
 
 from console.common.errors import Invalid, TooLarge
 
@@ -13,10 +15,17 @@ MAX_DEPTH = 60
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")  # which an escape in quotes can give
 
 
-class _Loader(yaml.BaseLoader):
-    """Keeps every scalar as text for the schema to type: YAML alone reads 0123 as 83, 17:30 as 1050 and no as false."""
+class _Loader(Composer, yaml.CBaseLoader):
+    """Keeps every scalar as text for the schema to type: YAML alone reads 0123 as 83, 17:30 as 1050 and no as false.
+
+    libyaml parses, for speed. Its events are composed in Python, where aliases and deep nesting can be refused.
+    """
 
     depth = 0
+
+    def __init__(self, content: bytes) -> None:
+        yaml.CBaseLoader.__init__(self, content)
+        Composer.__init__(self)
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         mark = self.peek_event().start_mark
@@ -58,9 +67,9 @@ _Dumper.add_representer(
 )
 
 
-def load(content: bytes) -> dict[str, Any]:
-    if len(content) > MAX_BYTES:
-        raise TooLarge(f"The file is larger than {MAX_BYTES // 1_000_000} MB.")
+def load(content: bytes, *, max_bytes: int = MAX_BYTES) -> dict[str, Any]:
+    if len(content) > max_bytes:
+        raise TooLarge(f"The file is larger than {max_bytes // 1_000_000} MB.")
     try:
         document = yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
@@ -77,3 +86,11 @@ def load(content: bytes) -> dict[str, Any]:
 
 def dump(document: dict[str, Any]) -> str:
     return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
+
+
+def dump_rows(name: str, rows: Sequence[dict[str, str]]) -> str:
+    """A field that holds many rows, each on one line."""
+    if not rows:
+        return dump({name: []})
+    options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 2**30}
+    return yaml.dump({name: list(rows)}, Dumper=yaml.CSafeDumper, default_flow_style=None, **options)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from console.accounts.models import User
 from console.common.errors import Conflict, Invalid, Problem
-from console.common.validation import WORDING, Document, parse, problems_in
+from console.common.validation import WORDING, parse, problems_in
 from console.common.wording import no_such
 from console.flows.checks.survey import MAX_NESTING
 from console.flows.definition import Flow
@@ -35,11 +35,6 @@ _SHAPES: dict[Kind, Any] = {
 }
 
 
-class Importing(Document):
-    integration: dict[str, Any]
-    if_exists: IfExists = "fail"  # when an integration has the file's code
-
-
 class Cloning(drafts.Naming):
     version: int | None = None  # to copy instead of the draft
 
@@ -54,14 +49,14 @@ def clone(original: Integration, request: Cloning, *, by: User) -> Integration:
 
 
 @transaction.atomic
-def import_draft(request: Importing, *, by: User) -> Integration:
-    document = draft_in(request.integration)
+def import_draft(document: Data, if_exists: IfExists, *, by: User) -> Integration:
+    """`if_exists` says what to do when an integration has the draft's code."""
     other = Integration.objects.filter(code__iexact=document["code"]).first() if "code" in document else None
     if other is None:
         return drafts.add_draft(document, by=by)
-    if request.if_exists == "copy":
+    if if_exists == "copy":
         return drafts.add_draft(drafts.renamed(document, drafts.Naming(name=drafts.copy_name(document))), by=by)
-    if request.if_exists == "replace":
+    if if_exists == "replace":
         return drafts.save(other, document | {"code": other.code}, by=by)
     raise Conflict.at(
         "if_exists",

@@ -1,4 +1,4 @@
-"""Labels belong to an integration itself: they are in neither its file nor its versions."""
+"""Labels belong to an integration itself: its file carries them, but they are in neither its draft nor its versions."""
 
 from typing import Annotated
 

@@ -14,7 +14,8 @@ from console.flows.parameters import Parameter
 from console.flows.records.values import as_text
 from console.integrations import deployments, drafts, parameters, watermarks
 from console.integrations.drafts import Naming
-from console.integrations.importing import Cloning, Importing
+from console.integrations.importing import Cloning
+from runs.operations.integrations.files import Importing
 from console.integrations.models import Deployment
 from console.pages.integrations.missing_grants import missing_grants
 from console.pages.shared.forms import Form, InstantField, described
@@ -74,19 +75,26 @@ class ImportForm(Form):
         choices=[
             described("fail", "Tell me, and import nothing", "It is known by the code in the file."),
             described("copy", "Import a copy", "The copy gets a name and a code of its own."),
-            described("replace", "Replace its draft", "The active version goes on running until you activate."),
+            described("replace", "Replace its draft", "Labels and a schedule in the file replace its own at once. The active version goes on running."),
         ],
+    )
+    without_schedule = forms.BooleanField(
+        label="Leave out the file's schedule", required=False, help_text="A new schedule runs only once you start it."
     )
 
     def add_error(self, field: str | None, error: Any) -> None:
-        """A file that was sound stays chosen, while the person decides what to do about its code."""
+        """A file that was sound stays chosen, while the person decides what to do about its code or schedule."""
         super().add_error(field, error)
-        if field == "if_exists":
+        if field in ("if_exists", "without_schedule"):
             self.fields["file"].widget.attrs["hx-preserve"] = "true"
+
+    def field_for(self, path: str) -> str | None:
+        return "without_schedule" if path.partition(".")[0] == "schedule" else super().field_for(path)
 
     def importing(self) -> Importing:
         document = yamlfiles.load(self.cleaned_data["file"].read(yamlfiles.MAX_BYTES + 1))
-        return Importing(integration=document, if_exists=self.cleaned_data["if_exists"] or "fail")
+        if_exists, without_schedule = self.cleaned_data["if_exists"] or "fail", self.cleaned_data["without_schedule"]
+        return Importing(integration=document, if_exists=if_exists, without_schedule=without_schedule)
 
 
 class YamlForm(Form):

@@ -20,6 +20,8 @@ from console.pages.shared.access import requires
 from console.pages.shared.dialogs import form_dialog
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, download, number_in
+from console.integrations import deployments
+from runs.operations.integrations import files
 
 
 @requires(Ability.VIEW)
@@ -54,7 +56,9 @@ def export(request: Request, version_id: int) -> HttpResponse:
     version = get_object_or_404(Version, pk=version_id)
     code, facts = version.definition["code"], {"what": "integration", "version": version.number}
     trail.record(request.user, "export.download", code, after=facts)
-    return download(yamlfiles.dump(version.definition), f"{code}-version-{version.number}.yaml", "application/yaml")
+    active = deployments.with_related().filter(version=version, runtime=requested.runtime(request)).first()
+    document = files.exported(active, version.definition) if active else version.definition
+    return download(yamlfiles.dump(document), f"{code}-version-{version.number}.yaml", "application/yaml")
 
 
 @requires(Ability.BUILD)

@@ -27,7 +27,7 @@ from console.pages.shared.dialogs import confirm_loss, form_dialog
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.responses import Request, done, download, number_in, posted
 from console.runtimes import Runtime
-from runs.operations.integrations import removal
+from runs.operations.integrations import files, removal
 from runs.waiting import dependencies
 
 
@@ -54,10 +54,10 @@ def clone(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.BUILD)
 def import_file(request: Request) -> HttpResponse:
-    form = forms.ImportForm(posted(request), request.FILES or None)
+    form, runtime = forms.ImportForm(posted(request), request.FILES or None), requested.runtime(request).code
     if form.is_valid():
         with form.showing_refusals():
-            integration = importing.import_draft(form.importing(), by=request.user)
+            integration = files.import_file(form.importing(), runtime, by=request.user, accepted=form.accepted)
             if survey.problems(integration.draft):
                 message = f"Imported “{integration.name}”. It has problems to fix before it can be activated."
                 return done(request, message, reverse("design", args=[integration.code]))
@@ -67,9 +67,9 @@ def import_file(request: Request) -> HttpResponse:
 
 @requires(Ability.VIEW)
 def export(request: Request, code: str) -> HttpResponse:
-    integration = deployments.integration(code)
-    trail.record(request.user, "export.download", integration, after={"what": "integration"})
-    return download(yamlfiles.dump(integration.draft), f"{code}.yaml", "application/yaml")
+    deployment = requested.deployment(request, code)
+    trail.record(request.user, "export.download", deployment.integration, after={"what": "integration"})
+    return download(yamlfiles.dump(files.exported(deployment, deployment.integration.draft)), f"{code}.yaml", "application/yaml")
 
 
 @requires(Ability.BUILD)

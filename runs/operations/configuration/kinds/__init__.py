@@ -1,0 +1,8 @@
+from runs.operations.configuration.kinds.alert_rules import AlertRules
+from runs.operations.configuration.kinds.base import Kind
+from runs.operations.configuration.kinds.calendars import Calendars
+from runs.operations.configuration.kinds.connections import Connections
+from runs.operations.configuration.kinds.integrations import Integrations
+from runs.operations.configuration.kinds.tables import Tables
+
+KINDS: dict[str, type[Kind]] = {kind.folder: kind for kind in (Connections, Tables, Calendars, Integrations, AlertRules)}
