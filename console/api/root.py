@@ -48,6 +48,7 @@ ROUTERS = [
     "console.api.runtimes.router",
     "console.api.calendars.router",
     "console.api.tables.router",
+    "console.api.configuration.router",
     "console.api.gallery.router",
     "console.api.from_file.router",
 ]

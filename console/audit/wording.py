@@ -118,6 +118,7 @@ ACTIONS = {
         "alert_rule.delete": "Deleted an alert rule",
     },
     "The Dashboard": {"dashboard.acknowledge": "Acknowledged a problem"},
+    "Configuration as files": {"configuration.apply": "Applied a folder of files"},
     "Exports": {"export.download": "Exported"},
     "Settings": {"settings.change": "Changed settings"},
     "Keys": {"keys.rotate": "Replaced the keys"},

@@ -38,7 +38,9 @@ class ConfigurationCommand(InstallationCommand):
 
     def call(self, method: str, path: str, query: dict[str, str], body: Any = None) -> dict[str, Any]:
         if not (self.token.isascii() and self.token.isprintable() and self.token):
-            raise CommandError("Set TICKWELL_TOKEN to an API token. Make one under Preferences, or with `tickwell token`.")
+            raise CommandError(
+                "Set TICKWELL_TOKEN to an API token. Make one under Preferences, or with `tickwell token`."
+            )
         url = (self.url or "http://localhost").rstrip("/").removesuffix("/api/v1")
         transport = None if self.url else httpx2.WSGITransport(get_wsgi_application())
         headers = {"Authorization": f"Bearer {self.token}"}

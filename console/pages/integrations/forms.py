@@ -15,12 +15,12 @@ from console.flows.records.values import as_text
 from console.integrations import deployments, drafts, parameters, watermarks
 from console.integrations.drafts import Naming
 from console.integrations.importing import Cloning
-from runs.operations.integrations.files import Importing
 from console.integrations.models import Deployment
 from console.pages.integrations.missing_grants import missing_grants
 from console.pages.shared.forms import Form, InstantField, described
 from console.pages.shared.responses import number_in
 from console.runtimes import Runtime
+from runs.operations.integrations.files import Importing
 
 USES = {
     Source.OWN: "Uses this runtime's own settings of {}.",
@@ -75,7 +75,11 @@ class ImportForm(Form):
         choices=[
             described("fail", "Tell me, and import nothing", "It is known by the code in the file."),
             described("copy", "Import a copy", "The copy gets a name and a code of its own."),
-            described("replace", "Replace its draft", "Labels and a schedule in the file replace its own at once. The active version goes on running."),
+            described(
+                "replace",
+                "Replace its draft",
+                "Labels and a schedule in the file replace its own at once. The active version goes on running.",
+            ),
         ],
     )
     without_schedule = forms.BooleanField(

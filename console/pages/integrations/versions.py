@@ -20,7 +20,6 @@ from console.pages.shared.access import requires
 from console.pages.shared.dialogs import form_dialog
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, download, number_in
-from console.integrations import deployments
 from runs.operations.integrations import files
 
 

@@ -69,7 +69,9 @@ def import_file(request: Request) -> HttpResponse:
 def export(request: Request, code: str) -> HttpResponse:
     deployment = requested.deployment(request, code)
     trail.record(request.user, "export.download", deployment.integration, after={"what": "integration"})
-    return download(yamlfiles.dump(files.exported(deployment, deployment.integration.draft)), f"{code}.yaml", "application/yaml")
+    return download(
+        yamlfiles.dump(files.exported(deployment, deployment.integration.draft)), f"{code}.yaml", "application/yaml"
+    )
 
 
 @requires(Ability.BUILD)

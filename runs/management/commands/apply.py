@@ -16,7 +16,9 @@ class Command(ConfigurationCommand):
         super().add_arguments(parser)
         parser.add_argument("--dry-run", action="store_true", help="check and show the differences, and change nothing")
         parser.add_argument(
-            "--accept-losses", action="store_true", help="agree to lose rows, columns, skips and drafts, as the files ask"
+            "--accept-losses",
+            action="store_true",
+            help="agree to lose rows, columns, skips and drafts, as the files ask",
         )
         parser.add_argument("--reason", default="", help="for the approver, if it needs approval")
         parser.add_argument("--ticket", default="", help="for the approver, if it needs approval")

@@ -10,11 +10,11 @@ from operator import attrgetter
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from console.audit.gate import ApprovalNeeded, proposable
 from django.db import transaction
 
 from console.accounts.models import User
 from console.audit import trail
-from console.audit.gate import ApprovalNeeded, proposable
 from console.common import yamlfiles
 from console.common.errors import Conflict, Forbidden, Invalid, Problem, Refusal
 from console.common.losses import Loss
@@ -78,8 +78,12 @@ def plan(files: dict[str, str], runtime: Runtime, *, by: User, accepted: bool = 
                 if difference := kind.difference(document):
                     differences[path] = difference
     faults.raise_any()
-    differing = {folder: {path: some[path] for path in some if path in differences} for folder, some in documents.items()}
-    return Plan({folder: some for folder, some in differing.items() if some}, differences, len(files) - len(differences))
+    differing = {
+        folder: {path: some[path] for path in some if path in differences} for folder, some in documents.items()
+    }
+    return Plan(
+        {folder: some for folder, some in differing.items() if some}, differences, len(files) - len(differences)
+    )
 
 
 @proposable
@@ -127,7 +131,9 @@ def _take(steps: Sequence[Step]) -> None:
         refused = [(step, refusal) for step in steps if (refusal := _refusal_of(step))]
         if len(refused) == len(steps):
             faults = _Faults()
-            _, earliest = next(groupby(refused, lambda each: each[0].stage))  # the later ones may only follow from these
+            _, earliest = next(
+                groupby(refused, lambda each: each[0].stage)
+            )  # the later ones may only follow from these
             for step, refusal in earliest:
                 faults.add(step.path, refusal)
             faults.raise_any()

@@ -18,6 +18,8 @@ def export(runtime: Runtime, *, by: User | None) -> Exported:
     kinds = [kind(runtime, by) for kind in KINDS.values()]
     found = {kind.folder: dict(kind.exported()) for kind in kinds}
     counts = {folder: len(texts) for folder, texts in found.items()}
-    trail.record(by, "export.download", runtime, after={"what": "configuration", **counts, "tables": [*found[Tables.folder]]})
+    trail.record(
+        by, "export.download", runtime, after={"what": "configuration", **counts, "tables": [*found[Tables.folder]]}
+    )
     files = {f"{folder}/{name}.yaml": text for folder, texts in found.items() for name, text in texts.items()}
     return Exported(dict(sorted(files.items())), [note for kind in kinds for note in kind.notes])

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from console.audit.gate import Deferred
 from django.db import transaction
 from pydantic import Field
 
 from console.accounts.models import User
-from console.audit.gate import Deferred
 from console.common.errors import Invalid, Problem
 from console.common.losses import Accepted
 from console.common.validation import Document, parse
@@ -51,7 +51,9 @@ def read(document: dict[str, Any]) -> IntegrationFile:
         labels = [label for label in labels.replace(";", ",").split(",") if label.strip()]
     with within_schedule():
         schedule = None if extras.schedule is None else definition_in(extras.schedule)
-    return IntegrationFile(draft, None if labels is None else parse(Labels, {"labels": labels}), schedule, extras.activate)
+    return IntegrationFile(
+        draft, None if labels is None else parse(Labels, {"labels": labels}), schedule, extras.activate
+    )
 
 
 def written(flow: dict[str, Any], labels: list[str], schedule: Schedule | None) -> dict[str, Any]:

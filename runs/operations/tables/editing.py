@@ -152,7 +152,7 @@ def _new(code: str, by: User) -> Table:
 
 def _plan_for(document: TableDocument, table: Table, place: Place = checking.numbered, note: str = "") -> Plan:
     was = table.layout if table.pk else Layout()
-    layout = _layout(table, was, document)
+    layout = layout_of(table, was, document)
     old = changes.stored(store.current(table)) if table.pk and (layout != was or document.rows is not None) else []
     if document.rows is None:
         made = changes.converting(old, was, layout)
@@ -163,7 +163,7 @@ def _plan_for(document: TableDocument, table: Table, place: Place = checking.num
     return Plan(made, layout, note, document.granted_to or (None if table.pk else Grants()))
 
 
-def _layout(table: Table, was: Layout, document: TableDocument) -> Layout:
+def layout_of(table: Table, was: Layout, document: TableDocument) -> Layout:
     """A column keeps its id, and so its cells, if it keeps its name or says what it was called."""
     renamed = [was.find(column.was) for column in document.columns if column.was]
     columns: dict[str, TableColumn] = {}

@@ -5,4 +5,6 @@ from runs.operations.configuration.kinds.connections import Connections
 from runs.operations.configuration.kinds.integrations import Integrations
 from runs.operations.configuration.kinds.tables import Tables
 
-KINDS: dict[str, type[Kind]] = {kind.folder: kind for kind in (Connections, Tables, Calendars, Integrations, AlertRules)}
+KINDS: dict[str, type[Kind]] = {
+    kind.folder: kind for kind in (Connections, Tables, Calendars, Integrations, AlertRules)
+}

@@ -54,7 +54,9 @@ class Kind(ABC):
     folder: ClassVar[str]
     max_bytes: ClassVar[int] = yamlfiles.MAX_BYTES
 
-    def __init__(self, runtime: Runtime, by: User | None, *, accepted: bool = False, activated: set[str] | None = None) -> None:
+    def __init__(
+        self, runtime: Runtime, by: User | None, *, accepted: bool = False, activated: set[str] | None = None
+    ) -> None:
         """`by` is None only on the command line. The kinds of one apply share the codes that are to be `activated`."""
         self.activated = set() if activated is None else activated
         self.runtime, self.by, self.accepted = runtime, by, accepted

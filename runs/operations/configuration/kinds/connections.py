@@ -1,4 +1,4 @@
-"""Connections, each with the settings that it has on single runtimes. No secret is written, or shown in a difference."""
+"""Connections, with their settings for single runtimes. No secret is written, or shown in a difference."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -100,7 +100,9 @@ def _on_runtime(connection: Connection, runtime_code: str, settings: Data) -> li
         runtime = runtime_named(runtime_code)
     if runtime.is_default:
         raise Invalid("The default runtime uses the main settings, at the top of the file.")
-    placed = connection.on(runtime, connection.runtime_settings.filter(runtime=runtime).first() if connection.pk else None)
+    placed = connection.on(
+        runtime, connection.runtime_settings.filter(runtime=runtime).first() if connection.pk else None
+    )
     before = placed.settings
     _, secrets = fill(placed, {"type": connection.type, **settings})
     return _lines(before, placed.settings, secrets)

@@ -37,7 +37,9 @@ class Integrations(Kind):
                 ahead.append(code)
             yield code, yamlfiles.dump(files.written(flow, labelling.names_of(integration), self._schedules.get(code)))
         if ahead:
-            self.notes.append(f"The active version is written, and not the draft that differs, for {first_few(ahead, 10)}.")
+            self.notes.append(
+                f"The active version is written, and not the draft that differs, for {first_few(ahead, 10)}."
+            )
 
     def difference(self, document: Data) -> Difference | None:
         code, file = code_of(document), files.read(document)

@@ -32,7 +32,9 @@ class Tables(Kind):
             rows = store.rows_at(table.pk, table.revision.number).order_by("position")
             text = heading + yamlfiles.dump_rows("rows", [_named(table.layout, row.cells) for row in rows])
             if len(text.encode()) > self.max_bytes:
-                self.notes.append(f"The rows of the table {table.code} are left out, since they are too many for a file.")
+                self.notes.append(
+                    f"The rows of the table {table.code} are left out, since they are too many for a file."
+                )
                 text = heading
             yield table.code, text
 
