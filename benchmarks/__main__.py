@@ -31,6 +31,7 @@ SECTIONS = {
     "calls": "calls",
     "pages": "pages",
     "today": "today",
+    "configuration": "configuration",
     "history": "wide",
 }
 

@@ -99,15 +99,17 @@ def review_emergency(request: Request, change_id: int, body: Comment = Comment()
     return deciding.review(reading.numbered(change_id), body, by=request.user, token=_token(request))
 
 
-def proposed(request: Request, needed: ApprovalNeeded) -> HttpResponse:
-    """The reply of a call that needs approval."""
+def proposed(request: Request, needed: ApprovalNeeded, more: dict[str, Any] | None = None) -> HttpResponse:
+    """The reply of a call that needs approval, with any `more` fields that the call has to give."""
     asked = {"reason": request.GET.get("reason") or _own_reason(request), "ticket": request.GET.get("ticket")}
     try:
         change = proposing.propose(needed, parse(proposing.Grounds, asked), by=request.user)
     except Invalid as refusal:
         return refusals.reply(request, refusal)
     reply = {"change": {"id": change.pk, "state": change.state}} | ({"notes": change.notes} if change.notes else {})
-    return JsonResponse(reply, status=HTTPStatus.ACCEPTED, headers={"Location": f"/api/v1/changes/{change.pk}"})
+    return JsonResponse(
+        reply | (more or {}), status=HTTPStatus.ACCEPTED, headers={"Location": f"/api/v1/changes/{change.pk}"}
+    )
 
 
 def _own_reason(request: Request) -> str | None:

@@ -39,7 +39,7 @@ _ACTIONS = {
     # be created in, or put into, a connection whose settings a runtime with approval uses.
     Treatment.UNRELATED: """
         access user token factor identity sso alert_rule dashboard export settings keys installation history change
-        sample
+        sample configuration
         integration.add integration.edit integration.restore integration.try integration.from_file integration.sample
         integration.label connection.failed_test connection.browse connection.create_table connection.put_file
         calendar.add calendar.delete table.add table.export table.delete runtime.add clock.jump

@@ -10,11 +10,11 @@ from operator import attrgetter
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from console.audit.gate import ApprovalNeeded, proposable
 from django.db import transaction
 
 from console.accounts.models import User
 from console.audit import trail
+from console.audit.gate import ApprovalNeeded, proposable
 from console.common import yamlfiles
 from console.common.errors import Conflict, Forbidden, Invalid, Problem, Refusal
 from console.common.losses import Loss

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from console.audit.gate import Deferred
 from django.db import transaction
 from pydantic import Field
 
 from console.accounts.models import User
+from console.audit.gate import Deferred
 from console.common.errors import Invalid, Problem
 from console.common.losses import Accepted
 from console.common.validation import Document, parse
