@@ -22,7 +22,7 @@ class Ability(TextChoices):
         "abort, release, resubmit and backfill runs, settle failed records, reset what was already taken, "
         "and acknowledge problems",
     )
-    BUILD = "build", "build, activate and delete integrations, and edit calendars and alerts"
+    BUILD = "build", "build, activate and delete integrations, edit calendars and alerts, and apply files"
     SEE_VALUES = "see_values", "see the values in records"
     KEEP_TABLES = "keep_tables", "add, change and delete tables"
     MONITOR = "monitor", "see worker health and metrics"

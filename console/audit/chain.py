@@ -6,6 +6,9 @@ change instead, and waits only afterwards, holding nothing.
 """
 
 import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from django.db import connection, transaction
 from msgspec import Raw
@@ -17,6 +20,8 @@ from console.common.times import iso
 ORIGIN = "0" * 64  # what comes before the first entry
 LOCK = int.from_bytes(b"tw-chain")
 FIELDS = ["at", "actor", "address", "action", "target", "changes"]
+
+_batch: ContextVar[list[Pending] | None] = ContextVar("audit_batch", default=None)
 
 
 def hash_of(
@@ -33,14 +38,36 @@ def head() -> Head:
     return Head(number=beyond[0], hash=beyond[1]) if beyond else marked
 
 
-@transaction.atomic(savepoint=False)
 def add(event: Pending) -> None:
     """Appends the event, or saves it as pending if the chain is locked. It never waits."""
-    if _advisory_lock("pg_try_advisory_xact_lock"):
+    _add_all([event])
+
+
+@contextmanager
+def batched() -> Iterator[None]:
+    """A transaction whose events are added together as it ends, for one that has thousands.
+
+    A part of it that may be rolled back alone must be `batched` too, so that its events go with it.
+    """
+    events: list[Pending] = []
+    with transaction.atomic():
+        token = _batch.set(events)
+        try:
+            yield
+        finally:
+            _batch.reset(token)
+        _add_all(events)
+
+
+@transaction.atomic(savepoint=False)
+def _add_all(events: Sequence[Pending]) -> None:
+    if (batch := _batch.get()) is not None:
+        batch += events
+    elif _advisory_lock("pg_try_advisory_xact_lock"):
         _link_pending()
-        append(event)
+        _append_all(events)
     else:
-        event.save()
+        Pending.objects.bulk_create(events)
         transaction.on_commit(link_pending, robust=True)
 
 
@@ -58,15 +85,26 @@ def lock() -> None:
 
 def append(event: Event) -> Entry:
     """The caller holds the chain's lock."""
-    last = head()
+    return _append_all([event])[0]
 
+
+def _append_all(events: Sequence[Event]) -> list[Entry]:
+    last, entries = head(), []
+    for event in events:
+        entries.append(entry := _entry(event, last))
+        last = Head(id=1, number=entry.id, hash=entry.hash)
+    if entries:
+        Entry.objects.bulk_create(entries, batch_size=1000)
+        last.save()
+    return entries
+
+
+def _entry(event: Event, last: Head) -> Entry:
     # As it will read back, so that an export spells each number as the hash did.
     changes = exactjson.decode(exactjson.encode(event.changes))
     names = (event.actor, event.address, event.action, event.target)
     entry = Entry(id=last.number + 1, **dict(zip(FIELDS, (event.at, *names, changes), strict=True)))
     entry.hash = hash_of(last.hash, entry.id, iso(event.at), *names, exactjson.encode(changes).decode())
-    entry.save()
-    Head(id=1, number=entry.id, hash=entry.hash).save()
     return entry
 
 

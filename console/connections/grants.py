@@ -81,7 +81,7 @@ def title_of(code: str, loaded: Mapping[str, Resource]) -> str:
 
 def why_denied(user: User, codes: Collection[str]) -> str:
     """Empty if the user may use them all."""
-    loaded = load(codes)
+    loaded = {} if user.may(Ability.ADMINISTER) else load(codes)
     if not (lacking := denied(user, codes, loaded)):
         return ""
     return f"{user} may not use {title_of(lacking[0], loaded)}. An administrator can grant it."

@@ -95,5 +95,5 @@ def _for_runs(ids: Any) -> QuerySet[Deployment]:
 
 def lock_runtime(runtime: Runtime) -> Runtime:
     """Locks the runtime, which comes before locking its deployments, and returns it as it now is."""
-    Runtime.objects.select_for_update(no_key=True).filter(pk=runtime.pk).exists()
-    return runtime_named(runtime.code)
+    locked = Runtime.objects.select_for_update(no_key=True).filter(pk=runtime.pk).first()
+    return locked or runtime_named(runtime.code)

@@ -108,8 +108,8 @@ def put(code: str, flow: Flow, *, by: User, seen: Seen = None) -> Integration:
 
 def lock(integration: Integration) -> Integration:
     """Locks the integration, which comes before locking its deployments, and returns it as it now is."""
-    Integration.objects.select_for_update(no_key=True).filter(pk=integration.pk).exists()
-    return deployments.integration(integration.code)
+    locked = Integration.objects.select_for_update(no_key=True).filter(pk=integration.pk).first()
+    return locked or deployments.integration(integration.code)
 
 
 def with_code(document: dict[str, Any], code: str) -> dict[str, Any]:

@@ -30,7 +30,7 @@ PROPOSED = """
     /integrations/*/schedule /integrations/*/schedule/edit/save /integrations/*/schedule/delete
     /integrations/*/schedule/start /integrations/*/schedule/resume /integrations/*/schedule/run-as
     /integrations/*/schedule/skip /integrations/*/schedule/unskip /schedules/start /schedules/resume
-    /integrations/-/templates/* /templates/*/use
+    /integrations/-/templates/* /templates/*/use /configuration/apply
     /integrations/-/sample/add /sample /integrations/-/from-file/* /from-file/*/create
     /runs/*/release /failed-records/* /failed-records/*/correct /failed-records/confirm /failed-records/dismiss
     /users/*/lock /users/*/hand-over /users/*/delete
@@ -44,9 +44,9 @@ PROPOSED_IF_IT_MATTERS = """
 COMMANDS = {
     # The server's own: whoever can run these can change the database as well.
     Treatment.UNRELATED: "adduser backup move_to_postgresql resetfactor resetlink rotate_keys token"
-    " verify_audit restore engine scheduler serve web worker",
+    " export verify_audit restore engine scheduler serve web worker",
     Treatment.IMMEDIATE: "after_restore",  # it pauses all
-    Treatment.PROPOSED: "",
+    Treatment.PROPOSED: "apply",  # it calls the API
 }
 
 

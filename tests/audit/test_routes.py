@@ -241,6 +241,7 @@ def needs(world):
             "first": lambda: world.api.put("/integrations/STARTED", flow),
         },
         "/integrations/-/import": {"integration": flow},
+        "/configuration/apply": {"files": {"integrations/NEW.yaml": exactjson.encode(flow).decode()}},
         "/integrations/*/deploy/ /integrations/*/deploy": {"runtimes": ["spare"]},
         "/integrations/*/parameters/": {"parameters.p": "new"},
         "/integrations/*/parameters": {"p": "new"},

@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 from console.api.root import api
+from console.common import yamlfiles
 from tests.bad_input.trials import CONNECTS, Call
 from tests.bad_input.world import CALENDAR, FLOW, ROWS, RULE, SCHEDULE, SOON, TABLE, VALUES
 
@@ -56,6 +57,9 @@ def _bodies(route, operation, world):
             return [
                 {"name": "Changes", "database": "erp", "table": "t", "changed_at": "at", "key": ["id"], "to": "out"}
             ]
+        case ["configuration", "apply"]:
+            files = {"integrations/NEW": FLOW | {"code": "NEW", "schedule": SCHEDULE}, "calendars/new": CALENDAR}
+            return [made | {"files": {f"{name}.yaml": yamlfiles.dump(each) for name, each in files.items()}}]
         case ["calendars", _]:
             return [CALENDAR]
         case ["tables", _]:

@@ -67,9 +67,11 @@ def put(integration: Integration, wanted: Labels, *, by: User, seen: Seen = None
     integration = drafts.lock(integration)
     before = names_of(integration)
     snapshot(integration, before).require(seen)
-    integration.labels.clear()
+    if before:
+        integration.labels.clear()
     spellings = {key_of(name): name for name in reversed(wanted.labels)}
-    integration.labels.set([named(spellings[key]) for key in sorted(spellings)])
+    known = {label.name: label for label in Label.objects.filter(key__in=spellings)}
+    integration.labels.add(*(known.get(name) or named(name) for _, name in sorted(spellings.items())))
     if (after := names_of(integration)) != before:
         trail.record(by, "integration.label", integration, before={"labels": before}, after={"labels": after})
     return after

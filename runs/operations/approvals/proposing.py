@@ -1,5 +1,6 @@
 """Storing what needs approval as a change, and sending it to the approvers."""
 
+from contextlib import suppress
 from datetime import timedelta
 from typing import Annotated
 
@@ -13,6 +14,7 @@ from console.audit.gate import ApprovalNeeded
 from console.common import exactjson
 from console.common.errors import existing
 from console.common.validation import Document, Remark
+from console.connections.encryption import WrongKey
 from console.uploads.models import Upload
 from runs.alerts import changes as alerts
 from runs.approvals import content, reading
@@ -29,7 +31,23 @@ class Grounds(Document):
 
 @transaction.atomic
 def propose(needed: ApprovalNeeded, grounds: Grounds, *, by: User) -> Change:
-    return send(keep(needed, by=by).pk, grounds, by=by)
+    """A program that asks again for what is still waiting gets the same change, and not a second one."""
+    change = keep(needed, by=by)
+    waiting = Change.objects.pending().filter(proposer=by, title=change.title)
+    if same := next((other for other in waiting if _is_same(change, other)), None):
+        change.delete()
+        return same
+    return send(change.pk, grounds, by=by)
+
+
+def _is_same(new: Change, waiting: Change) -> bool:
+    """A run may be wanted twice, and two that are alike are still two."""
+    if any(effect["action"].startswith("run.") for effect in new.effects):
+        return False
+    with suppress(WrongKey):
+        one, other = (exactjson.encode([each.bases, content.of(each)]) for each in (new, waiting))
+        return one == other
+    return False
 
 
 def keep(needed: ApprovalNeeded, *, by: User) -> Change:

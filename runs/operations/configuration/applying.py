@@ -13,7 +13,7 @@ from typing import NamedTuple
 from django.db import transaction
 
 from console.accounts.models import User
-from console.audit import trail
+from console.audit import chain, trail
 from console.audit.gate import ApprovalNeeded, proposable
 from console.common import yamlfiles
 from console.common.errors import Conflict, Forbidden, Invalid, Problem, Refusal
@@ -87,7 +87,7 @@ def plan(files: dict[str, str], runtime: Runtime, *, by: User, accepted: bool = 
 
 
 @proposable
-@transaction.atomic
+@chain.batched()
 def apply(documents: Documents, runtime: Runtime, *, by: User, accepted: bool = False) -> None:
     """Takes a plan's documents. `accepted` agrees to every loss."""
     activated: set[str] = set()
@@ -142,7 +142,8 @@ def _take(steps: Sequence[Step]) -> None:
 
 def _refusal_of(step: Step) -> Refusal | None:
     try:
-        step.call()
+        with chain.batched():
+            step.call()
     except Refusal as refusal:
         return refusal
     return None

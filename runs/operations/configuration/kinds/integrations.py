@@ -80,21 +80,26 @@ class Integrations(Kind):
 
     def _save_draft(self, code: str, file: IntegrationFile, by: User) -> None:
         if integration := self._stored.get(code):
-            drafts.save(integration, file.draft, by=by, seen=[drafts.snapshot(integration).version])
+            self._stored[code] = drafts.save(
+                integration, file.draft, by=by, seen=[drafts.snapshot(integration).version]
+            )
         else:
-            drafts.add_draft(file.draft, by=by)
+            self._stored[code] = drafts.add_draft(file.draft, by=by)
 
     def _activate(self, code: str, version: Version | None, by: User) -> None:
         request = Activation(version=version.number if version else None)
-        activation.activate(deployments.find(code, self.runtime.code), request, by=by)
+        self._deployments[code] = activation.activate(self._deployment(code), request, by=by)
 
     def _label(self, code: str, file: IntegrationFile, by: User) -> None:
         assert file.labels
-        labelling.put(deployments.integration(code), file.labels, by=by)
+        labelling.put(self._stored.get(code) or deployments.integration(code), file.labels, by=by)
 
     def _schedule(self, code: str, definition: Definition, by: User) -> None:
         with files.within_schedule():
-            editing.save(deployments.find(code, self.runtime.code), definition, by=by, accepted=self.accepted)
+            editing.save(self._deployment(code), definition, by=by, accepted=self.accepted)
+
+    def _deployment(self, code: str) -> Deployment:
+        return self._deployments.get(code) or deployments.find(code, self.runtime.code)
 
     def _compared_with(self, code: str, file: IntegrationFile) -> Data | None:
         if file.activate:
@@ -135,6 +140,11 @@ class Integrations(Kind):
     def _active(self) -> dict[str, Version]:
         rows = Deployment.objects.filter(runtime=self.runtime).select_related("integration", "version")
         return {each.integration.code: each.version for each in rows.defer("integration__draft") if each.version}
+
+    @cached_property
+    def _deployments(self) -> dict[str, Deployment]:
+        """Read once the drafts have been saved. Each operation reads its own again, under the lock."""
+        return {each.integration.code: each for each in deployments.brief().filter(runtime=self.runtime)}
 
     @cached_property
     def _schedules(self) -> dict[str, Schedule]:
