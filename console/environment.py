@@ -62,6 +62,10 @@ def run_memory_mb() -> int:
     raise ImproperlyConfigured("TICKWELL_RUN_MEMORY_MB must be a whole number from 100 up, such as 2048.")
 
 
+def api_token() -> str:
+    return text("TICKWELL_TOKEN")
+
+
 def log_level() -> str:
     if (level := text("TICKWELL_LOG_LEVEL").upper() or "WARNING") not in LOG_LEVELS:
         raise ImproperlyConfigured(f"TICKWELL_LOG_LEVEL must be one of {', '.join(LOG_LEVELS)}.")

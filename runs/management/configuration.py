@@ -30,7 +30,7 @@ class ConfigurationCommand(InstallationCommand):
         parser.add_argument("--runtime", default=DEFAULT_RUNTIME, help="the runtime whose versions and schedules count")
 
     def execute(self, *args: Any, **options: Any) -> Any:
-        self.url, self.token = options["url"], environment.text("TICKWELL_TOKEN")
+        self.url, self.token = options["url"], environment.api_token()
         try:
             return BaseCommand.execute(self, *args, **options) if self.url else super().execute(*args, **options)
         except OSError as error:
