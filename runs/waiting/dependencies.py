@@ -47,8 +47,10 @@ def index(locked: Deployment, definition: Definition | None) -> None:
         ("", each.connection) if isinstance(each, AwaitedFile) else (each.integration, "")
         for each in (definition and definition.wait_for) or ()
     }
-    kept = before if Run.objects.filter(HELD_BACK, deployment=locked, status=Status.WAITING).exists() else set()
-    rows.delete()
+    kept = set()
+    if before:
+        kept = before if Run.objects.filter(HELD_BACK, deployment=locked, status=Status.WAITING).exists() else set()
+        rows.delete()
     Dependency.objects.bulk_create(
         Dependency(deployment=locked, integration_code=codes[0], connection_code=codes[1], is_current=codes in wanted)
         for codes in sorted(wanted | kept)

@@ -17,7 +17,8 @@ from console.integrations.models import Deployment
 from runs.operations.schedules import scheduling, settling
 from runs.waiting import dependencies
 from schedules import revisions
-from schedules.models import Calendar, Schedule, State
+from schedules.calendars import saving
+from schedules.models import Schedule, State
 from schedules.proposals import timing_context
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.preview import check
@@ -49,9 +50,8 @@ def save(
     # Checking can take a while, so it is done before anything is locked.
     check(definition, timezone.now(), **timing_context(deployment, definition))
     with transaction.atomic():
-        calendar = calendar_for(definition)
-        if calendar:  # locked first, as editing the calendar does, so that neither change misses the other
-            calendar = Calendar.objects.select_for_update(no_key=True).get(pk=calendar.pk)
+        # Locked first, as editing the calendar does, so that neither change misses the other.
+        calendar = (saving.lock(definition.calendar) or calendar_for(definition)) if definition.calendar else None
         if definition.awaited_integrations:  # or two saves at once could each make half of a cycle
             deployments.lock_runtime(deployment.runtime)
         locked = deployments.lock(deployment)
