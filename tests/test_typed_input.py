@@ -54,6 +54,7 @@ def test_yaml_scalars_stay_text(encoding):
         (b"a: &x [1]\nb: *x", "needs quotes"),
         (b"a: " + b"[" * 500, "nested"),
         (b"\x89PNG\x00", "not text"),
+        (b"a:\n\t- b", "line 2: indent with spaces"),
         (b"", "no named fields"),
         (b"#" * 1_000_001, "larger than 1 MB"),
     ],

@@ -13,6 +13,10 @@ MAX_BYTES = 1_000_000
 MAX_DEPTH = 60
 
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")  # which an escape in quotes can give
+_CAUSES = {  # for what the parser says of the usual slips
+    "found character that cannot start any token": "indent with spaces, and quote text that starts with @ ` or %",
+    "mapping values are not allowed in this context": "a colon needs a plain space after it, or quotes if it is text",
+}
 
 
 class _Loader(Composer, yaml.CBaseLoader):
@@ -74,7 +78,7 @@ def load(content: bytes, *, max_bytes: int = MAX_BYTES) -> dict[str, Any]:
         document = yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise Invalid(f"The file can't be read{line}: {error.problem}.") from None
+        raise Invalid(f"The file can't be read{line}: {_CAUSES.get(error.problem or '', error.problem)}.") from None
     except (ValueError, OverflowError):
         raise Invalid("The file can't be read: a character code or a version number in it is out of range.") from None
     except yaml.YAMLError:

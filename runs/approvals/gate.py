@@ -84,8 +84,12 @@ class _Trial:
         if event.action == "parameters.set":
             self.set_parameters |= event.changes.keys()
         if not places:
-            self.effects.append(Effect(event.action, event.target, {}, needs_approval=False))
-            self.values.append([])
+            # A version in the same change may use it, so the approver must see where it leads or what it holds.
+            is_shown = event.action.partition(".")[0] in ("connection", "table", "calendar")
+            self.effects.append(
+                Effect(event.action, event.target, event.changes if is_shown else {}, needs_approval=False)
+            )
+            self.values.append(effects.values_in(recorded) if is_shown else [])
             return
         self.places += places
         self.effects.append(effects.of(recorded))

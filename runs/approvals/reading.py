@@ -83,7 +83,9 @@ def items(change: Change, user: User) -> list[Item]:
         if (user == change.proposer or user.may(Ability.APPROVE)) and (kept := content.of(change)):
             values = kept.values
     shown = sorted(zip(effects, values, strict=True), key=lambda pair: not pair[0].needs_approval)
-    shown = [pair for number, pair in enumerate(shown) if pair[0].needs_approval or number < MAX_SHOWN]
+    shown = [
+        pair for number, pair in enumerate(shown) if pair[0].needs_approval or pair[0].changes or number < MAX_SHOWN
+    ]
     records = _records([effect for effect, _ in shown], change.runtimes)
     return [
         Item(_heading(described), effect, _lines(described), effect.details + own, records.get(effect.version, []))

@@ -2,8 +2,10 @@
 
 import json
 import os
+import sys
 from argparse import ArgumentParser
 from collections.abc import Iterator
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +33,8 @@ class ConfigurationCommand(InstallationCommand):
 
     def execute(self, *args: Any, **options: Any) -> Any:
         self.url, self.token = options["url"], environment.api_token()
+        if isinstance(sys.stdout, TextIOWrapper):  # a pipeline's log may not take every character
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return BaseCommand.execute(self, *args, **options) if self.url else super().execute(*args, **options)
         except OSError as error:

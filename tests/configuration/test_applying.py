@@ -204,7 +204,8 @@ def test_where_approval_is_needed_the_whole_apply_is_one_change(engine, api):
     assert (Integration.objects.count(), Connection.objects.count()) == (0, 0)
     assert apply(api, company(), status=202)["change"] == reply["change"]
     change = f"/changes/{reply['change']['id']}"
-    assert "s3cret" not in str(api.get(change))
+    shown = str(approver.get(change))
+    assert ("erp.example.com" in shown, "1.250" in shown, "s3cret" in shown) == (True, True, False)
     assert approver.post(f"{change}/approve", {"comment": "Checked"})["state"] == "approved"
     assert not apply(api, company())["differences"]
     assert api.get("/audit/verify")["intact"]

@@ -34,7 +34,7 @@ def test_export_and_import_carry_the_schedule_and_the_labels(engine, api, pages)
 def test_a_schedule_that_is_refused_imports_nothing_and_can_be_left_out(engine, api, pages):
     file = flow(schedule=DAILY | {"calendar": "office"})
     assert list(faults(api.post(IMPORT, {"integration": file}, status=422))) == ["schedule.calendar"]
-    assert "no business calendar" in upload(pages, yamlfiles.dump(file).encode()).text
+    assert "Schedule, Calendar: There is no" in upload(pages, yamlfiles.dump(file).encode()).text
     assert not Integration.objects.exists()
     upload(pages, yamlfiles.dump(file).encode(), without_schedule="on")
     api.get("/integrations/FEED/schedule", status=404)

@@ -87,13 +87,18 @@ class ImportForm(Form):
     )
 
     def add_error(self, field: str | None, error: Any) -> None:
-        """A file that was sound stays chosen, while the person decides what to do about its code or schedule."""
         super().add_error(field, error)
-        if field in ("if_exists", "without_schedule"):
-            self.fields["file"].widget.attrs["hx-preserve"] = "true"
+        if field == "if_exists":
+            self.keep_file()
+
+    def keep_file(self) -> None:
+        """A file that was sound stays chosen, while the person decides what to do about its code or schedule."""
+        self.fields["file"].widget.attrs["hx-preserve"] = "true"
 
     def field_for(self, path: str) -> str | None:
-        return "without_schedule" if path.partition(".")[0] == "schedule" else super().field_for(path)
+        if path.partition(".")[0] == "schedule":
+            self.keep_file()
+        return super().field_for(path)
 
     def importing(self) -> Importing:
         document = yamlfiles.load(self.cleaned_data["file"].read(yamlfiles.MAX_BYTES + 1))

@@ -62,6 +62,8 @@ def import_file(request: Request) -> HttpResponse:
                 message = f"Imported “{integration.name}”. It has problems to fix before it can be activated."
                 return done(request, message, reverse("design", args=[integration.code]))
             return done(request, f"Imported “{integration.name}”.", reverse("integration", args=[integration.code]))
+    if form.loss:
+        form.keep_file()
     return form_dialog(request, form, "Import an integration", button="Import")
 
 
