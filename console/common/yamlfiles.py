@@ -32,7 +32,8 @@ class _Loader(Composer, yaml.CBaseLoader):
         Composer.__init__(self)
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        mark = self.peek_event().start_mark
+        event: Any = self.peek_event()
+        mark = event.start_mark
         if self.check_event(yaml.AliasEvent):
             raise yaml.MarkedYAMLError(problem="text that starts with * needs quotes around it", problem_mark=mark)
         if self.depth >= MAX_DEPTH:
@@ -96,5 +97,7 @@ def dump_rows(name: str, rows: Sequence[dict[str, str]]) -> str:
     """A field that holds many rows, each on one line."""
     if not rows:
         return dump({name: []})
-    options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 2**30}
-    return yaml.dump({name: list(rows)}, Dumper=yaml.CSafeDumper, default_flow_style=None, **options)
+    document = {name: list(rows)}
+    return yaml.dump(
+        document, Dumper=yaml.CSafeDumper, default_flow_style=None, sort_keys=False, allow_unicode=True, width=2**30
+    )
