@@ -189,6 +189,8 @@ def test_each_role_gets_and_changes_only_what_it_could_by_hand(exported, api):
     apply(viewer, seen["files"], status=403)
     path = "connections/erp.yaml"
     apply(developer, {path: exported[path], "integrations/NEW.yaml": flow()})
+    own = {"tables/own.yaml": RATES | {"granted_to": {"roles": []}}}
+    assert [len(apply(developer, own)["differences"]) for _ in range(2)] == [1, 0]
     assert Version.objects.get(integration__code="NEW").created_by == "dev"
     for files in edited(exported, path, name="Mine"), {"tables/rates.yaml": RATES}, {"NEW.yaml": flow(steps=LOOKUP)}:
         assert list(faults(apply(developer, files, status=403))) == list(files)

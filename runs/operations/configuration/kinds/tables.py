@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import partial
 
+from console.accounts.granting import Grants
 from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.common import yamlfiles
@@ -52,7 +53,7 @@ class Tables(Kind):
             named = f"{counted(len(dropped), 'column')}: {first_few(dropped, 10)}"
             self.require_accepted(f"This would delete {named}. To rename a column, give its old name as `was`.")
         after = {"name": wanted.name, **_shape(layout)}
-        after |= {"granted_to": granted(wanted.granted_to)} if wanted.granted_to else {}
+        after |= {"granted_to": granted(_with_user(wanted.granted_to, self.by))} if wanted.granted_to else {}
         found = lines(_heading(table), _heading(table) | after)
         if wanted.rows is not None:
             old = changes.stored(store.rows_at(table.pk, table.revision.number))
@@ -90,6 +91,12 @@ def _read(document: Data, table: Table | None) -> TableDocument:
         for each in wanted.columns
     ]
     return wanted.model_copy(update={"columns": columns})
+
+
+def _with_user(grants: Grants, by: User) -> Grants:
+    """Whoever saves a table keeps the use of it."""
+    has_use = by.may(Ability.ADMINISTER) or set(by.roles) & set(grants.roles)
+    return grants if has_use else Grants(roles=grants.roles, users=[*grants.users, by.username])
 
 
 def _heading(table: Table) -> Data:
