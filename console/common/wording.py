@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from difflib import get_close_matches
+from unicodedata import category, normalize
 
 MAX_LISTED = 30
 
@@ -51,3 +52,8 @@ def clock_and_zone(local: datetime) -> tuple[str, str]:
 def storable(text: str) -> str:
     """A record's value may hold a null character, which PostgreSQL refuses in text."""
     return text.replace("\x00", "\N{REPLACEMENT CHARACTER}")
+
+
+def words_in(name: str) -> list[str]:
+    """Its runs of letters and digits. A pattern's \\w would leave out the vowel signs of Hindi or Thai."""
+    return "".join(each if category(each)[0] in "LMN" else " " for each in normalize("NFC", name)).split()

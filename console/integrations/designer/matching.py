@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
+from console.common.wording import words_in
 from console.integrations.designer.field_refs import Path
 
 
@@ -20,11 +21,11 @@ class NameMatcher:
 
 def _plain(name: str) -> str:
     """One spelling for supplier_id, SupplierId and “Supplier ID”."""
-    return re.sub(r"[\W_]", "", name.casefold())
+    return "".join(words_in(name.casefold())) or name
 
 
 def _without_units(paths: list[Path]) -> dict[str, Path]:
     """“Amount (EUR)” matches amount, unless there is an “Amount (USD)” too."""
-    names = {path: _plain(re.sub(r"\(.*\)", "", path[-1])) for path in paths}
+    names = {path: _plain(re.sub(r"\(.*\)", "", path[-1]).strip()) for path in paths}
     counts = Counter(names.values())
     return {name: path for path, name in names.items() if name and counts[name] == 1}
