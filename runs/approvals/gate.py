@@ -94,6 +94,8 @@ class _Trial:
         self.places += places
         self.effects.append(effects.of(recorded))
         self.values.append(effects.values_in(recorded))
+        if event.action == "memory.reset" and (file := self.arguments["request"].file):  # which the trail leaves out
+            self.values[-1].append(Detail(f"Only the file “{file}” is forgotten."))
         self.bases += bases.of(recorded)
         if event.action == "integration.activate" and isinstance(deployment := recorded.target, Deployment):
             self.editors |= independence.editors(deployment, effects.outgoing(recorded))

@@ -77,7 +77,7 @@ class ChangesReport:
             entry = Entry(**dict(zip(OF_AN_ENTRY, row, strict=True)))
             if entry.at >= self.since and (facts := _facts(entry, history, approvals)):
                 target = directory.target_of(entry.id, entry.action, entry.target, entry.changes)
-                about: dict[str, Any] = {"action": entry.action, "what": wording.of(entry.action), "target": target}
+                about: dict[str, Any] = {"action": entry.action, "what": _what(entry), "target": target}
                 yield ChangeLine(entry.id, entry.at, proposed_by=entry.actor, changes=entry.changes, **about, **facts)
             history.follow(entry)
 
@@ -112,6 +112,12 @@ def _facts(entry: Entry, history: GuardedHistory, approvals: dict[str, list[dict
         return None
     is_immediate = turns_on or treatment is Treatment.IMMEDIATE or _adopts_zone(entry)
     return {"runtimes": runtimes, "basis": Basis.IMMEDIATE if is_immediate else Basis.NOT_APPROVED}
+
+
+def _what(entry: Entry) -> str:
+    if entry.action == "runtime.change" and (switch := entry.changes.get("needs_approval")):
+        return f"Turned approval {'on' if switch['after'] else 'off'}"
+    return wording.of(entry.action)
 
 
 def _adopts_zone(entry: Entry) -> bool:

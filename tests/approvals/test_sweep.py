@@ -11,7 +11,7 @@ import pytest
 from django.core.management import get_commands
 from django.db import transaction
 
-from console.audit import chain, wording
+from console.audit import chain, trail, wording
 from console.audit.models import Entry
 from console.runtimes import Runtime
 from runs.approvals import policy, reading
@@ -23,7 +23,8 @@ from tests.support.clients import add_user, signed_in
 
 pytestmark = pytest.mark.slow
 
-# Without /api/v1 and the last slash, so that one line stands for a page and its call.
+# Without /api/v1 and the last slash, so that one stands for a page and its call. Others pass the gate too, but here act
+# on what no runtime uses, or ask for a plain run. `test_reach.py` tries those both ways.
 PROPOSED = """
     /integrations/*/activate /integrations/*/deploy /integrations/*/deactivate /integrations/*/parameters
     /integrations/*/memory/reset /integrations/*/backfill /integrations/*/backfills
@@ -35,11 +36,6 @@ PROPOSED = """
     /runs/*/release /failed-records/* /failed-records/*/correct /failed-records/confirm /failed-records/dismiss
     /users/*/lock /users/*/hand-over /users/*/delete
     /runtimes/* /runtimes/*/delete /runtimes/*/resume /runtimes/-/rewind /clock/rewind
-"""
-# Here these act on what no runtime uses, or ask for a plain run. The other files in this folder try both ways.
-PROPOSED_IF_IT_MATTERS = """
-    connection.add connection.change connection.delete table.change calendar.edit runtime.change integration.delete
-    run.submit run.resubmit
 """
 COMMANDS = {
     # The server's own: whoever can run these can change the database as well.
@@ -59,7 +55,21 @@ def test_every_command_is_classed():
     assert own == set(" ".join(COMMANDS.values()).split())
 
 
-def test_no_route_changes_a_runtime_unseen_and_each_proposal_applies(world, admin, client):  # noqa: F811
+@pytest.fixture
+def unseen(monkeypatch):
+    """The actions that may need approval, and were recorded with no gate watching."""
+    found, add = [], chain.add
+
+    def watched(event):
+        if policy.class_of(event.action) in (None, Treatment.PROPOSED) and not trail.current_witness.get():
+            found.append(event.action)
+        add(event)
+
+    monkeypatch.setattr(chain, "add", watched)
+    return found
+
+
+def test_no_route_changes_a_runtime_unseen_and_each_proposal_applies(world, admin, unseen):  # noqa: F811
     faults, table, proposing_routes = defaultdict(list), needs(world), set()
     approver, browser = add_user("eve", "Approver"), signed_in(admin)
 
@@ -71,11 +81,11 @@ def test_no_route_changes_a_runtime_unseen_and_each_proposal_applies(world, admi
         with transaction.atomic():
             need.get("first", str)()
             Runtime.objects.update(needs_approval=True)
-            last, known = chain.head().number, list(Change.objects.values_list("pk", flat=True))
+            unseen.clear()
+            known = list(Change.objects.values_list("pk", flat=True))
             status, _ = use(world, browser, method, route, need)
-            for entry in Entry.objects.filter(id__gt=last).exclude(action__in=PROPOSED_IF_IT_MATTERS.split()):
-                if policy.class_of(entry.action) in (None, Treatment.PROPOSED):
-                    faults["went through unseen"].append((method, route, entry.action))
+            if unseen:
+                faults["did not pass the gate"].append((method, route, [*unseen]))
             if change := Change.objects.exclude(pk__in=known).first():
                 proposing_routes.add(short.rstrip("/"))
                 assert status == (202 if route != short else 200), route
