@@ -56,7 +56,7 @@ def treatment(actor: str, action: str, changes: Changes) -> Treatment:
     """For an entry that bears on a runtime with approval. An action that is in no class waits for approval."""
     if (usual := class_of(action)) and usual is not Treatment.PROPOSED:
         return usual
-    if action == "run.submit" and is_plain(changes) and changes["run_as"]["after"] == actor:
+    if action == "run.submit" and is_plain(changes) and changes.get("run_as", {}).get("after", actor) == actor:
         return Treatment.IMMEDIATE
     if action in ("connection.change", "table.change", "runtime.change", "calendar.edit"):
         if not (fields := changes.keys() - {"name"}):

@@ -13,6 +13,7 @@ from django.db import transaction
 
 from console.audit import chain, trail, wording
 from console.audit.models import Entry
+from console.integrations.models import Deployment
 from console.runtimes import Runtime
 from runs.approvals import policy, reading
 from runs.approvals.models import Change, ChangeState
@@ -81,6 +82,10 @@ def test_no_route_changes_a_runtime_unseen_and_each_proposal_applies(world, admi
         with transaction.atomic():
             need.get("first", str)()
             Runtime.objects.update(needs_approval=True)
+            if "from-file" in route:  # or its database would be reserved
+                Deployment.objects.filter(integration__code="ODD").update(version=None)
+            if route == "/users/*/lock/":  # the schedule stops until handing it over is approved
+                need = need | {"accept": world.ids["STARTED"]}
             unseen.clear()
             known = list(Change.objects.values_list("pk", flat=True))
             status, _ = use(world, browser, method, route, need)
@@ -100,4 +105,4 @@ def test_no_route_changes_a_runtime_unseen_and_each_proposal_applies(world, admi
                     faults["did something else once approved"].append((method, route, shown, done))
             transaction.set_rollback(True)
     assert not faults, "\n".join(f"{kind}: {fault}" for kind, some in faults.items() for fault in some)
-    assert sorted(proposing_routes ^ set(PROPOSED.split())) == []
+    assert " ".join(proposing_routes ^ set(PROPOSED.split())) == ""
