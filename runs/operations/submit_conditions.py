@@ -42,5 +42,6 @@ def _look_for(wanted: Sequence[FileCondition], deployment: Deployment, by: User)
         except (StepError, Busy) as error:
             seen[code] = dict.fromkeys(own, Sighting(fault=error.detail if isinstance(error, Busy) else error.message))
     return {
-        each.identity: files.as_seen(each, seen[each.connection].get(each.pattern), is_still=True) for each in wanted
+        each.identity: files.as_seen(each, seen[each.connection].get(each.pattern), deployment, is_still=True)
+        for each in wanted
     }

@@ -10,12 +10,15 @@ from console.connections import asking
 from console.connections.models import Connection
 from console.flows.storage import arrivals
 from console.flows.storage.arrivals import Sighting
+from console.integrations.models import Deployment
 from console.isolation.hosts import shared_state
 from console.isolation.tasks import Parent
 from runs.policies import run_as
+from runs.waiting import taken_files
 from runs.waiting.conditions import MAX_NAMED, NOT_ARRIVED, FileCondition
 
 CHANGING = "It is still being written."
+TAKEN = "Only what an earlier run took is there."
 
 
 def why_barred(user: User | None, name: str, code: str, connections: Mapping[str, Connection]) -> str:
@@ -31,8 +34,14 @@ def look(parent: Parent, connection: Connection, patterns: Collection[str]) -> d
         return arrivals.look_for(patterns, storage, asking.Writing(parent))
 
 
-def as_seen(condition: FileCondition, sighting: Sighting | None, *, is_still: bool) -> FileCondition:
+def as_seen(
+    condition: FileCondition, sighting: Sighting | None, deployment: Deployment | None, *, is_still: bool
+) -> FileCondition:
+    """`deployment` is the one that waits. It may be left out if it remembers no files."""
     if not sighting or sighting.fault:
         return replace(condition, met=False, reason=storable(sighting.fault) if sighting else NOT_ARRIVED, files=())
-    names = tuple(entry.path.encode(errors="replace").decode() for entry in sighting.files[:MAX_NAMED])
+    taken = taken_files.among(sighting.files, condition.connection, deployment) if deployment else ()
+    if not (new := [entry for entry in sighting.files if entry not in taken]):
+        return replace(condition, met=False, reason=TAKEN, files=())
+    names = tuple(entry.path.encode(errors="replace").decode() for entry in new[:MAX_NAMED])
     return replace(condition, met=is_still, reason="" if is_still else CHANGING, files=names)

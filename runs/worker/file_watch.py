@@ -25,7 +25,7 @@ from console.runtimes import Runtime
 from runs.lifecycle import transactions, waits
 from runs.models import HELD_BACK, Run
 from runs.runtimes import clock
-from runs.waiting import conditions, files, rechecks
+from runs.waiting import conditions, files, rechecks, taken_files
 from runs.waiting.conditions import Condition, FileCondition
 
 LOOK_SECONDS = 4.0
@@ -145,14 +145,17 @@ class FileWatcher:
         """Saves what differs from what the runs say, and lets go those that have all they need."""
         watch.unchanged_since = {pattern: each for pattern, each in watch.unchanged_since.items() if pattern in seen}
         changes: dict[int, dict[str, FileCondition]] = defaultdict(dict)
+        found = [pattern for pattern, sighting in seen.items() if sighting.files]
+        remembering = taken_files.remembering([run for pattern in found for run in watch.wanted.get(pattern, ())])
         for pattern in watch.asked:
             sighting = seen.get(pattern)
             is_still = sighting is not None and watch.is_still(pattern, sighting, now)
             if sighting and sighting.files and not is_still:
                 watch.next_look = min(watch.next_look, now + LOOK_SECONDS_WHILE_CHANGING)
             for run, stored in watch.wanted.get(pattern, {}).items():
-                may_differ = sighting or stored.reason != conditions.NOT_ARRIVED
-                if may_differ and (fresh := files.as_seen(stored, sighting, is_still=is_still)) != stored:
+                if not sighting and stored.reason == conditions.NOT_ARRIVED:
+                    continue
+                if (fresh := files.as_seen(stored, sighting, remembering.get(run), is_still=is_still)) != stored:
                     changes[run][pattern] = fresh
         for ids in sliced(list(changes), waits.BATCH):
             for run in _save({run: changes[run] for run in ids}):

@@ -1,7 +1,7 @@
 """Ending runs. Parameters and memory change only with success, and in the transaction that records it."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Any
 
 import msgspec
@@ -18,6 +18,7 @@ from console.integrations import deployments, parameters
 from console.integrations.models import Deployment, ParameterChange
 from runs.lifecycle import creation, retries, status, waits
 from runs.models import Run, Status, Trigger
+from runs.waiting import overtaken
 from runs.waiting.models import Dependency
 from runs.worker.job import Job
 
@@ -130,15 +131,9 @@ def _move_state(job: Job, deployment: Deployment, names: Mapping[str, str]) -> l
 
 
 def _assigned(job: Job) -> dict[str, Any]:
-    """A run that a later one overtook while it waited moves no time back, or the next would take that period again."""
-    run, before = job.run, job.parameters
-    if not (run.conditions and run.event_time < job.deployment.previous_success_time):
-        return job.outcome.assigned
-    return {
-        name: value
-        for name, value in job.outcome.assigned.items()
-        if not (isinstance(value, date) and type(value) is type(before[name]) and value < before[name])
-    }
+    if job.run.conditions and job.run.event_time < job.deployment.previous_success_time:
+        return overtaken.still_assigned(job.source.program, job.parameters, job.outcome.assigned)
+    return job.outcome.assigned
 
 
 def _end_tracing(job: Job, deployment: Deployment) -> None:

@@ -49,6 +49,24 @@ def test_a_file_that_goes_again_is_waited_for_again_but_not_by_a_resubmit(office
     assert api.post(f"/runs/{ledger.last['id']}/resubmit")["status"] == "queued"
 
 
+def test_a_file_that_an_earlier_run_took_ends_no_wait(office, engine, api, monkeypatch):
+    files = {"connection": "bank", "pattern": "*.csv"}
+    (office.bank() / "monday.csv").write_text("a\n1\n")
+    monkeypatch.setattr(LocalFolder, "still_for", lambda *_: 60.0)
+    ledger = Feed(api, [{"id": "take", "type": "read_files", "only_new": True, **files}], code="LEDGER")
+    ledger.start(cron("0 10 * * *", wait_for=[files]))
+    for day in (0, 1):
+        engine.look("10:00", days=day)
+        office.watch(10)
+        engine.work()
+    assert ledger.history() == ["10:00 succeeded", "10:00 waiting"]
+    assert ledger.runs()[1]["waiting_for"][0]["reason"] == "Only what an earlier run took is there."
+    (office.folder / "tuesday.csv").write_text("a\n2\n")
+    office.watch(6)
+    run = ledger.runs()[1]
+    assert (run["status"], run["conditions"][0]["files"]) == ("queued", ["tuesday.csv"])
+
+
 def test_it_looks_only_with_the_run_as_users_access(office, engine, api):
     (office.bank() / "statement-2027-01-04.csv").write_text("a\n")
     add_user("uma", Role.USER)

@@ -17,7 +17,7 @@ from schedules.models import Schedule
 from tests.support.clients import HTMX, Api, add_user
 from tests.support.engine import at
 from tests.support.feeds import Feed
-from tests.waiting.office import cron, on
+from tests.waiting.office import STATEMENT, cron, on
 
 
 @pytest.fixture
@@ -83,10 +83,22 @@ def test_release_is_audited_and_sealed_and_holds_for_the_retry(office, broken, e
 
 
 def test_a_waiting_run_holds_up_no_other_and_moves_no_watermark_back(office, broken, engine, api):
-    steps = [{"id": "keep", "type": "assign", "parameter": "since", "value": "{{ run.event_time }}"}]
-    ledger = Feed(
-        api, steps, code="LEDGER", parameters=[{"name": "since", "type": "datetime", "default": "2027-01-01"}]
-    )
+    for day, (number, balance) in {4: (7, 900), 5: (9, 100)}.items():
+        (office.bank() / f"statement-2027-01-0{day}.csv").write_text(f"number,balance\n{number},{balance}\n")
+    kept = {
+        "since": ("datetime", "run.event_time", "2027-01-05T10:00:00Z"),
+        "day": ("text", "run.business_date | format('dd/MM/yyyy')", "05/01/2027"),
+        "period": ("number", "run.business_date | format('yyyyMMdd')", 20270105),
+        "balance": ("text", "lines.first.balance", "100"),
+        "number": ("number", "lines.first.number", 9),
+        "left": ("number", "params.left - 1", -2),
+    }
+    steps = [{"id": "lines", "type": "read_files", "only_new": False, **STATEMENT}]
+    steps += [
+        {"id": f"keep_{name}", "type": "assign", "parameter": name, "value": f"{{{{ {value} }}}}"}
+        for name, (_, value, _) in kept.items()
+    ]
+    ledger = Feed(api, steps, code="LEDGER", parameters=[{"name": name, "type": kept[name][0]} for name in kept])
     ledger.start(cron("0 10 * * *", wait_for=[on("AP")], give_up_after_minutes=2880, overlap="skip"))
     engine.run_until("12:00")
     broken.works(True)
@@ -95,7 +107,7 @@ def test_a_waiting_run_holds_up_no_other_and_moves_no_watermark_back(office, bro
     api.post(f"/runs/{broken.runs()[0]['id']}/resubmit")
     engine.work()
     assert ledger.history() == ["10:00 succeeded"] * 2
-    assert ledger.get("parameters") == {"since": "2027-01-05T10:00:00Z"}
+    assert ledger.get("parameters") == {name: value for name, (*_, value) in kept.items()}
 
 
 @pytest.mark.parametrize(
