@@ -101,6 +101,7 @@ def listen(host: str, port: int) -> socket.socket:
 def run(host: str, port: int) -> None:
     application = Application()
     gc.freeze()  # or every so often a request would wait while the collector walked all that was imported
+    gc.set_threshold(20_000)
     server = create_server(
         application,
         sockets=[listen(host, port)],

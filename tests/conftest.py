@@ -14,7 +14,6 @@ from console.common.call_stack import call_with_room
 from console.integrations.designer import automatic_try
 from runs.forecast import durations, plans
 from runs.runtimes import clock, health
-from runs.today import kept_days
 from runs.upcoming import soonest
 from tests.second_pass import depends_on_database, uses_database
 from tests.support.clients import Api, add_user
@@ -100,7 +99,7 @@ def pytest_runtest_makereport(item):
 def just_started():
     """Or pages would warn that no scheduler runs, depending on how long the tests before had taken."""
     health.start_afresh()
-    for cache in (soonest, plans, durations, kept_days):
+    for cache in (soonest, plans, durations):
         cache.forget()  # since each test's rows are numbered from 1 again
     automatic_try._kept.clear()
 

@@ -8,7 +8,8 @@ from console.api.base import Needs, Paging
 from console.pages.shared.responses import Request
 from runs.forecast import wording
 from runs.forecast.due_runs import DueRun, Standing
-from runs.today import kept_days, verdict
+from runs.today import verdict
+from runs.today.day import Day
 from schedules.timetables import business_date_of
 
 router = Router(tags=["Running"], auth=Needs(Ability.VIEW))
@@ -43,7 +44,6 @@ class DueRunOut(DueTimeOut):
 
 class DayOut(BaseModel):
     date: dt.date
-    as_of: dt.datetime
     standing: Standing | None = Field(description="The worst of the day's deadlines. Null if it has none.")
     sentence: str
     detail: str
@@ -56,12 +56,11 @@ class DayOut(BaseModel):
 @router.get("/today", response=DayOut)
 def get_day(request: Request, asked: Query[Asked], paging: Query[Paging]) -> DayOut:
     """The day's runs, done and to come. `limit` counts integrations, and the sentence is about every page."""
-    day = kept_days.get(asked.date, request.user.zone, label=asked.label, search=asked.q)
+    day = Day(asked.date, request.user.zone, label=asked.label, search=asked.q)
     found, page, clock = verdict.of(day), day.page(**paging.dict()), verdict.Clock(day)
     path = list(day.deadlines[0].critical_path())[:MAX_PATH] if day.deadlines else []
     return DayOut(
         date=day.date,
-        as_of=day.now,
         **found._asdict(),
         deadlines={each: day.standings[each] for each in Standing},
         critical_path=[_due_time(run) for run in reversed(path)],

@@ -5,15 +5,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from console.common.times import EPOCH
-from console.db.slices import sliced
+from console.db.id_lists import id_list
 from console.integrations.models import Deployment
-from runs.models import Run, Status, Trigger
-from runs.waiting.outcomes import REPLACEABLE
-
-AT_ONCE = 5000
+from runs.models import Run, Status
+from runs.waiting.outcomes import REPLACEABLE, scheduled_runs
 
 
 class Attempt(NamedTuple):
@@ -53,8 +51,7 @@ def scheduled(periods: Mapping[int, tuple[datetime, datetime]]) -> Iterator[Atte
         alike[first.date(), last.date()].append(pk)
     for ids in alike.values():
         period = min(periods[pk][0] for pk in ids), max(periods[pk][1] for pk in ids)
-        for some in sliced(ids, AT_ONCE):
-            yield from _read(_scheduled().filter(deployment__in=some, due_at__range=period))
+        yield from _read(scheduled_runs().filter(deployment__in=id_list(ids), due_at__range=period))
 
 
 def stretches_into(moments: Mapping[int, datetime]) -> Iterator[Attempt]:
@@ -63,20 +60,21 @@ def stretches_into(moments: Mapping[int, datetime]) -> Iterator[Attempt]:
     for pk, moment in moments.items():
         alike[moment].append(pk)
     for moment, ids in alike.items():
-        newest = _scheduled().filter(deployment=OuterRef("pk"), due_at__lt=moment).order_by("-due_at").values("id")[:1]
-        for some in sliced(ids, AT_ONCE):
-            found = Deployment.objects.filter(pk__in=some).values_list(Subquery(newest))
-            yield from _read(Run.objects.filter(pk__in=found, last_due_at__gte=moment))
+        earlier = scheduled_runs().filter(deployment=OuterRef("pk"), due_at__lt=moment)
+        newest = earlier.order_by("-due_at").values("id")[:1]
+        found = Deployment.objects.filter(pk__in=id_list(ids)).values_list(Subquery(newest))
+        yield from _read(Run.objects.filter(pk__in=found, last_due_at__gte=moment))
 
 
 def sequels(causes: Mapping[int, str]) -> dict[int, Sequel]:
     """By the id of each entry, given the cause of its skip or none."""
+    if not causes:
+        return {}
     repeats: dict[int | None, list[Attempt]] = defaultdict(list)
-    for some in sliced(list(causes), AT_ONCE):
-        for repeat in sorted(_read(Run.objects.filter(original_id__in=some, moves_state=True))):
-            repeats[repeat.original_id].append(repeat)
+    for repeat in sorted(_read(Run.objects.filter(original_id__in=id_list(causes), moves_state=True))):
+        repeats[repeat.original_id].append(repeat)
     replaceable = [pk for pk in causes if REPLACEABLE & {causes[pk], *(each.cause for each in repeats[pk][-1:])}]
-    replacements = _replacements(replaceable)
+    replacements = _replacements(replaceable) if replaceable else {}
     return {pk: Sequel(repeats[pk], replacements.get(pk)) for pk in causes}
 
 
@@ -86,17 +84,9 @@ def _replacements(ids: Collection[int]) -> dict[int, Attempt]:
         deployment=OuterRef("deployment"), pk__gt=OuterRef("pk"), event_time__gte=OuterRef("event_time")
     )
     first = Subquery(later.order_by("id").values("id")[:1])
-    found: dict[int, Attempt] = {}
-    for some in sliced(list(ids), AT_ONCE):
-        pairs = dict(Run.objects.filter(pk__in=some).values_list("pk", first))
-        attempts = {each.id: each for each in _read(Run.objects.filter(pk__in=set(filter(None, pairs.values()))))}
-        found |= {pk: attempts[success] for pk, success in pairs.items() if success in attempts}
-    return found
-
-
-def _scheduled() -> QuerySet[Run]:
-    """Without those that a wrong clock recorded too early."""
-    return Run.objects.filter(Q(rewound_at=EPOCH) | Q(due_at__lte=F("rewound_at")), trigger=Trigger.SCHEDULE)
+    pairs = dict(Run.objects.filter(pk__in=id_list(ids)).values_list("pk", first))
+    attempts = {each.id: each for each in _read(Run.objects.filter(pk__in=id_list(filter(None, pairs.values()))))}
+    return {pk: attempts[success] for pk, success in pairs.items() if success in attempts}
 
 
 def _read(runs: QuerySet[Run]) -> Iterable[Attempt]:

@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 from django.db.models import OuterRef, Subquery
 
-from console.db.slices import sliced
+from console.db.id_lists import id_list
 from console.integrations.models import Deployment
 from runs.forecast.subjects import Subject
 from runs.models import Run, Status, Trigger
 
 RECENT = 7
 FEWEST = 3
-AT_ONCE = 2000
 
 
 class Usual(NamedTuple):
@@ -30,11 +29,9 @@ _known: dict[int, tuple[str, Usual]] = {}  # by deployment, as of its last succe
 
 def of(subjects: Collection[Subject]) -> dict[int, Usual]:
     known = dict(_known)
-    stale = [each for each in subjects if each.id not in known or known[each.id][0] != each.last_success]
-    for some in sliced(stale, AT_ONCE):
-        found = _read([each.id for each in some])
-        fresh = {each.id: (each.last_success, found[each.id]) for each in some}
-        known |= fresh
+    if stale := [each for each in subjects if each.id not in known or known[each.id][0] != each.last_success]:
+        found = _read([each.id for each in stale])
+        known |= (fresh := {each.id: (each.last_success, found[each.id]) for each in stale})
         _known.update(fresh)
     return {each.id: known[each.id][1] for each in subjects}
 
@@ -47,8 +44,9 @@ def _read(ids: Sequence[int]) -> dict[int, Usual]:
     successes = Run.objects.filter(deployment=OuterRef("pk"), status=Status.SUCCEEDED, in_sequence__in=[True])
     newest = successes.filter(moves_state=True).order_by("-id").values("id")
     # One look into the index for each, however long the history is.
-    rows = Deployment.objects.filter(pk__in=ids).values_list(*(Subquery(newest[n : n + 1]) for n in range(RECENT)))
-    runs = Run.objects.filter(pk__in=[pk for row in rows for pk in row if pk])
+    own = Deployment.objects.filter(pk__in=id_list(ids))
+    rows = own.values_list(*(Subquery(newest[n : n + 1]) for n in range(RECENT)))
+    runs = Run.objects.filter(pk__in=id_list(pk for row in rows for pk in row if pk))
     durations, waits = defaultdict(list), defaultdict(list)
     columns = "deployment", "trigger", "due_at", "waited_until", "started_at", "finished_at"
     for pk, trigger, due_at, waited_until, started_at, finished_at in runs.values_list(*columns):

@@ -111,7 +111,7 @@ def _start(run: DueRun, usual: Usual, now: datetime) -> datetime:
         if max(arrival, now) >= start and (run.missing_files or arrival > start):
             start, run.critical, run.holdup = max(arrival, now), None, _for_files(run, arrival, now)
     run.overdue = max(delayed - start, NO_TIME)
-    gives_up_at = attempt.gives_up_at if attempt else run.due.at + run.due.terms.definition.give_up_after
+    gives_up_at = attempt.gives_up_at if attempt else run.due.at + run.due.terms.give_up_after
     if run.needs and gives_up_at and start > max(gives_up_at, now):
         run.holdup = Holdup(name, "will give up waiting too soon, at", gives_up_at, needs_someone=True)
     return start

@@ -10,15 +10,15 @@ from operator import attrgetter
 from django.db.models import Q
 
 from console.db import bulk
+from console.db.id_lists import id_list
 from console.db.slices import sliced
 from console.integrations.models import Integration
 from runs.forecast import attempts, durations, estimates, subjects
-from runs.forecast.attempts import AT_ONCE, Attempt
+from runs.forecast.attempts import Attempt
 from runs.forecast.due_runs import DueRun, Holdup
 from runs.forecast.plans import DueTime
 from runs.forecast.subjects import Subject
 from runs.models import HAS_TURN, LIVE, NOT_BEGUN, Cause, Run, Status
-from runs.policies.skip_reasons import SkipReason
 from runs.runtimes.models import Hold
 from runs.upcoming import outlook
 from runs.upcoming.outlook import Outlook
@@ -29,6 +29,7 @@ from schedules.models import Schedule, State
 
 BySubject = Mapping[Subject, list[DueRun]]  # each list in order of time
 
+CODES_AT_ONCE = 5000
 WILL_BE_SKIPPED = {
     Cause.REQUEST: "on request",
     Cause.PAUSE: "because its schedule is paused",
@@ -44,7 +45,7 @@ class Forecast:
         own = subjects.read(subjects.ever_having("deadline", "wait_for"))
         self._named = {(each.runtime, each.code): each for each in own}
         missing = {(each.runtime, code) for each in own for code in each.plan.awaited} - self._named.keys()
-        for codes in sliced(list({code for _, code in missing}), AT_ONCE):
+        for codes in sliced(list({code for _, code in missing}), CODES_AT_ONCE):
             others = subjects.read(Schedule.objects.filter(deployment__integration__code__in=codes))
             self._named |= {key: each for each in others if (key := (each.runtime, each.code)) in missing}
         self.subjects = list(self._named.values())
@@ -100,15 +101,14 @@ class Forecast:
         """What will keep due times from running, or queued runs from starting."""
         holds = {hold.runtime_code: hold for hold in Hold.objects.on()} if unfinished else {}
         coming = [subject.id for subject, runs in unfinished.items() if not runs[-1].attempt]
-        blocked: dict[int, SkipReason] = {}
-        schedules: dict[int, Schedule] = {}
-        for some in sliced(coming, AT_ONCE):
-            blocked |= outlook.blocked(own := Schedule.objects.filter(pk__in=some))
-            schedules |= own.filter(Q(state=State.PAUSED) | ~Q(skips={})).in_bulk()
+        own = Schedule.objects.filter(pk__in=id_list(coming))
+        blocked = outlook.blocked(own) if coming else {}
+        schedules = own.filter(Q(state=State.PAUSED) | ~Q(skips={})).in_bulk() if coming else {}
         unhindered = bulk.unsaved(Schedule, state=State.STARTED)
         for subject, runs in unfinished.items():
-            hold = holds.get(subject.runtime)
-            ahead = Outlook(schedules.get(subject.id, unhindered), blocked.get(subject.id), hold)
+            hold, ahead = holds.get(subject.runtime), None
+            if hold or subject.id in schedules or subject.id in blocked:
+                ahead = Outlook(schedules.get(subject.id, unhindered), blocked.get(subject.id), hold)
             for run in runs:
                 if not run.attempt:
                     run.skip_reason = _why_no_run(run, ahead, self.now)
@@ -154,22 +154,20 @@ def _entry_for(run: DueRun, entries: Sequence[Attempt]) -> Attempt | None:
     return entry if entry.due_at == at or (entry.covers > 1 and not (next_due_at and next_due_at <= at)) else None
 
 
-def _why_no_run(run: DueRun, ahead: Outlook, now: datetime) -> str:
+def _why_no_run(run: DueRun, ahead: Outlook | None, now: datetime) -> str:
     next_due_at = run.subject.next_due_at
     if run.due.at <= now and not (next_due_at and next_due_at <= run.due.at):
         return "has no run in history for that time"
-    may_skip = ahead.schedule.pk or ahead.blocked or ahead.hold
-    if not (may_skip and (reason := ahead.skip_reason_at(run.due.at))):
+    if not (ahead and (reason := ahead.skip_reason_at(run.due.at))):
         return ""
     return "will be skipped " + WILL_BE_SKIPPED.get(reason.cause, "because its run-as user can't run it")
 
 
 def _note_files(runs: Collection[DueRun]) -> None:
     held = {run.attempt.id: run for run in runs if run.due.terms.files and run.attempt and run.attempt.gives_up_at}
-    for some in sliced(list(held), AT_ONCE):
-        for pk, stored in Run.objects.filter(pk__in=some).values_list("pk", "conditions"):
-            files = [each for each in conditions.from_json(stored) if isinstance(each, FileCondition)]
-            held[pk].missing_files = [each.pattern for each in files if not each.met]
+    for pk, stored in Run.objects.filter(pk__in=id_list(held)).values_list("pk", "conditions") if held else ():
+        files = [each for each in conditions.from_json(stored) if isinstance(each, FileCondition)]
+        held[pk].missing_files = [each.pattern for each in files if not each.met]
 
 
 def _put_in_line(runs: Sequence[DueRun]) -> None:

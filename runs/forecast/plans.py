@@ -1,7 +1,9 @@
 """A schedule's due times with their deadlines and pairs. Revisions never change, so what they give is kept."""
 
+from bisect import bisect_right
 from collections.abc import Collection, Mapping
 from datetime import datetime, time, timedelta
+from operator import attrgetter
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -11,7 +13,7 @@ from schedules.expected import ExpectedTimes
 from schedules.models import Revision
 from schedules.pairing import OtherSchedule
 from schedules.recurrence.business_dates import deadline_after
-from schedules.recurrence.definition import Definition
+from schedules.recurrence.deadlines import Deadline
 from schedules.recurrence.dependencies import AwaitedFile, AwaitedIntegration, Match
 from schedules.timetables import definition_of
 
@@ -24,18 +26,20 @@ class Terms(NamedTuple):
     """What one revision asks of its due times."""
 
     revision: Revision
-    definition: Definition
+    deadline: Deadline | None
     zone: ZoneInfo
     day_start: time
     integrations: list[AwaitedIntegration]
     files: list[AwaitedFile]
+    give_up_after: timedelta
 
     @classmethod
     def of(cls, revision: Revision) -> "Terms":
         definition = definition_of(revision)
         files = [each for each in definition.wait_for or () if isinstance(each, AwaitedFile)]
         zone = ZoneInfo(revision.time_zone)
-        return cls(revision, definition, zone, definition.day_start, definition.awaited_integrations, files)
+        waits = definition.awaited_integrations, files, definition.give_up_after
+        return cls(revision, definition.deadline, zone, definition.day_start, *waits)
 
 
 class DueTime(NamedTuple):
@@ -54,9 +58,11 @@ class Plan:
 
     def __init__(self, schedule: OtherSchedule) -> None:
         self._schedule, self._expected = schedule, ExpectedTimes(schedule.revisions)
-        self._terms = {revision.pk: Terms.of(revision) for revision in schedule.revisions if _has_terms(revision)}
-        self.awaited = {each.integration for terms in self._terms.values() for each in terms.integrations}
-        deadlines = [terms.definition.deadline for terms in self._terms.values() if terms.definition.deadline]
+        # Read as stored. A definition is parsed only with its timetable, or thousands would each be parsed twice.
+        stored = [revision.definition for revision in schedule.revisions]
+        dependencies = (one for each in stored for one in each.get("wait_for", ()))
+        self.awaited = {each["integration"] for each in dependencies if "integration" in each}
+        deadlines = [Deadline.model_validate(each["deadline"]) for each in stored if "deadline" in each]
         self.longest_deadline = max((deadline.longest for deadline in deadlines), default=timedelta())
         self._periods: dict[tuple[datetime, datetime], list[DueTime]] = {}
         self._pairs: dict[tuple[object, ...], Paired] = {}
@@ -80,6 +86,8 @@ class Plan:
         return found
 
     def _pair(self, due: DueTime, match: Match) -> Paired:
+        if match == "latest" and (known := self._listed_last_by(due.at)):
+            return Paired([known])
         times, is_stopped = self._schedule.pair(match, due.at, due.terms.zone, due.terms.day_start)
         if is_stopped:
             return Paired([], "has no started schedule for that time")
@@ -87,11 +95,19 @@ class Plan:
             return Paired([], "had never been due by then" * (match == "latest"))
         return Paired(self._listed(times.first, times.last))
 
+    def _listed_last_by(self, moment: datetime) -> DueTime | None:
+        """The latest due time by then, if a period that was listed has it and the schedule has not changed since."""
+        for (_, end), times in list(self._periods.items()):
+            if moment <= end and (place := bisect_right(times, moment, key=attrgetter("at"))):
+                last = times[place - 1]
+                return last if last.terms.revision is self._schedule.revisions[-1] else None
+        return None
+
     def _listed(self, start: datetime, end: datetime) -> list[DueTime]:
         listed: list[DueTime] = []
         for period in self._expected.periods(start, end):
-            terms = self._terms.get(period.revision.pk) or Terms.of(period.revision)
-            deadline = terms.definition.deadline
+            terms = Terms.of(period.revision)
+            deadline = terms.deadline
             listed += [
                 DueTime(at, deadline_after(at, deadline, terms.zone) if deadline else None, terms)
                 for at in period.times()
@@ -125,7 +141,3 @@ def _load(deployment_ids: Collection[int]) -> dict[int, Plan]:
                 _plans.pop(older.pk, None)
             _plans[revisions[-1].pk] = plan
     return plans
-
-
-def _has_terms(revision: Revision) -> bool:
-    return "deadline" in revision.definition or "wait_for" in revision.definition

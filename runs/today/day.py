@@ -1,11 +1,11 @@
 """Which runs belong to a day, and in what order they are listed."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
-from itertools import chain
-from threading import Lock
+from itertools import chain, islice
+from operator import attrgetter
 from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
@@ -67,17 +67,14 @@ class Day:
         if search := search.strip():
             self._narrowed &= Q(deployment__integration__in=deployments.searched(search))
         self._forecast = Forecast(self.now)
-        self._lock = Lock()  # a day that is kept is shared between requests, and a page adds to its forecast
-        self.size, self.is_kept = len(self._forecast.subjects), False
         self._joined = self._with_terms()
         self.deadlines = self._with_deadlines()  # the most pressing first
         self.standings = Counter(run.standing for run in self.deadlines)
-        self._chained = self._chains()
 
     def page(self, *, cursor: str | None = None, limit: int = 50) -> Page[Row]:
         """Chains and deadlines come first, the most pressing on top, and then the rest, with what is failing on top."""
         first = place_in(CURSOR_SALT, cursor)[0] if cursor else 0
-        places = list(self._chained)
+        places = list(islice(self._chains(), first + limit + 1))
         if len(places) <= first + limit and not self.is_pruned:
             places += self._others({place.id for place in places})
         chosen: list[tuple[Subject, list[DueTime], int | None]] = []
@@ -89,8 +86,7 @@ class Day:
             if subject and (times := self._times(subject)):
                 chosen.append((subject, times, place.group))
                 runs += len(times)
-        with self._lock:
-            found = self._forecast.of({subject: times for subject, times, _ in chosen})
+        found = self._forecast.of({subject: times for subject, times, _ in chosen})
         rows = [Row(subject, found[subject], group) for subject, times, group in chosen]
         rows.sort(key=lambda row: (0, self.start) if row.group is not None else (1, row.runs[0].due.at))
         return Page(rows, cursor_at(CURSOR_SALT, [position]) if position < len(places) else None)
@@ -115,23 +111,19 @@ class Day:
             found = [each for each in found if each.id in shown]
         return {each: times for each in found if (times := self._times(each))}
 
-    def _chains(self) -> list[_Place]:
+    def _chains(self) -> Iterator[_Place]:
+        """Each group is put in order only when it is reached."""
         before: dict[Subject, list[Subject]] = {}
         for subject, times in self._joined.items():
-            first, last = times[0], times[-1]
-            if any(due.deadline_at or due.terms.definition.wait_for for due in (first, last)):
-                awaited = self._forecast.awaited_by(subject, last)
+            if _has_terms(times[-1]) or _has_terms(times[0]):
+                awaited = self._forecast.awaited_by(subject, times[-1])
                 before[subject] = [each for each in awaited if each in self._joined]
         for each in list(chain.from_iterable(before.values())):
             before.setdefault(each, [])
-        pressing = dict.fromkeys(run.subject for run in self.deadlines)
-        others = sorted(before.keys() - pressing.keys(), key=lambda each: (each.name, each.id))
-        starts = {each: times[-1].at for each, times in self._joined.items()}
-        return [
-            _Place(subject.id, number)
-            for number, group in enumerate(_groups(before, [*pressing, *others]))
-            for subject in _in_order(group, before, starts)
-        ]
+        order = chain((run.subject for run in self.deadlines), sorted(before, key=attrgetter("name", "id")))
+        for number, group in enumerate(_groups(before, order)):
+            group.sort(key=lambda each: (self._joined[each][-1].at, each.name, each.id))
+            yield from (_Place(subject.id, number) for subject in _in_order(group, before))
 
     def _others(self, taken: Collection[int]) -> list[_Place]:
         may_be_due = self._schedules().filter(Q(next_due_at__lte=self.end) | Q(last_due_at__gte=self.start))
@@ -155,7 +147,11 @@ def urgency(run: DueRun) -> tuple[int, timedelta, datetime]:
     return RANKS[run.standing], run.slack or timedelta(), run.due.at
 
 
-def _groups(before: Mapping[Subject, list[Subject]], order: Sequence[Subject]) -> Iterator[list[Subject]]:
+def _has_terms(due: DueTime) -> bool:
+    return bool(due.deadline_at or due.terms.integrations or due.terms.files)
+
+
+def _groups(before: Mapping[Subject, list[Subject]], order: Iterable[Subject]) -> Iterator[list[Subject]]:
     """The subjects that dependencies join, however indirectly, in the order of each group's first."""
     neighbours: dict[Subject, list[Subject]] = defaultdict(list)
     for subject, awaited in before.items():
@@ -174,12 +170,10 @@ def _groups(before: Mapping[Subject, list[Subject]], order: Sequence[Subject]) -
             yield group
 
 
-def _in_order(
-    group: list[Subject], before: Mapping[Subject, list[Subject]], starts: Mapping[Subject, datetime]
-) -> Iterator[Subject]:
-    """By time, but each after all that it waits for."""
+def _in_order(group: list[Subject], before: Mapping[Subject, list[Subject]]) -> Iterator[Subject]:
+    """As they are given, but each after all that it waits for."""
     seen = set()
-    stack = [(each, False) for each in sorted(group, key=lambda each: (starts[each], each.name, each.id), reverse=True)]
+    stack = [(each, False) for each in reversed(group)]
     while stack:
         subject, is_ready = stack.pop()
         if is_ready:

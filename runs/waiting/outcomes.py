@@ -69,12 +69,12 @@ def of(wanted: Collection[Awaited]) -> dict[Awaited, Outcome]:
         by_times[times].append(deployment_id)
     entries: dict[Awaited, list[_Entry]] = {each: [] for each in wanted}
     for times, ids in by_times.items():
-        for entry in _read(_scheduled().filter(deployment__in=ids, due_at__range=(times.first, times.last))):
+        for entry in _read(scheduled_runs().filter(deployment__in=ids, due_at__range=(times.first, times.last))):
             entries[Awaited(entry.deployment_id, times)].append(entry)
     for (deployment_id, times), found in entries.items():
         found.sort(key=lambda entry: entry.due_at)
         if not found or found[0].due_at > times.first:  # it may be part of a skipped stretch that began earlier
-            earlier = _scheduled().filter(deployment=deployment_id, due_at__lt=times.first).order_by("-due_at")[:1]
+            earlier = scheduled_runs().filter(deployment=deployment_id, due_at__lt=times.first).order_by("-due_at")[:1]
             found[:0] = [entry for entry in _read(earlier) if entry.event_time >= times.first]
     repeats = defaultdict(list)
     for ids in sliced([entry.id for found in entries.values() for entry in found], IDS_AT_ONCE):
@@ -83,7 +83,7 @@ def of(wanted: Collection[Awaited]) -> dict[Awaited, Outcome]:
     return {each: _of_all(found, repeats, each.times) for each, found in entries.items()}
 
 
-def _scheduled() -> QuerySet[Run]:
+def scheduled_runs() -> QuerySet[Run]:
     """Without those that a wrong clock recorded too early."""
     return Run.objects.filter(Q(rewound_at=EPOCH) | Q(due_at__lte=F("rewound_at")), trigger=Trigger.SCHEDULE)
 

@@ -1,10 +1,7 @@
-from types import SimpleNamespace
-
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from console.accounts.roles import Role
-from runs.today import kept_days
 from tests.schedules.editor import words_of
 from tests.support.clients import add_user, signed_in
 from tests.today.conftest import daily
@@ -77,19 +74,3 @@ def test_a_schedule_that_is_due_every_minute_is_counted_and_drawn_as_a_band(offi
     page = signed_in(admin).get("/today/")
     assert "1,445 runs: 725 made good, 1 succeeded, 719 to come" in words_of(page)
     assert page.text.count('<rect class="run') < 10
-
-
-def test_a_large_day_is_kept_and_worked_out_afresh_behind_the_request(close, monkeypatch):
-    refreshes = []
-    monkeypatch.setattr(kept_days, "LARGE", 1)
-    monkeypatch.setattr(kept_days, "Thread", lambda args, **_: SimpleNamespace(start=lambda: refreshes.extend(args)))
-    close.day()
-    close.load.post("schedule/pause", {"reason": "Audit"})
-    close.engine.move_to("08:00:10", 3)
-    assert [close.day()["standing"] for _ in range(2)] == ["on_track", "on_track"]
-    [key] = refreshes
-    kept_days._work_out(key)
-    assert (close.day()["standing"], close.day()["as_of"]) == ("at_risk", "2027-01-07T08:00:10Z")
-    close.load.post("schedule/resume")
-    close.engine.move_to("08:02", 3)
-    assert close.day()["standing"] == "on_track"

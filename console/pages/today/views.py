@@ -10,7 +10,7 @@ from console.pages.shared.responses import Request
 from console.pages.today import lines
 from console.pages.today.timeline import Timeline
 from runs.forecast.due_runs import Standing
-from runs.today import kept_days, verdict
+from runs.today import verdict
 from runs.today.day import Day
 from schedules.recurrence.business_dates import ONE_DAY
 
@@ -30,7 +30,7 @@ def today(request: Request) -> HttpResponse:
         with form.showing_refusals():
             asked, zone = form.cleaned_data, request.user.zone
             on = asked["date"] and asked["date"].astimezone(zone).date()
-            day = kept_days.get(on, zone, label=asked["label"], search=asked["q"])
+            day = Day(on, zone, label=asked["label"], search=asked["q"])
             context |= _context(day, request.GET.get("cursor"))
     return render(request, "today/today.html", context)
 

@@ -1,15 +1,26 @@
 """SQLite, with its checkpoints left to `console.common.wal`."""
 
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from django.db.backends.sqlite3 import base
+from django.db.backends.sqlite3 import base, operations
 
 from console.common import wal
 
 
+class DatabaseOperations(operations.DatabaseOperations):
+    def convert_datetimefield_value(self, value: Any, expression: Any, connection: Any) -> Any:
+        """The connection is in UTC. Django's own conversion is several times slower, which shows in long lists."""
+        if type(value) is datetime and not value.tzinfo:
+            return datetime.combine(value, value.time(), UTC)
+        return value and super().convert_datetimefield_value(value, expression, connection)
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
+    ops_class = DatabaseOperations
+
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         connection = super().get_new_connection(conn_params)
         connection.executescript(wal.PRAGMAS)
