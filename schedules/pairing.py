@@ -6,9 +6,12 @@ It goes by revisions alone, never by when anything ran, so a late run or a later
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, time, tzinfo
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
 
 from console.common.times import EPOCH, MICROSECOND
+from console.db.compiled_query import compiled_query
 from schedules.expected import ExpectedTimes, Stretch
 from schedules.models import ON, Revision, State
 from schedules.recurrence.business_dates import MIDNIGHT, ONE_DAY, day_of, start_of
@@ -62,6 +65,11 @@ def day_around(due_at: datetime, zone: tzinfo, day_starts_at: time) -> tuple[dat
 def schedules_of(deployment_ids: Iterable[int]) -> defaultdict[int, OtherSchedule]:
     """In one query. A deployment that never had a schedule counts as stopped."""
     found = defaultdict(list)
-    for revision in Revision.objects.filter(deployment__in=deployment_ids).select_related("calendar").order_by("id"):
+    for revision in _revisions(list(deployment_ids)):
         found[revision.deployment_id or 0].append(revision)
     return defaultdict(lambda: OtherSchedule([]), {pk: OtherSchedule(each) for pk, each in found.items()})
+
+
+@compiled_query
+def _revisions(deployment_ids: Any) -> QuerySet[Revision]:
+    return Revision.objects.filter(deployment__in=deployment_ids).select_related("calendar").order_by("id")

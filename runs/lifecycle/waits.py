@@ -5,12 +5,14 @@ A scheduler judges a run first with no lock, as most are still not ready, and th
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from console.common.wording import counted
 from console.db import bulk, recovery
+from console.db.compiled_query import compiled_query
 from console.db.slices import sliced
 from console.integrations import deployments
 from runs.lifecycle import retries, status, transactions
@@ -24,6 +26,7 @@ from schedules.timetables import definition_of
 
 BATCH = 500
 AT_ONCE = 25  # how many the worker looks at as it records a success. A scheduler sees to any more
+TO_LOCK = "pk", "deployment", "integration_code"
 AFTER_PAUSE = timedelta(minutes=15)  # the least that a run has left when a pause ends
 IS_PAUSED = Q(deployment__schedule__state=State.PAUSED, submitted_by="")  # what a person asked for goes on regardless
 
@@ -33,7 +36,7 @@ def after_successes(codes: Collection[str]) -> None:
     if codes:
         rechecks.ask(codes)
         with recovery.log_and_continue("Waiting runs could not be looked at."), transaction.atomic():
-            newest = lock(rechecks.waiting_for(codes).order_by("-id")[:AT_ONCE])
+            newest = _lock(_newest_waiting_for(codes))
             go_on([run for run in newest if not conditions.lacks_a_file(run)])
 
 
@@ -56,7 +59,7 @@ def recheck_all() -> Iterator[None]:
 def go_on(runs: Sequence[Run]) -> None:
     """Lets into their sequences those whose conditions are met. Their deployments are locked."""
     if ready := _ready(runs):
-        paused = set(Run.objects.filter(IS_PAUSED, pk__in=[run.pk for run in ready]).values_list("pk", flat=True))
+        paused = {pk for (pk,) in _paused([run.pk for run in ready])}
         status.stop_waiting([run for run in ready if run.pk not in paused])
 
 
@@ -128,11 +131,30 @@ def _ready(runs: Sequence[Run]) -> list[Run]:
 
 def lock(runs: QuerySet[Run]) -> list[Run]:
     """Those that are still held back. It waits for no lock, and leaves a note for any that it could not get."""
-    if not (found := list(runs.values_list("pk", "deployment", "integration_code"))):
+    return _lock(list(runs.values_list(*TO_LOCK)))
+
+
+def _lock(found: Sequence[tuple[Any, ...]]) -> list[Run]:
+    if not found:
         return []
     locked = deployments.lock_all({pk or 0 for _, pk, _ in found}, skip_locked=True)
     rechecks.ask({code for _, pk, code in found if pk not in locked})
-    held = list(Run.objects.filter(HELD_BACK, pk__in=[run for run, pk, _ in found if pk in locked]).order_by("id"))
+    held = _held_back([run for run, pk, _ in found if pk in locked])
     for run in held:
         run.deployment = locked[run.deployment_id or 0]
     return held
+
+
+@compiled_query
+def _newest_waiting_for(codes: Any) -> QuerySet[Run, tuple[Any, ...]]:
+    return rechecks.waiting_for(codes).order_by("-id").values_list(*TO_LOCK)[:AT_ONCE]
+
+
+@compiled_query
+def _held_back(ids: Any) -> QuerySet[Run]:
+    return Run.objects.filter(HELD_BACK, pk__in=ids).order_by("id")
+
+
+@compiled_query
+def _paused(ids: Any) -> QuerySet[Run, tuple[int]]:
+    return Run.objects.filter(IS_PAUSED, pk__in=ids).values_list("pk")

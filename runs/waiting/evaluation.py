@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
+from django.db.models import QuerySet
+
+from console.db.compiled_query import compiled_query
 from console.integrations.models import Deployment
 from runs.models import Run
 from runs.waiting import conditions, outcomes
@@ -41,13 +44,12 @@ class _Other(NamedTuple):
 def current(runs: Sequence[Run]) -> list[list[Condition]]:
     """Each run's conditions, in the order of the runs."""
     listed = [conditions.stored(run) for run in runs]
-    revisions = Revision.objects.only("definition", "time_zone").in_bulk(
-        {
-            run.revision_id
-            for run, own in zip(runs, listed, strict=True)
-            if any(isinstance(each, RunCondition) and each.match == "same_day" for each in own)
-        }
-    )
+    by_day = {
+        run.revision_id
+        for run, own in zip(runs, listed, strict=True)
+        if any(isinstance(each, RunCondition) and each.match == "same_day" for each in own)
+    }
+    revisions = {revision.pk: revision for revision in _revisions(by_day)}
 
     def question(run: Run, condition: RunCondition) -> _Question:
         span = run.event_time, run.event_time
@@ -81,10 +83,7 @@ def unmet(runs: Sequence[Run]) -> dict[int, list[Condition]]:
 def _answers(questions: set[_Question]) -> dict[_Question, RunCondition]:
     if not questions:
         return {}
-    rows = Deployment.objects.filter(integration__code__in={each.integration for each in questions}).values_list(
-        *("integration__code", "runtime__code"),
-        *("pk", "integration__name", "version", "schedule__state", "schedule__next_due_at"),
-    )
+    rows = _deployments({each.integration for each in questions})
     others = {row[:2]: _Other(*row[2:]) for row in rows}
     schedules = pairing.schedules_of([other.id for other in others.values()])
     answers, recorded = {}, {}
@@ -104,6 +103,19 @@ def _answers(questions: set[_Question]) -> dict[_Question, RunCondition]:
         question: _answer(question, other, pair, found[awaited])
         for question, (other, pair, awaited) in recorded.items()
     }
+
+
+@compiled_query
+def _deployments(codes: Any) -> QuerySet[Deployment, tuple[Any, ...]]:
+    return Deployment.objects.filter(integration__code__in=codes).values_list(
+        *("integration__code", "runtime__code"),
+        *("pk", "integration__name", "version", "schedule__state", "schedule__next_due_at"),
+    )
+
+
+@compiled_query
+def _revisions(ids: Any) -> QuerySet[Revision]:
+    return Revision.objects.filter(pk__in=ids).only("definition", "time_zone")
 
 
 def _without_history(match: Match, other: _Other, pair: Pair) -> Outcome | None:

@@ -1,14 +1,15 @@
 """What became of the due times that are waited for, according to history."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from console.common.times import EPOCH
+from console.db.compiled_query import compiled_query
 from console.db.slices import sliced
 from runs.models import LIVE, Cause, Run, Status, Trigger
 from runs.runtimes import clock
@@ -69,16 +70,16 @@ def of(wanted: Collection[Awaited]) -> dict[Awaited, Outcome]:
         by_times[times].append(deployment_id)
     entries: dict[Awaited, list[_Entry]] = {each: [] for each in wanted}
     for times, ids in by_times.items():
-        for entry in _read(scheduled_runs().filter(deployment__in=ids, due_at__range=(times.first, times.last))):
+        for entry in map(_Entry._make, _due_between(ids, times.first, times.last)):
             entries[Awaited(entry.deployment_id, times)].append(entry)
     for (deployment_id, times), found in entries.items():
         found.sort(key=lambda entry: entry.due_at)
         if not found or found[0].due_at > times.first:  # it may be part of a skipped stretch that began earlier
             earlier = scheduled_runs().filter(deployment=deployment_id, due_at__lt=times.first).order_by("-due_at")[:1]
-            found[:0] = [entry for entry in _read(earlier) if entry.event_time >= times.first]
+            found[:0] = [entry for entry in map(_Entry._make, _columns(earlier)) if entry.event_time >= times.first]
     repeats = defaultdict(list)
     for ids in sliced([entry.id for found in entries.values() for entry in found], IDS_AT_ONCE):
-        for repeat in _read(Run.objects.filter(original_id__in=ids)):
+        for repeat in map(_Entry._make, _repeats_of(ids)):
             repeats[repeat.original_id].append(repeat)
     return {each: _of_all(found, repeats, each.times) for each, found in entries.items()}
 
@@ -88,8 +89,18 @@ def scheduled_runs() -> QuerySet[Run]:
     return Run.objects.filter(Q(rewound_at=EPOCH) | Q(due_at__lte=F("rewound_at")), trigger=Trigger.SCHEDULE)
 
 
-def _read(runs: QuerySet[Run]) -> Iterator[_Entry]:
-    return map(_Entry._make, runs.values_list(*_Entry._fields))
+def _columns(runs: QuerySet[Run]) -> QuerySet[Run, tuple[Any, ...]]:
+    return runs.values_list(*_Entry._fields)
+
+
+@compiled_query
+def _due_between(deployment_ids: Any, first: Any, last: Any) -> QuerySet[Run, tuple[Any, ...]]:
+    return _columns(scheduled_runs().filter(deployment__in=deployment_ids, due_at__gte=first, due_at__lte=last))
+
+
+@compiled_query
+def _repeats_of(ids: Any) -> QuerySet[Run, tuple[Any, ...]]:
+    return _columns(Run.objects.filter(original_id__in=ids))
 
 
 def _of_all(entries: Sequence[_Entry], repeats: dict[int | None, list[_Entry]], times: Stretch) -> Outcome:
