@@ -19,6 +19,11 @@ class ComingPair(NamedTuple):
     match: Match
     times: Stretch | None  # None if the other is not due
     is_stopped: bool
+    is_edited_away: bool
+
+    @property
+    def goes_on_without(self) -> bool:
+        return self.match == "same_day" and not (self.times or self.is_stopped or self.is_edited_away)
 
 
 class AwaitedSchedules:
@@ -37,7 +42,7 @@ class AwaitedSchedules:
         for each in definition.awaited_integrations:
             name, other = self._named(runtime_id, each.integration)
             pair = other.pair(each.match, due_at, zone, definition.day_start)
-            pairs.append(ComingPair(each.integration, name, each.match, pair.times, pair.is_stopped))
+            pairs.append(ComingPair(each.integration, name, each.match, *pair))
         return pairs
 
     def warnings(

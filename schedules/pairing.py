@@ -16,6 +16,7 @@ from schedules.expected import ExpectedTimes, Stretch
 from schedules.models import ON, Revision, State
 from schedules.recurrence.business_dates import MIDNIGHT, ONE_DAY, day_of, start_of
 from schedules.recurrence.dependencies import Match
+from schedules.timetables import timetable_of
 
 
 class Pair(NamedTuple):
@@ -23,6 +24,7 @@ class Pair(NamedTuple):
 
     times: Stretch | None
     is_stopped: bool = False
+    is_edited_away: bool = False  # an edit moved its time of that day to one that had passed
 
 
 class OtherSchedule:
@@ -47,13 +49,22 @@ class OtherSchedule:
     def on_day(self, start: datetime, end: datetime) -> Pair:
         """A stop counts only if it took the day's last time, so one that was brief holds nothing up."""
         if not (last := self._unless_stopped.last(start, end)):
-            return Pair(None, self._is_stopped_now())
+            return Pair(None, self._is_stopped_now(), self._is_edited_away(start, end))
         if self._due.last(last, last):
             return Pair(self._due.stretch(start, end))
         return Pair(self._unless_stopped.stretch(start, end), is_stopped=True)
 
+    def _is_edited_away(self, start: datetime, end: datetime) -> bool:
+        """For a day with no due time. It is no holiday if its first and last rules each have a time in it."""
+        revisions = [period.revision for period in self._due.periods(start, end)]
+        return len(revisions) > 1 and all(_would_be_due(each, start, end) for each in (revisions[0], revisions[-1]))
+
     def _is_stopped_now(self) -> bool:
         return not self.revisions or self.revisions[-1].state == State.STOPPED
+
+
+def _would_be_due(revision: Revision, start: datetime, end: datetime) -> bool:
+    return bool(timetable_of(revision).latest(start, end, 1))
 
 
 def day_around(due_at: datetime, zone: tzinfo, day_starts_at: time) -> tuple[datetime, datetime]:

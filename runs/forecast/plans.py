@@ -88,9 +88,11 @@ class Plan:
     def _pair(self, due: DueTime, match: Match) -> Paired:
         if match == "latest" and (known := self._listed_last_by(due.at)):
             return Paired([known])
-        times, is_stopped = self._schedule.pair(match, due.at, due.terms.zone, due.terms.day_start)
+        times, is_stopped, is_edited_away = self._schedule.pair(match, due.at, due.terms.zone, due.terms.day_start)
         if is_stopped:
             return Paired([], "has no started schedule for that time")
+        if is_edited_away:
+            return Paired([], "has no run that day, as its time was changed to one that had passed")
         if not times:
             return Paired([], "had never been due by then" * (match == "latest"))
         return Paired(self._listed(times.first, times.last))

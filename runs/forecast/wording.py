@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from math import ceil
 
 from console.common.wording import counted
 from runs.forecast.due_runs import DueRun, Standing
@@ -12,8 +13,8 @@ Clock = Callable[[datetime], str]
 
 
 def length(time: timedelta) -> str:
-    """To the minute, as a forecast is no finer."""
-    hours, minutes = divmod(round(abs(time).total_seconds() / 60), 60)
+    """Of the time to a deadline. It is rounded to agree with times that are shown without their seconds."""
+    hours, minutes = divmod(abs(ceil(time.total_seconds() / 60)), 60)
     if hours >= 48:
         return counted(hours // 24, "day")
     parts = [f"{hours} h"] * bool(hours) + [f"{minutes} min"] * bool(minutes)

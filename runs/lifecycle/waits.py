@@ -36,7 +36,7 @@ def after_successes(codes: Collection[str]) -> None:
     if codes:
         rechecks.ask(codes)
         with recovery.log_and_continue("Waiting runs could not be looked at."), transaction.atomic():
-            newest = _lock(_newest_waiting_for(codes))
+            newest = _lock(_newest_waiting_for(codes, limit=AT_ONCE))
             go_on([run for run in newest if not conditions.lacks_a_file(run)])
 
 
@@ -146,8 +146,8 @@ def _lock(found: Sequence[tuple[Any, ...]]) -> list[Run]:
 
 
 @compiled_query
-def _newest_waiting_for(codes: Any) -> QuerySet[Run, tuple[Any, ...]]:
-    return rechecks.waiting_for(codes).order_by("-id").values_list(*TO_LOCK)[:AT_ONCE]
+def _newest_waiting_for(codes: Any, *, limit: int) -> QuerySet[Run, tuple[Any, ...]]:
+    return rechecks.waiting_for(codes).order_by("-id").values_list(*TO_LOCK)[:limit]
 
 
 @compiled_query

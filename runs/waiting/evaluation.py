@@ -126,6 +126,8 @@ def _without_history(match: Match, other: _Other, pair: Pair) -> Outcome | None:
             return Outcome(met=False, reason="It has no schedule.")
         is_still = other.state == State.STOPPED
         return Outcome(met=False, reason=f"Its schedule {'is stopped' if is_still else 'was stopped at that time'}.")
+    if pair.is_edited_away:
+        return Outcome(met=False, reason="Its time was changed to one that had passed, so it has no run that day.")
     if not pair.times:
         if match == "same_day":
             return Outcome(met=True, reason="It was not due that day.")

@@ -396,3 +396,20 @@ def test_leases_survive_a_jump_of_the_databases_clock_and_still_lapse(machine, e
     machine.sleep(timedelta(seconds=5))
     machine.scheduler.heartbeat.beat()
     assert Worker.objects.filter(heartbeat_at__lte=Now()).exists()
+
+
+def test_after_a_rewind_a_run_waits_for_the_load_that_runs_at_the_true_time(machine, api):
+    load = started(api, "LOAD", ical("FREQ=DAILY;BYHOUR=7;BYMINUTE=0;BYSECOND=0"))
+    rule = "FREQ=DAILY;BYHOUR=6;BYMINUTE=0;BYSECOND=0"
+    ledger = started(api, "LEDGER", ical(rule, wait_for=[{"integration": "LOAD", "match": "same_day"}]))
+    machine.run(1)
+    machine.set_clock(timedelta(days=1, minutes=-90))
+    machine.run(6)
+    assert ledger.history() == ["06:00 waiting"]
+    machine.put_right()
+    assert api.post("/clock/rewind")["aborted_runs"] == 1
+    machine.engine.run_until("06:30", 1)
+    assert (load.history(), ledger.history()) == ([], ["06:00 aborted", "06:00 waiting"])
+    machine.engine.run_until("07:00", 1)
+    assert (load.history(), ledger.history()) == (["07:00 succeeded"], ["06:00 aborted", "06:00 succeeded"])
+    assert faults() == []

@@ -1,6 +1,7 @@
 """Which runs of another integration let a due time go on."""
 
 import pytest
+from django.urls import reverse
 
 from tests.support.clients import signed_in
 from tests.waiting.office import Load, cron, on
@@ -163,3 +164,21 @@ def test_resubmitting_the_chain_runs_each_after_the_one_before(office, engine, a
         order.append((job.run.integration_code, job.run.business_date.day))
         engine.finish(job)
     assert order == [("AP", 5), ("LEDGER", 5), ("REPORT", 5)]
+
+
+@pytest.mark.parametrize(("edited", "status"), [("0 9 * * *", "waiting"), ("0 11 * * 2", "succeeded")])
+def test_a_load_that_is_moved_to_a_time_that_has_passed_is_no_holiday(office, engine, edited, status):
+    load, ledger = office.load("AP", "0 11 * * *"), office.ledger(on("AP", "same_day"))
+    engine.run_until("10:10")
+    load.schedule(cron(edited))
+    engine.run_until("12:00")
+    assert (load.history(), ledger.history()) == ([], [f"10:00 {status}"])
+
+
+@pytest.mark.parametrize(
+    ("match", "words"), [("same_day", "Goes on without Ap"), ("latest", "Waits for Ap, which has no run for it")]
+)
+def test_future_runs_says_truly_what_happens_if_the_other_is_not_due(office, pages, match, words):
+    office.load("AP", "0 9 1 12 *")
+    office.ledger(on("AP", match))
+    assert words in pages.get(reverse("schedule", args=["LEDGER"])).text
