@@ -54,7 +54,7 @@ def current(runs: Sequence[Run]) -> list[list[Condition]]:
     def question(run: Run, condition: RunCondition) -> _Question:
         span = run.event_time, run.event_time
         if condition.match == "same_day":
-            revision = revisions[run.revision_id]
+            revision = revisions[run.revision_id or 0]
             span = day_around(run.event_time, ZoneInfo(revision.time_zone), definition_of(revision).day_start)
         return _Question(condition.integration, run.runtime_code, condition.match, *span)
 
