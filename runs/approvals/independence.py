@@ -3,7 +3,7 @@
 The audit trail says who had a hand in whose account.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, timedelta
 
 from django.utils import timezone
@@ -55,41 +55,53 @@ def why_not(user: User, change: Change, token: Token | None = None) -> str:
         return "You edited the version that this change activates, so someone else must look at it."
     authors = {change.proposed_by, *change.editors, *([change.decided_by] if change.needs_review else [])}
     since = change.proposed_at - RECENT
-    if deed := _hold_on([user.username], authors, since) or _hold_on(authors, [user.username], since):
+    over_user = _holds_on([user.username], since, roles_count=True)
+    if deed := _first(over_user, authors) or _first(_holds_on(authors, since), [user.username]):
         return f"Someone else must look at this change, since one person could be acting as two: {deed}"
-    if token and _hold_on([user.username], authors, token.created_at - RECENT, token.created_at):
+    if token and _first(_holds_on([user.username], token.created_at - RECENT, token.created_at), authors):
         return "This token was made while an author of the change had a way into your account. Make a new one."
     return ""
 
 
-def _hold_on(names: Collection[str], holders: Collection[str], since: datetime, until: datetime | None = None) -> str:
-    """How one of the `holders` could sign in as one of the `names`, even by way of other accounts."""
-    seen, frontier = set(names), list(names)
+def behind_both(user: User, change: Change) -> list[str]:
+    """Who could sign in as both the proposer and the user. That bars nobody, since every new team begins so."""
+    one, other = (_holds_on([name], change.proposed_at - RECENT) for name in (user.username, change.proposed_by))
+    return sorted(one.keys() & other.keys())
+
+
+def _first(holds: Mapping[str, str], holders: Collection[str]) -> str:
+    return next((f"{actor} {deed}" for actor, deed in holds.items() if actor in holders), "")
+
+
+def _holds_on(
+    names: Collection[str], since: datetime, until: datetime | None = None, *, roles_count: bool = False
+) -> dict[str, str]:
+    """Who could sign in as one of the `names`, even by way of other accounts, and how.
+
+    Giving a role that approves is no way in, but it does make an approver, which `roles_count` takes in.
+    """
+    found, frontier = dict[str, str](), list(names)
     for name in frontier:
-        for actor, deed in _ways_into(name, since, until):
-            if actor in holders:
-                return f"{actor} {deed}"
-            if actor not in seen and actor not in NOT_USERS:
-                seen.add(actor)
+        for actor, deed in _ways_into(name, since, until, roles_count):
+            if actor not in frontier and actor not in NOT_USERS:
+                found[actor] = deed
                 frontier.append(actor)
-    return ""
+    return found
 
 
-def _ways_into(name: str, since: datetime, until: datetime | None) -> Iterator[tuple[str, str]]:
+def _ways_into(name: str, since: datetime, until: datetime | None, roles_count: bool) -> Iterator[tuple[str, str]]:
     user = User.objects.filter(username=name).first()
     about = Entry.objects.filter(action__in=[*DEEDS, "user.change", "token.issue"], target=name)
     entries = list((about.filter(at__lte=until) if until else about).order_by("id"))
     born = max((index for index, entry in enumerate(entries) if entry.action == "user.add"), default=0)
     entries = entries[born:]
-    for entry in entries:
-        if entry.action == "token.issue":
-            yield entry.actor, f"issued a token of {name}."
-        elif entry.at >= since and (deed := _deed(entry)):
-            yield entry.actor, f"{deed.format(name)}. {WAIT}"
+    recent = [entry for entry in entries if entry.at >= since]
     if user and not user.service and (not user.has_usable_password() or any(map(_is_link, entries))):
-        # Whoever sets up single sign-on says whose word Tickwell takes, and which groups approve.
-        changed = Entry.objects.filter(action="sso.change", at__range=(since, until or timezone.now()))
-        yield from ((each.actor, f"changed single sign-on, which {name} uses. {WAIT}") for each in changed)
+        recent += Entry.objects.filter(action="sso.change", at__range=(since, until or timezone.now()))
+    yield from ((entry.actor, f"issued a token of {name}.") for entry in entries if entry.action == "token.issue")
+    for entry in recent:
+        if deed := _way_in(entry) or (roles_count and _role_given(entry)):
+            yield entry.actor, f"{deed.format(name)}. {WAIT}"
     setters = [entry for entry in entries if entry.action == "user.add" or "password" in entry.changes]
     if setters and user and user.has_usable_password():
         yield setters[-1].actor, f"chose the password of {name}, who has not changed it since."
@@ -99,10 +111,19 @@ def _is_link(entry: Entry) -> bool:
     return entry.action == "identity.link"
 
 
-def _deed(entry: Entry) -> str:
-    if entry.action != "user.change":
-        return DEEDS[entry.action]
-    if "password" in entry.changes:
+def _way_in(entry: Entry) -> str:
+    if entry.action == "user.change" and "password" in entry.changes:
         return "set the password of {}"
-    before, after = (set(entry.changes.get("roles", {}).get(side) or ()) for side in ("before", "after"))
-    return "gave {} a role that approves" if (after - before) & HOLDERS[Ability.APPROVE] else ""
+    if entry.action == "sso.change" and entry.changes.keys() & {"issuer", "trusted_certificate"}:
+        return "chose the provider that {} signs in with"
+    return DEEDS.get(entry.action, "")
+
+
+def _role_given(entry: Entry) -> str:
+    approving = HOLDERS[Ability.APPROVE]
+    if entry.action == "sso.change":
+        before, after = (entry.changes.get("role_map", {}).get(side) or {} for side in ("before", "after"))
+        is_wider = any(set(after.get(role, ())) - set(before.get(role, ())) for role in approving)
+        return "changed which groups approve, where {} signs in" if is_wider or "roles_claim" in entry.changes else ""
+    had, has = (set(entry.changes.get("roles", {}).get(side) or ()) for side in ("before", "after"))
+    return "gave {} a role that approves" if (has - had) & approving else ""

@@ -18,7 +18,7 @@ from console.connections.encryption import WrongKey
 from runs.alerts import changes as alerts
 from runs.approvals import content, gate, lapsing, policy, reading
 from runs.approvals.effects import version_in
-from runs.approvals.independence import why_not
+from runs.approvals.independence import behind_both, why_not
 from runs.approvals.models import Change, ChangeState
 from runs.approvals.reach import Reach
 
@@ -38,7 +38,8 @@ class _Outdated(Exception):
 def approve(change: Change, decision: Comment, *, by: User, token: Token | None = None) -> Change:
     """It is applied at once, as its proposer, all or none."""
     _require_independent(change, by, token)
-    return _apply(change, ChangeState.APPROVED, "change.approve", decision.comment, by)
+    both = behind_both(by, change)
+    return _apply(change, ChangeState.APPROVED, "change.approve", decision.comment, by, both_set_up_by=both)
 
 
 def apply_alone(change: Change, decision: Justification, *, by: User) -> Change:
@@ -99,7 +100,7 @@ def _close(change: Change, state: ChangeState, action: str, comment: str, by: Us
     return change
 
 
-def _apply(change: Change, state: ChangeState, action: str, comment: str, by: User) -> Change:
+def _apply(change: Change, state: ChangeState, action: str, comment: str, by: User, **facts: Any) -> Change:
     try:
         with transaction.atomic():
             # One at a time, on the oldest row, or two changes could each be applied on the same base.
@@ -107,7 +108,7 @@ def _apply(change: Change, state: ChangeState, action: str, comment: str, by: Us
             change = _pending(change)
             made = [policy.listing_of(event) for event in _replay(change)]
             asked = {name: getattr(change, name) for name in ["proposed_by", "runtimes", "reason", "ticket"]}
-            _close(change, state, action, comment, by, **asked, entries=made)
+            _close(change, state, action, comment, by, **asked, **facts, entries=made)
             if state == ChangeState.EMERGENCY:
                 alerts.applied_alone(change)
     except _Outdated as outdated:
