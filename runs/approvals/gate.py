@@ -18,7 +18,7 @@ from console.audit.gate import ApprovalNeeded
 from console.audit.trail import Recorded
 from console.common.validation import Document
 from console.integrations import parameters
-from console.integrations.models import Deployment
+from console.integrations.models import Deployment, Integration
 from console.runtimes import Runtime
 from runs.approvals import bases, calls, effects, independence
 from runs.approvals.bases import Base, Pinned
@@ -90,6 +90,8 @@ class _Trial:
                 Effect(event.action, event.target, event.changes if is_shown else {}, needs_approval=False)
             )
             self.values.append(effects.values_in(recorded) if is_shown else [])
+            if is_shown or isinstance(recorded.target, Integration):  # or approving would overwrite later work
+                self.bases += bases.of(recorded)
             return
         self.places += places
         self.effects.append(effects.of(recorded))

@@ -58,6 +58,7 @@ class ChangeLine(NamedTuple):
     reason: str = ""
     comment: str = ""
     reviewed_by: str = ""
+    both_set_up_by: str = ""  # who could have signed in as both the proposer and the approver
 
 
 class ChangesReport:
@@ -94,6 +95,7 @@ class ChangesReport:
                 "change": int(entry.target.rpartition(" ")[2]),
                 "approved_by": entry.actor,
                 "reviewed_by": reviewers.get(entry.target, ""),
+                "both_set_up_by": ", ".join(said.get("both_set_up_by", ())),
             }
             for listed in said.get("entries", ()):
                 found[listed].append(facts)

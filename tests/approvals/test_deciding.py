@@ -1,6 +1,7 @@
 import pytest
 
-from console.accounts import users
+from console.accounts import links, users
+from console.audit import trail
 from console.integrations.models import Deployment
 from runs.alerts.models import Alert
 from runs.approvals.models import Change
@@ -182,6 +183,42 @@ def test_nor_an_approver_whom_the_proposer_made_even_through_another_account(com
     company.admin.post("/users", {"username": "mid", "roles": ["ServiceAdministrator"], "password": PASSWORD})
     Api(users.named("mid")).post("/users", {"username": "new", "roles": ["Approver"], "password": PASSWORD})
     assert "ada added mid" in refusal(Api(users.named("new")), company.set_parameter(by=company.admin))
+
+
+def test_whoever_gave_the_proposer_a_role_may_approve(company):
+    company.admin.patch("/users/dev", {"roles": ["ServiceAdministrator"]})
+    assert company.admin.post(f"{company.set_parameter()}/approve")["state"] == "approved"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status"),
+    [
+        ({"name": "Okta", "required": False}, {"name": "Acme", "required": True, "client_secret": "(changed)"}, 200),
+        ({"role_map": {"Approver": ["a", "b"]}}, {"role_map": {"Approver": ["a"], "Auditor": ["b"]}}, 200),
+        ({"role_map": {"Approver": ["a"]}}, {"role_map": {"Approver": ["a", "b"]}}, 403),
+        ({"roles_claim": "groups"}, {"roles_claim": "nickname"}, 403),
+        ({"issuer": "https://one.invalid"}, {"issuer": "https://two.invalid"}, 403),
+    ],
+)
+def test_a_change_to_single_sign_on_counts_only_if_it_could_make_an_approver(company, admin, before, after, status):
+    trail.record(None, "identity.link", company.approver)
+    trail.record(admin, "sso.change", "single sign-on", before=before, after=after)
+    company.approve(company.set_parameter(by=company.admin), status=status)
+
+
+def test_an_approver_who_was_invited_long_ago_may_approve(company, engine):
+    company.admin.post("/users", {"username": "new", "roles": ["Approver"]})
+    links.use(company.admin.post("/users/new/link")["url"], PASSWORD)
+    engine.move_to("09:00", days=8)
+    Api(users.named("new")).post(f"{company.set_parameter(by=company.admin)}/approve", status=200)
+
+
+def test_whoever_set_up_both_sides_is_named_in_the_report(company):
+    for name, role in [("one", "ServiceDeveloper"), ("two", "Approver")]:
+        company.admin.post("/users", {"username": name, "roles": [role], "password": PASSWORD})
+    Api(users.named("two")).post(f"{company.set_parameter(by=Api(users.named('one')))}/approve")
+    company.approve(company.set_parameter("honest"))
+    assert [line["both_set_up_by"] for line in company.admin.get("/reports/changes")["items"][-2:]] == ["ada", ""]
 
 
 def test_nor_whoever_issued_the_token_that_proposed(company):

@@ -6,10 +6,25 @@ from django.test.utils import CaptureQueriesContext
 
 from console.audit.models import Entry
 from console.common import yamlfiles
+from console.common.errors import Conflict
 from console.connections.models import Connection
 from console.connections.settings_merge import stored_secrets
+from console.integrations.deployments import runtime_named
 from console.integrations.models import Integration, Version
-from tests.configuration.conftest import DAILY, LOOKUP, RATES, apply, company, faults, flow, lines, runs, waits_for
+from runs.operations.configuration import applying
+from tests.configuration.conftest import (
+    DAILY,
+    LOOKUP,
+    RATES,
+    apply,
+    company,
+    faults,
+    flow,
+    lines,
+    runs,
+    texts,
+    waits_for,
+)
 from tests.support.clients import Api, add_user
 from tests.support.feeds import Feed
 
@@ -211,3 +226,32 @@ def test_where_approval_is_needed_the_whole_apply_is_one_change(engine, api):
     assert approver.post(f"{change}/approve", {"comment": "Checked"})["state"] == "approved"
     assert not apply(api, company())["differences"]
     assert api.get("/audit/verify")["intact"]
+
+
+NEW_ROW = {"rows": [{"Code": "new", "Rate": 2}]}
+RENAMED = {"tables/rates.yaml": RATES | {"name": "Prices"}}
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "lapsed"),
+    [
+        (("POST", "/tables/rates/rows", NEW_ROW), "The table rates"),
+        (("PUT", "/integrations/IDLE", flow("Later work")), "The draft of IDLE"),
+    ],
+)
+def test_an_apply_that_waits_lapses_if_anything_in_it_changes(engine, api, meanwhile, lapsed):
+    apply(api, {"tables/rates.yaml": RATES, "integrations/IDLE.yaml": flow(activate=False)})
+    api.put("/runtimes/default", {"needs_approval": True})
+    files = RENAMED | {"integrations/IDLE.yaml": flow("Idle", activate=False), "integrations/NEW.yaml": flow()}
+    change = apply(api, files, status=202)["change"]["id"]
+    api.call(*meanwhile, status=200)
+    assert lapsed in Api(add_user("eve", "Approver")).post(f"/changes/{change}/approve", status=409)["detail"]
+
+
+def test_a_row_that_is_added_after_the_files_were_compared_is_not_lost(engine, api, admin):
+    apply(api, {"tables/rates.yaml": RATES})
+    runtime = runtime_named("default")
+    plan = applying.plan(texts(RENAMED), runtime, by=admin)
+    api.post("/tables/rates/rows", NEW_ROW)
+    with pytest.raises(Conflict, match="delete 1 row"):
+        applying.apply(plan.documents, runtime, by=admin)

@@ -73,6 +73,8 @@ class Tables(Kind):
 
     def _save(self, document: Data, by: User) -> None:
         table = store.with_revisions().filter(code=code_of(document)).first()
+        if table:
+            self.difference(document)  # which refuses to lose a row that was added since the plan was made
         save = partial(editing.save, code_of(document), _read(document, table), by=by)
         with stoppages.refused_unless(self.accepted) if table else nullcontext():
             try:
