@@ -24,7 +24,10 @@ AXE = """async ([within, rules]) => {
   if (!window.axe) loadAxe();
   // These only repeat what is above them, and would take most of the time.
   const repeats = "tbody tr:nth-child(n+9), option:nth-child(n+4), .year-months > :nth-child(n+3)";
-  for (const repeat of document.querySelectorAll(repeats)) repeat.remove();
+  for (const repeat of document.querySelectorAll(repeats)) {
+    repeat.replaceChildren();  // not removed, since a refresh of the page may look for it
+    repeat.hidden = true;
+  }
   const options = {preload: false, resultTypes: ["violations"], runOnly: rules ?? undefined};
   const {violations} = await axe.run(within, options);
   return violations.filter(({impact}) => ["serious", "critical"].includes(impact))
@@ -46,7 +49,7 @@ def test_the_demo_has_a_whole_history_and_leaves_the_real_installation_alone(fre
     api, folder = fresh_demo.api, fresh_demo.home.parents[1]
     runs = api.get("/runs?limit=1000")["items"]
 
-    assert list(fresh_demo.passwords) == ["administrator", "developer", "user", "monitor", "auditor", "viewer"]
+    assert list(fresh_demo.passwords) == [role.name.lower() for role in Role]
     assert {run["integration"] for run in runs if run["status"] == "failed"} == {"ORDERS", "STOCK"}
     assert {run["cause"] for run in runs if run["status"] == "skipped"} == {"outage", "pause", "user_locked"}
     assert [run["status"] for run in runs if run["trigger"] == "retry"] == ["succeeded"]
