@@ -13,7 +13,7 @@ from console.api.base import Listing, Needs, Paging
 from console.api.etags import IfMatch, tagged
 from console.common.errors import Invalid
 from console.common.validation import Document, Remark
-from console.connections import browsing, grants, pgp_keys, runtime_overrides, runtime_settings, store
+from console.connections import browsing, database_tables, grants, pgp_keys, runtime_overrides, runtime_settings, store
 from console.connections.declarations import with_grants
 from console.connections.models import Connection
 from console.connectors.registry import all_types
@@ -170,6 +170,12 @@ def list_files(
     """A folder's subfolders and newest files, 200 of each. With `file`, a name among them, the patterns for it too."""
     found = browsing.browse(_usable(request, code, runtime), by=request.user, folder=folder, search=search, file=file)
     return found._asdict()
+
+
+@router.post("/connections/{code}/columns", auth=Needs(Ability.BUILD), response={204: None})
+def add_columns(request: Request, code: str, body: database_tables.NewColumns, runtime: str = DEFAULT_RUNTIME) -> None:
+    """Adds columns to a table of a database. They are empty in the rows that are there."""
+    database_tables.add_columns(_usable(request, code, runtime), body, by=request.user)
 
 
 @router.post("/connections/{code}/try", auth=Needs(Ability.BUILD), response=Listing[ListOut])

@@ -38,6 +38,7 @@ ACTIONS = {
         "connection.change": "Changed a connection",
         "connection.failed_test": "Tested settings that failed, and were not saved",
         "connection.create_table": "Created a table",
+        "connection.add_column": "Added a column to a table",
         "connection.put_file": "Put an uploaded file in a folder",
         "connection.browse": "Looked into a connection to fill in a form",
         "connection.delete": "Deleted a connection",

@@ -56,7 +56,7 @@ def setting(
     advanced: bool = False,  # folded away under More options
     multiline: bool = False,
     in_parts: bool = False,  # a template that the designer shows as a row for each text and value
-    picker: Literal["", "files", "list"] = "",  # a dialog fills it in, from the connection declared before it
+    picker: Literal["", "files", "folder", "list"] = "",  # a dialog fills it in, from the connection declared before it
     types: Sequence[str] = (),  # of connection
     per_record: bool = False,  # in a step: its expressions can use `row`
     address: bool = False,  # in a connection: it decides where secrets go, so changing it means typing them again

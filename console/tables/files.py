@@ -1,5 +1,6 @@
 """A table as a workbook, and the rows of a workbook or CSV file, through the formats that steps use."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -30,6 +31,7 @@ DoubtfulRows = Literal["keep", "skip"]
 Options = dict[str, Any]
 
 _DOUBTFUL = {"keep": {"total_row": "keep", "notes": "keep"}, "skip": {"total_row": "skip_unchecked", "notes": "skip"}}
+_STEP_ADVICE = re.compile(r"(?<=[.?”]) [A-Z][^.“”]*More options[^.]*\.")  # only a step has those options
 
 
 class Sheet(NamedTuple):
@@ -122,8 +124,9 @@ def _read(format: AnyFormat, file: IO[bytes], name: str, tab: str, options: Opti
                 raise TooLarge(TOO_MANY)
     except (Unreadable, StepError) as fault:
         error = fault.naming(name) if isinstance(fault, Unreadable) else fault
-        advice = "" if name == PASTED else " Copying just the table's cells, and pasting them, may be quicker."
-        raise Invalid((error.detail or error.message) + advice) from None
+        cause = _STEP_ADVICE.sub("", error.detail or error.message)
+        advice = "Copy just the table's cells in Excel, with the row that names the columns, and paste them here."
+        raise Invalid(f"{cause} {advice}") from None
     if not sheet.fields:
         raise Invalid("No columns were found. The first row must name them.")
     return sheet

@@ -42,7 +42,7 @@ _ACTIONS = {
         sample configuration
         integration.add integration.edit integration.restore integration.try integration.from_file integration.sample
         integration.label connection.failed_test connection.browse connection.create_table connection.put_file
-        calendar.add calendar.delete table.add table.export table.delete runtime.add clock.jump
+        connection.add_column calendar.add calendar.delete table.add table.export table.delete runtime.add clock.jump
     """,
 }
 CLASSES = {action: treatment for treatment, actions in _ACTIONS.items() for action in actions.split()}

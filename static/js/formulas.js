@@ -174,9 +174,17 @@ function take(at) {
   write(box, text.slice(0, start) + taken + text.slice(end).replace(rest, ""), start + taken.length);
 }
 
+let untouched = null; // a box that held only its = when it got the focus
+
+designer.addEventListener("focusin", ({ target }) => (untouched = target.matches(BOX) && textOf(target) === "=" ? target : null));
+
 designer.addEventListener("input", ({ target }) => {
   if (!target.matches(BOX)) return;
   queueMicrotask(() => {
+    // People type or paste the = by habit, and a second one would make it text.
+    const isDoubled = untouched === target && textOf(target).startsWith("==");
+    untouched = null;
+    if (isDoubled) return write(target, textOf(target).slice(1));
     complete(target);
     target.parentElement.classList.toggle("formula", isFormula(target));
     clearTimeout(pause);

@@ -30,6 +30,7 @@ NOT_FILLED = {
     "/integrations/-/sample/files/<name>/",
     "/integrations/<code>/design/pick/",
     "/integrations/<code>/design/query/",
+    "/integrations/<code>/design/columns/",
     "/integrations/-/from-file/<int:upload_id>/",
     "/preferences/sign-ins/<int:sign_in_id>/end/",
     "/runs/<int:run_id>/files/<parameter>/",

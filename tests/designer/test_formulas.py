@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from django.utils.html import strip_tags
+from django.utils.html import escape, strip_tags
 
 from console.audit.models import Entry
 from console.flows.fields import Kind
@@ -157,3 +157,13 @@ def test_results_go_with_the_grant(designer, erp, api):
     assert "Acme" in notes(designer, "=[name]")
     api.put("/connections/erp", erp.document(granted_to={}))
     assert "Acme" not in notes(designer, "=[name]")
+
+
+def test_a_formula_offers_to_read_decimal_commas_as_the_maps_other_rows_do(designer, erp):
+    fields = {"amount": '{{ row.amount | number(decimal=",") }}'}
+    designer.load(READ, {"id": "rows", "type": "map", "from": "read", "fields": fields})
+    data = {"at": "steps.1", "box": "box", "text": "=ROUND([id] * [amount]; 2)", "flags": "record"}
+    html = designer.client.post("/integrations/FEED/design/formulas/", data).json()["notes"]["box"]
+    offered = '=ROUND([id] * NUMBERVALUE([amount]; ","); 2)'
+    assert f'data-formula="{escape(offered)}"' in html
+    assert notes(designer, offered) == "First results 12.00 14.00"

@@ -164,3 +164,25 @@ def test_the_name_and_the_format_follow_each_other(before, change, after):
     was = dict(zip(("path", "format"), before, strict=True))
     follow_format(step := was | change, was)
     assert (step["path"], step["format"]) == after
+
+
+@pytest.mark.parametrize(
+    ("step", "field", "right"),
+    [
+        ({"type": "write_file", "from": "files", "path": "old/{{ 4 / 2 }}.csv"}, "path", "in/{{ 4 / 2 }}.csv"),
+        ({"type": "copy_files", "pattern": "*.csv", "to": "inbox"}, "folder", "in"),
+    ],
+)
+def test_the_folder_that_files_go_to_is_browsed(designer, inbox, step, field, right):
+    designer.load(FILES | {"pattern": "in/*.csv"}, {"id": "out", "connection": "inbox", **step}, at="steps.1")
+    assert "Choose a folder" in designer.html
+    shown = designer.ask("pick", step="steps.1", field=field, folder="in")
+    assert "orders_0301.csv" in shown
+    designer.act("pick", {"picked": re.search(r'name="picked" value="([^"]*)"', shown)[1]}, step="steps.1", field=field)
+    assert designer.steps[1][field] == right
+
+
+def test_a_service_with_no_path_is_previewed_once_its_list_is_known(designer, service):
+    bare = {"id": "call", "type": "http", "connection": "web"}
+    assert "data-wanted" not in designer.load(bare, at="steps.0")
+    assert "data-wanted" in designer.load(bare | {"records": "data.items"}, at="steps.0")

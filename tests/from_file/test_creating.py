@@ -6,6 +6,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from console.accounts.roles import Role
+from console.integrations.models import Version
 from console.uploads.models import Upload
 from runs.processes import retention
 from tests.support.clients import HTMX, Api, add_user
@@ -134,3 +135,12 @@ def test_answers_outlast_a_detour_and_give_way_when_the_table_changes(api, pages
         refused = pages.post(page, answers | {"do": "create", "name": "x" * 300})
         assert Answers(refused).values["name"] == "x" * 300
         assert "Choose the folder to watch" in pages.post(page, answers | {"do": "create"}).text
+
+
+def test_rows_that_go_somewhere_else_leave_a_draft_that_reads_the_file(api):
+    proposed = start(api, b"Name,Date\nAnn,46418\nBob,46419.75\n", "overtime.csv")
+    choices = {"to": "designer", "later": "upload", "load": True, "types": {"Date": "datetime serial"}}
+    assert api.post(f"/from-file/{proposed['id']}/create", choices)["run"] is None
+    _, converted = api.post("/integrations/LOAD_OVERTIME/try", {})["steps"]
+    assert [record["Date"] for record in converted["records"]] == ["2027-01-31", "2027-02-01T18:00:00"]
+    assert not Version.objects.exists()

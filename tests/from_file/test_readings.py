@@ -124,3 +124,10 @@ def test_a_sheet_is_named_only_where_several_hold_records(kind):
 )
 def test_the_key_that_is_suggested(text, key):
     assert keys.suggest(read(text).columns) == key
+
+
+def test_excels_numbers_for_dates_are_asked_about_where_the_name_is_a_dates():
+    found = typing(["46418", "46419"], "Due date")
+    assert [fit.example for fit in found.rivals] == ["46418 is 31 January 2027", "46418 is the number 46418"]
+    assert typing(["46418.75"], "Belegdatum").rivals[0].reading.kind == "datetime"
+    assert typing(["46418"], "Miles").proposed == "whole"

@@ -141,3 +141,19 @@ def test_putting_back_asks_again_if_the_table_has_changed_since_it_asked(pages, 
     assert "ada has changed the table meanwhile" in again.text
     assert is_done(pages.post(address, {"asked_at": again.context["form"]["asked_at"].value()}, headers=HTMX))
     assert api.get(PATH)["rows"] == ROWS
+
+
+def test_a_column_is_moved_and_keeps_its_values(pages, api, countries):
+    address, before = "/tables/countries/edit/", api.get(PATH)
+    form = FormValues(pages.get(address).text).values
+    moved = pages.post(address, form | {"up": form["order"][0].split()[1]}, headers=HTMX)
+    assert api.get(PATH) == before
+    pages.post(address, FormValues(moved.text).values, headers=HTMX)
+    first, second, *rest = before["columns"]
+    assert api.get(PATH) == before | {"columns": [second, first, *rest], "revision": before["revision"] + 1}
+
+
+def test_a_file_that_cant_be_read_names_no_option_of_a_step(pages, countries):
+    file = SimpleUploadedFile("codes.csv", "code;name\nAT;Österreich\n".encode("cp1252"))
+    html = pages.post("/tables/countries/import/", {"file": file}, headers=HTMX).text
+    assert ("not UTF-8 text. Copy just" in html, "More options" in html) == (True, False)

@@ -1,4 +1,4 @@
-"""The statement that creates a table for some columns, in each database's own types."""
+"""The statements that create a table and add a column to one, in each database's own types."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -46,6 +46,11 @@ def create(driver: Any, table: str, columns: Sequence[Column], control: Control)
     if key := [driver.quote(each.name) for each in columns if each.primary_key]:
         parts.append(f"PRIMARY KEY ({', '.join(key)})")
     driver.execute(f"CREATE TABLE {driver.quote(table)} ({', '.join(parts)})", {}, control)
+
+
+def add_column(driver: Any, table: str, column: Column, control: Control) -> None:
+    declared = f"{driver.quote(column.name)} {_type(_TYPES[driver.dialect], column)}"
+    driver.execute(f"ALTER TABLE {driver.quote_table(table)} ADD {declared}", {}, control)
 
 
 def _type(types: dict[str, str], column: Column) -> str:

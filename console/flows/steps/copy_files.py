@@ -48,7 +48,9 @@ class CopyFiles(TakesFiles):
 
     type: Literal["copy_files"]
     to: Code = setting(Kind.CONNECTION, "Copy to", "A folder, an SFTP server or a bucket.", types=[STORAGE])
-    folder: Template = setting(Kind.TEMPLATE, "Into folder", "If empty, that connection's top.", default=Template(""))
+    folder: Template = setting(
+        Kind.TEMPLATE, "Into folder", "If empty, that connection's top.", default=Template(""), picker="folder"
+    )
     if_exists: IfExists = setting(
         Kind.CHOICE,
         "If the name is taken",

@@ -27,7 +27,7 @@ class SaveFile(GivesWholeFile):
     type: Literal["save_file"]
     content: Content = setting(Kind.TEMPLATE, "Content", "An earlier step's file, or a field that holds one.")
     connection: Destination = None
-    path: Template = setting(Kind.TEMPLATE, "File name", "Subfolders are made.")
+    path: Template = setting(Kind.TEMPLATE, "File name", "Subfolders are made.", picker="folder")
     pgp: EncryptWith = None
     if_exists: FailOrReplace = "fail"
 

@@ -43,6 +43,7 @@ class WriteFile(GivesFile):
         Kind.TEMPLATE,
         "File name",
         f"Choose a format below, or end it in {ENDINGS}. Add .zip or .gz to pack it.",
+        picker="folder",
     )
     if_empty: Literal["write", "skip"] = setting(
         Kind.CHOICE,

@@ -35,7 +35,7 @@ FailOrReplace = Annotated[
     setting(
         Kind.CHOICE,
         "If the file exists",
-        "Fail the run, or replace the file.",
+        "A name that never changes is taken by the second run. Insert a time in it, or replace the file.",
         labels={"fail": "Fail the run", "replace": "Replace the file"},
     ),
 ]

@@ -1,7 +1,7 @@
 """What the `http` step can be told, and what follows from that before any call is made."""
 
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator
 
@@ -155,14 +155,21 @@ class HttpSettings(Step):
         advanced=True,
     )
 
+    @classmethod
+    def emphasis(cls, data: Mapping[str, Any]) -> Mapping[str, bool]:
+        unused = [] if data.get("from") else ["batch", "parallel"]
+        unused += ["body"] if data.get("method", "GET") in READING else []
+        return dict.fromkeys(unused, False)
+
     @property
     def writes(self) -> bool:
         return self.method not in READING
 
     @property
     def is_previewed(self) -> bool:
-        """Try skips a call that writes. A connection's bare address may be a webhook, which any request sets off."""
-        return self.writes or not (self.source or self.download or not self.path.source.strip("/ "))
+        """Try skips a call that writes. A bare address that gives no list may be a webhook, which any call sets off."""
+        may_be_webhook = not (self.path.source.strip("/ ") or self.records or self.paging)
+        return self.writes or not (self.source or self.download or may_be_webhook)
 
     @property
     def repeatable(self) -> bool:

@@ -114,6 +114,7 @@ CONVERSIONS = {
         )
         for first in (1900, 1950, 2000)
     },
+    "serial": Conversion("Dates", "Date from Excel's number", "| from_serial", "time"),
     "local": Conversion("Dates", "Date and time in the zone", "| date(zone={})", "time", "Time zone", "UTC"),
     "format": Conversion(
         "Dates",

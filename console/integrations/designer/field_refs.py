@@ -128,11 +128,13 @@ def label_of(path: Sequence[str], steps: StepNames) -> str:
             return f"Count of {step}"
         case [_, "rejected", "count"]:
             return f"Count set aside by {step}"
+        case [_, "per_file", "count"]:
+            return f"Count of files in {step}"
         case [_, side, "count"] if side in SIDES:
             return f"Count {SIDES[side]} in {step}"
         case [_, "first", *names] if names:
             return f"First {' › '.join(names)} of {step}"
-    return f"{' › '.join(path[1:]).capitalize()} of {step}"
+    return f"{' › '.join(path[1:]).replace('_', ' ').capitalize()} of {step}"
 
 
 def from_template(text: str) -> FieldRef | None:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 from console.common.errors import Invalid
 from console.flows.expressions import syntax
 from console.flows.expressions.compiler import Notes
 from console.flows.expressions.formulas.compiler import FormulaCompiler
+from console.flows.expressions.formulas.parser import Reference
 from console.flows.expressions.formulas.tokens import spelt, tokens_of
 from console.flows.expressions.limits import MAX_EXPRESSION
 from console.integrations.designer import field_refs
@@ -133,6 +135,20 @@ def offer(typed: str, fields: Iterable[str], *, is_condition: bool = False) -> s
     if compiler.references:
         return f"={formula}" if has_sign or re.search(r"\]/\d{1,3}$", formula) else ""
     return f"={formula}" if "x*" in signs else ""
+
+
+def with_decimal_commas(formula: str, references: Iterable[Reference], templates: Iterable[Any]) -> str:
+    """The formula as it would be typed if it read each field as a map's other rows do. Nothing, if it does already.
+
+    A formula sees the record as it came, in which 1.200 is not twelve hundred.
+    """
+    refs = (field_refs.from_template(each) for each in templates if isinstance(each, str))
+    paths = {ref.path for ref in refs if ref and ref.conversions[:1] == (("comma", ""),)}
+    separator, fixed = ";" if any(token.text == ";" for token in tokens_of(formula)) else ",", formula
+    for start, end in sorted({each.span for each in references if each.path in paths}, reverse=True):
+        if not re.search(r"(?i)(NUMBERVALUE|SUBSTITUTE|TRIM|LEN|ISBLANK)\s*\(\s*$", formula[:start]):
+            fixed = f'{fixed[:start]}NUMBERVALUE({fixed[start:end]}{separator} ","){fixed[end:]}'
+    return f"={fixed}" if fixed != formula else ""
 
 
 def _bracketed(text: str, fields: Iterable[str]) -> str:

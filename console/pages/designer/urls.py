@@ -1,6 +1,6 @@
 from django.urls import path
 
-from console.pages.designer import formulas, picking, samples, undo, views
+from console.pages.designer import formulas, new_columns, picking, samples, undo, views
 
 urlpatterns = [
     path("", views.design, name="design"),
@@ -16,6 +16,7 @@ urlpatterns = [
     path("sample/", samples.upload_sample, name="design-sample"),
     path("formulas/", formulas.notes, name="design-formulas"),
     path("query/", views.query, name="design-query"),
+    path("columns/", new_columns.add_columns, name="design-columns"),
     path("pick/", picking.pick, name="design-pick"),
     path("activate/", views.activate, name="design-activate"),
 ]

@@ -25,7 +25,7 @@ def proposal_from(answers: QueryDict, upload: Upload, user: User) -> tuple[Propo
     """With the faults of any answers that can't be read, for which it goes on proposing."""
     given: dict[str, Any] = {name: answers[name] for name in PLAIN if answers.get(name, "").strip()}
     given["layout"] = {name: answers[name] for name in Layout.model_fields if answers.get(name)}
-    given["load"] = "load" in answers or "later" not in answers
+    given["load"] = answers.get("load", "False") != "False" or "later" not in answers
     if answers.get("sheet") != answers.get("sheet_seen"):
         given["layout"].pop("header_row", None)
 

@@ -35,6 +35,7 @@ TYPED_AS_LISTS = {
 TO = [
     described("database", "A database table", "One that is there, or a new one made for this file."),
     described("file", "Another file", "With the columns that you choose, in a folder or on a server."),
+    described("designer", "Somewhere else", "Such as an email or a web service. You add that step in the designer."),
 ]
 LATER = [
     described("folder", "They arrive in a folder", "Tickwell looks there on a schedule, and loads what is new."),
@@ -160,7 +161,10 @@ class ProposalForm(Form):
             if proposal.is_from_folder
             else "Load this file now"
         )
-        self._add("load", forms.BooleanField(label=how), proposal.choices.load)
+        is_moot = proposal.is_left_open and not proposal.is_from_folder  # there is nothing to run yet
+        self._add(
+            "load", forms.BooleanField(label=how, widget=forms.HiddenInput if is_moot else None), proposal.choices.load
+        )
         self._add("name", forms.CharField(label="Name of the integration"), proposal.name)
 
     def has_options(self) -> bool:

@@ -19,6 +19,7 @@ from console.pages.shared.responses import Request, done, go, posted
 from runs.operations.connections import local
 from runs.operations.integrations import from_file
 from runs.operations.integrations.from_file import Made
+from schedules.gallery.from_file.proposal import Proposal
 
 FILLED_BY_A_NEW_CONNECTION = ("connection", "folder")
 MADE_HERE = {local.code_of(purpose): purpose for purpose in local.NAMES}
@@ -58,7 +59,7 @@ def propose(request: Request, upload_id: int) -> HttpResponse:
         with form.showing_refusals():
             made = from_file.create(form.proposal, by=request.user)
             request.session.pop(kept_as, None)
-            return _onward(request, made, is_from_folder=form.proposal.is_from_folder)
+            return _onward(request, made, form.proposal)
     return render(request, "from_file/proposal.html", {"form": form, "proposal": form.proposal})
 
 
@@ -72,11 +73,13 @@ def browse(request: Request) -> HttpResponse:
     return pick_files(request, connection, request.GET.get("pattern", ""), use)
 
 
-def _onward(request: Request, made: Made, *, is_from_folder: bool) -> HttpResponse:
+def _onward(request: Request, made: Made, proposal: Proposal) -> HttpResponse:
     created = f"Created “{made.deployment.integration.name}”."
     if made.not_loaded:
         messages.warning(request, f"The file itself was not loaded. {made.not_loaded}")
-    if is_from_folder:
+    if proposal.is_left_open:
+        return done(request, f"{created} Now add the step that sends the rows on.", made.deployment.url("design"))
+    if proposal.is_from_folder:
         return done(request, f"{created} Now say when it runs.", made.deployment.url("schedule-edit"))
     page = made.run.get_absolute_url() if made.run else made.deployment.url("integration")
     return done(request, f"{created} For each new file, choose Submit Now.", page)

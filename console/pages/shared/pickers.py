@@ -28,21 +28,28 @@ class PickedList(NamedTuple):
 
 
 def pick_files(
-    request: Request, connection: Connection | None, pattern: str, use: Callable[[str], HttpResponse]
+    request: Request,
+    connection: Connection | None,
+    pattern: str,
+    use: Callable[[str], HttpResponse],
+    *,
+    wants_folder: bool = False,
 ) -> HttpResponse:
-    """Opens in the folder of the `pattern` that the form has now."""
+    """Opens in the folder of the form's `pattern`. `use` gets a pattern, or a folder with a / in front."""
     if request.POST.get("picked"):
         return use(request.POST["picked"])
     if request.method == "POST":
         raise Invalid("Click a file first.")
     if not connection:
-        return render(request, "pickers/files.html", {"barred": "First choose the connection that the files are in."})
+        barred = f"First choose the connection that the files {'go to' if wants_folder else 'are in'}."
+        return render(request, "pickers/files.html", {"barred": barred, "wants_folder": wants_folder})
     asked = {name: request.GET.get(name, "") for name in ("search", "file")}
     path = request.GET.get("folder", _folder_of(pattern))
     names = [name for name in path.split("/") if name]
     context: dict[str, Any] = {
         "connection": connection,
         "path": path,
+        "wants_folder": wants_folder,
         "crumbs": [("/".join(names[: depth + 1]), name) for depth, name in enumerate(names)],
         **asked,
     }

@@ -102,6 +102,7 @@ class ImportForm(SheetForm):
 
 
 class ColumnFields(NamedTuple):
+    id: str
     name: forms.BoundField
     type: forms.BoundField
     key: forms.BoundField
@@ -113,6 +114,7 @@ class SettingsForm(Form):
 
     name = forms.CharField(max_length=200)
     roles, users = _ticks("Roles"), _ticks("People")
+    order = forms.CharField(required=False, widget=forms.HiddenInput)  # the columns' ids
 
     def __init__(self, data: QueryDict | None, *, table: Table, user: User) -> None:
         super().__init__(data, initial={"name": table.name, **table.granted_to()})
@@ -127,10 +129,21 @@ class SettingsForm(Form):
         self._key_ids, self._sent = table.layout.key_ids, list[str]()
         for id in self._ids:
             self._add_fields(id, self._old.get(id))
+        self.initial["order"] = " ".join(self._ids)
+        places = {id: place for place, id in enumerate(self.data.get("order", "").split())}
+        self._ids.sort(key=lambda id: places.get(id, len(places)))
+
+    def move_up(self, id: str) -> None:
+        """Like any other change on the page, it is kept only by Save."""
+        if id in self._ids[1:]:
+            at = self._ids.index(id)
+            self._ids[at - 1 : at + 1] = id, self._ids[at - 1]
+        self.data = self.data.copy()  # type: ignore[attr-defined]
+        self.data["order"] = " ".join(self._ids)  # type: ignore[index]
 
     def columns(self) -> list[ColumnFields]:
         return [
-            ColumnFields(self[f"name_{id}"], self[f"type_{id}"], self[f"key_{id}"], self._delete(id))
+            ColumnFields(id, self[f"name_{id}"], self[f"type_{id}"], self[f"key_{id}"], self._delete(id))
             for id in self._ids
         ]
 

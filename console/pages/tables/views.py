@@ -57,7 +57,9 @@ def add(request: Request) -> HttpResponse:
 def edit(request: Request, code: str) -> HttpResponse:
     table = store.named(code, request.user)
     form = edit_form(request, partial(SettingsForm, table=table, user=request.user), store.snapshot(table))
-    if form.is_valid():
+    if "up" in request.POST:
+        form.move_up(request.POST["up"])
+    elif form.is_valid():
         with form.showing_refusals(), as_one_sentence():
             saved = editing.save(code, form.document(), by=request.user, seen=form.seen, accepted=form.accepted)
             return done(request, f"Saved {saved.name}.", saved.get_absolute_url())

@@ -1,4 +1,4 @@
-"""Start from a file: takes the file, and turns what was proposed for it into an active integration."""
+"""Start from a file: takes the file, and turns what was proposed for it into an integration."""
 
 import posixpath
 from collections.abc import Iterator, Sequence
@@ -15,14 +15,13 @@ from console.audit.gate import Deferred
 from console.common.errors import Invalid, Refusal, existing
 from console.common.validation import parse
 from console.common.wording import quoted
-from console.connections import asking, catalog, reserved
+from console.connections import asking, database_tables, reserved
 from console.connections.models import Connection
-from console.connectors.database import new_tables
 from console.flows.definition import Flow
 from console.flows.errors import StepError
 from console.flows.parameters import FileValue
 from console.flows.program import compile_flow
-from console.flows.sql.database import Column, Database
+from console.flows.sql.database import Database
 from console.flows.storage.base import Storage
 from console.flows.storage.pattern import Glob
 from console.flows.uploads import fetched
@@ -74,12 +73,13 @@ def create(proposal: Proposal, *, by: User) -> Made:
     with Deferred() as deferred, transaction.atomic():
         existing(store.whole().select_for_update().filter(pk=proposal.upload.pk, integration_code="").first(), GONE)
         deployment = deployments.find(drafts.add(flow, by=by).code)
-        deferred.notes.append("The draft has been added. The file is not loaded: submit it once this is approved.")
-        with deferred.part():
-            deployment = activation.activate(deployment, activation.Activation(), by=by)
+        if proposal.target:
+            deferred.notes.append("The draft has been added. The file is not loaded: submit it once this is approved.")
+            with deferred.part():
+                deployment = activation.activate(deployment, activation.Activation(), by=by)
         store.attach(proposal.upload, deployment.integration.code, steps.PARAMETER)
         _note_fields(deployment, proposal)
-    if not proposal.choices.load:
+    if not (proposal.choices.load and (proposal.target or proposal.folder)):
         return Made(deployment)
     try:
         if not proposal.folder:
@@ -113,13 +113,9 @@ def _prepare_table(proposal: Proposal, database: Connection, by: User) -> None:
     if proposal.table:
         with _blaming("key"):
             asking.ask(database, partial(_check_key, proposal.table, [proposal.into[name] for name in proposal.key]))
-        return
-    columns = steps.new_columns(proposal)
-    with _blaming("new_table"):
-        asking.in_child(_create_table, database, proposal.new_table, columns)
-        catalog.tables(database, afresh=True)
-    facts = {"table": proposal.new_table, "columns": [column.name for column in columns]}
-    trail.record(by, "connection.create_table", database, after=facts)
+    else:
+        with _blaming("new_table"):
+            database_tables.create(database, proposal.new_table, steps.new_columns(proposal), by=by)
 
 
 def _note_fields(deployment: Deployment, proposal: Proposal) -> None:
@@ -134,11 +130,6 @@ def _note_fields(deployment: Deployment, proposal: Proposal) -> None:
 
 def _check_key(table: str, key: Sequence[str], database: Database) -> None:
     database.checking(table, key)
-
-
-def _create_table(parent: Parent, connection: Connection, table: str, columns: Sequence[Column]) -> None:
-    with connection.open(shared_state(parent)) as driver:
-        new_tables.create(driver, table, columns, asking.Writing(parent))
 
 
 def _put(parent: Parent, connection: Connection, path: str, value: FileValue) -> bool:

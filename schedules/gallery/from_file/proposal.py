@@ -15,6 +15,7 @@ from console.common.validation import Code, Document, Name
 from console.common.wording import no_such, quoted
 from console.connections import catalog, grants
 from console.connections.catalog import TableDescription
+from console.connections.database_tables import LONGEST_NAME, name_fault
 from console.connections.models import Connection
 from console.connectors.registry import accepted
 from console.flows.errors import StepError
@@ -27,8 +28,6 @@ from schedules.gallery.from_file import keys, profile
 from schedules.gallery.from_file.profile import FileColumn, Layout
 from schedules.gallery.from_file.readings import Fit
 
-LONGEST_NAME = 60  # of a new table or column, in bytes. PostgreSQL would cut a longer one short
-
 ColumnName = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
 
 
@@ -38,7 +37,7 @@ class Choices(Document):
     name: Name | None = None
     layout: Layout = Layout()
     types: dict[str, str] = Field({}, description="By column, the key of one of its readings.")
-    to: Literal["database", "file"] = "database"
+    to: Literal["database", "file", "designer"] = Field("database", description="`designer` leaves a draft to finish.")
     connection: Code | None = Field(None, description="The database, or where to write the file.")
     table: Name | None = Field(None, description="One that is there.")
     new_table: Name | None = Field(None, description="The name of one to create.")
@@ -59,6 +58,7 @@ class Proposal:
         self.profile = profile.of(upload, choices.layout)
         self.columns = {column.name: column for column in self.profile.columns}
         self.is_to_database, self.is_from_folder = choices.to == "database", choices.later == "folder"
+        self.is_left_open = choices.to == "designer"
         self.database_fault = ""
 
     # The file
@@ -89,7 +89,7 @@ class Proposal:
 
     @property
     def targets(self) -> dict[str, Connection]:
-        return self.connections("database" if self.is_to_database else STORAGE)
+        return {} if self.is_left_open else self.connections("database" if self.is_to_database else STORAGE)
 
     @cached_property
     def target(self) -> Connection | None:
@@ -185,7 +185,10 @@ class Proposal:
         for column in self.taken:
             if not self.fit_of(column):
                 yield Problem(f"types.{column.name}", f"Choose how {quoted(column.name)} is read.")
-        yield from self._target_problems() if self.target else [Problem("connection", "Choose where the rows go.")]
+        if self.target or self.is_left_open:
+            yield from self._target_problems()
+        else:
+            yield Problem("connection", "Choose where the rows go.")
         if self.is_from_folder and not self.folder:
             yield Problem("folder", "Choose the folder to watch, or upload each file.")
 
@@ -196,7 +199,7 @@ class Proposal:
             return
         if is_new and self.choices.table:
             yield Problem("table", no_such("table", self.choices.table, self.tables))
-        elif is_new and (fault := _name_fault(self.new_table)):
+        elif is_new and (fault := name_fault(self.new_table)):
             yield Problem("new_table", fault)
         elif is_new and self._has_table(self.new_table):
             yield Problem("new_table", "There is already a table of that name. Choose it, or give another name.")
@@ -208,7 +211,7 @@ class Proposal:
                 yield Problem(f"into.{name}", f"Two columns go to {quoted(into)}.")
             elif into and self.table and into not in self.description.names:
                 yield Problem(f"into.{name}", no_such("column", into, self.description.names))
-            elif into and is_new and (fault := _name_fault(into)):
+            elif into and is_new and (fault := name_fault(into)):
                 yield Problem(f"into.{name}", fault)
             elif not into and name in self.key:
                 yield Problem(f"into.{name}", "This column is part of the key, so it can't be left out.")
@@ -226,9 +229,3 @@ def _identifier(text: str) -> str:
     """“Unit price (€)” gives unit_price, which a query can name without quotation marks."""
     words = "_".join(re.findall(r"[^\W_]+", text.lower().replace("#", " no").replace("%", " percent")))
     return words.encode()[: LONGEST_NAME - 4].decode(errors="ignore") or "column"
-
-
-def _name_fault(name: str) -> str:
-    if len(name.encode()) > LONGEST_NAME:
-        return "This name is too long for a database. Shorten it."
-    return "" if re.fullmatch(r"\w[\w ]*", name) else "Use only letters, digits, spaces and _."

@@ -25,6 +25,10 @@ MOST_MISFITS = 0.1  # beyond this share of its values, a column is not of that t
 _CODE = re.compile(r"0\d[\d ]*|\+\d[\d ]*|\d{16,}|\d+[eE]\d+")  # as a number, it would not be the same
 _WHOLE = re.compile(r"-?\d+")
 _DATED = re.compile(r"(19|20)\d{6}")
+_SERIAL = re.compile(r"[1-6]\d{4}(\.\d+)?")  # 1927 to 2091
+_NAMES_A_DATE = re.compile(
+    r"dated?|\w*datum|fecha|day|tag|due|start|end|from|until|on|at|created|updated|ordered|hired|born|dob"
+)
 _IDENTIFIES = re.compile(r"id|no|nr|num|number|#|key|ref|reference|sku|ean|account|konto|\w*(code|nummer)")
 _LOCATES = re.compile(r"zip|zipcode|post|postal|postcode|plz|(tele)?phone|tel|fax|mobile|iban")  # rows may share these
 _MAY_HAVE_CENTS = re.compile(r"price|amount|total|cost|rate|salary|pay|fee|balance|value|hours|weight|betrag|preis")
@@ -68,6 +72,8 @@ DATE = Reading("date", "Date", "date", (("date", ""),))
 TIME = Reading("datetime", "Date and time", "datetime", (("date", ""),))
 BOOLEAN = Reading("boolean", "Yes or no", "boolean", (("boolean", ""),))
 COMPACT = Reading("date YYYYMMDD", "Date: YYYYMMDD", "date", (("read", "YYYYMMDD"),), "date")
+SERIAL = Reading("date serial", "Date from Excel's number", "date", (("serial", ""),))
+SERIAL_TIME = Reading("datetime serial", "Date and time from Excel's number", "datetime", (("serial", ""),))
 
 _MONEY = [
     Reading(f"{each.key} {sign}", f"{each.label} with {sign}", "decimal", (("without", sign), *each.conversions), sense)
@@ -122,6 +128,9 @@ def _typing(name: str, counts: Counter[Any]) -> Typing:
     best = [fit for fit in fits[1:] if fit.misfits == fewest]
     if not best or (best[0].reading is BOOLEAN and texts and len(set(results[BOOLEAN].values())) < 2):
         return Typing(fits, TEXT.key)  # a column of NO may well be Norway's
+    serial = next((fit for fit in best if fit.reading in (SERIAL, SERIAL_TIME)), None)
+    if serial and any(map(_NAMES_A_DATE.fullmatch, _words(name))) and not identifies(name):
+        return _asking(fits, [serial, best[0]], results)
     if WHOLE not in results and not texts and best[0].reading is POINT:
         return Typing(fits, POINT.key)
     if best[0].reading.kind in ("integer", "decimal"):
@@ -158,6 +167,8 @@ def _candidates(counts: Counter[Any], texts: Sequence[str]) -> Iterator[Reading]
             yield from (WHOLE, WHOLE_COMMA)
             yield from [COMPACT] if all(_DATED.fullmatch(as_text(value).strip()) for value in figures) else []
         yield from (POINT, COMMA)
+        if figures and all(_SERIAL.fullmatch(as_text(value).strip()) for value in figures):
+            yield SERIAL_TIME if any("." in as_text(value) for value in figures) else SERIAL
         yield from (each for each in _MONEY if each.key[-1] in first)
     if re.search(r"(?m)^\d\d?[-/. ]\w{1,3}[-/. ]\d\d", first):
         yield from _DATES

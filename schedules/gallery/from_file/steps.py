@@ -31,9 +31,10 @@ def document(proposal: Proposal) -> Data:
             "fields": fields,
             "on_error": "set_aside",
         },
-        {"id": "loaded", "name": "Write the rows", "from": "columns", **_writing(proposal)},
-        failing_if_all_refused(ALL_REFUSED),
     ]
+    if proposal.target:
+        steps.append({"id": "loaded", "name": "Write the rows", "from": "columns", **_writing(proposal)})
+        steps.append(failing_if_all_refused(ALL_REFUSED))
     about = {"name": proposal.name, "description": f"Made from the file “{proposal.upload.name}”."}
     return about | {"parameters": parameters, "steps": steps}
 

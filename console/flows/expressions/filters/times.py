@@ -9,6 +9,7 @@ from console.common.times import EPOCH, MICROSECOND, has_time_of_day, parse_time
 from console.flows.errors import RecordError, StepError
 from console.flows.expressions.business_days import BusinessCalendar
 from console.flows.expressions.durations import Duration
+from console.flows.expressions.filters.numbers import number
 from console.flows.expressions.library import FILTERS, FUNCTIONS, TESTS
 from console.flows.expressions.time_formats.formats import time_format
 from console.flows.records.batches import Column
@@ -17,6 +18,9 @@ from console.flows.records.numbers import ROUNDING, Number, divide, shortest
 from console.flows.records.values import TIMES, as_clock, as_moment, as_text, is_bare_time, is_empty, shown
 
 Period = Literal["hour", "day", "week", "month", "quarter", "year"]
+
+DAY_ZERO = datetime(1899, 12, 30)  # from which Excel counts
+SERIALS = range(61, 109_575)  # March 1900 to 2199. Any other number is far more likely a month, or 270131
 
 
 def _read(text: str, format: str | None, century: int | None) -> date:
@@ -74,6 +78,19 @@ def to_date(
         return None
     time: date = value if type(value) in TIMES else _read(as_text(value).strip(), format, century)
     return as_moment(time, zone).astimezone(zone) if zone else time
+
+
+@FILTERS.add("from_serial", "46418 | from_serial")
+def from_serial(value: Any) -> date | None:
+    """Reads Excel's number for a date. A fraction is the time of day."""
+    if is_empty(value) or type(value) in TIMES:
+        return value or None
+    days = number(value)
+    if days is None or int(days) not in SERIALS:
+        end = "is not Excel's number for a date."
+        raise RecordError(f"The value {end}", detail=f"{shown(value)} {end}")
+    time = DAY_ZERO + timedelta(seconds=round(days * 86_400))
+    return time.date() if days == int(days) else time
 
 
 @FILTERS.add("is_date", '"31/02/2027" | is_date("DD/MM/YYYY")', sees_empty=True, check=_check_reading)

@@ -7,13 +7,13 @@ ends. What may be a good value that can't be read for certain is raised instead,
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal, DecimalException, Rounded, localcontext
 from types import NoneType
 from typing import Any
 
 from console.flows.errors import RecordError
-from console.flows.expressions.filters.times import to_date
+from console.flows.expressions.filters.times import DAY_ZERO, SERIALS, to_date
 from console.flows.expressions.limits import OUT_OF_RANGE, bounded
 from console.flows.records.batches import Column
 from console.flows.records.columns import read_numbers, read_times
@@ -30,8 +30,6 @@ _ENDING = Context(40, Emin=0, Emax=MAX_DIGITS)
 _SHOWN = Context(15, ROUND_HALF_UP)
 
 DAY_SECONDS = 86_400
-_DAY_ZERO = datetime(1899, 12, 30)
-_SERIALS = range(61, 109_575)  # March 1900 to 2199. Any other number is far more likely a month, or 270131
 _CLOCK = re.compile(r"\s*(\d{1,4}):([0-5]\d)(?::([0-5]\d))?\s*(?:([ap])m\s*)?", re.IGNORECASE | re.ASCII)
 _SAY_MARK = 'Say which mark is the decimal one: NUMBERVALUE(…, ",") or NUMBERVALUE(…, ".").'
 _SAY_FORMAT = 'Say how it is written, as in DATEVALUE(…, "DD/MM/YYYY").'
@@ -124,7 +122,7 @@ def readings(column: Column) -> Column:
 
 def serial(time: date) -> Number:
     """Excel's number for a date: the days since 1900 began, with the time of day as their fraction."""
-    return in_days(as_clock(time).replace(tzinfo=None) - _DAY_ZERO)
+    return in_days(as_clock(time).replace(tzinfo=None) - DAY_ZERO)
 
 
 def in_days(span: timedelta) -> Number:
@@ -182,10 +180,10 @@ def moment(value: Any) -> date:
         raise blank_date()
     if type(value) not in NUMBERS:
         raise not_a("a date", value)
-    if int(value) not in _SERIALS:
+    if int(value) not in SERIALS:
         fault = "stands where a date is needed. Write a date as DATE(2027, 1, 31), or read one with DATEVALUE."
         raise RecordError(f"A number {fault}", detail=f"The number {shown(finished(value))} {fault}")
-    time = _DAY_ZERO + as_span(value)
+    time = DAY_ZERO + as_span(value)
     return time.date() if value == int(value) else time
 
 

@@ -4,6 +4,8 @@ from typing import Any
 
 from django.db.models.functions import Lower
 
+from console.accounts.roles import Ability
+from console.connectors.registry import accepted, all_types
 from console.flows.fields import Kind
 from console.integrations.designer.sentences import source_label
 from console.integrations.models import Integration
@@ -49,6 +51,12 @@ class Choice(Text):
                 others = Integration.objects.exclude(pk=draft.integration.pk)
                 return dict(others.order_by(Lower("name")).values_list("code", "name"))
         return choices_of(self.field)
+
+    def addable(self) -> dict[str, str]:
+        """The types of connection that would do, with their labels, for someone who may add one."""
+        if self.field.kind is not Kind.CONNECTION or not self.suggestions.draft.user.may(Ability.ADMINISTER):
+            return {}
+        return {type: all_types()[type].label for type in sorted(accepted(self.field.connection_types))}
 
     def when_none(self) -> str:
         return _WHEN_NONE.get(self.field.kind, "")
