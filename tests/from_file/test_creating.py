@@ -144,3 +144,10 @@ def test_rows_that_go_somewhere_else_leave_a_draft_that_reads_the_file(api):
     _, converted = api.post("/integrations/LOAD_OVERTIME/try", {})["steps"]
     assert [record["Date"] for record in converted["records"]] == ["2027-01-31", "2027-02-01T18:00:00"]
     assert not Version.objects.exists()
+
+
+@pytest.mark.parametrize("target", [{"to": "database"}, {"to": "file"}])
+def test_try_does_not_take_rows_that_it_would_write_for_rows_set_aside(api, sql, inbox, target):
+    api.post(f"/from-file/{start(api)['id']}/create", DAY_FIRST | target | {"later": "upload"})
+    tried = api.post("/integrations/LOAD_ORDERS/try", {"step": "all_refused"})
+    assert (tried["succeeded"], tried["reason"] or None) == (True, None)

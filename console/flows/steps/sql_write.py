@@ -85,6 +85,7 @@ class SqlWrite(DatabaseStep):
             context.skip(f"Try writes nothing, and found no table “{self.table}” to check the records against.")
             return
         fitting = self._feed(context, database.checking(self.table, self.key), context.batches(self.source))
+        context.result.count = fitting  # later steps go the way that they would in a run
         context.skip(f"Try writes nothing. {counted(fitting)} would fit the table's columns.")
 
     def _feed(self, context: Context, write: Write, batches: Iterable[Batch], put: Put | None = None) -> int:

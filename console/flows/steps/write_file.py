@@ -89,6 +89,7 @@ class WriteFile(GivesFile):
         """Makes the file all the same, so that its faults show."""
         if records := self._records(context):
             self._make(context, records)
+            context.result.count = self._count(context, records)
 
     def make_again(self, context: Context) -> None:
         """Its bad records have been set aside already."""
