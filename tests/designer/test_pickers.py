@@ -186,3 +186,9 @@ def test_a_service_with_no_path_is_previewed_once_its_list_is_known(designer, se
     bare = {"id": "call", "type": "http", "connection": "web"}
     assert "data-wanted" not in designer.load(bare, at="steps.0")
     assert "data-wanted" in designer.load(bare | {"records": "data.items"}, at="steps.0")
+
+
+def test_a_connection_that_a_step_lacks_is_added_from_the_step(designer):
+    designer.load()
+    html = designer.act("add", {"step": "http"}, to="steps.0")
+    assert "/connections/-/new/http/?next=/integrations/FEED/design/%3Fat%3Dsteps.0" in html

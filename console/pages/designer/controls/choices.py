@@ -54,7 +54,8 @@ class Choice(Text):
 
     def addable(self) -> dict[str, str]:
         """The types of connection that would do, with their labels, for someone who may add one."""
-        if self.field.kind is not Kind.CONNECTION or not self.suggestions.draft.user.may(Ability.ADMINISTER):
+        is_needed = self.field.kind is Kind.CONNECTION and (self.field.required or self.field.name == "connection")
+        if not (is_needed and self.suggestions.draft.user.may(Ability.ADMINISTER)):
             return {}
         return {type: all_types()[type].label for type in sorted(accepted(self.field.connection_types))}
 
