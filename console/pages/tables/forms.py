@@ -139,7 +139,7 @@ class SettingsForm(Form):
             at = self._ids.index(id)
             self._ids[at - 1 : at + 1] = id, self._ids[at - 1]
         self.data = self.data.copy()  # type: ignore[attr-defined]
-        self.data["order"] = " ".join(self._ids)  # type: ignore[index]
+        self.data["order"] = " ".join(self._ids)
 
     def columns(self) -> list[ColumnFields]:
         return [
