@@ -287,6 +287,15 @@ def needs(world):
         "query": "edition=2&step=steps.0&do=try",
         "first": lambda: world.api.put("/integrations/DRAFT", call),
     }
+    added = [{"name": "bonus", "type": "text"}]
+    both["/connections/*/columns"] = {"at": ["erp"], "table": "people", "columns": added}
+    rows = {"id": "rows", "type": "map", "from": "read", "fields": {"pay": "1"}}
+    read = {"id": "read", "type": "sql_query", "connection": "erp", "sql": "select 1"}
+    write = {"id": "write", "type": "sql_write", "from": "rows", "connection": "erp", "table": "people"}
+    both["/integrations/*/design/columns/"] = draft | {
+        "query": "edition=2&step=steps.2",
+        "first": lambda: world.api.put("/integrations/DRAFT", {"name": "Pay", "steps": [read, rows, write]}),
+    }
     both["/integrations/-/templates/*/pick/"] = {"at": ["api-to-database"], "query": "service=spare&do=try"}
     both["/integrations/*/design/preview/"] = draft | {"query": "step=read"}
     both["/integrations/*/design/undo/"] = draft | {"query": "edition=2", "first": edit_draft}
