@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from django.db import transaction
 
 from console.accounts import users
-from console.accounts.models import FactorRole, SecondFactor, User
+from console.accounts.models import FactorRole, SecondFactor, SignIn, User
 from console.accounts.roles import Role
 from console.audit import trail
 from console.common.validation import Document
@@ -28,7 +28,9 @@ def applies_to(user: User) -> bool:
 
 
 def is_owed(user: User) -> bool:
-    """Whether the user must have a second factor, and has none."""
+    """Whether the user must have a second factor, and has none. Single sign-on leaves it to the provider."""
+    if user.sign_in and user.sign_in.method == SignIn.Method.SSO:
+        return False
     return applies_to(user) and not SecondFactor.objects.filter(user=user).exists()
 
 

@@ -1,6 +1,6 @@
 """The browsers in which people are signed in. Each request for a page is checked against its sign-in."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from django.conf import settings
@@ -47,7 +47,7 @@ def resume(session: SessionBase, user: User) -> Standing:
     """Sets `user.sign_in`. Roles and the policy are read each time, so a change holds for those already signed in."""
     has_factor = Exists(SecondFactor.objects.filter(user=user))
     needs_factor = Exists(FactorRole.objects.filter(role__in=user.roles))
-    found = user.sign_ins.filter(pk=session.get(KEY, 0)).annotate(has=has_factor, needs=needs_factor).first()
+    found = _unexpired(user).filter(pk=session.get(KEY, 0)).annotate(has=has_factor, needs=needs_factor).first()
     if not found:
         return Standing.ENDED
     user.sign_in = found
@@ -61,7 +61,7 @@ def resume(session: SessionBase, user: User) -> Standing:
 
 
 def of(user: User) -> QuerySet[SignIn]:
-    return user.sign_ins.filter(_has_session())
+    return _unexpired(user).filter(_has_session())
 
 
 def others(user: User, by: User | None) -> QuerySet[SignIn]:
@@ -70,9 +70,7 @@ def others(user: User, by: User | None) -> QuerySet[SignIn]:
 
 
 def expired() -> QuerySet[SignIn]:
-    """One that is young may only be between two keys."""
-    age = timedelta(seconds=settings.SESSION_COOKIE_AGE)
-    return SignIn.objects.filter(~_has_session(), created_at__lt=timezone.now() - age)
+    return SignIn.objects.filter(created_at__lte=_earliest())
 
 
 def numbered(user: User, sign_in_id: int) -> SignIn:
@@ -99,6 +97,15 @@ def end_others(user: User) -> int:
 def browser_in(user_agent: str) -> str:
     browser = next((name for word, name in BROWSERS.items() if word in user_agent), "A browser")
     return next((f"{browser} on {name}" for word, name in SYSTEMS.items() if word in user_agent), browser)
+
+
+def _unexpired(user: User) -> QuerySet[SignIn]:
+    """The session's own expiry won't do: it starts afresh whenever anything is stored in the session."""
+    return user.sign_ins.filter(created_at__gt=_earliest())
+
+
+def _earliest() -> datetime:
+    return timezone.now() - timedelta(seconds=settings.SESSION_COOKIE_AGE)
 
 
 def _has_session() -> Exists:

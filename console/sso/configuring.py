@@ -8,7 +8,7 @@ from django.utils import timezone
 from pydantic import AfterValidator, Field, StringConstraints
 
 from console.accounts import users
-from console.accounts.models import User
+from console.accounts.models import SignIn, User
 from console.accounts.roles import Role
 from console.audit import trail
 from console.common.errors import Conflict, Invalid, not_found_at
@@ -96,6 +96,8 @@ def change(new: ProviderChange, *, by: User | None, seen: Seen = None) -> Provid
         passwords.end_barred_sign_ins()
     if provider.issuer != before["issuer"]:
         Applicant.objects.all().delete()
+    if provider.issuer != before["issuer"] or not provider.enabled:
+        _end_its_sign_ins(by)
     if (after := provider.document() | secret) != before:
         trail.record(by, "sso.change", provider, before=before, after=after)
     return provider
@@ -133,6 +135,11 @@ def _replace_secret(provider: Provider, new: ProviderChange, before: dict[str, A
     if provider.secrets and any(getattr(provider, name) != before[name] for name in ("issuer", "trusted_certificate")):
         raise Invalid.at("client_secret", "Enter it again, since you have changed where it is sent.")
     return {}
+
+
+def _end_its_sign_ins(by: User | None) -> None:
+    """The provider may have been given up because it let the wrong people in. Whoever is mending that stays."""
+    SignIn.objects.filter(method=SignIn.Method.SSO).exclude(pk=by.sign_in.pk if by and by.sign_in else 0).delete()
 
 
 def _require_whole(provider: Provider) -> None:

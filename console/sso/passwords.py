@@ -26,7 +26,9 @@ def emergency_administrators() -> list[User]:
 
 
 def end_barred_sign_ins() -> None:
-    SignIn.objects.exclude(method=SignIn.Method.SSO).exclude(user__in=_named()).delete()
+    if are_restricted():
+        allowed = [user for user in _named() if user.administers]
+        SignIn.objects.exclude(method=SignIn.Method.SSO).exclude(user__in=allowed).delete()
 
 
 def _named() -> QuerySet[User]:

@@ -20,5 +20,6 @@ def signed_in_with_password(user: User) -> None:
 
 
 def listening() -> list[Rule]:
-    """It concerns every integration, so a rule's scope is no matter."""
-    return [rule for rule in scopes.enabled() if Condition.EMERGENCY_ACCESS in rule.conditions]
+    """It concerns every integration, so a rule's scope is no matter. If no rule asks for it, all are told."""
+    rules = list(scopes.enabled())
+    return [rule for rule in rules if Condition.EMERGENCY_ACCESS in rule.conditions] or rules

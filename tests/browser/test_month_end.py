@@ -47,7 +47,7 @@ def test_an_auditor_reviews_the_month_and_finds_a_run_that_was_edited_in_the_dat
     expect(page).to_have_url(re.compile("/calendar/"))
     expect(page.get_by_label("Search integrations")).to_have_value("wages")
 
-    page.get_by_role("link", name="Did everything run?").click()
+    page.get_by_role("link", name="Reports").click()
     page.get_by_label("From", exact=True).fill("2020-01-01")
     expect(page.get_by_text("from 1 Jan 2020")).to_be_visible()
     expect(page.get_by_text("not every one ran successfully")).to_be_visible()

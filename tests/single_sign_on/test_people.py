@@ -72,6 +72,41 @@ def test_roles_follow_the_groups_at_each_sign_in(company):
     assert faults() == []
 
 
+def test_whoever_loses_every_role_keeps_no_sign_in_token_or_link(company):
+    browser = company.sign_in().client
+    program = Api(User.objects.get(username="grace"))
+    link = company.api.post("/users/grace/link")["url"]
+    company.refusal(**OVERAGE)
+    company.sign_in(groups=["staff"])
+    assert is_signed_in(browser)
+    program.get("/runs")
+
+    company.refusal(groups=[])
+    company.sign_in()
+    assert not is_signed_in(browser)
+    program.get("/preferences", status=401)
+    assert "This link has expired" in browser.post("/welcome/", {"link": link}).text
+    assert company.trail("token.revoke")[0]["actor"] == "(single sign-on)"
+    assert faults() == []
+
+
+def test_a_sign_in_cannot_be_prolonged_without_the_provider(company, engine):
+    browser = company.sign_in().client
+    engine.move_to("19:59")
+    browser.get("/sign-in/sso/")  # which stores an attempt in the session
+    assert is_signed_in(browser)
+    engine.move_to("20:01")
+    assert not is_signed_in(browser)
+
+
+def test_an_old_password_does_not_make_someone_owe_a_second_factor(company):
+    add_user("ben", "ServiceUser")
+    company.api.post("/users/ben/identity", {"subject": "1001"})
+    company.api.put("/settings/second-factor", {"roles": ["ServiceUser"]})
+    made = company.sign_in().client.post("/preferences/tokens/new/", {"name": "Mine", "scope": "full"}, headers=HTMX)
+    assert "tw_" in made.text
+
+
 def test_a_name_or_address_never_leads_to_a_user(company, pages):
     company.sign_in()
     for subject, name in enumerate(["ADA", "grace", "two words", None]):

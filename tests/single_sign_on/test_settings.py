@@ -153,6 +153,34 @@ def test_an_emergency_administrators_sign_in_raises_an_alert(required, pages):
     assert [entry["actor"] for entry in required.trail("access.emergency")] == ["bo", "ada"]
 
 
+def test_if_no_rule_asks_for_emergency_sign_ins_every_rule_is_told(required):
+    required.api.put("/connections/chat", {"type": "slack", "webhook_url": required.provider.url})
+    required.api.post("/alert-rules", {"name": "Old", "connection": "chat", "conditions": ["failed"]})
+    with_password("ada")
+    required.api.post("/alert-rules", {"name": "Security", "connection": "chat", "conditions": ["emergency_access"]})
+    with_password("ada")
+    assert [alert.rule.name for alert in Alert.objects.order_by("id")] == ["Old", "Security"]
+
+
+def test_an_emergency_administrator_who_loses_the_role_is_signed_out(required):
+    add_user("bo", "ServiceAdministrator")
+    required.change(emergency_administrators=["ada", "bo"])
+    browser = with_password("bo").client
+    required.api.patch("/users/bo", {"name": "Bo"})
+    assert is_signed_in(browser)
+    required.api.patch("/users/bo", {"roles": ["ServiceUser"]})
+    assert not is_signed_in(browser)
+
+
+@pytest.mark.parametrize("change", [{"enabled": False}, {"issuer": "https://another.example", **CLIENT}])
+def test_giving_up_a_provider_ends_the_sign_ins_that_it_made(company, pages, change):
+    browser = company.sign_in().client
+    company.change(name="Acme")
+    assert is_signed_in(browser)
+    company.change(**change)
+    assert (is_signed_in(browser), is_signed_in(pages)) == (False, True)
+
+
 def test_the_last_way_in_cannot_be_taken_away(required):
     api = required.api
     required.sign_in(groups=["admins"])

@@ -122,9 +122,9 @@ def repeat_block(context: template.Context, name: str) -> str:
 
 @register.simple_tag(takes_context=True)
 def nav(context: template.Context, url_name: str, label: str, symbol: str, also: str = "") -> SafeString:
-    """A link in the sidebar, which is marked while the person is at or under its address, or under `also`."""
+    """A link in the sidebar, which is marked while the person is at or under its address, or one in `also`."""
     address, path = reverse(url_name), context["request"].path
-    is_under = address != "/" and path.startswith((address, also or address))
+    is_under = address != "/" and path.startswith((address, *also.split()))
     return _link(address, icon(symbol), label, is_current=path == address or is_under)
 
 
@@ -133,6 +133,12 @@ def tab(context: template.Context, deployment: Deployment, url_name: str, label:
     """It is marked on the pages under it too: `versions` on `versions-compare`."""
     section = context["request"].resolver_match.url_name.partition("-")[0]
     return _link(deployment.url(url_name), "", label, is_current=section == url_name)
+
+
+@register.simple_tag(takes_context=True)
+def page_tab(context: template.Context, url_name: str, label: str) -> SafeString:
+    """One of the pages that share a link in the sidebar."""
+    return _link(reverse(url_name), "", label, is_current=context["request"].resolver_match.url_name == url_name)
 
 
 def _link(address: str, symbol: str, label: str, *, is_current: bool) -> SafeString:

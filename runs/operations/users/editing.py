@@ -29,6 +29,8 @@ def change(user: User, changes: users.UserChange, *, by: User | None, seen: Seen
         users.apply(user, fields, by=by)
         if not user.administers:
             _require_another(user, administrators, for_emergencies)
+        if user in for_emergencies:
+            passwords.end_barred_sign_ins()
     return user
 
 

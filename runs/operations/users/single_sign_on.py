@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from django.db import transaction
 
-from console.accounts import users
-from console.accounts.models import User
+from console.accounts import tokens, users
+from console.accounts.models import Link, User
 from console.accounts.roles import Role
 from console.audit import trail
 from console.common.errors import Conflict, Forbidden, Invalid
@@ -37,6 +37,8 @@ def admit(asked: Provider, claims: Claims) -> User:
             user: User | None = identity.user
             if roles is not None and roles != identity.user.roles:
                 _change_roles(identity, roles)
+            if not identity.user.roles:
+                _shut_out(identity.user)
         else:
             user = _add_or_list(provider, claims, roles or [])
     if not user:
@@ -73,3 +75,11 @@ def _change_roles(identity: Identity, roles: list[Role]) -> None:
         ) from None
     blocked = set(outlook.blocked(theirs))
     role_losses.record(identity, lost, blocked - were_blocked, blocked)
+
+
+def _shut_out(user: User) -> None:
+    """Whatever they still held would work again, unasked, as soon as they had any role."""
+    for token in user.tokens.all():
+        tokens.revoke(token, by=PROVIDER)
+    user.sign_ins.all().delete()
+    Link.objects.filter(user=user).delete()
