@@ -18,9 +18,9 @@ class Content(NamedTuple):
     values: list[list[Detail]]  # for each effect
 
 
-def sealed(change: Change, calls: Sequence[Call], values: Sequence[list[Detail]]) -> str:
+def put(change: Change, calls: Sequence[Call], values: Sequence[list[Detail]]) -> None:
     """It names its change and bases, so that whoever can write to the database can't move it to another."""
-    return encrypt({"for": _binding(change), "content": exactjson.encode([calls, values]).decode()})
+    change.content = encrypt({"for": _binding(change), "content": exactjson.encode([calls, values]).decode()})
 
 
 def of(change: Change) -> Content | None:

@@ -24,7 +24,7 @@ def test_from_setting_up_to_requiring_it(installation, page):
     installation.administrator()
     with CertifiedProvider(f"{installation.url}/sign-in/sso/callback/") as provider:
         sign_in(page)
-        page.wait_for_url("/")
+        expect(page.get_by_text("Signed in as ada")).to_be_visible()
         follow(page, "link", "Users")
         expect(page.get_by_role("button", name="Sign out")).to_be_in_viewport(ratio=1)
         follow(page, "link", "Single sign-on")

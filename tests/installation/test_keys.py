@@ -153,4 +153,6 @@ def test_whatever_is_encrypted_is_kept_in_a_field_that_rotation_finds():
 
     found = rotation.encrypted_fields()
     assert names == {field.name for field in found}
-    assert [field for model in apps.get_models() for field in model._meta.fields if field.name in names] == found
+    alike = {field for model in apps.get_models() for field in model._meta.fields if field.name in names}
+    plain = {(field.model._meta.app_label, field.name) for field in alike.difference(found)}
+    assert plain == {("tables", "content"), ("seals", "content")}  # which only share a name with a change's

@@ -67,7 +67,7 @@ def keep(needed: ApprovalNeeded, *, by: User) -> Change:
         effects=exactjson.decode(exactjson.encode(effects)),
         bases=list(dict.fromkeys(base for part in parts for base in part.bases)),
     )
-    change.content = content.sealed(change, [p.call for p in parts], [each for p in parts for each in p.values])
+    content.put(change, [p.call for p in parts], [each for p in parts for each in p.values])
     change.save()
     return change
 
