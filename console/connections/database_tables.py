@@ -1,6 +1,5 @@
 """Creating a table in a user's database, and adding columns to one. Neither can be taken back, so both are audited."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal
 
@@ -10,7 +9,7 @@ from console.accounts.models import User
 from console.audit import trail
 from console.common.errors import Invalid
 from console.common.validation import Document
-from console.common.wording import quoted
+from console.common.wording import quoted, words_in
 from console.connections import asking, catalog, grants, reserved
 from console.connections.models import Connection
 from console.connectors.database import new_tables
@@ -26,7 +25,8 @@ MAX_COLUMNS = 300
 def name_fault(name: str) -> str:
     if len(name.encode()) > LONGEST_NAME:
         return "This name is too long for a database. Shorten it."
-    return "" if re.fullmatch(r"\w[\w ]*", name) else "Use only letters, digits, spaces and _."
+    is_plain = name[:1].strip() and all(each in "_ " or words_in(each) for each in name)
+    return "" if is_plain else "Use only letters, digits, spaces and _."
 
 
 def _checked(name: str) -> str:

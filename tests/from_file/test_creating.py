@@ -55,6 +55,12 @@ def test_a_table_is_created_and_each_upload_updates_it(engine, api, sql):
     assert api.get("/audit/verify")["intact"]
 
 
+def test_names_keep_their_vowel_signs(api, sql):
+    proposed = start(api, "नाम,कुल राशि\nक,1\n".encode(), "वेतन.csv")
+    api.post(f"/from-file/{proposed['id']}/create", {"later": "upload"})
+    assert (proposed["new_table"], [each["into"] for each in proposed["columns"]]) == ("वेतन", ["नाम", "कुल_राशि"])
+
+
 def test_a_table_that_is_there_is_matched_and_the_file_goes_to_the_folder(api, sql, inbox):
     sql("create table Orders (OrderNo text primary key, unit_price numeric, qty integer, note text)")
     proposed = start(api)

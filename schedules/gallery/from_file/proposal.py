@@ -1,6 +1,5 @@
 """What the person has chosen, with a proposal for all that they have not."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
@@ -12,7 +11,7 @@ from pydantic import Field, StringConstraints
 from console.accounts.models import User
 from console.common.errors import Problem
 from console.common.validation import Code, Document, Name
-from console.common.wording import no_such, quoted
+from console.common.wording import no_such, quoted, words_in
 from console.connections import catalog, grants
 from console.connections.catalog import TableDescription
 from console.connections.database_tables import LONGEST_NAME, name_fault
@@ -67,7 +66,7 @@ class Proposal:
     def subject(self) -> str:
         """The file's name without what changes from one file to the next: “orders” for orders_2027-01.csv."""
         stem = PurePosixPath(pattern_like(self.upload.name).replace("[0-9]", "")).stem
-        return " ".join(re.findall(r"[^\W_]+", stem))[:100] or "rows"
+        return " ".join(words_in(stem))[:100] or "rows"
 
     @property
     def name(self) -> str:
@@ -227,5 +226,5 @@ def _chosen(offered: dict[str, Connection], code: str | None) -> Connection | No
 
 def _identifier(text: str) -> str:
     """“Unit price (€)” gives unit_price, which a query can name without quotation marks."""
-    words = "_".join(re.findall(r"[^\W_]+", text.lower().replace("#", " no").replace("%", " percent")))
+    words = "_".join(words_in(text.lower().replace("#", " no").replace("%", " percent")))
     return words.encode()[: LONGEST_NAME - 4].decode(errors="ignore") or "column"
