@@ -23,8 +23,11 @@ def _about(change: Change) -> str:
 
 
 def _raise(condition: Condition, change: Change, subject: str, text: str) -> None:
-    """One that is about a runtime as a whole goes to every rule."""
-    rules = [rule for rule in scopes.enabled() if condition in rule.conditions]
+    """One that is about a runtime as a whole goes to every rule. So does an emergency that no rule asks for."""
+    enabled = list(scopes.enabled())
+    covered = scopes.covered([rule for rule in enabled if condition in rule.conditions], change.integrations)
+    rules = [rule for rule, codes in covered if codes or not change.integrations]
+    if condition == Condition.EMERGENCY:
+        rules = rules or enabled
     draft = AlertDraft(condition, AlertTarget("", "", change.runtimes[0]), subject, text, is_change=True)
-    covered = scopes.covered(rules, change.integrations)
-    bulk.insert([draft.alert(rule) for rule, codes in covered if codes or not change.integrations])
+    bulk.insert([draft.alert(rule) for rule in rules])

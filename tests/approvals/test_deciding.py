@@ -150,6 +150,13 @@ def test_an_emergency_alerts_and_stays_until_someone_else_reviews_it(company):
     assert company.dev.get("/dashboard")["attention"] == []
 
 
+def test_an_emergency_alerts_even_where_no_rule_asks_for_it(company):
+    company.admin.put("/connections/chat", {"type": "slack", "webhook_url": "https://example.invalid/hook"})
+    company.admin.post("/alert-rules", {"name": "Failures", "connection": "chat", "conditions": ["failed"]})
+    company.admin.post(f"{company.set_parameter()}/emergency", {"comment": "The bank closes at noon"})
+    assert [alert.condition for alert in Alert.objects.all()] == ["emergency"]
+
+
 def refusal(api, change):
     return api.post(f"{change}/approve", status=403)["detail"]
 
@@ -219,6 +226,7 @@ def test_whoever_set_up_both_sides_is_named_in_the_report(company):
     Api(users.named("two")).post(f"{company.set_parameter(by=Api(users.named('one')))}/approve")
     company.approve(company.set_parameter("honest"))
     assert [line["both_set_up_by"] for line in company.admin.get("/reports/changes")["items"][-2:]] == ["ada", ""]
+    assert "ada set up both accounts" in signed_in(users.named("ada")).get("/reports/changes/").text
 
 
 def test_nor_whoever_issued_the_token_that_proposed(company):
