@@ -43,8 +43,12 @@ class Change(NamedTuple):
         return verb_for(self.previous and self.previous.content, self.content)
 
     @property
+    def cells(self) -> Cells:
+        return _decode(self.content) if self.content else {}
+
+    @property
     def words(self) -> str:
-        return "\n".join(_decode(self.content).values()).casefold() if self.content else ""
+        return "\n".join(self.cells.values()).casefold()
 
 
 class Edit(NamedTuple):

@@ -228,6 +228,15 @@ def test_where_approval_is_needed_the_whole_apply_is_one_change(engine, api):
     assert api.get("/audit/verify")["intact"]
 
 
+def test_rows_that_are_changed_or_added_are_named_and_applied_once(api):
+    apply(api, {"tables/rates.yaml": RATES})
+    first, second = RATES["rows"]
+    files = {"tables/rates.yaml": RATES | {"rows": [first | {"Rate": "2"}, second, {"Code": "new"}]}}
+    assert lines(apply(api, files)) == {"tables/rates.yaml": ["row 007: changed", "row new: added"]}
+    assert [row["Rate"] for row in api.get("/tables/rates")["rows"]] == [2, None, None]
+    assert not apply(api, files)["differences"]
+
+
 NEW_ROW = {"rows": [{"Code": "new", "Rate": 2}]}
 RENAMED = {"tables/rates.yaml": RATES | {"name": "Prices"}}
 

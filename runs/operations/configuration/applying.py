@@ -20,8 +20,9 @@ from console.common.errors import Conflict, Forbidden, Invalid, Problem, Refusal
 from console.common.losses import Loss
 from console.common.wording import first_few
 from console.runtimes import Runtime
-from runs.operations.configuration.kinds import KINDS, Integrations
+from runs.operations.configuration.kinds import KINDS
 from runs.operations.configuration.kinds.base import AGREE, Data, Difference, Step
+from runs.operations.configuration.kinds.integrations import Integrations
 
 MAX_FILES = 10_000
 MAX_BYTES = 50_000_000

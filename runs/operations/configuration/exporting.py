@@ -5,7 +5,8 @@ from typing import NamedTuple
 from console.accounts.models import User
 from console.audit import trail
 from console.runtimes import Runtime
-from runs.operations.configuration.kinds import KINDS, Tables
+from runs.operations.configuration.kinds import KINDS
+from runs.operations.configuration.kinds.tables import Tables
 
 
 class Exported(NamedTuple):
