@@ -49,7 +49,7 @@ def _outcome(reply: dict[str, Any], dry_run: bool) -> str:
         return f"No changes: {counted(reply['unchanged'], 'file')} checked."
     counts = f"{actions.count('add'):,} new, {actions.count('change'):,} changed, {reply['unchanged']:,} unchanged."
     if dry_run:
-        return f"Dry run: {counts} Nothing was applied." + " It would need approval." * reply["needs_approval"]
+        return f"Dry run: {counts} Nothing was applied." + " It would need approval." * bool(reply["needs_approval"])
     if "change" in reply:
         return f"Proposed as change {reply['change']['id']}: {counts} Nothing is applied until it has approval."
     return f"Applied: {counts}"
