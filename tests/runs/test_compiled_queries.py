@@ -22,6 +22,7 @@ from tests.support.clients import Api, add_user
 from tests.support.engine import at
 from tests.support.feeds import Feed, ical
 from tests.support.vendors import Slack
+from tests.waiting.office import Office, on
 
 ROOT = Path(__file__).parents[2]
 EVERY_TEN = ical("FREQ=MINUTELY;INTERVAL=10", retries=1)
@@ -119,6 +120,15 @@ def test_every_compiled_query_gives_what_the_orm_gives(compared, engine, api, gr
     engine.move_to("08:32")
     Scheduler().tick()
     engine.finish(job)
+
+    office = Office(api, engine, None)
+    load, ledger = office.load("LOAD", "35 8 * * *", retries=1), office.ledger(on("LOAD", "same_day"), expression="36 8 * * *")
+    load.works(False)
+    engine.run_until("08:37")
+    load.works(True)
+    ledger.post("schedule/pause")
+    engine.run_until("08:45")  # the load's retry succeeds
+    load.submit()
 
     with compiler.use_compiled_queries():
         engine.claim()

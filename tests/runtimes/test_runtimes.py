@@ -13,8 +13,8 @@ DAILY = "FREQ=DAILY;BYHOUR=9"
 
 def test_saving_and_deleting(api):
     saved = api.put("/runtimes/eu", {"name": "Europe", "time_zone": "europe/berlin"})
-    assert saved.pop("needs_approval") is False
-    assert saved == {"code": "eu", "name": "Europe", "time_zone": "Europe/Berlin", "own_settings_only": True}
+    defaults = {"own_settings_only": True, "needs_approval": False}
+    assert saved == {"code": "eu", "name": "Europe", "time_zone": "Europe/Berlin", **defaults}
     assert api.put("/runtimes/eu", saved) == api.put("/runtimes/eu", {}) == api.get("/runtimes/eu") == saved
     assert [runtime["code"] for runtime in api.get("/runtimes")["items"]] == ["default", "eu"]
     api.delete("/runtimes/eu")
