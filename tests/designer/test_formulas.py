@@ -167,3 +167,15 @@ def test_a_formula_offers_to_read_decimal_commas_as_the_maps_other_rows_do(desig
     offered = '=ROUND([id] * NUMBERVALUE([amount]; ","); 2)'
     assert f'data-formula="{escape(offered)}"' in html
     assert notes(designer, offered) == "First results 12.00 14.00"
+
+
+@pytest.mark.parametrize(
+    ("formula", "is_refused"),
+    [("[net] * 2", True), ('NUMBERVALUE([net], ",") * 2', False), ('[net] & " EUR"', False), ("[qty] * 2", False)],
+)
+def test_a_formula_must_read_a_decimal_comma_as_the_other_rows_do(designer, formula, is_refused):
+    fields = {"net": '{{ row.net | number(decimal=",") }}', "total": f"{{{{= {formula} }}}}"}
+    designer.load(READ, mapping("") | {"fields": fields})
+    page = designer.client.get("/integrations/FEED/design/", {"at": "steps.1"}).text
+    assert (escape('Write =NUMBERVALUE([net], ",") * 2') in page) is is_refused
+    assert ("read 1.200 as 1.2" in page) is is_refused

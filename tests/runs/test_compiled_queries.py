@@ -122,7 +122,10 @@ def test_every_compiled_query_gives_what_the_orm_gives(compared, engine, api, gr
     engine.finish(job)
 
     office = Office(api, engine, None)
-    load, ledger = office.load("LOAD", "35 8 * * *", retries=1), office.ledger(on("LOAD", "same_day"), expression="36 8 * * *")
+    load, ledger = (
+        office.load("LOAD", "35 8 * * *", retries=1),
+        office.ledger(on("LOAD", "same_day"), expression="36 8 * * *"),
+    )
     load.works(False)
     engine.run_until("08:37")
     load.works(True)

@@ -44,7 +44,7 @@ class Results(NamedTuple):
 _NEEDS_TRY = Results(note="Press Try to see what it gives.")
 
 
-def references_in(formula: str, place: Place, draft: Draft) -> list[Reference]:
+def _references_in(formula: str, place: Place, draft: Draft) -> list[Reference]:
     """Raises the Mistake that would keep the draft from being activated."""
     compiler = FormulaCompiler(Notes())
     compiler.value(Formula(formula))
@@ -70,7 +70,7 @@ def _check_fields(references: Sequence[Reference], schemas: Mapping[str, Schema]
 
 def results_of(formula: str, place: Place, draft: Draft, node: StepNode, clock: ScheduleClock) -> Results:
     """Call it outside any transaction. It raises Mistake."""
-    references = references_in(formula, place, draft)
+    references = _references_in(formula, place, draft)
     used = {reference.path[0] for reference in references}
     sample = _sample(draft, node, place.source if used - {"run", "params"} else "", used, clock)
     if sample is None:

@@ -9,7 +9,6 @@ from console.common.errors import Invalid
 from console.flows.expressions import syntax
 from console.flows.expressions.compiler import Notes
 from console.flows.expressions.formulas.compiler import FormulaCompiler
-from console.flows.expressions.formulas.parser import Reference
 from console.flows.expressions.formulas.tokens import spelt, tokens_of
 from console.flows.expressions.limits import MAX_EXPRESSION
 from console.integrations.designer import field_refs
@@ -21,6 +20,9 @@ FORMULA = "formula"  # as the source of a picked value
 _FORMULA = re.compile(r"=(?!=)")  # a row of equals signs is a rule under a heading
 _ESCAPED = re.compile(r"'*=(?!=)")  # as in Excel, an apostrophe in front keeps it text
 _STORED = re.compile(r"\{\{\s*= ?(.*?) ?\}\}\n?", re.DOTALL)
+# Where a field is used as text: in one of these functions, or (at the null) with nothing beside it but &
+_BEFORE_TEXT = re.compile(r"(?i)(NUMBERVALUE|SUBSTITUTE|TRIM|LEN|ISBLANK|LEFT|RIGHT|MID)\s*\(\s*$")
+_ONLY_JOINED = re.compile(r"(.*&)?\s*\0\s*(&.*)?", re.DOTALL)
 _CONVERSIONS = {
     **dict.fromkeys(["number", "date", "boolean"], "{0}"),
     "point": 'NUMBERVALUE({0}, ".")',
@@ -137,16 +139,21 @@ def offer(typed: str, fields: Iterable[str], *, is_condition: bool = False) -> s
     return f"={formula}" if "x*" in signs else ""
 
 
-def with_decimal_commas(formula: str, references: Iterable[Reference], templates: Iterable[Any]) -> str:
+def with_decimal_commas(formula: str, templates: Iterable[Any]) -> str:
     """The formula as it would be typed if it read each field as a map's other rows do. Nothing, if it does already.
 
     A formula sees the record as it came, in which 1.200 is not twelve hundred.
     """
     refs = (field_refs.from_template(each) for each in templates if isinstance(each, str))
     paths = {ref.path for ref in refs if ref and ref.conversions[:1] == (("comma", ""),)}
+    compiler = FormulaCompiler(Notes())
+    try:
+        compiler.value(syntax.Formula(formula))
+    except syntax.BadExpression:
+        return ""
     separator, fixed = ";" if any(token.text == ";" for token in tokens_of(formula)) else ",", formula
-    for start, end in sorted({each.span for each in references if each.path in paths}, reverse=True):
-        if not re.search(r"(?i)(NUMBERVALUE|SUBSTITUTE|TRIM|LEN|ISBLANK)\s*\(\s*$", formula[:start]):
+    for start, end in sorted({each.span for each in compiler.references if each.path in paths}, reverse=True):
+        if not (_BEFORE_TEXT.search(formula[:start]) or _ONLY_JOINED.fullmatch(f"{formula[:start]}\0{formula[end:]}")):
             fixed = f'{fixed[:start]}NUMBERVALUE({fixed[start:end]}{separator} ","){fixed[end:]}'
     return f"={fixed}" if fixed != formula else ""
 
