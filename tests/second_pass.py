@@ -4,9 +4,10 @@ from pathlib import Path
 
 TESTS = Path(__file__).parent
 
-# These are about scripts, forms, flows and the role table, not about how anything is stored. On both databases,
-# tests/bad_input and tests/audit/test_routes.py use every page and operation that they do.
+# These are about scripts, forms, flows, roles and the size of pages, not about how anything is stored. On both
+# databases, tests/bad_input and tests/audit/test_routes.py use every page and operation that they do.
 ONE_DATABASE = ("browser/", "designer/", "gallery/", "schedules/test_editor", "users/test_roles.py")
+ONE_DATABASE += ("test_query_counts.py", "approvals/test_sweep.py", "runs/test_largest_pages.py")
 # Except whole journeys on real processes, and tests that lean on what is stored between runs.
 BOTH_DATABASES = (
     "browser/test_first_day.py",

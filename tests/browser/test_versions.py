@@ -29,7 +29,7 @@ def test_a_draft_is_put_right_activated_taken_back_and_copied(installation, page
     designer.api.post("/integrations/FEED/activate")
 
     page.get_by_role("link", name="Versions").click()
-    page.get_by_role("link", name="What changed").click()
+    page.get_by_role("main").get_by_role("link", name="What changed").click()
     expect(page.locator("#results del")).to_contain_text("total is more than 1")
     expect(page.locator("#results ins")).to_contain_text("team is more than 1")
     page.get_by_role("link", name="Versions").click()
