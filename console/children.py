@@ -1,6 +1,7 @@
 """This process's children, in which runs, Try and Test do their work."""
 
 import gc
+from functools import cache
 from threading import BoundedSemaphore, Timer
 from typing import TypeVar
 
@@ -28,6 +29,7 @@ _for_pages = BoundedSemaphore(MAX_FOR_PAGES)
 def start() -> None:
     """Call it before the process opens the database or starts a thread."""
     global _pool
+    fill_caches()
     gc.freeze()  # or collections would write to all the memory that is shared with the fork server
     _pool = Pool(settings.RUN_MEMORY_MB * 2**20, prepare=_prepare)
 
@@ -56,11 +58,11 @@ def _prepare() -> None:
         del connections[connection.alias]
     connections.settings = {}
     gc.set_threshold(20_000)
-    _fill_caches()
 
 
-def _fill_caches() -> None:
-    """Or each new child would, which takes a third of its first run."""
+@cache
+def fill_caches() -> None:
+    """Or each new child would, which takes a third of its first run. Whatever is forked afterwards shares them."""
     for step in STEPS.values():
         step.form()
     say = {"id": "hello", "type": "message", "text": "Run {{ run.id + 1 }}"}

@@ -17,10 +17,10 @@ from console.connections.encryption import encrypt
 from console.connectors.base import Secret
 from console.connectors.network import Certificate
 from console.db.optimistic_locking import Seen, Snapshot
-from console.sso import oidc, passwords
+from console.sso import passwords
+from console.sso.addresses import DISCOVERY, secure
 from console.sso.claims import Claims
 from console.sso.models import Applicant, Identity, Provider
-from console.sso.transport import secure
 
 GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
@@ -35,7 +35,7 @@ def _issuer(url: str) -> str:
     """Providers' consoles mostly show the address of the discovery document, so that will do too."""
     if "?" in url or "#" in url:
         raise ValueError("End the address before its ? or #.")
-    return url and secure(url.rstrip("/").removesuffix(oidc.DISCOVERY))
+    return url and secure(url.rstrip("/").removesuffix(DISCOVERY))
 
 
 def _scopes(text: str) -> str:
@@ -80,12 +80,12 @@ def snapshot(provider: Provider) -> Snapshot:
 def change(new: ProviderChange, *, by: User | None, seen: Seen = None) -> Provider:
     provider = locked()
     snapshot(provider).require(seen)
-    before, client = provider.document(), oidc.client_of(provider)
+    before, client = provider.document(), provider.client
     apart = {"client_secret", "emergency_administrators"}
     for name, value in new.model_dump(mode="json", exclude_none=True, exclude=apart).items():
         setattr(provider, name, value)
     secret = _replace_secret(provider, new, before)
-    if oidc.client_of(provider) != client:
+    if provider.client != client:
         provider.tested_at = None
     _require_whole(provider)
     provider.save()
@@ -106,7 +106,7 @@ def change(new: ProviderChange, *, by: User | None, seen: Seen = None) -> Provid
 @transaction.atomic
 def record_test(tested: Provider, claims: Claims, *, by: User) -> None:
     """A sign-in at the provider has worked."""
-    if oidc.client_of(locked()) == oidc.client_of(tested):
+    if locked().client == tested.client:
         Provider.objects.update(tested_at=timezone.now())
     trail.record(by, "sso.test", tested, after={"issuer": tested.issuer, "subject": claims.subject})
 

@@ -1,3 +1,4 @@
+from hashlib import sha256
 from typing import Any, Self
 
 from django.db import models
@@ -45,6 +46,12 @@ class Provider(models.Model):
     @property
     def is_set_up(self) -> bool:
         return bool(self.issuer and self.client_id and self.secrets)
+
+    @property
+    def client(self) -> str:
+        """Differs when any setting does that decides how the provider is asked."""
+        asked_with = [self.issuer, self.client_id, self.secrets, self.scopes, self.trusted_certificate]
+        return sha256("\n".join(asked_with).encode()).hexdigest()
 
     def document(self) -> dict[str, Any]:
         """Every setting but the secret."""

@@ -7,7 +7,6 @@ address is https, and that a reply belongs to an attempt that this browser began
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from hashlib import sha256
 from typing import Annotated, Any, NamedTuple
 
 import httpx2
@@ -28,11 +27,11 @@ from pydantic import AfterValidator, BaseModel
 from console.common.errors import Conflict, Invalid
 from console.common.validation import parse
 from console.connections.encryption import WrongKey, decrypt
+from console.sso.addresses import DISCOVERY, secure
 from console.sso.claims import Claims
 from console.sso.models import Provider
-from console.sso.transport import ProviderFault, Transport, secure
+from console.sso.transport import ProviderFault, Transport
 
-DISCOVERY = "/.well-known/openid-configuration"
 METADATA_KEPT_SECONDS = 300
 ADVICE = {
     "invalid_client": "Check the client ID and the client secret, which may have expired.",
@@ -73,7 +72,7 @@ def begin(provider: Provider, session: SessionBase, redirect_uri: str, purpose: 
     """Returns the address at the provider to send the browser to."""
     with _explaining_faults():
         made = _app(provider).create_authorization_url(redirect_uri)
-    attempt = Attempt(purpose, client_of(provider), redirect_uri, made["code_verifier"], made["nonce"])
+    attempt = Attempt(purpose, provider.client, redirect_uri, made["code_verifier"], made["nonce"])
     _attempts.set_state_data(session, made["state"], list(attempt))
     return str(made["url"])
 
@@ -84,7 +83,7 @@ def resume(provider: Provider, session: SessionBase, reply: Mapping[str, Any]) -
     _attempts.clear_state_data(session, reply.get("state"))
     if not kept:
         raise Invalid("That sign-in has expired, was used already, or began in another browser. Start again.")
-    if (attempt := Attempt(*kept)).client != client_of(provider):
+    if (attempt := Attempt(*kept)).client != provider.client:
         raise Conflict("The settings of single sign-on were changed meanwhile. Start again.")
     return attempt
 
@@ -106,12 +105,6 @@ def finish(provider: Provider, attempt: Attempt, reply: Mapping[str, Any]) -> Cl
         return claims
 
 
-def client_of(provider: Provider) -> str:
-    """Differs when any setting does that decides how the provider is asked."""
-    settings = [provider.issuer, provider.client_id, provider.secrets, provider.scopes, provider.trusted_certificate]
-    return sha256("\n".join(settings).encode()).hexdigest()
-
-
 def _is_incomplete(claims: Claims, provider: Provider) -> bool:
     """Some providers keep the ID token small, and give names and groups only at UserInfo."""
     lacks_groups = provider.roles_claim and claims.find(provider.roles_claim) is None
@@ -122,7 +115,7 @@ def _app(provider: Provider) -> _App:
     if not provider.is_set_up:
         raise Conflict("Give the provider's issuer, client ID and client secret first.")
     # Kept, so that a provider that hangs does not hold a thread of the web server for everyone who tries to sign in.
-    metadata = cache.get_or_set(f"sso-{client_of(provider)}", lambda: _discover(provider), METADATA_KEPT_SECONDS)
+    metadata = cache.get_or_set(f"sso-{provider.client}", lambda: _discover(provider), METADATA_KEPT_SECONDS)
     assert metadata
     takes_basic = "client_secret_basic" in metadata.token_endpoint_auth_methods_supported
     app = _App(

@@ -1,13 +1,11 @@
 """Carries Authlib's requests as a connection's are carried: under the egress policy, and within a time and a size."""
 
 from contextlib import closing
-from urllib.parse import urlsplit
 
 import httpx2
 
 from console.common.errors import Refusal
 from console.connectors.egress_policy import OffLimits
-from console.connectors.http import addresses
 from console.connectors.http.transport import HttpTransport, ReplyTooLarge
 from console.connectors.network import Tls, describe_failure
 from console.flows.messages import UNATTENDED
@@ -15,20 +13,12 @@ from console.flows.web import Call
 
 SECONDS = 10
 LARGEST_REPLY = 1_000_000
-THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
 class ProviderFault(Refusal):
     """The provider can't be reached, or what it sent can't be trusted."""
 
     status = 424
-
-
-def secure(url: str) -> str:
-    parts = urlsplit(addresses.checked(url))
-    if parts.scheme != "https" and parts.hostname not in THIS_MACHINE:
-        raise ValueError("This must start with https://, or sign-ins could be read and forged on the way.")
-    return url
 
 
 class Transport(httpx2.BaseTransport):

@@ -12,6 +12,7 @@ import socket
 import sys
 import time
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
@@ -142,6 +143,7 @@ def _load() -> None:
     MigrationLoader(None)
     for command in ("web", "engine"):
         load_command_class("runs", command)
+    import_module("console.children").fill_caches()
     gc.freeze()
     gc.enable()
 

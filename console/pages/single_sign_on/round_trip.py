@@ -4,12 +4,14 @@ The Content-Security-Policy lets no form lead to another site, even by a redirec
 an htmx request whose reply sends the browser on.
 """
 
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils.functional import SimpleLazyObject
 from django.views.decorators.http import require_GET, require_POST
 
 from console.accounts import auth_events
@@ -22,9 +24,14 @@ from console.pages.shared.passwords import require_password
 from console.pages.shared.responses import Request, done, go, posted, public_address
 from console.pages.signin import completing
 from console.pages.single_sign_on import trial
-from console.sso import configuring, identities, oidc
+from console.sso import configuring, identities
 from console.sso.models import Provider
 from runs.operations.users import single_sign_on
+
+if TYPE_CHECKING:
+    from console.sso import oidc
+else:  # Authlib takes 10 MB, which an installation with no single sign-on can do without
+    oidc = SimpleLazyObject(lambda: import_module("console.sso.oidc"))
 
 SIGN_IN, TEST, LINK = "sign_in", "test", "link"
 
@@ -81,7 +88,7 @@ def come_back(request: Request) -> HttpResponse:
         return _refused(request, refusal)
 
 
-def _finish_sign_in(request: Request, provider: Provider, attempt: oidc.Attempt) -> HttpResponse:
+def _finish_sign_in(request: Request, provider: Provider, attempt: "oidc.Attempt") -> HttpResponse:
     claims = None
     try:
         claims = oidc.finish(provider, attempt, request.GET)
@@ -92,7 +99,7 @@ def _finish_sign_in(request: Request, provider: Provider, attempt: oidc.Attempt)
     return completing.complete(request, user, "sso", attempt.purpose["next"])
 
 
-def _finish_test(request: Request, provider: Provider, attempt: oidc.Attempt) -> HttpResponse:
+def _finish_test(request: Request, provider: Provider, attempt: "oidc.Attempt") -> HttpResponse:
     request.user.require(Ability.ADMINISTER)
     try:
         claims = oidc.finish(provider, attempt, request.GET)
@@ -104,7 +111,7 @@ def _finish_test(request: Request, provider: Provider, attempt: oidc.Attempt) ->
     return redirect("sso")
 
 
-def _finish_link(request: Request, provider: Provider, attempt: oidc.Attempt) -> HttpResponse:
+def _finish_link(request: Request, provider: Provider, attempt: "oidc.Attempt") -> HttpResponse:
     claims = oidc.finish(provider, attempt, request.GET)
     who = claims.username or claims.subject
     if claims.roles(provider) == []:

@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib.sessions.backends.base import SessionBase
 
 from console.common.errors import Refusal
-from console.sso import identities, oidc
+from console.sso import identities
 from console.sso.claims import Claims
 from console.sso.models import Provider
 
@@ -15,12 +15,12 @@ KEY = "sso_trial"
 
 def keep(session: SessionBase, provider: Provider, outcome: Claims | Refusal) -> None:
     kept = {"claims": outcome.values} if isinstance(outcome, Claims) else {"fault": outcome.detail}
-    session[KEY] = {"client": oidc.client_of(provider), **kept}
+    session[KEY] = {"client": provider.client, **kept}
 
 
 def latest(session: SessionBase, provider: Provider) -> dict[str, Any] | None:
     kept: dict[str, Any] = session.get(KEY, {})
-    if kept.get("client") != oidc.client_of(provider):
+    if kept.get("client") != provider.client:
         return None
     if "fault" in kept:
         return kept

@@ -11,7 +11,7 @@ from console.audit import trail
 from console.common.errors import Conflict, Forbidden, Invalid
 from console.common.validation import parse
 from console.runtimes import DEFAULT_RUNTIME, Runtime
-from console.sso import configuring, identities, oidc, role_losses
+from console.sso import configuring, identities, role_losses
 from console.sso.claims import Claims
 from console.sso.models import Identity, Provider
 from runs.operations.users import editing
@@ -30,7 +30,7 @@ def admit(asked: Provider, claims: Claims) -> User:
     """The user to sign in. Refusals come after the commit, since roles that were taken away must stay so."""
     with transaction.atomic():
         provider = configuring.locked()
-        if not provider.enabled or oidc.client_of(provider) != oidc.client_of(asked):
+        if not provider.enabled or provider.client != asked.client:
             raise Conflict("The settings of single sign-on were changed meanwhile. Start again.")
         roles = claims.roles(provider)
         if identity := identities.known_as(provider, claims.subject):
