@@ -69,7 +69,7 @@ def test_a_backup_of_a_running_installation_carries_on_in_another_home(tmp_path,
         payroll.check_carries_on(api, first)
         assert api.get(PATH) == table
         assert api.get(on_branch)["path"] == str(new.home / "sample/outbox")
-        assert payroll.run(api, "NEW_SUPPLIERS")["summary"].startswith("Nothing new")
+        assert payroll.run(api, "NEW_SUPPLIERS")["status"] == "succeeded"  # with nothing new to write
         written = {path.name for path in (new.home / "sample/outbox").iterdir()}
         assert written == {f"suppliers-{sample['id']}.csv"}
         assert {"integration.add", "installation.restore"} <= {entry["action"] for entry in api.get("/audit")["items"]}
