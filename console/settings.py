@@ -1,4 +1,4 @@
-"""Every setting that differs between installations is an environment variable: see docs/running.md."""
+"""Every setting that differs between installations is an environment variable: see docs/reference/running.md."""
 
 import zoneinfo
 from datetime import timedelta

@@ -1,4 +1,4 @@
-# Separate parts on PostgreSQL and Redis. It needs a .env file beside it: see docs/running.md.
+# Separate parts on PostgreSQL and Redis. It needs a .env file beside it: see docs/reference/running.md.
 x-part: &part
   image: tickwell
   init: true

@@ -1,1 +1,1 @@
-"""Runs Tickwell under random crashes, and checks its guarantees. See docs/guarantees.md."""
+"""Runs Tickwell under random crashes, and checks its guarantees. See docs/reference/guarantees.md."""

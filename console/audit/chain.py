@@ -27,7 +27,7 @@ _batch: ContextVar[list[Pending] | None] = ContextVar("audit_batch", default=Non
 def hash_of(
     previous: str, number: int, at: str, actor: str, address: str, action: str, target: str, changes: str
 ) -> str:
-    """Auditors recompute this from exports, so it can never change: see docs/audit.md."""
+    """Auditors recompute this from exports, so it can never change: see docs/reference/audit.md."""
     line = exactjson.encode([previous, number, at, actor, address, action, target, Raw(changes)])
     return hashlib.sha256(line).hexdigest()
 

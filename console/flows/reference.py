@@ -158,5 +158,5 @@ def rewritten(page: Path) -> str:
 
 if __name__ == "__main__":
     for name in PAGES:
-        path = Path("docs", name)
+        path = Path("docs/reference", name)
         path.write_text(rewritten(path), "utf-8")

@@ -51,7 +51,7 @@ CHANGES_NOTHING = """
     /integrations/*/design/ /integrations/*/design/activate/ /calendars/-/new/preview/ /calendars/*/edit/preview/
     /integrations/-/from-file/browse/ /api/v1/from-file/*/propose
     /integrations/-/templates/*/file/ /api/v1/templates/*/file /integrations/*/design/formulas/
-    /manual/ /manual/*/ /connections/*/public-key/ /runtimes/-/restore/ /api/v1/connections/*/test
+    /manual/ /manual/*/ /manual/images/* /connections/*/public-key/ /runtimes/-/restore/ /api/v1/connections/*/test
     /sign-in/code/ /api/v1/preferences/second-factor/secret
     /single-sign-on/ /single-sign-on/test/ /sign-in/sso/ /sign-in/sso/callback/ /preferences/single-sign-on/
 """.split()  # noqa: SIM905

@@ -61,7 +61,7 @@ def test_yaml_and_json_read_alike_and_round_trip():
 
 
 def test_the_example_in_the_docs_compiles():
-    example = (ROOT / "docs/steps.md").read_text("utf-8").split("```")[1].removeprefix("yaml")
+    example = (ROOT / "docs/reference/steps.md").read_text("utf-8").split("```")[1].removeprefix("yaml")
     program = compile_flow(parse(Flow, yamlfiles.load(example.encode())))
     assert program.connections == {"erp": {"database"}, "outbox": {"storage"}}
     assert program.keeps_memory
@@ -198,7 +198,7 @@ def test_a_step_declares_all_that_its_form_needs(type):
 
 @pytest.mark.parametrize("name", reference.PAGES)
 def test_the_reference_in_the_docs_is_current(name):
-    page = ROOT / "docs" / name
+    page = ROOT / "docs/reference" / name
     assert page.read_text("utf-8") == reference.rewritten(page), "Run: python -m console.flows.reference"
 
 

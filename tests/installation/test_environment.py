@@ -67,5 +67,5 @@ def test_help_lists_tickwells_commands_and_the_manual_has_them_and_every_variabl
     commands = re.findall(r"^  (\w+)  +[A-Z]", installation.run("--help").stdout, re.MULTILINE)
     assert commands[:4] == ["serve", "web", "scheduler", "worker"]
     assert "runserver" not in commands
-    manual = (Path(__file__).parents[2] / "docs/running.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/running.md").read_text()
     assert [name for name in [*commands, *READERS] if f"| `{name}" not in manual] == []

@@ -63,7 +63,7 @@ def test_they_say_what_ran_what_waits_and_what_is_overdue(engine, api, monkeypat
 
 
 def test_the_manual_lists_every_metric(api):
-    manual = (Path(__file__).parents[2] / "docs/running.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/running.md").read_text()
     names = re.findall(r"# TYPE (\w+)", api.client.get("/metrics").text)
     assert len(names) > 10
     assert [name for name in names if f"`{name}`" not in manual] == []

@@ -5,7 +5,7 @@ import re
 import pytest
 from django.core.management import get_commands, load_command_class
 
-from tests.manual.pages import PAGES, ROOT
+from tests.manual.pages import CHAPTERS, DOCS, PAGES, ROOT
 
 
 def anchors(page):
@@ -13,7 +13,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
         target = page.parent / path if path else page
@@ -21,12 +21,13 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
-def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+def test_the_contents_list_every_page():
+    contents = (DOCS / "README.md").read_text()
+    assert [page.name for page in CHAPTERS if f"({page.relative_to(DOCS)})" not in contents] == []
 
 
 def test_commands_their_options_and_settings_exist():
-    text = "\n".join(page.read_text() for page in PAGES)
+    text = "\n".join(page.read_text() for page in PAGES if page.name != "CHANGELOG.md")
     commands = re.findall(r"(?m)(?:`|^ *(?:\w+=\S+ )*)tickwell ([a-z_]+)([^`\n#|]*)", text)
     assert len(commands) > 10
     for name, rest in commands:

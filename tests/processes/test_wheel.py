@@ -39,5 +39,6 @@ def test_the_wheel_runs_the_sample_outside_the_checkout(tmp_path):
         for page in ["/sign-in/", "/static/css/tickwell.css", "/static/icons.svg", "/api/v1/docs"]:
             assert httpx2.get(installation.url + page, trust_env=False).status_code == 200
         with installation.signed_in() as browser:
-            assert "Your first integration" in browser.get("/manual/").text
+            assert "/manual/reference/steps/" in browser.get("/manual/").text
+            assert browser.get("/manual/images/dashboard.png").content.startswith(b"\x89PNG")
     assert not Path(paths["purelib"], "console/docs/demo").exists()

@@ -1,4 +1,4 @@
-"""A slow, plain reading of docs/schedules.md that shares no code with the product: it asks of each minute in turn."""
+"""A slow, plain reading of the manual on schedules that shares no code with the product: it asks of each minute."""
 
 from calendar import isleap, monthrange
 from datetime import UTC, date, datetime, time, timedelta

@@ -7,51 +7,51 @@ from console.pages.manual import chapters
 
 register = template.Library()
 
-# By the folder of `console/pages` that holds the page's view. One that is not here has the chapter of its own name.
+# By the folder of `console/pages` that holds the page's view. One that is not here has the reference of its name.
 AREAS = {
-    "dashboard": "runs#the-dashboard",
-    "from_file": "uploads#start-from-a-file",
-    "gallery": "templates",
-    "history": "runs#watching",
-    "integrations": "runs",
-    "preferences": "people#signing-in",
-    "reports": "audit",
-    "settings": "running#retention",
-    "today": "today#today",
-    "upcoming": "runs#starting-and-stopping-a-schedule",
-    "users": "people",
+    "dashboard": "reference/runs#the-dashboard",
+    "from_file": "reference/uploads#start-from-a-file",
+    "gallery": "reference/templates",
+    "history": "reference/runs#watching",
+    "integrations": "reference/runs",
+    "preferences": "reference/people#signing-in",
+    "reports": "reference/audit",
+    "settings": "reference/running#retention",
+    "today": "reference/today#today",
+    "upcoming": "reference/runs#starting-and-stopping-a-schedule",
+    "users": "reference/people",
 }
 
 # By the name of its address, where a page has a better place than its area's.
 PAGES = {
-    "after-restore": "running#what-a-restored-installation-does",
-    "audit": "audit#the-trail",
-    "audit-verify": "audit#the-chain",
-    "backfill": "runs#putting-things-right",
-    "changes-report": "approvals#what-changed-in-production",
-    "design-yaml": "steps",
-    "due-times": "audit#did-everything-run",
-    "future-calendar": "runs#will-it-run",
-    "future-runs": "runs#will-it-run",
-    "integrations": "first-integration",
-    "memory": "runs#submit-now",
-    "parameter": "steps#parameters",
-    "record-counts": "audit#where-records-went",
-    "rewind": "clocks",
-    "roles": "people#roles",
-    "roles-report": "audit#who-had-which-role",
-    "sample": "first-integration",
-    "schedule-edit": "schedules#the-editor",
-    "version": "designer#versions-and-copies",
-    "versions": "designer#versions-and-copies",
-    "versions-compare": "designer#versions-and-copies",
+    "after-restore": "reference/running#what-a-restored-installation-does",
+    "audit": "reference/audit#the-trail",
+    "audit-verify": "reference/audit#the-chain",
+    "backfill": "reference/runs#putting-things-right",
+    "changes-report": "reference/approvals#what-changed-in-production",
+    "design-yaml": "reference/steps",
+    "due-times": "reference/audit#did-everything-run",
+    "future-calendar": "reference/runs#will-it-run",
+    "future-runs": "reference/runs#will-it-run",
+    "integrations": "first-hour",
+    "memory": "reference/runs#submit-now",
+    "parameter": "reference/steps#parameters",
+    "record-counts": "reference/audit#where-records-went",
+    "rewind": "reference/clocks",
+    "roles": "reference/people#roles",
+    "roles-report": "reference/audit#who-had-which-role",
+    "sample": "first-hour",
+    "schedule-edit": "reference/schedules#the-editor",
+    "version": "reference/designer#versions-and-copies",
+    "versions": "reference/designer#versions-and-copies",
+    "versions-compare": "reference/designer#versions-and-copies",
 }
 
 
 def topic_of(url_name: str, module: str) -> str:
     """A chapter's slug, perhaps with `#` and an anchor."""
     area = module.removeprefix("console.pages.").partition(".")[0]
-    return PAGES.get(url_name) or AREAS.get(area) or area.replace("_", "-")
+    return PAGES.get(url_name) or AREAS.get(area) or f"reference/{area.replace('_', '-')}"
 
 
 @register.filter

@@ -4,5 +4,6 @@ from console.pages.manual import views
 
 urlpatterns = [
     path("manual/", views.contents, name="manual"),
-    path("manual/<slug:chapter>/", views.chapter, name="manual-chapter"),
+    path("manual/images/<name>", views.picture, name="manual-picture"),
+    path("manual/<path:chapter>/", views.chapter, name="manual-chapter"),
 ]
