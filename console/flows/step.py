@@ -149,6 +149,11 @@ class Step(FieldGroup):
         """The fields by which it takes one record for a newer version of another."""
         return ()
 
+    @property
+    def named_fields(self) -> Sequence[str]:
+        """The fields of its sources that its settings name, outside expressions."""
+        return list(_fields_named_in(self))
+
     def fields_behind(self, fields: Sequence[str]) -> Sequence[str]:
         """The fields of its source that alone decide these fields of its own records. None, if that is not known."""
         return fields if self.keeps_fields else ()
@@ -227,6 +232,17 @@ class Step(FieldGroup):
 def step_name(stored: Mapping[str, Any]) -> str:
     """As `Step.label`, for a step of a draft or a version, or its report in a run."""
     return str(stored.get("name") or stored["id"])
+
+
+def _fields_named_in(group: FieldGroup) -> Iterator[str]:
+    for field in form_of(type(group)):
+        value = getattr(group, field.attribute)
+        items = [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, list) else [value]
+        for item in items:
+            if isinstance(item, FieldGroup) and field.kind is not Kind.STEPS:
+                yield from _fields_named_in(item)
+            elif isinstance(item, str) and field.kind in (Kind.FIELD, Kind.FIELDS, Kind.FIELD_PAIRS):
+                yield item
 
 
 def row_fields(templates: Iterable[Template]) -> Sequence[str]:

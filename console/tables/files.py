@@ -113,8 +113,10 @@ def _settled(read: Callable[[Options], Sheet], doubtful: DoubtfulRows | None) ->
 def _read(format: AnyFormat, file: IO[bytes], name: str, tab: str, options: Options) -> Sheet:
     sheet = Sheet(name, [], [], [])
     file.seek(0)
+    # The first row must name a table's columns, or becomes those of a new one, which the person then sees.
+    given = options | {"sheet": tab, "expects": lambda name: True}
     try:
-        for batch in format.read(file, format.read_options.of(options | {"sheet": tab})):
+        for batch in format.read(file, format.read_options.of(given)):
             sheet.fields.extend(field for field in batch.fields if field not in sheet.fields)
             if len(sheet.fields) > MAX_COLUMNS:
                 raise TooLarge(f"A table can have at most {MAX_COLUMNS} columns.")

@@ -1,6 +1,6 @@
 """Which steps of a compiled flow use which records and parameters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, Protocol, TypeVar
@@ -26,6 +26,9 @@ class StepLike(Protocol):
 
     @property
     def sets_aside(self) -> bool: ...
+
+    @property
+    def named_fields(self) -> Sequence[str]: ...
 
 
 S = TypeVar("S", bound=StepLike)
@@ -87,15 +90,37 @@ class Dataflow(Generic[S]):
 
     def indexed_fields(self, id: str) -> set[str]:
         """The fields of that step's records that later steps take an item or the length of, as in row.tag[0]."""
-        carrying, found = {id}, set[str]()
-        for step in self.steps:
-            takes = not carrying.isdisjoint(name.partition(".")[0] for name in self.sources.get(step.id, ()))
-            owners = carrying | {"row"} if takes else carrying
-            for template in self.templates.get(step.id, ()):
-                found.update(field for name, field in template.as_lists if name in owners)
+        return {
+            field
+            for step, owners in self._with_names_for(id)
+            for template in self.templates.get(step.id, ())
+            for name, field in template.as_lists
+            if name in owners
+        }
+
+    def expects(self, id: str, field: str) -> bool:
+        """Whether a later step names that field of that step's records, or would fail if it were the wrong name."""
+        for step, owners in self._with_names_for(id):
+            named = [name for each in self.templates.get(step.id, ()) for owner, name in each.fields if owner in owners]
+            if "row" in owners:
+                named += step.named_fields
+            if field.casefold() in map(str.casefold, named) or ("row" in owners and step.type == "sql_write"):
+                return True
+        return False
+
+    def _with_names_for(self, id: str) -> Iterator[tuple[S, set[str]]]:
+        """Each step, with the names under which it sees that step's records."""
+        carrying = {id}
+        loops: list[tuple[int, bool]] = []  # those around the step: how deep each is, and whether it takes the records
+        for step, depth in self.outline:
+            loops = [loop for loop in loops if loop[0] < depth]
+            sources = [name.partition(".")[0] for name in self.sources.get(step.id, ())]
+            takes = not carrying.isdisjoint(sources)
+            yield step, carrying | {"row"} if takes or (loops and loops[-1][1] and not sources) else carrying
+            if step.type == "for_each":
+                loops.append((depth, takes))
             if takes and step.type not in ("map", "summarize", "http"):  # whose records have fields of their own
                 carrying.add(step.id)
-        return found
 
     def _uses(self, step: S) -> list[Path]:
         return [path for template in self.templates.get(step.id, ()) for path in template.uses]

@@ -79,7 +79,6 @@ class FormatOptions(FieldGroup):
 
 class ReadOptions(FormatOptions):
     tell: Callable[[str], None] = lambda note: None  # adds a line to the step's report
-    hint: Callable[[str], None] = lambda note: None  # the same in Try alone, for what nothing in a file can settle
     reject: Reject = _fail  # sets a bad record aside, or fails
     skipped: dict[str, str] = {}  # where the reader puts a first_line and last_line that it passes over
 

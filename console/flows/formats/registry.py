@@ -110,8 +110,6 @@ class FormatReader:
         """`callbacks` are this file's `tell` and `reject`."""
         if format.name not in self._options:
             self._options[format.name] = format.read_options.of(self._values).start(self._context)
-        if self._context.limit and "tell" in callbacks:
-            callbacks["hint"] = callbacks["tell"]
         self.skipped[name] = callbacks["skipped"] = {}
         return format.read(file, self._options[format.name].model_copy(update=callbacks))
 

@@ -5,10 +5,12 @@ import csv
 import pytest
 
 from tests.connectors.files.test_reading import batches, lines, read, refusal, workbook
+from tests.support.flows import run
 
 TABLE = "id,name,amount\n1,Ann,5\n2,Bob,6.50\n"
 SUPPLIERS = "supplier,city,amount\nAcme,Rome,100\nBolt Ltd,Oslo,250.55\nCog,Bern,75\n"
 BY_NAME = "name,team,amount\nAnn Lee,Sales,5\nBob,Stores,6.50\n"
+PAY = "name,pay\nAnn,3000\nBob,2000\n"
 
 
 @pytest.fixture(params=["csv", "xlsx"])
@@ -138,11 +140,86 @@ def test_a_heading_between_records_is_no_record(saved):
     assert "line 4: This row looks like a note" in refusal(*saved(BY_NAME + "Temps,,\nCy,Sales,7\n"))
 
 
-@pytest.mark.parametrize(("text", "count"), [("Ann,Lee\nBob,Ray\nCy,Fox\n", 1), (TABLE, 0)])
-def test_try_points_out_a_header_that_nothing_tells_from_a_record(saved, text, count):
-    hints = []
-    read(*saved(text), hint=hints.append)
-    assert sum("Line 1 was taken for the header" in hint for hint in hints) == count
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ann,Smith,Sales\nBob,Jones,Ops\n",
+        "Ann,Smith,Sales\n",
+        "Ann,Price,Manager\nBob,Jones,Clerk\n",
+        "Ann,Smith,Sales\nBob,Jones,IT\nCy,Fox,HR\nDi,Ray,IT\n",
+        "ann,smith,sales\nbob,jones,ops\n",
+        "Ann,Boise,ID\nBob,Reno,NV\n",
+        "Ann,Paramaribo,Suriname\nBob,Lima,Peru\n",
+        "Ann,Smith,5\nBob,Jones,pending\n",
+    ],
+)
+def test_a_first_row_that_nothing_tells_from_a_record_is_not_guessed_at(saved, text):
+    assert "line 1: Nothing shows whether this row is the header or a record." in refusal(*saved(text))
+    rows = list(csv.reader(text.splitlines()))
+    assert values(read(*saved(text), columns=["a", "b", "c"])) == rows
+    assert values(read(*saved(text), header_row=1)) == rows[1:]
+
+
+@pytest.mark.parametrize(
+    ("steps", "is_expected"),
+    [
+        ([{"type": "filter", "from": "r", "where": "row.Ploeg != 'Ops'"}], True),
+        ([{"type": "sort", "from": "r", "by": ["Ploeg"]}], True),
+        ([{"type": "for_each", "from": "r", "steps": [{"id": "m", "type": "message", "text": "{{ row.Wie }}"}]}], True),
+        ([{"type": "sort", "from": "other", "by": ["Ploeg"]}], False),
+        ([], False),
+    ],
+)
+def test_a_field_that_a_later_step_names_shows_the_header(steps, is_expected):
+    first = {"id": "r", "type": "read_files", "format": "csv", "content": "{{ other.first.Ploeg }}"}
+    ran = run([first, *({"id": "later", **step} for step in steps)], other=[{"Ploeg": "Wie,Ploeg\nBob,Ops\n"}])
+    if is_expected:
+        assert ran.records("r") == [{"Wie": "Bob", "Ploeg": "Ops"}]
+    else:
+        assert "Nothing shows whether" in ran.failure.message
+
+
+@pytest.mark.parametrize(
+    ("table", "end"),
+    [
+        (PAY, "All staff,5000"),
+        (PAY, "Everyone,5000\nPrinted on Monday"),
+        ("pay,name\n3000,Ann\n2000,Bob\n", "5000,All staff"),
+        ("id,name,pay\n1,Ann,3000\n2,Bob,2000\n", ",All staff,5000"),
+        ("name,team,pay\nAnn,Sales,3000\nBob,Ops,0\nCy,Ops,2000\n", "Whole firm,Various,5000"),
+        ("name,pay\n" + "".join(f"Ann {n},100\n" for n in range(10)), "Payroll,1000"),
+    ],
+)
+def test_a_closing_sum_is_a_total_under_a_label_of_its_own(saved, table, end):
+    file = saved(f"{table}{end}\n")
+    assert f"line {len(table.splitlines()) + 1}: This row looks like a total" in refusal(*file)
+    assert read(*file, total_row="skip", notes="skip") == read(*saved(table))
+
+
+@pytest.mark.parametrize(
+    ("table", "last"),
+    [
+        (PAY, "Cy,5000"),
+        (PAY, "Payroll,5000"),
+        (TABLE, ",Cy,11.50"),
+        ("name,pay\nAnn,700\nBob,0\n", "All Star Ltd,700"),
+        ("name,unit,pay,rate\nAnn,EUR,3000,20\nBob,EUR,2000,30\n", "Payroll,EUR,5000,25"),
+    ],
+)
+def test_a_last_row_that_may_equal_the_sum_by_chance_is_neither_read_nor_skipped(saved, table, last):
+    file = saved(f"{table}{last}\n")
+    for choice in (None, "skip"):
+        assert "line 4: This row adds up those above it, so it may be" in refusal(*file, total_row=choice)
+    assert values(read(*file, total_row="keep"))[2] == last.split(",")
+    assert read(*file, total_row="skip_unchecked") == read(*saved(table))
+
+
+def test_a_total_shows_that_the_sum_above_it_is_a_record(saved):
+    assert len(read(*saved(PAY + "Cy,5000\nTotal,10000\n"), total_row="skip_unchecked")) == 3
+
+
+def test_the_closing_sum_of_a_table_of_many_batches():
+    assert "line 5002: This row looks like a total" in refusal("csv", "name,pay\n" + "Ann,2\n" * 5000 + "Staff,10000\n")
 
 
 def test_a_total_in_csv_may_be_a_formula():
@@ -215,7 +292,7 @@ def test_what_can_only_be_furniture_is_passed_over(saved, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("Who,,Pay\n" + TABLE, "line 2: Column 2 holds a value, but has no name in the header. If line 1 is only"),
+        ("Name,,Pay\n" + TABLE, "line 2: Column 2 holds a value, but has no name in the header. If line 1 is only"),
         (TABLE + "name,id,amount\nCy,3,7\n", "line 4: This row looks like the header of a second table."),
         (TABLE + "\n(3 rows affected)\n", "line 5: This footer counts 3 rows, but there are 2."),
         (TABLE + "\nteam,head,budget\n7,Dee,100\n", "line 5: This row looks like the header of a second table."),
@@ -230,7 +307,19 @@ def test_a_fault_of_the_whole_table_is_not_one_bad_record(saved, text, cause):
     [
         TABLE + "3,,\n",
         TABLE + "3,,3\n",
-        TABLE + ",Cy,11.50\n",
+        TABLE + "3,Cy,11.50\n",
+        PAY + "Ann,5000\n",
+        PAY + "All Star Ltd,700\n",
+        PAY + "Cy,5000\nDi,100\n",
+        "name,team,pay\nAnn,Sales,3000\nBob,Ops,2000\nCy,Stores,5000\n",
+        "name,days,pay\nAnn,1,300\nBob,1,200\nCy,2,400\n",
+        "First name,Team\nAnn,Sales\n",
+        "Employee,Manager\nAnn,Bob\n",
+        "wie,ploeg\nAnn,Sales\n",
+        "WIE,PLOEG\nAnn,Sales\nBob,Ops\nCy,Ops\n",
+        "Wie,Post\nAnn,ann@example.com\n",
+        "Wie,Kamer\nAnn,B12\nBob,C7\n",
+        "Wie,Loon\nAnn,NULL\nBob,5\n",
         TABLE + "X9,Cy,\n",
         TABLE + "\n3,Cy,7\n",
         TABLE + "3,Total Wine,\n4,Total,8\n",
@@ -304,6 +393,7 @@ def test_named_columns_and_a_header(saved):
     file, names = saved(TABLE), ["a", "b", "c"]
     assert read(*file, columns=["id", "name", "amount"]) == read(*file)
     assert "line 1: This row looks like a header." in refusal(*file, columns=names)
+    assert "line 1: This row looks like a header." in refusal(*saved("Name,Team\nAnn,Sales\n"), columns=["a", "b"])
     assert read(*file, columns=names, header_row=1)[0] == {"a": "1", "b": "Ann", "c": "5"}
     assert "has 3 cells, but the step names only 2" in refusal(*saved("1,2,3\n"), columns=["a", "b"])
     assert "names 3 columns, but the file has 2" in refusal("csv", "1,2\n", columns=names)

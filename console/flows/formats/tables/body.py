@@ -7,9 +7,10 @@ from itertools import compress, count, islice, pairwise, takewhile, zip_longest
 
 from console.common.wording import counted
 from console.flows.formats.base import MAX_COLUMNS, Unreadable
-from console.flows.formats.tables import notes
+from console.flows.formats.tables import closing_sums, notes
 from console.flows.formats.tables.cells import AnnotatedRow, Row, errors_in, filled, has_figures, text_at
-from console.flows.formats.tables.header import Header, looks_like_names, quotation
+from console.flows.formats.tables.first_row import has_usual_names, looks_like_names
+from console.flows.formats.tables.header import Header, quotation
 from console.flows.formats.tables.options import TableReadOptions
 from console.flows.formats.tables.sample import RowPosition, RowSample
 from console.flows.formats.tables.screening import Screen
@@ -21,10 +22,11 @@ LOOK_AHEAD = 30
 Resolve = Callable[[AnnotatedRow, int, Header], None]  # fills in a row's merged cells and error cells, given its line
 
 _TOTAL = "This row looks like a total. Set the total row to Skip or Keep, under More options."
-_NO_SUM = (
-    "This row looks like a total, but is not the sum of those above. Under More options, set the total row to Keep if "
-    "it is a record, or to “Skip, even if it doesn't add up”."
+_EITHER = (
+    "Under More options, set the total row to Keep if it is a record, or to “Skip, even if it may be a record” if not."
 )
+_NO_SUM = f"This row looks like a total, but is not the sum of those above. {_EITHER}"
+_ONLY_SUM = f"This row adds up those above it, so it may be a total or a record. {_EITHER}"
 _NOTE = "This row looks like a note or a footer, not a record. Set notes to Skip or Keep, under More options."
 _IF_RIGHT = "If it is right as it stands, set notes to Keep, under More options."
 
@@ -93,7 +95,9 @@ class Body:
             raise Unreadable(f"The step names {self._span} columns, but the file has {widest}.", line)
         if self._header.line or self._options.notes == "keep" or len(filled(first)) < min(2, self._span):
             return
-        if not self._is_heading(first, filled(first)) and looks_like_names(first, [r for r in records if r != first]):
+        below = [row for row in records if row != first]
+        is_header = looks_like_names(first, below) or (not has_figures(first) and has_usual_names(first, below))
+        if is_header and not self._is_heading(first, filled(first)):
             cause = f"This row looks like a header. To replace its names with the step's, set the header row to {line}."
             raise Unreadable(f"{cause} {_IF_RIGHT}", line, quote=quotation(first))
 
@@ -110,7 +114,8 @@ class Body:
         )
         columns += [[self._empty] * len(rows)] * (self._width - len(columns))
         tail = self._tail(rows) if ends else len(rows)
-        doubtful = self._screen.doubtful(rows, columns).union(range(tail, len(rows)))
+        closing = closing_sums.start(rows, tail) if ends else len(rows)
+        doubtful = self._screen.doubtful(rows, columns).union(range(closing, len(rows)))
         if rows and (self._apart or not self._count):
             doubtful.add(0)
         blank: list[int] = []
@@ -123,7 +128,7 @@ class Body:
                 above = partial(_upwards, rows, at, self._above)
                 below, number = rows[at + 1] if at + 1 < len(rows) else (), at - len(blank) - len(others)
                 place = RowPosition(above, below, self._count + number, apart=at == after_gap, last=at >= tail)
-                if self._is_record(row, used, lines[at], place):
+                if self._is_record(row, used, lines[at], place, may_close=at >= closing):
                     continue
             (others if used else blank).append(at)
             if at == after_gap if used else not self._is_double_spaced:
@@ -147,7 +152,7 @@ class Body:
         )
         return max(0, end - max(1, len(list(doubtful))))
 
-    def _is_record(self, row: Row, used: Sequence[int], line: int, place: RowPosition) -> bool:
+    def _is_record(self, row: Row, used: Sequence[int], line: int, place: RowPosition, *, may_close: bool) -> bool:
         """Whether the row is a record. If not, this also skips or rejects it."""
         options, sample = self._options, self._sample.without(row)
         if self._is_heading(row, used) and (len(used) > 1 or not place.number):
@@ -165,9 +170,10 @@ class Body:
                 )
                 raise Unreadable(f"{cause} {_IF_RIGHT}", line, quote=quotation(row))
         if options.total_row != "keep" and is_total(sample, row, used, place):
-            if options.total_row == "skip" and may_be_record(sample, row, used, place):
-                return self._reject(row, line, _NO_SUM)
-            return self._pass("of totals", line) if options.total_row else self._reject(row, line, _TOTAL)
+            is_doubtful = options.total_row == "skip" and may_be_record(sample, row, used, place)
+            return self._total(row, line, _NO_SUM if is_doubtful else "")
+        if options.total_row != "keep" and may_close and (sums := closing_sums.found(sample, row, used, place)):
+            return self._total(row, line, _ONLY_SUM if closing_sums.may_be_chance(sample, row, sums, place) else "")
         is_cut = options.notes != "keep" and notes.is_broken(sample, row, place)
         is_faulty = (is_cut and len(row) > 1) or errors_in(row)
         may_be_note = options.notes != "keep" and (not is_faulty or notes.is_labelled(row))
@@ -181,6 +187,13 @@ class Body:
             return True
         self._count += 1
         return self._reject(row, line, cause)
+
+    def _total(self, row: Row, line: int, doubt: str) -> bool:
+        """`doubt` says why it may be a record after all."""
+        choice = self._options.total_row
+        if choice == "skip_unchecked" or (choice == "skip" and not doubt):
+            return self._pass("of totals", line)
+        return self._reject(row, line, doubt or _TOTAL)
 
     def _is_heading(self, row: Row, used: Sequence[int]) -> bool:
         """Whether it is the header again, as where files were joined, or a line of dashes."""

@@ -1,33 +1,14 @@
 """Finds the header among a table's first rows, and names the columns."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from console.flows.formats.base import MAX_COLUMNS, Unreadable
-from console.flows.formats.tables.cells import (
-    FIGURES,
-    CellKind,
-    Row,
-    cell_kind,
-    errors_in,
-    filled,
-    has_figures,
-    is_placeholder,
-    merges_in,
-    text_at,
-)
+from console.flows.formats.tables.cells import Row, errors_in, filled, has_figures, merges_in, text_at
+from console.flows.formats.tables.first_row import is_evidently_header, looks_like_data
 from console.flows.formats.tables.options import TableReadOptions
-
-_NO_NAME = re.compile(r"[(+]?\d.*|true|false|y|n|yes|no", re.IGNORECASE)  # 12 High St, or a phone number
-_ADDRESS = re.compile(r"https?://\S+|[^@\s]{1,64}@[\w-]{1,64}\.[\w.-]{1,200}")
-_YEAR = re.compile(r"(?:19|20)\d\d")
-_HEADS_ROWS = re.compile(
-    r"(?:\w+[ _])?(?:id|name|code)|sku|country|region|state|city|product|account|category|department|item|size|metric",
-    re.IGNORECASE,
-)
 
 
 class NumberedRow(NamedTuple):
@@ -54,20 +35,24 @@ def find_header(top: Sequence[NumberedRow], options: TableReadOptions) -> Header
         raise Unreadable("A column's name is an error. Fix it in the workbook.", line, quote=quotation(cells))
     tiers = _tiers(top[titles:])
     below = [row for row, _ in top[titles + len(tiers) :]]
-    if not options.header_row and len(tiers) == 1 and looks_like_data(cells, below):
-        cause = (
-            "This row looks like a record, not a header. If the file has no header, name its columns under More "
-            f"options. If this is the header, set the header row to {line}."
-        )
-        raise Unreadable(cause, line, quote=quotation(cells))
-    if not options.header_row and not looks_like_names(cells, below) and not has_figures(cells):
-        options.hint(f"Line {line} was taken for the header. If it is a record, name the columns, under More options.")
+    if not options.header_row and len(tiers) == 1 and (doubt := _doubt(cells, below, options)):
+        advice = "If the file has no header, name its columns under More options. If this is the header, set the header"
+        raise Unreadable(f"{doubt} {advice} row to {line}.", line, quote=quotation(cells))
     if titles:
         options.tell(f"The title above line {line} was passed over.")
     names = dict(enumerate(options.column_names)) or _names(tiers)
     if below and len(names) > 1 and list(names) == list(range(1, len(names) + 1)) and text_at(below[0], 0):
         names = {0: "column_1"} | names  # row labels, which statistics programs save without a name
     return Header(_distinct(names), tiers[-1], top[titles + len(tiers) - 1].number, titles + len(tiers))
+
+
+def _doubt(first: Row, below: Sequence[Row], options: TableReadOptions) -> str:
+    """A record that is taken for the header is lost, so something must show that it is none."""
+    if looks_like_data(first, below):
+        return "This row looks like a record, not a header."
+    if is_evidently_header(first, below) or any(options.expects(text_at(first, column)) for column in filled(first)):
+        return ""
+    return "Nothing shows whether this row is the header or a record."
 
 
 def quotation(row: Row) -> str:
@@ -155,65 +140,3 @@ def _names(tiers: Sequence[Row]) -> dict[int, str]:
 def _shown_at(row: Row, column: int) -> str:
     merged = [merge.value for merge in merges_in(row) if merge.left <= column <= merge.right]
     return text_at(row, column) or text_at(merged, 0)
-
-
-# Files with no header
-
-
-def looks_like_data(first: Row, below: Sequence[Row]) -> bool:
-    """Whether a first row is a record. Each column votes: a value is like those below it, and a name is not."""
-    below = [row for row in below if row != first]
-    series = _series(first, below)
-    votes = [_vote(first[column], _cells(below, column)) for column in filled(first) if column not in series]
-    return 1 in votes and sum(votes) >= 0
-
-
-def looks_like_names(first: Row, below: Sequence[Row]) -> bool:
-    return not has_figures(first) and -1 in (_vote(first[column], _cells(below, column)) for column in filled(first))
-
-
-def _cells(rows: Sequence[Row], column: int) -> list[Any]:
-    return [row[column] for row in rows if text_at(row, column)]
-
-
-def _vote(cell: Any, below: Sequence[Any]) -> int:
-    """1 for a value, -1 for a name, and 0 if it could be either."""
-    kind, text = cell_kind(cell), str(cell).strip()
-    if kind in FIGURES:
-        return int(not below or kind in map(cell_kind, below))
-    if _ADDRESS.fullmatch(text) or (kind is CellKind.CODE and any(_alike(text, str(other).strip()) for other in below)):
-        return 1
-    if below and all(cell_kind(each) is kind and _NO_NAME.fullmatch(str(each).strip()) for each in [cell, *below]):
-        return 1
-    if below and all(cell_kind(other) in FIGURES for other in below):
-        return 0 if is_placeholder(text) else -1
-    return int(not text.islower() and below.count(cell) * 4 >= len(below) > 0)
-
-
-def _alike(code: str, other: str) -> bool:
-    """E001 is like E002, AB123 like CD456, and one account number like another."""
-    if all(sum(map(str.isdigit, text)) > 8 for text in (code, other)):
-        return True
-    first, second = (re.sub(r"\d+", "9", text) for text in (code, other))
-    if first == second:
-        return True
-    first, second = (re.sub(r"[^\W\d]", "A", re.sub(r"\d", "9", text)) for text in (code, other))
-    return first == second and first.count("9") > 2
-
-
-def _series(row: Row, below: Sequence[Row]) -> Sequence[int]:
-    """The columns that are named by years, weeks or sizes in order, as in `region,2025,2026`."""
-    columns = [column for column in filled(row) if len(text := text_at(row, column)) < 5 and text.isdecimal()]
-    numbers = [int(text_at(row, column)) for column in columns]
-    steps = {later - earlier for earlier, later in pairwise(numbers)}
-    if not columns or not (all(step > 0 for step in steps) or all(step < 0 for step in steps)):
-        return ()
-    label = text_at(row, filled(row)[0])
-    is_labelled = bool(_HEADS_ROWS.fullmatch(label)) and not any(label in other for other in below)
-    is_unbroken = steps in ({1}, {-1}) and columns[0] > 0
-    if not all(_YEAR.fullmatch(text_at(row, column)) for column in columns):
-        return columns if (is_unbroken and len(numbers) > 4) or (is_labelled and steps) else ()
-    cells = [str(cell) for column in columns for cell in _cells(below, column)]
-    heads_years = bool(cells) and all(map(_YEAR.fullmatch, cells))
-    is_regular = is_unbroken or (len(numbers) > 2 and steps in ({1}, {-1}, {5}, {10}))
-    return columns if is_labelled or (is_regular and not heads_years) else ()

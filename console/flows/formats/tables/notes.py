@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from console.flows.formats.tables import cells, totals
 from console.flows.formats.tables.cells import AnnotatedRow, CellKind, Row
-from console.flows.formats.tables.header import looks_like_names
+from console.flows.formats.tables.first_row import looks_like_names
 from console.flows.formats.tables.sample import RowPosition, RowSample
 
 _NOTE = re.compile(

@@ -1,9 +1,11 @@
 """The options that all formats with rows and columns share."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal
+from functools import partial
+from typing import Any, Literal, Self
 
 from console.common.errors import Problem
+from console.flows.context import Context
 from console.flows.fields import Kind, setting
 from console.flows.formats.base import ReadOptions, WriteOptions
 from console.flows.formats.columns import ColumnOptions
@@ -19,7 +21,7 @@ class TableReadOptions(ColumnOptions, ReadOptions):
         Kind.CHOICE,
         "Total row",
         "What to do with a row that looks like a total.",
-        labels=SKIP_OR_KEEP | {"skip_unchecked": "Skip, even if it doesn't add up"},
+        labels=SKIP_OR_KEEP | {"skip_unchecked": "Skip, even if it may be a record"},
         default=None,
         advanced=True,
     )
@@ -42,6 +44,10 @@ class TableReadOptions(ColumnOptions, ReadOptions):
     # For a page that shows the file: its first rows with their lines, and then the header's line, or 0 if it has none.
     see_top: Callable[[Sequence[Any], Sequence[int]], None] = lambda rows, lines: None
     see_header: Callable[[int], None] = lambda line: None
+    expects: Callable[[str], bool] = lambda name: False  # whether whatever takes the records counts on such a field
+
+    def start(self, context: Context) -> Self:
+        return self.model_copy(update={"expects": partial(context.flow.expects, context.step_id)})
 
     def problems(self) -> Iterator[Problem]:
         if not all(column.is_only_name for column in self.columns):

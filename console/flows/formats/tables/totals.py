@@ -66,7 +66,7 @@ def may_be_record(sample: RowSample, row: Row, used: Sequence[int], place: RowPo
 
     Its figures then agree with none above it, and nothing else sets it apart.
     """
-    text, amounts = next(cells.labels(row), ""), [at for at in used if _amount(row, at)]
+    text, amounts = next(cells.labels(row), ""), [at for at in used if amount_at(row, at)]
     if not amounts or place.apart or _NO_NAME.match(text) or sample.is_word_among_figures(row, used[0]):
         return False
     return not (_follows_total(place) or _counts(row, used, place) or _adds_up(row, amounts, place, least=1))
@@ -117,14 +117,7 @@ def _is_bare_total(sample: RowSample, row: Row, used: Sequence[int], place: RowP
         return True
     if first in lacking:
         return _is_unlabelled_sum(row, sums, place)
-    if first in used and sample.is_word_among_figures(row, first):
-        return _adds_up(row, sums, place, least=2)
-    # A record may be the sum of all the others by chance, if they are few and round.
-    is_odd = lacking or any(sample.kinds_in(at) == {CellKind.WORDS} for at in sums)
-    exact = [at for at in sums if len(re.sub(r"\D", "", cells.text_at(row, at)).strip("0")) > 3]
-    is_named = first in used and cells.cell_kind(row[first]) is CellKind.WORDS
-    least = min(max(place.number, 3), _LONG_TABLE)
-    return bool(is_odd or is_named) and _adds_up(row, sums if is_odd else exact, place, least=least)
+    return first in used and sample.is_word_among_figures(row, first) and _adds_up(row, sums, place, least=2)
 
 
 def _is_bare_subtotal(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
@@ -142,7 +135,7 @@ def _is_bare_subtotal(sample: RowSample, row: Row, used: Sequence[int], place: R
     if cells.text_at(place.below, first) == group:
         return False
     members = list(takewhile(lambda other: cells.text_at(other, first) == group, place.above()))
-    telling = [at for at in sums if len(re.sub(r"\D", "", cells.text_at(row, at))) > 2 and _amount(row, at)]
+    telling = [at for at in sums if len(re.sub(r"\D", "", cells.text_at(row, at))) > 2 and amount_at(row, at)]
     return len(members) > 1 and _sums_whole_group(row, telling, members)
 
 
@@ -162,24 +155,24 @@ def _sums_whole_group(row: Row, columns: Sequence[int], above: Iterable[Row]) ->
     """Whether a cell sums the records back to the top, or to a gap, a heading or another total."""
     totals, count = dict.fromkeys(columns, Decimal()), 0
     for other in chain(above, [()]):
-        if len(used := cells.filled(other)) > 1 and used != columns and not _is_named_total(other):
-            totals, count = {at: total + _amount(other, at) for at, total in totals.items()}, count + 1
-        elif count and any(_agrees(_amount(row, at), total, count) for at, total in totals.items()):
+        if len(used := cells.filled(other)) > 1 and used != columns and not is_named_total(other):
+            totals, count = {at: total + amount_at(other, at) for at, total in totals.items()}, count + 1
+        elif count and any(is_sum(amount_at(row, at), total, count) for at, total in totals.items()):
             return True
-    return count > _LONG_TABLE and any(0 < total < _amount(row, at) for at, total in totals.items())
+    return count > _LONG_TABLE and any(0 < total < amount_at(row, at) for at, total in totals.items())
 
 
 def _follows_total(place: RowPosition) -> bool:
     """Whether only rows such as VAT stand between it and a total."""
     for other in filter(cells.filled, place.above()):
-        if _is_named_total(other):
+        if is_named_total(other):
             return True
         if not is_label(next(cells.labels(other), "")):
             break
     return False
 
 
-def _is_named_total(row: Row) -> bool:
+def is_named_total(row: Row) -> bool:
     return any(map(_NAMES.match, islice(cells.labels(row), 3)))
 
 
@@ -196,28 +189,30 @@ def _counts(row: Row, columns: Sequence[int], place: RowPosition) -> bool:
 def _adds_up(row: Row, columns: Sequence[int], place: RowPosition, *, least: int) -> bool:
     """Whether one of these cells is the sum of at least so many above it, but for rounding."""
     for column in columns:
-        if not (stated := _amount(row, column)):
+        if not (stated := amount_at(row, column)):
             continue
         total, count, mentions = Decimal(), 0, 0
         for other in filter(cells.filled, place.above()):
             mentions += any(map(_MENTIONS.match, islice(cells.labels(other), 3)))
-            if mentions > _MAX_MENTIONS or (mentions and _is_named_total(other)):
+            if mentions > _MAX_MENTIONS or (mentions and is_named_total(other)):
                 break
             if not (cells.text_at(row, 0) or cells.text_at(other, 0)) and cells.filled(other) == columns:
                 continue  # a subtotal with no label
-            amount = _amount(other, column)
+            amount = amount_at(other, column)
             total, count = total + amount, count + bool(amount)
-            if count >= least and _agrees(stated, total, count):
+            if count >= least and is_sum(stated, total, count):
                 return True
         if count > _LONG_TABLE and 0 < total < stated:
             return True
     return False
 
 
-def _amount(row: Row, column: int) -> Decimal:
+def amount_at(row: Row, column: int) -> Decimal:
+    if column < len(row) and isinstance(cell := row[column], Decimal):
+        return cell
     return cells.rough_amount(cells.text_at(row, column)) or Decimal()
 
 
-def _agrees(stated: Decimal, total: Decimal, count: int) -> bool:
+def is_sum(stated: Decimal, total: Decimal, count: int) -> bool:
     """Each of the amounts in the total may have been rounded."""
     return abs(total - stated) <= min(Decimal("0.005") * bool(stated % 1), abs(stated) / 10_000) * count

@@ -1,0 +1,86 @@
+"""Finds a total that closes a table under a label of its own, such as “All staff”, by its being the sum of a column.
+
+A last record may equal that sum by chance, and then nothing in the file tells the two apart. Such a row is therefore
+neither read nor skipped, until the step says which.
+"""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+
+from console.flows.formats.tables import cells
+from console.flows.formats.tables.cells import CellKind, Row
+from console.flows.formats.tables.notes import is_labelled
+from console.flows.formats.tables.sample import RowPosition, RowSample
+from console.flows.formats.tables.totals import amount_at, is_named_total, is_sum
+
+_COLLECTIVE = re.compile(
+    r"\W*(?:all|every(?:one|body|thing)?|overall|whole|entire|combined|together|alle|insgesamt|tous|toutes|tod[oa]s)\b",
+    re.IGNORECASE,
+)
+_MANY = 10  # amounts, whose sum no record equals by chance
+
+
+def start(rows: Sequence[Row], tail: int) -> int:
+    """Where the rows begin that may be such a total. One may stand above a footer, but not above another total."""
+    footer = [row for row in rows[tail:] if cells.filled(row)]
+    if any(is_named_total(row) and cells.has_figures(row) for row in footer):
+        return tail
+    if footer and len(cells.filled(footer[0])) > 1 and not is_labelled(footer[0]):
+        return tail
+    return next((at for at in reversed(range(tail)) if cells.filled(rows[at])), tail)
+
+
+def found(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> list[int]:
+    """The columns in which the row sums all the records, unless the rest of it shows that it is one of them."""
+    numbers = [at for at in used if cells.cell_kind(row[at]) is CellKind.NUMBER]
+    if not numbers:
+        return []
+    above = [other for other in place.above() if cells.filled(other) and not is_named_total(other)]
+    is_collective = _is_collective(row)
+    sums = [at for at in numbers if _sums_column(row, at, above, place, least=1 if is_collective else 2)]
+    if not sums or is_collective or sample.lacking(row):
+        return sums
+    if len(sums) < len(numbers) and all(abs(amount_at(row, at)) < 10 for at in sums):
+        return []  # among several columns, small counts often add up
+    described = [at for at in used if at not in sums and (at not in numbers or at == used[0])]
+    own = [at for at in described if _is_own(row, at, above)]
+    return [] if len(own) > 1 or any(_is_like_others(sample, row, at, above) for at in own) else sums
+
+
+def may_be_chance(sample: RowSample, row: Row, sums: Sequence[int], place: RowPosition) -> bool:
+    """The less else there is to speak for a total, the more amounts it must be the sum of."""
+    count = max(sum(bool(amount_at(other, at)) for other in place.above()) for at in sums)
+    if _is_collective(row) or place.apart:
+        return count < 2
+    is_exact = any(len(re.sub(r"\D", "", cells.text_at(row, at)).strip("0")) > 3 for at in sums)
+    return count < (3 if is_exact or sample.lacking(row) else _MANY)
+
+
+def _is_collective(row: Row) -> bool:
+    return any(map(_COLLECTIVE.match, cells.labels(row)))
+
+
+def _sums_column(row: Row, column: int, above: Sequence[Row], place: RowPosition, *, least: int) -> bool:
+    stated, amounts = amount_at(row, column), list(filter(None, (amount_at(other, column) for other in above)))
+    if not stated or len(amounts) < least or amounts == [2, 1]:  # rows are numbered 1, 2, 3
+        return False
+    if is_sum(stated, sum(amounts, Decimal()), len(amounts)):
+        return True
+    # Of a long table only the last rows are at hand, and a total is more than all of those.
+    is_partial = len(amounts) >= _MANY and sum(1 for _ in place.above()) < place.number
+    return is_partial and abs(stated) > sum(map(abs, amounts))
+
+
+def _is_own(row: Row, column: int, above: Sequence[Row]) -> bool:
+    """A dash says nothing of a row, and nor does a currency or a period that all rows have."""
+    text = cells.text_at(row, column)
+    return not cells.is_placeholder(text) and any(cells.text_at(other, column) != text for other in above)
+
+
+def _is_like_others(sample: RowSample, row: Row, column: int, above: Sequence[Row]) -> bool:
+    """Whether it is an id, a code or a date as the records have, or a name that one of them has."""
+    text, others = cells.text_at(row, column), [cells.text_at(other, column) for other in above]
+    if (kind := cells.cell_kind(row[column])) is not CellKind.WORDS:
+        return kind in sample.kinds_in(column)
+    return text in others or all(len(each) == 1 for each in [text, *others])

@@ -1,0 +1,158 @@
+"""Weighs whether a table's first row names its columns or is a record."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from string import ascii_lowercase
+from typing import Any
+
+from console.flows.formats.tables.cells import (
+    FIGURES,
+    CellKind,
+    Row,
+    cell_kind,
+    filled,
+    has_figures,
+    is_placeholder,
+    text_at,
+)
+
+_NO_NAME = re.compile(r"[(+]?\d.*|true|false|y|n|yes|no", re.IGNORECASE)  # 12 High St, or a phone number
+_ADDRESS = re.compile(r"https?://\S+|[^@\s]{1,64}@[\w-]{1,64}\.[\w.-]{1,200}")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_HEADS_ROWS = re.compile(
+    r"(?:\w+[ _])?(?:id|name|code)|sku|country|region|state|city|product|account|category|department|item|size|metric",
+    re.IGNORECASE,
+)
+_USUAL_NAME = re.compile(
+    r"(?:.{1,40}(?:[ _.-]|(?-i:(?<=[a-z])(?=[A-Z])))|first|last|full|sur|fore|nick|user|file|post|zip|bar|vor|nach)?"
+    r"(?:name|id|code|e-?mail|phone|address|date|amount|quantity|qty|description|status|currency|category)s?"
+    r"|department|dept|city|country|region|team|role|title|job title|location|type|number|reference|ref|sku|iban|url"
+    r"|value|text|comments?|label|salary|gender|language|colou?r|subject"
+    r"|abteilung|betrag|bezeichnung|datum|nummer|stadt|nom|prénom|adresse|montant|libellé|nombre|apellidos?|ciudad"
+    r"|importe|fecha|código|cognome|naam|voornaam|namn|navn|nazwa|nazwisko|имя|фамилия|氏名|名前|姓名|名称|이름",
+    re.IGNORECASE,
+)
+_NAME_OR_VALUE = re.compile(
+    r"(?:account|customer|client|supplier|vendor|employee|manager|owner|person|user|company|product|item|order|invoice"
+    r"|price|cost|pay|place|town|state|street|site|office|branch|group|project|key|word|tag|note|message|from|to"
+    r"|first|last)s?",
+    re.IGNORECASE,
+)
+
+
+def looks_like_data(first: Row, below: Sequence[Row]) -> bool:
+    """Whether a first row is a record. Each column votes: a value is like those below it, and a name is not."""
+    below = [row for row in below if row != first]
+    series = _series(first, below)
+    votes = [_vote(first[column], _cells(below, column)) for column in filled(first) if column not in series]
+    return 1 in votes and sum(votes) >= 0
+
+
+def looks_like_names(first: Row, below: Sequence[Row]) -> bool:
+    return not has_figures(first) and -1 in (_vote(first[column], _cells(below, column)) for column in filled(first))
+
+
+def is_evidently_header(first: Row, below: Sequence[Row]) -> bool:
+    """Whether the table itself shows that a first row, which does not look like a record, is none."""
+    columns = [(text_at(first, at), _cells(below, at)) for at in filled(first)]
+    return (
+        has_usual_names(first, below)
+        or bool(_series(first, below))
+        or any(_stands_out(*column) for column in columns)
+        or _is_spelt_apart(columns)
+        or _is_lettered(columns)
+    )
+
+
+def has_usual_names(first: Row, below: Sequence[Row]) -> bool:
+    """One name that is hardly ever a value is enough. Of those that may be, as Price and Manager are, it takes all."""
+    texts = {at: text_at(first, at) for at in filled(first)}
+    for at, text in texts.items():
+        others = [str(cell).strip() for cell in _cells(below, at)]
+        is_place = text == "ID" and any(len(other) == 2 and other.isalpha() for other in others)  # Idaho, Indonesia
+        if _USUAL_NAME.fullmatch(text) and text not in others and not is_place:
+            return True
+    return all(map(_NAME_OR_VALUE.fullmatch, texts.values()))
+
+
+def _stands_out(text: str, below: Sequence[Any]) -> bool:
+    """Whether the values are all figures, addresses, codes or the like, and this is not."""
+    values = [cell for cell in below if not is_placeholder(str(cell))]
+    if not values or is_placeholder(text):
+        return False
+    kinds = set(map(cell_kind, values))
+    if kinds <= FIGURES or (CellKind.WORDS not in kinds and len(values) > 1):
+        return cell_kind(text) not in kinds
+    return any(
+        not form.fullmatch(text) and all(form.fullmatch(str(value).strip()) for value in values)
+        for form in ([_ADDRESS, _NO_NAME] if len(values) > 1 else [_ADDRESS])
+    )
+
+
+def _is_spelt_apart(columns: Sequence[tuple[str, Sequence[Any]]]) -> bool:
+    """Whether the row is all in one letter case, and the values are in another. People and places have capitals."""
+    cases = {_case(text) for text, _ in columns}
+    if len(cases) > 1:
+        return False
+    apart = [cells for _, cells in columns if cases.isdisjoint(_case(str(cell)) for cell in cells)]
+    if cases == {"lower"}:
+        return (any(apart) and len(columns) > 1) or not any(cells for _, cells in columns)
+    return sum(len(cells) > 2 for cells in apart) * 2 > max(2, len(columns))
+
+
+def _is_lettered(columns: Sequence[tuple[str, Sequence[Any]]]) -> bool:
+    """Whether the columns are called a, b, c. The rows may be too."""
+    letters = [text.lower() for text, _ in columns]
+    return letters == list(ascii_lowercase[: len(letters)]) and "b" not in [str(cell).lower() for cell in columns[0][1]]
+
+
+def _case(text: str) -> str:
+    return "lower" if text[0].islower() else "upper" if text.isupper() else "mixed"
+
+
+def _cells(rows: Sequence[Row], column: int) -> list[Any]:
+    return [row[column] for row in rows if text_at(row, column)]
+
+
+def _vote(cell: Any, below: Sequence[Any]) -> int:
+    """1 for a value, -1 for a name, and 0 if it could be either."""
+    kind, text = cell_kind(cell), str(cell).strip()
+    if kind in FIGURES:
+        return int(not below or kind in map(cell_kind, below))
+    if _ADDRESS.fullmatch(text) or (kind is CellKind.CODE and any(_alike(text, str(other).strip()) for other in below)):
+        return 1
+    if below and all(cell_kind(each) is kind and _NO_NAME.fullmatch(str(each).strip()) for each in [cell, *below]):
+        return 1
+    if below and all(cell_kind(other) in FIGURES for other in below):
+        return 0 if is_placeholder(text) else -1
+    return int(not text.islower() and below.count(cell) * 4 >= len(below) > 0)
+
+
+def _alike(code: str, other: str) -> bool:
+    """E001 is like E002, AB123 like CD456, and one account number like another."""
+    if all(sum(map(str.isdigit, text)) > 8 for text in (code, other)):
+        return True
+    first, second = (re.sub(r"\d+", "9", text) for text in (code, other))
+    if first == second:
+        return True
+    first, second = (re.sub(r"[^\W\d]", "A", re.sub(r"\d", "9", text)) for text in (code, other))
+    return first == second and first.count("9") > 2
+
+
+def _series(row: Row, below: Sequence[Row]) -> Sequence[int]:
+    """The columns that are named by years, weeks or sizes in order, as in `region,2025,2026`."""
+    columns = [column for column in filled(row) if len(text := text_at(row, column)) < 5 and text.isdecimal()]
+    numbers = [int(text_at(row, column)) for column in columns]
+    steps = {later - earlier for earlier, later in pairwise(numbers)}
+    if not columns or not (all(step > 0 for step in steps) or all(step < 0 for step in steps)):
+        return ()
+    label = text_at(row, filled(row)[0])
+    is_labelled = bool(_HEADS_ROWS.fullmatch(label)) and not any(label in other for other in below)
+    is_unbroken = steps in ({1}, {-1}) and columns[0] > 0
+    if not all(_YEAR.fullmatch(text_at(row, column)) for column in columns):
+        return columns if (is_unbroken and len(numbers) > 4) or (is_labelled and steps) else ()
+    cells = [str(cell) for column in columns for cell in _cells(below, column)]
+    heads_years = bool(cells) and all(map(_YEAR.fullmatch, cells))
+    is_regular = is_unbroken or (len(numbers) > 2 and steps in ({1}, {-1}, {5}, {10}))
+    return columns if is_labelled or (is_regular and not heads_years) else ()
