@@ -19,7 +19,7 @@ from schedules.recurrence.definition import Definition
 from schedules.recurrence.preview import Preview, ScheduleContext, preview
 from schedules.recurrence.timetable import Timetable
 from schedules.skips import MovedSkip
-from schedules.timetables import business_days_for, definition_of, timetable_of
+from schedules.timetables import business_days_for, business_days_of, definition_of, timetable_of
 
 RUNS_COMPARED = 10_000
 YEARS_COMPARED = 3
@@ -133,12 +133,24 @@ def only_in(one: Timetable, other: Timetable, since: datetime) -> Iterator[datet
 
 def timing_context(deployment: Deployment, definition: Definition, *, afresh: bool = False) -> dict[str, Any]:
     """The arguments with which `check` and `preview` see the definition as it would be if it were saved now."""
-    schedule = revisions.schedule_of(deployment)
+    schedule, zone = revisions.schedule_of(deployment), deployment.runtime.zone
+    return _context(schedule, definition, afresh, runtime_zone=zone, business_days=business_days_for(definition))
+
+
+def starting_context(schedule: Schedule, *, afresh: bool) -> dict[str, Any]:
+    """The same for a schedule as it is stored. With its calendar loaded, this makes no query."""
+    zone, days = (
+        schedule.deployment.runtime.zone,
+        business_days_of(schedule.calendar.revision if schedule.calendar else None),
+    )
+    return _context(schedule, definition_of(schedule.revision), afresh, runtime_zone=zone, business_days=days)
+
+
+def _context(schedule: Schedule | None, definition: Definition, afresh: bool, **place: Any) -> dict[str, Any]:
     started_at = schedule.revision.started_at if schedule and schedule.is_on else None
     if schedule and started_at and definition_of(schedule.revision).from_ != definition.from_:
         # An edit is not a start, even when it moves the anchor. This second still belongs to the old definition.
         started_at = timezone.now().replace(microsecond=0) + SECOND
-    place = {"runtime_zone": deployment.runtime.zone, "business_days": business_days_for(definition)}
     kept = _kept_anchor(schedule, definition, place) if schedule and not schedule.is_on and not afresh else None
     return {
         "started_at": started_at,

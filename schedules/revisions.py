@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
-from typing import Any
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from django.db.models import QuerySet
@@ -26,6 +26,14 @@ from schedules.skips import MovedSkip
 from schedules.timetables import business_days_of, definition_of, timetable_of
 
 REVISED = ["revision", "state", "next_due_at", "open_entry", "skips", "paused_at", "paused_until", "pause_reason"]
+
+
+class Draft(NamedTuple):
+    """A revision that is not saved yet, with its schedule, and what it does to the skips."""
+
+    schedule: Schedule
+    revision: Revision
+    skips: list[MovedSkip]
 
 
 def with_related() -> QuerySet[Schedule]:
@@ -92,7 +100,7 @@ def revise(
 
     A start gives its anchor as `starting_from`. It raises Loss for skips that are lost, unless that is `accepted`.
     """
-    revision, followed = _next_revision(schedule, since, by, definition, starting_from)
+    _, revision, followed = draft(schedule, since, by=by, edited=definition, starting_from=starting_from)
     skips.loss(followed).raise_unless(accepted)
     revision.save()
     schedule.revision = revision
@@ -101,16 +109,25 @@ def revise(
 
 
 def revise_all(changes: Sequence[tuple[Schedule, datetime]], *, by: User | None, accepted: Accepted = True) -> None:
-    """Revises many schedules, whose definitions stay as they are, in a few statements."""
-    prefetch([schedule for schedule, _ in changes], "calendar__revision")
-    made = [_next_revision(schedule, since, by, None, None) for schedule, since in changes]
-    followed = [skip for _, some in made for skip in some]
-    skips.loss(followed).raise_unless(accepted)
-    bulk.insert([revision for revision, _ in made])
-    for (schedule, _), (revision, _) in zip(changes, made, strict=True):
+    """Revises many schedules, whose definitions stay as they are."""
+    load_calendars([schedule for schedule, _ in changes])
+    drafts = [draft(schedule, since, by=by) for schedule, since in changes]
+    skips.loss(skip for each in drafts for skip in each.skips).raise_unless(accepted)
+    save(drafts, by=by)
+
+
+def load_calendars(schedules: list[Schedule]) -> None:
+    """Or each draft would ask for its own."""
+    prefetch(schedules, "calendar__revision")
+
+
+def save(drafts: Sequence[Draft], *, by: User | None) -> None:
+    """In a few statements. Of each schedule, it saves only what is `REVISED`."""
+    bulk.insert([each.revision for each in drafts])
+    for schedule, revision, _ in drafts:
         schedule.revision = revision
-    bulk.update([schedule for schedule, _ in changes], REVISED)
-    skips.record(followed, by)
+    bulk.update([each.schedule for each in drafts], REVISED)
+    skips.record((skip for each in drafts for skip in each.skips), by)
 
 
 def is_aligned(old: Revision | None, definition: Definition) -> bool:
@@ -121,9 +138,14 @@ def is_aligned(old: Revision | None, definition: Definition) -> bool:
     return (before.recurs, before.from_) != (definition.recurs, definition.from_)
 
 
-def _next_revision(
-    schedule: Schedule, since: datetime, by: User | None, edited: Definition | None, starting_from: datetime | None
-) -> tuple[Revision, list[MovedSkip]]:
+def draft(
+    schedule: Schedule,
+    since: datetime,
+    *,
+    by: User | None,
+    edited: Definition | None = None,
+    starting_from: datetime | None = None,
+) -> Draft:
     """Builds the revision and updates the schedule to match, saving neither. A stop keeps the anchor and skips."""
     old = schedule.revision if schedule.revision_id else None
     definition = edited or definition_of(schedule.revision)
@@ -154,4 +176,4 @@ def _next_revision(
     if schedule.state != State.PAUSED:
         schedule.paused_at, schedule.paused_until, schedule.pause_reason = None, None, ""
     revision.state, schedule.open_entry = schedule.state, None
-    return revision, followed
+    return Draft(schedule, revision, followed)

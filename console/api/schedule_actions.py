@@ -18,6 +18,7 @@ from console.runtimes import DEFAULT_RUNTIME
 from runs.operations.bulk_actions import MAX_AT_ONCE, each
 from runs.operations.schedules import scheduling
 from runs.operations.schedules.scheduling import Pause, Resume, Skip, Start
+from runs.operations.schedules.transitions import Attempts
 from runs.operations.users import handover
 from schedules.documents import document_of
 
@@ -90,22 +91,22 @@ def undo_skip(request: Request, code: str, body: Skip, runtime: str = DEFAULT_RU
 
 @router.post("/schedules/start", response=SchedulesOut)
 def start_schedules(request: Request, body: ChosenToStart, runtime: str = DEFAULT_RUNTIME) -> SchedulesOut:
-    return _each(body, runtime, partial(scheduling.start_in_bulk, request=body, by=request.user))
+    return _each(body, runtime, partial(scheduling.start_all, request=body, by=request.user))
 
 
 @router.post("/schedules/stop", response=SchedulesOut)
 def stop_schedules(request: Request, body: Chosen, runtime: str = DEFAULT_RUNTIME) -> SchedulesOut:
-    return _each(body, runtime, partial(scheduling.stop, by=request.user))
+    return _each(body, runtime, partial(scheduling.stop_all, by=request.user))
 
 
 @router.post("/schedules/pause", response=SchedulesOut)
 def pause_schedules(request: Request, body: ChosenToPause, runtime: str = DEFAULT_RUNTIME) -> SchedulesOut:
-    return _each(body, runtime, partial(scheduling.pause, request=body, by=request.user))
+    return _each(body, runtime, partial(scheduling.pause_all, request=body, by=request.user))
 
 
 @router.post("/schedules/resume", response=SchedulesOut)
 def resume_schedules(request: Request, body: ChosenToResume, runtime: str = DEFAULT_RUNTIME) -> SchedulesOut:
-    return _each(body, runtime, partial(scheduling.resume, request=body, by=request.user))
+    return _each(body, runtime, partial(scheduling.resume_all, request=body, by=request.user))
 
 
 @router.post("/integrations/{code}/schedule/run-as", auth=admin, tags=["People"], response=ScheduleOut)
@@ -114,7 +115,11 @@ def change_run_as(request: Request, code: str, body: RunAs, runtime: str = DEFAU
     return document_of(handover.change_run_as(deployments.find(code, runtime), body.run_as, by=request.user))
 
 
-def _each(chosen: Chosen, runtime: str, action: Callable[[Deployment], object]) -> SchedulesOut:
-    outcomes = each(chosen.integrations, lambda code: action(deployments.find(code, runtime)))
+def _each(chosen: Chosen, runtime: str, action: Callable[[list[Deployment]], Attempts]) -> SchedulesOut:
+    found = deployments.find_all(chosen.integrations, runtime)
+    attempts = action(list(found.values()))
+    outcomes = each(
+        chosen.integrations, lambda code: attempts.result(found.get(code) or deployments.find(code, runtime))
+    )
     refused = [RefusedSchedule(integration=code, detail=detail) for code, detail in outcomes.refused.items()]
     return SchedulesOut(done=list(outcomes.done), refused=refused)

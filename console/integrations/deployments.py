@@ -11,6 +11,8 @@ from console.db.compiled_query import compiled_query
 from console.integrations.models import Deployment, Integration
 from console.runtimes import DEFAULT_RUNTIME, Runtime
 
+JUST_DELETED = "The integration has just been deleted."
+
 M = TypeVar("M", bound=Model)
 
 
@@ -33,6 +35,12 @@ def find(code: str, runtime: str = DEFAULT_RUNTIME) -> Deployment:
     return Deployment(integration=integration(code), runtime=runtime_named(runtime))
 
 
+def find_all(codes: Collection[str], runtime: str) -> dict[str, Deployment]:
+    """Those of the integrations that have been put on that runtime, by code and in the order given."""
+    found = {each.integration.code: each for each in brief().filter(integration__code__in=codes, runtime__code=runtime)}
+    return {code: found[code] for code in codes if code in found}
+
+
 def with_related() -> QuerySet[Deployment]:
     return Deployment.objects.select_related("integration", "runtime", "version")
 
@@ -52,7 +60,7 @@ def lock(deployment: Deployment) -> Deployment:
     """Locks the deployment until the transaction ends, and returns it as it now is."""
     if deployment.pk is None:
         deployment, _ = Deployment.objects.get_or_create(integration=deployment.integration, runtime=deployment.runtime)
-    return existing(lock_all([deployment.pk]).get(deployment.pk), "The integration has just been deleted.")
+    return existing(lock_all([deployment.pk]).get(deployment.pk), JUST_DELETED)
 
 
 def lock_all(ids: Iterable[int], *, skip_locked: bool = False) -> dict[int, Deployment]:

@@ -1,4 +1,4 @@
-"""Acting on many runs or schedules. Each goes through the same function as a single one, in its own transaction."""
+"""Acting on many runs or schedules. Each fares as it would alone, and the caller is told how."""
 
 from collections.abc import Callable, Iterable
 from typing import Generic, NamedTuple, TypeVar

@@ -1,6 +1,6 @@
 """A run uses the access of its run-as user: who may be chosen as one, and what keeps a user from running."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from console.accounts import users
 from console.accounts.granting import Resource
@@ -39,7 +39,14 @@ def connections_of(schedule: Schedule) -> list[str]:
     return version.connections if (version := schedule.deployment.version) else []
 
 
-def chosen(name: str | None, codes: list[str], *, by: User, kept: User | None = None) -> User:
+def chosen(
+    name: str | None,
+    codes: Collection[str],
+    *,
+    by: User,
+    kept: User | None = None,
+    loaded: Mapping[str, Resource] | None = None,
+) -> User:
     """The user that `by` asked to run as, or else the one that is `kept`, or else `by`.
 
     Only an administrator may bring in someone else. Anyone may leave a schedule with the user that it has.
@@ -53,8 +60,8 @@ def chosen(name: str | None, codes: list[str], *, by: User, kept: User | None = 
         if by.token and by.token.is_narrowed:
             raise Forbidden("This token may start runs only as its own user.")
     with not_found_at("run_as"):
-        user = users.named(name)
-    if lack := skip_reason(user, user.username, codes, grants.load(codes)):
+        user = kept if kept and is_kept else users.named(name)
+    if lack := skip_reason(user, user.username, codes, grants.load(codes) if loaded is None else loaded):
         raise Invalid.at("run_as", lack.reason + (" Choose another user to run as." if is_kept else ""))
     return user
 

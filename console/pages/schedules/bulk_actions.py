@@ -1,7 +1,6 @@
 """The dialogs for the ticked rows of the Integrations page."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from django import forms
@@ -23,7 +22,8 @@ from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
 from runs.operations.bulk_actions import MAX_AT_ONCE, each
 from runs.operations.schedules import scheduling
-from schedules.models import Schedule, State
+from runs.operations.schedules.transitions import Attempts
+from schedules.models import State
 
 
 class Ticked(Document):
@@ -43,26 +43,26 @@ class KeepRunAsForm(Form):
 def start(request: Request) -> HttpResponse:
     form = KeepRunAsForm(posted(request))
     return _dialog(
-        request, "start", "Started", [State.STOPPED, State.ENDED], form, scheduling.start_in_bulk, scheduling.BulkStart
+        request, "start", "Started", [State.STOPPED, State.ENDED], form, scheduling.start_all, scheduling.BulkStart
     )
 
 
 @requires(Ability.OPERATE)
 def stop(request: Request) -> HttpResponse:
     states = [State.STARTED, State.PAUSED, State.ENDED]
-    return _dialog(request, "stop", "Stopped", states, Form(posted(request)), scheduling.stop)
+    return _dialog(request, "stop", "Stopped", states, Form(posted(request)), scheduling.stop_all)
 
 
 @requires(Ability.OPERATE)
 def pause(request: Request) -> HttpResponse:
     form = PauseForm(posted(request))
-    return _dialog(request, "pause", "Paused", [State.STARTED], form, scheduling.pause, scheduling.Pause)
+    return _dialog(request, "pause", "Paused", [State.STARTED], form, scheduling.pause_all, scheduling.Pause)
 
 
 @requires(Ability.OPERATE)
 def resume(request: Request) -> HttpResponse:
     form = ResumeForm(posted(request))
-    return _dialog(request, "resume", "Resumed", [State.PAUSED], form, scheduling.resume, scheduling.Resume)
+    return _dialog(request, "resume", "Resumed", [State.PAUSED], form, scheduling.resume_all, scheduling.Resume)
 
 
 def _dialog(
@@ -71,7 +71,7 @@ def _dialog(
     did: str,
     states: list[State],
     form: Form,
-    action: Callable[..., Schedule],
+    action: Callable[..., Attempts],
     schema: type[Document] | None = None,
 ) -> HttpResponse:
     """`states` only sort the schedules for the dialog. Each is still sent to `action`, which may refuse it."""
@@ -79,7 +79,7 @@ def _dialog(
     if form.is_valid():
         with form.showing_refusals():
             asked = {"request": parse(schema, form.cleaned_data)} if schema else {}
-            outcomes = each(chosen, partial(action, **asked, by=request.user))
+            outcomes = each(chosen, action(chosen, **asked, by=request.user).result)
             if not outcomes.refused:
                 return done(request, f"{did} {counted(len(chosen), 'schedule')}.")
             title = f"{did} {len(outcomes.done)} of {counted(len(chosen), 'schedule')}"
