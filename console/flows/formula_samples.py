@@ -9,6 +9,7 @@ from console.flows.context import Context
 from console.flows.dry_run import SAMPLE_SIZE
 from console.flows.errors import StepError
 from console.flows.expressions.business_days import CALENDAR, BusinessCalendar
+from console.flows.expressions.decimal_marks import EVIDENCE
 from console.flows.records.batches import Objects
 from console.flows.records.files import File
 from console.flows.records.results import Result
@@ -53,9 +54,16 @@ class _Given:
         return Result(self.count, records, sides, self.offered)
 
 
+class _Marks(dict[str, str]):
+    """What the `Evidence` says of each field, without its records."""
+
+    def mark_of(self, field: str) -> str:
+        return self.get(field.casefold(), "")
+
+
 @dataclass(frozen=True, slots=True)
 class FormulaSample:
-    names: Mapping[str, Any]  # `run` and `params`
+    names: Mapping[str, Any]  # `run`, `params` and the decimal marks of `row`
     steps: Mapping[str, _Given]
     rows: Objects | None
 
@@ -69,7 +77,9 @@ class FormulaSample:
             source = context.source(step.main_source)
             rows = Objects(source.head(SAMPLE_SIZE))
             rows.known = list(source.fields)
-            return replace(sample, rows=rows)
+            evidence = context.evidence()
+            marks = {field.casefold(): evidence.mark_of(field) for field in source.fields}
+            return replace(sample, rows=rows, names={**sample.names, EVIDENCE: _Marks(marks)})
         return replace(sample, rows=Objects(context.row.records())) if context.row else sample
 
     def outcomes(self, template: Template, calendar: BusinessCalendar) -> list[Outcome]:

@@ -97,6 +97,11 @@ class Template:
             yield from ((name, field) for field, key in pairwise(path) if key.lstrip("-").isdecimal())
 
     @property
+    def comma_fields(self) -> Iterator[str]:
+        """The record's fields that it reads with a decimal comma."""
+        return (".".join(path) for name, *path in self._compiled.notes.decimal_commas if name == "row")
+
+    @property
     def faults(self) -> Sequence[str]:
         """Why it can't be saved, though it compiles."""
         return self._compiled.notes.faults

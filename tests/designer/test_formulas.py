@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from django.utils.html import escape, strip_tags
+from django.utils.html import strip_tags
 
 from console.audit.models import Entry
 from console.flows.fields import Kind
@@ -159,23 +159,9 @@ def test_results_go_with_the_grant(designer, erp, api):
     assert "Acme" not in notes(designer, "=[name]")
 
 
-def test_a_formula_offers_to_read_decimal_commas_as_the_maps_other_rows_do(designer, erp):
-    fields = {"amount": '{{ row.amount | number(decimal=",") }}'}
-    designer.load(READ, {"id": "rows", "type": "map", "from": "read", "fields": fields})
-    data = {"at": "steps.1", "box": "box", "text": "=ROUND([id] * [amount]; 2)", "flags": "record"}
+def test_results_go_by_the_decimal_mark_that_all_the_records_show(designer, erp):
+    amounts = {"id": "amounts", "type": "map", "from": "read", "fields": {"net": '{{= IF([id] = 1, "1.200", "0,5") }}'}}
+    designer.load(READ, amounts, mapping("") | {"from": "amounts"})
+    data = {"at": "steps.2", "box": "box", "text": "=[net] * 2", "flags": "record"}
     html = designer.client.post("/integrations/FEED/design/formulas/", data).json()["notes"]["box"]
-    offered = '=ROUND([id] * NUMBERVALUE([amount]; ","); 2)'
-    assert f'data-formula="{escape(offered)}"' in html
-    assert notes(designer, offered) == "First results 12.00 14.00"
-
-
-@pytest.mark.parametrize(
-    ("formula", "is_refused"),
-    [("[net] * 2", True), ('NUMBERVALUE([net], ",") * 2', False), ('[net] & " EUR"', False), ("[qty] * 2", False)],
-)
-def test_a_formula_must_read_a_decimal_comma_as_the_other_rows_do(designer, formula, is_refused):
-    fields = {"net": '{{ row.net | number(decimal=",") }}', "total": f"{{{{= {formula} }}}}"}
-    designer.load(READ, mapping("") | {"fields": fields})
-    page = designer.client.get("/integrations/FEED/design/", {"at": "steps.1"}).text
-    assert (escape('Write =NUMBERVALUE([net], ",") * 2') in page) is is_refused
-    assert ("read 1.200 as 1.2" in page) is is_refused
+    assert "<samp>2400</samp> <samp>1.0</samp>" in html

@@ -16,6 +16,7 @@ from console.flows.execution.dataflow import Dataflow
 from console.flows.execution.payloads import SAMPLE_RECORDS, Direction
 from console.flows.execution.state import LoopTurn, RunState, StepTally, with_count
 from console.flows.expressions.business_days import CALENDAR, BusinessCalendar
+from console.flows.expressions.decimal_marks import EVIDENCE
 from console.flows.expressions.syntax import BadExpression
 from console.flows.expressions.watermarks import HANDS_OVER, check_ahead, own_names
 from console.flows.failed_records.replay import Replay, replays
@@ -176,6 +177,8 @@ class Interpreter(RunState):
                 context.result.sides["rejected"] = Result.of(context.rejects.records(), context.first_read)
 
     def perform(self, step: Step, context: Context) -> Records | None:
+        if (step.main_source or context.input) and self.flow.templates.get(step.id):
+            context.names = context.names | {EVIDENCE: context.evidence(is_partial=bool(self._replay))}
         if hasattr(step, "make_again"):
             self.outbox.made[step.id] = context.having(), None
         if "outbox" in vars(self) and self.outbox.made and step.target and not step.main_source and context.route.files:

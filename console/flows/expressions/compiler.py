@@ -9,7 +9,7 @@ from jinja2 import nodes
 
 from console.common.wording import no_such
 from console.flows.errors import RecordError, StepError
-from console.flows.expressions import access, business_days, operators, watermarks
+from console.flows.expressions import access, business_days, decimal_marks, operators, watermarks
 from console.flows.expressions.access import ORIGIN_PARTS, Frame
 from console.flows.expressions.durations import Duration, not_a_value
 from console.flows.expressions.filters import encodings, lists, numbers, patterns, payments, tables, text, times
@@ -19,6 +19,7 @@ from console.flows.expressions.syntax import TOO_DEEP, BadExpression
 from console.flows.expressions.watermarks import OWN_NAMES
 from console.flows.records.batches import Column
 from console.flows.records.files import File
+from console.flows.records.numbers import SAY_MARK
 from console.flows.records.results import SIDES, Result
 from console.flows.records.values import as_text, types_in
 from console.flows.tables.uses import TableUse
@@ -68,6 +69,11 @@ def once_per_batch(code: Code) -> Callable[[Frame], Column]:
             raise error.as_step_error() from None
 
     return evaluate
+
+
+def by_decimal_mark(code: Code, paths: Sequence[Path], hint: str) -> Code:
+    """For a value that is made from those names, and is about to be read as a number with no mark named."""
+    return Code(lambda frame: decimal_marks.respelt(frame, code.evaluate(frame), paths, hint), code.per_record)
 
 
 def storable(code: Code, *, keeps_files: bool = False) -> Code:
@@ -129,6 +135,7 @@ class Notes:
     optional: set[Path] = field(default_factory=set)  # those of them that may well be missing
     attributes: list[Path] = field(default_factory=list)  # fields that a filter takes from each item of a list
     measured: list[Path] = field(default_factory=list)  # the names whose length is taken
+    decimal_commas: list[Path] = field(default_factory=list)  # the names that are read with one
     faults: list[str] = field(default_factory=list)  # what can't be saved, though a stored version still compiles
     clocks: list[watermarks.Clock] = field(default_factory=list)
     tables: list[TableUse] = field(default_factory=list)
@@ -246,6 +253,12 @@ class Compiler:
         match subject, bound.arguments.get("attribute"):
             case nodes.Getattr(attr="records"), nodes.Const(value=str(attribute)) if self._notes.uses[uses:]:
                 self._notes.attributes.append((*self._notes.uses[uses], attribute))
+        if function.call in (numbers.number, numbers.whole):
+            match bound.arguments.get("decimal"):
+                case None:
+                    parts[0] = by_decimal_mark(parts[0], self._notes.uses[uses:], SAY_MARK)
+                case nodes.Const(value=","):
+                    self._notes.decimal_commas += self._notes.uses[uses:]
         if function.call is tables.lookup:
             self._notes.tables.append(use := tables.use_in(bound.arguments))
             parts[1] = Code(partial(tables.opened, code=use.code))

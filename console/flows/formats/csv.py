@@ -11,6 +11,7 @@ from typing import IO, Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator
 
+from console.flows.context import Context
 from console.flows.fields import Kind, setting
 from console.flows.formats.base import MAX_CELL_LENGTH, Format, Unreadable
 from console.flows.formats.framing import FramedReadOptions, FramedWriteOptions, unframed
@@ -22,6 +23,7 @@ from console.flows.formats.tables.reader import Rows, records_of
 from console.flows.formats.text import Lines, blocks, encoded
 from console.flows.records.batches import Batch, Column
 from console.flows.records.portions import BatchFiller, portions
+from console.flows.records.store import Records
 from console.flows.records.values import as_text, types_in
 from console.flows.templates import Piece
 
@@ -69,6 +71,11 @@ class CsvReadOptions(FramedReadOptions, TableReadOptions):
         default=None,
         advanced=True,
     )
+    delimiters: set[str] = set()  # those of the step's files so far
+
+    def finish(self, records: Records, context: Context) -> Records:
+        records.has_semicolons = ";" in self.delimiters
+        return records
 
 
 class CsvWriteOptions(FramedWriteOptions, TableWriteOptions):
@@ -132,6 +139,7 @@ def read(file: IO[bytes], options: CsvReadOptions) -> Iterator[Batch]:
     samples = {each: _sample(start, each, options) for each in possible}
     delimiter = max(samples, key=lambda each: _fit(samples[each], each, options))
     sample = samples[delimiter]
+    options.delimiters.add(delimiter)
     reader = _reader(chain(top, lines), delimiter, options, skipinitialspace=_is_spaced(sample), strict=True)
     width = 0 if options.quotes else len(options.columns) or _width(sample, options)
     return records_of(_rows(reader, text, width), options, empty="")

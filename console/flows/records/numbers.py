@@ -18,6 +18,7 @@ ROUNDING = Context(MAX_DIGITS, ROUND_HALF_UP, Emin=-MAX_DIGITS, Emax=MAX_DIGITS,
 _QUOTIENTS = Context(34, ROUND_HALF_UP, Emin=-MAX_DIGITS, Emax=MAX_DIGITS, traps=_FAULTS)
 
 WITHOUT_SIGN = " Leave out its currency or percent sign first, with the conversion “Without the text” or replace."
+SAY_MARK = 'Say which is the decimal mark, as with the conversion “Number: 1.234,50” or number(decimal=",").'
 _SIGN = re.compile("[$%£¥\u20a0-\u20c0]")
 _NEGATIVE = re.compile(r"\((.*)\)|(.*)-")  # as accountants and SAP write it
 _SPELLINGS = {
@@ -31,24 +32,32 @@ _SPELLINGS = {
 }
 
 
-def read_number(text: str, mark: str | None = None, *, hint: str = "") -> Number:
+def read_number(text: str, mark: str | None = None, *, hint: str = SAY_MARK) -> Number:
     """Reads text with the given decimal mark. With none it is the point, but 1,234 is refused as ambiguous."""
     number = _read(text, mark or ".")
-    if mark is None and (with_comma := _read(text, ",")) is not None and "," in text:
-        usual = 'Say which is the decimal mark, as with the conversion “Number: 1.234,50” or number(decimal=",").'
-        hint = hint or usual
+    if mark is None and "," in text and _read(text, ",") is not None:
         if number is None:
             fault = f"has a decimal comma. {hint}"
             raise RecordError(f"A number {fault}", detail=f"{quoted(text)} {fault}")
-        raise RecordError(
-            f"A number could be read in two ways. {hint}",
-            detail=f"{quoted(text)} could be {number} or {with_comma}. {hint}",
-        )
+        raise in_two_ways(text, hint)
     if number is None:
         marked = f" with “{mark}” as its decimal mark" if mark else ""
         fault = f"is not a number{marked}.{WITHOUT_SIGN if _SIGN.search(text) else ''}"
         raise RecordError(f"The text {fault}", detail=f"{quoted(text)} {fault}")
     return number
+
+
+def marks_that_fit(text: str) -> frozenset[str]:
+    """The decimal marks with which the text is a number, with or without a currency or percent sign."""
+    return frozenset(mark for mark in _SPELLINGS if _read(_SIGN.sub("", text), mark) is not None)
+
+
+def in_two_ways(text: str, hint: str) -> RecordError:
+    with_point, with_comma = (_read(_SIGN.sub("", text), mark) for mark in ".,")
+    return RecordError(
+        f"A number could be read in two ways. {hint}",
+        detail=f"{quoted(text)} could be {with_point} or {with_comma}. {hint}",
+    )
 
 
 def _read(text: str, mark: str) -> Number | None:

@@ -13,6 +13,8 @@ class Records:
 
     def __init__(self, fields: Iterable[str] = ()) -> None:
         self.count = 0
+        self.has_semicolons = False  # between the cells of their file, as is usual beside decimal commas
+        self.decimal_marks: dict[str | None, set[str]] = {}  # by field, once they have been looked for
         self._fields = dict.fromkeys(fields)
         self._first: Batch | None = None
         self._spill: Spill | None = None

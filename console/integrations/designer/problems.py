@@ -12,7 +12,6 @@ from console.flows.fields import Kind, one_or_more
 from console.flows.tables.uses import PREFIX
 from console.integrations import recipients
 from console.integrations.activation import table_fault, wrong_type
-from console.integrations.designer import typed_formulas
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.field_refs import NOT_CHOSEN
 from console.integrations.designer.step_tree import StepNode
@@ -57,7 +56,6 @@ def _all(draft: Draft) -> Iterator[Problem]:
     yield from _of_tables(draft)
     for node in draft.nodes:
         yield from of_connections(draft, node)
-        yield from _of_decimal_commas(node)
         for field in node.fields(Kind.INTEGRATION):
             if (code := node.step.get(field.name)) and not Integration.objects.filter(code=code).exists():
                 yield Problem(f"{node.path}.{field.name}", f"There is no integration with the code “{code}”.")
@@ -89,15 +87,6 @@ def _without_ids(draft: Draft, sources: str | list[str] | None, message: str) ->
             why = f"“{name}” gives no such records at this point" if name else "Its step is no longer there"
             return f"{why}. Choose a step above this one."
     return message
-
-
-def _of_decimal_commas(node: StepNode) -> Iterator[Problem]:
-    if not (node.mapper and isinstance(rows := node.step.get(node.mapper.name), dict)):
-        return
-    for name, value in rows.items():
-        typed = typed_formulas.as_typed(value) if isinstance(value, str) else ""
-        if typed_formulas.is_formula(typed) and (fixed := typed_formulas.with_decimal_commas(typed[1:], rows.values())):
-            yield Problem(f"{node.path}.{node.mapper.name}.{name}", f"It would read 1.200 as 1.2. Write {fixed}")
 
 
 def _of_tables(draft: Draft) -> Iterator[Problem]:

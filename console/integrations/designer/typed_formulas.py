@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
 
 from console.common.errors import Invalid
 from console.flows.expressions import syntax
@@ -20,9 +19,6 @@ FORMULA = "formula"  # as the source of a picked value
 _FORMULA = re.compile(r"=(?!=)")  # a row of equals signs is a rule under a heading
 _ESCAPED = re.compile(r"'*=(?!=)")  # as in Excel, an apostrophe in front keeps it text
 _STORED = re.compile(r"\{\{\s*= ?(.*?) ?\}\}\n?", re.DOTALL)
-# Where a field is used as text: in one of these functions, or (at the null) with nothing beside it but &
-_BEFORE_TEXT = re.compile(r"(?i)(NUMBERVALUE|SUBSTITUTE|TRIM|LEN|ISBLANK|LEFT|RIGHT|MID)\s*\(\s*$")
-_ONLY_JOINED = re.compile(r"(.*&)?\s*\0\s*(&.*)?", re.DOTALL)
 _CONVERSIONS = {
     **dict.fromkeys(["number", "date", "boolean"], "{0}"),
     "point": 'NUMBERVALUE({0}, ".")',
@@ -137,25 +133,6 @@ def offer(typed: str, fields: Iterable[str], *, is_condition: bool = False) -> s
     if compiler.references:
         return f"={formula}" if has_sign or re.search(r"\]/\d{1,3}$", formula) else ""
     return f"={formula}" if "x*" in signs else ""
-
-
-def with_decimal_commas(formula: str, templates: Iterable[Any]) -> str:
-    """The formula as it would be typed if it read each field as a map's other rows do. Nothing, if it does already.
-
-    A formula sees the record as it came, in which 1.200 is not twelve hundred.
-    """
-    refs = (field_refs.from_template(each) for each in templates if isinstance(each, str))
-    paths = {ref.path for ref in refs if ref and ref.conversions[:1] == (("comma", ""),)}
-    compiler = FormulaCompiler(Notes())
-    try:
-        compiler.value(syntax.Formula(formula))
-    except syntax.BadExpression:
-        return ""
-    separator, fixed = ";" if any(token.text == ";" for token in tokens_of(formula)) else ",", formula
-    for start, end in sorted({each.span for each in compiler.references if each.path in paths}, reverse=True):
-        if not (_BEFORE_TEXT.search(formula[:start]) or _ONLY_JOINED.fullmatch(f"{formula[:start]}\0{formula[end:]}")):
-            fixed = f'{fixed[:start]}NUMBERVALUE({fixed[start:end]}{separator} ","){fixed[end:]}'
-    return f"={fixed}" if fixed != formula else ""
 
 
 def _bracketed(text: str, fields: Iterable[str]) -> str:

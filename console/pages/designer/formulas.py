@@ -70,9 +70,6 @@ def _notes_for(box: Box, suggestions: Suggestions, clock: ScheduleClock) -> str:
         else:
             errors = [(number, each.text) for number, each in enumerate(outcomes, 1) if each.is_error]
             context = {"outcomes": outcomes[:SHOWN_RESULTS], "errors": errors, "count": len(outcomes), "note": note}
-            if mapper := suggestions.node.mapper:
-                rows = suggestions.node.step.get(mapper.name, {}).values()
-                context["with_commas"] = typed_formulas.with_decimal_commas(formula, rows)
     return render_to_string("designer/formula_notes.html", context).strip()
 
 

@@ -9,10 +9,19 @@ from jinja2 import nodes
 
 from console.common.wording import quoted
 from console.flows.errors import StepError
-from console.flows.expressions import business_days, watermarks
+from console.flows.expressions import business_days, decimal_marks, watermarks
 from console.flows.expressions.access import Frame
 from console.flows.expressions.business_days import BusinessCalendar
-from console.flows.expressions.compiler import Code, Compiler, Notes, combined, constant, mixes_own_and_record_times
+from console.flows.expressions.compiler import (
+    Code,
+    Compiler,
+    Notes,
+    Path,
+    by_decimal_mark,
+    combined,
+    constant,
+    mixes_own_and_record_times,
+)
 from console.flows.expressions.formulas import operators, values
 from console.flows.expressions.formulas.functions import dates, logic, numbers, text
 from console.flows.expressions.formulas.library import FUNCTIONS, Function, Started
@@ -74,10 +83,11 @@ class FormulaCompiler:
         self._depth -= 1
         return code
 
-    def _traced(self, node: Node) -> tuple[Code, set[str]]:
-        """The code, and the names that it starts from."""
-        before = len(self._notes.uses)
-        return self._compile(node), {path[0] for path in self._notes.uses[before:]}
+    def _traced(self, node: Node) -> tuple[Code, list[Path]]:
+        """The code, and the names that it is made from."""
+        before = len(self.references)
+        code = self._compile(node)
+        return code, [(*each.path, each.column) if each.column else each.path for each in self.references[before:]]
 
     def _reference(self, reference: Reference) -> Code:
         """It is compiled as the expression that means the same, so that the checks see it as they see any other."""
@@ -94,27 +104,35 @@ class FormulaCompiler:
     def _chain(self, chain: Chain) -> Code:
         sign, outer = chain.signs[0], self._sizing
         self._sizing |= sign in ("<", "<=", ">", ">=")
-        parts, names = zip(*map(self._traced, chain.operands), strict=True)
+        parts, paths = zip(*map(self._traced, chain.operands), strict=True)
         self._sizing = outer
         if sign == "&":
             return combined(operators.join, *(combined(values.texts, part) for part in parts))
+        names = [{path[0] for path in own} for own in paths]
         check_zone = any(mixes_own_and_record_times(names[0], others) for others in names[1:])
         if sign in operators.COMPARISONS:
             is_quoted = any(isinstance(each, Literal) and type(each.value) is str for each in chain.operands)
-            return combined(partial(operators.compare, sign, quoted=is_quoted, check_zone=check_zone), *parts)
+            compare = partial(operators.compare, sign, quoted=is_quoted, check_zone=check_zone)
+            if sign in ("=", "<>"):
+                return combined(compare, *parts) if is_quoted else _equality(compare, parts, paths)
+            return combined(compare, *map(_as_number, parts, paths))
 
         def fold(result: Column, *columns: Column) -> Column:
             for each, column in zip(chain.signs, columns, strict=True):
                 result = operators.calculate(each, result, column, check_zone=check_zone)
             return result
 
-        return combined(fold, *(combined(values.readings, part) for part in parts))
+        return combined(fold, *(combined(values.readings, part) for part in map(_as_number, parts, paths)))
 
     def _call(self, call: Call) -> Code:
         function = _function(call)
         uses, zones = len(self._notes.uses), self._zones_named
         self._zones_named += function.call is dates.inzone
-        parts = list(map(self._compile, call.arguments))
+        traced = list(map(self._traced, call.arguments))
+        parts = [_as_number(*each) if _reads_number(function, call, at) else each[0] for at, each in enumerate(traced)]
+        match call.arguments:
+            case [_, Literal(value=","), *_] if function.call is text.numbervalue:
+                self._notes.decimal_commas += traced[0][1]
         if function.is_lazy:
             code: Code = function.call(*parts)
             return code
@@ -142,6 +160,34 @@ class FormulaCompiler:
         if is_own:
             self._notes.clocks.append(evaluate)
         return Code(evaluate, arguments.per_record)
+
+
+def _as_number(code: Code, paths: Sequence[Path]) -> Code:
+    return by_decimal_mark(code, paths, values.SAY_MARK) if paths else code
+
+
+def _reads_number(function: Function, call: Call, position: int) -> bool:
+    """Whether text in that argument may be read as a number, with no decimal mark named."""
+    if function.call is logic.switch:
+        return not position and any(
+            isinstance(each, Literal) and type(each.value) in NUMBERS for each in call.arguments[1:-1:2]
+        )
+    if function.call is text.numbervalue:
+        return len(call.arguments) == 1
+    return not position if function.call is text.text_ else function.takes_number(position)
+
+
+def _equality(compare: Callable[..., Column], parts: Sequence[Code], paths: Sequence[Sequence[Path]]) -> Code:
+    sides = combined(lambda *columns: columns, *parts)
+
+    def evaluate(frame: Frame) -> Column:
+        left, right = sides.evaluate(frame)
+        return compare(
+            decimal_marks.respelt(frame, left, paths[0], values.SAY_MARK, equal_to=right),
+            decimal_marks.respelt(frame, right, paths[1], values.SAY_MARK, equal_to=left),
+        )
+
+    return Code(evaluate, sides.per_record)
 
 
 def _as_joined(column: Column) -> Column:

@@ -61,7 +61,13 @@ class Function:
         return least <= count and (count <= len(self.parameters) or any(map(_repeats, self.parameters)))
 
     def reader(self, position: int) -> Callable[[Column], Column] | None:
-        return _READERS[self.parameters[min(position, len(self.parameters) - 1)].annotation]
+        return _READERS[self._annotation(position)]
+
+    def takes_number(self, position: int) -> bool:
+        return self._annotation(position) in (Reading, Number, Settled, int)
+
+    def _annotation(self, position: int) -> Any:
+        return self.parameters[min(position, len(self.parameters) - 1)].annotation
 
     def apply(self, *columns: Column) -> Column:
         if self.bulk and (results := self.bulk(*columns)) is not None:

@@ -31,7 +31,7 @@ _SHOWN = Context(15, ROUND_HALF_UP)
 
 DAY_SECONDS = 86_400
 _CLOCK = re.compile(r"\s*(\d{1,4}):([0-5]\d)(?::([0-5]\d))?\s*(?:([ap])m\s*)?", re.IGNORECASE | re.ASCII)
-_SAY_MARK = 'Say which mark is the decimal one: NUMBERVALUE(…, ",") or NUMBERVALUE(…, ".").'
+SAY_MARK = 'Say which mark is the decimal one: NUMBERVALUE(…, ",") or NUMBERVALUE(…, ".").'
 _SAY_FORMAT = 'Say how it is written, as in DATEVALUE(…, "DD/MM/YYYY").'
 
 
@@ -91,9 +91,9 @@ def reading(value: Any) -> Any:
 def _amount(text: str) -> Number:
     bare = re.sub("[$£]", "", text, count=1).removesuffix("%")
     if re.search(r"[^-+−\d.,()eE\s'’]", bare):  # with other currencies, 1.234 is as likely to be over a thousand
-        fault = f"has a currency sign or letters. {_SAY_MARK}"
+        fault = f"has a currency sign or letters. {SAY_MARK}"
         raise RecordError(f"An amount {fault}", detail=f"{shown(text)} {fault}")
-    number = read_number(bare, hint=_SAY_MARK)
+    number = read_number(bare, hint=SAY_MARK)
     return WORKING.scaleb(number, -2) if text.endswith("%") else number
 
 
