@@ -10,6 +10,8 @@ from pathlib import Path
 
 import django
 
+from docs.demo import partners
+
 FOLDER = Path(".demo").absolute()
 MANAGE = Path(__file__).resolve().parents[2] / "manage.py"
 
@@ -20,9 +22,10 @@ def main() -> None:
     parser.add_argument("--days", type=int, default=21, choices=range(2, 31), metavar="2..30", help="of history")
     options = parser.parse_args()
 
+    partners_url = partners.start()
     claim_folder()
     print(f"Making {options.days} days of history in {FOLDER} …", flush=True)
-    passwords = fill(options.days)
+    passwords = fill(options.days, partners_url)
     print("\nSign in as any of these:\n")
     for name, password in passwords.items():
         print(f"  {name:16}{password}")
@@ -46,20 +49,21 @@ def claim_folder() -> None:
     os.environ |= {"TICKWELL_HOME": str(FOLDER / "home"), "DJANGO_SETTINGS_MODULE": "console.settings"}
 
 
-def fill(days: int) -> dict[str, str]:
+def fill(days: int, partners_url: str) -> dict[str, str]:
     django.setup()
     from django.conf import settings
     from django.db import connection
 
     from console.installation import keys, schema
     from docs.demo import story
+    from docs.demo.company import Company
 
     settings.ALLOWED_HOSTS.append("testserver")  # the name under which the story calls the API, in this process
     logging.disable(logging.WARNING)  # the story has failed runs on purpose
     schema.prepare(upgrade=True)
     keys.require_match()
     connection.cursor().execute("PRAGMA synchronous=OFF")
-    passwords = story.tell(FOLDER / "company", days)
+    passwords = story.tell(Company(FOLDER / "company", partners_url), days)
     connection.close()
     return passwords
 

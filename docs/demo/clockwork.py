@@ -10,7 +10,9 @@ import time_machine
 from django.db.models import Min
 from django.utils import timezone
 
-from console.runtimes import Runtime
+from console.runtimes import DEFAULT_RUNTIME, Runtime
+from runs.alerts import delivery
+from runs.alerts.models import Alert, State
 from runs.dashboard import counting
 from runs.lifecycle import leases
 from runs.seals import sealing
@@ -40,7 +42,7 @@ class Clockwork(Engine):
                 self.finish(job)
 
     def notice_files(self) -> None:
-        watcher = FileWatcher(Runtime.objects.get())
+        watcher = FileWatcher(Runtime.objects.get(code=DEFAULT_RUNTIME))
         watcher.threads = ThisThread()
         with patch("runs.worker.file_watch.STILL_SECONDS", 0):
             watcher.tick()
@@ -62,6 +64,13 @@ class Clockwork(Engine):
         self.jump_to(time)
         self.look()
         self.work()
+        self.send_alerts()
+
+    def send_alerts(self) -> None:
+        if Alert.objects.filter(state=State.WAITING).exists():
+            self.traveller.shift(delivery.LULL)
+            for destination in delivery.due():
+                delivery.deliver(destination)
 
     def _next_event(self) -> datetime | None:
         due = Schedule.objects.aggregate(soonest=Min("next_due_at"))["soonest"]

@@ -6,8 +6,8 @@
     code: LOAD_AP
     name: Load payables
     steps:
-      - {id: invoices, type: sql_query, connection: erp, sql: "select number, amount from invoices where ledger = 'AP'"}
-      - {id: file, type: write_file, from: invoices, connection: outbox, path: "close/ap-{{ run.business_date }}-{{ run.id }}.csv"}
+      - {id: invoices, name: Read the invoices, type: sql_query, connection: erp, sql: "select number, amount from invoices where ledger = 'AP'"}
+      - {id: file, name: Write the file, type: write_file, from: invoices, connection: outbox, path: "close/ap-{{ run.business_date }}-{{ run.id }}.csv"}
 
 - due: -135
   takes: 55
@@ -15,8 +15,8 @@
     code: LOAD_AR
     name: Load receivables
     steps:
-      - {id: invoices, type: sql_query, connection: erp, sql: "select number, amount from invoices where ledger = 'AR'"}
-      - {id: file, type: write_file, from: invoices, connection: outbox, path: "close/ar-{{ run.business_date }}-{{ run.id }}.csv"}
+      - {id: invoices, name: Read the invoices, type: sql_query, connection: erp, sql: "select number, amount from invoices where ledger = 'AR'"}
+      - {id: file, name: Write the file, type: write_file, from: invoices, connection: outbox, path: "close/ar-{{ run.business_date }}-{{ run.id }}.csv"}
 
 - due: -120
   takes: 25
@@ -26,8 +26,8 @@
     code: ACCRUALS
     name: Book accruals
     steps:
-      - {id: owed, type: sql_query, connection: erp, sql: "select sum(amount) as amount from invoices where ledger = 'AP'"}
-      - {id: say, type: message, text: "Accrued the payables of {{ run.business_date }}."}
+      - {id: owed, name: Total what is owed, type: sql_query, connection: erp, sql: "select sum(amount) as amount from invoices where ledger = 'AP'"}
+      - {id: say, name: Say so, type: message, text: "Accrued the payables of {{ run.business_date }}."}
 
 - due: -60
   takes: 20
@@ -38,8 +38,8 @@
     code: BANK_MATCH
     name: Match the bank statement
     steps:
-      - {id: lines, type: read_files, connection: statements, pattern: "statement-{{ run.business_date }}.csv", if_none: fail}
-      - {id: file, type: write_file, from: lines, connection: outbox, path: "close/paid-{{ run.business_date }}-{{ run.id }}.csv"}
+      - {id: lines, name: Read the statement, type: read_files, connection: statements, pattern: "statement-{{ run.business_date }}.csv", if_none: fail}
+      - {id: file, name: Write the file, type: write_file, from: lines, connection: outbox, path: "close/paid-{{ run.business_date }}-{{ run.id }}.csv"}
 
 - due: -30
   takes: 40
@@ -50,8 +50,8 @@
     name: Post the ledger
     description: Starts once the loads have succeeded and the bank's statement has been matched.
     steps:
-      - {id: totals, type: sql_query, connection: erp, sql: "select ledger, sum(amount) as amount from invoices group by ledger"}
-      - {id: file, type: write_file, from: totals, connection: outbox, path: "close/journal-{{ run.business_date }}-{{ run.id }}.csv"}
+      - {id: totals, name: Total each ledger, type: sql_query, connection: erp, sql: "select ledger, sum(amount) as amount from invoices group by ledger"}
+      - {id: file, name: Write the journal, type: write_file, from: totals, connection: outbox, path: "close/journal-{{ run.business_date }}-{{ run.id }}.csv"}
 
 - due: 90
   takes: 30
@@ -61,4 +61,4 @@
     code: CLOSE_PACK
     name: Management pack
     steps:
-      - {id: say, type: message, text: "The pack for {{ run.business_date }} is ready."}
+      - {id: say, name: Say so, type: message, text: "The pack for {{ run.business_date }} is ready."}

@@ -3,32 +3,54 @@
 import secrets
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import yaml
+from django.contrib.auth.hashers import make_password
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from console.accounts import users
 from console.accounts.models import User
 from console.accounts.roles import Role
-from docs.demo import clockwork, month_end
-from docs.demo.company import LEDGER_ACCOUNTS, Company
+from docs.demo import clockwork, month_end, partners
+from docs.demo.company import TABLES, Company
 from tests.support.clients import Api
 
 HOUR = timedelta(hours=1)
 ACCOUNTS = {role.name.lower(): role for role in Role}
 PURPOSE = "Filling the demo"
 CALENDAR = {"name": "London office", "country": "GB", "subdivision": "ENG"}
+GRANTED = {"granted_to": {"roles": [Role.DEVELOPER, Role.USER]}}
+SEPA = {
+    "code": "SUPPLIER_PAYMENTS",
+    "name": "Supplier payments to the bank",
+    "database": "erp",
+    "table": "payments",
+    **{column: column for column in ("id", "amount", "payee", "iban", "status")},
+    "remittance": "reference",
+    "approved": "approved",
+    "payer": "Example Trading Ltd",
+    "payer_iban": "GB29NWBK60161331926819",
+    "bank": "bank",
+}
+PAYMENT_RUN = {
+    "name": "Before the bank's cut-off",
+    "time_zone": "Europe/London",
+    "rules": [{"kind": "simple", "days": {"every": 1}, "at": ["14:00"]}],
+}
 # By how many hours before the end a bank statement comes: how many hours that is after its run was due.
 STATEMENTS = {119: 2, 93: 4, 69: 4, 47: 2, 23: 2}
 
 
-def tell(folder: Path, days: int) -> dict[str, str]:
+def tell(company: Company, days: int) -> dict[str, str]:
     """Fills the installation up to the present, and returns each account's password."""
     now = timezone.now()
     end = now.replace(minute=0, second=0, microsecond=0)
     with clockwork.starting_at(end - timedelta(days=days)) as engine:
-        story = Story(Company(folder), engine)
+        story = Story(company, engine)
         story.set_up(end, days)
         for hours_left in range(days * 24 - 1, -1, -1):
             story.pass_hour(end - hours_left * HOUR, hours_left)
@@ -39,7 +61,7 @@ def tell(folder: Path, days: int) -> dict[str, str]:
 class Story:
     def __init__(self, company: Company, engine: clockwork.Clockwork) -> None:
         self.company, self.engine = company, engine
-        self.passwords = {name: secrets.token_urlsafe(9) for name in ACCOUNTS}
+        self.passwords = dict.fromkeys(ACCOUNTS, secrets.token_urlsafe(9))
         self.is_down = False
         # By how many hours before the end. The last two days have one of each kind.
         self.incidents: dict[int, Callable[[], object]] = {
@@ -51,18 +73,24 @@ class Story:
             120: self.second_version,
             94: self.release_ledger,
             46: lambda: self.user.post("/integrations/PAYROLL/runs", {"mode": "adhoc"}),
+            45: lambda: self.company.approve_payment("Haven Logistiek", "NL91ABNA0417164030"),
             44: lambda: self.admin.patch("/users/contractor", {"locked": True}),
             40: self.outage_begins,
             36: self.outage_ends,
             30: lambda: self.user.post("/integrations/REORDER/schedule/pause", {"reason": "Stocktaking"}),
+            28: self.guard_payroll,
             26: self.settle_prices,
+            24: lambda: self.company.claim_expenses(partners.UNLUCKY_CLAIM, timezone.now().date()),
             20: lambda: self.user.post("/integrations/ORDERS/schedule/pause", {"reason": "Warehouse upgrade"}),
             17: lambda: self.user.post("/integrations/ORDERS/schedule/resume"),
             14: self.company.upgrade_shop,
             6: self.brief_fault,
+            4: self.upload_budget,
+            2: self.propose_overtime,
         }
 
-    def set_up(self, end: datetime, days: int) -> None:
+    @patch("console.accounts.users.make_password", cache(make_password))  # they share a password, and hashing is slow
+    def add_people(self) -> None:
         first = {"username": "administrator", "roles": [Role.ADMINISTRATOR]}
         self.admin = Api(users.add(users.NewUser(**first, password=self.passwords["administrator"]), by=None), PURPOSE)
         for name, role in ACCOUNTS.items():
@@ -70,17 +98,24 @@ class Story:
                 self.admin.post("/users", {"username": name, "roles": [role], "password": self.passwords[name]})
         self.admin.post("/users", {"username": "contractor", "roles": [Role.DEVELOPER]})
         self.admin.post("/users", {"username": "finance-feeds", "roles": [Role.USER], "service": True})
-        self.developer, self.user = (Api(User.objects.get(username=name), PURPOSE) for name in ("developer", "user"))
-
-        for code, connection in self.company.connections().items():
-            self.admin.put(f"/connections/{code}", connection | {"granted_to": {"roles": [Role.DEVELOPER, Role.USER]}})
-        self.developer.put("/calendars/london", CALENDAR)
-        self.user.put(
-            "/tables/ledger_accounts", LEDGER_ACCOUNTS | {"granted_to": {"roles": [Role.DEVELOPER, Role.USER]}}
+        self.developer, self.user, self.approver = (
+            Api(User.objects.get(username=name), PURPOSE) for name in ("developer", "user", "approver")
         )
+
+    def set_up(self, end: datetime, days: int) -> None:
+        self.add_people()
+        for code, connection in self.company.connections().items():
+            self.admin.put(f"/connections/{code}", connection | GRANTED)
+        self.developer.post("/alert-rules", {"name": "Tell operations", "connection": "chat"})
+        self.developer.put("/calendars/london", CALENDAR)
+        for code, table in TABLES.items():
+            self.user.put(f"/tables/{code}", table | GRANTED)
         self.user.post("/tables/ledger_accounts/rows", {"rows": [{"Customer": "Elm Freight", "Days to pay": 60}]})
         for entry in yaml.safe_load(Path(__file__).with_name("integrations.yaml").read_bytes()):
             self.add_integration(**entry)
+        self.developer.post("/integrations/BUDGET/activate", {"notes": "The first version", "tracing": "payloads"})
+        self.developer.post("/templates/sepa-credit-transfer/use", SEPA)
+        self.add_integration(self.developer.get(f"/integrations/{SEPA['code']}"), ["Finance"], PAYMENT_RUN)
         for file, schedule, length in month_end.integrations(end, days):
             self.add_integration(file, month_end.LABELS, schedule)
             self.engine.lengths[file["code"]] = length
@@ -115,12 +150,35 @@ class Story:
 
     def settle_prices(self) -> None:
         """A buyer gets a price for one line that had none, and gives up on the rest. Later ones stay open."""
-        ids = [item["id"] for item in self.user.get("/failed-records?state=open&limit=1000")["items"]]
+        ids = [item["id"] for item in self.user.every("/failed-records?state=open&integration=PRICE_LISTS")]
         if ids:
             self.user.patch(f"/failed-records/{ids[0]}", {"record": {"Price": "129.00"}})
             self.user.post("/failed-records/retry", {"ids": ids[:1]})
         if ids[1:]:
             self.user.post("/failed-records/dismiss", {"ids": ids[1:], "reason": "We no longer buy these."})
+
+    def upload_budget(self) -> None:
+        file = SimpleUploadedFile("Budget, second draft.csv", self.company.budget())
+        self.user.post_form("/integrations/BUDGET/runs", {"budget": file, "mode": "adhoc"})
+
+    def guard_payroll(self) -> None:
+        """Payroll is moving to a runtime of its own, where each change needs a second person."""
+        self.admin.put("/runtimes/payroll", {"name": "Payroll", "time_zone": "Europe/London"})
+        for code in ("erp", "outbox"):
+            self.admin.put(f"/connections/{code}?runtime=payroll", self.company.connections()[code])
+        self.admin.put("/runtimes/payroll", {"needs_approval": True})
+        change = self.propose_payroll("Moves the payroll feed to its own runtime", "CHG-1042")
+        self.approver.post(f"/changes/{change}/approve", {"comment": "The file is the same as last month's."})
+
+    def propose_overtime(self) -> None:
+        file = self.developer.get("/integrations/PAYROLL")
+        file["steps"][0]["sql"] = "select staff_number, hours, max(hours - 160, 0) as overtime from timesheets"
+        self.developer.put("/integrations/PAYROLL", file)
+        self.propose_payroll("The bureau wants overtime in a column of its own", "CHG-1057")
+
+    def propose_payroll(self, notes: str, ticket: str) -> int:
+        path = f"/integrations/PAYROLL/activate?runtime=payroll&ticket={ticket}"
+        return int(self.developer.post(path, {"notes": notes})["change"]["id"])
 
     def release_ledger(self) -> None:
         """The bank's statement is late. It is again the next day, when nobody steps in and the deadline is missed."""

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.acts import press, sign_in
+from tests.browser.acts import go_to, press, sign_in
 
 
 @pytest.fixture
@@ -12,7 +12,7 @@ def api(installation, page):
 
 
 def test_a_calendar_is_drawn_as_it_is_typed_then_saved_and_deleted(api, page):
-    page.get_by_role("link", name="Calendars").click()
+    go_to(page, "Calendars")
     page.get_by_role("link", name="Add the first one").click()
     page.get_by_label("Name").fill("Munich office")
     page.get_by_label("Country").select_option(label="Germany")

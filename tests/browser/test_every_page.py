@@ -50,10 +50,12 @@ def test_the_demo_has_a_whole_history_and_leaves_the_real_installation_alone(fre
     runs = api.get("/runs?limit=1000")["items"]
 
     assert list(fresh_demo.passwords) == [role.name.lower() for role in Role]
-    assert {run["integration"] for run in runs if run["status"] == "failed"} == {"ORDERS", "STOCK"}
+    assert {run["integration"] for run in runs if run["status"] == "failed"} == {"ORDERS", "STOCK", "EXPENSES"}
     assert {run["cause"] for run in runs if run["status"] == "skipped"} == {"outage", "pause", "user_locked"}
     assert [run["status"] for run in runs if run["trigger"] == "retry"] == ["succeeded"]
     assert any(step.get("set_aside") for run in runs for step in run["steps"])
+    assert [change["state"] for change in api.get("/changes")["items"]] == ["pending", "approved"]
+    assert api.get("/alerts")["items"]
     assert api.get("/audit/verify")["faults"] == []
     report = api.get(f"/reports/due-times?since={min(run['due_at'] for run in runs if run['due_at'])[:10]}")
     assert (len(report["totals"]) >= 5, report["flagged"]) == (True, [])

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.acts import choose, press, sign_in
+from tests.browser.acts import choose, go_to, press, sign_in
 from tests.support.clients import PASSWORD
 from tests.support.feeds import Feed, ical
 from tests.support.installation import LiveApi, eventually
@@ -19,7 +19,7 @@ def test_an_administrators_handover(browser, installation, page):
     coming = payroll.get("future-runs?limit=2")["items"][-1]
     sign_in(page)
 
-    page.get_by_role("link", name="Users").click()
+    go_to(page, "Users")
     page.get_by_role("button", name="Invite").click()
     page.get_by_label("User name").fill("cy")
     page.get_by_label("ServiceUser").check()

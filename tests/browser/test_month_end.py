@@ -3,7 +3,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.acts import press, sign_in
+from tests.browser.acts import go_to, press, sign_in
 from tests.support.clients import PASSWORD
 from tests.support.feeds import Feed, ical
 from tests.support.installation import eventually
@@ -47,7 +47,7 @@ def test_an_auditor_reviews_the_month_and_finds_a_run_that_was_edited_in_the_dat
     expect(page).to_have_url(re.compile("/calendar/"))
     expect(page.get_by_label("Search integrations")).to_have_value("wages")
 
-    page.get_by_role("link", name="Reports").click()
+    go_to(page, "Reports")
     page.get_by_label("From", exact=True).fill("2020-01-01")
     expect(page.get_by_text("from 1 Jan 2020")).to_be_visible()
     expect(page.get_by_text("not every one ran successfully")).to_be_visible()
@@ -61,7 +61,7 @@ def test_an_auditor_reviews_the_month_and_finds_a_run_that_was_edited_in_the_dat
     expect(page.get_by_role("row").filter(has_text="Auditor")).to_contain_text("by ada")
 
     eventually(lambda: api.get("/audit?action=history.seal&target=runs")["items"], 60)
-    page.get_by_role("link", name="Audit trail").click()
+    go_to(page, "Audit trail")
     head = page.locator("#head").inner_text()
     page.get_by_label("Action").select_option(label="Started a schedule")
     expect(page.get_by_role("row")).to_have_count(2)

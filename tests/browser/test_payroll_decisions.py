@@ -4,7 +4,7 @@ from datetime import date
 
 from playwright.sync_api import expect
 
-from tests.browser.acts import choose, press, sign_in
+from tests.browser.acts import choose, go_to, press, sign_in
 from tests.support.feeds import Feed, ical
 
 YEAR = date.today().year + 1
@@ -81,7 +81,7 @@ def test_decisions_stay_and_pages_tell_the_truth(installation, page):
     expect(page.get_by_role("row", name=f" 5 Jan {YEAR}").first).to_be_visible()
     expect(page.get_by_text("Skipped by ada")).to_have_count(0)
 
-    page.get_by_role("link", name="Users").click()
+    go_to(page, "Users")
     choose(page, "robot", "Edit roles")
     page.get_by_label("ServiceUser").uncheck()
     press(page, "Save")

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.acts import choose, press, sign_in
+from tests.browser.acts import choose, go_to, press, sign_in
 from tests.support.feeds import Feed, ical
 
 
@@ -8,7 +8,7 @@ def test_an_administrator_adds_a_runtime_deploys_starts_and_pauses_all(installat
     api = installation.administrator()
     Feed(api)
     sign_in(page)
-    page.get_by_role("link", name="Runtimes").click()
+    go_to(page, "Runtimes")
     page.get_by_role("button", name="Add runtime").click()
     page.get_by_label("Name").fill("Test")
     press(page, "Add")

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.acts import press, sign_in
+from tests.browser.acts import go_to, press, sign_in
 from tests.support.factors import code_now
 from tests.support.feeds import Feed
 
@@ -9,7 +9,7 @@ def test_a_required_factor_is_set_up_and_used_and_a_token_is_narrowed(page, inst
     api = installation.administrator()
     Feed(api, code="PAY", name="Payroll feed")
     sign_in(page)
-    page.get_by_role("link", name="Users", exact=True).click()
+    go_to(page, "Users")
     page.get_by_role("button", name="Require second factor").click()
     page.get_by_label("ServiceAdministrator").check()
     page.get_by_role("button", name="Save").click()

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.acts import press, sign_in
+from tests.browser.acts import go_to, press, sign_in
 from tests.support.clients import PASSWORD
 from tests.support.openid import CLIENT, CertifiedProvider
 
@@ -25,7 +25,8 @@ def test_from_setting_up_to_requiring_it(installation, page):
     with CertifiedProvider(f"{installation.url}/sign-in/sso/callback/") as provider:
         sign_in(page)
         expect(page.get_by_text("Signed in as ada")).to_be_visible()
-        follow(page, "link", "Users")
+        go_to(page, "Users")
+        expect(page.get_by_role("heading", name="Users")).to_be_visible()
         expect(page.get_by_role("button", name="Sign out")).to_be_in_viewport(ratio=1)
         follow(page, "link", "Single sign-on")
         page.get_by_role("button", name="Set up single sign-on").click()

@@ -43,7 +43,7 @@ NOT_FILLED = {
 
 
 def add_awkward_things(api, mail):
-    """What the demo lacks: names that strain a layout, an alert, a backfill and a second runtime."""
+    """What the demo lacks: names that strain a layout, a backfill, single sign-on and a key pair."""
     api.post("/sample")
     api.put("/connections/mail", mail.connection | {"name": LONG})
     api.put("/calendars/long", {"name": LONG, "country": "JP"})
@@ -54,7 +54,7 @@ def add_awkward_things(api, mail):
     api.post(f"/users/{LONG_USER}/tokens", {"name": LONG[:100]})
     api.patch("/single-sign-on", {"issuer": "http://127.0.0.1:9", "client_id": LONG, "client_secret": "unused"})
     api.patch("/single-sign-on", {"roles_claim": "groups", "role_map": {"ServiceAdministrator": [LONG]}})
-    api.put("/connections/bank", {"type": "pgp", "private_key": str(key_ending_in(10))})
+    api.put("/connections/keys", {"type": "pgp", "private_key": str(key_ending_in(10))})
     api.post("/alert-rules", {"name": LONG, "conditions": ["failed"], "connection": "mail", "to": "ops@example.com"})
     path = f"/integrations/{LONG_CODE}"
     steps = [
@@ -73,7 +73,7 @@ def add_awkward_things(api, mail):
     api.post(f"{path}/activate?runtime=live", {"notes": LONG}, status=202)
     days = [run["due_at"] for run in api.get("/runs?integration=ORDERS&trigger=schedule")["items"]]
     api.post(f"{path}/backfills", {"since": days[-1], "until": days[0]})
-    eventually(lambda: api.get("/alerts")["items"], 30)
+    eventually(lambda: LONG_CODE in str(api.get("/alerts")["items"]), 30)
 
 
 def examples(api):
@@ -87,9 +87,9 @@ def examples(api):
         "chapter": [{"chapter": "reference/steps"}],
         "slug": [{"slug": "csv-to-database"}],
         "parameters/<name>": [{"code": "ORDERS", "name": "lastRunTime"}],
-        "public-key": [{"code": "bank"}],
-        "key-pair": [{"code": "bank"}],
-        "connections/": [{"code": "erp"}, {"code": "mail"}, {"code": "bank"}],
+        "public-key": [{"code": "keys"}],
+        "key-pair": [{"code": "keys"}],
+        "connections/": [{"code": "erp"}, {"code": "mail"}, {"code": "keys"}],
         "tables/": [{"code": "long", "change_id": api.get("/tables/long/changes")["items"][0]["id"]}],
         "approvals/": [{"change_id": api.get("/changes")["items"][0]["id"]}],
         "calendars/": [{"code": "long"}],

@@ -25,14 +25,10 @@ def runtime_tag(context: template.Context, code: str) -> str:
 
 
 def runtimes(request: HttpRequest) -> dict[str, Any]:
+    every = cache(lambda: list(Runtime.objects.order_by("id")))
     return {
-        "runtimes": cache(_all_if_several),
+        "runtimes": lambda: every() if len(every()) > 1 else [],  # people who have only one never see the word
+        "approval_is_on": lambda: any(runtime.needs_approval for runtime in every()),
         "health": health.recent,
         "hold_offers": lambda: health.lately(holds.offers),
     }
-
-
-def _all_if_several() -> list[Runtime]:
-    """Empty where there is only one, since those people never see the word."""
-    found = list(Runtime.objects.order_by("id"))
-    return found if len(found) > 1 else []

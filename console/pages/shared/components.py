@@ -128,6 +128,13 @@ def nav(context: template.Context, url_name: str, label: str, symbol: str, also:
     return _link(address, icon(symbol), label, is_current=path == address or is_under)
 
 
+@register.simple_block_tag
+def nav_group(content: str, label: str, folded: bool = True) -> SafeString:
+    """Links in the sidebar that are not for every day. They are unfolded while the person is at one of them."""
+    state = "" if folded and "aria-current" not in content else " open"
+    return format_html("<details{}><summary>{}{}</summary>{}</details>", state, icon("chevron-right"), label, content)
+
+
 @register.simple_tag(takes_context=True)
 def tab(context: template.Context, deployment: Deployment, url_name: str, label: str) -> SafeString:
     """It is marked on the pages under it too: `versions` on `versions-compare`."""
