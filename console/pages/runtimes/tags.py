@@ -16,10 +16,13 @@ register = template.Library()
 
 
 @register.simple_tag(takes_context=True)
-def runtime_tag(context: template.Context, code: str) -> str:
-    """Says which runtime, to those who have several. History may name one that has been deleted."""
+def runtime_tag(context: template.Context, code: str, always: bool = False) -> str:
+    """Says which runtime, to those who have several. History may name one that has been deleted.
+
+    A list leaves out the default one, which would be on nearly every row.
+    """
     names = {runtime.code: runtime.name for runtime in template.Variable("runtimes").resolve(context)}
-    if not names and code == DEFAULT_RUNTIME:
+    if code == DEFAULT_RUNTIME and not (names and always):
         return ""
     return format_html('<span class="tag runtime" title="Runtime">{}{}</span>', icon("server"), names.get(code, code))
 
