@@ -25,8 +25,9 @@ from console.runtimes import Runtime
 from runs.lifecycle import transactions, waits
 from runs.models import HELD_BACK, Run
 from runs.runtimes import clock
-from runs.waiting import conditions, files, rechecks, taken_files
+from runs.waiting import conditions, files, rechecks, rivals, taken_files
 from runs.waiting.conditions import Condition, FileCondition
+from runs.waiting.models import Dependency
 
 LOOK_SECONDS = 4.0
 LOOK_SECONDS_WHILE_CHANGING = 1.0
@@ -53,9 +54,13 @@ class _Watch:
     next_look: float = 0.0
     looking: Future[Seen] | None = None
     asked: Sequence[str] = ()
+    progress: rivals.Progress = field(default_factory=dict)  # as the look began
     backoff: float = 0.0
     not_before: float = 0.0  # unless the connection's settings are no longer `failed_with`
     failed_with: object = None
+
+    def met(self) -> Iterator[int]:
+        return (run for runs in self.wanted.values() for run, condition in runs.items() if condition.met)
 
     def is_still(self, pattern: str, sighting: Sighting, now: float) -> bool:
         if self.unchanged_since.get(pattern, [None])[0] != sighting.files:
@@ -102,6 +107,7 @@ class FileWatcher:
             return
         present = set(held.values_list("pk", "run_as"))
         kept = {run for run, _ in present & self._known} if now < self._reload_at else set()
+        kept -= {run for watch in self.watches.values() for run in watch.met()}  # which may have given way to another
         wanted: dict[Place, dict[str, dict[int, FileCondition]]] = defaultdict(lambda: defaultdict(dict))
         for place, run, condition in self._wanted_by({run for run, _ in present} - kept):
             wanted[place][condition.pattern][run] = condition
@@ -139,6 +145,9 @@ class FileWatcher:
             connection = connections[place.connection]
             if now >= watch.not_before or watch.failed_with != (connection.settings, connection.secrets):
                 watch.failed_with = connection.settings, connection.secrets
+                watch.progress = rivals.progress(
+                    Dependency.objects.filter(connection_code=place.connection).values("deployment")
+                )
                 watch.looking = self.threads.submit(_look, connection, watch.asked)
 
     def _store(self, place: Place, watch: _Watch, seen: Seen, now: float) -> None:
@@ -158,22 +167,39 @@ class FileWatcher:
                 if (fresh := files.as_seen(stored, sighting, remembering.get(run), is_still=is_still)) != stored:
                     changes[run][pattern] = fresh
         for ids in sliced(list(changes), waits.BATCH):
-            for run in _save({run: changes[run] for run in ids}):
-                for pattern, fresh in changes[run].items():
-                    watch.wanted[pattern][run] = fresh
+            for saved in _save({run: changes[run] for run in ids}, watch.progress):
+                for each in conditions.stored(saved):
+                    if (
+                        isinstance(each, FileCondition)
+                        and each.connection == place.connection
+                        and each.pattern in changes[saved.pk]
+                    ):
+                        watch.wanted[each.pattern][saved.pk] = each
 
 
 @transactions.serialized()
-def _save(changes: Mapping[int, Mapping[str, FileCondition]]) -> list[int]:
-    """Returns the runs that it could lock. The others are tried again after the next look."""
-    runs = waits.lock(Run.objects.filter(pk__in=changes))
+def _save(changes: Mapping[int, Mapping[str, FileCondition]], before: rivals.Progress) -> list[Run]:
+    """Returns the runs that it saved. Others are left for the next look: those that it could not lock, and those
+    whose files a run that ended during this look may have taken.
+    """
+    locked = waits.lock(Run.objects.filter(pk__in=changes))
+    moved_on = {
+        pk for pk, now in rivals.progress({run.deployment_id for run in locked}).items() if now != before.get(pk)
+    }
+    runs = [
+        run
+        for run in locked
+        if run.deployment_id not in moved_on or not any(each.met for each in changes[run.pk].values())
+    ]
+    takers = rivals.takers_for(runs)
     for run in runs:
         fresh: dict[object, Condition] = {each.identity: each for each in changes[run.pk].values()}
         run.conditions = conditions.as_json(fresh.get(each.identity, each) for each in conditions.stored(run))
+        rivals.give_way(run, takers)
     bulk.update(runs, ["conditions"])
     waits.go_on(runs)
     rechecks.ask_about(runs)
-    return [run.pk for run in runs]
+    return runs
 
 
 def _look(connection: Connection, patterns: Sequence[str]) -> Seen:

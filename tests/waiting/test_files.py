@@ -122,3 +122,51 @@ def test_if_none_fails_a_run_that_finds_no_new_file(office, engine, api, step, m
     engine.work()
     assert feed.history() == ["submit failed", "submit succeeded", "submit failed"]
     assert feed.runs()[0]["reason"].endswith("There was no file to take from “bank”. It looked for “*.csv”.")
+
+
+@pytest.mark.parametrize("taking", [{"only_new": True}, {"after": "archive"}])
+def test_one_file_ends_one_wait(office, engine, api, monkeypatch, taking):
+    bank, ledger = two_waiting(office, engine, api, monkeypatch, taking)
+    (bank / "monday.csv").write_text("a\n1\n")
+    office.watch(10)
+    first, second = ledger.runs()
+    assert (first["status"], second["status"]) == ("queued", "waiting")
+    assert second["waiting_for"][0]["reason"] == f"Run {first['id']} comes first, and may take what is there."
+    engine.work()
+    office.watch(10)
+    assert ledger.history() == ["10:00 succeeded", "10:00 waiting"]
+    (bank / "tuesday.csv").write_text("a\n2\n")
+    office.watch(10)
+    engine.work()
+    assert [api.get(f"/runs/{run['id']}")["steps"][0]["records"] for run in ledger.runs()] == [1, 1]
+
+
+def test_a_look_that_began_before_a_run_took_the_file_ends_no_wait(office, engine, api, monkeypatch):
+    bank, ledger = two_waiting(office, engine, api, monkeypatch, {"after": "archive"})
+    (bank / "monday.csv").write_text("a\n1\n")
+    office.watch(10)
+    while not any(watch.looking for watch in office.watcher.watches.values()):
+        office.watch(1)
+    engine.work()
+    office.watch(1)
+    assert ledger.history() == ["10:00 succeeded", "10:00 waiting"]
+    assert ledger.runs()[1]["waiting_for"]
+
+
+def test_a_file_that_the_first_run_leaves_is_the_seconds(office, engine, api, monkeypatch):
+    bank, ledger = two_waiting(office, engine, api, monkeypatch, {"only_new": False})
+    (bank / "rates.csv").write_text("a\n1\n")
+    for _ in range(2):
+        office.watch(10)
+        engine.work()
+    assert ledger.history() == ["10:00 succeeded"] * 2
+
+
+def two_waiting(office, engine, api, monkeypatch, taking):
+    monkeypatch.setattr(LocalFolder, "still_for", lambda *_: 60.0)
+    bank, files = office.bank(), {"connection": "bank", "pattern": "*.csv"}
+    ledger = Feed(api, [{"id": "take", "type": "read_files", **files, **taking}], code="LEDGER")
+    ledger.start(cron("0 10 * * *", wait_for=[files], give_up_after_minutes=2880))
+    for day in (0, 1):
+        engine.look("10:00", days=day)
+    return bank, ledger
