@@ -1,6 +1,8 @@
 """Every kind of workbook gives the records that its sheet shows."""
 
 import io
+import random
+import zipfile
 from datetime import date, datetime
 from decimal import Decimal
 from functools import partial
@@ -9,6 +11,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from console.flows.formats.registry import FORMATS
+from console.flows.formats.workbook.xlsx_plain import PlainRows
 from console.flows.records.batches import Table
 from tests.connectors.files import test_reading
 from tests.support.workbooks import NA, saved_as
@@ -65,6 +68,64 @@ def test_number_formats(code, value):
 def test_coded_characters_are_read_as_a_spreadsheet_does():
     content = saved_as("xlsx", s=[["First_x0020_Name"], ["Zo_x00eb__x005F_x0020_"]])
     assert read(content) == [{"First Name": "Zoë_x0020_"}]
+
+
+def with_shared_texts(content, items, encoding="utf-8"):
+    """Excel keeps texts in a part of their own, which openpyxl does not write."""
+    link = b'<Relationship Id="texts" Type="any/sharedStrings" Target="texts.xml"/></Relationships>'
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(saved := io.BytesIO(), "w") as new:
+        for name in old.namelist():
+            part = old.read(name)
+            new.writestr(name, part.replace(b"</Relationships>", link) if name.startswith("xl/") else part)
+        new.writestr("xl/texts.xml", f'<sst xmlns="main"><si>{"</si><si>".join(items)}</si></sst>'.encode(encoding))
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(
+    ("item", "text"),
+    [
+        ('<t xml:space="preserve"> Zoë &amp;amp; Co_x000D_</t>', " Zoë &amp; Co\r"),
+        ("<t>&lt;&#235;</t>", "<ë"),
+        ("<r><t>Acme </t></r><r><rPr><b/></rPr><t>Ltd</t></r><rPh><t>akumi</t></rPh>", "Acme Ltd"),
+    ],
+)
+def test_shared_texts(item, text, encoding):
+    sheet = saved_as("xlsx", s=[["name"], [2], [1]])
+    sheet = test_reading.altered(sheet, lambda part: part.replace(b't="n"', b't="s"'))
+    assert read(with_shared_texts(sheet, ["<t></t>", "<t>Ann</t>", item], encoding)) == [
+        {"name": text},
+        {"name": "Ann"},
+    ]
+
+
+def test_rows_that_are_read_by_a_pattern_are_those_that_a_parser_gives(monkeypatch):
+    cells = [
+        *(f"><v>{number}</v></c>" for number in ("7", "-7", "12.50", "0.30000000000000004", "1E-3", "-0.0", "1" * 18)),
+        *(f' s="{style}"><v>{days}</v></c>' for style in (1, 2, 3, 4) for days in ("46000", "46000.75", "59", "0.5")),
+        *(f' t="inlineStr"><is><t>{text}</t></is></c>' for text in ("a &amp;lt; b", "&#233;&gt;", "_x0041_", "a\r\nb")),
+        *(' t="b"><v>1</v></c>', ' t="s"><v>0</v></c>', ' t="d"><v>2027-01-31T00:00:00</v></c>', ' s="1"/>', None),
+        *("><f>1&lt;2</f><v>2</v></c>", '><f t="shared" si="0"/><v>3</v></c>', ' t="str"><f>""</f><v></v></c>'),
+    ]
+    odd = [' t="e"><v>#N/A</v></c>', ' s="1"><v>1E9</v></c>', ' t="inlineStr"><is><t></t></is></c>', "><v/></c>"]
+    pick, rows = random.Random(1), []
+    for line in range(2, 400):
+        chosen = {letter: pick.choice(odd if line % 97 == 0 else cells) for letter in "ABCD"[: 2 + line // 100]}
+        inner = "".join(f'<c r="{letter}{line}"{cell}' for letter, cell in chosen.items() if cell)
+        rows.append(f'<row r="{line}">{inner}</row>' if line % 50 else f'<row r="{line}" ht="9"/>')
+    styled = [(name, code) for name, code in zip("abcd", [14, "d/m/yy h:mm", "0000", "[h]:mm"], strict=True)]
+    content = test_reading.altered(
+        saved_as("xlsx", s=[styled]), lambda part: part.replace(b"</row>", b"</row>" + "".join(rows).encode())
+    )
+    content = with_shared_texts(content, ["<t>Ann</t>"])
+    options = {"header_row": 1, "notes": "keep", "total_row": "keep", "error_cells": "empty"}
+    of, given = PlainRows.of, []
+    monkeypatch.setattr("console.flows.formats.workbook.package.BLOCK", 2000)
+    monkeypatch.setattr(PlainRows, "of", lambda *both: given.append(of(*both)) or given[-1])
+    quick = read(content, **options), lines(content, **options)
+    assert 0 < given.count(None) < len(given) / 3
+    monkeypatch.setattr(PlainRows, "of", lambda *_: None)
+    assert repr((read(content, **options), lines(content, **options))) == repr(quick)
 
 
 def test_an_error_cell_makes_a_bad_record(book):

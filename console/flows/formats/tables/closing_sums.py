@@ -5,8 +5,9 @@ neither read nor skipped, until the step says which.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from itertools import islice
 
 from console.flows.formats.tables import cells
 from console.flows.formats.tables.cells import CellKind, Row
@@ -18,6 +19,7 @@ _COLLECTIVE = re.compile(
     r"\W*(?:all|every(?:one|body|thing)?|overall|whole|entire|combined|together|alle|insgesamt|tous|toutes|tod[oa]s)\b",
     re.IGNORECASE,
 )
+_NEAREST = 30
 _MANY = 10  # amounts, whose sum no record equals by chance
 
 
@@ -34,11 +36,11 @@ def start(rows: Sequence[Row], tail: int) -> int:
 def found(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> list[int]:
     """The columns in which the row sums all the records, unless the rest of it shows that it is one of them."""
     numbers = [at for at in used if cells.cell_kind(row[at]) is CellKind.NUMBER]
-    if not numbers:
+    is_collective, nearest = _is_collective(row), list(islice(_records_above(place), _NEAREST))
+    if not (possible := [at for at in numbers if is_collective or not _is_outgrown(row, at, nearest)]):
         return []
-    above = [other for other in place.above() if cells.filled(other) and not is_named_total(other)]
-    is_collective = _is_collective(row)
-    sums = [at for at in numbers if _sums_column(row, at, above, place, least=1 if is_collective else 2)]
+    above = list(_records_above(place))
+    sums = [at for at in possible if _sums_column(row, at, above, place, least=1 if is_collective else 2)]
     if not sums or is_collective or sample.lacking(row):
         return sums
     if len(sums) < len(numbers) and all(abs(amount_at(row, at)) < 10 for at in sums):
@@ -59,6 +61,16 @@ def may_be_chance(sample: RowSample, row: Row, sums: Sequence[int], place: RowPo
 
 def _is_collective(row: Row) -> bool:
     return any(map(_COLLECTIVE.match, cells.labels(row)))
+
+
+def _records_above(place: RowPosition) -> Iterator[Row]:
+    return (other for other in place.above() if cells.filled(other) and not is_named_total(other))
+
+
+def _is_outgrown(row: Row, column: int, nearest: Sequence[Row]) -> bool:
+    """Whether the last rows alone come to more, which spares an ordinary table the adding up of a whole column."""
+    amounts = [amount_at(other, column) for other in nearest]
+    return len(nearest) == _NEAREST and min(amounts) >= 0 and sum(amounts) >= 2 * amount_at(row, column) >= 0
 
 
 def _sums_column(row: Row, column: int, above: Sequence[Row], place: RowPosition, *, least: int) -> bool:

@@ -18,10 +18,12 @@ import xlrd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from console.flows.formats.base import MAX_CELL_LENGTH, MAX_COLUMNS, Unreadable
-from console.flows.formats.tables.cells import Merge, with_errors
+from console.flows.formats.tables.cells import Merge, Row, with_errors
+from console.flows.formats.tables.reader import Rows
 from console.flows.formats.workbook.number_formats import MAX_DIGITS, clock_text, exact, padded, zeros_in
 from console.flows.formats.workbook.package import MAX_BYTES_IN_MEMORY, Package
-from console.flows.formats.workbook.sheets import MAX_ROWS, NumberedRows, Sheet, cell_too_long, without_result
+from console.flows.formats.workbook.sheets import MAX_ROWS, Sheet, cell_too_long, unzipped, without_result
+from console.flows.records.portions import portions
 
 Layouts = dict[int, dict[int, str]]  # by line and column, for the cells that show leading zeros
 
@@ -69,7 +71,10 @@ class _Calamine:
         corners = self._load(sheet).merged_cell_ranges
         return [Merge(top + 1, left, bottom + 1, right) for (top, left), (bottom, right) in corners]
 
-    def rows(self, sheet: Sheet, *, strict: bool = True) -> NumberedRows:
+    def rows(self, sheet: Sheet, *, strict: bool = True) -> Iterator[Rows]:
+        return map(unzipped, portions(self._numbered(sheet, strict)))
+
+    def _numbered(self, sheet: Sheet, strict: bool) -> Iterator[tuple[Row, int]]:
         if not (loaded := self._load(sheet)).end:
             return
         layouts = self.layouts(sheet) if strict else {}

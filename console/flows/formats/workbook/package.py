@@ -1,22 +1,35 @@
 """The archive of XML parts that a workbook is."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import IO
-from xml.etree.ElementTree import Element, TreeBuilder, XMLParser, parse
+from io import TextIOWrapper
+from typing import IO, NamedTuple
+from xml.etree.ElementTree import Element, fromstring, parse
 from zipfile import ZipFile
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
-from console.flows.formats.base import MAX_RECORD_SIZE, Unreadable
+from console.flows.formats.base import BLOCK, MAX_RECORD_SIZE, Unreadable
+from console.flows.formats.text import marked_encoding
 
 MAX_UNPACKED_BYTES = 2 * 10**9
 MAX_BYTES_IN_MEMORY = 200 * 10**6
 MAX_COMPRESSION_RATIO = 200
 
-_BLOCK = 1 << 14  # as elements, a block takes some twenty times as much memory
+_XMLNS = re.compile(r"""(xmlns(?::[\w.-]+)?)\s*=\s*(?:"[^"]*"|'[^']*')""")
+
+
+class Piece(NamedTuple):
+    """Some elements that follow each other in a part."""
+
+    text: str
+    namespaces: str = ""  # their declarations
+
+    def parsed(self) -> Element:
+        return fromstring(f"<piece {self.namespaces}>{self.text}</piece>")
 
 
 class Package:
@@ -37,29 +50,26 @@ class Package:
     def links(self) -> dict[str, dict[str, str]]:
         return self._links(self.main)
 
-    def items(self, part: str, path: str) -> Iterator[Element]:
-        """The children of the element at `path`, of which only a block's worth are ever held."""
-        builder = TreeBuilder()
-        above = builder.start("above", {})  # through which the tree can be reached while it grows
-        parser, unfinished = XMLParser(target=builder), 0
-        with self.open(part) as source:
-            while block := source.read(_BLOCK):
-                parser.feed(block)
-                unfinished += len(block)
-                if unfinished > MAX_RECORD_SIZE:
-                    raise Unreadable(f"A row is over {MAX_RECORD_SIZE // 10**6} MB.")
-                for root in above:
-                    wanted = root.find(path)
-                    growing = [root] if wanted is root else [root, *root[-1:]]
-                    if wanted is not None and wanted not in growing:
-                        yield from wanted
-                    for parent in growing:
-                        finished = parent[:-1]
-                        del parent[:-1]
-                        unfinished = 0 if finished else unfinished
-                        yield from finished if parent is wanted else ()
-        parser.close()
-        yield from above[0].iterfind(f"{path}/*")
+    def pieces(self, part: str, parent: str, child: str) -> Iterator[Piece]:
+        """What the element `parent` holds, some whole children at a time, so that memory stays flat."""
+        with self.open(part) as source, TextIOWrapper(source, marked_encoding(source) or "utf-8") as text:
+            held = ""
+            while not (start := re.search(rf"<(\w+:|){parent}(?:\s[^<>]*?)?(/?)>", held)):
+                if held == (held := _extended(held, text)):
+                    return
+            if start[2]:
+                return
+            namespaces = " ".join({found[1]: found[0] for found in _XMLNS.finditer(held, 0, start.end())}.values())
+            held = held[start.end() :]
+            while (end := held.rfind(f"</{start[1]}{parent}")) < 0:
+                if (cut := held.rfind(f"<{start[1]}{child}")) > 0:
+                    yield Piece(held[:cut], namespaces)
+                    held = held[cut:]
+                if len(held) == len(held := _extended(held, text)):
+                    raise EOFError
+            yield Piece(held[:end], namespaces)
+            while source.read(BLOCK):  # to the end, where the checksum is compared
+                pass
 
     def parsed(self, part: str) -> Element:
         with self.open(part) as source:
@@ -89,6 +99,13 @@ class Package:
     def present(self, kind: str) -> list[str]:
         """Some programs link to a part that they had no need to write."""
         return [part for part in self.links.get(kind, {}).values() if part in self][:1]
+
+
+def _extended(held: str, text: IO[str]) -> str:
+    """It is at least doubled, so that a long row is searched only a few times."""
+    if len(held) > MAX_RECORD_SIZE:
+        raise Unreadable(f"A row is over {MAX_RECORD_SIZE // 10**6} MB.")
+    return held + text.read(max(BLOCK, min(len(held), MAX_RECORD_SIZE - len(held))))
 
 
 def _check_size(archive: ZipFile) -> None:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
-from typing import Any, NamedTuple, Protocol
+from itertools import chain, islice, pairwise
+from typing import NamedTuple, Protocol
 
 from console.flows.formats.base import MAX_CELL_LENGTH, Unreadable
 from console.flows.formats.tables.body import LOOK_AHEAD
@@ -12,10 +12,6 @@ from console.flows.formats.tables.cells import AnnotatedRow, Merge, Row, column_
 from console.flows.formats.tables.reader import Rows, records_of
 from console.flows.formats.workbook.options import WorkbookReadOptions, resolve_cells
 from console.flows.records.batches import Batch
-from console.flows.records.portions import portions
-
-# The rows that hold anything, up to their last value, each with its number
-NumberedRows = Iterator[tuple[list[Any], int]]
 
 MAX_ROWS = 1_048_576
 
@@ -31,16 +27,18 @@ class Sheet(NamedTuple):
 class Workbook(Protocol):
     sheets: list[Sheet]
 
-    def rows(self, sheet: Sheet, *, strict: bool = True) -> NumberedRows:
-        """Without `strict` no cell is refused, for a look at a sheet that may not be the one to read."""
+    def rows(self, sheet: Sheet, *, strict: bool = True) -> Iterator[Rows]:
+        """Batches of the rows that hold anything, each up to its last value.
+
+        Without `strict` no cell is refused, for a look at a sheet that may not be the one to read.
+        """
 
     def merges(self, sheet: Sheet) -> Iterable[Merge]: ...
 
 
 def records_in(workbook: Workbook, options: WorkbookReadOptions) -> Iterator[Batch]:
     sheet = _named(workbook.sheets, options.sheet) if options.sheet else _only_table(workbook)
-    rows, merges = workbook.rows(sheet), sorted(workbook.merges(sheet), reverse=True)
-    batches = _batched(_with_merges(rows, merges) if merges else rows)
+    batches = _with_gaps(_with_merges(workbook.rows(sheet), sorted(workbook.merges(sheet), reverse=True)))
     return records_of(batches, options, empty=None, resolve=partial(resolve_cells, options))
 
 
@@ -84,8 +82,8 @@ def _tops(workbook: Workbook, *, visible: bool) -> dict[Sheet, list[Row]]:
     tops: dict[Sheet, list[Row]] = {}
     for sheet in workbook.sheets:
         if sheet.visible == visible:
-            rows = workbook.rows(sheet, strict=False)
-            tops[sheet] = list(islice((row for row, _ in rows if filled(row)), LOOK_AHEAD))
+            rows = chain.from_iterable(rows for rows, _ in workbook.rows(sheet, strict=False))
+            tops[sheet] = list(islice(filter(filled, rows), LOOK_AHEAD))
     return {sheet: top for sheet, top in tops.items() if top}
 
 
@@ -97,28 +95,35 @@ def _is_cover(sheet: Sheet, rows: Sequence[Row]) -> bool:
     return bool(_COVER.search(sheet.title)) or (min(words) > 1 and sum(words) > 3 * len(words))
 
 
-def _with_merges(rows: NumberedRows, waiting: list[Merge]) -> NumberedRows:
+def _with_merges(batches: Iterable[Rows], waiting: list[Merge]) -> Iterator[Rows]:
     """`waiting` has the topmost last."""
     current: dict[int, Merge] = {}
-    for row, line in rows:
-        while waiting and waiting[-1].top <= line:
-            merge = waiting.pop()
-            value = row[merge.left] if merge.top == line and merge.left < len(row) else None
-            current[merge.left] = merge._replace(value=value, is_error=merge.left in errors_in(row))
-        if current := {left: merge for left, merge in current.items() if merge.bottom >= line}:
-            row = row if isinstance(row, AnnotatedRow) else AnnotatedRow(row)
-            row.merges = list(current.values())
-        yield row, line
+    for rows, lines in batches:
+        marked = list(rows)
+        for at, (row, line) in enumerate(zip(rows, lines, strict=True)) if waiting or current else ():
+            while waiting and waiting[-1].top <= line:
+                merge = waiting.pop()
+                value = row[merge.left] if merge.top == line and merge.left < len(row) else None
+                current[merge.left] = merge._replace(value=value, is_error=merge.left in errors_in(row))
+            if current := {left: merge for left, merge in current.items() if merge.bottom >= line}:
+                marked[at] = annotated = row if isinstance(row, AnnotatedRow) else AnnotatedRow(row)
+                annotated.merges = list(current.values())
+        yield marked, lines
 
 
-def _batched(numbered: NumberedRows) -> Iterator[Rows]:
-    for some in portions(_with_gaps(numbered)):
-        yield [row for row, _ in some], [line for _, line in some]
-
-
-def _with_gaps(numbered: NumberedRows) -> NumberedRows:
+def _with_gaps(batches: Iterable[Rows]) -> Iterator[Rows]:
+    """An empty row stands for each stretch of them."""
     last = 0
-    for row, line in numbered:
-        if line > last + 1:
-            yield [], line - 1
-        yield row, (last := line)
+    for rows, lines in batches:
+        if list(lines) == list(unbroken := range(last + 1, last + 1 + len(lines))):
+            yield rows, unbroken
+        else:
+            numbered: list[tuple[Row, int]] = []
+            for row, (before, line) in zip(rows, pairwise([last, *lines]), strict=True):
+                numbered += [([], line - 1), (row, line)] if line > before + 1 else [(row, line)]
+            yield unzipped(numbered)
+        last = lines[-1]
+
+
+def unzipped(numbered: Sequence[tuple[Row, int]]) -> Rows:
+    return [row for row, _ in numbered], [line for _, line in numbered]

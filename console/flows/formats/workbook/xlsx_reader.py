@@ -1,10 +1,12 @@
 """Finds a workbook's sheets, shared texts and number formats, and gives a sheet's rows.
 
-openpyxl is ten times slower with these, keeps something of every row, and drops rows that are out of order.
+openpyxl is far slower, keeps something of every row, and drops rows that are out of order. calamine holds the whole
+sheet, gives 123 for a code that shows as 0123, and reads a formula that has no result as empty.
 """
 
 import re
 from collections.abc import Iterator
+from itertools import compress
 from xml.etree.ElementTree import Element
 
 from openpyxl.styles.numbers import BUILTIN_FORMATS
@@ -13,13 +15,17 @@ from openpyxl.utils.cell import column_index_from_string
 from console.flows.formats.base import BLOCK, Unreadable
 from console.flows.formats.markup import from_codes
 from console.flows.formats.tables.cells import Merge
+from console.flows.formats.tables.reader import Rows
 from console.flows.formats.workbook.number_formats import BY_COUNTRY
-from console.flows.formats.workbook.package import Package
-from console.flows.formats.workbook.sheets import MAX_ROWS, NumberedRows, Sheet
-from console.flows.formats.workbook.xlsx_cells import Cells, text_of
+from console.flows.formats.workbook.package import Package, Piece
+from console.flows.formats.workbook.sheets import MAX_ROWS, Sheet
+from console.flows.formats.workbook.xlsx_cells import Cells, decoded, text_of
+from console.flows.formats.workbook.xlsx_plain import PlainRows, texts_in
+from console.flows.records.portions import share, weight
 
 _MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref\s*=\s*["']\$?([A-Z]+)\$?(\d+):\$?([A-Z]+)\$?(\d+)["']""")
 _MAX_TAG_BYTES = 200
+_SAMPLED = 13  # one row in so many is weighed
 
 
 class Xlsx:
@@ -33,19 +39,31 @@ class Xlsx:
             if name.endswith("}id") and link in parts
         ]
         self._cells = Cells(
-            texts=[text_of(item) for part in package.present("sharedStrings") for item in package.items(part, ".")],
+            texts=_shared_texts(package),
             formats=[code for part in package.present("styles") for code in _formats(package.parsed(part))],
             from_1904=any(each.get("date1904") in ("1", "true") for each in book.iterfind("{*}workbookPr")),
         )
 
-    def rows(self, sheet: Sheet, *, strict: bool = True) -> NumberedRows:
-        line = 0
-        for count, row in enumerate(self._package.items(sheet.part, "{*}sheetData"), 1):
-            line = int(float(row.get("r", line + 1)))
-            if line > MAX_ROWS or count > MAX_ROWS:
+    def rows(self, sheet: Sheet, *, strict: bool = True) -> Iterator[Rows]:
+        plain, count, last = PlainRows(self._cells), 0, 0
+        for piece in self._package.pieces(sheet.part, "sheetData", "row"):
+            rows, lines = plain.of(piece) or self._parsed(piece, last, strict)
+            count, last = count + len(lines), lines[-1] if lines else last
+            if max(count, max(lines, default=0)) > MAX_ROWS:
                 raise Unreadable(f"This sheet has more than {MAX_ROWS:,} rows.")
-            if values := self._cells.of_row(row, line, strict=strict):
-                yield values, line
+            if not all(rows):
+                rows, lines = list(filter(None, rows)), list(compress(lines, rows))
+            size = share(len(rows[::_SAMPLED]), weight(rows[::_SAMPLED]))  # shared texts make a piece of any weight
+            for at in range(0, len(rows), size):
+                yield rows[at : at + size], lines[at : at + size]
+
+    def _parsed(self, piece: Piece, line: int, strict: bool) -> Rows:
+        """`line` is the one before, since a row need not say its number."""
+        rows, lines = [], []
+        for row in piece.parsed():
+            lines.append(line := int(float(row.get("r", line + 1))))
+            rows.append(self._cells.of_row(row, line, strict=strict))
+        return rows, lines
 
     def merges(self, sheet: Sheet) -> Iterator[Merge]:
         """They are listed after the rows. Searching the bytes for them takes a thirtieth of the time of parsing."""
@@ -60,6 +78,14 @@ class Xlsx:
                     yield Merge(int(found[2]), left, int(found[4]), right)
                     end = found.end()
                 rest = data[max(end, len(data) - _MAX_TAG_BYTES) :]
+
+
+def _shared_texts(package: Package) -> list[str]:
+    texts: list[str] = []
+    for part in package.present("sharedStrings"):
+        for piece in package.pieces(part, "sst", "si"):
+            texts += decoded(texts_in(piece) or list(map(text_of, piece.parsed())))
+    return texts
 
 
 def _formats(styles: Element) -> list[str]:
