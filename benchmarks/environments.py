@@ -17,13 +17,16 @@ REQUIREMENTS = {
         "django==5.2.20",
         POSTGRES,
     ],
-    "dlt": ["dlt[sqlalchemy]==1.31.0"],
+    "dlt": ["dlt[postgres]==1.31.0", "connectorx==0.4.6", "pyarrow==27.0.0"],
+    "polars": ["polars==2.2.0"],
+    "duckdb": ["duckdb==2.0.1"],
     "petl": ["petl==1.8.2"],
     "petl_fixed": ["petl==1.8.2"],
     "pandas": ["pandas==3.1.2"],
     "sepaxml": ["sepaxml==2.7.0"],
     "xlsxwriter": ["xlsxwriter==3.3.8"],
-    "loop": [],
+    "inserts": [],
+    "copy": [],
     "dbos": ["dbos==3.9.0"],
     "apscheduler": ["apscheduler==3.11.4", "sqlalchemy==2.1.10", POSTGRES],
 }
@@ -42,3 +45,10 @@ def command(peer: str) -> list[str]:
         )
         stamp.write_text(wanted)
     return [str(python), str(PEERS / f"with_{peer}.py")]
+
+
+def measure(peer: str, *arguments: object) -> tuple[float, float]:
+    """The seconds and the peak megabytes that a peer's script prints."""
+    printed = subprocess.run([*command(peer), *map(str, arguments)], check=True, stdout=subprocess.PIPE).stdout
+    seconds, megabytes = map(float, printed.split())
+    return seconds, megabytes

@@ -1,44 +1,12 @@
-"""How fast records go through a real `serve`, and in how much memory."""
+"""How fast records go through each step, on a real `serve`."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
 from typing import Any
 
-from benchmarks import environments, orders
+from benchmarks import orders
 from tests.support.databases import scratch_database
 
-PEERS = {"petl": "petl", "dlt": "dlt", "loop": "A plain loop"}
 READ = orders.STEPS[0]
-
-
-def pipeline(*, peers: bool) -> None:
-    """CSV, filter, map (text, decimal arithmetic and a date), SQLite upsert."""
-    for rows in (300_000, 3_000_000):
-        with orders.workshop() as shop:
-            expected = orders.write_orders(source := shop.inbox / "orders.csv", rows)
-            shop.settle()
-            for name in ["Tickwell", *(PEERS if peers else [])]:
-                with scratch_database("sqlite", shop.inbox) as sql:
-                    sql(orders.TABLE)
-                    if name in PEERS:
-                        command = [*environments.command(name), source, sql.engine.url.database]
-                        seconds, peak = map(
-                            float, subprocess.run(command, check=True, capture_output=True).stdout.split()
-                        )
-                    else:
-                        shop.api.put("/connections/erp", sql.document())
-                        seconds, peak = (
-                            orders.seconds_of(shop.run(shop.add(orders.STEPS))),
-                            shop.peak_megabytes,
-                        )
-                    table = "orders_by_dlt" if name == "dlt" else "orders"
-                    if (written := sql(f"select count(*) from {table}")[0][0]) != expected:
-                        sys.exit(f"{name} wrote {written:,} rows, and should have written {expected:,}.")
-                print(
-                    f"  {PEERS.get(name, name):<14}{rows:>10,} rows {rows / seconds:>9,.0f} rows/s {peak:>5.0f} MB",
-                    flush=True,
-                )
 
 
 def steps(*, peers: bool) -> None:

@@ -1,4 +1,4 @@
-"""What each peer for records is given, and the work that it does on one order."""
+"""What each peer for records is given, and how it is timed."""
 
 import csv
 import re
@@ -12,16 +12,6 @@ from itertools import islice
 from pathlib import Path
 
 SOURCE, TARGET = sys.argv[1:3]
-UPSERT = (
-    "insert into orders values (?, ?, ?, ?) on conflict (id) do update "
-    "set customer = excluded.customer, total = excluded.total, placed = excluded.placed"
-)
-
-
-def mapped(number: str, customer: str, price: str, quantity: str, placed: str) -> tuple[int, str, str, str]:
-    """The date is cut up by position, which is several times faster than strptime."""
-    day = date(int(placed[6:]), int(placed[3:5]), int(placed[:2]))
-    return int(number), customer.upper(), str(Decimal(price) * int(quantity)), day.isoformat()
 
 
 @contextmanager
@@ -38,5 +28,7 @@ def timed() -> Iterator[None]:
 def typed_orders() -> list[tuple[int, str, Decimal, date]]:
     """For the peers that only write. TARGET is then a folder."""
     with Path(SOURCE).open(newline="") as file:
-        rows = (mapped(*row[:5]) for row in islice(csv.reader(file), 1, None))
-        return [(id, customer, Decimal(total), date.fromisoformat(day)) for id, customer, total, day in rows]
+        return [
+            (int(id), customer.upper(), Decimal(price) * int(quantity), date(*map(int, placed.split("/")[::-1])))
+            for id, customer, price, quantity, placed, _ in islice(csv.reader(file), 1, None)
+        ]

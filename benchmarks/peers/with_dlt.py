@@ -1,35 +1,43 @@
-"""dlt, merging on the primary key. It is given lists of rows, large buffers and no compression."""
+"""dlt: ConnectorX reads Arrow tables, Arrow does the map, and uncompressed CSV is loaded by COPY and merged."""
 
-import csv
 import os
 from collections.abc import Iterator
-from itertools import islice
-from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 
-from order import SOURCE, TARGET, mapped, timed
+from order import SOURCE, TARGET, timed
 
 os.environ |= {
     "RUNTIME__DLTHUB_TELEMETRY": "false",
-    "DATA_WRITER__BUFFER_MAX_ITEMS": "20000",
+    "RUNTIME__LOG_LEVEL": "ERROR",
     "DATA_WRITER__DISABLE_COMPRESSION": "true",
 }
+os.environ["DESTINATION__POSTGRES__CREDENTIALS__PASSWORD"] = urlsplit(TARGET).password or "none"  # it insists on one
 
+import connectorx
 import dlt
-
-FIELDS = ["id", "customer", "total", "placed"]
-
-
-@dlt.resource(name="orders_by_dlt", write_disposition="merge", primary_key="id")
-def orders() -> Iterator[list[dict[str, object]]]:
-    with Path(SOURCE).open(newline="") as file:
-        rows = csv.reader(file)
-        next(rows)
-        records = (dict(zip(FIELDS, mapped(*row[:5]), strict=True)) for row in rows if row[5] != "cancelled")
-        while batch := list(islice(records, 10_000)):
-            yield batch
+import pyarrow as pa
+import pyarrow.compute as pc
 
 
-destination = dlt.destinations.sqlalchemy(f"sqlite:///{TARGET}")
-pipeline = dlt.pipeline("orders", pipelines_dir=f"{TARGET}-dlt", destination=destination, dataset_name="main")
-with timed():
-    pipeline.run(orders())
+@dlt.resource(primary_key="id", write_disposition={"disposition": "merge", "strategy": "upsert"})
+def target(query: str) -> Iterator[pa.Table]:
+    rows = connectorx.read_sql(SOURCE, query, return_type="arrow")
+    total = pc.multiply(rows["price"].cast(pa.decimal128(10, 2)), rows["quantity"].cast(pa.decimal128(10, 0)))
+    yield pa.table(
+        {
+            "id": rows["id"].cast(pa.int64()),
+            "customer": pc.utf8_upper(rows["customer"]),
+            "total": total.cast(pa.decimal128(14, 2)),
+            "placed": rows["placed"],
+            "changed": rows["changed"],
+        }
+    )
+
+
+with TemporaryDirectory() as folder:
+    destination = dlt.destinations.postgres(TARGET, create_indexes=False)
+    pipeline = dlt.pipeline("orders", pipelines_dir=folder, destination=destination, dataset_name="public")
+    pipeline.run(target("select * from source where id = 2"), loader_file_format="csv")  # it makes its own tables once
+    with timed():
+        pipeline.run(target("select * from source"), loader_file_format="csv")

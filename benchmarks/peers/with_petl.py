@@ -1,11 +1,11 @@
-"""petl, with one `rowmap`, which is faster than a conversion for each field. It has no upsert, so sqlite3 does that."""
-
-import sqlite3
+"""petl, with one `rowmap`, which is faster than a conversion for each field."""
 
 import petl
-from order import SOURCE, TARGET, UPSERT, mapped, timed
+from by_row import JOBS
+from order import SOURCE, timed
+from upserting import SHAPE, upsert
 
-with timed(), sqlite3.connect(TARGET) as database:
-    kept = petl.fromcsv(SOURCE).selectne("status", "cancelled")
-    rows = kept.rowmap(lambda row: mapped(*tuple(row)[:5]), ["id", "customer", "total", "placed"], failonerror=True)
-    database.executemany(UPSERT, rows.data())
+field, test, mapped = JOBS[SHAPE]
+with timed():
+    kept = petl.fromcsv(SOURCE, encoding="utf-8").select(field, test)
+    upsert(kept.rowmap(mapped, header=[], failonerror=True).data())
