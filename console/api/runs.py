@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from datetime import date, datetime
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from django.http import StreamingHttpResponse
 from ninja import Query, Router, Schema
@@ -19,7 +19,7 @@ from console.common.validation import parse
 from console.integrations import deployments
 from console.pages.shared.responses import Request, export_download, upload_download
 from console.runtimes import DEFAULT_RUNTIME
-from runs.history import destinations, failures, filters, payloads, tables, uploads
+from runs.history import destinations, failures, filters, payloads, progress, tables, uploads
 from runs.history.visibility import VisibleRun, shown_to
 from runs.models import Payload, Run, Status, Trigger
 from runs.operations import releasing, resubmission, submission
@@ -40,6 +40,19 @@ class StepOut(BaseModel):
     set_aside: int
     seconds: float
     message: str
+
+
+class ProgressOut(BaseModel):
+    """Of the current step alone. What is not known is null."""
+
+    step: str
+    name: str
+    records: int | None = Field(description="How many it has given or written so far.")
+    unit: Literal["record", "file"] | None = Field(description="What `done` and `total` count.")
+    done: int | None
+    total: int | None
+    share: float | None = Field(description="From 0 to 1.")
+    seconds_left: int | None = Field(description="In this step, at its pace so far.")
 
 
 class RunOut(WaitOut):
@@ -72,6 +85,7 @@ class RunOut(WaitOut):
     parameters_before: dict[str, Any] | None
     parameters_after: dict[str, Any] | None
     steps: list[StepOut]
+    progress: ProgressOut | None = Field(description="While it is running.")
 
 
 class RunInFull(RunOut):
@@ -88,6 +102,7 @@ class CauseOut(Schema):
 
 def fields_of(shown: VisibleRun) -> dict[str, Any]:
     run = shown.run
+    current = progress.of_run(run)
     return vars(run) | {
         "integration": run.integration_code,
         "integration_deleted": run.deployment_id is None,
@@ -101,6 +116,7 @@ def fields_of(shown: VisibleRun) -> dict[str, Any]:
         "original_id": run.original_id or run.pk,
         "made_good_by": shown.made_good_by,
         "steps": shown.steps,
+        "progress": current and current._asdict(),
         "tables": tables.revisions_read(run),
         **wait_of(run, shown.conditions),
     }

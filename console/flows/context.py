@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from copy import copy
+from time import time
 from typing import Any, NoReturn, TypeVar
 
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from console.flows.execution.state import LoopTurn, Rejects, RunState, StepTally
 from console.flows.failed_records.items import Rejection
 from console.flows.failed_records.rejecting import last_versions, rejections_of, whole_rejection
 from console.flows.failed_records.routes import Route, RoutedStep
+from console.flows.progress import Progress
 from console.flows.records.batches import Batch
 from console.flows.records.decimal_marks import Evidence
 from console.flows.records.first_read import FirstRead
@@ -45,6 +47,7 @@ class Context:
         self.row = row
         self.input: Result | None = None  # takes the place of its main source, when items add or hold back records
         self.result = Result()
+        self.progress = Progress(time())
         self.keeps_numbers = False  # the records that it gives were numbered by an earlier step
         self._last_versions: dict[str, str] | None = None
         self._kept: int | None = None  # how much of what is temporary came before its inner steps
@@ -121,7 +124,8 @@ class Context:
 
     def batches(self, name: str, size: int | None = None) -> Iterator[Batch]:
         """A source's batches, checking for cancellation before each."""
-        for batch in self.source(name).batches(size):
+        records = self.source(name)
+        for batch in self.progress.through(records.batches(size), records.count):
             self.control.check()
             yield batch
 
@@ -134,6 +138,7 @@ class Context:
                 self.control.check()
                 self.keeps_numbers = self.keeps_numbers or bool(batch.origins.numbers)
                 records.add(batch if self.limit is None else batch.slice(0, self.limit - records.count))
+                self.progress.given = records.count
                 if self.limit and (records.count == self.limit or records.spilled_bytes > MAX_LISTED_BYTES):
                     self.result.partial = True
                     break

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from console.flows.deliveries.entries import Deliveries
 from console.flows.errors import MissingRow
 from console.flows.failed_records.items import FailedRecords
+from console.flows.progress import Progress
 from console.flows.tables.reading import TableSource
 
 # A fingerprint is in doubt once a run that did not succeed, or that remembers nothing, may have sent another version.
@@ -63,6 +64,7 @@ class StepReport:
     message: str = ""
     detail: str = ""
     missing: MissingRow | None = None  # the row of a table for lack of which it failed. It goes with `detail`
+    progress: Progress | None = None  # while it runs
 
     @property
     def label(self) -> str:

@@ -8,7 +8,8 @@ from console.accounts.roles import Ability
 from console.connections import grants
 from console.flows.step import step_name
 from runs import repeats
-from runs.models import Run
+from runs.history import progress
+from runs.models import Run, Status
 from runs.runtimes import occupancy
 from runs.waiting import evaluation
 from runs.waiting.conditions import Condition, unmet_in_words
@@ -36,8 +37,10 @@ class VisibleRun(NamedTuple):
 
     @property
     def steps(self) -> list[dict[str, Any]]:
+        is_running = self.run.status == Status.RUNNING
         return [
-            {name: value for name, value in step.items() if name not in ("detail", "missing")}
+            {name: value for name, value in step.items() if name not in ("detail", "missing", "progress")}
+            | (progress.so_far(step) if is_running else {})
             | {"name": step_name(step), "message": (self.has_values and step["detail"]) or step["message"]}
             for step in self.run.steps
         ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from time import time
 from typing import Any
 
 import msgspec
@@ -24,6 +25,7 @@ from runs.worker.job import Job
 
 STATE = ["parameters", "parameters_left", "previous_success_time", "memory_generation", "tracing_since"]
 TRACING_LASTS = timedelta(days=1)
+LONG_STEP_SECONDS = 1
 
 
 def finish(jobs: Sequence[Job], worker_id: int) -> None:
@@ -67,7 +69,13 @@ def finish(jobs: Sequence[Job], worker_id: int) -> None:
 
 
 def reported(steps: Sequence[StepReport]) -> list[dict[str, object]]:
-    return msgspec.to_builtins(list(steps))  # type: ignore[no-any-return]
+    """A step's progress is left out until it has run for a while, so that a short run is not saved for its sake."""
+    reports: list[dict[str, Any]] = msgspec.to_builtins(list(steps))
+    for report in reports:
+        progress = report.pop("progress")
+        if progress and report["status"] == "running" and time() - progress["began"] > LONG_STEP_SECONDS:
+            report["progress"] = progress
+    return reports
 
 
 @compiled_query

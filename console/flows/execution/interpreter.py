@@ -137,7 +137,7 @@ class Interpreter(RunState):
             handover = self.flow.handovers.get(step.id)
             seen = names | {HANDS_OVER: True} if handover and handover.directly else names
             context = Context(self, step, tally, self._replay.seen_by(step, seen) if self._replay else seen, row)
-            self._begun[step.id] = tally.report
+            self._begun[step.id], tally.report.progress = tally.report, context.progress
             self._tracked(tally, self._run_step, step, context)
             if step.shows_inner:
                 names |= context.names
@@ -245,6 +245,7 @@ class Interpreter(RunState):
             self._blamed = self._blamed or tally
             raise
         finally:
+            report.progress = None
             report.seconds += perf_counter() - started
             if report.status == "running":
                 report.status = "succeeded"

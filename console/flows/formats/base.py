@@ -11,6 +11,7 @@ from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
 from console.flows.fields import FieldGroup, FieldName
 from console.flows.host import Control
+from console.flows.progress import Progress
 from console.flows.records.batches import Batch
 from console.flows.records.store import Records
 from console.flows.records.values import Record, clipped
@@ -113,9 +114,11 @@ class Passes:
 
     records: Records
     control: Control
+    progress: Progress | None = None
 
     def __iter__(self) -> Iterator[Batch]:
-        for batch in self.records.batches():
+        batches = self.records.batches()
+        for batch in self.progress.through(batches, self.records.count) if self.progress else batches:
             self.control.check()
             yield batch
 

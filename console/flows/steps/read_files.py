@@ -277,16 +277,20 @@ class ReadFiles(TakesFiles):
         if not (format := format_of(file.name, self.format)):
             advice = ", or leave the file out with members" * (".zip/" in path.lower())
             raise Unreadable(f"{UNKNOWN} Choose the format{advice}.")
-        count = 0
+        # The place in a workbook, or in one member of a .zip, says little about how much is left.
+        count, size, stream = 0, file.size, file.rewound()
+        is_gauged = format.is_text and ".zip/" not in path.lower()
         for batch in reader.read(
-            format, file.rewound(), path, tell=lambda note: context.say(f"“{path}”: {note}"), reject=reject
+            format, stream, path, tell=lambda note: context.say(f"“{path}”: {note}"), reject=reject
         ):
             context.control.check()
             batch.origins = Origins.in_file(path, batch.origins.lines)
             count += len(batch)
+            if is_gauged:
+                context.progress.reach(stream.tell(), size)
             yield batch
         if not count:
-            context.say(f"“{path}” gave no records." if file.size else f"“{path}” is empty.")
+            context.say(f"“{path}” gave no records." if size else f"“{path}” is empty.")
 
 
 def _as_file(content: Any) -> File:

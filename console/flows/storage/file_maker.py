@@ -50,7 +50,7 @@ class FileMaker:
         context, (inner, archive) = self._context, self._wrapping
         if archive and "." not in inner:
             inner += f".{self.format.name if self.format.has_ending else 'txt'}"
-        chunks = self.format.write(Passes(records, context.control), records.fields, self._options)
+        chunks = self.format.write(Passes(records, context.control, context.progress), records.fields, self._options)
         file = File(inner, chunks, self.format.media_type)
         if context.limit:
             context.result.preview = self._preview(file)

@@ -146,7 +146,8 @@ class FileSelection:
             raise StepError("There was nothing else to take. " + " ".join(withheld))
         if known := len(files) - len(new):
             self._context.say(f"Passed over {counted(known, 'file')} that an earlier run took.")
-        for entry in self._with_markers(self._markers, files, new) if self._markers else self._still(new):
+        ready = list(self._with_markers(self._markers, files, new)) if self._markers else self._still(new)
+        for entry in self._context.progress.through_files(ready, lambda entry: entry.size):
             yield from self._until_taken(entry)
 
     def require_some(self, taken: int) -> None:

@@ -106,6 +106,8 @@ class LoggedCalls(RecordCalls):
         self._log.pass_over([earlier])
         if not earlier.is_unknown and earlier is not UNCHANGED:
             yield RecordCall(one, stage=Stage.DONE, records=self._log.reply(earlier))
+        else:
+            self.context.progress.advance(1)
 
     def prepare(self, tasks: Sequence[RecordCall], background: Executor | None) -> None:
         """One commit, which also takes the outcomes so far."""

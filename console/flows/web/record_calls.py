@@ -90,7 +90,8 @@ class RecordCalls(Dispatcher[RecordCall]):
 
     def results(self) -> Iterator[tuple[Record, Batch, int]]:
         """Each with the records that its call was for, and its place among that call's results."""
-        for task in self.in_order(self.tasks()):
+        total = self.context.source(self.step.main_source).count
+        for task in self.context.progress.through(self.in_order(self.tasks()), total, lambda task: len(task.batch)):
             try:
                 yield from self._results_of(task)
             except StepError as error:

@@ -9,6 +9,7 @@ from django.utils.safestring import SafeString
 
 from console.flows.registry import STEPS
 from console.pages.shared.components import badge, icon
+from runs.history import progress
 from runs.models import Cause, Run, Trigger
 from runs.policies.timing import MAX_CATCH_UPS
 from runs.reports.outcomes import Outcome
@@ -16,6 +17,7 @@ from schedules import wording
 from schedules.models import Revision
 
 register = template.Library()
+register.filter("progress", progress.of_run)
 
 LOOKS = {
     "waiting": ("quiet", "hourglass"),
