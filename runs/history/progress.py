@@ -72,5 +72,5 @@ def so_far(step: dict[str, Any]) -> dict[str, Any]:
     """A running step's time and records, which its report gains only when it ends."""
     if not (stored := step.get("progress")):
         return {}
-    seconds = step["seconds"] + max(time() - stored["began"], 0)
+    seconds = float(step["seconds"]) + max(time() - float(stored["began"]), 0)
     return {"seconds": seconds, "records": step["records"] or stored["given"] or None}

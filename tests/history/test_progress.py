@@ -21,7 +21,7 @@ def watch(engine, monkeypatch, job, *, at, after):
         if steps[-1].id == at:
             seen.append(deepcopy(steps))
 
-    monkeypatch.setattr("runs.worker.host.WorkerHost.progress", progress)
+    monkeypatch.setattr("runs.worker.host.JobHost.progress", progress)
     slots.execute(job, engine.writer)
     job.steps = seen[1]
     engine.traveller.shift(timedelta(seconds=after))
