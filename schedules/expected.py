@@ -3,12 +3,16 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from itertools import accumulate, takewhile
+from functools import lru_cache
+from itertools import accumulate, chain, islice, takewhile
 from typing import NamedTuple
 
 from console.common.times import MICROSECOND
 from schedules.models import ON, Revision
-from schedules.timetables import timetable_of
+from schedules.recurrence.timetable import Timetable
+from schedules.timetables import timetable_from
+
+MAX_SHARED = 32  # times, which is a month of a daily schedule
 
 
 class RevisionPeriod(NamedTuple):
@@ -20,22 +24,42 @@ class RevisionPeriod(NamedTuple):
 
     def times(self) -> Iterator[datetime]:
         opening, start = self._run_on_start()
-        yield from opening
-        yield from takewhile(lambda time: time <= self.end, timetable_of(self.revision).times_from(start))
+        return chain(opening, _times(self._timetable, start, self.end))
+
+    def all_times(self) -> Iterator[datetime]:
+        """For a caller that wants every one, of many schedules. Those with the same rules share the first few."""
+        (opening, start), timetable = self._run_on_start(), self._timetable
+        first = _first_times(timetable, start, self.end)
+        return chain(
+            opening, first, _times(timetable, first[-1] + MICROSECOND, self.end) if len(first) == MAX_SHARED else ()
+        )
 
     def total(self) -> int:
         opening, start = self._run_on_start()
-        return len(opening) + (timetable_of(self.revision).count(start, self.end) if start <= self.end else 0)
+        return len(opening) + (self._timetable.count(start, self.end) if start <= self.end else 0)
 
     def newest(self) -> list[datetime]:
         opening, start = self._run_on_start()
-        return (timetable_of(self.revision).latest(start, self.end, 1) if start <= self.end else []) or opening
+        return (self._timetable.latest(start, self.end, 1) if start <= self.end else []) or opening
+
+    @property
+    def _timetable(self) -> Timetable:
+        return timetable_from(self.revision, self.start)
 
     def _run_on_start(self) -> tuple[list[datetime], datetime]:
         """The run on start, if it falls here, and the time from which the rules take over."""
         if self.revision.runs_on_start and self.start == self.revision.since:
             return [self.start], self.start + MICROSECOND
         return [], self.start
+
+
+def _times(timetable: Timetable, start: datetime, end: datetime) -> Iterator[datetime]:
+    return takewhile(end.__ge__, timetable.times_from(start))
+
+
+@lru_cache(maxsize=2048)
+def _first_times(timetable: Timetable, start: datetime, end: datetime) -> tuple[datetime, ...]:
+    return tuple(islice(_times(timetable, start, end), MAX_SHARED))
 
 
 class Stretch(NamedTuple):
@@ -63,7 +87,10 @@ class ExpectedTimes:
         return any(field in span.revision.definition for span in self._spans)
 
     def between(self, start: datetime, end: datetime) -> Iterator[datetime]:
-        return (time for span in self.periods(start, end) for time in span.times())
+        return chain.from_iterable(map(RevisionPeriod.times, self.periods(start, end)))
+
+    def all_between(self, start: datetime, end: datetime) -> Iterator[datetime]:
+        return chain.from_iterable(map(RevisionPeriod.all_times, self.periods(start, end)))
 
     def stretch(self, start: datetime, end: datetime) -> Stretch | None:
         """Counted without listing them, so a year's pause of a schedule that is due every second is quick."""

@@ -10,6 +10,7 @@ from django.db.models.functions import Cast, Coalesce
 
 from console.common import exactjson
 from console.common.errors import Invalid
+from console.common.times import EPOCH
 from schedules.models import ALIGNED, Calendar, CalendarRevision, Revision, Schedule
 from schedules.recurrence.business_dates import business_date, deadline_after
 from schedules.recurrence.calendars.business_days import BusinessDays, CalendarDefinition
@@ -25,6 +26,15 @@ def timetable_of(revision: Revision) -> Timetable:
     """Select the revision's calendar with it, or this costs a query."""
     definition = exactjson.encode(revision.definition)
     anchor = revision.started_at or revision.since
+    return _timetable(definition, anchor, revision.time_zone, business_days_of(revision.calendar))
+
+
+def timetable_from(revision: Revision, start: datetime) -> Timetable:
+    """Right only from `start` on. Schedules with the same rules share it, unless their starts matter."""
+    definition = exactjson.encode(revision.definition)
+    anchor = revision.started_at or revision.since
+    if anchor <= start and not _follows_start(definition):
+        anchor = EPOCH
     return _timetable(definition, anchor, revision.time_zone, business_days_of(revision.calendar))
 
 
@@ -75,6 +85,11 @@ def _stored(text: bytes) -> tuple[Definition, bool]:
     document = exactjson.decode(text)
     aligned = document.pop(ALIGNED, None) is not None
     return Definition.model_validate(document), aligned
+
+
+@lru_cache(maxsize=2048)
+def _follows_start(text: bytes) -> bool:
+    return _stored(text)[0].follows_start
 
 
 @lru_cache(maxsize=2048)

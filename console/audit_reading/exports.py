@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, fields
 from datetime import date
 from itertools import chain as joined
-from itertools import islice
 from typing import Any, Literal, NamedTuple
 
+import msgspec
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -16,10 +16,13 @@ from console.audit_reading import role_history
 from console.audit_reading.filters import EntryFilters
 from console.audit_reading.names import Directory
 from console.common import exactjson
+from console.db import columns as by_column
 from console.db.paging import resumed
 from console.flows.formats import csv
+from console.flows.records.portions import portions
 
 Format = Literal["csv", "json"]
+Columns = Sequence[Sequence[Any]]  # some rows, column by column
 CHUNK = 2000
 
 
@@ -53,29 +56,53 @@ def export(
     by: User,
 ) -> Export:
     """`about` says what was asked for. Give the rows lazily: they are read while the reply is sent."""
+    chunks = (list(zip(*some, strict=True)) for some in portions(rows))
+    return export_columns(name, columns, chunks, format=format, about=about, by=by)
+
+
+def export_columns(
+    name: str, columns: Sequence[str], chunks: Iterable[Columns], *, format: Format, about: Mapping[str, Any], by: User
+) -> Export:
     about = {field: value for field, value in about.items() if value}
     trail.record(by, "export.download", name, after={"format": format, **about})
     head, now = chain.head(), timezone.now()
     file = f"{name}-{now:%Y%m%dT%H%M%SZ}.{format}"
     if format == "csv":
-        return Export(file, "text/csv; charset=utf-8", csv.write_rows(joined([columns], rows)), head.hash)
+        return Export(
+            file,
+            "text/csv; charset=utf-8",
+            csv.write_columns(joined([[[each] for each in columns]], chunks)),
+            head.hash,
+        )
     top = {"exported_at": now, "exported_by": by.username, "head": head.hash, **about}
-    return Export(file, "application/json", _json(top, columns, iter(rows)), head.hash)
+    return Export(file, "application/json", _json(top, columns, chunks), head.hash)
 
 
 def in_order(rows: QuerySet[Any], columns: Iterable[Any]) -> Iterator[tuple[Any, ...]]:
     """Oldest first, a chunk to a query, so that a slow download keeps no transaction open. `id` is the first column."""
-    newest = rows.model._default_manager.values_list("id", flat=True).last() or 0
-    every = rest = rows.filter(id__lte=newest).order_by("id").values_list(*columns)
+    every = rest = _so_far(rows).values_list(*columns)
     while chunk := list(rest[:CHUNK]):
         yield from chunk
         rest = resumed(every, Q(id__gt=chunk[-1][0]))
 
 
-def _json(top: Mapping[str, Any], columns: Sequence[str], rows: Iterator[Sequence[Any]]) -> Iterator[bytes]:
+def columns_in_order(rows: QuerySet[Any], columns: Sequence[str]) -> Iterator[list[Sequence[Any]]]:
+    """The same chunks by column, with JSON left as text."""
+    every = rest = _so_far(rows)
+    while (chunk := by_column.read(rest, columns, CHUNK))[0]:
+        rest = resumed(every, Q(id__gt=chunk[0][-1]))
+        yield chunk
+
+
+def _so_far(rows: QuerySet[Any]) -> QuerySet[Any]:
+    newest = rows.model._default_manager.values_list("id", flat=True).last() or 0
+    return rows.filter(id__lte=newest).order_by("id")
+
+
+def _json(top: Mapping[str, Any], columns: Sequence[str], chunks: Iterable[Columns]) -> Iterator[bytes]:
+    item, separator = msgspec.defstruct("Item", columns, gc=False), b"\n"
     yield exactjson.encode({**top, "items": []}).removesuffix(b"]}")
-    separator = b"\n"
-    while chunk := list(islice(rows, CHUNK)):
-        yield separator + b",\n".join(exactjson.encode(dict(zip(columns, row, strict=True))) for row in chunk)
+    for chunk in chunks:
+        yield separator + b",\n".join(map(exactjson.encode, map(item, *chunk)))
         separator = b",\n"
     yield b"\n]}\n"

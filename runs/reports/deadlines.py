@@ -1,6 +1,6 @@
 """Adds to the lines of “Did everything run?” how their deadlines fared."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 
 from console.common.times import MICROSECOND
@@ -25,7 +25,10 @@ def judged(line: ReportLine, entry: DueTimeEntry | None, expected: ExpectedTimes
     for period in expected.periods(line.due_at, line.last_due_at) if line.times else ():
         if deadline := definition_of(period.revision).deadline:
             deadline_at = deadline_at or deadline_of(period.revision, max(line.due_at, period.start))
-            counts = _count(period, deadline.longest, done_at, now)
+            if line.times == 1 and line.due_at == line.last_due_at:
+                counts = _count_each(period, [line.due_at], done_at, now)
+            else:
+                counts = _count(period, deadline.longest, done_at, now)
             met, missed = met + counts[0], missed + counts[1]
     if not deadline_at:
         return line
@@ -39,8 +42,17 @@ def _count(
     """Met and missed. A stretch can be vast, so times that were due too long before any success are not listed."""
     recent = max(period.start, min(done_at(period.end) or now, now) - longest)
     early = period._replace(end=min(recent - MICROSECOND, period.end))
-    met, missed = 0, early.total() if early.start <= early.end else 0
-    for due_at in period._replace(start=recent).times() if recent <= period.end else ():
+    met, missed = _count_each(
+        period, period._replace(start=recent).times() if recent <= period.end else (), done_at, now
+    )
+    return met, missed + (early.total() if early.start <= early.end else 0)
+
+
+def _count_each(
+    period: RevisionPeriod, times: Iterable[datetime], done_at: Callable[[datetime], datetime | None], now: datetime
+) -> tuple[int, int]:
+    met = missed = 0
+    for due_at in times:
         deadline, done = deadline_of(period.revision, due_at) or now, done_at(due_at)
         if done and done <= deadline:
             met += 1

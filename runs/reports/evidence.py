@@ -3,13 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import cache
 from itertools import chain
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models.expressions import RawSQL
 from django.db.models.functions import NullIf
 
+from console.common import exactjson
 from console.common.times import EPOCH
+from console.db import bulk, columns
+from console.db.id_lists import id_list
 from console.db.paging import resumed
 from console.db.slices import sliced
 from console.integrations.models import Deployment
@@ -18,10 +24,13 @@ from runs.forecast import attempts
 from runs.forecast.attempts import Sequel
 from runs.models import Run, Status, Trigger
 from schedules.expected import ExpectedTimes
-from schedules.models import Revision, Schedule
+from schedules.models import CalendarRevision, Revision, Schedule
 
 MAX_SUBJECTS = 2000
 MAX_ENTRIES = 20_000
+
+_IN_ORDER = attrgetter("due_at", "id")
+_WHOSE = ["integration_code", "runtime_code", "deployment"]
 
 
 class Subject(NamedTuple):
@@ -69,7 +78,7 @@ def gather(subjects: list[Subject], since: datetime, until: datetime) -> Iterato
     """In the subjects' order."""
     for some in sliced(subjects, MAX_SUBJECTS):
         revisions, early = _revisions(some, since, until), _spanning(some, since)
-        coming = dict(Schedule.objects.filter(_existing(some)).values_list("pk", "next_due_at"))
+        coming = dict(zip(*columns.read(Schedule.objects.filter(_existing(some)), ["pk", "next_due_at"]), strict=True))
         for subject, entries in _entries(some, _scheduled().filter(due_at__range=(since, until))):
             expected = ExpectedTimes(revisions[subject])
             yield Evidence(subject, expected, chain(early[subject], entries), coming.get(subject.deployment or 0))
@@ -79,11 +88,16 @@ def _revisions(subjects: list[Subject], since: datetime, until: datetime) -> dic
     """Those in force during the period. An entry that reaches beyond it needs no other, as none spans two revisions."""
     newer = Revision.objects.filter(id__gt=OuterRef("id"), since__lte=since)
     alike = Q(deployment=None, integration_code=OuterRef("integration_code"), runtime_code=OuterRef("runtime_code"))
-    found = defaultdict(list)
+    found, decoded, calendar = defaultdict(list), cache(exactjson.decode), cache(CalendarRevision.objects.get)
+    timing = ["state", "since", "time_zone", "started_at", "runs_on_start"]
     for whose, own in [(_existing(subjects), Q(deployment=OuterRef("deployment"))), (_deleted(subjects), alike)]:
-        in_force = Revision.objects.filter(whose, ~Exists(newer.filter(own)), since__lte=until)
-        for revision in in_force.select_related("calendar").defer("at", "calendar__at").order_by("id"):
-            found[Subject(revision.integration_code, revision.runtime_code, revision.deployment_id)].append(revision)
+        in_force = Revision.objects.filter(whose, ~Exists(newer.filter(own)), since__lte=until).order_by("id")
+        rows = zip(*columns.read(in_force, [*_WHOSE, "definition", "calendar", *timing]), strict=True)
+        for code, runtime, deployment, definition, calendar_id, *cells in rows:
+            revision = bulk.unsaved(Revision, definition=decoded(definition), **dict(zip(timing, cells, strict=True)))
+            if calendar_id:
+                revision.calendar = calendar(pk=calendar_id)
+            found[Subject(code, runtime, deployment)].append(revision)
     return found
 
 
@@ -92,7 +106,7 @@ def _spanning(subjects: list[Subject], time: datetime) -> dict[Subject, list[Due
     earlier = _scheduled().filter(due_at__lt=time)
     newest = earlier.filter(deployment=OuterRef("pk")).order_by("-due_at").values("id")[:1]
     ids = Deployment.objects.filter(pk__in=_deployments(subjects)).values_list(Subquery(newest))
-    candidates = [Run.objects.filter(pk__in=ids), earlier.filter(_deleted(subjects))]
+    candidates = [Run.objects.filter(pk__in=id_list(pk for (pk,) in ids if pk)), earlier.filter(_deleted(subjects))]
     return _by_subject(runs.filter(last_due_at__gte=time) for runs in candidates)
 
 
@@ -124,53 +138,49 @@ def _grouped(subjects: list[Subject], runs: QuerySet[Run]) -> Iterator[list[Subj
 
 def _in_chunks(runs: QuerySet[Run], subject: Subject) -> Iterator[DueTimeEntry]:
     rest = runs = runs.order_by("due_at", "id")
-    while chunk := _read(rest[:MAX_ENTRIES]):
+    while chunk := list(_read(rest, MAX_ENTRIES)):
         yield from (entry for whose, entry in chunk if whose == subject)
         last = chunk[-1][1]
         rest = resumed(runs, Q(due_at__gte=last.due_at) & (Q(due_at__gt=last.due_at) | Q(id__gt=last.id)))
 
 
 def _by_subject(parts: Iterable[QuerySet[Run]]) -> dict[Subject, list[DueTimeEntry]]:
-    found = defaultdict(list)
+    found: dict[Any, list[DueTimeEntry]] = defaultdict(list)
     for runs in parts:
-        for subject, entry in _read(runs.order_by("deployment", "due_at", "id")):
+        for subject, entry in _read(runs):
             found[subject].append(entry)
+    for entries in found.values():
+        entries.sort(key=_IN_ORDER)
     return found
 
 
-def _read(runs: QuerySet[Run]) -> list[tuple[Subject, DueTimeEntry]]:
-    whose = ["integration_code", "runtime_code", "deployment"]
-    columns = ["id", "status", "due_at", "last_due_at", "covers", "reason", "started_at"]
+def _read(runs: QuerySet[Run], limit: int | None = None) -> Iterator[tuple[tuple[Any, ...], DueTimeEntry]]:
+    """Each entry, after what equals its subject."""
     finished_at = Case(When(deadline_at__isnull=False, then="finished_at"))
-    more: list[Any] = [NullIf("rewound_at", Value(EPOCH)), "waited_until", finished_at, "cause", "release"]
-    rows = list(runs.values_list(*whose, *columns, *more))
-    unsuccessful = [row for row in rows if row[4] != Status.SUCCEEDED]
-    made_good = repeats.made_good_by(_Original(row[3], row[4]) for row in unsuccessful)
-    sequels = attempts.sequels({row[3]: row[-2] for row in unsuccessful if row[-3]})
-    again = Run.objects.filter(original_id__in=[row[3] for row in unsuccessful], release__isnull=False)
+    fields: list[Any] = [*_WHOSE, "id", "status", "due_at", NullIf("last_due_at", "due_at"), "covers", "reason"]
+    fields += ["started_at", NullIf("rewound_at", Value(EPOCH)), "waited_until", finished_at, "cause", "release"]
+    codes, runtimes, deployments, ids, statuses, due, last, *rest, causes, own = columns.read(runs, fields, limit)
+    succeeded, finished = Status.SUCCEEDED.value, rest[-1]
+    unsuccessful = {ids[at]: at for at, status in enumerate(statuses) if status != succeeded}
+    made_good = repeats.made_good_by(_Original(pk, statuses[at]) for pk, at in unsuccessful.items())
+    sequels = attempts.sequels({pk: causes[at] for pk, at in unsuccessful.items() if finished[at]})
+    again = Run.objects.filter(original_id__in=list(unsuccessful), release__isnull=False)
     releases = dict(again.values_list("original_id", "release"))
-    found = []
-    for code, runtime, deployment, pk, status, due_at, last, *rest, _, release in rows:
-        fields = (
-            pk,
-            made_good.get(pk),
-            status,
-            due_at,
-            last or due_at,
-            *rest,
-            sequels.get(pk),
-            release or releases.get(pk),
-        )
-        found.append((Subject(code, runtime, deployment), DueTimeEntry._make(fields)))
-    return found
+    releases |= {pk: exactjson.decode(release) for pk, release in zip(ids, own, strict=True) if release}
+    last = [last_due_at or due_at for last_due_at, due_at in zip(last, due, strict=True)]
+    cells = ids, map(made_good.get, ids), statuses, due, last, *rest, map(sequels.get, ids), map(releases.get, ids)
+    entries = map(DueTimeEntry._make, zip(*cells, strict=True))
+    return zip(zip(codes, runtimes, deployments, strict=True), entries, strict=True)
 
 
 def _scheduled() -> QuerySet[Run]:
-    return Run.objects.filter(Q(rewound_at=EPOCH) | Q(rewound_at__gte=F("due_at")), trigger=Trigger.SCHEDULE)
+    # Spelt out, SQLite sees that the index's own condition answers it, and counts entries without reading their rows.
+    trigger = RawSQL(f"'{Trigger.SCHEDULE}'", [])
+    return Run.objects.filter(Q(rewound_at=EPOCH) | Q(rewound_at__gte=F("due_at")), trigger=trigger)
 
 
-def _deployments(subjects: list[Subject]) -> list[int]:
-    return [subject.deployment for subject in subjects if subject.deployment]
+def _deployments(subjects: list[Subject]) -> RawSQL:
+    return id_list(subject.deployment for subject in subjects if subject.deployment)
 
 
 def _existing(subjects: list[Subject]) -> Q:

@@ -1,10 +1,12 @@
 """Runs and “Did everything run?” as exports, for pages and the API alike."""
 
 from collections.abc import Iterator
-from typing import Any
+
+import msgspec
+from msgspec import Raw
 
 from console.accounts.models import User
-from console.audit_reading.exports import Export, Format, export, in_order
+from console.audit_reading.exports import Columns, Export, Format, columns_in_order, export, export_columns
 from runs.history.filters import Filters
 from runs.reports.outcomes import ReportLine
 from runs.reports.report import Report
@@ -30,11 +32,23 @@ RUN_COLUMNS = [
         "deadline_at",
     ),
 ]
-STEP_FIELDS = ["id", "status", "records", "set_aside", "message"]
+
+
+class _Step(msgspec.Struct, gc=False):
+    """What is exported of a step's report."""
+
+    id: Raw
+    status: Raw
+    records: Raw
+    set_aside: Raw
+    message: Raw
+
+
+_read_steps = msgspec.json.Decoder(list[_Step]).decode
 
 
 def of_runs(filters: Filters, format: Format, *, by: User) -> Export:
-    return export("runs", RUN_COLUMNS, _runs(filters), format=format, about=filters.asked(), by=by)
+    return export_columns("runs", RUN_COLUMNS, _runs(filters, format), format=format, about=filters.asked(), by=by)
 
 
 def of_report(report: Report, format: Format, *, by: User) -> Export:
@@ -42,8 +56,15 @@ def of_report(report: Report, format: Format, *, by: User) -> Export:
     return export("due-times", ReportLine._fields, report.lines(), format=format, about=about, by=by)
 
 
-def _runs(filters: Filters) -> Iterator[list[Any]]:
-    for *cells, steps, business_date, deadline_at in in_order(
-        filters.runs(), [RENAMED.get(column, column) for column in RUN_COLUMNS]
-    ):
-        yield [*cells, [{name: step[name] for name in STEP_FIELDS} for step in steps], business_date, deadline_at]
+def _runs(filters: Filters, format: Format) -> Iterator[Columns]:
+    """What is stored as JSON goes out as it stands."""
+    for chunk in columns_in_order(filters.runs(), [RENAMED.get(column, column) for column in RUN_COLUMNS]):
+        columns = dict(zip(RUN_COLUMNS, chunk, strict=True))
+        steps = map(_read_steps, columns["steps"])
+        if format == "csv":
+            columns["steps"] = list(map(bytes.decode, map(msgspec.json.encode, steps)))
+        else:
+            columns["steps"] = list(steps)
+            for name in ("parameters_before", "parameters_after"):
+                columns[name] = [text and Raw(text) for text in columns[name]]
+        yield list(columns.values())

@@ -25,6 +25,8 @@ class Outcome(TextChoices):
 
 
 FLAGGED = {Outcome.NO_ENTRY, Outcome.NOT_DUE, Outcome.MISCOUNTED}
+ON_TIME = Outcome.ON_TIME, ""
+_SUCCEEDED = Status.SUCCEEDED.value  # looking a member up would be a third of the time that `of` takes
 
 
 class ReportLine(NamedTuple):
@@ -50,13 +52,13 @@ class ReportLine(NamedTuple):
 
 
 def of(run: DueTimeEntry) -> tuple[Outcome, str]:
-    if run.status == Status.SUCCEEDED:
+    if run.status == _SUCCEEDED:
         ready_at = run.waited_until or run.due_at
         delay = (run.started_at or ready_at) - ready_at
         if delay > GRACE:
             after = "after its wait ended" if run.waited_until else "late"
             return Outcome.LATE, f"Started {duration(delay.total_seconds())} {after}."
-        return Outcome.ON_TIME, ""
+        return ON_TIME
     if run.status in LIVE:
         return Outcome.UNFINISHED, f"It is {run.status}."
     if run.made_good_by:

@@ -13,11 +13,12 @@ from schedules.expected import ExpectedTimes, Stretch
 
 
 def lines(
-    evidence: Evidence, names: tuple[str, str], since: datetime, until: datetime, now: datetime
+    evidence: Evidence, names: tuple[str, str], since: datetime, until: datetime, now: datetime, *, brief: bool
 ) -> Iterator[ReportLine]:
     """In order of time. `names` are the integration's and the runtime's.
 
-    A time that has only just fallen due, and has no entry yet, is left out.
+    A time that has only just fallen due, and has no entry yet, is left out. If `brief`, the runs that were simply on
+    time come last, as one line.
     """
     subject, expected, entries, next_due_at = evidence
     has_deadlines = expected.ever_has("deadline")
@@ -35,26 +36,38 @@ def lines(
             detail = "No scheduler has dealt with this yet." if is_waiting else "History has no run and no skip."
             yield line(stretch, Outcome.NO_ENTRY, detail)
 
-    coming, start = expected.between(since, until), since  # `start` is just after all that entries have covered
+    coming, start = expected.all_between(since, until), since  # `start` is just after all that entries have covered
+    merges, on_time = brief and not has_deadlines, []
     for entry in entries:
         if entry.rewound_at:
             if not (kept := expected.stretch(entry.due_at, entry.rewound_at)) or kept.last < since:
                 continue
             entry = entry._replace(last_due_at=kept.last, covers=kept.times)
-        first, last = max(entry.due_at, since), min(entry.last_due_at, until)
-        if first == entry.last_due_at == entry.due_at and entry.covers == 1 and next(coming, None) == first:
-            yield line(Stretch(first, last, 1), *outcomes.of(entry), entry)
-        else:
-            yield from missing(start, first - MICROSECOND)
-            stretch = expected.stretch(max(first, start), last)
-            coming = expected.between(max(start, last + MICROSECOND), until)
-            is_cut = (first, last) != (entry.due_at, entry.last_due_at)
-            adds_up = _adds_up(entry, expected)
-            if is_cut and adds_up and not stretch:
-                continue  # it spans the period, or one end of it, between two due times
-            yield from (line(*part, entry) for part in _classify(entry, stretch, adds_up, expected))
+        if (
+            since <= (due_at := entry.due_at) == entry.last_due_at
+            and entry.covers == 1
+            and next(coming, None) == due_at
+        ):
+            if (outcome := outcomes.of(entry)) is outcomes.ON_TIME and merges and not entry.release:
+                on_time.append(due_at)
+            else:
+                yield line(Stretch(due_at, due_at, 1), *outcome, entry)
+            start = due_at + MICROSECOND
+            continue
+        first, last = max(due_at, since), min(entry.last_due_at, until)
+        yield from missing(start, first - MICROSECOND)
+        stretch = expected.stretch(max(first, start), last)
+        coming = expected.between(max(start, last + MICROSECOND), until)
+        is_cut = (first, last) != (due_at, entry.last_due_at)
+        adds_up = _adds_up(entry, expected)
+        if is_cut and adds_up and not stretch:
+            continue  # it spans the period, or one end of it, between two due times
+        yield from (line(*part, entry) for part in _classify(entry, stretch, adds_up, expected))
         start = max(start, last + MICROSECOND)
-    yield from missing(start, min(until, now - GRACE))
+    if next(coming, None):
+        yield from missing(start, min(until, now - GRACE))
+    if on_time:
+        yield line(Stretch(on_time[0], on_time[-1], len(on_time)), *outcomes.ON_TIME)
 
 
 def _classify(

@@ -1,6 +1,5 @@
 """“Did everything run?” for a period."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
@@ -20,6 +19,7 @@ from runs.reports.outcomes import FLAGGED, Outcome, ReportLine
 from schedules.models import Revision
 
 MAX_LISTED = 500
+_NO_OUTCOMES = dict.fromkeys(Outcome.values, 0)
 
 
 class Question(BaseModel):
@@ -84,12 +84,12 @@ class Report:
         self.about = sorted({name for name, _ in self.names.values()}) if self.integration else []
 
     def lines(self) -> Iterator[ReportLine]:
-        return (line for _, lines in self._by_subject() for line in lines)
+        return (line for _, lines in self._by_subject(brief=False) for line in lines)
 
     def summary(self) -> Summary:
         summary = Summary()
-        for subject, lines in self._by_subject():
-            counts: Counter[Outcome] = Counter()
+        for subject, lines in self._by_subject(brief=True):
+            counts = _NO_OUTCOMES.copy()
             due = met = missed = releases = 0
             for line in lines:
                 due += line.times
@@ -103,20 +103,19 @@ class Report:
                 if line.released_by:
                     releases += 1
                     summary.note(line, summary.releases)
-            if counts:
+            if any(counts.values()):
                 flagged = sum(counts[outcome] for outcome in FLAGGED)
-                outcomes = {outcome.value: counts[outcome] for outcome in Outcome}
                 name, runtime_name = self.names[subject]
                 whose = subject.integration, name, subject.runtime, runtime_name
                 is_deleted = subject.deployment is None
-                summary.totals.append(ScheduleTotal(*whose, is_deleted, due, flagged, outcomes, met, missed, releases))
+                summary.totals.append(ScheduleTotal(*whose, is_deleted, due, flagged, counts, met, missed, releases))
         return summary
 
-    def _by_subject(self) -> Iterator[tuple[Subject, Iterator[ReportLine]]]:
+    def _by_subject(self, *, brief: bool) -> Iterator[tuple[Subject, Iterator[ReportLine]]]:
         subjects = list(self.names) if self.since <= self.until else []
         for each in evidence.gather(subjects, self.since, self.until):
             titles = self.names[each.subject]
-            yield each.subject, reconciling.lines(each, titles, self.since, self.until, self.now)
+            yield each.subject, reconciling.lines(each, titles, self.since, self.until, self.now, brief=brief)
 
     def _subjects(self) -> dict[Subject, tuple[str, str]]:
         """Each with its name and its runtime's. One with no schedule counts too, as history may show it as due."""
@@ -128,7 +127,7 @@ class Report:
             deployments = deployments.filter(integration__code__in=found.codes)
         scheduled = revisions.values_list("integration_code", "runtime_code", "deployment").distinct()
         deployed = deployments.values_list("integration__code", "runtime__code", "id")
-        subjects = {Subject(*each) for each in [*scheduled, *deployed]}
+        subjects = {Subject(*each) for each in {*scheduled, *deployed}}
         if self.integration and not subjects:
             raise Invalid.at("integration", f"“{self.integration}” has been deleted, and never had a schedule.")
         integrations = names.NameHistory(names.INTEGRATION, found.codes if self.integration else None)

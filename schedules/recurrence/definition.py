@@ -73,6 +73,12 @@ class Definition(Blankable):
         return [recur for rule in self.rules if isinstance(rule, ICal) for recur in rule.recurs]
 
     @property
+    def follows_start(self) -> bool:
+        """Whether the moment of starting may affect its later times. A closed day's move only if they came after it."""
+        may_follow = self.on_closed_day in ("next", "previous") or any(rule.follows_start for rule in self.rules)
+        return may_follow and not self.from_
+
+    @property
     def timing(self) -> tuple[object, ...]:
         """The fields that decide its due times."""
         return self.rules, self.time_zone, self.from_, self.until, self.calendar, self.on_closed_day, self.run_on_start

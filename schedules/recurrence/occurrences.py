@@ -32,8 +32,14 @@ class Occurrences:
         return Occurrences(self.patterns, self.anchor, "run", self.last)
 
     def instants(self, first: int, last: int) -> Iterator[int]:
+        known, offsets = 0, list[int]()  # most days have the same times, which are costly to go through
         for base, seconds in self.blocks(first, last):
+            if seconds is known:
+                yield from map(base.__add__, offsets)
+                continue
+            known, offsets = seconds, []
             for second in bits.rising(seconds):
+                offsets.append(second)
                 yield base + second
 
     def newest(self, first: int, last: int, most: int) -> list[int]:

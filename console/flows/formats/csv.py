@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from itertools import accumulate, chain, islice, pairwise
 from types import NoneType
@@ -11,6 +12,7 @@ from typing import IO, Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator
 
+from console.common import exactjson
 from console.flows.context import Context
 from console.flows.fields import Kind, setting
 from console.flows.formats.base import MAX_CELL_LENGTH, Format, Unreadable
@@ -254,30 +256,53 @@ def write(batches: Iterable[Batch], fields: Sequence[str], options: CsvWriteOpti
 
 def write_rows(rows: Iterable[Sequence[Any]]) -> Iterator[bytes]:
     """For a page that streams an export. The rows are equally long, and the first is the header."""
+    return write_columns(zip(*some, strict=True) for some in portions(rows))
+
+
+def write_columns(chunks: Iterable[Iterable[Column]]) -> Iterator[bytes]:
+    """The same, from some rows at a time that come column by column."""
     options = CsvWriteOptions()
-    return encoded((_text(zip(*some, strict=True), options) for some in portions(rows)), options.encoding)
+    return encoded((_text(columns, options) for columns in chunks), options.encoding)
 
 
 def _text(columns: Iterable[Column], options: CsvWriteOptions) -> str:
-    # The writer quotes only the line breaks that are in its own line ending, so it must be given both.
-    lines = _Written()
-    writer = csv.writer(lines, delimiter=options.separator, lineterminator="\r\n")
-    writer.writerows(zip(*(_cells(column, raw=options.raw) for column in columns), strict=True))
-    return "".join([f"{line[:-2]}\n" for line in lines] if options.line_ending == "lf" else lines)
+    """Python's writer looks at every character twice. Most columns need no quotes, which one search shows."""
+    ending = "\n" if options.line_ending == "lf" else "\r\n"
+    cells = [_cells(column, options) for column in columns]
+    if len(cells) == 1:  # an empty line would be no row
+        cells = [[cell or '""' for cell in cells[0]]]
+    return ending.join([*map(options.separator.join, zip(*cells, strict=True)), ""])
 
 
-def _cells(column: Column, *, raw: bool) -> Column:
+def _cells(column: Column, options: CsvWriteOptions) -> Column:
     types = types_in(column)
-    if types <= {int, NoneType}:
-        return column
-    texts = column if types == {str} else list(map(as_text, column))
-    if raw or str not in types or not _MAY_HOLD_FORMULA.search("\x00" + "\x00".join(texts)):
+    texts = _texts(column, types)
+    whole = "\x00".join(["", *texts])
+    if str in types and not options.raw and _MAY_HOLD_FORMULA.search(whole):
+        texts = list(map(escape_formula, texts))
+        whole = "".join(texts)
+    separator = options.separator
+    if not any(mark in whole for mark in ('"', separator, "\n", "\r")):
         return texts
-    return list(map(escape_formula, texts))
+    return [
+        '"' + text.replace('"', '""') + '"'
+        if '"' in text or separator in text or "\n" in text or "\r" in text
+        else text
+        for text in texts
+    ]
 
 
-class _Written(list[str]):
-    write = list.append
+def _texts(column: Column, types: set[type]) -> Column:
+    """What `as_text` gives for each value."""
+    if types == {str}:
+        return column
+    if types <= {str, NoneType}:
+        return [text or "" for text in column]
+    if types <= {int, NoneType} or types <= {datetime, NoneType}:
+        listed = exactjson.encode(column).decode()[1:-1]
+        if listed.count('"') == 2 * listed.count('Z"'):  # any times are in UTC
+            return listed.replace("null", "").replace('"', "").split(",")
+    return list(map(as_text, column))
 
 
 def escape_formula(text: str) -> str:

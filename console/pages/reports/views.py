@@ -1,5 +1,5 @@
-from collections import Counter
 from datetime import date, datetime
+from operator import attrgetter
 from typing import Any
 
 from django import forms
@@ -23,6 +23,7 @@ from console.pages.shared.period_fields import EndField, StartField
 from console.pages.shared.responses import Request
 from runs.history import destinations
 from runs.reports import exports, record_counts
+from runs.reports.outcomes import Outcome
 from runs.reports.report import Question, Report, month_of
 
 MAX_TOTALS = 500
@@ -113,16 +114,23 @@ def export_roles(request: Request) -> StreamingHttpResponse:
 
 def _report_context(report: Report) -> dict[str, Any]:
     summary = report.summary()
-    overall: Counter[str] = Counter()
-    for total in summary.totals:
-        overall.update(total.outcomes, due=total.due, flagged=total.flagged)
-        overall.update(met=total.deadlines_met, missed=total.deadlines_missed, releases=total.releases)
+    totals = summary.totals
+    overall = {outcome: sum(total.outcomes[outcome] for total in totals) for outcome in Outcome.values}
+    summed = {"due": "due", "flagged": "flagged", "met": "deadlines_met", "missed": "deadlines_missed"}
+    overall |= {
+        name: sum(map(attrgetter(field), totals)) for name, field in (summed | {"releases": "releases"}).items()
+    }
     shown = summary.totals
     if len(shown) > MAX_TOTALS:
         shown = sorted(
             shown, key=lambda total: (-total.flagged, -total.deadlines_missed, total.outcomes["on_time"] - total.due)
         )
-    return {"report": report, "totals": first_of(shown, MAX_TOTALS), "summary": summary, "overall": dict(overall)}
+    return {
+        "report": report,
+        "totals": first_of(shown, MAX_TOTALS),
+        "summary": summary,
+        "overall": overall if totals else {},
+    }
 
 
 def _date_text(time: datetime) -> str:

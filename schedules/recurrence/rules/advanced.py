@@ -74,6 +74,10 @@ class Advanced(RecurrenceRule):
     def month_numbers(self) -> tuple[int, ...]:
         return MONTHS_OF_YEAR.narrowed(self.months)
 
+    @property
+    def follows_start(self) -> bool:
+        return False
+
     def patterns(self, anchor: Anchor) -> list[Pattern]:
         chosen = days.matching(weekdays=self.weekdays, month_days=self.month_days, months=self.month_numbers)
         if years := YEARS.narrowed(self.years):

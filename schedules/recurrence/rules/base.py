@@ -43,6 +43,11 @@ class RecurrenceRule(Blankable):
         """How long its expressions are."""
         return 0
 
+    @property
+    def follows_start(self) -> bool:
+        """Whether the moment of starting may affect its later times."""
+        return True
+
     @abstractmethod
     def patterns(self, anchor: Anchor) -> list[Pattern]: ...
 

@@ -83,6 +83,10 @@ class Cron(RecurrenceRule):
     def characters(self) -> int:
         return len(self.expression)
 
+    @property
+    def follows_start(self) -> bool:
+        return False
+
     def patterns(self, anchor: Anchor) -> list[Pattern]:
         _, grid, month_days, months, weekdays, either_day = _read(self.expression)
         by_date = days.matching(months=months, month_days=month_days)

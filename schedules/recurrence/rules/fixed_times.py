@@ -53,6 +53,10 @@ class FixedTimes(RecurrenceRule):
     def months(self) -> list[int]:
         return [self.month] if self.month else []
 
+    @property
+    def follows_start(self) -> bool:
+        return False
+
     def patterns(self, anchor: Anchor) -> list[Pattern]:
         chosen = days.matching(months=self.months, weekdays=self.weekdays)
         return [Fixed.on_grid(days.both(chosen, days.nth_of_month([self.day])) if self.day else chosen, self.grid)]

@@ -132,6 +132,10 @@ class Simple(RecurrenceRule):
             return DaysRow(weekdays=(WEEKDAY_CODES[start.weekday()],))
         return DaysRow(of_month=(start.day,)) if self.months else None
 
+    @property
+    def follows_start(self) -> bool:
+        return bool(not self.at or self.weeks or self.months or (self.days and (self.days.every or 1) > 1))
+
     def patterns(self, anchor: Anchor) -> list[Pattern]:
         rows = [row.chosen(anchor) for row in (self.months, self.weeks, self.days_row(anchor.wall)) if row]
         chosen = reduce(day_sets.both, rows) if rows else day_sets.every_day

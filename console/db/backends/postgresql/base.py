@@ -6,7 +6,11 @@ they are set for each transaction.
 
 from typing import Any
 
+import psycopg
 from django.db.backends.postgresql import base
+
+# Django's own is written in Python and takes ten times as long. The session is in UTC, so both give the same.
+_TIME_LOADER: Any = psycopg.adapters.get_loader(psycopg.adapters.types["timestamptz"].oid, psycopg.pq.Format.TEXT)
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -14,6 +18,15 @@ class DatabaseWrapper(base.DatabaseWrapper):
         super().__init__(*args, **kwargs)
         self.session_settings: dict[str, str] = self.settings_dict["SESSION_SETTINGS"]
         self.is_pooled = False
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        connection = super().get_new_connection(conn_params)
+        connection.adapters.register_loader("timestamptz", _TIME_LOADER)
+        return connection
+
+    def create_cursor(self, name: str | None = None) -> Any:
+        """Django's would put its loader back. No cursor has a name, since none is kept on the server."""
+        return self.connection.cursor()
 
     def init_connection_state(self) -> None:
         super().init_connection_state()

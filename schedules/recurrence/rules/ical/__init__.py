@@ -7,9 +7,9 @@ from pydantic import field_validator
 
 from schedules.recurrence.patterns import Anchor, Pattern
 from schedules.recurrence.rules.base import Expression, RecurrenceRule
-from schedules.recurrence.rules.ical.alignment import aligned
+from schedules.recurrence.rules.ical.alignment import aligned, follows_start
 from schedules.recurrence.rules.ical.expansion import pattern_of
-from schedules.recurrence.rules.ical.reading import Recur, read
+from schedules.recurrence.rules.ical.reading import UNITS, Recur, read
 from schedules.recurrence.rules.ical.wording import notes_on, phrase_of
 from schedules.recurrence.wording.phrases import Phrase
 
@@ -35,6 +35,10 @@ class ICal(RecurrenceRule):
     @property
     def characters(self) -> int:
         return len(self.expression)
+
+    @property
+    def follows_start(self) -> bool:
+        return any(recur.freq in UNITS or follows_start(recur) for recur in self.recurs)
 
     def patterns(self, anchor: Anchor) -> list[Pattern]:
         return [pattern_of(recur, aligned(recur, anchor)) for recur in self.recurs]
