@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from benchmarks.pages import DATABASES, Site, seeded, show_table
+from benchmarks.pages import show_table
+from benchmarks.sites import DATABASES, Site, seeded
 from tests.schedules.editor import Controls
 from tests.support.installation import Installation
 from tests.support.servers import eventually
@@ -58,7 +59,9 @@ def _looking_back(site: Site) -> Jobs:
     period = f"since={datetime.now(UTC).date() - timedelta(days=DAYS)}T00:00:00Z"
     for title, address in {
         "Did everything run?, page": f"/reports/due-times/?{period}",
+        "Did everything run?, API": f"/api/v1/reports/due-times?{period}",
         "Did everything run?, API, as CSV": f"/api/v1/reports/due-times/export?{period}",
+        "Record counts, page": f"/reports/records/?{period}",
         "Who had which role, page": "/reports/roles/",
         "Export of runs, page, as CSV": "/runs/export/",
         "Export of runs, API, as JSON": "/api/v1/runs/export?format=json",
@@ -73,11 +76,22 @@ def _changing(site: Site, size: int) -> Jobs:
         reply = site.post(f"/api/v1/schedules/{action}", json={"integrations": chosen})
         assert reply.json()["done"] == chosen, reply.text
 
+    def on_the_page(action: str, chosen: str) -> None:
+        reply = site.post(f"/schedules/{action}/?{chosen}", data={"keep_run_as": "on"})
+        assert "HX-Refresh" in reply.headers, reply.text
+
     def save_calendar() -> None:
         site.client.put("/api/v1/calendars/office", json={"country": "US"}).raise_for_status()
 
-    for action in ["pause", "stop", "start"]:
-        yield f"{action.capitalize()} a twentieth of the schedules", partial(each, action)
+    actions, ticked = (
+        ["pause", "stop", "start"],
+        site.installation.database("select deployment_id from schedules_schedule"),
+    )
+    chosen = "&".join(f"schedule={pk}" for (pk,) in sorted(ticked)[11::20])
+    for action in actions:
+        yield f"{action.capitalize()} a twentieth of the schedules, API", partial(each, action)
+    for action in actions:
+        yield f"{action.capitalize()} a twentieth of the schedules, page", partial(on_the_page, action, chosen)
     yield "Saving a calendar that a tenth use", save_calendar
 
 

@@ -1,4 +1,4 @@
-"""Everything that can be asked for with GET, from the URL table, about what `benchmarks.history` seeds."""
+"""Everything that can be asked for with GET, from the URL table, about what `benchmarks.history` and `filling` seed."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -19,9 +19,14 @@ PARTS = {
     "type_name": "http",
     "step": "hello",
     "kind": "sent",
+    "tables": "products",
+    "chapter": "reference/steps",
 }
 # Their work grows with the history that they are asked about, so they are measured apart.
-WIDE = re.compile(r"^(/api/v1)?/(runs/export|audit/export|reports/due-times)|^/api/v1/audit/verify")
+WIDE = re.compile(
+    r"^(/api/v1)?/((runs|audit|failed-records|tables/\w+|reports/[\w-]+)/export|reports/(due-times|records|evidence))"
+    r"|^/api/v1/(audit/verify|configuration|tables/\w+$)"
+)
 
 
 def routes(resolver=None, prefix="/"):
@@ -49,7 +54,8 @@ def addresses(days):
         if not WIDE.match(path):
             narrowed = filters.get(path.removeprefix("/api/v1").strip("/"), [])
             found += [path, *(f"{path}?{query}" for query in narrowed)]
-    return [*found, "/integrations/FEED_1/", "/reports/due-times/?integration=FEED_1"]
+    narrow = [f"/reports/{name}/?integration=FEED_1" for name in ("due-times", "records")]
+    return [*found, "/integrations/FEED_1/", *narrow, "/users/user1/reach/", "/api/v1/users/user1/reach"]
 
 
 def _filled(match):
@@ -78,6 +84,16 @@ def _filters(days):
         *("run_as=ada&status=running", "run_as=leaver&status=succeeded", "trigger=backfill&status=succeeded"),
         *("label=payroll&status=failed", f"status=failed&{periods[-1]}"),
     ]
+    items = [f"state={state}" for state in ("open", "unknown", "delivered")]
+    items += [
+        "integration=FEED_0",
+        "integration=FEED_1",
+        "runtime=branch",
+        "group=1",
+        "run=1",
+        "q=number+77",
+        "q=nothing",
+    ]
     ahead = [*searches, f"day={day(1)}", f"day={day(45)}"]
     return {
         "": ["span=week", "span=month"],
@@ -87,6 +103,14 @@ def _filters(days):
         "runs/causes": ["integration=FEED_0", "run_as=ada", *labels, periods[-1]],
         "future-runs": ahead,
         "future-runs/calendar": ahead,
+        "today": [*searches, f"date={day(-1)}", f"date={day(1)}"],
+        "failed-records": items,
+        "failed-records/causes": items,
+        "approvals": ["state=approved"],
+        "changes": ["state=pending", "state=rejected"],
+        "tables/products": ["q=number+77", "q=nothing"],
+        "tables/products/changes": ["q=number+77", "q=nothing"],
+        "manual": ["q=failed+records", "q=nothing"],
         "alerts": ["integration=FEED_1", "condition=late", "state=not_sent", "rule=1"],
         "audit": [*periods, "actor=user1", "actor=nobody", "action=user", "action=run.submit", "target=nothing"],
     }
