@@ -103,6 +103,16 @@ def test_an_upgrade_adds_the_clock_to_rules_that_watch_for_workers_and_still_ver
     assert api.get("/audit/verify")["faults"] == faults() == []
 
 
+def test_an_upgrade_adds_deadlines_and_approval_to_rules_about_runs_and_still_verifies(desk, api):
+    for condition in ("failed", "late", "ending"):
+        desk.rule(condition, name=condition)
+    import_module("runs.alerts.migrations.0008_deadlines_and_approval_in_rules").add_conditions(apps, None)
+    rules = {rule["name"]: rule["conditions"][1:] for rule in api.get("/alert-rules")["items"]}
+    deadlines = ["deadline_at_risk", "deadline_missed"]
+    assert rules == {"failed": [*deadlines, "approval"], "late": deadlines, "ending": []}
+    assert api.get("/audit/verify")["faults"] == faults() == []
+
+
 def test_a_test_that_passes_brings_the_next_try_forward(desk, api, feed, engine, slack):
     path = f"/alert-rules/{desk.rule()['id']}/test"
     slack.on("*", Answer("no_service", 404), Answer("no_service", 404), None)
