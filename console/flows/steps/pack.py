@@ -11,7 +11,7 @@ from console.flows.fields import Kind, one_or_more, setting
 from console.flows.records.files import File
 from console.flows.storage.archives import zipped
 from console.flows.storage.encryption import EncryptWith
-from console.flows.storage.giving import Destination, FailOrReplace, GivesWholeFile
+from console.flows.storage.giving import Destination, GivesWholeFile, IfTaken
 from console.flows.storage.wrappings import Wrapping, encrypted
 from console.flows.templates import FileOf, Template
 
@@ -31,7 +31,7 @@ class Pack(GivesWholeFile):
     connection: Destination = None
     path: Template = setting(Kind.TEMPLATE, "File name", "Ends in .zip, or .zip.pgp. Subfolders are made.")
     pgp: EncryptWith = None
-    if_exists: FailOrReplace = "fail"
+    if_exists: IfTaken = "fail"
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()

@@ -10,7 +10,7 @@ from console.flows.fields import Kind, setting
 from console.flows.records.files import File
 from console.flows.records.values import as_text
 from console.flows.storage.encryption import PGP_ENDING, EncryptWith
-from console.flows.storage.giving import Destination, FailOrReplace, GivesWholeFile
+from console.flows.storage.giving import Destination, GivesWholeFile, IfTaken
 from console.flows.storage.wrappings import encrypted
 from console.flows.templates import Content, Template
 
@@ -29,7 +29,7 @@ class SaveFile(GivesWholeFile):
     connection: Destination = None
     path: Template = setting(Kind.TEMPLATE, "File name", "Subfolders are made.", picker="folder")
     pgp: EncryptWith = None
-    if_exists: FailOrReplace = "fail"
+    if_exists: IfTaken = "fail"
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()

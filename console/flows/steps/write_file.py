@@ -25,7 +25,7 @@ from console.flows.records.values import Record
 from console.flows.step import Takes
 from console.flows.storage.encryption import EncryptWith
 from console.flows.storage.file_maker import FileMaker, file_problems
-from console.flows.storage.giving import Destination, FailOrReplace, GivesFile
+from console.flows.storage.giving import Destination, GivesFile, IfTaken
 from console.flows.storage.wrappings import Wrapping
 from console.flows.templates import Template
 
@@ -52,7 +52,7 @@ class WriteFile(GivesFile):
         default="write",
         labels={"write": "Write the file", "skip": "Skip the file"},
     )
-    if_exists: FailOrReplace = "fail"
+    if_exists: IfTaken = "fail"
     pgp: EncryptWith = None
     format: ChosenFormat = None
     on_error: OnError = None

@@ -243,7 +243,9 @@ class Storage(ABC):
         try:
             yield
         except FileExistsError:
-            fault = "already exists. Put the run's number or time in the name, or choose to replace the file."
+            fault = (
+                "already exists. Put the run's number or time in the name, or choose to replace the file or keep both."
+            )
             raise StepError(f"A file with that name {fault}", detail=f"The file “{path}” {fault}") from None
         except OSError as error:
             cause = cause_of(error)

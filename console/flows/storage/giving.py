@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from console.common.errors import Problem
 from console.common.validation import Code
@@ -15,7 +15,7 @@ from console.flows.host import Control
 from console.flows.records.files import File
 from console.flows.records.values import Record
 from console.flows.step import Category, Step, Takes
-from console.flows.storage.base import STORAGE, Storage
+from console.flows.storage.base import STORAGE, IfExists, Storage
 from console.flows.storage.fields import path_problems
 from console.flows.storage.paths import as_name, inside
 from console.flows.templates import Template
@@ -30,13 +30,17 @@ Destination = Annotated[
         labels={"": "None: keep it for a later step"},
     ),
 ]
-FailOrReplace = Annotated[
-    Literal["fail", "replace"],
+IfTaken = Annotated[
+    IfExists,
     setting(
         Kind.CHOICE,
         "If the file exists",
-        "A name that never changes is taken by the second run. Insert a time in it, or replace the file.",
-        labels={"fail": "Fail the run", "replace": "Replace the file"},
+        "With a name that never changes it does from the second run on, unless someone collects it.",
+        labels={
+            "fail": "Fail the run",
+            "replace": "Replace the file",
+            "keep_both": "Keep both, and number the new one",
+        },
     ),
 ]
 
@@ -49,7 +53,7 @@ class GivesFile(Step):
         connection: str | None
         path: Template
         pgp: str | None
-        if_exists: Literal["fail", "replace"]
+        if_exists: IfExists
 
     @property
     def writes(self) -> bool:
@@ -75,7 +79,7 @@ class GivesFile(Step):
         """Offers it to later steps. It is all that happens in Try, or with no connection."""
         context.offer(path=self._path(context), file=file)
         if not self.connection:
-            self._say(context, "Made “{}”, for later steps.")
+            self._say(context, f"Made “{self._path(context)}”, for later steps.")
         elif context.limit:
             context.skip("Try writes and sends nothing.")
             context.say(detail=f"It would write “{self._path(context)}”.")
@@ -88,7 +92,8 @@ class GivesFile(Step):
             self._path(context), file.chunks(), context.control, if_exists=self.if_exists, publishing=control
         )
         context.wrote(count, summary)
-        self._say(context, "Wrote “{}”.")
+        is_numbered = self.if_exists == "keep_both" and path != self._path(context)
+        self._say(context, f"Wrote “{path}”{', as the name was taken' * is_numbered}.")
         return [{"path": path, "count": count}]
 
     def _note_stored(self, context: Context, stored: Sequence[Record]) -> None:
@@ -98,9 +103,9 @@ class GivesFile(Step):
 
     def _say(self, context: Context, sentence: str) -> None:
         if all(used[0] in OWN_NAMES for used in self.path.uses):
-            context.say(sentence.format(self._path(context)))
+            context.say(sentence)
         else:
-            context.say(detail=sentence.format(self._path(context)))
+            context.say(detail=sentence)
 
 
 class GivesWholeFile(GivesFile):

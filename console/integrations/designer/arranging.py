@@ -9,6 +9,7 @@ from console.connectors.registry import accepted
 from console.flows.fields import Kind
 from console.flows.registry import STEPS
 from console.flows.step import Category
+from console.flows.storage.giving import GivesFile
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.naming import Renaming, free_label, free_name, new_identity, rename_step, users_of
 from console.integrations.designer.step_tree import Data, StepNode, walk
@@ -58,6 +59,8 @@ def add(draft: Draft, path: str, key: str) -> StepNode:
     step: Data = {**new_identity(draft, new.title), "type": new.type, **deepcopy(new.fields)}
     node = insert(draft, path, step)
     _prefill(draft, node)
+    if issubclass(node.model, GivesFile):
+        step["if_exists"] = "keep_both"  # so that a name which never changes neither fails a run nor loses a file
     if node.model.group is Category.SHAPE and node.source:
         # It was put between a step and that step's source, so that step now reads from it.
         redirect([each for each in draft.nodes if each.path == f"{node.branch}.{node.index + 1}"], node.source, node.id)
