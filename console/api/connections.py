@@ -13,16 +13,17 @@ from console.api.base import Listing, Needs, Paging
 from console.api.etags import IfMatch, tagged
 from console.common.errors import Invalid
 from console.common.validation import Document, Remark
-from console.connections import browsing, database_tables, grants, pgp_keys, runtime_overrides, runtime_settings, store
+from console.connections import browsing, database_tables, grants, pgp_keys, runtime_settings, store
 from console.connections.declarations import with_grants
 from console.connections.models import Connection
 from console.connectors.registry import all_types
 from console.db.paging import Page
+from console.integrations import runtime_overrides
 from console.integrations.deployments import runtime_named
 from console.integrations.designer import previews
 from console.pages.shared.responses import Request
 from console.runtimes import DEFAULT_RUNTIME
-from runs.operations.connections import editing, key_pairs, testing
+from runs.operations.connections import columns, editing, key_pairs, testing
 from runs.operations.connections.usage import uses
 from schedules.gallery.base import literal
 
@@ -175,7 +176,7 @@ def list_files(
 @router.post("/connections/{code}/columns", auth=Needs(Ability.BUILD), response={204: None})
 def add_columns(request: Request, code: str, body: database_tables.NewColumns, runtime: str = DEFAULT_RUNTIME) -> None:
     """Adds columns to a table of a database. They are empty in the rows that are there."""
-    database_tables.add_columns(_usable(request, code, runtime), body, by=request.user)
+    columns.add(_usable(request, code, runtime), body, by=request.user)
 
 
 @router.post("/connections/{code}/try", auth=Needs(Ability.BUILD), response=Listing[ListOut])

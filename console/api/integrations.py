@@ -8,10 +8,9 @@ from ninja import Body, Query, Router, Schema
 from console.accounts.roles import Ability
 from console.api.base import Listing, Needs, Paging
 from console.api.etags import IfMatch, tagged
-from console.connections import runtime_overrides
 from console.db.paging import Page
 from console.flows.definition import Flow
-from console.integrations import activation, deployments, drafts, importing, parameters
+from console.integrations import activation, deployments, drafts, importing, parameters, runtime_overrides
 from console.integrations.activation import Activation
 from console.integrations.labels import labelling
 from console.integrations.models import Deployment, ParameterChange, Version

@@ -10,7 +10,7 @@ from console.audit import trail
 from console.common.errors import Invalid
 from console.common.validation import Document
 from console.common.wording import quoted, words_in
-from console.connections import asking, catalog, grants, reserved
+from console.connections import asking, catalog
 from console.connections.models import Connection
 from console.connectors.database import new_tables
 from console.flows.errors import StepError
@@ -54,9 +54,7 @@ def create(connection: Connection, table: str, columns: Sequence[Column], *, by:
 
 
 def add_columns(connection: Connection, wanted: NewColumns, *, by: User) -> None:
-    """Call it outside any transaction. Some databases commit each column by itself, so each has its own entry."""
-    grants.require_use(by, [connection.code])
-    reserved.require_free([connection])
+    """The caller checks that it may be done. Some databases commit each column by itself, so each has its own entry."""
     try:
         taken = set(map(str.casefold, catalog.table(connection, wanted.table, afresh=True).names))
         for column in wanted.columns:

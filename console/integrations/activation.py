@@ -12,14 +12,14 @@ from console.audit import trail
 from console.audit.gate import proposable
 from console.common.errors import Conflict, Invalid, Problem, existing, not_found_at
 from console.common.validation import Code, Document, Remark, parse
-from console.connections import grants, runtime_overrides
+from console.connections import grants
 from console.connections.models import Connection
 from console.connectors.registry import accepted, all_types
 from console.flows.checks.unused_files import unused_files
 from console.flows.definition import Flow
 from console.flows.program import Program, compile_flow
 from console.flows.tables.uses import TableUse
-from console.integrations import access, deployments, drafts, parameters, recipients, watermarks
+from console.integrations import access, deployments, drafts, parameters, recipients, runtime_overrides, watermarks
 from console.integrations.designer.step_tree import walk
 from console.integrations.models import Deployment, Integration, Version
 from console.integrations.programs import digest_of, program_of, programs_of

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from console.audit.trail import Recorded
-from console.connections import runtime_overrides
 from console.connections.models import Connection
 from console.connections.settings_merge import stored_secrets
 from console.db.optimistic_locking import digest
 from console.flows.tables.uses import connection_codes, table_codes
+from console.integrations import runtime_overrides
 from console.integrations.models import Deployment, Integration, ParameterChange
 from console.runtimes import DEFAULT_RUNTIME, Runtime
 from console.tables.models import Table

@@ -10,9 +10,8 @@ from django.utils import timezone
 
 from console.audit.trail import Recorded
 from console.common.wording import counted, first_few
-from console.connections import reserved
 from console.flows.records.values import as_text
-from console.integrations import comparing
+from console.integrations import comparing, reserved
 from console.integrations.comparing import Difference
 from console.integrations.models import Deployment, Version
 from console.tables import history

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from console.accounts.models import User
 from console.common.errors import Busy
-from console.connections import asking, runtime_overrides
+from console.connections import asking
 from console.flows.errors import StepError
 from console.flows.storage.arrivals import Sighting
+from console.integrations import runtime_overrides
 from console.integrations.models import Deployment
 from runs.lifecycle import creation
 from runs.waiting import conditions, evaluation, files, holding

@@ -20,12 +20,12 @@ from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
 from console.common.wording import counted
-from console.connections import runtime_overrides
 from console.connections.models import Connection, RuntimeSettings
 from console.db.compiled_query import compiled_query
 from console.flows.fields import Kind
 from console.flows.program import Program
 from console.flows.tables.uses import connection_codes
+from console.integrations import runtime_overrides
 from console.integrations.models import Deployment, Version
 from console.integrations.programs import programs_of
 from console.runtimes import Runtime

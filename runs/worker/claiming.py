@@ -9,12 +9,12 @@ from django.utils import timezone
 
 from console.accounts.models import User
 from console.common.errors import Invalid
-from console.connections import grants, runtime_overrides
+from console.connections import grants
 from console.connections.models import Connection
 from console.db import bulk
 from console.db.compiled_query import compiled_query
 from console.flows.parameters import Parameter
-from console.integrations import deployments, parameters, uploads
+from console.integrations import deployments, parameters, runtime_overrides, uploads
 from console.integrations.models import Deployment
 from console.integrations.programs import Source, sources_of
 from runs.lifecycle import status

@@ -14,13 +14,14 @@ from django.db.models import Count, Sum
 
 from console import children
 from console.accounts.models import User
-from console.connections import asking, runtime_overrides
+from console.connections import asking
 from console.connections.models import Connection
 from console.db import bulk
 from console.db.slices import sliced
 from console.flows.errors import StepError
 from console.flows.storage.arrivals import Sighting
 from console.flows.storage.base import FileEntry
+from console.integrations import runtime_overrides
 from console.runtimes import Runtime
 from runs.lifecycle import transactions, waits
 from runs.models import HELD_BACK, Run

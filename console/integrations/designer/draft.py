@@ -8,13 +8,13 @@ from django.db.models import Q
 
 from console.accounts.models import User
 from console.common.errors import Invalid, NotFound, StaleEdit, existing
-from console.connections import grants, runtime_overrides
+from console.connections import grants
 from console.connections.models import Connection
 from console.flows.checks.survey import MAX_NESTING, MAX_STEPS, Survey
 from console.flows.fields import Kind
 from console.flows.parameters import Parameter
 from console.flows.records.schemas import Schemas
-from console.integrations import drafts, parameters
+from console.integrations import drafts, parameters, runtime_overrides
 from console.integrations.designer import undoing
 from console.integrations.designer.inferred_fields import InferredFields
 from console.integrations.designer.step_tree import Data, StepNode, walk

@@ -10,7 +10,7 @@ from console import children
 from console.accounts.models import User
 from console.audit import trail
 from console.common.errors import Invalid
-from console.connections import browsing, grants, reserved
+from console.connections import browsing, grants
 from console.connections.models import Connection
 from console.connections.shared_state import StoredState
 from console.flows.dry_run import DryRun, Economy, Look, Sample, WritesNothing, compile_until, try_program
@@ -18,7 +18,7 @@ from console.flows.expressions.business_days import weekdays
 from console.flows.host import FlowOutcome, Halted, Host, RunFacts, ScheduleClock, StepReport
 from console.flows.program import Program
 from console.flows.readings import Reading
-from console.integrations import memory, parameters, uploads
+from console.integrations import memory, parameters, reserved, uploads
 from console.integrations.designer import problems
 from console.integrations.designer.draft import Draft
 from console.integrations.models import Deployment

@@ -17,13 +17,13 @@ from django.views.decorators.http import require_POST
 
 from console.accounts.roles import Ability
 from console.common.errors import NotFound
-from console.connections import pgp_keys, runtime_overrides, runtime_settings, store
+from console.connections import pgp_keys, runtime_settings, store
 from console.connections.models import Connection, Verdict
 from console.connections.settings_merge import stored_secrets
 from console.connectors.base import ConnectionType
 from console.connectors.registry import all_types
 from console.db.paging import first_of, page_of
-from console.integrations import deployments
+from console.integrations import deployments, runtime_overrides
 from console.pages.connections.forms import ConnectionForm, OwnSettingsForm
 from console.pages.shared import requested
 from console.pages.shared.access import requires

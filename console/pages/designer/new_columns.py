@@ -6,7 +6,6 @@ from django.http import HttpResponse, QueryDict
 from console.accounts.roles import Ability
 from console.common.errors import Invalid
 from console.common.validation import parse
-from console.connections import database_tables
 from console.connections.database_tables import NewColumns
 from console.flows.fields import Kind
 from console.pages.designer.page import Links, opened
@@ -16,6 +15,7 @@ from console.pages.shared.access import requires
 from console.pages.shared.dialogs import form_dialog
 from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
+from runs.operations.connections import columns
 
 TYPES = {
     "text": "Text",
@@ -58,7 +58,7 @@ def add_columns(request: Request, code: str) -> HttpResponse:
     form = NewColumnsForm(posted(request), {name: draft.schemas[node.source].type_of(name).kind for name in names})
     if form.is_valid():
         with form.showing_refusals():
-            database_tables.add_columns(database, form.wanted(table), by=request.user)
+            columns.add(database, form.wanted(table), by=request.user)
             return done(request, f"{table} now has a column for each field.", Links(draft.deployment).to(node.path))
     text = (
         f"This changes the table in {database.name} at once, for all who use it, and Undo does not take it back. "

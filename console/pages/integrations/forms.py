@@ -8,14 +8,14 @@ from django.utils import timezone
 from console.accounts.models import User
 from console.common import yamlfiles
 from console.common.validation import parse
-from console.connections import grants, runtime_overrides
-from console.connections.runtime_overrides import Source
+from console.connections import grants
 from console.flows.parameters import Parameter
 from console.flows.records.values import as_text
-from console.integrations import deployments, drafts, parameters, watermarks
+from console.integrations import deployments, drafts, parameters, runtime_overrides, watermarks
 from console.integrations.drafts import Naming
 from console.integrations.importing import Cloning
 from console.integrations.models import Deployment
+from console.integrations.runtime_overrides import Source
 from console.pages.integrations.missing_grants import missing_grants
 from console.pages.shared.forms import Form, InstantField, described
 from console.pages.shared.responses import number_in

@@ -10,12 +10,13 @@ from console.audit import trail
 from console.audit.gate import proposable
 from console.common.errors import Invalid
 from console.common.losses import Accepted
-from console.connections import asking, runtime_overrides, runtime_settings, store
+from console.connections import asking, runtime_settings, store
 from console.connections.models import Connection, Verdict
 from console.connectors.base import Tested
 from console.connectors.schema import updated
 from console.db.optimistic_locking import Seen
 from console.flows.errors import StepError
+from console.integrations import runtime_overrides
 from console.runtimes import Runtime
 from runs.approvals import gate
 from runs.operations import stoppages

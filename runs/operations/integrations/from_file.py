@@ -15,7 +15,7 @@ from console.audit.gate import Deferred
 from console.common.errors import Invalid, Refusal, existing
 from console.common.validation import parse
 from console.common.wording import quoted
-from console.connections import asking, database_tables, reserved
+from console.connections import asking, database_tables
 from console.connections.models import Connection
 from console.flows.definition import Flow
 from console.flows.errors import StepError
@@ -25,7 +25,7 @@ from console.flows.sql.database import Database
 from console.flows.storage.base import Storage
 from console.flows.storage.pattern import Glob
 from console.flows.uploads import fetched
-from console.integrations import activation, deployments, drafts
+from console.integrations import activation, deployments, drafts, reserved
 from console.integrations.designer.inferred_fields import InferredFields
 from console.integrations.models import Deployment
 from console.isolation.hosts import shared_state

@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from console.common.errors import Conflict
 from console.connections.models import Connection, RuntimeSettings
 from console.db.compiled_query import compiled_query
+from console.integrations.models import Deployment
 from console.runtimes import Runtime
 
 
@@ -25,7 +26,7 @@ def holders(codes: Collection[str]) -> dict[str, Runtime]:
 def cut_off(codes: Collection[str]) -> list[str]:
     """The names of the integrations that are active without approval, on those of these settings that are reserved."""
     others = Runtime.objects.filter(needs_approval=False)
-    uses = _using_main(others, held, "deployments__integration__name") if (held := holders(codes)) else []
+    uses = _using_main(others, held, "integration__name") if (held := holders(codes)) else []
     return sorted({f"“{name}”" for _, _, name in uses})
 
 
@@ -51,7 +52,9 @@ def _with_approval() -> QuerySet[Runtime]:
 
 def _using(runtimes: QuerySet[Runtime], codes: Collection[str], *also: str) -> list[tuple[Any, ...]]:
     """Each runtime's id with each of the codes that its active versions use, and those fields."""
-    rows = runtimes.values_list("pk", "deployments__version__connections", *also).distinct()
+    rows = (
+        Deployment.objects.filter(runtime__in=runtimes).values_list("runtime", "version__connections", *also).distinct()
+    )
     return [(pk, code, *rest) for pk, used, *rest in rows for code in used or () if code in codes]
 
 

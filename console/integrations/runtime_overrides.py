@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from enum import StrEnum
 
-from console.connections import grants, reserved
+from console.connections import grants
 from console.connections.models import Connection, RuntimeSettings
 from console.flows.tables.uses import connection_codes
+from console.integrations import reserved
 from console.runtimes import Runtime
 
 
