@@ -26,6 +26,7 @@ SECTIONS = {
     "pipeline": "pipeline",
     "postgres": "pipeline",
     "steps": "records",
+    "workbooks": "workbooks",
     "layouts": "layouts",
     "joins": "joins",
     "packing": "packing",

@@ -23,6 +23,7 @@ REQUIREMENTS = {
     "petl": ["petl==1.8.2"],
     "petl_fixed": ["petl==1.8.2"],
     "pandas": ["pandas==3.1.2"],
+    "calamine": ["python-calamine==0.12.0"],
     "sepaxml": ["sepaxml==2.7.0"],
     "xlsxwriter": ["xlsxwriter==3.3.8"],
     "inserts": [],

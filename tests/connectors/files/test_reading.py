@@ -295,6 +295,7 @@ def test_rows_beyond_the_declared_size_are_not_lost():
 
 def test_what_follows_the_rows_is_not_held_as_one_long_row(monkeypatch):
     monkeypatch.setattr("console.flows.formats.workbook.package.MAX_RECORD_SIZE", 50_000)
+    monkeypatch.setattr("console.flows.formats.workbook.package._PIECE", 1000)
     rules = b'<conditionalFormatting sqref="A1"><cfRule priority="1"/></conditionalFormatting>' * 2000
     content = workbook(s=[["a", "b"], [1, 2], [3, 4]])
     content = altered(content, lambda part: part.replace(b"</sheetData>", b"</sheetData>" + rules))

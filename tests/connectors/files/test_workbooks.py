@@ -120,7 +120,7 @@ def test_rows_that_are_read_by_a_pattern_are_those_that_a_parser_gives(monkeypat
     content = with_shared_texts(content, ["<t>Ann</t>"])
     options = {"header_row": 1, "notes": "keep", "total_row": "keep", "error_cells": "empty"}
     of, given = PlainRows.of, []
-    monkeypatch.setattr("console.flows.formats.workbook.package.BLOCK", 2000)
+    monkeypatch.setattr("console.flows.formats.workbook.package._PIECE", 2000)
     monkeypatch.setattr(PlainRows, "of", lambda *both: given.append(of(*both)) or given[-1])
     quick = read(content, **options), lines(content, **options)
     assert 0 < given.count(None) < len(given) / 3

@@ -19,6 +19,7 @@ MAX_UNPACKED_BYTES = 2 * 10**9
 MAX_BYTES_IN_MEMORY = 200 * 10**6
 MAX_COMPRESSION_RATIO = 200
 
+_PIECE = 1 << 19  # characters. As elements, they take some twenty times as much memory
 _XMLNS = re.compile(r"""(xmlns(?::[\w.-]+)?)\s*=\s*(?:"[^"]*"|'[^']*')""")
 
 
@@ -55,7 +56,8 @@ class Package:
         with self.open(part) as source, TextIOWrapper(source, marked_encoding(source) or "utf-8") as text:
             held = ""
             while not (start := re.search(rf"<(\w+:|){parent}(?:\s[^<>]*?)?(/?)>", held)):
-                if held == (held := _extended(held, text)):
+                if len(held) == len(held := _extended(held, text)):
+                    fromstring(held)  # which fails if the part was cut short
                     return
             if start[2]:
                 return
@@ -105,7 +107,7 @@ def _extended(held: str, text: IO[str]) -> str:
     """It is at least doubled, so that a long row is searched only a few times."""
     if len(held) > MAX_RECORD_SIZE:
         raise Unreadable(f"A row is over {MAX_RECORD_SIZE // 10**6} MB.")
-    return held + text.read(max(BLOCK, min(len(held), MAX_RECORD_SIZE - len(held))))
+    return held + text.read(max(_PIECE, min(len(held), MAX_RECORD_SIZE - len(held))))
 
 
 def _check_size(archive: ZipFile) -> None:

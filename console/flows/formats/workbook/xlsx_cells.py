@@ -1,6 +1,7 @@
 """Turns what a cell stores into the value that the sheet shows."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache, partial
@@ -9,6 +10,7 @@ from operator import add
 from typing import Any
 from xml.etree.ElementTree import Element
 
+import msgspec
 from openpyxl.utils.cell import column_index_from_string
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, from_ISO8601
 
@@ -21,6 +23,10 @@ from console.flows.formats.workbook.sheets import cell_too_long, without_result
 
 Reader = Callable[[Sequence[str]], list[Any]]  # gives the values of some cells of one type and style
 
+_LISTS: dict[Any, msgspec.json.Decoder[list[Any]]] = {
+    int: msgspec.json.Decoder(list[int]),
+    float: msgspec.json.Decoder(list[float]),
+}
 _LEAP_DAY_1900 = 60  # which never was, though Excel counts it
 
 
@@ -45,7 +51,7 @@ class Cells:
         return self._shared if kind == "s" else _booleans if kind == "b" else decoded
 
     def _shared(self, positions: Sequence[str]) -> list[str]:
-        return list(map(self._texts.__getitem__, map(int, positions)))
+        return list(map(self._texts.__getitem__, _all_as(int, positions)))
 
     def of_row(self, row: Element, line: int, *, strict: bool) -> list[Any]:
         """The values by column, up to the last that has one."""
@@ -99,6 +105,14 @@ def decoded(texts: Sequence[str]) -> list[str]:
     return [from_codes(text) if "_x" in text else text for text in texts]
 
 
+def _all_as(type: Callable[[str], Any], texts: Sequence[str]) -> list[Any]:
+    """A JSON parser reads many numbers several times faster, if they are spelt as it expects."""
+    with suppress(msgspec.DecodeError):
+        if len(numbers := _LISTS[type].decode(f"[{','.join(texts)}]")) == len(texts):
+            return numbers
+    return list(map(type, texts))
+
+
 def _booleans(texts: Sequence[str]) -> list[bool]:
     return [text in ("1", "true") for text in texts]
 
@@ -127,7 +141,7 @@ def _numbers(texts: Sequence[str]) -> list[Any]:
     if "e" in together or "E" in together:
         return [exact(float(text)) if "e" in text.lower() else _numbers([text])[0] for text in texts]
     if "." not in together:
-        return list(map(int, texts))
+        return _all_as(int, texts)
     return [
         int(text)
         if "." not in text
@@ -139,7 +153,7 @@ def _numbers(texts: Sequence[str]) -> list[Any]:
 
 
 def _times(epoch: datetime, is_span: bool, shows_clock: bool, texts: Sequence[str]) -> list[Any]:
-    days = list(map(float, texts))
+    days = _all_as(float, texts)
     try:
         if is_span or min(days) <= _LEAP_DAY_1900:
             return [_as_shown(from_excel(each, epoch, is_span), shows_clock) for each in days]
