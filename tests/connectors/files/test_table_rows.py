@@ -389,6 +389,12 @@ def test_a_first_record_is_not_taken_for_a_header(saved, text):
     assert len(read(*saved(text), header_row=1)) == len(rows) - 1
 
 
+def test_what_stands_above_a_header_of_usual_names(saved):
+    table = "First name,Team\nAnn,Sales\n"
+    assert read(*saved(f"Staff\n{table}")) == [{"First name": "Ann", "Team": "Sales"}]
+    assert "line 1: This may be a title above line 2" in refusal(*saved(f"Details,Placing\n{table}"))
+
+
 def test_named_columns_and_a_header(saved):
     file, names = saved(TABLE), ["a", "b", "c"]
     assert read(*file, columns=["id", "name", "amount"]) == read(*file)

@@ -20,10 +20,6 @@ from console.flows.formats.tables.cells import (
 _NO_NAME = re.compile(r"[(+]?\d.*|true|false|y|n|yes|no", re.IGNORECASE)  # 12 High St, or a phone number
 _ADDRESS = re.compile(r"https?://\S+|[^@\s]{1,64}@[\w-]{1,64}\.[\w.-]{1,200}")
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_HEADS_ROWS = re.compile(
-    r"(?:\w+[ _])?(?:id|name|code)|sku|country|region|state|city|product|account|category|department|item|size|metric",
-    re.IGNORECASE,
-)
 _USUAL_NAME = re.compile(
     r"(?:.{1,40}(?:[ _.-]|(?-i:(?<=[a-z])(?=[A-Z])))|first|last|full|sur|fore|nick|user|file|post|zip|bar|vor|nach)?"
     r"(?:name|id|code|e-?mail|phone|address|date|amount|quantity|qty|description|status|currency|category)s?"
@@ -36,7 +32,7 @@ _USUAL_NAME = re.compile(
 _NAME_OR_VALUE = re.compile(
     r"(?:account|customer|client|supplier|vendor|employee|manager|owner|person|user|company|product|item|order|invoice"
     r"|price|cost|pay|place|town|state|street|site|office|branch|group|project|key|word|tag|note|message|from|to"
-    r"|first|last)s?",
+    r"|first|last|size|metric)s?",
     re.IGNORECASE,
 )
 
@@ -148,7 +144,8 @@ def _series(row: Row, below: Sequence[Row]) -> Sequence[int]:
     if not columns or not (all(step > 0 for step in steps) or all(step < 0 for step in steps)):
         return ()
     label = text_at(row, filled(row)[0])
-    is_labelled = bool(_HEADS_ROWS.fullmatch(label)) and not any(label in other for other in below)
+    is_name = bool(_USUAL_NAME.fullmatch(label) or _NAME_OR_VALUE.fullmatch(label))
+    is_labelled = is_name and not any(label in other for other in below)
     is_unbroken = steps in ({1}, {-1}) and columns[0] > 0
     if not all(_YEAR.fullmatch(text_at(row, column)) for column in columns):
         return columns if (is_unbroken and len(numbers) > 4) or (is_labelled and steps) else ()

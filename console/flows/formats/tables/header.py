@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from console.flows.formats.base import MAX_COLUMNS, Unreadable
 from console.flows.formats.tables.cells import Row, errors_in, filled, has_figures, merges_in, text_at
-from console.flows.formats.tables.first_row import is_evidently_header, looks_like_data
+from console.flows.formats.tables.first_row import has_usual_names, is_evidently_header, looks_like_data
 from console.flows.formats.tables.options import TableReadOptions
+
+_MAY_BE_TITLE = "This may be a title above line {}, or the header{}. Set the header row, under More options."
 
 
 class NumberedRow(NamedTuple):
@@ -35,9 +37,8 @@ def find_header(top: Sequence[NumberedRow], options: TableReadOptions) -> Header
         raise Unreadable("A column's name is an error. Fix it in the workbook.", line, quote=quotation(cells))
     tiers = _tiers(top[titles:])
     below = [row for row, _ in top[titles + len(tiers) :]]
-    if not options.header_row and len(tiers) == 1 and (doubt := _doubt(cells, below, options)):
-        advice = "If the file has no header, name its columns under More options. If this is the header, set the header"
-        raise Unreadable(f"{doubt} {advice} row to {line}.", line, quote=quotation(cells))
+    if not options.header_row and len(tiers) == 1 and (doubt := _doubt(top[titles:], options)):
+        raise Unreadable(doubt, line, quote=quotation(cells))
     if titles:
         options.tell(f"The title above line {line} was passed over.")
     names = dict(enumerate(options.column_names)) or _names(tiers)
@@ -46,13 +47,20 @@ def find_header(top: Sequence[NumberedRow], options: TableReadOptions) -> Header
     return Header(_distinct(names), tiers[-1], top[titles + len(tiers) - 1].number, titles + len(tiers))
 
 
-def _doubt(first: Row, below: Sequence[Row], options: TableReadOptions) -> str:
+def _doubt(top: Sequence[NumberedRow], options: TableReadOptions) -> str:
     """A record that is taken for the header is lost, so something must show that it is none."""
+    (first, line), below = top[0], [row for row, _ in top[1:]]
+    advice = (
+        "If the file has no header, name its columns under More options. "
+        f"If this is the header, set the header row to {line}."
+    )
     if looks_like_data(first, below):
-        return "This row looks like a record, not a header."
+        return f"This row looks like a record, not a header. {advice}"
     if is_evidently_header(first, below) or any(options.expects(text_at(first, column)) for column in filled(first)):
         return ""
-    return "Nothing shows whether this row is the header or a record."
+    if below and not has_figures(below[0]) and has_usual_names(below[0], below[1:]):
+        return _MAY_BE_TITLE.format(top[1].number, "")
+    return f"Nothing shows whether this row is the header or a record. {advice}"
 
 
 def quotation(row: Row) -> str:
@@ -86,12 +94,12 @@ def count_titles(rows: Sequence[Row]) -> int:
 def _titles(top: Sequence[NumberedRow]) -> int:
     titles = count_titles([row for row, _ in top])
     if titles and not _is_surely_header(top, titles):
-        doubt = f"This may be a title above line {top[titles].number}, or the header of one column."
+        doubt = _MAY_BE_TITLE.format(top[titles].number, " of one column")
     elif not titles and _may_be_wide_title(top):
-        doubt = f"This may be a title above line {top[1].number}, or the header."
+        doubt = _MAY_BE_TITLE.format(top[1].number, "")
     else:
         return titles
-    raise Unreadable(f"{doubt} Set the header row, under More options.", top[0].number, quote=quotation(top[0].row))
+    raise Unreadable(doubt, top[0].number, quote=quotation(top[0].row))
 
 
 def _may_be_wide_title(top: Sequence[NumberedRow]) -> bool:
@@ -108,7 +116,8 @@ def _is_surely_header(top: Sequence[NumberedRow], position: int) -> bool:
     below = [row for row, _ in top[position + 1 :]]
     if looks_like_data(header, below):
         return False
-    return any(map(has_figures, below)) or line > title_line + 1 or len(title) > 1 or bool(merges_in(title))
+    stands_apart = line > title_line + 1 or len(title) > 1 or bool(merges_in(title))
+    return stands_apart or any(map(has_figures, below)) or has_usual_names(header, below)
 
 
 # Headers in merged cells
