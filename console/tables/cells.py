@@ -18,7 +18,9 @@ MAX_LENGTH = 2000
 _ZEROS_IN_FRONT = re.compile(r"[-+]?0\d")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
 _POINT_OR_THOUSANDS = re.compile(r"\s*[-+(]?[1-9]\d{0,2}\.\d{3}[-)]?\s*")
-_PLAIN_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
+_AMOUNT = re.compile(r"[-−(]?(\d{1,15}|\d{1,3}([,.' \xa0]\d{3}){1,4})([.,]\d\d?)?[-)]?", re.ASCII)
+_CENTS = re.compile(r"[.,]\d\d\D?$")
+_DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|\d\d?([-/.]\d\d?[-/.]|[- ][A-Za-z]{3,9}[- ])(19|20)\d\d", re.ASCII)
 
 Reader = Callable[[Any], str]
 
@@ -53,9 +55,13 @@ def type_of(values: Sequence[Any], *, is_key: bool) -> ColumnType:
         return "boolean"
     if not is_key and all(type(value) in NUMBERS or _PLAIN_NUMBER.fullmatch(as_text(value)) for value in filled):
         return "number"
-    if all(isinstance(value, date) or _PLAIN_DATE.fullmatch(as_text(value)) for value in filled):
-        return next((each for each in _TIMES if _reading(_READERS[each], filled)), "text")
-    return "text"
+    texts = list(map(as_text, filled))
+    possible: Sequence[ColumnType] = ()
+    if all(isinstance(value, date) or _DATE.fullmatch(text) for value, text in zip(filled, texts, strict=True)):
+        possible = _TIMES
+    elif not is_key and all(map(_AMOUNT.fullmatch, texts)) and any(map(_CENTS.search, texts)):
+        possible = ["number"]
+    return next((each for each in possible if BadCell not in map(type, read(each, filled))), "text")
 
 
 def _only_reading(type: ColumnType, values: Sequence[Any]) -> Reader | None:

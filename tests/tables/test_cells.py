@@ -70,3 +70,20 @@ def test_rows_keep_their_order_and_only_those_that_must_move_do():
         assert places == sorted(set(places))
         assert sum(before != after for before, after in zip(old, places, strict=True)) <= 2
     assert positions.placed([1, None, None, 2, 100]) == [1, 28, 52, 76, 100]
+
+
+@pytest.mark.parametrize(
+    ("values", "type", "first"),
+    [
+        (["31/01/2027", "01/02/2027"], "date", "2027-01-31"),
+        (["1.2.2027", "31 Jan 2027"], "date", "2027-02-01"),
+        (["1.234,50", "80,00"], "number", "1234.50"),
+        (["(15.25)", "1,234.50"], "number", "-15.25"),
+        (["01/02/2027", "03/04/2027"], "text", "01/02/2027"),
+        (["1,234", "2,500"], "text", "1,234"),
+        (["01.10", "02.20"], "text", "01.10"),
+    ],
+)
+def test_a_type_is_proposed_for_any_spelling_that_has_one_reading(values, type, first):
+    assert cells.type_of(values, is_key=False) == type
+    assert next(cells.read(type, values)) == first
