@@ -209,7 +209,7 @@ def test_a_closing_sum_is_a_total_under_a_label_of_its_own(saved, table, end):
 def test_a_last_row_that_may_equal_the_sum_by_chance_is_neither_read_nor_skipped(saved, table, last):
     file = saved(f"{table}{last}\n")
     for choice in (None, "skip"):
-        assert "line 4: This row adds up those above it, so it may be" in refusal(*file, total_row=choice)
+        assert "line 4: This row comes to as much as those above" in refusal(*file, total_row=choice)
     assert values(read(*file, total_row="keep"))[2] == last.split(",")
     assert read(*file, total_row="skip_unchecked") == read(*saved(table))
 
@@ -219,7 +219,9 @@ def test_a_total_shows_that_the_sum_above_it_is_a_record(saved):
 
 
 def test_the_closing_sum_of_a_table_of_many_batches():
-    assert "line 5002: This row looks like a total" in refusal("csv", "name,pay\n" + "Ann,2\n" * 5000 + "Staff,10000\n")
+    table = "name,pay\n" + "Ann,2\n" * 5000
+    assert len(read("csv", table + "All staff,10000\n", total_row="skip")) == 5000
+    assert "line 5002: This row comes to as much" in refusal("csv", table + "Bob,9000\n", total_row="skip")
 
 
 def test_a_total_in_csv_may_be_a_formula():

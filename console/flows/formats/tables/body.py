@@ -26,7 +26,7 @@ _EITHER = (
     "Under More options, set the total row to Keep if it is a record, or to “Skip, even if it may be a record” if not."
 )
 _NO_SUM = f"This row looks like a total, but is not the sum of those above. {_EITHER}"
-_ONLY_SUM = f"This row adds up those above it, so it may be a total or a record. {_EITHER}"
+_ONLY_SUM = f"This row comes to as much as those above it, so it may be a total or a record. {_EITHER}"
 _NOTE = "This row looks like a note or a footer, not a record. Set notes to Skip or Keep, under More options."
 _IF_RIGHT = "If it is right as it stands, set notes to Keep, under More options."
 

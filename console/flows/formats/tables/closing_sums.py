@@ -55,6 +55,8 @@ def may_be_chance(sample: RowSample, row: Row, sums: Sequence[int], place: RowPo
     count = max(sum(bool(amount_at(other, at)) for other in place.above()) for at in sums)
     if _is_collective(row) or place.apart:
         return count < 2
+    if _is_partial(place):
+        return True
     is_exact = any(len(re.sub(r"\D", "", cells.text_at(row, at)).strip("0")) > 3 for at in sums)
     return count < (3 if is_exact or sample.lacking(row) else _MANY)
 
@@ -79,9 +81,12 @@ def _sums_column(row: Row, column: int, above: Sequence[Row], place: RowPosition
         return False
     if is_sum(stated, sum(amounts, Decimal()), len(amounts)):
         return True
-    # Of a long table only the last rows are at hand, and a total is more than all of those.
-    is_partial = len(amounts) >= _MANY and sum(1 for _ in place.above()) < place.number
-    return is_partial and abs(stated) > sum(map(abs, amounts))
+    return len(amounts) >= _MANY and abs(stated) > sum(map(abs, amounts)) and _is_partial(place)
+
+
+def _is_partial(place: RowPosition) -> bool:
+    """Of a long table only the last rows are at hand. A total is more than all of those, but so may a record be."""
+    return sum(1 for _ in place.above()) < place.number
 
 
 def _is_own(row: Row, column: int, above: Sequence[Row]) -> bool:
